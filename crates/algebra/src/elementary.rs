@@ -1,0 +1,117 @@
+//! Elementary functions as Taylor series on a reduced range, cut where the precision ends.
+
+use core::f64::consts::{FRAC_PI_2, FRAC_PI_4, LN_2, SQRT_2};
+
+use crate::Real;
+
+/// tan(π/8), the largest argument of the arc tangent's series.
+const TAN_PI_8: f64 = SQRT_2 - 1.0;
+/// What `FRAC_PI_2` lacks of π/2.
+const FRAC_PI_2_REST: f64 = 6.123_233_995_736_766e-17;
+
+/// `1/(first + 2k)!` for each `k`.
+const fn inverse_factorials<const N: usize>(first: usize) -> [f64; N] {
+    let mut terms = [0.0; N];
+    let (mut n, mut factorial) = (1, 1.0);
+    while n < first + 2 * N {
+        factorial *= n as f64;
+        if n >= first && (n - first).is_multiple_of(2) {
+            terms[(n - first) / 2] = 1.0 / factorial;
+        }
+        n += 1;
+    }
+    terms
+}
+
+/// `1/(2k + 1)` for each `k`.
+const fn inverse_odds<const N: usize>() -> [f64; N] {
+    let mut terms = [0.0; N];
+    let mut k = 0;
+    while k < N {
+        terms[k] = 1.0 / (2 * k + 1) as f64;
+        k += 1;
+    }
+    terms
+}
+
+/// `Σ terms[k] x^k` by Horner's rule; over the first `single` terms only, in single precision.
+#[inline(always)]
+fn series<S: Real, const N: usize>(x: S, terms: [f64; N], single: usize) -> S {
+    let n = if S::DIGITS <= f32::MANTISSA_DIGITS { single } else { N };
+    let mut sum = S::of(terms[n - 1]);
+    for k in 2..n + 1 {
+        sum = sum.mul_add(x, S::of(terms[n - k]));
+    }
+    sum
+}
+
+/// For |x| ≤ π/4.
+#[inline(always)]
+fn small_remainders<S: Real>(x: S) -> (S, S) {
+    let y = -x.squared();
+    (
+        series(y, const { inverse_factorials::<8>(2) }, 5),
+        series(y, const { inverse_factorials::<8>(3) }, 4),
+    )
+}
+
+#[inline(always)]
+pub(crate) fn sin_cos_remainders<S: Real>(x: S) -> (S, S) {
+    if x.abs() <= S::of(FRAC_PI_4) {
+        return small_remainders(x);
+    }
+    let (sin, cos) = sin_cos(x);
+    let inverse = S::ONE / x;
+    ((S::ONE - cos) * inverse.squared(), (x - sin) * inverse.squared() * inverse)
+}
+
+#[inline(always)]
+pub(crate) fn sin_cos<S: Real>(x: S) -> (S, S) {
+    let quadrant = x.mul_add(S::of(1.0 / FRAC_PI_2), S::HALF.times_sign_of(x)).to_i32();
+    // π/2 in two parts keeps the digits of a result near zero (Cody and Waite).
+    let high = S::of(FRAC_PI_2);
+    let low = S::of(FRAC_PI_2 - high.to_f64() + FRAC_PI_2_REST);
+    let back = -S::of_i32(quadrant);
+    let x = back.mul_add(low, back.mul_add(high, x));
+    let (even, odd) = small_remainders(x);
+    let y = -x.squared();
+    let (sin, cos) = ((x * y).mul_add(odd, x), y.mul_add(even, S::ONE));
+    let (sin, cos) = if quadrant & 1 == 0 { (sin, cos) } else { (cos, -sin) };
+    if quadrant & 2 == 0 { (sin, cos) } else { (-sin, -cos) }
+}
+
+/// For |x| ≤ tan(π/8).
+#[inline(always)]
+fn small_atan_ratio<S: Real>(x: S) -> S {
+    series(-x.squared(), const { inverse_odds::<20>() }, 9)
+}
+
+#[inline(always)]
+pub(crate) fn atan_ratio<S: Real>(x: S) -> S {
+    if x.abs() <= S::of(TAN_PI_8) { small_atan_ratio(x) } else { atan2(x, S::ONE) / x }
+}
+
+#[inline(always)]
+pub(crate) fn atan2<S: Real>(y: S, x: S) -> S {
+    let steep = y.abs() > x.abs();
+    let (small, large) = if steep { (x.abs(), y.abs()) } else { (y.abs(), x.abs()) };
+    let (start, above, below) = if small > large * S::of(TAN_PI_8) {
+        (S::of(FRAC_PI_4), small - large, small + large)
+    } else {
+        (S::ZERO, small, large)
+    };
+    let tangent = if large == S::ZERO { S::ZERO } else { above / below };
+    let angle = tangent.mul_add(small_atan_ratio(tangent), start);
+    let angle = if steep { S::of(FRAC_PI_2) - angle } else { angle };
+    (if x < S::ZERO { S::PI - angle } else { angle }).times_sign_of(y)
+}
+
+/// ln m = 2 artanh((m − 1)/(m + 1)), with m in [1/√2, √2].
+#[inline(always)]
+pub(crate) fn ln<S: Real>(x: S) -> S {
+    let (m, exponent) = x.split_exponent();
+    let (m, exponent) = if m > S::of(SQRT_2) { (m * S::HALF, exponent + 1) } else { (m, exponent) };
+    let t = (m - S::ONE) / (m + S::ONE);
+    let of_m = (t + t) * series(t.squared(), const { inverse_odds::<11>() }, 5);
+    S::of_i32(exponent).mul_add(S::of(LN_2), of_m)
+}

@@ -1,0 +1,43 @@
+//! A buffer that many threads append to.
+
+use crate::{Arena, Plain, View};
+
+/// A buffer that the threads of a kernel append to, in no defined order.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct AppendView<T> {
+    /// One counter of the items asked for. It runs on past the capacity, to tell how much is needed.
+    pub requested: View<u64>,
+    /// The storage.
+    pub items: View<T>,
+}
+
+impl<T: Plain> AppendView<T> {
+    /// Takes `count` neighbouring slots and returns the first, or `None` if they do not fit.
+    #[inline(always)]
+    pub fn reserve(self, arena: Arena<'_>, count: u32) -> Option<u32> {
+        let first = self.requested.fetch_add(arena, 0, u64::from(count));
+        (first + u64::from(count) <= u64::from(self.items.len())).then_some(first as u32)
+    }
+
+    /// Appends `item` if it fits. [`len`](Self::len) tells afterwards whether all did.
+    #[inline(always)]
+    pub fn push(self, arena: Arena<'_>, item: T) {
+        if let Some(slot) = self.reserve(arena, 1) {
+            self.items.set(arena, slot, item);
+        }
+    }
+
+    /// The number of items, or `None` if some did not fit. Not for a launch that appends.
+    #[inline(always)]
+    pub fn len(self, arena: Arena<'_>) -> Option<u32> {
+        let requested = self.requested.get(arena, 0);
+        (requested <= u64::from(self.items.len())).then_some(requested as u32)
+    }
+
+    /// Empties the buffer.
+    #[inline(always)]
+    pub fn clear(self, arena: Arena<'_>) {
+        self.requested.set(arena, 0, 0);
+    }
+}

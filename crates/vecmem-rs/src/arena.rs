@@ -1,0 +1,166 @@
+//! Handles on an arena: the only place where views become addresses.
+#![allow(unsafe_code)]
+
+use core::marker::PhantomData;
+
+use simt::atomic::Atomic;
+
+use crate::{Plain, View};
+
+/// Views start at multiples of this many bytes, so 32-bit offsets span 64 GiB.
+pub(crate) const UNIT: usize = 16;
+
+/// Read access to an arena.
+///
+/// On the host every access is checked against the view and the arena, and panics outside them. On
+/// a GPU none is: a check doubles the cost of a gather, and a trap would end the whole context.
+#[derive(Clone, Copy, Debug)]
+pub struct ConstArena<'a> {
+    base: *mut u8,
+    bytes: usize,
+    memory: PhantomData<&'a [u8]>,
+}
+
+impl ConstArena<'_> {
+    /// # Safety
+    ///
+    /// `base` must be aligned to 16 and point to `bytes` initialised bytes that nobody writes while
+    /// the handle lives. On a GPU, they must be global memory and every access must be in bounds.
+    #[inline(always)]
+    pub unsafe fn from_raw(base: *const u8, bytes: usize) -> Self {
+        Self { base: base.cast_mut(), bytes, memory: PhantomData }
+    }
+
+    /// The address of `view`, which is checked to lie in the arena.
+    #[inline(always)]
+    pub(crate) fn start<T: Plain>(self, view: View<T>) -> *mut T {
+        const { assert!(align_of::<T>() <= UNIT) };
+        let bytes = view.byte_range();
+        if cfg!(not(target_arch = "nvptx64")) {
+            assert!(bytes.end <= self.bytes, "a view reaches past its arena");
+        }
+        // SAFETY: within the arena, by the check above or the promise made to `from_raw`.
+        unsafe { self.base.add(bytes.start).cast() }
+    }
+
+    #[inline(always)]
+    fn element<T: Plain>(self, view: View<T>, i: u32) -> *mut T {
+        if cfg!(not(target_arch = "nvptx64")) {
+            assert!(i < view.len(), "an index reaches past its view");
+        }
+        // SAFETY: within the view, by the check above or the promise made to `from_raw`.
+        unsafe { self.start(view).add(i as usize) }
+    }
+}
+
+/// Read and write access to an arena, by value only.
+///
+/// Memory that other threads write must never be behind a reference: the compiler would keep a
+/// stale value across a barrier. Bounds are checked as for [`ConstArena`].
+#[derive(Clone, Copy, Debug)]
+pub struct Arena<'a>(ConstArena<'a>);
+
+impl<'a> Arena<'a> {
+    /// # Safety
+    ///
+    /// As [`ConstArena::from_raw`], except that the bytes may be written through handles like this
+    /// one. Threads that touch the same element between two barriers must all only read it, or all
+    /// use atomic operations.
+    #[inline(always)]
+    pub unsafe fn from_raw(base: *mut u8, bytes: usize) -> Self {
+        Self(ConstArena { base, bytes, memory: PhantomData })
+    }
+
+    /// The base address and the size, to hand the arena to other threads.
+    pub fn into_raw(self) -> (*mut u8, usize) {
+        (self.0.base, self.0.bytes)
+    }
+
+    /// `view` as scratch memory for a block, where shared memory is too small.
+    #[inline(always)]
+    pub fn words(self, view: View<u32>) -> ArenaWords<'a> {
+        ArenaWords { arena: self, view, start: 0 }
+    }
+}
+
+impl<'a> From<Arena<'a>> for ConstArena<'a> {
+    #[inline(always)]
+    fn from(arena: Arena<'a>) -> Self {
+        arena.0
+    }
+}
+
+impl<T: Plain> View<T> {
+    /// Reads element `i`.
+    #[inline(always)]
+    pub fn get<'a>(self, arena: impl Into<ConstArena<'a>>, i: u32) -> T {
+        // SAFETY: the address is aligned and in the arena, and any bits are a `T`.
+        unsafe { arena.into().element(self, i).read() }
+    }
+
+    /// Writes element `i`.
+    #[inline(always)]
+    pub fn set(self, arena: Arena<'_>, i: u32, value: T) {
+        // SAFETY: the address is aligned and in the arena, which no reference points into.
+        unsafe { arena.0.element(self, i).write(value) }
+    }
+}
+
+impl<T: Plain + Atomic> View<T> {
+    /// Adds to element `i` atomically, and returns what it held.
+    #[inline(always)]
+    pub fn fetch_add(self, arena: Arena<'_>, i: u32, value: T) -> T {
+        // SAFETY: as in `set`.
+        unsafe { T::fetch_add(arena.0.element(self, i), value) }
+    }
+
+    /// Lowers element `i` to `value` atomically, and returns what it held.
+    #[inline(always)]
+    pub fn fetch_min(self, arena: Arena<'_>, i: u32, value: T) -> T {
+        // SAFETY: as in `set`.
+        unsafe { T::fetch_min(arena.0.element(self, i), value) }
+    }
+
+    /// Raises element `i` to `value` atomically, and returns what it held.
+    #[inline(always)]
+    pub fn fetch_max(self, arena: Arena<'_>, i: u32, value: T) -> T {
+        // SAFETY: as in `set`.
+        unsafe { T::fetch_max(arena.0.element(self, i), value) }
+    }
+}
+
+/// Words of an arena that stand in for a block's shared memory.
+#[derive(Clone, Copy, Debug)]
+pub struct ArenaWords<'a> {
+    arena: Arena<'a>,
+    view: View<u32>,
+    start: u32,
+}
+
+impl simt::Words for ArenaWords<'_> {
+    #[inline(always)]
+    fn get(self, i: u32) -> u32 {
+        self.view.get(self.arena, self.start + i)
+    }
+
+    #[inline(always)]
+    fn set(self, i: u32, value: u32) {
+        self.view.set(self.arena, self.start + i, value);
+    }
+
+    #[inline(always)]
+    fn fetch_add(self, i: u32, value: u32) -> u32 {
+        self.view.fetch_add(self.arena, self.start + i, value)
+    }
+
+    #[inline(always)]
+    fn fetch_min(self, i: u32, value: u32) -> u32 {
+        self.view.fetch_min(self.arena, self.start + i, value)
+    }
+
+    #[inline(always)]
+    fn part(self, start: u32, len: u32) -> Self {
+        let start = self.start + start;
+        Self { start, view: self.view.first(start + len), ..self }
+    }
+}

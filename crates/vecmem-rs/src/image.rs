@@ -1,0 +1,57 @@
+//! Building an arena of constant data.
+
+use crate::{Buffer, ConstArena, Error, Host, JaggedView, Layout, Plain, View};
+
+/// An arena of constant data, such as a detector, filled on the host one array at a time. A plain
+/// copy of its bytes to a device keeps every view true.
+#[derive(Debug)]
+pub struct Image {
+    layout: Layout,
+    buffer: Buffer<Host>,
+}
+
+impl Image {
+    /// An empty image.
+    pub fn new() -> Result<Self, Error> {
+        Ok(Self { layout: Layout::new(), buffer: Buffer::new(Host, 0)? })
+    }
+
+    /// Adds an array.
+    pub fn push<T: Plain>(&mut self, items: &[T]) -> Result<View<T>, Error> {
+        let used = self.units();
+        let view = self.layout.view(items.len())?;
+        if self.layout.bytes() > self.buffer.bytes() {
+            let mut larger = Buffer::new(Host, self.layout.bytes().next_power_of_two())?;
+            larger.slice_mut(used).copy_from_slice(self.buffer.slice(used));
+            self.buffer = larger;
+        }
+        self.buffer.slice_mut(view).copy_from_slice(items);
+        Ok(view)
+    }
+
+    /// Adds rows of different lengths.
+    pub fn push_jagged<T: Plain>(&mut self, rows: &[Vec<T>]) -> Result<JaggedView<T>, Error> {
+        let items = self.push(&rows.concat())?;
+        let mut offsets = vec![0];
+        offsets.extend(rows.iter().scan(0, |end, row| {
+            *end += row.len() as u32;
+            Some(*end)
+        }));
+        Ok(JaggedView { offsets: self.push(&offsets)?, items })
+    }
+
+    /// A handle for reading on the host.
+    #[inline(always)]
+    pub fn arena(&self) -> ConstArena<'_> {
+        self.buffer.const_arena()
+    }
+
+    /// The bytes to copy to a device.
+    pub fn as_bytes(&self) -> &[u8] {
+        self.buffer.slice(self.units()).as_flattened()
+    }
+
+    fn units(&self) -> View<[u8; crate::arena::UNIT]> {
+        View::new(0, (self.layout.bytes() / crate::arena::UNIT) as u32)
+    }
+}

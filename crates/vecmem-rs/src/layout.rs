@@ -1,0 +1,50 @@
+//! Deciding where in an arena each array lies.
+
+use crate::arena::UNIT;
+use crate::{AppendView, Error, View};
+
+/// Arrays start on a GPU cache line, so that a warp's neighbouring loads touch as few as can be.
+const ALIGNMENT: usize = 128;
+
+/// Hands out the views of an arena, before any memory exists.
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    next: usize,
+    end: usize,
+}
+
+impl Layout {
+    /// An empty layout.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Places an array of `len` elements.
+    pub fn view<T>(&mut self, len: usize) -> Result<View<T>, Error> {
+        let too_large = |_| Error::TooLarge { elements: len };
+        let offset = u32::try_from(self.next / UNIT).map_err(too_large)?;
+        let view = View::new(offset, u32::try_from(len).map_err(too_large)?);
+        let next = view.byte_range().end.next_multiple_of(ALIGNMENT);
+        u32::try_from(next / UNIT).map_err(too_large)?;
+        (self.next, self.end) = (next, self.end.max(next));
+        Ok(view)
+    }
+
+    /// Places a buffer that kernels can append up to `capacity` elements to.
+    pub fn append_view<T>(&mut self, capacity: usize) -> Result<AppendView<T>, Error> {
+        Ok(AppendView { requested: self.view(1)?, items: self.view(capacity)? })
+    }
+
+    /// Places arrays with a short life: whatever is placed afterwards reuses their memory.
+    pub fn scoped<R>(&mut self, place: impl FnOnce(&mut Self) -> R) -> R {
+        let start = self.next;
+        let placed = place(self);
+        self.next = start;
+        placed
+    }
+
+    /// The size of an arena that holds everything placed so far.
+    pub fn bytes(&self) -> usize {
+        self.end
+    }
+}

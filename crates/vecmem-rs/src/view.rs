@@ -1,0 +1,67 @@
+//! A typed range of an arena.
+
+use core::fmt;
+use core::marker::PhantomData;
+use core::ops::Range;
+
+use crate::arena::UNIT;
+
+/// An array of `T` in an arena, named by offset and length. The default is empty.
+#[repr(C)]
+pub struct View<T> {
+    offset: u32,
+    len: u32,
+    element: PhantomData<fn() -> T>,
+}
+
+impl<T> View<T> {
+    /// `offset` is in units of [`UNIT`] bytes.
+    pub(crate) const fn new(offset: u32, len: u32) -> Self {
+        Self { offset, len, element: PhantomData }
+    }
+
+    /// The number of elements.
+    #[inline(always)]
+    pub const fn len(self) -> u32 {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    #[inline(always)]
+    pub const fn is_empty(self) -> bool {
+        self.len == 0
+    }
+
+    /// The first `len` elements, or all if there are fewer.
+    #[inline(always)]
+    pub fn first(self, len: u32) -> Self {
+        Self::new(self.offset, len.min(self.len))
+    }
+
+    /// The bytes of the arena that the view covers.
+    #[inline(always)]
+    pub const fn byte_range(self) -> Range<usize> {
+        let start = self.offset as usize * UNIT;
+        start..start + self.len as usize * size_of::<T>()
+    }
+}
+
+impl<T> Clone for View<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for View<T> {}
+
+impl<T> Default for View<T> {
+    fn default() -> Self {
+        Self::new(0, 0)
+    }
+}
+
+impl<T> fmt::Debug for View<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "View({} elements in bytes {:?})", self.len, self.byte_range())
+    }
+}

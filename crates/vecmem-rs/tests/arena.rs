@@ -1,0 +1,60 @@
+//! Views, layouts and images on the host.
+
+use vecmem::{Buffer, Error, Host, Image, Layout};
+
+#[test]
+fn scoped_arrays_share_memory_and_others_do_not() {
+    let mut layout = Layout::new();
+    let kept = layout.view::<u32>(10).unwrap();
+    let early = layout.scoped(|layout| layout.view::<u64>(1000)).unwrap();
+    let late = layout.view::<u8>(3).unwrap();
+    assert!(kept.byte_range().end <= early.byte_range().start);
+    assert_eq!(late.byte_range().start, early.byte_range().start);
+    assert!(layout.bytes() >= early.byte_range().end);
+}
+
+#[test]
+fn an_oversized_layout_is_an_error() {
+    assert!(matches!(Layout::new().view::<u8>(1 << 32), Err(Error::TooLarge { .. })));
+    assert!(matches!(Layout::new().view::<[u8; 64]>(1 << 31), Err(Error::TooLarge { .. })));
+}
+
+#[test]
+fn a_full_append_buffer_says_how_much_it_needed() {
+    let mut layout = Layout::new();
+    let list = layout.append_view::<u32>(2).unwrap();
+    let mut buffer = Buffer::new(Host, layout.bytes()).unwrap();
+    let arena = buffer.arena();
+    list.push(arena, 7);
+    list.push(arena, 8);
+    assert_eq!(list.len(arena), Some(2));
+    list.push(arena, 9);
+    assert_eq!((list.len(arena), list.requested.get(arena, 0)), (None, 3));
+    assert_eq!(buffer.slice(list.items), [7, 8]);
+}
+
+#[test]
+fn views_of_an_image_survive_its_growth() {
+    let mut image = Image::new().unwrap();
+    let nothing = image.push::<f32>(&[]).unwrap();
+    let rows = image.push_jagged(&[vec![1u32, 2], vec![], vec![3]]).unwrap();
+    image.push(&vec![0.5f64; 10_000]).unwrap();
+    let arena = image.arena();
+    let row = |r| rows.row(arena, r).map(|i| rows.items.get(arena, i)).collect::<Vec<_>>();
+    assert_eq!([row(0), row(1), row(2)], [vec![1, 2], vec![], vec![3]]);
+    assert!(nothing.is_empty());
+}
+
+#[test]
+#[should_panic(expected = "past its view")]
+fn the_host_checks_indices() {
+    let mut image = Image::new().unwrap();
+    image.push(&[1u32]).unwrap().get(image.arena(), 1);
+}
+
+#[test]
+#[should_panic(expected = "past its arena")]
+fn the_host_checks_views_of_another_arena() {
+    let view = Layout::new().view::<u32>(1000).unwrap();
+    view.get(Buffer::new(Host, 16).unwrap().const_arena(), 0);
+}
