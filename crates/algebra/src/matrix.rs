@@ -38,6 +38,16 @@ impl<S: Scalar, const R: usize, const C: usize> Matrix<S, R, C> {
     }
 }
 
+impl<S: Scalar> Matrix<S, 2, 2> {
+    /// The inverse. It is not finite if the determinant is 0.
+    #[inline(always)]
+    pub fn inverse(&self) -> Self {
+        let [[a, b], [c, d]] = self.0;
+        let scale = S::ONE / a.mul_add(d, -(b * c));
+        Self([[d * scale, -b * scale], [-c * scale, a * scale]])
+    }
+}
+
 /// The scalar product, summed from the first term on.
 #[inline(always)]
 pub(crate) fn dot<S: Scalar, const N: usize>(a: &[S; N], b: &[S; N]) -> S {

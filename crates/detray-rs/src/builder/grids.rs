@@ -1,0 +1,65 @@
+//! Binning the modules of a layer.
+
+use algebra::Real;
+
+use super::extent::phi_range;
+use super::{Extent, Layer, Module};
+use crate::geometry::{Axis, Grid};
+
+/// Bins across a typical module. Finer ones list fewer near misses, but a track spans more of them.
+const BINS_PER_MODULE: f64 = 3.0;
+const MAX_BINS: f64 = 1024.0;
+/// Widens every range, in mm, for rounding in single precision.
+const ROUNDING: f64 = 0.01;
+
+/// The grid of `layer`, whose bins are appended to `bins`.
+pub(super) fn grid<S: Real>(
+    layer: &Layer,
+    modules: &[Module],
+    bins: &mut Vec<Vec<u32>>,
+) -> Grid<S> {
+    let footprints: Vec<_> = (layer.modules.iter())
+        .map(|&index| {
+            let surface = &modules[index as usize].surface;
+            let extent = Extent::of(surface);
+            (index, if layer.is_barrel { extent.z } else { extent.r }, phi_range(surface))
+        })
+        .collect();
+    let count = |whole: f64, covered: f64| {
+        let typical = covered / footprints.len() as f64;
+        1f64.greater(BINS_PER_MODULE * whole / typical).lesser(MAX_BINS) as u32
+    };
+    let ([min, max], [low, high]) = (layer.along(), layer.depth());
+    let rows = count(max - min, footprints.iter().map(|(_, along, _)| along[1] - along[0]).sum());
+    let columns =
+        count(f64::PI, footprints.iter().map(|(_, _, phi)| phi.1).sum()).next_power_of_two();
+    let grid = Grid {
+        depth: [S::of(low - ROUNDING), S::of(high + ROUNDING)],
+        along: Axis {
+            min: S::of(min),
+            max: S::of(max),
+            bins_per_unit: S::of(f64::from(rows) / (max - min)),
+        },
+        columns_per_radian: S::of(f64::from(columns) / (2.0 * f64::PI)),
+        padding: [S::ZERO; 2],
+        is_barrel: layer.is_barrel.into(),
+        rows,
+        columns,
+        first_bin: bins.len() as u32,
+    };
+
+    bins.resize(bins.len() + (rows * columns) as usize, Vec::new());
+    for (module, along, (phi, half_width)) in footprints {
+        let first_row = grid.row(S::of(along[0] - ROUNDING));
+        let (first_column, columns) = grid.columns_around(S::of(phi), S::of(half_width));
+        for row in first_row..=grid.row(S::of(along[1] + ROUNDING)) {
+            for column in first_column..first_column + columns {
+                let row_mark = if row > first_row { Grid::<S>::IN_PREVIOUS_ROW } else { 0 };
+                let column_mark =
+                    if column > first_column { Grid::<S>::IN_PREVIOUS_COLUMN } else { 0 };
+                bins[grid.bin(row, column) as usize].push(module | row_mark | column_mark);
+            }
+        }
+    }
+    grid
+}

@@ -1,0 +1,60 @@
+//! Finding the modules of a layer near a point.
+
+use algebra::Real;
+use bytemuck::AnyBitPattern;
+
+/// Equal bins along one coordinate.
+#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[repr(C)]
+pub(crate) struct Axis<S: Real> {
+    pub min: S,
+    pub max: S,
+    pub bins_per_unit: S,
+}
+
+/// Rows along a layer (z in a barrel, r on a disc) by columns in φ. A bin lists every module that
+/// reaches into it.
+#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[repr(C, align(16))]
+pub(crate) struct Grid<S: Real> {
+    /// The range across the layer (r in a barrel, z on a disc) that holds all its modules.
+    pub depth: [S; 2],
+    pub along: Axis<S>,
+    pub columns_per_radian: S,
+    pub padding: [S; 2],
+    /// 1 for a barrel, 0 for a disc.
+    pub is_barrel: u32,
+    pub rows: u32,
+    /// A power of two, so that a mask wraps φ.
+    pub columns: u32,
+    pub first_bin: u32,
+}
+
+impl<S: Real> Grid<S> {
+    /// Marks an entry whose module is in the row before too.
+    pub const IN_PREVIOUS_ROW: u32 = 1 << 31;
+    /// Marks an entry whose module is in the column before too.
+    pub const IN_PREVIOUS_COLUMN: u32 = 1 << 30;
+    /// The bits of an entry that are its module.
+    pub const MODULE: u32 = Self::IN_PREVIOUS_COLUMN - 1;
+
+    #[inline(always)]
+    pub fn row(&self, along: S) -> u32 {
+        ((along - self.along.min) * self.along.bins_per_unit).bin(self.rows)
+    }
+
+    /// The first column of `phi ± half_width`, not yet wrapped, and the number of columns.
+    #[inline(always)]
+    pub fn columns_around(&self, phi: S, half_width: S) -> (u32, u32) {
+        let half_width = S::PI.lesser(half_width);
+        let centre = phi + S::TWO * S::PI;
+        let first = ((centre - half_width) * self.columns_per_radian).bin(2 * self.columns + 1);
+        let last = ((centre + half_width) * self.columns_per_radian).bin(2 * self.columns + 1);
+        (first, (last.saturating_sub(first) + 1).min(self.columns))
+    }
+
+    #[inline(always)]
+    pub fn bin(&self, row: u32, column: u32) -> u32 {
+        self.first_bin + row * self.columns + (column & (self.columns - 1))
+    }
+}

@@ -1,0 +1,134 @@
+//! The state of a track, and the frame that its errors are kept in.
+
+use algebra::{Matrix, Real, Symmetric5, Vector3};
+use bytemuck::AnyBitPattern;
+
+/// A point of a track.
+#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[repr(C)]
+pub struct FreeState<S: Real> {
+    /// mm.
+    pub position: Vector3<S>,
+    /// The unit vector along the momentum.
+    pub direction: Vector3<S>,
+    /// Charge over momentum, e/GeV.
+    pub qop: S,
+}
+
+impl<S: Real> FreeState<S> {
+    /// A particle of `momentum` (GeV) and `charge` (e).
+    pub fn from_momentum(position: Vector3<S>, momentum: Vector3<S>, charge: S) -> Self {
+        Self { position, direction: momentum.normalized(), qop: charge / momentum.norm() }
+    }
+
+    /// The change of direction per mm of path in `field`: the Lorentz force.
+    #[inline(always)]
+    pub fn bending(&self, field: Vector3<S>) -> Vector3<S> {
+        self.direction.cross(field) * self.qop
+    }
+
+    /// The state after a small change of its five [`Curvilinear`] parameters.
+    #[inline(always)]
+    pub fn shifted(&self, frame: &Curvilinear<S>, change: [S; 5]) -> Self {
+        let turned = frame.v.mul_add(change[3], frame.u.mul_add(change[2], self.direction));
+        Self {
+            position: frame.v.mul_add(change[1], frame.u.mul_add(change[0], self.position)),
+            direction: turned.normalized(),
+            qop: self.qop + change[4],
+        }
+    }
+
+    /// Moves along the track by a `path` so short that first order is enough.
+    #[inline(always)]
+    pub fn slide(&mut self, path: S, field: Vector3<S>) {
+        self.position = self.direction.mul_add(path, self.position);
+        self.direction = self.bending(field).mul_add(path, self.direction).normalized();
+    }
+}
+
+/// Which way a track is followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Sense {
+    /// As the particle flew.
+    Forward,
+    /// Against its momentum.
+    Backward,
+}
+
+impl Sense {
+    /// 1 forward, −1 backward.
+    #[inline(always)]
+    pub fn sign<S: Real>(self) -> S {
+        if self == Self::Forward { S::ONE } else { -S::ONE }
+    }
+}
+
+/// The two axes across a track. Errors are kept in five parameters on them: the displacements along
+/// `u` and `v` (mm), the deflections towards `u` and `v` (rad), and q/p.
+///
+/// This frame belongs to no surface, so a step needs no conversion at either end, and scattering is
+/// the same variance on both deflections.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Curvilinear<S: Real> {
+    /// The way that the direction moves as φ grows.
+    pub u: Vector3<S>,
+    /// The way that it moves as θ grows.
+    pub v: Vector3<S>,
+    /// The direction's length in the x-y plane.
+    pub sin_theta: S,
+}
+
+impl<S: Real> Curvilinear<S> {
+    /// The frame across the unit vector `direction`. Along the z axis, φ is taken as 0.
+    #[inline(always)]
+    pub fn across(direction: Vector3<S>) -> Self {
+        let sin_theta = direction.perp();
+        let (cos_phi, sin_phi) = if sin_theta > S::of(1e-12) {
+            let inverse = S::ONE / sin_theta;
+            (direction.x * inverse, direction.y * inverse)
+        } else {
+            (S::ONE, S::ZERO)
+        };
+        Self {
+            u: Vector3::new(-sin_phi, cos_phi, S::ZERO),
+            v: Vector3::new(direction.z * cos_phi, direction.z * sin_phi, -sin_theta),
+            sin_theta,
+        }
+    }
+}
+
+/// The derivatives of the [`Curvilinear`] parameters after a step by those before it.
+#[derive(Clone, Copy, Debug)]
+pub struct Jacobian<S: Real> {
+    /// The row of q/p is the identity's: energy is lost on surfaces, not in steps.
+    pub(crate) rows: Matrix<S, 4, 5>,
+    /// Whether the row of θ is the identity's too. It is known at compile time.
+    pub(crate) keeps_theta: bool,
+}
+
+impl<S: Real> Jacobian<S> {
+    /// The covariance after the step.
+    #[inline(always)]
+    pub fn transport(&self, covariance: &Symmetric5<S>) -> Symmetric5<S> {
+        if self.keeps_theta {
+            covariance.similarity_of_rows(&Matrix([self.rows[0], self.rows[1], self.rows[2]]))
+        } else {
+            covariance.similarity_of_rows(&self.rows)
+        }
+    }
+
+    /// This Jacobian times that of the steps before.
+    #[inline(always)]
+    pub fn after(&self, before: &Matrix<S, 5, 5>) -> Matrix<S, 5, 5> {
+        let top = self.rows * *before;
+        Matrix([
+            top[0],
+            top[1],
+            top[2],
+            if self.keeps_theta { before[3] } else { top[3] },
+            before[4],
+        ])
+    }
+}
