@@ -108,6 +108,13 @@ impl<R: HostAccessible> Buffer<R> {
         unsafe { ConstArena::from_raw(self.as_ptr(), self.bytes) }
     }
 
+    /// Sets `bytes` to zero. Panics if they reach past the buffer.
+    pub fn zero(&mut self, bytes: std::ops::Range<usize>) {
+        assert!(bytes.start <= bytes.end && bytes.end <= self.bytes);
+        // SAFETY: the range is in the buffer, which is borrowed exclusively.
+        unsafe { self.as_ptr().add(bytes.start).write_bytes(0, bytes.len()) }
+    }
+
     /// The elements of `view`. Panics if it reaches past the buffer.
     pub fn slice<T: Plain>(&self, view: View<T>) -> &[T] {
         // SAFETY: `start` checks the bounds, any bits are a `T`, and the buffer stays borrowed.

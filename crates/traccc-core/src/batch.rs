@@ -1,0 +1,79 @@
+//! What the host hands over for a batch of events, and what is counted for each.
+
+use bytemuck::AnyBitPattern;
+use vecmem::View;
+
+use crate::kernel::{Count, Memory};
+
+/// One pixel or strip that fired.
+#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[repr(C, align(8))]
+pub struct Cell {
+    /// `channel1 << 16 | channel0`: cells sort row by row.
+    pub channels: u32,
+    /// Its charge, in any unit.
+    pub value: f32,
+}
+
+/// The cells of one module in one event. They end where the next run starts.
+#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[repr(C, align(8))]
+pub struct Run {
+    /// Its first cell.
+    pub start: u32,
+    /// `event * modules + module`. It rises from run to run.
+    pub slot: u32,
+}
+
+/// Something that is counted for each event.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Counter {
+    Measurements,
+    Candidates,
+    /// Searches that ended because the propagation failed.
+    LostInPropagation,
+    /// Searches that had a branch left over at `max_branches`.
+    BranchLimited,
+    /// Searches that ended at `max_hits`.
+    HitLimited,
+}
+
+impl Counter {
+    pub const COUNT: u32 = Self::HitLimited as u32 + 1;
+}
+
+/// The events of a launch.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Batch {
+    pub(crate) events: Count,
+    pub(crate) counters: View<u32>,
+}
+
+impl Batch {
+    #[inline(always)]
+    pub(crate) fn capacity(&self) -> u32 {
+        self.counters.len() / Counter::COUNT
+    }
+
+    #[inline(always)]
+    pub(crate) fn count(&self, memory: Memory<'_>, event: u32, counter: Counter) {
+        self.add(memory, event, counter, 1);
+    }
+
+    #[inline(always)]
+    pub(crate) fn add(&self, memory: Memory<'_>, event: u32, counter: Counter, n: u32) {
+        self.counters.fetch_add(memory.work, event * Counter::COUNT + counter as u32, n);
+    }
+}
+
+/// The cells of a batch, grouped by event and module.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Cells {
+    pub(crate) cells: View<Cell>,
+    /// One more than `run_count`, for the end of the last.
+    pub(crate) runs: View<Run>,
+    pub(crate) cell_count: Count,
+    pub(crate) run_count: Count,
+}

@@ -1,0 +1,61 @@
+//! From cells to measurements.
+//!
+//! The cells of a batch are cut into partitions of whole modules and about equal size. One block
+//! sorts and labels a partition in shared memory; where a crowded module makes it too large for
+//! that, the same code runs on scratch words in the arena.
+
+mod label;
+mod measure;
+mod partition;
+mod sort;
+
+use algebra::Real;
+use bytemuck::AnyBitPattern;
+pub use label::LabelClusters;
+pub(crate) use label::Members;
+pub use measure::{CountMeasurements, MakeMeasurements};
+pub use partition::PartitionCells;
+pub(crate) use partition::{PARTITION_CELLS, Partitions, SCRATCH_ARRAYS};
+pub use sort::SortCells;
+use vecmem::View;
+
+use crate::scan::Offsets;
+
+/// A position on a module, with its errors.
+#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[repr(C, align(16))]
+pub(crate) struct Point<S: Real> {
+    /// mm.
+    pub local: [S; 2],
+    /// mm².
+    pub variance: [S; 2],
+}
+
+/// Where a measurement is from, and the shape of its cluster.
+#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[repr(C, align(16))]
+pub(crate) struct Cluster {
+    pub module: u32,
+    pub cells: u32,
+    /// The least channel on each axis, packed as a cell's.
+    pub low: u32,
+    /// The greatest.
+    pub high: u32,
+}
+
+/// `[channel0, channel1]` of packed channels.
+#[inline(always)]
+pub(crate) fn unpack(channels: u32) -> [u32; 2] {
+    [channels & 0xffff, channels >> 16]
+}
+
+/// The measurements of a batch, ordered by event, module and first cell.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Measurements<S: Real> {
+    /// The first measurement of each `event * modules + module`.
+    pub(crate) offsets: Offsets,
+    pub(crate) points: View<Point<S>>,
+    pub(crate) clusters: View<Cluster>,
+    pub(crate) events: View<u32>,
+}

@@ -1,0 +1,37 @@
+//! The magnetic fields that the shipped kernels can use.
+
+use algebra::Real;
+use covfie::{Affine, Array, Constant, Cylindrical, Field, Linear, Strided};
+use vecmem::ConstArena;
+
+/// Values on a regular grid of `N` dimensions, interpolated linearly.
+pub type Map<S, const N: usize> = Affine<Linear<Strided<Array<[S; N]>, N>>, S, N>;
+
+/// A magnetic field, in GeV/(e mm). Every thread takes the same arm, so choosing at run time is
+/// nearly free, and one compiled module serves all.
+#[derive(Clone, Copy, Debug)]
+#[repr(C, u32)]
+pub enum AnyField<S> {
+    /// The same everywhere.
+    Uniform(Constant<[S; 3]>),
+    /// Symmetric about the z axis.
+    Rz(Cylindrical<Map<S, 2>>),
+    /// Any.
+    Xyz(Map<S, 3>),
+}
+
+impl<S: Real> Field<[S; 3]> for AnyField<S> {
+    type Value = [S; 3];
+
+    #[inline(always)]
+    fn at(&self, arena: ConstArena<'_>, point: [S; 3]) -> [S; 3] {
+        match self {
+            Self::Uniform(field) => field.at(arena, point),
+            Self::Rz(field) => field.at(arena, point),
+            Self::Xyz(field) => field.at(arena, point),
+        }
+    }
+}
+
+/// The Runge-Kutta-Nyström stepper of the shipped kernels.
+pub type Rkn<S> = detray::stepper::RknStepper<S, AnyField<S>>;

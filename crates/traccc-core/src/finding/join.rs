@@ -1,0 +1,113 @@
+//! Joining the two legs of a seed into a candidate.
+
+use algebra::Real;
+
+use super::{Candidate, Candidates, Legs};
+use crate::batch::{Batch, Counter};
+use crate::clustering::Measurements;
+use crate::kernel::{ItemKernel, Memory};
+use crate::seeding::{Seeds, Spacepoints};
+
+/// What a candidate must have.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct Selection<S: Real> {
+    pub max_chi2_per_ndf: S,
+    /// The score of a hit with no χ².
+    pub hit_score: S,
+    pub min_score: S,
+    pub min_hits: u32,
+    pub max_holes: u32,
+    /// Between the innermost hit and the beam line.
+    pub max_inner_holes: u32,
+}
+
+/// Makes each seed's candidate, and takes the hits of a good one away from later passes.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct JoinLegs<S: Real> {
+    pub(crate) selection: Selection<S>,
+    pub(crate) pass: u32,
+    pub(crate) batch: Batch,
+    pub(crate) seeds: Seeds,
+    pub(crate) measurements: Measurements<S>,
+    pub(crate) spacepoints: Spacepoints<S>,
+    pub(crate) outward: Legs<S>,
+    pub(crate) inward: Legs<S>,
+    pub(crate) candidates: Candidates<S>,
+}
+
+impl<S: Real> ItemKernel for JoinLegs<S> {
+    const NAME: &'static str = "join_legs";
+    const THREADS: u32 = 128;
+    const GRAIN: u32 = 1024;
+
+    fn capacity(&self) -> u32 {
+        self.candidates.candidates.len()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.seeds.len(memory, self.pass)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, item: u32) {
+        let seed = self.seeds.first(memory, self.pass, 0) + item;
+        let event = self.seeds.seeds.get(memory.work, seed).event;
+        let candidate = self.join(memory, seed, event).unwrap_or(bytemuck::Zeroable::zeroed());
+        self.candidates.candidates.set(memory.work, seed, candidate);
+    }
+}
+
+impl<S: Real> JoinLegs<S> {
+    #[inline(always)]
+    fn join(&self, memory: Memory<'_>, seed: u32, event: u32) -> Option<Candidate> {
+        let (work, selection) = (memory.work, &self.selection);
+        let (outer, inner) =
+            (self.outward.tallies.get(work, seed), self.inward.tallies.get(work, seed));
+        if inner.hits < 3 {
+            return None;
+        }
+        // The inward leg's last guide is where the outward leg's hits start to count.
+        let anchor = if self.inward.hits.get(work, seed, 2) == self.outward.hits.get(work, seed, 1)
+        {
+            1
+        } else {
+            2
+        };
+        let (inside, outside) = (inner.hits - 3, outer.hits - anchor);
+        let (hits, holes) = (inside + outside, inner.holes + outer.holes);
+        let score =
+            (-S::of_i32(3 + anchor as i32)).mul_add(selection.hit_score, inner.score + outer.score);
+        // Each leg's three guides bring one degree of freedom, and every other hit two.
+        let ndf = S::of_i32(2 * (inner.hits + outer.hits) as i32 - 10);
+        let good = hits >= selection.min_hits
+            && holes <= selection.max_holes
+            && inner.open_holes <= selection.max_inner_holes
+            && score >= selection.min_score
+            && inner.chi2 + outer.chi2 <= selection.max_chi2_per_ndf * ndf;
+        if !good {
+            return None;
+        }
+
+        let kept = hits.min(self.candidates.hits.stride);
+        if kept < hits {
+            self.batch.count(memory, event, Counter::HitLimited);
+        }
+        for i in 0..kept {
+            let measurement = if i < inside {
+                self.inward.hits.get(work, seed, inner.hits - 1 - i)
+            } else {
+                self.outward.hits.get(work, seed, i - inside + anchor)
+            };
+            self.candidates.hits.set(work, seed, i, measurement);
+            self.spacepoints.taken.fetch_max(work, measurement, 1);
+        }
+        self.batch.count(memory, event, Counter::Candidates);
+        let merit = ((score * S::of(256.0)).to_i32() as u32) ^ (1 << 31);
+        let last = self.outward.hits.get(work, seed, outer.hits - 1);
+        let last_module = self.measurements.clusters.get(work, last).module;
+        Some(Candidate { hits: kept, holes, merit, event, last_module })
+    }
+}

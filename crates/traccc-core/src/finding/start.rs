@@ -1,0 +1,120 @@
+//! The parameters that a leg starts from.
+
+use algebra::Real;
+use detray::stepper::Stepper;
+use detray::{FreeState, Sense};
+use vecmem::View;
+
+use super::{Estimate, Legs, Start};
+use crate::NONE;
+use crate::clustering::Measurements;
+use crate::kernel::{ItemKernel, Memory};
+use crate::seeding::{Circle, Seeds, Spacepoints};
+
+// The guides are filtered like any hit, so the errors at the start need only be broad.
+/// Times the variance of the first measurement.
+const POSITION_INFLATION: f64 = 100.0;
+/// rad.
+const ANGLE_ERROR: f64 = 0.03;
+/// Of q/pT, in 1/GeV, and as a share of it.
+const CURVATURE_ERROR: [f64; 2] = [0.1, 0.3];
+
+/// Estimates each leg's first state from the helix through its three guides.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct EstimateStarts<S: Real, P> {
+    pub(crate) stepper: P,
+    pub(crate) pass: u32,
+    pub(crate) sense: Sense,
+    pub(crate) measurements: Measurements<S>,
+    pub(crate) spacepoints: Spacepoints<S>,
+    pub(crate) seeds: Seeds,
+    /// Read by the inward leg.
+    pub(crate) outward: Legs<S>,
+    pub(crate) starts: View<Start<S>>,
+}
+
+impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
+    const NAME: &'static str = "estimate_starts";
+    const THREADS: u32 = 128;
+    const GRAIN: u32 = 1024;
+
+    fn capacity(&self) -> u32 {
+        self.starts.len()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.seeds.len(memory, self.pass)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, item: u32) {
+        let (work, index) = (memory.work, self.seeds.first(memory, self.pass, 0) + item);
+        let seed = self.seeds.seeds.get(work, index);
+        let outward = self.sense == Sense::Forward;
+        let Some([inner, middle, outer]) =
+            (if outward { Some(seed.measurements) } else { self.inward_guides(memory, index) })
+        else {
+            let none = Start { guides: [NONE; 3], ..bytemuck::Zeroable::zeroed() };
+            return self.starts.set(work, index, none);
+        };
+
+        let a = self.spacepoints.points.get(work, inner).position;
+        let b = self.spacepoints.points.get(work, middle).position;
+        let c = self.spacepoints.points.get(work, outer).position;
+        let curvature = Circle::curvature_through(a, b, c);
+        let (guides, position, direction) = if outward {
+            ([inner, middle, outer], a, Circle::new(a, b, curvature).direction(-S::ONE))
+        } else {
+            ([outer, middle, inner], c, Circle::new(b, c, curvature).direction(S::ONE))
+        };
+        let (qop, qop_variance) = if outward {
+            let sin_theta = direction.perp();
+            let qop = -curvature * sin_theta / self.stepper.field(memory.constants, b).z;
+            (
+                qop,
+                qop.abs()
+                    .mul_add(S::of(CURVATURE_ERROR[1]), sin_theta * S::of(CURVATURE_ERROR[0]))
+                    .squared(),
+            )
+        } else {
+            // The guides are in the outward leg's estimate already, and add little to it.
+            let end = self.outward.ends.get(work, index);
+            (end.state.qop, S::TWO * end.variances[4])
+        };
+
+        let [v0, v1] = self.measurements.points.get(work, guides[0]).variance;
+        let (across, angle) =
+            (v0.greater(v1) * S::of(POSITION_INFLATION), S::of(ANGLE_ERROR * ANGLE_ERROR));
+        let estimate = Estimate {
+            state: FreeState { position, direction, qop },
+            variances: [across, across, angle, angle, qop_variance],
+        };
+        self.starts.set(work, index, Start { estimate, guides, event: seed.event });
+    }
+}
+
+impl<S: Real, P> EstimateStarts<S, P> {
+    /// The seed's top point and the next two hits on other layers; or its middle point too, if the
+    /// outward leg found only one.
+    #[inline(always)]
+    fn inward_guides(&self, memory: Memory<'_>, seed: u32) -> Option<[u32; 3]> {
+        let (work, hits) = (memory.work, &self.outward.hits);
+        let count = self.outward.tallies.get(work, seed).hits;
+        if count <= 3 {
+            return None;
+        }
+        let mut guides =
+            [hits.get(work, seed, 0), hits.get(work, seed, 1), hits.get(work, seed, 2)];
+        let mut added = 0;
+        for i in 3..count {
+            let hit = hits.get(work, seed, i);
+            let layer = self.spacepoints.tags.get(work, hit).layer;
+            if added < 2 && layer != self.spacepoints.tags.get(work, guides[2]).layer {
+                (guides, added) = ([guides[1], guides[2], hit], added + 1);
+            }
+        }
+        (added > 0).then_some(guides)
+    }
+}

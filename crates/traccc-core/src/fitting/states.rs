@@ -1,0 +1,135 @@
+//! Smoothed states on the modules, for those who ask.
+
+use algebra::{Matrix, Real, Symmetric5};
+use bytemuck::AnyBitPattern;
+use detray::stepper::Stepper;
+use detray::{Curvilinear, FreeState};
+use vecmem::View;
+
+use super::Tracks;
+use super::smoother::{Adjoint, Agreement};
+use crate::DetectorView;
+use crate::ambiguity::Survivor;
+use crate::kernel::{ItemKernel, Memory};
+
+/// The two halves of a smoothed state: the filter's, and the smoother's.
+#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[repr(C)]
+pub(crate) struct Halves<S: Real> {
+    pub(super) filtered: FreeState<S>,
+    pub(super) covariance: Symmetric5<S>,
+    /// Of the measurement, as the fit took it.
+    pub(super) variance: [S; 2],
+    pub(super) adjoint: Adjoint<S>,
+    pub(super) agreement: Agreement<S>,
+}
+
+/// A track on one of its modules, from all of its hits.
+#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[repr(C)]
+pub(crate) struct State<S: Real> {
+    /// local0, local1, φ, θ, q/p.
+    pub parameters: [S; 5],
+    pub covariance: Symmetric5<S>,
+    /// The measurement less the track.
+    pub residual: [S; 2],
+    pub residual_variance: [S; 2],
+    pub chi2: S,
+}
+
+/// Joins the halves of each hit's state, in its module's coordinates.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct MakeStates<S: Real, P> {
+    pub(crate) stepper: P,
+    pub(crate) detector: DetectorView<S>,
+    pub(crate) survivors: View<Survivor>,
+    pub(crate) tracks: Tracks<S>,
+    pub(crate) halves: View<Halves<S>>,
+    pub(crate) states: View<State<S>>,
+}
+
+impl<S: Real, P: Stepper<S> + Sync> ItemKernel for MakeStates<S, P> {
+    const NAME: &'static str = "make_states";
+    const THREADS: u32 = 64;
+    const GRAIN: u32 = 128;
+
+    fn capacity(&self) -> u32 {
+        self.survivors.len()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.tracks.track_offsets.total.get(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, index: u32) {
+        let (track, first) = (
+            self.tracks.tracks.get(memory.work, index),
+            self.survivors.get(memory.work, index).first_hit,
+        );
+        for hit in first..first + track.hits + track.outliers {
+            let fitted = track.status == 0 && hit < first + track.hits;
+            let state = if fitted { self.state(memory, hit) } else { bytemuck::Zeroable::zeroed() };
+            self.states.set(memory.work, hit, state);
+        }
+    }
+}
+
+impl<S: Real, P: Stepper<S>> MakeStates<S, P> {
+    #[inline(always)]
+    fn state(&self, memory: Memory<'_>, hit: u32) -> State<S> {
+        let Halves { filtered, covariance, variance, adjoint, agreement } =
+            self.halves.get(memory.work, hit);
+        let plane = self
+            .detector
+            .on(memory.constants)
+            .transform(self.tracks.hits.get(memory.work, hit).module);
+        let dense = covariance.corner::<5, 5>();
+        let mut state =
+            filtered.shifted(&Curvilinear::across(filtered.direction), dense * adjoint.vector);
+        let smoothed = covariance - adjoint.covariance.similarity(&dense);
+        let (field, rate) =
+            (self.stepper.field(memory.constants, state.position), plane.w.dot(state.direction));
+        state.slide(-plane.point_to_local(state.position).z / rate, field);
+
+        // A displacement moves the crossing along the track, which turns on the way.
+        let (frame, bending) = (Curvilinear::across(state.direction), state.bending(field));
+        let mut jacobian = Matrix::<S, 5, 5>::IDENTITY;
+        let axes = [frame.u, frame.v];
+        for k in 0..2 {
+            let lead = -plane.w.dot(axes[k]) / rate;
+            let on_plane = state.direction.mul_add(lead, axes[k]);
+            (jacobian[0][k], jacobian[1][k]) = (on_plane.dot(plane.u), on_plane.dot(plane.v));
+            jacobian[2][k] = lead * bending.dot(frame.u) / frame.sin_theta;
+            jacobian[3][k] = lead * bending.dot(frame.v);
+        }
+        jacobian[2][2] = S::ONE / frame.sin_theta;
+        let mut covariance: Symmetric5<S> = smoothed.similarity(&jacobian);
+        // Where the filter had seen few hits, the subtraction above keeps few digits.
+        let before: Symmetric5<S> =
+            self.halves.get(memory.work, hit).covariance.similarity(&jacobian);
+        for i in 0..5 {
+            covariance[(i, i)] = (before[(i, i)] * S::EPSILON).greater(covariance[(i, i)]);
+        }
+
+        let (local, weight) = (plane.point_to_local(state.position), agreement.weight.diagonal());
+        State {
+            parameters: [
+                local.x,
+                local.y,
+                state.direction.phi(),
+                state.direction.theta(),
+                state.qop,
+            ],
+            covariance,
+            residual: [variance[0] * agreement.pull[0], variance[1] * agreement.pull[1]],
+            residual_variance: [
+                variance[0].squared() * weight[0],
+                variance[1].squared() * weight[1],
+            ],
+            chi2: agreement.chi2(),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! What a back end supplies: memory, and a way to launch.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Duration;
+
+use algebra::Real;
+use vecmem::{Buffer, HostAccessible, View};
+
+use super::plan::Plan;
+use super::{Chain, Error};
+use crate::kernel::{BlockKernel, ItemKernel};
+
+/// A part of the chain that is timed by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each is the stage of that name")]
+pub enum Stage {
+    CopyIn,
+    Sort,
+    Clusters,
+    Measurements,
+    Spacepoints,
+    Binning,
+    Seeds,
+    StartParameters,
+    Finding,
+    Ambiguity,
+    Fit,
+    CopyOut,
+}
+
+impl Stage {
+    /// Its name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::CopyIn => "copy_in",
+            Self::Sort => "sort",
+            Self::Clusters => "clusters",
+            Self::Measurements => "measurements",
+            Self::Spacepoints => "spacepoints",
+            Self::Binning => "binning",
+            Self::Seeds => "seeds",
+            Self::StartParameters => "start_parameters",
+            Self::Finding => "finding",
+            Self::Ambiguity => "ambiguity",
+            Self::Fit => "fit",
+            Self::CopyOut => "copy_out",
+        }
+    }
+}
+
+/// The time that each stage took.
+pub type StageTimes = BTreeMap<Stage, Duration>;
+
+/// Launches kernels, each after the one before has ended.
+///
+/// A kernel is skipped if [`Memory::halted`](crate::kernel::Memory::halted) holds at its start.
+pub trait Executor {
+    /// The launches from here on belong to `stage`.
+    fn stage(&mut self, stage: Stage);
+    /// Runs every item of `kernel`.
+    fn items<K: ItemKernel>(&mut self, kernel: K);
+    /// Runs every block of `kernel`.
+    fn blocks<K: BlockKernel>(&mut self, kernel: K);
+}
+
+/// One batch, ready to run.
+///
+/// Only this crate makes one, so a back end runs only these kernels. Each stays within its views,
+/// and none lets two threads touch one element between barriers unless both only read it or both
+/// use atomic operations.
+#[derive(Debug)]
+pub struct Job<'a, S: Real> {
+    pub(super) chain: &'a Chain<S>,
+    pub(super) plan: &'a Plan<S>,
+    pub(super) inputs: [Range<usize>; 2],
+}
+
+impl<S: Real> Job<'_, S> {
+    /// See [`Memory::shortage`](crate::kernel::Memory::shortage).
+    pub fn shortage(&self) -> View<u64> {
+        self.plan.shortage
+    }
+
+    /// The size of the arena that the kernels use.
+    pub fn bytes(&self) -> usize {
+        self.plan.bytes
+    }
+
+    /// The bytes that the host has written.
+    pub fn inputs(&self) -> [Range<usize>; 2] {
+        self.inputs.clone()
+    }
+
+    /// The bytes that the host will read.
+    pub fn outputs(&self) -> Range<usize> {
+        0..self.plan.output_end
+    }
+}
+
+/// An arena, and the means to run a chain in it.
+pub trait Stream<S: Real>: Send {
+    /// The kind of memory that the host shares with it.
+    type Shared: HostAccessible;
+
+    /// The chain whose constants it has.
+    fn chain(&self) -> &std::sync::Arc<Chain<S>>;
+
+    /// Makes a new arena of `bytes`, of which the host needs the first `shared_bytes`. Until the
+    /// next call, every job has the same launches.
+    fn reserve(&mut self, shared_bytes: usize, bytes: usize) -> Result<(), Error>;
+
+    /// The host's side of the arena.
+    fn shared(&mut self) -> &mut Buffer<Self::Shared>;
+
+    /// Runs `job` to its end, and adds to `times` if it is given.
+    fn run(&mut self, job: &Job<'_, S>, times: Option<&mut StageTimes>) -> Result<(), Error>;
+}

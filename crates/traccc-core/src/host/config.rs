@@ -1,0 +1,242 @@
+//! The settings that decide the physics. `default.toml` explains each.
+
+use serde::{Deserialize, Serialize};
+
+use super::Error;
+
+/// The default configuration as commented TOML.
+pub const DEFAULT_TOML: &str = include_str!("default.toml");
+
+macro_rules! section {
+    ($(#[$doc:meta])+ $name:ident { $($(#[$about:meta])+ $field:ident: $type:ty = $default:expr,)+ }) => {
+        $(#[$doc])+
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        #[non_exhaustive]
+        pub struct $name {
+            $($(#[$about])+ pub $field: $type,)+
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($field: $default,)+ }
+            }
+        }
+    };
+}
+
+section! {
+    /// All settings.
+    Config {
+        /// The version of this format.
+        version: u32 = 1,
+        /// The particles to look for.
+        acceptance: Acceptance = Acceptance::default(),
+        /// How they are carried through the detector.
+        propagation: Propagation = Propagation::default(),
+        /// What makes a seed.
+        seeding: Seeding = Seeding::default(),
+        /// How seeds are followed.
+        finding: Finding = Finding::default(),
+        /// Which candidates survive.
+        ambiguity: Ambiguity = Ambiguity::default(),
+        /// The final fit.
+        fit: Fit = Fit::default(),
+        /// Rounds of seeding and finding, each on the hits that those before have left.
+        passes: Vec<Pass> = vec![
+            Pass { middle_layers: [3, 3], ..Pass::default() },
+            Pass { middle_layers: [2, 5], ..Pass::default() },
+        ],
+    }
+}
+
+section! {
+    /// The particles that seeds are made for. Tracks a little beyond are found too, and kept.
+    Acceptance {
+        /// GeV.
+        min_pt: f64 = 0.5,
+        /// The greatest |η|.
+        max_eta: f64 = 3.0,
+        /// mm.
+        max_d0: f64 = 2.0,
+        /// mm.
+        max_z0: f64 = 200.0,
+    }
+}
+
+section! {
+    /// How tracks are carried through the detector.
+    Propagation {
+        /// The mass assumed for the effects of material, in GeV.
+        mass: f64 = 0.13957,
+        /// The Runge-Kutta stepper's bound on each step's error estimate, in mm.
+        rkn_tolerance: f64 = 0.01,
+    }
+}
+
+section! {
+    /// What makes a seed.
+    Seeding {
+        /// Of the bottom point against the line through the other two, in z.
+        max_triplet_chi2: f64 = 12.0,
+        /// Of the fourth point against the helix of the triplet.
+        max_confirmation_chi2: f64 = 16.0,
+        /// The least step in r between two points of a seed, in mm.
+        min_step: f64 = 5.0,
+        /// Cells by which a cluster may be longer or shorter than its track's path in the sensor.
+        cluster_length_slack: f64 = 0.5,
+    }
+}
+
+section! {
+    /// How seeds are followed.
+    Finding {
+        /// Of a hit against the prediction.
+        max_chi2: f64 = 25.0,
+        /// When a second way through a module is tried.
+        branch_chi2: f64 = 10.0,
+        /// Ways that are tried for a seed, in each direction.
+        max_branches: u32 = 3,
+        /// What a hole takes from the score.
+        hole_cost: f64 = 10.0,
+        /// Modules crossed without a hit.
+        max_holes: u32 = 3,
+        /// The same, one after another.
+        max_holes_in_a_row: u32 = 2,
+        /// Hits on a track.
+        max_hits: u32 = 32,
+        /// Of a candidate.
+        max_chi2_per_ndf: f64 = 5.0,
+    }
+}
+
+section! {
+    /// Which candidates survive.
+    Ambiguity {
+        /// Hits that a track may have in common with better ones.
+        max_shared_hits: u32 = 2,
+    }
+}
+
+section! {
+    /// The final fit.
+    Fit {
+        /// The χ² against all other hits that makes a hit an outlier.
+        outlier_chi2: f64 = 30.0,
+        /// Outliers that may be dropped from a track.
+        max_outliers: u32 = 1,
+    }
+}
+
+section! {
+    /// One round of seeding and finding.
+    Pass {
+        /// The first and last layer of a track, counted from 1, that a middle point may be on.
+        middle_layers: [u32; 2] = [2, 4],
+        /// Layers that may lie between the bottom and the middle point.
+        skip_below: u32 = 0,
+        /// Between the middle and the top point.
+        skip_above: u32 = 0,
+        /// Whether a seed needs a fourth point.
+        needs_confirmation: bool = true,
+        /// Whether a cluster's length limits the slope of its track.
+        use_cluster_length: bool = true,
+        /// Of a candidate.
+        min_hits: u32 = 6,
+        /// Of a candidate.
+        min_score: f64 = 0.0,
+        /// Holes between a candidate's first hit and the beam line.
+        max_inner_holes: u32 = 2,
+        /// In place of the acceptance's.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        min_pt: Option<f64> = None,
+        /// In place of the acceptance's.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        max_d0: Option<f64> = None,
+        /// In place of the acceptance's.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        max_z0: Option<f64> = None,
+    }
+}
+
+impl Pass {
+    /// The particles that this pass makes seeds for.
+    pub(crate) fn acceptance(&self, general: &Acceptance) -> Acceptance {
+        Acceptance {
+            min_pt: self.min_pt.unwrap_or(general.min_pt),
+            max_eta: general.max_eta,
+            max_d0: self.max_d0.unwrap_or(general.max_d0),
+            max_z0: self.max_z0.unwrap_or(general.max_z0),
+        }
+    }
+}
+
+/// Returns an error from the function around it unless each setting is in its range.
+macro_rules! require {
+    ($owner:ident as $prefix:expr; $($($key:ident).+ in $low:literal..=$high:literal,)+) => {$(
+        if !($low..=$high).contains(&$owner.$($key).+) {
+            let key = format!("{}{}", $prefix, stringify!($($key).+));
+            return Err(Error::Config { key, allowed: concat!("from ", $low, " to ", $high) });
+        }
+    )+};
+}
+
+impl Config {
+    /// Checks that every setting is in its range.
+    pub fn check(&self) -> Result<(), Error> {
+        let wrong = |key: String, allowed| Err(Error::Config { key, allowed });
+        if self.version != 1 {
+            return wrong("version".into(), "1: the file is from a later release");
+        }
+        require! { self as "";
+            acceptance.min_pt in 0.05..=10000.0,
+            acceptance.max_eta in 0.01..=6.0,
+            acceptance.max_d0 in 0.0..=1000.0,
+            acceptance.max_z0 in 0.1..=10000.0,
+            propagation.mass in 0.0005..=1000.0,
+            propagation.rkn_tolerance in 0.000001..=10.0,
+            seeding.max_triplet_chi2 in 0.1..=1000.0,
+            seeding.max_confirmation_chi2 in 0.1..=1000.0,
+            seeding.min_step in 0.1..=1000.0,
+            seeding.cluster_length_slack in 0.0..=1000.0,
+            finding.max_chi2 in 0.1..=1000.0,
+            finding.branch_chi2 in 0.0..=1000.0,
+            finding.max_branches in 1..=1000,
+            finding.hole_cost in 0.0..=1000.0,
+            finding.max_holes in 0..=100,
+            finding.max_holes_in_a_row in 0..=100,
+            finding.max_hits in 4..=256,
+            finding.max_chi2_per_ndf in 0.1..=1000.0,
+            ambiguity.max_shared_hits in 0..=256,
+            fit.outlier_chi2 in 1.0..=1000000.0,
+            fit.max_outliers in 0..=8,
+        }
+        if !(1..=16).contains(&self.passes.len()) {
+            return wrong("passes".into(), "a list of 1 to 16 passes");
+        }
+        for (index, pass) in self.passes.iter().enumerate() {
+            let (prefix, acceptance) =
+                (format!("passes.{index}."), pass.acceptance(&self.acceptance));
+            require! { pass as prefix;
+                skip_below in 0..=8,
+                skip_above in 0..=8,
+                min_hits in 4..=256,
+                min_score in -10000.0..=10000.0,
+                max_inner_holes in 0..=100,
+            }
+            require! { acceptance as prefix;
+                min_pt in 0.05..=10000.0,
+                max_d0 in 0.0..=1000.0,
+                max_z0 in 0.1..=10000.0,
+            }
+            let [first, last] = pass.middle_layers;
+            if first < 2 || last < first || last > 100 {
+                return wrong(
+                    prefix + "middle_layers",
+                    "two numbers from 2 to 100, the lesser first",
+                );
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,130 @@
+//! A detector as the chain needs it: its geometry, and the cells of each module.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use algebra::Real;
+use detray::builder::Geometry;
+
+use super::Error;
+use crate::readout::Design;
+
+/// The most cells along one axis of a module: a channel travels in 16 bits.
+const MAX_BINS: u32 = 1 << 16;
+
+/// How a module is divided into equal cells.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Segmentation {
+    /// Cells along each local axis.
+    pub bins: [u32; 2],
+    /// Where the first cell begins on each, in mm.
+    pub min: [f64; 2],
+    /// Where the last ends.
+    pub max: [f64; 2],
+    /// Of the sensitive layer, in mm. 0 if it is not known.
+    pub thickness: f64,
+}
+
+impl Segmentation {
+    /// The fields say what each argument is.
+    pub fn new(bins: [u32; 2], min: [f64; 2], max: [f64; 2], thickness: f64) -> Self {
+        Self { bins, min, max, thickness }
+    }
+
+    /// The size of a cell, in mm.
+    pub fn pitch(&self) -> [f64; 2] {
+        [0, 1].map(|axis| (self.max[axis] - self.min[axis]) / f64::from(self.bins[axis]))
+    }
+
+    /// What is wrong with it, if anything.
+    pub fn flaw(&self) -> Option<&'static str> {
+        if self.bins.iter().any(|bins| !(1..=MAX_BINS).contains(bins)) {
+            Some("an axis must have from 1 to 65536 cells")
+        } else if !self.pitch().iter().all(|&pitch| pitch > 0.0 && pitch.is_finite()) {
+            Some("the cells must end beyond where they begin")
+        } else if !(self.thickness >= 0.0 && self.thickness.is_finite()) {
+            Some("the thickness must not be negative")
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn design<S: Real>(&self) -> Design<S> {
+        let pitch = self.pitch();
+        Design {
+            origin: [0, 1].map(|axis| S::of(self.min[axis] + 0.5 * pitch[axis])),
+            pitch: pitch.map(S::of),
+            thickness: S::of(self.thickness),
+            bins: self.bins,
+        }
+    }
+}
+
+#[derive(Debug)]
+struct Parts {
+    geometry: Geometry,
+    designs: Vec<Segmentation>,
+    design_of_module: Vec<u32>,
+    fingerprint: u64,
+}
+
+/// A tracking detector. A clone shares its data.
+#[derive(Clone, Debug)]
+pub struct Detector(Arc<Parts>);
+
+impl Detector {
+    /// `segmentation` gives the cells of each module of `geometry`, by its identifier.
+    pub fn new(
+        geometry: Geometry,
+        segmentation: impl Fn(u64) -> Option<Segmentation>,
+    ) -> Result<Self, Error> {
+        let (mut designs, mut design_of_module) = (Vec::new(), Vec::new());
+        let mut hasher = DefaultHasher::new();
+        for module in geometry.modules().iter().map(|module| module.id()) {
+            let wrong = |cause| Error::Segmentation { module, cause };
+            let design = segmentation(module).ok_or(wrong("its segmentation is not given"))?;
+            design.flaw().map_or(Ok(()), |cause| Err(wrong(cause)))?;
+            (module, design.bins).hash(&mut hasher);
+            let index = designs.iter().rposition(|known| *known == design).unwrap_or_else(|| {
+                designs.push(design);
+                designs.len() - 1
+            });
+            design_of_module.push(index as u32);
+        }
+        Ok(Self(Arc::new(Parts {
+            geometry,
+            designs,
+            design_of_module,
+            fingerprint: hasher.finish(),
+        })))
+    }
+
+    /// Its modules, layers and volumes.
+    pub fn geometry(&self) -> &Geometry {
+        &self.0.geometry
+    }
+
+    /// The cells of the module with this identifier.
+    pub fn segmentation(&self, module: u64) -> Option<&Segmentation> {
+        self.geometry().module_index(module).map(|index| self.segmentation_at(index))
+    }
+
+    pub(super) fn segmentation_at(&self, index: u32) -> &Segmentation {
+        &self.0.designs[self.0.design_of_module[index as usize] as usize]
+    }
+
+    pub(super) fn module_id(&self, index: u32) -> u64 {
+        self.geometry().modules()[index as usize].id()
+    }
+
+    /// The kinds of segmentation, and the kind of each module.
+    pub(super) fn designs(&self) -> (&[Segmentation], &[u32]) {
+        (&self.0.designs, &self.0.design_of_module)
+    }
+
+    /// Equal for detectors whose cells are numbered alike. It is never stored.
+    pub(super) fn fingerprint(&self) -> u64 {
+        self.0.fingerprint
+    }
+}

@@ -1,0 +1,41 @@
+//! What can go wrong in setting up or running the chain.
+
+/// The chain could not be set up or run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting is out of its range.
+    #[error("configuration: `{key}` must be {allowed}")]
+    Config {
+        /// The setting's full name.
+        key: String,
+        /// Its range.
+        allowed: &'static str,
+    },
+    /// The modules do not make a detector.
+    #[error(transparent)]
+    Geometry(#[from] detray::builder::Error),
+    /// A module's division into cells is missing or makes no sense.
+    #[error("module {module}: {cause}")]
+    Segmentation {
+        /// The module's identifier.
+        module: u64,
+        /// What is wrong.
+        cause: &'static str,
+    },
+    /// The field cannot be used, or not in the way asked for.
+    #[error("magnetic field: {0}")]
+    Field(&'static str),
+    /// Module indices mean nothing in another detector.
+    #[error("an event was made for another detector than the one that reconstructs it")]
+    ForeignEvent,
+    /// There is no GPU to run on.
+    #[error("no usable GPU: {0}")]
+    NoGpu(String),
+    /// The back end failed.
+    #[error("{0}")]
+    Backend(String),
+    /// Memory could not be had.
+    #[error(transparent)]
+    Memory(#[from] vecmem::Error),
+}

@@ -1,0 +1,275 @@
+//! The order of launches: a function for each stage.
+
+use algebra::Real;
+use detray::Sense;
+use detray::stepper::Stepper;
+
+use super::chain::AnyStepper;
+use super::plan::{AmbiguityScratch, ClusteringScratch, FindingScratch, SeedingScratch};
+use super::{Executor, Job, Stage, Until};
+use crate::ambiguity::{CollectTracks, ResolveAmbiguities};
+use crate::clustering::{
+    CountMeasurements, LabelClusters, MakeMeasurements, PartitionCells, SortCells,
+};
+use crate::finding::{EstimateStarts, FollowTracks, JoinLegs, Limits, Selection};
+use crate::fitting::{FitSettings, FitTracks, MakeStates};
+use crate::scan::{ClearCounts, Offsets, ScanTileSums, ScanTiles, SumTiles};
+use crate::seeding::{
+    CollectSeeds, ConfirmTriplets, CountSpacepoints, ElectSeeds, FillBins, FindDoublets,
+    FindTriplets, MakeSpacepoints,
+};
+
+/// A branch is dropped once its pT is below this share of its pass's least.
+const SOFTEST_SHARE: f64 = 0.8;
+
+fn scan(executor: &mut impl Executor, counts: Offsets) {
+    if !counts.tiles.is_empty() {
+        executor.blocks(SumTiles(counts));
+        executor.blocks(ScanTileSums(counts));
+    }
+    executor.blocks(ScanTiles(counts));
+}
+
+impl<S: Real> Job<'_, S> {
+    /// Launches the whole chain.
+    pub fn launch(&self, executor: &mut impl Executor) {
+        self.measurements(executor);
+        if self.chain.options.until >= Until::Spacepoints {
+            self.spacepoints(executor);
+        }
+        if self.chain.options.until >= Until::Seeds {
+            match self.chain.stepper {
+                AnyStepper::Helix(stepper) => self.tracks(executor, stepper),
+                AnyStepper::Rkn(stepper) => self.tracks(executor, stepper),
+            }
+        }
+    }
+
+    fn tracks(&self, executor: &mut impl Executor, stepper: impl Stepper<S> + Sync) {
+        let (passes, to_the_end) =
+            (self.chain.tables.len(), self.chain.options.until >= Until::Tracks);
+        for pass in 0..passes {
+            self.seeds(executor, pass);
+            if to_the_end || pass + 1 < passes {
+                self.candidates(executor, stepper, pass);
+            }
+        }
+        if to_the_end {
+            self.resolve(executor);
+            self.fit(executor, stepper);
+        }
+    }
+
+    fn measurements(&self, executor: &mut impl Executor) {
+        let ClusteringScratch { partitions, cells_per_row, sorted, labels, members } =
+            self.plan.clustering;
+        let (readout, measurements) = (self.chain.readout, self.plan.measurements);
+        let offsets = measurements.offsets;
+        executor.stage(Stage::Sort);
+        executor.items(PartitionCells { readout, partitions, cells_per_row });
+        executor.blocks(SortCells { partitions, cells_per_row, sorted });
+
+        executor.stage(Stage::Clusters);
+        executor.items(ClearCounts(offsets));
+        executor.blocks(LabelClusters { partitions, sorted, labels, members, counts: offsets });
+        scan(executor, offsets);
+
+        executor.stage(Stage::Measurements);
+        executor.blocks(MakeMeasurements {
+            readout,
+            partitions,
+            sorted,
+            labels,
+            members,
+            measurements,
+        });
+        executor.items(CountMeasurements {
+            modules: readout.modules(),
+            batch: self.plan.batch,
+            offsets,
+        });
+    }
+
+    fn spacepoints(&self, executor: &mut impl Executor) {
+        let (chain, plan) = (self.chain, self.plan);
+        executor.stage(Stage::Spacepoints);
+        executor.items(MakeSpacepoints {
+            length_slack: S::of(chain.config.seeding.cluster_length_slack),
+            detector: chain.detector,
+            readout: chain.readout,
+            layer_of_module: chain.layer_of_module,
+            measurements: plan.measurements,
+            spacepoints: plan.spacepoints,
+        });
+    }
+
+    fn seeds(&self, executor: &mut impl Executor, pass: usize) {
+        let SeedingScratch { mut bins, places, doublets, triplets, election } = self.plan.seeding;
+        let (tables, measurements, spacepoints) =
+            (self.chain.tables[pass], self.plan.measurements, self.plan.spacepoints);
+        bins.offsets.len = self.plan.batch.events.times(tables.bins);
+        executor.stage(Stage::Binning);
+        executor.items(ClearCounts(bins.offsets));
+        executor.items(CountSpacepoints {
+            tables,
+            measurements,
+            spacepoints,
+            bins,
+            places,
+            doublets,
+            triplets,
+            election,
+        });
+        scan(executor, bins.offsets);
+        let uses_cluster_length = tables.cuts.uses_cluster_length;
+        executor.items(FillBins { measurements, spacepoints, bins, places, uses_cluster_length });
+
+        executor.stage(Stage::Seeds);
+        executor.items(FindDoublets { tables, bins, doublets });
+        executor.items(FindTriplets { tables, bins, doublets, triplets });
+        executor.items(ConfirmTriplets { tables, bins, triplets, election });
+        executor.items(ElectSeeds { bins, triplets, election });
+        scan(executor, election.ranks);
+        let (modules, seeds) = (self.chain.readout.modules(), self.plan.seeds);
+        executor.items(CollectSeeds { pass: pass as u32, modules, measurements, election, seeds });
+    }
+
+    fn candidates(
+        &self,
+        executor: &mut impl Executor,
+        stepper: impl Stepper<S> + Sync,
+        pass: usize,
+    ) {
+        let FindingScratch { starts, trial, outward, inward } = self.plan.finding;
+        let (plan, config, detector) = (self.plan, &self.chain.config, self.chain.detector);
+        let (batch, measurements, spacepoints, seeds) =
+            (plan.batch, plan.measurements, plan.spacepoints, plan.seeds);
+        let (finding, own, pass) = (&config.finding, &config.passes[pass], pass as u32);
+        let limits = Limits {
+            mass: S::of(config.propagation.mass),
+            max_chi2: S::of(finding.max_chi2),
+            branch_chi2: S::of(finding.branch_chi2),
+            hole_cost: S::of(finding.hole_cost),
+            max_curvature: S::of(1.0 / (SOFTEST_SHARE * own.acceptance(&config.acceptance).min_pt)),
+            max_holes: finding.max_holes,
+            max_holes_in_a_row: finding.max_holes_in_a_row,
+            max_branches: finding.max_branches,
+        };
+        for (sense, best) in [(Sense::Forward, outward), (Sense::Backward, inward)] {
+            executor.stage(Stage::StartParameters);
+            executor.items(EstimateStarts {
+                stepper,
+                pass,
+                sense,
+                measurements,
+                spacepoints,
+                seeds,
+                outward,
+                starts,
+            });
+            executor.stage(Stage::Finding);
+            executor.items(FollowTracks {
+                stepper,
+                limits,
+                pass,
+                sense,
+                detector,
+                batch,
+                measurements,
+                seeds,
+                starts,
+                trial,
+                best,
+            });
+        }
+        let selection = Selection {
+            max_chi2_per_ndf: S::of(finding.max_chi2_per_ndf),
+            hit_score: limits.max_chi2,
+            min_score: S::of(own.min_score),
+            min_hits: own.min_hits,
+            max_holes: finding.max_holes,
+            max_inner_holes: own.max_inner_holes,
+        };
+        let candidates = plan.candidates;
+        executor.items(JoinLegs {
+            selection,
+            pass,
+            batch,
+            seeds,
+            measurements,
+            spacepoints,
+            outward,
+            inward,
+            candidates,
+        });
+    }
+
+    fn resolve(&self, executor: &mut impl Executor) {
+        let AmbiguityScratch { entries, bids, owners } = self.plan.ambiguity;
+        let (plan, passes) = (self.plan, self.chain.tables.len() as u32);
+        let (seeds, candidates, tracks) = (plan.seeds, plan.candidates, plan.tracks);
+        executor.stage(Stage::Ambiguity);
+        executor.blocks(ResolveAmbiguities {
+            max_shared: self.chain.config.ambiguity.max_shared_hits,
+            passes,
+            batch: plan.batch,
+            seeds,
+            candidates,
+            entries,
+            bids,
+            owners,
+            track_counts: tracks.track_offsets,
+            hit_counts: tracks.hit_offsets,
+        });
+        scan(executor, tracks.track_offsets);
+        scan(executor, tracks.hit_offsets);
+        executor.items(CollectTracks {
+            passes,
+            hit_capacity: tracks.hits.len(),
+            seeds,
+            candidates,
+            entries,
+            track_offsets: tracks.track_offsets,
+            hit_offsets: tracks.hit_offsets,
+            survivors: plan.survivors,
+        });
+    }
+
+    fn fit(&self, executor: &mut impl Executor, stepper: impl Stepper<S> + Sync) {
+        let (plan, config, detector) = (self.plan, &self.chain.config, self.chain.detector);
+        let (survivors, tracks, halves) = (plan.survivors, plan.tracks, plan.fit.halves);
+        let settings = FitSettings {
+            mass: S::of(config.propagation.mass),
+            outlier_chi2: S::of(config.fit.outlier_chi2),
+            min_hits: config.passes.iter().map(|pass| pass.min_hits).min().unwrap_or(0),
+            max_outliers: config.fit.max_outliers,
+        };
+        executor.stage(Stage::Fit);
+        for (round, lists) in (0..).zip(plan.fit.rounds.windows(2)) {
+            executor.items(FitTracks {
+                stepper,
+                settings,
+                round,
+                detector,
+                measurements: plan.measurements,
+                candidates: plan.candidates,
+                survivors,
+                this_round: lists[0],
+                next_round: lists[1],
+                steps: plan.fit.steps,
+                halves,
+                tracks,
+            });
+        }
+        if self.chain.options.states {
+            executor.items(MakeStates {
+                stepper,
+                detector,
+                survivors,
+                tracks,
+                halves,
+                states: plan.states,
+            });
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! Deriving a pass's seeding tables from the geometry, by shooting rays from the beam line.
+
+use algebra::Real;
+use detray::builder::Layer as Shape;
+use vecmem::Image;
+
+use super::config::{Acceptance, Config, Pass};
+use super::{Detector, Error};
+use crate::NONE;
+use crate::seeding::{COLUMNS, Cuts, Layer, Link, REGIONS, Tables, slant};
+
+/// Starting points along the beam line.
+const ORIGINS: u32 = 24;
+/// A ray within this of a layer's edge may or may not cross it: mm, and as a share of its way there.
+const EDGE: [f64; 2] = [2.0, 0.02];
+/// The length of a bin along a layer, in mm, unless that makes more than `MAX_ROWS`.
+const ROW_LENGTH: f64 = 10.0;
+const MAX_ROWS: f64 = 128.0;
+/// Layers that may lie between the top point and the fourth.
+const SKIP_TO_FOURTH: u32 = 1;
+/// Highland's 13.6 MeV, times his logarithmic term for a layer of about 2 % of a radiation length.
+const SCATTERING_SCALE: f64 = 13.6e-3 * 0.86;
+
+/// A layer that a ray may cross.
+struct Meeting {
+    layer: usize,
+    r: f64,
+    is_sure: bool,
+}
+
+/// Where the ray z = z0 + slope r meets `shape`, if it may.
+fn meet(layer: usize, shape: &Shape, z0: f64, slope: f64, from: [f64; 2]) -> Option<Meeting> {
+    let (depth, along) = (shape.depth(), shape.along());
+    let at = depth.map(|d| if shape.is_barrel { z0 + slope * d } else { (d - z0) / slope });
+    let (low, high) = (at[0].lesser(at[1]), at[0].greater(at[1]));
+    let margin = EDGE[0] + EDGE[1] * (low - from[usize::from(shape.is_barrel)]).abs();
+    let r = 0.5 * if shape.is_barrel { depth[0] + depth[1] } else { low + high };
+    (r > 0.0 && r.is_finite() && high > along[0] - margin && low < along[1] + margin).then_some(
+        Meeting { layer, r, is_sure: low > along[0] + margin && high < along[1] - margin },
+    )
+}
+
+/// The meetings of `others`, which lead away from a point, with at most `skip` sure ones before.
+fn within<'a>(
+    others: impl Iterator<Item = &'a Meeting>,
+    skip: u32,
+) -> impl Iterator<Item = &'a Meeting> {
+    others.scan(0, move |passed, meeting| {
+        let reached = *passed <= skip;
+        *passed += u32::from(meeting.is_sure);
+        reached.then_some(meeting)
+    })
+}
+
+/// For each region of each layer, the layers that it leads to and the range of slopes.
+struct Table(Vec<Vec<(usize, [f64; 2])>>);
+
+impl Table {
+    fn add<'a>(
+        &mut self,
+        rows: &[usize],
+        meetings: impl Iterator<Item = &'a Meeting>,
+        slopes: [f64; 2],
+    ) {
+        for meeting in meetings {
+            for &row in rows {
+                match self.0[row].iter_mut().find(|link| link.0 == meeting.layer) {
+                    Some((_, range)) => {
+                        *range = [range[0].lesser(slopes[0]), range[1].greater(slopes[1])]
+                    }
+                    None => self.0[row].push((meeting.layer, slopes)),
+                }
+            }
+        }
+    }
+
+    fn rows<S: Real>(&self) -> Vec<Vec<Link<S>>> {
+        let link = |&(layer, slopes): &(usize, [f64; 2])| Link {
+            slopes: slopes.map(S::of),
+            layer: layer as u32,
+            padding: 0,
+        };
+        self.0.iter().map(|row| row.iter().map(link).collect()).collect()
+    }
+}
+
+/// The tables of tops, bottoms and fourth points.
+fn scan(shapes: &[Shape], pass: &Pass, acceptance: &Acceptance, max_curvature: f64) -> [Table; 3] {
+    let [mut tops, mut bottoms, mut fourths] =
+        [(); 3].map(|()| Table(vec![Vec::new(); shapes.len() * REGIONS as usize]));
+    let [first, last] = pass.middle_layers;
+    let z0_step = 2.0 * acceptance.max_z0 / f64::from(ORIGINS);
+    for (layer, shape) in shapes.iter().enumerate() {
+        let ([start, end], depth) = (shape.along(), 0.5 * (shape.depth()[0] + shape.depth()[1]));
+        for edge in 0..=REGIONS {
+            // A ray through the edge between two regions speaks for both.
+            let rows = [edge.saturating_sub(1), edge.min(REGIONS - 1)]
+                .map(|region| layer * REGIONS as usize + region as usize);
+            let along = start + (end - start) * f64::from(edge) / f64::from(REGIONS);
+            let (r, z) = if shape.is_barrel { (depth, along) } else { (along.greater(1.0), depth) };
+            let bending = slant(0.5 * max_curvature * r);
+            let max_slope = acceptance.max_eta.sinh() * (1.0 + EDGE[1] + bending);
+            for origin in 0..=ORIGINS {
+                let z0 = z0_step * f64::from(origin) - acceptance.max_z0;
+                let slope = (z - z0) / r;
+                let half = z0_step / r + slope.abs() * bending;
+                if slope.abs() - half > max_slope {
+                    continue;
+                }
+                let slopes = [(slope - half).greater(-max_slope), (slope + half).lesser(max_slope)];
+                let mut meetings: Vec<_> = (shapes.iter().enumerate())
+                    .filter(|&(other, _)| other != layer)
+                    .filter_map(|(other, shape)| meet(other, shape, z0, slope, [r, z]))
+                    .collect();
+                meetings.sort_by(|a, b| a.r.total_cmp(&b.r));
+                let (inner, outer) =
+                    meetings.split_at(meetings.partition_point(|meeting| meeting.r < r));
+                let earliest = inner.iter().filter(|meeting| meeting.is_sure).count() as u32 + 1;
+                let latest = inner.len() as u32 + 1;
+                if earliest <= last && latest >= first {
+                    tops.add(&rows, within(outer.iter(), pass.skip_above), slopes);
+                    bottoms.add(&rows, within(inner.iter().rev(), pass.skip_below), slopes);
+                }
+                if earliest <= last + 1 + pass.skip_above && latest > first {
+                    fourths.add(&rows, within(outer.iter(), SKIP_TO_FOURTH), slopes);
+                }
+            }
+        }
+    }
+    [tops, bottoms, fourths]
+}
+
+/// The variances of a layer's measurements across and along it: those of its coarsest module.
+fn variances(detector: &Detector, shape: &Shape) -> [f64; 2] {
+    let mut worst = [0.0; 2];
+    for &module in &shape.modules {
+        let plane = detector.geometry().modules()[module as usize].transform();
+        let [u, v] = detector.segmentation_at(module).pitch().map(|pitch| pitch * pitch / 12.0);
+        let sideways = algebra::Vector3::new(-plane.translation.y, plane.translation.x, 0.0);
+        let u_is_across = plane.u.dot(sideways).abs() >= plane.v.dot(sideways).abs();
+        let own = if u_is_across { [u, v] } else { [v, u] };
+        worst = [own[0].greater(worst[0]), own[1].greater(worst[1])];
+    }
+    worst
+}
+
+/// The tables of `pass`, in a field of `bz` GeV/(e mm) on the beam line.
+pub(super) fn tables<S: Real>(
+    detector: &Detector,
+    config: &Config,
+    pass: &Pass,
+    bz: f64,
+    image: &mut Image,
+) -> Result<Tables<S>, Error> {
+    let (shapes, acceptance) = (detector.geometry().layers(), pass.acceptance(&config.acceptance));
+    let max_curvature = bz.abs() / acceptance.min_pt;
+    let links = scan(shapes, pass, &acceptance, max_curvature);
+
+    let mut used = vec![false; shapes.len()];
+    for (row, links) in links.iter().flat_map(|table| table.0.iter().enumerate()) {
+        for &(layer, _) in links {
+            (used[layer], used[row / REGIONS as usize]) = (true, true);
+        }
+    }
+    let mut bins = 0;
+    let layers: Vec<_> = (shapes.iter().zip(used))
+        .map(|(shape, is_used)| {
+            let length = shape.along()[1] - shape.along()[0];
+            let rows = (length / ROW_LENGTH).ceil().clamp(1.0, MAX_ROWS) as u32;
+            let first_bin = if is_used { bins } else { NONE };
+            bins += if is_used { rows * COLUMNS } else { 0 };
+            Layer {
+                depth: shape.depth().map(S::of),
+                along: shape.along().map(S::of),
+                inverse_length: S::of(1.0 / length),
+                variance: variances(detector, shape).map(S::of),
+                scattering: S::of((SCATTERING_SCALE / bz).powi(2) * shape.radiation_lengths),
+                is_barrel: shape.is_barrel.into(),
+                rows,
+                first_bin,
+                padding: 0,
+            }
+        })
+        .collect();
+
+    let cuts = Cuts {
+        max_curvature: S::of(max_curvature),
+        max_d0: S::of(acceptance.max_d0),
+        max_z0: S::of(acceptance.max_z0),
+        max_triplet_chi2: S::of(config.seeding.max_triplet_chi2),
+        max_confirmation_chi2: S::of(config.seeding.max_confirmation_chi2),
+        min_step: S::of(config.seeding.min_step),
+        needs_confirmation: pass.needs_confirmation.into(),
+        uses_cluster_length: pass.use_cluster_length.into(),
+    };
+    Ok(Tables {
+        cuts,
+        layers: image.push(&layers)?,
+        tops: image.push_jagged(&links[0].rows())?,
+        bottoms: image.push_jagged(&links[1].rows())?,
+        fourths: image.push_jagged(&links[2].rows())?,
+        bins,
+    })
+}

@@ -1,0 +1,324 @@
+//! What comes of an event.
+//!
+//! A [`Reconstruction`] keeps the kernels' own records, and hands out each as `f64`, which holds a
+//! single-precision result exactly.
+
+use algebra::{Real, Symmetric5};
+use serde::Serialize;
+
+use super::Detector;
+use crate::clustering::{Cluster, Point};
+pub use crate::fitting::FitStatus;
+use crate::{fitting, seeding};
+
+/// The width of the floating-point numbers that the chain computes with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Precision {
+    /// Single.
+    #[default]
+    F32,
+    /// Double.
+    F64,
+}
+
+/// An event's part of a batch's output.
+#[derive(Clone, Debug, PartialEq)]
+#[doc(hidden)]
+pub struct Raw<S: Real> {
+    pub(super) points: Vec<Point<S>>,
+    pub(super) clusters: Vec<Cluster>,
+    pub(super) spacepoints: Vec<seeding::Spacepoint<S>>,
+    pub(super) seeds: Vec<[u32; 3]>,
+    pub(super) tracks: Vec<fitting::Track<S>>,
+    pub(super) hits: Vec<fitting::Hit<S>>,
+    pub(super) states: Vec<fitting::State<S>>,
+}
+
+impl<S: Real> Raw<S> {
+    pub(super) const EMPTY: Self = Self {
+        points: Vec::new(),
+        clusters: Vec::new(),
+        spacepoints: Vec::new(),
+        seeds: Vec::new(),
+        tracks: Vec::new(),
+        hits: Vec::new(),
+        states: Vec::new(),
+    };
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[doc(hidden)]
+pub enum AnyRaw {
+    F32(Raw<f32>),
+    F64(Raw<f64>),
+}
+
+/// A scalar that the chain runs in.
+pub trait Precise: Real {
+    /// Which it is.
+    const PRECISION: Precision;
+
+    #[doc(hidden)]
+    fn erase(raw: Raw<Self>) -> AnyRaw;
+}
+
+impl Precise for f32 {
+    const PRECISION: Precision = Precision::F32;
+
+    fn erase(raw: Raw<Self>) -> AnyRaw {
+        AnyRaw::F32(raw)
+    }
+}
+
+impl Precise for f64 {
+    const PRECISION: Precision = Precision::F64;
+
+    fn erase(raw: Raw<Self>) -> AnyRaw {
+        AnyRaw::F64(raw)
+    }
+}
+
+/// Evaluates `$body` on the records of either precision.
+macro_rules! with_raw {
+    ($result:expr, |$raw:ident| $body:expr) => {
+        match &$result.raw {
+            AnyRaw::F32($raw) => $body,
+            AnyRaw::F64($raw) => $body,
+        }
+    };
+}
+
+/// How much of everything an event had. A stage that did not run counts 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Counts {
+    /// As given, with repeats.
+    pub cells: usize,
+    /// One for each cluster.
+    pub measurements: usize,
+    /// Of all passes.
+    pub seeds: usize,
+    /// Seeds that grew into a track, before ambiguity resolution.
+    pub candidates: usize,
+    /// After it.
+    pub tracks: usize,
+    /// Those of the tracks whose status is not [`FitStatus::Fitted`].
+    pub failed_fits: usize,
+    /// Branches that ended because they could not be propagated.
+    pub lost_in_propagation: usize,
+    /// Searches that left a branch untried.
+    pub limited_by_max_branches: usize,
+    /// Branches and candidates that had more hits than may be kept.
+    pub limited_by_max_hits: usize,
+}
+
+/// The position of a cluster on its module.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Measurement {
+    /// The module's identifier.
+    pub module: u64,
+    /// mm.
+    pub local: [f64; 2],
+    /// mm².
+    pub variance: [f64; 2],
+    /// The cells of the cluster, without repeats.
+    pub cells: u32,
+}
+
+/// A measurement on a track.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Hit {
+    /// Its index among the event's measurements.
+    pub measurement: usize,
+    /// Its module's identifier.
+    pub module: u64,
+    /// Its position there, in mm.
+    pub local: [f64; 2],
+}
+
+/// A track on one of its modules, from all of its hits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TrackState {
+    /// local0, local1, φ, θ and q/p.
+    pub parameters: [f64; 5],
+    /// Their covariance.
+    pub covariance: [[f64; 5]; 5],
+    /// The measurement less the track, in mm.
+    pub residual: [f64; 2],
+    /// mm².
+    pub residual_variance: [f64; 2],
+    /// What the track's χ² would fall by without this hit.
+    pub chi2: f64,
+}
+
+/// A fitted track, at its closest approach to the z axis: `(−d0 sin φ, d0 cos φ, z0)`.
+///
+/// Unless `status` is [`FitStatus::Fitted`], its hits hold but its numbers are 0.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Track {
+    /// mm.
+    pub d0: f64,
+    /// mm.
+    pub z0: f64,
+    /// The azimuth of the momentum, in [−π, π].
+    pub phi: f64,
+    /// Its angle to the z axis.
+    pub theta: f64,
+    /// Charge over momentum, in e/GeV.
+    pub qop: f64,
+    /// Of those five, in that order.
+    pub covariance: [[f64; 5]; 5],
+    /// Of the fit.
+    pub chi2: f64,
+    /// Its degrees of freedom.
+    pub ndf: u32,
+    /// Modules crossed without a hit, between the first hit and the last.
+    pub holes: u32,
+    /// Hits that the fit dropped.
+    pub outliers: u32,
+    /// How the fit ended.
+    pub status: FitStatus,
+    /// From the inside out.
+    pub hits: Vec<Hit>,
+    /// One for each hit if they were asked for, or else none.
+    pub states: Vec<TrackState>,
+}
+
+impl Track {
+    /// The transverse momentum in GeV, for a unit charge.
+    pub fn pt(&self) -> f64 {
+        self.theta.sin() / self.qop.abs()
+    }
+
+    /// The pseudorapidity.
+    pub fn eta(&self) -> f64 {
+        -(0.5 * self.theta).tan().ln()
+    }
+}
+
+/// Everything found in one event.
+#[derive(Clone, Debug)]
+pub struct Reconstruction {
+    detector: Detector,
+    counts: Counts,
+    raw: AnyRaw,
+}
+
+impl PartialEq for Reconstruction {
+    fn eq(&self, other: &Self) -> bool {
+        self.counts == other.counts && self.raw == other.raw
+    }
+}
+
+fn wide<S: Real, const N: usize>(values: [S; N]) -> [f64; N] {
+    values.map(S::to_f64)
+}
+
+fn square<S: Real>(covariance: &Symmetric5<S>) -> [[f64; 5]; 5] {
+    covariance.corner::<5, 5>().0.map(wide)
+}
+
+impl Reconstruction {
+    pub(super) fn new<S: Precise>(detector: Detector, counts: Counts, raw: Raw<S>) -> Self {
+        Self { detector, counts, raw: S::erase(raw) }
+    }
+
+    /// How much of everything there was.
+    pub fn counts(&self) -> &Counts {
+        &self.counts
+    }
+
+    /// What it was computed in.
+    pub fn precision(&self) -> Precision {
+        if matches!(self.raw, AnyRaw::F32(_)) { Precision::F32 } else { Precision::F64 }
+    }
+
+    /// The measurements, by module and first cell. With tracks they come only if asked for.
+    pub fn measurements(&self) -> impl ExactSizeIterator<Item = Measurement> {
+        (0..with_raw!(self, |raw| raw.points.len())).map(|i| {
+            with_raw!(self, |raw| Measurement {
+                module: self.detector.module_id(raw.clusters[i].module),
+                local: wide(raw.points[i].local),
+                variance: wide(raw.points[i].variance),
+                cells: raw.clusters[i].cells,
+            })
+        })
+    }
+
+    /// x, y and z of each measurement in mm, if the chain stopped at spacepoints.
+    pub fn spacepoints(&self) -> impl ExactSizeIterator<Item = [f64; 3]> {
+        (0..with_raw!(self, |raw| raw.spacepoints.len())).map(|i| {
+            with_raw!(self, |raw| {
+                let position = raw.spacepoints[i].position;
+                wide([position.x, position.y, position.z])
+            })
+        })
+    }
+
+    /// The hits of each seed from the inside out, if the chain stopped at seeds.
+    pub fn seeds(&self) -> impl ExactSizeIterator<Item = Vec<Hit>> {
+        with_raw!(self, |raw| &raw.seeds).iter().map(|seed| {
+            let hit = |&measurement: &u32| {
+                with_raw!(self, |raw| {
+                    let (local, module) = (
+                        raw.points[measurement as usize].local,
+                        raw.clusters[measurement as usize].module,
+                    );
+                    self.hit(&fitting::Hit { local, measurement, module })
+                })
+            };
+            seed.iter().map(hit).collect()
+        })
+    }
+
+    /// The tracks, by pass and then by the middle measurement of their seeds.
+    pub fn tracks(&self) -> impl ExactSizeIterator<Item = Track> {
+        (0..with_raw!(self, |raw| raw.tracks.len()))
+            .map(|i| with_raw!(self, |raw| self.track(raw, &raw.tracks[i])))
+    }
+
+    fn hit<S: Real>(&self, hit: &fitting::Hit<S>) -> Hit {
+        Hit {
+            measurement: hit.measurement as usize,
+            module: self.detector.module_id(hit.module),
+            local: wide(hit.local),
+        }
+    }
+
+    fn track<S: Real>(&self, raw: &Raw<S>, track: &fitting::Track<S>) -> Track {
+        let hits = track.first_hit as usize..(track.first_hit + track.hits) as usize;
+        let state = |state: &fitting::State<S>| TrackState {
+            parameters: wide(state.parameters),
+            covariance: square(&state.covariance),
+            residual: wide(state.residual),
+            residual_variance: wide(state.residual_variance),
+            chi2: state.chi2.to_f64(),
+        };
+        let [d0, z0, phi, theta, qop] = wide(track.parameters);
+        Track {
+            d0,
+            z0,
+            phi,
+            theta,
+            qop,
+            covariance: square(&track.covariance),
+            chi2: track.chi2.to_f64(),
+            ndf: 2 * track.hits - 5,
+            holes: track.holes,
+            outliers: track.outliers,
+            status: match track.status {
+                0 => FitStatus::Fitted,
+                1 => FitStatus::PropagationFailed,
+                _ => FitStatus::NumericalFailure,
+            },
+            states: raw.states.get(hits.clone()).unwrap_or_default().iter().map(state).collect(),
+            hits: raw.hits[hits].iter().map(|hit| self.hit(hit)).collect(),
+        }
+    }
+}

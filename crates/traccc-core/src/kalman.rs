@@ -1,0 +1,162 @@
+//! The Kalman filter's steps, shared by track finding and the fit.
+
+use algebra::{Matrix, Real, Symmetric, Symmetric2, Symmetric5, Vector3};
+use detray::material::Slab;
+use detray::{Actor, Crossing, Curvilinear, FreeState, Jacobian, Sense};
+
+use crate::clustering::Point;
+
+/// The covariance of a track in its curvilinear frame, kept up as it is propagated.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Filter<S: Real> {
+    pub covariance: Symmetric5<S>,
+    /// GeV.
+    pub mass: S,
+    /// The q/p to take the effects of material at. With `None` it is the estimate so far, softened
+    /// by its error.
+    pub reference_qop: Option<S>,
+}
+
+impl<S: Real> Actor<S> for Filter<S> {
+    #[inline(always)]
+    fn stepped(&mut self, jacobian: &Jacobian<S>) {
+        self.covariance = jacobian.transport(&self.covariance);
+    }
+
+    #[inline(always)]
+    fn material(&mut self, state: &mut FreeState<S>, sense: Sense, slab: &Slab<S>, stretch: S) {
+        let qop = match self.reference_qop {
+            Some(qop) => qop,
+            None => state.qop.mul_add(state.qop, self.covariance[(4, 4)]).sqrt(),
+        };
+        let effect = slab.interact(self.mass, qop, stretch);
+        self.covariance[(2, 2)] += effect.angle_variance;
+        self.covariance[(3, 3)] += effect.angle_variance;
+        self.covariance[(4, 4)] += (qop * effect.straggling).squared();
+        state.qop =
+            (S::HALF.lesser(effect.momentum_loss) * sense.sign()).mul_add(state.qop, state.qop);
+    }
+}
+
+/// Where a track is expected on a module.
+pub(crate) struct Prediction<S: Real> {
+    frame: Curvilinear<S>,
+    local: [S; 2],
+    /// From the two curvilinear displacements to the module's coordinates.
+    pub projection: Matrix<S, 2, 2>,
+    /// Of the position on the module.
+    pub covariance: Symmetric2<S>,
+}
+
+/// What an update did, for the smoother.
+pub(crate) struct Update<S: Real> {
+    pub chi2: S,
+    /// In curvilinear parameters.
+    pub gain: Matrix<S, 5, 2>,
+    /// The inverse covariance of the residual.
+    pub weight: Symmetric2<S>,
+    /// That times the residual.
+    pub pull: [S; 2],
+}
+
+impl<S: Real> Prediction<S> {
+    #[inline(always)]
+    pub fn new(state: &FreeState<S>, covariance: &Symmetric5<S>, crossing: &Crossing<S>) -> Self {
+        let frame = Curvilinear::across(state.direction);
+        let projection = crossing.embedding(&frame).inverse();
+        let position: Symmetric2<S> =
+            Symmetric([covariance[(0, 0)], covariance[(1, 0)], covariance[(1, 1)]]);
+        Self {
+            frame,
+            local: crossing.local,
+            projection,
+            covariance: position.similarity(&projection),
+        }
+    }
+
+    #[inline(always)]
+    fn residual(&self, point: &Point<S>) -> ([S; 2], Symmetric2<S>) {
+        let residual = [point.local[0] - self.local[0], point.local[1] - self.local[1]];
+        (residual, self.covariance + Symmetric::from_diagonal(point.variance))
+    }
+
+    /// The χ² of `point`, if it is below `limit`.
+    #[inline(always)]
+    pub fn chi2_below(&self, point: &Point<S>, limit: S) -> Option<S> {
+        let (r, s) = self.residual(point);
+        let adjugate: Symmetric2<S> = Symmetric([s.0[2], -s.0[1], s.0[0]]);
+        let scaled = adjugate.quadratic_form(r);
+        if scaled >= S::ZERO && scaled < limit * s.determinant() {
+            Some(scaled / s.determinant())
+        } else {
+            None
+        }
+    }
+
+    /// Takes `point` into the state and its covariance. The state stays on the module.
+    ///
+    /// The work is done in the module's coordinates, where the measured rows of the new covariance
+    /// are products, V S⁻¹ C. The usual difference C − K S Kᵀ loses all its digits in single
+    /// precision when a broad prediction meets a sharp measurement.
+    #[inline(always)]
+    pub fn update(
+        &self,
+        state: &mut FreeState<S>,
+        covariance: &mut Symmetric5<S>,
+        crossing: &Crossing<S>,
+        field: Vector3<S>,
+        point: &Point<S>,
+    ) -> Update<S> {
+        let (residual, spread) = self.residual(point);
+        let weight = spread.inverse();
+        let pull = weight.corner::<2, 2>() * residual;
+
+        // The other three parameters against the two on the module.
+        let columns = covariance.corner::<5, 2>();
+        let cross = Matrix([columns[2], columns[3], columns[4]]) * self.projection.transposed();
+        let position_gain = self.covariance.corner::<2, 2>() * weight.corner::<2, 2>();
+        let other_gain = cross * weight.corner::<2, 2>();
+
+        let (moved, change) = (position_gain * residual, other_gain * residual);
+        // On the module the track has moved along itself too, and has turned on the way.
+        let lead = moved[0].mul_add(crossing.direction.x, moved[1] * crossing.direction.y);
+        let turned =
+            self.frame.v.mul_add(change[1], self.frame.u.mul_add(change[0], state.direction));
+        state.direction = state.bending(field).mul_add(lead, turned).normalized();
+        state.position =
+            crossing.plane.point_to_global([self.local[0] + moved[0], self.local[1] + moved[1]]);
+        state.qop += change[2];
+
+        let [v0, v1] = point.variance;
+        let embedding = crossing.embedding(&Curvilinear::across(state.direction));
+        let on_module: Symmetric2<S> = Symmetric([
+            position_gain[0][0] * v0,
+            position_gain[1][0] * v0,
+            position_gain[1][1] * v1,
+        ]);
+        let position: Symmetric2<S> = on_module.similarity(&embedding);
+        [covariance[(0, 0)], covariance[(1, 0)], covariance[(1, 1)]] = position.0;
+        let learnt = other_gain * cross.transposed();
+        for i in 0..3 {
+            [covariance[(i + 2, 0)], covariance[(i + 2, 1)]] =
+                embedding * [other_gain[i][0] * v0, other_gain[i][1] * v1];
+            for j in 0..3 {
+                if j < i {
+                    covariance[(i + 2, j + 2)] -= learnt[i][j];
+                }
+            }
+            // What is left of a variance cannot be told from less than its rounding.
+            let before = covariance[(i + 2, i + 2)];
+            covariance[(i + 2, i + 2)] =
+                (before * S::EPSILON * S::of(4.0)).greater(before - learnt[i][i]);
+        }
+
+        let top = embedding * position_gain;
+        Update {
+            chi2: S::ZERO.greater(pull[0].mul_add(residual[0], pull[1] * residual[1])),
+            gain: Matrix([top[0], top[1], other_gain[0], other_gain[1], other_gain[2]]),
+            weight,
+            pull,
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! The two kinds of kernel, and the memory that they see.
+
+use simt::Block;
+use vecmem::{AppendView, Arena, ConstArena, Plain, View};
+
+/// A buffer whose need is known only on the device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each names what it holds")]
+pub enum Capacity {
+    Measurements,
+    Doublets,
+    Triplets,
+    Seeds,
+    Tracks,
+    TrackHits,
+}
+
+impl Capacity {
+    /// How many there are.
+    pub const COUNT: usize = Self::TrackHits as usize + 1;
+}
+
+/// All that a kernel can reach.
+#[derive(Clone, Copy, Debug)]
+pub struct Memory<'a> {
+    /// The detector, the field and tables made from them.
+    pub constants: ConstArena<'a>,
+    /// The arena of one batch.
+    pub work: Arena<'a>,
+    /// In `work`: for each [`Capacity`] what it lacked room for, or 0; then the flag that halts.
+    pub shortage: View<u64>,
+}
+
+impl Memory<'_> {
+    /// Whether an earlier kernel ran out of room. The batch is then run again, in a larger arena.
+    #[inline(always)]
+    pub fn halted(&self) -> bool {
+        self.shortage.get(self.work, Capacity::COUNT as u32) != 0
+    }
+
+    /// Whether `needed` items fit in `room`. If not, the batch halts.
+    ///
+    /// For the `items` or `blocks` of the kernel that is first to rely on it: all its threads then
+    /// come to the same answer.
+    #[inline(always)]
+    pub(crate) fn fits(&self, capacity: Capacity, needed: u64, room: u32) -> bool {
+        if needed > u64::from(room) {
+            self.shortage.fetch_max(self.work, capacity as u32, needed);
+            self.shortage.fetch_max(self.work, Capacity::COUNT as u32, 1);
+        }
+        needed <= u64::from(room)
+    }
+
+    /// The length of `list`; or 0 if it overflowed, and the batch halts.
+    #[inline(always)]
+    pub(crate) fn filled<T: Plain>(&self, capacity: Capacity, list: AppendView<T>) -> u32 {
+        let needed = list.requested.get(self.work, 0);
+        if self.fits(capacity, needed, list.items.len()) { needed as u32 } else { 0 }
+    }
+}
+
+/// A kernel whose items are independent. The struct is its argument, and must be `#[repr(C)]`.
+pub trait ItemKernel: Copy + Sync {
+    /// Its entry point.
+    const NAME: &'static str;
+    /// Threads in a block on a GPU.
+    const THREADS: u32 = 256;
+    /// The fewest items that are worth a task on a CPU.
+    const GRAIN: u32 = 8192;
+
+    /// The most items that there can be, which sizes the launch.
+    fn capacity(&self) -> u32;
+    /// The number of items, read where the kernel runs.
+    fn items(&self, memory: Memory<'_>) -> u32;
+    /// Does one item.
+    fn run(&self, memory: Memory<'_>, item: u32);
+}
+
+/// A kernel whose threads work together in blocks. The struct is its argument, and must be
+/// `#[repr(C)]`.
+pub trait BlockKernel: Copy + Sync {
+    /// Its entry point.
+    const NAME: &'static str;
+    /// Threads in a block on a GPU.
+    const THREADS: u32 = 256;
+    /// Words of shared memory that a block uses.
+    const SHARED_WORDS: u32 = 0;
+
+    /// The most blocks that there can be, which sizes the launch.
+    fn capacity(&self) -> u32;
+    /// The number of blocks, read where the kernel runs.
+    fn blocks(&self, memory: Memory<'_>) -> u32;
+    /// Does the work of block `index`.
+    fn run(&self, memory: Memory<'_>, block: &impl Block, index: u32);
+}
+
+/// A number that stays on the device, times a constant.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Count {
+    pub(crate) word: View<u32>,
+    pub(crate) factor: u32,
+}
+
+impl Count {
+    #[inline(always)]
+    pub(crate) fn get(self, memory: Memory<'_>) -> u32 {
+        self.word.get(memory.work, 0) * self.factor
+    }
+
+    #[cfg(feature = "std")]
+    pub(crate) fn times(self, factor: u32) -> Self {
+        Self { factor: self.factor * factor, ..self }
+    }
+}

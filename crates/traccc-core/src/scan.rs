@@ -1,0 +1,151 @@
+//! Zeroing counts, and turning them into offsets.
+
+use simt::Block;
+use vecmem::View;
+
+use crate::kernel::{BlockKernel, Count, ItemKernel, Memory};
+
+/// Counts that one block sums.
+pub(crate) const TILE: u32 = 2048;
+
+/// An array of counts that becomes offsets in place, with the total after the last.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Offsets {
+    /// One more than the most counts.
+    pub(crate) values: View<u32>,
+    pub(crate) len: Count,
+    pub(crate) total: Count,
+    /// The sum of each tile. Empty if there can be only one.
+    pub(crate) tiles: View<u32>,
+}
+
+impl Offsets {
+    #[inline(always)]
+    pub(crate) fn get(&self, memory: Memory<'_>, i: u32) -> u32 {
+        self.values.get(memory.work, i)
+    }
+
+    #[inline(always)]
+    fn tile_count(&self, memory: Memory<'_>) -> u32 {
+        self.len.get(memory) / TILE + 1
+    }
+
+    #[inline(always)]
+    fn tile_len(&self, memory: Memory<'_>, tile: u32) -> u32 {
+        (self.len.get(memory) - tile * TILE).min(TILE)
+    }
+}
+
+/// Sets the counts to zero.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ClearCounts(pub(crate) Offsets);
+
+impl ItemKernel for ClearCounts {
+    const NAME: &'static str = "clear_counts";
+    const GRAIN: u32 = 1 << 18;
+
+    fn capacity(&self) -> u32 {
+        self.0.values.len()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.0.len.get(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, item: u32) {
+        self.0.values.set(memory.work, item, 0);
+    }
+}
+
+/// Sums each tile.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SumTiles(pub(crate) Offsets);
+
+impl BlockKernel for SumTiles {
+    const NAME: &'static str = "sum_tiles";
+
+    fn capacity(&self) -> u32 {
+        self.0.tiles.len()
+    }
+
+    #[inline(always)]
+    fn blocks(&self, memory: Memory<'_>) -> u32 {
+        self.0.tile_count(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, block: &impl Block, tile: u32) {
+        let sum = block.sum(self.0.tile_len(memory, tile), |i| self.0.get(memory, tile * TILE + i));
+        block.for_each(1, |_| self.0.tiles.set(memory.work, tile, sum));
+    }
+}
+
+/// Turns the tiles' sums into their offsets.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ScanTileSums(pub(crate) Offsets);
+
+impl BlockKernel for ScanTileSums {
+    const NAME: &'static str = "scan_tile_sums";
+    const THREADS: u32 = 1024;
+
+    fn capacity(&self) -> u32 {
+        1
+    }
+
+    #[inline(always)]
+    fn blocks(&self, _: Memory<'_>) -> u32 {
+        1
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, block: &impl Block, _: u32) {
+        let (tiles, work) = (self.0.tiles, memory.work);
+        block.scan(
+            self.0.tile_count(memory),
+            |i| tiles.get(work, i),
+            |i, sum, _| tiles.set(work, i, sum),
+        );
+    }
+}
+
+/// Turns each tile's counts into offsets.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ScanTiles(pub(crate) Offsets);
+
+impl BlockKernel for ScanTiles {
+    const NAME: &'static str = "scan_tiles";
+
+    fn capacity(&self) -> u32 {
+        self.0.tiles.len().max(1)
+    }
+
+    #[inline(always)]
+    fn blocks(&self, memory: Memory<'_>) -> u32 {
+        self.0.tile_count(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, block: &impl Block, tile: u32) {
+        let (Offsets { values, total, tiles, .. }, work) = (self.0, memory.work);
+        let (first, len) = (tile * TILE, self.0.tile_len(memory, tile));
+        let before = if tiles.is_empty() { 0 } else { tiles.get(work, tile) };
+        let sum = block.scan(
+            len,
+            |i| values.get(work, first + i),
+            |i, sum, _| values.set(work, first + i, before + sum),
+        );
+        if len < TILE {
+            block.for_each(1, |_| {
+                values.set(work, first + len, before + sum);
+                total.word.set(work, 0, before + sum);
+            });
+        }
+    }
+}

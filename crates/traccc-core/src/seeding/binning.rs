@@ -1,0 +1,177 @@
+//! Sorting the free spacepoints into bins: count, scan, fill.
+
+use algebra::Real;
+use bytemuck::AnyBitPattern;
+use vecmem::{AppendView, View};
+
+use super::window::Window;
+use super::{COLUMNS, Doublet, Election, Layer, Spacepoint, Spacepoints, Tables, Triplet};
+use crate::NONE;
+use crate::clustering::Measurements;
+use crate::kernel::{ItemKernel, Memory};
+use crate::scan::Offsets;
+
+/// What seeding needs of a spacepoint besides its position.
+#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[repr(C)]
+pub(crate) struct Tag<S: Real> {
+    /// The range of |dz/dr| that its cluster's length allows.
+    pub slopes: [S; 2],
+    pub measurement: u32,
+    pub layer: u32,
+}
+
+impl<S: Real> Tag<S> {
+    /// Whether a track that rises by `dz` over `dr` > 0 could have left this cluster.
+    #[inline(always)]
+    pub fn admits(&self, dz: S, dr: S) -> bool {
+        dz.abs() >= self.slopes[0] * dr && dz.abs() <= self.slopes[1] * dr
+    }
+}
+
+/// The spacepoints of one pass, ordered by event, layer, column in φ, and row along the layer.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct Bins<S: Real> {
+    pub offsets: Offsets,
+    pub points: View<Spacepoint<S>>,
+    pub tags: View<Tag<S>>,
+    pub phis: View<S>,
+    pub events: View<u32>,
+}
+
+/// A column, not yet wrapped, for `phi` within 3π of zero.
+#[inline(always)]
+fn column<S: Real>(phi: S) -> u32 {
+    let per_radian = S::of(f64::from(COLUMNS) / core::f64::consts::TAU);
+    phi.mul_add(per_radian, S::of_i32(2 * COLUMNS as i32)).bin(4 * COLUMNS)
+}
+
+impl<S: Real> Bins<S> {
+    /// Calls `visit` with each point in the bins that `window` touches. `first_bin` is the event's.
+    #[inline(always)]
+    pub(super) fn search(
+        &self,
+        memory: Memory<'_>,
+        first_bin: u32,
+        layer: &Layer<S>,
+        window: &Window<S>,
+        mut visit: impl FnMut(u32),
+    ) {
+        let half = S::PI.lesser(window.phi.half);
+        let mut next = column(window.phi.middle - half);
+        let end = (column(window.phi.middle + half) + 1).min(next + COLUMNS);
+        let rows =
+            [layer.part(window.along[0], layer.rows), layer.part(window.along[1], layer.rows)];
+        // One loop over all columns' points: on a GPU, nested loops would idle in turn.
+        let (mut point, mut last) = (0, 0);
+        loop {
+            if point < last {
+                visit(point);
+                point += 1;
+            } else if next < end {
+                let bin = first_bin + layer.first_bin + (next % COLUMNS) * layer.rows;
+                (point, last) = (
+                    self.offsets.get(memory, bin + rows[0]),
+                    self.offsets.get(memory, bin + rows[1] + 1),
+                );
+                next += 1;
+            } else {
+                break;
+            }
+        }
+    }
+}
+
+/// Counts the points of each bin, and clears what the pass will fill.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct CountSpacepoints<S: Real> {
+    pub(crate) tables: Tables<S>,
+    pub(crate) measurements: Measurements<S>,
+    pub(crate) spacepoints: Spacepoints<S>,
+    pub(crate) bins: Bins<S>,
+    /// For each measurement, its bin or `NONE`, and its place in that bin.
+    pub(crate) places: View<[u32; 2]>,
+    pub(crate) doublets: AppendView<Doublet>,
+    pub(crate) triplets: AppendView<Triplet<S>>,
+    pub(crate) election: Election,
+}
+
+impl<S: Real> ItemKernel for CountSpacepoints<S> {
+    const NAME: &'static str = "count_spacepoints";
+
+    fn capacity(&self) -> u32 {
+        self.places.len() + 1
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.measurements.offsets.total.get(memory) + 1
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, item: u32) {
+        let work = memory.work;
+        let Some(index) = item.checked_sub(1) else {
+            self.doublets.clear(work);
+            self.triplets.clear(work);
+            return;
+        };
+        self.election.clear(work, index);
+        let layer =
+            self.tables.layer(memory.constants, self.spacepoints.tags.get(work, index).layer);
+        let mut place = [NONE, 0];
+        if layer.is_used() && self.spacepoints.taken.get(work, index) == 0 {
+            let Spacepoint { position, r } = self.spacepoints.points.get(work, index);
+            let bin = self.measurements.events.get(work, index) * self.tables.bins
+                + layer.first_bin
+                + (column(position.phi()) % COLUMNS) * layer.rows
+                + layer.part(layer.coordinate(r, position.z), layer.rows);
+            place = [bin, self.bins.offsets.values.fetch_add(work, bin, 1)];
+        }
+        self.places.set(work, index, place);
+    }
+}
+
+/// Copies each point to its place.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct FillBins<S: Real> {
+    pub(crate) measurements: Measurements<S>,
+    pub(crate) spacepoints: Spacepoints<S>,
+    pub(crate) bins: Bins<S>,
+    pub(crate) places: View<[u32; 2]>,
+    pub(crate) uses_cluster_length: u32,
+}
+
+impl<S: Real> ItemKernel for FillBins<S> {
+    const NAME: &'static str = "fill_bins";
+
+    fn capacity(&self) -> u32 {
+        self.places.len()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.measurements.offsets.total.get(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, index: u32) {
+        let work = memory.work;
+        let [bin, rank] = self.places.get(work, index);
+        if bin != NONE {
+            let place = self.bins.offsets.get(memory, bin) + rank;
+            let point = self.spacepoints.points.get(work, index);
+            let mut tag = self.spacepoints.tags.get(work, index);
+            if self.uses_cluster_length == 0 {
+                tag.slopes = [S::ZERO, S::INFINITY];
+            }
+            self.bins.points.set(work, place, point);
+            self.bins.tags.set(work, place, tag);
+            self.bins.phis.set(work, place, point.position.phi());
+            self.bins.events.set(work, place, self.measurements.events.get(work, index));
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Pairs of a middle and a top point.
+
+use algebra::Real;
+use bytemuck::AnyBitPattern;
+use vecmem::AppendView;
+
+use super::window::{Bundle, Span};
+use super::{Bins, Tables};
+use crate::kernel::{ItemKernel, Memory};
+
+/// Two binned points.
+#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[repr(C, align(8))]
+pub(crate) struct Doublet {
+    pub middle: u32,
+    pub top: u32,
+}
+
+/// Pairs each middle point with the points further out that a wanted track could reach.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct FindDoublets<S: Real> {
+    pub(crate) tables: Tables<S>,
+    pub(crate) bins: Bins<S>,
+    pub(crate) doublets: AppendView<Doublet>,
+}
+
+impl<S: Real> ItemKernel for FindDoublets<S> {
+    const NAME: &'static str = "find_doublets";
+    const THREADS: u32 = 128;
+    const GRAIN: u32 = 512;
+
+    fn capacity(&self) -> u32 {
+        self.bins.points.len()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.bins.offsets.total.get(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, middle: u32) {
+        // Counting first costs a second search, and spares an atomic operation for each doublet.
+        let mut count = 0;
+        self.tops(memory, middle, |_| count += 1);
+        if count > 0
+            && let Some(mut slot) = self.doublets.reserve(memory.work, count)
+        {
+            self.tops(memory, middle, |top| {
+                self.doublets.items.set(memory.work, slot, Doublet { middle, top });
+                slot += 1;
+            });
+        }
+    }
+}
+
+impl<S: Real> FindDoublets<S> {
+    #[inline(always)]
+    fn tops(&self, memory: Memory<'_>, middle: u32, mut found: impl FnMut(u32)) {
+        let (Memory { constants, work, .. }, Self { tables, bins, .. }) = (memory, self);
+        let (point, tag, cuts) =
+            (bins.points.get(work, middle), bins.tags.get(work, middle), &tables.cuts);
+        let (m, first_bin) = (point.position, bins.events.get(work, middle) * tables.bins);
+        let from_beam = [(m.z - cuts.max_z0) / point.r, (m.z + cuts.max_z0) / point.r];
+        let links = tables.tops.row(constants, tables.region(constants, tag.layer, point.r, m.z));
+
+        // A cluster's length does not tell the sign of the slope, so each link is tried with both.
+        for attempt in 2 * links.start..2 * links.end {
+            let (link, rising) = (tables.tops.items.get(constants, attempt / 2), attempt % 2 == 0);
+            let of_cluster = if rising { tag.slopes } else { [-tag.slopes[1], -tag.slopes[0]] };
+            let low = link.slopes[0].greater(from_beam[0]).greater(of_cluster[0]);
+            let high = link.slopes[1].lesser(from_beam[1]).lesser(of_cluster[1]);
+            if low > high {
+                continue;
+            }
+            let bundle = Bundle {
+                point,
+                phi: bins.phis.get(work, middle),
+                slope: Span::between(low, high),
+                half_curvature: Span { middle: S::ZERO, half: cuts.max_curvature * S::HALF },
+                d0: Span { middle: S::ZERO, half: cuts.max_d0 },
+                coupling: S::ZERO,
+                blur: [S::ZERO; 2],
+            };
+            let layer = tables.layer(constants, link.layer);
+            let Some(window) = bundle.window(&layer, S::ONE) else { continue };
+            bins.search(
+                memory,
+                first_bin,
+                &layer,
+                &window,
+                #[inline(always)]
+                |top| {
+                    let other = bins.points.get(work, top);
+                    let (step, dr) = (other.position - m, other.r - point.r);
+                    // The circle through both and the origin has curvature 2 (m × t)/(r_m r_t chord),
+                    // and an impact parameter d changes that by 2 d/(r_m r_t).
+                    let reach =
+                        (cuts.max_curvature * S::HALF * point.r).mul_add(other.r, cuts.max_d0);
+                    if (dr >= cuts.min_step)
+                        & ((step.z >= S::ZERO) == rising)
+                        & ((-window.slope.middle).mul_add(dr, step.z).abs()
+                            <= window.slope.half * dr)
+                        & (m.cross(step).z.squared() <= reach.squared() * step.dot_xy(step))
+                        && bins.tags.get(work, top).admits(step.z, dr)
+                    {
+                        found(top);
+                    }
+                },
+            );
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! From measurements to seeds: triplets of spacepoints on a helix from the beam line.
+//!
+//! Seeding runs once for each pass, on the spacepoints that no track has taken yet:
+//!
+//! 1. bin them by layer, φ, and position along the layer;
+//! 2. pair each middle point with the top points that a wanted track could reach;
+//! 3. look for each doublet's bottom point, in the narrow window that the two leave;
+//! 4. look for a fourth point beyond the top one, and give the triplet a cost;
+//! 5. keep the cheapest triplet of each middle point.
+//!
+//! Points within a bin, doublets and triplets are in the order in which threads came by. Step 5
+//! takes a minimum in a total order, so that never reaches a seed.
+
+mod binning;
+mod circle;
+mod confirmation;
+mod doublets;
+mod selection;
+mod spacepoints;
+mod tables;
+mod triplets;
+mod window;
+
+use algebra::Real;
+pub(crate) use binning::{Bins, Tag};
+pub use binning::{CountSpacepoints, FillBins};
+use bytemuck::AnyBitPattern;
+pub(crate) use circle::Circle;
+pub use confirmation::ConfirmTriplets;
+pub(crate) use doublets::Doublet;
+pub use doublets::FindDoublets;
+pub(crate) use selection::Election;
+pub use selection::{CollectSeeds, ElectSeeds};
+pub use spacepoints::MakeSpacepoints;
+pub(crate) use spacepoints::{Spacepoint, Spacepoints};
+pub(crate) use tables::{COLUMNS, Cuts, Layer, Link, REGIONS, Tables};
+pub use triplets::FindTriplets;
+pub(crate) use triplets::Triplet;
+use vecmem::View;
+
+use crate::kernel::{Count, Memory};
+
+/// Three measurements, from the inside out.
+#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[repr(C, align(16))]
+pub(crate) struct Seed {
+    pub measurements: [u32; 3],
+    pub event: u32,
+}
+
+/// The seeds of a batch, ordered by pass, event and middle measurement.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Seeds {
+    pub(crate) seeds: View<Seed>,
+    /// For each pass, the first seed of each event, and then the end of the last.
+    pub(crate) offsets: View<u32>,
+    pub(crate) stride: u32,
+    pub(crate) events: Count,
+}
+
+impl Seeds {
+    #[inline(always)]
+    pub(crate) fn first(&self, memory: Memory<'_>, pass: u32, event: u32) -> u32 {
+        self.offsets.get(memory.work, pass * self.stride + event)
+    }
+
+    /// The number of seeds up to the end of `pass`.
+    #[inline(always)]
+    pub(crate) fn end(&self, memory: Memory<'_>, pass: u32) -> u32 {
+        self.first(memory, pass, self.events.get(memory))
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(&self, memory: Memory<'_>, pass: u32) -> u32 {
+        self.end(memory, pass) - self.first(memory, pass, 0)
+    }
+}
+
+/// `1/cos β − 1` at most, for `|sin β| ≤ sine`: how much longer than radial a path can be.
+#[inline(always)]
+pub(crate) fn slant<S: Real>(sine: S) -> S {
+    let square = S::of(0.95).lesser(sine.squared());
+    S::HALF * square / (S::ONE - square)
+}

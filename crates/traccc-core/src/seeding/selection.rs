@@ -1,0 +1,140 @@
+//! Keeping the best triplet of each middle point.
+
+use algebra::Real;
+use vecmem::{AppendView, Arena, View};
+
+use super::{Bins, Seed, Seeds, Triplet};
+use crate::NONE;
+use crate::clustering::Measurements;
+use crate::kernel::{Capacity, ItemKernel, Memory};
+use crate::scan::Offsets;
+
+/// For each measurement as a middle point, its least triplet by (cost, bottom, top). That is more
+/// than an atomic operation holds, so the top is settled in a second round.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct Election {
+    pub cost_and_bottom: View<u64>,
+    pub top: View<u32>,
+    /// 1 where there is a seed; then its index in the pass.
+    pub ranks: Offsets,
+}
+
+impl Election {
+    #[inline(always)]
+    pub(super) fn clear(&self, work: Arena<'_>, measurement: u32) {
+        self.cost_and_bottom.set(work, measurement, u64::MAX);
+        self.top.set(work, measurement, NONE);
+        self.ranks.values.set(work, measurement, 0);
+    }
+
+    /// The middle measurement of `triplet`, and what it enters with.
+    #[inline(always)]
+    fn entry<S: Real>(work: Arena<'_>, bins: &Bins<S>, triplet: &Triplet<S>) -> (u32, u64) {
+        let cost = ((triplet.cost * S::of(4096.0)).to_i32() as u32) ^ (1 << 31);
+        let bottom = bins.tags.get(work, triplet.bottom).measurement;
+        (bins.tags.get(work, triplet.middle).measurement, u64::from(cost) << 32 | u64::from(bottom))
+    }
+
+    #[inline(always)]
+    pub(super) fn enter<S: Real>(&self, work: Arena<'_>, bins: &Bins<S>, triplet: &Triplet<S>) {
+        let (middle, entry) = Self::entry(work, bins, triplet);
+        self.cost_and_bottom.fetch_min(work, middle, entry);
+    }
+}
+
+/// The second round of the election.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ElectSeeds<S: Real> {
+    pub(crate) bins: Bins<S>,
+    pub(crate) triplets: AppendView<Triplet<S>>,
+    pub(crate) election: Election,
+}
+
+impl<S: Real> ItemKernel for ElectSeeds<S> {
+    const NAME: &'static str = "elect_seeds";
+
+    fn capacity(&self) -> u32 {
+        self.triplets.items.len()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        memory.filled(Capacity::Triplets, self.triplets)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, index: u32) {
+        let (work, election) = (memory.work, &self.election);
+        let triplet = self.triplets.items.get(work, index);
+        if triplet.cost.is_finite() {
+            let (middle, entry) = Election::entry(work, &self.bins, &triplet);
+            if election.cost_and_bottom.get(work, middle) == entry {
+                election.top.fetch_min(
+                    work,
+                    middle,
+                    self.bins.tags.get(work, triplet.top).measurement,
+                );
+                election.ranks.values.fetch_max(work, middle, 1);
+            }
+        }
+    }
+}
+
+/// Appends the winners to the seeds of the passes before.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct CollectSeeds<S: Real> {
+    pub(crate) pass: u32,
+    pub(crate) modules: u32,
+    pub(crate) measurements: Measurements<S>,
+    pub(crate) election: Election,
+    pub(crate) seeds: Seeds,
+}
+
+impl<S: Real> CollectSeeds<S> {
+    #[inline(always)]
+    fn earlier(&self, memory: Memory<'_>) -> u32 {
+        if self.pass == 0 { 0 } else { self.seeds.end(memory, self.pass - 1) }
+    }
+}
+
+impl<S: Real> ItemKernel for CollectSeeds<S> {
+    const NAME: &'static str = "collect_seeds";
+
+    fn capacity(&self) -> u32 {
+        self.election.top.len().max(self.seeds.stride)
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        let needed =
+            u64::from(self.earlier(memory)) + u64::from(self.election.ranks.total.get(memory));
+        let items =
+            self.measurements.offsets.total.get(memory).max(self.seeds.events.get(memory) + 1);
+        if memory.fits(Capacity::Seeds, needed, self.seeds.seeds.len()) { items } else { 0 }
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, item: u32) {
+        let (work, election, earlier) = (memory.work, &self.election, self.earlier(memory));
+        if item <= self.seeds.events.get(memory) {
+            let first = election
+                .ranks
+                .get(memory, self.measurements.offsets.get(memory, item * self.modules));
+            self.seeds.offsets.set(work, self.pass * self.seeds.stride + item, earlier + first);
+        }
+        if item < self.measurements.offsets.total.get(memory)
+            && election.top.get(work, item) != NONE
+        {
+            let measurements = [
+                election.cost_and_bottom.get(work, item) as u32,
+                item,
+                election.top.get(work, item),
+            ];
+            let seed = Seed { measurements, event: self.measurements.events.get(work, item) };
+            self.seeds.seeds.set(work, earlier + election.ranks.get(memory, item), seed);
+        }
+    }
+}

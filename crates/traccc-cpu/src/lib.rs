@@ -1,0 +1,53 @@
+//! Runs the traccc kernels on the CPU's threads.
+//!
+//! A launch is a parallel loop in the rayon pool that the caller is in. Programs use the `traccc`
+//! crate, which drives this one.
+
+mod executor;
+mod instructions;
+
+use std::sync::Arc;
+
+use algebra::Real;
+use traccc_core::host::{Chain, Error, Job, StageTimes, Stream};
+use vecmem::{Buffer, Host};
+
+use crate::executor::CpuExecutor;
+
+/// An arena in host memory, which the kernels and the caller use in turn.
+#[derive(Debug)]
+pub struct CpuStream<S: Real> {
+    chain: Arc<Chain<S>>,
+    arena: Buffer<Host>,
+}
+
+impl<S: Real> CpuStream<S> {
+    /// A stream for `chain`.
+    pub fn new(chain: Arc<Chain<S>>) -> Result<Self, Error> {
+        Ok(Self { chain, arena: Buffer::new(Host, 0)? })
+    }
+}
+
+impl<S: Real> Stream<S> for CpuStream<S> {
+    type Shared = Host;
+
+    fn chain(&self) -> &Arc<Chain<S>> {
+        &self.chain
+    }
+
+    fn reserve(&mut self, _shared_bytes: usize, bytes: usize) -> Result<(), Error> {
+        // The old arena goes first, so that the two never add up.
+        self.arena = Buffer::new(Host, 0)?;
+        self.arena = Buffer::new(Host, bytes)?;
+        Ok(())
+    }
+
+    fn shared(&mut self) -> &mut Buffer<Host> {
+        &mut self.arena
+    }
+
+    fn run(&mut self, job: &Job<'_, S>, times: Option<&mut StageTimes>) -> Result<(), Error> {
+        CpuExecutor::run(job, self.chain.image(), &mut self.arena, times);
+        Ok(())
+    }
+}
