@@ -8,6 +8,7 @@ use bytemuck::AnyBitPattern;
 /// GeV.
 const ELECTRON_MASS: f64 = 0.510_998_95e-3;
 /// Bethe's K = 4π N_A r_e² m_e, in GeV mm²/mol.
+#[cfg(feature = "std")]
 const BETHE_K: f64 = 30.7075e-3;
 
 /// A substance.

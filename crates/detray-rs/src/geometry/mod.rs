@@ -8,9 +8,10 @@ mod grid;
 mod shapes;
 mod volume;
 
-pub(crate) use detector::Surface;
+#[cfg(feature = "std")]
+pub(crate) use {detector::Surface, grid::Axis};
 pub use detector::{Cylindrical, Detector, DetectorView, Metadata};
-pub(crate) use grid::{Axis, Grid};
+pub(crate) use grid::Grid;
 pub use shapes::{Bounds, Cylinder, Frame, Rectangle, Ring, Shape, Shapes, Trapezoid};
 pub(crate) use volume::{Neighbour, Portal, Volume};
 

@@ -78,6 +78,11 @@ pub struct Job<'a, S: Real> {
 }
 
 impl<S: Real> Job<'_, S> {
+    /// Whether its views of constants are those of `chain`.
+    pub fn is_of(&self, chain: &Chain<S>) -> bool {
+        std::ptr::eq(self.chain, chain)
+    }
+
     /// See [`Memory::shortage`](crate::kernel::Memory::shortage).
     pub fn shortage(&self) -> View<u64> {
         self.plan.shortage

@@ -1,0 +1,34 @@
+//! Taking the hashes, which depend on paths, out of the names of symbols.
+
+use std::collections::HashMap;
+
+/// How the names of statics, constants and functions that were not inlined begin.
+const HASHED: [&str; 5] = ["_ZN", "_RN", "_RI", "anon_$_", "alloc_"];
+const PARAMETER: &str = "_param_";
+
+fn is_part_of_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '$'
+}
+
+/// `ptx` with each such symbol named by its order of appearance.
+pub(crate) fn renamed(ptx: &str) -> String {
+    let (mut numbers, mut out) = (HashMap::new(), String::new());
+    for piece in ptx.split_inclusive(|c| !is_part_of_name(c)) {
+        if HASHED.iter().any(|start| piece.starts_with(start)) {
+            let name = piece.trim_end_matches(|c| !is_part_of_name(c));
+            let name = name.rsplit_once(PARAMETER).map_or(name, |(function, _)| function);
+            let next = numbers.len();
+            out += &format!("symbol{}{}", numbers.entry(name).or_insert(next), &piece[name.len()..]);
+        } else {
+            out += piece;
+        }
+    }
+    out
+}
+
+#[test]
+fn a_function_and_its_parameters_keep_one_name() {
+    let ptx = ".func _ZN1f17habE(.param _ZN1f17habE_param_0) { mov %r1, anon_$_9f_$_0; call _ZN1f17habE; }";
+    let expected = ".func symbol0(.param symbol0_param_0) { mov %r1, symbol1; call symbol0; }";
+    assert_eq!(renamed(ptx), expected);
+}

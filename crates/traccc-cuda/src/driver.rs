@@ -1,0 +1,137 @@
+//! The calls to the driver that `cudarc` has no safe form of.
+#![allow(unsafe_code)]
+
+use std::ffi::{CString, c_void};
+use std::sync::Arc;
+
+use cudarc::driver::{CudaContext, CudaStream, DriverError, result, sys};
+use traccc_core::host::Error;
+
+/// Puts what was being done into a driver's error.
+pub(crate) trait Describe<T> {
+    fn while_doing(self, what: &str) -> Result<T, Error>;
+}
+
+impl<T> Describe<T> for Result<T, DriverError> {
+    fn while_doing(self, what: &str) -> Result<T, Error> {
+        self.map_err(|error| Error::Backend(format!("CUDA reports {:?} while {what}", error.0)))
+    }
+}
+
+pub(crate) fn open(ordinal: usize) -> Result<Arc<CudaContext>, Error> {
+    // SAFETY: this loads NVIDIA's own library. Any other call would panic without it.
+    if !unsafe { sys::is_culib_present() } {
+        return Err(Error::NoGpu("the NVIDIA driver is not installed".into()));
+    }
+    let context = CudaContext::new(ordinal)
+        .map_err(|error| Error::NoGpu(format!("the driver reports {:?} for card {ordinal}", error.0)))?;
+    // SAFETY: the tracking is for `cudarc`'s own buffers, which this crate does not use.
+    unsafe { context.disable_event_tracking() };
+    Ok(context)
+}
+
+/// Compiled kernels.
+#[derive(Debug)]
+pub(crate) struct Module {
+    context: Arc<CudaContext>,
+    module: sys::CUmodule,
+}
+
+// SAFETY: the driver lets any thread use a module whose context it has bound.
+unsafe impl Send for Module {}
+// SAFETY: as above.
+unsafe impl Sync for Module {}
+
+impl Module {
+    pub fn load(context: &Arc<CudaContext>, ptx: &str) -> Result<Self, DriverError> {
+        context.bind_to_thread()?;
+        let text = [ptx, "\0"].concat();
+        // SAFETY: the text ends in a zero, and the context is current.
+        let module = unsafe { result::module::load_data(text.as_ptr().cast()) }?;
+        Ok(Self { context: Arc::clone(context), module })
+    }
+
+    /// Queues the entry point `name`.
+    ///
+    /// # Safety
+    ///
+    /// `arguments` must point to values of its parameters' types, and it must be sound to run with
+    /// them in this shape for as long as the stream, or a graph captured from it, may do so.
+    pub unsafe fn launch(
+        &self,
+        stream: &CudaStream,
+        name: &str,
+        shape: Shape,
+        arguments: &mut [*mut c_void],
+    ) -> Result<(), DriverError> {
+        let name = CString::new(name).unwrap_or_default();
+        let (grid, block) = ((shape.blocks, 1, 1), (shape.threads, 1, 1));
+        // SAFETY: the module is loaded; the rest is the caller's promise.
+        unsafe {
+            let function = result::module::get_function(self.module, name)?;
+            result::launch_kernel(function, grid, block, shape.shared_bytes, stream.cu_stream(), arguments)
+        }
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        self.context.record_err(self.context.bind_to_thread());
+        // SAFETY: every stream that launches from it holds it, and waits before it lets go.
+        self.context.record_err(unsafe { result::module::unload(self.module) });
+    }
+}
+
+/// The size of a launch.
+#[derive(Clone, Copy)]
+pub(crate) struct Shape {
+    pub blocks: u32,
+    pub threads: u32,
+    pub shared_bytes: u32,
+}
+
+/// Launches that were recorded once, to be replayed.
+#[derive(Debug)]
+pub(crate) struct Graph {
+    stream: Arc<CudaStream>,
+    executable: sys::CUgraphExec,
+}
+
+// SAFETY: a graph may pass between threads, as long as only one uses it at a time.
+unsafe impl Send for Graph {}
+
+impl Graph {
+    /// Records what `queue` puts on `stream`, and runs none of it.
+    pub fn capture(
+        stream: &Arc<CudaStream>,
+        queue: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<Self, Error> {
+        let doing = "recording the launches";
+        // Other threads go on allocating and waiting meanwhile.
+        stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL).while_doing(doing)?;
+        let (queued, mut executable) = (queue(), std::ptr::null_mut());
+        // SAFETY: the stream is capturing, and an executable does not need the graph it is made of.
+        let made = unsafe {
+            result::stream::end_capture(stream.cu_stream()).and_then(|graph| {
+                let made = sys::cuGraphInstantiateWithFlags(&raw mut executable, graph, 0).result();
+                made.and(result::graph::destroy(graph))
+            })
+        };
+        let graph = made.map(|()| Self { stream: Arc::clone(stream), executable });
+        queued.and(graph.while_doing(doing))
+    }
+
+    pub fn launch(&mut self) -> Result<(), DriverError> {
+        // SAFETY: both are alive, and those who recorded the launches promised that they are sound.
+        unsafe { result::graph::launch(self.executable, self.stream.cu_stream()) }
+    }
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        let context = self.stream.context();
+        context.record_err(context.bind_to_thread());
+        // SAFETY: it is not used again, and the driver lets a replay in flight finish.
+        context.record_err(unsafe { result::graph::exec_destroy(self.executable) });
+    }
+}

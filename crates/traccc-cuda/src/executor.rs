@@ -1,0 +1,97 @@
+//! Putting launches on a stream.
+#![allow(unsafe_code)]
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use cudarc::driver::sys::CUevent_flags;
+use cudarc::driver::{CudaEvent, CudaStream};
+use traccc_core::host::{Error, Executor, Job, Precise, Stage};
+use traccc_core::kernel::{BlockKernel, ItemKernel};
+use vecmem::cuda::Device;
+use vecmem::{Buffer, View};
+
+use crate::Program;
+use crate::driver::{Describe, Shape};
+
+/// The most threads of a launch, in those that the card holds at once. Kernels loop over the rest.
+const MAX_WAVES: u32 = 4;
+
+/// The moments at which stages began.
+pub(crate) type Marks = Vec<(Stage, CudaEvent)>;
+
+pub(crate) fn mark(marks: &mut Option<Marks>, stream: &CudaStream, stage: Stage) -> Result<(), Error> {
+    if let Some(marks) = marks {
+        let event = stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
+        marks.push((stage, event.while_doing("timing a stage")?));
+    }
+    Ok(())
+}
+
+struct CudaExecutor<'a, S: Precise> {
+    program: &'a Program<S>,
+    stream: &'a Arc<CudaStream>,
+    work: *mut u8,
+    shortage: View<u64>,
+    marks: &'a mut Option<Marks>,
+    outcome: Result<(), Error>,
+}
+
+/// Queues the kernels of `job`.
+///
+/// # Safety
+///
+/// `job` must be of `program`'s chain. `work` must have `job.bytes()`, and it and `program` must
+/// outlive every run of these launches.
+pub(crate) unsafe fn queue<S: Precise>(
+    job: &Job<'_, S>,
+    program: &Program<S>,
+    work: &Buffer<Device>,
+    stream: &Arc<CudaStream>,
+    marks: &mut Option<Marks>,
+) -> Result<(), Error> {
+    let (work, shortage) = (work.as_ptr(), job.shortage());
+    let mut executor = CudaExecutor { program, stream, work, shortage, marks, outcome: Ok(()) };
+    job.launch(&mut executor);
+    executor.outcome
+}
+
+impl<S: Precise> CudaExecutor<'_, S> {
+    fn launch<K>(&mut self, name: &str, mut kernel: K, mut shape: Shape) {
+        if self.outcome.is_err() {
+            return;
+        }
+        shape.blocks = shape.blocks.clamp(1, MAX_WAVES * self.program.gpu.resident_threads / shape.threads);
+        let mut constants = self.program.constants.as_ptr();
+        let mut arguments: [*mut c_void; 4] = [
+            (&raw mut constants).cast(),
+            (&raw mut self.work).cast(),
+            (&raw mut self.shortage).cast(),
+            (&raw mut kernel).cast(),
+        ];
+        self.outcome = self.program.module(name, size_of::<K>()).and_then(|module| {
+            // SAFETY: every entry point has these four parameters, and its last is a `K`. A job's
+            // kernels stay within the arenas, which live by the promise made to `queue`.
+            let launched = unsafe { module.launch(self.stream, name, shape, &mut arguments) };
+            launched.while_doing(&format!("launching `{name}`"))
+        });
+    }
+}
+
+impl<S: Precise> Executor for CudaExecutor<'_, S> {
+    fn stage(&mut self, stage: Stage) {
+        if self.outcome.is_ok() {
+            self.outcome = mark(self.marks, self.stream, stage);
+        }
+    }
+
+    fn items<K: ItemKernel>(&mut self, kernel: K) {
+        let blocks = kernel.capacity().div_ceil(K::THREADS);
+        self.launch(K::NAME, kernel, Shape { blocks, threads: K::THREADS, shared_bytes: 0 });
+    }
+
+    fn blocks<K: BlockKernel>(&mut self, kernel: K) {
+        let shared_bytes = 4 * (simt::RESERVED_WORDS + K::SHARED_WORDS);
+        self.launch(K::NAME, kernel, Shape { blocks: kernel.capacity(), threads: K::THREADS, shared_bytes });
+    }
+}

@@ -1,0 +1,42 @@
+//! Finding the card.
+
+use std::sync::Arc;
+
+use cudarc::driver::CudaContext;
+use cudarc::driver::sys::CUdevice_attribute as Attribute;
+use traccc_core::host::Error;
+
+use crate::driver::{self, Describe};
+
+/// The shipped PTX is for Turing and later.
+const LEAST_CAPABILITY: (i32, i32) = (7, 5);
+
+/// An NVIDIA GPU.
+#[derive(Clone, Debug)]
+pub struct Gpu {
+    pub(crate) context: Arc<CudaContext>,
+    /// The threads that it can hold at one time.
+    pub(crate) resident_threads: u32,
+    name: String,
+}
+
+impl Gpu {
+    /// Opens the card numbered `ordinal`, or gives [`Error::NoGpu`].
+    pub fn open(ordinal: usize) -> Result<Self, Error> {
+        let context = driver::open(ordinal)?;
+        let name = context.name().while_doing("asking the GPU's name")?;
+        let (major, minor) = context.compute_capability().while_doing("asking the GPU's kind")?;
+        if (major, minor) < LEAST_CAPABILITY {
+            return Err(Error::NoGpu(format!("{name} has compute capability {major}.{minor}, below 7.5")));
+        }
+        let ask = |attribute| context.attribute(attribute).while_doing("asking the GPU's size");
+        let resident_threads = ask(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?
+            * ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
+        Ok(Self { context, resident_threads: resident_threads as u32, name })
+    }
+
+    /// Its product name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}

@@ -1,0 +1,14 @@
+//! Runs the traccc kernels on an NVIDIA GPU, from PTX that ships with the crate.
+//!
+//! It needs only the driver, and looks for that at run time. Programs use the `traccc` crate, which
+//! drives this one.
+
+mod driver;
+mod executor;
+mod gpu;
+mod program;
+mod stream;
+
+pub use gpu::Gpu;
+pub use program::Program;
+pub use stream::CudaStream;

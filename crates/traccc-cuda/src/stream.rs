@@ -1,0 +1,110 @@
+//! One batch at a time: upload, replay a graph, download, wait.
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cudarc::driver::CudaEvent;
+use cudarc::driver::sys::CUevent_flags;
+use traccc_core::host::{Chain, Error, Job, Precise, Stage, StageTimes, Stream};
+use vecmem::Buffer;
+use vecmem::cuda::{Device, Pinned};
+
+use crate::Program;
+use crate::driver::{Describe, Graph};
+use crate::executor::{Marks, mark, queue};
+
+/// An arena on the card, and a pinned copy of its first part.
+#[derive(Debug)]
+pub struct CudaStream<S: Precise> {
+    // First, so that it is dropped before the memory and the kernels that it names.
+    graph: Option<Graph>,
+    stream: Arc<cudarc::driver::CudaStream>,
+    /// A thread that waits for this sleeps.
+    done: CudaEvent,
+    shared: Buffer<Pinned>,
+    work: Buffer<Device>,
+    program: Arc<Program<S>>,
+}
+
+impl<S: Precise> CudaStream<S> {
+    /// A stream for `program`.
+    pub fn new(program: Arc<Program<S>>) -> Result<Self, Error> {
+        let (context, doing) = (&program.gpu.context, "making a stream");
+        Ok(Self {
+            graph: None,
+            stream: context.new_stream().while_doing(doing)?,
+            done: context.new_event(Some(CUevent_flags::CU_EVENT_BLOCKING_SYNC)).while_doing(doing)?,
+            shared: Buffer::new(Pinned(Arc::clone(context)), 0)?,
+            work: Buffer::new(Device(Arc::clone(context)), 0)?,
+            program,
+        })
+    }
+
+    /// # Safety
+    ///
+    /// The stream must be waited for before `self` is touched again, even after an error.
+    unsafe fn submit(&mut self, job: &Job<'_, S>, marks: &mut Option<Marks>) -> Result<(), Error> {
+        let Self { graph, stream, shared, work, program, .. } = self;
+        assert!(job.is_of(&program.chain) && job.bytes() <= work.bytes());
+        mark(marks, stream, Stage::CopyIn)?;
+        // SAFETY: the caller's wait covers the copies and the launches. The graph is dropped with
+        // the arena that it was recorded for.
+        unsafe {
+            for bytes in job.inputs() {
+                work.upload(shared, bytes, stream)?;
+            }
+            if marks.is_some() {
+                queue(job, program, work, stream, marks)?;
+            } else {
+                let graph = match graph {
+                    Some(graph) => graph,
+                    None => graph.insert(Graph::capture(stream, || queue(job, program, work, stream, &mut None))?),
+                };
+                graph.launch().while_doing("starting the kernels")?;
+            }
+            mark(marks, stream, Stage::CopyOut)?;
+            work.download(shared, job.outputs(), stream)?;
+        }
+        mark(marks, stream, Stage::CopyOut)?;
+        self.done.record(stream).and_then(|()| self.done.synchronize()).while_doing("running the kernels")
+    }
+}
+
+impl<S: Precise> Stream<S> for CudaStream<S> {
+    type Shared = Pinned;
+
+    fn chain(&self) -> &Arc<Chain<S>> {
+        &self.program.chain
+    }
+
+    fn reserve(&mut self, shared_bytes: usize, bytes: usize) -> Result<(), Error> {
+        let (device, pinned) = (self.work.resource().clone(), self.shared.resource().clone());
+        // The old arena goes first, so that the two never add up.
+        self.graph = None;
+        self.work = Buffer::new(device.clone(), 0)?;
+        self.work = Buffer::new(device, bytes)?;
+        self.shared = Buffer::new(pinned, shared_bytes)?;
+        Ok(())
+    }
+
+    fn shared(&mut self) -> &mut Buffer<Pinned> {
+        &mut self.shared
+    }
+
+    fn run(&mut self, job: &Job<'_, S>, times: Option<&mut StageTimes>) -> Result<(), Error> {
+        let mut marks = times.is_some().then(Vec::new);
+        // SAFETY: it has waited if it succeeds, and the wait below covers the rest.
+        if let Err(error) = unsafe { self.submit(job, &mut marks) } {
+            _ = self.stream.synchronize();
+            return Err(error);
+        }
+        if let (Some(times), Some(marks)) = (times, marks) {
+            for pair in marks.windows(2) {
+                let ms = pair[0].1.elapsed_ms(&pair[1].1).while_doing("timing a stage")?;
+                *times.entry(pair[0].0).or_default() += Duration::from_secs_f32(ms.abs() * 1e-3);
+            }
+        }
+        Ok(())
+    }
+}

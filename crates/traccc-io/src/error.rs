@@ -1,0 +1,36 @@
+//! What can be wrong with a file.
+
+use std::fmt;
+
+/// A file that could not be read or written.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub struct Error {
+    /// Its name.
+    pub file: String,
+    /// Counted from 1, if the fault is on one line.
+    pub line: Option<u64>,
+    /// What is wrong.
+    pub cause: String,
+}
+
+impl Error {
+    /// A fault of the file as a whole.
+    pub fn in_file(file: impl fmt::Display, cause: impl fmt::Display) -> Self {
+        Self { file: file.to_string(), line: None, cause: cause.to_string() }
+    }
+
+    /// A fault on one line.
+    pub fn on_line(file: impl fmt::Display, line: u64, cause: impl fmt::Display) -> Self {
+        Self { line: Some(line), ..Self::in_file(file, cause) }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}, line {line}: {}", self.file, self.cause),
+            None => write!(f, "{}: {}", self.file, self.cause),
+        }
+    }
+}

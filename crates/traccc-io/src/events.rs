@@ -1,0 +1,62 @@
+//! Finding the files of events.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::{Error, Source};
+
+/// One file of an event.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct EventFile {
+    /// The event's number.
+    pub number: u64,
+    /// The file.
+    pub source: Source,
+}
+
+impl EventFile {
+    /// The file `source` of event `number`.
+    pub fn new(number: u64, source: Source) -> Self {
+        Self { number, source }
+    }
+}
+
+/// `eventNNNNNNNNN-<kind>.csv`.
+pub fn event_file_name(number: u64, kind: &str) -> String {
+    format!("event{number:09}-{kind}.csv")
+}
+
+/// The number and the kind in a file's name.
+fn parse_name(path: &Path) -> Option<(u64, &str)> {
+    let name = path.file_name()?.to_str()?;
+    let stem = name.strip_suffix(".zst").unwrap_or(name).strip_suffix(".csv")?;
+    let (digits, kind) = stem.strip_prefix("event")?.split_once('-')?;
+    Some((digits.parse().ok()?, kind))
+}
+
+/// The files of one `kind`, such as `cells`, in the folder `input`, by number.
+///
+/// If `input` is a file, it is the only one; its number is 0 unless its name has another.
+pub fn find_events(input: &Path, kind: &str) -> Result<Vec<EventFile>, Error> {
+    let failed = |cause| Error::in_file(input.display(), cause);
+    if !input.metadata().map_err(failed)?.is_dir() {
+        let number = parse_name(input).map_or(0, |(number, _)| number);
+        return Ok(vec![EventFile::new(number, input.into())]);
+    }
+    let mut found = BTreeMap::new();
+    for entry in input.read_dir().map_err(failed)? {
+        let path = entry.map_err(failed)?.path();
+        if let Some((number, _)) = parse_name(&path).filter(|name| name.1 == kind)
+            && let Some(other) = found.insert(number, path.clone())
+        {
+            let cause = format!("{} holds event {number} too", other.display());
+            return Err(Error::in_file(path.display(), cause));
+        }
+    }
+    if found.is_empty() {
+        let cause = format!("the folder has no file named like {}", event_file_name(0, kind));
+        return Err(Error::in_file(input.display(), cause));
+    }
+    Ok(found.into_iter().map(|(number, path)| EventFile::new(number, path.into())).collect())
+}

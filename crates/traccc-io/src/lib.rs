@@ -1,0 +1,23 @@
+//! The files that the traccc tracker reads and writes. `docs/formats.md` describes each.
+
+mod cells;
+pub mod config;
+mod detector;
+mod error;
+mod events;
+mod field;
+mod material;
+mod output;
+mod results;
+mod source;
+pub mod table;
+
+pub use cells::{read_cells, sample};
+pub use detector::DetectorFiles;
+pub use error::Error;
+pub use events::{EventFile, event_file_name, find_events};
+pub use field::read_field;
+pub use output::write_whole;
+pub use results::{write_measurements, write_seeds, write_spacepoints};
+pub use results::{write_track_hits, write_track_params, write_track_states};
+pub use source::Source;

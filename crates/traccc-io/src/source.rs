@@ -1,0 +1,77 @@
+//! Where bytes come from.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use crate::Error;
+
+const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
+
+#[derive(Clone, Debug)]
+enum Origin {
+    Path(PathBuf),
+    BuiltIn(traccc_data::File),
+}
+
+/// A file to read. It may be compressed with Zstandard.
+#[derive(Clone, Debug)]
+pub struct Source(Origin);
+
+impl<P: AsRef<Path>> From<P> for Source {
+    fn from(path: P) -> Self {
+        Self(Origin::Path(path.as_ref().to_owned()))
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Origin::Path(path) => path.display().fmt(f),
+            Origin::BuiltIn((name, _)) => f.write_str(name),
+        }
+    }
+}
+
+impl Source {
+    pub(crate) fn built_in(file: traccc_data::File) -> Self {
+        Self(Origin::BuiltIn(file))
+    }
+
+    /// Where it is, unless it is built in.
+    pub fn path(&self) -> Option<&Path> {
+        if let Origin::Path(path) = &self.0 { Some(path) } else { None }
+    }
+
+    /// Its text, without a byte order mark. Bytes that are not text become U+FFFD.
+    pub fn text(&self) -> Result<String, Error> {
+        let bytes = self.bytes()?;
+        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    }
+
+    fn bytes(&self) -> Result<Cow<'static, [u8]>, Error> {
+        let stored = match &self.0 {
+            Origin::Path(path) => std::fs::read(path).map_err(|e| Error::in_file(self, e))?.into(),
+            Origin::BuiltIn((_, bytes)) => Cow::Borrowed(*bytes),
+        };
+        if !stored.starts_with(&ZSTD_MAGIC) {
+            return Ok(stored);
+        }
+        let damaged = |e: &dyn fmt::Display| {
+            Error::in_file(self, format!("the Zstandard data are damaged or cut short ({e})"))
+        };
+        let (mut rest, mut plain) = (&stored[..], Vec::new());
+        // Files that were joined with `cat` have several frames.
+        while !rest.is_empty() {
+            let mut frame =
+                ruzstd::decoding::StreamingDecoder::new(&mut rest).map_err(|e| damaged(&e))?;
+            frame.read_to_end(&mut plain).map_err(|e| damaged(&e))?;
+            let declared = frame.decoder.get_checksum_from_data();
+            if declared.is_some() && declared != frame.decoder.get_calculated_checksum() {
+                return Err(damaged(&"the checksum differs"));
+            }
+        }
+        Ok(plain.into())
+    }
+}

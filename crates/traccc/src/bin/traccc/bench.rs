@@ -1,0 +1,141 @@
+//! `traccc bench`.
+
+use std::fmt::Write as _;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use traccc::{Backend, Event, Reconstruction, Reconstructor, io};
+
+use crate::host;
+use crate::input::{self, Input};
+use crate::setup::{self, Setup};
+
+const PERIODS: u32 = 5;
+/// The fewest events that are timed alone.
+const LATENCY_SAMPLES: usize = 5;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+    /// Also write the figures to this file
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// The time to measure the throughput for, in five periods
+    #[arg(long, value_name = "S", default_value = "5", value_parser = seconds)]
+    seconds: Duration,
+    #[command(flatten)]
+    setup: Setup,
+}
+
+fn seconds(text: &str) -> Result<Duration> {
+    let seconds: f64 = text.parse()?;
+    ensure!(seconds > 0.0 && seconds <= 1e7, "it must be above 0, and at most 10,000,000");
+    Ok(Duration::from_secs_f64(seconds))
+}
+
+/// Cycles through `events` until `length` has passed, and to the end of that cycle. Returns the
+/// events a second, with the filling and draining of the pipeline, and each event's last result.
+fn period(
+    reconstructor: &Reconstructor,
+    events: &[Event],
+    length: Duration,
+) -> Result<(f64, Vec<Option<Reconstruction>>)> {
+    let last = Mutex::new((0, vec![None; events.len()]));
+    let start = Instant::now();
+    let cycles = (0..).take_while(|&cycle| cycle == 0 || start.elapsed() < length);
+    reconstructor.for_each(cycles.flat_map(|_| events), |index, result| {
+        // The result before is freed outside the lock.
+        let _before = last.lock().map(|mut last| {
+            last.0 += 1;
+            last.1[index % events.len()].replace(result)
+        });
+    })?;
+    let elapsed = start.elapsed().as_secs_f64();
+    let (done, results): (u32, _) = last.into_inner()?;
+    Ok((f64::from(done) / elapsed, results))
+}
+
+fn sorted(mut values: Vec<f64>) -> Vec<f64> {
+    values.sort_by(f64::total_cmp);
+    values
+}
+
+/// The median time of one event alone, in ms.
+fn latency(reconstructor: &Reconstructor, events: &[Event], length: Duration) -> Result<f64> {
+    let (begun, mut times) = (Instant::now(), Vec::new());
+    for event in events.iter().cycle() {
+        let start = Instant::now();
+        reconstructor.reconstruct(event)?;
+        times.push(start.elapsed().as_secs_f64() * 1e3);
+        if times.len() >= LATENCY_SAMPLES && begun.elapsed() > length {
+            break;
+        }
+    }
+    Ok(sorted(times.clone())[times.len() / 2])
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let (files, prepared) = (args.input.files()?, args.setup.prepare()?);
+    let reconstructor = setup::start(&prepared.builder)?;
+    let (events, length) = (input::read(&files, &prepared.detector)?, args.seconds / PERIODS);
+
+    // The arenas grow to their sizes here.
+    period(&reconstructor, &events, length)?;
+    let (start, cpu_start) = (Instant::now(), host::cpu_seconds());
+    let (mut rates, mut timed) = (Vec::new(), Vec::new());
+    for _ in 0..PERIODS {
+        let (rate, results) = period(&reconstructor, &events, length)?;
+        rates.push(rate);
+        timed = results;
+    }
+    let busy = host::cpu_seconds().zip(cpu_start).map(|(end, begin)| (end - begin) / start.elapsed().as_secs_f64());
+    let rates = sorted(rates);
+    let (median, min, max) = (rates[rates.len() / 2], rates[0], rates[rates.len() - 1]);
+
+    let count = events.len() * (1 + (0.2 * median * length.as_secs_f64()) as usize / events.len());
+    let stages = reconstructor.stage_times(events.iter().cycle().take(count))?;
+    let stages = stages.iter().map(|(stage, time)| (stage.name(), time.as_secs_f64() * 1e3 / count as f64));
+    let (is_gpu, peak_host_bytes) = (reconstructor.backend() == Backend::Cuda, host::peak_bytes());
+    let peak_device_bytes = if is_gpu { reconstructor.arena_bytes() } else { 0 };
+
+    // A new one, which has seen no other batch, and whose arena is no larger than one event needs.
+    let (alone, mut tracks) = (prepared.builder.build()?, 0);
+    for ((event, file), timed) in events.iter().zip(&files).zip(timed) {
+        let expected = alone.reconstruct(event)?;
+        tracks += expected.counts().tracks;
+        ensure!(timed == Some(expected), "{}: the timed result differs from `reco`'s", file.source);
+    }
+    let (latency, tracks) = (latency(&alone, &events, length / 2)?, tracks as f64 / events.len() as f64);
+
+    let mut text = format!("{median:.1} events/s (from {min:.1} to {max:.1}), {tracks:.1} tracks an event\n");
+    writeln!(text, "{latency:.3} ms for one event alone\n\nms an event, with one batch in flight:")?;
+    stages.clone().try_for_each(|(name, ms)| writeln!(text, "  {name:<18}{ms:10.4}"))?;
+    crate::print(&text)?;
+    if let Some(path) = &args.json {
+        let figures = json!({
+            "format_version": 1,
+            "version": env!("CARGO_PKG_VERSION"),
+            "events_per_second": median,
+            "min": min,
+            "max": max,
+            "periods": PERIODS,
+            "latency_ms": latency,
+            "stages_ms": stages.map(|(name, ms)| (name.into(), ms.into())).collect::<serde_json::Map<_, _>>(),
+            "events": events.len(),
+            "tracks_per_event": tracks,
+            "peak_host_bytes": peak_host_bytes,
+            "peak_device_bytes": peak_device_bytes,
+            "busy_host_threads": busy,
+            "backend": reconstructor.backend(),
+            "streams": reconstructor.streams(),
+            "hardware": { "runs_on": reconstructor.hardware(), "cpu": host::cpu_model() },
+            "setup": args.setup.describe(&prepared, &reconstructor),
+        });
+        io::write_whole(path, |out| writeln!(out, "{figures:#}"))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! The `traccc` program.
+
+mod bench;
+mod host;
+mod input;
+mod reco;
+mod setup;
+mod summary;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// A charged-particle tracker: detector cells in, fitted tracks out, with the same bits on an NVIDIA
+/// GPU and on a CPU.
+#[derive(Parser)]
+#[command(name = "traccc", version)]
+enum Command {
+    /// Reconstruct events, and print what was found
+    Reco(reco::Args),
+    /// Time the chain, from cells in memory to fitted tracks in memory
+    Bench(bench::Args),
+    /// Print the default configuration as commented TOML
+    Config,
+}
+
+/// Writes to standard output. A reader that has left, as `head` does, is no error.
+fn print(text: &str) -> anyhow::Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Reco(args) => reco::run(&args),
+        Command::Bench(args) => bench::run(&args),
+        Command::Config => print(traccc::config::DEFAULT_TOML),
+    };
+    if let Err(error) = &outcome {
+        eprintln!("error: {error:#}");
+    }
+    ExitCode::from(u8::from(outcome.is_err()))
+}

@@ -1,0 +1,102 @@
+//! `traccc reco`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
+use serde_json::json;
+use traccc::io::{self, EventFile};
+use traccc::{Reconstruction, Until};
+
+use crate::input::{self, Input};
+use crate::setup::{self, Setup};
+use crate::summary::Summary;
+
+/// Events that are in memory at one time, for each thread that reads them.
+const EVENTS_PER_THREAD: usize = 4;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+    /// Write the results into this folder
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Also write each track's smoothed state and residual at each hit
+    #[arg(long, requires = "output")]
+    states: bool,
+    #[command(flatten)]
+    setup: Setup,
+}
+
+type Writer = fn(&mut dyn Write, &Reconstruction) -> std::io::Result<()>;
+
+/// The kinds of file that each event gets.
+fn outputs(until: Until, states: bool) -> Vec<(&'static str, Writer)> {
+    let all: [(bool, &str, Writer); 6] = [
+        (true, "measurements", io::write_measurements),
+        (until == Until::Spacepoints, "spacepoints", io::write_spacepoints),
+        (until == Until::Seeds, "seeds", io::write_seeds),
+        (until >= Until::Tracks, "tracks", io::write_track_hits),
+        (until >= Until::Tracks, "track_params", io::write_track_params),
+        (until >= Until::Tracks && states, "track_states", io::write_track_states),
+    ];
+    all.into_iter().filter(|output| output.0).map(|(_, kind, writer)| (kind, writer)).collect()
+}
+
+/// Makes `folder`, unless it holds events: their `-measurements.csv` would be lost.
+fn prepare_folder(folder: &Path, files: &[EventFile]) -> Result<()> {
+    std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
+    let real = folder.canonicalize()?;
+    let mut inputs = files.iter().filter_map(|file| file.source.path()?.canonicalize().ok());
+    ensure!(
+        io::find_events(folder, "cells").is_err() && !inputs.any(|path| path.parent() == Some(&real)),
+        "{}: the folder holds input, and results have files of the same names; give -o another",
+        folder.display()
+    );
+    Ok(())
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let (files, prepared) = (args.input.files()?, args.setup.prepare()?);
+    let builder = prepared.builder.clone().measurements(args.output.is_some()).states(args.states);
+    let reconstructor = setup::start(&builder)?;
+    if let Some(folder) = &args.output {
+        prepare_folder(folder, &files)?;
+    }
+
+    let (mut summary, mut records) = (Summary::new(prepared.until), Vec::new());
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} events, {eta} left")?;
+    let progress = ProgressBar::new(files.len() as u64).with_style(style);
+    for files in files.chunks(EVENTS_PER_THREAD * rayon::current_num_threads()) {
+        let results = reconstructor.reconstruct_all(&input::read(files, &prepared.detector)?)?;
+        files.par_iter().zip(&results).try_for_each(|(file, result)| -> Result<()> {
+            if let Some(folder) = &args.output {
+                for (kind, writer) in outputs(prepared.until, args.states) {
+                    let path = folder.join(io::event_file_name(file.number, kind));
+                    io::write_whole(&path, |out| writer(out, result))?;
+                }
+            }
+            progress.inc(1);
+            Ok(())
+        })?;
+        for (file, result) in files.iter().zip(&results) {
+            summary.add(result);
+            records.push(json!({ "event": file.number, "counts": result.counts() }));
+        }
+    }
+    progress.finish_and_clear();
+
+    if let Some(folder) = &args.output {
+        let run = json!({
+            "format_version": 1,
+            "version": env!("CARGO_PKG_VERSION"),
+            "setup": args.setup.describe(&prepared, &reconstructor),
+            "events": records,
+        });
+        io::write_whole(&folder.join("run.json"), |out| writeln!(out, "{run:#}"))?;
+    }
+    crate::print(&summary.to_string())
+}

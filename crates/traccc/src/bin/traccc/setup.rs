@@ -1,0 +1,193 @@
+//! The flags that `reco` and `bench` share.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use serde_json::{Value, json};
+use traccc::io::{self, DetectorFiles};
+use traccc::{Config, Detector, MagneticField, Reconstructor, ReconstructorBuilder};
+
+/// Declares the values of a flag, and the library's value for each.
+macro_rules! choices {
+    ($name:ident as $target:ty { $($variant:ident => $value:expr,)+ }) => {
+        #[derive(Clone, Copy, ValueEnum)]
+        enum $name { $($variant,)+ }
+
+        impl $name {
+            fn get(self) -> $target {
+                match self { $(Self::$variant => $value,)+ }
+            }
+        }
+    };
+}
+
+choices! { Backend as traccc::Backend {
+    Auto => traccc::Backend::Auto,
+    Cpu => traccc::Backend::Cpu,
+    Cuda => traccc::Backend::Cuda,
+}}
+choices! { Precision as traccc::Precision {
+    F32 => traccc::Precision::F32,
+    F64 => traccc::Precision::F64,
+}}
+choices! { Stepper as Option<traccc::StepperKind> {
+    Auto => None,
+    Helix => Some(traccc::StepperKind::Helix),
+    Rkn => Some(traccc::StepperKind::Rkn),
+}}
+choices! { Until as traccc::Until {
+    Measurements => traccc::Until::Measurements,
+    Spacepoints => traccc::Until::Spacepoints,
+    Seeds => traccc::Until::Seeds,
+    Tracks => traccc::Until::Tracks,
+}}
+
+fn up_to(most: i64) -> clap::builder::RangedI64ValueParser<u32> {
+    clap::value_parser!(u32).range(1..=most)
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Detector")]
+pub struct DetectorArgs {
+    /// The built-in detector, or ACTS's detectors.csv
+    #[arg(long, value_name = "trackml|FILE", default_value = "trackml")]
+    detector: PathBuf,
+    /// The cells of each module, as a table. Only the built-in detector has its own
+    #[arg(long, value_name = "FILE")]
+    digitization: Option<PathBuf>,
+    /// Tables of material [default: the built-in detector's; else silicon of each module's thickness]
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    material: Vec<PathBuf>,
+    /// A uniform field along +z, or a text map
+    #[arg(long, value_name = "2T|FILE", default_value = "2T", allow_hyphen_values = true)]
+    field: String,
+}
+
+impl DetectorArgs {
+    fn files(&self) -> Result<DetectorFiles> {
+        let mut files = if self.detector == Path::new("trackml") {
+            DetectorFiles::trackml()
+        } else {
+            let cells = self.digitization.as_ref().context("--detector FILE needs --digitization FILE too")?;
+            DetectorFiles::new(&self.detector, cells)
+        };
+        if let Some(path) = &self.digitization {
+            files.segmentation = path.into();
+        }
+        if !self.material.is_empty() {
+            files.material = self.material.iter().map(Into::into).collect();
+        } else if files.material.is_empty() {
+            eprintln!("no --material: each module is silicon of its own thickness, and there is nothing else");
+        }
+        Ok(files)
+    }
+
+    pub fn detector(&self) -> Result<Detector> {
+        Ok(self.files()?.read()?)
+    }
+
+    pub fn field(&self) -> Result<MagneticField> {
+        match self.field.strip_suffix('T').and_then(|tesla| tesla.trim().parse().ok()) {
+            Some(tesla) => Ok(MagneticField::uniform(tesla)),
+            None => io::read_field(&(&self.field).into()).context("--field is a strength like 2T, or a map"),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Setup {
+    #[command(flatten)]
+    detector: DetectorArgs,
+
+    /// Settings as TOML; `traccc config` prints them all
+    #[arg(long, value_name = "FILE", help_heading = "Reconstruction")]
+    config: Option<PathBuf>,
+    /// One setting, such as acceptance.min_pt=0.9. May be repeated
+    #[arg(long, value_name = "KEY=VALUE", help_heading = "Reconstruction")]
+    set: Vec<String>,
+    /// The last stage to run
+    #[arg(long, default_value = "tracks", help_heading = "Reconstruction")]
+    until: Until,
+    /// Of the whole chain
+    #[arg(long, default_value = "f32", help_heading = "Reconstruction")]
+    precision: Precision,
+    /// `auto` is the helix in a uniform field, and Runge-Kutta-Nyström in any other
+    #[arg(long, default_value = "auto", help_heading = "Reconstruction")]
+    stepper: Stepper,
+
+    /// `auto` is the GPU if there is one
+    #[arg(long, default_value = "auto", help_heading = EXECUTION)]
+    backend: Backend,
+    /// CPU threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = up_to(4096), help_heading = EXECUTION)]
+    threads: Option<u32>,
+    /// Events in one launch [default: by their size]
+    #[arg(long, value_name = "N", value_parser = up_to(65536), help_heading = EXECUTION)]
+    batch: Option<u32>,
+    /// Batches in flight [default: by the back end]
+    #[arg(long, value_name = "N", value_parser = up_to(4096), help_heading = EXECUTION)]
+    streams: Option<u32>,
+}
+
+const EXECUTION: &str = "Execution (none of these changes a result)";
+
+/// What the flags come to.
+pub struct Prepared {
+    pub detector: Detector,
+    pub builder: ReconstructorBuilder,
+    pub until: traccc::Until,
+    config: Config,
+}
+
+impl Setup {
+    pub fn prepare(&self) -> Result<Prepared> {
+        let count = |flag: Option<u32>| flag.unwrap_or(0) as usize;
+        // This pool reads and writes the files.
+        rayon::ThreadPoolBuilder::new().num_threads(count(self.threads)).build_global()?;
+        let mut config = Config::default();
+        if let Some(path) = &self.config {
+            config = io::config::read(&config, &path.into())?;
+        }
+        let config = self.set.iter().try_fold(config, |config, change| io::config::set(&config, change))?;
+        config.check()?;
+
+        let (detector, until) = (self.detector.detector()?, self.until.get());
+        let mut builder = Reconstructor::builder(&detector)
+            .field(self.detector.field()?)
+            .config(config.clone())
+            .until(until)
+            .precision(self.precision.get())
+            .backend(self.backend.get())
+            .threads(count(self.threads))
+            .batch(count(self.batch))
+            .streams(count(self.streams));
+        if let Some(stepper) = self.stepper.get() {
+            builder = builder.stepper(stepper);
+        }
+        Ok(Prepared { detector, builder, until, config })
+    }
+
+    /// All that decides a result, and nothing that does not.
+    pub fn describe(&self, prepared: &Prepared, reconstructor: &Reconstructor) -> Value {
+        let DetectorArgs { detector, digitization, material, field } = &self.detector;
+        json!({
+            "detector": detector.to_string_lossy(),
+            "digitization": digitization.as_ref().map(|path| path.to_string_lossy()),
+            "material": material.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
+            "field": field,
+            "until": prepared.until,
+            "precision": self.precision.get(),
+            "stepper": reconstructor.stepper(),
+            "config": prepared.config,
+        })
+    }
+}
+
+/// Builds a reconstructor, and says where it runs.
+pub fn start(builder: &ReconstructorBuilder) -> Result<Reconstructor> {
+    let reconstructor = builder.build()?;
+    let reason = reconstructor.why_no_gpu().map(|why| format!(" ({why})")).unwrap_or_default();
+    eprintln!("running on {}{reason}", reconstructor.hardware());
+    Ok(reconstructor)
+}

@@ -1,0 +1,172 @@
+//! Running events through the chain, in batches on several streams.
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::engine::{AnyWorker, Engine, Processor};
+use crate::{Backend, Detector, Error, Event, Reconstruction, ReconstructorBuilder, StageTimes, StepperKind};
+
+/// How events are shared out. A batch ends with the event that takes it to either limit.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pace {
+    pub streams: usize,
+    pub batch_events: usize,
+    pub batch_cells: usize,
+}
+
+impl Pace {
+    fn batch<E: Borrow<Event>>(&self, events: &mut impl Iterator<Item = (usize, E)>) -> Vec<(usize, E)> {
+        let (mut batch, mut cells) = (Vec::new(), 0);
+        while batch.len() < self.batch_events
+            && cells < self.batch_cells
+            && let Some(next) = events.next()
+        {
+            cells += next.1.borrow().cell_count();
+            batch.push(next);
+        }
+        batch
+    }
+}
+
+/// Turns events into tracks. Threads may share one, and each call gets an arena to itself.
+///
+/// An event's result depends on neither the back end, nor the threads, nor the other events.
+pub struct Reconstructor {
+    /// Before `engine`, which they were made by.
+    idle: Mutex<Vec<Box<dyn AnyWorker>>>,
+    engine: Engine,
+    processor: Processor,
+    why_no_gpu: Option<Error>,
+    pace: Pace,
+    arena_bytes: AtomicUsize,
+}
+
+impl fmt::Debug for Reconstructor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reconstructor").field("on", &self.hardware()).finish_non_exhaustive()
+    }
+}
+
+/// No value behind our locks is left half changed by a panic.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Reconstructor {
+    /// Starts to set one up for `detector`.
+    pub fn builder(detector: &Detector) -> ReconstructorBuilder {
+        ReconstructorBuilder::new(detector)
+    }
+
+    pub(crate) fn new(engine: Engine, processor: Processor, why_no_gpu: Option<Error>, pace: Pace) -> Self {
+        let arena_bytes = AtomicUsize::new(engine.constant_bytes);
+        Self { idle: Mutex::default(), engine, processor, why_no_gpu, pace, arena_bytes }
+    }
+
+    /// Reconstructs one event, as soon as can be.
+    pub fn reconstruct(&self, event: &Event) -> Result<Reconstruction, Error> {
+        Ok(self.process(&[event], None)?.remove(0))
+    }
+
+    /// Reconstructs many, and returns their results in order.
+    pub fn reconstruct_all(&self, events: &[Event]) -> Result<Vec<Reconstruction>, Error> {
+        let results = Mutex::new(Vec::with_capacity(events.len()));
+        self.for_each(events, |index, result| locked(&results).push((index, result)))?;
+        let mut results = std::mem::take(&mut *locked(&results));
+        results.sort_by_key(|result| result.0);
+        Ok(results.into_iter().map(|result| result.1).collect())
+    }
+
+    /// Reconstructs any number at full speed, holding only those in flight.
+    ///
+    /// `deliver` gets each event's place in `events` and its result. It is called from several
+    /// threads, in no defined order. After an error no further batch is begun.
+    pub fn for_each<E: Borrow<Event>>(
+        &self,
+        events: impl IntoIterator<Item = E, IntoIter: Send>,
+        deliver: impl Fn(usize, Reconstruction) + Sync,
+    ) -> Result<(), Error> {
+        let events = events.into_iter().fuse().enumerate();
+        let streams = self.pace.streams.min(events.size_hint().1.unwrap_or(usize::MAX));
+        let (events, failed) = (Mutex::new(events), AtomicBool::new(false));
+        let stream = || {
+            while !failed.load(Relaxed) {
+                let batch = self.pace.batch(&mut *locked(&events));
+                if batch.is_empty() {
+                    break;
+                }
+                let members: Vec<_> = batch.iter().map(|(_, event)| event.borrow()).collect();
+                let results = self.process(&members, None).inspect_err(|_| failed.store(true, Relaxed))?;
+                batch.iter().zip(results).for_each(|((index, _), result)| deliver(*index, result));
+            }
+            Ok(())
+        };
+        std::thread::scope(|scope| {
+            // A thread that cannot be had leaves its share to the others.
+            let others: Vec<_> = (1..streams)
+                .map_while(|_| std::thread::Builder::new().spawn_scoped(scope, stream).ok())
+                .collect();
+            let own = stream();
+            let ends = others.into_iter().map(|other| other.join().unwrap_or_else(|e| std::panic::resume_unwind(e)));
+            ends.fold(own, Result::and)
+        })
+    }
+
+    /// The time that each stage takes for all of `events`, with one batch in flight.
+    pub fn stage_times<'a>(&self, events: impl IntoIterator<Item = &'a Event>) -> Result<StageTimes, Error> {
+        let (mut events, mut times) = (events.into_iter().fuse().enumerate(), StageTimes::new());
+        loop {
+            let batch: Vec<_> = self.pace.batch(&mut events).into_iter().map(|(_, event)| event).collect();
+            if batch.is_empty() {
+                return Ok(times);
+            }
+            self.process(&batch, Some(&mut times))?;
+        }
+    }
+
+    fn process(&self, events: &[&Event], times: Option<&mut StageTimes>) -> Result<Vec<Reconstruction>, Error> {
+        let idle = locked(&self.idle).pop();
+        let mut worker = idle.map_or_else(&self.engine.hire, Ok)?;
+        let before = worker.bytes();
+        let results = worker.process(events, times);
+        self.arena_bytes.fetch_add(worker.bytes().wrapping_sub(before), Relaxed);
+        locked(&self.idle).push(worker);
+        results
+    }
+
+    /// The back end that it runs on: never [`Backend::Auto`].
+    pub fn backend(&self) -> Backend {
+        if matches!(self.processor, Processor::Gpu(_)) { Backend::Cuda } else { Backend::Cpu }
+    }
+
+    /// Why [`Backend::Auto`] took the CPU, if it did.
+    pub fn why_no_gpu(&self) -> Option<&Error> {
+        self.why_no_gpu.as_ref()
+    }
+
+    /// The GPU's name, or the CPU's threads, in words.
+    pub fn hardware(&self) -> String {
+        match &self.processor {
+            Processor::Gpu(gpu) => gpu.name().to_owned(),
+            Processor::Cpu { threads: 1 } => "1 CPU thread".to_owned(),
+            Processor::Cpu { threads } => format!("{threads} CPU threads"),
+        }
+    }
+
+    /// The stepper that it uses.
+    pub fn stepper(&self) -> StepperKind {
+        self.engine.stepper
+    }
+
+    /// The batches that it keeps in flight.
+    pub fn streams(&self) -> usize {
+        self.pace.streams
+    }
+
+    /// The memory that its arenas hold where the kernels run. They grow, and never shrink.
+    pub fn arena_bytes(&self) -> usize {
+        self.arena_bytes.load(Relaxed)
+    }
+}

@@ -1,0 +1,71 @@
+//! The PTX entry points. `cargo xtask kernels` compiles them.
+#![no_std]
+#![feature(abi_ptx, stdarch_nvptx)]
+
+#[cfg(not(feature = "barrier-probe"))]
+#[macro_use]
+mod entry;
+#[cfg(feature = "barrier-probe")]
+mod probe;
+
+#[cfg(not(any(feature = "f64", feature = "barrier-probe")))]
+type S = f32;
+#[cfg(feature = "f64")]
+type S = f64;
+
+#[cfg(feature = "common")]
+mod common {
+    use traccc_core::{ambiguity, clustering, finding, scan, seeding};
+
+    use crate::S;
+
+    entries! { items:
+        clear_counts = scan::ClearCounts;
+        partition_cells = clustering::PartitionCells<S>;
+        count_measurements = clustering::CountMeasurements;
+        make_spacepoints = seeding::MakeSpacepoints<S>;
+        count_spacepoints = seeding::CountSpacepoints<S>;
+        fill_bins = seeding::FillBins<S>;
+        find_doublets = seeding::FindDoublets<S>;
+        find_triplets = seeding::FindTriplets<S>;
+        confirm_triplets = seeding::ConfirmTriplets<S>;
+        elect_seeds = seeding::ElectSeeds<S>;
+        collect_seeds = seeding::CollectSeeds<S>;
+        join_legs = finding::JoinLegs<S>;
+        collect_tracks = ambiguity::CollectTracks<S>;
+    }
+    entries! { blocks:
+        sum_tiles = scan::SumTiles;
+        scan_tile_sums = scan::ScanTileSums;
+        scan_tiles = scan::ScanTiles;
+        sort_cells = clustering::SortCells;
+        label_clusters = clustering::LabelClusters;
+        make_measurements = clustering::MakeMeasurements<S>;
+        resolve_ambiguities = ambiguity::ResolveAmbiguities<S>;
+    }
+}
+
+#[cfg(any(feature = "helix", feature = "rkn"))]
+mod propagation {
+    use traccc_core::{finding, fitting};
+
+    use crate::S;
+
+    #[cfg(feature = "helix")]
+    type Stepper = detray::stepper::HelixStepper<S>;
+    #[cfg(feature = "rkn")]
+    type Stepper = traccc_core::field::Rkn<S>;
+
+    entries! { items:
+        estimate_starts = finding::EstimateStarts<S, Stepper>;
+        follow_tracks = finding::FollowTracks<S, Stepper>;
+        fit_tracks = fitting::FitTracks<S, Stepper>;
+        make_states = fitting::MakeStates<S, Stepper>;
+    }
+}
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
+    // SAFETY: a trap has no preconditions.
+    unsafe { core::arch::nvptx::trap() }
+}

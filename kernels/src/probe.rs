@@ -1,0 +1,22 @@
+//! One barrier between two branches on the same condition. It must stay one barrier.
+
+use simt::{Block, DeviceBlock, Words, thread};
+
+/// # Safety
+///
+/// It is compiled to be read, and never launched.
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn reverse(values: *mut u32, n: u32) {
+    let t = thread::thread_idx_x();
+    // SAFETY: see above.
+    unsafe {
+        let shared = DeviceBlock::new().shared();
+        if t < n {
+            shared.set(t, values.add(t as usize).read());
+        }
+        thread::sync_threads();
+        if t < n {
+            values.add(t as usize).write(shared.get(n - 1 - t));
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Making the shipped PTX, and telling when it is stale.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use ptx_builder::{Builder, RUSTFLAGS};
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+pub const MODULES: [&str; 6] =
+    ["common-f32", "helix-f32", "rkn-f32", "common-f64", "helix-f64", "rkn-f64"];
+/// The hash of the sources, and then the compiler's version.
+const STAMP: &str = "crates/traccc-cuda/ptx/stamp.txt";
+const SOURCES: [&str; 9] = [
+    "kernels/Cargo.toml",
+    "kernels/src",
+    "crates/algebra/src",
+    "crates/covfie-rs/src",
+    "crates/detray-rs/src",
+    "crates/ptx-builder/src",
+    "crates/simt/src",
+    "crates/traccc-core/src",
+    "crates/vecmem-rs/src",
+];
+/// Folders among those that no kernel is compiled from.
+const HOST_ONLY: [&str; 2] = ["crates/traccc-core/src/host", "crates/detray-rs/src/builder"];
+
+pub fn path(module: &str) -> String {
+    format!("crates/traccc-cuda/ptx/{module}.ptx")
+}
+
+fn builder(module: &str) -> Builder {
+    module.split('-').filter(|&part| part != "f32").fold(Builder::new("kernels"), Builder::feature)
+}
+
+fn source_hash() -> Result<String> {
+    let mut hash = Sha256::new_with_prefix(RUSTFLAGS);
+    for entry in SOURCES.iter().flat_map(|root| WalkDir::new(root).sort_by_file_name()) {
+        let path = entry?.into_path();
+        if path.is_file() && !HOST_ONLY.iter().any(|folder| path.starts_with(folder)) {
+            hash.update(fs::read_to_string(path)?.replace("\r\n", "\n"));
+        }
+    }
+    Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
+fn stamp() -> Result<String> {
+    let compiler = String::from_utf8(Command::new("rustc").arg("--version").output()?.stdout)?;
+    Ok(format!("{}\n{compiler}", source_hash()?))
+}
+
+pub fn write(only: &[String]) -> Result<()> {
+    for name in only {
+        ensure!(MODULES.contains(&&**name), "the modules are {}", MODULES.join(", "));
+    }
+    for module in MODULES.iter().filter(|&m| only.is_empty() || only.iter().any(|o| o == m)) {
+        fs::write(path(module), builder(module).build()?)?;
+    }
+    if only.is_empty() {
+        fs::write(STAMP, stamp()?)?;
+    }
+    Ok(())
+}
+
+pub fn check(rebuild: bool) -> Result<()> {
+    let (recorded, advice) = (fs::read_to_string(STAMP)?, "run `cargo xtask kernels`");
+    ensure!(recorded.starts_with(&source_hash()?), "the kernels' sources have changed: {advice}");
+    if rebuild && recorded != stamp()? {
+        eprintln!("the PTX is from another compiler, so only the sources' hash was checked");
+    } else if rebuild {
+        for module in MODULES {
+            let same = builder(module).build()? == fs::read_to_string(path(module))?;
+            ensure!(same, "{} is not what its sources compile to: {advice}", path(module));
+        }
+    }
+    Ok(())
+}
+
+pub fn lint() -> Result<()> {
+    let probe = Builder::new("kernels").feature("barrier-probe");
+    for builder in [builder("common-helix-f32"), builder("rkn-f64"), probe.clone()] {
+        let status = builder.cargo("clippy").args(["--", "-D", "warnings"]).status()?;
+        ensure!(status.success(), "clippy found fault with the kernels");
+    }
+    let barriers = probe.build()?.matches("bar.sync").count();
+    ensure!(barriers == 1, "the compiler made {barriers} barriers of one");
+    Ok(())
+}

@@ -1,0 +1,33 @@
+//! Chores of the workspace: `cargo xtask --help`.
+
+mod kernels;
+
+use std::path::Path;
+
+use clap::Parser;
+
+#[derive(Parser)]
+enum Task {
+    /// Compile the kernels into crates/traccc-cuda/ptx
+    Kernels {
+        /// Only these modules, such as helix-f32. The PTX then still counts as stale
+        modules: Vec<String>,
+    },
+    /// Fail if the shipped PTX is older than its sources
+    CheckPtx {
+        /// Also compile it again, and compare if the compiler is the recorded one
+        #[arg(long)]
+        rebuild: bool,
+    },
+    /// Run clippy on the kernels, and check that the compiler keeps a barrier single
+    LintKernels,
+}
+
+fn main() -> anyhow::Result<()> {
+    std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
+    match Task::parse() {
+        Task::Kernels { modules } => kernels::write(&modules),
+        Task::CheckPtx { rebuild } => kernels::check(rebuild),
+        Task::LintKernels => kernels::lint(),
+    }
+}
