@@ -1,8 +1,9 @@
 //! Chores of the workspace: `cargo xtask --help`.
 
+mod bundle;
 mod kernels;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::Parser;
 
@@ -21,6 +22,11 @@ enum Task {
     },
     /// Run clippy on the kernels, and check that the compiler keeps a barrier single
     LintKernels,
+    /// Put the program, its tests and events into bundle/, for a machine with a GPU
+    Bundle {
+        /// Folders of events to time, by absolute path or from the workspace's root
+        sets: Vec<PathBuf>,
+    },
 }
 
 fn main() -> anyhow::Result<()> {
@@ -29,5 +35,6 @@ fn main() -> anyhow::Result<()> {
         Task::Kernels { modules } => kernels::write(&modules),
         Task::CheckPtx { rebuild } => kernels::check(rebuild),
         Task::LintKernels => kernels::lint(),
+        Task::Bundle { sets } => bundle::make(&sets),
     }
 }

@@ -87,7 +87,7 @@ impl<S: Real> Helix<S> {
     /// The path to the nearest crossing of `plane` by the parabola that touches the helix here, and
     /// that point in the plane's frame. The path is NaN if there is no crossing.
     #[inline(always)]
-    pub(crate) fn to_near_plane(&self, plane: &Transform3<S>) -> (S, Vector3<S>) {
+    pub(crate) fn near_crossing(&self, plane: &Transform3<S>) -> (S, Vector3<S>) {
         let position = plane.point_to_local(self.position);
         let direction = plane.vector_to_local(self.direction);
         let half_rate = self.turn_rate * S::HALF;
@@ -110,7 +110,7 @@ impl<S: Real> Helix<S> {
         }
         let mut path = (plane.translation - self.position).dot(self.direction);
         for _ in 0..MAX_PLANE_CORRECTIONS {
-            let correction = self.at(path).to_near_plane(plane).0;
+            let correction = self.at(path).near_crossing(plane).0;
             path += correction;
             // The parabola leaves the helix by ω² s³/6.
             if (self.turn_rate * correction).squared() * correction.abs()

@@ -150,7 +150,8 @@ impl Navigator {
             if let Some(tolerance) = &search.modules
                 && volume.grid != NONE
             {
-                look.modules(&detector.view.grids.get(detector.arena, volume.grid), end, tolerance);
+                let grid = detector.view.grids.get(detector.arena, volume.grid);
+                look.modules(&grid, end, face, tolerance);
             }
 
             let mut target = look.nearest;
@@ -285,17 +286,34 @@ impl<S: Real, M: Metadata<Scalar = S>> Look<'_, M> {
         (enter, leave)
     }
 
+    /// Looks in a layer up to the path `end`, where the track leaves the volume by `face`.
     #[inline(always)]
-    fn modules(&mut self, grid: &Grid<S>, end: S, tolerance: &Tolerance<S>) {
-        let (enter, leave) = self.passage(grid);
-        let leave = leave.lesser(end).lesser(self.nearest.path + S::of(SAME_PLACE));
-        if enter <= leave {
-            if enter > self.sight {
-                self.nearest = Target { path: enter, surface: Target::<S>::OPEN_SPACE };
-            } else {
-                let middle = (enter + leave) * S::HALF;
-                let tolerance = tolerance.after(leave) + S::of(MASK_SLACK);
-                self.modules_around(grid, middle, leave - middle, tolerance);
+    fn modules(&mut self, grid: &Grid<S>, end: S, face: u32, tolerance: &Tolerance<S>) {
+        let (mut enter, mut leave) = self.passage(grid);
+        // A track that turns round in r within the volume may pass through a barrel twice.
+        let rising = self.helix.outwardness() > S::ZERO;
+        let mut may_return = grid.is_barrel == 1 && face != if rising { 3 } else { 2 };
+        loop {
+            let until = leave.lesser(end).lesser(self.nearest.path + S::of(SAME_PLACE));
+            if enter <= until {
+                if enter > self.sight {
+                    self.nearest = Target { path: enter, surface: Target::<S>::OPEN_SPACE };
+                } else {
+                    let middle = (enter + until) * S::HALF;
+                    let tolerance = tolerance.after(until) + S::of(MASK_SLACK);
+                    self.modules_around(grid, middle, until - middle, tolerance);
+                }
+            }
+            if !may_return {
+                break;
+            }
+            let [low, high] = grid.depth;
+            let (near, far, sign) = if rising { (high, low, -S::ONE) } else { (low, high, S::ONE) };
+            (enter, leave) =
+                (self.helix.to_cylinder(near, sign), self.helix.to_cylinder(far, sign));
+            may_return = false;
+            if enter < S::ZERO {
+                break;
             }
         }
     }
@@ -338,7 +356,7 @@ impl<S: Real, M: Metadata<Scalar = S>> Look<'_, M> {
                         continue;
                     }
                     let plane = self.detector.transform(module);
-                    let (beyond, local) = near.to_near_plane(&plane);
+                    let (beyond, local) = near.near_crossing(&plane);
                     if self.is_next(middle + beyond, module) {
                         let tolerance = projected(tolerance, plane.vector_to_local(direction));
                         if self.detector.contains(module, local, tolerance) {

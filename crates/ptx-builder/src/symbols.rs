@@ -18,7 +18,8 @@ pub(crate) fn renamed(ptx: &str) -> String {
             let name = piece.trim_end_matches(|c| !is_part_of_name(c));
             let name = name.rsplit_once(PARAMETER).map_or(name, |(function, _)| function);
             let next = numbers.len();
-            out += &format!("symbol{}{}", numbers.entry(name).or_insert(next), &piece[name.len()..]);
+            out +=
+                &format!("symbol{}{}", numbers.entry(name).or_insert(next), &piece[name.len()..]);
         } else {
             out += piece;
         }

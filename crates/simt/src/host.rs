@@ -12,6 +12,7 @@ pub struct HostBlock<'a> {
 
 impl<'a> HostBlock<'a> {
     /// A block that uses `shared` as its shared memory.
+    #[inline]
     pub fn new(shared: &'a mut [u32]) -> Self {
         Self { shared: Cell::from_mut(shared).as_slice_of_cells() }
     }

@@ -51,12 +51,14 @@ pub(crate) struct Prediction<S: Real> {
 /// What an update did, for the smoother.
 pub(crate) struct Update<S: Real> {
     pub chi2: S,
-    /// In curvilinear parameters.
+    /// With the position in the module's coordinates.
     pub gain: Matrix<S, 5, 2>,
     /// The inverse covariance of the residual.
     pub weight: Symmetric2<S>,
     /// That times the residual.
     pub pull: [S; 2],
+    /// From the module's coordinates to the displacements across the new direction.
+    pub embedding: Matrix<S, 2, 2>,
 }
 
 impl<S: Real> Prediction<S> {
@@ -151,12 +153,13 @@ impl<S: Real> Prediction<S> {
                 (before * S::EPSILON * S::of(4.0)).greater(before - learnt[i][i]);
         }
 
-        let top = embedding * position_gain;
+        let top = position_gain;
         Update {
             chi2: S::ZERO.greater(pull[0].mul_add(residual[0], pull[1] * residual[1])),
             gain: Matrix([top[0], top[1], other_gain[0], other_gain[1], other_gain[2]]),
             weight,
             pull,
+            embedding,
         }
     }
 }

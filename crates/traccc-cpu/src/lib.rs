@@ -28,26 +28,38 @@ impl<S: Real> CpuStream<S> {
     }
 }
 
-impl<S: Real> Stream<S> for CpuStream<S> {
-    type Shared = Host;
+// Not generic, so that the kernels are compiled here once, and not in each crate that uses them.
+macro_rules! stream {
+    ($scalar:ty) => {
+        impl Stream<$scalar> for CpuStream<$scalar> {
+            type Shared = Host;
 
-    fn chain(&self) -> &Arc<Chain<S>> {
-        &self.chain
-    }
+            fn chain(&self) -> &Arc<Chain<$scalar>> {
+                &self.chain
+            }
 
-    fn reserve(&mut self, _shared_bytes: usize, bytes: usize) -> Result<(), Error> {
-        // The old arena goes first, so that the two never add up.
-        self.arena = Buffer::new(Host, 0)?;
-        self.arena = Buffer::new(Host, bytes)?;
-        Ok(())
-    }
+            fn reserve(&mut self, _shared_bytes: usize, bytes: usize) -> Result<(), Error> {
+                // The old arena goes first, so that the two never add up.
+                self.arena = Buffer::new(Host, 0)?;
+                self.arena = Buffer::new(Host, bytes)?;
+                Ok(())
+            }
 
-    fn shared(&mut self) -> &mut Buffer<Host> {
-        &mut self.arena
-    }
+            fn shared(&mut self) -> &mut Buffer<Host> {
+                &mut self.arena
+            }
 
-    fn run(&mut self, job: &Job<'_, S>, times: Option<&mut StageTimes>) -> Result<(), Error> {
-        CpuExecutor::run(job, self.chain.image(), &mut self.arena, times);
-        Ok(())
-    }
+            fn run(
+                &mut self,
+                job: &Job<'_, $scalar>,
+                times: Option<&mut StageTimes>,
+            ) -> Result<(), Error> {
+                CpuExecutor::run(job, self.chain.image(), &mut self.arena, times);
+                Ok(())
+            }
+        }
+    };
 }
+
+stream!(f32);
+stream!(f64);

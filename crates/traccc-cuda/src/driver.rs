@@ -23,8 +23,9 @@ pub(crate) fn open(ordinal: usize) -> Result<Arc<CudaContext>, Error> {
     if !unsafe { sys::is_culib_present() } {
         return Err(Error::NoGpu("the NVIDIA driver is not installed".into()));
     }
-    let context = CudaContext::new(ordinal)
-        .map_err(|error| Error::NoGpu(format!("the driver reports {:?} for card {ordinal}", error.0)))?;
+    let context = CudaContext::new(ordinal).map_err(|error| {
+        Error::NoGpu(format!("the driver reports {:?} for card {ordinal}", error.0))
+    })?;
     // SAFETY: the tracking is for `cudarc`'s own buffers, which this crate does not use.
     unsafe { context.disable_event_tracking() };
     Ok(context)
@@ -69,7 +70,14 @@ impl Module {
         // SAFETY: the module is loaded; the rest is the caller's promise.
         unsafe {
             let function = result::module::get_function(self.module, name)?;
-            result::launch_kernel(function, grid, block, shape.shared_bytes, stream.cu_stream(), arguments)
+            result::launch_kernel(
+                function,
+                grid,
+                block,
+                shape.shared_bytes,
+                stream.cu_stream(),
+                arguments,
+            )
         }
     }
 }
@@ -108,7 +116,9 @@ impl Graph {
     ) -> Result<Self, Error> {
         let doing = "recording the launches";
         // Other threads go on allocating and waiting meanwhile.
-        stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL).while_doing(doing)?;
+        stream
+            .begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)
+            .while_doing(doing)?;
         let (queued, mut executable) = (queue(), std::ptr::null_mut());
         // SAFETY: the stream is capturing, and an executable does not need the graph it is made of.
         let made = unsafe {

@@ -20,7 +20,11 @@ const MAX_WAVES: u32 = 4;
 /// The moments at which stages began.
 pub(crate) type Marks = Vec<(Stage, CudaEvent)>;
 
-pub(crate) fn mark(marks: &mut Option<Marks>, stream: &CudaStream, stage: Stage) -> Result<(), Error> {
+pub(crate) fn mark(
+    marks: &mut Option<Marks>,
+    stream: &CudaStream,
+    stage: Stage,
+) -> Result<(), Error> {
     if let Some(marks) = marks {
         let event = stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
         marks.push((stage, event.while_doing("timing a stage")?));
@@ -61,7 +65,8 @@ impl<S: Precise> CudaExecutor<'_, S> {
         if self.outcome.is_err() {
             return;
         }
-        shape.blocks = shape.blocks.clamp(1, MAX_WAVES * self.program.gpu.resident_threads / shape.threads);
+        shape.blocks =
+            shape.blocks.clamp(1, MAX_WAVES * self.program.gpu.resident_threads / shape.threads);
         let mut constants = self.program.constants.as_ptr();
         let mut arguments: [*mut c_void; 4] = [
             (&raw mut constants).cast(),
@@ -92,6 +97,10 @@ impl<S: Precise> Executor for CudaExecutor<'_, S> {
 
     fn blocks<K: BlockKernel>(&mut self, kernel: K) {
         let shared_bytes = 4 * (simt::RESERVED_WORDS + K::SHARED_WORDS);
-        self.launch(K::NAME, kernel, Shape { blocks: kernel.capacity(), threads: K::THREADS, shared_bytes });
+        self.launch(
+            K::NAME,
+            kernel,
+            Shape { blocks: kernel.capacity(), threads: K::THREADS, shared_bytes },
+        );
     }
 }

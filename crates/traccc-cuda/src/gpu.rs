@@ -27,7 +27,9 @@ impl Gpu {
         let name = context.name().while_doing("asking the GPU's name")?;
         let (major, minor) = context.compute_capability().while_doing("asking the GPU's kind")?;
         if (major, minor) < LEAST_CAPABILITY {
-            return Err(Error::NoGpu(format!("{name} has compute capability {major}.{minor}, below 7.5")));
+            return Err(Error::NoGpu(format!(
+                "{name} has compute capability {major}.{minor}, below 7.5"
+            )));
         }
         let ask = |attribute| context.attribute(attribute).while_doing("asking the GPU's size");
         let resident_threads = ask(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?

@@ -49,8 +49,16 @@ pub struct Program<S: Precise> {
 impl<S: Precise> Program<S> {
     /// Has the driver compile the kernels that `chain` needs, and copies its constants to the card.
     pub fn new(gpu: Gpu, chain: Arc<Chain<S>>) -> Result<Self, Error> {
-        let load = |ptx| Ok((Module::load(&gpu.context, ptx).while_doing("loading the kernels")?, entries(ptx).collect()));
-        let modules = ptx(S::PRECISION, chain.stepper()).into_iter().map(load).collect::<Result<_, Error>>()?;
+        let load = |ptx| {
+            Ok((
+                Module::load(&gpu.context, ptx).while_doing("loading the kernels")?,
+                entries(ptx).collect(),
+            ))
+        };
+        let modules = ptx(S::PRECISION, chain.stepper())
+            .into_iter()
+            .map(load)
+            .collect::<Result<_, Error>>()?;
         let constants = Buffer::from_image(Device(Arc::clone(&gpu.context)), chain.image())?;
         Ok(Self { gpu, chain, constants, modules })
     }

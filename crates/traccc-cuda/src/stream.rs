@@ -34,7 +34,9 @@ impl<S: Precise> CudaStream<S> {
         Ok(Self {
             graph: None,
             stream: context.new_stream().while_doing(doing)?,
-            done: context.new_event(Some(CUevent_flags::CU_EVENT_BLOCKING_SYNC)).while_doing(doing)?,
+            done: context
+                .new_event(Some(CUevent_flags::CU_EVENT_BLOCKING_SYNC))
+                .while_doing(doing)?,
             shared: Buffer::new(Pinned(Arc::clone(context)), 0)?,
             work: Buffer::new(Device(Arc::clone(context)), 0)?,
             program,
@@ -59,7 +61,9 @@ impl<S: Precise> CudaStream<S> {
             } else {
                 let graph = match graph {
                     Some(graph) => graph,
-                    None => graph.insert(Graph::capture(stream, || queue(job, program, work, stream, &mut None))?),
+                    None => graph.insert(Graph::capture(stream, || {
+                        queue(job, program, work, stream, &mut None)
+                    })?),
                 };
                 graph.launch().while_doing("starting the kernels")?;
             }
@@ -67,7 +71,10 @@ impl<S: Precise> CudaStream<S> {
             work.download(shared, job.outputs(), stream)?;
         }
         mark(marks, stream, Stage::CopyOut)?;
-        self.done.record(stream).and_then(|()| self.done.synchronize()).while_doing("running the kernels")
+        self.done
+            .record(stream)
+            .and_then(|()| self.done.synchronize())
+            .while_doing("running the kernels")
     }
 }
 

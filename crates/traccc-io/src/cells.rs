@@ -17,7 +17,8 @@ pub fn read_cells(source: &Source, detector: &Detector) -> Result<Event, Error> 
     let [module, channel0, channel1, value] = table.columns(names)?;
     let mut event = Event::builder(detector);
     table.for_each_row(|row| {
-        let added = event.cell(row.get(module)?, row.get_all([channel0, channel1])?, row.get(value)?);
+        let added =
+            event.cell(row.get(module)?, row.get_all([channel0, channel1])?, row.get(value)?);
         added.map_err(|cause| row.error(cause))
     })?;
     Ok(event.build())

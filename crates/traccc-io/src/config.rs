@@ -35,7 +35,10 @@ pub fn set(base: &Config, assignment: &str) -> Result<Config, Error> {
             tree = match tree {
                 Value::Table(table) => table.entry(part).or_insert(Value::Table(Table::new())),
                 Value::Array(list) => {
-                    let cause = format!("`{part}` is not a place in a list of {}, counted from 0", list.len());
+                    let cause = format!(
+                        "`{part}` is not a place in a list of {}, counted from 0",
+                        list.len()
+                    );
                     part.parse().ok().and_then(|i: usize| list.get_mut(i)).ok_or(cause)?
                 }
                 _ => return Err(format!("unknown field `{part}`")),
@@ -47,7 +50,10 @@ pub fn set(base: &Config, assignment: &str) -> Result<Config, Error> {
     config.map_err(|cause| Error::in_file(format!("setting `{assignment}`"), cause))
 }
 
-fn changed(base: &Config, change: impl FnOnce(&mut Value) -> Result<(), String>) -> Result<Config, String> {
+fn changed(
+    base: &Config,
+    change: impl FnOnce(&mut Value) -> Result<(), String>,
+) -> Result<Config, String> {
     let mut tree = Value::try_from(base).map_err(|e| e.to_string())?;
     change(&mut tree)?;
     tree.try_into().map_err(|e: toml::de::Error| e.message().to_owned())

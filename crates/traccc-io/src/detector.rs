@@ -87,7 +87,8 @@ fn read_modules(
             return Err(row.error(format!("module {id} is listed twice")));
         }
         let slab = slabs.get(&volume).copied().unwrap_or(Slab::new(Material::SILICON, thickness));
-        let module = Module::new(id, volume << 32 | layer, placement(row, pose)?, mask(row, shape, bounds)?);
+        let module =
+            Module::new(id, volume << 32 | layer, placement(row, pose)?, mask(row, shape, bounds)?);
         builder.module(module.with_material(slab));
         Ok(())
     })?;
@@ -112,11 +113,15 @@ fn mask(row: &Row<'_>, shape: Column, bounds: [Column; 4]) -> Result<Mask, Error
             Ok(Mask::of::<Rectangle>(&[x, y]))
         }
         (6, _) => Err(row.error("a rectangle must have an area, and be centred on its origin")),
-        (7, [low, high, y, turn]) if low >= 0.0 && high >= 0.0 && (low + high) * y > 0.0 && turn <= 0.0 => {
+        (7, [low, high, y, turn])
+            if low >= 0.0 && high >= 0.0 && (low + high) * y > 0.0 && turn <= 0.0 =>
+        {
             Ok(Mask::of::<Trapezoid>(&[low, high, y]))
         }
         (7, _) => Err(row.error("a trapezoid must have an area, and not be turned")),
-        (other, _) => Err(row.error(format!("`bounds_type` is {other}, not 6 (rectangle) or 7 (trapezoid)"))),
+        (other, _) => {
+            Err(row.error(format!("`bounds_type` is {other}, not 6 (rectangle) or 7 (trapezoid)")))
+        }
     }
 }
 
@@ -131,7 +136,8 @@ fn read_segmentations(
     table.for_each_row(|row| {
         let id = row.get(id)?;
         let thickness = thicknesses.get(&id).copied().unwrap_or(0.0);
-        let cells = Segmentation::new(row.get_all(bins)?, row.get_all(min)?, row.get_all(max)?, thickness);
+        let cells =
+            Segmentation::new(row.get_all(bins)?, row.get_all(min)?, row.get_all(max)?, thickness);
         if let Some(flaw) = cells.flaw() {
             Err(row.error(flaw))
         } else if segmentations.insert(id, cells).is_some() {

@@ -26,11 +26,17 @@ struct Grid<const N: usize> {
 pub fn read_field(source: &Source) -> Result<MagneticField, Error> {
     let nodes = nodes(source)?;
     let field = match nodes.first().map(|node| (node.line, node.numbers.len())) {
-        Some((_, 4)) => grid(source, &nodes).map(|g| MagneticField::rz_map(g.min, g.max, g.sizes, g.tesla)),
-        Some((_, 6)) => grid(source, &nodes).map(|g| MagneticField::xyz_map(g.min, g.max, g.sizes, g.tesla)),
-        Some((line, n)) => {
-            Err(Error::on_line(source, line, format!("{n} numbers, not `r z Br Bz` or `x y z Bx By Bz`")))
+        Some((_, 4)) => {
+            grid(source, &nodes).map(|g| MagneticField::rz_map(g.min, g.max, g.sizes, g.tesla))
         }
+        Some((_, 6)) => {
+            grid(source, &nodes).map(|g| MagneticField::xyz_map(g.min, g.max, g.sizes, g.tesla))
+        }
+        Some((line, n)) => Err(Error::on_line(
+            source,
+            line,
+            format!("{n} numbers, not `r z Br Bz` or `x y z Bx By Bz`"),
+        )),
         None => Err(Error::in_file(source, "no row of numbers: it is not a field map")),
     };
     field?.map_err(|e| Error::in_file(source, e))
@@ -47,11 +53,18 @@ fn nodes(source: &Source) -> Result<Vec<Node>, Error> {
         }
         let number = |word: &&str| {
             let value = word.parse().ok().filter(|x: &f64| x.is_finite());
-            value.ok_or_else(|| Error::on_line(source, line, format!("{word:.40} is not a finite number")))
+            value.ok_or_else(|| {
+                Error::on_line(source, line, format!("{word:.40} is not a finite number"))
+            })
         };
         let numbers = words.iter().map(number).collect::<Result<Vec<_>, _>>()?;
         if let Some(first) = nodes.first().filter(|first| first.numbers.len() != numbers.len()) {
-            let cause = format!("{} numbers, but line {} has {}", numbers.len(), first.line, first.numbers.len());
+            let cause = format!(
+                "{} numbers, but line {} has {}",
+                numbers.len(),
+                first.line,
+                first.numbers.len()
+            );
             return Err(Error::on_line(source, line, cause));
         }
         nodes.push(Node { line, numbers });
@@ -78,7 +91,8 @@ fn grid<const N: usize>(source: &Source, nodes: &[Node]) -> Result<Grid<N>, Erro
         let mut index = 0;
         for axis in 0..N {
             let rank = axes[axis].partition_point(|&value| value < numbers[axis]);
-            let place = (numbers[axis] - min[axis]) / (max[axis] - min[axis]) * f64::from(sizes[axis] - 1);
+            let place =
+                (numbers[axis] - min[axis]) / (max[axis] - min[axis]) * f64::from(sizes[axis] - 1);
             if (place - rank as f64).abs() > NODE_TOLERANCE {
                 return Err(Error::on_line(source, *line, "the nodes are not evenly spaced"));
             }

@@ -13,7 +13,9 @@ const SLAB: [&str; 4] = ["thickness", "X0", "Z", "molar_density"];
 fn slab(row: &Row<'_>, columns: [Column; 4]) -> Result<Slab<f64>, Error> {
     let [thickness, radiation_length, z, molar_density] = row.get_all(columns)?;
     if thickness < 0.0 || radiation_length <= 0.0 || z < 0.0 || molar_density < 0.0 {
-        return Err(row.error("X0 must be positive, and thickness, Z and molar_density not negative"));
+        return Err(
+            row.error("X0 must be positive, and thickness, Z and molar_density not negative")
+        );
     }
     Ok(Slab::new(Material::new(radiation_length, z, molar_density), thickness))
 }
@@ -28,14 +30,20 @@ pub(crate) fn read(
     let columns = table.columns(SLAB)?;
     if table.optional("shape")?.is_none() && table.optional("r_min")?.is_none() {
         let volume = table.column("volume_id")?;
-        return table.for_each_row(|row| match of_volume.insert(row.get(volume)?, slab(row, columns)?) {
-            Some(_) => Err(row.error(format!("volume {} has material already", row.text(volume)))),
-            None => Ok(()),
+        return table.for_each_row(|row| {
+            match of_volume.insert(row.get(volume)?, slab(row, columns)?) {
+                Some(_) => {
+                    Err(row.error(format!("volume {} has material already", row.text(volume))))
+                }
+                None => Ok(()),
+            }
         });
     }
-    let (shape, extent) = (table.column("shape")?, table.columns(["r_min", "r_max", "z_min", "z_max"])?);
+    let (shape, extent) =
+        (table.column("shape")?, table.columns(["r_min", "r_max", "z_min", "z_max"])?);
     table.for_each_row(|row| {
-        let ([r_min, r_max, z_min, z_max], slab) = (row.get_all::<f64, 4>(extent)?, slab(row, columns)?);
+        let ([r_min, r_max, z_min, z_max], slab) =
+            (row.get_all::<f64, 4>(extent)?, slab(row, columns)?);
         match &*row.text(shape).to_lowercase() {
             "cylinder" if 0.0 < r_min && r_min <= r_max && z_min < z_max => {
                 builder.passive_cylinder(r_min.midpoint(r_max), [z_min, z_max], slab)
@@ -43,7 +51,9 @@ pub(crate) fn read(
             "disc" if 0.0 <= r_min && r_min < r_max && z_min <= z_max => {
                 builder.passive_disc(z_min.midpoint(z_max), [r_min, r_max], slab)
             }
-            "cylinder" | "disc" => return Err(row.error("its ranges of r and z enclose no surface")),
+            "cylinder" | "disc" => {
+                return Err(row.error("its ranges of r and z enclose no surface"));
+            }
             other => return Err(row.error(format!("`shape` is {other:?}, not cylinder or disc"))),
         };
         Ok(())

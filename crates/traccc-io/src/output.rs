@@ -17,7 +17,8 @@ pub fn write_whole(
         }
         let folder = path.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(".".as_ref());
         // Made as any file is, so that it gets the usual permissions.
-        let file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+        let file =
+            tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
         let mut buffered = BufWriter::with_capacity(1 << 16, file);
         contents(&mut buffered)?;
         buffered.into_inner()?.persist(path)?;

@@ -29,8 +29,9 @@ pub fn write_measurements(out: &mut dyn Write, result: &Reconstruction) -> Resul
 /// Writes a `-spacepoints.csv`.
 pub fn write_spacepoints(out: &mut dyn Write, result: &Reconstruction) -> Result<()> {
     writeln!(out, "measurement_id,geometry_id,x,y,z")?;
-    (result.measurements().zip(result.spacepoints()).enumerate())
-        .try_for_each(|(id, (m, position))| writeln!(out, "{id},{}{}", m.module, Numbers(result, &position)))
+    (result.measurements().zip(result.spacepoints()).enumerate()).try_for_each(
+        |(id, (m, position))| writeln!(out, "{id},{}{}", m.module, Numbers(result, &position)),
+    )
 }
 
 fn write_hit_lists(
@@ -41,7 +42,13 @@ fn write_hit_lists(
     writeln!(out, "track_id,measurement_id,geometry_id,local0,local1")?;
     for (id, hits) in lists.enumerate() {
         for hit in hits {
-            writeln!(out, "{id},{},{}{}", hit.measurement, hit.module, Numbers(result, &hit.local))?;
+            writeln!(
+                out,
+                "{id},{},{}{}",
+                hit.measurement,
+                hit.module,
+                Numbers(result, &hit.local)
+            )?;
         }
     }
     Ok(())
@@ -72,7 +79,8 @@ fn off_diagonal(covariance: &[[f64; 5]; 5]) -> Vec<f64> {
 
 /// The columns of five parameters and their variances, and those of their covariances.
 fn parameter_columns(names: [&str; 5]) -> (String, String) {
-    let covariances: Vec<_> = pairs().map(|(i, j)| format!("cov_{}_{}", names[i], names[j])).collect();
+    let covariances: Vec<_> =
+        pairs().map(|(i, j)| format!("cov_{}_{}", names[i], names[j])).collect();
     (format!("{},var_{}", names.join(","), names.join(",var_")), covariances.join(","))
 }
 
@@ -82,13 +90,25 @@ pub fn write_track_params(out: &mut dyn Write, result: &Reconstruction) -> Resul
     writeln!(out, "track_id,{parameters},chi2,ndf,{covariances},holes,status,outliers")?;
     for (id, t) in result.tracks().enumerate() {
         let numbers = [[t.d0, t.z0, t.phi, t.theta, t.qop], diagonal(&t.covariance)];
-        write!(out, "{id}{}{},{}", Numbers(result, numbers.as_flattened()), Numbers(result, &[t.chi2]), t.ndf)?;
+        write!(
+            out,
+            "{id}{}{},{}",
+            Numbers(result, numbers.as_flattened()),
+            Numbers(result, &[t.chi2]),
+            t.ndf
+        )?;
         let status = match t.status {
             FitStatus::Fitted => "fitted",
             FitStatus::PropagationFailed => "propagation_failed",
             _ => "numerical_failure",
         };
-        writeln!(out, "{},{},{status},{}", Numbers(result, &off_diagonal(&t.covariance)), t.holes, t.outliers)?;
+        writeln!(
+            out,
+            "{},{},{status},{}",
+            Numbers(result, &off_diagonal(&t.covariance)),
+            t.holes,
+            t.outliers
+        )?;
     }
     Ok(())
 }
@@ -97,13 +117,28 @@ pub fn write_track_params(out: &mut dyn Write, result: &Reconstruction) -> Resul
 pub fn write_track_states(out: &mut dyn Write, result: &Reconstruction) -> Result<()> {
     let (parameters, covariances) = parameter_columns(["local0", "local1", "phi", "theta", "qop"]);
     let residuals = "residual0,residual1,var_residual0,var_residual1";
-    writeln!(out, "track_id,measurement_id,geometry_id,{parameters},{residuals},chi2,{covariances}")?;
+    writeln!(
+        out,
+        "track_id,measurement_id,geometry_id,{parameters},{residuals},chi2,{covariances}"
+    )?;
     for (id, track) in result.tracks().enumerate() {
         for (hit, s) in track.hits.iter().zip(&track.states) {
             let (variances, covariances) = (diagonal(&s.covariance), off_diagonal(&s.covariance));
-            let numbers =
-                [&s.parameters[..], &variances, &s.residual, &s.residual_variance, &[s.chi2], &covariances];
-            writeln!(out, "{id},{},{}{}", hit.measurement, hit.module, Numbers(result, &numbers.concat()))?;
+            let numbers = [
+                &s.parameters[..],
+                &variances,
+                &s.residual,
+                &s.residual_variance,
+                &[s.chi2],
+                &covariances,
+            ];
+            writeln!(
+                out,
+                "{id},{},{}{}",
+                hit.measurement,
+                hit.module,
+                Numbers(result, &numbers.concat())
+            )?;
         }
     }
     Ok(())

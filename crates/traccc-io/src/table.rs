@@ -58,7 +58,8 @@ impl Table {
 
     /// The column of this name, in any letter case, if there is one.
     pub fn optional(&self, name: &str) -> Result<Option<Column>, Error> {
-        let mut found = (0..self.header.len()).filter(|&i| self.header[i].eq_ignore_ascii_case(name));
+        let mut found =
+            (0..self.header.len()).filter(|&i| self.header[i].eq_ignore_ascii_case(name));
         match (found.next(), found.next()) {
             (first, None) => Ok(first.map(Column)),
             _ => Err(self.header_error(format!("two columns are named `{name}`"))),
@@ -103,7 +104,9 @@ impl Table {
             if record.iter().all(is_blank) {
                 continue;
             } else if record.len() < named || !record.iter().skip(self.header.len()).all(is_blank) {
-                return Err(row.error(format!("{} fields, under a header of {named}", record.len())));
+                return Err(
+                    row.error(format!("{} fields, under a header of {named}", record.len()))
+                );
             }
             visit(&row)?;
         }

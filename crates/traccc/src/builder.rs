@@ -122,7 +122,8 @@ impl ReconstructorBuilder {
 
     /// Derives the tables, and on a GPU loads the kernels.
     pub fn build(&self) -> Result<Reconstructor, Error> {
-        let threads = self.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
+        let threads =
+            self.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let (processor, why_no_gpu) = match (self.backend != Backend::Cpu).then(|| Gpu::open(0)) {
             Some(Ok(gpu)) => (Processor::Gpu(gpu), None),
             Some(Err(error)) if self.backend == Backend::Cuda => return Err(error),
@@ -130,11 +131,14 @@ impl ReconstructorBuilder {
         };
         let Self { detector, field, config, options, .. } = self;
         let engine = match self.precision {
-            Precision::F32 => Engine::new(Chain::<f32>::new(detector, field, config, *options)?, &processor),
+            Precision::F32 => {
+                Engine::new(Chain::<f32>::new(detector, field, config, *options)?, &processor)
+            }
             _ => Engine::new(Chain::<f64>::new(detector, field, config, *options)?, &processor),
         };
 
-        let (kind, streams) = if matches!(processor, Processor::Gpu(_)) { (0, GPU_STREAMS) } else { (1, threads) };
+        let (kind, streams) =
+            if matches!(processor, Processor::Gpu(_)) { (0, GPU_STREAMS) } else { (1, threads) };
         let pace = Pace {
             streams: self.streams.map_or(streams, usize::from),
             batch_events: self.batch.map_or(MAX_BATCH_EVENTS[kind], usize::from),

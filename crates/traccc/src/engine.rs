@@ -10,12 +10,20 @@ use traccc_cuda::{CudaStream, Gpu, Program};
 use crate::{Error, Event, Reconstruction, StageTimes, StepperKind};
 
 pub(crate) trait AnyWorker: Send {
-    fn process(&mut self, events: &[&Event], times: Option<&mut StageTimes>) -> Result<Vec<Reconstruction>, Error>;
+    fn process(
+        &mut self,
+        events: &[&Event],
+        times: Option<&mut StageTimes>,
+    ) -> Result<Vec<Reconstruction>, Error>;
     fn bytes(&self) -> usize;
 }
 
 impl<S: Precise, T: Stream<S>> AnyWorker for Worker<S, T> {
-    fn process(&mut self, events: &[&Event], times: Option<&mut StageTimes>) -> Result<Vec<Reconstruction>, Error> {
+    fn process(
+        &mut self,
+        events: &[&Event],
+        times: Option<&mut StageTimes>,
+    ) -> Result<Vec<Reconstruction>, Error> {
         Worker::process(self, events, times)
     }
 
@@ -28,7 +36,11 @@ impl<S: Precise, T: Stream<S>> AnyWorker for Worker<S, T> {
 struct InPool<W>(Arc<ThreadPool>, W);
 
 impl<W: AnyWorker> AnyWorker for InPool<W> {
-    fn process(&mut self, events: &[&Event], times: Option<&mut StageTimes>) -> Result<Vec<Reconstruction>, Error> {
+    fn process(
+        &mut self,
+        events: &[&Event],
+        times: Option<&mut StageTimes>,
+    ) -> Result<Vec<Reconstruction>, Error> {
         self.0.install(|| self.1.process(events, times))
     }
 
@@ -53,7 +65,10 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub fn new<S: Precise>(chain: Chain<S>, processor: &Processor) -> Result<Self, Error> {
+    pub fn new<S: Precise>(chain: Chain<S>, processor: &Processor) -> Result<Self, Error>
+    where
+        CpuStream<S>: Stream<S>,
+    {
         let (stepper, constant_bytes) = (chain.stepper(), chain.image().as_bytes().len());
         let chain = Arc::new(chain);
         let hire: Box<Hire> = match processor {

@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::engine::{AnyWorker, Engine, Processor};
-use crate::{Backend, Detector, Error, Event, Reconstruction, ReconstructorBuilder, StageTimes, StepperKind};
+use crate::{
+    Backend, Detector, Error, Event, Reconstruction, ReconstructorBuilder, StageTimes, StepperKind,
+};
 
 /// How events are shared out. A batch ends with the event that takes it to either limit.
 #[derive(Clone, Copy, Debug)]
@@ -17,7 +19,10 @@ pub(crate) struct Pace {
 }
 
 impl Pace {
-    fn batch<E: Borrow<Event>>(&self, events: &mut impl Iterator<Item = (usize, E)>) -> Vec<(usize, E)> {
+    fn batch<E: Borrow<Event>>(
+        &self,
+        events: &mut impl Iterator<Item = (usize, E)>,
+    ) -> Vec<(usize, E)> {
         let (mut batch, mut cells) = (Vec::new(), 0);
         while batch.len() < self.batch_events
             && cells < self.batch_cells
@@ -60,7 +65,12 @@ impl Reconstructor {
         ReconstructorBuilder::new(detector)
     }
 
-    pub(crate) fn new(engine: Engine, processor: Processor, why_no_gpu: Option<Error>, pace: Pace) -> Self {
+    pub(crate) fn new(
+        engine: Engine,
+        processor: Processor,
+        why_no_gpu: Option<Error>,
+        pace: Pace,
+    ) -> Self {
         let arena_bytes = AtomicUsize::new(engine.constant_bytes);
         Self { idle: Mutex::default(), engine, processor, why_no_gpu, pace, arena_bytes }
     }
@@ -98,7 +108,8 @@ impl Reconstructor {
                     break;
                 }
                 let members: Vec<_> = batch.iter().map(|(_, event)| event.borrow()).collect();
-                let results = self.process(&members, None).inspect_err(|_| failed.store(true, Relaxed))?;
+                let results =
+                    self.process(&members, None).inspect_err(|_| failed.store(true, Relaxed))?;
                 batch.iter().zip(results).for_each(|((index, _), result)| deliver(*index, result));
             }
             Ok(())
@@ -109,16 +120,22 @@ impl Reconstructor {
                 .map_while(|_| std::thread::Builder::new().spawn_scoped(scope, stream).ok())
                 .collect();
             let own = stream();
-            let ends = others.into_iter().map(|other| other.join().unwrap_or_else(|e| std::panic::resume_unwind(e)));
+            let ends = others
+                .into_iter()
+                .map(|other| other.join().unwrap_or_else(|e| std::panic::resume_unwind(e)));
             ends.fold(own, Result::and)
         })
     }
 
     /// The time that each stage takes for all of `events`, with one batch in flight.
-    pub fn stage_times<'a>(&self, events: impl IntoIterator<Item = &'a Event>) -> Result<StageTimes, Error> {
+    pub fn stage_times<'a>(
+        &self,
+        events: impl IntoIterator<Item = &'a Event>,
+    ) -> Result<StageTimes, Error> {
         let (mut events, mut times) = (events.into_iter().fuse().enumerate(), StageTimes::new());
         loop {
-            let batch: Vec<_> = self.pace.batch(&mut events).into_iter().map(|(_, event)| event).collect();
+            let batch: Vec<_> =
+                self.pace.batch(&mut events).into_iter().map(|(_, event)| event).collect();
             if batch.is_empty() {
                 return Ok(times);
             }
@@ -126,7 +143,11 @@ impl Reconstructor {
         }
     }
 
-    fn process(&self, events: &[&Event], times: Option<&mut StageTimes>) -> Result<Vec<Reconstruction>, Error> {
+    fn process(
+        &self,
+        events: &[&Event],
+        times: Option<&mut StageTimes>,
+    ) -> Result<Vec<Reconstruction>, Error> {
         let idle = locked(&self.idle).pop();
         let mut worker = idle.map_or_else(&self.engine.hire, Ok)?;
         let before = worker.bytes();

@@ -8,12 +8,12 @@ mod grid;
 mod shapes;
 mod volume;
 
-#[cfg(feature = "std")]
-pub(crate) use {detector::Surface, grid::Axis};
 pub use detector::{Cylindrical, Detector, DetectorView, Metadata};
 pub(crate) use grid::Grid;
 pub use shapes::{Bounds, Cylinder, Frame, Rectangle, Ring, Shape, Shapes, Trapezoid};
 pub(crate) use volume::{Neighbour, Portal, Volume};
+#[cfg(feature = "std")]
+pub(crate) use {detector::Surface, grid::Axis};
 
 /// An index that links to nothing.
 pub(crate) const NONE: u32 = u32::MAX;

@@ -135,7 +135,7 @@ impl<S: Real, P: Stepper<S>> FitTracks<S, P> {
         let outermost = self.candidates.candidates.get(work, survivor.seed).last_module;
         let mut propagator = Propagator::on_module(detector, outermost, end.state, Sense::Backward);
 
-        let (mut chi2, mut left) = (S::ZERO, track.hits);
+        let (mut chi2, mut left, mut embedding) = (S::ZERO, track.hits, Matrix::IDENTITY);
         loop {
             let (mut goal, mut measurement) = (Goal::BeamLine, NONE);
             if left > 0 {
@@ -144,6 +144,9 @@ impl<S: Real, P: Stepper<S>> FitTracks<S, P> {
                 goal = Goal::Module(self.measurements.clusters.get(work, measurement).module);
             }
             let mut transport = Matrix::IDENTITY;
+            for i in 0..2 {
+                [transport[i][0], transport[i][1]] = embedding[i];
+            }
             let arrival = propagator.advance(
                 detector,
                 &self.stepper,
@@ -158,9 +161,10 @@ impl<S: Real, P: Stepper<S>> FitTracks<S, P> {
             let field = self.stepper.field(memory.constants, state.position);
             let update = prediction.update(state, &mut filter.covariance, &crossing, field, &point);
             chi2 += update.chi2;
+            embedding = update.embedding;
+            let local = prediction.projection * Matrix([transport[0], transport[1]]);
             let step = Step {
-                transport: Matrix([transport[0], transport[1], transport[2], transport[3]]),
-                projection: prediction.projection,
+                transport: Matrix([local[0], local[1], transport[2], transport[3]]),
                 gain: update.gain,
                 weight: update.weight,
                 pull: update.pull,
@@ -169,8 +173,13 @@ impl<S: Real, P: Stepper<S>> FitTracks<S, P> {
             self.steps.set(work, survivor.first_hit + left, step);
             if !self.halves.is_empty() {
                 let (filtered, covariance, variance) = (*state, filter.covariance, point.variance);
-                let halves =
-                    Halves { filtered, covariance, variance, ..bytemuck::Zeroable::zeroed() };
+                let halves = Halves {
+                    filtered,
+                    covariance,
+                    variance,
+                    embedding,
+                    ..bytemuck::Zeroable::zeroed()
+                };
                 self.halves.set(work, survivor.first_hit + left, halves);
             }
             propagator.leave(detector, &crossing, &mut filter);

@@ -1,7 +1,8 @@
 //! The modified Bryson-Frazier smoother (Bierman, 1973).
 //!
 //! It carries an adjoint vector λ and its covariance Λ back along the filter's steps, and so needs
-//! neither a second propagation nor a 5 × 5 inverse.
+//! neither a second propagation nor a 5 × 5 inverse. Positions are in each module's coordinates,
+//! which an update leaves as they are; the curvilinear frame turns with the track.
 
 use algebra::{Matrix, Real, Symmetric, Symmetric2, Symmetric5};
 use bytemuck::AnyBitPattern;
@@ -12,7 +13,6 @@ use bytemuck::AnyBitPattern;
 pub(crate) struct Step<S: Real> {
     /// The Jacobian from the hit before; its last row is the identity's.
     pub transport: Matrix<S, 4, 5>,
-    pub projection: Matrix<S, 2, 2>,
     pub gain: Matrix<S, 5, 2>,
     /// The inverse covariance of the predicted residual.
     pub weight: Symmetric2<S>,
@@ -55,21 +55,20 @@ impl<S: Real> Adjoint<S> {
     /// Goes back over `step`, to just after the hit before it.
     #[inline(always)]
     pub fn back(&mut self, step: &Step<S>) -> Agreement<S> {
-        let (gain, h) = (step.gain.transposed(), step.projection.transposed());
+        let gain = step.gain.transposed();
         let known = gain * self.vector;
         let pull = [step.pull[0] - known[0], step.pull[1] - known[1]];
         let weight = step.weight + self.covariance.similarity(&gain);
 
-        // λ += Hᵀ u, and Λ += Hᵀ D H − Hᵀ Kᵀ Λ − Λ K H, where H has only two columns.
-        let (added, mixed) = (h * pull, h * (gain * self.covariance.corner::<5, 5>()));
-        let measured: Symmetric2<S> = weight.similarity(&h);
+        // λ += Hᵀ u, and Λ += Hᵀ D H − Hᵀ Kᵀ Λ − Λ K H, where H picks the first two parameters.
+        let mixed = gain * self.covariance.corner::<5, 5>();
         for i in 0..2 {
-            self.vector[i] += added[i];
+            self.vector[i] += pull[i];
             for j in 0..5 {
                 if j >= 2 {
                     self.covariance[(i, j)] -= mixed[i][j];
                 } else if j <= i {
-                    self.covariance[(i, j)] += measured[(i, j)] - mixed[i][j] - mixed[j][i];
+                    self.covariance[(i, j)] += weight[(i, j)] - mixed[i][j] - mixed[j][i];
                 }
             }
         }

@@ -20,6 +20,8 @@ pub(crate) struct Halves<S: Real> {
     pub(super) covariance: Symmetric5<S>,
     /// Of the measurement, as the fit took it.
     pub(super) variance: [S; 2],
+    /// From the module's coordinates to those of `covariance`.
+    pub(super) embedding: Matrix<S, 2, 2>,
     pub(super) adjoint: Adjoint<S>,
     pub(super) agreement: Agreement<S>,
 }
@@ -80,13 +82,17 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for MakeStates<S, P> {
 impl<S: Real, P: Stepper<S>> MakeStates<S, P> {
     #[inline(always)]
     fn state(&self, memory: Memory<'_>, hit: u32) -> State<S> {
-        let Halves { filtered, covariance, variance, adjoint, agreement } =
+        let Halves { filtered, covariance, variance, embedding, adjoint, agreement } =
             self.halves.get(memory.work, hit);
         let plane = self
             .detector
             .on(memory.constants)
             .transform(self.tracks.hits.get(memory.work, hit).module);
-        let dense = covariance.corner::<5, 5>();
+        let (projection, mut to_module) = (embedding.inverse(), Matrix::<S, 5, 5>::IDENTITY);
+        for i in 0..2 {
+            [to_module[i][0], to_module[i][1]] = projection[i];
+        }
+        let dense = covariance.corner::<5, 5>() * to_module.transposed();
         let mut state =
             filtered.shifted(&Curvilinear::across(filtered.direction), dense * adjoint.vector);
         let smoothed = covariance - adjoint.covariance.similarity(&dense);

@@ -92,13 +92,16 @@ pub fn run(args: &Args) -> Result<()> {
         rates.push(rate);
         timed = results;
     }
-    let busy = host::cpu_seconds().zip(cpu_start).map(|(end, begin)| (end - begin) / start.elapsed().as_secs_f64());
+    let busy = host::cpu_seconds()
+        .zip(cpu_start)
+        .map(|(end, begin)| (end - begin) / start.elapsed().as_secs_f64());
     let rates = sorted(rates);
     let (median, min, max) = (rates[rates.len() / 2], rates[0], rates[rates.len() - 1]);
 
     let count = events.len() * (1 + (0.2 * median * length.as_secs_f64()) as usize / events.len());
     let stages = reconstructor.stage_times(events.iter().cycle().take(count))?;
-    let stages = stages.iter().map(|(stage, time)| (stage.name(), time.as_secs_f64() * 1e3 / count as f64));
+    let stages =
+        stages.iter().map(|(stage, time)| (stage.name(), time.as_secs_f64() * 1e3 / count as f64));
     let (is_gpu, peak_host_bytes) = (reconstructor.backend() == Backend::Cuda, host::peak_bytes());
     let peak_device_bytes = if is_gpu { reconstructor.arena_bytes() } else { 0 };
 
@@ -109,10 +112,15 @@ pub fn run(args: &Args) -> Result<()> {
         tracks += expected.counts().tracks;
         ensure!(timed == Some(expected), "{}: the timed result differs from `reco`'s", file.source);
     }
-    let (latency, tracks) = (latency(&alone, &events, length / 2)?, tracks as f64 / events.len() as f64);
+    let (latency, tracks) =
+        (latency(&alone, &events, length / 2)?, tracks as f64 / events.len() as f64);
 
-    let mut text = format!("{median:.1} events/s (from {min:.1} to {max:.1}), {tracks:.1} tracks an event\n");
-    writeln!(text, "{latency:.3} ms for one event alone\n\nms an event, with one batch in flight:")?;
+    let mut text =
+        format!("{median:.1} events/s (from {min:.1} to {max:.1}), {tracks:.1} tracks an event\n");
+    writeln!(
+        text,
+        "{latency:.3} ms for one event alone\n\nms an event, with one batch in flight:"
+    )?;
     stages.clone().try_for_each(|(name, ms)| writeln!(text, "  {name:<18}{ms:10.4}"))?;
     crate::print(&text)?;
     if let Some(path) = &args.json {

@@ -25,13 +25,23 @@ impl Input {
             Some(path) => io::find_events(path, "cells")?,
             None => vec![EventFile::new(0, io::sample())],
         };
-        ensure!(self.skip < all.len(), "--skip {} leaves none of the {} events", self.skip, all.len());
-        Ok(all.into_iter().skip(self.skip).take(self.events.map_or(usize::MAX, |n| n as usize)).collect())
+        ensure!(
+            self.skip < all.len(),
+            "--skip {} leaves none of the {} events",
+            self.skip,
+            all.len()
+        );
+        Ok(all
+            .into_iter()
+            .skip(self.skip)
+            .take(self.events.map_or(usize::MAX, |n| n as usize))
+            .collect())
     }
 }
 
 /// Reads `files` in parallel. The error is that of the first bad one.
 pub fn read(files: &[EventFile], detector: &Detector) -> Result<Vec<Event>> {
-    let events: Vec<_> = files.par_iter().map(|file| io::read_cells(&file.source, detector)).collect();
+    let events: Vec<_> =
+        files.par_iter().map(|file| io::read_cells(&file.source, detector)).collect();
     Ok(events.into_iter().collect::<Result<_, _>>()?)
 }

@@ -52,7 +52,8 @@ fn prepare_folder(folder: &Path, files: &[EventFile]) -> Result<()> {
     let real = folder.canonicalize()?;
     let mut inputs = files.iter().filter_map(|file| file.source.path()?.canonicalize().ok());
     ensure!(
-        io::find_events(folder, "cells").is_err() && !inputs.any(|path| path.parent() == Some(&real)),
+        io::find_events(folder, "cells").is_err()
+            && !inputs.any(|path| path.parent() == Some(&real)),
         "{}: the folder holds input, and results have files of the same names; give -o another",
         folder.display()
     );

@@ -69,7 +69,10 @@ impl DetectorArgs {
         let mut files = if self.detector == Path::new("trackml") {
             DetectorFiles::trackml()
         } else {
-            let cells = self.digitization.as_ref().context("--detector FILE needs --digitization FILE too")?;
+            let cells = self
+                .digitization
+                .as_ref()
+                .context("--detector FILE needs --digitization FILE too")?;
             DetectorFiles::new(&self.detector, cells)
         };
         if let Some(path) = &self.digitization {
@@ -78,7 +81,9 @@ impl DetectorArgs {
         if !self.material.is_empty() {
             files.material = self.material.iter().map(Into::into).collect();
         } else if files.material.is_empty() {
-            eprintln!("no --material: each module is silicon of its own thickness, and there is nothing else");
+            eprintln!(
+                "no --material: each module is silicon of its own thickness, and there is nothing else"
+            );
         }
         Ok(files)
     }
@@ -90,7 +95,8 @@ impl DetectorArgs {
     pub fn field(&self) -> Result<MagneticField> {
         match self.field.strip_suffix('T').and_then(|tesla| tesla.trim().parse().ok()) {
             Some(tesla) => Ok(MagneticField::uniform(tesla)),
-            None => io::read_field(&(&self.field).into()).context("--field is a strength like 2T, or a map"),
+            None => io::read_field(&(&self.field).into())
+                .context("--field is a strength like 2T, or a map"),
         }
     }
 }
@@ -149,7 +155,8 @@ impl Setup {
         if let Some(path) = &self.config {
             config = io::config::read(&config, &path.into())?;
         }
-        let config = self.set.iter().try_fold(config, |config, change| io::config::set(&config, change))?;
+        let config =
+            self.set.iter().try_fold(config, |config, change| io::config::set(&config, change))?;
         config.check()?;
 
         let (detector, until) = (self.detector.detector()?, self.until.get());

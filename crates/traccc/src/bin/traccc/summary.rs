@@ -51,13 +51,19 @@ impl fmt::Display for Summary {
             }
         }
         if !self.hardest.is_empty() {
-            writeln!(f, "\nThe hardest tracks:\n  pT/GeV  q     eta     phi   d0/mm    z0/mm  hits  chi2/ndf")?;
+            writeln!(
+                f,
+                "\nThe hardest tracks:\n  pT/GeV  q     eta     phi   d0/mm    z0/mm  hits  chi2/ndf"
+            )?;
         }
         for track in &self.hardest {
             let Track { phi, d0, z0, chi2, ndf, .. } = track;
             let (pt, eta, hits) = (track.pt(), track.eta(), track.hits.len());
             let charge = if track.qop < 0.0 { '-' } else { '+' };
-            writeln!(f, "{pt:8.2}  {charge} {eta:7.3} {phi:7.3} {d0:7.3} {z0:8.3} {hits:5} {chi2:6.1}/{ndf}")?;
+            writeln!(
+                f,
+                "{pt:8.2}  {charge} {eta:7.3} {phi:7.3} {d0:7.3} {z0:8.3} {hits:5} {chi2:6.1}/{ndf}"
+            )?;
         }
         Ok(())
     }

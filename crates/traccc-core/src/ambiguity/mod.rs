@@ -235,3 +235,6 @@ impl<S: Real> ItemKernel for CollectTracks<S> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,70 @@
+//! The GPU against the CPU, bit for bit. Run with `-- --ignored` where there is a card.
+
+use std::sync::Arc;
+
+use traccc::{Backend, Config, MagneticField, Precision, ReconstructorBuilder, StepperKind, Until};
+use traccc_core::host::{Chain, Options, Worker};
+use traccc_cuda::{CudaStream, Gpu, Program};
+
+use crate::invariance::mixed_events;
+use crate::support::*;
+
+fn check(builder: ReconstructorBuilder, paces: &[(usize, usize)]) {
+    let mut events = mixed_events();
+    events.push(CROWDED.clone());
+    events.extend(awkward_cells().iter().map(|cells| event_of(cells)));
+    let expected = builder.build().unwrap().reconstruct_all(&events).unwrap();
+    for &(batch, streams) in paces {
+        let on_gpu =
+            builder.clone().backend(Backend::Cuda).batch(batch).streams(streams).build().unwrap();
+        for _ in 0..2 {
+            for (i, result) in on_gpu.reconstruct_all(&events).unwrap().iter().enumerate() {
+                assert_eq!(result.counts(), expected[i].counts(), "event {i}");
+                assert!(*result == expected[i], "event {i}, batch {batch}, {streams} streams");
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn for_any_batch_and_streams() {
+    check(on_cpu(), &[(0, 0), (1, 1), (3, 4), (16, 1)]);
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn at_each_stage() {
+    for until in [Until::Measurements, Until::Spacepoints, Until::Seeds] {
+        check(on_cpu().until(until), &[(5, 2)]);
+    }
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn for_each_precision_stepper_and_field() {
+    let solenoid = traccc::io::read_field(&data("trackml/solenoid-rz.txt.zst")).unwrap();
+    for precision in [Precision::F32, Precision::F64] {
+        let builder = on_cpu().precision(precision).measurements(true).states(true);
+        check(builder.clone(), &[(0, 0)]);
+        check(builder.clone().stepper(StepperKind::Rkn), &[(0, 0)]);
+        check(builder.field(solenoid.clone()), &[(0, 0)]);
+    }
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn when_buffers_overflow() {
+    let chain = Chain::<f32>::new(
+        &DETECTOR,
+        &MagneticField::uniform(2.0),
+        &Config::default(),
+        Options::default(),
+    );
+    let program = Program::new(Gpu::open(0).unwrap(), Arc::new(chain.unwrap())).unwrap();
+    let mut worker = Worker::new(CudaStream::new(Arc::new(program)).unwrap()).without_guesses();
+    let events = mixed_events();
+    let expected = on_cpu().build().unwrap().reconstruct_all(&events).unwrap();
+    assert!(worker.process(&Vec::from_iter(&events), None).unwrap() == expected);
+    assert!(worker.arenas() > 4);
+}

@@ -1,0 +1,77 @@
+//! What must not change a result.
+
+use std::sync::Arc;
+
+use traccc::io::DetectorFiles;
+use traccc::{Config, Error, Event, MagneticField, Reconstruction, StepperKind};
+use traccc_core::host::{Chain, Options, Worker};
+use traccc_cpu::CpuStream;
+
+use crate::support::*;
+
+/// With an empty event, and one with no track, between the others.
+pub fn mixed_events() -> Vec<Event> {
+    let (empty, lone) = (event_of(&[]), event_of(&[(PIXEL_MODULE, [5, 5], 1.0)]));
+    vec![SMALL[1].clone(), empty.clone(), SMALL[0].clone(), lone, SMALL[2].clone(), empty]
+}
+
+fn one_by_one(events: &[Event]) -> Vec<Reconstruction> {
+    let reconstructor = on_cpu().threads(1).build().unwrap();
+    events.iter().map(|event| reconstructor.reconstruct(event).unwrap()).collect()
+}
+
+#[test]
+fn batches_streams_and_threads() {
+    let events = mixed_events();
+    let expected = one_by_one(&events);
+    let has_tracks: Vec<_> = expected.iter().map(|result| result.counts().tracks > 0).collect();
+    assert_eq!(has_tracks, [true, false, true, false, true, false]);
+    for (batch, streams, threads) in [(6, 1, 1), (4, 2, 3), (1, 5, 2), (0, 0, 0)] {
+        let reconstructor =
+            on_cpu().batch(batch).streams(streams).threads(threads).build().unwrap();
+        // The second time, the arenas hold what the first has left.
+        for _ in 0..2 {
+            assert!(reconstructor.reconstruct_all(&events).unwrap() == expected);
+        }
+    }
+}
+
+#[test]
+fn buffers_that_overflow() {
+    let chain = Chain::<f32>::new(
+        &DETECTOR,
+        &MagneticField::uniform(2.0),
+        &Config::default(),
+        Options::default(),
+    );
+    let mut worker =
+        Worker::new(CpuStream::new(Arc::new(chain.unwrap())).unwrap()).without_guesses();
+    let events = mixed_events();
+    assert!(worker.process(&Vec::from_iter(&events), None).unwrap() == one_by_one(&events));
+    let arenas = worker.arenas();
+    assert!(arenas > 4);
+    worker.process(&Vec::from_iter(&events), None).unwrap();
+    assert_eq!(worker.arenas(), arenas);
+}
+
+#[test]
+fn the_stepper_barely() {
+    let helix = on_cpu().build().unwrap().reconstruct(&SMALL[0]).unwrap();
+    let rkn = on_cpu().stepper(StepperKind::Rkn).build().unwrap().reconstruct(&SMALL[0]).unwrap();
+    let others: Vec<_> = rkn.tracks().collect();
+    let same = helix.tracks().filter(|track| {
+        let close = |qop: f64| (qop - track.qop).abs() < 0.01 * track.covariance[4][4].sqrt();
+        others.iter().any(|other| other.hits == track.hits && close(other.qop))
+    });
+    assert!(same.count() as f64 > 0.99 * helix.tracks().len() as f64);
+}
+
+#[test]
+fn an_event_of_another_detector_is_refused() {
+    let (folder, mut files) = (tempfile::tempdir().unwrap(), DetectorFiles::trackml());
+    let path = folder.path().join("segmentation.csv");
+    std::fs::write(&path, files.segmentation.text().unwrap().replace(",336,", ",337,")).unwrap();
+    files.segmentation = path.into();
+    let event = Event::builder(&files.read().unwrap()).build();
+    assert!(matches!(on_cpu().build().unwrap().reconstruct(&event), Err(Error::ForeignEvent)));
+}

@@ -1,0 +1,90 @@
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use traccc::io::table::Table;
+use traccc::io::{self, DetectorFiles, Source};
+use traccc::{Backend, Detector, Event, Reconstructor, ReconstructorBuilder};
+
+/// From the crate's folder, where tests run.
+pub const DATA: &str = "../../data";
+/// Of 336 × 1440 pixels, in the innermost barrel.
+pub const PIXEL_MODULE: u64 = 576460889742408192;
+
+pub static DETECTOR: LazyLock<Detector> =
+    LazyLock::new(|| DetectorFiles::trackml().read().unwrap());
+/// A top pair with 20 other collisions, and two alone.
+pub static SMALL: LazyLock<Vec<Event>> = LazyLock::new(|| {
+    (0..3).map(|n| io::read_cells(&small(n, "cells"), &DETECTOR).unwrap()).collect()
+});
+pub static CROWDED: LazyLock<Event> =
+    LazyLock::new(|| io::read_cells(&io::sample(), &DETECTOR).unwrap());
+
+pub fn data(name: &str) -> Source {
+    format!("{DATA}/{name}").into()
+}
+
+pub fn small(number: u64, kind: &str) -> Source {
+    data(&format!("ttbar_small/{}.zst", io::event_file_name(number, kind)))
+}
+
+pub fn on_cpu() -> ReconstructorBuilder {
+    Reconstructor::builder(&DETECTOR).backend(Backend::Cpu)
+}
+
+/// The columns `values` of each row, grouped by the column `key`.
+pub fn grouped<const N: usize>(
+    source: &Source,
+    key: &str,
+    values: [&str; N],
+) -> BTreeMap<u64, Vec<[f64; N]>> {
+    let (table, mut groups) = (Table::read(source, &[key]).unwrap(), BTreeMap::<_, Vec<_>>::new());
+    let (key, values) = (table.column(key).unwrap(), table.columns(values).unwrap());
+    table
+        .for_each_row(|row| {
+            groups.entry(row.get(key)?).or_default().push(row.get_all(values)?);
+            Ok(())
+        })
+        .unwrap();
+    groups
+}
+
+pub type Cell = (u64, [u32; 2], f32);
+
+pub fn event_of(cells: &[Cell]) -> Event {
+    let mut event = Event::builder(&DETECTOR);
+    cells
+        .iter()
+        .for_each(|&(module, channels, value)| event.cell(module, channels, value).unwrap());
+    event.build()
+}
+
+/// Cells of three modules, from sparse to so crowded that shared memory cannot hold one module, in
+/// random order and with repeats; then a block, a snake and a comb.
+pub fn awkward_cells() -> Vec<Vec<Cell>> {
+    let mut rng = fastrand::Rng::with_seed(7);
+    let modules = DETECTOR.geometry().modules();
+    let mut events: Vec<Vec<Cell>> =
+        [(1, 1), (40, 8), (300, 20), (2500, 45), (9000, 80), (30000, 150)]
+            .into_iter()
+            .map(|(cells, side)| {
+                let cell = |_| {
+                    (
+                        modules[rng.usize(..3)].id(),
+                        [rng.u32(..side), rng.u32(..side)],
+                        0.01 + rng.f32(),
+                    )
+                };
+                (0..cells).map(cell).collect()
+            })
+            .collect();
+    let shapes: [fn(u32, u32) -> bool; 3] = [
+        |_, _| true,
+        |x, y| x % 2 == 0 || y == if x % 4 == 1 { 99 } else { 0 },
+        |x, y| x % 2 == 0 || y == 99,
+    ];
+    events.extend(shapes.map(|is_on| {
+        let all = (0..100).flat_map(|x| (0..100).map(move |y| [x, y]));
+        all.filter(|&[x, y]| is_on(x, y)).map(|channels| (PIXEL_MODULE, channels, 1.0)).collect()
+    }));
+    events
+}
