@@ -28,6 +28,9 @@ pub(crate) fn read(
 ) -> Result<(), Error> {
     let table = Table::read(source, &["thickness", "x0"])?;
     let columns = table.columns(SLAB)?;
+    if table.is_empty() {
+        return Err(Error::in_file(source, "the table has no rows"));
+    }
     if table.optional("shape")?.is_none() && table.optional("r_min")?.is_none() {
         let volume = table.column("volume_id")?;
         return table.for_each_row(|row| {

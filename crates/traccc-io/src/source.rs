@@ -44,10 +44,12 @@ impl Source {
         if let Origin::Path(path) = &self.0 { Some(path) } else { None }
     }
 
-    /// Its text, without a byte order mark. Bytes that are not text become U+FFFD.
+    /// Its text, without a byte order mark, in lines that end in `\n`.
+    /// Bytes that are not text become U+FFFD.
     pub fn text(&self) -> Result<String, Error> {
         let bytes = self.bytes()?;
-        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        Ok(if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") })
     }
 
     fn bytes(&self) -> Result<Cow<'static, [u8]>, Error> {

@@ -1,6 +1,7 @@
 //! Tables of delimited text, whose columns are found by name.
 
 use std::fmt;
+use std::str::FromStr;
 
 use csv::ByteRecord;
 
@@ -33,10 +34,7 @@ fn names(line: &str, delimiter: char) -> Vec<String> {
 impl Table {
     /// Reads `source`. Its header is the first line with a column that is named in `landmarks`.
     pub fn read(source: &Source, landmarks: &[&str]) -> Result<Self, Error> {
-        let mut text = source.text()?;
-        if !text.contains('\n') {
-            text = text.replace('\r', "\n");
-        }
+        let text = source.text()?;
         let mut body = 0;
         for (header_line, line) in (1..).zip(text.split_inclusive('\n').take(HEADER_LINES)) {
             body += line.len();
@@ -82,6 +80,11 @@ impl Table {
         Ok(columns)
     }
 
+    /// Whether there is nothing under the header.
+    pub fn is_empty(&self) -> bool {
+        self.text[self.body..].trim().is_empty()
+    }
+
     fn header_error(&self, cause: String) -> Error {
         Error::on_line(&self.name, self.header_line, cause)
     }
@@ -123,23 +126,33 @@ pub trait Value: Sized {
 }
 
 macro_rules! value {
-    ($($type:ty: $kind:literal, $check:expr;)+) => {$(
+    ($($type:ty: $kind:literal, $parse:expr;)+) => {$(
         impl Value for $type {
             const KIND: &'static str = $kind;
 
             fn parse(text: &str) -> Option<Self> {
-                text.parse().ok().filter($check)
+                $parse(text)
             }
         }
     )+};
 }
 
+/// Also as a data frame writes it: `301.0` or `3.01E+02`. `1.000` may be a thousand, and is refused.
+fn whole<T: FromStr + TryFrom<i64>>(text: &str) -> Option<T> {
+    text.parse().ok().or_else(|| {
+        let is_plain = text.ends_with(".0") || text.contains(['e', 'E']);
+        let value =
+            text.parse().ok().filter(|x: &f64| is_plain && x.fract() == 0.0 && x.abs() < 1e10)?;
+        T::try_from(value as i64).ok()
+    })
+}
+
 value! {
-    u64: "a whole number from 0 to 2^64 - 1, with all its digits", |_| true;
-    u32: "a whole number from 0 to 2^32 - 1", |_| true;
-    i32: "a whole number", |_| true;
-    f64: "a finite number with a decimal point", |x: &f64| x.is_finite();
-    f32: "a finite number with a decimal point", |x: &f32| x.is_finite();
+    u64: "a whole number from 0 to 2^64 - 1, with all its digits", whole;
+    u32: "a whole number from 0 to 2^32 - 1", whole;
+    i32: "a whole number", whole;
+    f64: "a finite number with a decimal point", |t: &str| t.parse().ok().filter(|x: &f64| x.is_finite());
+    f32: "a finite number with a decimal point", |t: &str| t.parse().ok().filter(|x: &f32| x.is_finite());
 }
 
 /// A row of a [`Table`].
