@@ -17,5 +17,7 @@ pub static SEGMENTATION: File = file!("trackml/segmentation.csv.zst");
 /// The material of its modules, and of its supports.
 pub static MATERIAL: [File; 2] =
     [file!("trackml/material-modules.csv"), file!("trackml/material-passive.csv")];
+/// Its cluster errors.
+pub static CALIBRATION: File = file!("trackml/calibration.csv");
 /// A top pair and 200 other collisions in it, at 2 T.
 pub static SAMPLE_CELLS: File = file!("ttbar_mu200/event000000000-cells.csv.zst");

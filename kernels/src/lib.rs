@@ -30,8 +30,11 @@ mod common {
         find_triplets = seeding::FindTriplets<S>;
         confirm_triplets = seeding::ConfirmTriplets<S>;
         elect_seeds = seeding::ElectSeeds<S>;
+        keep_seeds = seeding::KeepSeeds;
         collect_seeds = seeding::CollectSeeds<S>;
         join_legs = finding::JoinLegs<S>;
+        accept_candidates = ambiguity::AcceptCandidates<S>;
+        reject_candidates = ambiguity::RejectCandidates<S>;
         collect_tracks = ambiguity::CollectTracks<S>;
     }
     entries! { blocks:
@@ -47,7 +50,7 @@ mod common {
 
 #[cfg(any(feature = "helix", feature = "rkn"))]
 mod propagation {
-    use traccc_core::{finding, fitting};
+    use traccc_core::{finding, fitting, given};
 
     use crate::S;
 
@@ -57,6 +60,7 @@ mod propagation {
     type Stepper = traccc_core::field::Rkn<S>;
 
     entries! { items:
+        adopt_lists = given::AdoptLists<S, Stepper>;
         estimate_starts = finding::EstimateStarts<S, Stepper>;
         follow_tracks = finding::FollowTracks<S, Stepper>;
         fit_tracks = fitting::FitTracks<S, Stepper>;

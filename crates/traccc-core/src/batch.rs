@@ -30,16 +30,29 @@ pub struct Run {
 pub(crate) enum Counter {
     Measurements,
     Candidates,
+    /// Given lists that name a measurement that the event does not have.
+    UnknownHits,
     /// Searches that ended because the propagation failed.
     LostInPropagation,
     /// Searches that had a branch left over at `max_branches`.
     BranchLimited,
     /// Searches that ended at `max_hits`.
     HitLimited,
+    // The rest are counted only on request.
+    Doublets,
+    Triplets,
+    /// Spacepoints that the searches of seeding looked at.
+    PointsTested,
+    /// The most that one thread did.
+    LongestSearch,
+    /// Modules that track finding went to.
+    ModulesVisited,
+    /// The most that one thread did.
+    LongestLeg,
 }
 
 impl Counter {
-    pub const COUNT: u32 = Self::HitLimited as u32 + 1;
+    pub const COUNT: u32 = Self::LongestLeg as u32 + 1;
 }
 
 /// The events of a launch.
@@ -48,6 +61,8 @@ impl Counter {
 pub struct Batch {
     pub(crate) events: Count,
     pub(crate) counters: View<u32>,
+    /// Not 0 to count work, which takes many atomic operations on few words.
+    pub(crate) counts_work: u32,
 }
 
 impl Batch {
@@ -59,6 +74,24 @@ impl Batch {
     #[inline(always)]
     pub(crate) fn count(&self, memory: Memory<'_>, event: u32, counter: Counter) {
         self.add(memory, event, counter, 1);
+    }
+
+    /// Adds the `n` of one thread to a sum, and to the greatest so far if one is kept.
+    #[inline(always)]
+    pub(crate) fn work(
+        &self,
+        memory: Memory<'_>,
+        event: u32,
+        sum: Counter,
+        longest: Option<Counter>,
+        n: u32,
+    ) {
+        if self.counts_work != 0 {
+            self.add(memory, event, sum, n);
+            if let Some(longest) = longest {
+                self.counters.fetch_max(memory.work, event * Counter::COUNT + longest as u32, n);
+            }
+        }
     }
 
     #[inline(always)]

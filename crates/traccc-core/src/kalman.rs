@@ -82,17 +82,19 @@ impl<S: Real> Prediction<S> {
         (residual, self.covariance + Symmetric::from_diagonal(point.variance))
     }
 
-    /// The χ² of `point`, if it is below `limit`.
+    /// Whether the χ² of `point` is below `limit`. It needs no division.
     #[inline(always)]
-    pub fn chi2_below(&self, point: &Point<S>, limit: S) -> Option<S> {
+    pub fn is_near(&self, point: &Point<S>, limit: S) -> bool {
         let (r, s) = self.residual(point);
         let adjugate: Symmetric2<S> = Symmetric([s.0[2], -s.0[1], s.0[0]]);
         let scaled = adjugate.quadratic_form(r);
-        if scaled >= S::ZERO && scaled < limit * s.determinant() {
-            Some(scaled / s.determinant())
-        } else {
-            None
-        }
+        scaled >= S::ZERO && scaled < limit * s.determinant()
+    }
+
+    #[inline(always)]
+    pub fn chi2(&self, point: &Point<S>) -> S {
+        let (residual, spread) = self.residual(point);
+        spread.inverse().quadratic_form(residual)
     }
 
     /// Takes `point` into the state and its covariance. The state stays on the module.

@@ -27,7 +27,8 @@ pub struct Memory<'a> {
     pub constants: ConstArena<'a>,
     /// The arena of one batch.
     pub work: Arena<'a>,
-    /// In `work`: for each [`Capacity`] what it lacked room for, or 0; then the flag that halts.
+    /// In `work`: for each [`Capacity`] what it lacked room for, or 0; then the flag that halts;
+    /// then whether the batch is a lone event.
     pub shortage: View<u64>,
 }
 
@@ -38,6 +39,18 @@ impl Memory<'_> {
         self.shortage.get(self.work, Capacity::COUNT as u32) != 0
     }
 
+    /// Whether the batch is one event, whose caller waits for it. It changes no result.
+    #[inline(always)]
+    pub fn is_urgent(&self) -> bool {
+        self.shortage.get(self.work, Capacity::COUNT as u32 + 1) != 0
+    }
+
+    /// Keeps all later kernels from running.
+    #[inline(always)]
+    pub(crate) fn halt(&self) {
+        self.shortage.fetch_max(self.work, Capacity::COUNT as u32, 1);
+    }
+
     /// Whether `needed` items fit in `room`. If not, the batch halts.
     ///
     /// For the `items` or `blocks` of the kernel that is first to rely on it: all its threads then
@@ -46,7 +59,7 @@ impl Memory<'_> {
     pub(crate) fn fits(&self, capacity: Capacity, needed: u64, room: u32) -> bool {
         if needed > u64::from(room) {
             self.shortage.fetch_max(self.work, capacity as u32, needed);
-            self.shortage.fetch_max(self.work, Capacity::COUNT as u32, 1);
+            self.halt();
         }
         needed <= u64::from(room)
     }
@@ -67,6 +80,10 @@ pub trait ItemKernel: Copy + Sync {
     const THREADS: u32 = 256;
     /// The fewest items that are worth a task on a CPU.
     const GRAIN: u32 = 8192;
+    /// For long items that each go their own way, or else 0. A warp takes as long as all the ways of
+    /// its threads together, so for a lone event the items are spread thinly over this many warps
+    /// of each multiprocessor.
+    const SPREAD: u32 = 0;
 
     /// The most items that there can be, which sizes the launch.
     fn capacity(&self) -> u32;

@@ -15,6 +15,7 @@ pub mod clustering;
 pub mod field;
 pub mod finding;
 pub mod fitting;
+pub mod given;
 #[cfg(feature = "std")]
 pub mod host;
 mod kalman;

@@ -1,18 +1,84 @@
-//! How modules are divided into cells.
+//! How modules are divided into cells, and what a cluster says of a track whose direction is known.
+//!
+//! A track whose path through the sensor is L cells long on an axis, and which fires N, has crossed
+//! the inner N − 2 whole. The rest, its *overhang* L − (N − 2), lies in the two end cells, and is
+//! shared between them as their charges are. That places it far better than a mean of all cells.
 
-use algebra::Real;
+use algebra::{Real, Vector3};
 use bytemuck::AnyBitPattern;
 use vecmem::{ConstArena, View};
 
+use crate::clustering::{Cluster, Point, unpack};
+
+/// The least length, in cells, of each class of clusters.
+pub(crate) const SIZE_CLASSES: [u32; 6] = [1, 2, 3, 4, 6, 10];
+/// Equal bins of the overhang, from 0 to 2.
+pub(crate) const OVERHANG_BINS: u32 = 8;
+/// Responses for one axis of one design.
+pub(crate) const RESPONSES: u32 = SIZE_CLASSES.len() as u32 * OVERHANG_BINS;
+
 /// The segmentation that a kind of module has.
 #[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
-#[repr(C)]
+#[repr(C, align(16))]
 pub(crate) struct Design<S: Real> {
     /// The centre of cell (0, 0), in mm.
     pub origin: [S; 2],
     pub pitch: [S; 2],
-    pub thickness: S,
+    /// The thickness over the pitch; 0 if it is not known.
+    pub depth: [S; 2],
     pub bins: [u32; 2],
+}
+
+/// How well the clusters of one size and overhang place a track.
+#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[repr(C, align(8))]
+pub(crate) struct Response<S: Real> {
+    /// The share of [`Extent::shift`] to apply.
+    pub gain: S,
+    /// In cells².
+    pub variance: S,
+}
+
+/// A cluster on one axis, against a track. All is in cells.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Extent<S> {
+    pub middle: S,
+    /// From `middle` to where the end cells' charges put the track.
+    pub shift: S,
+    /// By how much the cluster is too long or too short for the track.
+    pub excess: S,
+    /// Among the [`RESPONSES`] of the axis.
+    pub response: u32,
+    /// Whether it touches the module's edge, and so may be cut short.
+    pub is_cut: bool,
+}
+
+impl<S: Real> Design<S> {
+    /// The path through the sensor on each axis, in cells, for a local `direction`.
+    #[inline(always)]
+    pub fn path(&self, direction: Vector3<S>) -> [S; 2] {
+        let inverse = S::ONE / direction.z.abs().greater(S::of(1e-3));
+        [direction.x.abs() * inverse * self.depth[0], direction.y.abs() * inverse * self.depth[1]]
+    }
+
+    #[inline(always)]
+    pub fn extent(&self, cluster: &Cluster, axis: usize, path: S) -> Extent<S> {
+        let (low, high) = (unpack(cluster.low)[axis], unpack(cluster.high)[axis]);
+        let (size, mut class) = (high - low + 1, 0);
+        for i in 1..SIZE_CLASSES.len() {
+            class += u32::from(size >= SIZE_CLASSES[i]);
+        }
+        let overhang = path - S::of_i32(size as i32 - 2);
+        let possible = S::TWO.lesser(overhang).greater(S::ZERO);
+        let bin = (possible * S::of(f64::from(OVERHANG_BINS) / 2.0)).bin(OVERHANG_BINS);
+        Extent {
+            middle: S::of_i32((low + high) as i32) * S::HALF,
+            shift: cluster.asymmetry::<S>(axis) * possible * S::HALF,
+            excess: (overhang - possible).abs(),
+            response: class * OVERHANG_BINS + bin,
+            is_cut: (low == 0 || high + 1 == self.bins[axis]) && overhang > S::ZERO,
+        }
+    }
 }
 
 /// The segmentation of every module.
@@ -21,6 +87,23 @@ pub(crate) struct Design<S: Real> {
 pub struct Readout<S: Real> {
     pub(crate) designs: View<Design<S>>,
     pub(crate) design_of_module: View<u32>,
+    /// By design, axis, size class and overhang.
+    pub(crate) responses: View<Response<S>>,
+}
+
+/// A track on a module, ready to judge that module's clusters.
+pub(crate) struct Incidence<S: Real> {
+    design: Design<S>,
+    first_response: u32,
+    path: [S; 2],
+}
+
+/// A measurement as one track sees it.
+#[derive(Clone, Copy)]
+pub(crate) struct Refined<S: Real> {
+    pub point: Point<S>,
+    /// The greater excess of its two axes, unless the module's edge explains it.
+    pub excess: S,
 }
 
 impl<S: Real> Readout<S> {
@@ -32,5 +115,46 @@ impl<S: Real> Readout<S> {
     #[inline(always)]
     pub(crate) fn design(&self, constants: ConstArena<'_>, module: u32) -> Design<S> {
         self.designs.get(constants, self.design_of_module.get(constants, module))
+    }
+
+    #[inline(always)]
+    pub(crate) fn incidence(
+        &self,
+        constants: ConstArena<'_>,
+        module: u32,
+        direction: Vector3<S>,
+    ) -> Incidence<S> {
+        let index = self.design_of_module.get(constants, module);
+        let design = self.designs.get(constants, index);
+        Incidence { design, first_response: index * 2 * RESPONSES, path: design.path(direction) }
+    }
+
+    /// `point`, the plain measurement of `cluster`, made better. `blur`, in cells², adds to its variances.
+    #[inline(always)]
+    pub(crate) fn refine(
+        &self,
+        constants: ConstArena<'_>,
+        incidence: &Incidence<S>,
+        cluster: &Cluster,
+        mut point: Point<S>,
+        blur: S,
+    ) -> Refined<S> {
+        let (design, mut excess) = (&incidence.design, S::ZERO);
+        for axis in 0..if design.depth[0] > S::ZERO { 2 } else { 0 } {
+            let extent = design.extent(cluster, axis, incidence.path[axis]);
+            let index = incidence.first_response + axis as u32 * RESPONSES + extent.response;
+            let Response { gain, variance } = self.responses.get(constants, index);
+            // What is missing or too much could be at either end.
+            let doubt = (extent.excess * S::HALF).squared()
+                + if extent.is_cut { S::of(1.0 / 48.0) } else { S::ZERO };
+            let pitch = design.pitch[axis];
+            point.local[axis] =
+                gain.mul_add(extent.shift, extent.middle).mul_add(pitch, design.origin[axis]);
+            point.variance[axis] = (variance + doubt + blur) * pitch.squared();
+            if !extent.is_cut {
+                excess = excess.greater(extent.excess);
+            }
+        }
+        Refined { point, excess }
     }
 }

@@ -9,7 +9,7 @@ mod instructions;
 use std::sync::Arc;
 
 use algebra::Real;
-use traccc_core::host::{Chain, Error, Job, StageTimes, Stream};
+use traccc_core::host::{Chain, Error, Job, Mode, Stage, Stream};
 use vecmem::{Buffer, Host};
 
 use crate::executor::CpuExecutor;
@@ -25,6 +25,13 @@ impl<S: Real> CpuStream<S> {
     /// A stream for `chain`.
     pub fn new(chain: Arc<Chain<S>>) -> Result<Self, Error> {
         Ok(Self { chain, arena: Buffer::new(Host, 0)? })
+    }
+}
+
+fn copy_cells<S: Real>(job: &Job<'_, S>, arena: &mut Buffer<Host>) {
+    for (first, memory) in job.cells() {
+        let cells = memory.cells();
+        arena.slice_mut(job.cell_view())[first..][..cells.len()].copy_from_slice(cells);
     }
 }
 
@@ -49,11 +56,11 @@ macro_rules! stream {
                 &mut self.arena
             }
 
-            fn run(
-                &mut self,
-                job: &Job<'_, $scalar>,
-                times: Option<&mut StageTimes>,
-            ) -> Result<(), Error> {
+            fn run(&mut self, job: &Job<'_, $scalar>, mode: &mut Mode<'_>) -> Result<(), Error> {
+                if !matches!(mode, Mode::Again) {
+                    mode.timed(Stage::CopyIn, || copy_cells(job, &mut self.arena));
+                }
+                let times = if let Mode::Timed(times) = mode { Some(&mut **times) } else { None };
                 CpuExecutor::run(job, self.chain.image(), &mut self.arena, times);
                 Ok(())
             }

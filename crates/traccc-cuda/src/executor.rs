@@ -16,6 +16,7 @@ use crate::driver::{Describe, Shape};
 
 /// The most threads of a launch, in those that the card holds at once. Kernels loop over the rest.
 const MAX_WAVES: u32 = 4;
+const WARP_SIZE: u32 = 32;
 
 /// The moments at which stages began.
 pub(crate) type Marks = Vec<(Stage, CudaEvent)>;
@@ -68,14 +69,15 @@ impl<S: Precise> CudaExecutor<'_, S> {
         shape.blocks =
             shape.blocks.clamp(1, MAX_WAVES * self.program.gpu.resident_threads / shape.threads);
         let mut constants = self.program.constants.as_ptr();
-        let mut arguments: [*mut c_void; 4] = [
+        let mut arguments: [*mut c_void; 5] = [
             (&raw mut constants).cast(),
             (&raw mut self.work).cast(),
             (&raw mut self.shortage).cast(),
+            (&raw const self.program.gpu.multiprocessors).cast_mut().cast(),
             (&raw mut kernel).cast(),
         ];
         self.outcome = self.program.module(name, size_of::<K>()).and_then(|module| {
-            // SAFETY: every entry point has these four parameters, and its last is a `K`. A job's
+            // SAFETY: every entry point has these five parameters, and its last is a `K`. A job's
             // kernels stay within the arenas, which live by the promise made to `queue`.
             let launched = unsafe { module.launch(self.stream, name, shape, &mut arguments) };
             launched.while_doing(&format!("launching `{name}`"))
@@ -91,7 +93,8 @@ impl<S: Precise> Executor for CudaExecutor<'_, S> {
     }
 
     fn items<K: ItemKernel>(&mut self, kernel: K) {
-        let blocks = kernel.capacity().div_ceil(K::THREADS);
+        let spread = K::SPREAD * self.program.gpu.multiprocessors * WARP_SIZE;
+        let blocks = kernel.capacity().max(spread).div_ceil(K::THREADS);
         self.launch(K::NAME, kernel, Shape { blocks, threads: K::THREADS, shared_bytes: 0 });
     }
 

@@ -7,6 +7,7 @@ use cudarc::driver::sys::CUdevice_attribute as Attribute;
 use traccc_core::host::Error;
 
 use crate::driver::{self, Describe};
+use crate::pinned::SparePins;
 
 /// The shipped PTX is for Turing and later.
 const LEAST_CAPABILITY: (i32, i32) = (7, 5);
@@ -17,6 +18,8 @@ pub struct Gpu {
     pub(crate) context: Arc<CudaContext>,
     /// The threads that it can hold at one time.
     pub(crate) resident_threads: u32,
+    pub(crate) multiprocessors: u32,
+    pub(crate) spare_pins: Arc<SparePins>,
     name: String,
 }
 
@@ -32,9 +35,10 @@ impl Gpu {
             )));
         }
         let ask = |attribute| context.attribute(attribute).while_doing("asking the GPU's size");
-        let resident_threads = ask(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?
-            * ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
-        Ok(Self { context, resident_threads: resident_threads as u32, name })
+        let multiprocessors = ask(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32;
+        let resident_threads = multiprocessors
+            * ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)? as u32;
+        Ok(Self { context, resident_threads, multiprocessors, spare_pins: Arc::default(), name })
     }
 
     /// Its product name.

@@ -6,6 +6,7 @@
 mod driver;
 mod executor;
 mod gpu;
+mod pinned;
 mod program;
 mod stream;
 

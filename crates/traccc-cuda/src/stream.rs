@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use cudarc::driver::CudaEvent;
 use cudarc::driver::sys::CUevent_flags;
-use traccc_core::host::{Chain, Error, Job, Precise, Stage, StageTimes, Stream};
+use traccc_core::host::{Chain, Error, Job, Mode, Precise, Stage, Stream};
 use vecmem::Buffer;
 use vecmem::cuda::{Device, Pinned};
 
@@ -46,15 +46,30 @@ impl<S: Precise> CudaStream<S> {
     /// # Safety
     ///
     /// The stream must be waited for before `self` is touched again, even after an error.
-    unsafe fn submit(&mut self, job: &Job<'_, S>, marks: &mut Option<Marks>) -> Result<(), Error> {
+    unsafe fn submit(
+        &mut self,
+        job: &Job<'_, S>,
+        copies: bool,
+        marks: &mut Option<Marks>,
+    ) -> Result<(), Error> {
         let Self { graph, stream, shared, work, program, .. } = self;
         assert!(job.is_of(&program.chain) && job.bytes() <= work.bytes());
         mark(marks, stream, Stage::CopyIn)?;
-        // SAFETY: the caller's wait covers the copies and the launches. The graph is dropped with
-        // the arena that it was recorded for.
+        // SAFETY: the caller's wait covers the copies and the launches, and each event is staged in
+        // a place of its own. The graph is dropped with the arena that it was recorded for.
         unsafe {
-            for bytes in job.inputs() {
-                work.upload(shared, bytes, stream)?;
+            work.upload(0, &shared.as_bytes()[job.header()], stream)?;
+            if copies {
+                work.upload(job.inputs().start, &shared.as_bytes()[job.inputs()], stream)?;
+            }
+            for (first, memory) in job.cells().filter(|_| copies) {
+                let mut cells = memory.cells();
+                if !memory.is_pinned() {
+                    let staged = &mut shared.slice_mut(job.cell_view())[first..][..cells.len()];
+                    staged.copy_from_slice(cells);
+                    cells = staged;
+                }
+                work.upload(job.cell_view().first(first as u32).byte_range().end, cells, stream)?;
             }
             if marks.is_some() {
                 queue(job, program, work, stream, marks)?;
@@ -68,7 +83,7 @@ impl<S: Precise> CudaStream<S> {
                 graph.launch().while_doing("starting the kernels")?;
             }
             mark(marks, stream, Stage::CopyOut)?;
-            work.download(shared, job.outputs(), stream)?;
+            work.download(shared, if copies { job.outputs() } else { job.header() }, stream)?;
         }
         mark(marks, stream, Stage::CopyOut)?;
         self.done
@@ -99,14 +114,14 @@ impl<S: Precise> Stream<S> for CudaStream<S> {
         &mut self.shared
     }
 
-    fn run(&mut self, job: &Job<'_, S>, times: Option<&mut StageTimes>) -> Result<(), Error> {
-        let mut marks = times.is_some().then(Vec::new);
+    fn run(&mut self, job: &Job<'_, S>, mode: &mut Mode<'_>) -> Result<(), Error> {
+        let mut marks = matches!(mode, Mode::Timed(_)).then(Vec::new);
         // SAFETY: it has waited if it succeeds, and the wait below covers the rest.
-        if let Err(error) = unsafe { self.submit(job, &mut marks) } {
+        if let Err(error) = unsafe { self.submit(job, !matches!(mode, Mode::Again), &mut marks) } {
             _ = self.stream.synchronize();
             return Err(error);
         }
-        if let (Some(times), Some(marks)) = (times, marks) {
+        if let (Mode::Timed(times), Some(marks)) = (mode, marks) {
             for pair in marks.windows(2) {
                 let ms = pair[0].1.elapsed_ms(&pair[1].1).while_doing("timing a stage")?;
                 *times.entry(pair[0].0).or_default() += Duration::from_secs_f32(ms.abs() * 1e-3);

@@ -1,13 +1,45 @@
 //! Changing a configuration by a TOML file, or one setting at a time.
 
 use toml::{Table, Value};
-use traccc_core::host::config::Config;
+use traccc_core::host::config::{Config, DEFAULT_TOML};
 
 use crate::{Error, Source};
 
+/// A configuration that is ready made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Preset {
+    /// pT > 0.5 GeV and |η| < 3.
+    #[default]
+    Default,
+    /// pT > 0.9 GeV, for a trigger.
+    Fast,
+    /// pT > 0.2 GeV and |η| < 4, and displaced tracks.
+    Full,
+}
+
+impl Preset {
+    /// As commented TOML. The other presets list only what they change of the default.
+    pub fn toml(self) -> &'static str {
+        match self {
+            Self::Default => DEFAULT_TOML,
+            Self::Fast => include_str!("presets/fast.toml"),
+            Self::Full => include_str!("presets/full.toml"),
+        }
+    }
+
+    /// Its settings.
+    pub fn config(self) -> Config {
+        parse(&Config::default(), self.toml(), &"a preset").expect("the presets are tested")
+    }
+}
+
 /// `base` with the settings that `source` gives. A list of passes replaces the whole list.
 pub fn read(base: &Config, source: &Source) -> Result<Config, Error> {
-    let text = source.text()?;
+    parse(base, &source.text()?, source)
+}
+
+fn parse(base: &Config, text: &str, source: &dyn std::fmt::Display) -> Result<Config, Error> {
     let located = |error: toml::de::Error| match error.span() {
         Some(span) => {
             let line = text.as_bytes()[..span.start].iter().filter(|&&b| b == b'\n').count() + 1;
@@ -16,8 +48,8 @@ pub fn read(base: &Config, source: &Source) -> Result<Config, Error> {
         None => Error::in_file(source, error.message()),
     };
     // Only the text itself can tell on which line a key is unknown.
-    toml::from_str::<Config>(&text).map_err(located)?;
-    let changes: Table = toml::from_str(&text).map_err(located)?;
+    toml::from_str::<Config>(text).map_err(located)?;
+    let changes: Table = toml::from_str(text).map_err(located)?;
     let config = changed(base, |tree| {
         merge(tree, Value::Table(changes));
         Ok(())

@@ -9,7 +9,7 @@ use detray::material::{Material, Slab};
 use traccc_core::host::{Detector, Segmentation};
 
 use crate::table::{Column, Row, Table};
-use crate::{Error, Source, material};
+use crate::{Error, Source, material, read_calibration};
 
 /// By how much axes that were written with six digits may fail to be orthonormal.
 const AXIS_TOLERANCE: f64 = 1e-3;
@@ -24,12 +24,19 @@ pub struct DetectorFiles {
     pub segmentation: Source,
     /// A module that none of these covers is silicon of its own thickness.
     pub material: Vec<Source>,
+    /// Cluster errors. With none, they follow from the readout.
+    pub calibration: Option<Source>,
 }
 
 impl DetectorFiles {
     /// A detector with no tables of material.
     pub fn new(surfaces: impl Into<Source>, segmentation: impl Into<Source>) -> Self {
-        Self { surfaces: surfaces.into(), segmentation: segmentation.into(), material: Vec::new() }
+        Self {
+            surfaces: surfaces.into(),
+            segmentation: segmentation.into(),
+            material: Vec::new(),
+            calibration: None,
+        }
     }
 
     /// The built-in detector: ACTS's generic one, as in the TrackML challenge.
@@ -38,6 +45,7 @@ impl DetectorFiles {
             surfaces: Source::built_in(traccc_data::SURFACES),
             segmentation: Source::built_in(traccc_data::SEGMENTATION),
             material: traccc_data::MATERIAL.map(Source::built_in).into(),
+            calibration: Some(Source::built_in(traccc_data::CALIBRATION)),
         }
     }
 
@@ -50,8 +58,10 @@ impl DetectorFiles {
         let thicknesses = read_modules(&self.surfaces, &slabs, &mut builder)?;
         let geometry = builder.build().map_err(|e| Error::in_file(&self.surfaces, e))?;
         let segmentations = read_segmentations(&self.segmentation, &thicknesses)?;
-        Detector::new(geometry, |module| segmentations.get(&module).copied())
-            .map_err(|e| Error::in_file(&self.segmentation, e))
+        let detector = Detector::new(geometry, |module| segmentations.get(&module).copied())
+            .map_err(|e| Error::in_file(&self.segmentation, e))?;
+        let calibration = self.calibration.as_ref().map(read_calibration).transpose()?;
+        Ok(detector.with_calibration(calibration.unwrap_or_default()))
     }
 }
 

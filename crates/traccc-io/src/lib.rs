@@ -1,22 +1,26 @@
 //! The files that the traccc tracker reads and writes. `docs/formats.md` describes each.
 
+mod calibration;
 mod cells;
 pub mod config;
 mod detector;
 mod error;
 mod events;
 mod field;
+mod hit_lists;
 mod material;
 mod output;
 mod results;
 mod source;
 pub mod table;
 
+pub use calibration::{read_calibration, write_calibration};
 pub use cells::{read_cells, sample};
 pub use detector::DetectorFiles;
 pub use error::Error;
 pub use events::{EventFile, event_file_name, find_events};
 pub use field::read_field;
+pub use hit_lists::{find_measurement, read_hit_lists};
 pub use output::write_whole;
 pub use results::{write_measurements, write_seeds, write_spacepoints};
 pub use results::{write_track_hits, write_track_params, write_track_states};

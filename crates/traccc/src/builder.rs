@@ -8,7 +8,9 @@ use traccc_cuda::Gpu;
 
 use crate::engine::{Engine, Processor};
 use crate::reconstructor::Pace;
-use crate::{Config, Detector, Error, MagneticField, Precision, Reconstructor, StepperKind, Until};
+use crate::{
+    Config, Detector, Error, Given, MagneticField, Precision, Reconstructor, StepperKind, Until,
+};
 
 /// Batches in flight on a GPU: enough that copies and the host's work hide behind kernels.
 const GPU_STREAMS: usize = 4;
@@ -87,6 +89,13 @@ impl ReconstructorBuilder {
         self
     }
 
+    /// Takes the [hit lists](crate::Event::with_hit_lists) of events as seeds or as tracks, and does
+    /// not search for those.
+    pub fn given(mut self, given: Given) -> Self {
+        self.options.given = Some(given);
+        self
+    }
+
     /// The last stage to run.
     pub fn until(mut self, until: Until) -> Self {
         self.options.until = until;
@@ -120,6 +129,12 @@ impl ReconstructorBuilder {
         Self { streams: NonZeroUsize::new(streams), ..self }
     }
 
+    #[doc(hidden)]
+    pub fn count_work(mut self) -> Self {
+        self.options.counts_work = true;
+        self
+    }
+
     /// Derives the tables, and on a GPU loads the kernels.
     pub fn build(&self) -> Result<Reconstructor, Error> {
         let threads =
@@ -127,7 +142,13 @@ impl ReconstructorBuilder {
         let (processor, why_no_gpu) = match (self.backend != Backend::Cpu).then(|| Gpu::open(0)) {
             Some(Ok(gpu)) => (Processor::Gpu(gpu), None),
             Some(Err(error)) if self.backend == Backend::Cuda => return Err(error),
-            other => (Processor::Cpu { threads }, other.and_then(Result::err)),
+            other => {
+                let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+                (
+                    Processor::Cpu(pool.map_err(|e| Error::Backend(format!("no threads: {e}")))?),
+                    other.and_then(Result::err),
+                )
+            }
         };
         let Self { detector, field, config, options, .. } = self;
         let engine = match self.precision {

@@ -3,28 +3,46 @@
 use std::sync::Arc;
 
 use rayon::ThreadPool;
-use traccc_core::host::{Chain, Precise, Stream, Worker};
+use traccc_core::host::{Chain, EventList, Mode, Precise, Stream, Worker};
 use traccc_cpu::CpuStream;
 use traccc_cuda::{CudaStream, Gpu, Program};
 
-use crate::{Error, Event, Reconstruction, StageTimes, StepperKind};
+use crate::{Error, Reconstruction, StepperKind};
 
+pub(crate) type Deliver<'a> = dyn FnMut(usize, Reconstruction) + Send + 'a;
+
+/// The methods of [`Worker`].
 pub(crate) trait AnyWorker: Send {
     fn process(
         &mut self,
-        events: &[&Event],
-        times: Option<&mut StageTimes>,
-    ) -> Result<Vec<Reconstruction>, Error>;
+        events: &dyn EventList,
+        mode: &mut Mode<'_>,
+        deliver: &mut Deliver<'_>,
+    ) -> Result<(), Error>;
+    fn repeat(
+        &mut self,
+        events: &dyn EventList,
+        goes_on: &(dyn Fn() -> bool + Sync),
+    ) -> Result<(), Error>;
     fn bytes(&self) -> usize;
 }
 
 impl<S: Precise, T: Stream<S>> AnyWorker for Worker<S, T> {
     fn process(
         &mut self,
-        events: &[&Event],
-        times: Option<&mut StageTimes>,
-    ) -> Result<Vec<Reconstruction>, Error> {
-        Worker::process(self, events, times)
+        events: &dyn EventList,
+        mode: &mut Mode<'_>,
+        deliver: &mut Deliver<'_>,
+    ) -> Result<(), Error> {
+        Worker::process(self, events, mode, deliver)
+    }
+
+    fn repeat(
+        &mut self,
+        events: &dyn EventList,
+        goes_on: &(dyn Fn() -> bool + Sync),
+    ) -> Result<(), Error> {
+        Worker::repeat(self, events, goes_on)
     }
 
     fn bytes(&self) -> usize {
@@ -32,26 +50,10 @@ impl<S: Precise, T: Stream<S>> AnyWorker for Worker<S, T> {
     }
 }
 
-/// A worker whose parallel loops run in a pool of ours, not in the caller's.
-struct InPool<W>(Arc<ThreadPool>, W);
-
-impl<W: AnyWorker> AnyWorker for InPool<W> {
-    fn process(
-        &mut self,
-        events: &[&Event],
-        times: Option<&mut StageTimes>,
-    ) -> Result<Vec<Reconstruction>, Error> {
-        self.0.install(|| self.1.process(events, times))
-    }
-
-    fn bytes(&self) -> usize {
-        self.1.bytes()
-    }
-}
-
 /// Where the kernels run.
 pub(crate) enum Processor {
-    Cpu { threads: usize },
+    /// Its parallel loops run in this pool, not in the caller's.
+    Cpu(ThreadPool),
     Gpu(Gpu),
 }
 
@@ -72,13 +74,8 @@ impl Engine {
         let (stepper, constant_bytes) = (chain.stepper(), chain.image().as_bytes().len());
         let chain = Arc::new(chain);
         let hire: Box<Hire> = match processor {
-            Processor::Cpu { threads } => {
-                let pool = rayon::ThreadPoolBuilder::new().num_threads(*threads).build();
-                let pool = Arc::new(pool.map_err(|e| Error::Backend(format!("no threads: {e}")))?);
-                Box::new(move || {
-                    let worker = Worker::new(CpuStream::new(Arc::clone(&chain))?);
-                    Ok(Box::new(InPool(Arc::clone(&pool), worker)))
-                })
+            Processor::Cpu(_) => {
+                Box::new(move || Ok(Box::new(Worker::new(CpuStream::new(Arc::clone(&chain))?))))
             }
             Processor::Gpu(gpu) => {
                 let program = Arc::new(Program::new(gpu.clone(), chain)?);

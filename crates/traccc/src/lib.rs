@@ -27,7 +27,8 @@ pub use traccc_core::host::results::{
     Counts, FitStatus, Hit, Measurement, Precision, Reconstruction, Track, TrackState,
 };
 pub use traccc_core::host::{
-    CellError, Detector, Error, Event, EventBuilder, MagneticField, Segmentation, Stage,
-    StageTimes, StepperKind, Until,
+    Calibration, CalibrationEntry, Calibrator, CellError, Detector, Error, Event, EventBuilder,
+    Given, MagneticField, Segmentation, Stage, StageTimes, StepperKind, Until,
 };
 pub use traccc_io as io;
+pub use traccc_io::config::Preset;

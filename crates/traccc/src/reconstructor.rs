@@ -4,8 +4,11 @@ use std::borrow::Borrow;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
-use crate::engine::{AnyWorker, Engine, Processor};
+use traccc_core::host::Mode;
+
+use crate::engine::{AnyWorker, Deliver, Engine, Processor};
 use crate::{
     Backend, Detector, Error, Event, Reconstruction, ReconstructorBuilder, StageTimes, StepperKind,
 };
@@ -19,11 +22,14 @@ pub(crate) struct Pace {
 }
 
 impl Pace {
-    fn batch<E: Borrow<Event>>(
+    /// Replaces `batch` with the next of `events`, and tells whether there is one.
+    fn refill<E: Borrow<Event>>(
         &self,
+        batch: &mut Vec<(usize, E)>,
         events: &mut impl Iterator<Item = (usize, E)>,
-    ) -> Vec<(usize, E)> {
-        let (mut batch, mut cells) = (Vec::new(), 0);
+    ) -> bool {
+        let mut cells = 0;
+        batch.clear();
         while batch.len() < self.batch_events
             && cells < self.batch_cells
             && let Some(next) = events.next()
@@ -31,8 +37,23 @@ impl Pace {
             cells += next.1.borrow().cell_count();
             batch.push(next);
         }
-        batch
+        !batch.is_empty()
     }
+}
+
+/// Runs `stream` on this thread and on `streams − 1` others, and returns the first error.
+fn in_parallel(streams: usize, stream: impl Fn() -> Result<(), Error> + Sync) -> Result<(), Error> {
+    std::thread::scope(|scope| {
+        // A thread that cannot be had leaves its share to the others.
+        let others: Vec<_> = (1..streams)
+            .map_while(|_| std::thread::Builder::new().spawn_scoped(scope, &stream).ok())
+            .collect();
+        let own = stream();
+        let ends = others
+            .into_iter()
+            .map(|other| other.join().unwrap_or_else(|e| std::panic::resume_unwind(e)));
+        ends.fold(own, Result::and)
+    })
 }
 
 /// Turns events into tracks. Threads may share one, and each call gets an arena to itself.
@@ -77,7 +98,17 @@ impl Reconstructor {
 
     /// Reconstructs one event, as soon as can be.
     pub fn reconstruct(&self, event: &Event) -> Result<Reconstruction, Error> {
-        Ok(self.process(&[event], None)?.remove(0))
+        let mut found = None;
+        self.process(&[(0, event)], &mut Mode::Normal, &mut |_, result| found = Some(result))?;
+        Ok(found.expect("a batch delivers each of its events"))
+    }
+
+    /// A copy of `event` in page-locked memory, which a GPU fetches without the host's help.
+    ///
+    /// Other events are copied there by the threads that drive the GPU, which can limit its speed.
+    /// The memory is used again once the event is dropped. On a CPU this is a clone.
+    pub fn pin(&self, event: &Event) -> Result<Event, Error> {
+        if let Processor::Gpu(gpu) = &self.processor { gpu.pin(event) } else { Ok(event.clone()) }
     }
 
     /// Reconstructs many, and returns their results in order.
@@ -93,7 +124,7 @@ impl Reconstructor {
     ///
     /// `deliver` gets each event's place in `events` and its result. It is called from several
     /// threads, in no defined order. After an error no further batch is begun.
-    pub fn for_each<E: Borrow<Event>>(
+    pub fn for_each<E: Borrow<Event> + Sync>(
         &self,
         events: impl IntoIterator<Item = E, IntoIter: Send>,
         deliver: impl Fn(usize, Reconstruction) + Sync,
@@ -101,29 +132,17 @@ impl Reconstructor {
         let events = events.into_iter().fuse().enumerate();
         let streams = self.pace.streams.min(events.size_hint().1.unwrap_or(usize::MAX));
         let (events, failed) = (Mutex::new(events), AtomicBool::new(false));
-        let stream = || {
-            while !failed.load(Relaxed) {
-                let batch = self.pace.batch(&mut *locked(&events));
-                if batch.is_empty() {
-                    break;
-                }
-                let members: Vec<_> = batch.iter().map(|(_, event)| event.borrow()).collect();
-                let results =
-                    self.process(&members, None).inspect_err(|_| failed.store(true, Relaxed))?;
-                batch.iter().zip(results).for_each(|((index, _), result)| deliver(*index, result));
+        in_parallel(streams, || {
+            let mut batch = Vec::new();
+            while !failed.load(Relaxed) && self.pace.refill(&mut batch, &mut *locked(&events)) {
+                let done = self.process(&batch, &mut Mode::Normal, &mut |i, result| {
+                    deliver(batch[i].0, result)
+                });
+                done.inspect_err(|_| failed.store(true, Relaxed))?;
+                // Dropping an event may take long, and is not done under the lock.
+                batch.clear();
             }
             Ok(())
-        };
-        std::thread::scope(|scope| {
-            // A thread that cannot be had leaves its share to the others.
-            let others: Vec<_> = (1..streams)
-                .map_while(|_| std::thread::Builder::new().spawn_scoped(scope, stream).ok())
-                .collect();
-            let own = stream();
-            let ends = others
-                .into_iter()
-                .map(|other| other.join().unwrap_or_else(|e| std::panic::resume_unwind(e)));
-            ends.fold(own, Result::and)
         })
     }
 
@@ -132,29 +151,54 @@ impl Reconstructor {
         &self,
         events: impl IntoIterator<Item = &'a Event>,
     ) -> Result<StageTimes, Error> {
-        let (mut events, mut times) = (events.into_iter().fuse().enumerate(), StageTimes::new());
-        loop {
-            let batch: Vec<_> =
-                self.pace.batch(&mut events).into_iter().map(|(_, event)| event).collect();
-            if batch.is_empty() {
-                return Ok(times);
-            }
-            self.process(&batch, Some(&mut times))?;
+        let mut events = events.into_iter().fuse().enumerate();
+        let (mut batch, mut times) = (Vec::new(), StageTimes::new());
+        while self.pace.refill(&mut batch, &mut events) {
+            self.process(&batch, &mut Mode::Timed(&mut times), &mut |_, _| {})?;
         }
+        Ok(times)
     }
 
-    fn process(
+    /// The events a second if no cells and no results were copied. Each stream takes a batch from
+    /// the cycle of `events`, and runs the kernels on it again and again for `length`.
+    pub fn rate_without_copies(&self, events: &[Event], length: Duration) -> Result<f64, Error> {
+        let (events, done) = (Mutex::new(events.iter().cycle().enumerate()), AtomicUsize::new(0));
+        let start = Instant::now();
+        in_parallel(self.pace.streams, || {
+            let mut batch = Vec::new();
+            self.pace.refill(&mut batch, &mut *locked(&events));
+            let goes_on = || {
+                done.fetch_add(batch.len(), Relaxed);
+                start.elapsed() < length
+            };
+            self.with_worker(|worker| worker.repeat(&&batch[..], &goes_on))
+        })?;
+        Ok(done.into_inner() as f64 / start.elapsed().as_secs_f64())
+    }
+
+    fn process<E: Borrow<Event> + Sync>(
         &self,
-        events: &[&Event],
-        times: Option<&mut StageTimes>,
-    ) -> Result<Vec<Reconstruction>, Error> {
+        batch: &[(usize, E)],
+        mode: &mut Mode<'_>,
+        deliver: &mut Deliver<'_>,
+    ) -> Result<(), Error> {
+        self.with_worker(|worker| worker.process(&batch, mode, deliver))
+    }
+
+    fn with_worker(
+        &self,
+        work: impl FnOnce(&mut dyn AnyWorker) -> Result<(), Error> + Send,
+    ) -> Result<(), Error> {
         let idle = locked(&self.idle).pop();
         let mut worker = idle.map_or_else(&self.engine.hire, Ok)?;
         let before = worker.bytes();
-        let results = worker.process(events, times);
+        let outcome = match &self.processor {
+            Processor::Cpu(pool) => pool.install(|| work(&mut *worker)),
+            Processor::Gpu(_) => work(&mut *worker),
+        };
         self.arena_bytes.fetch_add(worker.bytes().wrapping_sub(before), Relaxed);
         locked(&self.idle).push(worker);
-        results
+        outcome
     }
 
     /// The back end that it runs on: never [`Backend::Auto`].
@@ -171,8 +215,8 @@ impl Reconstructor {
     pub fn hardware(&self) -> String {
         match &self.processor {
             Processor::Gpu(gpu) => gpu.name().to_owned(),
-            Processor::Cpu { threads: 1 } => "1 CPU thread".to_owned(),
-            Processor::Cpu { threads } => format!("{threads} CPU threads"),
+            Processor::Cpu(pool) if pool.current_num_threads() == 1 => "1 CPU thread".to_owned(),
+            Processor::Cpu(pool) => format!("{} CPU threads", pool.current_num_threads()),
         }
     }
 

@@ -108,6 +108,12 @@ impl<R: HostAccessible> Buffer<R> {
         unsafe { ConstArena::from_raw(self.as_ptr(), self.bytes) }
     }
 
+    /// All its bytes.
+    pub fn as_bytes(&self) -> &[u8] {
+        // SAFETY: they are initialised, and writing needs `&mut self`, which this borrow rules out.
+        unsafe { std::slice::from_raw_parts(self.as_ptr(), self.bytes) }
+    }
+
     /// Sets `bytes` to zero. Panics if they reach past the buffer.
     pub fn zero(&mut self, bytes: std::ops::Range<usize>) {
         assert!(bytes.start <= bytes.end && bytes.end <= self.bytes);

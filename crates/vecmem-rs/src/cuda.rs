@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, CudaStream, result};
 
-use crate::{Buffer, Error, HostAccessible, Image, MemoryResource};
+use crate::{Buffer, Error, HostAccessible, Image, MemoryResource, Plain};
 
 /// A GPU's own memory. The host cannot read it.
 #[derive(Clone, Debug)]
@@ -81,25 +81,29 @@ impl Buffer<Device> {
         Ok(buffer)
     }
 
-    /// Queues a copy of `bytes` of `host` to the same offsets here. Panics outside either buffer.
+    /// Queues a copy of `host` to the byte `offset` here. Panics if it does not fit.
+    ///
+    /// The copy needs no help from the host only if `host` is pinned.
     ///
     /// # Safety
     ///
-    /// Until the stream has done the copy, `host` must live and those bytes must not be written.
-    pub unsafe fn upload(
+    /// Until the stream has done the copy, `host` must live and must not be written.
+    pub unsafe fn upload<T: Plain>(
         &mut self,
-        host: &Buffer<Pinned>,
-        bytes: Range<usize>,
+        offset: usize,
+        host: &[T],
         stream: &CudaStream,
     ) -> Result<(), Error> {
-        assert!(bytes.start <= bytes.end && bytes.end <= self.bytes().min(host.bytes()));
+        assert!(offset <= self.bytes() && size_of_val(host) <= self.bytes() - offset);
         stream.context().bind_to_thread()?;
-        // SAFETY: the range is in both buffers, and the caller keeps it still.
-        unsafe {
-            let from = std::slice::from_raw_parts(host.as_ptr().add(bytes.start), bytes.len());
-            let to = self.as_ptr() as u64 + bytes.start as u64;
-            Ok(result::memcpy_htod_async(to, from, stream.cu_stream())?)
-        }
+        // SAFETY: the range is in this buffer, and the caller keeps `host` still.
+        Ok(unsafe {
+            result::memcpy_htod_async(
+                self.as_ptr() as u64 + offset as u64,
+                host,
+                stream.cu_stream(),
+            )
+        }?)
     }
 
     /// Queues a copy of `bytes` to the same offsets of `host`. Panics outside either buffer.

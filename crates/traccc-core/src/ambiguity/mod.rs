@@ -1,14 +1,27 @@
 //! From candidates to tracks that share few hits.
+//!
+//! The rule is the greedy one: in order of falling score, a candidate is kept unless more than
+//! `max_shared` of its hits are on better ones that were kept. Here the undecided bid for their hits,
+//! in rounds, and each decides as soon as the better ones can no longer change its fate. That is the
+//! sequential result exactly.
+//!
+//! The first round settles nearly all, and runs over the whole batch. One block for each event does
+//! the rest.
+
+mod collect;
+mod rounds;
+#[cfg(test)]
+mod tests;
 
 use algebra::Real;
-use bytemuck::AnyBitPattern;
-use simt::Block;
+pub use collect::CollectTracks;
+pub(crate) use collect::Survivor;
+pub(crate) use rounds::Entry;
+pub use rounds::ResolveAmbiguities;
 use vecmem::View;
 
-use crate::batch::Batch;
-use crate::finding::Candidates;
-use crate::kernel::{BlockKernel, Capacity, ItemKernel, Memory};
-use crate::scan::Offsets;
+use crate::finding::{Candidate, Candidates};
+use crate::kernel::{ItemKernel, Memory};
 use crate::seeding::Seeds;
 
 const UNDECIDED: u32 = 0;
@@ -16,225 +29,103 @@ const JUST_ACCEPTED: u32 = 1;
 const ACCEPTED: u32 = 2;
 const REJECTED: u32 = 3;
 
-/// A candidate in the resolution.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
-#[repr(C, align(16))]
-pub(crate) struct Entry {
-    seed: u32,
-    verdict: u32,
-    /// Among the tracks of its event.
-    track: u32,
-    /// Among the hits of those.
-    first_hit: u32,
-}
-
-/// The greedy resolution: in order of falling score, a candidate is kept unless more than
-/// `max_shared` of its hits are on better ones that were kept.
-///
-/// One block does an event, in rounds. The undecided bid for their hits, and each decides as soon
-/// as the better ones can no longer change its fate. That is the sequential result exactly.
+/// The candidates of a batch, and their claims on hits.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct ResolveAmbiguities<S: Real> {
-    pub(crate) max_shared: u32,
-    pub(crate) passes: u32,
-    pub(crate) batch: Batch,
-    pub(crate) seeds: Seeds,
-    pub(crate) candidates: Candidates<S>,
-    /// One for each seed, by event.
-    pub(crate) entries: View<Entry>,
-    /// For each measurement, the best undecided candidate that has it.
-    pub(crate) bids: View<u64>,
+pub(crate) struct Contest<S: Real> {
+    pub max_shared: u32,
+    pub passes: u32,
+    pub seeds: Seeds,
+    pub candidates: Candidates<S>,
+    /// For each seed, after the first round.
+    pub verdicts: View<u32>,
+    /// For each measurement, the best undecided candidate that has it. Finding makes the first bids.
+    pub bids: View<u64>,
     /// The best accepted one.
-    pub(crate) owners: View<u64>,
-    /// For each event.
-    pub(crate) track_counts: Offsets,
-    pub(crate) hit_counts: Offsets,
+    pub owners: View<u64>,
 }
 
-impl<S: Real> ResolveAmbiguities<S> {
+impl<S: Real> Contest<S> {
     /// Calls `visit` with each hit of the candidate of `seed`, and the candidate's rank.
     #[inline(always)]
     fn hits(&self, memory: Memory<'_>, seed: u32, mut visit: impl FnMut(u32, u64)) {
         let candidate = self.candidates.candidates.get(memory.work, seed);
-        let rank = u64::from(candidate.merit) << 32 | u64::from(!seed);
         for i in 0..candidate.hits {
-            visit(self.candidates.hits.get(memory.work, seed, i), rank);
+            visit(
+                self.candidates.hits.get(memory.work, seed, i),
+                Candidate::rank(candidate.merit, seed),
+            );
         }
     }
 
-    /// Lists the event's seeds, and returns where the list starts and its length.
+    /// Whether `claims` gives too many hits of the candidate of `seed` to better ones.
     #[inline(always)]
-    fn list(&self, memory: Memory<'_>, block: &impl Block, event: u32) -> (u32, u32) {
-        let (work, seeds) = (memory.work, &self.seeds);
-        let (mut first, mut len) = (0, 0);
-        for pass in 0..self.passes {
-            first += seeds.first(memory, pass, event) - seeds.first(memory, pass, 0);
+    fn is_outranked(&self, memory: Memory<'_>, seed: u32, claims: View<u64>) -> bool {
+        let mut lost = 0;
+        self.hits(memory, seed, |hit, rank| lost += u32::from(claims.get(memory.work, hit) > rank));
+        lost > self.max_shared
+    }
+
+    #[inline(always)]
+    fn claim(&self, memory: Memory<'_>, seed: u32, claims: View<u64>) {
+        self.hits(memory, seed, |hit, rank| _ = claims.fetch_max(memory.work, hit, rank));
+    }
+}
+
+/// Declares a kernel of the first round, with a thread for each seed.
+macro_rules! first_round {
+    ($(#[$doc:meta] $kernel:ident, $name:literal, $body:ident;)+) => {$(
+        #[$doc]
+        #[derive(Clone, Copy, Debug)]
+        #[repr(C)]
+        pub struct $kernel<S: Real>(pub(crate) Contest<S>);
+
+        impl<S: Real> ItemKernel for $kernel<S> {
+            const NAME: &'static str = $name;
+            const THREADS: u32 = 64;
+
+            fn capacity(&self) -> u32 {
+                self.0.verdicts.len()
+            }
+
+            #[inline(always)]
+            fn items(&self, memory: Memory<'_>) -> u32 {
+                self.0.seeds.end(memory, self.0.passes - 1)
+            }
+
+            #[inline(always)]
+            fn run(&self, memory: Memory<'_>, seed: u32) {
+                self.0.verdicts.set(memory.work, seed, $body(&self.0, memory, seed));
+            }
         }
-        for pass in 0..self.passes {
-            let start = seeds.first(memory, pass, event);
-            let count = seeds.first(memory, pass, event + 1) - start;
-            block.for_each(count, |i| {
-                let seed = start + i;
-                let verdict = if self.candidates.candidates.get(work, seed).hits > 0 {
-                    UNDECIDED
-                } else {
-                    REJECTED
-                };
-                self.entries.set(
-                    work,
-                    first + len + i,
-                    Entry { seed, verdict, track: 0, first_hit: 0 },
-                );
-                self.hits(memory, seed, |hit, _| _ = self.owners.fetch_min(work, hit, 0));
-            });
-            len += count;
-        }
-        (first, len)
-    }
+    )+};
+}
 
-    /// Decides what can be decided, and returns the number still undecided.
-    #[inline(always)]
-    fn round(&self, memory: Memory<'_>, block: &impl Block, first: u32, len: u32) -> u32 {
-        let work = memory.work;
-        block.for_each(len, |i| {
-            let entry = self.entries.get(work, first + i);
-            if entry.verdict == UNDECIDED {
-                self.hits(memory, entry.seed, |hit, _| _ = self.bids.fetch_min(work, hit, 0));
-            } else if entry.verdict == JUST_ACCEPTED {
-                self.hits(memory, entry.seed, |hit, rank| {
-                    _ = self.owners.fetch_max(work, hit, rank)
-                });
-                self.entries.set(work, first + i, Entry { verdict: ACCEPTED, ..entry });
-            }
-        });
-        block.for_each(len, |i| {
-            let entry = self.entries.get(work, first + i);
-            if entry.verdict == UNDECIDED {
-                self.hits(memory, entry.seed, |hit, rank| _ = self.bids.fetch_max(work, hit, rank));
-            }
-        });
-        block.sum(len, |i| {
-            let mut entry = self.entries.get(work, first + i);
-            if entry.verdict == UNDECIDED {
-                let (mut lost, mut at_risk) = (0, 0);
-                self.hits(memory, entry.seed, |hit, rank| {
-                    let (owner, bid) = (self.owners.get(work, hit), self.bids.get(work, hit));
-                    lost += u32::from(owner > rank);
-                    at_risk += u32::from(owner > rank || bid > rank);
-                });
-                if lost > self.max_shared {
-                    entry.verdict = REJECTED;
-                } else if at_risk <= self.max_shared {
-                    entry.verdict = JUST_ACCEPTED;
-                }
-                self.entries.set(work, first + i, entry);
-            }
-            u32::from(entry.verdict == UNDECIDED)
-        })
+first_round! {
+    /// Accepts the candidates that are safe whatever becomes of the others.
+    AcceptCandidates, "accept_candidates", accept;
+    /// Rejects those that have lost to these.
+    RejectCandidates, "reject_candidates", reject;
+}
+
+#[inline(always)]
+fn accept<S: Real>(contest: &Contest<S>, memory: Memory<'_>, seed: u32) -> u32 {
+    if contest.candidates.candidates.get(memory.work, seed).hits == 0 {
+        REJECTED
+    } else if contest.is_outranked(memory, seed, contest.bids) {
+        UNDECIDED
+    } else {
+        contest.claim(memory, seed, contest.owners);
+        ACCEPTED
     }
 }
 
-impl<S: Real> BlockKernel for ResolveAmbiguities<S> {
-    const NAME: &'static str = "resolve_ambiguities";
-    const THREADS: u32 = 1024;
-
-    fn capacity(&self) -> u32 {
-        self.batch.capacity()
-    }
-
-    #[inline(always)]
-    fn blocks(&self, memory: Memory<'_>) -> u32 {
-        self.batch.events.get(memory)
-    }
-
-    #[inline(always)]
-    fn run(&self, memory: Memory<'_>, block: &impl Block, event: u32) {
-        let (work, entries) = (memory.work, self.entries);
-        let (first, len) = self.list(memory, block, event);
-        // The best undecided candidate is decided in every round.
-        while self.round(memory, block, first, len) > 0 {}
-
-        let kept_hits = |i| {
-            let entry = entries.get(work, first + i);
-            if entry.verdict == REJECTED {
-                0
-            } else {
-                self.candidates.candidates.get(work, entry.seed).hits
-            }
-        };
-        let tracks = block.scan(
-            len,
-            |i| u32::from(entries.get(work, first + i).verdict != REJECTED),
-            |i, track, _| {
-                entries.set(work, first + i, Entry { track, ..entries.get(work, first + i) })
-            },
-        );
-        let hits = block.scan(len, kept_hits, |i, first_hit, _| {
-            entries.set(work, first + i, Entry { first_hit, ..entries.get(work, first + i) });
-        });
-        block.for_each(1, |_| {
-            self.track_counts.values.set(work, event, tracks);
-            self.hit_counts.values.set(work, event, hits);
-        });
+#[inline(always)]
+fn reject<S: Real>(contest: &Contest<S>, memory: Memory<'_>, seed: u32) -> u32 {
+    let verdict = contest.verdicts.get(memory.work, seed);
+    if verdict == UNDECIDED && contest.is_outranked(memory, seed, contest.owners) {
+        REJECTED
+    } else {
+        verdict
     }
 }
-
-/// A track that is to be fitted.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
-#[repr(C, align(8))]
-pub(crate) struct Survivor {
-    pub seed: u32,
-    pub first_hit: u32,
-}
-
-/// Lists the accepted candidates, by event, pass and seed.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct CollectTracks<S: Real> {
-    pub(crate) passes: u32,
-    pub(crate) hit_capacity: u32,
-    pub(crate) seeds: Seeds,
-    pub(crate) candidates: Candidates<S>,
-    pub(crate) entries: View<Entry>,
-    pub(crate) track_offsets: Offsets,
-    pub(crate) hit_offsets: Offsets,
-    pub(crate) survivors: View<Survivor>,
-}
-
-impl<S: Real> ItemKernel for CollectTracks<S> {
-    const NAME: &'static str = "collect_tracks";
-
-    fn capacity(&self) -> u32 {
-        self.entries.len()
-    }
-
-    #[inline(always)]
-    fn items(&self, memory: Memory<'_>) -> u32 {
-        let tracks = memory.fits(
-            Capacity::Tracks,
-            self.track_offsets.total.get(memory).into(),
-            self.survivors.len(),
-        );
-        let hits = memory.fits(
-            Capacity::TrackHits,
-            self.hit_offsets.total.get(memory).into(),
-            self.hit_capacity,
-        );
-        if tracks && hits { self.seeds.end(memory, self.passes - 1) } else { 0 }
-    }
-
-    #[inline(always)]
-    fn run(&self, memory: Memory<'_>, index: u32) {
-        let entry = self.entries.get(memory.work, index);
-        if entry.verdict != REJECTED {
-            let event = self.candidates.candidates.get(memory.work, entry.seed).event;
-            let first_hit = self.hit_offsets.get(memory, event) + entry.first_hit;
-            let track = self.track_offsets.get(memory, event) + entry.track;
-            self.survivors.set(memory.work, track, Survivor { seed: entry.seed, first_hit });
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests;

@@ -4,8 +4,10 @@ use simt::HostBlock;
 use vecmem::{Buffer, Host, Image, Layout};
 
 use super::*;
-use crate::finding::{Candidate, HitLists};
-use crate::kernel::Count;
+use crate::batch::Batch;
+use crate::finding::HitLists;
+use crate::kernel::{BlockKernel, Count};
+use crate::scan::Offsets;
 
 const STRIDE: u32 = 8;
 const MEASUREMENTS: u32 = 300;
@@ -30,32 +32,40 @@ fn in_rounds(candidates: &[(u32, Vec<u32>)], max_shared: u32) -> Result<Vec<bool
     let events = Count { word: layout.view(1)?, factor: 1 };
     let counts =
         Offsets { values: layout.view(2)?, len: events, total: events, tiles: View::default() };
-    let kernel = ResolveAmbiguities::<f32> {
+    let contest = Contest::<f32> {
         max_shared,
         passes: 1,
-        batch: Batch { events, counters: View::default() },
+
         seeds: Seeds { seeds: View::default(), offsets: layout.view(2)?, stride: 2, events },
         candidates: Candidates {
             candidates: layout.view(n)?,
             hits: HitLists { slots: layout.view(n * STRIDE as usize)?, stride: STRIDE },
             ends: View::default(),
         },
-        entries: layout.view(n)?,
+        verdicts: layout.view(n)?,
         bids: layout.view(MEASUREMENTS as usize)?,
         owners: layout.view(MEASUREMENTS as usize)?,
+    };
+    let kernel = ResolveAmbiguities {
+        contest,
+        batch: Batch { events, counters: View::default(), counts_work: 0 },
+        entries: layout.view(n)?,
         track_counts: counts,
         hit_counts: counts,
     };
     let (mut buffer, image) = (Buffer::new(Host, layout.bytes())?, Image::new()?);
     let work = buffer.arena();
-    kernel.seeds.offsets.set(work, 1, n as u32);
+    contest.seeds.offsets.set(work, 1, n as u32);
     for (seed, (merit, hits)) in (0..).zip(candidates) {
         let candidate =
             Candidate { hits: hits.len() as u32, merit: *merit, ..bytemuck::Zeroable::zeroed() };
-        kernel.candidates.candidates.set(work, seed, candidate);
-        (0..).zip(hits).for_each(|(i, &hit)| kernel.candidates.hits.set(work, seed, i, hit));
+        contest.candidates.candidates.set(work, seed, candidate);
+        (0..).zip(hits).for_each(|(i, &hit)| contest.candidates.hits.set(work, seed, i, hit));
     }
     let memory = Memory { constants: image.arena(), work, shortage: View::default() };
+    (0..n as u32).for_each(|seed| contest.claim(memory, seed, contest.bids));
+    (0..n as u32).for_each(|seed| AcceptCandidates(contest).run(memory, seed));
+    (0..n as u32).for_each(|seed| RejectCandidates(contest).run(memory, seed));
     kernel.run(memory, &HostBlock::new(&mut []), 0);
     Ok(buffer.slice(kernel.entries).iter().map(|entry| entry.verdict != REJECTED).collect())
 }

@@ -65,6 +65,7 @@ impl<S: Real> MakeMeasurements<S> {
         let origin = unpack(self.sorted.get(work, members.first).channels);
         let (mut low, mut high, mut previous, mut cells) = (origin, origin, 0, 0);
         let (mut charge, mut moment) = (S::ZERO, [S::ZERO; 2]);
+        let (mut at_low, mut at_high) = ([S::ZERO; 2], [S::ZERO; 2]);
         for i in members.first..members.last + 1 {
             if self.labels.get(work, i) == members.first {
                 let cell = self.sorted.get(work, i);
@@ -75,8 +76,16 @@ impl<S: Real> MakeMeasurements<S> {
                 for axis in 0..2 {
                     let offset = S::of_i32(channel[axis] as i32 - origin[axis] as i32);
                     moment[axis] = offset.mul_add(value, moment[axis]);
-                    (low[axis], high[axis]) =
-                        (low[axis].min(channel[axis]), high[axis].max(channel[axis]));
+                    if channel[axis] <= low[axis] {
+                        at_low[axis] =
+                            if channel[axis] < low[axis] { value } else { at_low[axis] + value };
+                        low[axis] = channel[axis];
+                    }
+                    if channel[axis] >= high[axis] {
+                        at_high[axis] =
+                            if channel[axis] > high[axis] { value } else { at_high[axis] + value };
+                        high[axis] = channel[axis];
+                    }
                 }
             }
         }
@@ -85,17 +94,22 @@ impl<S: Real> MakeMeasurements<S> {
             (members.slot / self.readout.modules(), members.slot % self.readout.modules());
         let design = self.readout.design(memory.constants, module);
         let mut point = Point { local: [S::ZERO; 2], variance: [S::ZERO; 2] };
+        let mut asymmetry = [S::ZERO; 2];
         for axis in 0..2 {
             let mut centre = S::of_i32(origin[axis] as i32) + moment[axis] / charge;
             if !(centre.is_finite() && charge.is_finite()) {
                 // No charge to weigh by, as from a binary readout.
                 centre = S::of_i32((low[axis] + high[axis]) as i32) * S::HALF;
             }
+            let ratio = (at_high[axis] - at_low[axis]) / (at_high[axis] + at_low[axis]);
+            asymmetry[axis] = if ratio.is_finite() { ratio } else { S::ZERO };
             point.local[axis] = centre.mul_add(design.pitch[axis], design.origin[axis]);
             point.variance[axis] = design.pitch[axis].squared() * S::of(1.0 / 12.0);
         }
-        let cluster =
-            Cluster { module, cells, low: low[1] << 16 | low[0], high: high[1] << 16 | high[0] };
+        let cluster = Cluster::new(module, low, high, asymmetry);
+        if !self.measurements.sizes.is_empty() {
+            self.measurements.sizes.set(work, index, cells);
+        }
         self.measurements.points.set(work, index, point);
         self.measurements.clusters.set(work, index, cluster);
         self.measurements.events.set(work, index, event);

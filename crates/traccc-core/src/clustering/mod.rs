@@ -36,11 +36,34 @@ pub(crate) struct Point<S: Real> {
 #[repr(C, align(16))]
 pub(crate) struct Cluster {
     pub module: u32,
-    pub cells: u32,
+    /// For each axis, in 16 bits; see [`Cluster::asymmetry`].
+    pub asymmetries: u32,
     /// The least channel on each axis, packed as a cell's.
     pub low: u32,
     /// The greatest.
     pub high: u32,
+}
+
+impl Cluster {
+    const ASYMMETRY_UNIT: f64 = 16384.0;
+
+    #[inline(always)]
+    pub fn new<S: Real>(module: u32, low: [u32; 2], high: [u32; 2], asymmetry: [S; 2]) -> Self {
+        let mut asymmetries = 0;
+        for axis in 0..2 {
+            let unit = S::of(Self::ASYMMETRY_UNIT);
+            asymmetries |=
+                asymmetry[axis].mul_add(unit, unit + S::HALF).bin(1 << 16) << (16 * axis);
+        }
+        Self { module, asymmetries, low: low[1] << 16 | low[0], high: high[1] << 16 | high[0] }
+    }
+
+    /// The charge at the greatest channel less that at the least, over their sum.
+    #[inline(always)]
+    pub fn asymmetry<S: Real>(&self, axis: usize) -> S {
+        S::of_i32(unpack(self.asymmetries)[axis] as i32)
+            .mul_add(S::of(1.0 / Self::ASYMMETRY_UNIT), -S::ONE)
+    }
 }
 
 /// `[channel0, channel1]` of packed channels.
@@ -58,4 +81,6 @@ pub struct Measurements<S: Real> {
     pub(crate) points: View<Point<S>>,
     pub(crate) clusters: View<Cluster>,
     pub(crate) events: View<u32>,
+    /// The cells of each cluster. Empty unless the host wants them.
+    pub(crate) sizes: View<u32>,
 }

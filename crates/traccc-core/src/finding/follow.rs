@@ -10,6 +10,7 @@ use crate::batch::{Batch, Counter};
 use crate::clustering::Measurements;
 use crate::kalman::{Filter, Prediction};
 use crate::kernel::{ItemKernel, Memory};
+use crate::readout::{Incidence, Readout, Refined};
 use crate::seeding::Seeds;
 use crate::{DetectorView, NONE};
 
@@ -22,6 +23,8 @@ const EDGE_SIGMAS: f64 = 3.0;
 const MAX_EDGE_TOLERANCE: f64 = 5.0;
 /// Modules that a branch may visit, for each hit that it may have.
 const MODULES_PER_HIT: u32 = 4;
+/// Added to a measurement's variance, in cells², so that tails do not end a search.
+const BLUR: f64 = 0.01;
 /// As a choice of measurement: to take none.
 const SKIP: u32 = NONE - 1;
 
@@ -36,6 +39,8 @@ pub(crate) struct Limits<S: Real> {
     /// the best's is above this.
     pub branch_chi2: S,
     pub hole_cost: S,
+    /// Of a cluster that is wrong in length by a cell or more.
+    pub size_cost: S,
     /// q/pT beyond which a branch is dropped, in 1/GeV.
     pub max_curvature: S,
     pub max_holes: u32,
@@ -55,6 +60,7 @@ pub struct FollowTracks<S: Real, P> {
     pub(crate) pass: u32,
     pub(crate) sense: Sense,
     pub(crate) detector: DetectorView<S>,
+    pub(crate) readout: Readout<S>,
     pub(crate) batch: Batch,
     pub(crate) measurements: Measurements<S>,
     pub(crate) seeds: Seeds,
@@ -91,6 +97,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FollowTracks<S, P> {
     const NAME: &'static str = "follow_tracks";
     const THREADS: u32 = 64;
     const GRAIN: u32 = 32;
+    const SPREAD: u32 = 8;
 
     fn capacity(&self) -> u32 {
         self.starts.len()
@@ -129,7 +136,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FollowTracks<S, P> {
         };
 
         let mut stack = [None; STACK];
-        let (mut waiting, mut branches, mut limited) = (0, 1, false);
+        let (mut waiting, mut branches, mut limited, mut steps) = (0, 1, false, 0);
         // The loss of the best branch that went all the way: one that has lost more cannot win.
         let (mut best_score, mut bound) = (-S::INFINITY, S::INFINITY);
         loop {
@@ -148,6 +155,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FollowTracks<S, P> {
                     }
                 },
             );
+            steps += 1;
             let end = match step {
                 Ok(()) if self.loss(&branch.tally) < bound => continue,
                 Ok(()) => End::Dropped,
@@ -168,6 +176,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FollowTracks<S, P> {
             let Some(Some(next)) = stack.get(waiting.wrapping_sub(1)) else { break };
             (branch, waiting) = (*next, waiting - 1);
         }
+        self.batch.work(memory, event, Counter::ModulesVisited, Some(Counter::LongestLeg), steps);
         if limited {
             self.batch.count(memory, event, Counter::BranchLimited);
         }
@@ -241,10 +250,12 @@ impl<S: Real, P: Stepper<S>> FollowTracks<S, P> {
         }
 
         let prediction = Prediction::new(&state, &filter.covariance, &crossing);
+        let incidence =
+            self.readout.incidence(memory.constants, crossing.module, crossing.direction);
         let mut choice = branch.choice;
         if branch.module == NONE {
             let other;
-            (choice, other) = self.choose(memory, event, crossing.module, &prediction);
+            (choice, other) = self.choose(memory, event, crossing.module, &prediction, &incidence);
             if other != NONE {
                 fork(Branch {
                     covariance: filter.covariance,
@@ -264,8 +275,8 @@ impl<S: Real, P: Stepper<S>> FollowTracks<S, P> {
         } else if tally.hits == self.trial.hits.stride {
             return Err(End::Full);
         } else {
-            let (state, point) =
-                (&mut branch.track.state, self.measurements.points.get(work, choice));
+            let (state, Refined { point, excess }) =
+                (&mut branch.track.state, self.refined(memory, &incidence, choice));
             let field = self.stepper.field(memory.constants, state.position);
             let chi2 =
                 prediction.update(state, &mut filter.covariance, &crossing, field, &point).chi2;
@@ -275,6 +286,7 @@ impl<S: Real, P: Stepper<S>> FollowTracks<S, P> {
                 seed,
                 Estimate { state: *state, variances: filter.covariance.diagonal() },
             );
+            let chi2 = chi2 + self.size_cost(excess);
             tally.chi2 += chi2;
             tally.score += limits.max_chi2 - chi2;
             (tally.hits, tally.holes, tally.open_holes) =
@@ -301,6 +313,21 @@ impl<S: Real, P: Stepper<S>> FollowTracks<S, P> {
         if sound { Ok(()) } else { Err(End::Dropped) }
     }
 
+    #[inline(always)]
+    fn refined(&self, memory: Memory<'_>, incidence: &Incidence<S>, index: u32) -> Refined<S> {
+        let (cluster, plain) = (
+            self.measurements.clusters.get(memory.work, index),
+            self.measurements.points.get(memory.work, index),
+        );
+        self.readout.refine(memory.constants, incidence, &cluster, plain, S::of(BLUR))
+    }
+
+    /// What a cluster that is too long or too short for the track adds to the χ².
+    #[inline(always)]
+    fn size_cost(&self, excess: S) -> S {
+        self.limits.size_cost * S::ONE.lesser(excess.squared())
+    }
+
     /// The best choice on a module, and the runner-up if it is worth a branch or else `NONE`.
     #[inline(always)]
     fn choose(
@@ -309,14 +336,20 @@ impl<S: Real, P: Stepper<S>> FollowTracks<S, P> {
         event: u32,
         module: u32,
         prediction: &Prediction<S>,
+        incidence: &Incidence<S>,
     ) -> (u32, u32) {
         let (offsets, limits) = (&self.measurements.offsets, &self.limits);
         let slot = event * self.detector.modules() + module;
         let (mut best, mut second) = ((SKIP, limits.max_chi2), (SKIP, limits.max_chi2));
         for index in offsets.get(memory, slot)..offsets.get(memory, slot + 1) {
-            if let Some(chi2) =
-                prediction.chi2_below(&self.measurements.points.get(memory.work, index), second.1)
+            if !prediction
+                .is_near(&self.measurements.points.get(memory.work, index), limits.max_chi2)
             {
+                continue;
+            }
+            let Refined { point, excess } = self.refined(memory, incidence, index);
+            let chi2 = prediction.chi2(&point) + self.size_cost(excess);
+            if chi2 < second.1 {
                 (best, second) =
                     if chi2 < best.1 { ((index, chi2), best) } else { (best, (index, chi2)) };
             }

@@ -41,6 +41,7 @@ impl<S: Real> ItemKernel for JoinLegs<S> {
     const NAME: &'static str = "join_legs";
     const THREADS: u32 = 128;
     const GRAIN: u32 = 1024;
+    const SPREAD: u32 = 8;
 
     fn capacity(&self) -> u32 {
         self.candidates.candidates.len()
@@ -95,6 +96,7 @@ impl<S: Real> JoinLegs<S> {
         if kept < hits {
             self.batch.count(memory, event, Counter::HitLimited);
         }
+        let merit = ((score * S::of(256.0)).to_i32() as u32) ^ (1 << 31);
         for i in 0..kept {
             let measurement = if i < inside {
                 self.inward.hits.get(work, seed, inner.hits - 1 - i)
@@ -102,10 +104,9 @@ impl<S: Real> JoinLegs<S> {
                 self.outward.hits.get(work, seed, i - inside + anchor)
             };
             self.candidates.hits.set(work, seed, i, measurement);
-            self.spacepoints.taken.fetch_max(work, measurement, 1);
+            self.spacepoints.bids.fetch_max(work, measurement, Candidate::rank(merit, seed));
         }
         self.batch.count(memory, event, Counter::Candidates);
-        let merit = ((score * S::of(256.0)).to_i32() as u32) ^ (1 << 31);
         let last = self.outward.hits.get(work, seed, outer.hits - 1);
         let last_module = self.measurements.clusters.get(work, last).module;
         Some(Candidate { hits: kept, holes, merit, event, last_module })

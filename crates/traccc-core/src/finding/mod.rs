@@ -99,6 +99,14 @@ pub(crate) struct Candidate {
     pub last_module: u32,
 }
 
+impl Candidate {
+    /// Greater for the better candidate, and never 0. A tie goes to the earlier seed.
+    #[inline(always)]
+    pub fn rank(merit: u32, seed: u32) -> u64 {
+        u64::from(merit) << 32 | u64::from(!seed)
+    }
+}
+
 /// The candidate of each seed.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

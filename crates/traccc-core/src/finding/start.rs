@@ -19,6 +19,18 @@ const ANGLE_ERROR: f64 = 0.03;
 /// Of q/pT, in 1/GeV, and as a share of it.
 const CURVATURE_ERROR: [f64; 2] = [0.1, 0.3];
 
+impl<S: Real> Estimate<S> {
+    /// `state`, from a helix through three hits, on a measurement of these variances.
+    #[inline(always)]
+    pub fn broad(state: FreeState<S>, [v0, v1]: [S; 2]) -> Self {
+        let (across, angle) =
+            (v0.greater(v1) * S::of(POSITION_INFLATION), S::of(ANGLE_ERROR * ANGLE_ERROR));
+        let floor = state.direction.perp() * S::of(CURVATURE_ERROR[0]);
+        let qop = state.qop.abs().mul_add(S::of(CURVATURE_ERROR[1]), floor).squared();
+        Self { state, variances: [across, across, angle, angle, qop] }
+    }
+}
+
 /// Estimates each leg's first state from the helix through its three guides.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -69,28 +81,15 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
         } else {
             ([outer, middle, inner], c, Circle::new(b, c, curvature).direction(S::ONE))
         };
-        let (qop, qop_variance) = if outward {
-            let sin_theta = direction.perp();
-            let qop = -curvature * sin_theta / self.stepper.field(memory.constants, b).z;
-            (
-                qop,
-                qop.abs()
-                    .mul_add(S::of(CURVATURE_ERROR[1]), sin_theta * S::of(CURVATURE_ERROR[0]))
-                    .squared(),
-            )
-        } else {
+        let plain = self.measurements.points.get(work, guides[0]).variance;
+        let qop = -curvature * direction.perp() / self.stepper.field(memory.constants, b).z;
+        let mut estimate = Estimate::broad(FreeState { position, direction, qop }, plain);
+        if !outward {
             // The guides are in the outward leg's estimate already, and add little to it.
             let end = self.outward.ends.get(work, index);
-            (end.state.qop, S::TWO * end.variances[4])
-        };
-
-        let [v0, v1] = self.measurements.points.get(work, guides[0]).variance;
-        let (across, angle) =
-            (v0.greater(v1) * S::of(POSITION_INFLATION), S::of(ANGLE_ERROR * ANGLE_ERROR));
-        let estimate = Estimate {
-            state: FreeState { position, direction, qop },
-            variances: [across, across, angle, angle, qop_variance],
-        };
+            (estimate.state.qop, estimate.variances[4]) =
+                (end.state.qop, S::TWO * end.variances[4]);
+        }
         self.starts.set(work, index, Start { estimate, guides, event: seed.event });
     }
 }

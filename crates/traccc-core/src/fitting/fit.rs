@@ -12,11 +12,12 @@ use crate::clustering::Measurements;
 use crate::finding::Candidates;
 use crate::kalman::{Filter, Prediction};
 use crate::kernel::{ItemKernel, Memory};
+use crate::readout::Readout;
 use crate::{DetectorView, NONE};
 
 /// The fit starts from the errors at the end of track finding, times this in variance. It is large
 /// enough that the hits do not count twice, and small enough for single precision.
-const START_INFLATION: f64 = 400.0;
+pub(crate) const START_INFLATION: f64 = 400.0;
 
 /// How tracks are fitted.
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +40,7 @@ pub struct FitTracks<S: Real, P> {
     pub(crate) settings: FitSettings<S>,
     pub(crate) round: u32,
     pub(crate) detector: DetectorView<S>,
+    pub(crate) readout: Readout<S>,
     pub(crate) measurements: Measurements<S>,
     pub(crate) candidates: Candidates<S>,
     pub(crate) survivors: View<Survivor>,
@@ -54,6 +56,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FitTracks<S, P> {
     const NAME: &'static str = "fit_tracks";
     const THREADS: u32 = 64;
     const GRAIN: u32 = 32;
+    const SPREAD: u32 = 8;
 
     fn capacity(&self) -> u32 {
         self.survivors.len()
@@ -155,8 +158,15 @@ impl<S: Real, P: Stepper<S>> FitTracks<S, P> {
             );
             let Some(crossing) = arrival.map_err(|_| FitStatus::PropagationFailed)? else { break };
 
-            let (state, point) =
-                (&mut propagator.state, self.measurements.points.get(work, measurement));
+            let incidence =
+                self.readout.incidence(memory.constants, crossing.module, crossing.direction);
+            let (cluster, plain) = (
+                self.measurements.clusters.get(work, measurement),
+                self.measurements.points.get(work, measurement),
+            );
+            let point =
+                self.readout.refine(memory.constants, &incidence, &cluster, plain, S::ZERO).point;
+            let state = &mut propagator.state;
             let prediction = Prediction::new(state, &filter.covariance, &crossing);
             let field = self.stepper.field(memory.constants, state.position);
             let update = prediction.update(state, &mut filter.covariance, &crossing, field, &point);

@@ -10,8 +10,8 @@ mod states;
 
 use algebra::{Real, Symmetric5};
 use bytemuck::AnyBitPattern;
-pub(crate) use fit::FitSettings;
 pub use fit::FitTracks;
+pub(crate) use fit::{FitSettings, START_INFLATION};
 pub(crate) use smoother::Step;
 pub use states::MakeStates;
 pub(crate) use states::{Halves, State};

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use algebra::Real;
 use vecmem::{Buffer, HostAccessible, View};
 
 use super::plan::Plan;
-use super::{Chain, Error};
+use super::{CellMemory, Chain, Error, Events};
+use crate::batch::Cell;
 use crate::kernel::{BlockKernel, ItemKernel};
 
 /// A part of the chain that is timed by itself.
@@ -70,11 +71,33 @@ pub trait Executor {
 /// Only this crate makes one, so a back end runs only these kernels. Each stays within its views,
 /// and none lets two threads touch one element between barriers unless both only read it or both
 /// use atomic operations.
-#[derive(Debug)]
 pub struct Job<'a, S: Real> {
     pub(super) chain: &'a Chain<S>,
     pub(super) plan: &'a Plan<S>,
-    pub(super) inputs: [Range<usize>; 2],
+    pub(super) events: Events<'a>,
+}
+
+/// How a batch is run.
+#[derive(Debug)]
+pub enum Mode<'a> {
+    /// At full speed.
+    Normal,
+    /// Adding the time of each stage to these.
+    Timed(&'a mut StageTimes),
+    /// For benchmarks: the batch that the stream ran last, from the input that is still in its arena.
+    /// Only the [`header`](Job::header) is copied, and there is no result.
+    Again,
+}
+
+impl Mode<'_> {
+    /// Does `work` on the host, as a part of `stage`.
+    pub fn timed<R>(&mut self, stage: Stage, work: impl FnOnce() -> R) -> R {
+        let Self::Timed(times) = self else { return work() };
+        let start = Instant::now();
+        let result = work();
+        *times.entry(stage).or_default() += start.elapsed();
+        result
+    }
 }
 
 impl<S: Real> Job<'_, S> {
@@ -93,9 +116,28 @@ impl<S: Real> Job<'_, S> {
         self.plan.bytes
     }
 
-    /// The bytes that the host has written.
-    pub fn inputs(&self) -> [Range<usize>; 2] {
-        self.inputs.clone()
+    /// The bytes of counts and flags, which the host writes for each run and reads after it.
+    pub fn header(&self) -> Range<usize> {
+        0..self.plan.header_end
+    }
+
+    /// The other bytes that the host has written.
+    pub fn inputs(&self) -> Range<usize> {
+        let runs: usize = self.events.iter().map(|event| event.runs.len()).sum();
+        self.plan.output_end..self.plan.cells.runs.first(runs as u32 + 1).byte_range().end
+    }
+
+    /// The array that the back end must fill with the cells.
+    pub fn cell_view(&self) -> View<Cell> {
+        self.plan.cells.cells
+    }
+
+    /// The cells of each event, and their first place in that array.
+    pub fn cells(&self) -> impl Iterator<Item = (usize, &dyn CellMemory)> {
+        self.events.iter().scan(0, |next, event| {
+            let first = std::mem::replace(next, *next + event.cell_count());
+            Some((first, event.memory()))
+        })
     }
 
     /// The bytes that the host will read.
@@ -119,6 +161,6 @@ pub trait Stream<S: Real>: Send {
     /// The host's side of the arena.
     fn shared(&mut self) -> &mut Buffer<Self::Shared>;
 
-    /// Runs `job` to its end, and adds to `times` if it is given.
-    fn run(&mut self, job: &Job<'_, S>, times: Option<&mut StageTimes>) -> Result<(), Error>;
+    /// Runs `job` to its end.
+    fn run(&mut self, job: &Job<'_, S>, mode: &mut Mode<'_>) -> Result<(), Error>;
 }

@@ -44,9 +44,22 @@ pub enum StepperKind {
     Rkn,
 }
 
+/// What the hit lists of events are, where they take the place of a search.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Given {
+    /// Three hits each. They are followed with the cuts of the last pass, resolved and fitted.
+    Seeds,
+    /// Whole tracks. Each is fitted, and they come back in the same order.
+    Tracks,
+}
+
 /// What to run, and what to bring back.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
+    /// `None` to search.
+    pub given: Option<Given>,
     /// The last stage.
     pub until: Until,
     /// `None` for the helix in a uniform field, and RKN in any other.
@@ -55,6 +68,8 @@ pub struct Options {
     pub measurements: bool,
     /// Whether to bring back the smoothed state at each hit.
     pub states: bool,
+    /// Whether to count the [`Work`](super::results::Work) of each event.
+    pub counts_work: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -87,6 +102,10 @@ impl<S: Real> Chain<S> {
         mut options: Options,
     ) -> Result<Self, Error> {
         config.check()?;
+        let mut config = config.clone();
+        if options.given.is_some() {
+            config.passes.drain(..config.passes.len() - 1);
+        }
         options.measurements |= options.until < Until::Tracks;
         options.states &= options.until == Until::Tracks;
         let mut image = Image::new()?;
@@ -94,10 +113,13 @@ impl<S: Real> Chain<S> {
         let detector = geometry.store(&mut image)?;
 
         let (designs, design_of_module) = description.designs();
+        let responses: Vec<_> =
+            designs.iter().flat_map(|design| description.calibration().responses(design)).collect();
         let designs: Vec<_> = designs.iter().map(|design| design.design()).collect();
         let readout = Readout {
             designs: image.push(&designs)?,
             design_of_module: image.push(design_of_module)?,
+            responses: image.push(&responses)?,
         };
         let mut layer_of_module = vec![0; design_of_module.len()];
         for (index, layer) in (0..).zip(geometry.layers()) {
@@ -125,9 +147,9 @@ impl<S: Real> Chain<S> {
         let tables = config
             .passes
             .iter()
-            .map(|pass| links::tables(description, config, pass, bz.to_f64(), &mut image));
+            .map(|pass| links::tables(description, &config, pass, bz.to_f64(), &mut image));
         let tables = tables.collect::<Result<_, _>>()?;
-        let (description, config) = (description.clone(), config.clone());
+        let description = description.clone();
         Ok(Self {
             description,
             config,

@@ -44,7 +44,7 @@ section! {
         fit: Fit = Fit::default(),
         /// Rounds of seeding and finding, each on the hits that those before have left.
         passes: Vec<Pass> = vec![
-            Pass { middle_layers: [3, 3], ..Pass::default() },
+            Pass { middle_layers: [3, 3], max_shared_points: 0, ..Pass::default() },
             Pass { middle_layers: [2, 5], ..Pass::default() },
         ],
     }
@@ -99,6 +99,8 @@ section! {
         max_branches: u32 = 3,
         /// What a hole takes from the score.
         hole_cost: f64 = 10.0,
+        /// What a cluster of the wrong length adds to the χ².
+        size_cost: f64 = 6.0,
         /// Modules crossed without a hit.
         max_holes: u32 = 3,
         /// The same, one after another.
@@ -141,6 +143,8 @@ section! {
         needs_confirmation: bool = true,
         /// Whether a cluster's length limits the slope of its track.
         use_cluster_length: bool = true,
+        /// Points that a seed may have in common with better ones.
+        max_shared_points: u32 = 1,
         /// Of a candidate.
         min_hits: u32 = 6,
         /// Of a candidate.
@@ -203,6 +207,7 @@ impl Config {
             finding.branch_chi2 in 0.0..=1000.0,
             finding.max_branches in 1..=1000,
             finding.hole_cost in 0.0..=1000.0,
+            finding.size_cost in 0.0..=1000.0,
             finding.max_holes in 0..=100,
             finding.max_holes_in_a_row in 0..=100,
             finding.max_hits in 4..=256,
@@ -220,6 +225,7 @@ impl Config {
             require! { pass as prefix;
                 skip_below in 0..=8,
                 skip_above in 0..=8,
+                max_shared_points in 0..=3,
                 min_hits in 4..=256,
                 min_score in -10000.0..=10000.0,
                 max_inner_holes in 0..=100,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use algebra::Real;
 use detray::builder::Geometry;
 
-use super::Error;
+use super::{Calibration, Error};
 use crate::readout::Design;
 
 /// The most cells along one axis of a module: a channel travels in 16 bits.
@@ -55,7 +55,7 @@ impl Segmentation {
         Design {
             origin: [0, 1].map(|axis| S::of(self.min[axis] + 0.5 * pitch[axis])),
             pitch: pitch.map(S::of),
-            thickness: S::of(self.thickness),
+            depth: pitch.map(|pitch| S::of(self.thickness / pitch)),
             bins: self.bins,
         }
     }
@@ -71,7 +71,7 @@ struct Parts {
 
 /// A tracking detector. A clone shares its data.
 #[derive(Clone, Debug)]
-pub struct Detector(Arc<Parts>);
+pub struct Detector(Arc<Parts>, Arc<Calibration>);
 
 impl Detector {
     /// `segmentation` gives the cells of each module of `geometry`, by its identifier.
@@ -92,12 +92,21 @@ impl Detector {
             });
             design_of_module.push(index as u32);
         }
-        Ok(Self(Arc::new(Parts {
-            geometry,
-            designs,
-            design_of_module,
-            fingerprint: hasher.finish(),
-        })))
+        Ok(Self(
+            Arc::new(Parts { geometry, designs, design_of_module, fingerprint: hasher.finish() }),
+            Arc::default(),
+        ))
+    }
+
+    /// The same detector with these cluster errors. Events of either serve the other too.
+    #[must_use]
+    pub fn with_calibration(self, calibration: Calibration) -> Self {
+        Self(self.0, Arc::new(calibration))
+    }
+
+    /// Its cluster errors.
+    pub fn calibration(&self) -> &Calibration {
+        &self.1
     }
 
     /// Its modules, layers and volumes.

@@ -29,6 +29,9 @@ pub enum Error {
     /// Module indices mean nothing in another detector.
     #[error("an event was made for another detector than the one that reconstructs it")]
     ForeignEvent,
+    /// A list of hits cannot be used.
+    #[error("hit lists: {0}")]
+    HitList(String),
     /// There is no GPU to run on.
     #[error("no usable GPU: {0}")]
     NoGpu(String),

@@ -1,5 +1,9 @@
 //! The cells of one event.
 
+use std::borrow::Borrow;
+use std::fmt::Debug;
+use std::sync::Arc;
+
 use super::Detector;
 use crate::batch::{Cell, Run};
 
@@ -33,13 +37,66 @@ pub enum CellError {
     TooManyCells,
 }
 
-/// The cells of one event, grouped by module.
-#[derive(Clone, Debug, PartialEq)]
+/// Memory that holds the cells of an event.
+pub trait CellMemory: Debug + Send + Sync {
+    /// The cells.
+    fn cells(&self) -> &[Cell];
+
+    /// Whether a GPU can fetch them without the host's help.
+    fn is_pinned(&self) -> bool {
+        false
+    }
+}
+
+impl CellMemory for Vec<Cell> {
+    fn cells(&self) -> &[Cell] {
+        self
+    }
+}
+
+/// The events of a batch, wherever the caller keeps them.
+pub trait EventList: Sync {
+    /// The one at `index`, or `None` past the last.
+    fn event(&self, index: usize) -> Option<&Event>;
+}
+
+impl EventList for &[Event] {
+    fn event(&self, index: usize) -> Option<&Event> {
+        self.get(index)
+    }
+}
+
+/// Events with their numbers.
+impl<E: Borrow<Event> + Sync> EventList for &[(usize, E)] {
+    fn event(&self, index: usize) -> Option<&Event> {
+        self.get(index).map(|(_, event)| event.borrow())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Events<'a> {
+    pub len: usize,
+    list: &'a dyn EventList,
+}
+
+impl<'a> Events<'a> {
+    pub fn new(list: &'a dyn EventList) -> Self {
+        Self { len: (0..).map_while(|index| list.event(index)).count(), list }
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = &'a Event> {
+        (0..self.len).map_while(|index| self.list.event(index))
+    }
+}
+
+/// The cells of one event, grouped by module. A clone shares them.
+#[derive(Clone, Debug)]
 pub struct Event {
-    pub(super) cells: Vec<Cell>,
+    memory: Arc<dyn CellMemory>,
     /// A run's `slot` is its module.
     pub(super) runs: Vec<Run>,
     pub(super) detector: u64,
+    pub(super) lists: Vec<Vec<usize>>,
 }
 
 impl Event {
@@ -48,9 +105,29 @@ impl Event {
         EventBuilder { detector, cells: Vec::new(), runs: Vec::new(), current: None }
     }
 
+    /// The same event with seeds or tracks, for a reconstructor that is told that they are
+    /// [`Given`](super::Given). A hit is its place among the event's measurements, and each list runs
+    /// from the inside out.
+    #[must_use]
+    pub fn with_hit_lists(self, lists: Vec<Vec<usize>>) -> Self {
+        Self { lists, ..self }
+    }
+
     /// The number of cells, with repeats.
     pub fn cell_count(&self) -> usize {
-        self.cells.len()
+        self.memory.cells().len()
+    }
+
+    #[doc(hidden)]
+    pub fn memory(&self) -> &dyn CellMemory {
+        &*self.memory
+    }
+
+    /// `memory` must hold a copy of the cells: the kernels rely on the builder's checks.
+    #[doc(hidden)]
+    pub fn moved_to(&self, memory: Arc<dyn CellMemory>) -> Self {
+        assert!(memory.cells() == self.memory.cells());
+        Self { memory, ..self.clone() }
     }
 }
 
@@ -113,6 +190,11 @@ impl EventBuilder<'_> {
             }
         }
         cells.shrink_to_fit();
-        Event { cells, runs, detector: self.detector.fingerprint() }
+        Event {
+            memory: Arc::new(cells),
+            runs,
+            detector: self.detector.fingerprint(),
+            lists: Vec::new(),
+        }
     }
 }

@@ -5,18 +5,21 @@ use detray::Sense;
 use detray::stepper::Stepper;
 
 use super::chain::AnyStepper;
-use super::plan::{AmbiguityScratch, ClusteringScratch, FindingScratch, SeedingScratch};
-use super::{Executor, Job, Stage, Until};
-use crate::ambiguity::{CollectTracks, ResolveAmbiguities};
+use super::plan::{AmbiguityScratch, ClusteringScratch, FindingScratch, Plan, SeedingScratch};
+use super::{Executor, Given, Job, Stage, Until};
+use crate::ambiguity::{
+    AcceptCandidates, CollectTracks, Contest, RejectCandidates, ResolveAmbiguities,
+};
 use crate::clustering::{
     CountMeasurements, LabelClusters, MakeMeasurements, PartitionCells, SortCells,
 };
 use crate::finding::{EstimateStarts, FollowTracks, JoinLegs, Limits, Selection};
 use crate::fitting::{FitSettings, FitTracks, MakeStates};
+use crate::given::AdoptLists;
 use crate::scan::{ClearCounts, Offsets, ScanTileSums, ScanTiles, SumTiles};
 use crate::seeding::{
     CollectSeeds, ConfirmTriplets, CountSpacepoints, ElectSeeds, FillBins, FindDoublets,
-    FindTriplets, MakeSpacepoints,
+    FindTriplets, KeepSeeds, MakeSpacepoints, Spacepoints,
 };
 
 /// A branch is dropped once its pT is below this share of its pass's least.
@@ -49,8 +52,13 @@ impl<S: Real> Job<'_, S> {
         let (passes, to_the_end) =
             (self.chain.tables.len(), self.chain.options.until >= Until::Tracks);
         for pass in 0..passes {
-            self.seeds(executor, pass);
-            if to_the_end || pass + 1 < passes {
+            let given = self.chain.options.given;
+            if given.is_some() {
+                self.adopt(executor, stepper)
+            } else {
+                self.seeds(executor, pass)
+            }
+            if (to_the_end || pass + 1 < passes) && given != Some(Given::Tracks) {
                 self.candidates(executor, stepper, pass);
             }
         }
@@ -103,6 +111,32 @@ impl<S: Real> Job<'_, S> {
         });
     }
 
+    fn adopt(&self, executor: &mut impl Executor, stepper: impl Stepper<S> + Sync) {
+        let Plan {
+            batch,
+            lists,
+            list_hits: hits,
+            measurements,
+            spacepoints,
+            seeds,
+            candidates,
+            ..
+        } = *self.plan;
+        let modules = self.chain.readout.modules();
+        executor.stage(Stage::Seeds);
+        executor.items(AdoptLists {
+            stepper,
+            modules,
+            batch,
+            lists,
+            hits,
+            measurements,
+            spacepoints,
+            seeds,
+            candidates,
+        });
+    }
+
     fn seeds(&self, executor: &mut impl Executor, pass: usize) {
         let SeedingScratch { mut bins, places, doublets, triplets, election } = self.plan.seeding;
         let (tables, measurements, spacepoints) =
@@ -129,6 +163,10 @@ impl<S: Real> Job<'_, S> {
         executor.items(FindTriplets { tables, bins, doublets, triplets });
         executor.items(ConfirmTriplets { tables, bins, triplets, election });
         executor.items(ElectSeeds { bins, triplets, election });
+        executor.items(KeepSeeds {
+            max_shared: self.chain.config.passes[pass].max_shared_points,
+            election,
+        });
         scan(executor, election.ranks);
         let (modules, seeds) = (self.chain.readout.modules(), self.plan.seeds);
         executor.items(CollectSeeds { pass: pass as u32, modules, measurements, election, seeds });
@@ -150,6 +188,7 @@ impl<S: Real> Job<'_, S> {
             max_chi2: S::of(finding.max_chi2),
             branch_chi2: S::of(finding.branch_chi2),
             hole_cost: S::of(finding.hole_cost),
+            size_cost: S::of(finding.size_cost),
             max_curvature: S::of(1.0 / (SOFTEST_SHARE * own.acceptance(&config.acceptance).min_pt)),
             max_holes: finding.max_holes,
             max_holes_in_a_row: finding.max_holes_in_a_row,
@@ -174,6 +213,7 @@ impl<S: Real> Job<'_, S> {
                 pass,
                 sense,
                 detector,
+                readout: self.chain.readout,
                 batch,
                 measurements,
                 seeds,
@@ -205,19 +245,20 @@ impl<S: Real> Job<'_, S> {
     }
 
     fn resolve(&self, executor: &mut impl Executor) {
-        let AmbiguityScratch { entries, bids, owners } = self.plan.ambiguity;
+        let AmbiguityScratch { entries, verdicts } = self.plan.ambiguity;
         let (plan, passes) = (self.plan, self.chain.tables.len() as u32);
         let (seeds, candidates, tracks) = (plan.seeds, plan.candidates, plan.tracks);
+        // Given tracks make no bids, so all are kept.
+        let Spacepoints { bids, owners, .. } = plan.spacepoints;
+        let max_shared = self.chain.config.ambiguity.max_shared_hits;
+        let contest = Contest { max_shared, passes, seeds, candidates, verdicts, bids, owners };
         executor.stage(Stage::Ambiguity);
+        executor.items(AcceptCandidates(contest));
+        executor.items(RejectCandidates(contest));
         executor.blocks(ResolveAmbiguities {
-            max_shared: self.chain.config.ambiguity.max_shared_hits,
-            passes,
+            contest,
             batch: plan.batch,
-            seeds,
-            candidates,
             entries,
-            bids,
-            owners,
             track_counts: tracks.track_offsets,
             hit_counts: tracks.hit_offsets,
         });
@@ -251,6 +292,7 @@ impl<S: Real> Job<'_, S> {
                 settings,
                 round,
                 detector,
+                readout: self.chain.readout,
                 measurements: plan.measurements,
                 candidates: plan.candidates,
                 survivors,

@@ -2,6 +2,7 @@
 //! launches, and what comes out.
 
 mod backend;
+mod calibration;
 mod chain;
 pub mod config;
 mod detector;
@@ -10,15 +11,19 @@ mod event;
 mod field;
 mod launch;
 mod links;
+mod lists;
+mod packing;
 mod plan;
 pub mod results;
 mod worker;
 
-pub use backend::{Executor, Job, Stage, StageTimes, Stream};
-pub use chain::{Chain, Options, StepperKind, Until};
+pub use backend::{Executor, Job, Mode, Stage, StageTimes, Stream};
+pub use calibration::{Calibration, CalibrationEntry, Calibrator};
+pub use chain::{Chain, Given, Options, StepperKind, Until};
 pub use detector::{Detector, Segmentation};
 pub use error::Error;
-pub use event::{CellError, Event, EventBuilder};
+use event::Events;
+pub use event::{CellError, CellMemory, Event, EventBuilder, EventList};
 pub use field::MagneticField;
 pub use results::Precise;
 pub use worker::Worker;

@@ -12,6 +12,7 @@ use crate::batch::{Batch, Cell, Cells, Counter};
 use crate::clustering::{Measurements, Members, PARTITION_CELLS, Partitions, SCRATCH_ARRAYS};
 use crate::finding::{Candidates, HitLists, Legs, Start};
 use crate::fitting::{Halves, State, Step, Tracks};
+use crate::given::List;
 use crate::kernel::{Capacity, Count};
 use crate::scan::{Offsets, TILE};
 use crate::seeding::{Bins, Doublet, Election, Seeds, Spacepoints, Triplet};
@@ -22,6 +23,8 @@ pub(super) struct Room {
     pub events: usize,
     pub runs: usize,
     pub cells: usize,
+    /// Given hit lists, and their hits.
+    pub lists: [usize; 2],
     /// By [`Capacity`].
     pub capacities: [usize; Capacity::COUNT],
 }
@@ -61,8 +64,7 @@ pub(super) struct FindingScratch<S: Real> {
 #[derive(Debug)]
 pub(super) struct AmbiguityScratch {
     pub entries: View<Entry>,
-    pub bids: View<u64>,
-    pub owners: View<u64>,
+    pub verdicts: View<u32>,
 }
 
 #[derive(Debug)]
@@ -79,6 +81,8 @@ pub(super) struct Plan<S: Real> {
     pub shortage: View<u64>,
     pub batch: Batch,
     pub cells: Cells,
+    pub lists: View<List>,
+    pub list_hits: View<u32>,
     pub measurements: Measurements<S>,
     pub spacepoints: Spacepoints<S>,
     pub seeds: Seeds,
@@ -131,9 +135,13 @@ impl<S: Real> Plan<S> {
         let (modules, state_room) =
             (chain.readout.modules(), if options.states { hit_room } else { 0 });
 
-        let shortage = layout.view(Capacity::COUNT + 1)?;
+        let shortage = layout.view(Capacity::COUNT + 2)?;
         let (events, run_count, cell_count) = (count(layout)?, count(layout)?, count(layout)?);
-        let batch = Batch { events, counters: layout.view(room.events * Counter::COUNT as usize)? };
+        let batch = Batch {
+            events,
+            counters: layout.view(room.events * Counter::COUNT as usize)?,
+            counts_work: options.counts_work.into(),
+        };
         let seed_offsets = layout.view(config.passes.len() * (room.events + 1))?;
         let round_counts: Vec<_> =
             (0..config.fit.max_outliers + 2).map(|_| layout.view(1)).collect::<Result<_, _>>()?;
@@ -150,10 +158,12 @@ impl<S: Real> Plan<S> {
         let states = layout.view(state_room)?;
         let points = early(layout, options.measurements, measurement_room)?;
         let clusters = early(layout, options.measurements, measurement_room)?;
+        let sizes = layout.view(if options.measurements { measurement_room } else { 0 })?;
         let positions = early(layout, options.until == Until::Spacepoints, measurement_room)?;
         let seeds = early(layout, options.until == Until::Seeds, seed_room)?;
         let output_end = layout.bytes();
 
+        let (lists, list_hits) = (layout.view(room.lists[0])?, layout.view(room.lists[1])?);
         let cells = Cells {
             runs: layout.view(room.runs + 1)?,
             cells: layout.view(room.cells)?,
@@ -167,13 +177,15 @@ impl<S: Real> Plan<S> {
             points: late(layout, points, measurement_room)?,
             clusters: late(layout, clusters, measurement_room)?,
             events: layout.view(measurement_room)?,
+            sizes,
         };
         let clustering = layout.scoped(|layout| ClusteringScratch::new(layout, room, cells))?;
 
         let spacepoints = Spacepoints {
             points: late(layout, positions, measurement_room)?,
             tags: layout.view(measurement_room)?,
-            taken: layout.view(measurement_room)?,
+            bids: layout.view(measurement_room)?,
+            owners: layout.view(measurement_room)?,
         };
         let seeds = Seeds {
             seeds: late(layout, seeds, seed_room)?,
@@ -190,13 +202,15 @@ impl<S: Real> Plan<S> {
 
         let most_bins =
             chain.tables.iter().map(|tables| tables.bins as usize).max().unwrap_or(0) * room.events;
-        let seeding =
-            layout.scoped(|layout| SeedingScratch::new(layout, room, most_bins, &measurements))?;
+        let seeding = layout
+            .scoped(|layout| SeedingScratch::new(layout, room, most_bins, &measurements, batch))?;
         let finding =
             layout.scoped(|layout| FindingScratch::new(layout, seed_room, &candidates))?;
         let ambiguity = layout.scoped(|layout| -> Result<_, Error> {
-            let (bids, owners) = (layout.view(measurement_room)?, layout.view(measurement_room)?);
-            Ok(AmbiguityScratch { entries: layout.view(seed_room)?, bids, owners })
+            Ok(AmbiguityScratch {
+                entries: layout.view(seed_room)?,
+                verdicts: layout.view(seed_room)?,
+            })
         })?;
         let rounds = round_counts
             .into_iter()
@@ -209,6 +223,8 @@ impl<S: Real> Plan<S> {
             shortage,
             batch,
             cells,
+            lists,
+            list_hits,
             measurements,
             spacepoints,
             seeds,
@@ -256,6 +272,7 @@ impl<S: Real> SeedingScratch<S> {
         room: &Room,
         bins: usize,
         measurements: &Measurements<S>,
+        batch: Batch,
     ) -> Result<Self, Error> {
         let (n, total) = (room.of(Capacity::Measurements), measurements.offsets.total);
         Ok(Self {
@@ -266,6 +283,7 @@ impl<S: Real> SeedingScratch<S> {
                 tags: layout.view(n)?,
                 phis: layout.view(n)?,
                 events: layout.view(n)?,
+                batch,
             },
             places: layout.view(n)?,
             doublets: layout.append_view(room.of(Capacity::Doublets))?,
@@ -273,6 +291,7 @@ impl<S: Real> SeedingScratch<S> {
             election: Election {
                 cost_and_bottom: layout.view(n)?,
                 top: layout.view(n)?,
+                claims: layout.view(n)?,
                 ranks: offsets(layout, total, n)?,
             },
         })

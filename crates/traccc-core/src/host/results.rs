@@ -3,11 +3,13 @@
 //! A [`Reconstruction`] keeps the kernels' own records, and hands out each as `f64`, which holds a
 //! single-precision result exactly.
 
+use std::sync::{Mutex, Weak};
+
 use algebra::{Real, Symmetric5};
 use serde::Serialize;
 
 use super::Detector;
-use crate::clustering::{Cluster, Point};
+use crate::clustering::{Cluster, Point, unpack};
 pub use crate::fitting::FitStatus;
 use crate::{fitting, seeding};
 
@@ -29,6 +31,7 @@ pub enum Precision {
 pub struct Raw<S: Real> {
     pub(super) points: Vec<Point<S>>,
     pub(super) clusters: Vec<Cluster>,
+    pub(super) sizes: Vec<u32>,
     pub(super) spacepoints: Vec<seeding::Spacepoint<S>>,
     pub(super) seeds: Vec<[u32; 3]>,
     pub(super) tracks: Vec<fitting::Track<S>>,
@@ -40,6 +43,7 @@ impl<S: Real> Raw<S> {
     pub(super) const EMPTY: Self = Self {
         points: Vec::new(),
         clusters: Vec::new(),
+        sizes: Vec::new(),
         spacepoints: Vec::new(),
         seeds: Vec::new(),
         tracks: Vec::new(),
@@ -62,6 +66,8 @@ pub trait Precise: Real {
 
     #[doc(hidden)]
     fn erase(raw: Raw<Self>) -> AnyRaw;
+    #[doc(hidden)]
+    fn recover(raw: AnyRaw) -> Option<Raw<Self>>;
 }
 
 impl Precise for f32 {
@@ -70,6 +76,10 @@ impl Precise for f32 {
     fn erase(raw: Raw<Self>) -> AnyRaw {
         AnyRaw::F32(raw)
     }
+
+    fn recover(raw: AnyRaw) -> Option<Raw<Self>> {
+        if let AnyRaw::F32(raw) = raw { Some(raw) } else { None }
+    }
 }
 
 impl Precise for f64 {
@@ -77,6 +87,10 @@ impl Precise for f64 {
 
     fn erase(raw: Raw<Self>) -> AnyRaw {
         AnyRaw::F64(raw)
+    }
+
+    fn recover(raw: AnyRaw) -> Option<Raw<Self>> {
+        if let AnyRaw::F64(raw) = raw { Some(raw) } else { None }
     }
 }
 
@@ -112,6 +126,21 @@ pub struct Counts {
     pub limited_by_max_branches: usize,
     /// Branches and candidates that had more hits than may be kept.
     pub limited_by_max_hits: usize,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub work: Work,
+}
+
+/// What the searches of an event cost, in figures that do not depend on the machine.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[doc(hidden)]
+pub struct Work {
+    pub doublets: usize,
+    pub triplets: usize,
+    pub points_tested: usize,
+    pub longest_search: usize,
+    pub modules_visited: usize,
+    pub longest_leg: usize,
 }
 
 /// The position of a cluster on its module.
@@ -122,10 +151,16 @@ pub struct Measurement {
     pub module: u64,
     /// mm.
     pub local: [f64; 2],
-    /// mm².
+    /// That of one cell, pitch²/12, in mm². A track, whose angle is known, does better.
     pub variance: [f64; 2],
     /// The cells of the cluster, without repeats.
     pub cells: u32,
+    /// Its least channel on each axis.
+    pub first_channel: [u32; 2],
+    /// Its greatest.
+    pub last_channel: [u32; 2],
+    /// On each axis, the charge at the last channel less that at the first, over their sum.
+    pub asymmetry: [f64; 2],
 }
 
 /// A measurement on a track.
@@ -148,7 +183,7 @@ pub struct TrackState {
     pub parameters: [f64; 5],
     /// Their covariance.
     pub covariance: [[f64; 5]; 5],
-    /// The measurement less the track, in mm.
+    /// The measurement, as the track's angle refines it, less the track, in mm.
     pub residual: [f64; 2],
     /// mm².
     pub residual_variance: [f64; 2],
@@ -205,9 +240,25 @@ impl Track {
 /// Everything found in one event.
 #[derive(Clone, Debug)]
 pub struct Reconstruction {
+    /// Where `raw` goes to be filled again.
+    home: Weak<Spares>,
     detector: Detector,
     counts: Counts,
     raw: AnyRaw,
+}
+
+/// The memory of results that were dropped. It takes no more than it has room for.
+pub(super) type Spares = Mutex<Vec<AnyRaw>>;
+
+impl Drop for Reconstruction {
+    fn drop(&mut self) {
+        if let Some(home) = self.home.upgrade()
+            && let Ok(mut spares) = home.lock()
+            && spares.len() < spares.capacity()
+        {
+            spares.push(std::mem::replace(&mut self.raw, AnyRaw::F32(Raw::EMPTY)));
+        }
+    }
 }
 
 impl PartialEq for Reconstruction {
@@ -225,8 +276,13 @@ fn square<S: Real>(covariance: &Symmetric5<S>) -> [[f64; 5]; 5] {
 }
 
 impl Reconstruction {
-    pub(super) fn new<S: Precise>(detector: Detector, counts: Counts, raw: Raw<S>) -> Self {
-        Self { detector, counts, raw: S::erase(raw) }
+    pub(super) fn new<S: Precise>(
+        detector: Detector,
+        counts: Counts,
+        raw: Raw<S>,
+        home: Weak<Spares>,
+    ) -> Self {
+        Self { home, detector, counts, raw: S::erase(raw) }
     }
 
     /// How much of everything there was.
@@ -246,7 +302,10 @@ impl Reconstruction {
                 module: self.detector.module_id(raw.clusters[i].module),
                 local: wide(raw.points[i].local),
                 variance: wide(raw.points[i].variance),
-                cells: raw.clusters[i].cells,
+                cells: raw.sizes[i],
+                first_channel: unpack(raw.clusters[i].low),
+                last_channel: unpack(raw.clusters[i].high),
+                asymmetry: [0, 1].map(|axis| raw.clusters[i].asymmetry(axis)),
             })
         })
     }

@@ -1,15 +1,12 @@
 //! Running batches on one stream: pack, run, grow if need be, unpack.
 
-use std::ops::Range;
 use std::sync::Arc;
-use std::time::Instant;
 
-use vecmem::{Buffer, HostAccessible};
-
+use super::packing::{pack, pack_header, unpack};
 use super::plan::{Plan, Room};
-use super::results::{Counts, Precise, Raw, Reconstruction};
-use super::{Chain, Error, Event, Job, Stage, StageTimes, Stream, Until};
-use crate::batch::{Counter, Run};
+use super::results::{Precise, Reconstruction, Spares};
+use super::{Error, Event, EventList, Events, Job, Mode, Stage, Stream, lists};
+use crate::batch::Counter;
 use crate::kernel::Capacity;
 
 /// A first guess of what a cell leads to, by [`Capacity`]. A wrong one costs only a second run.
@@ -28,12 +25,20 @@ pub struct Worker<S: Precise, T> {
     plan: Option<Plan<S>>,
     per_cell: [f64; Capacity::COUNT],
     arenas: u32,
+    spares: Arc<Spares>,
 }
 
 impl<S: Precise, T: Stream<S>> Worker<S, T> {
     /// A worker with no arena yet.
     pub fn new(stream: T) -> Self {
-        Self { stream, room: Room::default(), plan: None, per_cell: PER_CELL, arenas: 0 }
+        Self {
+            stream,
+            room: Room::default(),
+            plan: None,
+            per_cell: PER_CELL,
+            arenas: 0,
+            spares: Arc::default(),
+        }
     }
 
     /// Makes no guess at sizes, so that every buffer overflows once. For tests of that path.
@@ -51,17 +56,25 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
         self.arenas
     }
 
-    /// Reconstructs `events` as one batch, and adds to `times` if it is given.
+    /// Reconstructs `events` as one batch, and returns their results.
+    pub fn process_all(&mut self, events: &[Event]) -> Result<Vec<Reconstruction>, Error> {
+        let mut results = Vec::new();
+        self.process(&events, &mut Mode::Normal, &mut |_, result| results.push(result))?;
+        Ok(results)
+    }
+
+    /// Reconstructs `events` as one batch, and hands each one's place and result to `deliver`.
     pub fn process(
         &mut self,
-        events: &[&Event],
-        mut times: Option<&mut StageTimes>,
-    ) -> Result<Vec<Reconstruction>, Error> {
-        let chain = Arc::clone(self.stream.chain());
+        events: &dyn EventList,
+        mode: &mut Mode<'_>,
+        deliver: &mut (dyn FnMut(usize, Reconstruction) + Send),
+    ) -> Result<(), Error> {
+        let (chain, events) = (Arc::clone(self.stream.chain()), Events::new(events));
         if events.iter().any(|event| event.detector != chain.description.fingerprint()) {
             return Err(Error::ForeignEvent);
         }
-        let mut room = self.room_for(events);
+        let mut room = self.room_for(events, lists::count(&chain, events)?);
         // Every turn but the last makes one capacity large enough for one launch.
         loop {
             let plan = match self.plan.take().filter(|_| room == self.room) {
@@ -74,17 +87,27 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
                 }
             };
             let plan = &*self.plan.insert(plan);
-            let inputs = timed(&mut times, Stage::CopyIn, || {
-                pack(self.stream.shared(), plan, events, chain.readout.modules())
+            mode.timed(Stage::CopyIn, || {
+                pack_header(self.stream.shared(), plan, events);
+                pack(self.stream.shared(), &chain, plan, events);
             });
-            self.stream.run(&Job { chain: &chain, plan, inputs }, times.as_deref_mut())?;
+            self.stream.run(&Job { chain: &chain, plan, events }, mode)?;
 
             let shared = self.stream.shared();
             let shortage = shared.slice(plan.shortage);
             if shortage[Capacity::COUNT] == 0 {
-                return Ok(timed(&mut times, Stage::CopyOut, || {
-                    unpack(shared, &chain, plan, events)
-                }));
+                if let Ok(mut spares) = self.spares.lock() {
+                    let missing = (2 * room.events).saturating_sub(spares.len());
+                    spares.reserve_exact(missing);
+                }
+                mode.timed(Stage::CopyOut, || {
+                    unpack(shared, &chain, plan, events, &self.spares, deliver)
+                });
+                return Ok(());
+            }
+            let mut counters = shared.slice(plan.batch.counters).chunks(Counter::COUNT as usize);
+            if counters.any(|counters| counters[Counter::UnknownHits as usize] > 0) {
+                return Err(Error::HitList("a hit is beyond its event's last measurement".into()));
             }
             for (capacity, &needed) in
                 room.capacities.iter_mut().zip(shortage).filter(|(_, needed)| **needed > 0)
@@ -94,10 +117,25 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
         }
     }
 
-    fn room_for(&self, events: &[&Event]) -> Room {
-        let cells: usize = events.iter().map(|event| event.cells.len()).sum();
+    /// For benchmarks: reconstructs `events`, and then runs them [`Mode::Again`] while `goes_on` holds.
+    pub fn repeat(
+        &mut self,
+        events: &dyn EventList,
+        goes_on: &(dyn Fn() -> bool + Sync),
+    ) -> Result<(), Error> {
+        self.process(events, &mut Mode::Normal, &mut |_, _| {})?;
+        let (chain, events) = (Arc::clone(self.stream.chain()), Events::new(events));
+        while let Some(plan) = self.plan.as_ref().filter(|_| goes_on()) {
+            pack_header(self.stream.shared(), plan, events);
+            self.stream.run(&Job { chain: &chain, plan, events }, &mut Mode::Again)?;
+        }
+        Ok(())
+    }
+
+    fn room_for(&self, events: Events<'_>, lists: [usize; 2]) -> Room {
+        let cells: usize = events.iter().map(Event::cell_count).sum();
         let runs: usize = events.iter().map(|event| event.runs.len()).sum();
-        let mut room = Room { events: self.room.events.max(events.len()), ..self.room };
+        let mut room = Room { events: self.room.events.max(events.len), ..self.room };
         if cells > room.cells || runs > room.runs {
             (room.cells, room.runs) =
                 (room.cells.max(with_headroom(cells)), room.runs.max(with_headroom(runs)));
@@ -105,104 +143,11 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
                 *capacity = (*capacity).max((share * room.cells as f64) as usize);
             }
         }
+        if lists[0] > room.lists[0] || lists[1] > room.lists[1] {
+            room.lists = [0, 1].map(|i| room.lists[i].max(with_headroom(lists[i])));
+            let seeds = &mut room.capacities[Capacity::Seeds as usize];
+            *seeds = room.lists[0].max(*seeds);
+        }
         room
     }
-}
-
-fn timed<R>(times: &mut Option<&mut StageTimes>, stage: Stage, work: impl FnOnce() -> R) -> R {
-    let start = Instant::now();
-    let result = work();
-    if let Some(times) = times {
-        *times.entry(stage).or_default() += start.elapsed();
-    }
-    result
-}
-
-/// Writes the header and the cells, and returns their bytes.
-fn pack<S: Precise>(
-    shared: &mut Buffer<impl HostAccessible>,
-    plan: &Plan<S>,
-    events: &[&Event],
-    modules: u32,
-) -> [Range<usize>; 2] {
-    shared.zero(0..plan.header_end);
-    let (mut cells, mut runs) = (0, 0);
-    for (index, event) in (0..).zip(events) {
-        shared.slice_mut(plan.cells.cells)[cells..][..event.cells.len()]
-            .copy_from_slice(&event.cells);
-        for (packed, run) in shared.slice_mut(plan.cells.runs)[runs..].iter_mut().zip(&event.runs) {
-            *packed = Run { start: run.start + cells as u32, slot: run.slot + index * modules };
-        }
-        (cells, runs) = (cells + event.cells.len(), runs + event.runs.len());
-    }
-    shared.slice_mut(plan.cells.runs)[runs] =
-        Run { start: cells as u32, slot: events.len() as u32 * modules };
-    for (count, value) in [
-        (plan.batch.events, events.len()),
-        (plan.cells.run_count, runs),
-        (plan.cells.cell_count, cells),
-    ] {
-        shared.slice_mut(count.word)[0] = value as u32;
-    }
-    [0..plan.header_end, plan.output_end..plan.cells.cells.first(cells as u32).byte_range().end]
-}
-
-fn unpack<S: Precise>(
-    shared: &Buffer<impl HostAccessible>,
-    chain: &Chain<S>,
-    plan: &Plan<S>,
-    events: &[&Event],
-) -> Vec<Reconstruction> {
-    let (options, mut first_measurement) = (chain.options, 0);
-    let of_event =
-        |offsets: &[u32], event: usize| offsets[event] as usize..offsets[event + 1] as usize;
-    let counters = shared.slice(plan.batch.counters).chunks(Counter::COUNT as usize);
-    let results = events.iter().zip(counters).enumerate().map(|(index, (event, counters))| {
-        let counter = |counter: Counter| counters[counter as usize] as usize;
-        let measurements = first_measurement..first_measurement + counter(Counter::Measurements);
-        first_measurement = measurements.end;
-        let seeds = || {
-            shared
-                .slice(plan.seeds.offsets)
-                .chunks(plan.seeds.stride as usize)
-                .map(|pass| of_event(pass, index))
-        };
-        let tracks = of_event(shared.slice(plan.tracks.track_offsets.values), index);
-        let hits = of_event(shared.slice(plan.tracks.hit_offsets.values), index);
-
-        let mut raw = Raw::<S> {
-            tracks: shared.slice(plan.tracks.tracks)[tracks].to_vec(),
-            hits: shared.slice(plan.tracks.hits)[hits.clone()].to_vec(),
-            ..Raw::EMPTY
-        };
-        if options.states {
-            raw.states = shared.slice(plan.states)[hits].to_vec();
-        }
-        if options.measurements {
-            raw.points = shared.slice(plan.measurements.points)[measurements.clone()].to_vec();
-            raw.clusters = shared.slice(plan.measurements.clusters)[measurements.clone()].to_vec();
-        }
-        if options.until == Until::Spacepoints {
-            raw.spacepoints = shared.slice(plan.spacepoints.points)[measurements.clone()].to_vec();
-        }
-        if options.until == Until::Seeds {
-            let found = seeds().flat_map(|range| &shared.slice(plan.seeds.seeds)[range]);
-            raw.seeds = found
-                .map(|seed| seed.measurements.map(|m| m - measurements.start as u32))
-                .collect();
-        }
-        let counts = Counts {
-            cells: event.cells.len(),
-            measurements: measurements.len(),
-            seeds: seeds().map(|range| range.len()).sum(),
-            candidates: counter(Counter::Candidates),
-            tracks: raw.tracks.len(),
-            failed_fits: raw.tracks.iter().filter(|track| track.status != 0).count(),
-            lost_in_propagation: counter(Counter::LostInPropagation),
-            limited_by_max_branches: counter(Counter::BranchLimited),
-            limited_by_max_hits: counter(Counter::HitLimited),
-        };
-        Reconstruction::new(chain.description.clone(), counts, raw)
-    });
-    results.collect()
 }

@@ -7,6 +7,7 @@ use vecmem::{AppendView, View};
 use super::window::Window;
 use super::{COLUMNS, Doublet, Election, Layer, Spacepoint, Spacepoints, Tables, Triplet};
 use crate::NONE;
+use crate::batch::{Batch, Counter};
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory};
 use crate::scan::Offsets;
@@ -38,6 +39,7 @@ pub(crate) struct Bins<S: Real> {
     pub tags: View<Tag<S>>,
     pub phis: View<S>,
     pub events: View<u32>,
+    pub batch: Batch,
 }
 
 /// A column, not yet wrapped, for `phi` within 3π of zero.
@@ -48,7 +50,15 @@ fn column<S: Real>(phi: S) -> u32 {
 }
 
 impl<S: Real> Bins<S> {
-    /// Calls `visit` with each point in the bins that `window` touches. `first_bin` is the event's.
+    /// Accounts for a thread that has searched about the binned `point`.
+    #[inline(always)]
+    pub(super) fn count(&self, memory: Memory<'_>, point: u32, tested: u32) {
+        let event = self.events.get(memory.work, point);
+        self.batch.work(memory, event, Counter::PointsTested, Some(Counter::LongestSearch), tested);
+    }
+
+    /// Calls `visit` with each point in the bins that `window` touches, and returns their number.
+    /// `first_bin` is the event's.
     #[inline(always)]
     pub(super) fn search(
         &self,
@@ -57,14 +67,14 @@ impl<S: Real> Bins<S> {
         layer: &Layer<S>,
         window: &Window<S>,
         mut visit: impl FnMut(u32),
-    ) {
+    ) -> u32 {
         let half = S::PI.lesser(window.phi.half);
         let mut next = column(window.phi.middle - half);
         let end = (column(window.phi.middle + half) + 1).min(next + COLUMNS);
         let rows =
             [layer.part(window.along[0], layer.rows), layer.part(window.along[1], layer.rows)];
         // One loop over all columns' points: on a GPU, nested loops would idle in turn.
-        let (mut point, mut last) = (0, 0);
+        let (mut point, mut last, mut tested) = (0, 0, 0);
         loop {
             if point < last {
                 visit(point);
@@ -75,9 +85,9 @@ impl<S: Real> Bins<S> {
                     self.offsets.get(memory, bin + rows[0]),
                     self.offsets.get(memory, bin + rows[1] + 1),
                 );
-                next += 1;
+                (next, tested) = (next + 1, tested + last - point);
             } else {
-                break;
+                return tested;
             }
         }
     }
@@ -122,7 +132,7 @@ impl<S: Real> ItemKernel for CountSpacepoints<S> {
         let layer =
             self.tables.layer(memory.constants, self.spacepoints.tags.get(work, index).layer);
         let mut place = [NONE, 0];
-        if layer.is_used() && self.spacepoints.taken.get(work, index) == 0 {
+        if layer.is_used() && self.spacepoints.bids.get(work, index) == 0 {
             let Spacepoint { position, r } = self.spacepoints.points.get(work, index);
             let bin = self.measurements.events.get(work, index) * self.tables.bins
                 + layer.first_bin

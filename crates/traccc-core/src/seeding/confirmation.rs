@@ -24,6 +24,7 @@ impl<S: Real> ItemKernel for ConfirmTriplets<S> {
     const NAME: &'static str = "confirm_triplets";
     const THREADS: u32 = 128;
     const GRAIN: u32 = 1024;
+    const SPREAD: u32 = 24;
 
     fn capacity(&self) -> u32 {
         self.triplets.items.len()
@@ -87,7 +88,7 @@ impl<S: Real> ConfirmTriplets<S> {
 
         let sigmas = cuts.max_confirmation_chi2.sqrt();
         let first_bin = bins.events.get(work, triplet.top) * tables.bins;
-        let mut best = S::INFINITY;
+        let (mut best, mut tested) = (S::INFINITY, 0);
         for link in tables
             .fourths
             .row(constants, tables.region(constants, top_layer_index, t.r, t.position.z))
@@ -112,7 +113,7 @@ impl<S: Real> ConfirmTriplets<S> {
                 blur: [sigmas * own[0].sqrt(), sigmas * own[1].sqrt()],
             };
             let Some(window) = bundle.window(&layer, S::ONE) else { continue };
-            bins.search(
+            tested += bins.search(
                 memory,
                 first_bin,
                 &layer,
@@ -140,6 +141,7 @@ impl<S: Real> ConfirmTriplets<S> {
                 },
             );
         }
+        bins.count(memory, triplet.top, tested);
         best
     }
 }

@@ -6,6 +6,7 @@ use vecmem::AppendView;
 
 use super::window::{Bundle, Span};
 use super::{Bins, Tables};
+use crate::batch::Counter;
 use crate::kernel::{ItemKernel, Memory};
 
 /// Two binned points.
@@ -29,6 +30,7 @@ impl<S: Real> ItemKernel for FindDoublets<S> {
     const NAME: &'static str = "find_doublets";
     const THREADS: u32 = 128;
     const GRAIN: u32 = 512;
+    const SPREAD: u32 = 24;
 
     fn capacity(&self) -> u32 {
         self.bins.points.len()
@@ -43,7 +45,15 @@ impl<S: Real> ItemKernel for FindDoublets<S> {
     fn run(&self, memory: Memory<'_>, middle: u32) {
         // Counting first costs a second search, and spares an atomic operation for each doublet.
         let mut count = 0;
-        self.tops(memory, middle, |_| count += 1);
+        let tested = self.tops(memory, middle, |_| count += 1);
+        self.bins.count(memory, middle, tested);
+        self.bins.batch.work(
+            memory,
+            self.bins.events.get(memory.work, middle),
+            Counter::Doublets,
+            None,
+            count,
+        );
         if count > 0
             && let Some(mut slot) = self.doublets.reserve(memory.work, count)
         {
@@ -57,7 +67,7 @@ impl<S: Real> ItemKernel for FindDoublets<S> {
 
 impl<S: Real> FindDoublets<S> {
     #[inline(always)]
-    fn tops(&self, memory: Memory<'_>, middle: u32, mut found: impl FnMut(u32)) {
+    fn tops(&self, memory: Memory<'_>, middle: u32, mut found: impl FnMut(u32)) -> u32 {
         let (Memory { constants, work, .. }, Self { tables, bins, .. }) = (memory, self);
         let (point, tag, cuts) =
             (bins.points.get(work, middle), bins.tags.get(work, middle), &tables.cuts);
@@ -65,6 +75,7 @@ impl<S: Real> FindDoublets<S> {
         let from_beam = [(m.z - cuts.max_z0) / point.r, (m.z + cuts.max_z0) / point.r];
         let links = tables.tops.row(constants, tables.region(constants, tag.layer, point.r, m.z));
 
+        let mut tested = 0;
         // A cluster's length does not tell the sign of the slope, so each link is tried with both.
         for attempt in 2 * links.start..2 * links.end {
             let (link, rising) = (tables.tops.items.get(constants, attempt / 2), attempt % 2 == 0);
@@ -85,7 +96,7 @@ impl<S: Real> FindDoublets<S> {
             };
             let layer = tables.layer(constants, link.layer);
             let Some(window) = bundle.window(&layer, S::ONE) else { continue };
-            bins.search(
+            tested += bins.search(
                 memory,
                 first_bin,
                 &layer,
@@ -110,5 +121,6 @@ impl<S: Real> FindDoublets<S> {
                 },
             );
         }
+        tested
     }
 }

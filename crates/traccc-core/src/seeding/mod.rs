@@ -6,7 +6,7 @@
 //! 2. pair each middle point with the top points that a wanted track could reach;
 //! 3. look for each doublet's bottom point, in the narrow window that the two leave;
 //! 4. look for a fourth point beyond the top one, and give the triplet a cost;
-//! 5. keep the cheapest triplet of each middle point.
+//! 5. keep the cheapest triplet of each middle point, unless cheaper ones have its points.
 //!
 //! Points within a bin, doublets and triplets are in the order in which threads came by. Step 5
 //! takes a minimum in a total order, so that never reaches a seed.
@@ -30,7 +30,7 @@ pub use confirmation::ConfirmTriplets;
 pub(crate) use doublets::Doublet;
 pub use doublets::FindDoublets;
 pub(crate) use selection::Election;
-pub use selection::{CollectSeeds, ElectSeeds};
+pub use selection::{CollectSeeds, ElectSeeds, KeepSeeds};
 pub use spacepoints::MakeSpacepoints;
 pub(crate) use spacepoints::{Spacepoint, Spacepoints};
 pub(crate) use tables::{COLUMNS, Cuts, Layer, Link, REGIONS, Tables};

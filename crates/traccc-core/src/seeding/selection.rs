@@ -1,4 +1,4 @@
-//! Keeping the best triplet of each middle point.
+//! Keeping the best triplet of each middle point, unless better ones have its points.
 
 use algebra::Real;
 use vecmem::{AppendView, Arena, View};
@@ -16,6 +16,8 @@ use crate::scan::Offsets;
 pub(crate) struct Election {
     pub cost_and_bottom: View<u64>,
     pub top: View<u32>,
+    /// For each measurement, the least (cost, middle) of the winners that have it.
+    pub claims: View<u64>,
     /// 1 where there is a seed; then its index in the pass.
     pub ranks: Offsets,
 }
@@ -25,7 +27,7 @@ impl Election {
     pub(super) fn clear(&self, work: Arena<'_>, measurement: u32) {
         self.cost_and_bottom.set(work, measurement, u64::MAX);
         self.top.set(work, measurement, NONE);
-        self.ranks.values.set(work, measurement, 0);
+        self.claims.set(work, measurement, u64::MAX);
     }
 
     /// The middle measurement of `triplet`, and what it enters with.
@@ -71,14 +73,53 @@ impl<S: Real> ItemKernel for ElectSeeds<S> {
         if triplet.cost.is_finite() {
             let (middle, entry) = Election::entry(work, &self.bins, &triplet);
             if election.cost_and_bottom.get(work, middle) == entry {
-                election.top.fetch_min(
-                    work,
-                    middle,
-                    self.bins.tags.get(work, triplet.top).measurement,
-                );
-                election.ranks.values.fetch_max(work, middle, 1);
+                let top = self.bins.tags.get(work, triplet.top).measurement;
+                election.top.fetch_min(work, middle, top);
+                for point in [entry as u32, middle, top] {
+                    election.claims.fetch_min(work, point, claim(entry, middle));
+                }
             }
         }
+    }
+}
+
+#[inline(always)]
+fn claim(entry: u64, middle: u32) -> u64 {
+    entry >> 32 << 32 | u64::from(middle)
+}
+
+/// Marks the winners that few better ones share points with. The others are mostly the same track.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct KeepSeeds {
+    pub(crate) max_shared: u32,
+    pub(crate) election: Election,
+}
+
+impl ItemKernel for KeepSeeds {
+    const NAME: &'static str = "keep_seeds";
+
+    fn capacity(&self) -> u32 {
+        self.election.top.len()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.election.ranks.len.get(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, middle: u32) {
+        let (work, election) = (memory.work, &self.election);
+        let (top, mut is_kept) = (election.top.get(work, middle), false);
+        if top != NONE {
+            let (entry, mut lost) = (election.cost_and_bottom.get(work, middle), 0);
+            for point in [entry as u32, middle, top] {
+                lost += u32::from(election.claims.get(work, point) != claim(entry, middle));
+            }
+            is_kept = lost <= self.max_shared;
+        }
+        election.ranks.values.set(work, middle, is_kept.into());
     }
 }
 
@@ -126,7 +167,7 @@ impl<S: Real> ItemKernel for CollectSeeds<S> {
             self.seeds.offsets.set(work, self.pass * self.seeds.stride + item, earlier + first);
         }
         if item < self.measurements.offsets.total.get(memory)
-            && election.top.get(work, item) != NONE
+            && election.ranks.get(memory, item) != election.ranks.get(memory, item + 1)
         {
             let measurements = [
                 election.cost_and_bottom.get(work, item) as u32,

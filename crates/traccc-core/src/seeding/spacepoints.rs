@@ -24,8 +24,10 @@ pub(crate) struct Spacepoint<S: Real> {
 pub(crate) struct Spacepoints<S: Real> {
     pub points: View<Spacepoint<S>>,
     pub tags: View<Tag<S>>,
-    /// Not 0 once a track has the measurement.
-    pub taken: View<u32>,
+    /// The rank of the best candidate that has the measurement; 0 while it is free.
+    pub bids: View<u64>,
+    /// The same of the accepted ones.
+    pub owners: View<u64>,
 }
 
 /// Makes the spacepoints, and from each cluster's length the slopes that its track can have.
@@ -78,7 +80,8 @@ impl<S: Real> ItemKernel for MakeSpacepoints<S> {
         let layer = self.layer_of_module.get(constants, cluster.module);
         self.spacepoints.points.set(work, index, Spacepoint { position, r });
         self.spacepoints.tags.set(work, index, Tag { slopes, measurement: index, layer });
-        self.spacepoints.taken.set(work, index, 0);
+        self.spacepoints.bids.set(work, index, 0);
+        self.spacepoints.owners.set(work, index, 0);
     }
 }
 
@@ -86,12 +89,11 @@ impl<S: Real> MakeSpacepoints<S> {
     /// A path that is L cells long fires between L and L + 2 of them, or fewer at a module's edge.
     #[inline(always)]
     fn slopes_in_sensor(&self, cluster: &Cluster, design: &Design<S>, axis: usize) -> [S; 2] {
-        if design.thickness <= S::ZERO {
+        if design.depth[axis] <= S::ZERO {
             return [S::ZERO, S::INFINITY];
         }
         let (low, high) = (unpack(cluster.low)[axis], unpack(cluster.high)[axis]);
-        let (length, per_cell) =
-            (S::of_i32((high - low + 1) as i32), design.pitch[axis] / design.thickness);
+        let (length, per_cell) = (S::of_i32((high - low + 1) as i32), S::ONE / design.depth[axis]);
         let is_cut = low == 0 || high + 1 == design.bins[axis];
         [
             (length - S::TWO - self.length_slack).greater(S::ZERO) * per_cell,

@@ -6,6 +6,7 @@ use vecmem::AppendView;
 
 use super::window::{Bundle, Span};
 use super::{Bins, Circle, Doublet, Layer, Spacepoint, Tables};
+use crate::batch::Counter;
 use crate::kernel::{Capacity, ItemKernel, Memory};
 
 /// Standard deviations by which a triplet's curvature and d0 may lie outside the cuts.
@@ -98,7 +99,8 @@ impl<S: Real> ItemKernel for FindTriplets<S> {
             blur: [S::of(4.0) * pair.middle_layer.variance[0].sqrt(), blur],
         };
 
-        let first_bin = bins.events.get(work, middle) * tables.bins;
+        let event = bins.events.get(work, middle);
+        let (first_bin, mut tested) = (event * tables.bins, 0);
         for link in
             tables.bottoms.row(constants, tables.region(constants, layer_index, m.r, m.position.z))
         {
@@ -108,7 +110,7 @@ impl<S: Real> ItemKernel for FindTriplets<S> {
             }
             let layer = tables.layer(constants, link.layer);
             let Some(window) = bundle.window(&layer, -S::ONE) else { continue };
-            bins.search(
+            tested += bins.search(
                 memory,
                 first_bin,
                 &layer,
@@ -122,6 +124,7 @@ impl<S: Real> ItemKernel for FindTriplets<S> {
                         && bins.tags.get(work, bottom).admits(dz, dr)
                         && let Some((curvature, cost)) = self.judge(&pair, &b, &layer)
                     {
+                        bins.batch.work(memory, event, Counter::Triplets, None, 1);
                         self.triplets.push(
                             work,
                             Triplet { curvature, cost, bottom, middle, top, padding: 0 },
@@ -130,6 +133,7 @@ impl<S: Real> ItemKernel for FindTriplets<S> {
                 },
             );
         }
+        bins.count(memory, middle, tested);
     }
 }
 

@@ -17,8 +17,9 @@ fn check(builder: ReconstructorBuilder, paces: &[(usize, usize)]) {
     for &(batch, streams) in paces {
         let on_gpu =
             builder.clone().backend(Backend::Cuda).batch(batch).streams(streams).build().unwrap();
-        for _ in 0..2 {
-            for (i, result) in on_gpu.reconstruct_all(&events).unwrap().iter().enumerate() {
+        let pinned: Vec<_> = events.iter().map(|event| on_gpu.pin(event).unwrap()).collect();
+        for events in [&events, &pinned] {
+            for (i, result) in on_gpu.reconstruct_all(events).unwrap().iter().enumerate() {
                 assert_eq!(result.counts(), expected[i].counts(), "event {i}");
                 assert!(*result == expected[i], "event {i}, batch {batch}, {streams} streams");
             }
@@ -65,6 +66,6 @@ fn when_buffers_overflow() {
     let mut worker = Worker::new(CudaStream::new(Arc::new(program)).unwrap()).without_guesses();
     let events = mixed_events();
     let expected = on_cpu().build().unwrap().reconstruct_all(&events).unwrap();
-    assert!(worker.process(&Vec::from_iter(&events), None).unwrap() == expected);
+    assert!(worker.process_all(&events).unwrap() == expected);
     assert!(worker.arenas() > 4);
 }

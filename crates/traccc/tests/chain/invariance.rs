@@ -47,10 +47,10 @@ fn buffers_that_overflow() {
     let mut worker =
         Worker::new(CpuStream::new(Arc::new(chain.unwrap())).unwrap()).without_guesses();
     let events = mixed_events();
-    assert!(worker.process(&Vec::from_iter(&events), None).unwrap() == one_by_one(&events));
+    assert!(worker.process_all(&events).unwrap() == one_by_one(&events));
     let arenas = worker.arenas();
     assert!(arenas > 4);
-    worker.process(&Vec::from_iter(&events), None).unwrap();
+    worker.process_all(&events).unwrap();
     assert_eq!(worker.arenas(), arenas);
 }
 

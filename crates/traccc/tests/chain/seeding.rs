@@ -32,6 +32,7 @@ fn helix([a, b, c]: [[f64; 3]; 3]) -> [f64; 4] {
 fn seeds_are_found_wherever_trying_all_triplets_finds_one() {
     let (mut config, mut pass) = (Config::default(), Pass::default());
     (pass.middle_layers, pass.needs_confirmation, pass.use_cluster_length) = ([2, 3], false, false);
+    pass.max_shared_points = 3;
     config.passes = vec![pass];
     let until = |until| {
         on_cpu().config(config.clone()).precision(Precision::F64).until(until).build().unwrap()

@@ -27,6 +27,9 @@ pub struct Args {
     /// The time to measure the throughput for, in five periods
     #[arg(long, value_name = "S", default_value = "5", value_parser = seconds)]
     seconds: Duration,
+    /// Leave the cells in ordinary memory, so that each run must first copy them to pinned memory
+    #[arg(long)]
+    pageable: bool,
     #[command(flatten)]
     setup: Setup,
 }
@@ -83,6 +86,9 @@ pub fn run(args: &Args) -> Result<()> {
     let reconstructor = setup::start(&prepared.builder)?;
     let (events, length) = (input::read(&files, &prepared.detector)?, args.seconds / PERIODS);
 
+    let pin = |event: Event| if args.pageable { Ok(event) } else { reconstructor.pin(&event) };
+    let events = events.into_iter().map(pin).collect::<Result<Vec<_>, _>>()?;
+
     // The arenas grow to their sizes here.
     period(&reconstructor, &events, length)?;
     let (start, cpu_start) = (Instant::now(), host::cpu_seconds());
@@ -98,6 +104,7 @@ pub fn run(args: &Args) -> Result<()> {
     let rates = sorted(rates);
     let (median, min, max) = (rates[rates.len() / 2], rates[0], rates[rates.len() - 1]);
 
+    let without_copies = reconstructor.rate_without_copies(&events, length)?;
     let count = events.len() * (1 + (0.2 * median * length.as_secs_f64()) as usize / events.len());
     let stages = reconstructor.stage_times(events.iter().cycle().take(count))?;
     let stages =
@@ -117,6 +124,7 @@ pub fn run(args: &Args) -> Result<()> {
 
     let mut text =
         format!("{median:.1} events/s (from {min:.1} to {max:.1}), {tracks:.1} tracks an event\n");
+    writeln!(text, "{without_copies:.1} events/s without copies")?;
     writeln!(
         text,
         "{latency:.3} ms for one event alone\n\nms an event, with one batch in flight:"
@@ -125,24 +133,26 @@ pub fn run(args: &Args) -> Result<()> {
     crate::print(&text)?;
     if let Some(path) = &args.json {
         let figures = json!({
-            "format_version": 1,
-            "version": env!("CARGO_PKG_VERSION"),
-            "events_per_second": median,
-            "min": min,
-            "max": max,
-            "periods": PERIODS,
-            "latency_ms": latency,
-            "stages_ms": stages.map(|(name, ms)| (name.into(), ms.into())).collect::<serde_json::Map<_, _>>(),
-            "events": events.len(),
-            "tracks_per_event": tracks,
-            "peak_host_bytes": peak_host_bytes,
-            "peak_device_bytes": peak_device_bytes,
-            "busy_host_threads": busy,
-            "backend": reconstructor.backend(),
-            "streams": reconstructor.streams(),
-            "hardware": { "runs_on": reconstructor.hardware(), "cpu": host::cpu_model() },
-            "setup": args.setup.describe(&prepared, &reconstructor),
-        });
+                   "format_version": 1,
+                   "version": env!("CARGO_PKG_VERSION"),
+                   "events_per_second": median,
+                   "min": min,
+                   "max": max,
+                   "periods": PERIODS,
+                   "events_per_second_without_copies": without_copies,
+        "pinned": is_gpu && !args.pageable,
+                   "latency_ms": latency,
+                   "stages_ms": stages.map(|(name, ms)| (name.into(), ms.into())).collect::<serde_json::Map<_, _>>(),
+                   "events": events.len(),
+                   "tracks_per_event": tracks,
+                   "peak_host_bytes": peak_host_bytes,
+                   "peak_device_bytes": peak_device_bytes,
+                   "busy_host_threads": busy,
+                   "backend": reconstructor.backend(),
+                   "streams": reconstructor.streams(),
+                   "hardware": { "runs_on": reconstructor.hardware(), "cpu": host::cpu_model() },
+                   "setup": args.setup.describe(&prepared, &reconstructor),
+               });
         io::write_whole(path, |out| writeln!(out, "{figures:#}"))?;
     }
     Ok(())

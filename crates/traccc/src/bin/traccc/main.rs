@@ -1,6 +1,7 @@
 //! The `traccc` program.
 
 mod bench;
+mod given;
 mod host;
 mod input;
 mod reco;
@@ -22,7 +23,11 @@ enum Command {
     /// Time the chain, from cells in memory to fitted tracks in memory
     Bench(bench::Args),
     /// Print the default configuration as commented TOML
-    Config,
+    Config {
+        /// Print what this preset changes of it instead
+        #[arg(long, default_value = "default")]
+        preset: setup::Preset,
+    },
 }
 
 /// Writes to standard output. A reader that has left, as `head` does, is no error.
@@ -37,7 +42,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Reco(args) => reco::run(&args),
         Command::Bench(args) => bench::run(&args),
-        Command::Config => print(traccc::config::DEFAULT_TOML),
+        Command::Config { preset } => print(preset.get().toml()),
     };
     if let Err(error) = &outcome {
         eprintln!("error: {error:#}");

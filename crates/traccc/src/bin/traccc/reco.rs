@@ -10,6 +10,7 @@ use serde_json::json;
 use traccc::io::{self, EventFile};
 use traccc::{Reconstruction, Until};
 
+use crate::given;
 use crate::input::{self, Input};
 use crate::setup::{self, Setup};
 use crate::summary::Summary;
@@ -27,6 +28,8 @@ pub struct Args {
     /// Also write each track's smoothed state and residual at each hit
     #[arg(long, requires = "output")]
     states: bool,
+    #[command(flatten)]
+    given: given::Args,
     #[command(flatten)]
     setup: Setup,
 }
@@ -63,16 +66,25 @@ fn prepare_folder(folder: &Path, files: &[EventFile]) -> Result<()> {
 pub fn run(args: &Args) -> Result<()> {
     let (files, prepared) = (args.input.files()?, args.setup.prepare()?);
     let builder = prepared.builder.clone().measurements(args.output.is_some()).states(args.states);
-    let reconstructor = setup::start(&builder)?;
+    let lists = args.given.open(&builder)?;
+    let reconstructor =
+        setup::start(&lists.iter().fold(builder, |builder, lists| builder.given(lists.kind)))?;
     if let Some(folder) = &args.output {
-        prepare_folder(folder, &files)?;
+        prepare_folder(
+            folder,
+            &[&files[..], lists.as_ref().map_or(&[][..], |lists| &lists.files)].concat(),
+        )?;
     }
 
     let (mut summary, mut records) = (Summary::new(prepared.until), Vec::new());
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} events, {eta} left")?;
     let progress = ProgressBar::new(files.len() as u64).with_style(style);
     for files in files.chunks(EVENTS_PER_THREAD * rayon::current_num_threads()) {
-        let results = reconstructor.reconstruct_all(&input::read(files, &prepared.detector)?)?;
+        let mut events = input::read(files, &prepared.detector)?;
+        if let Some(lists) = &lists {
+            events = lists.attach(files, events, prepared.config.finding.max_hits)?;
+        }
+        let results = reconstructor.reconstruct_all(&events)?;
         files.par_iter().zip(&results).try_for_each(|(file, result)| -> Result<()> {
             if let Some(folder) = &args.output {
                 for (kind, writer) in outputs(prepared.until, args.states) {
@@ -95,6 +107,7 @@ pub fn run(args: &Args) -> Result<()> {
             "format_version": 1,
             "version": env!("CARGO_PKG_VERSION"),
             "setup": args.setup.describe(&prepared, &reconstructor),
+            "given": lists.map(|lists| lists.kind),
             "events": records,
         });
         io::write_whole(&folder.join("run.json"), |out| writeln!(out, "{run:#}"))?;

@@ -12,10 +12,10 @@ use traccc::{Config, Detector, MagneticField, Reconstructor, ReconstructorBuilde
 macro_rules! choices {
     ($name:ident as $target:ty { $($variant:ident => $value:expr,)+ }) => {
         #[derive(Clone, Copy, ValueEnum)]
-        enum $name { $($variant,)+ }
+        pub enum $name { $($variant,)+ }
 
         impl $name {
-            fn get(self) -> $target {
+            pub fn get(self) -> $target {
                 match self { $(Self::$variant => $value,)+ }
             }
         }
@@ -43,6 +43,12 @@ choices! { Until as traccc::Until {
     Tracks => traccc::Until::Tracks,
 }}
 
+choices! { Preset as traccc::Preset {
+    Default => traccc::Preset::Default,
+    Fast => traccc::Preset::Fast,
+    Full => traccc::Preset::Full,
+}}
+
 fn up_to(most: i64) -> clap::builder::RangedI64ValueParser<u32> {
     clap::value_parser!(u32).range(1..=most)
 }
@@ -59,6 +65,9 @@ pub struct DetectorArgs {
     /// Tables of material [default: the built-in detector's; else silicon of each module's thickness]
     #[arg(long, value_name = "FILE", num_args = 1..)]
     material: Vec<PathBuf>,
+    /// Cluster errors, from `traccc calibrate` [default: the built-in detector's; else by the readout]
+    #[arg(long, value_name = "FILE")]
+    calibration: Option<PathBuf>,
     /// A uniform field along +z, or a text map
     #[arg(long, value_name = "2T|FILE", default_value = "2T", allow_hyphen_values = true)]
     field: String,
@@ -78,6 +87,7 @@ impl DetectorArgs {
         if let Some(path) = &self.digitization {
             files.segmentation = path.into();
         }
+        files.calibration = self.calibration.as_ref().map(Into::into).or(files.calibration);
         if !self.material.is_empty() {
             files.material = self.material.iter().map(Into::into).collect();
         } else if files.material.is_empty() {
@@ -106,6 +116,9 @@ pub struct Setup {
     #[command(flatten)]
     detector: DetectorArgs,
 
+    /// `fast` is for pT > 0.9 GeV; `full` goes to 0.2 GeV, |η| < 4 and displaced tracks
+    #[arg(long, default_value = "default", help_heading = "Reconstruction")]
+    preset: Preset,
     /// Settings as TOML; `traccc config` prints them all
     #[arg(long, value_name = "FILE", help_heading = "Reconstruction")]
     config: Option<PathBuf>,
@@ -143,7 +156,7 @@ pub struct Prepared {
     pub detector: Detector,
     pub builder: ReconstructorBuilder,
     pub until: traccc::Until,
-    config: Config,
+    pub config: Config,
 }
 
 impl Setup {
@@ -151,7 +164,7 @@ impl Setup {
         let count = |flag: Option<u32>| flag.unwrap_or(0) as usize;
         // This pool reads and writes the files.
         rayon::ThreadPoolBuilder::new().num_threads(count(self.threads)).build_global()?;
-        let mut config = Config::default();
+        let mut config = self.preset.get().config();
         if let Some(path) = &self.config {
             config = io::config::read(&config, &path.into())?;
         }
@@ -177,11 +190,12 @@ impl Setup {
 
     /// All that decides a result, and nothing that does not.
     pub fn describe(&self, prepared: &Prepared, reconstructor: &Reconstructor) -> Value {
-        let DetectorArgs { detector, digitization, material, field } = &self.detector;
+        let DetectorArgs { detector, digitization, material, calibration, field } = &self.detector;
         json!({
             "detector": detector.to_string_lossy(),
             "digitization": digitization.as_ref().map(|path| path.to_string_lossy()),
             "material": material.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
+            "calibration": calibration.as_ref().map(|path| path.to_string_lossy()),
             "field": field,
             "until": prepared.until,
             "precision": self.precision.get(),

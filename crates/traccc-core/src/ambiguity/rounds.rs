@@ -1,0 +1,149 @@
+//! The rounds after the first.
+
+use algebra::Real;
+use bytemuck::AnyBitPattern;
+use simt::Block;
+use vecmem::View;
+
+use super::{ACCEPTED, Contest, JUST_ACCEPTED, REJECTED, UNDECIDED};
+use crate::batch::Batch;
+use crate::kernel::{BlockKernel, Memory};
+use crate::scan::Offsets;
+
+/// A candidate in the resolution.
+#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[repr(C, align(16))]
+pub(crate) struct Entry {
+    pub seed: u32,
+    pub verdict: u32,
+    /// Among the tracks of its event.
+    pub track: u32,
+    /// Among the hits of those.
+    pub first_hit: u32,
+}
+
+/// Decides the candidates that the first round has left, and counts each event's tracks and hits.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ResolveAmbiguities<S: Real> {
+    pub(crate) contest: Contest<S>,
+    pub(crate) batch: Batch,
+    /// One for each seed, by event.
+    pub(crate) entries: View<Entry>,
+    /// For each event.
+    pub(crate) track_counts: Offsets,
+    pub(crate) hit_counts: Offsets,
+}
+
+impl<S: Real> ResolveAmbiguities<S> {
+    /// Lists the event's seeds. Returns where the list starts, its length, and its undecided.
+    #[inline(always)]
+    fn list(&self, memory: Memory<'_>, block: &impl Block, event: u32) -> (u32, u32, u32) {
+        let (work, Contest { seeds, passes, verdicts, .. }) = (memory.work, self.contest);
+        let (mut first, mut len, mut undecided) = (0, 0, 0);
+        for pass in 0..passes {
+            first += seeds.first(memory, pass, event) - seeds.first(memory, pass, 0);
+        }
+        for pass in 0..passes {
+            let start = seeds.first(memory, pass, event);
+            let count = seeds.first(memory, pass, event + 1) - start;
+            undecided += block.sum(count, |i| {
+                let (seed, verdict) = (start + i, verdicts.get(work, start + i));
+                self.entries.set(
+                    work,
+                    first + len + i,
+                    Entry { seed, verdict, track: 0, first_hit: 0 },
+                );
+                u32::from(verdict == UNDECIDED)
+            });
+            len += count;
+        }
+        (first, len, undecided)
+    }
+
+    /// Decides what can be decided, and returns the number still undecided.
+    #[inline(always)]
+    fn round(&self, memory: Memory<'_>, block: &impl Block, first: u32, len: u32) -> u32 {
+        let (work, contest) = (memory.work, &self.contest);
+        block.for_each(len, |i| {
+            let entry = self.entries.get(work, first + i);
+            if entry.verdict == UNDECIDED {
+                contest.hits(memory, entry.seed, |hit, _| _ = contest.bids.fetch_min(work, hit, 0));
+            } else if entry.verdict == JUST_ACCEPTED {
+                contest.claim(memory, entry.seed, contest.owners);
+                self.entries.set(work, first + i, Entry { verdict: ACCEPTED, ..entry });
+            }
+        });
+        block.for_each(len, |i| {
+            let entry = self.entries.get(work, first + i);
+            if entry.verdict == UNDECIDED {
+                contest.claim(memory, entry.seed, contest.bids);
+            }
+        });
+        block.sum(len, |i| {
+            let mut entry = self.entries.get(work, first + i);
+            if entry.verdict == UNDECIDED {
+                let (mut lost, mut at_risk) = (0, 0);
+                contest.hits(memory, entry.seed, |hit, rank| {
+                    let (owner, bid) = (contest.owners.get(work, hit), contest.bids.get(work, hit));
+                    lost += u32::from(owner > rank);
+                    at_risk += u32::from(owner > rank || bid > rank);
+                });
+                if lost > contest.max_shared {
+                    entry.verdict = REJECTED;
+                } else if at_risk <= contest.max_shared {
+                    entry.verdict = JUST_ACCEPTED;
+                }
+                self.entries.set(work, first + i, entry);
+            }
+            u32::from(entry.verdict == UNDECIDED)
+        })
+    }
+}
+
+impl<S: Real> BlockKernel for ResolveAmbiguities<S> {
+    const NAME: &'static str = "resolve_ambiguities";
+    const THREADS: u32 = 1024;
+
+    fn capacity(&self) -> u32 {
+        self.batch.capacity()
+    }
+
+    #[inline(always)]
+    fn blocks(&self, memory: Memory<'_>) -> u32 {
+        self.batch.events.get(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, block: &impl Block, event: u32) {
+        let (work, entries) = (memory.work, self.entries);
+        let (first, len, mut undecided) = self.list(memory, block, event);
+        // The best undecided candidate is decided in every round.
+        while undecided > 0 {
+            undecided = self.round(memory, block, first, len);
+        }
+
+        let kept_hits = |i| {
+            let entry = entries.get(work, first + i);
+            if entry.verdict == REJECTED {
+                0
+            } else {
+                self.contest.candidates.candidates.get(work, entry.seed).hits
+            }
+        };
+        let tracks = block.scan(
+            len,
+            |i| u32::from(entries.get(work, first + i).verdict != REJECTED),
+            |i, track, _| {
+                entries.set(work, first + i, Entry { track, ..entries.get(work, first + i) })
+            },
+        );
+        let hits = block.scan(len, kept_hits, |i, first_hit, _| {
+            entries.set(work, first + i, Entry { first_hit, ..entries.get(work, first + i) });
+        });
+        block.for_each(1, |_| {
+            self.track_counts.values.set(work, event, tracks);
+            self.hit_counts.values.set(work, event, hits);
+        });
+    }
+}

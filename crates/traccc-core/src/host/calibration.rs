@@ -1,0 +1,180 @@
+//! Cluster errors: from the readout alone, or learnt from simulated hits.
+
+use std::collections::BTreeMap;
+
+use algebra::{Real, Vector3};
+
+use super::results::Measurement;
+use super::{Detector, Segmentation};
+use crate::clustering::Cluster;
+use crate::readout::{OVERHANG_BINS, RESPONSES, Response, SIZE_CLASSES};
+
+/// With no calibration, the error of a cluster of several cells. It allows for Landau fluctuations.
+const PLAIN_ERROR: f64 = 0.2;
+/// No error is taken as less, in cells: a track's direction is not known exactly.
+const LEAST_ERROR: f64 = 0.02;
+/// The fewest clusters that an entry is made of.
+const LEAST_CLUSTERS: usize = 50;
+/// The share of the clusters, those furthest off, that an entry's error leaves to outlier rejection.
+const TAIL: f64 = 0.005;
+
+/// What tells one kind of sensor from another: its two pitches and its thickness, in 0.1 µm.
+type Sensor = [u32; 3];
+
+fn sensor(pitch: [f64; 2], thickness: f64) -> Sensor {
+    [pitch[0], pitch[1], thickness].map(|length| (length * 1e4).round() as u32)
+}
+
+/// How well one kind of cluster places a track on one axis.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct CalibrationEntry {
+    /// Of the sensor, in mm.
+    pub pitch: [f64; 2],
+    /// Of the sensor, in mm.
+    pub thickness: f64,
+    /// 0 or 1.
+    pub axis: u32,
+    /// The least length of the clusters on that axis: 1, 2, 3, 4, 6 or 10 cells.
+    pub size: u32,
+    /// The least length of the track's path in the two end cells: 0, 0.25 … 1.75 cells.
+    pub overhang: f64,
+    /// The share to apply of the shift that the end cells' charges suggest.
+    pub gain: f64,
+    /// The standard deviation of the position, in cells.
+    pub error: f64,
+}
+
+/// Cluster errors by sensor, cluster size and track angle. Where it has no entry, they follow from
+/// the readout.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Calibration(BTreeMap<(Sensor, u32), [f64; 2]>);
+
+impl Calibration {
+    /// Adds `entry`, or says what is wrong with it.
+    pub fn insert(&mut self, entry: &CalibrationEntry) -> Result<(), &'static str> {
+        let class = SIZE_CLASSES.iter().position(|&size| size == entry.size);
+        let class = class.ok_or("the size must be 1, 2, 3, 4, 6 or 10")? as u32;
+        let bin = (0..OVERHANG_BINS).find(|&bin| overhang(bin) == entry.overhang);
+        let bin = bin.ok_or("the overhang must be 0, 0.25 … or 1.75")?;
+        if entry.axis > 1 {
+            return Err("the axis must be 0 or 1");
+        } else if !((1e-3..=1e3).contains(&entry.error) && entry.gain.abs() <= 10.0) {
+            return Err("the error must be from 0.001 to 1000, and the gain from -10 to 10");
+        }
+        let key = (
+            sensor(entry.pitch, entry.thickness),
+            entry.axis * RESPONSES + class * OVERHANG_BINS + bin,
+        );
+        self.0
+            .insert(key, [entry.gain, entry.error])
+            .map_or(Ok(()), |_| Err("the entry is given twice"))
+    }
+
+    /// Its entries, in one defined order.
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = CalibrationEntry> {
+        self.0.iter().map(|(&(sensor, index), &[gain, error])| {
+            let [pitch0, pitch1, thickness] = sensor.map(|length| f64::from(length) / 1e4);
+            CalibrationEntry {
+                pitch: [pitch0, pitch1],
+                thickness,
+                axis: index / RESPONSES,
+                size: SIZE_CLASSES[(index % RESPONSES / OVERHANG_BINS) as usize],
+                overhang: overhang(index % OVERHANG_BINS),
+                gain,
+                error,
+            }
+        })
+    }
+
+    /// The responses of both axes of `design`.
+    pub(super) fn responses<S: Real>(
+        &self,
+        design: &Segmentation,
+    ) -> impl Iterator<Item = Response<S>> {
+        let sensor = sensor(design.pitch(), design.thickness);
+        (0..2 * RESPONSES).map(move |index| {
+            let [gain, error] = self.0.get(&(sensor, index)).copied().unwrap_or_else(|| {
+                // A path of L within one cell leaves the track anywhere in the other 1 − L of it.
+                let free = (2.0 - overhang(index % OVERHANG_BINS)).lesser(1.0);
+                let is_single = index % RESPONSES < OVERHANG_BINS;
+                [
+                    1.0,
+                    if is_single {
+                        (free / 12f64.sqrt()).greater(PLAIN_ERROR)
+                    } else {
+                        PLAIN_ERROR
+                    },
+                ]
+            });
+            Response { gain: S::of(gain), variance: S::of(error * error) }
+        })
+    }
+}
+
+fn overhang(bin: u32) -> f64 {
+    2.0 * f64::from(bin) / f64::from(OVERHANG_BINS)
+}
+
+/// Learns a [`Calibration`] from measurements whose true hits are known.
+#[derive(Clone, Debug)]
+pub struct Calibrator {
+    detector: Detector,
+    /// For each cluster, the suggested shift and the true one.
+    samples: BTreeMap<(Sensor, u32), Vec<[f64; 2]>>,
+}
+
+impl Calibrator {
+    /// For the modules of `detector`.
+    pub fn new(detector: &Detector) -> Self {
+        Self { detector: detector.clone(), samples: BTreeMap::new() }
+    }
+
+    /// Adds a measurement of one particle, which crossed the sensor's middle at `position` (mm) in
+    /// `direction`. One that is cut by an edge, or does not fit the direction, teaches nothing.
+    pub fn add(&mut self, measurement: &Measurement, position: [f64; 3], direction: [f64; 3]) {
+        let Some(index) = self.detector.geometry().module_index(measurement.module) else { return };
+        let (cells, plane) = (
+            self.detector.segmentation_at(index),
+            self.detector.geometry().modules()[index as usize].transform(),
+        );
+        let [position, direction] = [position, direction].map(|[x, y, z]| Vector3::new(x, y, z));
+        let (design, local) = (cells.design::<f64>(), plane.point_to_local(position));
+        let path = design.path(plane.vector_to_local(direction.normalized()));
+        let cluster = Cluster::new(
+            index,
+            measurement.first_channel,
+            measurement.last_channel,
+            measurement.asymmetry,
+        );
+        for (axis, local) in [local.x, local.y].into_iter().enumerate() {
+            let extent = design.extent(&cluster, axis, path[axis]);
+            let truth = (local - design.origin[axis]) / design.pitch[axis] - extent.middle;
+            if cells.thickness > 0.0 && !extent.is_cut && extent.excess < 0.1 && truth.is_finite() {
+                let key = (
+                    sensor(design.pitch, cells.thickness),
+                    axis as u32 * RESPONSES + extent.response,
+                );
+                self.samples.entry(key).or_default().push([extent.shift, truth]);
+            }
+        }
+    }
+
+    /// The least-squares gain and the error of each kind of cluster that was seen often enough.
+    pub fn finish(&self) -> Calibration {
+        let entries = self.samples.iter().filter(|(_, samples)| samples.len() >= LEAST_CLUSTERS);
+        let entries = entries.map(|(&key, samples)| {
+            let moment = |k: usize| samples.iter().map(|sample| sample[0] * sample[k]).sum::<f64>();
+            let gain =
+                if moment(0) > 0.0 { (moment(1) / moment(0)).clamp(-10.0, 10.0) } else { 0.0 };
+            let mut squares: Vec<_> =
+                samples.iter().map(|[shift, truth]| (truth - gain * shift).powi(2)).collect();
+            squares.sort_by(f64::total_cmp);
+            squares.truncate(squares.len() - (TAIL * squares.len() as f64) as usize);
+            let error =
+                (squares.iter().sum::<f64>() / squares.len() as f64).sqrt().hypot(LEAST_ERROR);
+            (key, [gain, error.lesser(1e3)].map(|value| (value * 1e4).round() / 1e4))
+        });
+        Calibration(entries.collect())
+    }
+}

@@ -1,0 +1,44 @@
+//! Checking and packing the hit lists that the user gives.
+
+use algebra::Real;
+use vecmem::{Buffer, HostAccessible};
+
+use super::plan::Plan;
+use super::{Chain, Error, Events, Given};
+use crate::given::List;
+
+/// The lists of `events`, and their hits.
+pub(super) fn count<S: Real>(chain: &Chain<S>, events: Events<'_>) -> Result<[usize; 2], Error> {
+    let most = match chain.options.given {
+        None => return Ok([0; 2]),
+        Some(Given::Seeds) => 3,
+        Some(Given::Tracks) => chain.config.finding.max_hits as usize,
+    };
+    let lists = || events.iter().flat_map(|event| event.lists.iter().enumerate());
+    match lists().find(|(_, list)| !(3..=most).contains(&list.len())) {
+        Some((index, list)) => Err(Error::HitList(format!(
+            "list {index} has {} hits; a seed has 3, and a track from 3 to `finding.max_hits`",
+            list.len()
+        ))),
+        None => Ok([lists().count(), lists().map(|(_, list)| list.len()).sum()]),
+    }
+}
+
+pub(super) fn pack<S: Real>(
+    shared: &mut Buffer<impl HostAccessible>,
+    plan: &Plan<S>,
+    events: Events<'_>,
+) {
+    let (mut lists, mut first) = (0, 0);
+    for (index, event) in events.iter().enumerate() {
+        for list in &event.lists {
+            shared.slice_mut(plan.lists)[lists] =
+                List { first: first as u32, len: list.len() as u32, event: index as u32 };
+            for (packed, &hit) in shared.slice_mut(plan.list_hits)[first..].iter_mut().zip(list) {
+                *packed = u32::try_from(hit).unwrap_or(u32::MAX);
+            }
+            (lists, first) = (lists + 1, first + list.len());
+        }
+        shared.slice_mut(plan.seeds.offsets)[index + 1] = lists as u32;
+    }
+}
