@@ -44,7 +44,7 @@ section! {
         fit: Fit = Fit::default(),
         /// Rounds of seeding and finding, each on the hits that those before have left.
         passes: Vec<Pass> = vec![
-            Pass { middle_layers: [3, 3], max_shared_points: 0, ..Pass::default() },
+            Pass { middle_layers: [3, 3], max_shared_points: 0, min_score: 150.0, ..Pass::default() },
             Pass { middle_layers: [2, 5], ..Pass::default() },
         ],
     }
@@ -148,7 +148,7 @@ section! {
         /// Of a candidate.
         min_hits: u32 = 6,
         /// Of a candidate.
-        min_score: f64 = 0.0,
+        min_score: f64 = 135.0,
         /// Holes between a candidate's first hit and the beam line.
         max_inner_holes: u32 = 2,
         /// In place of the acceptance's.

@@ -31,6 +31,17 @@ impl<S: Real> Span<S> {
         }
     }
 
+    /// Holds every number of `self` times a factor from `1/(1 + down)` to `1 + up`.
+    #[inline(always)]
+    fn scaled(self, down: S, up: S) -> Self {
+        let (least, most) = (self.middle.abs() - self.half, self.magnitude() * (S::ONE + up));
+        let least = if least > S::ZERO { least / (S::ONE + down) } else { least * (S::ONE + up) };
+        Self {
+            middle: ((least + most) * S::HALF).times_sign_of(self.middle),
+            half: (most - least) * S::HALF,
+        }
+    }
+
     /// Holds every number of `self` times or divided by a factor up to `1 + share`.
     #[inline(always)]
     pub fn stretched(self, share: S) -> Self {
@@ -75,13 +86,21 @@ impl<S: Real> Bundle<S> {
         } else {
             [limits[0], r0.lesser(limits[1])]
         };
+        // On its way out a track gets steeper in r-z. It can get shallower only by as much as it is
+        // slanted here.
+        let shallower = self.slant(if sense > S::ZERO { [r0, r0] } else { radii });
         if layer.is_barrel == 0 {
             // A first estimate, for the radii at which the bending is to be taken.
-            radii =
-                self.radii_on_disc(layer, self.slope.stretched(self.slant(radii)), sense, radii)?;
+            let open = if sense > S::ZERO { [radii[0], S::INFINITY] } else { radii };
+            let first =
+                self.radii_on_disc(layer, self.slope.scaled(shallower, shallower), sense, open)?;
+            radii = if sense > S::ZERO { [radii[0], radii[1].lesser(first[1])] } else { first };
         }
         let slant = self.slant(radii);
-        let slope = self.slope.stretched(slant);
+        let slope = self.slope.scaled(shallower.lesser(slant), slant);
+        if layer.is_barrel == 0 {
+            radii = self.radii_on_disc(layer, slope, sense, radii)?;
+        }
         let along = if layer.is_barrel == 1 {
             let rise = Span::between(radii[0] - r0, radii[1] - r0).times(slope);
             [
