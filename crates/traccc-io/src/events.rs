@@ -44,8 +44,19 @@ pub fn find_events(input: &Path, kind: &str) -> Result<Vec<EventFile>, Error> {
         let number = parse_name(input).map_or(0, |(number, _)| number);
         return Ok(vec![EventFile::new(number, input.into())]);
     }
+    let found = list_events(input, kind)?;
+    if found.is_empty() {
+        let cause = format!("the folder has no file named like {}", event_file_name(0, kind));
+        return Err(Error::in_file(input.display(), cause));
+    }
+    Ok(found)
+}
+
+/// The files of one `kind` in `folder`, by number. There may be none.
+pub fn list_events(folder: &Path, kind: &str) -> Result<Vec<EventFile>, Error> {
+    let failed = |cause| Error::in_file(folder.display(), cause);
     let mut found = BTreeMap::new();
-    for entry in input.read_dir().map_err(failed)? {
+    for entry in folder.read_dir().map_err(failed)? {
         let path = entry.map_err(failed)?.path();
         if let Some((number, _)) = parse_name(&path).filter(|name| name.1 == kind)
             && let Some(other) = found.insert(number, path.clone())
@@ -53,10 +64,6 @@ pub fn find_events(input: &Path, kind: &str) -> Result<Vec<EventFile>, Error> {
             let cause = format!("{} holds event {number} too", other.display());
             return Err(Error::in_file(path.display(), cause));
         }
-    }
-    if found.is_empty() {
-        let cause = format!("the folder has no file named like {}", event_file_name(0, kind));
-        return Err(Error::in_file(input.display(), cause));
     }
     Ok(found.into_iter().map(|(number, path)| EventFile::new(number, path.into())).collect())
 }
