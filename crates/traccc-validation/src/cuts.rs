@@ -1,0 +1,53 @@
+//! Which particles a tracker is expected to find.
+
+use crate::particle::Particle;
+
+/// What makes a charged particle a *target*.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Cuts {
+    /// Lower limits of pT. Each gets its own efficiencies; fits and bins use the lowest.
+    pub pt: Vec<f64>,
+    /// The upper limit of |η|.
+    pub eta: f64,
+    /// The fewest measurements.
+    pub min_measurements: usize,
+    /// If given, targets are decay products born within this radius, and not primaries.
+    pub secondaries: Option<f64>,
+    /// The upper limit of a decay product's |d0|.
+    pub max_d0: Option<f64>,
+    /// The field at the beam spot, which takes a particle from its vertex to its perigee. Not 0.
+    pub bz: f64,
+}
+
+impl Default for Cuts {
+    fn default() -> Self {
+        let pt = vec![0.5, 1.0];
+        Self { pt, eta: 2.5, min_measurements: 7, secondaries: None, max_d0: None, bz: 2.0 }
+    }
+}
+
+impl Cuts {
+    pub(crate) fn lowest_pt(&self) -> f64 {
+        self.pt.iter().copied().reduce(f64::min).unwrap_or(0.0)
+    }
+
+    /// Whether `particle` is a target at the lowest limit of pT.
+    pub(crate) fn accept(&self, particle: &Particle) -> bool {
+        let [x, y, _] = particle.vertex;
+        let has_right_origin = match self.secondaries {
+            None => particle.is_primary,
+            Some(radius) => {
+                !particle.is_primary
+                    && x.hypot(y) < radius
+                    && self.max_d0.is_none_or(|limit| particle.perigee(self.bz)[0].abs() < limit)
+            }
+        };
+        let kinematics = particle.kinematics();
+        has_right_origin
+            && particle.charge != 0.0
+            && kinematics.pt > self.lowest_pt()
+            && kinematics.eta.abs() < self.eta
+            && particle.hits.len() >= self.min_measurements
+    }
+}

@@ -1,0 +1,34 @@
+//! Efficiency, fakes and resolutions of a tracker's results, against the truth of an ACTS simulation.
+//! `docs/validation.md` has the definitions. Units are mm, GeV, e, rad and tesla.
+//!
+//! ```no_run
+//! use traccc_validation::{Events, Validation};
+//!
+//! let report = Validation::new("results").run(&Events::open("events")?)?;
+//! println!("{report}");
+//! let efficiency = report.results.figure("tracks/double_pt1");
+//! # Ok::<(), traccc_validation::Error>(())
+//! ```
+#![allow(clippy::disallowed_methods, reason = "nothing here runs on a GPU")]
+
+mod binning;
+mod cuts;
+mod figures;
+mod matching;
+mod outcome;
+mod particle;
+mod read;
+mod render;
+mod report;
+mod statistics;
+mod trackml;
+mod truth_tracks;
+mod validation;
+
+pub use cuts::Cuts;
+pub use read::{Events, TrueMeasurement};
+pub use report::{Report, Run};
+pub use statistics::Estimate;
+pub use traccc_io::Error;
+pub use truth_tracks::{TruthCounts, write_truth_tracks};
+pub use validation::Validation;

@@ -1,0 +1,88 @@
+//! Which particle each track belongs to.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use traccc_io::Error;
+
+use crate::read::{Folder, HitList, Truth, read_hit_lists};
+
+/// A kind of file of hit lists.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stage {
+    Seeds,
+    /// Tracks before ambiguity resolution, as ACTS's combinatorial Kalman filter gives them.
+    Candidates,
+    Tracks,
+}
+
+impl Stage {
+    pub const ALL: [Self; 3] = [Self::Seeds, Self::Candidates, Self::Tracks];
+
+    pub fn kind(self) -> &'static str {
+        match self {
+            Self::Seeds => "seeds",
+            Self::Candidates => "ckf",
+            Self::Tracks => "tracks",
+        }
+    }
+}
+
+/// A seed or a track.
+pub struct Track {
+    pub id: u64,
+    pub hits: HitList,
+    /// The particle that gave it the most measurements; of equals, the first in its file.
+    pub leading: Option<usize>,
+    /// How many that were.
+    pub shared: usize,
+}
+
+impl Track {
+    fn new(id: u64, hits: HitList, truth: &Truth<'_>) -> Self {
+        let mut votes = BTreeMap::<usize, usize>::new();
+        for &particle in hits.measurements.iter().flat_map(|&m| &truth.measurements[m].particles) {
+            *votes.entry(particle).or_default() += 1;
+        }
+        let leading = votes.into_iter().min_by_key(|&(_, count)| Reverse(count));
+        Self { id, hits, leading: leading.map(|l| l.0), shared: leading.map_or(0, |l| l.1) }
+    }
+
+    pub fn purity(&self) -> f64 {
+        self.shared as f64 / (self.hits.measurements.len() + self.hits.strays) as f64
+    }
+
+    /// The particle that it is matched to, unless it is a fake.
+    pub fn particle(&self, stage: Stage) -> Option<usize> {
+        let purity = self.purity();
+        self.leading.filter(|_| if stage == Stage::Seeds { purity == 1.0 } else { purity > 0.5 })
+    }
+}
+
+pub struct Matching {
+    pub stage: Stage,
+    pub tracks: Vec<Track>,
+    best: Vec<Option<usize>>,
+}
+
+impl Matching {
+    pub fn read(results: &Folder, stage: Stage, truth: &Truth<'_>) -> Result<Self, Error> {
+        let lists = read_hit_lists(results.file(truth.event, stage.kind())?, truth)?;
+        let tracks: Vec<_> =
+            lists.into_iter().map(|(id, hits)| Track::new(id, hits, truth)).collect();
+        let mut best = vec![None::<usize>; truth.particles.len()];
+        for (i, track) in tracks.iter().enumerate() {
+            if let Some(particle) = track.particle(stage)
+                && best[particle].is_none_or(|other| tracks[other].shared < track.shared)
+            {
+                best[particle] = Some(i);
+            }
+        }
+        Ok(Self { stage, tracks, best })
+    }
+
+    /// The matched track with most of a particle's measurements; of equals, that of the lowest id.
+    pub fn best(&self, particle: usize) -> Option<&Track> {
+        self.best[particle].map(|i| &self.tracks[i])
+    }
+}

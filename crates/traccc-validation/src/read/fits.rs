@@ -1,0 +1,53 @@
+//! Fitted track parameters.
+
+use std::collections::{HashMap, HashSet};
+
+use traccc_io::table::{Table, Value};
+use traccc_io::{Error, Source};
+
+pub struct Fit {
+    /// d0, z0, φ, θ and q/p.
+    pub parameters: [f64; 5],
+    pub variances: [f64; 5],
+    pub chi2_ndf: Option<f64>,
+}
+
+/// A number that a failed fit may have left as `nan`, `inf` or nothing.
+#[derive(Clone, Copy, Default)]
+struct Fitted(f64);
+
+impl Value for Fitted {
+    const KIND: &'static str = "a number with a decimal point";
+
+    fn parse(text: &str) -> Option<Self> {
+        if text.is_empty() { Some(Self(f64::NAN)) } else { text.parse().ok().map(Self) }
+    }
+}
+
+/// By `track_id`, without the fits that failed.
+pub fn read_fits(source: &Source) -> Result<HashMap<u64, Fit>, Error> {
+    let table = Table::read(source, &["track_id"])?;
+    let track = table.column("track_id")?;
+    let parameters = table.columns(["d0", "z0", "phi", "theta", "qop"])?;
+    let variances = table.columns(["var_d0", "var_z0", "var_phi", "var_theta", "var_qop"])?;
+    let quality = table.optional("chi2")?.map(|_| table.columns(["chi2", "ndf"])).transpose()?;
+    let (mut fits, mut seen) = (HashMap::new(), HashSet::new());
+    table.for_each_row(|row| {
+        let track: u64 = row.get(track)?;
+        if !seen.insert(track) {
+            return Err(row.error(format!("track {track} is given twice")));
+        }
+        let parameters = row.get_all(parameters)?.map(|Fitted(value)| value);
+        let variances = row.get_all(variances)?.map(|Fitted(value)| value);
+        let quality = quality.map(|columns| row.get_all(columns)).transpose()?;
+        let chi2_ndf =
+            quality.map(|[Fitted(chi2), Fitted(ndf)]| chi2 / ndf).filter(|x| !x.is_nan());
+        if parameters.iter().chain(&variances).all(|value| value.is_finite())
+            && variances.iter().all(|&variance| variance > 0.0)
+        {
+            fits.insert(track, Fit { parameters, variances, chi2_ndf });
+        }
+        Ok(())
+    })?;
+    Ok(fits)
+}

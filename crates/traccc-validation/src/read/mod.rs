@@ -1,0 +1,14 @@
+//! The files of simulated events, and those of a tracker's results.
+
+mod events;
+mod fits;
+mod folder;
+mod hit_lists;
+mod particles;
+mod truth;
+
+pub use events::{Events, TrueMeasurement};
+pub use fits::{Fit, read_fits};
+pub use folder::Folder;
+pub use hit_lists::{HitList, read_hit_lists};
+pub use truth::Truth;

@@ -1,0 +1,103 @@
+//! An event's particles, and the hits that they left.
+
+use std::collections::HashMap;
+
+use traccc_io::table::{Column, Row, Table};
+use traccc_io::{Error, Source};
+
+use crate::particle::Particle;
+
+/// Primary vertex, secondary vertex, particle, generation and sub-particle.
+type Barcode = [u64; 5];
+
+/// ACTS packed a barcode into one number until September 2025.
+enum BarcodeColumns {
+    Parts([Column; 5]),
+    Packed(Column),
+}
+
+impl BarcodeColumns {
+    fn find(table: &Table) -> Result<Self, Error> {
+        if let (None, Some(packed)) =
+            (table.optional("particle_id_pv")?, table.optional("particle_id")?)
+        {
+            return Ok(Self::Packed(packed));
+        }
+        let names =
+            ["pv", "sv", "part", "gen", "subpart"].map(|part| format!("particle_id_{part}"));
+        table.columns(names.each_ref().map(String::as_str)).map(Self::Parts)
+    }
+
+    fn get(&self, row: &Row<'_>) -> Result<Barcode, Error> {
+        match *self {
+            Self::Parts(columns) => row.get_all(columns),
+            Self::Packed(column) => row.get(column).map(|id: u64| {
+                [id >> 52, (id >> 40) & 0xfff, (id >> 24) & 0xffff, (id >> 16) & 0xff, id & 0xffff]
+            }),
+        }
+    }
+}
+
+pub struct SimulatedHit {
+    /// A row of the particles, unless that file leaves this one out.
+    pub particle: Option<usize>,
+    pub module: u64,
+    pub position: [f64; 3],
+    pub momentum: [f64; 3],
+    /// Its place on the particle's path, or −1 if the simulation kept none.
+    pub index: i32,
+    pub time: f64,
+}
+
+/// The particles, still without their hits, and the row of each barcode.
+pub fn read_particles(source: &Source) -> Result<(Vec<Particle>, HashMap<Barcode, usize>), Error> {
+    let names = ["vx", "vy", "vz", "px", "py", "pz", "q"];
+    let table = Table::read(source, &names)?;
+    let (barcode, columns) = (BarcodeColumns::find(&table)?, table.columns(names)?);
+    let (mut particles, mut rows) = (Vec::new(), HashMap::new());
+    table.for_each_row(|row| {
+        let barcode @ [_, secondary_vertex, _, generation, _] = barcode.get(row)?;
+        if rows.insert(barcode, particles.len()).is_some() {
+            return Err(row.error(format!("the particle {barcode:?} is given twice")));
+        }
+        let [vx, vy, vz, px, py, pz, charge] = row.get_all(columns)?;
+        particles.push(Particle {
+            is_primary: secondary_vertex == 0 && generation == 0,
+            vertex: [vx, vy, vz],
+            momentum: [px, py, pz],
+            charge,
+            hits: Vec::new(),
+        });
+        Ok(())
+    })?;
+    Ok((particles, rows))
+}
+
+pub fn read_hits(
+    source: &Source,
+    particles: &HashMap<Barcode, usize>,
+) -> Result<Vec<SimulatedHit>, Error> {
+    let names = ["geometry_id", "tx", "ty", "tz", "tt", "tpx", "tpy", "tpz", "index"];
+    let table = Table::read(source, &names)?;
+    let barcode = BarcodeColumns::find(&table)?;
+    let [module, x, y, z, time, px, py, pz, index] = table.columns(names)?;
+    let mut hits = Vec::new();
+    table.for_each_row(|row| {
+        hits.push(SimulatedHit {
+            particle: particles.get(&barcode.get(row)?).copied(),
+            module: row.get(module)?,
+            position: row.get_all([x, y, z])?,
+            momentum: row.get_all([px, py, pz])?,
+            index: row.get(index)?,
+            time: row.get(time)?,
+        });
+        Ok(())
+    })?;
+    if !hits.is_empty() && hits.iter().all(|hit| hit.particle.is_none()) {
+        return Err(Error::in_file(
+            source,
+            "no hit is of a particle in the event's -particles_initial.csv",
+        ));
+    }
+    Ok(hits)
+}

@@ -1,0 +1,53 @@
+//! A report as one page that needs no other file.
+
+use html_escape::encode_text;
+
+use super::table::Line;
+use crate::report::{Report, Section};
+
+impl Report {
+    /// The tables, the plots and the definitions, as a page with no script and no outside resource.
+    pub fn html(&self) -> String {
+        let labels: Vec<_> = self.runs().map(|run| encode_text(&run.label)).collect();
+        let links: String = (self.sections())
+            .map(|section| format!("<a href=\"#{}\">{}: plots</a> ", section.key, section.title))
+            .collect();
+        format!(
+            include_str!("report.html"),
+            labels = labels.join(" against "),
+            style = include_str!("report.css"),
+            selection = encode_text(&self.selection()),
+            links = links,
+            tables = self.sections().map(|section| self.html_table(section)).collect::<String>(),
+            plots = self.sections().map(|section| self.html_plots(section)).collect::<String>(),
+            bz = self.cuts.bz,
+            version = env!("CARGO_PKG_VERSION"),
+        )
+    }
+
+    fn html_table(&self, section: &Section) -> String {
+        let mut page = format!("<table>\n<tr><th class=\"section\">{}", section.title);
+        for (i, run) in self.runs().enumerate() {
+            page += &format!("<th colspan=\"2\" class=\"run{i}\">{}", encode_text(&run.label));
+        }
+        for Line { title, cells } in self.lines(section) {
+            page += &format!("\n<tr><th>{}", encode_text(title));
+            for [value, error] in cells {
+                page += &format!("<td class=\"value\">{value}<td class=\"error\">{error}");
+            }
+        }
+        page + "\n</table>\n"
+    }
+
+    fn html_plots(&self, section: &Section) -> String {
+        let mut page = format!("<h2 id=\"{}\">{}</h2>\n", section.key, section.title);
+        for (title, plots) in self.rows(section) {
+            let plots: String = plots.iter().map(|plot| plot.svg()).collect();
+            page += &format!(
+                "<h3>{}: {title}</h3>\n<div class=\"plots\">\n{plots}</div>\n",
+                section.title
+            );
+        }
+        page
+    }
+}

@@ -1,0 +1,52 @@
+//! A report as text, JSON, HTML and SVG.
+
+mod axis;
+mod html;
+mod json;
+mod plots;
+mod svg;
+mod table;
+
+use crate::report::{Figure, Report, Run, Section};
+
+impl Report {
+    fn runs(&self) -> impl Iterator<Item = &Run> {
+        std::iter::once(&self.results).chain(&self.compared)
+    }
+
+    /// One of each kind that either run has, in the order of the chain.
+    fn sections(&self) -> impl Iterator<Item = &Section> {
+        let keys = ["seeds", "ckf", "tracks", "track_params"].into_iter();
+        keys.filter_map(|key| self.runs().find_map(|run| run.section(key)))
+    }
+
+    /// The cuts, as sentences.
+    fn selection(&self) -> String {
+        let cuts = &self.cuts;
+        let origin = match (cuts.secondaries, cuts.max_d0) {
+            (None, _) => "primaries with".to_owned(),
+            (Some(r), None) => format!("decay products born at r < {r} mm, with"),
+            (Some(r), Some(d0)) => {
+                format!("decay products born at r < {r} mm, with |d0| < {d0} mm,")
+            }
+        };
+        let mut text = format!(
+            "{} event{}. Targets: charged {origin} pT > {} GeV, |η| < {} and at least {} measurements.",
+            self.events,
+            if self.events == 1 { "" } else { "s" },
+            cuts.lowest_pt(),
+            cuts.eta,
+            cuts.min_measurements
+        );
+        if !self.common.is_empty() {
+            text += &format!("\nFits: only of targets found in {} too.", self.common.join(" and "));
+        }
+        text
+    }
+}
+
+/// The first figure of each key.
+fn distinct<'a>(figures: impl Iterator<Item = &'a Figure>) -> Vec<&'a Figure> {
+    let mut seen = std::collections::HashSet::new();
+    figures.filter(|figure| seen.insert(&figure.key)).collect()
+}

@@ -1,0 +1,111 @@
+//! Which plots a report has, and their points.
+
+use std::path::Path;
+
+use traccc_io::{Error, write_whole};
+
+use super::distinct;
+use super::svg::{Guide, Plot, Point, Series};
+use crate::Estimate;
+use crate::binning::Variable;
+use crate::report::{Figure, Histogram, Report, Section, Unit, find};
+
+/// A bin with fewer entries is not drawn: its error bar would set the scale and hide the others.
+const FEWEST_ENTRIES: usize = 20;
+
+/// Plots that are shown side by side, under a title.
+pub type Row<'a> = (&'a str, Vec<Plot<'a>>);
+
+fn point(edges: [f64; 2], estimate: Estimate, scale: f64) -> Option<Point> {
+    let [below, above] = estimate.error.filter(|_| estimate.entries >= FEWEST_ENTRIES)?;
+    let values = [-below, 0.0, above].map(|error| (estimate.value + error) * scale);
+    // A wild fit can be too large for an axis to be divided.
+    values.iter().all(|value| value.abs() < 1e12).then_some(Point { edges, values })
+}
+
+impl Report {
+    /// One for each run, with the points that `of` takes from its `section`.
+    fn series(&self, section: &str, of: impl Fn(&Section) -> Vec<Point>) -> Vec<Series<'_>> {
+        let series = self.runs().map(|run| Series {
+            label: &run.label,
+            points: run.section(section).map(&of).unwrap_or_default(),
+        });
+        series.collect()
+    }
+
+    fn profile(&self, section: &str, figure: &Figure, variable: Variable) -> Plot<'_> {
+        let (scale, symbol) = figure.unit.shown();
+        let of_seeds = if section == "seeds" { "seed " } else { "" };
+        let has_no_fit = section != "tracks"
+            && ["fake_rate", "duplicate_rate", "purity"].contains(&&*figure.key);
+        let whose = if has_no_fit { ", of the leading particle" } else { "" };
+        let per_unit = if symbol.is_empty() { String::new() } else { format!(" / {symbol}") };
+        Plot {
+            name: format!("{section}-{}-{}", figure.key.replace('/', "-"), variable.key()),
+            x_title: format!("{}{whose}", variable.title()),
+            y_title: format!("{of_seeds}{}{per_unit}", figure.title),
+            is_log_x: variable == Variable::Pt,
+            is_resolution: matches!(figure.unit, Unit::Length | Unit::Angle | Unit::Relative),
+            guide: if let Unit::Near(ideal) = figure.unit {
+                Guide::Level(ideal)
+            } else {
+                Guide::None
+            },
+            series: self.series(section, |section| {
+                let bins = section.bins.iter().filter(|bin| bin.variable == variable);
+                bins.filter_map(|b| point(b.edges, find(&b.figures, &figure.key)?, scale)).collect()
+            }),
+        }
+    }
+
+    fn distribution(&self, section: &str, histogram: &Histogram) -> Plot<'_> {
+        Plot {
+            name: format!("{section}-{}-pull", histogram.key),
+            x_title: histogram.title.clone(),
+            y_title: "share of tracks per unit".to_owned(),
+            is_log_x: false,
+            is_resolution: false,
+            guide: Guide::Gaussian,
+            series: self.series(section, |section| {
+                let bins =
+                    section.pulls.iter().filter(|h| h.key == histogram.key).flat_map(|h| &h.bins);
+                bins.filter_map(|&(edges, share)| point(edges, share, 1.0 / (edges[1] - edges[0])))
+                    .collect()
+            }),
+        }
+    }
+
+    /// The plots of a section that have any point.
+    pub(super) fn rows(&self, section: &Section) -> Vec<Row<'_>> {
+        let pulls = section.pulls.iter().map(|h| self.distribution(section.key, h)).collect();
+        let mut rows = vec![("pulls, beside a Gaussian of width 1", pulls)];
+        let bins = self.runs().filter_map(|run| run.section(section.key)).flat_map(|s| &s.bins);
+        for figure in distinct(bins.flat_map(|bin| &bin.figures)) {
+            // A matched seed is pure by definition.
+            let is_constant = section.key == "seeds" && figure.key == "purity";
+            if !is_constant && !matches!(figure.unit, Unit::Count | Unit::Number) {
+                let plots =
+                    Variable::ALL.map(|variable| self.profile(section.key, figure, variable));
+                rows.push((&figure.title, plots.into()));
+            }
+        }
+        rows.retain_mut(|(_, plots): &mut Row<'_>| {
+            plots.retain(|plot| plot.series.iter().any(|series| !series.points.is_empty()));
+            !plots.is_empty()
+        });
+        rows
+    }
+
+    /// Writes each plot into `folder`, which is made if need be, as an SVG file such as
+    /// `tracks-double-eta.svg`.
+    pub fn write_plots(&self, folder: &Path) -> Result<(), Error> {
+        std::fs::create_dir_all(folder).map_err(|cause| Error::in_file(folder.display(), cause))?;
+        self.sections().flat_map(|section| self.rows(section)).flat_map(|row| row.1).try_for_each(
+            |plot| {
+                write_whole(&folder.join(format!("{}.svg", plot.name)), |out| {
+                    out.write_all(plot.svg().as_bytes())
+                })
+            },
+        )
+    }
+}

@@ -1,0 +1,81 @@
+//! The score of the TrackML challenge, with the hit weights of LAL/trackml-library (`weights.py`).
+
+use crate::matching::Matching;
+use crate::particle::Particle;
+
+/// The weight along a track, from its first hit to its last.
+const PROFILE: [f64; 9] = [10.0, 8.0, 6.0, 5.0, 3.0, 3.0, 3.0, 5.0, 6.0];
+const FEWEST_HITS: usize = 4;
+const MOST_HITS: usize = 20;
+
+/// The profile stretched over `hits` points, with a sum of 1. Hits beyond its end weigh nothing.
+fn order_weights(hits: usize) -> Vec<f64> {
+    if hits < FEWEST_HITS {
+        return Vec::new();
+    }
+    let (points, last) = (hits.min(MOST_HITS), PROFILE.len() - 1);
+    let weights = (0..points).map(|i| {
+        let at = (i * last) as f64 / (points - 1) as f64;
+        let below = at as usize;
+        PROFILE[below] + at.fract() * (PROFILE[last.min(below + 1)] - PROFILE[below])
+    });
+    let sum: f64 = weights.clone().sum();
+    weights.map(|weight| weight / sum).collect()
+}
+
+/// `pt` is in GeV.
+fn pt_weight(pt: f64) -> f64 {
+    if pt < 0.05 { 0.0 } else { 0.2 + 0.8 * ((pt - 0.5) / 2.5).clamp(0.0, 1.0) }
+}
+
+/// Each of a particle's measurements, and its weight.
+fn weights(particle: &Particle) -> impl Iterator<Item = (usize, f64)> {
+    let (order, by_pt) = (order_weights(particle.hits.len()), pt_weight(particle.kinematics().pt));
+    let depth = |z: f64| (z - particle.vertex[2]).abs();
+    let mut depths: Vec<_> = particle.hits.iter().map(|hit| depth(hit.z)).collect();
+    depths.sort_by(f64::total_cmp);
+    particle.hits.iter().map(move |hit| {
+        // Hits at one depth share the mean of their ranks, rounded down.
+        let first = depths.partition_point(|&other| other < depth(hit.z));
+        let last = depths.partition_point(|&other| other <= depth(hit.z)) - 1;
+        (hit.measurement, by_pt * order.get((first + last) / 2).unwrap_or(&0.0))
+    })
+}
+
+/// Of one event, unless none of its hits has weight.
+///
+/// The challenge let a hit be on one track only. Here only a particle's best track scores.
+pub fn score(particles: &[Particle], matching: &Matching) -> Option<f64> {
+    let (mut scored, mut total) = (0.0, 0.0);
+    for (i, particle) in particles.iter().enumerate() {
+        let track = matching.best(i).filter(|track| 2 * track.shared > particle.hits.len());
+        for (measurement, weight) in weights(particle) {
+            total += weight;
+            if track.is_some_and(|track| track.hits.measurements.contains(&measurement)) {
+                scored += weight;
+            }
+        }
+    }
+    (total > 0.0).then(|| scored / total)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_profile_is_stretched_to_the_track() {
+        assert_eq!(order_weights(9), PROFILE.map(|weight| weight / 49.0));
+        assert_eq!(order_weights(5), [10.0, 6.0, 3.0, 3.0, 6.0].map(|weight| weight / 28.0));
+        assert_eq!(order_weights(17)[1], 9.0 / 90.0);
+        assert_eq!([3, 4, 25].map(|hits| order_weights(hits).len()), [0, 4, 20]);
+    }
+
+    #[test]
+    fn the_weight_rises_with_pt() {
+        assert_eq!(
+            [0.04, 0.05, 0.5, 1.75, 3.0, 50.0].map(pt_weight),
+            [0.0, 0.2, 0.2, 0.2 + 0.4, 1.0, 1.0]
+        );
+    }
+}

@@ -1,0 +1,79 @@
+//! The seeds and tracks that a perfect tracker would find.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use traccc_io::{Error, event_file_name, write_whole};
+
+use crate::particle::Particle;
+use crate::read::Truth;
+use crate::{Cuts, Events};
+
+/// The volume (bits 56 to 63) and the layer (36 to 47) in ACTS's `geometry_id`.
+const LAYER_BITS: u64 = 0xff00_fff0_0000_0000;
+
+/// How many were written.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TruthCounts {
+    /// One for each target.
+    pub tracks: usize,
+    /// One for each target that crossed three layers.
+    pub seeds: usize,
+}
+
+/// A `track_id`, and rows of the event's measurements.
+type List = (usize, Vec<usize>);
+
+/// The first measurement on each of a track's first three layers.
+fn seed((id, track): &List, truth: &Truth<'_>) -> Option<List> {
+    let layer = |row: usize| truth.measurements[row].module & LAYER_BITS;
+    let mut seed = Vec::new();
+    for &row in track {
+        if seed.len() < 3 && seed.iter().all(|&other| layer(other) != layer(row)) {
+            seed.push(row);
+        }
+    }
+    (seed.len() == 3).then_some((*id, seed))
+}
+
+fn write_lists(out: &mut dyn Write, lists: &[List], truth: &Truth<'_>) -> io::Result<()> {
+    writeln!(out, "track_id,measurement_id,geometry_id,local0,local1")?;
+    for (id, rows) in lists {
+        for m in rows.iter().map(|&row| &truth.measurements[row]) {
+            writeln!(out, "{id},{},{},{:?},{:?}", m.id, m.module, m.local[0], m.local[1])?;
+        }
+    }
+    Ok(())
+}
+
+/// Writes each event's targets into `folder`, as a `-tracks.csv` and a `-seeds.csv`.
+///
+/// A target has one `track_id` in both. The folder is made if need be, and must not be the events'.
+pub fn write_truth_tracks(
+    events: &Events,
+    cuts: &Cuts,
+    folder: &Path,
+) -> Result<TruthCounts, Error> {
+    let failed = |cause| Error::in_file(folder.display(), cause);
+    std::fs::create_dir_all(folder).map_err(failed)?;
+    if folder.canonicalize().map_err(failed)?
+        == events.folder.path.canonicalize().map_err(failed)?
+    {
+        let cause = "the folder holds the events; write truth tracks into another";
+        return Err(Error::in_file(folder.display(), cause));
+    }
+    let counts = events.map(|truth| {
+        let targets = truth.particles.iter().filter(|p| cuts.accept(p) && !p.hits.is_empty());
+        let rows = |target: &Particle| target.hits.iter().map(|hit| hit.measurement).collect();
+        let tracks: Vec<List> = targets.map(rows).enumerate().collect();
+        let seeds: Vec<List> = tracks.iter().filter_map(|track| seed(track, truth)).collect();
+        for (kind, lists) in [("tracks", &tracks), ("seeds", &seeds)] {
+            let path = folder.join(event_file_name(truth.event, kind));
+            write_whole(&path, |out| write_lists(out, lists, truth))?;
+        }
+        Ok([tracks.len(), seeds.len()])
+    })?;
+    let [tracks, seeds] = [0, 1].map(|i| counts.iter().map(|count| count[i]).sum());
+    Ok(TruthCounts { tracks, seeds })
+}

@@ -1,0 +1,145 @@
+//! Judging folders of results.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use traccc_io::{Error, event_file_name};
+
+use crate::matching::{Matching, Stage};
+use crate::outcome::Outcomes;
+use crate::read::{Folder, Truth, read_fits};
+use crate::{Cuts, Events, Report, Run, figures};
+
+const FITS: &str = "track_params";
+
+/// What to judge, and how.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Validation {
+    results: (PathBuf, String),
+    compared: Option<(PathBuf, String)>,
+    common: Vec<PathBuf>,
+    cuts: Cuts,
+}
+
+impl Validation {
+    /// Of the folder `results`, with the default cuts.
+    pub fn new(results: impl AsRef<Path>) -> Self {
+        let results = (results.as_ref().to_owned(), results.as_ref().display().to_string());
+        Self { results, compared: None, common: Vec::new(), cuts: Cuts::default() }
+    }
+
+    /// The name of the results in the report, in place of their folder's.
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.results.1 = label.into();
+        self
+    }
+
+    /// What makes a target.
+    pub fn cuts(mut self, cuts: Cuts) -> Self {
+        self.cuts = cuts;
+        self.cuts.pt.sort_by(f64::total_cmp);
+        self.cuts.pt.dedup();
+        self
+    }
+
+    /// Judges other results of the same events too, and shows them beside the first.
+    pub fn compare(mut self, results: impl AsRef<Path>, label: impl Into<String>) -> Self {
+        self.compared = Some((results.as_ref().to_owned(), label.into()));
+        self
+    }
+
+    /// Judges fits only on particles that have a track in `results` too. Each call adds a folder.
+    pub fn common(mut self, results: impl AsRef<Path>) -> Self {
+        self.common.push(results.as_ref().to_owned());
+        self
+    }
+
+    /// Reads the events and the results, in parallel.
+    pub fn run(&self, events: &Events) -> Result<Report, Error> {
+        let results = Results::open(&self.results.0, events)?;
+        let compared = self.compared.as_ref().map(|c| Results::open(&c.0, events)).transpose()?;
+        let common = self.common.iter().map(|path| Folder::open(path, &[Stage::Tracks.kind()]));
+        let common = common.collect::<Result<Vec<_>, _>>()?;
+
+        let each_event = events.map(|truth| {
+            let common = common.iter().map(|folder| Matching::read(folder, Stage::Tracks, truth));
+            let common = common.collect::<Result<Vec<_>, _>>()?;
+            let judge = |results: &Results| results.judge(truth, &common, &self.cuts);
+            Ok((judge(&results)?, compared.as_ref().map(judge).transpose()?.unwrap_or_default()))
+        })?;
+        let (ours, theirs) = each_event.into_iter().unzip();
+        Ok(Report {
+            events: events.numbers().len(),
+            cuts: self.cuts.clone(),
+            results: results.summarise(ours, &self.results.1, &self.cuts),
+            compared: (compared.zip(self.compared.as_ref()))
+                .map(|(results, (_, label))| results.summarise(theirs, label, &self.cuts)),
+            common: self.common.iter().map(|path| path.display().to_string()).collect(),
+        })
+    }
+}
+
+/// A folder of results, and the stages that it has.
+struct Results {
+    folder: Folder,
+    stages: Vec<Stage>,
+}
+
+impl Results {
+    fn open(path: &Path, events: &Events) -> Result<Self, Error> {
+        let kinds = [&Stage::ALL.map(Stage::kind)[..], &[FITS]].concat();
+        let folder = Folder::open(path, &kinds)?;
+        let stages: Vec<_> = Stage::ALL.into_iter().filter(|s| folder.has(s.kind())).collect();
+        if folder.has(FITS) && !stages.contains(&Stage::Tracks) {
+            return Err(folder.error("the folder has track parameters, but not their -tracks.csv"));
+        } else if stages.is_empty() {
+            let name = event_file_name(0, "tracks");
+            return Err(
+                folder.error(format!("the folder has no file named like {name} or -seeds.csv"))
+            );
+        }
+        // Before minutes are spent on reading.
+        for kind in kinds.into_iter().filter(|kind| folder.has(kind)) {
+            events.numbers().iter().try_for_each(|&event| folder.file(event, kind).map(drop))?;
+        }
+        Ok(Self { folder, stages })
+    }
+
+    fn has_fits(&self, stage: Stage) -> bool {
+        stage == Stage::Tracks && self.folder.has(FITS)
+    }
+
+    /// The outcomes of each stage in one event.
+    fn judge(
+        &self,
+        truth: &Truth<'_>,
+        common: &[Matching],
+        cuts: &Cuts,
+    ) -> Result<Vec<Outcomes>, Error> {
+        let of_stage = |&stage| {
+            let matching = Matching::read(&self.folder, stage, truth)?;
+            let fits = if self.has_fits(stage) {
+                read_fits(self.folder.file(truth.event, FITS)?)?
+            } else {
+                HashMap::new()
+            };
+            Ok(Outcomes::new(truth, &matching, &fits, common, cuts))
+        };
+        self.stages.iter().map(of_stage).collect()
+    }
+
+    fn summarise(&self, events: Vec<Vec<Outcomes>>, label: &str, cuts: &Cuts) -> Run {
+        let mut totals: Vec<_> = self.stages.iter().map(|_| Outcomes::default()).collect();
+        for event in events {
+            totals.iter_mut().zip(event).for_each(|(total, outcomes)| total.append(outcomes));
+        }
+        let mut sections = Vec::new();
+        for (&stage, outcomes) in self.stages.iter().zip(&totals) {
+            sections.push(figures::finding(outcomes, stage, cuts));
+            sections.extend(self.has_fits(stage).then(|| figures::fitting(&outcomes.fits)));
+        }
+        // Control characters would break a line of the table, and XML forbids them.
+        Run { label: label.replace(char::is_control, " "), sections }
+    }
+}

@@ -1,0 +1,7 @@
+//! Small made-up events, whose figures can be worked out on paper.
+
+mod files;
+mod finding;
+mod fitting;
+mod reports;
+mod support;

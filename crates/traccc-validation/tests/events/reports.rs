@@ -1,0 +1,37 @@
+//! Bins, and the forms of a report.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[test]
+fn bins_part_the_targets() {
+    let study = Study::new(&[PION, PION, Particle { pt: 0.6, eta: -1.1, ..PION }]);
+    let report: Value = study.tracks(&[whole(0), whole(2)]).report().json().parse().unwrap();
+    let bins = |variable: &str| -> Value {
+        let bins = report["tracks"][variable].as_array().unwrap().iter();
+        bins.map(|bin| json!([bin["low"], bin["targets"], bin["double"], bin["count"]])).collect()
+    };
+    assert_eq!(bins("by_pt"), json!([[0.5, 1, 1.0, 1], [1.7, 2, 0.5, 1]]));
+    assert_eq!(bins("by_eta"), json!([[-1.25, 1, 1.0, 1], [0.0, 2, 0.5, 1]]));
+    assert_eq!(bins("by_phi"), json!([[0.0, 3, 2.0 / 3.0, 2]]));
+}
+
+#[test]
+fn two_runs_are_shown_together_and_their_names_stay_text() {
+    let study = Study::new(&[PION; 30]);
+    study.tracks(&Vec::from_iter((0..30).map(whole))).lists("other", "tracks", &[whole(0)]);
+    let report =
+        study.run(|v| v.label("<b>&\u{1}a").compare(study.path("other"), "</svg><i>")).unwrap();
+    let json: Value = report.json().parse().unwrap();
+    assert_eq!(json["compare"]["tracks"]["double_pt1"], 1.0 / 30.0);
+
+    report.write_plots(&study.path("plots")).unwrap();
+    let plot = fs::read_to_string(study.path("plots/tracks-double-eta.svg")).unwrap();
+    for text in [plot, report.html()] {
+        assert!(text.contains("&lt;b&gt;&amp; a") && text.contains("&lt;/svg&gt;&lt;i&gt;"));
+        assert!(!text.contains("<b>") && !text.contains("<i>"));
+    }
+}
