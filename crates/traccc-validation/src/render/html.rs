@@ -31,7 +31,9 @@ impl Report {
             page += &format!("<th colspan=\"2\" class=\"run{i}\">{}", encode_text(&run.label));
         }
         for Line { title, cells } in self.lines(section) {
-            page += &format!("\n<tr><th>{}", encode_text(title));
+            // A cut stays on one line.
+            page +=
+                &format!("\n<tr><th>{}", encode_text(title).replace(" &gt; ", "&nbsp;&gt;&nbsp;"));
             for [value, error] in cells {
                 page += &format!("<td class=\"value\">{value}<td class=\"error\">{error}");
             }
