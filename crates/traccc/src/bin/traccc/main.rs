@@ -6,6 +6,9 @@ mod input;
 mod reco;
 mod setup;
 mod summary;
+mod targets;
+mod truth;
+mod validate;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -21,6 +24,10 @@ enum Command {
     Reco(reco::Args),
     /// Time the chain, from cells in memory to fitted tracks in memory
     Bench(bench::Args),
+    /// Judge results against the truth: efficiency, fakes, resolutions and pulls
+    Validate(validate::Args),
+    /// Write the true seeds and tracks of simulated events
+    Truth(truth::Args),
     /// Print the default configuration as commented TOML
     Config,
 }
@@ -37,6 +44,8 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Reco(args) => reco::run(&args),
         Command::Bench(args) => bench::run(&args),
+        Command::Validate(args) => validate::run(&args),
+        Command::Truth(args) => truth::run(&args),
         Command::Config => print(traccc::config::DEFAULT_TOML),
     };
     if let Err(error) = &outcome {

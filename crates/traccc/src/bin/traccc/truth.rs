@@ -1,0 +1,25 @@
+//! `traccc truth`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use traccc_validation::{TruthCounts, write_truth_tracks};
+
+use crate::targets::Targets;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    targets: Targets,
+    /// Write the seeds and the tracks into this folder
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let events = args.targets.events()?;
+    let TruthCounts { seeds, tracks, .. } =
+        write_truth_tracks(&events, &args.targets.cuts(), &args.output)?;
+    let lines = [("events", events.numbers().len()), ("seeds", seeds), ("tracks", tracks)];
+    crate::print(&lines.map(|(name, count)| format!("{name:<14}{count:>12}\n")).concat())
+}

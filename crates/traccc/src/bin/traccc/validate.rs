@@ -1,0 +1,63 @@
+//! `traccc validate`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use traccc::io;
+use traccc_validation::Validation;
+
+use crate::targets::Targets;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    targets: Targets,
+    /// A folder of seeds, tracks or track parameters of those events
+    results: PathBuf,
+    /// The name of RESULTS in the report [default: the folder's]
+    #[arg(long, value_name = "NAME")]
+    label: Option<String>,
+    /// Show other results of the same events beside them
+    #[arg(long, value_name = "OTHER_RESULTS")]
+    compare: Option<PathBuf>,
+    /// The name of OTHER_RESULTS in the report [default: the folder's]
+    #[arg(long, value_name = "NAME", requires = "compare")]
+    compare_label: Option<String>,
+    /// Judge fits only on particles that these results found too. May be repeated
+    #[arg(long, value_name = "DIR")]
+    common: Vec<PathBuf>,
+    /// Write every figure, overall and in bins, as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Write a report with plots, as one page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Write each plot as an SVG file into this folder
+    #[arg(long, value_name = "DIR")]
+    plots: Option<PathBuf>,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let mut validation = Validation::new(&args.results).cuts(args.targets.cuts());
+    if let Some(label) = &args.label {
+        validation = validation.label(label);
+    }
+    if let Some(other) = &args.compare {
+        let label = args.compare_label.clone().unwrap_or_else(|| other.display().to_string());
+        validation = validation.compare(other, label);
+    }
+    let report =
+        args.common.iter().fold(validation, Validation::common).run(&args.targets.events()?)?;
+
+    crate::print(&report.to_string())?;
+    if let Some(path) = &args.json {
+        io::write_whole(path, |out| out.write_all(report.json().as_bytes()))?;
+    }
+    if let Some(path) = &args.html {
+        io::write_whole(path, |out| out.write_all(report.html().as_bytes()))?;
+    }
+    if let Some(folder) = &args.plots {
+        report.write_plots(folder)?;
+    }
+    Ok(())
+}
