@@ -8,3 +8,4 @@ mod invariance;
 mod navigation;
 mod seeding;
 mod support;
+mod validation;
