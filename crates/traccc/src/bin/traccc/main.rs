@@ -7,6 +7,9 @@ mod input;
 mod reco;
 mod setup;
 mod summary;
+mod targets;
+mod truth;
+mod validate;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -22,6 +25,10 @@ enum Command {
     Reco(reco::Args),
     /// Time the chain, from cells in memory to fitted tracks in memory
     Bench(bench::Args),
+    /// Judge results against the truth: efficiency, fakes, resolutions and pulls
+    Validate(validate::Args),
+    /// Write the true seeds and tracks of simulated events
+    Truth(truth::Args),
     /// Print the default configuration as commented TOML
     Config {
         /// Print what this preset changes of it instead
@@ -43,6 +50,8 @@ fn main() -> ExitCode {
         Command::Reco(args) => reco::run(&args),
         Command::Bench(args) => bench::run(&args),
         Command::Config { preset } => print(preset.get().toml()),
+        Command::Validate(args) => validate::run(&args),
+        Command::Truth(args) => truth::run(&args),
     };
     if let Err(error) = &outcome {
         eprintln!("error: {error:#}");
