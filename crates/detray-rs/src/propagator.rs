@@ -6,7 +6,7 @@ use algebra::{Matrix, Real, Transform3, Vector3};
 
 use crate::geometry::{Detector, Metadata, NONE};
 use crate::material::Slab;
-use crate::navigator::{Navigator, Target, projected};
+use crate::navigator::{Navigator, Queue, Target, projected};
 use crate::stepper::Stepper;
 use crate::{Curvilinear, FreeState, Goal, Helix, Jacobian, Search, Sense};
 
@@ -14,8 +14,8 @@ use crate::{Curvilinear, FreeState, Goal, Helix, Jacobian, Search, Sense};
 const MAX_STEPS: u32 = 256;
 /// Steps that may be spent on landing on one surface.
 const MAX_APPROACHES: u32 = 8;
-/// The last stretch to a surface, up to this many mm, is covered in a straight line.
-const LANDING: f64 = 0.02;
+/// The last stretch to a surface, up to this many mm, is covered with no change of the errors.
+const LANDING: f64 = 0.2;
 /// The longest path through a slab, in thicknesses: a real one ends somewhere.
 const MAX_STRETCH: f64 = 100.0;
 
@@ -108,7 +108,7 @@ impl<S: Real> Crossing<S> {
 pub struct Propagator<S: Real> {
     /// Where the track is. It may be changed a little between calls, as a Kalman update does.
     pub state: FreeState<S>,
-    navigator: Navigator,
+    navigator: Navigator<S>,
     sense: Sense,
 }
 
@@ -120,7 +120,7 @@ impl<S: Real> Propagator<S> {
         state: FreeState<S>,
         sense: Sense,
     ) -> Option<Self> {
-        let navigator = Navigator { volume: detector.volume_at(state.position)?, surface: NONE };
+        let navigator = Navigator::new(detector.volume_at(state.position)?, NONE);
         Some(Self { state, navigator, sense })
     }
 
@@ -132,11 +132,7 @@ impl<S: Real> Propagator<S> {
         state: FreeState<S>,
         sense: Sense,
     ) -> Self {
-        Self {
-            state,
-            navigator: Navigator { volume: detector.volume_of(module), surface: module },
-            sense,
-        }
+        Self { state, navigator: Navigator::new(detector.volume_of(module), module), sense }
     }
 
     /// Goes on to the next module that `search` asks for, or to the beam line, which gives `None`.
@@ -151,6 +147,7 @@ impl<S: Real> Propagator<S> {
         mut search: Search<S>,
         actor: &mut impl Actor<S>,
     ) -> Result<Option<Crossing<S>>, Stop> {
+        let mut goal: Option<Target<S>> = None;
         for _ in 0..MAX_STEPS {
             let mut surface = self.navigator.surface;
             if search.goal != Goal::Module(surface) {
@@ -161,23 +158,29 @@ impl<S: Real> Propagator<S> {
                     direction: self.state.direction * sign,
                     turn_rate: -self.state.qop * bz * sign,
                 };
-                let target = self.navigator.next(detector, helix, &search, stepper.sight())?;
+                // In a uniform field the way to the goal holds from step to step.
+                let ahead = match goal {
+                    Some(known) if stepper.sight() == S::INFINITY => known,
+                    _ => search.goal.along(detector, &helix)?,
+                };
+                let target =
+                    self.navigator.next(detector, helix, search.modules, ahead, stepper.sight())?;
+                goal = Some(Target { path: ahead.path - target.path, ..ahead });
                 self.step_to(detector, stepper, target.surface, target.path * sign, actor)?;
                 if let Some(tolerance) = &mut search.modules {
                     tolerance.distance = tolerance.after(target.path);
                 }
                 surface = target.surface;
-                self.navigator.surface = surface;
             }
 
-            if surface == Target::<S>::BEAM_LINE {
+            if surface == Queue::<S>::BEAM_LINE {
                 self.navigator.surface = NONE;
                 return Ok(None);
             } else if surface < detector.view.modules {
                 let plane = detector.transform(surface);
                 let local = plane.point_to_local(self.state.position);
                 let direction = plane.vector_to_local(self.state.direction);
-                self.navigator.volume = detector.volume_of(surface);
+                self.navigator.enter(detector.volume_of(surface));
                 let stops = match search.modules {
                     Some(tolerance) if search.goal != Goal::Module(surface) => {
                         detector.contains(surface, local, projected(tolerance.distance, direction))
@@ -192,7 +195,7 @@ impl<S: Real> Propagator<S> {
                         plane,
                     }));
                 }
-            } else if surface != Target::<S>::OPEN_SPACE {
+            } else if surface != Queue::<S>::OPEN_SPACE {
                 let cosine = match detector.radius(surface) {
                     Some(radius) => self.state.position.dot_xy(self.state.direction) / radius,
                     None => detector.transform(surface).w.dot(self.state.direction),
@@ -232,12 +235,12 @@ impl<S: Real> Propagator<S> {
     ) -> Result<(), Stop> {
         for _ in 0..MAX_APPROACHES {
             actor.stepped(&stepper.step(detector.arena, &mut self.state, path)?);
-            if surface == Target::<S>::OPEN_SPACE {
+            if surface == Queue::<S>::OPEN_SPACE {
                 return Ok(());
             }
             let FreeState { position, direction, .. } = self.state;
             let field = stepper.field(detector.arena, position);
-            let (height, rate) = if surface == Target::<S>::BEAM_LINE {
+            let (height, rate) = if surface == Queue::<S>::BEAM_LINE {
                 let turning = position.dot_xy(self.state.bending(field));
                 (position.dot_xy(direction), direction.dot_xy(direction) + turning)
             } else if let Some(radius) = detector.radius(surface) {

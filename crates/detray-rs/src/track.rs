@@ -38,11 +38,13 @@ impl<S: Real> FreeState<S> {
         }
     }
 
-    /// Moves along the track by a `path` so short that first order is enough.
+    /// Moves along the track by a `path` so short that a parabola is exact enough.
     #[inline(always)]
     pub fn slide(&mut self, path: S, field: Vector3<S>) {
-        self.position = self.direction.mul_add(path, self.position);
-        self.direction = self.bending(field).mul_add(path, self.direction).normalized();
+        let bending = self.bending(field);
+        self.position =
+            bending.mul_add(path * S::HALF, self.direction).mul_add(path, self.position);
+        self.direction = bending.mul_add(path, self.direction).normalized();
     }
 }
 

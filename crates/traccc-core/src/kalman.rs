@@ -82,13 +82,11 @@ impl<S: Real> Prediction<S> {
         (residual, self.covariance + Symmetric::from_diagonal(point.variance))
     }
 
-    /// Whether the χ² of `point` is below `limit`. It needs no division.
+    /// Whether `point` is in the box around those whose χ² is below `limit`.
     #[inline(always)]
     pub fn is_near(&self, point: &Point<S>, limit: S) -> bool {
         let (r, s) = self.residual(point);
-        let adjugate: Symmetric2<S> = Symmetric([s.0[2], -s.0[1], s.0[0]]);
-        let scaled = adjugate.quadratic_form(r);
-        scaled >= S::ZERO && scaled < limit * s.determinant()
+        (r[0].squared() < limit * s.0[0]) & (r[1].squared() < limit * s.0[2])
     }
 
     #[inline(always)]

@@ -5,9 +5,10 @@ use detray::stepper::Stepper;
 use detray::{Crossing, Goal, Propagator, Search, Sense, Stop, Tolerance};
 use vecmem::View;
 
+use super::nearest::{SKIP, nearest_two};
 use super::{Estimate, Legs, Start, Tally};
 use crate::batch::{Batch, Counter};
-use crate::clustering::Measurements;
+use crate::clustering::{Measurements, Point};
 use crate::kalman::{Filter, Prediction};
 use crate::kernel::{ItemKernel, Memory};
 use crate::readout::{Incidence, Readout, Refined};
@@ -25,8 +26,6 @@ const MAX_EDGE_TOLERANCE: f64 = 5.0;
 const MODULES_PER_HIT: u32 = 4;
 /// Added to a measurement's variance, in cells², so that tails do not end a search.
 const BLUR: f64 = 0.01;
-/// As a choice of measurement: to take none.
-const SKIP: u32 = NONE - 1;
 
 /// How a leg is searched.
 #[derive(Clone, Copy, Debug)]
@@ -80,6 +79,14 @@ struct Branch<S: Real> {
     /// The measurement to take there, or `SKIP`.
     choice: u32,
     visits: u32,
+}
+
+/// A measurement that a branch could take.
+#[derive(Clone, Copy)]
+struct Choice<S: Real> {
+    index: u32,
+    chi2: S,
+    point: Point<S>,
 }
 
 /// Why a branch ends.
@@ -252,19 +259,42 @@ impl<S: Real, P: Stepper<S>> FollowTracks<S, P> {
         let prediction = Prediction::new(&state, &filter.covariance, &crossing);
         let incidence =
             self.readout.incidence(memory.constants, crossing.module, crossing.direction);
-        let mut choice = branch.choice;
-        if branch.module == NONE {
-            let other;
-            (choice, other) = self.choose(memory, event, crossing.module, &prediction, &incidence);
-            if other != NONE {
-                fork(Branch {
-                    covariance: filter.covariance,
-                    module: crossing.module,
-                    choice: other,
-                    ..*branch
-                });
-            }
+        let (offered, limit) = if branch.module == NONE {
+            (
+                nearest_two(
+                    memory,
+                    &prediction,
+                    &self.measurements,
+                    event * self.detector.modules() + crossing.module,
+                    limits.max_chi2,
+                ),
+                limits.max_chi2,
+            )
+        } else {
+            ([branch.choice, SKIP], S::INFINITY)
+        };
+        let [best, second] = self.ranked(memory, &prediction, &incidence, offered, limit);
+        let other = if branch.module != NONE || best.index == SKIP {
+            NONE
+        } else if second.index != SKIP && second.chi2 < best.chi2 + limits.branch_chi2 {
+            second.index
+        } else if best.chi2 > limits.branch_chi2 {
+            SKIP
+        } else {
+            NONE
+        };
+        if other != NONE {
+            fork(Branch {
+                covariance: filter.covariance,
+                module: crossing.module,
+                choice: other,
+                ..*branch
+            });
+        } else if best.index == SKIP && offered[0] != SKIP && branch.module != NONE {
+            // Its χ² is not a number.
+            return Err(End::Failed);
         }
+        let Choice { index: choice, chi2, point } = best;
 
         let tally = &mut branch.tally;
         if choice == SKIP {
@@ -275,18 +305,16 @@ impl<S: Real, P: Stepper<S>> FollowTracks<S, P> {
         } else if tally.hits == self.trial.hits.stride {
             return Err(End::Full);
         } else {
-            let (state, Refined { point, excess }) =
-                (&mut branch.track.state, self.refined(memory, &incidence, choice));
+            let state = &mut branch.track.state;
             let field = self.stepper.field(memory.constants, state.position);
-            let chi2 =
-                prediction.update(state, &mut filter.covariance, &crossing, field, &point).chi2;
+            prediction.update(state, &mut filter.covariance, &crossing, field, &point);
             self.trial.hits.set(work, seed, tally.hits, choice);
             self.trial.ends.set(
                 work,
                 seed,
                 Estimate { state: *state, variances: filter.covariance.diagonal() },
             );
-            let chi2 = chi2 + self.size_cost(excess);
+
             tally.chi2 += chi2;
             tally.score += limits.max_chi2 - chi2;
             (tally.hits, tally.holes, tally.open_holes) =
@@ -313,57 +341,38 @@ impl<S: Real, P: Stepper<S>> FollowTracks<S, P> {
         if sound { Ok(()) } else { Err(End::Dropped) }
     }
 
+    /// The `offered` measurements whose χ², once they are refined, is below `limit`: the better first.
     #[inline(always)]
-    fn refined(&self, memory: Memory<'_>, incidence: &Incidence<S>, index: u32) -> Refined<S> {
-        let (cluster, plain) = (
-            self.measurements.clusters.get(memory.work, index),
-            self.measurements.points.get(memory.work, index),
-        );
-        self.readout.refine(memory.constants, incidence, &cluster, plain, S::of(BLUR))
-    }
-
-    /// What a cluster that is too long or too short for the track adds to the χ².
-    #[inline(always)]
-    fn size_cost(&self, excess: S) -> S {
-        self.limits.size_cost * S::ONE.lesser(excess.squared())
-    }
-
-    /// The best choice on a module, and the runner-up if it is worth a branch or else `NONE`.
-    #[inline(always)]
-    fn choose(
+    fn ranked(
         &self,
         memory: Memory<'_>,
-        event: u32,
-        module: u32,
         prediction: &Prediction<S>,
         incidence: &Incidence<S>,
-    ) -> (u32, u32) {
-        let (offsets, limits) = (&self.measurements.offsets, &self.limits);
-        let slot = event * self.detector.modules() + module;
-        let (mut best, mut second) = ((SKIP, limits.max_chi2), (SKIP, limits.max_chi2));
-        for index in offsets.get(memory, slot)..offsets.get(memory, slot + 1) {
-            if !prediction
-                .is_near(&self.measurements.points.get(memory.work, index), limits.max_chi2)
-            {
-                continue;
+        offered: [u32; 2],
+        limit: S,
+    ) -> [Choice<S>; 2] {
+        let mut ranked =
+            [Choice { index: SKIP, chi2: limit, point: bytemuck::Zeroable::zeroed() }; 2];
+        let [mut index, mut next] = offered;
+        while index != SKIP {
+            let (cluster, plain) = (
+                self.measurements.clusters.get(memory.work, index),
+                self.measurements.points.get(memory.work, index),
+            );
+            let Refined { point, excess } =
+                self.readout.refine(memory.constants, incidence, &cluster, plain, S::of(BLUR));
+            let chi2 = self
+                .limits
+                .size_cost
+                .mul_add(S::ONE.lesser(excess.squared()), prediction.chi2(&point));
+            if chi2 < limit {
+                let choice = Choice { index, chi2, point };
+                ranked =
+                    if chi2 < ranked[0].chi2 { [choice, ranked[0]] } else { [ranked[0], choice] };
             }
-            let Refined { point, excess } = self.refined(memory, incidence, index);
-            let chi2 = prediction.chi2(&point) + self.size_cost(excess);
-            if chi2 < second.1 {
-                (best, second) =
-                    if chi2 < best.1 { ((index, chi2), best) } else { (best, (index, chi2)) };
-            }
+            (index, next) = (next, SKIP);
         }
-        let other = if best.0 == SKIP {
-            NONE
-        } else if second.0 != SKIP && second.1 < best.1 + limits.branch_chi2 {
-            second.0
-        } else if best.1 > limits.branch_chi2 {
-            SKIP
-        } else {
-            NONE
-        };
-        (best.0, other)
+        ranked
     }
 
     #[inline(always)]

@@ -7,6 +7,7 @@
 
 mod follow;
 mod join;
+mod nearest;
 mod start;
 
 use algebra::Real;

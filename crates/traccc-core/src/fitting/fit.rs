@@ -103,7 +103,10 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FitTracks<S, P> {
             self.tracks.hits.set(work, survivor.first_hit + i, hit);
         }
 
-        let may_drop = self.round < self.settings.max_outliers && hits > self.settings.min_hits;
+        // No hit adds more than the whole χ².
+        let may_drop = self.round < self.settings.max_outliers
+            && hits > self.settings.min_hits
+            && track.chi2 > self.settings.outlier_chi2;
         if track.status == 0 && (may_drop || !self.halves.is_empty()) {
             let outlier = self.smooth(memory, survivor.first_hit, hits);
             if may_drop && outlier != NONE {

@@ -1,6 +1,7 @@
 //! The `traccc` program.
 
 mod bench;
+mod calibrate;
 mod given;
 mod host;
 mod input;
@@ -29,6 +30,8 @@ enum Command {
     Validate(validate::Args),
     /// Write the true seeds and tracks of simulated events
     Truth(truth::Args),
+    /// Learn cluster errors from simulated events
+    Calibrate(calibrate::Args),
     /// Print the default configuration as commented TOML
     Config {
         /// Print what this preset changes of it instead
@@ -51,6 +54,7 @@ fn main() -> ExitCode {
         Command::Bench(args) => bench::run(&args),
         Command::Config { preset } => print(preset.get().toml()),
         Command::Validate(args) => validate::run(&args),
+        Command::Calibrate(args) => calibrate::run(&args),
         Command::Truth(args) => truth::run(&args),
     };
     if let Err(error) = &outcome {

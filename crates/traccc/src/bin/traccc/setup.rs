@@ -68,9 +68,6 @@ pub struct DetectorArgs {
     /// Cluster errors, from `traccc calibrate` [default: the built-in detector's; else by the readout]
     #[arg(long, value_name = "FILE")]
     calibration: Option<PathBuf>,
-    /// A uniform field along +z, or a text map
-    #[arg(long, value_name = "2T|FILE", default_value = "2T", allow_hyphen_values = true)]
-    field: String,
 }
 
 impl DetectorArgs {
@@ -101,20 +98,21 @@ impl DetectorArgs {
     pub fn detector(&self) -> Result<Detector> {
         Ok(self.files()?.read()?)
     }
-
-    pub fn field(&self) -> Result<MagneticField> {
-        match self.field.strip_suffix('T').and_then(|tesla| tesla.trim().parse().ok()) {
-            Some(tesla) => Ok(MagneticField::uniform(tesla)),
-            None => io::read_field(&(&self.field).into())
-                .context("--field is a strength like 2T, or a map"),
-        }
-    }
 }
 
 #[derive(clap::Args)]
 pub struct Setup {
     #[command(flatten)]
     detector: DetectorArgs,
+    /// A uniform field along +z, or a text map
+    #[arg(
+        long,
+        value_name = "2T|FILE",
+        default_value = "2T",
+        allow_hyphen_values = true,
+        help_heading = "Detector"
+    )]
+    field: String,
 
     /// `fast` is for pT > 0.9 GeV; `full` goes to 0.2 GeV, |η| < 4 and displaced tracks
     #[arg(long, default_value = "default", help_heading = "Reconstruction")]
@@ -160,6 +158,14 @@ pub struct Prepared {
 }
 
 impl Setup {
+    fn field(&self) -> Result<MagneticField> {
+        match self.field.strip_suffix('T').and_then(|tesla| tesla.trim().parse().ok()) {
+            Some(tesla) => Ok(MagneticField::uniform(tesla)),
+            None => io::read_field(&(&self.field).into())
+                .context("--field is a strength like 2T, or a map"),
+        }
+    }
+
     pub fn prepare(&self) -> Result<Prepared> {
         let count = |flag: Option<u32>| flag.unwrap_or(0) as usize;
         // This pool reads and writes the files.
@@ -174,7 +180,7 @@ impl Setup {
 
         let (detector, until) = (self.detector.detector()?, self.until.get());
         let mut builder = Reconstructor::builder(&detector)
-            .field(self.detector.field()?)
+            .field(self.field()?)
             .config(config.clone())
             .until(until)
             .precision(self.precision.get())
@@ -190,13 +196,13 @@ impl Setup {
 
     /// All that decides a result, and nothing that does not.
     pub fn describe(&self, prepared: &Prepared, reconstructor: &Reconstructor) -> Value {
-        let DetectorArgs { detector, digitization, material, calibration, field } = &self.detector;
+        let DetectorArgs { detector, digitization, material, calibration } = &self.detector;
         json!({
             "detector": detector.to_string_lossy(),
             "digitization": digitization.as_ref().map(|path| path.to_string_lossy()),
             "material": material.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
             "calibration": calibration.as_ref().map(|path| path.to_string_lossy()),
-            "field": field,
+            "field": self.field,
             "until": prepared.until,
             "precision": self.precision.get(),
             "stepper": reconstructor.stepper(),

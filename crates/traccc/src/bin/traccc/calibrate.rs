@@ -1,0 +1,50 @@
+//! `traccc calibrate`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use indicatif::ProgressIterator;
+use traccc::{Backend, Calibrator, Reconstructor, Until, io};
+use traccc_validation::Events;
+
+use crate::setup::DetectorArgs;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A folder of simulated events, with their cells and truth
+    events: PathBuf,
+    /// The table to write, for --calibration
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Leave out particles below this, in GeV: they turn within a sensor
+    #[arg(long, default_value_t = 0.3)]
+    min_pt: f64,
+    #[command(flatten)]
+    detector: DetectorArgs,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let (truth, detector) = (Events::open(&args.events)?, args.detector.detector()?);
+    let clustering = Reconstructor::builder(&detector)
+        .backend(Backend::Cpu)
+        .until(Until::Measurements)
+        .build()?;
+    let (mut calibrator, mut hits) = (Calibrator::new(&detector), 0);
+    for file in io::find_events(&args.events, "cells")?.iter().progress() {
+        let result = clustering.reconstruct(&io::read_cells(&file.source, &detector)?)?;
+        let measurements: Vec<_> = result.measurements().collect();
+        for hit in truth.true_measurements(file.number)? {
+            if hit.momentum[0].hypot(hit.momentum[1]) >= args.min_pt
+                && let Some(index) = io::find_measurement(&measurements, hit.geometry_id, hit.local)
+            {
+                calibrator.add(&measurements[index], hit.position, hit.momentum);
+                hits += 1;
+            }
+        }
+    }
+    let calibration = calibrator.finish();
+    let entries = calibration.entries().len();
+    ensure!(entries > 0, "{}: {hits} hits are too few to learn from", args.events.display());
+    io::write_whole(&args.output, |out| io::write_calibration(out, &calibration))?;
+    crate::print(&format!("{entries} kinds of cluster, from {hits} hits\n"))
+}
