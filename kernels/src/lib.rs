@@ -62,9 +62,12 @@ mod propagation {
     entries! { items:
         adopt_lists = given::AdoptLists<S, Stepper>;
         estimate_starts = finding::EstimateStarts<S, Stepper>;
+        finish_tracks = fitting::FinishTracks<S, Stepper>;
+        make_states = fitting::MakeStates<S, Stepper>;
+    }
+    entries! { steps:
         follow_tracks = finding::FollowTracks<S, Stepper>;
         fit_tracks = fitting::FitTracks<S, Stepper>;
-        make_states = fitting::MakeStates<S, Stepper>;
     }
 }
 

@@ -1,4 +1,4 @@
-//! The two kinds of kernel, and the memory that they see.
+//! The three kinds of kernel, and the memory that they see.
 
 use simt::Block;
 use vecmem::{AppendView, Arena, ConstArena, Plain, View};
@@ -91,6 +91,30 @@ pub trait ItemKernel: Copy + Sync {
     fn items(&self, memory: Memory<'_>) -> u32;
     /// Does one item.
     fn run(&self, memory: Memory<'_>, item: u32);
+}
+
+/// A kernel whose items are independent, and are each done in some number of long steps. The struct
+/// is its argument, and must be `#[repr(C)]`.
+///
+/// A step is more code than a multiprocessor's instruction cache holds, and warps that each fetched
+/// it for themselves would spend most of their time on that. So on a GPU one block fills a
+/// multiprocessor, all its threads begin each step together, and one that is done takes a new item.
+pub trait StepKernel: Copy + Sync {
+    /// Its entry point.
+    const NAME: &'static str;
+    /// An item between two steps. It is kept in registers.
+    type State;
+    /// What else an item keeps, in memory that may be indexed. Items find it as others have left it.
+    type Stack: Default;
+
+    /// The most items that there can be, which sizes the launch.
+    fn capacity(&self) -> u32;
+    /// The number of items, read where the kernel runs.
+    fn items(&self, memory: Memory<'_>) -> u32;
+    /// Begins an item. `None` if it needs no step.
+    fn begin(&self, memory: Memory<'_>, item: u32) -> Option<Self::State>;
+    /// Takes a step, and tells whether there are more.
+    fn step(&self, memory: Memory<'_>, state: &mut Self::State, stack: &mut Self::Stack) -> bool;
 }
 
 /// A kernel whose threads work together in blocks. The struct is its argument, and must be

@@ -7,7 +7,7 @@ use algebra::Real;
 use rayon::prelude::*;
 use simt::HostBlock;
 use traccc_core::host::{Executor, Job, Stage, StageTimes};
-use traccc_core::kernel::{BlockKernel, ItemKernel, Memory};
+use traccc_core::kernel::{BlockKernel, ItemKernel, Memory, StepKernel};
 use vecmem::{Arena, Buffer, Host, Image, View};
 
 use crate::instructions::with_best_instructions;
@@ -27,6 +27,31 @@ impl Shared<'_> {
         // Those keep to the rule for threads; see `Job`.
         let work = unsafe { Arena::from_raw(self.work.as_ptr(), self.work.bytes()) };
         Memory { constants: self.constants.arena(), work, shortage: self.shortage }
+    }
+}
+
+/// Takes each item through all its steps before the next.
+#[derive(Clone, Copy)]
+struct ToTheEnd<K>(K);
+
+impl<K: StepKernel> ItemKernel for ToTheEnd<K> {
+    const NAME: &'static str = K::NAME;
+    const GRAIN: u32 = 32;
+
+    fn capacity(&self) -> u32 {
+        self.0.capacity()
+    }
+
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.0.items(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, item: u32) {
+        if let Some(mut state) = self.0.begin(memory, item) {
+            let mut stack = K::Stack::default();
+            while self.0.step(memory, &mut state, &mut stack) {}
+        }
     }
 }
 
@@ -80,6 +105,10 @@ impl Executor for CpuExecutor<'_> {
                 );
             });
         });
+    }
+
+    fn steps<K: StepKernel>(&mut self, kernel: K) {
+        self.items(ToTheEnd(kernel));
     }
 
     fn blocks<K: BlockKernel>(&mut self, kernel: K) {

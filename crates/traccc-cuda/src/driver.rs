@@ -52,6 +52,20 @@ impl Module {
         Ok(Self { context: Arc::clone(context), module })
     }
 
+    fn function(&self, name: &str) -> Result<sys::CUfunction, DriverError> {
+        // SAFETY: the module is loaded.
+        unsafe { result::module::get_function(self.module, CString::new(name).unwrap_or_default()) }
+    }
+
+    /// The largest block that the registers of the entry point `name` allow.
+    pub fn max_threads(&self, name: &str) -> Result<u32, DriverError> {
+        let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+        let (function, mut threads) = (self.function(name)?, 0);
+        // SAFETY: the function is alive, and the result goes to a local.
+        unsafe { sys::cuFuncGetAttribute(&raw mut threads, attribute, function) }.result()?;
+        Ok(threads as u32)
+    }
+
     /// Queues the entry point `name`.
     ///
     /// # Safety
@@ -65,11 +79,10 @@ impl Module {
         shape: Shape,
         arguments: &mut [*mut c_void],
     ) -> Result<(), DriverError> {
-        let name = CString::new(name).unwrap_or_default();
+        let function = self.function(name)?;
         let (grid, block) = ((shape.blocks, 1, 1), (shape.threads, 1, 1));
         // SAFETY: the module is loaded; the rest is the caller's promise.
         unsafe {
-            let function = result::module::get_function(self.module, name)?;
             result::launch_kernel(
                 function,
                 grid,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cudarc::driver::sys::CUevent_flags;
 use cudarc::driver::{CudaEvent, CudaStream};
 use traccc_core::host::{Error, Executor, Job, Precise, Stage};
-use traccc_core::kernel::{BlockKernel, ItemKernel};
+use traccc_core::kernel::{BlockKernel, ItemKernel, StepKernel};
 use vecmem::cuda::Device;
 use vecmem::{Buffer, View};
 
@@ -38,6 +38,8 @@ struct CudaExecutor<'a, S: Precise> {
     stream: &'a Arc<CudaStream>,
     work: *mut u8,
     shortage: View<u64>,
+    is_for_lone_events: bool,
+    tune: u32,
     marks: &'a mut Option<Marks>,
     outcome: Result<(), Error>,
 }
@@ -56,7 +58,16 @@ pub(crate) unsafe fn queue<S: Precise>(
     marks: &mut Option<Marks>,
 ) -> Result<(), Error> {
     let (work, shortage) = (work.as_ptr(), job.shortage());
-    let mut executor = CudaExecutor { program, stream, work, shortage, marks, outcome: Ok(()) };
+    let mut executor = CudaExecutor {
+        program,
+        stream,
+        work,
+        shortage,
+        is_for_lone_events: job.is_for_lone_events(),
+        tune: 0,
+        marks,
+        outcome: Ok(()),
+    };
     job.launch(&mut executor);
     executor.outcome
 }
@@ -73,7 +84,7 @@ impl<S: Precise> CudaExecutor<'_, S> {
             (&raw mut constants).cast(),
             (&raw mut self.work).cast(),
             (&raw mut self.shortage).cast(),
-            (&raw const self.program.gpu.multiprocessors).cast_mut().cast(),
+            (&raw mut self.tune).cast(),
             (&raw mut kernel).cast(),
         ];
         self.outcome = self.program.module(name, size_of::<K>()).and_then(|module| {
@@ -95,7 +106,34 @@ impl<S: Precise> Executor for CudaExecutor<'_, S> {
     fn items<K: ItemKernel>(&mut self, kernel: K) {
         let spread = K::SPREAD * self.program.gpu.multiprocessors * WARP_SIZE;
         let blocks = kernel.capacity().max(spread).div_ceil(K::THREADS);
+        self.tune = self.program.gpu.multiprocessors;
         self.launch(K::NAME, kernel, Shape { blocks, threads: K::THREADS, shared_bytes: 0 });
+    }
+
+    fn steps<K: StepKernel>(&mut self, kernel: K) {
+        let module = self.program.module(K::NAME, size_of::<K>());
+        let t: Vec<u32> = std::env::var("TUNE")
+            .unwrap_or("12,16,3".into())
+            .split(',')
+            .map(|x| x.parse().unwrap())
+            .collect();
+        self.tune = t[0] << 8 | t[1] << 16 | t[2] << 24;
+        match module.and_then(|module| module.max_threads(K::NAME).while_doing("sizing a launch")) {
+            Ok(threads) => {
+                let wanted = if self.is_for_lone_events {
+                    u32::MAX
+                } else {
+                    kernel.capacity().div_ceil(t[0] * threads / 4)
+                };
+                let blocks = wanted.min(self.program.gpu.multiprocessors);
+                self.launch(
+                    K::NAME,
+                    kernel,
+                    Shape { blocks, threads, shared_bytes: 4 * (simt::RESERVED_WORDS + 2) },
+                );
+            }
+            Err(error) => self.outcome = Err(error),
+        }
     }
 
     fn blocks<K: BlockKernel>(&mut self, kernel: K) {

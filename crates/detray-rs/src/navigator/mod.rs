@@ -74,7 +74,9 @@ impl<S: Real> Navigator<S> {
         if modules.is_some() != self.has_modules {
             (self.queue, self.has_modules) = (Queue::UNKNOWN, modules.is_some());
         }
-        if self.queue.is_empty() {
+        let is_here =
+            goal.surface < detector.view.modules && detector.volume_of(goal.surface) == self.volume;
+        if self.queue.is_empty() && !(self.queue.is_whole && is_here) {
             self.look(
                 Look { detector, helix, standing_on: self.surface, sight, found: self.queue },
                 modules,

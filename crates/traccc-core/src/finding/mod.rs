@@ -5,6 +5,7 @@
 //! measured. It chooses every hit inside that point anew, so it finds those that the seed passed
 //! over, and mends a seed whose inner points were wrong.
 
+mod branch;
 mod follow;
 mod join;
 mod nearest;

@@ -4,14 +4,17 @@
 //! in it, and no covariance there comes of a subtraction. The smoother then runs back out. It tells
 //! how well each hit agrees with all the others; a track with an outlier is fitted again without.
 
+mod finish;
 mod fit;
 mod smoother;
 mod states;
 
 use algebra::{Real, Symmetric5};
 use bytemuck::AnyBitPattern;
+pub use finish::FinishTracks;
+pub(crate) use finish::Outliers;
 pub use fit::FitTracks;
-pub(crate) use fit::{FitSettings, START_INFLATION};
+pub(crate) use fit::{Ending, START_INFLATION};
 pub(crate) use smoother::Step;
 pub use states::MakeStates;
 pub(crate) use states::{Halves, State};

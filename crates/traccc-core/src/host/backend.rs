@@ -10,7 +10,7 @@ use vecmem::{Buffer, HostAccessible, View};
 use super::plan::Plan;
 use super::{CellMemory, Chain, Error, Events};
 use crate::batch::Cell;
-use crate::kernel::{BlockKernel, ItemKernel};
+use crate::kernel::{BlockKernel, ItemKernel, StepKernel};
 
 /// A part of the chain that is timed by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,6 +62,8 @@ pub trait Executor {
     fn stage(&mut self, stage: Stage);
     /// Runs every item of `kernel`.
     fn items<K: ItemKernel>(&mut self, kernel: K);
+    /// Runs every item of `kernel` to its last step.
+    fn steps<K: StepKernel>(&mut self, kernel: K);
     /// Runs every block of `kernel`.
     fn blocks<K: BlockKernel>(&mut self, kernel: K);
 }
@@ -109,6 +111,11 @@ impl<S: Real> Job<'_, S> {
     /// See [`Memory::shortage`](crate::kernel::Memory::shortage).
     pub fn shortage(&self) -> View<u64> {
         self.plan.shortage
+    }
+
+    /// Whether the arena has never held more than one event.
+    pub fn is_for_lone_events(&self) -> bool {
+        self.plan.batch.capacity() == 1
     }
 
     /// The size of the arena that the kernels use.

@@ -14,7 +14,7 @@ use crate::clustering::{
     CountMeasurements, LabelClusters, MakeMeasurements, PartitionCells, SortCells,
 };
 use crate::finding::{EstimateStarts, FollowTracks, JoinLegs, Limits, Selection};
-use crate::fitting::{FitSettings, FitTracks, MakeStates};
+use crate::fitting::{FinishTracks, FitTracks, MakeStates, Outliers};
 use crate::given::AdoptLists;
 use crate::scan::{ClearCounts, Offsets, ScanTileSums, ScanTiles, SumTiles};
 use crate::seeding::{
@@ -178,7 +178,7 @@ impl<S: Real> Job<'_, S> {
         stepper: impl Stepper<S> + Sync,
         pass: usize,
     ) {
-        let FindingScratch { starts, trial, outward, inward } = self.plan.finding;
+        let FindingScratch { starts, saved, outward, inward } = self.plan.finding;
         let (plan, config, detector) = (self.plan, &self.chain.config, self.chain.detector);
         let (batch, measurements, spacepoints, seeds) =
             (plan.batch, plan.measurements, plan.spacepoints, plan.seeds);
@@ -207,7 +207,7 @@ impl<S: Real> Job<'_, S> {
                 starts,
             });
             executor.stage(Stage::Finding);
-            executor.items(FollowTracks {
+            executor.steps(FollowTracks {
                 stepper,
                 limits,
                 pass,
@@ -218,7 +218,7 @@ impl<S: Real> Job<'_, S> {
                 measurements,
                 seeds,
                 starts,
-                trial,
+                saved,
                 best,
             });
         }
@@ -279,29 +279,30 @@ impl<S: Real> Job<'_, S> {
     fn fit(&self, executor: &mut impl Executor, stepper: impl Stepper<S> + Sync) {
         let (plan, config, detector) = (self.plan, &self.chain.config, self.chain.detector);
         let (survivors, tracks, halves) = (plan.survivors, plan.tracks, plan.fit.halves);
-        let settings = FitSettings {
-            mass: S::of(config.propagation.mass),
-            outlier_chi2: S::of(config.fit.outlier_chi2),
+        let outliers = Outliers {
+            chi2: S::of(config.fit.outlier_chi2),
             min_hits: config.passes.iter().map(|pass| pass.min_hits).min().unwrap_or(0),
-            max_outliers: config.fit.max_outliers,
+            most: config.fit.max_outliers,
         };
         executor.stage(Stage::Fit);
         for (round, lists) in (0..).zip(plan.fit.rounds.windows(2)) {
-            executor.items(FitTracks {
+            let fit = FitTracks {
                 stepper,
-                settings,
+                mass: S::of(config.propagation.mass),
                 round,
                 detector,
                 readout: self.chain.readout,
                 measurements: plan.measurements,
                 candidates: plan.candidates,
                 survivors,
+                track_count: tracks.track_offsets.total,
                 this_round: lists[0],
-                next_round: lists[1],
                 steps: plan.fit.steps,
                 halves,
-                tracks,
-            });
+                endings: plan.fit.endings,
+            };
+            executor.steps(fit);
+            executor.items(FinishTracks { fit, outliers, next_round: lists[1], tracks });
         }
         if self.chain.options.states {
             executor.items(MakeStates {

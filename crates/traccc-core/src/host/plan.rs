@@ -11,7 +11,7 @@ use crate::ambiguity::{Entry, Survivor};
 use crate::batch::{Batch, Cell, Cells, Counter};
 use crate::clustering::{Measurements, Members, PARTITION_CELLS, Partitions, SCRATCH_ARRAYS};
 use crate::finding::{Candidates, HitLists, Legs, Start};
-use crate::fitting::{Halves, State, Step, Tracks};
+use crate::fitting::{Ending, Halves, State, Step, Tracks};
 use crate::given::List;
 use crate::kernel::{Capacity, Count};
 use crate::scan::{Offsets, TILE};
@@ -56,7 +56,7 @@ pub(super) struct SeedingScratch<S: Real> {
 #[derive(Debug)]
 pub(super) struct FindingScratch<S: Real> {
     pub starts: View<Start<S>>,
-    pub trial: Legs<S>,
+    pub saved: Legs<S>,
     pub outward: Legs<S>,
     pub inward: Legs<S>,
 }
@@ -73,6 +73,7 @@ pub(super) struct FitScratch<S: Real> {
     pub rounds: Vec<AppendView<u32>>,
     pub steps: View<Step<S>>,
     pub halves: View<Halves<S>>,
+    pub endings: View<Ending<S>>,
 }
 
 /// The views of one arena.
@@ -216,8 +217,12 @@ impl<S: Real> Plan<S> {
             .into_iter()
             .map(|requested| Ok(AppendView { requested, items: layout.view(track_room)? }));
         let rounds = rounds.collect::<Result<_, Error>>()?;
-        let fit =
-            FitScratch { rounds, steps: layout.view(hit_room)?, halves: layout.view(state_room)? };
+        let fit = FitScratch {
+            rounds,
+            steps: layout.view(hit_room)?,
+            halves: layout.view(state_room)?,
+            endings: layout.view(track_room)?,
+        };
 
         Ok(Self {
             shortage,
@@ -304,7 +309,7 @@ impl<S: Real> FindingScratch<S> {
             let hits = hit_lists(layout, seeds, candidates.hits.stride)?;
             Ok(Legs { tallies: layout.view(seeds)?, ends: late(layout, ends, seeds)?, hits })
         };
-        let (trial, outward, inward) = (legs(None)?, legs(Some(candidates.ends))?, legs(None)?);
-        Ok(Self { starts: layout.view(seeds)?, trial, outward, inward })
+        let (saved, outward, inward) = (legs(None)?, legs(Some(candidates.ends))?, legs(None)?);
+        Ok(Self { starts: layout.view(seeds)?, saved, outward, inward })
     }
 }

@@ -10,7 +10,7 @@ use crate::batch::Counter;
 use crate::kernel::Capacity;
 
 /// A first guess of what a cell leads to, by [`Capacity`]. A wrong one costs only a second run.
-const PER_CELL: [f64; Capacity::COUNT] = [0.3, 1.5, 0.25, 0.03, 0.01, 0.12];
+const PER_CELL: [f64; Capacity::COUNT] = [0.29, 0.4, 0.04, 0.012, 0.0102, 0.125];
 
 /// `needed` and an eighth, so that a slightly larger batch does not mean a new arena.
 fn with_headroom(needed: usize) -> usize {

@@ -1,0 +1,148 @@
+//! What follows a track's filter: its perigee, its hits, the smoother, and the search for an outlier.
+
+use algebra::Real;
+use detray::Perigee;
+use detray::stepper::Stepper;
+use vecmem::AppendView;
+
+use super::smoother::Adjoint;
+use super::{Ending, FitStatus, FitTracks, Halves, Hit, Track, Tracks};
+use crate::NONE;
+use crate::kernel::{ItemKernel, Memory, StepKernel};
+
+/// Which hits the fit drops.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct Outliers<S: Real> {
+    /// The χ² against the other hits that makes an outlier.
+    pub chi2: S,
+    /// None is dropped from a track of so few hits.
+    pub min_hits: u32,
+    pub most: u32,
+}
+
+/// Writes out the tracks of one round of the fit, and lists those that lose an outlier for the next.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct FinishTracks<S: Real, P> {
+    pub(crate) fit: FitTracks<S, P>,
+    pub(crate) outliers: Outliers<S>,
+    pub(crate) next_round: AppendView<u32>,
+    pub(crate) tracks: Tracks<S>,
+}
+
+impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
+    const NAME: &'static str = "finish_tracks";
+    const THREADS: u32 = 64;
+    const GRAIN: u32 = 256;
+    const SPREAD: u32 = 8;
+
+    fn capacity(&self) -> u32 {
+        self.fit.capacity()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.fit.items(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, item: u32) {
+        let (work, fit) = (memory.work, &self.fit);
+        let (index, lists) = (fit.track(memory, item), &fit.candidates.hits);
+        let survivor = fit.survivors.get(work, index);
+        let candidate = fit.candidates.candidates.get(work, survivor.seed);
+        let hits = candidate.hits - fit.round;
+        let mut track = Track {
+            first_hit: survivor.first_hit - self.tracks.hit_offsets.get(memory, candidate.event),
+            hits,
+            holes: candidate.holes,
+            outliers: fit.round,
+            ..bytemuck::Zeroable::zeroed()
+        };
+        if let Err(status) = self.at_perigee(memory, &fit.endings.get(work, index), &mut track) {
+            track.status = status as u32;
+        }
+        self.tracks.tracks.set(work, index, track);
+
+        let first_measurement =
+            fit.measurements.offsets.get(memory, candidate.event * fit.detector.modules());
+        for i in 0..candidate.hits {
+            let mut hit: Hit<S> = bytemuck::Zeroable::zeroed();
+            if i < hits {
+                let measurement = lists.get(work, survivor.seed, i);
+                hit.local = fit.measurements.points.get(work, measurement).local;
+                hit.module = fit.measurements.clusters.get(work, measurement).module;
+                hit.measurement = measurement - first_measurement;
+            }
+            self.tracks.hits.set(work, survivor.first_hit + i, hit);
+        }
+
+        // No hit adds more than the whole χ².
+        let may_drop = fit.round < self.outliers.most
+            && hits > self.outliers.min_hits
+            && track.chi2 > self.outliers.chi2;
+        if track.status == 0 && (may_drop || !fit.halves.is_empty()) {
+            let outlier = self.smooth(memory, survivor.first_hit, hits);
+            if may_drop && outlier != NONE {
+                for i in outlier..hits - 1 {
+                    lists.set(work, survivor.seed, i, lists.get(work, survivor.seed, i + 1));
+                }
+                self.next_round.push(work, index);
+            }
+        }
+    }
+}
+
+impl<S: Real, P: Stepper<S>> FinishTracks<S, P> {
+    /// Fills in the numbers of `track`.
+    #[inline(always)]
+    fn at_perigee(
+        &self,
+        memory: Memory<'_>,
+        ending: &Ending<S>,
+        track: &mut Track<S>,
+    ) -> Result<(), FitStatus> {
+        let Ending { state, covariance, chi2, has_arrived, .. } = *ending;
+        if has_arrived == 0 {
+            return Err(FitStatus::PropagationFailed);
+        }
+        let perigee =
+            Perigee::new(&state, self.fit.stepper.field(memory.constants, state.position));
+        let covariance = perigee.covariance(&covariance);
+        let mut sound = chi2.is_finite();
+        for i in 0..5 {
+            sound &= perigee.parameters[i].is_finite() && covariance[(i, i)] > S::ZERO;
+        }
+        for element in covariance.0 {
+            sound &= element.is_finite();
+        }
+        if !sound {
+            return Err(FitStatus::NumericalFailure);
+        }
+        (track.parameters, track.covariance, track.chi2) = (perigee.parameters, covariance, chi2);
+        Ok(())
+    }
+
+    /// Smooths from the innermost hit outwards, and returns the worst outlier or `NONE`.
+    #[inline(always)]
+    fn smooth(&self, memory: Memory<'_>, first: u32, hits: u32) -> u32 {
+        let (mut adjoint, mut worst) = (Adjoint::LAST, (NONE, self.outliers.chi2));
+        for i in 0..hits {
+            let before = adjoint;
+            let agreement = adjoint.back(&self.fit.steps.get(memory.work, first + i));
+            if agreement.chi2() > worst.1 {
+                worst = (i, agreement.chi2());
+            }
+            if !self.fit.halves.is_empty() {
+                let halves = Halves {
+                    adjoint: before,
+                    agreement,
+                    ..self.fit.halves.get(memory.work, first + i)
+                };
+                self.fit.halves.set(memory.work, first + i, halves);
+            }
+        }
+        worst.0
+    }
+}
