@@ -30,6 +30,7 @@ pub struct Run {
 pub(crate) enum Counter {
     Measurements,
     Candidates,
+    FailedFits,
     /// Given lists that name a measurement that the event does not have.
     UnknownHits,
     /// Searches that ended because the propagation failed.

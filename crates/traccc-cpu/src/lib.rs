@@ -9,7 +9,7 @@ mod instructions;
 use std::sync::Arc;
 
 use algebra::Real;
-use traccc_core::host::{Chain, Error, Job, Mode, Stage, Stream};
+use traccc_core::host::{Chain, Error, Job, Mode, Outputs, Stage, Stream};
 use vecmem::{Buffer, Host};
 
 use crate::executor::CpuExecutor;
@@ -45,7 +45,7 @@ macro_rules! stream {
                 &self.chain
             }
 
-            fn reserve(&mut self, _shared_bytes: usize, bytes: usize) -> Result<(), Error> {
+            fn reserve(&mut self, _: usize, _: usize, bytes: usize) -> Result<(), Error> {
                 // The old arena goes first, so that the two never add up.
                 self.arena = Buffer::new(Host, 0)?;
                 self.arena = Buffer::new(Host, bytes)?;
@@ -54,6 +54,10 @@ macro_rules! stream {
 
             fn shared(&mut self) -> &mut Buffer<Host> {
                 &mut self.arena
+            }
+
+            fn outputs(&self) -> Outputs<'_> {
+                Outputs::Borrowed(self.arena.frozen())
             }
 
             fn run(&mut self, job: &Job<'_, $scalar>, mode: &mut Mode<'_>) -> Result<(), Error> {

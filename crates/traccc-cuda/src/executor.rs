@@ -113,19 +113,20 @@ impl<S: Precise> Executor for CudaExecutor<'_, S> {
     fn steps<K: StepKernel>(&mut self, kernel: K) {
         let module = self.program.module(K::NAME, size_of::<K>());
         let t: Vec<u32> = std::env::var("TUNE")
-            .unwrap_or("12,16,3".into())
+            .unwrap_or("4,4,3,128".into())
             .split(',')
             .map(|x| x.parse().unwrap())
             .collect();
         self.tune = t[0] << 8 | t[1] << 16 | t[2] << 24;
         match module.and_then(|module| module.max_threads(K::NAME).while_doing("sizing a launch")) {
             Ok(threads) => {
+                let threads = threads.min(t[3]);
                 let wanted = if self.is_for_lone_events {
-                    u32::MAX
+                    self.program.gpu.multiprocessors * (256 / threads).max(1)
                 } else {
                     kernel.capacity().div_ceil(t[0] * threads / 4)
                 };
-                let blocks = wanted.min(self.program.gpu.multiprocessors);
+                let blocks = wanted;
                 self.launch(
                     K::NAME,
                     kernel,

@@ -6,13 +6,16 @@ use std::time::Duration;
 
 use cudarc::driver::CudaEvent;
 use cudarc::driver::sys::CUevent_flags;
-use traccc_core::host::{Chain, Error, Job, Mode, Precise, Stage, Stream};
+use traccc_core::host::{Chain, Error, Job, Mode, Outputs, Precise, Stage, Stream};
 use vecmem::Buffer;
 use vecmem::cuda::{Device, Pinned};
 
 use crate::Program;
 use crate::driver::{Describe, Graph};
 use crate::executor::{Marks, mark, queue};
+
+/// Batches of one stream whose results can be held before further ones must be copied.
+const LOANS: usize = 2;
 
 /// An arena on the card, and a pinned copy of its first part.
 #[derive(Debug)]
@@ -23,6 +26,10 @@ pub struct CudaStream<S: Precise> {
     /// A thread that waits for this sleeps.
     done: CudaEvent,
     shared: Buffer<Pinned>,
+    /// Buffers for outputs that results may keep. While all are kept, outputs go to `shared`.
+    loans: Vec<Arc<Buffer<Pinned>>>,
+    /// Which of those has the last job's.
+    last_loan: Option<usize>,
     work: Buffer<Device>,
     program: Arc<Program<S>>,
 }
@@ -38,6 +45,8 @@ impl<S: Precise> CudaStream<S> {
                 .new_event(Some(CUevent_flags::CU_EVENT_BLOCKING_SYNC))
                 .while_doing(doing)?,
             shared: Buffer::new(Pinned(Arc::clone(context)), 0)?,
+            loans: Vec::new(),
+            last_loan: None,
             work: Buffer::new(Device(Arc::clone(context)), 0)?,
             program,
         })
@@ -52,15 +61,17 @@ impl<S: Precise> CudaStream<S> {
         copies: bool,
         marks: &mut Option<Marks>,
     ) -> Result<(), Error> {
-        let Self { graph, stream, shared, work, program, .. } = self;
+        let Self { graph, stream, shared, loans, last_loan, work, program, .. } = self;
+        *last_loan = loans.iter_mut().position(|loan| Arc::get_mut(loan).is_some());
+        let outputs = last_loan.and_then(|loan| Arc::get_mut(&mut loans[loan]));
         assert!(job.is_of(&program.chain) && job.bytes() <= work.bytes());
         mark(marks, stream, Stage::CopyIn)?;
         // SAFETY: the caller's wait covers the copies and the launches, and each event is staged in
         // a place of its own. The graph is dropped with the arena that it was recorded for.
         unsafe {
-            work.upload(0, &shared.as_bytes()[job.header()], stream)?;
+            work.mirror(shared, job.header(), stream)?;
             if copies {
-                work.upload(job.inputs().start, &shared.as_bytes()[job.inputs()], stream)?;
+                work.mirror(shared, job.inputs(), stream)?;
             }
             for (first, memory) in job.cells().filter(|_| copies) {
                 let mut cells = memory.cells();
@@ -83,7 +94,11 @@ impl<S: Precise> CudaStream<S> {
                 graph.launch().while_doing("starting the kernels")?;
             }
             mark(marks, stream, Stage::CopyOut)?;
-            work.download(shared, if copies { job.outputs() } else { job.header() }, stream)?;
+            work.download(
+                outputs.unwrap_or(shared),
+                if copies { job.outputs() } else { job.header() },
+                stream,
+            )?;
         }
         mark(marks, stream, Stage::CopyOut)?;
         self.done
@@ -100,18 +115,32 @@ impl<S: Precise> Stream<S> for CudaStream<S> {
         &self.program.chain
     }
 
-    fn reserve(&mut self, shared_bytes: usize, bytes: usize) -> Result<(), Error> {
+    fn reserve(
+        &mut self,
+        output_bytes: usize,
+        shared_bytes: usize,
+        bytes: usize,
+    ) -> Result<(), Error> {
         let (device, pinned) = (self.work.resource().clone(), self.shared.resource().clone());
         // The old arena goes first, so that the two never add up.
         self.graph = None;
         self.work = Buffer::new(device.clone(), 0)?;
         self.work = Buffer::new(device, bytes)?;
+        let loans = (0..LOANS).map(|_| Buffer::new(pinned.clone(), output_bytes).map(Arc::new));
+        (self.loans, self.last_loan) = (loans.collect::<Result<_, _>>()?, None);
         self.shared = Buffer::new(pinned, shared_bytes)?;
         Ok(())
     }
 
     fn shared(&mut self) -> &mut Buffer<Pinned> {
         &mut self.shared
+    }
+
+    fn outputs(&self) -> Outputs<'_> {
+        match self.last_loan {
+            Some(loan) => Outputs::Lent(self.loans[loan].clone()),
+            None => Outputs::Borrowed(self.shared.frozen()),
+        }
     }
 
     fn run(&mut self, job: &Job<'_, S>, mode: &mut Mode<'_>) -> Result<(), Error> {

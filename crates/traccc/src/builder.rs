@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Batches in flight on a GPU: enough that copies and the host's work hide behind kernels.
-const GPU_STREAMS: usize = 4;
+const GPU_STREAMS: usize = 8;
 /// The cells of a batch that fills a large GPU, and those at which a CPU's launches stop mattering.
 const BATCH_CELLS: [usize; 2] = [2_500_000, 30_000];
 /// Each event of a batch has its own bins, whatever its size.

@@ -108,10 +108,9 @@ impl<R: HostAccessible> Buffer<R> {
         unsafe { ConstArena::from_raw(self.as_ptr(), self.bytes) }
     }
 
-    /// All its bytes.
-    pub fn as_bytes(&self) -> &[u8] {
-        // SAFETY: they are initialised, and writing needs `&mut self`, which this borrow rules out.
-        unsafe { std::slice::from_raw_parts(self.as_ptr(), self.bytes) }
+    /// Its contents as slices, with no word of where they came from.
+    pub fn frozen(&self) -> Frozen<'_> {
+        Frozen(self.const_arena())
     }
 
     /// Sets `bytes` to zero. Panics if they reach past the buffer.
@@ -123,15 +122,26 @@ impl<R: HostAccessible> Buffer<R> {
 
     /// The elements of `view`. Panics if it reaches past the buffer.
     pub fn slice<T: Plain>(&self, view: View<T>) -> &[T] {
-        // SAFETY: `start` checks the bounds, any bits are a `T`, and the buffer stays borrowed.
-        unsafe { std::slice::from_raw_parts(self.const_arena().start(view), view.len() as usize) }
+        self.frozen().slice(view)
     }
 
     /// The elements of `view`, to be written. Panics if it reaches past the buffer.
     pub fn slice_mut<T: Plain>(&mut self, view: View<T>) -> &mut [T] {
         let start = self.const_arena().start(view);
-        // SAFETY: as in `slice`, and the borrow is exclusive.
+        // SAFETY: as in `Frozen::slice`, and the borrow is exclusive.
         unsafe { std::slice::from_raw_parts_mut(start, view.len() as usize) }
+    }
+}
+
+/// A buffer in host memory that nobody writes while this lives.
+#[derive(Clone, Copy, Debug)]
+pub struct Frozen<'a>(ConstArena<'a>);
+
+impl<'a> Frozen<'a> {
+    /// The elements of `view`. Panics if it reaches past the buffer.
+    pub fn slice<T: Plain>(self, view: View<T>) -> &'a [T] {
+        // SAFETY: `start` checks the bounds, any bits are a `T`, and the buffer stays borrowed.
+        unsafe { std::slice::from_raw_parts(self.0.start(view), view.len() as usize) }
     }
 }
 

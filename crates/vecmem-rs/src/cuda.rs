@@ -106,6 +106,28 @@ impl Buffer<Device> {
         }?)
     }
 
+    /// Queues a copy of `bytes` of `host` to the same offsets here. Panics outside either buffer.
+    ///
+    /// # Safety
+    ///
+    /// As for [`upload`](Self::upload).
+    pub unsafe fn mirror(
+        &mut self,
+        host: &Buffer<Pinned>,
+        bytes: Range<usize>,
+        stream: &CudaStream,
+    ) -> Result<(), Error> {
+        assert!(bytes.start <= bytes.end && bytes.end <= host.bytes());
+        // SAFETY: the range is in `host`, and the caller keeps it still.
+        unsafe {
+            self.upload(
+                bytes.start,
+                std::slice::from_raw_parts(host.as_ptr().add(bytes.start), bytes.len()),
+                stream,
+            )
+        }
+    }
+
     /// Queues a copy of `bytes` to the same offsets of `host`. Panics outside either buffer.
     ///
     /// # Safety

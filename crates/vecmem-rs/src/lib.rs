@@ -4,7 +4,7 @@
 //! to a GPU, and a kernel that takes the arena's base as a parameter gets fast global loads.
 //!
 //! ```
-//! use vecmem::{Buffer, Host, Layout};
+//! use vecmem::{Buffer, Frozen, Host, Layout};
 //!
 //! let mut layout = Layout::new();
 //! let squares = layout.view::<u32>(4)?;
@@ -36,7 +36,7 @@ mod view;
 pub use append::AppendView;
 pub use arena::{Arena, ArenaWords, ConstArena};
 #[cfg(feature = "std")]
-pub use buffer::{Buffer, Host, HostAccessible, MemoryResource};
+pub use buffer::{Buffer, Frozen, Host, HostAccessible, MemoryResource};
 /// A type that an arena can hold: any bits are a value of it. Derive it with `bytemuck`, on a
 /// `#[repr(C)]` struct with no padding and an alignment of at most 16.
 pub use bytemuck::AnyBitPattern as Plain;

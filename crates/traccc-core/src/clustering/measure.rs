@@ -24,7 +24,7 @@ pub struct MakeMeasurements<S: Real> {
 
 impl<S: Real> BlockKernel for MakeMeasurements<S> {
     const NAME: &'static str = "make_measurements";
-    const THREADS: u32 = 128;
+    const THREADS: u32 = 64;
 
     fn capacity(&self) -> u32 {
         self.partitions.capacity()
@@ -66,9 +66,12 @@ impl<S: Real> MakeMeasurements<S> {
         let (mut low, mut high, mut previous, mut cells) = (origin, origin, 0, 0);
         let (mut charge, mut moment) = (S::ZERO, [S::ZERO; 2]);
         let (mut at_low, mut at_high) = ([S::ZERO; 2], [S::ZERO; 2]);
+        // Each cell is loaded a turn early, so that a GPU waits for memory while it sums.
+        let mut ahead = (members.first, self.sorted.get(work, members.first));
         for i in members.first..members.last + 1 {
-            if self.labels.get(work, i) == members.first {
-                let cell = self.sorted.get(work, i);
+            let ((label, cell), next) = (ahead, members.last.min(i + 1));
+            ahead = (self.labels.get(work, next), self.sorted.get(work, next));
+            if label == members.first {
                 let (channel, value) = (unpack(cell.channels), S::of_f32(cell.value));
                 cells += u32::from(i == members.first || cell.channels != previous);
                 previous = cell.channels;

@@ -8,6 +8,7 @@ use vecmem::AppendView;
 use super::smoother::Adjoint;
 use super::{Ending, FitStatus, FitTracks, Halves, Hit, Track, Tracks};
 use crate::NONE;
+use crate::batch::{Batch, Counter};
 use crate::kernel::{ItemKernel, Memory, StepKernel};
 
 /// Which hits the fit drops.
@@ -26,6 +27,7 @@ pub(crate) struct Outliers<S: Real> {
 #[repr(C)]
 pub struct FinishTracks<S: Real, P> {
     pub(crate) fit: FitTracks<S, P>,
+    pub(crate) batch: Batch,
     pub(crate) outliers: Outliers<S>,
     pub(crate) next_round: AppendView<u32>,
     pub(crate) tracks: Tracks<S>,
@@ -62,6 +64,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
         };
         if let Err(status) = self.at_perigee(memory, &fit.endings.get(work, index), &mut track) {
             track.status = status as u32;
+            self.batch.count(memory, candidate.event, Counter::FailedFits);
         }
         self.tracks.tracks.set(work, index, track);
 

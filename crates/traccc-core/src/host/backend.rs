@@ -8,7 +8,7 @@ use algebra::Real;
 use vecmem::{Buffer, HostAccessible, View};
 
 use super::plan::Plan;
-use super::{CellMemory, Chain, Error, Events};
+use super::{CellMemory, Chain, Error, Events, Outputs};
 use crate::batch::Cell;
 use crate::kernel::{BlockKernel, ItemKernel, StepKernel};
 
@@ -161,12 +161,20 @@ pub trait Stream<S: Real>: Send {
     /// The chain whose constants it has.
     fn chain(&self) -> &std::sync::Arc<Chain<S>>;
 
-    /// Makes a new arena of `bytes`, of which the host needs the first `shared_bytes`. Until the
-    /// next call, every job has the same launches.
-    fn reserve(&mut self, shared_bytes: usize, bytes: usize) -> Result<(), Error>;
+    /// Makes a new arena of `bytes`, of which the host needs the first `shared_bytes`, and reads the
+    /// first `output_bytes`. Until the next call, every job has the same launches.
+    fn reserve(
+        &mut self,
+        output_bytes: usize,
+        shared_bytes: usize,
+        bytes: usize,
+    ) -> Result<(), Error>;
 
     /// The host's side of the arena.
     fn shared(&mut self) -> &mut Buffer<Self::Shared>;
+
+    /// What the last job left for the host.
+    fn outputs(&self) -> Outputs<'_>;
 
     /// Runs `job` to its end.
     fn run(&mut self, job: &Job<'_, S>, mode: &mut Mode<'_>) -> Result<(), Error>;

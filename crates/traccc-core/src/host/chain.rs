@@ -87,7 +87,7 @@ pub struct Chain<S: Real> {
     pub(super) image: Image,
     pub(super) detector: DetectorView<S>,
     pub(super) readout: Readout<S>,
-    pub(super) layer_of_module: View<u32>,
+    pub(super) layer_of_module: View<u16>,
     pub(super) stepper: AnyStepper<S>,
     /// For each pass.
     pub(super) tables: Vec<Tables<S>>,
@@ -122,7 +122,10 @@ impl<S: Real> Chain<S> {
             responses: image.push(&responses)?,
         };
         let mut layer_of_module = vec![0; design_of_module.len()];
-        for (index, layer) in (0..).zip(geometry.layers()) {
+        if geometry.layers().len() > usize::from(u16::MAX) {
+            return Err(Error::Limit("a detector may have at most 65,535 layers"));
+        }
+        for (index, layer) in (0..u16::MAX).zip(geometry.layers()) {
             layer.modules.iter().for_each(|&module| layer_of_module[module as usize] = index);
         }
         let layer_of_module = image.push(&layer_of_module)?;
@@ -144,11 +147,7 @@ impl<S: Real> Chain<S> {
             (_, None) => AnyStepper::Rkn(rkn),
         };
 
-        let tables = config
-            .passes
-            .iter()
-            .map(|pass| links::tables(description, &config, pass, bz.to_f64(), &mut image));
-        let tables = tables.collect::<Result<_, _>>()?;
+        let tables = links::tables(description, &config, bz.to_f64(), &mut image)?;
         let description = description.clone();
         Ok(Self {
             description,

@@ -32,6 +32,9 @@ pub enum Error {
     /// A list of hits cannot be used.
     #[error("hit lists: {0}")]
     HitList(String),
+    /// Something is larger than the kernels can count.
+    #[error("{0}")]
+    Limit(&'static str),
     /// There is no GPU to run on.
     #[error("no usable GPU: {0}")]
     NoGpu(String),

@@ -3,6 +3,7 @@
 use algebra::Real;
 use detray::Sense;
 use detray::stepper::Stepper;
+use vecmem::AppendView;
 
 use super::chain::AnyStepper;
 use super::plan::{AmbiguityScratch, ClusteringScratch, FindingScratch, Plan, SeedingScratch};
@@ -19,7 +20,7 @@ use crate::given::AdoptLists;
 use crate::scan::{ClearCounts, Offsets, ScanTileSums, ScanTiles, SumTiles};
 use crate::seeding::{
     CollectSeeds, ConfirmTriplets, CountSpacepoints, ElectSeeds, FillBins, FindDoublets,
-    FindTriplets, KeepSeeds, MakeSpacepoints, Spacepoints,
+    FindTriplets, KeepSeeds, MakeSpacepoints, MaskTaken, Spacepoints,
 };
 
 /// A branch is dropped once its pT is below this share of its pass's least.
@@ -138,25 +139,24 @@ impl<S: Real> Job<'_, S> {
     }
 
     fn seeds(&self, executor: &mut impl Executor, pass: usize) {
-        let SeedingScratch { mut bins, places, doublets, triplets, election } = self.plan.seeding;
+        let SeedingScratch { mut bins, places, election, .. } = self.plan.seeding;
         let (tables, measurements, spacepoints) =
             (self.chain.tables[pass], self.plan.measurements, self.plan.spacepoints);
-        bins.offsets.len = self.plan.batch.events.times(tables.bins);
+        let [doublets, triplets] = self.plan.seeding.counts[pass];
+        let doublets = AppendView { requested: doublets, items: self.plan.seeding.doublets };
+        let triplets = AppendView { requested: triplets, items: self.plan.seeding.triplets };
+        bins.uses_cluster_length = self.chain.config.passes[pass].use_cluster_length.into();
+        let binning =
+            CountSpacepoints { tables, measurements, spacepoints, bins, places, election };
         executor.stage(Stage::Binning);
-        executor.items(ClearCounts(bins.offsets));
-        executor.items(CountSpacepoints {
-            tables,
-            measurements,
-            spacepoints,
-            bins,
-            places,
-            doublets,
-            triplets,
-            election,
-        });
-        scan(executor, bins.offsets);
-        let uses_cluster_length = tables.cuts.uses_cluster_length;
-        executor.items(FillBins { measurements, spacepoints, bins, places, uses_cluster_length });
+        if pass == 0 {
+            executor.items(ClearCounts(bins.offsets));
+            executor.items(binning);
+            scan(executor, bins.offsets);
+            executor.items(FillBins(binning));
+        } else {
+            executor.items(MaskTaken(binning));
+        }
 
         executor.stage(Stage::Seeds);
         executor.items(FindDoublets { tables, bins, doublets });
@@ -302,7 +302,13 @@ impl<S: Real> Job<'_, S> {
                 endings: plan.fit.endings,
             };
             executor.steps(fit);
-            executor.items(FinishTracks { fit, outliers, next_round: lists[1], tracks });
+            executor.items(FinishTracks {
+                fit,
+                batch: plan.batch,
+                outliers,
+                next_round: lists[1],
+                tracks,
+            });
         }
         if self.chain.options.states {
             executor.items(MakeStates {

@@ -14,6 +14,7 @@ mod links;
 mod lists;
 mod packing;
 mod plan;
+mod records;
 pub mod results;
 mod worker;
 
@@ -25,5 +26,6 @@ pub use error::Error;
 use event::Events;
 pub use event::{CellError, CellMemory, Event, EventBuilder, EventList};
 pub use field::MagneticField;
+pub use records::{HostMemory, Outputs};
 pub use results::Precise;
 pub use worker::Worker;

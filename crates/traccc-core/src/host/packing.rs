@@ -1,14 +1,11 @@
 //! Writing a batch into the memory that the host shares with a stream, and reading its results there.
 
-use std::ops::Range;
-use std::sync::Arc;
-
 use algebra::Real;
-use vecmem::{Buffer, HostAccessible, Plain, View};
+use vecmem::{Buffer, HostAccessible};
 
 use super::plan::Plan;
-use super::results::{Counts, Precise, Raw, Reconstruction, Spares, Work};
-use super::{Chain, Event, Events, Until, lists};
+use super::results::{Counts, Precise, Raw, Reconstruction, Work};
+use super::{Chain, Event, Events, Outputs, Until, lists};
 use crate::batch::{Counter, Run};
 use crate::kernel::Capacity;
 
@@ -49,22 +46,11 @@ pub(super) fn pack<S: Real>(
     }
 }
 
-fn refill<T: Plain>(
-    vector: &mut Vec<T>,
-    shared: &Buffer<impl HostAccessible>,
-    view: View<T>,
-    range: &Range<usize>,
-) {
-    vector.clear();
-    vector.extend_from_slice(&shared.slice(view)[range.clone()]);
-}
-
 pub(super) fn unpack<S: Precise>(
-    shared: &Buffer<impl HostAccessible>,
+    shared: &Outputs<'_>,
     chain: &Chain<S>,
     plan: &Plan<S>,
     events: Events<'_>,
-    spares: &Arc<Spares>,
     deliver: &mut dyn FnMut(usize, Reconstruction),
 ) {
     let (options, mut measurements) = (chain.options, 0..0);
@@ -77,34 +63,33 @@ pub(super) fn unpack<S: Precise>(
         let tracks = own(shared.slice(plan.tracks.track_offsets.values));
         let hits = own(shared.slice(plan.tracks.hit_offsets.values));
 
-        let spare = spares.lock().ok().and_then(|mut spares| spares.pop());
-        let mut raw = spare.and_then(S::recover).unwrap_or(Raw::EMPTY);
-        refill(&mut raw.tracks, shared, plan.tracks.tracks, &tracks);
-        refill(&mut raw.hits, shared, plan.tracks.hits, &hits);
-        if options.states {
-            refill(&mut raw.states, shared, plan.states, &hits);
-        }
-        if options.measurements {
-            refill(&mut raw.points, shared, plan.measurements.points, &measurements);
-            refill(&mut raw.clusters, shared, plan.measurements.clusters, &measurements);
-            refill(&mut raw.sizes, shared, plan.measurements.sizes, &measurements);
-        }
-        if options.until == Until::Spacepoints {
-            refill(&mut raw.spacepoints, shared, plan.spacepoints.points, &measurements);
-        }
-        if options.until == Until::Seeds {
-            let found = seeds.clone().flat_map(|range| &shared.slice(plan.seeds.seeds)[range]);
-            raw.seeds.clear();
-            raw.seeds
-                .extend(found.map(|seed| seed.measurements.map(|m| m - measurements.start as u32)));
-        }
+        let seed_hits = seeds
+            .clone()
+            .filter(|_| options.until == Until::Seeds)
+            .flat_map(|range| &shared.slice(plan.seeds.seeds)[range]);
+        let raw = Raw::<S> {
+            tracks: shared.keep(true, plan.tracks.tracks, &tracks),
+            hits: shared.keep(true, plan.tracks.hits, &hits),
+            states: shared.keep(options.states, plan.states, &hits),
+            points: shared.keep(options.measurements, plan.measurements.points, &measurements),
+            clusters: shared.keep(options.measurements, plan.measurements.clusters, &measurements),
+            sizes: shared.keep(options.measurements, plan.measurements.sizes, &measurements),
+            spacepoints: shared.keep(
+                options.until == Until::Spacepoints,
+                plan.spacepoints.points,
+                &measurements,
+            ),
+            seeds: seed_hits
+                .map(|seed| seed.measurements.map(|m| m - measurements.start as u32))
+                .collect(),
+        };
         let counts = Counts {
             cells: event.cell_count(),
             measurements: measurements.len(),
             seeds: seeds.map(|range| range.len()).sum(),
             candidates: counter(Counter::Candidates),
             tracks: tracks.len(),
-            failed_fits: raw.tracks.iter().filter(|track| track.status != 0).count(),
+            failed_fits: counter(Counter::FailedFits),
             lost_in_propagation: counter(Counter::LostInPropagation),
             limited_by_max_branches: counter(Counter::BranchLimited),
             limited_by_max_hits: counter(Counter::HitLimited),
@@ -117,9 +102,6 @@ pub(super) fn unpack<S: Precise>(
                 longest_leg: counter(Counter::LongestLeg),
             },
         };
-        deliver(
-            index,
-            Reconstruction::new(chain.description.clone(), counts, raw, Arc::downgrade(spares)),
-        );
+        deliver(index, Reconstruction::new(chain.description.clone(), counts, raw));
     }
 }

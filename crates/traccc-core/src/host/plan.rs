@@ -48,8 +48,10 @@ pub(super) struct ClusteringScratch {
 pub(super) struct SeedingScratch<S: Real> {
     pub bins: Bins<S>,
     pub places: View<[u32; 2]>,
-    pub doublets: AppendView<Doublet>,
-    pub triplets: AppendView<Triplet<S>>,
+    pub doublets: View<Doublet>,
+    pub triplets: View<Triplet<S>>,
+    /// Of those two, for each pass.
+    pub counts: Vec<[View<u64>; 2]>,
     pub election: Election,
 }
 
@@ -144,6 +146,8 @@ impl<S: Real> Plan<S> {
             counts_work: options.counts_work.into(),
         };
         let seed_offsets = layout.view(config.passes.len() * (room.events + 1))?;
+        let seeding_counts = config.passes.iter().map(|_| Ok([layout.view(1)?, layout.view(1)?]));
+        let seeding_counts = seeding_counts.collect::<Result<_, Error>>()?;
         let round_counts: Vec<_> =
             (0..config.fit.max_outliers + 2).map(|_| layout.view(1)).collect::<Result<_, _>>()?;
         let (track_offsets, hit_offsets) =
@@ -201,12 +205,17 @@ impl<S: Real> Plan<S> {
         };
         let survivors = layout.view(track_room)?;
 
-        let most_bins =
-            chain.tables.iter().map(|tables| tables.bins as usize).max().unwrap_or(0) * room.events;
-        let seeding = layout
-            .scoped(|layout| SeedingScratch::new(layout, room, most_bins, &measurements, batch))?;
-        let finding =
-            layout.scoped(|layout| FindingScratch::new(layout, seed_room, &candidates))?;
+        let (seeding, finding) = layout.scoped(|layout| -> Result<_, Error> {
+            let seeding = SeedingScratch::new(
+                layout,
+                room,
+                chain.tables[0].bins,
+                seeding_counts,
+                &measurements,
+                batch,
+            )?;
+            Ok((seeding, FindingScratch::new(layout, seed_room, &candidates)?))
+        })?;
         let ambiguity = layout.scoped(|layout| -> Result<_, Error> {
             Ok(AmbiguityScratch {
                 entries: layout.view(seed_room)?,
@@ -275,24 +284,23 @@ impl<S: Real> SeedingScratch<S> {
     fn new(
         layout: &mut Layout,
         room: &Room,
-        bins: usize,
+        bins: u32,
+        counts: Vec<[View<u64>; 2]>,
         measurements: &Measurements<S>,
         batch: Batch,
     ) -> Result<Self, Error> {
         let (n, total) = (room.of(Capacity::Measurements), measurements.offsets.total);
         Ok(Self {
             bins: Bins {
-                // Each pass sets its own length.
-                offsets: offsets(layout, total, bins)?,
+                offsets: offsets(layout, batch.events.times(bins), room.events * bins as usize)?,
                 points: layout.view(n)?,
-                tags: layout.view(n)?,
-                phis: layout.view(n)?,
-                events: layout.view(n)?,
                 batch,
+                uses_cluster_length: 0,
             },
+            counts,
             places: layout.view(n)?,
-            doublets: layout.append_view(room.of(Capacity::Doublets))?,
-            triplets: layout.append_view(room.of(Capacity::Triplets))?,
+            doublets: layout.view(room.of(Capacity::Doublets))?,
+            triplets: layout.view(room.of(Capacity::Triplets))?,
             election: Election {
                 cost_and_bottom: layout.view(n)?,
                 top: layout.view(n)?,

@@ -3,12 +3,11 @@
 //! A [`Reconstruction`] keeps the kernels' own records, and hands out each as `f64`, which holds a
 //! single-precision result exactly.
 
-use std::sync::{Mutex, Weak};
-
 use algebra::{Real, Symmetric5};
 use serde::Serialize;
 
 use super::Detector;
+use super::records::Records;
 use crate::clustering::{Cluster, Point, unpack};
 pub use crate::fitting::FitStatus;
 use crate::{fitting, seeding};
@@ -29,27 +28,14 @@ pub enum Precision {
 #[derive(Clone, Debug, PartialEq)]
 #[doc(hidden)]
 pub struct Raw<S: Real> {
-    pub(super) points: Vec<Point<S>>,
-    pub(super) clusters: Vec<Cluster>,
-    pub(super) sizes: Vec<u32>,
-    pub(super) spacepoints: Vec<seeding::Spacepoint<S>>,
+    pub(super) points: Records<Point<S>>,
+    pub(super) clusters: Records<Cluster>,
+    pub(super) sizes: Records<u32>,
+    pub(super) spacepoints: Records<seeding::Spacepoint<S>>,
     pub(super) seeds: Vec<[u32; 3]>,
-    pub(super) tracks: Vec<fitting::Track<S>>,
-    pub(super) hits: Vec<fitting::Hit<S>>,
-    pub(super) states: Vec<fitting::State<S>>,
-}
-
-impl<S: Real> Raw<S> {
-    pub(super) const EMPTY: Self = Self {
-        points: Vec::new(),
-        clusters: Vec::new(),
-        sizes: Vec::new(),
-        spacepoints: Vec::new(),
-        seeds: Vec::new(),
-        tracks: Vec::new(),
-        hits: Vec::new(),
-        states: Vec::new(),
-    };
+    pub(super) tracks: Records<fitting::Track<S>>,
+    pub(super) hits: Records<fitting::Hit<S>>,
+    pub(super) states: Records<fitting::State<S>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -66,8 +52,6 @@ pub trait Precise: Real {
 
     #[doc(hidden)]
     fn erase(raw: Raw<Self>) -> AnyRaw;
-    #[doc(hidden)]
-    fn recover(raw: AnyRaw) -> Option<Raw<Self>>;
 }
 
 impl Precise for f32 {
@@ -76,10 +60,6 @@ impl Precise for f32 {
     fn erase(raw: Raw<Self>) -> AnyRaw {
         AnyRaw::F32(raw)
     }
-
-    fn recover(raw: AnyRaw) -> Option<Raw<Self>> {
-        if let AnyRaw::F32(raw) = raw { Some(raw) } else { None }
-    }
 }
 
 impl Precise for f64 {
@@ -87,10 +67,6 @@ impl Precise for f64 {
 
     fn erase(raw: Raw<Self>) -> AnyRaw {
         AnyRaw::F64(raw)
-    }
-
-    fn recover(raw: AnyRaw) -> Option<Raw<Self>> {
-        if let AnyRaw::F64(raw) = raw { Some(raw) } else { None }
     }
 }
 
@@ -238,27 +214,14 @@ impl Track {
 }
 
 /// Everything found in one event.
+///
+/// From a GPU it may share the pinned memory that its batch arrived in. Each stream lends only a few
+/// such buffers, and copies out the results of further batches until one comes back.
 #[derive(Clone, Debug)]
 pub struct Reconstruction {
-    /// Where `raw` goes to be filled again.
-    home: Weak<Spares>,
     detector: Detector,
     counts: Counts,
     raw: AnyRaw,
-}
-
-/// The memory of results that were dropped. It takes no more than it has room for.
-pub(super) type Spares = Mutex<Vec<AnyRaw>>;
-
-impl Drop for Reconstruction {
-    fn drop(&mut self) {
-        if let Some(home) = self.home.upgrade()
-            && let Ok(mut spares) = home.lock()
-            && spares.len() < spares.capacity()
-        {
-            spares.push(std::mem::replace(&mut self.raw, AnyRaw::F32(Raw::EMPTY)));
-        }
-    }
 }
 
 impl PartialEq for Reconstruction {
@@ -276,13 +239,8 @@ fn square<S: Real>(covariance: &Symmetric5<S>) -> [[f64; 5]; 5] {
 }
 
 impl Reconstruction {
-    pub(super) fn new<S: Precise>(
-        detector: Detector,
-        counts: Counts,
-        raw: Raw<S>,
-        home: Weak<Spares>,
-    ) -> Self {
-        Self { home, detector, counts, raw: S::erase(raw) }
+    pub(super) fn new<S: Precise>(detector: Detector, counts: Counts, raw: Raw<S>) -> Self {
+        Self { detector, counts, raw: S::erase(raw) }
     }
 
     /// How much of everything there was.

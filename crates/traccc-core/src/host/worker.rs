@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::packing::{pack, pack_header, unpack};
 use super::plan::{Plan, Room};
-use super::results::{Precise, Reconstruction, Spares};
+use super::results::{Precise, Reconstruction};
 use super::{Error, Event, EventList, Events, Job, Mode, Stage, Stream, lists};
 use crate::batch::Counter;
 use crate::kernel::Capacity;
@@ -25,20 +25,12 @@ pub struct Worker<S: Precise, T> {
     plan: Option<Plan<S>>,
     per_cell: [f64; Capacity::COUNT],
     arenas: u32,
-    spares: Arc<Spares>,
 }
 
 impl<S: Precise, T: Stream<S>> Worker<S, T> {
     /// A worker with no arena yet.
     pub fn new(stream: T) -> Self {
-        Self {
-            stream,
-            room: Room::default(),
-            plan: None,
-            per_cell: PER_CELL,
-            arenas: 0,
-            spares: Arc::default(),
-        }
+        Self { stream, room: Room::default(), plan: None, per_cell: PER_CELL, arenas: 0 }
     }
 
     /// Makes no guess at sizes, so that every buffer overflows once. For tests of that path.
@@ -73,6 +65,8 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
         let (chain, events) = (Arc::clone(self.stream.chain()), Events::new(events));
         if events.iter().any(|event| event.detector != chain.description.fingerprint()) {
             return Err(Error::ForeignEvent);
+        } else if events.len > 1 << 16 {
+            return Err(Error::Limit("a batch may have at most 65,536 events"));
         }
         let mut room = self.room_for(events, lists::count(&chain, events)?);
         // Every turn but the last makes one capacity large enough for one launch.
@@ -81,7 +75,7 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
                 Some(plan) => plan,
                 None => {
                     let plan = Plan::new(&chain, &room)?;
-                    self.stream.reserve(plan.shared_end, plan.bytes)?;
+                    self.stream.reserve(plan.output_end, plan.shared_end, plan.bytes)?;
                     (self.room, self.arenas) = (room, self.arenas + 1);
                     plan
                 }
@@ -93,16 +87,10 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
             });
             self.stream.run(&Job { chain: &chain, plan, events }, mode)?;
 
-            let shared = self.stream.shared();
+            let shared = self.stream.outputs();
             let shortage = shared.slice(plan.shortage);
             if shortage[Capacity::COUNT] == 0 {
-                if let Ok(mut spares) = self.spares.lock() {
-                    let missing = (2 * room.events).saturating_sub(spares.len());
-                    spares.reserve_exact(missing);
-                }
-                mode.timed(Stage::CopyOut, || {
-                    unpack(shared, &chain, plan, events, &self.spares, deliver)
-                });
+                mode.timed(Stage::CopyOut, || unpack(&shared, &chain, plan, events, deliver));
                 return Ok(());
             }
             let mut counters = shared.slice(plan.batch.counters).chunks(Counter::COUNT as usize);

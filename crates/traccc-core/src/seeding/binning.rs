@@ -1,11 +1,11 @@
-//! Sorting the free spacepoints into bins: count, scan, fill.
+//! Sorting the spacepoints into bins (count, scan, fill), and masking those that tracks have taken.
 
 use algebra::Real;
 use bytemuck::AnyBitPattern;
-use vecmem::{AppendView, View};
+use vecmem::{Arena, View};
 
 use super::window::Window;
-use super::{COLUMNS, Doublet, Election, Layer, Spacepoint, Spacepoints, Tables, Triplet};
+use super::{COLUMNS, Election, Layer, Spacepoint, Spacepoints, Tables};
 use crate::NONE;
 use crate::batch::{Batch, Counter};
 use crate::clustering::Measurements;
@@ -19,7 +19,8 @@ pub(crate) struct Tag<S: Real> {
     /// The range of |dz/dr| that its cluster's length allows.
     pub slopes: [S; 2],
     pub measurement: u32,
-    pub layer: u32,
+    pub layer: u16,
+    pub event: u16,
 }
 
 impl<S: Real> Tag<S> {
@@ -30,16 +31,24 @@ impl<S: Real> Tag<S> {
     }
 }
 
-/// The spacepoints of one pass, ordered by event, layer, column in φ, and row along the layer.
+/// A spacepoint in its bin. It is one sector of a GPU's memory, so it is written without a read.
+#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[repr(C)]
+pub(crate) struct Binned<S: Real> {
+    /// Its r is not a number once a track has it, which fails every test.
+    point: Spacepoint<S>,
+    tag: Tag<S>,
+}
+
+/// The spacepoints, ordered by event, layer, column in φ, and row along the layer.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Bins<S: Real> {
     pub offsets: Offsets,
-    pub points: View<Spacepoint<S>>,
-    pub tags: View<Tag<S>>,
-    pub phis: View<S>,
-    pub events: View<u32>,
+    pub points: View<Binned<S>>,
     pub batch: Batch,
+    /// Of the pass.
+    pub uses_cluster_length: u32,
 }
 
 /// A column, not yet wrapped, for `phi` within 3π of zero.
@@ -50,10 +59,35 @@ fn column<S: Real>(phi: S) -> u32 {
 }
 
 impl<S: Real> Bins<S> {
+    #[inline(always)]
+    pub(super) fn point(&self, work: Arena<'_>, index: u32) -> Spacepoint<S> {
+        self.points.get(work, index).point
+    }
+
+    #[inline(always)]
+    pub(super) fn tag(&self, work: Arena<'_>, index: u32) -> Tag<S> {
+        let tag = self.points.get(work, index).tag;
+        if self.uses_cluster_length == 0 {
+            Tag { slopes: [S::ZERO, S::INFINITY], ..tag }
+        } else {
+            tag
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn layer(&self, work: Arena<'_>, index: u32) -> u32 {
+        self.tag(work, index).layer.into()
+    }
+
+    #[inline(always)]
+    pub(super) fn event(&self, work: Arena<'_>, index: u32) -> u32 {
+        self.tag(work, index).event.into()
+    }
+
     /// Accounts for a thread that has searched about the binned `point`.
     #[inline(always)]
     pub(super) fn count(&self, memory: Memory<'_>, point: u32, tested: u32) {
-        let event = self.events.get(memory.work, point);
+        let event = self.event(memory.work, point);
         self.batch.work(memory, event, Counter::PointsTested, Some(Counter::LongestSearch), tested);
     }
 
@@ -93,70 +127,22 @@ impl<S: Real> Bins<S> {
     }
 }
 
-/// Counts the points of each bin, and clears what the pass will fill.
+/// Counts the points of each bin.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CountSpacepoints<S: Real> {
+    /// Of any pass: all have the same bins.
     pub(crate) tables: Tables<S>,
     pub(crate) measurements: Measurements<S>,
     pub(crate) spacepoints: Spacepoints<S>,
     pub(crate) bins: Bins<S>,
     /// For each measurement, its bin or `NONE`, and its place in that bin.
     pub(crate) places: View<[u32; 2]>,
-    pub(crate) doublets: AppendView<Doublet>,
-    pub(crate) triplets: AppendView<Triplet<S>>,
     pub(crate) election: Election,
 }
 
 impl<S: Real> ItemKernel for CountSpacepoints<S> {
     const NAME: &'static str = "count_spacepoints";
-
-    fn capacity(&self) -> u32 {
-        self.places.len() + 1
-    }
-
-    #[inline(always)]
-    fn items(&self, memory: Memory<'_>) -> u32 {
-        self.measurements.offsets.total.get(memory) + 1
-    }
-
-    #[inline(always)]
-    fn run(&self, memory: Memory<'_>, item: u32) {
-        let work = memory.work;
-        let Some(index) = item.checked_sub(1) else {
-            self.doublets.clear(work);
-            self.triplets.clear(work);
-            return;
-        };
-        self.election.clear(work, index);
-        let layer =
-            self.tables.layer(memory.constants, self.spacepoints.tags.get(work, index).layer);
-        let mut place = [NONE, 0];
-        if layer.is_used() && self.spacepoints.bids.get(work, index) == 0 {
-            let Spacepoint { position, r } = self.spacepoints.points.get(work, index);
-            let bin = self.measurements.events.get(work, index) * self.tables.bins
-                + layer.first_bin
-                + (column(position.phi()) % COLUMNS) * layer.rows
-                + layer.part(layer.coordinate(r, position.z), layer.rows);
-            place = [bin, self.bins.offsets.values.fetch_add(work, bin, 1)];
-        }
-        self.places.set(work, index, place);
-    }
-}
-
-/// Copies each point to its place.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct FillBins<S: Real> {
-    pub(crate) measurements: Measurements<S>,
-    pub(crate) spacepoints: Spacepoints<S>,
-    pub(crate) bins: Bins<S>,
-    pub(crate) places: View<[u32; 2]>,
-    pub(crate) uses_cluster_length: u32,
-}
-
-impl<S: Real> ItemKernel for FillBins<S> {
-    const NAME: &'static str = "fill_bins";
 
     fn capacity(&self) -> u32 {
         self.places.len()
@@ -170,18 +156,82 @@ impl<S: Real> ItemKernel for FillBins<S> {
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, index: u32) {
         let work = memory.work;
-        let [bin, rank] = self.places.get(work, index);
+        self.election.clear(work, index);
+        let tag = self.spacepoints.tags.get(work, index);
+        let (layer, mut place) = (self.tables.layer(memory.constants, tag.layer.into()), [NONE, 0]);
+        if layer.is_used() {
+            let Spacepoint { position, r } = self.spacepoints.points.get(work, index);
+            let bin = u32::from(tag.event) * self.tables.bins
+                + layer.first_bin
+                + (column(position.phi()) % COLUMNS) * layer.rows
+                + layer.part(layer.coordinate(r, position.z), layer.rows);
+            place = [bin, self.bins.offsets.values.fetch_add(work, bin, 1)];
+        }
+        self.places.set(work, index, place);
+    }
+}
+
+/// Copies each point to its place.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct FillBins<S: Real>(pub(crate) CountSpacepoints<S>);
+
+impl<S: Real> ItemKernel for FillBins<S> {
+    const NAME: &'static str = "fill_bins";
+
+    fn capacity(&self) -> u32 {
+        self.0.capacity()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.0.items(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, index: u32) {
+        let (work, CountSpacepoints { spacepoints, bins, places, .. }) = (memory.work, &self.0);
+        let [bin, rank] = places.get(work, index);
         if bin != NONE {
-            let place = self.bins.offsets.get(memory, bin) + rank;
-            let point = self.spacepoints.points.get(work, index);
-            let mut tag = self.spacepoints.tags.get(work, index);
-            if self.uses_cluster_length == 0 {
-                tag.slopes = [S::ZERO, S::INFINITY];
+            let binned = Binned {
+                point: spacepoints.points.get(work, index),
+                tag: spacepoints.tags.get(work, index),
+            };
+            bins.points.set(work, bins.offsets.get(memory, bin) + rank, binned);
+        }
+    }
+}
+
+/// Between two passes: masks the points that candidates have, and begins the election anew.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct MaskTaken<S: Real>(pub(crate) CountSpacepoints<S>);
+
+impl<S: Real> ItemKernel for MaskTaken<S> {
+    const NAME: &'static str = "mask_taken";
+
+    fn capacity(&self) -> u32 {
+        self.0.capacity()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.0.items(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, index: u32) {
+        let (work, CountSpacepoints { spacepoints, bins, places, election, .. }) =
+            (memory.work, &self.0);
+        let [bin, rank] = places.get(work, index);
+        if bin != NONE {
+            election.clear(work, index);
+            if spacepoints.bids.get(work, index) != 0 {
+                let place = bins.offsets.get(memory, bin) + rank;
+                let mut binned = bins.points.get(work, place);
+                binned.point.r = S::of(f64::NAN);
+                bins.points.set(work, place, binned);
             }
-            self.bins.points.set(work, place, point);
-            self.bins.tags.set(work, place, tag);
-            self.bins.phis.set(work, place, point.position.phi());
-            self.bins.events.set(work, place, self.measurements.events.get(work, index));
         }
     }
 }

@@ -56,11 +56,10 @@ impl<S: Real> ConfirmTriplets<S> {
     #[inline(always)]
     fn best_fourth(&self, memory: Memory<'_>, triplet: &Triplet<S>) -> S {
         let (Memory { constants, work, .. }, Self { tables, bins, .. }) = (memory, self);
-        let (b, m) = (bins.points.get(work, triplet.bottom), bins.points.get(work, triplet.middle));
-        let (t, top_layer_index) =
-            (bins.points.get(work, triplet.top), bins.tags.get(work, triplet.top).layer);
+        let (b, m) = (bins.point(work, triplet.bottom), bins.point(work, triplet.middle));
+        let (t, top_layer_index) = (bins.point(work, triplet.top), bins.layer(work, triplet.top));
         let top_layer = tables.layer(constants, top_layer_index);
-        let middle_layer = tables.layer(constants, bins.tags.get(work, triplet.middle).layer);
+        let middle_layer = tables.layer(constants, bins.layer(work, triplet.middle));
         let (cuts, curvature) = (&tables.cuts, triplet.curvature);
 
         let circle = Circle::new(m.position, t.position, curvature);
@@ -87,7 +86,7 @@ impl<S: Real> ConfirmTriplets<S> {
             (middle_layer.kink_variance(softest, cot_theta) + sagitta) / (inner + outer).squared();
 
         let sigmas = cuts.max_confirmation_chi2.sqrt();
-        let first_bin = bins.events.get(work, triplet.top) * tables.bins;
+        let first_bin = bins.event(work, triplet.top) * tables.bins;
         let (mut best, mut tested) = (S::INFINITY, 0);
         for link in tables
             .fourths
@@ -105,7 +104,7 @@ impl<S: Real> ConfirmTriplets<S> {
                 phi_variance.sqrt() / t.r + bend_variance.sqrt() * S::ONE.greater(outer / t.r);
             let bundle = Bundle {
                 point: t,
-                phi: bins.phis.get(work, triplet.top),
+                phi: t.position.phi(),
                 slope: Span { middle: slope, half: sigmas * slope_variance.sqrt() },
                 half_curvature: Span { middle: curvature * S::HALF, half: sigmas * turn },
                 d0: Span { middle: circle.offset(Vector3::ZERO), half: S::ZERO },
@@ -120,12 +119,12 @@ impl<S: Real> ConfirmTriplets<S> {
                 &window,
                 #[inline(always)]
                 |fourth| {
-                    let f = bins.points.get(work, fourth);
+                    let f = bins.point(work, fourth);
                     let (dz, dr) = (f.position.z - t.position.z, f.r - t.r);
                     if (dr > S::ZERO)
                         & ((-slope).mul_add(dr, dz).abs()
                             <= window.slope.half.mul_add(dr, bundle.blur[1]))
-                        && bins.tags.get(work, fourth).admits(dz, dr)
+                        && bins.tag(work, fourth).admits(dz, dr)
                     {
                         let path = Circle::new(t.position, f.position, curvature).length();
                         let of_direction =

@@ -43,13 +43,16 @@ impl<S: Real> ItemKernel for FindDoublets<S> {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, middle: u32) {
+        if !self.bins.point(memory.work, middle).r.is_finite() {
+            return;
+        }
         // Counting first costs a second search, and spares an atomic operation for each doublet.
         let mut count = 0;
         let tested = self.tops(memory, middle, |_| count += 1);
         self.bins.count(memory, middle, tested);
         self.bins.batch.work(
             memory,
-            self.bins.events.get(memory.work, middle),
+            self.bins.event(memory.work, middle),
             Counter::Doublets,
             None,
             count,
@@ -69,13 +72,14 @@ impl<S: Real> FindDoublets<S> {
     #[inline(always)]
     fn tops(&self, memory: Memory<'_>, middle: u32, mut found: impl FnMut(u32)) -> u32 {
         let (Memory { constants, work, .. }, Self { tables, bins, .. }) = (memory, self);
-        let (point, tag, cuts) =
-            (bins.points.get(work, middle), bins.tags.get(work, middle), &tables.cuts);
-        let (m, first_bin) = (point.position, bins.events.get(work, middle) * tables.bins);
+        let (point, tag, cuts) = (bins.point(work, middle), bins.tag(work, middle), &tables.cuts);
+        let (m, first_bin) = (point.position, bins.event(work, middle) * tables.bins);
         let from_beam = [(m.z - cuts.max_z0) / point.r, (m.z + cuts.max_z0) / point.r];
-        let links = tables.tops.row(constants, tables.region(constants, tag.layer, point.r, m.z));
+        let links =
+            tables.tops.row(constants, tables.region(constants, tag.layer.into(), point.r, m.z));
 
         let mut tested = 0;
+        let phi = m.phi();
         // A cluster's length does not tell the sign of the slope, so each link is tried with both.
         for attempt in 2 * links.start..2 * links.end {
             let (link, rising) = (tables.tops.items.get(constants, attempt / 2), attempt % 2 == 0);
@@ -87,7 +91,7 @@ impl<S: Real> FindDoublets<S> {
             }
             let bundle = Bundle {
                 point,
-                phi: bins.phis.get(work, middle),
+                phi: phi,
                 slope: Span::between(low, high),
                 half_curvature: Span { middle: S::ZERO, half: cuts.max_curvature * S::HALF },
                 d0: Span { middle: S::ZERO, half: cuts.max_d0 },
@@ -103,7 +107,7 @@ impl<S: Real> FindDoublets<S> {
                 &window,
                 #[inline(always)]
                 |top| {
-                    let other = bins.points.get(work, top);
+                    let other = bins.point(work, top);
                     let (step, dr) = (other.position - m, other.r - point.r);
                     // The circle through both and the origin has curvature 2 (m × t)/(r_m r_t chord),
                     // and an impact parameter d changes that by 2 d/(r_m r_t).
@@ -114,7 +118,7 @@ impl<S: Real> FindDoublets<S> {
                         & ((-window.slope.middle).mul_add(dr, step.z).abs()
                             <= window.slope.half * dr)
                         & (m.cross(step).z.squared() <= reach.squared() * step.dot_xy(step))
-                        && bins.tags.get(work, top).admits(step.z, dr)
+                        && bins.tag(work, top).admits(step.z, dr)
                     {
                         found(top);
                     }

@@ -38,7 +38,7 @@ pub struct MakeSpacepoints<S: Real> {
     pub(crate) length_slack: S,
     pub(crate) detector: DetectorView<S>,
     pub(crate) readout: Readout<S>,
-    pub(crate) layer_of_module: View<u32>,
+    pub(crate) layer_of_module: View<u16>,
     pub(crate) measurements: Measurements<S>,
     pub(crate) spacepoints: Spacepoints<S>,
 }
@@ -78,8 +78,9 @@ impl<S: Real> ItemKernel for MakeSpacepoints<S> {
         let slopes = [along_z[0] * (facing - slack), along_z[1] * (facing + slack)];
 
         let layer = self.layer_of_module.get(constants, cluster.module);
+        let event = self.measurements.events.get(work, index) as u16;
         self.spacepoints.points.set(work, index, Spacepoint { position, r });
-        self.spacepoints.tags.set(work, index, Tag { slopes, measurement: index, layer });
+        self.spacepoints.tags.set(work, index, Tag { slopes, measurement: index, layer, event });
         self.spacepoints.bids.set(work, index, 0);
         self.spacepoints.owners.set(work, index, 0);
     }

@@ -26,7 +26,7 @@ pub(crate) struct Layer<S: Real> {
     pub scattering: S,
     pub is_barrel: u32,
     pub rows: u32,
-    /// `NONE` if the pass has no use for the layer.
+    /// `NONE` if no pass has a use for the layer.
     pub first_bin: u32,
     pub padding: u32,
 }
@@ -105,7 +105,6 @@ pub(crate) struct Cuts<S: Real> {
     /// The least step in r between two points, mm.
     pub min_step: S,
     pub needs_confirmation: u32,
-    pub uses_cluster_length: u32,
 }
 
 /// The tables of one pass. Links are by `layer * REGIONS + region`.

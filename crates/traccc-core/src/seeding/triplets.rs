@@ -65,14 +65,13 @@ impl<S: Real> ItemKernel for FindTriplets<S> {
     fn run(&self, memory: Memory<'_>, index: u32) {
         let (Memory { constants, work, .. }, Self { tables, bins, .. }) = (memory, self);
         let Doublet { middle, top } = self.doublets.items.get(work, index);
-        let (m, t, cuts) =
-            (bins.points.get(work, middle), bins.points.get(work, top), &tables.cuts);
-        let layer_index = bins.tags.get(work, middle).layer;
+        let (m, t, cuts) = (bins.point(work, middle), bins.point(work, top), &tables.cuts);
+        let layer_index = bins.layer(work, middle);
         let pair = Pair {
             middle: m,
             top: t,
             middle_layer: tables.layer(constants, layer_index),
-            top_layer: tables.layer(constants, bins.tags.get(work, top).layer),
+            top_layer: tables.layer(constants, bins.layer(work, top)),
             prompt_curvature: Circle::curvature_through(Vector3::ZERO, m.position, t.position),
         };
 
@@ -91,7 +90,7 @@ impl<S: Real> ItemKernel for FindTriplets<S> {
         let kink_in_phi = kink.sqrt() * S::of(ACCEPTANCE_SIGMAS) * m.r;
         let bundle = Bundle {
             point: m,
-            phi: bins.phis.get(work, middle),
+            phi: m.position.phi(),
             slope: Span { middle: slope, half: slope_error },
             half_curvature: Span { middle: pair.prompt_curvature * S::HALF, half: S::ZERO },
             d0: Span { middle: S::ZERO, half: cuts.max_d0 + kink_in_phi },
@@ -99,7 +98,7 @@ impl<S: Real> ItemKernel for FindTriplets<S> {
             blur: [S::of(4.0) * pair.middle_layer.variance[0].sqrt(), blur],
         };
 
-        let event = bins.events.get(work, middle);
+        let event = bins.event(work, middle);
         let (first_bin, mut tested) = (event * tables.bins, 0);
         for link in
             tables.bottoms.row(constants, tables.region(constants, layer_index, m.r, m.position.z))
@@ -117,11 +116,11 @@ impl<S: Real> ItemKernel for FindTriplets<S> {
                 &window,
                 #[inline(always)]
                 |bottom| {
-                    let b = bins.points.get(work, bottom);
+                    let b = bins.point(work, bottom);
                     let (dz, dr) = (m.position.z - b.position.z, m.r - b.r);
                     if (dr >= cuts.min_step)
                         & ((-slope).mul_add(dr, dz).abs() <= window.slope.half.mul_add(dr, blur))
-                        && bins.tags.get(work, bottom).admits(dz, dr)
+                        && bins.tag(work, bottom).admits(dz, dr)
                         && let Some((curvature, cost)) = self.judge(&pair, &b, &layer)
                     {
                         bins.batch.work(memory, event, Counter::Triplets, None, 1);
