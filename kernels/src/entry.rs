@@ -1,8 +1,11 @@
 //! What every entry point does: make the handles on memory, and loop over the grid.
 
-use simt::thread::{WARP_SIZE, block_dim_x, block_idx_x, grid_dim_x, index_1d, sync_threads, thread_idx_x};
-use simt::{Block, Words};
+use simt::thread::{WARP_SIZE, block_dim_x, block_idx_x, grid_dim_x, index_1d, thread_idx_x};
 use traccc_core::kernel::{BlockKernel, ItemKernel, Memory, StepKernel};
+
+/// In an urgent batch, stepped items are spread over this many warps of each block: one for each
+/// scheduler. So few need not wait for each other.
+const URGENT_WARPS: u32 = 4;
 
 #[inline(always)]
 pub fn items<K: ItemKernel>(kernel: &K, memory: Memory<'_>, multiprocessors: u32) {
@@ -37,51 +40,35 @@ pub unsafe fn blocks<K: BlockKernel>(kernel: &K, memory: Memory<'_>, _multiproce
 
 /// # Safety
 ///
-/// The launch must have two words of shared memory for the kernel.
+/// The launch must have the shared memory that a block reserves.
 #[inline(always)]
 #[cfg_attr(not(any(feature = "helix", feature = "rkn")), expect(dead_code))]
-pub unsafe fn steps<K: StepKernel>(kernel: &K, memory: Memory<'_>, tune: u32) {
-    const NEXT: u32 = 0;
-    const DONE: u32 = 1;
-    let (items, thread, threads) = (kernel.items(memory), thread_idx_x(), block_dim_x());
-    let least = if memory.is_urgent() { 1 } else { (tune >> 8 & 255) * threads / 4 };
-    let share = items.div_ceil(grid_dim_x()).max(items.div_ceil(items.div_ceil(least).max(1)));
-    let first = items.min(block_idx_x() * share);
-    let count = share.min(items - first);
-    if count == 0 {
-        return;
-    }
-    let lanes = count.div_ceil(if memory.is_urgent() { (threads / WARP_SIZE).min(tune >> 16 & 255) } else { 1 }).min(WARP_SIZE);
-    let lockstep = tune >> (24 + u32::from(memory.is_urgent())) & 1 == 1;
+pub unsafe fn steps<K: StepKernel>(kernel: &K, memory: Memory<'_>, _multiprocessors: u32) {
     // SAFETY: that is what the caller promises.
-    let block = unsafe { simt::DeviceBlock::new() };
-    let counts = block.shared();
-    block.for_each(1, |_| {
-        counts.set(NEXT, count.min(threads / WARP_SIZE * lanes));
-        counts.set(DONE, 0);
-    });
-
-    let mut item = if thread % WARP_SIZE < lanes { thread / WARP_SIZE * lanes + thread % WARP_SIZE } else { count };
-    let (mut state, mut stack) = (None, K::Stack::default());
-    loop {
-        if item < count {
-            if state.is_none() {
-                state = kernel.begin(memory, first + item);
-            }
-            let goes_on = if let Some(state) = &mut state { kernel.step(memory, state, &mut stack) } else { false };
-            if !goes_on {
-                counts.fetch_add(DONE, 1);
-                (state, item) = (None, counts.fetch_add(NEXT, 1));
+    let (block, items) = (unsafe { simt::DeviceBlock::new() }, kernel.items(memory));
+    let (mut warps, mut lanes) = (block_dim_x() / WARP_SIZE, WARP_SIZE);
+    let is_spread = memory.is_urgent() && items <= grid_dim_x() * URGENT_WARPS * WARP_SIZE;
+    if is_spread {
+        warps = warps.min(URGENT_WARPS);
+        lanes = items.div_ceil(grid_dim_x() * warps).clamp(1, WARP_SIZE);
+    }
+    let (warp, lane) = (thread_idx_x() / WARP_SIZE, thread_idx_x() % WARP_SIZE);
+    let (mut first, mut stack) = (block_idx_x() * warps * lanes, K::Stack::default());
+    while first < items {
+        let item = first + warp * lanes + lane;
+        let mut state = if warp < warps && lane < lanes && item < items {
+            kernel.begin(memory, item)
+        } else {
+            None
+        };
+        while if is_spread { state.is_some() } else { block.any(state.is_some()) } {
+            if let Some(live) = &mut state
+                && !kernel.step(memory, live, &mut stack)
+            {
+                state = None;
             }
         }
-        if lockstep {
-        sync_threads();
-        let done = counts.get(DONE);
-        sync_threads();
-        if done == count {
-            break;
-        }
-        } else if item >= count { break; }
+        first = first.saturating_add(grid_dim_x() * warps * lanes);
     }
 }
 

@@ -15,7 +15,7 @@ type S = f64;
 
 #[cfg(feature = "common")]
 mod common {
-    use traccc_core::{ambiguity, clustering, finding, scan, seeding};
+    use traccc_core::{ambiguity, clustering, finding, order, scan, seeding};
 
     use crate::S;
 
@@ -42,6 +42,7 @@ mod common {
         sum_tiles = scan::SumTiles;
         scan_tile_sums = scan::ScanTileSums;
         scan_tiles = scan::ScanTiles;
+        order_tracks = order::Order;
         sort_cells = clustering::SortCells;
         label_clusters = clustering::LabelClusters;
         make_measurements = clustering::MakeMeasurements<S>;

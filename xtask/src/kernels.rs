@@ -12,9 +12,10 @@ pub const MODULES: [&str; 6] =
     ["common-f32", "helix-f32", "rkn-f32", "common-f64", "helix-f64", "rkn-f64"];
 /// The hash of the sources, and then the compiler's version.
 const STAMP: &str = "crates/traccc-cuda/ptx/stamp.txt";
-const SOURCES: [&str; 9] = [
+const SOURCES: [&str; 10] = [
     "kernels/Cargo.toml",
     "kernels/src",
+    "xtask/src/kernels.rs",
     "crates/algebra/src",
     "crates/covfie-rs/src",
     "crates/detray-rs/src",
@@ -31,7 +32,16 @@ pub fn path(module: &str) -> String {
 }
 
 fn builder(module: &str) -> Builder {
-    module.split('-').filter(|&part| part != "f32").fold(Builder::new("kernels"), Builder::feature)
+    let builder = module
+        .split('-')
+        .filter(|&part| part != "f32")
+        .fold(Builder::new("kernels"), Builder::feature);
+    if module == "helix-f32" {
+        // Twelve warps then fit a multiprocessor, not eight. The other modules would spill too much.
+        builder.max_registers("follow_tracks", 168).max_registers("fit_tracks", 168)
+    } else {
+        builder
+    }
 }
 
 fn source_hash() -> Result<String> {

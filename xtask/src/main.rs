@@ -1,5 +1,6 @@
 //! Chores of the workspace: `cargo xtask --help`.
 
+mod budgets;
 mod bundle;
 mod kernels;
 
@@ -22,6 +23,12 @@ enum Task {
     },
     /// Run clippy on the kernels, and check that the compiler keeps a barrier single
     LintKernels,
+    /// Fail if `ptxas -v` gives a kernel more local memory than kernels/budgets.txt allows
+    CheckBudgets {
+        /// Record today's figures instead
+        #[arg(long)]
+        record: bool,
+    },
     /// Put the program, its tests and events into bundle/, for a machine with a GPU
     Bundle {
         /// Folders of events to time, by absolute path or from the workspace's root
@@ -35,6 +42,7 @@ fn main() -> anyhow::Result<()> {
         Task::Kernels { modules } => kernels::write(&modules),
         Task::CheckPtx { rebuild } => kernels::check(rebuild),
         Task::LintKernels => kernels::lint(),
+        Task::CheckBudgets { record } => budgets::check(record),
         Task::Bundle { sets } => bundle::make(&sets),
     }
 }

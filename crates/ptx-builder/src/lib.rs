@@ -29,6 +29,9 @@ pub enum Error {
     /// Cargo has printed why.
     #[error("the kernels did not compile (is `rust-src` installed?)")]
     Compilation,
+    /// A limit names something that is not there.
+    #[error("the crate has no entry point `{0}`")]
+    NoEntry(String),
 }
 
 /// One compilation of a kernel crate.
@@ -36,17 +39,28 @@ pub enum Error {
 pub struct Builder {
     folder: PathBuf,
     features: Vec<String>,
+    register_limits: Vec<(String, u32)>,
 }
 
 impl Builder {
     /// For the crate in `folder`.
     pub fn new(folder: impl AsRef<Path>) -> Self {
-        Self { folder: folder.as_ref().to_owned(), features: Vec::new() }
+        Self {
+            folder: folder.as_ref().to_owned(),
+            features: Vec::new(),
+            register_limits: Vec::new(),
+        }
     }
 
     /// Turns a feature of the crate on.
     pub fn feature(mut self, name: &str) -> Self {
         self.features.push(name.to_owned());
+        self
+    }
+
+    /// Limits the registers of each thread of an entry point, as `__launch_bounds__` would.
+    pub fn max_registers(mut self, entry: &str, registers: u32) -> Self {
+        self.register_limits.push((entry.to_owned(), registers));
         self
     }
 
@@ -73,6 +87,16 @@ impl Builder {
         if !cargo.stdin(Stdio::null()).status()?.success() {
             return Err(Error::Compilation);
         }
-        Ok(symbols::renamed(&std::fs::read_to_string(path)?))
+        let mut ptx = symbols::renamed(&std::fs::read_to_string(path)?);
+        for (entry, registers) in &self.register_limits {
+            let body = ptx
+                .find(&format!(".entry {entry}("))
+                .and_then(|at| Some(at + ptx[at..].find('{')?));
+            ptx.insert_str(
+                body.ok_or_else(|| Error::NoEntry(entry.clone()))?,
+                &format!(".maxnreg {registers}\n"),
+            );
+        }
+        Ok(ptx)
     }
 }

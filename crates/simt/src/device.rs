@@ -85,6 +85,12 @@ impl DeviceBlock {
         Self { reserved: SharedWords { address } }
     }
 
+    /// Waits for every thread of the block, and tells whether `condition` holds in any.
+    #[inline(always)]
+    pub fn any(&self, condition: bool) -> bool {
+        self.scan_threads(condition.into()).1 > 0
+    }
+
     /// The sum of `value` over the threads before this one, and over all.
     #[inline(always)]
     fn scan_threads(&self, value: u32) -> (u32, u32) {

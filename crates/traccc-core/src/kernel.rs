@@ -28,7 +28,7 @@ pub struct Memory<'a> {
     /// The arena of one batch.
     pub work: Arena<'a>,
     /// In `work`: for each [`Capacity`] what it lacked room for, or 0; then the flag that halts;
-    /// then whether the batch is a lone event.
+    /// then whether the batch is urgent.
     pub shortage: View<u64>,
 }
 
@@ -39,7 +39,7 @@ impl Memory<'_> {
         self.shortage.get(self.work, Capacity::COUNT as u32) != 0
     }
 
-    /// Whether the batch is one event, whose caller waits for it. It changes no result.
+    /// Whether the batch is to be done soon, rather than cheaply. It changes no result.
     #[inline(always)]
     pub fn is_urgent(&self) -> bool {
         self.shortage.get(self.work, Capacity::COUNT as u32 + 1) != 0
@@ -81,7 +81,7 @@ pub trait ItemKernel: Copy + Sync {
     /// The fewest items that are worth a task on a CPU.
     const GRAIN: u32 = 8192;
     /// For long items that each go their own way, or else 0. A warp takes as long as all the ways of
-    /// its threads together, so for a lone event the items are spread thinly over this many warps
+    /// its threads together, so in an urgent batch the items are spread thinly over this many warps
     /// of each multiprocessor.
     const SPREAD: u32 = 0;
 
@@ -98,7 +98,7 @@ pub trait ItemKernel: Copy + Sync {
 ///
 /// A step is more code than a multiprocessor's instruction cache holds, and warps that each fetched
 /// it for themselves would spend most of their time on that. So on a GPU one block fills a
-/// multiprocessor, all its threads begin each step together, and one that is done takes a new item.
+/// multiprocessor, and all its threads begin each step together.
 pub trait StepKernel: Copy + Sync {
     /// Its entry point.
     const NAME: &'static str;

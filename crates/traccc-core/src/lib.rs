@@ -20,6 +20,7 @@ pub mod given;
 pub mod host;
 mod kalman;
 pub mod kernel;
+pub mod order;
 pub mod readout;
 pub mod scan;
 pub mod seeding;

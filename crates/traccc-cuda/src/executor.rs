@@ -39,7 +39,6 @@ struct CudaExecutor<'a, S: Precise> {
     work: *mut u8,
     shortage: View<u64>,
     is_for_lone_events: bool,
-    tune: u32,
     marks: &'a mut Option<Marks>,
     outcome: Result<(), Error>,
 }
@@ -64,7 +63,7 @@ pub(crate) unsafe fn queue<S: Precise>(
         work,
         shortage,
         is_for_lone_events: job.is_for_lone_events(),
-        tune: 0,
+
         marks,
         outcome: Ok(()),
     };
@@ -84,7 +83,7 @@ impl<S: Precise> CudaExecutor<'_, S> {
             (&raw mut constants).cast(),
             (&raw mut self.work).cast(),
             (&raw mut self.shortage).cast(),
-            (&raw mut self.tune).cast(),
+            (&raw const self.program.gpu.multiprocessors).cast_mut().cast(),
             (&raw mut kernel).cast(),
         ];
         self.outcome = self.program.module(name, size_of::<K>()).and_then(|module| {
@@ -106,31 +105,23 @@ impl<S: Precise> Executor for CudaExecutor<'_, S> {
     fn items<K: ItemKernel>(&mut self, kernel: K) {
         let spread = K::SPREAD * self.program.gpu.multiprocessors * WARP_SIZE;
         let blocks = kernel.capacity().max(spread).div_ceil(K::THREADS);
-        self.tune = self.program.gpu.multiprocessors;
+
         self.launch(K::NAME, kernel, Shape { blocks, threads: K::THREADS, shared_bytes: 0 });
     }
 
     fn steps<K: StepKernel>(&mut self, kernel: K) {
         let module = self.program.module(K::NAME, size_of::<K>());
-        let t: Vec<u32> = std::env::var("TUNE")
-            .unwrap_or("4,4,3,128".into())
-            .split(',')
-            .map(|x| x.parse().unwrap())
-            .collect();
-        self.tune = t[0] << 8 | t[1] << 16 | t[2] << 24;
         match module.and_then(|module| module.max_threads(K::NAME).while_doing("sizing a launch")) {
             Ok(threads) => {
-                let threads = threads.min(t[3]);
-                let wanted = if self.is_for_lone_events {
-                    self.program.gpu.multiprocessors * (256 / threads).max(1)
+                let blocks = if self.is_for_lone_events {
+                    self.program.gpu.multiprocessors
                 } else {
-                    kernel.capacity().div_ceil(t[0] * threads / 4)
+                    kernel.capacity().div_ceil(threads)
                 };
-                let blocks = wanted;
                 self.launch(
                     K::NAME,
                     kernel,
-                    Shape { blocks, threads, shared_bytes: 4 * (simt::RESERVED_WORDS + 2) },
+                    Shape { blocks, threads, shared_bytes: 4 * simt::RESERVED_WORDS },
                 );
             }
             Err(error) => self.outcome = Err(error),

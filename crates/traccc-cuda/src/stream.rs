@@ -101,10 +101,13 @@ impl<S: Precise> CudaStream<S> {
             )?;
         }
         mark(marks, stream, Stage::CopyOut)?;
-        self.done
-            .record(stream)
-            .and_then(|()| self.done.synchronize())
-            .while_doing("running the kernels")
+        // Waking a thread takes a tenth of a millisecond, which only a lone event notices.
+        let waited = if job.is_urgent() {
+            stream.synchronize()
+        } else {
+            self.done.record(stream).and_then(|()| self.done.synchronize())
+        };
+        waited.while_doing("running the kernels")
     }
 }
 

@@ -15,9 +15,7 @@ use crate::{
 /// Batches in flight on a GPU: enough that copies and the host's work hide behind kernels.
 const GPU_STREAMS: usize = 8;
 /// The cells of a batch that fills a large GPU, and those at which a CPU's launches stop mattering.
-const BATCH_CELLS: [usize; 2] = [2_500_000, 30_000];
-/// Each event of a batch has its own bins, whatever its size.
-const MAX_BATCH_EVENTS: [usize; 2] = [256, 8];
+const BATCH_CELLS: [usize; 2] = [2_500_000, 60_000];
 
 /// Where the kernels run. It changes no result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -162,7 +160,7 @@ impl ReconstructorBuilder {
             if matches!(processor, Processor::Gpu(_)) { (0, GPU_STREAMS) } else { (1, threads) };
         let pace = Pace {
             streams: self.streams.map_or(streams, usize::from),
-            batch_events: self.batch.map_or(MAX_BATCH_EVENTS[kind], usize::from),
+            batch_events: self.batch.map_or(usize::MAX, usize::from),
             batch_cells: if self.batch.is_some() { usize::MAX } else { BATCH_CELLS[kind] },
         };
         Ok(Reconstructor::new(engine?, processor, why_no_gpu, pace))

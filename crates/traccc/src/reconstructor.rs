@@ -13,6 +13,9 @@ use crate::{
     Backend, Detector, Error, Event, Reconstruction, ReconstructorBuilder, StageTimes, StepperKind,
 };
 
+/// The memory that any event needs for its bins, in cells.
+const EVENT_WEIGHT: usize = 8000;
+
 /// How events are shared out. A batch ends with the event that takes it to either limit.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Pace {
@@ -34,7 +37,7 @@ impl Pace {
             && cells < self.batch_cells
             && let Some(next) = events.next()
         {
-            cells += next.1.borrow().cell_count();
+            cells += next.1.borrow().cell_count() + EVENT_WEIGHT;
             batch.push(next);
         }
         !batch.is_empty()
@@ -96,10 +99,10 @@ impl Reconstructor {
         Self { idle: Mutex::default(), engine, processor, why_no_gpu, pace, arena_bytes }
     }
 
-    /// Reconstructs one event, as soon as can be.
+    /// Reconstructs one event, as soon as can be. On a GPU the caller's thread spins meanwhile.
     pub fn reconstruct(&self, event: &Event) -> Result<Reconstruction, Error> {
         let mut found = None;
-        self.process(&[(0, event)], &mut Mode::Normal, &mut |_, result| found = Some(result))?;
+        self.process(&[(0, event)], &mut Mode::Urgent, &mut |_, result| found = Some(result))?;
         Ok(found.expect("a batch delivers each of its events"))
     }
 

@@ -7,6 +7,7 @@ use vecmem::View;
 use super::{Entry, REJECTED};
 use crate::finding::Candidates;
 use crate::kernel::{Capacity, ItemKernel, Memory};
+use crate::order::way;
 use crate::scan::Offsets;
 use crate::seeding::Seeds;
 
@@ -30,6 +31,7 @@ pub struct CollectTracks<S: Real> {
     pub(crate) track_offsets: Offsets,
     pub(crate) hit_offsets: Offsets,
     pub(crate) survivors: View<Survivor>,
+    pub(crate) ways: View<u32>,
 }
 
 impl<S: Real> ItemKernel for CollectTracks<S> {
@@ -61,6 +63,11 @@ impl<S: Real> ItemKernel for CollectTracks<S> {
             let event = self.candidates.candidates.get(memory.work, entry.seed).event;
             let first_hit = self.hit_offsets.get(memory, event) + entry.first_hit;
             let track = self.track_offsets.get(memory, event) + entry.track;
+            self.ways.set(
+                memory.work,
+                track,
+                way(&self.candidates.ends.get(memory.work, entry.seed).state),
+            );
             self.survivors.set(memory.work, track, Survivor { seed: entry.seed, first_hit });
         }
     }

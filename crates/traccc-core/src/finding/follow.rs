@@ -54,6 +54,8 @@ pub struct FollowTracks<S: Real, P> {
     pub(crate) measurements: Measurements<S>,
     pub(crate) seeds: Seeds,
     pub(crate) starts: View<Start<S>>,
+    /// The seeds of the pass, in the order to follow them in.
+    pub(crate) order: View<u32>,
     /// The best branch so far, while another is tried. Its `tallies` are not used.
     pub(crate) saved: Legs<S>,
     /// The branch at hand, and in the end the best.
@@ -101,7 +103,10 @@ impl<S: Real, P: Stepper<S> + Sync> StepKernel for FollowTracks<S, P> {
 
     #[inline(always)]
     fn begin(&self, memory: Memory<'_>, item: u32) -> Option<Leg<S>> {
-        let (work, seed) = (memory.work, self.seeds.first(memory, self.pass, 0) + item);
+        let (work, seed) = (
+            memory.work,
+            self.seeds.first(memory, self.pass, 0) + self.order.get(memory.work, item),
+        );
         let Start { estimate, guides, event } = self.starts.get(work, seed);
         let nothing: Tally<S> = bytemuck::Zeroable::zeroed();
         self.best.tallies.set(work, seed, nothing);

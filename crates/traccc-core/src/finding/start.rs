@@ -9,6 +9,7 @@ use super::{Estimate, Legs, Start};
 use crate::NONE;
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory};
+use crate::order::way;
 use crate::seeding::{Circle, Seeds, Spacepoints};
 
 // The guides are filtered like any hit, so the errors at the start need only be broad.
@@ -44,6 +45,8 @@ pub struct EstimateStarts<S: Real, P> {
     /// Read by the inward leg.
     pub(crate) outward: Legs<S>,
     pub(crate) starts: View<Start<S>>,
+    /// Written for the outward leg.
+    pub(crate) ways: View<u32>,
 }
 
 impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
@@ -84,7 +87,9 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
         let plain = self.measurements.points.get(work, guides[0]).variance;
         let qop = -curvature * direction.perp() / self.stepper.field(memory.constants, b).z;
         let mut estimate = Estimate::broad(FreeState { position, direction, qop }, plain);
-        if !outward {
+        if outward {
+            self.ways.set(work, item, way(&estimate.state));
+        } else {
             // The guides are in the outward leg's estimate already, and add little to it.
             let end = self.outward.ends.get(work, index);
             (estimate.state.qop, estimate.variances[4]) =

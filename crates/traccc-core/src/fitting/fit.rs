@@ -69,7 +69,7 @@ impl<S: Real, P> FitTracks<S, P> {
     /// The track that is `item` of this round.
     #[inline(always)]
     pub(super) fn track(&self, memory: Memory<'_>, item: u32) -> u32 {
-        if self.round == 0 { item } else { self.this_round.items.get(memory.work, item) }
+        self.this_round.items.get(memory.work, item)
     }
 }
 

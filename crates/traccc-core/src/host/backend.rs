@@ -77,13 +77,16 @@ pub struct Job<'a, S: Real> {
     pub(super) chain: &'a Chain<S>,
     pub(super) plan: &'a Plan<S>,
     pub(super) events: Events<'a>,
+    pub(super) is_urgent: bool,
 }
 
 /// How a batch is run.
 #[derive(Debug)]
 pub enum Mode<'a> {
-    /// At full speed.
+    /// For the most events a second.
     Normal,
+    /// For the least time until this batch is done, at the cost of others.
+    Urgent,
     /// Adding the time of each stage to these.
     Timed(&'a mut StageTimes),
     /// For benchmarks: the batch that the stream ran last, from the input that is still in its arena.
@@ -111,6 +114,11 @@ impl<S: Real> Job<'_, S> {
     /// See [`Memory::shortage`](crate::kernel::Memory::shortage).
     pub fn shortage(&self) -> View<u64> {
         self.plan.shortage
+    }
+
+    /// See [`Memory::is_urgent`](crate::kernel::Memory::is_urgent).
+    pub fn is_urgent(&self) -> bool {
+        self.is_urgent
     }
 
     /// Whether the arena has never held more than one event.

@@ -17,6 +17,7 @@ use crate::clustering::{
 use crate::finding::{EstimateStarts, FollowTracks, JoinLegs, Limits, Selection};
 use crate::fitting::{FinishTracks, FitTracks, MakeStates, Outliers};
 use crate::given::AdoptLists;
+use crate::order::Order;
 use crate::scan::{ClearCounts, Offsets, ScanTileSums, ScanTiles, SumTiles};
 use crate::seeding::{
     CollectSeeds, ConfirmTriplets, CountSpacepoints, ElectSeeds, FillBins, FindDoublets,
@@ -178,7 +179,7 @@ impl<S: Real> Job<'_, S> {
         stepper: impl Stepper<S> + Sync,
         pass: usize,
     ) {
-        let FindingScratch { starts, saved, outward, inward } = self.plan.finding;
+        let FindingScratch { starts, order, saved, outward, inward } = self.plan.finding;
         let (plan, config, detector) = (self.plan, &self.chain.config, self.chain.detector);
         let (batch, measurements, spacepoints, seeds) =
             (plan.batch, plan.measurements, plan.spacepoints, plan.seeds);
@@ -205,7 +206,13 @@ impl<S: Real> Job<'_, S> {
                 seeds,
                 outward,
                 starts,
+                ways: plan.ways,
             });
+            if sense == Sense::Forward {
+                let found = plan.seeding.election.ranks.total;
+                let len = if self.chain.options.given.is_some() { plan.list_count } else { found };
+                executor.blocks(Order { ways: plan.ways, items: order, len });
+            }
             executor.stage(Stage::Finding);
             executor.steps(FollowTracks {
                 stepper,
@@ -218,6 +225,7 @@ impl<S: Real> Job<'_, S> {
                 measurements,
                 seeds,
                 starts,
+                order,
                 saved,
                 best,
             });
@@ -273,6 +281,7 @@ impl<S: Real> Job<'_, S> {
             track_offsets: tracks.track_offsets,
             hit_offsets: tracks.hit_offsets,
             survivors: plan.survivors,
+            ways: plan.ways,
         });
     }
 
@@ -285,6 +294,11 @@ impl<S: Real> Job<'_, S> {
             most: config.fit.max_outliers,
         };
         executor.stage(Stage::Fit);
+        executor.blocks(Order {
+            ways: plan.ways,
+            items: plan.fit.rounds[0].items,
+            len: tracks.track_offsets.total,
+        });
         for (round, lists) in (0..).zip(plan.fit.rounds.windows(2)) {
             let fit = FitTracks {
                 stepper,

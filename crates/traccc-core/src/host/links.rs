@@ -13,8 +13,8 @@ use crate::seeding::{COLUMNS, Cuts, Layer, Link, REGIONS, Tables, slant};
 const ORIGINS: u32 = 24;
 /// A ray within this of a layer's edge may or may not cross it: mm, and as a share of its way there.
 const EDGE: [f64; 2] = [2.0, 0.02];
-/// The length of a bin along a layer, in mm, unless that makes more than `MAX_ROWS`.
-const ROW_LENGTH: f64 = 10.0;
+/// The length of a bin along a layer over its mean radius, unless that makes more than `MAX_ROWS`.
+const ROW_LENGTH: f64 = 0.08;
 const MAX_ROWS: f64 = 128.0;
 /// Layers that may lie between the top point and the fourth.
 const SKIP_TO_FOURTH: u32 = 1;
@@ -172,7 +172,9 @@ pub(super) fn tables<S: Real>(
     let layers: Vec<_> = (shapes.iter().zip(used))
         .map(|(shape, is_used)| {
             let length = shape.along()[1] - shape.along()[0];
-            let rows = (length / ROW_LENGTH).ceil().clamp(1.0, MAX_ROWS) as u32;
+            let rows = (length / (ROW_LENGTH * shape.extent.r[0].midpoint(shape.extent.r[1])))
+                .ceil()
+                .clamp(1.0, MAX_ROWS) as u32;
             let first_bin = if is_used { bins } else { NONE };
             bins += if is_used { rows * COLUMNS } else { 0 };
             Layer {

@@ -41,4 +41,5 @@ pub(super) fn pack<S: Real>(
         }
         shared.slice_mut(plan.seeds.offsets)[index + 1] = lists as u32;
     }
+    shared.slice_mut(plan.list_count.word)[0] = lists as u32;
 }

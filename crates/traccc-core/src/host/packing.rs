@@ -13,9 +13,10 @@ pub(super) fn pack_header<S: Real>(
     shared: &mut Buffer<impl HostAccessible>,
     plan: &Plan<S>,
     events: Events<'_>,
+    is_urgent: bool,
 ) {
     shared.zero(0..plan.header_end);
-    shared.slice_mut(plan.shortage)[Capacity::COUNT + 1] = (events.len == 1).into();
+    shared.slice_mut(plan.shortage)[Capacity::COUNT + 1] = is_urgent.into();
     for (count, value) in [
         (plan.batch.events, events.len),
         (plan.cells.run_count, events.iter().map(|event| event.runs.len()).sum()),

@@ -58,6 +58,7 @@ pub(super) struct SeedingScratch<S: Real> {
 #[derive(Debug)]
 pub(super) struct FindingScratch<S: Real> {
     pub starts: View<Start<S>>,
+    pub order: View<u32>,
     pub saved: Legs<S>,
     pub outward: Legs<S>,
     pub inward: Legs<S>,
@@ -84,6 +85,7 @@ pub(super) struct Plan<S: Real> {
     pub shortage: View<u64>,
     pub batch: Batch,
     pub cells: Cells,
+    pub list_count: Count,
     pub lists: View<List>,
     pub list_hits: View<u32>,
     pub measurements: Measurements<S>,
@@ -91,6 +93,8 @@ pub(super) struct Plan<S: Real> {
     pub seeds: Seeds,
     pub candidates: Candidates<S>,
     pub survivors: View<Survivor>,
+    /// Of the seeds of a pass; and then of the tracks.
+    pub ways: View<u32>,
     pub tracks: Tracks<S>,
     pub states: View<State<S>>,
     pub clustering: ClusteringScratch,
@@ -140,6 +144,7 @@ impl<S: Real> Plan<S> {
 
         let shortage = layout.view(Capacity::COUNT + 2)?;
         let (events, run_count, cell_count) = (count(layout)?, count(layout)?, count(layout)?);
+        let list_count = count(layout)?;
         let batch = Batch {
             events,
             counters: layout.view(room.events * Counter::COUNT as usize)?,
@@ -203,7 +208,7 @@ impl<S: Real> Plan<S> {
             hits: hit_lists(layout, seed_room, config.finding.max_hits)?,
             ends: layout.view(seed_room)?,
         };
-        let survivors = layout.view(track_room)?;
+        let (survivors, ways) = (layout.view(track_room)?, layout.view(seed_room)?);
 
         let (seeding, finding) = layout.scoped(|layout| -> Result<_, Error> {
             let seeding = SeedingScratch::new(
@@ -237,6 +242,7 @@ impl<S: Real> Plan<S> {
             shortage,
             batch,
             cells,
+            list_count,
             lists,
             list_hits,
             measurements,
@@ -244,6 +250,7 @@ impl<S: Real> Plan<S> {
             seeds,
             candidates,
             survivors,
+            ways,
             tracks,
             states,
             clustering,
@@ -318,6 +325,6 @@ impl<S: Real> FindingScratch<S> {
             Ok(Legs { tallies: layout.view(seeds)?, ends: late(layout, ends, seeds)?, hits })
         };
         let (saved, outward, inward) = (legs(None)?, legs(Some(candidates.ends))?, legs(None)?);
-        Ok(Self { starts: layout.view(seeds)?, saved, outward, inward })
+        Ok(Self { starts: layout.view(seeds)?, order: layout.view(seeds)?, saved, outward, inward })
     }
 }

@@ -69,6 +69,7 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
             return Err(Error::Limit("a batch may have at most 65,536 events"));
         }
         let mut room = self.room_for(events, lists::count(&chain, events)?);
+        let is_urgent = matches!(mode, Mode::Urgent);
         // Every turn but the last makes one capacity large enough for one launch.
         loop {
             let plan = match self.plan.take().filter(|_| room == self.room) {
@@ -82,10 +83,10 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
             };
             let plan = &*self.plan.insert(plan);
             mode.timed(Stage::CopyIn, || {
-                pack_header(self.stream.shared(), plan, events);
+                pack_header(self.stream.shared(), plan, events, is_urgent);
                 pack(self.stream.shared(), &chain, plan, events);
             });
-            self.stream.run(&Job { chain: &chain, plan, events }, mode)?;
+            self.stream.run(&Job { chain: &chain, plan, events, is_urgent }, mode)?;
 
             let shared = self.stream.outputs();
             let shortage = shared.slice(plan.shortage);
@@ -114,8 +115,9 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
         self.process(events, &mut Mode::Normal, &mut |_, _| {})?;
         let (chain, events) = (Arc::clone(self.stream.chain()), Events::new(events));
         while let Some(plan) = self.plan.as_ref().filter(|_| goes_on()) {
-            pack_header(self.stream.shared(), plan, events);
-            self.stream.run(&Job { chain: &chain, plan, events }, &mut Mode::Again)?;
+            pack_header(self.stream.shared(), plan, events, false);
+            self.stream
+                .run(&Job { chain: &chain, plan, events, is_urgent: false }, &mut Mode::Again)?;
         }
         Ok(())
     }
@@ -123,7 +125,10 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
     fn room_for(&self, events: Events<'_>, lists: [usize; 2]) -> Room {
         let cells: usize = events.iter().map(Event::cell_count).sum();
         let runs: usize = events.iter().map(|event| event.runs.len()).sum();
-        let mut room = Room { events: self.room.events.max(events.len), ..self.room };
+        let mut room = self.room;
+        if events.len > room.events {
+            room.events = events.len + events.len / 8;
+        }
         if cells > room.cells || runs > room.runs {
             (room.cells, room.runs) =
                 (room.cells.max(with_headroom(cells)), room.runs.max(with_headroom(runs)));

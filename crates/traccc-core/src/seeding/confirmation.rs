@@ -4,7 +4,7 @@ use algebra::{Real, Vector3};
 use vecmem::AppendView;
 
 use super::window::{Bundle, Span};
-use super::{Bins, Circle, Election, Tables, Triplet};
+use super::{Bins, Circle, Election, Tables, Triplet, for_each_viable};
 use crate::kernel::{Capacity, ItemKernel, Memory};
 
 /// Added to the cost of a triplet with no fourth point, where those are kept: more than any has.
@@ -88,58 +88,60 @@ impl<S: Real> ConfirmTriplets<S> {
         let sigmas = cuts.max_confirmation_chi2.sqrt();
         let first_bin = bins.event(work, triplet.top) * tables.bins;
         let (mut best, mut tested) = (S::INFINITY, 0);
-        for link in tables
+        let links = tables
             .fourths
-            .row(constants, tables.region(constants, top_layer_index, t.r, t.position.z))
-        {
-            let link = tables.fourths.items.get(constants, link);
-            if !link.admits(slope) {
-                continue;
-            }
-            let layer = tables.layer(constants, link.layer);
-            let own =
-                [layer.across_variance(sin_beta) + across, layer.z_variance(cot_theta) + in_z];
-            // At the path s a turn by α has moved φ by α s/r: as much as α/r added to k/2, at most.
-            let turn =
-                phi_variance.sqrt() / t.r + bend_variance.sqrt() * S::ONE.greater(outer / t.r);
-            let bundle = Bundle {
-                point: t,
-                phi: t.position.phi(),
-                slope: Span { middle: slope, half: sigmas * slope_variance.sqrt() },
-                half_curvature: Span { middle: curvature * S::HALF, half: sigmas * turn },
-                d0: Span { middle: circle.offset(Vector3::ZERO), half: S::ZERO },
-                coupling: S::ZERO,
-                blur: [sigmas * own[0].sqrt(), sigmas * own[1].sqrt()],
-            };
-            let Some(window) = bundle.window(&layer, S::ONE) else { continue };
-            tested += bins.search(
-                memory,
-                first_bin,
-                &layer,
-                &window,
-                #[inline(always)]
-                |fourth| {
-                    let f = bins.point(work, fourth);
-                    let (dz, dr) = (f.position.z - t.position.z, f.r - t.r);
-                    if (dr > S::ZERO)
-                        & ((-slope).mul_add(dr, dz).abs()
-                            <= window.slope.half.mul_add(dr, bundle.blur[1]))
-                        && bins.tag(work, fourth).admits(dz, dr)
-                    {
-                        let path = Circle::new(t.position, f.position, curvature).length();
-                        let of_direction =
-                            bend_variance.mul_add((path + outer).squared(), phi_variance);
-                        let across_variance = of_direction.mul_add(path.squared(), own[0]);
-                        let z_variance = slope_variance.mul_add(path.squared(), own[1]);
-                        let chi2 = circle.offset(f.position).squared() / across_variance
-                            + (-cot_theta).mul_add(path, dz).squared() / z_variance;
-                        if chi2 <= cuts.max_confirmation_chi2 {
-                            best = best.lesser(chi2 + (across_variance * z_variance).ln());
+            .row(constants, tables.region(constants, top_layer_index, t.r, t.position.z));
+        for_each_viable(
+            links,
+            |link| tables.fourths.items.get(constants, link).admits(slope),
+            #[inline(always)]
+            |link| {
+                let link = tables.fourths.items.get(constants, link);
+                let layer = tables.layer(constants, link.layer);
+                let own =
+                    [layer.across_variance(sin_beta) + across, layer.z_variance(cot_theta) + in_z];
+                // At the path s a turn by α has moved φ by α s/r: as much as α/r added to k/2, at most.
+                let turn =
+                    phi_variance.sqrt() / t.r + bend_variance.sqrt() * S::ONE.greater(outer / t.r);
+                let bundle = Bundle {
+                    point: t,
+                    phi: t.position.phi(),
+                    slope: Span { middle: slope, half: sigmas * slope_variance.sqrt() },
+                    half_curvature: Span { middle: curvature * S::HALF, half: sigmas * turn },
+                    d0: Span { middle: circle.offset(Vector3::ZERO), half: S::ZERO },
+                    coupling: S::ZERO,
+                    blur: [sigmas * own[0].sqrt(), sigmas * own[1].sqrt()],
+                };
+                let Some(window) = bundle.window(&layer, S::ONE) else { return };
+                tested += bins.search(
+                    memory,
+                    first_bin,
+                    &layer,
+                    &window,
+                    #[inline(always)]
+                    |fourth| {
+                        let f = bins.point(work, fourth);
+                        let (dz, dr) = (f.position.z - t.position.z, f.r - t.r);
+                        if (dr > S::ZERO)
+                            & ((-slope).mul_add(dr, dz).abs()
+                                <= window.slope.half.mul_add(dr, bundle.blur[1]))
+                            && bins.tag(work, fourth).admits(dz, dr)
+                        {
+                            let path = Circle::new(t.position, f.position, curvature).length();
+                            let of_direction =
+                                bend_variance.mul_add((path + outer).squared(), phi_variance);
+                            let across_variance = of_direction.mul_add(path.squared(), own[0]);
+                            let z_variance = slope_variance.mul_add(path.squared(), own[1]);
+                            let chi2 = circle.offset(f.position).squared() / across_variance
+                                + (-cot_theta).mul_add(path, dz).squared() / z_variance;
+                            if chi2 <= cuts.max_confirmation_chi2 {
+                                best = best.lesser(chi2 + (across_variance * z_variance).ln());
+                            }
                         }
-                    }
-                },
-            );
-        }
+                    },
+                );
+            },
+        );
         bins.count(memory, triplet.top, tested);
         best
     }

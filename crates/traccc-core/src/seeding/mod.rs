@@ -77,6 +77,28 @@ impl Seeds {
     }
 }
 
+/// Calls `heavy` with each of `range` that `is_viable`. All are tested first, so that the threads of
+/// a warp come to their heavy work together.
+#[inline(always)]
+fn for_each_viable(
+    range: core::ops::Range<u32>,
+    is_viable: impl Fn(u32) -> bool,
+    mut heavy: impl FnMut(u32),
+) {
+    let mut first = range.start;
+    while first < range.end {
+        let mut viable = 0u32;
+        for i in 0..u32::BITS.min(range.end - first) {
+            viable |= u32::from(is_viable(first + i)) << i;
+        }
+        while viable != 0 {
+            heavy(first + viable.trailing_zeros());
+            viable &= viable - 1;
+        }
+        first += u32::BITS;
+    }
+}
+
 /// `1/cos β − 1` at most, for `|sin β| ≤ sine`: how much longer than radial a path can be.
 #[inline(always)]
 pub(crate) fn slant<S: Real>(sine: S) -> S {

@@ -5,7 +5,7 @@ use bytemuck::AnyBitPattern;
 use vecmem::AppendView;
 
 use super::window::{Bundle, Span};
-use super::{Bins, Circle, Doublet, Layer, Spacepoint, Tables};
+use super::{Bins, Circle, Doublet, Layer, Spacepoint, Tables, for_each_viable};
 use crate::batch::Counter;
 use crate::kernel::{Capacity, ItemKernel, Memory};
 
@@ -100,38 +100,41 @@ impl<S: Real> ItemKernel for FindTriplets<S> {
 
         let event = bins.event(work, middle);
         let (first_bin, mut tested) = (event * tables.bins, 0);
-        for link in
-            tables.bottoms.row(constants, tables.region(constants, layer_index, m.r, m.position.z))
-        {
-            let link = tables.bottoms.items.get(constants, link);
-            if !link.admits(slope) {
-                continue;
-            }
-            let layer = tables.layer(constants, link.layer);
-            let Some(window) = bundle.window(&layer, -S::ONE) else { continue };
-            tested += bins.search(
-                memory,
-                first_bin,
-                &layer,
-                &window,
-                #[inline(always)]
-                |bottom| {
-                    let b = bins.point(work, bottom);
-                    let (dz, dr) = (m.position.z - b.position.z, m.r - b.r);
-                    if (dr >= cuts.min_step)
-                        & ((-slope).mul_add(dr, dz).abs() <= window.slope.half.mul_add(dr, blur))
-                        && bins.tag(work, bottom).admits(dz, dr)
-                        && let Some((curvature, cost)) = self.judge(&pair, &b, &layer)
-                    {
-                        bins.batch.work(memory, event, Counter::Triplets, None, 1);
-                        self.triplets.push(
-                            work,
-                            Triplet { curvature, cost, bottom, middle, top, padding: 0 },
-                        );
-                    }
-                },
-            );
-        }
+        let links =
+            tables.bottoms.row(constants, tables.region(constants, layer_index, m.r, m.position.z));
+        for_each_viable(
+            links,
+            |link| tables.bottoms.items.get(constants, link).admits(slope),
+            #[inline(always)]
+            |link| {
+                let link = tables.bottoms.items.get(constants, link);
+                let layer = tables.layer(constants, link.layer);
+                let Some(window) = bundle.window(&layer, -S::ONE) else { return };
+                tested += bins.search(
+                    memory,
+                    first_bin,
+                    &layer,
+                    &window,
+                    #[inline(always)]
+                    |bottom| {
+                        let b = bins.point(work, bottom);
+                        let (dz, dr) = (m.position.z - b.position.z, m.r - b.r);
+                        if (dr >= cuts.min_step)
+                            & ((-slope).mul_add(dr, dz).abs()
+                                <= window.slope.half.mul_add(dr, blur))
+                            && bins.tag(work, bottom).admits(dz, dr)
+                            && let Some((curvature, cost)) = self.judge(&pair, &b, &layer)
+                        {
+                            bins.batch.work(memory, event, Counter::Triplets, None, 1);
+                            self.triplets.push(
+                                work,
+                                Triplet { curvature, cost, bottom, middle, top, padding: 0 },
+                            );
+                        }
+                    },
+                );
+            },
+        );
         bins.count(memory, middle, tested);
     }
 }

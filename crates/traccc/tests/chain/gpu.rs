@@ -17,6 +17,7 @@ fn check(builder: ReconstructorBuilder, paces: &[(usize, usize)]) {
     for &(batch, streams) in paces {
         let on_gpu =
             builder.clone().backend(Backend::Cuda).batch(batch).streams(streams).build().unwrap();
+        assert!(on_gpu.reconstruct(&CROWDED).unwrap() == expected[6], "alone");
         let pinned: Vec<_> = events.iter().map(|event| on_gpu.pin(event).unwrap()).collect();
         for events in [&events, &pinned] {
             for (i, result) in on_gpu.reconstruct_all(events).unwrap().iter().enumerate() {

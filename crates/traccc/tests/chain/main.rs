@@ -7,5 +7,7 @@ mod gpu;
 mod invariance;
 mod navigation;
 mod seeding;
+mod studies;
 mod support;
 mod validation;
+mod work;

@@ -14,6 +14,7 @@ use crate::input::{self, Input};
 use crate::setup::{self, Setup};
 
 const PERIODS: u32 = 5;
+const MAX_WARM_UPS: u32 = 5;
 /// The fewest events that are timed alone.
 const LATENCY_SAMPLES: usize = 5;
 
@@ -90,7 +91,13 @@ pub fn run(args: &Args) -> Result<()> {
     let events = events.into_iter().map(pin).collect::<Result<Vec<_>, _>>()?;
 
     // The arenas grow to their sizes here.
-    period(&reconstructor, &events, length)?;
+    for _ in 0..MAX_WARM_UPS {
+        let before = reconstructor.arena_bytes();
+        period(&reconstructor, &events, length)?;
+        if reconstructor.arena_bytes() == before {
+            break;
+        }
+    }
     let (start, cpu_start) = (Instant::now(), host::cpu_seconds());
     let (mut rates, mut timed) = (Vec::new(), Vec::new());
     for _ in 0..PERIODS {

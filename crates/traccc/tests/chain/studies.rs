@@ -1,0 +1,189 @@
+//! Presets, calibration, and seeds or tracks that the user gives.
+
+use std::fs;
+
+use traccc::{Config, Error, FitStatus, Given, Preset, Reconstruction, Track};
+
+use crate::cli::Shell;
+use crate::support::*;
+
+fn lists(result: &Reconstruction) -> Vec<Vec<usize>> {
+    result.tracks().map(|track| track.hits.iter().map(|hit| hit.measurement).collect()).collect()
+}
+
+fn with_events() -> Shell {
+    let shell = Shell::new();
+    for file in fs::read_dir(format!("{DATA}/ttbar_small")).unwrap().map(Result::unwrap) {
+        fs::copy(file.path(), shell.path("in").join(file.file_name())).unwrap();
+    }
+    shell
+}
+
+/// Runs `reco` with `flags` and `validate` with `cuts`, and returns the figures.
+fn figures(shell: &Shell, flags: &str, cuts: &str) -> serde_json::Value {
+    shell.run(&format!("reco in -o out {flags}"), 0);
+    shell.run(format!("validate in out --json out.json {cuts}").trim(), 0);
+    shell.json("out.json")
+}
+
+fn number(figures: &serde_json::Value, pointer: &str) -> f64 {
+    figures.pointer(pointer).and_then(|value| value.as_f64()).unwrap_or_else(|| panic!("{pointer}"))
+}
+
+#[test]
+fn given_tracks_are_fitted_as_found_ones_are() {
+    let mut config = Config::default();
+    config.fit.max_outliers = 0;
+    let found = on_cpu().config(config.clone()).build().unwrap().reconstruct(&SMALL[0]).unwrap();
+    let mut given = lists(&found);
+    // Tracks that share hits are all kept.
+    given.push(given[0][..3].to_vec());
+    let events = [SMALL[1].clone(), SMALL[0].clone().with_hit_lists(given.clone())];
+    let results = on_cpu()
+        .config(config)
+        .given(Given::Tracks)
+        .batch(2)
+        .build()
+        .unwrap()
+        .reconstruct_all(&events)
+        .unwrap();
+    assert_eq!((lists(&results[0]), lists(&results[1])), (vec![], given));
+
+    let distance = |(a, b): (Track, Track)| {
+        let pull = |x: f64, y: f64, i: usize| (x - y).abs() / a.covariance[i][i].sqrt();
+        pull(a.d0, b.d0, 0) + pull(a.z0, b.z0, 1) + pull(a.qop, b.qop, 4)
+    };
+    let close =
+        found.tracks().zip(results[1].tracks()).map(distance).filter(|&distance| distance < 0.2);
+    assert!(close.count() as f64 > 0.98 * found.tracks().len() as f64);
+    assert!(results[1].tracks().all(|track| track.status == FitStatus::Fitted));
+}
+
+#[test]
+fn senseless_lists_give_an_error_or_a_status() {
+    let fitter = on_cpu().given(Given::Tracks).build().unwrap();
+    let fit =
+        |list: &[usize]| fitter.reconstruct(&SMALL[1].clone().with_hit_lists(vec![list.to_vec()]));
+    assert!(matches!(fit(&[1, 2]), Err(Error::HitList(_))));
+    assert!(matches!(fit(&[1, 2, 1_000_000]), Err(Error::HitList(_))));
+
+    let mut rng = fastrand::Rng::with_seed(5);
+    let mut nonsense: Vec<Vec<_>> =
+        (0..500).map(|_| (0..rng.usize(3..12)).map(|_| rng.usize(..2000)).collect()).collect();
+    nonsense.push(vec![7; 5]);
+    let result = fitter.reconstruct(&SMALL[1].clone().with_hit_lists(nonsense)).unwrap();
+    assert_eq!(
+        result.counts().failed_fits,
+        result.tracks().filter(|track| track.status != FitStatus::Fitted).count()
+    );
+    assert!(result.counts().failed_fits > 0 && result.counts().tracks == 501);
+    for track in result.tracks() {
+        assert!(
+            track.chi2 >= 0.0
+                && (track.d0 + track.z0 + track.phi + track.theta + track.qop).is_finite()
+        );
+        assert!((0..5).all(|i| track.covariance[i][i] >= 0.0));
+    }
+}
+
+#[test]
+fn an_outlier_is_dropped() {
+    let found = on_cpu().measurements(true).build().unwrap().reconstruct(&SMALL[0]).unwrap();
+    let all: Vec<_> = found.measurements().collect();
+    let spoil = |track: Track| {
+        let own = track.hits[2];
+        let is_beside = |&other: &usize| {
+            all[other].module == own.module
+                && (1.0..3.0).contains(&(all[other].local[0] - own.local[0]).abs())
+        };
+        let wrong =
+            (0..all.len()).find(is_beside).filter(|_| track.pt() > 1.0 && track.hits.len() > 9)?;
+        Some(
+            track
+                .hits
+                .iter()
+                .map(|hit| if *hit == own { wrong } else { hit.measurement })
+                .collect::<Vec<_>>(),
+        )
+    };
+    let spoilt: Vec<_> = found.tracks().filter_map(spoil).collect();
+    let event = SMALL[0].clone().with_hit_lists(spoilt.clone());
+    let fitted =
+        lists(&on_cpu().given(Given::Tracks).build().unwrap().reconstruct(&event).unwrap());
+    let mended = spoilt
+        .iter()
+        .zip(fitted)
+        .filter(|(given, kept)| *kept == [&given[..2], &given[3..]].concat());
+    assert!(spoilt.len() > 20 && mended.count() as f64 > 0.85 * spoilt.len() as f64);
+}
+
+#[test]
+fn a_heavier_particle_scatters_more() {
+    let d0_variances = |mass: f64| {
+        let mut config = Config::default();
+        config.propagation.mass = mass;
+        let found = on_cpu().build().unwrap().reconstruct(&SMALL[1]).unwrap();
+        let event = SMALL[1].clone().with_hit_lists(lists(&found));
+        let fitted = on_cpu()
+            .config(config)
+            .given(Given::Tracks)
+            .build()
+            .unwrap()
+            .reconstruct(&event)
+            .unwrap();
+        fitted
+            .tracks()
+            .filter(|track| track.qop.abs() > 1.0)
+            .map(|track| track.covariance[0][0])
+            .sum::<f64>()
+    };
+    assert!(d0_variances(0.938) > 1.5 * d0_variances(0.14));
+}
+
+#[test]
+fn true_seeds_and_tracks_go_through_the_program() {
+    let shell = with_events();
+    shell.run("truth in -o truth", 0);
+    assert_eq!(number(&figures(&shell, "--tracks truth", ""), "/tracks/double_pt0.5"), 1.0);
+    assert!(number(&figures(&shell, "--seeds truth", ""), "/tracks/double_pt0.5") > 0.98);
+    shell.fails("reco in --tracks truth -o truth", "the folder holds input");
+
+    let moved = format!("track_id,geometry_id,local0,local1\n0,{PIXEL_MODULE},99,99\n");
+    shell
+        .with("truth/event000000001-tracks.csv", &moved)
+        .fails("reco in --tracks truth", "-tracks.csv, line 2: the event's cells make no cluster");
+}
+
+#[test]
+fn each_preset_finds_its_particles() {
+    let shell = with_events();
+    assert_eq!(Preset::Default.config(), Config::default());
+    assert!(number(&figures(&shell, "--preset fast", ""), "/tracks/double_pt1") > 0.98);
+    let full = figures(&shell, "--preset full", "--pt 0.2 --eta 4");
+    assert!(number(&full, "/tracks/double_pt0.2") > 0.97);
+    assert!(number(&full, "/tracks/fake_rate") + number(&full, "/tracks/duplicate_rate") < 0.005);
+    assert!(
+        number(&figures(&shell, "--preset full", "--secondaries 600"), "/tracks/double_pt0.5")
+            > 0.9
+    );
+}
+
+#[test]
+fn a_calibration_sharpens_the_fit() {
+    let shell = with_events();
+    shell.run("calibrate in -o learnt.csv", 0);
+    let learnt = shell.read("learnt.csv");
+    let header = learnt.lines().next().unwrap();
+    let shell = shell.with("none.csv", header);
+    let [with, without] =
+        ["learnt", "none"].map(|name| figures(&shell, &format!("--calibration {name}.csv"), ""));
+    let chi2 = |figures| number(figures, "/track_params/median_chi2_ndf");
+    assert!(chi2(&without) < 0.87 && (0.9..1.05).contains(&chi2(&with)));
+    let d0 = |figures| number(figures, "/track_params/d0/resolution");
+    assert!(d0(&with) < d0(&without));
+
+    let later = format!("{header}\n2,0.05,0.05,0.15,0,1,1,0,0.3\n");
+    shell
+        .with("later.csv", &later)
+        .fails("reco in --calibration later.csv", "later.csv, line 2: the format's version");
+}
