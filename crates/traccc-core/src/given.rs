@@ -89,8 +89,8 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for AdoptLists<S, P> {
         let mut end =
             Estimate::broad(state, self.measurements.points.get(work, measurements[2]).variance);
         for i in 0..5 {
-            // Still broad when the fit has inflated them, but not so broad that digits are lost.
-            end.variances[i] *= S::of(10.0 / START_INFLATION);
+            // They are broad enough already.
+            end.variances[i] *= S::of(1.0 / START_INFLATION);
         }
         self.candidates.ends.set(work, seed, end);
     }

@@ -115,7 +115,7 @@ impl<S: Real> Navigator<S> {
             let (exit, face) = look.exit(&volume, entry, outwardness);
             let end = exit.lesser(quarter_turn);
             if !look.found.is_whole {
-                let may_turn = face != if outwardness > S::ZERO { 3 } else { 2 };
+                let may_turn = face != if helix.outwardness() > S::ZERO { 3 } else { 2 };
                 look.found.is_whole = true;
                 look.passives(&volume, end, may_turn);
                 if let Some(tolerance) = &modules

@@ -93,41 +93,42 @@ impl<S: Real, P: Stepper<S>> MakeStates<S, P> {
             [to_module[i][0], to_module[i][1]] = projection[i];
         }
         let dense = covariance.corner::<5, 5>() * to_module.transposed();
-        let mut state =
-            filtered.shifted(&Curvilinear::across(filtered.direction), dense * adjoint.vector);
         let smoothed = covariance - adjoint.covariance.similarity(&dense);
-        let (field, rate) =
-            (self.stepper.field(memory.constants, state.position), plane.w.dot(state.direction));
-        state.slide(-plane.point_to_local(state.position).z / rate, field);
+        let (field, rate) = (
+            self.stepper.field(memory.constants, filtered.position),
+            plane.w.dot(filtered.direction),
+        );
 
         // A displacement moves the crossing along the track, which turns on the way.
-        let (frame, bending) = (Curvilinear::across(state.direction), state.bending(field));
+        let (frame, bending) = (Curvilinear::across(filtered.direction), filtered.bending(field));
         let mut jacobian = Matrix::<S, 5, 5>::IDENTITY;
         let axes = [frame.u, frame.v];
         for k in 0..2 {
             let lead = -plane.w.dot(axes[k]) / rate;
-            let on_plane = state.direction.mul_add(lead, axes[k]);
+            let on_plane = filtered.direction.mul_add(lead, axes[k]);
             (jacobian[0][k], jacobian[1][k]) = (on_plane.dot(plane.u), on_plane.dot(plane.v));
             jacobian[2][k] = lead * bending.dot(frame.u) / frame.sin_theta;
             jacobian[3][k] = lead * bending.dot(frame.v);
         }
         jacobian[2][2] = S::ONE / frame.sin_theta;
+        let before: Symmetric5<S> = covariance.similarity(&jacobian);
         let mut covariance: Symmetric5<S> = smoothed.similarity(&jacobian);
         // Where the filter had seen few hits, the subtraction above keeps few digits.
-        let before: Symmetric5<S> =
-            self.halves.get(memory.work, hit).covariance.similarity(&jacobian);
+
         for i in 0..5 {
             covariance[(i, i)] = (before[(i, i)] * S::EPSILON).greater(covariance[(i, i)]);
         }
 
-        let (local, weight) = (plane.point_to_local(state.position), agreement.weight.diagonal());
+        let (local, weight) =
+            (plane.point_to_local(filtered.position), agreement.weight.diagonal());
+        let change = jacobian * (dense * adjoint.vector);
         State {
             parameters: [
-                local.x,
-                local.y,
-                state.direction.phi(),
-                state.direction.theta(),
-                state.qop,
+                local.x + change[0],
+                local.y + change[1],
+                (filtered.direction.phi() + change[2]).wrapped(),
+                filtered.direction.theta() + change[3],
+                filtered.qop + change[4],
             ],
             covariance,
             residual: [variance[0] * agreement.pull[0], variance[1] * agreement.pull[1]],

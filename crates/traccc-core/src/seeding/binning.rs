@@ -14,7 +14,7 @@ use crate::scan::Offsets;
 
 /// What seeding needs of a spacepoint besides its position.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
-#[repr(C)]
+#[repr(C, align(16))]
 pub(crate) struct Tag<S: Real> {
     /// The range of |dz/dr| that its cluster's length allows.
     pub slopes: [S; 2],

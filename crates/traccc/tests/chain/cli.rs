@@ -157,6 +157,7 @@ fn a_detector_from_files_gives_what_the_built_in_one_gives() {
         "segmentation.csv.zst",
         "material-modules.csv",
         "material-passive.csv",
+        "calibration.csv",
     ] {
         shell = shell.with(
             name.trim_end_matches(".zst"),
@@ -165,7 +166,7 @@ fn a_detector_from_files_gives_what_the_built_in_one_gives() {
     }
     let files = "reco in --detector detectors.csv --digitization segmentation.csv";
     shell.run("reco in -o a", 0);
-    shell.run(&format!("{files} -o b --material material-modules.csv material-passive.csv"), 0);
+    shell.run(&format!("{files} -o b --calibration calibration.csv --material material-modules.csv material-passive.csv"), 0);
     assert_eq!(
         shell.read("a/event000000004-track_params.csv"),
         shell.read("b/event000000004-track_params.csv")

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use traccc::{Backend, Config, MagneticField, Precision, ReconstructorBuilder, StepperKind, Until};
+use traccc::{
+    Backend, Config, Given, MagneticField, Precision, Preset, ReconstructorBuilder, StepperKind,
+    Until,
+};
 use traccc_core::host::{Chain, Options, Worker};
 use traccc_cuda::{CudaStream, Gpu, Program};
 
@@ -51,6 +54,24 @@ fn for_each_precision_stepper_and_field() {
         check(builder.clone(), &[(0, 0)]);
         check(builder.clone().stepper(StepperKind::Rkn), &[(0, 0)]);
         check(builder.field(solenoid.clone()), &[(0, 0)]);
+    }
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn for_each_preset_and_given_lists() {
+    check(on_cpu().config(Preset::Fast.config()), &[(0, 0)]);
+    check(on_cpu().config(Preset::Full.config()), &[(0, 0)]);
+    let found = on_cpu().build().unwrap().reconstruct(&SMALL[0]).unwrap();
+    for (given, hits) in [(Given::Seeds, 3), (Given::Tracks, 32)] {
+        let lists = found
+            .tracks()
+            .map(|track| track.hits.iter().take(hits).map(|hit| hit.measurement).collect());
+        let events = [SMALL[1].clone(), SMALL[0].clone().with_hit_lists(lists.collect())];
+        let [cpu, gpu] = [Backend::Cpu, Backend::Cuda].map(|on| {
+            on_cpu().backend(on).given(given).build().unwrap().reconstruct_all(&events).unwrap()
+        });
+        assert!(cpu == gpu && cpu[1].counts().tracks > 400);
     }
 }
 
