@@ -26,7 +26,6 @@ mod common {
         make_spacepoints = seeding::MakeSpacepoints<S>;
         count_spacepoints = seeding::CountSpacepoints<S>;
         fill_bins = seeding::FillBins<S>;
-        mask_taken = seeding::MaskTaken<S>;
         find_doublets = seeding::FindDoublets<S>;
         find_triplets = seeding::FindTriplets<S>;
         confirm_triplets = seeding::ConfirmTriplets<S>;

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use core::marker::PhantomData;
+use core::mem::MaybeUninit;
 
 use simt::atomic::Atomic;
 
@@ -90,19 +91,58 @@ impl<'a> From<Arena<'a>> for ConstArena<'a> {
     }
 }
 
+/// Copies one `T`. On a GPU, LLVM would move a struct 8 bytes at a time, and through local memory.
+///
+/// # Safety
+///
+/// As for [`core::ptr::copy_nonoverlapping`].
+#[inline(always)]
+unsafe fn copy<T>(from: *const T, to: *mut T) {
+    #[cfg(target_arch = "nvptx64")]
+    if align_of::<T>() == UNIT {
+        #[repr(simd)]
+        #[derive(Clone, Copy)]
+        struct Words([u32; 4]);
+        for i in 0..size_of::<T>() / UNIT {
+            // SAFETY: a `T` is a whole number of aligned units, and padding may stay uninitialised.
+            unsafe {
+                to.cast::<MaybeUninit<Words>>()
+                    .add(i)
+                    .write(from.cast::<MaybeUninit<Words>>().add(i).read())
+            };
+        }
+        return;
+    }
+    // SAFETY: by the caller's promise.
+    unsafe { to.write(from.read()) }
+}
+
+/// # Safety
+///
+/// As for [`core::ptr::read`].
+#[inline(always)]
+unsafe fn load<T>(from: *const T) -> T {
+    let mut value = MaybeUninit::uninit();
+    // SAFETY: by the caller's promise; the copy makes the whole value.
+    unsafe {
+        copy(from, value.as_mut_ptr());
+        value.assume_init()
+    }
+}
+
 impl<T: Plain> View<T> {
     /// Reads element `i`.
     #[inline(always)]
     pub fn get<'a>(self, arena: impl Into<ConstArena<'a>>, i: u32) -> T {
         // SAFETY: the address is aligned and in the arena, and any bits are a `T`.
-        unsafe { arena.into().element(self, i).read() }
+        unsafe { load(arena.into().element(self, i)) }
     }
 
     /// Writes element `i`.
     #[inline(always)]
     pub fn set(self, arena: Arena<'_>, i: u32, value: T) {
         // SAFETY: the address is aligned and in the arena, which no reference points into.
-        unsafe { arena.0.element(self, i).write(value) }
+        unsafe { copy(&raw const value, arena.0.element(self, i)) }
     }
 }
 

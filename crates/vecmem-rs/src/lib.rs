@@ -17,6 +17,7 @@
 //! # Ok::<(), vecmem::Error>(())
 //! ```
 #![cfg_attr(not(feature = "std"), no_std)]
+#![cfg_attr(target_arch = "nvptx64", feature(repr_simd))]
 
 mod append;
 mod arena;

@@ -192,11 +192,12 @@ impl<S: Real, M: Metadata<Scalar = S>> Look<'_, M> {
                     }
                     let plane = self.detector.transform(module);
                     let (beyond, local) = near.near_crossing(&plane);
-                    if self.is_ahead(middle + beyond, module) {
-                        let tolerance = projected(tolerance, plane.vector_to_local(direction));
-                        if self.detector.contains(module, local, tolerance) {
-                            self.found.insert(middle + beyond, module);
-                        }
+                    let tolerance = projected(tolerance, plane.vector_to_local(direction));
+                    // With no branch between them, a GPU loads the mask while it waits for the plane.
+                    if self.detector.contains(module, local, tolerance)
+                        & self.is_ahead(middle + beyond, module)
+                    {
+                        self.found.insert(middle + beyond, module);
                     }
                 }
             }

@@ -114,8 +114,8 @@ impl<S: Real, P> EstimateStarts<S, P> {
         let mut added = 0;
         for i in 3..count {
             let hit = hits.get(work, seed, i);
-            let layer = self.spacepoints.tags.get(work, hit).layer;
-            if added < 2 && layer != self.spacepoints.tags.get(work, guides[2]).layer {
+            let layer = self.spacepoints.tags.get(work, hit).layer();
+            if added < 2 && layer != self.spacepoints.tags.get(work, guides[2]).layer() {
                 (guides, added) = ([guides[1], guides[2], hit], added + 1);
             }
         }

@@ -1,6 +1,6 @@
 //! What follows a track's filter: its perigee, its hits, the smoother, and the search for an outlier.
 
-use algebra::Real;
+use algebra::{Real, Symmetric};
 use detray::Perigee;
 use detray::stepper::Stepper;
 use vecmem::AppendView;
@@ -60,7 +60,11 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
             hits,
             holes: candidate.holes,
             outliers: fit.round,
-            ..bytemuck::Zeroable::zeroed()
+            parameters: [S::ZERO; 5],
+            covariance: Symmetric::ZERO,
+            chi2: S::ZERO,
+            status: 0,
+            padding: [0; 2],
         };
         if let Err(status) = self.at_perigee(memory, &fit.endings.get(work, index), &mut track) {
             track.status = status as u32;
@@ -71,7 +75,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
         let first_measurement =
             fit.measurements.offsets.get(memory, candidate.event * fit.detector.modules());
         for i in 0..candidate.hits {
-            let mut hit: Hit<S> = bytemuck::Zeroable::zeroed();
+            let mut hit = Hit { local: [S::ZERO; 2], measurement: 0, module: 0 };
             if i < hits {
                 let measurement = lists.get(work, survivor.seed, i);
                 hit.local = fit.measurements.points.get(work, measurement).local;

@@ -6,6 +6,7 @@ use detray::stepper::Stepper;
 use detray::{FreeState, Goal, Propagator, Search, Sense};
 use vecmem::{AppendView, View};
 
+use super::smoother::{Adjoint, Agreement};
 use super::{Halves, Step};
 use crate::ambiguity::Survivor;
 use crate::clustering::Measurements;
@@ -180,7 +181,8 @@ impl<S: Real, P: Stepper<S> + Sync> StepKernel for FitTracks<S, P> {
                 covariance,
                 variance,
                 embedding: *embedding,
-                ..bytemuck::Zeroable::zeroed()
+                adjoint: Adjoint::LAST,
+                agreement: Agreement { pull: [S::ZERO; 2], weight: Symmetric::ZERO },
             };
             self.halves.set(work, survivor.first_hit + *left, halves);
         }

@@ -36,7 +36,7 @@ pub enum FitStatus {
 
 /// A fitted track. If the fit failed, its numbers are 0.
 #[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
-#[repr(C)]
+#[repr(C, align(16))]
 pub(crate) struct Track<S: Real> {
     /// d0, z0, φ, θ, q/p.
     pub parameters: [S; 5],
@@ -48,12 +48,12 @@ pub(crate) struct Track<S: Real> {
     pub holes: u32,
     pub outliers: u32,
     pub status: u32,
-    pub padding: u32,
+    pub padding: [u32; 2],
 }
 
 /// A measurement on a track.
 #[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
-#[repr(C)]
+#[repr(C, align(16))]
 pub(crate) struct Hit<S: Real> {
     pub local: [S; 2],
     /// Among the measurements of its event.

@@ -147,7 +147,11 @@ impl<S: Real> Chain<S> {
             (_, None) => AnyStepper::Rkn(rkn),
         };
 
-        let tables = links::tables(description, &config, bz.to_f64(), &mut image)?;
+        let tables = config
+            .passes
+            .iter()
+            .map(|pass| links::tables(description, &config, pass, bz.to_f64(), &mut image));
+        let tables = tables.collect::<Result<_, _>>()?;
         let description = description.clone();
         Ok(Self {
             description,

@@ -21,7 +21,7 @@ use crate::order::Order;
 use crate::scan::{ClearCounts, Offsets, ScanTileSums, ScanTiles, SumTiles};
 use crate::seeding::{
     CollectSeeds, ConfirmTriplets, CountSpacepoints, ElectSeeds, FillBins, FindDoublets,
-    FindTriplets, KeepSeeds, MakeSpacepoints, MaskTaken, Spacepoints,
+    FindTriplets, KeepSeeds, MakeSpacepoints, Spacepoints,
 };
 
 /// A branch is dropped once its pT is below this share of its pass's least.
@@ -146,18 +146,15 @@ impl<S: Real> Job<'_, S> {
         let [doublets, triplets] = self.plan.seeding.counts[pass];
         let doublets = AppendView { requested: doublets, items: self.plan.seeding.doublets };
         let triplets = AppendView { requested: triplets, items: self.plan.seeding.triplets };
+        bins.offsets.len = self.plan.batch.events.times(tables.bins);
         bins.uses_cluster_length = self.chain.config.passes[pass].use_cluster_length.into();
         let binning =
             CountSpacepoints { tables, measurements, spacepoints, bins, places, election };
         executor.stage(Stage::Binning);
-        if pass == 0 {
-            executor.items(ClearCounts(bins.offsets));
-            executor.items(binning);
-            scan(executor, bins.offsets);
-            executor.items(FillBins(binning));
-        } else {
-            executor.items(MaskTaken(binning));
-        }
+        executor.items(ClearCounts(bins.offsets));
+        executor.items(binning);
+        scan(executor, bins.offsets);
+        executor.items(FillBins(binning));
 
         executor.stage(Stage::Seeds);
         executor.items(FindDoublets { tables, bins, doublets });

@@ -1,4 +1,4 @@
-//! Deriving the seeding tables from the geometry, by shooting rays from the beam line.
+//! Deriving a pass's seeding tables from the geometry, by shooting rays from the beam line.
 
 use algebra::Real;
 use detray::builder::Layer as Shape;
@@ -144,26 +144,20 @@ fn variances(detector: &Detector, shape: &Shape) -> [f64; 2] {
     worst
 }
 
-/// The tables of each pass, in a field of `bz` GeV/(e mm) on the beam line.
+/// The tables of `pass`, in a field of `bz` GeV/(e mm) on the beam line.
 pub(super) fn tables<S: Real>(
     detector: &Detector,
     config: &Config,
+    pass: &Pass,
     bz: f64,
     image: &mut Image,
-) -> Result<Vec<Tables<S>>, Error> {
-    let shapes = detector.geometry().layers();
-    let passes: Vec<_> = (config.passes.iter())
-        .map(|pass| {
-            let acceptance = pass.acceptance(&config.acceptance);
-            let max_curvature = bz.abs() / acceptance.min_pt;
-            (scan(shapes, pass, &acceptance, max_curvature), pass, acceptance, max_curvature)
-        })
-        .collect();
+) -> Result<Tables<S>, Error> {
+    let (shapes, acceptance) = (detector.geometry().layers(), pass.acceptance(&config.acceptance));
+    let max_curvature = bz.abs() / acceptance.min_pt;
+    let links = scan(shapes, pass, &acceptance, max_curvature);
 
     let mut used = vec![false; shapes.len()];
-    for (row, links) in
-        passes.iter().flat_map(|pass| &pass.0).flat_map(|table| table.0.iter().enumerate())
-    {
+    for (row, links) in links.iter().flat_map(|table| table.0.iter().enumerate()) {
         for &(layer, _) in links {
             (used[layer], used[row / REGIONS as usize]) = (true, true);
         }
@@ -191,25 +185,21 @@ pub(super) fn tables<S: Real>(
         })
         .collect();
 
-    let layers = image.push(&layers)?;
-    let tables = passes.into_iter().map(|(links, pass, acceptance, max_curvature)| {
-        let cuts = Cuts {
-            max_curvature: S::of(max_curvature),
-            max_d0: S::of(acceptance.max_d0),
-            max_z0: S::of(acceptance.max_z0),
-            max_triplet_chi2: S::of(config.seeding.max_triplet_chi2),
-            max_confirmation_chi2: S::of(config.seeding.max_confirmation_chi2),
-            min_step: S::of(config.seeding.min_step),
-            needs_confirmation: pass.needs_confirmation.into(),
-        };
-        Ok(Tables {
-            cuts,
-            layers,
-            tops: image.push_jagged(&links[0].rows())?,
-            bottoms: image.push_jagged(&links[1].rows())?,
-            fourths: image.push_jagged(&links[2].rows())?,
-            bins,
-        })
-    });
-    tables.collect()
+    let cuts = Cuts {
+        max_curvature: S::of(max_curvature),
+        max_d0: S::of(acceptance.max_d0),
+        max_z0: S::of(acceptance.max_z0),
+        max_triplet_chi2: S::of(config.seeding.max_triplet_chi2),
+        max_confirmation_chi2: S::of(config.seeding.max_confirmation_chi2),
+        min_step: S::of(config.seeding.min_step),
+        needs_confirmation: pass.needs_confirmation.into(),
+    };
+    Ok(Tables {
+        cuts,
+        layers: image.push(&layers)?,
+        tops: image.push_jagged(&links[0].rows())?,
+        bottoms: image.push_jagged(&links[1].rows())?,
+        fourths: image.push_jagged(&links[2].rows())?,
+        bins,
+    })
 }

@@ -210,15 +210,10 @@ impl<S: Real> Plan<S> {
         };
         let (survivors, ways) = (layout.view(track_room)?, layout.view(seed_room)?);
 
+        let most_bins = chain.tables.iter().map(|tables| tables.bins).max().unwrap_or(0);
         let (seeding, finding) = layout.scoped(|layout| -> Result<_, Error> {
-            let seeding = SeedingScratch::new(
-                layout,
-                room,
-                chain.tables[0].bins,
-                seeding_counts,
-                &measurements,
-                batch,
-            )?;
+            let seeding =
+                SeedingScratch::new(layout, room, most_bins, seeding_counts, &measurements, batch)?;
             Ok((seeding, FindingScratch::new(layout, seed_room, &candidates)?))
         })?;
         let ambiguity = layout.scoped(|layout| -> Result<_, Error> {
@@ -299,7 +294,8 @@ impl<S: Real> SeedingScratch<S> {
         let (n, total) = (room.of(Capacity::Measurements), measurements.offsets.total);
         Ok(Self {
             bins: Bins {
-                offsets: offsets(layout, batch.events.times(bins), room.events * bins as usize)?,
+                // Each pass sets its own length.
+                offsets: offsets(layout, batch.events, room.events * bins as usize)?,
                 points: layout.view(n)?,
                 batch,
                 uses_cluster_length: 0,

@@ -1,4 +1,4 @@
-//! Sorting the spacepoints into bins (count, scan, fill), and masking those that tracks have taken.
+//! Sorting the free spacepoints into bins: count, scan, fill.
 
 use algebra::Real;
 use bytemuck::AnyBitPattern;
@@ -19,11 +19,21 @@ pub(crate) struct Tag<S: Real> {
     /// The range of |dz/dr| that its cluster's length allows.
     pub slopes: [S; 2],
     pub measurement: u32,
-    pub layer: u16,
-    pub event: u16,
+    /// `event << 16 | layer`.
+    pub place: u32,
 }
 
 impl<S: Real> Tag<S> {
+    #[inline(always)]
+    pub fn layer(&self) -> u32 {
+        self.place & 0xffff
+    }
+
+    #[inline(always)]
+    pub fn event(&self) -> u32 {
+        self.place >> 16
+    }
+
     /// Whether a track that rises by `dz` over `dr` > 0 could have left this cluster.
     #[inline(always)]
     pub fn admits(&self, dz: S, dr: S) -> bool {
@@ -35,12 +45,11 @@ impl<S: Real> Tag<S> {
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C)]
 pub(crate) struct Binned<S: Real> {
-    /// Its r is not a number once a track has it, which fails every test.
     point: Spacepoint<S>,
     tag: Tag<S>,
 }
 
-/// The spacepoints, ordered by event, layer, column in φ, and row along the layer.
+/// The spacepoints of one pass, ordered by event, layer, column in φ, and row along the layer.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Bins<S: Real> {
@@ -76,12 +85,12 @@ impl<S: Real> Bins<S> {
 
     #[inline(always)]
     pub(super) fn layer(&self, work: Arena<'_>, index: u32) -> u32 {
-        self.tag(work, index).layer.into()
+        self.tag(work, index).layer()
     }
 
     #[inline(always)]
     pub(super) fn event(&self, work: Arena<'_>, index: u32) -> u32 {
-        self.tag(work, index).event.into()
+        self.tag(work, index).event()
     }
 
     /// Accounts for a thread that has searched about the binned `point`.
@@ -127,11 +136,10 @@ impl<S: Real> Bins<S> {
     }
 }
 
-/// Counts the points of each bin.
+/// Counts the points of each bin, and begins the election anew.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CountSpacepoints<S: Real> {
-    /// Of any pass: all have the same bins.
     pub(crate) tables: Tables<S>,
     pub(crate) measurements: Measurements<S>,
     pub(crate) spacepoints: Spacepoints<S>,
@@ -158,10 +166,10 @@ impl<S: Real> ItemKernel for CountSpacepoints<S> {
         let work = memory.work;
         self.election.clear(work, index);
         let tag = self.spacepoints.tags.get(work, index);
-        let (layer, mut place) = (self.tables.layer(memory.constants, tag.layer.into()), [NONE, 0]);
-        if layer.is_used() {
+        let (layer, mut place) = (self.tables.layer(memory.constants, tag.layer()), [NONE, 0]);
+        if layer.is_used() && self.spacepoints.bids.get(work, index) == 0 {
             let Spacepoint { position, r } = self.spacepoints.points.get(work, index);
-            let bin = u32::from(tag.event) * self.tables.bins
+            let bin = tag.event() * self.tables.bins
                 + layer.first_bin
                 + (column(position.phi()) % COLUMNS) * layer.rows
                 + layer.part(layer.coordinate(r, position.z), layer.rows);
@@ -193,45 +201,12 @@ impl<S: Real> ItemKernel for FillBins<S> {
         let (work, CountSpacepoints { spacepoints, bins, places, .. }) = (memory.work, &self.0);
         let [bin, rank] = places.get(work, index);
         if bin != NONE {
+            let place = bins.offsets.get(memory, bin) + rank;
             let binned = Binned {
                 point: spacepoints.points.get(work, index),
                 tag: spacepoints.tags.get(work, index),
             };
-            bins.points.set(work, bins.offsets.get(memory, bin) + rank, binned);
-        }
-    }
-}
-
-/// Between two passes: masks the points that candidates have, and begins the election anew.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct MaskTaken<S: Real>(pub(crate) CountSpacepoints<S>);
-
-impl<S: Real> ItemKernel for MaskTaken<S> {
-    const NAME: &'static str = "mask_taken";
-
-    fn capacity(&self) -> u32 {
-        self.0.capacity()
-    }
-
-    #[inline(always)]
-    fn items(&self, memory: Memory<'_>) -> u32 {
-        self.0.items(memory)
-    }
-
-    #[inline(always)]
-    fn run(&self, memory: Memory<'_>, index: u32) {
-        let (work, CountSpacepoints { spacepoints, bins, places, election, .. }) =
-            (memory.work, &self.0);
-        let [bin, rank] = places.get(work, index);
-        if bin != NONE {
-            election.clear(work, index);
-            if spacepoints.bids.get(work, index) != 0 {
-                let place = bins.offsets.get(memory, bin) + rank;
-                let mut binned = bins.points.get(work, place);
-                binned.point.r = S::of(f64::NAN);
-                bins.points.set(work, place, binned);
-            }
+            bins.points.set(work, place, binned);
         }
     }
 }

@@ -46,9 +46,6 @@ impl<S: Real> ItemKernel for FindDoublets<S> {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, middle: u32) {
-        if !self.bins.point(memory.work, middle).r.is_finite() {
-            return;
-        }
         // A few doublets share an atomic operation.
         let (mut tops, mut held) = ([0; HELD], 0);
         let tested = self.tops(
@@ -101,8 +98,7 @@ impl<S: Real> FindDoublets<S> {
         let (point, tag, cuts) = (bins.point(work, middle), bins.tag(work, middle), &tables.cuts);
         let (m, first_bin) = (point.position, bins.event(work, middle) * tables.bins);
         let from_beam = [(m.z - cuts.max_z0) / point.r, (m.z + cuts.max_z0) / point.r];
-        let links =
-            tables.tops.row(constants, tables.region(constants, tag.layer.into(), point.r, m.z));
+        let links = tables.tops.row(constants, tables.region(constants, tag.layer(), point.r, m.z));
 
         let mut tested = 0;
         let phi = m.phi();

@@ -1,8 +1,8 @@
 //! From measurements to seeds: triplets of spacepoints on a helix from the beam line.
 //!
-//! The spacepoints are binned by layer, φ, and position along the layer. Then for each pass:
+//! Seeding runs once for each pass, on the spacepoints that no track has taken yet:
 //!
-//! 1. mask those that a track has taken;
+//! 1. bin them by layer, φ, and position along the layer;
 //! 2. pair each middle point with the top points that a wanted track could reach;
 //! 3. look for each doublet's bottom point, in the narrow window that the two leave;
 //! 4. look for a fourth point beyond the top one, and give the triplet a cost;
@@ -23,7 +23,7 @@ mod window;
 
 use algebra::Real;
 pub(crate) use binning::{Bins, Tag};
-pub use binning::{CountSpacepoints, FillBins, MaskTaken};
+pub use binning::{CountSpacepoints, FillBins};
 use bytemuck::AnyBitPattern;
 pub(crate) use circle::Circle;
 pub use confirmation::ConfirmTriplets;

@@ -78,9 +78,9 @@ impl<S: Real> ItemKernel for MakeSpacepoints<S> {
         let slopes = [along_z[0] * (facing - slack), along_z[1] * (facing + slack)];
 
         let layer = self.layer_of_module.get(constants, cluster.module);
-        let event = self.measurements.events.get(work, index) as u16;
+        let place = self.measurements.events.get(work, index) << 16 | u32::from(layer);
         self.spacepoints.points.set(work, index, Spacepoint { position, r });
-        self.spacepoints.tags.set(work, index, Tag { slopes, measurement: index, layer, event });
+        self.spacepoints.tags.set(work, index, Tag { slopes, measurement: index, place });
         self.spacepoints.bids.set(work, index, 0);
         self.spacepoints.owners.set(work, index, 0);
     }

@@ -26,7 +26,7 @@ pub(crate) struct Layer<S: Real> {
     pub scattering: S,
     pub is_barrel: u32,
     pub rows: u32,
-    /// `NONE` if no pass has a use for the layer.
+    /// `NONE` if the pass has no use for the layer.
     pub first_bin: u32,
     pub padding: u32,
 }
