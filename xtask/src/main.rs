@@ -3,6 +3,7 @@
 mod budgets;
 mod bundle;
 mod kernels;
+mod plot;
 
 use std::path::{Path, PathBuf};
 
@@ -29,6 +30,11 @@ enum Task {
         #[arg(long)]
         record: bool,
     },
+    /// Draw the manual's plot of throughput from the figures of xtask/on-gpu
+    PlotThroughput {
+        #[arg(default_value = "bundle/out")]
+        folder: PathBuf,
+    },
     /// Put the program, its tests and events into bundle/, for a machine with a GPU
     Bundle {
         /// Folders of events to time, by absolute path or from the workspace's root
@@ -43,6 +49,7 @@ fn main() -> anyhow::Result<()> {
         Task::CheckPtx { rebuild } => kernels::check(rebuild),
         Task::LintKernels => kernels::lint(),
         Task::CheckBudgets { record } => budgets::check(record),
+        Task::PlotThroughput { folder } => plot::throughput(&folder),
         Task::Bundle { sets } => bundle::make(&sets),
     }
 }

@@ -14,6 +14,8 @@ use crate::{Curvilinear, FreeState, Goal, Helix, Jacobian, Search, Sense};
 const MAX_STEPS: u32 = 256;
 /// Steps that may be spent on landing on one surface.
 const MAX_APPROACHES: u32 = 8;
+/// A track that is further than this from its surface after a step, in mm, only grazes it.
+const MAX_CORRECTION: f64 = 200.0;
 /// The last stretch to a surface, up to this many mm, is covered with no change of the errors.
 const LANDING: f64 = 0.2;
 /// The longest path through a slab, in thicknesses: a real one ends somewhere.
@@ -254,7 +256,7 @@ impl<S: Real> Propagator<S> {
             if path.abs() < S::of(LANDING) {
                 self.state.slide(path, field);
                 return Ok(());
-            } else if !path.is_finite() {
+            } else if !path.is_finite() || path.abs() > S::of(MAX_CORRECTION) {
                 break;
             }
         }

@@ -13,9 +13,9 @@ use crate::{
 };
 
 /// Batches in flight on a GPU: enough that copies and the host's work hide behind kernels.
-const GPU_STREAMS: usize = 8;
+const GPU_STREAMS: usize = 7;
 /// The cells of a batch that fills a large GPU, and those at which a CPU's launches stop mattering.
-const BATCH_CELLS: [usize; 2] = [2_500_000, 60_000];
+const BATCH_CELLS: [usize; 2] = [3_200_000, 60_000];
 
 /// Where the kernels run. It changes no result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

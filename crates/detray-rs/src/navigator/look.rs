@@ -1,6 +1,6 @@
 //! Looking along a helix through one volume.
 
-use algebra::{Real, Vector3};
+use algebra::{Real, Transform3, Vector3};
 
 use super::queue::{Queue, SAME_PLACE};
 use super::search::{Tolerance, projected};
@@ -9,6 +9,9 @@ use crate::geometry::{Detector, Grid, Metadata, Volume};
 
 /// Widens masks, in mm, for the error of the parabola. The propagator tests again on arrival.
 const MASK_SLACK: f64 = 0.05;
+
+/// More than that error can be along the track, in mm.
+const NEAR: f64 = 2.0;
 
 /// One look ahead.
 pub(super) struct Look<'a, M: Metadata> {
@@ -153,6 +156,21 @@ impl<S: Real, M: Metadata<Scalar = S>> Look<'_, M> {
         (enter, leave)
     }
 
+    /// `path` to `plane`, taken anew from here if it is short. Its error could otherwise put a plane
+    /// that the track is on ahead of it, and send the track round the modules of that plane for ever.
+    #[inline(always)]
+    fn made_exact(&self, path: S, plane: &Transform3<S>) -> S {
+        if path.abs() > S::of(NEAR) {
+            return path;
+        }
+        let height = (self.helix.position - plane.translation).dot(plane.w);
+        if height.abs() < S::of(SAME_PLACE) {
+            S::ZERO
+        } else {
+            -height / self.helix.direction.dot(plane.w)
+        }
+    }
+
     /// Tests the modules that the track passes within `half` of the path `middle`.
     #[inline(always)]
     fn modules_around(&mut self, grid: &Grid<S>, middle: S, half: S, tolerance: S) {
@@ -193,11 +211,11 @@ impl<S: Real, M: Metadata<Scalar = S>> Look<'_, M> {
                     let plane = self.detector.transform(module);
                     let (beyond, local) = near.near_crossing(&plane);
                     let tolerance = projected(tolerance, plane.vector_to_local(direction));
-                    // With no branch between them, a GPU loads the mask while it waits for the plane.
-                    if self.detector.contains(module, local, tolerance)
-                        & self.is_ahead(middle + beyond, module)
-                    {
-                        self.found.insert(middle + beyond, module);
+                    if self.detector.contains(module, local, tolerance) {
+                        let path = self.made_exact(middle + beyond, &plane);
+                        if self.is_ahead(path, module) {
+                            self.found.insert(path, module);
+                        }
                     }
                 }
             }

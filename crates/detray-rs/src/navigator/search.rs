@@ -37,7 +37,7 @@ impl<S: Real> Tolerance<S> {
 /// `direction`.
 #[inline(always)]
 pub(crate) fn projected<S: Real>(tolerance: S, direction: Vector3<S>) -> [S; 2] {
-    let per_slope = tolerance / direction.z.abs().greater(S::of(0.02));
+    let per_slope = tolerance / direction.z.abs().greater(S::of(0.1));
     [
         direction.x.abs().mul_add(per_slope, tolerance),
         direction.y.abs().mul_add(per_slope, tolerance),

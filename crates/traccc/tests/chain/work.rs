@@ -14,8 +14,8 @@ fn no_stage_does_more_work_than_its_budget() {
     for (what, done, budget) in [
         ("doublets", work.doublets, 120_000),
         ("triplets", work.triplets, 15_200),
-        ("points tested", work.points_tested, 1_000_000),
-        ("points tested by one thread", work.longest_search, 130),
+        ("points tested", work.points_tested, 705_000),
+        ("points tested by one thread", work.longest_search, 70),
         ("seeds", counts.seeds, 4_950),
         ("modules visited", work.modules_visited, 101_000),
         ("modules visited by one thread", work.longest_leg, 45),
