@@ -3,10 +3,15 @@
 use algebra::Real;
 
 use super::{Candidate, Candidates, Legs};
+use crate::NONE;
 use crate::batch::{Batch, Counter};
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory};
 use crate::seeding::{Seeds, Spacepoints};
+
+/// An update can move a track back behind a module that it has crossed, so a leg may take a hit
+/// again. That is within this many.
+const RECENT: usize = 6;
 
 /// What a candidate must have.
 #[derive(Clone, Copy, Debug)]
@@ -77,10 +82,27 @@ impl<S: Real> JoinLegs<S> {
         } else {
             2
         };
-        let (inside, outside) = (inner.hits - 3, outer.hits - anchor);
-        let (hits, holes) = (inside + outside, inner.holes + outer.holes);
-        let score =
-            (-S::of_i32(3 + anchor as i32)).mul_add(selection.hit_score, inner.score + outer.score);
+        let (inside, found) = (inner.hits - 3, inner.hits - 3 + outer.hits - anchor);
+        let (list, mut hits, mut recent) = (&self.candidates.hits, 0, [NONE; RECENT]);
+        for i in 0..found {
+            let measurement = if i < inside {
+                self.inward.hits.get(work, seed, inner.hits - 1 - i)
+            } else {
+                self.outward.hits.get(work, seed, i - inside + anchor)
+            };
+            let mut is_new = true;
+            for k in 0..RECENT {
+                is_new &= recent[k] != measurement;
+                recent[k] = if k + 1 < RECENT { recent[k + 1] } else { measurement };
+            }
+            if is_new && hits < list.stride {
+                list.set(work, seed, hits, measurement);
+            }
+            hits += u32::from(is_new);
+        }
+        let (holes, counted_twice) = (inner.holes + outer.holes, 3 + anchor + found - hits);
+        let score = (-S::of_i32(counted_twice as i32))
+            .mul_add(selection.hit_score, inner.score + outer.score);
         // Each leg's three guides bring one degree of freedom, and every other hit two.
         let ndf = S::of_i32(2 * (inner.hits + outer.hits) as i32 - 10);
         let good = hits >= selection.min_hits
@@ -98,13 +120,11 @@ impl<S: Real> JoinLegs<S> {
         }
         let merit = ((score * S::of(256.0)).to_i32() as u32) ^ (1 << 31);
         for i in 0..kept {
-            let measurement = if i < inside {
-                self.inward.hits.get(work, seed, inner.hits - 1 - i)
-            } else {
-                self.outward.hits.get(work, seed, i - inside + anchor)
-            };
-            self.candidates.hits.set(work, seed, i, measurement);
-            self.spacepoints.bids.fetch_max(work, measurement, Candidate::rank(merit, seed));
+            self.spacepoints.bids.fetch_max(
+                work,
+                list.get(work, seed, i),
+                Candidate::rank(merit, seed),
+            );
         }
         self.batch.count(memory, event, Counter::Candidates);
         let last = self.outward.hits.get(work, seed, outer.hits - 1);

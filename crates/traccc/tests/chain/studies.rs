@@ -169,14 +169,14 @@ fn each_preset_finds_its_particles() {
 }
 
 #[test]
-fn tracks_that_graze_a_layer_take_no_module_twice() {
+fn tracks_that_graze_a_layer_take_no_hit_twice() {
     let result =
         on_cpu().config(Preset::Full.config()).build().unwrap().reconstruct(&CROWDED).unwrap();
     assert_eq!(result.counts().limited_by_max_hits, 0);
     for track in result.tracks() {
-        let modules: std::collections::HashSet<_> =
-            track.hits.iter().map(|hit| hit.module).collect();
-        assert_eq!(modules.len(), track.hits.len(), "{track:?}");
+        let distinct: std::collections::HashSet<_> =
+            track.hits.iter().map(|hit| hit.measurement).collect();
+        assert_eq!(distinct.len(), track.hits.len(), "{track:?}");
     }
 }
 
