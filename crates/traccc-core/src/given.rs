@@ -67,6 +67,15 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for AdoptLists<S, P> {
             }
             kept.set(work, seed, i, start + hit);
         }
+        let radius = |i| self.spacepoints.points.get(work, kept.get(work, seed, i)).r;
+        if radius(0) > radius(len - 1) {
+            // It was given from the outside in.
+            for i in 0..len / 2 {
+                let (low, high) = (kept.get(work, seed, i), kept.get(work, seed, len - 1 - i));
+                kept.set(work, seed, i, high);
+                kept.set(work, seed, len - 1 - i, low);
+            }
+        }
         let measurements =
             [kept.get(work, seed, 0), kept.get(work, seed, len / 2), kept.get(work, seed, len - 1)];
         self.seeds.seeds.set(work, seed, Seed { measurements, event });

@@ -30,7 +30,7 @@ pub(crate) fn way<S: Real>(state: &FreeState<S>) -> u32 {
     let eta = ((cot + inverse_sin).ln() * S::of(f64::from(ETA_BINS) / MAX_ETA)).bin(ETA_BINS);
     let z0 = z0.mul_add(S::of(1.0 / Z0_STEP), S::of_i32(Z0_BINS as i32 / 2)).bin(Z0_BINS);
     // Forward tracks are the longest, and should begin first.
-    (ETA_BINS - 1 - eta) * Z0_BINS + if eta % 2 == 0 { z0 } else { Z0_BINS - 1 - z0 }
+    (ETA_BINS - 1 - eta) * Z0_BINS + if eta.is_multiple_of(2) { z0 } else { Z0_BINS - 1 - z0 }
 }
 
 /// Items, and the order to do them in.

@@ -27,11 +27,11 @@ pub fn find_measurement(
 
 /// Reads a `-seeds.csv` or a `-tracks.csv`, and finds each hit among `measurements` by its position.
 ///
-/// The lists are in the order of their `track_id`, and their hits in that of the file.
+/// The lists are by `track_id`, and their hits in the order of the file.
 pub fn read_hit_lists(
     source: &Source,
     measurements: &[Measurement],
-) -> Result<Vec<Vec<usize>>, Error> {
+) -> Result<BTreeMap<u64, Vec<usize>>, Error> {
     let names = ["track_id", "geometry_id", "local0", "local1"];
     let (table, mut lists) = (Table::read(source, &names)?, BTreeMap::<u64, Vec<_>>::new());
     let [track, module, local0, local1] = table.columns(names)?;
@@ -45,5 +45,5 @@ pub fn read_hit_lists(
         list.push(hit);
         Ok(())
     })?;
-    Ok(lists.into_values().collect())
+    Ok(lists)
 }

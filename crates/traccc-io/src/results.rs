@@ -37,10 +37,10 @@ pub fn write_spacepoints(out: &mut dyn Write, result: &Reconstruction) -> Result
 fn write_hit_lists(
     out: &mut dyn Write,
     result: &Reconstruction,
-    lists: impl Iterator<Item = Vec<Hit>>,
+    lists: impl Iterator<Item = (u64, Vec<Hit>)>,
 ) -> Result<()> {
     writeln!(out, "track_id,measurement_id,geometry_id,local0,local1")?;
-    for (id, hits) in lists.enumerate() {
+    for (id, hits) in lists {
         for hit in hits {
             writeln!(
                 out,
@@ -56,12 +56,12 @@ fn write_hit_lists(
 
 /// Writes a `-seeds.csv`.
 pub fn write_seeds(out: &mut dyn Write, result: &Reconstruction) -> Result<()> {
-    write_hit_lists(out, result, result.seeds())
+    write_hit_lists(out, result, (0..).zip(result.seeds()))
 }
 
 /// Writes a `-tracks.csv`.
 pub fn write_track_hits(out: &mut dyn Write, result: &Reconstruction) -> Result<()> {
-    write_hit_lists(out, result, result.tracks().map(|track| track.hits))
+    write_hit_lists(out, result, result.tracks().map(|track| (track.id, track.hits)))
 }
 
 fn diagonal(covariance: &[[f64; 5]; 5]) -> [f64; 5] {
@@ -88,7 +88,8 @@ fn parameter_columns(names: [&str; 5]) -> (String, String) {
 pub fn write_track_params(out: &mut dyn Write, result: &Reconstruction) -> Result<()> {
     let (parameters, covariances) = parameter_columns(["d0", "z0", "phi", "theta", "qop"]);
     writeln!(out, "track_id,{parameters},chi2,ndf,{covariances},holes,status,outliers")?;
-    for (id, t) in result.tracks().enumerate() {
+    for t in result.tracks() {
+        let id = t.id;
         let numbers = [[t.d0, t.z0, t.phi, t.theta, t.qop], diagonal(&t.covariance)];
         write!(
             out,
@@ -121,7 +122,8 @@ pub fn write_track_states(out: &mut dyn Write, result: &Reconstruction) -> Resul
         out,
         "track_id,measurement_id,geometry_id,{parameters},{residuals},chi2,{covariances}"
     )?;
-    for (id, track) in result.tracks().enumerate() {
+    for track in result.tracks() {
+        let id = track.id;
         for (hit, s) in track.hits.iter().zip(&track.states) {
             let (variances, covariances) = (diagonal(&s.covariance), off_diagonal(&s.covariance));
             let numbers = [

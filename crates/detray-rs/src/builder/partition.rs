@@ -1,5 +1,7 @@
 //! Cutting the r-z plane into volumes with at most one layer each.
 
+use algebra::Real;
+
 use super::{Extent, Layer};
 
 /// The room between the outermost surfaces and the end of the world, in mm.
@@ -47,10 +49,9 @@ pub(super) fn volumes(layers: &[Layer], passives: &[Extent]) -> Result<Vec<Cell>
         passives.iter().enumerate().map(|(index, &extent)| Item { extent, index, is_layer: false });
     let items: Vec<_> = layers.chain(passives).collect();
     let all = items.iter().map(|item| item.extent).fold(Extent::EMPTY, Extent::union);
-    let world = Extent {
-        r: [0.0, all.r[1] + WORLD_MARGIN],
-        z: [all.z[0] - WORLD_MARGIN, all.z[1] + WORLD_MARGIN],
-    };
+    // Tracks come from about the origin, even if all layers are to one side of it.
+    let half_length = all.z[0].abs().greater(all.z[1].abs()) + WORLD_MARGIN;
+    let world = Extent { r: [0.0, all.r[1] + WORLD_MARGIN], z: [-half_length, half_length] };
     let mut cells = Vec::new();
     cut(world, items, &mut cells)?;
     Ok(cells)

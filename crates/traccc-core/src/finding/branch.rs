@@ -163,7 +163,7 @@ impl<S: Real, P: Stepper<S>> FollowTracks<S, P> {
             );
 
             tally.chi2 += chi2;
-            tally.score += limits.max_chi2 - chi2;
+            tally.score += limits.hit_score - chi2;
             (tally.hits, tally.holes, tally.open_holes) =
                 (tally.hits + 1, tally.holes + tally.open_holes, 0);
         }

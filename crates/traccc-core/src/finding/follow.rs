@@ -22,8 +22,9 @@ const STACK: usize = 3;
 #[repr(C)]
 pub(crate) struct Limits<S: Real> {
     pub mass: S,
-    /// A hit adds this, less its χ², to the score.
     pub max_chi2: S,
+    /// A hit adds this, less its χ², to the score.
+    pub hit_score: S,
     /// A second hit is a branch if its χ² is within this of the best's; and no hit at all is one if
     /// the best's is above this.
     pub branch_chi2: S,
@@ -216,6 +217,6 @@ impl<S: Real, P: Stepper<S>> FollowTracks<S, P> {
     #[inline(always)]
     fn loss(&self, tally: &Tally<S>) -> S {
         let holes = S::of_i32((tally.holes + tally.open_holes) as i32);
-        holes.mul_add(self.limits.hole_cost + self.limits.max_chi2, tally.chi2)
+        holes.mul_add(self.limits.hole_cost + self.limits.hit_score, tally.chi2)
     }
 }

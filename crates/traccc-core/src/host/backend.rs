@@ -72,7 +72,8 @@ pub trait Executor {
 ///
 /// Only this crate makes one, so a back end runs only these kernels. Each stays within its views,
 /// and none lets two threads touch one element between barriers unless both only read it or both
-/// use atomic operations.
+/// use atomic operations. The one exception is the flag that halts a batch: a GPU thread may read it
+/// while another sets it, and then does no work whichever it sees, or work that is thrown away.
 pub struct Job<'a, S: Real> {
     pub(super) chain: &'a Chain<S>,
     pub(super) plan: &'a Plan<S>,

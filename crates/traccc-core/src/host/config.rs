@@ -97,6 +97,8 @@ section! {
         branch_chi2: f64 = 10.0,
         /// Ways that are tried for a seed, in each direction.
         max_branches: u32 = 3,
+        /// What a hit adds to the score, less its χ².
+        hit_score: f64 = 25.0,
         /// What a hole takes from the score.
         hole_cost: f64 = 10.0,
         /// What a cluster of the wrong length adds to the χ².
@@ -206,6 +208,7 @@ impl Config {
             finding.max_chi2 in 0.1..=1000.0,
             finding.branch_chi2 in 0.0..=1000.0,
             finding.max_branches in 1..=1000,
+            finding.hit_score in 0.1..=1000.0,
             finding.hole_cost in 0.0..=1000.0,
             finding.size_cost in 0.0..=1000.0,
             finding.max_holes in 0..=100,
@@ -234,6 +237,9 @@ impl Config {
                 min_pt in 0.05..=10000.0,
                 max_d0 in 0.0..=1000.0,
                 max_z0 in 0.1..=10000.0,
+            }
+            if pass.min_hits > self.finding.max_hits {
+                return wrong(prefix + "min_hits", "at most `finding.max_hits`");
             }
             let [first, last] = pass.middle_layers;
             if first < 2 || last < first || last > 100 {

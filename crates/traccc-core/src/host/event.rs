@@ -107,7 +107,7 @@ impl Event {
 
     /// The same event with seeds or tracks, for a reconstructor that is told that they are
     /// [`Given`](super::Given). A hit is its place among the event's measurements, and each list runs
-    /// from the inside out.
+    /// along its track, either way.
     #[must_use]
     pub fn with_hit_lists(self, lists: Vec<Vec<usize>>) -> Self {
         Self { lists, ..self }

@@ -184,6 +184,7 @@ impl<S: Real> Job<'_, S> {
         let limits = Limits {
             mass: S::of(config.propagation.mass),
             max_chi2: S::of(finding.max_chi2),
+            hit_score: S::of(finding.hit_score),
             branch_chi2: S::of(finding.branch_chi2),
             hole_cost: S::of(finding.hole_cost),
             size_cost: S::of(finding.size_cost),
@@ -229,7 +230,7 @@ impl<S: Real> Job<'_, S> {
         }
         let selection = Selection {
             max_chi2_per_ndf: S::of(finding.max_chi2_per_ndf),
-            hit_score: limits.max_chi2,
+            hit_score: limits.hit_score,
             min_score: S::of(own.min_score),
             min_hits: own.min_hits,
             max_holes: finding.max_holes,

@@ -173,6 +173,8 @@ pub struct TrackState {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Track {
+    /// Its place among the tracks of its event, or [what it was given](Reconstruction::with_track_ids).
+    pub id: u64,
     /// mm.
     pub d0: f64,
     /// mm.
@@ -189,7 +191,7 @@ pub struct Track {
     pub chi2: f64,
     /// Its degrees of freedom.
     pub ndf: u32,
-    /// Modules crossed without a hit, between the first hit and the last.
+    /// Modules crossed without a hit, between the first hit and the last. 0 for a given track.
     pub holes: u32,
     /// Hits that the fit dropped.
     pub outliers: u32,
@@ -221,6 +223,7 @@ impl Track {
 pub struct Reconstruction {
     detector: Detector,
     counts: Counts,
+    track_ids: Vec<u64>,
     raw: AnyRaw,
 }
 
@@ -240,7 +243,13 @@ fn square<S: Real>(covariance: &Symmetric5<S>) -> [[f64; 5]; 5] {
 
 impl Reconstruction {
     pub(super) fn new<S: Precise>(detector: Detector, counts: Counts, raw: Raw<S>) -> Self {
-        Self { detector, counts, raw: S::erase(raw) }
+        Self { detector, counts, track_ids: Vec::new(), raw: S::erase(raw) }
+    }
+
+    /// The same, with these identifiers for its first tracks. Given tracks keep theirs in this way.
+    #[must_use]
+    pub fn with_track_ids(self, track_ids: Vec<u64>) -> Self {
+        Self { track_ids, ..self }
     }
 
     /// How much of everything there was.
@@ -297,7 +306,7 @@ impl Reconstruction {
     /// The tracks, by pass and then by the middle measurement of their seeds.
     pub fn tracks(&self) -> impl ExactSizeIterator<Item = Track> {
         (0..with_raw!(self, |raw| raw.tracks.len()))
-            .map(|i| with_raw!(self, |raw| self.track(raw, &raw.tracks[i])))
+            .map(|i| with_raw!(self, |raw| self.track(raw, i)))
     }
 
     fn hit<S: Real>(&self, hit: &fitting::Hit<S>) -> Hit {
@@ -308,7 +317,8 @@ impl Reconstruction {
         }
     }
 
-    fn track<S: Real>(&self, raw: &Raw<S>, track: &fitting::Track<S>) -> Track {
+    fn track<S: Real>(&self, raw: &Raw<S>, index: usize) -> Track {
+        let track = &raw.tracks[index];
         let hits = track.first_hit as usize..(track.first_hit + track.hits) as usize;
         let state = |state: &fitting::State<S>| TrackState {
             parameters: wide(state.parameters),
@@ -319,6 +329,7 @@ impl Reconstruction {
         };
         let [d0, z0, phi, theta, qop] = wide(track.parameters);
         Track {
+            id: self.track_ids.get(index).copied().unwrap_or(index as u64),
             d0,
             z0,
             phi,

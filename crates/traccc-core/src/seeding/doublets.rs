@@ -104,7 +104,8 @@ impl<S: Real> FindDoublets<S> {
         let phi = m.phi();
         // A cluster's length does not tell the sign of the slope, so each link is tried with both.
         let slopes = |attempt: u32| {
-            let (link, rising) = (tables.tops.items.get(constants, attempt / 2), attempt % 2 == 0);
+            let (link, rising) =
+                (tables.tops.items.get(constants, attempt / 2), attempt.is_multiple_of(2));
             let of_cluster = if rising { tag.slopes } else { [-tag.slopes[1], -tag.slopes[0]] };
             let low = link.slopes[0].greater(from_beam[0]).greater(of_cluster[0]);
             let high = link.slopes[1].lesser(from_beam[1]).lesser(of_cluster[1]);
@@ -122,7 +123,7 @@ impl<S: Real> FindDoublets<S> {
                 let (link, rising, low, high) = slopes(attempt);
                 let bundle = Bundle {
                     point,
-                    phi: phi,
+                    phi,
                     slope: Span::between(low, high),
                     half_curvature: Span { middle: S::ZERO, half: cuts.max_curvature * S::HALF },
                     d0: Span { middle: S::ZERO, half: cuts.max_d0 },

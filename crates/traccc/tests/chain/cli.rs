@@ -145,6 +145,8 @@ fn input_is_never_overwritten() {
     let shell = Shell::new().with(CELLS, HEADER).with("in/event000000004-measurements.csv", "mine");
     shell.fails("reco in -o in/../in", "the folder holds input");
     shell.fails(&format!("reco {CELLS} -o in"), "the folder holds input");
+    fs::rename(shell.path(CELLS), shell.path("in/event000000004-hits.csv")).unwrap();
+    shell.fails("reco -o in", "the folder holds input");
     assert_eq!(shell.read("in/event000000004-measurements.csv"), "mine");
 }
 
@@ -191,6 +193,8 @@ fn the_printed_configuration_is_the_default_and_can_be_changed() {
     expected["passes"][0]["min_hits"] = 9.into();
     assert_eq!(shell.json("some/run.json")["setup"]["config"], expected);
 
+    assert!(shell.run("reco in -o some", 0)[1].contains("results of other settings"));
+    shell.fails("reco --set finding.max_hits=5", "`passes.0.min_hits` must be at most");
     shell.fails("reco --set finding.max_chi=3", "unknown field `max_chi`");
     shell.fails("reco --set acceptance.min_pt=-1", "`acceptance.min_pt` must be from");
     shell

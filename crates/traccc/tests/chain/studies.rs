@@ -60,6 +60,56 @@ fn given_tracks_are_fitted_as_found_ones_are() {
 }
 
 #[test]
+fn lists_may_run_either_way_and_keep_their_identifiers() {
+    let shell = Shell::new().with_small_event();
+    shell.run("reco in -o found", 0);
+    let found = shell.read("found/event000000004-tracks.csv");
+    let (header, rows) = found.split_once('\n').unwrap();
+    let rows: Vec<_> = rows.lines().map(|row| format!("7{row}\n")).collect();
+    let reversed: String = rows.iter().rev().map(String::as_str).collect();
+    let shell = shell.with("event000000004-a.csv", &format!("{header}\n{}", rows.concat()));
+    let shell = shell.with("event000000004-b.csv", &format!("{header}\n{reversed}"));
+    let [along, against] = ["a", "b"].map(|name| {
+        shell.run(&format!("reco in -o {name} --tracks event000000004-{name}.csv"), 0);
+        shell.read(&format!("{name}/event000000004-track_params.csv"))
+    });
+    assert!(along == against && along.lines().nth(2).unwrap().starts_with("71,"));
+}
+
+#[test]
+fn a_detector_on_one_side_of_the_beam_spot_fits_its_tracks() {
+    let (shell, mut files) = (Shell::new(), traccc::io::DetectorFiles::trackml());
+    let surfaces = files.surfaces.text().unwrap();
+    let endcap =
+        surfaces.lines().filter(|row| matches!(row.split(',').nth(1), Some("9" | "volume_id")));
+    let shell = shell.with("endcap.csv", &Vec::from_iter(endcap).join("\n"));
+    (files.surfaces, files.material) = (shell.path("endcap.csv").into(), Vec::new());
+    let detector = files.read().unwrap();
+    let mut event = traccc::Event::builder(&detector);
+    for (module, cells) in
+        grouped(&small(0, "cells"), "geometry_id", ["channel0", "channel1", "value"])
+    {
+        for [x, y, value] in cells.into_iter().filter(|_| module >> 56 == 9) {
+            event.cell(module, [x as u32, y as u32], value as f32).unwrap();
+        }
+    }
+    let reconstructor =
+        traccc::Reconstructor::builder(&detector).backend(traccc::Backend::Cpu).build().unwrap();
+    let counts = *reconstructor.reconstruct(&event.build()).unwrap().counts();
+    assert!(counts.tracks > 10 && counts.failed_fits == 0, "{counts:?}");
+}
+
+#[test]
+fn a_tighter_chi2_cut_costs_few_tracks() {
+    let mut config = Config::default();
+    config.finding.max_chi2 = 10.0;
+    let [tight, usual] = [config, Config::default()].map(|config| {
+        on_cpu().config(config).build().unwrap().reconstruct(&SMALL[0]).unwrap().counts().tracks
+    });
+    assert!(100 * tight > 95 * usual, "{tight} of {usual}");
+}
+
+#[test]
 fn senseless_lists_give_an_error_or_a_status() {
     let fitter = on_cpu().given(Given::Tracks).build().unwrap();
     let fit =

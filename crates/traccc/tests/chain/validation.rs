@@ -38,7 +38,7 @@ fn the_physics_has_not_regressed() {
     for (key, limits) in [
         ("double_pt0.5", 0.995..=1.0),
         ("double_pt1", 0.99..=1.0),
-        ("complete_pt0.5", 0.996..=1.0),
+        ("complete_pt0.5", 0.998..=1.0),
         ("purity", 0.998..=1.0),
         ("fake_rate", 0.0..=0.003),
         ("duplicate_rate", 0.0..=0.003),
@@ -50,9 +50,9 @@ fn the_physics_has_not_regressed() {
     let resolutions = [
         ("d0", 0.075),
         ("z0", 0.13),
-        ("phi", 2.33e-3),
-        ("theta", 1.02e-3),
-        ("qop_relative", 0.0145),
+        ("phi", 2.3e-3),
+        ("theta", 0.92e-3),
+        ("qop_relative", 0.0141),
     ];
     for (parameter, resolution) in resolutions {
         let path = |key| format!("/track_params/{parameter}/{key}");

@@ -139,27 +139,29 @@ pub fn run(args: &Args) -> Result<()> {
     stages.clone().try_for_each(|(name, ms)| writeln!(text, "  {name:<18}{ms:10.4}"))?;
     crate::print(&text)?;
     if let Some(path) = &args.json {
+        let stages: serde_json::Map<_, _> =
+            stages.map(|(name, ms)| (name.into(), ms.into())).collect();
         let figures = json!({
-                   "format_version": 1,
-                   "version": env!("CARGO_PKG_VERSION"),
-                   "events_per_second": median,
-                   "min": min,
-                   "max": max,
-                   "periods": PERIODS,
-                   "events_per_second_without_copies": without_copies,
-        "pinned": is_gpu && !args.pageable,
-                   "latency_ms": latency,
-                   "stages_ms": stages.map(|(name, ms)| (name.into(), ms.into())).collect::<serde_json::Map<_, _>>(),
-                   "events": events.len(),
-                   "tracks_per_event": tracks,
-                   "peak_host_bytes": peak_host_bytes,
-                   "peak_device_bytes": peak_device_bytes,
-                   "busy_host_threads": busy,
-                   "backend": reconstructor.backend(),
-                   "streams": reconstructor.streams(),
-                   "hardware": { "runs_on": reconstructor.hardware(), "cpu": host::cpu_model() },
-                   "setup": args.setup.describe(&prepared, &reconstructor),
-               });
+            "format_version": 1,
+            "version": env!("CARGO_PKG_VERSION"),
+            "events_per_second": median,
+            "min": min,
+            "max": max,
+            "periods": PERIODS,
+            "events_per_second_without_copies": without_copies,
+            "pinned": is_gpu && !args.pageable,
+            "latency_ms": latency,
+            "stages_ms": stages,
+            "events": events.len(),
+            "tracks_per_event": tracks,
+            "peak_host_bytes": peak_host_bytes,
+            "peak_device_bytes": peak_device_bytes,
+            "busy_host_threads": busy,
+            "backend": reconstructor.backend(),
+            "streams": reconstructor.streams(),
+            "hardware": { "runs_on": reconstructor.hardware(), "cpu": host::cpu_model() },
+            "setup": args.setup.describe(&prepared, &reconstructor),
+        });
         io::write_whole(path, |out| writeln!(out, "{figures:#}"))?;
     }
     Ok(())

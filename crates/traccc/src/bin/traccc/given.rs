@@ -40,29 +40,34 @@ impl Args {
 }
 
 impl Lists {
-    /// `events`, which are those of `cells`, each with its lists.
+    /// `events`, which are those of `cells`, each with its lists; and the identifiers of those.
     pub fn attach(
         &self,
         cells: &[EventFile],
         events: Vec<Event>,
         max_hits: u32,
-    ) -> Result<Vec<Event>> {
+    ) -> Result<(Vec<Event>, Vec<Vec<u64>>)> {
         let (results, most) = (
             self.clustering.reconstruct_all(&events)?,
             if self.kind == Given::Seeds { 3 } else { max_hits },
         );
-        let attached = cells.iter().zip(events).zip(results).map(|((cells, event), result)| {
+        let mut attached = (Vec::new(), Vec::new());
+        for ((cells, event), result) in cells.iter().zip(events).zip(results) {
             let file = self.files.iter().find(|file| file.number == cells.number);
-            let file = &file.with_context(|| format!("{}: no hit lists are given for it", cells.source))?.source;
+            let missing = || format!("{}: no hit lists are given for it", cells.source);
+            let file = &file.with_context(missing)?.source;
             let lists = io::read_hit_lists(file, &Vec::from_iter(result.measurements()))?;
-            for (index, hits) in lists.iter().map(Vec::len).enumerate() {
+            for (id, hits) in lists.iter().map(|(id, hits)| (id, hits.len())) {
                 ensure!(
                     (3..=most as usize).contains(&hits),
-                    "{file}: list {index} has {hits} hits; a seed has 3, and a track from 3 to finding.max_hits"
+                    "{file}: track_id {id} has {hits} hits; a seed has 3, and a track from 3 to \
+                     finding.max_hits"
                 );
             }
-            Ok(event.with_hit_lists(lists))
-        });
-        attached.collect()
+            let (ids, lists) = lists.into_iter().unzip();
+            attached.0.push(event.with_hit_lists(lists));
+            attached.1.push(ids);
+        }
+        Ok(attached)
     }
 }

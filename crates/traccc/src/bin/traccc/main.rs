@@ -2,6 +2,7 @@
 
 mod bench;
 mod calibrate;
+mod folder;
 mod given;
 mod host;
 mod input;

@@ -1,19 +1,19 @@
 //! `traccc reco`.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use serde_json::json;
-use traccc::io::{self, EventFile};
-use traccc::{Reconstruction, Until};
+use traccc::io;
+use traccc::{Given, Reconstruction, Until};
 
-use crate::given;
 use crate::input::{self, Input};
 use crate::setup::{self, Setup};
 use crate::summary::Summary;
+use crate::{folder, given};
 
 /// Events that are in memory at one time, for each thread that reads them.
 const EVENTS_PER_THREAD: usize = 4;
@@ -49,42 +49,39 @@ fn outputs(until: Until, states: bool) -> Vec<(&'static str, Writer)> {
     all.into_iter().filter(|output| output.0).map(|(_, kind, writer)| (kind, writer)).collect()
 }
 
-/// Makes `folder`, unless it holds events: their `-measurements.csv` would be lost.
-fn prepare_folder(folder: &Path, files: &[EventFile]) -> Result<()> {
-    std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
-    let real = folder.canonicalize()?;
-    let mut inputs = files.iter().filter_map(|file| file.source.path()?.canonicalize().ok());
-    ensure!(
-        io::find_events(folder, "cells").is_err()
-            && !inputs.any(|path| path.parent() == Some(&real)),
-        "{}: the folder holds input, and results have files of the same names; give -o another",
-        folder.display()
-    );
-    Ok(())
-}
-
 pub fn run(args: &Args) -> Result<()> {
     let (files, prepared) = (args.input.files()?, args.setup.prepare()?);
+    ensure!(
+        !args.states || prepared.until >= Until::Tracks,
+        "--states needs the chain to go on to tracks"
+    );
     let builder = prepared.builder.clone().measurements(args.output.is_some()).states(args.states);
     let lists = args.given.open(&builder)?;
     let reconstructor =
         setup::start(&lists.iter().fold(builder, |builder, lists| builder.given(lists.kind)))?;
-    if let Some(folder) = &args.output {
-        prepare_folder(
-            folder,
-            &[&files[..], lists.as_ref().map_or(&[][..], |lists| &lists.files)].concat(),
-        )?;
+    let (given, setup) =
+        (lists.as_ref().map(|lists| lists.kind), args.setup.describe(&prepared, &reconstructor));
+    if let Some(output) = &args.output {
+        folder::prepare(output, files.iter().chain(lists.iter().flat_map(|lists| &lists.files)))?;
+        folder::warn_of_other_run(output, &setup);
     }
 
     let (mut summary, mut records) = (Summary::new(prepared.until), Vec::new());
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} events, {eta} left")?;
     let progress = ProgressBar::new(files.len() as u64).with_style(style);
     for files in files.chunks(EVENTS_PER_THREAD * rayon::current_num_threads()) {
-        let mut events = input::read(files, &prepared.detector)?;
+        let (mut events, mut ids) = (input::read(files, &prepared.detector)?, Vec::new());
         if let Some(lists) = &lists {
-            events = lists.attach(files, events, prepared.config.finding.max_hits)?;
+            (events, ids) = lists.attach(files, events, prepared.config.finding.max_hits)?;
         }
-        let results = reconstructor.reconstruct_all(&events)?;
+        let mut results = reconstructor.reconstruct_all(&events)?;
+        if given == Some(Given::Tracks) {
+            results = results
+                .into_iter()
+                .zip(ids)
+                .map(|(result, ids)| result.with_track_ids(ids))
+                .collect();
+        }
         files.par_iter().zip(&results).try_for_each(|(file, result)| -> Result<()> {
             if let Some(folder) = &args.output {
                 for (kind, writer) in outputs(prepared.until, args.states) {
@@ -106,8 +103,8 @@ pub fn run(args: &Args) -> Result<()> {
         let run = json!({
             "format_version": 1,
             "version": env!("CARGO_PKG_VERSION"),
-            "setup": args.setup.describe(&prepared, &reconstructor),
-            "given": lists.map(|lists| lists.kind),
+            "setup": setup,
+            "given": given,
             "events": records,
         });
         io::write_whole(&folder.join("run.json"), |out| writeln!(out, "{run:#}"))?;

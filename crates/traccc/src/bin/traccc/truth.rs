@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use traccc_validation::{TruthCounts, write_truth_tracks};
 
 use crate::targets::Targets;
@@ -17,6 +17,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    ensure!(
+        !args.output.join("run.json").exists(),
+        "{}: the folder holds results, which have files of the same names",
+        args.output.display()
+    );
     let events = args.targets.events()?;
     let TruthCounts { seeds, tracks, .. } =
         write_truth_tracks(&events, &args.targets.cuts(), &args.output)?;

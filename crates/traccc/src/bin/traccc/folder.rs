@@ -1,0 +1,42 @@
+//! The folder that results go into.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use traccc::io::{self, EventFile};
+
+/// Files that mark a folder of events. Its `-measurements.csv` are not ours to replace.
+const INPUT_KINDS: [&str; 5] =
+    ["cells", "hits", "particles", "particles_initial", "measurement-simhit-map"];
+
+/// Makes `folder`, unless it holds events or one of `inputs`.
+pub fn prepare<'a>(folder: &Path, inputs: impl Iterator<Item = &'a EventFile>) -> Result<()> {
+    ensure!(folder.is_dir() || !folder.exists(), "{}: it is not a folder", folder.display());
+    fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
+    let real = folder.canonicalize()?;
+    let mut inputs = inputs.filter_map(|file| file.source.path()?.canonicalize().ok());
+    ensure!(
+        INPUT_KINDS.iter().all(|kind| io::find_events(folder, kind).is_err())
+            && !inputs.any(|path| path.parent() == Some(&real)),
+        "{}: the folder holds input, and results have files of the same names; give -o another",
+        folder.display()
+    );
+    Ok(())
+}
+
+/// Says so if `folder` holds results that another `setup` has made. Those not written anew will stay.
+pub fn warn_of_other_run(folder: &Path, setup: &Value) {
+    let run = fs::read(folder.join("run.json"))
+        .ok()
+        .and_then(|text| serde_json::from_slice::<Value>(&text).ok());
+    if let (Some(run), Some(setup)) = (run, setup.as_object())
+        && setup.iter().any(|(key, value)| key != "until" && run["setup"][key] != *value)
+    {
+        eprintln!(
+            "warning: {} holds results of other settings; any that this run does not replace will stay",
+            folder.display()
+        );
+    }
+}
