@@ -65,7 +65,10 @@ fn main() -> Result<(), Box<dyn Error>> {
             Err(error @ traccc::Error::NoGpu(_)) => {
                 eprintln!("the GPU's benchmarks are skipped: {error}")
             }
-            reconstructor => measure(&mut criterion, &reconstructor?, &event)?,
+            reconstructor => {
+                let reconstructor = reconstructor?;
+                measure(&mut criterion, &reconstructor, &reconstructor.pin(&event)?)?;
+            }
         }
     }
     criterion.final_summary();
