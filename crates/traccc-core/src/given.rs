@@ -67,8 +67,9 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for AdoptLists<S, P> {
             }
             kept.set(work, seed, i, start + hit);
         }
-        let radius = |i| self.spacepoints.points.get(work, kept.get(work, seed, i)).r;
-        if radius(0) > radius(len - 1) {
+        let points = self.spacepoints.points;
+        let ends = [kept.get(work, seed, 0), kept.get(work, seed, len - 1)];
+        if points.get(work, ends[0]).r > points.get(work, ends[1]).r {
             // It was given from the outside in.
             for i in 0..len / 2 {
                 let (low, high) = (kept.get(work, seed, i), kept.get(work, seed, len - 1 - i));
