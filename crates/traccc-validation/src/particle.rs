@@ -2,8 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-/// In GeV/(e mm): pT = q B R.
-const TESLA: f64 = 0.299_792_458e-3;
+use detray::units::TESLA;
 
 /// What figures are binned in.
 #[derive(Clone, Copy, Debug)]

@@ -14,8 +14,10 @@ use crate::{
 
 /// Batches in flight on a GPU: enough that copies and the host's work hide behind kernels.
 const GPU_STREAMS: usize = 7;
-/// The cells of a batch that fills a large GPU, and those at which a CPU's launches stop mattering.
-const BATCH_CELLS: [usize; 2] = [3_200_000, 60_000];
+/// The cells of a batch that fills a large GPU.
+const GPU_BATCH_CELLS: usize = 3_200_000;
+/// Those at which a CPU's launches stop mattering.
+const CPU_BATCH_CELLS: usize = 60_000;
 
 /// Where the kernels run. It changes no result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -156,12 +158,14 @@ impl ReconstructorBuilder {
             _ => Engine::new(Chain::<f64>::new(detector, field, config, *options)?, &processor),
         };
 
-        let (kind, streams) =
-            if matches!(processor, Processor::Gpu(_)) { (0, GPU_STREAMS) } else { (1, threads) };
+        let (streams, cells) = match processor {
+            Processor::Gpu(_) => (GPU_STREAMS, GPU_BATCH_CELLS),
+            Processor::Cpu(_) => (threads, CPU_BATCH_CELLS),
+        };
         let pace = Pace {
             streams: self.streams.map_or(streams, usize::from),
             batch_events: self.batch.map_or(usize::MAX, usize::from),
-            batch_cells: if self.batch.is_some() { usize::MAX } else { BATCH_CELLS[kind] },
+            batch_cells: if self.batch.is_some() { usize::MAX } else { cells },
         };
         Ok(Reconstructor::new(engine?, processor, why_no_gpu, pace))
     }

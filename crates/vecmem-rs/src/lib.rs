@@ -4,7 +4,7 @@
 //! to a GPU, and a kernel that takes the arena's base as a parameter gets fast global loads.
 //!
 //! ```
-//! use vecmem::{Buffer, Frozen, Host, Layout};
+//! use vecmem::{Buffer, Host, Layout};
 //!
 //! let mut layout = Layout::new();
 //! let squares = layout.view::<u32>(4)?;

@@ -1,22 +1,13 @@
 //! Presets, calibration, and seeds or tracks that the user gives.
 
-use std::fs;
-
 use traccc::{Config, Error, FitStatus, Given, Preset, Reconstruction, Track};
 
 use crate::cli::Shell;
 use crate::support::*;
+use crate::validation::with_truth;
 
 fn lists(result: &Reconstruction) -> Vec<Vec<usize>> {
     result.tracks().map(|track| track.hits.iter().map(|hit| hit.measurement).collect()).collect()
-}
-
-fn with_events() -> Shell {
-    let shell = Shell::new();
-    for file in fs::read_dir(format!("{DATA}/ttbar_small")).unwrap().map(Result::unwrap) {
-        fs::copy(file.path(), shell.path("in").join(file.file_name())).unwrap();
-    }
-    shell
 }
 
 /// Runs `reco` with `flags` and `validate` with `cuts`, and returns the figures.
@@ -192,7 +183,7 @@ fn a_heavier_particle_scatters_more() {
 
 #[test]
 fn true_seeds_and_tracks_go_through_the_program() {
-    let shell = with_events();
+    let shell = with_truth(0..=2);
     shell.run("truth in -o truth", 0);
     assert_eq!(number(&figures(&shell, "--tracks truth", ""), "/tracks/double_pt0.5"), 1.0);
     assert!(number(&figures(&shell, "--seeds truth", ""), "/tracks/double_pt0.5") > 0.98);
@@ -206,7 +197,7 @@ fn true_seeds_and_tracks_go_through_the_program() {
 
 #[test]
 fn each_preset_finds_its_particles() {
-    let shell = with_events();
+    let shell = with_truth(0..=2);
     assert_eq!(Preset::Default.config(), Config::default());
     assert!(number(&figures(&shell, "--preset fast", ""), "/tracks/double_pt1") > 0.98);
     let full = figures(&shell, "--preset full", "--pt 0.2 --eta 4");
@@ -232,7 +223,7 @@ fn tracks_that_graze_a_layer_take_no_hit_twice() {
 
 #[test]
 fn a_calibration_sharpens_the_fit() {
-    let shell = with_events();
+    let shell = with_truth(0..=2);
     shell.run("calibrate in -o learnt.csv", 0);
     let learnt = shell.read("learnt.csv");
     let header = learnt.lines().next().unwrap();

@@ -9,7 +9,7 @@ use crate::cli::Shell;
 use crate::support::*;
 
 /// With these events of `ttbar_small` in the folder `in`. They stay compressed, as they are shipped.
-fn with_truth(events: RangeInclusive<u64>) -> Shell {
+pub fn with_truth(events: RangeInclusive<u64>) -> Shell {
     let shell = Shell::new();
     for event in events {
         for kind in ["cells", "hits", "measurements", "measurement-simhit-map", "particles_initial"]

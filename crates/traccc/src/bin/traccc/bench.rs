@@ -79,7 +79,8 @@ fn latency(reconstructor: &Reconstructor, events: &[Event], length: Duration) ->
             break;
         }
     }
-    Ok(sorted(times.clone())[times.len() / 2])
+    let times = sorted(times);
+    Ok(times[times.len() / 2])
 }
 
 pub fn run(args: &Args) -> Result<()> {

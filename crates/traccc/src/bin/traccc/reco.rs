@@ -55,12 +55,15 @@ pub fn run(args: &Args) -> Result<()> {
         !args.states || prepared.until >= Until::Tracks,
         "--states needs the chain to go on to tracks"
     );
-    let builder = prepared.builder.clone().measurements(args.output.is_some()).states(args.states);
+    let mut builder =
+        prepared.builder.clone().measurements(args.output.is_some()).states(args.states);
     let lists = args.given.open(&builder)?;
-    let reconstructor =
-        setup::start(&lists.iter().fold(builder, |builder, lists| builder.given(lists.kind)))?;
-    let (given, setup) =
-        (lists.as_ref().map(|lists| lists.kind), args.setup.describe(&prepared, &reconstructor));
+    let given = lists.as_ref().map(|lists| lists.kind);
+    if let Some(given) = given {
+        builder = builder.given(given);
+    }
+    let reconstructor = setup::start(&builder)?;
+    let setup = args.setup.describe(&prepared, &reconstructor);
     if let Some(output) = &args.output {
         folder::prepare(output, files.iter().chain(lists.iter().flat_map(|lists| &lists.files)))?;
         folder::warn_of_other_run(output, &setup);
