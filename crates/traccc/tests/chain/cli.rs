@@ -147,6 +147,8 @@ fn input_is_never_overwritten() {
     shell.fails(&format!("reco {CELLS} -o in"), "the folder holds input");
     fs::rename(shell.path(CELLS), shell.path("in/event000000004-hits.csv")).unwrap();
     shell.fails("reco -o in", "the folder holds input");
+    let shell = shell.with("in/event000000004-hits.csv.zst", "");
+    shell.fails("reco -o in", "holds event 4 too");
     assert_eq!(shell.read("in/event000000004-measurements.csv"), "mine");
 }
 

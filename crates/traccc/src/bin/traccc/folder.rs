@@ -17,9 +17,12 @@ pub fn prepare<'a>(folder: &Path, inputs: impl Iterator<Item = &'a EventFile>) -
     fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
     let real = folder.canonicalize()?;
     let mut inputs = inputs.filter_map(|file| file.source.path()?.canonicalize().ok());
+    let mut holds_input = inputs.any(|path| path.parent() == Some(&real));
+    for kind in INPUT_KINDS {
+        holds_input |= !io::list_events(folder, kind)?.is_empty();
+    }
     ensure!(
-        INPUT_KINDS.iter().all(|kind| io::find_events(folder, kind).is_err())
-            && !inputs.any(|path| path.parent() == Some(&real)),
+        !holds_input,
         "{}: the folder holds input, and results have files of the same names; give -o another",
         folder.display()
     );
