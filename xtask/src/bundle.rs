@@ -6,32 +6,43 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use walkdir::WalkDir;
 
 const FOLDER: &str = "bundle";
 /// The columns that reconstruction reads.
 const COLUMNS: [&str; 4] = ["geometry_id", "channel0", "channel1", "value"];
 
-/// Builds the program and the tests of the chain, and copies them into the bundle.
-fn executables() -> Result<()> {
+/// Has cargo build `target`, and copies its executables into the bundle: the program under its own
+/// name, and the other as `name`.
+fn executables(target: [&str; 2], name: &str) -> Result<()> {
     let output = Command::new(env!("CARGO"))
-        .args([
-            "test",
-            "--release",
-            "--no-run",
-            "--test=chain",
-            "--message-format=json-render-diagnostics",
-        ])
+        .args(target)
+        .args(["--profile=release", "--no-run", "--message-format=json-render-diagnostics"])
         .stderr(Stdio::inherit())
         .output()?;
     ensure!(output.status.success(), "the build failed");
     for line in String::from_utf8(output.stdout)?.lines() {
         let message: serde_json::Value = serde_json::from_str(line)?;
-        if let (Some(path), Some(name)) =
-            (message["executable"].as_str(), message["target"]["name"].as_str())
-        {
+        if let Some(path) = message["executable"].as_str() {
+            let name = if message["target"]["name"] == "traccc" { "traccc" } else { name };
             let stripped =
                 Command::new("strip").args([path, "-o", &format!("{FOLDER}/{name}")]).status();
             ensure!(stripped.context("`strip` is needed")?.success(), "strip failed");
+        }
+    }
+    Ok(())
+}
+
+/// Copies the script, and the data that the tests read.
+fn script_and_data() -> Result<()> {
+    fs::copy("xtask/on-gpu", Path::new(FOLDER).join("run"))?;
+    for entry in WalkDir::new("data") {
+        let path = entry?.into_path();
+        let copy = Path::new(FOLDER).join(&path);
+        if path.is_dir() {
+            fs::create_dir_all(copy)?;
+        } else {
+            fs::copy(path, copy)?;
         }
     }
     Ok(())
@@ -73,8 +84,10 @@ fn pack(folder: &Path) -> Result<()> {
 pub fn make(sets: &[PathBuf]) -> Result<()> {
     crate::kernels::check(false)?;
     fs::create_dir_all(FOLDER)?;
-    executables()?;
+    executables(["test", "--test=chain"], "tests")?;
+    executables(["bench", "--bench=chain"], "criterion")?;
+    script_and_data()?;
     sets.iter().try_for_each(|folder| pack(folder))?;
-    eprintln!("on the GPU's machine, in a checkout with {FOLDER}/, run xtask/on-gpu");
+    eprintln!("copy {FOLDER}/ to the GPU's machine, and start {FOLDER}/run there");
     Ok(())
 }

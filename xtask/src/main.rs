@@ -30,12 +30,12 @@ enum Task {
         #[arg(long)]
         record: bool,
     },
-    /// Draw the manual's plot of throughput from the figures of xtask/on-gpu
+    /// Draw the manual's plot of throughput from the figures of bundle/run
     PlotThroughput {
         #[arg(default_value = "bundle/out")]
         folder: PathBuf,
     },
-    /// Put the program, its tests and events into bundle/, for a machine with a GPU
+    /// Put the program, its tests, the benchmarks and events into bundle/, for a machine with a GPU
     Bundle {
         /// Folders of events to time, by absolute path or from the workspace's root
         sets: Vec<PathBuf>,
