@@ -82,7 +82,7 @@ fn pack(folder: &Path) -> Result<()> {
 }
 
 pub fn make(sets: &[PathBuf]) -> Result<()> {
-    crate::kernels::check(false)?;
+    crate::kernels::check()?;
     fs::create_dir_all(FOLDER)?;
     executables(["test", "--test=chain"], "tests")?;
     executables(["bench", "--bench=chain"], "criterion")?;

@@ -1,7 +1,7 @@
 //! Making the shipped PTX, and telling when it is stale.
 
 use std::fs;
-use std::process::Command;
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use ptx_builder::{Builder, RUSTFLAGS};
@@ -10,9 +10,11 @@ use walkdir::WalkDir;
 
 pub const MODULES: [&str; 6] =
     ["common-f32", "helix-f32", "rkn-f32", "common-f64", "helix-f64", "rkn-f64"];
-/// The hash of the sources, and then the compiler's version.
+/// The hash of the sources, and that of the PTX made from them. Compiling again proves no more: the
+/// order of independent instructions varies with the path of the checkout.
 const STAMP: &str = "crates/traccc-cuda/ptx/stamp.txt";
-const SOURCES: [&str; 10] = [
+const SOURCES: [&str; 11] = [
+    "kernels/Cargo.lock",
     "kernels/Cargo.toml",
     "kernels/src",
     "xtask/src/kernels.rs",
@@ -44,20 +46,24 @@ fn builder(module: &str) -> Builder {
     }
 }
 
-fn source_hash() -> Result<String> {
+fn hash(files: impl Iterator<Item = PathBuf>) -> Result<String> {
     let mut hash = Sha256::new_with_prefix(RUSTFLAGS);
-    for entry in SOURCES.iter().flat_map(|root| WalkDir::new(root).sort_by_file_name()) {
-        let path = entry?.into_path();
-        if path.is_file() && !HOST_ONLY.iter().any(|folder| path.starts_with(folder)) {
-            hash.update(fs::read_to_string(path)?.replace("\r\n", "\n"));
-        }
+    for path in files {
+        hash.update(fs::read_to_string(path)?.replace("\r\n", "\n"));
     }
     Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
+fn source_hash() -> Result<String> {
+    let entries = SOURCES.iter().flat_map(|root| WalkDir::new(root).sort_by_file_name());
+    let paths: Vec<_> = entries.map(|entry| Ok(entry?.into_path())).collect::<Result<_>>()?;
+    let is_compiled = |path: &PathBuf| !HOST_ONLY.iter().any(|folder| path.starts_with(folder));
+    hash(paths.into_iter().filter(|path| path.is_file()).filter(is_compiled))
+}
+
 fn stamp() -> Result<String> {
-    let compiler = String::from_utf8(Command::new("rustc").arg("--version").output()?.stdout)?;
-    Ok(format!("{}\n{compiler}", source_hash()?))
+    let ptx = hash(MODULES.iter().map(|module| path(module).into()))?;
+    Ok(format!("{}\n{ptx}\n", source_hash()?))
 }
 
 pub fn write(only: &[String]) -> Result<()> {
@@ -73,17 +79,10 @@ pub fn write(only: &[String]) -> Result<()> {
     Ok(())
 }
 
-pub fn check(rebuild: bool) -> Result<()> {
+pub fn check() -> Result<()> {
     let (recorded, advice) = (fs::read_to_string(STAMP)?, "run `cargo xtask kernels`");
     ensure!(recorded.starts_with(&source_hash()?), "the kernels' sources have changed: {advice}");
-    if rebuild && recorded != stamp()? {
-        eprintln!("the PTX is from another compiler, so only the sources' hash was checked");
-    } else if rebuild {
-        for module in MODULES {
-            let same = builder(module).build()? == fs::read_to_string(path(module))?;
-            ensure!(same, "{} is not what its sources compile to: {advice}", path(module));
-        }
-    }
+    ensure!(recorded.lines().eq(stamp()?.lines()), "the PTX has been changed: {advice}");
     Ok(())
 }
 

@@ -16,12 +16,8 @@ enum Task {
         /// Only these modules, such as helix-f32. The PTX then still counts as stale
         modules: Vec<String>,
     },
-    /// Fail if the shipped PTX is older than its sources
-    CheckPtx {
-        /// Also compile it again, and compare if the compiler is the recorded one
-        #[arg(long)]
-        rebuild: bool,
-    },
+    /// Fail unless the shipped PTX was made from the present sources
+    CheckPtx,
     /// Run clippy on the kernels, and check that the compiler keeps a barrier single
     LintKernels,
     /// Fail if `ptxas -v` gives a kernel more local memory than kernels/budgets.txt allows
@@ -46,7 +42,7 @@ fn main() -> anyhow::Result<()> {
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
     match Task::parse() {
         Task::Kernels { modules } => kernels::write(&modules),
-        Task::CheckPtx { rebuild } => kernels::check(rebuild),
+        Task::CheckPtx => kernels::check(),
         Task::LintKernels => kernels::lint(),
         Task::CheckBudgets { record } => budgets::check(record),
         Task::PlotThroughput { folder } => plot::throughput(&folder),

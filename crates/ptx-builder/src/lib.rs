@@ -77,7 +77,7 @@ impl Builder {
         cargo
     }
 
-    /// Compiles, and returns PTX that does not depend on where the crate lies.
+    /// Compiles, and returns PTX whose symbols do not depend on where the crate lies.
     pub fn build(&self) -> Result<String, Error> {
         let scratch = std::path::absolute(self.folder.join("target/ptx"))?;
         std::fs::create_dir_all(&scratch)?;
