@@ -40,6 +40,12 @@ impl Image {
         Ok(JaggedView { offsets: self.push(&offsets)?, items })
     }
 
+    /// The elements of `view`, to be overwritten. Panics if it reaches past the image.
+    pub fn slice_mut<T: Plain>(&mut self, view: View<T>) -> &mut [T] {
+        assert!(view.byte_range().end <= self.layout.bytes(), "a view reaches past its arena");
+        self.buffer.slice_mut(view)
+    }
+
     /// A handle for reading on the host.
     #[inline(always)]
     pub fn arena(&self) -> ConstArena<'_> {

@@ -46,6 +46,15 @@ fn views_of_an_image_survive_its_growth() {
 }
 
 #[test]
+fn an_array_of_an_image_is_overwritten_in_place() {
+    let mut image = Image::new().unwrap();
+    let (first, second) = (image.push(&[1u8, 2]).unwrap(), image.push(&[3u8]).unwrap());
+    image.slice_mut(first).copy_from_slice(&[8, 9]);
+    assert_eq!(image.as_bytes()[first.byte_range()], [8, 9]);
+    assert_eq!(second.get(image.arena(), 0), 3);
+}
+
+#[test]
 #[should_panic(expected = "past its view")]
 fn the_host_checks_indices() {
     let mut image = Image::new().unwrap();
