@@ -1,9 +1,15 @@
 //! Index-linked tracking geometry, with navigation and propagation that run in a kernel.
 //!
 //! A [`builder`] turns modules and passive surfaces into volumes, portals and grids in an arena. A
-//! [`Propagator`] carries a track through them: the navigator names the next surface, a
-//! [`Stepper`](stepper::Stepper) goes there, and an [`Actor`] hears of each step and each slab of
+//! [`Propagator`] carries a track through them: a [`navigator`] names the next surface, a
+//! [`Stepper`](stepper::Stepper) goes there, and [`actors`] hear of each step and each slab of
 //! material. Units are mm, GeV, e and rad; see [`units`].
+//!
+//! | feature | adds |
+//! | --- | --- |
+//! | none | all that a kernel needs: [`geometry`], [`Trajectory`], propagation, [`material`] |
+//! | `std`, the default | [`builder`], with alignment; [`check`]; [`draw`] |
+//! | `json` | `json`: detray's files, read and written |
 //!
 //! ```
 //! use algebra::{Transform3, Vector3};
@@ -12,7 +18,7 @@
 //! use detray::stepper::HelixStepper;
 //! use detray::{FreeState, Goal, Propagator, Search, Sense, Tolerance};
 //!
-//! let mut builder = DetectorBuilder::new();
+//! let mut builder = DetectorBuilder::new("one plane");
 //! let placement = Transform3::translation(Vector3::new(50.0, 0.0, 100.0));
 //! builder.module(Module::new(7, 0, placement, Mask::of::<Rectangle>(&[20.0, 20.0])));
 //! let mut image = vecmem::Image::new()?;
@@ -28,22 +34,32 @@
 //! ```
 #![cfg_attr(not(feature = "std"), no_std)]
 
+pub mod actors;
 #[cfg(feature = "std")]
 pub mod builder;
+#[cfg(feature = "std")]
+pub mod check;
+#[cfg(feature = "std")]
+pub mod draw;
 pub mod geometry;
 mod helix;
+#[cfg(feature = "json")]
+pub mod json;
 pub mod material;
-mod navigator;
+pub mod navigator;
 mod perigee;
 mod propagator;
 pub mod stepper;
 mod track;
+mod trajectory;
 
+pub use actors::Actor;
 pub use helix::Helix;
 pub use navigator::{Goal, Search, Tolerance};
 pub use perigee::Perigee;
-pub use propagator::{Actor, Crossing, Propagator, Stop};
+pub use propagator::{Crossing, Propagator, Stop};
 pub use track::{Curvilinear, FreeState, Jacobian, Sense};
+pub use trajectory::{Intersection, Trajectory};
 
 /// Factors into the native units: mm, GeV, e and rad.
 pub mod units {

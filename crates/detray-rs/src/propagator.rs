@@ -5,10 +5,9 @@ use core::fmt;
 use algebra::{Matrix, Real, Transform3, Vector3};
 
 use crate::geometry::{Detector, Metadata, NONE};
-use crate::material::Slab;
-use crate::navigator::{Navigator, Queue, Target, projected};
+use crate::navigator::{BEAM_LINE, Navigator, OPEN_SPACE, Outlook, Target};
 use crate::stepper::Stepper;
-use crate::{Curvilinear, FreeState, Goal, Helix, Jacobian, Search, Sense};
+use crate::{Actor, Curvilinear, FreeState, Goal, Search, Sense, Trajectory};
 
 /// Steps in one call of [`Propagator::advance`]. A looper that meets nothing makes 64 turns.
 const MAX_STEPS: u32 = 256;
@@ -31,6 +30,8 @@ pub enum Stop {
     Unreachable,
     /// It took more steps than any sound track needs.
     StepLimit,
+    /// An [`Actor`] ended it.
+    Aborted,
 }
 
 impl fmt::Display for Stop {
@@ -39,47 +40,12 @@ impl fmt::Display for Stop {
             Self::LeftDetector => "the track left the detector",
             Self::Unreachable => "the track does not meet its target",
             Self::StepLimit => "the track reached the step limit",
+            Self::Aborted => "an actor ended the track",
         })
     }
 }
 
 impl core::error::Error for Stop {}
-
-/// Hears of what happens to a track. `()` does nothing, and a pair of actors is an actor.
-pub trait Actor<S: Real> {
-    /// The track has made a step.
-    #[inline(always)]
-    fn stepped(&mut self, _jacobian: &Jacobian<S>) {}
-
-    /// The track passes through `slab`, on a path `stretch` times its thickness.
-    #[inline(always)]
-    fn material(&mut self, _state: &mut FreeState<S>, _sense: Sense, _slab: &Slab<S>, _stretch: S) {
-    }
-}
-
-impl<S: Real> Actor<S> for () {}
-
-impl<S: Real, A: Actor<S>, B: Actor<S>> Actor<S> for (&mut A, &mut B) {
-    #[inline(always)]
-    fn stepped(&mut self, jacobian: &Jacobian<S>) {
-        self.0.stepped(jacobian);
-        self.1.stepped(jacobian);
-    }
-
-    #[inline(always)]
-    fn material(&mut self, state: &mut FreeState<S>, sense: Sense, slab: &Slab<S>, stretch: S) {
-        self.0.material(state, sense, slab, stretch);
-        self.1.material(state, sense, slab, stretch);
-    }
-}
-
-/// Accumulates the Jacobian of all steps.
-impl<S: Real> Actor<S> for Matrix<S, 5, 5> {
-    #[inline(always)]
-    fn stepped(&mut self, jacobian: &Jacobian<S>) {
-        *self = jacobian.after(self);
-    }
-}
 
 /// A track on a module.
 #[derive(Clone, Copy, Debug)]
@@ -87,11 +53,12 @@ impl<S: Real> Actor<S> for Matrix<S, 5, 5> {
 pub struct Crossing<S: Real> {
     /// The module's index.
     pub module: u32,
-    /// The position on it.
+    /// The coordinates on it, in its [`Frame`].
     pub local: [S; 2],
-    /// The track's direction in the module's frame.
+    /// The track's direction on the axes of `plane`.
     pub direction: Vector3<S>,
-    /// The module's placement.
+    /// The plane that touches the module there; see [`Frame::chart`]. Of a flat module with the
+    /// coordinates x and y, its placement.
     pub plane: Transform3<S>,
 }
 
@@ -107,34 +74,33 @@ impl<S: Real> Crossing<S> {
 
 /// A track on its way through a detector. It is small, and a copy is a branch.
 #[derive(Clone, Copy, Debug)]
-pub struct Propagator<S: Real> {
+pub struct Propagator<M: Metadata> {
     /// Where the track is. It may be changed a little between calls, as a Kalman update does.
-    pub state: FreeState<S>,
-    navigator: Navigator<S>,
+    pub state: FreeState<M::Scalar>,
+    navigator: M::Navigator,
+    /// The surface that it stands on, or `NONE`.
+    surface: u32,
     sense: Sense,
 }
 
-impl<S: Real> Propagator<S> {
+impl<S: Real, M: Metadata<Scalar = S>> Propagator<M> {
     /// Starts anywhere; `None` outside the detector.
     #[inline(always)]
-    pub fn locate<M: Metadata<Scalar = S>>(
-        detector: Detector<'_, M>,
-        state: FreeState<S>,
-        sense: Sense,
-    ) -> Option<Self> {
-        let navigator = Navigator::new(detector.volume_at(state.position)?, NONE);
-        Some(Self { state, navigator, sense })
+    pub fn locate(detector: Detector<'_, M>, state: FreeState<S>, sense: Sense) -> Option<Self> {
+        let navigator = M::Navigator::in_volume(detector.volume_at(state.position)?);
+        Some(Self { state, navigator, surface: NONE, sense })
     }
 
     /// Starts on a module.
     #[inline(always)]
-    pub fn on_module<M: Metadata<Scalar = S>>(
+    pub fn on_module(
         detector: Detector<'_, M>,
         module: u32,
         state: FreeState<S>,
         sense: Sense,
     ) -> Self {
-        Self { state, navigator: Navigator::new(detector.volume_of(module), module), sense }
+        let navigator = M::Navigator::in_volume(detector.volume_of(module));
+        Self { state, navigator, surface: module, sense }
     }
 
     /// Goes on to the next module that `search` asks for, or to the beam line, which gives `None`.
@@ -142,67 +108,58 @@ impl<S: Real> Propagator<S> {
     /// `actor` hears of every step and of passive material. The module's own material is left to
     /// [`leave`](Self::leave), so that a measurement can be taken first.
     #[inline(always)]
-    pub fn advance<M: Metadata<Scalar = S>>(
+    pub fn advance<A: Actor<S>>(
         &mut self,
         detector: Detector<'_, M>,
         stepper: &impl Stepper<S>,
         mut search: Search<S>,
-        actor: &mut impl Actor<S>,
+        actor: &mut A,
     ) -> Result<Option<Crossing<S>>, Stop> {
-        let mut goal: Option<Target<S>> = None;
+        let (mut goal, sight): (Option<Target<S>>, _) = (None, stepper.sight());
         for _ in 0..MAX_STEPS {
-            let mut surface = self.navigator.surface;
-            if search.goal != Goal::Module(surface) {
+            if search.goal != Goal::Module(self.surface) {
                 let sign = self.sense.sign::<S>();
-                let bz = stepper.field(detector.arena, self.state.position).z;
-                let helix = Helix {
+                let trajectory = Trajectory {
                     position: self.state.position,
                     direction: self.state.direction * sign,
-                    turn_rate: -self.state.qop * bz * sign,
+                    turning: stepper.field(detector.arena, self.state.position)
+                        * (-self.state.qop * sign),
                 };
                 // In a uniform field the way to the goal holds from step to step.
                 let ahead = match goal {
-                    Some(known) if stepper.sight() == S::INFINITY => known,
-                    _ => search.goal.along(detector, &helix)?,
+                    Some(known) if sight == S::INFINITY && !A::DEFLECTS => known,
+                    _ => search.goal.along(detector, &trajectory)?,
                 };
-                let target =
-                    self.navigator.next(detector, helix, search.modules, ahead, stepper.sight())?;
+                let (standing_on, modules) = (self.surface, search.modules);
+                let outlook = Outlook { trajectory, sight, standing_on, modules, goal: ahead };
+                let target = self.navigator.next(detector, outlook)?;
                 goal = Some(Target { path: ahead.path - target.path, ..ahead });
-                self.step_to(detector, stepper, target.surface, target.path * sign, actor)?;
+                self.surface = target.surface;
+                self.step_to(detector, stepper, target.path * sign, actor)?;
+                actor.arrived(&self.state, target.path)?;
                 if let Some(tolerance) = &mut search.modules {
                     tolerance.distance = tolerance.after(target.path);
                 }
-                surface = target.surface;
             }
 
-            if surface == Queue::<S>::BEAM_LINE {
-                self.navigator.surface = NONE;
+            let surface = self.surface;
+            if surface == BEAM_LINE {
+                self.surface = NONE;
                 return Ok(None);
-            } else if surface < detector.view.modules {
-                let plane = detector.transform(surface);
-                let local = plane.point_to_local(self.state.position);
-                let direction = plane.vector_to_local(self.state.direction);
+            } else if surface < detector.view.modules() {
                 self.navigator.enter(detector.volume_of(surface));
                 let stops = match search.modules {
                     Some(tolerance) if search.goal != Goal::Module(surface) => {
-                        detector.contains(surface, local, projected(tolerance.distance, direction))
+                        self.is_within(detector, tolerance.distance)
                     }
                     _ => true,
                 };
                 if stops {
-                    return Ok(Some(Crossing {
-                        module: surface,
-                        local: [local.x, local.y],
-                        direction,
-                        plane,
-                    }));
+                    return Ok(Some(detector.crossing(surface, &self.state)));
                 }
-            } else if surface != Queue::<S>::OPEN_SPACE {
-                let cosine = match detector.radius(surface) {
-                    Some(radius) => self.state.position.dot_xy(self.state.direction) / radius,
-                    None => detector.transform(surface).w.dot(self.state.direction),
-                };
-                self.pass_through(&detector.slab(surface), cosine, actor);
+            } else if surface != OPEN_SPACE {
+                let (local, cosine) = self.on_passive(detector);
+                self.pass_through(detector, surface, local, cosine, actor);
             }
         }
         Err(Stop::StepLimit)
@@ -210,41 +167,80 @@ impl<S: Real> Propagator<S> {
 
     /// Tells `actor` of the material of the module that the track stands on.
     #[inline(always)]
-    pub fn leave<M: Metadata<Scalar = S>>(
+    pub fn leave(
         &mut self,
         detector: Detector<'_, M>,
         crossing: &Crossing<S>,
         actor: &mut impl Actor<S>,
     ) {
-        self.pass_through(&detector.slab(crossing.module), crossing.direction.z, actor);
+        self.pass_through(detector, crossing.module, crossing.local, crossing.direction.z, actor);
+    }
+
+    /// Whether the track is within `tolerance` of the edges of the module that it stands on.
+    #[inline(always)]
+    fn is_within(&self, detector: Detector<'_, M>, tolerance: S) -> bool {
+        let placement = detector.transform(self.surface);
+        let direction = placement.vector_to_local(self.state.direction);
+        let tolerance = detector.module_frame(self.surface).spread(tolerance, direction);
+        detector.contains(self.surface, placement.point_to_local(self.state.position), tolerance)
+    }
+
+    /// The coordinates on the surface that the track stands on, and the cosine to its normal.
+    #[inline(always)]
+    fn on_passive(&self, detector: Detector<'_, M>) -> ([S; 2], S) {
+        let FreeState { position, direction, .. } = self.state;
+        if !Detector::<M>::IS_PLAIN {
+            let crossing = detector.crossing(self.surface, &self.state);
+            return (crossing.local, crossing.direction.z);
+        }
+        let cosine = match detector.radius(self.surface) {
+            Some(radius) => position.dot_xy(direction) / radius,
+            None => detector.transform(self.surface).w.dot(direction),
+        };
+        ([S::ZERO; 2], cosine)
     }
 
     #[inline(always)]
-    fn pass_through(&mut self, slab: &Slab<S>, cosine: S, actor: &mut impl Actor<S>) {
-        let stretch = S::ONE / cosine.abs().greater(S::of(1.0 / MAX_STRETCH));
-        actor.material(&mut self.state, self.sense, slab, stretch);
+    fn pass_through<A: Actor<S>>(
+        &mut self,
+        detector: Detector<'_, M>,
+        surface: u32,
+        local: [S; 2],
+        cosine: S,
+        actor: &mut A,
+    ) {
+        let (slab, share) = detector.material(surface, local);
+        let stretch = share / cosine.abs().greater(S::of(1.0 / MAX_STRETCH));
+        actor.material(&mut self.state, self.sense, &slab, stretch);
+        if A::DEFLECTS {
+            self.navigator.forget();
+        }
     }
 
-    /// Steps by `path`, and then by Newton's method until the track is on `surface`.
+    /// Steps by `path`, and then by Newton's method until the track is on its surface.
     #[inline(always)]
-    fn step_to<M: Metadata<Scalar = S>>(
+    fn step_to(
         &mut self,
         detector: Detector<'_, M>,
         stepper: &impl Stepper<S>,
-        surface: u32,
         mut path: S,
         actor: &mut impl Actor<S>,
     ) -> Result<(), Stop> {
+        let surface = self.surface;
         for _ in 0..MAX_APPROACHES {
             actor.stepped(&stepper.step(detector.arena, &mut self.state, path)?);
-            if surface == Queue::<S>::OPEN_SPACE {
+            if surface == OPEN_SPACE {
                 return Ok(());
             }
             let FreeState { position, direction, .. } = self.state;
             let field = stepper.field(detector.arena, position);
-            let (height, rate) = if surface == Queue::<S>::BEAM_LINE {
+            let (height, rate) = if surface == BEAM_LINE {
                 let turning = position.dot_xy(self.state.bending(field));
                 (position.dot_xy(direction), direction.dot_xy(direction) + turning)
+            } else if !Detector::<M>::IS_PLAIN {
+                let parabola = Trajectory::helix(&self.state, field).parabola();
+                let [height, rate, _] = parabola.height(&detector.unbounded(surface)).0;
+                (height, rate)
             } else if let Some(radius) = detector.radius(surface) {
                 let height = (-radius).mul_add(radius, position.dot_xy(position));
                 (height, S::TWO * position.dot_xy(direction))

@@ -2,7 +2,7 @@
 
 use algebra::{Real, Vector3};
 
-use super::Placed;
+use super::Surface;
 use crate::geometry::Frame;
 
 /// A box in r and z.
@@ -16,59 +16,47 @@ pub struct Extent {
 
 const EMPTY_RANGE: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
 
-fn range_of(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
+pub(super) fn range_of(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
     values.into_iter().fold(EMPTY_RANGE, |[low, high], x| [low.lesser(x), high.greater(x)])
 }
 
 impl Extent {
-    pub(super) const EMPTY: Self = Self { r: EMPTY_RANGE, z: EMPTY_RANGE };
+    pub(crate) const EMPTY: Self = Self { r: EMPTY_RANGE, z: EMPTY_RANGE };
 
-    pub(super) fn union(self, other: Self) -> Self {
+    pub(crate) fn union(self, other: Self) -> Self {
         let join = |a: [f64; 2], b: [f64; 2]| [a[0].lesser(b[0]), a[1].greater(b[1])];
         Self { r: join(self.r, other.r), z: join(self.z, other.z) }
     }
 
-    pub(super) fn of(surface: &Placed) -> Self {
-        let (b, z) = (&surface.mask.bounds, surface.transform.translation.z);
-        match surface.mask.frame {
-            Frame::Cylinder => Self { r: [b[0]; 2], z: [b[1], b[2]] },
-            Frame::Disc => Self { r: [b[0], b[1]], z: [z; 2] },
-            Frame::Plane => {
-                let corners = corners(surface);
-                let nearest = if surrounds_axis(&corners) {
-                    0.0
-                } else {
-                    range_of(edges(&corners).map(|(from, to)| distance_to_axis(from, to)))[0]
+    /// The least box that holds `surface`.
+    pub fn of(surface: &Surface) -> Self {
+        let (b, z) = (surface.mask.bounds(), surface.transform.translation.z);
+        match surface.mask.frame() {
+            Frame::Cylinder if surface.is_concentric() => Self { r: [b[0]; 2], z: [b[1], b[2]] },
+            _ if surface.is_concentric() => Self { r: [b[0], b[1]], z: [z; 2] },
+            _ => {
+                let corners = surface.outline();
+                let chords = (0..corners.len()).flat_map(|i| (0..i).map(move |j| (i, j)));
+                let nearest = match phi_range(&corners) {
+                    (_, f64::PI) => 0.0,
+                    _ => range_of(chords.map(|(i, j)| distance_to_axis(corners[i], corners[j])))[0],
                 };
-                let farthest = range_of(corners.map(Vector3::perp))[1];
-                Self { r: [nearest, farthest], z: range_of(corners.map(|corner| corner.z)) }
+                let farthest = range_of(corners.iter().map(|corner| corner.perp()))[1];
+                Self { r: [nearest, farthest], z: range_of(corners.iter().map(|corner| corner.z)) }
             }
         }
     }
 }
 
-/// The middle and the half width of the range in φ that a plane surface covers.
-pub(super) fn phi_range(surface: &Placed) -> (f64, f64) {
-    let corners = corners(surface);
-    if surrounds_axis(&corners) {
+/// The middle and the half width of the range in φ of the space between `corners`.
+pub(crate) fn phi_range(corners: &[Vector3<f64>]) -> (f64, f64) {
+    let first = corners[0].phi();
+    let [low, high] = range_of(corners.iter().map(|corner| (corner.phi() - first).wrapped()));
+    if high - low > f64::PI - 1e-6 {
+        // They surround the axis.
         return (0.0, f64::PI);
     }
-    let first = corners[0].phi();
-    let [low, high] = range_of(corners.map(|corner| (corner.phi() - first).wrapped()));
     ((first + 0.5 * (low + high)).wrapped(), 0.5 * (high - low))
-}
-
-fn corners(surface: &Placed) -> [Vector3<f64>; 4] {
-    surface.mask.corners.map(|corner| surface.transform.point_to_global(corner))
-}
-
-fn edges(corners: &[Vector3<f64>; 4]) -> [(Vector3<f64>, Vector3<f64>); 4] {
-    std::array::from_fn(|i| (corners[i], corners[(i + 1) % 4]))
-}
-
-fn surrounds_axis(corners: &[Vector3<f64>; 4]) -> bool {
-    let [low, high] = range_of(edges(corners).map(|(from, to)| from.cross(to).z));
-    (low >= 0.0 && high > 0.0) || (high <= 0.0 && low < 0.0)
 }
 
 fn distance_to_axis(from: Vector3<f64>, to: Vector3<f64>) -> f64 {

@@ -1,4 +1,4 @@
-//! Cutting the r-z plane into volumes with at most one layer each.
+//! Cutting the r-z plane into volumes with one layer each, where a cut can part them.
 
 use algebra::Real;
 
@@ -13,7 +13,7 @@ const MIN_GAP: f64 = 0.01;
 #[derive(Clone, Debug)]
 pub(super) struct Cell {
     pub extent: Extent,
-    pub layer: Option<usize>,
+    pub layers: Vec<usize>,
     pub passives: Vec<usize>,
 }
 
@@ -38,8 +38,8 @@ impl Group {
 
 type Axis = fn(&mut Extent) -> &mut [f64; 2];
 
-/// Volumes that fill a cylinder around everything, or two layers that no cut separates.
-pub(super) fn volumes(layers: &[Layer], passives: &[Extent]) -> Result<Vec<Cell>, [usize; 2]> {
+/// Volumes that fill a cylinder around everything.
+pub(super) fn volumes(layers: &[Layer], passives: &[Extent]) -> Vec<Cell> {
     let layers = layers.iter().enumerate().map(|(index, l)| Item {
         extent: l.extent,
         index,
@@ -53,23 +53,16 @@ pub(super) fn volumes(layers: &[Layer], passives: &[Extent]) -> Result<Vec<Cell>
     let half_length = all.z[0].abs().greater(all.z[1].abs()) + WORLD_MARGIN;
     let world = Extent { r: [0.0, all.r[1] + WORLD_MARGIN], z: [-half_length, half_length] };
     let mut cells = Vec::new();
-    cut(world, items, &mut cells)?;
-    Ok(cells)
+    cut(world, items, &mut cells);
+    cells
 }
 
-fn cut(extent: Extent, items: Vec<Item>, cells: &mut Vec<Cell>) -> Result<(), [usize; 2]> {
+fn cut(extent: Extent, items: Vec<Item>, cells: &mut Vec<Cell>) {
     let indices =
         |layers| items.iter().filter(move |item| item.is_layer == layers).map(|item| item.index);
     let layers: Vec<_> = indices(true).collect();
-    if layers.len() <= 1 {
-        cells.push(Cell {
-            extent,
-            layer: layers.first().copied(),
-            passives: indices(false).collect(),
-        });
-        return Ok(());
-    }
-    for axis in [(|e| &mut e.r) as Axis, |e| &mut e.z] {
+    let axes = [(|e| &mut e.r) as Axis, |e| &mut e.z];
+    for axis in axes.into_iter().filter(|_| layers.len() > 1) {
         let groups = with_supports(overlapping(&items, axis));
         if groups.len() > 1 {
             let walls: Vec<_> =
@@ -81,12 +74,32 @@ fn cut(extent: Extent, items: Vec<Item>, cells: &mut Vec<Cell>) -> Result<(), [u
                     i.checked_sub(1).map_or(range[0], |i| walls[i]),
                     *walls.get(i).unwrap_or(&range[1]),
                 ];
-                cut(part, group.items, cells)?;
+                cut(part, group.items, cells);
             }
-            return Ok(());
+            return;
         }
     }
-    Err([layers[0], layers[1]])
+    cells.push(Cell { extent, layers, passives: indices(false).collect() });
+}
+
+/// The stretches of one face of `extent`, in order along it, and the cell behind each. The faces are
+/// at lower z, upper z, inner r and outer r.
+pub(super) fn behind(cells: &[Cell], extent: Extent, face: usize) -> Vec<([f64; 2], Option<u32>)> {
+    let split = |e: Extent| if face < 2 { (e.z, e.r) } else { (e.r, e.z) };
+    let ((across, along), side) = (split(extent), face % 2);
+    let mut touching: Vec<_> = (cells.iter().map(|cell| split(cell.extent)).zip(0..))
+        .filter(|((theirs, span), _)| {
+            theirs[1 - side] == across[side] && span[0] < along[1] && span[1] > along[0]
+        })
+        .map(|((_, span), cell)| {
+            ([span[0].greater(along[0]), span[1].lesser(along[1])], Some(cell))
+        })
+        .collect();
+    touching.sort_by(|a, b| a.0[1].total_cmp(&b.0[1]));
+    if touching.is_empty() {
+        touching.push((along, None));
+    }
+    touching
 }
 
 fn overlapping(items: &[Item], axis: Axis) -> Vec<Group> {

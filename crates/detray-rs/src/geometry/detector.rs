@@ -1,58 +1,64 @@
-//! The detector's arrays, and access to them.
+//! A detector's make-up, and access to it.
 
 use core::marker::PhantomData;
 
 use algebra::{Real, Transform3, Vector3};
-use bytemuck::AnyBitPattern;
-use vecmem::{ConstArena, JaggedView, View};
+use vecmem::ConstArena;
 
 use super::{
-    Bounds, Cylinder, Frame, Grid, Neighbour, Portal, Rectangle, Ring, Shapes, Trapezoid, Volume,
+    Annulus, Bounds, Cylinder, DriftCell, Frame, Rectangle, Ring, Shapes, Straw, Surface,
+    SurfacesView, Trapezoid,
 };
 use crate::material::Slab;
+use crate::navigator::{LayerNavigator, Navigator, PortalNavigator};
+use crate::trajectory::Unbounded;
+use crate::{Crossing, FreeState};
 
 /// Fixes at compile time what a detector is made of.
-pub trait Metadata: Copy {
+pub trait Metadata: Copy + Send + Sync {
     /// The precision.
     type Scalar: Real;
     /// The shapes that its surfaces may have.
     type Shapes: Shapes;
+    /// How tracks find their way through it.
+    type Navigator: Navigator<Self::Scalar>;
 }
 
-/// Barrels and endcaps of rectangles and trapezoids, with passive rings and cylinders.
+/// Barrels and endcaps of rectangles and trapezoids, for the [`LayerNavigator`].
 #[derive(Clone, Copy, Debug)]
 pub struct Cylindrical<S>(PhantomData<S>);
 
 impl<S: Real> Metadata for Cylindrical<S> {
     type Scalar = S;
     type Shapes = (Rectangle, (Trapezoid, (Ring, (Cylinder, ()))));
+    type Navigator = LayerNavigator<S>;
 }
 
-/// A module or a passive surface. Its transform has the same index as itself.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
-#[repr(C, align(16))]
-pub(crate) struct Surface {
-    pub shape: u32,
-    pub mask: u32,
-    pub slab: u32,
-    pub volume: u32,
+/// Any geometry, of all our shapes and those in the list `More`, for the [`PortalNavigator`].
+#[derive(Debug)]
+pub struct General<S, More = ()>(PhantomData<fn() -> (S, More)>);
+
+impl<S, More> Clone for General<S, More> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<S, More> Copy for General<S, More> {}
+
+impl<S: Real, More: Shapes> Metadata for General<S, More> {
+    type Scalar = S;
+    type Shapes =
+        (Rectangle, (Trapezoid, (Ring, (Cylinder, (DriftCell, (Straw, (Annulus, More)))))));
+    type Navigator = PortalNavigator;
 }
 
 /// Where a detector lies in its arena. It is plain data, fit to be a kernel argument.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct DetectorView<M: Metadata> {
-    pub(crate) volumes: View<Volume<M::Scalar>>,
-    pub(crate) portals: View<Portal>,
-    pub(crate) neighbours: View<Neighbour<M::Scalar>>,
-    /// Modules first, then passive surfaces by volume.
-    pub(crate) surfaces: View<Surface>,
-    pub(crate) transforms: View<Transform3<M::Scalar>>,
-    pub(crate) masks: View<Bounds<M::Scalar>>,
-    pub(crate) slabs: View<Slab<M::Scalar>>,
-    pub(crate) grids: View<Grid<M::Scalar>>,
-    pub(crate) grid_bins: JaggedView<u32>,
-    pub(crate) modules: u32,
+    pub(crate) surfaces: SurfacesView<M::Scalar>,
+    pub(crate) volumes: <M::Navigator as Navigator<M::Scalar>>::Volumes,
 }
 
 impl<M: Metadata> DetectorView<M> {
@@ -65,7 +71,13 @@ impl<M: Metadata> DetectorView<M> {
     /// The number of modules. They are the surfaces `0..modules()`.
     #[inline(always)]
     pub fn modules(&self) -> u32 {
-        self.modules
+        self.surfaces.modules
+    }
+
+    /// Its surfaces, without the volumes.
+    #[inline(always)]
+    pub fn surfaces(&self) -> &SurfacesView<M::Scalar> {
+        &self.surfaces
     }
 }
 
@@ -77,6 +89,9 @@ pub struct Detector<'a, M: Metadata> {
 }
 
 impl<'a, S: Real, M: Metadata<Scalar = S>> Detector<'a, M> {
+    /// Known at compile time, so that the code for other geometries drops out.
+    pub(crate) const IS_PLAIN: bool = <M::Navigator as Navigator<S>>::IS_PLAIN;
+
     /// The arena that it lies in.
     #[inline(always)]
     pub fn arena(self) -> ConstArena<'a> {
@@ -86,19 +101,19 @@ impl<'a, S: Real, M: Metadata<Scalar = S>> Detector<'a, M> {
     /// A surface's placement.
     #[inline(always)]
     pub fn transform(self, surface: u32) -> Transform3<S> {
-        self.view.transforms.get(self.arena, surface)
+        self.view.surfaces.transform(self.arena, surface)
     }
 
-    /// A surface's material.
-    #[inline(always)]
-    pub fn slab(self, surface: u32) -> Slab<S> {
-        self.view.slabs.get(self.arena, self.surface(surface).slab)
-    }
-
-    /// The volume that a surface lies in. Two modules are in one layer if they are in one volume.
+    /// The volume that a surface lies in, as the navigator counts them.
     #[inline(always)]
     pub fn volume_of(self, surface: u32) -> u32 {
         self.surface(surface).volume
+    }
+
+    /// The volume that holds `position`, if any does.
+    #[inline(always)]
+    pub fn volume_at(self, position: Vector3<S>) -> Option<u32> {
+        M::Navigator::volume_at(self, position)
     }
 
     /// [`Shape::contains`](super::Shape::contains) for a surface.
@@ -107,33 +122,68 @@ impl<'a, S: Real, M: Metadata<Scalar = S>> Detector<'a, M> {
         M::Shapes::contains(self.surface(surface).shape, &self.bounds(surface), local, tolerance)
     }
 
-    /// The volume that holds `position`, if any does.
+    /// Whether `crossing` is further inside its module than `margin`, in the module's coordinates.
     #[inline(always)]
-    pub fn volume_at(self, position: Vector3<S>) -> Option<u32> {
-        let r = position.perp();
-        (0..self.view.volumes.len()).find(|&index| {
-            let Volume { r: [r_min, r_max], z: [z_min, z_max], .. } =
-                self.view.volumes.get(self.arena, index);
-            r >= r_min && r <= r_max && position.z >= z_min && position.z <= z_max
-        })
+    pub fn is_well_inside(self, crossing: &Crossing<S>, margin: [S; 2]) -> bool {
+        let Crossing { module, local, plane, .. } = *crossing;
+        let (local, scale) = if self.module_frame(module) == Frame::Plane {
+            (Vector3::new(local[0], local[1], S::ZERO), S::ONE)
+        } else {
+            (self.transform(module).point_to_local(plane.point_to_global(local)), plane.v.norm())
+        };
+        self.contains(module, local, [-margin[0], -margin[1] * scale])
+    }
+
+    /// A track that is on `module`, in that module's coordinates.
+    #[inline(always)]
+    pub fn crossing(self, module: u32, state: &FreeState<S>) -> Crossing<S> {
+        let (local, plane) = self.module_frame(module).chart(
+            &self.transform(module),
+            state.position,
+            state.direction,
+        );
+        Crossing { module, local, direction: plane.vector_to_local(state.direction), plane }
+    }
+
+    /// See [`SurfacesView::material`].
+    #[inline(always)]
+    pub(crate) fn material(self, surface: u32, local: [S; 2]) -> (Slab<S>, S) {
+        if Self::IS_PLAIN {
+            (self.view.surfaces.slabs.get(self.arena, self.surface(surface).material), S::ONE)
+        } else {
+            self.view.surfaces.material(self.arena, surface, local)
+        }
     }
 
     #[inline(always)]
     pub(crate) fn surface(self, surface: u32) -> Surface {
-        self.view.surfaces.get(self.arena, surface)
+        self.view.surfaces.records.get(self.arena, surface)
     }
 
     #[inline(always)]
     pub(crate) fn bounds(self, surface: u32) -> Bounds<S> {
-        self.view.masks.get(self.arena, self.surface(surface).mask)
+        self.view.surfaces.bounds(self.arena, surface)
+    }
+
+    #[inline(always)]
+    pub(crate) fn frame(self, surface: u32) -> Frame {
+        self.view.surfaces.frame(self.arena, surface)
+    }
+
+    #[inline(always)]
+    pub(crate) fn module_frame(self, module: u32) -> Frame {
+        if Self::IS_PLAIN { Frame::Plane } else { self.frame(module) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn unbounded(self, surface: u32) -> Unbounded<S> {
+        let radius = self.radius(surface).unwrap_or(S::ZERO);
+        Unbounded { frame: self.frame(surface), placement: self.transform(surface), radius }
     }
 
     /// The radius of a surface that is a cylinder.
     #[inline(always)]
     pub(crate) fn radius(self, surface: u32) -> Option<S> {
-        match M::Shapes::frame(self.surface(surface).shape) {
-            Some(Frame::Cylinder) => Some(self.bounds(surface)[0]),
-            _ => None,
-        }
+        if self.frame(surface) == Frame::Cylinder { Some(self.bounds(surface)[0]) } else { None }
     }
 }

@@ -1,19 +1,22 @@
 //! A detector as flat arrays that link to each other by index.
 //!
-//! Volumes are boxes in r and z that fill a cylinder about the beam line. Each has portals to its
-//! neighbours, any number of passive surfaces, and at most one layer of modules, found by a grid.
+//! A surface is a [`Shape`] cut from a [`Frame`], with a placement and material. The [`Metadata`] of
+//! a detector lists the shapes that it may have, and names the navigator that knows its volumes.
 
 mod detector;
-mod grid;
+mod frame;
+mod shape;
 mod shapes;
-mod volume;
+mod surfaces;
 
-pub use detector::{Cylindrical, Detector, DetectorView, Metadata};
-pub(crate) use grid::Grid;
-pub use shapes::{Bounds, Cylinder, Frame, Rectangle, Ring, Shape, Shapes, Trapezoid};
-pub(crate) use volume::{Neighbour, Portal, Volume};
+pub use detector::{Cylindrical, Detector, DetectorView, General, Metadata};
+pub use frame::Frame;
+pub use shape::{Bounds, Shape, Shapes};
+pub use shapes::{Annulus, Cylinder, DriftCell, Rectangle, Ring, Straw, Trapezoid};
+pub(crate) use surfaces::Surface;
+pub use surfaces::SurfacesView;
 #[cfg(feature = "std")]
-pub(crate) use {detector::Surface, grid::Axis};
+pub(crate) use surfaces::{Map, Rod};
 
 /// An index that links to nothing.
 pub(crate) const NONE: u32 = u32::MAX;

@@ -1,80 +1,34 @@
-//! The outlines of surfaces.
+//! The shapes that detray knows.
 
 use algebra::{Real, Vector3};
 
-/// The numbers that fix a shape's size. Each [`Shape`] says what they mean.
-pub type Bounds<S> = [S; 8];
+use super::{Bounds, Frame, Shape};
 
-/// The unbounded surface that a shape is cut from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Frame {
-    /// The local plane z = 0.
-    Plane,
-    /// A plane across the beam line, centred on it. The first two bounds are its radii.
-    Disc,
-    /// A cylinder about the beam line. The first three bounds are its radius and its ends in z.
-    Cylinder,
+/// Chords to a full circle, and to the arc of an annulus.
+const CIRCLE: usize = 64;
+const ARC: usize = 16;
+
+fn polar(r: f64, phi: f64, z: f64) -> Vector3<f64> {
+    let (sin, cos) = phi.sin_cos();
+    Vector3::new(r * cos, r * sin, z)
 }
 
-/// The outline of a surface.
-pub trait Shape {
-    /// Tells the shape from the others of one detector. Ours are detray's numbers, all below 100.
-    const ID: u32;
-    /// What it is cut from.
-    const FRAME: Frame;
-
-    /// Whether `local`, a point of the surface in its own frame, is within the outline widened by
-    /// `tolerance` along each of its two coordinates. A negative tolerance narrows it.
-    fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool;
-
-    /// For a plane, the corners of a convex quadrilateral that holds the shape, in order.
-    fn corners(_bounds: &Bounds<f64>) -> [[f64; 2]; 4] {
-        [[0.0; 2]; 4]
-    }
+/// Round the first of two circles `(r, z)`, and back round the second.
+fn on_two_circles(circles: [(f64, f64); 2], i: usize) -> Vector3<f64> {
+    let ((r, z), step) = (circles[i / (CIRCLE + 1)], i.min(2 * CIRCLE + 1 - i));
+    polar(r, core::f64::consts::TAU * step as f64 / CIRCLE as f64, z)
 }
 
-/// A list of shapes fixed at compile time: `()`, or `(First, Rest)`.
-pub trait Shapes {
-    /// The frame of the shape numbered `id`, if it is in the list.
-    fn frame(id: u32) -> Option<Frame>;
-
-    /// [`Shape::contains`] of the shape numbered `id`.
-    fn contains<S: Real>(id: u32, bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2])
-    -> bool;
+/// Of the box about a wire.
+fn box_corner(&[half, z, ..]: &Bounds<f64>, i: usize) -> Vector3<f64> {
+    let (x, y) = [(-half, -half), (half, -half), (half, half), (-half, half)][i.min(7 - i)];
+    Vector3::new(x, y, if i < 4 { -z } else { z })
 }
 
-impl Shapes for () {
-    #[inline(always)]
-    fn frame(_: u32) -> Option<Frame> {
-        None
-    }
-
-    #[inline(always)]
-    fn contains<S: Real>(_: u32, _: &Bounds<S>, _: Vector3<S>, _: [S; 2]) -> bool {
-        false
-    }
-}
-
-impl<First: Shape, Rest: Shapes> Shapes for (First, Rest) {
-    #[inline(always)]
-    fn frame(id: u32) -> Option<Frame> {
-        if id == First::ID { Some(First::FRAME) } else { Rest::frame(id) }
-    }
-
-    #[inline(always)]
-    fn contains<S: Real>(
-        id: u32,
-        bounds: &Bounds<S>,
-        local: Vector3<S>,
-        tolerance: [S; 2],
-    ) -> bool {
-        if id == First::ID {
-            First::contains(bounds, local, tolerance)
-        } else {
-            Rest::contains(id, bounds, local, tolerance)
-        }
-    }
+#[inline(always)]
+fn is_between_radii<S: Real>(r2: S, bounds: &Bounds<S>, tolerance: S) -> bool {
+    r2 >= (bounds[0] - tolerance).greater(S::ZERO).squared()
+        && r2 <= (bounds[1] + tolerance).squared()
 }
 
 /// Bounds: half x, half y.
@@ -82,16 +36,21 @@ impl<First: Shape, Rest: Shapes> Shapes for (First, Rest) {
 pub struct Rectangle;
 
 impl Shape for Rectangle {
-    const ID: u32 = 5;
+    const ID: u16 = 5;
     const FRAME: Frame = Frame::Plane;
+    const CORNERS: usize = 4;
 
     #[inline(always)]
     fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool {
         local.x.abs() <= bounds[0] + tolerance[0] && local.y.abs() <= bounds[1] + tolerance[1]
     }
 
-    fn corners(&[x, y, ..]: &Bounds<f64>) -> [[f64; 2]; 4] {
-        [[-x, -y], [x, -y], [x, y], [-x, y]]
+    fn corner(&[x, y, ..]: &Bounds<f64>, i: usize) -> Vector3<f64> {
+        Trapezoid::corner(&[x, x, y, 0.0, 0.0, 0.0, 0.0, 0.0], i)
+    }
+
+    fn is_valid(&[x, y, ..]: &Bounds<f64>) -> bool {
+        x > 0.0 && y > 0.0
     }
 }
 
@@ -100,8 +59,9 @@ impl Shape for Rectangle {
 pub struct Trapezoid;
 
 impl Shape for Trapezoid {
-    const ID: u32 = 7;
+    const ID: u16 = 7;
     const FRAME: Frame = Frame::Plane;
+    const CORNERS: usize = 4;
 
     #[inline(always)]
     fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool {
@@ -112,8 +72,13 @@ impl Shape for Trapezoid {
             && (local.x.abs() - tolerance[0]) * (half_y + half_y) <= width
     }
 
-    fn corners(&[low, high, y, ..]: &Bounds<f64>) -> [[f64; 2]; 4] {
-        [[-low, -y], [low, -y], [high, y], [-high, y]]
+    fn corner(&[low, high, y, ..]: &Bounds<f64>, i: usize) -> Vector3<f64> {
+        let (x, y) = [(-low, -y), (low, -y), (high, y), (-high, y)][i];
+        Vector3::new(x, y, 0.0)
+    }
+
+    fn is_valid(&[low, high, y, ..]: &Bounds<f64>) -> bool {
+        low >= 0.0 && high >= 0.0 && low + high > 0.0 && y > 0.0
     }
 }
 
@@ -122,14 +87,61 @@ impl Shape for Trapezoid {
 pub struct Ring;
 
 impl Shape for Ring {
-    const ID: u32 = 6;
-    const FRAME: Frame = Frame::Disc;
+    const ID: u16 = 6;
+    const FRAME: Frame = Frame::Polar;
+    const CORNERS: usize = 2 * (CIRCLE + 1);
 
     #[inline(always)]
     fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool {
-        let r2 = local.dot_xy(local);
-        r2 >= (bounds[0] - tolerance[0]).greater(S::ZERO).squared()
-            && r2 <= (bounds[1] + tolerance[0]).squared()
+        is_between_radii(local.dot_xy(local), bounds, tolerance[0])
+    }
+
+    fn corner(&[inner, outer, ..]: &Bounds<f64>, i: usize) -> Vector3<f64> {
+        on_two_circles([(outer, 0.0), (inner, 0.0)], i)
+    }
+
+    fn is_valid(&[inner, outer, ..]: &Bounds<f64>) -> bool {
+        0.0 <= inner && inner <= outer
+    }
+}
+
+/// A sector of strips that point at the origin, cut by two circles about another point.
+///
+/// Bounds: the circles' inner and outer radius; the least and the greatest φ, counted from the
+/// average φ; that average; and the circles' centre, in x and y turned by that average.
+#[derive(Clone, Copy, Debug)]
+pub struct Annulus;
+
+impl Shape for Annulus {
+    const ID: u16 = 0;
+    const FRAME: Frame = Frame::Polar;
+    const CORNERS: usize = 2 * (ARC + 1);
+
+    #[inline(always)]
+    fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool {
+        let (sin, cos) = bounds[4].sin_cos();
+        let (x, y) = (cos.mul_add(local.x, sin * local.y), cos.mul_add(local.y, -(sin * local.x)));
+        let (phi, slack) = (y.atan2(x), tolerance[1] / local.perp());
+        let r2 = (x - bounds[5]).squared() + (y - bounds[6]).squared();
+        phi >= bounds[2] - slack
+            && phi <= bounds[3] + slack
+            && is_between_radii(r2, bounds, tolerance[0])
+    }
+
+    fn corner(
+        &[inner, outer, low, high, average, x, y, _]: &Bounds<f64>,
+        i: usize,
+    ) -> Vector3<f64> {
+        let phi = low + (high - low) * i.min(2 * ARC + 1 - i) as f64 / ARC as f64;
+        let (radius, centre) = (if i <= ARC { outer } else { inner }, Vector3::new(x, y, 0.0));
+        let along = polar(1.0, phi, 0.0).dot(centre);
+        let rest = algebra::Scalar::sqrt(radius * radius + along * along - centre.dot(centre));
+        polar(along + rest, phi + average, 0.0)
+    }
+
+    fn is_valid(&[inner, outer, low, high, average, x, y, _]: &Bounds<f64>) -> bool {
+        let is_sector = -f64::PI <= low && low < high && high <= f64::PI && average.abs() < 10.0;
+        Vector3::new(x, y, 0.0).perp() < inner && inner < outer && is_sector
     }
 }
 
@@ -138,11 +150,67 @@ impl Shape for Ring {
 pub struct Cylinder;
 
 impl Shape for Cylinder {
-    const ID: u32 = 4;
+    const ID: u16 = 4;
     const FRAME: Frame = Frame::Cylinder;
+    const CORNERS: usize = 2 * (CIRCLE + 1);
 
     #[inline(always)]
     fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool {
         local.z >= bounds[1] - tolerance[1] && local.z <= bounds[2] + tolerance[1]
+    }
+
+    fn corner(&[r, low, high, ..]: &Bounds<f64>, i: usize) -> Vector3<f64> {
+        on_two_circles([(r, low), (r, high)], i)
+    }
+
+    fn is_valid(&[r, low, high, ..]: &Bounds<f64>) -> bool {
+        r >= 0.0 && low <= high
+    }
+}
+
+/// A wire in a round tube. Bounds: the tube's radius, half its length.
+#[derive(Clone, Copy, Debug)]
+pub struct Straw;
+
+impl Shape for Straw {
+    const ID: u16 = 9;
+    const FRAME: Frame = Frame::Line;
+    const CORNERS: usize = 8;
+
+    #[inline(always)]
+    fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool {
+        local.perp() <= bounds[0] + tolerance[0] && local.z.abs() <= bounds[1] + tolerance[1]
+    }
+
+    fn corner(bounds: &Bounds<f64>, i: usize) -> Vector3<f64> {
+        box_corner(bounds, i)
+    }
+
+    fn is_valid(bounds: &Bounds<f64>) -> bool {
+        Rectangle::is_valid(bounds)
+    }
+}
+
+/// A wire in a square cell. Bounds: half the cell's width, half its length.
+#[derive(Clone, Copy, Debug)]
+pub struct DriftCell;
+
+impl Shape for DriftCell {
+    const ID: u16 = 8;
+    const FRAME: Frame = Frame::Line;
+    const CORNERS: usize = 8;
+
+    #[inline(always)]
+    fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool {
+        local.x.abs().greater(local.y.abs()) <= bounds[0] + tolerance[0]
+            && local.z.abs() <= bounds[1] + tolerance[1]
+    }
+
+    fn corner(bounds: &Bounds<f64>, i: usize) -> Vector3<f64> {
+        box_corner(bounds, i)
+    }
+
+    fn is_valid(bounds: &Bounds<f64>) -> bool {
+        Rectangle::is_valid(bounds)
     }
 }

@@ -1,10 +1,12 @@
 //! Moving a track through a magnetic field.
 
 mod helix;
+mod line;
 mod rkn;
 
 use algebra::{Real, Vector3};
 pub use helix::HelixStepper;
+pub use line::LineStepper;
 pub use rkn::RknStepper;
 use vecmem::ConstArena;
 

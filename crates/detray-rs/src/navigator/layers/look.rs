@@ -2,15 +2,12 @@
 
 use algebra::{Real, Transform3, Vector3};
 
-use super::queue::{Queue, SAME_PLACE};
-use super::search::{Tolerance, projected};
+use super::{Grid, LayerNavigator, Queue, Volume};
 use crate::Helix;
-use crate::geometry::{Detector, Grid, Metadata, Volume};
+use crate::geometry::{Detector, Metadata};
+use crate::navigator::{MASK_SLACK, OPEN_SPACE, SAME_PLACE, Tolerance, is_ahead, projected};
 
-/// Widens masks, in mm, for the error of the parabola. The propagator tests again on arrival.
-const MASK_SLACK: f64 = 0.05;
-
-/// More than that error can be along the track, in mm.
+/// More than the error of a parabola can be along the track, in mm.
 const NEAR: f64 = 2.0;
 
 /// One look ahead.
@@ -23,7 +20,7 @@ pub(super) struct Look<'a, M: Metadata> {
     pub found: Queue<M::Scalar>,
 }
 
-impl<S: Real, M: Metadata<Scalar = S>> Look<'_, M> {
+impl<S: Real, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Look<'_, M> {
     /// The path to the portal that the track leaves by, and which of the four it is.
     ///
     /// A track that is past a portal already, and moving away from it, gets a negative path. So one
@@ -55,19 +52,12 @@ impl<S: Real, M: Metadata<Scalar = S>> Look<'_, M> {
     #[inline(always)]
     pub fn behind(&self, portal: u32, along: S) -> u32 {
         let Detector { view, arena } = self.detector;
-        let portal = view.portals.get(arena, portal);
+        let portal = view.volumes.portals.get(arena, portal);
         let (mut index, last) = (portal.neighbours, portal.neighbours + portal.neighbour_count - 1);
-        while index < last && along > view.neighbours.get(arena, index).end {
+        while index < last && along > view.volumes.neighbours.get(arena, index).end {
             index += 1;
         }
-        view.neighbours.get(arena, index).volume
-    }
-
-    #[inline(always)]
-    fn is_ahead(&self, path: S, surface: u32) -> bool {
-        // `NONE` wraps to 0, so a track on no surface has passed none.
-        let passed = surface < self.standing_on.wrapping_add(1);
-        path > if passed { S::of(SAME_PLACE) } else { -S::of(SAME_PLACE) }
+        view.volumes.neighbours.get(arena, index).volume
     }
 
     /// Finds the passive surfaces up to the path `end`. If the track `may_turn` round in r before
@@ -99,7 +89,7 @@ impl<S: Real, M: Metadata<Scalar = S>> Look<'_, M> {
             }
             // Out of sight, it cannot be told yet whether the track is within the edges.
             if path <= end
-                && self.is_ahead(path, surface)
+                && is_ahead(path, surface, self.standing_on)
                 && (path > self.sight || self.detector.contains(surface, local, [S::ZERO; 2]))
             {
                 self.found.insert(path, surface);
@@ -115,7 +105,7 @@ impl<S: Real, M: Metadata<Scalar = S>> Look<'_, M> {
         if enter > leave {
             return;
         } else if enter > self.sight {
-            return self.found.insert(enter, Queue::<S>::OPEN_SPACE);
+            return self.found.insert(enter, OPEN_SPACE);
         }
         let middle = (enter + leave) * S::HALF;
         self.modules_around(
@@ -126,7 +116,7 @@ impl<S: Real, M: Metadata<Scalar = S>> Look<'_, M> {
         );
         if leave > self.sight || (may_turn && grid.is_barrel == 1 && leave < end) {
             // The track is to look again when it is through: it may come back, or be off the helix.
-            self.found.insert(leave + S::of(2.0 * MASK_SLACK), Queue::<S>::OPEN_SPACE);
+            self.found.insert(leave + S::of(2.0 * MASK_SLACK), OPEN_SPACE);
         }
     }
 
@@ -202,8 +192,8 @@ impl<S: Real, M: Metadata<Scalar = S>> Look<'_, M> {
             for column in first_column..first_column + columns {
                 let seen = if row > first_row { Grid::<S>::IN_PREVIOUS_ROW } else { 0 }
                     | if column > first_column { Grid::<S>::IN_PREVIOUS_COLUMN } else { 0 };
-                for entry in view.grid_bins.row(arena, grid.bin(row, column)) {
-                    let entry = view.grid_bins.items.get(arena, entry);
+                for entry in view.volumes.bins.row(arena, grid.bin(row, column)) {
+                    let entry = view.volumes.bins.items.get(arena, entry);
                     let module = entry & Grid::<S>::MODULE;
                     if entry & seen != 0 || module == self.standing_on {
                         continue;
@@ -213,7 +203,7 @@ impl<S: Real, M: Metadata<Scalar = S>> Look<'_, M> {
                     let tolerance = projected(tolerance, plane.vector_to_local(direction));
                     if self.detector.contains(module, local, tolerance) {
                         let path = self.made_exact(middle + beyond, &plane);
-                        if self.is_ahead(path, module) {
+                        if is_ahead(path, module, self.standing_on) {
                             self.found.insert(path, module);
                         }
                     }

@@ -2,6 +2,9 @@
 
 use algebra::Real;
 use bytemuck::AnyBitPattern;
+use vecmem::{JaggedView, View};
+
+use super::Grid;
 
 /// A box in r and z, all the way round the beam line.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
@@ -35,4 +38,14 @@ pub(crate) struct Neighbour<S: Real> {
     /// The volume entered, or `NONE` at the end of the world.
     pub volume: u32,
     pub padding: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Volumes<S: Real> {
+    pub(crate) boxes: View<Volume<S>>,
+    pub(crate) portals: View<Portal>,
+    pub(crate) neighbours: View<Neighbour<S>>,
+    pub(crate) grids: View<Grid<S>>,
+    pub(crate) bins: JaggedView<u32>,
 }

@@ -2,30 +2,10 @@
 
 use algebra::Real;
 
-use crate::geometry::NONE;
+use crate::navigator::Target;
 
-/// Surfaces closer than this along the track, in mm, are taken in the order of their indices.
-pub(super) const SAME_PLACE: f64 = 1e-3;
 /// A layer's support and the modules that overlap at a corner nearly always fit.
 const LENGTH: usize = 4;
-
-/// The end of a step.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Target<S> {
-    pub path: S,
-    /// A surface, or one of the two constants of [`Queue`].
-    pub surface: u32,
-}
-
-impl<S: Real> Target<S> {
-    pub const NOWHERE: Self = Self { path: S::INFINITY, surface: Queue::<S>::OPEN_SPACE };
-
-    #[inline(always)]
-    pub fn is_before(&self, other: &Self) -> bool {
-        let slack = S::of(SAME_PLACE);
-        self.path < other.path + if self.surface < other.surface { slack } else { -slack }
-    }
-}
 
 /// Targets within one volume. Indices are constant throughout, so it stays in registers.
 #[derive(Clone, Copy, Debug)]
@@ -36,9 +16,6 @@ pub(crate) struct Queue<S> {
 }
 
 impl<S: Real> Queue<S> {
-    /// No surface: the track is to look again from there.
-    pub const OPEN_SPACE: u32 = NONE;
-    pub const BEAM_LINE: u32 = NONE - 1;
     /// Before a look.
     pub const UNKNOWN: Self = Self { targets: [Target::NOWHERE; LENGTH], is_whole: false };
 

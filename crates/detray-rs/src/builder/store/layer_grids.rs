@@ -2,9 +2,9 @@
 
 use algebra::Real;
 
-use super::extent::phi_range;
-use super::{Extent, Layer, Module};
-use crate::geometry::{Axis, Grid};
+use crate::builder::extent::phi_range;
+use crate::builder::{Extent, Geometry, Layer};
+use crate::navigator::layers::{Axis, Grid};
 
 /// Bins across a typical module. Finer ones list fewer near misses, but a track spans more of them.
 const BINS_PER_MODULE: f64 = 3.0;
@@ -14,22 +14,24 @@ const ROUNDING: f64 = 0.01;
 
 /// The grid of `layer`, whose bins are appended to `bins`.
 pub(super) fn grid<S: Real>(
+    geometry: &Geometry,
     layer: &Layer,
-    modules: &[Module],
     bins: &mut Vec<Vec<u32>>,
 ) -> Grid<S> {
+    let widened = |[low, high]: [f64; 2]| [low - geometry.play, high + geometry.play];
     let footprints: Vec<_> = (layer.modules.iter())
         .map(|&index| {
-            let surface = &modules[index as usize].surface;
-            let extent = Extent::of(surface);
-            (index, if layer.is_barrel { extent.z } else { extent.r }, phi_range(surface))
+            let surface = geometry.modules()[index as usize].surface();
+            let (extent, (phi, half)) = (Extent::of(surface), phi_range(&surface.outline()));
+            let half = half + geometry.play / (extent.r[0] - geometry.play).greater(1e-9);
+            (index, widened(if layer.is_barrel { extent.z } else { extent.r }), (phi, half))
         })
         .collect();
     let count = |whole: f64, covered: f64| {
         let typical = covered / footprints.len() as f64;
         1f64.greater(BINS_PER_MODULE * whole / typical).lesser(MAX_BINS) as u32
     };
-    let ([min, max], [low, high]) = (layer.along(), layer.depth());
+    let ([min, max], [low, high]) = (widened(layer.along()), widened(layer.depth()));
     let rows = count(max - min, footprints.iter().map(|(_, along, _)| along[1] - along[0]).sum());
     let columns =
         count(f64::PI, footprints.iter().map(|(_, _, phi)| phi.1).sum()).next_power_of_two();

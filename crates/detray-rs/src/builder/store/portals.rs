@@ -1,0 +1,68 @@
+//! The volumes of the portal navigator.
+
+use algebra::Real;
+use vecmem::Image;
+
+use super::{SurfaceTable, portal_grids};
+use crate::builder::faces::faces;
+use crate::builder::{Error, Geometry};
+use crate::geometry::NONE;
+use crate::navigator::MASK_SLACK;
+use crate::navigator::portals::{Face, Volume, Volumes, Window};
+
+pub(crate) fn store_portals<'a, S: Real>(
+    geometry: &'a Geometry,
+    surfaces: &mut SurfaceTable<'a>,
+    image: &mut Image,
+) -> Result<Volumes<S>, Error> {
+    let (mut volumes, mut all_faces, mut windows) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut grids, mut bins) = (Vec::new(), Vec::new());
+    for (index, volume) in (0..).zip(geometry.volumes()) {
+        let modules = geometry.modules_in(index as usize);
+        surfaces.place(index, modules);
+        let (mut grid, mut stride) = (NONE, f64::INFINITY);
+        if !modules.is_empty() {
+            let made = portal_grids::grid(geometry, volume.kind, modules, &mut bins);
+            (grid, stride) = (grids.len() as u32, made.1);
+            grids.push(made.0);
+        }
+
+        let passives = surfaces.add(index, &volume.passives);
+        let [first_portal, _] = surfaces.add(index, volume.portals.iter().map(|p| &p.surface));
+        let (first_face, (faces, is_simple)) = (all_faces.len() as u32, faces(volume));
+        for face in faces {
+            let first = windows.len() as u32;
+            windows.extend(face.portals.iter().map(|&i| Window {
+                surface: first_portal + i as u32,
+                volume: volume.portals[i].leads_to.unwrap_or(NONE),
+                has_material: (volume.portals[i].surface.material.radiation_lengths() > 0.0).into(),
+                padding: 0,
+            }));
+            all_faces.push(Face {
+                placement: face.surface.placement.cast(),
+                radius: S::of(face.surface.radius),
+                outward: S::of(face.outward),
+                padding: [S::ZERO; 2],
+                windows: [first, windows.len() as u32],
+                unused: [0; 2],
+            });
+        }
+        volumes.push(Volume {
+            stride: S::of(stride),
+            play: S::of(geometry.play + MASK_SLACK),
+            padding: [S::ZERO; 2],
+            faces: [first_face, all_faces.len() as u32],
+            passives,
+            grid,
+            is_simple: is_simple.into(),
+            unused: [0; 2],
+        });
+    }
+    Ok(Volumes {
+        volumes: image.push(&volumes)?,
+        faces: image.push(&all_faces)?,
+        windows: image.push(&windows)?,
+        grids: image.push(&grids)?,
+        bins: image.push_jagged(&bins)?,
+    })
+}

@@ -1,0 +1,100 @@
+//! The unbounded surfaces that shapes are cut from, and the coordinates on them.
+
+use algebra::{Real, Transform3, Vector3};
+
+use crate::navigator::projected;
+
+/// The unbounded surface that a shape is cut from, along the axes x, y, z of its placement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Frame {
+    /// The plane z = 0, with the coordinates x and y.
+    Plane = 0,
+    /// The plane z = 0, with the coordinates r and φ.
+    Polar = 1,
+    /// A cylinder about z, whose radius is the shape's first bound. The coordinates are rφ and z.
+    Cylinder = 2,
+    /// The z axis, which a track crosses where it comes closest. The coordinates are that distance
+    /// and z. The distance is positive on the side of the axis × the track's direction.
+    Line = 3,
+}
+
+impl Frame {
+    #[inline(always)]
+    pub(crate) fn numbered(number: u32) -> Self {
+        match number {
+            0 => Self::Plane,
+            1 => Self::Polar,
+            2 => Self::Cylinder,
+            _ => Self::Line,
+        }
+    }
+
+    /// The coordinates of a track that is on the surface at `position`, and the plane that touches
+    /// the surface there.
+    ///
+    /// The plane's `u` and `v` are the derivatives of the position by the coordinates, and its origin
+    /// is such that `point_to_global` takes the coordinates to `position`.
+    #[inline(always)]
+    pub fn chart<S: Real>(
+        self,
+        placement: &Transform3<S>,
+        position: Vector3<S>,
+        direction: Vector3<S>,
+    ) -> ([S; 2], Transform3<S>) {
+        let (local, axis) = (placement.point_to_local(position), placement.w);
+        if self == Self::Plane {
+            return ([local.x, local.y], *placement);
+        } else if self == Self::Line {
+            let u = axis.cross(direction).normalized();
+            let plane = Transform3 { u, v: axis, w: u.cross(axis), ..*placement };
+            return ([(position - placement.translation).dot(u), local.z], plane);
+        }
+        let (r, phi) = (local.perp().greater(S::of(1e-9)), local.phi());
+        let outward = placement.v.mul_add(local.y / r, placement.u * (local.x / r));
+        let sideways = axis.cross(outward);
+        let (coordinates, u, v, w) = if self == Self::Polar {
+            ([r, phi], outward, sideways * r, axis)
+        } else {
+            ([r * phi, local.z], sideways, axis, outward)
+        };
+        let translation = v.mul_add(-coordinates[1], u.mul_add(-coordinates[0], position));
+        (coordinates, Transform3 { translation, u, v, w })
+    }
+
+    /// The position that has these coordinates. `radius` counts only for a cylinder, and the track's
+    /// `direction` only for a line.
+    #[inline(always)]
+    pub fn position<S: Real>(
+        self,
+        placement: &Transform3<S>,
+        radius: S,
+        [first, second]: [S; 2],
+        direction: Vector3<S>,
+    ) -> Vector3<S> {
+        let (r, phi, z) = match self {
+            Self::Plane => return placement.point_to_global([first, second]),
+            Self::Line => {
+                let side = placement.w.cross(direction);
+                let across = first / side.norm().greater(S::of(1e-9));
+                return side.mul_add(across, placement.w.mul_add(second, placement.translation));
+            }
+            Self::Polar => (first, second, S::ZERO),
+            Self::Cylinder => (radius, first / radius, second),
+        };
+        let (sin, cos) = phi.sin_cos();
+        placement.w.mul_add(z, placement.point_to_global([r * cos, r * sin]))
+    }
+
+    /// A tolerance across a track, as it falls along the two coordinates. `direction` is along the
+    /// placement's axes.
+    #[inline(always)]
+    pub(crate) fn spread<S: Real>(self, tolerance: S, direction: Vector3<S>) -> [S; 2] {
+        let on_plane = projected(tolerance, direction);
+        match self {
+            Self::Plane => on_plane,
+            Self::Polar => [on_plane[0].greater(on_plane[1]); 2],
+            _ => [tolerance, tolerance / direction.perp().greater(S::of(0.1))],
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The arrays of surfaces, and of their material.
+
+use algebra::{Real, Transform3};
+use bytemuck::AnyBitPattern;
+use vecmem::{ConstArena, View};
+
+use super::{Bounds, Frame};
+use crate::material::Slab;
+
+/// A module, a passive surface or a portal. Its transform has the same index as itself.
+#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[repr(C, align(16))]
+pub(crate) struct Surface {
+    pub shape: u16,
+    pub frame: u8,
+    /// The array that `material` is an index of.
+    pub material_kind: u8,
+    pub mask: u32,
+    pub material: u32,
+    pub volume: u32,
+}
+
+impl Surface {
+    pub const SLAB: u8 = 0;
+    pub const ROD: u8 = 1;
+    #[cfg(feature = "std")]
+    pub const MAP: u8 = 2;
+}
+
+/// A wire's material.
+#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[repr(C)]
+pub(crate) struct Rod<S: Real> {
+    pub radius: S,
+    /// As thick as that radius.
+    pub slab: u32,
+    pub padding: u32,
+}
+
+/// Slabs in equal bins of a surface's two coordinates. The first varies fastest.
+#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[repr(C, align(16))]
+pub(crate) struct Map<S: Real> {
+    pub min: [S; 2],
+    pub bins_per_unit: [S; 2],
+    pub bins: [u32; 2],
+    pub first_slab: u32,
+    pub padding: u32,
+}
+
+/// Where the surfaces of a detector lie in its arena: all that a kernel needs if it does not navigate.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct SurfacesView<S: Real> {
+    /// Modules first, then the others by volume.
+    pub(crate) records: View<Surface>,
+    pub(crate) transforms: View<Transform3<S>>,
+    pub(crate) masks: View<Bounds<S>>,
+    pub(crate) slabs: View<Slab<S>>,
+    pub(crate) rods: View<Rod<S>>,
+    pub(crate) maps: View<Map<S>>,
+    pub(crate) modules: u32,
+}
+
+impl<S: Real> SurfacesView<S> {
+    /// The number of modules. They are the surfaces `0..modules()`.
+    #[inline(always)]
+    pub fn modules(&self) -> u32 {
+        self.modules
+    }
+
+    /// A surface's placement.
+    #[inline(always)]
+    pub fn transform(&self, arena: ConstArena<'_>, surface: u32) -> Transform3<S> {
+        self.transforms.get(arena, surface)
+    }
+
+    /// What a surface is cut from.
+    #[inline(always)]
+    pub fn frame(&self, arena: ConstArena<'_>, surface: u32) -> Frame {
+        Frame::numbered(self.records.get(arena, surface).frame.into())
+    }
+
+    /// A surface's size.
+    #[inline(always)]
+    pub fn bounds(&self, arena: ConstArena<'_>, surface: u32) -> Bounds<S> {
+        self.masks.get(arena, self.records.get(arena, surface).mask)
+    }
+
+    /// The material at the coordinates `local` of a surface, and the share of its thickness that a
+    /// track meets at right angles.
+    #[inline(always)]
+    pub(crate) fn material(
+        &self,
+        arena: ConstArena<'_>,
+        surface: u32,
+        local: [S; 2],
+    ) -> (Slab<S>, S) {
+        let Surface { material_kind, material, .. } = self.records.get(arena, surface);
+        let (slab, share) = match material_kind {
+            Surface::SLAB => (material, S::ONE),
+            Surface::ROD => {
+                let Rod { radius, slab, .. } = self.rods.get(arena, material);
+                (slab, S::TWO * (S::ONE - (local[0] / radius).squared()).greater(S::ZERO).sqrt())
+            }
+            _ => {
+                let Map { min, bins_per_unit, bins, first_slab, .. } =
+                    self.maps.get(arena, material);
+                let first = ((local[0] - min[0]) * bins_per_unit[0]).bin(bins[0]);
+                let second = ((local[1] - min[1]) * bins_per_unit[1]).bin(bins[1]);
+                (first_slab + second * bins[0] + first, S::ONE)
+            }
+        };
+        (self.slabs.get(arena, slab), share)
+    }
+}

@@ -1,0 +1,146 @@
+//! Slabs, rods and maps, as the files have them.
+
+use std::f64::consts::PI;
+
+use super::payload;
+use crate::builder::{MaterialMap, Sheet, Surface, SurfaceMaterial};
+use crate::geometry::Frame;
+use crate::material::Material;
+
+const POLAR_MAP: u64 = 0;
+const CARTESIAN_MAP: u64 = 1;
+const CONCENTRIC_MAP: u64 = 3;
+const CYLINDER_MAP: u64 = 4;
+const SLAB: u64 = 6;
+const ROD: u64 = 7;
+const NO_MATERIAL: u64 = 9;
+const UNKNOWN_STATE: f64 = 3.0;
+
+const GRAMS_PER_GEV: f64 = 1.782_662e-24;
+const VACUUM: Sheet = Sheet::new(Material::new(f32::MAX as f64, 0.0, 0.0), 0.0);
+/// The most bins of a map that has fewer in its file.
+const MAX_SPARSE_BINS: u64 = 1 << 16;
+
+fn sheet(item: &payload::Sheet) -> Sheet {
+    let [x0, l0, a, z, mass_density, molar_density, _] = item.material.params;
+    if x0 > 1e30 {
+        return VACUUM;
+    }
+    // detray goes by the mass density. Where the two agree, the other survives a round trip exactly.
+    let derived = mass_density * GRAMS_PER_GEV / a;
+    let agree = a == 0.0 || (derived - molar_density).abs() <= 1e-5 * derived;
+    let material = Material::new(x0, z, if agree { molar_density } else { derived });
+    Sheet::new(material.with_nuclei(l0, a), item.thickness)
+}
+
+fn item(kind: u64, surface_idx: u64, &Sheet { material: m, thickness }: &Sheet) -> payload::Sheet {
+    // detray divides by A, and needs only its ratio to the mass density.
+    let a = if m.molar_mass > 0.0 { m.molar_mass } else { 2.0 * m.atomic_number };
+    let (z, density) = (m.atomic_number, m.molar_density);
+    let params = [
+        m.radiation_length,
+        m.interaction_length,
+        a,
+        z,
+        density * a / GRAMS_PER_GEV,
+        density,
+        UNKNOWN_STATE,
+    ];
+    payload::Sheet { kind, surface_idx, thickness, material: payload::Material { params } }
+}
+
+pub fn read_homogeneous(item: &payload::Sheet) -> Result<SurfaceMaterial, String> {
+    match (item.kind, sheet(item)) {
+        (NO_MATERIAL, _) => Ok(SurfaceMaterial::None),
+        (SLAB | ROD, sheet) if sheet.thickness == 0.0 => Ok(SurfaceMaterial::None),
+        (SLAB, sheet) => Ok(SurfaceMaterial::Slab(sheet)),
+        (ROD, sheet) => Ok(SurfaceMaterial::Rod(sheet)),
+        (other, _) => Err(format!("material of type {other} is neither a slab (6) nor a rod (7)")),
+    }
+}
+
+pub fn write_homogeneous(index: u64, material: &SurfaceMaterial) -> Option<payload::Sheet> {
+    match material {
+        SurfaceMaterial::Slab(sheet) => Some(item(SLAB, index, sheet)),
+        SurfaceMaterial::Rod(sheet) => Some(item(ROD, index, sheet)),
+        _ => None,
+    }
+}
+
+/// The map of `surface`, which was placed at `z` in its file.
+pub fn read_map(
+    grid: &payload::Grid<payload::Sheet>,
+    surface: &Surface,
+    z: f64,
+) -> Result<SurfaceMaterial, String> {
+    let (kind, [first, second]) = (grid.grid_link.kind, &grid.axes[..]) else {
+        return Err("only maps of two axes are supported, and no material in volumes".into());
+    };
+    let range = |axis: &payload::Axis| match axis.edges[..] {
+        _ if axis.bounds == 0 => Err("a map's axes must not be open".to_owned()),
+        [low, .., high] => Ok([low, high]),
+        _ => Err("an axis needs two edges".to_owned()),
+    };
+    let (mut ranges, bins) = ([range(first)?, range(second)?], [first.bins, second.bins]);
+    match (kind, surface.mask.frame()) {
+        (POLAR_MAP, Frame::Polar) | (CARTESIAN_MAP, Frame::Plane) => {}
+        (CONCENTRIC_MAP | CYLINDER_MAP, Frame::Cylinder) => {
+            // ACTS gives the first axis in φ or in rφ.
+            ranges[0] = [-PI, PI].map(|phi| phi * surface.mask.bounds()[0]);
+            if kind == CYLINDER_MAP {
+                ranges[1] = ranges[1].map(|edge| edge + z - surface.transform.translation.z);
+            }
+        }
+        _ => return Err(format!("a map of type {kind} does not fit the surface's shape")),
+    }
+
+    let count = u64::from(bins[0]) * u64::from(bins[1]);
+    if count > MAX_SPARSE_BINS.max(grid.bins.len() as u64) {
+        return Err(format!("the map declares {count} bins, and lists {}", grid.bins.len()));
+    }
+    let mut sheets = vec![None; count as usize];
+    for bin in &grid.bins {
+        let place = match bin.loc_index[..] {
+            [i, j] if i < bins[0] && j < bins[1] => {
+                &mut sheets[j as usize * bins[0] as usize + i as usize]
+            }
+            _ => return Err(format!("the map has no bin {:?}", bin.loc_index)),
+        };
+        if bin.content.iter().any(|item| place.replace(sheet(item)).is_some()) {
+            return Err(format!("bin {:?} of the map has two slabs", bin.loc_index));
+        }
+    }
+    let sheets = sheets.into_iter().map(|sheet| sheet.unwrap_or(VACUUM)).collect();
+    Ok(MaterialMap::new(ranges, bins, sheets).into())
+}
+
+/// `None` if the surface has no map.
+pub fn write_map(
+    index: u64,
+    surface: &Surface,
+) -> Option<Result<payload::Grid<payload::Sheet>, String>> {
+    let SurfaceMaterial::Map(map) = &surface.material else { return None };
+    let (mut ranges, half_turn) = (map.ranges, PI * surface.mask.bounds()[0]);
+    let (kind, phi_axis) = match surface.mask.frame() {
+        Frame::Plane => (CARTESIAN_MAP, None),
+        Frame::Polar => {
+            (POLAR_MAP, Some(1).filter(|_| ranges[1][1] - ranges[1][0] > 2.0 * PI - 1e-3))
+        }
+        Frame::Cylinder if (ranges[0][0] + half_turn).hypot(ranges[0][1] - half_turn) < 1e-3 => {
+            ranges[0] = [-PI, PI];
+            (if surface.is_concentric() { CONCENTRIC_MAP } else { CYLINDER_MAP }, Some(0))
+        }
+        _ => return Some(Err("detray has no map on a line, or on a part of a cylinder".into())),
+    };
+    let bins = (0..).zip(&map.sheets).map(|(bin, sheet)| payload::Bin {
+        loc_index: vec![bin % map.bins[0], bin / map.bins[0]],
+        content: vec![item(SLAB, index, sheet)],
+    });
+    let axis = |i: usize| payload::Axis::regular(i, phi_axis == Some(i), map.bins[i], ranges[i]);
+    Some(Ok(payload::Grid {
+        owner_link: index,
+        grid_link: payload::TypedLink { kind, index: 0 },
+        axes: vec![axis(0), axis(1)],
+        bins: bins.collect(),
+    }))
+}

@@ -1,0 +1,92 @@
+//! detray's JSON files, in their older and their present form.
+//!
+//! Geometry, homogeneous material and material maps are read. Files of surface grids are accepted
+//! and not used, since a grid is built for each volume; they are written for detray's sake.
+//!
+//! A module's identifier is its `source`; with none, its detray `identifier`.
+//!
+//! ```
+//! use detray::builder::{Mask, Telescope};
+//! use detray::geometry::Ring;
+//!
+//! let geometry = Telescope::new(Mask::of::<Ring>(&[5.0, 40.0]), [100.0, 200.0]).build()?;
+//! let files = detray::json::write(&geometry)?;
+//! assert_eq!(files[0].0, "telescope_geometry.json");
+//! assert_eq!(detray::json::read(&files)?.modules().len(), 2);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod grids;
+mod material;
+mod payload;
+mod read;
+mod shapes;
+mod write;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+pub use read::read;
+pub use write::write;
+
+use crate::builder::Geometry;
+
+/// A file that could not be read, or a detector that the format cannot hold.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub struct Error {
+    /// The file's name, or the detector's.
+    pub file: String,
+    /// Counted from 1, if the fault is on one line.
+    pub line: Option<u64>,
+    /// What is wrong.
+    pub cause: String,
+}
+
+impl Error {
+    fn new(file: impl fmt::Display, cause: impl fmt::Display) -> Self {
+        Self { file: file.to_string(), line: None, cause: cause.to_string() }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}, line {line}: {}", self.file, self.cause),
+            None => write!(f, "{}: {}", self.file, self.cause),
+        }
+    }
+}
+
+/// The `.json` files of `folder`; or of its one subfolder, as an unpacked archive has them.
+pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    let list = |folder: &Path| -> Result<(Vec<_>, Vec<_>), Error> {
+        let paths = folder.read_dir().and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
+        let mut paths: Vec<PathBuf> = paths.map_err(|e| Error::new(folder.display(), e))?;
+        paths.retain(|path| {
+            !path.file_name().is_some_and(|name| name.as_encoded_bytes()[0] == b'.')
+        });
+        paths.sort();
+        let (folders, mut files): (Vec<_>, Vec<_>) =
+            paths.into_iter().partition(|path| path.is_dir());
+        files.retain(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json")));
+        Ok((files, folders))
+    };
+    let (mut files, folders) = list(folder)?;
+    if let ([], [only]) = (&files[..], &folders[..]) {
+        files = list(only)?.0;
+    }
+    if files.is_empty() {
+        return Err(Error::new(folder.display(), "the folder has no .json files"));
+    }
+    Ok(files)
+}
+
+/// Reads the detector whose files are [in](files_in) `folder`.
+pub fn read_folder(folder: impl AsRef<Path>) -> Result<Geometry, Error> {
+    let files = files_in(folder.as_ref())?.into_iter().map(|path| {
+        let text = std::fs::read_to_string(&path).map_err(|e| Error::new(path.display(), e))?;
+        Ok((path.display().to_string(), text))
+    });
+    read(&files.collect::<Result<Vec<_>, _>>()?)
+}

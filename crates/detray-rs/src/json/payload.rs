@@ -1,0 +1,198 @@
+//! The files' structure, field for field.
+
+use algebra::{Transform3, Vector3};
+use serde::{Deserialize, Deserializer, Serialize};
+
+/// A link to nothing; and a volume link to the end of the world, in its low 16 bits.
+pub const NO_LINK: u64 = u64::MAX;
+pub const NO_VOLUME: u64 = 0xffff;
+
+pub const PORTAL: u64 = 0;
+pub const SENSITIVE: u64 = 1;
+pub const PASSIVE: u64 = 2;
+
+pub const GEOMETRY: &str = "geometry";
+pub const HOMOGENEOUS_MATERIAL: &str = "homogeneous_material";
+pub const MATERIAL_MAPS: &str = "material_maps";
+pub const SURFACE_GRIDS: &str = "surface_grids";
+
+/// An empty list may be `null`.
+fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Vec<T>, D::Error> {
+    Ok(Option::deserialize(from)?.unwrap_or_default())
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct File<T> {
+    pub header: Option<Header>,
+    pub data: Option<T>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Header {
+    pub common: Common,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Common {
+    #[serde(default)]
+    pub version: String,
+    #[serde(default)]
+    pub detector: String,
+    #[serde(default)]
+    pub date: String,
+    pub tag: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(bound(deserialize = "T: Deserialize<'de>"))]
+pub struct Volumes<T> {
+    #[serde(deserialize_with = "list")]
+    pub volumes: Vec<T>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Volume {
+    #[serde(default)]
+    pub name: String,
+    pub index: u64,
+    #[serde(rename = "type")]
+    pub kind: u64,
+    pub transform: Transform,
+    #[serde(deserialize_with = "list")]
+    pub surfaces: Vec<Surface>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Surface {
+    #[serde(alias = "barcode", skip_serializing_if = "Option::is_none")]
+    pub identifier: Option<u64>,
+    #[serde(rename = "type")]
+    pub kind: u64,
+    pub source: u64,
+    pub transform: Transform,
+    #[serde(default, deserialize_with = "list")]
+    pub masks: Vec<Mask>,
+    /// In older files.
+    #[serde(skip_serializing)]
+    pub mask: Option<Mask>,
+    pub index_in_coll: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Mask {
+    pub shape: u64,
+    pub volume_link: u64,
+    pub boundaries: Vec<f64>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Transform {
+    translation: [f64; 3],
+    /// Axis by axis.
+    rotation: [f64; 9],
+}
+
+impl From<Transform> for Transform3<f64> {
+    fn from(Transform { translation: [x, y, z], rotation: r }: Transform) -> Self {
+        let [u, v, w] = [0, 3, 6].map(|i| Vector3::new(r[i], r[i + 1], r[i + 2]));
+        Self { translation: Vector3::new(x, y, z), u, v, w }
+    }
+}
+
+impl From<Transform3<f64>> for Transform {
+    fn from(Transform3 { translation: t, u, v, w }: Transform3<f64>) -> Self {
+        Self {
+            translation: [t.x, t.y, t.z],
+            rotation: [u.x, u.y, u.z, v.x, v.y, v.z, w.x, w.y, w.z],
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct VolumeMaterial {
+    pub volume_link: u64,
+    #[serde(default, deserialize_with = "list", alias = "material_slabs")]
+    pub surface_material: Vec<Sheet>,
+    /// In older files.
+    #[serde(default, deserialize_with = "list", skip_serializing)]
+    pub material_rods: Vec<Sheet>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Sheet {
+    #[serde(rename = "type")]
+    pub kind: u64,
+    pub surface_idx: u64,
+    pub thickness: f64,
+    pub material: Material,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Material {
+    /// X0, L0, A, Z, mass density, molar density, state.
+    pub params: [f64; 7],
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(bound(deserialize = "T: Deserialize<'de>"))]
+pub struct Grids<T> {
+    #[serde(deserialize_with = "list")]
+    pub grids: Vec<VolumeGrids<T>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(bound(deserialize = "T: Deserialize<'de>"))]
+pub struct VolumeGrids<T> {
+    pub volume_link: u64,
+    #[serde(deserialize_with = "list")]
+    pub grid_data: Vec<Grid<T>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(bound(deserialize = "T: Deserialize<'de>"))]
+pub struct Grid<T> {
+    pub owner_link: u64,
+    pub grid_link: TypedLink,
+    pub axes: Vec<Axis>,
+    #[serde(deserialize_with = "list")]
+    pub bins: Vec<Bin<T>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct TypedLink {
+    #[serde(rename = "type")]
+    pub kind: u64,
+    pub index: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Axis {
+    pub label: u64,
+    /// 0 open, 1 closed, 2 circular.
+    pub bounds: u64,
+    /// 0 regular.
+    pub binning: u64,
+    pub bins: u32,
+    pub edges: Vec<f64>,
+}
+
+impl Axis {
+    pub fn regular(label: usize, is_phi: bool, bins: u32, range: [f64; 2]) -> Self {
+        Self {
+            label: label as u64,
+            bounds: 1 + u64::from(is_phi),
+            binning: 0,
+            bins,
+            edges: range.into(),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(bound(deserialize = "T: Deserialize<'de>"))]
+pub struct Bin<T> {
+    pub loc_index: Vec<u32>,
+    #[serde(deserialize_with = "list")]
+    pub content: Vec<T>,
+}

@@ -1,0 +1,49 @@
+//! Masks, as the files have them.
+
+use algebra::{Transform3, Vector3};
+
+use crate::builder::{Mask, Surface};
+use crate::geometry::{Annulus, Cylinder, DriftCell, Rectangle, Ring, Shape, Straw, Trapezoid};
+
+/// A cylinder that need not be about the z axis.
+const PLACED_CYLINDER: u64 = 2;
+
+/// How to make the shape of a number, and how many bounds it has.
+fn shape(number: u64) -> Option<(fn(&[f64]) -> Mask, usize)> {
+    Some(match u16::try_from(number).ok()? {
+        Annulus::ID => (Mask::of::<Annulus>, 7),
+        2 | Cylinder::ID => (Mask::of::<Cylinder>, 3),
+        Rectangle::ID => (Mask::of::<Rectangle>, 2),
+        Ring::ID => (Mask::of::<Ring>, 2),
+        Trapezoid::ID => (Mask::of::<Trapezoid>, 3),
+        DriftCell::ID => (Mask::of::<DriftCell>, 2),
+        Straw::ID => (Mask::of::<Straw>, 2),
+        _ => return None,
+    })
+}
+
+/// The surface of a mask. A cylinder about the z axis gets its ends in global z, as in detray.
+pub fn surface(transform: Transform3<f64>, number: u64, bounds: &[f64]) -> Result<Surface, String> {
+    let (make, count) = shape(number).ok_or(format!("shape {number} is not that of a surface"))?;
+    let bounds = bounds.get(..count).ok_or(format!("shape {number} needs {count} boundaries"))?;
+    let Transform3 { translation, w, .. } = transform;
+    let is_about_z = translation.perp() == 0.0 && w == Vector3::new(0.0, 0.0, 1.0);
+    if number == u64::from(Cylinder::ID) || (number == PLACED_CYLINDER && is_about_z) {
+        return Ok(Surface::cylinder(
+            bounds[0],
+            [bounds[1] + translation.z, bounds[2] + translation.z],
+        ));
+    }
+    Ok(Surface::new(transform, make(bounds)))
+}
+
+/// The number of a surface's shape and its boundaries, if detray has that shape.
+pub fn numbers(surface: &Surface) -> Option<(u64, Vec<f64>)> {
+    let id = surface.mask.shape();
+    let mut bounds = surface.mask.bounds()[..shape(id.into())?.1].to_vec();
+    if id == Trapezoid::ID {
+        bounds.push(0.5 / bounds[2]);
+    }
+    let is_placed = id == Cylinder::ID && !surface.is_concentric();
+    Some((if is_placed { PLACED_CYLINDER } else { id.into() }, bounds))
+}

@@ -1,0 +1,123 @@
+//! From a geometry to the files.
+
+use serde::Serialize;
+
+use super::payload::{self, NO_LINK, NO_VOLUME, PASSIVE, PORTAL, SENSITIVE};
+use super::{Error, grids, material, shapes};
+use crate::builder::{Geometry, Surface, VolumeKind};
+use crate::geometry::Frame;
+
+/// The release of detray whose form the files have.
+const VERSION: &str = "detray - 0.111.0";
+
+/// The names and the texts of the files of `geometry`. Those that would be empty are left out.
+pub fn write(geometry: &Geometry) -> Result<Vec<(String, String)>, Error> {
+    let failed = |cause| Error::new(geometry.name(), cause);
+    if geometry.volumes().len() >= 0xfff {
+        return Err(failed("detray has room for 4,094 volumes".into()));
+    }
+    let (mut volumes, mut slabs, mut maps, mut bins) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for (index, volume) in geometry.volumes().iter().enumerate() {
+        let (surfaces, ours) = surfaces(geometry, index).map_err(failed)?;
+        let (volume_link, numbered) = (index as u64, || (0..).zip(ours.iter().copied()));
+        let surface_material: Vec<_> =
+            numbered().filter_map(|(i, s)| material::write_homogeneous(i, &s.material)).collect();
+        if !surface_material.is_empty() {
+            slabs.push(payload::VolumeMaterial {
+                volume_link,
+                surface_material,
+                material_rods: Vec::new(),
+            });
+        }
+        let grid_data = numbered().filter_map(|(i, surface)| material::write_map(i, surface));
+        let grid_data: Vec<_> = grid_data.collect::<Result<_, _>>().map_err(failed)?;
+        if !grid_data.is_empty() {
+            maps.push(payload::VolumeGrids { volume_link, grid_data });
+        }
+        let modules = &ours[..geometry.modules_in(index).len()];
+        if volume.kind == VolumeKind::Cylinder && !modules.is_empty() {
+            let grid_data = vec![grids::grid(volume_link, modules)];
+            bins.push(payload::VolumeGrids { volume_link, grid_data });
+        }
+        let kind = match volume.kind {
+            VolumeKind::Cylinder => 0,
+            VolumeKind::Cuboid => 4,
+            VolumeKind::Other => 5,
+        };
+        let (name, transform) = (volume.name.clone(), volume.transform.into());
+        volumes.push(payload::Volume { name, index: volume_link, kind, transform, surfaces });
+    }
+
+    let name = geometry.name();
+    let files = [
+        (true, file(name, payload::GEOMETRY, payload::Volumes { volumes })),
+        (
+            !slabs.is_empty(),
+            file(name, payload::HOMOGENEOUS_MATERIAL, payload::Volumes { volumes: slabs }),
+        ),
+        (!maps.is_empty(), file(name, payload::MATERIAL_MAPS, payload::Grids { grids: maps })),
+        (!bins.is_empty(), file(name, payload::SURFACE_GRIDS, payload::Grids { grids: bins })),
+    ];
+    files.into_iter().filter(|file| file.0).map(|file| file.1).collect()
+}
+
+fn file(detector: &str, tag: &str, data: impl Serialize) -> Result<(String, String), Error> {
+    let common = payload::Common {
+        version: VERSION.into(),
+        detector: detector.into(),
+        date: String::new(),
+        tag: tag.into(),
+    };
+    let file = payload::File { header: Some(payload::Header { common }), data: Some(data) };
+    let text = serde_json::to_string(&file).map_err(|e| Error::new(detector, e))?;
+    let stem = detector.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
+    Ok((format!("{stem}_{tag}.json"), text + "\n"))
+}
+
+/// The surfaces of a volume, modules first; and for each, the first of ours that it is made of.
+fn surfaces(
+    geometry: &Geometry,
+    index: usize,
+) -> Result<(Vec<payload::Surface>, Vec<&Surface>), String> {
+    let (volume, own) = (&geometry.volumes()[index], index as u64);
+    let modules = geometry.modules_in(index).iter().map(|&i| &geometry.modules()[i as usize]);
+    let portals = volume.portals.iter().map(|portal| {
+        (PORTAL, NO_LINK, &portal.surface, portal.leads_to.map_or(NO_VOLUME, u64::from))
+    });
+    let all = (modules.map(|module| (SENSITIVE, module.id(), module.surface(), own)))
+        .chain(volume.passives.iter().map(|surface| (PASSIVE, NO_LINK, surface, own)))
+        .chain(portals);
+
+    let (mut theirs, mut ours) = (Vec::<payload::Surface>::new(), Vec::<&Surface>::new());
+    for (kind, source, surface, volume_link) in all {
+        let unknown = || format!("detray has no shape numbered {}", surface.mask.shape());
+        let (shape, boundaries) = shapes::numbers(surface).ok_or_else(unknown)?;
+        let mask = payload::Mask { shape, volume_link, boundaries };
+        match theirs.last_mut().zip(ours.last()) {
+            Some((last, first)) if last.kind == PORTAL && is_one_portal(first, surface) => {
+                last.masks.push(mask);
+            }
+            _ => {
+                theirs.push(payload::Surface {
+                    // Where a source is 0, this is read in its place.
+                    identifier: (kind == SENSITIVE).then_some(source),
+                    kind,
+                    source,
+                    transform: surface.transform.into(),
+                    masks: vec![mask],
+                    mask: None,
+                    index_in_coll: Some(ours.len() as u64),
+                });
+                ours.push(surface);
+            }
+        }
+    }
+    Ok((theirs, ours))
+}
+
+fn is_one_portal(a: &Surface, b: &Surface) -> bool {
+    let radius = |s: &Surface| (s.mask.frame() == Frame::Cylinder).then(|| s.mask.bounds()[0]);
+    (a.transform, a.mask.shape(), radius(a), &a.material)
+        == (b.transform, b.mask.shape(), radius(b), &b.material)
+}

@@ -1,0 +1,131 @@
+//! detray's JSON, written and read.
+
+use detray::builder::Geometry;
+use detray::json;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+pub fn assert_survives_a_round_trip(geometry: &Geometry) {
+    let files = json::write(geometry).unwrap();
+    let again = json::read(&files).unwrap();
+    assert!(again.volumes() == geometry.volumes() && surfaces(&again) == surfaces(geometry));
+    let ids = |geometry: &Geometry| geometry.modules().iter().map(|m| m.id()).collect::<Vec<_>>();
+    assert_eq!((again.name(), ids(&again)), (geometry.name(), ids(geometry)));
+    assert!((0..again.volumes().len()).all(|i| again.modules_in(i) == geometry.modules_in(i)));
+    assert!(json::write(&again).unwrap() == files);
+}
+
+#[test]
+fn every_shape_and_material_survives_a_round_trip() {
+    assert_survives_a_round_trip(&tracker().build().unwrap());
+    assert_survives_a_round_trip(&menagerie());
+}
+
+fn changed(tag: &str, change: impl FnOnce(&mut Value)) -> Result<Geometry, json::Error> {
+    let mut files = json::write(&menagerie()).unwrap();
+    let text = &mut files.iter_mut().find(|file| file.0.contains(tag)).unwrap().1;
+    let mut value: Value = serde_json::from_str(text).unwrap();
+    change(&mut value["data"]);
+    *text = format!("{value:#}");
+    json::read(&files)
+}
+
+fn rename(object: &mut Value, from: &str, to: &str) {
+    if let Some(value) = object.as_object_mut().unwrap().remove(from) {
+        object[to] = value;
+    }
+}
+
+#[test]
+fn the_older_names_are_read() {
+    let older = changed("geometry", |data| {
+        let surfaces = data["volumes"]
+            .as_array_mut()
+            .unwrap()
+            .iter_mut()
+            .flat_map(|v| v["surfaces"].as_array_mut().unwrap());
+        for surface in surfaces.filter(|surface| surface["type"] == 1) {
+            surface["mask"] = surface["masks"].take()[0].take();
+            surface["source"] = u64::MAX.into();
+            rename(surface, "identifier", "barcode");
+        }
+    });
+    assert!(surfaces(&older.unwrap()) == surfaces(&menagerie()));
+    let older = changed("homogeneous", |data| {
+        for volume in data["volumes"].as_array_mut().unwrap() {
+            let has_rods = volume["surface_material"][0]["type"] == 7;
+            rename(
+                volume,
+                "surface_material",
+                if has_rods { "material_rods" } else { "material_slabs" },
+            );
+        }
+    });
+    assert!(surfaces(&older.unwrap()) == surfaces(&menagerie()));
+}
+
+#[test]
+fn a_fault_is_named_with_its_file_and_place() {
+    let surface = "/volumes/0/surfaces/0";
+    for (tag, pointer, value, expected) in [
+        (
+            "geometry",
+            &*format!("{surface}/masks/0/shape"),
+            json!(3),
+            "surface 0 of volume 0: shape 3",
+        ),
+        ("geometry", &format!("{surface}/masks/0/boundaries"), json!([1.0]), "boundaries"),
+        ("geometry", &format!("{surface}/masks/0/boundaries/0"), json!(-1.0), "enclose no surface"),
+        ("geometry", &format!("{surface}/transform/rotation/0"), json!(2.0), "not a rotation"),
+        ("geometry", &format!("{surface}/transform/translation"), json!("here"), ", line "),
+        (
+            "geometry",
+            "/volumes/0/surfaces/1/masks/0/volume_link",
+            json!(77),
+            "a volume that is not there",
+        ),
+        ("geometry", "/volumes/0/index", json!(4), "in place 0"),
+        ("homogeneous", "/volumes/0/surface_material/0/surface_idx", json!(999), "no such surface"),
+        ("homogeneous", "/volumes/0/surface_material/0/thickness", json!(-1.0), "not negative"),
+        ("homogeneous", "/volumes/0/surface_material/0/type", json!(8), "neither a slab"),
+        ("maps", "/grids/0/grid_data/0/axes/0/bins", json!(4_000_000_000u32), "declares"),
+        ("maps", "/grids/0/grid_data/0/bins/0/loc_index", json!([9, 0]), "no bin"),
+        ("maps", "/grids/0/grid_data/0/grid_link/type", json!(0), "does not fit"),
+    ] {
+        let error = changed(tag, |data| *data.pointer_mut(pointer).unwrap() = value)
+            .unwrap_err()
+            .to_string();
+        assert!(error.contains(tag) && error.contains(expected), "{pointer}: {error}");
+    }
+}
+
+#[test]
+fn a_written_grid_lists_each_module_at_its_centre() {
+    let geometry = tracker().build().unwrap();
+    let files = json::write(&geometry).unwrap();
+    let value: Value = serde_json::from_str(&files.last().unwrap().1).unwrap();
+    let grids = value["data"]["grids"].as_array().unwrap();
+    assert_eq!(grids.len(), 7);
+    for grid in grids.iter().map(|volume| &volume["grid_data"][0]) {
+        for (local, &module) in
+            geometry.modules_in(grid["owner_link"].as_u64().unwrap() as usize).iter().enumerate()
+        {
+            let c = geometry.modules()[module as usize].transform().translation;
+            let point =
+                if grid["grid_link"]["type"] == 4 { [c.phi(), c.z] } else { [c.perp(), c.phi()] };
+            let place = [0, 1].map(|i| {
+                let [low, high, bins] = ["/edges/0", "/edges/1", "/bins"]
+                    .map(|p| grid["axes"][i].pointer(p).unwrap().as_f64().unwrap());
+                ((point[i] - low) / (high - low) * bins) as u64 % bins as u64
+            });
+            let bin = grid["bins"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .find(|bin| bin["loc_index"] == json!(place))
+                .unwrap();
+            assert!(bin["content"].as_array().unwrap().contains(&json!(local)));
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! The library, through its public interface.
+
+mod actors;
+mod alignment;
+mod check;
+mod files;
+mod intersections;
+mod jacobians;
+mod material;
+mod navigation;
+mod shared;
+mod support;
