@@ -1,63 +1,10 @@
 //! Owning an arena's memory.
 #![allow(unsafe_code)]
 
-use std::alloc;
+use std::ops::Range;
 use std::ptr::NonNull;
 
-use crate::arena::UNIT;
-use crate::{Arena, ConstArena, Error, Plain, View};
-
-/// A source of memory.
-///
-/// # Safety
-///
-/// `allocate` must return zeroed memory of the size asked for, aligned to 16 bytes at least, that
-/// stays valid and unshared until it is passed to `deallocate`.
-pub unsafe trait MemoryResource {
-    /// Allocates `bytes`, which is not 0.
-    fn allocate(&self, bytes: usize) -> Result<NonNull<u8>, Error>;
-
-    /// Frees an allocation.
-    ///
-    /// # Safety
-    ///
-    /// `base` and `bytes` must be those of one call of `allocate`, and not be used again.
-    unsafe fn deallocate(&self, base: NonNull<u8>, bytes: usize);
-}
-
-/// A [`MemoryResource`] whose memory the host can read and write.
-///
-/// # Safety
-///
-/// Its pointers must be valid on the host.
-pub unsafe trait HostAccessible: MemoryResource {}
-
-/// The host's heap.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Host;
-
-// SAFETY: the global allocator keeps these promises.
-unsafe impl MemoryResource for Host {
-    fn allocate(&self, bytes: usize) -> Result<NonNull<u8>, Error> {
-        let layout = alloc::Layout::from_size_align(bytes.max(1), UNIT).ok();
-        // SAFETY: the size is not 0.
-        let base = layout.and_then(|layout| NonNull::new(unsafe { alloc::alloc_zeroed(layout) }));
-        base.ok_or(Error::OutOfHostMemory { bytes })
-    }
-
-    unsafe fn deallocate(&self, base: NonNull<u8>, bytes: usize) {
-        // SAFETY: `allocate` made this pointer with this layout.
-        unsafe {
-            alloc::dealloc(
-                base.as_ptr(),
-                alloc::Layout::from_size_align_unchecked(bytes.max(1), UNIT),
-            );
-        }
-    }
-}
-
-// SAFETY: it is the host's own memory.
-unsafe impl HostAccessible for Host {}
+use crate::{Arena, ConstArena, Error, HostAccessible, MemoryResource, Plain, Space, View};
 
 /// Owns the memory of one arena, zeroed at first.
 #[derive(Debug)]
@@ -92,6 +39,62 @@ impl<R: MemoryResource> Buffer<R> {
     pub fn resource(&self) -> &R {
         &self.resource
     }
+
+    /// The base and the size where they are stored, since a launch takes its arguments by address.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn raw_parts(&self) -> (&NonNull<u8>, &usize) {
+        (&self.base, &self.bytes)
+    }
+
+    /// Makes the size at least `bytes`, and keeps the first `kept`. An error changes nothing.
+    pub(crate) fn grow(&mut self, bytes: usize, kept: usize) -> Result<(), Error> {
+        if bytes > self.bytes {
+            let mut larger = Buffer::new(&self.resource, bytes)?;
+            larger.copy_from(self, 0..kept)?;
+            // The old memory leaves with `larger`.
+            std::mem::swap(&mut self.base, &mut larger.base);
+            std::mem::swap(&mut self.bytes, &mut larger.bytes);
+        }
+        Ok(())
+    }
+
+    /// Copies `bytes` of `from` to the start of this buffer, in any two spaces.
+    pub(crate) fn copy_from(
+        &mut self,
+        from: &Buffer<impl MemoryResource>,
+        bytes: Range<usize>,
+    ) -> Result<(), Error> {
+        let to = self.at(&(0..bytes.len()));
+        // SAFETY: `at` checks both ranges, and the borrows make them distinct and leave them alone.
+        unsafe {
+            from.resource.space().copy(from.at(&bytes), self.resource.space(), to, bytes.len())
+        }
+    }
+
+    /// Sets `bytes` to zero, in any space.
+    pub(crate) fn clear(&mut self, bytes: Range<usize>) -> Result<(), Error> {
+        // SAFETY: `at` checks the range, and the buffer is borrowed exclusively.
+        unsafe { self.resource.space().zero(self.at(&bytes), bytes.len()) }
+    }
+
+    /// A copy of the first element of `view`, from any space.
+    pub(crate) fn fetch_first<T: Plain>(&self, view: View<T>) -> Result<T, Error> {
+        let mut value = T::zeroed();
+        assert!(!view.is_empty(), "an index reaches past its view");
+        let (from, to) = (self.at(&view.byte_range()), (&raw mut value).cast());
+        // SAFETY: `at` checks the range, which holds a `T` at least, and any bits are one.
+        unsafe { self.resource.space().copy(from, Space::Host, to, size_of::<T>()) }?;
+        Ok(value)
+    }
+
+    /// The address of `bytes`. Panics if they reach past the buffer.
+    pub(crate) fn at(&self, bytes: &Range<usize>) -> *mut u8 {
+        assert!(
+            bytes.start <= bytes.end && bytes.end <= self.bytes,
+            "a range reaches past its buffer"
+        );
+        self.as_ptr().wrapping_add(bytes.start)
+    }
 }
 
 impl<R: HostAccessible> Buffer<R> {
@@ -114,10 +117,9 @@ impl<R: HostAccessible> Buffer<R> {
     }
 
     /// Sets `bytes` to zero. Panics if they reach past the buffer.
-    pub fn zero(&mut self, bytes: std::ops::Range<usize>) {
-        assert!(bytes.start <= bytes.end && bytes.end <= self.bytes);
-        // SAFETY: the range is in the buffer, which is borrowed exclusively.
-        unsafe { self.as_ptr().add(bytes.start).write_bytes(0, bytes.len()) }
+    pub fn zero(&mut self, bytes: Range<usize>) {
+        // SAFETY: `at` checks the range, and the buffer is borrowed exclusively.
+        unsafe { self.at(&bytes).write_bytes(0, bytes.len()) }
     }
 
     /// The elements of `view`. Panics if it reaches past the buffer.
@@ -147,7 +149,7 @@ impl<'a> Frozen<'a> {
 
 impl<R: MemoryResource> Drop for Buffer<R> {
     fn drop(&mut self) {
-        // SAFETY: this is the allocation made in `new`, and no borrow of it is left.
+        // SAFETY: this is the allocation made in `new` or `grow`, and no borrow of it is left.
         unsafe { self.resource.deallocate(self.base, self.bytes.max(1)) }
     }
 }

@@ -18,6 +18,22 @@ pub enum Error {
         /// The size asked for.
         bytes: usize,
     },
+    /// More items were appended to a buffer than it holds.
+    #[error("{requested} items were appended to a buffer that holds {capacity}")]
+    Overflow {
+        /// The capacity that would have been enough.
+        requested: u64,
+        /// The capacity that the buffer has.
+        capacity: usize,
+    },
+    /// The GPU does not let the host touch managed memory while a kernel runs.
+    #[cfg(feature = "cuda")]
+    #[error("this GPU cannot share managed memory with the host while kernels run")]
+    ManagedUnsupported,
+    /// A copy was asked of a stream that is being captured: the graph would outlive it.
+    #[cfg(feature = "cuda")]
+    #[error("a copy that borrows its memory cannot be captured into a CUDA graph")]
+    Capturing,
     /// The CUDA driver refused a call.
     #[cfg(feature = "cuda")]
     #[error("the CUDA driver reports {0}")]

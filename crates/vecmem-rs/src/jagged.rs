@@ -15,6 +15,12 @@ pub struct JaggedView<T> {
 }
 
 impl<T: Plain> JaggedView<T> {
+    /// The number of rows.
+    #[inline(always)]
+    pub const fn row_count(self) -> u32 {
+        self.offsets.len().saturating_sub(1)
+    }
+
     /// The indices into `items` of one row.
     #[inline(always)]
     pub fn row<'a>(self, arena: impl Into<ConstArena<'a>>, row: u32) -> Range<u32> {

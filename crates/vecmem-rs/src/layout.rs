@@ -1,7 +1,7 @@
 //! Deciding where in an arena each array lies.
 
 use crate::arena::UNIT;
-use crate::{AppendView, Error, View};
+use crate::{AppendView, Error, JaggedView, Placer, Record, SoaView, View};
 
 /// Arrays start on a GPU cache line, so that a warp's neighbouring loads touch as few as can be.
 const ALIGNMENT: usize = 128;
@@ -35,6 +35,16 @@ impl Layout {
         Ok(AppendView { requested: self.view(1)?, items: self.view(capacity)? })
     }
 
+    /// Places `rows` rows that have `items` elements in all. In zeroed memory every row is empty.
+    pub fn jagged_view<T>(&mut self, rows: usize, items: usize) -> Result<JaggedView<T>, Error> {
+        Ok(JaggedView { offsets: self.view(rows.saturating_add(1))?, items: self.view(items)? })
+    }
+
+    /// Places `len` records, with an array for each field.
+    pub fn soa_view<T: Record>(&mut self, len: usize) -> Result<SoaView<T>, Error> {
+        SoaView::place(self, len)
+    }
+
     /// Places arrays with a short life: whatever is placed afterwards reuses their memory.
     pub fn scoped<R>(&mut self, place: impl FnOnce(&mut Self) -> R) -> R {
         let start = self.next;
@@ -46,5 +56,13 @@ impl Layout {
     /// The size of an arena that holds everything placed so far.
     pub fn bytes(&self) -> usize {
         self.end
+    }
+}
+
+impl Placer for Layout {
+    type Error = Error;
+
+    fn place<T>(&mut self, len: usize) -> Result<View<T>, Error> {
+        self.view(len)
     }
 }

@@ -1,19 +1,112 @@
-//! Arenas of host and device memory, and views into them that kernels can use.
+//! Memory resources, containers and copies for the host and a GPU, with views that kernels can use.
 //!
-//! A [`View`] is an offset and a length, not a pointer. So it stays true when its arena is copied
-//! to a GPU, and a kernel that takes the arena's base as a parameter gets fast global loads.
+//! A container owns one block of memory, its *arena*. A view is offsets and lengths in that arena,
+//! not pointers. So it stays true when the arena is copied to a GPU, any container moves in a single
+//! transfer, and a kernel that takes the arena's base as a parameter gets fast global loads.
+//!
+//! | contents | owner | view |
+//! | --- | --- | --- |
+//! | an array | [`Vector`] | [`View`] |
+//! | rows of different lengths | [`JaggedVector`] | [`JaggedView`] |
+//! | records, with an array for each field ([`soa!`]) | [`SoaVector`] | [`SoaView`] |
+//! | what kernels append | [`AppendBuffer`] | [`AppendView`] |
+//! | several of those together | [`Container`] | your own struct of views |
+//! | anything, with the views kept elsewhere | [`Buffer`] and a [`Layout`], or an [`Image`] | any |
+//!
+//! | [`MemoryResource`] | memory | [`HostAccessible`] | [`DeviceAccessible`] |
+//! | --- | --- | --- | --- |
+//! | [`Host`] | the heap | yes | no |
+//! | `cuda::Pinned` | page-locked host memory | yes | yes |
+//! | `cuda::Managed` | pages that move on demand | yes | yes |
+//! | `cuda::Device` | a GPU's own | no | yes |
+//! | [`CachingPool`] | freed blocks, reused by size | as its upstream | as its upstream |
+//! | [`ArenaResource`] | pieces of large chunks | as its upstream | as its upstream |
+//! | [`Instrumented`] | its upstream's, counted | as its upstream | as its upstream |
+//!
+//! All memory starts zeroed, and any size may be 0. [`Container::to`] and [`Container::copy_from`]
+//! copy between any two resources, and wait. The `cuda` module has the copies that do not wait, and
+//! shows a launch.
+//!
+//! | feature | gives |
+//! | --- | --- |
+//! | none | views and arenas, `no_std`, for kernels |
+//! | `std` (default) | owners, layouts, host memory and the adaptors |
+//! | `cuda` | the `cuda` module; the driver is loaded at run time, so a build needs no CUDA |
+//!
+//! # One function for the host and for a kernel
+//!
+//! A view reads and writes through an [`Arena`] or a [`ConstArena`]. The host borrows one from the
+//! owner, and a kernel makes one of its parameters.
 //!
 //! ```
-//! use vecmem::{Buffer, Host, Layout};
+//! use vecmem::{Arena, ConstArena, Host, JaggedVector, JaggedView, Vector, View};
 //!
-//! let mut layout = Layout::new();
-//! let squares = layout.view::<u32>(4)?;
-//! let mut buffer = Buffer::new(Host, layout.bytes())?;
-//! let arena = buffer.arena();
-//! for i in 0..4 {
-//!     squares.set(arena, i, i * i);
+//! fn sum_row(row: u32, from: ConstArena, rows: JaggedView<u32>, to: Arena, sums: View<u32>) {
+//!     sums.set(to, row, rows.row(from, row).map(|i| rows.items.get(from, i)).sum());
 //! }
-//! assert_eq!(buffer.slice(squares), [0, 1, 4, 9]);
+//!
+//! let rows = JaggedVector::from_rows(Host, &[vec![1, 2], vec![], vec![4]])?;
+//! let mut sums = Vector::<u32, _>::zeroed(Host, rows.row_count())?;
+//! let view = sums.view();
+//! for row in 0..view.len() {
+//!     sum_row(row, rows.const_arena(), rows.view(), sums.arena(), view);
+//! }
+//! assert_eq!(*sums, [3, 0, 4]);
+//! # Ok::<(), vecmem::Error>(())
+//! ```
+//!
+//! # Stacking resources
+//!
+//! Adaptors wrap any resource, in any order, and threads can share them by reference or in an `Arc`.
+//!
+//! ```
+//! use vecmem::{ArenaResource, CachingPool, Host, Instrumented, Vector};
+//!
+//! let heap = Instrumented::new(Host);
+//! let memory = Instrumented::new(CachingPool::new(ArenaResource::new(&heap, 1 << 20)));
+//! for len in 0..1000 {
+//!     assert_eq!(Vector::<f64, _>::zeroed(&memory, len)?.iter().sum::<f64>(), 0.0);
+//! }
+//! assert_eq!((memory.statistics().allocations, heap.statistics().allocations), (1000, 1));
+//! # Ok::<(), vecmem::Error>(())
+//! ```
+//!
+//! # Nothing outlives its memory
+//!
+//! An arena borrows its owner, and the owner borrows its resource. A view that is kept longer is
+//! only numbers: on the host, it is checked against whatever arena it is used with.
+//!
+//! ```
+//! # use vecmem::{CachingPool, Host, Vector};
+//! let pool = CachingPool::new(Host);
+//! let numbers = Vector::from_slice(&pool, &[7u32])?;
+//! let (view, arena) = (numbers.view(), numbers.const_arena());
+//! assert_eq!(view.get(arena, 0), 7);
+//! drop(numbers);
+//! drop(pool);
+//! # Ok::<(), vecmem::Error>(())
+//! ```
+//!
+//! So a view cannot be read once its owner is gone,
+//!
+//! ```compile_fail,E0505
+//! # use vecmem::{CachingPool, Host, Vector};
+//! # let pool = CachingPool::new(Host);
+//! # let numbers = Vector::from_slice(&pool, &[7u32])?;
+//! let (view, arena) = (numbers.view(), numbers.const_arena());
+//! drop(numbers);
+//! assert_eq!(view.get(arena, 0), 7);
+//! # Ok::<(), vecmem::Error>(())
+//! ```
+//!
+//! and a pool cannot go before what was allocated from it:
+//!
+//! ```compile_fail,E0505
+//! # use vecmem::{CachingPool, Host, Vector};
+//! # let pool = CachingPool::new(Host);
+//! let numbers = Vector::from_slice(&pool, &[7u32])?;
+//! drop(pool);
+//! drop(numbers);
 //! # Ok::<(), vecmem::Error>(())
 //! ```
 #![cfg_attr(not(feature = "std"), no_std)]
@@ -23,6 +116,8 @@ mod append;
 mod arena;
 #[cfg(feature = "std")]
 mod buffer;
+#[cfg(feature = "std")]
+mod container;
 #[cfg(feature = "cuda")]
 pub mod cuda;
 #[cfg(feature = "std")]
@@ -32,15 +127,20 @@ mod image;
 mod jagged;
 #[cfg(feature = "std")]
 mod layout;
+#[cfg(feature = "std")]
+mod resource;
+mod soa;
 mod view;
 
 pub use append::AppendView;
 pub use arena::{Arena, ArenaWords, ConstArena};
 #[cfg(feature = "std")]
-pub use buffer::{Buffer, Frozen, Host, HostAccessible, MemoryResource};
+pub use buffer::{Buffer, Frozen};
 /// A type that an arena can hold: any bits are a value of it. Derive it with `bytemuck`, on a
 /// `#[repr(C)]` struct with no padding and an alignment of at most 16.
 pub use bytemuck::AnyBitPattern as Plain;
+#[cfg(feature = "std")]
+pub use container::{AppendBuffer, Container, JaggedVector, SoaVector, Vector};
 #[cfg(feature = "std")]
 pub use error::Error;
 #[cfg(feature = "std")]
@@ -48,4 +148,10 @@ pub use image::Image;
 pub use jagged::JaggedView;
 #[cfg(feature = "std")]
 pub use layout::Layout;
+#[cfg(feature = "std")]
+pub use resource::{
+    ArenaResource, CachingPool, DeviceAccessible, Host, HostAccessible, Instrumented,
+    MemoryResource, Space, Statistics,
+};
+pub use soa::{Placer, Record, SoaView};
 pub use view::View;

@@ -38,6 +38,12 @@ impl<T> View<T> {
         Self::new(self.offset, len.min(self.len))
     }
 
+    /// The same start, with any length.
+    #[cfg(feature = "std")]
+    pub(crate) const fn with_len(self, len: u32) -> Self {
+        Self::new(self.offset, len)
+    }
+
     /// The bytes of the arena that the view covers.
     #[inline(always)]
     pub const fn byte_range(self) -> Range<usize> {

@@ -1,68 +1,12 @@
-//! Memory from the CUDA driver, and copies between it and the host.
+//! Copies of parts of a buffer, for callers that order them by themselves.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
-use std::ptr::NonNull;
-use std::sync::Arc;
 
-use cudarc::driver::{CudaContext, CudaStream, result};
+use cudarc::driver::{CudaStream, result};
 
-use crate::{Buffer, Error, HostAccessible, Image, MemoryResource, Plain};
-
-/// A GPU's own memory. The host cannot read it.
-#[derive(Clone, Debug)]
-pub struct Device(pub Arc<CudaContext>);
-
-/// Page-locked host memory, which the GPU copies at full speed and without the host's help.
-#[derive(Clone, Debug)]
-pub struct Pinned(pub Arc<CudaContext>);
-
-// SAFETY: the driver aligns to 256 bytes, and the memory is zeroed before it is returned.
-unsafe impl MemoryResource for Device {
-    fn allocate(&self, bytes: usize) -> Result<NonNull<u8>, Error> {
-        // A stream of its own, since the default one may not be used while a graph is captured.
-        let stream = self.0.new_stream()?;
-        // SAFETY: `new_stream` made the context current, and the range is the one just allocated.
-        unsafe {
-            let base = result::malloc_sync(bytes)?;
-            let zeroed = result::memset_d8_async(base, 0, bytes, stream.cu_stream())
-                .and_then(|()| stream.synchronize());
-            if let Err(error) = zeroed {
-                result::free_sync(base)?;
-                return Err(error.into());
-            }
-            NonNull::new(base as *mut u8).ok_or(Error::OutOfHostMemory { bytes })
-        }
-    }
-
-    unsafe fn deallocate(&self, base: NonNull<u8>, _bytes: usize) {
-        self.0.record_err(self.0.bind_to_thread());
-        // SAFETY: the caller passes a live allocation; the driver waits for work that uses it.
-        self.0.record_err(unsafe { result::free_sync(base.as_ptr() as u64) });
-    }
-}
-
-// SAFETY: the driver aligns to a page, and the memory is zeroed before it is returned.
-unsafe impl MemoryResource for Pinned {
-    fn allocate(&self, bytes: usize) -> Result<NonNull<u8>, Error> {
-        self.0.bind_to_thread()?;
-        // SAFETY: the context is current.
-        let base = unsafe { result::malloc_host(bytes, 0) }?;
-        let base = NonNull::new(base.cast::<u8>()).ok_or(Error::OutOfHostMemory { bytes })?;
-        // SAFETY: these are the bytes just allocated.
-        unsafe { base.write_bytes(0, bytes) };
-        Ok(base)
-    }
-
-    unsafe fn deallocate(&self, base: NonNull<u8>, _bytes: usize) {
-        self.0.record_err(self.0.bind_to_thread());
-        // SAFETY: the caller passes a live allocation.
-        self.0.record_err(unsafe { result::free_host(base.as_ptr().cast()) });
-    }
-}
-
-// SAFETY: pinned memory is host memory.
-unsafe impl HostAccessible for Pinned {}
+use super::{Device, Pinned};
+use crate::{Buffer, Error, Image, Plain};
 
 impl Buffer<Device> {
     /// A copy of `image` on the device, complete on return.

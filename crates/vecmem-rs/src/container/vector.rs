@@ -1,0 +1,96 @@
+//! The owner of a [`View`].
+
+use std::ops::{Deref, DerefMut};
+
+use crate::{Container, Error, HostAccessible, MemoryResource, Plain, View};
+
+/// An array in the memory of `R`. Where the host can reach that, it is a slice, and it can grow.
+///
+/// ```
+/// use vecmem::{Host, Vector};
+///
+/// let mut primes = Vector::from_slice(Host, &[5u32, 2])?;
+/// primes.push(3)?;
+/// primes.sort();
+/// assert_eq!(*primes, [2, 3, 5]);
+/// # Ok::<(), vecmem::Error>(())
+/// ```
+pub type Vector<T, R> = Container<View<T>, R>;
+
+impl<T: Plain, R: MemoryResource> Vector<T, R> {
+    /// `len` elements of zero bits.
+    pub fn zeroed(resource: R, len: usize) -> Result<Self, Error> {
+        Self::with_layout(resource, |layout| layout.view(len))
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.view.len() as usize
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.view.is_empty()
+    }
+
+    /// Keeps the first `len` elements, or all if there are fewer. The memory stays.
+    pub fn truncate(&mut self, len: usize) {
+        self.view = self.view.first(len.min(self.len()) as u32);
+        self.bytes = self.view.byte_range().end;
+    }
+}
+
+impl<T: Plain, R: HostAccessible> Vector<T, R> {
+    /// A copy of `items`.
+    pub fn from_slice(resource: R, items: &[T]) -> Result<Self, Error> {
+        let mut vector = Self::zeroed(resource, items.len())?;
+        vector.copy_from_slice(items);
+        Ok(vector)
+    }
+
+    /// Appends `item`.
+    pub fn push(&mut self, item: T) -> Result<(), Error> {
+        self.extend_from_slice(&[item])
+    }
+
+    /// Appends `items`.
+    pub fn extend_from_slice(&mut self, items: &[T]) -> Result<(), Error> {
+        self.lengthen(items.len())?.copy_from_slice(items);
+        Ok(())
+    }
+
+    /// Truncates to `len`, or appends copies of `item` up to it.
+    pub fn resize(&mut self, len: usize, item: T) -> Result<(), Error> {
+        self.truncate(len);
+        self.lengthen(len - self.len())?.fill(item);
+        Ok(())
+    }
+
+    /// Adds `count` elements of stale contents, and returns them. An error changes nothing.
+    fn lengthen(&mut self, count: usize) -> Result<&mut [T], Error> {
+        let old = self.len();
+        let elements = old.saturating_add(count);
+        let len = u32::try_from(elements).map_err(|_| Error::TooLarge { elements })?;
+        let view = self.view.with_len(len);
+        let bytes = view.byte_range().end;
+        if bytes > self.buffer.bytes() {
+            self.buffer.grow(bytes.max(2 * self.buffer.bytes()), self.bytes)?;
+        }
+        (self.view, self.bytes) = (view, bytes);
+        Ok(&mut self[old..])
+    }
+}
+
+impl<T: Plain, R: HostAccessible> Deref for Vector<T, R> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        self.slice(self.view)
+    }
+}
+
+impl<T: Plain, R: HostAccessible> DerefMut for Vector<T, R> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        self.slice_mut(self.view)
+    }
+}

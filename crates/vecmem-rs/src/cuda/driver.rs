@@ -1,0 +1,92 @@
+//! The driver's fills, copies and waits, on raw addresses.
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+
+use cudarc::driver::sys::{self, CUresult, CUstream};
+use cudarc::driver::{CudaContext, CudaStream, result};
+
+use crate::Error;
+
+/// Has `queue` put work on this thread's own stream, and waits for it. That stream costs nothing to
+/// make, and neither waits for cudarc's non-blocking streams nor disturbs their captures.
+pub(crate) fn run(
+    context: &Arc<CudaContext>,
+    queue: impl FnOnce(CUstream) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let stream = context.per_thread_stream();
+    queue(enter(&stream)?)?;
+    wait(&stream)
+}
+
+/// Returns when nothing runs on `stream`: its work is done, or the context is lost. Callers let go
+/// of memory on that promise. cudarc's own wait does not keep it, since it first reports any error
+/// that an earlier `Drop` has left in the context.
+pub(crate) fn wait(stream: &CudaStream) -> Result<(), Error> {
+    // In any other mode, the capture of an unrelated stream forbids waiting.
+    let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+    // SAFETY: the stream is borrowed, and keeps its context alive.
+    let waited = unsafe {
+        result::ctx::set_current(stream.context().cu_ctx())?;
+        sys::cuThreadExchangeStreamCaptureMode(&raw mut mode).result()?;
+        let waited = sys::cuStreamSynchronize(stream.cu_stream());
+        sys::cuThreadExchangeStreamCaptureMode(&raw mut mode).result()?;
+        waited
+    };
+    if matches!(
+        waited,
+        CUresult::CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
+            | CUresult::CUDA_ERROR_STREAM_CAPTURE_INVALIDATED
+            | CUresult::CUDA_ERROR_STREAM_CAPTURE_IMPLICIT
+    ) {
+        // Unwinding would free memory under a running copy.
+        eprintln!(
+            "vecmem cannot wait for its copies: a graph capture was left open on their stream"
+        );
+        std::process::abort();
+    }
+    Ok(waited.result()?)
+}
+
+/// The handle of `stream`, with its context made current. A stream that is being captured is
+/// refused: the graph would outlive the memory that it names.
+pub(crate) fn enter(stream: &CudaStream) -> Result<CUstream, Error> {
+    stream.context().bind_to_thread()?;
+    match stream.capture_status()? {
+        sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE => Ok(stream.cu_stream()),
+        _ => Err(Error::Capturing),
+    }
+}
+
+/// Queues a fill with zeroes.
+///
+/// # Safety
+///
+/// `stream` must be of the current context. The range must be memory that the GPU can reach, and
+/// stay allocated and otherwise unused until the stream is done with it.
+pub(crate) unsafe fn zero(start: *mut u8, bytes: usize, stream: CUstream) -> Result<(), Error> {
+    if bytes > 0 {
+        // SAFETY: by the caller's promise.
+        unsafe { result::memset_d8_async(start as u64, 0, bytes, stream) }?;
+    }
+    Ok(())
+}
+
+/// Queues a copy. The driver tells its direction from the addresses.
+///
+/// # Safety
+///
+/// `stream` must be of the current context. Until it is done with them, both ranges must stay
+/// allocated, and nobody else may write the first or use the second.
+pub(crate) unsafe fn copy(
+    from: *const u8,
+    to: *mut u8,
+    bytes: usize,
+    stream: CUstream,
+) -> Result<(), Error> {
+    if bytes > 0 {
+        // SAFETY: by the caller's promise.
+        unsafe { sys::cuMemcpyAsync(to as u64, from as u64, bytes, stream) }.result()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,109 @@
+//! Memory from the CUDA driver, asynchronous copies, and launches.
+//!
+//! # Launching a kernel
+//!
+//! A container is an argument of cudarc's launch builder. It stands for three parameters: its base
+//! address, its size in bytes and its view. A [`Buffer`](crate::Buffer) stands for the first two, and
+//! a view alone for the third.
+//!
+//! ```text
+//! #[unsafe(no_mangle)]
+//! pub unsafe extern "ptx-kernel" fn keep_odd(
+//!     base: *const u8, bytes: usize, numbers: View<u32>,
+//!     odd_base: *mut u8, odd_bytes: usize, odd: AppendView<u32>,
+//! ) {
+//!     let input = unsafe { ConstArena::from_raw(base, bytes) };
+//!     let output = unsafe { Arena::from_raw(odd_base, odd_bytes) };
+//!     let i = simt::thread::index_1d();
+//!     if i < numbers.len() && numbers.get(input, i) % 2 == 1 {
+//!         odd.push(output, numbers.get(input, i));
+//!     }
+//! }
+//! ```
+//!
+//! ```no_run
+//! use vecmem::cuda::cudarc::driver::{CudaContext, LaunchConfig, PushKernelArg};
+//! use vecmem::cuda::{self, Device, Pinned};
+//! use vecmem::{AppendBuffer, CachingPool, Host, Vector};
+//!
+//! let context = CudaContext::new(0)?;
+//! let stream = context.new_stream()?;
+//! # let ptx = cuda::cudarc::nvrtc::Ptx::from_file("keep_odd.ptx");
+//! let keep_odd = context.load_module(ptx)?.load_function("keep_odd")?;
+//! let pool = CachingPool::new(Device(context.clone()));
+//!
+//! let numbers = Vector::from_slice(Pinned(context), &[2u32, 7, 4])?;
+//! let mut on_device = Vector::zeroed_like(&pool, &numbers)?;
+//! let mut odd = AppendBuffer::<u32, _>::with_capacity(&pool, 3)?;
+//! cuda::scope(&stream, |queue| {
+//!     let (numbers, odd) = (queue.copy(&numbers, &mut on_device)?, queue.hold(&mut odd));
+//!     let mut launch = stream.launch_builder(&keep_odd);
+//!     // SAFETY: the parameters match, and the scope holds both containers until it has waited.
+//!     unsafe { launch.arg(&numbers).arg(&odd).launch(LaunchConfig::for_num_elems(3)) }?;
+//!     Ok(())
+//! })?;
+//! assert_eq!(*odd.to_vector(Host)?, [7]);
+//! # Ok::<(), vecmem::Error>(())
+//! ```
+//!
+//! Whoever launches promises that, until the kernel is done, its memory is not freed, written or,
+//! if the kernel writes it, read by anything but later work on the same stream. Neither a pool nor
+//! a synchronous copy waits for kernels. A [`Queued`] keeps that promise on its scope's stream.
+//!
+//! # The host cannot read device memory
+//!
+//! It takes a copy, through any stack of adaptors:
+//!
+//! ```no_run
+//! # use vecmem::{CachingPool, Host, Vector, cuda::{self, Device}};
+//! # let context = cuda::cudarc::driver::CudaContext::new(0)?;
+//! let numbers = Vector::<u32, _>::zeroed(CachingPool::new(Device(context)), 4)?.to(Host)?;
+//! assert_eq!(numbers[0], 0);
+//! assert_eq!(numbers.view().get(numbers.const_arena(), 0), 0);
+//! # Ok::<(), vecmem::Error>(())
+//! ```
+//!
+//! Without it there is no slice, and no arena for the view:
+//!
+//! ```compile_fail,E0608
+//! # use vecmem::{CachingPool, Host, Vector, cuda::{self, Device}};
+//! # let context = cuda::cudarc::driver::CudaContext::new(0)?;
+//! let numbers = Vector::<u32, _>::zeroed(CachingPool::new(Device(context)), 4)?;
+//! assert_eq!(numbers[0], 0);
+//! # Ok::<(), vecmem::Error>(())
+//! ```
+//!
+//! ```compile_fail,E0599
+//! # use vecmem::{CachingPool, Host, Vector, cuda::{self, Device}};
+//! # let context = cuda::cudarc::driver::CudaContext::new(0)?;
+//! let numbers = Vector::<u32, _>::zeroed(CachingPool::new(Device(context)), 4)?;
+//! assert_eq!(numbers.view().get(numbers.const_arena(), 0), 0);
+//! # Ok::<(), vecmem::Error>(())
+//! ```
+//!
+//! # A kernel cannot be given the host's heap
+//!
+//! ```no_run
+//! # use vecmem::{Vector, cuda::cudarc::driver::{LaunchArgs, PushKernelArg}};
+//! fn pass<'a>(launch: &mut LaunchArgs<'a>, numbers: &'a Vector<u32, vecmem::cuda::Managed>) {
+//!     launch.arg(numbers);
+//! }
+//! ```
+//!
+//! ```compile_fail,E0277
+//! # use vecmem::{Vector, cuda::cudarc::driver::{LaunchArgs, PushKernelArg}};
+//! fn pass<'a>(launch: &mut LaunchArgs<'a>, numbers: &'a Vector<u32, vecmem::Host>) {
+//!     launch.arg(numbers);
+//! }
+//! ```
+
+mod buffer;
+pub(crate) mod driver;
+mod launch;
+mod memory;
+mod queue;
+
+/// The version of cudarc whose contexts and streams this module takes.
+pub use cudarc;
+pub use memory::{Device, Managed, Pinned};
+pub use queue::{Queue, Queued, scope};

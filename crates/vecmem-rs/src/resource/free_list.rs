@@ -1,0 +1,50 @@
+//! The books of one chunk of an [`ArenaResource`](super::ArenaResource).
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+/// The free ranges of a chunk, with neighbours joined. They are kept apart from the memory, which
+/// the host may be unable to touch.
+#[derive(Debug)]
+pub(super) struct FreeList {
+    /// The end of each range, by its start.
+    free: BTreeMap<usize, usize>,
+    bytes: usize,
+    /// Nothing from here on was ever taken, so it is still zero.
+    untouched: usize,
+}
+
+impl FreeList {
+    pub fn new(bytes: usize) -> Self {
+        Self { free: BTreeMap::from([(0, bytes)]), bytes, untouched: 0 }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn is_all_free(&self) -> bool {
+        self.free.get(&0) == Some(&self.bytes)
+    }
+
+    /// Takes the first range that fits. Returns its start, and how many of its first bytes have
+    /// been used before.
+    pub fn take(&mut self, bytes: usize) -> Option<(usize, usize)> {
+        let (&start, &end) = self.free.iter().find(|&(start, end)| end - start >= bytes)?;
+        self.free.remove(&start);
+        if start + bytes < end {
+            self.free.insert(start + bytes, end);
+        }
+        let dirty = self.untouched.saturating_sub(start).min(bytes);
+        self.untouched = self.untouched.max(start + bytes);
+        Some((start, dirty))
+    }
+
+    pub fn give_back(&mut self, range: Range<usize>) {
+        let end = self.free.remove(&range.end).unwrap_or(range.end);
+        match self.free.range_mut(..range.start).next_back() {
+            Some((_, before)) if *before == range.start => *before = end,
+            _ => _ = self.free.insert(range.start, end),
+        }
+    }
+}

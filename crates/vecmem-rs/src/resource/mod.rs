@@ -1,0 +1,96 @@
+//! Where memory comes from.
+#![allow(unsafe_code)]
+
+mod arena;
+mod free_list;
+mod host;
+mod instrumented;
+mod pool;
+mod space;
+
+use std::ptr::NonNull;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use arena::ArenaResource;
+pub use host::Host;
+pub use instrumented::{Instrumented, Statistics};
+pub use pool::CachingPool;
+pub use space::Space;
+
+use crate::Error;
+
+/// A source of memory. A reference or an [`Arc`] to one is one too, which is how containers share it.
+///
+/// # Safety
+///
+/// `allocate` must return zeroed memory of the size asked for, aligned to 16 bytes at least, that
+/// stays valid and unshared until it is passed to `deallocate` or the resource is dropped. It must
+/// lie in the space that `space` names, and that must never change.
+pub unsafe trait MemoryResource {
+    /// Allocates `bytes`, which is not 0. The zeroes are in place on return, for every stream.
+    fn allocate(&self, bytes: usize) -> Result<NonNull<u8>, Error>;
+
+    /// Frees an allocation.
+    ///
+    /// # Safety
+    ///
+    /// `base` and `bytes` must be those of one call of `allocate`, and not be used again, not even
+    /// by work that is already queued on a GPU: a pool hands the memory on without waiting.
+    unsafe fn deallocate(&self, base: NonNull<u8>, bytes: usize);
+
+    /// Where the memory lies, which decides how it is zeroed and copied.
+    fn space(&self) -> Space;
+}
+
+/// A [`MemoryResource`] whose memory the host can read and write.
+///
+/// # Safety
+///
+/// Its pointers must be valid on the host.
+pub unsafe trait HostAccessible: MemoryResource {}
+
+/// A [`MemoryResource`] whose memory a GPU's kernels can read and write.
+///
+/// # Safety
+///
+/// Its pointers must be valid in a kernel.
+pub unsafe trait DeviceAccessible: MemoryResource {}
+
+macro_rules! shared_resource {
+    ($($pointer:ty),+) => {$(
+        // SAFETY: every call goes to the resource behind the pointer.
+        unsafe impl<R: MemoryResource + ?Sized> MemoryResource for $pointer {
+            fn allocate(&self, bytes: usize) -> Result<NonNull<u8>, Error> {
+                R::allocate(self, bytes)
+            }
+
+            unsafe fn deallocate(&self, base: NonNull<u8>, bytes: usize) {
+                // SAFETY: by the caller's promise.
+                unsafe { R::deallocate(self, base, bytes) }
+            }
+
+            fn space(&self) -> Space {
+                R::space(self)
+            }
+        }
+
+        // SAFETY: the memory is `R`'s.
+        unsafe impl<R: HostAccessible + ?Sized> HostAccessible for $pointer {}
+        // SAFETY: the memory is `R`'s.
+        unsafe impl<R: DeviceAccessible + ?Sized> DeviceAccessible for $pointer {}
+    )+};
+}
+
+shared_resource!(&R, Arc<R>);
+
+/// The start of an allocation that an adaptor holds.
+#[derive(Clone, Copy, Debug)]
+struct Block(NonNull<u8>);
+
+// SAFETY: an adaptor is only as `Send` or `Sync` as its upstream, which the memory belongs to.
+unsafe impl Send for Block {}
+
+/// Adaptors run no foreign code under their locks, so a panic elsewhere leaves their books right.
+fn lock<T>(books: &Mutex<T>) -> MutexGuard<'_, T> {
+    books.lock().unwrap_or_else(PoisonError::into_inner)
+}
