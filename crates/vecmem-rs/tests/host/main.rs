@@ -1,0 +1,7 @@
+//! Everything that needs no GPU.
+
+mod arena;
+#[path = "../common/mod.rs"]
+mod common;
+mod containers;
+mod resources;
