@@ -5,7 +5,7 @@ use vecmem::ConstArena;
 
 use crate::Field;
 
-/// Scales and shifts each coordinate.
+/// Scales and shifts each coordinate. [`AffineMatrix`] can also rotate and shear.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Affine<F, S, const N: usize> {
@@ -37,7 +37,65 @@ impl<F: Field<[S; N]>, S: Real, const N: usize> Field<[S; N]> for Affine<F, S, N
     }
 }
 
+/// Any affine map: the inner field is looked up at `matrix · point + translation`.
+///
+/// Only the point is mapped. The components of the value stay as they are.
+///
+/// ```
+/// use covfie::{AffineMatrix, Field, Grid, Image};
+///
+/// let mut image = Image::new()?;
+/// let ramp = Grid::from_fn([0.0; 2], [9.0; 2], [2, 2], |[u, _]| [u])?.linear(&mut image)?;
+/// let swapped = AffineMatrix::new(ramp, [[0.0, 1.0], [1.0, 0.0]], [0.5, 0.0]);
+/// assert_eq!(swapped.at(image.arena(), [0.0, 4.0]), [4.5]);
+/// # Ok::<(), covfie::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct AffineMatrix<F, S, const N: usize> {
+    matrix: [[S; N]; N],
+    translation: [S; N],
+    inner: F,
+}
+
+impl<F, S: Real, const N: usize> AffineMatrix<F, S, N> {
+    /// `matrix` is given by rows.
+    pub fn new(inner: F, matrix: [[S; N]; N], translation: [S; N]) -> Self {
+        Self { matrix, translation, inner }
+    }
+}
+
+impl<F: Field<[S; N]>, S: Real, const N: usize> Field<[S; N]> for AffineMatrix<F, S, N> {
+    type Value = F::Value;
+
+    #[inline(always)]
+    fn at(&self, arena: ConstArena<'_>, point: [S; N]) -> F::Value {
+        self.inner.at(arena, transformed(point, &self.matrix, self.translation))
+    }
+}
+
+#[inline(always)]
+pub(crate) fn transformed<S: Real, const N: usize>(
+    point: [S; N],
+    matrix: &[[S; N]; N],
+    translation: [S; N],
+) -> [S; N] {
+    let mut sum = translation;
+    for row in 0..N {
+        for column in 0..N {
+            // Or an infinite coordinate would make NaN of those that do not depend on it.
+            if matrix[row][column] != S::ZERO {
+                sum[row] = matrix[row][column].mul_add(point[column], sum[row]);
+            }
+        }
+    }
+    sum
+}
+
 /// A field in x, y, z that is symmetric about the z axis, from its r and z components over r and z.
+///
+/// On the axis the radial component is 0. Where x or y is not finite there is no radial direction,
+/// and that component of the value is NaN.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Cylindrical<F>(pub F);

@@ -46,3 +46,35 @@ impl<S: Real, F: Lattice<N, Value = [S; M]>, const N: usize, const M: usize> Fie
         sum
     }
 }
+
+/// The value of the nearest node, in coordinates that count nodes. Half way, it is the upper one's.
+///
+/// Edges and NaN are treated as by [`Linear`].
+///
+/// ```
+/// use covfie::{Array, Field, Image, Nearest, Strided};
+///
+/// let mut image = Image::new()?;
+/// let field = Nearest(Strided::new(Array(image.push(&[7u8, 8, 9])?), [3]));
+/// assert_eq!([0.4, 0.5, 99.0].map(|x| field.at(image.arena(), [x])), [7, 8, 9]);
+/// # Ok::<(), covfie::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Nearest<F>(pub F);
+
+impl<S: Real, F: Lattice<N>, const N: usize> Field<[S; N]> for Nearest<F> {
+    type Value = F::Value;
+
+    #[inline(always)]
+    fn at(&self, arena: ConstArena<'_>, point: [S; N]) -> F::Value {
+        let (sizes, mut node) = (self.0.sizes(), [0; N]);
+        for axis in 0..N {
+            let below = point[axis].bin(sizes[axis]);
+            // Adding a half first would round the number just under a half upwards.
+            let is_upper = point[axis] - S::of_i32(below as i32) >= S::HALF;
+            node[axis] = (below + u32::from(is_upper)).min(sizes[axis] - 1);
+        }
+        self.0.at(arena, node)
+    }
+}

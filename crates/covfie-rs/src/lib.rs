@@ -1,30 +1,124 @@
 //! Vector fields composed at compile time from storage, layout, interpolation and coordinates.
 //!
 //! Each layer is a [`Field`] over the one inside it, and holds only numbers and views. So a field is
-//! a kernel argument as it stands.
+//! a kernel argument as it stands, and a look-up compiles to straight code with no dispatch. The
+//! design and the `.cvf` format are those of [covfie](https://github.com/acts-project/covfie).
+//!
+//! # From a file to a look-up
+//!
+//! A [`Grid`] owns values on the host. It writes them into an [`Image`], an arena that can be copied
+//! to a GPU byte for byte, and gives back the field that reads them there.
 //!
 //! ```
-//! use covfie::{Affine, Array, Field, Linear, Strided};
+//! use covfie::{Cylindrical, Field, Image, MagneticMap};
 //!
-//! let mut image = vecmem::Image::new()?;
+//! let csv = "r,z,Br,Bz
+//!            0,0,0,2
+//!            0,1000,0,1
+//!            500,0,0,2
+//!            500,1000,0.5,1";
+//! let MagneticMap::Rz(grid) = covfie::text::read_map(csv)? else { unreachable!() };
+//!
+//! let mut image = Image::new()?;
+//! let field = Cylindrical(grid.linear::<f32>(&mut image)?);
+//! assert_eq!(field.at(image.arena(), [0.0, -500.0, 500.0]), [0.0, -0.25, 1.5]);
+//! # Ok::<(), covfie::Error>(())
+//! ```
+//!
+//! [`text`] reads and writes text and CSV, and [`cvf`] covfie's binary files. No reader converts
+//! units: see [`Grid::scaled`].
+//!
+//! # Layers
+//!
+//! From the inside out, with `N` dimensions in and `M` out. Both are free, except in a texture, and
+//! `S` is `f32` or `f64`.
+//!
+//! | kind | layer | takes | and looks up |
+//! | --- | --- | --- | --- |
+//! | storage | [`Constant`] | anything | |
+//! | | [`Array`] | `u32` | |
+//! | | [`Texture`] | `[S; N]`, counting nodes | |
+//! | layout | [`Strided`], [`Morton`] | `[u32; N]` | `u32` |
+//! | interpolation | [`Nearest`], [`Linear`] | `[S; N]`, counting nodes | `[u32; N]` |
+//! | bounds | [`Clamp`], [`Backup`] | `[S; N]` or `[u32; N]` | the same |
+//! | coordinates | [`Affine`], [`AffineMatrix`] | `[S; N]` | the same |
+//! | | [`Cylindrical`] | x, y, z | r, z |
+//!
+//! ```
+//! use covfie::{Affine, Array, Backup, Field, Image, Linear, Strided};
+//!
+//! let mut image = Image::new()?;
 //! let values = Array(image.push(&[[0.0f32], [10.0], [30.0]])?);
 //! let nodes = Strided::new(values, [3]);
 //! let field = Affine::spanning(Linear(nodes), [-1.0f32], [1.0], [3]);
 //! assert_eq!(field.at(image.arena(), [0.5]), [20.0]);
-//! # Ok::<(), vecmem::Error>(())
+//! assert_eq!(field.at(image.arena(), [7.0]), [30.0]);
+//!
+//! let zero_outside = Backup::new(field, [-1.0], [1.0], [0.0]);
+//! assert_eq!(zero_outside.at(image.arena(), [7.0]), [0.0]);
+//! # Ok::<(), covfie::Error>(())
 //! ```
-#![no_std]
+//!
+//! A layer of your own is a `Copy` type that implements [`Field`]. A layout also implements
+//! [`Lattice`].
+//!
+//! # The edge of a map
+//!
+//! **A coordinate beyond an edge is taken at that edge, and NaN is taken at the first node.** Each
+//! axis is treated by itself, and the first and last nodes are inside. This holds for [`Nearest`],
+//! [`Linear`] and [`Texture`], on a CPU and on a GPU, so no point leads outside the storage. For
+//! another value outside, wrap the field in a [`Backup`].
+//!
+//! Storage and layouts take indices, and have no such rule. An index beyond an [`Array`] panics on
+//! the host, and is not checked on a GPU.
+//!
+//! # On a GPU
+//!
+//! Without its features the crate is `no_std`, and compiles for `nvptx64-nvidia-cuda`. Copy the image
+//! to the card, and pass the kernel its address and the field. Every layer is `repr(C)`, and all but
+//! [`Texture`] give the same bits as on the host.
+//!
+//! On x86-64, look up from a function that has the `fma` target feature. Elsewhere each fused
+//! multiply-add of [`Linear`] is a library call: the bits are the same, but it is slower.
+//!
+//! # Features
+//!
+//! | feature | adds |
+//! | --- | --- |
+//! | `std` (default) | [`Grid`], [`MagneticMap`], [`text`] and [`cvf`] |
+//! | `cuda` | `cuda::TextureArray`, which makes a [`Texture`]. The driver is loaded at run time. |
+#![cfg_attr(not(feature = "std"), no_std, allow(rustdoc::broken_intra_doc_links))]
+#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch))]
 
+mod bounds;
 mod coordinates;
+#[cfg(feature = "std")]
+mod host;
 mod interpolation;
 mod layout;
 mod storage;
+mod texture;
 
-pub use coordinates::{Affine, Cylindrical};
-pub use interpolation::Linear;
-pub use layout::{Lattice, Strided};
+pub use bounds::{Backup, Clamp};
+pub use coordinates::{Affine, AffineMatrix, Cylindrical};
+#[cfg(feature = "cuda")]
+pub use host::cuda;
+#[cfg(feature = "std")]
+pub use host::{Error, Grid, MagneticMap, cvf, text};
+pub use interpolation::{Linear, Nearest};
+pub use layout::{Lattice, Morton, Strided, morton_index, morton_len};
 pub use storage::{Array, Constant};
-use vecmem::ConstArena;
+pub use texture::Texture;
+pub use vecmem::ConstArena;
+#[cfg(feature = "std")]
+pub use vecmem::Image;
+
+/// Values on a regular grid, interpolated linearly: the usual field map.
+pub type LinearMap<S, const N: usize, const M: usize> =
+    Affine<Linear<Strided<Array<[S; M]>, N>>, S, N>;
+
+/// A [`LinearMap`] in a GPU's texture memory.
+pub type TextureMap<S, const N: usize, const M: usize> = Affine<Texture<N, M>, S, N>;
 
 /// A value for each `Point`.
 pub trait Field<Point>: Copy {

@@ -1,11 +1,11 @@
 //! The magnetic fields that the shipped kernels can use.
 
 use algebra::Real;
-use covfie::{Affine, Array, Constant, Cylindrical, Field, Linear, Strided};
+use covfie::{Constant, Cylindrical, Field, LinearMap, TextureMap};
 use vecmem::ConstArena;
 
 /// Values on a regular grid of `N` dimensions, interpolated linearly.
-pub type Map<S, const N: usize> = Affine<Linear<Strided<Array<[S; N]>, N>>, S, N>;
+pub type Map<S, const N: usize> = LinearMap<S, N, N>;
 
 /// A magnetic field, in GeV/(e mm). Every thread takes the same arm, so choosing at run time is
 /// nearly free, and one compiled module serves all.
@@ -18,6 +18,10 @@ pub enum AnyField<S> {
     Rz(Cylindrical<Map<S, 2>>),
     /// Any.
     Xyz(Map<S, 3>),
+    /// As `Rz`, by a GPU's texture units. A look-up on the host panics.
+    RzTexture(Cylindrical<TextureMap<S, 2, 2>>),
+    /// As `Xyz`, by a GPU's texture units. A look-up on the host panics.
+    XyzTexture(TextureMap<S, 3, 3>),
 }
 
 impl<S: Real> Field<[S; 3]> for AnyField<S> {
@@ -29,6 +33,8 @@ impl<S: Real> Field<[S; 3]> for AnyField<S> {
             Self::Uniform(field) => field.at(arena, point),
             Self::Rz(field) => field.at(arena, point),
             Self::Xyz(field) => field.at(arena, point),
+            Self::RzTexture(field) => field.at(arena, point),
+            Self::XyzTexture(field) => field.at(arena, point),
         }
     }
 }

@@ -1,106 +1,88 @@
-//! Field maps as text: a row for each node of a regular grid, in any order.
+//! Magnetic fields in files. `covfie` has the formats, and this has their units.
 
+use std::path::Path;
+
+use covfie::cvf::{self, Content, Cvf, Layer, Order, Precision};
+use covfie::text::{self, Style};
+use covfie::{Grid, MagneticMap};
+use detray::units::TESLA;
 use traccc_core::host::MagneticField;
 
-use crate::{Error, Source};
+use crate::{Error, Source, write_whole};
 
-/// How far a node may be from its place on the grid, in steps.
-const NODE_TOLERANCE: f64 = 1e-3;
+/// How far the map that stands for a uniform field reaches, in mm. ACTS has no field beyond a map.
+const UNIFORM_REACH: f64 = 1e5;
 
-struct Node {
-    line: u64,
-    numbers: Vec<f64>,
-}
-
-struct Grid<const N: usize> {
-    min: [f64; N],
-    max: [f64; N],
-    sizes: [u32; N],
-    tesla: Vec<[f64; N]>,
-}
-
-/// Reads rows of `r z Br Bz` or of `x y z Bx By Bz`, in mm and tesla.
+/// Reads a `.cvf` file in mm and GeV/(e mm), or else rows of `r z Br Bz` or of `x y z Bx By Bz` in
+/// mm and tesla. The first bytes tell which.
 ///
-/// Spaces, tabs or commas part the numbers. `#` and `%` start comments, and lines of words above
-/// the first node are a header.
+/// See [`covfie::text`] and [`Cvf::into_grid`] for what each may hold.
 pub fn read_field(source: &Source) -> Result<MagneticField, Error> {
-    let nodes = nodes(source)?;
-    let field = match nodes.first().map(|node| (node.line, node.numbers.len())) {
-        Some((_, 4)) => {
-            grid(source, &nodes).map(|g| MagneticField::rz_map(g.min, g.max, g.sizes, g.tesla))
-        }
-        Some((_, 6)) => {
-            grid(source, &nodes).map(|g| MagneticField::xyz_map(g.min, g.max, g.sizes, g.tesla))
-        }
-        Some((line, n)) => Err(Error::on_line(
-            source,
-            line,
-            format!("{n} numbers, not `r z Br Bz` or `x y z Bx By Bz`"),
-        )),
-        None => Err(Error::in_file(source, "no row of numbers: it is not a field map")),
+    let in_source = |error| match error {
+        covfie::Error::Line { line, cause } => Error::on_line(source, line, cause),
+        error => Error::in_file(source, error),
     };
-    field?.map_err(|e| Error::in_file(source, e))
+    let bytes = source.bytes()?;
+    let map = if cvf::has_magic(&bytes) {
+        let file = Cvf::read(&bytes).map_err(in_source)?;
+        if let Some([0.0, 0.0, bz]) = constant(&file) {
+            return Ok(MagneticField::uniform(bz / TESLA));
+        }
+        native_grid(file).and_then(|grid| grid.scaled(1.0 / TESLA)).map(MagneticMap::Xyz)
+    } else {
+        text::read_map(&Source::decode(&bytes))
+    };
+    let field = match map.map_err(in_source)? {
+        MagneticMap::Rz(g) => MagneticField::rz_map(g.min(), g.max(), g.sizes(), g.into_values()),
+        MagneticMap::Xyz(g) => MagneticField::xyz_map(g.min(), g.max(), g.sizes(), g.into_values()),
+    };
+    field.map_err(|error| Error::in_file(source, error))
 }
 
-fn nodes(source: &Source) -> Result<Vec<Node>, Error> {
-    let mut nodes = Vec::<Node>::new();
-    for (line, text) in (1..).zip(source.text()?.lines()) {
-        let text = text.split(['#', '%']).next().unwrap_or_default();
-        let words: Vec<_> =
-            text.split(|c: char| c.is_whitespace() || c == ',').filter(|w| !w.is_empty()).collect();
-        if words.is_empty() || (nodes.is_empty() && words[0].parse::<f64>().is_err()) {
-            continue;
-        }
-        let number = |word: &&str| {
-            let value = word.parse().ok().filter(|x: &f64| x.is_finite());
-            value.ok_or_else(|| {
-                Error::on_line(source, line, format!("{word:.40} is not a finite number"))
-            })
+/// The value of `file`, if it is the same everywhere.
+fn constant(file: &Cvf<3, 3>) -> Option<[f64; 3]> {
+    let Content::Constant(value) = file.content else { return None };
+    let differs = |layer: &_| matches!(layer, Layer::Backup { outside, .. } if *outside != value);
+    (!file.layers.iter().any(differs)).then_some(value)
+}
+
+fn native_grid(file: Cvf<3, 3>) -> Result<Grid<3, 3>, covfie::Error> {
+    match constant(&file) {
+        Some(value) => Grid::from_fn([-UNIFORM_REACH; 3], [UNIFORM_REACH; 3], [2; 3], |_| value),
+        None => file.into_grid(),
+    }
+}
+
+/// Writes `field` in the form that the extension of `path` names: `.cvf`, `.csv`, or else text.
+///
+/// A `.cvf` file is in single precision and over x, y and z, as traccc's C++ expects. So an r-z map is
+/// sampled for it, as [`MagneticMap::into_xyz`] describes. A uniform field is a constant there, and an
+/// r-z map of four nodes in text.
+pub fn write_field(path: &Path, field: &MagneticField) -> Result<(), Error> {
+    let has_extension =
+        |name| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(name));
+    let in_path = |error| Error::in_file(path.display(), error);
+    let bz = field.at([0.0; 3])[2];
+    if !bz.is_finite() {
+        return Err(Error::in_file(path.display(), "the field is not finite"));
+    }
+    if has_extension("cvf") {
+        let file = match field.native_map() {
+            Some(map) => map.into_xyz().map_err(in_path)?.into(),
+            None => Cvf::constant([0.0, 0.0, bz * TESLA]),
         };
-        let numbers = words.iter().map(number).collect::<Result<Vec<_>, _>>()?;
-        if let Some(first) = nodes.first().filter(|first| first.numbers.len() != numbers.len()) {
-            let cause = format!(
-                "{} numbers, but line {} has {}",
-                numbers.len(),
-                first.line,
-                first.numbers.len()
-            );
-            return Err(Error::on_line(source, line, cause));
-        }
-        nodes.push(Node { line, numbers });
+        return write_whole(path, |out| file.write(out, Precision::F32, Order::Strided));
     }
-    Ok(nodes)
-}
-
-fn grid<const N: usize>(source: &Source, nodes: &[Node]) -> Result<Grid<N>, Error> {
-    let axes: [Vec<f64>; N] = std::array::from_fn(|axis| {
-        let mut values: Vec<_> = nodes.iter().map(|node| node.numbers[axis]).collect();
-        values.sort_by(f64::total_cmp);
-        values.dedup();
-        values
-    });
-    let sizes = axes.each_ref().map(|values| values.len() as u32);
-    let wanted: f64 = sizes.iter().map(|&size| f64::from(size)).product();
-    if wanted > nodes.len() as f64 {
-        let cause = format!("{} rows do not fill a grid of {sizes:?} nodes", nodes.len());
-        return Err(Error::in_file(source, cause));
-    }
-    let (min, max) = (axes.each_ref().map(|v| v[0]), axes.each_ref().map(|v| v[v.len() - 1]));
-    let mut tesla = vec![None; wanted as usize];
-    for Node { line, numbers } in nodes {
-        let mut index = 0;
-        for axis in 0..N {
-            let rank = axes[axis].partition_point(|&value| value < numbers[axis]);
-            let place =
-                (numbers[axis] - min[axis]) / (max[axis] - min[axis]) * f64::from(sizes[axis] - 1);
-            if (place - rank as f64).abs() > NODE_TOLERANCE {
-                return Err(Error::on_line(source, *line, "the nodes are not evenly spaced"));
-            }
-            index = index * sizes[axis] as usize + rank;
+    let uniform;
+    let map = match field.as_map() {
+        Some(map) => map,
+        None => {
+            let grid =
+                Grid::from_fn([0.0, -UNIFORM_REACH], [UNIFORM_REACH; 2], [2; 2], |_| [0.0, bz]);
+            uniform = MagneticMap::Rz(grid.map_err(in_path)?);
+            &uniform
         }
-        if tesla[index].replace(std::array::from_fn(|i| numbers[N + i])).is_some() {
-            return Err(Error::on_line(source, *line, "this node is given twice"));
-        }
-    }
-    Ok(Grid { min, max, sizes, tesla: tesla.into_iter().flatten().collect() })
+    };
+    let style = if has_extension("csv") { Style::Csv } else { Style::Plain };
+    write_whole(path, |out| text::write_map(map, out, style))
 }

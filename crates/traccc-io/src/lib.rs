@@ -19,7 +19,7 @@ pub use cells::{read_cells, sample};
 pub use detector::DetectorFiles;
 pub use error::Error;
 pub use events::{EventFile, event_file_name, find_events, list_events};
-pub use field::read_field;
+pub use field::{read_field, write_field};
 pub use hit_lists::{find_measurement, read_hit_lists};
 pub use output::write_whole;
 pub use results::{write_measurements, write_seeds, write_spacepoints};

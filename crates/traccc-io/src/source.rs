@@ -47,12 +47,16 @@ impl Source {
     /// Its text, without a byte order mark, in lines that end in `\n`.
     /// Bytes that are not text become U+FFFD.
     pub fn text(&self) -> Result<String, Error> {
-        let bytes = self.bytes()?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
-        Ok(if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") })
+        Ok(Self::decode(&self.bytes()?))
     }
 
-    fn bytes(&self) -> Result<Cow<'static, [u8]>, Error> {
+    /// The [`text`](Self::text) of `bytes`, for a reader that had to see them first.
+    pub(crate) fn decode(bytes: &[u8]) -> String {
+        let text = encoding_rs::UTF_8.decode(bytes).0;
+        if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") }
+    }
+
+    pub(crate) fn bytes(&self) -> Result<Cow<'static, [u8]>, Error> {
         let stored = match &self.0 {
             Origin::Path(path) => std::fs::read(path).map_err(|e| Error::in_file(self, e))?.into(),
             Origin::BuiltIn((_, bytes)) => Cow::Borrowed(*bytes),

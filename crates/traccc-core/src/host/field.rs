@@ -1,7 +1,7 @@
 //! The magnetic field, as the user gives it.
 
 use algebra::Real;
-use covfie::{Affine, Array, Constant, Cylindrical, Linear, Strided};
+use covfie::{Array, Constant, Cylindrical, Grid, Linear, MagneticMap, Strided};
 use detray::units::TESLA;
 use vecmem::Image;
 
@@ -9,18 +9,9 @@ use super::Error;
 use crate::field::{AnyField, Map};
 
 #[derive(Clone, Debug, PartialEq)]
-struct Nodes<const N: usize> {
-    min: [f64; N],
-    max: [f64; N],
-    sizes: [u32; N],
-    tesla: Vec<[f64; N]>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
 enum Kind {
     Uniform(f64),
-    Rz(Nodes<2>),
-    Xyz(Nodes<3>),
+    Map(MagneticMap),
 }
 
 /// A magnetic field. A map is interpolated linearly, and beyond an edge has that edge's value.
@@ -41,7 +32,7 @@ impl MagneticField {
         sizes: [u32; 2],
         tesla: Vec<[f64; 2]>,
     ) -> Result<Self, Error> {
-        Ok(Self(Kind::Rz(Nodes { min, max, sizes, tesla }.checked()?)))
+        Ok(Self(Kind::Map(MagneticMap::Rz(checked(min, max, sizes, tesla)?))))
     }
 
     /// As [`rz_map`](Self::rz_map), for `[B_x, B_y, B_z]` over x, y and z.
@@ -51,12 +42,33 @@ impl MagneticField {
         sizes: [u32; 3],
         tesla: Vec<[f64; 3]>,
     ) -> Result<Self, Error> {
-        Ok(Self(Kind::Xyz(Nodes { min, max, sizes, tesla }.checked()?)))
+        Ok(Self(Kind::Map(MagneticMap::Xyz(checked(min, max, sizes, tesla)?))))
     }
 
     /// B_z in tesla, if the field is uniform.
     pub fn as_uniform(&self) -> Option<f64> {
         if let Kind::Uniform(tesla) = self.0 { Some(tesla) } else { None }
+    }
+
+    /// `[B_x, B_y, B_z]` in tesla, at a point in mm.
+    pub fn at(&self, point: [f64; 3]) -> [f64; 3] {
+        match &self.0 {
+            Kind::Uniform(tesla) => [0.0, 0.0, *tesla],
+            Kind::Map(map) => map.at(point),
+        }
+    }
+
+    /// The nodes in tesla, unless the field is uniform.
+    #[doc(hidden)]
+    pub fn as_map(&self) -> Option<&MagneticMap> {
+        if let Kind::Map(map) = &self.0 { Some(map) } else { None }
+    }
+
+    /// The nodes in GeV/(e mm), for a back end to make a texture of. `None` if the field is uniform.
+    #[doc(hidden)]
+    pub fn native_map(&self) -> Option<MagneticMap> {
+        let native = self.as_map()?.clone().scaled(TESLA);
+        Some(native.expect("a factor below 1 keeps every value finite"))
     }
 
     /// Writes the field into `image`, for a stepper.
@@ -66,33 +78,37 @@ impl MagneticField {
             Kind::Uniform(tesla) => {
                 AnyField::Uniform(Constant([S::ZERO, S::ZERO, S::of(tesla * TESLA)]))
             }
-            Kind::Rz(nodes) => AnyField::Rz(Cylindrical(nodes.store(image)?)),
-            Kind::Xyz(nodes) => AnyField::Xyz(nodes.store(image)?),
+            Kind::Map(MagneticMap::Rz(grid)) => AnyField::Rz(Cylindrical(store(grid, image)?)),
+            Kind::Map(MagneticMap::Xyz(grid)) => AnyField::Xyz(store(grid, image)?),
         })
     }
 }
 
-impl<const N: usize> Nodes<N> {
-    fn checked(self) -> Result<Self, Error> {
-        let nodes =
-            self.sizes.iter().try_fold(1usize, |nodes, &size| nodes.checked_mul(size as usize));
-        if self.sizes.iter().any(|&size| size < 2) || nodes != Some(self.tesla.len()) {
-            Err(Error::Field(
-                "a map needs two nodes or more on each axis, and a value at each node",
-            ))
-        } else if !(0..N).all(|axis| (1e-3..1e9).contains(&(self.max[axis] - self.min[axis]))) {
-            Err(Error::Field("each axis of a map must end beyond where it begins"))
-        } else if !self.tesla.as_flattened().iter().all(|value| value.is_finite()) {
-            Err(Error::Field("a value of the map is not finite"))
-        } else {
-            Ok(self)
-        }
+fn checked<const N: usize>(
+    min: [f64; N],
+    max: [f64; N],
+    sizes: [u32; N],
+    tesla: Vec<[f64; N]>,
+) -> Result<Grid<N, N>, Error> {
+    let nodes = sizes.iter().try_fold(1usize, |nodes, &size| nodes.checked_mul(size as usize));
+    if sizes.iter().any(|&size| size < 2) || nodes != Some(tesla.len()) {
+        Err(Error::Field("a map needs two nodes or more on each axis, and a value at each node"))
+    } else if !(0..N).all(|axis| (1e-3..1e9).contains(&(max[axis] - min[axis]))) {
+        Err(Error::Field("each axis of a map must end beyond where it begins"))
+    } else if !tesla.as_flattened().iter().all(|value| value.is_finite()) {
+        Err(Error::Field("a value of the map is not finite"))
+    } else {
+        // The number of nodes is all that is left for it to refuse.
+        Grid::new(min, max, sizes, tesla)
+            .map_err(|_| Error::Field("a map must have fewer than 2^31 nodes"))
     }
+}
 
-    fn store<S: Real>(&self, image: &mut Image) -> Result<Map<S, N>, Error> {
-        let values: Vec<_> =
-            self.tesla.iter().map(|value| value.map(|b| S::of(b * TESLA))).collect();
-        let nodes = Linear(Strided::new(Array(image.push(&values)?), self.sizes));
-        Ok(Affine::spanning(nodes, self.min.map(S::of), self.max.map(S::of), self.sizes))
-    }
+fn store<S: Real, const N: usize>(
+    tesla: &Grid<N, N>,
+    image: &mut Image,
+) -> Result<Map<S, N>, Error> {
+    let values: Vec<_> =
+        tesla.values().iter().map(|value| value.map(|b| S::of(b * TESLA))).collect();
+    Ok(tesla.placed(Linear(Strided::new(Array(image.push(&values)?), tesla.sizes()))))
 }

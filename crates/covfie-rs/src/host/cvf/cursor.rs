@@ -1,0 +1,93 @@
+//! Taking bytes from a file, never past its end.
+
+use super::tag::{self, FOOTER, HEADER};
+use crate::Error;
+
+/// Little-endian words of one width, 4 or 8.
+#[derive(Clone, Copy)]
+pub struct Words<'a> {
+    pub bytes: &'a [u8],
+    pub width: usize,
+}
+
+impl Words<'_> {
+    pub fn integer(self, i: usize) -> u64 {
+        let mut word = [0; 8];
+        word[..self.width].copy_from_slice(&self.bytes[i * self.width..][..self.width]);
+        u64::from_le_bytes(word)
+    }
+
+    pub fn float(self, i: usize) -> f64 {
+        let bits = self.integer(i);
+        if self.width == 4 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
+    }
+
+    pub fn floats<const K: usize>(self, first: usize) -> [f64; K] {
+        std::array::from_fn(|k| self.float(first + k))
+    }
+}
+
+pub struct Cursor<'a> {
+    file: &'a [u8],
+    offset: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(file: &'a [u8]) -> Self {
+        Self { file, offset: 0 }
+    }
+
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
+    pub fn rest(&self) -> &'a [u8] {
+        &self.file[self.offset..]
+    }
+
+    pub fn take(&mut self, len: usize, what: &str) -> Result<&'a [u8], Error> {
+        let bytes = self.rest().get(..len).ok_or_else(|| {
+            let left = self.rest().len();
+            let cause =
+                format!("the file is cut short: {what} needs {len} bytes, and {left} are left");
+            Error::at_offset(self.offset, cause)
+        })?;
+        self.offset += len;
+        Ok(bytes)
+    }
+
+    pub fn integer(&mut self, width: usize, what: &str) -> Result<u64, Error> {
+        Ok(Words { bytes: self.take(width, what)?, width }.integer(0))
+    }
+
+    /// Takes a header, and gives its tag.
+    pub fn header(&mut self) -> Result<u32, Error> {
+        let (offset, [magic, tag]) = (self.offset, self.marker("a layer's header")?);
+        if magic != HEADER {
+            let cause = format!("found {magic:#010X}, where a header has {HEADER:#010X}");
+            return Err(Error::at_offset(offset, cause));
+        }
+        Ok(tag)
+    }
+
+    pub fn footer(&mut self, tag: u32) -> Result<(), Error> {
+        let (offset, [magic, found]) = (self.offset, self.marker("a layer's footer")?);
+        if [magic, found] != [FOOTER, tag::closing(tag)] {
+            let layer = tag::describe(tag);
+            let cause = format!("found {magic:#010X} {found:#010X}, not the footer of {layer}");
+            return Err(Error::at_offset(offset, cause));
+        }
+        Ok(())
+    }
+
+    /// Whether `words` come after `len` more bytes.
+    pub fn has_after(&self, len: usize, words: &[u32]) -> bool {
+        let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        self.rest().get(len..).is_some_and(|after| after.starts_with(&bytes))
+    }
+
+    fn marker(&mut self, what: &str) -> Result<[u32; 2], Error> {
+        let words = Words { bytes: self.take(8, what)?, width: 4 };
+        Ok([0, 1].map(|i| words.integer(i) as u32))
+    }
+}

@@ -1,0 +1,45 @@
+//! The numbers that mark a layer.
+
+/// Comes before the tag where a layer begins.
+pub const HEADER: u32 = 0xC04F_1EAB;
+/// Comes before the [`closing`] tag where it ends.
+pub const FOOTER: u32 = 0xC04F_1E70;
+
+pub const FIELD: u32 = 0xAB00_0000;
+pub const ARRAY: u32 = 0xAB01_0000;
+pub const CONSTANT: u32 = 0xAB01_0001;
+pub const AFFINE: u32 = 0xAB02_0000;
+pub const BACKUP: u32 = 0xAB02_0001;
+pub const CLAMP: u32 = 0xAB02_0002;
+pub const LINEAR: u32 = 0xAB02_0005;
+pub const MORTON: u32 = 0xAB02_0006;
+pub const NEAREST: u32 = 0xAB02_0007;
+pub const STRIDED: u32 = 0xAB02_0010;
+
+pub fn closing(tag: u32) -> u32 {
+    tag + 0x2000_0000
+}
+
+/// For messages.
+pub fn describe(tag: u32) -> String {
+    let name = match tag {
+        FIELD => "field",
+        ARRAY => "array",
+        CONSTANT => "constant",
+        0xAB01_0002 => "identity",
+        AFFINE => "affine",
+        BACKUP => "backup",
+        CLAMP => "clamp",
+        0xAB02_0003 => "dereference",
+        0xAB02_0004 => "Hilbert",
+        LINEAR => "linear",
+        MORTON => "Morton",
+        NEAREST => "nearest neighbour",
+        0xAB02_0008 => "cast",
+        0xAB02_0009 => "shuffle",
+        STRIDED => "strided",
+        0xAB02_0011 => "select",
+        _ => "unknown",
+    };
+    format!("tag {tag:#010X} ({name})")
+}

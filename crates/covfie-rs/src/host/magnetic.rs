@@ -1,0 +1,61 @@
+//! The two usual forms of a magnetic field map.
+
+use super::grid::no_arena;
+use super::{Error, Grid};
+use crate::{Cylindrical, Field};
+
+/// Revolving squares the number of radii, so a small file could ask for any amount of memory.
+const MAX_REVOLVED_NODES: f64 = (1 << 27) as f64;
+
+/// A vector field in space, by convention in mm and tesla.
+#[derive(Clone, Debug, PartialEq)]
+pub enum MagneticMap {
+    /// `[B_r, B_z]` over r and z, for a field that is symmetric about the z axis.
+    Rz(Grid<2, 2>),
+    /// `[B_x, B_y, B_z]` over x, y and z.
+    Xyz(Grid<3, 3>),
+}
+
+impl MagneticMap {
+    /// `[B_x, B_y, B_z]` at a point in x, y and z; see [`Grid::at`].
+    pub fn at(&self, point: [f64; 3]) -> [f64; 3] {
+        match self {
+            Self::Rz(grid) => Cylindrical(grid.borrowed()).at(no_arena(), point),
+            Self::Xyz(grid) => grid.at(point),
+        }
+    }
+
+    /// See [`Grid::scaled`].
+    pub fn scaled(self, factor: f64) -> Result<Self, Error> {
+        match self {
+            Self::Rz(grid) => grid.scaled(factor).map(Self::Rz),
+            Self::Xyz(grid) => grid.scaled(factor).map(Self::Xyz),
+        }
+    }
+
+    /// The map over x, y and z.
+    ///
+    /// An r-z map is sampled at its own nodes in z, and at its step in r across the square that holds
+    /// its largest circle. Between those nodes, the two differ by the error of interpolation. It is
+    /// refused if that makes more than 2²⁷ nodes.
+    pub fn into_xyz(self) -> Result<Grid<3, 3>, Error> {
+        let grid = match self {
+            Self::Rz(grid) => grid,
+            Self::Xyz(grid) => return Ok(grid),
+        };
+        let ([r_min, z_min], [r, z_max], [radii, planes]) = (grid.min(), grid.max(), grid.sizes());
+        if r <= 0.0 {
+            return Err(Error::invalid("the r-z map has no node off the axis"));
+        }
+        let steps = if radii == 1 { 1.0 } else { r / (r - r_min) * f64::from(radii - 1) };
+        let side = 2.0 * steps.ceil() + 1.0;
+        if side * side * f64::from(planes) > MAX_REVOLVED_NODES {
+            return Err(Error::invalid(format!(
+                "over x, y and z the r-z map would have {side} x {side} x {planes} nodes, \
+                 which is more than 2^27"
+            )));
+        }
+        let (field, sizes) = (Cylindrical(grid.borrowed()), [side as u32, side as u32, planes]);
+        Grid::from_fn([-r, -r, z_min], [r, r, z_max], sizes, |point| field.at(no_arena(), point))
+    }
+}

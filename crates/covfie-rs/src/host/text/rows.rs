@@ -1,0 +1,113 @@
+//! From text to rows of numbers.
+
+use crate::Error;
+
+pub const COMMENT: [char; 2] = ['#', '%'];
+
+/// A text whose first row has been found.
+pub struct Rows<'a> {
+    text: &'a str,
+    first_line: u64,
+    /// The number of fields in each row.
+    pub width: usize,
+}
+
+impl<'a> Rows<'a> {
+    pub fn find(text: &'a str) -> Result<Self, Error> {
+        let text = text.trim_start_matches('\u{feff}');
+        for (first_line, line) in lines(text) {
+            let fields = fields(without_comment(line));
+            if fields.iter().find(|field| !field.is_empty()).is_some_and(|f| begins_a_row(f)) {
+                return Ok(Self { text, first_line, width: fields.len() });
+            }
+        }
+        Err(Error::invalid("no row of numbers: it is not a field map"))
+    }
+
+    /// The lines above the first row, comments included.
+    pub fn header(&self) -> impl Iterator<Item = (u64, &'a str)> {
+        lines(self.text).take_while(|&(line, _)| line < self.first_line)
+    }
+
+    /// The line of each row, and the numbers in `columns` of all rows, end to end.
+    pub fn numbers(&self, columns: &[usize]) -> Result<(Vec<u64>, Vec<f64>), Error> {
+        let (mut row_lines, mut numbers) = (Vec::new(), Vec::new());
+        for (line, text) in lines(self.text).skip_while(|&(line, _)| line < self.first_line) {
+            let fields = fields(without_comment(text));
+            if fields.is_empty() {
+                continue;
+            }
+            if fields.len() != self.width {
+                let (first, width) = (self.first_line, self.width);
+                let cause = format!("{} numbers, but line {first} has {width}", fields.len());
+                return Err(first_fault(line, &fields).unwrap_or(Error::on_line(line, cause)));
+            }
+            for &column in columns {
+                numbers.push(number(line, column, fields[column])?);
+            }
+            row_lines.push(line);
+        }
+        Ok((row_lines, numbers))
+    }
+
+    /// For a first row that is not `wanted`.
+    pub fn wrong_width(&self, wanted: &str) -> Error {
+        let (line, cause) = (self.first_line, format!("{} numbers, not {wanted}", self.width));
+        let row = lines(self.text).find(|row| row.0 == line).map_or("", |row| row.1);
+        first_fault(line, &fields(without_comment(row))).unwrap_or(Error::on_line(line, cause))
+    }
+}
+
+/// The fields of a line, without the empty ones that spreadsheets leave at its end.
+pub fn fields(line: &str) -> Vec<&str> {
+    fn bare(field: &str) -> &str {
+        field.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\'')
+    }
+    let mut fields: Vec<_> = match [';', '|', ','].into_iter().find(|&c| line.contains(c)) {
+        Some(separator) => line.split(separator).map(bare).collect(),
+        None => line.split_whitespace().map(bare).collect(),
+    };
+    while fields.pop_if(|field| field.is_empty()).is_some() {}
+    fields
+}
+
+/// A spreadsheet's error after a separator, such as `,#N/A`, is a field and not a comment.
+pub fn without_comment(line: &str) -> &str {
+    let is_error_cell = |at: usize| {
+        let after = &line[at + 1..];
+        line[..at].ends_with([',', ';'])
+            && ["N/A", "DIV/0!", "VALUE!", "REF!", "NUM!", "NAME?"]
+                .iter()
+                .any(|name| after.starts_with(name))
+    };
+    line.find(COMMENT).filter(|&at| !is_error_cell(at)).map_or(line, |at| &line[..at])
+}
+
+fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
+    (1..).zip(text.lines())
+}
+
+/// A row with the wrong decimal mark or mixed separators counts, so that it gets its own message.
+fn begins_a_row(field: &str) -> bool {
+    field.split([',', ' ', '\t']).next().is_some_and(|start| start.parse::<f64>().is_ok())
+}
+
+/// A field that is no number says more than a count of fields does.
+fn first_fault(line: u64, fields: &[&str]) -> Option<Error> {
+    fields.iter().enumerate().find_map(|(column, field)| number(line, column, field).err())
+}
+
+fn number(line: u64, column: usize, field: &str) -> Result<f64, Error> {
+    field.parse().ok().filter(|number: &f64| number.is_finite()).ok_or_else(|| {
+        let advice = if field.contains([',', ' ', '\t']) {
+            ": use one kind of separator, and a point for decimals"
+        } else {
+            ""
+        };
+        let cause = match field {
+            "" => format!("column {} is empty", column + 1),
+            _ => format!("{field:.40} is not a finite number{advice}"),
+        };
+        Error::on_line(line, cause)
+    })
+}

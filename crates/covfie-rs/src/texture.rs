@@ -1,0 +1,126 @@
+//! Look-ups by a GPU's texture units.
+#![allow(unsafe_code)]
+
+use algebra::Real;
+use vecmem::ConstArena;
+
+use crate::Field;
+
+/// A grid of 2 or 3 dimensions with 1 to 4 components, which a GPU's texture units interpolate. It
+/// takes the place of `Linear<Strided<Array<_>>>`, with the same coordinates and the same edge rule.
+///
+/// Whatever the precision of the point, the values are `f32` and the weights have 8 bits. So along
+/// each axis a result may be off by 1/256 of the difference between neighbouring nodes.
+///
+/// This is only a handle, for kernels. The one way to get it is the unsafe
+/// `cuda::TextureArray::field`, of the `cuda` feature.
+///
+/// # Panics
+///
+/// A look-up on the host panics: the values are not there.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Texture<const N: usize, const M: usize> {
+    object: u64,
+    /// The index of the last node on each axis.
+    last: [f32; N],
+}
+
+impl<const N: usize, const M: usize> Texture<N, M> {
+    /// # Safety
+    ///
+    /// For as long as a kernel may look it up, `object` must be a live texture object of that
+    /// kernel's context, over `f32` texels in `N` dimensions.
+    #[cfg(any(feature = "cuda", test))]
+    pub(crate) unsafe fn new(object: u64, sizes: [u32; N]) -> Self {
+        Self { object, last: sizes.map(|size| (size - 1) as f32) }
+    }
+
+    /// The texture's own coordinates: x is the axis that varies fastest, which is the grid's last,
+    /// and nodes are at the centres of texels.
+    #[inline(always)]
+    fn coordinates<S: Real>(&self, point: [S; N]) -> [f32; 3] {
+        const {
+            assert!(
+                matches!((N, M), (2 | 3, 1..=4)),
+                "a texture has 2 or 3 axes, and 1 to 4 components"
+            )
+        };
+        let mut texel = [0.0; 3];
+        for axis in 0..N {
+            // The unit clamps too, but what it makes of NaN is not specified.
+            texel[N - 1 - axis] = 0f32.greater(point[axis].to_f32()).lesser(self.last[axis]) + 0.5;
+        }
+        texel
+    }
+
+    #[cfg(target_arch = "nvptx64")]
+    #[inline(always)]
+    fn fetch(&self, [x, y, z]: [f32; 3]) -> [f32; 4] {
+        let (r, g, b, a);
+        // SAFETY: the object is alive and has `N` dimensions, by the promise made to `new`, and a
+        // fetch writes only its registers. It is not `pure`, so that it is never moved out of a
+        // branch to where the handle is not one.
+        unsafe {
+            if N == 2 {
+                core::arch::asm!(
+                    "tex.2d.v4.f32.f32 {{{}, {}, {}, {}}}, [{}, {{{}, {}}}];",
+                    out(reg32) r, out(reg32) g, out(reg32) b, out(reg32) a,
+                    in(reg64) self.object, in(reg32) x, in(reg32) y,
+                    options(readonly, nostack),
+                );
+            } else {
+                // The instruction takes four coordinates, and ignores the last.
+                core::arch::asm!(
+                    "tex.3d.v4.f32.f32 {{{}, {}, {}, {}}}, [{}, {{{}, {}, {z}, {z}}}];",
+                    out(reg32) r, out(reg32) g, out(reg32) b, out(reg32) a,
+                    in(reg64) self.object, in(reg32) x, in(reg32) y, z = in(reg32) z,
+                    options(readonly, nostack),
+                );
+            }
+        }
+        [r, g, b, a]
+    }
+
+    #[cfg(not(target_arch = "nvptx64"))]
+    #[inline(always)]
+    fn fetch(&self, _: [f32; 3]) -> [f32; 4] {
+        panic!("a texture can be looked up only in a GPU kernel")
+    }
+}
+
+impl<S: Real, const N: usize, const M: usize> Field<[S; N]> for Texture<N, M> {
+    type Value = [S; M];
+
+    #[inline(always)]
+    fn at(&self, _: ConstArena<'_>, point: [S; N]) -> [S; M] {
+        let (texel, mut value) = (self.fetch(self.coordinates(point)), [S::ZERO; M]);
+        for k in 0..M {
+            value[k] = S::of_f32(texel[k]);
+        }
+        value
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn texture<const N: usize>(sizes: [u32; N]) -> Texture<N, 3> {
+        // SAFETY: no kernel sees it.
+        unsafe { Texture::new(0, sizes) }
+    }
+
+    #[test]
+    fn coordinates_are_reversed_centred_and_kept_inside() {
+        assert_eq!(texture([2, 3, 5]).coordinates([1.0, 0.25, 3.0]), [3.5, 0.75, 1.5]);
+        assert_eq!(texture([2, 3, 5]).coordinates([f64::NAN, -1.0, 1e300]), [4.5, 0.5, 0.5]);
+        assert_eq!(texture([2, 3]).coordinates([1.0f32, 2.0])[..2], [2.5, 1.5]);
+    }
+
+    #[test]
+    #[should_panic = "only in a GPU kernel"]
+    fn the_host_gets_no_value() {
+        texture([2, 2]).at(vecmem::Image::new().unwrap().arena(), [0.0f32; 2]);
+    }
+}

@@ -1,0 +1,8 @@
+//! Grids, the fields made of them, and their files.
+
+mod cvf;
+mod grids;
+mod layers;
+mod shared;
+mod support;
+mod text;
