@@ -19,6 +19,9 @@ pub struct Transform3<S: Scalar> {
 }
 
 impl<S: Scalar> Transform3<S> {
+    /// The global frame itself.
+    pub const IDENTITY: Self = Self::translation(Vector3::ZERO);
+
     /// The global axes, moved to `translation`.
     pub const fn translation(translation: Vector3<S>) -> Self {
         Self {
@@ -35,6 +38,18 @@ impl<S: Scalar> Transform3<S> {
         self.v.mul_add(local[1], self.u.mul_add(local[0], self.translation))
     }
 
+    /// The global position of any local point.
+    #[inline(always)]
+    pub fn place(&self, local: Vector3<S>) -> Vector3<S> {
+        self.w.mul_add(local.z, self.point_to_global([local.x, local.y]))
+    }
+
+    /// A local direction in the global frame.
+    #[inline(always)]
+    pub fn vector_to_global(&self, local: Vector3<S>) -> Vector3<S> {
+        self.w.mul_add(local.z, self.v.mul_add(local.y, self.u * local.x))
+    }
+
     /// A global position in the local frame.
     #[inline(always)]
     pub fn point_to_local(&self, global: Vector3<S>) -> Vector3<S> {
@@ -46,9 +61,47 @@ impl<S: Scalar> Transform3<S> {
     pub fn vector_to_local(&self, global: Vector3<S>) -> Vector3<S> {
         Vector3::new(global.dot(self.u), global.dot(self.v), global.dot(self.w))
     }
+
+    /// This transform and then `outer`: the global placement of a frame that is given in `outer`'s.
+    #[inline(always)]
+    pub fn then(&self, outer: &Self) -> Self {
+        Self {
+            translation: outer.place(self.translation),
+            u: outer.vector_to_global(self.u),
+            v: outer.vector_to_global(self.v),
+            w: outer.vector_to_global(self.w),
+        }
+    }
+
+    /// The global frame as seen from the local one. The axes must be orthonormal.
+    #[inline(always)]
+    pub fn inverse(&self) -> Self {
+        let Self { u, v, w, .. } = *self;
+        Self {
+            translation: -self.vector_to_local(self.translation),
+            u: Vector3::new(u.x, v.x, w.x),
+            v: Vector3::new(u.y, v.y, w.y),
+            w: Vector3::new(u.z, v.z, w.z),
+        }
+    }
 }
 
 impl<S: Real> Transform3<S> {
+    /// A right-handed turn about the origin, by the length of `axis_times_angle` in rad.
+    #[inline(always)]
+    pub fn rotation(axis_times_angle: Vector3<S>) -> Self {
+        // Rodrigues: x + (sin α/α) a × x + ((1 − cos α)/α²) a × (a × x), which is regular at α = 0.
+        let a = axis_times_angle;
+        let (even, odd) = a.norm().sin_cos_remainders();
+        let sinc = (-a.dot(a)).mul_add(odd, S::ONE);
+        let mut axes = [Self::IDENTITY.u, Self::IDENTITY.v, Self::IDENTITY.w];
+        for axis in &mut axes {
+            let across = a.cross(*axis);
+            *axis = a.cross(across).mul_add(even, across.mul_add(sinc, *axis));
+        }
+        Self { translation: Vector3::ZERO, u: axes[0], v: axes[1], w: axes[2] }
+    }
+
     /// The nearest transform in another precision.
     pub fn cast<T: Real>(&self) -> Transform3<T> {
         Transform3 {
