@@ -1,8 +1,11 @@
 //! Elementary functions as Taylor series on a reduced range, cut where the precision ends.
+//!
+//! Those that take a [`Real`] are mapped over lanes, in a loop that the compiler vectorises. Those
+//! with a costly rare case take a [`Scalar`], and skip that case when no lane needs it.
 
 use core::f64::consts::{FRAC_PI_2, FRAC_PI_4, LN_2, SQRT_2};
 
-use crate::Real;
+use crate::{Mask, Real, Scalar};
 
 /// tan(π/8), the largest argument of the arc tangent's series.
 const TAN_PI_8: f64 = SQRT_2 - 1.0;
@@ -36,7 +39,7 @@ const fn inverse_odds<const N: usize>() -> [f64; N] {
 
 /// `Σ terms[k] x^k` by Horner's rule; over the first `single` terms only, in single precision.
 #[inline(always)]
-fn series<S: Real, const N: usize>(x: S, terms: [f64; N], single: usize) -> S {
+fn series<S: Scalar, const N: usize>(x: S, terms: [f64; N], single: usize) -> S {
     let n = if S::DIGITS <= f32::MANTISSA_DIGITS { single } else { N };
     let mut sum = S::of(terms[n - 1]);
     for k in 2..n + 1 {
@@ -47,7 +50,7 @@ fn series<S: Real, const N: usize>(x: S, terms: [f64; N], single: usize) -> S {
 
 /// For |x| ≤ π/4.
 #[inline(always)]
-fn small_remainders<S: Real>(x: S) -> (S, S) {
+fn small_remainders<S: Scalar>(x: S) -> (S, S) {
     let y = -x.squared();
     (
         series(y, const { inverse_factorials::<8>(2) }, 5),
@@ -56,13 +59,19 @@ fn small_remainders<S: Real>(x: S) -> (S, S) {
 }
 
 #[inline(always)]
-pub(crate) fn sin_cos_remainders<S: Real>(x: S) -> (S, S) {
-    if x.abs() <= S::of(FRAC_PI_4) {
+pub(crate) fn sin_cos_remainders<S: Scalar>(x: S) -> (S, S) {
+    let is_small = x.abs().is_at_most(S::of(FRAC_PI_4));
+    if is_small.all() {
         return small_remainders(x);
     }
-    let (sin, cos) = sin_cos(x);
+    let (sin, cos) = x.sin_cos();
     let inverse = S::ONE / x;
-    ((S::ONE - cos) * inverse.squared(), (x - sin) * inverse.squared() * inverse)
+    let large = ((S::ONE - cos) * inverse.squared(), (x - sin) * inverse.squared() * inverse);
+    if !is_small.any() {
+        return large;
+    }
+    let small = small_remainders(x);
+    (S::select(is_small, small.0, large.0), S::select(is_small, small.1, large.1))
 }
 
 #[inline(always)]
@@ -82,13 +91,18 @@ pub(crate) fn sin_cos<S: Real>(x: S) -> (S, S) {
 
 /// For |x| ≤ tan(π/8).
 #[inline(always)]
-fn small_atan_ratio<S: Real>(x: S) -> S {
+fn small_atan_ratio<S: Scalar>(x: S) -> S {
     series(-x.squared(), const { inverse_odds::<20>() }, 9)
 }
 
 #[inline(always)]
-pub(crate) fn atan_ratio<S: Real>(x: S) -> S {
-    if x.abs() <= S::of(TAN_PI_8) { small_atan_ratio(x) } else { atan2(x, S::ONE) / x }
+pub(crate) fn atan_ratio<S: Scalar>(x: S) -> S {
+    let is_small = x.abs().is_at_most(S::of(TAN_PI_8));
+    if is_small.all() {
+        return small_atan_ratio(x);
+    }
+    let large = x.atan2(S::ONE) / x;
+    if is_small.any() { S::select(is_small, small_atan_ratio(x), large) } else { large }
 }
 
 #[inline(always)]

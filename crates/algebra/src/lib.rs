@@ -1,18 +1,80 @@
-//! Scalars, vectors and small matrices that give the same bits on a GPU and a CPU.
+//! Scalars, vectors and small matrices for tracking, written once for three back ends.
+//!
+//! [`Vector3`], [`Matrix`], [`Symmetric`] and [`Transform3`] are generic over one trait, [`Scalar`].
+//! The scalar type is the back end, so the choice is made at compile time and costs nothing.
+//!
+//! | back end | single | double | kernels | bits |
+//! | --- | --- | --- | --- | --- |
+//! | plain arrays | `f32` | `f64` | unrolled loops of fused multiply-adds | the same on a GPU and a CPU |
+//! | nalgebra | `Nalgebra<f32>` | `Nalgebra<f64>` | nalgebra's | differ by rounding |
+//! | SIMD lanes | [`Lanes<f32, 8>`] | [`Lanes<f64, 4>`] | the plain ones, on a track in each lane | the plain ones, in each lane |
+//!
+//! `Nalgebra` needs the feature `nalgebra`. On a GPU no back end needs `std`.
+//!
+//! ```
+//! use algebra::{Lanes, Scalar, Symmetric, Symmetric2};
+//!
+//! fn chi2<S: Scalar>(residual: S) -> S {
+//!     let covariance: Symmetric2<S> = Symmetric([4.0, 2.0, 5.0].map(S::of));
+//!     covariance.inverse().quadratic_form([S::TWO * residual, residual])
+//! }
+//!
+//! assert_eq!(chi2(3.0f32), 9.0);
+//! assert_eq!(chi2(Lanes([0.0, 1.0, 2.0, 3.0f64])), Lanes([0.0, 1.0, 4.0, 9.0]));
+//! # #[cfg(feature = "nalgebra")]
+//! assert_eq!(chi2(algebra::Nalgebra(3.0f64)).0, 9.0);
+//! ```
+//!
+//! # Branches
+//!
+//! Lanes may disagree on a comparison, so a [`Scalar`] compares into a [`Mask`]. Choose values with
+//! [`Scalar::select`], and skip work with [`Mask::any`] and [`Mask::all`]. For a single number the
+//! mask is a `bool`, and this compiles to the ordinary branch.
+//!
+//! ```
+//! use algebra::{Lanes, Mask, Scalar};
+//!
+//! fn halved_until_below_one<S: Scalar>(mut x: S) -> S {
+//!     loop {
+//!         let large = S::ONE.is_at_most(x);
+//!         if !large.any() {
+//!             return x;
+//!         }
+//!         x = S::select(large, x * S::HALF, x);
+//!     }
+//! }
+//!
+//! assert_eq!(halved_until_below_one(6.0f32), 0.75);
+//! assert_eq!(halved_until_below_one(Lanes([6.0f32, 0.1])), Lanes([0.75, 0.1]));
+//! ```
+//!
+//! Code whose path depends on its data throughout, such as navigation, asks for a [`Real`]: a scalar
+//! of one lane, with `<` and conversions to integers. The plain and nalgebra back ends are such.
+//!
+//! # Equal bits
 //!
 //! Only operations that IEEE 754 defines exactly are used, and every fused multiply-add is written
-//! out. The elementary functions are series over those operations, not the platform's library.
-//!
-//! On x86-64, call this code from a function compiled with the `fma` target feature. Without it the
-//! results are the same, but each multiply-add is a library call.
+//! out. The elementary functions are series over those operations, not the platform's library. On a
+//! concrete `f32` or `f64` the standard library's methods of the same names come first, so name the
+//! trait there:
 //!
 //! ```
-//! use algebra::{Real, Vector3};
+//! use algebra::Scalar;
 //!
-//! let (x, y) = (Vector3::new(1.0, 0.0, 0.0), Vector3::new(0.0, 1.0, 0.0));
-//! assert_eq!(x.cross(y).z, 1.0f32);
-//! assert_eq!(Real::atan2(0.0f32, -1.0), f32::PI);
+//! assert_eq!(Scalar::atan2(0.0f32, -1.0), f32::PI);
 //! ```
+//!
+//! # Failure
+//!
+//! No value makes an operation panic, since a panic on a GPU ends the whole context. The inverse of a
+//! singular matrix is not finite, and leaves the other lanes as they would be without it.
+//!
+//! # Speed
+//!
+//! On x86-64, enter this code through [`with_best_instructions`], or compile with the target features
+//! `avx2` and `fma`. Otherwise the results are the same, but each multiply-add is a library call.
+//!
+//! `cargo bench -p algebra` times the operations on each back end, side by side.
 #![no_std]
 #![cfg_attr(target_arch = "nvptx64", feature(core_intrinsics), allow(internal_features))]
 
@@ -20,13 +82,23 @@
 #[cfg(not(target_arch = "nvptx64"))]
 extern crate std;
 
+mod back_ends;
 mod elementary;
+mod factorisation;
+mod instructions;
+mod mask;
 mod matrix;
+mod products;
 mod scalar;
 mod symmetric;
 mod transform;
 mod vector;
 
+#[cfg(feature = "nalgebra")]
+pub use back_ends::Nalgebra;
+pub use back_ends::{LaneMask, Lanes};
+pub use instructions::with_best_instructions;
+pub use mask::Mask;
 pub use matrix::Matrix;
 pub use scalar::{Real, Scalar};
 pub use symmetric::{Symmetric, Symmetric2, Symmetric5};

@@ -1,12 +1,22 @@
 //! Small dense matrices.
 
-use core::ops::{Index, IndexMut, Mul};
+use core::ops::{Add, Index, IndexMut, Mul, Neg, Sub};
 
 use bytemuck::{Pod, Zeroable};
 
 use crate::Scalar;
 
 /// A matrix of `R` rows and `C` columns. `matrix[i]` is a row.
+///
+/// ```
+/// use algebra::Matrix;
+///
+/// let a = Matrix([[0.0, 2.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 4.0f64]]);
+/// assert_eq!(a * [1.0, 2.0, 3.0], [4.0, 1.0, 14.0]);
+/// assert_eq!(a.determinant(), -8.0);
+/// assert_eq!(a * a.inverse(), Matrix::IDENTITY);
+/// assert_eq!(a + a, a * 2.0);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Matrix<S: Scalar, const R: usize, const C: usize>(pub [[S; C]; R]);
@@ -36,26 +46,32 @@ impl<S: Scalar, const R: usize, const C: usize> Matrix<S, R, C> {
         }
         result
     }
+
+    /// `yes` in the lanes where `mask` holds, and `no` in the others.
+    #[inline(always)]
+    pub fn select(mask: S::Mask, yes: &Self, no: &Self) -> Self {
+        let mut result = *no;
+        for i in 0..R {
+            for j in 0..C {
+                result[i][j] = S::select(mask, yes[i][j], no[i][j]);
+            }
+        }
+        result
+    }
 }
 
-impl<S: Scalar> Matrix<S, 2, 2> {
+impl<S: Scalar, const N: usize> Matrix<S, N, N> {
+    /// The determinant.
+    #[inline(always)]
+    pub fn determinant(&self) -> S {
+        S::determinant(self)
+    }
+
     /// The inverse. It is not finite if the determinant is 0.
     #[inline(always)]
     pub fn inverse(&self) -> Self {
-        let [[a, b], [c, d]] = self.0;
-        let scale = S::ONE / a.mul_add(d, -(b * c));
-        Self([[d * scale, -b * scale], [-c * scale, a * scale]])
+        S::inverse(self)
     }
-}
-
-/// The scalar product, summed from the first term on.
-#[inline(always)]
-pub(crate) fn dot<S: Scalar, const N: usize>(a: &[S; N], b: &[S; N]) -> S {
-    let mut sum = a[0] * b[0];
-    for k in 1..N {
-        sum = a[k].mul_add(b[k], sum);
-    }
-    sum
 }
 
 impl<S: Scalar, const R: usize, const C: usize> Index<usize> for Matrix<S, R, C> {
@@ -79,11 +95,7 @@ impl<S: Scalar, const R: usize, const C: usize> Mul<[S; C]> for Matrix<S, R, C> 
 
     #[inline(always)]
     fn mul(self, vector: [S; C]) -> [S; R] {
-        let mut result = [S::ZERO; R];
-        for i in 0..R {
-            result[i] = dot(&self[i], &vector);
-        }
-        result
+        S::matrix_vector(&self, &vector)
     }
 }
 
@@ -94,11 +106,62 @@ impl<S: Scalar, const R: usize, const K: usize, const C: usize> Mul<Matrix<S, K,
 
     #[inline(always)]
     fn mul(self, other: Matrix<S, K, C>) -> Self::Output {
-        let columns = other.transposed();
-        let mut result = Matrix::ZERO;
+        S::matrix_matrix(&self, &other)
+    }
+}
+
+impl<S: Scalar, const R: usize, const C: usize> Mul<S> for Matrix<S, R, C> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(mut self, factor: S) -> Self {
         for i in 0..R {
-            result[i] = columns * self[i];
+            for j in 0..C {
+                self[i][j] *= factor;
+            }
         }
-        result
+        self
+    }
+}
+
+impl<S: Scalar, const R: usize, const C: usize> Add for Matrix<S, R, C> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(mut self, other: Self) -> Self {
+        for i in 0..R {
+            for j in 0..C {
+                self[i][j] += other[i][j];
+            }
+        }
+        self
+    }
+}
+
+impl<S: Scalar, const R: usize, const C: usize> Sub for Matrix<S, R, C> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(mut self, other: Self) -> Self {
+        for i in 0..R {
+            for j in 0..C {
+                self[i][j] -= other[i][j];
+            }
+        }
+        self
+    }
+}
+
+impl<S: Scalar, const R: usize, const C: usize> Neg for Matrix<S, R, C> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(mut self) -> Self {
+        for i in 0..R {
+            for j in 0..C {
+                self[i][j] = -self[i][j];
+            }
+        }
+        self
     }
 }

@@ -1,13 +1,19 @@
-//! The number types.
+//! The trait that a back end implements, and its narrowing to single numbers.
 
 use core::fmt::Debug;
 use core::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
 
 use bytemuck::Pod;
 
-use crate::elementary;
+use crate::{Mask, Matrix, Symmetric, Vector3, elementary, factorisation, products};
 
-/// Arithmetic without branches: all that vectors and matrices need.
+/// A back end: a number, or one number in each of several lanes, with its vector and matrix kernels.
+///
+/// Code that is generic over this trait cannot branch on a value. It compares into a [`Mask`] and
+/// [`select`](Self::select)s. [`Real`] lifts that limit, and leaves out the lanes.
+///
+/// The functions from [`dot`](Self::dot) on are the kernels. [`Vector3`], [`Matrix`] and
+/// [`Symmetric`] call them, and a back end may replace them.
 pub trait Scalar:
     Pod
     + Debug
@@ -22,6 +28,13 @@ pub trait Scalar:
     + SubAssign
     + MulAssign
 {
+    /// What one lane holds.
+    type Lane: Real;
+    /// The outcome of a comparison: a `bool` for each lane.
+    type Mask: Mask;
+
+    /// The number of lanes.
+    const LANES: usize;
     /// 0.
     const ZERO: Self;
     /// 1.
@@ -30,25 +43,6 @@ pub trait Scalar:
     const HALF: Self;
     /// 2.
     const TWO: Self;
-
-    /// The nearest value to `value`. Free for a constant.
-    fn of(value: f64) -> Self;
-    /// `self * a + b`, rounded once.
-    fn mul_add(self, a: Self, b: Self) -> Self;
-    /// The square root.
-    fn sqrt(self) -> Self;
-    /// The magnitude.
-    fn abs(self) -> Self;
-
-    /// `self * self`.
-    #[inline(always)]
-    fn squared(self) -> Self {
-        self * self
-    }
-}
-
-/// One floating-point number, which code can branch on.
-pub trait Real: Scalar + PartialOrd {
     /// The gap between 1 and the next number.
     const EPSILON: Self;
     /// Positive infinity.
@@ -58,6 +52,167 @@ pub trait Real: Scalar + PartialOrd {
     /// Bits in the significand.
     const DIGITS: u32;
 
+    /// The nearest value to `value`, in every lane. Free for a constant.
+    fn of(value: f64) -> Self;
+    /// The number in lane `index`, which must be below [`LANES`](Self::LANES).
+    fn lane(self, index: usize) -> Self::Lane;
+    /// Replaces the number in lane `index`, which must be below [`LANES`](Self::LANES).
+    fn set_lane(&mut self, index: usize, value: Self::Lane);
+
+    /// `self * a + b`, rounded once.
+    fn mul_add(self, a: Self, b: Self) -> Self;
+    /// The square root.
+    fn sqrt(self) -> Self;
+    /// The magnitude.
+    fn abs(self) -> Self;
+
+    /// `self < other`.
+    fn is_below(self, other: Self) -> Self::Mask;
+    /// `self <= other`.
+    fn is_at_most(self, other: Self) -> Self::Mask;
+    /// `self == other`.
+    fn equals(self, other: Self) -> Self::Mask;
+    /// `yes` in the lanes where `mask` holds, and `no` in the others.
+    fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
+
+    /// `value(i)` in each lane `i`.
+    #[inline(always)]
+    fn from_lanes(mut value: impl FnMut(usize) -> Self::Lane) -> Self {
+        let mut result = Self::ZERO;
+        for i in 0..Self::LANES {
+            result.set_lane(i, value(i));
+        }
+        result
+    }
+
+    /// `self * self`.
+    #[inline(always)]
+    fn squared(self) -> Self {
+        self * self
+    }
+
+    /// The lesser of two, and `self` if they tie or either is NaN. Unlike `min`, it gives the same
+    /// sign of zero on every machine.
+    #[inline(always)]
+    fn lesser(self, other: Self) -> Self {
+        Self::select(other.is_below(self), other, self)
+    }
+
+    /// The greater of two; see [`lesser`](Self::lesser).
+    #[inline(always)]
+    fn greater(self, other: Self) -> Self {
+        Self::select(self.is_below(other), other, self)
+    }
+
+    /// `self`, negated if `other` is below zero.
+    #[inline(always)]
+    fn times_sign_of(self, other: Self) -> Self {
+        Self::select(other.is_below(Self::ZERO), -self, self)
+    }
+
+    /// The sine and the cosine, for angles up to about 10⁴.
+    #[inline(always)]
+    fn sin_cos(self) -> (Self, Self) {
+        let (mut sines, mut cosines) = (self, self);
+        for i in 0..Self::LANES {
+            let (sin, cos) = elementary::sin_cos(self.lane(i));
+            sines.set_lane(i, sin);
+            cosines.set_lane(i, cos);
+        }
+        (sines, cosines)
+    }
+
+    /// `((1 − cos x)/x², (x − sin x)/x³)`, with no loss of digits near zero.
+    #[inline(always)]
+    fn sin_cos_remainders(self) -> (Self, Self) {
+        elementary::sin_cos_remainders(self)
+    }
+
+    /// The angle of the point `(x, self)`, in [−π, π]; 0 at the origin.
+    #[inline(always)]
+    fn atan2(self, x: Self) -> Self {
+        Self::from_lanes(
+            #[inline(always)]
+            |i| elementary::atan2(self.lane(i), x.lane(i)),
+        )
+    }
+
+    /// `atan(x)/x`, which is 1 at zero.
+    #[inline(always)]
+    fn atan_ratio(self) -> Self {
+        elementary::atan_ratio(self)
+    }
+
+    /// The natural logarithm of a positive normal number.
+    #[inline(always)]
+    fn ln(self) -> Self {
+        Self::from_lanes(
+            #[inline(always)]
+            |i| elementary::ln(self.lane(i)),
+        )
+    }
+
+    /// The scalar product.
+    #[inline(always)]
+    fn dot<const N: usize>(a: &[Self; N], b: &[Self; N]) -> Self {
+        products::dot(a, b)
+    }
+
+    /// The kernel of [`Vector3::cross`].
+    #[inline(always)]
+    fn cross(a: Vector3<Self>, b: Vector3<Self>) -> Vector3<Self> {
+        products::cross(a, b)
+    }
+
+    /// The kernel of a matrix times a vector.
+    #[inline(always)]
+    fn matrix_vector<const R: usize, const C: usize>(
+        a: &Matrix<Self, R, C>,
+        v: &[Self; C],
+    ) -> [Self; R] {
+        products::matrix_vector(a, v)
+    }
+
+    /// The kernel of a matrix times a matrix.
+    #[inline(always)]
+    fn matrix_matrix<const R: usize, const K: usize, const C: usize>(
+        a: &Matrix<Self, R, K>,
+        b: &Matrix<Self, K, C>,
+    ) -> Matrix<Self, R, C> {
+        products::matrix_matrix(a, b)
+    }
+
+    /// The kernel of [`Matrix::determinant`].
+    #[inline(always)]
+    fn determinant<const N: usize>(a: &Matrix<Self, N, N>) -> Self {
+        factorisation::determinant(a)
+    }
+
+    /// The kernel of [`Matrix::inverse`].
+    #[inline(always)]
+    fn inverse<const N: usize>(a: &Matrix<Self, N, N>) -> Matrix<Self, N, N> {
+        factorisation::inverse(a)
+    }
+
+    /// The kernel of [`Symmetric::cholesky`].
+    #[inline(always)]
+    fn cholesky<const N: usize, const LEN: usize>(
+        a: &Symmetric<Self, N, LEN>,
+    ) -> Matrix<Self, N, N> {
+        factorisation::cholesky(a)
+    }
+
+    /// The kernel of [`Symmetric::inverse`].
+    #[inline(always)]
+    fn symmetric_inverse<const N: usize, const LEN: usize>(
+        a: &Symmetric<Self, N, LEN>,
+    ) -> Symmetric<Self, N, LEN> {
+        factorisation::symmetric_inverse(a)
+    }
+}
+
+/// A [`Scalar`] of one lane, which code can branch on.
+pub trait Real: Scalar<Lane = Self, Mask = bool> + PartialOrd {
     /// The nearest value to an integer.
     fn of_i32(value: i32) -> Self;
     /// The nearest value to an `f32`.
@@ -71,29 +226,10 @@ pub trait Real: Scalar + PartialOrd {
     /// `(m, e)` with `self = m 2^e` and `m` in [1, 2), for a positive normal number.
     fn split_exponent(self) -> (Self, i32);
 
-    /// The lesser of two, and `self` if they tie or either is NaN. Unlike `min`, it gives the same
-    /// sign of zero on every machine.
-    #[inline(always)]
-    fn lesser(self, other: Self) -> Self {
-        if other < self { other } else { self }
-    }
-
-    /// The greater of two; see [`lesser`](Self::lesser).
-    #[inline(always)]
-    fn greater(self, other: Self) -> Self {
-        if other > self { other } else { self }
-    }
-
     /// Neither infinite nor NaN.
     #[inline(always)]
     fn is_finite(self) -> bool {
         self.abs() < Self::INFINITY
-    }
-
-    /// `self`, negated if `other` is below zero.
-    #[inline(always)]
-    fn times_sign_of(self, other: Self) -> Self {
-        if other < Self::ZERO { -self } else { self }
     }
 
     /// The bin of `self` among `bins` of unit width from 0; beyond either end, the bin at that end.
@@ -107,117 +243,4 @@ pub trait Real: Scalar + PartialOrd {
     fn wrapped(self) -> Self {
         if self.abs() > Self::PI { self - (Self::TWO * Self::PI).times_sign_of(self) } else { self }
     }
-
-    /// The sine and the cosine, for angles up to about 10⁴.
-    #[inline(always)]
-    fn sin_cos(self) -> (Self, Self) {
-        elementary::sin_cos(self)
-    }
-
-    /// `((1 − cos x)/x², (x − sin x)/x³)`, with no loss of digits near zero.
-    #[inline(always)]
-    fn sin_cos_remainders(self) -> (Self, Self) {
-        elementary::sin_cos_remainders(self)
-    }
-
-    /// The angle of the point `(x, self)`, in [−π, π]; 0 at the origin.
-    #[inline(always)]
-    fn atan2(self, x: Self) -> Self {
-        elementary::atan2(self, x)
-    }
-
-    /// `atan(x)/x`, which is 1 at zero.
-    #[inline(always)]
-    fn atan_ratio(self) -> Self {
-        elementary::atan_ratio(self)
-    }
-
-    /// The natural logarithm of a positive normal number.
-    #[inline(always)]
-    fn ln(self) -> Self {
-        elementary::ln(self)
-    }
 }
-
-macro_rules! real {
-    ($float:ident, $bits:ident, $fma:ident, $sqrt:ident) => {
-        impl Scalar for $float {
-            const ZERO: Self = 0.0;
-            const ONE: Self = 1.0;
-            const HALF: Self = 0.5;
-            const TWO: Self = 2.0;
-
-            #[inline(always)]
-            fn of(value: f64) -> Self {
-                value as $float
-            }
-
-            #[inline(always)]
-            fn mul_add(self, a: Self, b: Self) -> Self {
-                #[cfg(target_arch = "nvptx64")]
-                return core::intrinsics::$fma(self, a, b);
-                #[cfg(not(target_arch = "nvptx64"))]
-                $float::mul_add(self, a, b)
-            }
-
-            #[inline(always)]
-            fn sqrt(self) -> Self {
-                #[cfg(target_arch = "nvptx64")]
-                return core::intrinsics::$sqrt(self);
-                #[cfg(not(target_arch = "nvptx64"))]
-                $float::sqrt(self)
-            }
-
-            #[inline(always)]
-            fn abs(self) -> Self {
-                $float::abs(self)
-            }
-        }
-
-        impl Real for $float {
-            const EPSILON: Self = $float::EPSILON;
-            const INFINITY: Self = $float::INFINITY;
-            const PI: Self = core::$float::consts::PI;
-            const DIGITS: u32 = $float::MANTISSA_DIGITS;
-
-            #[inline(always)]
-            fn of_i32(value: i32) -> Self {
-                value as $float
-            }
-
-            #[inline(always)]
-            fn of_f32(value: f32) -> Self {
-                value.into()
-            }
-
-            #[inline(always)]
-            fn to_i32(self) -> i32 {
-                self as i32
-            }
-
-            #[inline(always)]
-            fn to_f32(self) -> f32 {
-                self as f32
-            }
-
-            #[inline(always)]
-            fn to_f64(self) -> f64 {
-                self.into()
-            }
-
-            #[inline(always)]
-            fn split_exponent(self) -> (Self, i32) {
-                const FRACTION_BITS: u32 = $float::MANTISSA_DIGITS - 1;
-                const FRACTION: $bits = (1 << FRACTION_BITS) - 1;
-                let bits = self.to_bits();
-                (
-                    $float::from_bits(bits & FRACTION | Self::ONE.to_bits()),
-                    (bits >> FRACTION_BITS) as i32 - ($float::MAX_EXP - 1),
-                )
-            }
-        }
-    };
-}
-
-real!(f32, u32, fmaf32, sqrtf32);
-real!(f64, u64, fmaf64, sqrtf64);

@@ -1,14 +1,23 @@
 //! Symmetric matrices, packed.
 
-use core::ops::{Add, Index, IndexMut, Sub};
+use core::ops::{Add, Index, IndexMut, Mul, Sub};
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::matrix::dot;
 use crate::{Matrix, Scalar};
 
 /// A symmetric `N` × `N` matrix, stored as the `LEN = N (N + 1)/2` elements of its lower triangle,
 /// row by row. `matrix[(i, j)]` and `matrix[(j, i)]` are one element.
+///
+/// ```
+/// use algebra::{Matrix, Symmetric, Symmetric2};
+///
+/// let covariance: Symmetric2<f32> = Symmetric([4.0, 2.0, 5.0]);
+/// assert_eq!(covariance.inverse().quadratic_form([2.0, 1.0]), 1.0);
+/// // The variance of the sum of the two.
+/// assert_eq!(covariance.similarity::<1, 1>(&Matrix([[1.0, 1.0]])).0, [13.0]);
+/// assert_eq!(covariance.cholesky(), Matrix([[2.0, 0.0], [1.0, 2.0]]));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Symmetric<S: Scalar, const N: usize, const LEN: usize>(pub [S; LEN]);
@@ -33,6 +42,26 @@ impl<S: Scalar, const N: usize, const LEN: usize> Symmetric<S, N, LEN> {
             result[(i, i)] = diagonal[i];
         }
         result
+    }
+
+    /// The lower triangle of `matrix`, mirrored.
+    #[inline(always)]
+    pub fn from_lower(matrix: &Matrix<S, N, N>) -> Self {
+        let mut result = Self::ZERO;
+        for i in 0..N {
+            for j in 0..N {
+                if j <= i {
+                    result[(i, j)] = matrix[i][j];
+                }
+            }
+        }
+        result
+    }
+
+    /// `yes` in the lanes where `mask` holds, and `no` in the others.
+    #[inline(always)]
+    pub fn select(mask: S::Mask, yes: &Self, no: &Self) -> Self {
+        Self(Matrix::select(mask, &Matrix([yes.0]), &Matrix([no.0]))[0])
     }
 
     /// The diagonal.
@@ -60,7 +89,7 @@ impl<S: Scalar, const N: usize, const LEN: usize> Symmetric<S, N, LEN> {
     /// `vᵀ self v`.
     #[inline(always)]
     pub fn quadratic_form(&self, v: [S; N]) -> S {
-        dot(&(self.corner::<N, N>() * v), &v)
+        S::dot(&(self.corner::<N, N>() * v), &v)
     }
 
     /// `a self aᵀ`.
@@ -75,7 +104,7 @@ impl<S: Scalar, const N: usize, const LEN: usize> Symmetric<S, N, LEN> {
             // A constant bound unrolls where `0..=i` does not.
             for j in 0..M {
                 if j <= i {
-                    result[(i, j)] = dot(&left[i], &a[j]);
+                    result[(i, j)] = S::dot(&left[i], &a[j]);
                 }
             }
         }
@@ -90,7 +119,7 @@ impl<S: Scalar, const N: usize, const LEN: usize> Symmetric<S, N, LEN> {
         for i in 0..R {
             for j in 0..N {
                 if j <= i {
-                    result[(i, j)] = dot(&left[i], &rows[j]);
+                    result[(i, j)] = S::dot(&left[i], &rows[j]);
                 } else if j >= R {
                     result[(i, j)] = left[i][j];
                 }
@@ -98,20 +127,25 @@ impl<S: Scalar, const N: usize, const LEN: usize> Symmetric<S, N, LEN> {
         }
         result
     }
-}
 
-impl<S: Scalar> Symmetric2<S> {
     /// The determinant.
     #[inline(always)]
     pub fn determinant(&self) -> S {
-        self.0[0].mul_add(self.0[2], -self.0[1].squared())
+        self.corner::<N, N>().determinant()
     }
 
-    /// The inverse. It is not finite if the determinant is 0.
+    /// The inverse of a positive definite matrix, or of any regular one of 2 × 2. That of another
+    /// is not finite.
     #[inline(always)]
     pub fn inverse(&self) -> Self {
-        let scale = S::ONE / self.determinant();
-        Self([self.0[2] * scale, -self.0[1] * scale, self.0[0] * scale])
+        S::symmetric_inverse(self)
+    }
+
+    /// The lower triangular `L` with `L Lᵀ = self`, for a positive definite matrix. It is not finite
+    /// if an eigenvalue is negative.
+    #[inline(always)]
+    pub fn cholesky(&self) -> Matrix<S, N, N> {
+        S::cholesky(self)
     }
 }
 
@@ -157,6 +191,18 @@ impl<S: Scalar, const N: usize, const LEN: usize> Sub for Symmetric<S, N, LEN> {
     fn sub(mut self, other: Self) -> Self {
         for k in 0..LEN {
             self.0[k] -= other.0[k];
+        }
+        self
+    }
+}
+
+impl<S: Scalar, const N: usize, const LEN: usize> Mul<S> for Symmetric<S, N, LEN> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(mut self, factor: S) -> Self {
+        for k in 0..LEN {
+            self.0[k] *= factor;
         }
         self
     }

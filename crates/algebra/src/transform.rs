@@ -5,6 +5,17 @@ use bytemuck::AnyBitPattern;
 use crate::{Real, Scalar, Vector3};
 
 /// A rotation and a translation: `global = translation + u x + v y + w z`.
+///
+/// ```
+/// use algebra::{Transform3, Vector3};
+///
+/// // A module 30 mm out on a stave, which is turned by a right angle about the beam.
+/// let stave = Transform3::rotation(Vector3::new(0.0, 0.0, std::f64::consts::FRAC_PI_2));
+/// let module = Transform3::translation(Vector3::new(30.0, 0.0, 0.0)).then(&stave);
+/// let hit = module.place(Vector3::new(0.0, 0.0, 5.0));
+/// assert!((hit - Vector3::new(0.0, 30.0, 5.0)).norm() < 1e-13);
+/// assert!((module.inverse().place(hit) - module.point_to_local(hit)).norm() < 1e-13);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
 #[repr(C, align(16))]
 pub struct Transform3<S: Scalar> {
@@ -84,9 +95,7 @@ impl<S: Scalar> Transform3<S> {
             w: Vector3::new(u.z, v.z, w.z),
         }
     }
-}
 
-impl<S: Real> Transform3<S> {
     /// A right-handed turn about the origin, by the length of `axis_times_angle` in rad.
     #[inline(always)]
     pub fn rotation(axis_times_angle: Vector3<S>) -> Self {
@@ -101,7 +110,9 @@ impl<S: Real> Transform3<S> {
         }
         Self { translation: Vector3::ZERO, u: axes[0], v: axes[1], w: axes[2] }
     }
+}
 
+impl<S: Real> Transform3<S> {
     /// The nearest transform in another precision.
     pub fn cast<T: Real>(&self) -> Transform3<T> {
         Transform3 {

@@ -7,6 +7,14 @@ use bytemuck::AnyBitPattern;
 use crate::{Real, Scalar};
 
 /// A point or a direction in space.
+///
+/// ```
+/// use algebra::Vector3;
+///
+/// let (a, b) = (Vector3::new(3.0, 4.0, 0.0), Vector3::new(0.0, 0.0, 2.0f32));
+/// assert_eq!((a.norm(), a.dot(b)), (5.0, 0.0));
+/// assert_eq!(a.cross(b), Vector3::new(8.0, -6.0, 0.0));
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, AnyBitPattern)]
 #[repr(C)]
 #[expect(missing_docs, reason = "the axes name themselves")]
@@ -26,26 +34,46 @@ impl<S: Scalar> Vector3<S> {
         Self { x, y, z }
     }
 
+    /// `yes` in the lanes where `mask` holds, and `no` in the others.
+    #[inline(always)]
+    pub fn select(mask: S::Mask, yes: Self, no: Self) -> Self {
+        Self::new(
+            S::select(mask, yes.x, no.x),
+            S::select(mask, yes.y, no.y),
+            S::select(mask, yes.z, no.z),
+        )
+    }
+
+    /// The vector in lane `index`.
+    #[inline(always)]
+    pub fn lane(self, index: usize) -> Vector3<S::Lane> {
+        Vector3::new(self.x.lane(index), self.y.lane(index), self.z.lane(index))
+    }
+
+    /// Replaces the vector in lane `index`.
+    #[inline(always)]
+    pub fn set_lane(&mut self, index: usize, value: Vector3<S::Lane>) {
+        self.x.set_lane(index, value.x);
+        self.y.set_lane(index, value.y);
+        self.z.set_lane(index, value.z);
+    }
+
     /// The scalar product.
     #[inline(always)]
     pub fn dot(self, other: Self) -> S {
-        self.z.mul_add(other.z, self.dot_xy(other))
+        S::dot::<3>(&self.into(), &other.into())
     }
 
     /// The scalar product in the x-y plane.
     #[inline(always)]
     pub fn dot_xy(self, other: Self) -> S {
-        self.y.mul_add(other.y, self.x * other.x)
+        S::dot(&[self.x, self.y], &[other.x, other.y])
     }
 
     /// The vector product.
     #[inline(always)]
     pub fn cross(self, other: Self) -> Self {
-        Self::new(
-            self.y.mul_add(other.z, -(self.z * other.y)),
-            self.z.mul_add(other.x, -(self.x * other.z)),
-            self.x.mul_add(other.y, -(self.y * other.x)),
-        )
+        S::cross(self, other)
     }
 
     /// `self * factor + other`, fused.
@@ -75,9 +103,7 @@ impl<S: Scalar> Vector3<S> {
     pub fn normalized(self) -> Self {
         self * (S::ONE / self.norm())
     }
-}
 
-impl<S: Real> Vector3<S> {
     /// The azimuth, in [−π, π].
     #[inline(always)]
     pub fn phi(self) -> S {
@@ -89,11 +115,27 @@ impl<S: Real> Vector3<S> {
     pub fn theta(self) -> S {
         self.perp().atan2(self.z)
     }
+}
 
+impl<S: Real> Vector3<S> {
     /// The nearest vector in another precision.
     #[inline(always)]
     pub fn cast<T: Real>(self) -> Vector3<T> {
         Vector3::new(T::of(self.x.to_f64()), T::of(self.y.to_f64()), T::of(self.z.to_f64()))
+    }
+}
+
+impl<S: Scalar> From<[S; 3]> for Vector3<S> {
+    #[inline(always)]
+    fn from([x, y, z]: [S; 3]) -> Self {
+        Self { x, y, z }
+    }
+}
+
+impl<S: Scalar> From<Vector3<S>> for [S; 3] {
+    #[inline(always)]
+    fn from(vector: Vector3<S>) -> Self {
+        [vector.x, vector.y, vector.z]
     }
 }
 

@@ -1,6 +1,6 @@
 //! A helix about the z axis, and where it meets surfaces.
 
-use algebra::{Real, Transform3, Vector3};
+use algebra::{Real, Scalar, Transform3, Vector3};
 
 /// Corrections to a path to a plane are made until they would be below this, in mm.
 const PLANE_ACCURACY: f64 = 1e-3;
@@ -8,7 +8,7 @@ const MAX_PLANE_CORRECTIONS: u32 = 8;
 
 /// A track in a uniform field along z. Paths are lengths in space, in mm from `position`.
 #[derive(Clone, Copy, Debug)]
-pub struct Helix<S: Real> {
+pub struct Helix<S: Scalar> {
     /// A point of it.
     pub position: Vector3<S>,
     /// The unit tangent there.
@@ -17,7 +17,7 @@ pub struct Helix<S: Real> {
     pub turn_rate: S,
 }
 
-impl<S: Real> Helix<S> {
+impl<S: Scalar> Helix<S> {
     /// The same helix, from the point `path` further on.
     #[inline(always)]
     pub fn at(&self, path: S) -> Self {
@@ -37,7 +37,9 @@ impl<S: Real> Helix<S> {
             turn_rate: self.turn_rate,
         }
     }
+}
 
+impl<S: Real> Helix<S> {
     /// r dr/ds: positive while the track moves away from the z axis.
     #[inline(always)]
     pub(crate) fn outwardness(&self) -> S {
@@ -137,7 +139,7 @@ pub(crate) struct Arc<S> {
     pub ahead_by_rate: S,
 }
 
-impl<S: Real> Arc<S> {
+impl<S: Scalar> Arc<S> {
     #[inline(always)]
     pub fn new(turn_rate: S, path: S) -> Self {
         let angle = turn_rate * path;

@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use algebra::{Matrix, Real, Transform3, Vector3};
+use algebra::{Matrix, Real, Scalar, Transform3, Vector3};
 
 use crate::geometry::{Detector, Metadata, NONE};
 use crate::material::Slab;
@@ -84,7 +84,7 @@ impl<S: Real> Actor<S> for Matrix<S, 5, 5> {
 /// A track on a module.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct Crossing<S: Real> {
+pub struct Crossing<S: Scalar> {
     /// The module's index.
     pub module: u32,
     /// The position on it.
@@ -95,7 +95,7 @@ pub struct Crossing<S: Real> {
     pub plane: Transform3<S>,
 }
 
-impl<S: Real> Crossing<S> {
+impl<S: Scalar> Crossing<S> {
     /// The derivatives of the two [`Curvilinear`] displacements by [`local`](Self::local): the
     /// module's axes as seen along the track.
     #[inline(always)]

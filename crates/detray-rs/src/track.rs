@@ -1,12 +1,12 @@
 //! The state of a track, and the frame that its errors are kept in.
 
-use algebra::{Matrix, Real, Symmetric5, Vector3};
+use algebra::{Mask, Matrix, Scalar, Symmetric5, Vector3};
 use bytemuck::AnyBitPattern;
 
 /// A point of a track.
 #[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
 #[repr(C)]
-pub struct FreeState<S: Real> {
+pub struct FreeState<S: Scalar> {
     /// mm.
     pub position: Vector3<S>,
     /// The unit vector along the momentum.
@@ -15,10 +15,20 @@ pub struct FreeState<S: Real> {
     pub qop: S,
 }
 
-impl<S: Real> FreeState<S> {
+impl<S: Scalar> FreeState<S> {
     /// A particle of `momentum` (GeV) and `charge` (e).
     pub fn from_momentum(position: Vector3<S>, momentum: Vector3<S>, charge: S) -> Self {
         Self { position, direction: momentum.normalized(), qop: charge / momentum.norm() }
+    }
+
+    /// `yes` in the lanes where `mask` holds, and `no` in the others.
+    #[inline(always)]
+    pub fn select(mask: S::Mask, yes: &Self, no: &Self) -> Self {
+        Self {
+            position: Vector3::select(mask, yes.position, no.position),
+            direction: Vector3::select(mask, yes.direction, no.direction),
+            qop: S::select(mask, yes.qop, no.qop),
+        }
     }
 
     /// The change of direction per mm of path in `field`: the Lorentz force.
@@ -61,7 +71,7 @@ pub enum Sense {
 impl Sense {
     /// 1 forward, −1 backward.
     #[inline(always)]
-    pub fn sign<S: Real>(self) -> S {
+    pub fn sign<S: Scalar>(self) -> S {
         if self == Self::Forward { S::ONE } else { -S::ONE }
     }
 }
@@ -73,7 +83,7 @@ impl Sense {
 /// the same variance on both deflections.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct Curvilinear<S: Real> {
+pub struct Curvilinear<S: Scalar> {
     /// The way that the direction moves as φ grows.
     pub u: Vector3<S>,
     /// The way that it moves as θ grows.
@@ -82,14 +92,18 @@ pub struct Curvilinear<S: Real> {
     pub sin_theta: S,
 }
 
-impl<S: Real> Curvilinear<S> {
+impl<S: Scalar> Curvilinear<S> {
     /// The frame across the unit vector `direction`. Along the z axis, φ is taken as 0.
     #[inline(always)]
     pub fn across(direction: Vector3<S>) -> Self {
         let sin_theta = direction.perp();
-        let (cos_phi, sin_phi) = if sin_theta > S::of(1e-12) {
+        let off_axis = S::of(1e-12).is_below(sin_theta);
+        let (cos_phi, sin_phi) = if off_axis.any() {
             let inverse = S::ONE / sin_theta;
-            (direction.x * inverse, direction.y * inverse)
+            (
+                S::select(off_axis, direction.x * inverse, S::ONE),
+                S::select(off_axis, direction.y * inverse, S::ZERO),
+            )
         } else {
             (S::ONE, S::ZERO)
         };
@@ -103,14 +117,14 @@ impl<S: Real> Curvilinear<S> {
 
 /// The derivatives of the [`Curvilinear`] parameters after a step by those before it.
 #[derive(Clone, Copy, Debug)]
-pub struct Jacobian<S: Real> {
+pub struct Jacobian<S: Scalar> {
     /// The row of q/p is the identity's: energy is lost on surfaces, not in steps.
     pub(crate) rows: Matrix<S, 4, 5>,
     /// Whether the row of θ is the identity's too. It is known at compile time.
     pub(crate) keeps_theta: bool,
 }
 
-impl<S: Real> Jacobian<S> {
+impl<S: Scalar> Jacobian<S> {
     /// The covariance after the step.
     #[inline(always)]
     pub fn transport(&self, covariance: &Symmetric5<S>) -> Symmetric5<S> {

@@ -1,10 +1,34 @@
 //! The Kalman filter's steps, shared by track finding and the fit.
+//!
+//! They run on every back end of [`algebra`]. On [`Lanes`](algebra::Lanes), each lane has its own
+//! track, module and measurement.
+//!
+//! ```
+//! use algebra::{Symmetric, Transform3, Vector3};
+//! use detray::stepper::{HelixStepper, Stepper, propagate_to_plane};
+//! use detray::{Crossing, FreeState};
+//! use traccc_core::kalman::{Point, Prediction};
+//!
+//! let (image, stepper) = (vecmem::Image::new()?, HelixStepper::new(2.0 * detray::units::TESLA));
+//! let mut state = FreeState::from_momentum(Vector3::ZERO, Vector3::new(1.0, 0.0, 5.0), 1.0);
+//! let mut covariance = Symmetric::from_diagonal([1.0, 1.0, 1e-4, 1e-4, 1e-2]);
+//! let module = Transform3::translation(Vector3::new(20.0, 0.0, 100.0));
+//! assert!(propagate_to_plane(&stepper, image.arena(), &mut state, &mut covariance, &module));
+//!
+//! let crossing = Crossing::new(0, module, &state);
+//! let point = Point { local: [0.5, 0.0], variance: [1e-4; 2] };
+//! let field = stepper.field(image.arena(), state.position);
+//! let prediction = Prediction::new(&state, &covariance, &crossing);
+//! let update = prediction.update(&mut state, &mut covariance, &crossing, field, &point);
+//! assert!(update.chi2 < 1.0 && (state.position.x - 20.5f64).abs() < 1e-3);
+//! # Ok::<(), vecmem::Error>(())
+//! ```
 
-use algebra::{Matrix, Real, Symmetric, Symmetric2, Symmetric5, Vector3};
+use algebra::{Matrix, Real, Scalar, Symmetric, Symmetric2, Symmetric5, Vector3};
 use detray::material::Slab;
 use detray::{Actor, Crossing, Curvilinear, FreeState, Jacobian, Sense};
 
-use crate::clustering::Point;
+pub use crate::clustering::Point;
 
 /// The covariance of a track in its curvilinear frame, kept up as it is propagated.
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +63,8 @@ impl<S: Real> Actor<S> for Filter<S> {
 }
 
 /// Where a track is expected on a module.
-pub(crate) struct Prediction<S: Real> {
+#[derive(Clone, Copy, Debug)]
+pub struct Prediction<S: Scalar> {
     frame: Curvilinear<S>,
     local: [S; 2],
     /// From the two curvilinear displacements to the module's coordinates.
@@ -49,7 +74,10 @@ pub(crate) struct Prediction<S: Real> {
 }
 
 /// What an update did, for the smoother.
-pub(crate) struct Update<S: Real> {
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Update<S: Scalar> {
+    /// Of the measurement against the prediction.
     pub chi2: S,
     /// With the position in the module's coordinates.
     pub gain: Matrix<S, 5, 2>,
@@ -61,7 +89,8 @@ pub(crate) struct Update<S: Real> {
     pub embedding: Matrix<S, 2, 2>,
 }
 
-impl<S: Real> Prediction<S> {
+impl<S: Scalar> Prediction<S> {
+    /// For a track that stands at `crossing`, with its `covariance` in the [`Curvilinear`] frame.
     #[inline(always)]
     pub fn new(state: &FreeState<S>, covariance: &Symmetric5<S>, crossing: &Crossing<S>) -> Self {
         let frame = Curvilinear::across(state.direction);
@@ -84,18 +113,20 @@ impl<S: Real> Prediction<S> {
 
     /// Whether `point` is in the box around those whose χ² is below `limit`.
     #[inline(always)]
-    pub fn is_near(&self, point: &Point<S>, limit: S) -> bool {
+    pub fn is_near(&self, point: &Point<S>, limit: S) -> S::Mask {
         let (r, s) = self.residual(point);
-        (r[0].squared() < limit * s.0[0]) & (r[1].squared() < limit * s.0[2])
+        r[0].squared().is_below(limit * s.0[0]) & r[1].squared().is_below(limit * s.0[2])
     }
 
+    /// The χ² that an update with `point` would add.
     #[inline(always)]
     pub fn chi2(&self, point: &Point<S>) -> S {
         let (residual, spread) = self.residual(point);
         spread.inverse().quadratic_form(residual)
     }
 
-    /// Takes `point` into the state and its covariance. The state stays on the module.
+    /// Takes `point` into the state and its covariance. The state stays on the module. The first
+    /// three arguments are those of [`new`](Self::new), and `field` is that at the track.
     ///
     /// The work is done in the module's coordinates, where the measured rows of the new covariance
     /// are products, V S⁻¹ C. The usual difference C − K S Kᵀ loses all its digits in single

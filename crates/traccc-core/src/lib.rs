@@ -18,7 +18,7 @@ pub mod fitting;
 pub mod given;
 #[cfg(feature = "std")]
 pub mod host;
-mod kalman;
+pub mod kalman;
 pub mod kernel;
 pub mod order;
 pub mod readout;

@@ -1,6 +1,6 @@
 //! The room that a surface takes, in r, z and φ.
 
-use algebra::{Real, Vector3};
+use algebra::{Real, Scalar, Vector3};
 
 use super::Placed;
 use crate::geometry::Frame;

@@ -1,6 +1,6 @@
 //! Binning the modules of a layer.
 
-use algebra::Real;
+use algebra::{Real, Scalar};
 
 use super::extent::phi_range;
 use super::{Extent, Layer, Module};

@@ -7,7 +7,7 @@ mod store;
 
 use std::collections::BTreeMap;
 
-use algebra::{Real, Transform3, Vector3};
+use algebra::{Scalar, Transform3, Vector3};
 pub use extent::Extent;
 
 use crate::geometry::{Bounds, Cylinder, Frame, Ring, Shape};
@@ -187,7 +187,7 @@ impl Layer {
             extent: surfaces().map(Extent::of).fold(Extent::EMPTY, Extent::union),
             radiation_lengths: surfaces()
                 .map(|s| s.slab.radiation_lengths())
-                .fold(0.0, Real::greater),
+                .fold(0.0, Scalar::greater),
             modules,
         }
     }

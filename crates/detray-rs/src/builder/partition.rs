@@ -1,6 +1,6 @@
 //! Cutting the r-z plane into volumes with at most one layer each.
 
-use algebra::Real;
+use algebra::Scalar;
 
 use super::{Extent, Layer};
 
@@ -128,6 +128,6 @@ fn with_supports(mut groups: Vec<Group>) -> Vec<Group> {
 }
 
 fn absorb(group: &mut Group, later: Group) {
-    group.range[1] = algebra::Real::greater(group.range[1], later.range[1]);
+    group.range[1] = algebra::Scalar::greater(group.range[1], later.range[1]);
     group.items.extend(later.items);
 }

@@ -1,6 +1,6 @@
 //! The exact solution in a uniform field along z.
 
-use algebra::{Matrix, Real, Vector3};
+use algebra::{Matrix, Scalar, Vector3};
 use vecmem::ConstArena;
 
 use super::Stepper;
@@ -21,7 +21,7 @@ impl<S> HelixStepper<S> {
     }
 }
 
-impl<S: Real> Stepper<S> for HelixStepper<S> {
+impl<S: Scalar> Stepper<S> for HelixStepper<S> {
     #[inline(always)]
     fn field(&self, _: ConstArena<'_>, _: Vector3<S>) -> Vector3<S> {
         Vector3::new(S::ZERO, S::ZERO, self.bz)

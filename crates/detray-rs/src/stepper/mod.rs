@@ -1,17 +1,21 @@
 //! Moving a track through a magnetic field.
 
 mod helix;
+mod plane;
 mod rkn;
 
-use algebra::{Real, Vector3};
+use algebra::{Scalar, Vector3};
 pub use helix::HelixStepper;
+pub use plane::propagate_to_plane;
 pub use rkn::RknStepper;
 use vecmem::ConstArena;
 
 use crate::{FreeState, Jacobian, Stop};
 
 /// A way to move a track through a magnetic field. `arena` is the one that holds the field.
-pub trait Stepper<S: Real>: Copy {
+///
+/// On [`Lanes`](algebra::Lanes) it moves a track in each lane, each by its own path.
+pub trait Stepper<S: Scalar>: Copy {
     /// The field at `position`, in GeV/(e mm).
     fn field(&self, arena: ConstArena<'_>, position: Vector3<S>) -> Vector3<S>;
 
@@ -20,6 +24,9 @@ pub trait Stepper<S: Real>: Copy {
     fn sight(&self) -> S;
 
     /// Moves `state` by `path` mm, backward if that is negative.
+    ///
+    /// It fails only if every lane does. A lane that fails among others gets a position that is not
+    /// finite.
     fn step(
         &self,
         arena: ConstArena<'_>,

@@ -1,6 +1,6 @@
 //! Adaptive fourth-order Runge-Kutta-Nyström integration, for any field.
 
-use algebra::{Matrix, Real, Vector3};
+use algebra::{Mask, Matrix, Scalar, Vector3};
 use covfie::Field;
 use vecmem::ConstArena;
 
@@ -16,7 +16,8 @@ const SIGHT: f64 = 50.0;
 
 /// Integrates the equation of motion, and with it the Jacobian, in steps that adapt to a tolerance.
 ///
-/// The Jacobian leaves out the field's gradient across the track.
+/// The Jacobian leaves out the field's gradient across the track. Lanes look the field up one by
+/// one, and each adapts its own steps.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct RknStepper<S, F> {
@@ -25,7 +26,7 @@ pub struct RknStepper<S, F> {
     field: F,
 }
 
-impl<S: Real, F> RknStepper<S, F> {
+impl<S: Scalar, F> RknStepper<S, F> {
     /// `field` is in GeV/(e mm). `tolerance`, in mm, bounds each step's estimate of its error, which
     /// is of a lower order than the error itself.
     pub fn new(field: F, tolerance: S) -> Self {
@@ -40,19 +41,19 @@ impl<S: Real, F> RknStepper<S, F> {
 
 /// A position and a direction, or their derivatives by one parameter.
 #[derive(Clone, Copy)]
-struct Phase<S: Real> {
+struct Phase<S: Scalar> {
     position: Vector3<S>,
     direction: Vector3<S>,
 }
 
 /// One step of `x'' = x' × b + source`: the four stages' accelerations, and the directions that
 /// they were taken at. `b` is q/p times the field at the start, the middle and the end.
-struct Stages<S: Real> {
+struct Stages<S: Scalar> {
     directions: [Vector3<S>; 4],
     accelerations: [Vector3<S>; 4],
 }
 
-impl<S: Real> Stages<S> {
+impl<S: Scalar> Stages<S> {
     #[inline(always)]
     fn new(start: Vector3<S>, h: S, b: &[Vector3<S>; 3], source: Option<&[Vector3<S>; 4]>) -> Self {
         let mut stages = Self { directions: [start; 4], accelerations: [Vector3::ZERO; 4] };
@@ -68,13 +69,16 @@ impl<S: Real> Stages<S> {
         stages
     }
 
+    /// Moves the lanes of `phase` where `mask` holds.
     #[inline(always)]
-    fn advance(&self, phase: &mut Phase<S>, h: S) {
+    fn advance(&self, phase: &mut Phase<S>, h: S, mask: S::Mask) {
         let k = &self.accelerations;
         let (sixth, middle) = (h * S::of(1.0 / 6.0), k[1] + k[2]);
         let first_three = k[0] + middle;
-        phase.position = first_three.mul_add(sixth, phase.direction).mul_add(h, phase.position);
-        phase.direction = (first_three + middle + k[3]).mul_add(sixth, phase.direction);
+        let position = first_three.mul_add(sixth, phase.direction).mul_add(h, phase.position);
+        let direction = (first_three + middle + k[3]).mul_add(sixth, phase.direction);
+        phase.position = Vector3::select(mask, position, phase.position);
+        phase.direction = Vector3::select(mask, direction, phase.direction);
     }
 
     /// h² |k₁ − k₂ − k₃ + k₄|, which falls as h⁴.
@@ -86,11 +90,14 @@ impl<S: Real> Stages<S> {
     }
 }
 
-impl<S: Real, F: Field<[S; 3], Value = [S; 3]>> Stepper<S> for RknStepper<S, F> {
+impl<S: Scalar, F: Field<[S::Lane; 3], Value = [S::Lane; 3]>> Stepper<S> for RknStepper<S, F> {
     #[inline(always)]
     fn field(&self, arena: ConstArena<'_>, at: Vector3<S>) -> Vector3<S> {
-        let [x, y, z] = self.field.at(arena, [at.x, at.y, at.z]);
-        Vector3::new(x, y, z)
+        let mut field = Vector3::ZERO;
+        for i in 0..S::LANES {
+            field.set_lane(i, self.field.at(arena, at.lane(i).into()).into());
+        }
+        field
     }
 
     #[inline(always)]
@@ -119,6 +126,7 @@ impl<S: Real, F: Field<[S; 3], Value = [S; 3]>> Stepper<S> for RknStepper<S, F> 
         let curvature = (here.norm() * qop.abs()).greater(S::of(1e-9));
         let mut size = (S::TWO * self.tolerance / (curvature.squared() * curvature)).sqrt().sqrt();
         let mut left = path;
+        let mut on_the_way = S::Mask::ALL;
 
         for _ in 0..MAX_TRIALS {
             let h = left.abs().lesser(size).lesser(S::of(MAX_STEP)).times_sign_of(left);
@@ -132,33 +140,50 @@ impl<S: Real, F: Field<[S; 3], Value = [S; 3]>> Stepper<S> for RknStepper<S, F> 
             let b = [here * qop, middle * qop, end * qop];
             let stages = Stages::new(track.direction, h, &b, None);
             let error = stages.error(h);
-            if error <= self.tolerance {
+            let accepted = on_the_way & error.is_at_most(self.tolerance);
+            if accepted.any() {
                 let d = &stages.directions;
                 let by_qop =
                     [d[0].cross(here), d[1].cross(middle), d[2].cross(middle), d[3].cross(end)];
-                Stages::new(derivatives[0].direction, h, &b, None).advance(&mut derivatives[0], h);
-                Stages::new(derivatives[1].direction, h, &b, None).advance(&mut derivatives[1], h);
-                Stages::new(derivatives[2].direction, h, &b, Some(&by_qop))
-                    .advance(&mut derivatives[2], h);
-                stages.advance(&mut track, h);
-                here = end;
-                if h == left {
-                    (state.position, state.direction) =
-                        (track.position, track.direction.normalized());
-                    return Ok(project(&start, &derivatives, state, here));
+                Stages::new(derivatives[0].direction, h, &b, None).advance(
+                    &mut derivatives[0],
+                    h,
+                    accepted,
+                );
+                Stages::new(derivatives[1].direction, h, &b, None).advance(
+                    &mut derivatives[1],
+                    h,
+                    accepted,
+                );
+                Stages::new(derivatives[2].direction, h, &b, Some(&by_qop)).advance(
+                    &mut derivatives[2],
+                    h,
+                    accepted,
+                );
+                stages.advance(&mut track, h, accepted);
+                here = Vector3::select(accepted, end, here);
+                on_the_way = on_the_way & !(accepted & h.equals(left));
+                if !on_the_way.any() {
+                    break;
                 }
-                left -= h;
+                left = S::select(accepted, left - h, left);
             }
             let scale = S::of(0.9) * (self.tolerance / error.greater(S::of(1e-20))).sqrt().sqrt();
             size = h.abs() * S::of(0.25).greater(scale).lesser(S::of(4.0));
         }
-        Err(Stop::StepLimit)
+        if on_the_way.all() {
+            return Err(Stop::StepLimit);
+        }
+        let nowhere = Vector3::from([S::of(f64::NAN); 3]);
+        state.position = Vector3::select(on_the_way, nowhere, track.position);
+        state.direction = track.direction.normalized();
+        Ok(project(&start, &derivatives, state, here))
     }
 }
 
 /// From derivatives at a fixed path to derivatives on the plane across the track at its end.
 #[inline(always)]
-fn project<S: Real>(
+fn project<S: Scalar>(
     start: &Curvilinear<S>,
     derivatives: &[Phase<S>; 3],
     state: &FreeState<S>,

@@ -9,7 +9,7 @@ mod measure;
 mod partition;
 mod sort;
 
-use algebra::Real;
+use algebra::{Real, Scalar};
 use bytemuck::AnyBitPattern;
 pub use label::LabelClusters;
 pub(crate) use label::Members;
@@ -24,7 +24,7 @@ use crate::scan::Offsets;
 /// A position on a module, with its errors.
 #[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
 #[repr(C, align(16))]
-pub(crate) struct Point<S: Real> {
+pub struct Point<S: Scalar> {
     /// mm.
     pub local: [S; 2],
     /// mm².

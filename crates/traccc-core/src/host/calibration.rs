@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use algebra::{Real, Vector3};
+use algebra::{Real, Scalar, Vector3};
 
 use super::results::Measurement;
 use super::{Detector, Segmentation};

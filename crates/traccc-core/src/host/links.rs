@@ -1,6 +1,6 @@
 //! Deriving a pass's seeding tables from the geometry, by shooting rays from the beam line.
 
-use algebra::Real;
+use algebra::{Real, Scalar};
 use detray::builder::Layer as Shape;
 use vecmem::Image;
 

@@ -1,0 +1,85 @@
+//! Carrying tracks and their errors to a known plane, with no navigation and on any back end.
+
+use algebra::{Mask, Scalar, Symmetric5, Transform3};
+use vecmem::ConstArena;
+
+use super::Stepper;
+use crate::{Crossing, FreeState};
+
+/// Steps that may be spent on the way.
+const MAX_STEPS: u32 = 8;
+/// The last stretch, up to this many mm, is covered with no change of the errors.
+const LANDING: f64 = 0.2;
+
+/// Moves `state` onto `plane`, forward or backward, and transports its [`Curvilinear`] `covariance`.
+/// Each lane has its own track and its own plane.
+///
+/// Returns the lanes that arrived; the others are left as they were. The path is found by Newton's
+/// method from a straight line, so the track should not turn by much more than 1 rad on the way.
+///
+/// [`Curvilinear`]: crate::Curvilinear
+///
+/// ```
+/// use algebra::{Lanes, Mask, Scalar, Symmetric, Transform3, Vector3};
+/// use detray::FreeState;
+/// use detray::stepper::{HelixStepper, propagate_to_plane};
+///
+/// type Four = Lanes<f64, 4>;
+/// let momenta = Vector3::new(Four::ONE, Four::ZERO, Lanes([1.0, 2.0, 3.0, 0.0]));
+/// let mut tracks = FreeState::from_momentum(Vector3::ZERO, momenta, Four::ONE);
+/// let mut errors = Symmetric::from_diagonal([Four::of(1e-4); 5]);
+/// let disc = Transform3::translation(Vector3::new(Four::ZERO, Four::ZERO, Four::of(500.0)));
+/// let stepper = HelixStepper::new(Four::of(2.0 * detray::units::TESLA));
+///
+/// let image = vecmem::Image::new()?;
+/// let arrived = propagate_to_plane(&stepper, image.arena(), &mut tracks, &mut errors, &disc);
+/// assert!(arrived.lane(0) && !arrived.lane(3));
+/// assert!((tracks.position.z.lane(0) - 500.0).abs() < 1e-9);
+/// # Ok::<(), vecmem::Error>(())
+/// ```
+#[inline(always)]
+#[must_use]
+pub fn propagate_to_plane<S: Scalar>(
+    stepper: &impl Stepper<S>,
+    arena: ConstArena<'_>,
+    state: &mut FreeState<S>,
+    covariance: &mut Symmetric5<S>,
+    plane: &Transform3<S>,
+) -> S::Mask {
+    let (mut track, mut errors) = (*state, *covariance);
+    let mut path = straight_path(&track, plane);
+    for _ in 0..MAX_STEPS {
+        let far = S::of(LANDING).is_at_most(path.abs()) & path.abs().is_below(S::INFINITY);
+        if !far.any() {
+            break;
+        }
+        let mut moved = track;
+        let Ok(jacobian) = stepper.step(arena, &mut moved, S::select(far, path, S::ZERO)) else {
+            break;
+        };
+        // Even a step of no length rounds, and no lane may depend on how long the others take.
+        track = FreeState::select(far, &moved, &track);
+        errors = Symmetric5::select(far, &jacobian.transport(&errors), &errors);
+        path = straight_path(&track, plane);
+    }
+    let arrived = path.abs().is_below(S::of(LANDING));
+    track.slide(path, stepper.field(arena, track.position));
+    *state = FreeState::select(arrived, &track, state);
+    *covariance = Symmetric5::select(arrived, &errors, covariance);
+    arrived
+}
+
+#[inline(always)]
+fn straight_path<S: Scalar>(state: &FreeState<S>, plane: &Transform3<S>) -> S {
+    (plane.translation - state.position).dot(plane.w) / state.direction.dot(plane.w)
+}
+
+impl<S: Scalar> Crossing<S> {
+    /// The crossing of a track whose `state` is on `plane`. `module` is only carried along.
+    #[inline(always)]
+    pub fn new(module: u32, plane: Transform3<S>, state: &FreeState<S>) -> Self {
+        let local = plane.point_to_local(state.position);
+        let direction = plane.vector_to_local(state.direction);
+        Self { module, local: [local.x, local.y], direction, plane }
+    }
+}
