@@ -12,6 +12,12 @@ pub(crate) fn dot<S: Scalar, const N: usize>(a: &[S; N], b: &[S; N]) -> S {
     sum
 }
 
+/// Not by way of [`dot`]: the detour through arrays makes the GPU's track finder spill more.
+#[inline(always)]
+pub(crate) fn dot3<S: Scalar>(a: Vector3<S>, b: Vector3<S>) -> S {
+    a.z.mul_add(b.z, a.dot_xy(b))
+}
+
 #[inline(always)]
 pub(crate) fn cross<S: Scalar>(a: Vector3<S>, b: Vector3<S>) -> Vector3<S> {
     Vector3::new(

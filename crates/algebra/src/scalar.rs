@@ -65,6 +65,12 @@ pub trait Scalar:
     fn sqrt(self) -> Self;
     /// The magnitude.
     fn abs(self) -> Self;
+    /// The sine and the cosine, for angles up to about 10⁴.
+    fn sin_cos(self) -> (Self, Self);
+    /// The angle of the point `(x, self)`, in [−π, π]; 0 at the origin.
+    fn atan2(self, x: Self) -> Self;
+    /// The natural logarithm of a positive normal number.
+    fn ln(self) -> Self;
 
     /// `self < other`.
     fn is_below(self, other: Self) -> Self::Mask;
@@ -110,31 +116,10 @@ pub trait Scalar:
         Self::select(other.is_below(Self::ZERO), -self, self)
     }
 
-    /// The sine and the cosine, for angles up to about 10⁴.
-    #[inline(always)]
-    fn sin_cos(self) -> (Self, Self) {
-        let (mut sines, mut cosines) = (self, self);
-        for i in 0..Self::LANES {
-            let (sin, cos) = elementary::sin_cos(self.lane(i));
-            sines.set_lane(i, sin);
-            cosines.set_lane(i, cos);
-        }
-        (sines, cosines)
-    }
-
     /// `((1 − cos x)/x², (x − sin x)/x³)`, with no loss of digits near zero.
     #[inline(always)]
     fn sin_cos_remainders(self) -> (Self, Self) {
         elementary::sin_cos_remainders(self)
-    }
-
-    /// The angle of the point `(x, self)`, in [−π, π]; 0 at the origin.
-    #[inline(always)]
-    fn atan2(self, x: Self) -> Self {
-        Self::from_lanes(
-            #[inline(always)]
-            |i| elementary::atan2(self.lane(i), x.lane(i)),
-        )
     }
 
     /// `atan(x)/x`, which is 1 at zero.
@@ -143,19 +128,16 @@ pub trait Scalar:
         elementary::atan_ratio(self)
     }
 
-    /// The natural logarithm of a positive normal number.
-    #[inline(always)]
-    fn ln(self) -> Self {
-        Self::from_lanes(
-            #[inline(always)]
-            |i| elementary::ln(self.lane(i)),
-        )
-    }
-
     /// The scalar product.
     #[inline(always)]
     fn dot<const N: usize>(a: &[Self; N], b: &[Self; N]) -> Self {
         products::dot(a, b)
+    }
+
+    /// The kernel of [`Vector3::dot`].
+    #[inline(always)]
+    fn dot3(a: Vector3<Self>, b: Vector3<Self>) -> Self {
+        products::dot3(a, b)
     }
 
     /// The kernel of [`Vector3::cross`].

@@ -61,13 +61,13 @@ impl<S: Scalar> Vector3<S> {
     /// The scalar product.
     #[inline(always)]
     pub fn dot(self, other: Self) -> S {
-        S::dot::<3>(&self.into(), &other.into())
+        S::dot3(self, other)
     }
 
     /// The scalar product in the x-y plane.
     #[inline(always)]
     pub fn dot_xy(self, other: Self) -> S {
-        S::dot(&[self.x, self.y], &[other.x, other.y])
+        self.y.mul_add(other.y, self.x * other.x)
     }
 
     /// The vector product.

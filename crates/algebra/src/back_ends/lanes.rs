@@ -93,6 +93,25 @@ impl<T: Real, const N: usize> Scalar for Lanes<T, N> {
     }
 
     #[inline(always)]
+    fn sin_cos(self) -> (Self, Self) {
+        let (mut sines, mut cosines) = (self, self);
+        for i in 0..N {
+            (sines.0[i], cosines.0[i]) = self.0[i].sin_cos();
+        }
+        (sines, cosines)
+    }
+
+    #[inline(always)]
+    fn atan2(self, x: Self) -> Self {
+        each_lane!(self, i => self.0[i].atan2(x.0[i]))
+    }
+
+    #[inline(always)]
+    fn ln(self) -> Self {
+        each_lane!(self, i => self.0[i].ln())
+    }
+
+    #[inline(always)]
     fn is_below(self, other: Self) -> LaneMask<N> {
         each_lane!(LaneMask::NONE, i => lane_bits(self.0[i] < other.0[i]))
     }

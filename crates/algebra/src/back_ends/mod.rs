@@ -19,6 +19,21 @@ macro_rules! one_lane {
         }
 
         #[inline(always)]
+        fn sin_cos(self) -> (Self, Self) {
+            crate::elementary::sin_cos(self)
+        }
+
+        #[inline(always)]
+        fn atan2(self, x: Self) -> Self {
+            crate::elementary::atan2(self, x)
+        }
+
+        #[inline(always)]
+        fn ln(self) -> Self {
+            crate::elementary::ln(self)
+        }
+
+        #[inline(always)]
         fn is_below(self, other: Self) -> bool {
             self < other
         }

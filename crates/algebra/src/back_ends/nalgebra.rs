@@ -88,6 +88,11 @@ impl<T: Real + RealField> Scalar for Nalgebra<T> {
     }
 
     #[inline(always)]
+    fn dot3(a: Vector3<Self>, b: Vector3<Self>) -> Self {
+        Self::dot::<3>(&a.into(), &b.into())
+    }
+
+    #[inline(always)]
     fn cross(a: Vector3<Self>, b: Vector3<Self>) -> Vector3<Self> {
         let product = column::<T, 3>(a.into()).cross(&column::<T, 3>(b.into()));
         Vector3::new(Self(product.x), Self(product.y), Self(product.z))
