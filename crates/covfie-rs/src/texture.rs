@@ -1,7 +1,7 @@
 //! Look-ups by a GPU's texture units.
 #![allow(unsafe_code)]
 
-use algebra::Real;
+use algebra::{Real, Scalar};
 use vecmem::ConstArena;
 
 use crate::Field;

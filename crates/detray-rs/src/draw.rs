@@ -12,7 +12,7 @@
 
 use std::collections::BTreeSet;
 
-use algebra::{Real, Vector3};
+use algebra::{Scalar, Vector3};
 
 use crate::builder::{Extent, Geometry, Surface};
 use crate::geometry::Frame;
@@ -71,7 +71,7 @@ pub fn svg(geometry: &Geometry, projection: Projection) -> String {
         Projection::Rz => 0.0,
     };
     let nearest =
-        geometry.layers().iter().map(|l| distance(l.extent.z)).fold(f64::INFINITY, Real::lesser);
+        geometry.layers().iter().map(|l| distance(l.extent.z)).fold(f64::INFINITY, Scalar::lesser);
     let layers = geometry.layers().iter().filter(|layer| distance(layer.extent.z) == nearest);
     let modules =
         layers.flat_map(|layer| &layer.modules).map(|&i| geometry.modules()[i as usize].surface());

@@ -1,6 +1,6 @@
 //! Moving modules in a detector that is stored already.
 
-use algebra::{Real, Transform3};
+use algebra::{Scalar, Transform3};
 use vecmem::Image;
 
 use super::surface::is_rigid;
@@ -12,7 +12,7 @@ impl Module {
     pub fn displacement(&self, placement: &Transform3<f64>) -> f64 {
         let moves =
             self.surface().mask.outline().map(|c| placement.place(c) - self.transform().place(c));
-        moves.map(|shift| shift.norm()).fold(0.0, Real::greater)
+        moves.map(|shift| shift.norm()).fold(0.0, Scalar::greater)
     }
 }
 

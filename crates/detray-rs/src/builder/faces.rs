@@ -1,6 +1,6 @@
 //! Which portals of a volume share a plane or a cylinder, and which side of that is out.
 
-use algebra::{Real, Vector3};
+use algebra::{Vector3};
 
 use super::{Surface, Volume};
 use crate::Trajectory;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use algebra::Real;
+use algebra::{Scalar};
 
 use super::partition::{self, Cell};
 use super::{Error, Extent, Module, Surface, SurfaceMaterial, Volume, VolumeKind};
@@ -42,7 +42,7 @@ impl Layer {
                 extent: surfaces().map(Extent::of).fold(Extent::EMPTY, Extent::union),
                 radiation_lengths: surfaces()
                     .map(|surface| surface.material.radiation_lengths())
-                    .fold(0.0, Real::greater),
+                    .fold(0.0, Scalar::greater),
                 modules,
             }
         });
@@ -54,7 +54,7 @@ impl Layer {
         let passives: f64 = volume.passives.iter().map(|s| s.material.radiation_lengths()).sum();
         let portals = volume.portals.iter().map(|portal| &portal.surface);
         let facing = portals.filter(|surface| is_across_beam(surface) != self.is_barrel);
-        passives + facing.map(|s| s.material.radiation_lengths()).fold(0.0, Real::greater)
+        passives + facing.map(|s| s.material.radiation_lengths()).fold(0.0, Scalar::greater)
     }
 
     /// Its range along itself: z in a barrel, r on a disc.

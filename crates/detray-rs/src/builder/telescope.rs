@@ -1,6 +1,6 @@
 //! A row of planes in one box, as in a test beam.
 
-use algebra::{Real, Transform3, Vector3};
+use algebra::{Scalar, Transform3, Vector3};
 
 use super::extent::range_of;
 use super::{Error, Geometry, Mask, Module, Portal, Surface, SurfaceMaterial, Volume, VolumeKind};
@@ -71,7 +71,7 @@ impl Telescope {
             })
             .collect();
 
-        let reach = self.mask.outline().map(Vector3::norm).fold(0.0, Real::greater) + self.envelope;
+        let reach = self.mask.outline().map(Vector3::norm).fold(0.0, Scalar::greater) + self.envelope;
         let [first, last] = range_of(self.distances.iter().copied().chain([0.0]));
         let (centre, sides) = (w * first.midpoint(last), [axes.u, axes.v, w]);
         let half = [reach, reach, 0.5 * (last - first) + self.envelope];

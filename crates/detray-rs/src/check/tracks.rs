@@ -1,6 +1,6 @@
 //! The navigator against trying every module.
 
-use algebra::{Real, Scalar, Vector3};
+use algebra::{Scalar, Vector3};
 use fastrand::Rng;
 use vecmem::Image;
 
@@ -32,7 +32,7 @@ fn sphere(surface: &Surface) -> (Vector3<f64>, f64) {
     let corners = surface.outline();
     let centre =
         corners.iter().fold(Vector3::ZERO, |sum, &c| sum + c) * (1.0 / corners.len() as f64);
-    (centre, corners.iter().map(|&corner| (corner - centre).norm()).fold(0.0, Real::greater))
+    (centre, corners.iter().map(|&corner| (corner - centre).norm()).fold(0.0, Scalar::greater))
 }
 
 pub fn check<M: Metadata>(
@@ -129,7 +129,7 @@ impl<M: Metadata> Scan<'_, M> {
         let Some(mut track) = Propagator::locate(self.detector, state, Sense::Forward) else {
             return;
         };
-        let last = crossed.iter().map(|crossing| crossing.1).fold(0.0, Real::greater);
+        let last = crossed.iter().map(|crossing| crossing.1).fold(0.0, Scalar::greater);
         let (stepper, mut limit) =
             (HelixStepper::new(M::Scalar::of(BZ)), PathLimit::new(M::Scalar::of(last + 1.0)));
         let (search, mut found) = (Search::for_modules(Goal::Exit, Tolerance::NONE), Vec::new());

@@ -177,8 +177,7 @@ impl<'a, S: Real, M: Metadata<Scalar = S>> Detector<'a, M> {
 
     #[inline(always)]
     pub(crate) fn unbounded(self, surface: u32) -> Unbounded<S> {
-        let radius = self.radius(surface).unwrap_or(S::ZERO);
-        Unbounded { frame: self.frame(surface), placement: self.transform(surface), radius }
+        self.view.surfaces.unbounded(self.arena, surface)
     }
 
     /// The radius of a surface that is a cylinder.

@@ -1,6 +1,6 @@
 //! The shapes that detray knows.
 
-use algebra::{Real, Vector3};
+use algebra::{Real, Scalar, Vector3};
 
 use super::{Bounds, Frame, Shape};
 

@@ -1,11 +1,13 @@
 //! The arrays of surfaces, and of their material.
 
-use algebra::{Real, Transform3};
+use algebra::{Real, Transform3, Vector3};
 use bytemuck::AnyBitPattern;
 use vecmem::{ConstArena, View};
 
 use super::{Bounds, Frame};
+use crate::Trajectory;
 use crate::material::Slab;
+use crate::trajectory::Unbounded;
 
 /// A module, a passive surface or a portal. Its transform has the same index as itself.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
@@ -85,6 +87,27 @@ impl<S: Real> SurfacesView<S> {
     #[inline(always)]
     pub fn bounds(&self, arena: ConstArena<'_>, surface: u32) -> Bounds<S> {
         self.masks.get(arena, self.records.get(arena, surface).mask)
+    }
+
+    /// See [`Frame::position`].
+    #[inline(always)]
+    pub fn position(&self, arena: ConstArena<'_>, surface: u32, local: [S; 2], direction: Vector3<S>) -> Vector3<S> {
+        let Unbounded { frame, placement, radius } = self.unbounded(arena, surface);
+        frame.position(&placement, radius, local, direction)
+    }
+
+    /// The path to the crossing of a surface, within its edges or not, that is nearest to the path
+    /// `guess`. Infinite if there is none.
+    #[inline(always)]
+    pub fn path_to(&self, arena: ConstArena<'_>, surface: u32, trajectory: &Trajectory<S>, guess: S) -> S {
+        trajectory.settle(&self.unbounded(arena, surface), guess)
+    }
+
+    #[inline(always)]
+    pub(crate) fn unbounded(&self, arena: ConstArena<'_>, surface: u32) -> Unbounded<S> {
+        let frame = self.frame(arena, surface);
+        let radius = if frame == Frame::Cylinder { self.bounds(arena, surface)[0] } else { S::ZERO };
+        Unbounded { frame, placement: self.transform(arena, surface), radius }
     }
 
     /// The material at the coordinates `local` of a surface, and the share of its thickness that a

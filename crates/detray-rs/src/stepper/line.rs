@@ -1,6 +1,6 @@
 //! Straight tracks.
 
-use algebra::{Matrix, Real, Vector3};
+use algebra::{Matrix, Scalar, Vector3};
 use vecmem::ConstArena;
 
 use super::Stepper;
@@ -11,7 +11,7 @@ use crate::{FreeState, Jacobian, Stop};
 #[repr(C)]
 pub struct LineStepper;
 
-impl<S: Real> Stepper<S> for LineStepper {
+impl<S: Scalar> Stepper<S> for LineStepper {
     #[inline(always)]
     fn field(&self, _: ConstArena<'_>, _: Vector3<S>) -> Vector3<S> {
         Vector3::ZERO

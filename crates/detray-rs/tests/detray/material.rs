@@ -13,16 +13,10 @@ use crate::support::*;
 
 const MUON: f64 = 0.105_658;
 
-/// Groom, Mokhov and Striganov, "Muon stopping power and range tables": ionisation in silicon, in
-/// MeV cm²/g, by the momentum in MeV.
-const STOPPING_POWER: [(f64, f64); 6] = [
-    (47.04, 6.363),
-    (100.3, 2.608),
-    (176.4, 1.849),
-    (366.0, 1.664),
-    (1101.0, 1.803),
-    (10110.0, 2.162),
-];
+/// The Particle Data Group's table for muons in silicon: the momentum in MeV, and the loss by
+/// ionisation in MeV cm²/g. The second is the minimum.
+const STOPPING_POWER: [(f64, f64); 5] =
+    [(100.3, 2.608), (366.0, 1.664), (1101.0, 1.803), (10110.0, 2.177), (100100.0, 2.451)];
 
 #[test]
 fn muons_in_silicon_lose_what_the_tables_say() {

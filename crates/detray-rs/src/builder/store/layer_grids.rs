@@ -1,6 +1,6 @@
 //! Binning the modules of a layer.
 
-use algebra::Real;
+use algebra::{Real, Scalar};
 
 use crate::builder::extent::phi_range;
 use crate::builder::{Extent, Geometry, Layer};

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use algebra::Real;
+use algebra::{Real, Scalar};
 
 use crate::builder::extent::{phi_range, range_of};
 use crate::builder::{Extent, Geometry, Surface, VolumeKind};
@@ -25,7 +25,7 @@ fn footprint(surface: &Surface, is_round: bool, play: f64) -> (Ranges<f64>, [f64
         range_of(corners.iter().map(|corner| corner.y)),
         range_of(corners.iter().map(|corner| corner.z)),
     ];
-    let size = ranges.iter().map(|[low, high]| high - low).fold(0.0, Real::greater);
+    let size = ranges.iter().map(|[low, high]| high - low).fold(0.0, Scalar::greater);
     let is_curved = matches!(surface.mask.frame(), Frame::Polar | Frame::Cylinder);
     let margin = play + MARGIN[0] + if is_curved { MARGIN[1] * size } else { 0.0 };
     if is_round {
