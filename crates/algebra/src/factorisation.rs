@@ -2,7 +2,7 @@
 //!
 //! The methods are Gaussian elimination with partial pivoting and Cholesky's, as in chapters 3 and 4
 //! of Golub and Van Loan, "Matrix Computations". Loops run over their whole constant range and skip
-//! by a condition, since only such loops unroll and leave the matrix in registers.
+//! by a condition, since a GPU keeps a matrix in registers only if its loops unroll.
 
 use crate::{Matrix, Scalar, Symmetric};
 
