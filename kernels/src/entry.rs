@@ -42,7 +42,7 @@ pub unsafe fn blocks<K: BlockKernel>(kernel: &K, memory: Memory<'_>, _multiproce
 ///
 /// The launch must have the shared memory that a block reserves.
 #[inline(always)]
-#[cfg_attr(not(any(feature = "helix", feature = "rkn")), expect(dead_code))]
+#[cfg_attr(not(any(feature = "helix", feature = "rkn", feature = "general")), expect(dead_code))]
 pub unsafe fn steps<K: StepKernel>(kernel: &K, memory: Memory<'_>, _multiprocessors: u32) {
     // SAFETY: that is what the caller promises.
     let (block, items) = (unsafe { simt::DeviceBlock::new() }, kernel.items(memory));

@@ -15,15 +15,17 @@ type S = f64;
 
 #[cfg(feature = "common")]
 mod common {
-    use traccc_core::{ambiguity, clustering, finding, order, scan, seeding};
+    use traccc_core::{ambiguity, clustering, finding, given, order, scan, seeding};
 
     use crate::S;
 
     entries! { items:
         clear_counts = scan::ClearCounts;
         partition_cells = clustering::PartitionCells<S>;
+        adopt_measurements = given::AdoptMeasurements<S>;
         count_measurements = clustering::CountMeasurements;
         make_spacepoints = seeding::MakeSpacepoints<S>;
+        place_others = seeding::PlaceOthers<S>;
         count_spacepoints = seeding::CountSpacepoints<S>;
         fill_bins = seeding::FillBins<S>;
         find_doublets = seeding::FindDoublets<S>;
@@ -49,7 +51,7 @@ mod common {
     }
 }
 
-#[cfg(any(feature = "helix", feature = "rkn"))]
+#[cfg(any(feature = "helix", feature = "rkn", feature = "general"))]
 mod propagation {
     use traccc_core::{finding, fitting, given};
 
@@ -59,12 +61,18 @@ mod propagation {
     type Stepper = detray::stepper::HelixStepper<S>;
     #[cfg(feature = "rkn")]
     type Stepper = traccc_core::field::Rkn<S>;
+    #[cfg(feature = "general")]
+    type Stepper = traccc_core::motion::AnyStepper<S>;
 
     entries! { items:
         adopt_lists = given::AdoptLists<S, Stepper>;
         estimate_starts = finding::EstimateStarts<S, Stepper>;
         finish_tracks = fitting::FinishTracks<S, Stepper>;
         make_states = fitting::MakeStates<S, Stepper>;
+    }
+    #[cfg(feature = "general")]
+    entries! { items:
+        prefit_tracks = given::PrefitTracks<S, Stepper>;
     }
     entries! { steps:
         follow_tracks = finding::FollowTracks<S, Stepper>;

@@ -8,8 +8,16 @@ use ptx_builder::{Builder, RUSTFLAGS};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-pub const MODULES: [&str; 6] =
-    ["common-f32", "helix-f32", "rkn-f32", "common-f64", "helix-f64", "rkn-f64"];
+pub const MODULES: [&str; 8] = [
+    "common-f32",
+    "helix-f32",
+    "rkn-f32",
+    "general-f32",
+    "common-f64",
+    "helix-f64",
+    "rkn-f64",
+    "general-f64",
+];
 /// The hash of the sources, and that of the PTX made from them. Compiling again proves no more: the
 /// order of independent instructions varies with the path of the checkout.
 const STAMP: &str = "crates/traccc-cuda/ptx/stamp.txt";
@@ -26,8 +34,15 @@ const SOURCES: [&str; 11] = [
     "crates/traccc-core/src",
     "crates/vecmem-rs/src",
 ];
-/// Folders among those that no kernel is compiled from.
-const HOST_ONLY: [&str; 2] = ["crates/traccc-core/src/host", "crates/detray-rs/src/builder"];
+/// Paths among those that no kernel is compiled from.
+const HOST_ONLY: [&str; 6] = [
+    "crates/covfie-rs/src/host",
+    "crates/detray-rs/src/builder",
+    "crates/detray-rs/src/check",
+    "crates/detray-rs/src/draw.rs",
+    "crates/detray-rs/src/json",
+    "crates/traccc-core/src/host",
+];
 
 pub fn path(module: &str) -> String {
     format!("crates/traccc-cuda/ptx/{module}.ptx")
@@ -88,7 +103,9 @@ pub fn check() -> Result<()> {
 
 pub fn lint() -> Result<()> {
     let probe = Builder::new("kernels").feature("barrier-probe");
-    for builder in [builder("common-helix-f32"), builder("rkn-f64"), probe.clone()] {
+    for builder in
+        [builder("common-helix-f32"), builder("rkn-f64"), builder("general-f32"), probe.clone()]
+    {
         let status = builder.cargo("clippy").args(["--", "-D", "warnings"]).status()?;
         ensure!(status.success(), "clippy found fault with the kernels");
     }

@@ -53,12 +53,7 @@ impl<S: Real> Actor<S> for Filter<S> {
             Some(qop) => qop,
             None => state.qop.mul_add(state.qop, self.covariance[(4, 4)]).sqrt(),
         };
-        let effect = slab.interact(self.mass, qop, stretch);
-        self.covariance[(2, 2)] += effect.angle_variance;
-        self.covariance[(3, 3)] += effect.angle_variance;
-        self.covariance[(4, 4)] += (qop * effect.straggling).squared();
-        state.qop =
-            (S::HALF.lesser(effect.momentum_loss) * sense.sign()).mul_add(state.qop, state.qop);
+        slab.interact(self.mass, qop, stretch).apply(state, &mut self.covariance, qop, sense);
     }
 }
 

@@ -20,13 +20,11 @@ pub mod given;
 pub mod host;
 pub mod kalman;
 pub mod kernel;
+pub mod motion;
 pub mod order;
 pub mod readout;
 pub mod scan;
 pub mod seeding;
-
-/// Where the detector lies in the constant arena.
-pub type DetectorView<S> = detray::geometry::DetectorView<detray::geometry::Cylindrical<S>>;
 
 /// An index that links to nothing.
 pub(crate) const NONE: u32 = u32::MAX;

@@ -17,11 +17,28 @@ pub(crate) const OVERHANG_BINS: u32 = 8;
 /// Responses for one axis of one design.
 pub(crate) const RESPONSES: u32 = SIZE_CLASSES.len() as u32 * OVERHANG_BINS;
 
+/// The variance of a coordinate that a module does not measure, in mm². It takes all weight from that
+/// coordinate, so strips need no filter of their own; and its square still fits single precision.
+pub(crate) const UNMEASURED: f64 = 1e12;
+
+/// What the chain knows of one module.
+#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[repr(C, align(8))]
+pub(crate) struct Link {
+    pub design: u32,
+    /// Its first [`Response`], and [`DEAD`](Self::DEAD).
+    pub responses: u32,
+}
+
+impl Link {
+    pub const DEAD: u32 = 1 << 31;
+}
+
 /// The segmentation that a kind of module has.
 #[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
 #[repr(C, align(16))]
 pub(crate) struct Design<S: Real> {
-    /// The centre of cell (0, 0), in mm.
+    /// The centre of cell (0, 0), less the Lorentz shift, in mm.
     pub origin: [S; 2],
     pub pitch: [S; 2],
     /// The thickness over the pitch; 0 if it is not known.
@@ -51,6 +68,12 @@ pub(crate) struct Extent<S> {
     pub response: u32,
     /// Whether it touches the module's edge, and so may be cut short.
     pub is_cut: bool,
+}
+
+/// Whether cells of these numbers tell anything of `axis`. Strips do not along themselves.
+#[inline(always)]
+pub(crate) fn measures(bins: [u32; 2], axis: usize) -> bool {
+    bins[axis] > 1 || bins[1 - axis] == 1
 }
 
 impl<S: Real> Design<S> {
@@ -86,16 +109,23 @@ impl<S: Real> Design<S> {
 #[repr(C)]
 pub struct Readout<S: Real> {
     pub(crate) designs: View<Design<S>>,
-    pub(crate) design_of_module: View<u32>,
-    /// By design, axis, size class and overhang.
+    pub(crate) links: View<Link>,
+    /// By segmentation, axis, size class and overhang.
     pub(crate) responses: View<Response<S>>,
 }
 
 /// A track on a module, ready to judge that module's clusters.
 pub(crate) struct Incidence<S: Real> {
     design: Design<S>,
-    first_response: u32,
+    responses: u32,
     path: [S; 2],
+}
+
+impl<S: Real> Incidence<S> {
+    #[inline(always)]
+    pub fn is_dead(&self) -> bool {
+        self.responses & Link::DEAD != 0
+    }
 }
 
 /// A measurement as one track sees it.
@@ -109,12 +139,12 @@ pub(crate) struct Refined<S: Real> {
 impl<S: Real> Readout<S> {
     #[inline(always)]
     pub(crate) fn modules(&self) -> u32 {
-        self.design_of_module.len()
+        self.links.len()
     }
 
     #[inline(always)]
     pub(crate) fn design(&self, constants: ConstArena<'_>, module: u32) -> Design<S> {
-        self.designs.get(constants, self.design_of_module.get(constants, module))
+        self.designs.get(constants, self.links.get(constants, module).design)
     }
 
     #[inline(always)]
@@ -124,9 +154,9 @@ impl<S: Real> Readout<S> {
         module: u32,
         direction: Vector3<S>,
     ) -> Incidence<S> {
-        let index = self.design_of_module.get(constants, module);
-        let design = self.designs.get(constants, index);
-        Incidence { design, first_response: index * 2 * RESPONSES, path: design.path(direction) }
+        let Link { design, responses } = self.links.get(constants, module);
+        let design = self.designs.get(constants, design);
+        Incidence { design, responses, path: design.path(direction) }
     }
 
     /// `point`, the plain measurement of `cluster`, made better. `blur`, in cells², adds to its variances.
@@ -142,7 +172,8 @@ impl<S: Real> Readout<S> {
         let (design, mut excess) = (&incidence.design, S::ZERO);
         for axis in 0..if design.depth[0] > S::ZERO { 2 } else { 0 } {
             let extent = design.extent(cluster, axis, incidence.path[axis]);
-            let index = incidence.first_response + axis as u32 * RESPONSES + extent.response;
+            let index =
+                (incidence.responses & !Link::DEAD) + axis as u32 * RESPONSES + extent.response;
             let Response { gain, variance } = self.responses.get(constants, index);
             // What is missing or too much could be at either end.
             let doubt = (extent.excess * S::HALF).squared()

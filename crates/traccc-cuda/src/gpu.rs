@@ -1,12 +1,13 @@
 //! Finding the card.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use cudarc::driver::CudaContext;
 use cudarc::driver::sys::CUdevice_attribute as Attribute;
 use traccc_core::host::Error;
 
-use crate::driver::{self, Describe};
+use crate::driver::{self, Describe, Module};
 use crate::pinned::SparePins;
 
 /// The shipped PTX is for Turing and later.
@@ -20,6 +21,8 @@ pub struct Gpu {
     pub(crate) resident_threads: u32,
     pub(crate) multiprocessors: u32,
     pub(crate) spare_pins: Arc<SparePins>,
+    /// By the address of their PTX. New conditions make a new chain of the same kernels.
+    modules: Arc<Mutex<HashMap<usize, Arc<Module>>>>,
     name: String,
 }
 
@@ -38,7 +41,19 @@ impl Gpu {
         let multiprocessors = ask(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32;
         let resident_threads = multiprocessors
             * ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)? as u32;
-        Ok(Self { context, resident_threads, multiprocessors, spare_pins: Arc::default(), name })
+        let (spare_pins, modules) = Default::default();
+        Ok(Self { context, resident_threads, multiprocessors, spare_pins, modules, name })
+    }
+
+    /// Has the driver compile `ptx`, unless it has already.
+    pub(crate) fn module(&self, ptx: &'static str) -> Result<Arc<Module>, Error> {
+        let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(module) = modules.get(&ptx.as_ptr().addr()) {
+            return Ok(Arc::clone(module));
+        }
+        let module = Arc::new(Module::load(&self.context, ptx).while_doing("loading the kernels")?);
+        modules.insert(ptx.as_ptr().addr(), Arc::clone(&module));
+        Ok(module)
     }
 
     /// Its product name.

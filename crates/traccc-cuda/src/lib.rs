@@ -9,6 +9,7 @@ mod gpu;
 mod pinned;
 mod program;
 mod stream;
+mod texture;
 
 pub use gpu::Gpu;
 pub use program::Program;

@@ -3,29 +3,36 @@
 use std::sync::Arc;
 
 use traccc_core::host::results::Precision;
-use traccc_core::host::{Chain, Error, Precise, StepperKind};
+use traccc_core::host::{Chain, Error, NavigatorKind, Precise, Setup, StepperKind};
 use vecmem::Buffer;
 use vecmem::cuda::Device;
 
 use crate::Gpu;
-use crate::driver::{Describe, Module};
+use crate::driver::Module;
+use crate::texture::FieldTexture;
 
 /// The kernels that do not step, and those that do.
-fn ptx(precision: Precision, stepper: StepperKind) -> [&'static str; 2] {
-    let [common, helix, rkn] = if precision == Precision::F32 {
+fn ptx(precision: Precision, stepper: StepperKind, navigator: NavigatorKind) -> [&'static str; 2] {
+    let [common, helix, rkn, general] = if precision == Precision::F32 {
         [
             include_str!("../ptx/common-f32.ptx"),
             include_str!("../ptx/helix-f32.ptx"),
             include_str!("../ptx/rkn-f32.ptx"),
+            include_str!("../ptx/general-f32.ptx"),
         ]
     } else {
         [
             include_str!("../ptx/common-f64.ptx"),
             include_str!("../ptx/helix-f64.ptx"),
             include_str!("../ptx/rkn-f64.ptx"),
+            include_str!("../ptx/general-f64.ptx"),
         ]
     };
-    [common, if stepper == StepperKind::Helix { helix } else { rkn }]
+    match (navigator, stepper) {
+        (NavigatorKind::Layers, StepperKind::Helix) => [common, helix],
+        (NavigatorKind::Layers, _) => [common, rkn],
+        _ => [common, general],
+    }
 }
 
 /// The entry points of `ptx`, with the size of each one's last parameter.
@@ -43,30 +50,37 @@ pub struct Program<S: Precise> {
     pub(crate) gpu: Gpu,
     pub(crate) chain: Arc<Chain<S>>,
     pub(crate) constants: Buffer<Device>,
-    modules: Vec<(Module, Vec<(&'static str, usize)>)>,
+    modules: Vec<(Arc<Module>, Vec<(&'static str, usize)>)>,
+    /// The stepper of `chain` has its handle.
+    _texture: Option<FieldTexture>,
 }
 
 impl<S: Precise> Program<S> {
-    /// Has the driver compile the kernels that `chain` needs, and copies its constants to the card.
-    pub fn new(gpu: Gpu, chain: Arc<Chain<S>>) -> Result<Self, Error> {
-        let load = |ptx| {
-            Ok((
-                Module::load(&gpu.context, ptx).while_doing("loading the kernels")?,
-                entries(ptx).collect(),
-            ))
+    /// Makes the chain of `setup`, has the driver compile its kernels, and copies its constants to
+    /// the card. With `uses_texture`, the texture units interpolate the field map.
+    pub fn new(gpu: Gpu, setup: &Setup, uses_texture: bool) -> Result<Self, Error> {
+        let (chain, _texture) = if uses_texture {
+            FieldTexture::chain(&gpu, setup).map(|(chain, texture)| (chain, Some(texture)))?
+        } else {
+            (Chain::new(setup)?, None)
         };
-        let modules = ptx(S::PRECISION, chain.stepper())
+        let modules = ptx(S::PRECISION, chain.stepper(), chain.navigator())
             .into_iter()
-            .map(load)
+            .map(|ptx| Ok((gpu.module(ptx)?, entries(ptx).collect())))
             .collect::<Result<_, Error>>()?;
         let constants = Buffer::from_image(Device(Arc::clone(&gpu.context)), chain.image())?;
-        Ok(Self { gpu, chain, constants, modules })
+        Ok(Self { gpu, chain: Arc::new(chain), constants, modules, _texture })
+    }
+
+    /// Its chain.
+    pub fn chain(&self) -> &Chain<S> {
+        &self.chain
     }
 
     /// The module with the entry point `name`, if that takes an argument of `size` bytes.
     pub(crate) fn module(&self, name: &str, size: usize) -> Result<&Module, Error> {
         let found = self.modules.iter().find(|(_, entries)| entries.contains(&(name, size)));
-        found.map(|(module, _)| module).ok_or_else(|| {
+        found.map(|(module, _)| &**module).ok_or_else(|| {
             Error::Backend(format!("the PTX of `{name}` is stale: run `cargo xtask kernels`"))
         })
     }
@@ -74,12 +88,17 @@ impl<S: Precise> Program<S> {
 
 #[test]
 fn every_variant_has_the_same_entry_points() {
-    let names = |precision, stepper| -> Vec<_> {
-        ptx(precision, stepper).into_iter().flat_map(entries).map(|entry| entry.0).collect()
+    let names = |precision, stepper, navigator| -> Vec<_> {
+        let entries = ptx(precision, stepper, navigator).into_iter().flat_map(entries);
+        entries.map(|entry| entry.0).collect()
     };
-    let first = names(Precision::F32, StepperKind::Helix);
+    let first = names(Precision::F32, StepperKind::Helix, NavigatorKind::Layers);
     assert!(first.contains(&"sort_cells") && first.contains(&"fit_tracks"));
-    assert_eq!(first, names(Precision::F32, StepperKind::Rkn));
-    assert_eq!(first, names(Precision::F64, StepperKind::Helix));
-    assert_eq!(first, names(Precision::F64, StepperKind::Rkn));
+    for precision in [Precision::F32, Precision::F64] {
+        assert_eq!(first, names(precision, StepperKind::Helix, NavigatorKind::Layers));
+        assert_eq!(first, names(precision, StepperKind::Rkn, NavigatorKind::Layers));
+        let mut general = names(precision, StepperKind::Rkn, NavigatorKind::Portals);
+        assert_eq!(general.extract_if(.., |name| *name == "prefit_tracks").count(), 1);
+        assert_eq!(first, general);
+    }
 }

@@ -40,13 +40,7 @@ pub fn read(base: &Config, source: &Source) -> Result<Config, Error> {
 }
 
 fn parse(base: &Config, text: &str, source: &dyn std::fmt::Display) -> Result<Config, Error> {
-    let located = |error: toml::de::Error| match error.span() {
-        Some(span) => {
-            let line = text.as_bytes()[..span.start].iter().filter(|&&b| b == b'\n').count() + 1;
-            Error::on_line(source, line as u64, error.message())
-        }
-        None => Error::in_file(source, error.message()),
-    };
+    let located = |error| Error::in_toml(source, text, &error);
     // Only the text itself can tell on which line a key is unknown.
     toml::from_str::<Config>(text).map_err(located)?;
     let changes: Table = toml::from_str(text).map_err(located)?;

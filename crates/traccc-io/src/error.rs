@@ -24,6 +24,24 @@ impl Error {
     pub fn on_line(file: impl fmt::Display, line: u64, cause: impl fmt::Display) -> Self {
         Self { line: Some(line), ..Self::in_file(file, cause) }
     }
+
+    /// A fault at a byte of the file's `text`.
+    pub(crate) fn at_offset(
+        file: impl fmt::Display,
+        text: &str,
+        offset: usize,
+        cause: impl fmt::Display,
+    ) -> Self {
+        let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+        Self::on_line(file, line as u64, cause)
+    }
+
+    pub(crate) fn in_toml(file: impl fmt::Display, text: &str, error: &toml::de::Error) -> Self {
+        match error.span() {
+            Some(span) => Self::at_offset(file, text, span.start, error.message()),
+            None => Self::in_file(file, error.message()),
+        }
+    }
 }
 
 impl fmt::Display for Error {

@@ -30,7 +30,11 @@ pub fn event_file_name(number: u64, kind: &str) -> String {
 /// The number and the kind in a file's name.
 fn parse_name(path: &Path) -> Option<(u64, &str)> {
     let name = path.file_name()?.to_str()?;
-    let stem = name.strip_suffix(".zst").unwrap_or(name).strip_suffix(".csv")?;
+    let stem = name
+        .strip_suffix(".zst")
+        .or(name.strip_suffix(".gz"))
+        .unwrap_or(name)
+        .strip_suffix(".csv")?;
     let (digits, kind) = stem.strip_prefix("event")?.split_once('-')?;
     Some((digits.parse().ok()?, kind))
 }

@@ -35,9 +35,12 @@ pub fn read_hit_lists(
     let names = ["track_id", "geometry_id", "local0", "local1"];
     let (table, mut lists) = (Table::read(source, &names)?, BTreeMap::<u64, Vec<_>>::new());
     let [track, module, local0, local1] = table.columns(names)?;
+    let mut order: Vec<_> = (0..measurements.len()).collect();
+    order.sort_by_key(|&index| measurements[index].module);
+    let sorted: Vec<_> = order.iter().map(|&index| measurements[index]).collect();
     table.for_each_row(|row| {
-        let hit = find_measurement(measurements, row.get(module)?, row.get_all([local0, local1])?);
-        let hit = hit.ok_or_else(|| row.error("the event's cells make no cluster there"))?;
+        let hit = find_measurement(&sorted, row.get(module)?, row.get_all([local0, local1])?);
+        let hit = order[hit.ok_or_else(|| row.error("the event has no measurement there"))?];
         let list = lists.entry(row.get(track)?).or_default();
         if list.contains(&hit) {
             return Err(row.error("the track has this hit already"));

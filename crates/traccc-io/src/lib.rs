@@ -2,25 +2,31 @@
 
 mod calibration;
 mod cells;
+mod conditions;
 pub mod config;
 mod detector;
+mod digitization;
 mod error;
 mod events;
 mod field;
 mod hit_lists;
 mod material;
+mod measurements;
 mod output;
 mod results;
 mod source;
+mod surfaces;
 pub mod table;
 
 pub use calibration::{read_calibration, write_calibration};
 pub use cells::{read_cells, sample};
+pub use conditions::read_conditions;
 pub use detector::DetectorFiles;
 pub use error::Error;
 pub use events::{EventFile, event_file_name, find_events, list_events};
 pub use field::{read_field, write_field};
 pub use hit_lists::{find_measurement, read_hit_lists};
+pub use measurements::read_measurements;
 pub use output::write_whole;
 pub use results::{write_measurements, write_seeds, write_spacepoints};
 pub use results::{write_track_hits, write_track_params, write_track_states};

@@ -2,32 +2,40 @@
 
 use std::collections::BTreeMap;
 
-use detray::builder::DetectorBuilder;
-use detray::material::{Material, Slab};
+use detray::builder::{DetectorBuilder, Sheet, Surface};
+use detray::material::Material;
 
 use crate::table::{Column, Row, Table};
 use crate::{Error, Source};
 
 const SLAB: [&str; 4] = ["thickness", "X0", "Z", "molar_density"];
 
-fn slab(row: &Row<'_>, columns: [Column; 4]) -> Result<Slab<f64>, Error> {
+/// `nuclei` are the columns `L0` and `A`, which only an export needs.
+fn slab(
+    row: &Row<'_>,
+    (columns, nuclei): ([Column; 4], Option<(Column, Column)>),
+) -> Result<Sheet, Error> {
     let [thickness, radiation_length, z, molar_density] = row.get_all(columns)?;
     if thickness < 0.0 || radiation_length <= 0.0 || z < 0.0 || molar_density < 0.0 {
         return Err(
             row.error("X0 must be positive, and thickness, Z and molar_density not negative")
         );
     }
-    Ok(Slab::new(Material::new(radiation_length, z, molar_density), thickness))
+    let mut material = Material::new(radiation_length, z, molar_density);
+    if let Some((interaction_length, molar_mass)) = nuclei {
+        material = material.with_nuclei(row.get(interaction_length)?, row.get(molar_mass)?);
+    }
+    Ok(Sheet::new(material, thickness))
 }
 
 /// Adds a table with a column `shape` to `builder`, and any other to `of_volume`.
 pub(crate) fn read(
     source: &Source,
     builder: &mut DetectorBuilder,
-    of_volume: &mut BTreeMap<u64, Slab<f64>>,
+    of_volume: &mut BTreeMap<u64, Sheet>,
 ) -> Result<(), Error> {
     let table = Table::read(source, &["thickness", "x0"])?;
-    let columns = table.columns(SLAB)?;
+    let columns = (table.columns(SLAB)?, table.optional("L0")?.zip(table.optional("A")?));
     if table.is_empty() {
         return Err(Error::in_file(source, "the table has no rows"));
     }
@@ -47,18 +55,19 @@ pub(crate) fn read(
     table.for_each_row(|row| {
         let ([r_min, r_max, z_min, z_max], slab) =
             (row.get_all::<f64, 4>(extent)?, slab(row, columns)?);
-        match &*row.text(shape).to_lowercase() {
+        let surface = match &*row.text(shape).to_lowercase() {
             "cylinder" if 0.0 < r_min && r_min <= r_max && z_min < z_max => {
-                builder.passive_cylinder(r_min.midpoint(r_max), [z_min, z_max], slab)
+                Surface::cylinder(r_min.midpoint(r_max), [z_min, z_max])
             }
             "disc" if 0.0 <= r_min && r_min < r_max && z_min <= z_max => {
-                builder.passive_disc(z_min.midpoint(z_max), [r_min, r_max], slab)
+                Surface::disc(z_min.midpoint(z_max), [r_min, r_max])
             }
             "cylinder" | "disc" => {
                 return Err(row.error("its ranges of r and z enclose no surface"));
             }
             other => return Err(row.error(format!("`shape` is {other:?}, not cylinder or disc"))),
         };
+        builder.passive(surface.with_material(slab));
         Ok(())
     })
 }

@@ -19,10 +19,15 @@ impl fmt::Display for Numbers<'_> {
 
 /// Writes a `-measurements.csv`.
 pub fn write_measurements(out: &mut dyn Write, result: &Reconstruction) -> Result<()> {
-    writeln!(out, "measurement_id,geometry_id,local0,local1,var_local0,var_local1,n_cells")?;
+    writeln!(
+        out,
+        "measurement_id,geometry_id,local0,local1,var_local0,var_local1,n_cells,local_key"
+    )?;
     result.measurements().enumerate().try_for_each(|(id, m)| {
-        let numbers = [m.local, m.variance];
-        writeln!(out, "{id},{}{},{}", m.module, Numbers(result, numbers.as_flattened()), m.cells)
+        let numbers = [m.local, m.variance.map(|v| if v.is_finite() { v } else { 0.0 })];
+        let key = 2 * u8::from(m.variance[0].is_finite()) + 4 * u8::from(m.variance[1].is_finite());
+        let numbers = Numbers(result, numbers.as_flattened());
+        writeln!(out, "{id},{}{numbers},{},{key}", m.module, m.cells)
     })
 }
 
@@ -30,7 +35,10 @@ pub fn write_measurements(out: &mut dyn Write, result: &Reconstruction) -> Resul
 pub fn write_spacepoints(out: &mut dyn Write, result: &Reconstruction) -> Result<()> {
     writeln!(out, "measurement_id,geometry_id,x,y,z")?;
     (result.measurements().zip(result.spacepoints()).enumerate()).try_for_each(
-        |(id, (m, position))| writeln!(out, "{id},{}{}", m.module, Numbers(result, &position)),
+        |(id, (m, position))| match position {
+            Some(position) => writeln!(out, "{id},{}{}", m.module, Numbers(result, &position)),
+            None => Ok(()),
+        },
     )
 }
 

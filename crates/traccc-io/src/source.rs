@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::Error;
 
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 #[derive(Clone, Debug)]
@@ -15,7 +16,7 @@ enum Origin {
     BuiltIn(traccc_data::File),
 }
 
-/// A file to read. It may be compressed with Zstandard.
+/// A file to read. It may be compressed with Zstandard or gzip.
 #[derive(Clone, Debug)]
 pub struct Source(Origin);
 
@@ -61,7 +62,16 @@ impl Source {
             Origin::Path(path) => std::fs::read(path).map_err(|e| Error::in_file(self, e))?.into(),
             Origin::BuiltIn((_, bytes)) => Cow::Borrowed(*bytes),
         };
-        if !stored.starts_with(&ZSTD_MAGIC) {
+        if stored.starts_with(&GZIP_MAGIC) {
+            let mut plain = Vec::new();
+            return match flate2::read::MultiGzDecoder::new(&stored[..]).read_to_end(&mut plain) {
+                Ok(_) => Ok(plain.into()),
+                Err(e) => Err(Error::in_file(
+                    self,
+                    format!("the gzip data are damaged or cut short ({e})"),
+                )),
+            };
+        } else if !stored.starts_with(&ZSTD_MAGIC) {
             return Ok(stored);
         }
         let damaged = |e: &dyn fmt::Display| {

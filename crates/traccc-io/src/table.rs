@@ -196,7 +196,6 @@ impl Row<'_> {
         let bytes = self.table.text.as_bytes();
         let from = self.table.body + self.record.position().map_or(0, |at| at.byte() as usize);
         let start = from + bytes[from..].iter().take_while(|b| b"\r\n".contains(b)).count();
-        let line = bytes[..start].iter().filter(|&&b| b == b'\n').count() as u64 + 1;
-        Error::on_line(&self.table.name, line, cause)
+        Error::at_offset(&self.table.name, &self.table.text, start, cause)
     }
 }

@@ -3,13 +3,14 @@
 use std::num::NonZeroUsize;
 
 use serde::Serialize;
-use traccc_core::host::{Chain, Options};
+use traccc_core::host::Setup;
 use traccc_cuda::Gpu;
 
-use crate::engine::{Engine, Processor};
+use crate::engine::{Processor, Recipe};
 use crate::reconstructor::Pace;
 use crate::{
-    Config, Detector, Error, Given, MagneticField, Precision, Reconstructor, StepperKind, Until,
+    Conditions, Config, Detector, Error, Given, Input, MagneticField, NavigatorKind, Precision,
+    Reconstructor, StepperKind, Until,
 };
 
 /// Batches in flight on a GPU: enough that copies and the host's work hide behind kernels.
@@ -37,12 +38,8 @@ pub enum Backend {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ReconstructorBuilder {
-    detector: Detector,
-    field: MagneticField,
-    config: Config,
+    recipe: Recipe,
     backend: Backend,
-    precision: Precision,
-    options: Options,
     threads: Option<NonZeroUsize>,
     batch: Option<NonZeroUsize>,
     streams: Option<NonZeroUsize>,
@@ -51,12 +48,12 @@ pub struct ReconstructorBuilder {
 impl ReconstructorBuilder {
     pub(crate) fn new(detector: &Detector) -> Self {
         Self {
-            detector: detector.clone(),
-            field: MagneticField::uniform(2.0),
-            config: Config::default(),
+            recipe: Recipe {
+                setup: Setup::new(detector),
+                precision: Precision::F32,
+                uses_texture: false,
+            },
             backend: Backend::Auto,
-            precision: Precision::F32,
-            options: Options::default(),
             threads: None,
             batch: None,
             streams: None,
@@ -64,13 +61,40 @@ impl ReconstructorBuilder {
     }
 
     /// The field. By default 2 T along +z.
-    pub fn field(self, field: MagneticField) -> Self {
-        Self { field, ..self }
+    pub fn field(mut self, field: MagneticField) -> Self {
+        self.recipe.setup.field = field;
+        self
+    }
+
+    /// Whether a GPU's texture units interpolate the field map. By default not: their weights have
+    /// eight bits, so results differ a little from the CPU's. It needs a map and a GPU.
+    pub fn field_texture(mut self, wanted: bool) -> Self {
+        self.recipe.uses_texture = wanted;
+        self
+    }
+
+    /// The conditions to begin with; see [`Reconstructor::set_conditions`]. By default the nominal.
+    pub fn conditions(mut self, conditions: Conditions) -> Self {
+        self.recipe.setup.conditions = conditions;
+        self
+    }
+
+    /// What the events are made of. By default cells.
+    pub fn input(mut self, input: Input) -> Self {
+        self.recipe.setup.options.input = input;
+        self
+    }
+
+    /// The navigator. By default that of layers wherever it fits the geometry and the field.
+    pub fn navigator(mut self, navigator: NavigatorKind) -> Self {
+        self.recipe.setup.options.navigator = Some(navigator);
+        self
     }
 
     /// The settings that decide the physics.
-    pub fn config(self, config: Config) -> Self {
-        Self { config, ..self }
+    pub fn config(mut self, config: Config) -> Self {
+        self.recipe.setup.config = config;
+        self
     }
 
     /// Where to run.
@@ -79,38 +103,39 @@ impl ReconstructorBuilder {
     }
 
     /// The precision of the whole chain. By default single.
-    pub fn precision(self, precision: Precision) -> Self {
-        Self { precision, ..self }
+    pub fn precision(mut self, precision: Precision) -> Self {
+        self.recipe.precision = precision;
+        self
     }
 
     /// The stepper. By default the helix in a uniform field, and RKN in any other.
     pub fn stepper(mut self, stepper: StepperKind) -> Self {
-        self.options.stepper = Some(stepper);
+        self.recipe.setup.options.stepper = Some(stepper);
         self
     }
 
     /// Takes the [hit lists](crate::Event::with_hit_lists) of events as seeds or as tracks, and does
     /// not search for those.
     pub fn given(mut self, given: Given) -> Self {
-        self.options.given = Some(given);
+        self.recipe.setup.options.given = Some(given);
         self
     }
 
     /// The last stage to run.
     pub fn until(mut self, until: Until) -> Self {
-        self.options.until = until;
+        self.recipe.setup.options.until = until;
         self
     }
 
     /// Whether tracks come with all measurements of their event. By default only their own hits.
     pub fn measurements(mut self, wanted: bool) -> Self {
-        self.options.measurements = wanted;
+        self.recipe.setup.options.measurements = wanted;
         self
     }
 
     /// Whether tracks come with a smoothed state and a residual at each hit. By default not.
     pub fn states(mut self, wanted: bool) -> Self {
-        self.options.states = wanted;
+        self.recipe.setup.options.states = wanted;
         self
     }
 
@@ -131,7 +156,7 @@ impl ReconstructorBuilder {
 
     #[doc(hidden)]
     pub fn count_work(mut self) -> Self {
-        self.options.counts_work = true;
+        self.recipe.setup.options.counts_work = true;
         self
     }
 
@@ -141,7 +166,9 @@ impl ReconstructorBuilder {
             self.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let (processor, why_no_gpu) = match (self.backend != Backend::Cpu).then(|| Gpu::open(0)) {
             Some(Ok(gpu)) => (Processor::Gpu(gpu), None),
-            Some(Err(error)) if self.backend == Backend::Cuda => return Err(error),
+            Some(Err(error)) if self.backend == Backend::Cuda || self.recipe.uses_texture => {
+                return Err(error);
+            }
             other => {
                 let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
                 (
@@ -150,14 +177,6 @@ impl ReconstructorBuilder {
                 )
             }
         };
-        let Self { detector, field, config, options, .. } = self;
-        let engine = match self.precision {
-            Precision::F32 => {
-                Engine::new(Chain::<f32>::new(detector, field, config, *options)?, &processor)
-            }
-            _ => Engine::new(Chain::<f64>::new(detector, field, config, *options)?, &processor),
-        };
-
         let (streams, cells) = match processor {
             Processor::Gpu(_) => (GPU_STREAMS, GPU_BATCH_CELLS),
             Processor::Cpu(_) => (threads, CPU_BATCH_CELLS),
@@ -167,6 +186,6 @@ impl ReconstructorBuilder {
             batch_events: self.batch.map_or(usize::MAX, usize::from),
             batch_cells: if self.batch.is_some() { usize::MAX } else { cells },
         };
-        Ok(Reconstructor::new(engine?, processor, why_no_gpu, pace))
+        Ok(Reconstructor::new(self.recipe.engine(&processor)?, processor, why_no_gpu, pace))
     }
 }

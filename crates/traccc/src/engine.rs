@@ -1,13 +1,14 @@
 //! Workers of any back end and precision, behind one type.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rayon::ThreadPool;
-use traccc_core::host::{Chain, EventList, Mode, Precise, Stream, Worker};
+use traccc_core::host::{Chain, EventList, Mode, Precise, Setup, Stream, Worker};
 use traccc_cpu::CpuStream;
 use traccc_cuda::{CudaStream, Gpu, Program};
 
-use crate::{Error, Reconstruction, StepperKind};
+use crate::{Error, NavigatorKind, Precision, Reconstruction, StepperKind};
 
 pub(crate) type Deliver<'a> = dyn FnMut(usize, Reconstruction) + Send + 'a;
 
@@ -59,29 +60,86 @@ pub(crate) enum Processor {
 
 type Hire = dyn Fn() -> Result<Box<dyn AnyWorker>, Error> + Send + Sync;
 
-/// A chain that is ready on a processor.
-pub(crate) struct Engine {
-    pub stepper: StepperKind,
-    pub constant_bytes: usize,
-    pub hire: Box<Hire>,
+/// No value behind our locks is left half changed by a panic.
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Engine {
-    pub fn new<S: Precise>(chain: Chain<S>, processor: &Processor) -> Result<Self, Error>
+/// All that decides a result.
+#[derive(Clone, Debug)]
+pub(crate) struct Recipe {
+    pub setup: Setup,
+    pub precision: Precision,
+    pub uses_texture: bool,
+}
+
+impl Recipe {
+    pub fn engine(&self, processor: &Processor) -> Result<Engine, Error> {
+        match self.precision {
+            Precision::F32 => self.engine_in::<f32>(processor),
+            _ => self.engine_in::<f64>(processor),
+        }
+    }
+
+    fn engine_in<S: Precise>(&self, processor: &Processor) -> Result<Engine, Error>
     where
         CpuStream<S>: Stream<S>,
     {
-        let (stepper, constant_bytes) = (chain.stepper(), chain.image().as_bytes().len());
-        let chain = Arc::new(chain);
-        let hire: Box<Hire> = match processor {
+        let engine = |chain: &Chain<S>, hire| Engine {
+            idle: Mutex::default(),
+            hire,
+            recipe: self.clone(),
+            stepper: chain.stepper(),
+            navigator: chain.navigator(),
+            bytes: AtomicUsize::new(chain.image().as_bytes().len()),
+        };
+        match processor {
+            Processor::Cpu(_) if self.uses_texture => Err(Error::Field("a texture needs a GPU")),
             Processor::Cpu(_) => {
-                Box::new(move || Ok(Box::new(Worker::new(CpuStream::new(Arc::clone(&chain))?))))
+                let chain = Arc::new(Chain::new(&self.setup)?);
+                let own = Arc::clone(&chain);
+                let hire: Box<Hire> =
+                    Box::new(move || Ok(Box::new(Worker::new(CpuStream::new(Arc::clone(&own))?))));
+                Ok(engine(&chain, hire))
             }
             Processor::Gpu(gpu) => {
-                let program = Arc::new(Program::new(gpu.clone(), chain)?);
-                Box::new(move || Ok(Box::new(Worker::new(CudaStream::new(Arc::clone(&program))?))))
+                let program = Arc::new(Program::new(gpu.clone(), &self.setup, self.uses_texture)?);
+                let own = Arc::clone(&program);
+                let hire: Box<Hire> =
+                    Box::new(move || Ok(Box::new(Worker::new(CudaStream::new(Arc::clone(&own))?))));
+                Ok(engine(program.chain(), hire))
             }
+        }
+    }
+}
+
+/// A chain that is ready on a processor, with the workers that have run it.
+pub(crate) struct Engine {
+    idle: Mutex<Vec<Box<dyn AnyWorker>>>,
+    hire: Box<Hire>,
+    pub recipe: Recipe,
+    pub stepper: StepperKind,
+    pub navigator: NavigatorKind,
+    /// Of its constants and its workers' arenas.
+    pub bytes: AtomicUsize,
+}
+
+impl Engine {
+    /// Does `work` with a worker that no one else has. `processor` is the one that it was made for.
+    pub fn with_worker(
+        &self,
+        processor: &Processor,
+        work: impl FnOnce(&mut dyn AnyWorker) -> Result<(), Error> + Send,
+    ) -> Result<(), Error> {
+        let idle = locked(&self.idle).pop();
+        let mut worker = idle.map_or_else(&self.hire, Ok)?;
+        let before = worker.bytes();
+        let outcome = match processor {
+            Processor::Cpu(pool) => pool.install(|| work(&mut *worker)),
+            Processor::Gpu(_) => work(&mut *worker),
         };
-        Ok(Self { stepper, constant_bytes, hire })
+        self.bytes.fetch_add(worker.bytes().wrapping_sub(before), Relaxed);
+        locked(&self.idle).push(worker);
+        outcome
     }
 }

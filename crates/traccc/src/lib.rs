@@ -27,8 +27,10 @@ pub use traccc_core::host::results::{
     Counts, FitStatus, Hit, Measurement, Precision, Reconstruction, Track, TrackState,
 };
 pub use traccc_core::host::{
-    Calibration, CalibrationEntry, Calibrator, CellError, Detector, Error, Event, EventBuilder,
-    Given, MagneticField, Segmentation, Stage, StageTimes, StepperKind, Until,
+    Calibration, CalibrationEntry, Calibrator, CellError, Conditions, Detector, Error, Event,
+    EventBuilder, Given, Input, MagneticField, MeasurementError, MeasurementsBuilder,
+    ModuleConditions, NavigatorKind, Segmentation, Stage, StageTimes, StepperKind, Until,
 };
 pub use traccc_io as io;
 pub use traccc_io::config::Preset;
+pub use {algebra, detray};

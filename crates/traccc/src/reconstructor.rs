@@ -3,14 +3,15 @@
 use std::borrow::Borrow;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use traccc_core::host::Mode;
 
-use crate::engine::{AnyWorker, Deliver, Engine, Processor};
+use crate::engine::{Deliver, Engine, Processor, locked};
 use crate::{
-    Backend, Detector, Error, Event, Reconstruction, ReconstructorBuilder, StageTimes, StepperKind,
+    Backend, Conditions, Detector, Error, Event, NavigatorKind, Reconstruction,
+    ReconstructorBuilder, StageTimes, StepperKind,
 };
 
 /// The memory that any event needs for its bins, in cells.
@@ -37,7 +38,7 @@ impl Pace {
             && cells < self.batch_cells
             && let Some(next) = events.next()
         {
-            cells += next.1.borrow().cell_count() + EVENT_WEIGHT;
+            cells += next.1.borrow().weight() + EVENT_WEIGHT;
             batch.push(next);
         }
         !batch.is_empty()
@@ -63,24 +64,16 @@ fn in_parallel(streams: usize, stream: impl Fn() -> Result<(), Error> + Sync) ->
 ///
 /// An event's result depends on neither the back end, nor the threads, nor the other events.
 pub struct Reconstructor {
-    /// Before `engine`, which they were made by.
-    idle: Mutex<Vec<Box<dyn AnyWorker>>>,
-    engine: Engine,
+    engine: Mutex<Arc<Engine>>,
     processor: Processor,
     why_no_gpu: Option<Error>,
     pace: Pace,
-    arena_bytes: AtomicUsize,
 }
 
 impl fmt::Debug for Reconstructor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Reconstructor").field("on", &self.hardware()).finish_non_exhaustive()
     }
-}
-
-/// No value behind our locks is left half changed by a panic.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Reconstructor {
@@ -95,14 +88,15 @@ impl Reconstructor {
         why_no_gpu: Option<Error>,
         pace: Pace,
     ) -> Self {
-        let arena_bytes = AtomicUsize::new(engine.constant_bytes);
-        Self { idle: Mutex::default(), engine, processor, why_no_gpu, pace, arena_bytes }
+        Self { engine: Mutex::new(Arc::new(engine)), processor, why_no_gpu, pace }
     }
 
     /// Reconstructs one event, as soon as can be. On a GPU the caller's thread spins meanwhile.
     pub fn reconstruct(&self, event: &Event) -> Result<Reconstruction, Error> {
         let mut found = None;
-        self.process(&[(0, event)], &mut Mode::Urgent, &mut |_, result| found = Some(result))?;
+        self.process(&self.engine(), &[(0, event)], &mut Mode::Urgent, &mut |_, result| {
+            found = Some(result)
+        })?;
         Ok(found.expect("a batch delivers each of its events"))
     }
 
@@ -134,11 +128,11 @@ impl Reconstructor {
     ) -> Result<(), Error> {
         let events = events.into_iter().fuse().enumerate();
         let streams = self.pace.streams.min(events.size_hint().1.unwrap_or(usize::MAX));
-        let (events, failed) = (Mutex::new(events), AtomicBool::new(false));
+        let (events, failed, engine) = (Mutex::new(events), AtomicBool::new(false), self.engine());
         in_parallel(streams, || {
             let mut batch = Vec::new();
             while !failed.load(Relaxed) && self.pace.refill(&mut batch, &mut *locked(&events)) {
-                let done = self.process(&batch, &mut Mode::Normal, &mut |i, result| {
+                let done = self.process(&engine, &batch, &mut Mode::Normal, &mut |i, result| {
                     deliver(batch[i].0, result)
                 });
                 done.inspect_err(|_| failed.store(true, Relaxed))?;
@@ -155,9 +149,9 @@ impl Reconstructor {
         events: impl IntoIterator<Item = &'a Event>,
     ) -> Result<StageTimes, Error> {
         let mut events = events.into_iter().fuse().enumerate();
-        let (mut batch, mut times) = (Vec::new(), StageTimes::new());
+        let (mut batch, mut times, engine) = (Vec::new(), StageTimes::new(), self.engine());
         while self.pace.refill(&mut batch, &mut events) {
-            self.process(&batch, &mut Mode::Timed(&mut times), &mut |_, _| {})?;
+            self.process(&engine, &batch, &mut Mode::Timed(&mut times), &mut |_, _| {})?;
         }
         Ok(times)
     }
@@ -174,34 +168,40 @@ impl Reconstructor {
                 done.fetch_add(batch.len(), Relaxed);
                 start.elapsed() < length
             };
-            self.with_worker(|worker| worker.repeat(&&batch[..], &goes_on))
+            self.engine()
+                .with_worker(&self.processor, |worker| worker.repeat(&&batch[..], &goes_on))
         })?;
         Ok(done.into_inner() as f64 / start.elapsed().as_secs_f64())
     }
 
     fn process<E: Borrow<Event> + Sync>(
         &self,
+        engine: &Engine,
         batch: &[(usize, E)],
         mode: &mut Mode<'_>,
         deliver: &mut Deliver<'_>,
     ) -> Result<(), Error> {
-        self.with_worker(|worker| worker.process(&batch, mode, deliver))
+        engine.with_worker(&self.processor, |worker| worker.process(&batch, mode, deliver))
     }
 
-    fn with_worker(
-        &self,
-        work: impl FnOnce(&mut dyn AnyWorker) -> Result<(), Error> + Send,
-    ) -> Result<(), Error> {
-        let idle = locked(&self.idle).pop();
-        let mut worker = idle.map_or_else(&self.engine.hire, Ok)?;
-        let before = worker.bytes();
-        let outcome = match &self.processor {
-            Processor::Cpu(pool) => pool.install(|| work(&mut *worker)),
-            Processor::Gpu(_) => work(&mut *worker),
-        };
-        self.arena_bytes.fetch_add(worker.bytes().wrapping_sub(before), Relaxed);
-        locked(&self.idle).push(worker);
-        outcome
+    fn engine(&self) -> Arc<Engine> {
+        Arc::clone(&locked(&self.engine))
+    }
+
+    /// Uses `conditions` from now on. Calls that have begun end with those that they began with.
+    ///
+    /// Results are those of a reconstructor that was built with them. The tables are derived anew, so
+    /// it suits a change between runs of events, not one for each. After an error nothing has changed.
+    pub fn set_conditions(&self, conditions: &Conditions) -> Result<(), Error> {
+        let mut recipe = self.engine().recipe.clone();
+        if recipe.setup.conditions != *conditions {
+            recipe.setup.conditions = conditions.clone();
+            let engine = Arc::new(recipe.engine(&self.processor)?);
+            // The old arenas are freed outside the lock.
+            let old = std::mem::replace(&mut *locked(&self.engine), engine);
+            drop(old);
+        }
+        Ok(())
     }
 
     /// The back end that it runs on: never [`Backend::Auto`].
@@ -225,7 +225,12 @@ impl Reconstructor {
 
     /// The stepper that it uses.
     pub fn stepper(&self) -> StepperKind {
-        self.engine.stepper
+        self.engine().stepper
+    }
+
+    /// The navigator that it uses.
+    pub fn navigator(&self) -> NavigatorKind {
+        self.engine().navigator
     }
 
     /// The batches that it keeps in flight.
@@ -233,8 +238,9 @@ impl Reconstructor {
         self.pace.streams
     }
 
-    /// The memory that its arenas hold where the kernels run. They grow, and never shrink.
+    /// The memory that its arenas hold where the kernels run. They grow, and shrink only with
+    /// new conditions.
     pub fn arena_bytes(&self) -> usize {
-        self.arena_bytes.load(Relaxed)
+        self.engine().bytes.load(Relaxed)
     }
 }

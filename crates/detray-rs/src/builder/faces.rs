@@ -1,6 +1,6 @@
 //! Which portals of a volume share a plane or a cylinder, and which side of that is out.
 
-use algebra::{Vector3};
+use algebra::{Scalar, Vector3};
 
 use super::{Surface, Volume};
 use crate::Trajectory;
@@ -56,7 +56,7 @@ fn outward(volume: &Volume, portal: &Surface, points: &[Vector3<f64>]) -> f64 {
             let is_inward = paths.filter(|&path| path > ON_SURFACE).count() % 2 == 1;
             if is_inward { -side } else { 0.0 }
         });
-    1.0.times_sign_of(votes.sum())
+    1f64.times_sign_of(votes.sum())
 }
 
 /// The faces of `volume`, and whether it is just the space on the inner side of them all.

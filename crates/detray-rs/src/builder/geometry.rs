@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use algebra::{Scalar};
+use algebra::Scalar;
 
 use super::partition::{self, Cell};
 use super::{Error, Extent, Module, Surface, SurfaceMaterial, Volume, VolumeKind};

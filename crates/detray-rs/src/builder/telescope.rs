@@ -71,7 +71,8 @@ impl Telescope {
             })
             .collect();
 
-        let reach = self.mask.outline().map(Vector3::norm).fold(0.0, Scalar::greater) + self.envelope;
+        let reach =
+            self.mask.outline().map(Vector3::norm).fold(0.0, Scalar::greater) + self.envelope;
         let [first, last] = range_of(self.distances.iter().copied().chain([0.0]));
         let (centre, sides) = (w * first.midpoint(last), [axes.u, axes.v, w]);
         let half = [reach, reach, 0.5 * (last - first) + self.envelope];

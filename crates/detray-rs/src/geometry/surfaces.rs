@@ -91,7 +91,13 @@ impl<S: Real> SurfacesView<S> {
 
     /// See [`Frame::position`].
     #[inline(always)]
-    pub fn position(&self, arena: ConstArena<'_>, surface: u32, local: [S; 2], direction: Vector3<S>) -> Vector3<S> {
+    pub fn position(
+        &self,
+        arena: ConstArena<'_>,
+        surface: u32,
+        local: [S; 2],
+        direction: Vector3<S>,
+    ) -> Vector3<S> {
         let Unbounded { frame, placement, radius } = self.unbounded(arena, surface);
         frame.position(&placement, radius, local, direction)
     }
@@ -99,14 +105,21 @@ impl<S: Real> SurfacesView<S> {
     /// The path to the crossing of a surface, within its edges or not, that is nearest to the path
     /// `guess`. Infinite if there is none.
     #[inline(always)]
-    pub fn path_to(&self, arena: ConstArena<'_>, surface: u32, trajectory: &Trajectory<S>, guess: S) -> S {
+    pub fn path_to(
+        &self,
+        arena: ConstArena<'_>,
+        surface: u32,
+        trajectory: &Trajectory<S>,
+        guess: S,
+    ) -> S {
         trajectory.settle(&self.unbounded(arena, surface), guess)
     }
 
     #[inline(always)]
     pub(crate) fn unbounded(&self, arena: ConstArena<'_>, surface: u32) -> Unbounded<S> {
         let frame = self.frame(arena, surface);
-        let radius = if frame == Frame::Cylinder { self.bounds(arena, surface)[0] } else { S::ZERO };
+        let radius =
+            if frame == Frame::Cylinder { self.bounds(arena, surface)[0] } else { S::ZERO };
         Unbounded { frame, placement: self.transform(arena, surface), radius }
     }
 

@@ -7,7 +7,7 @@ use vecmem::View;
 use super::{Cluster, Measurements, Members, Partitions, Point, unpack};
 use crate::batch::{Batch, Cell, Counter};
 use crate::kernel::{BlockKernel, Capacity, ItemKernel, Memory};
-use crate::readout::Readout;
+use crate::readout::{Readout, UNMEASURED, measures};
 use crate::scan::Offsets;
 
 /// Makes each cluster's measurement: the mean of its cells' centres, weighted by charge.
@@ -107,7 +107,11 @@ impl<S: Real> MakeMeasurements<S> {
             let ratio = (at_high[axis] - at_low[axis]) / (at_high[axis] + at_low[axis]);
             asymmetry[axis] = if ratio.is_finite() { ratio } else { S::ZERO };
             point.local[axis] = centre.mul_add(design.pitch[axis], design.origin[axis]);
-            point.variance[axis] = design.pitch[axis].squared() * S::of(1.0 / 12.0);
+            point.variance[axis] = if measures(design.bins, axis) {
+                design.pitch[axis].squared() * S::of(1.0 / 12.0)
+            } else {
+                S::of(UNMEASURED)
+            };
         }
         let cluster = Cluster::new(module, low, high, asymmetry);
         if !self.measurements.sizes.is_empty() {

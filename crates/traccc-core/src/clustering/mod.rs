@@ -19,6 +19,7 @@ pub(crate) use partition::{PARTITION_CELLS, Partitions, SCRATCH_ARRAYS};
 pub use sort::SortCells;
 use vecmem::View;
 
+use crate::readout::UNMEASURED;
 use crate::scan::Offsets;
 
 /// A position on a module, with its errors.
@@ -29,6 +30,19 @@ pub struct Point<S: Scalar> {
     pub local: [S; 2],
     /// mm².
     pub variance: [S; 2],
+}
+
+impl<S: Real> Point<S> {
+    #[inline(always)]
+    pub(crate) fn is_measured(&self, axis: usize) -> bool {
+        self.variance[axis] < S::of(0.5 * UNMEASURED)
+    }
+
+    /// Whether it is of a strip or a wire, with only one coordinate measured.
+    #[inline(always)]
+    pub(crate) fn is_strip(&self) -> bool {
+        !(self.is_measured(0) && self.is_measured(1))
+    }
 }
 
 /// Where a measurement is from, and the shape of its cluster.

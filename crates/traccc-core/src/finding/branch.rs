@@ -1,8 +1,7 @@
 //! Taking one branch of a leg through one module.
 
-use algebra::{Real, Vector3};
-use detray::stepper::Stepper;
-use detray::{Crossing, Goal, Propagator, Search, Sense, Stop, Tolerance};
+use algebra::Real;
+use detray::{Goal, Propagator, Search, Sense, Stop, Tolerance};
 
 use super::nearest::{SKIP, nearest_two};
 use super::{Estimate, FollowTracks, Tally};
@@ -10,6 +9,7 @@ use crate::NONE;
 use crate::clustering::Point;
 use crate::kalman::{Filter, Prediction};
 use crate::kernel::Memory;
+use crate::motion::Motion;
 use crate::readout::{Incidence, Refined};
 
 /// Standard deviations by which a track may miss a module and still be looked for on it; and by
@@ -24,8 +24,8 @@ const BLUR: f64 = 0.01;
 
 /// One way through the detector.
 #[derive(Clone, Copy)]
-pub(super) struct Branch<S: Real> {
-    pub track: Propagator<S>,
+pub(super) struct Branch<S: Real, P: Motion<S>> {
+    pub track: Propagator<P::Metadata>,
     pub covariance: algebra::Symmetric5<S>,
     pub tally: Tally<S>,
     /// The module to go to next, or `NONE` to search.
@@ -54,9 +54,9 @@ pub(super) enum End {
     Full,
 }
 
-impl<S: Real, P: Stepper<S>> FollowTracks<S, P> {
+impl<S: Real, P: Motion<S>> FollowTracks<S, P> {
     #[inline(always)]
-    fn search(&self, branch: &Branch<S>) -> Search<S> {
+    fn search(&self, branch: &Branch<S, P>) -> Search<S> {
         if branch.module != NONE {
             return Search::straight_to(Goal::Module(branch.module));
         }
@@ -81,8 +81,8 @@ impl<S: Real, P: Stepper<S>> FollowTracks<S, P> {
         memory: Memory<'_>,
         seed: u32,
         event: u32,
-        branch: &mut Branch<S>,
-        mut fork: impl FnMut(Branch<S>),
+        branch: &mut Branch<S, P>,
+        mut fork: impl FnMut(Branch<S, P>),
     ) -> Result<(), End> {
         let (work, detector, limits) =
             (memory.work, self.detector.on(memory.constants), &self.limits);
@@ -145,7 +145,9 @@ impl<S: Real, P: Stepper<S>> FollowTracks<S, P> {
 
         let tally = &mut branch.tally;
         if choice == SKIP {
-            if self.is_well_inside(memory, &crossing, &prediction) {
+            let ([v0, v1], sigmas) = (prediction.covariance.diagonal(), S::of(EDGE_SIGMAS));
+            let margin = [sigmas * v0.sqrt(), sigmas * v1.sqrt()];
+            if !incidence.is_dead() && detector.is_well_inside(&crossing, margin) {
                 tally.open_holes += 1;
                 tally.score -= limits.hole_cost;
             }
@@ -220,21 +222,5 @@ impl<S: Real, P: Stepper<S>> FollowTracks<S, P> {
             (index, next) = (next, SKIP);
         }
         ranked
-    }
-
-    #[inline(always)]
-    fn is_well_inside(
-        &self,
-        memory: Memory<'_>,
-        crossing: &Crossing<S>,
-        prediction: &Prediction<S>,
-    ) -> bool {
-        let ([v0, v1], sigmas) = (prediction.covariance.diagonal(), -S::of(EDGE_SIGMAS));
-        let local = Vector3::new(crossing.local[0], crossing.local[1], S::ZERO);
-        self.detector.on(memory.constants).contains(
-            crossing.module,
-            local,
-            [sigmas * v0.sqrt(), sigmas * v1.sqrt()],
-        )
     }
 }

@@ -1,18 +1,19 @@
 //! Following one leg of a track, with its branches.
 
 use algebra::{Real, Symmetric};
-use detray::stepper::Stepper;
 use detray::{Propagator, Sense};
 use vecmem::View;
 
 use super::branch::{Branch, End};
 use super::{Estimate, Legs, Start, Tally};
+use crate::NONE;
 use crate::batch::{Batch, Counter};
 use crate::clustering::Measurements;
 use crate::kernel::{Memory, StepKernel};
+use crate::motion::Motion;
 use crate::readout::Readout;
 use crate::seeding::Seeds;
-use crate::{DetectorView, NONE};
+use detray::geometry::DetectorView;
 
 /// Branches that can wait at one time.
 const STACK: usize = 3;
@@ -44,12 +45,12 @@ pub(crate) struct Limits<S: Real> {
 /// small stack, so a clean track costs no more than with no branching at all.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct FollowTracks<S: Real, P> {
+pub struct FollowTracks<S: Real, P: Motion<S>> {
     pub(crate) stepper: P,
     pub(crate) limits: Limits<S>,
     pub(crate) pass: u32,
     pub(crate) sense: Sense,
-    pub(crate) detector: DetectorView<S>,
+    pub(crate) detector: DetectorView<P::Metadata>,
     pub(crate) readout: Readout<S>,
     pub(crate) batch: Batch,
     pub(crate) measurements: Measurements<S>,
@@ -64,8 +65,8 @@ pub struct FollowTracks<S: Real, P> {
 }
 
 /// A leg that is being followed.
-pub struct Leg<S: Real> {
-    branch: Branch<S>,
+pub struct Leg<S: Real, P: Motion<S>> {
+    branch: Branch<S, P>,
     seed: u32,
     event: u32,
     /// Branches on the stack.
@@ -79,19 +80,21 @@ pub struct Leg<S: Real> {
 }
 
 /// The branches that wait, each with the estimate at its last hit.
-pub struct Waiting<S: Real>([Option<(Branch<S>, Estimate<S>)>; STACK]);
+pub struct Waiting<S: Real, P: Motion<S>>([Option<Fork<S, P>>; STACK]);
 
-impl<S: Real> Default for Waiting<S> {
+type Fork<S, P> = (Branch<S, P>, Estimate<S>);
+
+impl<S: Real, P: Motion<S>> Default for Waiting<S, P> {
     #[inline(always)]
     fn default() -> Self {
         Self([None; STACK])
     }
 }
 
-impl<S: Real, P: Stepper<S> + Sync> StepKernel for FollowTracks<S, P> {
+impl<S: Real, P: Motion<S>> StepKernel for FollowTracks<S, P> {
     const NAME: &'static str = "follow_tracks";
-    type State = Leg<S>;
-    type Stack = Waiting<S>;
+    type State = Leg<S, P>;
+    type Stack = Waiting<S, P>;
 
     fn capacity(&self) -> u32 {
         self.starts.len()
@@ -103,7 +106,7 @@ impl<S: Real, P: Stepper<S> + Sync> StepKernel for FollowTracks<S, P> {
     }
 
     #[inline(always)]
-    fn begin(&self, memory: Memory<'_>, item: u32) -> Option<Leg<S>> {
+    fn begin(&self, memory: Memory<'_>, item: u32) -> Option<Leg<S, P>> {
         let (work, seed) = (
             memory.work,
             self.seeds.first(memory, self.pass, 0) + self.order.get(memory.work, item),
@@ -145,7 +148,12 @@ impl<S: Real, P: Stepper<S> + Sync> StepKernel for FollowTracks<S, P> {
     }
 
     #[inline(always)]
-    fn step(&self, memory: Memory<'_>, leg: &mut Leg<S>, Waiting(stack): &mut Waiting<S>) -> bool {
+    fn step(
+        &self,
+        memory: Memory<'_>,
+        leg: &mut Leg<S, P>,
+        Waiting(stack): &mut Waiting<S, P>,
+    ) -> bool {
         let (work, seed, event) = (memory.work, leg.seed, leg.event);
         let outcome = self.cross_module(
             memory,
@@ -212,7 +220,7 @@ impl<S: Real, P: Stepper<S> + Sync> StepKernel for FollowTracks<S, P> {
     }
 }
 
-impl<S: Real, P: Stepper<S>> FollowTracks<S, P> {
+impl<S: Real, P: Motion<S>> FollowTracks<S, P> {
     /// How far a branch is below the score of a perfect one that crossed the same modules.
     #[inline(always)]
     fn loss(&self, tally: &Tally<S>) -> S {

@@ -1,6 +1,6 @@
 //! The parameters that a leg starts from.
 
-use algebra::Real;
+use algebra::{Real, Vector3};
 use detray::stepper::Stepper;
 use detray::{FreeState, Sense};
 use vecmem::View;
@@ -15,17 +15,21 @@ use crate::seeding::{Circle, Seeds, Spacepoints};
 // The guides are filtered like any hit, so the errors at the start need only be broad.
 /// Times the variance of the first measurement.
 const POSITION_INFLATION: f64 = 100.0;
-/// rad.
-const ANGLE_ERROR: f64 = 0.03;
+/// The most that a position is taken to be off, in mm: about the half length of a strip.
+const MAX_POSITION_ERROR: f64 = 50.0;
+/// rad, if pixels give the direction, and if a strip does.
+const ANGLE_ERROR: [f64; 2] = [0.03, 0.3];
 /// Of q/pT, in 1/GeV, and as a share of it.
 const CURVATURE_ERROR: [f64; 2] = [0.1, 0.3];
 
 impl<S: Real> Estimate<S> {
     /// `state`, from a helix through three hits, on a measurement of these variances.
     #[inline(always)]
-    pub fn broad(state: FreeState<S>, [v0, v1]: [S; 2]) -> Self {
-        let (across, angle) =
-            (v0.greater(v1) * S::of(POSITION_INFLATION), S::of(ANGLE_ERROR * ANGLE_ERROR));
+    pub fn broad(state: FreeState<S>, [v0, v1]: [S; 2], has_strips: bool) -> Self {
+        let across = (v0.greater(v1) * S::of(POSITION_INFLATION))
+            .lesser(S::of(MAX_POSITION_ERROR * MAX_POSITION_ERROR));
+        let [sharp, blunt] = ANGLE_ERROR;
+        let angle = S::of(if has_strips { blunt * blunt } else { sharp * sharp });
         let floor = state.direction.perp() * S::of(CURVATURE_ERROR[0]);
         let qop = state.qop.abs().mul_add(S::of(CURVATURE_ERROR[1]), floor).squared();
         Self { state, variances: [across, across, angle, angle, qop] }
@@ -39,6 +43,7 @@ pub struct EstimateStarts<S: Real, P> {
     pub(crate) stepper: P,
     pub(crate) pass: u32,
     pub(crate) sense: Sense,
+    pub(crate) beam_spot: Vector3<S>,
     pub(crate) measurements: Measurements<S>,
     pub(crate) spacepoints: Spacepoints<S>,
     pub(crate) seeds: Seeds,
@@ -84,9 +89,13 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
         } else {
             ([outer, middle, inner], c, Circle::new(b, c, curvature).direction(S::ONE))
         };
-        let plain = self.measurements.points.get(work, guides[0]).variance;
-        let qop = -curvature * direction.perp() / self.stepper.field(memory.constants, b).z;
-        let mut estimate = Estimate::broad(FreeState { position, direction, qop }, plain);
+        let points = self.measurements.points;
+        let (first, second) = (points.get(work, guides[0]), points.get(work, guides[1]));
+        let field = self.stepper.field(memory.constants, b + self.beam_spot);
+        let qop = -curvature * direction.perp() / field.z;
+        let state = FreeState { position: position + self.beam_spot, direction, qop };
+        let mut estimate =
+            Estimate::broad(state, first.variance, first.is_strip() || second.is_strip());
         if outward {
             self.ways.set(work, item, way(&estimate.state));
         } else {
@@ -100,7 +109,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
 }
 
 impl<S: Real, P> EstimateStarts<S, P> {
-    /// The seed's top point and the next two hits on other layers; or its middle point too, if the
+    /// The seed's top point and the next two points on other layers; or its middle point too, if the
     /// outward leg found only one.
     #[inline(always)]
     fn inward_guides(&self, memory: Memory<'_>, seed: u32) -> Option<[u32; 3]> {
@@ -115,7 +124,10 @@ impl<S: Real, P> EstimateStarts<S, P> {
         for i in 3..count {
             let hit = hits.get(work, seed, i);
             let layer = self.spacepoints.tags.get(work, hit).layer();
-            if added < 2 && layer != self.spacepoints.tags.get(work, guides[2]).layer() {
+            if added < 2
+                && layer != self.spacepoints.tags.get(work, guides[2]).layer()
+                && self.spacepoints.points.get(work, hit).exists()
+            {
                 (guides, added) = ([guides[1], guides[2], hit], added + 1);
             }
         }

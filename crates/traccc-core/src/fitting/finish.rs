@@ -2,7 +2,6 @@
 
 use algebra::{Real, Symmetric};
 use detray::Perigee;
-use detray::stepper::Stepper;
 use vecmem::AppendView;
 
 use super::smoother::Adjoint;
@@ -10,6 +9,7 @@ use super::{Ending, FitStatus, FitTracks, Halves, Hit, Track, Tracks};
 use crate::NONE;
 use crate::batch::{Batch, Counter};
 use crate::kernel::{ItemKernel, Memory, StepKernel};
+use crate::motion::Motion;
 
 /// Which hits the fit drops.
 #[derive(Clone, Copy, Debug)]
@@ -25,7 +25,7 @@ pub(crate) struct Outliers<S: Real> {
 /// Writes out the tracks of one round of the fit, and lists those that lose an outlier for the next.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct FinishTracks<S: Real, P> {
+pub struct FinishTracks<S: Real, P: Motion<S>> {
     pub(crate) fit: FitTracks<S, P>,
     pub(crate) batch: Batch,
     pub(crate) outliers: Outliers<S>,
@@ -33,7 +33,7 @@ pub struct FinishTracks<S: Real, P> {
     pub(crate) tracks: Tracks<S>,
 }
 
-impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
+impl<S: Real, P: Motion<S>> ItemKernel for FinishTracks<S, P> {
     const NAME: &'static str = "finish_tracks";
     const THREADS: u32 = 64;
     const GRAIN: u32 = 256;
@@ -64,13 +64,13 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
             covariance: Symmetric::ZERO,
             chi2: S::ZERO,
             status: 0,
-            padding: [0; 2],
+            dimensions: 0,
+            padding: 0,
         };
         if let Err(status) = self.at_perigee(memory, &fit.endings.get(work, index), &mut track) {
             track.status = status as u32;
             self.batch.count(memory, candidate.event, Counter::FailedFits);
         }
-        self.tracks.tracks.set(work, index, track);
 
         let first_measurement =
             fit.measurements.offsets.get(memory, candidate.event * fit.detector.modules());
@@ -78,12 +78,15 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
             let mut hit = Hit { local: [S::ZERO; 2], measurement: 0, module: 0 };
             if i < hits {
                 let measurement = lists.get(work, survivor.seed, i);
-                hit.local = fit.measurements.points.get(work, measurement).local;
+                let point = fit.measurements.points.get(work, measurement);
+                track.dimensions += 2 - u32::from(point.is_strip());
+                hit.local = point.local;
                 hit.module = fit.measurements.clusters.get(work, measurement).module;
                 hit.measurement = measurement - first_measurement;
             }
             self.tracks.hits.set(work, survivor.first_hit + i, hit);
         }
+        self.tracks.tracks.set(work, index, track);
 
         // No hit adds more than the whole χ².
         let may_drop = fit.round < self.outliers.most
@@ -101,7 +104,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
     }
 }
 
-impl<S: Real, P: Stepper<S>> FinishTracks<S, P> {
+impl<S: Real, P: Motion<S>> FinishTracks<S, P> {
     /// Fills in the numbers of `track`.
     #[inline(always)]
     fn at_perigee(

@@ -2,19 +2,20 @@
 
 use algebra::{Matrix, Real, Symmetric, Symmetric5};
 use bytemuck::AnyBitPattern;
-use detray::stepper::Stepper;
 use detray::{FreeState, Goal, Propagator, Search, Sense};
 use vecmem::{AppendView, View};
 
 use super::smoother::{Adjoint, Agreement};
 use super::{Halves, Step};
+use crate::NONE;
 use crate::ambiguity::Survivor;
 use crate::clustering::Measurements;
 use crate::finding::Candidates;
 use crate::kalman::{Filter, Prediction};
 use crate::kernel::{Count, Memory, StepKernel};
+use crate::motion::Motion;
 use crate::readout::Readout;
-use crate::{DetectorView, NONE};
+use detray::geometry::DetectorView;
 
 /// The fit starts from the errors at the end of track finding, times this in variance. It is large
 /// enough that the hits do not count twice, and small enough for single precision.
@@ -35,12 +36,12 @@ pub(crate) struct Ending<S: Real> {
 /// before, so that on a GPU the many good tracks do not wait for the few.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct FitTracks<S: Real, P> {
+pub struct FitTracks<S: Real, P: Motion<S>> {
     pub(crate) stepper: P,
     /// GeV.
     pub(crate) mass: S,
     pub(crate) round: u32,
-    pub(crate) detector: DetectorView<S>,
+    pub(crate) detector: DetectorView<P::Metadata>,
     pub(crate) readout: Readout<S>,
     pub(crate) measurements: Measurements<S>,
     pub(crate) candidates: Candidates<S>,
@@ -54,8 +55,8 @@ pub struct FitTracks<S: Real, P> {
 }
 
 /// A track that is being filtered.
-pub struct Progress<S: Real> {
-    propagator: Propagator<S>,
+pub struct Progress<S: Real, P: Motion<S>> {
+    propagator: Propagator<P::Metadata>,
     filter: Filter<S>,
     /// Of the last update.
     embedding: Matrix<S, 2, 2>,
@@ -66,7 +67,7 @@ pub struct Progress<S: Real> {
     left: u32,
 }
 
-impl<S: Real, P> FitTracks<S, P> {
+impl<S: Real, P: Motion<S>> FitTracks<S, P> {
     /// The track that is `item` of this round.
     #[inline(always)]
     pub(super) fn track(&self, memory: Memory<'_>, item: u32) -> u32 {
@@ -74,9 +75,9 @@ impl<S: Real, P> FitTracks<S, P> {
     }
 }
 
-impl<S: Real, P: Stepper<S> + Sync> StepKernel for FitTracks<S, P> {
+impl<S: Real, P: Motion<S>> StepKernel for FitTracks<S, P> {
     const NAME: &'static str = "fit_tracks";
-    type State = Progress<S>;
+    type State = Progress<S, P>;
     type Stack = ();
 
     fn capacity(&self) -> u32 {
@@ -93,7 +94,7 @@ impl<S: Real, P: Stepper<S> + Sync> StepKernel for FitTracks<S, P> {
     }
 
     #[inline(always)]
-    fn begin(&self, memory: Memory<'_>, item: u32) -> Option<Progress<S>> {
+    fn begin(&self, memory: Memory<'_>, item: u32) -> Option<Progress<S, P>> {
         let (work, track) = (memory.work, self.track(memory, item));
         let survivor = self.survivors.get(work, track);
         let candidate = self.candidates.candidates.get(work, survivor.seed);
@@ -122,7 +123,7 @@ impl<S: Real, P: Stepper<S> + Sync> StepKernel for FitTracks<S, P> {
     }
 
     #[inline(always)]
-    fn step(&self, memory: Memory<'_>, progress: &mut Progress<S>, (): &mut ()) -> bool {
+    fn step(&self, memory: Memory<'_>, progress: &mut Progress<S, P>, (): &mut ()) -> bool {
         let (work, detector) = (memory.work, self.detector.on(memory.constants));
         let Progress { propagator, filter, embedding, chi2, track, survivor, left } = progress;
         let (mut goal, mut measurement) = (Goal::BeamLine, NONE);

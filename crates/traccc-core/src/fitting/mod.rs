@@ -48,7 +48,9 @@ pub(crate) struct Track<S: Real> {
     pub holes: u32,
     pub outliers: u32,
     pub status: u32,
-    pub padding: [u32; 2],
+    /// The coordinates that its hits measure.
+    pub dimensions: u32,
+    pub padding: u32,
 }
 
 /// A measurement on a track.

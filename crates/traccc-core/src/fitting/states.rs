@@ -2,14 +2,15 @@
 
 use algebra::{Matrix, Real, Symmetric5};
 use bytemuck::AnyBitPattern;
+use detray::geometry::SurfacesView;
 use detray::stepper::Stepper;
 use detray::{Curvilinear, FreeState};
 use vecmem::View;
 
 use super::Tracks;
 use super::smoother::{Adjoint, Agreement};
-use crate::DetectorView;
 use crate::ambiguity::Survivor;
+use crate::clustering::Point;
 use crate::kernel::{ItemKernel, Memory};
 
 /// The two halves of a smoothed state: the filter's, and the smoother's.
@@ -33,7 +34,7 @@ pub(crate) struct State<S: Real> {
     /// local0, local1, φ, θ, q/p.
     pub parameters: [S; 5],
     pub covariance: Symmetric5<S>,
-    /// The measurement less the track.
+    /// The measurement less the track. Both this and its variance are 0 where nothing is measured.
     pub residual: [S; 2],
     pub residual_variance: [S; 2],
     pub chi2: S,
@@ -44,7 +45,7 @@ pub(crate) struct State<S: Real> {
 #[repr(C)]
 pub struct MakeStates<S: Real, P> {
     pub(crate) stepper: P,
-    pub(crate) detector: DetectorView<S>,
+    pub(crate) surfaces: SurfacesView<S>,
     pub(crate) survivors: View<Survivor>,
     pub(crate) tracks: Tracks<S>,
     pub(crate) halves: View<Halves<S>>,
@@ -84,10 +85,12 @@ impl<S: Real, P: Stepper<S>> MakeStates<S, P> {
     fn state(&self, memory: Memory<'_>, hit: u32) -> State<S> {
         let Halves { filtered, covariance, variance, embedding, adjoint, agreement } =
             self.halves.get(memory.work, hit);
-        let plane = self
-            .detector
-            .on(memory.constants)
-            .transform(self.tracks.hits.get(memory.work, hit).module);
+        let module = self.tracks.hits.get(memory.work, hit).module;
+        let (local, plane) = self.surfaces.frame(memory.constants, module).chart(
+            &self.surfaces.transform(memory.constants, module),
+            filtered.position,
+            filtered.direction,
+        );
         let (projection, mut to_module) = (embedding.inverse(), Matrix::<S, 5, 5>::IDENTITY);
         for i in 0..2 {
             [to_module[i][0], to_module[i][1]] = projection[i];
@@ -105,8 +108,7 @@ impl<S: Real, P: Stepper<S>> MakeStates<S, P> {
         let axes = [frame.u, frame.v];
         for k in 0..2 {
             let lead = -plane.w.dot(axes[k]) / rate;
-            let on_plane = filtered.direction.mul_add(lead, axes[k]);
-            (jacobian[0][k], jacobian[1][k]) = (on_plane.dot(plane.u), on_plane.dot(plane.v));
+            (jacobian[0][k], jacobian[1][k]) = (projection[0][k], projection[1][k]);
             jacobian[2][k] = lead * bending.dot(frame.u) / frame.sin_theta;
             jacobian[3][k] = lead * bending.dot(frame.v);
         }
@@ -114,18 +116,21 @@ impl<S: Real, P: Stepper<S>> MakeStates<S, P> {
         let before: Symmetric5<S> = covariance.similarity(&jacobian);
         let mut covariance: Symmetric5<S> = smoothed.similarity(&jacobian);
         // Where the filter had seen few hits, the subtraction above keeps few digits.
-
         for i in 0..5 {
             covariance[(i, i)] = (before[(i, i)] * S::EPSILON).greater(covariance[(i, i)]);
         }
 
-        let (local, weight) =
-            (plane.point_to_local(filtered.position), agreement.weight.diagonal());
+        let (mut variance, weight) = (variance, agreement.weight.diagonal());
+        for axis in 0..2 {
+            if !(Point { local, variance }).is_measured(axis) {
+                variance[axis] = S::ZERO;
+            }
+        }
         let change = jacobian * (dense * adjoint.vector);
         State {
             parameters: [
-                local.x + change[0],
-                local.y + change[1],
+                local[0] + change[0],
+                local[1] + change[1],
                 (filtered.direction.phi() + change[2]).wrapped(),
                 filtered.direction.theta() + change[3],
                 filtered.qop + change[4],

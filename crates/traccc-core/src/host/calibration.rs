@@ -7,7 +7,7 @@ use algebra::{Real, Scalar, Vector3};
 use super::results::Measurement;
 use super::{Detector, Segmentation};
 use crate::clustering::Cluster;
-use crate::readout::{OVERHANG_BINS, RESPONSES, Response, SIZE_CLASSES};
+use crate::readout::{OVERHANG_BINS, RESPONSES, Response, SIZE_CLASSES, UNMEASURED};
 
 /// With no calibration, the error of a cluster of several cells. It allows for Landau fluctuations.
 const PLAIN_ERROR: f64 = 0.2;
@@ -94,17 +94,19 @@ impl Calibration {
     ) -> impl Iterator<Item = Response<S>> {
         let sensor = sensor(design.pitch(), design.thickness);
         (0..2 * RESPONSES).map(move |index| {
+            let axis = (index / RESPONSES) as usize;
+            if !design.is_measured()[axis] {
+                let variance = S::of(UNMEASURED / design.pitch()[axis].powi(2));
+                return Response { gain: S::ZERO, variance };
+            }
             let [gain, error] = self.0.get(&(sensor, index)).copied().unwrap_or_else(|| {
                 // A path of L within one cell leaves the track anywhere in the other 1 − L of it.
                 let free = (2.0 - overhang(index % OVERHANG_BINS)).lesser(1.0);
-                let is_single = index % RESPONSES < OVERHANG_BINS;
+                // With no charges to share it by, the same holds of an overhang.
+                let is_blind = design.is_digital || index % RESPONSES < OVERHANG_BINS;
                 [
                     1.0,
-                    if is_single {
-                        (free / 12f64.sqrt()).greater(PLAIN_ERROR)
-                    } else {
-                        PLAIN_ERROR
-                    },
+                    if is_blind { (free / 12f64.sqrt()).greater(PLAIN_ERROR) } else { PLAIN_ERROR },
                 ]
             });
             Response { gain: S::of(gain), variance: S::of(error * error) }
@@ -134,10 +136,8 @@ impl Calibrator {
     /// `direction`. One that is cut by an edge, or does not fit the direction, teaches nothing.
     pub fn add(&mut self, measurement: &Measurement, position: [f64; 3], direction: [f64; 3]) {
         let Some(index) = self.detector.geometry().module_index(measurement.module) else { return };
-        let (cells, plane) = (
-            self.detector.segmentation_at(index),
-            self.detector.geometry().modules()[index as usize].transform(),
-        );
+        let Some(cells) = self.detector.segmentation_at(index) else { return };
+        let plane = self.detector.geometry().modules()[index as usize].transform();
         let [position, direction] = [position, direction].map(|[x, y, z]| Vector3::new(x, y, z));
         let (design, local) = (cells.design::<f64>(), plane.point_to_local(position));
         let path = design.path(plane.vector_to_local(direction.normalized()));
@@ -150,7 +150,8 @@ impl Calibrator {
         for (axis, local) in [local.x, local.y].into_iter().enumerate() {
             let extent = design.extent(&cluster, axis, path[axis]);
             let truth = (local - design.origin[axis]) / design.pitch[axis] - extent.middle;
-            if cells.thickness > 0.0 && !extent.is_cut && extent.excess < 0.1 && truth.is_finite() {
+            let is_known = cells.thickness > 0.0 && cells.is_measured()[axis];
+            if is_known && !extent.is_cut && extent.excess < 0.1 && truth.is_finite() {
                 let key = (
                     sensor(design.pitch, cells.thickness),
                     axis as u32 * RESPONSES + extent.response,

@@ -1,21 +1,50 @@
 //! Everything about a reconstruction that does not change from event to event.
 
-use algebra::Real;
-use covfie::Field;
+use algebra::{Real, Vector3};
+use detray::builder::Geometry;
+use detray::geometry::{Cylindrical, DetectorView, General, SurfacesView};
 use detray::stepper::{HelixStepper, RknStepper};
 use detray::units::TESLA;
 use serde::Serialize;
 use vecmem::{Image, View};
 
 use super::config::Config;
-use super::{Detector, Error, MagneticField, links};
-use crate::DetectorView;
-use crate::field::Rkn;
+use super::links::Scene;
+use super::{Conditions, Detector, Error, MagneticField, readout, stereo};
+use crate::field::{AnyField, Rkn};
+use crate::motion::AnyStepper;
 use crate::readout::Readout;
-use crate::seeding::Tables;
+use crate::seeding::{Side, Tables};
 
 /// The range of |B_z| at the origin, in tesla, in which seeds can tell a momentum.
 const FIELD_RANGE: std::ops::RangeInclusive<f64> = 0.01..=100.0;
+
+/// The layer navigator looks along helices about z. It is chosen only if the field across z, as a
+/// root mean square over the modules, is below this share of that along z.
+const MAX_CROSS_FIELD: f64 = 0.5;
+
+/// What the events are made of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Input {
+    /// From [`Event::builder`](super::Event::builder).
+    #[default]
+    Cells,
+    /// From [`Event::of_measurements`](super::Event::of_measurements).
+    Measurements,
+}
+
+/// How tracks find their way from surface to surface.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum NavigatorKind {
+    /// The faster. It needs barrels and discs of flat modules, and slabs of material.
+    Layers,
+    /// For any geometry.
+    Portals,
+}
 
 /// The last stage to run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -58,6 +87,10 @@ pub enum Given {
 /// What to run, and what to bring back.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
+    /// What the events are made of.
+    pub input: Input,
+    /// `None` for layers wherever they fit.
+    pub navigator: Option<NavigatorKind>,
     /// `None` to search.
     pub given: Option<Given>,
     /// The last stage.
@@ -72,97 +105,174 @@ pub struct Options {
     pub counts_work: bool,
 }
 
+/// One of the [`Motion`](crate::motion::Motion)s, with the detector as it needs it.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum AnyStepper<S> {
-    Helix(HelixStepper<S>),
-    Rkn(Rkn<S>),
+pub(super) enum Variant<S: Real> {
+    Helix(HelixStepper<S>, DetectorView<Cylindrical<S>>),
+    Rkn(Rkn<S>, DetectorView<Cylindrical<S>>),
+    General(AnyStepper<S>, DetectorView<General<S>>),
 }
 
-/// A detector, a field and a configuration, made into an arena of constants in the precision `S`.
+/// All that decides the result of an event, but for the precision.
+#[derive(Clone, Debug)]
+pub struct Setup {
+    /// As it was designed.
+    pub detector: Detector,
+    /// As it is.
+    pub conditions: Conditions,
+    /// The field.
+    pub field: MagneticField,
+    /// The cuts.
+    pub config: Config,
+    /// The stages.
+    pub options: Options,
+}
+
+impl Setup {
+    /// Uniform 2 T, nominal conditions, and the defaults.
+    pub fn new(detector: &Detector) -> Self {
+        Self {
+            detector: detector.clone(),
+            conditions: Conditions::default(),
+            field: MagneticField::uniform(2.0),
+            config: Config::default(),
+            options: Options::default(),
+        }
+    }
+
+    fn navigator(&self, has_strips: bool) -> NavigatorKind {
+        let geometry = self.detector.geometry();
+        // Only the kernels of the portal navigator can mend a poor first estimate.
+        let needs_prefit = has_strips && self.options.given == Some(Given::Tracks);
+        self.options.navigator.unwrap_or_else(|| {
+            let fits = geometry.fits_layer_navigator().is_ok() && is_along_z(&self.field, geometry);
+            if fits && !needs_prefit { NavigatorKind::Layers } else { NavigatorKind::Portals }
+        })
+    }
+
+    fn stepper<S: Real>(&self, stored: AnyField<S>) -> Result<AnyStepper<S>, Error> {
+        let rkn = RknStepper::new(stored, S::of(self.config.propagation.rkn_tolerance));
+        match (self.options.stepper, self.field.as_uniform()) {
+            (Some(StepperKind::Helix), None) => {
+                Err(Error::Field("the helix stepper needs a uniform field"))
+            }
+            (Some(StepperKind::Rkn), Some(_)) => Ok(AnyStepper::Rkn(rkn.in_uniform_field())),
+            (_, Some(tesla)) => Ok(AnyStepper::Helix(HelixStepper::new(S::of(tesla * TESLA)))),
+            (_, None) => Ok(AnyStepper::Rkn(rkn)),
+        }
+    }
+
+    /// B_z at the beam spot, in GeV/(e mm).
+    fn seeding_field(&self) -> Result<f64, Error> {
+        let tesla = self.field.at(self.conditions.beam_spot)[2];
+        if FIELD_RANGE.contains(&tesla.abs()) {
+            Ok(tesla * TESLA)
+        } else if self.options.given == Some(Given::Tracks) && self.field.as_uniform().is_none() {
+            // No seed is made, and the fit takes a field of any direction.
+            Ok(TESLA)
+        } else {
+            Err(Error::Field("B_z at the beam spot must be between 0.01 and 100 T in magnitude"))
+        }
+    }
+}
+
+fn is_along_z(field: &MagneticField, geometry: &Geometry) -> bool {
+    let excess = geometry.modules().iter().map(|module| {
+        let Vector3 { x, y, z } = module.transform().translation;
+        let [bx, by, bz] = field.at([x, y, z]);
+        bx * bx + by * by - (MAX_CROSS_FIELD * bz).powi(2)
+    });
+    excess.sum::<f64>() <= 0.0
+}
+
+fn layer_of_module(geometry: &Geometry) -> Result<Vec<u16>, Error> {
+    if geometry.layers().len() > usize::from(u16::MAX) {
+        return Err(Error::Limit("a detector may have at most 65,535 layers"));
+    }
+    let mut layer_of_module = vec![0; geometry.modules().len()];
+    for (index, layer) in (0..u16::MAX).zip(geometry.layers()) {
+        layer.modules.iter().for_each(|&module| layer_of_module[module as usize] = index);
+    }
+    Ok(layer_of_module)
+}
+
+/// A [`Setup`], made into an arena of constants in the precision `S`.
 #[derive(Debug)]
 pub struct Chain<S: Real> {
     pub(super) description: Detector,
     pub(super) config: Config,
     pub(super) options: Options,
     pub(super) image: Image,
-    pub(super) detector: DetectorView<S>,
+    pub(super) variant: Variant<S>,
+    pub(super) surfaces: SurfacesView<S>,
+    pub(super) beam_spot: Vector3<S>,
     pub(super) readout: Readout<S>,
+    pub(super) sides: View<Side<S>>,
     pub(super) layer_of_module: View<u16>,
-    pub(super) stepper: AnyStepper<S>,
     /// For each pass.
     pub(super) tables: Vec<Tables<S>>,
 }
 
 impl<S: Real> Chain<S> {
     /// Derives all tables.
-    pub fn new(
-        description: &Detector,
-        field: &MagneticField,
-        config: &Config,
-        mut options: Options,
-    ) -> Result<Self, Error> {
+    pub fn new(setup: &Setup) -> Result<Self, Error> {
+        Self::with_field(setup, None)
+    }
+
+    /// The same, with a `texture` of the field for the stepper. Only the GPU that has it can run that.
+    pub fn with_field(setup: &Setup, texture: Option<AnyField<S>>) -> Result<Self, Error> {
+        let Setup { detector: description, conditions, field, config, options } = setup;
+        let (mut config, mut options, geometry) =
+            (config.clone(), *options, description.geometry());
         config.check()?;
-        let mut config = config.clone();
-        if options.given.is_some() {
+        if options.input == Input::Cells && !description.has_cells() {
+            return Err(Error::Input(
+                "the detector's cells are not known: it needs a digitization",
+            ));
+        } else if options.given.is_some() {
             config.passes.drain(..config.passes.len() - 1);
         }
         options.measurements |= options.until < Until::Tracks;
         options.states &= options.until == Until::Tracks;
+        let bz = setup.seeding_field()?;
+
         let mut image = Image::new()?;
-        let geometry = description.geometry();
-        let detector = geometry.store(&mut image)?;
+        let stepper = setup.stepper(texture.map_or_else(|| field.store(&mut image), Ok)?)?;
+        let sides = stereo::sides(description, options.input);
+        let (variant, surfaces, play) =
+            if setup.navigator(!sides.is_empty()) == NavigatorKind::Layers {
+                let (detector, play) = conditions.store(geometry, &mut image)?;
+                let variant = match stepper {
+                    AnyStepper::Helix(stepper) => Variant::Helix(stepper, detector),
+                    AnyStepper::Rkn(stepper) => Variant::Rkn(stepper, detector),
+                };
+                (variant, *detector.surfaces(), play)
+            } else {
+                let (detector, play) = conditions.store(geometry, &mut image)?;
+                (Variant::General(stepper, detector), *detector.surfaces(), play)
+            };
 
-        let (designs, design_of_module) = description.designs();
-        let responses: Vec<_> =
-            designs.iter().flat_map(|design| description.calibration().responses(design)).collect();
-        let designs: Vec<_> = designs.iter().map(|design| design.design()).collect();
-        let readout = Readout {
-            designs: image.push(&designs)?,
-            design_of_module: image.push(design_of_module)?,
-            responses: image.push(&responses)?,
-        };
-        let mut layer_of_module = vec![0; design_of_module.len()];
-        if geometry.layers().len() > usize::from(u16::MAX) {
-            return Err(Error::Limit("a detector may have at most 65,535 layers"));
-        }
-        for (index, layer) in (0..u16::MAX).zip(geometry.layers()) {
-            layer.modules.iter().for_each(|&module| layer_of_module[module as usize] = index);
-        }
-        let layer_of_module = image.push(&layer_of_module)?;
-
-        let stored = field.store::<S>(&mut image)?;
-        let bz = stored.at(image.arena(), [S::ZERO; 3])[2];
-        if !FIELD_RANGE.contains(&(bz.to_f64() / TESLA).abs()) {
-            return Err(Error::Field(
-                "B_z at the origin must be between 0.01 and 100 T in magnitude",
-            ));
-        }
-        let rkn = RknStepper::new(stored, S::of(config.propagation.rkn_tolerance));
-        let stepper = match (options.stepper, field.as_uniform()) {
-            (Some(StepperKind::Helix), None) => {
-                return Err(Error::Field("the helix stepper needs a uniform field"));
-            }
-            (Some(StepperKind::Rkn), Some(_)) => AnyStepper::Rkn(rkn.in_uniform_field()),
-            (_, Some(_)) => AnyStepper::Helix(HelixStepper::new(bz)),
-            (_, None) => AnyStepper::Rkn(rkn),
-        };
-
-        let tables = config
-            .passes
-            .iter()
-            .map(|pass| links::tables(description, &config, pass, bz.to_f64(), &mut image));
+        let scene = Scene::new(setup, &sides, play, bz);
+        let tables = config.passes.iter().map(|pass| scene.tables(pass, &mut image));
         let tables = tables.collect::<Result<_, _>>()?;
-        let description = description.clone();
+        let sides = sides.iter().map(|&Side { half, partner, padding }| Side {
+            half: half.map(S::of),
+            partner,
+            padding,
+        });
+        let [x, y, z] = conditions.beam_spot.map(S::of);
         Ok(Self {
-            description,
+            description: description.clone(),
             config,
             options,
-            image,
-            detector,
-            readout,
-            layer_of_module,
-            stepper,
+            variant,
+            surfaces,
+            beam_spot: Vector3::new(x, y, z),
+            readout: readout::store(setup, &mut image)?,
+            sides: image.push(&Vec::from_iter(sides))?,
+            layer_of_module: image.push(&layer_of_module(geometry)?)?,
             tables,
+            image,
         })
     }
 
@@ -173,9 +283,17 @@ impl<S: Real> Chain<S> {
 
     /// The stepper that it uses.
     pub fn stepper(&self) -> StepperKind {
-        match self.stepper {
-            AnyStepper::Helix(_) => StepperKind::Helix,
-            AnyStepper::Rkn(_) => StepperKind::Rkn,
+        match self.variant {
+            Variant::Helix(..) | Variant::General(AnyStepper::Helix(_), _) => StepperKind::Helix,
+            Variant::Rkn(..) | Variant::General(AnyStepper::Rkn(_), _) => StepperKind::Rkn,
+        }
+    }
+
+    /// The navigator that it uses.
+    pub fn navigator(&self) -> NavigatorKind {
+        match self.variant {
+            Variant::Helix(..) | Variant::Rkn(..) => NavigatorKind::Layers,
+            Variant::General(..) => NavigatorKind::Portals,
         }
     }
 }

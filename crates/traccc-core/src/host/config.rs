@@ -85,6 +85,8 @@ section! {
         min_step: f64 = 5.0,
         /// Cells by which a cluster may be longer or shorter than its track's path in the sensor.
         cluster_length_slack: f64 = 0.5,
+        /// The error of a spacepoint where no cells tell it, in mm.
+        point_error: f64 = 0.1,
     }
 }
 
@@ -205,6 +207,7 @@ impl Config {
             seeding.max_confirmation_chi2 in 0.1..=1000.0,
             seeding.min_step in 0.1..=1000.0,
             seeding.cluster_length_slack in 0.0..=1000.0,
+            seeding.point_error in 1e-4..=100.0,
             finding.max_chi2 in 0.1..=1000.0,
             finding.branch_chi2 in 0.0..=1000.0,
             finding.max_branches in 1..=1000,

@@ -7,7 +7,7 @@ use algebra::Real;
 use detray::builder::Geometry;
 
 use super::{Calibration, Error};
-use crate::readout::Design;
+use crate::readout::{Design, measures};
 
 /// The most cells along one axis of a module: a channel travels in 16 bits.
 const MAX_BINS: u32 = 1 << 16;
@@ -24,12 +24,21 @@ pub struct Segmentation {
     pub max: [f64; 2],
     /// Of the sensitive layer, in mm. 0 if it is not known.
     pub thickness: f64,
+    /// A cell fires if a particle's path in it is longer than this, in mm. Only a simulation asks.
+    pub threshold: f64,
+    /// Whether a cell tells only that it has fired, and no charge.
+    pub is_digital: bool,
 }
 
 impl Segmentation {
-    /// The fields say what each argument is.
+    /// The fields say what each argument is. It has no threshold, and is not digital.
     pub fn new(bins: [u32; 2], min: [f64; 2], max: [f64; 2], thickness: f64) -> Self {
-        Self { bins, min, max, thickness }
+        Self { bins, min, max, thickness, threshold: 0.0, is_digital: false }
+    }
+
+    /// Whether it measures each coordinate. Strips, with one cell along an axis, do not on that axis.
+    pub fn is_measured(&self) -> [bool; 2] {
+        [0, 1].map(|axis| measures(self.bins, axis))
     }
 
     /// The size of a cell, in mm.
@@ -45,6 +54,8 @@ impl Segmentation {
             Some("the cells must end beyond where they begin")
         } else if !(self.thickness >= 0.0 && self.thickness.is_finite()) {
             Some("the thickness must not be negative")
+        } else if !(self.threshold >= 0.0 && self.threshold.is_finite()) {
+            Some("the threshold must not be negative")
         } else {
             None
         }
@@ -64,6 +75,7 @@ impl Segmentation {
 #[derive(Debug)]
 struct Parts {
     geometry: Geometry,
+    /// Both are empty if the cells are not known.
     designs: Vec<Segmentation>,
     design_of_module: Vec<u32>,
     fingerprint: u64,
@@ -98,6 +110,20 @@ impl Detector {
         ))
     }
 
+    /// A detector whose cells are not known. Its events are [of measurements](super::Input).
+    pub fn without_cells(geometry: Geometry) -> Self {
+        let mut hasher = DefaultHasher::new();
+        geometry.modules().iter().for_each(|module| module.id().hash(&mut hasher));
+        let (designs, design_of_module) = (Vec::new(), Vec::new());
+        let parts = Parts { geometry, designs, design_of_module, fingerprint: hasher.finish() };
+        Self(Arc::new(parts), Arc::default())
+    }
+
+    /// Whether it knows the cells of its modules.
+    pub fn has_cells(&self) -> bool {
+        !self.0.designs.is_empty()
+    }
+
     /// The same detector with these cluster errors. Events of either serve the other too.
     #[must_use]
     pub fn with_calibration(self, calibration: Calibration) -> Self {
@@ -116,11 +142,11 @@ impl Detector {
 
     /// The cells of the module with this identifier.
     pub fn segmentation(&self, module: u64) -> Option<&Segmentation> {
-        self.geometry().module_index(module).map(|index| self.segmentation_at(index))
+        self.geometry().module_index(module).and_then(|index| self.segmentation_at(index))
     }
 
-    pub(super) fn segmentation_at(&self, index: u32) -> &Segmentation {
-        &self.0.designs[self.0.design_of_module[index as usize] as usize]
+    pub(super) fn segmentation_at(&self, index: u32) -> Option<&Segmentation> {
+        Some(&self.0.designs[*self.0.design_of_module.get(index as usize)? as usize])
     }
 
     pub(super) fn module_id(&self, index: u32) -> u64 {

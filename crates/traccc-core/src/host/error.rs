@@ -26,6 +26,12 @@ pub enum Error {
     /// The field cannot be used, or not in the way asked for.
     #[error("magnetic field: {0}")]
     Field(&'static str),
+    /// The conditions do not fit the detector.
+    #[error("conditions: {0}")]
+    Conditions(String),
+    /// An event is of cells where measurements are expected, or the other way round.
+    #[error("{0}")]
+    Input(&'static str),
     /// Module indices mean nothing in another detector.
     #[error("an event was made for another detector than the one that reconstructs it")]
     ForeignEvent,

@@ -4,8 +4,10 @@ use std::borrow::Borrow;
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use super::Detector;
+use super::measured::Measured;
+use super::{Detector, MeasurementsBuilder};
 use crate::batch::{Cell, Run};
+use crate::given::GivenPoint;
 
 /// The most cells in an event: some 600 times those of 200 collisions.
 const MAX_CELLS: usize = 1 << 28;
@@ -17,6 +19,9 @@ pub enum CellError {
     /// The detector has no such module.
     #[error("the detector has no module {0}")]
     UnknownModule(u64),
+    /// The detector was made [without cells](Detector::without_cells).
+    #[error("the detector's cells are not known: it needs a digitization")]
+    NoSegmentation,
     /// The module has no such channel.
     #[error("channel{axis} is {channel}, but module {module} has only the channels 0 to {last}")]
     ChannelOffModule {
@@ -89,7 +94,7 @@ impl<'a> Events<'a> {
     }
 }
 
-/// The cells of one event, grouped by module. A clone shares them.
+/// The cells or the measurements of one event, grouped by module. A clone shares them.
 #[derive(Clone, Debug)]
 pub struct Event {
     memory: Arc<dyn CellMemory>,
@@ -97,12 +102,32 @@ pub struct Event {
     pub(super) runs: Vec<Run>,
     pub(super) detector: u64,
     pub(super) lists: Vec<Vec<usize>>,
+    pub(super) measured: Option<Arc<Measured>>,
 }
 
 impl Event {
     /// Starts an event in `detector`.
     pub fn builder(detector: &Detector) -> EventBuilder<'_> {
         EventBuilder { detector, cells: Vec::new(), runs: Vec::new(), current: None }
+    }
+
+    /// Starts an event of measurements in `detector`, for a reconstructor of that [`Input`](super::Input).
+    pub fn of_measurements(detector: &Detector) -> MeasurementsBuilder<'_> {
+        MeasurementsBuilder::new(detector)
+    }
+
+    pub(super) fn with_measured(self, measured: Measured) -> Self {
+        Self { measured: Some(Arc::new(measured)), ..self }
+    }
+
+    pub(super) fn points(&self) -> &[GivenPoint<f64>] {
+        self.measured.as_ref().map_or(&[], |measured| &measured.points)
+    }
+
+    /// Its cells; or about as many as its measurements would have.
+    #[doc(hidden)]
+    pub fn weight(&self) -> usize {
+        self.cell_count() + self.points().len() * 7 / 2
     }
 
     /// The same event with seeds or tracks, for a reconstructor that is told that they are
@@ -148,7 +173,7 @@ impl EventBuilder<'_> {
         let known = self.current.filter(|&(id, _)| id == module).map(|(_, index)| index);
         let index = known.or_else(|| self.detector.geometry().module_index(module));
         let index = index.ok_or(CellError::UnknownModule(module))?;
-        let bins = self.detector.segmentation_at(index).bins;
+        let bins = self.detector.segmentation_at(index).ok_or(CellError::NoSegmentation)?.bins;
         if let Some(axis) = (0..2).find(|&axis| channels[axis] >= bins[axis]) {
             return Err(CellError::ChannelOffModule {
                 module,
@@ -195,6 +220,7 @@ impl EventBuilder<'_> {
             runs,
             detector: self.detector.fingerprint(),
             lists: Vec::new(),
+            measured: None,
         }
     }
 }

@@ -2,12 +2,13 @@
 
 use algebra::Real;
 use detray::Sense;
+use detray::geometry::DetectorView;
 use detray::stepper::Stepper;
 use vecmem::AppendView;
 
-use super::chain::AnyStepper;
+use super::chain::Variant;
 use super::plan::{AmbiguityScratch, ClusteringScratch, FindingScratch, Plan, SeedingScratch};
-use super::{Executor, Given, Job, Stage, Until};
+use super::{Chain, Executor, Given, Input, Job, Stage, Until};
 use crate::ambiguity::{
     AcceptCandidates, CollectTracks, Contest, RejectCandidates, ResolveAmbiguities,
 };
@@ -16,12 +17,13 @@ use crate::clustering::{
 };
 use crate::finding::{EstimateStarts, FollowTracks, JoinLegs, Limits, Selection};
 use crate::fitting::{FinishTracks, FitTracks, MakeStates, Outliers};
-use crate::given::AdoptLists;
+use crate::given::{AdoptLists, AdoptMeasurements, PrefitTracks};
+use crate::motion::Motion;
 use crate::order::Order;
 use crate::scan::{ClearCounts, Offsets, ScanTileSums, ScanTiles, SumTiles};
 use crate::seeding::{
-    CollectSeeds, ConfirmTriplets, CountSpacepoints, ElectSeeds, FillBins, FindDoublets,
-    FindTriplets, KeepSeeds, MakeSpacepoints, Spacepoints,
+    CollectSeeds, ConfirmTriplets, CountSpacepoints, Cuts, ElectSeeds, FillBins, FindDoublets,
+    FindTriplets, KeepSeeds, MakeSpacepoints, PlaceOthers, Spacepoints, Strips,
 };
 
 /// A branch is dropped once its pT is below this share of its pass's least.
@@ -38,39 +40,78 @@ fn scan(executor: &mut impl Executor, counts: Offsets) {
 impl<S: Real> Job<'_, S> {
     /// Launches the whole chain.
     pub fn launch(&self, executor: &mut impl Executor) {
-        self.measurements(executor);
+        match self.chain.options.input {
+            Input::Cells => self.clusters(executor),
+            Input::Measurements => self.adopt_measurements(executor),
+        }
+        let (modules, offsets) = (self.chain.readout.modules(), self.plan.measurements.offsets);
+        executor.items(CountMeasurements { modules, batch: self.plan.batch, offsets });
         if self.chain.options.until >= Until::Spacepoints {
             self.spacepoints(executor);
         }
         if self.chain.options.until >= Until::Seeds {
-            match self.chain.stepper {
-                AnyStepper::Helix(stepper) => self.tracks(executor, stepper),
-                AnyStepper::Rkn(stepper) => self.tracks(executor, stepper),
+            match self.chain.variant {
+                Variant::Helix(stepper, detector) => {
+                    self.tracks(executor, stepper, detector, |_| {})
+                }
+                Variant::Rkn(stepper, detector) => self.tracks(executor, stepper, detector, |_| {}),
+                Variant::General(stepper, detector) => {
+                    self.tracks(executor, stepper, detector, |executor| {
+                        let Plan { measurements, seeds, candidates, .. } = *self.plan;
+                        let mass = S::of(self.chain.config.propagation.mass);
+                        executor.items(PrefitTracks {
+                            stepper,
+                            mass,
+                            detector,
+                            measurements,
+                            seeds,
+                            candidates,
+                        });
+                    });
+                }
             }
         }
     }
 
-    fn tracks(&self, executor: &mut impl Executor, stepper: impl Stepper<S> + Sync) {
+    /// `prefit` prepares given tracks for the fit.
+    fn tracks<E: Executor, P: Motion<S>>(
+        &self,
+        executor: &mut E,
+        stepper: P,
+        detector: DetectorView<P::Metadata>,
+        prefit: impl Fn(&mut E),
+    ) {
         let (passes, to_the_end) =
             (self.chain.tables.len(), self.chain.options.until >= Until::Tracks);
         for pass in 0..passes {
             let given = self.chain.options.given;
             if given.is_some() {
-                self.adopt(executor, stepper)
+                self.adopt_lists(executor, stepper)
             } else {
                 self.seeds(executor, pass)
             }
-            if (to_the_end || pass + 1 < passes) && given != Some(Given::Tracks) {
-                self.candidates(executor, stepper, pass);
+            if given == Some(Given::Tracks) {
+                prefit(executor);
+            } else if to_the_end || pass + 1 < passes {
+                self.candidates(executor, stepper, detector, pass);
             }
         }
         if to_the_end {
             self.resolve(executor);
-            self.fit(executor, stepper);
+            self.fit(executor, stepper, detector);
         }
     }
 
-    fn measurements(&self, executor: &mut impl Executor) {
+    fn adopt_measurements(&self, executor: &mut impl Executor) {
+        let Plan { points: given, point_count: len, measurements, .. } = *self.plan;
+        let modules = self.chain.readout.modules();
+        executor.stage(Stage::Measurements);
+        executor.items(ClearCounts(measurements.offsets));
+        executor.items(AdoptMeasurements { modules, given, len, measurements });
+        scan(executor, measurements.offsets);
+    }
+
+    fn clusters(&self, executor: &mut impl Executor) {
         let ClusteringScratch { partitions, cells_per_row, sorted, labels, members } =
             self.plan.clustering;
         let (readout, measurements) = (self.chain.readout, self.plan.measurements);
@@ -93,11 +134,6 @@ impl<S: Real> Job<'_, S> {
             members,
             measurements,
         });
-        executor.items(CountMeasurements {
-            modules: readout.modules(),
-            batch: self.plan.batch,
-            offsets,
-        });
     }
 
     fn spacepoints(&self, executor: &mut impl Executor) {
@@ -105,38 +141,36 @@ impl<S: Real> Job<'_, S> {
         executor.stage(Stage::Spacepoints);
         executor.items(MakeSpacepoints {
             length_slack: S::of(chain.config.seeding.cluster_length_slack),
-            detector: chain.detector,
+            surfaces: chain.surfaces,
+            beam_spot: chain.beam_spot,
             readout: chain.readout,
             layer_of_module: chain.layer_of_module,
             measurements: plan.measurements,
             spacepoints: plan.spacepoints,
         });
+        if !chain.sides.is_empty() {
+            let widest = |cut: fn(&Cuts<S>) -> S| {
+                chain.tables.iter().map(|tables| cut(&tables.cuts)).fold(S::ZERO, S::greater)
+            };
+            executor.items(PlaceOthers {
+                max_curvature: widest(|cuts| cuts.max_curvature),
+                max_z0: widest(|cuts| cuts.max_z0),
+                strips: self.strips(),
+                spacepoints: plan.spacepoints,
+            });
+        }
     }
 
-    fn adopt(&self, executor: &mut impl Executor, stepper: impl Stepper<S> + Sync) {
-        let Plan {
-            batch,
-            lists,
-            list_hits: hits,
-            measurements,
-            spacepoints,
-            seeds,
-            candidates,
-            ..
-        } = *self.plan;
-        let modules = self.chain.readout.modules();
+    fn strips(&self) -> Strips<S> {
+        let Chain { surfaces, beam_spot, sides, .. } = *self.chain;
+        Strips { surfaces, beam_spot, sides, measurements: self.plan.measurements }
+    }
+
+    fn adopt_lists(&self, executor: &mut impl Executor, stepper: impl Stepper<S> + Sync) {
+        let Plan { batch, lists, list_hits: hits, seeds, candidates, .. } = *self.plan;
+        let strips = self.strips();
         executor.stage(Stage::Seeds);
-        executor.items(AdoptLists {
-            stepper,
-            modules,
-            batch,
-            lists,
-            hits,
-            measurements,
-            spacepoints,
-            seeds,
-            candidates,
-        });
+        executor.items(AdoptLists { stepper, batch, lists, hits, strips, seeds, candidates });
     }
 
     fn seeds(&self, executor: &mut impl Executor, pass: usize) {
@@ -170,14 +204,15 @@ impl<S: Real> Job<'_, S> {
         executor.items(CollectSeeds { pass: pass as u32, modules, measurements, election, seeds });
     }
 
-    fn candidates(
+    fn candidates<P: Motion<S>>(
         &self,
         executor: &mut impl Executor,
-        stepper: impl Stepper<S> + Sync,
+        stepper: P,
+        detector: DetectorView<P::Metadata>,
         pass: usize,
     ) {
         let FindingScratch { starts, order, saved, outward, inward } = self.plan.finding;
-        let (plan, config, detector) = (self.plan, &self.chain.config, self.chain.detector);
+        let (plan, config) = (self.plan, &self.chain.config);
         let (batch, measurements, spacepoints, seeds) =
             (plan.batch, plan.measurements, plan.spacepoints, plan.seeds);
         let (finding, own, pass) = (&config.finding, &config.passes[pass], pass as u32);
@@ -199,6 +234,7 @@ impl<S: Real> Job<'_, S> {
                 stepper,
                 pass,
                 sense,
+                beam_spot: self.chain.beam_spot,
                 measurements,
                 spacepoints,
                 seeds,
@@ -283,8 +319,13 @@ impl<S: Real> Job<'_, S> {
         });
     }
 
-    fn fit(&self, executor: &mut impl Executor, stepper: impl Stepper<S> + Sync) {
-        let (plan, config, detector) = (self.plan, &self.chain.config, self.chain.detector);
+    fn fit<P: Motion<S>>(
+        &self,
+        executor: &mut impl Executor,
+        stepper: P,
+        detector: DetectorView<P::Metadata>,
+    ) {
+        let (plan, config) = (self.plan, &self.chain.config);
         let (survivors, tracks, halves) = (plan.survivors, plan.tracks, plan.fit.halves);
         let outliers = Outliers {
             chi2: S::of(config.fit.outlier_chi2),
@@ -325,7 +366,7 @@ impl<S: Real> Job<'_, S> {
         if self.chain.options.states {
             executor.items(MakeStates {
                 stepper,
-                detector,
+                surfaces: self.chain.surfaces,
                 survivors,
                 tracks,
                 halves,

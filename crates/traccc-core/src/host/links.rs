@@ -2,12 +2,13 @@
 
 use algebra::{Real, Scalar};
 use detray::builder::Layer as Shape;
+use detray::geometry::Frame;
 use vecmem::Image;
 
-use super::config::{Acceptance, Config, Pass};
-use super::{Detector, Error};
+use super::config::{Acceptance, Pass};
+use super::{Error, Setup, stereo};
 use crate::NONE;
-use crate::seeding::{COLUMNS, Cuts, Layer, Link, REGIONS, Tables, slant};
+use crate::seeding::{COLUMNS, Cuts, Layer, Link, REGIONS, Side, Tables, slant};
 
 /// Starting points along the beam line.
 const ORIGINS: u32 = 24;
@@ -130,76 +131,108 @@ fn scan(shapes: &[Shape], pass: &Pass, acceptance: &Acceptance, max_curvature: f
     [tops, bottoms, fourths]
 }
 
-/// The variances of a layer's measurements across and along it: those of its coarsest module.
-fn variances(detector: &Detector, shape: &Shape) -> [f64; 2] {
-    let mut worst = [0.0; 2];
-    for &module in &shape.modules {
-        let plane = detector.geometry().modules()[module as usize].transform();
-        let [u, v] = detector.segmentation_at(module).pitch().map(|pitch| pitch * pitch / 12.0);
-        let sideways = algebra::Vector3::new(-plane.translation.y, plane.translation.x, 0.0);
-        let u_is_across = plane.u.dot(sideways).abs() >= plane.v.dot(sideways).abs();
-        let own = if u_is_across { [u, v] } else { [v, u] };
-        worst = [own[0].greater(worst[0]), own[1].greater(worst[1])];
-    }
-    worst
+/// What the tables of all passes are derived from.
+pub(super) struct Scene<'a> {
+    setup: &'a Setup,
+    sides: &'a [Side<f64>],
+    /// The layers as seen from the beam spot, wide enough for wherever their modules have moved.
+    shapes: Vec<Shape>,
+    /// On the beam line, in GeV/(e mm).
+    bz: f64,
 }
 
-/// The tables of `pass`, in a field of `bz` GeV/(e mm) on the beam line.
-pub(super) fn tables<S: Real>(
-    detector: &Detector,
-    config: &Config,
-    pass: &Pass,
-    bz: f64,
-    image: &mut Image,
-) -> Result<Tables<S>, Error> {
-    let (shapes, acceptance) = (detector.geometry().layers(), pass.acceptance(&config.acceptance));
-    let max_curvature = bz.abs() / acceptance.min_pt;
-    let links = scan(shapes, pass, &acceptance, max_curvature);
-
-    let mut used = vec![false; shapes.len()];
-    for (row, links) in links.iter().flat_map(|table| table.0.iter().enumerate()) {
-        for &(layer, _) in links {
-            (used[layer], used[row / REGIONS as usize]) = (true, true);
+impl<'a> Scene<'a> {
+    /// Alignment has moved no point of a module by more than `play`.
+    pub fn new(setup: &'a Setup, sides: &'a [Side<f64>], play: f64, bz: f64) -> Self {
+        let ([x, y, z], mut shapes) =
+            (setup.conditions.beam_spot, setup.detector.geometry().layers().to_vec());
+        for Shape { extent, .. } in &mut shapes {
+            let sway = play + x.hypot(y);
+            extent.r = [(extent.r[0] - sway).greater(0.0), extent.r[1] + sway];
+            extent.z = [extent.z[0] - play - z, extent.z[1] + play - z];
         }
+        Self { setup, sides, shapes, bz }
     }
-    let mut bins = 0;
-    let layers: Vec<_> = (shapes.iter().zip(used))
-        .map(|(shape, is_used)| {
-            let length = shape.along()[1] - shape.along()[0];
-            let rows = (length / (ROW_LENGTH * shape.extent.r[0].midpoint(shape.extent.r[1])))
-                .ceil()
-                .clamp(1.0, MAX_ROWS) as u32;
-            let first_bin = if is_used { bins } else { NONE };
-            bins += if is_used { rows * COLUMNS } else { 0 };
-            Layer {
-                depth: shape.depth().map(S::of),
-                along: shape.along().map(S::of),
-                inverse_length: S::of(1.0 / length),
-                variance: variances(detector, shape).map(S::of),
-                scattering: S::of((SCATTERING_SCALE / bz).powi(2) * shape.radiation_lengths),
-                is_barrel: shape.is_barrel.into(),
-                rows,
-                first_bin,
-                padding: 0,
-            }
-        })
-        .collect();
 
-    let cuts = Cuts {
-        max_curvature: S::of(max_curvature),
-        max_d0: S::of(acceptance.max_d0),
-        max_z0: S::of(acceptance.max_z0),
-        max_triplet_chi2: S::of(config.seeding.max_triplet_chi2),
-        max_confirmation_chi2: S::of(config.seeding.max_confirmation_chi2),
-        min_step: S::of(config.seeding.min_step),
-        needs_confirmation: pass.needs_confirmation.into(),
-    };
-    Ok(Tables {
-        cuts,
-        layers: image.push(&layers)?,
-        tops: image.push_jagged(&links[0].rows())?,
-        bottoms: image.push_jagged(&links[1].rows())?,
-        fourths: image.push_jagged(&links[2].rows())?,
-        bins,
-    })
+    /// The variances of a layer's spacepoints across and along it: those of its coarsest module.
+    fn variances(&self, shape: &Shape, max_curvature: f64) -> [f64; 2] {
+        let (detector, mut worst) = (&self.setup.detector, [0.0; 2]);
+        for &index in &shape.modules {
+            let module = &detector.geometry().modules()[index as usize];
+            let cells = detector.segmentation_at(index);
+            let mut own = match cells.filter(|_| module.surface().mask.frame() == Frame::Plane) {
+                Some(cells) => cells.pitch().map(|pitch| pitch * pitch / 12.0),
+                None => [self.setup.config.seeding.point_error.powi(2); 2],
+            };
+            if let Some(side) = self.sides.get(index as usize)
+                && let Some(back) = detector.geometry().modules().get(side.partner as usize)
+            {
+                own = stereo::variances(module, back, side, own, max_curvature);
+            } else if cells.is_some_and(|cells| cells.is_measured() != [true; 2]) {
+                continue;
+            }
+            let plane = module.transform();
+            let sideways = algebra::Vector3::new(-plane.translation.y, plane.translation.x, 0.0);
+            if plane.u.dot(sideways).abs() < plane.v.dot(sideways).abs() {
+                own.reverse();
+            }
+            worst = [own[0].greater(worst[0]), own[1].greater(worst[1])];
+        }
+        worst
+    }
+
+    /// The tables of `pass`.
+    pub fn tables<S: Real>(&self, pass: &Pass, image: &mut Image) -> Result<Tables<S>, Error> {
+        let (config, shapes, bz) = (&self.setup.config, &self.shapes, self.bz);
+        let acceptance = pass.acceptance(&config.acceptance);
+        let max_curvature = bz.abs() / acceptance.min_pt;
+        let links = scan(shapes, pass, &acceptance, max_curvature);
+
+        let mut used = vec![false; shapes.len()];
+        for (row, links) in links.iter().flat_map(|table| table.0.iter().enumerate()) {
+            for &(layer, _) in links {
+                (used[layer], used[row / REGIONS as usize]) = (true, true);
+            }
+        }
+        let mut bins = 0;
+        let layers: Vec<_> = (shapes.iter().zip(used))
+            .map(|(shape, is_used)| {
+                let length = shape.along()[1] - shape.along()[0];
+                let rows = (length / (ROW_LENGTH * shape.extent.r[0].midpoint(shape.extent.r[1])))
+                    .ceil()
+                    .clamp(1.0, MAX_ROWS) as u32;
+                let first_bin = if is_used { bins } else { NONE };
+                bins += if is_used { rows * COLUMNS } else { 0 };
+                Layer {
+                    depth: shape.depth().map(S::of),
+                    along: shape.along().map(S::of),
+                    inverse_length: S::of(1.0 / length),
+                    variance: self.variances(shape, max_curvature).map(S::of),
+                    scattering: S::of((SCATTERING_SCALE / bz).powi(2) * shape.radiation_lengths),
+                    is_barrel: shape.is_barrel.into(),
+                    rows,
+                    first_bin,
+                    padding: 0,
+                }
+            })
+            .collect();
+
+        let cuts = Cuts {
+            max_curvature: S::of(max_curvature),
+            max_d0: S::of(acceptance.max_d0),
+            max_z0: S::of(acceptance.max_z0),
+            max_triplet_chi2: S::of(config.seeding.max_triplet_chi2),
+            max_confirmation_chi2: S::of(config.seeding.max_confirmation_chi2),
+            min_step: S::of(config.seeding.min_step),
+            needs_confirmation: pass.needs_confirmation.into(),
+        };
+        Ok(Tables {
+            cuts,
+            layers: image.push(&layers)?,
+            tops: image.push_jagged(&links[0].rows())?,
+            bottoms: image.push_jagged(&links[1].rows())?,
+            fourths: image.push_jagged(&links[2].rows())?,
+            bins,
+        })
+    }
 }

@@ -35,7 +35,11 @@ pub(super) fn pack<S: Real>(
             shared.slice_mut(plan.lists)[lists] =
                 List { first: first as u32, len: list.len() as u32, event: index as u32 };
             for (packed, &hit) in shared.slice_mut(plan.list_hits)[first..].iter_mut().zip(list) {
-                *packed = u32::try_from(hit).unwrap_or(u32::MAX);
+                let place = match &event.measured {
+                    Some(measured) => measured.places.get(hit).copied(),
+                    None => u32::try_from(hit).ok(),
+                };
+                *packed = place.unwrap_or(u32::MAX);
             }
             (lists, first) = (lists + 1, first + list.len());
         }

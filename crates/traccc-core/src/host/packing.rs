@@ -7,6 +7,8 @@ use super::plan::Plan;
 use super::results::{Counts, Precise, Raw, Reconstruction, Work};
 use super::{Chain, Event, Events, Outputs, Until, lists};
 use crate::batch::{Counter, Run};
+use crate::clustering::Point;
+use crate::given::GivenPoint;
 use crate::kernel::Capacity;
 
 pub(super) fn pack_header<S: Real>(
@@ -21,6 +23,7 @@ pub(super) fn pack_header<S: Real>(
         (plan.batch.events, events.len),
         (plan.cells.run_count, events.iter().map(|event| event.runs.len()).sum()),
         (plan.cells.cell_count, events.iter().map(Event::cell_count).sum()),
+        (plan.point_count, events.iter().map(|event| event.points().len()).sum()),
     ] {
         shared.slice_mut(count.word)[0] = value as u32;
     }
@@ -42,6 +45,18 @@ pub(super) fn pack<S: Real>(
     }
     shared.slice_mut(plan.cells.runs)[runs] =
         Run { start: cells, slot: events.len as u32 * modules };
+    let points = (0..).zip(events.iter()).flat_map(|(event, own)| {
+        own.points().iter().map(move |&GivenPoint { point, module, padding, .. }| {
+            let point =
+                Point { local: point.local.map(S::of), variance: point.variance.map(S::of) };
+            GivenPoint { point, event, module, padding }
+        })
+    });
+    shared
+        .slice_mut(plan.points)
+        .iter_mut()
+        .zip(points)
+        .for_each(|(packed, point)| *packed = point);
     if chain.options.given.is_some() {
         lists::pack(shared, plan, events);
     }
@@ -69,6 +84,7 @@ pub(super) fn unpack<S: Precise>(
             .filter(|_| options.until == Until::Seeds)
             .flat_map(|range| &shared.slice(plan.seeds.seeds)[range]);
         let raw = Raw::<S> {
+            beam_spot: chain.beam_spot,
             tracks: shared.keep(true, plan.tracks.tracks, &tracks),
             hits: shared.keep(true, plan.tracks.hits, &hits),
             states: shared.keep(options.states, plan.states, &hits),
@@ -103,6 +119,7 @@ pub(super) fn unpack<S: Precise>(
                 longest_leg: counter(Counter::LongestLeg),
             },
         };
-        deliver(index, Reconstruction::new(chain.description.clone(), counts, raw));
+        let (detector, measured) = (chain.description.clone(), event.measured.clone());
+        deliver(index, Reconstruction::new(detector, measured, counts, raw));
     }
 }

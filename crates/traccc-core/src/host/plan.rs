@@ -12,7 +12,7 @@ use crate::batch::{Batch, Cell, Cells, Counter};
 use crate::clustering::{Measurements, Members, PARTITION_CELLS, Partitions, SCRATCH_ARRAYS};
 use crate::finding::{Candidates, HitLists, Legs, Start};
 use crate::fitting::{Ending, Halves, State, Step, Tracks};
-use crate::given::List;
+use crate::given::{GivenPoint, List};
 use crate::kernel::{Capacity, Count};
 use crate::scan::{Offsets, TILE};
 use crate::seeding::{Bins, Doublet, Election, Seeds, Spacepoints, Triplet};
@@ -23,6 +23,8 @@ pub(super) struct Room {
     pub events: usize,
     pub runs: usize,
     pub cells: usize,
+    /// Given measurements.
+    pub points: usize,
     /// Given hit lists, and their hits.
     pub lists: [usize; 2],
     /// By [`Capacity`].
@@ -85,6 +87,8 @@ pub(super) struct Plan<S: Real> {
     pub shortage: View<u64>,
     pub batch: Batch,
     pub cells: Cells,
+    pub point_count: Count,
+    pub points: View<GivenPoint<S>>,
     pub list_count: Count,
     pub lists: View<List>,
     pub list_hits: View<u32>,
@@ -144,7 +148,7 @@ impl<S: Real> Plan<S> {
 
         let shortage = layout.view(Capacity::COUNT + 2)?;
         let (events, run_count, cell_count) = (count(layout)?, count(layout)?, count(layout)?);
-        let list_count = count(layout)?;
+        let (point_count, list_count) = (count(layout)?, count(layout)?);
         let batch = Batch {
             events,
             counters: layout.view(room.events * Counter::COUNT as usize)?,
@@ -173,6 +177,7 @@ impl<S: Real> Plan<S> {
         let seeds = early(layout, options.until == Until::Seeds, seed_room)?;
         let output_end = layout.bytes();
 
+        let given_points = layout.view(room.points)?;
         let (lists, list_hits) = (layout.view(room.lists[0])?, layout.view(room.lists[1])?);
         let cells = Cells {
             runs: layout.view(room.runs + 1)?,
@@ -237,6 +242,8 @@ impl<S: Real> Plan<S> {
             shortage,
             batch,
             cells,
+            point_count,
+            points: given_points,
             list_count,
             lists,
             list_hits,

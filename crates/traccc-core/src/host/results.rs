@@ -3,10 +3,13 @@
 //! A [`Reconstruction`] keeps the kernels' own records, and hands out each as `f64`, which holds a
 //! single-precision result exactly.
 
-use algebra::{Real, Symmetric5};
+use std::sync::Arc;
+
+use algebra::{Real, Symmetric5, Vector3};
 use serde::Serialize;
 
 use super::Detector;
+use super::measured::Measured;
 use super::records::Records;
 use crate::clustering::{Cluster, Point, unpack};
 pub use crate::fitting::FitStatus;
@@ -28,6 +31,7 @@ pub enum Precision {
 #[derive(Clone, Debug, PartialEq)]
 #[doc(hidden)]
 pub struct Raw<S: Real> {
+    pub(super) beam_spot: Vector3<S>,
     pub(super) points: Records<Point<S>>,
     pub(super) clusters: Records<Cluster>,
     pub(super) sizes: Records<u32>,
@@ -127,9 +131,10 @@ pub struct Measurement {
     pub module: u64,
     /// mm.
     pub local: [f64; 2],
-    /// That of one cell, pitch²/12, in mm². A track, whose angle is known, does better.
+    /// That of one cell, pitch²/12, in mm². A track, whose angle is known, does better. It is
+    /// infinite for a coordinate that is not measured, as along a strip; `local` has its middle there.
     pub variance: [f64; 2],
-    /// The cells of the cluster, without repeats.
+    /// The cells of the cluster, without repeats. This and the rest are 0 if the measurement was given.
     pub cells: u32,
     /// Its least channel on each axis.
     pub first_channel: [u32; 2],
@@ -161,7 +166,7 @@ pub struct TrackState {
     pub covariance: [[f64; 5]; 5],
     /// The measurement, as the track's angle refines it, less the track, in mm.
     pub residual: [f64; 2],
-    /// mm².
+    /// mm². Both are 0 for a coordinate that is not measured.
     pub residual_variance: [f64; 2],
     /// What the track's χ² would fall by without this hit.
     pub chi2: f64,
@@ -189,7 +194,7 @@ pub struct Track {
     pub covariance: [[f64; 5]; 5],
     /// Of the fit.
     pub chi2: f64,
-    /// Its degrees of freedom.
+    /// Its degrees of freedom: the coordinates that its hits measure, less 5.
     pub ndf: u32,
     /// Modules crossed without a hit, between the first hit and the last. 0 for a given track.
     pub holes: u32,
@@ -224,6 +229,7 @@ pub struct Reconstruction {
     detector: Detector,
     counts: Counts,
     track_ids: Vec<u64>,
+    measured: Option<Arc<Measured>>,
     raw: AnyRaw,
 }
 
@@ -242,8 +248,18 @@ fn square<S: Real>(covariance: &Symmetric5<S>) -> [[f64; 5]; 5] {
 }
 
 impl Reconstruction {
-    pub(super) fn new<S: Precise>(detector: Detector, counts: Counts, raw: Raw<S>) -> Self {
-        Self { detector, counts, track_ids: Vec::new(), raw: S::erase(raw) }
+    pub(super) fn new<S: Precise>(
+        detector: Detector,
+        measured: Option<Arc<Measured>>,
+        counts: Counts,
+        raw: Raw<S>,
+    ) -> Self {
+        Self { detector, counts, track_ids: Vec::new(), measured, raw: S::erase(raw) }
+    }
+
+    /// Where the kernels have each of `len` measurements.
+    fn places(&self, len: usize) -> impl ExactSizeIterator<Item = usize> {
+        (0..len).map(|i| self.measured.as_ref().map_or(i, |given| given.places[i] as usize))
     }
 
     /// The same, with these identifiers for its first tracks. Given tracks keep theirs in this way.
@@ -262,13 +278,17 @@ impl Reconstruction {
         if matches!(self.raw, AnyRaw::F32(_)) { Precision::F32 } else { Precision::F64 }
     }
 
-    /// The measurements, by module and first cell. With tracks they come only if asked for.
+    /// The measurements, by module and first cell, or as they were given. With tracks they come only
+    /// if asked for.
     pub fn measurements(&self) -> impl ExactSizeIterator<Item = Measurement> {
-        (0..with_raw!(self, |raw| raw.points.len())).map(|i| {
+        self.places(with_raw!(self, |raw| raw.points.len())).map(|i| {
             with_raw!(self, |raw| Measurement {
                 module: self.detector.module_id(raw.clusters[i].module),
                 local: wide(raw.points[i].local),
-                variance: wide(raw.points[i].variance),
+                variance: [0, 1].map(|axis| match raw.points[i].is_measured(axis) {
+                    true => raw.points[i].variance[axis].to_f64(),
+                    false => f64::INFINITY,
+                }),
                 cells: raw.sizes[i],
                 first_channel: unpack(raw.clusters[i].low),
                 last_channel: unpack(raw.clusters[i].high),
@@ -277,12 +297,13 @@ impl Reconstruction {
         })
     }
 
-    /// x, y and z of each measurement in mm, if the chain stopped at spacepoints.
-    pub fn spacepoints(&self) -> impl ExactSizeIterator<Item = [f64; 3]> {
-        (0..with_raw!(self, |raw| raw.spacepoints.len())).map(|i| {
+    /// x, y and z of each measurement in mm, if the chain stopped at spacepoints. Of strips, only those
+    /// on the front of a stereo pair have a point, and only if one on the back crosses them.
+    pub fn spacepoints(&self) -> impl ExactSizeIterator<Item = Option<[f64; 3]>> {
+        self.places(with_raw!(self, |raw| raw.spacepoints.len())).map(|i| {
             with_raw!(self, |raw| {
-                let position = raw.spacepoints[i].position;
-                wide([position.x, position.y, position.z])
+                let position = raw.spacepoints[i].position + raw.beam_spot;
+                raw.spacepoints[i].exists().then(|| wide([position.x, position.y, position.z]))
             })
         })
     }
@@ -311,7 +332,11 @@ impl Reconstruction {
 
     fn hit<S: Real>(&self, hit: &fitting::Hit<S>) -> Hit {
         Hit {
-            measurement: hit.measurement as usize,
+            measurement: self
+                .measured
+                .as_ref()
+                .map_or(hit.measurement, |given| given.indices[hit.measurement as usize])
+                as usize,
             module: self.detector.module_id(hit.module),
             local: wide(hit.local),
         }
@@ -337,7 +362,7 @@ impl Reconstruction {
             qop,
             covariance: square(&track.covariance),
             chi2: track.chi2.to_f64(),
-            ndf: 2 * track.hits - 5,
+            ndf: track.dimensions.saturating_sub(5),
             holes: track.holes,
             outliers: track.outliers,
             status: match track.status {

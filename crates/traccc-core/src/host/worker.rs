@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::packing::{pack, pack_header, unpack};
 use super::plan::{Plan, Room};
 use super::results::{Precise, Reconstruction};
-use super::{Error, Event, EventList, Events, Job, Mode, Stage, Stream, lists};
+use super::{Error, Event, EventList, Events, Input, Job, Mode, Stage, Stream, lists};
 use crate::batch::Counter;
 use crate::kernel::Capacity;
 
@@ -63,8 +63,15 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
         deliver: &mut (dyn FnMut(usize, Reconstruction) + Send),
     ) -> Result<(), Error> {
         let (chain, events) = (Arc::clone(self.stream.chain()), Events::new(events));
+        let of_measurements = chain.options.input == Input::Measurements;
         if events.iter().any(|event| event.detector != chain.description.fingerprint()) {
             return Err(Error::ForeignEvent);
+        } else if events.iter().any(|event| event.measured.is_some() != of_measurements) {
+            return Err(Error::Input(if of_measurements {
+                "an event is of cells, and the reconstructor was built for measurements"
+            } else {
+                "an event is of measurements, and the reconstructor was built for cells"
+            }));
         } else if events.len > 1 << 16 {
             return Err(Error::Limit("a batch may have at most 65,536 events"));
         }
@@ -129,11 +136,14 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
         if events.len > room.events {
             room.events = events.len + events.len / 8;
         }
-        if cells > room.cells || runs > room.runs {
+        let points: usize = events.iter().map(|event| event.points().len()).sum();
+        if cells > room.cells || runs > room.runs || points > room.points {
             (room.cells, room.runs) =
                 (room.cells.max(with_headroom(cells)), room.runs.max(with_headroom(runs)));
+            room.points = room.points.max(if points > 0 { with_headroom(points) } else { 0 });
+            let weight = with_headroom(events.iter().map(Event::weight).sum());
             for (capacity, share) in room.capacities.iter_mut().zip(self.per_cell) {
-                *capacity = (*capacity).max((share * room.cells as f64) as usize);
+                *capacity = (*capacity).max((share * weight as f64) as usize);
             }
         }
         if lists[0] > room.lists[0] || lists[1] > room.lists[1] {

@@ -168,12 +168,14 @@ impl<S: Real> ItemKernel for CountSpacepoints<S> {
         let tag = self.spacepoints.tags.get(work, index);
         let (layer, mut place) = (self.tables.layer(memory.constants, tag.layer()), [NONE, 0]);
         if layer.is_used() && self.spacepoints.bids.get(work, index) == 0 {
-            let Spacepoint { position, r } = self.spacepoints.points.get(work, index);
+            let point @ Spacepoint { position, r } = self.spacepoints.points.get(work, index);
             let bin = tag.event() * self.tables.bins
                 + layer.first_bin
                 + (column(position.phi()) % COLUMNS) * layer.rows
                 + layer.part(layer.coordinate(r, position.z), layer.rows);
-            place = [bin, self.bins.offsets.values.fetch_add(work, bin, 1)];
+            if point.exists() {
+                place = [bin, self.bins.offsets.values.fetch_add(work, bin, 1)];
+            }
         }
         self.places.set(work, index, place);
     }

@@ -2,20 +2,28 @@
 
 use algebra::{Real, Vector3};
 use bytemuck::AnyBitPattern;
+use detray::geometry::SurfacesView;
 use vecmem::View;
 
 use super::Tag;
-use crate::DetectorView;
 use crate::clustering::{Cluster, Measurements, unpack};
 use crate::kernel::{ItemKernel, Memory};
 use crate::readout::{Design, Readout};
 
-/// A measurement in global coordinates.
+/// A measurement in space, as seen from the beam spot.
 #[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
 #[repr(C, align(16))]
 pub(crate) struct Spacepoint<S: Real> {
     pub position: Vector3<S>,
+    /// Negative for a strip that makes no point. `position` is then its middle.
     pub r: S,
+}
+
+impl<S: Real> Spacepoint<S> {
+    #[inline(always)]
+    pub fn exists(&self) -> bool {
+        self.r >= S::ZERO
+    }
 }
 
 /// A spacepoint for each measurement, under the same index.
@@ -31,12 +39,15 @@ pub(crate) struct Spacepoints<S: Real> {
 }
 
 /// Makes the spacepoints, and from each cluster's length the slopes that its track can have.
+///
+/// It takes every module for a plane of pixels. [`PlaceOthers`](super::PlaceOthers) mends the rest.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct MakeSpacepoints<S: Real> {
     /// Cells by which a cluster may be longer or shorter than its track's path in the sensor.
     pub(crate) length_slack: S,
-    pub(crate) detector: DetectorView<S>,
+    pub(crate) surfaces: SurfacesView<S>,
+    pub(crate) beam_spot: Vector3<S>,
     pub(crate) readout: Readout<S>,
     pub(crate) layer_of_module: View<u16>,
     pub(crate) measurements: Measurements<S>,
@@ -59,8 +70,9 @@ impl<S: Real> ItemKernel for MakeSpacepoints<S> {
     fn run(&self, memory: Memory<'_>, index: u32) {
         let Memory { constants, work, .. } = memory;
         let cluster = self.measurements.clusters.get(work, index);
-        let plane = self.detector.on(constants).transform(cluster.module);
-        let position = plane.point_to_global(self.measurements.points.get(work, index).local);
+        let plane = self.surfaces.transform(constants, cluster.module);
+        let local = self.measurements.points.get(work, index).local;
+        let position = plane.point_to_global(local) - self.beam_spot;
         let r = position.perp();
 
         let design = self.readout.design(constants, cluster.module);

@@ -84,9 +84,10 @@ fn latency(reconstructor: &Reconstructor, events: &[Event], length: Duration) ->
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (files, prepared) = (args.input.files()?, args.setup.prepare()?);
+    let (files, prepared) = (args.input.files(args.setup.input())?, args.setup.prepare()?);
     let reconstructor = setup::start(&prepared.builder)?;
-    let (events, length) = (input::read(&files, &prepared.detector)?, args.seconds / PERIODS);
+    let (events, length) =
+        (input::read(&files, args.setup.input(), &prepared.detector)?, args.seconds / PERIODS);
 
     let pin = |event: Event| if args.pageable { Ok(event) } else { reconstructor.pin(&event) };
     let events = events.into_iter().map(pin).collect::<Result<Vec<_>, _>>()?;

@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (truth, detector) = (Events::open(&args.events)?, args.detector.detector()?);
+    let (truth, detector) = (Events::open(&args.events)?, args.detector.detector_with_cells()?);
     let clustering = Reconstructor::builder(&detector)
         .backend(Backend::Cpu)
         .until(Until::Measurements)

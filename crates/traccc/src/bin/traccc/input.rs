@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
 use traccc::io::{self, EventFile};
 use traccc::{Detector, Event};
 
 #[derive(clap::Args)]
 pub struct Input {
-    /// A folder of eventNNNNNNNNN-cells.csv, or one such file [default: the built-in event]
+    /// A folder of eventNNNNNNNNN-cells.csv (see --from), or one such file [default: the built-in event]
     input: Option<PathBuf>,
     /// Take at most this many events
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
@@ -20,10 +20,12 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn files(&self) -> Result<Vec<EventFile>> {
+    pub fn files(&self, of: traccc::Input) -> Result<Vec<EventFile>> {
         let all = match &self.input {
-            Some(path) => io::find_events(path, "cells")?,
-            None => vec![EventFile::new(0, io::sample())],
+            Some(path) if of == traccc::Input::Cells => io::find_events(path, "cells")?,
+            Some(path) => io::find_events(path, "measurements")?,
+            None if of == traccc::Input::Cells => vec![EventFile::new(0, io::sample())],
+            None => bail!("the built-in event is of cells; --from measurements needs an INPUT"),
         };
         ensure!(
             self.skip < all.len(),
@@ -40,8 +42,8 @@ impl Input {
 }
 
 /// Reads `files` in parallel. The error is that of the first bad one.
-pub fn read(files: &[EventFile], detector: &Detector) -> Result<Vec<Event>> {
-    let events: Vec<_> =
-        files.par_iter().map(|file| io::read_cells(&file.source, detector)).collect();
+pub fn read(files: &[EventFile], of: traccc::Input, detector: &Detector) -> Result<Vec<Event>> {
+    let read = if of == traccc::Input::Cells { io::read_cells } else { io::read_measurements };
+    let events: Vec<_> = files.par_iter().map(|file| read(&file.source, detector)).collect();
     Ok(events.into_iter().collect::<Result<_, _>>()?)
 }

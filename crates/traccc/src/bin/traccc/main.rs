@@ -2,6 +2,7 @@
 
 mod bench;
 mod calibrate;
+mod detector;
 mod folder;
 mod given;
 mod host;
@@ -33,6 +34,9 @@ enum Command {
     Truth(truth::Args),
     /// Learn cluster errors from simulated events
     Calibrate(calibrate::Args),
+    /// Describe, check, draw or export a detector
+    #[command(subcommand)]
+    Detector(detector::Command),
     /// Print the default configuration as commented TOML
     Config {
         /// Print what this preset changes of it instead
@@ -56,6 +60,7 @@ fn main() -> ExitCode {
         Command::Config { preset } => print(preset.get().toml()),
         Command::Validate(args) => validate::run(&args),
         Command::Calibrate(args) => calibrate::run(&args),
+        Command::Detector(command) => detector::run(&command),
         Command::Truth(args) => truth::run(&args),
     };
     if let Err(error) = &outcome {

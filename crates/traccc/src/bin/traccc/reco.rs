@@ -50,7 +50,7 @@ fn outputs(until: Until, states: bool) -> Vec<(&'static str, Writer)> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (files, prepared) = (args.input.files()?, args.setup.prepare()?);
+    let (files, prepared) = (args.input.files(args.setup.input())?, args.setup.prepare()?);
     ensure!(
         !args.states || prepared.until >= Until::Tracks,
         "--states needs the chain to go on to tracks"
@@ -73,7 +73,8 @@ pub fn run(args: &Args) -> Result<()> {
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} events, {eta} left")?;
     let progress = ProgressBar::new(files.len() as u64).with_style(style);
     for files in files.chunks(EVENTS_PER_THREAD * rayon::current_num_threads()) {
-        let (mut events, mut ids) = (input::read(files, &prepared.detector)?, Vec::new());
+        let (mut events, mut ids) =
+            (input::read(files, args.setup.input(), &prepared.detector)?, Vec::new());
         if let Some(lists) = &lists {
             (events, ids) = lists.attach(files, events, prepared.config.finding.max_hits)?;
         }

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde_json::{Value, json};
 use traccc::io::{self, DetectorFiles};
-use traccc::{Config, Detector, MagneticField, Reconstructor, ReconstructorBuilder};
+use traccc::{Conditions, Config, Detector, MagneticField, Reconstructor, ReconstructorBuilder};
 
 /// Declares the values of a flag, and the library's value for each.
 macro_rules! choices {
@@ -36,6 +36,15 @@ choices! { Stepper as Option<traccc::StepperKind> {
     Helix => Some(traccc::StepperKind::Helix),
     Rkn => Some(traccc::StepperKind::Rkn),
 }}
+choices! { Navigator as Option<traccc::NavigatorKind> {
+    Auto => None,
+    Layers => Some(traccc::NavigatorKind::Layers),
+    Portals => Some(traccc::NavigatorKind::Portals),
+}}
+choices! { Origin as traccc::Input {
+    Cells => traccc::Input::Cells,
+    Measurements => traccc::Input::Measurements,
+}}
 choices! { Until as traccc::Until {
     Measurements => traccc::Until::Measurements,
     Spacepoints => traccc::Until::Spacepoints,
@@ -56,13 +65,13 @@ fn up_to(most: i64) -> clap::builder::RangedI64ValueParser<u32> {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Detector")]
 pub struct DetectorArgs {
-    /// The built-in detector, or ACTS's detectors.csv
-    #[arg(long, value_name = "trackml|FILE", default_value = "trackml")]
+    /// The built-in detector, ACTS's detectors.csv, or a folder of detray JSON
+    #[arg(long, value_name = "trackml|PATH", default_value = "trackml")]
     detector: PathBuf,
-    /// The cells of each module, as a table. Only the built-in detector has its own
+    /// The cells of each module: ACTS's JSON, or a table [default: the detector's own, if it has any]
     #[arg(long, value_name = "FILE")]
     digitization: Option<PathBuf>,
-    /// Tables of material [default: the built-in detector's; else silicon of each module's thickness]
+    /// Tables of material for a detectors.csv [default: the built-in detector's; else silicon of each module's thickness]
     #[arg(long, value_name = "FILE", num_args = 1..)]
     material: Vec<PathBuf>,
     /// Cluster errors, from `traccc calibrate` [default: the built-in detector's; else by the readout]
@@ -71,40 +80,45 @@ pub struct DetectorArgs {
 }
 
 impl DetectorArgs {
-    fn files(&self) -> Result<DetectorFiles> {
+    fn files(&self) -> DetectorFiles {
         let mut files = if self.detector == Path::new("trackml") {
             DetectorFiles::trackml()
         } else {
-            let cells = self
-                .digitization
-                .as_ref()
-                .context("--detector FILE needs --digitization FILE too")?;
-            DetectorFiles::new(&self.detector, cells)
+            DetectorFiles::new(&self.detector)
         };
-        if let Some(path) = &self.digitization {
-            files.segmentation = path.into();
-        }
+        files.segmentation = self.digitization.as_ref().map(Into::into).or(files.segmentation);
         files.calibration = self.calibration.as_ref().map(Into::into).or(files.calibration);
         if !self.material.is_empty() {
             files.material = self.material.iter().map(Into::into).collect();
-        } else if files.material.is_empty() {
+        } else if files.material.is_empty() && !files.is_detray() {
             eprintln!(
                 "no --material: each module is silicon of its own thickness, and there is nothing else"
             );
         }
-        Ok(files)
+        files
     }
 
     pub fn detector(&self) -> Result<Detector> {
-        Ok(self.files()?.read()?)
+        Ok(self.files().read()?)
+    }
+
+    /// The same, for a command that needs its cells.
+    pub fn detector_with_cells(&self) -> Result<Detector> {
+        let (detector, name) = (self.detector()?, self.detector.display());
+        ensure!(detector.has_cells(), "{name} gives no pitches, so cells need --digitization FILE");
+        Ok(detector)
     }
 }
 
+/// A detector as it stands in its field.
 #[derive(clap::Args)]
-pub struct Setup {
+pub struct Apparatus {
     #[command(flatten)]
-    detector: DetectorArgs,
-    /// A uniform field along +z, or a text map
+    pub files: DetectorArgs,
+    /// Alignment, dead modules, Lorentz shifts and the beam spot, as TOML
+    #[arg(long, value_name = "FILE", help_heading = "Detector")]
+    conditions: Option<PathBuf>,
+    /// A uniform field along +z, or a map as text or .cvf
     #[arg(
         long,
         value_name = "2T|FILE",
@@ -113,7 +127,45 @@ pub struct Setup {
         help_heading = "Detector"
     )]
     field: String,
+}
 
+impl Apparatus {
+    pub fn field(&self) -> Result<MagneticField> {
+        match self.field.strip_suffix('T').and_then(|tesla| tesla.trim().parse().ok()) {
+            Some(tesla) => Ok(MagneticField::uniform(tesla)),
+            None => io::read_field(&(&self.field).into())
+                .context("--field is a strength like 2T, or a map"),
+        }
+    }
+
+    pub fn conditions(&self, detector: &Detector) -> Result<Conditions> {
+        let read = self.conditions.as_ref().map(|path| io::read_conditions(&path.into(), detector));
+        Ok(read.transpose()?.unwrap_or_default())
+    }
+
+    /// The flags, as they were given.
+    pub fn describe(&self) -> Value {
+        let DetectorArgs { detector, digitization, material, calibration } = &self.files;
+        let name = |path: &PathBuf| path.to_string_lossy().into_owned();
+        json!({
+            "detector": name(detector),
+            "digitization": digitization.as_ref().map(name),
+            "material": material.iter().map(name).collect::<Vec<_>>(),
+            "calibration": calibration.as_ref().map(name),
+            "conditions": self.conditions.as_ref().map(name),
+            "field": self.field,
+        })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Setup {
+    #[command(flatten)]
+    apparatus: Apparatus,
+
+    /// Read the events' -cells.csv, or their -measurements.csv
+    #[arg(long, default_value = "cells", help_heading = "Reconstruction")]
+    from: Origin,
     /// `fast` is for pT > 0.9 GeV; `full` goes to 0.2 GeV, |η| < 4 and displaced tracks
     #[arg(long, default_value = "default", help_heading = "Reconstruction")]
     preset: Preset,
@@ -132,6 +184,12 @@ pub struct Setup {
     /// `auto` is the helix in a uniform field, and Runge-Kutta-Nyström in any other
     #[arg(long, default_value = "auto", help_heading = "Reconstruction")]
     stepper: Stepper,
+    /// `auto` is layers, which is faster, wherever that fits the geometry and the field
+    #[arg(long, default_value = "auto", help_heading = "Reconstruction")]
+    navigator: Navigator,
+    /// Let the GPU's texture units interpolate the field map. Results then differ a little from the CPU's
+    #[arg(long, help_heading = "Reconstruction")]
+    field_texture: bool,
 
     /// `auto` is the GPU if there is one
     #[arg(long, default_value = "auto", help_heading = EXECUTION)]
@@ -158,12 +216,8 @@ pub struct Prepared {
 }
 
 impl Setup {
-    fn field(&self) -> Result<MagneticField> {
-        match self.field.strip_suffix('T').and_then(|tesla| tesla.trim().parse().ok()) {
-            Some(tesla) => Ok(MagneticField::uniform(tesla)),
-            None => io::read_field(&(&self.field).into())
-                .context("--field is a strength like 2T, or a map"),
-        }
+    pub fn input(&self) -> traccc::Input {
+        self.from.get()
     }
 
     pub fn prepare(&self) -> Result<Prepared> {
@@ -178,9 +232,14 @@ impl Setup {
             self.set.iter().try_fold(config, |config, change| io::config::set(&config, change))?;
         config.check()?;
 
-        let (detector, until) = (self.detector.detector()?, self.until.get());
+        let (files, until) = (&self.apparatus.files, self.until.get());
+        let of_cells = self.input() == traccc::Input::Cells;
+        let detector = if of_cells { files.detector_with_cells() } else { files.detector() }?;
         let mut builder = Reconstructor::builder(&detector)
-            .field(self.field()?)
+            .field(self.apparatus.field()?)
+            .field_texture(self.field_texture)
+            .conditions(self.apparatus.conditions(&detector)?)
+            .input(self.input())
             .config(config.clone())
             .until(until)
             .precision(self.precision.get())
@@ -191,23 +250,23 @@ impl Setup {
         if let Some(stepper) = self.stepper.get() {
             builder = builder.stepper(stepper);
         }
+        if let Some(navigator) = self.navigator.get() {
+            builder = builder.navigator(navigator);
+        }
         Ok(Prepared { detector, builder, until, config })
     }
 
     /// All that decides a result, and nothing that does not.
     pub fn describe(&self, prepared: &Prepared, reconstructor: &Reconstructor) -> Value {
-        let DetectorArgs { detector, digitization, material, calibration } = &self.detector;
-        json!({
-            "detector": detector.to_string_lossy(),
-            "digitization": digitization.as_ref().map(|path| path.to_string_lossy()),
-            "material": material.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
-            "calibration": calibration.as_ref().map(|path| path.to_string_lossy()),
-            "field": self.field,
-            "until": prepared.until,
-            "precision": self.precision.get(),
-            "stepper": reconstructor.stepper(),
-            "config": prepared.config,
-        })
+        let mut setup = self.apparatus.describe();
+        setup["field_texture"] = json!(self.field_texture);
+        setup["from"] = json!(self.input());
+        setup["until"] = json!(prepared.until);
+        setup["precision"] = json!(self.precision.get());
+        setup["stepper"] = json!(reconstructor.stepper());
+        setup["navigator"] = json!(reconstructor.navigator());
+        setup["config"] = json!(prepared.config);
+        setup
     }
 }
 

@@ -1,0 +1,101 @@
+//! An event that is given as measurements.
+
+use super::{Detector, Event, stereo};
+use crate::clustering::Point;
+use crate::given::GivenPoint;
+use crate::readout::UNMEASURED;
+
+/// The most measurements in an event.
+const MAX_MEASUREMENTS: usize = 1 << 26;
+/// The range of a variance. Products of several must fit single precision.
+const VARIANCES: std::ops::RangeInclusive<f64> = 1e-14..=1e8;
+/// No coordinate is greater.
+const MAX_COORDINATE: f64 = 1e8;
+
+/// A measurement that cannot be part of an event.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum MeasurementError {
+    /// The detector has no such module.
+    #[error("the detector has no module {0}")]
+    UnknownModule(u64),
+    /// Both variances are infinite.
+    #[error("neither coordinate is measured")]
+    Empty,
+    /// A coordinate makes no sense.
+    #[error("{0} is not a position on a module")]
+    BadPosition(f64),
+    /// A variance makes no sense.
+    #[error("the variance {0} is not between 1e-14 and 1e8")]
+    BadVariance(f64),
+    /// The event is full.
+    #[error("an event may have at most {MAX_MEASUREMENTS} measurements")]
+    TooMany,
+}
+
+/// Measurements in the kernels' order, and the way to and from the user's.
+#[derive(Debug)]
+pub(super) struct Measured {
+    /// By module.
+    pub points: Vec<GivenPoint<f64>>,
+    /// When each of those was added.
+    pub indices: Vec<u32>,
+    /// The inverse of that.
+    pub places: Vec<u32>,
+}
+
+/// Collects measurements, in any order. Results and hit lists count them in that order.
+#[derive(Debug)]
+pub struct MeasurementsBuilder<'a> {
+    detector: &'a Detector,
+    points: Vec<GivenPoint<f64>>,
+}
+
+impl<'a> MeasurementsBuilder<'a> {
+    pub(super) fn new(detector: &'a Detector) -> Self {
+        Self { detector, points: Vec::new() }
+    }
+
+    /// Adds a measurement at the coordinates `local` of `module`. A coordinate whose `variance` is
+    /// infinite is not measured, and its value is not read. A drift distance has its sign.
+    ///
+    /// It is taken as it is: no Lorentz shift is applied.
+    pub fn measurement(
+        &mut self,
+        module: u64,
+        local: [f64; 2],
+        variance: [f64; 2],
+    ) -> Result<(), MeasurementError> {
+        let geometry = self.detector.geometry();
+        let module =
+            geometry.module_index(module).ok_or(MeasurementError::UnknownModule(module))?;
+        if variance == [f64::INFINITY; 2] {
+            return Err(MeasurementError::Empty);
+        } else if self.points.len() == MAX_MEASUREMENTS {
+            return Err(MeasurementError::TooMany);
+        }
+        let mut point = Point { local, variance };
+        for axis in 0..2 {
+            if variance[axis] == f64::INFINITY {
+                point.local[axis] = stereo::ranges(&geometry.modules()[module as usize]).0[axis];
+                point.variance[axis] = UNMEASURED;
+            } else if !VARIANCES.contains(&variance[axis]) {
+                return Err(MeasurementError::BadVariance(variance[axis]));
+            } else if !(-MAX_COORDINATE..=MAX_COORDINATE).contains(&local[axis]) {
+                return Err(MeasurementError::BadPosition(local[axis]));
+            }
+        }
+        self.points.push(GivenPoint { point, event: 0, module, padding: [0; 2] });
+        Ok(())
+    }
+
+    /// The event.
+    pub fn build(self) -> Event {
+        let mut indices: Vec<_> = (0..self.points.len() as u32).collect();
+        indices.sort_by_key(|&index| self.points[index as usize].module);
+        let mut places = vec![0; indices.len()];
+        (0..).zip(&indices).for_each(|(place, &index)| places[index as usize] = place);
+        let points = indices.iter().map(|&index| self.points[index as usize]).collect();
+        Event::builder(self.detector).build().with_measured(Measured { points, indices, places })
+    }
+}

@@ -1,0 +1,128 @@
+//! Finding the modules that lie back to back, with their strips at an angle.
+
+use algebra::{Scalar, Vector3};
+use detray::builder::Module;
+use detray::geometry::Frame;
+
+use super::{Detector, Input};
+use crate::NONE;
+use crate::seeding::Side;
+
+/// The most that the two planes of a pair are apart, in mm.
+const MAX_GAP: f64 = 15.0;
+/// The most that their middles are apart within the plane, in half widths.
+const MAX_OFFSET: f64 = 0.5;
+/// The least angle between their strips, in rad.
+const MIN_STEREO: f64 = 0.005;
+/// The least cosine between their normals.
+const PARALLEL: f64 = 0.999;
+
+/// The middle of the range of each coordinate of `module`, and half that range.
+pub(super) fn ranges(module: &Module) -> ([f64; 2], [f64; 2]) {
+    let mask = &module.surface().mask;
+    let mut ranges = [[f64::INFINITY, f64::NEG_INFINITY]; 2];
+    for corner in mask.outline() {
+        let coordinates = match mask.frame() {
+            Frame::Polar => [corner.perp(), corner.phi()],
+            Frame::Cylinder => [corner.perp() * corner.phi(), corner.z],
+            Frame::Line => [corner.x, corner.z],
+            _ => [corner.x, corner.y],
+        };
+        for ([low, high], x) in ranges.iter_mut().zip(coordinates) {
+            (*low, *high) = (low.lesser(x), high.greater(x));
+        }
+    }
+    (ranges.map(|[low, high]| low.midpoint(high)), ranges.map(|[low, high]| 0.5 * (high - low)))
+}
+
+/// A flat module about its middle.
+struct Face {
+    middle: Vector3<f64>,
+    normal: Vector3<f64>,
+    /// The direction of its first coordinate.
+    axis: Vector3<f64>,
+    half_width: f64,
+}
+
+impl Face {
+    fn of(module: &Module) -> Option<Self> {
+        let (frame, placement) = (module.surface().mask.frame(), module.transform());
+        let (middle, half) = ranges(module);
+        matches!(frame, Frame::Plane | Frame::Polar).then(|| {
+            let middle = frame.position(placement, 0.0, middle, placement.w);
+            let (_, chart) = frame.chart(placement, middle, placement.w);
+            let half_width = half[0].lesser(half[1] * chart.v.norm());
+            Self { middle, normal: placement.w, axis: chart.u, half_width }
+        })
+    }
+
+    /// The distance between the planes, if `other` is the other side of a pair.
+    fn gap(&self, other: &Self) -> Option<f64> {
+        let step = other.middle - self.middle;
+        let gap = step.dot(self.normal).abs();
+        let is_pair = gap <= MAX_GAP
+            && step.dot(step) - gap * gap <= (MAX_OFFSET * self.half_width).powi(2)
+            && self.normal.dot(other.normal).abs() >= PARALLEL
+            && self.stereo(other) >= MIN_STEREO;
+        is_pair.then_some(gap)
+    }
+
+    fn stereo(&self, other: &Self) -> f64 {
+        self.axis.cross(other.axis).norm()
+    }
+}
+
+/// The side of each module; or none at all, if every measurement is of pixels on a plane.
+pub(super) fn sides(detector: &Detector, input: Input) -> Vec<Side<f64>> {
+    let modules = detector.geometry().modules();
+    let may_be_strips = |index: u32| {
+        detector.segmentation_at(index).is_none_or(|cells| cells.is_measured() != [true; 2])
+    };
+    if input == Input::Cells
+        && !(0..modules.len() as u32).any(may_be_strips)
+        && modules.iter().all(|module| module.surface().mask.frame() == Frame::Plane)
+    {
+        return Vec::new();
+    }
+    let side = |module| Side { half: ranges(module).1, partner: NONE, padding: 0 };
+    let mut sides: Vec<_> = modules.iter().map(side).collect();
+    let faces = (0..).zip(modules).filter(|&(index, _)| may_be_strips(index));
+    let mut faces: Vec<_> = faces.filter_map(|(i, module)| Some((i, Face::of(module)?))).collect();
+    // The front of a pair is the nearer to the origin.
+    faces.sort_by(|a, b| a.1.middle.norm().total_cmp(&b.1.middle.norm()));
+    let mut is_back = vec![false; modules.len()];
+    for (place, (front, face)) in faces.iter().enumerate() {
+        let reach = face.middle.norm() + MAX_GAP + MAX_OFFSET * face.half_width;
+        let near = faces[place + 1..].iter().take_while(|(_, other)| other.middle.norm() <= reach);
+        let backs = near.filter_map(|(back, other)| Some((face.gap(other)?, *back)));
+        let back = backs.filter(|b| !is_back[b.1 as usize]).min_by(|a, b| a.0.total_cmp(&b.0));
+        if let Some((_, back)) = back.filter(|_| !is_back[*front as usize]) {
+            (sides[*front as usize].partner, is_back[back as usize]) = (back, true);
+        }
+    }
+    sides
+}
+
+/// The variances of a pair's spacepoints, from those of one side's `own` measurements.
+///
+/// A track that is off the ray from the beam spot by an angle α is misplaced along the strips by
+/// gap × α over the stereo angle. For tracks of 1 GeV that is most of the error.
+pub(super) fn variances(
+    front: &Module,
+    back: &Module,
+    side: &Side<f64>,
+    own: [f64; 2],
+    max_curvature: f64,
+) -> [f64; 2] {
+    let (Some(front), Some(back)) = (Face::of(front), Face::of(back)) else { return own };
+    let along = usize::from(own[1] >= own[0]);
+    let (across, stereo) = (own[1 - along], front.stereo(&back));
+    let sideways = 0.5 * max_curvature * front.middle.perp().powi(2);
+    let shift = front.gap(&back).unwrap_or(0.0) * sideways / front.middle.dot(front.normal).abs();
+    let spread = (2.0 * across + shift * shift / 3.0) / (stereo * stereo);
+    let mut variances = [0.0; 2];
+    // The point stays on its strip.
+    variances[along] = spread.lesser(side.half[0].greater(side.half[1]).powi(2));
+    variances[1 - along] = across + variances[along] * stereo * stereo;
+    variances
+}

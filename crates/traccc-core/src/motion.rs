@@ -1,0 +1,68 @@
+//! The pairs of a stepper and a navigator that the kernels are compiled for.
+
+use algebra::{Real, Vector3};
+use detray::geometry::{Cylindrical, General, Metadata};
+use detray::stepper::{HelixStepper, Stepper};
+use detray::{FreeState, Jacobian, Stop};
+use vecmem::ConstArena;
+
+use crate::field::Rkn;
+
+/// A stepper, and the kind of detector that it is used in.
+pub trait Motion<S: Real>: Stepper<S> + Sync {
+    /// That kind, with its navigator.
+    type Metadata: Metadata<Scalar = S> + core::fmt::Debug;
+}
+
+impl<S: Real> Motion<S> for HelixStepper<S> {
+    type Metadata = Cylindrical<S>;
+}
+
+impl<S: Real> Motion<S> for Rkn<S> {
+    type Metadata = Cylindrical<S>;
+}
+
+impl<S: Real> Motion<S> for AnyStepper<S> {
+    type Metadata = General<S>;
+}
+
+/// Either stepper. Beside the portal navigator, choosing at run time costs little.
+#[derive(Clone, Copy, Debug)]
+#[repr(C, u32)]
+pub enum AnyStepper<S> {
+    /// For a uniform field.
+    Helix(HelixStepper<S>),
+    /// For any.
+    Rkn(Rkn<S>),
+}
+
+impl<S: Real> Stepper<S> for AnyStepper<S> {
+    #[inline(always)]
+    fn field(&self, arena: ConstArena<'_>, position: Vector3<S>) -> Vector3<S> {
+        match self {
+            Self::Helix(stepper) => stepper.field(arena, position),
+            Self::Rkn(stepper) => stepper.field(arena, position),
+        }
+    }
+
+    #[inline(always)]
+    fn sight(&self) -> S {
+        match self {
+            Self::Helix(stepper) => stepper.sight(),
+            Self::Rkn(stepper) => stepper.sight(),
+        }
+    }
+
+    #[inline(always)]
+    fn step(
+        &self,
+        arena: ConstArena<'_>,
+        state: &mut FreeState<S>,
+        path: S,
+    ) -> Result<Jacobian<S>, Stop> {
+        match self {
+            Self::Helix(stepper) => stepper.step(arena, state, path),
+            Self::Rkn(stepper) => stepper.step(arena, state, path),
+        }
+    }
+}

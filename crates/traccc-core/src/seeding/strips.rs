@@ -1,0 +1,159 @@
+//! Spacepoints from stereo pairs of strips, and from modules that are not Cartesian planes.
+
+use algebra::{Real, Vector3};
+use bytemuck::AnyBitPattern;
+use detray::geometry::SurfacesView;
+use vecmem::View;
+
+use super::{Spacepoint, Spacepoints, slant};
+use crate::NONE;
+use crate::clustering::Measurements;
+use crate::kernel::{ItemKernel, Memory};
+
+/// A module, as one side of a stereo pair.
+#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[repr(C)]
+pub(crate) struct Side<S: Real> {
+    /// Half the range of each coordinate.
+    pub half: [S; 2],
+    /// The module just behind it, or `NONE`.
+    pub partner: u32,
+    pub padding: u32,
+}
+
+/// The places in space where a measurement could be.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Strip<S: Real> {
+    pub middle: Vector3<S>,
+    /// From there to one end. Zero if both coordinates are measured.
+    pub half: Vector3<S>,
+}
+
+impl<S: Real> Strip<S> {
+    /// Where a ray from the origin meets both this strip and `other`, from −1 at one end of this to 1
+    /// at the other. It is not finite if they are parallel.
+    #[inline(always)]
+    pub fn meeting(&self, other: &Self) -> S {
+        let normal = other.middle.cross(other.half);
+        // Both lie near the plane of that normal, so the difference keeps the digits.
+        (other.middle - self.middle).dot(normal) / self.half.dot(normal)
+    }
+
+    /// The point there, or the nearer end.
+    #[inline(always)]
+    pub fn at(&self, place: S) -> Vector3<S> {
+        self.half.mul_add(S::ONE.lesser(place).greater(-S::ONE), self.middle)
+    }
+}
+
+/// What places a measurement of any kind in space.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct Strips<S: Real> {
+    pub surfaces: SurfacesView<S>,
+    pub beam_spot: Vector3<S>,
+    /// By module. Empty if every measurement is of pixels on a plane.
+    pub sides: View<Side<S>>,
+    pub measurements: Measurements<S>,
+}
+
+impl<S: Real> Strips<S> {
+    /// A measurement, as seen from the beam spot. A drift distance is taken across a ray from there.
+    #[inline(always)]
+    pub fn get(&self, memory: Memory<'_>, index: u32) -> Strip<S> {
+        let Memory { constants, work, .. } = memory;
+        let (module, point) = (
+            self.measurements.clusters.get(work, index).module,
+            self.measurements.points.get(work, index),
+        );
+        let ray = self.surfaces.transform(constants, module).translation - self.beam_spot;
+        let middle = self.surfaces.position(constants, module, point.local, ray);
+        let mut half = Vector3::ZERO;
+        if point.is_strip() {
+            let (side, mut end) = (self.sides.get(constants, module), point.local);
+            for axis in 0..2 {
+                end[axis] += if point.is_measured(axis) { S::ZERO } else { side.half[axis] };
+            }
+            half = self.surfaces.position(constants, module, end, ray) - middle;
+        }
+        Strip { middle: middle - self.beam_spot, half }
+    }
+}
+
+/// Places the measurements that are not of pixels on a plane.
+///
+/// A strip on the front of a stereo pair has its point where a ray from the beam spot meets both it
+/// and a strip on the back. Of several, that nearest to the middle of both is taken. Other strips have
+/// no point, and are left to track finding.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct PlaceOthers<S: Real> {
+    /// Of the softest wanted track, in 1/mm.
+    pub(crate) max_curvature: S,
+    /// The furthest that a track may start from the beam spot along z, in mm.
+    pub(crate) max_z0: S,
+    pub(crate) strips: Strips<S>,
+    pub(crate) spacepoints: Spacepoints<S>,
+}
+
+impl<S: Real> ItemKernel for PlaceOthers<S> {
+    const NAME: &'static str = "place_others";
+    const GRAIN: u32 = 2048;
+
+    fn capacity(&self) -> u32 {
+        self.spacepoints.points.len()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.strips.measurements.offsets.total.get(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, index: u32) {
+        let strip = self.strips.get(memory, index);
+        let mut point = Spacepoint { position: strip.middle, r: strip.middle.perp() };
+        if self.strips.measurements.points.get(memory.work, index).is_strip() {
+            point = match self.pair(memory, index, &strip) {
+                Some(position) => Spacepoint { position, r: position.perp() },
+                None => Spacepoint { r: -S::ONE, ..point },
+            };
+        }
+        self.spacepoints.points.set(memory.work, index, point);
+    }
+}
+
+impl<S: Real> PlaceOthers<S> {
+    #[inline(always)]
+    fn pair(&self, memory: Memory<'_>, index: u32, front: &Strip<S>) -> Option<Vector3<S>> {
+        let (work, Strips { surfaces, sides, measurements, .. }) = (memory.work, &self.strips);
+        let module = measurements.clusters.get(work, index).module;
+        let partner = sides.get(memory.constants, module).partner;
+        if partner == NONE {
+            return None;
+        }
+        let normal = surfaces.transform(memory.constants, module).w;
+        // The angle between a track and the ray to its hit: by its bending, and by where it starts.
+        let sine = S::HALF * self.max_curvature * front.middle.perp();
+        let sideways = sine * (S::ONE + slant(sine)) * front.middle.perp();
+        let lever = S::ONE / front.middle.dot(normal).abs();
+
+        let slot = measurements.events.get(work, index) * surfaces.modules() + partner;
+        let (mut best, mut least) = (S::ZERO, S::INFINITY);
+        for other in
+            measurements.offsets.get(memory, slot)..measurements.offsets.get(memory, slot + 1)
+        {
+            let back = self.strips.get(memory, other);
+            let gap = (back.middle - front.middle).dot(normal).abs() * lever;
+            // A shift across the strips moves their crossing by that over the stereo angle.
+            let per_mm = front.half.norm() / front.half.cross(back.half).norm();
+            let slack = gap * sideways.mul_add(per_mm, self.max_z0 / front.half.norm());
+            let place = front.meeting(&back);
+            let offset = place.abs().greater(back.meeting(front).abs());
+            if place.is_finite() && offset < least && offset <= S::ONE + slack {
+                (best, least) = (place, offset);
+            }
+        }
+        if least.is_finite() { Some(front.at(best)) } else { None }
+    }
+}

@@ -1,0 +1,213 @@
+//! The cells of modules: from a table by module, or from ACTS's digitization JSON.
+
+use std::collections::HashMap;
+
+use detray::builder::Module;
+use serde::Deserialize;
+use traccc_core::host::Segmentation;
+
+use crate::surfaces::Listing;
+use crate::table::Table;
+use crate::{Error, Source};
+
+/// By how much of a cell an edge may be off an even division.
+const EDGE_TOLERANCE: f64 = 1e-3;
+
+/// A thickness of 0 is one that the file does not give.
+enum Entries {
+    ByModule(HashMap<u64, Segmentation>),
+    /// By volume, layer and sensitive surface, with 0 for any. `None` for an entry that only smears.
+    ByLevels(HashMap<[u64; 3], Option<Segmentation>>),
+}
+
+pub(crate) struct Digitization {
+    name: String,
+    entries: Entries,
+}
+
+impl Digitization {
+    pub fn read(source: &Source) -> Result<Self, Error> {
+        let text = source.text()?;
+        let entries = if text.trim_start().starts_with('{') {
+            Entries::ByLevels(read_json(source, &text)?)
+        } else {
+            Entries::ByModule(read_table(source)?)
+        };
+        Ok(Self { name: source.to_string(), entries })
+    }
+
+    /// The most specific entry.
+    fn entry(&self, [volume, layer, number]: [u64; 3]) -> Option<Option<Segmentation>> {
+        let Entries::ByLevels(entries) = &self.entries else { return None };
+        let keys = [[volume, layer, number], [volume, layer, 0], [volume, 0, 0], [0; 3]];
+        keys.iter().find_map(|key| entries.get(key).copied())
+    }
+
+    pub fn thickness(&self, levels: [u64; 3]) -> Option<f64> {
+        Some(self.entry(levels)??.thickness).filter(|&thickness| thickness > 0.0)
+    }
+
+    pub fn cells(&self, module: &Module, listing: &Listing) -> Result<Segmentation, Error> {
+        let (id, [volume, layer, _]) = (module.id(), listing.levels);
+        let found = match &self.entries {
+            Entries::ByModule(entries) => entries.get(&id).copied().map(Some),
+            Entries::ByLevels(_) => self.entry(listing.levels),
+        };
+        let wrong = |cause| {
+            let what = format!("module {id} (volume {volume}, layer {layer})");
+            Error::in_file(&self.name, format!("{what}: {cause}"))
+        };
+        let mut cells = found
+            .ok_or_else(|| wrong("its segmentation is not given"))?
+            .ok_or_else(|| wrong("its entry has no `geometric` part, and so no cells"))?;
+        if cells.thickness == 0.0 {
+            cells.thickness = listing.thickness.unwrap_or(0.0);
+        }
+        Ok(cells)
+    }
+}
+
+fn read_table(source: &Source) -> Result<HashMap<u64, Segmentation>, Error> {
+    let table = Table::read(source, &["geometry_id", "bins0"])?;
+    let (id, bins) = (table.column("geometry_id")?, table.columns(["bins0", "bins1"])?);
+    let (min, max) = (table.columns(["min0", "min1"])?, table.columns(["max0", "max1"])?);
+    let mut segmentations = HashMap::new();
+    table.for_each_row(|row| {
+        let id = row.get(id)?;
+        let cells =
+            Segmentation::new(row.get_all(bins)?, row.get_all(min)?, row.get_all(max)?, 0.0);
+        if let Some(flaw) = cells.flaw() {
+            Err(row.error(flaw))
+        } else if segmentations.insert(id, cells).is_some() {
+            Err(row.error(format!("module {id} is listed twice")))
+        } else {
+            Ok(())
+        }
+    })?;
+    Ok(segmentations)
+}
+
+#[derive(Deserialize)]
+struct File {
+    #[serde(rename = "acts-geometry-hierarchy-map")]
+    header: Header,
+    entries: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Header {
+    format_version: u32,
+    value_identifier: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    #[serde(default)]
+    volume: u64,
+    #[serde(default)]
+    layer: u64,
+    #[serde(default)]
+    sensitive: u64,
+    #[serde(default)]
+    boundary: u64,
+    #[serde(default)]
+    approach: u64,
+    #[serde(default, rename = "extra")]
+    _extra: u64,
+    value: Value,
+}
+
+#[derive(Deserialize)]
+struct Value {
+    geometric: Option<Cells>,
+}
+
+/// Made while the file is read, so that an error has its line.
+#[derive(Deserialize)]
+#[serde(try_from = "Geometric")]
+struct Cells(Segmentation);
+
+#[derive(Deserialize)]
+struct Geometric {
+    indices: Vec<usize>,
+    segmentation: Axes,
+    #[serde(default)]
+    thickness: f64,
+    #[serde(default)]
+    threshold: f64,
+    #[serde(default)]
+    digital: bool,
+}
+
+#[derive(Deserialize)]
+struct Axes {
+    binningdata: Vec<Axis>,
+}
+
+#[derive(Deserialize)]
+struct Axis {
+    bins: u32,
+    min: f64,
+    max: f64,
+    #[serde(default, alias = "edges")]
+    boundaries: Vec<f64>,
+}
+
+impl Axis {
+    fn is_even(&self) -> bool {
+        let pitch = (self.max - self.min) / f64::from(self.bins);
+        let offsets =
+            (0..).zip(&self.boundaries).map(|(i, edge)| (edge - self.min) / pitch - f64::from(i));
+        offsets.into_iter().all(|offset| offset.abs() < EDGE_TOLERANCE)
+    }
+}
+
+impl TryFrom<Geometric> for Cells {
+    type Error = &'static str;
+
+    fn try_from(given: Geometric) -> Result<Self, Self::Error> {
+        let [u, v] = &given.segmentation.binningdata[..] else {
+            return Err("a segmentation needs two axes; strips have one bin along themselves");
+        };
+        let mut cells =
+            Segmentation::new([u.bins, v.bins], [u.min, v.min], [u.max, v.max], given.thickness);
+        (cells.threshold, cells.is_digital) = (given.threshold, given.digital);
+        cells.flaw().map_or(Ok(()), Err)?;
+        if !(u.is_even() && v.is_even()) {
+            Err("the cells of an axis must be equally wide")
+        } else if (0..2).any(|axis| cells.bins[axis] > 1 && !given.indices.contains(&axis)) {
+            Err("`indices` leaves out an axis that has several bins")
+        } else {
+            Ok(Self(cells))
+        }
+    }
+}
+
+fn read_json(
+    source: &Source,
+    text: &str,
+) -> Result<HashMap<[u64; 3], Option<Segmentation>>, Error> {
+    let File { header, entries } = serde_json::from_str(text).map_err(|error| {
+        let message = error.to_string();
+        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+        Error::on_line(source, error.line() as u64, cause)
+    })?;
+    if header.value_identifier != "digitization-configuration" || header.format_version != 0 {
+        return Err(Error::in_file(
+            source,
+            "it is not a `digitization-configuration` of format version 0",
+        ));
+    }
+    let mut found = HashMap::new();
+    for entry in entries.into_iter().filter(|entry| entry.boundary == 0 && entry.approach == 0) {
+        let Entry { volume, layer, sensitive, value, .. } = entry;
+        if found.insert([volume, layer, sensitive], value.geometric.map(|cells| cells.0)).is_some()
+        {
+            let what = format!("volume {volume}, layer {layer}, sensitive {sensitive}");
+            return Err(Error::in_file(source, format!("{what} has two entries")));
+        }
+    }
+    Ok(found)
+}

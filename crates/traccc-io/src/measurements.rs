@@ -1,0 +1,37 @@
+//! An event's measurements, as input.
+
+use traccc_core::host::{Detector, Event};
+
+use crate::table::{Column, Row, Table};
+use crate::{Error, Source};
+
+/// ACTS's `local_key`: bit 1 is set if local0 is measured, and bit 2 if local1 is. ACTS writes it as
+/// one raw byte, and a person as digits.
+fn key(row: &Row<'_>, column: Column) -> Result<u32, Error> {
+    match row.text(column).as_bytes() {
+        &[byte] if !byte.is_ascii_digit() => Ok(byte.into()),
+        _ => row.get(column),
+    }
+}
+
+/// Reads a `-measurements.csv` of ACTS, or of ours. Results count them by their rows.
+///
+/// With no column `local_key`, both coordinates are taken to be measured.
+pub fn read_measurements(source: &Source, detector: &Detector) -> Result<Event, Error> {
+    let names = ["geometry_id", "local0", "local1", "var_local0", "var_local1"];
+    let table = Table::read(source, &names)?;
+    let ([module, local0, local1, var0, var1], local_key) =
+        (table.columns(names)?, table.optional("local_key")?);
+    let mut event = Event::of_measurements(detector);
+    table.for_each_row(|row| {
+        let key = local_key.map_or(Ok(u32::MAX), |column| key(row, column))?;
+        let (mut local, mut variance) = ([0.0; 2], [f64::INFINITY; 2]);
+        for (axis, columns) in [[local0, var0], [local1, var1]].into_iter().enumerate() {
+            if key & 2 << axis != 0 {
+                [local[axis], variance[axis]] = row.get_all(columns)?;
+            }
+        }
+        event.measurement(row.get(module)?, local, variance).map_err(|cause| row.error(cause))
+    })?;
+    Ok(event.build())
+}

@@ -1,0 +1,162 @@
+//! ACTS's table of surfaces, in its three generations.
+
+use std::collections::BTreeMap;
+use std::f64::consts::PI;
+
+use algebra::{Transform3, Vector3};
+use detray::builder::{DetectorBuilder, Geometry, Mask, Module, Sheet};
+use detray::geometry::{Annulus, Cylinder, Frame, Rectangle, Ring, Straw, Trapezoid};
+use detray::material::Material;
+use traccc_core::host::Segmentation;
+
+use crate::digitization::Digitization;
+use crate::table::{Column, Row, Table};
+use crate::{Error, Source, material};
+
+/// The silicon of a module whose thickness no file gives, in mm.
+const USUAL_THICKNESS: f64 = 0.3;
+
+/// What a detector's file says of a module besides its surface.
+pub(crate) struct Listing {
+    /// Its volume, layer and number, as ACTS counts them.
+    pub levels: [u64; 3],
+    pub thickness: Option<f64>,
+    pub cells: Option<Segmentation>,
+}
+
+/// The columns of a module's outline.
+enum Outline {
+    /// `bounds_type` and its parameters.
+    Typed(Column, Vec<Column>),
+    /// The half widths at −v and +v, and the half length.
+    Trapezoid([Column; 3]),
+}
+
+impl Outline {
+    fn of(table: &Table) -> Result<Self, Error> {
+        if table.optional("module_hv")?.is_some() && table.optional("bounds_type")?.is_none() {
+            return table
+                .columns(["module_minhu", "module_maxhu", "module_hv"])
+                .map(Self::Trapezoid);
+        }
+        let shape = table.column("bounds_type")?;
+        let mut bounds = Vec::new();
+        for name in (0..7).map(|i| format!("bound_param{i}")) {
+            // Only an annulus needs more than four.
+            bounds.extend(if bounds.len() < 4 {
+                Some(table.column(&name)?)
+            } else {
+                table.optional(&name)?
+            });
+        }
+        Ok(Self::Typed(shape, bounds))
+    }
+
+    fn mask(&self, row: &Row<'_>) -> Result<Mask, Error> {
+        let (shape, bounds): (i32, Vec<f64>) = match self {
+            Self::Trapezoid(columns) => return Ok(Mask::of::<Trapezoid>(&row.get_all(*columns)?)),
+            Self::Typed(shape, bounds) => {
+                (row.get(*shape)?, bounds.iter().map(|&c| row.get(c)).collect::<Result<_, _>>()?)
+            }
+        };
+        let is_whole = |half_sector: f64| half_sector > PI - 1e-4;
+        let wrong = |cause: &str| Err(row.error(cause));
+        match (shape, &bounds[..]) {
+            (1, &[r, z, sector, ..]) if is_whole(sector) => Ok(Mask::of::<Cylinder>(&[r, -z, z])),
+            (3, &[inner, outer, sector, ..]) if is_whole(sector) => {
+                Ok(Mask::of::<Ring>(&[inner, outer]))
+            }
+            (1 | 3, _) => wrong("a cylinder or a disc must go all the way round"),
+            (5, &[r, z, ..]) => Ok(Mask::of::<Straw>(&[r, z])),
+            (6, &[min_x, min_y, x, y, ..]) if min_x == -x && min_y == -y => {
+                Ok(Mask::of::<Rectangle>(&[x, y]))
+            }
+            (6, _) => wrong("a rectangle must be centred on its origin"),
+            // Old files have −1 for no turn.
+            (7, &[low, high, y, 0.0 | -1.0, ..]) => Ok(Mask::of::<Trapezoid>(&[low, high, y])),
+            (7, _) => wrong("a trapezoid must not be turned"),
+            (11, [_, _, _, _, _, _, _]) => Ok(Mask::of::<Annulus>(&bounds)),
+            (11, _) => wrong("an annulus needs the columns `bound_param0` to `bound_param6`"),
+            (other, _) => wrong(&format!(
+                "`bounds_type` is {other}, not 1 (cylinder), 3 (disc), 5 (line), 6 (rectangle), \
+                 7 (trapezoid) or 11 (annulus)"
+            )),
+        }
+    }
+}
+
+/// Cells of `pitch` over the box around a flat module, from its lower corner.
+fn cells(mask: &Mask, pitch: [f64; 2], thickness: f64) -> Segmentation {
+    let half = mask.outline().fold([0f64; 2], |half, corner| {
+        [algebra::Scalar::greater(half[0], corner.x), algebra::Scalar::greater(half[1], corner.y)]
+    });
+    let bins =
+        [0, 1].map(|axis| (2.0 * half[axis] / pitch[axis] - 1e-2).ceil() as u32).map(|n| n.max(1));
+    let max = [0, 1].map(|axis| f64::from(bins[axis]) * pitch[axis] - half[axis]);
+    Segmentation::new(bins, half.map(|half| -half), max, thickness)
+}
+
+/// The detector, and the listing of each of its modules in their order.
+pub(crate) fn read(
+    source: &Source,
+    materials: &[Source],
+    digitization: Option<&Digitization>,
+) -> Result<(Geometry, Vec<Listing>), Error> {
+    let name = source.path().map_or(Some("trackml"), |path| path.file_prefix()?.to_str());
+    let (mut builder, mut sheets) =
+        (DetectorBuilder::new(name.unwrap_or("detector")), BTreeMap::new());
+    for source in materials {
+        material::read(source, &mut builder, &mut sheets)?;
+    }
+
+    let names = ["geometry_id", "volume_id", "layer_id", "module_id"];
+    let table = Table::read(source, &names)?;
+    let (ids, outline) = (table.columns(names)?, Outline::of(&table)?);
+    let thickness = table.optional("module_t")?;
+    let pitch = table.optional("pitch_u")?.zip(table.optional("pitch_v")?);
+    let pose = [
+        table.columns(["cx", "cy", "cz"])?,
+        table.columns(["rot_xu", "rot_yu", "rot_zu"])?,
+        table.columns(["rot_xv", "rot_yv", "rot_zv"])?,
+        table.columns(["rot_xw", "rot_yw", "rot_zw"])?,
+    ];
+
+    let mut listings = BTreeMap::new();
+    table.for_each_row(|row| {
+        let [id, levels @ ..]: [u64; 4] = row.get_all(ids)?;
+        let [volume, layer, number] = levels;
+        if number == 0 {
+            // A layer or a boundary.
+            return Ok(());
+        }
+        // ACTS writes −1 for what it does not know.
+        let thickness = thickness.map(|c| row.get::<f64>(c)).transpose()?.filter(|&t| t != -1.0);
+        if thickness.is_some_and(|thickness| thickness < 0.0) {
+            return Err(row.error("`module_t` is negative"));
+        }
+        let thickness = thickness.or_else(|| digitization?.thickness(levels));
+        let silicon = Sheet::new(Material::SILICON, thickness.unwrap_or(USUAL_THICKNESS));
+        let [translation, u, v, w] =
+            pose.map(|columns| row.get_all(columns).map(|[x, y, z]| Vector3::<f64>::new(x, y, z)));
+        let placement = Transform3 { translation: translation?, u: u?, v: v?, w: w? };
+        let mask = outline.mask(row)?;
+        let module = Module::new(id, volume << 32 | layer, placement, mask)
+            .with_material(sheets.get(&volume).copied().unwrap_or(silicon));
+        if let Some(flaw) = module.surface().flaw() {
+            return Err(row.error(format!("module {id}: {flaw}")));
+        }
+        let pitch = pitch.filter(|_| digitization.is_none() && mask.frame() == Frame::Plane);
+        let pitch = pitch.map(|(u, v)| row.get_all::<f64, 2>([u, v])).transpose()?;
+        let cells = (pitch.filter(|pitch| pitch.iter().all(|&pitch| pitch > 0.0)))
+            .map(|pitch| cells(&mask, pitch, thickness.unwrap_or(0.0)));
+        if let Some(flaw) = cells.and_then(|cells| cells.flaw()) {
+            return Err(row.error(flaw));
+        } else if listings.insert(id, Listing { levels, thickness, cells }).is_some() {
+            return Err(row.error(format!("module {id} is listed twice")));
+        }
+        builder.module(module);
+        Ok(())
+    })?;
+    let geometry = builder.build().map_err(|e| Error::in_file(source, e))?;
+    Ok((geometry, listings.into_values().collect()))
+}

@@ -1,0 +1,138 @@
+//! `traccc detector`.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use detray::builder::{Geometry, Layer};
+use detray::check::Check;
+use detray::draw::{Projection, svg};
+use detray::geometry::{Cylindrical, General};
+use traccc::{Detector, io};
+
+use crate::setup::DetectorArgs;
+
+/// The faults that are printed.
+const MAX_FAULTS: usize = 50;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print its size, its layers, and the navigator that it gets
+    Info(DetectorArgs),
+    /// Scan it for gaps, bad links and surfaces that a navigator misses
+    Check {
+        /// Rays and helices in random directions, besides a ray at each module
+        #[arg(long, value_name = "N", default_value_t = 1000)]
+        tracks: usize,
+        #[command(flatten)]
+        detector: DetectorArgs,
+    },
+    /// Draw it as xy.svg and rz.svg
+    Draw {
+        /// Write the drawings into this folder
+        #[arg(short, long, value_name = "DIR")]
+        output: PathBuf,
+        /// The x-y drawing shows what reaches to this z, in mm
+        #[arg(long, default_value_t = 0.0, allow_negative_numbers = true)]
+        z: f64,
+        #[command(flatten)]
+        detector: DetectorArgs,
+    },
+    /// Write it as detray JSON
+    Export {
+        /// Write the files into this folder, which must have no other JSON
+        #[arg(short, long, value_name = "DIR")]
+        output: PathBuf,
+        #[command(flatten)]
+        detector: DetectorArgs,
+    },
+}
+
+pub fn run(command: &Command) -> Result<()> {
+    match command {
+        Command::Info(args) => crate::print(&info(&args.detector()?)?),
+        Command::Check { tracks, detector } => check(detector.detector()?.geometry(), *tracks),
+        Command::Draw { output, z, detector } => {
+            ensure!(z.is_finite(), "--z must be finite");
+            let detector = detector.detector()?;
+            let views = [("xy.svg", Projection::Xy { z: *z }), ("rz.svg", Projection::Rz)];
+            write(output, &views.map(|(name, view)| (name.into(), svg(detector.geometry(), view))))
+        }
+        Command::Export { output, detector } => {
+            let files = detray::json::write(detector.detector()?.geometry())?;
+            // A folder is read as one detector, and this may be the one that was read.
+            let held = detray::json::files_in(output).unwrap_or_default();
+            let cause = "the folder holds JSON files already; give -o another";
+            ensure!(held.is_empty(), "{}: {cause}", output.display());
+            write(output, &files)
+        }
+    }
+}
+
+fn write(folder: &Path, files: &[(String, String)]) -> Result<()> {
+    std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
+    files.iter().try_for_each(|(name, text)| {
+        let path = folder.join(name);
+        io::write_whole(&path, |out| out.write_all(text.as_bytes()))?;
+        crate::print(&format!("{}\n", path.display()))
+    })
+}
+
+fn readout(detector: &Detector, layer: &Layer) -> String {
+    let first = &detector.geometry().modules()[layer.modules[0] as usize];
+    let Some(cells) = detector.segmentation(first.id()) else { return "not known".to_owned() };
+    match (cells.pitch().map(|pitch| 1e3 * pitch), cells.is_measured()) {
+        ([u, v], [true, true]) => format!("{u:.0} x {v:.0}"),
+        ([u, _], [true, false]) | ([_, u], _) => format!("{u:.0}, strips"),
+    }
+}
+
+fn info(detector: &Detector) -> Result<String> {
+    let (geometry, mut text) = (detector.geometry(), String::new());
+    let portals: usize = geometry.volumes().iter().map(|volume| volume.portals.len()).sum();
+    let navigator = match geometry.fits_layer_navigator() {
+        Ok(()) => "layers".to_owned(),
+        Err(cause) => format!("portals, since {cause}"),
+    };
+    for (name, value) in [
+        ("name", geometry.name().to_owned()),
+        ("modules", geometry.modules().len().to_string()),
+        ("layers", geometry.layers().len().to_string()),
+        ("volumes", geometry.volumes().len().to_string()),
+        ("portals", portals.to_string()),
+        ("passive surfaces", geometry.passives().count().to_string()),
+        ("navigator", navigator),
+    ] {
+        writeln!(text, "{name:<18}{value}")?;
+    }
+    writeln!(text, "\nlayer kind    modules{:>20}{:>20}   x/X0 (%)  pitch/um", "r/mm", "z/mm")?;
+    for (index, layer) in geometry.layers().iter().enumerate() {
+        let kind = if layer.is_barrel { "barrel" } else { "disc" };
+        let [r, z] =
+            [layer.extent.r, layer.extent.z].map(|[from, to]| format!("{from:.1} to {to:.1}"));
+        let (modules, material) = (layer.modules.len(), 100.0 * layer.radiation_lengths);
+        let pitch = readout(detector, layer);
+        writeln!(text, "{index:>5} {kind:<7}{modules:>8}{r:>20}{z:>20}{material:>11.2}  {pitch}")?;
+    }
+    Ok(text)
+}
+
+fn check(geometry: &Geometry, tracks: usize) -> Result<()> {
+    let scan = Check::new().tracks(tracks);
+    let mut reports = vec![("portals", scan.run::<General<f64>>(geometry)?)];
+    if geometry.fits_layer_navigator().is_ok() {
+        reports.push(("layers", scan.run::<Cylindrical<f64>>(geometry)?));
+    }
+    let mut text = String::new();
+    for (navigator, report) in &reports {
+        let (tracks, crossings, faults) = (report.tracks, report.crossings, report.faults.len());
+        writeln!(text, "{navigator}: {tracks} tracks, {crossings} crossings, {faults} faults")?;
+        report.faults.iter().take(MAX_FAULTS).try_for_each(|fault| writeln!(text, "  {fault}"))?;
+        if faults > MAX_FAULTS {
+            writeln!(text, "  and {} more", faults - MAX_FAULTS)?;
+        }
+    }
+    crate::print(&text)?;
+    ensure!(reports.iter().all(|(_, report)| report.faults.is_empty()), "the detector has faults");
+    Ok(())
+}
