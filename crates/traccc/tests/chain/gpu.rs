@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use traccc::{
-    Backend, Config, Given, MagneticField, Precision, Preset, ReconstructorBuilder, StepperKind,
+    Backend, Given, Precision, Preset, ReconstructorBuilder, StepperKind,
     Until,
 };
-use traccc_core::host::{Chain, Options, Worker};
+use traccc_core::host::{Setup, Worker};
 use traccc_cuda::{CudaStream, Gpu, Program};
 
 use crate::invariance::mixed_events;
@@ -78,13 +78,7 @@ fn for_each_preset_and_given_lists() {
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn when_buffers_overflow() {
-    let chain = Chain::<f32>::new(
-        &DETECTOR,
-        &MagneticField::uniform(2.0),
-        &Config::default(),
-        Options::default(),
-    );
-    let program = Program::new(Gpu::open(0).unwrap(), Arc::new(chain.unwrap())).unwrap();
+    let program = Program::<f32>::new(Gpu::open(0).unwrap(), &Setup::new(&DETECTOR), false).unwrap();
     let mut worker = Worker::new(CudaStream::new(Arc::new(program)).unwrap()).without_guesses();
     let events = mixed_events();
     let expected = on_cpu().build().unwrap().reconstruct_all(&events).unwrap();

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use traccc::io::DetectorFiles;
-use traccc::{Config, Error, Event, MagneticField, Reconstruction, StepperKind};
-use traccc_core::host::{Chain, Options, Worker};
+use traccc::{Error, Event, Reconstruction, StepperKind};
+use traccc_core::host::{Chain, Setup, Worker};
 use traccc_cpu::CpuStream;
 
 use crate::support::*;
@@ -38,12 +38,7 @@ fn batches_streams_and_threads() {
 
 #[test]
 fn buffers_that_overflow() {
-    let chain = Chain::<f32>::new(
-        &DETECTOR,
-        &MagneticField::uniform(2.0),
-        &Config::default(),
-        Options::default(),
-    );
+    let chain = Chain::<f32>::new(&Setup::new(&DETECTOR));
     let mut worker =
         Worker::new(CpuStream::new(Arc::new(chain.unwrap())).unwrap()).without_guesses();
     let events = mixed_events();
@@ -70,8 +65,8 @@ fn the_stepper_barely() {
 fn an_event_of_another_detector_is_refused() {
     let (folder, mut files) = (tempfile::tempdir().unwrap(), DetectorFiles::trackml());
     let path = folder.path().join("segmentation.csv");
-    std::fs::write(&path, files.segmentation.text().unwrap().replace(",336,", ",337,")).unwrap();
-    files.segmentation = path.into();
+    std::fs::write(&path, files.segmentation.unwrap().text().unwrap().replace(",336,", ",337,")).unwrap();
+    files.segmentation = Some(path.into());
     let event = Event::builder(&files.read().unwrap()).build();
     assert!(matches!(on_cpu().build().unwrap().reconstruct(&event), Err(Error::ForeignEvent)));
 }

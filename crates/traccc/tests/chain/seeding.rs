@@ -38,7 +38,7 @@ fn seeds_are_found_wherever_trying_all_triplets_finds_one() {
         on_cpu().config(config.clone()).precision(Precision::F64).until(until).build().unwrap()
     };
     let with_points = until(Until::Spacepoints).reconstruct(&SMALL[0]).unwrap();
-    let points: Vec<_> = with_points.spacepoints().collect();
+    let points: Vec<_> = with_points.spacepoints().flatten().collect();
     let seeds: Vec<_> = until(Until::Seeds).reconstruct(&SMALL[0]).unwrap().seeds().collect();
 
     let radii: Vec<_> = points.iter().map(|p| p[0].hypot(p[1])).collect();
