@@ -26,12 +26,7 @@ pub(crate) const UNMEASURED: f64 = 1e12;
 #[repr(C, align(8))]
 pub(crate) struct Link {
     pub design: u32,
-    /// Its first [`Response`], and [`DEAD`](Self::DEAD).
-    pub responses: u32,
-}
-
-impl Link {
-    pub const DEAD: u32 = 1 << 31;
+    pub first_response: u32,
 }
 
 /// The segmentation that a kind of module has.
@@ -110,6 +105,8 @@ impl<S: Real> Design<S> {
 pub struct Readout<S: Real> {
     pub(crate) designs: View<Design<S>>,
     pub(crate) links: View<Link>,
+    /// By module: 1 if it is dead. Apart from the links, since only a hole asks.
+    pub(crate) dead: View<u8>,
     /// By segmentation, axis, size class and overhang.
     pub(crate) responses: View<Response<S>>,
 }
@@ -117,15 +114,8 @@ pub struct Readout<S: Real> {
 /// A track on a module, ready to judge that module's clusters.
 pub(crate) struct Incidence<S: Real> {
     design: Design<S>,
-    responses: u32,
+    first_response: u32,
     path: [S; 2],
-}
-
-impl<S: Real> Incidence<S> {
-    #[inline(always)]
-    pub fn is_dead(&self) -> bool {
-        self.responses & Link::DEAD != 0
-    }
 }
 
 /// A measurement as one track sees it.
@@ -154,9 +144,9 @@ impl<S: Real> Readout<S> {
         module: u32,
         direction: Vector3<S>,
     ) -> Incidence<S> {
-        let Link { design, responses } = self.links.get(constants, module);
+        let Link { design, first_response } = self.links.get(constants, module);
         let design = self.designs.get(constants, design);
-        Incidence { design, responses, path: design.path(direction) }
+        Incidence { design, first_response, path: design.path(direction) }
     }
 
     /// `point`, the plain measurement of `cluster`, made better. `blur`, in cells², adds to its variances.
@@ -173,7 +163,7 @@ impl<S: Real> Readout<S> {
         for axis in 0..if design.depth[0] > S::ZERO { 2 } else { 0 } {
             let extent = design.extent(cluster, axis, incidence.path[axis]);
             let index =
-                (incidence.responses & !Link::DEAD) + axis as u32 * RESPONSES + extent.response;
+                incidence.first_response + axis as u32 * RESPONSES + extent.response;
             let Response { gain, variance } = self.responses.get(constants, index);
             // What is missing or too much could be at either end.
             let doubt = (extent.excess * S::HALF).squared()

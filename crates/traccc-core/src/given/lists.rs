@@ -97,8 +97,9 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for AdoptLists<S, P> {
 
         let (mut points, mut has_strips) = ([Vector3::ZERO; 3], false);
         for i in 0..3 {
-            points[i] = self.position(memory, seed, [0, len / 2, len - 1][i], len);
-            has_strips |= measurements.points.get(work, three[i]).is_strip();
+            let place = (i * len / 2).min(len - 1);
+            points = [points[1], points[2], self.position(memory, seed, place, len)];
+            has_strips |= measurements.points.get(work, kept.get(work, seed, place)).is_strip();
         }
         let state = helix_through(points, self.stepper.field(memory.constants, points[1]));
         let variance = measurements.points.get(work, three[2]).variance;
