@@ -9,6 +9,7 @@ mod host;
 mod input;
 mod reco;
 mod setup;
+mod simulate;
 mod summary;
 mod targets;
 mod truth;
@@ -30,6 +31,8 @@ enum Command {
     Bench(bench::Args),
     /// Judge results against the truth: efficiency, fakes, resolutions and pulls
     Validate(validate::Args),
+    /// Simulate events with their truth, from a particle gun, a particle CSV or HepMC3
+    Simulate(simulate::Args),
     /// Write the true seeds and tracks of simulated events
     Truth(truth::Args),
     /// Learn cluster errors from simulated events
@@ -61,6 +64,7 @@ fn main() -> ExitCode {
         Command::Validate(args) => validate::run(&args),
         Command::Calibrate(args) => calibrate::run(&args),
         Command::Detector(command) => detector::run(&command),
+        Command::Simulate(args) => simulate::run(&args),
         Command::Truth(args) => truth::run(&args),
     };
     if let Err(error) = &outcome {

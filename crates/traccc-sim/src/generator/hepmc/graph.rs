@@ -1,0 +1,122 @@
+//! One event of HepMC3, and where its particles start.
+
+use std::collections::HashMap;
+
+use algebra::Scalar;
+
+use crate::{Barcode, Particle, Species, species};
+
+/// A particle that starts within this of the collision is a primary, in mm.
+const PRIMARY_DISTANCE: f64 = 1e-3;
+
+/// A line of the file, and what is wrong with it.
+type Fault = (u64, String);
+
+pub(super) struct Node {
+    pub line: u64,
+    /// A vertex if negative, a particle if positive, and the event's own position if 0.
+    pub parent: i64,
+    pub pdg: i32,
+    pub momentum: [f64; 3],
+    pub mass: f64,
+    pub is_final: bool,
+}
+
+pub(super) struct Vertex {
+    pub position: Option<[f64; 4]>,
+    /// The first particle that goes in. A vertex with no position is where that one starts.
+    pub incoming: Option<i64>,
+}
+
+pub(super) struct Graph {
+    line: u64,
+    declared: usize,
+    position: [f64; 4],
+    particles: Vec<Node>,
+    vertices: HashMap<i64, Vertex>,
+    /// The file's unit of momentum, in GeV.
+    pub gev: f64,
+    /// The file's unit of length, in mm.
+    pub mm: f64,
+}
+
+impl Graph {
+    pub fn new(line: u64, declared: usize, position: [f64; 4]) -> Self {
+        let (particles, vertices) = Default::default();
+        Self { line, declared, position, particles, vertices, gev: 1.0, mm: 1.0 }
+    }
+
+    pub fn add_particle(&mut self, id: usize, node: Node) -> Result<(), String> {
+        self.particles.push(node);
+        let next = self.particles.len();
+        if id == next { Ok(()) } else { Err(format!("particle {id} comes where {next} should")) }
+    }
+
+    pub fn add_vertex(&mut self, id: i64, vertex: Vertex) -> Result<(), String> {
+        if id >= 0 {
+            Err(format!("the vertex's id is {id}, and must be negative"))
+        } else if self.vertices.insert(id, vertex).is_some() {
+            Err(format!("vertex {id} is given twice"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Where `node` starts, in mm: at the nearest vertex among its ancestors that has a position.
+    fn start(&self, node: &Node) -> Result<[f64; 4], Fault> {
+        let (mut line, mut link, mut position) = (node.line, node.parent, self.position);
+        // Some generators write loops. One with no position in it is at the event's.
+        for _ in 0..=self.particles.len() + self.vertices.len() {
+            let missing = |what| (line, format!("the event has no {what} {link}"));
+            if link > 0 {
+                let parent = self.particles.get(link as usize - 1);
+                let parent = parent.ok_or_else(|| missing("particle"))?;
+                (line, link) = (parent.line, parent.parent);
+            } else if link < 0 {
+                let vertex = self.vertices.get(&link).ok_or_else(|| missing("vertex"))?;
+                (position, link) = match vertex.position {
+                    Some(own) => (own, 0),
+                    None => (position, vertex.incoming.unwrap_or(0)),
+                };
+            } else {
+                break;
+            }
+        }
+        Ok(position.map(|x| x * self.mm))
+    }
+
+    /// The particles of status 1, numbered as one collision.
+    pub fn final_state(self) -> Result<Vec<Particle>, Fault> {
+        let (declared, found) = (self.declared, self.particles.len());
+        if declared != found {
+            return Err((
+                self.line,
+                format!("the event declares {declared} particles, and has {found}"),
+            ));
+        }
+        // Beams come from nowhere, so the first particle that does not marks the collision.
+        let first = self.particles.iter().find(|node| node.parent != 0 || node.is_final);
+        let collision = first.map_or(Ok([0.0; 4]), |node| self.start(node))?;
+
+        let (mut particles, mut decays) = (Vec::new(), HashMap::new());
+        for (number, node) in (1..).zip(self.particles.iter().filter(|node| node.is_final)) {
+            let unknown = || (node.line, format!("the PDG code {} tells no charge", node.pdg));
+            let charge = species::charge(node.pdg).ok_or_else(unknown)?;
+            // Rounding leaves some massless particles a little below 0.
+            let species = Species::new(node.pdg, (node.mass * self.gev).greater(0.0), charge);
+            let start @ [x, y, z, time] = self.start(node)?;
+            let mut barcode = Barcode::primary(1, number);
+            if (x - collision[0]).hypot(y - collision[1]).hypot(z - collision[2]) > PRIMARY_DISTANCE
+            {
+                let next = decays.len() as u32 + 1;
+                barcode.secondary_vertex = *decays.entry(start.map(f64::to_bits)).or_insert(next);
+            }
+            let momentum = node.momentum.map(|p| p * self.gev);
+            let particle =
+                Particle { time, ..Particle::new(barcode, species, [x, y, z], momentum) };
+            particle.flaw().map_or(Ok(()), |flaw| Err((node.line, flaw.to_owned())))?;
+            particles.push(particle);
+        }
+        Ok(particles)
+    }
+}

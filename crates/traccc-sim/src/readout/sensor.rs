@@ -1,0 +1,93 @@
+//! A module as the readout sees it.
+
+use std::ops::RangeInclusive;
+
+use algebra::{Scalar, Transform3, Vector3};
+use detray::builder::{Mask, Module};
+use detray::geometry::Frame;
+use traccc_core::host::{Conditions, Detector, Segmentation};
+
+use crate::random::Random;
+use crate::{Hit, Measurement};
+
+/// Draws for a random point on a module. Every shape fills a good part of its ranges.
+const MAX_DRAWS: usize = 100;
+
+#[derive(Debug)]
+pub(super) struct Sensor {
+    pub id: u64,
+    pub cells: Option<Segmentation>,
+    pub lorentz_shift: [f64; 2],
+    /// Where it truly is.
+    placement: Transform3<f64>,
+    mask: Mask,
+    /// Of its two coordinates.
+    ranges: [RangeInclusive<f64>; 2],
+}
+
+impl Sensor {
+    pub fn new(module: &Module, detector: &Detector, conditions: &Conditions) -> Self {
+        let (id, mask) = (module.id(), module.surface().mask);
+        let own = conditions.module(id);
+        // Seen along y, a line's outline lies across the track.
+        let along = Vector3::new(0.0, -1.0, 0.0);
+        let corners: Vec<_> = (mask.outline())
+            .map(|corner| mask.frame().chart(&Transform3::IDENTITY, corner, along).0)
+            .collect();
+        let ranges = [0, 1].map(|axis| {
+            let values = || corners.iter().map(|corner| corner[axis]);
+            values().fold(f64::INFINITY, Scalar::lesser)..=values().fold(f64::MIN, Scalar::greater)
+        });
+        Self {
+            id,
+            cells: detector.segmentation(id).copied(),
+            lorentz_shift: own.lorentz_shift,
+            placement: own.placement(module),
+            mask,
+            ranges,
+        }
+    }
+
+    /// Whether its coordinates are x and y on a plane, so that a path through it is straight in them.
+    pub fn is_cartesian(&self) -> bool {
+        self.mask.frame() == Frame::Plane
+    }
+
+    fn point(&self, on: &Transform3<f64>, local: [f64; 2], along: Vector3<f64>) -> Vector3<f64> {
+        self.mask.frame().position(on, self.mask.bounds()[0], local, along)
+    }
+
+    pub fn contains(&self, local: [f64; 2]) -> bool {
+        let axes = Transform3::IDENTITY;
+        self.mask.contains(self.point(&axes, local, axes.v), [1e-9; 2])
+    }
+
+    /// A point within its outline, uniform in its coordinates.
+    pub fn random_point(&self, random: &mut Random) -> [f64; 2] {
+        let mut draws = (0..MAX_DRAWS).map(|_| self.ranges.each_ref().map(|r| random.uniform(r)));
+        draws.find(|&local| self.contains(local)).unwrap_or(self.middle())
+    }
+
+    fn middle(&self) -> [f64; 2] {
+        self.ranges.each_ref().map(|range| range.start().midpoint(*range.end()))
+    }
+
+    /// The measurement that `makers`, which are places among `hits`, leave at `local`.
+    pub fn measurement(
+        &self,
+        local: [f64; 2],
+        variance: [f64; 2],
+        hits: &[Hit],
+        makers: Vec<usize>,
+    ) -> Measurement {
+        let local =
+            [0, 1].map(|i| if variance[i].is_finite() { local[i] } else { self.middle()[i] });
+        // The side of a wire depends on the direction of the track.
+        let along = makers.first().map_or(self.placement.v, |&hit| {
+            let [x, y, z, _] = hits[hit].momentum;
+            Vector3::new(x, y, z).normalized()
+        });
+        let Vector3 { x, y, z } = self.point(&self.placement, local, along);
+        Measurement { module: self.id, local, variance, position: [x, y, z], hits: makers }
+    }
+}

@@ -1,0 +1,114 @@
+//! Kinds of particle, by the Particle Data Group's Monte Carlo numbering scheme.
+
+use crate::particle::HUGE;
+
+/// GeV.
+pub(crate) const ELECTRON_MASS: f64 = 0.510_998_95e-3;
+/// GeV.
+pub(crate) const PION_MASS: f64 = 0.139_570_39;
+/// The atomic mass unit, in GeV.
+const DALTON: f64 = 0.931_494_102_42;
+/// Nuclei are numbered 10LZZZAAAI.
+const NUCLEI: std::ops::Range<u32> = 1_000_000_000..1_100_000_000;
+
+/// A kind of particle.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Species {
+    /// Its PDG code, or 0 if it has none. It is only passed on to the truth.
+    pub pdg: i32,
+    /// GeV.
+    pub mass: f64,
+    /// e.
+    pub charge: f64,
+}
+
+impl Species {
+    /// Any kind; the fields give the units.
+    pub const fn new(pdg: i32, mass: f64, charge: f64) -> Self {
+        Self { pdg, mass, charge }
+    }
+
+    /// A lepton, the photon, a hadron that lives long enough to reach a detector, or a nucleus.
+    ///
+    /// ```
+    /// # use traccc_sim::Species;
+    /// assert_eq!(Species::from_pdg(-13).unwrap().charge, 1.0);
+    /// assert_eq!(Species::from_pdg(1000020040).unwrap().charge, 2.0);
+    /// assert_eq!(Species::from_pdg(25), None);
+    /// ```
+    pub fn from_pdg(pdg: i32) -> Option<Self> {
+        Some(Self::new(pdg, mass(pdg)?, charge(pdg)?))
+    }
+
+    /// What is wrong with it, if anything.
+    pub(crate) fn flaw(&self) -> Option<&'static str> {
+        if !(0.0..=HUGE).contains(&self.mass) {
+            Some("the mass must be from 0 to 1e15 GeV")
+        } else if !(-1000.0..=1000.0).contains(&self.charge) {
+            Some("the charge must be from -1000 to 1000")
+        } else {
+            None
+        }
+    }
+}
+
+/// GeV.
+pub(crate) fn mass(pdg: i32) -> Option<f64> {
+    Some(match pdg.unsigned_abs() {
+        12 | 14 | 16 | 22 => 0.0,
+        11 => ELECTRON_MASS,
+        13 => 0.105_658_375_5,
+        15 => 1.776_86,
+        111 => 0.134_976_8,
+        211 => PION_MASS,
+        130 | 310 | 311 => 0.497_611,
+        321 => 0.493_677,
+        2112 => 0.939_565_42,
+        2212 | 1_000_010_010 => 0.938_272_09,
+        3112 => 1.197_449,
+        3122 => 1.115_683,
+        3222 => 1.189_37,
+        3312 => 1.321_71,
+        3322 => 1.314_86,
+        3334 => 1.672_45,
+        1_000_010_020 => 1.875_612_94,
+        1_000_010_030 => 2.808_921_13,
+        1_000_020_030 => 2.808_391_61,
+        1_000_020_040 => 3.727_379_41,
+        code if NUCLEI.contains(&code) => f64::from(code / 10 % 1000) * DALTON,
+        _ => return None,
+    })
+}
+
+/// In thirds of e, of the elementary particle with this number.
+fn thirds(number: u32) -> i32 {
+    match number {
+        1 | 3 | 5 | 7 => -1,
+        2 | 4 | 6 | 8 => 2,
+        11 | 13 | 15 | 17 => -3,
+        24 | 34 | 37 => 3,
+        _ => 0,
+    }
+}
+
+/// In e, from the quarks or the protons that the code names.
+pub(crate) fn charge(pdg: i32) -> Option<f64> {
+    let code = pdg.unsigned_abs();
+    let digit = |place: u32| code / 10u32.pow(place) % 10;
+    let thirds = match [digit(3), digit(2), digit(1)] {
+        _ if NUCLEI.contains(&code) => {
+            let (protons, nucleons) = (code / 10_000 % 1000, code / 10 % 1000);
+            (protons <= nucleons && nucleons > 0).then_some(3 * protons as i32)?
+        }
+        _ if code == 0 || code >= 10_000_000 => return None,
+        // Also a superpartner or an excited state of one.
+        [0, 0, _] => thirds(code % 100),
+        // A meson, alone or round a gluino. Where the heavier quark is of the down type, as in K⁺
+        // and B⁺, it is the antiquark.
+        [0 | 9, heavy, light] if heavy % 2 == 1 => thirds(light) - thirds(heavy),
+        [0 | 9, heavy, light] => thirds(heavy) - thirds(light),
+        quarks => quarks.into_iter().map(thirds).sum(),
+    };
+    Some(f64::from(thirds * pdg.signum()) / 3.0)
+}

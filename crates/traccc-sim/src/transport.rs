@@ -1,0 +1,99 @@
+//! Carrying a particle through the detector.
+
+use algebra::Vector3;
+use detray::geometry::{DetectorView, General};
+use detray::stepper::{HelixStepper, RknStepper, Stepper};
+use detray::units::TESLA;
+use detray::{FreeState, Goal, Propagator, Search, Sense, Stop, Tolerance};
+use traccc_core::host::{Conditions, Detector, Error, MagneticField};
+use traccc_core::motion::AnyStepper;
+use vecmem::Image;
+
+use crate::physics::{Flight, Physics};
+use crate::random::Random;
+use crate::{Fate, Hit, Particle};
+
+/// Of a Runge-Kutta step, in mm.
+const TOLERANCE: f64 = 1e-4;
+/// A particle with more hits has gone astray.
+const MAX_HITS: usize = 100_000;
+
+/// The detector as it truly stands, in its field.
+#[derive(Debug)]
+pub(crate) struct Transport {
+    image: Image,
+    view: DetectorView<General<f64>>,
+    stepper: AnyStepper<f64>,
+    physics: Physics,
+    /// The identifier of each module, unless it is dead.
+    live: Vec<Option<u64>>,
+}
+
+impl Transport {
+    pub fn new(
+        detector: &Detector,
+        conditions: &Conditions,
+        field: &MagneticField,
+        physics: Physics,
+    ) -> Result<Self, Error> {
+        let mut image = Image::new()?;
+        let stepper = match field.as_uniform() {
+            Some(tesla) if tesla.abs() <= 1e3 => {
+                AnyStepper::Helix(HelixStepper::new(tesla * TESLA))
+            }
+            Some(_) => return Err(Error::Field("its strength must be 1000 T at most")),
+            None => AnyStepper::Rkn(RknStepper::new(field.store(&mut image)?, TOLERANCE)),
+        };
+        let (view, _) = conditions.store(detector.geometry(), &mut image)?;
+        let ids = detector.geometry().modules().iter().map(|module| module.id());
+        let live = ids.map(|id| (!conditions.module(id).is_dead).then_some(id)).collect();
+        Ok(Self { image, view, stepper, physics, live })
+    }
+
+    /// The hits of `particle`, which is at `index` in its event, and what became of it.
+    pub fn follow(&self, index: usize, particle: &Particle, random: Random) -> (Vec<Hit>, Fate) {
+        let (arena, mut hits) = (self.image.arena(), Vec::new());
+        let field = |position| self.stepper.field(arena, position);
+        let mut flight = Flight::new(particle, self.physics, field, random);
+        if particle.species.charge == 0.0 {
+            return (hits, Fate::Neutral);
+        } else if let Some(fate) = flight.end {
+            return (hits, fate);
+        }
+        let [vertex, momentum] =
+            [particle.vertex, particle.momentum].map(|[x, y, z]| Vector3::new(x, y, z));
+        let state = FreeState::from_momentum(vertex, momentum, particle.species.charge);
+        let detector = self.view.on(arena);
+        let Some(mut track) = Propagator::locate(detector, state, Sense::Forward) else {
+            return (hits, Fate::Outside);
+        };
+
+        let search = Search::for_modules(Goal::Exit, Tolerance::NONE);
+        while flight.end.is_none() && hits.len() < MAX_HITS {
+            let crossing = match track.advance(detector, &self.stepper, search, &mut flight) {
+                Ok(Some(crossing)) => crossing,
+                Err(Stop::LeftDetector) => return (hits, flight.end.unwrap_or(Fate::Escaped)),
+                _ => break,
+            };
+            let (Vector3 { x, y, z }, along) = (track.state.position, crossing.direction);
+            let before = flight.four_momentum(&track.state);
+            track.leave(detector, &crossing, &mut flight);
+            let after = flight.four_momentum(&track.state);
+            if let Some(module) = self.live[crossing.module as usize] {
+                hits.push(Hit {
+                    particle: index,
+                    index: hits.len() as u32,
+                    module,
+                    position: [x, y, z],
+                    time: flight.time,
+                    local: crossing.local,
+                    local_direction: [along.x, along.y, along.z],
+                    momentum: before,
+                    momentum_change: std::array::from_fn(|i| after[i] - before[i]),
+                    measurement: None,
+                });
+            }
+        }
+        (hits, flight.end.unwrap_or(Fate::Lost))
+    }
+}

@@ -1,0 +1,98 @@
+//! An event as ACTS's CSV files.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io::{Result, Write};
+
+use crate::{Barcode, Cell, Measurement, Particle, SimulatedEvent, Species};
+
+type Writer = fn(&mut dyn Write, &SimulatedEvent) -> Result<()>;
+
+/// The kinds of file, and how each is written.
+pub(crate) const FILES: [(&str, Writer); 6] = [
+    ("hits", hits),
+    ("cells", cells),
+    ("measurements", measurements),
+    ("measurement-simhit-map", links),
+    ("particles_initial", particles),
+    ("vertices", vertices),
+];
+
+/// Numbers, each after a comma, in the fewest digits that read back to the same bits.
+struct Numbers<'a, T>(&'a [T]);
+
+impl<T: fmt::Debug> fmt::Display for Numbers<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|value| write!(f, ",{value:?}"))
+    }
+}
+
+/// The five parts, with commas between them.
+impl fmt::Display for Barcode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rest = [self.secondary_vertex, self.particle, self.generation, self.sub_particle];
+        write!(f, "{}{}", self.primary_vertex, Numbers(&rest))
+    }
+}
+
+fn particles(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
+    writeln!(out, "{},particle_type,process,vx,vy,vz,vt,px,py,pz,m,q", Barcode::COLUMNS.join(","))?;
+    event.particles.iter().try_for_each(|particle| {
+        let Particle { barcode, process, vertex: [x, y, z], time, .. } = *particle;
+        let (Species { pdg, mass, charge }, [px, py, pz]) = (particle.species, particle.momentum);
+        let numbers = [x, y, z, time, px, py, pz, mass, charge];
+        writeln!(out, "{barcode},{pdg},{process}{}", Numbers(&numbers))
+    })
+}
+
+/// Each collision is where its first primary starts.
+fn vertices(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
+    let mut vertices = BTreeMap::new();
+    for particle in event.particles.iter().filter(|particle| particle.barcode.is_primary()) {
+        vertices.entry(particle.barcode.primary_vertex).or_insert((particle.vertex, 0)).1 += 1;
+    }
+    writeln!(out, "particle_id_pv,x,y,z,n_primaries")?;
+    vertices.iter().try_for_each(|(id, (at, count))| writeln!(out, "{id}{},{count}", Numbers(at)))
+}
+
+fn hits(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
+    let columns = "geometry_id,tx,ty,tz,tt,tpx,tpy,tpz,te,deltapx,deltapy,deltapz,deltae,index";
+    writeln!(out, "{},{columns}", Barcode::COLUMNS.join(","))?;
+    event.hits.iter().try_for_each(|hit| {
+        let (barcode, [x, y, z]) = (event.particles[hit.particle].barcode, hit.position);
+        // Single precision, as ACTS's, keeps the largest file of an event small.
+        let momenta = [hit.momentum, hit.momentum_change].map(|p| p.map(|p| p as f32));
+        let (place, momenta) = (Numbers(&[x, y, z, hit.time]), Numbers(momenta.as_flattened()));
+        writeln!(out, "{barcode},{}{place}{momenta},{}", hit.module, hit.index)
+    })
+}
+
+fn cells(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
+    writeln!(out, "geometry_id,measurement_id,channel0,channel1,timestamp,value")?;
+    event.cells.iter().flatten().try_for_each(|Cell { module, channels, value, measurement }| {
+        writeln!(out, "{module},{measurement}{},0,{value:?}", Numbers(channels))
+    })
+}
+
+fn measurements(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
+    writeln!(
+        out,
+        "measurement_id,geometry_id,local_key,local0,local1,phi,theta,time,\
+         var_local0,var_local1,var_phi,var_theta,var_time,global_x,global_y,global_z"
+    )?;
+    event.measurements.iter().enumerate().try_for_each(|(id, measurement)| {
+        let Measurement { module, local, variance, position, .. } = measurement;
+        // ACTS writes the bits of the measured coordinates as one raw byte.
+        let key = 2 * u8::from(variance[0].is_finite()) + 4 * u8::from(variance[1].is_finite());
+        let variance = variance.map(|v| if v.is_finite() { v } else { 0.0 });
+        let [local, variance, position] = [&local[..], &variance, position].map(Numbers);
+        writeln!(out, "{id},{module},{}{local},0,0,0{variance},0,0,0{position}", char::from(key))
+    })
+}
+
+fn links(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
+    writeln!(out, "measurement_id,hit_id")?;
+    event.measurements.iter().enumerate().try_for_each(|(id, measurement)| {
+        measurement.hits.iter().try_for_each(|hit| writeln!(out, "{id},{hit}"))
+    })
+}

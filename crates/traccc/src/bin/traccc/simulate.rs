@@ -1,0 +1,289 @@
+//! `traccc simulate`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
+use serde::Serialize;
+use serde_json::json;
+use traccc_sim::{Counts, EventFolder, Generator, Gun, Recording, Simulator, Species};
+
+use crate::setup::Apparatus;
+
+/// Of a gun, unless `--events` says otherwise.
+const GUN_EVENTS: u64 = 10;
+/// The luminous region of the High-Luminosity LHC, in mm.
+const COLLIDER_SPREAD: [f64; 3] = [0.0125, 0.0125, 55.5];
+/// Events that are handed out at one time, for each thread.
+const EVENTS_PER_THREAD: usize = 4;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write the events into this folder
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Replace an earlier simulation in that folder, even if its settings differ
+    #[arg(long)]
+    overwrite: bool,
+    /// CPU threads; they change no result [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=4096))]
+    threads: Option<u32>,
+    #[command(flatten)]
+    settings: Settings,
+    #[command(flatten)]
+    gun: GunArgs,
+    #[command(flatten)]
+    apparatus: Apparatus,
+}
+
+#[derive(clap::Args, Serialize)]
+struct Settings {
+    /// In place of the gun: HepMC3, a particle CSV, or a folder of -particles_initial.csv
+    #[arg(short, long, value_name = "PATH", conflicts_with = "GunArgs")]
+    input: Option<PathBuf>,
+    /// Make at most this many events [default: 10 of the gun, or all of the input]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
+    events: Option<u32>,
+    /// Leave out this many at the start; the others come out as they would have
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    skip: u32,
+    /// Of all random numbers
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+
+    /// Add a Poisson number of collisions, of this mean
+    #[arg(long, value_name = "MEAN", help_heading = "Collisions")]
+    pileup: Option<f64>,
+    /// Draw them from this, which is as for --input [default: 50 soft pions each]
+    #[arg(long, value_name = "PATH", requires = "pileup", help_heading = "Collisions")]
+    pileup_input: Option<PathBuf>,
+    /// The mean vertex, in mm from the beam spot [default: 0,0,0]
+    #[arg(long, value_name = "X,Y,Z", value_parser = triple, allow_hyphen_values = true, help_heading = "Collisions")]
+    vertex: Option<[f64; 3]>,
+    /// Its standard deviation in mm [default: 0,0,0; with HepMC3 or pile-up, 0.0125,0.0125,55.5]
+    #[arg(long, value_name = "X,Y,Z", value_parser = triple, help_heading = "Collisions")]
+    vertex_spread: Option<[f64; 3]>,
+    /// That of its time, as c·t in mm [default: 0]
+    #[arg(long, value_name = "MM", help_heading = "Collisions")]
+    time_spread: Option<f64>,
+
+    /// Switch multiple scattering off
+    #[arg(long, help_heading = "Transport")]
+    no_scattering: bool,
+    /// Switch energy loss off
+    #[arg(long, help_heading = "Transport")]
+    no_energy_loss: bool,
+    /// End a particle after this many turns in the field
+    #[arg(long, value_name = "TURNS", default_value_t = 0.5, help_heading = "Transport")]
+    max_turns: f64,
+
+    /// No cells: measurements with these Gaussian errors, in mm. With one, they are one-dimensional
+    #[arg(long, value_name = "S0[,S1]", value_parser = sigmas, help_heading = "Readout")]
+    smear: Option<[f64; 2]>,
+    /// The standard deviation of a cell's charge, as a path in mm
+    #[arg(
+        long,
+        value_name = "MM",
+        default_value_t = 0.01,
+        conflicts_with = "smear",
+        help_heading = "Readout"
+    )]
+    charge_spread: f64,
+    /// Random cells, or measurements, in each module and event on average
+    #[arg(long, value_name = "MEAN", default_value_t = 0.0, help_heading = "Readout")]
+    noise: f64,
+}
+
+#[derive(clap::Args, Serialize)]
+#[command(next_help_heading = "Gun (a RANGE is MIN:MAX, or one value)")]
+struct GunArgs {
+    /// Particles from each vertex
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    particles: u32,
+    /// Vertices in each event
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    vertices: u32,
+    /// PDG codes; each particle is one of them, with equal chances
+    #[arg(
+        long,
+        value_name = "CODE,…",
+        default_value = "13,-13",
+        value_delimiter = ',',
+        allow_hyphen_values = true
+    )]
+    pdg: Vec<i32>,
+    /// Transverse momentum in GeV
+    #[arg(long, value_name = "RANGE", default_value = "1:10", value_parser = range)]
+    pt: [f64; 2],
+    /// Momentum in GeV, in place of --pt
+    #[arg(long, value_name = "RANGE", value_parser = range, conflicts_with = "pt")]
+    p: Option<[f64; 2]>,
+    /// Pseudorapidity
+    #[arg(long, value_name = "RANGE", default_value = "-2.5:2.5", value_parser = range, allow_hyphen_values = true)]
+    eta: [f64; 2],
+    /// Angle to the z axis in rad, in place of --eta
+    #[arg(long, value_name = "RANGE", value_parser = range, conflicts_with = "eta")]
+    theta: Option<[f64; 2]>,
+    /// Azimuth in rad [default: all round]
+    #[arg(long, value_name = "RANGE", value_parser = range, allow_hyphen_values = true)]
+    phi: Option<[f64; 2]>,
+}
+
+fn numbers(text: &str, separator: char) -> Vec<f64> {
+    let numbers = text.split(separator).map(|part| part.trim().parse().ok());
+    numbers.collect::<Option<_>>().unwrap_or_default()
+}
+
+fn range(text: &str) -> Result<[f64; 2], &'static str> {
+    match numbers(text, ':')[..] {
+        [value] => Ok([value; 2]),
+        [min, max] if min <= max => Ok([min, max]),
+        _ => Err("give one number, or MIN:MAX in rising order"),
+    }
+}
+
+fn triple(text: &str) -> Result<[f64; 3], &'static str> {
+    numbers(text, ',').try_into().or(Err("give three numbers, with commas between them"))
+}
+
+fn sigmas(text: &str) -> Result<[f64; 2], &'static str> {
+    match numbers(text, ',')[..] {
+        [first] => Ok([first, f64::INFINITY]),
+        [first, second] => Ok([first, second]),
+        _ => Err("give one number, or two with a comma between them"),
+    }
+}
+
+impl GunArgs {
+    fn gun(&self) -> Result<Gun> {
+        let species = self.pdg.iter().map(|&pdg| {
+            Species::from_pdg(pdg).with_context(|| {
+                format!(
+                    "--pdg {pdg}: its mass is not known; a particle CSV with `m` and `q` takes any"
+                )
+            })
+        });
+        let gun = Gun::default().particles(self.particles).vertices(self.vertices);
+        let mut gun = gun.species(species.collect::<Result<Vec<_>>>()?);
+        // The later of two that exclude each other counts.
+        let ranges = [Some(self.pt), self.p, Some(self.eta), self.theta, self.phi];
+        for (range, set) in
+            ranges.into_iter().zip([Gun::pt, Gun::p, Gun::eta, Gun::theta, Gun::phi])
+        {
+            if let Some([min, max]) = range {
+                gun = set(gun, min..=max);
+            }
+        }
+        Ok(gun)
+    }
+}
+
+impl Args {
+    fn vertex_spread(&self, recording: Option<&Recording>) -> Result<[f64; 3]> {
+        let Settings { pileup, vertex, vertex_spread, time_spread, .. } = self.settings;
+        let is_fixed = pileup.is_none() && recording.is_some_and(Recording::has_vertices);
+        ensure!(
+            !is_fixed || (vertex.or(vertex_spread).is_none() && time_spread.is_none()),
+            "the particles of a CSV file keep their vertices: --vertex and the spreads move only pile-up"
+        );
+        let is_collider = pileup.is_some() || (recording.is_some() && !is_fixed);
+        Ok(vertex_spread.unwrap_or(if is_collider { COLLIDER_SPREAD } else { [0.0; 3] }))
+    }
+
+    fn simulator(&self, recording: Option<&Recording>, spread: [f64; 3]) -> Result<Simulator> {
+        let (settings, detector) = (&self.settings, self.apparatus.files.detector()?);
+        ensure!(
+            detector.has_cells() || settings.smear.is_some(),
+            "the detector gives no pitches: cells need --digitization FILE, and --smear needs none"
+        );
+        let signal: Generator = match recording {
+            Some(recording) => recording.clone().into(),
+            None => self.gun.gun()?.into(),
+        };
+        let pile_up: Generator = match &settings.pileup_input {
+            Some(path) => Recording::read(path)?.into(),
+            None => Gun::minimum_bias().into(),
+        };
+        let builder = Simulator::builder(&detector)
+            .field(self.apparatus.field()?)
+            .conditions(self.apparatus.conditions(&detector)?)
+            .seed(settings.seed)
+            .generator(signal)
+            .pile_up(settings.pileup.unwrap_or(0.0), pile_up)
+            .vertex(settings.vertex.unwrap_or_default())
+            .vertex_spread(spread)
+            .time_spread(settings.time_spread.unwrap_or(0.0))
+            .scattering(!settings.no_scattering)
+            .energy_loss(!settings.no_energy_loss)
+            .max_turns(settings.max_turns)
+            .charge_spread(settings.charge_spread)
+            .noise(settings.noise);
+        Ok(settings.smear.into_iter().fold(builder, |builder, s| builder.smear(s)).build()?)
+    }
+
+    fn numbers(&self, recording: Option<&Recording>) -> Result<Vec<u64>> {
+        let (skip, events) = (self.settings.skip, self.settings.events);
+        let Some(recording) = recording else {
+            let first = u64::from(skip);
+            return Ok((first..first + events.map_or(GUN_EVENTS, u64::from)).collect());
+        };
+        let all = recording.numbers().len();
+        ensure!((skip as usize) < all, "--skip {skip} leaves none of the {all} events");
+        let rest = recording.numbers().skip(skip as usize);
+        Ok(rest.take(events.map_or(all, |events| events as usize)).collect())
+    }
+
+    /// The output, unless the events that it would lose are the input.
+    fn folder(&self, spread: [f64; 3]) -> Result<EventFolder> {
+        let inputs = [&self.settings.input, &self.settings.pileup_input];
+        let output = self.output.canonicalize().ok();
+        for input in inputs.into_iter().flatten().filter_map(|path| path.canonicalize().ok()) {
+            let is_event =
+                input.file_name().is_some_and(|n| n.as_encoded_bytes().starts_with(b"event"));
+            let home =
+                if input.is_dir() { Some(&*input) } else { input.parent().filter(|_| is_event) };
+            ensure!(
+                output.is_none() || home != output.as_deref(),
+                "{}: the folder holds the input; give -o another",
+                self.output.display()
+            );
+        }
+        let mut setup = serde_json::to_value(&self.settings)?;
+        setup["vertex_spread"] = json!(spread);
+        setup["gun"] = json!(self.settings.input.is_none().then_some(&self.gun));
+        setup["apparatus"] = self.apparatus.describe();
+        Ok(EventFolder::create(&self.output, setup, self.overwrite)?)
+    }
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let threads = args.threads.unwrap_or(0) as usize;
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
+    let recording = args.settings.input.as_ref().map(Recording::read).transpose()?;
+    let recording = recording.as_ref();
+    let (numbers, spread) = (args.numbers(recording)?, args.vertex_spread(recording)?);
+    let (simulator, folder) = (args.simulator(recording, spread)?, args.folder(spread)?);
+
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} events, {eta} left")?;
+    let progress = ProgressBar::new(numbers.len() as u64).with_style(style);
+    let mut events = Vec::new();
+    for numbers in numbers.chunks(EVENTS_PER_THREAD * rayon::current_num_threads()) {
+        let made = numbers.par_iter().map(|&number| {
+            let event = simulator.event(number)?;
+            folder.write(&event)?;
+            progress.inc(1);
+            Ok((number, event.counts()))
+        });
+        events.extend(made.collect::<Result<Vec<_>>>()?);
+    }
+    progress.finish_and_clear();
+    folder.finish(&events)?;
+
+    let mut total = Counts::default();
+    events.iter().for_each(|&(_, counts)| total += counts);
+    if total.hits == 0 {
+        eprintln!("warning: no particle met a module; check the vertex and the directions");
+    }
+    crate::print(&format!("{:<22}{:>12}\n{total}", "events", events.len()))
+}
