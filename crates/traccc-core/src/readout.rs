@@ -162,8 +162,7 @@ impl<S: Real> Readout<S> {
         let (design, mut excess) = (&incidence.design, S::ZERO);
         for axis in 0..if design.depth[0] > S::ZERO { 2 } else { 0 } {
             let extent = design.extent(cluster, axis, incidence.path[axis]);
-            let index =
-                incidence.first_response + axis as u32 * RESPONSES + extent.response;
+            let index = incidence.first_response + axis as u32 * RESPONSES + extent.response;
             let Response { gain, variance } = self.responses.get(constants, index);
             // What is missing or too much could be at either end.
             let doubt = (extent.excess * S::HALF).squared()

@@ -154,6 +154,19 @@ impl<'a> Scene<'a> {
         Self { setup, sides, shapes, bz }
     }
 
+    /// That of a layer, with the second module of a stereo pair.
+    fn radiation_lengths(&self, shape: &Shape) -> f64 {
+        let modules = self.setup.detector.geometry().modules();
+        let backs = shape
+            .modules
+            .iter()
+            .filter_map(|&index| modules.get(self.sides.get(index as usize)?.partner as usize));
+        let thickest = backs
+            .map(|back| back.surface().material.radiation_lengths())
+            .fold(0.0, Scalar::greater);
+        shape.radiation_lengths + thickest
+    }
+
     /// The variances of a layer's spacepoints across and along it: those of its coarsest module.
     fn variances(&self, shape: &Shape, max_curvature: f64) -> [f64; 2] {
         let (detector, mut worst) = (&self.setup.detector, [0.0; 2]);
@@ -208,7 +221,9 @@ impl<'a> Scene<'a> {
                     along: shape.along().map(S::of),
                     inverse_length: S::of(1.0 / length),
                     variance: self.variances(shape, max_curvature).map(S::of),
-                    scattering: S::of((SCATTERING_SCALE / bz).powi(2) * shape.radiation_lengths),
+                    scattering: S::of(
+                        (SCATTERING_SCALE / bz).powi(2) * self.radiation_lengths(shape),
+                    ),
                     is_barrel: shape.is_barrel.into(),
                     rows,
                     first_bin,

@@ -41,7 +41,7 @@ pub fn read_fits(source: &Source) -> Result<HashMap<u64, Fit>, Error> {
         let variances = row.get_all(variances)?.map(|Fitted(value)| value);
         let quality = quality.map(|columns| row.get_all(columns)).transpose()?;
         let chi2_ndf =
-            quality.map(|[Fitted(chi2), Fitted(ndf)]| chi2 / ndf).filter(|x| !x.is_nan());
+            quality.map(|[Fitted(chi2), Fitted(ndf)]| chi2 / ndf).filter(|x| x.is_finite());
         if parameters.iter().chain(&variances).all(|value| value.is_finite())
             && variances.iter().all(|&variance| variance > 0.0)
         {

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use traccc::{
-    Backend, Given, Precision, Preset, ReconstructorBuilder, StepperKind,
-    Until,
+    Backend, Event, Given, Input, MagneticField, NavigatorKind, Precision, Preset, Reconstructor,
+    ReconstructorBuilder, StepperKind, Until,
 };
 use traccc_core::host::{Setup, Worker};
 use traccc_cuda::{CudaStream, Gpu, Program};
 
+use crate::conditions::{rough, simulate};
 use crate::invariance::mixed_events;
+use crate::simulated::*;
 use crate::support::*;
 
 fn check(builder: ReconstructorBuilder, paces: &[(usize, usize)]) {
@@ -78,10 +80,96 @@ fn for_each_preset_and_given_lists() {
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn when_buffers_overflow() {
-    let program = Program::<f32>::new(Gpu::open(0).unwrap(), &Setup::new(&DETECTOR), false).unwrap();
+    let program =
+        Program::<f32>::new(Gpu::open(0).unwrap(), &Setup::new(&DETECTOR), false).unwrap();
     let mut worker = Worker::new(CudaStream::new(Arc::new(program)).unwrap()).without_guesses();
     let events = mixed_events();
     let expected = on_cpu().build().unwrap().reconstruct_all(&events).unwrap();
     assert!(worker.process_all(&events).unwrap() == expected);
     assert!(worker.arenas() > 4);
+}
+
+fn agree(builder: &ReconstructorBuilder, event: &Event) {
+    let [cpu, gpu] = [Backend::Cpu, Backend::Cuda].map(|on| {
+        let reconstructor = builder.clone().backend(on).build().unwrap();
+        reconstructor.reconstruct_all(&[event.clone(), event.clone()]).unwrap()
+    });
+    assert_eq!(cpu[0].counts(), gpu[0].counts());
+    assert!(cpu == gpu && cpu[0].counts().measurements > 1000);
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn with_the_portal_navigator() {
+    let solenoid = traccc::io::read_field(&data("trackml/solenoid-rz.txt.zst")).unwrap();
+    for precision in [Precision::F32, Precision::F64] {
+        let builder = on_cpu().precision(precision).navigator(NavigatorKind::Portals).states(true);
+        agree(&builder, &CROWDED);
+        agree(&builder.field(solenoid.clone()), &SMALL[0]);
+    }
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn on_strips_wires_and_a_telescope() {
+    let central = pions(300).pt(1.0..=10.0).eta(-0.8..=0.8);
+    let cells = shoot(gun_in(&STRIPS, central.clone())).cell_event(&STRIPS).unwrap();
+    let in_wires = shoot(gun_in(&WIRES, central).smear([0.05, f64::INFINITY]));
+    let forward = pions(300).p(3.0..=10.0).theta(0.1..=0.2);
+    let in_planes = shoot(gun_in(&TELESCOPE, forward).field(dipole()).smear([0.05; 2]));
+    for precision in [Precision::F32, Precision::F64] {
+        let strips = Reconstructor::builder(&STRIPS).precision(precision).states(true);
+        agree(&strips, &cells);
+        agree(&strips.until(Until::Spacepoints), &cells);
+        let (builder, event) = fit_of(&WIRES, &in_wires);
+        agree(&builder.precision(precision), &event);
+        let (builder, event) = fit_of(&TELESCOPE, &in_planes);
+        agree(&builder.precision(precision).field(dipole()), &event);
+    }
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn under_changing_conditions_and_from_measurements() {
+    let (conditions, gpu) = (rough(), on_cpu().backend(Backend::Cuda).build().unwrap());
+    let truth = simulate(&conditions);
+    let (event, told) =
+        (truth.cell_event(&DETECTOR).unwrap(), on_cpu().conditions(conditions.clone()));
+    assert!(
+        gpu.reconstruct(&event).unwrap() == on_cpu().build().unwrap().reconstruct(&event).unwrap()
+    );
+    gpu.set_conditions(&conditions).unwrap();
+    assert!(gpu.reconstruct(&event).unwrap() == told.build().unwrap().reconstruct(&event).unwrap());
+    let measured = gpu.pin(&truth.measurement_event(&DETECTOR).unwrap()).unwrap();
+    agree(&told.input(Input::Measurements).measurements(true), &measured);
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn a_texture_gives_nearly_the_same_tracks() {
+    let solenoid = traccc::io::read_field(&data("trackml/solenoid-rz.txt.zst")).unwrap();
+    let sizes = [23, 23, 61];
+    let node = |i: u32| [i / (23 * 61), i / 61 % 23, i % 61].map(f64::from);
+    let values = (0..23 * 23 * 61)
+        .map(node)
+        .map(|[x, y, z]| solenoid.at([x - 11.0, y - 11.0, z - 30.0].map(|i| 100.0 * i)));
+    let xyz = MagneticField::xyz_map(
+        [-1100.0, -1100.0, -3000.0],
+        [1100.0, 1100.0, 3000.0],
+        sizes,
+        values.collect(),
+    );
+    for field in [xyz.unwrap(), solenoid] {
+        let [software, texture] = [false, true].map(|uses_texture| {
+            let builder =
+                on_cpu().backend(Backend::Cuda).field(field.clone()).field_texture(uses_texture);
+            builder.build().unwrap().reconstruct(&SMALL[0]).unwrap().tracks().collect::<Vec<_>>()
+        });
+        let same = software.iter().filter(|track| {
+            texture
+                .iter()
+                .any(|other| other.hits == track.hits && (other.qop / track.qop - 1.0).abs() < 1e-3)
+        });
+        assert!(software != texture && same.count() * 100 >= 98 * software.len());
+    }
 }

@@ -65,7 +65,8 @@ fn the_stepper_barely() {
 fn an_event_of_another_detector_is_refused() {
     let (folder, mut files) = (tempfile::tempdir().unwrap(), DetectorFiles::trackml());
     let path = folder.path().join("segmentation.csv");
-    std::fs::write(&path, files.segmentation.unwrap().text().unwrap().replace(",336,", ",337,")).unwrap();
+    std::fs::write(&path, files.segmentation.unwrap().text().unwrap().replace(",336,", ",337,"))
+        .unwrap();
     files.segmentation = Some(path.into());
     let event = Event::builder(&files.read().unwrap()).build();
     assert!(matches!(on_cpu().build().unwrap().reconstruct(&event), Err(Error::ForeignEvent)));
