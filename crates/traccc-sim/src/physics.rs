@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use algebra::{Scalar, Vector3};
-use detray::material::Slab;
+use detray::material::{Interaction, Slab};
 use detray::{Actor, Curvilinear, FreeState, Sense, Stop};
 
 use crate::random::Random;
@@ -60,10 +60,14 @@ impl<F> Flight<F> {
         [x, y, z, self.energy()]
     }
 
-    /// Takes away the energy that is the `share` of the momentum, to first order: ΔE = β Δp.
-    fn slow_down(&mut self, state: &mut FreeState<f64>, share: f64) {
-        let kinetic = self.kinetic_energy() - share * self.momentum.powi(2) / self.energy();
-        if kinetic >= MIN_KINETIC_ENERGY {
+    fn slow_down(&mut self, state: &mut FreeState<f64>, effect: &Interaction<f64>) {
+        // The effect is in shares of the momentum, and ΔE = β Δp.
+        let scale = self.momentum.powi(2) / self.energy();
+        let (before, mean) = (self.kinetic_energy(), effect.momentum_loss * scale);
+        let kinetic =
+            before - (mean + self.random.gaussian(effect.straggling * scale)).greater(0.0);
+        // No fluctuation carries a particle through a slab that is thicker than its range.
+        if mean < before && kinetic >= MIN_KINETIC_ENERGY {
             self.momentum = (kinetic * (kinetic + 2.0 * self.species.mass)).sqrt();
             state.qop = self.species.charge / self.momentum;
         } else {
@@ -99,8 +103,7 @@ impl<F: Fn(Vector3<f64>) -> Vector3<f64>> Actor<f64> for Flight<F> {
             *state = state.shifted(&Curvilinear::across(state.direction), [0.0, 0.0, u, v, 0.0]);
         }
         if self.physics.energy_loss {
-            let share = effect.momentum_loss + self.random.gaussian(effect.straggling);
-            self.slow_down(state, share.greater(0.0));
+            self.slow_down(state, &effect);
         }
     }
 }
