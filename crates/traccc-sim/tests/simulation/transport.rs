@@ -58,11 +58,13 @@ fn every_particle_is_accounted_for() {
 #[test]
 fn a_looper_comes_back_if_it_may() {
     let hits = |turns| {
-        let gun = Gun::default().pt(0.2..=0.2).eta(0.0..=0.02);
+        let gun = Gun::default().vertices(300).particles(1).pt(0.2..=0.2).eta(0.0..=0.0);
         let builder = ideal(&TRACKML).field(MagneticField::uniform(2.0)).generator(gun);
+        // Modules overlap at z = 0.
+        let builder = builder.vertex_spread([0.0, 0.0, 60.0]);
         builder.max_turns(turns).build().unwrap().event(0).unwrap().hits.len() as f64
     };
-    assert_near(hits(2.0) / hits(0.5), 4.0, 0.5);
+    assert_near(hits(2.0) / hits(0.5), 4.0, 0.1);
 }
 
 #[test]
