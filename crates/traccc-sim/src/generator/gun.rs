@@ -9,6 +9,8 @@ use crate::{Barcode, Error, Particle, Species};
 
 /// The most particles in an event.
 const MAX_PARTICLES: u64 = 10_000_000;
+/// Room for π as people round it, in rad.
+const ROUNDING: f64 = 1e-3;
 /// The mean pT of the pions of [`Gun::minimum_bias`], in GeV.
 const SOFT_PT: f64 = 0.55;
 
@@ -131,15 +133,14 @@ impl Gun {
                 require(within(range, -20.0, 20.0), "the gun's eta", "a rising range within ±20")?;
             }
             Polar::Theta(range) => {
-                // With room for π as people round it.
                 let allowed = "a rising range within 0 and π rad";
-                require(within(range, 0.0, 3.1416), "the gun's theta", allowed)?;
+                require(within(range, 0.0, PI + ROUNDING), "the gun's theta", allowed)?;
                 let is_total = matches!(self.momentum, Momentum::Total(_));
                 let allowed = "given as p, not pT, if theta reaches the z axis";
                 require(is_total || within(range, 1e-5, PI - 1e-5), "the gun's momentum", allowed)?;
             }
         }
-        let most = TAU + 1e-3;
+        let most = TAU + ROUNDING;
         require(within(&self.phi, -most, most), "the gun's phi", "a rising range within ±2π rad")
     }
 
