@@ -35,8 +35,10 @@ fn ptx(precision: Precision, stepper: StepperKind, navigator: NavigatorKind) -> 
     }
 }
 
-/// The entry points of `ptx`, with the size of each one's last parameter.
-fn entries(ptx: &'static str) -> impl Iterator<Item = (&'static str, usize)> {
+/// An entry point's name, and the size of its last parameter.
+type Entry = (&'static str, usize);
+
+fn entries(ptx: &'static str) -> impl Iterator<Item = Entry> {
     ptx.split(".entry ").skip(1).filter_map(|entry| {
         let (name, rest) = entry.split_once('(')?;
         let size = rest.split_once(')')?.0.rsplit_once('[')?.1.split_once(']')?.0;
@@ -50,7 +52,7 @@ pub struct Program<S: Precise> {
     pub(crate) gpu: Gpu,
     pub(crate) chain: Arc<Chain<S>>,
     pub(crate) constants: Buffer<Device>,
-    modules: Vec<(Arc<Module>, Vec<(&'static str, usize)>)>,
+    modules: Vec<(Arc<Module>, Vec<Entry>)>,
     /// The stepper of `chain` has its handle.
     _texture: Option<FieldTexture>,
 }

@@ -87,13 +87,10 @@ impl Outline {
 
 /// Cells of `pitch` over the box around a flat module, from its lower corner.
 fn cells(mask: &Mask, pitch: [f64; 2], thickness: f64) -> Segmentation {
-    let half = mask.outline().fold([0f64; 2], |half, corner| {
-        [algebra::Scalar::greater(half[0], corner.x), algebra::Scalar::greater(half[1], corner.y)]
-    });
-    let bins =
-        [0, 1].map(|axis| (2.0 * half[axis] / pitch[axis] - 1e-2).ceil() as u32).map(|n| n.max(1));
-    let max = [0, 1].map(|axis| f64::from(bins[axis]) * pitch[axis] - half[axis]);
-    Segmentation::new(bins, half.map(|half| -half), max, thickness)
+    let ranges = mask.ranges();
+    let min = ranges.map(|range| range[0]);
+    let bins = [0, 1].map(|i| (((ranges[i][1] - min[i]) / pitch[i] - 1e-2).ceil() as u32).max(1));
+    Segmentation::new(bins, min, [0, 1].map(|i| f64::from(bins[i]) * pitch[i] + min[i]), thickness)
 }
 
 /// The detector, and the listing of each of its modules in their order.

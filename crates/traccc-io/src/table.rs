@@ -28,7 +28,8 @@ pub struct Table {
 pub struct Column(usize);
 
 fn names(line: &str, delimiter: char) -> Vec<String> {
-    line.split(delimiter).map(|name| name.trim().trim_matches('"').trim().to_lowercase()).collect()
+    let name = |name: &str| name.trim().trim_matches('"').trim().to_lowercase().replace(' ', "_");
+    line.split(delimiter).map(name).collect()
 }
 
 impl Table {

@@ -3,6 +3,7 @@
 use algebra::{Transform3, Vector3};
 
 use super::SurfaceMaterial;
+use super::extent::range_of;
 use crate::geometry::{Bounds, Cylinder, Frame, Ring, Shape};
 use crate::trajectory::Unbounded;
 
@@ -72,6 +73,14 @@ impl Mask {
     /// Its [`Shape::corner`]s.
     pub fn outline(&self) -> impl ExactSizeIterator<Item = Vector3<f64>> {
         (0..self.corners).map(|i| (self.corner)(&self.bounds, i))
+    }
+
+    /// The least and the greatest of each of its [`Frame`]'s coordinates.
+    pub fn ranges(&self) -> [[f64; 2]; 2] {
+        // Seen along y, a line's outline lies across the track.
+        let along = Vector3::new(0.0, -1.0, 0.0);
+        let coordinates = |corner| self.frame.chart(&Transform3::IDENTITY, corner, along).0;
+        [0, 1].map(|axis| range_of(self.outline().map(|corner| coordinates(corner)[axis])))
     }
 }
 

@@ -34,6 +34,8 @@ pub(crate) struct List {
 #[repr(C)]
 pub struct AdoptLists<S: Real, P> {
     pub(crate) stepper: P,
+    /// Of a track that nothing bends.
+    pub(crate) assumed_qop: S,
     pub(crate) batch: Batch,
     pub(crate) lists: View<List>,
     /// Among the measurements of their events.
@@ -101,7 +103,10 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for AdoptLists<S, P> {
             points = [points[1], points[2], self.position(memory, seed, place, len)];
             has_strips |= measurements.points.get(work, kept.get(work, seed, place)).is_strip();
         }
-        let state = helix_through(points, self.stepper.field(memory.constants, points[1]));
+        let mut state = helix_through(points, self.stepper.field(memory.constants, points[1]));
+        if !state.qop.is_finite() {
+            (state.direction, state.qop) = ((points[2] - points[0]).normalized(), self.assumed_qop);
+        }
         let variance = measurements.points.get(work, three[2]).variance;
         let mut end = Estimate::broad(state, variance, has_strips);
         if has_strips {
@@ -134,7 +139,8 @@ impl<S: Real, P> AdoptLists<S, P> {
     }
 }
 
-/// The track through three points in a uniform `field`, at the last of them.
+/// The track through three points in a uniform `field`, at the last of them. It is not finite if
+/// there is no field, or they lie along it.
 #[inline(always)]
 fn helix_through<S: Real>([a, b, c]: [Vector3<S>; 3], field: Vector3<S>) -> FreeState<S> {
     let w = field.normalized();
@@ -144,10 +150,5 @@ fn helix_through<S: Real>([a, b, c]: [Vector3<S>; 3], field: Vector3<S>) -> Free
     let curvature = Circle::curvature_through(turned[0], turned[1], turned[2]);
     let direction = Circle::new(turned[1], turned[2], curvature).direction(S::ONE);
     let qop = -curvature * direction.perp() / field.norm();
-    if qop.is_finite() {
-        FreeState { position: c, direction: axes.vector_to_global(direction), qop }
-    } else {
-        // Along the field, or with none, nothing bends.
-        FreeState { position: c, direction: (c - a).normalized(), qop: S::ZERO }
-    }
+    FreeState { position: c, direction: axes.vector_to_global(direction), qop }
 }

@@ -167,8 +167,8 @@ impl Setup {
         let tesla = self.field.at(self.conditions.beam_spot)[2];
         if FIELD_RANGE.contains(&tesla.abs()) {
             Ok(tesla * TESLA)
-        } else if self.options.given == Some(Given::Tracks) && self.field.as_uniform().is_none() {
-            // No seed is made, and the fit takes a field of any direction.
+        } else if self.options.given == Some(Given::Tracks) && tesla.abs() <= *FIELD_RANGE.end() {
+            // No seed is made, and the fit takes a field of any direction, or none.
             Ok(TESLA)
         } else {
             Err(Error::Field("B_z at the beam spot must be between 0.01 and 100 T in magnitude"))
@@ -206,6 +206,8 @@ pub struct Chain<S: Real> {
     pub(super) variant: Variant<S>,
     pub(super) surfaces: SurfacesView<S>,
     pub(super) beam_spot: Vector3<S>,
+    /// Those that hits decide: with no field, q/p is not one.
+    pub(super) parameters: u32,
     pub(super) readout: Readout<S>,
     pub(super) sides: View<Side<S>>,
     pub(super) layer_of_module: View<u16>,
@@ -255,10 +257,10 @@ impl<S: Real> Chain<S> {
         let scene = Scene::new(setup, &sides, play, bz);
         let tables = config.passes.iter().map(|pass| scene.tables(pass, &mut image));
         let tables = tables.collect::<Result<_, _>>()?;
-        let sides = sides.iter().map(|&Side { half, partner, padding }| Side {
+        let sides = sides.iter().map(|&Side { half, partner, is_back }| Side {
             half: half.map(S::of),
             partner,
-            padding,
+            is_back,
         });
         let [x, y, z] = conditions.beam_spot.map(S::of);
         Ok(Self {
@@ -268,6 +270,7 @@ impl<S: Real> Chain<S> {
             variant,
             surfaces,
             beam_spot: Vector3::new(x, y, z),
+            parameters: if field.as_uniform() == Some(0.0) { 4 } else { 5 },
             readout: readout::store(setup, &mut image)?,
             sides: image.push(&Vec::from_iter(sides))?,
             layer_of_module: image.push(&layer_of_module(geometry)?)?,

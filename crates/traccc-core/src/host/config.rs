@@ -131,6 +131,8 @@ section! {
         outlier_chi2: f64 = 30.0,
         /// Outliers that may be dropped from a track.
         max_outliers: u32 = 1,
+        /// In GeV, for a given track that nothing bends.
+        assumed_momentum: f64 = 1.0,
     }
 }
 
@@ -220,6 +222,7 @@ impl Config {
             finding.max_chi2_per_ndf in 0.1..=1000.0,
             ambiguity.max_shared_hits in 0..=256,
             fit.outlier_chi2 in 1.0..=1000000.0,
+            fit.assumed_momentum in 0.001..=1000000.0,
             fit.max_outliers in 0..=8,
         }
         if !(1..=16).contains(&self.passes.len()) {

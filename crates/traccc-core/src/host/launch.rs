@@ -170,7 +170,17 @@ impl<S: Real> Job<'_, S> {
         let Plan { batch, lists, list_hits: hits, seeds, candidates, .. } = *self.plan;
         let strips = self.strips();
         executor.stage(Stage::Seeds);
-        executor.items(AdoptLists { stepper, batch, lists, hits, strips, seeds, candidates });
+        let assumed_qop = S::of(1.0 / self.chain.config.fit.assumed_momentum);
+        executor.items(AdoptLists {
+            stepper,
+            assumed_qop,
+            batch,
+            lists,
+            hits,
+            strips,
+            seeds,
+            candidates,
+        });
     }
 
     fn seeds(&self, executor: &mut impl Executor, pass: usize) {

@@ -85,6 +85,7 @@ pub(super) fn unpack<S: Precise>(
             .flat_map(|range| &shared.slice(plan.seeds.seeds)[range]);
         let raw = Raw::<S> {
             beam_spot: chain.beam_spot,
+            parameters: chain.parameters,
             tracks: shared.keep(true, plan.tracks.tracks, &tracks),
             hits: shared.keep(true, plan.tracks.hits, &hits),
             states: shared.keep(options.states, plan.states, &hits),

@@ -32,6 +32,7 @@ pub enum Precision {
 #[doc(hidden)]
 pub struct Raw<S: Real> {
     pub(super) beam_spot: Vector3<S>,
+    pub(super) parameters: u32,
     pub(super) points: Records<Point<S>>,
     pub(super) clusters: Records<Cluster>,
     pub(super) sizes: Records<u32>,
@@ -194,7 +195,7 @@ pub struct Track {
     pub covariance: [[f64; 5]; 5],
     /// Of the fit.
     pub chi2: f64,
-    /// Its degrees of freedom: the coordinates that its hits measure, less 5.
+    /// Its degrees of freedom: the coordinates that its hits measure, less 5; or 4, with no field.
     pub ndf: u32,
     /// Modules crossed without a hit, between the first hit and the last. 0 for a given track.
     pub holes: u32,
@@ -297,8 +298,8 @@ impl Reconstruction {
         })
     }
 
-    /// x, y and z of each measurement in mm, if the chain stopped at spacepoints. Of strips, only those
-    /// on the front of a stereo pair have a point, and only if one on the back crosses them.
+    /// x, y and z of each measurement in mm, if the chain stopped at spacepoints. Of two strips that
+    /// cross in a stereo pair, one has the point. Other strips have none.
     pub fn spacepoints(&self) -> impl ExactSizeIterator<Item = Option<[f64; 3]>> {
         self.places(with_raw!(self, |raw| raw.spacepoints.len())).map(|i| {
             with_raw!(self, |raw| {
@@ -362,7 +363,7 @@ impl Reconstruction {
             qop,
             covariance: square(&track.covariance),
             chi2: track.chi2.to_f64(),
-            ndf: track.dimensions.saturating_sub(5),
+            ndf: track.dimensions.saturating_sub(raw.parameters),
             holes: track.holes,
             outliers: track.outliers,
             status: match track.status {

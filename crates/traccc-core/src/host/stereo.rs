@@ -19,19 +19,7 @@ const PARALLEL: f64 = 0.999;
 
 /// The middle of the range of each coordinate of `module`, and half that range.
 pub(super) fn ranges(module: &Module) -> ([f64; 2], [f64; 2]) {
-    let mask = &module.surface().mask;
-    let mut ranges = [[f64::INFINITY, f64::NEG_INFINITY]; 2];
-    for corner in mask.outline() {
-        let coordinates = match mask.frame() {
-            Frame::Polar => [corner.perp(), corner.phi()],
-            Frame::Cylinder => [corner.perp() * corner.phi(), corner.z],
-            Frame::Line => [corner.x, corner.z],
-            _ => [corner.x, corner.y],
-        };
-        for ([low, high], x) in ranges.iter_mut().zip(coordinates) {
-            (*low, *high) = (low.lesser(x), high.greater(x));
-        }
-    }
+    let ranges = module.surface().mask.ranges();
     (ranges.map(|[low, high]| low.midpoint(high)), ranges.map(|[low, high]| 0.5 * (high - low)))
 }
 
@@ -84,20 +72,21 @@ pub(super) fn sides(detector: &Detector, input: Input) -> Vec<Side<f64>> {
     {
         return Vec::new();
     }
-    let side = |module| Side { half: ranges(module).1, partner: NONE, padding: 0 };
+    let side = |module| Side { half: ranges(module).1, partner: NONE, is_back: 0 };
     let mut sides: Vec<_> = modules.iter().map(side).collect();
     let faces = (0..).zip(modules).filter(|&(index, _)| may_be_strips(index));
     let mut faces: Vec<_> = faces.filter_map(|(i, module)| Some((i, Face::of(module)?))).collect();
     // The front of a pair is the nearer to the origin.
     faces.sort_by(|a, b| a.1.middle.norm().total_cmp(&b.1.middle.norm()));
-    let mut is_back = vec![false; modules.len()];
     for (place, (front, face)) in faces.iter().enumerate() {
+        let is_free = |index: u32| sides[index as usize].partner == NONE;
         let reach = face.middle.norm() + MAX_GAP + MAX_OFFSET * face.half_width;
         let near = faces[place + 1..].iter().take_while(|(_, other)| other.middle.norm() <= reach);
         let backs = near.filter_map(|(back, other)| Some((face.gap(other)?, *back)));
-        let back = backs.filter(|b| !is_back[b.1 as usize]).min_by(|a, b| a.0.total_cmp(&b.0));
-        if let Some((_, back)) = back.filter(|_| !is_back[*front as usize]) {
-            (sides[*front as usize].partner, is_back[back as usize]) = (back, true);
+        let back = backs.filter(|back| is_free(back.1)).min_by(|a, b| a.0.total_cmp(&b.0));
+        if let Some((_, back)) = back.filter(|_| is_free(*front)) {
+            sides[*front as usize].partner = back;
+            (sides[back as usize].partner, sides[back as usize].is_back) = (*front, 1);
         }
     }
     sides

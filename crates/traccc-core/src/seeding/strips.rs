@@ -1,5 +1,7 @@
 //! Spacepoints from stereo pairs of strips, and from modules that are not Cartesian planes.
 
+use core::ops::Range;
+
 use algebra::{Real, Vector3};
 use bytemuck::AnyBitPattern;
 use detray::geometry::SurfacesView;
@@ -16,9 +18,10 @@ use crate::kernel::{ItemKernel, Memory};
 pub(crate) struct Side<S: Real> {
     /// Half the range of each coordinate.
     pub half: [S; 2],
-    /// The module just behind it, or `NONE`.
+    /// The other side, or `NONE`.
     pub partner: u32,
-    pub padding: u32,
+    /// 1 if that is the nearer to the beam.
+    pub is_back: u32,
 }
 
 /// The places in space where a measurement could be.
@@ -83,8 +86,9 @@ impl<S: Real> Strips<S> {
 /// Places the measurements that are not of pixels on a plane.
 ///
 /// A strip on the front of a stereo pair has its point where a ray from the beam spot meets both it
-/// and a strip on the back. Of several, that nearest to the middle of both is taken. Other strips have
-/// no point, and are left to track finding.
+/// and a strip on the back. Of several, that nearest to the middle of both is taken. A strip on the
+/// back has a point only for a crossing that the front has passed over, so two tracks that are close
+/// keep all four. Other strips have no point, and are left to track finding.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct PlaceOthers<S: Real> {
@@ -125,35 +129,55 @@ impl<S: Real> ItemKernel for PlaceOthers<S> {
 
 impl<S: Real> PlaceOthers<S> {
     #[inline(always)]
-    fn pair(&self, memory: Memory<'_>, index: u32, front: &Strip<S>) -> Option<Vector3<S>> {
-        let (work, Strips { surfaces, sides, measurements, .. }) = (memory.work, &self.strips);
-        let module = measurements.clusters.get(work, index).module;
-        let partner = sides.get(memory.constants, module).partner;
+    fn pair(&self, memory: Memory<'_>, index: u32, strip: &Strip<S>) -> Option<Vector3<S>> {
+        let Strips { surfaces, sides, measurements, .. } = &self.strips;
+        let module = measurements.clusters.get(memory.work, index).module;
+        let Side { partner, is_back, .. } = sides.get(memory.constants, module);
         if partner == NONE {
             return None;
         }
         let normal = surfaces.transform(memory.constants, module).w;
-        // The angle between a track and the ray to its hit: by its bending, and by where it starts.
-        let sine = S::HALF * self.max_curvature * front.middle.perp();
-        let sideways = sine * (S::ONE + slant(sine)) * front.middle.perp();
-        let lever = S::ONE / front.middle.dot(normal).abs();
-
-        let slot = measurements.events.get(work, index) * surfaces.modules() + partner;
         let (mut best, mut least) = (S::ZERO, S::INFINITY);
-        for other in
-            measurements.offsets.get(memory, slot)..measurements.offsets.get(memory, slot + 1)
-        {
-            let back = self.strips.get(memory, other);
-            let gap = (back.middle - front.middle).dot(normal).abs() * lever;
-            // A shift across the strips moves their crossing by that over the stereo angle.
-            let per_mm = front.half.norm() / front.half.cross(back.half).norm();
-            let slack = gap * sideways.mul_add(per_mm, self.max_z0 / front.half.norm());
-            let place = front.meeting(&back);
-            let offset = place.abs().greater(back.meeting(front).abs());
-            if place.is_finite() && offset < least && offset <= S::ONE + slack {
-                (best, least) = (place, offset);
+        for candidate in self.beside(memory, index, partner) {
+            let other = self.strips.get(memory, candidate);
+            let offset = self.offset(strip, &other, normal);
+            let mut is_wanted = offset < least;
+            if is_wanted && is_back == 1 {
+                is_wanted = false;
+                for rival in self.beside(memory, index, module) {
+                    let rival_offset = self.offset(&self.strips.get(memory, rival), &other, normal);
+                    is_wanted |= rival != index && rival_offset <= offset;
+                }
+            }
+            if is_wanted {
+                (best, least) = (strip.meeting(&other), offset);
             }
         }
-        if least.is_finite() { Some(front.at(best)) } else { None }
+        if least.is_finite() { Some(strip.at(best)) } else { None }
+    }
+
+    /// The measurements of `module` in the event of measurement `index`.
+    #[inline(always)]
+    fn beside(&self, memory: Memory<'_>, index: u32, module: u32) -> Range<u32> {
+        let Measurements { offsets, events, .. } = self.strips.measurements;
+        let slot = events.get(memory.work, index) * self.strips.surfaces.modules() + module;
+        offsets.get(memory, slot)..offsets.get(memory, slot + 1)
+    }
+
+    /// How far from their middles two strips cross, with 1 at the nearer end. Infinite if no wanted
+    /// track can have passed through both.
+    #[inline(always)]
+    fn offset(&self, strip: &Strip<S>, other: &Strip<S>, normal: Vector3<S>) -> S {
+        // A track is off the ray to its hit by its bending, and by where it starts.
+        let (r, length) = (strip.middle.perp(), strip.half.norm());
+        let sine = S::HALF * self.max_curvature * r;
+        let sideways = sine * (S::ONE + slant(sine)) * r;
+        let gap = ((other.middle - strip.middle).dot(normal) / strip.middle.dot(normal)).abs();
+        // A shift across the strips moves their crossing by that over the stereo angle.
+        let per_mm = length / strip.half.cross(other.half).norm();
+        let slack = gap * sideways.mul_add(per_mm, self.max_z0 / length);
+        let (here, there) = (strip.meeting(other).abs(), other.meeting(strip).abs());
+        let is_possible = here <= S::ONE + slack && there <= S::ONE + slack;
+        if is_possible { here.greater(there) } else { S::INFINITY }
     }
 }

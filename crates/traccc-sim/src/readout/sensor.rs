@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use algebra::{Scalar, Transform3, Vector3};
+use algebra::{Transform3, Vector3};
 use detray::builder::{Mask, Module};
 use detray::geometry::Frame;
 use traccc_core::host::{Conditions, Detector, Segmentation};
@@ -29,22 +29,13 @@ impl Sensor {
     pub fn new(module: &Module, detector: &Detector, conditions: &Conditions) -> Self {
         let (id, mask) = (module.id(), module.surface().mask);
         let own = conditions.module(id);
-        // Seen along y, a line's outline lies across the track.
-        let along = Vector3::new(0.0, -1.0, 0.0);
-        let corners: Vec<_> = (mask.outline())
-            .map(|corner| mask.frame().chart(&Transform3::IDENTITY, corner, along).0)
-            .collect();
-        let ranges = [0, 1].map(|axis| {
-            let values = || corners.iter().map(|corner| corner[axis]);
-            values().fold(f64::INFINITY, Scalar::lesser)..=values().fold(f64::MIN, Scalar::greater)
-        });
         Self {
             id,
             cells: detector.segmentation(id).copied(),
             lorentz_shift: own.lorentz_shift,
             placement: own.placement(module),
             mask,
-            ranges,
+            ranges: mask.ranges().map(|[low, high]| low..=high),
         }
     }
 

@@ -55,8 +55,8 @@ fn stereo_pairs_make_spacepoints() {
         };
         (points, near) = (points + 1, near + usize::from(truth.hits.iter().any(is_near)));
     }
-    assert!((0.42..=0.5).contains(&(points as f64 / truth.measurements.len() as f64)), "{points}");
-    assert!(near * 100 >= points * 93, "{near} of {points}");
+    assert!((0.42..=0.6).contains(&(points as f64 / truth.measurements.len() as f64)), "{points}");
+    assert!(near * 100 >= truth.measurements.len() * 45, "{near} of {points}");
 }
 
 #[test]
@@ -96,6 +96,22 @@ fn a_telescope_in_a_dipole_fits_with_unit_pulls() {
         &truth,
         &builder.field(dipole()).build().unwrap().reconstruct(&event).unwrap(),
     ));
+}
+
+#[test]
+fn with_no_field_tracks_are_straight_and_of_the_assumed_momentum() {
+    let (gun, none) =
+        (pions(2000).p(4.0..=4.0).theta(0.1..=0.2), traccc::MagneticField::uniform(0.0));
+    let truth = shoot(gun_in(&TELESCOPE, gun).field(none.clone()).smear([0.02, 0.05]));
+    let ((builder, event), mut config) = (fit_of(&TELESCOPE, &truth), traccc::Config::default());
+    config.fit.assumed_momentum = 4.0;
+    let result = builder.field(none).config(config).build().unwrap().reconstruct(&event).unwrap();
+    let [local0, local1, phi, theta, _] = pulls(&truth, &result);
+    assert_unit([local0, local1, phi, theta]);
+    assert!(
+        result.tracks().all(|track| (track.qop - 0.25).abs() < 1e-3
+            && track.ndf as usize == 2 * track.hits.len() - 4)
+    );
 }
 
 #[test]

@@ -86,10 +86,11 @@ pub fn fit_of(detector: &Detector, truth: &SimulatedEvent) -> (ReconstructorBuil
 
 /// The root mean square of the pulls of the five parameters on the first module of each given track.
 pub fn pulls(truth: &SimulatedEvent, result: &Reconstruction) -> [f64; 5] {
-    let firsts = truth.hits.iter().filter(|hit| hit.index == 0);
-    assert_eq!(firsts.clone().count(), result.tracks().len());
+    let mut firsts: Vec<_> = truth.hits.iter().filter(|hit| hit.index == 0).collect();
+    firsts.sort_by_key(|hit| hit.particle);
+    assert_eq!(firsts.len(), result.tracks().len());
     let mut sums = [0.0; 5];
-    for (hit, track) in firsts.zip(result.tracks()) {
+    for (hit, track) in firsts.into_iter().zip(result.tracks()) {
         assert_eq!(track.status, FitStatus::Fitted);
         if Some(track.hits[0].measurement) != hit.measurement {
             assert_eq!(track.outliers, 1);
@@ -110,7 +111,7 @@ pub fn pulls(truth: &SimulatedEvent, result: &Reconstruction) -> [f64; 5] {
 }
 
 #[track_caller]
-pub fn assert_unit(pulls: [f64; 5]) {
+pub fn assert_unit<const N: usize>(pulls: [f64; N]) {
     assert!(pulls.iter().all(|pull| (0.9..1.1).contains(pull)), "{pulls:?}");
 }
 

@@ -192,7 +192,7 @@ fn true_seeds_and_tracks_go_through_the_program() {
     let moved = format!("track_id,geometry_id,local0,local1\n0,{PIXEL_MODULE},99,99\n");
     shell
         .with("truth/event000000001-tracks.csv", &moved)
-        .fails("reco in --tracks truth", "-tracks.csv, line 2: the event's cells make no cluster");
+        .fails("reco in --tracks truth", "-tracks.csv, line 2: the event has no measurement there");
 }
 
 #[test]

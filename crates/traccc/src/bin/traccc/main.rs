@@ -5,6 +5,7 @@ mod calibrate;
 mod detector;
 mod folder;
 mod given;
+mod gun;
 mod host;
 mod input;
 mod reco;
