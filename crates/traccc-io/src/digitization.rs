@@ -28,7 +28,7 @@ pub(crate) struct Digitization {
 impl Digitization {
     pub fn read(source: &Source) -> Result<Self, Error> {
         let text = source.text()?;
-        let entries = if text.trim_start().starts_with('{') {
+        let entries = if text.contains('{') {
             Entries::ByLevels(read_json(source, &text)?)
         } else {
             Entries::ByModule(read_table(source)?)

@@ -8,8 +8,10 @@ use crate::geometry::{Annulus, Cylinder, DriftCell, Rectangle, Ring, Shape, Stra
 /// A cylinder that need not be about the z axis.
 const PLACED_CYLINDER: u64 = 2;
 
+type MakeMask = fn(&[f64]) -> Mask;
+
 /// How to make the shape of a number, and how many bounds it has.
-fn shape(number: u64) -> Option<(fn(&[f64]) -> Mask, usize)> {
+fn shape(number: u64) -> Option<(MakeMask, usize)> {
     Some(match u16::try_from(number).ok()? {
         Annulus::ID => (Mask::of::<Annulus>, 7),
         2 | Cylinder::ID => (Mask::of::<Cylinder>, 3),
