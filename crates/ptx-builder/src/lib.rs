@@ -1,14 +1,17 @@
 //! Compiles a crate of Rust kernels to PTX, with rustc's own back end and a stable toolchain.
 //!
-//! The crate must be a `no_std` `staticlib` whose release profile has `lto = "fat"`,
-//! `codegen-units = 1` and `panic = "abort"`. The standard library's source must be installed:
-//! `rustup component add rust-src`.
+//! The crate is any `no_std` library with entry points and a panic handler for `nvptx64`, so the host
+//! can depend on it too. It is built in its own `target` folder. The standard library's source must
+//! be installed: `rustup component add rust-src`.
 //!
 //! ```no_run
 //! let ptx = ptx_builder::Builder::new("kernels").feature("f32").build()?;
 //! # Ok::<(), ptx_builder::Error>(())
 //! ```
+//!
+//! A build script calls [`Builder::embed`] instead.
 
+mod script;
 mod symbols;
 
 use std::path::{Path, PathBuf};
@@ -18,6 +21,8 @@ use std::process::{Command, Stdio};
 /// the threads of a block wait at different ones.
 pub const RUSTFLAGS: &str = "-Ctarget-cpu=sm_75 -Zunstable-options -Cpanic=immediate-abort \
     -Zmir-enable-passes=-JumpThreading -Cllvm-args=-force-attribute=convergent";
+
+const TARGET: &str = "nvptx64-nvidia-cuda";
 
 /// No PTX was made.
 #[derive(Debug, thiserror::Error)]
@@ -32,6 +37,9 @@ pub enum Error {
     /// A limit names something that is not there.
     #[error("the crate has no entry point `{0}`")]
     NoEntry(String),
+    /// [`Builder::embed`] was called from elsewhere.
+    #[error("OUT_DIR is not set, so this is not a build script")]
+    NoBuildScript,
 }
 
 /// One compilation of a kernel crate.
@@ -69,9 +77,16 @@ impl Builder {
         let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
         cargo
             .current_dir(&self.folder)
-            .args([subcommand, "--release", "--target=nvptx64-nvidia-cuda", "-Zbuild-std=core"])
-            .args(["--features", &self.features.join(",")])
+            .args([subcommand, "--release", "--target", TARGET, "-Zbuild-std=core"])
+            // In the folder of the cargo that runs a build script, this one would wait for ever.
+            .args(["--target-dir=target", "--features", &self.features.join(",")])
+            // There is no linker, so all code must end in one unit.
+            .env("CARGO_PROFILE_RELEASE_LTO", "fat")
+            .env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1")
+            .env("CARGO_PROFILE_RELEASE_PANIC", "abort")
+            // A build script inherits the host's flags, and under clippy its compiler.
             .env_remove("CARGO_ENCODED_RUSTFLAGS")
+            .env_remove("RUSTC_WORKSPACE_WRAPPER")
             .env("RUSTFLAGS", RUSTFLAGS)
             .env("RUSTC_BOOTSTRAP", "1");
         cargo
@@ -83,20 +98,26 @@ impl Builder {
         std::fs::create_dir_all(&scratch)?;
         let path = scratch.join(format!("with-{}.ptx", self.features.join("-")));
         let mut cargo = self.cargo("rustc");
-        cargo.arg("--").arg(format!("--emit=asm={}", path.display()));
+        cargo.args(["--crate-type=staticlib", "--"]).arg(format!("--emit=asm={}", path.display()));
         if !cargo.stdin(Stdio::null()).status()?.success() {
             return Err(Error::Compilation);
         }
-        let mut ptx = symbols::renamed(&std::fs::read_to_string(path)?);
-        for (entry, registers) in &self.register_limits {
-            let body = ptx
-                .find(&format!(".entry {entry}("))
-                .and_then(|at| Some(at + ptx[at..].find('{')?));
-            ptx.insert_str(
-                body.ok_or_else(|| Error::NoEntry(entry.clone()))?,
-                &format!(".maxnreg {registers}\n"),
-            );
-        }
-        Ok(ptx)
+        let ptx = symbols::renamed(&std::fs::read_to_string(path)?);
+        let mut limits = self.register_limits.iter();
+        limits.try_fold(ptx, |ptx, (entry, registers)| with_max_registers(ptx, entry, *registers))
     }
+}
+
+/// [`Builder::max_registers`] for PTX that is compiled already, to try several limits on a card.
+///
+/// ```
+/// let ptx = ptx_builder::with_max_registers(".entry idle()\n{ ret; }".into(), "idle", 64)?;
+/// assert_eq!(ptx, ".entry idle()\n.maxnreg 64\n{ ret; }");
+/// # Ok::<(), ptx_builder::Error>(())
+/// ```
+pub fn with_max_registers(mut ptx: String, entry: &str, registers: u32) -> Result<String, Error> {
+    let body = ptx.find(&format!(".entry {entry}(")).and_then(|at| Some(at + ptx[at..].find('{')?));
+    let body = body.ok_or_else(|| Error::NoEntry(entry.to_owned()))?;
+    ptx.insert_str(body, &format!(".maxnreg {registers}\n"));
+    Ok(ptx)
 }

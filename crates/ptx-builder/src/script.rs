@@ -1,0 +1,42 @@
+//! Compiling from a build script.
+
+use std::path::Path;
+use std::{env, fs};
+
+use crate::{Builder, Error, TARGET};
+
+impl Builder {
+    /// For a build script: compiles to `file` in `OUT_DIR`, and has cargo run the script again when a
+    /// source of the kernels changes.
+    ///
+    /// The program then has the PTX as `include_str!(concat!(env!("OUT_DIR"), "/", file))`.
+    pub fn embed(&self, file: &str) -> Result<(), Error> {
+        let out = env::var_os("OUT_DIR").ok_or(Error::NoBuildScript)?;
+        fs::write(Path::new(&out).join(file), self.build()?)?;
+        println!("cargo::rerun-if-changed={}", self.folder.join("Cargo.toml").display());
+        for entry in fs::read_dir(self.folder.join("target").join(TARGET).join("release"))? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == "d") {
+                for source in prerequisites(&fs::read_to_string(path)?) {
+                    println!("cargo::rerun-if-changed={source}");
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The files of the makefile rule that cargo writes beside a library.
+fn prerequisites(rule: &str) -> Vec<String> {
+    let unescaped = rule.replace("\\ ", "\0");
+    unescaped.split_whitespace().skip(1).map(|path| path.replace('\0', " ")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_path_may_have_spaces() {
+        let rule = "/my\\ work/libk.a: /my\\ work/lib.rs /other/lib.rs\n";
+        assert_eq!(super::prerequisites(rule), ["/my work/lib.rs", "/other/lib.rs"]);
+    }
+}
