@@ -63,10 +63,8 @@ impl<S: Real> Grid<S> {
             let farthest = a.dot_xy(a).greater(b.dot_xy(b)).sqrt();
             ranges[0] = between(chord.mul_add(nearest, a).perp(), farthest, margin);
         }
-        for axis in [0, 2] {
-            if ranges[axis][1] < self.ranges[axis][0] || ranges[axis][0] > self.ranges[axis][1] {
-                return None;
-            }
+        if are_apart(ranges[0], self.ranges[0]) || are_apart(ranges[2], self.ranges[2]) {
+            return None;
         }
         if self.is_round == 1 {
             let half_turn = a.cross(b).z.atan2(a.dot_xy(b)) * S::HALF;
@@ -81,4 +79,9 @@ impl<S: Real> Grid<S> {
 #[inline(always)]
 fn between<S: Real>(a: S, b: S, margin: S) -> [S; 2] {
     [a.lesser(b) - margin, a.greater(b) + margin]
+}
+
+#[inline(always)]
+fn are_apart<S: Real>(a: [S; 2], b: [S; 2]) -> bool {
+    a[1] < b[0] || a[0] > b[1]
 }

@@ -111,7 +111,8 @@ impl<'a, S: Real, M: Metadata<Scalar = S, Navigator = PortalNavigator>> Look<'a,
                 is_inside &= height.0[0] * face.outward <= S::ZERO;
                 continue;
             }
-            for sense in [S::ONE, -S::ONE] {
+            for side in 0..2 {
+                let sense = if side == 0 { S::ONE } else { -S::ONE };
                 let path = height.crossing(sense);
                 if path >= S::ZERO && path < nearest && self.is_open(&face, path) {
                     (is_inside, nearest) = (sense == face.outward, path);
@@ -150,7 +151,8 @@ impl<'a, S: Real, M: Metadata<Scalar = S, Navigator = PortalNavigator>> Look<'a,
             } else if bin[0] < spans[0][1] {
                 (entries, seen) = (view.volumes.bins.row(arena, grid.bin(bin)), 0);
                 let mut carry = 1;
-                for axis in [2, 1, 0] {
+                // A loop over an array of the axes would keep `bin` in a GPU's local memory.
+                for axis in (0..3).rev() {
                     if bin[axis] > spans[axis][0] {
                         seen |= Grid::<S>::in_previous_bin(axis);
                     }
