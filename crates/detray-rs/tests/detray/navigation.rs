@@ -1,6 +1,6 @@
 //! Both navigators against trying every module.
 
-use algebra::{Real, Transform3, Vector3};
+use algebra::{Real, Scalar, Transform3, Vector3};
 use detray::actors::MaterialBudget;
 use detray::builder::*;
 use detray::geometry::*;

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use algebra::Real;
+use algebra::{Real, Scalar};
 use detray::builder::Geometry;
 use detray::check::Check;
 use detray::geometry::General;

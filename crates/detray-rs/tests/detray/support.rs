@@ -1,4 +1,4 @@
-use algebra::{Real, Transform3, Vector3};
+use algebra::{Real, Scalar, Transform3, Vector3};
 use covfie::Constant;
 use detray::builder::*;
 use detray::geometry::*;
