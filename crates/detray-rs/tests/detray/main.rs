@@ -2,6 +2,7 @@
 
 mod actors;
 mod alignment;
+mod back_ends;
 mod check;
 mod files;
 mod intersections;
