@@ -8,28 +8,70 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
+use crate::outside::{BENCHMARKS, EXAMPLE};
+
 const FOLDER: &str = "bundle";
+const STAGING: &str = "target/bundle";
+const TOY_GEOMETRY: &str = "toy_detector_geometry.json";
+/// A workspace, what cargo does there, and the name of the tests or the benchmark that it makes.
+const BUILDS: [(&str, &str, &str); 8] = [
+    (".", "test --no-run --test=chain", "tests"),
+    (".", "bench --no-run --bench=chain", "criterion"),
+    (".", "test --no-run -p vecmem-rs --features=cuda --test=gpu", "vecmem-tests"),
+    (".", "bench --no-run -p vecmem-rs --features=cuda --bench=memory", "memory"),
+    (".", "test --no-run -p covfie-rs --features=cuda --test=gpu", "covfie-tests"),
+    (BENCHMARKS, "test --no-run", "texture-tests"),
+    (BENCHMARKS, "build", ""),
+    (EXAMPLE, "build", ""),
+];
 /// The columns that reconstruction reads.
 const COLUMNS: [&str; 4] = ["geometry_id", "channel0", "channel1", "value"];
 
-/// Has cargo build `target`, and copies its executables into the bundle: the program under its own
-/// name, and the other as `name`.
-fn executables(target: [&str; 2], name: &str) -> Result<()> {
+/// Has cargo do `task`, and strips its executables into the staging folder: programs under their own
+/// names, and the tests or the benchmark as `name`.
+fn executables(workspace: &str, task: &str, name: &str) -> Result<()> {
     let output = Command::new(env!("CARGO"))
-        .args(target)
-        .args(["--profile=release", "--no-run", "--message-format=json-render-diagnostics"])
+        .args(task.split(' '))
+        .args(["--manifest-path", &format!("{workspace}/Cargo.toml"), "--target-dir=target"])
+        .args(["--profile=release", "--message-format=json-render-diagnostics"])
         .stderr(Stdio::inherit())
         .output()?;
-    ensure!(output.status.success(), "the build failed");
+    ensure!(output.status.success(), "`cargo {task}` failed");
     for line in String::from_utf8(output.stdout)?.lines() {
         let message: serde_json::Value = serde_json::from_str(line)?;
-        if let Some(path) = message["executable"].as_str() {
-            let name = if message["target"]["name"] == "traccc" { "traccc" } else { name };
-            let stripped =
-                Command::new("strip").args([path, "-o", &format!("{FOLDER}/{name}")]).status();
-            ensure!(stripped.context("`strip` is needed")?.success(), "strip failed");
-        }
+        let (Some(path), target) = (message["executable"].as_str(), &message["target"]) else {
+            continue;
+        };
+        let is_program = target["kind"][0] == "bin" && message["profile"]["test"] == false;
+        let name = target["name"].as_str().filter(|_| is_program).unwrap_or(name);
+        let stripped =
+            Command::new("strip").args([path, "-o", &format!("{STAGING}/{name}")]).status();
+        ensure!(stripped.context("`strip` is needed")?.success(), "strip failed");
     }
+    Ok(())
+}
+
+/// Of the toy detector's files, the propagation benchmark reads only this.
+fn toy_geometry(folder: &Path) -> Result<()> {
+    let (file, copy) = (folder.join(TOY_GEOMETRY), Path::new(STAGING).join("toy"));
+    fs::create_dir(&copy)?;
+    fs::copy(&file, copy.join(TOY_GEOMETRY)).with_context(|| file.display().to_string())?;
+    Ok(())
+}
+
+/// Makes one archive of all executables. Any machine can unpack gzip.
+fn programs(toy: Option<&Path>) -> Result<()> {
+    if fs::exists(STAGING)? {
+        fs::remove_dir_all(STAGING)?;
+    }
+    fs::create_dir_all(STAGING)?;
+    toy.map(toy_geometry).transpose()?;
+    for (workspace, task, name) in BUILDS {
+        executables(workspace, task, name)?;
+    }
+    let archive = format!("{FOLDER}/programs.tar.gz");
+    let tar = Command::new("tar").args(["-czf", &archive, "-C", STAGING, "."]).status();
+    ensure!(tar.context("`tar` is needed")?.success(), "tar failed");
     Ok(())
 }
 
@@ -81,11 +123,10 @@ fn pack(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-pub fn make(sets: &[PathBuf]) -> Result<()> {
+pub fn make(sets: &[PathBuf], toy: Option<&Path>) -> Result<()> {
     crate::kernels::check()?;
     fs::create_dir_all(FOLDER)?;
-    executables(["test", "--test=chain"], "tests")?;
-    executables(["bench", "--bench=chain"], "criterion")?;
+    programs(toy)?;
     script_and_data()?;
     sets.iter().try_for_each(|folder| pack(folder))?;
     eprintln!("copy {FOLDER}/ to the GPU's machine, and start {FOLDER}/run there");

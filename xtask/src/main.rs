@@ -3,6 +3,7 @@
 mod budgets;
 mod bundle;
 mod kernels;
+mod outside;
 mod plot;
 
 use std::path::{Path, PathBuf};
@@ -31,10 +32,20 @@ enum Task {
         #[arg(default_value = "bundle/out")]
         folder: PathBuf,
     },
-    /// Put the program, its tests, the benchmarks and events into bundle/, for a machine with a GPU
+    /// Draw tracks a second against their number, from the figures of the propagation benchmark
+    PlotPropagation {
+        #[arg(default_value = "bundle/out/propagation.json")]
+        figures: PathBuf,
+        #[arg(short, long, default_value = "docs/plots/propagation.svg")]
+        output: PathBuf,
+    },
+    /// Put the programs, their tests, the benchmarks and events into bundle/, for a machine with a GPU
     Bundle {
         /// Folders of events to time, by absolute path or from the workspace's root
         sets: Vec<PathBuf>,
+        /// The folder of detray's toy detector, for the propagation benchmark
+        #[arg(long)]
+        toy: Option<PathBuf>,
     },
 }
 
@@ -43,9 +54,10 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Kernels { modules } => kernels::write(&modules),
         Task::CheckPtx => kernels::check(),
-        Task::LintKernels => kernels::lint(),
+        Task::LintKernels => kernels::lint().and_then(|()| outside::lint_kernels()),
         Task::CheckBudgets { record } => budgets::check(record),
         Task::PlotThroughput { folder } => plot::throughput(&folder),
-        Task::Bundle { sets } => bundle::make(&sets),
+        Task::PlotPropagation { figures, output } => plot::propagation(&figures, &output),
+        Task::Bundle { sets, toy } => bundle::make(&sets, toy.as_deref()),
     }
 }

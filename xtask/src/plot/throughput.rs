@@ -6,6 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use plotters::prelude::*;
 
+use super::{BLUE, FONT, VERMILION, draw_lines};
+
 const FILE: &str = "docs/plots/throughput.svg";
 /// traccc 1.6.0 with its default cuts on 8 streams; `docs/performance.md` has the method.
 const TRACCC: [(f64, f64); 5] =
@@ -42,28 +44,16 @@ pub fn throughput(folder: &Path) -> Result<()> {
     chart
         .configure_mesh()
         .max_light_lines(0)
-        .label_style(("sans-serif", 16))
+        .label_style(FONT)
         .x_label_formatter(&|x| format!("{x:.0}"))
         .y_label_formatter(&|y| format!("{y:.0}"))
         .x_desc("other collisions with the top pair")
         .y_desc("events/s on an H100")
         .draw()?;
     let series = [
-        ("traccc in Rust", rates(folder)?, RGBColor(0, 114, 178)),
-        ("traccc 1.6.0, default cuts", TRACCC.into(), RGBColor(213, 94, 0)),
+        ("traccc in Rust".into(), rates(folder)?, BLUE),
+        ("traccc 1.6.0, default cuts".into(), TRACCC.into(), VERMILION),
     ];
-    for (label, points, colour) in series {
-        let line = LineSeries::new(points, colour.filled().stroke_width(2)).point_size(4);
-        chart
-            .draw_series(line)?
-            .label(label)
-            .legend(move |(x, y)| Circle::new((x + 10, y), 4, colour.filled()));
-    }
-    chart
-        .configure_series_labels()
-        .position(SeriesLabelPosition::UpperRight)
-        .label_font(("sans-serif", 16))
-        .background_style(WHITE)
-        .draw()?;
+    draw_lines(&mut chart, series, SeriesLabelPosition::UpperRight)?;
     Ok(area.present()?)
 }

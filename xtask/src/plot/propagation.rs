@@ -1,0 +1,66 @@
+//! The plot of propagation's rate against the number of tracks.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use plotters::prelude::*;
+use serde_json::Value;
+
+use super::{BLUE, FONT, Line, VERMILION, draw_lines};
+
+/// detray with covariance and material; `docs/libraries.md` has the set-up.
+const DETRAY: [(f64, f64); 3] = [(16_384.0, 12.7), (262_144.0, 34.0), (1_048_576.0, 42.8)];
+const CPU_COLOURS: [RGBColor; 2] = [RGBColor(86, 180, 233), RGBColor(0, 158, 115)];
+
+/// Tracks, and millions of them a second.
+fn point(rate: &Value) -> Option<(f64, f64)> {
+    Some((rate["count"].as_f64()?, 1e-6 * rate["per_second"].as_f64()?))
+}
+
+/// The GPU's variant that is fastest with the most tracks, and each of the CPU's.
+fn lines(figures: &Value) -> Option<Vec<Line>> {
+    let rates = figures["rates"].as_array()?;
+    let most = &rates.last()?["count"];
+    let last = |device| rates.iter().filter(move |r| r["device"] == device && r["count"] == *most);
+    let line = |rate: &Value, hardware: &str, colour| {
+        let (own, name) =
+            (rates.iter().filter(|r| r["variant"] == rate["variant"]), &rate["variant"]);
+        let label =
+            format!("{}: {}", figures[hardware].as_str().unwrap_or(hardware), name.as_str()?);
+        Some((label, own.map(point).collect::<Option<_>>()?, colour))
+    };
+    let fastest = last("GPU").max_by_key(|rate| rate["per_second"].as_f64().map(|x| x as u64));
+    let gpu = fastest.map(|rate| line(rate, "gpu", BLUE));
+    let cpu = last("CPU").zip(CPU_COLOURS).map(|(rate, colour)| line(rate, "cpu", colour));
+    gpu.into_iter().chain(cpu).collect()
+}
+
+pub fn propagation(figures: &Path, output: &Path) -> Result<()> {
+    let text = fs::read_to_string(figures).with_context(|| figures.display().to_string())?;
+    let mut lines = lines(&serde_json::from_str(&text)?)
+        .with_context(|| format!("{} has no rates of propagation", figures.display()))?;
+    lines.push(("detray on an H100".into(), DETRAY.into(), VERMILION));
+    let most = lines.iter().flat_map(|line| &line.1).map(|point| point.0 as u32).max();
+
+    let area = SVGBackend::new(output, (720, 480)).into_drawing_area();
+    area.fill(&WHITE)?;
+    // The top decades are room for the legend.
+    let (tracks, rates) = (200.0..1.5 * f64::from(most.unwrap_or(0)), 0.03..3e4);
+    let mut chart = ChartBuilder::on(&area)
+        .margin(25)
+        .x_label_area_size(45)
+        .y_label_area_size(80)
+        .build_cartesian_2d(tracks.log_scale(), rates.log_scale())?;
+    chart
+        .configure_mesh()
+        .max_light_lines(0)
+        .label_style(FONT)
+        .x_label_formatter(&|x| format!("{x:.0}"))
+        .y_label_formatter(&|y| format!("{y:.*}", usize::from(*y < 0.5)))
+        .x_desc("tracks")
+        .y_desc("million tracks/s")
+        .draw()?;
+    draw_lines(&mut chart, lines, SeriesLabelPosition::UpperLeft)?;
+    Ok(area.present()?)
+}
