@@ -43,6 +43,7 @@ impl<S: Real> Navigator<S> for PortalNavigator {
     }
 
     #[inline(always)]
+    #[expect(clippy::manual_find, reason = "`find` need not be inlined, and would then lose FMA")]
     fn volume_at<M: Metadata<Scalar = S, Navigator = Self>>(
         detector: Detector<'_, M>,
         position: Vector3<S>,
