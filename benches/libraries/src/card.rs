@@ -16,8 +16,6 @@ use vecmem::{Buffer, Container, Host, Image};
 use crate::report::Run;
 
 const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernel.ptx"));
-/// The most that a thread can have.
-pub const ALL_REGISTERS: u32 = 255;
 const WARM_UPS: usize = 2;
 const REPEATS: usize = 9;
 
@@ -41,9 +39,12 @@ impl Card {
         Ok(self.0.name()?)
     }
 
-    /// Has the driver compile `entry`, with at most `registers` for each thread.
-    pub fn load<T>(&self, entry: &Entry<T>, registers: u32) -> Result<Kernel<T>> {
-        let ptx = ptx_builder::with_max_registers(PTX.into(), entry.name(), registers)?;
+    /// Has the driver compile `entry`, with a limit of `registers` for each thread or none.
+    pub fn load<T>(&self, entry: &Entry<T>, registers: Option<u32>) -> Result<Kernel<T>> {
+        let ptx = match registers {
+            Some(limit) => ptx_builder::with_max_registers(PTX.into(), entry.name(), limit)?,
+            None => PTX.into(),
+        };
         let function = self.0.load_module(ptx.into())?.load_function(entry.name())?;
         Ok(Kernel { function, task: PhantomData })
     }

@@ -8,7 +8,7 @@ use library_kernels::entries::{Entry, RZ_TEXTURE, XYZ_TEXTURE};
 use library_kernels::{Lookups, REACH, Walk};
 
 use super::{WARPS, set_up};
-use crate::card::{ALL_REGISTERS, Card};
+use crate::card::Card;
 
 /// Unequal, so that exchanged axes would show.
 const XYZ_NODES: [u32; 3] = [33, 41, 67];
@@ -77,7 +77,7 @@ fn worst_in_xyz(grid: &Grid<3, 3>, values: &[[f32; 3]]) -> f32 {
 
 fn fetched<F: SpaceField>(card: &Card, entry: Entry<Lookups<F>>, field: F) -> Vec<[f32; 3]> {
     let walks: Vec<_> = points().into_iter().map(|start| Walk { start, step: [0.0; 3] }).collect();
-    let (kernel, task) = (card.load(&entry, ALL_REGISTERS).unwrap(), Lookups { field, points: 1 });
+    let (kernel, task) = (card.load(&entry, None).unwrap(), Lookups { field, points: 1 });
     card.run(&kernel, WARPS, task, &Image::new().unwrap(), &walks).unwrap().outputs
 }
 

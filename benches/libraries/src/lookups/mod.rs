@@ -12,7 +12,7 @@ use serde_json::json;
 use set_up::POINTS;
 use vecmem::Image;
 
-use crate::card::{ALL_REGISTERS, Card};
+use crate::card::Card;
 use crate::cpu;
 use crate::report::Report;
 
@@ -32,7 +32,7 @@ impl Bench<'_> {
         F: Field<[f32; 3], Value = [f32; 3]> + Sync,
     {
         let task = Lookups { field, points: POINTS };
-        let kernel = self.card.map(|card| card.load(&entry, ALL_REGISTERS)).transpose()?;
+        let kernel = self.card.map(|card| card.load(&entry, None)).transpose()?;
         for (pattern, walks) in &self.patterns {
             let name = format!("{}, {pattern}", entry.name());
             let (count, mut on_cpu) = (walks.len() * POINTS as usize, None);

@@ -11,13 +11,13 @@ use library_kernels::{End, Propagation};
 use serde_json::json;
 use vecmem::Image;
 
-use crate::card::{ALL_REGISTERS, Card, Kernel};
+use crate::card::{Card, Kernel};
 use crate::cpu;
 use crate::report::Report;
 
 const FEWEST_TRACKS: usize = 256;
 /// A limit of registers, and the warps that then fill a multiprocessor's 65,536.
-const LIMITS: [(u32, u32); 5] = [(ALL_REGISTERS, 8), (168, 12), (128, 16), (96, 20), (64, 32)];
+const LIMITS: [(u32, u32); 5] = [(255, 8), (168, 12), (128, 16), (96, 20), (64, 32)];
 
 /// A compilation of the kernel, and the warps in a block that it is tried with.
 struct Variant {
@@ -32,7 +32,8 @@ fn variants(card: &Card, report: &mut Report) -> Result<Vec<Variant>> {
         for (order, entry, blocks) in
             [("apart", PROPAGATE, [2, 8]), ("lockstep", PROPAGATE_IN_LOCKSTEP, [warps / 2, warps])]
         {
-            let (name, kernel) = (format!("{order}, {limit} registers"), card.load(&entry, limit)?);
+            let (name, kernel) =
+                (format!("{order}, {limit} registers"), card.load(&entry, Some(limit))?);
             let [registers, local_bytes] = kernel.resources()?;
             report.note(&name, json!({ "registers": registers, "local_bytes": local_bytes }));
             variants.push(Variant { name, kernel, blocks });
