@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use walkdir::WalkDir;
 
 use crate::outside::{BENCHMARKS, EXAMPLE};
 
@@ -59,7 +58,7 @@ fn toy_geometry(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Makes one archive of all executables. Any machine can unpack gzip.
+/// Makes one archive of all executables, and of the data that the tests read.
 fn programs(toy: Option<&Path>) -> Result<()> {
     if fs::exists(STAGING)? {
         fs::remove_dir_all(STAGING)?;
@@ -69,24 +68,12 @@ fn programs(toy: Option<&Path>) -> Result<()> {
     for (workspace, task, name) in BUILDS {
         executables(workspace, task, name)?;
     }
-    let archive = format!("{FOLDER}/programs.tar.gz");
-    let tar = Command::new("tar").args(["-czf", &archive, "-C", STAGING, "."]).status();
+    let archive = format!("{FOLDER}/programs.tar.xz");
+    let mut tar = Command::new("tar");
+    // Three executables embed the same event, which a dictionary of this size stores once.
+    tar.env("XZ_OPT", "--threads=1 --lzma2=preset=4,dict=64MiB");
+    let tar = tar.args(["-cJf", &archive, "data", "-C", STAGING, "."]).status();
     ensure!(tar.context("`tar` is needed")?.success(), "tar failed");
-    Ok(())
-}
-
-/// Copies the script, and the data that the tests read.
-fn script_and_data() -> Result<()> {
-    fs::copy("xtask/on-gpu", Path::new(FOLDER).join("run"))?;
-    for entry in WalkDir::new("data") {
-        let path = entry?.into_path();
-        let copy = Path::new(FOLDER).join(&path);
-        if path.is_dir() {
-            fs::create_dir_all(copy)?;
-        } else {
-            fs::copy(path, copy)?;
-        }
-    }
     Ok(())
 }
 
@@ -127,7 +114,7 @@ pub fn make(sets: &[PathBuf], toy: Option<&Path>) -> Result<()> {
     crate::kernels::check()?;
     fs::create_dir_all(FOLDER)?;
     programs(toy)?;
-    script_and_data()?;
+    fs::copy("xtask/on-gpu", Path::new(FOLDER).join("run"))?;
     sets.iter().try_for_each(|folder| pack(folder))?;
     eprintln!("copy {FOLDER}/ to the GPU's machine, and start {FOLDER}/run there");
     Ok(())
