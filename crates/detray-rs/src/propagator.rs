@@ -53,12 +53,12 @@ impl core::error::Error for Stop {}
 pub struct Crossing<S: Scalar> {
     /// The module's index.
     pub module: u32,
-    /// The coordinates on it, in its [`Frame`].
+    /// The coordinates on it, in its [`Frame`](crate::geometry::Frame).
     pub local: [S; 2],
     /// The track's direction on the axes of `plane`.
     pub direction: Vector3<S>,
-    /// The plane that touches the module there; see [`Frame::chart`]. Of a flat module with the
-    /// coordinates x and y, its placement.
+    /// The plane that touches the module there; see [`chart`](crate::geometry::Frame::chart). Of a flat
+    /// module with the coordinates x and y, its placement.
     pub plane: Transform3<S>,
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Both navigators look along the track's local helix, through the portals of as many volumes as
 //! they must, so the track is stepped only to surfaces that matter. A detector's
-//! [`Metadata`](crate::geometry::Metadata) names one of them.
+//! [`Metadata`] names one of them.
 
 pub(crate) mod layers;
 pub(crate) mod portals;

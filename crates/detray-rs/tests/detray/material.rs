@@ -24,7 +24,8 @@ fn muons_in_silicon_lose_what_the_tables_say() {
         let p = momentum * 1e-3;
         let share = Slab::new(Material::SILICON, 1.0).interact(MUON, 1.0 / p, 1.0).momentum_loss;
         let ours = share * p * p / p.hypot(MUON) / (1e-4 * 2.329);
-        assert!((ours / published - 1.0).abs() < 0.025, "{ours} for {published} at {momentum} MeV");
+        // The table adds radiation off the struck electrons, some 2 % at 100 GeV, to Bethe's formula.
+        assert!((ours / published - 1.0).abs() < 0.03, "{ours} for {published} at {momentum} MeV");
     }
 }
 
