@@ -63,9 +63,7 @@ pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let list = |folder: &Path| -> Result<(Vec<_>, Vec<_>), Error> {
         let paths = folder.read_dir().and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
         let mut paths: Vec<PathBuf> = paths.map_err(|e| Error::new(folder.display(), e))?;
-        paths.retain(|path| {
-            path.file_name().is_none_or(|name| name.as_encoded_bytes()[0] != b'.')
-        });
+        paths.retain(|path| path.file_name().is_none_or(|name| name.as_encoded_bytes()[0] != b'.'));
         paths.sort();
         let (folders, mut files): (Vec<_>, Vec<_>) =
             paths.into_iter().partition(|path| path.is_dir());
