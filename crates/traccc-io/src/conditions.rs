@@ -30,7 +30,10 @@ struct File {
 
 /// TOML's integers end at 2⁶³, so an identifier may be a string.
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "a module's identifier")]
+#[serde(
+    untagged,
+    expecting = "a module's identifier must be a whole number from 0, or a string of one"
+)]
 enum Id {
     Number(u64),
     Text(String),

@@ -50,6 +50,11 @@ impl DetectorFiles {
             let geometry = self.read_detray()?;
             let listings = geometry.modules().iter().map(listing).collect();
             (geometry, listings)
+        } else if self.surfaces.path().and_then(|path| path.extension()) == Some("json".as_ref()) {
+            return Err(Error::in_file(
+                &self.surfaces,
+                "for detray JSON, give the folder of its files",
+            ));
         } else {
             surfaces::read(&self.surfaces, &self.material, digitization.as_ref())?
         };

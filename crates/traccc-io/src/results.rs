@@ -109,6 +109,7 @@ pub fn write_track_params(out: &mut dyn Write, result: &Reconstruction) -> Resul
         let status = match t.status {
             FitStatus::Fitted => "fitted",
             FitStatus::PropagationFailed => "propagation_failed",
+            FitStatus::NoPerigee => "no_perigee",
             _ => "numerical_failure",
         };
         writeln!(

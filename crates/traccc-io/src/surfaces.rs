@@ -1,6 +1,6 @@
 //! ACTS's table of surfaces, in its three generations.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::f64::consts::PI;
 
 use algebra::{Transform3, Vector3};
@@ -90,7 +90,10 @@ fn cells(mask: &Mask, pitch: [f64; 2], thickness: f64) -> Segmentation {
     let ranges = mask.ranges();
     let min = ranges.map(|range| range[0]);
     let bins = [0, 1].map(|i| (((ranges[i][1] - min[i]) / pitch[i] - 1e-2).ceil() as u32).max(1));
-    Segmentation::new(bins, min, [0, 1].map(|i| f64::from(bins[i]) * pitch[i] + min[i]), thickness)
+    // A strip is as long as its module.
+    let end =
+        |i: usize| if bins[i] == 1 { ranges[i][1] } else { f64::from(bins[i]) * pitch[i] + min[i] };
+    Segmentation::new(bins, min, [end(0), end(1)], thickness)
 }
 
 /// The detector, and the listing of each of its modules in their order.
@@ -118,7 +121,7 @@ pub(crate) fn read(
         table.columns(["rot_xw", "rot_yw", "rot_zw"])?,
     ];
 
-    let mut listings = BTreeMap::new();
+    let (mut listings, mut has_pitches) = (BTreeMap::new(), None);
     table.for_each_row(|row| {
         let [id, levels @ ..]: [u64; 4] = row.get_all(ids)?;
         let [volume, layer, number] = levels;
@@ -148,12 +151,27 @@ pub(crate) fn read(
             .map(|pitch| cells(&mask, pitch, thickness.unwrap_or(0.0)));
         if let Some(flaw) = cells.and_then(|cells| cells.flaw()) {
             return Err(row.error(flaw));
+        } else if pitch.is_some() && *has_pitches.get_or_insert(cells.is_some()) != cells.is_some()
+        {
+            return Err(
+                row.error("`pitch_u` and `pitch_v` must be above 0 for all modules, or for none")
+            );
         } else if listings.insert(id, Listing { levels, thickness, cells }).is_some() {
             return Err(row.error(format!("module {id} is listed twice")));
         }
         builder.module(module);
         Ok(())
     })?;
+    // Either alone is fine: a part of a detector, or a table for a part of it.
+    let volumes: BTreeSet<_> = listings.values().map(|listing| listing.levels[0]).collect();
+    if let Some(unused) = sheets.keys().find(|volume| !volumes.contains(volume))
+        && let Some(bare) = volumes.iter().find(|volume| !sheets.contains_key(volume))
+    {
+        let cause = format!(
+            "volume {bare} has no material, and the material of volume {unused} has no module"
+        );
+        return Err(Error::in_file(source, format!("{cause}: the tables number them differently")));
+    }
     let geometry = builder.build().map_err(|e| Error::in_file(source, e))?;
     Ok((geometry, listings.into_values().collect()))
 }

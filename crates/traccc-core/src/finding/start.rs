@@ -10,11 +10,13 @@ use crate::NONE;
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory};
 use crate::order::way;
-use crate::seeding::{Circle, Seeds, Spacepoints};
+use crate::seeding::{Circle, Seeds, Spacepoints, Tables};
 
 // The guides are filtered like any hit, so the errors at the start need only be broad.
 /// Times the variance of the first measurement.
 const POSITION_INFLATION: f64 = 100.0;
+/// Times that of a stereo point.
+const STEREO_INFLATION: f64 = 4.0;
 /// The most that a position is taken to be off, in mm: about the half length of a strip.
 const MAX_POSITION_ERROR: f64 = 50.0;
 /// rad, if pixels give the direction, and if a strip does.
@@ -44,6 +46,7 @@ pub struct EstimateStarts<S: Real, P> {
     pub(crate) pass: u32,
     pub(crate) sense: Sense,
     pub(crate) beam_spot: Vector3<S>,
+    pub(crate) tables: Tables<S>,
     pub(crate) measurements: Measurements<S>,
     pub(crate) spacepoints: Spacepoints<S>,
     pub(crate) seeds: Seeds,
@@ -96,6 +99,9 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
         let state = FreeState { position: position + self.beam_spot, direction, qop };
         let mut estimate =
             Estimate::broad(state, first.variance, first.is_strip() || second.is_strip());
+        if first.is_strip() || second.is_strip() {
+            self.narrow(memory, guides, &mut estimate);
+        }
         if outward {
             self.ways.set(work, item, way(&estimate.state));
         } else {
@@ -109,6 +115,30 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
 }
 
 impl<S: Real, P> EstimateStarts<S, P> {
+    /// Of a stereo point, the filter takes only one strip. What the other knows must be in the errors
+    /// at the start, or three guides would leave the track free along their strips.
+    #[inline(always)]
+    fn narrow(&self, memory: Memory<'_>, guides: [u32; 3], estimate: &mut Estimate<S>) {
+        let Spacepoints { points, tags, .. } = self.spacepoints;
+        let (first, second) =
+            (points.get(memory.work, guides[0]), points.get(memory.work, guides[1]));
+        let mut worst = [S::ZERO; 2];
+        for i in 0..2 {
+            let layer = tags.get(memory.work, guides[i]).layer();
+            let [across, along] = self.tables.layer(memory.constants, layer).variance;
+            worst[i] = across.greater(along) * S::of(STEREO_INFLATION);
+        }
+        if first.exists() && second.exists() {
+            let step = second.position - first.position;
+            let angle = (worst[0] + worst[1]) / step.dot(step);
+            let variances =
+                [worst[0], worst[0], angle + S::of(ANGLE_ERROR[0] * ANGLE_ERROR[0]), angle];
+            for i in 0..4 {
+                estimate.variances[i] = variances[i].lesser(estimate.variances[i]);
+            }
+        }
+    }
+
     /// The seed's top point and the next two points on other layers; or its middle point too, if the
     /// outward leg found only one.
     #[inline(always)]

@@ -92,7 +92,7 @@ impl<S: Real, P: Motion<S>> ItemKernel for FinishTracks<S, P> {
         let may_drop = fit.round < self.outliers.most
             && hits > self.outliers.min_hits
             && track.chi2 > self.outliers.chi2;
-        if track.status == 0 && (may_drop || !fit.halves.is_empty()) {
+        if track.has_states() && (may_drop || !fit.halves.is_empty()) {
             let outlier = self.smooth(memory, survivor.first_hit, hits);
             if may_drop && outlier != NONE {
                 for i in outlier..hits - 1 {
@@ -113,14 +113,19 @@ impl<S: Real, P: Motion<S>> FinishTracks<S, P> {
         ending: &Ending<S>,
         track: &mut Track<S>,
     ) -> Result<(), FitStatus> {
-        let Ending { state, covariance, chi2, has_arrived, .. } = *ending;
-        if has_arrived == 0 {
+        let Ending { state, covariance, chi2, status, .. } = *ending;
+        if status == FitStatus::PropagationFailed as u32 {
             return Err(FitStatus::PropagationFailed);
+        } else if !chi2.is_finite() {
+            return Err(FitStatus::NumericalFailure);
+        } else if status == FitStatus::NoPerigee as u32 {
+            track.chi2 = chi2;
+            return Err(FitStatus::NoPerigee);
         }
         let perigee =
             Perigee::new(&state, self.fit.stepper.field(memory.constants, state.position));
         let covariance = perigee.covariance(&covariance);
-        let mut sound = chi2.is_finite();
+        let mut sound = true;
         for i in 0..5 {
             sound &= perigee.parameters[i].is_finite() && covariance[(i, i)] > S::ZERO;
         }

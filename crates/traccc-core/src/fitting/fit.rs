@@ -6,7 +6,7 @@ use detray::{FreeState, Goal, Propagator, Search, Sense};
 use vecmem::{AppendView, View};
 
 use super::smoother::{Adjoint, Agreement};
-use super::{Halves, Step};
+use super::{FitStatus, Halves, Step};
 use crate::NONE;
 use crate::ambiguity::Survivor;
 use crate::clustering::Measurements;
@@ -28,8 +28,8 @@ pub(crate) struct Ending<S: Real> {
     pub state: FreeState<S>,
     pub covariance: Symmetric5<S>,
     pub chi2: S,
-    /// 1 if that is the beam line.
-    pub has_arrived: u32,
+    /// A [`FitStatus`], as far as the way decides it.
+    pub status: u32,
 }
 
 /// Filters tracks. Round 0 takes all. Each later round takes those that lost an outlier in the one
@@ -144,10 +144,15 @@ impl<S: Real, P: Motion<S>> StepKernel for FitTracks<S, P> {
         );
         let Ok(Some(crossing)) = arrival else {
             let (state, covariance) = (propagator.state, filter.covariance);
+            let status = match arrival {
+                Ok(_) => FitStatus::Fitted,
+                Err(_) if measurement == NONE => FitStatus::NoPerigee,
+                Err(_) => FitStatus::PropagationFailed,
+            };
             self.endings.set(
                 work,
                 *track,
-                Ending { state, covariance, chi2: *chi2, has_arrived: arrival.is_ok().into() },
+                Ending { state, covariance, chi2: *chi2, status: status as u32 },
             );
             return false;
         };

@@ -28,10 +28,13 @@ use crate::scan::Offsets;
 pub enum FitStatus {
     /// The parameters are good.
     Fitted = 0,
-    /// The track could not be carried to one of its hits, or to the beam line.
+    /// The track could not be carried to one of its hits.
     PropagationFailed = 1,
     /// A result was not finite, or a variance not positive.
     NumericalFailure = 2,
+    /// All hits are fitted, but the track comes nearest to the z axis outside the detector, as one
+    /// along that axis may. Its χ² and its states are good, and it has no parameters.
+    NoPerigee = 3,
 }
 
 /// A fitted track. If the fit failed, its numbers are 0.
@@ -61,6 +64,13 @@ pub(crate) struct Hit<S: Real> {
     /// Among the measurements of its event.
     pub measurement: u32,
     pub module: u32,
+}
+
+impl<S: Real> Track<S> {
+    #[inline(always)]
+    pub fn has_states(&self) -> bool {
+        self.status == FitStatus::Fitted as u32 || self.status == FitStatus::NoPerigee as u32
+    }
 }
 
 /// The tracks of a batch. An outlier leaves an unused slot after its track's hits.

@@ -73,7 +73,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for MakeStates<S, P> {
             self.survivors.get(memory.work, index).first_hit,
         );
         for hit in first..first + track.hits + track.outliers {
-            let fitted = track.status == 0 && hit < first + track.hits;
+            let fitted = track.has_states() && hit < first + track.hits;
             let state = if fitted { self.state(memory, hit) } else { bytemuck::Zeroable::zeroed() };
             self.states.set(memory.work, hit, state);
         }

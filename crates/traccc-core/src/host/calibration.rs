@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use algebra::{Real, Scalar, Vector3};
 
 use super::results::Measurement;
-use super::{Detector, Segmentation};
+use super::{Conditions, Detector, Segmentation};
 use crate::clustering::Cluster;
 use crate::readout::{OVERHANG_BINS, RESPONSES, Response, SIZE_CLASSES, UNMEASURED};
 
@@ -122,6 +122,7 @@ fn overhang(bin: u32) -> f64 {
 #[derive(Clone, Debug)]
 pub struct Calibrator {
     detector: Detector,
+    conditions: Conditions,
     /// For each cluster, the suggested shift and the true one.
     samples: BTreeMap<(Sensor, u32), Vec<[f64; 2]>>,
 }
@@ -129,7 +130,17 @@ pub struct Calibrator {
 impl Calibrator {
     /// For the modules of `detector`.
     pub fn new(detector: &Detector) -> Self {
-        Self { detector: detector.clone(), samples: BTreeMap::new() }
+        Self {
+            detector: detector.clone(),
+            conditions: Conditions::default(),
+            samples: BTreeMap::new(),
+        }
+    }
+
+    /// The same, for events that were simulated under `conditions`.
+    #[must_use]
+    pub fn with_conditions(self, conditions: Conditions) -> Self {
+        Self { conditions, ..self }
     }
 
     /// Adds a measurement of one particle, which crossed the sensor's middle at `position` (mm) in
@@ -137,7 +148,8 @@ impl Calibrator {
     pub fn add(&mut self, measurement: &Measurement, position: [f64; 3], direction: [f64; 3]) {
         let Some(index) = self.detector.geometry().module_index(measurement.module) else { return };
         let Some(cells) = self.detector.segmentation_at(index) else { return };
-        let plane = self.detector.geometry().modules()[index as usize].transform();
+        let own = self.conditions.module(measurement.module);
+        let plane = own.placement(&self.detector.geometry().modules()[index as usize]);
         let [position, direction] = [position, direction].map(|[x, y, z]| Vector3::new(x, y, z));
         let (design, local) = (cells.design::<f64>(), plane.point_to_local(position));
         let path = design.path(plane.vector_to_local(direction.normalized()));
@@ -149,7 +161,9 @@ impl Calibrator {
         );
         for (axis, local) in [local.x, local.y].into_iter().enumerate() {
             let extent = design.extent(&cluster, axis, path[axis]);
-            let truth = (local - design.origin[axis]) / design.pitch[axis] - extent.middle;
+            let truth = (local + own.lorentz_shift[axis] - design.origin[axis])
+                / design.pitch[axis]
+                - extent.middle;
             let is_known = cells.thickness > 0.0 && cells.is_measured()[axis];
             if is_known && !extent.is_cut && extent.excess < 0.1 && truth.is_finite() {
                 let key = (

@@ -165,9 +165,11 @@ impl Setup {
     /// B_z at the beam spot, in GeV/(e mm).
     fn seeding_field(&self) -> Result<f64, Error> {
         let tesla = self.field.at(self.conditions.beam_spot)[2];
+        let Options { until, given, .. } = self.options;
+        let has_seeds = until >= Until::Seeds && given != Some(Given::Tracks);
         if FIELD_RANGE.contains(&tesla.abs()) {
             Ok(tesla * TESLA)
-        } else if self.options.given == Some(Given::Tracks) && tesla.abs() <= *FIELD_RANGE.end() {
+        } else if !has_seeds && tesla.abs() <= *FIELD_RANGE.end() {
             // No seed is made, and the fit takes a field of any direction, or none.
             Ok(TESLA)
         } else {

@@ -12,6 +12,9 @@ use crate::readout::{Design, measures};
 /// The most cells along one axis of a module: a channel travels in 16 bits.
 const MAX_BINS: u32 = 1 << 16;
 
+/// In mm. The variance of a longer cell could pass for that of a coordinate that is not measured.
+const MAX_PITCH: f64 = 1e5;
+
 /// How a module is divided into equal cells.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -52,6 +55,8 @@ impl Segmentation {
             Some("an axis must have from 1 to 65536 cells")
         } else if !self.pitch().iter().all(|&pitch| pitch > 0.0 && pitch.is_finite()) {
             Some("the cells must end beyond where they begin")
+        } else if self.pitch().iter().any(|&pitch| pitch > MAX_PITCH) {
+            Some("a cell may be 100 m long at most")
         } else if !(self.thickness >= 0.0 && self.thickness.is_finite()) {
             Some("the thickness must not be negative")
         } else if !(self.threshold >= 0.0 && self.threshold.is_finite()) {

@@ -175,7 +175,7 @@ pub struct TrackState {
 
 /// A fitted track, at its closest approach to the z axis: `(−d0 sin φ, d0 cos φ, z0)`.
 ///
-/// Unless `status` is [`FitStatus::Fitted`], its hits hold but its numbers are 0.
+/// Unless `status` is [`FitStatus::Fitted`], its hits hold but its parameters are 0.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Track {
@@ -369,7 +369,8 @@ impl Reconstruction {
             status: match track.status {
                 0 => FitStatus::Fitted,
                 1 => FitStatus::PropagationFailed,
-                _ => FitStatus::NumericalFailure,
+                2 => FitStatus::NumericalFailure,
+                _ => FitStatus::NoPerigee,
             },
             states: raw.states.get(hits.clone()).unwrap_or_default().iter().map(state).collect(),
             hits: raw.hits[hits].iter().map(|hit| self.hit(hit)).collect(),

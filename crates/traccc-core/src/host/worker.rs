@@ -123,6 +123,10 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
         let (chain, events) = (Arc::clone(self.stream.chain()), Events::new(events));
         while let Some(plan) = self.plan.as_ref().filter(|_| goes_on()) {
             pack_header(self.stream.shared(), plan, events, false);
+            if chain.options.given.is_some() {
+                // Their counts are in the header.
+                lists::pack(self.stream.shared(), plan, events);
+            }
             self.stream
                 .run(&Job { chain: &chain, plan, events, is_urgent: false }, &mut Mode::Again)?;
         }

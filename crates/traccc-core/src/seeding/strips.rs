@@ -12,6 +12,9 @@ use crate::NONE;
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory};
 
+/// A back with more strips than this makes no points: its crossings are nearly all ghosts.
+const MAX_RIVALS: u32 = 16;
+
 /// A module, as one side of a stereo pair.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C)]
@@ -133,7 +136,8 @@ impl<S: Real> PlaceOthers<S> {
         let Strips { surfaces, sides, measurements, .. } = &self.strips;
         let module = measurements.clusters.get(memory.work, index).module;
         let Side { partner, is_back, .. } = sides.get(memory.constants, module);
-        if partner == NONE {
+        let rivals = self.beside(memory, index, module);
+        if partner == NONE || (is_back == 1 && rivals.end - rivals.start > MAX_RIVALS) {
             return None;
         }
         let normal = surfaces.transform(memory.constants, module).w;
@@ -144,7 +148,7 @@ impl<S: Real> PlaceOthers<S> {
             let mut is_wanted = offset < least;
             if is_wanted && is_back == 1 {
                 is_wanted = false;
-                for rival in self.beside(memory, index, module) {
+                for rival in rivals.clone() {
                     let rival_offset = self.offset(&self.strips.get(memory, rival), &other, normal);
                     is_wanted |= rival != index && rival_offset <= offset;
                 }

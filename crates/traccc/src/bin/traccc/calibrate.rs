@@ -19,17 +19,24 @@ pub struct Args {
     /// Leave out particles below this, in GeV: they turn within a sensor
     #[arg(long, default_value_t = 0.3)]
     min_pt: f64,
+    /// The conditions that the events were simulated under
+    #[arg(long, value_name = "FILE")]
+    conditions: Option<PathBuf>,
     #[command(flatten)]
     detector: DetectorArgs,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let (truth, detector) = (Events::open(&args.events)?, args.detector.detector_with_cells()?);
+    let conditions =
+        args.conditions.as_ref().map(|path| io::read_conditions(&path.into(), &detector));
+    let conditions = conditions.transpose()?.unwrap_or_default();
     let clustering = Reconstructor::builder(&detector)
         .backend(Backend::Cpu)
+        .conditions(conditions.clone())
         .until(Until::Measurements)
         .build()?;
-    let (mut calibrator, mut hits) = (Calibrator::new(&detector), 0);
+    let (mut calibrator, mut hits) = (Calibrator::new(&detector).with_conditions(conditions), 0);
     for file in io::find_events(&args.events, "cells")?.iter().progress() {
         let result = clustering.reconstruct(&io::read_cells(&file.source, &detector)?)?;
         let measurements: Vec<_> = result.measurements().collect();
@@ -45,6 +52,12 @@ pub fn run(args: &Args) -> Result<()> {
     let calibration = calibrator.finish();
     let entries = calibration.entries().len();
     ensure!(entries > 0, "{}: {hits} hits are too few to learn from", args.events.display());
+    ensure!(
+        2 * calibration.entries().filter(|entry| entry.error > 1.0).count() < entries,
+        "{}: most clusters are more than a cell from their true hits; the detector or --conditions \
+         are not those that the events were simulated with",
+        args.events.display()
+    );
     io::write_whole(&args.output, |out| io::write_calibration(out, &calibration))?;
     crate::print(&format!("{entries} kinds of cluster, from {hits} hits\n"))
 }

@@ -102,6 +102,12 @@ pub fn run(args: &Args) -> Result<()> {
         }
     }
     progress.finish_and_clear();
+    if given.is_none() && summary.lacks_seeds() {
+        eprintln!(
+            "warning: no seed was made. Seeds need pixels or stereo pairs around a beam line; in \
+             another detector, give the hit lists with --tracks"
+        );
+    }
 
     if let Some(folder) = &args.output {
         let run = json!({

@@ -31,6 +31,12 @@ impl Summary {
         Self { until, events: 0, totals: [0; LINES.len()], hardest: Vec::new() }
     }
 
+    /// Whether seeds were looked for among some measurements, and none was found.
+    pub fn lacks_seeds(&self) -> bool {
+        let [_, measurements, seeds, ..] = self.totals;
+        self.until >= Until::Seeds && measurements > 0 && seeds == 0
+    }
+
     pub fn add(&mut self, result: &Reconstruction) {
         self.events += 1;
         for (total, (_, _, count)) in self.totals.iter_mut().zip(LINES) {
