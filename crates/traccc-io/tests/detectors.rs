@@ -71,10 +71,10 @@ fn each_generation_of_surfaces_is_read() {
     assert!(!detector(&rectangles(), None).unwrap().has_cells());
 
     let pitched =
-        surfaces(&format!("{BOUNDS},module_t,pitch_u,pitch_v"), "7,8,10,20,-1,0.1,0.05,40");
+        surfaces(&format!("{BOUNDS},module_t,pitch_u,pitch_v"), "7,8,10,20,-1,0.1,0.05,70");
     let cells = *detector(&pitched, None).unwrap().segmentation(2).unwrap();
     assert_eq!((cells.bins, cells.min, cells.thickness), ([400, 1], [-10.0, -20.0], 0.1));
-    assert_eq!(cells.is_measured(), [true, false]);
+    assert_eq!((cells.is_measured(), cells.max[1]), ([true, false], 20.0));
 
     let annuli = surfaces(
         &format!("{BOUNDS},bound_param4,bound_param5,bound_param6"),
@@ -95,6 +95,16 @@ fn surfaces_that_make_no_sense_are_refused() {
     ] {
         assert_refused(detector(&surfaces(BOUNDS, rest), None), cause);
     }
+    let pitched = surfaces(&format!("{BOUNDS},pitch_u,pitch_v"), "6,-10,-20,10,20,0.05,40");
+    assert_refused(detector(&pitched.replacen("0.05", "-1", 1), None), "Some(3): `pitch_u` and");
+
+    let material = "volume_id,thickness,X0,Z,molar_density\n9,0.3,93.7,14,8e-5\n";
+    let misnumbered = with_files([&pitched, material], |[surfaces, material]| {
+        let mut files = DetectorFiles::new(surfaces);
+        files.material.push(material);
+        files.read()
+    });
+    assert_refused(misnumbered, "None: volume 8 has no material, and the material of volume 9");
 }
 
 #[test]

@@ -10,13 +10,15 @@ use crate::NONE;
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory};
 use crate::order::way;
-use crate::seeding::{Circle, Seeds, Spacepoints, Tables};
+use crate::seeding::{Circle, Seeds, Side, Spacepoints};
 
 // The guides are filtered like any hit, so the errors at the start need only be broad.
 /// Times the variance of the first measurement.
 const POSITION_INFLATION: f64 = 100.0;
 /// Times that of a stereo point.
 const STEREO_INFLATION: f64 = 4.0;
+/// Besides that, in mm and rad: for scattering, and for a track from elsewhere than the beam spot.
+const STEREO_ERRORS: [f64; 2] = [1.0, 0.01];
 /// The most that a position is taken to be off, in mm: about the half length of a strip.
 const MAX_POSITION_ERROR: f64 = 50.0;
 /// rad, if pixels give the direction, and if a strip does.
@@ -46,7 +48,7 @@ pub struct EstimateStarts<S: Real, P> {
     pub(crate) pass: u32,
     pub(crate) sense: Sense,
     pub(crate) beam_spot: Vector3<S>,
-    pub(crate) tables: Tables<S>,
+    pub(crate) sides: View<Side<S>>,
     pub(crate) measurements: Measurements<S>,
     pub(crate) spacepoints: Spacepoints<S>,
     pub(crate) seeds: Seeds,
@@ -100,7 +102,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
         let mut estimate =
             Estimate::broad(state, first.variance, first.is_strip() || second.is_strip());
         if first.is_strip() || second.is_strip() {
-            self.narrow(memory, guides, &mut estimate);
+            self.narrow(memory, guides, curvature, &mut estimate);
         }
         if outward {
             self.ways.set(work, item, way(&estimate.state));
@@ -118,23 +120,35 @@ impl<S: Real, P> EstimateStarts<S, P> {
     /// Of a stereo point, the filter takes only one strip. What the other knows must be in the errors
     /// at the start, or three guides would leave the track free along their strips.
     #[inline(always)]
-    fn narrow(&self, memory: Memory<'_>, guides: [u32; 3], estimate: &mut Estimate<S>) {
-        let Spacepoints { points, tags, .. } = self.spacepoints;
-        let (first, second) =
-            (points.get(memory.work, guides[0]), points.get(memory.work, guides[1]));
+    fn narrow(
+        &self,
+        memory: Memory<'_>,
+        guides: [u32; 3],
+        curvature: S,
+        estimate: &mut Estimate<S>,
+    ) {
+        let (work, points) = (memory.work, self.spacepoints.points);
         let mut worst = [S::ZERO; 2];
         for i in 0..2 {
-            let layer = tags.get(memory.work, guides[i]).layer();
-            let [across, along] = self.tables.layer(memory.constants, layer).variance;
-            worst[i] = across.greater(along) * S::of(STEREO_INFLATION);
+            let point = self.measurements.points.get(work, guides[i]);
+            let [v0, v1] = point.variance;
+            let module = self.measurements.clusters.get(work, guides[i]).module;
+            let along =
+                self.sides.get(memory.constants, module).variance_along(v0.lesser(v1), curvature);
+            worst[i] = if point.is_strip() {
+                along.mul_add(S::of(STEREO_INFLATION), S::of(STEREO_ERRORS[0] * STEREO_ERRORS[0]))
+            } else {
+                v0.greater(v1) * S::of(POSITION_INFLATION)
+            };
         }
+        let (first, second) = (points.get(work, guides[0]), points.get(work, guides[1]));
         if first.exists() && second.exists() {
             let step = second.position - first.position;
-            let angle = (worst[0] + worst[1]) / step.dot(step);
-            let variances =
-                [worst[0], worst[0], angle + S::of(ANGLE_ERROR[0] * ANGLE_ERROR[0]), angle];
+            let angle =
+                (worst[0] + worst[1]) / step.dot(step) + S::of(STEREO_ERRORS[1] * STEREO_ERRORS[1]);
             for i in 0..4 {
-                estimate.variances[i] = variances[i].lesser(estimate.variances[i]);
+                let narrow = if i < 2 { worst[0] } else { angle };
+                estimate.variances[i] = narrow.lesser(estimate.variances[i]);
             }
         }
     }

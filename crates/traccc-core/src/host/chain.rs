@@ -259,8 +259,9 @@ impl<S: Real> Chain<S> {
         let scene = Scene::new(setup, &sides, play, bz);
         let tables = config.passes.iter().map(|pass| scene.tables(pass, &mut image));
         let tables = tables.collect::<Result<_, _>>()?;
-        let sides = sides.iter().map(|&Side { half, partner, is_back }| Side {
+        let sides = sides.iter().map(|&Side { half, spread, partner, is_back }| Side {
             half: half.map(S::of),
+            spread: spread.map(S::of),
             partner,
             is_back,
         });

@@ -245,7 +245,7 @@ impl<S: Real> Job<'_, S> {
                 pass,
                 sense,
                 beam_spot: self.chain.beam_spot,
-                tables: self.chain.tables[pass as usize],
+                sides: self.chain.sides,
                 measurements,
                 spacepoints,
                 seeds,

@@ -177,10 +177,8 @@ impl<'a> Scene<'a> {
                 Some(cells) => cells.pitch().map(|pitch| pitch * pitch / 12.0),
                 None => [self.setup.config.seeding.point_error.powi(2); 2],
             };
-            if let Some(side) = self.sides.get(index as usize)
-                && let Some(back) = detector.geometry().modules().get(side.partner as usize)
-            {
-                own = stereo::variances(module, back, side, own, max_curvature);
+            if let Some(side) = self.sides.get(index as usize).filter(|side| side.partner != NONE) {
+                own = stereo::variances(side, own, max_curvature);
             } else if cells.is_some_and(|cells| cells.is_measured() != [true; 2]) {
                 continue;
             }

@@ -72,7 +72,8 @@ pub(super) fn sides(detector: &Detector, input: Input) -> Vec<Side<f64>> {
     {
         return Vec::new();
     }
-    let side = |module| Side { half: ranges(module).1, partner: NONE, is_back: 0 };
+    let side =
+        |module| Side { half: ranges(module).1, spread: [0.0; 2], partner: NONE, is_back: 0 };
     let mut sides: Vec<_> = modules.iter().map(side).collect();
     let faces = (0..).zip(modules).filter(|&(index, _)| may_be_strips(index));
     let mut faces: Vec<_> = faces.filter_map(|(i, module)| Some((i, Face::of(module)?))).collect();
@@ -82,36 +83,26 @@ pub(super) fn sides(detector: &Detector, input: Input) -> Vec<Side<f64>> {
         let is_free = |index: u32| sides[index as usize].partner == NONE;
         let reach = face.middle.norm() + MAX_GAP + MAX_OFFSET * face.half_width;
         let near = faces[place + 1..].iter().take_while(|(_, other)| other.middle.norm() <= reach);
-        let backs = near.filter_map(|(back, other)| Some((face.gap(other)?, *back)));
+        let backs = near.filter_map(|(back, other)| Some((face.gap(other)?, *back, other)));
         let back = backs.filter(|back| is_free(back.1)).min_by(|a, b| a.0.total_cmp(&b.0));
-        if let Some((_, back)) = back.filter(|_| is_free(*front)) {
-            sides[*front as usize].partner = back;
-            (sides[back as usize].partner, sides[back as usize].is_back) = (*front, 1);
+        if let Some((gap, back, other)) = back.filter(|_| is_free(*front)) {
+            // Two strips add their variances. A curvature k turns a track by k r/2 from its ray.
+            let shift = 0.5 * gap * face.middle.perp().powi(2) / face.middle.dot(face.normal);
+            let spread = [2.0, shift * shift].map(|square| square / face.stereo(other).powi(2));
+            for (own, partner, is_back) in [(*front, back, 0), (back, *front, 1)] {
+                sides[own as usize] = Side { spread, partner, is_back, ..sides[own as usize] };
+            }
         }
     }
     sides
 }
 
-/// The variances of a pair's spacepoints, from those of one side's `own` measurements.
-///
-/// A track that is off the ray from the beam spot by an angle α is misplaced along the strips by
-/// gap × α over the stereo angle. For tracks of 1 GeV that is most of the error.
-pub(super) fn variances(
-    front: &Module,
-    back: &Module,
-    side: &Side<f64>,
-    own: [f64; 2],
-    max_curvature: f64,
-) -> [f64; 2] {
-    let (Some(front), Some(back)) = (Face::of(front), Face::of(back)) else { return own };
-    let along = usize::from(own[1] >= own[0]);
-    let (across, stereo) = (own[1 - along], front.stereo(&back));
-    let sideways = 0.5 * max_curvature * front.middle.perp().powi(2);
-    let shift = front.gap(&back).unwrap_or(0.0) * sideways / front.middle.dot(front.normal).abs();
-    let spread = (2.0 * across + shift * shift / 3.0) / (stereo * stereo);
-    let mut variances = [0.0; 2];
-    // The point stays on its strip.
-    variances[along] = spread.lesser(side.half[0].greater(side.half[1]).powi(2));
-    variances[1 - along] = across + variances[along] * stereo * stereo;
+/// The variances of a pair's spacepoints, from those of one side's `own` measurements, for curvatures
+/// that are spread evenly up to `max_curvature`.
+pub(super) fn variances(side: &Side<f64>, own: [f64; 2], max_curvature: f64) -> [f64; 2] {
+    let (along, mut variances) = (usize::from(own[1] >= own[0]), own);
+    variances[along] = side.variance_along(own[1 - along], max_curvature / 3f64.sqrt());
+    // The strips are turned by up to the stereo angle.
+    variances[1 - along] += variances[along] * 2.0 / side.spread[0];
     variances
 }

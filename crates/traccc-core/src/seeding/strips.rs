@@ -21,10 +21,26 @@ const MAX_RIVALS: u32 = 16;
 pub(crate) struct Side<S: Real> {
     /// Half the range of each coordinate.
     pub half: [S; 2],
+    /// See [`variance_along`](Self::variance_along).
+    pub spread: [S; 2],
     /// The other side, or `NONE`.
     pub partner: u32,
     /// 1 if that is the nearer to the beam.
     pub is_back: u32,
+}
+
+impl<S: Real> Side<S> {
+    /// The variance of a pair's spacepoint along its strip, from that `across` one strip, for a track of
+    /// `curvature` (1/mm).
+    ///
+    /// A track that is off the ray from the beam spot by an angle α is misplaced by gap × α over the
+    /// stereo angle. For tracks of 1 GeV that is most of the error.
+    #[inline(always)]
+    pub fn variance_along(&self, across: S, curvature: S) -> S {
+        // The point stays on its strip.
+        (self.spread[0] * across + self.spread[1] * curvature.squared())
+            .lesser(self.half[0].greater(self.half[1]).squared())
+    }
 }
 
 /// The places in space where a measurement could be.

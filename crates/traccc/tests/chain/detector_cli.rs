@@ -73,3 +73,33 @@ fn conditions_come_from_a_file() {
         "wrong.toml, line 2: the detector has no module 7",
     );
 }
+
+#[test]
+fn tracks_are_fitted_with_no_field() {
+    let shell = Shell::new();
+    shell.run("simulate -o events --events 1 --field 0T --smear 0.02,0.02", 0);
+    shell.run("truth events -o truth", 0);
+    shell.run("reco events --from measurements --tracks truth --field 0T -o fitted", 0);
+    assert_eq!(
+        shell.read("fitted/event000000000-track_params.csv").matches(",fitted,").count(),
+        100
+    );
+}
+
+#[test]
+fn a_calibration_is_learnt_under_the_conditions_of_its_events() {
+    let modules = DETECTOR.geometry().modules().iter();
+    let rows = modules.map(|m| {
+        format!("[[modules]]\nid = {}\nshift = [0.3, 0.3, 0]\nlorentz_shift = [0.02, 0]\n", m.id())
+    });
+    let shell =
+        Shell::new().with("moved.toml", &format!("version = 1\n{}", rows.collect::<String>()));
+    shell.run(
+        "simulate -o events --events 1 --particles 1000 --eta=-1:1 --conditions moved.toml",
+        0,
+    );
+    shell.fails("calibrate events -o errors.csv", "--conditions");
+    shell.run("calibrate events -o errors.csv --conditions moved.toml", 0);
+    let calibration = traccc::io::read_calibration(&shell.path("errors.csv").into()).unwrap();
+    assert!(calibration.entries().all(|entry| entry.error < 0.35));
+}

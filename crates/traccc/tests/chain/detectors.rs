@@ -1,6 +1,10 @@
 //! The chain on strips, wires and telescopes, with either navigator, and from measurements.
 
-use traccc::{Backend, Error, Event, Input, MeasurementError, NavigatorKind, Reconstructor, Until};
+use detray::builder::{DetectorBuilder, Endcap};
+use traccc::{
+    Backend, Detector, Error, Event, FitStatus, Input, MeasurementError, NavigatorKind,
+    Reconstructor, Segmentation, Until,
+};
 
 use crate::simulated::*;
 use crate::support::*;
@@ -157,4 +161,39 @@ fn measurements_that_make_no_sense_are_refused() {
     assert_eq!(add(PIXEL_MODULE, [0.0; 2], [1.0, 0.0]), Err(MeasurementError::BadVariance(0.0)));
     assert_eq!(add(PIXEL_MODULE, [1e30, 0.0], [1.0; 2]), Err(MeasurementError::BadPosition(1e30)));
     assert_eq!(add(PIXEL_MODULE, [0.0, f64::NAN], [1.0, f64::INFINITY]), Ok(()));
+}
+
+#[test]
+fn stiff_tracks_are_found_in_discs_of_strips() {
+    let mut builder = DetectorBuilder::new("discs");
+    for layer in 0..8 {
+        let disc = Endcap::new(500.0 + 150.0 * f64::from(layer)).stereo(0.04, 4.0).stagger(20.0);
+        let rings = [140.0, 230.0, 320.0, 410.0, 500.0];
+        let disc = rings
+            .iter()
+            .fold(disc, |disc, r| disc.ring(*r, 16, [0.21 * (r - 50.0), 0.21 * (r + 50.0), 50.0]));
+        builder.modules(disc.material(SILICON).modules(1, layer));
+    }
+    let strips = Segmentation::new([3000, 1], [-120.0, -50.0], [120.0, 50.0], 0.3);
+    let detector = Detector::new(builder.build().unwrap(), |_| Some(strips)).unwrap();
+    let truth = shoot(gun_in(&detector, pions(150).pt(5.0..=10.0).eta(1.9..=2.2)));
+    let reconstructor = Reconstructor::builder(&detector).backend(Backend::Cpu).build().unwrap();
+    let result = reconstructor.reconstruct(&truth.cell_event(&detector).unwrap()).unwrap();
+    let (efficiency, fakes) = efficiency_and_fakes(&truth, &result, |_, hits| hits >= 16);
+    assert!(efficiency > 0.95 && fakes < 0.02, "{efficiency} {fakes}");
+    assert!(result.tracks().filter(|track| track.z0.abs() > 20.0).count() < 3);
+}
+
+#[test]
+fn a_beam_along_z_keeps_its_states() {
+    let (gun, none) =
+        (pions(2000).p(1.0..=1.0).theta(0.01..=0.012), traccc::MagneticField::uniform(0.0));
+    let truth = shoot(
+        gun_in(&TELESCOPE, gun).field(none.clone()).vertex([40.0, 0.0, 0.0]).smear([0.005; 2]),
+    );
+    let (builder, event) = fit_of(&TELESCOPE, &truth);
+    let result = builder.field(none).build().unwrap().reconstruct(&event).unwrap();
+    assert!(result.tracks().filter(|track| track.status == FitStatus::NoPerigee).count() > 1000);
+    let [local0, local1, ..] = pulls(&truth, &result);
+    assert_unit([local0, local1]);
 }

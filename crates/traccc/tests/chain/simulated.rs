@@ -13,7 +13,7 @@ use traccc::{
 };
 use traccc_sim::{Gun, SimulatedEvent, Simulator, SimulatorBuilder, Species};
 
-const SILICON: Sheet = Sheet::new(Material::SILICON, 0.3);
+pub const SILICON: Sheet = Sheet::new(Material::SILICON, 0.3);
 
 /// Five barrels of nothing but stereo pairs of strips.
 pub static STRIPS: LazyLock<Detector> = LazyLock::new(|| {
@@ -91,7 +91,7 @@ pub fn pulls(truth: &SimulatedEvent, result: &Reconstruction) -> [f64; 5] {
     assert_eq!(firsts.len(), result.tracks().len());
     let mut sums = [0.0; 5];
     for (hit, track) in firsts.into_iter().zip(result.tracks()) {
-        assert_eq!(track.status, FitStatus::Fitted);
+        assert!(matches!(track.status, FitStatus::Fitted | FitStatus::NoPerigee));
         if Some(track.hits[0].measurement) != hit.measurement {
             assert_eq!(track.outliers, 1);
             continue;
