@@ -5,7 +5,7 @@ use core::fmt;
 use algebra::{Matrix, Real, Scalar, Transform3, Vector3};
 
 use crate::geometry::{Detector, Metadata, NONE};
-use crate::navigator::{BEAM_LINE, Navigator, OPEN_SPACE, Outlook, Target};
+use crate::navigator::{BEAM_LINE, Navigator, OPEN_SPACE, Outlook, Target, projected};
 use crate::stepper::Stepper;
 use crate::{Actor, Curvilinear, FreeState, Goal, Search, Sense, Trajectory};
 
@@ -148,14 +148,15 @@ impl<S: Real, M: Metadata<Scalar = S>> Propagator<M> {
                 return Ok(None);
             } else if surface < detector.view.modules() {
                 self.navigator.enter(detector.volume_of(surface));
+                let crossing = detector.crossing(surface, &self.state);
                 let stops = match search.modules {
                     Some(tolerance) if search.goal != Goal::Module(surface) => {
-                        self.is_within(detector, tolerance.distance)
+                        self.is_within(detector, &crossing, tolerance.distance)
                     }
                     _ => true,
                 };
                 if stops {
-                    return Ok(Some(detector.crossing(surface, &self.state)));
+                    return Ok(Some(crossing));
                 }
             } else if surface != OPEN_SPACE {
                 let (local, cosine) = self.on_passive(detector);
@@ -178,7 +179,16 @@ impl<S: Real, M: Metadata<Scalar = S>> Propagator<M> {
 
     /// Whether the track is within `tolerance` of the edges of the module that it stands on.
     #[inline(always)]
-    fn is_within(&self, detector: Detector<'_, M>, tolerance: S) -> bool {
+    fn is_within(&self, detector: Detector<'_, M>, crossing: &Crossing<S>, tolerance: S) -> bool {
+        if Detector::<M>::IS_PLAIN {
+            // Loading the plane again would make a GPU spill.
+            let local = crossing.plane.point_to_local(self.state.position);
+            return detector.contains(
+                crossing.module,
+                local,
+                projected(tolerance, crossing.direction),
+            );
+        }
         let placement = detector.transform(self.surface);
         let direction = placement.vector_to_local(self.state.direction);
         let tolerance = detector.module_frame(self.surface).spread(tolerance, direction);

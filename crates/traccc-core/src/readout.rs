@@ -26,7 +26,13 @@ pub(crate) const UNMEASURED: f64 = 1e12;
 #[repr(C, align(8))]
 pub(crate) struct Link {
     pub design: u32,
-    pub first_response: u32,
+    /// Its first [`Response`], and [`DEAD`](Self::DEAD).
+    pub responses: u32,
+}
+
+impl Link {
+    /// An array of its own for this bit would make track finding spill on a GPU.
+    pub const DEAD: u32 = 1 << 31;
 }
 
 /// The segmentation that a kind of module has.
@@ -105,8 +111,6 @@ impl<S: Real> Design<S> {
 pub struct Readout<S: Real> {
     pub(crate) designs: View<Design<S>>,
     pub(crate) links: View<Link>,
-    /// By module: 1 if it is dead. Apart from the links, since only a hole asks.
-    pub(crate) dead: View<u8>,
     /// By segmentation, axis, size class and overhang.
     pub(crate) responses: View<Response<S>>,
 }
@@ -133,6 +137,11 @@ impl<S: Real> Readout<S> {
     }
 
     #[inline(always)]
+    pub(crate) fn is_dead(&self, constants: ConstArena<'_>, module: u32) -> bool {
+        self.links.get(constants, module).responses & Link::DEAD != 0
+    }
+
+    #[inline(always)]
     pub(crate) fn design(&self, constants: ConstArena<'_>, module: u32) -> Design<S> {
         self.designs.get(constants, self.links.get(constants, module).design)
     }
@@ -144,9 +153,9 @@ impl<S: Real> Readout<S> {
         module: u32,
         direction: Vector3<S>,
     ) -> Incidence<S> {
-        let Link { design, first_response } = self.links.get(constants, module);
+        let Link { design, responses } = self.links.get(constants, module);
         let design = self.designs.get(constants, design);
-        Incidence { design, first_response, path: design.path(direction) }
+        Incidence { design, first_response: responses & !Link::DEAD, path: design.path(direction) }
     }
 
     /// `point`, the plain measurement of `cluster`, made better. `blur`, in cells², adds to its variances.

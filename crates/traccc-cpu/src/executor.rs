@@ -3,14 +3,12 @@
 
 use std::time::Instant;
 
-use algebra::Real;
+use algebra::{Real, with_best_instructions};
 use rayon::prelude::*;
 use simt::HostBlock;
 use traccc_core::host::{Executor, Job, Stage, StageTimes};
 use traccc_core::kernel::{BlockKernel, ItemKernel, Memory, StepKernel};
 use vecmem::{Arena, Buffer, Host, Image, View};
-
-use crate::instructions::with_best_instructions;
 
 /// A job's memory, for all threads at once.
 struct Shared<'a> {

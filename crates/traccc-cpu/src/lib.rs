@@ -4,7 +4,6 @@
 //! crate, which drives this one.
 
 mod executor;
-mod instructions;
 
 use std::sync::Arc;
 

@@ -6,7 +6,7 @@ use algebra::{Real, Transform3, Vector3};
 use vecmem::ConstArena;
 
 use super::{
-    Annulus, Bounds, Cylinder, DriftCell, Frame, Rectangle, Ring, Shapes, Straw, Surface,
+    Annulus, Bounds, Cylinder, DriftCell, Frame, Rectangle, Ring, Shape, Shapes, Straw, Surface,
     SurfacesView, Trapezoid,
 };
 use crate::material::Slab;
@@ -116,7 +116,7 @@ impl<'a, S: Real, M: Metadata<Scalar = S>> Detector<'a, M> {
         M::Navigator::volume_at(self, position)
     }
 
-    /// [`Shape::contains`](super::Shape::contains) for a surface.
+    /// [`Shape::contains`] for a surface.
     #[inline(always)]
     pub fn contains(self, surface: u32, local: Vector3<S>, tolerance: [S; 2]) -> bool {
         M::Shapes::contains(self.surface(surface).shape, &self.bounds(surface), local, tolerance)
@@ -183,6 +183,11 @@ impl<'a, S: Real, M: Metadata<Scalar = S>> Detector<'a, M> {
     /// The radius of a surface that is a cylinder.
     #[inline(always)]
     pub(crate) fn radius(self, surface: u32) -> Option<S> {
-        if self.frame(surface) == Frame::Cylinder { Some(self.bounds(surface)[0]) } else { None }
+        let is_cylinder = if Self::IS_PLAIN {
+            self.surface(surface).shape == Cylinder::ID
+        } else {
+            self.frame(surface) == Frame::Cylinder
+        };
+        if is_cylinder { Some(self.bounds(surface)[0]) } else { None }
     }
 }

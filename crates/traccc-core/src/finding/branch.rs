@@ -147,8 +147,8 @@ impl<S: Real, P: Motion<S>> FollowTracks<S, P> {
         if choice == SKIP {
             let ([v0, v1], sigmas) = (prediction.covariance.diagonal(), S::of(EDGE_SIGMAS));
             let margin = [sigmas * v0.sqrt(), sigmas * v1.sqrt()];
-            if detector.is_well_inside(&crossing, margin)
-                && self.readout.dead.get(memory.constants, crossing.module) == 0
+            if !self.readout.is_dead(memory.constants, crossing.module)
+                && detector.is_well_inside(&crossing, margin)
             {
                 tally.open_holes += 1;
                 tally.score -= limits.hole_cost;

@@ -14,10 +14,12 @@ pub(super) fn store<S: Real>(setup: &Setup, image: &mut Image) -> Result<Readout
     let (kinds, kind_of_module) = detector.designs();
     let responses: Vec<_> =
         kinds.iter().flat_map(|kind| detector.calibration().responses(kind)).collect();
+    if responses.len() >= Link::DEAD as usize {
+        return Err(Error::Limit("a detector may have at most 22 million kinds of segmentation"));
+    }
     // With no depth, a measurement is taken as it is.
     let plain = Design { origin: [0.0; 2], pitch: [1.0; 2], depth: [0.0; 2], bins: [1; 2] };
-    let (mut designs, mut known) = (Vec::new(), HashMap::new());
-    let (mut links, mut dead) = (Vec::new(), Vec::new());
+    let (mut designs, mut known, mut links) = (Vec::new(), HashMap::new(), Vec::new());
     for (index, module) in detector.geometry().modules().iter().enumerate() {
         let own = setup.conditions.module(module.id());
         let kind = kind_of_module.get(index).filter(|_| of_cells);
@@ -35,13 +37,13 @@ pub(super) fn store<S: Real>(setup: &Setup, image: &mut Image) -> Result<Readout
             });
             designs.len() as u32 - 1
         });
-        links.push(Link { design, first_response: kind.map_or(0, |kind| kind * 2 * RESPONSES) });
-        dead.push(u8::from(own.is_dead));
+        let first = kind.map_or(0, |kind| kind * 2 * RESPONSES);
+        links
+            .push(Link { design, responses: if own.is_dead { first | Link::DEAD } else { first } });
     }
     Ok(Readout {
         designs: image.push(&designs)?,
         links: image.push(&links)?,
-        dead: image.push(&dead)?,
         responses: image.push(&responses)?,
     })
 }
