@@ -6,7 +6,7 @@ use algebra::{Matrix, Real, Scalar, Transform3, Vector3};
 
 use crate::geometry::{Detector, Metadata, NONE};
 use crate::navigator::{BEAM_LINE, Navigator, OPEN_SPACE, Outlook, Target, projected};
-use crate::stepper::Stepper;
+use crate::stepper::{LANDING, Stepper};
 use crate::{Actor, Curvilinear, FreeState, Goal, Search, Sense, Trajectory};
 
 /// Steps in one call of [`Propagator::advance`]. A looper that meets nothing makes 64 turns.
@@ -15,8 +15,6 @@ const MAX_STEPS: u32 = 256;
 const MAX_APPROACHES: u32 = 8;
 /// A track that is further than this from its surface after a step, in mm, only grazes it.
 const MAX_CORRECTION: f64 = 200.0;
-/// The last stretch to a surface, up to this many mm, is covered with no change of the errors.
-const LANDING: f64 = 0.2;
 /// The longest path through a slab, in thicknesses: a real one ends somewhere.
 const MAX_STRETCH: f64 = 100.0;
 

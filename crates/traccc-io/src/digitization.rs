@@ -31,7 +31,7 @@ impl Digitization {
         let entries = if text.contains('{') {
             Entries::ByLevels(read_json(source, &text)?)
         } else {
-            Entries::ByModule(read_table(source)?)
+            Entries::ByModule(read_table(source, text)?)
         };
         Ok(Self { name: source.to_string(), entries })
     }
@@ -67,8 +67,8 @@ impl Digitization {
     }
 }
 
-fn read_table(source: &Source) -> Result<HashMap<u64, Segmentation>, Error> {
-    let table = Table::read(source, &["geometry_id", "bins0"])?;
+fn read_table(source: &Source, text: String) -> Result<HashMap<u64, Segmentation>, Error> {
+    let table = Table::parse(source, text, &["geometry_id", "bins0"])?;
     let (id, bins) = (table.column("geometry_id")?, table.columns(["bins0", "bins1"])?);
     let (min, max) = (table.columns(["min0", "min1"])?, table.columns(["max0", "max1"])?);
     let mut segmentations = HashMap::new();

@@ -26,7 +26,7 @@ pub use error::Error;
 pub use events::{EventFile, event_file_name, find_events, list_events};
 pub use field::{read_field, write_field};
 pub use hit_lists::{find_measurement, read_hit_lists};
-pub use measurements::read_measurements;
+pub use measurements::{keyed_variance, read_measurements};
 pub use output::write_whole;
 pub use results::{write_measurements, write_seeds, write_spacepoints};
 pub use results::{write_track_hits, write_track_params, write_track_states};

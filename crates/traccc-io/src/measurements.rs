@@ -14,6 +14,14 @@ fn key(row: &Row<'_>, column: Column) -> Result<u32, Error> {
     }
 }
 
+/// The `local_key` and the variances that a file has for `variance`, which is infinite where a
+/// coordinate is not measured.
+#[doc(hidden)]
+pub fn keyed_variance(variance: [f64; 2]) -> (u8, [f64; 2]) {
+    let key = 2 * u8::from(variance[0].is_finite()) + 4 * u8::from(variance[1].is_finite());
+    (key, variance.map(|v| if v.is_finite() { v } else { 0.0 }))
+}
+
 /// Reads a `-measurements.csv` of ACTS, or of ours. Results count them by their rows.
 ///
 /// With no column `local_key`, both coordinates are taken to be measured.

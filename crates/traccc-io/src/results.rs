@@ -5,6 +5,8 @@ use std::io::{Result, Write};
 
 use traccc_core::host::results::{FitStatus, Hit, Precision, Reconstruction};
 
+use crate::keyed_variance;
+
 /// Numbers, each after a comma, in the fewest digits that read back to the same bits.
 struct Numbers<'a>(&'a Reconstruction, &'a [f64]);
 
@@ -24,8 +26,8 @@ pub fn write_measurements(out: &mut dyn Write, result: &Reconstruction) -> Resul
         "measurement_id,geometry_id,local0,local1,var_local0,var_local1,n_cells,local_key"
     )?;
     result.measurements().enumerate().try_for_each(|(id, m)| {
-        let numbers = [m.local, m.variance.map(|v| if v.is_finite() { v } else { 0.0 })];
-        let key = 2 * u8::from(m.variance[0].is_finite()) + 4 * u8::from(m.variance[1].is_finite());
+        let (key, variance) = keyed_variance(m.variance);
+        let numbers = [m.local, variance];
         let numbers = Numbers(result, numbers.as_flattened());
         writeln!(out, "{id},{}{numbers},{},{key}", m.module, m.cells)
     })

@@ -137,7 +137,7 @@ pub(crate) fn read(
         let thickness = thickness.or_else(|| digitization?.thickness(levels));
         let silicon = Sheet::new(Material::SILICON, thickness.unwrap_or(USUAL_THICKNESS));
         let [translation, u, v, w] =
-            pose.map(|columns| row.get_all(columns).map(|[x, y, z]| Vector3::<f64>::new(x, y, z)));
+            pose.map(|columns| row.get_all(columns).map(Vector3::<f64>::from));
         let placement = Transform3 { translation: translation?, u: u?, v: v?, w: w? };
         let mask = outline.mask(row)?;
         let module = Module::new(id, volume << 32 | layer, placement, mask)

@@ -35,7 +35,11 @@ fn names(line: &str, delimiter: char) -> Vec<String> {
 impl Table {
     /// Reads `source`. Its header is the first line with a column that is named in `landmarks`.
     pub fn read(source: &Source, landmarks: &[&str]) -> Result<Self, Error> {
-        let text = source.text()?;
+        Self::parse(source, source.text()?, landmarks)
+    }
+
+    /// The same, where the `text` of `source` has been read already.
+    pub fn parse(source: &Source, text: String, landmarks: &[&str]) -> Result<Self, Error> {
         let mut body = 0;
         for (header_line, line) in (1..).zip(text.split_inclusive('\n').take(HEADER_LINES)) {
             body += line.len();

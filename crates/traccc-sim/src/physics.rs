@@ -38,8 +38,8 @@ pub(crate) struct Flight<F> {
 
 impl<F> Flight<F> {
     pub fn new(particle: &Particle, physics: Physics, field: F, random: Random) -> Self {
-        let Particle { species, time, momentum: [x, y, z], .. } = *particle;
-        let momentum = Vector3::new(x, y, z).norm();
+        let Particle { species, time, momentum, .. } = *particle;
+        let momentum = Vector3::from(momentum).norm();
         let mut flight =
             Self { physics, field, random, species, momentum, turns: 0.0, time, end: None };
         flight.end = (flight.kinetic_energy() < MIN_KINETIC_ENERGY).then_some(Fate::Stopped);

@@ -60,8 +60,7 @@ impl Transport {
         } else if let Some(fate) = flight.end {
             return (hits, fate);
         }
-        let [vertex, momentum] =
-            [particle.vertex, particle.momentum].map(|[x, y, z]| Vector3::new(x, y, z));
+        let [vertex, momentum] = [particle.vertex, particle.momentum].map(Vector3::from);
         let state = FreeState::from_momentum(vertex, momentum, particle.species.charge);
         let detector = self.view.on(arena);
         let Some(mut track) = Propagator::locate(detector, state, Sense::Forward) else {
@@ -75,7 +74,7 @@ impl Transport {
                 Err(Stop::LeftDetector) => return (hits, flight.end.unwrap_or(Fate::Escaped)),
                 _ => break,
             };
-            let (Vector3 { x, y, z }, along) = (track.state.position, crossing.direction);
+            let position = track.state.position.into();
             let before = flight.four_momentum(&track.state);
             track.leave(detector, &crossing, &mut flight);
             let after = flight.four_momentum(&track.state);
@@ -84,10 +83,10 @@ impl Transport {
                     particle: index,
                     index: hits.len() as u32,
                     module,
-                    position: [x, y, z],
+                    position,
                     time: flight.time,
                     local: crossing.local,
-                    local_direction: [along.x, along.y, along.z],
+                    local_direction: crossing.direction.into(),
                     momentum: before,
                     momentum_change: std::array::from_fn(|i| after[i] - before[i]),
                     measurement: None,

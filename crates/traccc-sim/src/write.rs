@@ -83,8 +83,7 @@ fn measurements(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
     event.measurements.iter().enumerate().try_for_each(|(id, measurement)| {
         let Measurement { module, local, variance, position, .. } = measurement;
         // ACTS writes the bits of the measured coordinates as one raw byte.
-        let key = 2 * u8::from(variance[0].is_finite()) + 4 * u8::from(variance[1].is_finite());
-        let variance = variance.map(|v| if v.is_finite() { v } else { 0.0 });
+        let (key, variance) = traccc_io::keyed_variance(*variance);
         let [local, variance, position] = [&local[..], &variance, position].map(Numbers);
         writeln!(out, "{id},{module},{}{local},0,0,0{variance},0,0,0{position}", char::from(key))
     })

@@ -60,11 +60,6 @@ impl Mask {
         &self.bounds
     }
 
-    /// Whether those bounds make a surface.
-    pub fn is_valid(&self) -> bool {
-        self.is_valid
-    }
-
     /// See [`Shape::contains`].
     pub fn contains(&self, local: Vector3<f64>, tolerance: [f64; 2]) -> bool {
         (self.contains)(&self.bounds, local, tolerance)

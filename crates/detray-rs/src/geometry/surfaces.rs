@@ -5,7 +5,6 @@ use bytemuck::AnyBitPattern;
 use vecmem::{ConstArena, View};
 
 use super::{Bounds, Frame};
-use crate::Trajectory;
 use crate::material::Slab;
 use crate::trajectory::Unbounded;
 
@@ -100,19 +99,6 @@ impl<S: Real> SurfacesView<S> {
     ) -> Vector3<S> {
         let Unbounded { frame, placement, radius } = self.unbounded(arena, surface);
         frame.position(&placement, radius, local, direction)
-    }
-
-    /// The path to the crossing of a surface, within its edges or not, that is nearest to the path
-    /// `guess`. Infinite if there is none.
-    #[inline(always)]
-    pub fn path_to(
-        &self,
-        arena: ConstArena<'_>,
-        surface: u32,
-        trajectory: &Trajectory<S>,
-        guess: S,
-    ) -> S {
-        trajectory.settle(&self.unbounded(arena, surface), guess)
     }
 
     #[inline(always)]

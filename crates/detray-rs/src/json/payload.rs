@@ -93,18 +93,15 @@ pub struct Transform {
 }
 
 impl From<Transform> for Transform3<f64> {
-    fn from(Transform { translation: [x, y, z], rotation: r }: Transform) -> Self {
+    fn from(Transform { translation, rotation: r }: Transform) -> Self {
         let [u, v, w] = [0, 3, 6].map(|i| Vector3::new(r[i], r[i + 1], r[i + 2]));
-        Self { translation: Vector3::new(x, y, z), u, v, w }
+        Self { translation: translation.into(), u, v, w }
     }
 }
 
 impl From<Transform3<f64>> for Transform {
     fn from(Transform3 { translation: t, u, v, w }: Transform3<f64>) -> Self {
-        Self {
-            translation: [t.x, t.y, t.z],
-            rotation: [u.x, u.y, u.z, v.x, v.y, v.z, w.x, w.y, w.z],
-        }
+        Self { translation: t.into(), rotation: [u.x, u.y, u.z, v.x, v.y, v.z, w.x, w.y, w.z] }
     }
 }
 

@@ -14,6 +14,9 @@ use vecmem::ConstArena;
 
 use crate::{FreeState, Jacobian, Stop};
 
+/// The last stretch to a surface, up to this many mm, is covered with no change of the errors.
+pub(crate) const LANDING: f64 = 0.2;
+
 /// A way to move a track through a magnetic field. `arena` is the one that holds the field.
 ///
 /// On [`Lanes`](algebra::Lanes) it moves a track in each lane, each by its own path.

@@ -3,13 +3,11 @@
 use algebra::{Mask, Scalar, Symmetric5, Transform3};
 use vecmem::ConstArena;
 
-use super::Stepper;
+use super::{LANDING, Stepper};
 use crate::{Crossing, FreeState};
 
 /// Steps that may be spent on the way.
 const MAX_STEPS: u32 = 8;
-/// The last stretch, up to this many mm, is covered with no change of the errors.
-const LANDING: f64 = 0.2;
 
 /// Moves `state` onto `plane`, forward or backward, and transports its [`Curvilinear`] `covariance`.
 /// Each lane has its own track and its own plane.

@@ -10,12 +10,10 @@ use crate::batch::{Batch, Counter};
 use crate::finding::{Candidate, Candidates, Estimate};
 use crate::fitting::START_INFLATION;
 use crate::kernel::{ItemKernel, Memory};
-use crate::seeding::{Circle, Seed, Seeds, Strips};
+use crate::seeding::{Circle, MIN_STEREO, Seed, Seeds, Strips};
 
 /// A list runs along z, not outwards, if its ends differ in r by less than this share of that in z.
 const FORWARD_SLOPE: f64 = 0.03;
-/// Strips at a smaller angle than this, in rad, do not tell where along each other a track is.
-const LEAST_STEREO: f64 = 0.005;
 /// How far q/p from three strips may be off, in 1/GeV.
 const STRIP_QOP_ERROR: f64 = 1.0;
 
@@ -129,7 +127,7 @@ impl<S: Real, P> AdoptLists<S, P> {
         for neighbour in i.saturating_sub(2)..len.min(i + 3) {
             let hit = self.candidates.hits.get(memory.work, seed, neighbour);
             let other = self.strips.get(memory, hit);
-            let least = S::of(LEAST_STEREO) * strip.half.norm() * other.half.norm();
+            let least = S::of(MIN_STEREO) * strip.half.norm() * other.half.norm();
             let distance = (other.middle - strip.middle).norm();
             if strip.half.cross(other.half).norm() > least && distance < nearest {
                 (position, nearest) = (strip.at(strip.meeting(&other)), distance);

@@ -150,7 +150,7 @@ impl Calibrator {
         let Some(cells) = self.detector.segmentation_at(index) else { return };
         let own = self.conditions.module(measurement.module);
         let plane = own.placement(&self.detector.geometry().modules()[index as usize]);
-        let [position, direction] = [position, direction].map(|[x, y, z]| Vector3::new(x, y, z));
+        let [position, direction] = [position, direction].map(Vector3::from);
         let (design, local) = (cells.design::<f64>(), plane.point_to_local(position));
         let path = design.path(plane.vector_to_local(direction.normalized()));
         let cluster = Cluster::new(

@@ -180,8 +180,7 @@ impl Setup {
 
 fn is_along_z(field: &MagneticField, geometry: &Geometry) -> bool {
     let excess = geometry.modules().iter().map(|module| {
-        let Vector3 { x, y, z } = module.transform().translation;
-        let [bx, by, bz] = field.at([x, y, z]);
+        let [bx, by, bz] = field.at(module.transform().translation.into());
         bx * bx + by * by - (MAX_CROSS_FIELD * bz).powi(2)
     });
     excess.sum::<f64>() <= 0.0
@@ -265,14 +264,13 @@ impl<S: Real> Chain<S> {
             partner,
             is_back,
         });
-        let [x, y, z] = conditions.beam_spot.map(S::of);
         Ok(Self {
             description: description.clone(),
             config,
             options,
             variant,
             surfaces,
-            beam_spot: Vector3::new(x, y, z),
+            beam_spot: conditions.beam_spot.map(S::of).into(),
             parameters: if field.as_uniform() == Some(0.0) { 4 } else { 5 },
             readout: readout::store(setup, &mut image)?,
             sides: image.push(&Vec::from_iter(sides))?,

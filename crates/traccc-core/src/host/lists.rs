@@ -43,7 +43,5 @@ pub(super) fn pack<S: Real>(
             }
             (lists, first) = (lists + 1, first + list.len());
         }
-        shared.slice_mut(plan.seeds.offsets)[index + 1] = lists as u32;
     }
-    shared.slice_mut(plan.list_count.word)[0] = lists as u32;
 }

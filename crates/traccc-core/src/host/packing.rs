@@ -13,6 +13,7 @@ use crate::kernel::Capacity;
 
 pub(super) fn pack_header<S: Real>(
     shared: &mut Buffer<impl HostAccessible>,
+    chain: &Chain<S>,
     plan: &Plan<S>,
     events: Events<'_>,
     is_urgent: bool,
@@ -26,6 +27,15 @@ pub(super) fn pack_header<S: Real>(
         (plan.point_count, events.iter().map(|event| event.points().len()).sum()),
     ] {
         shared.slice_mut(count.word)[0] = value as u32;
+    }
+    if chain.options.given.is_some() {
+        let mut lists = 0;
+        for (end, event) in shared.slice_mut(plan.seeds.offsets)[1..].iter_mut().zip(events.iter())
+        {
+            lists += event.lists.len() as u32;
+            *end = lists;
+        }
+        shared.slice_mut(plan.list_count.word)[0] = lists;
     }
 }
 

@@ -304,7 +304,7 @@ impl Reconstruction {
         self.places(with_raw!(self, |raw| raw.spacepoints.len())).map(|i| {
             with_raw!(self, |raw| {
                 let position = raw.spacepoints[i].position + raw.beam_spot;
-                raw.spacepoints[i].exists().then(|| wide([position.x, position.y, position.z]))
+                raw.spacepoints[i].exists().then(|| wide(position.into()))
             })
         })
     }

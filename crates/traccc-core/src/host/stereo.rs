@@ -6,14 +6,12 @@ use detray::geometry::Frame;
 
 use super::{Detector, Input};
 use crate::NONE;
-use crate::seeding::Side;
+use crate::seeding::{MIN_STEREO, Side};
 
 /// The most that the two planes of a pair are apart, in mm.
 const MAX_GAP: f64 = 15.0;
 /// The most that their middles are apart within the plane, in half widths.
 const MAX_OFFSET: f64 = 0.5;
-/// The least angle between their strips, in rad.
-const MIN_STEREO: f64 = 0.005;
 /// The least cosine between their normals.
 const PARALLEL: f64 = 0.999;
 

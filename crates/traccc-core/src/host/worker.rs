@@ -90,7 +90,7 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
             };
             let plan = &*self.plan.insert(plan);
             mode.timed(Stage::CopyIn, || {
-                pack_header(self.stream.shared(), plan, events, is_urgent);
+                pack_header(self.stream.shared(), &chain, plan, events, is_urgent);
                 pack(self.stream.shared(), &chain, plan, events);
             });
             self.stream.run(&Job { chain: &chain, plan, events, is_urgent }, mode)?;
@@ -122,11 +122,7 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
         self.process(events, &mut Mode::Normal, &mut |_, _| {})?;
         let (chain, events) = (Arc::clone(self.stream.chain()), Events::new(events));
         while let Some(plan) = self.plan.as_ref().filter(|_| goes_on()) {
-            pack_header(self.stream.shared(), plan, events, false);
-            if chain.options.given.is_some() {
-                // Their counts are in the header.
-                lists::pack(self.stream.shared(), plan, events);
-            }
+            pack_header(self.stream.shared(), &chain, plan, events, false);
             self.stream
                 .run(&Job { chain: &chain, plan, events, is_urgent: false }, &mut Mode::Again)?;
         }

@@ -35,7 +35,7 @@ pub use selection::{CollectSeeds, ElectSeeds, KeepSeeds};
 pub use spacepoints::MakeSpacepoints;
 pub(crate) use spacepoints::{Spacepoint, Spacepoints};
 pub use strips::PlaceOthers;
-pub(crate) use strips::{Side, Strips};
+pub(crate) use strips::{MIN_STEREO, Side, Strips};
 pub(crate) use tables::{COLUMNS, Cuts, Layer, Link, REGIONS, Tables};
 pub use triplets::FindTriplets;
 pub(crate) use triplets::Triplet;

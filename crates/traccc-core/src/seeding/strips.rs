@@ -14,6 +14,8 @@ use crate::kernel::{ItemKernel, Memory};
 
 /// A back with more strips than this makes no points: its crossings are nearly all ghosts.
 const MAX_RIVALS: u32 = 16;
+/// Strips at a smaller angle than this, in rad, do not tell where along each other a track is.
+pub(crate) const MIN_STEREO: f64 = 0.005;
 
 /// A module, as one side of a stereo pair.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]

@@ -40,8 +40,12 @@ impl Recording {
                 let events = (0..).zip(hepmc::read(&source, &text)?).collect();
                 return Ok(Self { events, has_vertices: false });
             }
+            let number = find_events(path, "particles")?[0].number;
+            let events = [(number, table::read(&source, text)?)].into();
+            return Ok(Self { events, has_vertices: true });
         }
-        let read = |file: EventFile| Ok((file.number, table::read(&file.source)?));
+        let read =
+            |file: EventFile| Ok((file.number, table::read(&file.source, file.source.text()?)?));
         // In two steps, so that the error is that of the first bad file.
         let events: Vec<_> = particle_files(path)?.into_par_iter().map(read).collect();
         let events = events.into_iter().collect::<Result<_, traccc_io::Error>>()?;
@@ -86,9 +90,6 @@ impl Recording {
 
 fn particle_files(path: &Path) -> Result<Vec<EventFile>, traccc_io::Error> {
     const KINDS: [&str; 2] = ["particles_initial", "particles"];
-    if !path.is_dir() {
-        return find_events(path, KINDS[0]);
-    }
     for kind in KINDS {
         let files = list_events(path, kind)?;
         if !files.is_empty() {

@@ -63,9 +63,7 @@ impl Readout {
         require(is_sound, "the noise", "from 0 to what makes 10 million in the whole detector")?;
 
         let live = modules.iter().filter(|module| !conditions.module(module.id()).is_dead);
-        let mut sensors: Vec<_> =
-            live.map(|module| Sensor::new(module, detector, conditions)).collect();
-        sensors.sort_by_key(|sensor| sensor.id);
+        let sensors = live.map(|module| Sensor::new(module, detector, conditions)).collect();
         Ok(Self { response, sensors })
     }
 

@@ -78,7 +78,7 @@ impl Sensor {
             let [x, y, z, _] = hits[hit].momentum;
             Vector3::new(x, y, z).normalized()
         });
-        let Vector3 { x, y, z } = self.point(&self.placement, local, along);
-        Measurement { module: self.id, local, variance, position: [x, y, z], hits: makers }
+        let position = self.point(&self.placement, local, along).into();
+        Measurement { module: self.id, local, variance, position, hits: makers }
     }
 }

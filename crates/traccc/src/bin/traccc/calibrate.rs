@@ -7,7 +7,7 @@ use indicatif::ProgressIterator;
 use traccc::{Backend, Calibrator, Reconstructor, Until, io};
 use traccc_validation::Events;
 
-use crate::setup::DetectorArgs;
+use crate::setup::{self, DetectorArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,9 +28,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let (truth, detector) = (Events::open(&args.events)?, args.detector.detector_with_cells()?);
-    let conditions =
-        args.conditions.as_ref().map(|path| io::read_conditions(&path.into(), &detector));
-    let conditions = conditions.transpose()?.unwrap_or_default();
+    let conditions = setup::conditions(args.conditions.as_deref(), &detector)?;
     let clustering = Reconstructor::builder(&detector)
         .backend(Backend::Cpu)
         .conditions(conditions.clone())

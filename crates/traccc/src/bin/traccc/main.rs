@@ -20,6 +20,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
+use indicatif::{ProgressBar, ProgressStyle};
 
 /// A charged-particle tracker: detector cells in, fitted tracks out, with the same bits on an NVIDIA
 /// GPU and on a CPU.
@@ -55,6 +56,11 @@ fn print(text: &str) -> anyhow::Result<()> {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
+}
+
+fn progress(events: usize) -> anyhow::Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} events, {eta} left")?;
+    Ok(ProgressBar::new(events as u64).with_style(style))
 }
 
 fn main() -> ExitCode {

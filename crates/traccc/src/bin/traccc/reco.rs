@@ -4,7 +4,6 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use serde_json::json;
 use traccc::io;
@@ -70,8 +69,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
 
     let (mut summary, mut records) = (Summary::new(prepared.until), Vec::new());
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} events, {eta} left")?;
-    let progress = ProgressBar::new(files.len() as u64).with_style(style);
+    let progress = crate::progress(files.len())?;
     for files in files.chunks(EVENTS_PER_THREAD * rayon::current_num_threads()) {
         let (mut events, mut ids) =
             (input::read(files, args.setup.input(), &prepared.detector)?, Vec::new());

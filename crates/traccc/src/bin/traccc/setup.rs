@@ -58,7 +58,7 @@ choices! { Preset as traccc::Preset {
     Full => traccc::Preset::Full,
 }}
 
-fn up_to(most: i64) -> clap::builder::RangedI64ValueParser<u32> {
+pub fn up_to(most: i64) -> clap::builder::RangedI64ValueParser<u32> {
     clap::value_parser!(u32).range(1..=most)
 }
 
@@ -110,6 +110,12 @@ impl DetectorArgs {
     }
 }
 
+/// What `--conditions` comes to.
+pub fn conditions(path: Option<&Path>, detector: &Detector) -> Result<Conditions> {
+    let read = path.map(|path| io::read_conditions(&path.into(), detector));
+    Ok(read.transpose()?.unwrap_or_default())
+}
+
 /// A detector as it stands in its field.
 #[derive(clap::Args)]
 pub struct Apparatus {
@@ -139,8 +145,7 @@ impl Apparatus {
     }
 
     pub fn conditions(&self, detector: &Detector) -> Result<Conditions> {
-        let read = self.conditions.as_ref().map(|path| io::read_conditions(&path.into(), detector));
-        Ok(read.transpose()?.unwrap_or_default())
+        conditions(self.conditions.as_deref(), detector)
     }
 
     /// The flags, as they were given.

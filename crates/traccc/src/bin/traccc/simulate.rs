@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 use traccc_sim::{Counts, EventFolder, Generator, Gun, Recording, Simulator};
 
 use crate::gun::{GunArgs, numbers};
-use crate::setup::Apparatus;
+use crate::setup::{Apparatus, up_to};
 
 /// Of a gun, unless `--events` says otherwise.
 const GUN_EVENTS: u64 = 10;
@@ -28,7 +27,7 @@ pub struct Args {
     #[arg(long)]
     overwrite: bool,
     /// CPU threads; they change no result [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=4096))]
+    #[arg(long, value_name = "N", value_parser = up_to(4096))]
     threads: Option<u32>,
     #[command(flatten)]
     settings: Settings,
@@ -194,8 +193,7 @@ pub fn run(args: &Args) -> Result<()> {
     let (numbers, spread) = (args.numbers(recording)?, args.vertex_spread(recording)?);
     let (simulator, folder) = (args.simulator(recording, spread)?, args.folder(spread)?);
 
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} events, {eta} left")?;
-    let progress = ProgressBar::new(numbers.len() as u64).with_style(style);
+    let progress = crate::progress(numbers.len())?;
     let mut events = Vec::new();
     for numbers in numbers.chunks(EVENTS_PER_THREAD * rayon::current_num_threads()) {
         let made = numbers.par_iter().map(|&number| {
