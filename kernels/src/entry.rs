@@ -8,7 +8,7 @@ use traccc_core::kernel::{BlockKernel, ItemKernel, Memory, StepKernel};
 const URGENT_WARPS: u32 = 4;
 
 #[inline(always)]
-pub fn items<K: ItemKernel>(kernel: &K, memory: Memory<'_>, multiprocessors: u32) {
+pub fn items<K: ItemKernel<Item = u32>>(kernel: &K, memory: Memory<'_>, multiprocessors: u32) {
     let (items, thread, threads) = (kernel.items(memory), index_1d(), grid_dim_x() * block_dim_x());
     let (mut item, mut stride) = (thread, threads);
     if K::SPREAD > 0 && memory.is_urgent() {
@@ -28,7 +28,11 @@ pub fn items<K: ItemKernel>(kernel: &K, memory: Memory<'_>, multiprocessors: u32
 /// The launch must have the kernel's threads and shared memory.
 #[inline(always)]
 #[cfg_attr(not(feature = "common"), expect(dead_code))]
-pub unsafe fn blocks<K: BlockKernel>(kernel: &K, memory: Memory<'_>, _multiprocessors: u32) {
+pub unsafe fn blocks<K: BlockKernel<Item = u32>>(
+    kernel: &K,
+    memory: Memory<'_>,
+    _multiprocessors: u32,
+) {
     // SAFETY: that is what the caller promises.
     let block = unsafe { simt::DeviceBlock::new() };
     let (mut index, blocks) = (block_idx_x(), kernel.blocks(memory));
@@ -43,7 +47,11 @@ pub unsafe fn blocks<K: BlockKernel>(kernel: &K, memory: Memory<'_>, _multiproce
 /// The launch must have the shared memory that a block reserves.
 #[inline(always)]
 #[cfg_attr(not(any(feature = "helix", feature = "rkn", feature = "general")), expect(dead_code))]
-pub unsafe fn steps<K: StepKernel>(kernel: &K, memory: Memory<'_>, _multiprocessors: u32) {
+pub unsafe fn steps<K: StepKernel<Item = u32>>(
+    kernel: &K,
+    memory: Memory<'_>,
+    _multiprocessors: u32,
+) {
     // SAFETY: that is what the caller promises.
     let (block, items) = (unsafe { simt::DeviceBlock::new() }, kernel.items(memory));
     let (mut warps, mut lanes) = (block_dim_x() / WARP_SIZE, WARP_SIZE);
@@ -57,13 +65,13 @@ pub unsafe fn steps<K: StepKernel>(kernel: &K, memory: Memory<'_>, _multiprocess
     while first < items {
         let item = first + warp * lanes + lane;
         let mut state = if warp < warps && lane < lanes && item < items {
-            kernel.begin(memory, item)
+            kernel.begin(memory, item).map(|(_, state)| state)
         } else {
             None
         };
         while if is_spread { state.is_some() } else { block.any(state.is_some()) } {
             if let Some(live) = &mut state
-                && !kernel.step(memory, live, &mut stack)
+                && !kernel.step(memory, true, live, &mut stack)
             {
                 state = None;
             }

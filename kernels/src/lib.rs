@@ -44,8 +44,8 @@ mod common {
         scan_tile_sums = scan::ScanTileSums;
         scan_tiles = scan::ScanTiles;
         order_tracks = order::Order;
-        sort_cells = clustering::SortCells;
-        label_clusters = clustering::LabelClusters;
+        sort_cells = clustering::SortCells<u32>;
+        label_clusters = clustering::LabelClusters<u32>;
         make_measurements = clustering::MakeMeasurements<S>;
         resolve_ambiguities = ambiguity::ResolveAmbiguities<S>;
     }

@@ -1,11 +1,10 @@
 //! Elementary functions as Taylor series on a reduced range, cut where the precision ends.
 //!
-//! Those that take a [`Real`] are mapped over lanes, in a loop that the compiler vectorises. Those
-//! with a costly rare case take a [`Scalar`], and skip that case when no lane needs it.
+//! A costly rare case is skipped when no lane needs it.
 
 use core::f64::consts::{FRAC_PI_2, FRAC_PI_4, LN_2, SQRT_2};
 
-use crate::{Mask, Real, Scalar};
+use crate::{Integer, Lanewise, Mask, Real, Scalar};
 
 /// tan(π/8), the largest argument of the arc tangent's series.
 const TAN_PI_8: f64 = SQRT_2 - 1.0;
@@ -75,18 +74,19 @@ pub(crate) fn sin_cos_remainders<S: Scalar>(x: S) -> (S, S) {
 }
 
 #[inline(always)]
-pub(crate) fn sin_cos<S: Real>(x: S) -> (S, S) {
-    let quadrant = x.mul_add(S::of(1.0 / FRAC_PI_2), S::HALF.times_sign_of(x)).to_i32();
+pub(crate) fn sin_cos<S: Scalar>(x: S) -> (S, S) {
+    let quadrant = x.mul_add(S::of(1.0 / FRAC_PI_2), S::HALF.times_sign_of(x)).truncated();
     // π/2 in two parts keeps the digits of a result near zero (Cody and Waite).
     let high = S::of(FRAC_PI_2);
-    let low = S::of(FRAC_PI_2 - high.to_f64() + FRAC_PI_2_REST);
-    let back = -S::of_i32(quadrant);
+    let low = S::of(FRAC_PI_2 - S::Lane::of(FRAC_PI_2).to_f64() + FRAC_PI_2_REST);
+    let back = -S::of_integer(quadrant);
     let x = back.mul_add(low, back.mul_add(high, x));
     let (even, odd) = small_remainders(x);
     let y = -x.squared();
     let (sin, cos) = ((x * y).mul_add(odd, x), y.mul_add(even, S::ONE));
-    let (sin, cos) = if quadrant & 1 == 0 { (sin, cos) } else { (cos, -sin) };
-    if quadrant & 2 == 0 { (sin, cos) } else { (-sin, -cos) }
+    let [sin, cos] = Lanewise::select((quadrant & 1).equals(0), [sin, cos], [cos, -sin]);
+    let [sin, cos] = Lanewise::select((quadrant & 2).equals(0), [sin, cos], [-sin, -cos]);
+    (sin, cos)
 }
 
 /// For |x| ≤ tan(π/8).
@@ -106,26 +106,27 @@ pub(crate) fn atan_ratio<S: Scalar>(x: S) -> S {
 }
 
 #[inline(always)]
-pub(crate) fn atan2<S: Real>(y: S, x: S) -> S {
-    let steep = y.abs() > x.abs();
-    let (small, large) = if steep { (x.abs(), y.abs()) } else { (y.abs(), x.abs()) };
-    let (start, above, below) = if small > large * S::of(TAN_PI_8) {
-        (S::of(FRAC_PI_4), small - large, small + large)
-    } else {
-        (S::ZERO, small, large)
-    };
-    let tangent = if large == S::ZERO { S::ZERO } else { above / below };
+pub(crate) fn atan2<S: Scalar>(y: S, x: S) -> S {
+    let steep = x.abs().is_below(y.abs());
+    let [small, large] = Lanewise::select(steep, [x.abs(), y.abs()], [y.abs(), x.abs()]);
+    let [start, above, below] = Lanewise::select(
+        (large * S::of(TAN_PI_8)).is_below(small),
+        [S::of(FRAC_PI_4), small - large, small + large],
+        [S::ZERO, small, large],
+    );
+    let tangent = S::select(large.equals(S::ZERO), S::ZERO, above / below);
     let angle = tangent.mul_add(small_atan_ratio(tangent), start);
-    let angle = if steep { S::of(FRAC_PI_2) - angle } else { angle };
-    (if x < S::ZERO { S::PI - angle } else { angle }).times_sign_of(y)
+    let angle = S::select(steep, S::of(FRAC_PI_2) - angle, angle);
+    S::select(x.is_below(S::ZERO), S::PI - angle, angle).times_sign_of(y)
 }
 
 /// ln m = 2 artanh((m − 1)/(m + 1)), with m in [1/√2, √2].
 #[inline(always)]
-pub(crate) fn ln<S: Real>(x: S) -> S {
+pub(crate) fn ln<S: Scalar>(x: S) -> S {
     let (m, exponent) = x.split_exponent();
-    let (m, exponent) = if m > S::of(SQRT_2) { (m * S::HALF, exponent + 1) } else { (m, exponent) };
+    let is_large = S::of(SQRT_2).is_below(m);
+    let [m, exponent] = Lanewise::select(is_large, [m * S::HALF, exponent + S::ONE], [m, exponent]);
     let t = (m - S::ONE) / (m + S::ONE);
     let of_m = (t + t) * series(t.squared(), const { inverse_odds::<11>() }, 5);
-    S::of_i32(exponent).mul_add(S::of(LN_2), of_m)
+    exponent.mul_add(S::of(LN_2), of_m)
 }

@@ -1,6 +1,12 @@
 //! Choosing the instruction set at run time, so that a program needs no compiler flags.
 #![allow(unsafe_code)]
 
+use core::fmt;
+
+#[cfg(target_arch = "x86_64")]
+use crate::back_ends::x86::{avx2, avx512};
+use crate::{Real, Scalar};
+
 /// Runs `work`, compiled with AVX2 and FMA where the processor has them.
 ///
 /// Only code that is inlined into `work` gains, so mark the closure and all that it calls
@@ -16,15 +22,117 @@
 #[inline(always)]
 pub fn with_best_instructions<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
-    if std::is_x86_feature_detected!("avx2") && std::is_x86_feature_detected!("fma") {
-        // SAFETY: the processor has both features.
-        return unsafe { with_avx2(work) };
+    if avx2::is_supported() {
+        // SAFETY: the processor has the features.
+        return unsafe { avx2::with_avx2(work) };
     }
     work()
 }
 
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,fma")]
-fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
-    work()
+/// A set of vector instructions. Each gives the same bits.
+///
+/// ```
+/// use algebra::{Integer, Scalar, Simd, Task};
+///
+/// struct Roots<'a>(&'a mut [f32; 16]);
+///
+/// impl Task<f32> for Roots<'_> {
+///     type Output = ();
+///
+///     fn run<S: Scalar<Number = f32>>(self) {
+///         S::Integer::with_instructions(#[inline(always)] || {
+///             for numbers in self.0.chunks_exact_mut(S::LANES) {
+///                 let roots = S::from_lanes(|lane| numbers[lane]).sqrt();
+///                 numbers.copy_from_slice(bytemuck::cast_slice(&[roots]));
+///             }
+///         });
+///     }
+/// }
+///
+/// let mut numbers = [9.0; 16];
+/// Simd::best().run(Roots(&mut numbers));
+/// assert_eq!(numbers, [3.0; 16]);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Simd {
+    /// One number at a time, on any processor.
+    Scalar,
+    /// x86-64's AVX2 and FMA: 8 lanes of `f32`, or 4 of `f64`.
+    Avx2,
+    /// x86-64's AVX-512: 16 lanes of `f32`, or 8 of `f64`.
+    Avx512,
 }
+
+impl Simd {
+    /// Whether this processor has them.
+    pub fn is_supported(self) -> bool {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => avx2::is_supported(),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => avx512::is_supported(),
+            _ => self == Self::Scalar,
+        }
+    }
+
+    /// Those that this processor has, from the narrowest on.
+    pub fn supported() -> impl Iterator<Item = Self> {
+        [Self::Scalar, Self::Avx2, Self::Avx512].into_iter().filter(|simd| simd.is_supported())
+    }
+
+    /// The widest that this processor has.
+    pub fn best() -> Self {
+        Self::supported().last().unwrap_or(Self::Scalar)
+    }
+
+    /// Runs `task` on these lanes; or on single numbers, if the processor lacks them.
+    pub fn run<T: Float, K: Task<T>>(self, task: K) -> K::Output {
+        T::run(self, task)
+    }
+}
+
+impl fmt::Display for Simd {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Scalar => "no SIMD",
+            Self::Avx2 => "AVX2",
+            Self::Avx512 => "AVX-512",
+        })
+    }
+}
+
+/// Work that can be done on any number of lanes of `T`.
+pub trait Task<T: Real> {
+    /// Its result.
+    type Output;
+
+    /// Does it on the lanes `S`. To be fast, its arithmetic must be inlined into
+    /// [`Integer::with_instructions`](crate::Integer::with_instructions).
+    fn run<S: Scalar<Number = T>>(self) -> Self::Output;
+}
+
+/// `f32` or `f64`: what a vector register can hold.
+pub trait Float: Real {
+    #[doc(hidden)]
+    fn run<K: Task<Self>>(simd: Simd, task: K) -> K::Output;
+}
+
+macro_rules! float {
+    ($float:ty, $lanes:ident) => {
+        impl Float for $float {
+            fn run<K: Task<Self>>(simd: Simd, task: K) -> K::Output {
+                match simd {
+                    #[cfg(target_arch = "x86_64")]
+                    Simd::Avx2 if simd.is_supported() => task.run::<avx2::$lanes>(),
+                    #[cfg(target_arch = "x86_64")]
+                    Simd::Avx512 if simd.is_supported() => task.run::<avx512::$lanes>(),
+                    _ => task.run::<Self>(),
+                }
+            }
+        }
+    };
+}
+
+float!(f32, F32);
+float!(f64, F64);

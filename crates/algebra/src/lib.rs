@@ -9,7 +9,8 @@
 //! | nalgebra | `Nalgebra<f32>` | `Nalgebra<f64>` | nalgebra's | differ by rounding |
 //! | SIMD lanes | [`Lanes<f32, 8>`] | [`Lanes<f64, 4>`] | the plain ones, on a track in each lane | the plain ones, in each lane |
 //!
-//! `Nalgebra` needs the feature `nalgebra`. On a GPU no back end needs `std`.
+//! `Nalgebra` needs the feature `nalgebra`. On a GPU no back end needs `std`. [`Lanes`] are arrays for
+//! any processor. [`Simd::run`] hands a task the registers of AVX2 or AVX-512 instead, at run time.
 //!
 //! ```
 //! use algebra::{Lanes, Scalar, Symmetric, Symmetric2};
@@ -28,7 +29,7 @@
 //! # Branches
 //!
 //! Lanes may disagree on a comparison, so a [`Scalar`] compares into a [`Mask`]. Choose values with
-//! [`Scalar::select`], and skip work with [`Mask::any`] and [`Mask::all`]. For a single number the
+//! [`Lanewise::select`], and skip work with [`Mask::any`] and [`Mask::all`]. For a single number the
 //! mask is a `bool`, and this compiles to the ordinary branch.
 //!
 //! ```
@@ -48,8 +49,9 @@
 //! assert_eq!(halved_until_below_one(Lanes([6.0f32, 0.1])), Lanes([0.75, 0.1]));
 //! ```
 //!
-//! Code whose path depends on its data throughout, such as navigation, asks for a [`Real`]: a scalar
-//! of one lane, with `<` and conversions to integers. The plain and nalgebra back ends are such.
+//! Each lane has an [`Integer`] too, and [`wide!`] makes lanes of a whole record. So even a search can
+//! run on lanes, with a mask of those that have not finished. Code that would rather branch asks for a
+//! [`Real`]: a scalar of one lane, with `<`. The plain and nalgebra back ends are such.
 //!
 //! # Equal bits
 //!
@@ -82,10 +84,13 @@
 #[cfg(not(target_arch = "nvptx64"))]
 extern crate std;
 
+#[macro_use]
 mod back_ends;
 mod elementary;
 mod factorisation;
 mod instructions;
+mod integer;
+mod lanewise;
 mod mask;
 mod matrix;
 mod products;
@@ -96,8 +101,10 @@ mod vector;
 
 #[cfg(feature = "nalgebra")]
 pub use back_ends::Nalgebra;
-pub use back_ends::{LaneMask, Lanes};
-pub use instructions::with_best_instructions;
+pub use back_ends::{LaneIntegers, LaneMask, Lanes};
+pub use instructions::{Float, Simd, Task, with_best_instructions};
+pub use integer::Integer;
+pub use lanewise::{Lanewise, Wide};
 pub use mask::Mask;
 pub use matrix::Matrix;
 pub use scalar::{Real, Scalar};

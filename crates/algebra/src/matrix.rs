@@ -21,6 +21,8 @@ use crate::Scalar;
 #[repr(transparent)]
 pub struct Matrix<S: Scalar, const R: usize, const C: usize>(pub [[S; C]; R]);
 
+crate::wide!(Matrix<S: Scalar; R, C> { 0 });
+
 impl<S: Scalar, const R: usize, const C: usize> Matrix<S, R, C> {
     /// All zeros.
     pub const ZERO: Self = Self([[S::ZERO; C]; R]);
@@ -42,18 +44,6 @@ impl<S: Scalar, const R: usize, const C: usize> Matrix<S, R, C> {
         for i in 0..R {
             for j in 0..C {
                 result[j][i] = self[i][j];
-            }
-        }
-        result
-    }
-
-    /// `yes` in the lanes where `mask` holds, and `no` in the others.
-    #[inline(always)]
-    pub fn select(mask: S::Mask, yes: &Self, no: &Self) -> Self {
-        let mut result = *no;
-        for i in 0..R {
-            for j in 0..C {
-                result[i][j] = S::select(mask, yes[i][j], no[i][j]);
             }
         }
         result

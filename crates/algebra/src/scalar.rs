@@ -5,17 +5,18 @@ use core::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
 
 use bytemuck::Pod;
 
-use crate::{Mask, Matrix, Symmetric, Vector3, elementary, factorisation, products};
+use crate::{Mask, Matrix, Symmetric, Vector3, Wide, elementary, factorisation, products};
 
 /// A back end: a number, or one number in each of several lanes, with its vector and matrix kernels.
 ///
 /// Code that is generic over this trait cannot branch on a value. It compares into a [`Mask`] and
-/// [`select`](Self::select)s. [`Real`] lifts that limit, and leaves out the lanes.
+/// [`select`](crate::Lanewise::select)s. [`Real`] lifts that limit, and leaves out the lanes.
 ///
 /// The functions from [`dot`](Self::dot) on are the kernels. [`Vector3`], [`Matrix`] and
 /// [`Symmetric`] call them, and a back end may replace them.
 pub trait Scalar:
-    Pod
+    Wide<Lane = Self::Number>
+    + Pod
     + Debug
     + Send
     + Sync
@@ -29,12 +30,10 @@ pub trait Scalar:
     + MulAssign
 {
     /// What one lane holds.
-    type Lane: Real;
-    /// The outcome of a comparison: a `bool` for each lane.
-    type Mask: Mask;
+    type Number: Real;
 
     /// The number of lanes.
-    const LANES: usize;
+    const LANES: usize = Self::Mask::LANES;
     /// 0.
     const ZERO: Self;
     /// 1.
@@ -54,10 +53,14 @@ pub trait Scalar:
 
     /// The nearest value to `value`, in every lane. Free for a constant.
     fn of(value: f64) -> Self;
-    /// The number in lane `index`, which must be below [`LANES`](Self::LANES).
-    fn lane(self, index: usize) -> Self::Lane;
-    /// Replaces the number in lane `index`, which must be below [`LANES`](Self::LANES).
-    fn set_lane(&mut self, index: usize, value: Self::Lane);
+    /// The nearest value to each lane's integer, which is taken as an `i32`.
+    fn of_integer(value: Self::Integer) -> Self;
+    /// The bits of the `i32` that it gives when rounded towards zero. That saturates, and NaN gives 0.
+    fn truncated(self) -> Self::Integer;
+    /// The bin of `self` among `bins` of unit width from 0; beyond either end, the bin at that end.
+    fn bin(self, bins: Self::Integer) -> Self::Integer;
+    /// `(m, e)` with `self = m 2^e` and `m` in [1, 2), for a positive normal number.
+    fn split_exponent(self) -> (Self, Self);
 
     /// `self * a + b`, rounded once.
     fn mul_add(self, a: Self, b: Self) -> Self;
@@ -65,12 +68,6 @@ pub trait Scalar:
     fn sqrt(self) -> Self;
     /// The magnitude.
     fn abs(self) -> Self;
-    /// The sine and the cosine, for angles up to about 10⁴.
-    fn sin_cos(self) -> (Self, Self);
-    /// The angle of the point `(x, self)`, in [−π, π]; 0 at the origin.
-    fn atan2(self, x: Self) -> Self;
-    /// The natural logarithm of a positive normal number.
-    fn ln(self) -> Self;
 
     /// `self < other`.
     fn is_below(self, other: Self) -> Self::Mask;
@@ -78,17 +75,29 @@ pub trait Scalar:
     fn is_at_most(self, other: Self) -> Self::Mask;
     /// `self == other`.
     fn equals(self, other: Self) -> Self::Mask;
-    /// `yes` in the lanes where `mask` holds, and `no` in the others.
-    fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
 
-    /// `value(i)` in each lane `i`.
+    /// Neither infinite nor NaN.
     #[inline(always)]
-    fn from_lanes(mut value: impl FnMut(usize) -> Self::Lane) -> Self {
-        let mut result = Self::ZERO;
-        for i in 0..Self::LANES {
-            result.set_lane(i, value(i));
-        }
-        result
+    fn is_finite(self) -> Self::Mask {
+        self.abs().is_below(Self::INFINITY)
+    }
+
+    /// The sine and the cosine, for angles up to about 10⁴.
+    #[inline(always)]
+    fn sin_cos(self) -> (Self, Self) {
+        elementary::sin_cos(self)
+    }
+
+    /// The angle of the point `(x, self)`, in [−π, π]; 0 at the origin.
+    #[inline(always)]
+    fn atan2(self, x: Self) -> Self {
+        elementary::atan2(self, x)
+    }
+
+    /// The natural logarithm of a positive normal number.
+    #[inline(always)]
+    fn ln(self) -> Self {
+        elementary::ln(self)
     }
 
     /// `self * self`.
@@ -194,7 +203,7 @@ pub trait Scalar:
 }
 
 /// A [`Scalar`] of one lane, which code can branch on.
-pub trait Real: Scalar<Lane = Self, Mask = bool> + PartialOrd {
+pub trait Real: Scalar<Number = Self, Mask = bool, Integer = u32> + PartialOrd {
     /// The nearest value to an integer.
     fn of_i32(value: i32) -> Self;
     /// The nearest value to an `f32`.
@@ -205,20 +214,6 @@ pub trait Real: Scalar<Lane = Self, Mask = bool> + PartialOrd {
     fn to_f32(self) -> f32;
     /// The same value as an `f64`.
     fn to_f64(self) -> f64;
-    /// `(m, e)` with `self = m 2^e` and `m` in [1, 2), for a positive normal number.
-    fn split_exponent(self) -> (Self, i32);
-
-    /// Neither infinite nor NaN.
-    #[inline(always)]
-    fn is_finite(self) -> bool {
-        self.abs() < Self::INFINITY
-    }
-
-    /// The bin of `self` among `bins` of unit width from 0; beyond either end, the bin at that end.
-    #[inline(always)]
-    fn bin(self, bins: u32) -> u32 {
-        self.to_i32().min(bins as i32 - 1).max(0) as u32
-    }
 
     /// An angle within 3π of zero, brought into [−π, π].
     #[inline(always)]

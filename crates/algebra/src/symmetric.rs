@@ -22,6 +22,8 @@ use crate::{Matrix, Scalar};
 #[repr(transparent)]
 pub struct Symmetric<S: Scalar, const N: usize, const LEN: usize>(pub [S; LEN]);
 
+crate::wide!(Symmetric<S: Scalar; N, LEN> { 0 });
+
 /// The covariance of a measurement.
 pub type Symmetric2<S> = Symmetric<S, 2, 3>;
 /// The covariance of a track.
@@ -56,12 +58,6 @@ impl<S: Scalar, const N: usize, const LEN: usize> Symmetric<S, N, LEN> {
             }
         }
         result
-    }
-
-    /// `yes` in the lanes where `mask` holds, and `no` in the others.
-    #[inline(always)]
-    pub fn select(mask: S::Mask, yes: &Self, no: &Self) -> Self {
-        Self(Matrix::select(mask, &Matrix([yes.0]), &Matrix([no.0]))[0])
     }
 
     /// The diagonal.

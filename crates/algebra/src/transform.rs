@@ -29,6 +29,8 @@ pub struct Transform3<S: Scalar> {
     pub w: Vector3<S>,
 }
 
+crate::wide!(Transform3<S: Scalar> { translation, u, v, w });
+
 impl<S: Scalar> Transform3<S> {
     /// The global frame itself.
     pub const IDENTITY: Self = Self::translation(Vector3::ZERO);

@@ -24,6 +24,8 @@ pub struct Vector3<S: Scalar> {
     pub z: S,
 }
 
+crate::wide!(Vector3<S: Scalar> { x, y, z });
+
 impl<S: Scalar> Vector3<S> {
     /// The origin.
     pub const ZERO: Self = Self::new(S::ZERO, S::ZERO, S::ZERO);
@@ -32,30 +34,6 @@ impl<S: Scalar> Vector3<S> {
     #[inline(always)]
     pub const fn new(x: S, y: S, z: S) -> Self {
         Self { x, y, z }
-    }
-
-    /// `yes` in the lanes where `mask` holds, and `no` in the others.
-    #[inline(always)]
-    pub fn select(mask: S::Mask, yes: Self, no: Self) -> Self {
-        Self::new(
-            S::select(mask, yes.x, no.x),
-            S::select(mask, yes.y, no.y),
-            S::select(mask, yes.z, no.z),
-        )
-    }
-
-    /// The vector in lane `index`.
-    #[inline(always)]
-    pub fn lane(self, index: usize) -> Vector3<S::Lane> {
-        Vector3::new(self.x.lane(index), self.y.lane(index), self.z.lane(index))
-    }
-
-    /// Replaces the vector in lane `index`.
-    #[inline(always)]
-    pub fn set_lane(&mut self, index: usize, value: Vector3<S::Lane>) {
-        self.x.set_lane(index, value.x);
-        self.y.set_lane(index, value.y);
-        self.z.set_lane(index, value.z);
     }
 
     /// The scalar product.

@@ -11,81 +11,105 @@
 //! # is_actor(actor);
 //! ```
 
-use algebra::{Matrix, Real, Symmetric5};
+use algebra::{Lanewise, Matrix, Scalar, Symmetric5};
 
 use crate::material::Slab;
-use crate::{FreeState, Jacobian, Sense, Stop};
+use crate::{FreeState, Jacobian, Sense};
 
 /// Hears of what happens to a track. `()` does nothing, and a pair of actors is an actor.
-pub trait Actor<S: Real> {
+///
+/// Each call concerns the tracks in `lanes`, and must leave the others as they are. For a single
+/// track, `lanes` is always `true`.
+pub trait Actor<S: Scalar> {
     /// Whether [`material`](Self::material) turns the track, as a simulation does. The navigator then
     /// looks anew after each slab.
     const DEFLECTS: bool = false;
 
     /// The track has made a step.
     #[inline(always)]
-    fn stepped(&mut self, _jacobian: &Jacobian<S>) {}
+    fn stepped(&mut self, _lanes: S::Mask, _jacobian: &Jacobian<S>) {}
 
-    /// The track has come `path` mm further, to a surface or to where it looks ahead again. An error
-    /// ends it there, before that surface is reported or its material met.
+    /// The track has come `path` mm further, to a surface or to where it looks ahead again. Returns
+    /// whether it goes on. If not, it ends before that surface is reported or its material met.
     #[inline(always)]
-    fn arrived(&mut self, _state: &FreeState<S>, _path: S) -> Result<(), Stop> {
-        Ok(())
+    fn arrived(&mut self, lanes: S::Mask, _state: &FreeState<S>, _path: S) -> S::Mask {
+        lanes
     }
 
     /// The track passes through `slab`, on a path `stretch` times its thickness.
     #[inline(always)]
-    fn material(&mut self, _state: &mut FreeState<S>, _sense: Sense, _slab: &Slab<S>, _stretch: S) {
+    fn material(
+        &mut self,
+        _lanes: S::Mask,
+        _state: &mut FreeState<S>,
+        _sense: Sense,
+        _slab: &Slab<S>,
+        _stretch: S,
+    ) {
     }
 }
 
-impl<S: Real> Actor<S> for () {}
+impl<S: Scalar> Actor<S> for () {}
 
-impl<S: Real, A: Actor<S>> Actor<S> for &mut A {
+impl<S: Scalar, A: Actor<S>> Actor<S> for &mut A {
     const DEFLECTS: bool = A::DEFLECTS;
 
     #[inline(always)]
-    fn stepped(&mut self, jacobian: &Jacobian<S>) {
-        A::stepped(self, jacobian);
+    fn stepped(&mut self, lanes: S::Mask, jacobian: &Jacobian<S>) {
+        A::stepped(self, lanes, jacobian);
     }
 
     #[inline(always)]
-    fn arrived(&mut self, state: &FreeState<S>, path: S) -> Result<(), Stop> {
-        A::arrived(self, state, path)
+    fn arrived(&mut self, lanes: S::Mask, state: &FreeState<S>, path: S) -> S::Mask {
+        A::arrived(self, lanes, state, path)
     }
 
     #[inline(always)]
-    fn material(&mut self, state: &mut FreeState<S>, sense: Sense, slab: &Slab<S>, stretch: S) {
-        A::material(self, state, sense, slab, stretch);
+    fn material(
+        &mut self,
+        lanes: S::Mask,
+        state: &mut FreeState<S>,
+        sense: Sense,
+        slab: &Slab<S>,
+        stretch: S,
+    ) {
+        A::material(self, lanes, state, sense, slab, stretch);
     }
 }
 
-impl<S: Real, A: Actor<S>, B: Actor<S>> Actor<S> for (A, B) {
+impl<S: Scalar, A: Actor<S>, B: Actor<S>> Actor<S> for (A, B) {
     const DEFLECTS: bool = A::DEFLECTS || B::DEFLECTS;
 
     #[inline(always)]
-    fn stepped(&mut self, jacobian: &Jacobian<S>) {
-        self.0.stepped(jacobian);
-        self.1.stepped(jacobian);
+    fn stepped(&mut self, lanes: S::Mask, jacobian: &Jacobian<S>) {
+        self.0.stepped(lanes, jacobian);
+        self.1.stepped(lanes, jacobian);
     }
 
     #[inline(always)]
-    fn arrived(&mut self, state: &FreeState<S>, path: S) -> Result<(), Stop> {
-        self.0.arrived(state, path).and(self.1.arrived(state, path))
+    fn arrived(&mut self, lanes: S::Mask, state: &FreeState<S>, path: S) -> S::Mask {
+        self.0.arrived(lanes, state, path) & self.1.arrived(lanes, state, path)
     }
 
     #[inline(always)]
-    fn material(&mut self, state: &mut FreeState<S>, sense: Sense, slab: &Slab<S>, stretch: S) {
-        self.0.material(state, sense, slab, stretch);
-        self.1.material(state, sense, slab, stretch);
+    fn material(
+        &mut self,
+        lanes: S::Mask,
+        state: &mut FreeState<S>,
+        sense: Sense,
+        slab: &Slab<S>,
+        stretch: S,
+    ) {
+        self.0.material(lanes, state, sense, slab, stretch);
+        self.1.material(lanes, state, sense, slab, stretch);
     }
 }
 
 /// Accumulates the Jacobian of all steps.
-impl<S: Real> Actor<S> for Matrix<S, 5, 5> {
+impl<S: Scalar> Actor<S> for Matrix<S, 5, 5> {
     #[inline(always)]
-    fn stepped(&mut self, jacobian: &Jacobian<S>) {
-        *self = jacobian.after(self);
+    fn stepped(&mut self, lanes: S::Mask, jacobian: &Jacobian<S>) {
+        self.set_if(lanes, jacobian.after(self));
     }
 }
 
@@ -93,14 +117,14 @@ impl<S: Real> Actor<S> for Matrix<S, 5, 5> {
 /// scattering and straggling, and takes the mean energy loss from the track.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct Covariance<S: Real> {
+pub struct Covariance<S: Scalar> {
     /// The covariance so far.
     pub matrix: Symmetric5<S>,
     /// GeV.
     pub mass: S,
 }
 
-impl<S: Real> Covariance<S> {
+impl<S: Scalar> Covariance<S> {
     /// From `matrix` on, for a particle of unit charge and of `mass` (GeV).
     #[inline(always)]
     pub fn new(matrix: Symmetric5<S>, mass: S) -> Self {
@@ -108,16 +132,23 @@ impl<S: Real> Covariance<S> {
     }
 }
 
-impl<S: Real> Actor<S> for Covariance<S> {
+impl<S: Scalar> Actor<S> for Covariance<S> {
     #[inline(always)]
-    fn stepped(&mut self, jacobian: &Jacobian<S>) {
-        self.matrix = jacobian.transport(&self.matrix);
+    fn stepped(&mut self, lanes: S::Mask, jacobian: &Jacobian<S>) {
+        self.matrix.set_if(lanes, jacobian.transport(&self.matrix));
     }
 
     #[inline(always)]
-    fn material(&mut self, state: &mut FreeState<S>, sense: Sense, slab: &Slab<S>, stretch: S) {
+    fn material(
+        &mut self,
+        lanes: S::Mask,
+        state: &mut FreeState<S>,
+        sense: Sense,
+        slab: &Slab<S>,
+        stretch: S,
+    ) {
         let qop = state.qop;
-        slab.interact(self.mass, qop, stretch).apply(state, &mut self.matrix, qop, sense);
+        slab.interact(self.mass, qop, stretch).apply(lanes, state, &mut self.matrix, qop, sense);
     }
 }
 
@@ -125,10 +156,17 @@ impl<S: Real> Actor<S> for Covariance<S> {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MaterialBudget<S>(pub S);
 
-impl<S: Real> Actor<S> for MaterialBudget<S> {
+impl<S: Scalar> Actor<S> for MaterialBudget<S> {
     #[inline(always)]
-    fn material(&mut self, _: &mut FreeState<S>, _: Sense, slab: &Slab<S>, stretch: S) {
-        self.0 = slab.radiation_lengths().mul_add(stretch, self.0);
+    fn material(
+        &mut self,
+        lanes: S::Mask,
+        _: &mut FreeState<S>,
+        _: Sense,
+        slab: &Slab<S>,
+        stretch: S,
+    ) {
+        self.0.set_if(lanes, slab.radiation_lengths().mul_add(stretch, self.0));
     }
 }
 
@@ -139,7 +177,7 @@ pub struct PathLimit<S> {
     path: S,
 }
 
-impl<S: Real> PathLimit<S> {
+impl<S: Scalar> PathLimit<S> {
     /// `limit` is in mm.
     #[inline(always)]
     pub fn new(limit: S) -> Self {
@@ -153,11 +191,11 @@ impl<S: Real> PathLimit<S> {
     }
 }
 
-impl<S: Real> Actor<S> for PathLimit<S> {
+impl<S: Scalar> Actor<S> for PathLimit<S> {
     #[inline(always)]
-    fn arrived(&mut self, _: &FreeState<S>, path: S) -> Result<(), Stop> {
-        self.path += path;
-        if self.path <= self.limit { Ok(()) } else { Err(Stop::Aborted) }
+    fn arrived(&mut self, lanes: S::Mask, _: &FreeState<S>, path: S) -> S::Mask {
+        self.path.set_if(lanes, self.path + path);
+        lanes & self.path.is_at_most(self.limit)
     }
 }
 
@@ -165,9 +203,9 @@ impl<S: Real> Actor<S> for PathLimit<S> {
 #[derive(Clone, Copy, Debug)]
 pub struct MinMomentum<S>(pub S);
 
-impl<S: Real> Actor<S> for MinMomentum<S> {
+impl<S: Scalar> Actor<S> for MinMomentum<S> {
     #[inline(always)]
-    fn arrived(&mut self, state: &FreeState<S>, _: S) -> Result<(), Stop> {
-        if state.qop.abs() * self.0 <= S::ONE { Ok(()) } else { Err(Stop::Aborted) }
+    fn arrived(&mut self, lanes: S::Mask, state: &FreeState<S>, _: S) -> S::Mask {
+        lanes & (state.qop.abs() * self.0).is_at_most(S::ONE)
     }
 }

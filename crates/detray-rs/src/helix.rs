@@ -1,6 +1,6 @@
 //! A helix about the z axis, and where it meets surfaces.
 
-use algebra::{Real, Scalar, Transform3, Vector3};
+use algebra::{Lanewise, Mask, Scalar, Transform3, Vector3};
 
 /// Corrections to a path to a plane are made until they would be below this, in mm.
 const PLANE_ACCURACY: f64 = 1e-3;
@@ -16,6 +16,8 @@ pub struct Helix<S: Scalar> {
     /// dφ/ds = −(q/p) B_z, in rad/mm.
     pub turn_rate: S,
 }
+
+algebra::wide!(Helix<S: Scalar> { position, direction, turn_rate });
 
 impl<S: Scalar> Helix<S> {
     /// The same helix, from the point `path` further on.
@@ -37,9 +39,7 @@ impl<S: Scalar> Helix<S> {
             turn_rate: self.turn_rate,
         }
     }
-}
 
-impl<S: Real> Helix<S> {
     /// r dr/ds: positive while the track moves away from the z axis.
     #[inline(always)]
     pub(crate) fn outwardness(&self) -> S {
@@ -63,27 +63,27 @@ impl<S: Real> Helix<S> {
         let a = c.mul_add(half_rate.squared(), self.outwardness_rate());
         let b = self.outwardness();
         let discriminant = b.mul_add(b, -(a * c));
-        if discriminant > S::ZERO {
-            let root = discriminant.sqrt() * sign;
-            let (above, below) = if b * sign > S::ZERO { (-c, b + root) } else { (root - b, a) };
-            let tau = above / below;
-            let path = tau * (half_rate * tau).atan_ratio();
-            if path.is_finite() {
-                return path;
-            }
+        let meets = S::ZERO.is_below(discriminant);
+        if !meets.any() {
+            return S::INFINITY;
         }
-        S::INFINITY
+        let root = discriminant.sqrt() * sign;
+        let [above, below] =
+            Lanewise::select(S::ZERO.is_below(b * sign), [-c, b + root], [root - b, a]);
+        let tau = above / below;
+        let path = tau * S::select(meets, half_rate * tau, S::ZERO).atan_ratio();
+        S::select(meets & path.is_finite(), path, S::INFINITY)
     }
 
     /// The path to the closest approach to the z axis, within half a turn either way.
     #[inline(always)]
     pub fn to_beam_line(&self) -> S {
         let (along, rate) = (-self.outwardness(), self.outwardness_rate());
-        if self.turn_rate == S::ZERO {
-            along / rate
-        } else {
-            (self.turn_rate * along).atan2(rate) / self.turn_rate
+        let is_straight = self.turn_rate.equals(S::ZERO);
+        if is_straight.all() {
+            return along / rate;
         }
+        S::select(is_straight, along / rate, (self.turn_rate * along).atan2(rate) / self.turn_rate)
     }
 
     /// The path to the nearest crossing of `plane` by the parabola that touches the helix here, and
@@ -105,23 +105,35 @@ impl<S: Real> Helix<S> {
     /// The path to the crossing of `plane` that is nearest to its origin. Infinite if there is none.
     #[inline(always)]
     pub fn to_plane(&self, plane: &Transform3<S>) -> S {
-        let tilt = plane.w.dot_xy(plane.w);
-        if tilt == S::ZERO {
+        self.path_to_plane(S::Mask::ALL, plane)
+    }
+
+    /// [`to_plane`](Self::to_plane) for `lanes` only.
+    #[inline(always)]
+    pub(crate) fn path_to_plane(&self, lanes: S::Mask, plane: &Transform3<S>) -> S {
+        let (is_disc, mut found) = (lanes & plane.w.dot_xy(plane.w).equals(S::ZERO), S::INFINITY);
+        if is_disc.any() {
             let path = (plane.translation.z - self.position.z) / self.direction.z;
-            return if path.is_finite() { path } else { S::INFINITY };
+            found.set_if(is_disc & path.is_finite(), path);
+        }
+        let mut open = lanes & !is_disc;
+        if !open.any() {
+            return found;
         }
         let mut path = (plane.translation - self.position).dot(self.direction);
         for _ in 0..MAX_PLANE_CORRECTIONS {
-            let correction = self.at(path).near_crossing(plane).0;
+            let correction = self.at(S::select(open, path, S::ZERO)).near_crossing(plane).0;
             path += correction;
             // The parabola leaves the helix by ω² s³/6.
-            if (self.turn_rate * correction).squared() * correction.abs()
-                < S::of(6.0 * PLANE_ACCURACY)
-            {
-                return path;
+            let error = (self.turn_rate * correction).squared() * correction.abs();
+            let is_near = open & error.is_below(S::of(6.0 * PLANE_ACCURACY));
+            found.set_if(is_near, path);
+            open &= !is_near;
+            if !open.any() {
+                break;
             }
         }
-        S::INFINITY
+        found
     }
 }
 

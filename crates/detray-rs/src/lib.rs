@@ -39,6 +39,7 @@ pub mod actors;
 pub mod builder;
 #[cfg(feature = "std")]
 pub mod check;
+mod crossing;
 #[cfg(feature = "std")]
 pub mod draw;
 pub mod geometry;
@@ -50,14 +51,17 @@ pub mod navigator;
 mod perigee;
 mod propagator;
 pub mod stepper;
+mod stop;
 mod track;
 mod trajectory;
 
 pub use actors::Actor;
+pub use crossing::Crossing;
 pub use helix::Helix;
 pub use navigator::{Goal, Search, Tolerance};
 pub use perigee::Perigee;
-pub use propagator::{Crossing, Propagator, Stop};
+pub use propagator::{Arrival, Propagator};
+pub use stop::{Stop, Stops};
 pub use track::{Curvilinear, FreeState, Jacobian, Sense};
 pub use trajectory::{Intersection, Trajectory};
 

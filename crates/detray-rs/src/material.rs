@@ -2,7 +2,7 @@
 //!
 //! The formulas are those of the Particle Data Group's review "Passage of particles through matter".
 
-use algebra::{Real, Symmetric5};
+use algebra::{Real, Scalar, Symmetric5};
 use bytemuck::AnyBitPattern;
 
 use crate::{FreeState, Sense};
@@ -57,7 +57,7 @@ impl Material {
 /// A thin sheet of material, reduced to the numbers that its effects need.
 #[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
 #[repr(C, align(16))]
-pub struct Slab<S: Real> {
+pub struct Slab<S: Scalar> {
     radiation_lengths: S,
     /// Landau's ξ at β = 1, in GeV.
     xi: S,
@@ -66,6 +66,8 @@ pub struct Slab<S: Real> {
     /// (ħω_p/I)²/e: the density effect sets in where this times (βγ)² passes 1.
     polarisation: S,
 }
+
+algebra::wide!(Slab<S: Scalar> { radiation_lengths, xi, excitation, polarisation });
 
 /// What one crossing of material does to a particle of unit charge.
 #[derive(Clone, Copy, Debug)]
@@ -79,22 +81,25 @@ pub struct Interaction<S> {
     pub straggling: S,
 }
 
-impl<S: Real> Interaction<S> {
+impl<S: Scalar> Interaction<S> {
     /// Widens the `covariance` of a track's curvilinear parameters, and takes the mean loss from its
-    /// `state`, or gives it back. `qop` is the one that the effects were taken at.
+    /// `state`, or gives it back. `qop` is the one that the effects were taken at. Only `lanes` change.
     #[inline(always)]
     pub fn apply(
         &self,
+        lanes: S::Mask,
         state: &mut FreeState<S>,
         covariance: &mut Symmetric5<S>,
         qop: S,
         sense: Sense,
     ) {
-        covariance[(2, 2)] += self.angle_variance;
-        covariance[(3, 3)] += self.angle_variance;
-        covariance[(4, 4)] += (qop * self.straggling).squared();
-        state.qop =
-            (S::HALF.lesser(self.momentum_loss) * sense.sign()).mul_add(state.qop, state.qop);
+        let added = [self.angle_variance, self.angle_variance, (qop * self.straggling).squared()];
+        for i in 2..5 {
+            let variance = &mut covariance[(i, i)];
+            variance.set_if(lanes, *variance + added[i - 2]);
+        }
+        let loss = S::HALF.lesser(self.momentum_loss) * sense.sign();
+        state.qop.set_if(lanes, loss.mul_add(state.qop, state.qop));
     }
 }
 
@@ -135,7 +140,7 @@ impl Slab<f64> {
     }
 }
 
-impl<S: Real> Slab<S> {
+impl<S: Scalar> Slab<S> {
     /// The thickness in radiation lengths.
     #[inline(always)]
     pub fn radiation_lengths(&self) -> S {

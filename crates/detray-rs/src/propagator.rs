@@ -1,13 +1,11 @@
 //! Carrying a track from surface to surface.
 
-use core::fmt;
-
-use algebra::{Matrix, Real, Scalar, Transform3, Vector3};
+use algebra::{Integer, Lanewise, Mask, Real, Scalar, Vector3, Wide};
 
 use crate::geometry::{Detector, Metadata, NONE};
 use crate::navigator::{BEAM_LINE, Navigator, OPEN_SPACE, Outlook, Target, projected};
 use crate::stepper::{LANDING, Stepper};
-use crate::{Actor, Curvilinear, FreeState, Goal, Search, Sense, Trajectory};
+use crate::{Actor, Crossing, FreeState, Search, Sense, Stop, Stops, Trajectory};
 
 /// Steps in one call of [`Propagator::advance`]. A looper that meets nothing makes 64 turns.
 const MAX_STEPS: u32 = 256;
@@ -18,67 +16,41 @@ const MAX_CORRECTION: f64 = 200.0;
 /// The longest path through a slab, in thicknesses: a real one ends somewhere.
 const MAX_STRETCH: f64 = 100.0;
 
-/// Why a track goes no further.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Stop {
-    /// It left the outermost volume.
-    LeftDetector,
-    /// It does not meet the surface that it was sent to.
-    Unreachable,
-    /// It took more steps than any sound track needs.
-    StepLimit,
-    /// An [`Actor`] ended it.
-    Aborted,
-}
-
-impl fmt::Display for Stop {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::LeftDetector => "the track left the detector",
-            Self::Unreachable => "the track does not meet its target",
-            Self::StepLimit => "the track reached the step limit",
-            Self::Aborted => "an actor ended the track",
-        })
-    }
-}
-
-impl core::error::Error for Stop {}
-
-/// A track on a module.
+/// Where [`Propagator::advance_lanes`] has brought its tracks. Those that are neither on a module nor
+/// stopped are at the beam line.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct Crossing<S: Scalar> {
-    /// The module's index.
-    pub module: u32,
-    /// The coordinates on it, in its [`Frame`](crate::geometry::Frame).
-    pub local: [S; 2],
-    /// The track's direction on the axes of `plane`.
-    pub direction: Vector3<S>,
-    /// The plane that touches the module there; see [`chart`](crate::geometry::Frame::chart). Of a flat
-    /// module with the coordinates x and y, its placement.
-    pub plane: Transform3<S>,
+pub struct Arrival<S: Scalar> {
+    /// The lanes that are on a module, and their crossings. The others have a valid module too.
+    pub on_module: Option<(S::Mask, Crossing<S>)>,
+    /// The lanes that go no further.
+    pub stops: Stops<S>,
 }
 
-impl<S: Scalar> Crossing<S> {
-    /// The derivatives of the two [`Curvilinear`] displacements by [`local`](Self::local): the
-    /// module's axes as seen along the track.
-    #[inline(always)]
-    pub fn embedding(&self, frame: &Curvilinear<S>) -> Matrix<S, 2, 2> {
-        let (u, v) = (self.plane.u, self.plane.v);
-        Matrix([[u.dot_xy(frame.u), v.dot_xy(frame.u)], [u.dot(frame.v), v.dot(frame.v)]])
-    }
-}
-
-/// A track on its way through a detector. It is small, and a copy is a branch.
+/// A track on its way through a detector, or one in each SIMD lane. It is small, and a copy is a branch.
 #[derive(Clone, Copy, Debug)]
 pub struct Propagator<M: Metadata> {
     /// Where the track is. It may be changed a little between calls, as a Kalman update does.
     pub state: FreeState<M::Scalar>,
     navigator: M::Navigator,
     /// The surface that it stands on, or `NONE`.
-    surface: u32,
+    surface: <M::Scalar as Wide>::Integer,
     sense: Sense,
+}
+
+/// All lanes have the sense of `no`.
+impl<S: Scalar, M: Metadata<Scalar = S>> Lanewise for Propagator<M> {
+    type Mask = S::Mask;
+
+    #[inline(always)]
+    fn select(mask: S::Mask, yes: Self, no: Self) -> Self {
+        Self {
+            state: FreeState::select(mask, yes.state, no.state),
+            navigator: M::Navigator::select(mask, yes.navigator, no.navigator),
+            surface: S::Integer::select(mask, yes.surface, no.surface),
+            sense: no.sense,
+        }
+    }
 }
 
 impl<S: Real, M: Metadata<Scalar = S>> Propagator<M> {
@@ -89,79 +61,24 @@ impl<S: Real, M: Metadata<Scalar = S>> Propagator<M> {
         Some(Self { state, navigator, surface: NONE, sense })
     }
 
-    /// Starts on a module.
-    #[inline(always)]
-    pub fn on_module(
-        detector: Detector<'_, M>,
-        module: u32,
-        state: FreeState<S>,
-        sense: Sense,
-    ) -> Self {
-        let navigator = M::Navigator::in_volume(detector.volume_of(module));
-        Self { state, navigator, surface: module, sense }
-    }
-
     /// Goes on to the next module that `search` asks for, or to the beam line, which gives `None`.
     ///
     /// `actor` hears of every step and of passive material. The module's own material is left to
     /// [`leave`](Self::leave), so that a measurement can be taken first.
     #[inline(always)]
-    pub fn advance<A: Actor<S>>(
+    pub fn advance(
         &mut self,
         detector: Detector<'_, M>,
         stepper: &impl Stepper<S>,
-        mut search: Search<S>,
-        actor: &mut A,
+        search: Search<S>,
+        actor: &mut impl Actor<S>,
     ) -> Result<Option<Crossing<S>>, Stop> {
-        let (mut goal, sight): (Option<Target<S>>, _) = (None, stepper.sight());
-        for _ in 0..MAX_STEPS {
-            if search.goal != Goal::Module(self.surface) {
-                let sign = self.sense.sign::<S>();
-                let trajectory = Trajectory {
-                    position: self.state.position,
-                    direction: self.state.direction * sign,
-                    turning: stepper.field(detector.arena, self.state.position)
-                        * (-self.state.qop * sign),
-                };
-                // In a uniform field the way to the goal holds from step to step.
-                let ahead = match goal {
-                    Some(known) if sight == S::INFINITY && !A::DEFLECTS => known,
-                    _ => search.goal.along(detector, &trajectory)?,
-                };
-                let (standing_on, modules) = (self.surface, search.modules);
-                let outlook = Outlook { trajectory, sight, standing_on, modules, goal: ahead };
-                let target = self.navigator.next(detector, outlook)?;
-                goal = Some(Target { path: ahead.path - target.path, ..ahead });
-                self.surface = target.surface;
-                self.step_to(detector, stepper, target.path * sign, actor)?;
-                actor.arrived(&self.state, target.path)?;
-                if let Some(tolerance) = &mut search.modules {
-                    tolerance.distance = tolerance.after(target.path);
-                }
-            }
-
-            let surface = self.surface;
-            if surface == BEAM_LINE {
-                self.surface = NONE;
-                return Ok(None);
-            } else if surface < detector.view.modules() {
-                self.navigator.enter(detector.volume_of(surface));
-                let crossing = detector.crossing(surface, &self.state);
-                let stops = match search.modules {
-                    Some(tolerance) if search.goal != Goal::Module(surface) => {
-                        self.is_within(detector, &crossing, tolerance.distance)
-                    }
-                    _ => true,
-                };
-                if stops {
-                    return Ok(Some(crossing));
-                }
-            } else if surface != OPEN_SPACE {
-                let (local, cosine) = self.on_passive(detector);
-                self.pass_through(detector, surface, local, cosine, actor);
-            }
+        let arrival = self.advance_lanes(true, detector, stepper, search, actor);
+        match (arrival.on_module, arrival.stops.lane(0)) {
+            (Some((_, crossing)), _) => Ok(Some(crossing)),
+            (None, Some(stop)) => Err(stop),
+            (None, None) => Ok(None),
         }
-        Err(Stop::StepLimit)
     }
 
     /// Tells `actor` of the material of the module that the track stands on.
@@ -172,56 +89,212 @@ impl<S: Real, M: Metadata<Scalar = S>> Propagator<M> {
         crossing: &Crossing<S>,
         actor: &mut impl Actor<S>,
     ) {
-        self.pass_through(detector, crossing.module, crossing.local, crossing.direction.z, actor);
+        self.leave_lanes(true, detector, crossing, actor);
+    }
+}
+
+impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
+    /// Starts on a module.
+    #[inline(always)]
+    pub fn on_module(
+        detector: Detector<'_, M>,
+        module: S::Integer,
+        state: FreeState<S>,
+        sense: Sense,
+    ) -> Self {
+        let navigator = M::Navigator::in_volume(detector.volume_of(module));
+        Self { state, navigator, surface: module, sense }
+    }
+
+    /// [`advance`](Self::advance) for the tracks in `lanes`, of which there must be one. Each gets the
+    /// bits that it would alone.
+    #[inline(always)]
+    pub fn advance_lanes<A: Actor<S>>(
+        &mut self,
+        mut lanes: S::Mask,
+        detector: Detector<'_, M>,
+        stepper: &impl Stepper<S>,
+        mut search: Search<S>,
+        actor: &mut A,
+    ) -> Arrival<S> {
+        let (sight, sign) = (stepper.sight(), self.sense.sign::<S>());
+        // In a uniform field the way to the goal holds from step to step.
+        let goal_holds = sight.equals(S::INFINITY).all() && !A::DEFLECTS;
+        let (mut goal, mut stops, mut arrived) =
+            (Target::nowhere(), Stops::<S>::none(), S::Mask::NONE);
+        for step in 0..MAX_STEPS {
+            let mut moving = lanes & !search.is_for(self.surface);
+            if moving.any() {
+                let trajectory = Trajectory {
+                    position: self.state.position,
+                    direction: self.state.direction * sign,
+                    turning: stepper.field(detector.arena, self.state.position)
+                        * (-self.state.qop * sign),
+                };
+                if step == 0 || !goal_holds {
+                    goal = search.goal_along(moving, detector, &trajectory);
+                    stops.note(
+                        moving & !goal.surface.equals(OPEN_SPACE) & !goal.path.is_finite(),
+                        Stop::Unreachable,
+                    );
+                    moving &= !stops.any();
+                }
+                if moving.any() {
+                    let outlook =
+                        Outlook { trajectory, sight, standing_on: self.surface, search, goal };
+                    let target = self.navigator.next(moving, detector, outlook, &mut stops);
+                    moving &= !stops.any();
+                    if moving.any() {
+                        goal.path -= target.path;
+                        self.surface.set_if(moving, target.surface);
+                        self.step_to(
+                            moving,
+                            detector,
+                            stepper,
+                            target.path * sign,
+                            actor,
+                            &mut stops,
+                        );
+                        moving &= !stops.any();
+                    }
+                    if moving.any() {
+                        stops.note(
+                            moving & !actor.arrived(moving, &self.state, target.path),
+                            Stop::Aborted,
+                        );
+                        search.tolerance.distance = search.tolerance.after(target.path);
+                    }
+                }
+                lanes &= !stops.any();
+            }
+
+            let at_beam_line = lanes & self.surface.equals(BEAM_LINE);
+            self.surface.set_if(at_beam_line, NONE.into());
+            lanes &= !at_beam_line;
+            let on_module = lanes & self.surface.is_below(detector.view.modules());
+            let on_passive = lanes & !on_module & !self.surface.equals(OPEN_SPACE);
+            if on_passive.any() {
+                let surface = self.surface.masked(on_passive);
+                let (local, cosine) = self.on_passive(on_passive, detector, surface);
+                self.pass_through(on_passive, detector, surface, local, cosine, actor);
+            }
+            if on_module.any() {
+                let module = self.surface.masked(on_module | arrived);
+                self.navigator.enter(on_module, detector.volume_of(module));
+                let crossing = detector.crossing(module, &self.state);
+                let mut passes_by = on_module & search.seeks_modules & !search.is_for(module);
+                if passes_by.any() {
+                    passes_by &=
+                        !self.is_within(passes_by, detector, &crossing, search.tolerance.distance);
+                }
+                arrived |= on_module & !passes_by;
+                lanes &= !arrived;
+                if !lanes.any() {
+                    return Arrival { on_module: Some((arrived, crossing)), stops };
+                }
+            } else if !lanes.any() {
+                break;
+            }
+        }
+        stops.note(lanes, Stop::StepLimit);
+        // A single track that has arrived has returned above.
+        if S::LANES == 1 || !arrived.any() {
+            return Arrival { on_module: None, stops };
+        }
+        Arrival {
+            on_module: Some((
+                arrived,
+                detector.crossing(self.surface.masked(arrived), &self.state),
+            )),
+            stops,
+        }
+    }
+
+    /// [`leave`](Self::leave) for the tracks in `lanes`.
+    #[inline(always)]
+    pub fn leave_lanes(
+        &mut self,
+        lanes: S::Mask,
+        detector: Detector<'_, M>,
+        crossing: &Crossing<S>,
+        actor: &mut impl Actor<S>,
+    ) {
+        self.pass_through(
+            lanes,
+            detector,
+            crossing.module,
+            crossing.local,
+            crossing.direction.z,
+            actor,
+        );
     }
 
     /// Whether the track is within `tolerance` of the edges of the module that it stands on.
     #[inline(always)]
-    fn is_within(&self, detector: Detector<'_, M>, crossing: &Crossing<S>, tolerance: S) -> bool {
+    fn is_within(
+        &self,
+        lanes: S::Mask,
+        detector: Detector<'_, M>,
+        crossing: &Crossing<S>,
+        tolerance: S,
+    ) -> S::Mask {
+        let outline = detector.outline(crossing.module);
         if Detector::<M>::IS_PLAIN {
             // Loading the plane again would make a GPU spill.
             let local = crossing.plane.point_to_local(self.state.position);
-            return detector.contains(
-                crossing.module,
-                local,
-                projected(tolerance, crossing.direction),
-            );
+            return outline.contains(lanes, local, projected(tolerance, crossing.direction));
         }
-        let placement = detector.transform(self.surface);
+        let placement = detector.transform(crossing.module);
         let direction = placement.vector_to_local(self.state.direction);
-        let tolerance = detector.module_frame(self.surface).spread(tolerance, direction);
-        detector.contains(self.surface, placement.point_to_local(self.state.position), tolerance)
+        let tolerance = Wide::from_lanes(
+            #[inline(always)]
+            |lane| {
+                detector
+                    .frame(crossing.module.lane(lane))
+                    .spread(tolerance.lane(lane), direction.lane(lane))
+            },
+        );
+        outline.contains(lanes, placement.point_to_local(self.state.position), tolerance)
     }
 
     /// The coordinates on the surface that the track stands on, and the cosine to its normal.
     #[inline(always)]
-    fn on_passive(&self, detector: Detector<'_, M>) -> ([S; 2], S) {
+    fn on_passive(
+        &self,
+        lanes: S::Mask,
+        detector: Detector<'_, M>,
+        surface: S::Integer,
+    ) -> ([S; 2], S) {
         let FreeState { position, direction, .. } = self.state;
         if !Detector::<M>::IS_PLAIN {
-            let crossing = detector.crossing(self.surface, &self.state);
+            let crossing = detector.crossing(surface, &self.state);
             return (crossing.local, crossing.direction.z);
         }
-        let cosine = match detector.radius(self.surface) {
-            Some(radius) => position.dot_xy(direction) / radius,
-            None => detector.transform(self.surface).w.dot(direction),
-        };
+        let (outline, mut cosine) = (detector.outline(surface), S::ONE);
+        if (lanes & !outline.is_cylinder()).any() {
+            cosine = detector.transform(surface).w.dot(direction);
+        }
+        if (lanes & outline.is_cylinder()).any() {
+            cosine.set_if(outline.is_cylinder(), position.dot_xy(direction) / outline.radius());
+        }
         ([S::ZERO; 2], cosine)
     }
 
     #[inline(always)]
     fn pass_through<A: Actor<S>>(
         &mut self,
+        lanes: S::Mask,
         detector: Detector<'_, M>,
-        surface: u32,
+        surface: S::Integer,
         local: [S; 2],
         cosine: S,
         actor: &mut A,
     ) {
         let (slab, share) = detector.material(surface, local);
         let stretch = share / cosine.abs().greater(S::of(1.0 / MAX_STRETCH));
-        actor.material(&mut self.state, self.sense, &slab, stretch);
+        actor.material(lanes, &mut self.state, self.sense, &slab, stretch);
         if A::DEFLECTS {
-            self.navigator.forget();
+            self.navigator.forget(lanes);
         }
     }
 
@@ -229,41 +302,95 @@ impl<S: Real, M: Metadata<Scalar = S>> Propagator<M> {
     #[inline(always)]
     fn step_to(
         &mut self,
+        mut lanes: S::Mask,
         detector: Detector<'_, M>,
         stepper: &impl Stepper<S>,
         mut path: S,
         actor: &mut impl Actor<S>,
-    ) -> Result<(), Stop> {
-        let surface = self.surface;
+        stops: &mut Stops<S>,
+    ) {
+        // What the other lanes hold might keep a stepper busy.
+        let idle = FreeState {
+            position: Vector3::ZERO,
+            direction: Vector3::new(S::ONE, S::ZERO, S::ZERO),
+            qop: S::ONE,
+        };
         for _ in 0..MAX_APPROACHES {
-            actor.stepped(&stepper.step(detector.arena, &mut self.state, path)?);
-            if surface == OPEN_SPACE {
-                return Ok(());
-            }
-            let FreeState { position, direction, .. } = self.state;
-            let field = stepper.field(detector.arena, position);
-            let (height, rate) = if surface == BEAM_LINE {
-                let turning = position.dot_xy(self.state.bending(field));
-                (position.dot_xy(direction), direction.dot_xy(direction) + turning)
-            } else if !Detector::<M>::IS_PLAIN {
-                let parabola = Trajectory::helix(&self.state, field).parabola();
-                let [height, rate, _] = parabola.height(&detector.unbounded(surface)).0;
-                (height, rate)
-            } else if let Some(radius) = detector.radius(surface) {
-                let height = (-radius).mul_add(radius, position.dot_xy(position));
-                (height, S::TWO * position.dot_xy(direction))
-            } else {
-                let plane = detector.transform(surface);
-                ((position - plane.translation).dot(plane.w), direction.dot(plane.w))
+            let mut moved = FreeState::select(lanes, self.state, idle);
+            let Ok(jacobian) =
+                stepper.step(detector.arena, &mut moved, S::select(lanes, path, S::ZERO))
+            else {
+                return stops.note(lanes, Stop::StepLimit);
             };
+            let is_lost = lanes & !moved.position.x.is_finite();
+            stops.note(is_lost, Stop::StepLimit);
+            lanes &= !is_lost;
+            if !lanes.any() {
+                return;
+            }
+            self.state.set_if(lanes, moved);
+            actor.stepped(lanes, &jacobian);
+            lanes &= !self.surface.equals(OPEN_SPACE);
+            if !lanes.any() {
+                return;
+            }
+            let field = stepper.field(detector.arena, moved.position);
+            let [height, rate] = self.height(lanes, detector, field);
             path = -height / rate;
-            if path.abs() < S::of(LANDING) {
-                self.state.slide(path, field);
-                return Ok(());
-            } else if !path.is_finite() || path.abs() > S::of(MAX_CORRECTION) {
-                break;
+            let lands = lanes & path.abs().is_below(S::of(LANDING));
+            if lands.any() {
+                moved.slide(path, field);
+                self.state.set_if(lands, moved);
+            }
+            lanes &= !lands;
+            let grazes = lanes & !path.abs().is_at_most(S::of(MAX_CORRECTION));
+            stops.note(grazes, Stop::Unreachable);
+            lanes &= !grazes;
+            if !lanes.any() {
+                return;
             }
         }
-        Err(Stop::Unreachable)
+        stops.note(lanes, Stop::Unreachable);
+    }
+
+    /// A function that is 0 on the surface that the track is stepping to, and its derivative by the path.
+    #[inline(always)]
+    fn height(&self, lanes: S::Mask, detector: Detector<'_, M>, field: Vector3<S>) -> [S; 2] {
+        let (FreeState { position, direction, .. }, mut height) = (self.state, [S::ZERO, S::ONE]);
+        let at_beam_line = lanes & self.surface.equals(BEAM_LINE);
+        let mut others = lanes & !at_beam_line;
+        if at_beam_line.any() {
+            let turning = position.dot_xy(self.state.bending(field));
+            height = [position.dot_xy(direction), direction.dot_xy(direction) + turning];
+        }
+        if !Detector::<M>::IS_PLAIN {
+            others.for_each(
+                #[inline(always)]
+                |lane| {
+                    let parabola =
+                        Trajectory::helix(&self.state.lane(lane), field.lane(lane)).parabola();
+                    let [own, rate, _] =
+                        parabola.height(&detector.unbounded(self.surface.lane(lane))).0;
+                    height.set_lane(lane, [own, rate]);
+                },
+            );
+            return height;
+        }
+        let passives = others & !self.surface.is_below(detector.view.modules());
+        if passives.any() {
+            let outline = detector.outline(self.surface.masked(passives));
+            let (cylinders, radius) = (passives & outline.is_cylinder(), outline.radius());
+            let own = (-radius).mul_add(radius, position.dot_xy(position));
+            height.set_if(cylinders, [own, S::TWO * position.dot_xy(direction)]);
+            others &= !cylinders;
+        }
+        if others.any() {
+            let plane = detector.transform(self.surface.masked(others));
+            height.set_if(
+                others,
+                [(position - plane.translation).dot(plane.w), direction.dot(plane.w)],
+            );
+        }
+        height
     }
 }

@@ -15,20 +15,12 @@ pub struct FreeState<S: Scalar> {
     pub qop: S,
 }
 
+algebra::wide!(FreeState<S: Scalar> { position, direction, qop });
+
 impl<S: Scalar> FreeState<S> {
     /// A particle of `momentum` (GeV) and `charge` (e).
     pub fn from_momentum(position: Vector3<S>, momentum: Vector3<S>, charge: S) -> Self {
         Self { position, direction: momentum.normalized(), qop: charge / momentum.norm() }
-    }
-
-    /// `yes` in the lanes where `mask` holds, and `no` in the others.
-    #[inline(always)]
-    pub fn select(mask: S::Mask, yes: &Self, no: &Self) -> Self {
-        Self {
-            position: Vector3::select(mask, yes.position, no.position),
-            direction: Vector3::select(mask, yes.direction, no.direction),
-            qop: S::select(mask, yes.qop, no.qop),
-        }
     }
 
     /// The change of direction per mm of path in `field`: the Lorentz force.

@@ -1,6 +1,6 @@
 //! Rays and helices about any axis, and where they meet surfaces.
 
-use algebra::{Real, Transform3, Vector3};
+use algebra::{Real, Scalar, Transform3, Vector3};
 
 use crate::geometry::{Bounds, Frame, Shape};
 use crate::{FreeState, Helix};
@@ -26,7 +26,7 @@ const MAX_PIECES: u32 = 100_000;
 /// assert_eq!((hit.path, hit.local), (50.0, [3.0, 7.0]));
 /// ```
 #[derive(Clone, Copy, Debug)]
-pub struct Trajectory<S: Real> {
+pub struct Trajectory<S: Scalar> {
     /// A point of it.
     pub position: Vector3<S>,
     /// The unit tangent there.
@@ -45,6 +45,16 @@ pub struct Intersection<S: Real> {
     pub position: Vector3<S>,
     /// The coordinates in the shape's [`Frame`].
     pub local: [S; 2],
+}
+
+algebra::wide!(Trajectory<S: Scalar> { position, direction, turning });
+
+impl<S: Scalar> Trajectory<S> {
+    /// The helix in the part of the field that is along z.
+    #[inline(always)]
+    pub(crate) fn about_z(&self) -> Helix<S> {
+        Helix { position: self.position, direction: self.direction, turn_rate: self.turning.z }
+    }
 }
 
 impl<S: Real> Trajectory<S> {
@@ -158,12 +168,6 @@ impl<S: Real> Trajectory<S> {
     pub(crate) fn parabola(&self) -> Parabola<S> {
         let bend = self.turning.cross(self.direction) * S::HALF;
         Parabola { position: self.position, direction: self.direction, bend }
-    }
-
-    /// The helix in the part of the field that is along z.
-    #[inline(always)]
-    pub(crate) fn about_z(&self) -> Helix<S> {
-        Helix { position: self.position, direction: self.direction, turn_rate: self.turning.z }
     }
 }
 

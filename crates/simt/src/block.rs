@@ -20,6 +20,22 @@ pub trait Words: Copy {
     fn fetch_min(self, i: u32, value: u32) -> u32;
     /// The `len` words from `start` on.
     fn part(self, start: u32, len: u32) -> Self;
+
+    /// Reads the words from `start` on.
+    #[inline(always)]
+    fn read(self, start: u32, words: &mut [u32]) {
+        for i in 0..words.len() {
+            words[i] = self.get(start + i as u32);
+        }
+    }
+
+    /// Writes the words from `start` on.
+    #[inline(always)]
+    fn write(self, start: u32, words: &[u32]) {
+        for i in 0..words.len() {
+            self.set(start + i as u32, words[i]);
+        }
+    }
 }
 
 /// A group of threads that share fast memory and meet at barriers.
@@ -29,6 +45,9 @@ pub trait Words: Copy {
 pub trait Block {
     /// The block's shared memory.
     type Shared: Words;
+
+    /// Whether one thread takes all items, in rising order. A kernel may then choose a cheaper loop.
+    const IS_SERIAL: bool = false;
 
     /// The shared memory. What it holds at first is unspecified.
     fn shared(&self) -> Self::Shared;

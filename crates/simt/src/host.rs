@@ -45,10 +45,28 @@ impl Words for &[Cell<u32>] {
     fn part(self, start: u32, len: u32) -> Self {
         &self[start as usize..][..len as usize]
     }
+
+    #[inline(always)]
+    fn read(self, start: u32, words: &mut [u32]) {
+        let cells = self.part(start, words.len() as u32);
+        for i in 0..words.len() {
+            words[i] = cells[i].get();
+        }
+    }
+
+    #[inline(always)]
+    fn write(self, start: u32, words: &[u32]) {
+        let cells = self.part(start, words.len() as u32);
+        for i in 0..words.len() {
+            cells[i].set(words[i]);
+        }
+    }
 }
 
 impl<'a> Block for HostBlock<'a> {
     type Shared = &'a [Cell<u32>];
+
+    const IS_SERIAL: bool = true;
 
     #[inline(always)]
     fn shared(&self) -> Self::Shared {

@@ -1,5 +1,6 @@
 //! What the host hands over for a batch of events, and what is counted for each.
 
+use algebra::{Integer, Mask};
 use bytemuck::AnyBitPattern;
 use vecmem::View;
 
@@ -77,21 +78,46 @@ impl Batch {
         self.add(memory, event, counter, 1);
     }
 
-    /// Adds the `n` of one thread to a sum, and to the greatest so far if one is kept.
     #[inline(always)]
-    pub(crate) fn work(
+    pub(crate) fn count_lanes<I: Integer>(
         &self,
         memory: Memory<'_>,
-        event: u32,
+        lanes: I::Mask,
+        event: I,
+        counter: Counter,
+    ) {
+        lanes.for_each(
+            #[inline(always)]
+            |lane| self.count(memory, event.lane(lane), counter),
+        );
+    }
+
+    /// Adds the `n` of one thread to a sum, and to the greatest so far if one is kept.
+    #[inline(always)]
+    pub(crate) fn work<I: Integer>(
+        &self,
+        memory: Memory<'_>,
+        lanes: I::Mask,
+        event: I,
         sum: Counter,
         longest: Option<Counter>,
-        n: u32,
+        n: I,
     ) {
         if self.counts_work != 0 {
-            self.add(memory, event, sum, n);
-            if let Some(longest) = longest {
-                self.counters.fetch_max(memory.work, event * Counter::COUNT + longest as u32, n);
-            }
+            lanes.for_each(
+                #[inline(always)]
+                |lane| {
+                    let (event, n) = (event.lane(lane), n.lane(lane));
+                    self.add(memory, event, sum, n);
+                    if let Some(longest) = longest {
+                        self.counters.fetch_max(
+                            memory.work,
+                            event * Counter::COUNT + longest as u32,
+                            n,
+                        );
+                    }
+                },
+            );
         }
     }
 

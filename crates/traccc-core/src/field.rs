@@ -1,6 +1,6 @@
 //! The magnetic fields that the shipped kernels can use.
 
-use algebra::Real;
+use algebra::{Real, Scalar};
 use covfie::{Constant, Cylindrical, Field, LinearMap, TextureMap};
 use vecmem::ConstArena;
 
@@ -40,4 +40,4 @@ impl<S: Real> Field<[S; 3]> for AnyField<S> {
 }
 
 /// The Runge-Kutta-Nyström stepper of the shipped kernels.
-pub type Rkn<S> = detray::stepper::RknStepper<S, AnyField<S>>;
+pub type Rkn<S> = detray::stepper::RknStepper<S, AnyField<<S as Scalar>::Number>>;

@@ -15,7 +15,7 @@
 //! let module = Transform3::translation(Vector3::new(20.0, 0.0, 100.0));
 //! assert!(propagate_to_plane(&stepper, image.arena(), &mut state, &mut covariance, &module));
 //!
-//! let crossing = Crossing::new(0, module, &state);
+//! let crossing = Crossing::new(0u32, module, &state);
 //! let point = Point { local: [0.5, 0.0], variance: [1e-4; 2] };
 //! let field = stepper.field(image.arena(), state.position);
 //! let prediction = Prediction::new(&state, &covariance, &crossing);
@@ -24,7 +24,7 @@
 //! # Ok::<(), vecmem::Error>(())
 //! ```
 
-use algebra::{Matrix, Real, Scalar, Symmetric, Symmetric2, Symmetric5, Vector3};
+use algebra::{Lanewise, Matrix, Scalar, Symmetric, Symmetric2, Symmetric5, Vector3};
 use detray::material::Slab;
 use detray::{Actor, Crossing, Curvilinear, FreeState, Jacobian, Sense};
 
@@ -32,7 +32,7 @@ pub use crate::clustering::Point;
 
 /// The covariance of a track in its curvilinear frame, kept up as it is propagated.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Filter<S: Real> {
+pub(crate) struct Filter<S: Scalar> {
     pub covariance: Symmetric5<S>,
     /// GeV.
     pub mass: S,
@@ -41,19 +41,32 @@ pub(crate) struct Filter<S: Real> {
     pub reference_qop: Option<S>,
 }
 
-impl<S: Real> Actor<S> for Filter<S> {
+impl<S: Scalar> Actor<S> for Filter<S> {
     #[inline(always)]
-    fn stepped(&mut self, jacobian: &Jacobian<S>) {
-        self.covariance = jacobian.transport(&self.covariance);
+    fn stepped(&mut self, lanes: S::Mask, jacobian: &Jacobian<S>) {
+        self.covariance.set_if(lanes, jacobian.transport(&self.covariance));
     }
 
     #[inline(always)]
-    fn material(&mut self, state: &mut FreeState<S>, sense: Sense, slab: &Slab<S>, stretch: S) {
+    fn material(
+        &mut self,
+        lanes: S::Mask,
+        state: &mut FreeState<S>,
+        sense: Sense,
+        slab: &Slab<S>,
+        stretch: S,
+    ) {
         let qop = match self.reference_qop {
             Some(qop) => qop,
             None => state.qop.mul_add(state.qop, self.covariance[(4, 4)]).sqrt(),
         };
-        slab.interact(self.mass, qop, stretch).apply(state, &mut self.covariance, qop, sense);
+        slab.interact(self.mass, qop, stretch).apply(
+            lanes,
+            state,
+            &mut self.covariance,
+            qop,
+            sense,
+        );
     }
 }
 
@@ -66,6 +79,36 @@ pub struct Prediction<S: Scalar> {
     pub projection: Matrix<S, 2, 2>,
     /// Of the position on the module.
     pub covariance: Symmetric2<S>,
+}
+
+/// The part of a [`Prediction`] that measurements are compared with.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Expectation<S: Scalar> {
+    local: [S; 2],
+    covariance: Symmetric2<S>,
+}
+
+algebra::wide!(Expectation<S: Scalar> { local, covariance });
+
+impl<S: Scalar> Expectation<S> {
+    #[inline(always)]
+    fn residual(&self, point: &Point<S>) -> ([S; 2], Symmetric2<S>) {
+        let residual = [point.local[0] - self.local[0], point.local[1] - self.local[1]];
+        (residual, self.covariance + Symmetric::from_diagonal(point.variance))
+    }
+
+    /// Whether `point` is in the box around those whose χ² is below `limit`.
+    #[inline(always)]
+    pub fn is_near(&self, point: &Point<S>, limit: S) -> S::Mask {
+        let (r, s) = self.residual(point);
+        r[0].squared().is_below(limit * s.0[0]) & r[1].squared().is_below(limit * s.0[2])
+    }
+
+    #[inline(always)]
+    pub fn chi2(&self, point: &Point<S>) -> S {
+        let (residual, spread) = self.residual(point);
+        spread.inverse().quadratic_form(residual)
+    }
 }
 
 /// What an update did, for the smoother.
@@ -101,23 +144,14 @@ impl<S: Scalar> Prediction<S> {
     }
 
     #[inline(always)]
-    fn residual(&self, point: &Point<S>) -> ([S; 2], Symmetric2<S>) {
-        let residual = [point.local[0] - self.local[0], point.local[1] - self.local[1]];
-        (residual, self.covariance + Symmetric::from_diagonal(point.variance))
-    }
-
-    /// Whether `point` is in the box around those whose χ² is below `limit`.
-    #[inline(always)]
-    pub fn is_near(&self, point: &Point<S>, limit: S) -> S::Mask {
-        let (r, s) = self.residual(point);
-        r[0].squared().is_below(limit * s.0[0]) & r[1].squared().is_below(limit * s.0[2])
+    pub(crate) fn expectation(&self) -> Expectation<S> {
+        Expectation { local: self.local, covariance: self.covariance }
     }
 
     /// The χ² that an update with `point` would add.
     #[inline(always)]
     pub fn chi2(&self, point: &Point<S>) -> S {
-        let (residual, spread) = self.residual(point);
-        spread.inverse().quadratic_form(residual)
+        self.expectation().chi2(point)
     }
 
     /// Takes `point` into the state and its covariance. The state stays on the module. The first
@@ -135,7 +169,7 @@ impl<S: Scalar> Prediction<S> {
         field: Vector3<S>,
         point: &Point<S>,
     ) -> Update<S> {
-        let (residual, spread) = self.residual(point);
+        let (residual, spread) = self.expectation().residual(point);
         let weight = spread.inverse();
         let pull = weight.corner::<2, 2>() * residual;
 

@@ -1,7 +1,10 @@
 //! The three kinds of kernel, and the memory that they see.
 
+use algebra::{Integer, Lanewise, Mask};
 use simt::Block;
 use vecmem::{AppendView, Arena, ConstArena, Plain, View};
+
+use crate::NONE;
 
 /// A buffer whose need is known only on the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,8 +75,16 @@ impl Memory<'_> {
     }
 }
 
+/// The lanes that hold an item. Those past the last hold `NONE`.
+#[inline(always)]
+pub(crate) fn in_use<I: Integer>(item: I) -> I::Mask {
+    if I::Mask::LANES == 1 { I::Mask::ALL } else { !item.equals(NONE) }
+}
+
 /// A kernel whose items are independent. The struct is its argument, and must be `#[repr(C)]`.
 pub trait ItemKernel: Copy + Sync {
+    /// `u32`; or an index for each SIMD lane, with `u32::MAX` in those past the last item.
+    type Item: Integer;
     /// Its entry point.
     const NAME: &'static str;
     /// Threads in a block on a GPU.
@@ -90,7 +101,7 @@ pub trait ItemKernel: Copy + Sync {
     /// The number of items, read where the kernel runs.
     fn items(&self, memory: Memory<'_>) -> u32;
     /// Does one item.
-    fn run(&self, memory: Memory<'_>, item: u32);
+    fn run(&self, memory: Memory<'_>, item: Self::Item);
 }
 
 /// A kernel whose items are independent, and are each done in some number of long steps. The struct
@@ -100,6 +111,8 @@ pub trait ItemKernel: Copy + Sync {
 /// it for themselves would spend most of their time on that. So on a GPU one block fills a
 /// multiprocessor, and all its threads begin each step together.
 pub trait StepKernel: Copy + Sync {
+    /// As [`ItemKernel::Item`].
+    type Item: Integer;
     /// Its entry point.
     const NAME: &'static str;
     /// An item between two steps. It is kept in registers.
@@ -111,15 +124,26 @@ pub trait StepKernel: Copy + Sync {
     fn capacity(&self) -> u32;
     /// The number of items, read where the kernel runs.
     fn items(&self, memory: Memory<'_>) -> u32;
-    /// Begins an item. `None` if it needs no step.
-    fn begin(&self, memory: Memory<'_>, item: u32) -> Option<Self::State>;
-    /// Takes a step, and tells whether there are more.
-    fn step(&self, memory: Memory<'_>, state: &mut Self::State, stack: &mut Self::Stack) -> bool;
+    /// Begins an item in each lane, and tells which need a step. `None` if none does.
+    fn begin(&self, memory: Memory<'_>, item: Self::Item) -> Option<(LanesOf<Self>, Self::State)>;
+    /// Takes a step in `lanes`, of which there is one at least, and tells which have more.
+    fn step(
+        &self,
+        memory: Memory<'_>,
+        lanes: LanesOf<Self>,
+        state: &mut Self::State,
+        stack: &mut Self::Stack,
+    ) -> LanesOf<Self>;
 }
+
+/// The mask of a [`StepKernel`]'s lanes.
+pub type LanesOf<K> = <<K as StepKernel>::Item as Lanewise>::Mask;
 
 /// A kernel whose threads work together in blocks. The struct is its argument, and must be
 /// `#[repr(C)]`.
 pub trait BlockKernel: Copy + Sync {
+    /// `u32`, or the SIMD lanes that each thread works with.
+    type Item: Integer;
     /// Its entry point.
     const NAME: &'static str;
     /// Threads in a block on a GPU.

@@ -1,6 +1,6 @@
 //! The pairs of a stepper and a navigator that the kernels are compiled for.
 
-use algebra::{Real, Vector3};
+use algebra::{Real, Scalar, Vector3};
 use detray::geometry::{Cylindrical, General, Metadata};
 use detray::stepper::{HelixStepper, Stepper};
 use detray::{FreeState, Jacobian, Stop};
@@ -9,16 +9,16 @@ use vecmem::ConstArena;
 use crate::field::Rkn;
 
 /// A stepper, and the kind of detector that it is used in.
-pub trait Motion<S: Real>: Stepper<S> + Sync {
+pub trait Motion<S: Scalar>: Stepper<S> + Sync {
     /// That kind, with its navigator.
     type Metadata: Metadata<Scalar = S> + core::fmt::Debug;
 }
 
-impl<S: Real> Motion<S> for HelixStepper<S> {
+impl<S: Scalar> Motion<S> for HelixStepper<S> {
     type Metadata = Cylindrical<S>;
 }
 
-impl<S: Real> Motion<S> for Rkn<S> {
+impl<S: Scalar> Motion<S> for Rkn<S> {
     type Metadata = Cylindrical<S>;
 }
 
@@ -29,7 +29,7 @@ impl<S: Real> Motion<S> for AnyStepper<S> {
 /// Either stepper. Beside the portal navigator, choosing at run time costs little.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, u32)]
-pub enum AnyStepper<S> {
+pub enum AnyStepper<S: Real> {
     /// For a uniform field.
     Helix(HelixStepper<S>),
     /// For any.

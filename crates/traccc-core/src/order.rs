@@ -45,6 +45,7 @@ pub struct Order {
 
 /// A counting sort.
 impl BlockKernel for Order {
+    type Item = u32;
     const NAME: &'static str = "order_tracks";
     const THREADS: u32 = 1024;
     const SHARED_WORDS: u32 = KEYS;

@@ -1,5 +1,6 @@
 //! Zeroing counts, and turning them into offsets.
 
+use algebra::Integer;
 use simt::Block;
 use vecmem::View;
 
@@ -22,8 +23,8 @@ pub struct Offsets {
 
 impl Offsets {
     #[inline(always)]
-    pub(crate) fn get(&self, memory: Memory<'_>, i: u32) -> u32 {
-        self.values.get(memory.work, i)
+    pub(crate) fn get<I: Integer>(&self, memory: Memory<'_>, i: I) -> I {
+        self.values.gather(memory.work, i)
     }
 
     #[inline(always)]
@@ -43,6 +44,7 @@ impl Offsets {
 pub struct ClearCounts(pub(crate) Offsets);
 
 impl ItemKernel for ClearCounts {
+    type Item = u32;
     const NAME: &'static str = "clear_counts";
     const GRAIN: u32 = 1 << 18;
 
@@ -67,6 +69,7 @@ impl ItemKernel for ClearCounts {
 pub struct SumTiles(pub(crate) Offsets);
 
 impl BlockKernel for SumTiles {
+    type Item = u32;
     const NAME: &'static str = "sum_tiles";
 
     fn capacity(&self) -> u32 {
@@ -91,6 +94,7 @@ impl BlockKernel for SumTiles {
 pub struct ScanTileSums(pub(crate) Offsets);
 
 impl BlockKernel for ScanTileSums {
+    type Item = u32;
     const NAME: &'static str = "scan_tile_sums";
     const THREADS: u32 = 1024;
 
@@ -120,6 +124,7 @@ impl BlockKernel for ScanTileSums {
 pub struct ScanTiles(pub(crate) Offsets);
 
 impl BlockKernel for ScanTiles {
+    type Item = u32;
     const NAME: &'static str = "scan_tiles";
 
     fn capacity(&self) -> u32 {

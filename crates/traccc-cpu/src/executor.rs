@@ -1,14 +1,19 @@
 //! Launches as parallel loops.
 #![allow(unsafe_code)]
 
+use std::ops::Range;
 use std::time::Instant;
 
-use algebra::{Real, with_best_instructions};
+use algebra::{Float, Integer, Mask, Scalar, Simd, Task};
 use rayon::prelude::*;
 use simt::HostBlock;
 use traccc_core::host::{Executor, Job, Stage, StageTimes};
 use traccc_core::kernel::{BlockKernel, ItemKernel, Memory, StepKernel};
 use vecmem::{Arena, Buffer, Host, Image, View};
+
+/// The items of a task, for kernels that step and for those of blocks.
+const STEPPED_GRAIN: u32 = 32;
+const BLOCK_GRAIN: u32 = 4;
 
 /// A job's memory, for all threads at once.
 struct Shared<'a> {
@@ -28,49 +33,38 @@ impl Shared<'_> {
     }
 }
 
-/// Takes each item through all its steps before the next.
-#[derive(Clone, Copy)]
-struct ToTheEnd<K>(K);
-
-impl<K: StepKernel> ItemKernel for ToTheEnd<K> {
-    const NAME: &'static str = K::NAME;
-    const GRAIN: u32 = 32;
-
-    fn capacity(&self) -> u32 {
-        self.0.capacity()
-    }
-
-    fn items(&self, memory: Memory<'_>) -> u32 {
-        self.0.items(memory)
-    }
-
-    #[inline(always)]
-    fn run(&self, memory: Memory<'_>, item: u32) {
-        if let Some(mut state) = self.0.begin(memory, item) {
-            let mut stack = K::Stack::default();
-            while self.0.step(memory, &mut state, &mut stack) {}
-        }
-    }
-}
-
 pub(crate) struct CpuExecutor<'a> {
     shared: Shared<'a>,
     times: Option<&'a mut StageTimes>,
     stage: Stage,
 }
 
+struct Launch<'a, S: Float> {
+    job: &'a Job<'a, S>,
+    executor: CpuExecutor<'a>,
+}
+
+impl<S: Float> Task<S> for Launch<'_, S> {
+    type Output = ();
+
+    fn run<L: Scalar<Number = S>>(mut self) {
+        self.job.launch::<L>(&mut self.executor);
+    }
+}
+
 impl CpuExecutor<'_> {
-    pub fn run<S: Real>(
+    pub fn run<S: Float>(
         job: &Job<'_, S>,
+        simd: Simd,
         constants: &Image,
         work: &mut Buffer<Host>,
         times: Option<&mut StageTimes>,
     ) {
         let shared = Shared { constants, work, shortage: job.shortage() };
-        job.launch(&mut CpuExecutor { shared, times, stage: Stage::CopyIn });
+        simd.run(Launch { job, executor: CpuExecutor { shared, times, stage: Stage::CopyIn } });
     }
 
-    fn launch(&mut self, launch: impl FnOnce(&Shared<'_>)) {
+    fn launch(&mut self, launch: &dyn Fn(&Shared<'_>)) {
         let start = Instant::now();
         if !self.shared.memory().halted() {
             launch(&self.shared);
@@ -87,40 +81,85 @@ impl Executor for CpuExecutor<'_> {
     }
 
     fn items<K: ItemKernel>(&mut self, kernel: K) {
-        self.launch(|shared| {
-            let items = kernel.items(shared.memory());
-            (0..items.div_ceil(K::GRAIN)).into_par_iter().for_each(|task| {
-                let first = task * K::GRAIN;
-                with_best_instructions(
+        self.launch(&|shared| {
+            in_tasks(kernel.items(shared.memory()), K::GRAIN, &|items| {
+                K::Item::with_instructions(
                     #[inline(always)]
                     || {
                         // Copies that the kernel's stores cannot alias, so they stay in registers.
                         let (kernel, memory) = (kernel, shared.memory());
-                        for item in first..items.min(first.saturating_add(K::GRAIN)) {
-                            kernel.run(memory, item);
-                        }
+                        in_lanes(
+                            items,
+                            #[inline(always)]
+                            |item| kernel.run(memory, item),
+                        );
                     },
                 );
             });
         });
     }
 
+    /// A lane that is done waits for its neighbours. To give it a new item at once is slower: lanes that
+    /// began together cross the same layers, and so take the same branches.
     fn steps<K: StepKernel>(&mut self, kernel: K) {
-        self.items(ToTheEnd(kernel));
+        self.launch(&|shared| {
+            in_tasks(kernel.items(shared.memory()), STEPPED_GRAIN, &|items| {
+                K::Item::with_instructions(
+                    #[inline(always)]
+                    || {
+                        let (kernel, memory, mut stack) =
+                            (kernel, shared.memory(), K::Stack::default());
+                        in_lanes(
+                            items,
+                            #[inline(always)]
+                            |item| {
+                                let Some((mut lanes, mut state)) = kernel.begin(memory, item)
+                                else {
+                                    return;
+                                };
+                                while lanes.any() {
+                                    lanes = kernel.step(memory, lanes, &mut state, &mut stack);
+                                }
+                            },
+                        );
+                    },
+                );
+            });
+        });
     }
 
     fn blocks<K: BlockKernel>(&mut self, kernel: K) {
-        self.launch(|shared| {
-            let scratch = || vec![0; K::SHARED_WORDS as usize];
-            (0..kernel.blocks(shared.memory())).into_par_iter().for_each_init(
-                scratch,
-                |words, index| {
-                    with_best_instructions(
-                        #[inline(always)]
-                        || { kernel }.run(shared.memory(), &HostBlock::new(words), index),
-                    );
-                },
-            );
+        self.launch(&|shared| {
+            in_tasks(kernel.blocks(shared.memory()), BLOCK_GRAIN, &|blocks| {
+                let mut words = vec![0; K::SHARED_WORDS as usize];
+                K::Item::with_instructions(
+                    #[inline(always)]
+                    || {
+                        let (kernel, memory) = (kernel, shared.memory());
+                        for index in blocks {
+                            kernel.run(memory, &HostBlock::new(&mut words), index);
+                        }
+                    },
+                );
+            });
         });
+    }
+}
+
+/// Shares `0..items` out among the threads, `grain` at a time. Not generic, so it is compiled once.
+fn in_tasks(items: u32, grain: u32, task: &(dyn Fn(Range<u32>) + Sync)) {
+    (0..items.div_ceil(grain)).into_par_iter().with_max_len(1).for_each(|index| {
+        let first = index * grain;
+        task(first..items.min(first.saturating_add(grain)));
+    });
+}
+
+/// Calls `run` with as many of `items` at a time as there are lanes.
+#[inline(always)]
+fn in_lanes<I: Integer>(Range { start: mut first, end }: Range<u32>, mut run: impl FnMut(I)) {
+    while first < end {
+        let is_in_use = I::lane_numbers().is_below(end - first);
+        run(I::select(is_in_use, I::lane_numbers() + first, u32::MAX.into()));
+        first = first.saturating_add(I::Mask::LANES as u32);
     }
 }

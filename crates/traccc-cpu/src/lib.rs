@@ -1,4 +1,4 @@
-//! Runs the traccc kernels on the CPU's threads.
+//! Runs the traccc kernels on the CPU's threads and SIMD lanes.
 //!
 //! A launch is a parallel loop in the rayon pool that the caller is in. Programs use the `traccc`
 //! crate, which drives this one.
@@ -7,7 +7,7 @@ mod executor;
 
 use std::sync::Arc;
 
-use algebra::Real;
+use algebra::{Real, Simd};
 use traccc_core::host::{Chain, Error, Job, Mode, Outputs, Stage, Stream};
 use vecmem::{Buffer, Host};
 
@@ -18,12 +18,13 @@ use crate::executor::CpuExecutor;
 pub struct CpuStream<S: Real> {
     chain: Arc<Chain<S>>,
     arena: Buffer<Host>,
+    simd: Simd,
 }
 
 impl<S: Real> CpuStream<S> {
-    /// A stream for `chain`.
-    pub fn new(chain: Arc<Chain<S>>) -> Result<Self, Error> {
-        Ok(Self { chain, arena: Buffer::new(Host, 0)? })
+    /// A stream for `chain`, on the lanes of `simd` if the processor has them.
+    pub fn new(chain: Arc<Chain<S>>, simd: Simd) -> Result<Self, Error> {
+        Ok(Self { chain, arena: Buffer::new(Host, 0)?, simd })
     }
 }
 
@@ -64,7 +65,7 @@ macro_rules! stream {
                     mode.timed(Stage::CopyIn, || copy_cells(job, &mut self.arena));
                 }
                 let times = if let Mode::Timed(times) = mode { Some(&mut **times) } else { None };
-                CpuExecutor::run(job, self.chain.image(), &mut self.arena, times);
+                CpuExecutor::run(job, self.simd, self.chain.image(), &mut self.arena, times);
                 Ok(())
             }
         }

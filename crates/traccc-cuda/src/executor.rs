@@ -67,7 +67,7 @@ pub(crate) unsafe fn queue<S: Precise>(
         marks,
         outcome: Ok(()),
     };
-    job.launch(&mut executor);
+    job.launch::<S>(&mut executor);
     executor.outcome
 }
 

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use algebra::{Scalar, Vector3};
 use detray::material::{Interaction, Slab};
-use detray::{Actor, Curvilinear, FreeState, Sense, Stop};
+use detray::{Actor, Curvilinear, FreeState, Sense};
 
 use crate::random::Random;
 use crate::species::ELECTRON_MASS;
@@ -79,17 +79,24 @@ impl<F> Flight<F> {
 impl<F: Fn(Vector3<f64>) -> Vector3<f64>> Actor<f64> for Flight<F> {
     const DEFLECTS: bool = true;
 
-    fn arrived(&mut self, state: &FreeState<f64>, path: f64) -> Result<(), Stop> {
+    fn arrived(&mut self, _: bool, state: &FreeState<f64>, path: f64) -> bool {
         if self.end.is_none() {
             self.time += path * self.energy() / self.momentum;
             // A helix turns by |q| B/p for each mm of path, whatever its pitch.
             self.turns += path * state.qop.abs() * (self.field)(state.position).norm() / TAU;
             self.end = (self.turns > self.physics.max_turns).then_some(Fate::Looper);
         }
-        self.end.map_or(Ok(()), |_| Err(Stop::Aborted))
+        self.end.is_none()
     }
 
-    fn material(&mut self, state: &mut FreeState<f64>, _: Sense, slab: &Slab<f64>, stretch: f64) {
+    fn material(
+        &mut self,
+        _: bool,
+        state: &mut FreeState<f64>,
+        _: Sense,
+        slab: &Slab<f64>,
+        stretch: f64,
+    ) {
         if stretch == 0.0 || *slab == Slab::VACUUM {
             return;
         }

@@ -10,7 +10,7 @@ use crate::engine::{Processor, Recipe};
 use crate::reconstructor::Pace;
 use crate::{
     Conditions, Config, Detector, Error, Given, Input, MagneticField, NavigatorKind, Precision,
-    Reconstructor, StepperKind, Until,
+    Reconstructor, Simd, StepperKind, Until,
 };
 
 /// Batches in flight on a GPU: enough that copies and the host's work hide behind kernels.
@@ -41,6 +41,7 @@ pub struct ReconstructorBuilder {
     recipe: Recipe,
     backend: Backend,
     threads: Option<NonZeroUsize>,
+    simd: Simd,
     batch: Option<NonZeroUsize>,
     streams: Option<NonZeroUsize>,
 }
@@ -55,6 +56,7 @@ impl ReconstructorBuilder {
             },
             backend: Backend::Auto,
             threads: None,
+            simd: Simd::best(),
             batch: None,
             streams: None,
         }
@@ -144,6 +146,11 @@ impl ReconstructorBuilder {
         Self { threads: NonZeroUsize::new(threads), ..self }
     }
 
+    /// The vector instructions of the CPU back end. By default the widest that the processor has.
+    pub fn simd(self, simd: Simd) -> Self {
+        Self { simd, ..self }
+    }
+
     /// The events of one launch. 0, the default, goes by their cells.
     pub fn batch(self, events: usize) -> Self {
         Self { batch: NonZeroUsize::new(events), ..self }
@@ -169,17 +176,23 @@ impl ReconstructorBuilder {
             Some(Err(error)) if self.backend == Backend::Cuda || self.recipe.uses_texture => {
                 return Err(error);
             }
+            _ if !self.simd.is_supported() => {
+                return Err(Error::Backend(format!("this processor has no {}", self.simd)));
+            }
             other => {
                 let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
                 (
-                    Processor::Cpu(pool.map_err(|e| Error::Backend(format!("no threads: {e}")))?),
+                    Processor::Cpu(
+                        pool.map_err(|e| Error::Backend(format!("no threads: {e}")))?,
+                        self.simd,
+                    ),
                     other.and_then(Result::err),
                 )
             }
         };
         let (streams, cells) = match processor {
             Processor::Gpu(_) => (GPU_STREAMS, GPU_BATCH_CELLS),
-            Processor::Cpu(_) => (threads, CPU_BATCH_CELLS),
+            Processor::Cpu(..) => (threads, CPU_BATCH_CELLS),
         };
         let pace = Pace {
             streams: self.streams.map_or(streams, usize::from),

@@ -8,7 +8,7 @@ use traccc_core::host::{Chain, EventList, Mode, Precise, Setup, Stream, Worker};
 use traccc_cpu::CpuStream;
 use traccc_cuda::{CudaStream, Gpu, Program};
 
-use crate::{Error, NavigatorKind, Precision, Reconstruction, StepperKind};
+use crate::{Error, NavigatorKind, Precision, Reconstruction, Simd, StepperKind};
 
 pub(crate) type Deliver<'a> = dyn FnMut(usize, Reconstruction) + Send + 'a;
 
@@ -54,7 +54,7 @@ impl<S: Precise, T: Stream<S>> AnyWorker for Worker<S, T> {
 /// Where the kernels run.
 pub(crate) enum Processor {
     /// Its parallel loops run in this pool, not in the caller's.
-    Cpu(ThreadPool),
+    Cpu(ThreadPool, Simd),
     Gpu(Gpu),
 }
 
@@ -94,12 +94,13 @@ impl Recipe {
             bytes: AtomicUsize::new(chain.image().as_bytes().len()),
         };
         match processor {
-            Processor::Cpu(_) if self.uses_texture => Err(Error::Field("a texture needs a GPU")),
-            Processor::Cpu(_) => {
+            Processor::Cpu(..) if self.uses_texture => Err(Error::Field("a texture needs a GPU")),
+            &Processor::Cpu(_, simd) => {
                 let chain = Arc::new(Chain::new(&self.setup)?);
                 let own = Arc::clone(&chain);
-                let hire: Box<Hire> =
-                    Box::new(move || Ok(Box::new(Worker::new(CpuStream::new(Arc::clone(&own))?))));
+                let hire: Box<Hire> = Box::new(move || {
+                    Ok(Box::new(Worker::new(CpuStream::new(Arc::clone(&own), simd)?)))
+                });
                 Ok(engine(&chain, hire))
             }
             Processor::Gpu(gpu) => {
@@ -135,7 +136,7 @@ impl Engine {
         let mut worker = idle.map_or_else(&self.hire, Ok)?;
         let before = worker.bytes();
         let outcome = match processor {
-            Processor::Cpu(pool) => pool.install(|| work(&mut *worker)),
+            Processor::Cpu(pool, _) => pool.install(|| work(&mut *worker)),
             Processor::Gpu(_) => work(&mut *worker),
         };
         self.bytes.fetch_add(worker.bytes().wrapping_sub(before), Relaxed);

@@ -20,6 +20,7 @@ mod builder;
 mod engine;
 mod reconstructor;
 
+pub use algebra::Simd;
 pub use builder::{Backend, ReconstructorBuilder};
 pub use reconstructor::Reconstructor;
 pub use traccc_core::host::config::{self, Config};

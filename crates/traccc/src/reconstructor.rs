@@ -214,12 +214,14 @@ impl Reconstructor {
         self.why_no_gpu.as_ref()
     }
 
-    /// The GPU's name, or the CPU's threads, in words.
+    /// The GPU's name, or the CPU's threads and SIMD, in words.
     pub fn hardware(&self) -> String {
         match &self.processor {
             Processor::Gpu(gpu) => gpu.name().to_owned(),
-            Processor::Cpu(pool) if pool.current_num_threads() == 1 => "1 CPU thread".to_owned(),
-            Processor::Cpu(pool) => format!("{} CPU threads", pool.current_num_threads()),
+            Processor::Cpu(pool, simd) => match pool.current_num_threads() {
+                1 => format!("1 CPU thread with {simd}"),
+                threads => format!("{threads} CPU threads with {simd}"),
+            },
         }
     }
 

@@ -125,6 +125,8 @@ mod error;
 #[cfg(feature = "std")]
 mod image;
 mod jagged;
+#[cfg(feature = "lanes")]
+mod lanes;
 #[cfg(feature = "std")]
 mod layout;
 #[cfg(feature = "std")]

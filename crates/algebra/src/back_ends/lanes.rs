@@ -3,11 +3,11 @@
 //! Every operation is a plain loop, which the compiler turns into one vector instruction of whatever
 //! width the calling function has. `array::from_fn` and iterator adaptors would be left as calls.
 
-use core::ops::{Add, AddAssign, BitAnd, BitOr, Div, Mul, MulAssign, Neg, Not, Sub, SubAssign};
+use core::ops::{Neg, Not};
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{Mask, Real, Scalar};
+use crate::{Integer, Lanewise, Mask, Real, Scalar, Wide};
 
 /// `N` numbers that go through the same arithmetic. Each lane gets the very bits that `f32` or `f64`
 /// would.
@@ -16,7 +16,7 @@ use crate::{Mask, Real, Scalar};
 /// side: the layout of mkFit's Matriplex. Choose `N` to fill one vector register.
 ///
 /// ```
-/// use algebra::{Lanes, Mask, Scalar};
+/// use algebra::{Lanes, Lanewise, Mask, Scalar};
 ///
 /// let x = Lanes([1.0f32, -4.0, 9.0, -16.0]);
 /// let negative = x.is_below(Lanes::ZERO);
@@ -31,6 +31,11 @@ pub struct Lanes<T: Real, const N: usize>(pub [T; N]);
 // A lane is all ones or all zeros, as vector comparisons leave it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LaneMask<const N: usize>([u32; N]);
+
+/// The [`Integer`] of [`Lanes`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct LaneIntegers<const N: usize>(pub [u32; N]);
 
 /// `$start`, with `$value` in each lane `$i`.
 macro_rules! each_lane {
@@ -48,19 +53,65 @@ fn lane_bits(holds: bool) -> u32 {
     if holds { u32::MAX } else { 0 }
 }
 
-impl<T: Real, const N: usize> Scalar for Lanes<T, N> {
-    type Lane = T;
-    type Mask = LaneMask<N>;
+/// The items of `Lanewise` and `Wide` that numbers and integers have alike.
+macro_rules! array_of_lanes {
+    (@lanewise) => {
+        type Mask = LaneMask<N>;
 
-    const LANES: usize = N;
-    const ZERO: Self = Self([T::ZERO; N]);
-    const ONE: Self = Self([T::ONE; N]);
-    const HALF: Self = Self([T::HALF; N]);
-    const TWO: Self = Self([T::TWO; N]);
-    const EPSILON: Self = Self([T::EPSILON; N]);
-    const INFINITY: Self = Self([T::INFINITY; N]);
-    const PI: Self = Self([T::PI; N]);
-    const DIGITS: u32 = T::DIGITS;
+        #[inline(always)]
+        fn select(mask: LaneMask<N>, yes: Self, no: Self) -> Self {
+            each_lane!(no, i => Lanewise::select(mask.0[i] != 0, yes.0[i], no.0[i]))
+        }
+    };
+    (@wide $lane:ty) => {
+        type Lane = $lane;
+        type Integer = LaneIntegers<N>;
+
+        #[inline(always)]
+        fn splat(value: $lane) -> Self {
+            Self([value; N])
+        }
+
+        #[inline(always)]
+        fn lane(&self, index: usize) -> $lane {
+            self.0[index]
+        }
+
+        #[inline(always)]
+        fn set_lane(&mut self, index: usize, value: $lane) {
+            self.0[index] = value;
+        }
+
+        #[inline(always)]
+        fn from_words(words: &[LaneIntegers<N>]) -> Self {
+            let last = size_of::<$lane>() / 4 - 1;
+            each_lane!(Self::zeroed(), i => <$lane>::from_words(&[words[0].0[i], words[last].0[i]]))
+        }
+
+        #[inline(always)]
+        fn to_words(&self, words: &mut [LaneIntegers<N>]) {
+            for i in 0..N {
+                let mut own = [0; 2];
+                self.0[i].to_words(&mut own);
+                for k in 0..size_of::<$lane>() / 4 {
+                    words[k].0[i] = own[k];
+                }
+            }
+        }
+    };
+}
+
+impl<T: Real, const N: usize> Lanewise for Lanes<T, N> {
+    array_of_lanes!(@lanewise);
+}
+
+impl<T: Real, const N: usize> Wide for Lanes<T, N> {
+    array_of_lanes!(@wide T);
+}
+
+impl<T: Real, const N: usize> Scalar for Lanes<T, N> {
+    type Number = T;
+    constants!(T, x => Self([x; N]));
 
     #[inline(always)]
     fn of(value: f64) -> Self {
@@ -68,13 +119,27 @@ impl<T: Real, const N: usize> Scalar for Lanes<T, N> {
     }
 
     #[inline(always)]
-    fn lane(self, index: usize) -> T {
-        self.0[index]
+    fn of_integer(value: LaneIntegers<N>) -> Self {
+        each_lane!(Self::ZERO, i => T::of_integer(value.0[i]))
     }
 
     #[inline(always)]
-    fn set_lane(&mut self, index: usize, value: T) {
-        self.0[index] = value;
+    fn truncated(self) -> LaneIntegers<N> {
+        each_lane!(LaneIntegers([0; N]), i => self.0[i].truncated())
+    }
+
+    #[inline(always)]
+    fn bin(self, bins: LaneIntegers<N>) -> LaneIntegers<N> {
+        each_lane!(bins, i => self.0[i].bin(bins.0[i]))
+    }
+
+    #[inline(always)]
+    fn split_exponent(self) -> (Self, Self) {
+        let (mut significands, mut exponents) = (self, self);
+        for i in 0..N {
+            (significands.0[i], exponents.0[i]) = self.0[i].split_exponent();
+        }
+        (significands, exponents)
     }
 
     #[inline(always)]
@@ -93,25 +158,6 @@ impl<T: Real, const N: usize> Scalar for Lanes<T, N> {
     }
 
     #[inline(always)]
-    fn sin_cos(self) -> (Self, Self) {
-        let (mut sines, mut cosines) = (self, self);
-        for i in 0..N {
-            (sines.0[i], cosines.0[i]) = self.0[i].sin_cos();
-        }
-        (sines, cosines)
-    }
-
-    #[inline(always)]
-    fn atan2(self, x: Self) -> Self {
-        each_lane!(self, i => self.0[i].atan2(x.0[i]))
-    }
-
-    #[inline(always)]
-    fn ln(self) -> Self {
-        each_lane!(self, i => self.0[i].ln())
-    }
-
-    #[inline(always)]
     fn is_below(self, other: Self) -> LaneMask<N> {
         each_lane!(LaneMask::NONE, i => lane_bits(self.0[i] < other.0[i]))
     }
@@ -125,37 +171,24 @@ impl<T: Real, const N: usize> Scalar for Lanes<T, N> {
     fn equals(self, other: Self) -> LaneMask<N> {
         each_lane!(LaneMask::NONE, i => lane_bits(self.0[i] == other.0[i]))
     }
-
-    #[inline(always)]
-    fn select(mask: LaneMask<N>, yes: Self, no: Self) -> Self {
-        each_lane!(no, i => T::select(mask.lane(i), yes.0[i], no.0[i]))
-    }
 }
 
-macro_rules! operator {
-    ($trait:ident $method:ident $(, $assign_trait:ident $assign:ident)?) => {
-        impl<T: Real, const N: usize> $trait for Lanes<T, N> {
-            type Output = Self;
-
-            #[inline(always)]
-            fn $method(self, other: Self) -> Self {
-                each_lane!(self, i => self.0[i].$method(other.0[i]))
-            }
+/// An operator of two of a kind, by `$on_lane` of each lane.
+macro_rules! lane_by_lane {
+    ($generics:tt $type:ty: $($trait:ident $method:ident $($assigning:ident $assign:ident)? = $on_lane:expr),+) => {$(
+        operator! {
+            $generics $type: $trait $method $(, $assigning $assign)?;
+            |a, b: Self| each_lane!(a, i => $on_lane(a.0[i], b.0[i]))
         }
-
-        $(impl<T: Real, const N: usize> $assign_trait for Lanes<T, N> {
-            #[inline(always)]
-            fn $assign(&mut self, other: Self) {
-                *self = self.$method(other);
-            }
-        })?
-    };
+    )+};
 }
 
-operator!(Add add, AddAssign add_assign);
-operator!(Sub sub, SubAssign sub_assign);
-operator!(Mul mul, MulAssign mul_assign);
-operator!(Div div);
+lane_by_lane! { [T: Real, const N: usize] Lanes<T, N>:
+    Add add AddAssign add_assign = T::add,
+    Sub sub SubAssign sub_assign = T::sub,
+    Mul mul MulAssign mul_assign = T::mul,
+    Div div = T::div
+}
 
 impl<T: Real, const N: usize> Neg for Lanes<T, N> {
     type Output = Self;
@@ -166,41 +199,37 @@ impl<T: Real, const N: usize> Neg for Lanes<T, N> {
     }
 }
 
+impl<const N: usize> Lanewise for LaneMask<N> {
+    array_of_lanes!(@lanewise);
+}
+
 impl<const N: usize> Mask for LaneMask<N> {
+    const LANES: usize = {
+        assert!(N <= 32);
+        N
+    };
     const ALL: Self = Self([u32::MAX; N]);
     const NONE: Self = Self([0; N]);
 
     #[inline(always)]
-    fn lane(self, index: usize) -> bool {
-        self.0[index] != 0
-    }
-
-    #[inline(always)]
-    fn any(self) -> bool {
+    fn bits(self) -> u32 {
         let mut bits = 0;
-        for i in 0..N {
-            bits |= self.0[i];
+        for i in 0..Self::LANES {
+            bits |= self.0[i] & 1 << i;
         }
-        bits != 0
+        bits
+    }
+
+    #[inline(always)]
+    fn from_bits(bits: u32) -> Self {
+        each_lane!(Self::NONE, i => lane_bits(bits >> i & 1 != 0))
     }
 }
 
-impl<const N: usize> BitAnd for LaneMask<N> {
-    type Output = Self;
-
-    #[inline(always)]
-    fn bitand(self, other: Self) -> Self {
-        each_lane!(self, i => self.0[i] & other.0[i])
-    }
-}
-
-impl<const N: usize> BitOr for LaneMask<N> {
-    type Output = Self;
-
-    #[inline(always)]
-    fn bitor(self, other: Self) -> Self {
-        each_lane!(self, i => self.0[i] | other.0[i])
-    }
+lane_by_lane! { [const N: usize] LaneMask<N>:
+    BitAnd bitand BitAndAssign bitand_assign = u32::bitand,
+    BitOr bitor BitOrAssign bitor_assign = u32::bitor,
+    BitXor bitxor = u32::bitxor
 }
 
 impl<const N: usize> Not for LaneMask<N> {
@@ -211,3 +240,57 @@ impl<const N: usize> Not for LaneMask<N> {
         each_lane!(self, i => !self.0[i])
     }
 }
+
+impl<const N: usize> From<u32> for LaneIntegers<N> {
+    #[inline(always)]
+    fn from(value: u32) -> Self {
+        Self([value; N])
+    }
+}
+
+impl<const N: usize> Lanewise for LaneIntegers<N> {
+    array_of_lanes!(@lanewise);
+}
+
+impl<const N: usize> Wide for LaneIntegers<N> {
+    array_of_lanes!(@wide u32);
+}
+
+impl<const N: usize> crate::integer::Sealed for LaneIntegers<N> {}
+
+impl<const N: usize> Integer for LaneIntegers<N> {
+    #[inline(always)]
+    fn is_below(self, other: impl Into<Self>) -> LaneMask<N> {
+        let other = other.into();
+        each_lane!(LaneMask::NONE, i => lane_bits(self.0[i] < other.0[i]))
+    }
+
+    #[inline(always)]
+    fn equals(self, other: impl Into<Self>) -> LaneMask<N> {
+        let other = other.into();
+        each_lane!(LaneMask::NONE, i => lane_bits(self.0[i] == other.0[i]))
+    }
+
+    #[inline(always)]
+    fn lesser(self, other: impl Into<Self>) -> Self {
+        let other = other.into();
+        each_lane!(self, i => self.0[i].min(other.0[i]))
+    }
+
+    #[inline(always)]
+    fn greater(self, other: impl Into<Self>) -> Self {
+        let other = other.into();
+        each_lane!(self, i => self.0[i].max(other.0[i]))
+    }
+}
+
+lane_by_lane! { [const N: usize] LaneIntegers<N>:
+    Add add = u32::wrapping_add,
+    Sub sub = u32::wrapping_sub,
+    Mul mul = u32::wrapping_mul,
+    BitAnd bitand = u32::bitand,
+    BitOr bitor = u32::bitor
+}
+operators_with_one!([const N: usize] LaneIntegers<N>);
+operator!([const N: usize] LaneIntegers<N>: Shl shl; |a, b: u32| each_lane!(a, i => a.0[i] << b));
+operator!([const N: usize] LaneIntegers<N>: Shr shr; |a, b: u32| each_lane!(a, i => a.0[i] >> b));

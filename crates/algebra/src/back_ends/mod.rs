@@ -1,16 +1,27 @@
 //! The implementations of [`Scalar`](crate::Scalar).
 
-/// The items of `Scalar` that are the same for every single number.
+/// The items that are the same for every single number.
 macro_rules! one_lane {
-    () => {
-        type Lane = Self;
+    (@lanewise) => {
         type Mask = bool;
 
-        const LANES: usize = 1;
+        #[inline(always)]
+        fn select(mask: bool, yes: Self, no: Self) -> Self {
+            if mask { yes } else { no }
+        }
+    };
+    (@wide) => {
+        type Lane = Self;
+        type Integer = u32;
 
         #[inline(always)]
-        fn lane(self, _: usize) -> Self {
-            self
+        fn splat(value: Self) -> Self {
+            value
+        }
+
+        #[inline(always)]
+        fn lane(&self, _: usize) -> Self {
+            *self
         }
 
         #[inline(always)]
@@ -19,19 +30,18 @@ macro_rules! one_lane {
         }
 
         #[inline(always)]
-        fn sin_cos(self) -> (Self, Self) {
-            crate::elementary::sin_cos(self)
+        fn from_words(words: &[u32]) -> Self {
+            bytemuck::pod_read_unaligned(bytemuck::cast_slice(&words[..size_of::<Self>() / 4]))
         }
 
         #[inline(always)]
-        fn atan2(self, x: Self) -> Self {
-            crate::elementary::atan2(self, x)
+        fn to_words(&self, words: &mut [u32]) {
+            bytemuck::cast_slice_mut(&mut words[..size_of::<Self>() / 4])
+                .copy_from_slice(bytemuck::bytes_of(self));
         }
-
-        #[inline(always)]
-        fn ln(self) -> Self {
-            crate::elementary::ln(self)
-        }
+    };
+    (@scalar) => {
+        type Number = Self;
 
         #[inline(always)]
         fn is_below(self, other: Self) -> bool {
@@ -49,9 +59,73 @@ macro_rules! one_lane {
         }
 
         #[inline(always)]
-        fn select(mask: bool, yes: Self, no: Self) -> Self {
-            if mask { yes } else { no }
+        fn of_integer(value: u32) -> Self {
+            Self::of_i32(value as i32)
         }
+
+        #[inline(always)]
+        fn truncated(self) -> u32 {
+            self.to_i32() as u32
+        }
+
+        #[inline(always)]
+        fn bin(self, bins: u32) -> u32 {
+            self.to_i32().min(bins as i32 - 1).max(0) as u32
+        }
+    };
+}
+
+/// The constants of `Scalar`, as `$splat` of those of `$lane`.
+macro_rules! constants {
+    ($lane:ty, $x:ident => $splat:expr) => {
+        constants!(@each $lane, $x => $splat, ZERO ONE HALF TWO EPSILON INFINITY PI);
+        const DIGITS: u32 = <$lane as Scalar>::DIGITS;
+    };
+    (@each $lane:ty, $x:ident => $splat:expr, $($name:ident)+) => {$(
+        const $name: Self = {
+            let $x = <$lane as Scalar>::$name;
+            $splat
+        };
+    )+};
+}
+
+/// Implements a binary operator, and its assigning form if that is named.
+macro_rules! operator {
+    (
+        [$($generics:tt)*] $type:ty: $trait:ident $method:ident $(, $assigning:ident $assign:ident)?;
+        |$a:ident, $b:ident: $right:ty| $value:expr
+    ) => {
+        impl<$($generics)*> core::ops::$trait<$right> for $type {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, $b: $right) -> Self {
+                let $a = self;
+                $value
+            }
+        }
+
+        operator!(@assign [$($generics)*] $type: $trait $method $($assigning $assign)?);
+    };
+    (@assign $generics:tt $type:ty: $trait:ident $method:ident) => {};
+    (@assign [$($generics:tt)*] $type:ty: $trait:ident $method:ident $assigning:ident $assign:ident) => {
+        impl<$($generics)*> core::ops::$assigning for $type {
+            #[inline(always)]
+            fn $assign(&mut self, other: Self) {
+                *self = core::ops::$trait::$method(*self, other);
+            }
+        }
+    };
+}
+
+/// The operators of several lanes of integers that take one `u32` for all.
+macro_rules! operators_with_one {
+    ($generics:tt $type:ty) => {
+        operator!($generics $type: Add add; |a, b: u32| a + Self::from(b));
+        operator!($generics $type: Sub sub; |a, b: u32| a - Self::from(b));
+        operator!($generics $type: Mul mul; |a, b: u32| a * Self::from(b));
+        operator!($generics $type: BitAnd bitand; |a, b: u32| a & Self::from(b));
+        operator!($generics $type: BitOr bitor; |a, b: u32| a | Self::from(b));
     };
 }
 
@@ -59,7 +133,9 @@ mod lanes;
 #[cfg(feature = "nalgebra")]
 mod nalgebra;
 mod plain;
+#[cfg(target_arch = "x86_64")]
+pub(crate) mod x86;
 
-pub use self::lanes::{LaneMask, Lanes};
+pub use self::lanes::{LaneIntegers, LaneMask, Lanes};
 #[cfg(feature = "nalgebra")]
 pub use self::nalgebra::Nalgebra;

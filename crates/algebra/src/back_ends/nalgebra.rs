@@ -8,7 +8,7 @@ use core::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
 use bytemuck::{Pod, Zeroable, cast};
 use nalgebra::{ArrayStorage, Matrix3, Matrix6, RealField, SMatrix, SVector};
 
-use crate::{Matrix, Real, Scalar, Symmetric, Vector3, factorisation};
+use crate::{Lanewise, Matrix, Real, Scalar, Symmetric, Vector3, Wide, factorisation};
 
 /// An `f32` or `f64` whose vector and matrix kernels are nalgebra's.
 ///
@@ -50,17 +50,23 @@ fn failure<T: Real, const N: usize>() -> SMatrix<T, N, N> {
     SMatrix::repeat(T::of(f64::NAN))
 }
 
-impl<T: Real + RealField> Scalar for Nalgebra<T> {
-    one_lane!();
+impl<T: Real> Lanewise for Nalgebra<T> {
+    one_lane!(@lanewise);
+}
 
-    const ZERO: Self = Self(T::ZERO);
-    const ONE: Self = Self(T::ONE);
-    const HALF: Self = Self(T::HALF);
-    const TWO: Self = Self(T::TWO);
-    const EPSILON: Self = Self(T::EPSILON);
-    const INFINITY: Self = Self(T::INFINITY);
-    const PI: Self = Self(T::PI);
-    const DIGITS: u32 = T::DIGITS;
+impl<T: Real> Wide for Nalgebra<T> {
+    one_lane!(@wide);
+}
+
+impl<T: Real + RealField> Scalar for Nalgebra<T> {
+    one_lane!(@scalar);
+    constants!(T, x => Self(x));
+
+    #[inline(always)]
+    fn split_exponent(self) -> (Self, Self) {
+        let (significand, exponent) = self.0.split_exponent();
+        (Self(significand), Self(exponent))
+    }
 
     #[inline(always)]
     fn of(value: f64) -> Self {
@@ -118,7 +124,11 @@ impl<T: Real + RealField> Scalar for Nalgebra<T> {
     fn determinant<const N: usize>(a: &Matrix<Self, N, N>) -> Self {
         // Padding with the identity reaches a size that nalgebra knows, and keeps the determinant.
         let padded = |i: usize, j: usize| {
-            if i < N && j < N { a[i][j].0 } else { <T as Scalar>::select(i == j, T::ONE, T::ZERO) }
+            if i < N && j < N {
+                a[i][j].0
+            } else {
+                <T as Lanewise>::select(i == j, T::ONE, T::ZERO)
+            }
         };
         match N {
             0..=3 => Self(Matrix3::from_fn(padded).determinant()),
@@ -178,12 +188,6 @@ impl<T: Real + RealField> Real for Nalgebra<T> {
     #[inline(always)]
     fn to_f64(self) -> f64 {
         self.0.to_f64()
-    }
-
-    #[inline(always)]
-    fn split_exponent(self) -> (Self, i32) {
-        let (significand, exponent) = self.0.split_exponent();
-        (Self(significand), exponent)
     }
 }
 

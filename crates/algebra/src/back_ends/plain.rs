@@ -1,11 +1,19 @@
 //! `f32` and `f64` themselves, with the kernels on plain arrays.
 
-use crate::{Real, Scalar};
+use crate::{Lanewise, Real, Scalar, Wide};
 
 macro_rules! real {
     ($float:ident, $bits:ident, $fma:ident, $sqrt:ident) => {
+        impl Lanewise for $float {
+            one_lane!(@lanewise);
+        }
+
+        impl Wide for $float {
+            one_lane!(@wide);
+        }
+
         impl Scalar for $float {
-            one_lane!();
+            one_lane!(@scalar);
 
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
@@ -41,6 +49,17 @@ macro_rules! real {
             fn abs(self) -> Self {
                 $float::abs(self)
             }
+
+            #[inline(always)]
+            fn split_exponent(self) -> (Self, Self) {
+                const FRACTION_BITS: u32 = $float::MANTISSA_DIGITS - 1;
+                const FRACTION: $bits = (1 << FRACTION_BITS) - 1;
+                let bits = self.to_bits();
+                (
+                    $float::from_bits(bits & FRACTION | Self::ONE.to_bits()),
+                    Self::of_i32((bits >> FRACTION_BITS) as i32 - ($float::MAX_EXP - 1)),
+                )
+            }
         }
 
         impl Real for $float {
@@ -67,17 +86,6 @@ macro_rules! real {
             #[inline(always)]
             fn to_f64(self) -> f64 {
                 self.into()
-            }
-
-            #[inline(always)]
-            fn split_exponent(self) -> (Self, i32) {
-                const FRACTION_BITS: u32 = $float::MANTISSA_DIGITS - 1;
-                const FRACTION: $bits = (1 << FRACTION_BITS) - 1;
-                let bits = self.to_bits();
-                (
-                    $float::from_bits(bits & FRACTION | Self::ONE.to_bits()),
-                    (bits >> FRACTION_BITS) as i32 - ($float::MAX_EXP - 1),
-                )
             }
         }
     };

@@ -1,6 +1,6 @@
 //! Vectors and transforms.
 
-use algebra::{Matrix, Scalar, Transform3, Vector3};
+use algebra::{Matrix, Scalar, Transform3, Vector3, Wide};
 use fastrand::Rng;
 use nalgebra::{DMatrix, Rotation3};
 

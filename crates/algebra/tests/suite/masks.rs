@@ -2,11 +2,13 @@
 
 use std::array::from_fn;
 
-use algebra::{Lanes, Mask, Matrix, Real, Scalar, Symmetric, Symmetric5, Transform3, Vector3};
+use algebra::{
+    Lanes, Lanewise, Mask, Matrix, Real, Scalar, Symmetric, Symmetric5, Transform3, Vector3,
+};
 
 use crate::support::{for_all, matrix};
 
-on_every_back_end!(comparisons_are_those_of_each_lane);
+on_every_back_end!(comparisons_are_those_of_each_lane, lanes_have_the_bits_of_single_numbers);
 
 fn bits<S: Scalar>(x: S, lane: usize) -> u64 {
     x.lane(lane).to_f64().to_bits()
@@ -30,13 +32,17 @@ fn comparisons_are_those_of_each_lane<S: Scalar>() {
 
             let chosen = [
                 Vector3::select(below, [a; 3].into(), [b; 3].into()).z,
-                Matrix::select(below, &Matrix([[a; 2]; 3]), &Matrix([[b; 2]; 3]))[2][1],
-                Symmetric5::select(below, &Symmetric([a; 15]), &Symmetric([b; 15]))[(4, 3)],
+                Matrix::select(below, Matrix([[a; 2]; 3]), Matrix([[b; 2]; 3]))[2][1],
+                Symmetric5::select(below, Symmetric([a; 15]), Symmetric([b; 15]))[(4, 3)],
             ];
             assert_eq!(chosen.map(|c| bits(c, l)), [bits(if x < y { a } else { b }, l); 3]);
         }
         assert_eq!(at_most.any(), (0..S::LANES).any(|l| at_most.lane(l)));
         assert_eq!(at_most.all(), (0..S::LANES).all(|l| at_most.lane(l)));
+        let mut visited = 0;
+        at_most.for_each(|l| visited |= 1 << l);
+        assert_eq!([visited, S::Mask::from_bits(visited).bits()], [at_most.bits(); 2]);
+        assert_eq!((below ^ at_most).bits(), equal.bits());
     });
     assert!(S::Mask::ALL.all() && !S::Mask::NONE.any());
 }
@@ -52,19 +58,18 @@ fn outcomes<S: Scalar>(a: Matrix<S, 4, 4>) -> Vec<S> {
         .concat()
 }
 
+fn lanes_have_the_bits_of_single_numbers<S: Scalar>() {
+    for_all(|rng| {
+        let a = matrix::<S, 4, 4>(rng);
+        let together = outcomes(a);
+        for l in 0..S::LANES {
+            let alone = outcomes(Matrix(a.0.map(|row| row.map(|x| x.lane(l)))));
+            assert!(together.iter().map(|&x| bits(x, l)).eq(alone.iter().map(|&x| bits(x, 0))));
+        }
+    });
+}
+
 #[test]
-fn lanes_have_the_bits_of_single_numbers() {
-    fn check<S: Scalar>() {
-        for_all(|rng| {
-            let a = matrix::<S, 4, 4>(rng);
-            let together = outcomes(a);
-            for l in 0..S::LANES {
-                let alone = outcomes(Matrix(a.0.map(|row| row.map(|x| x.lane(l)))));
-                assert!(together.iter().map(|&x| bits(x, l)).eq(alone.iter().map(|&x| bits(x, 0))));
-            }
-        });
-    }
-    check::<Lanes<f32, 8>>();
-    check::<Lanes<f64, 4>>();
-    check::<Lanes<f32, 3>>();
+fn lanes_need_not_fill_a_register() {
+    lanes_have_the_bits_of_single_numbers::<Lanes<f32, 3>>();
 }

@@ -109,7 +109,10 @@ impl Check {
     }
 
     /// Scans `geometry`, with the navigator and in the precision of `M`.
-    pub fn run<M: Metadata>(&self, geometry: &Geometry) -> Result<Report, Error> {
+    pub fn run<M: Metadata<Scalar: algebra::Real>>(
+        &self,
+        geometry: &Geometry,
+    ) -> Result<Report, Error> {
         let (mut report, rng) = (Report::default(), &mut fastrand::Rng::with_seed(1));
         portals::check(geometry, rng, &mut report);
         tracks::check::<M>(geometry, self.tracks, rng, &mut report)?;

@@ -21,7 +21,7 @@ const MAX_PATH: f64 = 2e4;
 const EDGE: f64 = 0.02;
 const GRAZING: f64 = 0.05;
 
-struct Scan<'a, M: Metadata> {
+struct Scan<'a, M: Metadata<Scalar: algebra::Real>> {
     geometry: &'a Geometry,
     detector: Detector<'a, M>,
     /// The centre and the radius of a sphere around each module.
@@ -35,7 +35,7 @@ fn sphere(surface: &Surface) -> (Vector3<f64>, f64) {
     (centre, corners.iter().map(|&corner| (corner - centre).norm()).fold(0.0, Scalar::greater))
 }
 
-pub fn check<M: Metadata>(
+pub fn check<M: Metadata<Scalar: algebra::Real>>(
     geometry: &Geometry,
     tracks: usize,
     rng: &mut Rng,
@@ -76,7 +76,7 @@ pub fn check<M: Metadata>(
 /// A module, and the path to it and the place where it is crossed.
 type Crossed = (u32, f64, Vector3<f64>);
 
-impl<M: Metadata> Scan<'_, M> {
+impl<M: Metadata<Scalar: algebra::Real>> Scan<'_, M> {
     fn holds(&self, point: Vector3<f64>) -> bool {
         self.detector.volume_at(point.cast()).is_some()
     }

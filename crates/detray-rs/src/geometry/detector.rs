@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use algebra::{Real, Transform3, Vector3};
+use algebra::{Integer, Mask, Real, Scalar, Transform3, Vector3, Wide};
 use vecmem::ConstArena;
 
 use super::{
@@ -16,8 +16,8 @@ use crate::{Crossing, FreeState};
 
 /// Fixes at compile time what a detector is made of.
 pub trait Metadata: Copy + Send + Sync {
-    /// The precision.
-    type Scalar: Real;
+    /// The precision, and the lanes: see [`DetectorView::on_lanes`].
+    type Scalar: Scalar;
     /// The shapes that its surfaces may have.
     type Shapes: Shapes;
     /// How tracks find their way through it.
@@ -28,7 +28,7 @@ pub trait Metadata: Copy + Send + Sync {
 #[derive(Clone, Copy, Debug)]
 pub struct Cylindrical<S>(PhantomData<S>);
 
-impl<S: Real> Metadata for Cylindrical<S> {
+impl<S: Scalar> Metadata for Cylindrical<S> {
     type Scalar = S;
     type Shapes = (Rectangle, (Trapezoid, (Ring, (Cylinder, ()))));
     type Navigator = LayerNavigator<S>;
@@ -57,7 +57,7 @@ impl<S: Real, More: Shapes> Metadata for General<S, More> {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct DetectorView<M: Metadata> {
-    pub(crate) surfaces: SurfacesView<M::Scalar>,
+    pub(crate) surfaces: SurfacesView<<M::Scalar as Scalar>::Number>,
     pub(crate) volumes: <M::Navigator as Navigator<M::Scalar>>::Volumes,
 }
 
@@ -76,20 +76,28 @@ impl<M: Metadata> DetectorView<M> {
 
     /// Its surfaces, without the volumes.
     #[inline(always)]
-    pub fn surfaces(&self) -> &SurfacesView<M::Scalar> {
+    pub fn surfaces(&self) -> &SurfacesView<<M::Scalar as Scalar>::Number> {
         &self.surfaces
     }
 }
 
-/// A detector that can be read.
+impl<T: Real> DetectorView<Cylindrical<T>> {
+    /// The same detector, for a track in each lane of `S`.
+    pub fn on_lanes<S: Scalar<Number = T>>(self) -> DetectorView<Cylindrical<S>> {
+        DetectorView { surfaces: self.surfaces, volumes: self.volumes }
+    }
+}
+
+/// A detector that can be read. On lanes, each has a surface of its own, and all must be valid.
 #[derive(Clone, Copy, Debug)]
 pub struct Detector<'a, M: Metadata> {
     pub(crate) view: &'a DetectorView<M>,
     pub(crate) arena: ConstArena<'a>,
 }
 
-impl<'a, S: Real, M: Metadata<Scalar = S>> Detector<'a, M> {
-    /// Known at compile time, so that the code for other geometries drops out.
+impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
+    /// Known at compile time, so that the code for other geometries drops out. That code is for one
+    /// lane at a time.
     pub(crate) const IS_PLAIN: bool = <M::Navigator as Navigator<S>>::IS_PLAIN;
 
     /// The arena that it lies in.
@@ -100,69 +108,84 @@ impl<'a, S: Real, M: Metadata<Scalar = S>> Detector<'a, M> {
 
     /// A surface's placement.
     #[inline(always)]
-    pub fn transform(self, surface: u32) -> Transform3<S> {
-        self.view.surfaces.transform(self.arena, surface)
+    pub fn transform(self, surface: S::Integer) -> Transform3<S> {
+        self.view.surfaces.transforms.gather(self.arena, surface)
     }
 
     /// The volume that a surface lies in, as the navigator counts them.
     #[inline(always)]
-    pub fn volume_of(self, surface: u32) -> u32 {
+    pub fn volume_of(self, surface: S::Integer) -> S::Integer {
         self.surface(surface).volume
-    }
-
-    /// The volume that holds `position`, if any does.
-    #[inline(always)]
-    pub fn volume_at(self, position: Vector3<S>) -> Option<u32> {
-        M::Navigator::volume_at(self, position)
     }
 
     /// [`Shape::contains`] for a surface.
     #[inline(always)]
-    pub fn contains(self, surface: u32, local: Vector3<S>, tolerance: [S; 2]) -> bool {
-        M::Shapes::contains(self.surface(surface).shape, &self.bounds(surface), local, tolerance)
+    pub fn contains(self, surface: S::Integer, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
+        self.outline(surface).contains(S::Mask::ALL, local, tolerance)
     }
 
     /// Whether `crossing` is further inside its module than `margin`, in the module's coordinates.
     #[inline(always)]
-    pub fn is_well_inside(self, crossing: &Crossing<S>, margin: [S; 2]) -> bool {
+    pub fn is_well_inside(self, crossing: &Crossing<S>, margin: [S; 2]) -> S::Mask {
         let Crossing { module, local, plane, .. } = *crossing;
-        let (local, scale) = if self.module_frame(module) == Frame::Plane {
-            (Vector3::new(local[0], local[1], S::ZERO), S::ONE)
-        } else {
-            (self.transform(module).point_to_local(plane.point_to_global(local)), plane.v.norm())
-        };
-        self.contains(module, local, [-margin[0], -margin[1] * scale])
+        let (mut on_axes, mut scale) = (Vector3::new(local[0], local[1], S::ZERO), S::ONE);
+        for lane in 0..if Self::IS_PLAIN { 0 } else { S::LANES } {
+            if self.frame(module.lane(lane)) != Frame::Plane {
+                let point = self.transform(module).point_to_local(plane.point_to_global(local));
+                on_axes.set_lane(lane, point.lane(lane));
+                scale.set_lane(lane, plane.v.norm().lane(lane));
+            }
+        }
+        self.contains(module, on_axes, [-margin[0], -margin[1] * scale])
     }
 
     /// A track that is on `module`, in that module's coordinates.
     #[inline(always)]
-    pub fn crossing(self, module: u32, state: &FreeState<S>) -> Crossing<S> {
-        let (local, plane) = self.module_frame(module).chart(
-            &self.transform(module),
-            state.position,
-            state.direction,
-        );
-        Crossing { module, local, direction: plane.vector_to_local(state.direction), plane }
+    pub fn crossing(self, module: S::Integer, state: &FreeState<S>) -> Crossing<S> {
+        let placement = self.transform(module);
+        if Self::IS_PLAIN {
+            return Crossing::new(module, placement, state);
+        }
+        Crossing::from_lanes(
+            #[inline(always)]
+            |lane| {
+                let (module, FreeState { position, direction, .. }) =
+                    (module.lane(lane), state.lane(lane));
+                let (local, plane) =
+                    self.frame(module).chart(&placement.lane(lane), position, direction);
+                Crossing { module, local, direction: plane.vector_to_local(direction), plane }
+            },
+        )
     }
 
     /// See [`SurfacesView::material`].
     #[inline(always)]
-    pub(crate) fn material(self, surface: u32, local: [S; 2]) -> (Slab<S>, S) {
+    pub(crate) fn material(self, surface: S::Integer, local: [S; 2]) -> (Slab<S>, S) {
         if Self::IS_PLAIN {
-            (self.view.surfaces.slabs.get(self.arena, self.surface(surface).material), S::ONE)
-        } else {
-            self.view.surfaces.material(self.arena, surface, local)
+            let slabs = self.view.surfaces.slabs;
+            return (slabs.gather(self.arena, self.surface(surface).material), S::ONE);
         }
+        let (mut slab, mut share) = (bytemuck::Zeroable::zeroed(), S::ONE);
+        for lane in 0..S::LANES {
+            let own = self.view.surfaces.material(self.arena, surface.lane(lane), local.lane(lane));
+            Slab::set_lane(&mut slab, lane, own.0);
+            share.set_lane(lane, own.1);
+        }
+        (slab, share)
     }
 
     #[inline(always)]
-    pub(crate) fn surface(self, surface: u32) -> Surface {
-        self.view.surfaces.records.get(self.arena, surface)
+    fn surface(self, surface: S::Integer) -> Surface<S::Integer> {
+        self.view.surfaces.records.gather(self.arena, surface)
     }
 
     #[inline(always)]
-    pub(crate) fn bounds(self, surface: u32) -> Bounds<S> {
-        self.view.surfaces.bounds(self.arena, surface)
+    pub(crate) fn outline(self, surface: S::Integer) -> Outline<M> {
+        let record = self.surface(surface);
+        Outline {
+            shape: record.shape(),
+            bounds: self.view.surfaces.masks.gather(self.arena, record.mask),
+        }
     }
 
     #[inline(always)]
@@ -171,23 +194,39 @@ impl<'a, S: Real, M: Metadata<Scalar = S>> Detector<'a, M> {
     }
 
     #[inline(always)]
-    pub(crate) fn module_frame(self, module: u32) -> Frame {
-        if Self::IS_PLAIN { Frame::Plane } else { self.frame(module) }
-    }
-
-    #[inline(always)]
-    pub(crate) fn unbounded(self, surface: u32) -> Unbounded<S> {
+    pub(crate) fn unbounded(self, surface: u32) -> Unbounded<S::Number> {
         self.view.surfaces.unbounded(self.arena, surface)
     }
+}
 
-    /// The radius of a surface that is a cylinder.
+impl<S: Real, M: Metadata<Scalar = S>> Detector<'_, M> {
+    /// The volume that holds `position`, if any does.
     #[inline(always)]
-    pub(crate) fn radius(self, surface: u32) -> Option<S> {
-        let is_cylinder = if Self::IS_PLAIN {
-            self.surface(surface).shape == Cylinder::ID
-        } else {
-            self.frame(surface) == Frame::Cylinder
-        };
-        if is_cylinder { Some(self.bounds(surface)[0]) } else { None }
+    pub fn volume_at(self, position: Vector3<S>) -> Option<u32> {
+        M::Navigator::volume_at(self, position)
+    }
+}
+
+/// A surface's shape and size.
+pub(crate) struct Outline<M: Metadata> {
+    shape: <M::Scalar as Wide>::Integer,
+    bounds: Bounds<M::Scalar>,
+}
+
+impl<S: Scalar, M: Metadata<Scalar = S>> Outline<M> {
+    #[inline(always)]
+    pub fn contains(&self, lanes: S::Mask, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
+        M::Shapes::contains(lanes, self.shape, &self.bounds, local, tolerance)
+    }
+
+    #[inline(always)]
+    pub fn is_cylinder(&self) -> S::Mask {
+        self.shape.equals(u32::from(Cylinder::ID))
+    }
+
+    /// Of a cylinder.
+    #[inline(always)]
+    pub fn radius(&self) -> S {
+        self.bounds[0]
     }
 }

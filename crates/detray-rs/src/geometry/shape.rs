@@ -1,6 +1,6 @@
 //! What a shape is, and lists of shapes.
 
-use algebra::{Real, Vector3};
+use algebra::{Integer, Mask, Scalar, Vector3};
 
 use super::Frame;
 
@@ -12,7 +12,7 @@ pub type Bounds<S> = [S; 8];
 /// Any crate can add one, and name it in a detector's [`Metadata`](super::Metadata):
 ///
 /// ```
-/// use algebra::{Real, Vector3};
+/// use algebra::{Scalar, Vector3};
 /// use detray::geometry::{Bounds, Frame, General, Shape};
 ///
 /// /// Bounds: half the diagonal in x, and in y.
@@ -23,8 +23,9 @@ pub type Bounds<S> = [S; 8];
 ///     const FRAME: Frame = Frame::Plane;
 ///     const CORNERS: usize = 4;
 ///
-///     fn contains<S: Real>(b: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool {
-///         (local.x.abs() - tolerance[0]) / b[0] + (local.y.abs() - tolerance[1]) / b[1] <= S::ONE
+///     fn contains<S: Scalar>(b: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
+///         let (x, y) = (local.x.abs() - tolerance[0], local.y.abs() - tolerance[1]);
+///         (x / b[0] + y / b[1]).is_at_most(S::ONE)
 ///     }
 ///
 ///     fn corner(&[x, y, ..]: &Bounds<f64>, i: usize) -> Vector3<f64> {
@@ -44,7 +45,7 @@ pub trait Shape {
 
     /// Whether `local`, a point of the surface along its placement's axes, is within the outline
     /// widened by `tolerance` mm along each of its two coordinates. A negative tolerance narrows it.
-    fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool;
+    fn contains<S: Scalar>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask;
 
     /// A point of the outline, in order round it. A curve is given as many short chords.
     fn corner(bounds: &Bounds<f64>, i: usize) -> Vector3<f64>;
@@ -60,9 +61,14 @@ pub trait Shapes {
     /// Whether the list has the shape numbered `id`.
     fn has(id: u16) -> bool;
 
-    /// [`Shape::contains`] of the shape numbered `id`.
-    fn contains<S: Real>(id: u16, bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2])
-    -> bool;
+    /// [`Shape::contains`] of the shape numbered `id`, for `lanes` only.
+    fn contains<S: Scalar>(
+        lanes: S::Mask,
+        id: S::Integer,
+        bounds: &Bounds<S>,
+        local: Vector3<S>,
+        tolerance: [S; 2],
+    ) -> S::Mask;
 }
 
 impl Shapes for () {
@@ -71,8 +77,14 @@ impl Shapes for () {
     }
 
     #[inline(always)]
-    fn contains<S: Real>(_: u16, _: &Bounds<S>, _: Vector3<S>, _: [S; 2]) -> bool {
-        false
+    fn contains<S: Scalar>(
+        _: S::Mask,
+        _: S::Integer,
+        _: &Bounds<S>,
+        _: Vector3<S>,
+        _: [S; 2],
+    ) -> S::Mask {
+        S::Mask::NONE
     }
 }
 
@@ -82,16 +94,20 @@ impl<First: Shape, Rest: Shapes> Shapes for (First, Rest) {
     }
 
     #[inline(always)]
-    fn contains<S: Real>(
-        id: u16,
+    fn contains<S: Scalar>(
+        lanes: S::Mask,
+        id: S::Integer,
         bounds: &Bounds<S>,
         local: Vector3<S>,
         tolerance: [S; 2],
-    ) -> bool {
-        if id == First::ID {
-            First::contains(bounds, local, tolerance)
-        } else {
-            Rest::contains(id, bounds, local, tolerance)
+    ) -> S::Mask {
+        let (own, mut inside) = (lanes & id.equals(u32::from(First::ID)), S::Mask::NONE);
+        if own.any() {
+            inside = own & First::contains(bounds, local, tolerance);
         }
+        if (lanes & !own).any() {
+            inside |= Rest::contains(lanes & !own, id, bounds, local, tolerance);
+        }
+        inside
     }
 }

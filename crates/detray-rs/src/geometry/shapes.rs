@@ -1,6 +1,6 @@
 //! The shapes that detray knows.
 
-use algebra::{Real, Scalar, Vector3};
+use algebra::{Scalar, Vector3};
 
 use super::{Bounds, Frame, Shape};
 
@@ -26,9 +26,9 @@ fn box_corner(&[half, z, ..]: &Bounds<f64>, i: usize) -> Vector3<f64> {
 }
 
 #[inline(always)]
-fn is_between_radii<S: Real>(r2: S, bounds: &Bounds<S>, tolerance: S) -> bool {
-    r2 >= (bounds[0] - tolerance).greater(S::ZERO).squared()
-        && r2 <= (bounds[1] + tolerance).squared()
+fn is_between_radii<S: Scalar>(r2: S, bounds: &Bounds<S>, tolerance: S) -> S::Mask {
+    (bounds[0] - tolerance).greater(S::ZERO).squared().is_at_most(r2)
+        & r2.is_at_most((bounds[1] + tolerance).squared())
 }
 
 /// Bounds: half x, half y.
@@ -41,8 +41,9 @@ impl Shape for Rectangle {
     const CORNERS: usize = 4;
 
     #[inline(always)]
-    fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool {
-        local.x.abs() <= bounds[0] + tolerance[0] && local.y.abs() <= bounds[1] + tolerance[1]
+    fn contains<S: Scalar>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
+        local.x.abs().is_at_most(bounds[0] + tolerance[0])
+            & local.y.abs().is_at_most(bounds[1] + tolerance[1])
     }
 
     fn corner(&[x, y, ..]: &Bounds<f64>, i: usize) -> Vector3<f64> {
@@ -64,12 +65,12 @@ impl Shape for Trapezoid {
     const CORNERS: usize = 4;
 
     #[inline(always)]
-    fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool {
+    fn contains<S: Scalar>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
         let (low, high, half_y) = (bounds[0], bounds[1], bounds[2]);
         // Both sides times the length 2 half_y, which spares a division.
         let width = high.mul_add(half_y + local.y, low * (half_y - local.y));
-        local.y.abs() <= half_y + tolerance[1]
-            && (local.x.abs() - tolerance[0]) * (half_y + half_y) <= width
+        local.y.abs().is_at_most(half_y + tolerance[1])
+            & ((local.x.abs() - tolerance[0]) * (half_y + half_y)).is_at_most(width)
     }
 
     fn corner(&[low, high, y, ..]: &Bounds<f64>, i: usize) -> Vector3<f64> {
@@ -92,7 +93,7 @@ impl Shape for Ring {
     const CORNERS: usize = 2 * (CIRCLE + 1);
 
     #[inline(always)]
-    fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool {
+    fn contains<S: Scalar>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
         is_between_radii(local.dot_xy(local), bounds, tolerance[0])
     }
 
@@ -118,14 +119,14 @@ impl Shape for Annulus {
     const CORNERS: usize = 2 * (ARC + 1);
 
     #[inline(always)]
-    fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool {
+    fn contains<S: Scalar>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
         let (sin, cos) = bounds[4].sin_cos();
         let (x, y) = (cos.mul_add(local.x, sin * local.y), cos.mul_add(local.y, -(sin * local.x)));
         let (phi, slack) = (y.atan2(x), tolerance[1] / local.perp());
         let r2 = (x - bounds[5]).squared() + (y - bounds[6]).squared();
-        phi >= bounds[2] - slack
-            && phi <= bounds[3] + slack
-            && is_between_radii(r2, bounds, tolerance[0])
+        (bounds[2] - slack).is_at_most(phi)
+            & phi.is_at_most(bounds[3] + slack)
+            & is_between_radii(r2, bounds, tolerance[0])
     }
 
     fn corner(
@@ -155,8 +156,9 @@ impl Shape for Cylinder {
     const CORNERS: usize = 2 * (CIRCLE + 1);
 
     #[inline(always)]
-    fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool {
-        local.z >= bounds[1] - tolerance[1] && local.z <= bounds[2] + tolerance[1]
+    fn contains<S: Scalar>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
+        (bounds[1] - tolerance[1]).is_at_most(local.z)
+            & local.z.is_at_most(bounds[2] + tolerance[1])
     }
 
     fn corner(&[r, low, high, ..]: &Bounds<f64>, i: usize) -> Vector3<f64> {
@@ -178,8 +180,9 @@ impl Shape for Straw {
     const CORNERS: usize = 8;
 
     #[inline(always)]
-    fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool {
-        local.perp() <= bounds[0] + tolerance[0] && local.z.abs() <= bounds[1] + tolerance[1]
+    fn contains<S: Scalar>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
+        local.perp().is_at_most(bounds[0] + tolerance[0])
+            & local.z.abs().is_at_most(bounds[1] + tolerance[1])
     }
 
     fn corner(bounds: &Bounds<f64>, i: usize) -> Vector3<f64> {
@@ -201,9 +204,9 @@ impl Shape for DriftCell {
     const CORNERS: usize = 8;
 
     #[inline(always)]
-    fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool {
-        local.x.abs().greater(local.y.abs()) <= bounds[0] + tolerance[0]
-            && local.z.abs() <= bounds[1] + tolerance[1]
+    fn contains<S: Scalar>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
+        local.x.abs().greater(local.y.abs()).is_at_most(bounds[0] + tolerance[0])
+            & local.z.abs().is_at_most(bounds[1] + tolerance[1])
     }
 
     fn corner(bounds: &Bounds<f64>, i: usize) -> Vector3<f64> {

@@ -1,6 +1,6 @@
 //! The arrays of surfaces, and of their material.
 
-use algebra::{Real, Transform3, Vector3};
+use algebra::{Integer, Real, Scalar, Transform3, Vector3};
 use bytemuck::AnyBitPattern;
 use vecmem::{ConstArena, View};
 
@@ -11,17 +11,30 @@ use crate::trajectory::Unbounded;
 /// A module, a passive surface or a portal. Its transform has the same index as itself.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C, align(16))]
-pub(crate) struct Surface {
-    pub shape: u16,
-    pub frame: u8,
-    /// The array that `material` is an index of.
-    pub material_kind: u8,
-    pub mask: u32,
-    pub material: u32,
-    pub volume: u32,
+pub(crate) struct Surface<I: Integer = u32> {
+    /// From the low bits up: the shape in 16, the frame in 8, and the array that `material` is an
+    /// index of.
+    pub kinds: I,
+    pub mask: I,
+    pub material: I,
+    pub volume: I,
+}
+
+algebra::wide!(Surface<I: Integer> { kinds, mask, material, volume });
+
+impl<I: Integer> Surface<I> {
+    #[inline(always)]
+    pub fn shape(&self) -> I {
+        self.kinds & 0xffff
+    }
 }
 
 impl Surface {
+    #[cfg(feature = "std")]
+    pub fn kinds(shape: u16, frame: Frame, material: u8) -> u32 {
+        u32::from(shape) | (frame as u32) << 16 | u32::from(material) << 24
+    }
+
     pub const SLAB: u8 = 0;
     pub const ROD: u8 = 1;
     #[cfg(feature = "std")]
@@ -76,10 +89,20 @@ impl<S: Real> SurfacesView<S> {
         self.transforms.get(arena, surface)
     }
 
+    /// The placement of a surface in each lane.
+    #[inline(always)]
+    pub fn transforms<L: Scalar<Number = S>>(
+        &self,
+        arena: ConstArena<'_>,
+        surface: L::Integer,
+    ) -> Transform3<L> {
+        self.transforms.gather(arena, surface)
+    }
+
     /// What a surface is cut from.
     #[inline(always)]
     pub fn frame(&self, arena: ConstArena<'_>, surface: u32) -> Frame {
-        Frame::numbered(self.records.get(arena, surface).frame.into())
+        Frame::numbered(self.records.get(arena, surface).kinds >> 16 & 0xff)
     }
 
     /// A surface's size.
@@ -118,8 +141,8 @@ impl<S: Real> SurfacesView<S> {
         surface: u32,
         local: [S; 2],
     ) -> (Slab<S>, S) {
-        let Surface { material_kind, material, .. } = self.records.get(arena, surface);
-        let (slab, share) = match material_kind {
+        let Surface { kinds, material, .. } = self.records.get(arena, surface);
+        let (slab, share) = match (kinds >> 24) as u8 {
             Surface::SLAB => (material, S::ONE),
             Surface::ROD => {
                 let Rod { radius, slab, .. } = self.rods.get(arena, material);

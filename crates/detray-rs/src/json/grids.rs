@@ -2,7 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use algebra::{Real, Scalar};
+use algebra::Scalar;
 
 use super::payload::{Axis, Bin, Grid, TypedLink};
 use crate::builder::{Extent, Surface, phi_range};

@@ -11,18 +11,18 @@ mod target;
 
 use core::fmt::Debug;
 
-use algebra::{Real, Vector3};
+use algebra::{Lanewise, Scalar, Vector3};
 pub use layers::LayerNavigator;
 pub use portals::PortalNavigator;
 pub(crate) use search::projected;
 pub use search::{Goal, Search, Tolerance};
 pub(crate) use target::{BEAM_LINE, MASK_SLACK, OPEN_SPACE, Outlook, SAME_PLACE, Target, is_ahead};
 
-use crate::Stop;
 use crate::geometry::{Detector, Metadata};
+use crate::stop::Stops;
 
 /// Where in the detector a track is. Only this crate implements it.
-pub trait Navigator<S: Real>: Copy + Debug {
+pub trait Navigator<S: Scalar>: Lanewise<Mask = S::Mask> + Debug {
     /// The views of its volumes.
     #[doc(hidden)]
     type Volumes: Copy + Debug + Send + Sync;
@@ -41,26 +41,28 @@ pub trait Navigator<S: Real>: Copy + Debug {
     #[doc(hidden)]
     fn volume_at<M: Metadata<Scalar = S, Navigator = Self>>(
         detector: Detector<'_, M>,
-        position: Vector3<S>,
+        position: Vector3<S::Number>,
     ) -> Option<u32>;
 
     #[doc(hidden)]
-    fn in_volume(volume: u32) -> Self;
+    fn in_volume(volume: S::Integer) -> Self;
 
     /// The track is on a module of `volume`, which a goal off its edges need not have led it into.
     #[doc(hidden)]
-    fn enter(&mut self, volume: u32);
+    fn enter(&mut self, lanes: S::Mask, volume: S::Integer);
 
     /// The track has been turned, so what was seen ahead of it no longer holds.
     #[doc(hidden)]
     #[inline(always)]
-    fn forget(&mut self) {}
+    fn forget(&mut self, _lanes: S::Mask) {}
 
-    /// The next place to step to.
+    /// The next place to step to, for those of `lanes` that it does not add to `stops`.
     #[doc(hidden)]
     fn next<M: Metadata<Scalar = S, Navigator = Self>>(
         &mut self,
+        lanes: S::Mask,
         detector: Detector<'_, M>,
         outlook: Outlook<S>,
-    ) -> Result<Target<S>, Stop>;
+        stops: &mut Stops<S>,
+    ) -> Target<S>;
 }

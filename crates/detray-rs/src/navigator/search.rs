@@ -1,6 +1,8 @@
 //! What a track is to stop at.
 
-use algebra::{Real, Vector3};
+use algebra::{Integer, Mask, Scalar, Vector3};
+
+use super::{BEAM_LINE, OPEN_SPACE};
 
 /// Where a track is headed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,14 +18,16 @@ pub enum Goal {
 
 /// How far from a module's edge a track may pass, across its direction, and still stop there.
 #[derive(Clone, Copy, Debug)]
-pub struct Tolerance<S> {
+pub struct Tolerance<S: Scalar> {
     /// At the start, in mm.
     pub distance: S,
     /// Its growth with the path, in rad.
     pub angle: S,
 }
 
-impl<S: Real> Tolerance<S> {
+algebra::wide!(Tolerance<S: Scalar> { distance, angle });
+
+impl<S: Scalar> Tolerance<S> {
     /// The edges as they are.
     pub const NONE: Self = Self { distance: S::ZERO, angle: S::ZERO };
 
@@ -36,7 +40,7 @@ impl<S: Real> Tolerance<S> {
 /// A tolerance across a track, as it falls on the two axes of a surface that is met in the local
 /// `direction`.
 #[inline(always)]
-pub(crate) fn projected<S: Real>(tolerance: S, direction: Vector3<S>) -> [S; 2] {
+pub(crate) fn projected<S: Scalar>(tolerance: S, direction: Vector3<S>) -> [S; 2] {
     let per_slope = tolerance / direction.z.abs().greater(S::of(0.1));
     [
         direction.x.abs().mul_add(per_slope, tolerance),
@@ -44,23 +48,44 @@ pub(crate) fn projected<S: Real>(tolerance: S, direction: Vector3<S>) -> [S; 2] 
     ]
 }
 
-/// What a track should stop at.
+/// What a track should stop at. Lanes may differ in it, by [`select`](algebra::Lanewise::select).
 #[derive(Clone, Copy, Debug)]
-pub struct Search<S> {
-    pub(crate) goal: Goal,
-    pub(crate) modules: Option<Tolerance<S>>,
+pub struct Search<S: Scalar> {
+    /// A module, `BEAM_LINE`, or `OPEN_SPACE` for the exit.
+    pub(crate) goal: S::Integer,
+    pub(crate) seeks_modules: S::Mask,
+    pub(crate) tolerance: Tolerance<S>,
 }
 
-impl<S> Search<S> {
+algebra::lanewise!(Search<S: Scalar> { goal, seeks_modules, tolerance });
+
+impl<S: Scalar> Search<S> {
     /// At the goal only. Modules on the way are passed as if they were not there.
     #[inline(always)]
     pub fn straight_to(goal: Goal) -> Self {
-        Self { goal, modules: None }
+        let goal = match goal {
+            Goal::Exit => OPEN_SPACE,
+            Goal::Module(module) => module,
+            Goal::BeamLine => BEAM_LINE,
+        };
+        Self::straight_to_module(goal.into())
+    }
+
+    /// The same, with a module for each lane.
+    #[inline(always)]
+    pub fn straight_to_module(module: S::Integer) -> Self {
+        Self { goal: module, seeks_modules: S::Mask::NONE, tolerance: Tolerance::NONE }
     }
 
     /// At the goal, and at each module on the way.
     #[inline(always)]
     pub fn for_modules(goal: Goal, tolerance: Tolerance<S>) -> Self {
-        Self { goal, modules: Some(tolerance) }
+        Self { seeks_modules: S::Mask::ALL, tolerance, ..Self::straight_to(goal) }
+    }
+
+    /// Whether `surface` is a module that is the goal.
+    #[inline(always)]
+    pub(crate) fn is_for(&self, surface: S::Integer) -> S::Mask {
+        self.goal.equals(surface) & surface.is_below(BEAM_LINE)
     }
 }

@@ -1,10 +1,11 @@
 //! What a navigator is asked, and what it answers.
 
-use algebra::Real;
+use algebra::{Integer, Mask, Real, Scalar, Wide};
 
-use super::{Goal, Tolerance};
+use super::Search;
+use crate::Trajectory;
 use crate::geometry::{Detector, Frame, Metadata, NONE};
-use crate::{Stop, Trajectory};
+use crate::trajectory::Unbounded;
 
 /// Surfaces closer than this along the track, in mm, are taken in the order of their indices.
 pub(crate) const SAME_PLACE: f64 = 1e-3;
@@ -16,75 +17,100 @@ pub(crate) const OPEN_SPACE: u32 = NONE;
 pub(crate) const BEAM_LINE: u32 = NONE - 1;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Outlook<S: Real> {
+pub struct Outlook<S: Scalar> {
     pub(crate) trajectory: Trajectory<S>,
     /// How far that is to be trusted.
     pub(crate) sight: S,
     /// The surface that the track stands on, or `NONE`.
-    pub(crate) standing_on: u32,
-    /// `None` to pass modules by.
-    pub(crate) modules: Option<Tolerance<S>>,
+    pub(crate) standing_on: S::Integer,
+    pub(crate) search: Search<S>,
     pub(crate) goal: Target<S>,
 }
 
 /// The end of a step.
 #[derive(Clone, Copy, Debug)]
-pub struct Target<S> {
+pub struct Target<S: Scalar> {
     pub(crate) path: S,
     /// A surface, `OPEN_SPACE` or `BEAM_LINE`.
-    pub(crate) surface: u32,
+    pub(crate) surface: S::Integer,
 }
 
-impl<S: Real> Target<S> {
-    pub(crate) const NOWHERE: Self = Self { path: S::INFINITY, surface: OPEN_SPACE };
+algebra::lanewise!(Target<S: Scalar> { path, surface });
+
+impl<S: Scalar> Target<S> {
+    #[inline(always)]
+    pub(crate) fn in_open_space(path: S) -> Self {
+        Self { path, surface: OPEN_SPACE.into() }
+    }
 
     #[inline(always)]
-    pub(crate) fn is_before(&self, other: &Self) -> bool {
+    pub(crate) fn nowhere() -> Self {
+        Self::in_open_space(S::INFINITY)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_before(&self, other: &Self) -> S::Mask {
         let slack = S::of(SAME_PLACE);
-        self.path < other.path + if self.surface < other.surface { slack } else { -slack }
+        self.path
+            .is_below(other.path + S::select(self.surface.is_below(other.surface), slack, -slack))
     }
 }
 
 /// Whether a track that is `standing_on` one surface has yet to cross another, at `path`.
 #[inline(always)]
-pub(crate) fn is_ahead<S: Real>(path: S, surface: u32, standing_on: u32) -> bool {
-    // `NONE` wraps to 0, so a track on no surface has passed none.
-    let passed = surface < standing_on.wrapping_add(1);
-    path > if passed { S::of(SAME_PLACE) } else { -S::of(SAME_PLACE) }
+pub(crate) fn is_ahead<S: Scalar>(
+    path: S,
+    surface: S::Integer,
+    standing_on: S::Integer,
+) -> S::Mask {
+    let passed = surface.is_at_most(standing_on) & !standing_on.equals(NONE);
+    S::select(passed, S::of(SAME_PLACE), -S::of(SAME_PLACE)).is_below(path)
 }
 
-impl Goal {
-    /// Where `trajectory` reaches the goal.
+impl<S: Scalar> Search<S> {
+    /// Where `trajectory` reaches the goal, in `lanes`. The path is not finite if it never does.
     #[inline(always)]
-    pub(crate) fn along<S: Real, M: Metadata<Scalar = S>>(
-        self,
+    pub(crate) fn goal_along<M: Metadata<Scalar = S>>(
+        &self,
+        lanes: S::Mask,
         detector: Detector<'_, M>,
         trajectory: &Trajectory<S>,
-    ) -> Result<Target<S>, Stop> {
-        let (path, surface) = match self {
-            Self::Exit => return Ok(Target::NOWHERE),
-            Self::BeamLine => (trajectory.about_z().to_beam_line(), BEAM_LINE),
-            Self::Module(module) if Detector::<M>::IS_PLAIN => {
-                (trajectory.about_z().to_plane(&detector.transform(module)), module)
-            }
-            Self::Module(module) => {
-                let surface = detector.unbounded(module);
-                let guess = match surface.frame {
-                    // Of two crossings of a plane, that near the module is meant.
-                    Frame::Plane => (surface.placement.translation - trajectory.position)
-                        .dot(trajectory.direction),
-                    // Of a cylinder's, the first ahead.
-                    Frame::Cylinder => {
-                        let (first, second) =
-                            trajectory.parabola().height(&surface).crossings(surface.frame);
-                        let ahead = if first > -S::ONE { first } else { second };
-                        if ahead.is_finite() { ahead } else { S::ZERO }
-                    }
-                    _ => S::ZERO,
-                };
-                (trajectory.settle(&surface, guess), module)
-            }
-        };
-        if path.is_finite() { Ok(Target { path, surface }) } else { Err(Stop::Unreachable) }
+    ) -> Target<S> {
+        let (helix, mut path) = (trajectory.about_z(), S::INFINITY);
+        let (to_beam_line, to_module) =
+            (lanes & self.goal.equals(BEAM_LINE), lanes & self.goal.is_below(BEAM_LINE));
+        if !Detector::<M>::IS_PLAIN {
+            to_module.for_each(
+                #[inline(always)]
+                |lane| {
+                    let module = detector.unbounded(self.goal.lane(lane));
+                    path.set_lane(lane, path_to(&module, &trajectory.lane(lane)));
+                },
+            );
+        } else if to_module.any() {
+            path = helix.path_to_plane(to_module, &detector.transform(self.goal.masked(to_module)));
+        }
+        if to_beam_line.any() {
+            path.set_if(to_beam_line, helix.to_beam_line());
+        }
+        Target { path, surface: self.goal }
     }
+}
+
+#[inline(always)]
+fn path_to<S: Real>(module: &Unbounded<S>, trajectory: &Trajectory<S>) -> S {
+    let guess = match module.frame {
+        // Of two crossings of a plane, that near the module is meant.
+        Frame::Plane => {
+            (module.placement.translation - trajectory.position).dot(trajectory.direction)
+        }
+        // Of a cylinder's, the first ahead.
+        Frame::Cylinder => {
+            let (first, second) = trajectory.parabola().height(module).crossings(module.frame);
+            let ahead = if first > -S::ONE { first } else { second };
+            if ahead.is_finite() { ahead } else { S::ZERO }
+        }
+        _ => S::ZERO,
+    };
+    trajectory.settle(module, guess)
 }

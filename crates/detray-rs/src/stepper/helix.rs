@@ -1,6 +1,6 @@
 //! The exact solution in a uniform field along z.
 
-use algebra::{Matrix, Scalar, Vector3};
+use algebra::{Matrix, Real, Scalar, Vector3};
 use vecmem::ConstArena;
 
 use super::Stepper;
@@ -18,6 +18,13 @@ impl<S> HelixStepper<S> {
     /// `bz` is in GeV/(e mm); see [`units::TESLA`](crate::units::TESLA).
     pub fn new(bz: S) -> Self {
         Self { bz }
+    }
+}
+
+impl<T: Real> HelixStepper<T> {
+    /// The same stepper in each lane of `S`.
+    pub fn on_lanes<S: Scalar<Number = T>>(self) -> HelixStepper<S> {
+        HelixStepper { bz: S::splat(self.bz) }
     }
 }
 

@@ -1,10 +1,10 @@
 //! Carrying tracks and their errors to a known plane, with no navigation and on any back end.
 
-use algebra::{Mask, Scalar, Symmetric5, Transform3};
+use algebra::{Lanewise, Mask, Scalar, Symmetric5, Transform3};
 use vecmem::ConstArena;
 
 use super::{LANDING, Stepper};
-use crate::{Crossing, FreeState};
+use crate::FreeState;
 
 /// Steps that may be spent on the way.
 const MAX_STEPS: u32 = 8;
@@ -18,7 +18,7 @@ const MAX_STEPS: u32 = 8;
 /// [`Curvilinear`]: crate::Curvilinear
 ///
 /// ```
-/// use algebra::{Lanes, Mask, Scalar, Symmetric, Transform3, Vector3};
+/// use algebra::{Lanes, Mask, Scalar, Symmetric, Transform3, Vector3, Wide};
 /// use detray::FreeState;
 /// use detray::stepper::{HelixStepper, propagate_to_plane};
 ///
@@ -56,28 +56,18 @@ pub fn propagate_to_plane<S: Scalar>(
             break;
         };
         // Even a step of no length rounds, and no lane may depend on how long the others take.
-        track = FreeState::select(far, &moved, &track);
-        errors = Symmetric5::select(far, &jacobian.transport(&errors), &errors);
+        track.set_if(far, moved);
+        errors.set_if(far, jacobian.transport(&errors));
         path = straight_path(&track, plane);
     }
     let arrived = path.abs().is_below(S::of(LANDING));
     track.slide(path, stepper.field(arena, track.position));
-    *state = FreeState::select(arrived, &track, state);
-    *covariance = Symmetric5::select(arrived, &errors, covariance);
+    state.set_if(arrived, track);
+    covariance.set_if(arrived, errors);
     arrived
 }
 
 #[inline(always)]
 fn straight_path<S: Scalar>(state: &FreeState<S>, plane: &Transform3<S>) -> S {
     (plane.translation - state.position).dot(plane.w) / state.direction.dot(plane.w)
-}
-
-impl<S: Scalar> Crossing<S> {
-    /// The crossing of a track whose `state` is on `plane`. `module` is only carried along.
-    #[inline(always)]
-    pub fn new(module: u32, plane: Transform3<S>, state: &FreeState<S>) -> Self {
-        let local = plane.point_to_local(state.position);
-        let direction = plane.vector_to_local(state.direction);
-        Self { module, local: [local.x, local.y], direction, plane }
-    }
 }

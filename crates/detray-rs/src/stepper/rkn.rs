@@ -1,6 +1,6 @@
 //! Adaptive fourth-order Runge-Kutta-Nyström integration, for any field.
 
-use algebra::{Mask, Matrix, Scalar, Vector3};
+use algebra::{Lanewise, Mask, Matrix, Real, Scalar, Vector3, Wide};
 use covfie::Field;
 use vecmem::ConstArena;
 
@@ -36,6 +36,17 @@ impl<S: Scalar, F> RknStepper<S, F> {
     /// Declares the field uniform and along z, which lets the navigator look any distance ahead.
     pub fn in_uniform_field(self) -> Self {
         Self { sight: S::INFINITY, ..self }
+    }
+}
+
+impl<T: Real, F> RknStepper<T, F> {
+    /// The same stepper in each lane of `S`.
+    pub fn on_lanes<S: Scalar<Number = T>>(self) -> RknStepper<S, F> {
+        RknStepper {
+            tolerance: S::splat(self.tolerance),
+            sight: S::splat(self.sight),
+            field: self.field,
+        }
     }
 }
 
@@ -162,7 +173,7 @@ impl<S: Scalar, F: Field<[S::Lane; 3], Value = [S::Lane; 3]>> Stepper<S> for Rkn
                 );
                 stages.advance(&mut track, h, accepted);
                 here = Vector3::select(accepted, end, here);
-                on_the_way = on_the_way & !(accepted & h.equals(left));
+                on_the_way &= !(accepted & h.equals(left));
                 if !on_the_way.any() {
                     break;
                 }

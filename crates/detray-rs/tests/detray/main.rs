@@ -7,6 +7,7 @@ mod check;
 mod files;
 mod intersections;
 mod jacobians;
+mod lanes;
 mod material;
 mod navigation;
 mod shared;

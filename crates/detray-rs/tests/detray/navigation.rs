@@ -74,9 +74,9 @@ impl Shape for Hexagon {
     const FRAME: Frame = Frame::Plane;
     const CORNERS: usize = 6;
 
-    fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool {
+    fn contains<S: Scalar>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
         let slanted = local.x.abs() * S::of(0.75f64.sqrt()) + local.y.abs() * S::HALF;
-        slanted.greater(local.y.abs()) <= bounds[0] + tolerance[0]
+        slanted.greater(local.y.abs()).is_at_most(bounds[0] + tolerance[0])
     }
 
     fn corner(bounds: &Bounds<f64>, i: usize) -> Vector3<f64> {

@@ -1,6 +1,6 @@
 //! Listing the candidates that were kept.
 
-use algebra::Real;
+use algebra::{Integer, Real};
 use bytemuck::AnyBitPattern;
 use vecmem::View;
 
@@ -14,10 +14,12 @@ use crate::seeding::Seeds;
 /// A track that is to be fitted.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C, align(8))]
-pub(crate) struct Survivor {
-    pub seed: u32,
-    pub first_hit: u32,
+pub(crate) struct Survivor<I: Integer = u32> {
+    pub seed: I,
+    pub first_hit: I,
 }
+
+algebra::wide!(Survivor<I: Integer> { seed, first_hit });
 
 /// Lists the accepted candidates, by event, pass and seed.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +37,7 @@ pub struct CollectTracks<S: Real> {
 }
 
 impl<S: Real> ItemKernel for CollectTracks<S> {
+    type Item = u32;
     const NAME: &'static str = "collect_tracks";
 
     fn capacity(&self) -> u32 {

@@ -81,6 +81,7 @@ macro_rules! first_round {
         pub struct $kernel<S: Real>(pub(crate) Contest<S>);
 
         impl<S: Real> ItemKernel for $kernel<S> {
+    type Item = u32;
             const NAME: &'static str = $name;
             const THREADS: u32 = 64;
 

@@ -102,6 +102,7 @@ impl<S: Real> ResolveAmbiguities<S> {
 }
 
 impl<S: Real> BlockKernel for ResolveAmbiguities<S> {
+    type Item = u32;
     const NAME: &'static str = "resolve_ambiguities";
     const THREADS: u32 = 1024;
 

@@ -1,10 +1,13 @@
 //! Exact 8-connected components of sorted cells, a thread a cell.
 
+use core::marker::PhantomData;
+
+use algebra::{Integer, Mask};
 use bytemuck::AnyBitPattern;
 use simt::{Block, Words};
 use vecmem::View;
 
-use super::partition::{Partition, SHARED_CELLS};
+use super::partition::{Partition, SHARED_CELLS, read, write};
 use super::{Partitions, SCRATCH_ARRAYS, unpack};
 use crate::NONE;
 use crate::batch::Cell;
@@ -17,11 +20,13 @@ const HOPS: u32 = 8;
 /// Where the cells of a cluster are: among `first..=last`, those labelled `first`.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C)]
-pub(crate) struct Members {
-    pub first: u32,
-    pub last: u32,
-    pub slot: u32,
+pub(crate) struct Members<I: Integer = u32> {
+    pub first: I,
+    pub last: I,
+    pub slot: I,
 }
+
+algebra::wide!(Members<I: Integer> { first, last, slot });
 
 /// Labels each cell with the first cell of its cluster, and counts each module's clusters.
 ///
@@ -29,16 +34,18 @@ pub(crate) struct Members {
 /// two trees needs a union, and a union keeps the lower root, so arrival order does not matter.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct LabelClusters {
+pub struct LabelClusters<I> {
     pub(crate) partitions: Partitions,
     pub(crate) sorted: View<Cell>,
     pub(crate) labels: View<u32>,
     /// A partition's clusters, from the index of its first cell on.
     pub(crate) members: View<Members>,
     pub(crate) counts: Offsets,
+    pub(crate) lanes: PhantomData<I>,
 }
 
-impl BlockKernel for LabelClusters {
+impl<I: Integer> BlockKernel for LabelClusters<I> {
+    type Item = I;
     const NAME: &'static str = "label_clusters";
     const SHARED_WORDS: u32 = SCRATCH_ARRAYS * SHARED_CELLS;
 
@@ -54,61 +61,68 @@ impl BlockKernel for LabelClusters {
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, block: &impl Block, index: u32) {
         let partition = self.partitions.get(memory, index);
-        if partition.len <= SHARED_CELLS {
-            self.label(memory, block, &partition, block.shared());
+        if partition.is_small::<I>() {
+            self.label::<I, _>(memory, block, &partition, block.shared());
         } else {
-            self.label(memory, block, &partition, self.partitions.scratch(memory, &partition));
+            self.label::<u32, _>(
+                memory,
+                block,
+                &partition,
+                self.partitions.scratch(memory, &partition),
+            );
         }
     }
 }
 
-impl LabelClusters {
+impl<I> LabelClusters<I> {
     #[inline(always)]
-    fn label(
+    fn label<L: Integer, B: Block>(
         &self,
         memory: Memory<'_>,
-        block: &impl Block,
+        block: &B,
         partition: &Partition,
         scratch: impl Words,
     ) {
         let (work, first, n) = (memory.work, partition.first_cell, partition.len);
-        let [channels, runs, mut parents, mut spare] = partition.arrays(scratch);
+        let [runs, channels, parents, spare] = partition.arrays::<L, _>(scratch);
+        let (lanes, stride) = (L::Mask::LANES as u32, partition.stride::<L>());
 
-        block.for_each(n, |i| channels.set(i, self.sorted.get(work, first + i).channels));
-        block.for_each(n, |i| {
-            let run = self.partitions.run_of(memory, partition, i);
-            let (parent, other) =
-                earlier_neighbours(channels, self.partitions.start(memory, run) - first, i);
-            runs.set(i, run);
-            parents.set(i, parent);
-            spare.set(i, other);
-        });
+        self.partitions.for_each_cell(
+            memory,
+            block,
+            partition,
+            #[inline(always)]
+            |i, run, [start, _]| {
+                channels.set(i, self.sorted.get(work, first + i).channels);
+                runs.set(i, run);
+                spare.set(i, start);
+            },
+        );
+        block.for_each(
+            n.div_ceil(lanes),
+            #[inline(always)]
+            |group| {
+                let (first, i) = (group * lanes, L::lane_numbers() + group * lanes);
+                let starts = L::select(i.is_below(n), read(spare, first), i);
+                // Lanes that have come to the start of `channels` read on into the array before it.
+                let [parent, other] = earlier_neighbours(scratch, stride + first, i, starts);
+                write(parents, first, parent);
+                write(spare, first, other);
+            },
+        );
         block.for_each(n, |i| {
             if spare.get(i) != NONE {
                 unite(parents, i, spare.get(i));
             }
         });
-        loop {
-            let unfinished = block.sum(n, |i| {
-                let (mut root, mut hops) = (parents.get(i), 1);
-                while hops < HOPS && parents.get(root) != root {
-                    (root, hops) = (parents.get(root), hops + 1);
-                }
-                spare.set(i, root);
-                u32::from(hops == HOPS)
-            });
-            (parents, spare) = (spare, parents);
-            if unfinished == 0 {
-                break;
-            }
-        }
+        let (parents, spare) = flatten(block, n, parents, spare);
 
         // Kept as a complement, since shared words offer a minimum.
         let (last, ranks) = (spare, channels);
         block.for_each(n, |i| last.set(i, NONE));
         block.for_each(n, |i| {
             self.labels.set(work, first + i, first + parents.get(i));
-            if i + 1 == n || parents.get(i + 1) != parents.get(i) {
+            if B::IS_SERIAL || i + 1 == n || parents.get(i + 1) != parents.get(i) {
                 last.fetch_min(parents.get(i), !i);
             }
         });
@@ -135,26 +149,50 @@ impl LabelClusters {
 
 /// The neighbours of cell `i` among `start..i` that it must be joined to: the first is `i` itself
 /// if there is none, and the second is `NONE` unless it may be in another tree than the first.
+///
+/// The lanes are neighbouring cells, and the first one's channels are word `own` of `channels`.
 #[inline(always)]
-fn earlier_neighbours(channels: impl Words, start: u32, i: u32) -> (u32, u32) {
-    let [column, row] = unpack(channels.get(i));
-    let (mut left, mut right) = (NONE, NONE);
-    let mut j = i;
-    while j > start {
-        j -= 1;
-        let [other_column, other_row] = unpack(channels.get(j));
-        if other_row + 1 < row || (other_row < row && other_column + 1 < column) {
-            break;
-        } else if other_column == column {
-            // A repeat, or the cell above: it touches every other earlier neighbour already.
-            return (j, NONE);
-        } else if other_column + 1 == column {
-            left = j;
-        } else if other_column == column + 1 {
-            right = j;
+fn earlier_neighbours<I: Integer>(channels: impl Words, mut own: u32, i: I, start: I) -> [I; 2] {
+    let [column, row] = unpack(read::<I>(channels, own));
+    let (mut left, mut right, mut j) = (I::from(NONE), I::from(NONE), i);
+    let mut seeking = start.is_below(j);
+    while seeking.any() {
+        (j, own) = (j - 1, own - 1);
+        let [other_column, other_row] = unpack(read::<I>(channels, own));
+        seeking &= !((other_row + 1).is_below(row)
+            | (other_row.is_below(row) & (other_column + 1).is_below(column)));
+        // A repeat, or the cell above: it touches every other earlier neighbour already.
+        let is_in_line = seeking & other_column.equals(column);
+        left.set_if(is_in_line | (seeking & (other_column + 1).equals(column)), j);
+        right.set_if(seeking & other_column.equals(column + 1), j);
+        right.set_if(is_in_line, NONE.into());
+        seeking &= !is_in_line & start.is_below(j);
+    }
+    algebra::Lanewise::select(left.equals(NONE), [right.lesser(i), left], [left, right])
+}
+
+/// Links each of `n` cells to its root. Returns the array that has those links, and the other one.
+#[inline(always)]
+fn flatten<B: Block, W: Words>(block: &B, n: u32, mut parents: W, mut spare: W) -> (W, W) {
+    if B::IS_SERIAL {
+        // A parent comes earlier, and so is done.
+        block.for_each(n, |i| parents.set(i, parents.get(parents.get(i))));
+        return (parents, spare);
+    }
+    loop {
+        let unfinished = block.sum(n, |i| {
+            let (mut root, mut hops) = (parents.get(i), 1);
+            while hops < HOPS && parents.get(root) != root {
+                (root, hops) = (parents.get(root), hops + 1);
+            }
+            spare.set(i, root);
+            u32::from(hops == HOPS)
+        });
+        (parents, spare) = (spare, parents);
+        if unfinished == 0 {
+            return (parents, spare);
         }
     }
-    if left == NONE { (right.min(i), NONE) } else { (left, right) }
 }
 
 /// Joins the trees of `a` and `b` while other threads do the same. Every link leads to a lower

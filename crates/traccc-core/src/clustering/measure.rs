@@ -1,28 +1,29 @@
 //! From a cluster to its position.
 
-use algebra::Real;
+use algebra::{Integer, Lanewise, Mask, Real, Scalar, Wide};
 use simt::Block;
 use vecmem::View;
 
 use super::{Cluster, Measurements, Members, Partitions, Point, unpack};
 use crate::batch::{Batch, Cell, Counter};
 use crate::kernel::{BlockKernel, Capacity, ItemKernel, Memory};
-use crate::readout::{Readout, UNMEASURED, measures};
+use crate::readout::{Design, Readout, UNMEASURED, measures};
 use crate::scan::Offsets;
 
 /// Makes each cluster's measurement: the mean of its cells' centres, weighted by charge.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct MakeMeasurements<S: Real> {
-    pub(crate) readout: Readout<S>,
+pub struct MakeMeasurements<S: Scalar> {
+    pub(crate) readout: Readout<S::Number>,
     pub(crate) partitions: Partitions,
     pub(crate) sorted: View<Cell>,
     pub(crate) labels: View<u32>,
     pub(crate) members: View<Members>,
-    pub(crate) measurements: Measurements<S>,
+    pub(crate) measurements: Measurements<S::Number>,
 }
 
-impl<S: Real> BlockKernel for MakeMeasurements<S> {
+impl<S: Scalar> BlockKernel for MakeMeasurements<S> {
+    type Item = S::Integer;
     const NAME: &'static str = "make_measurements";
     const THREADS: u32 = 64;
 
@@ -43,83 +44,112 @@ impl<S: Real> BlockKernel for MakeMeasurements<S> {
         let (runs, offsets) = (self.partitions.cells.runs, &self.measurements.offsets);
         let first = offsets.get(memory, runs.get(memory.work, partition.first_run).slot);
         let end = offsets.get(memory, runs.get(memory.work, partition.end_run).slot);
+        let (clusters, lanes) = (end - first, S::LANES as u32);
         block.for_each(
-            end - first,
+            clusters.div_ceil(lanes),
             #[inline(always)]
-            |i| {
-                self.measure(
-                    memory,
-                    self.members.get(memory.work, partition.first_cell + i),
-                    first + i,
-                )
+            |group| {
+                let i = S::Integer::lane_numbers() + group * lanes;
+                let lanes = i.is_below(clusters) | S::Mask::of(lanes == 1);
+                let members =
+                    self.members.gather(memory.work, i.masked(lanes) + partition.first_cell);
+                self.measure(memory, lanes, members, i + first);
             },
         );
     }
 }
 
-impl<S: Real> MakeMeasurements<S> {
+impl<S: Scalar> MakeMeasurements<S> {
     #[inline(always)]
-    fn measure(&self, memory: Memory<'_>, members: Members, index: u32) {
+    fn cell(&self, memory: Memory<'_>, i: S::Integer) -> (S::Integer, S) {
+        (
+            Wide::from_lanes(
+                #[inline(always)]
+                |lane| self.sorted.get(memory.work, i.lane(lane)).channels,
+            ),
+            S::from_lanes(
+                #[inline(always)]
+                |lane| Real::of_f32(self.sorted.get(memory.work, i.lane(lane)).value),
+            ),
+        )
+    }
+
+    #[inline(always)]
+    fn measure(
+        &self,
+        memory: Memory<'_>,
+        lanes: S::Mask,
+        members: Members<S::Integer>,
+        index: S::Integer,
+    ) {
         let work = memory.work;
+        // Each cell is loaded a turn early, so that a GPU waits for memory while it sums.
+        let (mut i, mut ahead) = (members.first, (members.first, self.cell(memory, members.first)));
         // Sums run from the first cell, which keeps them small.
-        let origin = unpack(self.sorted.get(work, members.first).channels);
-        let (mut low, mut high, mut previous, mut cells) = (origin, origin, 0, 0);
+        let origin = unpack(ahead.1.0);
+        let (mut low, mut high, mut previous, mut cells) =
+            (origin, origin, ahead.1.0, S::Integer::from(1));
         let (mut charge, mut moment) = (S::ZERO, [S::ZERO; 2]);
         let (mut at_low, mut at_high) = ([S::ZERO; 2], [S::ZERO; 2]);
-        // Each cell is loaded a turn early, so that a GPU waits for memory while it sums.
-        let mut ahead = (members.first, self.sorted.get(work, members.first));
-        for i in members.first..members.last + 1 {
-            let ((label, cell), next) = (ahead, members.last.min(i + 1));
-            ahead = (self.labels.get(work, next), self.sorted.get(work, next));
-            if label == members.first {
-                let (channel, value) = (unpack(cell.channels), S::of_f32(cell.value));
-                cells += u32::from(i == members.first || cell.channels != previous);
-                previous = cell.channels;
-                charge += value;
-                for axis in 0..2 {
-                    let offset = S::of_i32(channel[axis] as i32 - origin[axis] as i32);
-                    moment[axis] = offset.mul_add(value, moment[axis]);
-                    if channel[axis] <= low[axis] {
-                        at_low[axis] =
-                            if channel[axis] < low[axis] { value } else { at_low[axis] + value };
-                        low[axis] = channel[axis];
-                    }
-                    if channel[axis] >= high[axis] {
-                        at_high[axis] =
-                            if channel[axis] > high[axis] { value } else { at_high[axis] + value };
-                        high[axis] = channel[axis];
-                    }
-                }
+        let mut summing = lanes;
+        while summing.any() {
+            let ((label, (channels, value)), next) = (ahead, members.last.lesser(i + 1));
+            ahead = (self.labels.gather(work, next), self.cell(memory, next));
+            let (is_member, channel) = (summing & label.equals(members.first), unpack(channels));
+            cells = cells + S::Integer::count(is_member & !channels.equals(previous));
+            previous.set_if(is_member, channels);
+            charge.set_if(is_member, charge + value);
+            for axis in 0..2 {
+                let offset = S::of_integer(channel[axis]) - S::of_integer(origin[axis]);
+                moment[axis].set_if(is_member, offset.mul_add(value, moment[axis]));
+                let at_end = [
+                    is_member & channel[axis].is_at_most(low[axis]),
+                    is_member & high[axis].is_at_most(channel[axis]),
+                ];
+                at_low[axis].set_if(
+                    at_end[0],
+                    S::select(channel[axis].equals(low[axis]), at_low[axis] + value, value),
+                );
+                at_high[axis].set_if(
+                    at_end[1],
+                    S::select(channel[axis].equals(high[axis]), at_high[axis] + value, value),
+                );
+                low[axis].set_if(at_end[0], channel[axis]);
+                high[axis].set_if(at_end[1], channel[axis]);
             }
+            summing &= i.is_below(members.last);
+            i = next;
         }
 
-        let (event, module) =
-            (members.slot / self.readout.modules(), members.slot % self.readout.modules());
-        let design = self.readout.design(memory.constants, module);
+        let event = S::Integer::from_lanes(
+            #[inline(always)]
+            |lane| members.slot.lane(lane) / self.readout.modules(),
+        );
+        let module = members.slot - event * self.readout.modules();
+        let design: Design<S> = self.readout.design(memory.constants, module);
         let mut point = Point { local: [S::ZERO; 2], variance: [S::ZERO; 2] };
         let mut asymmetry = [S::ZERO; 2];
         for axis in 0..2 {
-            let mut centre = S::of_i32(origin[axis] as i32) + moment[axis] / charge;
-            if !(centre.is_finite() && charge.is_finite()) {
-                // No charge to weigh by, as from a binary readout.
-                centre = S::of_i32((low[axis] + high[axis]) as i32) * S::HALF;
-            }
+            let mut centre = S::of_integer(origin[axis]) + moment[axis] / charge;
+            // No charge to weigh by, as from a binary readout.
+            centre.set_if(
+                !(centre.is_finite() & charge.is_finite()),
+                S::of_integer(low[axis] + high[axis]) * S::HALF,
+            );
             let ratio = (at_high[axis] - at_low[axis]) / (at_high[axis] + at_low[axis]);
-            asymmetry[axis] = if ratio.is_finite() { ratio } else { S::ZERO };
+            asymmetry[axis].set_if(ratio.is_finite(), ratio);
             point.local[axis] = centre.mul_add(design.pitch[axis], design.origin[axis]);
-            point.variance[axis] = if measures(design.bins, axis) {
-                design.pitch[axis].squared() * S::of(1.0 / 12.0)
-            } else {
-                S::of(UNMEASURED)
-            };
+            let variance = design.pitch[axis].squared() * S::of(1.0 / 12.0);
+            point.variance[axis] =
+                S::select(measures(design.bins, axis), variance, S::of(UNMEASURED));
         }
         let cluster = Cluster::new(module, low, high, asymmetry);
         if !self.measurements.sizes.is_empty() {
-            self.measurements.sizes.set(work, index, cells);
+            self.measurements.sizes.scatter(work, lanes, index, cells);
         }
-        self.measurements.points.set(work, index, point);
-        self.measurements.clusters.set(work, index, cluster);
-        self.measurements.events.set(work, index, event);
+        self.measurements.points.scatter(work, lanes, index, point);
+        self.measurements.clusters.scatter(work, lanes, index, cluster);
+        self.measurements.events.scatter(work, lanes, index, event);
     }
 }
 
@@ -133,6 +163,7 @@ pub struct CountMeasurements {
 }
 
 impl ItemKernel for CountMeasurements {
+    type Item = u32;
     const NAME: &'static str = "count_measurements";
 
     fn capacity(&self) -> u32 {

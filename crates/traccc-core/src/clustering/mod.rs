@@ -9,7 +9,7 @@ mod measure;
 mod partition;
 mod sort;
 
-use algebra::{Real, Scalar};
+use algebra::{Integer, Real, Scalar};
 use bytemuck::AnyBitPattern;
 pub use label::LabelClusters;
 pub(crate) use label::Members;
@@ -32,6 +32,8 @@ pub struct Point<S: Scalar> {
     pub variance: [S; 2],
 }
 
+algebra::wide!(Point<S: Scalar> { local, variance });
+
 impl<S: Real> Point<S> {
     #[inline(always)]
     pub(crate) fn is_measured(&self, axis: usize) -> bool {
@@ -48,41 +50,49 @@ impl<S: Real> Point<S> {
 /// Where a measurement is from, and the shape of its cluster.
 #[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
 #[repr(C, align(16))]
-pub(crate) struct Cluster {
-    pub module: u32,
+pub(crate) struct Cluster<I: Integer = u32> {
+    pub module: I,
     /// For each axis, in 16 bits; see [`Cluster::asymmetry`].
-    pub asymmetries: u32,
+    pub asymmetries: I,
     /// The least channel on each axis, packed as a cell's.
-    pub low: u32,
+    pub low: I,
     /// The greatest.
-    pub high: u32,
+    pub high: I,
 }
 
-impl Cluster {
+algebra::wide!(Cluster<I: Integer> { module, asymmetries, low, high });
+
+impl<I: Integer> Cluster<I> {
     const ASYMMETRY_UNIT: f64 = 16384.0;
 
     #[inline(always)]
-    pub fn new<S: Real>(module: u32, low: [u32; 2], high: [u32; 2], asymmetry: [S; 2]) -> Self {
-        let mut asymmetries = 0;
+    pub fn new<S: Scalar<Integer = I>>(
+        module: I,
+        low: [I; 2],
+        high: [I; 2],
+        asymmetry: [S; 2],
+    ) -> Self {
+        let mut asymmetries = I::from(0);
         for axis in 0..2 {
             let unit = S::of(Self::ASYMMETRY_UNIT);
-            asymmetries |=
-                asymmetry[axis].mul_add(unit, unit + S::HALF).bin(1 << 16) << (16 * axis);
+            asymmetries = asymmetries
+                | asymmetry[axis].mul_add(unit, unit + S::HALF).bin((1 << 16).into())
+                    << (16 * axis as u32);
         }
         Self { module, asymmetries, low: low[1] << 16 | low[0], high: high[1] << 16 | high[0] }
     }
 
     /// The charge at the greatest channel less that at the least, over their sum.
     #[inline(always)]
-    pub fn asymmetry<S: Real>(&self, axis: usize) -> S {
-        S::of_i32(unpack(self.asymmetries)[axis] as i32)
+    pub fn asymmetry<S: Scalar<Integer = I>>(&self, axis: usize) -> S {
+        S::of_integer(unpack(self.asymmetries)[axis])
             .mul_add(S::of(1.0 / Self::ASYMMETRY_UNIT), -S::ONE)
     }
 }
 
 /// `[channel0, channel1]` of packed channels.
 #[inline(always)]
-pub(crate) fn unpack(channels: u32) -> [u32; 2] {
+pub(crate) fn unpack<I: Integer>(channels: I) -> [I; 2] {
     [channels & 0xffff, channels >> 16]
 }
 
@@ -97,4 +107,11 @@ pub struct Measurements<S: Real> {
     pub(crate) events: View<u32>,
     /// The cells of each cluster. Empty unless the host wants them.
     pub(crate) sizes: View<u32>,
+}
+
+impl<S: Real> Measurements<S> {
+    #[inline(always)]
+    pub(crate) fn module<I: Integer>(&self, work: vecmem::Arena<'_>, measurement: I) -> I {
+        self.clusters.gather::<Cluster<I>>(work, measurement).module
+    }
 }

@@ -1,7 +1,7 @@
 //! Cutting the cells into partitions of whole modules.
 
-use algebra::Real;
-use simt::Words;
+use algebra::{Integer, Mask, Real};
+use simt::{Block, Words};
 use vecmem::{ArenaWords, View};
 
 use crate::batch::Cells;
@@ -59,9 +59,41 @@ impl Partitions {
         Partition { first_run, end_run, first_cell, len: self.start(memory, end_run) - first_cell }
     }
 
+    /// A phase that calls `visit` with each cell of `partition`, its run, and that run's first cell and end.
+    #[inline(always)]
+    pub(super) fn for_each_cell<B: Block>(
+        &self,
+        memory: Memory<'_>,
+        block: &B,
+        partition: &Partition,
+        mut visit: impl FnMut(u32, u32, [u32; 2]),
+    ) {
+        if B::IS_SERIAL {
+            for run in partition.first_run..partition.end_run {
+                let cells = self.cells_of(memory, partition, run);
+                for i in cells[0]..cells[1] {
+                    visit(i, run, cells);
+                }
+            }
+        } else {
+            block.for_each(partition.len, |i| {
+                let run = self.run_of(memory, partition, i);
+                visit(i, run, self.cells_of(memory, partition, run));
+            });
+        }
+    }
+
+    #[inline(always)]
+    fn cells_of(&self, memory: Memory<'_>, partition: &Partition, run: u32) -> [u32; 2] {
+        [
+            self.start(memory, run) - partition.first_cell,
+            self.start(memory, run + 1) - partition.first_cell,
+        ]
+    }
+
     /// The run that holds cell `i` of `partition`.
     #[inline(always)]
-    pub(super) fn run_of(&self, memory: Memory<'_>, partition: &Partition, i: u32) -> u32 {
+    fn run_of(&self, memory: Memory<'_>, partition: &Partition, i: u32) -> u32 {
         let (mut low, mut len) = (partition.first_run, partition.end_run - partition.first_run);
         while len > 1 {
             let half = len / 2;
@@ -81,12 +113,37 @@ impl Partitions {
 }
 
 impl Partition {
+    /// Whether shared memory holds its [`arrays`](Self::arrays).
+    #[inline(always)]
+    pub fn is_small<I: Integer>(&self) -> bool {
+        self.stride::<I>() <= SHARED_CELLS
+    }
+
+    /// With room for lanes that start at the last cell.
+    #[inline(always)]
+    pub fn stride<I: Integer>(&self) -> u32 {
+        self.len + (I::Mask::LANES as u32 - 1)
+    }
+
     /// `scratch` as arrays of a word a cell.
     #[inline(always)]
-    pub fn arrays<W: Words>(&self, scratch: W) -> [W; SCRATCH_ARRAYS as usize] {
-        let n = self.len;
+    pub fn arrays<I: Integer, W: Words>(&self, scratch: W) -> [W; SCRATCH_ARRAYS as usize] {
+        let n = self.stride::<I>();
         [scratch.part(0, n), scratch.part(n, n), scratch.part(2 * n, n), scratch.part(3 * n, n)]
     }
+}
+
+/// The words from `first` on, one in each lane.
+#[inline(always)]
+pub(super) fn read<I: Integer>(words: impl Words, first: u32) -> I {
+    let mut lanes = [I::from(0)];
+    words.read(first, bytemuck::cast_slice_mut(&mut lanes));
+    lanes[0]
+}
+
+#[inline(always)]
+pub(super) fn write<I: Integer>(words: impl Words, first: u32, lanes: I) {
+    words.write(first, bytemuck::cast_slice(&[lanes]));
 }
 
 /// Finds each partition's first run, and each run's cells per row.
@@ -99,6 +156,7 @@ pub struct PartitionCells<S: Real> {
 }
 
 impl<S: Real> ItemKernel for PartitionCells<S> {
+    type Item = u32;
     const NAME: &'static str = "partition_cells";
 
     fn capacity(&self) -> u32 {
@@ -121,7 +179,8 @@ impl<S: Real> ItemKernel for PartitionCells<S> {
             last = partitions.count(memory);
         } else {
             let rows =
-                self.readout.design(memory.constants, own.slot % self.readout.modules()).bins[1];
+                self.readout.design::<S>(memory.constants, own.slot % self.readout.modules()).bins
+                    [1];
             let cells = partitions.start(memory, run + 1) - own.start;
             self.cells_per_row.set(memory.work, run, cells as f32 / rows as f32);
         }

@@ -43,6 +43,7 @@ pub struct JoinLegs<S: Real> {
 }
 
 impl<S: Real> ItemKernel for JoinLegs<S> {
+    type Item = u32;
     const NAME: &'static str = "join_legs";
     const THREADS: u32 = 128;
     const GRAIN: u32 = 1024;

@@ -10,8 +10,9 @@ mod follow;
 mod join;
 mod nearest;
 mod start;
+mod waiting;
 
-use algebra::Real;
+use algebra::{Integer, Real, Scalar};
 use bytemuck::AnyBitPattern;
 use detray::FreeState;
 pub use follow::FollowTracks;
@@ -24,38 +25,44 @@ use vecmem::View;
 /// A track on a measurement's module, with uncorrelated errors.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C, align(16))]
-pub(crate) struct Estimate<S: Real> {
+pub(crate) struct Estimate<S: Scalar> {
     pub state: FreeState<S>,
     /// Of the curvilinear parameters.
     pub variances: [S; 5],
 }
 
+algebra::wide!(Estimate<S: Scalar> { state, variances });
+
 /// How a leg begins.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C, align(16))]
-pub(crate) struct Start<S: Real> {
+pub(crate) struct Start<S: Scalar> {
     /// On the first guide.
     pub estimate: Estimate<S>,
     /// The measurements to take before any is searched for. The first is `NONE` if there is no leg.
-    pub guides: [u32; 3],
-    pub event: u32,
+    pub guides: [S::Integer; 3],
+    pub event: S::Integer,
 }
+
+algebra::wide!(Start<S: Scalar> { estimate, guides, event });
 
 /// The account of a leg, or of one branch of it.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C)]
-pub(crate) struct Tally<S: Real> {
+pub(crate) struct Tally<S: Scalar> {
     pub chi2: S,
     /// Rises with each hit, and falls with its χ² and with each hole.
     pub score: S,
     /// With the three guides.
-    pub hits: u32,
+    pub hits: S::Integer,
     /// Modules crossed without a hit, before the last hit.
-    pub holes: u32,
+    pub holes: S::Integer,
     /// The same, after it.
-    pub open_holes: u32,
-    pub padding: u32,
+    pub open_holes: S::Integer,
+    pub padding: S::Integer,
 }
+
+algebra::wide!(Tally<S: Scalar> { chi2, score, hits, holes, open_holes, padding });
 
 /// The best branch of a leg.
 #[derive(Clone, Copy, Debug)]
@@ -77,29 +84,43 @@ pub(crate) struct HitLists {
 
 impl HitLists {
     #[inline(always)]
-    pub fn get(&self, work: vecmem::Arena<'_>, seed: u32, i: u32) -> u32 {
-        self.slots.get(work, seed * self.stride + i)
+    pub fn get<I: Integer>(&self, work: vecmem::Arena<'_>, seed: I, i: I) -> I {
+        self.slots.gather(work, seed * self.stride + i)
     }
 
     #[inline(always)]
     pub fn set(&self, work: vecmem::Arena<'_>, seed: u32, i: u32, measurement: u32) {
         self.slots.set(work, seed * self.stride + i, measurement);
     }
+
+    #[inline(always)]
+    pub fn scatter<I: Integer>(
+        &self,
+        work: vecmem::Arena<'_>,
+        lanes: I::Mask,
+        seed: I,
+        i: I,
+        measurement: I,
+    ) {
+        self.slots.scatter(work, lanes, seed * self.stride + i, measurement);
+    }
 }
 
 /// What became of a seed.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C)]
-pub(crate) struct Candidate {
+pub(crate) struct Candidate<I: Integer = u32> {
     /// 0 if nothing did.
-    pub hits: u32,
-    pub holes: u32,
+    pub hits: I,
+    pub holes: I,
     /// Its score, as an integer in the same order.
-    pub merit: u32,
-    pub event: u32,
+    pub merit: I,
+    pub event: I,
     /// Where the outward leg had its last hit.
-    pub last_module: u32,
+    pub last_module: I,
 }
+
+algebra::wide!(Candidate<I: Integer> { hits, holes, merit, event, last_module });
 
 impl Candidate {
     /// Greater for the better candidate, and never 0. A tie goes to the earlier seed.

@@ -60,6 +60,7 @@ pub struct EstimateStarts<S: Real, P> {
 }
 
 impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
+    type Item = u32;
     const NAME: &'static str = "estimate_starts";
     const THREADS: u32 = 128;
     const GRAIN: u32 = 1024;

@@ -2,14 +2,14 @@
 
 use algebra::{Real, Symmetric};
 use detray::Perigee;
+use detray::stepper::Stepper;
 use vecmem::AppendView;
 
 use super::smoother::Adjoint;
-use super::{Ending, FitStatus, FitTracks, Halves, Hit, Track, Tracks};
+use super::{Ending, FitStatus, Halves, Hit, Round, Track, Tracks};
 use crate::NONE;
 use crate::batch::{Batch, Counter};
-use crate::kernel::{ItemKernel, Memory, StepKernel};
-use crate::motion::Motion;
+use crate::kernel::{ItemKernel, Memory};
 
 /// Which hits the fit drops.
 #[derive(Clone, Copy, Debug)]
@@ -25,27 +25,30 @@ pub(crate) struct Outliers<S: Real> {
 /// Writes out the tracks of one round of the fit, and lists those that lose an outlier for the next.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct FinishTracks<S: Real, P: Motion<S>> {
-    pub(crate) fit: FitTracks<S, P>,
+pub struct FinishTracks<S: Real, P> {
+    pub(crate) stepper: P,
+    pub(crate) modules: u32,
+    pub(crate) fit: Round<S>,
     pub(crate) batch: Batch,
     pub(crate) outliers: Outliers<S>,
     pub(crate) next_round: AppendView<u32>,
     pub(crate) tracks: Tracks<S>,
 }
 
-impl<S: Real, P: Motion<S>> ItemKernel for FinishTracks<S, P> {
+impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
+    type Item = u32;
     const NAME: &'static str = "finish_tracks";
     const THREADS: u32 = 64;
     const GRAIN: u32 = 256;
     const SPREAD: u32 = 8;
 
     fn capacity(&self) -> u32 {
-        self.fit.capacity()
+        self.fit.survivors.len()
     }
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        self.fit.items(memory)
+        self.fit.len(memory)
     }
 
     #[inline(always)]
@@ -73,7 +76,7 @@ impl<S: Real, P: Motion<S>> ItemKernel for FinishTracks<S, P> {
         }
 
         let first_measurement =
-            fit.measurements.offsets.get(memory, candidate.event * fit.detector.modules());
+            fit.measurements.offsets.get(memory, candidate.event * self.modules);
         for i in 0..candidate.hits {
             let mut hit = Hit { local: [S::ZERO; 2], measurement: 0, module: 0 };
             if i < hits {
@@ -104,7 +107,7 @@ impl<S: Real, P: Motion<S>> ItemKernel for FinishTracks<S, P> {
     }
 }
 
-impl<S: Real, P: Motion<S>> FinishTracks<S, P> {
+impl<S: Real, P: Stepper<S> + Sync> FinishTracks<S, P> {
     /// Fills in the numbers of `track`.
     #[inline(always)]
     fn at_perigee(
@@ -122,8 +125,7 @@ impl<S: Real, P: Motion<S>> FinishTracks<S, P> {
             track.chi2 = chi2;
             return Err(FitStatus::NoPerigee);
         }
-        let perigee =
-            Perigee::new(&state, self.fit.stepper.field(memory.constants, state.position));
+        let perigee = Perigee::new(&state, self.stepper.field(memory.constants, state.position));
         let covariance = perigee.covariance(&covariance);
         let mut sound = true;
         for i in 0..5 {

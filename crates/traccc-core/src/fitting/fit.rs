@@ -1,18 +1,17 @@
 //! Filtering one track, from its outermost hit to the beam line.
 
-use algebra::{Matrix, Real, Symmetric, Symmetric5};
+use algebra::{Integer, Lanewise, Mask, Matrix, Real, Scalar, Symmetric, Symmetric5, Wide};
 use bytemuck::AnyBitPattern;
 use detray::{FreeState, Goal, Propagator, Search, Sense};
 use vecmem::{AppendView, View};
 
 use super::smoother::{Adjoint, Agreement};
 use super::{FitStatus, Halves, Step};
-use crate::NONE;
 use crate::ambiguity::Survivor;
 use crate::clustering::Measurements;
-use crate::finding::Candidates;
+use crate::finding::{Candidate, Candidates, Estimate};
 use crate::kalman::{Filter, Prediction};
-use crate::kernel::{Count, Memory, StepKernel};
+use crate::kernel::{Count, Memory, StepKernel, in_use};
 use crate::motion::Motion;
 use crate::readout::Readout;
 use detray::geometry::DetectorView;
@@ -24,68 +23,36 @@ pub(crate) const START_INFLATION: f64 = 400.0;
 /// Where a track's filter ended.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C, align(16))]
-pub(crate) struct Ending<S: Real> {
+pub(crate) struct Ending<S: Scalar> {
     pub state: FreeState<S>,
     pub covariance: Symmetric5<S>,
     pub chi2: S,
     /// A [`FitStatus`], as far as the way decides it.
-    pub status: u32,
+    pub status: S::Integer,
 }
 
-/// Filters tracks. Round 0 takes all. Each later round takes those that lost an outlier in the one
-/// before, so that on a GPU the many good tracks do not wait for the few.
+algebra::wide!(Ending<S: Scalar> { state, covariance, chi2, status });
+
+/// The tracks of one round. Round 0 takes all. Each later round takes those that lost an outlier in
+/// the one before, so that the many good tracks do not wait for the few.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct FitTracks<S: Real, P: Motion<S>> {
-    pub(crate) stepper: P,
-    /// GeV.
-    pub(crate) mass: S,
-    pub(crate) round: u32,
-    pub(crate) detector: DetectorView<P::Metadata>,
-    pub(crate) readout: Readout<S>,
-    pub(crate) measurements: Measurements<S>,
-    pub(crate) candidates: Candidates<S>,
-    pub(crate) survivors: View<Survivor>,
-    pub(crate) this_round: AppendView<u32>,
-    pub(crate) track_count: Count,
-    pub(crate) steps: View<Step<S>>,
+pub(crate) struct Round<S: Real> {
+    pub round: u32,
+    pub measurements: Measurements<S>,
+    pub candidates: Candidates<S>,
+    pub survivors: View<Survivor>,
+    pub this_round: AppendView<u32>,
+    pub track_count: Count,
+    pub steps: View<Step<S>>,
     /// Empty unless states are wanted.
-    pub(crate) halves: View<Halves<S>>,
-    pub(crate) endings: View<Ending<S>>,
+    pub halves: View<Halves<S>>,
+    pub endings: View<Ending<S>>,
 }
 
-/// A track that is being filtered.
-pub struct Progress<S: Real, P: Motion<S>> {
-    propagator: Propagator<P::Metadata>,
-    filter: Filter<S>,
-    /// Of the last update.
-    embedding: Matrix<S, 2, 2>,
-    chi2: S,
-    track: u32,
-    survivor: Survivor,
-    /// The hits still to take.
-    left: u32,
-}
-
-impl<S: Real, P: Motion<S>> FitTracks<S, P> {
-    /// The track that is `item` of this round.
+impl<S: Real> Round<S> {
     #[inline(always)]
-    pub(super) fn track(&self, memory: Memory<'_>, item: u32) -> u32 {
-        self.this_round.items.get(memory.work, item)
-    }
-}
-
-impl<S: Real, P: Motion<S>> StepKernel for FitTracks<S, P> {
-    const NAME: &'static str = "fit_tracks";
-    type State = Progress<S, P>;
-    type Stack = ();
-
-    fn capacity(&self) -> u32 {
-        self.survivors.len()
-    }
-
-    #[inline(always)]
-    fn items(&self, memory: Memory<'_>) -> u32 {
+    pub fn len(&self, memory: Memory<'_>) -> u32 {
         if self.round == 0 {
             self.track_count.get(memory)
         } else {
@@ -93,75 +60,179 @@ impl<S: Real, P: Motion<S>> StepKernel for FitTracks<S, P> {
         }
     }
 
+    /// The track that is `item` of this round.
     #[inline(always)]
-    fn begin(&self, memory: Memory<'_>, item: u32) -> Option<Progress<S, P>> {
-        let (work, track) = (memory.work, self.track(memory, item));
-        let survivor = self.survivors.get(work, track);
-        let candidate = self.candidates.candidates.get(work, survivor.seed);
-        let (end, mut variances) = (self.candidates.ends.get(work, survivor.seed), [S::ZERO; 5]);
-        for i in 0..5 {
-            variances[i] = end.variances[i] * S::of(START_INFLATION);
+    pub fn track<I: Integer>(&self, memory: Memory<'_>, item: I) -> I {
+        self.this_round.items.gather(memory.work, item)
+    }
+}
+
+/// Filters the tracks of one round.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct FitTracks<S: Scalar, P: Motion<S>> {
+    pub(crate) stepper: P,
+    /// GeV.
+    pub(crate) mass: S::Number,
+    pub(crate) detector: DetectorView<P::Metadata>,
+    pub(crate) readout: Readout<S::Number>,
+    pub(crate) fit: Round<S::Number>,
+}
+
+/// A track that is being filtered.
+pub struct Progress<S: Scalar, P: Motion<S>> {
+    propagator: Propagator<P::Metadata>,
+    filter: Filter<S>,
+    /// Of the last update.
+    embedding: Matrix<S, 2, 2>,
+    chi2: S,
+    track: S::Integer,
+    survivor: Survivor<S::Integer>,
+    /// The hits still to take.
+    left: S::Integer,
+}
+
+impl<S: Scalar, P: Motion<S>> FitTracks<S, P> {
+    /// Asks for what the step to hit number `left` ends with, and what the next begins with.
+    #[inline(always)]
+    fn prefetch(
+        &self,
+        memory: Memory<'_>,
+        lanes: S::Mask,
+        survivor: &Survivor<S::Integer>,
+        left: S::Integer,
+        measurement: S::Integer,
+    ) {
+        let (work, fit) = (memory.work, &self.fit);
+        if S::LANES > 1 {
+            let next = fit.candidates.hits.get(
+                work,
+                survivor.seed.confined(lanes),
+                (left.greater(1u32) - 1).masked(lanes),
+            );
+            fit.measurements.clusters.prefetch(work, next);
+            fit.measurements.points.prefetch(work, measurement);
+            fit.steps.prefetch(work, survivor.first_hit + left);
         }
-        let filter = Filter {
-            covariance: Symmetric::from_diagonal(variances),
-            mass: self.mass,
-            reference_qop: Some(end.state.qop),
-        };
+    }
+}
+
+impl<S: Scalar, P: Motion<S>> StepKernel for FitTracks<S, P> {
+    const NAME: &'static str = "fit_tracks";
+    type Item = S::Integer;
+    type State = Progress<S, P>;
+    type Stack = ();
+
+    fn capacity(&self) -> u32 {
+        self.fit.survivors.len()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.fit.len(memory)
+    }
+
+    #[inline(always)]
+    fn begin(&self, memory: Memory<'_>, item: S::Integer) -> Option<(S::Mask, Progress<S, P>)> {
+        let (work, lanes) = (memory.work, in_use(item));
+        let track = self.fit.track(memory, item.confined(lanes));
+        let survivor: Survivor<S::Integer> = self.fit.survivors.gather(work, track);
+        let candidate: Candidate<S::Integer> =
+            self.fit.candidates.candidates.gather(work, survivor.seed);
+        let Estimate::<S> { state, mut variances } =
+            self.fit.candidates.ends.gather(work, survivor.seed);
+        for i in 0..5 {
+            variances[i] *= S::of(START_INFLATION);
+        }
         let detector = self.detector.on(memory.constants);
-        let propagator =
-            Propagator::on_module(detector, candidate.last_module, end.state, Sense::Backward);
-        let left = candidate.hits - self.round;
-        Some(Progress {
-            propagator,
-            filter,
+        let progress = Progress {
+            propagator: Propagator::on_module(
+                detector,
+                candidate.last_module,
+                state,
+                Sense::Backward,
+            ),
+            filter: Filter {
+                covariance: Symmetric::from_diagonal(variances),
+                mass: S::splat(self.mass),
+                reference_qop: Some(state.qop),
+            },
             embedding: Matrix::IDENTITY,
             chi2: S::ZERO,
             track,
             survivor,
-            left,
-        })
+            left: candidate.hits - self.fit.round,
+        };
+        Some((lanes, progress))
     }
 
     #[inline(always)]
-    fn step(&self, memory: Memory<'_>, progress: &mut Progress<S, P>, (): &mut ()) -> bool {
+    fn step(
+        &self,
+        memory: Memory<'_>,
+        lanes: S::Mask,
+        progress: &mut Progress<S, P>,
+        (): &mut (),
+    ) -> S::Mask {
         let (work, detector) = (memory.work, self.detector.on(memory.constants));
         let Progress { propagator, filter, embedding, chi2, track, survivor, left } = progress;
-        let (mut goal, mut measurement) = (Goal::BeamLine, NONE);
-        if *left > 0 {
-            *left -= 1;
-            measurement = self.candidates.hits.get(work, survivor.seed, *left);
-            goal = Goal::Module(self.measurements.clusters.get(work, measurement).module);
+        let has_hit = lanes & !left.equals(0u32);
+        let (mut search, mut measurement) =
+            (Search::straight_to(Goal::BeamLine), S::Integer::from(0));
+        if has_hit.any() {
+            *left = *left - S::Integer::count(has_hit);
+            measurement = self.fit.candidates.hits.get(
+                work,
+                survivor.seed.confined(has_hit),
+                left.masked(has_hit),
+            );
+            self.prefetch(memory, has_hit, survivor, *left, measurement);
+            search.set_if(
+                has_hit,
+                Search::straight_to_module(self.fit.measurements.module(work, measurement)),
+            );
         }
         let mut transport = Matrix::IDENTITY;
         for i in 0..2 {
             [transport[i][0], transport[i][1]] = embedding[i];
         }
-        let arrival = propagator.advance(
+        let arrival = propagator.advance_lanes(
+            lanes,
             detector,
             &self.stepper,
-            Search::straight_to(goal),
+            search,
             &mut (&mut *filter, &mut transport),
         );
-        let Ok(Some(crossing)) = arrival else {
-            let (state, covariance) = (propagator.state, filter.covariance);
-            let status = match arrival {
-                Ok(_) => FitStatus::Fitted,
-                Err(_) if measurement == NONE => FitStatus::NoPerigee,
-                Err(_) => FitStatus::PropagationFailed,
-            };
-            self.endings.set(
-                work,
-                *track,
-                Ending { state, covariance, chi2: *chi2, status: status as u32 },
+
+        let ends = lanes
+            & !arrival.on_module.map_or(
+                S::Mask::NONE,
+                #[inline(always)]
+                |(lanes, _)| lanes,
             );
-            return false;
-        };
+        if ends.any() {
+            let mut status = S::Integer::from(FitStatus::Fitted as u32);
+            status.set_if(arrival.stops.any(), (FitStatus::NoPerigee as u32).into());
+            status.set_if(
+                arrival.stops.any() & has_hit,
+                (FitStatus::PropagationFailed as u32).into(),
+            );
+            let ending = Ending {
+                state: propagator.state,
+                covariance: filter.covariance,
+                chi2: *chi2,
+                status,
+            };
+            self.fit.endings.scatter(work, ends, *track, ending);
+        }
+        // The lanes that have ended are not kept as they are.
+        let Some((lanes, crossing)) = arrival.on_module else { return S::Mask::NONE };
 
         let incidence =
             self.readout.incidence(memory.constants, crossing.module, crossing.direction);
         let (cluster, plain) = (
-            self.measurements.clusters.get(work, measurement),
-            self.measurements.points.get(work, measurement),
+            self.fit.measurements.clusters.gather(work, measurement),
+            self.fit.measurements.points.gather(work, measurement),
         );
         let point =
             self.readout.refine(memory.constants, &incidence, &cluster, plain, S::ZERO).point;
@@ -179,20 +250,25 @@ impl<S: Real, P: Motion<S>> StepKernel for FitTracks<S, P> {
             pull: update.pull,
             padding: S::ZERO,
         };
-        self.steps.set(work, survivor.first_hit + *left, step);
-        if !self.halves.is_empty() {
-            let (filtered, covariance, variance) = (*state, filter.covariance, point.variance);
-            let halves = Halves {
-                filtered,
-                covariance,
-                variance,
-                embedding: *embedding,
-                adjoint: Adjoint::LAST,
-                agreement: Agreement { pull: [S::ZERO; 2], weight: Symmetric::ZERO },
-            };
-            self.halves.set(work, survivor.first_hit + *left, halves);
+        let place = survivor.first_hit + *left;
+        self.fit.steps.scatter(work, lanes, place, step);
+        if !self.fit.halves.is_empty() {
+            lanes.for_each(
+                #[inline(always)]
+                |lane| {
+                    let halves = Halves {
+                        filtered: state.lane(lane),
+                        covariance: filter.covariance.lane(lane),
+                        variance: point.variance.lane(lane),
+                        embedding: embedding.lane(lane),
+                        adjoint: Adjoint::LAST,
+                        agreement: Agreement { pull: [Scalar::ZERO; 2], weight: Symmetric::ZERO },
+                    };
+                    self.fit.halves.set(work, place.lane(lane), halves);
+                },
+            );
         }
-        propagator.leave(detector, &crossing, filter);
-        true
+        propagator.leave_lanes(lanes, detector, &crossing, filter);
+        lanes
     }
 }

@@ -14,7 +14,7 @@ use bytemuck::AnyBitPattern;
 pub use finish::FinishTracks;
 pub(crate) use finish::Outliers;
 pub use fit::FitTracks;
-pub(crate) use fit::{Ending, START_INFLATION};
+pub(crate) use fit::{Ending, Round, START_INFLATION};
 pub(crate) use smoother::Step;
 pub use states::MakeStates;
 pub(crate) use states::{Halves, State};

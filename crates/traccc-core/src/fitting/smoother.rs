@@ -4,13 +4,13 @@
 //! neither a second propagation nor a 5 × 5 inverse. Positions are in each module's coordinates,
 //! which an update leaves as they are; the curvilinear frame turns with the track.
 
-use algebra::{Matrix, Real, Symmetric, Symmetric2, Symmetric5};
+use algebra::{Matrix, Real, Scalar, Symmetric, Symmetric2, Symmetric5};
 use bytemuck::AnyBitPattern;
 
 /// What the filter did at one hit.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C, align(16))]
-pub(crate) struct Step<S: Real> {
+pub(crate) struct Step<S: Scalar> {
     /// The Jacobian from the hit before; its last row is the identity's.
     pub transport: Matrix<S, 4, 5>,
     pub gain: Matrix<S, 5, 2>,
@@ -20,6 +20,8 @@ pub(crate) struct Step<S: Real> {
     pub pull: [S; 2],
     pub padding: S,
 }
+
+algebra::wide!(Step<S: Scalar> { transport, gain, weight, pull, padding });
 
 /// What the hits that the filter took later say about a state: the smoothed one is `x + C λ`, with
 /// covariance `C − C Λ C`, for the filtered `x` and `C`.

@@ -53,6 +53,7 @@ pub struct MakeStates<S: Real, P> {
 }
 
 impl<S: Real, P: Stepper<S> + Sync> ItemKernel for MakeStates<S, P> {
+    type Item = u32;
     const NAME: &'static str = "make_states";
     const THREADS: u32 = 64;
     const GRAIN: u32 = 128;

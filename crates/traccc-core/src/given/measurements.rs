@@ -29,6 +29,7 @@ pub struct AdoptMeasurements<S: Real> {
 }
 
 impl<S: Real> ItemKernel for AdoptMeasurements<S> {
+    type Item = u32;
     const NAME: &'static str = "adopt_measurements";
 
     fn capacity(&self) -> u32 {

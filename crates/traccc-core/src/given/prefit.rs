@@ -33,6 +33,7 @@ pub struct PrefitTracks<S: Real, P: Motion<S>> {
 }
 
 impl<S: Real, P: Motion<S>> ItemKernel for PrefitTracks<S, P> {
+    type Item = u32;
     const NAME: &'static str = "prefit_tracks";
     const THREADS: u32 = 64;
     const GRAIN: u32 = 32;

@@ -1,6 +1,8 @@
 //! The order of launches: a function for each stage.
 
-use algebra::Real;
+use std::marker::PhantomData;
+
+use algebra::{Real, Scalar};
 use detray::Sense;
 use detray::geometry::DetectorView;
 use detray::stepper::Stepper;
@@ -16,7 +18,7 @@ use crate::clustering::{
     CountMeasurements, LabelClusters, MakeMeasurements, PartitionCells, SortCells,
 };
 use crate::finding::{EstimateStarts, FollowTracks, JoinLegs, Limits, Selection};
-use crate::fitting::{FinishTracks, FitTracks, MakeStates, Outliers};
+use crate::fitting::{FinishTracks, FitTracks, MakeStates, Outliers, Round};
 use crate::given::{AdoptLists, AdoptMeasurements, PrefitTracks};
 use crate::motion::Motion;
 use crate::order::Order;
@@ -29,6 +31,14 @@ use crate::seeding::{
 /// A branch is dropped once its pT is below this share of its pass's least.
 const SOFTEST_SHARE: f64 = 0.8;
 
+/// What carries tracks: a stepper for `one`, and a motion for the lanes of `W`.
+#[derive(Clone, Copy)]
+struct Carrier<O, W: Scalar, P: Motion<W>> {
+    one: O,
+    stepper: P,
+    detector: DetectorView<P::Metadata>,
+}
+
 fn scan(executor: &mut impl Executor, counts: Offsets) {
     if !counts.tiles.is_empty() {
         executor.blocks(SumTiles(counts));
@@ -38,25 +48,38 @@ fn scan(executor: &mut impl Executor, counts: Offsets) {
 }
 
 impl<S: Real> Job<'_, S> {
-    /// Launches the whole chain.
-    pub fn launch(&self, executor: &mut impl Executor) {
+    /// Launches the whole chain. The kernels that can take an item in each lane take those of `L`.
+    pub fn launch<L: Scalar<Number = S>>(&self, executor: &mut impl Executor) {
         match self.chain.options.input {
-            Input::Cells => self.clusters(executor),
+            Input::Cells => self.clusters::<L>(executor),
             Input::Measurements => self.adopt_measurements(executor),
         }
         let (modules, offsets) = (self.chain.readout.modules(), self.plan.measurements.offsets);
         executor.items(CountMeasurements { modules, batch: self.plan.batch, offsets });
         if self.chain.options.until >= Until::Spacepoints {
-            self.spacepoints(executor);
+            self.spacepoints::<L>(executor);
         }
         if self.chain.options.until >= Until::Seeds {
             match self.chain.variant {
                 Variant::Helix(stepper, detector) => {
-                    self.tracks(executor, stepper, detector, |_| {})
+                    let carrier = Carrier {
+                        one: stepper,
+                        stepper: stepper.on_lanes::<L>(),
+                        detector: detector.on_lanes(),
+                    };
+                    self.tracks::<L, _, _>(executor, carrier, |_| {});
                 }
-                Variant::Rkn(stepper, detector) => self.tracks(executor, stepper, detector, |_| {}),
+                Variant::Rkn(stepper, detector) => {
+                    let carrier = Carrier {
+                        one: stepper,
+                        stepper: stepper.on_lanes::<L>(),
+                        detector: detector.on_lanes(),
+                    };
+                    self.tracks::<L, _, _>(executor, carrier, |_| {});
+                }
                 Variant::General(stepper, detector) => {
-                    self.tracks(executor, stepper, detector, |executor| {
+                    let carrier = Carrier { one: stepper, stepper, detector };
+                    self.tracks::<L, _, _>(executor, carrier, |executor| {
                         let Plan { measurements, seeds, candidates, .. } = *self.plan;
                         let mass = S::of(self.chain.config.propagation.mass);
                         executor.items(PrefitTracks {
@@ -74,11 +97,10 @@ impl<S: Real> Job<'_, S> {
     }
 
     /// `prefit` prepares given tracks for the fit.
-    fn tracks<E: Executor, P: Motion<S>>(
+    fn tracks<L: Scalar<Number = S>, W: Scalar<Number = S>, E: Executor>(
         &self,
         executor: &mut E,
-        stepper: P,
-        detector: DetectorView<P::Metadata>,
+        carrier: Carrier<impl Stepper<S> + Sync, W, impl Motion<W>>,
         prefit: impl Fn(&mut E),
     ) {
         let (passes, to_the_end) =
@@ -86,19 +108,19 @@ impl<S: Real> Job<'_, S> {
         for pass in 0..passes {
             let given = self.chain.options.given;
             if given.is_some() {
-                self.adopt_lists(executor, stepper)
+                self.adopt_lists(executor, carrier.one)
             } else {
-                self.seeds(executor, pass)
+                self.seeds::<L>(executor, pass)
             }
             if given == Some(Given::Tracks) {
                 prefit(executor);
             } else if to_the_end || pass + 1 < passes {
-                self.candidates(executor, stepper, detector, pass);
+                self.candidates(executor, carrier, pass);
             }
         }
         if to_the_end {
             self.resolve(executor);
-            self.fit(executor, stepper, detector);
+            self.fit(executor, carrier);
         }
     }
 
@@ -111,22 +133,29 @@ impl<S: Real> Job<'_, S> {
         scan(executor, measurements.offsets);
     }
 
-    fn clusters(&self, executor: &mut impl Executor) {
+    fn clusters<L: Scalar<Number = S>>(&self, executor: &mut impl Executor) {
         let ClusteringScratch { partitions, cells_per_row, sorted, labels, members } =
             self.plan.clustering;
         let (readout, measurements) = (self.chain.readout, self.plan.measurements);
-        let offsets = measurements.offsets;
+        let (offsets, lanes) = (measurements.offsets, PhantomData::<L::Integer>);
         executor.stage(Stage::Sort);
         executor.items(PartitionCells { readout, partitions, cells_per_row });
-        executor.blocks(SortCells { partitions, cells_per_row, sorted });
+        executor.blocks(SortCells { partitions, cells_per_row, sorted, lanes });
 
         executor.stage(Stage::Clusters);
         executor.items(ClearCounts(offsets));
-        executor.blocks(LabelClusters { partitions, sorted, labels, members, counts: offsets });
+        executor.blocks(LabelClusters {
+            partitions,
+            sorted,
+            labels,
+            members,
+            counts: offsets,
+            lanes,
+        });
         scan(executor, offsets);
 
         executor.stage(Stage::Measurements);
-        executor.blocks(MakeMeasurements {
+        executor.blocks(MakeMeasurements::<L> {
             readout,
             partitions,
             sorted,
@@ -136,10 +165,10 @@ impl<S: Real> Job<'_, S> {
         });
     }
 
-    fn spacepoints(&self, executor: &mut impl Executor) {
+    fn spacepoints<L: Scalar<Number = S>>(&self, executor: &mut impl Executor) {
         let (chain, plan) = (self.chain, self.plan);
         executor.stage(Stage::Spacepoints);
-        executor.items(MakeSpacepoints {
+        executor.items(MakeSpacepoints::<L> {
             length_slack: S::of(chain.config.seeding.cluster_length_slack),
             surfaces: chain.surfaces,
             beam_spot: chain.beam_spot,
@@ -183,7 +212,7 @@ impl<S: Real> Job<'_, S> {
         });
     }
 
-    fn seeds(&self, executor: &mut impl Executor, pass: usize) {
+    fn seeds<L: Scalar<Number = S>>(&self, executor: &mut impl Executor, pass: usize) {
         let SeedingScratch { mut bins, places, election, .. } = self.plan.seeding;
         let (tables, measurements, spacepoints) =
             (self.chain.tables[pass], self.plan.measurements, self.plan.spacepoints);
@@ -192,18 +221,23 @@ impl<S: Real> Job<'_, S> {
         let triplets = AppendView { requested: triplets, items: self.plan.seeding.triplets };
         bins.offsets.len = self.plan.batch.events.times(tables.bins);
         bins.uses_cluster_length = self.chain.config.passes[pass].use_cluster_length.into();
-        let binning =
-            CountSpacepoints { tables, measurements, spacepoints, bins, places, election };
         executor.stage(Stage::Binning);
         executor.items(ClearCounts(bins.offsets));
-        executor.items(binning);
+        executor.items(CountSpacepoints::<L> {
+            tables,
+            measurements,
+            spacepoints,
+            bins,
+            places,
+            election,
+        });
         scan(executor, bins.offsets);
-        executor.items(FillBins(binning));
+        executor.items(FillBins { measurements, spacepoints, bins, places });
 
         executor.stage(Stage::Seeds);
-        executor.items(FindDoublets { tables, bins, doublets });
-        executor.items(FindTriplets { tables, bins, doublets, triplets });
-        executor.items(ConfirmTriplets { tables, bins, triplets, election });
+        executor.items(FindDoublets::<L> { tables, bins, doublets });
+        executor.items(FindTriplets::<L> { tables, bins, doublets, triplets });
+        executor.items(ConfirmTriplets::<L> { tables, bins, triplets, election });
         executor.items(ElectSeeds { bins, triplets, election });
         executor.items(KeepSeeds {
             max_shared: self.chain.config.passes[pass].max_shared_points,
@@ -214,11 +248,10 @@ impl<S: Real> Job<'_, S> {
         executor.items(CollectSeeds { pass: pass as u32, modules, measurements, election, seeds });
     }
 
-    fn candidates<P: Motion<S>>(
+    fn candidates<W: Scalar<Number = S>, P: Motion<W>>(
         &self,
         executor: &mut impl Executor,
-        stepper: P,
-        detector: DetectorView<P::Metadata>,
+        Carrier { one, stepper, detector }: Carrier<impl Stepper<S> + Sync, W, P>,
         pass: usize,
     ) {
         let FindingScratch { starts, order, saved, outward, inward } = self.plan.finding;
@@ -241,7 +274,7 @@ impl<S: Real> Job<'_, S> {
         for (sense, best) in [(Sense::Forward, outward), (Sense::Backward, inward)] {
             executor.stage(Stage::StartParameters);
             executor.items(EstimateStarts {
-                stepper,
+                stepper: one,
                 pass,
                 sense,
                 beam_spot: self.chain.beam_spot,
@@ -330,11 +363,10 @@ impl<S: Real> Job<'_, S> {
         });
     }
 
-    fn fit<P: Motion<S>>(
+    fn fit<W: Scalar<Number = S>, P: Motion<W>>(
         &self,
         executor: &mut impl Executor,
-        stepper: P,
-        detector: DetectorView<P::Metadata>,
+        Carrier { one, stepper, detector }: Carrier<impl Stepper<S> + Sync, W, P>,
     ) {
         let (plan, config) = (self.plan, &self.chain.config);
         let (survivors, tracks, halves) = (plan.survivors, plan.tracks, plan.fit.halves);
@@ -350,12 +382,8 @@ impl<S: Real> Job<'_, S> {
             len: tracks.track_offsets.total,
         });
         for (round, lists) in (0..).zip(plan.fit.rounds.windows(2)) {
-            let fit = FitTracks {
-                stepper,
-                mass: S::of(config.propagation.mass),
+            let fit = Round {
                 round,
-                detector,
-                readout: self.chain.readout,
                 measurements: plan.measurements,
                 candidates: plan.candidates,
                 survivors,
@@ -365,8 +393,11 @@ impl<S: Real> Job<'_, S> {
                 halves,
                 endings: plan.fit.endings,
             };
-            executor.steps(fit);
+            let (mass, readout) = (S::of(config.propagation.mass), self.chain.readout);
+            executor.steps(FitTracks { stepper, mass, detector, readout, fit });
             executor.items(FinishTracks {
+                stepper: one,
+                modules: detector.modules(),
                 fit,
                 batch: plan.batch,
                 outliers,
@@ -376,7 +407,7 @@ impl<S: Real> Job<'_, S> {
         }
         if self.chain.options.states {
             executor.items(MakeStates {
-                stepper,
+                stepper: one,
                 surfaces: self.chain.surfaces,
                 survivors,
                 tracks,

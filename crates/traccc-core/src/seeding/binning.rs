@@ -1,6 +1,6 @@
 //! Sorting the free spacepoints into bins: count, scan, fill.
 
-use algebra::Real;
+use algebra::{Integer, Lanewise, Mask, Real, Scalar, Wide};
 use bytemuck::AnyBitPattern;
 use vecmem::{Arena, View};
 
@@ -9,45 +9,49 @@ use super::{COLUMNS, Election, Layer, Spacepoint, Spacepoints, Tables};
 use crate::NONE;
 use crate::batch::{Batch, Counter};
 use crate::clustering::Measurements;
-use crate::kernel::{ItemKernel, Memory};
+use crate::kernel::{ItemKernel, Memory, in_use};
 use crate::scan::Offsets;
 
 /// What seeding needs of a spacepoint besides its position.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C, align(16))]
-pub(crate) struct Tag<S: Real> {
+pub(crate) struct Tag<S: Scalar> {
     /// The range of |dz/dr| that its cluster's length allows.
     pub slopes: [S; 2],
-    pub measurement: u32,
+    pub measurement: S::Integer,
     /// `event << 16 | layer`.
-    pub place: u32,
+    pub place: S::Integer,
 }
 
-impl<S: Real> Tag<S> {
+algebra::wide!(Tag<S: Scalar> { slopes, measurement, place });
+
+impl<S: Scalar> Tag<S> {
     #[inline(always)]
-    pub fn layer(&self) -> u32 {
+    pub fn layer(&self) -> S::Integer {
         self.place & 0xffff
     }
 
     #[inline(always)]
-    pub fn event(&self) -> u32 {
+    pub fn event(&self) -> S::Integer {
         self.place >> 16
     }
 
     /// Whether a track that rises by `dz` over `dr` > 0 could have left this cluster.
     #[inline(always)]
-    pub fn admits(&self, dz: S, dr: S) -> bool {
-        dz.abs() >= self.slopes[0] * dr && dz.abs() <= self.slopes[1] * dr
+    pub fn admits(&self, dz: S, dr: S) -> S::Mask {
+        (self.slopes[0] * dr).is_at_most(dz.abs()) & dz.abs().is_at_most(self.slopes[1] * dr)
     }
 }
 
 /// A spacepoint in its bin. It is one sector of a GPU's memory, so it is written without a read.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C)]
-pub(crate) struct Binned<S: Real> {
+pub(crate) struct Binned<S: Scalar> {
     point: Spacepoint<S>,
     tag: Tag<S>,
 }
+
+algebra::wide!(Binned<S: Scalar> { point, tag });
 
 /// The spacepoints of one pass, ordered by event, layer, column in φ, and row along the layer.
 #[derive(Clone, Copy, Debug)]
@@ -62,20 +66,24 @@ pub(crate) struct Bins<S: Real> {
 
 /// A column, not yet wrapped, for `phi` within 3π of zero.
 #[inline(always)]
-fn column<S: Real>(phi: S) -> u32 {
+fn column<S: Scalar>(phi: S) -> S::Integer {
     let per_radian = S::of(f64::from(COLUMNS) / core::f64::consts::TAU);
-    phi.mul_add(per_radian, S::of_i32(2 * COLUMNS as i32)).bin(4 * COLUMNS)
+    phi.mul_add(per_radian, S::of(f64::from(2 * COLUMNS))).bin((4 * COLUMNS).into())
 }
 
-impl<S: Real> Bins<S> {
+impl<T: Real> Bins<T> {
     #[inline(always)]
-    pub(super) fn point(&self, work: Arena<'_>, index: u32) -> Spacepoint<S> {
-        self.points.get(work, index).point
+    pub(super) fn point<S: Scalar<Number = T>>(
+        &self,
+        work: Arena<'_>,
+        index: S::Integer,
+    ) -> Spacepoint<S> {
+        self.points.gather::<Binned<S>>(work, index).point
     }
 
     #[inline(always)]
-    pub(super) fn tag(&self, work: Arena<'_>, index: u32) -> Tag<S> {
-        let tag = self.points.get(work, index).tag;
+    pub(super) fn tag<S: Scalar<Number = T>>(&self, work: Arena<'_>, index: S::Integer) -> Tag<S> {
+        let tag = self.points.gather::<Binned<S>>(work, index).tag;
         if self.uses_cluster_length == 0 {
             Tag { slopes: [S::ZERO, S::INFINITY], ..tag }
         } else {
@@ -83,53 +91,58 @@ impl<S: Real> Bins<S> {
         }
     }
 
+    /// Accounts for searches that have `tested` so many points.
     #[inline(always)]
-    pub(super) fn layer(&self, work: Arena<'_>, index: u32) -> u32 {
-        self.tag(work, index).layer()
-    }
-
-    #[inline(always)]
-    pub(super) fn event(&self, work: Arena<'_>, index: u32) -> u32 {
-        self.tag(work, index).event()
-    }
-
-    /// Accounts for a thread that has searched about the binned `point`.
-    #[inline(always)]
-    pub(super) fn count(&self, memory: Memory<'_>, point: u32, tested: u32) {
-        let event = self.event(memory.work, point);
-        self.batch.work(memory, event, Counter::PointsTested, Some(Counter::LongestSearch), tested);
+    pub(super) fn count<I: Integer>(
+        &self,
+        memory: Memory<'_>,
+        lanes: I::Mask,
+        event: I,
+        tested: I,
+    ) {
+        self.batch.work(
+            memory,
+            lanes,
+            event,
+            Counter::PointsTested,
+            Some(Counter::LongestSearch),
+            tested,
+        );
     }
 
     /// Calls `visit` with each point in the bins that `window` touches, and returns their number.
     /// `first_bin` is the event's.
     #[inline(always)]
-    pub(super) fn search(
+    pub(super) fn search<S: Scalar<Number = T>>(
         &self,
         memory: Memory<'_>,
-        first_bin: u32,
+        lanes: S::Mask,
+        first_bin: S::Integer,
         layer: &Layer<S>,
         window: &Window<S>,
-        mut visit: impl FnMut(u32),
-    ) -> u32 {
+        mut visit: impl FnMut(S::Mask, S::Integer),
+    ) -> S::Integer {
         let half = S::PI.lesser(window.phi.half);
         let mut next = column(window.phi.middle - half);
-        let end = (column(window.phi.middle + half) + 1).min(next + COLUMNS);
+        let end = (column(window.phi.middle + half) + 1).lesser(next + COLUMNS).masked(lanes);
         let rows =
-            [layer.part(window.along[0], layer.rows), layer.part(window.along[1], layer.rows)];
-        // One loop over all columns' points: on a GPU, nested loops would idle in turn.
-        let (mut point, mut last, mut tested) = (0, 0, 0);
+            [layer.part(window.along[0], layer.rows), layer.part(window.along[1], layer.rows) + 1];
+        // One loop over all columns' points: nested loops would leave lanes and threads idle in turn.
+        let [mut point, mut last, mut tested] = [S::Integer::from(0); 3];
         loop {
-            if point < last {
-                visit(point);
-                point += 1;
-            } else if next < end {
-                let bin = first_bin + layer.first_bin + (next % COLUMNS) * layer.rows;
-                (point, last) = (
-                    self.offsets.get(memory, bin + rows[0]),
-                    self.offsets.get(memory, bin + rows[1] + 1),
-                );
-                (next, tested) = (next + 1, tested + last - point);
-            } else {
+            let moves_on = !point.is_below(last) & next.is_below(end);
+            if moves_on.any() {
+                let bin = first_bin + layer.first_bin + (next & (COLUMNS - 1)) * layer.rows;
+                point.set_if(moves_on, self.offsets.get(memory, (bin + rows[0]).masked(moves_on)));
+                last.set_if(moves_on, self.offsets.get(memory, (bin + rows[1]).masked(moves_on)));
+                next = next + S::Integer::count(moves_on);
+            }
+            let has_point = point.is_below(last);
+            if has_point.any() {
+                visit(has_point, point.masked(has_point));
+                (point, tested) =
+                    (point + S::Integer::count(has_point), tested + S::Integer::count(has_point));
+            } else if !next.is_below(end).any() {
                 return tested;
             }
         }
@@ -139,17 +152,18 @@ impl<S: Real> Bins<S> {
 /// Counts the points of each bin, and begins the election anew.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct CountSpacepoints<S: Real> {
-    pub(crate) tables: Tables<S>,
-    pub(crate) measurements: Measurements<S>,
-    pub(crate) spacepoints: Spacepoints<S>,
-    pub(crate) bins: Bins<S>,
+pub struct CountSpacepoints<S: Scalar> {
+    pub(crate) tables: Tables<S::Number>,
+    pub(crate) measurements: Measurements<S::Number>,
+    pub(crate) spacepoints: Spacepoints<S::Number>,
+    pub(crate) bins: Bins<S::Number>,
     /// For each measurement, its bin or `NONE`, and its place in that bin.
     pub(crate) places: View<[u32; 2]>,
     pub(crate) election: Election,
 }
 
-impl<S: Real> ItemKernel for CountSpacepoints<S> {
+impl<S: Scalar> ItemKernel for CountSpacepoints<S> {
+    type Item = S::Integer;
     const NAME: &'static str = "count_spacepoints";
 
     fn capacity(&self) -> u32 {
@@ -162,45 +176,62 @@ impl<S: Real> ItemKernel for CountSpacepoints<S> {
     }
 
     #[inline(always)]
-    fn run(&self, memory: Memory<'_>, index: u32) {
-        let work = memory.work;
-        self.election.clear(work, index);
-        let tag = self.spacepoints.tags.get(work, index);
-        let (layer, mut place) = (self.tables.layer(memory.constants, tag.layer()), [NONE, 0]);
-        if layer.is_used() && self.spacepoints.bids.get(work, index) == 0 {
-            let point @ Spacepoint { position, r } = self.spacepoints.points.get(work, index);
-            let bin = tag.event() * self.tables.bins
-                + layer.first_bin
-                + (column(position.phi()) % COLUMNS) * layer.rows
+    fn run(&self, memory: Memory<'_>, item: S::Integer) {
+        let (work, lanes) = (memory.work, in_use(item));
+        let index = item.confined(lanes);
+        let tag: Tag<S> = self.spacepoints.tags.gather(work, index);
+        let (layer, mut bin) =
+            (self.tables.layer::<S>(memory.constants, tag.layer()), S::Integer::from(NONE));
+        if layer.is_used().any() {
+            let point @ Spacepoint::<S> { position, r } =
+                self.spacepoints.points.gather(work, index);
+            let own = tag.event() * self.tables.bins
+                + layer.first_bin.masked(layer.is_used())
+                + (column(position.phi()) & (COLUMNS - 1)) * layer.rows
                 + layer.part(layer.coordinate(r, position.z), layer.rows);
-            if point.exists() {
-                place = [bin, self.bins.offsets.values.fetch_add(work, bin, 1)];
-            }
+            bin.set_if(layer.is_used() & point.exists(), own);
         }
-        self.places.set(work, index, place);
+        self.bins.offsets.values.prefetch(work, bin.masked(!bin.equals(NONE)));
+        lanes.for_each(
+            #[inline(always)]
+            |lane| {
+                let (index, bin, mut place) = (index.lane(lane), bin.lane(lane), [NONE, 0]);
+                self.election.clear(work, index);
+                if bin != NONE && self.spacepoints.bids.get(work, index) == 0 {
+                    place = [bin, self.bins.offsets.values.fetch_add(work, bin, 1)];
+                }
+                self.places.set(work, index, place);
+            },
+        );
     }
 }
 
 /// Copies each point to its place.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct FillBins<S: Real>(pub(crate) CountSpacepoints<S>);
+pub struct FillBins<S: Real> {
+    pub(crate) measurements: Measurements<S>,
+    pub(crate) spacepoints: Spacepoints<S>,
+    pub(crate) bins: Bins<S>,
+    pub(crate) places: View<[u32; 2]>,
+}
 
 impl<S: Real> ItemKernel for FillBins<S> {
+    type Item = u32;
     const NAME: &'static str = "fill_bins";
 
     fn capacity(&self) -> u32 {
-        self.0.capacity()
+        self.places.len()
     }
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        self.0.items(memory)
+        self.measurements.offsets.total.get(memory)
     }
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, index: u32) {
-        let (work, CountSpacepoints { spacepoints, bins, places, .. }) = (memory.work, &self.0);
+        let (work, Self { spacepoints, bins, places, .. }) = (memory.work, self);
         let [bin, rank] = places.get(work, index);
         if bin != NONE {
             let place = bins.offsets.get(memory, bin) + rank;

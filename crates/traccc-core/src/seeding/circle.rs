@@ -1,10 +1,10 @@
 //! A track in the x-y plane.
 
-use algebra::{Real, Vector3};
+use algebra::{Scalar, Vector3};
 
 /// The arc of a circle between two points. Nothing here divides by the curvature, which may be 0.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Circle<S: Real> {
+pub(crate) struct Circle<S: Scalar> {
     from: Vector3<S>,
     to: Vector3<S>,
     /// 1/mm, positive anticlockwise.
@@ -12,7 +12,7 @@ pub(crate) struct Circle<S: Real> {
     chord: S,
 }
 
-impl<S: Real> Circle<S> {
+impl<S: Scalar> Circle<S> {
     #[inline(always)]
     pub fn new(from: Vector3<S>, to: Vector3<S>, curvature: S) -> Self {
         Self { from, to, curvature, chord: (to - from).perp() }

@@ -1,11 +1,11 @@
 //! Testing triplets against a fourth point.
 
-use algebra::{Real, Vector3};
+use algebra::{Integer, Mask, Scalar, Vector3, Wide};
 use vecmem::AppendView;
 
 use super::window::{Bundle, Span};
-use super::{Bins, Circle, Election, Tables, Triplet, for_each_viable};
-use crate::kernel::{Capacity, ItemKernel, Memory};
+use super::{Bins, Circle, Cuts, Election, Link, Tables, Triplet, for_each_viable};
+use crate::kernel::{Capacity, ItemKernel, Memory, in_use};
 
 /// Added to the cost of a triplet with no fourth point, where those are kept: more than any has.
 const UNCONFIRMED_COST: f64 = 100.0;
@@ -13,14 +13,15 @@ const UNCONFIRMED_COST: f64 = 100.0;
 /// Adds the cost of each triplet's best fourth point, and enters it for its middle point.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct ConfirmTriplets<S: Real> {
-    pub(crate) tables: Tables<S>,
-    pub(crate) bins: Bins<S>,
-    pub(crate) triplets: AppendView<Triplet<S>>,
+pub struct ConfirmTriplets<S: Scalar> {
+    pub(crate) tables: Tables<S::Number>,
+    pub(crate) bins: Bins<S::Number>,
+    pub(crate) triplets: AppendView<Triplet<S::Number>>,
     pub(crate) election: Election,
 }
 
-impl<S: Real> ItemKernel for ConfirmTriplets<S> {
+impl<S: Scalar> ItemKernel for ConfirmTriplets<S> {
+    type Item = S::Integer;
     const NAME: &'static str = "confirm_triplets";
     const THREADS: u32 = 128;
     const GRAIN: u32 = 1024;
@@ -36,31 +37,34 @@ impl<S: Real> ItemKernel for ConfirmTriplets<S> {
     }
 
     #[inline(always)]
-    fn run(&self, memory: Memory<'_>, index: u32) {
-        let mut triplet = self.triplets.items.get(memory.work, index);
+    fn run(&self, memory: Memory<'_>, item: S::Integer) {
+        let lanes = in_use(item);
+        let mut triplet: Triplet<S> = self.triplets.items.gather(memory.work, item.confined(lanes));
         let fallback = if self.tables.cuts.needs_confirmation == 1 {
             S::INFINITY
         } else {
             S::of(UNCONFIRMED_COST)
         };
-        triplet.cost += fallback.lesser(self.best_fourth(memory, &triplet));
-        self.triplets.items.set(memory.work, index, triplet);
-        if triplet.cost.is_finite() {
-            self.election.enter(memory.work, &self.bins, &triplet);
-        }
+        triplet.cost += fallback.lesser(self.best_fourth(memory, lanes, &triplet));
+        self.triplets.items.scatter(memory.work, lanes, item, triplet);
+        (lanes & triplet.cost.is_finite()).for_each(
+            #[inline(always)]
+            |lane| self.election.enter(memory.work, &self.bins, &triplet.lane(lane)),
+        );
     }
 }
 
-impl<S: Real> ConfirmTriplets<S> {
+impl<S: Scalar> ConfirmTriplets<S> {
     /// The least cost of a fourth point; infinite if there is none.
     #[inline(always)]
-    fn best_fourth(&self, memory: Memory<'_>, triplet: &Triplet<S>) -> S {
+    fn best_fourth(&self, memory: Memory<'_>, lanes: S::Mask, triplet: &Triplet<S>) -> S {
         let (Memory { constants, work, .. }, Self { tables, bins, .. }) = (memory, self);
-        let (b, m) = (bins.point(work, triplet.bottom), bins.point(work, triplet.middle));
-        let (t, top_layer_index) = (bins.point(work, triplet.top), bins.layer(work, triplet.top));
-        let top_layer = tables.layer(constants, top_layer_index);
-        let middle_layer = tables.layer(constants, bins.layer(work, triplet.middle));
-        let (cuts, curvature) = (&tables.cuts, triplet.curvature);
+        let (b, m) = (bins.point::<S>(work, triplet.bottom), bins.point::<S>(work, triplet.middle));
+        let (t, tag) = (bins.point::<S>(work, triplet.top), bins.tag::<S>(work, triplet.top));
+        let top_layer = tables.layer::<S>(constants, tag.layer());
+        let middle_layer =
+            tables.layer::<S>(constants, bins.tag::<S>(work, triplet.middle).layer());
+        let (cuts, curvature) = (Cuts::<S>::splat(tables.cuts), triplet.curvature);
 
         let circle = Circle::new(m.position, t.position, curvature);
         let (inner, outer) =
@@ -86,18 +90,19 @@ impl<S: Real> ConfirmTriplets<S> {
             (middle_layer.kink_variance(softest, cot_theta) + sagitta) / (inner + outer).squared();
 
         let sigmas = cuts.max_confirmation_chi2.sqrt();
-        let first_bin = bins.event(work, triplet.top) * tables.bins;
-        let (mut best, mut tested) = (S::INFINITY, 0);
-        let links = tables
-            .fourths
-            .row(constants, tables.region(constants, top_layer_index, t.r, t.position.z));
+        let first_bin = tag.event() * tables.bins;
+        let (mut best, mut tested) = (S::INFINITY, S::Integer::from(0));
+        let links =
+            tables.fourths.gather_row(constants, top_layer.region(tag.layer(), t.r, t.position.z));
         for_each_viable(
+            lanes,
             links,
-            |link| tables.fourths.items.get(constants, link).admits(slope),
             #[inline(always)]
-            |link| {
-                let link = tables.fourths.items.get(constants, link);
-                let layer = tables.layer(constants, link.layer);
+            |link| tables.fourths.items.gather::<Link<S>>(constants, link).admits(slope),
+            #[inline(always)]
+            |lanes, link| {
+                let link: Link<S> = tables.fourths.items.gather(constants, link);
+                let layer = tables.layer::<S>(constants, link.layer);
                 let own =
                     [layer.across_variance(sin_beta) + across, layer.z_variance(cot_theta) + in_z];
                 // At the path s a turn by α has moved φ by α s/r: as much as α/r added to k/2, at most.
@@ -112,37 +117,47 @@ impl<S: Real> ConfirmTriplets<S> {
                     coupling: S::ZERO,
                     blur: [sigmas * own[0].sqrt(), sigmas * own[1].sqrt()],
                 };
-                let Some(window) = bundle.window(&layer, S::ONE) else { return };
-                tested += bins.search(
-                    memory,
-                    first_bin,
-                    &layer,
-                    &window,
-                    #[inline(always)]
-                    |fourth| {
-                        let f = bins.point(work, fourth);
-                        let (dz, dr) = (f.position.z - t.position.z, f.r - t.r);
-                        if (dr > S::ZERO)
-                            & ((-slope).mul_add(dr, dz).abs()
-                                <= window.slope.half.mul_add(dr, bundle.blur[1]))
-                            && bins.tag(work, fourth).admits(dz, dr)
-                        {
-                            let path = Circle::new(t.position, f.position, curvature).length();
-                            let of_direction =
-                                bend_variance.mul_add((path + outer).squared(), phi_variance);
-                            let across_variance = of_direction.mul_add(path.squared(), own[0]);
-                            let z_variance = slope_variance.mul_add(path.squared(), own[1]);
-                            let chi2 = circle.offset(f.position).squared() / across_variance
-                                + (-cot_theta).mul_add(path, dz).squared() / z_variance;
-                            if chi2 <= cuts.max_confirmation_chi2 {
-                                best = best.lesser(chi2 + (across_variance * z_variance).ln());
+                let Some((lanes, window)) = bundle.window(lanes, &layer, true) else { return };
+                tested = tested
+                    + bins.search(
+                        memory,
+                        lanes,
+                        first_bin,
+                        &layer,
+                        &window,
+                        #[inline(always)]
+                        |mut lanes, fourth| {
+                            let f = bins.point::<S>(work, fourth);
+                            let (dz, dr) = (f.position.z - t.position.z, f.r - t.r);
+                            lanes &= S::ZERO.is_below(dr)
+                                & (-slope)
+                                    .mul_add(dr, dz)
+                                    .abs()
+                                    .is_at_most(window.slope.half.mul_add(dr, bundle.blur[1]));
+                            if lanes.any() {
+                                lanes &= bins.tag::<S>(work, fourth).admits(dz, dr);
                             }
-                        }
-                    },
-                );
+                            if lanes.any() {
+                                let path = Circle::new(t.position, f.position, curvature).length();
+                                let of_direction =
+                                    bend_variance.mul_add((path + outer).squared(), phi_variance);
+                                let across_variance = of_direction.mul_add(path.squared(), own[0]);
+                                let z_variance = slope_variance.mul_add(path.squared(), own[1]);
+                                let chi2 = circle.offset(f.position).squared() / across_variance
+                                    + (-cot_theta).mul_add(path, dz).squared() / z_variance;
+                                lanes &= chi2.is_at_most(cuts.max_confirmation_chi2);
+                                if lanes.any() {
+                                    best.set_if(
+                                        lanes,
+                                        best.lesser(chi2 + (across_variance * z_variance).ln()),
+                                    );
+                                }
+                            }
+                        },
+                    );
             },
         );
-        bins.count(memory, triplet.top, tested);
+        bins.count(memory, lanes, tag.event(), tested);
         best
     }
 }

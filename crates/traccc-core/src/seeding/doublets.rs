@@ -1,13 +1,13 @@
 //! Pairs of a middle and a top point.
 
-use algebra::Real;
+use algebra::{Integer, Lanewise, Mask, Scalar, Wide};
 use bytemuck::AnyBitPattern;
 use vecmem::AppendView;
 
 use super::window::{Bundle, Span};
-use super::{Bins, Tables, for_each_viable};
+use super::{Bins, Cuts, Link, Tables, Tag, for_each_viable};
 use crate::batch::Counter;
-use crate::kernel::{ItemKernel, Memory};
+use crate::kernel::{ItemKernel, Memory, in_use};
 
 /// Doublets that a thread keeps before it writes them.
 const HELD: usize = 6;
@@ -15,21 +15,24 @@ const HELD: usize = 6;
 /// Two binned points.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C, align(8))]
-pub(crate) struct Doublet {
-    pub middle: u32,
-    pub top: u32,
+pub(crate) struct Doublet<I: Integer = u32> {
+    pub middle: I,
+    pub top: I,
 }
+
+algebra::wide!(Doublet<I: Integer> { middle, top });
 
 /// Pairs each middle point with the points further out that a wanted track could reach.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct FindDoublets<S: Real> {
-    pub(crate) tables: Tables<S>,
-    pub(crate) bins: Bins<S>,
+pub struct FindDoublets<S: Scalar> {
+    pub(crate) tables: Tables<S::Number>,
+    pub(crate) bins: Bins<S::Number>,
     pub(crate) doublets: AppendView<Doublet>,
 }
 
-impl<S: Real> ItemKernel for FindDoublets<S> {
+impl<S: Scalar> ItemKernel for FindDoublets<S> {
+    type Item = S::Integer;
     const NAME: &'static str = "find_doublets";
     const THREADS: u32 = 128;
     const GRAIN: u32 = 512;
@@ -45,82 +48,119 @@ impl<S: Real> ItemKernel for FindDoublets<S> {
     }
 
     #[inline(always)]
-    fn run(&self, memory: Memory<'_>, middle: u32) {
+    fn run(&self, memory: Memory<'_>, item: S::Integer) {
+        let lanes = in_use(item);
+        let middle = item.confined(lanes);
+        let tag: Tag<S> = self.bins.tag(memory.work, middle);
         // A few doublets share an atomic operation.
-        let (mut tops, mut held) = ([0; HELD], 0);
+        let (mut tops, mut held) = ([S::Integer::from(0); HELD], S::Integer::from(0));
         let tested = self.tops(
             memory,
+            lanes,
             middle,
+            &tag,
             #[inline(always)]
-            |top| {
+            |lanes, top| {
                 for i in 1..HELD {
-                    tops[HELD - i] = tops[HELD - i - 1];
+                    let newer = tops[HELD - i - 1];
+                    tops[HELD - i].set_if(lanes, newer);
                 }
-                (tops[0], held) = (top, held + 1);
-                if held == HELD {
-                    self.append(memory, middle, tops, core::mem::take(&mut held));
+                tops[0].set_if(lanes, top);
+                held = held + S::Integer::count(lanes);
+                if held.equals(HELD as u32).any() {
+                    self.append(memory, middle, tag.event(), &tops, held);
+                    held = 0.into();
                 }
             },
         );
-        if held > 0 {
-            self.append(memory, middle, tops, held);
+        if !held.equals(0u32).all() {
+            self.append(memory, middle, tag.event(), &tops, held);
         }
-        self.bins.count(memory, middle, tested);
+        self.bins.count(memory, lanes, tag.event(), tested);
     }
 }
 
-impl<S: Real> FindDoublets<S> {
+impl<S: Scalar> FindDoublets<S> {
     #[inline(always)]
-    fn append(&self, memory: Memory<'_>, middle: u32, tops: [u32; HELD], count: usize) {
-        self.bins.batch.work(
-            memory,
-            self.bins.event(memory.work, middle),
-            Counter::Doublets,
-            None,
-            count as u32,
-        );
-        if let Some(first) = self.doublets.reserve(memory.work, count as u32) {
-            for i in 0..HELD {
-                if i < count {
+    fn append(
+        &self,
+        memory: Memory<'_>,
+        middle: S::Integer,
+        event: S::Integer,
+        tops: &[S::Integer; HELD],
+        held: S::Integer,
+    ) {
+        let (lanes, mut count) = (!held.equals(0u32), 0);
+        self.bins.batch.work(memory, lanes, event, Counter::Doublets, None, held);
+        for lane in 0..S::LANES {
+            count += held.lane(lane);
+        }
+        let Some(mut place) = self.doublets.reserve(memory.work, count) else { return };
+        for i in 0..HELD {
+            (!held.is_at_most(i as u32)).for_each(
+                #[inline(always)]
+                |lane| {
                     self.doublets.items.set(
                         memory.work,
-                        first + i as u32,
-                        Doublet { middle, top: tops[i] },
+                        place,
+                        Doublet { middle, top: tops[i] }.lane(lane),
                     );
-                }
-            }
+                    place += 1;
+                },
+            );
         }
     }
 
+    /// The link of `attempt`, whether it rises, and the slopes that are left for it. A cluster's length
+    /// does not tell the sign of the slope, so each link is tried with both.
     #[inline(always)]
-    fn tops(&self, memory: Memory<'_>, middle: u32, mut found: impl FnMut(u32)) -> u32 {
-        let (Memory { constants, work, .. }, Self { tables, bins, .. }) = (memory, self);
-        let (point, tag, cuts) = (bins.point(work, middle), bins.tag(work, middle), &tables.cuts);
-        let (m, first_bin) = (point.position, bins.event(work, middle) * tables.bins);
-        let from_beam = [(m.z - cuts.max_z0) / point.r, (m.z + cuts.max_z0) / point.r];
-        let links = tables.tops.row(constants, tables.region(constants, tag.layer(), point.r, m.z));
+    fn attempted(
+        &self,
+        memory: Memory<'_>,
+        attempt: S::Integer,
+        tag: &Tag<S>,
+        from_beam: [S; 2],
+    ) -> (Link<S>, S::Mask, S, S) {
+        let link: Link<S> = self.tables.tops.items.gather(memory.constants, attempt >> 1);
+        let rising = (attempt & 1).equals(0u32);
+        let of_cluster = Lanewise::select(rising, tag.slopes, [-tag.slopes[1], -tag.slopes[0]]);
+        let low = link.slopes[0].greater(from_beam[0]).greater(of_cluster[0]);
+        let high = link.slopes[1].lesser(from_beam[1]).lesser(of_cluster[1]);
+        (link, rising, low, high)
+    }
 
-        let mut tested = 0;
-        let phi = m.phi();
-        // A cluster's length does not tell the sign of the slope, so each link is tried with both.
-        let slopes = |attempt: u32| {
-            let (link, rising) =
-                (tables.tops.items.get(constants, attempt / 2), attempt.is_multiple_of(2));
-            let of_cluster = if rising { tag.slopes } else { [-tag.slopes[1], -tag.slopes[0]] };
-            let low = link.slopes[0].greater(from_beam[0]).greater(of_cluster[0]);
-            let high = link.slopes[1].lesser(from_beam[1]).lesser(of_cluster[1]);
-            (link, rising, low, high)
-        };
-        let is_viable = |attempt| {
-            let (.., low, high) = slopes(attempt);
-            low <= high
-        };
+    #[inline(always)]
+    fn tops(
+        &self,
+        memory: Memory<'_>,
+        lanes: S::Mask,
+        middle: S::Integer,
+        tag: &Tag<S>,
+        mut found: impl FnMut(S::Mask, S::Integer),
+    ) -> S::Integer {
+        let (Memory { constants, work, .. }, Self { tables, bins, .. }) = (memory, self);
+        let (point, cuts) = (bins.point::<S>(work, middle), Cuts::<S>::splat(tables.cuts));
+        let (m, first_bin, mut tested) =
+            (point.position, tag.event() * tables.bins, S::Integer::from(0));
+        let region = tables.layer::<S>(constants, tag.layer()).region(tag.layer(), point.r, m.z);
+        let [first, end] = tables.tops.gather_row(constants, region);
+        if first.equals(end).all() {
+            return tested;
+        }
+
+        let (phi, from_beam) =
+            (m.phi(), [(m.z - cuts.max_z0) / point.r, (m.z + cuts.max_z0) / point.r]);
         for_each_viable(
-            2 * links.start..2 * links.end,
-            is_viable,
+            lanes,
+            [first + first, end + end],
             #[inline(always)]
             |attempt| {
-                let (link, rising, low, high) = slopes(attempt);
+                let (.., low, high) = self.attempted(memory, attempt, tag, from_beam);
+                low.is_at_most(high)
+            },
+            #[inline(always)]
+            |lanes, attempt| {
+                let (link, rising, low, high) = self.attempted(memory, attempt, tag, from_beam);
                 let bundle = Bundle {
                     point,
                     phi,
@@ -131,31 +171,40 @@ impl<S: Real> FindDoublets<S> {
                     blur: [S::ZERO; 2],
                 };
                 let layer = tables.layer(constants, link.layer);
-                let Some(window) = bundle.window(&layer, S::ONE) else { return };
-                tested += bins.search(
-                    memory,
-                    first_bin,
-                    &layer,
-                    &window,
-                    #[inline(always)]
-                    |top| {
-                        let other = bins.point(work, top);
-                        let (step, dr) = (other.position - m, other.r - point.r);
-                        // The circle through both and the origin has curvature 2 (m × t)/(r_m r_t chord),
-                        // and an impact parameter d changes that by 2 d/(r_m r_t).
-                        let reach =
-                            (cuts.max_curvature * S::HALF * point.r).mul_add(other.r, cuts.max_d0);
-                        if (dr >= cuts.min_step)
-                            & ((step.z >= S::ZERO) == rising)
-                            & ((-window.slope.middle).mul_add(dr, step.z).abs()
-                                <= window.slope.half * dr)
-                            & (m.cross(step).z.squared() <= reach.squared() * step.dot_xy(step))
-                            && bins.tag(work, top).admits(step.z, dr)
-                        {
-                            found(top);
-                        }
-                    },
-                );
+                let Some((lanes, window)) = bundle.window(lanes, &layer, true) else { return };
+                tested = tested
+                    + bins.search(
+                        memory,
+                        lanes,
+                        first_bin,
+                        &layer,
+                        &window,
+                        #[inline(always)]
+                        |mut lanes, top| {
+                            let other = bins.point::<S>(work, top);
+                            let (step, dr) = (other.position - m, other.r - point.r);
+                            // The circle through both and the origin has curvature 2 (m × t)/(r_m r_t chord),
+                            // and an impact parameter d changes that by 2 d/(r_m r_t).
+                            let reach = (cuts.max_curvature * S::HALF * point.r)
+                                .mul_add(other.r, cuts.max_d0);
+                            lanes &= cuts.min_step.is_at_most(dr)
+                                & !(S::ZERO.is_at_most(step.z) ^ rising)
+                                & (-window.slope.middle)
+                                    .mul_add(dr, step.z)
+                                    .abs()
+                                    .is_at_most(window.slope.half * dr)
+                                & m.cross(step)
+                                    .z
+                                    .squared()
+                                    .is_at_most(reach.squared() * step.dot_xy(step));
+                            if lanes.any() {
+                                lanes &= bins.tag::<S>(work, top).admits(step.z, dr);
+                            }
+                            if lanes.any() {
+                                found(lanes, top);
+                            }
+                        },
+                    );
             },
         );
         tested

@@ -22,7 +22,7 @@ mod tables;
 mod triplets;
 mod window;
 
-use algebra::Real;
+use algebra::{Integer, Mask, Scalar};
 pub(crate) use binning::{Bins, Tag};
 pub use binning::{CountSpacepoints, FillBins};
 use bytemuck::AnyBitPattern;
@@ -80,31 +80,42 @@ impl Seeds {
     }
 }
 
-/// Calls `heavy` with each of `range` that `is_viable`. All are tested first, so that the threads of
-/// a warp come to their heavy work together.
+/// Calls `heavy` with each index from `first` up to `end` that `is_viable`. All are tested first, so
+/// that lanes, and the threads of a warp, come to their heavy work together.
 #[inline(always)]
-fn for_each_viable(
-    range: core::ops::Range<u32>,
-    is_viable: impl Fn(u32) -> bool,
-    mut heavy: impl FnMut(u32),
+fn for_each_viable<I: Integer>(
+    mut lanes: I::Mask,
+    [mut first, end]: [I; 2],
+    is_viable: impl Fn(I) -> I::Mask,
+    mut heavy: impl FnMut(I::Mask, I),
 ) {
-    let mut first = range.start;
-    while first < range.end {
-        let mut viable = 0u32;
-        for i in 0..u32::BITS.min(range.end - first) {
-            viable |= u32::from(is_viable(first + i)) << i;
+    loop {
+        lanes &= first.is_below(end);
+        if !lanes.any() {
+            return;
         }
-        while viable != 0 {
-            heavy(first + viable.trailing_zeros());
-            viable &= viable - 1;
+        let (mut viable, mut testing, mut i) = (I::from(0), lanes, 0);
+        while testing.any() && i < u32::BITS {
+            viable = viable | I::count(testing & is_viable((first + i).masked(testing))) << i;
+            i += 1;
+            testing &= (first + i).is_below(end);
         }
-        first += u32::BITS;
+        while !viable.equals(0u32).all() {
+            let has_one = !viable.equals(0u32);
+            let offset = I::from_lanes(
+                #[inline(always)]
+                |lane| viable.lane(lane).trailing_zeros(),
+            );
+            heavy(has_one, (first + offset).masked(has_one));
+            viable = viable & (viable - I::count(has_one));
+        }
+        first = first + u32::BITS;
     }
 }
 
 /// `1/cos β − 1` at most, for `|sin β| ≤ sine`: how much longer than radial a path can be.
 #[inline(always)]
-pub(crate) fn slant<S: Real>(sine: S) -> S {
+pub(crate) fn slant<S: Scalar>(sine: S) -> S {
     let square = S::of(0.95).lesser(sine.squared());
     S::HALF * square / (S::ONE - square)
 }

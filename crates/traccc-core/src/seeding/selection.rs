@@ -34,8 +34,8 @@ impl Election {
     #[inline(always)]
     fn entry<S: Real>(work: Arena<'_>, bins: &Bins<S>, triplet: &Triplet<S>) -> (u32, u64) {
         let cost = ((triplet.cost * S::of(4096.0)).to_i32() as u32) ^ (1 << 31);
-        let bottom = bins.tag(work, triplet.bottom).measurement;
-        (bins.tag(work, triplet.middle).measurement, u64::from(cost) << 32 | u64::from(bottom))
+        let bottom = bins.tag::<S>(work, triplet.bottom).measurement;
+        (bins.tag::<S>(work, triplet.middle).measurement, u64::from(cost) << 32 | u64::from(bottom))
     }
 
     #[inline(always)]
@@ -55,6 +55,7 @@ pub struct ElectSeeds<S: Real> {
 }
 
 impl<S: Real> ItemKernel for ElectSeeds<S> {
+    type Item = u32;
     const NAME: &'static str = "elect_seeds";
 
     fn capacity(&self) -> u32 {
@@ -73,7 +74,7 @@ impl<S: Real> ItemKernel for ElectSeeds<S> {
         if triplet.cost.is_finite() {
             let (middle, entry) = Election::entry(work, &self.bins, &triplet);
             if election.cost_and_bottom.get(work, middle) == entry {
-                let top = self.bins.tag(work, triplet.top).measurement;
+                let top = self.bins.tag::<S>(work, triplet.top).measurement;
                 election.top.fetch_min(work, middle, top);
                 for point in [entry as u32, middle, top] {
                     election.claims.fetch_min(work, point, claim(entry, middle));
@@ -97,6 +98,7 @@ pub struct KeepSeeds {
 }
 
 impl ItemKernel for KeepSeeds {
+    type Item = u32;
     const NAME: &'static str = "keep_seeds";
 
     fn capacity(&self) -> u32 {
@@ -142,6 +144,7 @@ impl<S: Real> CollectSeeds<S> {
 }
 
 impl<S: Real> ItemKernel for CollectSeeds<S> {
+    type Item = u32;
     const NAME: &'static str = "collect_seeds";
 
     fn capacity(&self) -> u32 {

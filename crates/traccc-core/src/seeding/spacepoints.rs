@@ -1,28 +1,30 @@
 //! Measurements as points in space.
 
-use algebra::{Real, Vector3};
+use algebra::{Integer, Lanewise, Mask, Real, Scalar, Transform3, Vector3, Wide};
 use bytemuck::AnyBitPattern;
 use detray::geometry::SurfacesView;
 use vecmem::View;
 
 use super::Tag;
-use crate::clustering::{Cluster, Measurements, unpack};
-use crate::kernel::{ItemKernel, Memory};
+use crate::clustering::{Cluster, Measurements, Point, unpack};
+use crate::kernel::{ItemKernel, Memory, in_use};
 use crate::readout::{Design, Readout};
 
 /// A measurement in space, as seen from the beam spot.
 #[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
 #[repr(C, align(16))]
-pub(crate) struct Spacepoint<S: Real> {
+pub(crate) struct Spacepoint<S: Scalar> {
     pub position: Vector3<S>,
     /// Negative for a strip that makes no point. `position` is then its middle.
     pub r: S,
 }
 
-impl<S: Real> Spacepoint<S> {
+algebra::wide!(Spacepoint<S: Scalar> { position, r });
+
+impl<S: Scalar> Spacepoint<S> {
     #[inline(always)]
-    pub fn exists(&self) -> bool {
-        self.r >= S::ZERO
+    pub fn exists(&self) -> S::Mask {
+        S::ZERO.is_at_most(self.r)
     }
 }
 
@@ -43,18 +45,19 @@ pub(crate) struct Spacepoints<S: Real> {
 /// It takes every module for a plane of pixels. [`PlaceOthers`](super::PlaceOthers) mends the rest.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct MakeSpacepoints<S: Real> {
+pub struct MakeSpacepoints<S: Scalar> {
     /// Cells by which a cluster may be longer or shorter than its track's path in the sensor.
-    pub(crate) length_slack: S,
-    pub(crate) surfaces: SurfacesView<S>,
-    pub(crate) beam_spot: Vector3<S>,
-    pub(crate) readout: Readout<S>,
+    pub(crate) length_slack: S::Number,
+    pub(crate) surfaces: SurfacesView<S::Number>,
+    pub(crate) beam_spot: Vector3<S::Number>,
+    pub(crate) readout: Readout<S::Number>,
     pub(crate) layer_of_module: View<u16>,
-    pub(crate) measurements: Measurements<S>,
-    pub(crate) spacepoints: Spacepoints<S>,
+    pub(crate) measurements: Measurements<S::Number>,
+    pub(crate) spacepoints: Spacepoints<S::Number>,
 }
 
-impl<S: Real> ItemKernel for MakeSpacepoints<S> {
+impl<S: Scalar> ItemKernel for MakeSpacepoints<S> {
+    type Item = S::Integer;
     const NAME: &'static str = "make_spacepoints";
 
     fn capacity(&self) -> u32 {
@@ -67,50 +70,67 @@ impl<S: Real> ItemKernel for MakeSpacepoints<S> {
     }
 
     #[inline(always)]
-    fn run(&self, memory: Memory<'_>, index: u32) {
-        let Memory { constants, work, .. } = memory;
-        let cluster = self.measurements.clusters.get(work, index);
-        let plane = self.surfaces.transform(constants, cluster.module);
-        let local = self.measurements.points.get(work, index).local;
-        let position = plane.point_to_global(local) - self.beam_spot;
+    fn run(&self, memory: Memory<'_>, item: S::Integer) {
+        let (Memory { constants, work, .. }, lanes) = (memory, in_use(item));
+        let index = item.confined(lanes);
+        let cluster: Cluster<S::Integer> = self.measurements.clusters.gather(work, index);
+        let plane: Transform3<S> = self.surfaces.transforms(constants, cluster.module);
+        let local = self.measurements.points.gather::<Point<S>>(work, index).local;
+        let position = plane.point_to_global(local) - Vector3::splat(self.beam_spot);
         let r = position.perp();
 
-        let design = self.readout.design(constants, cluster.module);
-        let parallel = S::of(0.999);
-        let along_z = if plane.v.z.abs() > parallel {
-            self.slopes_in_sensor(&cluster, &design, 1)
-        } else if plane.u.z.abs() > parallel {
-            self.slopes_in_sensor(&cluster, &design, 0)
-        } else {
-            [S::ZERO, S::INFINITY]
-        };
+        let design: Design<S> = self.readout.design(constants, cluster.module);
+        let mut along_z = [S::ZERO, S::INFINITY];
+        for axis in 0..2 {
+            let is_along_z = S::of(0.999).is_below([plane.u.z, plane.v.z][axis].abs());
+            let is_known = is_along_z & S::ZERO.is_below(design.depth[axis]);
+            if is_known.any() {
+                along_z.set_if(is_known, self.slopes_in_sensor(&cluster, &design, axis));
+            }
+        }
         // From dz/dw to dz/dr. The slack covers a track at 0.3 rad to the radius, and its bending.
         let facing = position.dot_xy(plane.w).abs() / r;
         let slack = (position.cross(plane.w).z.abs() / r).mul_add(S::of(0.3), S::of(0.03));
         let slopes = [along_z[0] * (facing - slack), along_z[1] * (facing + slack)];
 
-        let layer = self.layer_of_module.get(constants, cluster.module);
-        let place = self.measurements.events.get(work, index) << 16 | u32::from(layer);
-        self.spacepoints.points.set(work, index, Spacepoint { position, r });
-        self.spacepoints.tags.set(work, index, Tag { slopes, measurement: index, place });
-        self.spacepoints.bids.set(work, index, 0);
-        self.spacepoints.owners.set(work, index, 0);
+        let layer = S::Integer::from_lanes(
+            #[inline(always)]
+            |lane| self.layer_of_module.get(constants, cluster.module.lane(lane)).into(),
+        );
+        let place = self.measurements.events.gather::<S::Integer>(work, index) << 16 | layer;
+        self.spacepoints.points.scatter(work, lanes, index, Spacepoint { position, r });
+        self.spacepoints.tags.scatter(
+            work,
+            lanes,
+            index,
+            Tag { slopes, measurement: index, place },
+        );
+        lanes.for_each(
+            #[inline(always)]
+            |lane| {
+                self.spacepoints.bids.set(work, index.lane(lane), 0);
+                self.spacepoints.owners.set(work, index.lane(lane), 0);
+            },
+        );
     }
 }
 
-impl<S: Real> MakeSpacepoints<S> {
+impl<S: Scalar> MakeSpacepoints<S> {
     /// A path that is L cells long fires between L and L + 2 of them, or fewer at a module's edge.
     #[inline(always)]
-    fn slopes_in_sensor(&self, cluster: &Cluster, design: &Design<S>, axis: usize) -> [S; 2] {
-        if design.depth[axis] <= S::ZERO {
-            return [S::ZERO, S::INFINITY];
-        }
+    fn slopes_in_sensor(
+        &self,
+        cluster: &Cluster<S::Integer>,
+        design: &Design<S>,
+        axis: usize,
+    ) -> [S; 2] {
         let (low, high) = (unpack(cluster.low)[axis], unpack(cluster.high)[axis]);
-        let (length, per_cell) = (S::of_i32((high - low + 1) as i32), S::ONE / design.depth[axis]);
-        let is_cut = low == 0 || high + 1 == design.bins[axis];
+        let (length, per_cell) = (S::of_integer(high - low + 1), S::ONE / design.depth[axis]);
+        let (is_cut, slack) =
+            (low.equals(0u32) | (high + 1).equals(design.bins[axis]), S::splat(self.length_slack));
         [
-            (length - S::TWO - self.length_slack).greater(S::ZERO) * per_cell,
-            if is_cut { S::INFINITY } else { (length + self.length_slack) * per_cell },
+            (length - S::TWO - slack).greater(S::ZERO) * per_cell,
+            S::select(is_cut, S::INFINITY, (length + slack) * per_cell),
         ]
     }
 }

@@ -122,6 +122,7 @@ pub struct PlaceOthers<S: Real> {
 }
 
 impl<S: Real> ItemKernel for PlaceOthers<S> {
+    type Item = u32;
     const NAME: &'static str = "place_others";
     const GRAIN: u32 = 2048;
 

@@ -1,13 +1,13 @@
 //! Completing doublets with a bottom point.
 
-use algebra::{Real, Vector3};
+use algebra::{Integer, Mask, Scalar, Vector3, Wide};
 use bytemuck::AnyBitPattern;
 use vecmem::AppendView;
 
 use super::window::{Bundle, Span};
-use super::{Bins, Circle, Doublet, Layer, Spacepoint, Tables, for_each_viable};
+use super::{Bins, Circle, Cuts, Doublet, Layer, Link, Spacepoint, Tables, for_each_viable};
 use crate::batch::Counter;
-use crate::kernel::{Capacity, ItemKernel, Memory};
+use crate::kernel::{Capacity, ItemKernel, Memory, in_use};
 
 /// Standard deviations by which a triplet's curvature and d0 may lie outside the cuts.
 const ACCEPTANCE_SIGMAS: f64 = 2.5;
@@ -17,28 +17,30 @@ const MAX_D0_COST: f64 = 8.0;
 /// Three binned points.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C)]
-pub(crate) struct Triplet<S: Real> {
+pub(crate) struct Triplet<S: Scalar> {
     pub curvature: S,
     /// −2 ln of its likelihood, up to a constant. Infinite once it is turned down.
     pub cost: S,
-    pub bottom: u32,
-    pub middle: u32,
-    pub top: u32,
-    pub padding: u32,
+    pub bottom: S::Integer,
+    pub middle: S::Integer,
+    pub top: S::Integer,
+    pub padding: S::Integer,
 }
+
+algebra::wide!(Triplet<S: Scalar> { curvature, cost, bottom, middle, top, padding });
 
 /// Finds the bottom points of each doublet.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct FindTriplets<S: Real> {
-    pub(crate) tables: Tables<S>,
-    pub(crate) bins: Bins<S>,
+pub struct FindTriplets<S: Scalar> {
+    pub(crate) tables: Tables<S::Number>,
+    pub(crate) bins: Bins<S::Number>,
     pub(crate) doublets: AppendView<Doublet>,
-    pub(crate) triplets: AppendView<Triplet<S>>,
+    pub(crate) triplets: AppendView<Triplet<S::Number>>,
 }
 
 /// What every bottom point of one doublet is judged against.
-struct Pair<S: Real> {
+struct Pair<S: Scalar> {
     middle: Spacepoint<S>,
     top: Spacepoint<S>,
     middle_layer: Layer<S>,
@@ -47,7 +49,8 @@ struct Pair<S: Real> {
     prompt_curvature: S,
 }
 
-impl<S: Real> ItemKernel for FindTriplets<S> {
+impl<S: Scalar> ItemKernel for FindTriplets<S> {
+    type Item = S::Integer;
     const NAME: &'static str = "find_triplets";
     const THREADS: u32 = 128;
     const GRAIN: u32 = 2048;
@@ -62,16 +65,21 @@ impl<S: Real> ItemKernel for FindTriplets<S> {
     }
 
     #[inline(always)]
-    fn run(&self, memory: Memory<'_>, index: u32) {
+    fn run(&self, memory: Memory<'_>, item: S::Integer) {
         let (Memory { constants, work, .. }, Self { tables, bins, .. }) = (memory, self);
-        let Doublet { middle, top } = self.doublets.items.get(work, index);
-        let (m, t, cuts) = (bins.point(work, middle), bins.point(work, top), &tables.cuts);
-        let layer_index = bins.layer(work, middle);
+        let (lanes, cuts) = (in_use(item), Cuts::<S>::splat(tables.cuts));
+        let Doublet::<S::Integer> { middle, top } =
+            self.doublets.items.gather(work, item.masked(lanes));
+        let (m, t, tag) = (
+            bins.point::<S>(work, middle),
+            bins.point::<S>(work, top),
+            bins.tag::<S>(work, middle),
+        );
         let pair = Pair {
             middle: m,
             top: t,
-            middle_layer: tables.layer(constants, layer_index),
-            top_layer: tables.layer(constants, bins.layer(work, top)),
+            middle_layer: tables.layer(constants, tag.layer()),
+            top_layer: tables.layer(constants, bins.tag::<S>(work, top).layer()),
             prompt_curvature: Circle::curvature_through(Vector3::ZERO, m.position, t.position),
         };
 
@@ -98,53 +106,83 @@ impl<S: Real> ItemKernel for FindTriplets<S> {
             blur: [S::of(4.0) * pair.middle_layer.variance[0].sqrt(), blur],
         };
 
-        let event = bins.event(work, middle);
-        let (first_bin, mut tested) = (event * tables.bins, 0);
-        let links =
-            tables.bottoms.row(constants, tables.region(constants, layer_index, m.r, m.position.z));
+        let (first_bin, mut tested) = (tag.event() * tables.bins, S::Integer::from(0));
+        let region = pair.middle_layer.region(tag.layer(), m.r, m.position.z);
         for_each_viable(
-            links,
-            |link| tables.bottoms.items.get(constants, link).admits(slope),
+            lanes,
+            tables.bottoms.gather_row(constants, region),
             #[inline(always)]
-            |link| {
-                let link = tables.bottoms.items.get(constants, link);
+            |link| tables.bottoms.items.gather::<Link<S>>(constants, link).admits(slope),
+            #[inline(always)]
+            |lanes, link| {
+                let link: Link<S> = tables.bottoms.items.gather(constants, link);
                 let layer = tables.layer(constants, link.layer);
-                let Some(window) = bundle.window(&layer, -S::ONE) else { return };
-                tested += bins.search(
-                    memory,
-                    first_bin,
-                    &layer,
-                    &window,
-                    #[inline(always)]
-                    |bottom| {
-                        let b = bins.point(work, bottom);
-                        let (dz, dr) = (m.position.z - b.position.z, m.r - b.r);
-                        if (dr >= cuts.min_step)
-                            & ((-slope).mul_add(dr, dz).abs()
-                                <= window.slope.half.mul_add(dr, blur))
-                            && bins.tag(work, bottom).admits(dz, dr)
-                            && let Some((curvature, cost)) = self.judge(&pair, &b, &layer)
-                        {
-                            bins.batch.work(memory, event, Counter::Triplets, None, 1);
-                            self.triplets.push(
-                                work,
-                                Triplet { curvature, cost, bottom, middle, top, padding: 0 },
-                            );
-                        }
-                    },
-                );
+                let Some((lanes, window)) = bundle.window(lanes, &layer, false) else { return };
+                tested = tested
+                    + bins.search(
+                        memory,
+                        lanes,
+                        first_bin,
+                        &layer,
+                        &window,
+                        #[inline(always)]
+                        |mut lanes, bottom| {
+                            let b = bins.point::<S>(work, bottom);
+                            let (dz, dr) = (m.position.z - b.position.z, m.r - b.r);
+                            lanes &= cuts.min_step.is_at_most(dr)
+                                & (-slope)
+                                    .mul_add(dr, dz)
+                                    .abs()
+                                    .is_at_most(window.slope.half.mul_add(dr, blur));
+                            if lanes.any() {
+                                lanes &= bins.tag::<S>(work, bottom).admits(dz, dr);
+                            }
+                            if lanes.any()
+                                && let Some((lanes, curvature, cost)) =
+                                    self.judge(lanes, &pair, &b, &layer)
+                            {
+                                bins.batch.work(
+                                    memory,
+                                    lanes,
+                                    tag.event(),
+                                    Counter::Triplets,
+                                    None,
+                                    1.into(),
+                                );
+                                let triplet = Triplet {
+                                    curvature,
+                                    cost,
+                                    bottom,
+                                    middle,
+                                    top,
+                                    padding: 0.into(),
+                                };
+                                self.triplets.push_lanes(work, lanes, triplet);
+                            }
+                        },
+                    );
             },
         );
-        bins.count(memory, middle, tested);
+        bins.count(memory, lanes, tag.event(), tested);
     }
 }
 
-impl<S: Real> FindTriplets<S> {
-    /// The curvature and the cost of a triplet that passes the cuts.
+impl<S: Scalar> FindTriplets<S> {
+    /// The curvature and the cost of a triplet, and those of `lanes` in which it passes the cuts.
     #[inline(always)]
-    fn judge(&self, pair: &Pair<S>, bottom: &Spacepoint<S>, layer: &Layer<S>) -> Option<(S, S)> {
-        let (b, m, t, cuts) =
-            (bottom.position, pair.middle.position, pair.top.position, &self.tables.cuts);
+    fn judge(
+        &self,
+        lanes: S::Mask,
+        pair: &Pair<S>,
+        bottom: &Spacepoint<S>,
+        layer: &Layer<S>,
+    ) -> Option<(S::Mask, S, S)> {
+        let (b, m, t, cuts) = (
+            bottom.position,
+            pair.middle.position,
+            pair.top.position,
+            Cuts::<S>::splat(self.tables.cuts),
+        );
         let curvature = Circle::curvature_through(b, m, t);
         let (inner, outer) = (Circle::new(b, m, curvature).length(), Circle::new(m, t, curvature));
         let (cot_theta, ratio) = (outer.cot_theta(), inner / outer.length());
@@ -169,14 +207,14 @@ impl<S: Real> FindTriplets<S> {
         let (d0, d0_error) =
             (outer.offset(Vector3::ZERO), S::HALF * curvature_error * pair.middle.r * pair.top.r);
         let sigmas = S::of(ACCEPTANCE_SIGMAS);
-        if chi2 <= cuts.max_triplet_chi2
-            && curvature.abs() <= curvature_error.mul_add(sigmas, cuts.max_curvature)
-            && d0.abs() <= d0_error.mul_add(sigmas, cuts.max_d0)
-        {
-            let d0_cost = S::of(MAX_D0_COST).lesser((d0 / d0_error).squared());
-            Some((curvature, chi2 + d0_cost + z_variance.ln()))
-        } else {
-            None
+        let passes = lanes
+            & chi2.is_at_most(cuts.max_triplet_chi2)
+            & curvature.abs().is_at_most(curvature_error.mul_add(sigmas, cuts.max_curvature))
+            & d0.abs().is_at_most(d0_error.mul_add(sigmas, cuts.max_d0));
+        if !passes.any() {
+            return None;
         }
+        let d0_cost = S::of(MAX_D0_COST).lesser((d0 / d0_error).squared());
+        Some((passes, curvature, chi2 + d0_cost + z_variance.ln()))
     }
 }

@@ -1,6 +1,6 @@
 //! The part of a layer that a bundle of tracks through one point can reach.
 
-use algebra::Real;
+use algebra::{Lanewise, Mask, Scalar};
 
 use super::{Layer, Spacepoint, slant};
 
@@ -11,7 +11,7 @@ pub(super) struct Span<S> {
     pub half: S,
 }
 
-impl<S: Real> Span<S> {
+impl<S: Scalar> Span<S> {
     #[inline(always)]
     pub fn between(low: S, high: S) -> Self {
         Self { middle: (low + high) * S::HALF, half: (high - low).abs() * S::HALF }
@@ -35,7 +35,8 @@ impl<S: Real> Span<S> {
     #[inline(always)]
     fn scaled(self, down: S, up: S) -> Self {
         let (least, most) = (self.middle.abs() - self.half, self.magnitude() * (S::ONE + up));
-        let least = if least > S::ZERO { least / (S::ONE + down) } else { least * (S::ONE + up) };
+        let least =
+            S::select(S::ZERO.is_below(least), least / (S::ONE + down), least * (S::ONE + up));
         Self {
             middle: ((least + most) * S::HALF).times_sign_of(self.middle),
             half: (most - least) * S::HALF,
@@ -53,7 +54,7 @@ impl<S: Real> Span<S> {
 ///
 /// In x-y a track of curvature k and impact parameter d is at φ₀ + asin(k r/2 + d/r). So from the
 /// radius r₀ to r it moves by (r − r₀)(k/2 − d/(r r₀)), times the secant of its angle to the radius.
-pub(super) struct Bundle<S: Real> {
+pub(super) struct Bundle<S: Scalar> {
     pub point: Spacepoint<S>,
     pub phi: S,
     /// dz/dr.
@@ -75,42 +76,61 @@ pub(super) struct Window<S> {
     pub slope: Span<S>,
 }
 
-impl<S: Real> Bundle<S> {
-    /// The window on `layer`, at greater r (`sense` 1) or lesser (−1).
+impl<S: Scalar> Bundle<S> {
+    /// The window on `layer`, at greater r if `is_outward` or else at lesser; and those of `lanes` that
+    /// have one.
     #[inline(always)]
-    pub fn window(&self, layer: &Layer<S>, sense: S) -> Option<Window<S>> {
-        let (r0, z0) = (self.point.r, self.point.position.z);
-        let limits = if layer.is_barrel == 1 { layer.depth } else { layer.along };
-        let mut radii = if sense > S::ZERO {
+    pub fn window(
+        &self,
+        mut lanes: S::Mask,
+        layer: &Layer<S>,
+        is_outward: bool,
+    ) -> Option<(S::Mask, Window<S>)> {
+        let (r0, z0, is_disc) = (self.point.r, self.point.position.z, layer.is_disc());
+        let limits = Lanewise::select(is_disc, layer.along, layer.depth);
+        let mut radii = if is_outward {
             [r0.greater(limits[0]), limits[1]]
         } else {
             [limits[0], r0.lesser(limits[1])]
         };
         // On its way out a track gets steeper in r-z. It can get shallower only by as much as it is
         // slanted here.
-        let shallower = self.slant(if sense > S::ZERO { [r0, r0] } else { radii });
-        if layer.is_barrel == 0 {
+        let shallower = self.slant(if is_outward { [r0, r0] } else { radii });
+        if (lanes & is_disc).any() {
             // A first estimate, for the radii at which the bending is to be taken.
-            let open = if sense > S::ZERO { [radii[0], S::INFINITY] } else { radii };
-            let first =
-                self.radii_on_disc(layer, self.slope.scaled(shallower, shallower), sense, open)?;
-            radii = if sense > S::ZERO { [radii[0], radii[1].lesser(first[1])] } else { first };
+            let open = if is_outward { [radii[0], S::INFINITY] } else { radii };
+            let (reaches, first) = self.radii_on_disc(
+                layer,
+                self.slope.scaled(shallower, shallower),
+                is_outward,
+                open,
+            );
+            radii.set_if(
+                is_disc,
+                if is_outward { [radii[0], radii[1].lesser(first[1])] } else { first },
+            );
+            lanes &= reaches | !is_disc;
+            if !lanes.any() {
+                return None;
+            }
         }
         let slant = self.slant(radii);
         let slope = self.slope.scaled(shallower.lesser(slant), slant);
-        if layer.is_barrel == 0 {
-            radii = self.radii_on_disc(layer, slope, sense, radii)?;
+        if (lanes & is_disc).any() {
+            let (reaches, closer) = self.radii_on_disc(layer, slope, is_outward, radii);
+            radii.set_if(is_disc, closer);
+            lanes &= reaches | !is_disc;
         }
-        let along = if layer.is_barrel == 1 {
-            let rise = Span::between(radii[0] - r0, radii[1] - r0).times(slope);
-            [
-                z0 + rise.middle - rise.half - self.blur[1],
-                z0 + rise.middle + rise.half + self.blur[1],
-            ]
-        } else {
-            radii
-        };
-        if !(radii[0] <= radii[1] && along[0] <= layer.along[1] && along[1] >= layer.along[0]) {
+        let rise = Span::between(radii[0] - r0, radii[1] - r0).times(slope);
+        let in_z = [
+            z0 + rise.middle - rise.half - self.blur[1],
+            z0 + rise.middle + rise.half + self.blur[1],
+        ];
+        let along = Lanewise::select(is_disc, radii, in_z);
+        lanes &= radii[0].is_at_most(radii[1])
+            & along[0].is_at_most(layer.along[1])
+            & layer.along[0].is_at_most(along[1]);
+        if !lanes.any() {
             return None;
         }
 
@@ -123,11 +143,8 @@ impl<S: Real> Bundle<S> {
         };
         let turn = Span::between(radii[0] - r0, radii[1] - r0).times(rate).stretched(slant);
         let middle = self.phi + S::PI.lesser(turn.middle).greater(-S::PI);
-        Some(Window {
-            phi: Span { middle, half: self.blur[0].mul_add(near, turn.half) },
-            along,
-            slope,
-        })
+        let phi = Span { middle, half: self.blur[0].mul_add(near, turn.half) };
+        Some((lanes, Window { phi, along, slope }))
     }
 
     #[inline(always)]
@@ -141,24 +158,22 @@ impl<S: Real> Bundle<S> {
         &self,
         layer: &Layer<S>,
         slope: Span<S>,
-        sense: S,
+        is_outward: bool,
         limits: [S; 2],
-    ) -> Option<[S; 2]> {
+    ) -> (S::Mask, [S; 2]) {
         let gap = Span::between(
             layer.depth[0] - self.point.position.z,
             layer.depth[1] - self.point.position.z,
         );
-        let toward = (slope.middle * sense).times_sign_of(gap.middle);
+        let toward =
+            (if is_outward { slope.middle } else { -slope.middle }).times_sign_of(gap.middle);
         let (steep, shallow) = (toward + slope.half, (toward - slope.half).greater(S::of(1e-6)));
         let half = gap.half + self.blur[1];
         let steps = [(gap.middle.abs() - half) / steep, (gap.middle.abs() + half) / shallow];
         let r = self.point.r;
-        let radii = if sense > S::ZERO {
-            [r + steps[0], r + steps[1]]
-        } else {
-            [r - steps[1], r - steps[0]]
-        };
+        let radii =
+            if is_outward { [r + steps[0], r + steps[1]] } else { [r - steps[1], r - steps[0]] };
         let radii = [limits[0].greater(radii[0]), limits[1].lesser(radii[1])];
-        (steep > S::ZERO && radii[0] <= radii[1]).then_some(radii)
+        (S::ZERO.is_below(steep) & radii[0].is_at_most(radii[1]), radii)
     }
 }

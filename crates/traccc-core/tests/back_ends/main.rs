@@ -2,7 +2,7 @@
 
 mod track;
 
-use algebra::{Lanes, Mask, Nalgebra, Real, Scalar, Vector3};
+use algebra::{Lanes, Mask, Nalgebra, Real, Scalar, Vector3, Wide};
 use covfie::Field;
 use detray::Stop;
 use detray::stepper::{HelixStepper, RknStepper, Stepper};

@@ -23,7 +23,14 @@ struct Kinks<'a> {
 }
 
 impl Actor<f64> for Kinks<'_> {
-    fn material(&mut self, state: &mut FreeState<f64>, _: Sense, slab: &Slab<f64>, stretch: f64) {
+    fn material(
+        &mut self,
+        _: bool,
+        state: &mut FreeState<f64>,
+        _: Sense,
+        slab: &Slab<f64>,
+        stretch: f64,
+    ) {
         let effect = slab.interact(Config::default().propagation.mass, self.qop, stretch);
         let (pulls, angle) = (self.pulls.next().unwrap(), effect.angle_variance.sqrt());
         let loss = effect.momentum_loss * state.qop + effect.straggling * self.qop * pulls[2];

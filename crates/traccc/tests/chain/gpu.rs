@@ -1,4 +1,4 @@
-//! The GPU against the CPU, bit for bit. Run with `-- --ignored` where there is a card.
+//! The GPU against the CPU with and without SIMD, bit for bit. Run with `-- --ignored` where there is a card.
 
 use std::sync::Arc;
 
@@ -10,15 +10,13 @@ use traccc_core::host::{Setup, Worker};
 use traccc_cuda::{CudaStream, Gpu, Program};
 
 use crate::conditions::{rough, simulate};
-use crate::invariance::mixed_events;
+use crate::invariance::{hard_events, mixed_events, with_any_simd};
 use crate::simulated::*;
 use crate::support::*;
 
 fn check(builder: ReconstructorBuilder, paces: &[(usize, usize)]) {
-    let mut events = mixed_events();
-    events.push(CROWDED.clone());
-    events.extend(awkward_cells().iter().map(|cells| event_of(cells)));
-    let expected = builder.build().unwrap().reconstruct_all(&events).unwrap();
+    let events = hard_events();
+    let expected = with_any_simd(&builder, &events);
     for &(batch, streams) in paces {
         let on_gpu =
             builder.clone().backend(Backend::Cuda).batch(batch).streams(streams).build().unwrap();
@@ -90,10 +88,10 @@ fn when_buffers_overflow() {
 }
 
 fn agree(builder: &ReconstructorBuilder, event: &Event) {
-    let [cpu, gpu] = [Backend::Cpu, Backend::Cuda].map(|on| {
-        let reconstructor = builder.clone().backend(on).build().unwrap();
-        reconstructor.reconstruct_all(&[event.clone(), event.clone()]).unwrap()
-    });
+    let events = [event.clone(), event.clone()];
+    let cpu = with_any_simd(&builder.clone().backend(Backend::Cpu), &events);
+    let gpu =
+        builder.clone().backend(Backend::Cuda).build().unwrap().reconstruct_all(&events).unwrap();
     assert_eq!(cpu[0].counts(), gpu[0].counts());
     assert!(cpu == gpu && cpu[0].counts().measurements > 1000);
 }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use traccc::io::DetectorFiles;
-use traccc::{Error, Event, Reconstruction, StepperKind};
+use traccc::{
+    Error, Event, Precision, Preset, Reconstruction, ReconstructorBuilder, Simd, StepperKind,
+};
 use traccc_core::host::{Chain, Setup, Worker};
 use traccc_cpu::CpuStream;
 
@@ -36,11 +38,50 @@ fn batches_streams_and_threads() {
     }
 }
 
+/// With the crowded event as number 6, and awkward clusters.
+pub fn hard_events() -> Vec<Event> {
+    let awkward = awkward_cells().into_iter().map(|cells| event_of(&cells));
+    mixed_events().into_iter().chain([CROWDED.clone()]).chain(awkward).collect()
+}
+
+/// The results without SIMD, which those with each kind that this processor has are checked to equal.
+pub fn with_any_simd(builder: &ReconstructorBuilder, events: &[Event]) -> Vec<Reconstruction> {
+    let with = |simd| builder.clone().simd(simd).build().unwrap().reconstruct_all(events).unwrap();
+    let expected = with(Simd::Scalar);
+    for simd in Simd::supported().skip(1) {
+        assert!(with(simd) == expected, "{simd}");
+    }
+    expected
+}
+
+#[test]
+fn the_vector_instructions() {
+    let solenoid = traccc::io::read_field(&data("trackml/solenoid-rz.txt.zst")).unwrap();
+    for precision in [Precision::F32, Precision::F64] {
+        let builder = on_cpu().precision(precision).measurements(true).states(true).count_work();
+        assert!(with_any_simd(&builder, &hard_events())[6].counts().tracks > 4000);
+        with_any_simd(&builder.clone().config(Preset::Full.config()), &SMALL);
+        with_any_simd(&builder.field(solenoid.clone()), &SMALL);
+    }
+}
+
+#[test]
+fn instructions_that_the_processor_lacks_are_refused() {
+    for simd in [Simd::Scalar, Simd::Avx2, Simd::Avx512] {
+        match on_cpu().simd(simd).build() {
+            Ok(built) => {
+                assert!(simd.is_supported() && built.hardware().ends_with(&simd.to_string()))
+            }
+            Err(error) => assert!(!simd.is_supported() && error.to_string().contains("has no AVX")),
+        }
+    }
+}
+
 #[test]
 fn buffers_that_overflow() {
     let chain = Chain::<f32>::new(&Setup::new(&DETECTOR));
-    let mut worker =
-        Worker::new(CpuStream::new(Arc::new(chain.unwrap())).unwrap()).without_guesses();
+    let mut worker = Worker::new(CpuStream::new(Arc::new(chain.unwrap()), Simd::best()).unwrap())
+        .without_guesses();
     let events = mixed_events();
     assert!(worker.process_all(&events).unwrap() == one_by_one(&events));
     let arenas = worker.arenas();

@@ -4,4 +4,6 @@ mod arena;
 #[path = "../common/mod.rs"]
 mod common;
 mod containers;
+#[cfg(feature = "lanes")]
+mod lanes;
 mod resources;

@@ -1,6 +1,6 @@
 //! A shape that detray does not have.
 
-use algebra::{Real, Scalar, Vector3};
+use algebra::{Scalar, Vector3};
 use detray::geometry::{Bounds, Frame, Shape};
 
 const COS_30: f64 = 0.866_025_403_784_438_6;
@@ -14,9 +14,9 @@ impl Shape for Hexagon {
     const CORNERS: usize = 6;
 
     #[inline(always)]
-    fn contains<S: Real>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> bool {
+    fn contains<S: Scalar>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
         let (x, y) = (local.x.abs() - tolerance[0], local.y.abs() - tolerance[1]);
-        y.greater(x.mul_add(S::of(COS_30), y * S::HALF)) <= bounds[0]
+        y.greater(x.mul_add(S::of(COS_30), y * S::HALF)).is_at_most(bounds[0])
     }
 
     fn corner(bounds: &Bounds<f64>, i: usize) -> Vector3<f64> {

@@ -56,8 +56,9 @@ impl<'a> SurfaceTable<'a> {
                 masks.len() as u32 - 1
             });
             let (material_kind, material) = materials.add(&surface.material);
-            let (shape, frame) = (surface.mask.shape(), surface.mask.frame() as u8);
-            geometry::Surface { shape, frame, material_kind, mask, material, volume }
+            let kinds =
+                geometry::Surface::kinds(surface.mask.shape(), surface.mask.frame(), material_kind);
+            geometry::Surface { kinds, mask, material, volume }
         });
         let records: Vec<_> = records.collect();
         let transforms: Vec<_> =

@@ -6,10 +6,11 @@
 
 mod grid;
 mod look;
+mod modules;
 mod queue;
 mod volume;
 
-use algebra::{Real, Vector3};
+use algebra::{Integer, Lanewise, Mask, Scalar, Vector3};
 pub(crate) use grid::Grid;
 use look::Look;
 use queue::Queue;
@@ -17,23 +18,27 @@ pub(crate) use volume::{Volume, Volumes};
 #[cfg(feature = "std")]
 pub(crate) use {grid::Axis, volume::Neighbour, volume::Portal};
 
-use super::{Navigator, OPEN_SPACE, Outlook, Target, Tolerance};
+use super::{Navigator, OPEN_SPACE, Outlook, Search, Target};
 use crate::Stop;
 use crate::geometry::{Detector, Metadata, NONE};
+use crate::stop::Stops;
 
 /// The faster navigator, for barrels and discs of flat modules in a field that is mostly along z.
 ///
-/// `Geometry::fits_layer_navigator` tells whether a detector is of that kind.
+/// `Geometry::fits_layer_navigator` tells whether a detector is of that kind. It can take a track
+/// in each SIMD lane.
 #[derive(Clone, Copy, Debug)]
-pub struct LayerNavigator<S> {
-    volume: u32,
+pub struct LayerNavigator<S: Scalar> {
+    volume: S::Integer,
     queue: Queue<S>,
     /// Whether the look that filled the queue was for modules too.
-    has_modules: bool,
+    has_modules: S::Mask,
 }
 
-impl<S: Real> Navigator<S> for LayerNavigator<S> {
-    type Volumes = Volumes<S>;
+algebra::lanewise!(LayerNavigator<S: Scalar> { volume, queue, has_modules });
+
+impl<S: Scalar> Navigator<S> for LayerNavigator<S> {
+    type Volumes = Volumes<S::Number>;
     const IS_PLAIN: bool = true;
 
     #[cfg(feature = "std")]
@@ -41,14 +46,14 @@ impl<S: Real> Navigator<S> for LayerNavigator<S> {
         geometry: &'a crate::builder::Geometry,
         surfaces: &mut crate::builder::SurfaceTable<'a>,
         image: &mut vecmem::Image,
-    ) -> Result<Volumes<S>, crate::builder::Error> {
+    ) -> Result<Volumes<S::Number>, crate::builder::Error> {
         crate::builder::store_layers(geometry, surfaces, image)
     }
 
     #[inline(always)]
     fn volume_at<M: Metadata<Scalar = S, Navigator = Self>>(
         Detector { view, arena }: Detector<'_, M>,
-        position: Vector3<S>,
+        position: Vector3<S::Number>,
     ) -> Option<u32> {
         let r = position.perp();
         (0..view.volumes.boxes.len()).find(|&index| {
@@ -59,63 +64,80 @@ impl<S: Real> Navigator<S> for LayerNavigator<S> {
     }
 
     #[inline(always)]
-    fn in_volume(volume: u32) -> Self {
-        Self { volume, queue: Queue::UNKNOWN, has_modules: false }
+    fn in_volume(volume: S::Integer) -> Self {
+        Self { volume, queue: Queue::unknown(), has_modules: S::Mask::NONE }
     }
 
     #[inline(always)]
-    fn enter(&mut self, volume: u32) {
-        if volume != self.volume {
-            *self = Self::in_volume(volume);
+    fn enter(&mut self, lanes: S::Mask, volume: S::Integer) {
+        let elsewhere = lanes & !volume.equals(self.volume);
+        if elsewhere.any() {
+            self.set_if(elsewhere, Self::in_volume(volume));
         }
     }
 
     #[inline(always)]
-    fn forget(&mut self) {
-        self.queue = Queue::UNKNOWN;
+    fn forget(&mut self, lanes: S::Mask) {
+        self.queue.forget(lanes);
     }
 
     #[inline(always)]
     fn next<M: Metadata<Scalar = S, Navigator = Self>>(
         &mut self,
+        mut lanes: S::Mask,
         detector: Detector<'_, M>,
-        Outlook { trajectory, sight, standing_on, modules, goal }: Outlook<S>,
-    ) -> Result<Target<S>, Stop> {
-        let helix = trajectory.about_z();
-        if modules.is_some() != self.has_modules {
-            (self.queue, self.has_modules) = (Queue::UNKNOWN, modules.is_some());
+        Outlook { trajectory, sight, standing_on, search, goal }: Outlook<S>,
+        stops: &mut Stops<S>,
+    ) -> Target<S> {
+        self.queue.forget(lanes & (search.seeks_modules ^ self.has_modules));
+        self.has_modules.set_if(lanes, search.seeks_modules);
+        let mut looks = lanes & self.queue.is_empty();
+        let may_be_here =
+            looks & self.queue.is_whole & goal.surface.is_below(detector.view.modules());
+        if may_be_here.any() {
+            looks &= !(may_be_here
+                & detector.volume_of(goal.surface.masked(may_be_here)).equals(self.volume));
         }
-        let is_here = goal.surface < detector.view.modules()
-            && detector.volume_of(goal.surface) == self.volume;
-        if self.queue.is_empty() && !(self.queue.is_whole && is_here) {
-            self.look(
-                Look { detector, helix, standing_on, sight, found: self.queue },
-                modules,
-                goal,
-            )?;
+        if looks.any() {
+            let look = Look {
+                detector,
+                helix: trajectory.about_z(),
+                standing_on,
+                sight,
+                found: self.queue,
+            };
+            self.look(looks, look, &search, goal, stops);
+            lanes &= !stops.any();
         }
+
         let first = self.queue.first();
-        let mut target = if goal.is_before(&first) { goal } else { first };
-        if target.path > sight {
-            target = Target { path: short_of(target.path, sight), surface: OPEN_SPACE };
+        let mut target = Target::select(goal.is_before(&first), goal, first);
+        let is_far = sight.is_below(target.path);
+        if is_far.any() {
+            target.set_if(is_far, Target::in_open_space(short_of(target.path, sight)));
         }
-        self.queue.advance(target.path, target.surface == first.surface);
-        if target.surface == OPEN_SPACE || target.path < -S::ONE {
-            self.queue = Queue::UNKNOWN;
-        }
-        if target.path.is_finite() { Ok(target) } else { Err(Stop::Unreachable) }
+        self.queue.advance(
+            S::select(lanes, target.path, S::ZERO),
+            lanes & target.surface.equals(first.surface),
+        );
+        self.queue
+            .forget(lanes & (target.surface.equals(OPEN_SPACE) | target.path.is_below(-S::ONE)));
+        stops.note(lanes & !target.path.is_finite(), Stop::Unreachable);
+        target
     }
 }
 
-impl<S: Real> LayerNavigator<S> {
+impl<S: Scalar> LayerNavigator<S> {
     /// Fills the queue from the first volume that holds anything, or the goal.
     #[inline(always)]
     fn look<M: Metadata<Scalar = S, Navigator = Self>>(
         &mut self,
+        mut lanes: S::Mask,
         mut look: Look<'_, M>,
-        modules: Option<Tolerance<S>>,
+        search: &Search<S>,
         goal: Target<S>,
-    ) -> Result<(), Stop> {
+        stops: &mut Stops<S>,
+    ) {
         let (Detector { view, arena }, helix) = (look.detector, look.helix);
         // Crossings are found within half a turn, so none is missed within a quarter.
         let quarter_turn = S::HALF * S::PI / helix.turn_rate.abs();
@@ -123,51 +145,55 @@ impl<S: Real> LayerNavigator<S> {
 
         // Within a quarter turn r turns round once at most, so no volume is entered three times.
         for _ in 0..2 * view.volumes.boxes.len() {
-            let volume = view.volumes.boxes.get(arena, index);
-            let (exit, face) = look.exit(&volume, entry, outwardness);
-            let end = exit.lesser(quarter_turn);
-            if !look.found.is_whole {
-                let may_turn = face != if helix.outwardness() > S::ZERO { 3 } else { 2 };
-                look.found.is_whole = true;
-                look.passives(&volume, end, may_turn);
-                if let Some(tolerance) = &modules
-                    && volume.grid != NONE
-                {
-                    look.modules(
-                        &view.volumes.grids.get(arena, volume.grid),
-                        end,
-                        may_turn,
-                        tolerance,
-                    );
+            let volume: Volume<S> = view.volumes.boxes.gather(arena, index.masked(lanes));
+            let (exit, face) = look.exit(lanes, &volume, entry, outwardness);
+            let (end, unseen) = (exit.lesser(quarter_turn), lanes & !look.found.is_whole);
+            if unseen.any() {
+                let ahead = S::Integer::count(S::ZERO.is_below(helix.outwardness())) + 2;
+                let may_turn = !face.equals(ahead);
+                look.found.is_whole |= unseen;
+                look.passives(unseen, &volume, end, may_turn);
+                let has_layer = unseen & search.seeks_modules & !volume.grid.equals(NONE);
+                if has_layer.any() {
+                    let grid = view.volumes.grids.gather(arena, volume.grid.masked(has_layer));
+                    look.modules(has_layer, &grid, end, may_turn, &search.tolerance);
                 }
             }
-            if quarter_turn <= exit {
-                look.found.insert(quarter_turn, OPEN_SPACE);
-            }
+            look.found
+                .insert(lanes & quarter_turn.is_at_most(exit), Target::in_open_space(quarter_turn));
 
-            if !look.found.is_empty() || goal.path <= end {
+            let has_found = lanes & (!look.found.is_empty() | goal.path.is_at_most(end));
+            if has_found.any() {
                 let path = look.found.first().path.lesser(goal.path);
                 // Otherwise the step ends in an earlier volume, and the next look crosses the portals.
-                if path <= look.sight || entry <= short_of(path, look.sight) {
-                    self.volume = index;
+                let gets_here =
+                    path.is_at_most(look.sight) | entry.is_at_most(short_of(path, look.sight));
+                self.volume.set_if(has_found & gets_here, index);
+                self.queue.set_if(has_found, look.found);
+                lanes &= !has_found;
+                if !lanes.any() {
+                    return;
                 }
-                self.queue = look.found;
-                return Ok(());
             }
-            let at_portal = helix.at(exit);
-            let along = if face < 2 { at_portal.position.perp() } else { at_portal.position.z };
-            index = look.behind(volume.portals + face, along);
-            if index == NONE {
-                return Err(Stop::LeftDetector);
+            let at_portal = helix.at(S::select(lanes, exit, S::ZERO));
+            let along =
+                S::select(face.is_below(2u32), at_portal.position.perp(), at_portal.position.z);
+            index = look.behind(lanes, volume.portals + face, along);
+            let is_outside = lanes & index.equals(NONE);
+            stops.note(is_outside, Stop::LeftDetector);
+            lanes &= !is_outside;
+            if !lanes.any() {
+                return;
             }
-            (entry, outwardness, look.found.is_whole) = (exit, at_portal.outwardness(), false);
+            (entry, outwardness, look.found.is_whole) =
+                (exit, at_portal.outwardness(), S::Mask::NONE);
         }
-        Err(Stop::StepLimit)
+        stops.note(lanes, Stop::StepLimit);
     }
 }
 
 /// How far to go towards something that is out of sight.
 #[inline(always)]
-fn short_of<S: Real>(path: S, sight: S) -> S {
+fn short_of<S: Scalar>(path: S, sight: S) -> S {
     path - (path * S::of(0.1)).greater(sight * S::HALF)
 }

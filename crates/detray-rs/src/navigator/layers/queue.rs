@@ -1,6 +1,6 @@
 //! The next few surfaces of a track, in order.
 
-use algebra::Real;
+use algebra::{Lanewise, Mask, Scalar};
 
 use crate::navigator::Target;
 
@@ -9,15 +9,27 @@ const LENGTH: usize = 4;
 
 /// Targets within one volume. Indices are constant throughout, so it stays in registers.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Queue<S> {
+pub(crate) struct Queue<S: Scalar> {
     targets: [Target<S>; LENGTH],
     /// Whether the volume holds nothing more for the track.
-    pub is_whole: bool,
+    pub is_whole: S::Mask,
 }
 
-impl<S: Real> Queue<S> {
+algebra::lanewise!(Queue<S: Scalar> { targets, is_whole });
+
+impl<S: Scalar> Queue<S> {
     /// Before a look.
-    pub const UNKNOWN: Self = Self { targets: [Target::NOWHERE; LENGTH], is_whole: false };
+    #[inline(always)]
+    pub fn unknown() -> Self {
+        Self { targets: [Target::nowhere(); LENGTH], is_whole: S::Mask::NONE }
+    }
+
+    #[inline(always)]
+    pub fn forget(&mut self, lanes: S::Mask) {
+        if lanes.any() {
+            self.set_if(lanes, Self::unknown());
+        }
+    }
 
     #[inline(always)]
     pub fn first(&self) -> Target<S> {
@@ -25,29 +37,30 @@ impl<S: Real> Queue<S> {
     }
 
     #[inline(always)]
-    pub fn is_empty(&self) -> bool {
-        self.targets[0].path == S::INFINITY
+    pub fn is_empty(&self) -> S::Mask {
+        self.targets[0].path.equals(S::INFINITY)
     }
 
     #[inline(always)]
-    pub fn insert(&mut self, path: S, surface: u32) {
-        let mut carried = Target { path, surface };
+    pub fn insert(&mut self, lanes: S::Mask, target: Target<S>) {
+        if !lanes.any() {
+            return;
+        }
+        let mut carried = Target { path: S::select(lanes, target.path, S::INFINITY), ..target };
         for i in 0..LENGTH {
             let held = self.targets[i];
-            (self.targets[i], carried) =
-                if carried.is_before(&held) { (carried, held) } else { (held, carried) };
+            [self.targets[i], carried] =
+                Lanewise::select(carried.is_before(&held), [carried, held], [held, carried]);
         }
-        self.is_whole &= carried.path == S::INFINITY;
+        self.is_whole &= carried.path.equals(S::INFINITY);
     }
 
     /// Takes the track on by `path`, and past the first target if it `arrives` there.
     #[inline(always)]
-    pub fn advance(&mut self, path: S, arrives: bool) {
+    pub fn advance(&mut self, path: S, arrives: S::Mask) {
         for i in 0..LENGTH {
-            if arrives {
-                self.targets[i] =
-                    if i + 1 < LENGTH { self.targets[i + 1] } else { Target::NOWHERE };
-            }
+            let next = if i + 1 < LENGTH { self.targets[i + 1] } else { Target::nowhere() };
+            self.targets[i].set_if(arrives, next);
             self.targets[i].path -= path;
         }
     }

@@ -1,6 +1,6 @@
 //! Volumes and the portals between them.
 
-use algebra::Real;
+use algebra::{Integer, Real, Scalar};
 use bytemuck::AnyBitPattern;
 use vecmem::{JaggedView, View};
 
@@ -9,36 +9,42 @@ use super::Grid;
 /// A box in r and z, all the way round the beam line.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C, align(16))]
-pub(crate) struct Volume<S: Real> {
+pub(crate) struct Volume<S: Scalar> {
     pub r: [S; 2],
     pub z: [S; 2],
     /// The first of its four portals: at lower z, upper z, inner r and outer r.
-    pub portals: u32,
+    pub portals: S::Integer,
     /// Its range of surfaces that are passive.
-    pub passives: [u32; 2],
+    pub passives: [S::Integer; 2],
     /// The grid of its modules, or `NONE`.
-    pub grid: u32,
+    pub grid: S::Integer,
 }
+
+algebra::wide!(Volume<S: Scalar> { r, z, portals, passives, grid });
 
 /// One face of a volume.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C)]
-pub(crate) struct Portal {
+pub(crate) struct Portal<I: Integer = u32> {
     /// The first of the volumes behind it, in order along the face.
-    pub neighbours: u32,
-    pub neighbour_count: u32,
+    pub neighbours: I,
+    pub neighbour_count: I,
 }
+
+algebra::wide!(Portal<I: Integer> { neighbours, neighbour_count });
 
 /// The stretch of a portal that leads into one volume.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C)]
-pub(crate) struct Neighbour<S: Real> {
+pub(crate) struct Neighbour<S: Scalar> {
     /// Where the stretch ends: in z on a cylinder, in r on a disc.
     pub end: S,
     /// The volume entered, or `NONE` at the end of the world.
-    pub volume: u32,
-    pub padding: u32,
+    pub volume: S::Integer,
+    pub padding: S::Integer,
 }
+
+algebra::wide!(Neighbour<S: Scalar> { end, volume, padding });
 
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

@@ -13,7 +13,7 @@ pub(super) const OVERLAP: f64 = 1.0;
 /// The least path on which a track comes back to the surface that it stands on, in mm.
 const RETURN: f64 = 2.0;
 
-pub(super) struct Look<'a, M: Metadata> {
+pub(super) struct Look<'a, M: Metadata<Scalar: Real>> {
     detector: Detector<'a, M>,
     parabola: Parabola<M::Scalar>,
     /// The path from the track to the start of the piece.
@@ -31,7 +31,7 @@ impl<'a, S: Real, M: Metadata<Scalar = S, Navigator = PortalNavigator>> Look<'a,
         start: S,
         standing_on: u32,
     ) -> Self {
-        Self { detector, parabola, start, standing_on, next: Target::NOWHERE }
+        Self { detector, parabola, start, standing_on, next: Target::nowhere() }
     }
 
     #[inline(always)]

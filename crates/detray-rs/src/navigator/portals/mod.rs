@@ -7,7 +7,7 @@ mod grid;
 mod look;
 mod volume;
 
-use algebra::{Real, Vector3};
+use algebra::{Lanewise, Real, Vector3};
 #[cfg(feature = "std")]
 pub(crate) use grid::{Grid, Ranges};
 use look::{Look, OVERLAP};
@@ -15,18 +15,28 @@ pub(crate) use volume::Volumes;
 #[cfg(feature = "std")]
 pub(crate) use volume::{Face, Volume, Window};
 
-use super::{Navigator, OPEN_SPACE, Outlook, Target};
+use super::{Navigator, Outlook, Target};
 use crate::geometry::{Detector, Metadata, NONE};
+use crate::stop::Stops;
 use crate::{Stop, Trajectory};
 
 /// Pieces in one look. After them the track steps to where they end, and looks again.
 const MAX_PIECES: u32 = 32;
 
 /// For volumes of any form, with surfaces of any frame and material on portals too, in a field of
-/// any direction.
+/// any direction. It takes one track at a time.
 #[derive(Clone, Copy, Debug)]
 pub struct PortalNavigator {
     volume: u32,
+}
+
+impl Lanewise for PortalNavigator {
+    type Mask = bool;
+
+    #[inline(always)]
+    fn select(mask: bool, yes: Self, no: Self) -> Self {
+        if mask { yes } else { no }
+    }
 }
 
 impl<S: Real> Navigator<S> for PortalNavigator {
@@ -67,21 +77,25 @@ impl<S: Real> Navigator<S> for PortalNavigator {
     }
 
     #[inline(always)]
-    fn enter(&mut self, volume: u32) {
-        self.volume = volume;
+    fn enter(&mut self, lanes: bool, volume: u32) {
+        self.volume.set_if(lanes, volume);
     }
 
     #[inline(always)]
     fn next<M: Metadata<Scalar = S, Navigator = Self>>(
         &mut self,
+        lanes: bool,
         detector: Detector<'_, M>,
-        Outlook { trajectory, sight, standing_on, modules, goal }: Outlook<S>,
-    ) -> Result<Target<S>, Stop> {
+        Outlook { trajectory, sight, standing_on, search, goal }: Outlook<S>,
+        stops: &mut Stops<S>,
+    ) -> Target<S> {
+        let modules = if search.seeks_modules { Some(search.tolerance) } else { None };
         let (Detector { view, arena }, piece) = (detector, trajectory.piece());
         let (mut start, mut parabola) = (S::ZERO, trajectory.parabola());
         for _ in 0..MAX_PIECES {
             if self.volume == NONE {
-                return Err(Stop::LeftDetector);
+                stops.note(lanes, Stop::LeftDetector);
+                break;
             }
             let volume = view.volumes.volumes.get(arena, self.volume);
             let left = (sight - start).greater(S::ZERO);
@@ -96,12 +110,12 @@ impl<S: Real> Navigator<S> for PortalNavigator {
             }
             look.surfaces(&volume, end, modules);
             if look.next.path < S::INFINITY {
-                return Ok(look.next);
+                return look.next;
             } else if face != NONE {
                 let window = look.window(face, exit);
                 self.volume = window.volume;
                 if window.has_material != 0 {
-                    return Ok(Target { path: start + exit, surface: window.surface });
+                    return Target { path: start + exit, surface: window.surface };
                 }
                 start += exit.greater(S::ZERO);
             } else {
@@ -112,6 +126,6 @@ impl<S: Real> Navigator<S> for PortalNavigator {
             }
             parabola = trajectory.at(start).parabola();
         }
-        Ok(Target { path: start, surface: OPEN_SPACE })
+        Target::in_open_space(start)
     }
 }

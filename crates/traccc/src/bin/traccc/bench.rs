@@ -119,7 +119,7 @@ pub fn run(args: &Args) -> Result<()> {
     let stages =
         stages.iter().map(|(stage, time)| (stage.name(), time.as_secs_f64() * 1e3 / count as f64));
     let (is_gpu, peak_host_bytes) = (reconstructor.backend() == Backend::Cuda, host::peak_bytes());
-    let peak_device_bytes = if is_gpu { reconstructor.arena_bytes() } else { 0 };
+    let arena_bytes = reconstructor.arena_bytes();
 
     // A new one, which has seen no other batch, and whose arena is no larger than one event needs.
     let (alone, mut tracks) = (prepared.builder.build()?, 0);
@@ -157,7 +157,8 @@ pub fn run(args: &Args) -> Result<()> {
             "events": events.len(),
             "tracks_per_event": tracks,
             "peak_host_bytes": peak_host_bytes,
-            "peak_device_bytes": peak_device_bytes,
+            "peak_device_bytes": if is_gpu { arena_bytes } else { 0 },
+            "arena_bytes": arena_bytes,
             "busy_host_threads": busy,
             "backend": reconstructor.backend(),
             "streams": reconstructor.streams(),

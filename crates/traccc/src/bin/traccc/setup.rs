@@ -27,6 +27,12 @@ choices! { Backend as traccc::Backend {
     Cpu => traccc::Backend::Cpu,
     Cuda => traccc::Backend::Cuda,
 }}
+choices! { Simd as traccc::Simd {
+    Auto => traccc::Simd::best(),
+    None => traccc::Simd::Scalar,
+    Avx2 => traccc::Simd::Avx2,
+    Avx512 => traccc::Simd::Avx512,
+}}
 choices! { Precision as traccc::Precision {
     F32 => traccc::Precision::F32,
     F64 => traccc::Precision::F64,
@@ -202,6 +208,9 @@ pub struct Setup {
     /// CPU threads [default: one for each core]
     #[arg(long, value_name = "N", value_parser = up_to(4096), help_heading = EXECUTION)]
     threads: Option<u32>,
+    /// The CPU's vector instructions; `auto` is the widest that it has
+    #[arg(long, default_value = "auto", help_heading = EXECUTION)]
+    simd: Simd,
     /// Events in one launch [default: by their size]
     #[arg(long, value_name = "N", value_parser = up_to(65536), help_heading = EXECUTION)]
     batch: Option<u32>,
@@ -250,6 +259,7 @@ impl Setup {
             .precision(self.precision.get())
             .backend(self.backend.get())
             .threads(count(self.threads))
+            .simd(self.simd.get())
             .batch(count(self.batch))
             .streams(count(self.streams));
         if let Some(stepper) = self.stepper.get() {

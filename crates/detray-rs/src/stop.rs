@@ -1,0 +1,74 @@
+//! How a propagation ends.
+
+use core::fmt;
+
+use algebra::{Integer, Lanewise, Scalar, Wide};
+
+/// Why a track goes no further.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stop {
+    /// It left the outermost volume.
+    LeftDetector = 0,
+    /// It does not meet the surface that it was sent to.
+    Unreachable = 1,
+    /// It took more steps than any sound track needs.
+    StepLimit = 2,
+    /// An [`Actor`] ended it.
+    Aborted = 3,
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::LeftDetector => "the track left the detector",
+            Self::Unreachable => "the track does not meet its target",
+            Self::StepLimit => "the track reached the step limit",
+            Self::Aborted => "an actor ended the track",
+        })
+    }
+}
+
+impl core::error::Error for Stop {}
+
+/// A [`Stop`] or none, for each lane.
+#[derive(Clone, Copy, Debug)]
+pub struct Stops<S: Scalar>(S::Integer);
+
+impl<S: Scalar> Stops<S> {
+    const NONE: u32 = u32::MAX;
+
+    #[inline(always)]
+    pub(crate) fn none() -> Self {
+        Self(Self::NONE.into())
+    }
+
+    #[inline(always)]
+    pub(crate) fn note(&mut self, lanes: S::Mask, stop: Stop) {
+        self.0.set_if(lanes, (stop as u32).into());
+    }
+
+    /// The lanes that have stopped.
+    #[inline(always)]
+    pub fn any(&self) -> S::Mask {
+        !self.0.equals(Self::NONE)
+    }
+
+    /// The lanes that have stopped for this reason.
+    #[inline(always)]
+    pub fn by(&self, stop: Stop) -> S::Mask {
+        self.0.equals(stop as u32)
+    }
+
+    /// Why lane `index` has stopped, if it has.
+    #[inline(always)]
+    pub fn lane(&self, index: usize) -> Option<Stop> {
+        match self.0.lane(index) {
+            0 => Some(Stop::LeftDetector),
+            1 => Some(Stop::Unreachable),
+            2 => Some(Stop::StepLimit),
+            3 => Some(Stop::Aborted),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! An element for each SIMD lane: records in memory, and a register for each field.
+#![allow(unsafe_code)]
+
+use algebra::{Integer, Mask, Wide};
+
+use crate::arena::UNIT;
+use crate::{AppendView, Arena, ConstArena, JaggedView, Plain, View};
+
+/// The longest element that is transposed in registers, in units. A longer one goes lane by lane.
+const MAX_UNITS: usize = 18;
+
+const CACHE_LINE: usize = 64;
+
+#[inline(always)]
+fn prefetch(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: it is only a hint, and every x86-64 has the instruction.
+    unsafe {
+        use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+    }
+}
+
+/// Does `$body` for each `$unit` of a `$type`. The optimiser would leave so long a loop rolled.
+macro_rules! each_unit {
+    ($type:ty, $unit:ident => $body:expr) => {
+        each_unit!($type, $unit => $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17)
+    };
+    ($type:ty, $unit:ident => $body:expr, $($number:literal)+) => {$(
+        if const { $number < size_of::<$type>() / UNIT } {
+            let $unit: usize = $number;
+            $body;
+        }
+    )+};
+}
+
+impl<T: Plain> View<T> {
+    /// Reads element `index` in each lane. As with [`get`](Self::get), every index must be in the view;
+    /// see [`Integer::masked`].
+    ///
+    /// ```
+    /// use algebra::{LaneIntegers, Lanes};
+    ///
+    /// let mut image = vecmem::Image::new()?;
+    /// let points = image.push(&[[1.0f32, 2.0], [3.0, 4.0]])?;
+    /// let [x, y]: [Lanes<f32, 3>; 2] = points.gather(image.arena(), LaneIntegers([1, 0, 1]));
+    /// assert_eq!((x.0, y.0), ([3.0, 1.0, 3.0], [4.0, 2.0, 4.0]));
+    /// # Ok::<(), vecmem::Error>(())
+    /// ```
+    #[inline(always)]
+    pub fn gather<'a, W: Wide<Lane = T>>(
+        self,
+        arena: impl Into<ConstArena<'a>>,
+        index: W::Integer,
+    ) -> W {
+        if const { W::Mask::LANES == 1 } {
+            return W::splat(self.get(arena, index.lane(0)));
+        }
+        assert!(index.is_below(self.len()).all(), "an index reaches past its view");
+        let start = arena.into().start(self);
+        if const { size_of::<T>() > MAX_UNITS * UNIT || !size_of::<T>().is_multiple_of(4) } {
+            // SAFETY: every index is in the view, the view is in the arena, and any bits are a `T`.
+            return W::from_lanes(
+                #[inline(always)]
+                |lane| unsafe { start.add(index.lane(lane) as usize).read() },
+            );
+        }
+        let mut words = [W::Integer::from(0); 4 * MAX_UNITS];
+        each_unit!(T, unit => words[4 * unit..][..4].copy_from_slice(&W::Integer::from_rows(
+            #[inline(always)]
+            // SAFETY: as above, and the element has these words.
+            |lane| unsafe {
+                start.add(index.lane(lane) as usize).cast::<[u32; 4]>().add(unit).read_unaligned()
+            },
+        )));
+        for word in size_of::<T>() / UNIT * 4..size_of::<T>() / 4 {
+            words[word] = W::Integer::from_lanes(
+                #[inline(always)]
+                // SAFETY: likewise.
+                |lane| unsafe {
+                    start.add(index.lane(lane) as usize).cast::<u32>().add(word).read_unaligned()
+                },
+            );
+        }
+        W::from_words(&words)
+    }
+
+    /// Asks the processor to fetch element `index` of each lane into its cache. Any index will do. With
+    /// one lane, as on a GPU, it does nothing.
+    #[inline(always)]
+    pub fn prefetch<'a, I: Integer>(self, arena: impl Into<ConstArena<'a>>, index: I) {
+        if const { I::Mask::LANES > 1 } {
+            let start = arena.into().start(self);
+            for lane in 0..I::Mask::LANES {
+                let element = start.wrapping_add(index.lane(lane) as usize).cast::<u8>();
+                for line in 0..size_of::<T>().div_ceil(CACHE_LINE) {
+                    prefetch(element.wrapping_add(line * CACHE_LINE));
+                }
+            }
+        }
+    }
+
+    /// Writes element `index` in each of `lanes`. Of equal indices, the later lane wins.
+    #[inline(always)]
+    pub fn scatter<W: Wide<Lane = T>>(
+        self,
+        arena: Arena<'_>,
+        lanes: W::Mask,
+        index: W::Integer,
+        value: W,
+    ) {
+        if const {
+            W::Mask::LANES == 1
+                || size_of::<T>() > MAX_UNITS * UNIT
+                || !size_of::<T>().is_multiple_of(UNIT)
+        } {
+            return lanes.for_each(
+                #[inline(always)]
+                |lane| self.set(arena, index.lane(lane), value.lane(lane)),
+            );
+        }
+        assert!((index.is_below(self.len()) | !lanes).all(), "an index reaches past its view");
+        let start = ConstArena::from(arena).start(self);
+        let mut words = [[W::Integer::from(0); 4]; MAX_UNITS];
+        value.to_words(words.as_flattened_mut());
+        let mut rows = [core::mem::MaybeUninit::uninit(); MAX_UNITS];
+        each_unit!(T, unit => rows[unit].write(W::Integer::to_rows(words[unit])));
+        lanes.for_each(
+            #[inline(always)]
+            |lane| {
+                // SAFETY: as in `set`; the index is in the view, and these rows have been written.
+                unsafe {
+                    let element = start.add(index.lane(lane) as usize).cast::<[u32; 4]>();
+                    each_unit!(T, unit => element
+                        .add(unit)
+                        .write_unaligned(W::Integer::row(rows[unit].assume_init_ref(), lane)));
+                }
+            },
+        );
+    }
+}
+
+impl<T: Plain> AppendView<T> {
+    /// [`push`](Self::push) for each of `lanes`, by one atomic operation.
+    #[inline(always)]
+    pub fn push_lanes<W: Wide<Lane = T>>(self, arena: Arena<'_>, lanes: W::Mask, items: W) {
+        if let Some(mut slot) = self.reserve(arena, lanes.bits().count_ones()) {
+            lanes.for_each(
+                #[inline(always)]
+                |lane| {
+                    self.items.set(arena, slot, items.lane(lane));
+                    slot += 1;
+                },
+            );
+        }
+    }
+}
+
+impl<T: Plain> JaggedView<T> {
+    /// Where [`row`](Self::row) starts and ends, in each lane.
+    #[inline(always)]
+    pub fn gather_row<'a, I: Integer>(self, arena: impl Into<ConstArena<'a>>, row: I) -> [I; 2] {
+        let arena = arena.into();
+        [self.offsets.gather(arena, row), self.offsets.gather(arena, row + 1)]
+    }
+}
