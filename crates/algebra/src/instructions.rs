@@ -58,7 +58,7 @@ pub fn with_best_instructions<T>(work: impl FnOnce() -> T) -> T {
 pub enum Simd {
     /// One number at a time, on any processor.
     Scalar,
-    /// x86-64's AVX2 and FMA: 8 lanes of `f32`, or 4 of `f64`.
+    /// x86-64's AVX2, with FMA, BMI2 and POPCNT: 8 lanes of `f32`, or 4 of `f64`.
     Avx2,
     /// x86-64's AVX-512: 16 lanes of `f32`, or 8 of `f64`.
     Avx512,

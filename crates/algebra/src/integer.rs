@@ -13,7 +13,7 @@ pub trait Sealed {}
 /// A `u32` for each lane of a [`Scalar`](crate::Scalar). For a single number it is `u32` itself.
 ///
 /// The right side of an operator may also be one `u32` for all lanes. Several lanes wrap round on
-/// overflow, since those that are not in use may hold anything.
+/// overflow, since those that are not in use may hold anything. A shift must be by less than 32.
 pub trait Integer:
     Wide<Lane = u32, Integer = Self>
     + Pod
@@ -57,7 +57,8 @@ pub trait Integer:
         Self::from(1).masked(mask)
     }
 
-    /// 0 where `mask` does not hold: an index that is valid in the lanes that are not in use, too.
+    /// 0 where `mask` does not hold: an index for the idle lanes of a gather, if the array is not empty.
+    /// Where its first element may be stale or being written, see [`confined`](Self::confined).
     #[inline(always)]
     fn masked(self, mask: Self::Mask) -> Self {
         Self::select(mask, self, 0.into())

@@ -32,6 +32,9 @@ pub trait Wide: Lanewise {
     /// A `u32` for each lane.
     type Integer: Integer<Mask = Self::Mask>;
 
+    /// A bit for each of the first 128 words of a [`Lane`](Self::Lane) that is not padding.
+    const WORDS: u128 = !u128::MAX.unbounded_shl(size_of::<Self::Lane>() as u32 / 4);
+
     /// `value` in every lane.
     fn splat(value: Self::Lane) -> Self;
     /// What lane `index` holds. That must be below the number of lanes.
@@ -81,6 +84,15 @@ macro_rules! array {
 impl<T: Wide, const N: usize> Wide for [T; N] {
     type Lane = [T::Lane; N];
     type Integer = T::Integer;
+
+    const WORDS: u128 = {
+        let (mut words, mut k) = (0, 0);
+        while k < N {
+            words |= T::WORDS.unbounded_shl((k * size_of::<T::Lane>() / 4) as u32);
+            k += 1;
+        }
+        words
+    };
 
     #[inline(always)]
     fn splat(value: Self::Lane) -> Self {
@@ -174,6 +186,13 @@ macro_rules! wide {
         impl<$S: $bound $($(, const $N: usize)+)?> $crate::Wide for $name<$S $($(, $N)+)?> {
             type Lane = $name<<$S as $crate::Wide>::Lane $($(, $N)+)?>;
             type Integer = <$S as $crate::Wide>::Integer;
+
+            const WORDS: u128 = {
+                const fn words<R, F: $crate::Wide>(_: fn(&R) -> &F, offset: usize) -> u128 {
+                    F::WORDS.unbounded_shl(offset as u32 / 4)
+                }
+                $(words(|own: &Self| &own.$field, ::core::mem::offset_of!(Self::Lane, $field)))|+
+            };
 
             #[inline(always)]
             fn splat(value: Self::Lane) -> Self {

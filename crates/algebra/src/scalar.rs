@@ -58,6 +58,7 @@ pub trait Scalar:
     /// The bits of the `i32` that it gives when rounded towards zero. That saturates, and NaN gives 0.
     fn truncated(self) -> Self::Integer;
     /// The bin of `self` among `bins` of unit width from 0; beyond either end, the bin at that end.
+    /// `bins` must be below 2³¹.
     fn bin(self, bins: Self::Integer) -> Self::Integer;
     /// `(m, e)` with `self = m 2^e` and `m` in [1, 2), for a positive normal number.
     fn split_exponent(self) -> (Self, Self);

@@ -10,7 +10,9 @@ use crate::Field;
 /// takes the place of `Linear<Strided<Array<_>>>`, with the same coordinates and the same edge rule.
 ///
 /// Whatever the precision of the point, the values are `f32` and the weights have 8 bits. So along
-/// each axis a result may be off by 1/256 of the difference between neighbouring nodes.
+/// each axis a result may be off by 1/256 of the difference between neighbouring nodes. With three
+/// axes the unit also rounds the weights of the eight corners to 256ths, and in a smooth field the
+/// error is then up to twice that.
 ///
 /// This is only a handle, for kernels. The one way to get it is the unsafe
 /// `cuda::TextureArray::field`, of the `cuda` feature.

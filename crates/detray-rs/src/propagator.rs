@@ -16,7 +16,7 @@ const MAX_CORRECTION: f64 = 200.0;
 /// The longest path through a slab, in thicknesses: a real one ends somewhere.
 const MAX_STRETCH: f64 = 100.0;
 
-/// Where [`Propagator::advance_lanes`] has brought its tracks. Those that are neither on a module nor
+/// Where [`Propagator::advance_lanes`] has brought the tracks in its lanes. Those that are neither on a module nor
 /// stopped are at the beam line.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -106,7 +106,7 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
         Self { state, navigator, surface: module, sense }
     }
 
-    /// [`advance`](Self::advance) for the tracks in `lanes`, of which there must be one. Each gets the
+    /// [`advance`](Self::advance) for the tracks in `lanes`, of which there must be at least one. Each gets the
     /// bits that it would alone.
     #[inline(always)]
     pub fn advance_lanes<A: Actor<S>>(
@@ -317,11 +317,11 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
         };
         for _ in 0..MAX_APPROACHES {
             let mut moved = FreeState::select(lanes, self.state, idle);
-            let Ok(jacobian) =
-                stepper.step(detector.arena, &mut moved, S::select(lanes, path, S::ZERO))
-            else {
-                return stops.note(lanes, Stop::StepLimit);
-            };
+            let jacobian =
+                match stepper.step(detector.arena, &mut moved, S::select(lanes, path, S::ZERO)) {
+                    Ok(jacobian) => jacobian,
+                    Err(stop) => return stops.note(lanes, stop),
+                };
             let is_lost = lanes & !moved.position.x.is_finite();
             stops.note(is_lost, Stop::StepLimit);
             lanes &= !is_lost;

@@ -12,7 +12,7 @@ pub enum Stop {
     LeftDetector = 0,
     /// It does not meet the surface that it was sent to.
     Unreachable = 1,
-    /// It took more steps than any sound track needs.
+    /// It took more steps than any sound track needs, or a step ended at no finite position.
     StepLimit = 2,
     /// An [`Actor`] ended it.
     Aborted = 3,

@@ -90,7 +90,7 @@ pub trait ItemKernel: Copy + Sync {
     /// Threads in a block on a GPU.
     const THREADS: u32 = 256;
     /// The fewest items that are worth a task on a CPU.
-    const GRAIN: u32 = 8192;
+    const GRAIN: u32 = 2048;
     /// For long items that each go their own way, or else 0. A warp takes as long as all the ways of
     /// its threads together, so in an urgent batch the items are spread thinly over this many warps
     /// of each multiprocessor.

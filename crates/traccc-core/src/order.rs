@@ -1,6 +1,6 @@
 //! Putting tracks that take like ways through the detector side by side.
 //!
-//! On a GPU, neighbouring threads then cross the same layers at the same steps. The order among
+//! Neighbouring threads of a GPU, and SIMD lanes, then cross the same layers at the same steps. The order among
 //! equals is that in which threads came by, and no result depends on it.
 
 use algebra::Real;

@@ -46,7 +46,7 @@ pub struct ClearCounts(pub(crate) Offsets);
 impl ItemKernel for ClearCounts {
     type Item = u32;
     const NAME: &'static str = "clear_counts";
-    const GRAIN: u32 = 1 << 18;
+    const GRAIN: u32 = 1 << 15;
 
     fn capacity(&self) -> u32 {
         self.0.values.len()

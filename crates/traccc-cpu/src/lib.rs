@@ -8,10 +8,14 @@ mod executor;
 use std::sync::Arc;
 
 use algebra::{Real, Simd};
+use rayon::prelude::*;
 use traccc_core::host::{Chain, Error, Job, Mode, Outputs, Stage, Stream};
 use vecmem::{Buffer, Host};
 
 use crate::executor::CpuExecutor;
+
+/// Cells that one task copies.
+const COPY_GRAIN: usize = 1 << 15;
 
 /// An arena in host memory, which the kernels and the caller use in turn.
 #[derive(Debug)]
@@ -31,7 +35,10 @@ impl<S: Real> CpuStream<S> {
 fn copy_cells<S: Real>(job: &Job<'_, S>, arena: &mut Buffer<Host>) {
     for (first, memory) in job.cells() {
         let cells = memory.cells();
-        arena.slice_mut(job.cell_view())[first..][..cells.len()].copy_from_slice(cells);
+        let places = arena.slice_mut(job.cell_view())[first..].par_chunks_mut(COPY_GRAIN);
+        places
+            .zip(cells.par_chunks(COPY_GRAIN))
+            .for_each(|(to, from)| to[..from.len()].copy_from_slice(from));
     }
 }
 

@@ -27,11 +27,27 @@ macro_rules! each_unit {
         each_unit!($type, $unit => $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17)
     };
     ($type:ty, $unit:ident => $body:expr, $($number:literal)+) => {$(
-        if const { $number < size_of::<$type>() / UNIT } {
+        if const { $number < size_of::<$type>().div_ceil(UNIT) } {
             let $unit: usize = $number;
             $body;
         }
     )+};
+}
+
+/// Word number `word` of element `index` in each lane.
+///
+/// # Safety
+///
+/// Each must be valid to read.
+#[inline(always)]
+unsafe fn column<T, I: Integer>(start: *const T, index: I, word: usize) -> I {
+    I::from_lanes(
+        #[inline(always)]
+        // SAFETY: by the caller's promise.
+        |lane| unsafe {
+            start.add(index.lane(lane) as usize).cast::<u32>().add(word).read_unaligned()
+        },
+    )
 }
 
 impl<T: Plain> View<T> {
@@ -66,22 +82,26 @@ impl<T: Plain> View<T> {
             );
         }
         let mut words = [W::Integer::from(0); 4 * MAX_UNITS];
-        each_unit!(T, unit => words[4 * unit..][..4].copy_from_slice(&W::Integer::from_rows(
-            #[inline(always)]
-            // SAFETY: as above, and the element has these words.
-            |lane| unsafe {
-                start.add(index.lane(lane) as usize).cast::<[u32; 4]>().add(unit).read_unaligned()
-            },
-        )));
-        for word in size_of::<T>() / UNIT * 4..size_of::<T>() / 4 {
-            words[word] = W::Integer::from_lanes(
-                #[inline(always)]
-                // SAFETY: likewise.
-                |lane| unsafe {
-                    start.add(index.lane(lane) as usize).cast::<u32>().add(word).read_unaligned()
-                },
-            );
-        }
+        each_unit!(T, unit => {
+            // Padding may be uninitialised, and is not read.
+            let held = (W::WORDS >> (4 * unit)) as u32 & 0b1111;
+            if held == 0b1111 && unit < size_of::<T>() / UNIT {
+                words[4 * unit..][..4].copy_from_slice(&W::Integer::from_rows(
+                    #[inline(always)]
+                    // SAFETY: as above, and the element has these words.
+                    |lane| unsafe {
+                        start.add(index.lane(lane) as usize).cast::<[u32; 4]>().add(unit).read_unaligned()
+                    },
+                ));
+            } else {
+                for word in 4 * unit..(4 * unit + 4).min(size_of::<T>() / 4) {
+                    if W::WORDS >> word & 1 != 0 {
+                        // SAFETY: likewise.
+                        words[word] = unsafe { column(start, index, word) };
+                    }
+                }
+            }
+        });
         W::from_words(&words)
     }
 

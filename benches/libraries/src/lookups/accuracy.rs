@@ -1,4 +1,5 @@
-//! A texture is within 1/256 of the difference between neighbouring nodes, for each axis, of software.
+//! A texture is within 1/256 of the difference between neighbouring nodes, for each axis, of software;
+//! and in three dimensions within twice that.
 
 use std::array::from_fn;
 
@@ -37,7 +38,9 @@ impl<const N: usize> Field<[f32; N]> for Allowance<'_, N> {
             let edge = |bits: u32| (corner(bits)[k] - corner(bits ^ 1 << axis)[k]).abs();
             (0..1 << N).map(edge).fold(0.0, Scalar::greater)
         };
-        from_fn(|k| (0..N).map(|axis| steepest(k, axis) as f32 / 256.0).sum())
+        // With three axes the unit rounds the products of the weights too, to whole 256ths.
+        let share = if N == 3 { 2.0 } else { 1.0 } / 256.0;
+        from_fn(|k| (0..N).map(|axis| steepest(k, axis) as f32 * share).sum())
     }
 }
 
@@ -112,13 +115,13 @@ impl<F: SpaceField> Field<[f32; 3]> for Coarse<F> {
 }
 
 #[test]
-fn weights_of_eight_bits_are_allowed_and_of_seven_are_not() {
+fn weights_of_eight_bits_are_allowed_and_of_six_are_not() {
     let (grid, mut image) = (set_up::xyz(XYZ_NODES).unwrap(), Image::new().unwrap());
     let nodes = Linear(grid.strided::<f32>(&mut image).unwrap());
-    let [eight, seven] = [256.0, 128.0].map(|levels| {
+    let [eight, six] = [256.0, 64.0].map(|levels| {
         let field = grid.placed::<f32, _>(Coarse(nodes, levels));
         let values: Vec<_> = points().iter().map(|&point| field.at(image.arena(), point)).collect();
         worst_in_xyz(&grid, &values)
     });
-    assert!(eight <= 1.0 && seven > 1.5);
+    assert!(eight <= 0.5 && six > 1.5);
 }

@@ -78,6 +78,7 @@ fn words_go_there_and_back<S: Scalar>() {
     for_all(|rng| {
         let record = Record::<S> { numbers: from_fn(|_| number(rng)), index: awkward(rng) };
         let (mut words, per_number) = ([S::Integer::from(0); 8], size_of::<S::Number>() / 4);
+        assert_eq!(<[Record<S>; 2]>::WORDS, if per_number == 1 { 0xff } else { 0x7f7f });
         record.to_words(&mut words);
         let again = Record::<S>::from_words(&words);
         assert!(again.index == record.index && again.numbers[2].equals(record.numbers[2]).all());

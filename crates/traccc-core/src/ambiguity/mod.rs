@@ -81,9 +81,10 @@ macro_rules! first_round {
         pub struct $kernel<S: Real>(pub(crate) Contest<S>);
 
         impl<S: Real> ItemKernel for $kernel<S> {
-    type Item = u32;
+            type Item = u32;
             const NAME: &'static str = $name;
             const THREADS: u32 = 64;
+            const GRAIN: u32 = 256;
 
             fn capacity(&self) -> u32 {
                 self.0.verdicts.len()

@@ -10,7 +10,7 @@ use crate::readout::Readout;
 
 /// Partition `p` has the modules that start among the cells `p * PARTITION_CELLS..` of this length.
 pub(crate) const PARTITION_CELLS: u32 = 1024;
-/// The most cells of a partition in shared memory.
+/// The longest array of a partition in shared memory.
 pub(super) const SHARED_CELLS: u32 = 2048;
 /// Scratch words for each cell.
 pub(crate) const SCRATCH_ARRAYS: u32 = 4;

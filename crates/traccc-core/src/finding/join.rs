@@ -46,7 +46,7 @@ impl<S: Real> ItemKernel for JoinLegs<S> {
     type Item = u32;
     const NAME: &'static str = "join_legs";
     const THREADS: u32 = 128;
-    const GRAIN: u32 = 1024;
+    const GRAIN: u32 = 128;
     const SPREAD: u32 = 8;
 
     fn capacity(&self) -> u32 {

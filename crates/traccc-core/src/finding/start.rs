@@ -63,7 +63,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
     type Item = u32;
     const NAME: &'static str = "estimate_starts";
     const THREADS: u32 = 128;
-    const GRAIN: u32 = 1024;
+    const GRAIN: u32 = 128;
 
     fn capacity(&self) -> u32 {
         self.starts.len()

@@ -39,7 +39,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
     type Item = u32;
     const NAME: &'static str = "finish_tracks";
     const THREADS: u32 = 64;
-    const GRAIN: u32 = 256;
+    const GRAIN: u32 = 64;
     const SPREAD: u32 = 8;
 
     fn capacity(&self) -> u32 {

@@ -47,7 +47,7 @@ pub struct AdoptLists<S: Real, P> {
 impl<S: Real, P: Stepper<S> + Sync> ItemKernel for AdoptLists<S, P> {
     type Item = u32;
     const NAME: &'static str = "adopt_lists";
-    const GRAIN: u32 = 1024;
+    const GRAIN: u32 = 256;
 
     fn capacity(&self) -> u32 {
         self.lists.len()

@@ -24,7 +24,7 @@ impl<S: Scalar> ItemKernel for ConfirmTriplets<S> {
     type Item = S::Integer;
     const NAME: &'static str = "confirm_triplets";
     const THREADS: u32 = 128;
-    const GRAIN: u32 = 1024;
+    const GRAIN: u32 = 64;
     const SPREAD: u32 = 24;
 
     fn capacity(&self) -> u32 {

@@ -35,7 +35,7 @@ impl<S: Scalar> ItemKernel for FindDoublets<S> {
     type Item = S::Integer;
     const NAME: &'static str = "find_doublets";
     const THREADS: u32 = 128;
-    const GRAIN: u32 = 512;
+    const GRAIN: u32 = 256;
     const SPREAD: u32 = 24;
 
     fn capacity(&self) -> u32 {

@@ -53,7 +53,7 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
     type Item = S::Integer;
     const NAME: &'static str = "find_triplets";
     const THREADS: u32 = 128;
-    const GRAIN: u32 = 2048;
+    const GRAIN: u32 = 256;
 
     fn capacity(&self) -> u32 {
         self.doublets.items.len()
