@@ -14,7 +14,7 @@ pub enum Stop {
     Unreachable = 1,
     /// It took more steps than any sound track needs, or a step ended at no finite position.
     StepLimit = 2,
-    /// An [`Actor`] ended it.
+    /// An [`Actor`](crate::actors::Actor) ended it.
     Aborted = 3,
 }
 

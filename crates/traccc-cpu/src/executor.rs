@@ -11,6 +11,8 @@ use traccc_core::host::{Executor, Job, Stage, StageTimes};
 use traccc_core::kernel::{BlockKernel, ItemKernel, Memory, StepKernel};
 use vecmem::{Arena, Buffer, Host, Image, View};
 
+use crate::Load;
+
 /// The items of a task, for kernels that step and for those of blocks.
 const STEPPED_GRAIN: u32 = 32;
 const BLOCK_GRAIN: u32 = 4;
@@ -21,6 +23,7 @@ struct Shared<'a> {
     /// Borrowed exclusively in [`CpuExecutor::run`], for as long as this lives.
     work: &'a Buffer<Host>,
     shortage: View<u64>,
+    load: &'a Load,
 }
 
 impl Shared<'_> {
@@ -30,6 +33,17 @@ impl Shared<'_> {
         // Those keep to the rule for threads; see `Job`.
         let work = unsafe { Arena::from_raw(self.work.as_ptr(), self.work.bytes()) };
         Memory { constants: self.constants.arena(), work, shortage: self.shortage }
+    }
+
+    /// Shares `0..items` out among the threads, `grain` at a time. Not generic, so it is compiled once.
+    fn in_tasks(&self, items: u32, grain: u32, task: &(dyn Fn(Range<u32>) + Sync)) {
+        if self.load.is_full() {
+            return task(0..items);
+        }
+        (0..items.div_ceil(grain)).into_par_iter().with_max_len(1).for_each(|index| {
+            let first = index * grain;
+            task(first..items.min(first.saturating_add(grain)));
+        });
     }
 }
 
@@ -56,11 +70,12 @@ impl CpuExecutor<'_> {
     pub fn run<S: Float>(
         job: &Job<'_, S>,
         simd: Simd,
+        load: &Load,
         constants: &Image,
         work: &mut Buffer<Host>,
         times: Option<&mut StageTimes>,
     ) {
-        let shared = Shared { constants, work, shortage: job.shortage() };
+        let shared = Shared { constants, work, shortage: job.shortage(), load };
         simd.run(Launch { job, executor: CpuExecutor { shared, times, stage: Stage::CopyIn } });
     }
 
@@ -82,7 +97,7 @@ impl Executor for CpuExecutor<'_> {
 
     fn items<K: ItemKernel>(&mut self, kernel: K) {
         self.launch(&|shared| {
-            in_tasks(kernel.items(shared.memory()), K::GRAIN, &|items| {
+            shared.in_tasks(kernel.items(shared.memory()), K::GRAIN, &|items| {
                 K::Item::with_instructions(
                     #[inline(always)]
                     || {
@@ -103,7 +118,7 @@ impl Executor for CpuExecutor<'_> {
     /// began together cross the same layers, and so take the same branches.
     fn steps<K: StepKernel>(&mut self, kernel: K) {
         self.launch(&|shared| {
-            in_tasks(kernel.items(shared.memory()), STEPPED_GRAIN, &|items| {
+            shared.in_tasks(kernel.items(shared.memory()), STEPPED_GRAIN, &|items| {
                 K::Item::with_instructions(
                     #[inline(always)]
                     || {
@@ -130,7 +145,7 @@ impl Executor for CpuExecutor<'_> {
 
     fn blocks<K: BlockKernel>(&mut self, kernel: K) {
         self.launch(&|shared| {
-            in_tasks(kernel.blocks(shared.memory()), BLOCK_GRAIN, &|blocks| {
+            shared.in_tasks(kernel.blocks(shared.memory()), BLOCK_GRAIN, &|blocks| {
                 let mut words = vec![0; K::SHARED_WORDS as usize];
                 K::Item::with_instructions(
                     #[inline(always)]
@@ -144,14 +159,6 @@ impl Executor for CpuExecutor<'_> {
             });
         });
     }
-}
-
-/// Shares `0..items` out among the threads, `grain` at a time. Not generic, so it is compiled once.
-fn in_tasks(items: u32, grain: u32, task: &(dyn Fn(Range<u32>) + Sync)) {
-    (0..items.div_ceil(grain)).into_par_iter().with_max_len(1).for_each(|index| {
-        let first = index * grain;
-        task(first..items.min(first.saturating_add(grain)));
-    });
 }
 
 /// Calls `run` with as many of `items` at a time as there are lanes.

@@ -4,6 +4,7 @@
 //! crate, which drives this one.
 
 mod executor;
+mod load;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use traccc_core::host::{Chain, Error, Job, Mode, Outputs, Stage, Stream};
 use vecmem::{Buffer, Host};
 
 use crate::executor::CpuExecutor;
+pub use crate::load::Load;
 
 /// Cells that one task copies.
 const COPY_GRAIN: usize = 1 << 15;
@@ -23,21 +25,29 @@ pub struct CpuStream<S: Real> {
     chain: Arc<Chain<S>>,
     arena: Buffer<Host>,
     simd: Simd,
+    load: Load,
 }
 
 impl<S: Real> CpuStream<S> {
     /// A stream for `chain`, on the lanes of `simd` if the processor has them.
     pub fn new(chain: Arc<Chain<S>>, simd: Simd) -> Result<Self, Error> {
-        Ok(Self { chain, arena: Buffer::new(Host, 0)?, simd })
+        Ok(Self { chain, arena: Buffer::new(Host, 0)?, simd, load: Load::default() })
+    }
+
+    /// The same, as one of the streams that `load` counts.
+    #[must_use]
+    pub fn under(self, load: Load) -> Self {
+        Self { load, ..self }
     }
 }
 
-fn copy_cells<S: Real>(job: &Job<'_, S>, arena: &mut Buffer<Host>) {
+fn copy_cells<S: Real>(job: &Job<'_, S>, arena: &mut Buffer<Host>, load: &Load) {
+    let grain = if load.is_full() { usize::MAX } else { COPY_GRAIN };
     for (first, memory) in job.cells() {
         let cells = memory.cells();
-        let places = arena.slice_mut(job.cell_view())[first..].par_chunks_mut(COPY_GRAIN);
+        let places = arena.slice_mut(job.cell_view())[first..].par_chunks_mut(grain);
         places
-            .zip(cells.par_chunks(COPY_GRAIN))
+            .zip(cells.par_chunks(grain))
             .for_each(|(to, from)| to[..from.len()].copy_from_slice(from));
     }
 }
@@ -69,10 +79,17 @@ macro_rules! stream {
 
             fn run(&mut self, job: &Job<'_, $scalar>, mode: &mut Mode<'_>) -> Result<(), Error> {
                 if !matches!(mode, Mode::Again) {
-                    mode.timed(Stage::CopyIn, || copy_cells(job, &mut self.arena));
+                    mode.timed(Stage::CopyIn, || copy_cells(job, &mut self.arena, &self.load));
                 }
                 let times = if let Mode::Timed(times) = mode { Some(&mut **times) } else { None };
-                CpuExecutor::run(job, self.simd, self.chain.image(), &mut self.arena, times);
+                CpuExecutor::run(
+                    job,
+                    self.simd,
+                    &self.load,
+                    self.chain.image(),
+                    &mut self.arena,
+                    times,
+                );
                 Ok(())
             }
         }

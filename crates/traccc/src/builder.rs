@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 
 use serde::Serialize;
 use traccc_core::host::Setup;
+use traccc_cpu::Load;
 use traccc_cuda::Gpu;
 
 use crate::engine::{Processor, Recipe};
@@ -185,6 +186,7 @@ impl ReconstructorBuilder {
                     Processor::Cpu(
                         pool.map_err(|e| Error::Backend(format!("no threads: {e}")))?,
                         self.simd,
+                        Load::default(),
                     ),
                     other.and_then(Result::err),
                 )

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rayon::ThreadPool;
 use traccc_core::host::{Chain, EventList, Mode, Precise, Setup, Stream, Worker};
-use traccc_cpu::CpuStream;
+use traccc_cpu::{CpuStream, Load};
 use traccc_cuda::{CudaStream, Gpu, Program};
 
 use crate::{Error, NavigatorKind, Precision, Reconstruction, Simd, StepperKind};
@@ -54,8 +54,15 @@ impl<S: Precise, T: Stream<S>> AnyWorker for Worker<S, T> {
 /// Where the kernels run.
 pub(crate) enum Processor {
     /// Its parallel loops run in this pool, not in the caller's.
-    Cpu(ThreadPool, Simd),
+    Cpu(ThreadPool, Simd, Load),
     Gpu(Gpu),
+}
+
+impl Processor {
+    /// Does the `work` of one stream.
+    pub fn stream<R>(&self, work: impl FnOnce() -> R) -> R {
+        if let Self::Cpu(.., load) = self { load.during(work) } else { work() }
+    }
 }
 
 type Hire = dyn Fn() -> Result<Box<dyn AnyWorker>, Error> + Send + Sync;
@@ -95,11 +102,12 @@ impl Recipe {
         };
         match processor {
             Processor::Cpu(..) if self.uses_texture => Err(Error::Field("a texture needs a GPU")),
-            &Processor::Cpu(_, simd) => {
+            Processor::Cpu(_, simd, load) => {
                 let chain = Arc::new(Chain::new(&self.setup)?);
-                let own = Arc::clone(&chain);
+                let (own, simd, load) = (Arc::clone(&chain), *simd, load.clone());
                 let hire: Box<Hire> = Box::new(move || {
-                    Ok(Box::new(Worker::new(CpuStream::new(Arc::clone(&own), simd)?)))
+                    let stream = CpuStream::new(Arc::clone(&own), simd)?.under(load.clone());
+                    Ok(Box::new(Worker::new(stream)))
                 });
                 Ok(engine(&chain, hire))
             }
@@ -136,7 +144,7 @@ impl Engine {
         let mut worker = idle.map_or_else(&self.hire, Ok)?;
         let before = worker.bytes();
         let outcome = match processor {
-            Processor::Cpu(pool, _) => pool.install(|| work(&mut *worker)),
+            Processor::Cpu(pool, ..) => pool.install(|| work(&mut *worker)),
             Processor::Gpu(_) => work(&mut *worker),
         };
         self.bytes.fetch_add(worker.bytes().wrapping_sub(before), Relaxed);

@@ -46,11 +46,16 @@ impl Pace {
 }
 
 /// Runs `stream` on this thread and on `streams − 1` others, and returns the first error.
-fn in_parallel(streams: usize, stream: impl Fn() -> Result<(), Error> + Sync) -> Result<(), Error> {
+fn in_parallel(
+    processor: &Processor,
+    streams: usize,
+    stream: impl Fn() -> Result<(), Error> + Sync,
+) -> Result<(), Error> {
+    let stream = || processor.stream(&stream);
     std::thread::scope(|scope| {
         // A thread that cannot be had leaves its share to the others.
         let others: Vec<_> = (1..streams)
-            .map_while(|_| std::thread::Builder::new().spawn_scoped(scope, &stream).ok())
+            .map_while(|_| std::thread::Builder::new().spawn_scoped(scope, stream).ok())
             .collect();
         let own = stream();
         let ends = others
@@ -93,10 +98,10 @@ impl Reconstructor {
 
     /// Reconstructs one event, as soon as can be. On a GPU the caller's thread spins meanwhile.
     pub fn reconstruct(&self, event: &Event) -> Result<Reconstruction, Error> {
-        let mut found = None;
-        self.process(&self.engine(), &[(0, event)], &mut Mode::Urgent, &mut |_, result| {
-            found = Some(result)
-        })?;
+        let (mut found, engine) = (None, self.engine());
+        let deliver = &mut |_, result| found = Some(result);
+        self.processor
+            .stream(|| self.process(&engine, &[(0, event)], &mut Mode::Urgent, deliver))?;
         Ok(found.expect("a batch delivers each of its events"))
     }
 
@@ -129,7 +134,7 @@ impl Reconstructor {
         let events = events.into_iter().fuse().enumerate();
         let streams = self.pace.streams.min(events.size_hint().1.unwrap_or(usize::MAX));
         let (events, failed, engine) = (Mutex::new(events), AtomicBool::new(false), self.engine());
-        in_parallel(streams, || {
+        in_parallel(&self.processor, streams, || {
             let mut batch = Vec::new();
             while !failed.load(Relaxed) && self.pace.refill(&mut batch, &mut *locked(&events)) {
                 let done = self.process(&engine, &batch, &mut Mode::Normal, &mut |i, result| {
@@ -161,7 +166,7 @@ impl Reconstructor {
     pub fn rate_without_copies(&self, events: &[Event], length: Duration) -> Result<f64, Error> {
         let (events, done) = (Mutex::new(events.iter().cycle().enumerate()), AtomicUsize::new(0));
         let start = Instant::now();
-        in_parallel(self.pace.streams, || {
+        in_parallel(&self.processor, self.pace.streams, || {
             let mut batch = Vec::new();
             self.pace.refill(&mut batch, &mut *locked(&events));
             let goes_on = || {
@@ -218,7 +223,7 @@ impl Reconstructor {
     pub fn hardware(&self) -> String {
         match &self.processor {
             Processor::Gpu(gpu) => gpu.name().to_owned(),
-            Processor::Cpu(pool, simd) => match pool.current_num_threads() {
+            Processor::Cpu(pool, simd, _) => match pool.current_num_threads() {
                 1 => format!("1 CPU thread with {simd}"),
                 threads => format!("{threads} CPU threads with {simd}"),
             },

@@ -1,0 +1,39 @@
+//! Whether the threads have a batch each.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// Counts the streams that are at work in one pool.
+///
+/// With one for each thread, a launch stays on its own thread. To share it out would only move its
+/// data to another cache, and a thread that waited for a share might begin another stream's batch.
+#[derive(Clone, Debug, Default)]
+pub struct Load(Arc<AtomicUsize>);
+
+impl Load {
+    /// Counts one more stream for as long as `work` takes.
+    pub fn during<R>(&self, work: impl FnOnce() -> R) -> R {
+        struct Counted<'a>(&'a AtomicUsize);
+        impl Drop for Counted<'_> {
+            fn drop(&mut self) {
+                self.0.fetch_sub(1, Relaxed);
+            }
+        }
+        self.0.fetch_add(1, Relaxed);
+        let _counted = Counted(&self.0);
+        work()
+    }
+
+    /// Whether every thread of the caller's pool has a stream.
+    pub(crate) fn is_full(&self) -> bool {
+        self.0.load(Relaxed) >= rayon::current_num_threads()
+    }
+}
+
+#[test]
+fn a_pool_is_full_while_each_thread_has_a_stream() {
+    let (load, pool) = (Load::default(), rayon::ThreadPoolBuilder::new().num_threads(2).build());
+    let pool = pool.unwrap();
+    let is_full = || pool.install(|| load.is_full());
+    assert_eq!(load.during(|| [is_full(), load.during(is_full), is_full()]), [false, true, false]);
+}
