@@ -3,7 +3,7 @@
 
 use std::array::from_fn;
 
-use algebra::{Real, Scalar};
+use algebra::Scalar;
 use covfie::{ConstArena, Cylindrical, Field, Grid, Image, Linear};
 use library_kernels::entries::{Entry, RZ_TEXTURE, XYZ_TEXTURE};
 use library_kernels::{Lookups, REACH, Walk};
