@@ -40,11 +40,11 @@ fn measure(
     let mut group = criterion.benchmark_group("stage");
     // Criterion sets the iterations by the whole chain's time in the warm-up, as is needed here.
     group.sampling_mode(SamplingMode::Flat);
-    for stage in reconstructor.stage_times([event])?.into_keys() {
-        group.bench_function(BenchmarkId::new(stage.name(), &on), |b| {
+    for (stage, _) in reconstructor.stage_times([event])?.iter() {
+        group.bench_function(BenchmarkId::new(stage, &on), |b| {
             b.iter_custom(|iterations| {
                 let times = reconstructor.stage_times(events(iterations));
-                times.expect("the sample is reconstructed")[&stage] / round
+                times.expect("the sample is reconstructed").of(stage) / round
             });
         });
     }

@@ -2,9 +2,6 @@
 #![no_std]
 #![feature(abi_ptx, stdarch_nvptx)]
 
-#[cfg(not(feature = "barrier-probe"))]
-#[macro_use]
-mod entry;
 #[cfg(feature = "barrier-probe")]
 mod probe;
 
@@ -15,7 +12,7 @@ type S = f64;
 
 #[cfg(feature = "common")]
 mod common {
-    use traccc_core::{ambiguity, clustering, finding, given, order, scan, seeding};
+    use traccc_core::{ambiguity, clustering, entries, finding, given, order, scan, seeding};
 
     use crate::S;
 
@@ -51,9 +48,29 @@ mod common {
     }
 }
 
+#[cfg(feature = "trigger")]
+mod trigger {
+    use traccc_core::{clustering, entries, raw, selections, vertexing};
+
+    use crate::S;
+
+    entries! { items:
+        check_channels = raw::CheckChannels<S>;
+    }
+    entries! { blocks:
+        decode_records = raw::DecodeRecords;
+        label_by_rule = clustering::LabelByRule;
+        find_primary_vertices = vertexing::FindPrimaryVertices<S>;
+        list_displaced = vertexing::ListDisplaced<S>;
+        count_pairs = vertexing::CountPairs<S>;
+        fit_pairs = vertexing::FitPairs<S>;
+        decide = selections::Decide<S>;
+    }
+}
+
 #[cfg(any(feature = "helix", feature = "rkn", feature = "general"))]
 mod propagation {
-    use traccc_core::{finding, fitting, given};
+    use traccc_core::{entries, finding, fitting, given};
 
     use crate::S;
 

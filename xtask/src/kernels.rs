@@ -8,12 +8,14 @@ use ptx_builder::{Builder, RUSTFLAGS};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-pub const MODULES: [&str; 8] = [
+pub const MODULES: [&str; 10] = [
     "common-f32",
+    "trigger-f32",
     "helix-f32",
     "rkn-f32",
     "general-f32",
     "common-f64",
+    "trigger-f64",
     "helix-f64",
     "rkn-f64",
     "general-f64",
@@ -56,6 +58,11 @@ fn builder(module: &str) -> Builder {
     if module == "helix-f32" {
         // Twelve warps then fit a multiprocessor, not eight. The other modules would spill too much.
         builder.max_registers("follow_tracks", 168).max_registers("fit_tracks", 168)
+    } else if module.starts_with("common") {
+        // A block that labels may have 1,024 threads.
+        builder.max_registers("label_clusters", 64)
+    } else if module.starts_with("trigger") {
+        builder.max_registers("label_by_rule", 64)
     } else {
         builder
     }
@@ -103,9 +110,12 @@ pub fn check() -> Result<()> {
 
 pub fn lint() -> Result<()> {
     let probe = Builder::new("kernels").feature("barrier-probe");
-    for builder in
-        [builder("common-helix-f32"), builder("rkn-f64"), builder("general-f32"), probe.clone()]
-    {
+    for builder in [
+        builder("common-trigger-helix-f32"),
+        builder("rkn-f64"),
+        builder("general-f32"),
+        probe.clone(),
+    ] {
         let status = builder.cargo("clippy").args(["--", "-D", "warnings"]).status()?;
         ensure!(status.success(), "clippy found fault with the kernels");
     }

@@ -59,6 +59,7 @@ pub trait Block {
     fn sum(&self, n: u32, value: impl FnMut(u32) -> u32) -> u32;
 
     /// Exclusive prefix sum: for each `i` in `0..n`, calls `value(i)` and later
-    /// `store(i, sum of the values before i, value(i))`. Returns the total.
+    /// `store(i, sum of the values before i, value(i))`, on the same thread and before that thread's
+    /// next `value`. Returns the total.
     fn scan(&self, n: u32, value: impl FnMut(u32) -> u32, store: impl FnMut(u32, u32, u32)) -> u32;
 }

@@ -1,13 +1,13 @@
 //! What the host hands over for a batch of events, and what is counted for each.
 
 use algebra::{Integer, Mask};
-use bytemuck::AnyBitPattern;
+use bytemuck::{AnyBitPattern, Pod, Zeroable};
 use vecmem::View;
 
 use crate::kernel::{Count, Memory};
 
 /// One pixel or strip that fired.
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C, align(8))]
 pub struct Cell {
     /// `channel1 << 16 | channel0`: cells sort row by row.
@@ -40,6 +40,12 @@ pub(crate) enum Counter {
     BranchLimited,
     /// Searches that ended at `max_hits`.
     HitLimited,
+    PrimaryVertices,
+    SecondaryVertices,
+    /// The sum of a raw record's words.
+    Checksum,
+    /// The complement of the first word of a raw record that makes no sense, or 0.
+    Flaw,
     // The rest are counted only on request.
     Doublets,
     Triplets,
@@ -68,9 +74,28 @@ pub struct Batch {
 }
 
 impl Batch {
+    /// The most events that there can be.
     #[inline(always)]
-    pub(crate) fn capacity(&self) -> u32 {
+    pub fn capacity(&self) -> u32 {
         self.counters.len() / Counter::COUNT
+    }
+
+    /// The number of events.
+    #[inline(always)]
+    pub fn events(&self, memory: Memory<'_>) -> u32 {
+        self.events.get(memory)
+    }
+
+    /// What earlier kernels have counted.
+    #[inline(always)]
+    pub(crate) fn counted(&self, memory: Memory<'_>, event: u32, counter: Counter) -> u32 {
+        self.counters.get(memory.work, event * Counter::COUNT + counter as u32)
+    }
+
+    /// Raises a counter to `n`.
+    #[inline(always)]
+    pub(crate) fn raise(&self, memory: Memory<'_>, event: u32, counter: Counter, n: u32) {
+        self.counters.fetch_max(memory.work, event * Counter::COUNT + counter as u32, n);
     }
 
     #[inline(always)]
@@ -110,11 +135,7 @@ impl Batch {
                     let (event, n) = (event.lane(lane), n.lane(lane));
                     self.add(memory, event, sum, n);
                     if let Some(longest) = longest {
-                        self.counters.fetch_max(
-                            memory.work,
-                            event * Counter::COUNT + longest as u32,
-                            n,
-                        );
+                        self.raise(memory, event, longest, n);
                     }
                 },
             );
@@ -132,6 +153,8 @@ impl Batch {
 #[repr(C)]
 pub struct Cells {
     pub(crate) cells: View<Cell>,
+    /// Empty unless clustering has a time window.
+    pub(crate) times: View<f32>,
     /// One more than `run_count`, for the end of the last.
     pub(crate) runs: View<Run>,
     pub(crate) cell_count: Count,

@@ -16,11 +16,12 @@ pub enum Capacity {
     Seeds,
     Tracks,
     TrackHits,
+    SecondaryVertices,
 }
 
 impl Capacity {
     /// How many there are.
-    pub const COUNT: usize = Self::TrackHits as usize + 1;
+    pub const COUNT: usize = Self::SecondaryVertices as usize + 1;
 }
 
 /// All that a kernel can reach.
@@ -151,6 +152,10 @@ pub trait BlockKernel: Copy + Sync {
     /// Words of shared memory that a block uses.
     const SHARED_WORDS: u32 = 0;
 
+    /// The threads of this launch's blocks: whole warps, and at most 1,024.
+    fn threads(&self) -> u32 {
+        Self::THREADS
+    }
     /// The most blocks that there can be, which sizes the launch.
     fn capacity(&self) -> u32;
     /// The number of blocks, read where the kernel runs.

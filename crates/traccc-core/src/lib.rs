@@ -12,6 +12,9 @@
 pub mod ambiguity;
 pub mod batch;
 pub mod clustering;
+#[cfg(target_arch = "nvptx64")]
+#[doc(hidden)]
+pub mod entry;
 pub mod field;
 pub mod finding;
 pub mod fitting;
@@ -22,9 +25,12 @@ pub mod kalman;
 pub mod kernel;
 pub mod motion;
 pub mod order;
+pub mod raw;
 pub mod readout;
 pub mod scan;
 pub mod seeding;
+pub mod selections;
+pub mod vertexing;
 
 /// An index that links to nothing.
 pub(crate) const NONE: u32 = u32::MAX;

@@ -38,6 +38,18 @@ impl Offsets {
     }
 }
 
+/// How many of `0..len` satisfy `is_before`, where those that do come first.
+#[inline(always)]
+pub(crate) fn partition_point(mut len: u32, is_before: impl Fn(u32) -> bool) -> u32 {
+    let mut low = 0;
+    while len > 0 {
+        let half = len / 2;
+        (low, len) =
+            if is_before(low + half) { (low + half + 1, len - half - 1) } else { (low, half) };
+    }
+    low
+}
+
 /// Sets the counts to zero.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

@@ -6,8 +6,7 @@ use std::time::Instant;
 
 use algebra::{Float, Integer, Mask, Scalar, Simd, Task};
 use rayon::prelude::*;
-use simt::HostBlock;
-use traccc_core::host::{Executor, Job, Stage, StageTimes};
+use traccc_core::host::{AnyKernel, COPY_IN, Executor, Job, StageTimes, run_blocks};
 use traccc_core::kernel::{BlockKernel, ItemKernel, Memory, StepKernel};
 use vecmem::{Arena, Buffer, Host, Image, View};
 
@@ -50,7 +49,7 @@ impl Shared<'_> {
 pub(crate) struct CpuExecutor<'a> {
     shared: Shared<'a>,
     times: Option<&'a mut StageTimes>,
-    stage: Stage,
+    stage: &'static str,
 }
 
 struct Launch<'a, S: Float> {
@@ -76,7 +75,7 @@ impl CpuExecutor<'_> {
         times: Option<&mut StageTimes>,
     ) {
         let shared = Shared { constants, work, shortage: job.shortage(), load };
-        simd.run(Launch { job, executor: CpuExecutor { shared, times, stage: Stage::CopyIn } });
+        simd.run(Launch { job, executor: CpuExecutor { shared, times, stage: COPY_IN } });
     }
 
     fn launch(&mut self, launch: &dyn Fn(&Shared<'_>)) {
@@ -85,13 +84,13 @@ impl CpuExecutor<'_> {
             launch(&self.shared);
         }
         if let Some(times) = &mut self.times {
-            *times.entry(self.stage).or_default() += start.elapsed();
+            times.add(self.stage, start.elapsed());
         }
     }
 }
 
 impl Executor for CpuExecutor<'_> {
-    fn stage(&mut self, stage: Stage) {
+    fn stage(&mut self, stage: &'static str) {
         self.stage = stage;
     }
 
@@ -146,17 +145,15 @@ impl Executor for CpuExecutor<'_> {
     fn blocks<K: BlockKernel>(&mut self, kernel: K) {
         self.launch(&|shared| {
             shared.in_tasks(kernel.blocks(shared.memory()), BLOCK_GRAIN, &|blocks| {
-                let mut words = vec![0; K::SHARED_WORDS as usize];
-                K::Item::with_instructions(
-                    #[inline(always)]
-                    || {
-                        let (kernel, memory) = (kernel, shared.memory());
-                        for index in blocks {
-                            kernel.run(memory, &HostBlock::new(&mut words), index);
-                        }
-                    },
-                );
+                run_blocks(kernel, shared.memory(), blocks);
             });
+        });
+    }
+
+    fn any(&mut self, &AnyKernel { len, grain, run, .. }: &AnyKernel<'_>) {
+        self.launch(&|shared| {
+            shared
+                .in_tasks(len(shared.memory()), grain.max(1), &|items| run(shared.memory(), items))
         });
     }
 }

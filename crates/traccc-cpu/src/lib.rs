@@ -6,17 +6,18 @@
 mod executor;
 mod load;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use algebra::{Real, Simd};
 use rayon::prelude::*;
-use traccc_core::host::{Chain, Error, Job, Mode, Outputs, Stage, Stream};
+use traccc_core::host::{COPY_IN, Chain, Error, Job, Mode, Outputs, Stream};
 use vecmem::{Buffer, Host};
 
 use crate::executor::CpuExecutor;
 pub use crate::load::Load;
 
-/// Cells that one task copies.
+/// Words that one task copies.
 const COPY_GRAIN: usize = 1 << 15;
 
 /// An arena in host memory, which the kernels and the caller use in turn.
@@ -41,13 +42,12 @@ impl<S: Real> CpuStream<S> {
     }
 }
 
-fn copy_cells<S: Real>(job: &Job<'_, S>, arena: &mut Buffer<Host>, load: &Load) {
+fn copy_words<S: Real>(job: &Job<'_, S>, arena: &mut Buffer<Host>, load: &Load) {
     let grain = if load.is_full() { usize::MAX } else { COPY_GRAIN };
-    for (first, memory) in job.cells() {
-        let cells = memory.cells();
-        let places = arena.slice_mut(job.cell_view())[first..].par_chunks_mut(grain);
+    for (first, words, _) in job.words() {
+        let places = arena.slice_mut(job.word_view())[first..].par_chunks_mut(grain);
         places
-            .zip(cells.par_chunks(grain))
+            .zip(words.par_chunks(grain))
             .for_each(|(to, from)| to[..from.len()].copy_from_slice(from));
     }
 }
@@ -79,7 +79,7 @@ macro_rules! stream {
 
             fn run(&mut self, job: &Job<'_, $scalar>, mode: &mut Mode<'_>) -> Result<(), Error> {
                 if !matches!(mode, Mode::Again) {
-                    mode.timed(Stage::CopyIn, || copy_cells(job, &mut self.arena, &self.load));
+                    mode.timed(COPY_IN, || copy_words(job, &mut self.arena, &self.load));
                 }
                 let times = if let Mode::Timed(times) = mode { Some(&mut **times) } else { None };
                 CpuExecutor::run(
@@ -90,6 +90,11 @@ macro_rules! stream {
                     &mut self.arena,
                     times,
                 );
+                Ok(())
+            }
+
+            fn fetch(&mut self, _: &[Range<usize>]) -> Result<(), Error> {
+                // The host's side is the arena itself.
                 Ok(())
             }
         }

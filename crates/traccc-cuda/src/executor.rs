@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::CUevent_flags;
 use cudarc::driver::{CudaEvent, CudaStream};
-use traccc_core::host::{Error, Executor, Job, Precise, Stage};
+use traccc_core::host::{AnyKernel, Error, Executor, Job, Precise};
 use traccc_core::kernel::{BlockKernel, ItemKernel, StepKernel};
 use vecmem::cuda::Device;
 use vecmem::{Buffer, View};
@@ -19,12 +19,12 @@ const MAX_WAVES: u32 = 4;
 const WARP_SIZE: u32 = 32;
 
 /// The moments at which stages began.
-pub(crate) type Marks = Vec<(Stage, CudaEvent)>;
+pub(crate) type Marks = Vec<(&'static str, CudaEvent)>;
 
 pub(crate) fn mark(
     marks: &mut Option<Marks>,
     stream: &CudaStream,
-    stage: Stage,
+    stage: &'static str,
 ) -> Result<(), Error> {
     if let Some(marks) = marks {
         let event = stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
@@ -63,7 +63,6 @@ pub(crate) unsafe fn queue<S: Precise>(
         work,
         shortage,
         is_for_lone_events: job.is_for_lone_events(),
-
         marks,
         outcome: Ok(()),
     };
@@ -72,22 +71,35 @@ pub(crate) unsafe fn queue<S: Precise>(
 }
 
 impl<S: Precise> CudaExecutor<'_, S> {
-    fn launch<K>(&mut self, name: &str, mut kernel: K, mut shape: Shape) {
+    fn launch<K>(&mut self, name: &str, kernel: K, shape: Shape) {
+        let argument = std::ptr::slice_from_raw_parts((&raw const kernel).cast(), size_of::<K>());
+        self.launch_from(None, name, argument, shape);
+    }
+
+    /// `argument` is a kernel that lives during the call, and `ptx` its module if that is a user's.
+    fn launch_from(
+        &mut self,
+        ptx: Option<&str>,
+        name: &str,
+        argument: *const [u8],
+        mut shape: Shape,
+    ) {
         if self.outcome.is_err() {
             return;
         }
-        shape.blocks =
-            shape.blocks.clamp(1, MAX_WAVES * self.program.gpu.resident_threads / shape.threads);
+        shape.blocks = shape
+            .blocks
+            .clamp(1, MAX_WAVES * self.program.gpu.resident_threads / shape.threads.clamp(1, 1024));
         let mut constants = self.program.constants.as_ptr();
         let mut arguments: [*mut c_void; 5] = [
             (&raw mut constants).cast(),
             (&raw mut self.work).cast(),
             (&raw mut self.shortage).cast(),
             (&raw const self.program.gpu.multiprocessors).cast_mut().cast(),
-            (&raw mut kernel).cast(),
+            argument.cast_mut().cast(),
         ];
-        self.outcome = self.program.module(name, size_of::<K>()).and_then(|module| {
-            // SAFETY: every entry point has these five parameters, and its last is a `K`. A job's
+        self.outcome = self.program.module(ptx, name, argument.len()).and_then(|module| {
+            // SAFETY: every entry point has these five parameters, and its last is the kernel. A job's
             // kernels stay within the arenas, which live by the promise made to `queue`.
             let launched = unsafe { module.launch(self.stream, name, shape, &mut arguments) };
             launched.while_doing(&format!("launching `{name}`"))
@@ -96,7 +108,7 @@ impl<S: Precise> CudaExecutor<'_, S> {
 }
 
 impl<S: Precise> Executor for CudaExecutor<'_, S> {
-    fn stage(&mut self, stage: Stage) {
+    fn stage(&mut self, stage: &'static str) {
         if self.outcome.is_ok() {
             self.outcome = mark(self.marks, self.stream, stage);
         }
@@ -110,7 +122,7 @@ impl<S: Precise> Executor for CudaExecutor<'_, S> {
     }
 
     fn steps<K: StepKernel>(&mut self, kernel: K) {
-        let module = self.program.module(K::NAME, size_of::<K>());
+        let module = self.program.module(None, K::NAME, size_of::<K>());
         match module.and_then(|module| module.max_threads(K::NAME).while_doing("sizing a launch")) {
             Ok(threads) => {
                 let blocks = if self.is_for_lone_events {
@@ -133,7 +145,15 @@ impl<S: Precise> Executor for CudaExecutor<'_, S> {
         self.launch(
             K::NAME,
             kernel,
-            Shape { blocks: kernel.capacity(), threads: K::THREADS, shared_bytes },
+            Shape { blocks: kernel.capacity(), threads: kernel.threads(), shared_bytes },
         );
+    }
+
+    fn any(
+        &mut self,
+        &AnyKernel { name, ptx, argument, blocks, threads, shared_words, .. }: &AnyKernel<'_>,
+    ) {
+        let shared_bytes = 4 * (simt::RESERVED_WORDS + shared_words);
+        self.launch_from(Some(ptx), name, argument, Shape { blocks, threads, shared_bytes });
     }
 }

@@ -11,11 +11,12 @@ use crate::Gpu;
 use crate::driver::Module;
 use crate::texture::FieldTexture;
 
-/// The kernels that do not step, and those that do.
-fn ptx(precision: Precision, stepper: StepperKind, navigator: NavigatorKind) -> [&'static str; 2] {
-    let [common, helix, rkn, general] = if precision == Precision::F32 {
+/// The kernels that do not step, those that do, and those that not every chain needs.
+fn ptx(precision: Precision, stepper: StepperKind, navigator: NavigatorKind) -> [&'static str; 3] {
+    let [common, trigger, helix, rkn, general] = if precision == Precision::F32 {
         [
             include_str!("../ptx/common-f32.ptx"),
+            include_str!("../ptx/trigger-f32.ptx"),
             include_str!("../ptx/helix-f32.ptx"),
             include_str!("../ptx/rkn-f32.ptx"),
             include_str!("../ptx/general-f32.ptx"),
@@ -23,15 +24,16 @@ fn ptx(precision: Precision, stepper: StepperKind, navigator: NavigatorKind) -> 
     } else {
         [
             include_str!("../ptx/common-f64.ptx"),
+            include_str!("../ptx/trigger-f64.ptx"),
             include_str!("../ptx/helix-f64.ptx"),
             include_str!("../ptx/rkn-f64.ptx"),
             include_str!("../ptx/general-f64.ptx"),
         ]
     };
     match (navigator, stepper) {
-        (NavigatorKind::Layers, StepperKind::Helix) => [common, helix],
-        (NavigatorKind::Layers, _) => [common, rkn],
-        _ => [common, general],
+        (NavigatorKind::Layers, StepperKind::Helix) => [common, helix, trigger],
+        (NavigatorKind::Layers, _) => [common, rkn, trigger],
+        _ => [common, general, trigger],
     }
 }
 
@@ -52,7 +54,8 @@ pub struct Program<S: Precise> {
     pub(crate) gpu: Gpu,
     pub(crate) chain: Arc<Chain<S>>,
     pub(crate) constants: Buffer<Device>,
-    modules: Vec<(Arc<Module>, Vec<Entry>)>,
+    /// Each with its PTX, if that is a user's.
+    modules: Vec<(Option<&'static str>, Arc<Module>, Vec<Entry>)>,
     /// The stepper of `chain` has its handle.
     _texture: Option<FieldTexture>,
 }
@@ -66,10 +69,16 @@ impl<S: Precise> Program<S> {
         } else {
             (Chain::new(setup)?, None)
         };
-        let modules = ptx(S::PRECISION, chain.stepper(), chain.navigator())
-            .into_iter()
-            .map(|ptx| Ok((gpu.module(ptx)?, entries(ptx).collect())))
-            .collect::<Result<_, Error>>()?;
+        let ours = ptx(S::PRECISION, chain.stepper(), chain.navigator());
+        let ours = ours.into_iter().take(if chain.has_trigger_kernels() { 3 } else { 2 });
+        let ours = ours.map(|ptx| Ok((None, gpu.module(ptx)?, entries(ptx).collect())));
+        let own = chain.own_ptx().map(|(stage, ptx)| {
+            let module = gpu
+                .module(ptx)
+                .map_err(|error| Error::Sequence { stage, cause: error.to_string() })?;
+            Ok((Some(ptx), module, entries(ptx).collect()))
+        });
+        let modules = ours.chain(own).collect::<Result<_, Error>>()?;
         let constants = Buffer::from_image(Device(Arc::clone(&gpu.context)), chain.image())?;
         Ok(Self { gpu, chain: Arc::new(chain), constants, modules, _texture })
     }
@@ -79,11 +88,22 @@ impl<S: Precise> Program<S> {
         &self.chain
     }
 
-    /// The module with the entry point `name`, if that takes an argument of `size` bytes.
-    pub(crate) fn module(&self, name: &str, size: usize) -> Result<&Module, Error> {
-        let found = self.modules.iter().find(|(_, entries)| entries.contains(&(name, size)));
-        found.map(|(module, _)| &**module).ok_or_else(|| {
-            Error::Backend(format!("the PTX of `{name}` is stale: run `cargo xtask kernels`"))
+    /// Our module with the entry point `name`, or a user's `ptx`; if that takes an argument of `size` bytes.
+    pub(crate) fn module(
+        &self,
+        ptx: Option<&str>,
+        name: &str,
+        size: usize,
+    ) -> Result<&Module, Error> {
+        let found =
+            self.modules.iter().find(|module| module.2.contains(&(name, size)) && module.0 == ptx);
+        found.map(|module| &*module.1).ok_or_else(|| {
+            Error::Backend(match ptx {
+                None => format!("the PTX of `{name}` is stale: run `cargo xtask kernels`"),
+                Some(_) => format!(
+                    "a stage's PTX has no entry point `{name}` for a kernel of {size} bytes"
+                ),
+            })
         })
     }
 }

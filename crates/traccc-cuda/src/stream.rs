@@ -1,12 +1,13 @@
 //! One batch at a time: upload, replay a graph, download, wait.
 #![allow(unsafe_code)]
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use cudarc::driver::CudaEvent;
 use cudarc::driver::sys::CUevent_flags;
-use traccc_core::host::{Chain, Error, Job, Mode, Outputs, Precise, Stage, Stream};
+use traccc_core::host::{COPY_IN, COPY_OUT, Chain, Error, Job, Mode, Outputs, Precise, Stream};
 use vecmem::Buffer;
 use vecmem::cuda::{Device, Pinned};
 
@@ -65,7 +66,7 @@ impl<S: Precise> CudaStream<S> {
         *last_loan = loans.iter_mut().position(|loan| Arc::get_mut(loan).is_some());
         let outputs = last_loan.and_then(|loan| Arc::get_mut(&mut loans[loan]));
         assert!(job.is_of(&program.chain) && job.bytes() <= work.bytes());
-        mark(marks, stream, Stage::CopyIn)?;
+        mark(marks, stream, COPY_IN)?;
         // SAFETY: the caller's wait covers the copies and the launches, and each event is staged in
         // a place of its own. The graph is dropped with the arena that it was recorded for.
         unsafe {
@@ -73,14 +74,15 @@ impl<S: Precise> CudaStream<S> {
             if copies {
                 work.mirror(shared, job.inputs(), stream)?;
             }
-            for (first, memory) in job.cells().filter(|_| copies) {
-                let mut cells = memory.cells();
-                if !memory.is_pinned() {
-                    let staged = &mut shared.slice_mut(job.cell_view())[first..][..cells.len()];
-                    staged.copy_from_slice(cells);
-                    cells = staged;
+            let view = job.word_view();
+            for (first, mut words, is_pinned) in job.words().filter(|_| copies) {
+                // Raw records have no place there, so the driver stages those that are not pinned.
+                if !is_pinned && view.byte_range().end <= shared.bytes() {
+                    let staged = &mut shared.slice_mut(view)[first..][..words.len()];
+                    staged.copy_from_slice(words);
+                    words = staged;
                 }
-                work.upload(job.cell_view().first(first as u32).byte_range().end, cells, stream)?;
+                work.upload(view.first(first as u32).byte_range().end, words, stream)?;
             }
             if marks.is_some() {
                 queue(job, program, work, stream, marks)?;
@@ -93,14 +95,14 @@ impl<S: Precise> CudaStream<S> {
                 };
                 graph.launch().while_doing("starting the kernels")?;
             }
-            mark(marks, stream, Stage::CopyOut)?;
+            mark(marks, stream, COPY_OUT)?;
             work.download(
                 outputs.unwrap_or(shared),
                 if copies { job.outputs() } else { job.header() },
                 stream,
             )?;
         }
-        mark(marks, stream, Stage::CopyOut)?;
+        mark(marks, stream, COPY_OUT)?;
         // Waking a thread takes a tenth of a millisecond, which only a lone event notices.
         let waited = if job.is_urgent() {
             stream.synchronize()
@@ -156,9 +158,28 @@ impl<S: Precise> Stream<S> for CudaStream<S> {
         if let (Mode::Timed(times), Some(marks)) = (mode, marks) {
             for pair in marks.windows(2) {
                 let ms = pair[0].1.elapsed_ms(&pair[1].1).while_doing("timing a stage")?;
-                *times.entry(pair[0].0).or_default() += Duration::from_secs_f32(ms.abs() * 1e-3);
+                times.add(pair[0].0, Duration::from_secs_f32(ms.abs() * 1e-3));
             }
         }
         Ok(())
+    }
+
+    fn fetch(&mut self, bytes: &[Range<usize>]) -> Result<(), Error> {
+        let Self { stream, shared, loans, last_loan, work, .. } = self;
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        let host = match last_loan {
+            Some(loan) => {
+                Arc::get_mut(&mut loans[*loan]).expect("no result has been made of it yet")
+            }
+            None => shared,
+        };
+        // SAFETY: the wait comes before any return, and until then `host` is borrowed.
+        let queued = bytes
+            .iter()
+            .try_for_each(|bytes| unsafe { work.download(host, bytes.clone(), stream) });
+        stream.synchronize().while_doing("fetching the accepted events")?;
+        Ok(queued?)
     }
 }

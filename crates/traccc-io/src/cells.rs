@@ -1,6 +1,8 @@
 //! An event's cells.
 
-use traccc_core::host::{Detector, Event};
+use std::io::Write;
+
+use traccc_core::host::{Detector, Event, GivenCell};
 
 use crate::table::Table;
 use crate::{Error, Source};
@@ -15,11 +17,24 @@ pub fn read_cells(source: &Source, detector: &Detector) -> Result<Event, Error> 
     let names = ["geometry_id", "channel0", "channel1", "value"];
     let table = Table::read(source, &names)?;
     let [module, channel0, channel1, value] = table.columns(names)?;
+    let time = table.optional("timestamp")?;
     let mut event = Event::builder(detector);
     table.for_each_row(|row| {
+        let (module, channels, value) =
+            (row.get(module)?, row.get_all([channel0, channel1])?, row.get(value)?);
         let added =
-            event.cell(row.get(module)?, row.get_all([channel0, channel1])?, row.get(value)?);
+            event.timed_cell(module, channels, value, time.map_or(Ok(0.0), |time| row.get(time))?);
         added.map_err(|cause| row.error(cause))
     })?;
     Ok(event.build())
+}
+
+/// Writes a `-cells.csv`.
+pub fn write_cells(out: &mut dyn Write, cells: &[GivenCell]) -> std::io::Result<()> {
+    writeln!(out, "geometry_id,channel0,channel1,timestamp,value")?;
+    cells.iter().try_for_each(
+        |GivenCell { module, channels: [channel0, channel1], value, time, .. }| {
+            writeln!(out, "{module},{channel0},{channel1},{time:?},{value:?}")
+        },
+    )
 }

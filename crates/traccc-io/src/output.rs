@@ -8,7 +8,7 @@ use crate::Error;
 /// Lets `contents` write a temporary file beside `path`, and then gives it that name.
 pub fn write_whole(
     path: &Path,
-    contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    contents: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
 ) -> Result<(), Error> {
     let write = || {
         if path.metadata().is_ok_and(|found| !found.is_file()) {

@@ -8,7 +8,7 @@ use traccc_core::host::results::{FitStatus, Hit, Precision, Reconstruction};
 use crate::keyed_variance;
 
 /// Numbers, each after a comma, in the fewest digits that read back to the same bits.
-struct Numbers<'a>(&'a Reconstruction, &'a [f64]);
+pub(crate) struct Numbers<'a>(pub &'a Reconstruction, pub &'a [f64]);
 
 impl fmt::Display for Numbers<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -18,12 +18,25 @@ pub struct Cuts {
     pub max_d0: Option<f64>,
     /// The field at the beam spot, which takes a particle from its vertex to its perigee. Not 0.
     pub bz: f64,
+    /// The targets that make a collision *findable*.
+    pub vertex_tracks: usize,
+    /// A vertex is paired with a collision only within this in z, in mm.
+    pub vertex_dz: f64,
 }
 
 impl Default for Cuts {
     fn default() -> Self {
         let pt = vec![0.5, 1.0];
-        Self { pt, eta: 2.5, min_measurements: 7, secondaries: None, max_d0: None, bz: 2.0 }
+        Self {
+            pt,
+            eta: 2.5,
+            min_measurements: 7,
+            secondaries: None,
+            max_d0: None,
+            bz: 2.0,
+            vertex_tracks: 4,
+            vertex_dz: 0.2,
+        }
     }
 }
 

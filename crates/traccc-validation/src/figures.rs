@@ -15,7 +15,7 @@ const PARAMETERS: [(&str, &str, Unit); 5] = [
     ("qop_relative", "q/p", Unit::Relative),
 ];
 
-fn figure(
+pub fn figure(
     key: impl Into<String>,
     title: impl Into<String>,
     unit: Unit,

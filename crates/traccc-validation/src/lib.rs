@@ -20,10 +20,12 @@ mod particle;
 mod read;
 mod render;
 mod report;
+mod selections;
 mod statistics;
 mod trackml;
 mod truth_tracks;
 mod validation;
+mod vertices;
 
 pub use cuts::Cuts;
 pub use read::{Events, TrueMeasurement};

@@ -31,6 +31,8 @@ pub struct ParticleHit {
 #[derive(Clone, Debug)]
 pub struct Particle {
     pub is_primary: bool,
+    /// The number of the primary vertex that it descends from.
+    pub collision: u64,
     pub vertex: [f64; 3],
     pub momentum: [f64; 3],
     pub charge: f64,
@@ -83,6 +85,7 @@ mod tests {
         let pt = 2.0 * TESLA * 1000.0;
         let particle = Particle {
             is_primary: false,
+            collision: 1,
             vertex: [1000.0, -997.0, 5.0 + 500.0 * PI],
             momentum: [0.0, -pt, pt],
             charge: 1.0,

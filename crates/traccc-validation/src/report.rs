@@ -51,6 +51,13 @@ pub struct Section {
     pub pulls: Vec<Histogram>,
 }
 
+impl Section {
+    /// Whether it is of tracks, whose figures are also given in bins.
+    pub fn is_binned(&self) -> bool {
+        !["vertices", "selections"].contains(&self.key)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Bin {
     pub variable: Variable,

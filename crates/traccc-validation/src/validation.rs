@@ -8,7 +8,9 @@ use traccc_io::{Error, event_file_name};
 use crate::matching::{Matching, Stage};
 use crate::outcome::Outcomes;
 use crate::read::{Folder, Truth, read_fits};
-use crate::{Cuts, Events, Report, Run, figures};
+use crate::report::Section;
+use crate::vertices::{self, VERTICES, VertexOutcome};
+use crate::{Cuts, Events, Report, Run, figures, selections};
 
 const FITS: &str = "track_params";
 
@@ -84,16 +86,26 @@ impl Validation {
 struct Results {
     folder: Folder,
     stages: Vec<Stage>,
+    selections: Option<Section>,
 }
+
+/// Those of each stage in one event, and that of its vertices.
+type Judged = (Vec<Outcomes>, Option<VertexOutcome>);
 
 impl Results {
     fn open(path: &Path, events: &Events) -> Result<Self, Error> {
-        let kinds = [&Stage::ALL.map(Stage::kind)[..], &[FITS]].concat();
-        let folder = Folder::open(path, &kinds)?;
+        let kinds = [&Stage::ALL.map(Stage::kind)[..], &[FITS, VERTICES]].concat();
+        let mut folder = Folder::open(path, &kinds)?;
+        let selections = selections::section(path, events.numbers())?;
+        if selections.as_ref().is_some_and(|selections| selections.1) {
+            // The files of accepted events alone would give biased figures.
+            folder = Folder::open(path, &[])?;
+        }
+        let selections = selections.map(|selections| selections.0);
         let stages: Vec<_> = Stage::ALL.into_iter().filter(|s| folder.has(s.kind())).collect();
         if folder.has(FITS) && !stages.contains(&Stage::Tracks) {
             return Err(folder.error("the folder has track parameters, but not their -tracks.csv"));
-        } else if stages.is_empty() {
+        } else if stages.is_empty() && !folder.has(VERTICES) && selections.is_none() {
             let name = event_file_name(0, "tracks");
             return Err(
                 folder.error(format!("the folder has no file named like {name} or -seeds.csv"))
@@ -103,20 +115,14 @@ impl Results {
         for kind in kinds.into_iter().filter(|kind| folder.has(kind)) {
             events.numbers().iter().try_for_each(|&event| folder.file(event, kind).map(drop))?;
         }
-        Ok(Self { folder, stages })
+        Ok(Self { folder, stages, selections })
     }
 
     fn has_fits(&self, stage: Stage) -> bool {
         stage == Stage::Tracks && self.folder.has(FITS)
     }
 
-    /// The outcomes of each stage in one event.
-    fn judge(
-        &self,
-        truth: &Truth<'_>,
-        common: &[Matching],
-        cuts: &Cuts,
-    ) -> Result<Vec<Outcomes>, Error> {
+    fn judge(&self, truth: &Truth<'_>, common: &[Matching], cuts: &Cuts) -> Result<Judged, Error> {
         let of_stage = |&stage| {
             let matching = Matching::read(&self.folder, stage, truth)?;
             let fits = if self.has_fits(stage) {
@@ -126,12 +132,18 @@ impl Results {
             };
             Ok(Outcomes::new(truth, &matching, &fits, common, cuts))
         };
-        self.stages.iter().map(of_stage).collect()
+        let vertices = self
+            .folder
+            .has(VERTICES)
+            .then(|| VertexOutcome::new(self.folder.file(truth.event, VERTICES)?, truth, cuts));
+        Ok((self.stages.iter().map(of_stage).collect::<Result<_, _>>()?, vertices.transpose()?))
     }
 
-    fn summarise(&self, events: Vec<Vec<Outcomes>>, label: &str, cuts: &Cuts) -> Run {
+    fn summarise(&self, events: Vec<Judged>, label: &str, cuts: &Cuts) -> Run {
         let mut totals: Vec<_> = self.stages.iter().map(|_| Outcomes::default()).collect();
-        for event in events {
+        let mut of_vertices = Vec::new();
+        for (event, vertices) in events {
+            of_vertices.extend(vertices);
             totals.iter_mut().zip(event).for_each(|(total, outcomes)| total.append(outcomes));
         }
         let mut sections = Vec::new();
@@ -139,6 +151,8 @@ impl Results {
             sections.push(figures::finding(outcomes, stage, cuts));
             sections.extend(self.has_fits(stage).then(|| figures::fitting(&outcomes.fits)));
         }
+        sections.extend(self.folder.has(VERTICES).then(|| vertices::section(&of_vertices)));
+        sections.extend(self.selections.clone());
         // Control characters would break a line of the table, and XML forbids them.
         Run { label: label.replace(char::is_control, " "), sections }
     }

@@ -3,15 +3,15 @@
 use std::num::NonZeroUsize;
 
 use serde::Serialize;
-use traccc_core::host::Setup;
+use traccc_core::host::{OwnStage, Setup, Stage};
 use traccc_cpu::Load;
 use traccc_cuda::Gpu;
 
 use crate::engine::{Processor, Recipe};
 use crate::reconstructor::Pace;
 use crate::{
-    Conditions, Config, Detector, Error, Given, Input, MagneticField, NavigatorKind, Precision,
-    Reconstructor, Simd, StepperKind, Until,
+    Conditions, Config, Detector, Error, Given, Input, Keep, MagneticField, NavigatorKind,
+    Precision, Reconstructor, Simd, StepperKind, Until,
 };
 
 /// Batches in flight on a GPU: enough that copies and the host's work hide behind kernels.
@@ -124,7 +124,7 @@ impl ReconstructorBuilder {
         self
     }
 
-    /// The last stage to run.
+    /// The last stage to run. By default the fit.
     pub fn until(mut self, until: Until) -> Self {
         self.recipe.setup.options.until = until;
         self
@@ -139,6 +139,25 @@ impl ReconstructorBuilder {
     /// Whether tracks come with a smoothed state and a residual at each hit. By default not.
     pub fn states(mut self, wanted: bool) -> Self {
         self.recipe.setup.options.states = wanted;
+        self
+    }
+
+    /// Whether primary vertices come with secondary ones. By default not.
+    pub fn secondary_vertices(mut self, wanted: bool) -> Self {
+        self.recipe.setup.options.secondary_vertices = wanted;
+        self
+    }
+
+    /// Of which events the results come back. By default of all; any other choice needs [`Until::Selections`].
+    pub fn keep(mut self, keep: Keep) -> Self {
+        self.recipe.setup.options.keep = keep;
+        self
+    }
+
+    /// Adds a stage of your own, after the last one of the name `after`, such as `fit`, and after those of
+    /// your own that follow it already. If an input of it is not made by then, or `S` is not the chain's precision, [`build`](Self::build) fails.
+    pub fn stage<S: algebra::Real>(mut self, after: &str, stage: impl Stage<S>) -> Self {
+        self.recipe.setup.stages.push(OwnStage::new(after, stage));
         self
     }
 
@@ -160,6 +179,13 @@ impl ReconstructorBuilder {
     /// The batches in flight, each in an arena of its own. 0, the default, suits the back end.
     pub fn streams(self, streams: usize) -> Self {
         Self { streams: NonZeroUsize::new(streams), ..self }
+    }
+
+    /// For benchmarks: the threads of a GPU's block that labels cells.
+    #[doc(hidden)]
+    pub fn cluster_threads(mut self, threads: u32) -> Self {
+        self.recipe.setup.options.cluster_threads = threads;
+        self
     }
 
     #[doc(hidden)]
@@ -201,6 +227,12 @@ impl ReconstructorBuilder {
             batch_events: self.batch.map_or(usize::MAX, usize::from),
             batch_cells: if self.batch.is_some() { usize::MAX } else { cells },
         };
-        Ok(Reconstructor::new(self.recipe.engine(&processor)?, processor, why_no_gpu, pace))
+        let engine = match &processor {
+            Processor::Gpu(gpu) if self.recipe.setup.options.input == Input::Raw => {
+                gpu.pin_spares_during(|| self.recipe.engine(&processor))
+            }
+            _ => self.recipe.engine(&processor),
+        };
+        Ok(Reconstructor::new(engine?, processor, why_no_gpu, pace))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rayon::ThreadPool;
-use traccc_core::host::{Chain, EventList, Mode, Precise, Setup, Stream, Worker};
+use traccc_core::host::{Chain, EventList, MemoryPlan, Mode, Precise, Setup, Stream, Worker};
 use traccc_cpu::{CpuStream, Load};
 use traccc_cuda::{CudaStream, Gpu, Program};
 
@@ -26,6 +26,7 @@ pub(crate) trait AnyWorker: Send {
         goes_on: &(dyn Fn() -> bool + Sync),
     ) -> Result<(), Error>;
     fn bytes(&self) -> usize;
+    fn memory_plan(&self) -> Option<MemoryPlan>;
 }
 
 impl<S: Precise, T: Stream<S>> AnyWorker for Worker<S, T> {
@@ -48,6 +49,10 @@ impl<S: Precise, T: Stream<S>> AnyWorker for Worker<S, T> {
 
     fn bytes(&self) -> usize {
         Worker::bytes(self)
+    }
+
+    fn memory_plan(&self) -> Option<MemoryPlan> {
+        Worker::memory_plan(self)
     }
 }
 
@@ -134,6 +139,11 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
+    /// That of the largest arena that is not in use.
+    pub fn memory_plan(&self) -> Option<MemoryPlan> {
+        locked(&self.idle).iter().max_by_key(|worker| worker.bytes())?.memory_plan()
+    }
+
     /// Does `work` with a worker that no one else has. `processor` is the one that it was made for.
     pub fn with_worker(
         &self,

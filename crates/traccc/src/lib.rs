@@ -18,19 +18,30 @@
 
 mod builder;
 mod engine;
+mod in_order;
 mod reconstructor;
+
+/// What a stage of your own is made of. Its kernels are written against `traccc_core`, which is `no_std`.
+pub mod sequence {
+    pub use traccc_core::batch::Batch;
+    pub use traccc_core::fitting::Tracks;
+    pub use traccc_core::host::{Data, DataSet, Launcher, PerEvent, PerTrack, Placer, Stage};
+    pub use traccc_core::vertexing::{PrimaryVertices, SecondaryVertices};
+}
 
 pub use algebra::Simd;
 pub use builder::{Backend, ReconstructorBuilder};
 pub use reconstructor::Reconstructor;
 pub use traccc_core::host::config::{self, Config};
 pub use traccc_core::host::results::{
-    Counts, FitStatus, Hit, Measurement, Precision, Reconstruction, Track, TrackState,
+    Counts, Decision, FitStatus, Hit, Measurement, Precision, PrimaryVertex, Reconstruction,
+    SecondaryVertex, Track, TrackState, TrackWeight,
 };
 pub use traccc_core::host::{
     Calibration, CalibrationEntry, Calibrator, CellError, Conditions, Detector, Error, Event,
-    EventBuilder, Given, Input, MagneticField, MeasurementError, MeasurementsBuilder,
-    ModuleConditions, NavigatorKind, Segmentation, Stage, StageTimes, StepperKind, Until,
+    EventBuilder, EventMemory, Given, GivenCell, Input, Keep, MagneticField, MeasurementError,
+    MeasurementsBuilder, MemoryPlan, ModuleConditions, NavigatorKind, PerigeeTrack, PlannedData,
+    Segmentation, StageTimes, StepperKind, Until, find_primary_vertices,
 };
 pub use traccc_io as io;
 pub use traccc_io::config::Preset;

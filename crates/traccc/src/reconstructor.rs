@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -9,9 +10,10 @@ use std::time::{Duration, Instant};
 use traccc_core::host::Mode;
 
 use crate::engine::{Deliver, Engine, Processor, locked};
+use crate::in_order::InOrder;
 use crate::{
-    Backend, Conditions, Detector, Error, Event, NavigatorKind, Reconstruction,
-    ReconstructorBuilder, StageTimes, StepperKind,
+    Backend, Conditions, Detector, Error, Event, EventMemory, MemoryPlan, NavigatorKind,
+    Reconstruction, ReconstructorBuilder, StageTimes, StepperKind,
 };
 
 /// The memory that any event needs for its bins, in cells.
@@ -58,9 +60,8 @@ fn in_parallel(
             .map_while(|_| std::thread::Builder::new().spawn_scoped(scope, stream).ok())
             .collect();
         let own = stream();
-        let ends = others
-            .into_iter()
-            .map(|other| other.join().unwrap_or_else(|e| std::panic::resume_unwind(e)));
+        let ends =
+            others.into_iter().map(|other| other.join().unwrap_or_else(|e| resume_unwind(e)));
         ends.fold(own, Result::and)
     })
 }
@@ -110,16 +111,27 @@ impl Reconstructor {
     /// Other events are copied there by the threads that drive the GPU, which can limit its speed.
     /// The memory is used again once the event is dropped. On a CPU this is a clone.
     pub fn pin(&self, event: &Event) -> Result<Event, Error> {
-        if let Processor::Gpu(gpu) = &self.processor { gpu.pin(event) } else { Ok(event.clone()) }
+        match &self.processor {
+            Processor::Gpu(gpu) => Ok(event.copied_to(gpu.pinned(event.words().0.len())?)),
+            Processor::Cpu(..) => Ok(event.clone()),
+        }
+    }
+
+    /// Memory of so many `words` to [read raw events into](crate::io::RawFile::events). On a GPU it is
+    /// page-locked, and used again once they are dropped.
+    pub fn memory(&self, words: usize) -> Result<Box<dyn EventMemory>, Error> {
+        if let Processor::Gpu(gpu) = &self.processor {
+            gpu.pinned(words)
+        } else {
+            Ok(Box::new(vec![0; words]))
+        }
     }
 
     /// Reconstructs many, and returns their results in order.
     pub fn reconstruct_all(&self, events: &[Event]) -> Result<Vec<Reconstruction>, Error> {
-        let results = Mutex::new(Vec::with_capacity(events.len()));
-        self.for_each(events, |index, result| locked(&results).push((index, result)))?;
-        let mut results = std::mem::take(&mut *locked(&results));
-        results.sort_by_key(|result| result.0);
-        Ok(results.into_iter().map(|result| result.1).collect())
+        let mut results = Vec::with_capacity(events.len());
+        self.for_each_in_order(events, |result| results.push(result))?;
+        Ok(results)
     }
 
     /// Reconstructs any number at full speed, holding only those in flight.
@@ -131,21 +143,56 @@ impl Reconstructor {
         events: impl IntoIterator<Item = E, IntoIter: Send>,
         deliver: impl Fn(usize, Reconstruction) + Sync,
     ) -> Result<(), Error> {
+        self.for_each_batch(events, |engine, batch| {
+            self.process(engine, batch, &mut Mode::Normal, &mut |i, result| {
+                deliver(batch[i].0, result)
+            })
+        })
+    }
+
+    /// The same, with one result at a time in the order of `events`. A slow `deliver` holds the streams back.
+    ///
+    /// An error is that of the first event to fail. If that is a damaged raw event, all before it have
+    /// been delivered, and none after it.
+    pub fn for_each_in_order<E: Borrow<Event> + Sync>(
+        &self,
+        events: impl IntoIterator<Item = E, IntoIter: Send>,
+        deliver: impl FnMut(Reconstruction) + Send,
+    ) -> Result<(), Error> {
+        let in_order = InOrder::new(self.pace.streams, deliver);
+        self.for_each_batch(events, |engine, batch| {
+            in_order.batch(batch[0].0, |results| {
+                self.process(engine, batch, &mut Mode::Normal, &mut |_, result| {
+                    results.push(result)
+                })
+            })
+        })
+    }
+
+    fn for_each_batch<E: Borrow<Event> + Sync>(
+        &self,
+        events: impl IntoIterator<Item = E, IntoIter: Send>,
+        process: impl Fn(&Engine, &[(usize, E)]) -> Result<(), Error> + Sync,
+    ) -> Result<(), Error> {
         let events = events.into_iter().fuse().enumerate();
         let streams = self.pace.streams.min(events.size_hint().1.unwrap_or(usize::MAX));
         let (events, failed, engine) = (Mutex::new(events), AtomicBool::new(false), self.engine());
+        let errors = Mutex::new(Vec::new());
         in_parallel(&self.processor, streams, || {
             let mut batch = Vec::new();
             while !failed.load(Relaxed) && self.pace.refill(&mut batch, &mut *locked(&events)) {
-                let done = self.process(&engine, &batch, &mut Mode::Normal, &mut |i, result| {
-                    deliver(batch[i].0, result)
-                });
-                done.inspect_err(|_| failed.store(true, Relaxed))?;
+                let outcome = catch_unwind(AssertUnwindSafe(|| process(&engine, &batch)));
+                failed.fetch_or(!matches!(outcome, Ok(Ok(()))), Relaxed);
+                if let Err(error) = outcome.unwrap_or_else(|panic| resume_unwind(panic)) {
+                    locked(&errors).push((batch[0].0, error));
+                }
                 // Dropping an event may take long, and is not done under the lock.
                 batch.clear();
             }
             Ok(())
-        })
+        })?;
+        let first = locked(&errors).drain(..).min_by_key(|error| error.0);
+        first.map_or(Ok(()), |error| Err(error.1))
     }
 
     /// The time that each stage takes for all of `events`, with one batch in flight.
@@ -154,7 +201,7 @@ impl Reconstructor {
         events: impl IntoIterator<Item = &'a Event>,
     ) -> Result<StageTimes, Error> {
         let mut events = events.into_iter().fuse().enumerate();
-        let (mut batch, mut times, engine) = (Vec::new(), StageTimes::new(), self.engine());
+        let (mut batch, mut times, engine) = (Vec::new(), StageTimes::default(), self.engine());
         while self.pace.refill(&mut batch, &mut events) {
             self.process(&engine, &batch, &mut Mode::Timed(&mut times), &mut |_, _| {})?;
         }
@@ -243,6 +290,11 @@ impl Reconstructor {
     /// The batches that it keeps in flight.
     pub fn streams(&self) -> usize {
         self.pace.streams
+    }
+
+    /// What the largest of its arenas holds in which stages, once it has reconstructed an event.
+    pub fn memory_plan(&self) -> Option<MemoryPlan> {
+        self.engine().memory_plan()
     }
 
     /// The memory that its arenas hold where the kernels run. They grow, and shrink only with

@@ -19,6 +19,12 @@ impl Layout {
         Self::default()
     }
 
+    /// A layout whose first array lies at the first cache line from `byte` on.
+    pub fn starting_at(byte: usize) -> Self {
+        let next = byte.next_multiple_of(ALIGNMENT);
+        Self { next, end: next }
+    }
+
     /// Places an array of `len` elements.
     pub fn view<T>(&mut self, len: usize) -> Result<View<T>, Error> {
         let too_large = |_| Error::TooLarge { elements: len };

@@ -38,6 +38,12 @@ impl<T> View<T> {
         Self::new(self.offset, len.min(self.len))
     }
 
+    /// The same bytes as elements of another type: as many as fit, and at most 2³² − 1.
+    pub fn cast<U>(self) -> View<U> {
+        let len = self.byte_range().len().checked_div(size_of::<U>()).unwrap_or(0);
+        View::new(self.offset, u32::try_from(len).unwrap_or(u32::MAX))
+    }
+
     /// The same start, with any length.
     #[cfg(feature = "std")]
     pub(crate) const fn with_len(self, len: u32) -> Self {

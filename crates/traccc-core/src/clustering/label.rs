@@ -28,6 +28,20 @@ pub(crate) struct Members<I: Integer = u32> {
 
 algebra::wide!(Members<I: Integer> { first, last, slot });
 
+/// What every way of labelling reads and writes.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct Labelling {
+    pub partitions: Partitions,
+    pub sorted: View<Cell>,
+    pub labels: View<u32>,
+    /// A partition's clusters, from the index of its first cell on.
+    pub members: View<Members>,
+    pub counts: Offsets,
+    /// Of a block.
+    pub threads: u32,
+}
+
 /// Labels each cell with the first cell of its cluster, and counts each module's clusters.
 ///
 /// A cell links to one earlier neighbour, which makes a forest with no race. Only a cell that joins
@@ -35,12 +49,7 @@ algebra::wide!(Members<I: Integer> { first, last, slot });
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct LabelClusters<I> {
-    pub(crate) partitions: Partitions,
-    pub(crate) sorted: View<Cell>,
-    pub(crate) labels: View<u32>,
-    /// A partition's clusters, from the index of its first cell on.
-    pub(crate) members: View<Members>,
-    pub(crate) counts: Offsets,
+    pub(crate) labelling: Labelling,
     pub(crate) lanes: PhantomData<I>,
 }
 
@@ -49,18 +58,22 @@ impl<I: Integer> BlockKernel for LabelClusters<I> {
     const NAME: &'static str = "label_clusters";
     const SHARED_WORDS: u32 = SCRATCH_ARRAYS * SHARED_CELLS;
 
+    fn threads(&self) -> u32 {
+        self.labelling.threads
+    }
+
     fn capacity(&self) -> u32 {
-        self.partitions.capacity()
+        self.labelling.partitions.capacity()
     }
 
     #[inline(always)]
     fn blocks(&self, memory: Memory<'_>) -> u32 {
-        self.partitions.count(memory)
+        self.labelling.partitions.count(memory)
     }
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, block: &impl Block, index: u32) {
-        let partition = self.partitions.get(memory, index);
+        let partition = self.labelling.partitions.get(memory, index);
         if partition.is_small::<I>() {
             self.label::<I, _>(memory, block, &partition, block.shared());
         } else {
@@ -68,7 +81,7 @@ impl<I: Integer> BlockKernel for LabelClusters<I> {
                 memory,
                 block,
                 &partition,
-                self.partitions.scratch(memory, &partition),
+                self.labelling.partitions.scratch(memory, &partition),
             );
         }
     }
@@ -87,13 +100,13 @@ impl<I> LabelClusters<I> {
         let [runs, channels, parents, spare] = partition.arrays::<L, _>(scratch);
         let (lanes, stride) = (L::Mask::LANES as u32, partition.stride::<L>());
 
-        self.partitions.for_each_cell(
+        self.labelling.partitions.for_each_cell(
             memory,
             block,
             partition,
             #[inline(always)]
             |i, run, [start, _]| {
-                channels.set(i, self.sorted.get(work, first + i).channels);
+                channels.set(i, self.labelling.sorted.get(work, first + i).channels);
                 runs.set(i, run);
                 spare.set(i, start);
             },
@@ -117,18 +130,51 @@ impl<I> LabelClusters<I> {
         });
         let (parents, spare) = flatten(block, n, parents, spare);
 
-        // Kept as a complement, since shared words offer a minimum.
-        let (last, ranks) = (spare, channels);
-        block.for_each(n, |i| last.set(i, NONE));
-        block.for_each(n, |i| {
-            self.labels.set(work, first + i, first + parents.get(i));
-            if B::IS_SERIAL || i + 1 == n || parents.get(i + 1) != parents.get(i) {
-                last.fetch_min(parents.get(i), !i);
-            }
-        });
+        self.labelling.finish::<false, _, _>(
+            memory,
+            block,
+            partition,
+            [runs, parents, spare, channels],
+        );
+    }
+}
+
+impl Labelling {
+    /// Stores the labels and lists the clusters, from each cell's run and its cluster's first cell. That
+    /// is `NONE` for a cell in no cluster, if there `MAY_DROP` be such. The other two arrays are scratch.
+    #[inline(always)]
+    pub(super) fn finish<const MAY_DROP: bool, B: Block, W: Words>(
+        &self,
+        memory: Memory<'_>,
+        block: &B,
+        partition: &Partition,
+        [runs, parents, last, ranks]: [W; 4],
+    ) {
+        let (work, first, n) = (memory.work, partition.first_cell, partition.len);
+        // `last` is kept as a complement, since shared words offer a minimum.
+        block.for_each(
+            n,
+            #[inline(always)]
+            |i| last.set(i, NONE),
+        );
+        block.for_each(
+            n,
+            #[inline(always)]
+            |i| {
+                if MAY_DROP && parents.get(i) == NONE {
+                    return self.labels.set(work, first + i, NONE);
+                }
+                self.labels.set(work, first + i, first + parents.get(i));
+                if B::IS_SERIAL || i + 1 == n || parents.get(i + 1) != parents.get(i) {
+                    last.fetch_min(parents.get(i), !i);
+                }
+            },
+        );
         let clusters = block.scan(
             n,
+            #[inline(always)]
             |i| u32::from(parents.get(i) == i),
+            #[inline(always)]
             |i, rank, is_root| {
                 ranks.set(i, rank);
                 if is_root == 1 {
@@ -138,12 +184,16 @@ impl<I> LabelClusters<I> {
                 }
             },
         );
-        block.for_each(partition.end_run - partition.first_run, |i| {
-            let run = self.partitions.cells.runs.get(work, partition.first_run + i);
-            let end = self.partitions.start(memory, partition.first_run + i + 1) - first;
-            let after = if end == n { clusters } else { ranks.get(end) };
-            self.counts.values.set(work, run.slot, after - ranks.get(run.start - first));
-        });
+        block.for_each(
+            partition.end_run - partition.first_run,
+            #[inline(always)]
+            |i| {
+                let run = self.partitions.cells.runs.get(work, partition.first_run + i);
+                let end = self.partitions.start(memory, partition.first_run + i + 1) - first;
+                let after = if end == n { clusters } else { ranks.get(end) };
+                self.counts.values.set(work, run.slot, after - ranks.get(run.start - first));
+            },
+        );
     }
 }
 
@@ -173,7 +223,12 @@ fn earlier_neighbours<I: Integer>(channels: impl Words, mut own: u32, i: I, star
 
 /// Links each of `n` cells to its root. Returns the array that has those links, and the other one.
 #[inline(always)]
-fn flatten<B: Block, W: Words>(block: &B, n: u32, mut parents: W, mut spare: W) -> (W, W) {
+pub(super) fn flatten<B: Block, W: Words>(
+    block: &B,
+    n: u32,
+    mut parents: W,
+    mut spare: W,
+) -> (W, W) {
     if B::IS_SERIAL {
         // A parent comes earlier, and so is done.
         block.for_each(n, |i| parents.set(i, parents.get(parents.get(i))));
@@ -198,7 +253,7 @@ fn flatten<B: Block, W: Words>(block: &B, n: u32, mut parents: W, mut spare: W) 
 /// Joins the trees of `a` and `b` while other threads do the same. Every link leads to a lower
 /// index, so each turn of the loop lowers `a + b`.
 #[inline(always)]
-fn unite(parents: impl Words, mut a: u32, mut b: u32) {
+pub(super) fn unite(parents: impl Words, mut a: u32, mut b: u32) {
     while a != b {
         let (high, low) = (a.max(b), a.min(b));
         let before = parents.fetch_min(high, low);

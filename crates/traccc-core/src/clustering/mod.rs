@@ -4,6 +4,8 @@
 //! sorts and labels a partition in shared memory; where a crowded module makes it too large for
 //! that, the same code runs on scratch words in the arena.
 
+mod algorithms;
+mod family;
 mod label;
 mod measure;
 mod partition;
@@ -11,8 +13,10 @@ mod sort;
 
 use algebra::{Integer, Real, Scalar};
 use bytemuck::AnyBitPattern;
+pub(crate) use family::Rule;
+pub use family::{Algorithm, LabelByRule};
 pub use label::LabelClusters;
-pub(crate) use label::Members;
+pub(crate) use label::{Labelling, Members};
 pub use measure::{CountMeasurements, MakeMeasurements};
 pub use partition::PartitionCells;
 pub(crate) use partition::{PARTITION_CELLS, Partitions, SCRATCH_ARRAYS};

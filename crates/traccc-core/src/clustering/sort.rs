@@ -8,7 +8,7 @@ use vecmem::View;
 
 use super::partition::{Partition, SHARED_CELLS, read};
 use super::{Partitions, SCRATCH_ARRAYS, unpack};
-use crate::batch::Cell;
+use crate::batch::{Cell, Cells};
 use crate::kernel::{BlockKernel, Memory};
 
 /// A bucket sort. A module has as many buckets as cells, spread evenly over its rows, so a bucket
@@ -19,6 +19,8 @@ pub struct SortCells<I> {
     pub(crate) partitions: Partitions,
     pub(crate) cells_per_row: View<f32>,
     pub(crate) sorted: View<Cell>,
+    /// Empty if those of the cells are.
+    pub(crate) sorted_times: View<f32>,
     pub(crate) lanes: PhantomData<I>,
 }
 
@@ -62,7 +64,7 @@ impl<I> SortCells<I> {
         scratch: impl Words,
     ) {
         let (work, first, n) = (memory.work, partition.first_cell, partition.len);
-        let cells = self.partitions.cells.cells;
+        let Cells { cells, times, .. } = self.partitions.cells;
         let [bucket_of, ends, channels, origins] = partition.arrays::<L, _>(scratch);
 
         block.for_each(n, |i| ends.set(i, 0));
@@ -102,16 +104,23 @@ impl<I> SortCells<I> {
                     other += L::Mask::LANES as u32;
                 }
                 if copies > 1 {
-                    // Repeats go by their value, so that the order in the file changes no sum.
+                    // Repeats go by value and time, so that the order in the file changes no sum.
+                    let time =
+                        |j| if times.is_empty() { 0 } else { times.get(work, first + j).to_bits() };
                     for other in start..end {
                         if channels.get(other) == cell.channels {
                             let j = origins.get(other);
                             let value = cells.get(work, first + j).value;
-                            place += u32::from((value.to_bits(), j) < (cell.value.to_bits(), i));
+                            place += u32::from(
+                                (value.to_bits(), time(j), j) < (cell.value.to_bits(), time(i), i),
+                            );
                         }
                     }
                 }
                 self.sorted.set(work, first + place, cell);
+                if !times.is_empty() {
+                    self.sorted_times.set(work, first + place, times.get(work, first + i));
+                }
             },
         );
     }

@@ -20,6 +20,7 @@ pub use states::MakeStates;
 pub(crate) use states::{Halves, State};
 use vecmem::View;
 
+use crate::kernel::Memory;
 use crate::scan::Offsets;
 
 /// How a fit ended.
@@ -40,20 +41,26 @@ pub enum FitStatus {
 /// A fitted track. If the fit failed, its numbers are 0.
 #[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
 #[repr(C, align(16))]
-pub(crate) struct Track<S: Real> {
+#[non_exhaustive]
+pub struct Track<S: Real> {
     /// d0, z0, φ, θ, q/p.
     pub parameters: [S; 5],
+    /// Of those.
     pub covariance: Symmetric5<S>,
+    /// Of the fit.
     pub chi2: S,
     /// Among the hits of its event.
-    pub first_hit: u32,
+    pub(crate) first_hit: u32,
+    /// How many it has.
     pub hits: u32,
+    /// Modules crossed without a hit.
     pub holes: u32,
+    /// Hits that the fit dropped.
     pub outliers: u32,
-    pub status: u32,
+    pub(crate) status: u32,
     /// The coordinates that its hits measure.
     pub dimensions: u32,
-    pub padding: u32,
+    pub(crate) padding: u32,
 }
 
 /// A measurement on a track.
@@ -67,8 +74,20 @@ pub(crate) struct Hit<S: Real> {
 }
 
 impl<S: Real> Track<S> {
+    /// Whether its parameters are good.
     #[inline(always)]
-    pub fn has_states(&self) -> bool {
+    pub fn is_fitted(&self) -> bool {
+        self.status == FitStatus::Fitted as u32
+    }
+
+    /// Of a fitted track of unit charge, in GeV.
+    #[inline(always)]
+    pub fn pt(&self) -> S {
+        self.parameters[3].sin_cos().0 / self.parameters[4].abs()
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_states(&self) -> bool {
         self.status == FitStatus::Fitted as u32 || self.status == FitStatus::NoPerigee as u32
     }
 }
@@ -83,4 +102,29 @@ pub struct Tracks<S: Real> {
     pub(crate) tracks: View<Track<S>>,
     /// From the inside out.
     pub(crate) hits: View<Hit<S>>,
+}
+
+impl<S: Real> Tracks<S> {
+    /// The most that there can be.
+    pub fn capacity(&self) -> u32 {
+        self.tracks.len()
+    }
+
+    /// How many the batch has.
+    #[inline(always)]
+    pub fn count(&self, memory: Memory<'_>) -> u32 {
+        self.track_offsets.total.get(memory)
+    }
+
+    /// The places of those of `event`.
+    #[inline(always)]
+    pub fn of_event(&self, memory: Memory<'_>, event: u32) -> core::ops::Range<u32> {
+        self.track_offsets.get(memory, event)..self.track_offsets.get(memory, event + 1)
+    }
+
+    /// The one at a place.
+    #[inline(always)]
+    pub fn get(&self, memory: Memory<'_>, place: u32) -> Track<S> {
+        self.tracks.get(memory.work, place)
+    }
 }

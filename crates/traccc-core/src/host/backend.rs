@@ -1,82 +1,72 @@
 //! What a back end supplies: memory, and a way to launch.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use algebra::Real;
+use algebra::{Real, Scalar};
 use vecmem::{Buffer, HostAccessible, View};
 
 use super::plan::Plan;
-use super::{CellMemory, Chain, Error, Events, Outputs};
-use crate::batch::Cell;
+use super::{AnyKernel, Chain, Error, Event, Events, Keep, Outputs};
+use crate::batch::{Batch, Cells};
 use crate::kernel::{BlockKernel, ItemKernel, StepKernel};
+use crate::raw::Records;
 
-/// A part of the chain that is timed by itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "each is the stage of that name")]
-pub enum Stage {
-    CopyIn,
-    Sort,
-    Clusters,
-    Measurements,
-    Spacepoints,
-    Binning,
-    Seeds,
-    StartParameters,
-    Finding,
-    Ambiguity,
-    Fit,
-    CopyOut,
-}
+/// The stage in which a batch is copied to where the kernels run.
+pub const COPY_IN: &str = "copy_in";
+/// That in which its results come back.
+pub const COPY_OUT: &str = "copy_out";
 
-impl Stage {
-    /// Its name in reports.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::CopyIn => "copy_in",
-            Self::Sort => "sort",
-            Self::Clusters => "clusters",
-            Self::Measurements => "measurements",
-            Self::Spacepoints => "spacepoints",
-            Self::Binning => "binning",
-            Self::Seeds => "seeds",
-            Self::StartParameters => "start_parameters",
-            Self::Finding => "finding",
-            Self::Ambiguity => "ambiguity",
-            Self::Fit => "fit",
-            Self::CopyOut => "copy_out",
+/// The time that each stage took, by its name.
+#[derive(Clone, Debug, Default)]
+pub struct StageTimes(Vec<(&'static str, Duration)>);
+
+impl StageTimes {
+    /// In the order in which the stages first ran.
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, Duration)> + Clone {
+        self.0.iter().copied()
+    }
+
+    /// That of one stage, which is 0 if it did not run.
+    pub fn of(&self, stage: &str) -> Duration {
+        self.iter().find(|entry| entry.0 == stage).map_or(Duration::ZERO, |entry| entry.1)
+    }
+
+    #[doc(hidden)]
+    pub fn add(&mut self, stage: &'static str, time: Duration) {
+        match self.0.iter_mut().find(|entry| entry.0 == stage) {
+            Some(entry) => entry.1 += time,
+            None => self.0.push((stage, time)),
         }
     }
 }
-
-/// The time that each stage took.
-pub type StageTimes = BTreeMap<Stage, Duration>;
 
 /// Launches kernels, each after the one before has ended.
 ///
 /// A kernel is skipped if [`Memory::halted`](crate::kernel::Memory::halted) holds at its start.
 pub trait Executor {
     /// The launches from here on belong to `stage`.
-    fn stage(&mut self, stage: Stage);
+    fn stage(&mut self, stage: &'static str);
     /// Runs every item of `kernel`.
     fn items<K: ItemKernel>(&mut self, kernel: K);
     /// Runs every item of `kernel` to its last step.
     fn steps<K: StepKernel>(&mut self, kernel: K);
     /// Runs every block of `kernel`.
     fn blocks<K: BlockKernel>(&mut self, kernel: K);
+    /// Runs a user's kernel.
+    fn any(&mut self, kernel: &AnyKernel<'_>);
 }
 
 /// One batch, ready to run.
 ///
-/// Only this crate makes one, so a back end runs only these kernels. Each stays within its views,
+/// Only this crate makes one, so a back end runs only its kernels, and those whose
+/// [`Stage`](super::Stage) promises the same. Each stays within its views,
 /// and none lets two threads touch one element between barriers unless both only read it or both
 /// use atomic operations. The one exception is the flag that halts a batch: a GPU thread may read it
 /// while another sets it, and then does no work whichever it sees, or work that is thrown away.
 pub struct Job<'a, S: Real> {
     pub(super) chain: &'a Chain<S>,
-    pub(super) plan: &'a Plan<S>,
+    pub(super) plan: &'a Plan,
     pub(super) events: Events<'a>,
     pub(super) is_urgent: bool,
 }
@@ -97,11 +87,11 @@ pub enum Mode<'a> {
 
 impl Mode<'_> {
     /// Does `work` on the host, as a part of `stage`.
-    pub fn timed<R>(&mut self, stage: Stage, work: impl FnOnce() -> R) -> R {
+    pub fn timed<R>(&mut self, stage: &'static str, work: impl FnOnce() -> R) -> R {
         let Self::Timed(times) = self else { return work() };
         let start = Instant::now();
         let result = work();
-        *times.entry(stage).or_default() += start.elapsed();
+        times.add(stage, start.elapsed());
         result
     }
 }
@@ -124,41 +114,46 @@ impl<S: Real> Job<'_, S> {
 
     /// Whether the arena has never held more than one event.
     pub fn is_for_lone_events(&self) -> bool {
-        self.plan.batch.capacity() == 1
+        self.plan.get::<Batch>().capacity() == 1
+    }
+
+    /// Launches the whole chain. The kernels that can take an item in each lane take those of `L`.
+    pub fn launch<L: Scalar<Number = S>>(&self, executor: &mut impl Executor) {
+        self.chain.sequence.launch::<L>(self.chain, self.plan, executor);
     }
 
     /// The size of the arena that the kernels use.
     pub fn bytes(&self) -> usize {
-        self.plan.bytes
+        self.plan.ends.all
     }
 
     /// The bytes of counts and flags, which the host writes for each run and reads after it.
     pub fn header(&self) -> Range<usize> {
-        0..self.plan.header_end
+        0..self.plan.ends.header
     }
 
     /// The other bytes that the host has written.
     pub fn inputs(&self) -> Range<usize> {
-        let runs: usize = self.events.iter().map(|event| event.runs.len()).sum();
-        self.plan.output_end..self.plan.cells.runs.first(runs as u32 + 1).byte_range().end
+        self.plan.ends.output..self.plan.ends.input
     }
 
-    /// The array that the back end must fill with the cells.
-    pub fn cell_view(&self) -> View<Cell> {
-        self.plan.cells.cells
+    /// The array that the back end must fill with the events' words. The host's side may not have it.
+    pub fn word_view(&self) -> View<u64> {
+        let records = self.plan.find().map(|records: Records| records.words);
+        records.or(self.plan.find().map(|cells: Cells| cells.cells.cast())).unwrap_or_default()
     }
 
-    /// The cells of each event, and their first place in that array.
-    pub fn cells(&self) -> impl Iterator<Item = (usize, &dyn CellMemory)> {
-        self.events.iter().scan(0, |next, event| {
-            let first = std::mem::replace(next, *next + event.cell_count());
-            Some((first, event.memory()))
+    /// For each event that has any: its first place in that array, its words, and whether they are pinned.
+    pub fn words(&self) -> impl Iterator<Item = (usize, &[u64], bool)> {
+        let words = self.events.iter().map(Event::words).filter(|words| !words.0.is_empty());
+        words.scan(0, |next, (words, is_pinned)| {
+            Some((std::mem::replace(next, *next + words.len()), words, is_pinned))
         })
     }
 
-    /// The bytes that the host will read.
+    /// The bytes that the host will read whatever the decisions are.
     pub fn outputs(&self) -> Range<usize> {
-        0..self.plan.output_end
+        if self.chain.options.keep == Keep::All { 0..self.plan.ends.output } else { self.header() }
     }
 }
 
@@ -187,4 +182,7 @@ pub trait Stream<S: Real>: Send {
 
     /// Runs `job` to its end.
     fn run(&mut self, job: &Job<'_, S>, mode: &mut Mode<'_>) -> Result<(), Error>;
+
+    /// Adds these `bytes` of the last job's results to its [`outputs`](Self::outputs).
+    fn fetch(&mut self, bytes: &[Range<usize>]) -> Result<(), Error>;
 }

@@ -8,13 +8,15 @@ use detray::units::TESLA;
 use serde::Serialize;
 use vecmem::{Image, View};
 
-use super::config::Config;
+use super::config::{Clustering, Config};
 use super::links::Scene;
-use super::{Conditions, Detector, Error, MagneticField, readout, stereo};
+use super::sequence::{OwnStage, Sequence, line};
+use super::{Conditions, Detector, Error, Event, MagneticField, readout, stereo};
 use crate::field::{AnyField, Rkn};
 use crate::motion::AnyStepper;
 use crate::readout::Readout;
 use crate::seeding::{Side, Tables};
+use crate::selections::Line;
 
 /// The range of |B_z| at the origin, in tesla, in which seeds can tell a momentum.
 const FIELD_RANGE: std::ops::RangeInclusive<f64> = 0.01..=100.0;
@@ -33,6 +35,8 @@ pub enum Input {
     Cells,
     /// From [`Event::of_measurements`](super::Event::of_measurements).
     Measurements,
+    /// Cells in the [records](super::RecordHeader) of a raw file, which the kernels check and decode.
+    Raw,
 }
 
 /// How tracks find their way from surface to surface.
@@ -60,6 +64,24 @@ pub enum Until {
     /// Resolved and fitted tracks.
     #[default]
     Tracks,
+    /// Primary vertices; and secondary ones, if they are asked for.
+    Vertices,
+    /// A decision on each event.
+    Selections,
+}
+
+/// Of which events the results come back. Counts and decisions always do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Keep {
+    /// Of all. With either of the others, an event beyond the global event cut is not reconstructed.
+    #[default]
+    All,
+    /// Of those that the selections accept.
+    Accepted,
+    /// Of none.
+    Decisions,
 }
 
 /// How tracks are moved through the field.
@@ -85,7 +107,7 @@ pub enum Given {
 }
 
 /// What to run, and what to bring back.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Options {
     /// What the events are made of.
     pub input: Input,
@@ -103,6 +125,32 @@ pub struct Options {
     pub states: bool,
     /// Whether to count the [`Work`](super::results::Work) of each event.
     pub counts_work: bool,
+    /// Whether to make secondary vertices even if no line needs them, and bring them back.
+    pub secondary_vertices: bool,
+    /// Of which events.
+    pub keep: Keep,
+    /// The threads of a GPU's block that labels cells: whole warps, and at most 1,024.
+    pub cluster_threads: u32,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let (input, navigator, given, until, stepper, keep) = Default::default();
+        let [measurements, states, counts_work, secondary_vertices] = [false; 4];
+        Self {
+            input,
+            navigator,
+            given,
+            until,
+            stepper,
+            measurements,
+            states,
+            counts_work,
+            secondary_vertices,
+            keep,
+            cluster_threads: 256,
+        }
+    }
 }
 
 /// One of the [`Motion`](crate::motion::Motion)s, with the detector as it needs it.
@@ -126,6 +174,8 @@ pub struct Setup {
     pub config: Config,
     /// The stages.
     pub options: Options,
+    /// Those that the user adds.
+    pub stages: Vec<OwnStage>,
 }
 
 impl Setup {
@@ -137,6 +187,7 @@ impl Setup {
             field: MagneticField::uniform(2.0),
             config: Config::default(),
             options: Options::default(),
+            stages: Vec::new(),
         }
     }
 
@@ -214,6 +265,12 @@ pub struct Chain<S: Real> {
     pub(super) layer_of_module: View<u16>,
     /// For each pass.
     pub(super) tables: Vec<Tables<S>>,
+    /// B_z at the beam spot, in GeV/(e mm).
+    pub(super) bz: S,
+    pub(super) lines: View<Line<S>>,
+    pub(super) sequence: Sequence<S>,
+    /// Stands in for an event that the global event cut spares the work on.
+    pub(super) empty: Event,
 }
 
 impl<S: Real> Chain<S> {
@@ -224,19 +281,29 @@ impl<S: Real> Chain<S> {
 
     /// The same, with a `texture` of the field for the stepper. Only the GPU that has it can run that.
     pub fn with_field(setup: &Setup, texture: Option<AnyField<S>>) -> Result<Self, Error> {
-        let Setup { detector: description, conditions, field, config, options } = setup;
+        let Setup { detector: description, conditions, field, config, options, stages } = setup;
         let (mut config, mut options, geometry) =
             (config.clone(), *options, description.geometry());
         config.check()?;
-        if options.input == Input::Cells && !description.has_cells() {
+        if options.input != Input::Measurements && !description.has_cells() {
             return Err(Error::Input(
                 "the detector's cells are not known: it needs a digitization",
             ));
+        } else if options.keep != Keep::All && options.until < Until::Selections {
+            return Err(Error::Input(
+                "to keep only some results, the chain must go on to selections",
+            ));
+        } else if !(options.cluster_threads.is_multiple_of(32)
+            && (32..=1024).contains(&options.cluster_threads))
+        {
+            return Err(Error::Limit("a block has from 1 to 32 whole warps"));
         } else if options.given.is_some() {
             config.passes.drain(..config.passes.len() - 1);
         }
         options.measurements |= options.until < Until::Tracks;
-        options.states &= options.until == Until::Tracks;
+        options.states &= options.until >= Until::Tracks;
+        options.secondary_vertices &= options.until >= Until::Vertices;
+        let sequence = Sequence::new(&config, &options, stages)?;
         let bz = setup.seeding_field()?;
 
         let mut image = Image::new()?;
@@ -256,7 +323,8 @@ impl<S: Real> Chain<S> {
             };
 
         let scene = Scene::new(setup, &sides, play, bz);
-        let tables = config.passes.iter().map(|pass| scene.tables(pass, &mut image));
+        let passes = config.passes.iter().filter(|_| options.until >= Until::Spacepoints);
+        let tables = passes.map(|pass| scene.tables(pass, &mut image));
         let tables = tables.collect::<Result<_, _>>()?;
         let sides = sides.iter().map(|&Side { half, spread, partner, is_back }| Side {
             half: half.map(S::of),
@@ -266,6 +334,10 @@ impl<S: Real> Chain<S> {
         });
         Ok(Self {
             description: description.clone(),
+            bz: S::of(field.at(conditions.beam_spot)[2] * TESLA),
+            lines: image.push(&Vec::from_iter(config.selections.lines.iter().map(line)))?,
+            sequence,
+            empty: Event::builder(description).build(),
             config,
             options,
             variant,
@@ -283,6 +355,18 @@ impl<S: Real> Chain<S> {
     /// The arena of constants.
     pub fn image(&self) -> &Image {
         &self.image
+    }
+
+    /// The name and the PTX of each stage that the user has added.
+    pub fn own_ptx(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        self.sequence.own_ptx()
+    }
+
+    /// Whether it has a kernel of raw data, the clustering family, vertices or selections.
+    pub fn has_trigger_kernels(&self) -> bool {
+        self.options.input == Input::Raw
+            || self.options.until >= Until::Vertices
+            || self.config.clustering != Clustering::default()
     }
 
     /// The stepper that it uses.

@@ -1,6 +1,5 @@
 //! A detector as the chain needs it: its geometry, and the cells of each module.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use algebra::Real;
@@ -14,6 +13,15 @@ const MAX_BINS: u32 = 1 << 16;
 
 /// In mm. The variance of a longer cell could pass for that of a coordinate that is not measured.
 const MAX_PITCH: f64 = 1e5;
+
+const FNV_START: u64 = 0xcbf2_9ce4_8422_2325;
+
+/// FNV-1a, continued over the little-endian bytes of `word`.
+fn hash(before: u64, word: u64) -> u64 {
+    word.to_le_bytes()
+        .iter()
+        .fold(before, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
 
 /// How a module is divided into equal cells.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -97,12 +105,13 @@ impl Detector {
         segmentation: impl Fn(u64) -> Option<Segmentation>,
     ) -> Result<Self, Error> {
         let (mut designs, mut design_of_module) = (Vec::new(), Vec::new());
-        let mut hasher = DefaultHasher::new();
+        let mut fingerprint = FNV_START;
         for module in geometry.modules().iter().map(|module| module.id()) {
             let wrong = |cause| Error::Segmentation { module, cause };
             let design = segmentation(module).ok_or(wrong("its segmentation is not given"))?;
             design.flaw().map_or(Ok(()), |cause| Err(wrong(cause)))?;
-            (module, design.bins).hash(&mut hasher);
+            let bins = u64::from(design.bins[1]) << 32 | u64::from(design.bins[0]);
+            fingerprint = hash(hash(fingerprint, module), bins);
             let index = designs.iter().rposition(|known| *known == design).unwrap_or_else(|| {
                 designs.push(design);
                 designs.len() - 1
@@ -110,17 +119,16 @@ impl Detector {
             design_of_module.push(index as u32);
         }
         Ok(Self(
-            Arc::new(Parts { geometry, designs, design_of_module, fingerprint: hasher.finish() }),
+            Arc::new(Parts { geometry, designs, design_of_module, fingerprint }),
             Arc::default(),
         ))
     }
 
     /// A detector whose cells are not known. Its events are [of measurements](super::Input).
     pub fn without_cells(geometry: Geometry) -> Self {
-        let mut hasher = DefaultHasher::new();
-        geometry.modules().iter().for_each(|module| module.id().hash(&mut hasher));
+        let fingerprint = geometry.modules().iter().map(|module| module.id()).fold(FNV_START, hash);
         let (designs, design_of_module) = (Vec::new(), Vec::new());
-        let parts = Parts { geometry, designs, design_of_module, fingerprint: hasher.finish() };
+        let parts = Parts { geometry, designs, design_of_module, fingerprint };
         Self(Arc::new(parts), Arc::default())
     }
 
@@ -163,8 +171,8 @@ impl Detector {
         (&self.0.designs, &self.0.design_of_module)
     }
 
-    /// Equal for detectors whose cells are numbered alike. It is never stored.
-    pub(super) fn fingerprint(&self) -> u64 {
+    /// Equal for detectors whose cells are numbered alike, in every release. Raw files have it.
+    pub fn fingerprint(&self) -> u64 {
         self.0.fingerprint
     }
 }

@@ -38,6 +38,24 @@ pub enum Error {
     /// A list of hits cannot be used.
     #[error("hit lists: {0}")]
     HitList(String),
+    /// A stage does not fit where it is put.
+    #[error("the stage `{stage}`: {cause}")]
+    Sequence {
+        /// Its name.
+        stage: &'static str,
+        /// What is wrong.
+        cause: String,
+    },
+    /// A raw record is not as it was written, or was written wrongly.
+    #[error("event {event}, at byte {offset}: {cause}")]
+    Damaged {
+        /// The event's number.
+        event: u64,
+        /// In its file: of the word at fault if that is known, or else of the record.
+        offset: u64,
+        /// What is wrong.
+        cause: &'static str,
+    },
     /// Something is larger than the kernels can count.
     #[error("{0}")]
     Limit(&'static str),

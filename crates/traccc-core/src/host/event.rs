@@ -2,15 +2,18 @@
 
 use std::borrow::Borrow;
 use std::fmt::Debug;
+use std::ops::Range;
 use std::sync::Arc;
 
+use algebra::Real;
+
 use super::measured::Measured;
-use super::{Detector, MeasurementsBuilder};
+use super::{Chain, Detector, Input, Keep, MeasurementsBuilder, RecordHeader};
 use crate::batch::{Cell, Run};
 use crate::given::GivenPoint;
 
 /// The most cells in an event: some 600 times those of 200 collisions.
-const MAX_CELLS: usize = 1 << 28;
+pub(super) const MAX_CELLS: usize = 1 << 28;
 
 /// A cell that cannot be part of an event.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -37,15 +40,21 @@ pub enum CellError {
     /// A weight must be finite and not negative.
     #[error("the value {0} is not a charge: it must be finite and not negative")]
     BadValue(f32),
+    /// A time must be finite.
+    #[error("the time {0} is not finite")]
+    BadTime(f32),
     /// The event is full.
     #[error("an event may have at most {MAX_CELLS} cells")]
     TooManyCells,
 }
 
-/// Memory that holds the cells of an event.
-pub trait CellMemory: Debug + Send + Sync {
-    /// The cells.
-    fn cells(&self) -> &[Cell];
+/// Memory that holds cells, or raw records. Either is made of 8-byte words.
+pub trait EventMemory: Debug + Send + Sync {
+    /// The words.
+    fn words(&self) -> &[u64];
+
+    /// The same, to fill.
+    fn words_mut(&mut self) -> &mut [u64];
 
     /// Whether a GPU can fetch them without the host's help.
     fn is_pinned(&self) -> bool {
@@ -53,8 +62,12 @@ pub trait CellMemory: Debug + Send + Sync {
     }
 }
 
-impl CellMemory for Vec<Cell> {
-    fn cells(&self) -> &[Cell] {
+impl EventMemory for Vec<u64> {
+    fn words(&self) -> &[u64] {
+        self
+    }
+
+    fn words_mut(&mut self) -> &mut [u64] {
         self
     }
 }
@@ -82,24 +95,47 @@ impl<E: Borrow<Event> + Sync> EventList for &[(usize, E)] {
 pub(super) struct Events<'a> {
     pub len: usize,
     list: &'a dyn EventList,
+    /// The most cells of an event that is worked on, and what stands in for one with more.
+    cut: Option<(u64, &'a Event)>,
 }
 
 impl<'a> Events<'a> {
-    pub fn new(list: &'a dyn EventList) -> Self {
-        Self { len: (0..).map_while(|index| list.event(index)).count(), list }
+    pub fn new<S: Real>(list: &'a dyn EventList, chain: &'a Chain<S>) -> Self {
+        let cut = (chain.options.keep != Keep::All)
+            .then_some((chain.config.selections.max_cells, &chain.empty));
+        Self { len: (0..).map_while(|index| list.event(index)).count(), list, cut }
     }
 
-    pub fn iter(self) -> impl Iterator<Item = &'a Event> {
+    pub fn first(self, len: usize) -> Self {
+        Self { len, ..self }
+    }
+
+    pub fn as_given(self) -> impl Iterator<Item = &'a Event> + Clone {
         (0..self.len).map_while(|index| self.list.event(index))
+    }
+
+    /// As the kernels get them.
+    pub fn iter(self) -> impl Iterator<Item = &'a Event> + Clone {
+        self.as_given().map(move |event| match self.cut {
+            Some((most, empty)) if event.occupancy() > most => empty,
+            _ => event,
+        })
     }
 }
 
 /// The cells or the measurements of one event, grouped by module. A clone shares them.
 #[derive(Clone, Debug)]
 pub struct Event {
-    memory: Arc<dyn CellMemory>,
+    pub(super) memory: Arc<dyn EventMemory>,
+    /// Its cells there, or the body of its raw record.
+    pub(super) words: Range<usize>,
+    pub(super) number: u64,
     /// A run's `slot` is its module.
     pub(super) runs: Vec<Run>,
+    /// One for each cell; or none, if all are 0.
+    pub(super) times: Arc<[f32]>,
+    /// The header of its raw record, and the offset of that in its file.
+    pub(super) record: Option<(RecordHeader, u64)>,
     pub(super) detector: u64,
     pub(super) lists: Vec<Vec<usize>>,
     pub(super) measured: Option<Arc<Measured>>,
@@ -108,7 +144,42 @@ pub struct Event {
 impl Event {
     /// Starts an event in `detector`.
     pub fn builder(detector: &Detector) -> EventBuilder<'_> {
-        EventBuilder { detector, cells: Vec::new(), runs: Vec::new(), current: None }
+        EventBuilder {
+            detector,
+            cells: Vec::new(),
+            times: Vec::new(),
+            runs: Vec::new(),
+            current: None,
+        }
+    }
+
+    /// The same event with this number, which prescales go by and a raw file keeps. By default 0.
+    #[must_use]
+    pub fn with_number(self, number: u64) -> Self {
+        Self { number, ..self }
+    }
+
+    /// Its number.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// What it is made of.
+    pub fn input(&self) -> Input {
+        match (&self.measured, &self.record) {
+            (Some(_), _) => Input::Measurements,
+            (_, Some(_)) => Input::Raw,
+            _ => Input::Cells,
+        }
+    }
+
+    /// What the global event cut goes by.
+    pub(super) fn occupancy(&self) -> u64 {
+        (self.cell_count() + self.points().len()) as u64
+    }
+
+    pub(super) fn run_count(&self) -> usize {
+        self.record.map_or(self.runs.len(), |record| record.0.runs as usize)
     }
 
     /// Starts an event of measurements in `detector`, for a reconstructor of that [`Input`](super::Input).
@@ -140,19 +211,21 @@ impl Event {
 
     /// The number of cells, with repeats.
     pub fn cell_count(&self) -> usize {
-        self.memory.cells().len()
+        self.record.map_or(self.words.len(), |record| record.0.cells as usize)
     }
 
+    /// Its cells, or the body of its raw record; and whether that memory is pinned.
     #[doc(hidden)]
-    pub fn memory(&self) -> &dyn CellMemory {
-        &*self.memory
+    pub fn words(&self) -> (&[u64], bool) {
+        (&self.memory.words()[self.words.clone()], self.memory.is_pinned())
     }
 
-    /// `memory` must hold a copy of the cells: the kernels rely on the builder's checks.
+    /// The same event in `memory`, which must have room for its [`words`](Self::words).
     #[doc(hidden)]
-    pub fn moved_to(&self, memory: Arc<dyn CellMemory>) -> Self {
-        assert!(memory.cells() == self.memory.cells());
-        Self { memory, ..self.clone() }
+    pub fn copied_to(&self, mut memory: Box<dyn EventMemory>) -> Self {
+        let words = 0..self.words.len();
+        memory.words_mut()[words.clone()].copy_from_slice(self.words().0);
+        Self { memory: memory.into(), words, ..self.clone() }
     }
 }
 
@@ -160,7 +233,10 @@ impl Event {
 #[derive(Debug)]
 pub struct EventBuilder<'a> {
     detector: &'a Detector,
-    cells: Vec<Cell>,
+    /// Each a [`Cell`].
+    cells: Vec<u64>,
+    /// Up to the last that is not 0.
+    times: Vec<f32>,
     runs: Vec<Run>,
     /// The identifier and the index of the last run's module.
     current: Option<(u64, u32)>,
@@ -190,13 +266,36 @@ impl EventBuilder<'_> {
             self.runs.push(Run { start: self.cells.len() as u32, slot: index });
             self.current = Some((module, index));
         }
-        self.cells.push(Cell { channels: channels[1] << 16 | channels[0], value });
+        self.cells.push(bytemuck::cast(Cell { channels: channels[1] << 16 | channels[0], value }));
+        Ok(())
+    }
+
+    /// The same with a `time` in any unit, for [`time_window`](super::config::Clustering::time_window).
+    /// Other cells are at 0.
+    pub fn timed_cell(
+        &mut self,
+        module: u64,
+        channels: [u32; 2],
+        value: f32,
+        time: f32,
+    ) -> Result<(), CellError> {
+        if !time.is_finite() {
+            return Err(CellError::BadTime(time));
+        }
+        self.cell(module, channels, value)?;
+        if time != 0.0 {
+            self.times.resize(self.cells.len() - 1, 0.0);
+            self.times.push(time);
+        }
         Ok(())
     }
 
     /// The event.
     pub fn build(self) -> Event {
-        let Self { mut cells, mut runs, .. } = self;
+        let Self { mut cells, mut times, mut runs, .. } = self;
+        if !times.is_empty() {
+            times.resize(cells.len(), 0.0);
+        }
         if !runs.is_sorted_by(|a, b| a.slot < b.slot) {
             let ends = runs.iter().skip(1).map(|run| run.start as usize).chain([cells.len()]);
             let mut pieces: Vec<_> = runs
@@ -205,18 +304,23 @@ impl EventBuilder<'_> {
                 .map(|(run, end)| (run.slot, run.start as usize..end))
                 .collect();
             pieces.sort_by_key(|piece| piece.0);
-            let scattered = std::mem::take(&mut cells);
+            let scattered = (std::mem::take(&mut cells), std::mem::take(&mut times));
             runs.clear();
             for (slot, range) in pieces {
                 if runs.last().is_none_or(|run| run.slot != slot) {
                     runs.push(Run { start: cells.len() as u32, slot });
                 }
-                cells.extend_from_slice(&scattered[range]);
+                times.extend_from_slice(scattered.1.get(range.clone()).unwrap_or_default());
+                cells.extend_from_slice(&scattered.0[range]);
             }
         }
         cells.shrink_to_fit();
         Event {
+            words: 0..cells.len(),
             memory: Arc::new(cells),
+            number: 0,
+            times: times.into(),
+            record: None,
             runs,
             detector: self.detector.fingerprint(),
             lists: Vec::new(),

@@ -3,7 +3,7 @@
 use algebra::Real;
 use vecmem::{Buffer, HostAccessible};
 
-use super::plan::Plan;
+use super::sequence::GivenLists;
 use super::{Chain, Error, Events, Given};
 use crate::given::List;
 
@@ -24,17 +24,17 @@ pub(super) fn count<S: Real>(chain: &Chain<S>, events: Events<'_>) -> Result<[us
     }
 }
 
-pub(super) fn pack<S: Real>(
+pub(super) fn pack(
     shared: &mut Buffer<impl HostAccessible>,
-    plan: &Plan<S>,
+    given: GivenLists,
     events: Events<'_>,
 ) {
     let (mut lists, mut first) = (0, 0);
     for (index, event) in events.iter().enumerate() {
         for list in &event.lists {
-            shared.slice_mut(plan.lists)[lists] =
+            shared.slice_mut(given.lists)[lists] =
                 List { first: first as u32, len: list.len() as u32, event: index as u32 };
-            for (packed, &hit) in shared.slice_mut(plan.list_hits)[first..].iter_mut().zip(list) {
+            for (packed, &hit) in shared.slice_mut(given.hits)[first..].iter_mut().zip(list) {
                 let place = match &event.measured {
                     Some(measured) => measured.places.get(hit).copied(),
                     None => u32::try_from(hit).ok(),

@@ -6,14 +6,21 @@ use algebra::Real;
 use detray::geometry::Frame;
 use vecmem::Image;
 
-use super::{Error, Input, Setup};
+use super::config::Centre;
+use super::{Calibration, Error, Input, Segmentation, Setup};
 use crate::readout::{Design, Link, RESPONSES, Readout};
 
 pub(super) fn store<S: Real>(setup: &Setup, image: &mut Image) -> Result<Readout<S>, Error> {
-    let (detector, of_cells) = (&setup.detector, setup.options.input == Input::Cells);
+    let (detector, of_cells) = (&setup.detector, setup.options.input != Input::Measurements);
     let (kinds, kind_of_module) = detector.designs();
-    let responses: Vec<_> =
-        kinds.iter().flat_map(|kind| detector.calibration().responses(kind)).collect();
+    let responses = kinds.iter().flat_map(|kind| match setup.config.clustering.centre {
+        Centre::Weighted => Vec::from_iter(detector.calibration().responses(kind)),
+        // The calibration is of clusters with their charges.
+        Centre::Digital => Vec::from_iter(
+            Calibration::default().responses(&Segmentation { is_digital: true, ..*kind }),
+        ),
+    });
+    let responses: Vec<_> = responses.collect();
     if responses.len() >= Link::DEAD as usize {
         return Err(Error::Limit("a detector may have at most 22 million kinds of segmentation"));
     }

@@ -35,17 +35,12 @@ impl Outputs<'_> {
         }
     }
 
-    /// The elements `range` of `view`, if they are `wanted`.
-    pub(super) fn keep<T: Plain>(
-        &self,
-        wanted: bool,
-        view: View<T>,
-        range: &Range<usize>,
-    ) -> Records<T> {
+    /// The elements `range` of `view`. If there are none, the view need not be among the outputs.
+    pub(super) fn keep<T: Plain>(&self, view: View<T>, range: Range<usize>) -> Records<T> {
         match self {
-            _ if !wanted => Records::Copied(Vec::new()),
-            Self::Borrowed(memory) => Records::Copied(memory.slice(view)[range.clone()].to_vec()),
-            Self::Lent(memory) => Records::Lent(Arc::clone(memory), view, range.clone()),
+            _ if range.is_empty() => Records::Copied(Vec::new()),
+            Self::Borrowed(memory) => Records::Copied(memory.slice(view)[range].to_vec()),
+            Self::Lent(memory) => Records::Lent(Arc::clone(memory), view, range),
         }
     }
 }

@@ -64,7 +64,7 @@ pub(super) fn sides(detector: &Detector, input: Input) -> Vec<Side<f64>> {
     let may_be_strips = |index: u32| {
         detector.segmentation_at(index).is_none_or(|cells| cells.is_measured() != [true; 2])
     };
-    if input == Input::Cells
+    if input != Input::Measurements
         && !(0..modules.len() as u32).any(may_be_strips)
         && modules.iter().all(|module| module.surface().mask.frame() == Frame::Plane)
     {

@@ -1,20 +1,46 @@
 //! Running batches on one stream: pack, run, grow if need be, unpack.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::packing::{pack, pack_header, unpack};
+use super::packing::{pack, pack_header};
 use super::plan::{Plan, Room};
 use super::results::{Precise, Reconstruction};
-use super::{Error, Event, EventList, Events, Input, Job, Mode, Stage, Stream, lists};
-use crate::batch::Counter;
+use super::unpacking::Ended;
+use super::{COPY_IN, COPY_OUT, Chain, Keep, MemoryPlan};
+use super::{Error, Event, EventList, Events, Input, Job, Mode, Stream, lists};
 use crate::kernel::Capacity;
 
 /// A first guess of what a cell leads to, by [`Capacity`]. A wrong one costs only a second run.
-const PER_CELL: [f64; Capacity::COUNT] = [0.29, 0.4, 0.04, 0.012, 0.0102, 0.125];
+const PER_CELL: [f64; Capacity::COUNT] = [0.29, 0.4, 0.04, 0.012, 0.0102, 0.125, 0.0006];
 
 /// `needed` and an eighth, so that a slightly larger batch does not mean a new arena.
 fn with_headroom(needed: usize) -> usize {
     needed + needed / 8 + 64
+}
+
+fn check<S: Precise>(chain: &Chain<S>, events: Events<'_>) -> Result<(), Error> {
+    let input = chain.options.input;
+    if events.as_given().any(|event| event.detector != chain.description.fingerprint()) {
+        Err(Error::ForeignEvent)
+    } else if let Some(other) = events.as_given().find(|event| event.input() != input) {
+        Err(Error::Input(match (other.input(), input) {
+            (Input::Raw, _) => {
+                "an event is a raw record, and the reconstructor was not built for those"
+            }
+            (_, Input::Raw) => {
+                "the reconstructor was built for raw records, and an event is not one"
+            }
+            (Input::Cells, _) => {
+                "an event is of cells, and the reconstructor was built for measurements"
+            }
+            _ => "an event is of measurements, and the reconstructor was built for cells",
+        }))
+    } else if events.len > 1 << 16 {
+        Err(Error::Limit("a batch may have at most 65,536 events"))
+    } else {
+        Ok(())
+    }
 }
 
 /// Reconstructs batches of events on a [`Stream`], in an arena that grows to fit them.
@@ -22,15 +48,19 @@ fn with_headroom(needed: usize) -> usize {
 pub struct Worker<S: Precise, T> {
     stream: T,
     room: Room,
-    plan: Option<Plan<S>>,
+    plan: Option<Plan>,
     per_cell: [f64; Capacity::COUNT],
     arenas: u32,
+    /// Of the last batch, if only accepted events are kept.
+    kept_bytes: Vec<Range<usize>>,
+    precision: std::marker::PhantomData<S>,
 }
 
 impl<S: Precise, T: Stream<S>> Worker<S, T> {
     /// A worker with no arena yet.
     pub fn new(stream: T) -> Self {
-        Self { stream, room: Room::default(), plan: None, per_cell: PER_CELL, arenas: 0 }
+        let (room, plan, arenas, kept_bytes, precision) = Default::default();
+        Self { stream, room, plan, per_cell: PER_CELL, arenas, kept_bytes, precision }
     }
 
     /// Makes no guess at sizes, so that every buffer overflows once. For tests of that path.
@@ -40,7 +70,12 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
 
     /// The size of its arena.
     pub fn bytes(&self) -> usize {
-        self.plan.as_ref().map_or(0, |plan| plan.bytes)
+        self.plan.as_ref().map_or(0, |plan| plan.ends.all)
+    }
+
+    /// What its arena holds, if it has one.
+    pub fn memory_plan(&self) -> Option<MemoryPlan> {
+        self.plan.as_ref().map(|plan| plan.report.clone())
     }
 
     /// How many arenas it has had.
@@ -56,54 +91,48 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
     }
 
     /// Reconstructs `events` as one batch, and hands each one's place and result to `deliver`.
+    ///
+    /// If the kernels find fault with an event, those before it are delivered before the error.
     pub fn process(
         &mut self,
         events: &dyn EventList,
         mode: &mut Mode<'_>,
         deliver: &mut (dyn FnMut(usize, Reconstruction) + Send),
     ) -> Result<(), Error> {
-        let (chain, events) = (Arc::clone(self.stream.chain()), Events::new(events));
-        let of_measurements = chain.options.input == Input::Measurements;
-        if events.iter().any(|event| event.detector != chain.description.fingerprint()) {
-            return Err(Error::ForeignEvent);
-        } else if events.iter().any(|event| event.measured.is_some() != of_measurements) {
-            return Err(Error::Input(if of_measurements {
-                "an event is of cells, and the reconstructor was built for measurements"
-            } else {
-                "an event is of measurements, and the reconstructor was built for cells"
-            }));
-        } else if events.len > 1 << 16 {
-            return Err(Error::Limit("a batch may have at most 65,536 events"));
-        }
+        let chain = Arc::clone(self.stream.chain());
+        let (mut events, mut outcome) = (Events::new(events, &chain), Ok(()));
+        check(&chain, events)?;
         let mut room = self.room_for(events, lists::count(&chain, events)?);
         let is_urgent = matches!(mode, Mode::Urgent);
-        // Every turn but the last makes one capacity large enough for one launch.
-        loop {
+        // Every turn but the last makes one capacity large enough for one launch, or drops events.
+        while events.len > 0 {
             let plan = match self.plan.take().filter(|_| room == self.room) {
                 Some(plan) => plan,
                 None => {
                     let plan = Plan::new(&chain, &room)?;
-                    self.stream.reserve(plan.output_end, plan.shared_end, plan.bytes)?;
+                    self.stream.reserve(plan.ends.output, plan.ends.staged, plan.ends.all)?;
                     (self.room, self.arenas) = (room, self.arenas + 1);
                     plan
                 }
             };
             let plan = &*self.plan.insert(plan);
-            mode.timed(Stage::CopyIn, || {
+            mode.timed(COPY_IN, || {
                 pack_header(self.stream.shared(), &chain, plan, events, is_urgent);
                 pack(self.stream.shared(), &chain, plan, events);
             });
             self.stream.run(&Job { chain: &chain, plan, events, is_urgent }, mode)?;
 
-            let shared = self.stream.outputs();
-            let shortage = shared.slice(plan.shortage);
-            if shortage[Capacity::COUNT] == 0 {
-                mode.timed(Stage::CopyOut, || unpack(&shared, &chain, plan, events, deliver));
-                return Ok(());
-            }
-            let mut counters = shared.slice(plan.batch.counters).chunks(Counter::COUNT as usize);
-            if counters.any(|counters| counters[Counter::UnknownHits as usize] > 0) {
-                return Err(Error::HitList("a hit is beyond its event's last measurement".into()));
+            let shared = &self.stream.outputs();
+            let (ended, shortage) =
+                (Ended { shared, chain: &chain, plan, events }, shared.slice(plan.shortage));
+            if let Some((index, error)) = ended.fault() {
+                (events, outcome) = (events.first(index), Err(error));
+                continue;
+            } else if shortage[Capacity::COUNT] == 0 {
+                if chain.options.keep == Keep::Accepted {
+                    ended.kept_bytes(&mut self.kept_bytes);
+                }
+                break;
             }
             for (capacity, &needed) in
                 room.capacities.iter_mut().zip(shortage).filter(|(_, needed)| **needed > 0)
@@ -111,6 +140,15 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
                 *capacity = with_headroom(needed as usize);
             }
         }
+        if let Some(plan) = self.plan.as_ref().filter(|_| events.len > 0) {
+            mode.timed(COPY_OUT, || -> Result<(), Error> {
+                self.stream.fetch(&self.kept_bytes)?;
+                Ended { shared: &self.stream.outputs(), chain: &chain, plan, events }
+                    .unpack(deliver);
+                Ok(())
+            })?;
+        }
+        outcome
     }
 
     /// For benchmarks: reconstructs `events`, and then runs them [`Mode::Again`] while `goes_on` holds.
@@ -120,7 +158,8 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
         goes_on: &(dyn Fn() -> bool + Sync),
     ) -> Result<(), Error> {
         self.process(events, &mut Mode::Normal, &mut |_, _| {})?;
-        let (chain, events) = (Arc::clone(self.stream.chain()), Events::new(events));
+        let chain = Arc::clone(self.stream.chain());
+        let events = Events::new(events, &chain);
         while let Some(plan) = self.plan.as_ref().filter(|_| goes_on()) {
             pack_header(self.stream.shared(), &chain, plan, events, false);
             self.stream
@@ -131,16 +170,22 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
 
     fn room_for(&self, events: Events<'_>, lists: [usize; 2]) -> Room {
         let cells: usize = events.iter().map(Event::cell_count).sum();
-        let runs: usize = events.iter().map(|event| event.runs.len()).sum();
+        let runs: usize = events.iter().map(Event::run_count).sum();
         let mut room = self.room;
         if events.len > room.events {
             room.events = events.len + events.len / 8;
         }
+        let words = events
+            .iter()
+            .filter(|event| event.record.is_some())
+            .map(|event| event.words.len())
+            .sum();
         let points: usize = events.iter().map(|event| event.points().len()).sum();
-        if cells > room.cells || runs > room.runs || points > room.points {
+        if cells > room.cells || runs > room.runs || points > room.points || words > room.words {
             (room.cells, room.runs) =
                 (room.cells.max(with_headroom(cells)), room.runs.max(with_headroom(runs)));
             room.points = room.points.max(if points > 0 { with_headroom(points) } else { 0 });
+            room.words = room.words.max(with_headroom(words));
             let weight = with_headroom(events.iter().map(Event::weight).sum());
             for (capacity, share) in room.capacities.iter_mut().zip(self.per_cell) {
                 *capacity = (*capacity).max((share * weight as f64) as usize);

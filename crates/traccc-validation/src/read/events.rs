@@ -8,7 +8,8 @@ use traccc_io::{Error, event_file_name};
 use super::{Folder, Truth};
 
 const PARTICLES: &str = "particles_initial";
-const KINDS: [&str; 5] = [PARTICLES, "hits", "measurements", "measurement-simhit-map", "cells"];
+const KINDS: [&str; 6] =
+    [PARTICLES, "vertices", "hits", "measurements", "measurement-simhit-map", "cells"];
 
 /// The events that ACTS wrote into a folder, with their truth.
 #[derive(Clone, Debug)]

@@ -56,13 +56,14 @@ pub fn read_particles(source: &Source) -> Result<(Vec<Particle>, HashMap<Barcode
     let (barcode, columns) = (BarcodeColumns::find(&table)?, table.columns(names)?);
     let (mut particles, mut rows) = (Vec::new(), HashMap::new());
     table.for_each_row(|row| {
-        let barcode @ [_, secondary_vertex, _, generation, _] = barcode.get(row)?;
+        let barcode @ [collision, secondary_vertex, _, generation, _] = barcode.get(row)?;
         if rows.insert(barcode, particles.len()).is_some() {
             return Err(row.error(format!("the particle {barcode:?} is given twice")));
         }
         let [vx, vy, vz, px, py, pz, charge] = row.get_all(columns)?;
         particles.push(Particle {
             is_primary: secondary_vertex == 0 && generation == 0,
+            collision,
             vertex: [vx, vy, vz],
             momentum: [px, py, pz],
             charge,

@@ -1,6 +1,6 @@
 //! An event's truth: which particles made which measurements.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use traccc_io::Error;
 use traccc_io::table::{Column, Row, Table};
@@ -126,6 +126,24 @@ impl<'a> Truth<'a> {
             (row, (other[0] - local[0]).hypot(other[1] - local[1]))
         });
         distances.min_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    /// The number and the z of each collision, by number. With no `-vertices.csv`, each is where its
+    /// first primary starts.
+    pub fn collisions(&self) -> Result<Vec<(u64, f64)>, Error> {
+        let mut collisions = BTreeMap::new();
+        if self.folder.has("vertices") {
+            let (table, [id, z]) = self.table("vertices", ["particle_id_pv", "z"])?;
+            table.for_each_row(|row| match collisions.insert(row.get(id)?, row.get(z)?) {
+                Some(_) => Err(row.error(format!("collision {} is given twice", row.text(id)))),
+                None => Ok(()),
+            })?;
+        } else {
+            for particle in self.particles.iter().filter(|particle| particle.is_primary) {
+                collisions.entry(particle.collision).or_insert(particle.vertex[2]);
+            }
+        }
+        Ok(collisions.into_iter().collect())
     }
 
     /// The row of the measurement that each cell went into, by module and channels.

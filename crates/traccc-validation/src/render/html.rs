@@ -9,7 +9,7 @@ impl Report {
     /// The tables, the plots and the definitions, as a page with no script and no outside resource.
     pub fn html(&self) -> String {
         let labels: Vec<_> = self.runs().map(|run| encode_text(&run.label)).collect();
-        let links: String = (self.sections())
+        let links: String = (self.binned_sections())
             .map(|section| format!("<a href=\"#{}\">{}: plots</a> ", section.key, section.title))
             .collect();
         format!(
@@ -19,7 +19,10 @@ impl Report {
             selection = encode_text(&self.selection()),
             links = links,
             tables = self.sections().map(|section| self.html_table(section)).collect::<String>(),
-            plots = self.sections().map(|section| self.html_plots(section)).collect::<String>(),
+            plots =
+                self.binned_sections().map(|section| self.html_plots(section)).collect::<String>(),
+            vertex_tracks = self.cuts.vertex_tracks,
+            vertex_dz = self.cuts.vertex_dz,
             bz = self.cuts.bz,
             version = env!("CARGO_PKG_VERSION"),
         )

@@ -23,7 +23,7 @@ fn add_figures(object: &mut Value, figures: &[Figure]) {
 fn section(section: &Section) -> Value {
     let mut object = json!({});
     add_figures(&mut object, &section.figures);
-    for variable in Variable::ALL {
+    for variable in Variable::ALL.into_iter().filter(|_| section.is_binned()) {
         let bins = section.bins.iter().filter(|bin| bin.variable == variable).map(|bin| {
             let mut object = json!({ "low": bin.edges[0], "high": bin.edges[1] });
             add_figures(&mut object, &bin.figures);
@@ -53,6 +53,8 @@ impl Report {
                 "secondaries": self.cuts.secondaries,
                 "max_d0": self.cuts.max_d0,
                 "bz": self.cuts.bz,
+                "vertex_tracks": self.cuts.vertex_tracks,
+                "vertex_dz": self.cuts.vertex_dz,
                 "common": self.common,
             },
         });

@@ -16,8 +16,13 @@ impl Report {
 
     /// One of each kind that either run has, in the order of the chain.
     fn sections(&self) -> impl Iterator<Item = &Section> {
-        let keys = ["seeds", "ckf", "tracks", "track_params"].into_iter();
+        let keys = ["seeds", "ckf", "tracks", "track_params", "vertices", "selections"].into_iter();
         keys.filter_map(|key| self.runs().find_map(|run| run.section(key)))
+    }
+
+    /// Those that have plots.
+    fn binned_sections(&self) -> impl Iterator<Item = &Section> {
+        self.sections().filter(|section| section.is_binned())
     }
 
     /// The cuts, as sentences.

@@ -100,12 +100,13 @@ impl Report {
     /// `tracks-double-eta.svg`.
     pub fn write_plots(&self, folder: &Path) -> Result<(), Error> {
         std::fs::create_dir_all(folder).map_err(|cause| Error::in_file(folder.display(), cause))?;
-        self.sections().flat_map(|section| self.rows(section)).flat_map(|row| row.1).try_for_each(
-            |plot| {
+        self.binned_sections()
+            .flat_map(|section| self.rows(section))
+            .flat_map(|row| row.1)
+            .try_for_each(|plot| {
                 write_whole(&folder.join(format!("{}.svg", plot.name)), |out| {
                     out.write_all(plot.svg().as_bytes())
                 })
-            },
-        )
+            })
     }
 }

@@ -34,6 +34,14 @@ impl Shell {
         self.with(CELLS, &small(1, "cells").text().unwrap())
     }
 
+    /// All three, with their truth.
+    pub fn with_small_events(self) -> Self {
+        for file in fs::read_dir(format!("{DATA}/ttbar_small")).unwrap().map(Result::unwrap) {
+            fs::copy(file.path(), self.path("in").join(file.file_name())).unwrap();
+        }
+        self
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.0.path().join(name)).unwrap()
     }
@@ -187,7 +195,10 @@ fn the_printed_configuration_is_the_default_and_can_be_changed() {
     let mut expected = serde_json::to_value(Config::default()).unwrap();
     assert_eq!(shell.json("all/run.json")["setup"]["config"], expected);
     for section in expected.as_object().unwrap().values().filter_map(|value| value.as_object()) {
-        assert!(section.keys().all(|key| printed.contains(&format!("\n{key} = "))), "{section:?}");
+        assert!(
+            section.keys().all(|key| printed.contains(&format!("\n{key} = ")) || key == "lines"),
+            "{section:?}"
+        );
     }
 
     shell.run("reco in -o some --config some.toml --set passes.0.min_hits=9", 0);

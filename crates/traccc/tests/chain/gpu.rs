@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use traccc::{
-    Backend, Event, Given, Input, MagneticField, NavigatorKind, Precision, Preset, Reconstructor,
-    ReconstructorBuilder, StepperKind, Until,
+    Backend, Event, Given, Input, Keep, MagneticField, NavigatorKind, Precision, Preset,
+    Reconstructor, ReconstructorBuilder, StepperKind, Until,
 };
-use traccc_core::host::{Setup, Worker};
+use traccc_core::host::Worker;
 use traccc_cuda::{CudaStream, Gpu, Program};
 
 use crate::conditions::{rough, simulate};
-use crate::invariance::{hard_events, mixed_events, with_any_simd};
+use crate::family::{ALGORITHMS, awkward_timed_cells, clustering, rules, timed_event};
+use crate::invariance::{hard_events, mixed_events, one_by_one, whole_chain, with_any_simd};
+use crate::raw::{check_damage, from_bytes, to_bytes};
+use crate::selections::choosy;
 use crate::simulated::*;
 use crate::support::*;
 
@@ -34,7 +37,8 @@ fn check(builder: ReconstructorBuilder, paces: &[(usize, usize)]) {
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn for_any_batch_and_streams() {
-    check(on_cpu(), &[(0, 0), (1, 1), (3, 4), (16, 1)]);
+    check(on_cpu(), &[(0, 0)]);
+    check(to_the_end(), &[(0, 0), (1, 1), (3, 4), (16, 1)]);
 }
 
 #[test]
@@ -50,7 +54,7 @@ fn at_each_stage() {
 fn for_each_precision_stepper_and_field() {
     let solenoid = traccc::io::read_field(&data("trackml/solenoid-rz.txt.zst")).unwrap();
     for precision in [Precision::F32, Precision::F64] {
-        let builder = on_cpu().precision(precision).measurements(true).states(true);
+        let builder = to_the_end().precision(precision).measurements(true).states(true);
         check(builder.clone(), &[(0, 0)]);
         check(builder.clone().stepper(StepperKind::Rkn), &[(0, 0)]);
         check(builder.field(solenoid.clone()), &[(0, 0)]);
@@ -61,7 +65,7 @@ fn for_each_precision_stepper_and_field() {
 #[ignore = "needs an NVIDIA GPU"]
 fn for_each_preset_and_given_lists() {
     check(on_cpu().config(Preset::Fast.config()), &[(0, 0)]);
-    check(on_cpu().config(Preset::Full.config()), &[(0, 0)]);
+    check(to_the_end().config(Preset::Full.config()), &[(0, 0)]);
     let found = on_cpu().build().unwrap().reconstruct(&SMALL[0]).unwrap();
     for (given, hits) in [(Given::Seeds, 3), (Given::Tracks, 32)] {
         let lists = found
@@ -78,11 +82,10 @@ fn for_each_preset_and_given_lists() {
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn when_buffers_overflow() {
-    let program =
-        Program::<f32>::new(Gpu::open(0).unwrap(), &Setup::new(&DETECTOR), false).unwrap();
+    let program = Program::<f32>::new(Gpu::open(0).unwrap(), &whole_chain(), false).unwrap();
     let mut worker = Worker::new(CudaStream::new(Arc::new(program)).unwrap()).without_guesses();
     let events = mixed_events();
-    let expected = on_cpu().build().unwrap().reconstruct_all(&events).unwrap();
+    let expected = one_by_one(&events);
     assert!(worker.process_all(&events).unwrap() == expected);
     assert!(worker.arenas() > 4);
 }
@@ -170,4 +173,38 @@ fn a_texture_gives_nearly_the_same_tracks() {
         });
         assert!(software != texture && same.count() * 100 >= 98 * software.len());
     }
+}
+
+fn on_both(builder: &ReconstructorBuilder, events: &[Event]) {
+    let [cpu, gpu] =
+        [Backend::Cpu, Backend::Cuda].map(|on| builder.clone().backend(on).build().unwrap());
+    let (expected, pinned) =
+        (cpu.reconstruct_all(events).unwrap(), events.iter().map(|event| gpu.pin(event).unwrap()));
+    // The first results still hold a stream's loans when the last are made.
+    let found = [events, &Vec::from_iter(pinned), events]
+        .map(|events| gpu.reconstruct_all(events).unwrap());
+    assert!(found.iter().all(|found| *found == expected));
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn for_the_clustering_family() {
+    let timed = awkward_timed_cells().into_iter().map(|cells| timed_event(&cells));
+    // A snake takes the iterative one thousands of rounds.
+    let events: Vec<_> = timed.take(7).chain([SMALL[0].clone()]).collect();
+    ALGORITHMS.into_iter().flat_map(rules).for_each(|rule| on_both(&clustering(&rule), &events));
+    on_both(
+        &clustering(&rules(ALGORITHMS[0])[3]).input(Input::Raw),
+        &from_bytes(&to_bytes(&events)).0,
+    );
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn from_raw_records_to_the_events_that_are_kept() {
+    let raw = from_bytes(&to_bytes(&hard_events())).0;
+    for keep in [Keep::All, Keep::Accepted, Keep::Decisions] {
+        on_both(&choosy().keep(keep).input(Input::Raw), &raw);
+    }
+    check_damage(on_cpu().backend(Backend::Cuda));
 }

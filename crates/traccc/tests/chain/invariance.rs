@@ -17,8 +17,15 @@ pub fn mixed_events() -> Vec<Event> {
     vec![SMALL[1].clone(), empty.clone(), SMALL[0].clone(), lone, SMALL[2].clone(), empty]
 }
 
-fn one_by_one(events: &[Event]) -> Vec<Reconstruction> {
-    let reconstructor = on_cpu().threads(1).build().unwrap();
+/// That of [`to_the_end`].
+pub fn whole_chain() -> Setup {
+    let mut setup = Setup::new(&DETECTOR);
+    (setup.options.until, setup.options.secondary_vertices) = (traccc::Until::Selections, true);
+    setup
+}
+
+pub fn one_by_one(events: &[Event]) -> Vec<Reconstruction> {
+    let reconstructor = to_the_end().threads(1).build().unwrap();
     events.iter().map(|event| reconstructor.reconstruct(event).unwrap()).collect()
 }
 
@@ -30,7 +37,7 @@ fn batches_streams_and_threads() {
     assert_eq!(has_tracks, [true, false, true, false, true, false]);
     for (batch, streams, threads) in [(6, 1, 1), (4, 2, 3), (1, 5, 2), (0, 0, 0)] {
         let reconstructor =
-            on_cpu().batch(batch).streams(streams).threads(threads).build().unwrap();
+            to_the_end().batch(batch).streams(streams).threads(threads).build().unwrap();
         // The second time, the arenas hold what the first has left.
         for _ in 0..2 {
             assert!(reconstructor.reconstruct_all(&events).unwrap() == expected);
@@ -79,7 +86,7 @@ fn instructions_that_the_processor_lacks_are_refused() {
 
 #[test]
 fn buffers_that_overflow() {
-    let chain = Chain::<f32>::new(&Setup::new(&DETECTOR));
+    let chain = Chain::<f32>::new(&whole_chain());
     let mut worker = Worker::new(CpuStream::new(Arc::new(chain.unwrap()), Simd::best()).unwrap())
         .without_guesses();
     let events = mixed_events();

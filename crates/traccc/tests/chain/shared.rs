@@ -1,11 +1,13 @@
 //! Detectors that others wrote. `TRACCC_SHARED` names the folder that has them.
 
+use std::array::from_fn;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
 use traccc::io::DetectorFiles;
-use traccc::{Backend, Detector, NavigatorKind, Reconstructor};
+use traccc::io::table::Table;
+use traccc::{Backend, Config, Detector, NavigatorKind, Reconstructor};
 use traccc_sim::{Recording, Simulator};
 
 use crate::simulated::*;
@@ -73,4 +75,55 @@ fn shared_open_data_detector_needs_no_settings_of_its_own() {
     });
     assert!(efficiency >= 0.97 && fakes <= 0.005, "{efficiency} {fakes}");
     assert!(result.tracks().any(|track| (track.ndf as usize) < 2 * track.hits.len() - 5));
+}
+
+/// Run with `--nocapture` for the table that `docs/trigger.md` sums up.
+#[test]
+#[ignore = "needs TRACCC_SHARED"]
+fn shared_acts_vertices_are_found() {
+    let table = |kind: &str, names: &[&str]| {
+        let path = shared(&format!("public/acts-vertexing/vertexing_event_mu20_{kind}.csv"));
+        let (table, mut rows) = (Table::read(&path.into(), &["d0", "posx"]).unwrap(), Vec::new());
+        let read = table.for_each_row(|row| {
+            let values = names.iter().map(|name| row.get(table.column(name)?));
+            values.collect::<Result<Vec<f64>, _>>().map(|values| rows.push(values))
+        });
+        read.map(|()| rows).unwrap()
+    };
+    // Its momenta are in MeV.
+    let (names, units) = (["D0", "Z0", "Phi", "Theta", "QovP"], [1.0, 1.0, 1.0, 1.0, 1e3]);
+    let pairs: Vec<_> = (0..25usize)
+        .map(|i| format!("cov{}{}", names[(i / 5).min(i % 5)], names[(i / 5).max(i % 5)]))
+        .collect();
+    let columns: Vec<_> = ["d0", "z0", "phi", "theta", "q/p"]
+        .into_iter()
+        .chain(pairs.iter().map(String::as_str))
+        .collect();
+    let beam = table("beamspot", &["posX", "posY", "posZ", "covXX"]).remove(0);
+    let tracks = table("tracks", &columns).into_iter().map(|row| {
+        let covariance = from_fn(|i| from_fn(|j| row[5 + 5 * i + j] * units[i] * units[j]));
+        (from_fn(|i| row[i] * units[i]), covariance)
+    });
+    let mut config = Config::default();
+    config.primary_vertices.beam_width = beam[3].sqrt();
+    // Its perigees are at the beam line.
+    let ours =
+        traccc::find_primary_vertices(&Vec::from_iter(tracks), [0.0; 3], 2.0, &config).unwrap();
+    let mut theirs = table("vertices_AMVF", &["posZ", "covZZ", "nTracks"]);
+    let hardest = theirs[0][0];
+    theirs.sort_by(|a, b| a[0].total_cmp(&b[0]));
+    ours.iter().for_each(|v| {
+        println!(
+            "ours {:9.3} ± {:.3} {:3} {:.1}",
+            v.position[2],
+            v.covariance[2][2].sqrt(),
+            v.tracks,
+            v.ndf
+        )
+    });
+    theirs.iter().for_each(|v| println!("ACTS {:9.3} ± {:.3} {:3}", v[0], v[1].sqrt(), v[2]));
+    let is_found =
+        |v: &&Vec<f64>| ours.iter().any(|own| (own.position[2] - v[0]).abs() < 2.0 * v[1].sqrt());
+    assert!(theirs.len() == 24 && theirs.iter().filter(is_found).count() == 20 && ours.len() == 20);
+    assert!(ours.iter().any(|own| own.is_hard_scatter && (own.position[2] - hardest).abs() < 0.05));
 }

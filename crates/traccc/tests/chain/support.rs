@@ -3,7 +3,7 @@ use std::sync::LazyLock;
 
 use traccc::io::table::Table;
 use traccc::io::{self, DetectorFiles, Source};
-use traccc::{Backend, Detector, Event, Reconstructor, ReconstructorBuilder};
+use traccc::{Backend, Detector, Event, Reconstructor, ReconstructorBuilder, Until};
 
 /// From the crate's folder, where tests run.
 pub const DATA: &str = "../../data";
@@ -29,6 +29,11 @@ pub fn small(number: u64, kind: &str) -> Source {
 
 pub fn on_cpu() -> ReconstructorBuilder {
     Reconstructor::builder(&DETECTOR).backend(Backend::Cpu)
+}
+
+/// With all vertices, and decisions.
+pub fn to_the_end() -> ReconstructorBuilder {
+    on_cpu().until(Until::Selections).secondary_vertices(true)
 }
 
 /// The columns `values` of each row, grouped by the column `key`.

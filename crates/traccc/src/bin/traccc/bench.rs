@@ -2,12 +2,12 @@
 
 use std::fmt::Write as _;
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use traccc::{Backend, Event, Reconstruction, Reconstructor, io};
+use traccc::{Backend, Event, Reconstruction, Reconstructor, Until, io};
 
 use crate::host;
 use crate::input::{self, Input};
@@ -31,6 +31,9 @@ pub struct Args {
     /// Leave the cells in ordinary memory, so that each run must first copy them to pinned memory
     #[arg(long)]
     pageable: bool,
+    /// Also print what a stream's memory holds in each stage
+    #[arg(long)]
+    memory_plan: bool,
     #[command(flatten)]
     setup: Setup,
 }
@@ -47,7 +50,7 @@ fn period(
     reconstructor: &Reconstructor,
     events: &[Event],
     length: Duration,
-) -> Result<(f64, Vec<Option<Reconstruction>>)> {
+) -> Result<(f64, Vec<Option<Reconstruction>>), traccc::Error> {
     let last = Mutex::new((0, vec![None; events.len()]));
     let start = Instant::now();
     let cycles = (0..).take_while(|&cycle| cycle == 0 || start.elapsed() < length);
@@ -59,7 +62,7 @@ fn period(
         });
     })?;
     let elapsed = start.elapsed().as_secs_f64();
-    let (done, results): (u32, _) = last.into_inner()?;
+    let (done, results): (u32, _) = last.into_inner().unwrap_or_else(PoisonError::into_inner);
     Ok((f64::from(done) / elapsed, results))
 }
 
@@ -84,10 +87,10 @@ fn latency(reconstructor: &Reconstructor, events: &[Event], length: Duration) ->
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (files, prepared) = (args.input.files(args.setup.input())?, args.setup.prepare()?);
+    let prepared = args.setup.prepare(&args.input, Until::Tracks)?;
     let reconstructor = setup::start(&prepared.builder)?;
-    let (events, length) =
-        (input::read(&files, args.setup.input(), &prepared.detector)?, args.seconds / PERIODS);
+    let (events, length) = (prepared.events.read_all(&input::pageable)?, args.seconds / PERIODS);
+    ensure!(!events.is_empty(), "the input has no events");
 
     let pin = |event: Event| if args.pageable { Ok(event) } else { reconstructor.pin(&event) };
     let events = events.into_iter().map(pin).collect::<Result<Vec<_>, _>>()?;
@@ -95,7 +98,7 @@ pub fn run(args: &Args) -> Result<()> {
     // The arenas grow to their sizes here.
     for _ in 0..MAX_WARM_UPS {
         let before = reconstructor.arena_bytes();
-        period(&reconstructor, &events, length)?;
+        period(&reconstructor, &events, length).map_err(|error| prepared.events.blame(error))?;
         if reconstructor.arena_bytes() == before {
             break;
         }
@@ -117,16 +120,20 @@ pub fn run(args: &Args) -> Result<()> {
     let count = events.len() * (1 + (0.2 * median * length.as_secs_f64()) as usize / events.len());
     let stages = reconstructor.stage_times(events.iter().cycle().take(count))?;
     let stages =
-        stages.iter().map(|(stage, time)| (stage.name(), time.as_secs_f64() * 1e3 / count as f64));
+        stages.iter().map(|(stage, time)| (stage, time.as_secs_f64() * 1e3 / count as f64));
     let (is_gpu, peak_host_bytes) = (reconstructor.backend() == Backend::Cuda, host::peak_bytes());
     let arena_bytes = reconstructor.arena_bytes();
 
     // A new one, which has seen no other batch, and whose arena is no larger than one event needs.
     let (alone, mut tracks) = (prepared.builder.build()?, 0);
-    for ((event, file), timed) in events.iter().zip(&files).zip(timed) {
+    for (event, timed) in events.iter().zip(timed) {
         let expected = alone.reconstruct(event)?;
         tracks += expected.counts().tracks;
-        ensure!(timed == Some(expected), "{}: the timed result differs from `reco`'s", file.source);
+        ensure!(
+            timed == Some(expected),
+            "event {}: the timed result differs from `reco`'s",
+            event.number()
+        );
     }
     let (latency, tracks) =
         (latency(&alone, &events, length / 2)?, tracks as f64 / events.len() as f64);
@@ -138,7 +145,10 @@ pub fn run(args: &Args) -> Result<()> {
         text,
         "{latency:.3} ms for one event alone\n\nms an event, with one batch in flight:"
     )?;
-    stages.clone().try_for_each(|(name, ms)| writeln!(text, "  {name:<18}{ms:10.4}"))?;
+    stages.clone().try_for_each(|(name, ms)| writeln!(text, "  {name:<20}{ms:10.4}"))?;
+    if let Some(plan) = reconstructor.memory_plan().filter(|_| args.memory_plan) {
+        write!(text, "\nThe memory of one stream:\n{plan}")?;
+    }
     crate::print(&text)?;
     if let Some(path) = &args.json {
         let stages: serde_json::Map<_, _> =

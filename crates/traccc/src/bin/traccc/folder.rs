@@ -23,7 +23,7 @@ pub fn prepare<'a>(folder: &Path, inputs: impl Iterator<Item = &'a EventFile>) -
     }
     ensure!(
         !holds_input,
-        "{}: the folder holds input, and results have files of the same names; give -o another",
+        "{}: the folder holds input, which could be overwritten; give another for the output",
         folder.display()
     );
     Ok(())

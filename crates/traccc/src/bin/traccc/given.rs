@@ -1,10 +1,12 @@
 //! Seeds or tracks from files, in place of a search.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use traccc::io::{self, EventFile};
-use traccc::{Event, Given, Reconstructor, ReconstructorBuilder, Until};
+use traccc::{Event, Given, Keep, Reconstruction, Reconstructor, ReconstructorBuilder, Until};
 
 #[derive(clap::Args)]
 #[group(id = "given", multiple = false)]
@@ -22,52 +24,55 @@ pub struct Lists {
     pub files: Vec<EventFile>,
     /// Makes the measurements that the hits are looked up in.
     clustering: Reconstructor,
+    folder: PathBuf,
+    /// Of the tracks of each event in flight.
+    ids: Mutex<HashMap<u64, Vec<u64>>>,
 }
 
 impl Args {
     pub fn open(&self, builder: &ReconstructorBuilder) -> Result<Option<Lists>> {
-        let (kind, files) = match (&self.seeds, &self.tracks) {
-            (Some(folder), _) => (Given::Seeds, io::find_events(folder, "seeds")?),
-            (_, Some(folder)) => (Given::Tracks, io::find_events(folder, "tracks")?),
+        let (kind, folder, files) = match (&self.seeds, &self.tracks) {
+            (Some(folder), _) => (Given::Seeds, folder, io::find_events(folder, "seeds")?),
+            (_, Some(folder)) => (Given::Tracks, folder, io::find_events(folder, "tracks")?),
             _ => return Ok(None),
         };
         Ok(Some(Lists {
             kind,
             files,
-            clustering: builder.clone().until(Until::Measurements).build()?,
+            clustering: builder.clone().until(Until::Measurements).keep(Keep::All).build()?,
+            folder: folder.clone(),
+            ids: Mutex::default(),
         }))
     }
 }
 
 impl Lists {
-    /// `events`, which are those of `cells`, each with its lists; and the identifiers of those.
-    pub fn attach(
-        &self,
-        cells: &[EventFile],
-        events: Vec<Event>,
-        max_hits: u32,
-    ) -> Result<(Vec<Event>, Vec<Vec<u64>>)> {
-        let (results, most) = (
-            self.clustering.reconstruct_all(&events)?,
-            if self.kind == Given::Seeds { 3 } else { max_hits },
-        );
-        let mut attached = (Vec::new(), Vec::new());
-        for ((cells, event), result) in cells.iter().zip(events).zip(results) {
-            let file = self.files.iter().find(|file| file.number == cells.number);
-            let missing = || format!("{}: no hit lists are given for it", cells.source);
-            let file = &file.with_context(missing)?.source;
-            let lists = io::read_hit_lists(file, &Vec::from_iter(result.measurements()))?;
-            for (id, hits) in lists.iter().map(|(id, hits)| (id, hits.len())) {
-                ensure!(
-                    (3..=most as usize).contains(&hits),
-                    "{file}: track_id {id} has {hits} hits; a seed has 3, and a track from 3 to \
-                     finding.max_hits"
-                );
-            }
-            let (ids, lists) = lists.into_iter().unzip();
-            attached.0.push(event.with_hit_lists(lists));
-            attached.1.push(ids);
+    /// `event` with its lists.
+    pub fn attach(&self, event: Event, max_hits: u32) -> Result<Event> {
+        let (number, most) = (event.number(), if self.kind == Given::Seeds { 3 } else { max_hits });
+        let file = self.files.iter().find(|file| file.number == number);
+        let missing =
+            || format!("{}: no hit lists are given for event {number}", self.folder.display());
+        let (file, result) =
+            (&file.with_context(missing)?.source, self.clustering.reconstruct(&event)?);
+        let lists = io::read_hit_lists(file, &Vec::from_iter(result.measurements()))?;
+        for (id, hits) in lists.iter().map(|(id, hits)| (id, hits.len())) {
+            ensure!(
+                (3..=most as usize).contains(&hits),
+                "{file}: track_id {id} has {hits} hits; a seed has 3, and a track from 3 to \
+                 finding.max_hits"
+            );
         }
-        Ok(attached)
+        let (ids, lists) = lists.into_iter().unzip();
+        if self.kind == Given::Tracks {
+            self.ids.lock().unwrap_or_else(PoisonError::into_inner).insert(number, ids);
+        }
+        Ok(event.with_hit_lists(lists))
+    }
+
+    /// The `result` of such an event, with given tracks under their own identifiers.
+    pub fn named(&self, result: Reconstruction) -> Reconstruction {
+        let ids = self.ids.lock().unwrap_or_else(PoisonError::into_inner).remove(&result.number());
+        result.with_track_ids(ids.unwrap_or_default())
     }
 }

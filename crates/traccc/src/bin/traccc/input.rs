@@ -1,49 +1,215 @@
 //! The events that a command works on.
 
-use std::path::PathBuf;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::sync_channel;
 
 use anyhow::{Result, bail, ensure};
-use rayon::prelude::*;
-use traccc::io::{self, EventFile};
-use traccc::{Detector, Event};
+use traccc::io::{self, EventFile, RawFile};
+use traccc::{Detector, Event, EventMemory};
+
+/// Raw events are read together up to this size.
+const CHUNK_WORDS: usize = 1 << 19;
+/// More threads do not read a raw file faster, and each holds memory that is slow to pin.
+const RAW_READERS: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Input {
-    /// A folder of eventNNNNNNNNN-cells.csv (see --from), or one such file [default: the built-in event]
+    /// A folder of eventNNNNNNNNN-cells.csv (see --from), one such file, or a .raw file [default: the built-in event]
     input: Option<PathBuf>,
-    /// Take at most this many events
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    events: Option<u64>,
-    /// Leave out this many at the start
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    skip: usize,
+    #[command(flatten)]
+    window: Window,
 }
 
-impl Input {
-    pub fn files(&self, of: traccc::Input) -> Result<Vec<EventFile>> {
-        let all = match &self.input {
-            Some(path) if of == traccc::Input::Cells => io::find_events(path, "cells")?,
-            Some(path) => io::find_events(path, "measurements")?,
-            None if of == traccc::Input::Cells => vec![EventFile::new(0, io::sample())],
-            None => bail!("the built-in event is of cells; --from measurements needs an INPUT"),
-        };
-        ensure!(
-            self.skip < all.len(),
-            "--skip {} leaves none of the {} events",
-            self.skip,
-            all.len()
-        );
-        Ok(all
-            .into_iter()
-            .skip(self.skip)
-            .take(self.events.map_or(usize::MAX, |n| n as usize))
-            .collect())
+#[derive(clap::Args, Clone, Copy)]
+pub struct Window {
+    /// Take at most this many events
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    pub events: Option<u64>,
+    /// Leave out this many at the start
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub skip: usize,
+}
+
+impl Window {
+    /// The place after the last event that is wanted.
+    pub fn end(self) -> usize {
+        self.skip.saturating_add(self.events.map_or(usize::MAX, |n| n as usize))
     }
 }
 
-/// Reads `files` in parallel. The error is that of the first bad one.
-pub fn read(files: &[EventFile], of: traccc::Input, detector: &Detector) -> Result<Vec<Event>> {
-    let read = if of == traccc::Input::Cells { io::read_cells } else { io::read_measurements };
-    let events: Vec<_> = files.par_iter().map(|file| read(&file.source, detector)).collect();
-    Ok(events.into_iter().collect::<Result<_, _>>()?)
+impl Input {
+    /// What the events are made of, where `--from` is `from`.
+    pub fn kind(&self, from: traccc::Input) -> Result<traccc::Input> {
+        let is_raw = self.input.as_deref().is_some_and(is_raw_file);
+        ensure!(
+            !is_raw || from == traccc::Input::Cells,
+            "a raw file is of cells, and has no measurements"
+        );
+        Ok(if is_raw { traccc::Input::Raw } else { from })
+    }
+
+    pub fn open(&self, from: traccc::Input, detector: &Detector) -> Result<Events> {
+        let mut events = match &self.input {
+            Some(path) => Events::open(path, from, detector)?,
+            None if from == traccc::Input::Cells => {
+                Events::of_files(vec![EventFile::new(0, io::sample())], from, detector)
+            }
+            None => bail!("the built-in event is of cells; --from measurements needs an INPUT"),
+        };
+        let (skip, all) = (self.window.skip, events.len());
+        events.narrow(skip..self.window.end());
+        if skip >= all {
+            events.damage.take().map_or(Ok(()), Err)?;
+            ensure!(all == 0, "--skip {skip} leaves none of the {all} events");
+        }
+        Ok(events)
+    }
+}
+
+pub fn is_raw_file(path: &Path) -> bool {
+    io::is_raw(path) && !path.is_dir()
+}
+
+enum Origin {
+    Files(Vec<EventFile>, traccc::Input),
+    Raw(RawFile),
+}
+
+/// Some of the events of a folder or a raw file, not yet read.
+pub struct Events {
+    origin: Origin,
+    detector: Detector,
+    places: Range<usize>,
+    /// What is wrong where a further event is wanted.
+    damage: Option<io::Error>,
+}
+
+/// Gives memory of so many words to read raw events into.
+pub type Allocator<'a> = dyn Fn(usize) -> Result<Box<dyn EventMemory>, traccc::Error> + Sync + 'a;
+
+pub fn pageable(words: usize) -> Result<Box<dyn EventMemory>, traccc::Error> {
+    Ok(Box::new(vec![0; words]))
+}
+
+impl Events {
+    pub fn open(path: &Path, from: traccc::Input, detector: &Detector) -> Result<Self> {
+        if !is_raw_file(path) {
+            let kind = if from == traccc::Input::Cells { "cells" } else { "measurements" };
+            return Ok(Self::of_files(io::find_events(path, kind)?, from, detector));
+        }
+        let raw = RawFile::open(path, detector)?;
+        let (places, damage) = (0..raw.numbers().len(), raw.damage());
+        Ok(Self { origin: Origin::Raw(raw), detector: detector.clone(), places, damage })
+    }
+
+    fn of_files(files: Vec<EventFile>, from: traccc::Input, detector: &Detector) -> Self {
+        Self {
+            places: 0..files.len(),
+            origin: Origin::Files(files, from),
+            detector: detector.clone(),
+            damage: None,
+        }
+    }
+
+    /// Keeps those at the `wanted` places, which may reach past the last.
+    pub fn narrow(&mut self, wanted: Range<usize>) {
+        if wanted.end <= self.places.end {
+            self.damage = None;
+        }
+        self.places = wanted.start.min(self.places.end)..wanted.end.min(self.places.end);
+    }
+
+    pub fn len(&self) -> usize {
+        self.places.len()
+    }
+
+    /// Those that are read, unless it is a raw file.
+    pub fn files(&self) -> &[EventFile] {
+        if let Origin::Files(files, _) = &self.origin { &files[self.places.clone()] } else { &[] }
+    }
+
+    /// `error`, with the name of the raw file if that is at fault.
+    pub fn blame(&self, error: traccc::Error) -> anyhow::Error {
+        let blamed = if let Origin::Raw(raw) = &self.origin { raw.blame(&error) } else { None };
+        blamed.map_or_else(|| error.into(), Into::into)
+    }
+
+    /// The places that are read together.
+    fn chunks(&self) -> impl Iterator<Item = Range<usize>> {
+        let mut next = self.places.start;
+        std::iter::from_fn(move || {
+            let first = next;
+            next += 1;
+            while let Origin::Raw(raw) = &self.origin
+                && next < self.places.end
+                && raw.words(first..next + 1) <= CHUNK_WORDS
+            {
+                next += 1;
+            }
+            (first < self.places.end).then_some(first..next)
+        })
+    }
+
+    fn read_chunk(&self, places: Range<usize>, allocator: &Allocator<'_>) -> Vec<Result<Event>> {
+        match &self.origin {
+            Origin::Files(files, from) => {
+                let read = if *from == traccc::Input::Cells {
+                    io::read_cells
+                } else {
+                    io::read_measurements
+                };
+                let read = |file: &EventFile| {
+                    Ok(read(&file.source, &self.detector)?.with_number(file.number))
+                };
+                files[places].iter().map(read).collect()
+            }
+            Origin::Raw(raw) => match allocator(raw.words(places.clone())) {
+                Ok(memory) => {
+                    raw.events(places, memory).into_iter().map(|event| Ok(event?)).collect()
+                }
+                Err(error) => vec![Err(error.into())],
+            },
+        }
+    }
+
+    /// Lets `consume` take the events in their order, while other threads read a few ahead. They end
+    /// before the first that cannot be read or `prepare`d, whose error is returned beside the outcome.
+    pub fn stream<R>(
+        &self,
+        allocator: &Allocator<'_>,
+        prepare: &(dyn Fn(Event) -> Result<Event> + Sync),
+        consume: impl FnOnce(&mut (dyn Iterator<Item = Event> + Send)) -> R,
+    ) -> (R, Result<()>) {
+        let most = if matches!(self.origin, Origin::Raw(_)) { RAW_READERS } else { usize::MAX };
+        let readers = rayon::current_num_threads().min(most).min(self.len());
+        std::thread::scope(|scope| {
+            let start = |reader| {
+                let (sender, receiver) = sync_channel::<Vec<_>>(0);
+                scope.spawn(move || {
+                    let mut own = self.chunks().skip(reader).step_by(readers);
+                    own.try_for_each(|places| {
+                        let read = self.read_chunk(places, allocator).into_iter();
+                        sender.send(read.map(|event| event.and_then(prepare)).collect()).ok()
+                    })
+                });
+                receiver
+            };
+            let (receivers, mut fault): (Vec<_>, _) = ((0..readers).map(start).collect(), None);
+            let chunks =
+                (0..readers).cycle().map_while(move |reader| receivers[reader].recv().ok());
+            let events =
+                chunks.flatten().map_while(|event| event.map_err(|error| fault = Some(error)).ok());
+            // The bound tells how many streams are worth starting.
+            let outcome = consume(&mut events.fuse().take(self.len()));
+            let fault =
+                fault.or_else(|| self.damage.as_ref().map(|damage| anyhow::anyhow!("{damage}")));
+            (outcome, fault.map_or(Ok(()), Err))
+        })
+    }
+
+    pub fn read_all(&self, allocator: &Allocator<'_>) -> Result<Vec<Event>> {
+        let (events, reading) = self.stream(allocator, &Ok, |events| events.collect());
+        reading.map(|()| events)
+    }
 }

@@ -2,13 +2,16 @@
 
 mod bench;
 mod calibrate;
+mod convert;
 mod detector;
 mod folder;
 mod given;
 mod gun;
 mod host;
 mod input;
+mod rates;
 mod reco;
+mod record;
 mod setup;
 mod simulate;
 mod summary;
@@ -22,7 +25,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
 
-/// A charged-particle tracker: detector cells in, fitted tracks out, with the same bits on an NVIDIA
+/// A charged-particle tracker: detector cells in, fitted tracks and vertices out, with the same bits on an NVIDIA
 /// GPU and on a CPU.
 #[derive(Parser)]
 #[command(name = "traccc", version)]
@@ -35,6 +38,8 @@ enum Command {
     Validate(validate::Args),
     /// Simulate events with their truth, from a particle gun, a particle CSV or HepMC3
     Simulate(simulate::Args),
+    /// Convert events to or from a raw file, or a field map to another form
+    Convert(convert::Args),
     /// Write the true seeds and tracks of simulated events
     Truth(truth::Args),
     /// Learn cluster errors from simulated events
@@ -68,6 +73,7 @@ fn main() -> ExitCode {
         Command::Reco(args) => reco::run(&args),
         Command::Bench(args) => bench::run(&args),
         Command::Config { preset } => print(preset.get().toml()),
+        Command::Convert(args) => convert::run(&args),
         Command::Validate(args) => validate::run(&args),
         Command::Calibrate(args) => calibrate::run(&args),
         Command::Detector(command) => detector::run(&command),

@@ -7,6 +7,9 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 use traccc::io::{self, DetectorFiles};
 use traccc::{Conditions, Config, Detector, MagneticField, Reconstructor, ReconstructorBuilder};
+use traccc_cuda::Gpu;
+
+use crate::input::{Events, Input};
 
 /// Declares the values of a flag, and the library's value for each.
 macro_rules! choices {
@@ -56,6 +59,13 @@ choices! { Until as traccc::Until {
     Spacepoints => traccc::Until::Spacepoints,
     Seeds => traccc::Until::Seeds,
     Tracks => traccc::Until::Tracks,
+    Vertices => traccc::Until::Vertices,
+    Selections => traccc::Until::Selections,
+}}
+choices! { Keep as traccc::Keep {
+    All => traccc::Keep::All,
+    Accepted => traccc::Keep::Accepted,
+    Decisions => traccc::Keep::Decisions,
 }}
 
 choices! { Preset as traccc::Preset {
@@ -186,9 +196,15 @@ pub struct Setup {
     /// One setting, such as acceptance.min_pt=0.9. May be repeated
     #[arg(long, value_name = "KEY=VALUE", help_heading = "Reconstruction")]
     set: Vec<String>,
-    /// The last stage to run
-    #[arg(long, default_value = "tracks", help_heading = "Reconstruction")]
-    until: Until,
+    /// The last stage to run [default: selections; for `bench` with --keep all, tracks]
+    #[arg(long, help_heading = "Reconstruction")]
+    until: Option<Until>,
+    /// Copy back and write the results of all events, of the accepted ones, or only the decisions
+    #[arg(long, default_value = "all", help_heading = "Reconstruction")]
+    keep: Keep,
+    /// Also give the secondary vertices
+    #[arg(long, help_heading = "Reconstruction")]
+    secondary_vertices: bool,
     /// Of the whole chain
     #[arg(long, default_value = "f32", help_heading = "Reconstruction")]
     precision: Precision,
@@ -223,20 +239,25 @@ const EXECUTION: &str = "Execution (none of these changes a result)";
 
 /// What the flags come to.
 pub struct Prepared {
-    pub detector: Detector,
     pub builder: ReconstructorBuilder,
     pub until: traccc::Until,
+    pub keep: traccc::Keep,
+    pub secondary_vertices: bool,
     pub config: Config,
+    pub events: Events,
+    /// Keeps the driver started.
+    _gpu: Option<Gpu>,
 }
 
 impl Setup {
-    pub fn input(&self) -> traccc::Input {
+    fn input(&self) -> traccc::Input {
         self.from.get()
     }
 
-    pub fn prepare(&self) -> Result<Prepared> {
+    /// `last` is the stage to stop at if no flag needs another.
+    pub fn prepare(&self, input: &Input, last: traccc::Until) -> Result<Prepared> {
         let count = |flag: Option<u32>| flag.unwrap_or(0) as usize;
-        // This pool reads and writes the files.
+        // Its size is the number of threads that read and write the files.
         rayon::ThreadPoolBuilder::new().num_threads(count(self.threads)).build_global()?;
         let mut config = self.preset.get().config();
         if let Some(path) = &self.config {
@@ -245,15 +266,38 @@ impl Setup {
         let config =
             self.set.iter().try_fold(config, |config, change| io::config::set(&config, change))?;
         config.check()?;
+        if !config.clustering.algorithm.is_exact() {
+            eprintln!("the clustering is approximate: it splits a cluster that has two tops");
+        }
 
-        let (files, until) = (&self.apparatus.files, self.until.get());
+        let (files, keep, secondary_vertices) =
+            (&self.apparatus.files, self.keep.get(), self.secondary_vertices);
+        let (needed, flag) = match (keep, secondary_vertices) {
+            (traccc::Keep::All, false) => (traccc::Until::Measurements, ""),
+            (traccc::Keep::All, true) => (
+                traccc::Until::Vertices,
+                "--secondary-vertices needs the chain to go on to vertices",
+            ),
+            _ => (traccc::Until::Selections, "--keep needs the chain to go on to selections"),
+        };
+        let until = self.until.map_or(last.max(needed), Until::get);
+        ensure!(until >= needed, flag);
         let of_cells = self.input() == traccc::Input::Cells;
-        let detector = if of_cells { files.detector_with_cells() } else { files.detector() }?;
+        // The driver takes as long to start as the detector to be read.
+        let (detector, gpu) = std::thread::scope(|scope| {
+            let wants_gpu = self.backend.get() != traccc::Backend::Cpu;
+            let gpu = wants_gpu.then(|| scope.spawn(|| Gpu::open(0).ok()));
+            let detector = if of_cells { files.detector_with_cells() } else { files.detector() };
+            (detector, gpu.and_then(|gpu| gpu.join().ok()?))
+        });
+        let detector = detector?;
         let mut builder = Reconstructor::builder(&detector)
             .field(self.apparatus.field()?)
             .field_texture(self.field_texture)
             .conditions(self.apparatus.conditions(&detector)?)
-            .input(self.input())
+            .input(input.kind(self.input())?)
+            .keep(keep)
+            .secondary_vertices(secondary_vertices)
             .config(config.clone())
             .until(until)
             .precision(self.precision.get())
@@ -268,7 +312,8 @@ impl Setup {
         if let Some(navigator) = self.navigator.get() {
             builder = builder.navigator(navigator);
         }
-        Ok(Prepared { detector, builder, until, config })
+        let events = input.open(self.input(), &detector)?;
+        Ok(Prepared { builder, until, keep, secondary_vertices, config, events, _gpu: gpu })
     }
 
     /// All that decides a result, and nothing that does not.
@@ -277,6 +322,7 @@ impl Setup {
         setup["field_texture"] = json!(self.field_texture);
         setup["from"] = json!(self.input());
         setup["until"] = json!(prepared.until);
+        setup["keep"] = json!(prepared.keep);
         setup["precision"] = json!(self.precision.get());
         setup["stepper"] = json!(reconstructor.stepper());
         setup["navigator"] = json!(reconstructor.navigator());

@@ -6,7 +6,9 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
-use traccc_sim::{Counts, EventFolder, Generator, Gun, Recording, Simulator};
+use traccc::Detector;
+use traccc::io::{self, RawWriter};
+use traccc_sim::{Counts, EventFolder, Generator, Gun, Recording, SimulatedEvent, Simulator};
 
 use crate::gun::{GunArgs, numbers};
 use crate::setup::{Apparatus, up_to};
@@ -20,10 +22,10 @@ const EVENTS_PER_THREAD: usize = 4;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Write the events into this folder
-    #[arg(short, long, value_name = "DIR")]
+    /// Write the events with their truth into this folder, or only their cells to a .raw file
+    #[arg(short, long, value_name = "DIR|FILE.raw")]
     output: PathBuf,
-    /// Replace an earlier simulation in that folder, even if its settings differ
+    /// Replace an earlier simulation there, even if its settings differ
     #[arg(long)]
     overwrite: bool,
     /// CPU threads; they change no result [default: one for each core]
@@ -119,8 +121,13 @@ impl Args {
         Ok(vertex_spread.unwrap_or(if is_collider { COLLIDER_SPREAD } else { [0.0; 3] }))
     }
 
-    fn simulator(&self, recording: Option<&Recording>, spread: [f64; 3]) -> Result<Simulator> {
-        let (settings, detector) = (&self.settings, self.apparatus.files.detector()?);
+    fn simulator(
+        &self,
+        detector: &Detector,
+        recording: Option<&Recording>,
+        spread: [f64; 3],
+    ) -> Result<Simulator> {
+        let settings = &self.settings;
         ensure!(
             detector.has_cells() || settings.smear.is_some(),
             "the detector gives no pitches: cells need --digitization FILE, and --smear needs none"
@@ -133,9 +140,9 @@ impl Args {
             Some(path) => Recording::read(path)?.into(),
             None => Gun::minimum_bias().into(),
         };
-        let builder = Simulator::builder(&detector)
+        let builder = Simulator::builder(detector)
             .field(self.apparatus.field()?)
-            .conditions(self.apparatus.conditions(&detector)?)
+            .conditions(self.apparatus.conditions(detector)?)
             .seed(settings.seed)
             .generator(signal)
             .pile_up(settings.pileup.unwrap_or(0.0), pile_up)
@@ -185,27 +192,61 @@ impl Args {
     }
 }
 
+/// Makes the events and does `each` to them in parallel, and then `in_order` to what that gives.
+fn simulate<T: Send>(
+    simulator: &Simulator,
+    numbers: &[u64],
+    each: impl Fn(&SimulatedEvent) -> Result<T> + Sync,
+    mut in_order: impl FnMut(T) -> Result<()>,
+) -> Result<Vec<(u64, Counts)>> {
+    let (progress, mut events) = (crate::progress(numbers.len())?, Vec::new());
+    for numbers in numbers.chunks(EVENTS_PER_THREAD * rayon::current_num_threads()) {
+        let made = numbers.par_iter().map(|&number| {
+            let event = simulator.event(number)?;
+            let outcome = each(&event)?;
+            progress.inc(1);
+            Ok(((number, event.counts()), outcome))
+        });
+        for (counts, outcome) in made.collect::<Result<Vec<_>>>()? {
+            events.push(counts);
+            in_order(outcome)?;
+        }
+    }
+    progress.finish_and_clear();
+    Ok(events)
+}
+
 pub fn run(args: &Args) -> Result<()> {
     let threads = args.threads.unwrap_or(0) as usize;
     rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
     let recording = args.settings.input.as_ref().map(Recording::read).transpose()?;
     let recording = recording.as_ref();
     let (numbers, spread) = (args.numbers(recording)?, args.vertex_spread(recording)?);
-    let (simulator, folder) = (args.simulator(recording, spread)?, args.folder(spread)?);
-
-    let progress = crate::progress(numbers.len())?;
-    let mut events = Vec::new();
-    for numbers in numbers.chunks(EVENTS_PER_THREAD * rayon::current_num_threads()) {
-        let made = numbers.par_iter().map(|&number| {
-            let event = simulator.event(number)?;
-            folder.write(&event)?;
-            progress.inc(1);
-            Ok((number, event.counts()))
-        });
-        events.extend(made.collect::<Result<Vec<_>>>()?);
-    }
-    progress.finish_and_clear();
-    folder.finish(&events)?;
+    let detector = args.apparatus.files.detector()?;
+    let simulator = args.simulator(&detector, recording, spread)?;
+    let events = if crate::input::is_raw_file(&args.output) {
+        ensure!(args.settings.smear.is_none(), "a raw file holds cells, and --smear makes none");
+        ensure!(
+            args.overwrite || !args.output.exists(),
+            "{}: the file exists; give another, or --overwrite",
+            args.output.display()
+        );
+        let mut events = Vec::new();
+        io::write_whole(&args.output, |out| {
+            let mut raw = RawWriter::new(out, &detector)?;
+            let cells =
+                |event: &SimulatedEvent| Ok(event.cell_event(&detector)?.with_number(event.number));
+            events = simulate(&simulator, &numbers, cells, |event| Ok(raw.write(&event)?))
+                .map_err(std::io::Error::other)?;
+            raw.finish()
+        })?;
+        events
+    } else {
+        let folder = args.folder(spread)?;
+        let events = simulate(&simulator, &numbers, |event| Ok(folder.write(event)?), Ok)?;
+        folder.finish(&events)?;
+        events
+    };
 
     let mut total = Counts::default();
     events.iter().for_each(|&(_, counts)| total += counts);

@@ -4,31 +4,67 @@ use std::fmt;
 
 use traccc::{Counts, FitStatus, Reconstruction, Track, Until};
 
+use crate::rates::Rates;
+use crate::setup::Prepared;
+
 /// The tracks that are shown.
 const HARDEST: usize = 5;
+
+/// They are not always looked for.
+const SECONDARY: &str = "secondary vertices";
 
 /// A line of the table: the stage that it needs, its name, and what it counts.
 type Line = (Until, &'static str, fn(&Counts) -> usize);
 
-const LINES: [Line; 6] = [
+const LINES: [Line; 8] = [
     (Until::Measurements, "cells", |counts| counts.cells),
     (Until::Measurements, "measurements", |counts| counts.measurements),
     (Until::Seeds, "seeds", |counts| counts.seeds),
     (Until::Tracks, "candidates", |counts| counts.candidates),
     (Until::Tracks, "tracks", |counts| counts.tracks),
     (Until::Tracks, "failed fits", |counts| counts.failed_fits),
+    (Until::Vertices, "primary vertices", |counts| counts.primary_vertices),
+    (Until::Vertices, SECONDARY, |counts| counts.secondary_vertices),
 ];
+
+/// The tracks of the greatest pT, each with its event's number.
+#[derive(Default)]
+pub struct Hardest(Vec<(u64, Track)>);
+
+impl Hardest {
+    pub fn add(&mut self, result: &Reconstruction) {
+        let fitted = result.tracks().filter(|track| track.status == FitStatus::Fitted);
+        self.merge(Self(fitted.map(|track| (result.number(), track)).collect()));
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.0.extend(other.0);
+        // A positive number's bits order as it does.
+        self.0.sort_by_cached_key(|(event, track)| (!track.pt().to_bits(), *event, track.id));
+        self.0.truncate(HARDEST);
+    }
+}
 
 pub struct Summary {
     until: Until,
     events: usize,
     totals: [usize; LINES.len()],
-    hardest: Vec<Track>,
+    rates: Option<Rates>,
+    pub hardest: Hardest,
 }
 
 impl Summary {
-    pub fn new(until: Until) -> Self {
-        Self { until, events: 0, totals: [0; LINES.len()], hardest: Vec::new() }
+    pub fn new(&Prepared { until, ref config, .. }: &Prepared) -> Self {
+        let rates = (until >= Until::Selections).then(|| Rates::new(&config.selections.lines));
+        Self { until, events: 0, totals: [0; LINES.len()], rates, hardest: Hardest::default() }
+    }
+
+    pub fn events(&self) -> usize {
+        self.events
+    }
+
+    pub fn rates(&self) -> Option<&Rates> {
+        self.rates.as_ref()
     }
 
     /// Whether seeds were looked for among some measurements, and none was found.
@@ -42,27 +78,30 @@ impl Summary {
         for (total, (_, _, count)) in self.totals.iter_mut().zip(LINES) {
             *total += count(result.counts());
         }
-        self.hardest.extend(result.tracks().filter(|track| track.status == FitStatus::Fitted));
-        self.hardest.sort_by(|a, b| b.pt().total_cmp(&a.pt()));
-        self.hardest.truncate(HARDEST);
+        if let (Some(rates), Some(decision)) = (&mut self.rates, result.decision()) {
+            rates.add(decision);
+        }
     }
 }
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{:<14}{:>12}", "events", self.events)?;
+        writeln!(f, "{:<18}{:>12}", "events", self.events)?;
         for ((stage, name, _), total) in LINES.into_iter().zip(self.totals) {
-            if stage <= self.until {
-                writeln!(f, "{name:<14}{total:>12}")?;
+            if stage <= self.until && (name != SECONDARY || total > 0) {
+                writeln!(f, "{name:<18}{total:>12}")?;
             }
         }
-        if !self.hardest.is_empty() {
+        if let Some(rates) = &self.rates {
+            rates.fmt(f)?;
+        }
+        if !self.hardest.0.is_empty() {
             writeln!(
                 f,
                 "\nThe hardest tracks:\n  pT/GeV  q     eta     phi   d0/mm    z0/mm  hits  chi2/ndf"
             )?;
         }
-        for track in &self.hardest {
+        for (_, track) in &self.hardest.0 {
             let Track { phi, d0, z0, chi2, ndf, .. } = track;
             let (pt, eta, hits) = (track.pt(), track.eta(), track.hits.len());
             let charge = if track.qop < 0.0 { '-' } else { '+' };

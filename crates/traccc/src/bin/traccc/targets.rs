@@ -36,7 +36,7 @@ pub struct Targets {
     bz: f64,
 }
 
-fn limit(text: &str) -> Result<f64, &'static str> {
+pub fn limit(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|&x| x >= 0.0).ok_or("not a number of 0 or more")
 }
 

@@ -4,15 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use traccc::io;
-use traccc_validation::Validation;
+use traccc_validation::{Cuts, Validation};
 
-use crate::targets::Targets;
+use crate::targets::{Targets, limit};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     targets: Targets,
-    /// A folder of seeds, tracks or track parameters of those events
+    /// A folder of seeds, tracks, track parameters, vertices or decisions of those events
     results: PathBuf,
     /// The name of RESULTS in the report [default: the folder's]
     #[arg(long, value_name = "NAME")]
@@ -26,6 +26,12 @@ pub struct Args {
     /// Judge fits only on particles that these results found too. May be repeated
     #[arg(long, value_name = "DIR")]
     common: Vec<PathBuf>,
+    /// The targets that make a collision findable
+    #[arg(long, value_name = "N", default_value_t = Cuts::default().vertex_tracks)]
+    vertex_tracks: usize,
+    /// Pair a vertex with a collision only within this in z
+    #[arg(long, value_name = "MM", value_parser = limit, default_value_t = Cuts::default().vertex_dz)]
+    vertex_dz: f64,
     /// Write every figure, overall and in bins, as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -38,7 +44,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let mut validation = Validation::new(&args.results).cuts(args.targets.cuts());
+    let mut cuts = args.targets.cuts();
+    (cuts.vertex_tracks, cuts.vertex_dz) = (args.vertex_tracks, args.vertex_dz);
+    let mut validation = Validation::new(&args.results).cuts(cuts);
     if let Some(label) = &args.label {
         validation = validation.label(label);
     }

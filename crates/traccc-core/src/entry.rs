@@ -1,7 +1,11 @@
 //! What every entry point does: make the handles on memory, and loop over the grid.
+#![allow(unsafe_code)]
+#![allow(missing_docs, reason = "only `entries!` calls these")]
 
 use simt::thread::{WARP_SIZE, block_dim_x, block_idx_x, grid_dim_x, index_1d, thread_idx_x};
-use traccc_core::kernel::{BlockKernel, ItemKernel, Memory, StepKernel};
+pub use vecmem::{Arena, ConstArena, View};
+
+use crate::kernel::{BlockKernel, ItemKernel, Memory, StepKernel};
 
 /// In an urgent batch, stepped items are spread over this many warps of each block: one for each
 /// scheduler. So few need not wait for each other.
@@ -27,7 +31,6 @@ pub fn items<K: ItemKernel<Item = u32>>(kernel: &K, memory: Memory<'_>, multipro
 ///
 /// The launch must have the kernel's threads and shared memory.
 #[inline(always)]
-#[cfg_attr(not(feature = "common"), expect(dead_code))]
 pub unsafe fn blocks<K: BlockKernel<Item = u32>>(
     kernel: &K,
     memory: Memory<'_>,
@@ -46,7 +49,6 @@ pub unsafe fn blocks<K: BlockKernel<Item = u32>>(
 ///
 /// The launch must have the shared memory that a block reserves.
 #[inline(always)]
-#[cfg_attr(not(any(feature = "helix", feature = "rkn", feature = "general")), expect(dead_code))]
 pub unsafe fn steps<K: StepKernel<Item = u32>>(
     kernel: &K,
     memory: Memory<'_>,
@@ -80,7 +82,9 @@ pub unsafe fn steps<K: StepKernel<Item = u32>>(
     }
 }
 
-/// Declares entry points that run a kernel by `$loop`.
+/// Declares entry points for kernels of one kind: `items`, `blocks` or `steps`. Each must have its
+/// kernel's `NAME`.
+#[macro_export]
 macro_rules! entries {
     ($loop:ident: $($name:ident = $kernel:ty;)+) => {$(
         /// # Safety
@@ -90,17 +94,17 @@ macro_rules! entries {
         pub unsafe extern "ptx-kernel" fn $name(
             constants: *const u8,
             work: *mut u8,
-            shortage: vecmem::View<u64>,
+            shortage: $crate::entry::View<u64>,
             multiprocessors: u32,
             kernel: $kernel,
         ) {
             // SAFETY: by the caller's promise. On a GPU an arena's size is not looked at.
             unsafe {
-                let constants = vecmem::ConstArena::from_raw(constants, 0);
-                let work = vecmem::Arena::from_raw(work, 0);
-                let memory = traccc_core::kernel::Memory { constants, work, shortage };
+                let constants = $crate::entry::ConstArena::from_raw(constants, 0);
+                let work = $crate::entry::Arena::from_raw(work, 0);
+                let memory = $crate::kernel::Memory { constants, work, shortage };
                 if !memory.halted() {
-                    crate::entry::$loop(&kernel, memory, multiprocessors);
+                    $crate::entry::$loop(&kernel, memory, multiprocessors);
                 }
             }
         }

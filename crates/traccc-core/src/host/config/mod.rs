@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Error;
 
 /// The default configuration as commented TOML.
-pub const DEFAULT_TOML: &str = include_str!("default.toml");
+pub const DEFAULT_TOML: &str = include_str!("../default.toml");
 
 macro_rules! section {
     ($(#[$doc:meta])+ $name:ident { $($(#[$about:meta])+ $field:ident: $type:ty = $default:expr,)+ }) => {
@@ -25,11 +25,34 @@ macro_rules! section {
     };
 }
 
+/// Returns an error from the function around it unless each setting is in its range.
+macro_rules! require {
+    ($owner:ident as $prefix:expr; $($($key:ident).+ in $low:literal..=$high:literal,)+) => {$(
+        if !($low..=$high).contains(&$owner.$($key).+) {
+            let key = format!("{}{}", $prefix, stringify!($($key).+));
+            return Err(Error::Config { key, allowed: concat!("from ", $low, " to ", $high) });
+        }
+    )+};
+}
+
+mod clustering;
+mod trigger;
+
+pub use clustering::{Centre, Clustering};
+pub use trigger::{Line, LineKind, PrimaryVertices, SecondaryVertices, Selections};
+
+pub use crate::clustering::Algorithm;
+
+pub(super) const MAX_PASSES: usize = 16;
+pub(super) const MAX_OUTLIERS: usize = 8;
+
 section! {
     /// All settings.
     Config {
         /// The version of this format.
         version: u32 = 1,
+        /// Which cells make a measurement.
+        clustering: Clustering = Clustering::default(),
         /// The particles to look for.
         acceptance: Acceptance = Acceptance::default(),
         /// How they are carried through the detector.
@@ -42,6 +65,12 @@ section! {
         ambiguity: Ambiguity = Ambiguity::default(),
         /// The final fit.
         fit: Fit = Fit::default(),
+        /// The collisions.
+        primary_vertices: PrimaryVertices = PrimaryVertices::default(),
+        /// Decays into two tracks.
+        secondary_vertices: SecondaryVertices = SecondaryVertices::default(),
+        /// Which events are accepted.
+        selections: Selections = Selections::default(),
         /// Rounds of seeding and finding, each on the hits that those before have left.
         passes: Vec<Pass> = vec![
             Pass { middle_layers: [3, 3], max_shared_points: 0, min_score: 150.0, ..Pass::default() },
@@ -181,16 +210,6 @@ impl Pass {
     }
 }
 
-/// Returns an error from the function around it unless each setting is in its range.
-macro_rules! require {
-    ($owner:ident as $prefix:expr; $($($key:ident).+ in $low:literal..=$high:literal,)+) => {$(
-        if !($low..=$high).contains(&$owner.$($key).+) {
-            let key = format!("{}{}", $prefix, stringify!($($key).+));
-            return Err(Error::Config { key, allowed: concat!("from ", $low, " to ", $high) });
-        }
-    )+};
-}
-
 impl Config {
     /// Checks that every setting is in its range.
     pub fn check(&self) -> Result<(), Error> {
@@ -225,7 +244,11 @@ impl Config {
             fit.assumed_momentum in 0.001..=1000000.0,
             fit.max_outliers in 0..=8,
         }
-        if !(1..=16).contains(&self.passes.len()) {
+        self.clustering.check()?;
+        self.primary_vertices.check()?;
+        self.secondary_vertices.check()?;
+        self.selections.check()?;
+        if !(1..=MAX_PASSES).contains(&self.passes.len()) {
             return wrong("passes".into(), "a list of 1 to 16 passes");
         }
         for (index, pass) in self.passes.iter().enumerate() {

@@ -3,17 +3,23 @@
 //! A [`Reconstruction`] keeps the kernels' own records, and hands out each as `f64`, which holds a
 //! single-precision result exactly.
 
+mod trigger;
+
+use std::any::TypeId;
 use std::sync::Arc;
 
 use algebra::{Real, Symmetric5, Vector3};
 use serde::Serialize;
 
-use super::Detector;
+pub use trigger::{Decision, PrimaryVertex, SecondaryVertex, TrackWeight};
+
 use super::measured::Measured;
 use super::records::Records;
+use super::{Chain, Detector, Event, PerEvent, PerTrack};
 use crate::clustering::{Cluster, Point, unpack};
 pub use crate::fitting::FitStatus;
-use crate::{fitting, seeding};
+use crate::selections::Verdict;
+use crate::{fitting, seeding, vertexing};
 
 /// The width of the floating-point numbers that the chain computes with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -41,6 +47,11 @@ pub struct Raw<S: Real> {
     pub(super) tracks: Records<fitting::Track<S>>,
     pub(super) hits: Records<fitting::Hit<S>>,
     pub(super) states: Records<fitting::State<S>>,
+    pub(super) primaries: Records<vertexing::Primary<S>>,
+    pub(super) associations: Records<vertexing::Association<S>>,
+    pub(super) secondaries: Records<vertexing::Secondary<S>>,
+    /// The outputs of a user's stages.
+    pub(super) own: Vec<(TypeId, Records<u8>)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -84,6 +95,7 @@ macro_rules! with_raw {
         }
     };
 }
+use with_raw;
 
 /// How much of everything an event had. A stage that did not run counts 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -99,6 +111,10 @@ pub struct Counts {
     pub candidates: usize,
     /// After it.
     pub tracks: usize,
+    /// Collisions.
+    pub primary_vertices: usize,
+    /// Pairs of tracks that meet elsewhere.
+    pub secondary_vertices: usize,
     /// Those of the tracks whose status is not [`FitStatus::Fitted`].
     pub failed_fits: usize,
     /// Branches that ended because they could not be propagated.
@@ -228,7 +244,9 @@ impl Track {
 #[derive(Clone, Debug)]
 pub struct Reconstruction {
     detector: Detector,
+    number: u64,
     counts: Counts,
+    verdict: Option<Verdict>,
     track_ids: Vec<u64>,
     measured: Option<Arc<Measured>>,
     raw: AnyRaw,
@@ -236,7 +254,7 @@ pub struct Reconstruction {
 
 impl PartialEq for Reconstruction {
     fn eq(&self, other: &Self) -> bool {
-        self.counts == other.counts && self.raw == other.raw
+        self.counts == other.counts && self.verdict == other.verdict && self.raw == other.raw
     }
 }
 
@@ -250,12 +268,48 @@ fn square<S: Real>(covariance: &Symmetric5<S>) -> [[f64; 5]; 5] {
 
 impl Reconstruction {
     pub(super) fn new<S: Precise>(
-        detector: Detector,
-        measured: Option<Arc<Measured>>,
+        chain: &Chain<S>,
+        event: &Event,
         counts: Counts,
+        verdict: Option<Verdict>,
         raw: Raw<S>,
     ) -> Self {
-        Self { detector, counts, track_ids: Vec::new(), measured, raw: S::erase(raw) }
+        let (detector, measured, number) =
+            (chain.description.clone(), event.measured.clone(), event.number);
+        Self {
+            detector,
+            number,
+            counts,
+            verdict,
+            track_ids: Vec::new(),
+            measured,
+            raw: S::erase(raw),
+        }
+    }
+
+    /// The event's number.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// The identifier of the track at a place.
+    fn track_id(&self, index: usize) -> u64 {
+        self.track_ids.get(index).copied().unwrap_or(index as u64)
+    }
+
+    fn own<T: bytemuck::Pod>(&self, id: TypeId) -> Option<Vec<T>> {
+        let (_, bytes) = with_raw!(self, |raw| &raw.own).iter().find(|own| own.0 == id)?;
+        Some(bytes.chunks_exact(size_of::<T>().max(1)).map(bytemuck::pod_read_unaligned).collect())
+    }
+
+    /// What a stage of your own has written to a [`PerTrack<T>`], in the order of the tracks.
+    pub fn per_track<T: bytemuck::Pod>(&self) -> Option<Vec<T>> {
+        self.own(TypeId::of::<PerTrack<T>>())
+    }
+
+    /// What one has written to a [`PerEvent<T>`].
+    pub fn per_event<T: bytemuck::Pod>(&self) -> Option<T> {
+        self.own(TypeId::of::<PerEvent<T>>())?.pop()
     }
 
     /// Where the kernels have each of `len` measurements.
@@ -355,7 +409,7 @@ impl Reconstruction {
         };
         let [d0, z0, phi, theta, qop] = wide(track.parameters);
         Track {
-            id: self.track_ids.get(index).copied().unwrap_or(index as u64),
+            id: self.track_id(index),
             d0,
             z0,
             phi,

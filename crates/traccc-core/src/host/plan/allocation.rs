@@ -1,0 +1,141 @@
+//! From the stages in which arrays live to their offsets.
+
+use std::any::TypeId;
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use algebra::Real;
+use vecmem::Layout;
+
+use super::Placed;
+use crate::host::sequence::Sequence;
+
+/// The parts of an arena, in their order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::host) enum Region {
+    /// Zeroed by the host, apart from the counts that it gives, and read back after every batch.
+    Header,
+    /// Results.
+    Output,
+    /// Written by the host.
+    Input,
+    /// Copied from the events' own memory, through the host's side of the arena if that is not pinned.
+    Staged,
+    /// Copied from the events' own memory directly.
+    Fetched,
+    /// Known only to kernels.
+    Device,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Array {
+    pub owner: TypeId,
+    pub region: Region,
+    pub bytes: usize,
+    pub start: usize,
+}
+
+impl Array {
+    /// The first byte after it at which another may start.
+    fn end(&self) -> usize {
+        Layout::starting_at(self.start + self.bytes).bytes()
+    }
+}
+
+/// Where the regions end.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::host) struct Ends {
+    pub header: usize,
+    pub output: usize,
+    pub input: usize,
+    pub staged: usize,
+    pub all: usize,
+}
+
+/// For each kind of data, whether it lives in each stage.
+pub(super) type Lives = HashMap<TypeId, Vec<bool>>;
+
+pub(super) fn lives<S: Real>(sequence: &Sequence<S>, placed: &[Placed]) -> Lives {
+    let stages = sequence.outlines().count();
+    let mut lives: Lives = placed.iter().map(|data| (data.id, vec![false; stages])).collect();
+    let mut made = HashMap::new();
+    for (index, stage) in sequence.outlines().enumerate() {
+        for kind in stage.outputs.iter().filter(|kind| kind.is_remade) {
+            if stage.inputs.iter().all(|input| input.id != kind.id) {
+                made.insert(kind.id, index);
+            }
+        }
+        for kind in stage.inputs.iter().chain(&stage.outputs) {
+            let first = *made.entry(kind.id).or_insert(index);
+            lives.entry(kind.id).and_modify(|life| life[first..=index].fill(true));
+        }
+    }
+    // A borrower is listed after all that it borrows.
+    for data in placed.iter().rev() {
+        let own = lives[&data.id].clone();
+        for &id in &data.borrows {
+            lives.entry(id).and_modify(|life| life.iter_mut().zip(&own).for_each(|(a, b)| *a |= b));
+        }
+    }
+    lives
+}
+
+/// Sets the start of each array. On the device the largest come first, each into the lowest gap.
+pub(super) fn allocate(arrays: &mut [Array], lives: &Lives) -> Ends {
+    let mut next = 0;
+    let [header, output, input, staged, fetched] =
+        [Region::Header, Region::Output, Region::Input, Region::Staged, Region::Fetched].map(
+            |region| {
+                for array in arrays.iter_mut().filter(|array| array.region == region) {
+                    array.start = next;
+                    next = array.end();
+                }
+                next
+            },
+        );
+    let mut rest: Vec<_> =
+        arrays.iter_mut().filter(|array| array.region == Region::Device).collect();
+    rest.sort_by_key(|array| Reverse(array.bytes));
+    // In the order of their starts.
+    let mut done: Vec<Array> = Vec::new();
+    for array in rest {
+        let own = &lives[&array.owner];
+        array.start = fetched;
+        for other in &done {
+            let do_meet = own.iter().zip(&lives[&other.owner]).any(|(a, b)| a & b);
+            if do_meet && other.start < array.end() {
+                array.start = array.start.max(other.end());
+            }
+        }
+        done.insert(done.partition_point(|other| other.start <= array.start), *array);
+    }
+    let all = done.iter().map(Array::end).max().unwrap_or(fetched);
+    Ends { header, output, input, staged, all }
+}
+
+#[test]
+fn only_arrays_whose_lives_never_meet_share_memory() {
+    let owners =
+        [TypeId::of::<u8>(), TypeId::of::<u16>(), TypeId::of::<u32>(), TypeId::of::<u64>()];
+    let (mut rng, mut saved) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..200 {
+        let life = |owner| (owner, (0..4).map(|_| rng.u8(..3) == 0).collect());
+        let lives: Lives = owners.map(life).into();
+        let mut arrays = [(); 12].map(|()| Array {
+            owner: owners[rng.usize(..4)],
+            region: [Region::Output, Region::Device, Region::Device][rng.usize(..3)],
+            bytes: 128 * rng.usize(..20),
+            start: 0,
+        });
+        let all = allocate(&mut arrays, &lives).all;
+        for (i, a) in arrays.iter().enumerate() {
+            assert!(a.end() <= all);
+            for b in arrays[..i].iter().filter(|b| a.start.max(b.start) < a.end().min(b.end())) {
+                assert!(a.region == Region::Device && b.region == Region::Device);
+                assert!(lives[&a.owner].iter().zip(&lives[&b.owner]).all(|(a, b)| !(a & b)));
+            }
+        }
+        saved += arrays.iter().map(|array| array.bytes).sum::<usize>() - all;
+    }
+    assert!(saved > 200_000);
+}

@@ -1,0 +1,217 @@
+//! Reading the results of a batch in the memory that the host shares with a stream.
+
+use std::ops::Range;
+
+use algebra::Real;
+use vecmem::{Plain, View};
+
+use super::plan::{Per, Plan};
+use super::records::Records;
+use super::results::{Counts, Precise, Raw, Reconstruction, Work};
+use super::sequence::States;
+use super::{Chain, Error, Event, Events, Keep, Outputs, Until};
+use crate::batch::{Batch, Counter};
+use crate::clustering::Measurements;
+use crate::fitting::Tracks;
+use crate::seeding::{Seeds, Spacepoints};
+use crate::selections::{Decisions, Verdict};
+use crate::vertexing::{self, PrimaryVertices, SecondaryVertices};
+
+/// What the header says of one event.
+struct Share<'a> {
+    index: usize,
+    counters: &'a [u32],
+    verdict: Option<Verdict>,
+    /// Whether its results come back.
+    is_kept: bool,
+    measurements: Range<usize>,
+    tracks: Range<usize>,
+    hits: Range<usize>,
+    secondaries: Range<usize>,
+}
+
+impl Share<'_> {
+    fn count(&self, counter: Counter) -> usize {
+        self.counters[counter as usize] as usize
+    }
+
+    /// Its elements of an array of results.
+    fn elements(&self, per: Per) -> Range<usize> {
+        match per {
+            Per::Event => self.index..self.index + 1,
+            _ if !self.is_kept => 0..0,
+            Per::Measurement => self.measurements.clone(),
+            Per::Track => self.tracks.clone(),
+            Per::Hit => self.hits.clone(),
+            Per::PrimaryVertex => {
+                let first = vertexing::slots(self.tracks.start as u32) as usize;
+                first..first + self.count(Counter::PrimaryVertices)
+            }
+            Per::SecondaryVertex => self.secondaries.clone(),
+        }
+    }
+}
+
+fn between(offsets: &[u32], index: usize) -> Range<usize> {
+    offsets[index] as usize..offsets[index + 1] as usize
+}
+
+/// The outputs of a job that has ended.
+#[derive(Clone, Copy)]
+pub(super) struct Ended<'a, S: Real> {
+    pub shared: &'a Outputs<'a>,
+    pub chain: &'a Chain<S>,
+    pub plan: &'a Plan,
+    pub events: Events<'a>,
+}
+
+impl<'a, S: Precise> Ended<'a, S> {
+    fn counters(self) -> impl Iterator<Item = &'a [u32]> {
+        let counters = self.shared.slice(self.plan.get::<Batch>().counters);
+        counters.chunks(Counter::COUNT as usize).take(self.events.len)
+    }
+
+    /// The first event that cannot be reconstructed, and why.
+    pub fn fault(self) -> Option<(usize, Error)> {
+        self.counters().zip(self.events.iter()).enumerate().find_map(
+            |(index, (counters, event))| {
+                let [checksum, flaw, unknown_hits] =
+                    [Counter::Checksum, Counter::Flaw, Counter::UnknownHits]
+                        .map(|counter| counters[counter as usize]);
+                let unknown =
+                    || Error::HitList("a hit is beyond its event's last measurement".into());
+                let damage = event.damage(checksum, (flaw != 0).then_some(!flaw));
+                Some((index, damage.or_else(|| (unknown_hits > 0).then(unknown))?))
+            },
+        )
+    }
+
+    fn shares(self) -> impl Iterator<Item = Share<'a>> {
+        let Self { shared, plan, chain, .. } = self;
+        let (tracks, decisions) = (plan.find::<Tracks<S>>(), plan.find::<Decisions>());
+        let mut ends = [0; 2];
+        self.counters().enumerate().map(move |(index, counters)| {
+            let [measurements, secondaries] =
+                [(0, Counter::Measurements), (1, Counter::SecondaryVertices)].map(
+                    |(i, counter)| {
+                        let first = ends[i];
+                        ends[i] += counters[counter as usize] as usize;
+                        first..ends[i]
+                    },
+                );
+            let [tracks, hits] = tracks.map_or([0..0, 0..0], |tracks| {
+                [tracks.track_offsets, tracks.hit_offsets]
+                    .map(|offsets| between(shared.slice(offsets.values), index))
+            });
+            let verdict = decisions.map(|decisions| shared.slice(decisions.verdicts)[index]);
+            let is_kept = match chain.options.keep {
+                Keep::All => true,
+                Keep::Accepted => verdict.is_some_and(|verdict| verdict.accepted != 0),
+                Keep::Decisions => false,
+            };
+            Share { index, counters, verdict, is_kept, measurements, tracks, hits, secondaries }
+        })
+    }
+
+    /// Lists the bytes that hold the results of the events that are kept.
+    pub fn kept_bytes(self, bytes: &mut Vec<Range<usize>>) {
+        bytes.clear();
+        for output in self.plan.outputs.iter().filter(|output| output.per != Per::Event) {
+            let parts = self.shares().map(|share| output.part(&share.elements(output.per)));
+            for part in parts.filter(|part| !part.is_empty()) {
+                let [start, end] =
+                    [part.start, part.end].map(|byte| output.bytes.byte_range().start + byte);
+                match bytes.last_mut() {
+                    Some(last) if last.end == start => last.end = end,
+                    _ => bytes.push(start..end),
+                }
+            }
+        }
+    }
+
+    pub fn unpack(self, deliver: &mut dyn FnMut(usize, Reconstruction)) {
+        for (share, event) in self.shares().zip(self.events.as_given()) {
+            let (counts, raw) = (self.counts(&share, event), self.raw(&share));
+            deliver(
+                share.index,
+                Reconstruction::new(self.chain, event, counts, share.verdict, raw),
+            );
+        }
+    }
+
+    /// Those of each pass.
+    fn seeds(self, index: usize) -> impl Iterator<Item = (Seeds, Range<usize>)> {
+        self.plan.find::<Seeds>().into_iter().flat_map(move |seeds| {
+            let passes = self.shared.slice(seeds.offsets).chunks(seeds.stride as usize);
+            passes.map(move |offsets| (seeds, between(offsets, index)))
+        })
+    }
+
+    /// An event's part of the array `view` of `D`, if that comes back.
+    fn part<D: Copy + 'static, T: Plain>(
+        self,
+        share: &Share<'_>,
+        view: fn(D) -> View<T>,
+    ) -> Records<T> {
+        let view = self.plan.find().map(view).unwrap_or_default();
+        let output =
+            self.plan.outputs.iter().find(|output| output.bytes.byte_range() == view.byte_range());
+        self.shared.keep(
+            view,
+            output.filter(|_| !view.is_empty()).map_or(0..0, |output| share.elements(output.per)),
+        )
+    }
+
+    fn raw(self, share: &Share<'_>) -> Raw<S> {
+        let Self { shared, chain, plan, .. } = self;
+        let seeds = self.seeds(share.index).filter(|_| chain.options.until == Until::Seeds);
+        let seeds = seeds.flat_map(|(seeds, own)| &shared.slice(seeds.seeds)[own]);
+        let own = plan.outputs.iter().filter(|output| share.is_kept || output.per == Per::Event);
+        let own = own.filter_map(|output| {
+            Some((output.own?, shared.keep(output.bytes, output.part(&share.elements(output.per)))))
+        });
+        Raw {
+            beam_spot: chain.beam_spot,
+            parameters: chain.parameters,
+            points: self.part(share, |all: Measurements<S>| all.points),
+            clusters: self.part(share, |all: Measurements<S>| all.clusters),
+            sizes: self.part(share, |all: Measurements<S>| all.sizes),
+            spacepoints: self.part(share, |all: Spacepoints<S>| all.points),
+            seeds: seeds
+                .map(|seed| seed.measurements.map(|m| m - share.measurements.start as u32))
+                .collect(),
+            tracks: self.part(share, |all: Tracks<S>| all.tracks),
+            hits: self.part(share, |all: Tracks<S>| all.hits),
+            states: self.part(share, |all: States<S>| all.0),
+            primaries: self.part(share, |all: PrimaryVertices<S>| all.vertices),
+            associations: self.part(share, |all: PrimaryVertices<S>| all.associations),
+            secondaries: self.part(share, |all: SecondaryVertices<S>| all.vertices),
+            own: own.collect(),
+        }
+    }
+
+    fn counts(self, share: &Share<'_>, event: &Event) -> Counts {
+        let counter = |counter| share.count(counter);
+        Counts {
+            cells: event.cell_count(),
+            measurements: share.measurements.len(),
+            seeds: self.seeds(share.index).map(|pass| pass.1.len()).sum(),
+            candidates: counter(Counter::Candidates),
+            tracks: share.tracks.len(),
+            primary_vertices: counter(Counter::PrimaryVertices),
+            secondary_vertices: share.secondaries.len(),
+            failed_fits: counter(Counter::FailedFits),
+            lost_in_propagation: counter(Counter::LostInPropagation),
+            limited_by_max_branches: counter(Counter::BranchLimited),
+            limited_by_max_hits: counter(Counter::HitLimited),
+            work: Work {
+                doublets: counter(Counter::Doublets),
+                triplets: counter(Counter::Triplets),
+                points_tested: counter(Counter::PointsTested),
+                longest_search: counter(Counter::LongestSearch),
+                modules_visited: counter(Counter::ModulesVisited),
+                longest_leg: counter(Counter::LongestLeg),
+            },
+        }
+    }
+}

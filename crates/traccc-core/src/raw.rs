@@ -1,0 +1,199 @@
+//! Decoding raw records, whose bytes the host has not looked at. `docs/formats.md` has their layout.
+
+use algebra::Real;
+use bytemuck::AnyBitPattern;
+use simt::Block;
+use vecmem::View;
+
+use crate::batch::{Batch, Cell, Cells, Counter, Run};
+use crate::clustering::unpack;
+use crate::kernel::{BlockKernel, Count, ItemKernel, Memory};
+use crate::readout::Readout;
+use crate::scan::partition_point;
+
+/// The words that one block decodes.
+pub(crate) const TILE_WORDS: u32 = 2048;
+
+/// A bijection in which each bit of the input reaches all of the output: MurmurHash3's finaliser.
+#[inline(always)]
+pub(crate) fn mix(mut x: u32) -> u32 {
+    x = (x ^ x >> 16).wrapping_mul(0x85eb_ca6b);
+    x = (x ^ x >> 13).wrapping_mul(0xc2b2_ae35);
+    x ^ x >> 16
+}
+
+/// What word `index` adds to a checksum. Unlike a CRC's, the terms can be summed in any order.
+#[inline(always)]
+pub(crate) fn checksum_term(index: u32, word: u64) -> u32 {
+    let term = |place: u32, half: u32| mix(half.wrapping_add(place.wrapping_mul(0x9e37_79b9)));
+    term(2 * index + 1, word as u32).wrapping_add(term(2 * index + 2, (word >> 32) as u32))
+}
+
+/// Where one event's words are, and where its contents go.
+#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[repr(C, align(16))]
+pub(crate) struct Record {
+    pub first_word: u32,
+    pub words: u32,
+    pub first_tile: u32,
+    pub first_run: u32,
+    pub runs: u32,
+    pub first_cell: u32,
+    pub cells: u32,
+    pub padding: u32,
+}
+
+/// The raw records of a batch, without their headers.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Records {
+    pub(crate) words: View<u64>,
+    pub(crate) records: View<Record>,
+    pub(crate) tiles: Count,
+    /// Not 0 once a word has been found that makes no sense.
+    pub(crate) is_flawed: Count,
+}
+
+/// Sums each record's checksum, checks its modules, charges and times, and lays them out as a batch.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct DecodeRecords {
+    pub(crate) modules: u32,
+    pub(crate) batch: Batch,
+    pub(crate) records: Records,
+    pub(crate) cells: Cells,
+}
+
+impl BlockKernel for DecodeRecords {
+    type Item = u32;
+    const NAME: &'static str = "decode_records";
+
+    fn capacity(&self) -> u32 {
+        self.records.words.len() / TILE_WORDS + self.batch.capacity()
+    }
+
+    #[inline(always)]
+    fn blocks(&self, memory: Memory<'_>) -> u32 {
+        self.records.tiles.get(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, block: &impl Block, tile: u32) {
+        let (work, Records { words, records, is_flawed, .. }) = (memory.work, self.records);
+        let event = partition_point(
+            self.batch.events(memory),
+            #[inline(always)]
+            |event| records.get(work, event).first_tile <= tile,
+        ) - 1;
+        let record = records.get(work, event);
+        let first = (tile - record.first_tile) * TILE_WORDS;
+        let sum = block.sum(
+            TILE_WORDS.min(record.words - first),
+            #[inline(always)]
+            |i| {
+                let word = words.get(work, record.first_word + first + i);
+                if !self.decode(memory, event, &record, first + i, word) {
+                    // No halt yet: the checksums must be whole, to tell damage from a wrong writer.
+                    self.batch.raise(memory, event, Counter::Flaw, !(first + i));
+                    is_flawed.word.fetch_max(work, 0, 1);
+                }
+                checksum_term(first + i, word)
+            },
+        );
+        block.for_each(1, |_| self.batch.add(memory, event, Counter::Checksum, sum));
+    }
+}
+
+impl DecodeRecords {
+    /// Stores word `i` of `record`, and tells whether it is valid.
+    #[inline(always)]
+    fn decode(&self, memory: Memory<'_>, event: u32, record: &Record, i: u32, word: u64) -> bool {
+        let (work, Cells { cells, times, runs, .. }) = (memory.work, self.cells);
+        let (low, high) = (word as u32, (word >> 32) as u32);
+        let (first_time, first_cell) = (record.runs + record.cells, record.first_cell);
+        if i < record.runs {
+            let slot = (event * self.modules).wrapping_add(high);
+            runs.set(work, record.first_run + i, Run { start: first_cell.wrapping_add(low), slot });
+            let is_in_order = if i == 0 {
+                low == 0
+            } else {
+                let before = self.records.words.get(work, record.first_word + i - 1);
+                (before as u32) < low && ((before >> 32) as u32) < high
+            };
+            is_in_order && low < record.cells && high < self.modules
+        } else if i < first_time {
+            let (place, value) = (first_cell + i - record.runs, f32::from_bits(high));
+            cells.set(work, place, Cell { channels: low, value });
+            if !times.is_empty() && record.words == first_time {
+                times.set(work, place, 0.0);
+            }
+            value.is_finite() && value >= 0.0
+        } else {
+            let (cell, pair) = (2 * (i - first_time), [f32::from_bits(low), f32::from_bits(high)]);
+            for half in 0..2 {
+                if !times.is_empty() && cell + half < record.cells {
+                    times.set(work, first_cell + cell + half, pair[half as usize]);
+                }
+            }
+            pair[0].is_finite() && pair[1].is_finite()
+        }
+    }
+}
+
+/// Halts the batch unless every cell is on its module, and all else was valid. It also ends the runs.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct CheckChannels<S: Real> {
+    pub(crate) readout: Readout<S>,
+    pub(crate) batch: Batch,
+    pub(crate) records: Records,
+    pub(crate) cells: Cells,
+}
+
+impl<S: Real> ItemKernel for CheckChannels<S> {
+    type Item = u32;
+    const NAME: &'static str = "check_channels";
+    const THREADS: u32 = 128;
+
+    fn capacity(&self) -> u32 {
+        self.cells.runs.len()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        if self.records.is_flawed.get(memory) != 0 {
+            memory.halt();
+            return 0;
+        }
+        self.cells.run_count.get(memory) + 1
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, index: u32) {
+        let (work, Cells { cells, runs, cell_count, run_count, .. }) = (memory.work, self.cells);
+        let (modules, last) = (self.readout.modules(), run_count.get(memory));
+        if index == last {
+            let slot = self.batch.events(memory) * modules;
+            return runs.set(work, index, Run { start: cell_count.get(memory), slot });
+        }
+        let Run { start, slot } = runs.get(work, index);
+        let end = if index + 1 == last {
+            cell_count.get(memory)
+        } else {
+            runs.get(work, index + 1).start
+        };
+        let bins = self.readout.design::<S>(memory.constants, slot % modules).bins;
+        // No early exit, so that the loads do not wait for each other.
+        let mut first_off = end;
+        for i in start..end {
+            let [column, row] = unpack(cells.get(work, i).channels);
+            first_off = first_off.min(if column < bins[0] && row < bins[1] { end } else { i });
+        }
+        if first_off < end {
+            let record = self.records.records.get(work, slot / modules);
+            let word = record.runs + first_off - record.first_cell;
+            self.batch.raise(memory, slot / modules, Counter::Flaw, !word);
+            memory.halt();
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Primary vertices against the true collisions.
+
+use traccc_io::table::Table;
+use traccc_io::{Error, Source};
+
+use crate::figures::figure;
+use crate::read::Truth;
+use crate::report::{Section, Unit};
+use crate::statistics::Sample;
+use crate::{Cuts, Estimate};
+
+/// The kind of file.
+pub const VERTICES: &str = "vertices";
+
+struct Vertex {
+    z: f64,
+    variance: Option<f64>,
+    is_hard_scatter: Option<bool>,
+}
+
+fn read(source: &Source) -> Result<Vec<Vertex>, Error> {
+    let (table, mut vertices) = (Table::read(source, &["z"])?, Vec::new());
+    let (z, variance, mark) =
+        (table.column("z")?, table.optional("var_z")?, table.optional("hard_scatter")?);
+    table.for_each_row(|row| {
+        let variance = variance.map(|column| row.get(column)).transpose()?;
+        let mark: Option<u32> = mark.map(|column| row.get(column)).transpose()?;
+        vertices.push(Vertex {
+            z: row.get(z)?,
+            variance,
+            is_hard_scatter: mark.map(|mark| mark != 0),
+        });
+        Ok(())
+    })?;
+    Ok(vertices)
+}
+
+/// Of one event.
+pub struct VertexOutcome {
+    collisions: usize,
+    findable: usize,
+    found: usize,
+    paired_findable: usize,
+    is_first_paired: bool,
+    /// If any vertex has a mark either way.
+    is_first_marked: Option<bool>,
+    /// Found − true in z, and its pull, for each pair.
+    residuals: Vec<(f64, Option<f64>)>,
+}
+
+impl VertexOutcome {
+    pub fn new(source: &Source, truth: &Truth<'_>, cuts: &Cuts) -> Result<Self, Error> {
+        let (found, collisions) = (read(source)?, truth.collisions()?);
+        let mut targets = vec![0; collisions.len()];
+        for particle in truth.particles.iter().filter(|particle| cuts.accept(particle)) {
+            if let Ok(place) =
+                collisions.binary_search_by_key(&particle.collision, |collision| collision.0)
+            {
+                targets[place] += 1;
+            }
+        }
+        let pairs = (0..found.len()).flat_map(|v| (0..collisions.len()).map(move |c| (v, c)));
+        let distance = |&(v, c): &(usize, usize)| (found[v].z - collisions[c].1).abs();
+        let mut pairs: Vec<_> = pairs.filter(|pair| distance(pair) < cuts.vertex_dz).collect();
+        pairs.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
+        let (mut is_used, mut partners) = (vec![false; found.len()], vec![None; collisions.len()]);
+        for (v, c) in pairs {
+            if !is_used[v] && partners[c].is_none() {
+                (is_used[v], partners[c]) = (true, Some(&found[v]));
+            }
+        }
+        let is_findable = |&c: &usize| targets[c] >= cuts.vertex_tracks;
+        let first = partners.first().copied().flatten();
+        let residuals = partners.iter().zip(&collisions).filter_map(|(&vertex, collision)| {
+            let residual = vertex?.z - collision.1;
+            Some((
+                residual,
+                vertex?
+                    .variance
+                    .filter(|&variance| variance > 0.0)
+                    .map(|variance| residual / variance.sqrt()),
+            ))
+        });
+        Ok(Self {
+            collisions: collisions.len(),
+            findable: (0..collisions.len()).filter(is_findable).count(),
+            found: found.len(),
+            paired_findable: (0..collisions.len())
+                .filter(is_findable)
+                .filter(|&c| partners[c].is_some())
+                .count(),
+            is_first_paired: first.is_some(),
+            is_first_marked: found
+                .first()
+                .and_then(|any| any.is_hard_scatter)
+                .map(|_| first.is_some_and(|own| own.is_hard_scatter == Some(true))),
+            residuals: residuals.collect(),
+        })
+    }
+}
+
+pub fn section(events: &[VertexOutcome]) -> Section {
+    let sum = |of: fn(&VertexOutcome) -> usize| events.iter().map(of).sum::<usize>();
+    let mean = |of: fn(&VertexOutcome) -> usize| {
+        events.iter().map(|event| of(event) as f64).collect::<Sample>().mean()
+    };
+    let residuals = || events.iter().flat_map(|event| &event.residuals);
+    let share =
+        |key, title, passed, all| figure(key, title, Unit::Share, Estimate::rate(passed, all));
+    let (found, pulls) = (
+        sum(|event| event.found),
+        residuals().filter_map(|pair| pair.1).collect::<Sample>().width(),
+    );
+    let mut figures = vec![
+        figure(
+            "true_per_event",
+            "collisions per event",
+            Unit::Number,
+            mean(|event| event.collisions),
+        ),
+        figure(
+            "findable_per_event",
+            "findable ones per event",
+            Unit::Number,
+            mean(|event| event.findable),
+        ),
+        figure("found_per_event", "vertices per event", Unit::Number, mean(|event| event.found)),
+        share(
+            "efficiency",
+            "efficiency",
+            sum(|event| event.paired_findable),
+            sum(|event| event.findable),
+        ),
+        share("unpaired_rate", "unpaired rate", found - residuals().count(), found),
+        share(
+            "first_collision_found",
+            "first collision found",
+            sum(|event| event.is_first_paired.into()),
+            events.len(),
+        ),
+        figure(
+            "z_resolution",
+            "z resolution",
+            Unit::Length,
+            residuals().map(|pair| pair.0).collect::<Sample>().width(),
+        ),
+    ];
+    if pulls.entries > 0 {
+        figures.push(figure("z_pull_width", "z pull width", Unit::Near(1.0), pulls));
+    }
+    if events.iter().any(|event| event.is_first_marked.is_some()) {
+        let marked = sum(|event| (event.is_first_marked == Some(true)).into());
+        figures.push(share(
+            "first_collision_marked",
+            "first collision marked as hard scatter",
+            marked,
+            events.len(),
+        ));
+    }
+    Section {
+        key: VERTICES,
+        title: "Primary vertices",
+        figures,
+        bins: Vec::new(),
+        pulls: Vec::new(),
+    }
+}

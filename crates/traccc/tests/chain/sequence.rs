@@ -1,0 +1,165 @@
+//! Stages of a user's own, and the memory plan.
+#![allow(unsafe_code)]
+
+use traccc::sequence::{Data, Launcher, PerTrack, Placer, Stage, Tracks};
+use traccc::{Keep, Precision, Until};
+use traccc_core::kernel::{ItemKernel, Memory};
+use vecmem::View;
+
+use crate::cli::Shell;
+use crate::invariance::mixed_events;
+use crate::selections::choosy;
+use crate::support::*;
+
+#[derive(Clone, Copy)]
+struct HitCounts(View<u32>);
+
+impl Data<f32> for HitCounts {
+    const NAME: &'static str = "hit counts";
+
+    fn place(placer: &mut Placer<'_, f32>) -> Self {
+        Self(placer.array(placer.tracks()))
+    }
+}
+
+/// Writes each track's hits, plus what `before` has for it.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct AddHits {
+    tracks: Tracks<f32>,
+    before: View<u32>,
+    after: View<u32>,
+}
+
+impl ItemKernel for AddHits {
+    type Item = u32;
+    const NAME: &'static str = "add_hits";
+
+    fn capacity(&self) -> u32 {
+        self.tracks.capacity()
+    }
+
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.tracks.count(memory)
+    }
+
+    fn run(&self, memory: Memory<'_>, i: u32) {
+        let before = if self.before.is_empty() { 0 } else { self.before.get(memory.work, i) };
+        self.after.set(memory.work, i, before + self.tracks.get(memory, i).hits);
+    }
+}
+
+struct Count;
+struct Double;
+
+// SAFETY: an item writes only its own element. No GPU runs it.
+unsafe impl Stage<f32> for Count {
+    const NAME: &'static str = "count";
+    const PTX: &'static str = "";
+    type Inputs = (Tracks<f32>,);
+    type Outputs = (HitCounts,);
+
+    fn launch(
+        &self,
+        (tracks,): Self::Inputs,
+        (counts,): Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        launcher.items(AddHits { tracks, before: View::default(), after: counts.0 });
+    }
+}
+
+// SAFETY: as above.
+unsafe impl Stage<f32> for Double {
+    const NAME: &'static str = "double";
+    const PTX: &'static str = "";
+    type Inputs = (Tracks<f32>, HitCounts);
+    type Outputs = (PerTrack<u32>,);
+
+    fn launch(
+        &self,
+        (tracks, counts): Self::Inputs,
+        (twice,): Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        launcher.items(AddHits { tracks, before: counts.0, after: twice.0 });
+    }
+}
+
+#[test]
+fn own_data_live_through_our_stages_and_come_back_with_the_kept_events() {
+    let on = choosy()
+        .keep(Keep::Accepted)
+        .stage("fit", Count)
+        .stage("selections", Double)
+        .build()
+        .unwrap();
+    for result in on.reconstruct_all(&mixed_events()).unwrap() {
+        let expected = result
+            .decision()
+            .unwrap()
+            .is_accepted()
+            .then(|| result.tracks().map(|track| 2 * track.hits.len() as u32).collect());
+        assert_eq!((result.per_track::<u32>(), result.per_track::<i32>()), (expected, None));
+    }
+    let plan = on.memory_plan().unwrap();
+    let counts = plan.data.iter().find(|data| data.name == "hit counts").unwrap();
+    let stages =
+        plan.stages.iter().zip(&counts.lives).filter(|stage| *stage.1).map(|stage| *stage.0);
+    assert!(stages.eq(["count", "primary_vertices", "secondary_vertices", "selections", "double"]));
+    assert!(on.stage_times([&SMALL[1]]).unwrap().iter().any(|stage| stage.0 == "double"));
+}
+
+#[test]
+fn stages_after_the_same_one_run_in_the_order_that_they_are_added_in() {
+    let on = on_cpu().stage("fit", Count).stage("fit", Double).build().unwrap();
+    assert!(
+        on.reconstruct(&SMALL[1])
+            .unwrap()
+            .per_track::<u32>()
+            .unwrap()
+            .iter()
+            .all(|&twice| twice >= 10)
+    );
+}
+
+#[test]
+#[should_panic(expected = "the third result")]
+fn a_panic_ends_an_endless_run() {
+    let (on, mut seen) = (on_cpu().streams(3).build().unwrap(), 0);
+    _ = on.for_each_in_order(std::iter::repeat(&SMALL[1]), |_| {
+        seen += 1;
+        assert!(seen != 3, "the third result");
+    });
+}
+
+#[test]
+fn a_stage_that_does_not_fit_is_refused_before_any_event() {
+    for (builder, message) in [
+        (
+            on_cpu().stage("fit", Double),
+            "the stage `double`: it needs `hit counts`, which no stage before it makes",
+        ),
+        (on_cpu().stage("ambiguity", Count), "it needs `tracks`"),
+        (
+            on_cpu().until(Until::Seeds).stage("fit", Count),
+            "it is to follow `fit`, but the stages are copy_in, sort",
+        ),
+        (on_cpu().stage("fit", Count).stage("fit", Count), "another stage has that name"),
+        (on_cpu().precision(Precision::F64).stage("fit", Count), "another precision"),
+    ] {
+        let error = builder.build().unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn the_arena_is_smaller_than_what_it_holds() {
+    let on = on_cpu().until(Until::Selections).build().unwrap();
+    on.reconstruct(&CROWDED).unwrap();
+    let plan = on.memory_plan().unwrap();
+    let asked: usize = plan.data.iter().map(|data| data.fixed_bytes + data.reused_bytes).sum();
+    assert!(plan.bytes * 10 < asked * 6, "{plan}");
+    let [text, _] = Shell::new().with_small_event().run("bench in --seconds 0.05 --memory-plan", 0);
+    assert!(text.contains("sorted cells") && text.contains("an arena of"), "{text}");
+}
