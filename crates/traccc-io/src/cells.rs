@@ -12,11 +12,17 @@ pub fn sample() -> Source {
     Source::built_in(traccc_data::SAMPLE_CELLS)
 }
 
-/// Reads a `-cells.csv` of ACTS or traccc. Its `measurement_id` is truth, and is not looked at.
+/// Reads a `-cells.csv` of ACTS, traccc or Kaggle. Its `measurement_id` is truth, and is not looked at.
 pub fn read_cells(source: &Source, detector: &Detector) -> Result<Event, Error> {
     let names = ["geometry_id", "channel0", "channel1", "value"];
     let table = Table::read(source, &names)?;
-    let [module, channel0, channel1, value] = table.columns(names)?;
+    if table.optional("ch0")?.is_some() && table.optional("channel0")?.is_none() {
+        return crate::kaggle::read_cells(source, &table, detector);
+    }
+    let [channel0, channel1, value] = table.columns(["channel0", "channel1", "value"])?;
+    // Until 2021 it had the second name.
+    let module =
+        table.column("geometry_id").or_else(|error| table.optional("module_id")?.ok_or(error))?;
     let time = table.optional("timestamp")?;
     let mut event = Event::builder(detector);
     table.for_each_row(|row| {

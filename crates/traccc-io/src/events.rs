@@ -27,16 +27,28 @@ pub fn event_file_name(number: u64, kind: &str) -> String {
     format!("event{number:09}-{kind}.csv")
 }
 
-/// The number and the kind in a file's name.
+/// The number and the kind in a file's name, which may begin with a word like `test_`.
 fn parse_name(path: &Path) -> Option<(u64, &str)> {
     let name = path.file_name()?.to_str()?;
-    let stem = name
-        .strip_suffix(".zst")
-        .or(name.strip_suffix(".gz"))
-        .unwrap_or(name)
-        .strip_suffix(".csv")?;
-    let (digits, kind) = stem.strip_prefix("event")?.split_once('-')?;
+    let plain = [".zst", ".gz", ".xz"].iter().find_map(|ending| name.strip_suffix(ending));
+    let stem = plain.unwrap_or(name).strip_suffix(".csv")?;
+    let (digits, kind) = stem
+        .strip_prefix("event")
+        .or_else(|| Some(stem.split_once("_event")?.1))?
+        .split_once('-')?;
     Some((digits.parse().ok()?, kind))
+}
+
+/// The file of another `kind` of the same event, in the same folder.
+pub(crate) fn beside(source: &Source, kind: &str) -> Result<Source, Error> {
+    let missing = || Error::in_file(source, format!("it needs its event's -{kind}.csv beside it"));
+    let path = source.path().ok_or_else(missing)?;
+    let (number, folder) = (
+        parse_name(path).ok_or_else(missing)?.0,
+        path.parent().filter(|folder| !folder.as_os_str().is_empty()),
+    );
+    let files = list_events(folder.unwrap_or(".".as_ref()), kind)?;
+    files.into_iter().find(|file| file.number == number).map(|file| file.source).ok_or_else(missing)
 }
 
 /// The files of one `kind`, such as `cells`, in the folder `input`, by number.

@@ -5,6 +5,21 @@ use std::path::Path;
 
 use crate::Error;
 
+/// What the name of a temporary file begins with.
+const UNFINISHED: &str = ".traccc-unfinished-";
+
+/// Removes the temporary files that a killed [`write_whole`] has left in `folder`.
+pub fn remove_unfinished(folder: &Path) -> Result<(), Error> {
+    let remove = || {
+        folder.read_dir()?.try_for_each(|entry| {
+            let entry = entry?;
+            let is_ours = entry.file_name().as_encoded_bytes().starts_with(UNFINISHED.as_bytes());
+            if is_ours { std::fs::remove_file(entry.path()) } else { Ok(()) }
+        })
+    };
+    remove().map_err(|cause: io::Error| Error::in_file(folder.display(), cause))
+}
+
 /// Lets `contents` write a temporary file beside `path`, and then gives it that name.
 pub fn write_whole(
     path: &Path,
@@ -17,8 +32,9 @@ pub fn write_whole(
         }
         let folder = path.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(".".as_ref());
         // Made as any file is, so that it gets the usual permissions.
-        let file =
-            tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+        let file = tempfile::Builder::new()
+            .prefix(UNFINISHED)
+            .make_in(folder, |path| std::fs::File::create_new(path))?;
         let mut buffered = BufWriter::with_capacity(1 << 16, file);
         contents(&mut buffered)?;
         buffered.into_inner()?.persist(path)?;

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::Error;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+const XZ_MAGIC: [u8; 6] = *b"\xfd7zXZ\0";
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 #[derive(Clone, Debug)]
@@ -16,7 +17,7 @@ enum Origin {
     BuiltIn(traccc_data::File),
 }
 
-/// A file to read. It may be compressed with Zstandard or gzip.
+/// A file to read. It may be compressed with Zstandard, gzip or xz.
 #[derive(Clone, Debug)]
 pub struct Source(Origin);
 
@@ -48,7 +49,12 @@ impl Source {
     /// Its text, without a byte order mark, in lines that end in `\n`.
     /// Bytes that are not text become U+FFFD.
     pub fn text(&self) -> Result<String, Error> {
-        Ok(Self::decode(&self.bytes()?))
+        // Most files are such text already, and need no copy.
+        Ok(match String::from_utf8(self.bytes()?.into_owned()) {
+            Ok(text) if text.contains('\n') && !text.starts_with('\u{feff}') => text,
+            Ok(text) => Self::decode(text.as_bytes()),
+            Err(other) => Self::decode(other.as_bytes()),
+        })
     }
 
     /// The [`text`](Self::text) of `bytes`, for a reader that had to see them first.
@@ -62,32 +68,36 @@ impl Source {
             Origin::Path(path) => std::fs::read(path).map_err(|e| Error::in_file(self, e))?.into(),
             Origin::BuiltIn((_, bytes)) => Cow::Borrowed(*bytes),
         };
-        if stored.starts_with(&GZIP_MAGIC) {
-            let mut plain = Vec::new();
-            return match flate2::read::MultiGzDecoder::new(&stored[..]).read_to_end(&mut plain) {
-                Ok(_) => Ok(plain.into()),
-                Err(e) => Err(Error::in_file(
-                    self,
-                    format!("the gzip data are damaged or cut short ({e})"),
-                )),
-            };
-        } else if !stored.starts_with(&ZSTD_MAGIC) {
+        let mut plain = Vec::new();
+        let (format, outcome) = if stored.starts_with(&GZIP_MAGIC) {
+            (
+                "gzip",
+                flate2::read::MultiGzDecoder::new(&stored[..]).read_to_end(&mut plain).map(drop),
+            )
+        } else if stored.starts_with(&XZ_MAGIC) {
+            ("xz", lzma_rust2::XzReader::new(&stored[..], true).read_to_end(&mut plain).map(drop))
+        } else if stored.starts_with(&ZSTD_MAGIC) {
+            ("Zstandard", read_zstd(&stored, &mut plain))
+        } else {
             return Ok(stored);
-        }
-        let damaged = |e: &dyn fmt::Display| {
-            Error::in_file(self, format!("the Zstandard data are damaged or cut short ({e})"))
         };
-        let (mut rest, mut plain) = (&stored[..], Vec::new());
-        // Files that were joined with `cat` have several frames.
-        while !rest.is_empty() {
-            let mut frame =
-                ruzstd::decoding::StreamingDecoder::new(&mut rest).map_err(|e| damaged(&e))?;
-            frame.read_to_end(&mut plain).map_err(|e| damaged(&e))?;
-            let declared = frame.decoder.get_checksum_from_data();
-            if declared.is_some() && declared != frame.decoder.get_calculated_checksum() {
-                return Err(damaged(&"the checksum differs"));
-            }
-        }
+        outcome.map_err(|e| {
+            Error::in_file(self, format!("the {format} data are damaged or cut short ({e})"))
+        })?;
         Ok(plain.into())
     }
+}
+
+fn read_zstd(mut rest: &[u8], plain: &mut Vec<u8>) -> std::io::Result<()> {
+    // Files that were joined with `cat` have several frames.
+    while !rest.is_empty() {
+        let mut frame =
+            ruzstd::decoding::StreamingDecoder::new(&mut rest).map_err(std::io::Error::other)?;
+        frame.read_to_end(plain)?;
+        let declared = frame.decoder.get_checksum_from_data();
+        if declared.is_some() && declared != frame.decoder.get_calculated_checksum() {
+            return Err(std::io::Error::other("the checksum differs"));
+        }
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! ACTS's table of surfaces, in its three generations.
+//! ACTS's table of surfaces, in its three generations; and Kaggle's.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::f64::consts::PI;
@@ -111,7 +111,13 @@ pub(crate) fn read(
 
     let names = ["geometry_id", "volume_id", "layer_id", "module_id"];
     let table = Table::read(source, &names)?;
-    let (ids, outline) = (table.columns(names)?, Outline::of(&table)?);
+    let (ids, outline) =
+        (table.columns(["volume_id", "layer_id", "module_id"])?, Outline::of(&table)?);
+    // Kaggle's table has none.
+    let id = match outline {
+        Outline::Trapezoid(_) => table.optional("geometry_id")?,
+        Outline::Typed(..) => Some(table.column("geometry_id")?),
+    };
     let thickness = table.optional("module_t")?;
     let pitch = table.optional("pitch_u")?.zip(table.optional("pitch_v")?);
     let pose = [
@@ -123,7 +129,9 @@ pub(crate) fn read(
 
     let (mut listings, mut has_pitches) = (BTreeMap::new(), None);
     table.for_each_row(|row| {
-        let [id, levels @ ..]: [u64; 4] = row.get_all(ids)?;
+        let levels: [u64; 3] = row.get_all(ids)?;
+        let id =
+            id.map_or_else(|| crate::hits::module_id(row, levels), |column| row.get(column))?;
         let [volume, layer, number] = levels;
         if number == 0 {
             // A layer or a boundary.

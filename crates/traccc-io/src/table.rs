@@ -2,8 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
-
-use csv::ByteRecord;
+use std::sync::OnceLock;
 
 use crate::{Error, Source};
 
@@ -21,6 +20,7 @@ pub struct Table {
     header_line: u64,
     /// The offset of the line after the header.
     body: usize,
+    has_decimal_commas: OnceLock<bool>,
 }
 
 /// A column of a [`Table`].
@@ -30,6 +30,34 @@ pub struct Column(usize);
 fn names(line: &str, delimiter: char) -> Vec<String> {
     let name = |name: &str| name.trim().trim_matches('"').trim().to_lowercase().replace(' ', "_");
     line.split(delimiter).map(name).collect()
+}
+
+/// The places of `delimiter` and of line ends in `bytes`, and then their length. Fields are too short for
+/// a search each, so the compiler's vector code marks 64 bytes at a time.
+fn field_ends(bytes: &[u8], delimiter: u8) -> impl Iterator<Item = usize> {
+    let marks_of = move |block: &[u8]| {
+        let mut padded = [b'0'; 64];
+        padded[..block.len()].copy_from_slice(block);
+        let flags =
+            padded.map(|byte| u8::from((byte == delimiter) | (byte == b'\n') | (byte == b'\r')));
+        // The product gathers the lowest bits of eight bytes in its highest byte.
+        let eights = flags
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&eight| u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56);
+        eights.rev().fold(0, |marks, eight| marks << 8 | eight)
+    };
+    let (mut blocks, mut first, mut marks) = ((0..).step_by(64).zip(bytes.chunks(64)), 0, 0u64);
+    let ends = std::iter::from_fn(move || {
+        while marks == 0 {
+            (first, marks) = blocks.next().map(|(first, block)| (first, marks_of(block)))?;
+        }
+        let end = first + marks.trailing_zeros() as usize;
+        marks &= marks - 1;
+        Some(end)
+    });
+    ends.chain([bytes.len()])
 }
 
 impl Table {
@@ -47,7 +75,15 @@ impl Table {
                 let header = names(line, delimiter);
                 if header.len() > 1 && header.iter().any(|name| landmarks.contains(&&**name)) {
                     let (name, delimiter) = (source.to_string(), delimiter as u8);
-                    return Ok(Self { name, text, delimiter, header, header_line, body });
+                    return Ok(Self {
+                        name,
+                        text,
+                        delimiter,
+                        header,
+                        header_line,
+                        body,
+                        has_decimal_commas: OnceLock::new(),
+                    });
                 }
             }
         }
@@ -99,26 +135,79 @@ impl Table {
         &self,
         mut visit: impl FnMut(&Row<'_>) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let mut reader = csv::ReaderBuilder::new()
-            .delimiter(self.delimiter)
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(&self.text.as_bytes()[self.body..]);
         let named = self.header.iter().rposition(|name| !name.is_empty()).map_or(0, |i| i + 1);
-        let mut record = ByteRecord::new();
-        while reader.read_byte_record(&mut record).map_err(|e| Error::in_file(&self.name, e))? {
-            let row = Row { table: self, record: &record };
-            let is_blank = |field: &[u8]| field.trim_ascii().is_empty();
-            if record.iter().all(is_blank) {
-                continue;
-            } else if record.len() < named || !record.iter().skip(self.header.len()).all(is_blank) {
-                return Err(
-                    row.error(format!("{} fields, under a header of {named}", record.len()))
-                );
+        self.for_each_record(|row| {
+            let is_blank = |field: &&str| field.trim_ascii().is_empty();
+            if row.fields.iter().all(is_blank) {
+                Ok(())
+            } else if row.fields.len() < named
+                || !row.fields.iter().skip(self.header.len()).all(is_blank)
+            {
+                Err(row.error(format!("{} fields, under a header of {named}", row.fields.len())))
+            } else {
+                visit(row)
             }
-            visit(&row)?;
+        })
+    }
+
+    fn for_each_record(
+        &self,
+        mut visit: impl FnMut(&Row<'_>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let body = &self.text[self.body..];
+        if body.contains('"') {
+            let mut reader = csv::ReaderBuilder::new();
+            let mut reader = reader
+                .delimiter(self.delimiter)
+                .has_headers(false)
+                .flexible(true)
+                .from_reader(body.as_bytes());
+            let mut record = csv::StringRecord::new();
+            while reader.read_record(&mut record).map_err(|e| Error::in_file(&self.name, e))? {
+                // The reader's own position is where the row before ended, which may be blank lines above.
+                let from = record.position().map_or(0, |at| at.byte() as usize);
+                let start = from
+                    + body.as_bytes()[from..].iter().take_while(|b| b"\r\n".contains(b)).count();
+                visit(&Row { table: self, fields: &Vec::from_iter(&record), start })?;
+            }
+            return Ok(());
+        }
+        // With no quotes, the fields can stay where they are.
+        let (mut fields, mut row_start, mut field_start) = (Vec::new(), 0, 0);
+        for end in field_ends(body.as_bytes(), self.delimiter) {
+            fields.push(&body[field_start..end]);
+            field_start = end + 1;
+            if body.as_bytes().get(end) != Some(&self.delimiter) {
+                visit(&Row { table: self, fields: &fields, start: row_start })?;
+                fields.clear();
+                row_start = field_start;
+            }
         }
         Ok(())
+    }
+
+    /// Whether some number can only have a decimal comma, as `0,25` and unlike `1,250`, and none has a point.
+    fn has_decimal_commas(&self) -> bool {
+        *self.has_decimal_commas.get_or_init(|| {
+            let (mut has_comma, mut has_point) = (false, false);
+            _ = self.for_each_record(|row| {
+                for field in
+                    row.fields.iter().map(|field| field.trim().trim_start_matches(['-', '+']))
+                {
+                    if field.replacen(',', ".", 1).parse::<f64>().is_ok() {
+                        let may_group = |(before, after): (&str, &str)| {
+                            (1..=3).contains(&before.len())
+                                && !before.starts_with('0')
+                                && after.len() == 3
+                        };
+                        has_comma |= field.split_once(',').is_some_and(|parts| !may_group(parts));
+                        has_point |= field.contains('.');
+                    }
+                }
+                Ok(())
+            });
+            has_comma && !has_point
+        })
     }
 }
 
@@ -135,6 +224,7 @@ macro_rules! value {
         impl Value for $type {
             const KIND: &'static str = $kind;
 
+            #[inline]
             fn parse(text: &str) -> Option<Self> {
                 $parse(text)
             }
@@ -143,8 +233,11 @@ macro_rules! value {
 }
 
 /// Also as a data frame writes it: `301.0` or `3.01E+02`. `1.000` may be a thousand, and is refused.
-fn whole<T: FromStr + TryFrom<i64>>(text: &str) -> Option<T> {
-    text.parse().ok().or_else(|| {
+#[inline]
+fn whole<T: FromStr + TryFrom<i64> + TryFrom<u64>>(text: &str) -> Option<T> {
+    let plain =
+        atoi_simd::parse_pos::<u64>(text.as_bytes()).ok().and_then(|value| T::try_from(value).ok());
+    plain.or_else(|| text.parse().ok()).or_else(|| {
         let is_plain = text.ends_with(".0") || text.contains(['e', 'E']);
         let value =
             text.parse().ok().filter(|x: &f64| is_plain && x.fract() == 0.0 && x.abs() < 1e10)?;
@@ -164,23 +257,50 @@ value! {
 #[derive(Debug)]
 pub struct Row<'a> {
     table: &'a Table,
-    record: &'a ByteRecord,
+    fields: &'a [&'a str],
+    /// Its offset in the table's body.
+    start: usize,
 }
 
 impl Row<'_> {
     /// A field as it stands, without the spaces around it.
     pub fn text(&self, column: Column) -> &str {
-        // The table is text, and is cut only at ASCII characters.
-        str::from_utf8(self.record.get(column.0).unwrap_or_default()).unwrap_or_default().trim()
+        self.fields.get(column.0).map_or("", |field| field.trim())
     }
 
     /// A field's value.
+    #[inline]
     pub fn get<T: Value>(&self, column: Column) -> Result<T, Error> {
+        self.fields
+            .get(column.0)
+            .and_then(|field| T::parse(field))
+            .map_or_else(|| self.get_unusual(column), Ok)
+    }
+
+    #[cold]
+    fn get_unusual<T: Value>(&self, column: Column) -> Result<T, Error> {
         let text = self.text(column);
-        T::parse(text).ok_or_else(|| {
-            let shown: String = text.chars().take(40).collect();
-            self.error(format!("`{}` is {shown:?}, not {}", self.table.header[column.0], T::KIND))
-        })
+        let with_point = text.replacen(',', ".", 1);
+        let (value, shown) = (T::parse(&with_point), String::from_iter(text.chars().take(40)));
+        let is_rounded = text.contains(['e', 'E'])
+            && with_point.parse().is_ok_and(|x: f64| (1e10..2e19).contains(&x));
+        let advice = match value {
+            Some(value) if with_point == text || self.table.has_decimal_commas() => {
+                return Ok(value);
+            }
+            Some(_) => {
+                ". A comma is taken for one only where the table has no points, and it cannot be grouping thousands"
+            }
+            None if is_rounded => {
+                ". A spreadsheet has rounded it, and its digits are lost: import the column as text, and save it again"
+            }
+            None => "",
+        };
+        Err(self.error(format!(
+            "`{}` is {shown:?}, not {}{advice}",
+            self.table.header[column.0],
+            T::KIND
+        )))
     }
 
     /// The values of several fields.
@@ -197,10 +317,6 @@ impl Row<'_> {
 
     /// An error on this row's line.
     pub fn error(&self, cause: impl fmt::Display) -> Error {
-        // The reader's own position is where the row before ended, which may be blank lines above.
-        let bytes = self.table.text.as_bytes();
-        let from = self.table.body + self.record.position().map_or(0, |at| at.byte() as usize);
-        let start = from + bytes[from..].iter().take_while(|b| b"\r\n".contains(b)).count();
-        Error::at_offset(&self.table.name, &self.table.text, start, cause)
+        Error::at_offset(&self.table.name, &self.table.text, self.table.body + self.start, cause)
     }
 }

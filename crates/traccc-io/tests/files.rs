@@ -23,6 +23,13 @@ fn rows(source: &Source) -> Result<Vec<(u32, f64)>, Error> {
     Ok(rows)
 }
 
+/// The first of the ordinary forms.
+const XZ: &[u8] =
+    b"\xfd\x37\x7a\x58\x5a\x00\x00\x04\xe6\xd6\xb4\x46\x02\x00\x21\x01\x16\x00\x00\x00\
+        \x74\x2f\xe5\xa3\x01\x00\x0c\x69\x64\x2c\x78\x0a\x33\x30\x31\x2c\x30\x2e\x35\x0a\
+        \x00\x00\x00\x00\xb2\xe1\x01\xb1\xc9\xd6\x45\x52\x00\x01\x25\x0d\x71\x19\xc4\xb6\
+        \x1f\xb6\xf3\x7d\x01\x00\x00\x00\x00\x04\x59\x5a";
+
 #[test]
 fn ordinary_forms_of_a_table_read_alike() {
     let utf16: Vec<_> =
@@ -32,8 +39,10 @@ fn ordinary_forms_of_a_table_read_alike() {
         "\u{feff}X;other;ID\r\n\r\n 5e-1 ;é;301.0\r\n;;\r\n",
         "Run 7, as exported\n\n\"id\",\"x\",\n\"3.01E+02\",\"0.5\",\n",
         "id|x\r301|.5\r",
+        "id;x\n301,0;0,500\n",
+        "id,x\n301,\"0,5\"\n",
     ];
-    for bytes in texts.map(str::as_bytes).into_iter().chain([&utf16[..]]) {
+    for bytes in texts.map(str::as_bytes).into_iter().chain([&utf16[..], XZ]) {
         assert_eq!(read(bytes, rows), Ok(vec![(301, 0.5)]));
     }
 }
@@ -43,11 +52,38 @@ fn doubtful_tables_are_refused() {
     for (text, cause) in [
         (&b"id,x\n1.000,2\n"[..], "Some(2): `id` is \"1.000\""),
         (b"id,x,x\n", "Some(1): two columns are named `x`"),
+        (&XZ[..40], "None: the xz data are damaged"),
+        (
+            b"id;x\n1;1,250\n",
+            "Some(2): `x` is \"1,250\", not a finite number with a decimal point. A comma",
+        ),
+        (b"id;x\n1;0.5\n2;0,5\n", "Some(3): `x` is \"0,5\""),
+        (b"id;x\n1,000;0,5\n", "Some(2): `id` is \"1,000\""),
+        (
+            b"id,x\n\n5.04403E+17,2\n",
+            "Some(3): `id` is \"5.04403E+17\", not a whole number from 0 to 2^32 - 1. A spreadsheet",
+        ),
         (b"", "None: the file is empty"),
         (b"\x28\xb5\x2f\xfd\x04", "None: the Zstandard data are damaged"),
     ] {
         assert!(read(text, rows).unwrap_err().starts_with(cause), "{cause}");
     }
+}
+
+#[test]
+fn a_long_table_reads_alike_with_quotes_and_without() {
+    let expected: Vec<_> = (0..2000u32).map(|i| (i.pow(i % 3), f64::from(i) / 8.0)).collect();
+    for quote in ["", "\""] {
+        let lines = expected.iter().map(|(id, x)| {
+            format!("{quote}{id}{quote},{x}{}\n", if id % 7 == 0 { "\r" } else { "" })
+        });
+        assert_eq!(read(format!("id,x\n{}", String::from_iter(lines)), rows), Ok(expected.clone()));
+    }
+}
+
+#[test]
+fn one_sure_decimal_comma_settles_the_others() {
+    assert_eq!(read("id;x\n1;1,250\n2;-0,125\n", rows), Ok(vec![(1, 1.25), (2, -0.125)]));
 }
 
 #[test]

@@ -21,7 +21,7 @@ use super::{HEADER_WORDS, INDEX_MAGIC, MAGIC, VERSION};
 ///     raw.finish()
 /// })?;
 /// assert!(RawFile::open(&path, &detector)?.numbers().eq([7]));
-/// # Ok::<(), traccc_io::Error>(())
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
 pub struct RawWriter<W> {

@@ -13,7 +13,7 @@ use traccc_sim::{Recording, Simulator};
 use crate::simulated::*;
 use crate::support::*;
 
-fn shared(name: &str) -> PathBuf {
+pub fn shared(name: &str) -> PathBuf {
     Path::new(&std::env::var("TRACCC_SHARED").unwrap()).join(name)
 }
 

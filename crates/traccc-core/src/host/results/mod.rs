@@ -9,7 +9,7 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use algebra::{Real, Symmetric5, Vector3};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use trigger::{Decision, PrimaryVertex, SecondaryVertex, TrackWeight};
 
@@ -98,7 +98,8 @@ macro_rules! with_raw {
 use with_raw;
 
 /// How much of everything an event had. A stage that did not run counts 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Counts {
     /// As given, with repeats.

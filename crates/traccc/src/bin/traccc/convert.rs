@@ -8,7 +8,7 @@ use traccc::io::{self, RawWriter};
 use traccc::{Detector, Event};
 
 use crate::folder;
-use crate::input::{self, Events, Window};
+use crate::input::{self, Events, Form, Window};
 use crate::setup::DetectorArgs;
 
 /// Those of an output that is a field map.
@@ -46,7 +46,7 @@ impl Args {
     ) -> (u64, Result<(), Fault>) {
         let mut written = 0;
         let outcome = inputs.iter().try_for_each(|input| {
-            let (writing, reading) = input.stream(&input::pageable, &Ok, |events| {
+            let (writing, reading) = input.stream(0, &input::pageable, &Ok, |events| {
                 for event in events {
                     write(input, if self.renumber { event.with_number(written) } else { event })?;
                     written += 1;
@@ -61,7 +61,7 @@ impl Args {
     fn open(&self, detector: &Detector) -> Result<Vec<Events>> {
         let (mut wanted, mut inputs) = (self.window.skip..self.window.end(), Vec::new());
         for path in &self.input {
-            let mut events = Events::open(path, traccc::Input::Cells, detector)?;
+            let mut events = Events::open(path, &Form::Cells, detector)?;
             let all = events.len();
             events.narrow(wanted.clone());
             wanted = wanted.start.saturating_sub(all)..wanted.end.saturating_sub(all);

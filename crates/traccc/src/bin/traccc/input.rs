@@ -6,7 +6,7 @@ use std::sync::mpsc::sync_channel;
 
 use anyhow::{Result, bail, ensure};
 use traccc::io::{self, EventFile, RawFile};
-use traccc::{Detector, Event, EventMemory};
+use traccc::{Conditions, Detector, Event, EventMemory};
 
 /// Raw events are read together up to this size.
 const CHUNK_WORDS: usize = 1 << 19;
@@ -40,22 +40,27 @@ impl Window {
 
 impl Input {
     /// What the events are made of, where `--from` is `from`.
-    pub fn kind(&self, from: traccc::Input) -> Result<traccc::Input> {
+    pub fn kind(&self, from: &Form) -> Result<traccc::Input> {
         let is_raw = self.input.as_deref().is_some_and(is_raw_file);
         ensure!(
-            !is_raw || from == traccc::Input::Cells,
-            "a raw file is of cells, and has no measurements"
+            !is_raw || matches!(from, Form::Cells),
+            "a raw file is of cells, and has no {}",
+            from.name()
         );
-        Ok(if is_raw { traccc::Input::Raw } else { from })
+        Ok(match from {
+            Form::Cells if is_raw => traccc::Input::Raw,
+            Form::Cells => traccc::Input::Cells,
+            _ => traccc::Input::Measurements,
+        })
     }
 
-    pub fn open(&self, from: traccc::Input, detector: &Detector) -> Result<Events> {
+    pub fn open(&self, from: &Form, detector: &Detector) -> Result<Events> {
         let mut events = match &self.input {
             Some(path) => Events::open(path, from, detector)?,
-            None if from == traccc::Input::Cells => {
+            None if matches!(from, Form::Cells) => {
                 Events::of_files(vec![EventFile::new(0, io::sample())], from, detector)
             }
-            None => bail!("the built-in event is of cells; --from measurements needs an INPUT"),
+            None => bail!("the built-in event is of cells; --from {} needs an INPUT", from.name()),
         };
         let (skip, all) = (self.window.skip, events.len());
         events.narrow(skip..self.window.end());
@@ -71,8 +76,38 @@ pub fn is_raw_file(path: &Path) -> bool {
     io::is_raw(path) && !path.is_dir()
 }
 
+/// What the files of events hold.
+#[derive(Clone)]
+pub enum Form {
+    Cells,
+    Measurements,
+    /// With the detector's conditions, and the error of a hit where no cells tell it.
+    Hits(Conditions, f64),
+}
+
+impl Form {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Cells => "cells",
+            Self::Measurements => "measurements",
+            Self::Hits(..) => "hits",
+        }
+    }
+
+    fn read(&self, file: &EventFile, detector: &Detector) -> Result<Event> {
+        let event = match self {
+            Self::Cells => io::read_cells(&file.source, detector),
+            Self::Measurements => io::read_measurements(&file.source, detector),
+            Self::Hits(conditions, error) => {
+                io::read_hits(&file.source, detector, conditions, *error)
+            }
+        };
+        Ok(event?.with_number(file.number))
+    }
+}
+
 enum Origin {
-    Files(Vec<EventFile>, traccc::Input),
+    Files(Vec<EventFile>, Form),
     Raw(RawFile),
 }
 
@@ -93,9 +128,9 @@ pub fn pageable(words: usize) -> Result<Box<dyn EventMemory>, traccc::Error> {
 }
 
 impl Events {
-    pub fn open(path: &Path, from: traccc::Input, detector: &Detector) -> Result<Self> {
+    pub fn open(path: &Path, from: &Form, detector: &Detector) -> Result<Self> {
         if !is_raw_file(path) {
-            let kind = if from == traccc::Input::Cells { "cells" } else { "measurements" };
+            let kind = from.name();
             return Ok(Self::of_files(io::find_events(path, kind)?, from, detector));
         }
         let raw = RawFile::open(path, detector)?;
@@ -103,10 +138,10 @@ impl Events {
         Ok(Self { origin: Origin::Raw(raw), detector: detector.clone(), places, damage })
     }
 
-    fn of_files(files: Vec<EventFile>, from: traccc::Input, detector: &Detector) -> Self {
+    fn of_files(files: Vec<EventFile>, from: &Form, detector: &Detector) -> Self {
         Self {
             places: 0..files.len(),
-            origin: Origin::Files(files, from),
+            origin: Origin::Files(files, from.clone()),
             detector: detector.clone(),
             damage: None,
         }
@@ -124,6 +159,15 @@ impl Events {
         self.places.len()
     }
 
+    /// That of the one at `index` among them.
+    pub fn number(&self, index: usize) -> Option<u64> {
+        let place = self.places.clone().nth(index)?;
+        match &self.origin {
+            Origin::Files(files, _) => Some(files[place].number),
+            Origin::Raw(raw) => raw.numbers().nth(place),
+        }
+    }
+
     /// Those that are read, unless it is a raw file.
     pub fn files(&self) -> &[EventFile] {
         if let Origin::Files(files, _) = &self.origin { &files[self.places.clone()] } else { &[] }
@@ -136,8 +180,8 @@ impl Events {
     }
 
     /// The places that are read together.
-    fn chunks(&self) -> impl Iterator<Item = Range<usize>> {
-        let mut next = self.places.start;
+    fn chunks(&self, skip: usize) -> impl Iterator<Item = Range<usize>> {
+        let mut next = self.places.start + skip;
         std::iter::from_fn(move || {
             let first = next;
             next += 1;
@@ -154,15 +198,7 @@ impl Events {
     fn read_chunk(&self, places: Range<usize>, allocator: &Allocator<'_>) -> Vec<Result<Event>> {
         match &self.origin {
             Origin::Files(files, from) => {
-                let read = if *from == traccc::Input::Cells {
-                    io::read_cells
-                } else {
-                    io::read_measurements
-                };
-                let read = |file: &EventFile| {
-                    Ok(read(&file.source, &self.detector)?.with_number(file.number))
-                };
-                files[places].iter().map(read).collect()
+                files[places].iter().map(|file| from.read(file, &self.detector)).collect()
             }
             Origin::Raw(raw) => match allocator(raw.words(places.clone())) {
                 Ok(memory) => {
@@ -173,21 +209,22 @@ impl Events {
         }
     }
 
-    /// Lets `consume` take the events in their order, while other threads read a few ahead. They end
+    /// Lets `consume` take all but the first `skip` in order, while other threads read a few ahead. They end
     /// before the first that cannot be read or `prepare`d, whose error is returned beside the outcome.
     pub fn stream<R>(
         &self,
+        skip: usize,
         allocator: &Allocator<'_>,
         prepare: &(dyn Fn(Event) -> Result<Event> + Sync),
         consume: impl FnOnce(&mut (dyn Iterator<Item = Event> + Send)) -> R,
     ) -> (R, Result<()>) {
         let most = if matches!(self.origin, Origin::Raw(_)) { RAW_READERS } else { usize::MAX };
-        let readers = rayon::current_num_threads().min(most).min(self.len());
+        let readers = rayon::current_num_threads().min(most).min(self.len() - skip);
         std::thread::scope(|scope| {
             let start = |reader| {
                 let (sender, receiver) = sync_channel::<Vec<_>>(0);
                 scope.spawn(move || {
-                    let mut own = self.chunks().skip(reader).step_by(readers);
+                    let mut own = self.chunks(skip).skip(reader).step_by(readers);
                     own.try_for_each(|places| {
                         let read = self.read_chunk(places, allocator).into_iter();
                         sender.send(read.map(|event| event.and_then(prepare)).collect()).ok()
@@ -201,7 +238,7 @@ impl Events {
             let events =
                 chunks.flatten().map_while(|event| event.map_err(|error| fault = Some(error)).ok());
             // The bound tells how many streams are worth starting.
-            let outcome = consume(&mut events.fuse().take(self.len()));
+            let outcome = consume(&mut events.fuse().take(self.len() - skip));
             let fault =
                 fault.or_else(|| self.damage.as_ref().map(|damage| anyhow::anyhow!("{damage}")));
             (outcome, fault.map_or(Ok(()), Err))
@@ -209,7 +246,7 @@ impl Events {
     }
 
     pub fn read_all(&self, allocator: &Allocator<'_>) -> Result<Vec<Event>> {
-        let (events, reading) = self.stream(allocator, &Ok, |events| events.collect());
+        let (events, reading) = self.stream(0, allocator, &Ok, |events| events.collect());
         reading.map(|()| events)
     }
 }

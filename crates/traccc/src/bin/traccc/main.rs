@@ -9,11 +9,14 @@ mod given;
 mod gun;
 mod host;
 mod input;
+mod interrupt;
+mod journal;
+mod pipeline;
 mod rates;
 mod reco;
-mod record;
 mod setup;
 mod simulate;
+mod submission;
 mod summary;
 mod targets;
 mod truth;
@@ -40,6 +43,8 @@ enum Command {
     Simulate(simulate::Args),
     /// Convert events to or from a raw file, or a field map to another form
     Convert(convert::Args),
+    /// Write tracks of Kaggle's events as a submission to the TrackML challenge, and score it
+    Submission(submission::Args),
     /// Write the true seeds and tracks of simulated events
     Truth(truth::Args),
     /// Learn cluster errors from simulated events
@@ -78,10 +83,10 @@ fn main() -> ExitCode {
         Command::Calibrate(args) => calibrate::run(&args),
         Command::Detector(command) => detector::run(&command),
         Command::Simulate(args) => simulate::run(&args),
+        Command::Submission(args) => submission::run(&args),
         Command::Truth(args) => truth::run(&args),
     };
-    if let Err(error) = &outcome {
-        eprintln!("error: {error:#}");
-    }
-    ExitCode::from(u8::from(outcome.is_err()))
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    error.downcast().map_or(1, interrupt::Interrupted::exit_status).into()
 }

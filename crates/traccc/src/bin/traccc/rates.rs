@@ -3,8 +3,9 @@
 use std::fmt;
 
 use serde_json::{Value, json};
-use traccc::Decision;
 use traccc::config::Line;
+
+use crate::journal::Decision;
 
 /// How many events the selections have let through.
 pub struct Rates {
@@ -21,12 +22,14 @@ impl Rates {
         Self { events: 0, passed_global_cut: 0, accepted: 0, lines }
     }
 
-    pub fn add(&mut self, decision: Decision) {
+    pub fn add(&mut self, decision: &Decision) {
         self.events += 1;
-        self.passed_global_cut += u64::from(decision.passes_global_cut());
-        self.accepted += u64::from(decision.is_accepted());
-        decision.fired().for_each(|line| self.lines[line].1 += 1);
-        decision.accepted_by().for_each(|line| self.lines[line].2 += 1);
+        self.passed_global_cut += u64::from(decision.passes_global_cut);
+        self.accepted += u64::from(decision.accepted);
+        for (line, fired, accepted) in &mut self.lines {
+            *fired += u64::from(decision.fired.contains(&line.name));
+            *accepted += u64::from(decision.accepted_by.contains(&line.name));
+        }
     }
 
     fn rate(&self, events: u64) -> f64 {

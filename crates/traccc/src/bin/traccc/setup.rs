@@ -2,14 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use serde_json::{Value, json};
 use traccc::io::{self, DetectorFiles};
 use traccc::{Conditions, Config, Detector, MagneticField, Reconstructor, ReconstructorBuilder};
 use traccc_cuda::Gpu;
 
-use crate::input::{Events, Input};
+use crate::input::{Events, Form, Input};
+
+/// Tesla, and the radius and the length in mm: a coil around the TrackML detector.
+const SOLENOID: [f64; 3] = [2.0, 1200.0, 6000.0];
 
 /// Declares the values of a flag, and the library's value for each.
 macro_rules! choices {
@@ -50,10 +53,13 @@ choices! { Navigator as Option<traccc::NavigatorKind> {
     Layers => Some(traccc::NavigatorKind::Layers),
     Portals => Some(traccc::NavigatorKind::Portals),
 }}
-choices! { Origin as traccc::Input {
-    Cells => traccc::Input::Cells,
-    Measurements => traccc::Input::Measurements,
-}}
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Origin {
+    Cells,
+    Measurements,
+    Hits,
+}
+
 choices! { Until as traccc::Until {
     Measurements => traccc::Until::Measurements,
     Spacepoints => traccc::Until::Spacepoints,
@@ -140,10 +146,10 @@ pub struct Apparatus {
     /// Alignment, dead modules, Lorentz shifts and the beam spot, as TOML
     #[arg(long, value_name = "FILE", help_heading = "Detector")]
     conditions: Option<PathBuf>,
-    /// A uniform field along +z, or a map as text or .cvf
+    /// A uniform field along +z; `solenoid` or `solenoid:TESLA,RADIUS,LENGTH`; or a map as text or .cvf
     #[arg(
         long,
-        value_name = "2T|FILE",
+        value_name = "2T|solenoid|FILE",
         default_value = "2T",
         allow_hyphen_values = true,
         help_heading = "Detector"
@@ -153,6 +159,19 @@ pub struct Apparatus {
 
 impl Apparatus {
     pub fn field(&self) -> Result<MagneticField> {
+        if self.field == "solenoid" {
+            let [tesla, radius, length] = SOLENOID;
+            return Ok(io::solenoid(tesla, radius, length)?);
+        } else if let Some(numbers) = self.field.strip_prefix("solenoid:") {
+            let numbers: Result<Vec<f64>, _> =
+                numbers.split(',').map(|number| number.trim().parse()).collect();
+            let Ok(&[tesla, radius, length]) = numbers.as_deref() else {
+                bail!(
+                    "--field solenoid: takes three numbers: tesla, and the radius and the length in mm"
+                );
+            };
+            return Ok(io::solenoid(tesla, radius, length)?);
+        }
         match self.field.strip_suffix('T').and_then(|tesla| tesla.trim().parse().ok()) {
             Some(tesla) => Ok(MagneticField::uniform(tesla)),
             None => io::read_field(&(&self.field).into())
@@ -184,7 +203,7 @@ pub struct Setup {
     #[command(flatten)]
     apparatus: Apparatus,
 
-    /// Read the events' -cells.csv, or their -measurements.csv
+    /// Read the events' -cells.csv, their -measurements.csv, or the positions in their -hits.csv
     #[arg(long, default_value = "cells", help_heading = "Reconstruction")]
     from: Origin,
     /// `fast` is for pT > 0.9 GeV; `full` goes to 0.2 GeV, |η| < 4 and displaced tracks
@@ -244,16 +263,13 @@ pub struct Prepared {
     pub keep: traccc::Keep,
     pub secondary_vertices: bool,
     pub config: Config,
+    form: Form,
     pub events: Events,
     /// Keeps the driver started.
     _gpu: Option<Gpu>,
 }
 
 impl Setup {
-    fn input(&self) -> traccc::Input {
-        self.from.get()
-    }
-
     /// `last` is the stage to stop at if no flag needs another.
     pub fn prepare(&self, input: &Input, last: traccc::Until) -> Result<Prepared> {
         let count = |flag: Option<u32>| flag.unwrap_or(0) as usize;
@@ -282,7 +298,7 @@ impl Setup {
         };
         let until = self.until.map_or(last.max(needed), Until::get);
         ensure!(until >= needed, flag);
-        let of_cells = self.input() == traccc::Input::Cells;
+        let of_cells = self.from == Origin::Cells;
         // The driver takes as long to start as the detector to be read.
         let (detector, gpu) = std::thread::scope(|scope| {
             let wants_gpu = self.backend.get() != traccc::Backend::Cpu;
@@ -291,11 +307,17 @@ impl Setup {
             (detector, gpu.and_then(|gpu| gpu.join().ok()?))
         });
         let detector = detector?;
+        let conditions = self.apparatus.conditions(&detector)?;
+        let form = match self.from {
+            Origin::Cells => Form::Cells,
+            Origin::Measurements => Form::Measurements,
+            Origin::Hits => Form::Hits(conditions.clone(), config.seeding.point_error),
+        };
         let mut builder = Reconstructor::builder(&detector)
             .field(self.apparatus.field()?)
             .field_texture(self.field_texture)
-            .conditions(self.apparatus.conditions(&detector)?)
-            .input(input.kind(self.input())?)
+            .conditions(conditions)
+            .input(input.kind(&form)?)
             .keep(keep)
             .secondary_vertices(secondary_vertices)
             .config(config.clone())
@@ -312,15 +334,15 @@ impl Setup {
         if let Some(navigator) = self.navigator.get() {
             builder = builder.navigator(navigator);
         }
-        let events = input.open(self.input(), &detector)?;
-        Ok(Prepared { builder, until, keep, secondary_vertices, config, events, _gpu: gpu })
+        let events = input.open(&form, &detector)?;
+        Ok(Prepared { builder, until, keep, secondary_vertices, config, form, events, _gpu: gpu })
     }
 
     /// All that decides a result, and nothing that does not.
     pub fn describe(&self, prepared: &Prepared, reconstructor: &Reconstructor) -> Value {
         let mut setup = self.apparatus.describe();
         setup["field_texture"] = json!(self.field_texture);
-        setup["from"] = json!(self.input());
+        setup["from"] = json!(prepared.form.name());
         setup["until"] = json!(prepared.until);
         setup["keep"] = json!(prepared.keep);
         setup["precision"] = json!(self.precision.get());

@@ -4,6 +4,7 @@ use std::fmt;
 
 use traccc::{Counts, FitStatus, Reconstruction, Track, Until};
 
+use crate::journal::Entry;
 use crate::rates::Rates;
 use crate::setup::Prepared;
 
@@ -48,6 +49,7 @@ impl Hardest {
 pub struct Summary {
     until: Until,
     events: usize,
+    failures: usize,
     totals: [usize; LINES.len()],
     rates: Option<Rates>,
     pub hardest: Hardest,
@@ -56,11 +58,23 @@ pub struct Summary {
 impl Summary {
     pub fn new(&Prepared { until, ref config, .. }: &Prepared) -> Self {
         let rates = (until >= Until::Selections).then(|| Rates::new(&config.selections.lines));
-        Self { until, events: 0, totals: [0; LINES.len()], rates, hardest: Hardest::default() }
+        Self {
+            until,
+            events: 0,
+            failures: 0,
+            totals: [0; LINES.len()],
+            rates,
+            hardest: Hardest::default(),
+        }
     }
 
-    pub fn events(&self) -> usize {
-        self.events
+    /// The events that are done or have failed.
+    pub fn entries(&self) -> usize {
+        self.events + self.failures
+    }
+
+    pub fn failures(&self) -> usize {
+        self.failures
     }
 
     pub fn rates(&self) -> Option<&Rates> {
@@ -73,12 +87,13 @@ impl Summary {
         self.until >= Until::Seeds && measurements > 0 && seeds == 0
     }
 
-    pub fn add(&mut self, result: &Reconstruction) {
+    pub fn add(&mut self, entry: &Entry) {
+        let Some(counts) = &entry.counts else { return self.failures += 1 };
         self.events += 1;
         for (total, (_, _, count)) in self.totals.iter_mut().zip(LINES) {
-            *total += count(result.counts());
+            *total += count(counts);
         }
-        if let (Some(rates), Some(decision)) = (&mut self.rates, result.decision()) {
+        if let (Some(rates), Some(decision)) = (&mut self.rates, &entry.decision) {
             rates.add(decision);
         }
     }

@@ -1,0 +1,113 @@
+//! The TrackML challenge's cells, submissions and score.
+
+use std::collections::{BTreeMap, HashMap};
+
+use traccc_core::host::{Conditions, Detector, Event};
+
+use crate::hits::for_each_hit;
+use crate::table::Table;
+use crate::{Error, Source};
+
+/// The `table` of `source` names no modules: those of its hits are in the `-hits.csv` beside it.
+pub(crate) fn read_cells(
+    source: &Source,
+    table: &Table,
+    detector: &Detector,
+) -> Result<Event, Error> {
+    let (hits, mut modules) = (crate::events::beside(source, "hits")?, HashMap::new());
+    for_each_hit(&hits, detector, |row, hit| {
+        hit.local(row, &Conditions::default())?;
+        match modules.insert(hit.id, hit.module.id()) {
+            Some(_) => Err(row.error(format!("hit {} is given twice", hit.id))),
+            None => Ok(()),
+        }
+    })?;
+    let ([hit, channels @ .., value], mut event) =
+        (table.columns(["hit_id", "ch0", "ch1", "value"])?, Event::builder(detector));
+    table.for_each_row(|row| {
+        let hit: u64 = row.get(hit)?;
+        let module =
+            modules.get(&hit).ok_or_else(|| row.error(format!("{hits} has no hit {hit}")))?;
+        event
+            .cell(*module, row.get_all(channels)?, row.get(value)?)
+            .map_err(|cause| row.error(cause))
+    })?;
+    Ok(event.build())
+}
+
+/// One event of a submission: for each `hit_id`, 1 more than its track's `track_id`, or 0 if it has none.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Submission(BTreeMap<u64, u64>);
+
+impl Submission {
+    /// Gives each hit of a `-tracks.csv` the nearest of Kaggle's `hits` on its module. One that two
+    /// tracks share goes to the first.
+    pub fn read(hits: &Source, tracks: &Source, detector: &Detector) -> Result<Self, Error> {
+        let (mut labels, mut on_module) = (BTreeMap::new(), HashMap::<_, Vec<_>>::new());
+        for_each_hit(hits, detector, |row, hit| {
+            on_module
+                .entry(hit.module.id())
+                .or_default()
+                .push((hit.id, hit.local(row, &Conditions::default())?));
+            labels
+                .insert(hit.id, 0)
+                .map_or(Ok(()), |_| Err(row.error(format!("hit {} is given twice", hit.id))))
+        })?;
+        let names = ["track_id", "geometry_id", "local0", "local1"];
+        let table = Table::read(tracks, &names)?;
+        let [track, module, place @ ..] = table.columns(names)?;
+        table.for_each_row(|row| {
+            let ([track, module], [u, v]): ([u64; 2], [f64; 2]) =
+                (row.get_all([track, module])?, row.get_all(place)?);
+            let distance = |hit: &(u64, [f64; 2])| (hit.1[0] - u).hypot(hit.1[1] - v);
+            let nearest = on_module
+                .get(&module)
+                .into_iter()
+                .flatten()
+                .min_by(|a, b| distance(a).total_cmp(&distance(b)));
+            let nearest = nearest
+                .ok_or_else(|| row.error(format!("{hits} has no hit on module {module}")))?;
+            labels.entry(nearest.0).and_modify(|label| {
+                *label = if *label == 0 { track.saturating_add(1) } else { *label }
+            });
+            Ok(())
+        })?;
+        Ok(Self(labels))
+    }
+
+    /// Each `hit_id` and its label, by rising `hit_id`.
+    pub fn rows(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.0.iter().map(|(&hit, &label)| (hit, label))
+    }
+
+    /// The challenge's score against a `-truth.csv`: the share of the weight that lies on a label which
+    /// has more than half of a particle's hits, and more than half of its own hits from that particle.
+    pub fn score(&self, truth: &Source) -> Result<f64, Error> {
+        let table = Table::read(truth, &["hit_id"])?;
+        let [ids @ .., weight] = table.columns(["hit_id", "particle_id", "weight"])?;
+        let (mut unseen, mut pairs) = (self.0.clone(), BTreeMap::<_, (usize, f64)>::new());
+        let (mut of_label, mut of_particle) =
+            (HashMap::<_, usize>::new(), HashMap::<_, usize>::new());
+        table.for_each_row(|row| {
+            let ([hit, particle], weight): ([u64; 2], f64) = (row.get_all(ids)?, row.get(weight)?);
+            let label = unseen.remove(&hit).ok_or_else(|| {
+                row.error(format!("hit {hit} is given twice, or is not among the event's hits"))
+            })?;
+            let pair = pairs.entry((label, particle)).or_default();
+            *pair = (pair.0 + 1, pair.1 + weight);
+            *of_label.entry(label).or_default() += 1;
+            *of_particle.entry(particle).or_default() += 1;
+            Ok(())
+        })?;
+        let total: f64 = pairs.values().map(|pair| pair.1).sum();
+        if let Some((hit, _)) = unseen.first_key_value() {
+            return Err(Error::in_file(truth, format!("it lacks hit {hit}")));
+        } else if total <= 0.0 {
+            return Err(Error::in_file(truth, "its hits have no weight"));
+        }
+        let good = pairs.iter().filter(|((label, particle), pair)| {
+            2 * pair.0 > of_label[label].max(of_particle[particle])
+        });
+        Ok(good.fold(0.0, |sum, (_, pair)| sum + pair.1) / total)
+    }
+}
