@@ -9,6 +9,8 @@
 /// thread at the same time must be atomic too.
 #[expect(clippy::missing_safety_doc, reason = "the trait states it once for all methods")]
 pub trait Atomic: Copy {
+    /// Reads.
+    unsafe fn load(at: *mut Self) -> Self;
     /// Adds, wrapping, and returns the old value.
     unsafe fn fetch_add(at: *mut Self, value: Self) -> Self;
     /// Keeps the lesser, and returns the old value.
@@ -19,7 +21,20 @@ pub trait Atomic: Copy {
 
 macro_rules! atomic {
     ($int:ident, $host:ident, $($method:ident = $instruction:literal),+) => {
-        impl Atomic for $int {$(
+        impl Atomic for $int {
+            #[inline(always)]
+            unsafe fn load(at: *mut Self) -> Self {
+                #[cfg(not(target_arch = "nvptx64"))]
+                {
+                    use core::sync::atomic::{Ordering, $host};
+                    // SAFETY: the caller's promise is that of `from_ptr`.
+                    unsafe { $host::from_ptr(at) }.load(Ordering::Relaxed)
+                }
+                // SAFETY: the caller promises a valid address. To PTX, a volatile load is a relaxed one.
+                #[cfg(target_arch = "nvptx64")]
+                unsafe { at.read_volatile() }
+            }
+        $(
             #[inline(always)]
             unsafe fn $method(at: *mut Self, value: Self) -> Self {
                 #[cfg(not(target_arch = "nvptx64"))]

@@ -40,6 +40,12 @@ pub(crate) enum Counter {
     BranchLimited,
     /// Searches that ended at `max_hits`.
     HitLimited,
+    /// Cells of modules with more than `max_module_cells`.
+    CellsLeftOut,
+    /// Middle points and triplets that seeding gave up.
+    SeedingLimited,
+    /// Displaced tracks beyond `max_tracks`.
+    TracksLeftOut,
     PrimaryVertices,
     SecondaryVertices,
     /// The sum of a raw record's words.

@@ -63,8 +63,6 @@ macro_rules! stream {
             }
 
             fn reserve(&mut self, _: usize, _: usize, bytes: usize) -> Result<(), Error> {
-                // The old arena goes first, so that the two never add up.
-                self.arena = Buffer::new(Host, 0)?;
                 self.arena = Buffer::new(Host, bytes)?;
                 Ok(())
             }

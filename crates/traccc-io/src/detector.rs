@@ -48,7 +48,9 @@ impl DetectorFiles {
         let digitization = self.segmentation.as_ref().map(Digitization::read).transpose()?;
         let (geometry, listings) = if self.is_detray() {
             let geometry = self.read_detray()?;
-            let listings = geometry.modules().iter().map(listing).collect();
+            // ACTS counts modules from 1, so only the old layout has one with nothing above its last byte.
+            let is_old = geometry.modules().iter().any(|module| module.id() >> 8 & 0xf_ffff == 0);
+            let listings = geometry.modules().iter().map(|own| listing(own, is_old)).collect();
             (geometry, listings)
         } else if self.surfaces.path().and_then(|path| path.extension()) == Some("json".as_ref()) {
             return Err(Error::in_file(
@@ -92,11 +94,13 @@ impl DetectorFiles {
 }
 
 /// detray JSON names a module by ACTS's identifier, and gives no thickness but that of its material.
-fn listing(module: &Module) -> Listing {
+/// In the layout that `is_old`, of before September 2022, a module's number ends at the lowest bit.
+fn listing(module: &Module, is_old: bool) -> Listing {
     let id = module.id();
     let thickness = match module.surface().material {
         SurfaceMaterial::Slab(sheet) => Some(sheet.thickness),
         _ => None,
     };
-    Listing { levels: [id >> 56, id >> 36 & 0xfff, id >> 8 & 0xf_ffff], thickness, cells: None }
+    let number = (id & 0xfff_ffff) >> if is_old { 0 } else { 8 };
+    Listing { levels: [id >> 56, id >> 36 & 0xfff, number], thickness, cells: None }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::{Error, Source};
+use crate::{Error, Format, Source};
 
 /// One file of an event.
 #[derive(Clone, Debug)]
@@ -24,14 +24,18 @@ impl EventFile {
 
 /// `eventNNNNNNNNN-<kind>.csv`.
 pub fn event_file_name(number: u64, kind: &str) -> String {
-    format!("event{number:09}-{kind}.csv")
+    file_name(number, kind, Format::Csv)
+}
+
+pub(crate) fn file_name(number: u64, kind: &str, format: Format) -> String {
+    format!("event{number:09}-{kind}.{}", format.extension())
 }
 
 /// The number and the kind in a file's name, which may begin with a word like `test_`.
 fn parse_name(path: &Path) -> Option<(u64, &str)> {
     let name = path.file_name()?.to_str()?;
     let plain = [".zst", ".gz", ".xz"].iter().find_map(|ending| name.strip_suffix(ending));
-    let stem = plain.unwrap_or(name).strip_suffix(".csv")?;
+    let stem = plain.unwrap_or(name).strip_suffix(".csv").or(name.strip_suffix(".parquet"))?;
     let (digits, kind) = stem
         .strip_prefix("event")
         .or_else(|| Some(stem.split_once("_event")?.1))?
@@ -43,10 +47,13 @@ fn parse_name(path: &Path) -> Option<(u64, &str)> {
 pub(crate) fn beside(source: &Source, kind: &str) -> Result<Source, Error> {
     let missing = || Error::in_file(source, format!("it needs its event's -{kind}.csv beside it"));
     let path = source.path().ok_or_else(missing)?;
-    let (number, folder) = (
-        parse_name(path).ok_or_else(missing)?.0,
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()),
-    );
+    let (number, own) = parse_name(path).ok_or_else(missing)?;
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let alike = path.with_file_name(name.replace(&format!("-{own}."), &format!("-{kind}.")));
+    if alike.is_file() {
+        return Ok(alike.into());
+    }
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let files = list_events(folder.unwrap_or(".".as_ref()), kind)?;
     files.into_iter().find(|file| file.number == number).map(|file| file.source).ok_or_else(missing)
 }

@@ -30,7 +30,9 @@ pub fn read_field(source: &Source) -> Result<MagneticField, Error> {
         }
         native_grid(file).and_then(|grid| grid.scaled(1.0 / TESLA)).map(MagneticMap::Xyz)
     } else {
-        text::read_map(&Source::decode(&bytes))
+        let text = Source::decode(&bytes);
+        crate::check_lines(source, &text)?;
+        text::read_map(&text)
     };
     let field = match map.map_err(in_source)? {
         MagneticMap::Rz(g) => MagneticField::rz_map(g.min(), g.max(), g.sizes(), g.into_values()),

@@ -1,6 +1,6 @@
 //! Seeds or tracks as lists of hits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use traccc_core::host::results::Measurement;
 
@@ -38,14 +38,15 @@ pub fn read_hit_lists(
     let mut order: Vec<_> = (0..measurements.len()).collect();
     order.sort_by_key(|&index| measurements[index].module);
     let sorted: Vec<_> = order.iter().map(|&index| measurements[index]).collect();
+    let mut taken = HashSet::new();
     table.for_each_row(|row| {
         let hit = find_measurement(&sorted, row.get(module)?, row.get_all([local0, local1])?);
         let hit = order[hit.ok_or_else(|| row.error("the event has no measurement there"))?];
-        let list = lists.entry(row.get(track)?).or_default();
-        if list.contains(&hit) {
+        let track = row.get(track)?;
+        if !taken.insert((track, hit)) {
             return Err(row.error("the track has this hit already"));
         }
-        list.push(hit);
+        lists.entry(track).or_default().push(hit);
         Ok(())
     })?;
     Ok(lists)

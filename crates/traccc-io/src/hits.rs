@@ -1,24 +1,30 @@
 //! Hits as positions in space: Kaggle's, or ACTS's simulated ones.
 
+use std::collections::HashSet;
+
 use algebra::Vector3;
 use detray::builder::Module;
 use detray::geometry::Frame;
-use traccc_core::host::{Conditions, Detector, Event};
+use traccc_core::host::{Conditions, Detector, Event, MeasurementsBuilder};
 
-use crate::table::{Row, Table};
+use crate::table::Table;
 use crate::{Error, Source};
 
 /// How far a hit may be from its module's plane and outline, in mm.
 const TOLERANCE: f64 = 5.0;
 
-/// ACTS's `geometry_id` for a volume, a layer and a module's number, which stand in the columns of `row`.
-pub(crate) fn module_id(row: &Row<'_>, [volume, layer, number]: [u64; 3]) -> Result<u64, Error> {
+/// ACTS's `geometry_id` for a volume, a layer and a module's number.
+pub(crate) fn module_id([volume, layer, number]: [u64; 3]) -> Result<u64, &'static str> {
     if volume >> 8 != 0 || layer >> 12 != 0 || number >> 20 != 0 {
-        return Err(row.error(
+        return Err(
             "with no `geometry_id`, volumes go up to 255, layers to 4,095 and modules to 1,048,575",
-        ));
+        );
     }
     Ok(volume << 56 | layer << 36 | number << 8)
+}
+
+pub(crate) fn unknown_module([volume, layer, number]: [u64; 3]) -> String {
+    format!("the detector has no module {number} in layer {layer} of volume {volume}")
 }
 
 /// A hit on its module.
@@ -33,7 +39,7 @@ pub(crate) struct Hit<'a> {
 pub(crate) fn for_each_hit(
     source: &Source,
     detector: &Detector,
-    mut visit: impl FnMut(&Row<'_>, Hit<'_>) -> Result<(), Error>,
+    mut visit: impl FnMut(Hit<'_>) -> Result<(), String>,
 ) -> Result<(), Error> {
     let (table, geometry, mut rows) =
         (Table::read(source, &["geometry_id", "hit_id"])?, detector.geometry(), 0..);
@@ -44,44 +50,61 @@ pub(crate) fn for_each_hit(
     } else {
         ["geometry_id"; 4]
     })?;
+    let mut seen = HashSet::new();
     table.for_each_row(|row| {
-        let [id, levels @ ..] = row.get_all(ids)?;
-        let (id, module) =
-            if is_kaggle { (id, module_id(row, levels)?) } else { (rows.next().unwrap_or(0), id) };
-        let index = geometry.module_index(module).ok_or_else(|| match is_kaggle {
-            true => row.error(format!(
-                "the detector has no module {} in layer {} of volume {}",
-                levels[2], levels[1], levels[0]
-            )),
-            false => row.error(format!("the detector has no module {module}")),
-        })?;
-        visit(
-            row,
-            Hit {
-                id,
-                module: &geometry.modules()[index as usize],
-                position: row.get_all(position)?.into(),
-            },
-        )
+        let [mut id, levels @ ..] = row.get_all(ids)?;
+        let index = if is_kaggle {
+            if !seen.insert(id) {
+                return Err(row.error(format!("hit {id} is given twice")));
+            }
+            let module = module_id(levels).map_err(|cause| row.error(cause))?;
+            geometry.module_index(module).ok_or_else(|| unknown_module(levels))
+        } else {
+            let module = std::mem::replace(&mut id, rows.next().unwrap_or(0));
+            let unknown = || format!("the detector has no module {module}");
+            geometry.module_index(module).ok_or_else(unknown)
+        };
+        let module = &geometry.modules()[index.map_err(|cause| row.error(cause))? as usize];
+        let position = row.get_all(position)?.into();
+        visit(Hit { id, module, position }).map_err(|cause| row.error(cause))
     })
 }
 
 impl Hit<'_> {
     /// Its coordinates on its module, which stands as `conditions` say.
-    pub fn local(&self, row: &Row<'_>, conditions: &Conditions) -> Result<[f64; 2], Error> {
+    pub fn local(&self, conditions: &Conditions) -> Result<[f64; 2], String> {
         let (mask, id) = (&self.module.surface().mask, self.module.id());
         let local = conditions.module(id).placement(self.module).point_to_local(self.position);
         if mask.frame() != Frame::Plane {
-            Err(row.error(format!(
+            Err(format!(
                 "module {id} is not a rectangle or a trapezoid; give its hits as measurements"
-            )))
-        } else if local.z.abs() > TOLERANCE || !mask.contains(local, [TOLERANCE; 2]) {
-            Err(row.error(format!(
-                "the hit is more than {TOLERANCE} mm off module {id}: is it of another --detector?"
-            )))
-        } else {
+            ))
+        } else if local.z.abs() <= TOLERANCE && mask.contains(local, [TOLERANCE; 2]) {
             Ok([local.x, local.y])
+        } else {
+            Err(format!(
+                "the hit is more than {TOLERANCE} mm off module {id}: is it of another --detector?"
+            ))
         }
+    }
+
+    /// Adds it with the errors of one cell; or of `error` mm, if the detector's cells are not known.
+    pub fn add_to(
+        &self,
+        event: &mut MeasurementsBuilder<'_>,
+        detector: &Detector,
+        conditions: &Conditions,
+        error: f64,
+    ) -> Result<(), String> {
+        let variance =
+            detector.segmentation(self.module.id()).map_or([error * error; 2], |cells| {
+                let of_cell = cells.pitch().map(|pitch| pitch.powi(2) / 12.0);
+                [0, 1].map(
+                    |axis| if cells.is_measured()[axis] { of_cell[axis] } else { f64::INFINITY },
+                )
+            });
+        let added = event.measurement(self.module.id(), self.local(conditions)?, variance);
+        added.map_err(|cause| cause.to_string())
     }
 }
 
@@ -95,19 +118,6 @@ pub fn read_hits(
     error: f64,
 ) -> Result<Event, Error> {
     let mut event = Event::of_measurements(detector);
-    for_each_hit(source, detector, |row, hit| {
-        let variance = detector.segmentation(hit.module.id()).map_or([error * error; 2], |cells| {
-            [0, 1].map(|axis| {
-                if cells.is_measured()[axis] {
-                    cells.pitch()[axis].powi(2) / 12.0
-                } else {
-                    f64::INFINITY
-                }
-            })
-        });
-        event
-            .measurement(hit.module.id(), hit.local(row, conditions)?, variance)
-            .map_err(|cause| row.error(cause))
-    })?;
+    for_each_hit(source, detector, |hit| hit.add_to(&mut event, detector, conditions, error))?;
     Ok(event.build())
 }

@@ -15,12 +15,9 @@ pub(crate) fn read_cells(
     detector: &Detector,
 ) -> Result<Event, Error> {
     let (hits, mut modules) = (crate::events::beside(source, "hits")?, HashMap::new());
-    for_each_hit(&hits, detector, |row, hit| {
-        hit.local(row, &Conditions::default())?;
-        match modules.insert(hit.id, hit.module.id()) {
-            Some(_) => Err(row.error(format!("hit {} is given twice", hit.id))),
-            None => Ok(()),
-        }
+    for_each_hit(&hits, detector, |hit| {
+        modules.insert(hit.id, hit.module.id());
+        hit.local(&Conditions::default()).map(drop)
     })?;
     let ([hit, channels @ .., value], mut event) =
         (table.columns(["hit_id", "ch0", "ch1", "value"])?, Event::builder(detector));
@@ -44,14 +41,11 @@ impl Submission {
     /// tracks share goes to the first.
     pub fn read(hits: &Source, tracks: &Source, detector: &Detector) -> Result<Self, Error> {
         let (mut labels, mut on_module) = (BTreeMap::new(), HashMap::<_, Vec<_>>::new());
-        for_each_hit(hits, detector, |row, hit| {
-            on_module
-                .entry(hit.module.id())
-                .or_default()
-                .push((hit.id, hit.local(row, &Conditions::default())?));
-            labels
-                .insert(hit.id, 0)
-                .map_or(Ok(()), |_| Err(row.error(format!("hit {} is given twice", hit.id))))
+        for_each_hit(hits, detector, |hit| {
+            let local = hit.local(&Conditions::default())?;
+            on_module.entry(hit.module.id()).or_default().push((hit.id, local));
+            labels.insert(hit.id, 0);
+            Ok(())
         })?;
         let names = ["track_id", "geometry_id", "local0", "local1"];
         let table = Table::read(tracks, &names)?;

@@ -12,16 +12,19 @@ mod field;
 mod hit_lists;
 mod hits;
 mod kaggle;
+mod limits;
 mod material;
 mod measurements;
 mod output;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod raw;
 mod results;
 mod solenoid;
 mod source;
 mod surfaces;
 pub mod table;
-mod vertices;
+mod unpack;
 
 pub use calibration::{read_calibration, write_calibration};
 pub use cells::{read_cells, sample, write_cells};
@@ -33,11 +36,12 @@ pub use field::{read_field, write_field};
 pub use hit_lists::{find_measurement, read_hit_lists};
 pub use hits::read_hits;
 pub use kaggle::Submission;
+pub use limits::check_lines;
 pub use measurements::{keyed_variance, read_measurements};
 pub use output::{remove_unfinished, write_whole};
+#[cfg(feature = "parquet")]
+pub use parquet::ColliderMlHits;
 pub use raw::{RawFile, RawWriter, is_raw};
-pub use results::{write_measurements, write_seeds, write_spacepoints};
-pub use results::{write_track_hits, write_track_params, write_track_states};
+pub use results::{Format, ResultTable};
 pub use solenoid::solenoid;
 pub use source::Source;
-pub use vertices::{write_secondary_vertices, write_track_weights, write_vertices};

@@ -2,14 +2,15 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::Error;
+use crate::limits::{MAX_FILE_BYTES, too_large};
+use crate::unpack::unpack;
 
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-const XZ_MAGIC: [u8; 6] = *b"\xfd7zXZ\0";
-const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
+const PARQUET_MAGIC: &[u8] = b"PAR1";
 
 #[derive(Clone, Debug)]
 enum Origin {
@@ -46,11 +47,18 @@ impl Source {
         if let Origin::Path(path) = &self.0 { Some(path) } else { None }
     }
 
-    /// Its text, without a byte order mark, in lines that end in `\n`.
-    /// Bytes that are not text become U+FFFD.
+    /// Its text, without a byte order mark, in lines that end in `\n`. Bytes that are not text become
+    /// U+FFFD. The text of a Parquet table is the CSV of the same columns.
     pub fn text(&self) -> Result<String, Error> {
+        let bytes = self.bytes()?.into_owned();
+        if bytes.starts_with(PARQUET_MAGIC) {
+            #[cfg(feature = "parquet")]
+            return crate::parquet::to_text(self, bytes);
+            #[cfg(not(feature = "parquet"))]
+            return Err(Error::in_file(self, "Parquet needs the feature `parquet`"));
+        }
         // Most files are such text already, and need no copy.
-        Ok(match String::from_utf8(self.bytes()?.into_owned()) {
+        Ok(match String::from_utf8(bytes) {
             Ok(text) if text.contains('\n') && !text.starts_with('\u{feff}') => text,
             Ok(text) => Self::decode(text.as_bytes()),
             Err(other) => Self::decode(other.as_bytes()),
@@ -65,39 +73,22 @@ impl Source {
 
     pub(crate) fn bytes(&self) -> Result<Cow<'static, [u8]>, Error> {
         let stored = match &self.0 {
-            Origin::Path(path) => std::fs::read(path).map_err(|e| Error::in_file(self, e))?.into(),
+            Origin::Path(path) => read(path).map_err(|e| Error::in_file(self, e))?.into(),
             Origin::BuiltIn((_, bytes)) => Cow::Borrowed(*bytes),
         };
-        let mut plain = Vec::new();
-        let (format, outcome) = if stored.starts_with(&GZIP_MAGIC) {
-            (
-                "gzip",
-                flate2::read::MultiGzDecoder::new(&stored[..]).read_to_end(&mut plain).map(drop),
-            )
-        } else if stored.starts_with(&XZ_MAGIC) {
-            ("xz", lzma_rust2::XzReader::new(&stored[..], true).read_to_end(&mut plain).map(drop))
-        } else if stored.starts_with(&ZSTD_MAGIC) {
-            ("Zstandard", read_zstd(&stored, &mut plain))
-        } else {
-            return Ok(stored);
-        };
-        outcome.map_err(|e| {
-            Error::in_file(self, format!("the {format} data are damaged or cut short ({e})"))
-        })?;
-        Ok(plain.into())
+        let plain = unpack(&stored).map_err(|cause| Error::in_file(self, cause))?;
+        Ok(plain.map_or(stored, Cow::Owned))
     }
 }
 
-fn read_zstd(mut rest: &[u8], plain: &mut Vec<u8>) -> std::io::Result<()> {
-    // Files that were joined with `cat` have several frames.
-    while !rest.is_empty() {
-        let mut frame =
-            ruzstd::decoding::StreamingDecoder::new(&mut rest).map_err(std::io::Error::other)?;
-        frame.read_to_end(plain)?;
-        let declared = frame.decoder.get_checksum_from_data();
-        if declared.is_some() && declared != frame.decoder.get_calculated_checksum() {
-            return Err(std::io::Error::other("the checksum differs"));
-        }
-    }
-    Ok(())
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    let check =
+        |len| if len > MAX_FILE_BYTES { Err(io::Error::other(too_large())) } else { Ok(()) };
+    let declared = file.metadata()?.len();
+    check(declared)?;
+    bytes.try_reserve_exact(declared as usize)?;
+    // A pipe declares no length.
+    check(file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64)?;
+    Ok(bytes)
 }

@@ -130,8 +130,10 @@ pub(crate) fn read(
     let (mut listings, mut has_pitches) = (BTreeMap::new(), None);
     table.for_each_row(|row| {
         let levels: [u64; 3] = row.get_all(ids)?;
-        let id =
-            id.map_or_else(|| crate::hits::module_id(row, levels), |column| row.get(column))?;
+        let id = match id {
+            Some(column) => row.get(column)?,
+            None => crate::hits::module_id(levels).map_err(|cause| row.error(cause))?,
+        };
         let [volume, layer, number] = levels;
         if number == 0 {
             // A layer or a boundary.

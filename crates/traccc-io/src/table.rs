@@ -68,6 +68,7 @@ impl Table {
 
     /// The same, where the `text` of `source` has been read already.
     pub fn parse(source: &Source, text: String, landmarks: &[&str]) -> Result<Self, Error> {
+        crate::check_lines(source, &text)?;
         let mut body = 0;
         for (header_line, line) in (1..).zip(text.split_inclusive('\n').take(HEADER_LINES)) {
             body += line.len();
@@ -168,7 +169,12 @@ impl Table {
                 let from = record.position().map_or(0, |at| at.byte() as usize);
                 let start = from
                     + body.as_bytes()[from..].iter().take_while(|b| b"\r\n".contains(b)).count();
-                visit(&Row { table: self, fields: &Vec::from_iter(&record), start })?;
+                let row = Row { table: self, fields: &Vec::from_iter(&record), start };
+                // It would swallow the rows below it.
+                if record.as_slice().contains('\n') {
+                    return Err(row.error("a quote is not closed on its line"));
+                }
+                visit(&row)?;
             }
             return Ok(());
         }

@@ -58,6 +58,7 @@ impl Cuts {
         };
         let kinematics = particle.kinematics();
         has_right_origin
+            && !particle.is_pseudo
             && particle.charge != 0.0
             && kinematics.pt > self.lowest_pt()
             && kinematics.eta.abs() < self.eta

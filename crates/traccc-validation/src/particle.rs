@@ -31,6 +31,8 @@ pub struct ParticleHit {
 #[derive(Clone, Debug)]
 pub struct Particle {
     pub is_primary: bool,
+    /// Its PDG code is 0 among others that are not: a generator's bookkeeping, and no target.
+    pub is_pseudo: bool,
     /// The number of the primary vertex that it descends from.
     pub collision: u64,
     pub vertex: [f64; 3],
@@ -85,6 +87,7 @@ mod tests {
         let pt = 2.0 * TESLA * 1000.0;
         let particle = Particle {
             is_primary: false,
+            is_pseudo: false,
             collision: 1,
             vertex: [1000.0, -997.0, 5.0 + 500.0 * PI],
             momentum: [0.0, -pt, pt],

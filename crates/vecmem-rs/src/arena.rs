@@ -147,6 +147,13 @@ impl<T: Plain> View<T> {
 }
 
 impl<T: Plain + Atomic> View<T> {
+    /// Reads element `i` while other threads may update it.
+    #[inline(always)]
+    pub fn load(self, arena: Arena<'_>, i: u32) -> T {
+        // SAFETY: as in `get`.
+        unsafe { T::load(arena.0.element(self, i)) }
+    }
+
     /// Adds to element `i` atomically, and returns what it held.
     #[inline(always)]
     pub fn fetch_add(self, arena: Arena<'_>, i: u32, value: T) -> T {

@@ -39,3 +39,14 @@ pub enum Error {
     #[error("the CUDA driver reports {0}")]
     Cuda(#[from] cudarc::driver::DriverError),
 }
+
+impl Error {
+    /// Whether the host or the GPU has too little memory free.
+    pub fn is_out_of_memory(&self) -> bool {
+        match self {
+            #[cfg(feature = "cuda")]
+            Self::Cuda(error) => error.0 == cudarc::driver::sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY,
+            other => matches!(other, Self::OutOfHostMemory { .. }),
+        }
+    }
+}

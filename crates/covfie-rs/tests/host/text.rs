@@ -41,6 +41,8 @@ fn ordinary_forms_read_alike() {
     let wanted = MagneticMap::Rz(Grid::new([0.0, -1.0], [5.0, 1.0], [2, 2], values).unwrap());
     for text in [
         format!("\u{feff}{ROWS}"),
+        ROWS.replace(' ', ";").replace('.', ","),
+        format!("r\tz\tBr\tBz\n{}", ROWS.replace(' ', "\t").replace('.', ",")),
         format!("Solenoid, run 7\n\n% r and z in mm, Br and Bz in T\n{ROWS}# end"),
         format!("r [mm]\tz [mm]\tB_r (T)\tB_z (T)\n{}", ROWS.replace(' ', "\t")),
         format!("R;Z;BR;BZ;\r\n;;;;\r\n{}", ROWS.replace(' ', "; ").replace('\n', ";\r\n")),
@@ -62,7 +64,8 @@ fn a_fault_is_given_with_its_line() {
         (format!("{ROWS}5 1 0 2"), "line 5: this node is given twice"),
         (format!("{ROWS}0 9 0 2\n5 9 0 2"), "line 2: the nodes are not evenly spaced"),
         (ROWS.replace('4', "nan"), "line 3: nan is not a finite number"),
-        (ROWS.replace(' ', ";").replace('.', ","), "line 3: 0,5 is not a finite number: use"),
+        (ROWS.replace(' ', ";").replacen('.', ",", 1), "line 3: 0,5 is not a finite number: use"),
+        ("0;1,000;0;2".into(), "line 1: 1,000 is not a finite number: use"),
         ("0 0 0,5 2,1".into(), "line 1: 0 0 0 is not a finite number: use"),
         ("0,0,#N/A,2".into(), "line 1: #N/A is not a finite number"),
         ("0,,0,2".into(), "line 1: column 2 is empty"),

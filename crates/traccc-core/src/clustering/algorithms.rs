@@ -6,6 +6,9 @@ use simt::{Block, Words};
 use super::family::Neighbours;
 use super::label::{flatten, unite};
 
+/// After so many rounds, one pass gives the same labels sooner.
+const MAX_ROUNDS: u32 = 128;
+
 /// The root of `i`, where no thread changes the links on the way.
 #[inline(always)]
 fn root(parents: impl Words, mut i: u32) -> u32 {
@@ -77,7 +80,7 @@ impl<W: Words> Neighbours<'_, W> {
                     while self.rows_between(window, i) > 1 {
                         window += 1;
                     }
-                    for j in window..i {
+                    for j in if self.counts(i) { window } else { i }..i {
                         if self.touch(j, i) {
                             let other = root(parents, j);
                             parents.set(own.max(other), own.min(other));
@@ -107,11 +110,11 @@ impl<W: Words> Neighbours<'_, W> {
         labels
     }
 
-    /// Also returns the other array. A label moves a cell each round, so there are fewer rounds than cells.
+    /// Also returns the other array. A label moves a cell each round.
     #[inline(always)]
     pub fn in_rounds(&self, block: &impl Block, mut labels: W, mut next: W) -> (W, W) {
         block.for_each(self.len(), |i| labels.set(i, i));
-        loop {
+        for _ in 0..MAX_ROUNDS {
             let changes = block.sum(
                 self.len(),
                 #[inline(always)]
@@ -126,6 +129,7 @@ impl<W: Words> Neighbours<'_, W> {
                 return (labels, next);
             }
         }
+        (self.one_pass(block, labels), next)
     }
 
     #[inline(always)]

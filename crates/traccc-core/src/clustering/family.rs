@@ -8,10 +8,10 @@ use vecmem::View;
 use super::partition::{Partition, SHARED_CELLS};
 use super::{Labelling, SCRATCH_ARRAYS, unpack};
 use crate::NONE;
-use crate::batch::Cell;
+use crate::batch::{Batch, Cell, Counter};
 use crate::kernel::{BlockKernel, Memory};
 
-/// Marks a cell below the threshold, in the word that has its module's first cell.
+/// Marks a cell that is left out, in the word that has its module's first cell.
 const DROPPED: u32 = 1 << 31;
 
 /// How cells are joined into clusters.
@@ -56,6 +56,8 @@ pub(crate) struct Rule {
     pub time_window: f32,
     /// Not 0 to give every cell the same weight.
     pub is_digital: u32,
+    /// The work grows with the square of a cell's repeats, so a module with more cells is left out.
+    pub max_module_cells: u32,
 }
 
 /// Labels each cell with the first cell of its cluster, and counts each module's clusters.
@@ -65,6 +67,8 @@ pub struct LabelByRule {
     pub(crate) rule: Rule,
     pub(crate) labelling: Labelling,
     pub(crate) times: View<f32>,
+    pub(crate) batch: Batch,
+    pub(crate) modules: u32,
 }
 
 impl BlockKernel for LabelByRule {
@@ -115,10 +119,16 @@ impl LabelByRule {
             block,
             &partition,
             #[inline(always)]
-            |i, _, [start, end]| {
+            |i, run, [start, end]| {
                 channels.set(i, sorted.get(work, first + i).channels);
-                let is_dropped = self.rule.min_charge > 0.0
-                    && cells.charge(i, start, end) < self.rule.min_charge;
+                let is_crowded = end - start > self.rule.max_module_cells;
+                if is_crowded && i == start {
+                    let event = partitions.cells.runs.get(work, run).slot / self.modules;
+                    self.batch.add(memory, event, Counter::CellsLeftOut, end - start);
+                }
+                let is_dropped = is_crowded
+                    || (self.rule.min_charge > 0.0
+                        && cells.charge(i, start, end) < self.rule.min_charge);
                 starts.set(i, if is_dropped { start | DROPPED } else { start });
             },
         );
@@ -183,7 +193,7 @@ impl<W: Words> Neighbours<'_, W> {
     }
 
     #[inline(always)]
-    fn counts(&self, i: u32) -> bool {
+    pub fn counts(&self, i: u32) -> bool {
         self.starts.get(i) & DROPPED == 0
     }
 
@@ -234,7 +244,8 @@ impl<W: Words> Neighbours<'_, W> {
     pub fn earlier(&self, i: u32, mut visit: impl FnMut(u32) -> bool) {
         // Cells before the one above and to the left cannot touch.
         let least = self.channels.get(i).saturating_sub(1 << 16 | 1);
-        let (start, mut j) = (self.starts.get(i) & !DROPPED, i);
+        // The mark of a cell that is left out puts its start beyond all cells.
+        let (start, mut j) = (self.starts.get(i), i);
         while j > start && self.channels.get(j - 1) >= least {
             j -= 1;
             if self.touch(j, i) && !visit(j) {
@@ -246,13 +257,16 @@ impl<W: Words> Neighbours<'_, W> {
     /// A phase that calls `visit` with the first cell and the end of each module.
     #[inline(always)]
     pub fn for_each_module(&self, block: &impl Block, mut visit: impl FnMut(u32, u32)) {
-        let Partition { first_run, end_run, first_cell, .. } = self.partition;
-        let start =
-            |run| self.kernel.labelling.partitions.start(self.memory, first_run + run) - first_cell;
+        let (Partition { first_run, end_run, .. }, partitions) =
+            (self.partition, &self.kernel.labelling.partitions);
         block.for_each(
             end_run - first_run,
             #[inline(always)]
-            |run| visit(start(run), start(run + 1)),
+            |run| {
+                let [start, end] =
+                    partitions.cells_of(self.memory, &self.partition, first_run + run);
+                visit(start, end);
+            },
         );
     }
 }

@@ -231,18 +231,26 @@ pub(super) fn flatten<B: Block, W: Words>(
 ) -> (W, W) {
     if B::IS_SERIAL {
         // A parent comes earlier, and so is done.
-        block.for_each(n, |i| parents.set(i, parents.get(parents.get(i))));
+        block.for_each(
+            n,
+            #[inline(always)]
+            |i| parents.set(i, parents.get(parents.get(i))),
+        );
         return (parents, spare);
     }
     loop {
-        let unfinished = block.sum(n, |i| {
-            let (mut root, mut hops) = (parents.get(i), 1);
-            while hops < HOPS && parents.get(root) != root {
-                (root, hops) = (parents.get(root), hops + 1);
-            }
-            spare.set(i, root);
-            u32::from(hops == HOPS)
-        });
+        let unfinished = block.sum(
+            n,
+            #[inline(always)]
+            |i| {
+                let (mut root, mut hops) = (parents.get(i), 1);
+                while hops < HOPS && parents.get(root) != root {
+                    (root, hops) = (parents.get(root), hops + 1);
+                }
+                spare.set(i, root);
+                u32::from(hops == HOPS)
+            },
+        );
         (parents, spare) = (spare, parents);
         if unfinished == 0 {
             return (parents, spare);

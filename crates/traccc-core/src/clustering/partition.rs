@@ -84,7 +84,7 @@ impl Partitions {
     }
 
     #[inline(always)]
-    fn cells_of(&self, memory: Memory<'_>, partition: &Partition, run: u32) -> [u32; 2] {
+    pub(super) fn cells_of(&self, memory: Memory<'_>, partition: &Partition, run: u32) -> [u32; 2] {
         [
             self.start(memory, run) - partition.first_cell,
             self.start(memory, run + 1) - partition.first_cell,

@@ -10,6 +10,10 @@ use super::partition::{Partition, SHARED_CELLS, read};
 use super::{Partitions, SCRATCH_ARRAYS, unpack};
 use crate::batch::{Cell, Cells};
 use crate::kernel::{BlockKernel, Memory};
+use crate::scan::partition_point;
+
+/// Counting takes the square of a bucket's cells, so with more than this a partition is merged instead.
+const MAX_BUCKET: u32 = 1024;
 
 /// A bucket sort. A module has as many buckets as cells, spread evenly over its rows, so a bucket
 /// holds few cells, and each finds its place by counting those before it.
@@ -42,9 +46,9 @@ impl<I: Integer> BlockKernel for SortCells<I> {
     fn run(&self, memory: Memory<'_>, block: &impl Block, index: u32) {
         let partition = self.partitions.get(memory, index);
         if partition.is_small::<I>() {
-            self.sort::<I>(memory, block, &partition, block.shared());
+            self.sort::<I, false>(memory, block, &partition, block.shared());
         } else {
-            self.sort::<u32>(
+            self.sort::<u32, true>(
                 memory,
                 block,
                 &partition,
@@ -56,7 +60,7 @@ impl<I: Integer> BlockKernel for SortCells<I> {
 
 impl<I> SortCells<I> {
     #[inline(always)]
-    fn sort<L: Integer>(
+    fn sort<L: Integer, const IS_LARGE: bool>(
         &self,
         memory: Memory<'_>,
         block: &impl Block,
@@ -81,6 +85,15 @@ impl<I> SortCells<I> {
                 ends.fetch_add(bucket, 1);
             },
         );
+        if IS_LARGE
+            && block.sum(
+                n,
+                #[inline(always)]
+                |i| u32::from(ends.get(i) > MAX_BUCKET),
+            ) > 0
+        {
+            return self.merge(memory, block, partition, [bucket_of, channels, origins]);
+        }
         block.scan(n, |i| ends.get(i), |i, start, _| ends.set(i, start));
         block.for_each(n, |i| {
             let place = ends.fetch_add(bucket_of.get(i), 1);
@@ -117,11 +130,70 @@ impl<I> SortCells<I> {
                         }
                     }
                 }
-                self.sorted.set(work, first + place, cell);
-                if !times.is_empty() {
-                    self.sorted_times.set(work, first + place, times.get(work, first + i));
-                }
+                self.put(memory, first + place, first + i, cell);
             },
         );
+    }
+
+    /// The same order by a merge sort, in which each cell finds its place by bisection.
+    #[inline(always)]
+    fn merge<W: Words>(
+        &self,
+        memory: Memory<'_>,
+        block: &impl Block,
+        &Partition { first_cell: first, len: n, .. }: &Partition,
+        [bucket_of, mut from, mut to]: [W; 3],
+    ) {
+        block.for_each(
+            n,
+            #[inline(always)]
+            |i| from.set(i, i),
+        );
+        let mut width = 1;
+        while width < n {
+            block.for_each(
+                n,
+                #[inline(always)]
+                |i| {
+                    let (own, sibling) = (from.get(i), (i ^ width) & !(width - 1));
+                    let key = self.key(memory, first, bucket_of, own);
+                    let before = partition_point(
+                        width.min(n.saturating_sub(sibling)),
+                        #[inline(always)]
+                        |j| self.key(memory, first, bucket_of, from.get(sibling + j)) < key,
+                    );
+                    to.set((i & !width) + before, own);
+                },
+            );
+            (from, to, width) = (to, from, 2 * width);
+        }
+        block.for_each(
+            n,
+            #[inline(always)]
+            |place| {
+                let i = first + from.get(place);
+                self.put(memory, first + place, i, self.partitions.cells.cells.get(memory.work, i));
+            },
+        );
+    }
+
+    /// What orders cell `i` of the partition that begins at `first`.
+    #[inline(always)]
+    fn key(&self, memory: Memory<'_>, first: u32, bucket_of: impl Words, i: u32) -> (u128, u32) {
+        let Cells { cells, times, .. } = self.partitions.cells;
+        let cell = cells.get(memory.work, first + i);
+        let time = if times.is_empty() { 0 } else { times.get(memory.work, first + i).to_bits() };
+        let place = u128::from(bucket_of.get(i)) << 32 | u128::from(cell.channels);
+        (place << 64 | u128::from(cell.value.to_bits()) << 32 | u128::from(time), i)
+    }
+
+    /// Stores `cell`, which is cell `i` of the batch, at its `place`.
+    #[inline(always)]
+    fn put(&self, memory: Memory<'_>, place: u32, i: u32, cell: Cell) {
+        let (work, times) = (memory.work, self.partitions.cells.times);
+        self.sorted.set(work, place, cell);
+        if !times.is_empty() {
+            self.sorted_times.set(work, place, times.get(work, i));
+        }
     }
 }

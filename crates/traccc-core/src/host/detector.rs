@@ -1,5 +1,6 @@
 //! A detector as the chain needs it: its geometry, and the cells of each module.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use algebra::Real;
@@ -105,14 +106,16 @@ impl Detector {
         segmentation: impl Fn(u64) -> Option<Segmentation>,
     ) -> Result<Self, Error> {
         let (mut designs, mut design_of_module) = (Vec::new(), Vec::new());
-        let mut fingerprint = FNV_START;
+        let (mut places, mut fingerprint) = (HashMap::new(), FNV_START);
         for module in geometry.modules().iter().map(|module| module.id()) {
             let wrong = |cause| Error::Segmentation { module, cause };
             let design = segmentation(module).ok_or(wrong("its segmentation is not given"))?;
             design.flaw().map_or(Ok(()), |cause| Err(wrong(cause)))?;
             let bins = u64::from(design.bins[1]) << 32 | u64::from(design.bins[0]);
             fingerprint = hash(hash(fingerprint, module), bins);
-            let index = designs.iter().rposition(|known| *known == design).unwrap_or_else(|| {
+            let Segmentation { min, max, thickness, threshold, is_digital, .. } = design;
+            let numbers = [min, max, [thickness, threshold]].map(|pair| pair.map(f64::to_bits));
+            let index = *places.entry((bins, numbers, is_digital)).or_insert_with(|| {
                 designs.push(design);
                 designs.len() - 1
             });

@@ -65,7 +65,24 @@ pub enum Error {
     /// The back end failed.
     #[error("{0}")]
     Backend(String),
-    /// Memory could not be had.
+    /// One event does not fit, even with all the memory to itself.
+    #[error(
+        "an event needs {:.1} MiB of memory or more, and {}",
+        mebibytes(*needed),
+        limit.map_or("so much is not free".into(), |limit| format!("the limit is {:.1} MiB", mebibytes(limit)))
+    )]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// Bytes, for the stages that it has come to.
+        needed: usize,
+        /// That which was set, if it is what is in the way.
+        limit: Option<usize>,
+    },
+    /// Other memory could not be had.
     #[error(transparent)]
     Memory(#[from] vecmem::Error),
+}
+
+fn mebibytes(bytes: usize) -> f64 {
+    bytes as f64 / f64::from(1 << 20)
 }

@@ -2,6 +2,7 @@
 //! launches, and what comes out.
 
 mod backend;
+mod budget;
 mod calibration;
 mod chain;
 mod conditions;
@@ -26,6 +27,7 @@ mod vertexing;
 mod worker;
 
 pub use backend::{COPY_IN, COPY_OUT, Executor, Job, Mode, StageTimes, Stream};
+pub use budget::Budget;
 pub use calibration::{Calibration, CalibrationEntry, Calibrator};
 pub use chain::{Chain, Given, Input, Keep, NavigatorKind, Options, Setup, StepperKind, Until};
 pub use conditions::{Conditions, ModuleConditions};

@@ -38,6 +38,8 @@ pub struct RecordHeader {
 impl RecordHeader {
     /// Its length in a file.
     pub const WORDS: usize = 4;
+    /// That of the longest record: a module, a cell and half a word of time for each cell.
+    pub const MAX_RECORD_WORDS: usize = Self::WORDS + MAX_CELLS / 2 * 5;
 
     /// Reads one, or tells what is wrong with it.
     pub fn parse(words: [u64; Self::WORDS]) -> Result<Self, &'static str> {

@@ -204,6 +204,9 @@ impl<'a, S: Precise> Ended<'a, S> {
             lost_in_propagation: counter(Counter::LostInPropagation),
             limited_by_max_branches: counter(Counter::BranchLimited),
             limited_by_max_hits: counter(Counter::HitLimited),
+            limited_by_max_module_cells: counter(Counter::CellsLeftOut),
+            limited_in_seeding: counter(Counter::SeedingLimited),
+            limited_by_max_displaced: counter(Counter::TracksLeftOut),
             work: Work {
                 doublets: counter(Counter::Doublets),
                 triplets: counter(Counter::Triplets),

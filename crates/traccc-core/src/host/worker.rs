@@ -7,7 +7,7 @@ use super::packing::{pack, pack_header};
 use super::plan::{Plan, Room};
 use super::results::{Precise, Reconstruction};
 use super::unpacking::Ended;
-use super::{COPY_IN, COPY_OUT, Chain, Keep, MemoryPlan};
+use super::{Budget, COPY_IN, COPY_OUT, Chain, Keep, MemoryPlan};
 use super::{Error, Event, EventList, Events, Input, Job, Mode, Stream, lists};
 use crate::kernel::Capacity;
 
@@ -43,10 +43,28 @@ fn check<S: Precise>(chain: &Chain<S>, events: Events<'_>) -> Result<(), Error> 
     }
 }
 
+/// The bytes that a worker has taken.
+#[derive(Debug)]
+struct Share(Arc<Budget>, usize);
+
+impl Share {
+    fn give_back(&mut self) {
+        self.0.give_back(std::mem::take(&mut self.1));
+    }
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        self.give_back();
+    }
+}
+
 /// Reconstructs batches of events on a [`Stream`], in an arena that grows to fit them.
 #[derive(Debug)]
 pub struct Worker<S: Precise, T> {
     stream: T,
+    /// After the stream, so that the memory is free before the budget has it back.
+    share: Share,
     room: Room,
     plan: Option<Plan>,
     per_cell: [f64; Capacity::COUNT],
@@ -60,7 +78,13 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
     /// A worker with no arena yet.
     pub fn new(stream: T) -> Self {
         let (room, plan, arenas, kept_bytes, precision) = Default::default();
-        Self { stream, room, plan, per_cell: PER_CELL, arenas, kept_bytes, precision }
+        let share = Share(Arc::new(Budget::new(0, usize::MAX)), 0);
+        Self { stream, share, room, plan, per_cell: PER_CELL, arenas, kept_bytes, precision }
+    }
+
+    /// A worker whose arena comes out of `budget`.
+    pub fn within(stream: T, budget: Arc<Budget>) -> Self {
+        Self { share: Share(budget, 0), ..Self::new(stream) }
     }
 
     /// Makes no guess at sizes, so that every buffer overflows once. For tests of that path.
@@ -108,12 +132,7 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
         while events.len > 0 {
             let plan = match self.plan.take().filter(|_| room == self.room) {
                 Some(plan) => plan,
-                None => {
-                    let plan = Plan::new(&chain, &room)?;
-                    self.stream.reserve(plan.ends.output, plan.ends.staged, plan.ends.all)?;
-                    (self.room, self.arenas) = (room, self.arenas + 1);
-                    plan
-                }
+                None => self.move_to(&chain, room)?,
             };
             let plan = &*self.plan.insert(plan);
             mode.timed(COPY_IN, || {
@@ -149,6 +168,25 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
             })?;
         }
         outcome
+    }
+
+    /// Makes a new arena. After an error there is none, and the next is no larger than its batch needs.
+    fn move_to(&mut self, chain: &Chain<S>, room: Room) -> Result<Plan, Error> {
+        // The old one goes first, so that the two never add up.
+        self.room = Room::default();
+        self.stream.reserve(0, 0, 0)?;
+        self.share.give_back();
+        let plan = Plan::new(chain, &room)?;
+        self.share.0.take(plan.ends.all)?;
+        self.share.1 = plan.ends.all;
+        if let Err(error) = self.stream.reserve(plan.ends.output, plan.ends.staged, plan.ends.all) {
+            _ = self.stream.reserve(0, 0, 0);
+            self.share.give_back();
+            let is_full = matches!(&error, Error::Memory(error) if error.is_out_of_memory());
+            return Err(if is_full { self.share.0.shortage(plan.ends.all, None) } else { error });
+        }
+        (self.room, self.arenas) = (room, self.arenas + 1);
+        Ok(plan)
     }
 
     /// For benchmarks: reconstructs `events`, and then runs them [`Mode::Again`] while `goes_on` holds.

@@ -62,6 +62,8 @@ pub(crate) struct Bins<S: Real> {
     pub batch: Batch,
     /// Of the pass.
     pub uses_cluster_length: u32,
+    /// The most that the searches of one thread may test.
+    pub max_points: u32,
 }
 
 /// A column, not yet wrapped, for `phi` within 3π of zero.
@@ -110,25 +112,32 @@ impl<T: Real> Bins<T> {
         );
     }
 
-    /// Calls `visit` with each point in the bins that `window` touches, and returns their number.
-    /// `first_bin` is the event's.
+    /// Whether searches that have come to so many points have left some out. That depends only on how
+    /// full the bins are, and not on the order within them.
+    #[inline(always)]
+    pub(super) fn is_cut_short<I: Integer>(&self, tested: I) -> I::Mask {
+        !tested.is_at_most(self.max_points)
+    }
+
+    /// Calls `visit` with each point in the bins that `window` touches, and adds their number to
+    /// `tested`, until that [is too many](Self::is_cut_short). `first_bin` is the event's.
     #[inline(always)]
     pub(super) fn search<S: Scalar<Number = T>>(
         &self,
         memory: Memory<'_>,
         lanes: S::Mask,
         first_bin: S::Integer,
-        layer: &Layer<S>,
-        window: &Window<S>,
+        (layer, window): (&Layer<S>, &Window<S>),
+        tested: &mut S::Integer,
         mut visit: impl FnMut(S::Mask, S::Integer),
-    ) -> S::Integer {
+    ) {
         let half = S::PI.lesser(window.phi.half);
         let mut next = column(window.phi.middle - half);
         let end = (column(window.phi.middle + half) + 1).lesser(next + COLUMNS).masked(lanes);
         let rows =
             [layer.part(window.along[0], layer.rows), layer.part(window.along[1], layer.rows) + 1];
         // One loop over all columns' points: nested loops would leave lanes and threads idle in turn.
-        let [mut point, mut last, mut tested] = [S::Integer::from(0); 3];
+        let [mut point, mut last] = [S::Integer::from(0); 2];
         loop {
             let moves_on = !point.is_below(last) & next.is_below(end);
             if moves_on.any() {
@@ -136,14 +145,15 @@ impl<T: Real> Bins<T> {
                 point.set_if(moves_on, self.offsets.get(memory, (bin + rows[0]).masked(moves_on)));
                 last.set_if(moves_on, self.offsets.get(memory, (bin + rows[1]).masked(moves_on)));
                 next = next + S::Integer::count(moves_on);
+                *tested = *tested + (last - point).masked(moves_on);
+                last.set_if(self.is_cut_short(*tested), point);
             }
             let has_point = point.is_below(last);
             if has_point.any() {
                 visit(has_point, point.masked(has_point));
-                (point, tested) =
-                    (point + S::Integer::count(has_point), tested + S::Integer::count(has_point));
+                point = point + S::Integer::count(has_point);
             } else if !next.is_below(end).any() {
-                return tested;
+                return;
             }
         }
     }

@@ -5,6 +5,7 @@ use vecmem::AppendView;
 
 use super::window::{Bundle, Span};
 use super::{Bins, Circle, Cuts, Election, Link, Tables, Triplet, for_each_viable};
+use crate::batch::Counter;
 use crate::kernel::{Capacity, ItemKernel, Memory, in_use};
 
 /// Added to the cost of a triplet with no fourth point, where those are kept: more than any has.
@@ -45,7 +46,10 @@ impl<S: Scalar> ItemKernel for ConfirmTriplets<S> {
         } else {
             S::of(UNCONFIRMED_COST)
         };
-        triplet.cost += fallback.lesser(self.best_fourth(memory, lanes, &triplet));
+        let middle = self.bins.tag::<S>(memory.work, triplet.middle).measurement;
+        let standing = self.election.still_standing(memory.work, lanes, middle);
+        let (fourth, is_whole) = self.best_fourth(memory, standing, &triplet);
+        triplet.cost += S::select(is_whole, fallback.lesser(fourth), S::INFINITY);
         self.triplets.items.scatter(memory.work, lanes, item, triplet);
         (lanes & triplet.cost.is_finite()).for_each(
             #[inline(always)]
@@ -55,9 +59,14 @@ impl<S: Scalar> ItemKernel for ConfirmTriplets<S> {
 }
 
 impl<S: Scalar> ConfirmTriplets<S> {
-    /// The least cost of a fourth point; infinite if there is none.
+    /// The least cost of a fourth point; infinite if there is none. And those of `lanes` that have tried all.
     #[inline(always)]
-    fn best_fourth(&self, memory: Memory<'_>, lanes: S::Mask, triplet: &Triplet<S>) -> S {
+    fn best_fourth(
+        &self,
+        memory: Memory<'_>,
+        lanes: S::Mask,
+        triplet: &Triplet<S>,
+    ) -> (S, S::Mask) {
         let (Memory { constants, work, .. }, Self { tables, bins, .. }) = (memory, self);
         let (b, m) = (bins.point::<S>(work, triplet.bottom), bins.point::<S>(work, triplet.middle));
         let (t, tag) = (bins.point::<S>(work, triplet.top), bins.tag::<S>(work, triplet.top));
@@ -118,46 +127,47 @@ impl<S: Scalar> ConfirmTriplets<S> {
                     blur: [sigmas * own[0].sqrt(), sigmas * own[1].sqrt()],
                 };
                 let Some((lanes, window)) = bundle.window(lanes, &layer, true) else { return };
-                tested = tested
-                    + bins.search(
-                        memory,
-                        lanes,
-                        first_bin,
-                        &layer,
-                        &window,
-                        #[inline(always)]
-                        |mut lanes, fourth| {
-                            let f = bins.point::<S>(work, fourth);
-                            let (dz, dr) = (f.position.z - t.position.z, f.r - t.r);
-                            lanes &= S::ZERO.is_below(dr)
-                                & (-slope)
-                                    .mul_add(dr, dz)
-                                    .abs()
-                                    .is_at_most(window.slope.half.mul_add(dr, bundle.blur[1]));
+                bins.search(
+                    memory,
+                    lanes,
+                    first_bin,
+                    (&layer, &window),
+                    &mut tested,
+                    #[inline(always)]
+                    |mut lanes, fourth| {
+                        let f = bins.point::<S>(work, fourth);
+                        let (dz, dr) = (f.position.z - t.position.z, f.r - t.r);
+                        lanes &= S::ZERO.is_below(dr)
+                            & (-slope)
+                                .mul_add(dr, dz)
+                                .abs()
+                                .is_at_most(window.slope.half.mul_add(dr, bundle.blur[1]));
+                        if lanes.any() {
+                            lanes &= bins.tag::<S>(work, fourth).admits(dz, dr);
+                        }
+                        if lanes.any() {
+                            let path = Circle::new(t.position, f.position, curvature).length();
+                            let of_direction =
+                                bend_variance.mul_add((path + outer).squared(), phi_variance);
+                            let across_variance = of_direction.mul_add(path.squared(), own[0]);
+                            let z_variance = slope_variance.mul_add(path.squared(), own[1]);
+                            let chi2 = circle.offset(f.position).squared() / across_variance
+                                + (-cot_theta).mul_add(path, dz).squared() / z_variance;
+                            lanes &= chi2.is_at_most(cuts.max_confirmation_chi2);
                             if lanes.any() {
-                                lanes &= bins.tag::<S>(work, fourth).admits(dz, dr);
+                                best.set_if(
+                                    lanes,
+                                    best.lesser(chi2 + (across_variance * z_variance).ln()),
+                                );
                             }
-                            if lanes.any() {
-                                let path = Circle::new(t.position, f.position, curvature).length();
-                                let of_direction =
-                                    bend_variance.mul_add((path + outer).squared(), phi_variance);
-                                let across_variance = of_direction.mul_add(path.squared(), own[0]);
-                                let z_variance = slope_variance.mul_add(path.squared(), own[1]);
-                                let chi2 = circle.offset(f.position).squared() / across_variance
-                                    + (-cot_theta).mul_add(path, dz).squared() / z_variance;
-                                lanes &= chi2.is_at_most(cuts.max_confirmation_chi2);
-                                if lanes.any() {
-                                    best.set_if(
-                                        lanes,
-                                        best.lesser(chi2 + (across_variance * z_variance).ln()),
-                                    );
-                                }
-                            }
-                        },
-                    );
+                        }
+                    },
+                );
             },
         );
         bins.count(memory, lanes, tag.event(), tested);
-        best
+        let is_cut_short = bins.is_cut_short(tested);
+        bins.batch.count_lanes(memory, is_cut_short, tag.event(), Counter::SeedingLimited);
+        (best, lanes & !is_cut_short)
     }
 }

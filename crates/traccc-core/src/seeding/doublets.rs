@@ -5,7 +5,7 @@ use bytemuck::AnyBitPattern;
 use vecmem::AppendView;
 
 use super::window::{Bundle, Span};
-use super::{Bins, Cuts, Link, Tables, Tag, for_each_viable};
+use super::{Bins, Cuts, Election, Link, Tables, Tag, for_each_viable};
 use crate::batch::Counter;
 use crate::kernel::{ItemKernel, Memory, in_use};
 
@@ -29,6 +29,7 @@ pub struct FindDoublets<S: Scalar> {
     pub(crate) tables: Tables<S::Number>,
     pub(crate) bins: Bins<S::Number>,
     pub(crate) doublets: AppendView<Doublet>,
+    pub(crate) election: Election,
 }
 
 impl<S: Scalar> ItemKernel for FindDoublets<S> {
@@ -76,6 +77,7 @@ impl<S: Scalar> ItemKernel for FindDoublets<S> {
         if !held.equals(0u32).all() {
             self.append(memory, middle, tag.event(), &tops, held);
         }
+        self.election.give_up(memory.work, self.bins.is_cut_short(tested), tag.measurement);
         self.bins.count(memory, lanes, tag.event(), tested);
     }
 }
@@ -172,39 +174,38 @@ impl<S: Scalar> FindDoublets<S> {
                 };
                 let layer = tables.layer(constants, link.layer);
                 let Some((lanes, window)) = bundle.window(lanes, &layer, true) else { return };
-                tested = tested
-                    + bins.search(
-                        memory,
-                        lanes,
-                        first_bin,
-                        &layer,
-                        &window,
-                        #[inline(always)]
-                        |mut lanes, top| {
-                            let other = bins.point::<S>(work, top);
-                            let (step, dr) = (other.position - m, other.r - point.r);
-                            // The circle through both and the origin has curvature 2 (m × t)/(r_m r_t chord),
-                            // and an impact parameter d changes that by 2 d/(r_m r_t).
-                            let reach = (cuts.max_curvature * S::HALF * point.r)
-                                .mul_add(other.r, cuts.max_d0);
-                            lanes &= cuts.min_step.is_at_most(dr)
-                                & !(S::ZERO.is_at_most(step.z) ^ rising)
-                                & (-window.slope.middle)
-                                    .mul_add(dr, step.z)
-                                    .abs()
-                                    .is_at_most(window.slope.half * dr)
-                                & m.cross(step)
-                                    .z
-                                    .squared()
-                                    .is_at_most(reach.squared() * step.dot_xy(step));
-                            if lanes.any() {
-                                lanes &= bins.tag::<S>(work, top).admits(step.z, dr);
-                            }
-                            if lanes.any() {
-                                found(lanes, top);
-                            }
-                        },
-                    );
+                bins.search(
+                    memory,
+                    lanes,
+                    first_bin,
+                    (&layer, &window),
+                    &mut tested,
+                    #[inline(always)]
+                    |mut lanes, top| {
+                        let other = bins.point::<S>(work, top);
+                        let (step, dr) = (other.position - m, other.r - point.r);
+                        // The circle through both and the origin has curvature 2 (m × t)/(r_m r_t chord),
+                        // and an impact parameter d changes that by 2 d/(r_m r_t).
+                        let reach =
+                            (cuts.max_curvature * S::HALF * point.r).mul_add(other.r, cuts.max_d0);
+                        lanes &= cuts.min_step.is_at_most(dr)
+                            & !(S::ZERO.is_at_most(step.z) ^ rising)
+                            & (-window.slope.middle)
+                                .mul_add(dr, step.z)
+                                .abs()
+                                .is_at_most(window.slope.half * dr)
+                            & m.cross(step)
+                                .z
+                                .squared()
+                                .is_at_most(reach.squared() * step.dot_xy(step));
+                        if lanes.any() {
+                            lanes &= bins.tag::<S>(work, top).admits(step.z, dr);
+                        }
+                        if lanes.any() {
+                            found(lanes, top);
+                        }
+                    },
+                );
             },
         );
         tested

@@ -9,7 +9,8 @@
 //! 5. keep the cheapest triplet of each middle point, unless cheaper ones have its points.
 //!
 //! Points within a bin, doublets and triplets are in the order in which threads came by. Step 5
-//! takes a minimum in a total order, so that never reaches a seed.
+//! takes a minimum in a total order, so that never reaches a seed. Where a search has too many points to
+//! try, all that it has found is therefore given up.
 
 mod binning;
 mod circle;

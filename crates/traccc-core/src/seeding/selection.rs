@@ -1,13 +1,17 @@
 //! Keeping the best triplet of each middle point, unless better ones have its points.
 
-use algebra::Real;
+use algebra::{Integer, Mask, Real};
 use vecmem::{AppendView, Arena, View};
 
 use super::{Bins, Seed, Seeds, Triplet};
 use crate::NONE;
+use crate::batch::{Batch, Counter};
 use crate::clustering::Measurements;
 use crate::kernel::{Capacity, ItemKernel, Memory};
 use crate::scan::Offsets;
+
+/// More triplets than any middle point can have.
+const GIVEN_UP: u32 = 1 << 31;
 
 /// For each measurement as a middle point, its least triplet by (cost, bottom, top). That is more
 /// than an atomic operation holds, so the top is settled in a second round.
@@ -18,8 +22,10 @@ pub(crate) struct Election {
     pub top: View<u32>,
     /// For each measurement, the least (cost, middle) of the winners that have it.
     pub claims: View<u64>,
-    /// 1 where there is a seed; then its index in the pass.
+    /// Its triplets, or `GIVEN_UP`; then 1 where there is a seed; then that seed's index in the pass.
     pub ranks: Offsets,
+    /// A middle point with more is given up whole, since which of them came first is chance.
+    pub max_triplets: u32,
 }
 
 impl Election {
@@ -28,6 +34,45 @@ impl Election {
         self.cost_and_bottom.set(work, measurement, u64::MAX);
         self.top.set(work, measurement, NONE);
         self.claims.set(work, measurement, u64::MAX);
+        self.ranks.values.set(work, measurement, 0);
+    }
+
+    #[inline(always)]
+    pub(super) fn give_up<I: Integer>(&self, work: Arena<'_>, lanes: I::Mask, middle: I) {
+        lanes.for_each(
+            #[inline(always)]
+            |lane| _ = self.ranks.values.fetch_max(work, middle.lane(lane), GIVEN_UP),
+        );
+    }
+
+    /// Those of `lanes` whose `middle` has not been given up so far.
+    #[inline(always)]
+    pub(super) fn still_standing<I: Integer>(
+        &self,
+        work: Arena<'_>,
+        lanes: I::Mask,
+        middle: I,
+    ) -> I::Mask {
+        let triplets = I::from_lanes(
+            #[inline(always)]
+            |lane| self.ranks.values.load(work, middle.lane(lane)),
+        );
+        lanes & triplets.is_at_most(self.max_triplets)
+    }
+
+    /// Counts a triplet of `middle` in each of `lanes`, and tells which are within the limit.
+    #[inline(always)]
+    pub(super) fn admit<I: Integer>(&self, work: Arena<'_>, lanes: I::Mask, middle: I) -> I::Mask {
+        let mut admitted = I::Mask::NONE;
+        lanes.for_each(
+            #[inline(always)]
+            |lane| {
+                if self.ranks.values.fetch_add(work, middle.lane(lane), 1) < self.max_triplets {
+                    admitted |= I::Mask::only(lane);
+                }
+            },
+        );
+        admitted
     }
 
     /// The middle measurement of `triplet`, and what it enters with.
@@ -94,6 +139,9 @@ fn claim(entry: u64, middle: u32) -> u64 {
 #[repr(C)]
 pub struct KeepSeeds {
     pub(crate) max_shared: u32,
+    pub(crate) batch: Batch,
+    /// Of each measurement.
+    pub(crate) events: View<u32>,
     pub(crate) election: Election,
 }
 
@@ -120,6 +168,8 @@ impl ItemKernel for KeepSeeds {
                 lost += u32::from(election.claims.get(work, point) != claim(entry, middle));
             }
             is_kept = lost <= self.max_shared;
+        } else if election.ranks.values.get(work, middle) > election.max_triplets {
+            self.batch.count(memory, self.events.get(work, middle), Counter::SeedingLimited);
         }
         election.ranks.values.set(work, middle, is_kept.into());
     }

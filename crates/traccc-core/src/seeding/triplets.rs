@@ -5,7 +5,9 @@ use bytemuck::AnyBitPattern;
 use vecmem::AppendView;
 
 use super::window::{Bundle, Span};
-use super::{Bins, Circle, Cuts, Doublet, Layer, Link, Spacepoint, Tables, for_each_viable};
+use super::{
+    Bins, Circle, Cuts, Doublet, Election, Layer, Link, Spacepoint, Tables, for_each_viable,
+};
 use crate::batch::Counter;
 use crate::kernel::{Capacity, ItemKernel, Memory, in_use};
 
@@ -37,6 +39,7 @@ pub struct FindTriplets<S: Scalar> {
     pub(crate) bins: Bins<S::Number>,
     pub(crate) doublets: AppendView<Doublet>,
     pub(crate) triplets: AppendView<Triplet<S::Number>>,
+    pub(crate) election: Election,
 }
 
 /// What every bottom point of one doublet is judged against.
@@ -109,7 +112,7 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
         let (first_bin, mut tested) = (tag.event() * tables.bins, S::Integer::from(0));
         let region = pair.middle_layer.region(tag.layer(), m.r, m.position.z);
         for_each_viable(
-            lanes,
+            self.election.still_standing(work, lanes, tag.measurement),
             tables.bottoms.gather_row(constants, region),
             #[inline(always)]
             |link| tables.bottoms.items.gather::<Link<S>>(constants, link).admits(slope),
@@ -118,51 +121,48 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
                 let link: Link<S> = tables.bottoms.items.gather(constants, link);
                 let layer = tables.layer(constants, link.layer);
                 let Some((lanes, window)) = bundle.window(lanes, &layer, false) else { return };
-                tested = tested
-                    + bins.search(
-                        memory,
-                        lanes,
-                        first_bin,
-                        &layer,
-                        &window,
-                        #[inline(always)]
-                        |mut lanes, bottom| {
-                            let b = bins.point::<S>(work, bottom);
-                            let (dz, dr) = (m.position.z - b.position.z, m.r - b.r);
-                            lanes &= cuts.min_step.is_at_most(dr)
-                                & (-slope)
-                                    .mul_add(dr, dz)
-                                    .abs()
-                                    .is_at_most(window.slope.half.mul_add(dr, blur));
+                bins.search(
+                    memory,
+                    lanes,
+                    first_bin,
+                    (&layer, &window),
+                    &mut tested,
+                    #[inline(always)]
+                    |mut lanes, bottom| {
+                        let b = bins.point::<S>(work, bottom);
+                        let (dz, dr) = (m.position.z - b.position.z, m.r - b.r);
+                        lanes &= cuts.min_step.is_at_most(dr)
+                            & (-slope)
+                                .mul_add(dr, dz)
+                                .abs()
+                                .is_at_most(window.slope.half.mul_add(dr, blur));
+                        if lanes.any() {
+                            lanes &= bins.tag::<S>(work, bottom).admits(dz, dr);
+                        }
+                        if lanes.any()
+                            && let Some((lanes, curvature, cost)) =
+                                self.judge(lanes, &pair, &b, &layer)
+                        {
+                            bins.batch.work(
+                                memory,
+                                lanes,
+                                tag.event(),
+                                Counter::Triplets,
+                                None,
+                                1.into(),
+                            );
+                            let triplet =
+                                Triplet { curvature, cost, bottom, middle, top, padding: 0.into() };
+                            let lanes = self.election.admit(work, lanes, tag.measurement);
                             if lanes.any() {
-                                lanes &= bins.tag::<S>(work, bottom).admits(dz, dr);
-                            }
-                            if lanes.any()
-                                && let Some((lanes, curvature, cost)) =
-                                    self.judge(lanes, &pair, &b, &layer)
-                            {
-                                bins.batch.work(
-                                    memory,
-                                    lanes,
-                                    tag.event(),
-                                    Counter::Triplets,
-                                    None,
-                                    1.into(),
-                                );
-                                let triplet = Triplet {
-                                    curvature,
-                                    cost,
-                                    bottom,
-                                    middle,
-                                    top,
-                                    padding: 0.into(),
-                                };
                                 self.triplets.push_lanes(work, lanes, triplet);
                             }
-                        },
-                    );
+                        }
+                    },
+                );
             },
         );
+        self.election.give_up(work, bins.is_cut_short(tested), tag.measurement);
         bins.count(memory, lanes, tag.event(), tested);
     }
 }

@@ -32,6 +32,8 @@ pub(crate) struct Displaced {
 pub(crate) struct Pairs<S: Real> {
     pub cuts: PairCuts<S>,
     pub min_ip_significance: S,
+    /// The first so many displaced tracks of an event are paired.
+    pub max_displaced: u32,
     pub primaries: PrimaryVertices<S>,
     pub displaced: View<Displaced>,
     pub secondaries: SecondaryVertices<S>,
@@ -178,9 +180,16 @@ impl<S: Real> BlockKernel for ListDisplaced<S> {
             )
         };
         let len = block.sum(n, is_displaced);
+        let paired = len.min(self.0.max_displaced);
+        block.for_each((paired < len).into(), |_| {
+            primaries.batch.add(memory, event, Counter::TracksLeftOut, len - paired);
+        });
         block.scan(n, is_displaced, |i, rank, is_displaced| {
-            let (place, partners) =
-                if is_displaced == 1 { (rank, len - 1 - rank) } else { (len + i - rank, 0) };
+            let (place, partners) = if is_displaced == 1 {
+                (rank, paired.saturating_sub(rank + 1))
+            } else {
+                (len + i - rank, 0)
+            };
             displaced.set(
                 work,
                 first + place,

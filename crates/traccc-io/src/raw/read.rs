@@ -13,6 +13,7 @@ use crate::Error;
 
 const HEADER_BYTES: u64 = 8 * HEADER_WORDS as u64;
 const RECORD_HEADER_BYTES: u64 = 8 * RecordHeader::WORDS as u64;
+const MAX_RECORD_BYTES: u64 = 8 * RecordHeader::MAX_RECORD_WORDS as u64;
 
 /// A raw file, with its index read. Threads may read its events at the same time.
 #[derive(Debug)]
@@ -203,7 +204,8 @@ fn read_index(file: &mut File, size: u64) -> io::Result<Option<(Vec<u64>, Vec<u6
     let is_sound = u64::from(checksum(&index)) == expected
         && offsets[0] == HEADER_BYTES
         && offsets.is_sorted_by(|a, b| {
-            a.is_multiple_of(8) && b.saturating_sub(*a) >= RECORD_HEADER_BYTES
+            a.is_multiple_of(8)
+                && (RECORD_HEADER_BYTES..=MAX_RECORD_BYTES).contains(&b.saturating_sub(*a))
         })
         && numbers.is_sorted_by(|a, b| a < b);
     Ok(is_sound.then_some((numbers, offsets)))

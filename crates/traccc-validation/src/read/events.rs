@@ -7,9 +7,15 @@ use traccc_io::{Error, event_file_name};
 
 use super::{Folder, Truth};
 
-const PARTICLES: &str = "particles_initial";
-const KINDS: [&str; 6] =
-    [PARTICLES, "vertices", "hits", "measurements", "measurement-simhit-map", "cells"];
+const KINDS: [&str; 7] = [
+    "particles_initial",
+    "particles",
+    "vertices",
+    "hits",
+    "measurements",
+    "measurement-simhit-map",
+    "cells",
+];
 
 /// The events that ACTS wrote into a folder, with their truth.
 #[derive(Clone, Debug)]
@@ -35,12 +41,13 @@ pub struct TrueMeasurement {
 }
 
 impl Events {
-    /// Lists the events: one for each `-particles_initial.csv`. No file is read yet.
+    /// Lists the events: one for each `-particles_initial.csv`, or else `-particles.csv`. No file is read yet.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self, Error> {
         let folder = Folder::open(folder.as_ref(), &KINDS)?;
-        let numbers: Vec<_> = folder.files(PARTICLES).iter().map(|file| file.number).collect();
+        let numbers: Vec<_> =
+            folder.files(folder.particles()).iter().map(|file| file.number).collect();
         if numbers.is_empty() {
-            let name = event_file_name(0, PARTICLES);
+            let name = event_file_name(0, KINDS[0]);
             return Err(folder.error(format!("the folder has no truth: no file named like {name}")));
         }
         Ok(Self { folder, numbers })

@@ -26,6 +26,11 @@ impl Folder {
         !self.files(kind).is_empty()
     }
 
+    /// The kind of file that has the particles. ACTS's writer has gone by two names.
+    pub fn particles(&self) -> &'static str {
+        if self.has("particles_initial") { "particles_initial" } else { "particles" }
+    }
+
     pub fn file(&self, event: u64, kind: &str) -> Result<&Source, Error> {
         let files = self.files(kind);
         let found = files.binary_search_by_key(&event, |file| file.number);

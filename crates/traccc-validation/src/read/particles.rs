@@ -54,6 +54,7 @@ pub fn read_particles(source: &Source) -> Result<(Vec<Particle>, HashMap<Barcode
     let names = ["vx", "vy", "vz", "px", "py", "pz", "q"];
     let table = Table::read(source, &names)?;
     let (barcode, columns) = (BarcodeColumns::find(&table)?, table.columns(names)?);
+    let pdg = table.optional("particle_type")?;
     let (mut particles, mut rows) = (Vec::new(), HashMap::new());
     table.for_each_row(|row| {
         let barcode @ [collision, secondary_vertex, _, generation, _] = barcode.get(row)?;
@@ -63,6 +64,7 @@ pub fn read_particles(source: &Source) -> Result<(Vec<Particle>, HashMap<Barcode
         let [vx, vy, vz, px, py, pz, charge] = row.get_all(columns)?;
         particles.push(Particle {
             is_primary: secondary_vertex == 0 && generation == 0,
+            is_pseudo: pdg.map_or(Ok(0), |pdg| row.get::<i32>(pdg))? == 0,
             collision,
             vertex: [vx, vy, vz],
             momentum: [px, py, pz],
@@ -71,6 +73,10 @@ pub fn read_particles(source: &Source) -> Result<(Vec<Particle>, HashMap<Barcode
         });
         Ok(())
     })?;
+    if particles.iter().all(|particle| particle.is_pseudo) {
+        // The file knows no species at all.
+        particles.iter_mut().for_each(|particle| particle.is_pseudo = false);
+    }
     Ok((particles, rows))
 }
 
@@ -97,7 +103,7 @@ pub fn read_hits(
     if !hits.is_empty() && hits.iter().all(|hit| hit.particle.is_none()) {
         return Err(Error::in_file(
             source,
-            "no hit is of a particle in the event's -particles_initial.csv",
+            "no hit is of a particle in the event's table of particles",
         ));
     }
     Ok(hits)

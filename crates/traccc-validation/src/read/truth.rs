@@ -32,7 +32,7 @@ pub struct Truth<'a> {
 
 impl<'a> Truth<'a> {
     pub fn read(folder: &'a Folder, event: u64) -> Result<Self, Error> {
-        let (particles, barcodes) = read_particles(folder.file(event, "particles_initial")?)?;
+        let (particles, barcodes) = read_particles(folder.file(event, folder.particles())?)?;
         let hits = read_hits(folder.file(event, "hits")?, &barcodes)?;
         let (measurements, rows_by_id, rows_by_module) = Default::default();
         let mut truth =

@@ -5,23 +5,18 @@ use std::ops::Range;
 
 use cudarc::driver::{CudaStream, result};
 
-use super::{Device, Pinned};
+use super::{Device, Pinned, driver};
 use crate::{Buffer, Error, Image, Plain};
 
 impl Buffer<Device> {
     /// A copy of `image` on the device, complete on return.
     pub fn from_image(device: Device, image: &Image) -> Result<Self, Error> {
-        let stream = device.0.new_stream()?;
-        let buffer = Self::new(device, image.as_bytes().len())?;
-        // SAFETY: the sizes are equal, and the image outlives the wait.
-        unsafe {
-            result::memcpy_htod_async(
-                buffer.as_ptr() as u64,
-                image.as_bytes(),
-                stream.cu_stream(),
-            )?;
-        }
-        stream.synchronize()?;
+        let bytes = image.as_bytes();
+        let buffer = Self::new(device, bytes.len())?;
+        // SAFETY: the sizes are equal, and both outlive the wait.
+        driver::run(&buffer.resource().0, |stream| unsafe {
+            driver::copy(bytes.as_ptr(), buffer.as_ptr(), bytes.len(), stream)
+        })?;
         Ok(buffer)
     }
 

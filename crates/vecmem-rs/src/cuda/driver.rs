@@ -22,7 +22,11 @@ pub(crate) fn run(
 /// Returns when nothing runs on `stream`: its work is done, or the context is lost. Callers let go
 /// of memory on that promise. cudarc's own wait does not keep it, since it first reports any error
 /// that an earlier `Drop` has left in the context.
-pub(crate) fn wait(stream: &CudaStream) -> Result<(), Error> {
+///
+/// # Aborts
+///
+/// If a graph capture is open on `stream`: there is then no way to wait, nor to go on safely.
+pub fn wait(stream: &CudaStream) -> Result<(), Error> {
     // In any other mode, the capture of an unrelated stream forbids waiting.
     let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
     // SAFETY: the stream is borrowed, and keeps its context alive.

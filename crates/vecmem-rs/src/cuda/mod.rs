@@ -105,5 +105,6 @@ mod queue;
 
 /// The version of cudarc whose contexts and streams this module takes.
 pub use cudarc;
+pub use driver::wait;
 pub use memory::{Device, Managed, Pinned};
 pub use queue::{Queue, Queued, scope};

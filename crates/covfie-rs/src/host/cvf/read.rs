@@ -9,6 +9,9 @@ use crate::host::error::with_room;
 use crate::host::grid::{node_count, node_of};
 use crate::{Error, Grid, morton_index, morton_len};
 
+/// traccc's files have three.
+const MAX_LAYERS: usize = 64;
+
 impl<const N: usize, const M: usize> Cvf<N, M> {
     /// Reads a whole file. It takes memory only for values that are in `bytes`.
     pub fn read(bytes: &[u8]) -> Result<Self, Error> {
@@ -17,6 +20,10 @@ impl<const N: usize, const M: usize> Cvf<N, M> {
         let (content, width) = loop {
             let (offset, tag) = (reader.0.offset(), reader.0.header()?);
             open.push(tag);
+            if open.len() > MAX_LAYERS {
+                let cause = format!("a field may have at most {MAX_LAYERS} layers");
+                return Err(Error::at_offset(offset, cause));
+            }
             match tag {
                 tag::LINEAR | tag::NEAREST => {}
                 tag::AFFINE | tag::CLAMP | tag::BACKUP => wrappers.push(reader.wrapper(tag)?),

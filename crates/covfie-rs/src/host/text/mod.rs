@@ -13,14 +13,17 @@
 //! - Rows may come in any order. Each node of a regular grid must be there once, within a thousandth
 //!   of a step of its place. A map of one octant is not mirrored.
 //! - Semicolons, bars, commas or white space part the numbers: the first of these that a row has.
-//!   Numbers may be quoted, and their decimal mark is a point.
+//!   Numbers may be quoted. Between semicolons, bars or tabs they may have decimal commas, if none has
+//!   a point, and one at least cannot be grouping thousands, as `0,25` cannot and `1,250` can.
 //! - `#` and `%` start comments, and lines above the first row that begin with a word are a header.
 
+mod commas;
 mod header;
 mod place;
 mod rows;
 mod write;
 
+use commas::with_points;
 use rows::Rows;
 pub use write::{Style, write, write_map};
 
@@ -35,7 +38,8 @@ const FORMS: &str = "`r z Br Bz` or `x y z Bx By Bz`";
 /// If a line of the header has those names, the columns may be in any order, and others are ignored.
 /// If it gives them other units in brackets, the text is refused.
 pub fn read_map(text: &str) -> Result<MagneticMap, Error> {
-    let rows = Rows::find(text)?;
+    let text = with_points(text);
+    let rows = Rows::find(&text)?;
     if let Some(columns) = header::columns(&rows, XYZ)? {
         return place::on_grid(&rows, &columns).map(MagneticMap::Xyz);
     }
@@ -58,7 +62,8 @@ pub fn read_map(text: &str) -> Result<MagneticMap, Error> {
 /// # Ok::<(), covfie::Error>(())
 /// ```
 pub fn read<const N: usize, const M: usize>(text: &str) -> Result<Grid<N, M>, Error> {
-    let rows = Rows::find(text)?;
+    let text = with_points(text);
+    let rows = Rows::find(&text)?;
     if rows.width != N + M {
         return Err(rows.wrong_width(&format!("{N} coordinates and {M} components")));
     }

@@ -30,19 +30,23 @@ section! {
         time_window: Option<f64> = None,
         /// How they are averaged.
         centre: Centre = Centre::Weighted,
+        /// Unless all of the above are the defaults, a module with more cells is left out.
+        max_module_cells: u32 = 16384,
     }
 }
 
 impl Clustering {
     /// Whether all cells count by their charge, and touch all eight neighbours.
     pub(crate) fn is_plain(&self) -> bool {
-        *self == Self { algorithm: self.algorithm, ..Self::default() }
+        let Self { algorithm, max_module_cells, .. } = *self;
+        *self == Self { algorithm, max_module_cells, ..Self::default() }
     }
 
     pub(super) fn check(&self) -> Result<(), Error> {
         let wrong = |key, allowed| Err(Error::Config { key: format!("clustering.{key}"), allowed });
         require! { self as "clustering.";
             min_charge in 0.0..=1e30,
+            max_module_cells in 1..=268435456,
         }
         if ![4, 8].contains(&self.connectivity) {
             wrong("connectivity", "4 or 8")

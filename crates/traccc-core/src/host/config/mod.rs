@@ -116,6 +116,10 @@ section! {
         cluster_length_slack: f64 = 0.5,
         /// The error of a spacepoint where no cells tell it, in mm.
         point_error: f64 = 0.1,
+        /// A middle point or a triplet is given up if one of its searches has more points to try.
+        max_points: u32 = 4096,
+        /// A middle point with more is given up.
+        max_triplets: u32 = 1024,
     }
 }
 
@@ -229,6 +233,8 @@ impl Config {
             seeding.min_step in 0.1..=1000.0,
             seeding.cluster_length_slack in 0.0..=1000.0,
             seeding.point_error in 1e-4..=100.0,
+            seeding.max_points in 1..=32768,
+            seeding.max_triplets in 1..=1000000,
             finding.max_chi2 in 0.1..=1000.0,
             finding.branch_chi2 in 0.0..=1000.0,
             finding.max_branches in 1..=1000,

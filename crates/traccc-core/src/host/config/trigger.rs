@@ -38,6 +38,8 @@ section! {
         min_cos_pointing: f64 = 0.9,
         /// Of each track, in GeV.
         mass: f64 = 0.13957,
+        /// The displaced tracks of an event beyond so many are in no pair.
+        max_displaced: u32 = 4096,
     }
 }
 
@@ -135,6 +137,7 @@ impl SecondaryVertices {
             max_radius in 0.0..=10000.0,
             min_cos_pointing in -1.0..=1.0,
             mass in 0.0..=1000.0,
+            max_displaced in 2..=16384,
         }
         Ok(())
     }

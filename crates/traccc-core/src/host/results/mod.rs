@@ -124,9 +124,24 @@ pub struct Counts {
     pub limited_by_max_branches: usize,
     /// Branches and candidates that had more hits than may be kept.
     pub limited_by_max_hits: usize,
+    /// Cells that were left out, since their module had too many.
+    pub limited_by_max_module_cells: usize,
+    /// Middle points and triplets that were given up, since they had too many points to try.
+    pub limited_in_seeding: usize,
+    /// Displaced tracks that were left out of the secondary vertices.
+    pub limited_by_max_displaced: usize,
     #[doc(hidden)]
     #[serde(skip)]
     pub work: Work,
+}
+
+impl Counts {
+    /// Whether a part of the event was too crowded to be worked through, so that tracks or vertices may
+    /// be missing. The limits on a single track's branches and hits do not count.
+    pub fn is_crowded(&self) -> bool {
+        self.limited_by_max_module_cells + self.limited_in_seeding + self.limited_by_max_displaced
+            > 0
+    }
 }
 
 /// What the searches of an event cost, in figures that do not depend on the machine.

@@ -118,13 +118,13 @@ pub(super) struct Label;
 
 impl<S: Real> BuiltIn<S> for Label {
     const NAME: &'static str = "clusters";
-    type Inputs = (SortedCells,);
+    type Inputs = (Batch, SortedCells);
     type Outputs = (Labels, ModuleOffsets);
 
     fn launch<L: Scalar<Number = S>>(
         self,
         chain: &Chain<S>,
-        (SortedCells { partitions, sorted, times, .. },): Self::Inputs,
+        (batch, SortedCells { partitions, sorted, times, .. }): Self::Inputs,
         (Labels { labels, members }, ModuleOffsets(counts)): Self::Outputs,
         executor: &mut impl Executor,
     ) {
@@ -140,8 +140,10 @@ impl<S: Real> BuiltIn<S> for Label {
                 min_charge: config.min_charge as f32,
                 time_window: config.time_window.unwrap_or(0.0) as f32,
                 is_digital: (config.centre == Centre::Digital).into(),
+                max_module_cells: config.max_module_cells,
             };
-            executor.blocks(LabelByRule { rule, labelling, times });
+            let modules = chain.readout.modules();
+            executor.blocks(LabelByRule { rule, labelling, times, batch, modules });
         }
         scan(executor, counts);
     }

@@ -77,6 +77,7 @@ impl<S: Real> Data<S> for Binned<S> {
                 points: placer.array(n),
                 batch,
                 uses_cluster_length: 0,
+                max_points: placer.chain.config.seeding.max_points,
             },
             places: placer.array(n),
             election: Election {
@@ -84,6 +85,7 @@ impl<S: Real> Data<S> for Binned<S> {
                 top: placer.array(n),
                 claims: placer.array(n),
                 ranks: Offsets { total, ..placer.offsets(Region::Device, measurements, n) },
+                max_triplets: placer.chain.config.seeding.max_triplets,
             },
         }
     }
@@ -218,12 +220,16 @@ impl<S: Real> BuiltIn<S> for Seed {
         let [doublets, triplets] = combinations.counts[pass];
         let doublets = AppendView { requested: doublets, items: combinations.doublets };
         let triplets = AppendView { requested: triplets, items: combinations.triplets };
-        executor.items(FindDoublets::<L> { tables, bins, doublets });
-        executor.items(FindTriplets::<L> { tables, bins, doublets, triplets });
+        executor.items(FindDoublets::<L> { tables, bins, doublets, election });
+        executor.items(FindTriplets::<L> { tables, bins, doublets, triplets, election });
         executor.items(ConfirmTriplets::<L> { tables, bins, triplets, election });
         executor.items(ElectSeeds { bins, triplets, election });
-        executor
-            .items(KeepSeeds { max_shared: chain.config.passes[pass].max_shared_points, election });
+        executor.items(KeepSeeds {
+            max_shared: chain.config.passes[pass].max_shared_points,
+            batch: bins.batch,
+            events: measurements.events,
+            election,
+        });
         scan(executor, election.ranks);
         let modules = chain.readout.modules();
         executor.items(CollectSeeds { pass: pass as u32, modules, measurements, election, seeds });

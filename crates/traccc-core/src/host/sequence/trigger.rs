@@ -150,6 +150,7 @@ impl<S: Real> BuiltIn<S> for Secondary {
         let pairs = Pairs {
             cuts,
             min_ip_significance: S::of(own.min_ip_significance),
+            max_displaced: own.max_displaced,
             primaries,
             displaced,
             secondaries,

@@ -63,10 +63,16 @@ impl Graph {
     }
 
     /// Where `node` starts, in mm: at the nearest vertex among its ancestors that has a position.
-    fn start(&self, node: &Node) -> Result<[f64; 4], Fault> {
-        let (mut line, mut link, mut position) = (node.line, node.parent, self.position);
-        // Some generators write loops. One with no position in it is at the event's.
-        for _ in 0..=self.particles.len() + self.vertices.len() {
+    /// `known` has the links that earlier calls have followed, so that each is followed once.
+    fn start(&self, node: &Node, known: &mut HashMap<i64, [f64; 4]>) -> Result<[f64; 4], Fault> {
+        let (mut line, mut link, mut path) = (node.line, node.parent, Vec::new());
+        let position = loop {
+            if let Some(&position) = known.get(&link) {
+                break position;
+            }
+            // Some generators write loops. One with no position in it is at the event's.
+            known.insert(link, self.position);
+            path.push(link);
             let missing = |what| (line, format!("the event has no {what} {link}"));
             if link > 0 {
                 let parent = self.particles.get(link as usize - 1);
@@ -74,14 +80,13 @@ impl Graph {
                 (line, link) = (parent.line, parent.parent);
             } else if link < 0 {
                 let vertex = self.vertices.get(&link).ok_or_else(|| missing("vertex"))?;
-                (position, link) = match vertex.position {
-                    Some(own) => (own, 0),
-                    None => (position, vertex.incoming.unwrap_or(0)),
-                };
-            } else {
-                break;
+                match vertex.position {
+                    Some(own) => break own,
+                    None => link = vertex.incoming.unwrap_or(0),
+                }
             }
-        }
+        };
+        known.extend(path.into_iter().map(|link| (link, position)));
         Ok(position.map(|x| x * self.mm))
     }
 
@@ -96,7 +101,8 @@ impl Graph {
         }
         // Beams come from nowhere, so the first particle that does not marks the collision.
         let first = self.particles.iter().find(|node| node.parent != 0 || node.is_final);
-        let collision = first.map_or(Ok([0.0; 4]), |node| self.start(node))?;
+        let known = &mut HashMap::new();
+        let collision = first.map_or(Ok([0.0; 4]), |node| self.start(node, known))?;
 
         let (mut particles, mut decays) = (Vec::new(), HashMap::new());
         for (number, node) in (1..).zip(self.particles.iter().filter(|node| node.is_final)) {
@@ -104,7 +110,7 @@ impl Graph {
             let charge = species::charge(node.pdg).ok_or_else(unknown)?;
             // Rounding leaves some massless particles a little below 0.
             let species = Species::new(node.pdg, (node.mass * self.gev).greater(0.0), charge);
-            let start @ [x, y, z, time] = self.start(node)?;
+            let start @ [x, y, z, time] = self.start(node, known)?;
             let mut barcode = Barcode::primary(1, number);
             if (x - collision[0]).hypot(y - collision[1]).hypot(z - collision[2]) > PRIMARY_DISTANCE
             {

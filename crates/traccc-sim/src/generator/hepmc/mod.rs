@@ -100,6 +100,7 @@ fn add_particle(event: &mut Graph, mut fields: Fields<'_>, line: u64) -> Result<
 
 /// The final-state particles of each event in `text`, which is that of `source`.
 pub(super) fn read(source: &Source, text: &str) -> Result<Vec<Vec<Particle>>, Error> {
+    traccc_io::check_lines(source, text)?;
     let located = |(line, cause)| Error::on_line(source, line, cause);
     let (mut events, mut open, mut is_listing) = (Vec::new(), None::<Graph>, false);
     for (line, text) in (1..).zip(text.lines().map(str::trim)) {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use traccc::io::{self, EventFile};
 
@@ -26,6 +26,16 @@ pub fn prepare<'a>(folder: &Path, inputs: impl Iterator<Item = &'a EventFile>) -
         "{}: the folder holds input, which could be overwritten; give another for the output",
         folder.display()
     );
+    Ok(())
+}
+
+/// An event with a table in two formats could not be read.
+pub fn refuse_other_format(folder: &Path, format: io::Format) -> Result<()> {
+    let files = io::list_events(folder, io::ResultTable::Measurements.kind())?;
+    let mut paths = files.iter().filter_map(|file| file.source.path());
+    if let Some(other) = paths.find(|path| path.extension() != Some(format.extension().as_ref())) {
+        bail!("{} is in another format; give another folder for the output", other.display());
+    }
     Ok(())
 }
 

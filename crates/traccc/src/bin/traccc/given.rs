@@ -50,7 +50,11 @@ impl Lists {
     /// `event` with its lists.
     pub fn attach(&self, event: Event, max_hits: u32) -> Result<Event> {
         let (number, most) = (event.number(), if self.kind == Given::Seeds { 3 } else { max_hits });
-        let file = self.files.iter().find(|file| file.number == number);
+        let file = self
+            .files
+            .binary_search_by_key(&number, |file| file.number)
+            .ok()
+            .map(|i| &self.files[i]);
         let missing =
             || format!("{}: no hit lists are given for event {number}", self.folder.display());
         let (file, result) =

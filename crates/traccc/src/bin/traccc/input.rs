@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::sync_channel;
 
 use anyhow::{Result, bail, ensure};
-use traccc::io::{self, EventFile, RawFile};
+use traccc::io::{self, ColliderMlHits, EventFile, RawFile};
 use traccc::{Conditions, Detector, Event, EventMemory};
 
 /// Raw events are read together up to this size.
@@ -15,7 +15,7 @@ const RAW_READERS: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Input {
-    /// A folder of eventNNNNNNNNN-cells.csv (see --from), one such file, or a .raw file [default: the built-in event]
+    /// A folder of eventNNNNNNNNN-cells.csv (see --from), one such file, a .raw file, or ColliderML's hits [default: the built-in event]
     input: Option<PathBuf>,
     #[command(flatten)]
     window: Window,
@@ -109,6 +109,8 @@ impl Form {
 enum Origin {
     Files(Vec<EventFile>, Form),
     Raw(RawFile),
+    /// With what [`Form::Hits`] has.
+    ColliderMl(ColliderMlHits, Conditions, f64),
 }
 
 /// Some of the events of a folder or a raw file, not yet read.
@@ -129,7 +131,15 @@ pub fn pageable(words: usize) -> Result<Box<dyn EventMemory>, traccc::Error> {
 
 impl Events {
     pub fn open(path: &Path, from: &Form, detector: &Detector) -> Result<Self> {
-        if !is_raw_file(path) {
+        if ColliderMlHits::is_meant(path) {
+            let Form::Hits(conditions, error) = from else {
+                bail!("{}: ColliderML has no {}; give --from hits", path.display(), from.name());
+            };
+            let file = ColliderMlHits::open(path)?;
+            let (places, detector) = (0..file.numbers().len(), detector.clone());
+            let origin = Origin::ColliderMl(file, conditions.clone(), *error);
+            return Ok(Self { origin, detector, places, damage: None });
+        } else if !is_raw_file(path) {
             let kind = from.name();
             return Ok(Self::of_files(io::find_events(path, kind)?, from, detector));
         }
@@ -165,10 +175,11 @@ impl Events {
         match &self.origin {
             Origin::Files(files, _) => Some(files[place].number),
             Origin::Raw(raw) => raw.numbers().nth(place),
+            Origin::ColliderMl(file, ..) => Some(file.numbers()[place]),
         }
     }
 
-    /// Those that are read, unless it is a raw file.
+    /// Those that are read, if each has a file of its own.
     pub fn files(&self) -> &[EventFile] {
         if let Origin::Files(files, _) = &self.origin { &files[self.places.clone()] } else { &[] }
     }
@@ -200,6 +211,9 @@ impl Events {
             Origin::Files(files, from) => {
                 files[places].iter().map(|file| from.read(file, &self.detector)).collect()
             }
+            Origin::ColliderMl(file, conditions, error) => {
+                places.map(|i| Ok(file.event(i, &self.detector, conditions, *error)?)).collect()
+            }
             Origin::Raw(raw) => match allocator(raw.words(places.clone())) {
                 Ok(memory) => {
                     raw.events(places, memory).into_iter().map(|event| Ok(event?)).collect()
@@ -218,7 +232,12 @@ impl Events {
         prepare: &(dyn Fn(Event) -> Result<Event> + Sync),
         consume: impl FnOnce(&mut (dyn Iterator<Item = Event> + Send)) -> R,
     ) -> (R, Result<()>) {
-        let most = if matches!(self.origin, Origin::Raw(_)) { RAW_READERS } else { usize::MAX };
+        let most = match self.origin {
+            Origin::Files(..) => usize::MAX,
+            Origin::Raw(_) => RAW_READERS,
+            // Its rows can only be decoded one after another.
+            Origin::ColliderMl(..) => 1,
+        };
         let readers = rayon::current_num_threads().min(most).min(self.len() - skip);
         std::thread::scope(|scope| {
             let start = |reader| {

@@ -1,22 +1,20 @@
 //! The work of `reco`: threads read ahead, the streams reconstruct, and threads write behind.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::Path;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use indicatif::ProgressBar;
-use traccc::{Keep, Reconstruction, Reconstructor, io};
+use traccc::io::{self, Format, ResultTable};
+use traccc::{Keep, Reconstruction, Reconstructor};
 
 use crate::given::Lists;
 use crate::interrupt::Interrupts;
 use crate::journal::{Entry, Journal};
 use crate::setup::Prepared;
 use crate::summary::{Hardest, Summary};
-
-pub type Writer = fn(&mut dyn Write, &Reconstruction) -> std::io::Result<()>;
 
 /// A result, and its event's place in the run.
 type Placed = (usize, Reconstruction);
@@ -66,8 +64,8 @@ pub struct Pipeline<'a> {
     pub prepared: &'a Prepared,
     pub reconstructor: &'a Reconstructor,
     pub lists: Option<&'a Lists>,
-    /// The folder, and the kinds of file that each event gets there.
-    pub files: Option<(&'a Path, &'a [(&'static str, Writer)])>,
+    /// The folder, and the tables that each event gets there.
+    pub files: Option<(&'a Path, &'a [ResultTable], Format)>,
     pub keeps_going: bool,
     pub interrupts: Interrupts,
 }
@@ -104,12 +102,10 @@ impl Pipeline<'_> {
             results.lock().ok().and_then(|results| results.recv().ok())
         {
             hardest.add(&result);
-            let written = self.files.map_or(Ok(()), |(folder, kinds)| {
-                kinds.iter().try_for_each(|(kind, writer)| {
-                    io::write_whole(
-                        &folder.join(io::event_file_name(result.number(), kind)),
-                        |out| writer(out, &result),
-                    )
+            let written = self.files.map_or(Ok(()), |(folder, tables, format)| {
+                tables.iter().try_for_each(|table| {
+                    let path = folder.join(table.file_name(result.number(), format));
+                    io::write_whole(&path, |out| table.write(out, &result, format))
                 })
             });
             desk.done(

@@ -5,12 +5,13 @@ use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
 use serde_json::{Map, Value, json};
-use traccc::{Keep, Until, io};
+use traccc::io::{self, ResultTable};
+use traccc::{Keep, Until};
 
 use crate::input::{Events, Input};
 use crate::interrupt::Interrupts;
 use crate::journal::Journal;
-use crate::pipeline::{Ledger, Pipeline, Writer};
+use crate::pipeline::{Ledger, Pipeline};
 use crate::rates::Rates;
 use crate::setup::{self, Prepared, Setup};
 use crate::summary::Summary;
@@ -23,6 +24,9 @@ pub struct Args {
     /// Write the results into this folder
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// Of the tables in that folder
+    #[arg(long, default_value = "csv", requires = "output")]
+    format: setup::Format,
     /// Also write each track's smoothed state and residual at each hit
     #[arg(long, requires = "output")]
     states: bool,
@@ -41,22 +45,21 @@ pub struct Args {
     setup: Setup,
 }
 
-/// The kinds of file that each event gets.
-fn outputs(args: &Args, prepared: &Prepared) -> Vec<(&'static str, Writer)> {
-    let (Prepared { until, secondary_vertices, .. }, Args { states, weights, .. }) =
-        (prepared, args);
-    let all: [(bool, &str, Writer); 9] = [
-        (true, "measurements", io::write_measurements),
-        (*until == Until::Spacepoints, "spacepoints", io::write_spacepoints),
-        (*until == Until::Seeds, "seeds", io::write_seeds),
-        (*until >= Until::Tracks, "tracks", io::write_track_hits),
-        (*until >= Until::Tracks, "track_params", io::write_track_params),
-        (*states, "track_states", io::write_track_states),
-        (*until >= Until::Vertices, "vertices", io::write_vertices),
-        (*weights, "track_weights", io::write_track_weights),
-        (*secondary_vertices, "secondary_vertices", io::write_secondary_vertices),
+/// The tables that each event gets.
+fn outputs(args: &Args, prepared: &Prepared) -> Vec<ResultTable> {
+    let Prepared { until, secondary_vertices, .. } = *prepared;
+    let all = [
+        (true, ResultTable::Measurements),
+        (until == Until::Spacepoints, ResultTable::Spacepoints),
+        (until == Until::Seeds, ResultTable::Seeds),
+        (until >= Until::Tracks, ResultTable::Tracks),
+        (until >= Until::Tracks, ResultTable::TrackParams),
+        (args.states, ResultTable::TrackStates),
+        (until >= Until::Vertices, ResultTable::Vertices),
+        (args.weights, ResultTable::TrackWeights),
+        (secondary_vertices, ResultTable::SecondaryVertices),
     ];
-    all.into_iter().filter(|output| output.0).map(|(_, kind, writer)| (kind, writer)).collect()
+    all.into_iter().filter_map(|(is_wanted, table)| is_wanted.then_some(table)).collect()
 }
 
 /// The journal of an interrupted run, whose events `summary` then has; or else a new one.
@@ -114,6 +117,7 @@ pub fn run(args: &Args) -> Result<()> {
     let (setup, outputs, events) =
         (args.setup.describe(prepared, reconstructor), outputs(args, prepared), &prepared.events);
 
+    let format = args.format.get();
     let (start, mut summary, interrupts) =
         (Instant::now(), Summary::new(prepared), Interrupts::catch()?);
     let journal = args.output.as_deref().map(|output| {
@@ -121,22 +125,24 @@ pub fn run(args: &Args) -> Result<()> {
             output,
             events.files().iter().chain(lists.iter().flat_map(|lists| &lists.files)),
         )?;
+        folder::refuse_other_format(output, format)?;
         if !args.resume {
             folder::warn_of_other_run(output, &setup);
         }
-        let kinds = outputs.iter().filter(|_| has_files).map(|output| output.0);
+        let kinds = outputs.iter().filter(|_| has_files).map(|table| table.kind());
         let header = [
             ("format_version", json!(1)),
             ("version", json!(env!("CARGO_PKG_VERSION"))),
             ("setup", setup),
             ("given", json!(given)),
             ("files", kinds.collect()),
+            ("format", json!(format.extension())),
         ];
         let header = header.into_iter().map(|(key, value)| (key.into(), value)).collect();
         journal(output, header, args.resume, events, &mut summary)
     });
     let (journal, resumed) = (journal.transpose()?, summary.entries());
-    let files = args.output.as_deref().map(|folder| (folder, &outputs[..]));
+    let files = args.output.as_deref().map(|folder| (folder, &outputs[..], format));
     let pipeline = Pipeline {
         prepared,
         reconstructor,

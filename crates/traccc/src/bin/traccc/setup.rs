@@ -74,6 +74,10 @@ choices! { Keep as traccc::Keep {
     Decisions => traccc::Keep::Decisions,
 }}
 
+choices! { Format as io::Format {
+    Csv => io::Format::Csv,
+    Parquet => io::Format::Parquet,
+}}
 choices! { Preset as traccc::Preset {
     Default => traccc::Preset::Default,
     Fast => traccc::Preset::Fast,

@@ -1,0 +1,41 @@
+//! The memory that the workers of one chain have between them.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::Error;
+
+/// Counts the bytes of a chain's constants and arenas, and keeps them within a limit.
+#[derive(Debug)]
+pub struct Budget {
+    constants: usize,
+    arenas: AtomicUsize,
+    limit: usize,
+}
+
+impl Budget {
+    /// With no arena yet.
+    pub fn new(constants: usize, limit: usize) -> Self {
+        Self { constants, arenas: AtomicUsize::new(0), limit }
+    }
+
+    /// The bytes in use.
+    pub fn used(&self) -> usize {
+        self.constants + self.arenas.load(Relaxed)
+    }
+
+    pub(super) fn take(&self, bytes: usize) -> Result<(), Error> {
+        let room = self.limit.saturating_sub(self.constants);
+        let add = |used: usize| Some(used + bytes).filter(|&sum| sum <= room);
+        let taken = self.arenas.try_update(Relaxed, Relaxed, add);
+        taken.map(drop).map_err(|_| self.shortage(bytes, Some(self.limit)))
+    }
+
+    pub(super) fn give_back(&self, bytes: usize) {
+        self.arenas.fetch_sub(bytes, Relaxed);
+    }
+
+    /// The error for an arena of `bytes` that could not be had.
+    pub(super) fn shortage(&self, bytes: usize, limit: Option<usize>) -> Error {
+        Error::OutOfMemory { needed: self.constants + bytes, limit }
+    }
+}

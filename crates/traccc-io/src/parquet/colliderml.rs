@@ -1,0 +1,156 @@
+//! ColliderML's tracker hits: a row for each event, and a list in each column.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::fs::File;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use parquet::errors::Result;
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use traccc_core::host::{Conditions, Detector, Event};
+
+use super::read::{Column, Value, fault, group_rows, guarded};
+use crate::Error;
+use crate::hits::{Hit, module_id};
+
+const LISTS: [&str; 6] = ["x", "y", "z", "volume_id", "layer_id", "surface_id"];
+const MAX_EVENTS: usize = 1 << 24;
+
+/// The lists of one row group, and the places of the events that they have not come to.
+type Cursor = (Vec<Column>, Range<usize>);
+
+/// A file of ColliderML's tracker hits. Its events are read fastest in their order.
+pub struct ColliderMlHits {
+    path: PathBuf,
+    file: SerializedFileReader<File>,
+    lists: Vec<usize>,
+    numbers: Vec<u64>,
+    /// The place after the last event of each row group.
+    ends: Vec<usize>,
+    cursor: Mutex<Option<Cursor>>,
+}
+
+impl fmt::Debug for ColliderMlHits {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ColliderMlHits").field(&self.path).finish()
+    }
+}
+
+/// The column of this name, which is inside so many `lists`.
+fn find(file: &dyn FileReader, name: &str, lists: i16) -> Result<usize> {
+    let all = file.metadata().file_metadata().schema_descr().columns().iter().enumerate();
+    let mut named = all.filter(|(_, own)| own.path().parts()[0].eq_ignore_ascii_case(name));
+    match (named.next(), named.next()) {
+        (Some((index, own)), None) if own.max_rep_level() == lists => Ok(index),
+        (None, _) => fault(format!("no column `{name}`, which ColliderML's tracker hits have")),
+        _ => fault(format!(
+            "`{name}` must be one column of {}",
+            if lists == 0 { "numbers" } else { "lists of numbers" }
+        )),
+    }
+}
+
+impl ColliderMlHits {
+    /// Whether `path` is a Parquet file of many events, and not one event's table.
+    pub fn is_meant(path: &Path) -> bool {
+        let has_lists = || {
+            let file = SerializedFileReader::new(File::open(path)?)?;
+            find(&file, "event_id", 0)?;
+            let columns = file.metadata().file_metadata().schema_descr().columns();
+            Ok(columns.iter().any(|column| column.max_rep_level() > 0))
+        };
+        path.is_file() && guarded("", has_lists).unwrap_or(false)
+    }
+
+    /// Reads the numbers of its events.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref().to_owned();
+        let file = File::open(&path).map_err(|cause| Error::in_file(path.display(), cause))?;
+        guarded(path.clone().display(), || {
+            let file = SerializedFileReader::new(file)?;
+            let lists = LISTS.iter().map(|name| find(&file, name, 1)).collect::<Result<_>>()?;
+            let (id, mut seen) = (find(&file, "event_id", 0)?, HashSet::new());
+            let (mut numbers, mut ends) = (Vec::new(), Vec::new());
+            for (group, rows) in group_rows(&file, MAX_EVENTS)?.into_iter().enumerate() {
+                for value in Column::open(&file, group, id)?.read(rows)? {
+                    let row = numbers.len() + 1;
+                    match value.whole() {
+                        Some(number) if seen.insert(number) => numbers.push(number),
+                        Some(number) => return fault(format!("row {row} repeats event {number}")),
+                        None => return fault(format!("`event_id` is no count in row {row}")),
+                    }
+                }
+                ends.push(numbers.len());
+            }
+            Ok(Self { path, file, lists, numbers, ends, cursor: Mutex::default() })
+        })
+    }
+
+    /// Those of its events, in the order of its rows.
+    pub fn numbers(&self) -> &[u64] {
+        &self.numbers
+    }
+
+    /// The event at `place`, as [`read_hits`](crate::read_hits) makes one. Panics beyond the last.
+    pub fn event(
+        &self,
+        place: usize,
+        detector: &Detector,
+        conditions: &Conditions,
+        error: f64,
+    ) -> Result<Event, Error> {
+        let number = self.numbers[place];
+        let lists =
+            guarded(format!("{}: event {number}", self.path.display()), || self.row(place))?;
+        let (modules, mut event) =
+            (detector.geometry().modules(), Event::of_measurements(detector));
+        let mut add = |i: usize| {
+            let wrong = |list: usize, kind| format!("`{}` is not {kind}", LISTS[list]);
+            let [x, y, z] = [0, 1, 2]
+                .map(|list| lists[list][i].real().ok_or_else(|| wrong(list, "a finite number")));
+            let [volume, layer, surface] = [3, 4, 5]
+                .map(|list| lists[list][i].whole().ok_or_else(|| wrong(list, "a whole number")));
+            let (position, levels) = ([x?, y?, z?].into(), [volume?, layer?, surface?]);
+            // The last byte of ACTS's identifier is a detector's own, and the file lacks it.
+            let id = module_id(levels)?;
+            let module = modules.get(modules.partition_point(|module| module.id() < id));
+            let module = module.filter(|module| module.id() >> 8 == id >> 8);
+            let module = module.ok_or_else(|| crate::hits::unknown_module(levels))?;
+            Hit { id: i as u64, module, position }.add_to(&mut event, detector, conditions, error)
+        };
+        (0..lists[0].len()).try_for_each(|i| {
+            let about = |cause| format!("event {number}, hit {i}: {cause}");
+            add(i).map_err(|cause| Error::in_file(self.path.display(), about(cause)))
+        })?;
+        Ok(event.build().with_number(number))
+    }
+
+    /// The lists of the event at `place`, which are equally long.
+    fn row(&self, place: usize) -> Result<Vec<Vec<Value>>> {
+        // After an error there is none, so the next event starts afresh.
+        let mut cursor = self.cursor.lock().unwrap_or_else(PoisonError::into_inner);
+        let (mut columns, ahead) = match cursor.take().filter(|own| own.1.contains(&place)) {
+            Some(cursor) => cursor,
+            None => {
+                let group = self.ends.partition_point(|&end| end <= place);
+                let columns = self.lists.iter().map(|&list| Column::open(&self.file, group, list));
+                let first = group.checked_sub(1).map_or(0, |before| self.ends[before]);
+                (columns.collect::<Result<_>>()?, first..self.ends[group])
+            }
+        };
+        let mut lists = Vec::new();
+        for _ in ahead.start..=place {
+            lists = columns.iter_mut().map(|column| column.read(1)).collect::<Result<_>>()?;
+        }
+        *cursor = Some((columns, place + 1..ahead.end));
+        if lists.iter().all(|list| list == &[Value::Nothing]) {
+            lists.iter_mut().for_each(Vec::clear);
+        }
+        match lists.iter().position(|list| list.len() != lists[0].len()) {
+            Some(list) => fault(format!("`x` and `{}` are not equally long", LISTS[list])),
+            None => Ok(lists),
+        }
+    }
+}

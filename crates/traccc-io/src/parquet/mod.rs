@@ -1,0 +1,10 @@
+//! Apache Parquet: results out; flat tables and ColliderML's hits in.
+
+mod colliderml;
+mod flat;
+mod read;
+mod write;
+
+pub use colliderml::ColliderMlHits;
+pub(crate) use flat::to_text;
+pub(crate) use write::Columns;

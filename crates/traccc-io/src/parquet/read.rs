@@ -1,0 +1,166 @@
+//! The values of a Parquet file's columns, whatever their types.
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use parquet::basic::SortOrder;
+use parquet::column::page::{Page, PageMetadata, PageReader};
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
+use parquet::data_type::DataType;
+use parquet::errors::{ParquetError, Result};
+use parquet::file::reader::FileReader;
+
+use crate::Error;
+
+/// Writers end a page after about 1 MB, or at the end of the row that it is in.
+const MAX_PAGE_VALUES: u32 = 1 << 24;
+
+pub(super) fn fault<T>(cause: impl Into<String>) -> Result<T> {
+    Err(ParquetError::General(cause.into()))
+}
+
+/// Does `work` on `file`. The `parquet` crate meets some damage with a panic, which ends here.
+pub(super) fn guarded<T>(
+    file: impl fmt::Display,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<T, Error> {
+    let outcome = catch_unwind(AssertUnwindSafe(work));
+    outcome.unwrap_or_else(|_| fault("the data are damaged")).map_err(|error| {
+        let cause =
+            if let ParquetError::General(cause) = error { cause } else { error.to_string() };
+        Error::in_file(file, format!("as Parquet: {cause}"))
+    })
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Value {
+    Signed(i64),
+    Unsigned(u64),
+    Single(f32),
+    Double(f64),
+    Text(Box<str>),
+    /// A null, an empty list, or something that no table of ours has.
+    Nothing,
+}
+
+impl Value {
+    pub fn whole(&self) -> Option<u64> {
+        match *self {
+            Self::Signed(number) => number.try_into().ok(),
+            Self::Unsigned(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn real(&self) -> Option<f64> {
+        let number = match *self {
+            Self::Single(number) => Some(number.into()),
+            Self::Double(number) => Some(number),
+            _ => None,
+        };
+        number.filter(|number| number.is_finite())
+    }
+}
+
+/// Refuses a page whose few bytes claim to be a vast number of values.
+struct CheckedPages(Box<dyn PageReader>);
+
+impl Iterator for CheckedPages {
+    type Item = Result<Page>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.get_next_page().transpose()
+    }
+}
+
+impl PageReader for CheckedPages {
+    fn get_next_page(&mut self) -> Result<Option<Page>> {
+        match self.0.get_next_page()? {
+            Some(page) if page.num_values() > MAX_PAGE_VALUES => {
+                fault(format!("a page may have at most {MAX_PAGE_VALUES} values"))
+            }
+            page => Ok(page),
+        }
+    }
+
+    fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {
+        self.0.peek_next_page()
+    }
+
+    fn skip_next_page(&mut self) -> Result<()> {
+        self.0.skip_next_page()
+    }
+}
+
+/// One column of one row group, read from its first row on.
+pub(super) struct Column {
+    reader: ColumnReader,
+    is_unsigned: bool,
+    /// The definition level of a value that is there.
+    defined: i16,
+}
+
+impl Column {
+    pub fn open(file: &dyn FileReader, group: usize, index: usize) -> Result<Self> {
+        let about = file.metadata().file_metadata().schema_descr().column(index);
+        let chunk = file.metadata().row_group(group).column(index);
+        let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
+        if start < 0 || chunk.compressed_size() < 0 {
+            return fault("a column has a negative offset or length");
+        }
+        let pages = CheckedPages(file.get_row_group(group)?.get_column_page_reader(index)?);
+        Ok(Self {
+            is_unsigned: about.sort_order() == SortOrder::UNSIGNED,
+            defined: about.max_def_level(),
+            reader: get_column_reader(about, Box::new(pages)),
+        })
+    }
+
+    /// The values of the next `rows`, end to end.
+    pub fn read(&mut self, rows: usize) -> Result<Vec<Value>> {
+        let (shape, is_unsigned) = ((rows, self.defined), self.is_unsigned);
+        match &mut self.reader {
+            ColumnReader::Int32ColumnReader(reader) => read(reader, shape, |n| match is_unsigned {
+                true => Value::Unsigned(n.cast_unsigned().into()),
+                false => Value::Signed(n.into()),
+            }),
+            ColumnReader::Int64ColumnReader(reader) => read(reader, shape, |n| match is_unsigned {
+                true => Value::Unsigned(n.cast_unsigned()),
+                false => Value::Signed(n),
+            }),
+            ColumnReader::FloatColumnReader(reader) => read(reader, shape, Value::Single),
+            ColumnReader::DoubleColumnReader(reader) => read(reader, shape, Value::Double),
+            ColumnReader::ByteArrayColumnReader(reader) => read(reader, shape, |text| {
+                // Enough for any number, and for a message.
+                Value::Text(String::from_utf8_lossy(&text.data()[..text.len().min(64)]).into())
+            }),
+            _ => Ok(vec![Value::Nothing; rows]),
+        }
+    }
+}
+
+fn read<T: DataType>(
+    reader: &mut ColumnReaderImpl<T>,
+    (rows, defined): (usize, i16),
+    convert: impl Fn(T::T) -> Value,
+) -> Result<Vec<Value>> {
+    let (mut levels, mut repeats, mut values) = (Vec::new(), Vec::new(), Vec::new());
+    let (found, _, len) =
+        reader.read_records(rows, Some(&mut levels), Some(&mut repeats), &mut values)?;
+    if found != rows {
+        return fault("a column has fewer rows than the file declares");
+    }
+    levels.resize(len, defined);
+    let mut values = values.into_iter().map(convert);
+    let each = levels.iter().map(|&level| if level == defined { values.next() } else { None });
+    Ok(each.map(|value| value.unwrap_or(Value::Nothing)).collect())
+}
+
+/// The rows of each row group, if they are at most `limit` in all.
+pub(super) fn group_rows(file: &dyn FileReader, limit: usize) -> Result<Vec<usize>> {
+    let rows = file.metadata().row_groups().iter().map(|group| group.num_rows() as usize);
+    if rows.clone().fold(0, usize::saturating_add) > limit {
+        return fault(format!("a file may have at most {limit} rows"));
+    }
+    Ok(rows.collect())
+}
