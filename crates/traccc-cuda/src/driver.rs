@@ -2,10 +2,14 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CString, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result, sys};
 use traccc_core::host::Error;
+
+/// CUDA 11.4, of driver 470, brought `cuGraphInstantiateWithFlags`.
+const LEAST_VERSION: i32 = 11_040;
 
 /// Puts what was being done into a driver's error.
 pub(crate) trait Describe<T> {
@@ -18,10 +22,31 @@ impl<T> Describe<T> for Result<T, DriverError> {
     }
 }
 
+/// The latest CUDA that the driver supports. Its library must be present.
+fn version() -> i32 {
+    let mut version = 0;
+    // SAFETY: every driver has this function, which needs no `cuInit` and writes to a local.
+    _ = unsafe { sys::cuDriverGetVersion(&raw mut version) };
+    version
+}
+
+fn dotted(version: i32) -> String {
+    format!("{}.{}", version / 1000, version % 1000 / 10)
+}
+
 pub(crate) fn open(ordinal: usize) -> Result<Arc<CudaContext>, Error> {
     // SAFETY: this loads NVIDIA's own library. Any other call would panic without it.
     if !unsafe { sys::is_culib_present() } {
         return Err(Error::NoGpu("the NVIDIA driver is not installed".into()));
+    }
+    // `cudarc` panics at a function that the driver lacks, so this comes before any other call.
+    let version = version();
+    if version < LEAST_VERSION {
+        return Err(Error::NoGpu(format!(
+            "the NVIDIA driver is too old: it is for CUDA {}, and {} or later is needed",
+            dotted(version),
+            dotted(LEAST_VERSION)
+        )));
     }
     let context = CudaContext::new(ordinal).map_err(|error| {
         Error::NoGpu(format!("the driver reports {:?} for card {ordinal}", error.0))
@@ -44,12 +69,20 @@ unsafe impl Send for Module {}
 unsafe impl Sync for Module {}
 
 impl Module {
-    pub fn load(context: &Arc<CudaContext>, ptx: &str) -> Result<Self, DriverError> {
-        context.bind_to_thread()?;
+    pub fn load(context: &Arc<CudaContext>, ptx: &str) -> Result<Self, Error> {
+        let doing = "loading the kernels";
+        context.bind_to_thread().while_doing(doing)?;
         let text = [ptx, "\0"].concat();
         // SAFETY: the text ends in a zero, and the context is current.
-        let module = unsafe { result::module::load_data(text.as_ptr().cast()) }?;
-        Ok(Self { context: Arc::clone(context), module })
+        match unsafe { result::module::load_data(text.as_ptr().cast()) } {
+            Err(DriverError(sys::CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION)) => {
+                Err(Error::Backend(format!(
+                    "the NVIDIA driver is too old for the kernels' PTX: it is for CUDA {}",
+                    dotted(version())
+                )))
+            }
+            module => Ok(Self { context: Arc::clone(context), module: module.while_doing(doing)? }),
+        }
     }
 
     fn function(&self, name: &str) -> Result<sys::CUfunction, DriverError> {
@@ -132,7 +165,9 @@ impl Graph {
         stream
             .begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)
             .while_doing(doing)?;
-        let (queued, mut executable) = (queue(), std::ptr::null_mut());
+        // A user's stage may panic, and a capture that stays open would forbid every wait.
+        let (queued, mut executable) =
+            (catch_unwind(AssertUnwindSafe(queue)), std::ptr::null_mut());
         // SAFETY: the stream is capturing, and an executable does not need the graph it is made of.
         let made = unsafe {
             result::stream::end_capture(stream.cu_stream()).and_then(|graph| {
@@ -141,7 +176,7 @@ impl Graph {
             })
         };
         let graph = made.map(|()| Self { stream: Arc::clone(stream), executable });
-        queued.and(graph.while_doing(doing))
+        queued.unwrap_or_else(|panic| resume_unwind(panic)).and(graph.while_doing(doing))
     }
 
     pub fn launch(&mut self) -> Result<(), DriverError> {

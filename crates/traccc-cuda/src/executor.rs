@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::CUevent_flags;
 use cudarc::driver::{CudaEvent, CudaStream};
-use traccc_core::host::{AnyKernel, Error, Executor, Job, Precise};
+use traccc_core::host::{AnyKernel, COPY_IN, Error, Executor, Job, Precise};
 use traccc_core::kernel::{BlockKernel, ItemKernel, StepKernel};
 use vecmem::cuda::Device;
 use vecmem::{Buffer, View};
 
 use crate::Program;
 use crate::driver::{Describe, Shape};
+use crate::progress::Progress;
 
 /// The most threads of a launch, in those that the card holds at once. Kernels loop over the rest.
 const MAX_WAVES: u32 = 4;
@@ -40,6 +41,8 @@ struct CudaExecutor<'a, S: Precise> {
     shortage: View<u64>,
     is_for_lone_events: bool,
     marks: &'a mut Option<Marks>,
+    progress: &'a Progress,
+    stage: &'static str,
     outcome: Result<(), Error>,
 }
 
@@ -47,12 +50,13 @@ struct CudaExecutor<'a, S: Precise> {
 ///
 /// # Safety
 ///
-/// `job` must be of `program`'s chain. `work` must have `job.bytes()`, and it and `program` must
-/// outlive every run of these launches.
+/// `job` must be of `program`'s chain. `work` must have `job.bytes()`, and it, `program` and
+/// `progress` must outlive every run of these launches.
 pub(crate) unsafe fn queue<S: Precise>(
     job: &Job<'_, S>,
     program: &Program<S>,
     work: &Buffer<Device>,
+    progress: &Progress,
     stream: &Arc<CudaStream>,
     marks: &mut Option<Marks>,
 ) -> Result<(), Error> {
@@ -64,10 +68,12 @@ pub(crate) unsafe fn queue<S: Precise>(
         shortage,
         is_for_lone_events: job.is_for_lone_events(),
         marks,
+        progress,
+        stage: COPY_IN,
         outcome: Ok(()),
     };
     job.launch::<S>(&mut executor);
-    executor.outcome
+    executor.outcome.map_err(|error| error.in_stages(vec![executor.stage]))
 }
 
 impl<S: Precise> CudaExecutor<'_, S> {
@@ -110,7 +116,10 @@ impl<S: Precise> CudaExecutor<'_, S> {
 impl<S: Precise> Executor for CudaExecutor<'_, S> {
     fn stage(&mut self, stage: &'static str) {
         if self.outcome.is_ok() {
-            self.outcome = mark(self.marks, self.stream, stage);
+            self.stage = stage;
+            // SAFETY: it lives by the promise made to `queue`.
+            let entered = unsafe { self.progress.enter(stage, self.stream) };
+            self.outcome = entered.and_then(|()| mark(self.marks, self.stream, stage));
         }
     }
 
@@ -136,7 +145,8 @@ impl<S: Precise> Executor for CudaExecutor<'_, S> {
                     Shape { blocks, threads, shared_bytes: 4 * simt::RESERVED_WORDS },
                 );
             }
-            Err(error) => self.outcome = Err(error),
+            Err(error) if self.outcome.is_ok() => self.outcome = Err(error),
+            Err(_) => {}
         }
     }
 

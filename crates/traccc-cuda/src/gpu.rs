@@ -9,6 +9,7 @@ use traccc_core::host::Error;
 
 use crate::driver::{self, Describe, Module};
 use crate::pinned::SparePins;
+use crate::progress::Stages;
 
 /// The shipped PTX is for Turing and later.
 const LEAST_CAPABILITY: (i32, i32) = (7, 5);
@@ -21,6 +22,7 @@ pub struct Gpu {
     pub(crate) resident_threads: u32,
     pub(crate) multiprocessors: u32,
     pub(crate) spare_pins: Arc<SparePins>,
+    pub(crate) stages: Arc<Stages>,
     /// By the address of their PTX. New conditions make a new chain of the same kernels.
     modules: Arc<Mutex<HashMap<usize, Arc<Module>>>>,
     name: String,
@@ -41,8 +43,8 @@ impl Gpu {
         let multiprocessors = ask(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32;
         let resident_threads = multiprocessors
             * ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)? as u32;
-        let (spare_pins, modules) = Default::default();
-        Ok(Self { context, resident_threads, multiprocessors, spare_pins, modules, name })
+        let (spare_pins, stages, modules) = Default::default();
+        Ok(Self { context, resident_threads, multiprocessors, spare_pins, stages, modules, name })
     }
 
     /// Has the driver compile `ptx`, unless it has already.
@@ -51,7 +53,7 @@ impl Gpu {
         if let Some(module) = modules.get(&ptx.as_ptr().addr()) {
             return Ok(Arc::clone(module));
         }
-        let module = Arc::new(Module::load(&self.context, ptx).while_doing("loading the kernels")?);
+        let module = Arc::new(Module::load(&self.context, ptx)?);
         modules.insert(ptx.as_ptr().addr(), Arc::clone(&module));
         Ok(module)
     }

@@ -8,6 +8,7 @@ mod executor;
 mod gpu;
 mod pinned;
 mod program;
+mod progress;
 mod stream;
 mod texture;
 

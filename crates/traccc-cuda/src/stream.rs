@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,11 +10,12 @@ use cudarc::driver::CudaEvent;
 use cudarc::driver::sys::CUevent_flags;
 use traccc_core::host::{COPY_IN, COPY_OUT, Chain, Error, Job, Mode, Outputs, Precise, Stream};
 use vecmem::Buffer;
-use vecmem::cuda::{Device, Pinned};
+use vecmem::cuda::{Device, Pinned, wait};
 
 use crate::Program;
 use crate::driver::{Describe, Graph};
 use crate::executor::{Marks, mark, queue};
+use crate::progress::Progress;
 
 /// Batches of one stream whose results can be held before further ones must be copied.
 const LOANS: usize = 2;
@@ -32,6 +34,7 @@ pub struct CudaStream<S: Precise> {
     /// Which of those has the last job's.
     last_loan: Option<usize>,
     work: Buffer<Device>,
+    progress: Progress,
     program: Arc<Program<S>>,
 }
 
@@ -49,6 +52,7 @@ impl<S: Precise> CudaStream<S> {
             loans: Vec::new(),
             last_loan: None,
             work: Buffer::new(Device(Arc::clone(context)), 0)?,
+            progress: Progress::new(&program.gpu)?,
             program,
         })
     }
@@ -62,7 +66,7 @@ impl<S: Precise> CudaStream<S> {
         copies: bool,
         marks: &mut Option<Marks>,
     ) -> Result<(), Error> {
-        let Self { graph, stream, shared, loans, last_loan, work, program, .. } = self;
+        let Self { graph, stream, shared, loans, last_loan, work, progress, program, .. } = self;
         *last_loan = loans.iter_mut().position(|loan| Arc::get_mut(loan).is_some());
         let outputs = last_loan.and_then(|loan| Arc::get_mut(&mut loans[loan]));
         assert!(job.is_of(&program.chain) && job.bytes() <= work.bytes());
@@ -85,22 +89,20 @@ impl<S: Precise> CudaStream<S> {
                 work.upload(view.first(first as u32).byte_range().end, words, stream)?;
             }
             if marks.is_some() {
-                queue(job, program, work, stream, marks)?;
+                queue(job, program, work, progress, stream, marks)?;
             } else {
                 let graph = match graph {
                     Some(graph) => graph,
                     None => graph.insert(Graph::capture(stream, || {
-                        queue(job, program, work, stream, &mut None)
+                        queue(job, program, work, progress, stream, &mut None)
                     })?),
                 };
                 graph.launch().while_doing("starting the kernels")?;
             }
             mark(marks, stream, COPY_OUT)?;
-            work.download(
-                outputs.unwrap_or(shared),
-                if copies { job.outputs() } else { job.header() },
-                stream,
-            )?;
+            let bytes = if copies { job.outputs() } else { job.header() };
+            let queued = work.download(outputs.unwrap_or(shared), bytes, stream);
+            queued.map_err(|error| Error::from(error).in_stages(vec![COPY_OUT]))?;
         }
         mark(marks, stream, COPY_OUT)?;
         // Waking a thread takes a tenth of a millisecond, which only a lone event notices.
@@ -110,6 +112,20 @@ impl<S: Precise> CudaStream<S> {
             self.done.record(stream).and_then(|()| self.done.synchronize())
         };
         waited.while_doing("running the kernels")
+    }
+
+    /// `error` with its stage, which is `otherwise` if none is known. Once the context `is_lost`, every
+    /// call of every stream fails, so the fault lies in one of the stages that were under way.
+    fn placed(&self, error: Error, is_lost: bool, otherwise: &'static str) -> Error {
+        let stages = self.program.gpu.stages.under_way();
+        if !is_lost {
+            self.progress.rest();
+        }
+        match error {
+            error if is_lost && !stages.is_empty() => error.in_stages(stages),
+            Error::Gpu { .. } => error,
+            error => error.in_stages(vec![otherwise]),
+        }
     }
 }
 
@@ -127,9 +143,7 @@ impl<S: Precise> Stream<S> for CudaStream<S> {
         bytes: usize,
     ) -> Result<(), Error> {
         let (device, pinned) = (self.work.resource().clone(), self.shared.resource().clone());
-        // The old arena goes first, so that the two never add up.
         self.graph = None;
-        self.work = Buffer::new(device.clone(), 0)?;
         self.work = Buffer::new(device, bytes)?;
         let loans = (0..LOANS).map(|_| Buffer::new(pinned.clone(), output_bytes).map(Arc::new));
         (self.loans, self.last_loan) = (loans.collect::<Result<_, _>>()?, None);
@@ -150,11 +164,16 @@ impl<S: Precise> Stream<S> for CudaStream<S> {
 
     fn run(&mut self, job: &Job<'_, S>, mode: &mut Mode<'_>) -> Result<(), Error> {
         let mut marks = matches!(mode, Mode::Timed(_)).then(Vec::new);
+        let copies = !matches!(mode, Mode::Again);
         // SAFETY: it has waited if it succeeds, and the wait below covers the rest.
-        if let Err(error) = unsafe { self.submit(job, !matches!(mode, Mode::Again), &mut marks) } {
-            _ = self.stream.synchronize();
-            return Err(error);
+        let submit = || unsafe { self.submit(job, copies, &mut marks) };
+        let outcome = catch_unwind(AssertUnwindSafe(submit));
+        if !matches!(outcome, Ok(Ok(()))) {
+            let is_lost = wait(&self.stream).is_err();
+            let error = outcome.unwrap_or_else(|panic| resume_unwind(panic));
+            return error.map_err(|error| self.placed(error, is_lost, COPY_IN));
         }
+        self.progress.rest();
         if let (Mode::Timed(times), Some(marks)) = (mode, marks) {
             for pair in marks.windows(2) {
                 let ms = pair[0].1.elapsed_ms(&pair[1].1).while_doing("timing a stage")?;
@@ -179,7 +198,8 @@ impl<S: Precise> Stream<S> for CudaStream<S> {
         let queued = bytes
             .iter()
             .try_for_each(|bytes| unsafe { work.download(host, bytes.clone(), stream) });
-        stream.synchronize().while_doing("fetching the accepted events")?;
-        Ok(queued?)
+        let waited = wait(stream);
+        let is_lost = waited.is_err();
+        waited.and(queued).map_err(|error| self.placed(error.into(), is_lost, COPY_OUT))
     }
 }

@@ -54,6 +54,7 @@ impl ReconstructorBuilder {
                 setup: Setup::new(detector),
                 precision: Precision::F32,
                 uses_texture: false,
+                memory_limit: usize::MAX,
             },
             backend: Backend::Auto,
             threads: None,
@@ -179,6 +180,15 @@ impl ReconstructorBuilder {
     /// The batches in flight, each in an arena of its own. 0, the default, suits the back end.
     pub fn streams(self, streams: usize) -> Self {
         Self { streams: NonZeroUsize::new(streams), ..self }
+    }
+
+    /// The most bytes that tables and arenas may take where the kernels run. By default there is no limit.
+    ///
+    /// Short of memory, by this limit or in fact, batches shrink and then fewer run at a time. Only an
+    /// event that does not fit alone gives [`Error::OutOfMemory`].
+    pub fn memory_limit(mut self, bytes: usize) -> Self {
+        self.recipe.memory_limit = bytes;
+        self
     }
 
     /// For benchmarks: the threads of a GPU's block that labels cells.

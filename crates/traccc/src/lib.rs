@@ -17,6 +17,7 @@
 //! A framework that has its cells in memory makes an [`Event`] with [`Event::builder`].
 
 mod builder;
+mod crew;
 mod engine;
 mod in_order;
 mod reconstructor;

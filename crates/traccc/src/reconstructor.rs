@@ -9,15 +9,12 @@ use std::time::{Duration, Instant};
 
 use traccc_core::host::Mode;
 
-use crate::engine::{Deliver, Engine, Processor, locked};
+use crate::engine::{Engine, Processor, locked, weight};
 use crate::in_order::InOrder;
 use crate::{
     Backend, Conditions, Detector, Error, Event, EventMemory, MemoryPlan, NavigatorKind,
     Reconstruction, ReconstructorBuilder, StageTimes, StepperKind,
 };
-
-/// The memory that any event needs for its bins, in cells.
-const EVENT_WEIGHT: usize = 8000;
 
 /// How events are shared out. A batch ends with the event that takes it to either limit.
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +37,7 @@ impl Pace {
             && cells < self.batch_cells
             && let Some(next) = events.next()
         {
-            cells += next.1.borrow().weight() + EVENT_WEIGHT;
+            cells += weight(next.1.borrow());
             batch.push(next);
         }
         !batch.is_empty()
@@ -101,8 +98,9 @@ impl Reconstructor {
     pub fn reconstruct(&self, event: &Event) -> Result<Reconstruction, Error> {
         let (mut found, engine) = (None, self.engine());
         let deliver = &mut |_, result| found = Some(result);
-        self.processor
-            .stream(|| self.process(&engine, &[(0, event)], &mut Mode::Urgent, deliver))?;
+        self.processor.stream(|| {
+            engine.process(&self.processor, &[(0, event)], &mut Mode::Urgent, deliver)
+        })?;
         Ok(found.expect("a batch delivers each of its events"))
     }
 
@@ -144,7 +142,7 @@ impl Reconstructor {
         deliver: impl Fn(usize, Reconstruction) + Sync,
     ) -> Result<(), Error> {
         self.for_each_batch(events, |engine, batch| {
-            self.process(engine, batch, &mut Mode::Normal, &mut |i, result| {
+            engine.process(&self.processor, batch, &mut Mode::Normal, &mut |i, result| {
                 deliver(batch[i].0, result)
             })
         })
@@ -162,7 +160,7 @@ impl Reconstructor {
         let in_order = InOrder::new(self.pace.streams, deliver);
         self.for_each_batch(events, |engine, batch| {
             in_order.batch(batch[0].0, |results| {
-                self.process(engine, batch, &mut Mode::Normal, &mut |_, result| {
+                engine.process(&self.processor, batch, &mut Mode::Normal, &mut |_, result| {
                     results.push(result)
                 })
             })
@@ -203,7 +201,12 @@ impl Reconstructor {
         let mut events = events.into_iter().fuse().enumerate();
         let (mut batch, mut times, engine) = (Vec::new(), StageTimes::default(), self.engine());
         while self.pace.refill(&mut batch, &mut events) {
-            self.process(&engine, &batch, &mut Mode::Timed(&mut times), &mut |_, _| {})?;
+            engine.process(
+                &self.processor,
+                &batch,
+                &mut Mode::Timed(&mut times),
+                &mut |_, _| {},
+            )?;
         }
         Ok(times)
     }
@@ -220,20 +223,9 @@ impl Reconstructor {
                 done.fetch_add(batch.len(), Relaxed);
                 start.elapsed() < length
             };
-            self.engine()
-                .with_worker(&self.processor, |worker| worker.repeat(&&batch[..], &goes_on))
+            self.engine().repeat(&self.processor, &&batch[..], &goes_on)
         })?;
         Ok(done.into_inner() as f64 / start.elapsed().as_secs_f64())
-    }
-
-    fn process<E: Borrow<Event> + Sync>(
-        &self,
-        engine: &Engine,
-        batch: &[(usize, E)],
-        mode: &mut Mode<'_>,
-        deliver: &mut Deliver<'_>,
-    ) -> Result<(), Error> {
-        engine.with_worker(&self.processor, |worker| worker.process(&batch, mode, deliver))
     }
 
     fn engine(&self) -> Arc<Engine> {
@@ -298,8 +290,8 @@ impl Reconstructor {
     }
 
     /// The memory that its arenas hold where the kernels run. They grow, and shrink only with
-    /// new conditions.
+    /// new conditions or when memory is short.
     pub fn arena_bytes(&self) -> usize {
-        self.engine().bytes.load(Relaxed)
+        self.engine().budget.used()
     }
 }

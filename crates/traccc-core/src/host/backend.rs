@@ -166,7 +166,8 @@ pub trait Stream<S: Real>: Send {
     fn chain(&self) -> &std::sync::Arc<Chain<S>>;
 
     /// Makes a new arena of `bytes`, of which the host needs the first `shared_bytes`, and reads the
-    /// first `output_bytes`. Until the next call, every job has the same launches.
+    /// first `output_bytes`. Until the next call, every job has the same launches. Sizes of 0 free the
+    /// old arena.
     fn reserve(
         &mut self,
         output_bytes: usize,

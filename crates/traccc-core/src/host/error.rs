@@ -65,9 +65,22 @@ pub enum Error {
     /// The back end failed.
     #[error("{0}")]
     Backend(String),
+    /// The GPU or its driver failed. After a kernel's fault, this process cannot use the card again.
+    #[error(
+        "the GPU failed in {} `{}`: {cause}",
+        if stages.len() == 1 { "the stage" } else { "one of the stages" },
+        stages.join("`, `")
+    )]
+    #[non_exhaustive]
+    Gpu {
+        /// Several if streams were in different ones: a fault ends them all.
+        stages: Vec<&'static str>,
+        /// What the driver reports.
+        cause: String,
+    },
     /// One event does not fit, even with all the memory to itself.
     #[error(
-        "an event needs {:.1} MiB of memory or more, and {}",
+        "it takes {:.1} MiB of memory or more, and {}",
         mebibytes(*needed),
         limit.map_or("so much is not free".into(), |limit| format!("the limit is {:.1} MiB", mebibytes(limit)))
     )]
@@ -81,6 +94,24 @@ pub enum Error {
     /// Other memory could not be had.
     #[error(transparent)]
     Memory(#[from] vecmem::Error),
+}
+
+impl Error {
+    #[doc(hidden)]
+    pub fn in_stages(self, stages: Vec<&'static str>) -> Self {
+        let cause = if let Self::Gpu { cause, .. } = self { cause } else { self.to_string() };
+        Self::Gpu { stages, cause }
+    }
+
+    /// Whether it comes of the size of the events, so that smaller ones would not cause it.
+    pub fn is_of_size(&self) -> bool {
+        matches!(
+            self,
+            Self::OutOfMemory { .. }
+                | Self::Limit(_)
+                | Self::Memory(vecmem::Error::TooLarge { .. })
+        )
+    }
 }
 
 fn mebibytes(bytes: usize) -> f64 {

@@ -157,9 +157,14 @@ impl Pipeline<'_> {
             }
             // Reading is ahead of computing, so its error is of a later event.
             let Err(error) = computing.map_err(Into::into).and(reading) else { return Ok(()) };
-            let is_of_the_event =
-                matches!(error.downcast_ref(), None | Some(traccc::Error::Damaged { .. }));
-            let error = error.downcast().map_or_else(|other| other, |error| events.blame(error));
+            let is_too_large = error.downcast_ref().is_some_and(traccc::Error::is_of_size);
+            let is_of_the_event = is_too_large
+                || matches!(error.downcast_ref(), None | Some(traccc::Error::Damaged { .. }));
+            let mut error =
+                error.downcast().map_or_else(|other| other, |error| events.blame(error));
+            if let Some(number) = events.number(next).filter(|_| is_too_large) {
+                error = error.context(format!("event {number}"));
+            }
             match events.number(next) {
                 Some(number) if self.keeps_going && is_of_the_event && goes_on() => {
                     desk.1.suspend(|| eprintln!("error: {error:#}"));

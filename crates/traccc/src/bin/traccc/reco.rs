@@ -172,6 +172,13 @@ pub fn run(args: &Args) -> Result<()> {
              another detector, give the hit lists with --tracks"
         );
     }
+    if summary.crowded() > 0 {
+        eprintln!(
+            "warning: in {} of the events a part was too crowded to be worked through; the counts \
+             `limited_…` in run.json say which",
+            summary.crowded()
+        );
+    }
     if outcome.is_ok() || summary.entries() > 0 {
         crate::print(&summary.to_string())?;
     }

@@ -256,6 +256,9 @@ pub struct Setup {
     /// Batches in flight [default: by the back end]
     #[arg(long, value_name = "N", value_parser = up_to(4096), help_heading = EXECUTION)]
     streams: Option<u32>,
+    /// The most memory for tables and batches where the kernels run; batches shrink to fit
+    #[arg(long, value_name = "MiB", value_parser = up_to(1 << 24), help_heading = EXECUTION)]
+    memory_limit: Option<u32>,
 }
 
 const EXECUTION: &str = "Execution (none of these changes a result)";
@@ -332,6 +335,9 @@ impl Setup {
             .simd(self.simd.get())
             .batch(count(self.batch))
             .streams(count(self.streams));
+        if let Some(mebibytes) = self.memory_limit {
+            builder = builder.memory_limit((mebibytes as usize) << 20);
+        }
         if let Some(stepper) = self.stepper.get() {
             builder = builder.stepper(stepper);
         }

@@ -50,6 +50,7 @@ pub struct Summary {
     until: Until,
     events: usize,
     failures: usize,
+    crowded: usize,
     totals: [usize; LINES.len()],
     rates: Option<Rates>,
     pub hardest: Hardest,
@@ -62,6 +63,7 @@ impl Summary {
             until,
             events: 0,
             failures: 0,
+            crowded: 0,
             totals: [0; LINES.len()],
             rates,
             hardest: Hardest::default(),
@@ -77,6 +79,11 @@ impl Summary {
         self.failures
     }
 
+    /// The events whose work was limited.
+    pub fn crowded(&self) -> usize {
+        self.crowded
+    }
+
     pub fn rates(&self) -> Option<&Rates> {
         self.rates.as_ref()
     }
@@ -90,6 +97,7 @@ impl Summary {
     pub fn add(&mut self, entry: &Entry) {
         let Some(counts) = &entry.counts else { return self.failures += 1 };
         self.events += 1;
+        self.crowded += usize::from(counts.is_crowded());
         for (total, (_, _, count)) in self.totals.iter_mut().zip(LINES) {
             *total += count(counts);
         }
