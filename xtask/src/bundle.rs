@@ -13,11 +13,12 @@ const FOLDER: &str = "bundle";
 const STAGING: &str = "target/bundle";
 const TOY_GEOMETRY: &str = "toy_detector_geometry.json";
 /// A workspace, what cargo does there, and the name of the tests or the benchmark that it makes.
-const BUILDS: [(&str, &str, &str); 11] = [
+const BUILDS: [(&str, &str, &str); 12] = [
     (".", "build --workspace --bin=traccc --bin=own-stage --test=chain", "tests"),
     (".", "bench --no-run --bench=chain", "criterion"),
     (".", "bench --no-run --bench=control", "control"),
     (".", "bench --no-run --bench=clustering", "clustering"),
+    (".", "bench --no-run --bench=soak", "soak"),
     (".", "test --no-run -p algebra --test=suite", "algebra-tests"),
     (".", "test --no-run -p vecmem-rs --features=cuda --test=gpu", "vecmem-tests"),
     (".", "bench --no-run -p vecmem-rs --features=cuda --bench=memory", "memory"),

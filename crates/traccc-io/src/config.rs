@@ -5,6 +5,9 @@ use traccc_core::host::config::{Config, DEFAULT_TOML};
 
 use crate::{Error, Source};
 
+/// Above any real one. Each part is a level of recursion.
+const MAX_KEY_PARTS: usize = 16;
+
 /// A configuration that is ready made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -57,6 +60,9 @@ fn parse(base: &Config, text: &str, source: &dyn std::fmt::Display) -> Result<Co
 pub fn set(base: &Config, assignment: &str) -> Result<Config, Error> {
     let config = changed(base, |mut tree| {
         let (key, text) = assignment.split_once('=').ok_or("a setting is written KEY=VALUE")?;
+        if key.split('.').count() > MAX_KEY_PARTS {
+            return Err(format!("no setting's name has more than {MAX_KEY_PARTS} parts"));
+        }
         for part in key.trim().split('.') {
             tree = match tree {
                 Value::Table(table) => table.entry(part).or_insert(Value::Table(Table::new())),

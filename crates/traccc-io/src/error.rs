@@ -37,10 +37,19 @@ impl Error {
     }
 
     pub(crate) fn in_toml(file: impl fmt::Display, text: &str, error: &toml::de::Error) -> Self {
-        match error.span() {
-            Some(span) => Self::at_offset(file, text, span.start, error.message()),
-            None => Self::in_file(file, error.message()),
-        }
+        let Some(span) = error.span() else { return Self::in_file(file, error.message()) };
+        let start =
+            text.get(..span.start).and_then(|before| before.rfind('\n')).map_or(0, |i| i + 1);
+        let line = text[start..].split(['\n', '#']).next().unwrap_or_default();
+        let is_comma = |own: &[u8]| matches!(own, [b'0'..=b'9', b',', b'0'..=b'9']);
+        let hint = if line.contains("E+1") {
+            ". A spreadsheet may have rounded an identifier"
+        } else if !line.contains('[') && line.as_bytes().windows(3).any(is_comma) {
+            ". A number in TOML has a decimal point, not a comma"
+        } else {
+            ""
+        };
+        Self::at_offset(file, text, span.start, format!("{}{hint}", error.message()))
     }
 }
 

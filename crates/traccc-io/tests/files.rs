@@ -1,6 +1,7 @@
 //! Files as people save them, and files that are wrong.
 
 use traccc_core::host::MagneticField;
+use traccc_core::host::config::Config;
 use traccc_io::table::Table;
 use traccc_io::{Error, Source, read_field};
 
@@ -114,4 +115,77 @@ fn a_map_that_is_no_grid_is_refused() {
     ] {
         assert!(read(text, read_field).unwrap_err().starts_with(cause), "{cause}");
     }
+}
+
+#[test]
+fn a_quote_that_is_not_closed_swallows_no_rows() {
+    let error = read("id,x,note\n1,2,\"a\n3,4,b\n", rows).unwrap_err();
+    assert!(error.starts_with("Some(2)") && error.contains("quote"), "{error}");
+}
+
+#[test]
+fn a_map_may_have_decimal_commas() {
+    let with_points = "0;0;0;2\n0;9;0;2\n5;9;0.1;1.9\n5;0;0;2\n";
+    let expected = read(with_points, read_field).unwrap();
+    assert_eq!(read(with_points.replace('.', ","), read_field), Ok(expected));
+}
+
+#[test]
+fn a_long_line_and_a_large_file_are_refused() {
+    let text = format!("id,x\n1,2\n{}\n", "1,".repeat(1 << 20));
+    assert!(read(&text, rows).unwrap_err().starts_with("Some(3): a line may have at most"));
+    assert!(read(&text, read_field).unwrap_err().starts_with("Some(3): a line may have at most"));
+
+    // It has a length, and takes no room on the disk.
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len(1 << 40).unwrap();
+    assert!(rows(&file.path().into()).unwrap_err().cause.contains("at most 4 GiB"));
+}
+
+#[test]
+fn sizes_that_a_header_declares_are_not_believed() {
+    // A Zstandard frame that claims 2^62 bytes, in one piece or in a window of 2^41.
+    let size = (1u64 << 62).to_le_bytes();
+    for start in [&b"\x28\xb5\x2f\xfd\xe0"[..], b"\x28\xb5\x2f\xfd\xc0\xf8"] {
+        assert!(read([start, &size, b"\x01\0\0"].concat(), rows).is_err());
+    }
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    let deep = format!("{}{}", "[".repeat(100_000), "]".repeat(100_000));
+    let settings = |source: &Source| traccc_io::config::read(&Config::default(), source);
+    assert!(read(format!("passes = {deep}"), settings).unwrap_err().contains("recurs"));
+    let long_key = format!("{}=1", ["a"; 100_000].join("."));
+    assert!(traccc_io::config::set(&Config::default(), &long_key).is_err());
+    assert!(read(long_key, settings).is_err());
+    let digitization = |source: &Source| {
+        let mut files = traccc_io::DetectorFiles::trackml();
+        files.segmentation = Some(source.clone());
+        files.read().map(drop)
+    };
+    assert!(read(format!("{{\"entries\": {deep}}}"), digitization).is_err());
+}
+
+#[test]
+fn a_configuration_reads_as_it_is_saved_or_names_the_cause() {
+    let settings = |source: &Source| traccc_io::config::read(&Config::default(), source);
+    let clean = "[acceptance]\nmin_pt = 0.75\n";
+    let expected = read(clean, settings).unwrap();
+    assert_eq!(expected.acceptance.min_pt, 0.75);
+    let windows = "\u{feff}# Run 7\r\n\r\n[acceptance]\r\n\tmin_pt\t=\t7.5E-01\r\n";
+    let utf16: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [windows.as_bytes(), &utf16] {
+        assert_eq!(read(bytes, settings), Ok(expected.clone()));
+    }
+    for (from, to, line, cause) in [
+        ("0.75", "0,75", 2, "a decimal point, not a comma"),
+        ("min_pt", "Min_pT", 2, "unknown field `Min_pT`, expected one of `min_pt`"),
+        ("[acceptance]", "Run 7\n[acceptance]", 1, "expected `=`"),
+        ("0.75", "0.75\nmin_pt = 1", 3, "duplicate key"),
+    ] {
+        let error = read(clean.replace(from, to), settings).unwrap_err();
+        assert!(error.starts_with(&format!("Some({line})")) && error.contains(cause), "{error}");
+    }
+    assert!(read(clean.replace("0.75", "nan"), settings).unwrap_err().contains("min_pt` must be"));
 }

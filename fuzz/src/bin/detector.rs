@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = traccc_fuzz::detector(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| drop(traccc_fuzz::detector(bytes)));

@@ -13,6 +13,9 @@ use crate::ambiguity::Survivor;
 use crate::clustering::Point;
 use crate::kernel::{ItemKernel, Memory};
 
+/// Along the z axis φ has no meaning. This keeps its variance finite.
+const MIN_SIN_THETA: f64 = 1e-6;
+
 /// The two halves of a smoothed state: the filter's, and the smoother's.
 #[derive(Clone, Copy, Debug, AnyBitPattern)]
 #[repr(C)]
@@ -106,19 +109,19 @@ impl<S: Real, P: Stepper<S>> MakeStates<S, P> {
         // A displacement moves the crossing along the track, which turns on the way.
         let (frame, bending) = (Curvilinear::across(filtered.direction), filtered.bending(field));
         let mut jacobian = Matrix::<S, 5, 5>::IDENTITY;
-        let axes = [frame.u, frame.v];
+        let (axes, sin_theta) = ([frame.u, frame.v], frame.sin_theta.greater(S::of(MIN_SIN_THETA)));
         for k in 0..2 {
             let lead = -plane.w.dot(axes[k]) / rate;
             (jacobian[0][k], jacobian[1][k]) = (projection[0][k], projection[1][k]);
-            jacobian[2][k] = lead * bending.dot(frame.u) / frame.sin_theta;
+            jacobian[2][k] = lead * bending.dot(frame.u) / sin_theta;
             jacobian[3][k] = lead * bending.dot(frame.v);
         }
-        jacobian[2][2] = S::ONE / frame.sin_theta;
+        jacobian[2][2] = S::ONE / sin_theta;
         let before: Symmetric5<S> = covariance.similarity(&jacobian);
         let mut covariance: Symmetric5<S> = smoothed.similarity(&jacobian);
         // Where the filter had seen few hits, the subtraction above keeps few digits.
         for i in 0..5 {
-            covariance[(i, i)] = (before[(i, i)] * S::EPSILON).greater(covariance[(i, i)]);
+            covariance[(i, i)] = (before[(i, i)].abs() * S::EPSILON).greater(covariance[(i, i)]);
         }
 
         let (mut variance, weight) = (variance, agreement.weight.diagonal());
@@ -128,12 +131,15 @@ impl<S: Real, P: Stepper<S>> MakeStates<S, P> {
             }
         }
         let change = jacobian * (dense * adjoint.vector);
+        // Near the z axis the change in φ is not small, and θ could leave [0, π].
+        let direction =
+            frame.v.mul_add(change[3], frame.u.mul_add(change[2] * sin_theta, filtered.direction));
         State {
             parameters: [
                 local[0] + change[0],
                 local[1] + change[1],
-                (filtered.direction.phi() + change[2]).wrapped(),
-                filtered.direction.theta() + change[3],
+                direction.phi(),
+                direction.theta(),
                 filtered.qop + change[4],
             ],
             covariance,

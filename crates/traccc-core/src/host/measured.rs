@@ -9,8 +9,8 @@ use crate::readout::UNMEASURED;
 const MAX_MEASUREMENTS: usize = 1 << 26;
 /// The range of a variance. Products of several must fit single precision.
 const VARIANCES: std::ops::RangeInclusive<f64> = 1e-14..=1e8;
-/// No coordinate is greater.
-const MAX_COORDINATE: f64 = 1e8;
+/// mm. A measurement may lie beyond its module's edge by this, half the module, and ten standard deviations.
+const MAX_OVERHANG: f64 = 100.0;
 
 /// A measurement that cannot be part of an event.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -23,7 +23,7 @@ pub enum MeasurementError {
     #[error("neither coordinate is measured")]
     Empty,
     /// A coordinate makes no sense.
-    #[error("{0} is not a position on a module")]
+    #[error("{0} is not a position on its module, nor near it")]
     BadPosition(f64),
     /// A variance makes no sense.
     #[error("the variance {0} is not between 1e-14 and 1e8")]
@@ -75,13 +75,20 @@ impl<'a> MeasurementsBuilder<'a> {
             return Err(MeasurementError::TooMany);
         }
         let mut point = Point { local, variance };
+        // It walks the module's outline, and most measurements do without.
+        let ranges = || stereo::ranges(&geometry.modules()[module as usize]);
+        let is_near = |axis: usize| {
+            let (middle, half) = ranges();
+            let reach = 2.0 * half[axis] + MAX_OVERHANG + 10.0 * variance[axis].sqrt();
+            (local[axis] - middle[axis]).abs() <= reach
+        };
         for axis in 0..2 {
             if variance[axis] == f64::INFINITY {
-                point.local[axis] = stereo::ranges(&geometry.modules()[module as usize]).0[axis];
+                point.local[axis] = ranges().0[axis];
                 point.variance[axis] = UNMEASURED;
             } else if !VARIANCES.contains(&variance[axis]) {
                 return Err(MeasurementError::BadVariance(variance[axis]));
-            } else if !(-MAX_COORDINATE..=MAX_COORDINATE).contains(&local[axis]) {
+            } else if !(local[axis].abs() <= MAX_OVERHANG || is_near(axis)) {
                 return Err(MeasurementError::BadPosition(local[axis]));
             }
         }

@@ -30,6 +30,8 @@ pub struct FindDoublets<S: Scalar> {
     pub(crate) bins: Bins<S::Number>,
     pub(crate) doublets: AppendView<Doublet>,
     pub(crate) election: Election,
+    /// A middle point with more is given up: each would be a search for bottom points.
+    pub(crate) max_doublets: u32,
 }
 
 impl<S: Scalar> ItemKernel for FindDoublets<S> {
@@ -55,13 +57,16 @@ impl<S: Scalar> ItemKernel for FindDoublets<S> {
         let tag: Tag<S> = self.bins.tag(memory.work, middle);
         // A few doublets share an atomic operation.
         let (mut tops, mut held) = ([S::Integer::from(0); HELD], S::Integer::from(0));
+        let mut found = S::Integer::from(0);
         let tested = self.tops(
             memory,
             lanes,
             middle,
             &tag,
             #[inline(always)]
-            |lanes, top| {
+            |mut lanes, top| {
+                found = found + S::Integer::count(lanes);
+                lanes &= found.is_at_most(self.max_doublets);
                 for i in 1..HELD {
                     let newer = tops[HELD - i - 1];
                     tops[HELD - i].set_if(lanes, newer);
@@ -77,7 +82,8 @@ impl<S: Scalar> ItemKernel for FindDoublets<S> {
         if !held.equals(0u32).all() {
             self.append(memory, middle, tag.event(), &tops, held);
         }
-        self.election.give_up(memory.work, self.bins.is_cut_short(tested), tag.measurement);
+        let is_crowded = self.bins.is_cut_short(tested) | !found.is_at_most(self.max_doublets);
+        self.election.give_up(memory.work, is_crowded, tag.measurement);
         self.bins.count(memory, lanes, tag.event(), tested);
     }
 }

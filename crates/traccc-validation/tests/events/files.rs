@@ -127,3 +127,23 @@ fn a_true_measurement_has_its_hit() {
     assert_eq!((m.measurement_id, m.geometry_id, m.local), (16, module(7), [1.0, 0.0]));
     assert_eq!((m.position, m.momentum), ([37.0, 0.0, 7.0], [2.0, 0.0, 0.0]));
 }
+
+// acts-project/traccc#1173
+#[test]
+fn a_row_of_type_0_is_no_target() {
+    let study = Study::new(&[PION; 2]);
+    let with_types = |text: String| {
+        let rows = text.lines().zip(["particle_type", "13", "0"]);
+        rows.map(|(row, pdg)| format!("{row},{pdg}\n")).collect()
+    };
+    study.edit("particles_initial", with_types).tracks(&[whole(0)]);
+    assert_figures(&study.report(), "tracks", &[("targets_pt1", 1.0), ("double_pt1", 1.0)]);
+}
+
+#[test]
+fn the_particles_may_have_either_name() {
+    let study = Study::new(&[PION; 2]);
+    let [old, new] = ["particles_initial", "particles"].map(|kind| study.file("events", kind));
+    std::fs::rename(old, new).unwrap();
+    assert_figures(&study.tracks(&[whole(0)]).report(), "tracks", &[("double_pt1", 0.5)]);
+}

@@ -35,3 +35,17 @@ fn two_runs_are_shown_together_and_their_names_stay_text() {
         assert!(!text.contains("<b>") && !text.contains("<i>"));
     }
 }
+
+#[test]
+fn the_name_of_a_line_stays_text() {
+    let (study, name) = (Study::new(&[PION]), "<script>");
+    let decision = serde_json::json!({
+        "accepted": true, "passes_global_cut": true, "fired": [name], "accepted_by": [name],
+    });
+    let run = serde_json::json!({
+        "events": [{"event": 0, "decision": decision}], "selections": {"lines": [{"name": name}]},
+    });
+    fs::write(study.tracks(&[whole(0)]).path("results/run.json"), run.to_string()).unwrap();
+    let page = study.report().html();
+    assert!(page.contains("&lt;script&gt;") && !page.contains(name));
+}

@@ -18,7 +18,7 @@ fn with_long_run() -> Shell {
     shell
 }
 
-fn contents(shell: &Shell, folder: &str) -> BTreeMap<std::ffi::OsString, Vec<u8>> {
+pub fn contents(shell: &Shell, folder: &str) -> BTreeMap<std::ffi::OsString, Vec<u8>> {
     let files = fs::read_dir(shell.path(folder)).unwrap().map(Result::unwrap);
     files.map(|file| (file.file_name(), fs::read(file.path()).unwrap())).collect()
 }

@@ -56,7 +56,12 @@ pub fn with_any_simd(builder: &ReconstructorBuilder, events: &[Event]) -> Vec<Re
     let with = |simd| builder.clone().simd(simd).build().unwrap().reconstruct_all(events).unwrap();
     let expected = with(Simd::Scalar);
     for simd in Simd::supported().skip(1) {
-        assert!(with(simd) == expected, "{simd}");
+        let found = with(simd);
+        for (found, expected) in found.iter().zip(&expected) {
+            assert_eq!(found.counts(), expected.counts(), "{simd}");
+            found.tracks().zip(expected.tracks()).for_each(|(a, b)| assert_eq!(a, b, "{simd}"));
+        }
+        assert!(found == expected, "{simd}");
     }
     expected
 }

@@ -1,18 +1,26 @@
 //! The whole chain, on the detector and the events in `data/`, and on simulated ones.
 
+mod both;
 mod cli;
 mod clustering;
 mod conditions;
 mod detector_cli;
 mod detectors;
+mod driver;
+mod edge_cells;
+mod edge_tracks;
 mod family;
 mod faults;
 mod fit;
 mod gpu;
+mod hard_events;
 mod invariance;
 mod kaggle;
+mod memory;
 mod navigation;
+mod parquet;
 mod raw;
+mod saved;
 mod seeding;
 mod selections;
 mod sequence;

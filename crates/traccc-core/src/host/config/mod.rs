@@ -118,7 +118,9 @@ section! {
         point_error: f64 = 0.1,
         /// A middle point or a triplet is given up if one of its searches has more points to try.
         max_points: u32 = 4096,
-        /// A middle point with more is given up.
+        /// A middle point with more top points is given up.
+        max_doublets: u32 = 1024,
+        /// So is one with more triplets.
         max_triplets: u32 = 1024,
     }
 }
@@ -234,6 +236,7 @@ impl Config {
             seeding.cluster_length_slack in 0.0..=1000.0,
             seeding.point_error in 1e-4..=100.0,
             seeding.max_points in 1..=32768,
+            seeding.max_doublets in 1..=32768,
             seeding.max_triplets in 1..=1000000,
             finding.max_chi2 in 0.1..=1000.0,
             finding.branch_chi2 in 0.0..=1000.0,

@@ -220,7 +220,8 @@ impl<S: Real> BuiltIn<S> for Seed {
         let [doublets, triplets] = combinations.counts[pass];
         let doublets = AppendView { requested: doublets, items: combinations.doublets };
         let triplets = AppendView { requested: triplets, items: combinations.triplets };
-        executor.items(FindDoublets::<L> { tables, bins, doublets, election });
+        let max_doublets = chain.config.seeding.max_doublets;
+        executor.items(FindDoublets::<L> { tables, bins, doublets, election, max_doublets });
         executor.items(FindTriplets::<L> { tables, bins, doublets, triplets, election });
         executor.items(ConfirmTriplets::<L> { tables, bins, triplets, election });
         executor.items(ElectSeeds { bins, triplets, election });

@@ -1,0 +1,72 @@
+//! Tests that run on either back end.
+
+use traccc::{Backend, Event, FitStatus, Reconstruction, ReconstructorBuilder};
+
+use crate::invariance::with_any_simd;
+
+/// Makes a test of each function for the CPU, and one for the GPU.
+macro_rules! on_both_back_ends {
+    ($($name:ident),+ $(,)?) => {
+        mod cpu {
+            $(#[test]
+            fn $name() {
+                super::$name(crate::both::On(traccc::Backend::Cpu));
+            })+
+        }
+
+        mod gpu {
+            $(#[test]
+            #[ignore = "needs an NVIDIA GPU"]
+            fn $name() {
+                super::$name(crate::both::On(traccc::Backend::Cuda));
+            })+
+        }
+    };
+}
+pub(crate) use on_both_back_ends;
+
+#[derive(Clone, Copy)]
+pub struct On(pub Backend);
+
+impl On {
+    /// The results, which are checked to be sound, and the same with any SIMD or as on the CPU.
+    pub fn all(self, builder: &ReconstructorBuilder, events: &[Event]) -> Vec<Reconstruction> {
+        let on = |backend| builder.clone().backend(backend);
+        let results = if self.0 == Backend::Cpu {
+            with_any_simd(&on(Backend::Cpu), events)
+        } else {
+            let [cpu, gpu] = [Backend::Cpu, self.0]
+                .map(|backend| on(backend).build().unwrap().reconstruct_all(events).unwrap());
+            cpu.iter().zip(&gpu).for_each(|(cpu, gpu)| assert_eq!(cpu.counts(), gpu.counts()));
+            assert!(cpu == gpu);
+            gpu
+        };
+        results.iter().for_each(assert_sound);
+        results
+    }
+
+    pub fn one(self, builder: &ReconstructorBuilder, event: &Event) -> Reconstruction {
+        self.all(builder, std::slice::from_ref(event)).remove(0)
+    }
+}
+
+/// Every number is finite, and every fit that claims to be good has positive variances.
+pub fn assert_sound(result: &Reconstruction) {
+    for track in result.tracks() {
+        let states = track.states.iter();
+        let numbers = [track.d0, track.z0, track.phi, track.theta, track.qop, track.chi2]
+            .into_iter()
+            .chain(track.covariance.into_iter().flatten())
+            .chain(states.flat_map(|state| state.parameters.into_iter().chain(state.residual)));
+        assert!(numbers.into_iter().all(f64::is_finite) && track.chi2 >= 0.0, "{track:?}");
+        assert!(track.phi.abs() <= f64::from(std::f32::consts::PI), "{track:?}");
+        if track.status == FitStatus::Fitted {
+            let covariances = track.states.iter().map(|state| state.covariance);
+            for covariance in covariances.chain([track.covariance]) {
+                assert!((0..5).all(|i| covariance[i][i] > 0.0), "{covariance:?}");
+            }
+        }
+    }
+    assert!(result.measurements().all(|m| m.local.iter().all(|x| x.is_finite())));
+    assert!(result.primary_vertices().all(|v| v.position.iter().all(|x| x.is_finite())));
+}
