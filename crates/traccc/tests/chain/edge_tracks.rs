@@ -218,7 +218,8 @@ fn a_track_that_starts_outside_ends_with_a_reason(on: On) {
     for navigator in [traccc::NavigatorKind::Layers, traccc::NavigatorKind::Portals] {
         let builder = of_measurements(Config::default()).navigator(navigator);
         let fits = on.one(&builder.clone().given(Given::Tracks), &event);
-        assert!(fits.counts().tracks == 2 && fits.counts().failed_fits > 0);
+        assert_eq!(fits.counts().tracks, 2);
+        assert!(fits.tracks().all(|track| track.status != FitStatus::Fitted || track.chi2 > 100.0));
         assert_eq!(on.one(&builder.given(Given::Seeds), &event).counts().tracks, 0);
     }
     let refused = Event::of_measurements(&DETECTOR).measurement(PIXEL_MODULE, [1e4; 2], [1.0; 2]);

@@ -108,6 +108,11 @@ fn a_rounded_identifier_in_the_conditions_is_named() {
     shell.fails("reco --conditions c.toml", "A spreadsheet may have rounded");
 }
 
+/// The one module of traccc's mock event, in the Open Data Detector's pixel barrel.
+const MOCK_MODULE: &str = "geometry_id,volume_id,layer_id,module_id,cx,cy,cz,\
+    rot_xu,rot_xv,rot_xw,rot_yu,rot_yv,rot_yw,rot_zu,rot_zv,rot_zw,module_minhu,module_maxhu,module_hv\n\
+    1224979236083738112,17,2,38,32,0,0,0,0,1,1,0,0,0,1,0,8.4,8.4,36\n";
+
 #[test]
 #[ignore = "needs TRACCC_SHARED"]
 fn shared_files_of_traccc_and_digitizations_of_acts_are_read() {
@@ -119,8 +124,21 @@ fn shared_files_of_traccc_and_digitizations_of_acts_are_read() {
     shell.run(&format!("reco in --until measurements --digitization {json} -o json"), 0);
     assert!(shell.json("json/run.json")["events"] == shell.json("built_in/run.json")["events"]);
 
-    let flags =
-        format!("--detector {odd} --digitization {digitization}/odd-digi-geometric-config.json");
+    // The table is of 2021, when the volumes had other numbers.
+    let json = format!("{digitization}/odd-digi-geometric-config.json");
+    shell.fails(&format!("reco {mock} --detector {odd} --digitization {json}"), "(volume 12,");
+    let mut json = shell.json(&json);
+    let entries = json["entries"].as_array_mut().unwrap();
+    for (entry, volume) in entries.iter_mut().zip([12, 13, 14, 17, 18, 19, 22, 23, 24]) {
+        entry["volume"] = volume.into();
+    }
+    std::fs::write(shell.path("odd.json"), json.to_string()).unwrap();
+    shell.run(&format!("detector info --detector {odd} --digitization odd.json"), 0);
+
+    let shell = shell.with("module.csv", MOCK_MODULE);
+    let flags = format!(
+        "--detector module.csv --digitization {digitization}/odd-digi-geometric-config.json"
+    );
     for (from, measurements) in [("cells", 2), ("measurements", 3)] {
         shell.run(&format!("reco {mock} {flags} --from {from} -o {from}"), 0);
         let run = shell.json(&format!("{from}/run.json"));
