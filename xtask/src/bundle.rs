@@ -14,7 +14,11 @@ const STAGING: &str = "target/bundle";
 const TOY_GEOMETRY: &str = "toy_detector_geometry.json";
 /// A workspace, what cargo does there, and the name of the tests or the benchmark that it makes.
 const BUILDS: [(&str, &str, &str); 12] = [
-    (".", "build --workspace --bin=traccc --bin=own-stage --test=chain", "tests"),
+    (
+        ".",
+        "build --workspace --exclude=traccc-python --bin=traccc --bin=own-stage --test=chain",
+        "tests",
+    ),
     (".", "bench --no-run --bench=chain", "criterion"),
     (".", "bench --no-run --bench=control", "control"),
     (".", "bench --no-run --bench=clustering", "clustering"),

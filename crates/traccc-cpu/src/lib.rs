@@ -71,6 +71,10 @@ macro_rules! stream {
                 &mut self.arena
             }
 
+            fn device_address(&self) -> Option<(usize, u64)> {
+                None
+            }
+
             fn outputs(&self) -> Outputs<'_> {
                 Outputs::Borrowed(self.arena.frozen())
             }

@@ -34,7 +34,7 @@ fn dotted(version: i32) -> String {
     format!("{}.{}", version / 1000, version % 1000 / 10)
 }
 
-pub(crate) fn open(ordinal: usize) -> Result<Arc<CudaContext>, Error> {
+fn check() -> Result<(), Error> {
     // SAFETY: this loads NVIDIA's own library. Any other call would panic without it.
     if !unsafe { sys::is_culib_present() } {
         return Err(Error::NoGpu("the NVIDIA driver is not installed".into()));
@@ -48,6 +48,17 @@ pub(crate) fn open(ordinal: usize) -> Result<Arc<CudaContext>, Error> {
             dotted(LEAST_VERSION)
         )));
     }
+    Ok(())
+}
+
+pub(crate) fn count() -> Result<usize, Error> {
+    check()?;
+    let count = CudaContext::device_count();
+    Ok(count.map_err(|error| Error::NoGpu(format!("the driver reports {:?}", error.0)))? as usize)
+}
+
+pub(crate) fn open(ordinal: usize) -> Result<Arc<CudaContext>, Error> {
+    check()?;
     let context = CudaContext::new(ordinal).map_err(|error| {
         Error::NoGpu(format!("the driver reports {:?} for card {ordinal}", error.0))
     })?;

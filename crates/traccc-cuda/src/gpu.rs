@@ -29,6 +29,11 @@ pub struct Gpu {
 }
 
 impl Gpu {
+    /// The cards that this process can see, or [`Error::NoGpu`].
+    pub fn count() -> Result<usize, Error> {
+        driver::count()
+    }
+
     /// Opens the card numbered `ordinal`, or gives [`Error::NoGpu`].
     pub fn open(ordinal: usize) -> Result<Self, Error> {
         let context = driver::open(ordinal)?;

@@ -155,6 +155,10 @@ impl<S: Precise> Stream<S> for CudaStream<S> {
         &mut self.shared
     }
 
+    fn device_address(&self) -> Option<(usize, u64)> {
+        Some((self.program.gpu.context.ordinal(), self.work.as_ptr().addr() as u64))
+    }
+
     fn outputs(&self) -> Outputs<'_> {
         match self.last_loan {
             Some(loan) => Outputs::Lent(self.loans[loan].clone()),

@@ -9,7 +9,8 @@ use crate::{Error, Source};
 const MAX_KEY_PARTS: usize = 16;
 
 /// A configuration that is ready made.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Preset {
     /// pT > 0.5 GeV and |η| < 3.

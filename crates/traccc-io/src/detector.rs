@@ -1,5 +1,7 @@
 //! A detector from its files: surfaces or detray JSON, cells, material and cluster errors.
 
+use std::path::Path;
+
 use detray::builder::{Geometry, Module, SurfaceMaterial};
 use traccc_core::host::Detector;
 
@@ -38,7 +40,13 @@ impl DetectorFiles {
         }
     }
 
+    /// As `--detector` takes it: `trackml`, or a path.
+    pub fn named(name: impl AsRef<Path>) -> Self {
+        if name.as_ref() == "trackml" { Self::trackml() } else { Self::new(name) }
+    }
+
     /// Whether [`surfaces`](Self::surfaces) is a folder of detray JSON, which has its own material.
+    #[doc(hidden)]
     pub fn is_detray(&self) -> bool {
         self.surfaces.path().is_some_and(|path| path.is_dir())
     }

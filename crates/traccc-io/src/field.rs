@@ -1,5 +1,6 @@
 //! Magnetic fields in files. `covfie` has the formats, and this has their units.
 
+use std::fmt::Display;
 use std::path::Path;
 
 use covfie::cvf::{self, Content, Cvf, Layer, Order, Precision};
@@ -12,6 +13,30 @@ use crate::{Error, Source, write_whole};
 
 /// How far the map that stands for a uniform field reaches, in mm. ACTS has no field beyond a map.
 const UNIFORM_REACH: f64 = 1e5;
+
+/// Tesla, and the radius and the length in mm: a coil around the TrackML detector.
+const SOLENOID: [f64; 3] = [2.0, 1200.0, 6000.0];
+
+/// As `--field` takes it: a strength like `2T`, `solenoid`, `solenoid:TESLA,RADIUS,LENGTH`, or a map's path.
+pub fn named_field(name: &str) -> Result<MagneticField, Error> {
+    let wrong = |cause: &dyn Display| Error::in_file(format!("field `{name}`"), cause);
+    let coil = |[tesla, radius, length]: [f64; 3]| {
+        crate::solenoid(tesla, radius, length).map_err(|cause| wrong(&cause))
+    };
+    if name == "solenoid" {
+        coil(SOLENOID)
+    } else if let Some(numbers) = name.strip_prefix("solenoid:") {
+        let numbers: Option<Vec<f64>> = numbers.split(',').map(|x| x.trim().parse().ok()).collect();
+        let cause = "it takes three numbers: tesla, and the radius and the length in mm";
+        coil(numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| wrong(&cause))?)
+    } else if let Some(tesla) = name.strip_suffix('T').and_then(|tesla| tesla.trim().parse().ok()) {
+        Ok(MagneticField::uniform(tesla))
+    } else if Path::new(name).exists() {
+        read_field(&name.into())
+    } else {
+        Err(wrong(&"it is neither a strength like 2T, nor the file of a map"))
+    }
+}
 
 /// Reads a `.cvf` file in mm and GeV/(e mm), or else rows of `r z Br Bz` or of `x y z Bx By Bz` in
 /// mm and tesla. The first bytes tell which.

@@ -11,6 +11,7 @@ use crate::{Error, Source};
 const MAX_DISTANCE: f64 = 5.0;
 
 /// The place among `measurements`, which are ordered by module, of the one at `local` on `module`.
+#[doc(hidden)]
 pub fn find_measurement(
     measurements: &[Measurement],
     module: u64,

@@ -23,6 +23,7 @@ mod results;
 mod solenoid;
 mod source;
 mod surfaces;
+#[doc(hidden)]
 pub mod table;
 mod unpack;
 
@@ -32,7 +33,7 @@ pub use conditions::read_conditions;
 pub use detector::DetectorFiles;
 pub use error::Error;
 pub use events::{EventFile, event_file_name, find_events, list_events};
-pub use field::{read_field, write_field};
+pub use field::{named_field, read_field, write_field};
 pub use hit_lists::{find_measurement, read_hit_lists};
 pub use hits::read_hits;
 pub use kaggle::Submission;
@@ -42,6 +43,6 @@ pub use output::{remove_unfinished, write_whole};
 #[cfg(feature = "parquet")]
 pub use parquet::ColliderMlHits;
 pub use raw::{RawFile, RawWriter, is_raw};
-pub use results::{Format, ResultTable};
+pub use results::{Column, Format, ResultTable};
 pub use solenoid::solenoid;
 pub use source::Source;

@@ -25,6 +25,7 @@ mod statistics;
 mod trackml;
 mod truth_tracks;
 mod validation;
+mod verdicts;
 mod vertices;
 
 pub use cuts::Cuts;
@@ -34,3 +35,4 @@ pub use statistics::Estimate;
 pub use traccc_io::Error;
 pub use truth_tracks::{TruthCounts, write_truth_tracks};
 pub use validation::Validation;
+pub use verdicts::{MissedParticle, Verdict, Verdicts};

@@ -25,7 +25,7 @@ pub struct ParticleHit {
     /// A row of the event's measurements.
     pub measurement: usize,
     /// Where the particle truly was.
-    pub z: f64,
+    pub position: [f64; 3],
 }
 
 #[derive(Clone, Debug)]

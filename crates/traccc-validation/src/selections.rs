@@ -1,5 +1,6 @@
 //! The rates of a run's lines, from its `run.json`.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -42,14 +43,32 @@ struct Decision {
     accepted_by: Vec<String>,
 }
 
-/// Those among `events`, if the run in `folder` has made decisions; and whether it has kept only some events.
-pub fn section(folder: &Path, events: &[u64]) -> Result<Option<(Section, bool)>, Error> {
-    let path = folder.join("run.json");
-    if !path.is_file() {
-        return Ok(None);
+/// The runs in `folders` as one, if they have a record.
+fn read<'a>(folders: impl Iterator<Item = &'a Path>) -> Result<Option<Run>, Error> {
+    let (mut all, mut seen) = (None::<Run>, HashSet::new());
+    for path in folders.map(|folder| folder.join("run.json")).filter(|path| path.is_file()) {
+        let run: Run = serde_json::from_str(&Source::from(&path).text()?)
+            .map_err(|error| Error::on_line(path.display(), error.line() as u64, error))?;
+        let wrong = |cause: String| Err(Error::in_file(path.display(), cause));
+        if let Some(repeat) = run.events.iter().find(|entry| seen.contains(&entry.event)) {
+            return wrong(format!("another shard has event {} too", repeat.event));
+        }
+        seen.extend(run.events.iter().map(|entry| entry.event));
+        match &mut all {
+            None => all = Some(run),
+            Some(all) if all.setup == run.setup => all.events.extend(run.events),
+            Some(_) => return wrong("the shard was run with other settings than the first".into()),
+        }
     }
-    let run: Run = serde_json::from_str(&Source::from(&path).text()?)
-        .map_err(|error| Error::on_line(path.display(), error.line() as u64, error))?;
+    Ok(all)
+}
+
+/// Those among `events`, if the run in `folders` has made decisions; and whether it has kept only some events.
+pub fn section<'a>(
+    folders: impl Iterator<Item = &'a Path>,
+    events: &[u64],
+) -> Result<Option<(Section, bool)>, Error> {
+    let Some(run) = read(folders)? else { return Ok(None) };
     let Some(menu) = run.selections else { return Ok(None) };
     let judged = run.events.iter().filter(|entry| events.binary_search(&entry.event).is_ok());
     let decisions: Vec<_> = judged.filter_map(|entry| entry.decision.as_ref()).collect();

@@ -32,12 +32,12 @@ fn pt_weight(pt: f64) -> f64 {
 fn weights(particle: &Particle) -> impl Iterator<Item = (usize, f64)> {
     let (order, by_pt) = (order_weights(particle.hits.len()), pt_weight(particle.kinematics().pt));
     let depth = |z: f64| (z - particle.vertex[2]).abs();
-    let mut depths: Vec<_> = particle.hits.iter().map(|hit| depth(hit.z)).collect();
+    let mut depths: Vec<_> = particle.hits.iter().map(|hit| depth(hit.position[2])).collect();
     depths.sort_by(f64::total_cmp);
     particle.hits.iter().map(move |hit| {
         // Hits at one depth share the mean of their ranks, rounded down.
-        let first = depths.partition_point(|&other| other < depth(hit.z));
-        let last = depths.partition_point(|&other| other <= depth(hit.z)) - 1;
+        let first = depths.partition_point(|&other| other < depth(hit.position[2]));
+        let last = depths.partition_point(|&other| other <= depth(hit.position[2])) - 1;
         (hit.measurement, by_pt * order.get((first + last) / 2).unwrap_or(&0.0))
     })
 }

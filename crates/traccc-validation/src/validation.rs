@@ -19,6 +19,7 @@ const FITS: &str = "track_params";
 #[must_use]
 pub struct Validation {
     results: (PathBuf, String),
+    shards: Vec<PathBuf>,
     compared: Option<(PathBuf, String)>,
     common: Vec<PathBuf>,
     cuts: Cuts,
@@ -28,7 +29,19 @@ impl Validation {
     /// Of the folder `results`, with the default cuts.
     pub fn new(results: impl AsRef<Path>) -> Self {
         let results = (results.as_ref().to_owned(), results.as_ref().display().to_string());
-        Self { results, compared: None, common: Vec::new(), cuts: Cuts::default() }
+        Self {
+            results,
+            shards: Vec::new(),
+            compared: None,
+            common: Vec::new(),
+            cuts: Cuts::default(),
+        }
+    }
+
+    /// Takes the folder of another shard of the same run with them. Each call adds one.
+    pub fn shard(mut self, results: impl AsRef<Path>) -> Self {
+        self.shards.push(results.as_ref().to_owned());
+        self
     }
 
     /// The name of the results in the report, in place of their folder's.
@@ -59,8 +72,9 @@ impl Validation {
 
     /// Reads the events and the results, in parallel.
     pub fn run(&self, events: &Events) -> Result<Report, Error> {
-        let results = Results::open(&self.results.0, events)?;
-        let compared = self.compared.as_ref().map(|c| Results::open(&c.0, events)).transpose()?;
+        let results = Results::open(&self.results.0, &self.shards, events)?;
+        let compared =
+            self.compared.as_ref().map(|c| Results::open(&c.0, &[], events)).transpose()?;
         let common = self.common.iter().map(|path| Folder::open(path, &[Stage::Tracks.kind()]));
         let common = common.collect::<Result<Vec<_>, _>>()?;
 
@@ -93,10 +107,12 @@ struct Results {
 type Judged = (Vec<Outcomes>, Option<VertexOutcome>);
 
 impl Results {
-    fn open(path: &Path, events: &Events) -> Result<Self, Error> {
+    fn open(path: &Path, shards: &[PathBuf], events: &Events) -> Result<Self, Error> {
         let kinds = [&Stage::ALL.map(Stage::kind)[..], &[FITS, VERTICES]].concat();
-        let mut folder = Folder::open(path, &kinds)?;
-        let selections = selections::section(path, events.numbers())?;
+        let first = Folder::open(path, &kinds)?;
+        let mut folder = shards.iter().try_fold(first, |folder, shard| folder.join(shard))?;
+        let folders = [path].into_iter().chain(shards.iter().map(PathBuf::as_path));
+        let selections = selections::section(folders, events.numbers())?;
         if selections.as_ref().is_some_and(|selections| selections.1) {
             // The files of accepted events alone would give biased figures.
             folder = Folder::open(path, &[])?;

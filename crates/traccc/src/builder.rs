@@ -1,14 +1,16 @@
 //! Choosing what a [`Reconstructor`] does, and where.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use traccc_core::host::{OwnStage, Setup, Stage};
-use traccc_cpu::Load;
 use traccc_cuda::Gpu;
 
-use crate::engine::{Processor, Recipe};
-use crate::reconstructor::Pace;
+use crate::engine::Recipe;
+use crate::pace::Pace;
+use crate::processor::Processor;
+use crate::threads::in_parallel;
 use crate::{
     Conditions, Config, Detector, Error, Given, Input, Keep, MagneticField, NavigatorKind,
     Precision, Reconstructor, Simd, StepperKind, Until,
@@ -22,7 +24,7 @@ const GPU_BATCH_CELLS: usize = 3_200_000;
 const CPU_BATCH_CELLS: usize = 60_000;
 
 /// Where the kernels run. It changes no result.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Backend {
@@ -31,8 +33,24 @@ pub enum Backend {
     Auto,
     /// The CPU's threads.
     Cpu,
-    /// The first NVIDIA GPU. With none, that is an error.
+    /// The first NVIDIA GPU, or the [`devices`](ReconstructorBuilder::devices). With none, that is an error.
     Cuda,
+}
+
+/// A part of the chain that can run [by itself](ReconstructorBuilder::only).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Step {
+    /// From cells to measurements.
+    Clustering,
+    /// From measurements to spacepoints.
+    Spacepoints,
+    /// From measurements to seeds.
+    Seeding,
+    /// From measurements and seeds to tracks, resolved and fitted.
+    Finding,
+    /// From measurements and the hit lists of tracks to their fits.
+    Fitting,
 }
 
 /// Sets up a [`Reconstructor`].
@@ -45,6 +63,8 @@ pub struct ReconstructorBuilder {
     simd: Simd,
     batch: Option<NonZeroUsize>,
     streams: Option<NonZeroUsize>,
+    devices: Vec<usize>,
+    queue: Option<NonZeroUsize>,
 }
 
 impl ReconstructorBuilder {
@@ -61,6 +81,8 @@ impl ReconstructorBuilder {
             simd: Simd::best(),
             batch: None,
             streams: None,
+            devices: Vec::new(),
+            queue: None,
         }
     }
 
@@ -131,6 +153,20 @@ impl ReconstructorBuilder {
         self
     }
 
+    /// Runs one `step` alone. [`Reconstruction::to_event`](crate::Reconstruction::to_event) makes the next one's
+    /// input of its result, and [`find_primary_vertices`](crate::find_primary_vertices) takes tracks.
+    pub fn only(mut self, step: Step) -> Self {
+        let options = &mut self.recipe.setup.options;
+        (options.input, options.given, options.until) = match step {
+            Step::Clustering => (Input::Cells, None, Until::Measurements),
+            Step::Spacepoints => (Input::Measurements, None, Until::Spacepoints),
+            Step::Seeding => (Input::Measurements, None, Until::Seeds),
+            Step::Finding => (Input::Measurements, Some(Given::Seeds), Until::Tracks),
+            Step::Fitting => (Input::Measurements, Some(Given::Tracks), Until::Tracks),
+        };
+        self.measurements(true)
+    }
+
     /// Whether tracks come with all measurements of their event. By default only their own hits.
     pub fn measurements(mut self, wanted: bool) -> Self {
         self.recipe.setup.options.measurements = wanted;
@@ -162,6 +198,18 @@ impl ReconstructorBuilder {
         self
     }
 
+    /// The GPUs to spread the batches over, by CUDA's numbers. One that is named twice gets two sets of
+    /// streams. If any is named, it is an error not to run on them.
+    pub fn devices(self, devices: impl IntoIterator<Item = usize>) -> Self {
+        Self { devices: devices.into_iter().collect(), ..self }
+    }
+
+    /// The [submitted](Reconstructor::submit) events that may be without a result at one time. 0, the
+    /// default, is as many as make two batches for each stream.
+    pub fn queue(self, events: usize) -> Self {
+        Self { queue: NonZeroUsize::new(events), ..self }
+    }
+
     /// The threads of the CPU back end. 0, the default, is one for each core.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: NonZeroUsize::new(threads), ..self }
@@ -177,12 +225,12 @@ impl ReconstructorBuilder {
         Self { batch: NonZeroUsize::new(events), ..self }
     }
 
-    /// The batches in flight, each in an arena of its own. 0, the default, suits the back end.
+    /// The batches in flight on each device, each in an arena of its own. 0, the default, suits the back end.
     pub fn streams(self, streams: usize) -> Self {
         Self { streams: NonZeroUsize::new(streams), ..self }
     }
 
-    /// The most bytes that tables and arenas may take where the kernels run. By default there is no limit.
+    /// The most bytes that tables and arenas may take on each device. By default there is no limit.
     ///
     /// Short of memory, by this limit or in fact, batches shrink and then fewer run at a time. Only an
     /// event that does not fit alone gives [`Error::OutOfMemory`].
@@ -204,45 +252,45 @@ impl ReconstructorBuilder {
         self
     }
 
+    /// Those that it will run on, and why none is a GPU if one was hoped for.
+    fn processors(&self, threads: usize) -> Result<(Vec<Processor>, Option<Error>), Error> {
+        let on_cpu = |why| Ok((vec![Processor::cpu(threads, self.simd)?], why));
+        let devices = match (self.backend, &self.devices[..]) {
+            (Backend::Cpu, []) => return on_cpu(None),
+            (Backend::Cpu, _) => {
+                let allowed = "left out for the CPU back end";
+                return Err(Error::Config { key: "devices".into(), allowed });
+            }
+            (_, []) => &[0],
+            (_, devices) => devices,
+        };
+        let is_optional =
+            self.backend == Backend::Auto && self.devices.is_empty() && !self.recipe.uses_texture;
+        match in_parallel(devices.len(), |i| Gpu::open(devices[i]).map(Processor::Gpu)).collect() {
+            Ok(gpus) => Ok((gpus, None)),
+            Err(error) if is_optional => on_cpu(Some(error)),
+            Err(error) => Err(error),
+        }
+    }
+
     /// Derives the tables, and on a GPU loads the kernels.
     pub fn build(&self) -> Result<Reconstructor, Error> {
         let threads =
             self.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        let (processor, why_no_gpu) = match (self.backend != Backend::Cpu).then(|| Gpu::open(0)) {
-            Some(Ok(gpu)) => (Processor::Gpu(gpu), None),
-            Some(Err(error)) if self.backend == Backend::Cuda || self.recipe.uses_texture => {
-                return Err(error);
-            }
-            _ if !self.simd.is_supported() => {
-                return Err(Error::Backend(format!("this processor has no {}", self.simd)));
-            }
-            other => {
-                let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-                (
-                    Processor::Cpu(
-                        pool.map_err(|e| Error::Backend(format!("no threads: {e}")))?,
-                        self.simd,
-                        Load::default(),
-                    ),
-                    other.and_then(Result::err),
-                )
-            }
-        };
-        let (streams, cells) = match processor {
+        let (processors, why_no_gpu) = self.processors(threads)?;
+        let (streams, cells) = match processors[0] {
             Processor::Gpu(_) => (GPU_STREAMS, GPU_BATCH_CELLS),
             Processor::Cpu(..) => (threads, CPU_BATCH_CELLS),
         };
         let pace = Pace {
-            streams: self.streams.map_or(streams, usize::from),
+            streams: self.streams.map_or(streams, usize::from).saturating_mul(processors.len()),
             batch_events: self.batch.map_or(usize::MAX, usize::from),
-            batch_cells: if self.batch.is_some() { usize::MAX } else { cells },
+            batch_weight: if self.batch.is_some() { usize::MAX } else { cells },
         };
-        let engine = match &processor {
-            Processor::Gpu(gpu) if self.recipe.setup.options.input == Input::Raw => {
-                gpu.pin_spares_during(|| self.recipe.engine(&processor))
-            }
-            _ => self.recipe.engine(&processor),
-        };
-        Ok(Reconstructor::new(engine?, processor, why_no_gpu, pace))
+        let engines = self.recipe.engines(&Vec::from_iter(processors.into_iter().map(Arc::new)))?;
+        let built = Reconstructor::new(engines, why_no_gpu, pace, self.queue.map(usize::from));
+        let why_no_gpu = built.why_no_gpu().map(tracing::field::display);
+        tracing::info!(on = built.hardware(), streams = pace.streams, why_no_gpu, "ready");
+        Ok(built)
     }
 }

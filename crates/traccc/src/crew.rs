@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use crate::engine::locked;
+use crate::threads::locked;
 
 /// The batches after which a crew that was cut back first tries its full size again. What cut it
 /// back may have been one large event, or another program.

@@ -1,27 +1,22 @@
 //! Workers of any back end and precision, behind one type.
 
 use std::borrow::Borrow;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use rayon::ThreadPool;
 use traccc_core::host::{
-    Budget, Chain, EventList, MemoryPlan, Mode, Precise, Setup, Stream, Worker,
+    Budget, Chain, Delivery, EventList, MemoryPlan, Mode, Precise, Setup, Stream, Worker,
 };
-use traccc_cpu::{CpuStream, Load};
-use traccc_cuda::{CudaStream, Gpu, Program};
+use traccc_cpu::CpuStream;
+use traccc_cuda::{CudaStream, Program};
 
 use crate::crew::{Crew, Holding, Turn};
-use crate::{Error, Event, NavigatorKind, Precision, Reconstruction, Simd, StepperKind};
+use crate::pace::within;
+use crate::processor::Processor;
+use crate::threads::in_parallel;
+use crate::{Error, Event, Input, NavigatorKind, Precision, Reconstruction, Resident, StepperKind};
 
-/// The memory that any event needs for its bins, in cells.
-const EVENT_WEIGHT: usize = 8000;
-
-/// What an event's memory and time grow with.
-pub(crate) fn weight(event: &Event) -> usize {
-    event.weight() + EVENT_WEIGHT
-}
-
-pub(crate) type Deliver<'a> = dyn FnMut(usize, Reconstruction) + Send + 'a;
+/// One for each processor, of the same recipe.
+pub(crate) type Engines = Arc<[Engine]>;
 
 /// The methods of [`Worker`].
 pub(crate) trait AnyWorker: Send {
@@ -29,7 +24,7 @@ pub(crate) trait AnyWorker: Send {
         &mut self,
         events: &dyn EventList,
         mode: &mut Mode<'_>,
-        deliver: &mut Deliver<'_>,
+        delivery: Delivery<'_>,
     ) -> Result<(), Error>;
     fn repeat(
         &mut self,
@@ -45,9 +40,9 @@ impl<S: Precise, T: Stream<S>> AnyWorker for Worker<S, T> {
         &mut self,
         events: &dyn EventList,
         mode: &mut Mode<'_>,
-        deliver: &mut Deliver<'_>,
+        delivery: Delivery<'_>,
     ) -> Result<(), Error> {
-        Worker::process(self, events, mode, deliver)
+        Worker::process(self, events, mode, delivery)
     }
 
     fn repeat(
@@ -67,26 +62,7 @@ impl<S: Precise, T: Stream<S>> AnyWorker for Worker<S, T> {
     }
 }
 
-/// Where the kernels run.
-pub(crate) enum Processor {
-    /// Its parallel loops run in this pool, not in the caller's.
-    Cpu(ThreadPool, Simd, Load),
-    Gpu(Gpu),
-}
-
-impl Processor {
-    /// Does the `work` of one stream.
-    pub fn stream<R>(&self, work: impl FnOnce() -> R) -> R {
-        if let Self::Cpu(.., load) = self { load.during(work) } else { work() }
-    }
-}
-
 type Hire = dyn Fn(Arc<Budget>) -> Result<Box<dyn AnyWorker>, Error> + Send + Sync;
-
-/// No value behind our locks is left half changed by a panic.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// All that an engine is made from.
 #[derive(Clone, Debug)]
@@ -98,26 +74,37 @@ pub(crate) struct Recipe {
 }
 
 impl Recipe {
-    pub fn engine(&self, processor: &Processor) -> Result<Engine, Error> {
-        match self.precision {
-            Precision::F32 => self.engine_in::<f32>(processor),
-            _ => self.engine_in::<f64>(processor),
-        }
+    /// Each is made on a thread of its own, since a driver takes a while to compile the kernels.
+    pub fn engines(&self, processors: &[Arc<Processor>]) -> Result<Engines, Error> {
+        in_parallel(processors.len(), |index| {
+            let engine = || match self.precision {
+                Precision::F32 => self.engine::<f32>(&processors[index]),
+                _ => self.engine::<f64>(&processors[index]),
+            };
+            match &*processors[index] {
+                Processor::Gpu(gpu) if index == 0 && self.setup.options.input == Input::Raw => {
+                    gpu.pin_spares_during(engine)
+                }
+                _ => engine(),
+            }
+        })
+        .collect()
     }
 
-    fn engine_in<S: Precise>(&self, processor: &Processor) -> Result<Engine, Error>
+    fn engine<S: Precise>(&self, processor: &Arc<Processor>) -> Result<Engine, Error>
     where
         CpuStream<S>: Stream<S>,
     {
         let engine = |chain: &Chain<S>, hire| Engine {
             crew: Crew::new(),
             hire,
+            processor: Arc::clone(processor),
             recipe: self.clone(),
             stepper: chain.stepper(),
             navigator: chain.navigator(),
             budget: Arc::new(Budget::new(chain.image().as_bytes().len(), self.memory_limit)),
         };
-        match processor {
+        match &**processor {
             Processor::Cpu(..) if self.uses_texture => Err(Error::Field("a texture needs a GPU")),
             Processor::Cpu(_, simd, load) => {
                 let chain = Arc::new(Chain::new(&self.setup)?);
@@ -144,6 +131,7 @@ impl Recipe {
 pub(crate) struct Engine {
     crew: Crew<Box<dyn AnyWorker>>,
     hire: Box<Hire>,
+    pub processor: Arc<Processor>,
     pub recipe: Recipe,
     pub stepper: StepperKind,
     pub navigator: NavigatorKind,
@@ -157,27 +145,61 @@ impl Engine {
         self.crew.with_idle(|idle| idle.iter().max_by_key(|worker| worker.bytes())?.memory_plan())
     }
 
-    /// Reconstructs `batch`, in parts if it does not fit. `processor` is the one that it was made for.
+    /// Reconstructs `batch`, and hands `deliver` each event's place in it and its result.
     pub fn process<E: Borrow<Event> + Sync>(
         &self,
-        processor: &Processor,
         batch: &[(usize, E)],
         mode: &mut Mode<'_>,
-        deliver: &mut Deliver<'_>,
+        deliver: &mut (dyn FnMut(usize, Reconstruction) + Send),
+    ) -> Result<(), Error> {
+        self.in_parts(batch, |worker, part, first| {
+            let mut deliver = |i, result: Reconstruction| {
+                if result.counts().is_crowded() {
+                    tracing::warn!(
+                        event = result.number(),
+                        "a part was too crowded to be worked through"
+                    );
+                }
+                deliver(first + i, result);
+            };
+            worker.process(part, mode, Delivery::Copied(&mut deliver))
+        })
+    }
+
+    /// The same, with results that are not copied.
+    pub fn show<E: Borrow<Event> + Sync>(
+        &self,
+        batch: &[(usize, E)],
+        visit: &mut (dyn FnMut(usize, Resident<'_>) + Send),
+    ) -> Result<(), Error> {
+        self.in_parts(batch, |worker, part, first| {
+            let delivery = Delivery::Resident(&mut |i, result| visit(first + i, result));
+            worker.process(part, &mut Mode::Normal, delivery)
+        })
+    }
+
+    /// Lets `work` do all of `batch`; or, if that does not fit, each part with the place of its first event.
+    fn in_parts<E: Borrow<Event> + Sync>(
+        &self,
+        batch: &[(usize, E)],
+        mut work: impl FnMut(&mut dyn AnyWorker, &dyn EventList, usize) -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
         let mut done = 0;
         while done < batch.len() {
             let mut turn = self.crew.turn();
             let (part, weight) = within(&batch[done..], turn.batch_weight());
-            let outcome = self.work(&mut turn, processor, |worker| {
-                worker.process(&part, mode, &mut |i, result| deliver(done + i, result))
-            });
-            match outcome {
-                Ok(()) => done += part.len(),
+            let (first_event, events) = (part[0].1.borrow().number(), part.len());
+            let _span = tracing::debug_span!("batch", first_event, events).entered();
+            match self.work(&mut turn, |worker| work(worker, &part, done)) {
+                Ok(()) => done += events,
                 Err(error) => {
-                    if !(error.is_of_size() && turn.cut_back(part.len(), weight)) {
+                    if !(error.is_of_size() && turn.cut_back(events, weight)) {
                         return Err(error);
                     }
+                    tracing::warn!(
+                        events,
+                        "a batch does not fit, so less is run at a time: {error}"
+                    );
                 }
             }
         }
@@ -187,40 +209,31 @@ impl Engine {
     /// See [`Worker::repeat`].
     pub fn repeat(
         &self,
-        processor: &Processor,
         events: &dyn EventList,
         goes_on: &(dyn Fn() -> bool + Sync),
     ) -> Result<(), Error> {
-        self.work(&mut self.crew.turn(), processor, |worker| worker.repeat(events, goes_on))
+        self.work(&mut self.crew.turn(), |worker| worker.repeat(events, goes_on))
     }
 
     fn work(
         &self,
         turn: &mut Turn<'_, Box<dyn AnyWorker>>,
-        processor: &Processor,
         work: impl FnOnce(&mut dyn AnyWorker) -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
         let hire = || (self.hire)(Arc::clone(&self.budget));
         let worker = turn.worker.take().map_or_else(hire, Ok)?;
         let worker = &mut **turn.worker.insert(worker);
-        match processor {
+        let before = worker.bytes();
+        let outcome = match &*self.processor {
             Processor::Cpu(pool, ..) => pool.install(|| {
                 let _holding = Holding::begin();
                 work(worker)
             }),
             Processor::Gpu(_) => work(worker),
+        };
+        if worker.bytes() != before {
+            tracing::debug!(bytes = worker.bytes(), "a stream has a new arena");
         }
+        outcome
     }
-}
-
-/// The first of `events`, with as many more as stay within `most`; and their weight.
-fn within<E: Borrow<Event>>(events: &[(usize, E)], most: usize) -> (&[(usize, E)], usize) {
-    let (mut len, mut sum) = (0, 0);
-    for weight in events.iter().map(|event| weight(event.1.borrow())) {
-        if len > 0 && sum + weight > most {
-            break;
-        }
-        (len, sum) = (len + 1, sum + weight);
-    }
-    (&events[..len], sum)
 }

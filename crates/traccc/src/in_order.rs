@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use crate::engine::locked;
+use crate::threads::locked;
 
 struct State<T, F> {
     /// The place of the next result to deliver.

@@ -14,29 +14,51 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A framework that has its cells in memory makes an [`Event`] with [`Event::builder`].
+//! A framework that has its cells in memory makes an [`Event`] with [`Event::builder`], and its threads
+//! [`submit`](Reconstructor::submit) those to one [`Reconstructor`]. Logs go to `tracing`.
+//!
+//! | feature | brings |
+//! | --- | --- |
+//! | `io` | files, presets and the built-in detector |
+//! | `parquet` | that format too. It needs a C compiler |
+//! | `cli`, the default | those, and the `traccc` program |
 
 mod builder;
 mod crew;
 mod engine;
 mod in_order;
+mod pace;
+mod processor;
+mod queue;
 mod reconstructor;
+#[cfg(feature = "io")]
+mod settings;
+mod threads;
+mod ticket;
+mod timing;
 
 /// What a stage of your own is made of. Its kernels are written against `traccc_core`, which is `no_std`.
 pub mod sequence {
     pub use traccc_core::batch::Batch;
-    pub use traccc_core::fitting::Tracks;
+    pub use traccc_core::fitting::{Hit as HitRecord, Track as TrackRecord, Tracks};
     pub use traccc_core::host::{Data, DataSet, Launcher, PerEvent, PerTrack, Placer, Stage};
-    pub use traccc_core::vertexing::{PrimaryVertices, SecondaryVertices};
+    pub use traccc_core::vertexing::{
+        Primary as PrimaryRecord, PrimaryVertices, SecondaryVertices,
+    };
 }
 
 pub use algebra::Simd;
-pub use builder::{Backend, ReconstructorBuilder};
+pub use builder::{Backend, ReconstructorBuilder, Step};
+pub use processor::gpu_count;
 pub use reconstructor::Reconstructor;
+#[cfg(feature = "io")]
+#[doc(hidden)]
+pub use settings::devices;
+pub use ticket::{Full, Ticket};
 pub use traccc_core::host::config::{self, Config};
 pub use traccc_core::host::results::{
     Counts, Decision, FitStatus, Hit, Measurement, Precision, PrimaryVertex, Reconstruction,
-    SecondaryVertex, Track, TrackState, TrackWeight,
+    Resident, ResidentArray, SecondaryVertex, Track, TrackState, TrackWeight,
 };
 pub use traccc_core::host::{
     Calibration, CalibrationEntry, Calibrator, CellError, Conditions, Detector, Error, Event,
@@ -44,6 +66,8 @@ pub use traccc_core::host::{
     MeasurementsBuilder, MemoryPlan, ModuleConditions, NavigatorKind, PerigeeTrack, PlannedData,
     Segmentation, StageTimes, StepperKind, Until, find_primary_vertices,
 };
+#[cfg(feature = "io")]
 pub use traccc_io as io;
+#[cfg(feature = "io")]
 pub use traccc_io::config::Preset;
 pub use {algebra, detray};

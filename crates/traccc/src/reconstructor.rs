@@ -2,75 +2,44 @@
 
 use std::borrow::Borrow;
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
 
 use traccc_core::host::Mode;
 
-use crate::engine::{Engine, Processor, locked, weight};
+use crate::engine::{Engine, Engines};
 use crate::in_order::InOrder;
+use crate::pace::Pace;
+use crate::processor::Processor;
+use crate::queue::Queue;
+use crate::threads::{in_parallel, locked};
 use crate::{
-    Backend, Conditions, Detector, Error, Event, EventMemory, MemoryPlan, NavigatorKind,
-    Reconstruction, ReconstructorBuilder, StageTimes, StepperKind,
+    Backend, Conditions, Config, Detector, Error, Event, EventMemory, Full, MemoryPlan,
+    NavigatorKind, Reconstruction, ReconstructorBuilder, Resident, StepperKind, Ticket,
 };
 
-/// How events are shared out. A batch ends with the event that takes it to either limit.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Pace {
-    pub streams: usize,
-    pub batch_events: usize,
-    pub batch_cells: usize,
-}
+/// Stops the other streams as it is dropped, so after a panic too.
+struct Stop<'a>(&'a AtomicBool);
 
-impl Pace {
-    /// Replaces `batch` with the next of `events`, and tells whether there is one.
-    fn refill<E: Borrow<Event>>(
-        &self,
-        batch: &mut Vec<(usize, E)>,
-        events: &mut impl Iterator<Item = (usize, E)>,
-    ) -> bool {
-        let mut cells = 0;
-        batch.clear();
-        while batch.len() < self.batch_events
-            && cells < self.batch_cells
-            && let Some(next) = events.next()
-        {
-            cells += weight(next.1.borrow());
-            batch.push(next);
-        }
-        !batch.is_empty()
+impl Drop for Stop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
     }
 }
 
-/// Runs `stream` on this thread and on `streams − 1` others, and returns the first error.
-fn in_parallel(
-    processor: &Processor,
-    streams: usize,
-    stream: impl Fn() -> Result<(), Error> + Sync,
-) -> Result<(), Error> {
-    let stream = || processor.stream(&stream);
-    std::thread::scope(|scope| {
-        // A thread that cannot be had leaves its share to the others.
-        let others: Vec<_> = (1..streams)
-            .map_while(|_| std::thread::Builder::new().spawn_scoped(scope, stream).ok())
-            .collect();
-        let own = stream();
-        let ends =
-            others.into_iter().map(|other| other.join().unwrap_or_else(|e| resume_unwind(e)));
-        ends.fold(own, Result::and)
-    })
-}
-
-/// Turns events into tracks. Threads may share one, and each call gets an arena to itself.
+/// Turns events into tracks. Threads may share one.
 ///
 /// An event's result depends on neither the back end, nor the threads, nor the other events.
 pub struct Reconstructor {
-    engine: Mutex<Arc<Engine>>,
-    processor: Processor,
+    /// First, so that its streams end before the rest goes.
+    queue: Queue,
+    engines: Mutex<Engines>,
+    processors: Vec<Arc<Processor>>,
+    /// Lone events go to the processors in turn.
+    lone_events: AtomicUsize,
+    detector: Detector,
     why_no_gpu: Option<Error>,
-    pace: Pace,
+    pub(crate) pace: Pace,
 }
 
 impl fmt::Debug for Reconstructor {
@@ -86,22 +55,42 @@ impl Reconstructor {
     }
 
     pub(crate) fn new(
-        engine: Engine,
-        processor: Processor,
+        engines: Engines,
         why_no_gpu: Option<Error>,
         pace: Pace,
+        queue: Option<usize>,
     ) -> Self {
-        Self { engine: Mutex::new(Arc::new(engine)), processor, why_no_gpu, pace }
+        Self {
+            queue: Queue::new(pace, queue),
+            processors: engines.iter().map(|engine| Arc::clone(&engine.processor)).collect(),
+            lone_events: AtomicUsize::new(0),
+            detector: engines[0].recipe.setup.detector.clone(),
+            engines: Mutex::new(engines),
+            why_no_gpu,
+            pace,
+        }
     }
 
-    /// Reconstructs one event, as soon as can be. On a GPU the caller's thread spins meanwhile.
+    /// Reconstructs one event, as soon as can be, in an arena of its own. On a GPU the caller's thread
+    /// spins meanwhile.
     pub fn reconstruct(&self, event: &Event) -> Result<Reconstruction, Error> {
-        let (mut found, engine) = (None, self.engine());
+        let (mut found, engines) = (None, self.engines());
+        let engine = &engines[self.lone_events.fetch_add(1, Relaxed) % engines.len()];
         let deliver = &mut |_, result| found = Some(result);
-        self.processor.stream(|| {
-            engine.process(&self.processor, &[(0, event)], &mut Mode::Urgent, deliver)
-        })?;
+        engine.processor.stream(|| engine.process(&[(0, event)], &mut Mode::Urgent, deliver))?;
         Ok(found.expect("a batch delivers each of its events"))
+    }
+
+    /// Takes an event without waiting, or gives it back if the [queue](ReconstructorBuilder::queue) is full.
+    ///
+    /// The reconstructor's own threads make batches of what all callers hand in. Dropping it waits for those.
+    pub fn try_submit(&self, event: Event) -> Result<Ticket, Full> {
+        self.queue.try_submit(event, self.engines())
+    }
+
+    /// The same, but it waits for room in the queue.
+    pub fn submit(&self, event: Event) -> Ticket {
+        self.queue.submit(event, self.engines())
     }
 
     /// A copy of `event` in page-locked memory, which a GPU fetches without the host's help.
@@ -109,16 +98,16 @@ impl Reconstructor {
     /// Other events are copied there by the threads that drive the GPU, which can limit its speed.
     /// The memory is used again once the event is dropped. On a CPU this is a clone.
     pub fn pin(&self, event: &Event) -> Result<Event, Error> {
-        match &self.processor {
+        match &*self.processors[0] {
             Processor::Gpu(gpu) => Ok(event.copied_to(gpu.pinned(event.words().0.len())?)),
             Processor::Cpu(..) => Ok(event.clone()),
         }
     }
 
-    /// Memory of so many `words` to [read raw events into](crate::io::RawFile::events). On a GPU it is
+    /// Memory of so many `words` to read raw events into. On a GPU it is
     /// page-locked, and used again once they are dropped.
     pub fn memory(&self, words: usize) -> Result<Box<dyn EventMemory>, Error> {
-        if let Processor::Gpu(gpu) = &self.processor {
+        if let Processor::Gpu(gpu) = &*self.processors[0] {
             gpu.pinned(words)
         } else {
             Ok(Box::new(vec![0; words]))
@@ -142,9 +131,7 @@ impl Reconstructor {
         deliver: impl Fn(usize, Reconstruction) + Sync,
     ) -> Result<(), Error> {
         self.for_each_batch(events, |engine, batch| {
-            engine.process(&self.processor, batch, &mut Mode::Normal, &mut |i, result| {
-                deliver(batch[i].0, result)
-            })
+            engine.process(batch, &mut Mode::Normal, &mut |i, result| deliver(batch[i].0, result))
         })
     }
 
@@ -160,10 +147,20 @@ impl Reconstructor {
         let in_order = InOrder::new(self.pace.streams, deliver);
         self.for_each_batch(events, |engine, batch| {
             in_order.batch(batch[0].0, |results| {
-                engine.process(&self.processor, batch, &mut Mode::Normal, &mut |_, result| {
-                    results.push(result)
-                })
+                engine.process(batch, &mut Mode::Normal, &mut |_, result| results.push(result))
             })
+        })
+    }
+
+    /// As [`for_each`](Self::for_each), but only counts and decisions are copied to the host. `visit` sees
+    /// the rest where it was computed, and must be done with it when it returns: its stream waits meanwhile.
+    pub fn for_each_resident<E: Borrow<Event> + Sync>(
+        &self,
+        events: impl IntoIterator<Item = E, IntoIter: Send>,
+        visit: impl Fn(usize, Resident<'_>) + Sync,
+    ) -> Result<(), Error> {
+        self.for_each_batch(events, |engine, batch| {
+            engine.show(batch, &mut |i, result| visit(batch[i].0, result))
         })
     }
 
@@ -174,83 +171,58 @@ impl Reconstructor {
     ) -> Result<(), Error> {
         let events = events.into_iter().fuse().enumerate();
         let streams = self.pace.streams.min(events.size_hint().1.unwrap_or(usize::MAX));
-        let (events, failed, engine) = (Mutex::new(events), AtomicBool::new(false), self.engine());
-        let errors = Mutex::new(Vec::new());
-        in_parallel(&self.processor, streams, || {
-            let mut batch = Vec::new();
-            while !failed.load(Relaxed) && self.pace.refill(&mut batch, &mut *locked(&events)) {
-                let outcome = catch_unwind(AssertUnwindSafe(|| process(&engine, &batch)));
-                failed.fetch_or(!matches!(outcome, Ok(Ok(()))), Relaxed);
-                if let Err(error) = outcome.unwrap_or_else(|panic| resume_unwind(panic)) {
-                    locked(&errors).push((batch[0].0, error));
-                }
+        let (events, has_ended) = (Mutex::new(events), AtomicBool::new(false));
+        let outcomes = self.on_streams(streams, |engine| {
+            let (mut batch, _stop) = (Vec::new(), Stop(&has_ended));
+            while !has_ended.load(Relaxed) && self.pace.refill(&mut batch, &mut *locked(&events)) {
+                process(engine, &batch).map_err(|error| (batch[0].0, error))?;
                 // Dropping an event may take long, and is not done under the lock.
                 batch.clear();
             }
             Ok(())
-        })?;
-        let first = locked(&errors).drain(..).min_by_key(|error| error.0);
-        first.map_or(Ok(()), |error| Err(error.1))
+        });
+        let errors = outcomes.into_iter().filter_map(Result::err);
+        errors.min_by_key(|error: &(usize, Error)| error.0).map_or(Ok(()), |error| Err(error.1))
     }
 
-    /// The time that each stage takes for all of `events`, with one batch in flight.
-    pub fn stage_times<'a>(
+    /// The outcomes of `work` on so many `streams`, which are spread over the processors.
+    pub(crate) fn on_streams<R: Send>(
         &self,
-        events: impl IntoIterator<Item = &'a Event>,
-    ) -> Result<StageTimes, Error> {
-        let mut events = events.into_iter().fuse().enumerate();
-        let (mut batch, mut times, engine) = (Vec::new(), StageTimes::default(), self.engine());
-        while self.pace.refill(&mut batch, &mut events) {
-            engine.process(
-                &self.processor,
-                &batch,
-                &mut Mode::Timed(&mut times),
-                &mut |_, _| {},
-            )?;
-        }
-        Ok(times)
+        streams: usize,
+        work: impl Fn(&Engine) -> R + Sync,
+    ) -> Vec<R> {
+        let engines = self.engines();
+        in_parallel(streams, |stream| {
+            let engine = &engines[stream % engines.len()];
+            engine.processor.stream(|| work(engine))
+        })
+        .collect()
     }
 
-    /// The events a second if no cells and no results were copied. Each stream takes a batch from
-    /// the cycle of `events`, and runs the kernels on it again and again for `length`.
-    pub fn rate_without_copies(&self, events: &[Event], length: Duration) -> Result<f64, Error> {
-        let (events, done) = (Mutex::new(events.iter().cycle().enumerate()), AtomicUsize::new(0));
-        let start = Instant::now();
-        in_parallel(&self.processor, self.pace.streams, || {
-            let mut batch = Vec::new();
-            self.pace.refill(&mut batch, &mut *locked(&events));
-            let goes_on = || {
-                done.fetch_add(batch.len(), Relaxed);
-                start.elapsed() < length
-            };
-            self.engine().repeat(&self.processor, &&batch[..], &goes_on)
-        })?;
-        Ok(done.into_inner() as f64 / start.elapsed().as_secs_f64())
+    pub(crate) fn engines(&self) -> Engines {
+        Arc::clone(&locked(&self.engines))
     }
 
-    fn engine(&self) -> Arc<Engine> {
-        Arc::clone(&locked(&self.engine))
-    }
-
-    /// Uses `conditions` from now on. Calls that have begun end with those that they began with.
+    /// Uses `conditions` from now on. Calls that have begun, and events that were submitted, keep theirs.
     ///
     /// Results are those of a reconstructor that was built with them. The tables are derived anew, so
     /// it suits a change between runs of events, not one for each. After an error nothing has changed.
     pub fn set_conditions(&self, conditions: &Conditions) -> Result<(), Error> {
-        let mut recipe = self.engine().recipe.clone();
+        let mut recipe = self.engines()[0].recipe.clone();
         if recipe.setup.conditions != *conditions {
             recipe.setup.conditions = conditions.clone();
-            let engine = Arc::new(recipe.engine(&self.processor)?);
+            let engines = recipe.engines(&self.processors)?;
             // The old arenas are freed outside the lock.
-            let old = std::mem::replace(&mut *locked(&self.engine), engine);
+            let old = std::mem::replace(&mut *locked(&self.engines), engines);
             drop(old);
+            tracing::info!("the conditions have changed");
         }
         Ok(())
     }
 
     /// The back end that it runs on: never [`Backend::Auto`].
     pub fn backend(&self) -> Backend {
-        if matches!(self.processor, Processor::Gpu(_)) { Backend::Cuda } else { Backend::Cpu }
+        if matches!(*self.processors[0], Processor::Gpu(_)) { Backend::Cuda } else { Backend::Cpu }
     }
 
     /// Why [`Backend::Auto`] took the CPU, if it did.
@@ -258,40 +230,65 @@ impl Reconstructor {
         self.why_no_gpu.as_ref()
     }
 
-    /// The GPU's name, or the CPU's threads and SIMD, in words.
+    /// The names of the GPUs, or the CPU's threads and SIMD, in words.
     pub fn hardware(&self) -> String {
-        match &self.processor {
-            Processor::Gpu(gpu) => gpu.name().to_owned(),
-            Processor::Cpu(pool, simd, _) => match pool.current_num_threads() {
-                1 => format!("1 CPU thread with {simd}"),
-                threads => format!("{threads} CPU threads with {simd}"),
-            },
-        }
+        Vec::from_iter(self.processors.iter().map(|processor| processor.to_string())).join(" + ")
+    }
+
+    /// The detector that its events must be made for.
+    pub fn detector(&self) -> &Detector {
+        &self.detector
+    }
+
+    /// The settings that it was built with.
+    pub fn config(&self) -> Config {
+        self.engines()[0].recipe.setup.config.clone()
     }
 
     /// The stepper that it uses.
     pub fn stepper(&self) -> StepperKind {
-        self.engine().stepper
+        self.engines()[0].stepper
     }
 
     /// The navigator that it uses.
     pub fn navigator(&self) -> NavigatorKind {
-        self.engine().navigator
+        self.engines()[0].navigator
     }
 
-    /// The batches that it keeps in flight.
+    /// The batches that it keeps in flight, on all devices together.
     pub fn streams(&self) -> usize {
         self.pace.streams
     }
 
     /// What the largest of its arenas holds in which stages, once it has reconstructed an event.
     pub fn memory_plan(&self) -> Option<MemoryPlan> {
-        self.engine().memory_plan()
+        self.engines()[0].memory_plan()
     }
 
     /// The memory that its arenas hold where the kernels run. They grow, and shrink only with
     /// new conditions or when memory is short.
     pub fn arena_bytes(&self) -> usize {
-        self.engine().budget.used()
+        self.engines().iter().map(|engine| engine.budget.used()).sum()
     }
+}
+
+#[cfg(all(test, feature = "io"))]
+#[test]
+fn batches_are_spread_over_all_processors() {
+    let detector = crate::io::DetectorFiles::trackml().read().unwrap();
+    let builder = Reconstructor::builder(&detector).backend(Backend::Cpu).threads(1).batch(1);
+    let one = builder.until(crate::Until::Measurements).build().unwrap();
+    let processors = [(); 2].map(|()| Arc::new(Processor::cpu(1, crate::Simd::best()).unwrap()));
+    let engines = one.engines()[0].recipe.engines(&processors).unwrap();
+    let two = Reconstructor::new(engines, None, Pace { streams: 2, ..one.pace }, None);
+
+    let event = crate::io::read_cells(&crate::io::sample(), &detector).unwrap();
+    let (expected, meeting) = (one.reconstruct(&event).unwrap(), std::sync::Barrier::new(2));
+    let deliver = |_, result| {
+        meeting.wait();
+        assert!(result == expected);
+    };
+    two.for_each([&event; 4], deliver).unwrap();
+    assert!(two.engines().iter().all(|engine| engine.memory_plan().is_some()));
+    assert_eq!(two.arena_bytes(), 2 * one.arena_bytes());
 }

@@ -50,14 +50,15 @@ pub struct Track<S: Real> {
     /// Of the fit.
     pub chi2: S,
     /// Among the hits of its event.
-    pub(crate) first_hit: u32,
+    pub first_hit: u32,
     /// How many it has.
     pub hits: u32,
     /// Modules crossed without a hit.
     pub holes: u32,
     /// Hits that the fit dropped.
     pub outliers: u32,
-    pub(crate) status: u32,
+    /// A [`FitStatus`].
+    pub status: u32,
     /// The coordinates that its hits measure.
     pub dimensions: u32,
     pub(crate) padding: u32,
@@ -66,10 +67,13 @@ pub struct Track<S: Real> {
 /// A measurement on a track.
 #[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
 #[repr(C, align(16))]
-pub(crate) struct Hit<S: Real> {
+#[non_exhaustive]
+pub struct Hit<S: Real> {
+    /// mm.
     pub local: [S; 2],
-    /// Among the measurements of its event.
+    /// Among the measurements of its event, by module.
     pub measurement: u32,
+    /// Among the modules of the geometry.
     pub module: u32,
 }
 

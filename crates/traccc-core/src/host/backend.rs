@@ -7,7 +7,7 @@ use algebra::{Real, Scalar};
 use vecmem::{Buffer, HostAccessible, View};
 
 use super::plan::Plan;
-use super::{AnyKernel, Chain, Error, Event, Events, Keep, Outputs};
+use super::{AnyKernel, Chain, Error, Event, Events, Outputs};
 use crate::batch::{Batch, Cells};
 use crate::kernel::{BlockKernel, ItemKernel, StepKernel};
 use crate::raw::Records;
@@ -69,6 +69,8 @@ pub struct Job<'a, S: Real> {
     pub(super) plan: &'a Plan,
     pub(super) events: Events<'a>,
     pub(super) is_urgent: bool,
+    /// Whether all results are copied to the host, whatever the decisions are.
+    pub(super) copies_all: bool,
 }
 
 /// How a batch is run.
@@ -153,7 +155,7 @@ impl<S: Real> Job<'_, S> {
 
     /// The bytes that the host will read whatever the decisions are.
     pub fn outputs(&self) -> Range<usize> {
-        if self.chain.options.keep == Keep::All { 0..self.plan.ends.output } else { self.header() }
+        if self.copies_all { 0..self.plan.ends.output } else { self.header() }
     }
 }
 
@@ -177,6 +179,9 @@ pub trait Stream<S: Real>: Send {
 
     /// The host's side of the arena.
     fn shared(&mut self) -> &mut Buffer<Self::Shared>;
+
+    /// The number of the GPU that has the arena, and its address there; or `None` if the host has it.
+    fn device_address(&self) -> Option<(usize, u64)>;
 
     /// What the last job left for the host.
     fn outputs(&self) -> Outputs<'_>;

@@ -5,7 +5,7 @@ use detray::builder::Geometry;
 use detray::geometry::{Cylindrical, DetectorView, General, SurfacesView};
 use detray::stepper::{HelixStepper, RknStepper};
 use detray::units::TESLA;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use vecmem::{Image, View};
 
 use super::config::{Clustering, Config};
@@ -26,7 +26,7 @@ const FIELD_RANGE: std::ops::RangeInclusive<f64> = 0.01..=100.0;
 const MAX_CROSS_FIELD: f64 = 0.5;
 
 /// What the events are made of.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Input {
@@ -40,7 +40,7 @@ pub enum Input {
 }
 
 /// How tracks find their way from surface to surface.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum NavigatorKind {
@@ -51,7 +51,7 @@ pub enum NavigatorKind {
 }
 
 /// The last stage to run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Until {
@@ -71,7 +71,7 @@ pub enum Until {
 }
 
 /// Of which events the results come back. Counts and decisions always do.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Keep {
@@ -85,7 +85,7 @@ pub enum Keep {
 }
 
 /// How tracks are moved through the field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum StepperKind {
@@ -96,7 +96,7 @@ pub enum StepperKind {
 }
 
 /// What the hit lists of events are, where they take the place of a search.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Given {

@@ -42,6 +42,7 @@ impl ModuleConditions {
     }
 
     /// What is wrong with these conditions of `module`, if anything.
+    #[doc(hidden)]
     pub fn flaw(&self, module: &Module) -> Option<&'static str> {
         let is_small = |values: &[f64], most: f64| values.iter().all(|x| x.abs() <= most);
         if !is_small(&self.lorentz_shift, MAX_SHIFT) {

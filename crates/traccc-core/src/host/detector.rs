@@ -59,6 +59,7 @@ impl Segmentation {
     }
 
     /// What is wrong with it, if anything.
+    #[doc(hidden)]
     pub fn flaw(&self) -> Option<&'static str> {
         if self.bins.iter().any(|bins| !(1..=MAX_BINS).contains(bins)) {
             Some("an axis must have from 1 to 65536 cells")

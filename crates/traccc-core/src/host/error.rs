@@ -32,6 +32,12 @@ pub enum Error {
     /// An event is of cells where measurements are expected, or the other way round.
     #[error("{0}")]
     Input(&'static str),
+    /// A cell cannot be part of its event.
+    #[error(transparent)]
+    Cell(#[from] super::CellError),
+    /// Nor can a measurement.
+    #[error(transparent)]
+    Measurement(#[from] super::MeasurementError),
     /// Module indices mean nothing in another detector.
     #[error("an event was made for another detector than the one that reconstructs it")]
     ForeignEvent,
@@ -104,6 +110,7 @@ impl Error {
     }
 
     /// Whether it comes of the size of the events, so that smaller ones would not cause it.
+    #[doc(hidden)]
     pub fn is_of_size(&self) -> bool {
         matches!(
             self,

@@ -43,4 +43,4 @@ pub use records::{HostMemory, Outputs};
 pub use results::Precise;
 pub use sequence::{AnyKernel, Launcher, OwnStage, Stage, run_blocks};
 pub use vertexing::{PerigeeTrack, find_primary_vertices};
-pub use worker::Worker;
+pub use worker::{Delivery, Worker};

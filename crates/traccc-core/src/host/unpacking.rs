@@ -5,9 +5,9 @@ use std::ops::Range;
 use algebra::Real;
 use vecmem::{Plain, View};
 
-use super::plan::{Per, Plan};
+use super::plan::{Output, Per, Plan};
 use super::records::Records;
-use super::results::{Counts, Precise, Raw, Reconstruction, Work};
+use super::results::{Counts, Place, Precise, Raw, Reconstruction, Resident, Work};
 use super::sequence::States;
 use super::{Chain, Error, Event, Events, Keep, Outputs, Until};
 use crate::batch::{Batch, Counter};
@@ -139,6 +139,32 @@ impl<'a, S: Precise> Ended<'a, S> {
         }
     }
 
+    /// Lets `visit` see each event's results in the arena at `place`.
+    pub fn show(self, place: Place<'_>, visit: &mut dyn FnMut(usize, Resident<'_>)) {
+        for (share, event) in self.shares().zip(self.events.as_given()) {
+            let arrays = [Per::Track, Per::Hit, Per::PrimaryVertex].map(|per| {
+                let (tracks, primaries) =
+                    (self.plan.find::<Tracks<S>>(), self.plan.find::<PrimaryVertices<S>>());
+                let output = match per {
+                    Per::Track => tracks.and_then(|all| self.output(all.tracks)),
+                    Per::Hit => tracks.and_then(|all| self.output(all.hits)),
+                    _ => primaries.and_then(|all| self.output(all.vertices)),
+                };
+                output.map_or_else(Default::default, |output| (output.bytes, share.elements(per)))
+            });
+            let (number, counts, verdict) =
+                (event.number, self.counts(&share, event), share.verdict);
+            let precision = S::PRECISION;
+            visit(share.index, Resident { number, counts, verdict, precision, place, arrays });
+        }
+    }
+
+    /// `view` among the arrays of results, if it is one.
+    fn output<T>(self, view: View<T>) -> Option<&'a Output> {
+        let mut outputs = self.plan.outputs.iter().filter(|_| !view.is_empty());
+        outputs.find(|output| output.bytes.byte_range() == view.byte_range())
+    }
+
     /// Those of each pass.
     fn seeds(self, index: usize) -> impl Iterator<Item = (Seeds, Range<usize>)> {
         self.plan.find::<Seeds>().into_iter().flat_map(move |seeds| {
@@ -154,12 +180,7 @@ impl<'a, S: Precise> Ended<'a, S> {
         view: fn(D) -> View<T>,
     ) -> Records<T> {
         let view = self.plan.find().map(view).unwrap_or_default();
-        let output =
-            self.plan.outputs.iter().find(|output| output.bytes.byte_range() == view.byte_range());
-        self.shared.keep(
-            view,
-            output.filter(|_| !view.is_empty()).map_or(0..0, |output| share.elements(output.per)),
-        )
+        self.shared.keep(view, self.output(view).map_or(0..0, |output| share.elements(output.per)))
     }
 
     fn raw(self, share: &Share<'_>) -> Raw<S> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::packing::{pack, pack_header};
 use super::plan::{Plan, Room};
-use super::results::{Precise, Reconstruction};
+use super::results::{Place, Precise, Reconstruction, Resident};
 use super::unpacking::Ended;
 use super::{Budget, COPY_IN, COPY_OUT, Chain, Keep, MemoryPlan};
 use super::{Error, Event, EventList, Events, Input, Job, Mode, Stream, lists};
@@ -41,6 +41,14 @@ fn check<S: Precise>(chain: &Chain<S>, events: Events<'_>) -> Result<(), Error> 
     } else {
         Ok(())
     }
+}
+
+/// What gets each event's place in its batch, and its result.
+pub enum Delivery<'a> {
+    /// In host memory.
+    Copied(&'a mut (dyn FnMut(usize, Reconstruction) + Send)),
+    /// In the arena.
+    Resident(&'a mut (dyn FnMut(usize, Resident<'_>) + Send)),
 }
 
 /// The bytes that a worker has taken.
@@ -110,21 +118,26 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
     /// Reconstructs `events` as one batch, and returns their results.
     pub fn process_all(&mut self, events: &[Event]) -> Result<Vec<Reconstruction>, Error> {
         let mut results = Vec::new();
-        self.process(&events, &mut Mode::Normal, &mut |_, result| results.push(result))?;
+        self.process(
+            &events,
+            &mut Mode::Normal,
+            Delivery::Copied(&mut |_, result| results.push(result)),
+        )?;
         Ok(results)
     }
 
-    /// Reconstructs `events` as one batch, and hands each one's place and result to `deliver`.
+    /// Reconstructs `events` as one batch, and hands each one's place and result to `delivery`.
     ///
     /// If the kernels find fault with an event, those before it are delivered before the error.
     pub fn process(
         &mut self,
         events: &dyn EventList,
         mode: &mut Mode<'_>,
-        deliver: &mut (dyn FnMut(usize, Reconstruction) + Send),
+        delivery: Delivery<'_>,
     ) -> Result<(), Error> {
         let chain = Arc::clone(self.stream.chain());
         let (mut events, mut outcome) = (Events::new(events, &chain), Ok(()));
+        let copies_all = chain.options.keep == Keep::All && matches!(delivery, Delivery::Copied(_));
         check(&chain, events)?;
         let mut room = self.room_for(events, lists::count(&chain, events)?);
         let is_urgent = matches!(mode, Mode::Urgent);
@@ -139,7 +152,7 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
                 pack_header(self.stream.shared(), &chain, plan, events, is_urgent);
                 pack(self.stream.shared(), &chain, plan, events);
             });
-            self.stream.run(&Job { chain: &chain, plan, events, is_urgent }, mode)?;
+            self.stream.run(&Job { chain: &chain, plan, events, is_urgent, copies_all }, mode)?;
 
             let shared = &self.stream.outputs();
             let (ended, shortage) =
@@ -159,13 +172,20 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
                 *capacity = with_headroom(needed as usize);
             }
         }
-        if let Some(plan) = self.plan.as_ref().filter(|_| events.len > 0) {
-            mode.timed(COPY_OUT, || -> Result<(), Error> {
+        let Some(plan) = self.plan.as_ref().filter(|_| events.len > 0) else { return outcome };
+        match delivery {
+            Delivery::Copied(deliver) => mode.timed(COPY_OUT, || -> Result<(), Error> {
                 self.stream.fetch(&self.kept_bytes)?;
                 Ended { shared: &self.stream.outputs(), chain: &chain, plan, events }
                     .unpack(deliver);
                 Ok(())
-            })?;
+            })?,
+            Delivery::Resident(visit) => {
+                let (shared, device) = (&self.stream.outputs(), self.stream.device_address());
+                let place = device.map(|(ordinal, address)| Place::Device { ordinal, address });
+                Ended { shared, chain: &chain, plan, events }
+                    .show(place.unwrap_or(Place::Host(shared)), visit);
+            }
         }
         outcome
     }
@@ -195,13 +215,13 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
         events: &dyn EventList,
         goes_on: &(dyn Fn() -> bool + Sync),
     ) -> Result<(), Error> {
-        self.process(events, &mut Mode::Normal, &mut |_, _| {})?;
+        self.process(events, &mut Mode::Normal, Delivery::Copied(&mut |_, _| {}))?;
         let chain = Arc::clone(self.stream.chain());
         let events = Events::new(events, &chain);
         while let Some(plan) = self.plan.as_ref().filter(|_| goes_on()) {
             pack_header(self.stream.shared(), &chain, plan, events, false);
-            self.stream
-                .run(&Job { chain: &chain, plan, events, is_urgent: false }, &mut Mode::Again)?;
+            let job = Job { chain: &chain, plan, events, is_urgent: false, copies_all: false };
+            self.stream.run(&job, &mut Mode::Again)?;
         }
         Ok(())
     }

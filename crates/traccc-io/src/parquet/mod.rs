@@ -7,4 +7,4 @@ mod write;
 
 pub use colliderml::ColliderMlHits;
 pub(crate) use flat::to_text;
-pub(crate) use write::Columns;
+pub(crate) use write::write;

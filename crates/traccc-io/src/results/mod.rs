@@ -1,15 +1,15 @@
 //! An event's results as tables.
 
+mod columns;
 mod sheet;
 mod tracks;
 mod vertices;
 
 use std::io::{Result, Write};
 
-use sheet::Csv;
-pub(crate) use sheet::Sheet;
-#[cfg(feature = "parquet")]
-pub(crate) use sheet::{Field, Type, columns};
+pub use columns::Column;
+use columns::Columns;
+use sheet::{Csv, Sheet};
 use traccc_core::host::results::Reconstruction;
 
 /// How a table is stored.
@@ -60,6 +60,19 @@ pub enum ResultTable {
 }
 
 impl ResultTable {
+    /// Every one.
+    pub const ALL: &[Self] = &[
+        Self::Measurements,
+        Self::Spacepoints,
+        Self::Seeds,
+        Self::Tracks,
+        Self::TrackParams,
+        Self::TrackStates,
+        Self::Vertices,
+        Self::TrackWeights,
+        Self::SecondaryVertices,
+    ];
+
     /// Its part of a file's name.
     pub fn kind(self) -> &'static str {
         match self {
@@ -91,11 +104,16 @@ impl ResultTable {
             Format::Csv => self.fill(&mut Csv::new(out, result.precision()), result),
             #[cfg(feature = "parquet")]
             Format::Parquet => {
-                let mut columns = crate::parquet::Columns::new(result.precision());
-                self.fill(&mut columns, result)?;
-                columns.write(out).map_err(std::io::Error::other)
+                crate::parquet::write(out, &self.columns(result)).map_err(std::io::Error::other)
             }
         }
+    }
+
+    /// This table of `result` in memory: each column's name and values.
+    pub fn columns(self, result: &Reconstruction) -> Vec<(String, Column)> {
+        let mut columns = Columns { precision: result.precision(), named: Vec::new() };
+        self.fill(&mut columns, result).expect("only writing to a file can fail");
+        columns.named
     }
 
     fn fill(self, sheet: &mut dyn Sheet, result: &Reconstruction) -> Result<()> {

@@ -6,7 +6,7 @@ use traccc_core::host::results::Precision;
 
 /// What a column holds.
 #[derive(Clone, Copy)]
-pub(crate) enum Type {
+pub(super) enum Type {
     Id,
     Whole,
     Real,
@@ -14,21 +14,21 @@ pub(crate) enum Type {
 }
 
 /// A value of each [`Type`]; of real numbers, those of several columns.
-pub(crate) enum Field<'a> {
+pub(super) enum Field<'a> {
     Id(u64),
     Whole(i64),
     Reals(&'a [f64]),
     Word(&'static str),
 }
 
-pub(crate) trait Sheet {
+pub(super) trait Sheet {
     /// Each group of columns has one type, and commas between their names.
     fn header(&mut self, groups: &[(Type, &str)]) -> Result<()>;
     fn row(&mut self, fields: &[Field<'_>]) -> Result<()>;
 }
 
 /// The columns of a header, one by one.
-pub(crate) fn columns<'a>(groups: &'a [(Type, &str)]) -> impl Iterator<Item = (Type, &'a str)> {
+pub(super) fn columns<'a>(groups: &'a [(Type, &str)]) -> impl Iterator<Item = (Type, &'a str)> {
     groups.iter().flat_map(|&(kind, names)| names.split(',').map(move |name| (kind, name)))
 }
 

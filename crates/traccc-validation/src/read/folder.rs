@@ -17,6 +17,23 @@ impl Folder {
         Ok(Self { path: path.to_owned(), files: files.collect::<Result<_, Error>>()? })
     }
 
+    /// The same, with the files of another shard's folder.
+    pub fn join(mut self, path: &Path) -> Result<Self, Error> {
+        for (kind, files) in &mut self.files {
+            files.extend(list_events(path, kind)?);
+            files.sort_by_key(|file| file.number);
+        }
+        let pairs = self.files.values().flat_map(|files| files.windows(2));
+        let repeats = pairs.filter(|pair| pair[0].number == pair[1].number);
+        match repeats.min_by_key(|pair| pair[1].source.to_string()) {
+            Some([one, other]) => {
+                let cause = format!("{} holds event {} too", one.source, one.number);
+                Err(Error::in_file(&other.source, cause))
+            }
+            _ => Ok(self),
+        }
+    }
+
     /// By number.
     pub fn files(&self, kind: &str) -> &[EventFile] {
         self.files.get(kind).map_or(&[], Vec::as_slice)

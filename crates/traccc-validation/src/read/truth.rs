@@ -107,7 +107,9 @@ impl<'a> Truth<'a> {
             let owners = &mut self.measurements[measurement].particles;
             if let Some(particle) = hit.particle.filter(|particle| !owners.contains(particle)) {
                 owners.push(particle);
-                self.particles[particle].hits.push(ParticleHit { measurement, z: hit.position[2] });
+                self.particles[particle]
+                    .hits
+                    .push(ParticleHit { measurement, position: hit.position });
             }
         }
     }

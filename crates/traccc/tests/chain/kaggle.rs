@@ -52,7 +52,7 @@ fn simulated_hits_give_the_tracks() {
 }
 
 /// Eight barrels in Kaggle's form, and two straight tracks through the first module of each.
-fn as_kaggle() -> Shell {
+pub fn as_kaggle() -> Shell {
     let mut detector = String::from(
         ",volume_id,layer_id,module_id,cx,cy,cz,rot_xu,rot_xv,rot_xw,rot_yu,rot_yv,rot_yw,rot_zu,rot_zv,rot_zw,module_t,module_minhu,module_maxhu,module_hv,pitch_u,pitch_v\n",
     );

@@ -3,6 +3,9 @@
 //! A [`Reconstruction`] keeps the kernels' own records, and hands out each as `f64`, which holds a
 //! single-precision result exactly.
 
+mod counts;
+mod resident;
+mod track;
 mod trigger;
 
 use std::any::TypeId;
@@ -11,18 +14,22 @@ use std::sync::Arc;
 use algebra::{Real, Symmetric5, Vector3};
 use serde::{Deserialize, Serialize};
 
+pub use counts::{Counts, Work};
+pub(super) use resident::Place;
+pub use resident::{Resident, ResidentArray};
+pub use track::{Hit, Measurement, Track, TrackState};
 pub use trigger::{Decision, PrimaryVertex, SecondaryVertex, TrackWeight};
 
 use super::measured::Measured;
 use super::records::Records;
-use super::{Chain, Detector, Event, PerEvent, PerTrack};
+use super::{Chain, Detector, Error, Event, PerEvent, PerTrack};
 use crate::clustering::{Cluster, Point, unpack};
 pub use crate::fitting::FitStatus;
 use crate::selections::Verdict;
 use crate::{fitting, seeding, vertexing};
 
 /// The width of the floating-point numbers that the chain computes with.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Precision {
@@ -96,162 +103,6 @@ macro_rules! with_raw {
     };
 }
 use with_raw;
-
-/// How much of everything an event had. A stage that did not run counts 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Counts {
-    /// As given, with repeats.
-    pub cells: usize,
-    /// One for each cluster.
-    pub measurements: usize,
-    /// Of all passes.
-    pub seeds: usize,
-    /// Seeds that grew into a track, before ambiguity resolution.
-    pub candidates: usize,
-    /// After it.
-    pub tracks: usize,
-    /// Collisions.
-    pub primary_vertices: usize,
-    /// Pairs of tracks that meet elsewhere.
-    pub secondary_vertices: usize,
-    /// Those of the tracks whose status is not [`FitStatus::Fitted`].
-    pub failed_fits: usize,
-    /// Branches that ended because they could not be propagated.
-    pub lost_in_propagation: usize,
-    /// Searches that left a branch untried.
-    pub limited_by_max_branches: usize,
-    /// Branches and candidates that had more hits than may be kept.
-    pub limited_by_max_hits: usize,
-    /// Cells that were left out, since their module had too many.
-    pub limited_by_max_module_cells: usize,
-    /// Middle points and triplets that were given up, since they had too many points to try.
-    pub limited_in_seeding: usize,
-    /// Displaced tracks that were left out of the secondary vertices.
-    pub limited_by_max_displaced: usize,
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub work: Work,
-}
-
-impl Counts {
-    /// Whether a part of the event was too crowded to be worked through, so that tracks or vertices may
-    /// be missing. The limits on a single track's branches and hits do not count.
-    pub fn is_crowded(&self) -> bool {
-        self.limited_by_max_module_cells + self.limited_in_seeding + self.limited_by_max_displaced
-            > 0
-    }
-}
-
-/// What the searches of an event cost, in figures that do not depend on the machine.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[doc(hidden)]
-pub struct Work {
-    pub doublets: usize,
-    pub triplets: usize,
-    pub points_tested: usize,
-    pub longest_search: usize,
-    pub modules_visited: usize,
-    pub longest_leg: usize,
-}
-
-/// The position of a cluster on its module.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Measurement {
-    /// The module's identifier.
-    pub module: u64,
-    /// mm.
-    pub local: [f64; 2],
-    /// That of one cell, pitch²/12, in mm². A track, whose angle is known, does better. It is
-    /// infinite for a coordinate that is not measured, as along a strip; `local` has its middle there.
-    pub variance: [f64; 2],
-    /// The cells of the cluster, without repeats. This and the rest are 0 if the measurement was given.
-    pub cells: u32,
-    /// Its least channel on each axis.
-    pub first_channel: [u32; 2],
-    /// Its greatest.
-    pub last_channel: [u32; 2],
-    /// On each axis, the charge at the last channel less that at the first, over their sum.
-    pub asymmetry: [f64; 2],
-}
-
-/// A measurement on a track.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Hit {
-    /// Its index among the event's measurements.
-    pub measurement: usize,
-    /// Its module's identifier.
-    pub module: u64,
-    /// Its position there, in mm.
-    pub local: [f64; 2],
-}
-
-/// A track on one of its modules, from all of its hits.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct TrackState {
-    /// local0, local1, φ, θ and q/p.
-    pub parameters: [f64; 5],
-    /// Their covariance.
-    pub covariance: [[f64; 5]; 5],
-    /// The measurement, as the track's angle refines it, less the track, in mm.
-    pub residual: [f64; 2],
-    /// mm². Both are 0 for a coordinate that is not measured.
-    pub residual_variance: [f64; 2],
-    /// What the track's χ² would fall by without this hit.
-    pub chi2: f64,
-}
-
-/// A fitted track, at its closest approach to the z axis: `(−d0 sin φ, d0 cos φ, z0)`.
-///
-/// Unless `status` is [`FitStatus::Fitted`], its hits hold but its parameters are 0.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Track {
-    /// Its place among the tracks of its event, or [what it was given](Reconstruction::with_track_ids).
-    pub id: u64,
-    /// mm.
-    pub d0: f64,
-    /// mm.
-    pub z0: f64,
-    /// The azimuth of the momentum, in [−π, π].
-    pub phi: f64,
-    /// Its angle to the z axis.
-    pub theta: f64,
-    /// Charge over momentum, in e/GeV.
-    pub qop: f64,
-    /// Of those five, in that order.
-    pub covariance: [[f64; 5]; 5],
-    /// Of the fit.
-    pub chi2: f64,
-    /// Its degrees of freedom: the coordinates that its hits measure, less 5; or 4, with no field.
-    pub ndf: u32,
-    /// Modules crossed without a hit, between the first hit and the last. 0 for a given track.
-    pub holes: u32,
-    /// Hits that the fit dropped.
-    pub outliers: u32,
-    /// How the fit ended.
-    pub status: FitStatus,
-    /// From the inside out.
-    pub hits: Vec<Hit>,
-    /// One for each hit if they were asked for, or else none.
-    pub states: Vec<TrackState>,
-}
-
-impl Track {
-    /// The transverse momentum in GeV, for a unit charge.
-    pub fn pt(&self) -> f64 {
-        self.theta.sin() / self.qop.abs()
-    }
-
-    /// The pseudorapidity.
-    pub fn eta(&self) -> f64 {
-        -(0.5 * self.theta).tan().ln()
-    }
-}
 
 /// Everything found in one event.
 ///
@@ -399,6 +250,21 @@ impl Reconstruction {
     pub fn tracks(&self) -> impl ExactSizeIterator<Item = Track> {
         (0..with_raw!(self, |raw| raw.tracks.len()))
             .map(|i| with_raw!(self, |raw| self.track(raw, i)))
+    }
+
+    /// Its measurements as an event, with its tracks or else its seeds as the hit lists: the input of the
+    /// next stage. The shapes of the clusters are not in it.
+    pub fn to_event(&self) -> Result<Event, Error> {
+        if self.measurements().len() != self.counts.measurements {
+            return Err(Error::Input("the result has come without its measurements"));
+        }
+        let mut event = Event::of_measurements(&self.detector);
+        for Measurement { module, local, variance, .. } in self.measurements() {
+            event.measurement(module, local, variance)?;
+        }
+        let lists = self.tracks().map(|track| track.hits).chain(self.seeds());
+        let lists = lists.map(|hits| hits.iter().map(|hit| hit.measurement).collect());
+        Ok(event.build().with_number(self.number).with_hit_lists(lists.collect()))
     }
 
     fn hit<S: Real>(&self, hit: &fitting::Hit<S>) -> Hit {

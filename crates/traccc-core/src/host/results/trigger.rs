@@ -73,7 +73,7 @@ pub struct SecondaryVertex {
 
 /// What the selections have made of an event. A line is known by its place in the configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Decision(Verdict);
+pub struct Decision(pub(super) Verdict);
 
 impl Decision {
     /// Whether a line has accepted it.

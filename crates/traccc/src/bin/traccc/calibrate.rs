@@ -7,7 +7,7 @@ use indicatif::ProgressIterator;
 use traccc::{Backend, Calibrator, Reconstructor, Until, io};
 use traccc_validation::Events;
 
-use crate::setup::{self, DetectorArgs};
+use crate::flags::{self, DetectorArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,7 +28,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let (truth, detector) = (Events::open(&args.events)?, args.detector.detector_with_cells()?);
-    let conditions = setup::conditions(args.conditions.as_deref(), &detector)?;
+    let conditions = flags::conditions(args.conditions.as_deref(), &detector)?;
     let clustering = Reconstructor::builder(&detector)
         .backend(Backend::Cpu)
         .conditions(conditions.clone())

@@ -7,9 +7,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use traccc::io::{self, RawWriter};
 use traccc::{Detector, Event};
 
+use crate::flags::DetectorArgs;
 use crate::folder;
 use crate::input::{self, Events, Form, Window};
-use crate::setup::DetectorArgs;
 
 /// Those of an output that is a field map.
 const FIELD_EXTENSIONS: [&str; 3] = ["cvf", "txt", "csv"];

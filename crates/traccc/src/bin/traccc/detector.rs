@@ -10,7 +10,7 @@ use detray::draw::{Projection, svg};
 use detray::geometry::{Cylindrical, General};
 use traccc::{Detector, io};
 
-use crate::setup::DetectorArgs;
+use crate::flags::DetectorArgs;
 
 /// The faults that are printed.
 const MAX_FAULTS: usize = 50;

@@ -4,9 +4,11 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::sync_channel;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use traccc::io::{self, ColliderMlHits, EventFile, RawFile};
 use traccc::{Conditions, Detector, Event, EventMemory};
+
+use crate::flags::Shard;
 
 /// Raw events are read together up to this size.
 const CHUNK_WORDS: usize = 1 << 19;
@@ -19,6 +21,9 @@ pub struct Input {
     input: Option<PathBuf>,
     #[command(flatten)]
     window: Window,
+    /// Take the I-th of N equal parts of those events, counted from 0
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
 }
 
 #[derive(clap::Args, Clone, Copy)]
@@ -39,6 +44,11 @@ impl Window {
 }
 
 impl Input {
+    /// All events at `path`.
+    pub fn at(path: &Path) -> Self {
+        Self { input: Some(path.into()), window: Window { events: None, skip: 0 }, shard: None }
+    }
+
     /// What the events are made of, where `--from` is `from`.
     pub fn kind(&self, from: &Form) -> Result<traccc::Input> {
         let is_raw = self.input.as_deref().is_some_and(is_raw_file);
@@ -67,6 +77,12 @@ impl Input {
         if skip >= all {
             events.damage.take().map_or(Ok(()), Err)?;
             ensure!(all == 0, "--skip {skip} leaves none of the {all} events");
+        }
+        if let Some(shard) = self.shard {
+            let own = shard.of(&events.places);
+            // What is wrong beyond the last event is for the last shard to report.
+            events.damage.take_if(|_| shard.index + 1 < shard.count);
+            events.places = own;
         }
         Ok(events)
     }
@@ -179,6 +195,15 @@ impl Events {
         }
     }
 
+    /// Reads the one of this `number`, or else the first.
+    pub fn pick(&self, number: Option<u64>) -> Result<Event> {
+        let index = (0..self.len()).find(|&index| number.is_none() || self.number(index) == number);
+        let missing = || number.map_or("no events".into(), |number| format!("no event {number}"));
+        let place =
+            self.places.start + index.with_context(|| format!("the input has {}", missing()))?;
+        self.read_chunk(place..place + 1, &pageable).remove(0)
+    }
+
     /// Those that are read, if each has a file of its own.
     pub fn files(&self) -> &[EventFile] {
         if let Origin::Files(files, _) = &self.origin { &files[self.places.clone()] } else { &[] }
@@ -264,8 +289,8 @@ impl Events {
         })
     }
 
-    pub fn read_all(&self, allocator: &Allocator<'_>) -> Result<Vec<Event>> {
-        let (events, reading) = self.stream(0, allocator, &Ok, |events| events.collect());
+    pub fn read_all(&self) -> Result<Vec<Event>> {
+        let (events, reading) = self.stream(0, &pageable, &Ok, |events| events.collect());
         reading.map(|()| events)
     }
 }

@@ -4,60 +4,101 @@ mod bench;
 mod calibrate;
 mod convert;
 mod detector;
+mod display;
+mod flags;
 mod folder;
-mod given;
-mod gun;
-mod host;
 mod input;
-mod interrupt;
-mod journal;
-mod pipeline;
-mod rates;
 mod reco;
-mod setup;
 mod simulate;
 mod submission;
-mod summary;
-mod targets;
 mod truth;
 mod validate;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser, Subcommand};
 use indicatif::{ProgressBar, ProgressStyle};
+
+macro_rules! examples {
+    ($($arguments:literal),+) => { concat!("Examples:", $("\n  traccc ", $arguments),+) };
+}
 
 /// A charged-particle tracker: detector cells in, fitted tracks and vertices out, with the same bits on an NVIDIA
 /// GPU and on a CPU.
 #[derive(Parser)]
-#[command(name = "traccc", version)]
+#[command(name = "traccc", version, after_help = examples!(
+    "reco",
+    "simulate -o EVENTS",
+    "reco EVENTS -o RESULTS",
+    "validate EVENTS RESULTS --html report.html",
+    "display EVENTS RESULTS -o event.html"
+))]
+struct Program {
+    #[command(subcommand)]
+    command: Command,
+    /// Show the library's log on standard error
+    #[arg(short, long, global = true, help_heading = "Options")]
+    verbose: bool,
+}
+
+#[derive(Subcommand)]
 enum Command {
     /// Reconstruct events, and print what was found
+    #[command(after_help = examples!(
+        "reco EVENTS -o RESULTS",
+        "reco EVENTS --preset fast --set acceptance.min_pt=1.5 --until tracks",
+        "reco run.raw --keep accepted -o accepted --shard 0/4"
+    ))]
     Reco(reco::Args),
     /// Time the chain, from cells in memory to fitted tracks in memory
+    #[command(after_help = examples!("bench EVENTS --seconds 1 --json speed.json"))]
     Bench(bench::Args),
     /// Judge results against the truth: efficiency, fakes, resolutions and pulls
+    #[command(after_help = examples!("validate EVENTS RESULTS --pt 1 --html report.html"))]
     Validate(validate::Args),
+    /// Draw an event as one HTML page: detector, hits, tracks and vertices
+    #[command(after_help = examples!(
+        "display EVENTS -o event.html",
+        "display EVENTS RESULTS --event 1 -o event.html"
+    ))]
+    Display(display::Args),
     /// Simulate events with their truth, from a particle gun, a particle CSV or HepMC3
+    #[command(after_help = examples!("simulate -o gun --events 2 --seed 7"))]
     Simulate(simulate::Args),
     /// Convert events to or from a raw file, or a field map to another form
+    #[command(after_help = examples!("convert EVENTS run.raw", "convert map.txt map.cvf"))]
     Convert(convert::Args),
     /// Write tracks of Kaggle's events as a submission to the TrackML challenge, and score it
+    #[command(after_help = examples!(
+        "submission KAGGLE KAGGLE_RESULTS --detector kaggle-detectors.csv -o submission.csv"
+    ))]
     Submission(submission::Args),
     /// Write the true seeds and tracks of simulated events
+    #[command(after_help = examples!("truth EVENTS -o truth"))]
     Truth(truth::Args),
     /// Learn cluster errors from simulated events
+    #[command(after_help = examples!("calibrate EVENTS -o calibration.csv"))]
     Calibrate(calibrate::Args),
     /// Describe, check, draw or export a detector
-    #[command(subcommand)]
+    #[command(subcommand, after_help = examples!("detector info --detector detectors.csv"))]
     Detector(detector::Command),
     /// Print the default configuration as commented TOML
+    #[command(after_help = examples!("config > settings.toml"))]
     Config {
         /// Print what this preset changes of it instead
         #[arg(long, default_value = "default")]
-        preset: setup::Preset,
+        preset: flags::Preset,
     },
+    /// Print a script that completes commands and flags in a shell
+    #[command(after_help = examples!("completions bash > traccc.bash"))]
+    Completions { shell: clap_complete::Shell },
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Program::command(), "traccc", &mut script);
+    print(&String::from_utf8(script)?)
 }
 
 /// Writes to standard output. A reader that has left, as `head` does, is no error.
@@ -74,10 +115,17 @@ fn progress(events: usize) -> anyhow::Result<ProgressBar> {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let Program { command, verbose } = Program::parse();
+    if verbose {
+        let log = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG);
+        log.with_writer(std::io::stderr).init();
+    }
+    let outcome = match command {
         Command::Reco(args) => reco::run(&args),
         Command::Bench(args) => bench::run(&args),
         Command::Config { preset } => print(preset.get().toml()),
+        Command::Completions { shell } => completions(shell),
+        Command::Display(args) => display::run(&args),
         Command::Convert(args) => convert::run(&args),
         Command::Validate(args) => validate::run(&args),
         Command::Calibrate(args) => calibrate::run(&args),
@@ -88,5 +136,5 @@ fn main() -> ExitCode {
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     eprintln!("error: {error:#}");
-    error.downcast().map_or(1, interrupt::Interrupted::exit_status).into()
+    error.downcast().map_or(1, reco::Interrupted::exit_status).into()
 }

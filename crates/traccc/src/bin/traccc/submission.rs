@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use traccc::io::{self, EventFile, Submission};
 
-use crate::setup::DetectorArgs;
+use crate::flags::DetectorArgs;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use traccc_validation::{TruthCounts, write_truth_tracks};
 
-use crate::targets::Targets;
+use crate::flags::Targets;
 
 #[derive(clap::Args)]
 pub struct Args {

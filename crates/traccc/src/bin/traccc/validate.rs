@@ -6,14 +6,15 @@ use anyhow::Result;
 use traccc::io;
 use traccc_validation::{Cuts, Validation};
 
-use crate::targets::{Targets, limit};
+use crate::flags::{Targets, limit};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     targets: Targets,
-    /// A folder of seeds, tracks, track parameters, vertices or decisions of those events
-    results: PathBuf,
+    /// A folder of seeds, tracks, track parameters, vertices or decisions of those events; or one for each shard
+    #[arg(required = true)]
+    results: Vec<PathBuf>,
     /// The name of RESULTS in the report [default: the folder's]
     #[arg(long, value_name = "NAME")]
     label: Option<String>,
@@ -46,7 +47,8 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let mut cuts = args.targets.cuts();
     (cuts.vertex_tracks, cuts.vertex_dz) = (args.vertex_tracks, args.vertex_dz);
-    let mut validation = Validation::new(&args.results).cuts(cuts);
+    let first = Validation::new(&args.results[0]).cuts(cuts);
+    let mut validation = args.results[1..].iter().fold(first, Validation::shard);
     if let Some(label) = &args.label {
         validation = validation.label(label);
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::{Value, json};
 use traccc::config::Line;
 
-use crate::journal::Decision;
+use super::journal::Decision;
 
 /// How many events the selections have let through.
 pub struct Rates {

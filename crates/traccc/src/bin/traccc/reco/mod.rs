@@ -1,21 +1,29 @@
 //! `traccc reco`.
 
-use std::path::{Path, PathBuf};
+mod given;
+mod interrupt;
+mod journal;
+mod pipeline;
+mod rates;
+mod record;
+mod summary;
+
+use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
-use serde_json::{Map, Value, json};
-use traccc::io::{self, ResultTable};
+use serde_json::json;
+use traccc::io::ResultTable;
 use traccc::{Keep, Until};
 
-use crate::input::{Events, Input};
-use crate::interrupt::Interrupts;
-use crate::journal::Journal;
-use crate::pipeline::{Ledger, Pipeline};
-use crate::rates::Rates;
-use crate::setup::{self, Prepared, Setup};
-use crate::summary::Summary;
-use crate::{folder, given};
+pub use self::interrupt::Interrupted;
+use self::interrupt::Interrupts;
+use self::pipeline::{Ledger, Pipeline};
+use self::record::Record;
+use self::summary::Summary;
+use crate::flags::{self, Prepared, Setup};
+use crate::folder;
+use crate::input::Input;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,7 +34,7 @@ pub struct Args {
     output: Option<PathBuf>,
     /// Of the tables in that folder
     #[arg(long, default_value = "csv", requires = "output")]
-    format: setup::Format,
+    format: flags::Format,
     /// Also write each track's smoothed state and residual at each hit
     #[arg(long, requires = "output")]
     states: bool,
@@ -62,35 +70,6 @@ fn outputs(args: &Args, prepared: &Prepared) -> Vec<ResultTable> {
     all.into_iter().filter_map(|(is_wanted, table)| is_wanted.then_some(table)).collect()
 }
 
-/// The journal of an interrupted run, whose events `summary` then has; or else a new one.
-fn journal(
-    folder: &Path,
-    header: Map<String, Value>,
-    resumes: bool,
-    events: &Events,
-    summary: &mut Summary,
-) -> Result<Journal> {
-    if resumes {
-        let resumed = Journal::resume(folder, &header, |entry| {
-            let is_next = events.number(summary.entries()) == Some(entry.event);
-            ensure!(
-                is_next,
-                "the interrupted run had event {} here, and this input has not",
-                entry.event
-            );
-            summary.add(&entry);
-            Ok(())
-        })?;
-        io::remove_unfinished(folder)?;
-        if let Some(journal) = resumed {
-            eprintln!("resuming after {} of {} events", summary.entries(), events.len());
-            return Ok(journal);
-        }
-        eprintln!("{} has no interrupted run: starting from the first event", folder.display());
-    }
-    Journal::begin(folder, header)
-}
-
 pub fn run(args: &Args) -> Result<()> {
     let prepared = &args.setup.prepare(&args.input, Until::Selections)?;
     ensure!(
@@ -113,14 +92,14 @@ pub fn run(args: &Args) -> Result<()> {
     if let Some(given) = given {
         builder = builder.given(given);
     }
-    let reconstructor = &setup::start(&builder)?;
+    let reconstructor = &flags::start(&builder)?;
     let (setup, outputs, events) =
         (args.setup.describe(prepared, reconstructor), outputs(args, prepared), &prepared.events);
 
     let format = args.format.get();
     let (start, mut summary, interrupts) =
         (Instant::now(), Summary::new(prepared), Interrupts::catch()?);
-    let journal = args.output.as_deref().map(|output| {
+    let record = args.output.as_deref().map(|output| -> Result<_> {
         folder::prepare(
             output,
             events.files().iter().chain(lists.iter().flat_map(|lists| &lists.files)),
@@ -139,8 +118,10 @@ pub fn run(args: &Args) -> Result<()> {
             ("format", json!(format.extension())),
         ];
         let header = header.into_iter().map(|(key, value)| (key.into(), value)).collect();
-        journal(output, header, args.resume, events, &mut summary)
+        Ok(Record { folder: output, header, shard: args.input.shard, prepared })
     });
+    let record = record.transpose()?;
+    let journal = record.as_ref().map(|record| record.begin(args.resume, &mut summary));
     let (journal, resumed) = (journal.transpose()?, summary.entries());
     let files = args.output.as_deref().map(|folder| (folder, &outputs[..], format));
     let pipeline = Pipeline {
@@ -154,17 +135,9 @@ pub fn run(args: &Args) -> Result<()> {
     let (Ledger { summary, journal, .. }, mut outcome) =
         pipeline.run(Ledger::new(summary, journal));
 
-    if let Some(mut journal) = journal {
-        let error = json!(outcome.as_ref().err().map(|error| format!("{error:#}")));
-        let last =
-            [("selections", summary.rates().map_or(Value::Null, Rates::json)), ("error", error)];
-        // A run that has done nothing leaves an earlier one's record alone.
-        let is_idle = outcome.is_err() && summary.entries() == 0;
-        let reported = if is_idle { Ok(()) } else { journal.report(&last) };
-        outcome = outcome.and(reported);
-        if outcome.is_ok() || is_idle {
-            outcome = outcome.and(journal.remove());
-        }
+    if let Some((record, journal)) = record.zip(journal) {
+        let error = outcome.as_ref().err().map(|error| format!("{error:#}"));
+        outcome = outcome.and(record.end(journal, &summary, error));
     }
     if given.is_none() && summary.lacks_seeds() {
         eprintln!(

@@ -4,9 +4,9 @@ use std::fmt;
 
 use traccc::{Counts, FitStatus, Reconstruction, Track, Until};
 
-use crate::journal::Entry;
-use crate::rates::Rates;
-use crate::setup::Prepared;
+use super::journal::Entry;
+use super::rates::Rates;
+use crate::flags::Prepared;
 
 /// The tracks that are shown.
 const HARDEST: usize = 5;

@@ -1,5 +1,7 @@
 //! `traccc bench`.
 
+mod host;
+
 use std::fmt::Write as _;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
@@ -9,9 +11,8 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 use traccc::{Backend, Event, Reconstruction, Reconstructor, Until, io};
 
-use crate::host;
-use crate::input::{self, Input};
-use crate::setup::{self, Setup};
+use crate::flags::{self, Setup};
+use crate::input::Input;
 
 const PERIODS: u32 = 5;
 const MAX_WARM_UPS: u32 = 5;
@@ -88,8 +89,8 @@ fn latency(reconstructor: &Reconstructor, events: &[Event], length: Duration) ->
 
 pub fn run(args: &Args) -> Result<()> {
     let prepared = args.setup.prepare(&args.input, Until::Tracks)?;
-    let reconstructor = setup::start(&prepared.builder)?;
-    let (events, length) = (prepared.events.read_all(&input::pageable)?, args.seconds / PERIODS);
+    let reconstructor = flags::start(&prepared.builder)?;
+    let (events, length) = (prepared.events.read_all()?, args.seconds / PERIODS);
     ensure!(!events.is_empty(), "the input has no events");
 
     let pin = |event: Event| if args.pageable { Ok(event) } else { reconstructor.pin(&event) };

@@ -10,11 +10,11 @@ use indicatif::ProgressBar;
 use traccc::io::{self, Format, ResultTable};
 use traccc::{Keep, Reconstruction, Reconstructor};
 
-use crate::given::Lists;
-use crate::interrupt::Interrupts;
-use crate::journal::{Entry, Journal};
-use crate::setup::Prepared;
-use crate::summary::{Hardest, Summary};
+use super::given::Lists;
+use super::interrupt::Interrupts;
+use super::journal::{Entry, Journal};
+use super::summary::{Hardest, Summary};
+use crate::flags::Prepared;
 
 /// A result, and its event's place in the run.
 type Placed = (usize, Reconstruction);

@@ -1,5 +1,7 @@
 //! `traccc simulate`.
 
+mod gun;
+
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -10,8 +12,8 @@ use traccc::Detector;
 use traccc::io::{self, RawWriter};
 use traccc_sim::{Counts, EventFolder, Generator, Gun, Recording, SimulatedEvent, Simulator};
 
-use crate::gun::{GunArgs, numbers};
-use crate::setup::{Apparatus, up_to};
+use self::gun::{GunArgs, numbers};
+use crate::flags::{Apparatus, up_to};
 
 /// Of a gun, unless `--events` says otherwise.
 const GUN_EVENTS: u64 = 10;

@@ -1,8 +1,8 @@
 //! The events that a run has finished, a line each. `run.json` is made of it, and `--resume` goes on from it.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -11,7 +11,6 @@ use serde_json::{Map, Value, json};
 use traccc::config::Selections;
 use traccc::{Counts, Reconstruction};
 
-const NAME: &str = "run.journal";
 /// A kill loses the lines of so long, whose events are then done again.
 const FLUSH_PERIOD: Duration = Duration::from_millis(200);
 
@@ -55,31 +54,28 @@ impl Entry {
 /// Its first line has the members that `run.json` begins with.
 pub struct Journal {
     path: PathBuf,
-    header: Map<String, Value>,
     out: BufWriter<File>,
     flushed: Instant,
 }
 
 impl Journal {
-    fn new(path: PathBuf, header: Map<String, Value>, file: File) -> Self {
-        Self { path, header, out: BufWriter::with_capacity(1 << 16, file), flushed: Instant::now() }
+    fn new(path: PathBuf, file: File) -> Self {
+        Self { path, out: BufWriter::with_capacity(1 << 16, file), flushed: Instant::now() }
     }
 
-    pub fn begin(folder: &Path, header: Map<String, Value>) -> Result<Self> {
-        let path = folder.join(NAME);
+    pub fn begin(path: PathBuf, header: &Map<String, Value>) -> Result<Self> {
         traccc::io::write_whole(&path, |out| writeln!(out, "{}", json!(header)))?;
         let file =
             File::options().append(true).open(&path).with_context(|| path.display().to_string())?;
-        Ok(Self::new(path, header, file))
+        Ok(Self::new(path, file))
     }
 
-    /// Hands `each` the entries of an interrupted run of the same `header`, if the folder has one.
+    /// Hands `each` the entries of an interrupted run of the same `header`, if there is one.
     pub fn resume(
-        folder: &Path,
+        path: PathBuf,
         header: &Map<String, Value>,
         mut each: impl FnMut(Entry) -> Result<()>,
     ) -> Result<Option<Self>> {
-        let path = folder.join(NAME);
         let mut file = match File::options().read(true).write(true).open(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             other => other.with_context(|| path.display().to_string())?,
@@ -110,7 +106,7 @@ impl Journal {
         }
         let cut = file.set_len(whole_bytes).and_then(|()| file.seek(io::SeekFrom::End(0)));
         cut.with_context(|| path.display().to_string())?;
-        Ok((whole_bytes > 0).then(|| Self::new(path, header.clone(), file)))
+        Ok((whole_bytes > 0).then(|| Self::new(path, file)))
     }
 
     pub fn add(&mut self, entry: &Entry) -> Result<()> {
@@ -126,31 +122,8 @@ impl Journal {
         add().with_context(|| self.path.display().to_string())
     }
 
-    /// Writes `run.json`, which ends with the members `last`.
-    pub fn report(&mut self, last: &[(&str, Value)]) -> Result<()> {
-        self.out.flush().with_context(|| self.path.display().to_string())?;
-        let member = |key: &str, value: &Value| {
-            format!("\n  \"{key}\": {}", format!("{value:#}").replace('\n', "\n  "))
-        };
-        let written = traccc::io::write_whole(&self.path.with_file_name("run.json"), |out| {
-            write!(out, "{{")?;
-            self.header
-                .iter()
-                .try_for_each(|(key, value)| write!(out, "{},", member(key, value)))?;
-            write!(out, "\n  \"events\": [")?;
-            for (index, line) in BufReader::new(File::open(&self.path)?).lines().enumerate().skip(1)
-            {
-                write!(out, "{}\n    {}", if index == 1 { "" } else { "," }, line?)?;
-            }
-            write!(out, "\n  ]")?;
-            last.iter().try_for_each(|(key, value)| write!(out, ",{}", member(key, value)))?;
-            writeln!(out, "\n}}")
-        });
-        Ok(written?)
-    }
-
-    /// Once there is nothing to resume.
-    pub fn remove(self) -> Result<()> {
-        fs::remove_file(&self.path).with_context(|| self.path.display().to_string())
+    /// Writes out all that it has.
+    pub fn close(mut self) -> Result<()> {
+        self.out.flush().with_context(|| self.path.display().to_string())
     }
 }

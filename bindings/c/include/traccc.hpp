@@ -1,0 +1,167 @@
+// traccc.h for C++17: handles that free themselves, and errors as exceptions.
+// The namespace is not `traccc`, so that a program can link ACTS's traccc too.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "traccc.h"
+
+namespace traccc_rs {
+
+using Cell = traccc_cell;
+using Measurement = traccc_measurement;
+using Track = traccc_track;
+using Hit = traccc_hit;
+using Vertex = traccc_vertex;
+/// Names and values; see traccc_setting.
+using Settings = std::vector<std::pair<std::string, std::string>>;
+
+class Error : public std::runtime_error {
+ public:
+  explicit Error(traccc_status status) : std::runtime_error(traccc_last_error()), status_(status) {}
+  traccc_status status() const noexcept { return status_; }
+
+ private:
+  traccc_status status_;
+};
+
+/// Values that a Result owns.
+template <class T>
+class Span {
+ public:
+  Span(const T* first, size_t size) : first_(first), size_(size) {}
+  const T* begin() const noexcept { return first_; }
+  const T* end() const noexcept { return first_ + size_; }
+  size_t size() const noexcept { return size_; }
+  const T& operator[](size_t index) const noexcept { return first_[index]; }
+
+ private:
+  const T* first_;
+  size_t size_;
+};
+
+namespace detail {
+
+struct Free {
+  void operator()(traccc_reconstructor* handle) const noexcept { traccc_reconstructor_free(handle); }
+  void operator()(traccc_event* handle) const noexcept { traccc_event_free(handle); }
+  void operator()(traccc_ticket* handle) const noexcept { traccc_ticket_free(handle); }
+  void operator()(traccc_result* handle) const noexcept { traccc_result_free(handle); }
+};
+
+template <class T>
+using Handle = std::unique_ptr<T, Free>;
+
+inline void check(traccc_status status) {
+  if (status != TRACCC_STATUS_OK) throw Error(status);
+}
+
+template <class T, class Function, class... Arguments>
+Handle<T> make(Function function, Arguments... arguments) {
+  T* made = nullptr;
+  check(function(arguments..., &made));
+  return Handle<T>(made);
+}
+
+}  // namespace detail
+
+using Event = detail::Handle<traccc_event>;
+
+class Result {
+ public:
+  explicit Result(detail::Handle<traccc_result> handle) : handle_(std::move(handle)) {}
+
+  uint64_t number() const { return traccc_result_number(get()); }
+  bool is_crowded() const { return traccc_result_is_crowded(get()); }
+  uint64_t accepted_by() const { return traccc_result_accepted_by(get()); }
+  Span<Track> tracks() const& { return span(traccc_result_tracks); }
+  Span<Vertex> vertices() const& { return span(traccc_result_vertices); }
+  Span<Hit> hits(const Track& track) const& {
+    return {span(traccc_result_hits).begin() + track.first_hit, track.hit_count};
+  }
+  // A span of a temporary would dangle.
+  void tracks() const&& = delete;
+  void vertices() const&& = delete;
+  void hits(const Track&) const&& = delete;
+
+  traccc_column column(const char* table, const char* name) const {
+    traccc_column column;
+    detail::check(traccc_result_column(get(), table, name, &column));
+    return column;
+  }
+  const traccc_result* get() const noexcept { return handle_.get(); }
+
+ private:
+  template <class T>
+  Span<T> span(const T* (*lend)(const traccc_result*, size_t*)) const {
+    size_t size = 0;
+    const T* first = lend(get(), &size);
+    return {first, size};
+  }
+
+  detail::Handle<traccc_result> handle_;
+};
+
+class Ticket {
+ public:
+  explicit Ticket(detail::Handle<traccc_ticket> handle) : handle_(std::move(handle)) {}
+
+  bool is_ready() const { return traccc_ticket_is_ready(handle_.get()); }
+  /// A second call throws.
+  Result wait() { return Result(detail::make<traccc_result>(traccc_ticket_wait, handle_.release())); }
+
+ private:
+  detail::Handle<traccc_ticket> handle_;
+};
+
+/// Threads may share one.
+class Reconstructor {
+ public:
+  explicit Reconstructor(const Settings& settings = {}) {
+    std::vector<traccc_setting> pairs;
+    for (const auto& [name, value] : settings) pairs.push_back({name.c_str(), value.c_str()});
+    handle_ = detail::make<traccc_reconstructor>(traccc_reconstructor_new, pairs.data(), pairs.size());
+  }
+
+  std::string hardware() const { return traccc_reconstructor_hardware(get()); }
+  void set_conditions(const std::string& path) const {
+    detail::check(traccc_reconstructor_set_conditions(get(), path.c_str()));
+  }
+
+  Event event(uint64_t number, const std::vector<Cell>& cells) const {
+    return detail::make<traccc_event>(traccc_event_of_cells, get(), number, cells.data(), cells.size());
+  }
+  Event event(uint64_t number, const std::vector<Measurement>& points) const {
+    return detail::make<traccc_event>(traccc_event_of_measurements, get(), number, points.data(), points.size());
+  }
+  Event read_cells(uint64_t number, const std::string& path) const {
+    return detail::make<traccc_event>(traccc_event_read_cells, get(), number, path.c_str());
+  }
+
+  Result reconstruct(const Event& event) const {
+    return Result(detail::make<traccc_result>(traccc_reconstruct, get(), event.get()));
+  }
+  /// Waits for room in the queue.
+  Ticket submit(const Event& event) const {
+    return Ticket(detail::make<traccc_ticket>(traccc_submit, get(), event.get(), true));
+  }
+  /// Gives nothing if the queue is full.
+  std::optional<Ticket> try_submit(const Event& event) const {
+    traccc_ticket* ticket = nullptr;
+    const traccc_status status = traccc_submit(get(), event.get(), false, &ticket);
+    if (status == TRACCC_STATUS_FULL) return std::nullopt;
+    detail::check(status);
+    return Ticket(detail::Handle<traccc_ticket>(ticket));
+  }
+  const traccc_reconstructor* get() const noexcept { return handle_.get(); }
+
+ private:
+  detail::Handle<traccc_reconstructor> handle_;
+};
+
+}  // namespace traccc_rs

@@ -1,0 +1,60 @@
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+__all__ = [
+    "VERSION",
+    "BackendError",
+    "Error",
+    "Event",
+    "InputError",
+    "QueueFullError",
+    "Reconstructor",
+    "Ticket",
+    "find_events",
+]
+
+_Path: TypeAlias = str | PathLike[str]
+_Tables: TypeAlias = tuple[str, dict[str, dict[str, NDArray[Any]]]]
+
+VERSION: str
+
+class Error(Exception): ...
+class InputError(Error): ...
+class BackendError(Error): ...
+class QueueFullError(Error): ...
+
+@final
+class Event:
+    @property
+    def number(self) -> int: ...
+
+@final
+class Ticket:
+    def is_ready(self) -> bool: ...
+    def wait(self) -> _Tables: ...
+
+@final
+class Reconstructor:
+    def __new__(cls, settings: Sequence[tuple[str, str]]) -> Reconstructor: ...
+    def hardware(self) -> str: ...
+    def set_conditions(self, path: _Path) -> None: ...
+    def cells(
+        self,
+        modules: NDArray[np.uint64],
+        channels: Sequence[NDArray[np.uint32]],
+        values_and_times: Sequence[NDArray[np.float32]],
+        number: int,
+    ) -> Event: ...
+    def measurements(
+        self, modules: NDArray[np.uint64], columns: Sequence[NDArray[np.float64]], number: int
+    ) -> Event: ...
+    def read(self, path: _Path | None, of_cells: bool, number: int) -> Event: ...
+    def reconstruct(self, event: Event) -> _Tables: ...
+    def submit(self, event: Event, waits: bool) -> Ticket: ...
+
+def find_events(path: _Path, kind: str) -> list[tuple[int, Path]]: ...

@@ -1,0 +1,78 @@
+"""What comes of an event."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import awkward
+    import pandas
+
+Table: TypeAlias = dict[str, NDArray[Any]]
+"""Columns by their names."""
+
+
+class Decision(TypedDict):
+    """What the selections have made of an event, with lines by their names."""
+
+    accepted: bool
+    passes_global_cut: bool
+    fired: list[str]
+    accepted_by: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """All that was found in one event. Two are equal if they have the same bits, and one can be pickled.
+
+    Its tables have the names and the columns of the files that `traccc reco` writes, so
+    `result["track_params"]["qop"]` is an array. One that was not made has no rows.
+    """
+
+    number: int
+    counts: dict[str, int]
+    is_crowded: bool
+    """Whether a part of the event was too crowded to be worked through, so that tracks may be missing."""
+    decision: Decision | None
+    tables: dict[str, Table] = field(repr=False)
+
+    def __getitem__(self, table: str) -> Table:
+        return self.tables[table]
+
+    def _bits(self) -> object:
+        columns = [(name, values) for table in self.tables.values() for name, values in table.items()]
+        return self.number, self.counts, self.decision, [(name, values.tobytes()) for name, values in columns]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Result) and self._bits() == other._bits()
+
+    def to_pandas(self, table: str = "track_params") -> pandas.DataFrame:
+        """One of its tables."""
+        import pandas
+
+        return pandas.DataFrame(self[table])
+
+    def to_awkward(self) -> awkward.Array:
+        """A record for each track: its parameters, with a list of `hits` and one of `states`."""
+        import awkward
+
+        tracks = self["track_params"]
+
+        def per_track(table: Table) -> awkward.Array:
+            rows = awkward.zip({name: values for name, values in table.items() if name != "track_id"})
+            # A track's identifier is its place.
+            lengths = np.bincount(table["track_id"].astype(np.int64), minlength=len(tracks["track_id"]))
+            return awkward.unflatten(rows, lengths)
+
+        lists = {"hits": per_track(self["tracks"]), "states": per_track(self["track_states"])}
+        return awkward.zip(tracks | lists, depth_limit=1)
+
+
+def from_native(native: tuple[str, dict[str, Table]]) -> Result:
+    summary, tables = native
+    return Result(**json.loads(summary), tables=tables)

@@ -1,0 +1,52 @@
+//! `traccc._native`, which the Python package wraps. `_native.pyi` has its types. All that takes time
+//! lets go of the GIL.
+
+mod reconstructor;
+mod result;
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+
+pyo3::create_exception!(traccc, Error, PyException, "The base of all that the tracker raises.");
+pyo3::create_exception!(traccc, InputError, Error, "A setting, a file or an event cannot be used.");
+pyo3::create_exception!(
+    traccc,
+    BackendError,
+    Error,
+    "The GPU is missing or has failed, or memory is short."
+);
+pyo3::create_exception!(traccc, QueueFullError, Error, "The queue has no room for the event now.");
+
+fn bad_input(cause: impl Display) -> PyErr {
+    InputError::new_err(cause.to_string())
+}
+
+fn raised(error: traccc::Error) -> PyErr {
+    use traccc::Error::{Backend, Gpu, Memory, NoGpu, OutOfMemory};
+    match error {
+        NoGpu(_) | Backend(_) | Gpu { .. } | OutOfMemory { .. } | Memory(_) => {
+            BackendError::new_err(error.to_string())
+        }
+        _ => bad_input(error),
+    }
+}
+
+#[pyfunction]
+fn find_events(py: Python<'_>, path: PathBuf, kind: &str) -> PyResult<Vec<(u64, PathBuf)>> {
+    let files = py.detach(|| traccc::io::find_events(&path, kind)).map_err(bad_input)?;
+    Ok(files.iter().filter_map(|file| Some((file.number, file.source.path()?.into()))).collect())
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::reconstructor::{Event, Reconstructor, Ticket};
+    #[pymodule_export]
+    use super::{BackendError, Error, InputError, QueueFullError, find_events};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,156 @@
+//! The reconstructor, its events and its tickets.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use numpy::{Element, PyReadonlyArray1};
+use pyo3::prelude::*;
+use traccc::{ReconstructorBuilder, io};
+
+use crate::result::Tables;
+use crate::{QueueFullError, bad_input, raised};
+
+/// The cells or the measurements of one event. A `Reconstructor` makes it.
+#[pyclass(frozen, module = "traccc")]
+pub struct Event(traccc::Event);
+
+#[pymethods]
+impl Event {
+    /// Its number, which prescales go by.
+    #[getter]
+    fn number(&self) -> u64 {
+        self.0.number()
+    }
+}
+
+#[pyclass(frozen)]
+pub struct Ticket {
+    /// None, once it has been waited for.
+    inner: Mutex<Option<traccc::Ticket>>,
+    lines: Arc<[String]>,
+}
+
+#[pymethods]
+impl Ticket {
+    fn is_ready(&self) -> bool {
+        let ticket = self.inner.lock().unwrap_or_else(PoisonError::into_inner);
+        ticket.as_ref().is_none_or(traccc::Ticket::is_ready)
+    }
+
+    fn wait(&self, py: Python<'_>) -> PyResult<Tables> {
+        let ticket = self.inner.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let ticket = ticket.ok_or_else(|| bad_input("the ticket has been waited for already"))?;
+        py.detach(|| Ok(Tables::new(&ticket.wait().map_err(raised)?, &self.lines)))
+    }
+}
+
+/// Copies, so that no other thread can change them once the GIL is let go.
+fn copied<T: Element + Copy, const N: usize>(
+    arrays: [PyReadonlyArray1<'_, T>; N],
+    len: usize,
+) -> PyResult<[Vec<T>; N]> {
+    let copies = arrays.map(|array| array.as_array().to_vec());
+    match copies.iter().find(|copy| copy.len() != len) {
+        Some(other) => {
+            Err(bad_input(format!("an array has {} values, and `geometry_id` {len}", other.len())))
+        }
+        None => Ok(copies),
+    }
+}
+
+#[pyclass(frozen)]
+pub struct Reconstructor {
+    inner: traccc::Reconstructor,
+    lines: Arc<[String]>,
+}
+
+#[pymethods]
+impl Reconstructor {
+    #[new]
+    fn new(py: Python<'_>, settings: Vec<(String, String)>) -> PyResult<Self> {
+        py.detach(|| {
+            let settings = settings.iter().map(|(name, value)| (&**name, &**value));
+            let builder = ReconstructorBuilder::from_settings(settings).map_err(bad_input)?;
+            let inner = builder.build().map_err(raised)?;
+            let lines = inner.config().selections.lines.into_iter().map(|line| line.name).collect();
+            Ok(Self { inner, lines })
+        })
+    }
+
+    fn hardware(&self) -> String {
+        self.inner.hardware()
+    }
+
+    fn set_conditions(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        py.detach(|| {
+            let conditions = io::read_conditions(&path.into(), self.inner.detector());
+            self.inner.set_conditions(&conditions.map_err(bad_input)?).map_err(raised)
+        })
+    }
+
+    fn cells(
+        &self,
+        modules: PyReadonlyArray1<'_, u64>,
+        channels: [PyReadonlyArray1<'_, u32>; 2],
+        values_and_times: [PyReadonlyArray1<'_, f32>; 2],
+        number: u64,
+    ) -> PyResult<Event> {
+        let (py, ids) = (modules.py(), modules.as_array().to_vec());
+        let ([first, second], [values, times]) =
+            (copied(channels, ids.len())?, copied(values_and_times, ids.len())?);
+        py.detach(|| {
+            let mut event = traccc::Event::builder(self.inner.detector());
+            for (i, &module) in ids.iter().enumerate() {
+                let added = event.timed_cell(module, [first[i], second[i]], values[i], times[i]);
+                added.map_err(|cause| bad_input(format!("cell {i}: {cause}")))?;
+            }
+            Ok(Event(event.build().with_number(number)))
+        })
+    }
+
+    fn measurements(
+        &self,
+        modules: PyReadonlyArray1<'_, u64>,
+        columns: [PyReadonlyArray1<'_, f64>; 4],
+        number: u64,
+    ) -> PyResult<Event> {
+        let (py, ids) = (modules.py(), modules.as_array().to_vec());
+        let [local0, local1, var0, var1] = copied(columns, ids.len())?;
+        py.detach(|| {
+            let mut event = traccc::Event::of_measurements(self.inner.detector());
+            for (i, &module) in ids.iter().enumerate() {
+                let added = event.measurement(module, [local0[i], local1[i]], [var0[i], var1[i]]);
+                added.map_err(|cause| bad_input(format!("measurement {i}: {cause}")))?;
+            }
+            Ok(Event(event.build().with_number(number)))
+        })
+    }
+
+    fn read(
+        &self,
+        py: Python<'_>,
+        path: Option<PathBuf>,
+        of_cells: bool,
+        number: u64,
+    ) -> PyResult<Event> {
+        let read = if of_cells { io::read_cells } else { io::read_measurements };
+        let event =
+            py.detach(|| read(&path.map_or_else(io::sample, Into::into), self.inner.detector()));
+        Ok(Event(event.map_err(bad_input)?.with_number(number)))
+    }
+
+    fn reconstruct(&self, py: Python<'_>, event: &Event) -> PyResult<Tables> {
+        py.detach(|| {
+            Ok(Tables::new(&self.inner.reconstruct(&event.0).map_err(raised)?, &self.lines))
+        })
+    }
+
+    fn submit(&self, py: Python<'_>, event: &Event, waits: bool) -> PyResult<Ticket> {
+        let event = event.0.clone();
+        let ticket = py.detach(|| {
+            if waits { Ok(self.inner.submit(event)) } else { self.inner.try_submit(event) }
+        });
+        let ticket = ticket.map_err(|full| QueueFullError::new_err(full.to_string()))?;
+        Ok(Ticket { inner: Mutex::new(Some(ticket)), lines: Arc::clone(&self.lines) })
+    }
+}

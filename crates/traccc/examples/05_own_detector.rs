@@ -1,0 +1,26 @@
+//! A detector that is described in code, with no file. The simulator stands in for its readout.
+
+use traccc::detray::builder::{Barrel, DetectorBuilder, Sheet};
+use traccc::detray::material::Material;
+use traccc::{Detector, Reconstructor, Segmentation};
+use traccc_sim::{Gun, Simulator};
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let mut geometry = DetectorBuilder::new("eight barrels");
+    for layer in 1..=8 {
+        // Its radius, its staves, the modules of each, and their half sizes in mm.
+        let barrel = Barrel::new(40.0 * f64::from(layer), 14 * u32::from(layer), 15, [10.0, 30.0]);
+        let barrel = barrel.tilt(0.15).material(Sheet::new(Material::SILICON, 0.2));
+        geometry.modules(barrel.modules(1, layer));
+    }
+    let pixels = Segmentation::new([400, 1200], [-10.0, -30.0], [10.0, 30.0], 0.2);
+    let detector = Detector::new(geometry.build()?, |_module| Some(pixels))?;
+
+    let gun = Gun::default().particles(100).eta(-1.0..=1.0);
+    let event = Simulator::builder(&detector).generator(gun).build()?.event(0)?;
+    let reconstructor = Reconstructor::builder(&detector).build()?;
+    let result = reconstructor.reconstruct(&event.cell_event(&detector)?)?;
+    println!("{} tracks of 100 muons", result.tracks().len());
+    assert!((98..=100).contains(&result.tracks().len()));
+    Ok(())
+}

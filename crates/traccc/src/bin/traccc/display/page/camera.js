@@ -1,0 +1,79 @@
+// From the detector's frame to the canvas.
+
+class Camera {
+  /** @param {{r: number, z: number}} reach Of the detector. */
+  constructor(reach) {
+    this.reach = reach;
+    this.size = [1, 1];
+    this.show("xy");
+  }
+
+  /** @param {string} view `xy`, `rz` or `space`. */
+  show(view) {
+    this.view = view;
+    this.zoom = 1;
+    this.centre = [0, view === "rz" ? this.reach.r / 2 : 0];
+    [this.yaw, this.pitch] = [0.9, 0.3];
+  }
+
+  /** Pixels for a mm. */
+  get scale() {
+    const { r, z } = this.reach;
+    const spans = { xy: [2 * r, 2 * r], rz: [2 * z, r], space: [1.8 * Math.hypot(r, z), 3 * r] }[this.view];
+    return 0.94 * this.zoom * Math.min(this.size[0] / spans[0], this.size[1] / spans[1]);
+  }
+
+  /** The canvas's right and up, as weights of x, y, z and r. @returns {number[][]} */
+  get axes() {
+    if (this.view === "xy") return [[1, 0, 0, 0], [0, 1, 0, 0]];
+    if (this.view === "rz") return [[0, 0, 1, 0], [0, 0, 0, 1]];
+    const [yaw, tilt] = [this.yaw, Math.sin(this.pitch)];
+    return [
+      [Math.cos(yaw), 0, Math.sin(yaw), 0],
+      [Math.sin(yaw) * tilt, Math.cos(this.pitch), -Math.cos(yaw) * tilt, 0],
+    ];
+  }
+
+  /** @returns {(point: Point) => number[]} Pixels from the upper left corner. */
+  projection() {
+    const { axes, scale, centre, size } = this;
+    return ([x, y, z]) => {
+      const r = Math.hypot(x, y);
+      const along = (/** @type {number} */ i) =>
+        scale * (axes[i][0] * x + axes[i][1] * y + axes[i][2] * z + axes[i][3] * r - centre[i]);
+      return [size[0] / 2 + along(0), size[1] / 2 - along(1)];
+    };
+  }
+
+  /** @param {number} right @param {number} down In pixels. */
+  move(right, down) {
+    this.centre = [this.centre[0] - right / this.scale, this.centre[1] + down / this.scale];
+  }
+
+  /** @param {number} right @param {number} down In pixels. */
+  turn(right, down) {
+    this.yaw += right / 200;
+    this.pitch = Math.max(-1.5, Math.min(1.5, this.pitch + down / 200));
+  }
+
+  /** What is at `pixel` stays there. @param {number} factor @param {number[]} pixel */
+  magnify(factor, pixel = this.size.map((side) => side / 2)) {
+    const [right, down] = [pixel[0] - this.size[0] / 2, pixel[1] - this.size[1] / 2];
+    this.move(-right, -down);
+    this.zoom = Math.max(0.2, Math.min(2e4, this.zoom * factor));
+    this.move(right, down);
+  }
+}
+
+/** From `pixel` to the nearest segment of `line`. @param {number[]} pixel @param {number[][]} line */
+function distance([x, y], line) {
+  let least = Infinity;
+  for (let i = 1; i < line.length; i++) {
+    const [ax, ay] = line[i - 1];
+    const [dx, dy] = [line[i][0] - ax, line[i][1] - ay];
+    const share = Math.max(0, Math.min(1, ((x - ax) * dx + (y - ay) * dy) / (dx * dx + dy * dy) || 0));
+    least = Math.min(least, Math.hypot(ax + share * dx - x, ay + share * dy - y));
+  }
+  return least;
+}
+

@@ -1,0 +1,187 @@
+// The event's layers, and what the controls do to them.
+
+/** Pixels within which a click takes a track, and beyond which it is a drag. */
+const REACH = 6;
+/** @type {Record<string, Style & {label: string}>} In the order of drawing. The colours suit the colour-blind. */
+const STYLES = {
+  detector: { label: "modules", colour: "#5b6b7c", opacity: 0.3 },
+  hits: { label: "hits", colour: "#c9d1d9", opacity: 0.35, size: 1.5 },
+  track: { label: "tracks", colour: "#56b4e9", opacity: 0.55 },
+  found: { label: "tracks: found", colour: "#56b4e9", opacity: 0.55 },
+  duplicate: { label: "tracks: duplicate", colour: "#cc79a7", opacity: 1 },
+  fake: { label: "tracks: fake", colour: "#ff5c33", opacity: 1 },
+  missed: { label: "particles: missed", colour: "#f0e442", opacity: 1 },
+  vertices: { label: "primary vertices", colour: "#2fe0a5", opacity: 1, size: 5 },
+};
+const AXES = { xy: "x to the right, y up", rz: "z to the right, r up", space: "y up" };
+
+const byId = (/** @type {string} */ id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const canvas = byId("canvas");
+const gl = canvas.getContext("webgl", { alpha: false, depth: false });
+document.title = byId("title").textContent = data.title;
+byId("notice").hidden = Boolean(gl);
+if (!gl) throw new Error("no WebGL");
+const painter = new Painter(gl);
+
+const outlines = data.modules.map(([isEndcap, corners]) => ({ isEndcap, corners: unpack(corners) }));
+const reach = { r: 1, z: 1 };
+for (const [x, y, z] of outlines.flatMap((module) => module.corners)) {
+  [reach.r, reach.z] = [Math.max(reach.r, Math.hypot(x, y)), Math.max(reach.z, Math.abs(z))];
+}
+const camera = new Camera(reach);
+
+/** Edges that fall on each other in the view are drawn once. @param {string} view @returns {Shape} */
+function detectorIn(view) {
+  const barrel = outlines.filter((module) => !module.isEndcap);
+  const shown = view === "xy" && barrel.length > 0 ? barrel : outlines;
+  const place = (/** @type {Point} */ [x, y, z]) => ({ xy: [x, y], rz: [z, Math.hypot(x, y)], space: [x, y, z] })[view];
+  const key = (/** @type {Point[]} */ corners) => corners.flatMap(place).map((mm) => Math.round(10 * mm)).join();
+  const distinct = new Map(shown.map(({ corners }) => [key(corners), corners]));
+  return painter.store([...distinct.values()].flatMap((corners) => segments([...corners, corners[0]])));
+}
+
+/** Hardest first, so that a cut leaves a beginning. One with no fit passes any. @param {string} kind */
+function layerOf(kind) {
+  /** @type {Path[]} */
+  const paths = [...data.tracks, ...(data.missed ?? [])].filter((path) => path.kind === kind);
+  paths.sort((a, b) => (b.pt ?? Number.MAX_VALUE) - (a.pt ?? Number.MAX_VALUE));
+  const ends = [0];
+  for (const path of paths) {
+    path.line = helixThrough(unpack(path.points), path.curvature);
+    ends.push(ends.at(-1) + 2 * (path.line.length - 1));
+  }
+  return { paths, ends, shape: painter.store(paths.flatMap((path) => segments(path.line))) };
+}
+
+const kinds = data.missed ? ["found", "duplicate", "fake", "missed"] : ["track"];
+const layers = {
+  detector: { count: outlines.length },
+  hits: { count: data.hits.length / 3, shape: painter.store(unpack(data.hits)) },
+  ...Object.fromEntries(kinds.map((kind) => [kind, layerOf(kind)])),
+  vertices: { count: data.vertices.length, shape: painter.store(data.vertices) },
+};
+/** @type {Record<string, Shape>} By view. */
+const detectors = {};
+let chosen = { line: painter.store([]), hits: painter.store([]) };
+let isDue = false;
+
+function paint() {
+  isDue = false;
+  camera.size = [canvas.clientWidth, canvas.clientHeight];
+  painter.begin(camera);
+  layers.detector.shape = detectors[camera.view] ??= detectorIn(camera.view);
+  const dimming = chosen.line.count > 0 ? 0.45 : 1;
+  for (const [kind, layer] of Object.entries(layers)) {
+    const style = { ...STYLES[kind], opacity: STYLES[kind].opacity * dimming };
+    // Hits grow and the detector comes forward as there is room for them.
+    if (kind === "hits") style.size *= Math.min(3, Math.max(1, camera.zoom ** 0.3));
+    if (kind === "detector") style.opacity = camera.view === "space" ? 0.12 : 0.9;
+    if (layer.box.checked) painter.draw(layer.shape, style, layer.ends?.[layer.count]);
+  }
+  painter.draw(chosen.line, { colour: "#ffffff", opacity: 1 });
+  painter.draw(chosen.hits, { colour: "#ffffff", opacity: 1, size: 7 });
+
+  const rough = 160 / camera.scale;
+  const decade = 10 ** Math.floor(Math.log10(rough));
+  const bar = decade * [5, 2, 1].find((multiple) => multiple * decade <= rough * 1.001);
+  byId("scale").textContent = `${Number(bar.toPrecision(1))} mm`;
+  byId("scale").style.width = `${bar * camera.scale}px`;
+}
+
+function repaint() {
+  if (!isDue) requestAnimationFrame(paint);
+  isDue = true;
+}
+
+/** @param {?Path} path */
+function choose(path) {
+  const [line, hits] = path ? [segments(path.line), hitsOf(path)] : [[], []];
+  chosen = { line: painter.store(line, chosen.line), hits: painter.store(hits, chosen.hits) };
+  byId("details").replaceChildren(...details(path));
+  repaint();
+}
+
+/** @param {number[]} pixel @returns {?Path} */
+function pathAt(pixel) {
+  const project = camera.projection();
+  let [nearest, least] = [null, REACH];
+  for (const layer of kinds.map((kind) => layers[kind]).filter((layer) => layer.box.checked)) {
+    for (const path of layer.paths.slice(0, layer.count)) {
+      const gap = distance(pixel, path.line.map(project));
+      if (gap < least) [nearest, least] = [path, gap];
+    }
+  }
+  return nearest;
+}
+
+/** @param {number} minPt GeV. */
+function cut(minPt) {
+  for (const layer of Object.values(layers)) {
+    layer.count = layer.paths?.filter((path) => (path.pt ?? Infinity) > minPt).length ?? layer.count;
+    layer.output.value = layer.count.toLocaleString("en");
+  }
+  repaint();
+}
+
+/** @param {string} view */
+function show(view) {
+  camera.show(view);
+  for (const button of document.querySelectorAll("[data-view]")) button.ariaPressed = button.dataset.view === view;
+  byId("axes").textContent = AXES[view];
+  repaint();
+}
+
+for (const [kind, layer] of Object.entries(layers)) {
+  const swatch = element("i");
+  swatch.style.background = STYLES[kind].colour;
+  layer.box = Object.assign(element("input"), { type: "checkbox", id: `show-${kind}`, checked: true, onchange: repaint });
+  layer.output = Object.assign(element("output"), { id: `count-${kind}` });
+  byId("layers").append(element("label", layer.box, swatch, STYLES[kind].label, layer.output));
+}
+if (data.missed) byId("targets").textContent = `Only ${data.targets} count as missed.`;
+for (const button of document.querySelectorAll("[data-view]")) button.onclick = () => show(button.dataset.view);
+byId("reset").onclick = () => show(camera.view);
+for (const [id, factor] of [["zoom-in", 2], ["zoom-out", 0.5]]) {
+  byId(id).onclick = () => {
+    camera.magnify(factor);
+    repaint();
+  };
+}
+for (const [one, other] of [["min-pt", "min-pt-slider"], ["min-pt-slider", "min-pt"]]) {
+  byId(one).oninput = () => {
+    byId(other).value = byId(one).value || "0";
+    cut(Number(byId(one).value));
+  };
+}
+
+/** @type {?{last: number[], travel: number}} */
+let drag = null;
+canvas.onpointerdown = (event) => {
+  canvas.setPointerCapture(event.pointerId);
+  drag = { last: [event.offsetX, event.offsetY], travel: 0 };
+};
+canvas.onpointermove = (event) => {
+  if (!drag) return;
+  const step = [event.offsetX - drag.last[0], event.offsetY - drag.last[1]];
+  drag = { last: [event.offsetX, event.offsetY], travel: drag.travel + Math.hypot(...step) };
+  if (camera.view === "space" && !event.shiftKey) camera.turn(...step);
+  else camera.move(...step);
+  repaint();
+};
+canvas.onpointerup = (event) => {
+  if (drag?.travel < REACH) choose(pathAt([event.offsetX, event.offsetY]));
+  drag = null;
+};
+canvas.onpointercancel = () => (drag = null);
+canvas.onwheel = (event) => {
+  event.preventDefault();
+  const pixels = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30);
+  camera.magnify(Math.exp(-pixels / 400), [event.offsetX, event.offsetY]);
+  repaint();
+};
+new ResizeObserver(repaint).observe(canvas);
+
+cut(Number(byId("min-pt").value));
+choose(null);
+show("xy");

@@ -1,0 +1,210 @@
+//! The manual and `--help` against the product: their commands run, their snippets are cut from code that
+//! CI runs, and their links lead somewhere.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use rayon::prelude::*;
+use traccc::{Config, io};
+
+use crate::cli::Shell;
+use crate::kaggle::as_kaggle;
+use crate::support::*;
+
+const ROOT: &str = "../..";
+/// The code that snippets may be from.
+const SOURCES: [&str; 8] = [
+    "crates/traccc/examples",
+    "crates/traccc-validation/src",
+    "examples/own-stage/src",
+    "examples/own-kernel",
+    "examples/own-kernel/kernel/src",
+    "bindings/c/tests/client",
+    "bindings/python/examples",
+    "bindings/python/tests",
+];
+/// A command with one of these needs files of other projects, so only its flags are checked.
+const FOREIGN: [&str; 4] = ["odd", ".hepmc3", "WIRES", "TELESCOPE"];
+
+fn texts(folder: &str) -> impl Iterator<Item = (PathBuf, String)> {
+    let paths =
+        fs::read_dir(Path::new(ROOT).join(folder)).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter_map(|path| fs::read_to_string(&path).ok().map(|text| (path, text)))
+}
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let folders = ["", "docs", "data", "examples/odd", "examples/own-kernel", "examples/own-stage"];
+    folders
+        .into_iter()
+        .flat_map(texts)
+        .filter(|page| page.0.extension() == Some("md".as_ref()))
+        .collect()
+}
+
+/// With all that the commands name.
+fn fixtures() -> Shell {
+    let (shell, kaggle) = (Shell::new().with_small_events(), as_kaggle());
+    fs::rename(shell.path("in"), shell.path("EVENTS")).unwrap();
+    fs::rename(kaggle.path("in"), shell.path("KAGGLE")).unwrap();
+    fs::rename(kaggle.path("detectors.csv"), shell.path("kaggle-detectors.csv")).unwrap();
+    std::os::unix::fs::symlink(fs::canonicalize(DATA).unwrap(), shell.path("data")).unwrap();
+    let files = [
+        ("detectors.csv", "detectors.csv"),
+        ("cells.csv", "segmentation.csv"),
+        ("map.txt", "solenoid-rz.txt"),
+    ];
+    let shell = files.into_iter().fold(shell, |shell, (name, source)| {
+        shell.with(name, &data(&format!("trackml/{source}.zst")).text().unwrap())
+    });
+    for command in [
+        "reco EVENTS -o RESULTS",
+        "reco EVENTS -o OTHER --preset fast",
+        "reco KAGGLE -o KAGGLE_RESULTS --detector kaggle-detectors.csv",
+        "convert EVENTS run.raw",
+    ] {
+        shell.run(command, 0);
+    }
+    shell
+}
+
+/// The indented lines of `text` that call the program, less their comments.
+fn commands(text: &str) -> Vec<String> {
+    let joined = text.replace("\\\n", " ");
+    let lines = joined.lines().filter(|line| line.starts_with("  ")).map(str::trim);
+    let calls = lines.filter(|line| line.starts_with("traccc "));
+    calls.map(|line| line.split(" #").next().unwrap().trim().into()).collect()
+}
+
+/// Runs them in order, in a copy of the `fixtures`. The `known` ones have made those.
+fn run(commands: &[String], fixtures: &Shell, known: &BTreeSet<String>) {
+    let shell = Shell::new();
+    let status =
+        Command::new("cp").arg("-RP").arg(fixtures.path(".")).arg(shell.path(".")).status();
+    assert!(status.unwrap().success());
+    let program = Path::new(env!("CARGO_BIN_EXE_traccc"));
+    let path =
+        format!("{}:{}", program.parent().unwrap().display(), std::env::var("PATH").unwrap());
+    for command in commands.iter().filter(|command| !known.contains(*command)) {
+        // There is no GPU, and one event will do.
+        let ending = match command {
+            _ if command.contains("--devices")
+                || FOREIGN.iter().any(|name| command.contains(name)) =>
+            {
+                " --help"
+            }
+            _ if command.starts_with("traccc simulate") && !command.contains("--events") => {
+                " --events 1"
+            }
+            _ => "",
+        };
+        let mut sh = Command::new("sh");
+        sh.args(["-c", &format!("{command}{ending}")]).current_dir(shell.path("."));
+        let output = sh.env("PATH", &path).env("SLURM_ARRAY_TASK_ID", "1").output().unwrap();
+        assert!(output.status.success(), "{command}: {}", String::from_utf8_lossy(&output.stderr));
+    }
+}
+
+#[test]
+fn every_command_runs() {
+    let fixtures = fixtures();
+    let [help, _] = fixtures.run("--help", 0);
+    let listed = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
+    let names =
+        listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help");
+    let examples =
+        Vec::from_iter(names.map(|name| commands(&fixtures.run(&format!("{name} --help"), 0)[0])));
+    assert!(examples.len() > 10 && examples.iter().all(|own| !own.is_empty()));
+
+    let pages = pages().into_iter().map(|page| commands(&page.1));
+    let lists = Vec::from_iter(
+        pages.chain([commands(&help), examples.concat()]).filter(|list| !list.is_empty()),
+    );
+    let made =
+        ["traccc reco EVENTS -o RESULTS", "traccc convert EVENTS run.raw"].map(String::from).into();
+    lists.par_iter().for_each(|list| run(list, &fixtures, &made));
+}
+
+#[test]
+fn every_flag_is_in_the_manual_and_in_the_completions() {
+    let (shell, manual) = (Shell::new(), String::from_iter(pages().into_iter().map(|page| page.1)));
+    let scripts =
+        ["bash", "zsh"].map(|name| shell.run(&format!("completions {name}"), 0)[0].clone());
+    for command in
+        ["reco", "bench", "validate", "display", "simulate", "convert", "truth", "calibrate"]
+    {
+        let [help, _] = shell.run(&format!("{command} -h"), 0);
+        let words = help.split([' ', '\n']).filter(|word| word.starts_with("--"));
+        let flags = words.map(|word| word.trim_end_matches(|c: char| !c.is_alphanumeric()));
+        for flag in flags.filter(|flag| !["--output", "--help"].contains(flag)) {
+            assert!(
+                manual.contains(flag) && scripts.iter().all(|script| script.contains(flag)),
+                "{command} {flag}"
+            );
+        }
+    }
+}
+
+#[test]
+fn every_snippet_is_of_tested_code() {
+    let bare = |text: &str| {
+        String::from_iter(
+            text.lines().map(|line| line.trim_start_matches("//!")).flat_map(str::split_whitespace),
+        )
+    };
+    let (sources, shell) = (
+        bare(&String::from_iter(SOURCES.into_iter().flat_map(texts).map(|file| file.1))),
+        Shell::new(),
+    );
+    for (page, text) in pages() {
+        for (language, snippet) in
+            text.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
+        {
+            let file = shell.path("snippet.toml");
+            fs::write(&file, snippet).unwrap();
+            match language {
+                "toml" if snippet.contains("beam_spot") => {
+                    _ = io::read_conditions(&file.into(), &DETECTOR).unwrap()
+                }
+                "toml" => {
+                    io::config::read(&Config::default(), &file.into()).unwrap().check().unwrap()
+                }
+                _ => assert!(sources.contains(&bare(snippet)), "{}:\n{snippet}", page.display()),
+            }
+        }
+    }
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    let anchor = |title: &str| {
+        title
+            .trim()
+            .to_lowercase()
+            .replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "")
+            .replace(' ', "-")
+    };
+    for (page, text) in pages() {
+        let links = text.split("](").skip(1).map(|rest| rest.split_once(')').unwrap().0);
+        for link in links.filter(|link| !link.starts_with("https://")) {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_heading = || {
+                let text = fs::read_to_string(&target).unwrap();
+                text.lines().any(|line| {
+                    line.starts_with('#') && anchor(line.trim_start_matches('#')) == heading
+                })
+            };
+            assert!(
+                target.exists() && (heading.is_empty() || has_heading()),
+                "{}: {link}",
+                page.display()
+            );
+        }
+    }
+}
