@@ -15,11 +15,13 @@ if(NOT CARGO)
 endif()
 set(TRACCC_PROFILE release CACHE STRING "Cargo's profile")
 set(TRACCC_TARGET_DIR "${workspace}/target" CACHE PATH "Where cargo builds")
+set(TRACCC_CARGO_FLAGS "" CACHE STRING "A list of further flags for cargo, such as --offline")
 
 string(REGEX REPLACE "^dev$" debug folder "${TRACCC_PROFILE}")
 set(library "${CMAKE_SHARED_LIBRARY_PREFIX}traccc_c${CMAKE_SHARED_LIBRARY_SUFFIX}")
 add_custom_target(traccc_c ALL
   COMMAND "${CARGO}" build --locked --package traccc-c --profile "${TRACCC_PROFILE}" --target-dir "${TRACCC_TARGET_DIR}"
+    ${TRACCC_CARGO_FLAGS}
   WORKING_DIRECTORY "${workspace}"
   USES_TERMINAL VERBATIM)
 

@@ -26,7 +26,7 @@ const SOURCES: [&str; 8] = [
     "bindings/python/tests",
 ];
 /// A command with one of these needs files of other projects, so only its flags are checked.
-const FOREIGN: [&str; 4] = ["odd", ".hepmc3", "WIRES", "TELESCOPE"];
+const FOREIGN: [&str; 4] = ["odd", ".hepmc3", "muons", "TELESCOPE"];
 
 fn texts(folder: &str) -> impl Iterator<Item = (PathBuf, String)> {
     let paths =
