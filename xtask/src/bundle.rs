@@ -16,7 +16,8 @@ const TOY_GEOMETRY: &str = "toy_detector_geometry.json";
 const BUILDS: [(&str, &str, &str); 12] = [
     (
         ".",
-        "build --workspace --exclude=traccc-python --bin=traccc --bin=own-stage --test=chain",
+        "build --workspace --exclude=traccc-python --bin=traccc --bin=own-stage --test=chain \
+         --example=03_cpu_against_gpu --example=06_on_the_device",
         "tests",
     ),
     (".", "bench --no-run --bench=chain", "criterion"),
@@ -49,7 +50,8 @@ fn executables(workspace: &str, task: &str, name: &str) -> Result<()> {
         let (Some(path), target) = (message["executable"].as_str(), &message["target"]) else {
             continue;
         };
-        let is_program = target["kind"][0] == "bin" && message["profile"]["test"] == false;
+        let is_program = ["bin", "example"].iter().any(|kind| target["kind"][0] == *kind)
+            && message["profile"]["test"] == false;
         let name = target["name"].as_str().filter(|_| is_program).unwrap_or(name);
         let stripped =
             Command::new("strip").args([path, "-o", &format!("{STAGING}/{name}")]).status();

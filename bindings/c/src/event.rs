@@ -91,9 +91,12 @@ pub unsafe extern "C" fn traccc_event_read_cells(
     out: Option<&mut MaybeUninit<*mut traccc_event>>,
 ) -> traccc_status {
     made(out, || {
-        // SAFETY: the header's rule for pointers.
-        let source =
-            if path.is_null() { io::sample() } else { unsafe { text(path, "path") }?.into() };
+        let source = if path.is_null() {
+            io::sample()
+        } else {
+            // SAFETY: the header's rule for pointers.
+            unsafe { text(path, "path") }?.into()
+        };
         let event =
             io::read_cells(&source, given(reconstructor, "reconstructor")?.inner.detector());
         Ok(traccc_event(

@@ -97,5 +97,5 @@ pub extern "C" fn traccc_version() -> *const c_char {
 #[test]
 fn a_panic_becomes_a_code_and_a_message() {
     assert_eq!(guarded(|| panic!("a\0fault")), traccc_status::Bug);
-    assert_eq!(LAST_ERROR.take(), c"traccc has panicked: a fault".into());
+    assert_eq!(LAST_ERROR.take().as_c_str(), c"traccc has panicked: a fault");
 }

@@ -67,7 +67,9 @@ def test_threads_share_a_reconstructor(whole, events, results):
         assert list(pool.map(lambda event: whole.submit(event).wait(), list(whole.read(events)) * 2)) == results * 2
 
 
-@pytest.mark.parametrize("call", [lambda own, event: own.reconstruct(event), lambda own, event: own.submit(event).wait()])
+@pytest.mark.parametrize(
+    "call", [lambda own, event: own.reconstruct(event), lambda own, event: own.submit(event).wait()]
+)
 def test_the_gil_is_let_go(whole, events, call):
     event, turns, is_done = next(whole.read(events)), [], threading.Event()
 

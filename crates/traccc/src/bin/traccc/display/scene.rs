@@ -84,12 +84,12 @@ impl<'a> Scene<'a> {
         else {
             return self.place(module, local);
         };
-        let half_curvature = (0.5 * self.curvature(qop, theta.sin())).abs().max(1e-12);
+        let half_curvature = (0.5 * self.curvature(qop, theta.sin())).abs().clamp(1e-12, 1.0);
         let ends = module.surface().mask.ranges()[axis].map(|end| {
             self.place(module, std::array::from_fn(|i| if i == axis { end } else { local[i] }))
         });
         let [first, last] = ends.map(|end| {
-            let arc = (half_curvature * end.perp()).min(1.0).asin() / half_curvature;
+            let arc = (half_curvature * end.perp()).clamp(0.0, 1.0).asin() / half_curvature;
             end.z - z0 - arc / theta.tan()
         });
         let share = if first == last { 0.5 } else { (first / (first - last)).clamp(0.0, 1.0) };
