@@ -41,11 +41,22 @@ pub struct LaneIntegers<const N: usize>(pub [u32; N]);
 macro_rules! each_lane {
     ($start:expr, $i:ident => $value:expr) => {{
         let mut result = $start;
-        for $i in 0..N {
-            result.0[$i] = $value;
-        }
+        fill(
+            &mut result.0,
+            #[inline(always)]
+            |$i| $value,
+        );
         result
     }};
+}
+
+// LLVM takes minutes to unroll the thousands of loops that forced inlining leaves in one function.
+#[cfg_attr(debug_assertions, inline)]
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn fill<T, const N: usize>(lanes: &mut [T; N], value: impl Fn(usize) -> T) {
+    for i in 0..N {
+        lanes[i] = value(i);
+    }
 }
 
 #[inline(always)]

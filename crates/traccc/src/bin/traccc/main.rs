@@ -29,16 +29,16 @@ macro_rules! examples {
 #[derive(Parser)]
 #[command(name = "traccc", version, after_help = examples!(
     "reco",
-    "simulate -o EVENTS",
-    "reco EVENTS -o RESULTS",
-    "validate EVENTS RESULTS --html report.html",
-    "display EVENTS RESULTS -o event.html"
+    "simulate -o events",
+    "reco events -o results",
+    "validate events results --html report.html",
+    "display events results -o event.html"
 ))]
 struct Program {
     #[command(subcommand)]
     command: Command,
     /// Show the library's log on standard error
-    #[arg(short, long, global = true, help_heading = "Options")]
+    #[arg(short, long, global = true, help_heading = "Logging")]
     verbose: bool,
 }
 
