@@ -8,6 +8,9 @@ use traccc_cuda::Gpu;
 
 use crate::{Error, Simd};
 
+/// In a user's unoptimised build, one kernel's frame is larger than the usual 2 MiB. Pages that are not touched cost nothing.
+const STACK_BYTES: usize = 32 << 20;
+
 pub(crate) enum Processor {
     /// Its parallel loops run in this pool, not in the caller's.
     Cpu(ThreadPool, Simd, Load),
@@ -19,8 +22,8 @@ impl Processor {
         if !simd.is_supported() {
             return Err(Error::Backend(format!("this processor has no {simd}")));
         }
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        let pool = pool.map_err(|error| Error::Backend(format!("no threads: {error}")))?;
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
+        let pool = pool.build().map_err(|error| Error::Backend(format!("no threads: {error}")))?;
         Ok(Self::Cpu(pool, simd, Load::default()))
     }
 
