@@ -135,7 +135,7 @@ def test_bad_settings_and_files_are_named(whole, events, tmp_path):
 
 
 def test_conditions_change_between_events(events, tmp_path):
-    (file := tmp_path / "far.toml").write_text("version = 1\nbeam_spot = [15.0, 0.0, 0.0]\n")
+    (file := tmp_path / "far.toml").write_text("version = 1\nbeam_spot = [9.0, 0.0, 0.0]\n")
     reconstructor = traccc.Reconstructor()
     event = next(reconstructor.read(events / "event000000002-cells.csv"))
     before = reconstructor.reconstruct(event)
