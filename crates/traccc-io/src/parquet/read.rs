@@ -3,7 +3,7 @@
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use parquet::basic::SortOrder;
+use parquet::basic::{Encoding, SortOrder};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
 use parquet::data_type::DataType;
@@ -62,8 +62,11 @@ impl Value {
     }
 }
 
-/// Refuses a page whose few bytes claim to be a vast number of values.
-struct CheckedPages(Box<dyn PageReader>);
+/// Refuses pages that the `parquet` crate would panic on, or take a vast memory for.
+struct CheckedPages {
+    pages: Box<dyn PageReader>,
+    has_dictionary: bool,
+}
 
 impl Iterator for CheckedPages {
     type Item = Result<Page>;
@@ -75,20 +78,25 @@ impl Iterator for CheckedPages {
 
 impl PageReader for CheckedPages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
-        match self.0.get_next_page()? {
-            Some(page) if page.num_values() > MAX_PAGE_VALUES => {
+        let Some(page) = self.pages.get_next_page()? else { return Ok(None) };
+        self.has_dictionary |= page.is_dictionary_page();
+        match page.encoding() {
+            _ if page.num_values() > MAX_PAGE_VALUES => {
                 fault(format!("a page may have at most {MAX_PAGE_VALUES} values"))
             }
-            page => Ok(page),
+            Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY if !self.has_dictionary => {
+                fault("a page refers to a dictionary that its column lacks")
+            }
+            _ => Ok(Some(page)),
         }
     }
 
     fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {
-        self.0.peek_next_page()
+        self.pages.peek_next_page()
     }
 
     fn skip_next_page(&mut self) -> Result<()> {
-        self.0.skip_next_page()
+        self.pages.skip_next_page()
     }
 }
 
@@ -108,7 +116,8 @@ impl Column {
         if start < 0 || chunk.compressed_size() < 0 {
             return fault("a column has a negative offset or length");
         }
-        let pages = CheckedPages(file.get_row_group(group)?.get_column_page_reader(index)?);
+        let pages = file.get_row_group(group)?.get_column_page_reader(index)?;
+        let pages = CheckedPages { pages, has_dictionary: false };
         Ok(Self {
             is_unsigned: about.sort_order() == SortOrder::UNSIGNED,
             defined: about.max_def_level(),
