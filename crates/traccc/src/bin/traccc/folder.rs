@@ -47,7 +47,7 @@ pub fn warn_of_other_run(folder: &Path, setup: &Value) {
     if let (Some(run), Some(setup)) = (run, setup.as_object())
         && setup.iter().any(|(key, value)| key != "until" && run["setup"][key] != *value)
     {
-        eprintln!(
+        note!(
             "warning: {} holds results of other settings; any that this run does not replace will stay",
             folder.display()
         );

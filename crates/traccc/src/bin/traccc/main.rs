@@ -1,4 +1,9 @@
 //! The `traccc` program.
+// The standard macros panic if their stream is closed or full. See `console`.
+#![deny(clippy::print_stdout, clippy::print_stderr, clippy::dbg_macro)]
+
+#[macro_use]
+mod console;
 
 mod bench;
 mod calibrate;
@@ -14,11 +19,11 @@ mod submission;
 mod truth;
 mod validate;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::console::{print, progress};
 
 macro_rules! examples {
     ($($arguments:literal),+) => { concat!("Examples:", $("\n  traccc ", $arguments),+) };
@@ -101,24 +106,12 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
     print(&String::from_utf8(script)?)
 }
 
-/// Writes to standard output. A reader that has left, as `head` does, is no error.
-fn print(text: &str) -> anyhow::Result<()> {
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
-}
-
-fn progress(events: usize) -> anyhow::Result<ProgressBar> {
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} events, {eta} left")?;
-    Ok(ProgressBar::new(events as u64).with_style(style))
-}
-
 fn main() -> ExitCode {
     let Program { command, verbose } = Program::parse();
     if verbose {
         let log = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG);
-        log.with_writer(std::io::stderr).init();
+        // It would report a failed write with `eprintln!`.
+        log.with_writer(std::io::stderr).log_internal_errors(false).init();
     }
     let outcome = match command {
         Command::Reco(args) => reco::run(&args),
@@ -135,6 +128,6 @@ fn main() -> ExitCode {
         Command::Truth(args) => truth::run(&args),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    eprintln!("error: {error:#}");
+    note!("error: {error:#}");
     error.downcast().map_or(1, reco::Interrupted::exit_status).into()
 }

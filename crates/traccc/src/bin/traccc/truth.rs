@@ -26,7 +26,7 @@ pub fn run(args: &Args) -> Result<()> {
     let TruthCounts { seeds, tracks, .. } =
         write_truth_tracks(&events, &args.targets.cuts(), &args.output)?;
     if tracks == 0 {
-        eprintln!("warning: no particle passes --pt, --eta and --min-measurements");
+        note!("warning: no particle passes --pt, --eta and --min-measurements");
     }
     let lines = [("events", events.numbers().len()), ("seeds", seeds), ("tracks", tracks)];
     crate::print(&lines.map(|(name, count)| format!("{name:<14}{count:>12}\n")).concat())

@@ -53,7 +53,7 @@ fn write_results(result: &Reconstruction, folder: &Path) -> Result<(), io::Error
 /// Those of the tracks in `results`, if the event has truth.
 fn verdicts(events: &Path, results: &Path, event: u64, cuts: &Cuts) -> Option<Verdicts> {
     let events = Events::open(events).ok().filter(|events| events.numbers().contains(&event))?;
-    let warn = |error: &_| eprintln!("warning: the tracks are not coloured by truth: {error}");
+    let warn = |error: &_| note!("warning: the tracks are not coloured by truth: {error}");
     events.verdicts(event, results, cuts).inspect_err(warn).ok()
 }
 

@@ -32,7 +32,7 @@ impl DetectorArgs {
         if !self.material.is_empty() {
             files.material = self.material.iter().map(Into::into).collect();
         } else if files.material.is_empty() && !files.is_detray() {
-            eprintln!(
+            note!(
                 "no --material: each module is silicon of its own thickness, and there is nothing else"
             );
         }

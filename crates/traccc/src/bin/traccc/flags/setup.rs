@@ -106,7 +106,7 @@ impl Setup {
             self.set.iter().try_fold(config, |config, change| io::config::set(&config, change))?;
         config.check()?;
         if !config.clustering.algorithm.is_exact() {
-            eprintln!("the clustering is approximate: it splits a cluster that has two tops");
+            note!("the clustering is approximate: it splits a cluster that has two tops");
         }
 
         let (files, keep, secondary_vertices) =
@@ -196,6 +196,6 @@ impl Setup {
 pub fn start(builder: &ReconstructorBuilder) -> Result<Reconstructor> {
     let reconstructor = builder.build()?;
     let reason = reconstructor.why_no_gpu().map(|why| format!(" ({why})")).unwrap_or_default();
-    eprintln!("running on {}{reason}", reconstructor.hardware());
+    note!("running on {}{reason}", reconstructor.hardware());
     Ok(reconstructor)
 }

@@ -140,13 +140,13 @@ pub fn run(args: &Args) -> Result<()> {
         outcome = outcome.and(record.end(journal, &summary, error));
     }
     if given.is_none() && summary.lacks_seeds() {
-        eprintln!(
+        note!(
             "warning: no seed was made. Seeds need pixels or stereo pairs around a beam line; in \
              another detector, give the hit lists with --tracks"
         );
     }
     if summary.crowded() > 0 {
-        eprintln!(
+        note!(
             "warning: in {} of the events a part was too crowded to be worked through; the counts \
              `limited_…` in run.json say which",
             summary.crowded()
@@ -158,7 +158,7 @@ pub fn run(args: &Args) -> Result<()> {
     outcome?;
     let (done, seconds) = (summary.entries() - resumed, start.elapsed().as_secs_f64());
     if done > 1 {
-        eprintln!(
+        note!(
             "{done} events in {seconds:.3} s after start-up: {:.1} events/s",
             done as f64 / seconds
         );

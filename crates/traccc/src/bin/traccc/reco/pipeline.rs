@@ -167,7 +167,7 @@ impl Pipeline<'_> {
             }
             match events.number(next) {
                 Some(number) if self.keeps_going && is_of_the_event && goes_on() => {
-                    desk.1.suspend(|| eprintln!("error: {error:#}"));
+                    desk.1.suspend(|| note!("error: {error:#}"));
                     desk.done(next, Ok(Entry::failed(number, &error)));
                     next += 1;
                 }

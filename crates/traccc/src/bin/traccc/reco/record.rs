@@ -53,11 +53,11 @@ impl Record<'_> {
             // Other shards may be writing here.
             io::remove_unfinished(self.folder, |name| self.shard.is_none() || is_of(name, events))?;
             if let Some(journal) = resumed {
-                eprintln!("resuming after {} of {} events", summary.entries(), events.len());
+                note!("resuming after {} of {} events", summary.entries(), events.len());
                 return Ok(journal);
             }
             let folder = self.folder.display();
-            eprintln!("{folder} has no interrupted run: starting from the first event");
+            note!("{folder} has no interrupted run: starting from the first event");
         }
         Journal::begin(path, &self.header)
     }

@@ -253,7 +253,7 @@ pub fn run(args: &Args) -> Result<()> {
     let mut total = Counts::default();
     events.iter().for_each(|&(_, counts)| total += counts);
     if total.hits == 0 {
-        eprintln!("warning: no particle met a module; check the vertex and the directions");
+        note!("warning: no particle met a module; check the vertex and the directions");
     }
     crate::print(&format!("{:<22}{:>12}\n{total}", "events", events.len()))
 }
