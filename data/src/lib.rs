@@ -17,6 +17,9 @@ pub static SEGMENTATION: File = file!("trackml/segmentation.csv.zst");
 /// The material of its modules, and of its supports.
 pub static MATERIAL: [File; 2] =
     [file!("trackml/material-modules.csv"), file!("trackml/material-passive.csv")];
+/// The same material with silicon at its real density, which is a thousand times ACTS's.
+pub static REAL_MATERIAL: [File; 2] =
+    [file!("trackml/real-material-modules.csv"), file!("trackml/real-material-passive.csv")];
 /// Its cluster errors.
 pub static CALIBRATION: File = file!("trackml/calibration.csv");
 /// A top pair and 200 other collisions in it, at 2 T.
