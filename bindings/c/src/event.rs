@@ -3,14 +3,14 @@
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
-use traccc::{Event, io};
+use traccc::{Event, Record, io};
 
 use crate::pointers::{free, given, made, slice, text};
 use crate::reconstructor::traccc_reconstructor;
 use crate::status::traccc_status;
 
 /// The cells or the measurements of one event.
-pub struct traccc_event(pub(crate) Event);
+pub struct traccc_event(pub(crate) Event, pub(crate) Record);
 
 /// A pixel or a strip that has fired.
 #[repr(C)]
@@ -46,7 +46,8 @@ pub unsafe extern "C" fn traccc_event_of_cells(
     out: Option<&mut MaybeUninit<*mut traccc_event>>,
 ) -> traccc_status {
     made(out, || {
-        let mut event = Event::builder(given(reconstructor, "reconstructor")?.inner.detector());
+        let mut event =
+            Event::builder(given(reconstructor, "reconstructor")?.inner.main().detector());
         // SAFETY: the header's rule for pointers.
         for (index, cell) in unsafe { slice(cells, count, "cells") }?.iter().enumerate() {
             let added = event.timed_cell(cell.geometry_id, cell.channel, cell.value, cell.time);
@@ -54,7 +55,7 @@ pub unsafe extern "C" fn traccc_event_of_cells(
                 traccc_status::BadEvent.because(format!("cell {index}: {cause}"))
             })?;
         }
-        Ok(traccc_event(event.build().with_number(number)))
+        Ok(traccc_event(event.build().with_number(number), None))
     })
 }
 
@@ -70,7 +71,7 @@ pub unsafe extern "C" fn traccc_event_of_measurements(
 ) -> traccc_status {
     made(out, || {
         let mut event =
-            Event::of_measurements(given(reconstructor, "reconstructor")?.inner.detector());
+            Event::of_measurements(given(reconstructor, "reconstructor")?.inner.main().detector());
         // SAFETY: the header's rule for pointers.
         for (index, m) in unsafe { slice(measurements, count, "measurements") }?.iter().enumerate()
         {
@@ -78,11 +79,14 @@ pub unsafe extern "C" fn traccc_event_of_measurements(
                 |cause| traccc_status::BadEvent.because(format!("measurement {index}: {cause}"));
             event.measurement(m.geometry_id, m.local, m.variance).map_err(wrong)?;
         }
-        Ok(traccc_event(event.build().with_number(number)))
+        Ok(traccc_event(event.build().with_number(number), None))
     })
 }
 
 /// Reads an event from a `-cells.csv`; or the built-in one, if `path` is NULL.
+///
+/// The event is reconstructed with the field and the material of the `simulation.json` beside it, where
+/// the settings state none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn traccc_event_read_cells(
     reconstructor: Option<&traccc_reconstructor>,
@@ -91,17 +95,17 @@ pub unsafe extern "C" fn traccc_event_read_cells(
     out: Option<&mut MaybeUninit<*mut traccc_event>>,
 ) -> traccc_status {
     made(out, || {
-        let source = if path.is_null() {
-            io::sample()
+        let own = &given(reconstructor, "reconstructor")?.inner;
+        let (source, record) = if path.is_null() {
+            (io::sample(), None)
         } else {
             // SAFETY: the header's rule for pointers.
-            unsafe { text(path, "path") }?.into()
+            let path = unsafe { text(path, "path") }?;
+            (path.into(), own.record_beside(path.as_ref())?.0)
         };
-        let event =
-            io::read_cells(&source, given(reconstructor, "reconstructor")?.inner.detector());
-        Ok(traccc_event(
-            event.map_err(|error| traccc_status::BadEvent.because(error))?.with_number(number),
-        ))
+        let event = io::read_cells(&source, own.main().detector());
+        let event = event.map_err(|error| traccc_status::BadEvent.because(error))?;
+        Ok(traccc_event(event.with_number(number), record))
     })
 }
 

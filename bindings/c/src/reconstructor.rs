@@ -3,16 +3,17 @@
 use std::ffi::{CString, c_char};
 use std::mem::MaybeUninit;
 
-use traccc::{Reconstructor, ReconstructorBuilder, Ticket, io};
+use traccc::{AdaptiveReconstructor, Ticket};
 
 use crate::event::traccc_event;
 use crate::pointers::{free, given, made, slice, text};
 use crate::result::traccc_result;
 use crate::status::{Failure, c_string, guarded, traccc_status};
 
-/// Turns events into tracks. All threads of a program should share one.
+/// Turns events into tracks. All threads of a program should share one. A child of `fork` must
+/// make its own: with its parent's, it gets `TRACCC_STATUS_BACKEND_FAILURE`.
 pub struct traccc_reconstructor {
-    pub(crate) inner: Reconstructor,
+    pub(crate) inner: AdaptiveReconstructor,
     hardware: CString,
 }
 
@@ -30,7 +31,7 @@ pub struct traccc_setting {
 }
 
 /// Reads the detector, and on a GPU loads the kernels. With no settings, it finds tracks in the built-in
-/// detector at 2 T.
+/// detector at 2 T. Any other detector needs `field` and `material`, or `events` with a `simulation.json`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn traccc_reconstructor_new(
     settings: *const traccc_setting,
@@ -44,10 +45,8 @@ pub unsafe extern "C" fn traccc_reconstructor_new(
                 |own: &traccc_setting| Ok((text(own.name, "name")?, text(own.value, "value")?));
             slice(settings, count, "settings")?.iter().map(pair).collect()
         };
-        let builder = ReconstructorBuilder::from_settings(settings?);
-        let builder = builder.map_err(|error| traccc_status::BadSettings.because(error))?;
-        let inner = builder.build().map_err(Failure::of_settings)?;
-        Ok(traccc_reconstructor { hardware: c_string(&inner.hardware()), inner })
+        let inner = AdaptiveReconstructor::new(settings?)?;
+        Ok(traccc_reconstructor { hardware: c_string(&inner.main().hardware()), inner })
     })
 }
 
@@ -75,9 +74,7 @@ pub unsafe extern "C" fn traccc_reconstructor_set_conditions(
         // SAFETY: the header's rule for pointers.
         let (own, path) =
             (&given(reconstructor, "reconstructor")?.inner, unsafe { text(path, "path") }?);
-        let conditions = io::read_conditions(&path.into(), own.detector());
-        let conditions = conditions.map_err(|error| traccc_status::BadSettings.because(error))?;
-        own.set_conditions(&conditions).map_err(Failure::of_settings)
+        Ok(own.set_conditions(path.as_ref())?)
     })
 }
 
@@ -89,8 +86,8 @@ pub extern "C" fn traccc_reconstruct(
     out: Option<&mut MaybeUninit<*mut traccc_result>>,
 ) -> traccc_status {
     made(out, || {
-        let own = &given(reconstructor, "reconstructor")?.inner;
-        Ok(traccc_result::new(own.reconstruct(&given(event, "event")?.0)?))
+        let (own, event) = (&given(reconstructor, "reconstructor")?.inner, given(event, "event")?);
+        Ok(traccc_result::new(own.for_record(&event.1)?.reconstruct(&event.0)?))
     })
 }
 
@@ -104,8 +101,8 @@ pub extern "C" fn traccc_submit(
     out: Option<&mut MaybeUninit<*mut traccc_ticket>>,
 ) -> traccc_status {
     made(out, || {
-        let (own, event) =
-            (&given(reconstructor, "reconstructor")?.inner, given(event, "event")?.0.clone());
+        let (own, event) = (&given(reconstructor, "reconstructor")?.inner, given(event, "event")?);
+        let (own, event) = (own.for_record(&event.1)?, event.0.clone());
         let ticket = if waits { Ok(own.submit(event)) } else { own.try_submit(event) };
         ticket.map(traccc_ticket).map_err(|full| traccc_status::Full.because(full))
     })

@@ -5,7 +5,7 @@ use std::ffi::{CString, c_char};
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use traccc::Error;
+use traccc::{Error, SetupError};
 
 /// How a call has ended. Later releases may add codes.
 #[repr(C)]
@@ -23,7 +23,7 @@ pub enum traccc_status {
     NoGpu = 4,
     /// One event does not fit in memory.
     OutOfMemory = 5,
-    /// The GPU, its driver or the threads have failed.
+    /// The GPU, its driver or the threads have failed; or the reconstructor was made before a `fork`.
     BackendFailure = 6,
     /// The queue has no room for the event now.
     Full = 7,
@@ -51,12 +51,15 @@ impl From<Error> for Failure {
     }
 }
 
-impl Failure {
-    /// The same, for a call that has no event to blame.
-    pub(crate) fn of_settings(error: Error) -> Self {
-        match Self::from(error) {
-            Self(traccc_status::BadEvent, cause) => Self(traccc_status::BadSettings, cause),
-            other => other,
+impl From<SetupError> for Failure {
+    /// There is no event to blame, so a bad input is a bad setting.
+    fn from(error: SetupError) -> Self {
+        match error {
+            SetupError::File(error) => traccc_status::BadSettings.because(error),
+            SetupError::Chain(error) => match Self::from(error) {
+                Self(traccc_status::BadEvent, cause) => Self(traccc_status::BadSettings, cause),
+                other => other,
+            },
         }
     }
 }

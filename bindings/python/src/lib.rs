@@ -34,6 +34,13 @@ fn raised(error: traccc::Error) -> PyErr {
     }
 }
 
+fn not_set_up(error: traccc::SetupError) -> PyErr {
+    match error {
+        traccc::SetupError::File(error) => bad_input(error),
+        traccc::SetupError::Chain(error) => raised(error),
+    }
+}
+
 #[pyfunction]
 fn find_events(py: Python<'_>, path: PathBuf, kind: &str) -> PyResult<Vec<(u64, PathBuf)>> {
     let files = py.detach(|| traccc::io::find_events(&path, kind)).map_err(bad_input)?;

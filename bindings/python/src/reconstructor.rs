@@ -1,18 +1,20 @@
 //! The reconstructor, its events and its tickets.
 
+use std::ffi::CString;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use numpy::{Element, PyReadonlyArray1};
+use pyo3::exceptions::PyUserWarning;
 use pyo3::prelude::*;
-use traccc::{ReconstructorBuilder, io};
+use traccc::{AdaptiveReconstructor, Record, io};
 
 use crate::result::Tables;
-use crate::{QueueFullError, bad_input, raised};
+use crate::{QueueFullError, bad_input, not_set_up, raised};
 
 /// The cells or the measurements of one event. A `Reconstructor` makes it.
 #[pyclass(frozen, module = "traccc")]
-pub struct Event(traccc::Event);
+pub struct Event(traccc::Event, Record);
 
 #[pymethods]
 impl Event {
@@ -60,7 +62,7 @@ fn copied<T: Element + Copy, const N: usize>(
 
 #[pyclass(frozen)]
 pub struct Reconstructor {
-    inner: traccc::Reconstructor,
+    inner: AdaptiveReconstructor,
     lines: Arc<[String]>,
 }
 
@@ -70,22 +72,19 @@ impl Reconstructor {
     fn new(py: Python<'_>, settings: Vec<(String, String)>) -> PyResult<Self> {
         py.detach(|| {
             let settings = settings.iter().map(|(name, value)| (&**name, &**value));
-            let builder = ReconstructorBuilder::from_settings(settings).map_err(bad_input)?;
-            let inner = builder.build().map_err(raised)?;
-            let lines = inner.config().selections.lines.into_iter().map(|line| line.name).collect();
+            let inner = AdaptiveReconstructor::new(settings).map_err(not_set_up)?;
+            let lines =
+                inner.main().config().selections.lines.into_iter().map(|line| line.name).collect();
             Ok(Self { inner, lines })
         })
     }
 
     fn hardware(&self) -> String {
-        self.inner.hardware()
+        self.inner.main().hardware()
     }
 
     fn set_conditions(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        py.detach(|| {
-            let conditions = io::read_conditions(&path.into(), self.inner.detector());
-            self.inner.set_conditions(&conditions.map_err(bad_input)?).map_err(raised)
-        })
+        py.detach(|| self.inner.set_conditions(&path).map_err(not_set_up))
     }
 
     fn cells(
@@ -99,12 +98,12 @@ impl Reconstructor {
         let ([first, second], [values, times]) =
             (copied(channels, ids.len())?, copied(values_and_times, ids.len())?);
         py.detach(|| {
-            let mut event = traccc::Event::builder(self.inner.detector());
+            let mut event = traccc::Event::builder(self.inner.main().detector());
             for (i, &module) in ids.iter().enumerate() {
                 let added = event.timed_cell(module, [first[i], second[i]], values[i], times[i]);
                 added.map_err(|cause| bad_input(format!("cell {i}: {cause}")))?;
             }
-            Ok(Event(event.build().with_number(number)))
+            Ok(Event(event.build().with_number(number), None))
         })
     }
 
@@ -117,12 +116,12 @@ impl Reconstructor {
         let (py, ids) = (modules.py(), modules.as_array().to_vec());
         let [local0, local1, var0, var1] = copied(columns, ids.len())?;
         py.detach(|| {
-            let mut event = traccc::Event::of_measurements(self.inner.detector());
+            let mut event = traccc::Event::of_measurements(self.inner.main().detector());
             for (i, &module) in ids.iter().enumerate() {
                 let added = event.measurement(module, [local0[i], local1[i]], [var0[i], var1[i]]);
                 added.map_err(|cause| bad_input(format!("measurement {i}: {cause}")))?;
             }
-            Ok(Event(event.build().with_number(number)))
+            Ok(Event(event.build().with_number(number), None))
         })
     }
 
@@ -133,23 +132,31 @@ impl Reconstructor {
         of_cells: bool,
         number: u64,
     ) -> PyResult<Event> {
+        let beside = py.detach(|| path.as_ref().map(|path| self.inner.record_beside(path)));
+        let (record, warnings) = beside.transpose().map_err(not_set_up)?.unwrap_or_default();
+        for warning in warnings {
+            let warning = CString::new(warning).map_err(bad_input)?;
+            PyErr::warn(py, &py.get_type::<PyUserWarning>(), &warning, 2)?;
+        }
         let read = if of_cells { io::read_cells } else { io::read_measurements };
-        let event =
-            py.detach(|| read(&path.map_or_else(io::sample, Into::into), self.inner.detector()));
-        Ok(Event(event.map_err(bad_input)?.with_number(number)))
+        let event = py.detach(|| {
+            read(&path.map_or_else(io::sample, Into::into), self.inner.main().detector())
+        });
+        Ok(Event(event.map_err(bad_input)?.with_number(number), record))
     }
 
     fn reconstruct(&self, py: Python<'_>, event: &Event) -> PyResult<Tables> {
         py.detach(|| {
-            Ok(Tables::new(&self.inner.reconstruct(&event.0).map_err(raised)?, &self.lines))
+            let own = self.inner.for_record(&event.1).map_err(not_set_up)?;
+            Ok(Tables::new(&own.reconstruct(&event.0).map_err(raised)?, &self.lines))
         })
     }
 
     fn submit(&self, py: Python<'_>, event: &Event, waits: bool) -> PyResult<Ticket> {
+        let own = py.detach(|| self.inner.for_record(&event.1)).map_err(not_set_up)?;
         let event = event.0.clone();
-        let ticket = py.detach(|| {
-            if waits { Ok(self.inner.submit(event)) } else { self.inner.try_submit(event) }
-        });
+        let ticket =
+            py.detach(|| if waits { Ok(own.submit(event)) } else { own.try_submit(event) });
         let ticket = ticket.map_err(|full| QueueFullError::new_err(full.to_string()))?;
         Ok(Ticket { inner: Mutex::new(Some(ticket)), lines: Arc::clone(&self.lines) })
     }

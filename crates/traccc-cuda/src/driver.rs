@@ -23,11 +23,11 @@ impl<T> Describe<T> for Result<T, DriverError> {
 }
 
 /// The latest CUDA that the driver supports. Its library must be present.
-fn version() -> i32 {
+fn version() -> Result<i32, DriverError> {
     let mut version = 0;
     // SAFETY: every driver has this function, which needs no `cuInit` and writes to a local.
-    _ = unsafe { sys::cuDriverGetVersion(&raw mut version) };
-    version
+    unsafe { sys::cuDriverGetVersion(&raw mut version) }.result()?;
+    Ok(version)
 }
 
 fn dotted(version: i32) -> String {
@@ -35,12 +35,21 @@ fn dotted(version: i32) -> String {
 }
 
 fn check() -> Result<(), Error> {
+    vecmem::cuda::prefer_driver_to_stub();
     // SAFETY: this loads NVIDIA's own library. Any other call would panic without it.
     if !unsafe { sys::is_culib_present() } {
         return Err(Error::NoGpu("the NVIDIA driver is not installed".into()));
     }
     // `cudarc` panics at a function that the driver lacks, so this comes before any other call.
-    let version = version();
+    let version = version().map_err(|DriverError(status)| {
+        Error::NoGpu(match status {
+            sys::CUresult::CUDA_ERROR_STUB_LIBRARY => format!(
+                "{status:?}: libcuda is the CUDA toolkit's stub, not the NVIDIA driver; take the \
+                 `stubs` folder out of LD_LIBRARY_PATH"
+            ),
+            _ => format!("the driver reports {status:?}"),
+        })
+    })?;
     if version < LEAST_VERSION {
         return Err(Error::NoGpu(format!(
             "the NVIDIA driver is too old: it is for CUDA {}, and {} or later is needed",
@@ -89,7 +98,7 @@ impl Module {
             Err(DriverError(sys::CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION)) => {
                 Err(Error::Backend(format!(
                     "the NVIDIA driver is too old for the kernels' PTX: it is for CUDA {}",
-                    dotted(version())
+                    dotted(version().while_doing(doing)?)
                 )))
             }
             module => Ok(Self { context: Arc::clone(context), module: module.while_doing(doing)? }),

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use traccc_core::host::{Detector, Event, GivenCell};
 
+use crate::occupancy::Occupancy;
 use crate::table::Table;
 use crate::{Error, Source};
 
@@ -25,13 +26,16 @@ pub fn read_cells(source: &Source, detector: &Detector) -> Result<Event, Error> 
         table.column("geometry_id").or_else(|error| table.optional("module_id")?.ok_or(error))?;
     let time = table.optional("timestamp")?;
     let mut event = Event::builder(detector);
+    let mut occupancy = Occupancy::new(detector);
     table.for_each_row(|row| {
         let (module, channels, value) =
             (row.get(module)?, row.get_all([channel0, channel1])?, row.get(value)?);
+        occupancy.add(module, channels);
         let added =
             event.timed_cell(module, channels, value, time.map_or(Ok(0.0), |time| row.get(time))?);
         added.map_err(|cause| row.error(cause))
     })?;
+    occupancy.check(source)?;
     Ok(event.build())
 }
 

@@ -2,12 +2,16 @@
 
 use std::path::Path;
 
-use detray::builder::{Geometry, Module, SurfaceMaterial};
+use detray::builder::{Geometry, Module, Sheet, SurfaceMaterial};
+use detray::material::Material;
 use traccc_core::host::Detector;
 
 use crate::digitization::Digitization;
 use crate::surfaces::{self, Listing};
 use crate::{Error, Source, read_calibration};
+
+/// The field of the built-in detector, in tesla along +z.
+const BUILT_IN_FIELD: f64 = 2.0;
 
 /// The files that describe a detector.
 #[derive(Clone, Debug)]
@@ -20,6 +24,9 @@ pub struct DetectorFiles {
     pub segmentation: Option<Source>,
     /// For a `detectors.csv`. A module that none of these covers is silicon of its own thickness.
     pub material: Vec<Source>,
+    /// States that there is no material but the sensors; `material` is then not read. Tracks can be
+    /// reconstructed only with this, with tables of material, or in detray JSON that has material.
+    pub sensors_only: bool,
     /// Cluster errors. With none, they follow from the readout.
     pub calibration: Option<Source>,
 }
@@ -27,15 +34,22 @@ pub struct DetectorFiles {
 impl DetectorFiles {
     /// A detector with no other files.
     pub fn new(surfaces: impl Into<Source>) -> Self {
-        Self { surfaces: surfaces.into(), segmentation: None, material: vec![], calibration: None }
+        Self {
+            surfaces: surfaces.into(),
+            segmentation: None,
+            material: vec![],
+            sensors_only: false,
+            calibration: None,
+        }
     }
 
-    /// The built-in detector: ACTS's generic one, as in the TrackML challenge.
+    /// The built-in detector: ACTS's generic one, as in the TrackML challenge. It comes with a field of 2 T.
     pub fn trackml() -> Self {
         Self {
             surfaces: Source::built_in(traccc_data::SURFACES),
             segmentation: Some(Source::built_in(traccc_data::SEGMENTATION)),
             material: traccc_data::MATERIAL.map(Source::built_in).into(),
+            sensors_only: false,
             calibration: Some(Source::built_in(traccc_data::CALIBRATION)),
         }
     }
@@ -51,6 +65,14 @@ impl DetectorFiles {
         self.surfaces.path().is_some_and(|path| path.is_dir())
     }
 
+    pub(crate) fn is_built_in(&self) -> bool {
+        self.surfaces.path().is_none()
+    }
+
+    fn tables(&self) -> &[Source] {
+        if self.sensors_only { &[] } else { &self.material }
+    }
+
     /// Reads the files and builds the detector.
     pub fn read(&self) -> Result<Detector, Error> {
         let digitization = self.segmentation.as_ref().map(Digitization::read).transpose()?;
@@ -58,16 +80,26 @@ impl DetectorFiles {
             let geometry = self.read_detray()?;
             // ACTS counts modules from 1, so only the old layout has one with nothing above its last byte.
             let is_old = geometry.modules().iter().any(|module| module.id() >> 8 & 0xf_ffff == 0);
-            let listings = geometry.modules().iter().map(|own| listing(own, is_old)).collect();
-            (geometry, listings)
+            let listings =
+                Vec::from_iter(geometry.modules().iter().map(|own| listing(own, is_old)));
+            if self.sensors_only {
+                let thickness =
+                    |index: usize| digitization.as_ref()?.thickness(listings[index].levels);
+                let bare = only_sensors(&geometry, thickness);
+                (bare.map_err(|cause| Error::in_file(&self.surfaces, cause))?, listings)
+            } else {
+                (geometry, listings)
+            }
         } else if self.surfaces.path().and_then(|path| path.extension()) == Some("json".as_ref()) {
             return Err(Error::in_file(
                 &self.surfaces,
                 "for detray JSON, give the folder of its files",
             ));
         } else {
-            surfaces::read(&self.surfaces, &self.material, digitization.as_ref())?
+            surfaces::read(&self.surfaces, self.tables(), digitization.as_ref())?
         };
+        let has_material =
+            if self.is_detray() { has_material(&geometry) } else { !self.material.is_empty() };
         let cells =
             geometry.modules().iter().zip(&listings).map(|(module, listing)| match &digitization {
                 Some(digitization) => digitization.cells(module, listing).map(Some),
@@ -83,11 +115,15 @@ impl DetectorFiles {
             None => Detector::without_cells(geometry),
         };
         let calibration = self.calibration.as_ref().map(read_calibration).transpose()?;
-        Ok(detector.with_calibration(calibration.unwrap_or_default()))
+        Ok(detector
+            .with_calibration(calibration.unwrap_or_default())
+            .with_levels(listings.iter().map(|listing| listing.levels))
+            .with_stated_material(self.sensors_only || has_material)
+            .with_own_field(self.is_built_in().then_some(BUILT_IN_FIELD)))
     }
 
     fn read_detray(&self) -> Result<Geometry, Error> {
-        if let Some(table) = self.material.first() {
+        if let Some(table) = self.tables().first() {
             let cause = "tables of material are for a surfaces CSV; detray JSON has its own";
             return Err(Error::in_file(table, cause));
         }
@@ -99,6 +135,38 @@ impl DetectorFiles {
         });
         detray::json::read(&files.collect::<Result<Vec<_>, Error>>()?).map_err(located)
     }
+}
+
+fn has_material(geometry: &Geometry) -> bool {
+    let portals = geometry.volumes().iter().flat_map(|volume| &volume.portals);
+    let mut surfaces = (geometry.modules().iter().map(Module::surface))
+        .chain(geometry.passives())
+        .chain(portals.map(|portal| &portal.surface));
+    surfaces.any(|surface| !surface.material.sheets().is_empty())
+}
+
+/// `geometry` with material on its modules only. A module that has none becomes silicon, of the
+/// `thickness` for its index.
+fn only_sensors(
+    geometry: &Geometry,
+    thickness: impl Fn(usize) -> Option<f64>,
+) -> Result<Geometry, detray::builder::Error> {
+    let sensor = |&index: &u32| {
+        let module = geometry.modules()[index as usize].clone();
+        if !module.surface().material.sheets().is_empty() {
+            return module;
+        }
+        let thickness = thickness(index as usize).unwrap_or(surfaces::USUAL_THICKNESS);
+        module.with_material(Sheet::new(Material::SILICON, thickness))
+    };
+    let volumes = geometry.volumes().iter().cloned().enumerate().map(|(index, mut volume)| {
+        let portals = volume.portals.iter_mut().map(|portal| &mut portal.surface);
+        for surface in portals.chain(&mut volume.passives) {
+            surface.material = SurfaceMaterial::None;
+        }
+        (volume, geometry.modules_in(index).iter().map(sensor).collect())
+    });
+    Geometry::from_volumes(geometry.name(), volumes.collect())
 }
 
 /// detray JSON names a module by ACTS's identifier, and gives no thickness but that of its material.

@@ -17,24 +17,76 @@ const UNIFORM_REACH: f64 = 1e5;
 /// Tesla, and the radius and the length in mm: a coil around the TrackML detector.
 const SOLENOID: [f64; 3] = [2.0, 1200.0, 6000.0];
 
-/// As `--field` takes it: a strength like `2T`, `solenoid`, `solenoid:TESLA,RADIUS,LENGTH`, or a map's path.
+/// What comes before the path of a map that is to be mirrored.
+const MIRROR: &str = "mirror:";
+
+/// A value of `--field`.
+#[derive(Debug, PartialEq)]
+pub(crate) enum FieldName<'a> {
+    /// B_z in tesla.
+    Uniform(f64),
+    /// The strength in tesla, and the radius and the length in mm.
+    Solenoid([f64; 3]),
+    Map {
+        path: &'a Path,
+        is_mirrored: bool,
+    },
+}
+
+impl<'a> FieldName<'a> {
+    pub fn parse(name: &'a str) -> Result<Self, &'static str> {
+        if name == "solenoid" {
+            Ok(Self::Solenoid(SOLENOID))
+        } else if let Some(numbers) = name.strip_prefix("solenoid:") {
+            let numbers: Option<Vec<f64>> =
+                numbers.split(',').map(|x| x.trim().parse().ok()).collect();
+            let cause = "it takes three numbers: tesla, and the radius and the length in mm";
+            numbers.and_then(|numbers| numbers.try_into().ok()).map(Self::Solenoid).ok_or(cause)
+        } else if let Some(tesla) = name.strip_suffix('T').and_then(|x| x.trim().parse().ok()) {
+            Ok(Self::Uniform(tesla))
+        } else {
+            let half = name.strip_prefix(MIRROR);
+            Ok(Self::Map { path: half.unwrap_or(name).as_ref(), is_mirrored: half.is_some() })
+        }
+    }
+
+    /// The file that `name` refers to, if it is that of a map.
+    pub fn map_path(name: &'a str) -> Option<&'a Path> {
+        if let Ok(Self::Map { path, .. }) = Self::parse(name) { Some(path) } else { None }
+    }
+}
+
+impl Display for FieldName<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Uniform(tesla) => write!(f, "{tesla}T"),
+            Self::Solenoid([tesla, radius, length]) => {
+                write!(f, "solenoid:{tesla},{radius},{length}")
+            }
+            Self::Map { path, is_mirrored } => {
+                write!(f, "{}{}", if *is_mirrored { MIRROR } else { "" }, path.display())
+            }
+        }
+    }
+}
+
+/// The field that a value of `--field` names: a strength like `2T`, `solenoid`,
+/// `solenoid:TESLA,RADIUS,LENGTH`, a map's path, or `mirror:PATH` for a map that is to be
+/// [mirrored](MagneticField::mirrored).
 pub fn named_field(name: &str) -> Result<MagneticField, Error> {
     let wrong = |cause: &dyn Display| Error::in_file(format!("field `{name}`"), cause);
-    let coil = |[tesla, radius, length]: [f64; 3]| {
-        crate::solenoid(tesla, radius, length).map_err(|cause| wrong(&cause))
-    };
-    if name == "solenoid" {
-        coil(SOLENOID)
-    } else if let Some(numbers) = name.strip_prefix("solenoid:") {
-        let numbers: Option<Vec<f64>> = numbers.split(',').map(|x| x.trim().parse().ok()).collect();
-        let cause = "it takes three numbers: tesla, and the radius and the length in mm";
-        coil(numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| wrong(&cause))?)
-    } else if let Some(tesla) = name.strip_suffix('T').and_then(|tesla| tesla.trim().parse().ok()) {
-        Ok(MagneticField::uniform(tesla))
-    } else if Path::new(name).exists() {
-        read_field(&name.into())
-    } else {
-        Err(wrong(&"it is neither a strength like 2T, nor the file of a map"))
+    match FieldName::parse(name).map_err(|cause| wrong(&cause))? {
+        FieldName::Uniform(tesla) => Ok(MagneticField::uniform(tesla)),
+        FieldName::Solenoid([tesla, radius, length]) => {
+            crate::solenoid(tesla, radius, length).map_err(|cause| wrong(&cause))
+        }
+        FieldName::Map { path, .. } if !path.exists() => {
+            Err(wrong(&"it is neither a strength like 2T, nor the file of a map"))
+        }
+        FieldName::Map { path, is_mirrored: false } => read_field(&path.into()),
+        FieldName::Map { path, is_mirrored: true } => {
+            read_field(&path.into())?.mirrored().map_err(|cause| wrong(&cause))
+        }
     }
 }
 

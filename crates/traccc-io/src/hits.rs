@@ -23,10 +23,6 @@ pub(crate) fn module_id([volume, layer, number]: [u64; 3]) -> Result<u64, &'stat
     Ok(volume << 56 | layer << 36 | number << 8)
 }
 
-pub(crate) fn unknown_module([volume, layer, number]: [u64; 3]) -> String {
-    format!("the detector has no module {number} in layer {layer} of volume {volume}")
-}
-
 /// A hit on its module.
 pub(crate) struct Hit<'a> {
     /// Kaggle's `hit_id`; or else its row, from 0.
@@ -53,18 +49,20 @@ pub(crate) fn for_each_hit(
     let mut seen = HashSet::new();
     table.for_each_row(|row| {
         let [mut id, levels @ ..] = row.get_all(ids)?;
-        let index = if is_kaggle {
+        let module = if is_kaggle {
             if !seen.insert(id) {
                 return Err(row.error(format!("hit {id} is given twice")));
             }
-            let module = module_id(levels).map_err(|cause| row.error(cause))?;
-            geometry.module_index(module).ok_or_else(|| unknown_module(levels))
+            detector.module_at_levels(levels)
         } else {
             let module = std::mem::replace(&mut id, rows.next().unwrap_or(0));
             let unknown = || format!("the detector has no module {module}");
-            geometry.module_index(module).ok_or_else(unknown)
+            geometry
+                .module_index(module)
+                .map(|i| &geometry.modules()[i as usize])
+                .ok_or_else(unknown)
         };
-        let module = &geometry.modules()[index.map_err(|cause| row.error(cause))? as usize];
+        let module = module.map_err(|cause| row.error(cause))?;
         let position = row.get_all(position)?.into();
         visit(Hit { id, module, position }).map_err(|cause| row.error(cause))
     })

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use traccc_core::host::{Conditions, Detector, Event};
 
 use crate::hits::for_each_hit;
+use crate::occupancy::Occupancy;
 use crate::table::Table;
 use crate::{Error, Source};
 
@@ -21,14 +22,16 @@ pub(crate) fn read_cells(
     })?;
     let ([hit, channels @ .., value], mut event) =
         (table.columns(["hit_id", "ch0", "ch1", "value"])?, Event::builder(detector));
+    let mut occupancy = Occupancy::new(detector);
     table.for_each_row(|row| {
         let hit: u64 = row.get(hit)?;
         let module =
             modules.get(&hit).ok_or_else(|| row.error(format!("{hits} has no hit {hit}")))?;
-        event
-            .cell(*module, row.get_all(channels)?, row.get(value)?)
-            .map_err(|cause| row.error(cause))
+        let channels = row.get_all(channels)?;
+        occupancy.add(*module, channels);
+        event.cell(*module, channels, row.get(value)?).map_err(|cause| row.error(cause))
     })?;
+    occupancy.check(source)?;
     Ok(event.build())
 }
 

@@ -1,5 +1,6 @@
 //! The files that the traccc tracker reads and writes. `docs/formats.md` describes each.
 
+mod apparatus;
 mod calibration;
 mod cells;
 mod conditions;
@@ -15,6 +16,7 @@ mod kaggle;
 mod limits;
 mod material;
 mod measurements;
+mod occupancy;
 mod output;
 #[cfg(feature = "parquet")]
 mod parquet;
@@ -27,6 +29,7 @@ mod surfaces;
 pub mod table;
 mod unpack;
 
+pub use apparatus::{Apparatus, ApparatusOptions, ApparatusRecord, Needs, sha256};
 pub use calibration::{read_calibration, write_calibration};
 pub use cells::{read_cells, sample, write_cells};
 pub use conditions::read_conditions;

@@ -13,7 +13,7 @@ const ANGLES: u32 = 96;
 fn sheet(r: f64, z: f64, half_length: f64) -> [f64; 2] {
     let mut field = [0.0; 2];
     for step in 0..ANGLES {
-        let cos = ((f64::from(step) + 0.5) * PI / f64::from(ANGLES)).cos();
+        let cos = libm::cos((f64::from(step) + 0.5) * PI / f64::from(ANGLES));
         let across = 1.0 + r * r - 2.0 * r * cos;
         for (end, sign) in [(z + half_length, 1.0), (z - half_length, -1.0)] {
             let term = sign * PI / f64::from(ANGLES) / (across + end * end).sqrt();

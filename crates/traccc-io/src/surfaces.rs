@@ -14,7 +14,7 @@ use crate::table::{Column, Row, Table};
 use crate::{Error, Source, material};
 
 /// The silicon of a module whose thickness no file gives, in mm.
-const USUAL_THICKNESS: f64 = 0.3;
+pub(crate) const USUAL_THICKNESS: f64 = 0.3;
 
 /// What a detector's file says of a module besides its surface.
 pub(crate) struct Listing {

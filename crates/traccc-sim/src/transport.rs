@@ -36,12 +36,10 @@ impl Transport {
         field: &MagneticField,
         physics: Physics,
     ) -> Result<Self, Error> {
+        field.check(detector.geometry())?;
         let mut image = Image::new()?;
         let stepper = match field.as_uniform() {
-            Some(tesla) if tesla.abs() <= 1e3 => {
-                AnyStepper::Helix(HelixStepper::new(tesla * TESLA))
-            }
-            Some(_) => return Err(Error::Field("its strength must be 1000 T at most")),
+            Some(tesla) => AnyStepper::Helix(HelixStepper::new(tesla * TESLA)),
             None => AnyStepper::Rkn(RknStepper::new(field.store(&mut image)?, TOLERANCE)),
         };
         let (view, _) = conditions.store(detector.geometry(), &mut image)?;

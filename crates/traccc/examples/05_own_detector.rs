@@ -2,7 +2,7 @@
 
 use traccc::detray::builder::{Barrel, DetectorBuilder, Sheet};
 use traccc::detray::material::Material;
-use traccc::{Detector, Reconstructor, Segmentation};
+use traccc::{Detector, MagneticField, Reconstructor, Segmentation};
 use traccc_sim::{Gun, Simulator};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -16,9 +16,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let pixels = Segmentation::new([400, 1200], [-10.0, -30.0], [10.0, 30.0], 0.2);
     let detector = Detector::new(geometry.build()?, |_module| Some(pixels))?;
 
+    let field = MagneticField::uniform(2.0);
     let gun = Gun::default().particles(100).eta(-1.0..=1.0);
-    let event = Simulator::builder(&detector).generator(gun).build()?.event(0)?;
-    let reconstructor = Reconstructor::builder(&detector).build()?;
+    let event =
+        Simulator::builder(&detector).field(field.clone()).generator(gun).build()?.event(0)?;
+    let reconstructor = Reconstructor::builder(&detector).field(field).build()?;
     let result = reconstructor.reconstruct(&event.cell_event(&detector)?)?;
     println!("{} tracks of 100 muons", result.tracks().len());
     assert!((98..=100).contains(&result.tracks().len()));

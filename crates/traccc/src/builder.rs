@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use traccc_core::host::{OwnStage, Setup, Stage};
 use traccc_cuda::Gpu;
 
-use crate::engine::Recipe;
+use crate::engine::{Engines, Recipe};
 use crate::pace::Pace;
 use crate::processor::Processor;
 use crate::threads::in_parallel;
@@ -28,7 +28,7 @@ const CPU_BATCH_CELLS: usize = 60_000;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Backend {
-    /// The GPU if there is one, or else the CPU.
+    /// The GPU if there is one that takes the kernels, or else the CPU.
     #[default]
     Auto,
     /// The CPU's threads.
@@ -58,6 +58,8 @@ pub enum Step {
 #[must_use]
 pub struct ReconstructorBuilder {
     recipe: Recipe,
+    /// Whether the field in `recipe` is the user's or the detector's own, and not a placeholder.
+    has_field: bool,
     backend: Backend,
     threads: Option<NonZeroUsize>,
     simd: Simd,
@@ -69,9 +71,11 @@ pub struct ReconstructorBuilder {
 
 impl ReconstructorBuilder {
     pub(crate) fn new(detector: &Detector) -> Self {
+        let field = MagneticField::uniform(detector.own_field().unwrap_or(0.0));
         Self {
+            has_field: detector.own_field().is_some(),
             recipe: Recipe {
-                setup: Setup::new(detector),
+                setup: Setup { field, ..Setup::new(detector) },
                 precision: Precision::F32,
                 uses_texture: false,
                 memory_limit: usize::MAX,
@@ -86,10 +90,18 @@ impl ReconstructorBuilder {
         }
     }
 
-    /// The field. By default 2 T along +z.
+    /// The magnetic field. The built-in detector has 2 T along +z by default. Any other needs this,
+    /// unless the chain stops before seeds.
     pub fn field(mut self, field: MagneticField) -> Self {
-        self.recipe.setup.field = field;
+        (self.recipe.setup.field, self.has_field) = (field, true);
         self
+    }
+
+    /// Takes the detector of `apparatus`, and its field if it has one.
+    #[cfg(feature = "io")]
+    pub(crate) fn in_apparatus(mut self, apparatus: &crate::io::Apparatus) -> Self {
+        self.recipe.setup.detector = apparatus.detector.clone();
+        apparatus.field.iter().cloned().fold(self, Self::field)
     }
 
     /// Whether a GPU's texture units interpolate the field map. By default not: their weights have
@@ -252,9 +264,31 @@ impl ReconstructorBuilder {
         self
     }
 
-    /// Those that it will run on, and why none is a GPU if one was hoped for.
-    fn processors(&self, threads: usize) -> Result<(Vec<Processor>, Option<Error>), Error> {
-        let on_cpu = |why| Ok((vec![Processor::cpu(threads, self.simd)?], why));
+    /// Refuses to make seeds or tracks in a field or in material that nobody has stated.
+    fn check_apparatus(&self) -> Result<(), Error> {
+        let Setup { detector, field, options, .. } = &self.recipe.setup;
+        if options.until < Until::Seeds {
+            return field.check(detector.geometry());
+        }
+        let no_field = "the detector's magnetic field is not stated: give --field with a strength \
+            like 2T or with a map (in a library, the setting `field` or the builder's `field`)";
+        let no_material = "the detector's material is not stated: give --material with its tables, \
+            or --material sensors if there is only the sensors' silicon (in a library, the setting \
+            `material` or `DetectorFiles::sensors_only`)";
+        match (self.has_field, detector.has_stated_material()) {
+            (true, true) => field.check(detector.geometry()),
+            (false, true) => Err(Error::Apparatus(no_field.into())),
+            (true, false) => Err(Error::Apparatus(no_material.into())),
+            (false, false) => Err(Error::Apparatus(format!("{no_field}; and {no_material}"))),
+        }
+    }
+
+    /// An engine for each processor that it will run on, and why none is a GPU if one was hoped for.
+    fn engines(&self, threads: usize) -> Result<(Engines, Option<Error>), Error> {
+        let on_cpu = |why| {
+            let processor = Arc::new(Processor::cpu(threads, self.simd)?);
+            Ok((self.recipe.engines(&[processor])?, why))
+        };
         let devices = match (self.backend, &self.devices[..]) {
             (Backend::Cpu, []) => return on_cpu(None),
             (Backend::Cpu, _) => {
@@ -266,28 +300,34 @@ impl ReconstructorBuilder {
         };
         let is_optional =
             self.backend == Backend::Auto && self.devices.is_empty() && !self.recipe.uses_texture;
-        match in_parallel(devices.len(), |i| Gpu::open(devices[i]).map(Processor::Gpu)).collect() {
-            Ok(gpus) => Ok((gpus, None)),
+        let open = |i: usize| Ok(Arc::new(Processor::Gpu(Gpu::open(devices[i])?)));
+        let gpus: Result<Vec<_>, Error> = in_parallel(devices.len(), open).collect();
+        match gpus.and_then(|gpus| self.recipe.engines(&gpus)) {
+            Ok(engines) => Ok((engines, None)),
+            // An error that is not the GPU's comes again on the CPU.
             Err(error) if is_optional => on_cpu(Some(error)),
             Err(error) => Err(error),
         }
     }
 
     /// Derives the tables, and on a GPU loads the kernels.
+    ///
+    /// A chain that goes on to seeds or tracks gives [`Error::Apparatus`] if the [field](Self::field) or
+    /// the detector's material is not stated, or if the field fails its [check](MagneticField::check).
     pub fn build(&self) -> Result<Reconstructor, Error> {
+        self.check_apparatus()?;
         let threads =
             self.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        let (processors, why_no_gpu) = self.processors(threads)?;
-        let (streams, cells) = match processors[0] {
+        let (engines, why_no_gpu) = self.engines(threads)?;
+        let (streams, cells) = match *engines[0].processor {
             Processor::Gpu(_) => (GPU_STREAMS, GPU_BATCH_CELLS),
             Processor::Cpu(..) => (threads, CPU_BATCH_CELLS),
         };
         let pace = Pace {
-            streams: self.streams.map_or(streams, usize::from).saturating_mul(processors.len()),
+            streams: self.streams.map_or(streams, usize::from).saturating_mul(engines.len()),
             batch_events: self.batch.map_or(usize::MAX, usize::from),
             batch_weight: if self.batch.is_some() { usize::MAX } else { cells },
         };
-        let engines = self.recipe.engines(&Vec::from_iter(processors.into_iter().map(Arc::new)))?;
         let built = Reconstructor::new(engines, why_no_gpu, pace, self.queue.map(usize::from));
         let why_no_gpu = built.why_no_gpu().map(tracing::field::display);
         tracing::info!(on = built.hardware(), streams = pace.streams, why_no_gpu, "ready");

@@ -23,9 +23,12 @@
 //! | `parquet` | that format too. It needs a C compiler |
 //! | `cli`, the default | those, and the `traccc` program |
 
+#[cfg(feature = "io")]
+mod adaptive;
 mod builder;
 mod crew;
 mod engine;
+mod fork;
 mod in_order;
 mod pace;
 mod processor;
@@ -47,6 +50,9 @@ pub mod sequence {
     };
 }
 
+#[cfg(feature = "io")]
+#[doc(hidden)]
+pub use adaptive::{AdaptiveReconstructor, Record, SetupError};
 pub use algebra::Simd;
 pub use builder::{Backend, ReconstructorBuilder, Step};
 pub use processor::gpu_count;

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use traccc_core::host::Mode;
 
 use crate::engine::{Engine, Engines};
+use crate::fork::ProcessLocal;
 use crate::in_order::InOrder;
 use crate::pace::Pace;
 use crate::processor::Processor;
@@ -27,17 +28,36 @@ impl Drop for Stop<'_> {
     }
 }
 
-/// Turns events into tracks. Threads may share one.
-///
-/// An event's result depends on neither the back end, nor the threads, nor the other events.
-pub struct Reconstructor {
+/// The parts of a reconstructor that own threads, locks or a GPU.
+struct Runtime {
     /// First, so that its streams end before the rest goes.
     queue: Queue,
     engines: Mutex<Engines>,
     processors: Vec<Arc<Processor>>,
+}
+
+impl Runtime {
+    fn engines(&self) -> Engines {
+        Arc::clone(&locked(&self.engines))
+    }
+}
+
+/// Turns events into tracks. Threads may share one.
+///
+/// An event's result depends on neither the back end, nor the threads, nor the other events.
+///
+/// It belongs to the process that built it. In a child of `fork`, its calls and its tickets give
+/// [`Error::Backend`]; build another there.
+pub struct Reconstructor {
+    runtime: ProcessLocal<Runtime>,
     /// Lone events go to the processors in turn.
     lone_events: AtomicUsize,
     detector: Detector,
+    config: Config,
+    stepper: StepperKind,
+    navigator: NavigatorKind,
+    backend: Backend,
+    hardware: String,
     why_no_gpu: Option<Error>,
     pub(crate) pace: Pace,
 }
@@ -60,12 +80,25 @@ impl Reconstructor {
         pace: Pace,
         queue: Option<usize>,
     ) -> Self {
+        let processors = Vec::from_iter(engines.iter().map(|engine| Arc::clone(&engine.processor)));
+        let Engine { ref recipe, stepper, navigator, .. } = engines[0];
         Self {
-            queue: Queue::new(pace, queue),
-            processors: engines.iter().map(|engine| Arc::clone(&engine.processor)).collect(),
             lone_events: AtomicUsize::new(0),
-            detector: engines[0].recipe.setup.detector.clone(),
-            engines: Mutex::new(engines),
+            detector: recipe.setup.detector.clone(),
+            config: recipe.setup.config.clone(),
+            stepper,
+            navigator,
+            backend: if let Processor::Gpu(_) = *processors[0] {
+                Backend::Cuda
+            } else {
+                Backend::Cpu
+            },
+            hardware: Vec::from_iter(processors.iter().map(ToString::to_string)).join(" + "),
+            runtime: ProcessLocal::new(Runtime {
+                queue: Queue::new(pace, queue),
+                engines: Mutex::new(engines),
+                processors,
+            }),
             why_no_gpu,
             pace,
         }
@@ -74,7 +107,7 @@ impl Reconstructor {
     /// Reconstructs one event, as soon as can be, in an arena of its own. On a GPU the caller's thread
     /// spins meanwhile.
     pub fn reconstruct(&self, event: &Event) -> Result<Reconstruction, Error> {
-        let (mut found, engines) = (None, self.engines());
+        let (mut found, engines) = (None, self.engines()?);
         let engine = &engines[self.lone_events.fetch_add(1, Relaxed) % engines.len()];
         let deliver = &mut |_, result| found = Some(result);
         engine.processor.stream(|| engine.process(&[(0, event)], &mut Mode::Urgent, deliver))?;
@@ -85,12 +118,18 @@ impl Reconstructor {
     ///
     /// The reconstructor's own threads make batches of what all callers hand in. Dropping it waits for those.
     pub fn try_submit(&self, event: Event) -> Result<Ticket, Full> {
-        self.queue.try_submit(event, self.engines())
+        match self.runtime.get() {
+            Ok(runtime) => runtime.queue.try_submit(event, runtime.engines()),
+            Err(error) => Ok(Ticket::failed(event.number(), error)),
+        }
     }
 
     /// The same, but it waits for room in the queue.
     pub fn submit(&self, event: Event) -> Ticket {
-        self.queue.submit(event, self.engines())
+        match self.runtime.get() {
+            Ok(runtime) => runtime.queue.submit(event, runtime.engines()),
+            Err(error) => Ticket::failed(event.number(), error),
+        }
     }
 
     /// A copy of `event` in page-locked memory, which a GPU fetches without the host's help.
@@ -98,7 +137,7 @@ impl Reconstructor {
     /// Other events are copied there by the threads that drive the GPU, which can limit its speed.
     /// The memory is used again once the event is dropped. On a CPU this is a clone.
     pub fn pin(&self, event: &Event) -> Result<Event, Error> {
-        match &*self.processors[0] {
+        match &*self.runtime.get()?.processors[0] {
             Processor::Gpu(gpu) => Ok(event.copied_to(gpu.pinned(event.words().0.len())?)),
             Processor::Cpu(..) => Ok(event.clone()),
         }
@@ -107,7 +146,7 @@ impl Reconstructor {
     /// Memory of so many `words` to read raw events into. On a GPU it is
     /// page-locked, and used again once they are dropped.
     pub fn memory(&self, words: usize) -> Result<Box<dyn EventMemory>, Error> {
-        if let Processor::Gpu(gpu) = &*self.processors[0] {
+        if let Processor::Gpu(gpu) = &*self.runtime.get()?.processors[0] {
             gpu.pinned(words)
         } else {
             Ok(Box::new(vec![0; words]))
@@ -180,7 +219,7 @@ impl Reconstructor {
                 batch.clear();
             }
             Ok(())
-        });
+        })?;
         let errors = outcomes.into_iter().filter_map(Result::err);
         errors.min_by_key(|error: &(usize, Error)| error.0).map_or(Ok(()), |error| Err(error.1))
     }
@@ -190,17 +229,17 @@ impl Reconstructor {
         &self,
         streams: usize,
         work: impl Fn(&Engine) -> R + Sync,
-    ) -> Vec<R> {
-        let engines = self.engines();
-        in_parallel(streams, |stream| {
+    ) -> Result<Vec<R>, Error> {
+        let engines = self.engines()?;
+        let outcomes = in_parallel(streams, |stream| {
             let engine = &engines[stream % engines.len()];
             engine.processor.stream(|| work(engine))
-        })
-        .collect()
+        });
+        Ok(outcomes.collect())
     }
 
-    pub(crate) fn engines(&self) -> Engines {
-        Arc::clone(&locked(&self.engines))
+    pub(crate) fn engines(&self) -> Result<Engines, Error> {
+        self.runtime.get().map(Runtime::engines)
     }
 
     /// Uses `conditions` from now on. Calls that have begun, and events that were submitted, keep theirs.
@@ -208,12 +247,13 @@ impl Reconstructor {
     /// Results are those of a reconstructor that was built with them. The tables are derived anew, so
     /// it suits a change between runs of events, not one for each. After an error nothing has changed.
     pub fn set_conditions(&self, conditions: &Conditions) -> Result<(), Error> {
-        let mut recipe = self.engines()[0].recipe.clone();
+        let runtime = self.runtime.get()?;
+        let mut recipe = runtime.engines()[0].recipe.clone();
         if recipe.setup.conditions != *conditions {
             recipe.setup.conditions = conditions.clone();
-            let engines = recipe.engines(&self.processors)?;
+            let engines = recipe.engines(&runtime.processors)?;
             // The old arenas are freed outside the lock.
-            let old = std::mem::replace(&mut *locked(&self.engines), engines);
+            let old = std::mem::replace(&mut *locked(&runtime.engines), engines);
             drop(old);
             tracing::info!("the conditions have changed");
         }
@@ -222,7 +262,7 @@ impl Reconstructor {
 
     /// The back end that it runs on: never [`Backend::Auto`].
     pub fn backend(&self) -> Backend {
-        if matches!(*self.processors[0], Processor::Gpu(_)) { Backend::Cuda } else { Backend::Cpu }
+        self.backend
     }
 
     /// Why [`Backend::Auto`] took the CPU, if it did.
@@ -232,7 +272,7 @@ impl Reconstructor {
 
     /// The names of the GPUs, or the CPU's threads and SIMD, in words.
     pub fn hardware(&self) -> String {
-        Vec::from_iter(self.processors.iter().map(|processor| processor.to_string())).join(" + ")
+        self.hardware.clone()
     }
 
     /// The detector that its events must be made for.
@@ -242,17 +282,17 @@ impl Reconstructor {
 
     /// The settings that it was built with.
     pub fn config(&self) -> Config {
-        self.engines()[0].recipe.setup.config.clone()
+        self.config.clone()
     }
 
     /// The stepper that it uses.
     pub fn stepper(&self) -> StepperKind {
-        self.engines()[0].stepper
+        self.stepper
     }
 
     /// The navigator that it uses.
     pub fn navigator(&self) -> NavigatorKind {
-        self.engines()[0].navigator
+        self.navigator
     }
 
     /// The batches that it keeps in flight, on all devices together.
@@ -262,13 +302,13 @@ impl Reconstructor {
 
     /// What the largest of its arenas holds in which stages, once it has reconstructed an event.
     pub fn memory_plan(&self) -> Option<MemoryPlan> {
-        self.engines()[0].memory_plan()
+        self.engines().ok()?[0].memory_plan()
     }
 
     /// The memory that its arenas hold where the kernels run. They grow, and shrink only with
     /// new conditions or when memory is short.
     pub fn arena_bytes(&self) -> usize {
-        self.engines().iter().map(|engine| engine.budget.used()).sum()
+        self.engines().map_or(0, |engines| engines.iter().map(|engine| engine.budget.used()).sum())
     }
 }
 
@@ -279,7 +319,7 @@ fn batches_are_spread_over_all_processors() {
     let builder = Reconstructor::builder(&detector).backend(Backend::Cpu).threads(1).batch(1);
     let one = builder.until(crate::Until::Measurements).build().unwrap();
     let processors = [(); 2].map(|()| Arc::new(Processor::cpu(1, crate::Simd::best()).unwrap()));
-    let engines = one.engines()[0].recipe.engines(&processors).unwrap();
+    let engines = one.engines().unwrap()[0].recipe.engines(&processors).unwrap();
     let two = Reconstructor::new(engines, None, Pace { streams: 2, ..one.pace }, None);
 
     let event = crate::io::read_cells(&crate::io::sample(), &detector).unwrap();
@@ -289,6 +329,6 @@ fn batches_are_spread_over_all_processors() {
         assert!(result == expected);
     };
     two.for_each([&event; 4], deliver).unwrap();
-    assert!(two.engines().iter().all(|engine| engine.memory_plan().is_some()));
+    assert!(two.engines().unwrap().iter().all(|engine| engine.memory_plan().is_some()));
     assert_eq!(two.arena_bytes(), 2 * one.arena_bytes());
 }

@@ -1,16 +1,17 @@
 //! A builder from settings in text, as a framework or another language has them.
 
 use std::fmt::Display;
+use std::path::Path;
 use std::str::FromStr;
 
 use serde::Deserialize;
 use serde::de::value::{Error as WordError, StrDeserializer};
 
-use crate::io::{self, DetectorFiles, Error};
-use crate::{Input, Preset, Reconstructor, ReconstructorBuilder};
+use crate::io::{self, Apparatus, ApparatusOptions, Error, Needs};
+use crate::{Input, Preset, Reconstructor, ReconstructorBuilder, Until};
 
 /// Beside those of the configuration, which have a dot.
-const NAMES: &str = "detector, digitization, material, calibration, conditions, field, field_texture, \
+const NAMES: &str = "events, detector, digitization, material, calibration, conditions, field, field_texture, \
     preset, config, from, until, keep, measurements, states, secondary_vertices, precision, stepper, \
     navigator, backend, devices, threads, batch, streams, queue, memory_limit";
 
@@ -38,7 +39,6 @@ impl Setting<'_> {
     fn apply(self, builder: ReconstructorBuilder) -> Result<ReconstructorBuilder, Error> {
         Ok(match (self.0, self.1) {
             ("stepper" | "navigator", "auto") => builder,
-            ("field", name) => builder.field(io::named_field(name)?),
             ("field_texture", _) => builder.field_texture(self.parsed()?),
             ("from", "cells") => builder.input(Input::Cells),
             ("from", "measurements") => builder.input(Input::Measurements),
@@ -75,8 +75,17 @@ pub fn devices(list: &str) -> Result<Vec<usize>, String> {
 }
 
 impl ReconstructorBuilder {
+    /// Starts a builder with the detector, the conditions and the field of `apparatus`.
+    pub fn from_apparatus(apparatus: &Apparatus) -> Self {
+        let builder = Reconstructor::builder(&apparatus.detector);
+        builder.in_apparatus(apparatus).conditions(apparatus.conditions.clone())
+    }
+
     /// Reads the detector and all other files that `settings` name. Names and values are those of the
     /// program's flags, with `_` for `-`; a name with a dot is one of the configuration.
+    ///
+    /// `events` names the folder or file that will be reconstructed. Its `simulation.json` then gives the
+    /// field and the material, unless they are stated.
     ///
     /// ```
     /// let settings = [("preset", "fast"), ("acceptance.min_pt", "1.5"), ("backend", "cpu")];
@@ -87,8 +96,18 @@ impl ReconstructorBuilder {
     pub fn from_settings<'a>(
         settings: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Result<Self, Error> {
+        Ok(Self::read_settings(settings)?.0)
+    }
+
+    /// As [`from_settings`](Self::from_settings), with the apparatus that the settings come to.
+    pub(crate) fn read_settings<'a>(
+        settings: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Result<(Self, Apparatus), Error> {
         let mut rest = Vec::from_iter(settings.into_iter().map(|pair| Setting(pair.0, pair.1)));
         let changes: Vec<_> = rest.extract_if(.., |setting| setting.0.contains('.')).collect();
+        let last = |name| rest.iter().rfind(|setting| setting.0 == name).copied();
+        let has_tracks = last("until").map_or(Ok(Until::Tracks), Setting::word)? >= Until::Seeds;
+        let cells = last("from").is_none_or(|setting| setting.1 == "cells");
         let mut take = |name| Vec::from_iter(rest.extract_if(.., |setting| setting.0 == name));
 
         let preset = take("preset").pop().map_or(Ok(Preset::Default), Setting::word)?;
@@ -100,18 +119,24 @@ impl ReconstructorBuilder {
             config = io::config::set(&config, &format!("{key}={value}"))?;
         }
 
-        let mut files = DetectorFiles::named(take("detector").pop().map_or("trackml", |own| own.1));
-        let mut sources = |name| Vec::from_iter(take(name).iter().map(|own| own.1.into()));
-        files.segmentation = sources("digitization").pop().or(files.segmentation);
-        files.calibration = sources("calibration").pop().or(files.calibration);
-        files.material =
-            Some(sources("material")).filter(|m| !m.is_empty()).unwrap_or(files.material);
-        let detector = files.read()?;
-        let conditions =
-            sources("conditions").pop().map(|file| io::read_conditions(&file, &detector));
+        let mut options = ApparatusOptions::default();
+        options.material = take("material").iter().map(|setting| setting.1.into()).collect();
+        let mut value = |name| take(name).pop().map(|setting| setting.1);
+        options.detector = value("detector").map(Into::into);
+        options.digitization = value("digitization").map(Into::into);
+        options.calibration = value("calibration").map(Into::into);
+        options.conditions = value("conditions").map(Into::into);
+        options.field = value("field").map(Into::into);
+        let events = value("events").map(Path::new);
+        if let Some(path) = events {
+            path.metadata().map_err(|cause| Error::in_file(path.display(), cause))?;
+        }
+        let needs = Needs { cells, field: has_tracks, material: has_tracks };
+        let apparatus = options.resolve(events, needs)?;
+        apparatus.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
 
-        let builder = Reconstructor::builder(&detector).config(config);
-        let builder = builder.conditions(conditions.transpose()?.unwrap_or_default());
-        rest.into_iter().try_fold(builder, |builder, setting| setting.apply(builder))
+        let builder = Self::from_apparatus(&apparatus).config(config);
+        let builder = rest.into_iter().try_fold(builder, |builder, setting| setting.apply(builder));
+        Ok((builder?, apparatus))
     }
 }

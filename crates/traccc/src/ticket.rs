@@ -3,6 +3,7 @@
 use std::future::{Future, IntoFuture};
 use std::pin::Pin;
 
+use crate::fork::ProcessLocal;
 use crate::{Error, Event, Reconstruction};
 
 pub(crate) type Outcome = Result<Reconstruction, Error>;
@@ -13,7 +14,7 @@ pub(crate) type Outcome = Result<Reconstruction, Error>;
 #[must_use]
 pub struct Ticket {
     number: u64,
-    receiver: oneshot::Receiver<Outcome>,
+    receiver: ProcessLocal<oneshot::Receiver<Outcome>>,
 }
 
 fn lost(_: oneshot::RecvError) -> Outcome {
@@ -22,7 +23,14 @@ fn lost(_: oneshot::RecvError) -> Outcome {
 
 impl Ticket {
     pub(crate) fn new(number: u64, receiver: oneshot::Receiver<Outcome>) -> Self {
-        Self { number, receiver }
+        Self { number, receiver: ProcessLocal::new(receiver) }
+    }
+
+    /// A ticket that is ready with `error`.
+    pub(crate) fn failed(number: u64, error: Error) -> Self {
+        let (sender, receiver) = oneshot::channel();
+        _ = sender.send(Err(error));
+        Self::new(number, receiver)
     }
 
     /// The event's number.
@@ -32,12 +40,15 @@ impl Ticket {
 
     /// Whether [`wait`](Self::wait) would return at once.
     pub fn is_ready(&self) -> bool {
-        self.receiver.has_message() || self.receiver.is_closed()
+        self.receiver
+            .get()
+            .ok()
+            .is_none_or(|receiver| receiver.has_message() || receiver.is_closed())
     }
 
     /// Sleeps until the result is there. An error is this event's own, or the GPU's.
     pub fn wait(self) -> Result<Reconstruction, Error> {
-        self.receiver.recv().unwrap_or_else(lost)
+        self.receiver.into_inner()?.recv().unwrap_or_else(lost)
     }
 }
 
@@ -46,7 +57,7 @@ impl IntoFuture for Ticket {
     type IntoFuture = Pin<Box<dyn Future<Output = Self::Output> + Send>>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(async { self.receiver.await.unwrap_or_else(lost) })
+        Box::pin(async { self.receiver.into_inner()?.await.unwrap_or_else(lost) })
     }
 }
 

@@ -16,7 +16,7 @@ impl Reconstructor {
         events: impl IntoIterator<Item = &'a Event>,
     ) -> Result<StageTimes, Error> {
         let mut events = events.into_iter().fuse().enumerate();
-        let (mut batch, mut times, engines) = (Vec::new(), StageTimes::default(), self.engines());
+        let (mut batch, mut times, engines) = (Vec::new(), StageTimes::default(), self.engines()?);
         while self.pace.refill(&mut batch, &mut events) {
             engines[0].process(&batch, &mut Mode::Timed(&mut times), &mut |_, _| {})?;
         }
@@ -37,7 +37,7 @@ impl Reconstructor {
                 start.elapsed() < length
             };
             engine.repeat(&&batch[..], &goes_on)
-        });
+        })?;
         outcomes.into_iter().collect::<Result<(), _>>()?;
         Ok(done.into_inner() as f64 / start.elapsed().as_secs_f64())
     }

@@ -84,7 +84,10 @@ class Reconstructor:
 
         Reconstructor({"acceptance.min_pt": 0.9}, preset="full", until="vertices")
 
-    `from_` is `--from`. With no settings, it finds tracks of cells in the built-in detector at 2 T.
+    `from_` is `--from`. With no settings, it finds tracks of cells in the built-in detector at 2 T. Any other
+    detector needs `field` and `material`, or else `events`: a folder whose `simulation.json` states them.
+
+    After a `fork`, the child must make its own. With its parent's, it gets `BackendError`.
     """
 
     def __init__(self, settings: Mapping[str, Setting] | None = None, /, **named: Setting) -> None:
@@ -138,7 +141,11 @@ class Reconstructor:
         return self._native.measurements(_whole("geometry_id", geometry_id, np.uint64), columns, number)
 
     def read(self, path: Path) -> Iterator[Event]:
-        """The events of a folder of ACTS's or Kaggle's files, or of one such file. Each is read when it is due."""
+        """The events of a folder of ACTS's or Kaggle's files, or of one such file. Each is read when it is due.
+
+        They are reconstructed with the field and the material of the `simulation.json` beside them, where the
+        settings state none. Where the settings state others, those are used, with a warning.
+        """
         files = _native.find_events(path, "cells" if self._of_cells else "measurements")
         return (self._native.read(file, self._of_cells, number) for number, file in files)
 

@@ -16,21 +16,30 @@ if TYPE_CHECKING:
 
 __all__ = ["reconstruct"]
 
-_lock = threading.Lock()
-_kept: dict[str, Reconstructor] = {}
+
+class _Run:
+    """Gives all threads of a worker one reconstructor, so that their events are batched together.
+
+    Dask holds it as the result of a task: it copies it to each worker that needs it, and drops it with the run.
+    """
+
+    def __init__(self, settings: Mapping[str, Setting]) -> None:
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._reconstructor: Reconstructor | None = None
+
+    def __reduce__(self) -> tuple[type[_Run], tuple[Mapping[str, Setting]]]:
+        return _Run, (self._settings,)
+
+    def reconstructor(self) -> Reconstructor:
+        with self._lock:
+            if self._reconstructor is None:
+                self._reconstructor = Reconstructor(self._settings)
+            return self._reconstructor
 
 
-def _shared(run: str, settings: Mapping[str, Setting]) -> Reconstructor:
-    """One for all threads of this worker, so that their events are batched together."""
-    with _lock:
-        if run not in _kept:
-            _kept.clear()
-            _kept[run] = Reconstructor(settings)
-        return _kept[run]
-
-
-def _reconstruct(file: str, run: str, settings: Mapping[str, Setting], then: Callable[[Result], Any] | None) -> Any:
-    reconstructor = _shared(run, settings)
+def _reconstruct(file: str, run: _Run, then: Callable[[Result], Any] | None) -> Any:
+    reconstructor = run.reconstructor()
     (result,) = reconstructor.map(reconstructor.read(file))
     return result if then is None else then(result)
 
@@ -50,12 +59,13 @@ def reconstruct(
     a `Result`, or what `then` makes of that on the worker. If a worker dies, Dask does its events again,
     with the same bits.
     """
-    merged = merge(settings, named)
+    merged = {"events": os.path.abspath(events), **merge(settings, named)}
     kind = "measurements" if merged.get("from") == "measurements" else "cells"
     files = [os.path.abspath(file) for _, file in _native.find_events(events, kind)]
     # Files may have changed since an earlier call with the same settings, so nothing of that is used.
-    run = os.urandom(8).hex()
+    name = os.urandom(8).hex()
+    run = client.submit(_Run, merged, key=f"traccc_setup-{name}")
     futures: list[Future[Any]] = client.map(
-        _reconstruct, files, run=run, settings=merged, then=then, key=[f"traccc-{run}-{i}" for i in range(len(files))]
+        _reconstruct, files, run=run, then=then, key=[f"traccc-{name}-{i}" for i in range(len(files))]
     )
     return futures

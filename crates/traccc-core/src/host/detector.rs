@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use algebra::Real;
-use detray::builder::Geometry;
+use detray::builder::{Geometry, Module};
 
 use super::{Calibration, Error};
 use crate::readout::{Design, measures};
@@ -96,12 +96,24 @@ struct Parts {
     fingerprint: u64,
 }
 
+/// What the files of a detector say besides its geometry. The default is that of a detector built in code.
+#[derive(Clone, Debug, Default)]
+struct Annotations {
+    /// B_z in tesla, if the detector comes with a field.
+    own_field: Option<f64>,
+    is_material_missing: bool,
+    /// The volume, layer and number of each module with its index, sorted. Empty if identifiers hold them.
+    levels: Arc<[([u64; 3], u32)]>,
+}
+
 /// A tracking detector. A clone shares its data.
 #[derive(Clone, Debug)]
-pub struct Detector(Arc<Parts>, Arc<Calibration>);
+pub struct Detector(Arc<Parts>, Arc<Calibration>, Annotations);
 
 impl Detector {
     /// `segmentation` gives the cells of each module of `geometry`, by its identifier.
+    ///
+    /// It is an error if the cells do not fit their module, as with a wrong unit or exchanged axes.
     pub fn new(
         geometry: Geometry,
         segmentation: impl Fn(u64) -> Option<Segmentation>,
@@ -122,9 +134,11 @@ impl Detector {
             });
             design_of_module.push(index as u32);
         }
+        super::misfit::check_cells(&geometry, &designs, &design_of_module)?;
         Ok(Self(
             Arc::new(Parts { geometry, designs, design_of_module, fingerprint }),
             Arc::default(),
+            Annotations::default(),
         ))
     }
 
@@ -133,7 +147,7 @@ impl Detector {
         let fingerprint = geometry.modules().iter().map(|module| module.id()).fold(FNV_START, hash);
         let (designs, design_of_module) = (Vec::new(), Vec::new());
         let parts = Parts { geometry, designs, design_of_module, fingerprint };
-        Self(Arc::new(parts), Arc::default())
+        Self(Arc::new(parts), Arc::default(), Annotations::default())
     }
 
     /// Whether it knows the cells of its modules.
@@ -144,7 +158,72 @@ impl Detector {
     /// The same detector with these cluster errors. Events of either serve the other too.
     #[must_use]
     pub fn with_calibration(self, calibration: Calibration) -> Self {
-        Self(self.0, Arc::new(calibration))
+        Self(self.0, Arc::new(calibration), self.2)
+    }
+
+    /// The same detector with a uniform field of its own, in tesla. Only the built-in detector has one.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_own_field(mut self, tesla: Option<f64>) -> Self {
+        self.2.own_field = tesla;
+        self
+    }
+
+    /// The uniform field, in tesla, that a reconstructor takes if it is given none.
+    #[doc(hidden)]
+    pub fn own_field(&self) -> Option<f64> {
+        self.2.own_field
+    }
+
+    /// The same detector, marked as having or lacking a statement of its material.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_stated_material(mut self, is_stated: bool) -> Self {
+        self.2.is_material_missing = !is_stated;
+        self
+    }
+
+    /// Whether its material was stated. If not, tracks cannot be reconstructed in it.
+    #[doc(hidden)]
+    pub fn has_stated_material(&self) -> bool {
+        !self.2.is_material_missing
+    }
+
+    /// The same detector with the volume, layer and number of each module, in the modules' order.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_levels(mut self, levels: impl IntoIterator<Item = [u64; 3]>) -> Self {
+        let mut levels = Vec::from_iter(levels.into_iter().zip(0..));
+        levels.sort_unstable();
+        self.2.levels = levels.into();
+        self
+    }
+
+    /// The one module that has this volume, layer and number, however its identifier is packed.
+    #[doc(hidden)]
+    pub fn module_at_levels(&self, wanted: [u64; 3]) -> Result<&Module, String> {
+        let ([volume, layer, number], modules) = (wanted, self.geometry().modules());
+        let found = if self.2.levels.is_empty() {
+            // ACTS's packing, whose last byte is the experiment's own.
+            let unpack = |id: u64| [id >> 56, id >> 36 & 0xfff, id >> 8 & 0xf_ffff];
+            let first =
+                modules.partition_point(|own| own.id() < volume << 56 | layer << 36 | number << 8);
+            [first, first + 1]
+                .map(|index| modules.get(index).filter(|own| unpack(own.id()) == wanted))
+        } else {
+            let first = self.2.levels.partition_point(|entry| entry.0 < wanted);
+            let entry = |place| {
+                self.2.levels.get(place).filter(|entry: &&([u64; 3], u32)| entry.0 == wanted)
+            };
+            [first, first + 1].map(|place| modules.get(entry(place)?.1 as usize))
+        };
+        match found {
+            [Some(module), None] => Ok(module),
+            [first, _] => Err(format!(
+                "the detector has {} module {number} in layer {layer} of volume {volume}",
+                if first.is_some() { "more than one" } else { "no" }
+            )),
+        }
     }
 
     /// Its cluster errors.

@@ -26,6 +26,9 @@ pub enum Error {
     /// The field cannot be used, or not in the way asked for.
     #[error("magnetic field: {0}")]
     Field(&'static str),
+    /// The field or the material is not stated, or the field or the digitization does not fit the detector.
+    #[error("{0}")]
+    Apparatus(String),
     /// The conditions do not fit the detector.
     #[error("conditions: {0}")]
     Conditions(String),

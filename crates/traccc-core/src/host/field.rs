@@ -14,7 +14,8 @@ enum Kind {
     Map(MagneticMap),
 }
 
-/// A magnetic field. A map is interpolated linearly, and beyond an edge has that edge's value.
+/// A magnetic field. A map is interpolated linearly, and must [cover the modules](Self::check).
+/// Beyond an edge it has that edge's value.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MagneticField(Kind);
 

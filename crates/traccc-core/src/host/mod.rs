@@ -14,6 +14,8 @@ mod field;
 mod links;
 mod lists;
 mod measured;
+mod mirror;
+mod misfit;
 mod packing;
 mod plan;
 mod readout;

@@ -13,7 +13,7 @@ use traccc_core::host::{Conditions, Detector, Event};
 
 use super::read::{Column, Value, fault, group_rows, guarded};
 use crate::Error;
-use crate::hits::{Hit, module_id};
+use crate::hits::Hit;
 
 const LISTS: [&str; 6] = ["x", "y", "z", "volume_id", "layer_id", "surface_id"];
 const MAX_EVENTS: usize = 1 << 24;
@@ -104,8 +104,7 @@ impl ColliderMlHits {
         let number = self.numbers[place];
         let lists =
             guarded(format!("{}: event {number}", self.path.display()), || self.row(place))?;
-        let (modules, mut event) =
-            (detector.geometry().modules(), Event::of_measurements(detector));
+        let mut event = Event::of_measurements(detector);
         let mut add = |i: usize| {
             let wrong = |list: usize, kind| format!("`{}` is not {kind}", LISTS[list]);
             let [x, y, z] = [0, 1, 2]
@@ -113,11 +112,7 @@ impl ColliderMlHits {
             let [volume, layer, surface] = [3, 4, 5]
                 .map(|list| lists[list][i].whole().ok_or_else(|| wrong(list, "a whole number")));
             let (position, levels) = ([x?, y?, z?].into(), [volume?, layer?, surface?]);
-            // The last byte of ACTS's identifier is a detector's own, and the file lacks it.
-            let id = module_id(levels)?;
-            let module = modules.get(modules.partition_point(|module| module.id() < id));
-            let module = module.filter(|module| module.id() >> 8 == id >> 8);
-            let module = module.ok_or_else(|| crate::hits::unknown_module(levels))?;
+            let module = detector.module_at_levels(levels)?;
             Hit { id: i as u64, module, position }.add_to(&mut event, detector, conditions, error)
         };
         (0..lists[0].len()).try_for_each(|i| {

@@ -176,14 +176,14 @@ fn a_detector_from_files_gives_what_the_built_in_one_gives() {
             &traccc::io::Source::from(folder.join(name)).text().unwrap(),
         );
     }
-    let files = "reco in --detector detectors.csv --digitization segmentation.csv";
+    let files = "reco in --detector detectors.csv --digitization segmentation.csv --field 2T";
     shell.run("reco in -o a", 0);
     shell.run(&format!("{files} -o b --calibration calibration.csv --material material-modules.csv material-passive.csv"), 0);
     assert_eq!(
         shell.read("a/event000000004-track_params.csv"),
         shell.read("b/event000000004-track_params.csv")
     );
-    assert!(shell.run(files, 0)[1].contains("silicon of its own thickness"));
+    shell.fails(files, "material is not stated");
 }
 
 #[test]

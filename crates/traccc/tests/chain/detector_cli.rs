@@ -32,7 +32,7 @@ fn an_exported_detector_gives_the_same_tracks() {
     );
     shell.run("reco in -o built-in", 0);
     shell.run(
-        "reco in -o exported --detector json --digitization cells.csv --calibration errors.csv",
+        "reco in -o exported --field 2T --detector json --digitization cells.csv --calibration errors.csv",
         0,
     );
     let tracks = |folder| shell.read(&format!("{folder}/event000000004-tracks.csv"));

@@ -3,7 +3,7 @@
 use detray::builder::{DetectorBuilder, Endcap};
 use traccc::{
     Backend, Detector, Error, Event, FitStatus, Input, MeasurementError, NavigatorKind,
-    Reconstructor, Segmentation, Until,
+    Segmentation, Until,
 };
 
 use crate::simulated::*;
@@ -28,9 +28,9 @@ fn both_navigators_find_the_same_tracks() {
 #[test]
 fn the_navigator_suits_the_geometry_and_the_field() {
     let of = |builder: traccc::ReconstructorBuilder| builder.build().map(|built| built.navigator());
-    let wires = Reconstructor::builder(&WIRES).backend(Backend::Cpu).input(Input::Measurements);
+    let wires = at_2_tesla(&WIRES).backend(Backend::Cpu).input(Input::Measurements);
     let slanted =
-        traccc::MagneticField::xyz_map([-1e3; 3], [1e3; 3], [2; 3], vec![[2.0, 0.0, 2.0]; 8]);
+        traccc::MagneticField::xyz_map([-4e3; 3], [4e3; 3], [2; 3], vec![[2.0, 0.0, 2.0]; 8]);
     assert_eq!(of(on_cpu()).unwrap(), NavigatorKind::Layers);
     assert_eq!(of(on_cpu().field(slanted.unwrap())).unwrap(), NavigatorKind::Portals);
     assert_eq!(of(wires.clone()).unwrap(), NavigatorKind::Portals);
@@ -47,7 +47,7 @@ fn the_navigator_suits_the_geometry_and_the_field() {
 #[test]
 fn stereo_pairs_make_spacepoints() {
     let truth = shoot(gun_in(&STRIPS, pions(100).pt(10.0..=20.0).eta(-1.0..=1.0)));
-    let builder = Reconstructor::builder(&STRIPS).backend(Backend::Cpu).until(Until::Spacepoints);
+    let builder = at_2_tesla(&STRIPS).backend(Backend::Cpu).until(Until::Spacepoints);
     let result = builder.build().unwrap().reconstruct(&truth.cell_event(&STRIPS).unwrap()).unwrap();
     let (mut points, mut near) = (0, 0);
     for (measurement, point) in result.measurements().zip(result.spacepoints()) {
@@ -67,8 +67,7 @@ fn stereo_pairs_make_spacepoints() {
 fn tracks_are_found_in_strips_alone() {
     let simulator = gun_in(&STRIPS, pions(50).pt(1.0..=10.0).eta(-1.0..=1.0).vertices(4));
     let truth = shoot(simulator.vertex_spread([0.0, 0.0, 30.0]));
-    let reconstructor =
-        Reconstructor::builder(&STRIPS).backend(Backend::Cpu).states(true).build().unwrap();
+    let reconstructor = at_2_tesla(&STRIPS).backend(Backend::Cpu).states(true).build().unwrap();
     let result = reconstructor.reconstruct(&truth.cell_event(&STRIPS).unwrap()).unwrap();
     let (efficiency, fakes) = efficiency_and_fakes(&truth, &result, |_, hits| hits >= 10);
     assert!(efficiency > 0.95 && fakes < 0.01, "{efficiency} {fakes}");
@@ -177,7 +176,7 @@ fn stiff_tracks_are_found_in_discs_of_strips() {
     let strips = Segmentation::new([3000, 1], [-120.0, -50.0], [120.0, 50.0], 0.3);
     let detector = Detector::new(builder.build().unwrap(), |_| Some(strips)).unwrap();
     let truth = shoot(gun_in(&detector, pions(150).pt(5.0..=10.0).eta(1.9..=2.2)));
-    let reconstructor = Reconstructor::builder(&detector).backend(Backend::Cpu).build().unwrap();
+    let reconstructor = at_2_tesla(&detector).backend(Backend::Cpu).build().unwrap();
     let result = reconstructor.reconstruct(&truth.cell_event(&detector).unwrap()).unwrap();
     let (efficiency, fakes) = efficiency_and_fakes(&truth, &result, |_, hits| hits >= 16);
     assert!(efficiency > 0.95 && fakes < 0.02, "{efficiency} {fakes}");

@@ -1,4 +1,4 @@
-//! A driver that is too old, and a kernel that faults.
+//! A driver that cannot be used, and a kernel that faults.
 #![allow(unsafe_code)]
 
 use std::process::Command;
@@ -10,27 +10,63 @@ use traccc_core::kernel::{ItemKernel, Memory};
 use crate::cli::Shell;
 use crate::support::*;
 
+/// Compiles a stand-in for the driver to `path`. Each of `functions` is a name, parameters and a body.
 #[cfg(target_os = "linux")]
-#[test]
-fn a_driver_that_is_too_old_is_named() {
-    let library = r#"#[no_mangle] pub extern "C" fn cuDriverGetVersion(version: &mut i32) -> i32 {
-        *version = 10020; 0 }"#;
-    let shell = Shell::new().with_small_event().with("cuda.rs", library);
+fn mock_driver(shell: &Shell, path: &str, functions: &[(&str, &str, &str)]) {
+    let source = functions.iter().map(|(name, parameters, body)| {
+        format!("#[no_mangle] pub extern \"C\" fn {name}({parameters}) -> i32 {{ {body} }}\n")
+    });
+    std::fs::write(shell.path("cuda.rs"), String::from_iter(source)).unwrap();
+    std::fs::create_dir_all(shell.path(path).parent().unwrap()).unwrap();
     let mut rustc = Command::new("rustc");
-    rustc
-        .arg("--crate-type=cdylib")
-        .arg(shell.path("cuda.rs"))
-        .arg("--out-dir")
-        .arg(shell.path(""));
+    rustc.args(["--crate-type=cdylib", "-Clink-arg=-Wl,-soname,libcuda.so.1"]);
+    rustc.arg(shell.path("cuda.rs")).arg("-o").arg(shell.path(path));
     assert!(rustc.status().unwrap().success());
+}
+
+/// Checks that with these library `folders`, `cuda` fails and `auto` takes the CPU, both naming `cause`.
+#[cfg(target_os = "linux")]
+fn falls_back(shell: &Shell, folders: &str, cause: &str) {
     for (backend, status) in [("cuda", 1), ("auto", 0)] {
         let mut command = Command::new(env!("CARGO_BIN_EXE_traccc"));
         command.args(["reco", "in", "--backend", backend]).current_dir(shell.path(""));
-        let output = command.env("LD_LIBRARY_PATH", shell.path("")).output().unwrap();
+        let output = command.env("LD_LIBRARY_PATH", folders).output().unwrap();
         let errors = String::from_utf8(output.stderr).unwrap();
-        assert!(errors.contains("too old: it is for CUDA 10.2, and 11.4 or later"), "{errors}");
-        assert_eq!(output.status.code(), Some(status));
+        assert!(errors.contains(cause), "{errors}");
+        assert_eq!(output.status.code(), Some(status), "{errors}");
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_driver_that_is_too_old_is_named_even_behind_the_toolkits_stub() {
+    let shell = Shell::new().with_small_event();
+    let old = [("cuDriverGetVersion", "version: &mut i32", "*version = 10020; 0")];
+    mock_driver(&shell, "driver/libcuda.so.1", &old);
+    mock_driver(&shell, "stubs/libcuda.so", &[("cuDriverGetVersion", "", "34")]);
+    falls_back(&shell, "stubs:driver", "too old: it is for CUDA 10.2, and 11.4 or later");
+    std::fs::copy(shell.path("stubs/libcuda.so"), shell.path("stubs/libcuda.so.1")).unwrap();
+    falls_back(&shell, "stubs", "CUDA_ERROR_STUB_LIBRARY");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_card_that_refuses_the_kernels_leaves_the_cpu() {
+    let shell = Shell::new().with_small_event();
+    let functions = [
+        ("cuDriverGetVersion", "version: &mut i32", "*version = 12080; 0"),
+        ("cuInit", "", "0"),
+        ("cuDeviceGet", "device: &mut i32", "*device = 0; 0"),
+        ("cuDeviceGetName", "name: &mut [u8; 5]", "*name = *b\"mock\\0\"; 0"),
+        ("cuDeviceGetAttribute", "value: &mut i32", "*value = 8; 0"),
+        ("cuDevicePrimaryCtxRetain", "context: &mut usize", "*context = 8; 0"),
+        ("cuDevicePrimaryCtxRelease_v2", "", "0"),
+        ("cuCtxGetCurrent", "context: &mut usize", "*context = 8; 0"),
+        ("cuCtxSetCurrent", "", "0"),
+        ("cuModuleLoadData", "", "218"),
+    ];
+    mock_driver(&shell, "driver/libcuda.so", &functions);
+    falls_back(&shell, "driver", "CUDA_ERROR_INVALID_PTX while loading the kernels");
 }
 
 #[derive(Clone, Copy)]

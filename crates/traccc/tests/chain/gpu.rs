@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use traccc::{
     Backend, Event, Given, Input, Keep, MagneticField, NavigatorKind, Precision, Preset,
-    Reconstructor, ReconstructorBuilder, StepperKind, Until,
+    ReconstructorBuilder, StepperKind, Until,
 };
 use traccc_core::host::Worker;
 use traccc_cuda::{CudaStream, Gpu, Program};
@@ -119,7 +119,7 @@ fn on_strips_wires_and_a_telescope() {
     let forward = pions(300).p(3.0..=10.0).theta(0.1..=0.2);
     let in_planes = shoot(gun_in(&TELESCOPE, forward).field(dipole()).smear([0.05; 2]));
     for precision in [Precision::F32, Precision::F64] {
-        let strips = Reconstructor::builder(&STRIPS).precision(precision).states(true);
+        let strips = at_2_tesla(&STRIPS).precision(precision).states(true);
         agree(&strips, &cells);
         agree(&strips.until(Until::Spacepoints), &cells);
         let (builder, event) = fit_of(&WIRES, &in_wires);

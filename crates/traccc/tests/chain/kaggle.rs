@@ -92,7 +92,7 @@ pub fn as_kaggle() -> Shell {
 fn kaggles_files_are_told_by_their_headers_and_scored() {
     let shell = as_kaggle();
     for from in ["cells", "hits"] {
-        shell.run(&format!("reco in --detector detectors.csv --from {from} -o {from}"), 0);
+        shell.run(&format!("reco in --detector detectors.csv --from {from} -o {from} --field 2T --material sensors"), 0);
         let [score, _] = shell
             .run(&format!("submission in {from} --detector detectors.csv -o submission.csv"), 0);
         assert!(score.ends_with("0.50000\n"), "{from}: {score} {}", shell.read("submission.csv"));
@@ -104,7 +104,10 @@ fn kaggles_files_are_told_by_their_headers_and_scored() {
     }
     shell.fails("reco in", "the detector has no module 1 in layer 1 of volume 8");
     std::fs::remove_file(shell.path("in/test_event000000007-hits.csv")).unwrap();
-    shell.fails("reco in --detector detectors.csv", "it needs its event's -hits.csv beside it");
+    shell.fails(
+        "reco in --detector detectors.csv --until measurements",
+        "it needs its event's -hits.csv beside it",
+    );
 }
 
 #[test]
@@ -114,12 +117,10 @@ fn shared_kaggle_event_is_scored() {
     for file in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
         std::fs::copy(file.path(), shell.path("in").join(file.file_name())).unwrap();
     }
-    let table = |kind| data(&format!("trackml/material-{kind}.csv")).text().unwrap();
-    let shell = shell.with("modules.csv", &table("modules")).with("passive.csv", &table("passive"));
     for from in ["cells", "hits"] {
-        shell.run(&format!("reco in --detector in/detectors.csv.gz --field solenoid --preset full --from {from} -o out --material modules.csv passive.csv"), 0);
-        let [text, _] =
-            shell.run("submission in out --detector in/detectors.csv.gz -o submission.csv", 0);
-        assert!(text.split_whitespace().last().unwrap().parse::<f64>().unwrap() > 0.84, "{text}");
+        shell.run(&format!("reco in --detector in/detectors.csv.gz --field solenoid:2,1200,5200 --preset full --from {from} -o {from} --material trackml"), 0);
+        let [text, _] = shell
+            .run(&format!("submission in {from} --detector in/detectors.csv.gz -o {from}.csv"), 0);
+        assert!(text.split_whitespace().last().unwrap().parse::<f64>().unwrap() > 0.86, "{text}");
     }
 }

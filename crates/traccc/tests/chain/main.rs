@@ -1,5 +1,6 @@
 //! The whole chain, on the detector and the events in `data/`, and on simulated ones.
 
+mod apparatus;
 mod both;
 mod cli;
 mod clustering;
@@ -14,6 +15,8 @@ mod embedding;
 mod family;
 mod faults;
 mod fit;
+#[cfg(unix)]
+mod fork;
 mod gpu;
 mod hard_events;
 mod invariance;
@@ -21,6 +24,7 @@ mod kaggle;
 #[cfg(unix)]
 mod manual;
 mod memory;
+mod misfits;
 mod navigation;
 mod parquet;
 mod raw;

@@ -61,7 +61,7 @@ fn fixtures() -> Shell {
     for command in [
         "reco EVENTS -o RESULTS",
         "reco EVENTS -o OTHER --preset fast",
-        "reco KAGGLE -o KAGGLE_RESULTS --detector kaggle-detectors.csv",
+        "reco KAGGLE -o KAGGLE_RESULTS --detector kaggle-detectors.csv --field 2T --material sensors",
         "convert EVENTS run.raw",
     ] {
         shell.run(command, 0);

@@ -45,7 +45,7 @@ fn every_table_has_the_numbers_of_its_csv() {
 #[test]
 fn collider_mls_hits_give_the_tracks_of_the_same_hits_in_csv() {
     let shell = with_collider_ml();
-    shell.run("reco hits.parquet --from hits -o parquet", 0);
+    shell.run("reco hits.parquet --from hits --field 2T -o parquet", 0);
     shell.run("reco in --skip 1 --from hits -o csv", 0);
     for event in [1, 2] {
         let [csv, parquet] = ["csv", "parquet"].map(|folder| {
@@ -57,7 +57,7 @@ fn collider_mls_hits_give_the_tracks_of_the_same_hits_in_csv() {
         });
         assert!(csv == parquet && csv.len() > 20);
     }
-    shell.fails("reco hits.parquet", "--from hits");
+    shell.fails("reco hits.parquet --field 2T", "--from hits");
 }
 
 #[test]

@@ -54,7 +54,7 @@ fn each_reader_gives_the_result_of_the_clean_file() {
     let outputs = |change: fn(&str) -> String| {
         let shell = with_tables(change);
         for from in ["cells", "measurements", "hits"] {
-            shell.run(&format!("reco in {FLAGS} --from {from} -o {from}"), 0);
+            shell.run(&format!("reco in {FLAGS} --from {from} --until measurements -o {from}"), 0);
         }
         shell.run(
             &format!(
@@ -94,7 +94,7 @@ fn the_old_layout_of_identifiers_and_the_header_of_2021_give_the_same_tracks() {
     _ = [&new, &old].map(|shell| shell.run(&format!("detector export {FLAGS} -o json"), 0));
     for flags in [FLAGS, "--detector json --digitization 1.csv"] {
         let [new, old] = [&new, &old].map(|shell| {
-            shell.run(&format!("reco in {flags} -o out"), 0);
+            shell.run(&format!("reco in {flags} --field 2T -o out"), 0);
             ["tracks", "track_params"]
                 .map(|kind| shell.read(&format!("out/event000000001-{kind}.csv")))
         });

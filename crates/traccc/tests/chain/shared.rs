@@ -7,7 +7,7 @@ use std::process::Command;
 use tempfile::TempDir;
 use traccc::io::DetectorFiles;
 use traccc::io::table::Table;
-use traccc::{Backend, Config, Detector, NavigatorKind, Reconstructor};
+use traccc::{Backend, Config, Detector, NavigatorKind};
 use traccc_sim::{Recording, Simulator};
 
 use crate::simulated::*;
@@ -47,7 +47,7 @@ fn shared_wire_chamber_and_telescope_fit_with_unit_pulls() {
 #[ignore = "needs TRACCC_SHARED"]
 fn shared_detray_json_finds_the_tracks_of_the_built_in_detector() {
     let detector = unpack("detector/detray-json.tar.xz", Some("detector/segmentation.csv"));
-    let reconstructor = Reconstructor::builder(&detector).backend(Backend::Cpu).build().unwrap();
+    let reconstructor = at_2_tesla(&detector).backend(Backend::Cpu).build().unwrap();
     assert_eq!(reconstructor.navigator(), NavigatorKind::Portals);
     let [theirs, ours] = [reconstructor, on_cpu().build().unwrap()].map(|reconstructor| {
         let result = reconstructor.reconstruct(&CROWDED).unwrap();
@@ -67,7 +67,7 @@ fn shared_open_data_detector_needs_no_settings_of_its_own() {
     let detector = files.read().unwrap();
     let particles = Recording::read(format!("{DATA}/ttbar_small")).unwrap();
     let truth = shoot(Simulator::builder(&detector).generator(particles));
-    let reconstructor = Reconstructor::builder(&detector).backend(Backend::Cpu).build().unwrap();
+    let reconstructor = at_2_tesla(&detector).backend(Backend::Cpu).build().unwrap();
     let result = reconstructor.reconstruct(&truth.cell_event(&detector).unwrap()).unwrap();
     let (efficiency, fakes) = efficiency_and_fakes(&truth, &result, |particle, hits| {
         let [x, y, z] = particle.momentum;

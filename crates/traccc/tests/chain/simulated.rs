@@ -64,6 +64,11 @@ pub fn dipole() -> MagneticField {
     MagneticField::xyz_map([-1e3; 3], [1e3; 3], [2; 3], vec![[0.0, 1.0, 0.0]; 8]).unwrap()
 }
 
+/// A builder for `detector` in a field of 2 T.
+pub fn at_2_tesla(detector: &Detector) -> ReconstructorBuilder {
+    Reconstructor::builder(detector).field(MagneticField::uniform(2.0))
+}
+
 /// Of the mass that the fit assumes.
 pub fn pions(count: u32) -> Gun {
     Gun::default().particles(count).species([211, -211].map(|pdg| Species::from_pdg(pdg).unwrap()))
@@ -79,7 +84,7 @@ pub fn shoot(simulator: SimulatorBuilder) -> SimulatedEvent {
 
 /// A builder for fits of given measurements, and the event with its true lists.
 pub fn fit_of(detector: &Detector, truth: &SimulatedEvent) -> (ReconstructorBuilder, Event) {
-    let builder = Reconstructor::builder(detector).backend(Backend::Cpu).input(Input::Measurements);
+    let builder = at_2_tesla(detector).backend(Backend::Cpu).input(Input::Measurements);
     let event = truth.measurement_event(detector).unwrap().with_hit_lists(truth.hit_lists());
     (builder.given(Given::Tracks).states(true), event)
 }

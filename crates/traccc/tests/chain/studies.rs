@@ -74,7 +74,7 @@ fn a_detector_on_one_side_of_the_beam_spot_fits_its_tracks() {
     let endcap =
         surfaces.lines().filter(|row| matches!(row.split(',').nth(1), Some("9" | "volume_id")));
     let shell = shell.with("endcap.csv", &Vec::from_iter(endcap).join("\n"));
-    (files.surfaces, files.material) = (shell.path("endcap.csv").into(), Vec::new());
+    (files.surfaces, files.sensors_only) = (shell.path("endcap.csv").into(), true);
     let detector = files.read().unwrap();
     let mut event = traccc::Event::builder(&detector);
     for (module, cells) in
@@ -85,7 +85,7 @@ fn a_detector_on_one_side_of_the_beam_spot_fits_its_tracks() {
         }
     }
     let reconstructor =
-        traccc::Reconstructor::builder(&detector).backend(traccc::Backend::Cpu).build().unwrap();
+        crate::simulated::at_2_tesla(&detector).backend(traccc::Backend::Cpu).build().unwrap();
     let counts = *reconstructor.reconstruct(&event.build()).unwrap().counts();
     assert!(counts.tracks > 10 && counts.failed_fits == 0, "{counts:?}");
 }

@@ -100,11 +100,13 @@
 mod buffer;
 pub(crate) mod driver;
 mod launch;
+mod library;
 mod memory;
 mod queue;
 
 /// The version of cudarc whose contexts and streams this module takes.
 pub use cudarc;
 pub use driver::wait;
+pub use library::prefer_driver_to_stub;
 pub use memory::{Device, Managed, Pinned};
 pub use queue::{Queue, Queued, scope};

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use indicatif::ProgressIterator;
-use traccc::{Backend, Calibrator, Reconstructor, Until, io};
+use traccc::{Backend, Calibrator, ReconstructorBuilder, Until, io};
 use traccc_validation::Events;
 
-use crate::flags::{self, DetectorArgs};
+use crate::flags::DetectorArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,11 +27,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (truth, detector) = (Events::open(&args.events)?, args.detector.detector_with_cells()?);
-    let conditions = flags::conditions(args.conditions.as_deref(), &detector)?;
-    let clustering = Reconstructor::builder(&detector)
+    let truth = Events::open(&args.events)?;
+    let apparatus = args.detector.for_clustering(&args.events, args.conditions.as_deref())?;
+    let (detector, conditions) = (apparatus.detector.clone(), apparatus.conditions.clone());
+    let clustering = ReconstructorBuilder::from_apparatus(&apparatus)
         .backend(Backend::Cpu)
-        .conditions(conditions.clone())
         .until(Until::Measurements)
         .build()?;
     let (mut calibrator, mut hits) = (Calibrator::new(&detector).with_conditions(conditions), 0);

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use traccc::io::{self, RawWriter};
+use traccc::io::{self, ApparatusRecord, RawWriter};
 use traccc::{Detector, Event};
 
 use crate::flags::DetectorArgs;
@@ -149,9 +149,11 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let detector = args.detector.detector_with_cells()?;
     let inputs = args.open(&detector)?;
+    let record = ApparatusRecord::shared_by(&args.input)?;
     let convert = if input::is_raw_file(&args.output) { Args::to_raw } else { Args::to_folder };
     let (events, outcome) = convert(args, &inputs, &detector)?;
     if outcome.is_ok() || events > 0 {
+        ApparatusRecord::write_beside(&args.output, record.map(|record| record.to_json()))?;
         crate::print(&format!(
             "{output} has {events} event{}\n",
             if events == 1 { "" } else { "s" }

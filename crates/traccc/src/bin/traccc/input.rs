@@ -49,6 +49,11 @@ impl Input {
         Self { input: Some(path.into()), window: Window { events: None, skip: 0 }, shard: None }
     }
 
+    /// The INPUT, unless it is the built-in event.
+    pub fn path(&self) -> Option<&Path> {
+        self.input.as_deref()
+    }
+
     /// What the events are made of, where `--from` is `from`.
     pub fn kind(&self, from: &Form) -> Result<traccc::Input> {
         let is_raw = self.input.as_deref().is_some_and(is_raw_file);

@@ -139,6 +139,7 @@ pub fn run(args: &Args) -> Result<()> {
     let (latency, tracks) =
         (latency(&alone, &events, length / 2)?, tracks as f64 / events.len() as f64);
 
+    note!("{}", prepared.apparatus.to_string().trim_end());
     let mut text =
         format!("{median:.1} events/s (from {min:.1} to {max:.1}), {tracks:.1} tracks an event\n");
     writeln!(text, "{without_copies:.1} events/s without copies")?;

@@ -59,7 +59,15 @@ fn verdicts(events: &Path, results: &Path, event: u64, cuts: &Cuts) -> Option<Ve
 
 pub fn run(args: &Args) -> Result<()> {
     let last = if args.results.is_some() { Until::Measurements } else { Until::Vertices };
-    let prepared = args.setup.prepare(&Input::at(&args.events), last)?;
+    let input = Input::at(&args.events);
+    let run_json = args.results.as_ref().map(|results| results.join("run.json"));
+    let prepared = match run_json.filter(|path| path.exists()) {
+        Some(path) => {
+            let run: serde_json::Value = serde_json::from_slice(&std::fs::read(&path)?)?;
+            args.setup.prepare_as_recorded(&input, last, &run["setup"], &path)?
+        }
+        None => args.setup.prepare(&input, last)?,
+    };
     ensure!(prepared.keep == Keep::All, "a display needs all results, so it takes no --keep");
     let event = prepared.events.pick(args.event)?;
     let reconstructor = flags::start(&prepared.builder.clone().measurements(true))?;
@@ -75,7 +83,8 @@ pub fn run(args: &Args) -> Result<()> {
         }
     };
     let (conditions, number) = (&prepared.conditions, event.number());
-    let bz = args.setup.apparatus.field()?.at(conditions.beam_spot)[2];
+    let bz =
+        prepared.apparatus.field.as_ref().map_or(0.0, |field| field.at(conditions.beam_spot)[2]);
     let scene = Scene::new(reconstructor.detector(), conditions, bz, &result);
     let cuts = Cuts::default();
     let (tracks, verdicts) =

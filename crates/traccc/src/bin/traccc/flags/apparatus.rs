@@ -3,58 +3,81 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use serde_json::{Value, json};
-use traccc::io::{self, DetectorFiles};
-use traccc::{Conditions, Detector, MagneticField};
+use serde_json::Value;
+use traccc::io::{self, ApparatusOptions, ApparatusRecord, Needs};
+use traccc::{Detector, MagneticField};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Detector")]
 pub struct DetectorArgs {
-    /// The built-in detector, ACTS's detectors.csv, or a folder of detray JSON
-    #[arg(long, value_name = "trackml|PATH", default_value = "trackml")]
-    detector: PathBuf,
+    /// The built-in detector, ACTS's detectors.csv, or a folder of detray JSON [default: trackml]
+    #[arg(long, value_name = "trackml|PATH")]
+    detector: Option<PathBuf>,
     /// The cells of each module: ACTS's JSON, or a table [default: the detector's own, if it has any]
     #[arg(long, value_name = "FILE")]
     digitization: Option<PathBuf>,
-    /// Tables of material for a detectors.csv [default: the built-in detector's; else silicon of each module's thickness]
+    /// Tables of material; `sensors` for only their silicon; or the built-in tables, `trackml` or `trackml-real` [default: that of the events' simulation.json, else the detector's own]
     #[arg(long, value_name = "FILE", num_args = 1..)]
     material: Vec<PathBuf>,
-    /// Cluster errors, from `traccc calibrate` [default: the built-in detector's; else by the readout]
+    /// Cluster errors, from `traccc calibrate` [default: from a model of the sensor]
     #[arg(long, value_name = "FILE")]
     calibration: Option<PathBuf>,
 }
 
+/// What a command needs that only clusters cells, or copies them.
+const CELLS_ONLY: Needs = Needs { cells: true, field: false, material: false };
+
 impl DetectorArgs {
-    fn files(&self) -> DetectorFiles {
-        let mut files = DetectorFiles::named(&self.detector);
-        files.segmentation = self.digitization.as_ref().map(Into::into).or(files.segmentation);
-        files.calibration = self.calibration.as_ref().map(Into::into).or(files.calibration);
-        if !self.material.is_empty() {
-            files.material = self.material.iter().map(Into::into).collect();
-        } else if files.material.is_empty() && !files.is_detray() {
-            note!(
-                "no --material: each module is silicon of its own thickness, and there is nothing else"
-            );
-        }
-        files
+    fn options(&self) -> ApparatusOptions {
+        let mut options = ApparatusOptions::default();
+        options.detector.clone_from(&self.detector);
+        options.digitization.clone_from(&self.digitization);
+        options.material.clone_from(&self.material);
+        options.calibration.clone_from(&self.calibration);
+        options
     }
 
+    /// The files that the flags name.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.options().paths()
+    }
+
+    /// Reads the detector for a command that reconstructs nothing.
     pub fn detector(&self) -> Result<Detector> {
-        Ok(self.files().read()?)
+        Ok(self.options().resolve(None, CELLS_ONLY)?.detector)
     }
 
-    /// The same, for a command that needs its cells.
+    /// As [`Self::detector`], for a command that needs its cells.
     pub fn detector_with_cells(&self) -> Result<Detector> {
-        let (detector, name) = (self.detector()?, self.detector.display());
-        ensure!(detector.has_cells(), "{name} gives no pitches, so cells need --digitization FILE");
+        let detector = self.detector()?;
+        self.require_cells(&detector)?;
         Ok(detector)
+    }
+
+    /// Reads the detector and its `conditions`, for clustering the cells of `events`.
+    pub fn for_clustering(
+        &self,
+        events: &Path,
+        conditions: Option<&Path>,
+    ) -> Result<io::Apparatus> {
+        let mut options = self.options();
+        options.conditions = conditions.map(Into::into);
+        let apparatus = warn(options.resolve(Some(events), CELLS_ONLY)?);
+        self.require_cells(&apparatus.detector)?;
+        Ok(apparatus)
+    }
+
+    pub(super) fn require_cells(&self, detector: &Detector) -> Result<()> {
+        let name = self.detector.as_deref().unwrap_or("trackml".as_ref()).display();
+        ensure!(detector.has_cells(), "{name} gives no pitches, so cells need --digitization FILE");
+        Ok(())
     }
 }
 
-/// What `--conditions` comes to.
-pub fn conditions(path: Option<&Path>, detector: &Detector) -> Result<Conditions> {
-    let read = path.map(|path| io::read_conditions(&path.into(), detector));
-    Ok(read.transpose()?.unwrap_or_default())
+/// Prints where the flags contradict the events' record.
+pub(super) fn warn(apparatus: io::Apparatus) -> io::Apparatus {
+    apparatus.warnings.iter().for_each(|warning| note!("warning: {warning}"));
+    apparatus
 }
 
 /// A detector as it stands in its field.
@@ -65,37 +88,51 @@ pub struct Apparatus {
     /// Alignment, dead modules, Lorentz shifts and the beam spot, as TOML
     #[arg(long, value_name = "FILE", help_heading = "Detector")]
     conditions: Option<PathBuf>,
-    /// A uniform field along +z; `solenoid` or `solenoid:TESLA,RADIUS,LENGTH`; or a map as text or .cvf
+    /// A uniform field along +z; `solenoid` or `solenoid:TESLA,RADIUS,LENGTH`; a map as text or .cvf; or `mirror:FILE` for half a map [default: that of the events' simulation.json; else 2T, to simulate or in the built-in detector]
     #[arg(
         long,
         value_name = "2T|solenoid|FILE",
-        default_value = "2T",
         allow_hyphen_values = true,
         help_heading = "Detector"
     )]
-    field: String,
+    field: Option<String>,
 }
 
 impl Apparatus {
-    pub fn field(&self) -> Result<MagneticField> {
-        Ok(io::named_field(&self.field)?)
+    pub fn options(&self) -> ApparatusOptions {
+        let mut options = self.files.options();
+        options.conditions.clone_from(&self.conditions);
+        options.field.clone_from(&self.field);
+        options
     }
 
-    pub fn conditions(&self, detector: &Detector) -> Result<Conditions> {
-        conditions(self.conditions.as_deref(), detector)
+    /// The files that the flags name.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.options().paths()
     }
+}
 
-    /// The flags, as they were given.
-    pub fn describe(&self) -> Value {
-        let DetectorArgs { detector, digitization, material, calibration } = &self.files;
-        let name = |path: &PathBuf| path.to_string_lossy().into_owned();
-        json!({
-            "detector": name(detector),
-            "digitization": digitization.as_ref().map(name),
-            "material": material.iter().map(name).collect::<Vec<_>>(),
-            "calibration": calibration.as_ref().map(name),
-            "conditions": self.conditions.as_ref().map(name),
-            "field": self.field,
-        })
+/// The `setup` of a record with each file's name replaced by its hash, so that it depends on neither
+/// the files' places nor the working directory. One of release 0.1.0 has no hashes, and stays as it is.
+pub fn comparable(setup: &Value) -> Value {
+    let mut setup = setup.clone();
+    let Some(members) = setup.as_object_mut() else { return setup };
+    members.shift_remove("locations");
+    let Some(Value::Object(hashes)) = members.shift_remove("sha256") else { return setup };
+    for (role, hash) in hashes {
+        let name = members.get(&role).and_then(Value::as_str).unwrap_or_default();
+        let value = match hash.as_str() {
+            Some(hash) if role == "field" && name.starts_with("mirror:") => {
+                format!("mirror:{hash}").into()
+            }
+            _ => hash,
+        };
+        members.insert(role, value);
     }
+    setup
+}
+
+/// The field of the run whose `setup` is in the file `run_json`, if it had one.
+pub fn recorded_field(setup: &Value, run_json: &Path) -> Result<Option<MagneticField>> {
+    Ok(ApparatusRecord::from_json(setup, run_json)?.field()?)
 }

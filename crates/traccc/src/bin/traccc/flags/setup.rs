@@ -1,13 +1,15 @@
 //! The flags of the commands that reconstruct.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
+use traccc::io::{ApparatusRecord, Needs};
 use traccc::{Conditions, Config, Reconstructor, ReconstructorBuilder, io};
 use traccc_cuda::Gpu;
 
 use super::Apparatus;
+use super::apparatus::warn;
 use super::choices::{
     Backend, Keep, Navigator, Origin, Precision, Preset, Simd, Stepper, Until, up_to,
 };
@@ -86,15 +88,50 @@ pub struct Prepared {
     pub secondary_vertices: bool,
     pub config: Config,
     pub conditions: Conditions,
+    pub apparatus: io::Apparatus,
+    config_file: Option<PathBuf>,
     form: Form,
     pub events: Events,
     /// Keeps the driver started.
     _gpu: Option<Gpu>,
 }
 
+impl Prepared {
+    /// The files of the apparatus and of the configuration, which no output may replace.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.apparatus.paths().into_iter().chain(self.config_file.clone()).collect()
+    }
+}
+
 impl Setup {
     /// `last` is the stage to stop at if no flag needs another.
     pub fn prepare(&self, input: &Input, last: traccc::Until) -> Result<Prepared> {
+        self.prepare_with(input, last, |needs| {
+            self.apparatus.options().resolve(input.path(), needs)
+        })
+    }
+
+    /// As [`Self::prepare`], with the field of the run whose `setup` is in the file `run_json`, unless a
+    /// flag gives another.
+    pub fn prepare_as_recorded(
+        &self,
+        input: &Input,
+        last: traccc::Until,
+        setup: &Value,
+        run_json: &Path,
+    ) -> Result<Prepared> {
+        let record = ApparatusRecord::from_json(setup, run_json)?;
+        self.prepare_with(input, last, |needs| {
+            self.apparatus.options().resolve_by(Some(&record), Needs { field: true, ..needs })
+        })
+    }
+
+    fn prepare_with(
+        &self,
+        input: &Input,
+        last: traccc::Until,
+        resolve: impl FnOnce(Needs) -> Result<io::Apparatus, io::Error>,
+    ) -> Result<Prepared> {
         let count = |flag: Option<u32>| flag.unwrap_or(0) as usize;
         // Its size is the number of threads that read and write the files.
         rayon::ThreadPoolBuilder::new().num_threads(count(self.threads)).build_global()?;
@@ -109,8 +146,7 @@ impl Setup {
             note!("the clustering is approximate: it splits a cluster that has two tops");
         }
 
-        let (files, keep, secondary_vertices) =
-            (&self.apparatus.files, self.keep.get(), self.secondary_vertices);
+        let (keep, secondary_vertices) = (self.keep.get(), self.secondary_vertices);
         let (needed, flag) = match (keep, secondary_vertices) {
             (traccc::Keep::All, false) => (traccc::Until::Measurements, ""),
             (traccc::Keep::All, true) => (
@@ -121,27 +157,28 @@ impl Setup {
         };
         let until = self.until.map_or(last.max(needed), Until::get);
         ensure!(until >= needed, flag);
-        let of_cells = self.from == Origin::Cells;
+        let (cells, has_tracks) = (self.from == Origin::Cells, until >= traccc::Until::Seeds);
         // The driver takes as long to start as the detector to be read.
-        let (detector, gpu) = std::thread::scope(|scope| {
+        let (apparatus, gpu) = std::thread::scope(|scope| {
             let wants_gpu = self.backend.get() != traccc::Backend::Cpu;
             let gpu = wants_gpu.then(|| {
                 scope.spawn(|| Gpu::open(self.devices.as_ref().map_or(0, |all| all[0])).ok())
             });
-            let detector = if of_cells { files.detector_with_cells() } else { files.detector() };
-            (detector, gpu.and_then(|gpu| gpu.join().ok()?))
+            let apparatus = resolve(Needs { cells, field: has_tracks, material: has_tracks });
+            (apparatus, gpu.and_then(|gpu| gpu.join().ok()?))
         });
-        let detector = detector?;
-        let conditions = self.apparatus.conditions(&detector)?;
+        let apparatus = warn(apparatus?);
+        let (detector, conditions) = (&apparatus.detector, apparatus.conditions.clone());
+        if cells {
+            self.apparatus.files.require_cells(detector)?;
+        }
         let form = match self.from {
             Origin::Cells => Form::Cells,
             Origin::Measurements => Form::Measurements,
             Origin::Hits => Form::Hits(conditions.clone(), config.seeding.point_error),
         };
-        let mut builder = Reconstructor::builder(&detector)
-            .field(self.apparatus.field()?)
+        let mut builder = ReconstructorBuilder::from_apparatus(&apparatus)
             .field_texture(self.field_texture)
-            .conditions(conditions.clone())
             .input(input.kind(&form)?)
             .keep(keep)
             .secondary_vertices(secondary_vertices)
@@ -163,7 +200,7 @@ impl Setup {
         if let Some(navigator) = self.navigator.get() {
             builder = builder.navigator(navigator);
         }
-        let events = input.open(&form, &detector)?;
+        let events = input.open(&form, detector)?;
         Ok(Prepared {
             builder,
             until,
@@ -171,6 +208,8 @@ impl Setup {
             secondary_vertices,
             config,
             conditions,
+            apparatus,
+            config_file: self.config.clone(),
             form,
             events,
             _gpu: gpu,
@@ -179,7 +218,7 @@ impl Setup {
 
     /// All that decides a result, and nothing that does not.
     pub fn describe(&self, prepared: &Prepared, reconstructor: &Reconstructor) -> Value {
-        let mut setup = self.apparatus.describe();
+        let mut setup = prepared.apparatus.describe();
         setup["field_texture"] = json!(self.field_texture);
         setup["from"] = json!(prepared.form.name());
         setup["until"] = json!(prepared.until);

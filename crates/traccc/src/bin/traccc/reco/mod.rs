@@ -153,7 +153,7 @@ pub fn run(args: &Args) -> Result<()> {
         );
     }
     if outcome.is_ok() || summary.entries() > 0 {
-        crate::print(&summary.to_string())?;
+        crate::print(&format!("{}{summary}", prepared.apparatus))?;
     }
     outcome?;
     let (done, seconds) = (summary.entries() - resumed, start.elapsed().as_secs_f64());

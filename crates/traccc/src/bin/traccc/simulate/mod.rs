@@ -8,9 +8,10 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
-use traccc::Detector;
-use traccc::io::{self, RawWriter};
-use traccc_sim::{Counts, EventFolder, Generator, Gun, Recording, SimulatedEvent, Simulator};
+use traccc::io::{self, ApparatusRecord, RawWriter};
+use traccc_sim::{
+    Counts, EventFolder, Generator, Gun, Recording, SimulatedEvent, Simulator, SimulatorBuilder,
+};
 
 use self::gun::{GunArgs, numbers};
 use crate::flags::{Apparatus, up_to};
@@ -125,11 +126,11 @@ impl Args {
 
     fn simulator(
         &self,
-        detector: &Detector,
+        apparatus: &io::Apparatus,
         recording: Option<&Recording>,
         spread: [f64; 3],
     ) -> Result<Simulator> {
-        let settings = &self.settings;
+        let (settings, detector) = (&self.settings, &apparatus.detector);
         ensure!(
             detector.has_cells() || settings.smear.is_some(),
             "the detector gives no pitches: cells need --digitization FILE, and --smear needs none"
@@ -142,9 +143,9 @@ impl Args {
             Some(path) => Recording::read(path)?.into(),
             None => Gun::minimum_bias().into(),
         };
-        let builder = Simulator::builder(detector)
-            .field(self.apparatus.field()?)
-            .conditions(self.apparatus.conditions(detector)?)
+        let builder = Simulator::builder(detector);
+        let builder = (apparatus.field.iter().cloned().fold(builder, SimulatorBuilder::field))
+            .conditions(apparatus.conditions.clone())
             .seed(settings.seed)
             .generator(signal)
             .pile_up(settings.pileup.unwrap_or(0.0), pile_up)
@@ -172,7 +173,7 @@ impl Args {
     }
 
     /// The output, unless the events that it would lose are the input.
-    fn folder(&self, spread: [f64; 3]) -> Result<EventFolder> {
+    fn folder(&self, spread: [f64; 3], apparatus: &io::Apparatus) -> Result<EventFolder> {
         let inputs = [&self.settings.input, &self.settings.pileup_input];
         let output = self.output.canonicalize().ok();
         for input in inputs.into_iter().flatten().filter_map(|path| path.canonicalize().ok()) {
@@ -189,7 +190,7 @@ impl Args {
         let mut setup = serde_json::to_value(&self.settings)?;
         setup["vertex_spread"] = json!(spread);
         setup["gun"] = json!(self.settings.input.is_none().then_some(&self.gun));
-        setup["apparatus"] = self.apparatus.describe();
+        setup["apparatus"] = apparatus.describe();
         Ok(EventFolder::create(&self.output, setup, self.overwrite)?)
     }
 }
@@ -224,8 +225,9 @@ pub fn run(args: &Args) -> Result<()> {
     let recording = args.settings.input.as_ref().map(Recording::read).transpose()?;
     let recording = recording.as_ref();
     let (numbers, spread) = (args.numbers(recording)?, args.vertex_spread(recording)?);
-    let detector = args.apparatus.files.detector()?;
-    let simulator = args.simulator(&detector, recording, spread)?;
+    let apparatus = args.apparatus.options().define()?;
+    let (simulator, detector) =
+        (args.simulator(&apparatus, recording, spread)?, &apparatus.detector);
     let events = if crate::input::is_raw_file(&args.output) {
         ensure!(args.settings.smear.is_none(), "a raw file holds cells, and --smear makes none");
         ensure!(
@@ -235,16 +237,17 @@ pub fn run(args: &Args) -> Result<()> {
         );
         let mut events = Vec::new();
         io::write_whole(&args.output, |out| {
-            let mut raw = RawWriter::new(out, &detector)?;
+            let mut raw = RawWriter::new(out, detector)?;
             let cells =
-                |event: &SimulatedEvent| Ok(event.cell_event(&detector)?.with_number(event.number));
+                |event: &SimulatedEvent| Ok(event.cell_event(detector)?.with_number(event.number));
             events = simulate(&simulator, &numbers, cells, |event| Ok(raw.write(&event)?))
                 .map_err(std::io::Error::other)?;
             raw.finish()
         })?;
+        ApparatusRecord::write_beside(&args.output, Some(apparatus.describe()))?;
         events
     } else {
-        let folder = args.folder(spread)?;
+        let folder = args.folder(spread, &apparatus)?;
         let events = simulate(&simulator, &numbers, |event| Ok(folder.write(event)?), Ok)?;
         folder.finish(&events)?;
         events
@@ -255,5 +258,5 @@ pub fn run(args: &Args) -> Result<()> {
     if total.hits == 0 {
         note!("warning: no particle met a module; check the vertex and the directions");
     }
-    crate::print(&format!("{:<22}{:>12}\n{total}", "events", events.len()))
+    crate::print(&format!("{apparatus}{:<22}{:>12}\n{total}", "events", events.len()))
 }

@@ -1,0 +1,356 @@
+//! Deciding which detector, material and magnetic field a run uses.
+//!
+//! The field and the material come from the user's options; else from the `simulation.json` beside
+//! the events; else, for the built-in detector only, from that detector.
+
+mod description;
+mod files;
+mod record;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use traccc_core::host::{Conditions, Detector, MagneticField};
+
+use self::description::{BUILT_IN, Description, Field, Material, Readout, file_or_keyword};
+use self::files::NamedFile;
+pub use self::files::sha256;
+pub use self::record::ApparatusRecord;
+use crate::field::FieldName;
+use crate::{DetectorFiles, Error, Source, named_field, read_conditions};
+
+/// The field of the built-in detector, and the default of a simulation.
+const DEFAULT_FIELD: &str = "2T";
+
+/// What the user has stated about the apparatus. Each member is the program's flag of the same name.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ApparatusOptions {
+    /// `trackml`, a table of surfaces, or a folder of detray JSON. Default: `trackml`, the built-in detector.
+    pub detector: Option<PathBuf>,
+    /// The file that divides the modules into cells.
+    pub digitization: Option<PathBuf>,
+    /// Tables of material; or one of `sensors`, `trackml` and `trackml-real`.
+    pub material: Vec<PathBuf>,
+    /// The table of cluster errors.
+    pub calibration: Option<PathBuf>,
+    /// The file of alignment, dead modules, Lorentz shifts and the beam spot.
+    pub conditions: Option<PathBuf>,
+    /// The magnetic field, as [`named_field`] takes it.
+    pub field: Option<String>,
+}
+
+/// The parts of an apparatus that a run depends on.
+#[derive(Clone, Copy, Debug)]
+pub struct Needs {
+    /// Whether it reads cells, which must be numbered as they were simulated.
+    pub cells: bool,
+    /// Whether it cannot do without the magnetic field. One that is stated is used in any case.
+    pub field: bool,
+    /// Whether it needs the material.
+    pub material: bool,
+}
+
+/// A detector with its material, its conditions and its field, read from files.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Apparatus {
+    /// The detector, with its material and its cluster errors.
+    pub detector: Detector,
+    /// The conditions; nominal if no file was given.
+    pub conditions: Conditions,
+    /// The magnetic field. `None` if nothing states it.
+    pub field: Option<MagneticField>,
+    /// Where the options contradict the events' record. Show these to the user.
+    pub warnings: Vec<String>,
+    options: ApparatusOptions,
+    needs: Needs,
+    description: Description,
+    record: Option<PathBuf>,
+}
+
+/// Adds what the user can do to an error about a record.
+fn with_remedy(mut error: Error, remedy: &str) -> Error {
+    error.cause = format!("{}; {remedy}", error.cause);
+    error
+}
+
+impl ApparatusOptions {
+    /// The files that the options name.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let files = [&self.detector, &self.digitization, &self.calibration, &self.conditions];
+        let files = files.into_iter().flatten().chain(&self.material).map(PathBuf::as_path);
+        let map = self.field.as_deref().and_then(FieldName::map_path);
+        files.chain(map).flat_map(files::members).filter(|path| path.exists()).collect()
+    }
+
+    fn detector_name(&self) -> &Path {
+        self.detector.as_deref().unwrap_or(BUILT_IN.as_ref())
+    }
+
+    fn stated(&self) -> Result<Description, Error> {
+        let file = |path: &Option<PathBuf>| path.as_deref().map(NamedFile::at);
+        let material = Material::named(self.material.iter().map(|p| file_or_keyword(p)).collect());
+        Ok(Description {
+            detector: Some(file_or_keyword(self.detector_name())),
+            digitization: file(&self.digitization),
+            material: material.map_err(|cause| Error::in_file("--material", cause))?,
+            calibration: file(&self.calibration),
+            conditions: file(&self.conditions),
+            field: self.field.as_deref().map(Field::named),
+            readout: None,
+        })
+    }
+
+    /// Reads the apparatus for a simulation, which defines it. By default the field is 2 T, the built-in
+    /// detector has real silicon, and a table of surfaces has only its sensors.
+    pub fn define(&self) -> Result<Apparatus, Error> {
+        let mut description = self.stated()?;
+        description.field.get_or_insert_with(|| Field::named(DEFAULT_FIELD));
+        description.material.get_or_insert(match DetectorFiles::named(self.detector_name()) {
+            files if files.is_built_in() => Material::RealSilicon,
+            files if files.is_detray() => Material::Detray,
+            _ => Material::Sensors,
+        });
+        self.read(description, Needs { cells: true, field: true, material: true }, None)
+    }
+
+    /// Reads the apparatus for reconstructing the folder or file `events`, or events in memory.
+    ///
+    /// What the options leave open comes from the `simulation.json` beside the events, or else from the
+    /// built-in detector. If neither states it, building a reconstructor that needs it fails.
+    pub fn resolve(&self, events: Option<&Path>, needs: Needs) -> Result<Apparatus, Error> {
+        #[cfg(feature = "parquet")]
+        if let Some(path) = events.filter(|path| crate::ColliderMlHits::is_meant(path)) {
+            let cause = "ColliderML's files do not state their magnetic field; give --field 3T, \
+                         at which the data set was simulated";
+            if needs.field && self.field.is_none() {
+                return Err(Error::in_file(path.display(), cause));
+            }
+            return self.resolve_by(None, needs);
+        }
+        let (record, warning) = events.map_or(Ok((None, None)), |e| self.read_record(e, needs))?;
+        let mut apparatus = self.resolve_by(record.as_ref(), needs)?;
+        apparatus.warnings.extend(warning);
+        Ok(apparatus)
+    }
+
+    /// The record beside `events`. One that cannot be read is only a warning if the options replace it.
+    fn read_record(
+        &self,
+        events: &Path,
+        needs: Needs,
+    ) -> Result<(Option<ApparatusRecord>, Option<String>), Error> {
+        let is_needed =
+            (needs.field && self.field.is_none()) || (needs.material && self.material.is_empty());
+        match ApparatusRecord::beside(events) {
+            Ok(record) => Ok((record, None)),
+            Err(error) if is_needed => Err(with_remedy(
+                error,
+                "it should state the events' apparatus, so mend it, or give --field and --material",
+            )),
+            Err(error) => Ok((None, Some(format!("{error}; the file is not used")))),
+        }
+    }
+
+    /// As [`resolve`](Self::resolve), with `record` in the place of a `simulation.json`.
+    pub fn resolve_by(
+        &self,
+        record: Option<&ApparatusRecord>,
+        needs: Needs,
+    ) -> Result<Apparatus, Error> {
+        let (mut description, files) = (self.stated()?, DetectorFiles::named(self.detector_name()));
+        if let Some(record) = record {
+            self.check_detector(record)?;
+            if description.field.is_none() {
+                description.field = match record.find_field() {
+                    Err(error) if needs.field => return Err(with_remedy(error, "give --field")),
+                    found => found.ok().flatten(),
+                };
+            }
+            // detray JSON takes no tables, and nothing else has its material.
+            let applies = |material: &Material| match material {
+                Material::Sensors => true,
+                Material::Detray => {
+                    files.is_detray() && description.may_have_detector_of(&record.description)
+                }
+                _ => !files.is_detray(),
+            };
+            if needs.material
+                && description.material.is_none()
+                && record.description.material.as_ref().is_some_and(applies)
+            {
+                description.material = record
+                    .find_material()
+                    .map_err(|error| with_remedy(error, "give --material"))?;
+            }
+        }
+        if files.is_built_in() {
+            if record.is_none_or(|record| record.description.field.is_none()) {
+                description.field.get_or_insert_with(|| Field::named(DEFAULT_FIELD));
+            }
+            description.material.get_or_insert(Material::BuiltIn);
+        }
+        let mut apparatus = self.read(description, needs, record)?;
+        if let Some(record) = record {
+            apparatus.warnings = apparatus.suits(record)?.unwrap_or_default();
+        }
+        Ok(apparatus)
+    }
+
+    /// Refuses to assume the built-in detector for events that were made in another.
+    fn check_detector(&self, record: &ApparatusRecord) -> Result<(), Error> {
+        match &record.description.detector {
+            Some(NamedFile { name, .. }) if self.detector.is_none() && name != BUILT_IN => {
+                Err(record.error(format!(
+                    "the events are of the detector {name}, not of the built-in one; give \
+                     --detector, and --digitization if they were made with one"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn read(
+        &self,
+        mut description: Description,
+        needs: Needs,
+        record: Option<&ApparatusRecord>,
+    ) -> Result<Apparatus, Error> {
+        let mut files = DetectorFiles::named(self.detector_name());
+        files.segmentation = self.digitization.as_ref().map(Into::into).or(files.segmentation);
+        files.calibration = self.calibration.as_ref().map(Into::into).or(files.calibration);
+        files.sensors_only = matches!(description.material, Some(Material::Sensors));
+        files.material = match &description.material {
+            Some(Material::BuiltIn) => DetectorFiles::trackml().material,
+            Some(Material::RealSilicon) => traccc_data::REAL_MATERIAL.map(Source::built_in).into(),
+            Some(Material::Tables(found)) if self.material.is_empty() => {
+                found.iter().map(|file| (&file.name).into()).collect()
+            }
+            Some(Material::Tables(_)) => self.material.iter().map(Into::into).collect(),
+            _ => Vec::new(),
+        };
+        let mut detector = files.read()?;
+        if description.material.is_some() {
+            // A simulation may have used detray JSON that has no material at all.
+            detector = detector.with_stated_material(true);
+        } else if detector.has_stated_material() {
+            description.material = Some(Material::Detray);
+        }
+        description.readout = Readout::of(&detector);
+        let conditions = self.conditions.as_ref().map(|p| read_conditions(&p.into(), &detector));
+        let field = description.field.as_ref().map(|field| named_field(&field.text));
+        Ok(Apparatus {
+            conditions: conditions.transpose()?.unwrap_or_default(),
+            field: field.transpose()?,
+            detector,
+            warnings: Vec::new(),
+            options: self.clone(),
+            needs,
+            description,
+            record: record.map(|record| record.path.clone()),
+        })
+    }
+}
+
+impl Apparatus {
+    /// The record beside `events`; or a warning, if it cannot be read and the options replace it.
+    #[doc(hidden)]
+    pub fn record_beside(
+        &self,
+        events: &Path,
+    ) -> Result<(Option<ApparatusRecord>, Option<String>), Error> {
+        self.options.read_record(events, self.needs)
+    }
+
+    /// The apparatus that the same options come to for the events of `record`.
+    #[doc(hidden)]
+    pub fn for_record(&self, record: &ApparatusRecord) -> Result<Self, Error> {
+        self.options.resolve_by(Some(record), self.needs)
+    }
+
+    /// If it suits the events of `record`, a warning for each part in which the options overrule that.
+    /// `None` if it differs in a part that the options leave open.
+    #[doc(hidden)]
+    pub fn suits(&self, record: &ApparatusRecord) -> Result<Option<Vec<String>>, Error> {
+        let (own, recorded, options) = (&self.description, &record.description, &self.options);
+        options.check_detector(record)?;
+        if let Some((own, recorded)) = own.readout.as_ref().zip(recorded.readout.as_ref())
+            && self.needs.cells
+            && own.modules == recorded.modules
+            && own.cells != recorded.cells
+        {
+            return Err(record.error(
+                "the digitization does not fit the events: their modules were divided into other \
+                 numbers of cells. Give the --digitization that they were made with",
+            ));
+        }
+        let (mut warnings, mut suits) = (Vec::new(), true);
+        let mut differs = |part: &str, own: &str, recorded: &str, is_stated: bool| {
+            let own = if own == recorded { "another file of that name" } else { own };
+            let cause = format!("the events' {part} is {recorded}, but {own} is given and used");
+            warnings.push(record.error(cause).to_string());
+            suits &= is_stated;
+        };
+        if let Some((detector, other)) = own.detector.as_ref().zip(recorded.detector.as_ref())
+            && !own.may_have_detector_of(recorded)
+        {
+            differs("detector", &detector.name, &other.name, true);
+        }
+        if let Some((own, recorded)) = own.field.as_ref().zip(recorded.field.as_ref())
+            && !own.matches(recorded)
+        {
+            differs("field", &own.text, &recorded.text, options.field.is_some());
+        }
+        if let Some((own, recorded)) = own.material.as_ref().zip(recorded.material.as_ref())
+            && self.needs.material
+            && !own.matches(recorded)
+        {
+            // To name detray JSON is to state its material; and no other detector can take that over.
+            let is_detray = [own, recorded].iter().any(|any| matches!(any, Material::Detray));
+            let is_stated = is_detray || !options.material.is_empty();
+            differs("material", &own.to_string(), &recorded.to_string(), is_stated);
+        }
+        Ok(suits.then_some(warnings))
+    }
+
+    /// The name of each part and the hash of each file, as `simulation.json` and `run.json` hold them.
+    pub fn describe(&self) -> serde_json::Value {
+        self.description.to_json()
+    }
+
+    /// The files that it was read from, with the record that named some of them.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let named = self.description.paths().flat_map(|path| files::members(&path));
+        let mut paths =
+            Vec::from_iter(named.chain(self.options.paths()).chain(self.record.clone()));
+        paths.sort();
+        paths.dedup();
+        paths
+    }
+}
+
+/// Prints a line for each part that the run depends on.
+impl fmt::Display for Apparatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Description { digitization, material, calibration, conditions, field, .. } =
+            &self.description;
+        let name = |file: &Option<NamedFile>| file.as_ref().map(|file| file.name.clone());
+        let field = field.as_ref().and_then(|field| FieldName::parse(&field.text).ok());
+        let lines = [
+            ("detector", name(&self.description.detector)),
+            ("digitization", name(digitization)),
+            ("field", field.map(|field| field.to_string())),
+            (
+                "material",
+                material.as_ref().filter(|_| self.needs.material).map(Material::to_string),
+            ),
+            ("calibration", name(calibration)),
+            ("conditions", name(conditions)),
+        ];
+        lines.into_iter().try_for_each(|(part, value)| match value {
+            Some(value) => writeln!(f, "{part:<18}{value}"),
+            None => Ok(()),
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! Telling from an event's cells that the digitization has half their pitch.
+//!
+//! Such a digitization covers its modules exactly, but the cells fill only half of each axis.
+
+use std::collections::HashSet;
+
+use traccc_core::host::Detector;
+
+use crate::{Error, Source};
+
+/// The modules that must have cells before the pattern counts. By chance it has a probability of 2⁻⁴⁰.
+const MIN_MODULES: usize = 40;
+
+/// How far along the first axis the cells must reach, so that a few low channels are not mistaken for it.
+const MIN_REACH: f64 = 0.45;
+
+/// How far an event's cells reach along the axes of their modules.
+pub(crate) struct Occupancy<'a> {
+    detector: &'a Detector,
+    modules: HashSet<u64>,
+    /// The highest channel on each measured axis, as a share of that axis.
+    reach: [f64; 2],
+}
+
+impl<'a> Occupancy<'a> {
+    pub fn new(detector: &'a Detector) -> Self {
+        Self { detector, modules: HashSet::new(), reach: [0.0; 2] }
+    }
+
+    fn is_in_lower_half(&self) -> bool {
+        self.reach.iter().all(|&reach| reach < 0.5)
+    }
+
+    /// Notes a cell. In a sound event, this does nothing after the first few.
+    pub fn add(&mut self, module: u64, channels: [u32; 2]) {
+        if self.is_in_lower_half()
+            && let Some(cells) = self.detector.segmentation(module)
+        {
+            self.modules.insert(module);
+            for axis in 0..2 {
+                let share = f64::from(channels[axis]) / f64::from(cells.bins[axis]);
+                self.reach[axis] = self.reach[axis].max(share);
+            }
+        }
+    }
+
+    /// Refuses the event in `source` if its cells end at the middle of their modules.
+    pub fn check(&self, source: &Source) -> Result<(), Error> {
+        let modules = self.modules.len();
+        if self.is_in_lower_half() && self.reach[0] > MIN_REACH && modules >= MIN_MODULES {
+            let cause = format!(
+                "the digitization does not fit the cells: on all {modules} modules, the channels \
+                 end at half of their range. Give one with the true pitch, which seems twice as large"
+            );
+            return Err(Error::in_file(source, cause));
+        }
+        Ok(())
+    }
+}

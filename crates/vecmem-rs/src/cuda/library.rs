@@ -1,0 +1,69 @@
+//! Making cudarc load the driver when the CUDA toolkit's stub is on the library path.
+//!
+//! cudarc opens `libcuda.so` before `libcuda.so.1`, and cannot be told otherwise. The toolkit's stub
+//! has only the first name, so it wins wherever its folder is on the path. The dynamic loader, though,
+//! looks among the libraries that are loaded before it searches the path. So an empty library that is
+//! named `libcuda.so`, and depends on `libcuda.so.1`, leads cudarc to the driver.
+#![allow(unsafe_code)]
+
+use std::io::Write;
+use std::sync::OnceLock;
+
+use cudarc::driver::sys::CUresult;
+use libloading::Library;
+
+const DRIVER: &str = "libcuda.so.1";
+const LINKER_NAME: &str = "libcuda.so";
+
+/// Makes cudarc use the installed driver, `libcuda.so.1`, even if the CUDA toolkit's `stubs` folder is
+/// in `LD_LIBRARY_PATH`. Call it before anything of cudarc's. It does nothing where there is no stub.
+pub fn prefer_driver_to_stub() {
+    static LOADED: OnceLock<Option<[Library; 2]>> = OnceLock::new();
+    LOADED.get_or_init(|| {
+        // SAFETY: these are NVIDIA's libraries, which cudarc would load. The driver comes first,
+        // since the stub calls itself `libcuda.so.1` too. The stub is unloaded after its one call.
+        let (driver, status) = unsafe {
+            let (driver, other) = (Library::new(DRIVER).ok()?, Library::new(LINKER_NAME).ok()?);
+            let version = other.get::<unsafe extern "C" fn(&mut i32) -> u32>(b"cuDriverGetVersion");
+            (driver, version.ok()?(&mut 0))
+        };
+        if status != CUresult::CUDA_ERROR_STUB_LIBRARY as u32 {
+            return None;
+        }
+        let mut file = tempfile::NamedTempFile::new().ok()?;
+        file.write_all(&forwarding_library()).ok()?;
+        // SAFETY: this library has no code.
+        Some([driver, unsafe { Library::new(file.path()) }.ok()?])
+    });
+}
+
+/// A 64-bit little-endian ELF library that has a name, one dependency, and nothing else.
+fn forwarding_library() -> Vec<u8> {
+    let names = format!("\0{LINKER_NAME}\0{DRIVER}\0");
+    // Offsets: the file header and three program headers come before the dynamic section.
+    let dynamic = 64 + 3 * 56;
+    let symbols = dynamic + 6 * 16;
+    let strings = symbols + 24;
+    let end = strings + names.len() as u64;
+    let machine = if cfg!(target_arch = "aarch64") { 183 } else { 62 };
+    let segment = |kind: u64, start, size, alignment| {
+        const READ_WRITE: u64 = 6 << 32;
+        [kind | READ_WRITE, start, start, start, size, size, alignment]
+    };
+    let words: [&[u64]; 8] = [
+        // The magic; ET_DYN of version 1; no entry point; program headers at 64; no sections.
+        &[u64::from_le_bytes(*b"\x7fELF\x02\x01\x01\0"), 0, 3 | machine << 16 | 1 << 32, 0, 64, 0],
+        // The sizes of the file header and of a program header, and the number of those.
+        &[64 << 32 | 56 << 48, 3],
+        // PT_LOAD, PT_DYNAMIC and PT_GNU_STACK.
+        &segment(1, 0, end, 1 << 16),
+        &segment(2, dynamic, symbols - dynamic, 8),
+        &segment(0x6474_e551, 0, 0, 16),
+        // DT_SONAME, DT_NEEDED, DT_STRTAB, DT_STRSZ, DT_SYMTAB and DT_NULL, each with its value.
+        &[14, 1, 1, LINKER_NAME.len() as u64 + 2, 5, strings, 10, end - strings],
+        &[6, symbols, 0, 0],
+        // The null symbol.
+        &[0; 3],
+    ];
+    words.concat().into_iter().flat_map(u64::to_le_bytes).chain(names.bytes()).collect()
+}
