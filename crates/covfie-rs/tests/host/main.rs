@@ -2,6 +2,7 @@
 
 mod cvf;
 mod grids;
+mod headers;
 mod layers;
 mod shared;
 mod support;

@@ -10,7 +10,8 @@ const ROWS: &str = "0 -1 0 2\n0 1 0 3\n5 -1 0.5 4\n5 1 -0.5 5\n";
 #[test]
 fn every_bit_survives_in_any_order_of_rows() {
     for_seeds(|rng| {
-        let small = grid(rng).scaled(1e-30).unwrap();
+        let small = std::iter::repeat_with(|| grid::<2, 2>(rng)).find(|rz| rz.min()[0] >= 0.0);
+        let small = small.unwrap().scaled(1e-30).unwrap();
         for map in [MagneticMap::Rz(small), MagneticMap::Xyz(grid(rng))] {
             for (style, header) in [(Style::Plain, 4), (Style::Csv, 1)] {
                 let mut bytes = Vec::new();
@@ -69,8 +70,6 @@ fn a_fault_is_given_with_its_line() {
         ("0 0 0,5 2,1".into(), "line 1: 0 0 0 is not a finite number: use"),
         ("0,0,#N/A,2".into(), "line 1: #N/A is not a finite number"),
         ("0,,0,2".into(), "line 1: column 2 is empty"),
-        (format!("r z Br[G] Bz[G]\n{ROWS}"), "line 1: `Br` is in G, but must be in T"),
-        (format!("r(m) z(m) Br Bz\n{ROWS}"), "line 1: `r` is in m, but must be in mm"),
         ("r z Br Bz z\n0 0 0 0 0".into(), "line 1: two columns are named `z`"),
         ("r,z,Br,Bz\n0,0,0,5,2,1".into(), "line 2: 6 numbers, not the 4 that line 1 names"),
         ("x,y,z,Bx,By,Bz\n0,0,0,2".into(), "line 2: 4 numbers, not the 6 that line 1 names"),

@@ -1,75 +1,226 @@
-//! Finding the columns of a magnetic map by their names.
+//! Finds the columns of a magnetic map, and their units, from the lines above its rows.
 
-use super::rows::{COMMENT, Rows, fields, without_comment};
+use super::rows::{COMMENT, Column, Rows, without_comment};
+use super::title::{Name, Title, titles, without_brackets};
+use super::units::{Dimension, Remarks, Unit};
 use super::{FORMS, RZ, XYZ};
 use crate::Error;
 
-/// Where each of `names` is in a row, if a line of the header names all of them.
-pub fn columns<const K: usize>(
-    rows: &Rows<'_>,
-    names: [&str; K],
-) -> Result<Option<Vec<usize>>, Error> {
-    for (line, text) in rows.header() {
-        let (is_comment, text) = (text.trim_start().starts_with(COMMENT), joined(text));
-        let titles: Vec<_> = fields(&text).into_iter().map(Title::new).collect();
-        let named = |name| (0..titles.len()).filter(|&i| titles[i].is(name)).collect::<Vec<_>>();
-        let found = names.map(named);
-        // A comment with other words in it may be prose.
-        let is_prose = is_comment && titles.len() != K;
-        if is_prose || found.iter().any(Vec::is_empty) {
-            continue;
+const SEPARATORS: [char; 5] = [';', ',', '\t', '|', ' '];
+const PUNCTUATION: [char; 4] = [',', ';', ':', '='];
+/// How many words of a sentence may come before the titles.
+const MAX_WORDS: usize = 32;
+
+/// A line above the rows, without its comment mark.
+struct Line<'a> {
+    number: u64,
+    text: &'a str,
+    is_comment: bool,
+}
+
+/// A line that names all columns of a map.
+struct Header<'a> {
+    line: u64,
+    /// One title for each column of a row.
+    titles: Vec<Title<'a>>,
+    /// [`RZ`] or [`XYZ`].
+    names: &'static [&'static str],
+    /// The words of the line that are no titles.
+    remark: String,
+}
+
+/// Returns the columns `r z Br Bz` or `x y z Bx By Bz`, in that order.
+pub fn columns(rows: &Rows<'_>) -> Result<Vec<Column>, Error> {
+    let legend = rows.legend();
+    let lines: Vec<_> = match &legend {
+        Some((number, text)) => vec![Line { number: *number, text, is_comment: false }],
+        None => rows.header().filter_map(Line::new).collect(),
+    };
+    let mut header = None;
+    for (index, line) in lines.iter().enumerate().rev() {
+        if let Some(mut found) = line.header(rows)? {
+            let has_unit_row = lines.get(index + 1).is_some_and(|next| found.take_units(next.text));
+            header = Some((found, index..=index + usize::from(has_unit_row)));
+            break;
         }
-        for (k, (name, at)) in names.iter().zip(&found).enumerate() {
-            let allowed: &[_] = if k < K / 2 { &["mm"] } else { &["T", "tesla", "Tesla"] };
-            if at.len() > 1 {
-                return Err(Error::on_line(line, format!("two columns are named `{name}`")));
+    }
+    let mut remarks = Remarks::default();
+    for (index, line) in lines.iter().enumerate() {
+        match &header {
+            Some((header, own)) if *own.start() == index => {
+                remarks.add(line.number, &header.remark)
             }
-            if let Some(unit) = titles[at[0]].unit.filter(|unit| !allowed.contains(unit)) {
-                let cause = format!("`{name}` is in {unit:.20}, but must be in {}", allowed[0]);
-                return Err(Error::on_line(line, cause));
+            Some((_, own)) if own.contains(&index) => {}
+            _ => remarks.add(line.number, line.text),
+        }
+    }
+    if let Some((header, _)) = header {
+        return header.columns(&remarks);
+    }
+
+    for (index, line) in lines.iter().enumerate() {
+        line.refuse_titles(rows.width, index + 1 == lines.len())?;
+    }
+    let names: &[_] = match rows.width {
+        4 => &RZ,
+        6 => &XYZ,
+        _ => return Err(rows.wrong_width(FORMS)),
+    };
+    let titles = names.iter().map(|&text| Title { text, name: Some(Name(text)), unit: None });
+    Header { line: 1, titles: titles.collect(), names, remark: String::new() }.columns(&remarks)
+}
+
+/// Returns the form of map of which `titles` name every column.
+fn form(titles: &[Title<'_>]) -> Option<&'static [&'static str]> {
+    let is_named = |&name: &&'static str| titles.iter().any(|title| title.name == Some(Name(name)));
+    [&XYZ[..], &RZ].into_iter().find(|names| names.iter().all(is_named))
+}
+
+impl<'a> Line<'a> {
+    /// Returns `None` for a line that is blank or only a rule.
+    fn new((number, whole): (u64, &'a str)) -> Option<Self> {
+        let is_comment = whole.trim_start().starts_with(COMMENT);
+        let text = whole.trim_start_matches(' ').trim_start_matches(COMMENT);
+        text.contains(char::is_alphanumeric).then_some(Self { number, text, is_comment })
+    }
+
+    /// The ways to split the line into titles.
+    fn splits(&self) -> impl Iterator<Item = Vec<Title<'a>>> {
+        let text = without_comment(self.text);
+        let separators = SEPARATORS.into_iter().filter(move |&c| c == ' ' || text.contains(c));
+        separators.map(move |separator| titles(text, separator))
+    }
+
+    fn header(&self, rows: &Rows<'_>) -> Result<Option<Header<'a>>, Error> {
+        // After bare names, a unit is a remark on all of them and no part of the last title.
+        if !self.text.contains(['[', '(', '/']) {
+            let words = self.text.split(PUNCTUATION).flat_map(str::split_whitespace);
+            if let Some(header) = self.within(words.map(Title::new).collect(), rows.width) {
+                return Ok(Some(header));
             }
         }
-        if titles.len() < rows.width || found.iter().any(|at| at[0] >= rows.width) {
-            return Err(rows.wrong_width(&format!("the {} that line {line} names", titles.len())));
+        let (line, mut other_count) = (self.number, None);
+        let trailing_comment = &self.text[without_comment(self.text).len()..];
+        for titles in self.splits() {
+            let Some(names) = form(&titles) else { continue };
+            // A row has lost the empty fields at its end.
+            let fits = titles.len() == rows.width
+                || (titles.len() > rows.width
+                    && form(&titles[..rows.width]) == Some(names)
+                    && !self.is_comment);
+            if fits {
+                let rest = Vec::from_iter(titles[rows.width..].iter().map(|title| title.text));
+                let remark = format!("{} {trailing_comment}", rest.join(" "));
+                return Ok(Some(Header { line, titles, names, remark }));
+            }
+            let is_list = titles.iter().all(Title::is_symbol);
+            other_count = other_count.or(is_list.then_some(titles.len()));
         }
-        return Ok(Some(found.iter().map(|at| at[0]).collect()));
-    }
-    Ok(None)
-}
-
-/// Refuses a header that has only known names, one for each column, and yet not those of a map.
-/// Read by position, `x y z Bz` would pass for an r-z map.
-pub fn refuse_other_columns(rows: &Rows<'_>) -> Result<(), Error> {
-    for (line, text) in rows.header() {
-        let text = joined(text);
-        let titles: Vec<_> = fields(&text).into_iter().map(Title::new).collect();
-        let is_known = |title: &Title<'_>| RZ.iter().chain(&XYZ).any(|name| title.is(name));
-        if titles.len() == rows.width && titles.iter().all(is_known) {
-            return Err(Error::on_line(line, format!("the columns are not {FORMS}")));
+        match other_count {
+            Some(count) => Err(rows.wrong_width(&format!("the {count} that line {line} names"))),
+            None => {
+                let parts = self.text.split(PUNCTUATION);
+                Ok(self.within(parts.flat_map(|part| titles(part, ' ')).collect(), rows.width))
+            }
         }
     }
-    Ok(())
-}
 
-/// A line without its comment marks, where `x [mm]` is one field even if spaces part them.
-fn joined(line: &str) -> String {
-    let line = without_comment(line.trim_start().trim_start_matches(COMMENT));
-    line.replace(" [", "[").replace(" (", "(")
-}
-
-/// Such as `B_z [T]`.
-struct Title<'a> {
-    name: String,
-    unit: Option<&'a str>,
-}
-
-impl<'a> Title<'a> {
-    fn new(field: &'a str) -> Self {
-        let mut parts = field.split(['[', '(', ']', ')']).map(str::trim);
-        Self { name: parts.next().unwrap_or_default().replace('_', ""), unit: parts.next() }
+    /// Finds the `width` titles of a map among the `words` of a sentence, as in
+    /// `# columns: z, r, Bz, Br in cm and kG`.
+    fn within(&self, mut words: Vec<Title<'a>>, width: usize) -> Option<Header<'a>> {
+        let is_header = |own: &[Title<'_>]| form(own).is_some_and(|names| names.len() == width);
+        let start = words.windows(width).take(MAX_WORDS).position(is_header)?;
+        let titles: Vec<_> = words.drain(start..start + width).collect();
+        let remark = Vec::from_iter(words.iter().map(|word| word.text)).join(" ");
+        Some(Header { line: self.number, names: form(&titles)?, titles, remark })
     }
 
-    fn is(&self, name: &str) -> bool {
-        self.name.eq_ignore_ascii_case(name)
+    /// Refuses a line that seems to give the columns titles, though not those of a map. Read by their
+    /// positions, `x y z Bz` and `z s Bz Bs` would both pass for an r-z map.
+    fn refuse_titles(&self, width: usize, is_last: bool) -> Result<(), Error> {
+        for titles in self.splits() {
+            let symbols = titles.iter().filter(|title| title.is_symbol()).count();
+            let has_number = titles.iter().any(|title| title.text.parse::<f64>().is_ok());
+            let is_above_rows = is_last && !self.is_comment && !has_number;
+            let is_coordinate = |title: &Title<'_>| {
+                title.name.is_some_and(|name| name.dimension() == Dimension::Length)
+            };
+            let starts_as_header = titles.get(..2).is_some_and(|two| two.iter().all(is_coordinate));
+            let is_header = if titles.len() == width {
+                is_above_rows || starts_as_header || 2 * symbols > width
+            } else {
+                is_above_rows && starts_as_header
+            };
+            if is_header {
+                let unknown = titles.iter().find(|title| title.name.is_none());
+                let detail =
+                    unknown.map(|title| format!(": `{:.40}` is not understood", title.text));
+                let cause = format!(
+                    "the columns are not {FORMS}{}. Give them those names, or remove the line if it is no header",
+                    detail.unwrap_or_default()
+                );
+                return Err(Error::on_line(self.number, cause));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Header<'a> {
+    /// Takes the units from `text` if that is a row with one for each column, as Poisson Superfish writes.
+    fn take_units(&mut self, text: &'a str) -> bool {
+        let fields = text.split(SEPARATORS).map(|field| field.trim_matches(['"', '\'']));
+        let fields: Vec<_> = fields.filter(|field| !field.is_empty()).collect();
+        let is_unit = |field: &str| field.starts_with(['[', '(']) || Unit::parse(field).is_some();
+        let is_unit_row = fields.len() == self.titles.len()
+            && (self.titles.iter().zip(&fields)).all(|(title, field)| {
+                title.name.is_none() || (title.unit.is_none() && is_unit(field))
+            });
+        if is_unit_row {
+            for (title, field) in self.titles.iter_mut().zip(fields) {
+                title.unit = Some(without_brackets(field));
+            }
+        }
+        is_unit_row
+    }
+
+    fn columns(&self, remarks: &Remarks) -> Result<Vec<Column>, Error> {
+        let wrong = |cause: String| Error::on_line(self.line, cause);
+        // For each name, its place in a row and the exponent of the unit in its title.
+        let mut found = Vec::new();
+        for name in self.names.iter().map(|&name| Name(name)) {
+            let mut named = self.titles.iter().enumerate().filter(|own| own.1.name == Some(name));
+            let (Some((index, title)), None) = (named.next(), named.next()) else {
+                return Err(wrong(format!("two columns are named `{}`", name.0)));
+            };
+            let exponent = title.unit.map(|text| {
+                let unit = Unit::parse(text).filter(|unit| unit.dimension == name.dimension());
+                unit.map(|unit| unit.exponent).ok_or_else(|| {
+                    let choices = name.dimension().choices();
+                    wrong(format!("`{}` is in {text:.20}, but must be in {choices}", name.0))
+                })
+            });
+            found.push((name, index, exponent.transpose()?));
+        }
+        let column = |&(name, index, own): &(Name, usize, Option<i32>)| {
+            let dimension = name.dimension();
+            let exponent = match (own, remarks.stated(dimension)?) {
+                (Some(own), Some((line, stated))) if own != stated => {
+                    return Err(wrong(format!("line {line} states another unit for `{}`", name.0)));
+                }
+                (Some(exponent), _) | (_, Some((_, exponent))) => exponent,
+                (None, None) => {
+                    let mut alike = found.iter().filter(|other| other.0.dimension() == dimension);
+                    if let Some((other, ..)) = alike.find(|other| other.2.is_some_and(|e| e != 0)) {
+                        let cause =
+                            format!("`{}` has a unit, so `{}` needs one too", other.0, name.0);
+                        return Err(wrong(cause));
+                    }
+                    remarks.check_default(dimension).map(|()| 0)?
+                }
+            };
+            Ok(Column { index, exponent })
+        };
+        found.iter().map(column).collect()
     }
 }

@@ -21,10 +21,12 @@ mod commas;
 mod header;
 mod place;
 mod rows;
+mod title;
+mod units;
 mod write;
 
 use commas::with_points;
-use rows::Rows;
+use rows::{Column, Rows};
 pub use write::{Style, write, write_map};
 
 use super::{Error, Grid, MagneticMap};
@@ -33,25 +35,29 @@ const RZ: [&str; 4] = ["r", "z", "Br", "Bz"];
 const XYZ: [&str; 6] = ["x", "y", "z", "Bx", "By", "Bz"];
 const FORMS: &str = "`r z Br Bz` or `x y z Bx By Bz`";
 
-/// Reads rows of `r z Br Bz` or of `x y z Bx By Bz`, in mm and tesla.
+/// Reads rows of `r z Br Bz` or of `x y z Bx By Bz`, by default in mm and tesla.
 ///
 /// If a line of the header has those names, the columns may be in any order, and others are ignored.
-/// If it gives them other units in brackets, the text is refused.
+/// Usual spellings such as `rho`, `B_z` and `mf.Br` are understood, and so are the headers of COMSOL,
+/// Opera and Poisson Superfish. A unit may follow a name (`r[cm]`, `r (cm)`, `r/cm`, `r_cm`), stand in a
+/// row below the names, or be stated in a comment (`# units: cm, kG`); the map is converted to mm and tesla.
+///
+/// A header that is not understood is an error, and so is a negative r.
 pub fn read_map(text: &str) -> Result<MagneticMap, Error> {
     let text = with_points(text);
     let rows = Rows::find(&text)?;
-    if let Some(columns) = header::columns(&rows, XYZ)? {
+    let columns = header::columns(&rows)?;
+    if columns.len() == XYZ.len() {
         return place::on_grid(&rows, &columns).map(MagneticMap::Xyz);
     }
-    if let Some(columns) = header::columns(&rows, RZ)? {
-        return place::on_grid(&rows, &columns).map(MagneticMap::Rz);
+    let grid: Grid<2, 2> = place::on_grid(&rows, &columns)?;
+    if grid.min()[0] < 0.0 {
+        let (lines, radii) = rows.numbers(&columns[..1])?;
+        let line = lines[radii.iter().position(|&r| r < 0.0).unwrap_or(0)];
+        let cause = "r is negative. If z comes first, name the columns in a header: `z r Bz Br`";
+        return Err(Error::on_line(line, cause));
     }
-    header::refuse_other_columns(&rows)?;
-    match rows.width {
-        4 => place::on_grid(&rows, &[0, 1, 2, 3]).map(MagneticMap::Rz),
-        6 => place::on_grid(&rows, &[0, 1, 2, 3, 4, 5]).map(MagneticMap::Xyz),
-        _ => Err(rows.wrong_width(FORMS)),
-    }
+    Ok(MagneticMap::Rz(grid))
 }
 
 /// Reads rows of `N` coordinates and `M` components, in that order whatever the header says.
@@ -67,5 +73,5 @@ pub fn read<const N: usize, const M: usize>(text: &str) -> Result<Grid<N, M>, Er
     if rows.width != N + M {
         return Err(rows.wrong_width(&format!("{N} coordinates and {M} components")));
     }
-    place::on_grid(&rows, &Vec::from_iter(0..N + M))
+    place::on_grid(&rows, &Vec::from_iter((0..N + M).map(|index| Column { index, exponent: 0 })))
 }

@@ -1,6 +1,6 @@
 //! From rows in any order to a grid.
 
-use super::rows::Rows;
+use super::rows::{Column, Rows};
 use crate::{Error, Grid};
 
 /// How far a node may be from its place on the grid, in steps.
@@ -9,7 +9,7 @@ const NODE_TOLERANCE: f64 = 1e-3;
 /// `columns` are those of the `N` coordinates, and then of the `M` components.
 pub fn on_grid<const N: usize, const M: usize>(
     rows: &Rows<'_>,
-    columns: &[usize],
+    columns: &[Column],
 ) -> Result<Grid<N, M>, Error> {
     let (lines, numbers) = rows.numbers(columns)?;
     let rows = numbers.chunks_exact(N + M);

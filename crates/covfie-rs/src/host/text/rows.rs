@@ -4,10 +4,20 @@ use crate::Error;
 
 pub const COMMENT: [char; 2] = ['#', '%'];
 
+/// A column to read.
+pub struct Column {
+    /// Its place in a row.
+    pub index: usize,
+    /// Its numbers are multiplied by ten to this power.
+    pub exponent: i32,
+}
+
 /// A text whose first row has been found.
 pub struct Rows<'a> {
     text: &'a str,
     first_line: u64,
+    /// The line on which the legend of an Opera table starts.
+    legend_line: Option<u64>,
     /// The number of fields in each row.
     pub width: usize,
 }
@@ -15,10 +25,19 @@ pub struct Rows<'a> {
 impl<'a> Rows<'a> {
     pub fn find(text: &'a str) -> Result<Self, Error> {
         let text = text.trim_start_matches('\u{feff}');
-        for (first_line, line) in lines(text) {
+        let (mut legend_line, mut lines) = (None, lines(text).peekable());
+        while let Some((first_line, line)) = lines.next() {
             let fields = fields(without_comment(line));
-            if fields.iter().find(|field| !field.is_empty()).is_some_and(|f| begins_a_row(f)) {
-                return Ok(Self { text, first_line, width: fields.len() });
+            if !is_row(&fields) {
+                continue;
+            }
+            // An Opera table has the sizes of its grid, lines like `1 X [CM]`, and a line `0`.
+            match lines.peek().filter(|next| legend_entry(next.1, 1).is_some()) {
+                Some(&(next, _)) if legend_line.is_none() => {
+                    legend_line = Some(next);
+                    lines.find(|(_, line)| line.trim() == "0");
+                }
+                _ => return Ok(Self { text, first_line, legend_line, width: fields.len() }),
             }
         }
         Err(Error::invalid("no row of numbers: it is not a field map"))
@@ -29,8 +48,16 @@ impl<'a> Rows<'a> {
         lines(self.text).take_while(|&(line, _)| line < self.first_line)
     }
 
+    /// Returns the first line of an Opera table's legend, and its titles with semicolons between them.
+    pub fn legend(&self) -> Option<(u64, String)> {
+        let first = self.legend_line?;
+        let legend = self.header().skip_while(|&(line, _)| line < first).zip(1..);
+        let titles = legend.map_while(|((_, line), number)| legend_entry(line, number));
+        Some((first, Vec::from_iter(titles).join(";")))
+    }
+
     /// The line of each row, and the numbers in `columns` of all rows, end to end.
-    pub fn numbers(&self, columns: &[usize]) -> Result<(Vec<u64>, Vec<f64>), Error> {
+    pub fn numbers(&self, columns: &[Column]) -> Result<(Vec<u64>, Vec<f64>), Error> {
         let (mut row_lines, mut numbers) = (Vec::new(), Vec::new());
         for (line, text) in lines(self.text).skip_while(|&(line, _)| line < self.first_line) {
             let fields = fields(without_comment(text));
@@ -42,8 +69,8 @@ impl<'a> Rows<'a> {
                 let cause = format!("{} numbers, but line {first} has {width}", fields.len());
                 return Err(first_fault(line, &fields).unwrap_or(Error::on_line(line, cause)));
             }
-            for &column in columns {
-                numbers.push(number(line, column, fields[column])?);
+            for &Column { index, exponent } in columns {
+                numbers.push(number(line, index, fields[index], exponent)?);
             }
             row_lines.push(line);
         }
@@ -87,6 +114,22 @@ fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
     (1..).zip(text.lines())
 }
 
+/// Returns whether `fields` start with a number, and are not mostly words as in the title `2 T solenoid`.
+fn is_row(fields: &[&str]) -> bool {
+    let is_word =
+        |field: &&&str| field.starts_with(char::is_alphabetic) && field.parse::<f64>().is_err();
+    fields.iter().find(|field| !field.is_empty()).is_some_and(|first| begins_a_row(first))
+        && 2 * fields.iter().filter(is_word).count() <= fields.len()
+}
+
+/// Returns the title in `line`, if that is the entry of this `number` in an Opera table's legend.
+fn legend_entry(line: &str, number: usize) -> Option<&str> {
+    let (own, title) = line.trim().split_once(char::is_whitespace)?;
+    let first_word = title.split_whitespace().next()?;
+    let is_name = first_word.starts_with(char::is_alphabetic) && first_word.parse::<f64>().is_err();
+    (own.parse() == Ok(number) && is_name).then_some(title.trim())
+}
+
 /// A row with the wrong decimal mark or mixed separators counts, so that it gets its own message.
 fn begins_a_row(field: &str) -> bool {
     field.split([',', ' ', '\t']).next().is_some_and(|start| start.parse::<f64>().is_ok())
@@ -94,11 +137,21 @@ fn begins_a_row(field: &str) -> bool {
 
 /// A field that is no number says more than a count of fields does.
 fn first_fault(line: u64, fields: &[&str]) -> Option<Error> {
-    fields.iter().enumerate().find_map(|(column, field)| number(line, column, field).err())
+    fields.iter().enumerate().find_map(|(column, field)| number(line, column, field, 0).err())
 }
 
-fn number(line: u64, column: usize, field: &str) -> Result<f64, Error> {
-    field.parse().ok().filter(|number: &f64| number.is_finite()).ok_or_else(|| {
+/// Reads `field` times 10^`exponent`. Changing the exponent in the text adds no rounding error, so a
+/// map gives the same bits in any unit.
+fn scaled(field: &str, exponent: i32) -> Option<f64> {
+    if exponent == 0 {
+        return field.parse().ok();
+    }
+    let (digits, own) = field.split_once(['e', 'E']).unwrap_or((field, "0"));
+    format!("{digits}e{}", own.parse::<i32>().ok()?.saturating_add(exponent)).parse().ok()
+}
+
+fn number(line: u64, column: usize, field: &str, exponent: i32) -> Result<f64, Error> {
+    scaled(field, exponent).filter(|number: &f64| number.is_finite()).ok_or_else(|| {
         let advice = if field.contains([',', ' ', '\t']) {
             ": use one kind of separator, and a point for decimals"
         } else {
