@@ -23,7 +23,8 @@ const MAX_SPARSE_BINS: u64 = 1 << 16;
 
 fn sheet(item: &payload::Sheet) -> Sheet {
     let [x0, l0, a, z, mass_density, molar_density, _] = item.material.params;
-    if x0 > 1e30 {
+    // ACTS writes an empty bin of a map with no thickness, and zeros for all its parameters.
+    if x0 > 1e30 || item.thickness == 0.0 {
         return VACUUM;
     }
     // detray goes by the mass density. Where the two agree, the other survives a round trip exactly.
@@ -67,6 +68,17 @@ pub fn write_homogeneous(index: u64, material: &SurfaceMaterial) -> Option<paylo
     }
 }
 
+/// Returns whether the bins of `axis`, which has at least two edges, all have the same width. An
+/// irregular axis lists every edge, and a regular one only its ends.
+fn has_equal_bins(axis: &payload::Axis) -> bool {
+    let (edges, low) = (&axis.edges, axis.edges[0]);
+    let width = (edges[edges.len() - 1] - low) / f64::from(axis.bins);
+    let is_in_place =
+        |(i, edge): (u32, &f64)| (edge - low - f64::from(i) * width).abs() <= 1e-3 * width.abs();
+    (axis.binning == 0 && edges.len() == 2)
+        || (edges.len() - 1 == axis.bins as usize && (0..).zip(edges).all(is_in_place))
+}
+
 /// The map of `surface`, which was placed at `z` in its file.
 pub fn read_map(
     grid: &payload::Grid<payload::Sheet>,
@@ -78,6 +90,10 @@ pub fn read_map(
     };
     let range = |axis: &payload::Axis| match axis.edges[..] {
         _ if axis.bounds == 0 => Err("a map's axes must not be open".to_owned()),
+        [_, _, ..] if !has_equal_bins(axis) => {
+            Err("the bins of a material map must be equally wide: map it with equidistant axes"
+                .into())
+        }
         [low, .., high] => Ok([low, high]),
         _ => Err("an axis needs two edges".to_owned()),
     };

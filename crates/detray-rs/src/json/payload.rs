@@ -128,7 +128,15 @@ pub struct Sheet {
 #[derive(Serialize, Deserialize)]
 pub struct Material {
     /// X0, L0, A, Z, mass density, molar density, state.
+    #[serde(deserialize_with = "params")]
     pub params: [f64; 7],
+}
+
+/// JSON has no infinity, so C++ writers give the X0 and L0 of vacuum as `null`.
+fn params<'de, D: Deserializer<'de>>(from: D) -> Result<[f64; 7], D::Error> {
+    let (x0, l0, a, z, mass_density, molar_density, state) = Deserialize::deserialize(from)?;
+    let [x0, l0] = [x0, l0].map(|length: Option<f64>| length.unwrap_or(f64::MAX));
+    Ok([x0, l0, a, z, mass_density, molar_density, state])
 }
 
 #[derive(Serialize, Deserialize)]

@@ -101,6 +101,36 @@ fn a_fault_is_named_with_its_file_and_place() {
 }
 
 #[test]
+fn an_empty_bin_of_a_map_is_vacuum() {
+    let zeros = json!([0, 0, 0, 0, 0, 0, 0]);
+    for (thickness, params) in [(0, zeros), (1, json!([null, null, 0, 0, 0, 0, 3]))] {
+        let geometry = changed("maps", |data| {
+            let item = data.pointer_mut("/grids/0/grid_data/0/bins/1/content/0").unwrap();
+            (item["thickness"], item["material"]["params"]) = (thickness.into(), params);
+        });
+        let geometry = geometry.unwrap();
+        let sheets = geometry.modules()[0].surface().material.sheets();
+        assert_eq!([0, 1].map(|bin| sheets[bin].thickness), [0.1, 0.0]);
+    }
+}
+
+#[test]
+fn an_irregular_axis_of_a_map_is_read_only_if_its_bins_are_equal() {
+    let with_edges = |edges: Value| {
+        changed("maps", |data| {
+            let axis = data.pointer_mut("/grids/0/grid_data/0/axes/1").unwrap();
+            (axis["binning"], axis["edges"]) = (1.into(), edges);
+        })
+    };
+    assert!(
+        surfaces(&with_edges(json!([-300, -100, 100, 300])).unwrap()) == surfaces(&menagerie())
+    );
+    for edges in [json!([-300, 0, 100, 300]), json!([-300, 300])] {
+        assert!(with_edges(edges).unwrap_err().cause.contains("must be equally wide"));
+    }
+}
+
+#[test]
 fn a_written_grid_lists_each_module_at_its_centre() {
     let geometry = tracker().build().unwrap();
     let files = json::write(&geometry).unwrap();
