@@ -1,7 +1,7 @@
 //! Making a full detector of modules and passive surfaces.
 
 use super::geometry::{check_modules, check_volume};
-use super::partition::{self, Cell};
+use super::partition::{self, Walls};
 use super::{Error, Extent, Geometry, Layer, Module, Portal, Surface, Volume, VolumeKind};
 
 /// Collects the parts of a detector, and finds volumes and portals for them.
@@ -46,10 +46,11 @@ impl DetectorBuilder {
         let layers = Layer::group(&modules);
         let extents: Vec<_> = self.passives.iter().map(Extent::of).collect();
         let cells = partition::volumes(&layers, &extents);
+        let walls = Walls::new(&cells);
         let volumes = cells.iter().enumerate().map(|(index, cell)| {
             let role = if cell.layers.is_empty() { "gap" } else { "layer" };
             let volume = Volume {
-                portals: portals(&cells, cell.extent),
+                portals: portals(&walls, cell.extent),
                 passives: cell.passives.iter().map(|&i| self.passives[i].clone()).collect(),
                 ..Volume::new(format!("{role}_{index}"), VolumeKind::Cylinder)
             };
@@ -60,10 +61,10 @@ impl DetectorBuilder {
     }
 }
 
-fn portals(cells: &[Cell], extent: Extent) -> Vec<Portal> {
+fn portals(walls: &Walls, extent: Extent) -> Vec<Portal> {
     let faces = (0..4).filter(|&face| face != 2 || extent.r[0] > 0.0);
     let portals = faces.flat_map(|face| {
-        partition::behind(cells, extent, face).into_iter().map(move |(span, volume)| match face {
+        walls.behind(extent, face).into_iter().map(move |(span, volume)| match face {
             0 | 1 => Portal::new(Surface::disc(extent.z[face], span), volume),
             _ => Portal::new(Surface::cylinder(extent.r[face - 2], span), volume),
         })

@@ -1,14 +1,18 @@
 //! Which portals of a volume share a plane or a cylinder, and which side of that is out.
 
+use std::cell::LazyCell;
+
 use algebra::{Scalar, Vector3};
 
-use super::{Surface, Volume};
+use super::{Surface, Volume, VolumeKind};
 use crate::Trajectory;
 use crate::geometry::Frame;
 use crate::trajectory::Unbounded;
 
 /// Points closer than this to a surface, in mm, are on it.
 pub(crate) const ON_SURFACE: f64 = 2e-3;
+/// The most portals of a tube or a box for which each is tested against all others.
+const FEW_PORTALS: usize = 64;
 
 pub(crate) struct Face {
     pub surface: Unbounded<f64>,
@@ -62,23 +66,28 @@ fn outward(volume: &Volume, portal: &Surface, points: &[Vector3<f64>]) -> f64 {
 /// The faces of `volume`, and whether it is just the space on the inner side of them all.
 pub(crate) fn faces(volume: &Volume) -> (Vec<Face>, bool) {
     let (mut faces, mut all) = (Vec::<Face>::new(), Vec::new());
+    // A tube or a box lies on one side of each of its faces, so the first portal of a face tells the
+    // side for the rest.
+    let is_side_shared = volume.kind != VolumeKind::Other && volume.portals.len() > FEW_PORTALS;
     for (index, portal) in volume.portals.iter().enumerate() {
         let (surface, points) = (portal.surface.unbounded(), portal.surface.samples(6));
         if points.is_empty() || (surface.frame == Frame::Cylinder && surface.radius == 0.0) {
             // It has no area.
             continue;
         }
-        let outward = outward(volume, &portal.surface, &points);
+        let side = LazyCell::new(|| outward(volume, &portal.surface, &points));
         let is_shared = |face: &&mut Face| {
             points.iter().all(|&point| {
                 let (height, normal) = above(&face.surface, point);
+                let cosine = normal.dot(above(&surface, point).1);
                 height.abs() < ON_SURFACE
-                    && normal.dot(above(&surface, point).1) * face.outward * outward > 0.999
+                    && if is_side_shared { cosine.abs() } else { cosine * face.outward * *side }
+                        > 0.999
             })
         };
         match faces.iter_mut().find(is_shared) {
             Some(face) => face.portals.push(index),
-            None => faces.push(Face { surface, outward, portals: vec![index] }),
+            None => faces.push(Face { surface, outward: *side, portals: vec![index] }),
         }
         all.extend(portal.surface.outline());
     }

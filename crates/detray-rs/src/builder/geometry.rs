@@ -1,12 +1,14 @@
 //! A whole detector on the host.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use algebra::Scalar;
 
 use super::partition::{self, Cell};
 use super::{Error, Extent, Module, Surface, SurfaceMaterial, Volume, VolumeKind};
 use crate::geometry::Frame;
+
+const MAX_LAYERS: usize = u16::MAX as usize;
 
 /// One barrel or one disc of modules.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,11 +51,11 @@ impl Layer {
         layers.collect()
     }
 
-    /// The thickness of the surfaces of `volume`, other than modules, that face as the layer does.
-    fn support(&self, volume: &Volume) -> f64 {
+    /// The thickness of the surfaces of `volume`, other than modules, that face as a barrel or a disc does.
+    fn support(volume: &Volume, is_barrel: bool) -> f64 {
         let passives: f64 = volume.passives.iter().map(|s| s.material.radiation_lengths()).sum();
         let portals = volume.portals.iter().map(|portal| &portal.surface);
-        let facing = portals.filter(|surface| is_across_beam(surface) != self.is_barrel);
+        let facing = portals.filter(|surface| is_across_beam(surface) != is_barrel);
         passives + facing.map(|s| s.material.radiation_lengths()).fold(0.0, Scalar::greater)
     }
 
@@ -101,8 +103,12 @@ impl Geometry {
         let (mut layers, mut sharers) = (Layer::group(&modules), vec![0.0; volumes.len()]);
         let home = |layer: &Layer| homes[layer.modules[0] as usize];
         layers.iter().for_each(|layer| sharers[home(layer)] += 1.0);
+        let supports: Vec<_> = (volumes.iter())
+            .map(|volume| [false, true].map(|is_barrel| Layer::support(volume, is_barrel)))
+            .collect();
         for layer in &mut layers {
-            layer.radiation_lengths += layer.support(&volumes[home(layer)]) / sharers[home(layer)];
+            let support = supports[home(layer)][usize::from(layer.is_barrel)];
+            layer.radiation_lengths += support / sharers[home(layer)];
         }
         let boxes = boxes(&modules, &layers, &volumes);
         Ok(Self { name: name.to_owned(), modules, layers, volumes, contents, boxes, play: 0.0 })
@@ -160,6 +166,10 @@ pub(super) fn check_modules(modules: &[Module]) -> Result<(), Error> {
         return Err(Error::NoModules);
     } else if let Some(pair) = modules.windows(2).find(|pair| pair[0].id() == pair[1].id()) {
         return Err(Error::RepeatedModule(pair[0].id()));
+    }
+    let layers = modules.iter().map(|module| module.layer).collect::<HashSet<_>>().len();
+    if layers > MAX_LAYERS {
+        return Err(Error::TooManyLayers(layers));
     }
     modules.iter().try_for_each(|m| flawed(|| format!("module {}", m.id()), m.surface().flaw()))
 }

@@ -39,6 +39,9 @@ pub enum Error {
     /// There is nothing to measure with.
     #[error("the detector has no modules")]
     NoModules,
+    /// There are more layers than a track's hits can refer to.
+    #[error("a detector may have at most 65,535 layers, and this has {0}")]
+    TooManyLayers(usize),
     /// An identifier must name one module.
     #[error("two modules have the identifier {0}")]
     RepeatedModule(u64),

@@ -8,6 +8,7 @@ mod files;
 mod intersections;
 mod jacobians;
 mod lanes;
+mod many_layers;
 mod material;
 mod navigation;
 mod shared;

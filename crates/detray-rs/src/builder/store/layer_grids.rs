@@ -9,6 +9,8 @@ use crate::navigator::layers::{Axis, Grid};
 /// Bins across a typical module. Finer ones list fewer near misses, but a track spans more of them.
 const BINS_PER_MODULE: f64 = 3.0;
 const MAX_BINS: f64 = 1024.0;
+/// Bounds the grid of a layer whose few modules are small and far apart.
+const MAX_BINS_PER_MODULE: usize = 4096;
 /// Widens every range, in mm, for rounding in single precision.
 const ROUNDING: f64 = 0.01;
 
@@ -35,6 +37,8 @@ pub(super) fn grid<S: Real>(
     let rows = count(max - min, footprints.iter().map(|(_, along, _)| along[1] - along[0]).sum());
     let columns =
         count(f64::PI, footprints.iter().map(|(_, _, phi)| phi.1).sum()).next_power_of_two();
+    let most_bins = MAX_BINS_PER_MODULE * footprints.len();
+    let rows = (rows as usize).min(most_bins / columns as usize) as u32;
     let grid = Grid {
         depth: [S::of(low - ROUNDING), S::of(high + ROUNDING)],
         along: Axis {

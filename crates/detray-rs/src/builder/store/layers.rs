@@ -4,7 +4,8 @@ use algebra::Real;
 use vecmem::Image;
 
 use super::{SurfaceTable, layer_grids};
-use crate::builder::{Error, Geometry, partition};
+use crate::builder::partition::Walls;
+use crate::builder::{Error, Geometry};
 use crate::geometry::NONE;
 use crate::navigator::layers::{Neighbour, Portal, Volume, Volumes};
 
@@ -17,6 +18,7 @@ pub(crate) fn store_layers<'a, S: Real>(
     let passives: Vec<_> = geometry.passives().collect();
     let (mut boxes, mut portals, mut neighbours) = (Vec::new(), Vec::new(), Vec::new());
     let (mut grids, mut bins) = (Vec::new(), Vec::new());
+    let walls = Walls::new(cells);
     for (index, cell) in (0..).zip(cells) {
         let mut grid = NONE;
         if let Some(layer) = cell.layers.first().map(|&layer| &geometry.layers()[layer]) {
@@ -32,7 +34,7 @@ pub(crate) fn store_layers<'a, S: Real>(
             grid,
         });
         for face in 0..4 {
-            let behind = partition::behind(cells, cell.extent, face);
+            let behind = walls.behind(cell.extent, face);
             portals.push(Portal {
                 neighbours: neighbours.len() as u32,
                 neighbour_count: behind.len() as u32,
