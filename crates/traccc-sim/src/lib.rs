@@ -21,6 +21,7 @@
 //! Work runs on the current `rayon` pool. Units are mm, GeV, e and rad; a time is c·t, in mm.
 
 mod builder;
+mod charge;
 mod counts;
 mod error;
 mod event;

@@ -1,5 +1,6 @@
 //! Kinds of particle, by the Particle Data Group's Monte Carlo numbering scheme.
 
+use crate::charge::{NUCLEI, charge};
 use crate::particle::HUGE;
 
 /// GeV.
@@ -8,8 +9,6 @@ pub(crate) const ELECTRON_MASS: f64 = 0.510_998_95e-3;
 pub(crate) const PION_MASS: f64 = 0.139_570_39;
 /// The atomic mass unit, in GeV.
 const DALTON: f64 = 0.931_494_102_42;
-/// Nuclei are numbered 10LZZZAAAI.
-const NUCLEI: std::ops::Range<u32> = 1_000_000_000..1_100_000_000;
 
 /// A kind of particle.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -79,36 +78,4 @@ pub(crate) fn mass(pdg: i32) -> Option<f64> {
         code if NUCLEI.contains(&code) => f64::from(code / 10 % 1000) * DALTON,
         _ => return None,
     })
-}
-
-/// In thirds of e, of the elementary particle with this number.
-fn thirds(number: u32) -> i32 {
-    match number {
-        1 | 3 | 5 | 7 => -1,
-        2 | 4 | 6 | 8 => 2,
-        11 | 13 | 15 | 17 => -3,
-        24 | 34 | 37 => 3,
-        _ => 0,
-    }
-}
-
-/// In e, from the quarks or the protons that the code names.
-pub(crate) fn charge(pdg: i32) -> Option<f64> {
-    let code = pdg.unsigned_abs();
-    let digit = |place: u32| code / 10u32.pow(place) % 10;
-    let thirds = match [digit(3), digit(2), digit(1)] {
-        _ if NUCLEI.contains(&code) => {
-            let (protons, nucleons) = (code / 10_000 % 1000, code / 10 % 1000);
-            (protons <= nucleons && nucleons > 0).then_some(3 * protons as i32)?
-        }
-        _ if code == 0 || code >= 10_000_000 => return None,
-        // Also a superpartner or an excited state of one.
-        [0, 0, _] => thirds(code % 100),
-        // A meson, alone or round a gluino. Where the heavier quark is of the down type, as in K⁺
-        // and B⁺, it is the antiquark.
-        [0 | 9, heavy, light] if heavy % 2 == 1 => thirds(light) - thirds(heavy),
-        [0 | 9, heavy, light] => thirds(heavy) - thirds(light),
-        quarks => quarks.into_iter().map(thirds).sum(),
-    };
-    Some(f64::from(thirds * pdg.signum()) / 3.0)
 }

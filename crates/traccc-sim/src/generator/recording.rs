@@ -24,11 +24,13 @@ pub struct Recording {
     /// By number.
     pub(super) events: Arc<[(u64, Vec<Particle>)]>,
     has_vertices: bool,
+    /// Whether each event is a single collision, as in HepMC3.
+    is_hepmc: bool,
 }
 
 impl Recording {
     /// Reads a HepMC3 ASCII file, a particle CSV, or a folder of `-particles_initial.csv` or else
-    /// `-particles.csv`. Each may be compressed with gzip or Zstandard.
+    /// `-particles.csv`. Each may be compressed.
     ///
     /// Events of HepMC3 are numbered from 0 in the order of the file, and the others by their names.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, traccc_io::Error> {
@@ -37,19 +39,21 @@ impl Recording {
             let source = Source::from(path);
             let text = source.text()?;
             if hepmc::is_meant(path, &text) {
-                let events = (0..).zip(hepmc::read(&source, &text)?).collect();
-                return Ok(Self { events, has_vertices: false });
+                let collisions = hepmc::read(&source, &text)?;
+                let has_vertices = collisions.iter().any(|collision| collision.is_placed);
+                let events = (0..).zip(collisions.into_iter().map(|own| own.particles)).collect();
+                return Ok(Self { events, has_vertices, is_hepmc: true });
             }
             let number = find_events(path, "particles")?[0].number;
             let events = [(number, table::read(&source, text)?)].into();
-            return Ok(Self { events, has_vertices: true });
+            return Ok(Self { events, has_vertices: true, is_hepmc: false });
         }
         let read =
             |file: EventFile| Ok((file.number, table::read(&file.source, file.source.text()?)?));
         // In two steps, so that the error is that of the first bad file.
         let events: Vec<_> = particle_files(path)?.into_par_iter().map(read).collect();
         let events = events.into_iter().collect::<Result<_, traccc_io::Error>>()?;
-        Ok(Self { events, has_vertices: true })
+        Ok(Self { events, has_vertices: true, is_hepmc: false })
     }
 
     /// The numbers of its events, in rising order.
@@ -63,10 +67,17 @@ impl Recording {
         found.map(|index| &self.events[index].1[..]).map_err(|_| Error::NoSuchEvent(number))
     }
 
-    /// Whether its particles stay where they are, as those of CSV files do. An event of HepMC3 is
-    /// moved to a vertex in the beam spot.
+    /// Whether its particles stay where the file has them. That is so for CSV, and for a HepMC3 file
+    /// with any collision away from the origin. Otherwise each event is moved to a vertex in the beam spot.
     pub fn has_vertices(&self) -> bool {
         self.has_vertices
+    }
+
+    /// Makes the simulation shift each event of a HepMC3 file by a vertex from the beam spot, even if
+    /// the file has placed its collisions already. It has no effect on events from CSV.
+    #[must_use]
+    pub fn shifted(self) -> Self {
+        Self { has_vertices: self.has_vertices && !self.is_hepmc, ..self }
     }
 
     /// Each primary vertex as an event of its own, at the origin.
@@ -84,7 +95,7 @@ impl Recording {
                 .map_or([0.0; 4], |&Particle { vertex: [x, y, z], time, .. }| [-x, -y, -z, -time]);
             particles.into_iter().map(|particle| particle.moved(back)).collect()
         });
-        Self { events: (0..).zip(centred).collect(), has_vertices: false }
+        Self { events: (0..).zip(centred).collect(), has_vertices: false, is_hepmc: false }
     }
 }
 

@@ -6,7 +6,7 @@ use traccc_io::table::{Column, Row, Table};
 use traccc_io::{Error, Source};
 
 use crate::species::{self, PION_MASS};
-use crate::{Barcode, Particle, Species};
+use crate::{Barcode, Particle, Species, charge};
 
 /// How a file identifies its particles.
 enum Identifiers {
@@ -57,7 +57,7 @@ fn species(row: &Row<'_>, [pdg, mass, charge]: [Option<Column>; 3]) -> Result<Sp
         }),
     };
     let known_mass = if pdg == 0 { Some(PION_MASS) } else { species::mass(pdg) };
-    Ok(Species::new(pdg, value(mass, known_mass, "m")?, value(charge, species::charge(pdg), "q")?))
+    Ok(Species::new(pdg, value(mass, known_mass, "m")?, value(charge, charge::charge(pdg), "q")?))
 }
 
 /// Reads the particles of one event.

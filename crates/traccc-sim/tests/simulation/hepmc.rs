@@ -1,6 +1,6 @@
 //! HepMC3.
 
-use traccc_sim::Barcode;
+use traccc_sim::{Barcode, Gun};
 
 use crate::support::*;
 
@@ -46,7 +46,8 @@ fn final_states_with_their_units_and_vertices() {
     let &[photon] = recording.event(1).unwrap() else { panic!() };
     assert_eq!((photon.vertex, photon.species), ([0.5, 0.0, -4.0], species(22)));
 
-    let builder = ideal(&with_cells(grid([10, 10]))).generator(recording).vertex([0.0, 1.0, 0.0]);
+    let builder = ideal(&with_cells(grid([10, 10]))).vertex([0.0, 1.0, 0.0]);
+    let builder = builder.generator(recording.shifted());
     let simulator = builder.build().unwrap();
     assert_eq!(simulator.event(0).unwrap().particles[1].vertex, [30.0, 1.0, 10.0]);
     assert_eq!(simulator.event(2).unwrap_err().to_string(), "the input has no event 2");
@@ -69,11 +70,59 @@ fn charges_follow_from_the_codes() {
         (1_000_022, 0.0),
         (1_009_213, 1.0),
         (1_000_822_080, 82.0),
+        // The rest are as in the particle table of Pythia 8.317.
+        (42, -1.0 / 3.0),
+        (52, 0.0),
+        (56, 1.0),
+        (-57, -1.0),
+        (59, 2.0),
+        (2203, 4.0 / 3.0),
+        (1_000_512, 0.0),
+        (1_000_522, -1.0),
+        (-1_000_542, 1.0),
+        (1_000_612, 1.0),
+        (1_000_993, 0.0),
+        (1_005_113, -1.0),
+        (1_006_223, 2.0),
+        (1_009_323, 1.0),
+        (1_093_334, -1.0),
+        (3_000_211, 1.0),
+        (4_900_011, -1.0),
+        (4_900_101, 0.0),
+        (4_900_211, 0.0),
+        (4_901_114, 0.0),
+        (9_000_211, 1.0),
+        (9_900_012, 0.0),
+        (9_900_041, 2.0),
     ];
     for (pdg, charge) in charges {
         let recording = read("a.hepmc", &EVENTS.replace(" -13 ", &format!(" {pdg} "))).unwrap();
         assert_eq!(recording.event(0).unwrap()[0].species.charge, charge, "{pdg}");
     }
+}
+
+#[test]
+fn a_code_that_a_model_has_made_up_is_refused() {
+    // Among them are a monopole, a Q-ball, and numbers that FeynRules hands out.
+    for pdg in [9, 19, 77, 100, 212, 4_110_000, 5_000_521, 6_000_113, 9_000_005, 10_000_200] {
+        let error = read("a.hepmc", &EVENTS.replace(" -13 ", &format!(" {pdg} "))).unwrap_err();
+        assert!(error.starts_with(&format!("11: the PDG code {pdg} tells no charge")), "{error}");
+    }
+}
+
+#[test]
+fn a_collision_that_the_file_has_placed_stays_there() {
+    let muon_vertex = |text: &str| {
+        let builder = ideal(&with_cells(grid([10, 10]))).generator(read("a.hepmc", text).unwrap());
+        let builder = builder.vertex_spread([0.0, 0.0, 50.0]).pile_up(9.0, Gun::minimum_bias());
+        let particles = builder.build().unwrap().event(0).unwrap().particles;
+        assert!(particles.last().unwrap().vertex[2].abs() > 1e-3, "pile-up is spread");
+        particles[0].vertex
+    };
+    assert_eq!(muon_vertex(EVENTS), [0.0, 0.0, 10.0]);
+    // Only a decay has a position now.
+    let at_origin = EVENTS.replace(" @ 0 0 1 0", "").replace(" @ 0.5 0 -4 2", "");
+    assert!(muon_vertex(&at_origin)[2].abs() > 1e-3);
 }
 
 #[test]

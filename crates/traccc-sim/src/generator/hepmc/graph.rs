@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use algebra::Scalar;
 
-use crate::{Barcode, Particle, Species, species};
+use crate::{Barcode, Particle, Species, charge};
 
 /// A particle that starts within this of the collision is a primary, in mm.
 const PRIMARY_DISTANCE: f64 = 1e-3;
@@ -26,6 +26,13 @@ pub(super) struct Vertex {
     pub position: Option<[f64; 4]>,
     /// The first particle that goes in. A vertex with no position is where that one starts.
     pub incoming: Option<i64>,
+}
+
+/// The final state of one event.
+pub(crate) struct Collision {
+    pub particles: Vec<Particle>,
+    /// Whether the file puts the collision anywhere but at the origin.
+    pub is_placed: bool,
 }
 
 pub(super) struct Graph {
@@ -91,7 +98,7 @@ impl Graph {
     }
 
     /// The particles of status 1, numbered as one collision.
-    pub fn final_state(self) -> Result<Vec<Particle>, Fault> {
+    pub fn final_state(self) -> Result<Collision, Fault> {
         let (declared, found) = (self.declared, self.particles.len());
         if declared != found {
             return Err((
@@ -106,8 +113,11 @@ impl Graph {
 
         let (mut particles, mut decays) = (Vec::new(), HashMap::new());
         for (number, node) in (1..).zip(self.particles.iter().filter(|node| node.is_final)) {
-            let unknown = || (node.line, format!("the PDG code {} tells no charge", node.pdg));
-            let charge = species::charge(node.pdg).ok_or_else(unknown)?;
+            let charge = charge::charge(node.pdg).ok_or_else(|| {
+                let remedy = "give the particle a known code of the same charge, such as 1000022 \
+                    if it is neutral, or give the particles as CSV with a column `q`";
+                (node.line, format!("the PDG code {} tells no charge: {remedy}", node.pdg))
+            })?;
             // Rounding leaves some massless particles a little below 0.
             let species = Species::new(node.pdg, (node.mass * self.gev).greater(0.0), charge);
             let start @ [x, y, z, time] = self.start(node, known)?;
@@ -123,6 +133,6 @@ impl Graph {
             particle.flaw().map_or(Ok(()), |flaw| Err((node.line, flaw.to_owned())))?;
             particles.push(particle);
         }
-        Ok(particles)
+        Ok(Collision { particles, is_placed: collision[..3] != [0.0; 3] })
     }
 }

@@ -5,10 +5,8 @@ mod graph;
 use std::path::Path;
 use std::str::{FromStr, SplitWhitespace};
 
-use graph::{Graph, Node, Vertex};
+use graph::{Collision, Graph, Node, Vertex};
 use traccc_io::{Error, Source};
-
-use crate::Particle;
 
 /// Whether a file is to be read as HepMC, of whatever version.
 pub(super) fn is_meant(path: &Path, text: &str) -> bool {
@@ -99,7 +97,7 @@ fn add_particle(event: &mut Graph, mut fields: Fields<'_>, line: u64) -> Result<
 }
 
 /// The final-state particles of each event in `text`, which is that of `source`.
-pub(super) fn read(source: &Source, text: &str) -> Result<Vec<Vec<Particle>>, Error> {
+pub(super) fn read(source: &Source, text: &str) -> Result<Vec<Collision>, Error> {
     traccc_io::check_lines(source, text)?;
     let located = |(line, cause)| Error::on_line(source, line, cause);
     let (mut events, mut open, mut is_listing) = (Vec::new(), None::<Graph>, false);

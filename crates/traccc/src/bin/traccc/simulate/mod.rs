@@ -66,7 +66,7 @@ struct Settings {
     /// The mean vertex, in mm from the beam spot [default: 0,0,0]
     #[arg(long, value_name = "X,Y,Z", value_parser = triple, allow_hyphen_values = true, help_heading = "Collisions")]
     vertex: Option<[f64; 3]>,
-    /// Its standard deviation in mm [default: 0,0,0; with HepMC3 or pile-up, 0.0125,0.0125,55.5]
+    /// Its standard deviation in mm [default: 0,0,0; with pile-up, or HepMC3 at the origin, 0.0125,0.0125,55.5]
     #[arg(long, value_name = "X,Y,Z", value_parser = triple, help_heading = "Collisions")]
     vertex_spread: Option<[f64; 3]>,
     /// That of its time, as c·t in mm [default: 0]
@@ -113,15 +113,27 @@ fn sigmas(text: &str) -> Result<[f64; 2], &'static str> {
 }
 
 impl Args {
-    fn vertex_spread(&self, recording: Option<&Recording>) -> Result<[f64; 3]> {
+    /// Collisions that a HepMC3 file has placed are moved only if the flags ask for a shift, and there
+    /// is no pile-up that they could mean.
+    fn shifted_if_asked(&self, recording: Recording) -> Result<Recording> {
         let Settings { pileup, vertex, vertex_spread, time_spread, .. } = self.settings;
-        let is_fixed = pileup.is_none() && recording.is_some_and(Recording::has_vertices);
+        let mut lengths = vertex.into_iter().chain(vertex_spread).flatten().chain(time_spread);
+        if pileup.is_some() || lengths.all(|length| length == 0.0) {
+            return Ok(recording);
+        }
+        let recording = recording.shifted();
         ensure!(
-            !is_fixed || (vertex.or(vertex_spread).is_none() && time_spread.is_none()),
+            !recording.has_vertices(),
             "the particles of a CSV file keep their vertices: --vertex and the spreads move only pile-up"
         );
-        let is_collider = pileup.is_some() || (recording.is_some() && !is_fixed);
-        Ok(vertex_spread.unwrap_or(if is_collider { COLLIDER_SPREAD } else { [0.0; 3] }))
+        Ok(recording)
+    }
+
+    fn vertex_spread(&self, recording: Option<&Recording>) -> [f64; 3] {
+        let Settings { pileup, vertex_spread, .. } = self.settings;
+        let has_vertices = recording.map(Recording::has_vertices);
+        let is_collider = pileup.is_some() || has_vertices == Some(false);
+        vertex_spread.unwrap_or(if is_collider { COLLIDER_SPREAD } else { [0.0; 3] })
     }
 
     fn simulator(
@@ -223,8 +235,10 @@ pub fn run(args: &Args) -> Result<()> {
     let threads = args.threads.unwrap_or(0) as usize;
     rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
     let recording = args.settings.input.as_ref().map(Recording::read).transpose()?;
+    let spread = args.vertex_spread(recording.as_ref());
+    let recording = recording.map(|own| args.shifted_if_asked(own)).transpose()?;
     let recording = recording.as_ref();
-    let (numbers, spread) = (args.numbers(recording)?, args.vertex_spread(recording)?);
+    let numbers = args.numbers(recording)?;
     let apparatus = args.apparatus.options().define()?;
     let (simulator, detector) =
         (args.simulator(&apparatus, recording, spread)?, &apparatus.detector);
