@@ -38,6 +38,11 @@ fn any<const N: usize>(outcomes: [Result<(), io::Error>; N]) -> Outcome {
     Ok(outcomes.into_iter().reduce(Result::or).unwrap()?)
 }
 
+/// Compressed files and Parquet, as far as their text.
+pub fn containers(bytes: &[u8]) -> Outcome {
+    Ok(Source::from(file("container", bytes)).text().map(drop)?)
+}
+
 /// The tables of one event, packed or not; with Kaggle's hits and truth beside them.
 pub fn events(bytes: &[u8]) -> Outcome {
     let [table, hits, truth] = files(["event1-cells.csv", "event1-hits.csv", "truth.csv"], bytes);

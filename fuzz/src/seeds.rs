@@ -48,12 +48,20 @@ fn texts<const N: usize>(texts: [&str; N]) -> Vec<Vec<u8>> {
     texts.map(Into::into).into()
 }
 
-pub fn targets() -> [Target; 10] {
+/// The bytes of files that the tests keep: one for each kind of compression, and Parquet's logical types.
+macro_rules! forms {
+    ($($name:literal),+) => {
+        vec![$(include_bytes!(concat!("../../crates/traccc/tests/chain/forms/", $name)).to_vec()),+]
+    };
+}
+
+pub fn targets() -> [Target; 11] {
     let detector = format!("{SURFACES}\x0c{DIGITIZATION}\x0c{MATERIAL}");
     let events = texts([
         "geometry_id,channel0,channel1,timestamp,value\n512,3,0,1,0.5\n256,4,5,0,1e-2\n",
         "Run 7\r\n\"Geometry_id\";channel0;channel1;value\r\n\"256\";3,0;4;0,25\r\n",
         "geometry_id,local_key,local0,local1,var_local0,var_local1\n256,\x06,1,2,0.1,0.1\n512,2,1,0,1,0\n",
+        "# geometry_id channel0 channel1 value\n256 3.0e+00 4 0.5\n# end\n",
         "geometry_id\ttx\tty\ttz\n256\t51\t2\t100\n",
         &format!("hit_id,ch0,ch1,value\n1,3,4,1\n2,5,0,1\n\x0c{KAGGLE}"),
         &format!("track_id,geometry_id,local0,local1\n0,256,1,2\n0,512,-1,3\n\x0c{KAGGLE}"),
@@ -69,6 +77,9 @@ pub fn targets() -> [Target; 10] {
     ]);
     let maps = texts([
         "r [mm],z,Br,Bz\n0,0,0,2\n0,9,0,2\n5,9,0.1,1.9\n5,0,0,2 # edge\n",
+        "% Length unit: cm\n% z rho mf.Bz (kG) Br_kG\n0 0 20 0\n9 0 20 0\n9 5 1.9e1 1\n0 5 20 0\n",
+        "# columns: r, z, Br, Bz in m\n(m) (m) (G) (G)\n0 0 0 2\n0 9 0 2\n",
+        "1 2 1 2\n1 R [CM]\n2 Z [CM]\n3 BR [GAUSS]\n4 BZ [GAUSS]\n0\n0 0 0 2\n0 9 0 2\n",
         "0;0;0;2\n0;9;0;2\n5;9;0,1;1,9\n5;0;0;2\n",
         &String::from_iter((0..8).map(|i| format!("{} {} {} 0 0.1 2\n", i / 4, i / 2 % 2, i % 2))),
     ]);
@@ -89,7 +100,10 @@ pub fn targets() -> [Target; 10] {
         "track_id,geometry_id,local0,local1\n0,256,1,2\n0,512,3,4\n",
         "track_id,geometry_id,channel0,channel1\n0,256,1,1\n",
     ];
+    let mut containers = forms!["table.csv.bz2", "table.csv.lz4", "skippable.csv.zst", "table.zip"];
+    containers.extend(forms!["lz4.parquet", "brotli.parquet", "types.parquet"]);
     [
+        ("containers", crate::containers, containers),
         ("events", crate::events, events),
         ("detector", crate::detector, detectors),
         ("detray", crate::detray, vec![detray()]),

@@ -31,16 +31,49 @@ pub(crate) fn file_name(number: u64, kind: &str, format: Format) -> String {
     format!("event{number:09}-{kind}.{}", format.extension())
 }
 
-/// The number and the kind in a file's name, which may begin with a word like `test_`.
-fn parse_name(path: &Path) -> Option<(u64, &str)> {
-    let name = path.file_name()?.to_str()?;
-    let plain = [".zst", ".gz", ".xz"].iter().find_map(|ending| name.strip_suffix(ending));
-    let stem = plain.unwrap_or(name).strip_suffix(".csv").or(name.strip_suffix(".parquet"))?;
-    let (digits, kind) = stem
-        .strip_prefix("event")
-        .or_else(|| Some(stem.split_once("_event")?.1))?
-        .split_once('-')?;
-    Some((digits.parse().ok()?, kind))
+/// The endings of a table's name. What a file holds is told from its content.
+const TABLE_ENDINGS: [&str; 6] = [".csv", ".parquet", ".tsv", ".txt", ".pq", ".parq"];
+/// The endings that may follow those.
+const COMPRESSION_ENDINGS: [&str; 9] =
+    ["", ".zst", ".gz", ".xz", ".zstd", ".gzip", ".bz2", ".lz4", ".zip"];
+
+fn endings() -> impl Iterator<Item = (&'static str, &'static str)> {
+    TABLE_ENDINGS.into_iter().flat_map(|table| COMPRESSION_ENDINGS.map(|packed| (table, packed)))
+}
+
+/// Splits a file name into what is before `event`, the number's digits, and the rest. Hidden files
+/// give `None`, as do the lock and autosave files of editors.
+fn split_name(name: &str) -> Option<(&str, &str, &str)> {
+    let lower = name.to_ascii_lowercase();
+    let mut parts = lower.rmatch_indices("event").map(|(at, word)| {
+        let after = &name[at + word.len()..];
+        let rest = after.trim_start_matches(|c: char| c.is_ascii_digit());
+        (&name[..at], &after[..after.len() - rest.len()], rest)
+    });
+    parts.find(|(_, digits, _)| !digits.is_empty()).filter(|_| !name.starts_with(['.', '~', '#']))
+}
+
+/// The number and the kind in a file's name, which may begin with a word like `test_`. The name may be
+/// in any letter case, and the kind is returned as it is written.
+pub(crate) fn parse_name(path: &Path) -> Option<(u64, &str)> {
+    let (prefix, digits, rest) = split_name(path.file_name()?.to_str()?)?;
+    let (kind, ending) =
+        rest.strip_prefix('-').and_then(|own| own.split_at_checked(own.find('.')?))?;
+    let ending = ending.to_ascii_lowercase();
+    let is_table = endings().any(|(table, packed)| ending.strip_prefix(table) == Some(packed));
+    (is_table && (prefix.is_empty() || prefix.ends_with('_')))
+        .then_some((digits.parse().ok()?, kind))
+}
+
+/// Returns the event's number if the name nearly is that of a table of this `kind`, as are
+/// `event1-cells.csv.7z`, `event1_cells.csv` and `event1-cells (2).csv`.
+fn resembles(path: &Path, kind: &str) -> Option<u64> {
+    let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
+    let (_, digits, rest) = split_name(&name)?;
+    let after = rest.trim_start_matches(['-', '_', '.', ' ']).strip_prefix(kind)?;
+    // `particles_initial` is another kind than `particles`.
+    let is_other_kind = after.starts_with(|c: char| c.is_alphanumeric() || c == '_' || c == '-');
+    (!is_other_kind).then(|| digits.parse().unwrap_or(u64::MAX))
 }
 
 /// The file of another `kind` of the same event, in the same folder.
@@ -49,9 +82,14 @@ pub(crate) fn beside(source: &Source, kind: &str) -> Result<Source, Error> {
     let path = source.path().ok_or_else(missing)?;
     let (number, own) = parse_name(path).ok_or_else(missing)?;
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let alike = path.with_file_name(name.replace(&format!("-{own}."), &format!("-{kind}.")));
-    if alike.is_file() {
-        return Ok(alike.into());
+    let (stem, ending) = name.rsplit_once(&format!("-{own}")).ok_or_else(missing)?;
+    // Listing the folder for every event would take time in the square of their number.
+    let mut likely = [(ending, "")]
+        .into_iter()
+        .chain(endings().map(|(table, packed)| (table, packed)))
+        .map(|(table, packed)| path.with_file_name(format!("{stem}-{kind}{table}{packed}")));
+    if let Some(path) = likely.find(|path| path.is_file()) {
+        return Ok(path.into());
     }
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let files = list_events(folder.unwrap_or(".".as_ref()), kind)?;
@@ -76,17 +114,31 @@ pub fn find_events(input: &Path, kind: &str) -> Result<Vec<EventFile>, Error> {
 }
 
 /// The files of one `kind` in `folder`, by number. There may be none.
+///
+/// Hidden files are ignored. A file whose name only resembles such a table's, as `event1-cells.xlsx`
+/// does, is an error unless its event also has a table that is read.
 pub fn list_events(folder: &Path, kind: &str) -> Result<Vec<EventFile>, Error> {
     let failed = |cause| Error::in_file(folder.display(), cause);
-    let mut found = BTreeMap::new();
+    let (mut found, mut doubtful) = (BTreeMap::new(), BTreeMap::new());
     for entry in folder.read_dir().map_err(failed)? {
         let path = entry.map_err(failed)?.path();
-        if let Some((number, _)) = parse_name(&path).filter(|name| name.1 == kind)
-            && let Some(other) = found.insert(number, path.clone())
+        if let Some((number, _)) = parse_name(&path).filter(|own| own.1.eq_ignore_ascii_case(kind))
         {
-            let cause = format!("{} holds event {number} too", other.display());
-            return Err(Error::in_file(path.display(), cause));
+            if let Some(other) = found.insert(number, path.clone()) {
+                let cause = format!("{} holds event {number} too", other.display());
+                return Err(Error::in_file(path.display(), cause));
+            }
+        } else if let Some(number) = resembles(&path, kind) {
+            doubtful.insert(number, path);
         }
+    }
+    if let Some((&number, path)) = doubtful.iter().find(|(number, _)| !found.contains_key(number)) {
+        let cause = format!(
+            "it looks like a table of event {number}, but such a name is not read: make it {} \
+             (or .tsv or .parquet, compressed or not), or move it out of the folder",
+            event_file_name(number, kind)
+        );
+        return Err(Error::in_file(path.display(), cause));
     }
     Ok(found.into_iter().map(|(number, path)| EventFile::new(number, path.into())).collect())
 }

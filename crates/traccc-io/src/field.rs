@@ -107,7 +107,7 @@ pub fn read_field(source: &Source) -> Result<MagneticField, Error> {
         }
         native_grid(file).and_then(|grid| grid.scaled(1.0 / TESLA)).map(MagneticMap::Xyz)
     } else {
-        let text = Source::decode(&bytes);
+        let text = source.text_of(bytes.into_owned())?;
         crate::check_lines(source, &text)?;
         text::read_map(&text)
     };

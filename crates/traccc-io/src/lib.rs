@@ -10,6 +10,7 @@ mod digitization;
 mod error;
 mod events;
 mod field;
+mod foreign;
 mod hit_lists;
 mod hits;
 mod kaggle;

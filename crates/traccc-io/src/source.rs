@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::Error;
 use crate::limits::{MAX_FILE_BYTES, too_large};
-use crate::unpack::unpack;
+use crate::unpack::{compression_name, unpack};
 
 const PARQUET_MAGIC: &[u8] = b"PAR1";
 
@@ -18,7 +18,7 @@ enum Origin {
     BuiltIn(traccc_data::File),
 }
 
-/// A file to read. It may be compressed with Zstandard, gzip or xz.
+/// A file to read. It may be compressed with Zstandard, gzip, xz, bzip2 or LZ4, or be the only file of a zip archive.
 #[derive(Clone, Debug)]
 pub struct Source(Origin);
 
@@ -50,12 +50,24 @@ impl Source {
     /// Its text, without a byte order mark, in lines that end in `\n`. Bytes that are not text become
     /// U+FFFD. The text of a Parquet table is the CSV of the same columns.
     pub fn text(&self) -> Result<String, Error> {
-        let bytes = self.bytes()?.into_owned();
-        if bytes.starts_with(PARQUET_MAGIC) {
+        self.text_of(self.bytes()?.into_owned())
+    }
+
+    /// Returns the [`text`](Self::text) of this file's `bytes`, for a reader that had to see them first.
+    pub(crate) fn text_of(&self, bytes: Vec<u8>) -> Result<String, Error> {
+        if let Some(cause) = crate::foreign::refusal(&bytes) {
+            return Err(Error::in_file(self, cause));
+        } else if let Some(name) = compression_name(&bytes) {
+            let cause = format!("it is compressed twice, the first time with {name}: unpack it");
+            return Err(Error::in_file(self, cause));
+        } else if bytes.starts_with(PARQUET_MAGIC) {
             #[cfg(feature = "parquet")]
             return crate::parquet::to_text(self, bytes);
             #[cfg(not(feature = "parquet"))]
-            return Err(Error::in_file(self, "Parquet needs the feature `parquet`"));
+            return Err(Error::in_file(
+                self,
+                "this build reads no Parquet: save the table as CSV, or build with the feature `parquet`",
+            ));
         }
         // Most files are such text already, and need no copy.
         Ok(match String::from_utf8(bytes) {
@@ -65,8 +77,7 @@ impl Source {
         })
     }
 
-    /// The [`text`](Self::text) of `bytes`, for a reader that had to see them first.
-    pub(crate) fn decode(bytes: &[u8]) -> String {
+    fn decode(bytes: &[u8]) -> String {
         let text = encoding_rs::UTF_8.decode(bytes).0;
         if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") }
     }

@@ -1,12 +1,11 @@
-//! Undoing gzip, xz and Zstandard.
+//! Decompresses gzip, xz, Zstandard, bzip2, LZ4, and zip archives of one file.
 
 use std::io::{self, Read, Write};
 
+use ruzstd::decoding::errors::FrameDecoderError;
+
 use crate::limits::{MAX_FILE_BYTES, too_large};
 
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-const XZ_MAGIC: [u8; 6] = *b"\xfd7zXZ\0";
-const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 /// `xz -9` needs 64 MiB. Zstandard's decoder has the same limit by itself.
 const MAX_WINDOW_KIB: u32 = 129 << 10;
 /// Bytes that are kept before the whole is known to be within the limit.
@@ -53,12 +52,26 @@ pub(crate) fn unpack(stored: &[u8]) -> Result<Option<Vec<u8>>, String> {
     within(stored, ON_TRUST, MAX_FILE_BYTES)
 }
 
+/// Returns the name of the compression format that `stored` starts with, if any.
+pub(crate) fn compression_name(stored: &[u8]) -> Option<&'static str> {
+    compression(stored).map(|(name, _)| name)
+}
+
+/// Returns the name and the decoder of the compression format that `stored` starts with.
+fn compression(stored: &[u8]) -> Option<(&'static str, Decoder)> {
+    Some(match stored {
+        [0x1f, 0x8b, ..] => ("gzip", gzip),
+        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => ("xz", xz),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => ("Zstandard", zstd),
+        [b'B', b'Z', b'h', b'1'..=b'9', 0x31 | 0x17, ..] => ("bzip2", bzip2),
+        [0x04, 0x22, 0x4d, 0x18, ..] => ("LZ4", lz4),
+        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => ("zip", zip),
+        _ => return None,
+    })
+}
+
 fn within(stored: &[u8], on_trust: u64, limit: u64) -> Result<Option<Vec<u8>>, String> {
-    let formats: [(&[u8], &str, Decoder); 3] =
-        [(&GZIP_MAGIC, "gzip", gzip), (&XZ_MAGIC, "xz", xz), (&ZSTD_MAGIC, "Zstandard", zstd)];
-    let Some((_, name, decode)) = formats.iter().find(|format| stored.starts_with(format.0)) else {
-        return Ok(None);
-    };
+    let Some((name, decode)) = compression(stored) else { return Ok(None) };
     let pass = |keeps| {
         let mut tally = Tally { kept: Vec::new(), seen: 0, keeps, limit };
         decode(stored, &mut tally).map(|()| tally).map_err(|error| match error.kind() {
@@ -66,6 +79,7 @@ fn within(stored: &[u8], on_trust: u64, limit: u64) -> Result<Option<Vec<u8>>, S
             io::ErrorKind::OutOfMemory => {
                 format!("the {name} data need a window above 128 MiB, or more memory than there is")
             }
+            io::ErrorKind::Unsupported => error.to_string(),
             _ => format!("the {name} data are damaged or cut short ({error})"),
         })
     };
@@ -85,11 +99,66 @@ fn xz(stored: &[u8], plain: &mut Tally) -> io::Result<()> {
     copy(lzma_rust2::XzReader::new_mem_limit(stored, true, MAX_WINDOW_KIB), plain)
 }
 
+fn bzip2(stored: &[u8], plain: &mut Tally) -> io::Result<()> {
+    copy(bzip2::bufread::MultiBzDecoder::new(stored), plain)
+}
+
+fn lz4(stored: &[u8], plain: &mut Tally) -> io::Result<()> {
+    // The decoder takes a frame that is cut between two blocks for a whole one, unless its input
+    // reports an error at that point.
+    struct Strict<'a>(&'a [u8]);
+    impl Read for Strict<'_> {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            match self.0.read(buffer)? {
+                0 if !buffer.is_empty() => Err(io::Error::other("a frame has no end")),
+                len => Ok(len),
+            }
+        }
+    }
+    let mut rest = Strict(stored);
+    while !rest.0.is_empty() {
+        copy(lz4_flex::frame::FrameDecoder::new(&mut rest), plain)?;
+    }
+    Ok(())
+}
+
+fn zip(stored: &[u8], plain: &mut Tally) -> io::Result<()> {
+    let unsupported = |cause: &str| io::Error::new(io::ErrorKind::Unsupported, cause);
+    let mut archive = zip::ZipArchive::new(io::Cursor::new(stored)).map_err(io::Error::other)?;
+    // Names of folders end in a slash. macOS adds a hidden file for each real one.
+    let is_file = |name: &str| {
+        name.rsplit('/').next().is_some_and(|last| !last.is_empty() && !last.starts_with('.'))
+    };
+    let names = archive.file_names().collect::<Result<Vec<_>, _>>().map_err(io::Error::other)?;
+    match Vec::from_iter((0..names.len()).filter(|&index| is_file(&names[index])))[..] {
+        _ if names.iter().any(|name| name == "xl/workbook.xml" || name == "mimetype") => {
+            Err(unsupported("it is a spreadsheet: save the table as CSV"))
+        }
+        [index] => match archive.by_index(index) {
+            Ok(file) => copy(file, plain),
+            Err(error) => Err(unsupported(&format!("unpack this zip archive first ({error})"))),
+        },
+        ref files => Err(unsupported(&format!(
+            "it is a zip archive of {} files: unpack it first",
+            files.len()
+        ))),
+    }
+}
+
 fn zstd(mut rest: &[u8], plain: &mut Tally) -> io::Result<()> {
     // Files that were joined with `cat` have several frames.
     while !rest.is_empty() {
+        // `pzstd` and the seekable format keep their indices in skippable frames.
+        if let [0x50..=0x5f, 0x2a, 0x4d, 0x18, a, b, c, d, ref after @ ..] = *rest {
+            let len = u32::from_le_bytes([a, b, c, d]) as usize;
+            rest = after.get(len..).ok_or(io::ErrorKind::UnexpectedEof)?;
+            continue;
+        }
         let mut frame =
-            ruzstd::decoding::StreamingDecoder::new(&mut rest).map_err(io::Error::other)?;
+            ruzstd::decoding::StreamingDecoder::new(&mut rest).map_err(|error| match error {
+                FrameDecoderError::WindowSizeTooBig { .. } => io::ErrorKind::OutOfMemory.into(),
+                error => io::Error::other(error),
+            })?;
         plain.admit(frame.decoder.content_size())?;
         copy(&mut frame, plain)?;
         let declared = frame.decoder.get_checksum_from_data();

@@ -11,7 +11,8 @@ use parquet::errors::Result;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use traccc_core::host::{Conditions, Detector, Event};
 
-use super::read::{Column, Value, fault, group_rows, guarded};
+use super::read::{Column, fault, group_rows, guarded};
+use super::value::Value;
 use crate::Error;
 use crate::hits::Hit;
 

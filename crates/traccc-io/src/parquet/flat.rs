@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
-use super::read::{Column, Value, fault, group_rows, guarded};
+use super::read::{Column, fault, group_rows, guarded};
+use super::value::Value;
 use crate::limits::MAX_FILE_BYTES;
 use crate::{Error, Source};
 
@@ -39,7 +40,7 @@ pub(crate) fn to_text(source: &Source, bytes: Vec<u8>) -> Result<String, Error> 
 }
 
 fn plain(text: &str) -> String {
-    text.replace([',', '"', '\n', '\r'], "\u{fffd}")
+    text.replace([',', '"', '#', '\n', '\r'], "\u{fffd}")
 }
 
 fn add_row<'a>(text: &mut String, values: impl Iterator<Item = &'a Value>) {
@@ -51,6 +52,7 @@ fn add_row<'a>(text: &mut String, values: impl Iterator<Item = &'a Value>) {
             Value::Single(number) => write!(text, "{number:?}"),
             Value::Double(number) => write!(text, "{number:?}"),
             Value::Text(own) => text.write_str(&plain(own)),
+            Value::Unusable(what) => text.write_str(what),
             Value::Nothing => text.write_str("null"),
         };
     }

@@ -1,8 +1,10 @@
 //! Apache Parquet: results out; flat tables and ColliderML's hits in.
 
+mod checksum;
 mod colliderml;
 mod flat;
 mod read;
+mod value;
 mod write;
 
 pub use colliderml::ColliderMlHits;

@@ -3,13 +3,14 @@
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use parquet::basic::{Encoding, SortOrder};
+use parquet::basic::{Compression, Encoding};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
 use parquet::data_type::DataType;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::FileReader;
 
+use super::value::{DATE_OR_TIME, Meaning, Value};
 use crate::Error;
 
 /// Writers end a page after about 1 MB, or at the end of the row that it is in.
@@ -30,36 +31,6 @@ pub(super) fn guarded<T>(
             if let ParquetError::General(cause) = error { cause } else { error.to_string() };
         Error::in_file(file, format!("as Parquet: {cause}"))
     })
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Value {
-    Signed(i64),
-    Unsigned(u64),
-    Single(f32),
-    Double(f64),
-    Text(Box<str>),
-    /// A null, an empty list, or something that no table of ours has.
-    Nothing,
-}
-
-impl Value {
-    pub fn whole(&self) -> Option<u64> {
-        match *self {
-            Self::Signed(number) => number.try_into().ok(),
-            Self::Unsigned(number) => Some(number),
-            _ => None,
-        }
-    }
-
-    pub fn real(&self) -> Option<f64> {
-        let number = match *self {
-            Self::Single(number) => Some(number.into()),
-            Self::Double(number) => Some(number),
-            _ => None,
-        };
-        number.filter(|number| number.is_finite())
-    }
 }
 
 /// Refuses pages that the `parquet` crate would panic on, or take a vast memory for.
@@ -103,7 +74,7 @@ impl PageReader for CheckedPages {
 /// One column of one row group, read from its first row on.
 pub(super) struct Column {
     reader: ColumnReader,
-    is_unsigned: bool,
+    meaning: Meaning,
     /// The definition level of a value that is there.
     defined: i16,
 }
@@ -115,11 +86,13 @@ impl Column {
         let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
         if start < 0 || chunk.compressed_size() < 0 {
             return fault("a column has a negative offset or length");
+        } else if chunk.compression() == Compression::LZO {
+            return fault("LZO is not read; save it with Snappy, Zstandard, gzip, LZ4 or Brotli");
         }
         let pages = file.get_row_group(group)?.get_column_page_reader(index)?;
         let pages = CheckedPages { pages, has_dictionary: false };
         Ok(Self {
-            is_unsigned: about.sort_order() == SortOrder::UNSIGNED,
+            meaning: Meaning::of(&about),
             defined: about.max_def_level(),
             reader: get_column_reader(about, Box::new(pages)),
         })
@@ -127,23 +100,26 @@ impl Column {
 
     /// The values of the next `rows`, end to end.
     pub fn read(&mut self, rows: usize) -> Result<Vec<Value>> {
-        let (shape, is_unsigned) = ((rows, self.defined), self.is_unsigned);
+        let (shape, meaning) = ((rows, self.defined), self.meaning);
         match &mut self.reader {
-            ColumnReader::Int32ColumnReader(reader) => read(reader, shape, |n| match is_unsigned {
-                true => Value::Unsigned(n.cast_unsigned().into()),
-                false => Value::Signed(n.into()),
-            }),
-            ColumnReader::Int64ColumnReader(reader) => read(reader, shape, |n| match is_unsigned {
-                true => Value::Unsigned(n.cast_unsigned()),
-                false => Value::Signed(n),
-            }),
+            ColumnReader::BoolColumnReader(reader) => {
+                read(reader, shape, |flag| Value::Unsigned(flag.into()))
+            }
+            ColumnReader::Int32ColumnReader(reader) => {
+                read(reader, shape, |n| meaning.integer(n.into(), n.cast_unsigned().into()))
+            }
+            ColumnReader::Int64ColumnReader(reader) => {
+                read(reader, shape, |n| meaning.integer(n, n.cast_unsigned()))
+            }
+            ColumnReader::Int96ColumnReader(_) => Ok(vec![Value::Unusable(DATE_OR_TIME); rows]),
             ColumnReader::FloatColumnReader(reader) => read(reader, shape, Value::Single),
             ColumnReader::DoubleColumnReader(reader) => read(reader, shape, Value::Double),
-            ColumnReader::ByteArrayColumnReader(reader) => read(reader, shape, |text| {
-                // Enough for any number, and for a message.
-                Value::Text(String::from_utf8_lossy(&text.data()[..text.len().min(64)]).into())
-            }),
-            _ => Ok(vec![Value::Nothing; rows]),
+            ColumnReader::ByteArrayColumnReader(reader) => {
+                read(reader, shape, |bytes| meaning.bytes(bytes.data()))
+            }
+            ColumnReader::FixedLenByteArrayColumnReader(reader) => {
+                read(reader, shape, |bytes| meaning.bytes(bytes.data()))
+            }
         }
     }
 }

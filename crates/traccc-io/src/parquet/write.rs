@@ -4,6 +4,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use parquet::basic::Compression;
+use parquet::column::writer::{get_column_writer, get_typed_column_writer_mut as typed};
 use parquet::data_type::{ByteArray, ByteArrayType, DoubleType, FloatType, Int64Type};
 use parquet::errors::Result;
 use parquet::file::metadata::KeyValue;
@@ -11,12 +12,13 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 
+use super::checksum::ChecksummedPages;
 use crate::Column;
 
 /// As in `run.json`.
 const FORMAT_VERSION: &str = "1";
 
-/// Stores `columns` as one row group.
+/// Stores `columns` as one row group, with a checksum in each page.
 pub(crate) fn write(out: &mut (dyn Write + Send), columns: &[(String, Column)]) -> Result<()> {
     let version = KeyValue::new("traccc.format_version".into(), FORMAT_VERSION.to_owned());
     let properties = WriterProperties::builder()
@@ -32,23 +34,28 @@ pub(crate) fn write(out: &mut (dyn Write + Send), columns: &[(String, Column)]) 
     });
     let schema =
         parse_message_type(&format!("message traccc {{ {} }}", String::from_iter(fields)))?;
-    let mut file = SerializedFileWriter::new(out, schema.into(), Arc::new(properties.build()))?;
+    let properties = Arc::new(properties.build());
+    let mut file = SerializedFileWriter::new(out, schema.into(), Arc::clone(&properties))?;
+    let descriptors = file.schema_descr().columns().to_vec();
     let mut group = file.next_row_group()?;
-    for (_, values) in columns {
-        let mut column = group.next_column()?.expect("the schema has each column");
+    for ((_, values), descriptor) in columns.iter().zip(descriptors) {
+        let mut chunk = Vec::new();
+        let pages = Box::new(ChecksummedPages(&mut chunk));
+        let mut column = get_column_writer(descriptor, Arc::clone(&properties), pages);
         match values {
             Column::Ids(all) => {
-                column.typed::<Int64Type>().write_batch(bytemuck::cast_slice(all), None, None)
+                typed::<Int64Type>(&mut column).write_batch(bytemuck::cast_slice(all), None, None)
             }
-            Column::Whole(all) => column.typed::<Int64Type>().write_batch(all, None, None),
-            Column::Single(all) => column.typed::<FloatType>().write_batch(all, None, None),
-            Column::Double(all) => column.typed::<DoubleType>().write_batch(all, None, None),
+            Column::Whole(all) => typed::<Int64Type>(&mut column).write_batch(all, None, None),
+            Column::Single(all) => typed::<FloatType>(&mut column).write_batch(all, None, None),
+            Column::Double(all) => typed::<DoubleType>(&mut column).write_batch(all, None, None),
             Column::Words(all) => {
                 let all = Vec::from_iter(all.iter().map(|&word| ByteArray::from(word)));
-                column.typed::<ByteArrayType>().write_batch(&all, None, None)
+                typed::<ByteArrayType>(&mut column).write_batch(&all, None, None)
             }
         }?;
-        column.close()?;
+        let metadata = column.close()?;
+        group.append_column(&bytes::Bytes::from(chunk), metadata)?;
     }
     group.close()?;
     file.close().map(drop)

@@ -17,6 +17,7 @@ mod faults;
 mod fit;
 #[cfg(unix)]
 mod fork;
+mod forms;
 mod gpu;
 mod hard_events;
 mod invariance;

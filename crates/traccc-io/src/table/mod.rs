@@ -1,14 +1,14 @@
 //! Tables of delimited text, whose columns are found by name.
 
+mod header;
+
 use std::fmt;
 use std::str::FromStr;
 use std::sync::OnceLock;
 
-use crate::{Error, Source};
+use header::{Header, SPACES, is_comment, is_decorated};
 
-/// Lines in which the header is looked for. Those above it are a title.
-const HEADER_LINES: usize = 20;
-const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
+use crate::{Error, Source};
 
 /// A table in memory, with its header read.
 #[derive(Debug)]
@@ -26,11 +26,6 @@ pub struct Table {
 /// A column of a [`Table`].
 #[derive(Clone, Copy, Debug)]
 pub struct Column(usize);
-
-fn names(line: &str, delimiter: char) -> Vec<String> {
-    let name = |name: &str| name.trim().trim_matches('"').trim().to_lowercase().replace(' ', "_");
-    line.split(delimiter).map(name).collect()
-}
 
 /// The places of `delimiter` and of line ends in `bytes`, and then their length. Fields are too short for
 /// a search each, so the compiler's vector code marks 64 bytes at a time.
@@ -69,24 +64,19 @@ impl Table {
     /// The same, where the `text` of `source` has been read already.
     pub fn parse(source: &Source, text: String, landmarks: &[&str]) -> Result<Self, Error> {
         crate::check_lines(source, &text)?;
-        let mut body = 0;
-        for (header_line, line) in (1..).zip(text.split_inclusive('\n').take(HEADER_LINES)) {
-            body += line.len();
-            for delimiter in DELIMITERS {
-                let header = names(line, delimiter);
-                if header.len() > 1 && header.iter().any(|name| landmarks.contains(&&**name)) {
-                    let (name, delimiter) = (source.to_string(), delimiter as u8);
-                    return Ok(Self {
-                        name,
-                        text,
-                        delimiter,
-                        header,
-                        header_line,
-                        body,
-                        has_decimal_commas: OnceLock::new(),
-                    });
-                }
-            }
+        if let Some(Header { names: header, line: header_line, end: body, delimiter }) =
+            Header::find(&text, landmarks)
+        {
+            let (name, has_decimal_commas) = (source.to_string(), OnceLock::new());
+            return Ok(Self {
+                name,
+                text,
+                delimiter,
+                header,
+                header_line,
+                body,
+                has_decimal_commas,
+            });
         }
         Err(if text.trim().is_empty() {
             Error::in_file(source, "the file is empty: it needs a header at least")
@@ -101,7 +91,14 @@ impl Table {
         let mut found =
             (0..self.header.len()).filter(|&i| self.header[i].eq_ignore_ascii_case(name));
         match (found.next(), found.next()) {
-            (first, None) => Ok(first.map(Column)),
+            (Some(only), None) => Ok(Some(Column(only))),
+            // A default must not take the place of a column that the file does have.
+            (None, _) => match self.header.iter().find(|own| is_decorated(own, name)) {
+                Some(own) => Err(self.header_error(format!(
+                    "the column `{own}` must be named just `{name}`; units are mm, GeV and rad"
+                ))),
+                None => Ok(None),
+            },
             _ => Err(self.header_error(format!("two columns are named `{name}`"))),
         }
     }
@@ -131,7 +128,7 @@ impl Table {
         Error::on_line(&self.name, self.header_line, cause)
     }
 
-    /// Calls `visit` with each row that is not blank.
+    /// Calls `visit` with each row that is neither blank nor a comment.
     pub fn for_each_row(
         &self,
         mut visit: impl FnMut(&Row<'_>) -> Result<(), Error>,
@@ -139,7 +136,7 @@ impl Table {
         let named = self.header.iter().rposition(|name| !name.is_empty()).map_or(0, |i| i + 1);
         self.for_each_record(|row| {
             let is_blank = |field: &&str| field.trim_ascii().is_empty();
-            if row.fields.iter().all(is_blank) {
+            if row.fields.iter().all(is_blank) || is_comment(row.fields[0]) {
                 Ok(())
             } else if row.fields.len() < named
                 || !row.fields.iter().skip(self.header.len()).all(is_blank)
@@ -156,7 +153,16 @@ impl Table {
         mut visit: impl FnMut(&Row<'_>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let body = &self.text[self.body..];
-        if body.contains('"') {
+        if self.delimiter == SPACES {
+            let (mut fields, mut start) = (Vec::new(), 0);
+            for line in body.split_inclusive('\n') {
+                fields.clear();
+                fields.extend(line.split_ascii_whitespace().map(|field| field.trim_matches('"')));
+                visit(&Row { table: self, fields: &fields, start })?;
+                start += line.len();
+            }
+            return Ok(());
+        } else if body.contains('"') {
             let mut reader = csv::ReaderBuilder::new();
             let mut reader = reader
                 .delimiter(self.delimiter)

@@ -1,0 +1,152 @@
+//! Tables under other names, in other containers, and with other types. `forms/make.py` writes the files.
+
+use std::fs;
+use std::path::Path;
+
+use traccc::io::table::{Table, Value};
+use traccc::io::{Error, Source, list_events};
+
+use crate::cli::Shell;
+
+fn stored(name: &str) -> Vec<u8> {
+    fs::read(Path::new("tests/chain/forms").join(name)).unwrap()
+}
+
+/// Returns the values of the column `name` in a file of `bytes`, or the error's cause.
+fn column<T: Value>(bytes: impl AsRef<[u8]>, name: &str) -> Result<Vec<T>, String> {
+    let (file, mut values) = (tempfile::NamedTempFile::new().unwrap(), Vec::new());
+    fs::write(&file, bytes).unwrap();
+    let read = Table::read(&file.path().into(), &["id", "x"]).and_then(|table| {
+        let column = table.column(name)?;
+        table.for_each_row(|row| row.get(column).map(|value| values.push(value)))
+    });
+    read.map(|()| values).map_err(|error: Error| error.cause)
+}
+
+#[test]
+fn every_container_and_codec_gives_the_table_and_is_refused_if_cut() {
+    for name in [
+        "table.csv.bz2",
+        "table.csv.lz4",
+        "skippable.csv.zst",
+        "table.zip",
+        "lz4.parquet",
+        "brotli.parquet",
+    ] {
+        let bytes = stored(name);
+        assert_eq!(column(&bytes, "x"), Ok(vec![0.5]), "{name}");
+        for lost in 1..=8 {
+            assert!(column::<f64>(&bytes[..bytes.len() - lost], "x").is_err(), "{name}, {lost}");
+        }
+    }
+}
+
+#[test]
+fn a_format_that_is_not_read_is_named_with_its_remedy() {
+    for (bytes, cause) in [
+        (stored("two.zip"), "it is a zip archive of 2 files: unpack it first"),
+        (stored("table.tar.gz"), "it is a tar archive: unpack it first"),
+        (b"root\0\0\xf5".into(), "it is a ROOT file: save the table as CSV or Parquet"),
+        (
+            include_bytes!("version-1.raw").into(),
+            "it is a raw file of cells: it must be unpacked, and its name must end in .raw",
+        ),
+    ] {
+        assert_eq!(column::<f64>(bytes, "x"), Err(cause.into()));
+    }
+}
+
+#[test]
+fn logical_types_of_parquet_give_their_values_or_are_named() {
+    let file = stored("types.parquet");
+    assert_eq!(column(&file, "id"), Ok(vec![17_293_822_569_102_704_641u64, 0]));
+    assert_eq!(column(&file, "flag"), Ok(vec![1u32, 0]));
+    for name in ["decimal32", "decimal64", "decimal128", "decimal256", "float16"] {
+        assert_eq!(column(&file, name), Ok(vec![1.5, -0.125]), "{name}");
+    }
+    for (name, cause) in
+        [("date", "date or time"), ("nanoseconds", "time"), ("long_text", "64 bytes")]
+    {
+        assert!(column::<f64>(&file, name).unwrap_err().contains(cause), "{name}");
+    }
+}
+
+#[test]
+fn a_changed_bit_in_a_page_of_our_parquet_is_found() {
+    let shell = Shell::new().with_small_event();
+    shell.run("reco in --until measurements --format parquet -o out", 0);
+    let path = list_events(&shell.path("out"), "measurements").unwrap()[0].source.clone();
+    let (mut bytes, path) =
+        (fs::read(path.path().unwrap()).unwrap(), shell.path("changed.parquet"));
+    let middle = bytes.len() / 2;
+    bytes[middle] ^= 1;
+    fs::write(&path, bytes).unwrap();
+    let error = Source::from(path).text().unwrap_err();
+    assert!(error.cause.contains("checksum"), "{error}");
+}
+
+#[test]
+fn tables_of_numpy_keep_their_first_column() {
+    for text in [
+        "# id,x\n3.010000e+02,5.0e-01\n",
+        "# id x\n301 0.5\n# the end\n",
+        "%id\tx\n301\t0.5\n",
+        "id of run 7\n  id     x\n 301   0.5\n",
+        "# id, x and no more\nx,id\n#0.7,300\n0.5,301\n",
+        &format!("{}id,x\n301,0.5\n", "# a long preamble\n".repeat(30)),
+    ] {
+        assert_eq!(
+            (column(text, "id"), column(text, "x")),
+            (Ok(vec![301u32]), Ok(vec![0.5])),
+            "{text}"
+        );
+    }
+    assert!(column::<u32>("id,x\n#N/A,0.5\n", "id").unwrap_err().contains("#N/A"));
+}
+
+#[test]
+fn a_column_with_a_unit_is_not_taken_for_a_missing_one() {
+    let error = column::<f64>("id,m [MeV]\n1,938\n", "m").unwrap_err();
+    assert!(error.contains("must be named just `m`"), "{error}");
+}
+
+fn listed(names: &[&str]) -> Result<Vec<u64>, String> {
+    let folder = tempfile::tempdir().unwrap();
+    names.iter().for_each(|name| fs::write(folder.path().join(name), "").unwrap());
+    let files = list_events(folder.path(), "cells").map_err(|error| error.to_string())?;
+    Ok(files.iter().map(|file| file.number).collect())
+}
+
+#[test]
+fn events_are_found_under_their_usual_names() {
+    let names = [
+        "event0-cells.csv",
+        "EVENT1-Cells.CSV",
+        "event2-cells.csv.zstd",
+        "test_event3-cells.tsv.GZ",
+        "event4-cells.txt.bz2",
+        // None of these is a further event.
+        "._event0-cells.csv",
+        ".event9-cells.csv.swp",
+        "~$event9-cells.csv",
+        "event0-cells.csv.bak",
+        "event9-cells_summary.csv",
+        "event9-hits.xlsx",
+    ];
+    assert_eq!(listed(&names), Ok(vec![0, 1, 2, 3, 4]));
+}
+
+#[test]
+fn a_name_that_nearly_is_an_events_is_refused() {
+    for name in [
+        "event1-cells.xlsx",
+        "event1-cells.csv.part",
+        "event1-cells",
+        "event1_cells.csv",
+        "event1-cells (2).csv",
+        "run-event1-cells.csv",
+    ] {
+        let error = listed(&["event0-cells.csv", name]).unwrap_err();
+        assert!(error.contains(name) && error.contains("event000000001-cells.csv"), "{error}");
+    }
+}
