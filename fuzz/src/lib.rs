@@ -115,13 +115,15 @@ pub fn particles(bytes: &[u8]) -> Outcome {
     Ok(traccc_sim::Recording::read(file("particles", bytes)).map(drop)?)
 }
 
-/// A configuration, one setting, or conditions.
+/// A configuration, one setting, conditions, or the record of a simulation.
 pub fn settings(bytes: &[u8]) -> Outcome {
     let (source, base) = (file("settings.toml", bytes).into(), Config::default());
     any([
         io::config::read(&base, &source).map(drop),
         io::config::set(&base, &String::from_utf8_lossy(bytes)).map(|own| _ = own.check()),
         io::read_conditions(&source, &DETECTOR).map(drop),
+        io::ApparatusRecord::beside(&file("simulation.json", bytes))
+            .map(|record| _ = record.map(|record| record.to_json())),
     ])
 }
 

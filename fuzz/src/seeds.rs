@@ -92,6 +92,8 @@ pub fn targets() -> [Target; 11] {
         traccc_io::config::Preset::Default.toml(),
         traccc_io::config::Preset::Full.toml(),
         "passes.0.middle_layers=[2, 3]",
+        r#"{"format_version": 1, "setup": {"apparatus": {"detector": "d.csv", "material": ["m.csv"],
+        "field": "mirror:b.txt", "sha256": {"material": ["1"], "field": "2"}, "locations": {"2": "b"}}}}"#,
         "version = 1\nbeam_spot = [0.4, 0, 3]\ndead = [\"512\"]\n[[modules]]\nid = 256\n\
          shift = [0.1, 0, 0]\nrotation = [0, 0, 1e-3]\nlorentz_shift = [0.01, 0]\n",
     ]);

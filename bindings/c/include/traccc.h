@@ -25,7 +25,7 @@ typedef enum traccc_status {
   TRACCC_STATUS_NO_GPU = 4,
   // One event does not fit in memory.
   TRACCC_STATUS_OUT_OF_MEMORY = 5,
-  // The GPU, its driver or the threads have failed.
+  // The GPU, its driver or the threads have failed; or the reconstructor was made before a `fork`.
   TRACCC_STATUS_BACKEND_FAILURE = 6,
   // The queue has no room for the event now.
   TRACCC_STATUS_FULL = 7,
@@ -48,7 +48,8 @@ typedef enum traccc_type {
 // The cells or the measurements of one event.
 typedef struct traccc_event traccc_event;
 
-// Turns events into tracks. All threads of a program should share one.
+// Turns events into tracks. All threads of a program should share one. A child of `fork` must
+// make its own: with its parent's, it gets `TRACCC_STATUS_BACKEND_FAILURE`.
 typedef struct traccc_reconstructor traccc_reconstructor;
 
 // All that was found in one event. What it hands out lasts as long as it does.
@@ -177,6 +178,9 @@ enum traccc_status traccc_event_of_measurements(const struct traccc_reconstructo
                                                 struct traccc_event **out);
 
 // Reads an event from a `-cells.csv`; or the built-in one, if `path` is NULL.
+//
+// The event is reconstructed with the field and the material of the `simulation.json` beside it, where
+// the settings state none.
 enum traccc_status traccc_event_read_cells(const struct traccc_reconstructor *reconstructor,
                                            uint64_t number,
                                            const char *path,
@@ -186,7 +190,7 @@ enum traccc_status traccc_event_read_cells(const struct traccc_reconstructor *re
 void traccc_event_free(struct traccc_event *event);
 
 // Reads the detector, and on a GPU loads the kernels. With no settings, it finds tracks in the built-in
-// detector at 2 T.
+// detector at 2 T. Any other detector needs `field` and `material`, or `events` with a `simulation.json`.
 enum traccc_status traccc_reconstructor_new(const struct traccc_setting *settings,
                                             size_t count,
                                             struct traccc_reconstructor **out);

@@ -38,18 +38,29 @@ fn own_path(events: &Path) -> PathBuf {
     }
 }
 
+/// The target of the first link in `folder` that is named as an event's file.
+fn first_linked_event(folder: &Path) -> Option<PathBuf> {
+    let links = folder.read_dir().ok()?.flatten().filter(|entry| {
+        entry.file_type().is_ok_and(|kind| kind.is_symlink())
+            && entry.file_name().as_encoded_bytes().starts_with(b"event")
+    });
+    links.map(|entry| entry.path()).min()?.canonicalize().ok()
+}
+
 impl ApparatusRecord {
     /// The path of the `simulation.json` that describes `events`, if there is one.
     ///
     /// It is in the folder of the events. For `NAME.raw`, `NAME.raw.simulation.json` comes first.
-    /// If `events` is a link, the file that it leads to is tried next.
+    /// If `events` is a link, or a folder of links, the place that the first leads to is tried next.
     pub fn path_beside(events: &Path) -> Option<PathBuf> {
         let target = events.canonicalize().ok()?;
         let mut places = vec![own_path(events), own_path(&target)];
         if target.is_file() {
             places.extend([events, &target].map(|file| file.with_file_name(FILE_NAME)));
         }
-        places.into_iter().find(|path| path.symlink_metadata().is_ok())
+        let linked = std::iter::once_with(|| first_linked_event(events)).flatten();
+        let mut places = places.into_iter().chain(linked.map(|file| own_path(&file)));
+        places.find(|path| path.symlink_metadata().is_ok())
     }
 
     /// Reads the `simulation.json` that describes `events`. `None` if there is none, or if it says
@@ -127,7 +138,8 @@ impl ApparatusRecord {
     /// materials differ, since one run takes only one of each.
     pub fn shared_by(inputs: &[PathBuf]) -> Result<Option<Self>, Error> {
         let records = inputs.iter().map(|input| Self::beside(input));
-        let records: Vec<_> = records.collect::<Result<_, _>>()?;
+        let remedy = |error| super::with_remedy(error, "mend the file, or remove it");
+        let records: Vec<_> = records.collect::<Result<_, _>>().map_err(remedy)?;
         let Some(first) = records.iter().flatten().next() else { return Ok(None) };
         // Without a record, only the built-in detector has a field and material.
         let has_defaults = first.description.detector.as_ref().is_none_or(|d| d.name == BUILT_IN);

@@ -57,7 +57,14 @@ fn the_field_follows_the_events_through_every_form() {
     shell.run(&format!("simulate -o weak.raw {GUN} --field=-1T"), 0);
     shell.run("convert events strong.raw", 0);
     shell.run("convert strong.raw copy", 0);
-    for input in ["events/event000000000-cells.csv", "strong.raw", "weak.raw", "copy"] {
+    let file = "events/event000000000-cells.csv";
+    #[cfg(unix)]
+    {
+        fs::create_dir(shell.path("links")).unwrap();
+        std::os::unix::fs::symlink(shell.path(file), shell.path("links/event7-cells.csv")).unwrap();
+        finds_the_momentum(&shell, "links");
+    }
+    for input in [file, "strong.raw", "weak.raw", "copy"] {
         assert!(!finds_the_momentum(&shell, input).contains("warning"));
     }
     let [summary, _] = shell.run("reco events -o found", 0);

@@ -54,7 +54,7 @@ fn each_reader_gives_the_result_of_the_clean_file() {
     let outputs = |change: fn(&str) -> String| {
         let shell = with_tables(change);
         for from in ["cells", "measurements", "hits"] {
-            shell.run(&format!("reco in {FLAGS} --from {from} --until measurements -o {from}"), 0);
+            shell.run(&format!("reco in {FLAGS} --field 2T --from {from} -o {from}"), 0);
         }
         shell.run(
             &format!(
@@ -140,7 +140,7 @@ fn shared_files_of_traccc_and_digitizations_of_acts_are_read() {
         "--detector module.csv --digitization {digitization}/odd-digi-geometric-config.json"
     );
     for (from, measurements) in [("cells", 2), ("measurements", 3)] {
-        shell.run(&format!("reco {mock} {flags} --from {from} -o {from}"), 0);
+        shell.run(&format!("reco {mock} {flags} --from {from} --until measurements -o {from}"), 0);
         let run = shell.json(&format!("{from}/run.json"));
         assert_eq!(run["events"][0]["counts"]["measurements"], measurements);
     }
