@@ -29,16 +29,11 @@ def test_results_equal_those_of_one_process_though_a_worker_is_killed(events, tm
         assert counts == [result.counts for result in expected]
 
 
-def test_two_runs_on_one_worker_each_keep_their_reconstructor(events, monkeypatch):
+def test_runs_that_alternate_on_a_worker_keep_their_reconstructors(monkeypatch):
     built = []
-
-    def build(settings):
-        built.append(settings["until"])
-        return traccc.Reconstructor(settings)
-
-    monkeypatch.setattr(traccc.dask, "Reconstructor", build)
-    # With a thread for each event, the runs overlap.
-    with Client(processes=False, n_workers=1, threads_per_worker=6, dashboard_address=None) as client:
-        runs = [traccc.dask.reconstruct(client, events, until=until) for until in ("seeds", "tracks")]
-        assert [len(client.gather(run)) for run in runs] == [3, 3]
-    assert sorted(built) == ["seeds", "tracks"]
+    monkeypatch.setattr(traccc.dask, "_kept", {})
+    monkeypatch.setattr(traccc.dask, "Reconstructor", lambda settings: built.append(settings["run"]))
+    for run in "ababab" + "cde" + "ba":
+        traccc.dask._shared(run, {"run": run})
+    # The fifth run has displaced the least recently used.
+    assert "".join(built) == "abcdea"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -16,30 +17,29 @@ if TYPE_CHECKING:
 
 __all__ = ["reconstruct"]
 
+# A worker cannot tell when a run has ended, so it keeps the reconstructors of this many, until they are idle this long.
+_MAX_RUNS = 4
+_IDLE_SECONDS = 60.0
 
-class _Run:
-    """Gives all threads of a worker one reconstructor, so that their events are batched together.
-
-    Dask holds it as the result of a task: it copies it to each worker that needs it, and drops it with the run.
-    """
-
-    def __init__(self, settings: Mapping[str, Setting]) -> None:
-        self._settings = settings
-        self._lock = threading.Lock()
-        self._reconstructor: Reconstructor | None = None
-
-    def __reduce__(self) -> tuple[type[_Run], tuple[Mapping[str, Setting]]]:
-        return _Run, (self._settings,)
-
-    def reconstructor(self) -> Reconstructor:
-        with self._lock:
-            if self._reconstructor is None:
-                self._reconstructor = Reconstructor(self._settings)
-            return self._reconstructor
+_lock = threading.Lock()
+# By run: its reconstructor and the time of its last use. The least recently used comes first.
+_kept: dict[str, tuple[Reconstructor, float]] = {}
 
 
-def _reconstruct(file: str, run: _Run, then: Callable[[Result], Any] | None) -> Any:
-    reconstructor = run.reconstructor()
+def _shared(run: str, settings: Mapping[str, Setting]) -> Reconstructor:
+    """The run's reconstructor for all threads of this worker, so that their events are batched together."""
+    with _lock:
+        own = _kept.pop(run, None)
+        for other in list(_kept):
+            if len(_kept) >= _MAX_RUNS or time.monotonic() - _kept[other][1] > _IDLE_SECONDS:
+                del _kept[other]
+        reconstructor = own[0] if own else Reconstructor(settings)
+        _kept[run] = (reconstructor, time.monotonic())
+        return reconstructor
+
+
+def _reconstruct(file: str, run: str, settings: Mapping[str, Setting], then: Callable[[Result], Any] | None) -> Any:
+    reconstructor = _shared(run, settings)
     (result,) = reconstructor.map(reconstructor.read(file))
     return result if then is None else then(result)
 
@@ -63,9 +63,8 @@ def reconstruct(
     kind = "measurements" if merged.get("from") == "measurements" else "cells"
     files = [os.path.abspath(file) for _, file in _native.find_events(events, kind)]
     # Files may have changed since an earlier call with the same settings, so nothing of that is used.
-    name = os.urandom(8).hex()
-    run = client.submit(_Run, merged, key=f"traccc_setup-{name}")
+    run = os.urandom(8).hex()
     futures: list[Future[Any]] = client.map(
-        _reconstruct, files, run=run, then=then, key=[f"traccc-{name}-{i}" for i in range(len(files))]
+        _reconstruct, files, run=run, settings=merged, then=then, key=[f"traccc-{run}-{i}" for i in range(len(files))]
     )
     return futures
