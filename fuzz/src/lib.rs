@@ -141,6 +141,8 @@ pub fn truth(bytes: &[u8]) -> Outcome {
         "results/run.json",
     ];
     files(names, bytes);
+    // A journal begins with the same members as a `run.json`.
+    _ = io::run::JournalReader::open(&FOLDER.path().join(names[8])).map(Iterator::count);
     let mut cuts = traccc_validation::Cuts::default();
     (cuts.min_measurements, cuts.vertex_tracks) = (1, 1);
     let events = Events::open(FOLDER.path().join("truth"))?;

@@ -36,7 +36,7 @@ pub fn read_cells(source: &Source, detector: &Detector) -> Result<Event, Error> 
         added.map_err(|cause| row.error(cause))
     })?;
     occupancy.check(source)?;
-    Ok(event.build())
+    event.try_build().map_err(|cause| Error::in_file(source, cause))
 }
 
 /// Writes a `-cells.csv`.

@@ -55,7 +55,8 @@ fn split_name(name: &str) -> Option<(&str, &str, &str)> {
 
 /// The number and the kind in a file's name, which may begin with a word like `test_`. The name may be
 /// in any letter case, and the kind is returned as it is written.
-pub(crate) fn parse_name(path: &Path) -> Option<(u64, &str)> {
+#[doc(hidden)]
+pub fn parse_name(path: &Path) -> Option<(u64, &str)> {
     let (prefix, digits, rest) = split_name(path.file_name()?.to_str()?)?;
     let (kind, ending) =
         rest.strip_prefix('-').and_then(|own| own.split_at_checked(own.find('.')?))?;

@@ -5,25 +5,26 @@ use std::collections::{BTreeMap, HashSet};
 use traccc_core::host::results::Measurement;
 
 use crate::table::Table;
-use crate::{Error, Source};
+use crate::{Error, HitIndex, Source};
 
 /// How far a hit may be from its measurement, in standard deviations of one cell.
 const MAX_DISTANCE: f64 = 5.0;
 
-/// The place among `measurements`, which are ordered by module, of the one at `local` on `module`.
-#[doc(hidden)]
-pub fn find_measurement(
-    measurements: &[Measurement],
-    module: u64,
-    local: [f64; 2],
-) -> Option<usize> {
-    let first = measurements.partition_point(|m| m.module < module);
-    let on_module = (first..).zip(&measurements[first..]).take_while(|(_, m)| m.module == module);
-    let chi2 = |m: &Measurement| {
-        [0, 1].map(|i| (m.local[i] - local[i]).powi(2) / m.variance[i]).iter().sum::<f64>()
-    };
-    let nearest = on_module.min_by(|a, b| chi2(a.1).total_cmp(&chi2(b.1)))?;
-    (chi2(nearest.1) < MAX_DISTANCE * MAX_DISTANCE).then_some(nearest.0)
+/// An event's measurements, arranged for finding them by their positions.
+#[derive(Debug)]
+pub struct MeasurementIndex(HitIndex);
+
+impl MeasurementIndex {
+    /// Arranges `measurements`, which may be in any order.
+    pub fn new(measurements: &[Measurement]) -> Self {
+        let hit = |m: &Measurement| (m.module, m.local, m.variance.map(f64::recip));
+        Self(HitIndex::new(measurements.iter().map(hit)))
+    }
+
+    /// The place of the measurement at `local` on `module`, if one is within five standard deviations.
+    pub fn find(&self, module: u64, local: [f64; 2]) -> Option<usize> {
+        self.0.nearest(module, local, MAX_DISTANCE).map(|nearest| nearest.0)
+    }
 }
 
 /// Reads a `-seeds.csv` or a `-tracks.csv`, and finds each hit among `measurements` by its position.
@@ -36,13 +37,10 @@ pub fn read_hit_lists(
     let names = ["track_id", "geometry_id", "local0", "local1"];
     let (table, mut lists) = (Table::read(source, &names)?, BTreeMap::<u64, Vec<_>>::new());
     let [track, module, local0, local1] = table.columns(names)?;
-    let mut order: Vec<_> = (0..measurements.len()).collect();
-    order.sort_by_key(|&index| measurements[index].module);
-    let sorted: Vec<_> = order.iter().map(|&index| measurements[index]).collect();
-    let mut taken = HashSet::new();
+    let (index, mut taken) = (MeasurementIndex::new(measurements), HashSet::new());
     table.for_each_row(|row| {
-        let hit = find_measurement(&sorted, row.get(module)?, row.get_all([local0, local1])?);
-        let hit = order[hit.ok_or_else(|| row.error("the event has no measurement there"))?];
+        let hit = index.find(row.get(module)?, row.get_all([local0, local1])?);
+        let hit = hit.ok_or_else(|| row.error("the event has no measurement there"))?;
         let track = row.get(track)?;
         if !taken.insert((track, hit)) {
             return Err(row.error("the track has this hit already"));

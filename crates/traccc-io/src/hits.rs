@@ -117,5 +117,5 @@ pub fn read_hits(
 ) -> Result<Event, Error> {
     let mut event = Event::of_measurements(detector);
     for_each_hit(source, detector, |hit| hit.add_to(&mut event, detector, conditions, error))?;
-    Ok(event.build())
+    event.try_build().map_err(|cause| Error::in_file(source, cause))
 }

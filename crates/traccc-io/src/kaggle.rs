@@ -7,7 +7,10 @@ use traccc_core::host::{Conditions, Detector, Event};
 use crate::hits::for_each_hit;
 use crate::occupancy::Occupancy;
 use crate::table::Table;
-use crate::{Error, Source};
+use crate::{Error, HitIndex, Source};
+
+/// How far a track's hit is expected to be from Kaggle's at most, beyond one cell, in mm.
+const SLACK: f64 = 0.5;
 
 /// The `table` of `source` names no modules: those of its hits are in the `-hits.csv` beside it.
 pub(crate) fn read_cells(
@@ -32,7 +35,7 @@ pub(crate) fn read_cells(
         event.cell(*module, channels, row.get(value)?).map_err(|cause| row.error(cause))
     })?;
     occupancy.check(source)?;
-    Ok(event.build())
+    event.try_build().map_err(|cause| Error::in_file(source, cause))
 }
 
 /// One event of a submission: for each `hit_id`, 1 more than its track's `track_id`, or 0 if it has none.
@@ -41,34 +44,39 @@ pub struct Submission(BTreeMap<u64, u64>);
 
 impl Submission {
     /// Gives each hit of a `-tracks.csv` the nearest of Kaggle's `hits` on its module. One that two
-    /// tracks share goes to the first.
+    /// tracks share goes to the first. It is an error if most are far from any.
     pub fn read(hits: &Source, tracks: &Source, detector: &Detector) -> Result<Self, Error> {
-        let (mut labels, mut on_module) = (BTreeMap::new(), HashMap::<_, Vec<_>>::new());
+        let mut all = Vec::new();
         for_each_hit(hits, detector, |hit| {
-            let local = hit.local(&Conditions::default())?;
-            on_module.entry(hit.module.id()).or_default().push((hit.id, local));
-            labels.insert(hit.id, 0);
+            all.push((hit.id, hit.module.id(), hit.local(&Conditions::default())?));
             Ok(())
         })?;
+        let index = HitIndex::new(all.iter().map(|&(_, module, local)| (module, local, [1.0; 2])));
+        let mut labels = BTreeMap::from_iter(all.iter().map(|hit| (hit.0, 0)));
         let names = ["track_id", "geometry_id", "local0", "local1"];
         let table = Table::read(tracks, &names)?;
-        let [track, module, place @ ..] = table.columns(names)?;
+        let ([track, module, place @ ..], mut rows, mut strays) = (table.columns(names)?, 0, 0);
         table.for_each_row(|row| {
-            let ([track, module], [u, v]): ([u64; 2], [f64; 2]) =
+            let ([track, module], local): ([u64; 2], [f64; 2]) =
                 (row.get_all([track, module])?, row.get_all(place)?);
-            let distance = |hit: &(u64, [f64; 2])| (hit.1[0] - u).hypot(hit.1[1] - v);
-            let nearest = on_module
-                .get(&module)
-                .into_iter()
-                .flatten()
-                .min_by(|a, b| distance(a).total_cmp(&distance(b)));
-            let nearest = nearest
-                .ok_or_else(|| row.error(format!("{hits} has no hit on module {module}")))?;
-            labels.entry(nearest.0).and_modify(|label| {
+            let nearest = index.nearest(module, local, f64::INFINITY);
+            let missing = || row.error(format!("{hits} has no hit on module {module}"));
+            let (id, _, found) = all[nearest.ok_or_else(missing)?.0];
+            let cell = detector.segmentation(module).map_or([0.0; 2], |cells| cells.pitch());
+            let is_near = |axis: usize| (found[axis] - local[axis]).abs() <= cell[axis] + SLACK;
+            (rows, strays) = (rows + 1, strays + usize::from(!(is_near(0) && is_near(1))));
+            labels.entry(id).and_modify(|label| {
                 *label = if *label == 0 { track.saturating_add(1) } else { *label }
             });
             Ok(())
         })?;
+        if 2 * strays > rows {
+            let cause = format!(
+                "the tracks belong to other events: {strays} of their {rows} hits are not among \
+                 those of {hits}. Give the events that were reconstructed"
+            );
+            return Err(Error::in_file(tracks, cause));
+        }
         Ok(Self(labels))
     }
 

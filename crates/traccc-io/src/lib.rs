@@ -17,12 +17,15 @@ mod kaggle;
 mod limits;
 mod material;
 mod measurements;
+mod nearest;
 mod occupancy;
-mod output;
+#[doc(hidden)]
+pub mod output;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod raw;
 mod results;
+pub mod run;
 mod solenoid;
 mod source;
 mod surfaces;
@@ -36,14 +39,19 @@ pub use cells::{read_cells, sample, write_cells};
 pub use conditions::read_conditions;
 pub use detector::DetectorFiles;
 pub use error::Error;
-pub use events::{EventFile, event_file_name, find_events, list_events};
+pub use events::{EventFile, event_file_name, find_events, list_events, parse_name};
 pub use field::{named_field, read_field, write_field};
-pub use hit_lists::{find_measurement, read_hit_lists};
+#[doc(hidden)]
+pub use hit_lists::MeasurementIndex;
+pub use hit_lists::read_hit_lists;
 pub use hits::read_hits;
 pub use kaggle::Submission;
 pub use limits::check_lines;
 pub use measurements::{keyed_variance, read_measurements};
-pub use output::{remove_unfinished, write_whole};
+#[doc(hidden)]
+pub use nearest::HitIndex;
+#[doc(inline)]
+pub use output::{write_new, write_whole};
 #[cfg(feature = "parquet")]
 pub use parquet::ColliderMlHits;
 pub use raw::{RawFile, RawWriter, is_raw};

@@ -41,5 +41,5 @@ pub fn read_measurements(source: &Source, detector: &Detector) -> Result<Event, 
         }
         event.measurement(row.get(module)?, local, variance).map_err(|cause| row.error(cause))
     })?;
-    Ok(event.build())
+    event.try_build().map_err(|cause| Error::in_file(source, cause))
 }

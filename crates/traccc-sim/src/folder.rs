@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde_json::{Value, json};
+use traccc_io::output::{OutputFolder, check_writable};
+use traccc_io::run::RECORD as RUN_RECORD;
 use traccc_io::{Error, event_file_name, write_whole};
 
 use crate::write::FILES;
@@ -34,6 +36,7 @@ const FORMAT_VERSION: u32 = 1;
 pub struct EventFolder {
     path: PathBuf,
     setup: Value,
+    files: OutputFolder,
 }
 
 /// The number in a name like `event000000007-…`.
@@ -41,71 +44,78 @@ fn event_number(name: &str) -> Option<u64> {
     name.strip_prefix("event")?.split_once('-')?.0.parse().ok()
 }
 
+/// `setup` without the hashes and the places of its files. If their contents have changed, so have the
+/// events, which are compared as they are written.
+fn settings(setup: &Value) -> Value {
+    let mut setup = setup.clone();
+    if let Some(Value::Object(apparatus)) = setup.get_mut("apparatus") {
+        apparatus.retain(|key, _| !["sha256", "locations", "readout"].contains(&key.as_str()));
+    }
+    setup
+}
+
 impl EventFolder {
     /// Makes the folder, and records `setup` in its `simulation.json`.
     ///
-    /// The events of an earlier simulation there are removed if it had the same `setup`, or if
-    /// `overwrite` is set, and refused if not. Any other events or results are always refused.
+    /// An earlier simulation there is refused, unless this one repeats it or `overwrite` is set. It stays
+    /// whole until [`finish`](Self::finish) replaces it. Any other events or results are always refused.
     pub fn create(path: impl AsRef<Path>, setup: Value, overwrite: bool) -> Result<Self, Error> {
-        let folder = Self { path: path.as_ref().to_owned(), setup };
-        let failed = |cause: &dyn std::fmt::Display| Error::in_file(folder.path.display(), cause);
-        if folder.path.exists() && !folder.path.is_dir() {
-            return Err(failed(&"it is not a folder"));
-        }
-        fs::create_dir_all(&folder.path).map_err(|cause| failed(&cause))?;
-        let record = fs::read(folder.path.join(RECORD)).ok();
+        let path = path.as_ref().to_owned();
+        let failed = |cause: &dyn std::fmt::Display| Err(Error::in_file(path.display(), cause));
+        let name =
+            |file: &Path| file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let files =
+            OutputFolder::open(&path, overwrite, |file| event_number(&name(file)).is_some())?;
+        let record = fs::read(path.join(RECORD)).ok();
         let record = record.and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
         let earlier = record.as_ref().and_then(|record| record.get("setup"));
 
-        let mut names = Vec::new();
-        for entry in folder.path.read_dir().map_err(|cause| failed(&cause))? {
-            let name = entry.map_err(|cause| failed(&cause))?.file_name();
-            names.extend(name.into_string().ok().filter(|name| event_number(name).is_some()));
-        }
         let is_ours = |name: &str| {
             let is_kind = |number| FILES.iter().any(|file| name == event_file_name(number, file.0));
             earlier.is_some() && event_number(name).is_some_and(is_kind)
         };
-        let unknown = (earlier.is_none() && folder.path.join(RECORD).exists()).then_some(RECORD);
-        if let Some(name) =
-            names.iter().map(|name| &**name).filter(|n| !is_ours(n)).min().or(unknown)
-        {
-            let cause =
-                format!("the folder holds {name}, which is not a simulation's own; use another");
-            return Err(failed(&cause));
-        } else if !(names.is_empty() || overwrite || earlier == Some(&folder.setup)) {
-            let cause = "the folder holds events of other settings; use another, or --overwrite";
-            return Err(failed(&cause));
+        let is_unknown = |name: &String| name == RUN_RECORD || name == RECORD && earlier.is_none();
+        let unknown = files.others().map(name).find(is_unknown);
+        let is_new = files.earlier().next().is_none();
+        if let Some(name) = files.earlier().map(name).find(|name| !is_ours(name)).or(unknown) {
+            return failed(&format!(
+                "the folder holds {name}, which is not a simulation's own; use another"
+            ));
+        } else if !(is_new || overwrite || earlier.map(settings) == Some(settings(&setup))) {
+            return failed(
+                &"the folder holds events of other settings; use another, or --overwrite",
+            );
         }
-        for file in names.iter().map(|name| folder.path.join(name)) {
-            fs::remove_file(&file).map_err(|cause| Error::in_file(file.display(), cause))?;
+        check_writable(&path.join(RECORD))?;
+        if is_new {
+            write_record(&path, &setup, Value::Null)?;
         }
-        folder.record(Value::Null)?;
-        Ok(folder)
+        Ok(Self { path, setup, files })
     }
 
     /// Writes the files of `event`, each whole or not at all. Threads may write at the same time.
     pub fn write(&self, event: &SimulatedEvent) -> Result<(), Error> {
         let files = FILES.par_iter().filter(|file| file.0 != "cells" || event.cells.is_some());
         files.try_for_each(|(kind, writer)| {
-            let path = self.path.join(event_file_name(event.number, kind));
-            write_whole(&path, |out| writer(out, event))
+            self.files.write(&event_file_name(event.number, kind), |out| writer(out, event))
         })
     }
 
-    /// Adds the number and the counts of each event to the record, which marks it as complete.
+    /// Replaces any earlier simulation, and adds the number and the counts of each event to the record,
+    /// which marks it as complete.
     pub fn finish(self, events: &[(u64, Counts)]) -> Result<(), Error> {
         let entry = |(number, counts): &(u64, Counts)| json!({ "event": number, "counts": counts });
-        self.record(events.iter().map(entry).collect())
+        self.files.finish()?;
+        write_record(&self.path, &self.setup, events.iter().map(entry).collect())
     }
+}
 
-    fn record(&self, events: Value) -> Result<(), Error> {
-        let record = json!({
-            "format_version": FORMAT_VERSION,
-            "version": env!("CARGO_PKG_VERSION"),
-            "setup": self.setup,
-            "events": events,
-        });
-        write_whole(&self.path.join(RECORD), |out| writeln!(out, "{record:#}"))
-    }
+fn write_record(folder: &Path, setup: &Value, events: Value) -> Result<(), Error> {
+    let record = json!({
+        "format_version": FORMAT_VERSION,
+        "version": env!("CARGO_PKG_VERSION"),
+        "setup": setup,
+        "events": events,
+    });
+    write_whole(&folder.join(RECORD), |out| writeln!(out, "{record:#}"))
 }

@@ -1,6 +1,13 @@
 //! Which particles a tracker is expected to find.
 
+use traccc_io::Error;
+
+use crate::Events;
 use crate::particle::Particle;
+use crate::read::StoredResults;
+
+/// The field of the built-in detector, in tesla.
+const BUILT_IN_BZ: f64 = 2.0;
 
 /// What makes a charged particle a *target*.
 #[derive(Clone, Debug)]
@@ -16,8 +23,10 @@ pub struct Cuts {
     pub secondaries: Option<f64>,
     /// The upper limit of a decay product's |d0|.
     pub max_d0: Option<f64>,
-    /// The field at the beam spot, which takes a particle from its vertex to its perigee. Not 0.
-    pub bz: f64,
+    /// The field at the beam spot in tesla, which takes a particle from its vertex to its perigee.
+    /// Not 0. By default it is that in the results' `run.json`, or else in the events'
+    /// `simulation.json`, or else 2 T.
+    pub bz: Option<f64>,
     /// The targets that make a collision *findable*.
     pub vertex_tracks: usize,
     /// A vertex is paired with a collision only within this in z, in mm.
@@ -33,7 +42,7 @@ impl Default for Cuts {
             min_measurements: 7,
             secondaries: None,
             max_d0: None,
-            bz: 2.0,
+            bz: None,
             vertex_tracks: 4,
             vertex_dz: 0.2,
         }
@@ -41,6 +50,31 @@ impl Default for Cuts {
 }
 
 impl Cuts {
+    /// The same cuts, with the field that `results` or `events` have recorded if none is given.
+    pub(crate) fn in_field(
+        &self,
+        results: Option<&StoredResults>,
+        events: &Events,
+    ) -> Result<Self, Error> {
+        let with_remedy = |mut error: Error| {
+            error.cause +=
+                ". That is the recorded field; give its value at the beam spot with --bz";
+            error
+        };
+        let mut bz = self.bz;
+        if let (None, Some(results)) = (bz, results) {
+            bz = results.field().map_err(with_remedy)?;
+        }
+        if bz.is_none() {
+            bz = events.simulated_bz().map_err(with_remedy)?;
+        }
+        Ok(Self { bz: bz.or(Some(BUILT_IN_BZ)), ..self.clone() })
+    }
+
+    pub(crate) fn bz(&self) -> f64 {
+        self.bz.unwrap_or(BUILT_IN_BZ)
+    }
+
     pub(crate) fn lowest_pt(&self) -> f64 {
         self.pt.iter().copied().reduce(f64::min).unwrap_or(0.0)
     }
@@ -53,7 +87,7 @@ impl Cuts {
             Some(radius) => {
                 !particle.is_primary
                     && x.hypot(y) < radius
-                    && self.max_d0.is_none_or(|limit| particle.perigee(self.bz)[0].abs() < limit)
+                    && self.max_d0.is_none_or(|limit| particle.perigee(self.bz())[0].abs() < limit)
             }
         };
         let kinematics = particle.kinematics();

@@ -33,6 +33,6 @@ pub use read::{Events, TrueMeasurement};
 pub use report::{Report, Run};
 pub use statistics::Estimate;
 pub use traccc_io::Error;
-pub use truth_tracks::{TruthCounts, write_truth_tracks};
+pub use truth_tracks::{TruthCounts, overwrite_truth_tracks, write_truth_tracks};
 pub use validation::Validation;
 pub use verdicts::{MissedParticle, Verdict, Verdicts};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use traccc_io::Error;
 
-use crate::read::{Folder, HitList, Truth, read_hit_lists};
+use crate::read::{HitList, StoredResults, Truth, read_hit_lists};
 
 /// A kind of file of hit lists.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,8 +66,8 @@ pub struct Matching {
 }
 
 impl Matching {
-    pub fn read(results: &Folder, stage: Stage, truth: &Truth<'_>) -> Result<Self, Error> {
-        let lists = read_hit_lists(results.file(truth.event, stage.kind())?, truth)?;
+    pub fn read(results: &StoredResults, stage: Stage, truth: &Truth<'_>) -> Result<Self, Error> {
+        let lists = read_hit_lists(results.table(truth.event, stage.kind())?, truth)?;
         let tracks: Vec<_> =
             lists.into_iter().map(|(id, hits)| Track::new(id, hits, truth)).collect();
         let mut best = vec![None::<usize>; truth.particles.len()];

@@ -87,7 +87,7 @@ impl Outcomes {
             if let Some(track) = best.filter(|_| common.iter().all(|other| other.best(i).is_some()))
             {
                 let residuals =
-                    fits.get(&track.id).map(|fit| Residuals::new(fit, particle, cuts.bz));
+                    fits.get(&track.id).map(|fit| Residuals::new(fit, particle, cuts.bz()));
                 outcomes.fits.push(FitOutcome { kinematics, residuals });
             }
         }

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use traccc_io::{Error, event_file_name, write_whole};
+use traccc_io::output::{FileId, OutputFolder};
+use traccc_io::{Error, event_file_name, parse_name};
 
 use crate::particle::Particle;
 use crate::read::Truth;
@@ -49,19 +50,44 @@ fn write_lists(out: &mut dyn Write, lists: &[List], truth: &Truth<'_>) -> io::Re
 
 /// Writes each event's targets into `folder`, as a `-tracks.csv` and a `-seeds.csv`.
 ///
-/// A target has one `track_id` in both. The folder is made if need be, and must not be the events'.
+/// A target has one `track_id` in both. The folder is made if need be. It must not be the events', nor
+/// hold results, nor other seeds or tracks than these.
 pub fn write_truth_tracks(
     events: &Events,
     cuts: &Cuts,
     folder: &Path,
 ) -> Result<TruthCounts, Error> {
-    let failed = |cause| Error::in_file(folder.display(), cause);
-    std::fs::create_dir_all(folder).map_err(failed)?;
-    if folder.canonicalize().map_err(failed)?
-        == events.folder.path.canonicalize().map_err(failed)?
-    {
-        let cause = "the folder holds the events; write truth tracks into another";
-        return Err(Error::in_file(folder.display(), cause));
+    write(events, cuts, folder, false)
+}
+
+/// As [`write_truth_tracks`], but replaces all seeds and tracks in `folder` once the new ones are complete.
+pub fn overwrite_truth_tracks(
+    events: &Events,
+    cuts: &Cuts,
+    folder: &Path,
+) -> Result<TruthCounts, Error> {
+    write(events, cuts, folder, true)
+}
+
+/// Whether a file is part of a tracker's results, which true tracks beside it would pass for.
+fn is_result(path: &Path) -> bool {
+    let is_record =
+        path.ends_with(traccc_io::run::RECORD) || path.extension() == Some("journal".as_ref());
+    is_record || parse_name(path).is_some_and(|name| name.1 == "track_params")
+}
+
+fn write(events: &Events, cuts: &Cuts, path: &Path, overwrite: bool) -> Result<TruthCounts, Error> {
+    let failed = |cause| Err(Error::in_file(path.display(), cause));
+    if FileId::of(path) == FileId::of(&events.folder.path) {
+        return failed("the folder holds the events; write truth tracks into another");
+    }
+    let cuts = if cuts.max_d0.is_some() { &cuts.in_field(None, events)? } else { cuts };
+    let is_list = |file: &Path| matches!(parse_name(file), Some((_, "tracks" | "seeds")));
+    let folder = OutputFolder::open(path, overwrite, is_list)?;
+    if folder.others().any(is_result) {
+        return failed(
+            "the folder holds results, which have files of the same names; give another",
+        );
     }
     let counts = events.map(|truth| {
         let targets = truth.particles.iter().filter(|p| cuts.accept(p) && !p.hits.is_empty());
@@ -69,11 +95,12 @@ pub fn write_truth_tracks(
         let tracks: Vec<List> = targets.map(rows).enumerate().collect();
         let seeds: Vec<List> = tracks.iter().filter_map(|track| seed(track, truth)).collect();
         for (kind, lists) in [("tracks", &tracks), ("seeds", &seeds)] {
-            let path = folder.join(event_file_name(truth.event, kind));
-            write_whole(&path, |out| write_lists(out, lists, truth))?;
+            folder
+                .write(&event_file_name(truth.event, kind), |out| write_lists(out, lists, truth))?;
         }
         Ok([tracks.len(), seeds.len()])
     })?;
+    folder.finish()?;
     let [tracks, seeds] = [0, 1].map(|i| counts.iter().map(|count| count[i]).sum());
     Ok(TruthCounts { tracks, seeds })
 }

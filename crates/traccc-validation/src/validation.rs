@@ -7,7 +7,7 @@ use traccc_io::{Error, event_file_name};
 
 use crate::matching::{Matching, Stage};
 use crate::outcome::Outcomes;
-use crate::read::{Folder, Truth, read_fits};
+use crate::read::{StoredResults, Truth, read_fits};
 use crate::report::Section;
 use crate::vertices::{self, VERTICES, VertexOutcome};
 use crate::{Cuts, Events, Report, Run, figures, selections};
@@ -70,35 +70,46 @@ impl Validation {
         self
     }
 
-    /// Reads the events and the results, in parallel.
+    /// Reads the events and the results, in parallel. Results that are incomplete, or that belong to
+    /// other events, are an error.
     pub fn run(&self, events: &Events) -> Result<Report, Error> {
         let results = Results::open(&self.results.0, &self.shards, events)?;
         let compared =
             self.compared.as_ref().map(|c| Results::open(&c.0, &[], events)).transpose()?;
-        let common = self.common.iter().map(|path| Folder::open(path, &[Stage::Tracks.kind()]));
+        let common = self.common.iter().map(|path| {
+            let kinds = [Stage::Tracks.kind()];
+            let stored = StoredResults::open(path, &[], &kinds)?;
+            stored.check_complete(events, &kinds).map(|()| stored)
+        });
         let common = common.collect::<Result<Vec<_>, _>>()?;
+        let cuts = self.cuts.in_field(Some(&results.stored), events)?;
 
         let each_event = events.map(|truth| {
-            let common = common.iter().map(|folder| Matching::read(folder, Stage::Tracks, truth));
+            let common = common.iter().map(|stored| {
+                stored.check_input(truth)?;
+                Matching::read(stored, Stage::Tracks, truth)
+            });
             let common = common.collect::<Result<Vec<_>, _>>()?;
-            let judge = |results: &Results| results.judge(truth, &common, &self.cuts);
+            let judge = |results: &Results| results.judge(truth, &common, &cuts);
             Ok((judge(&results)?, compared.as_ref().map(judge).transpose()?.unwrap_or_default()))
         })?;
         let (ours, theirs) = each_event.into_iter().unzip();
         Ok(Report {
             events: events.numbers().len(),
-            cuts: self.cuts.clone(),
-            results: results.summarise(ours, &self.results.1, &self.cuts),
+            results: results.summarise(ours, &self.results.1, &cuts),
             compared: (compared.zip(self.compared.as_ref()))
-                .map(|(results, (_, label))| results.summarise(theirs, label, &self.cuts)),
+                .map(|(results, (_, label))| results.summarise(theirs, label, &cuts)),
             common: self.common.iter().map(|path| path.display().to_string()).collect(),
+            cuts,
         })
     }
 }
 
 /// A folder of results, and the stages that it has.
 struct Results {
-    folder: Folder,
+    stored: StoredResults,
+    /// The kinds of table that are judged.
+    kinds: Vec<&'static str>,
     stages: Vec<Stage>,
     selections: Option<Section>,
 }
@@ -108,50 +119,44 @@ type Judged = (Vec<Outcomes>, Option<VertexOutcome>);
 
 impl Results {
     fn open(path: &Path, shards: &[PathBuf], events: &Events) -> Result<Self, Error> {
-        let kinds = [&Stage::ALL.map(Stage::kind)[..], &[FITS, VERTICES]].concat();
-        let first = Folder::open(path, &kinds)?;
-        let mut folder = shards.iter().try_fold(first, |folder, shard| folder.join(shard))?;
-        let folders = [path].into_iter().chain(shards.iter().map(PathBuf::as_path));
-        let selections = selections::section(folders, events.numbers())?;
-        if selections.as_ref().is_some_and(|selections| selections.1) {
-            // The files of accepted events alone would give biased figures.
-            folder = Folder::open(path, &[])?;
-        }
-        let selections = selections.map(|selections| selections.0);
-        let stages: Vec<_> = Stage::ALL.into_iter().filter(|s| folder.has(s.kind())).collect();
-        if folder.has(FITS) && !stages.contains(&Stage::Tracks) {
-            return Err(folder.error("the folder has track parameters, but not their -tracks.csv"));
-        } else if stages.is_empty() && !folder.has(VERTICES) && selections.is_none() {
+        let mut kinds = [&Stage::ALL.map(Stage::kind)[..], &[FITS, VERTICES]].concat();
+        let shards = Vec::from_iter(shards.iter().map(PathBuf::as_path));
+        let stored = StoredResults::open(path, &shards, &kinds)?;
+        // The files of accepted events alone would give biased figures.
+        kinds.retain(|kind| stored.has(kind) && stored.keeps_all());
+        let selections = selections::section(&stored, events.numbers());
+        let stages: Vec<_> = Stage::ALL.into_iter().filter(|s| kinds.contains(&s.kind())).collect();
+        if kinds.contains(&FITS) && !stages.contains(&Stage::Tracks) {
+            return Err(stored.error("the folder has track parameters, but not their -tracks.csv"));
+        } else if kinds.is_empty() && selections.is_none() {
             let name = event_file_name(0, "tracks");
-            return Err(
-                folder.error(format!("the folder has no file named like {name} or -seeds.csv"))
-            );
+            return Err(stored.error(match stored.header() {
+                Some(_) => "the run stopped before it made seeds or tracks; see --until".into(),
+                None => format!("the folder has no file named like {name} or -seeds.csv"),
+            }));
         }
         // Before minutes are spent on reading.
-        for kind in kinds.into_iter().filter(|kind| folder.has(kind)) {
-            events.numbers().iter().try_for_each(|&event| folder.file(event, kind).map(drop))?;
-        }
-        Ok(Self { folder, stages, selections })
+        stored.check_complete(events, &kinds)?;
+        Ok(Self { stored, kinds, stages, selections })
     }
 
     fn has_fits(&self, stage: Stage) -> bool {
-        stage == Stage::Tracks && self.folder.has(FITS)
+        stage == Stage::Tracks && self.kinds.contains(&FITS)
     }
 
     fn judge(&self, truth: &Truth<'_>, common: &[Matching], cuts: &Cuts) -> Result<Judged, Error> {
+        self.stored.check_input(truth)?;
         let of_stage = |&stage| {
-            let matching = Matching::read(&self.folder, stage, truth)?;
+            let matching = Matching::read(&self.stored, stage, truth)?;
             let fits = if self.has_fits(stage) {
-                read_fits(self.folder.file(truth.event, FITS)?)?
+                read_fits(self.stored.table(truth.event, FITS)?)?
             } else {
                 HashMap::new()
             };
             Ok(Outcomes::new(truth, &matching, &fits, common, cuts))
         };
-        let vertices = self
-            .folder
-            .has(VERTICES)
-            .then(|| VertexOutcome::new(self.folder.file(truth.event, VERTICES)?, truth, cuts));
+        let vertices = (self.kinds.contains(&VERTICES))
+            .then(|| VertexOutcome::new(self.stored.table(truth.event, VERTICES)?, truth, cuts));
         Ok((self.stages.iter().map(of_stage).collect::<Result<_, _>>()?, vertices.transpose()?))
     }
 
@@ -167,7 +172,7 @@ impl Results {
             sections.push(figures::finding(outcomes, stage, cuts));
             sections.extend(self.has_fits(stage).then(|| figures::fitting(&outcomes.fits)));
         }
-        sections.extend(self.folder.has(VERTICES).then(|| vertices::section(&of_vertices)));
+        sections.extend(self.kinds.contains(&VERTICES).then(|| vertices::section(&of_vertices)));
         sections.extend(self.selections.clone());
         // Control characters would break a line of the table, and XML forbids them.
         Run { label: label.replace(char::is_control, " "), sections }

@@ -6,7 +6,7 @@ use std::path::Path;
 use traccc_io::Error;
 
 use crate::matching::{Matching, Stage};
-use crate::read::{Folder, Truth};
+use crate::read::{StoredResults, Truth};
 use crate::{Cuts, Events};
 
 /// What a track is, by the truth.
@@ -49,7 +49,10 @@ impl Events {
     /// Judges the tracks that the folder `results` has for one `event`.
     pub fn verdicts(&self, event: u64, results: &Path, cuts: &Cuts) -> Result<Verdicts, Error> {
         let (truth, stage) = (Truth::read(&self.folder, event)?, Stage::Tracks);
-        let matching = Matching::read(&Folder::open(results, &[stage.kind()])?, stage, &truth)?;
+        let results = StoredResults::open(results, &[], &[stage.kind()])?;
+        results.check_input(&truth)?;
+        let (matching, cuts) =
+            (Matching::read(&results, stage, &truth)?, cuts.in_field(Some(&results), self)?);
         let tracks = matching.tracks.iter().map(|track| {
             let best = track.particle(stage).and_then(|particle| matching.best(particle));
             let of_best = |is_best| if is_best { Verdict::Found } else { Verdict::Duplicate };

@@ -59,10 +59,16 @@ impl VertexOutcome {
                 targets[place] += 1;
             }
         }
-        let pairs = (0..found.len()).flat_map(|v| (0..collisions.len()).map(move |c| (v, c)));
+        let mut by_z = Vec::from_iter(0..collisions.len());
+        by_z.sort_by(|&a, &b| collisions[a].1.total_cmp(&collisions[b].1));
+        let near = |v: usize| {
+            let first = by_z.partition_point(|&c| found[v].z - collisions[c].1 >= cuts.vertex_dz);
+            let end = by_z.partition_point(|&c| collisions[c].1 - found[v].z < cuts.vertex_dz);
+            by_z[first..end.max(first)].iter().map(move |&c| (v, c))
+        };
         let distance = |&(v, c): &(usize, usize)| (found[v].z - collisions[c].1).abs();
-        let mut pairs: Vec<_> = pairs.filter(|pair| distance(pair) < cuts.vertex_dz).collect();
-        pairs.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
+        let mut pairs: Vec<_> = (0..found.len()).flat_map(near).collect();
+        pairs.sort_by(|a, b| distance(a).total_cmp(&distance(b)).then(a.cmp(b)));
         let (mut is_used, mut partners) = (vec![false; found.len()], vec![None; collisions.len()]);
         for (v, c) in pairs {
             if !is_used[v] && partners[c].is_none() {

@@ -149,7 +149,7 @@ impl Reconstructor {
         if let Processor::Gpu(gpu) = &*self.runtime.get()?.processors[0] {
             gpu.pinned(words)
         } else {
-            Ok(Box::new(vec![0; words]))
+            traccc_core::host::pageable_memory(words)
         }
     }
 

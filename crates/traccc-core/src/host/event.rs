@@ -8,6 +8,7 @@ use std::sync::Arc;
 use algebra::Real;
 
 use super::measured::Measured;
+use super::records::with_room;
 use super::{Chain, Detector, Input, Keep, MeasurementsBuilder, RecordHeader};
 use crate::batch::{Cell, Run};
 use crate::given::GivenPoint;
@@ -46,6 +47,9 @@ pub enum CellError {
     /// The event is full.
     #[error("an event may have at most {MAX_CELLS} cells")]
     TooManyCells,
+    /// The host has no memory for another cell.
+    #[error("out of memory")]
+    OutOfMemory,
 }
 
 /// Memory that holds cells, or raw records. Either is made of 8-byte words.
@@ -262,7 +266,9 @@ impl EventBuilder<'_> {
         } else if self.cells.len() == MAX_CELLS {
             return Err(CellError::TooManyCells);
         }
+        self.cells.try_reserve(1).or(Err(CellError::OutOfMemory))?;
         if known.is_none() {
+            self.runs.try_reserve(1).or(Err(CellError::OutOfMemory))?;
             self.runs.push(Run { start: self.cells.len() as u32, slot: index });
             self.current = Some((module, index));
         }
@@ -282,6 +288,10 @@ impl EventBuilder<'_> {
         if !time.is_finite() {
             return Err(CellError::BadTime(time));
         }
+        if time != 0.0 {
+            let missing = self.cells.len() + 1 - self.times.len();
+            self.times.try_reserve(missing).or(Err(CellError::OutOfMemory))?;
+        }
         self.cell(module, channels, value)?;
         if time != 0.0 {
             self.times.resize(self.cells.len() - 1, 0.0);
@@ -290,21 +300,31 @@ impl EventBuilder<'_> {
         Ok(())
     }
 
-    /// The event.
+    /// The event. Panics if memory is short; see [`try_build`](Self::try_build).
     pub fn build(self) -> Event {
+        self.try_build().expect("there is memory to group the cells by module")
+    }
+
+    /// The event, unless memory is short for grouping its cells by module.
+    pub fn try_build(self) -> Result<Event, CellError> {
         let Self { mut cells, mut times, mut runs, .. } = self;
         if !times.is_empty() {
+            times.try_reserve_exact(cells.len() - times.len()).or(Err(CellError::OutOfMemory))?;
             times.resize(cells.len(), 0.0);
         }
         if !runs.is_sorted_by(|a, b| a.slot < b.slot) {
             let ends = runs.iter().skip(1).map(|run| run.start as usize).chain([cells.len()]);
-            let mut pieces: Vec<_> = runs
-                .iter()
-                .zip(ends)
-                .map(|(run, end)| (run.slot, run.start as usize..end))
-                .collect();
-            pieces.sort_by_key(|piece| piece.0);
-            let scattered = (std::mem::take(&mut cells), std::mem::take(&mut times));
+            let room =
+                with_room(runs.len()).zip(with_room(cells.len())).zip(with_room(times.len()));
+            let ((mut pieces, new_cells), new_times) = room.ok_or(CellError::OutOfMemory)?;
+            pieces.extend(
+                runs.iter().zip(ends).map(|(run, end)| (run.slot, run.start as usize..end)),
+            );
+            pieces.sort_unstable_by_key(|piece| (piece.0, piece.1.start));
+            let scattered = (
+                std::mem::replace(&mut cells, new_cells),
+                std::mem::replace(&mut times, new_times),
+            );
             runs.clear();
             for (slot, range) in pieces {
                 if runs.last().is_none_or(|run| run.slot != slot) {
@@ -315,7 +335,7 @@ impl EventBuilder<'_> {
             }
         }
         cells.shrink_to_fit();
-        Event {
+        Ok(Event {
             words: 0..cells.len(),
             memory: Arc::new(cells),
             number: 0,
@@ -325,6 +345,6 @@ impl EventBuilder<'_> {
             detector: self.detector.fingerprint(),
             lists: Vec::new(),
             measured: None,
-        }
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! An event that is given as measurements.
 
+use super::records::with_room;
 use super::{Detector, Event, stereo};
 use crate::clustering::Point;
 use crate::given::GivenPoint;
@@ -31,6 +32,9 @@ pub enum MeasurementError {
     /// The event is full.
     #[error("an event may have at most {MAX_MEASUREMENTS} measurements")]
     TooMany,
+    /// The host has no memory for another measurement.
+    #[error("out of memory")]
+    OutOfMemory,
 }
 
 /// Measurements in the kernels' order, and the way to and from the user's.
@@ -92,17 +96,30 @@ impl<'a> MeasurementsBuilder<'a> {
                 return Err(MeasurementError::BadPosition(local[axis]));
             }
         }
+        self.points.try_reserve(1).or(Err(MeasurementError::OutOfMemory))?;
         self.points.push(GivenPoint { point, event: 0, module, padding: [0; 2] });
         Ok(())
     }
 
-    /// The event.
+    /// The event. Panics if memory is short; see [`try_build`](Self::try_build).
     pub fn build(self) -> Event {
-        let mut indices: Vec<_> = (0..self.points.len() as u32).collect();
-        indices.sort_by_key(|&index| self.points[index as usize].module);
-        let mut places = vec![0; indices.len()];
+        self.try_build().expect("there is memory to group the measurements by module")
+    }
+
+    /// The event, unless memory is short for grouping its measurements by module.
+    pub fn try_build(self) -> Result<Event, MeasurementError> {
+        let len = self.points.len();
+        let room = with_room(len).zip(with_room(len)).zip(with_room(len));
+        let ((mut indices, mut places), mut points) = room.ok_or(MeasurementError::OutOfMemory)?;
+        indices.extend(0..len as u32);
+        indices.sort_unstable_by_key(|&index| (self.points[index as usize].module, index));
+        places.resize(len, 0);
         (0..).zip(&indices).for_each(|(place, &index)| places[index as usize] = place);
-        let points = indices.iter().map(|&index| self.points[index as usize]).collect();
-        Event::builder(self.detector).build().with_measured(Measured { points, indices, places })
+        points.extend(indices.iter().map(|&index| self.points[index as usize]));
+        Ok(Event::builder(self.detector).build().with_measured(Measured {
+            points,
+            indices,
+            places,
+        }))
     }
 }

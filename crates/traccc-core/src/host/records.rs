@@ -6,6 +6,23 @@ use std::sync::Arc;
 
 use vecmem::{Buffer, Frozen, HostAccessible, Plain, View};
 
+use super::Error;
+
+/// An empty vector with room for `len` elements, unless memory is short.
+pub(super) fn with_room<T>(len: usize) -> Option<Vec<T>> {
+    let mut vector = Vec::new();
+    vector.try_reserve_exact(len).ok().map(|()| vector)
+}
+
+/// So many words of ordinary memory, to read raw events into.
+#[doc(hidden)]
+pub fn pageable_memory(words: usize) -> Result<Box<dyn super::EventMemory>, Error> {
+    let mut memory =
+        with_room(words).ok_or(Error::OutOfMemory { needed: 8 * words, limit: None })?;
+    memory.resize(words, 0);
+    Ok(Box::new(memory))
+}
+
 /// A buffer in host memory.
 pub trait HostMemory: Debug + Send + Sync {
     /// Its contents.
@@ -36,12 +53,22 @@ impl Outputs<'_> {
     }
 
     /// The elements `range` of `view`. If there are none, the view need not be among the outputs.
-    pub(super) fn keep<T: Plain>(&self, view: View<T>, range: Range<usize>) -> Records<T> {
-        match self {
+    pub(super) fn keep<T: Plain>(
+        &self,
+        view: View<T>,
+        range: Range<usize>,
+    ) -> Result<Records<T>, Error> {
+        Ok(match self {
             _ if range.is_empty() => Records::Copied(Vec::new()),
-            Self::Borrowed(memory) => Records::Copied(memory.slice(view)[range].to_vec()),
+            Self::Borrowed(memory) => {
+                let records = &memory.slice(view)[range];
+                let failed = Error::OutOfMemory { needed: size_of_val(records), limit: None };
+                let mut copy = with_room(records.len()).ok_or(failed)?;
+                copy.extend_from_slice(records);
+                Records::Copied(copy)
+            }
             Self::Lent(memory) => Records::Lent(Arc::clone(memory), view, range),
-        }
+        })
     }
 }
 

@@ -129,14 +129,15 @@ impl<'a, S: Precise> Ended<'a, S> {
         }
     }
 
-    pub fn unpack(self, deliver: &mut dyn FnMut(usize, Reconstruction)) {
-        for (share, event) in self.shares().zip(self.events.as_given()) {
-            let (counts, raw) = (self.counts(&share, event), self.raw(&share));
-            deliver(
-                share.index,
-                Reconstruction::new(self.chain, event, counts, share.verdict, raw),
-            );
-        }
+    /// Delivers the results of all events; or of none, if memory is short.
+    pub fn unpack(self, deliver: &mut dyn FnMut(usize, Reconstruction)) -> Result<(), Error> {
+        let results = self.shares().zip(self.events.as_given()).map(|(share, event)| {
+            let (counts, raw) = (self.counts(&share, event), self.raw(&share)?);
+            Ok(Reconstruction::new(self.chain, event, counts, share.verdict, raw))
+        });
+        let results = results.collect::<Result<Vec<_>, Error>>()?;
+        results.into_iter().enumerate().for_each(|(index, result)| deliver(index, result));
+        Ok(())
     }
 
     /// Lets `visit` see each event's results in the arena at `place`.
@@ -178,37 +179,38 @@ impl<'a, S: Precise> Ended<'a, S> {
         self,
         share: &Share<'_>,
         view: fn(D) -> View<T>,
-    ) -> Records<T> {
+    ) -> Result<Records<T>, Error> {
         let view = self.plan.find().map(view).unwrap_or_default();
         self.shared.keep(view, self.output(view).map_or(0..0, |output| share.elements(output.per)))
     }
 
-    fn raw(self, share: &Share<'_>) -> Raw<S> {
+    fn raw(self, share: &Share<'_>) -> Result<Raw<S>, Error> {
         let Self { shared, chain, plan, .. } = self;
         let seeds = self.seeds(share.index).filter(|_| chain.options.until == Until::Seeds);
         let seeds = seeds.flat_map(|(seeds, own)| &shared.slice(seeds.seeds)[own]);
         let own = plan.outputs.iter().filter(|output| share.is_kept || output.per == Per::Event);
         let own = own.filter_map(|output| {
-            Some((output.own?, shared.keep(output.bytes, output.part(&share.elements(output.per)))))
+            let (own, part) = (output.own?, output.part(&share.elements(output.per)));
+            Some(shared.keep(output.bytes, part).map(|records| (own, records)))
         });
-        Raw {
+        Ok(Raw {
             beam_spot: chain.beam_spot,
             parameters: chain.parameters,
-            points: self.part(share, |all: Measurements<S>| all.points),
-            clusters: self.part(share, |all: Measurements<S>| all.clusters),
-            sizes: self.part(share, |all: Measurements<S>| all.sizes),
-            spacepoints: self.part(share, |all: Spacepoints<S>| all.points),
+            points: self.part(share, |all: Measurements<S>| all.points)?,
+            clusters: self.part(share, |all: Measurements<S>| all.clusters)?,
+            sizes: self.part(share, |all: Measurements<S>| all.sizes)?,
+            spacepoints: self.part(share, |all: Spacepoints<S>| all.points)?,
             seeds: seeds
                 .map(|seed| seed.measurements.map(|m| m - share.measurements.start as u32))
                 .collect(),
-            tracks: self.part(share, |all: Tracks<S>| all.tracks),
-            hits: self.part(share, |all: Tracks<S>| all.hits),
-            states: self.part(share, |all: States<S>| all.0),
-            primaries: self.part(share, |all: PrimaryVertices<S>| all.vertices),
-            associations: self.part(share, |all: PrimaryVertices<S>| all.associations),
-            secondaries: self.part(share, |all: SecondaryVertices<S>| all.vertices),
-            own: own.collect(),
-        }
+            tracks: self.part(share, |all: Tracks<S>| all.tracks)?,
+            hits: self.part(share, |all: Tracks<S>| all.hits)?,
+            states: self.part(share, |all: States<S>| all.0)?,
+            primaries: self.part(share, |all: PrimaryVertices<S>| all.vertices)?,
+            associations: self.part(share, |all: PrimaryVertices<S>| all.associations)?,
+            secondaries: self.part(share, |all: SecondaryVertices<S>| all.vertices)?,
+            own: own.collect::<Result<_, _>>()?,
+        })
     }
 
     fn counts(self, share: &Share<'_>, event: &Event) -> Counts {

@@ -177,8 +177,7 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
             Delivery::Copied(deliver) => mode.timed(COPY_OUT, || -> Result<(), Error> {
                 self.stream.fetch(&self.kept_bytes)?;
                 Ended { shared: &self.stream.outputs(), chain: &chain, plan, events }
-                    .unpack(deliver);
-                Ok(())
+                    .unpack(deliver)
             })?,
             Delivery::Resident(visit) => {
                 let (shared, device) = (&self.stream.outputs(), self.stream.device_address());

@@ -35,7 +35,7 @@ impl Format {
     }
 }
 
-/// One of the tables that an event's results make. `docs/formats.md` has their columns.
+/// One of the tables that an event's results make. `docs/results.md` has their columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ResultTable {

@@ -73,10 +73,14 @@ fn only_a_simulations_own_events_are_replaced() {
     fs::remove_file(&old).unwrap();
 
     create(1, false).unwrap();
-    for (seed, overwrite, is_replaced) in [(2, false, false), (1, false, true), (2, true, true)] {
-        fs::write(&old, "").unwrap();
-        assert_eq!((create(seed, overwrite).is_ok(), old.exists()), (is_replaced, !is_replaced));
-    }
+    fs::write(&old, "").unwrap();
+    assert!(create(2, false).unwrap_err().cause.contains("other settings"));
+    // The same settings, but they have not made that event again.
+    assert!(create(1, false).unwrap().finish(&[]).unwrap_err().cause.contains("--overwrite"));
+    drop(create(2, true).unwrap());
+    assert!(old.exists());
+    create(2, true).unwrap().finish(&[]).unwrap();
+    assert!(!old.exists());
     fs::write(scratch.path().join("event000000003-tracks.csv"), "").unwrap();
     assert!(create(2, true).unwrap_err().cause.contains("tracks.csv"));
 }

@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use rayon::prelude::*;
-use traccc_io::{Error, event_file_name};
+use traccc_io::{ApparatusRecord, Error, event_file_name};
 
 use super::{Folder, Truth};
 
-const KINDS: [&str; 7] = [
+const KINDS: [&str; 8] = [
     "particles_initial",
+    "particles_simulated",
     "particles",
     "vertices",
     "hits",
@@ -22,6 +23,7 @@ const KINDS: [&str; 7] = [
 pub struct Events {
     pub(crate) folder: Folder,
     numbers: Vec<u64>,
+    skipped: usize,
 }
 
 /// One of ACTS's measurements, and the one simulated hit that it was made from.
@@ -41,7 +43,8 @@ pub struct TrueMeasurement {
 }
 
 impl Events {
-    /// Lists the events: one for each `-particles_initial.csv`, or else `-particles.csv`. No file is read yet.
+    /// Lists the events: one for each `-particles_initial.csv`, or else `-particles_simulated.csv`, or
+    /// else `-particles.csv`. No file is read yet.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self, Error> {
         let folder = Folder::open(folder.as_ref(), &KINDS)?;
         let numbers: Vec<_> =
@@ -50,7 +53,31 @@ impl Events {
             let name = event_file_name(0, KINDS[0]);
             return Err(folder.error(format!("the folder has no truth: no file named like {name}")));
         }
-        Ok(Self { folder, numbers })
+        Ok(Self { folder, numbers, skipped: 0 })
+    }
+
+    /// Leaves out the first `count`. It is an error if none remains.
+    pub fn skip(mut self, count: usize) -> Result<Self, Error> {
+        let all = self.numbers.len();
+        if count >= all {
+            return Err(self
+                .folder
+                .error(format!("--skip {count} leaves none of the {all} events")));
+        }
+        self.numbers.drain(..count);
+        self.skipped += count;
+        Ok(self)
+    }
+
+    pub(crate) fn skipped(&self) -> usize {
+        self.skipped
+    }
+
+    /// The field at the beam spot by the folder's `simulation.json`, in tesla.
+    pub(crate) fn simulated_bz(&self) -> Result<Option<f64>, Error> {
+        let record = ApparatusRecord::beside(&self.folder.path)?;
+        let field = record.map(|record| record.field()).transpose()?.flatten();
+        Ok(field.map(|field| field.at([0.0; 3])[2]))
     }
 
     /// Keeps only the first `count`.

@@ -17,23 +17,6 @@ impl Folder {
         Ok(Self { path: path.to_owned(), files: files.collect::<Result<_, Error>>()? })
     }
 
-    /// The same, with the files of another shard's folder.
-    pub fn join(mut self, path: &Path) -> Result<Self, Error> {
-        for (kind, files) in &mut self.files {
-            files.extend(list_events(path, kind)?);
-            files.sort_by_key(|file| file.number);
-        }
-        let pairs = self.files.values().flat_map(|files| files.windows(2));
-        let repeats = pairs.filter(|pair| pair[0].number == pair[1].number);
-        match repeats.min_by_key(|pair| pair[1].source.to_string()) {
-            Some([one, other]) => {
-                let cause = format!("{} holds event {} too", one.source, one.number);
-                Err(Error::in_file(&other.source, cause))
-            }
-            _ => Ok(self),
-        }
-    }
-
     /// By number.
     pub fn files(&self, kind: &str) -> &[EventFile] {
         self.files.get(kind).map_or(&[], Vec::as_slice)
@@ -43,9 +26,11 @@ impl Folder {
         !self.files(kind).is_empty()
     }
 
-    /// The kind of file that has the particles. ACTS's writer has gone by two names.
+    /// The kind of file that has the particles. ACTS's writers have gone by several names, and its
+    /// `particles` lack those made in the detector if there are `particles_simulated` too.
     pub fn particles(&self) -> &'static str {
-        if self.has("particles_initial") { "particles_initial" } else { "particles" }
+        let complete = ["particles_initial", "particles_simulated"];
+        complete.into_iter().find(|kind| self.has(kind)).unwrap_or("particles")
     }
 
     pub fn file(&self, event: u64, kind: &str) -> Result<&Source, Error> {

@@ -6,6 +6,7 @@ use traccc_io::table::{Column, Row, Table};
 use traccc_io::{Error, Source};
 
 use super::Truth;
+use super::truth::Nearest;
 
 /// A seed or a track.
 #[derive(Default)]
@@ -38,25 +39,56 @@ impl Naming {
         })
     }
 
-    /// The row of the measurement that a hit stands for, and the distance between them.
-    fn resolve(&self, row: &Row<'_>, truth: &Truth<'_>) -> Result<Option<(usize, f64)>, Error> {
+    /// The measurement that the hit in `row` stands for.
+    fn resolve(&self, row: &Row<'_>, truth: &Truth<'_>) -> Result<Option<Nearest>, Error> {
+        let exactly = |measurement| Nearest { measurement, distance: 0.0, coincides: true };
         Ok(match self {
-            Self::Id(id) => Some((truth.measurement_in(row, *id)?, 0.0)),
+            Self::Id(id) => Some(exactly(truth.measurement_in(row, *id)?)),
             Self::Position(module, local) => truth.nearest(row.get(*module)?, row.get_all(*local)?),
-            Self::Cell(cell, cells) => cells.get(&row.get_all(*cell)?).map(|&found| (found, 0.0)),
+            Self::Cell(cell, cells) => cells.get(&row.get_all(*cell)?).copied().map(exactly),
         })
     }
+}
+
+/// Calls `visit` with each row of `table` and the measurement that it stands for. It is an error
+/// if most rows coincide with none, since they are then of another event.
+fn for_each_hit(
+    source: &Source,
+    table: &Table,
+    truth: &Truth<'_>,
+    mut visit: impl FnMut(&Row<'_>, Option<Nearest>) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let (naming, mut rows, mut strays) = (Naming::of(table, truth)?, 0, 0);
+    table.for_each_row(|row| {
+        let nearest = naming.resolve(row, truth)?;
+        rows += 1;
+        strays += usize::from(!nearest.is_some_and(|nearest| nearest.coincides));
+        visit(row, nearest)
+    })?;
+    if 2 * strays <= rows {
+        return Ok(());
+    }
+    let cause = format!(
+        "the results belong to other events: {strays} of these {rows} hits are at no measurement \
+         of the simulated event {}. Give the events that were reconstructed",
+        truth.event
+    );
+    Err(Error::in_file(source, cause))
+}
+
+/// Fails if a result's `-measurements.csv` is of another event than `truth`.
+pub fn check_measurements(source: &Source, truth: &Truth<'_>) -> Result<(), Error> {
+    for_each_hit(source, &Table::read(source, &["geometry_id"])?, truth, |_, _| Ok(()))
 }
 
 /// By `track_id`. The rows of a track need not be together.
 pub fn read_hit_lists(source: &Source, truth: &Truth<'_>) -> Result<BTreeMap<u64, HitList>, Error> {
     let table = Table::read(source, &["track_id"])?;
-    let (track, naming) = (table.column("track_id")?, Naming::of(&table, truth)?);
-    let mut lists = BTreeMap::<u64, HitList>::new();
-    table.for_each_row(|row| {
+    let (track, mut lists) = (table.column("track_id")?, BTreeMap::<u64, HitList>::new());
+    for_each_hit(source, &table, truth, |row, nearest| {
         let list = lists.entry(row.get(track)?).or_default();
-        match naming.resolve(row, truth)? {
-            Some((measurement, distance)) => {
+        match nearest {
+            Some(Nearest { measurement, distance, .. }) => {
                 list.measurements.push(measurement);
                 list.distances.push(distance);
             }

@@ -5,10 +5,12 @@ mod fits;
 mod folder;
 mod hit_lists;
 mod particles;
+mod results;
 mod truth;
 
 pub use events::{Events, TrueMeasurement};
 pub use fits::{Fit, read_fits};
 pub use folder::Folder;
 pub use hit_lists::{HitList, read_hit_lists};
+pub use results::StoredResults;
 pub use truth::Truth;

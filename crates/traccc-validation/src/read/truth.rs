@@ -1,19 +1,39 @@
 //! An event's truth: which particles made which measurements.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use traccc_io::Error;
 use traccc_io::table::{Column, Row, Table};
+use traccc_io::{Error, HitIndex, Source};
 
 use super::Folder;
 use super::particles::{SimulatedHit, read_hits, read_particles};
 use crate::particle::{Particle, ParticleHit};
+
+/// A hit is taken for a measurement only within so many standard deviations, plus a slack.
+const SIGMAS: f64 = 5.0;
+/// That slack in mm, which allows for clusters that a tracker has split or merged.
+const MATCH_SLACK: f64 = 2.0;
+/// The slack within which most hits lie if they are of this event, and few if not.
+const COINCIDENCE_SLACK: f64 = 0.3;
+
+/// The measurement that a hit is taken for.
+#[derive(Clone, Copy)]
+pub struct Nearest {
+    /// Its row.
+    pub measurement: usize,
+    /// Its distance from the hit along the measured axes, in mm.
+    pub distance: f64,
+    /// Whether it is so near that chance is an unlikely cause.
+    pub coincides: bool,
+}
 
 /// One of ACTS's.
 pub struct Measurement {
     pub id: u64,
     pub module: u64,
     pub local: [f64; 2],
+    /// The standard deviations if the file has them; infinite on an axis that is not measured.
+    sigmas: Option<[f64; 2]>,
     /// Rows of the hits: none for noise, and several for a merged cluster.
     pub hits: Vec<usize>,
     /// Rows of the particles, each once.
@@ -27,16 +47,16 @@ pub struct Truth<'a> {
     pub hits: Vec<SimulatedHit>,
     pub measurements: Vec<Measurement>,
     rows_by_id: HashMap<u64, usize>,
-    rows_by_module: HashMap<u64, Vec<usize>>,
+    positions: HitIndex,
 }
 
 impl<'a> Truth<'a> {
     pub fn read(folder: &'a Folder, event: u64) -> Result<Self, Error> {
         let (particles, barcodes) = read_particles(folder.file(event, folder.particles())?)?;
         let hits = read_hits(folder.file(event, "hits")?, &barcodes)?;
-        let (measurements, rows_by_id, rows_by_module) = Default::default();
+        let (measurements, rows_by_id, positions) = Default::default();
         let mut truth =
-            Self { folder, event, particles, hits, measurements, rows_by_id, rows_by_module };
+            Self { folder, event, particles, hits, measurements, rows_by_id, positions };
         truth.read_measurements()?;
         truth.read_links()?;
         truth.give_particles_their_hits();
@@ -55,29 +75,37 @@ impl<'a> Truth<'a> {
     fn read_measurements(&mut self) -> Result<(), Error> {
         let (table, [id, module, local0, local1]) =
             self.table("measurements", ["measurement_id", "geometry_id", "local0", "local1"])?;
+        let variances = table.optional("var_local0")?.zip(table.optional("var_local1")?);
         table.for_each_row(|row| {
             let ([id, module], local) =
                 (row.get_all([id, module])?, row.get_all([local0, local1])?);
             if self.rows_by_id.insert(id, self.measurements.len()).is_some() {
                 return Err(row.error(format!("measurement {id} is given twice")));
             }
-            self.rows_by_module.entry(module).or_default().push(self.measurements.len());
-            self.measurements.push(Measurement {
-                id,
-                module,
-                local,
-                hits: vec![],
-                particles: vec![],
-            });
+            // ACTS writes a variance of 0 for an axis that is not measured.
+            let sigma =
+                |variance: f64| if variance > 0.0 { variance.sqrt() } else { f64::INFINITY };
+            let variances = variances.and_then(|(u, v)| row.get_all([u, v]).ok());
+            let sigmas = variances.filter(|own| *own != [0.0; 2]).map(|own| own.map(sigma));
+            let (hits, particles) = Default::default();
+            self.measurements.push(Measurement { id, module, local, sigmas, hits, particles });
             Ok(())
-        })
+        })?;
+        let weights = |m: &Measurement| {
+            m.sigmas.map_or([1.0; 2], |sigmas| sigmas.map(|sigma| sigma.is_finite().into()))
+        };
+        self.positions =
+            HitIndex::new(self.measurements.iter().map(|m| (m.module, m.local, weights(m))));
+        Ok(())
     }
 
     fn read_links(&mut self) -> Result<(), Error> {
         let (table, [id, hit]) =
             self.table("measurement-simhit-map", ["measurement_id", "hit_id"])?;
+        let mut seen = HashSet::new();
         table.for_each_row(|row| {
             let (measurement, hit) = (self.measurement_in(row, id)?, row.get::<u32>(hit)? as usize);
+            let is_new = seen.insert((measurement, hit));
             let measurement = &mut self.measurements[measurement];
             let Some(SimulatedHit { module, .. }) = self.hits.get(hit) else {
                 let rows = self.hits.len();
@@ -90,7 +118,7 @@ impl<'a> Truth<'a> {
                     measurement.module
                 )));
             }
-            if !measurement.hits.contains(&hit) {
+            if is_new {
                 measurement.hits.push(hit);
             }
             Ok(())
@@ -103,10 +131,10 @@ impl<'a> Truth<'a> {
             .map(|(row, hit)| (row, &self.hits[hit]))
             .collect();
         links.sort_by(|(_, a), (_, b)| a.index.cmp(&b.index).then(a.time.total_cmp(&b.time)));
+        let mut seen = HashSet::new();
         for (measurement, hit) in links {
-            let owners = &mut self.measurements[measurement].particles;
-            if let Some(particle) = hit.particle.filter(|particle| !owners.contains(particle)) {
-                owners.push(particle);
+            if let Some(particle) = hit.particle.filter(|&own| seen.insert((measurement, own))) {
+                self.measurements[measurement].particles.push(particle);
                 self.particles[particle]
                     .hits
                     .push(ParticleHit { measurement, position: hit.position });
@@ -121,21 +149,41 @@ impl<'a> Truth<'a> {
         self.rows_by_id.get(&id).copied().ok_or_else(unknown)
     }
 
-    /// The row of the measurement on `module` that is nearest to `local`, and how far it is.
-    pub fn nearest(&self, module: u64, local: [f64; 2]) -> Option<(usize, f64)> {
-        let distances = self.rows_by_module.get(&module)?.iter().map(|&row| {
-            let other = self.measurements[row].local;
-            (row, (other[0] - local[0]).hypot(other[1] - local[1]))
-        });
-        distances.min_by(|a, b| a.1.total_cmp(&b.1))
+    /// The measurement on `module` that is nearest to `local`, unless even that is too far.
+    pub fn nearest(&self, module: u64, local: [f64; 2]) -> Option<Nearest> {
+        let (measurement, distance) = self.positions.nearest(module, local, f64::INFINITY)?;
+        let Measurement { local: found, sigmas, .. } = self.measurements[measurement];
+        let is_within = |slack: f64| {
+            let reach = sigmas.unwrap_or_default().map(|sigma| SIGMAS * sigma + slack);
+            (0..2).all(|axis| (found[axis] - local[axis]).abs() <= reach[axis])
+        };
+        let coincides = sigmas.is_none() || is_within(COINCIDENCE_SLACK);
+        is_within(MATCH_SLACK).then_some(Nearest { measurement, distance, coincides })
     }
 
-    /// The number and the z of each collision, by number. With no `-vertices.csv`, each is where its
-    /// first primary starts.
+    /// The event's `-cells.csv`, if it has one that can be read once more, as a pipe cannot.
+    pub fn cells_file(&self) -> Option<&Source> {
+        let file = self.folder.file(self.event, "cells").ok();
+        file.filter(|file| file.path().is_some_and(|path| path.is_file()))
+    }
+
+    /// The event's true vertices, if it has a table of them. ACTS gives the same name to the
+    /// vertices that it has reconstructed, which have no `particle_id_pv`.
+    fn true_vertices(&self) -> Result<Option<Table>, Error> {
+        if !self.folder.has("vertices") {
+            return Ok(None);
+        }
+        let table =
+            Table::read(self.folder.file(self.event, "vertices")?, &["particle_id_pv", "z"])?;
+        Ok(table.optional("particle_id_pv")?.map(|_| table))
+    }
+
+    /// The number and the z of each collision, by number. With no table of true vertices, each is
+    /// where its first primary starts.
     pub fn collisions(&self) -> Result<Vec<(u64, f64)>, Error> {
         let mut collisions = BTreeMap::new();
-        if self.folder.has("vertices") {
-            let (table, [id, z]) = self.table("vertices", ["particle_id_pv", "z"])?;
+        if let Some(table) = self.true_vertices()? {
+            let [id, z] = table.columns(["particle_id_pv", "z"])?;
             table.for_each_row(|row| match collisions.insert(row.get(id)?, row.get(z)?) {
                 Some(_) => Err(row.error(format!("collision {} is given twice", row.text(id)))),
                 None => Ok(()),

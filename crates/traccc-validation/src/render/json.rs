@@ -52,7 +52,7 @@ impl Report {
                 "min_measurements": self.cuts.min_measurements,
                 "secondaries": self.cuts.secondaries,
                 "max_d0": self.cuts.max_d0,
-                "bz": self.cuts.bz,
+                "bz": self.cuts.bz(),
                 "vertex_tracks": self.cuts.vertex_tracks,
                 "vertex_dz": self.cuts.vertex_dz,
                 "common": self.common,

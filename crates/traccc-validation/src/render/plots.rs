@@ -96,17 +96,17 @@ impl Report {
         rows
     }
 
-    /// Writes each plot into `folder`, which is made if need be, as an SVG file such as
-    /// `tracks-double-eta.svg`.
+    /// The file name and the SVG text of each plot, such as `tracks-double-eta.svg`.
+    pub fn plots(&self) -> Vec<(String, String)> {
+        let rows = self.binned_sections().flat_map(|section| self.rows(section));
+        rows.flat_map(|row| row.1).map(|plot| (format!("{}.svg", plot.name), plot.svg())).collect()
+    }
+
+    /// Writes each of the [`plots`](Self::plots) into `folder`, which is made if need be.
     pub fn write_plots(&self, folder: &Path) -> Result<(), Error> {
         std::fs::create_dir_all(folder).map_err(|cause| Error::in_file(folder.display(), cause))?;
-        self.binned_sections()
-            .flat_map(|section| self.rows(section))
-            .flat_map(|row| row.1)
-            .try_for_each(|plot| {
-                write_whole(&folder.join(format!("{}.svg", plot.name)), |out| {
-                    out.write_all(plot.svg().as_bytes())
-                })
-            })
+        self.plots().iter().try_for_each(|(name, svg)| {
+            write_whole(&folder.join(name), |out| out.write_all(svg.as_bytes()))
+        })
     }
 }

@@ -3,5 +3,6 @@
 mod files;
 mod finding;
 mod fitting;
+mod matching;
 mod reports;
 mod support;

@@ -50,22 +50,27 @@ impl Shell {
         serde_json::from_str(&self.read(name)).unwrap()
     }
 
-    /// Checks the exit status, and returns standard output and standard error. No GPU is visible.
-    pub fn run(&self, arguments: &str, status: i32) -> [String; 2] {
+    /// The program with these `arguments`, not yet started. No GPU is visible to it.
+    pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_traccc"));
         command
             .args(arguments.split(' '))
             .current_dir(self.0.path())
             .env("CUDA_VISIBLE_DEVICES", "");
-        let output = command.output().unwrap();
+        command
+    }
+
+    /// Checks the exit status, and returns standard output and standard error.
+    pub fn run(&self, arguments: &str, status: i32) -> [String; 2] {
+        let output = self.command(arguments).output().unwrap();
         let texts = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert_eq!(output.status.code(), Some(status), "{texts:?}");
+        assert_eq!(output.status.code(), Some(status), "{arguments}: {texts:?}");
         texts
     }
 
     pub fn fails(&self, arguments: &str, message: &str) {
         let [_, errors] = self.run(arguments, 1);
-        assert!(errors.contains(message), "{errors}");
+        assert!(errors.contains(message), "{arguments}: {errors}");
     }
 }
 
@@ -100,7 +105,7 @@ fn files_hold_the_bits_that_the_library_gives() {
     assert_eq!(run["events"][0]["counts"]["tracks"], expected.counts().tracks);
     assert_eq!(run["setup"]["config"]["acceptance"]["min_pt"], 0.5);
 
-    shell.run("reco in -o out --until seeds", 0);
+    shell.run("reco in -o out --until seeds --overwrite", 0);
     assert_eq!(rows("seeds"), 3 * expected.counts().seeds);
 }
 
@@ -155,8 +160,7 @@ fn input_is_never_overwritten() {
     shell.fails(&format!("reco {CELLS} -o in"), "the folder holds input");
     fs::rename(shell.path(CELLS), shell.path("in/event000000004-hits.csv")).unwrap();
     shell.fails("reco -o in", "the folder holds input");
-    let shell = shell.with("in/event000000004-hits.csv.zst", "");
-    shell.fails("reco -o in", "holds event 4 too");
+    shell.fails("reco -o in --overwrite", "the folder holds input");
     assert_eq!(shell.read("in/event000000004-measurements.csv"), "mine");
 }
 
@@ -206,7 +210,7 @@ fn the_printed_configuration_is_the_default_and_can_be_changed() {
     expected["passes"][0]["min_hits"] = 9.into();
     assert_eq!(shell.json("some/run.json")["setup"]["config"], expected);
 
-    assert!(shell.run("reco in -o some", 0)[1].contains("results of other settings"));
+    shell.fails("reco in -o some", "results of other settings");
     shell.fails("reco --set finding.max_hits=5", "`passes.0.min_hits` must be at most");
     shell.fails("reco --set finding.max_chi=3", "unknown field `max_chi`");
     shell.fails("reco --set acceptance.min_pt=-1", "`acceptance.min_pt` must be from");

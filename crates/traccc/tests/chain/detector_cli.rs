@@ -24,7 +24,9 @@ fn an_exported_detector_gives_the_same_tracks() {
     let shell = Shell::new().with_small_event().with("cells.csv", &cells);
     let shell = shell.with("errors.csv", &data("trackml/calibration.csv").text().unwrap());
     shell.run("detector export -o json", 0);
-    shell.fails("detector export -o json", "holds JSON files already");
+    shell.run("detector export -o json", 0);
+    shell.fails("detector export -o json --material sensors", "--overwrite");
+    shell.fails("detector export -o json --detector json --overwrite", "it is an input too");
     shell.fails("reco in --detector json", "need --digitization");
     shell.fails(
         "reco in --detector json --digitization cells.csv --material errors.csv",

@@ -107,7 +107,7 @@ fn a_run_that_is_stopped_or_killed_resumes_to_the_same_bytes() {
 
         shell.fails(&format!("reco long.raw -o {signal} --resume --weights"), "another `files`");
         shell
-            .fails(&format!("reco long.raw -o {signal} --resume --preset fast"), "another `setup`");
+            .fails(&format!("reco long.raw -o {signal} --resume --preset fast"), "another `setup.");
         if status.is_some() {
             assert!(
                 shell.json(&format!("{signal}/run.json"))["error"]
@@ -115,8 +115,10 @@ fn a_run_that_is_stopped_or_killed_resumes_to_the_same_bytes() {
                     .unwrap()
                     .contains("interrupted")
             );
-            shell
-                .fails(&format!("reco long.raw -o {signal} --resume --skip 1"), "had event 0 here");
+            shell.fails(
+                &format!("reco long.raw -o {signal} --resume --skip 1"),
+                "results of event 0",
+            );
         }
         let journal = shell.path(&format!("{signal}/run.journal"));
         fs::write(&journal, [fs::read(&journal).unwrap(), b"{\"eve".into()].concat()).unwrap();

@@ -93,8 +93,10 @@ fn kaggles_files_are_told_by_their_headers_and_scored() {
     let shell = as_kaggle();
     for from in ["cells", "hits"] {
         shell.run(&format!("reco in --detector detectors.csv --from {from} -o {from} --field 2T --material sensors"), 0);
-        let [score, _] = shell
-            .run(&format!("submission in {from} --detector detectors.csv -o submission.csv"), 0);
+        let [score, _] = shell.run(
+            &format!("submission in {from} --detector detectors.csv -o submission.csv --overwrite"),
+            0,
+        );
         assert!(score.ends_with("0.50000\n"), "{from}: {score} {}", shell.read("submission.csv"));
         let submission = shell.read("submission.csv");
         assert!(

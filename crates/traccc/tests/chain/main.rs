@@ -27,8 +27,13 @@ mod manual;
 mod memory;
 mod misfits;
 mod navigation;
+#[cfg(unix)]
+mod outputs;
 mod parquet;
 mod raw;
+mod released;
+#[cfg(unix)]
+mod runs;
 mod saved;
 mod seeding;
 mod selections;

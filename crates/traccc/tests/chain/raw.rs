@@ -190,7 +190,7 @@ fn the_program_gives_the_same_files_from_csv_from_raw_and_back() {
 
     shell.fails("convert a.raw in b.raw", "event 0 follows event 2");
     assert!(
-        shell.run("convert a.raw in b.raw --renumber --skip 2 --events 3", 0)[0]
+        shell.run("convert a.raw in b.raw --renumber --skip 2 --events 3 --overwrite", 0)[0]
             .contains("3 events")
     );
     shell.fails("convert a.raw a.raw", "it is an input too");
@@ -221,8 +221,8 @@ fn the_program_keeps_the_events_before_the_damage() {
             |event| shell.path(&format!("{name}/event00000000{event}-tracks.csv")).exists();
         assert_eq!([0, 1, 2].map(exists), [true, true, false]);
         shell.run(&format!("reco {name}.raw --skip 1 --events 1"), 0);
-        shell.fails(&format!("convert {name}.raw saved.raw"), "event 2, at byte ");
-        shell.run("reco saved.raw --skip 1", 0);
+        shell.fails(&format!("convert {name}.raw saved-{name}.raw"), "event 2, at byte ");
+        shell.run(&format!("reco saved-{name}.raw --skip 1"), 0);
     }
     let shell = shell.with("text.raw", "geometry_id,channel0\n").with(
         "cells.csv",

@@ -51,6 +51,12 @@ fn with_tables(change: impl Fn(&str) -> String) -> Shell {
 
 #[test]
 fn each_reader_gives_the_result_of_the_clean_file() {
+    // The records have the hashes of the detector's files, which differ with their form.
+    let tables = |shell: &Shell, folder| {
+        let mut files = contents(shell, folder);
+        files.retain(|name, _| name.as_encoded_bytes().starts_with(b"event"));
+        files
+    };
     let outputs = |change: fn(&str) -> String| {
         let shell = with_tables(change);
         for from in ["cells", "measurements", "hits"] {
@@ -62,13 +68,13 @@ fn each_reader_gives_the_result_of_the_clean_file() {
             ),
             0,
         );
-        let found = ["cells", "measurements", "hits", "simulated"].map(|own| contents(&shell, own));
+        let found = ["cells", "measurements", "hits", "simulated"].map(|own| tables(&shell, own));
         for kind in ["tracks", "track_params", "vertices"] {
             let name = format!("cells/event000000001-{kind}.csv");
             fs::write(shell.path(&name), change(&shell.read(&name))).unwrap();
         }
         shell.run("reco in --tracks cells -o fitted", 0);
-        (found, contents(&shell, "fitted"), shell.run("validate in cells", 0))
+        (found, tables(&shell, "fitted"), shell.run("validate in cells", 0))
     };
     let clean = outputs(str::to_owned);
     assert!(outputs(exported) == clean && outputs(with_tabs) == clean);
@@ -94,7 +100,7 @@ fn the_old_layout_of_identifiers_and_the_header_of_2021_give_the_same_tracks() {
     _ = [&new, &old].map(|shell| shell.run(&format!("detector export {FLAGS} -o json"), 0));
     for flags in [FLAGS, "--detector json --digitization 1.csv"] {
         let [new, old] = [&new, &old].map(|shell| {
-            shell.run(&format!("reco in {flags} --field 2T -o out"), 0);
+            shell.run(&format!("reco in {flags} --field 2T -o out --overwrite"), 0);
             ["tracks", "track_params"]
                 .map(|kind| shell.read(&format!("out/event000000001-{kind}.csv")))
         });
@@ -122,7 +128,8 @@ fn shared_files_of_traccc_and_digitizations_of_acts_are_read() {
     let json = format!("{digitization}/generic-digi-geometric-config.json");
     shell.run("reco in --until measurements -o built_in", 0);
     shell.run(&format!("reco in --until measurements --digitization {json} -o json"), 0);
-    assert!(shell.json("json/run.json")["events"] == shell.json("built_in/run.json")["events"]);
+    let counts = |run: &str| shell.json(run)["events"][0]["counts"].clone();
+    assert!(counts("json/run.json") == counts("built_in/run.json"));
 
     // The table is of 2021, when the volumes had other numbers.
     let json = format!("{digitization}/odd-digi-geometric-config.json");

@@ -39,7 +39,8 @@ fn shards_in_one_folder_leave_the_bytes_of_one_run() {
 fn a_shard_of_other_settings_is_not_merged() {
     let shell = Shell::new().with_small_events();
     shell.run("reco in -o out --shard 0/2 --preset fast", 0);
-    assert!(shell.run("reco in -o out --shard 1/2", 0)[1].contains("other settings"));
+    shell.fails("reco in -o out --shard 1/2", "other settings");
+    shell.run("reco in -o out --shard 1/2 --overwrite", 0);
     assert_eq!(shell.json("out/run.json")["shards"]["listed"], serde_json::json!([1]));
 }
 

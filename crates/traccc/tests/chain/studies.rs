@@ -12,7 +12,7 @@ fn lists(result: &Reconstruction) -> Vec<Vec<usize>> {
 
 /// Runs `reco` with `flags` and `validate` with `cuts`, and returns the figures.
 fn figures(shell: &Shell, flags: &str, cuts: &str) -> serde_json::Value {
-    shell.run(&format!("reco in -o out {flags}"), 0);
+    shell.run(&format!("reco in -o out --overwrite {flags}"), 0);
     shell.run(format!("validate in out --json out.json {cuts}").trim(), 0);
     shell.json("out.json")
 }

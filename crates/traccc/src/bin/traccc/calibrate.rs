@@ -8,6 +8,7 @@ use traccc::{Backend, Calibrator, ReconstructorBuilder, Until, io};
 use traccc_validation::Events;
 
 use crate::flags::DetectorArgs;
+use crate::outputs::Overwrite;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,10 +24,15 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     conditions: Option<PathBuf>,
     #[command(flatten)]
+    overwrite: Overwrite,
+    #[command(flatten)]
     detector: DetectorArgs,
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    let inputs = args.conditions.iter().chain([&args.events]).cloned();
+    let outputs = args.overwrite.sparing(inputs.chain(args.detector.paths()));
+    outputs.check_data(&args.output)?;
     let truth = Events::open(&args.events)?;
     let apparatus = args.detector.for_clustering(&args.events, args.conditions.as_deref())?;
     let (detector, conditions) = (apparatus.detector.clone(), apparatus.conditions.clone());
@@ -38,11 +44,12 @@ pub fn run(args: &Args) -> Result<()> {
     for file in io::find_events(&args.events, "cells")?.iter().progress() {
         let result = clustering.reconstruct(&io::read_cells(&file.source, &detector)?)?;
         let measurements: Vec<_> = result.measurements().collect();
+        let index = io::MeasurementIndex::new(&measurements);
         for hit in truth.true_measurements(file.number)? {
             if hit.momentum[0].hypot(hit.momentum[1]) >= args.min_pt
-                && let Some(index) = io::find_measurement(&measurements, hit.geometry_id, hit.local)
+                && let Some(found) = index.find(hit.geometry_id, hit.local)
             {
-                calibrator.add(&measurements[index], hit.position, hit.momentum);
+                calibrator.add(&measurements[found], hit.position, hit.momentum);
                 hits += 1;
             }
         }
@@ -56,6 +63,6 @@ pub fn run(args: &Args) -> Result<()> {
          are not those that the events were simulated with",
         args.events.display()
     );
-    io::write_whole(&args.output, |out| io::write_calibration(out, &calibration))?;
+    outputs.data(&args.output, |out| io::write_calibration(out, &calibration))?;
     crate::print(&format!("{entries} kinds of cluster, from {hits} hits\n"))
 }

@@ -1,15 +1,18 @@
 //! `traccc convert`.
 
+use std::collections::HashSet;
+use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use traccc::io::output::{OutputFolder, ScratchFolder, check_writable, would_replace};
 use traccc::io::{self, ApparatusRecord, RawWriter};
 use traccc::{Detector, Event};
 
 use crate::flags::DetectorArgs;
-use crate::folder;
 use crate::input::{self, Events, Form, Window};
+use crate::outputs::{Outputs, Overwrite, SIMULATION, is_of_events, is_record};
 
 /// Those of an output that is a field map.
 const FIELD_EXTENSIONS: [&str; 3] = ["cvf", "txt", "csv"];
@@ -26,6 +29,8 @@ pub struct Args {
     /// Number the events anew from 0, as inputs with the same numbers need
     #[arg(long)]
     renumber: bool,
+    #[command(flatten)]
+    overwrite: Overwrite,
     #[command(flatten)]
     detector: DetectorArgs,
 }
@@ -46,14 +51,18 @@ impl Args {
     ) -> (u64, Result<(), Fault>) {
         let mut written = 0;
         let outcome = inputs.iter().try_for_each(|input| {
-            let (writing, reading) = input.stream(0, &input::pageable, &Ok, |events| {
-                for event in events {
-                    write(input, if self.renumber { event.with_number(written) } else { event })?;
-                    written += 1;
-                }
-                Ok(())
-            });
-            writing.and(reading.map_err(Fault::Input))
+            let (writing, reading) =
+                input.stream(0..input.len(), &input::pageable, &Ok, |events| {
+                    for event in events {
+                        write(
+                            input,
+                            if self.renumber { event.with_number(written) } else { event },
+                        )?;
+                        written += 1;
+                    }
+                    Ok(())
+                });
+            writing.and(reading.and(input.check_end()).map_err(Fault::Input))
         });
         (written, outcome)
     }
@@ -75,9 +84,15 @@ impl Args {
         Ok(inputs)
     }
 
-    fn to_raw(&self, inputs: &[Events], detector: &Detector) -> Result<(u64, Result<()>)> {
-        let mut outcome = (0, Ok(()));
-        let written = io::write_whole(&self.output, |out| {
+    fn to_raw(
+        &self,
+        inputs: &[Events],
+        detector: &Detector,
+        outputs: &Outputs,
+    ) -> Result<(u64, Result<()>)> {
+        outputs.check_raw(&self.output)?;
+        let (mut outcome, is_new) = ((0, Ok(())), !would_replace(&self.output));
+        let written = outputs.data(&self.output, |out| {
             let mut raw = RawWriter::new(out, detector)?;
             let (events, fault) = self.for_each(inputs, |input, event| {
                 raw.write(&event).map_err(|error| match error.downcast::<traccc::Error>() {
@@ -93,8 +108,9 @@ impl Args {
                 Err(Fault::Input(error)) => outcome = (events, Err(error)),
                 Ok(()) => outcome.0 = events,
             }
-            // With no event to keep, a file of that name stays as it was.
-            if events == 0 && outcome.1.is_err() {
+            // The events before a bad one are worth a new file, but never replace an old one.
+            if outcome.1.is_err() && !(events > 0 && is_new) {
+                outcome.0 = 0;
                 Err(ErrorKind::Interrupted.into())
             } else {
                 raw.finish()
@@ -106,24 +122,45 @@ impl Args {
         }
     }
 
-    fn to_folder(&self, inputs: &[Events], detector: &Detector) -> Result<(u64, Result<()>)> {
-        folder::prepare(&self.output, inputs.iter().flat_map(Events::files))?;
+    fn to_folder(
+        &self,
+        inputs: &[Events],
+        detector: &Detector,
+        outputs: &Outputs,
+    ) -> Result<(u64, Result<()>)> {
+        let is_cells = |path: &Path| io::parse_name(path).is_some_and(|name| name.1 == "cells");
+        outputs
+            .spare_inputs_in(&self.output, |path| is_cells(path) || path.ends_with(SIMULATION))?;
+        let folder = OutputFolder::open(&self.output, outputs.overwrite, is_cells)?;
+        let (is_new, record) = (folder.earlier().next().is_none(), self.output.join(SIMULATION));
+        ensure!(
+            !folder.others().any(|path| is_of_events(path) || is_record(path)),
+            "{}: the folder holds truth or results, which these cells would not match; give another",
+            self.output.display()
+        );
+        ensure!(
+            outputs.overwrite || !is_new || !record.exists(),
+            "{}: the file exists; give --overwrite to replace it, or another folder",
+            record.display()
+        );
+        check_writable(&record)?;
+        let mut seen = HashSet::new();
         let (events, fault) = self.for_each(inputs, |input, event| {
             let cells = event.cells(detector).map_err(|error| Fault::Input(input.blame(error)))?;
-            let path = self.output.join(io::event_file_name(event.number(), "cells"));
-            if path.exists() {
+            if !seen.insert(event.number()) {
                 return Err(Fault::Input(anyhow!(
                     "two events have the number {}; see --renumber",
                     event.number()
                 )));
             }
-            io::write_whole(&path, |out| io::write_cells(out, &cells))
-                .map_err(|error| Fault::Output(std::io::Error::other(error)))
+            let name = io::event_file_name(event.number(), "cells");
+            let written = folder.write(&name, |out| io::write_cells(out, &cells));
+            written.map_err(|error| Fault::Output(std::io::Error::other(error)))
         });
         match fault {
             Err(Fault::Output(error)) => Err(error.into()),
-            Err(Fault::Input(error)) => Ok((events, Err(error))),
-            Ok(()) => Ok((events, Ok(()))),
+            Err(Fault::Input(error)) => Ok((if is_new { events } else { 0 }, Err(error))),
+            Ok(()) => Ok(folder.finish().map(|()| (events, Ok(())))?),
         }
     }
 }
@@ -134,9 +171,9 @@ fn has_field_extension(path: &Path) -> bool {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (output, real) = (args.output.display(), args.output.canonicalize().ok());
-    let is_input = |path: &PathBuf| real.is_some() && path.canonicalize().ok() == real;
-    ensure!(!args.input.iter().any(is_input), "{output}: it is an input too; give another output");
+    let outputs = args.overwrite.sparing(args.input.iter().cloned().chain(args.detector.paths()));
+    let output = args.output.display();
+    outputs.check_data(&args.output)?;
     if has_field_extension(&args.output) {
         let about =
             || format!("{output} is named as a field map; events go to a .raw file or a folder");
@@ -145,13 +182,18 @@ pub fn run(args: &Args) -> Result<()> {
             about()
         );
         let field = io::read_field(&(&args.input[0]).into()).with_context(about)?;
-        return Ok(io::write_field(&args.output, &field)?);
+        // The map is made first, so that it can be compared with a file of that name.
+        let scratch = ScratchFolder::new()?;
+        let map = scratch.path().join(args.output.file_name().unwrap_or_default());
+        io::write_field(&map, &field).map_err(|error| anyhow!("{output}: {}", error.cause))?;
+        return outputs
+            .data(&args.output, |out| std::io::copy(&mut File::open(map)?, out).map(drop));
     }
     let detector = args.detector.detector_with_cells()?;
     let inputs = args.open(&detector)?;
     let record = ApparatusRecord::shared_by(&args.input)?;
     let convert = if input::is_raw_file(&args.output) { Args::to_raw } else { Args::to_folder };
-    let (events, outcome) = convert(args, &inputs, &detector)?;
+    let (events, outcome) = convert(args, &inputs, &detector, &outputs)?;
     if outcome.is_ok() || events > 0 {
         ApparatusRecord::write_beside(&args.output, record.map(|record| record.to_json()))?;
         crate::print(&format!(

@@ -3,14 +3,16 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use detray::builder::{Geometry, Layer};
 use detray::check::Check;
 use detray::draw::{Projection, svg};
 use detray::geometry::{Cylindrical, General};
-use traccc::{Detector, io};
+use traccc::Detector;
+use traccc::io::output::OutputFolder;
 
 use crate::flags::DetectorArgs;
+use crate::outputs::Overwrite;
 
 /// The faults that are printed.
 const MAX_FAULTS: usize = 50;
@@ -36,6 +38,8 @@ pub enum Command {
         #[arg(long, default_value_t = 0.0, allow_negative_numbers = true)]
         z: f64,
         #[command(flatten)]
+        overwrite: Overwrite,
+        #[command(flatten)]
         detector: DetectorArgs,
     },
     /// Write it as detray JSON
@@ -43,6 +47,8 @@ pub enum Command {
         /// Write the files into this folder, which must have no other JSON
         #[arg(short, long, value_name = "DIR")]
         output: PathBuf,
+        #[command(flatten)]
+        overwrite: Overwrite,
         #[command(flatten)]
         detector: DetectorArgs,
     },
@@ -52,30 +58,39 @@ pub fn run(command: &Command) -> Result<()> {
     match command {
         Command::Info(args) => crate::print(&info(&args.detector()?)?),
         Command::Check { tracks, detector } => check(detector.detector()?.geometry(), *tracks),
-        Command::Draw { output, z, detector } => {
+        Command::Draw { output, z, overwrite, detector } => {
             ensure!(z.is_finite(), "--z must be finite");
-            let detector = detector.detector()?;
+            let (outputs, detector) = (overwrite.sparing(detector.paths()), detector.detector()?);
             let views = [("xy.svg", Projection::Xy { z: *z }), ("rz.svg", Projection::Rz)];
-            write(output, &views.map(|(name, view)| (name.into(), svg(detector.geometry(), view))))
+            let files = views.map(|(name, view)| (name.into(), svg(detector.geometry(), view)));
+            outputs.reports(output, &files)?;
+            list(output, &files)
         }
-        Command::Export { output, detector } => {
-            let files = detray::json::write(detector.detector()?.geometry())?;
-            // A folder is read as one detector, and this may be the one that was read.
-            let held = detray::json::files_in(output).unwrap_or_default();
-            let cause = "the folder holds JSON files already; give -o another";
-            ensure!(held.is_empty(), "{}: {cause}", output.display());
-            write(output, &files)
-        }
+        Command::Export { output, overwrite, detector } => export(output, *overwrite, detector),
     }
 }
 
-fn write(folder: &Path, files: &[(String, String)]) -> Result<()> {
-    std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
-    files.iter().try_for_each(|(name, text)| {
-        let path = folder.join(name);
-        io::write_whole(&path, |out| out.write_all(text.as_bytes()))?;
-        crate::print(&format!("{}\n", path.display()))
-    })
+fn export(output: &Path, overwrite: Overwrite, detector: &DetectorArgs) -> Result<()> {
+    let files = detray::json::write(detector.detector()?.geometry())?;
+    let is_own = |path: &Path| files.iter().any(|(name, _)| path.ends_with(name));
+    overwrite.sparing(detector.paths()).spare_inputs_in(output, is_own)?;
+    // A folder is read as one detector, so it can hold no JSON of another.
+    let held = detray::json::files_in(output).unwrap_or_default();
+    let cause = "the folder holds JSON files already; give -o another";
+    ensure!(held.iter().all(|path| is_own(path)), "{}: {cause}", output.display());
+    let folder = OutputFolder::open(output, overwrite.is_allowed, is_own)?;
+    files
+        .iter()
+        .try_for_each(|(name, text)| folder.write(name, |out| out.write_all(text.as_bytes())))?;
+    folder.finish()?;
+    list(output, &files)
+}
+
+/// Prints the paths of the `files` that were written into `folder`.
+fn list(folder: &Path, files: &[(String, String)]) -> Result<()> {
+    files
+        .iter()
+        .try_for_each(|(name, _)| crate::print(&format!("{}\n", folder.join(name).display())))
 }
 
 fn readout(detector: &Detector, layer: &Layer) -> String {

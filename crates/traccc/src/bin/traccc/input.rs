@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::sync_channel;
 
 use anyhow::{Context, Result, bail, ensure};
+use traccc::io::table::Table;
 use traccc::io::{self, ColliderMlHits, EventFile, RawFile};
 use traccc::{Conditions, Detector, Event, EventMemory};
+pub use traccc_core::host::pageable_memory as pageable;
 
 use crate::flags::Shard;
 
@@ -14,6 +16,8 @@ use crate::flags::Shard;
 const CHUNK_WORDS: usize = 1 << 19;
 /// More threads do not read a raw file faster, and each holds memory that is slow to pin.
 const RAW_READERS: usize = 8;
+/// A table without rows is no longer than this, in any format.
+const EMPTY_TABLE_BYTES: u64 = 1 << 14;
 
 #[derive(clap::Args)]
 pub struct Input {
@@ -83,6 +87,7 @@ impl Input {
             events.damage.take().map_or(Ok(()), Err)?;
             ensure!(all == 0, "--skip {skip} leaves none of the {all} events");
         }
+        events.of_all_shards = events.places.clone();
         if let Some(shard) = self.shard {
             let own = shard.of(&events.places);
             // What is wrong beyond the last event is for the last shard to report.
@@ -139,6 +144,8 @@ pub struct Events {
     origin: Origin,
     detector: Detector,
     places: Range<usize>,
+    /// The places that all shards have between them.
+    of_all_shards: Range<usize>,
     /// What is wrong where a further event is wanted.
     damage: Option<io::Error>,
 }
@@ -146,8 +153,32 @@ pub struct Events {
 /// Gives memory of so many words to read raw events into.
 pub type Allocator<'a> = dyn Fn(usize) -> Result<Box<dyn EventMemory>, traccc::Error> + Sync + 'a;
 
-pub fn pageable(words: usize) -> Result<Box<dyn EventMemory>, traccc::Error> {
-    Ok(Box::new(vec![0; words]))
+/// Fails if none of the `files` has a cell, and measurements lie beside them. ACTS writes such files
+/// when it smears hits, as its examples do.
+fn refuse_smeared(files: &[EventFile], detector: &Detector) -> Result<()> {
+    let small = |file: &EventFile| {
+        let found = file.source.path().and_then(|path| path.metadata().ok());
+        found.is_some_and(|found| found.is_file() && found.len() <= EMPTY_TABLE_BYTES)
+    };
+    let has_no_cells = |file: &EventFile| {
+        small(file) && io::read_cells(&file.source, detector).is_ok_and(|own| own.cell_count() == 0)
+    };
+    let Some(folder) = files[0].source.path().and_then(Path::parent) else { return Ok(()) };
+    if !files.iter().all(has_no_cells) {
+        return Ok(());
+    }
+    let has_rows = |file: &&EventFile| {
+        files.binary_search_by_key(&file.number, |own| own.number).is_ok()
+            && Table::read(&file.source, &["local0"]).is_ok_and(|own| !own.is_empty())
+    };
+    match io::list_events(&Path::new(".").join(folder), "measurements")?.iter().find(has_rows) {
+        Some(_) => bail!(
+            "{}: no event has any cells, but there are measurements beside them, as ACTS writes \
+             when it smears hits; reconstruct those with --from measurements",
+            files[0].source
+        ),
+        None => Ok(()),
+    }
 }
 
 impl Events {
@@ -157,25 +188,34 @@ impl Events {
                 bail!("{}: ColliderML has no {}; give --from hits", path.display(), from.name());
             };
             let file = ColliderMlHits::open(path)?;
-            let (places, detector) = (0..file.numbers().len(), detector.clone());
+            let count = file.numbers().len();
             let origin = Origin::ColliderMl(file, conditions.clone(), *error);
-            return Ok(Self { origin, detector, places, damage: None });
+            return Ok(Self::new(origin, detector, count, None));
         } else if !is_raw_file(path) {
-            let kind = from.name();
-            return Ok(Self::of_files(io::find_events(path, kind)?, from, detector));
+            let files = io::find_events(path, from.name())?;
+            if matches!(from, Form::Cells) {
+                refuse_smeared(&files, detector)?;
+            }
+            return Ok(Self::of_files(files, from, detector));
         }
         let raw = RawFile::open(path, detector)?;
-        let (places, damage) = (0..raw.numbers().len(), raw.damage());
-        Ok(Self { origin: Origin::Raw(raw), detector: detector.clone(), places, damage })
+        let (count, damage) = (raw.numbers().len(), raw.damage());
+        Ok(Self::new(Origin::Raw(raw), detector, count, damage))
+    }
+
+    fn new(origin: Origin, detector: &Detector, count: usize, damage: Option<io::Error>) -> Self {
+        Self {
+            origin,
+            detector: detector.clone(),
+            places: 0..count,
+            of_all_shards: 0..count,
+            damage,
+        }
     }
 
     fn of_files(files: Vec<EventFile>, from: &Form, detector: &Detector) -> Self {
-        Self {
-            places: 0..files.len(),
-            origin: Origin::Files(files, from.clone()),
-            detector: detector.clone(),
-            damage: None,
-        }
+        let count = files.len();
+        Self::new(Origin::Files(files, from.clone()), detector, count, None)
     }
 
     /// Keeps those at the `wanted` places, which may reach past the last.
@@ -192,7 +232,15 @@ impl Events {
 
     /// That of the one at `index` among them.
     pub fn number(&self, index: usize) -> Option<u64> {
-        let place = self.places.clone().nth(index)?;
+        self.number_at(self.places.clone().nth(index)?)
+    }
+
+    /// The numbers of the events of all shards, in their order.
+    pub fn numbers_of_all_shards(&self) -> Vec<u64> {
+        self.of_all_shards.clone().filter_map(|place| self.number_at(place)).collect()
+    }
+
+    fn number_at(&self, place: usize) -> Option<u64> {
         match &self.origin {
             Origin::Files(files, _) => Some(files[place].number),
             Origin::Raw(raw) => raw.numbers().nth(place),
@@ -209,9 +257,20 @@ impl Events {
         self.read_chunk(place..place + 1, &pageable).remove(0)
     }
 
-    /// Those that are read, if each has a file of its own.
-    pub fn files(&self) -> &[EventFile] {
-        if let Origin::Files(files, _) = &self.origin { &files[self.places.clone()] } else { &[] }
+    /// Reads the event of this `number` of any shard, unless it is bad or comes through a pipe.
+    pub fn peek(&self, number: u64) -> Option<Event> {
+        let place = self.of_all_shards.clone().find(|&own| self.number_at(own) == Some(number))?;
+        if let Origin::Files(files, _) = &self.origin
+            && files[place].source.path().is_some_and(|path| !path.is_file())
+        {
+            return None;
+        }
+        self.read_chunk(place..place + 1, &pageable).remove(0).ok()
+    }
+
+    /// Fails if a further event is wanted after the last, and the file is damaged there.
+    pub fn check_end(&self) -> Result<()> {
+        self.damage.as_ref().map_or(Ok(()), |damage| Err(anyhow::anyhow!("{damage}")))
     }
 
     /// `error`, with the name of the raw file if that is at fault.
@@ -221,18 +280,18 @@ impl Events {
     }
 
     /// The places that are read together.
-    fn chunks(&self, skip: usize) -> impl Iterator<Item = Range<usize>> {
-        let mut next = self.places.start + skip;
+    fn chunks(&self, indices: &Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let (mut next, end) = (self.places.start + indices.start, self.places.start + indices.end);
         std::iter::from_fn(move || {
             let first = next;
             next += 1;
             while let Origin::Raw(raw) = &self.origin
-                && next < self.places.end
+                && next < end
                 && raw.words(first..next + 1) <= CHUNK_WORDS
             {
                 next += 1;
             }
-            (first < self.places.end).then_some(first..next)
+            (first < end).then_some(first..next)
         })
     }
 
@@ -253,11 +312,11 @@ impl Events {
         }
     }
 
-    /// Lets `consume` take all but the first `skip` in order, while other threads read a few ahead. They end
+    /// Lets `consume` take those at `indices` in order, while other threads read a few ahead. They end
     /// before the first that cannot be read or `prepare`d, whose error is returned beside the outcome.
     pub fn stream<R>(
         &self,
-        skip: usize,
+        indices: Range<usize>,
         allocator: &Allocator<'_>,
         prepare: &(dyn Fn(Event) -> Result<Event> + Sync),
         consume: impl FnOnce(&mut (dyn Iterator<Item = Event> + Send)) -> R,
@@ -268,34 +327,36 @@ impl Events {
             // Its rows can only be decoded one after another.
             Origin::ColliderMl(..) => 1,
         };
-        let readers = rayon::current_num_threads().min(most).min(self.len() - skip);
+        let readers = rayon::current_num_threads().min(most).min(indices.len());
+        let indices = &indices;
         std::thread::scope(|scope| {
             let start = |reader| {
                 let (sender, receiver) = sync_channel::<Vec<_>>(0);
-                scope.spawn(move || {
-                    let mut own = self.chunks(skip).skip(reader).step_by(readers);
+                let thread = std::thread::Builder::new().spawn_scoped(scope, move || {
+                    let mut own = self.chunks(indices).skip(reader).step_by(readers);
                     own.try_for_each(|places| {
                         let read = self.read_chunk(places, allocator).into_iter();
                         sender.send(read.map(|event| event.and_then(prepare)).collect()).ok()
                     })
                 });
-                receiver
+                thread.map(|_| receiver).context("a thread cannot be started; try fewer --threads")
             };
-            let (receivers, mut fault): (Vec<_>, _) = ((0..readers).map(start).collect(), None);
+            let (receivers, mut fault) = match (0..readers).map(start).collect() {
+                Ok(receivers) => (receivers, None),
+                Err(error) => (Vec::new(), Some(error)),
+            };
             let chunks =
-                (0..readers).cycle().map_while(move |reader| receivers[reader].recv().ok());
+                (0..receivers.len()).cycle().map_while(move |reader| receivers[reader].recv().ok());
             let events =
                 chunks.flatten().map_while(|event| event.map_err(|error| fault = Some(error)).ok());
             // The bound tells how many streams are worth starting.
-            let outcome = consume(&mut events.fuse().take(self.len() - skip));
-            let fault =
-                fault.or_else(|| self.damage.as_ref().map(|damage| anyhow::anyhow!("{damage}")));
+            let outcome = consume(&mut events.fuse().take(indices.len()));
             (outcome, fault.map_or(Ok(()), Err))
         })
     }
 
     pub fn read_all(&self) -> Result<Vec<Event>> {
-        let (events, reading) = self.stream(0, &pageable, &Ok, |events| events.collect());
-        reading.map(|()| events)
+        let (events, reading) = self.stream(0..self.len(), &pageable, &Ok, |all| all.collect());
+        reading.and(self.check_end()).map(|()| events)
     }
 }

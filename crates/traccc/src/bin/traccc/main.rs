@@ -5,14 +5,17 @@
 #[macro_use]
 mod console;
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod address_space;
 mod bench;
 mod calibrate;
 mod convert;
 mod detector;
 mod display;
 mod flags;
-mod folder;
 mod input;
+mod interrupt;
+mod outputs;
 mod reco;
 mod simulate;
 mod submission;
@@ -21,6 +24,7 @@ mod validate;
 
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::console::{print, progress};
@@ -107,27 +111,30 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
 }
 
 fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    address_space::limit_heaps();
     let Program { command, verbose } = Program::parse();
     if verbose {
         let log = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG);
         // It would report a failed write with `eprintln!`.
         log.with_writer(std::io::stderr).log_internal_errors(false).init();
     }
-    let outcome = match command {
-        Command::Reco(args) => reco::run(&args),
-        Command::Bench(args) => bench::run(&args),
-        Command::Config { preset } => print(preset.get().toml()),
-        Command::Completions { shell } => completions(shell),
-        Command::Display(args) => display::run(&args),
-        Command::Convert(args) => convert::run(&args),
-        Command::Validate(args) => validate::run(&args),
-        Command::Calibrate(args) => calibrate::run(&args),
-        Command::Detector(command) => detector::run(&command),
-        Command::Simulate(args) => simulate::run(&args),
-        Command::Submission(args) => submission::run(&args),
-        Command::Truth(args) => truth::run(&args),
-    };
+    let outcome =
+        interrupt::install().context("signals cannot be caught").and_then(|()| match command {
+            Command::Reco(args) => reco::run(&args),
+            Command::Bench(args) => bench::run(&args),
+            Command::Config { preset } => print(preset.get().toml()),
+            Command::Completions { shell } => completions(shell),
+            Command::Display(args) => display::run(&args),
+            Command::Convert(args) => convert::run(&args),
+            Command::Validate(args) => validate::run(&args),
+            Command::Calibrate(args) => calibrate::run(&args),
+            Command::Detector(command) => detector::run(&command),
+            Command::Simulate(args) => simulate::run(&args),
+            Command::Submission(args) => submission::run(&args),
+            Command::Truth(args) => truth::run(&args),
+        });
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     note!("error: {error:#}");
-    error.downcast().map_or(1, reco::Interrupted::exit_status).into()
+    error.downcast().map_or(1, interrupt::Interrupted::exit_status).into()
 }

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use traccc::io::run::{Digest, Header, ResultsFolder};
 use traccc::io::{self, EventFile, Submission};
 
 use crate::flags::DetectorArgs;
+use crate::outputs::Overwrite;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,35 +19,57 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
+    overwrite: Overwrite,
+    #[command(flatten)]
     detector: DetectorArgs,
 }
 
+const TRACKS: &str = "tracks";
+
+fn find(files: &[EventFile], event: u64) -> Option<&io::Source> {
+    files.binary_search_by_key(&event, |file| file.number).ok().map(|place| &files[place].source)
+}
+
 pub fn run(args: &Args) -> Result<()> {
-    let (detector, tracks) = (args.detector.detector()?, io::find_events(&args.results, "tracks")?);
-    let (hits, truths) =
-        (io::find_events(&args.events, "hits")?, io::list_events(&args.events, "truth")?);
-    let of = |files: &[EventFile], number| {
-        files.iter().find(|file| file.number == number).map(|file| file.source.clone())
-    };
+    let folders = [args.events.clone(), args.results.clone()];
+    let outputs = args.overwrite.sparing(folders.into_iter().chain(args.detector.paths()));
+    outputs.check_data(&args.output)?;
+    let (detector, hits) = (args.detector.detector()?, io::find_events(&args.events, "hits")?);
+    let (truths, cells) =
+        (io::list_events(&args.events, "truth")?, io::list_events(&args.events, "cells")?);
+    let results = ResultsFolder::open(&args.results, &[TRACKS])?;
+    for file in &hits {
+        let source = results.source(file.number, TRACKS);
+        source.with_context(|| {
+            format!("a submission needs every event of {}", args.events.display())
+        })?;
+    }
+
     let mut scores = Vec::new();
-    let mut write = |out: &mut dyn std::io::Write| -> Result<()> {
+    let mut rows = |EventFile { number, source, .. }: &EventFile| -> Result<Submission> {
+        // The cells need not be here, nor the digitization that they were read with.
+        if results.header().is_some_and(Header::is_of_cells)
+            && let Some(cells) = find(&cells, *number)
+            && let Ok(event) = io::read_cells(cells, &detector)
+        {
+            results.check_input(*number, Digest::of_event(&event, &detector), cells)?;
+        }
+        let submission = Submission::read(source, results.table(*number, TRACKS)?, &detector)?;
+        scores.extend(find(&truths, *number).map(|truth| submission.score(truth)).transpose()?);
+        Ok(submission)
+    };
+    outputs.data(&args.output, |out| {
         writeln!(out, "event_id,hit_id,track_id")?;
-        for EventFile { number, source, .. } in &tracks {
-            let hits = of(&hits, *number).with_context(|| {
-                format!("{} has no hits of event {number}", args.events.display())
-            })?;
-            let submission = Submission::read(&hits, source, &detector)?;
+        hits.iter().try_for_each(|file| {
+            let not_written =
+                |error| std::io::Error::other(format!("it is not written: {error:#}"));
+            let submission = rows(file).map_err(not_written)?;
             submission
                 .rows()
-                .try_for_each(|(hit, label)| writeln!(out, "{number},{hit},{label}"))?;
-            scores.extend(of(&truths, *number).map(|truth| submission.score(&truth)).transpose()?);
-        }
-        Ok(())
-    };
-    io::write_whole(&args.output, |out| {
-        write(out).map_err(|error| std::io::Error::other(format!("it is not written: {error:#}")))
+                .try_for_each(|(hit, label)| writeln!(out, "{},{hit},{label}", file.number))
+        })
     })?;
-    let mut text = format!("{:<20}{:>8}\n", "events", tracks.len());
+    let mut text = format!("{:<20}{:>8}\n", "events", hits.len());
     if !scores.is_empty() {
         let score = scores.iter().sum::<f64>() / scores.len() as f64;
         text += &format!(

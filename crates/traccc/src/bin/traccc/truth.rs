@@ -1,11 +1,12 @@
 //! `traccc truth`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use traccc_validation::{TruthCounts, write_truth_tracks};
+use anyhow::Result;
+use traccc_validation::{TruthCounts, overwrite_truth_tracks, write_truth_tracks};
 
 use crate::flags::Targets;
+use crate::outputs::Overwrite;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,17 +15,17 @@ pub struct Args {
     /// Write the seeds and the tracks into this folder
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    #[command(flatten)]
+    overwrite: Overwrite,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    ensure!(
-        !args.output.join("run.json").exists(),
-        "{}: the folder holds results, which have files of the same names",
-        args.output.display()
-    );
-    let events = args.targets.events()?;
-    let TruthCounts { seeds, tracks, .. } =
-        write_truth_tracks(&events, &args.targets.cuts(), &args.output)?;
+    let (events, outputs) = (args.targets.events()?, args.overwrite.sparing([args.targets.path()]));
+    let is_list =
+        |file: &Path| matches!(traccc::io::parse_name(file), Some((_, "tracks" | "seeds")));
+    outputs.spare_inputs_in(&args.output, is_list)?;
+    let write = if outputs.overwrite { overwrite_truth_tracks } else { write_truth_tracks };
+    let TruthCounts { seeds, tracks, .. } = write(&events, &args.targets.cuts(), &args.output)?;
     if tracks == 0 {
         note!("warning: no particle passes --pt, --eta and --min-measurements");
     }

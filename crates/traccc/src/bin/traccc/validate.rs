@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-use traccc::io;
+use anyhow::{Result, ensure};
+use traccc::io::output::would_replace;
 use traccc_validation::{Cuts, Validation};
 
 use crate::flags::{Targets, limit};
+use crate::outputs::Overwrite;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,9 +43,20 @@ pub struct Args {
     /// Write each plot as an SVG file into this folder
     #[arg(long, value_name = "DIR")]
     plots: Option<PathBuf>,
+    #[command(flatten)]
+    overwrite: Overwrite,
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    let folders = args.results.iter().chain(&args.compare).chain(&args.common);
+    let outputs = args.overwrite.sparing(folders.map(|own| &**own).chain([args.targets.path()]));
+    args.json.iter().chain(&args.html).try_for_each(|path| outputs.check_report(path))?;
+    let is_file = |path: &PathBuf| !path.exists() || would_replace(path);
+    ensure!(
+        args.json != args.html || !args.json.as_ref().is_some_and(is_file),
+        "--json and --html name the same file"
+    );
+
     let mut cuts = args.targets.cuts();
     (cuts.vertex_tracks, cuts.vertex_dz) = (args.vertex_tracks, args.vertex_dz);
     let first = Validation::new(&args.results[0]).cuts(cuts);
@@ -61,13 +73,13 @@ pub fn run(args: &Args) -> Result<()> {
 
     crate::print(&report.to_string())?;
     if let Some(path) = &args.json {
-        io::write_whole(path, |out| out.write_all(report.json().as_bytes()))?;
+        outputs.report(path, &report.json())?;
     }
     if let Some(path) = &args.html {
-        io::write_whole(path, |out| out.write_all(report.html().as_bytes()))?;
+        outputs.report(path, &report.html())?;
     }
     if let Some(folder) = &args.plots {
-        report.write_plots(folder)?;
+        outputs.reports(folder, &report.plots())?;
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! What Linux tells of the machine and of this process. Elsewhere it is all `None`.
 
-fn field(file: &str, name: &str) -> Option<String> {
+/// The value after `name` and a colon in a file of `/proc`.
+pub fn field(file: &str, name: &str) -> Option<String> {
     let text = std::fs::read_to_string(file).ok()?;
     let line = text.lines().find(|line| line.starts_with(name))?;
     Some(line.split_once(':')?.1.trim().to_owned())

@@ -1,6 +1,6 @@
 //! `traccc bench`.
 
-mod host;
+pub mod host;
 
 use std::fmt::Write as _;
 use std::path::PathBuf;
@@ -9,10 +9,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use traccc::{Backend, Event, Reconstruction, Reconstructor, Until, io};
+use traccc::{Backend, Event, Reconstruction, Reconstructor, Until};
 
 use crate::flags::{self, Setup};
 use crate::input::Input;
+use crate::outputs::Overwrite;
 
 const PERIODS: u32 = 5;
 const MAX_WARM_UPS: u32 = 5;
@@ -35,6 +36,8 @@ pub struct Args {
     /// Also print what a stream's memory holds in each stage
     #[arg(long)]
     memory_plan: bool,
+    #[command(flatten)]
+    overwrite: Overwrite,
     #[command(flatten)]
     setup: Setup,
 }
@@ -89,6 +92,10 @@ fn latency(reconstructor: &Reconstructor, events: &[Event], length: Duration) ->
 
 pub fn run(args: &Args) -> Result<()> {
     let prepared = args.setup.prepare(&args.input, Until::Tracks)?;
+    let outputs = args
+        .overwrite
+        .sparing(prepared.files().into_iter().chain(args.input.path().map(Into::into)));
+    args.json.iter().try_for_each(|path| outputs.check_report(path))?;
     let reconstructor = flags::start(&prepared.builder)?;
     let (events, length) = (prepared.events.read_all()?, args.seconds / PERIODS);
     ensure!(!events.is_empty(), "the input has no events");
@@ -177,7 +184,7 @@ pub fn run(args: &Args) -> Result<()> {
             "hardware": { "runs_on": reconstructor.hardware(), "cpu": host::cpu_model() },
             "setup": args.setup.describe(&prepared, &reconstructor),
         });
-        io::write_whole(path, |out| writeln!(out, "{figures:#}"))?;
+        outputs.report(path, &format!("{figures:#}\n"))?;
     }
     Ok(())
 }

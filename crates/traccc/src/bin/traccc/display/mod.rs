@@ -3,17 +3,21 @@
 mod scene;
 mod tracks;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
+use traccc::io::output::ScratchFolder;
+use traccc::io::run::{Digest, RECORD, ResultsFolder};
 use traccc::io::{self, Format, ResultTable};
-use traccc::{Keep, Reconstruction, Until};
+use traccc::{Event, Keep, Reconstruction, Until};
 use traccc_validation::{Cuts, Events, Verdicts};
 
 use self::scene::Scene;
-use crate::flags::{self, Setup};
+use crate::flags::{self, Prepared, Setup};
 use crate::input::Input;
+use crate::outputs::Overwrite;
 
 const STYLE: &str = include_str!("page/style.css");
 const SCRIPT: &str = concat!(
@@ -23,6 +27,9 @@ const SCRIPT: &str = concat!(
     include_str!("page/details.js"),
     include_str!("page/main.js"),
 );
+/// The tables that the page shows.
+const TABLES: [ResultTable; 3] =
+    [ResultTable::Tracks, ResultTable::TrackParams, ResultTable::Vertices];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,21 +40,21 @@ pub struct Args {
     /// The page to write
     #[arg(short, long, value_name = "FILE.html")]
     output: PathBuf,
-    /// The event's number [default: the first]
+    /// The event's number [default: the first, or the first that RESULTS has]
     #[arg(long, value_name = "N")]
     event: Option<u64>,
+    #[command(flatten)]
+    overwrite: Overwrite,
     #[command(flatten)]
     setup: Setup,
 }
 
 /// Writes what the page needs of `result`, as `reco` would.
 fn write_results(result: &Reconstruction, folder: &Path) -> Result<(), io::Error> {
-    [ResultTable::Tracks, ResultTable::TrackParams, ResultTable::Vertices].iter().try_for_each(
-        |table| {
-            let path = folder.join(table.file_name(result.number(), Format::Csv));
-            io::write_whole(&path, |out| table.write(out, result, Format::Csv))
-        },
-    )
+    TABLES.iter().try_for_each(|table| {
+        let path = folder.join(table.file_name(result.number(), Format::Csv));
+        io::write_whole(&path, |out| table.write(out, result, Format::Csv))
+    })
 }
 
 /// Those of the tracks in `results`, if the event has truth.
@@ -57,38 +64,68 @@ fn verdicts(events: &Path, results: &Path, event: u64, cuts: &Cuts) -> Option<Ve
     events.verdicts(event, results, cuts).inspect_err(warn).ok()
 }
 
-pub fn run(args: &Args) -> Result<()> {
-    let last = if args.results.is_some() { Until::Measurements } else { Until::Vertices };
+/// Reads the apparatus, with the field and the material of the run that made `results`.
+fn prepare(args: &Args, results: Option<&ResultsFolder>) -> Result<Prepared> {
     let input = Input::at(&args.events);
-    let run_json = args.results.as_ref().map(|results| results.join("run.json"));
-    let prepared = match run_json.filter(|path| path.exists()) {
-        Some(path) => {
-            let run: serde_json::Value = serde_json::from_slice(&std::fs::read(&path)?)?;
-            args.setup.prepare_as_recorded(&input, last, &run["setup"], &path)?
-        }
-        None => args.setup.prepare(&input, last)?,
+    let Some(results) = results else { return args.setup.prepare(&input, Until::Vertices) };
+    let Some(header) = results.header() else {
+        return args.setup.prepare(&input, Until::Measurements);
     };
+    let (mut setup, path) = (header.setup.clone(), results.path().join(RECORD));
+    // The page needs only the field at the beam spot, so the run's map may be gone.
+    if let Some(bz) = header.bz.filter(|_| flags::recorded_field(&setup, &path).is_err()) {
+        setup["field"] = format!("{bz}T").into();
+    }
+    args.setup.prepare_as_recorded(&input, Until::Measurements, &setup, &path)
+}
+
+/// The event to show. It is an error if the record of `results` has another under its number.
+fn pick(args: &Args, prepared: &Prepared, results: Option<&ResultsFolder>) -> Result<Event> {
+    let run = results.and_then(|results| results.header().zip(results.record()));
+    let first = run.and_then(|(header, record)| {
+        let numbers = HashSet::<_>::from_iter(prepared.events.numbers_of_all_shards());
+        record.events.iter().find(|own| header.has_tables(own) && numbers.contains(&own.event))
+    });
+    let event = prepared.events.pick(args.event.or(first.map(|entry| entry.event)))?;
+    if let Some((results, (header, _))) = results.zip(run)
+        && header.is_of_cells()
+        && event.input() != traccc::Input::Measurements
+    {
+        let digest = Digest::of_event(&event, &prepared.apparatus.detector);
+        results.check_input(event.number(), digest, args.events.display())?;
+    }
+    Ok(event)
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let open = |folder: &Path| ResultsFolder::open(folder, &TABLES.map(ResultTable::kind));
+    let stored = args.results.as_deref().map(open).transpose()?;
+    let prepared = prepare(args, stored.as_ref())?;
     ensure!(prepared.keep == Keep::All, "a display needs all results, so it takes no --keep");
-    let event = prepared.events.pick(args.event)?;
+    let folders = args.results.iter().chain([&args.events]).cloned();
+    let outputs = args.overwrite.sparing(folders.chain(prepared.files()));
+    outputs.check_report(&args.output)?;
+    let event = pick(args, &prepared, stored.as_ref())?;
     let reconstructor = flags::start(&prepared.builder.clone().measurements(true))?;
     let result = reconstructor.reconstruct(&event).map_err(|error| prepared.events.blame(error))?;
 
     let scratch;
-    let results = match &args.results {
+    let results = &match stored {
         Some(results) => results,
         None => {
-            scratch = tempfile::tempdir()?;
+            scratch = ScratchFolder::new()?;
             write_results(&result, scratch.path())?;
-            scratch.path()
+            open(scratch.path())?
         }
     };
     let (conditions, number) = (&prepared.conditions, event.number());
     let bz =
         prepared.apparatus.field.as_ref().map_or(0.0, |field| field.at(conditions.beam_spot)[2]);
     let scene = Scene::new(reconstructor.detector(), conditions, bz, &result);
-    let cuts = Cuts::default();
-    let (tracks, verdicts) =
-        (tracks::read(results, number, &scene)?, verdicts(&args.events, results, number, &cuts));
+    let mut cuts = Cuts::default();
+    cuts.bz = Some(bz);
+    let tracks = tracks::read(results, &result, &scene)?;
+    let verdicts = verdicts(&args.events, results.path(), number, &cuts);
 
     let data = json!({
         "title": format!("{}, event {number}", args.events.display()),
@@ -104,7 +141,6 @@ pub fn run(args: &Args) -> Result<()> {
     });
     // With no `<`, nothing in it can end its script element.
     let data = data.to_string().replace('<', "\\u003c");
-    Ok(io::write_whole(&args.output, |out| {
-        write!(out, include_str!("page/page.html"), style = STYLE, data = data, script = SCRIPT)
-    })?)
+    let page = format!(include_str!("page/page.html"), style = STYLE, data = data, script = SCRIPT);
+    outputs.report(&args.output, &page)
 }

@@ -1,12 +1,13 @@
 //! The tracks and the vertices of one event, from a folder of results.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
+use traccc::Reconstruction;
+use traccc::io::run::ResultsFolder;
 use traccc::io::table::Table;
-use traccc::io::{self, ResultTable, Source};
+use traccc::io::{MeasurementIndex, ResultTable, Source};
 
 use super::scene::Scene;
 
@@ -35,15 +36,40 @@ pub struct Track {
     pub hits: Vec<(u64, [f64; 2])>,
 }
 
-fn find(folder: &Path, event: u64, table: ResultTable) -> Result<Option<Source>> {
-    let files = io::list_events(folder, table.kind())?;
-    Ok(files.into_iter().find(|file| file.number == event).map(|file| file.source))
+/// The checked `table` of `event`, unless the results have none of that kind.
+fn find(results: &ResultsFolder, event: u64, table: ResultTable) -> Result<Option<&Source>> {
+    Ok(results.has(table.kind()).then(|| results.table(event, table.kind())).transpose()?)
 }
 
-pub fn read(folder: &Path, event: u64, scene: &Scene<'_>) -> Result<Vec<Track>> {
-    let missing = || format!("{}: the folder has no tracks of event {event}", folder.display());
-    let source = find(folder, event, ResultTable::Tracks)?.with_context(missing)?;
-    let (table, mut tracks) = (Table::read(&source, &["track_id"])?, BTreeMap::new());
+/// Fails if most hits of the `tracks` are at none of the measurements of `result`.
+fn check_hits(
+    tracks: &BTreeMap<u64, Track>,
+    result: &Reconstruction,
+    source: &Source,
+) -> Result<()> {
+    let index = MeasurementIndex::new(&Vec::from_iter(result.measurements()));
+    let hits = tracks.values().flat_map(|track| &track.hits);
+    let strays = hits.clone().filter(|hit| index.find(hit.0, hit.1).is_none()).count();
+    let (all, event) = (hits.count(), result.number());
+    ensure!(
+        2 * strays <= all,
+        "{source}: the results belong to other events: {strays} of these {all} hits are at no \
+         measurement of event {event}. Give the events that were reconstructed, with their --from and --conditions"
+    );
+    Ok(())
+}
+
+/// The stored tracks of the event whose measurements are in `result`.
+pub fn read(
+    results: &ResultsFolder,
+    result: &Reconstruction,
+    scene: &Scene<'_>,
+) -> Result<Vec<Track>> {
+    let (event, kind) = (result.number(), ResultTable::Tracks.kind());
+    let missing =
+        || format!("{}: the folder has no tracks of event {event}", results.path().display());
+    let source = results.source(event, kind).with_context(missing)?;
+    let (table, mut tracks) = (Table::read(source, &["track_id"])?, BTreeMap::new());
     let [id, module, local0, local1] =
         table.columns(["track_id", "geometry_id", "local0", "local1"])?;
     table.for_each_row(|row| {
@@ -55,8 +81,9 @@ pub fn read(folder: &Path, event: u64, scene: &Scene<'_>) -> Result<Vec<Track>> 
         track.hits.push((module, row.get_all([local0, local1])?));
         Ok(())
     })?;
-    if let Some(source) = find(folder, event, ResultTable::TrackParams)? {
-        let table = Table::read(&source, &["track_id"])?;
+    check_hits(&tracks, result, results.table(event, kind)?)?;
+    if let Some(source) = find(results, event, ResultTable::TrackParams)? {
+        let table = Table::read(source, &["track_id"])?;
         let (id, fit) = (table.column("track_id")?, table.columns(FIT)?);
         table.for_each_row(|row| {
             let track =
@@ -69,10 +96,10 @@ pub fn read(folder: &Path, event: u64, scene: &Scene<'_>) -> Result<Vec<Track>> 
 }
 
 /// Each one's x, y and z.
-pub fn read_vertices(folder: &Path, event: u64) -> Result<Value> {
+pub fn read_vertices(results: &ResultsFolder, event: u64) -> Result<Value> {
     let mut vertices = Vec::<[f64; 3]>::new();
-    if let Some(source) = find(folder, event, ResultTable::Vertices)? {
-        let table = Table::read(&source, &["z"])?;
+    if let Some(source) = find(results, event, ResultTable::Vertices)? {
+        let table = Table::read(source, &["z"])?;
         let position = table.columns(["x", "y", "z"])?;
         table.for_each_row(|row| row.get_all(position).map(|vertex| vertices.push(vertex)))?;
     }

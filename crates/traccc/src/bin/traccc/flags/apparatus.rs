@@ -112,26 +112,6 @@ impl Apparatus {
     }
 }
 
-/// The `setup` of a record with each file's name replaced by its hash, so that it depends on neither
-/// the files' places nor the working directory. One of release 0.1.0 has no hashes, and stays as it is.
-pub fn comparable(setup: &Value) -> Value {
-    let mut setup = setup.clone();
-    let Some(members) = setup.as_object_mut() else { return setup };
-    members.shift_remove("locations");
-    let Some(Value::Object(hashes)) = members.shift_remove("sha256") else { return setup };
-    for (role, hash) in hashes {
-        let name = members.get(&role).and_then(Value::as_str).unwrap_or_default();
-        let value = match hash.as_str() {
-            Some(hash) if role == "field" && name.starts_with("mirror:") => {
-                format!("mirror:{hash}").into()
-            }
-            _ => hash,
-        };
-        members.insert(role, value);
-    }
-    setup
-}
-
 /// The field of the run whose `setup` is in the file `run_json`, if it had one.
 pub fn recorded_field(setup: &Value, run_json: &Path) -> Result<Option<MagneticField>> {
     Ok(ApparatusRecord::from_json(setup, run_json)?.field()?)

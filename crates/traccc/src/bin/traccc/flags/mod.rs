@@ -6,7 +6,7 @@ mod setup;
 mod shard;
 mod targets;
 
-pub use apparatus::{Apparatus, DetectorArgs, comparable, recorded_field};
+pub use apparatus::{Apparatus, DetectorArgs, recorded_field};
 pub use choices::{Format, Preset, up_to};
 pub use setup::{Prepared, Setup, start};
 pub use shard::Shard;

@@ -1,6 +1,6 @@
 //! The simulated events that a command works on, and the particles in them that count.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use traccc_validation::{Cuts, Events};
@@ -12,6 +12,9 @@ pub struct Targets {
     /// Take at most this many events
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     max_events: Option<u64>,
+    /// Leave out this many events at the start
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    skip: usize,
     /// Lower limits of pT. Each gets its own efficiencies; all else uses the lowest
     #[arg(long, help_heading = "Targets", value_name = "GEV", num_args = 1.., value_parser = limit)]
     #[arg(default_values_t = Cuts::default().pt)]
@@ -30,10 +33,10 @@ pub struct Targets {
     #[arg(long, help_heading = "Targets", value_name = "MM", value_parser = limit)]
     #[arg(requires = "secondaries")]
     max_d0: Option<f64>,
-    /// The field at the beam spot, for the true track parameters
+    /// The field at the beam spot, for the true track parameters [default: that of the results' run.json, else of the events' simulation.json, else 2]
     #[arg(long, help_heading = "Targets", value_name = "TESLA", value_parser = field)]
-    #[arg(allow_negative_numbers = true, default_value_t = Cuts::default().bz)]
-    bz: f64,
+    #[arg(allow_negative_numbers = true)]
+    bz: Option<f64>,
 }
 
 pub fn limit(text: &str) -> Result<f64, &'static str> {
@@ -45,8 +48,15 @@ fn field(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Targets {
+    /// The folder of the events.
+    pub fn path(&self) -> &Path {
+        &self.events
+    }
+
     pub fn events(&self) -> Result<Events> {
-        Ok(Events::open(&self.events)?.take(self.max_events.map_or(usize::MAX, |n| n as usize)))
+        Ok(Events::open(&self.events)?
+            .skip(self.skip)?
+            .take(self.max_events.map_or(usize::MAX, |n| n as usize)))
     }
 
     pub fn cuts(&self) -> Cuts {

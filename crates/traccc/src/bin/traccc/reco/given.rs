@@ -1,12 +1,13 @@
 //! Seeds or tracks from files, in place of a search.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
+use traccc::io::run::Digest;
 use traccc::io::{self, EventFile};
-use traccc::{Event, Given, Keep, Reconstruction, Reconstructor, ReconstructorBuilder, Until};
+use traccc::{Event, Given, Keep, Reconstructor, ReconstructorBuilder, Until};
+
+use super::inputs::Noted;
 
 #[derive(clap::Args)]
 #[group(id = "given", multiple = false)]
@@ -21,12 +22,10 @@ pub struct Args {
 
 pub struct Lists {
     pub kind: Given,
-    pub files: Vec<EventFile>,
+    files: Vec<EventFile>,
     /// Makes the measurements that the hits are looked up in.
     clustering: Reconstructor,
-    folder: PathBuf,
-    /// Of the tracks of each event in flight.
-    ids: Mutex<HashMap<u64, Vec<u64>>>,
+    pub folder: PathBuf,
 }
 
 impl Args {
@@ -41,14 +40,13 @@ impl Args {
             files,
             clustering: builder.clone().until(Until::Measurements).keep(Keep::All).build()?,
             folder: folder.clone(),
-            ids: Mutex::default(),
         }))
     }
 }
 
 impl Lists {
-    /// `event` with its lists.
-    pub fn attach(&self, event: Event, max_hits: u32) -> Result<Event> {
+    /// `event` with its lists, and what is noted of those.
+    pub fn attach(&self, event: Event, max_hits: u32) -> Result<(Event, Noted)> {
         let (number, most) = (event.number(), if self.kind == Given::Seeds { 3 } else { max_hits });
         let file = self
             .files
@@ -67,16 +65,12 @@ impl Lists {
                  finding.max_hits"
             );
         }
+        let words = lists.iter().flat_map(|(&id, hits)| {
+            [id, hits.len() as u64].into_iter().chain(hits.iter().map(|&hit| hit as u64))
+        });
+        let given = Some(Digest::of_words(&Vec::from_iter(words)));
         let (ids, lists) = lists.into_iter().unzip();
-        if self.kind == Given::Tracks {
-            self.ids.lock().unwrap_or_else(PoisonError::into_inner).insert(number, ids);
-        }
-        Ok(event.with_hit_lists(lists))
-    }
-
-    /// The `result` of such an event, with given tracks under their own identifiers.
-    pub fn named(&self, result: Reconstruction) -> Reconstruction {
-        let ids = self.ids.lock().unwrap_or_else(PoisonError::into_inner).remove(&result.number());
-        result.with_track_ids(ids.unwrap_or_default())
+        let track_ids = if self.kind == Given::Tracks { ids } else { Vec::new() };
+        Ok((event.with_hit_lists(lists), Noted { input: None, given, track_ids }))
     }
 }

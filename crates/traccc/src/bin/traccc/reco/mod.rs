@@ -1,29 +1,31 @@
 //! `traccc reco`.
 
+mod folder;
 mod given;
-mod interrupt;
+mod inputs;
 mod journal;
 mod pipeline;
 mod rates;
 mod record;
 mod summary;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
-use serde_json::json;
 use traccc::io::ResultTable;
-use traccc::{Keep, Until};
+use traccc::io::run::{Digest, FORMAT_VERSION, Header};
+use traccc::{Given, Keep, Reconstructor, Until};
 
-pub use self::interrupt::Interrupted;
-use self::interrupt::Interrupts;
+use self::folder::Job;
+use self::inputs::Inputs;
 use self::pipeline::{Ledger, Pipeline};
-use self::record::Record;
+use self::record::Recorder;
 use self::summary::Summary;
 use crate::flags::{self, Prepared, Setup};
-use crate::folder;
 use crate::input::Input;
+use crate::interrupt;
+use crate::outputs::Overwrite;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,9 +46,11 @@ pub struct Args {
     /// List a bad event and go on; the exit status is still 1
     #[arg(long)]
     keep_going: bool,
-    /// Go on from where a run of the same flags was interrupted
+    /// Do only the events that the same job has not left complete in that folder
     #[arg(long, requires = "output")]
     resume: bool,
+    #[command(flatten)]
+    overwrite: Overwrite,
     #[command(flatten)]
     given: given::Args,
     #[command(flatten)]
@@ -54,7 +58,7 @@ pub struct Args {
 }
 
 /// The tables that each event gets.
-fn outputs(args: &Args, prepared: &Prepared) -> Vec<ResultTable> {
+fn tables(args: &Args, prepared: &Prepared) -> Vec<ResultTable> {
     let Prepared { until, secondary_vertices, .. } = *prepared;
     let all = [
         (true, ResultTable::Measurements),
@@ -68,6 +72,29 @@ fn outputs(args: &Args, prepared: &Prepared) -> Vec<ResultTable> {
         (secondary_vertices, ResultTable::SecondaryVertices),
     ];
     all.into_iter().filter_map(|(is_wanted, table)| is_wanted.then_some(table)).collect()
+}
+
+/// What the run is to write into `folder`.
+fn job<'a>(
+    args: &Args,
+    folder: &'a Path,
+    tables: &'a [ResultTable],
+    inputs: Inputs<'a>,
+    reconstructor: &Reconstructor,
+) -> Job<'a> {
+    let Prepared { events, apparatus, conditions, .. } = inputs.prepared;
+    let (numbers, format) = (events.numbers_of_all_shards(), args.format.get());
+    let mut header = Header::default();
+    (header.format_version, header.version) = (FORMAT_VERSION, env!("CARGO_PKG_VERSION").into());
+    header.setup = args.setup.describe(inputs.prepared, reconstructor);
+    header.bz = apparatus.field.as_ref().map(|field| field.at(conditions.beam_spot)[2]);
+    header.event_numbers = Some(Digest::of_words(&numbers));
+    header.given =
+        inputs.lists.map(|own| if own.kind == Given::Seeds { "seeds" } else { "tracks" }.into());
+    header.files = tables.iter().map(|table| table.kind().into()).collect();
+    header.format = format.extension().into();
+    let places = numbers.into_iter().zip(0..).collect();
+    Job { folder, header, shard: args.input.shard, tables, format, inputs, places }
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -93,52 +120,38 @@ pub fn run(args: &Args) -> Result<()> {
         builder = builder.given(given);
     }
     let reconstructor = &flags::start(&builder)?;
-    let (setup, outputs, events) =
-        (args.setup.describe(prepared, reconstructor), outputs(args, prepared), &prepared.events);
+    let tables = if has_files { tables(args, prepared) } else { Vec::new() };
+    let inputs = Inputs { prepared, lists: lists.as_ref(), is_recorded: args.output.is_some() };
+    let job =
+        args.output.as_deref().map(|folder| job(args, folder, &tables, inputs, reconstructor));
+    let folders = args.input.path().into_iter().chain(lists.iter().map(|lists| &*lists.folder));
+    let outputs =
+        args.overwrite.sparing(prepared.files().into_iter().chain(folders.map(Into::into)));
 
-    let format = args.format.get();
-    let (start, mut summary, interrupts) =
-        (Instant::now(), Summary::new(prepared), Interrupts::catch()?);
-    let record = args.output.as_deref().map(|output| -> Result<_> {
-        folder::prepare(
-            output,
-            events.files().iter().chain(lists.iter().flat_map(|lists| &lists.files)),
-        )?;
-        folder::refuse_other_format(output, format)?;
-        if !args.resume {
-            folder::warn_of_other_run(output, &setup);
-        }
-        let kinds = outputs.iter().filter(|_| has_files).map(|table| table.kind());
-        let header = [
-            ("format_version", json!(1)),
-            ("version", json!(env!("CARGO_PKG_VERSION"))),
-            ("setup", setup),
-            ("given", json!(given)),
-            ("files", kinds.collect()),
-            ("format", json!(format.extension())),
-        ];
-        let header = header.into_iter().map(|(key, value)| (key.into(), value)).collect();
-        Ok(Record { folder: output, header, shard: args.input.shard, prepared })
-    });
-    let record = record.transpose()?;
-    let journal = record.as_ref().map(|record| record.begin(args.resume, &mut summary));
-    let (journal, resumed) = (journal.transpose()?, summary.entries());
-    let files = args.output.as_deref().map(|folder| (folder, &outputs[..], format));
-    let pipeline = Pipeline {
-        prepared,
-        reconstructor,
-        lists: lists.as_ref(),
-        files,
-        keeps_going: args.keep_going,
-        interrupts,
-    };
-    let (Ledger { summary, journal, .. }, mut outcome) =
-        pipeline.run(Ledger::new(summary, journal));
-
-    if let Some((record, journal)) = record.zip(journal) {
-        let error = outcome.as_ref().err().map(|error| format!("{error:#}"));
-        outcome = outcome.and(record.end(journal, &summary, error));
+    let begun = job.as_ref().map(|job| Recorder::begin(job, &outputs, args.resume));
+    let (recorder, earlier) = begun.transpose()?.unzip();
+    interrupt::defer();
+    let (earlier, mut summary) = (&earlier.unwrap_or_default(), Summary::new(prepared));
+    earlier.kept.iter().for_each(|event| summary.add(&earlier.entries[event]));
+    let (start, resumed) = (Instant::now(), earlier.kept.len());
+    if args.resume && earlier.entries.is_empty() {
+        note!("the folder has no interrupted run: starting from the first event");
+    } else if args.resume {
+        note!("resuming after {resumed} of {} events", prepared.events.len());
     }
+    let pipeline = Pipeline {
+        inputs,
+        reconstructor,
+        job: job.as_ref(),
+        earlier,
+        keeps_going: args.keep_going,
+    };
+    let (Ledger { summary, recorder, .. }, mut outcome) =
+        pipeline.run(Ledger::new(summary, recorder));
+    if let Some(recorder) = recorder {
+        outcome = recorder.end(earlier, &summary, outcome);
+    }
+
     if given.is_none() && summary.lacks_seeds() {
         note!(
             "warning: no seed was made. Seeds need pixels or stereo pairs around a beam line; in \

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
+use traccc::io::run::{Entry, Rates};
 use traccc::{Counts, FitStatus, Reconstruction, Track, Until};
 
-use super::journal::Entry;
-use super::rates::Rates;
+use super::rates;
 use crate::flags::Prepared;
 
 /// The tracks that are shown.
@@ -58,7 +58,7 @@ pub struct Summary {
 
 impl Summary {
     pub fn new(&Prepared { until, ref config, .. }: &Prepared) -> Self {
-        let rates = (until >= Until::Selections).then(|| Rates::new(&config.selections.lines));
+        let rates = (until >= Until::Selections).then(|| rates::new(&config.selections.lines));
         Self {
             until,
             events: 0,
@@ -102,7 +102,7 @@ impl Summary {
             *total += count(counts);
         }
         if let (Some(rates), Some(decision)) = (&mut self.rates, &entry.decision) {
-            rates.add(decision);
+            rates::add(rates, decision);
         }
     }
 }
@@ -116,7 +116,7 @@ impl fmt::Display for Summary {
             }
         }
         if let Some(rates) = &self.rates {
-            rates.fmt(f)?;
+            rates::write(rates, f)?;
         }
         if !self.hardest.0.is_empty() {
             writeln!(

@@ -2,7 +2,7 @@
 
 mod gun;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
@@ -15,6 +15,7 @@ use traccc_sim::{
 
 use self::gun::{GunArgs, numbers};
 use crate::flags::{Apparatus, up_to};
+use crate::outputs::{Outputs, Overwrite, SIMULATION};
 
 /// Of a gun, unless `--events` says otherwise.
 const GUN_EVENTS: u64 = 10;
@@ -28,9 +29,8 @@ pub struct Args {
     /// Write the events with their truth into this folder, or only their cells to a .raw file
     #[arg(short, long, value_name = "DIR|FILE.raw")]
     output: PathBuf,
-    /// Replace an earlier simulation there, even if its settings differ
-    #[arg(long)]
-    overwrite: bool,
+    #[command(flatten)]
+    overwrite: Overwrite,
     /// CPU threads; they change no result [default: one for each core]
     #[arg(long, value_name = "N", value_parser = up_to(4096))]
     threads: Option<u32>,
@@ -185,25 +185,20 @@ impl Args {
     }
 
     /// The output, unless the events that it would lose are the input.
-    fn folder(&self, spread: [f64; 3], apparatus: &io::Apparatus) -> Result<EventFolder> {
-        let inputs = [&self.settings.input, &self.settings.pileup_input];
-        let output = self.output.canonicalize().ok();
-        for input in inputs.into_iter().flatten().filter_map(|path| path.canonicalize().ok()) {
-            let is_event =
-                input.file_name().is_some_and(|n| n.as_encoded_bytes().starts_with(b"event"));
-            let home =
-                if input.is_dir() { Some(&*input) } else { input.parent().filter(|_| is_event) };
-            ensure!(
-                output.is_none() || home != output.as_deref(),
-                "{}: the folder holds the input; give -o another",
-                self.output.display()
-            );
-        }
+    fn folder(
+        &self,
+        spread: [f64; 3],
+        apparatus: &io::Apparatus,
+        outputs: &Outputs,
+    ) -> Result<EventFolder> {
+        let is_replaced =
+            |path: &Path| io::parse_name(path).is_some() || path.ends_with(SIMULATION);
+        outputs.spare_inputs_in(&self.output, is_replaced)?;
         let mut setup = serde_json::to_value(&self.settings)?;
         setup["vertex_spread"] = json!(spread);
         setup["gun"] = json!(self.settings.input.is_none().then_some(&self.gun));
         setup["apparatus"] = apparatus.describe();
-        Ok(EventFolder::create(&self.output, setup, self.overwrite)?)
+        Ok(EventFolder::create(&self.output, setup, outputs.overwrite)?)
     }
 }
 
@@ -242,15 +237,13 @@ pub fn run(args: &Args) -> Result<()> {
     let apparatus = args.apparatus.options().define()?;
     let (simulator, detector) =
         (args.simulator(&apparatus, recording, spread)?, &apparatus.detector);
+    let inputs = args.settings.input.iter().chain(&args.settings.pileup_input).cloned();
+    let outputs = args.overwrite.sparing(inputs.chain(args.apparatus.paths()));
     let events = if crate::input::is_raw_file(&args.output) {
         ensure!(args.settings.smear.is_none(), "a raw file holds cells, and --smear makes none");
-        ensure!(
-            args.overwrite || !args.output.exists(),
-            "{}: the file exists; give another, or --overwrite",
-            args.output.display()
-        );
+        outputs.check_raw(&args.output)?;
         let mut events = Vec::new();
-        io::write_whole(&args.output, |out| {
+        outputs.data(&args.output, |out| {
             let mut raw = RawWriter::new(out, detector)?;
             let cells =
                 |event: &SimulatedEvent| Ok(event.cell_event(detector)?.with_number(event.number));
@@ -261,7 +254,7 @@ pub fn run(args: &Args) -> Result<()> {
         ApparatusRecord::write_beside(&args.output, Some(apparatus.describe()))?;
         events
     } else {
-        let folder = args.folder(spread, &apparatus)?;
+        let folder = args.folder(spread, &apparatus, &outputs)?;
         let events = simulate(&simulator, &numbers, |event| Ok(folder.write(event)?), Ok)?;
         folder.finish(&events)?;
         events

@@ -1,0 +1,105 @@
+//! Writing a set of files, such as simulated events, in place of an earlier set.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use super::{Staged, check_writable, compare, remove_unfinished, stage, unfinished};
+use crate::Error;
+
+/// Makes `folder` if need be, and locks it until the result is dropped. If another process has the
+/// lock, this `waits` for it or fails. A file system without locks gives `None`.
+pub fn lock_folder(folder: &Path, waits: bool) -> Result<Option<File>, Error> {
+    let failed = |cause: &dyn std::fmt::Display| Error::in_file(folder.display(), cause);
+    if folder.exists() && !folder.is_dir() {
+        return Err(failed(&"it is not a folder"));
+    }
+    fs::create_dir_all(folder).map_err(|cause| failed(&cause))?;
+    let Ok(handle) = File::open(folder) else { return Ok(None) };
+    match if waits { handle.lock().map_err(TryLockError::Error) } else { handle.try_lock() } {
+        Ok(()) => Ok(Some(handle)),
+        Err(TryLockError::Error(_)) => Ok(None),
+        Err(TryLockError::WouldBlock) => {
+            Err(failed(&"another run is writing into the folder; wait for it, or give another"))
+        }
+    }
+}
+
+/// A folder that one job writes a set of files into, while no other can.
+///
+/// If it holds no earlier set, each file appears as soon as it is written. Otherwise nothing changes
+/// until [`finish`](Self::finish), so a job that fails leaves the earlier set whole.
+#[derive(Debug)]
+pub struct OutputFolder {
+    path: PathBuf,
+    overwrite: bool,
+    earlier: BTreeSet<PathBuf>,
+    others: Vec<PathBuf>,
+    staged: Mutex<Vec<(PathBuf, Option<Staged>)>>,
+    _lock: Option<File>,
+}
+
+impl OutputFolder {
+    /// Makes and locks the folder. Its files for which `is_of_set` holds are the earlier set. Without
+    /// `overwrite`, the new set must repeat all of that, as the same job does.
+    pub fn open(
+        path: &Path,
+        overwrite: bool,
+        is_of_set: impl Fn(&Path) -> bool,
+    ) -> Result<Self, Error> {
+        let _lock = lock_folder(path, false)?;
+        let list = || path.read_dir()?.map(|entry| Ok(entry?.path())).collect();
+        let all: io::Result<BTreeSet<_>> = list();
+        let all = all.map_err(|cause| Error::in_file(path.display(), cause))?;
+        let (earlier, others): (Vec<_>, _) = all.into_iter().partition(|file| is_of_set(file));
+        let (path, earlier) = (path.to_owned(), BTreeSet::from_iter(earlier));
+        Ok(Self { path, overwrite, earlier, others, staged: Mutex::default(), _lock })
+    }
+
+    /// The files of the earlier set.
+    pub fn earlier(&self) -> impl Iterator<Item = &Path> {
+        self.earlier.iter().map(PathBuf::as_path)
+    }
+
+    /// Everything else in the folder, by name. None of it is touched.
+    pub fn others(&self) -> impl Iterator<Item = &Path> {
+        self.others.iter().map(PathBuf::as_path)
+    }
+
+    /// Writes the file `name` of the set. Threads may write at the same time.
+    pub fn write(
+        &self,
+        name: &str,
+        contents: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+    ) -> Result<(), Error> {
+        let path = self.path.join(name);
+        // A file that a crash has cut short may be completed.
+        let must_repeat = !self.overwrite && self.earlier.contains(&path) && path.is_file();
+        let staged = stage(&path, |out| {
+            if must_repeat { compare(&path, out, true, contents) } else { contents(out) }
+        });
+        let staged = staged.map_err(|cause| Error::in_file(path.display(), cause))?;
+        if self.earlier.is_empty() {
+            return unfinished::commit(staged, &[]);
+        }
+        self.staged.lock().unwrap_or_else(PoisonError::into_inner).push((path, staged));
+        Ok(())
+    }
+
+    /// Replaces the earlier set by the new one.
+    pub fn finish(mut self) -> Result<(), Error> {
+        let staged = self.staged.into_inner().unwrap_or_else(PoisonError::into_inner);
+        staged.iter().for_each(|(path, _)| _ = self.earlier.remove(path));
+        let stale = Vec::from_iter(self.earlier);
+        if let Some(other) = stale.first().filter(|_| !self.overwrite) {
+            let cause =
+                "the file is of another job; give --overwrite to remove it, or another folder";
+            return Err(Error::in_file(other.display(), cause));
+        }
+        stale.iter().try_for_each(|path| check_writable(path))?;
+        unfinished::commit(staged.into_iter().filter_map(|file| file.1), &stale)?;
+        remove_unfinished(&self.path, |name| name.starts_with("event"))
+    }
+}

@@ -1,0 +1,119 @@
+//! Temporary files. The process keeps a list of them, so that a signal can remove them all.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
+
+use tempfile::{TempDir, TempPath};
+
+use super::Staged;
+use super::target::parent;
+use crate::Error;
+
+/// What the name of a temporary file begins with.
+const PREFIX: &str = ".traccc-unfinished-";
+
+static PATHS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+/// Held for reading while files are made or moved into place, and for writing when the process ends.
+static ENDING: RwLock<()> = RwLock::new(());
+
+fn paths() -> MutexGuard<'static, BTreeSet<PathBuf>> {
+    PATHS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// An entry of [`PATHS`], until it is dropped.
+#[derive(Debug)]
+struct Listed(PathBuf);
+
+impl Listed {
+    fn new(path: &Path) -> Self {
+        paths().insert(path.to_owned());
+        Self(path.to_owned())
+    }
+}
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        paths().remove(&self.0);
+    }
+}
+
+/// A temporary file, which is removed when this is dropped.
+#[derive(Debug)]
+pub(super) struct Unfinished {
+    path: TempPath,
+    _listed: Listed,
+}
+
+impl Unfinished {
+    /// Makes one in the folder of `target`, and opens it.
+    pub fn beside(target: &Path) -> io::Result<(File, Self)> {
+        let name = target.file_name().unwrap_or_default().to_string_lossy();
+        let _guard = ENDING.read();
+        // Made as any file is, so that it gets the usual permissions.
+        let (file, path) = tempfile::Builder::new()
+            .prefix(&format!("{PREFIX}{name:.32}-"))
+            .make_in(parent(target), |path| File::create_new(path))?
+            .into_parts();
+        Ok((file, Self { _listed: Listed::new(&path), path }))
+    }
+}
+
+/// Moves the `staged` files into place and removes the `stale` ones. A signal waits for all of that.
+pub(super) fn commit(
+    staged: impl IntoIterator<Item = Staged>,
+    stale: &[PathBuf],
+) -> Result<(), Error> {
+    let _guard = ENDING.read();
+    for Staged { file, target } in staged {
+        file.path.persist(&target).map_err(|own| Error::in_file(target.display(), own.error))?;
+    }
+    let remove =
+        |path: &PathBuf| fs::remove_file(path).map_err(|e| Error::in_file(path.display(), e));
+    stale.iter().try_for_each(remove)
+}
+
+/// A temporary folder, which is removed when this is dropped or [`abandon_unfinished`] is called.
+#[derive(Debug)]
+pub struct ScratchFolder {
+    folder: TempDir,
+    _listed: Listed,
+}
+
+impl ScratchFolder {
+    /// Makes one among the system's temporary files.
+    pub fn new() -> io::Result<Self> {
+        let _guard = ENDING.read();
+        let folder = tempfile::tempdir()?;
+        Ok(Self { _listed: Listed::new(folder.path()), folder })
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
+/// Removes all temporary files of this process, which must then end: any further write blocks.
+pub fn abandon_unfinished() {
+    std::mem::forget(ENDING.write());
+    for path in paths().iter() {
+        _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
+    }
+}
+
+/// Removes the temporary files that a killed process has left in `folder`, if `is_wanted` holds for
+/// how their final names begin.
+pub fn remove_unfinished(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Result<(), Error> {
+    let remove = || {
+        folder.read_dir()?.try_for_each(|entry| {
+            let entry = entry?;
+            let name = entry.file_name();
+            let is_ours = name.to_string_lossy().strip_prefix(PREFIX).is_some_and(&is_wanted);
+            if is_ours { fs::remove_file(entry.path()) } else { Ok(()) }
+        })
+    };
+    remove().map_err(|cause: io::Error| Error::in_file(folder.display(), cause))
+}

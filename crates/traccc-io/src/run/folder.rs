@@ -1,0 +1,189 @@
+//! Reading a folder of results by its `run.json`.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use traccc_core::host::results::Counts;
+
+use super::{Digest, Entry, Header, RECORD, Record};
+use crate::table::Table;
+use crate::{Error, EventFile, Source, event_file_name, list_events};
+
+/// The results in a folder. If it has a `run.json`, they are the tables that this lists, and no others.
+/// Without one they are whatever tables it has, as of another tracker.
+#[derive(Debug)]
+pub struct ResultsFolder {
+    path: PathBuf,
+    record: Option<Record>,
+    /// The place of each event among those of the record.
+    places: HashMap<u64, usize>,
+    files: HashMap<String, Vec<EventFile>>,
+}
+
+impl ResultsFolder {
+    /// Lists the tables of these `kinds`. A run that is under way, or has ended early, is an error.
+    pub fn open(path: &Path, kinds: &[&str]) -> Result<Self, Error> {
+        let unfinished = |why: &str| {
+            let cause = format!(
+                "the results are incomplete: {why}. Finish the run with `traccc reco --resume`"
+            );
+            Error::in_file(path.display(), cause)
+        };
+        let file = path.join(RECORD);
+        let record = file.exists().then(|| Record::read(&file)).transpose()?;
+        if let Some(error) = record.as_ref().and_then(|record| record.error.as_ref()) {
+            return Err(unfinished(&format!("the run ended early ({error})")));
+        }
+        for entry in path.read_dir().map_err(|cause| Error::in_file(path.display(), cause))? {
+            let name = entry.map_err(|cause| Error::in_file(path.display(), cause))?.file_name();
+            let name = name.to_string_lossy();
+            if name == "run.journal" || name.starts_with("shard-") && name.ends_with(".journal") {
+                return Err(unfinished(&format!("{name} is of a run that has not ended")));
+            } else if record.is_none() && name.starts_with("shard-") && name.ends_with(".jsonl") {
+                return Err(unfinished(&format!("{name} has no {RECORD} beside it")));
+            }
+        }
+        let entries = record.iter().flat_map(|record| &record.events);
+        let places = entries.enumerate().map(|(place, entry)| (entry.event, place)).collect();
+        let mut folder = Self { path: path.to_owned(), record, places, files: HashMap::new() };
+        for &kind in kinds {
+            let is_listed = folder.header().map(|own| own.files.iter().any(|own| own == kind));
+            let files = if is_listed == Some(false) { vec![] } else { list_events(path, kind)? };
+            if is_listed.unwrap_or(!files.is_empty()) {
+                folder.files.insert(kind.to_owned(), files);
+            }
+        }
+        Ok(folder)
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Its `run.json`, if it has one.
+    pub fn record(&self) -> Option<&Record> {
+        self.record.as_ref()
+    }
+
+    /// What the run was asked to do, if `traccc reco` has written the folder.
+    pub fn header(&self) -> Option<&Header> {
+        self.record().map(|record| &record.header).filter(|header| header.format_version > 0)
+    }
+
+    /// Whether the results have tables of this kind, which must be one that was asked for.
+    pub fn has(&self, kind: &str) -> bool {
+        self.files.contains_key(kind)
+    }
+
+    /// What the record says about `event`.
+    pub fn entry(&self, event: u64) -> Option<&Entry> {
+        Some(&self.record()?.events[*self.places.get(&event)?])
+    }
+
+    /// Whether the record lists `event`; or, without a record, whether the event has any table.
+    pub fn covers(&self, event: u64) -> bool {
+        match self.header() {
+            Some(_) => self.places.contains_key(&event),
+            None => self.files.keys().any(|kind| self.find(event, kind).is_some()),
+        }
+    }
+
+    fn find(&self, event: u64, kind: &str) -> Option<&Source> {
+        let files = self.files.get(kind)?;
+        files.binary_search_by_key(&event, |file| file.number).ok().map(|i| &files[i].source)
+    }
+
+    /// Fails unless the run has reconstructed `event`. Results without a record pass.
+    pub fn check_done(&self, event: u64) -> Result<(), Error> {
+        let shards = self.record().and_then(|record| record.shards.as_ref());
+        let cause = match (self.entry(event).map(|entry| &entry.error), shards) {
+            (Some(Some(error)), _) => format!(
+                "event {event} failed ({error}). Repair it, and run `traccc reco` with --resume"
+            ),
+            (None, _) if self.header().is_none() => return Ok(()),
+            (None, Some(shards)) => format!(
+                "they lack event {event}, and have {} of {} shards. Run the others",
+                shards.listed.len(),
+                shards.of
+            ),
+            (None, None) => format!("the run did not take event {event}"),
+            (Some(None), _) => return Ok(()),
+        };
+        Err(Error::in_file(self.path.display(), format!("the results are incomplete: {cause}")))
+    }
+
+    /// Fails if the record says that `event` had other contents than `input`, which is of `source`.
+    pub fn check_input(
+        &self,
+        event: u64,
+        input: Digest,
+        source: impl std::fmt::Display,
+    ) -> Result<(), Error> {
+        if self.entry(event).is_none_or(|entry| entry.is_of(input)) {
+            return Ok(());
+        }
+        let cause = format!(
+            "the results belong to other events: by {RECORD}, event {event} had other contents than \
+             in {source}. Give the events that were reconstructed"
+        );
+        Err(Error::in_file(self.path.display(), cause))
+    }
+
+    /// The table of `kind` for `event`, which must be there. It is not read.
+    pub fn source(&self, event: u64, kind: &str) -> Result<&Source, Error> {
+        self.check_done(event)?;
+        let is_kept = self.header().zip(self.entry(event)).map(|(run, own)| run.has_tables(own));
+        let cause = match self.find(event, kind).filter(|_| is_kept != Some(false)) {
+            Some(source) => return Ok(source),
+            None if is_kept.is_none() => "the file is missing, and every event needs one",
+            None if is_kept == Some(false) => "the run kept no tables of this event; see --keep",
+            None if !self.has(kind) => "the run wrote no such tables; see --until",
+            None => "the file is missing; `traccc reco --resume` writes it again",
+        };
+        Err(Error::in_file(self.path.join(event_file_name(event, kind)).display(), cause))
+    }
+
+    /// The same, once it is found to be complete. A table in the form that `reco` writes must have the
+    /// recorded checksum. One that another program has saved anew, or one of version 1, must have the
+    /// recorded count of tracks or vertices.
+    pub fn table(&self, event: u64, kind: &str) -> Result<&Source, Error> {
+        let source = self.source(event, kind)?;
+        let Some((header, entry)) = self.header().zip(self.entry(event)) else { return Ok(source) };
+        let place = header.files.iter().position(|own| own == kind);
+        let (recorded, bytes) = (place.and_then(|place| entry.tables.get(place)), source.bytes()?);
+        let is_whole = match recorded.filter(|_| is_own_form(&bytes)) {
+            Some(&recorded) => recorded == Digest::of_bytes(&bytes),
+            None => entry.counts.map_or(Ok(true), |counts| has_count(source, kind, &counts))?,
+        };
+        let cause = format!(
+            "the table is cut short or changed since the run wrote it. `traccc reco --resume` writes \
+             it again; to use edited tables, remove {RECORD}"
+        );
+        if is_whole { Ok(source) } else { Err(Error::in_file(source, cause)) }
+    }
+}
+
+/// Whether a table begins as those of `reco` do: as Parquet, or with a plain header of commas.
+fn is_own_form(bytes: &[u8]) -> bool {
+    let is_plain = |byte: &&u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b',');
+    let header = Vec::from_iter(bytes.iter().take_while(is_plain));
+    let end = bytes.get(header.len());
+    bytes.starts_with(b"PAR1")
+        || end.is_none_or(|&end| end == 0 || end == b'\n' && header.contains(&&b','))
+}
+
+/// Whether a table has as many seeds, tracks, measurements or vertices as `counts` says.
+fn has_count(source: &Source, kind: &str, counts: &Counts) -> Result<bool, Error> {
+    let (column, expected) = match kind {
+        "seeds" => ("track_id", counts.seeds),
+        "tracks" | "track_params" => ("track_id", counts.tracks),
+        "measurements" => ("measurement_id", counts.measurements),
+        "vertices" => ("vertex_id", counts.primary_vertices),
+        _ => return Ok(true),
+    };
+    let (table, mut ids) = (Table::read(source, &[column])?, HashSet::<u64>::new());
+    let column = table.column(column)?;
+    table.for_each_row(|row| row.get(column).map(|id| _ = ids.insert(id)))?;
+    Ok(ids.len() == expected)
+}

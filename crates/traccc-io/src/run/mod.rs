@@ -1,0 +1,12 @@
+//! A folder of results as one run: its `run.json`, its journals, and the checksums in them.
+//! `docs/results.md` describes the formats.
+
+mod digest;
+mod folder;
+mod record;
+
+pub use digest::Digest;
+pub use folder::ResultsFolder;
+pub use record::{
+    Decision, Entry, FORMAT_VERSION, Header, JournalReader, LineRate, RECORD, Rates, Record, Shards,
+};

@@ -1,0 +1,141 @@
+//! The results of one run, in one folder or in one for each shard.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use traccc_io::run::{Digest, Entry, Header, RECORD, Record, ResultsFolder};
+use traccc_io::{Error, Source};
+
+use super::hit_lists::check_measurements;
+use super::{Events, Truth};
+
+const MEASUREMENTS: &str = "measurements";
+
+/// Folders that are known to hold one run between them.
+pub struct StoredResults(Vec<ResultsFolder>);
+
+impl StoredResults {
+    /// Lists the tables of these `kinds` in `first` and in the other `shards`.
+    pub fn open(first: &Path, shards: &[&Path], kinds: &[&str]) -> Result<Self, Error> {
+        let kinds = [kinds, &[MEASUREMENTS]].concat();
+        let paths = [&first].into_iter().chain(shards);
+        let results = paths.map(|path| ResultsFolder::open(path, &kinds));
+        let (results, mut seen) = (Self(results.collect::<Result<_, _>>()?), HashSet::new());
+        for (folder, record) in results.0.iter().filter_map(|own| Some((own, own.record()?))) {
+            let wrong = |cause| Err(Error::in_file(folder.path().join(RECORD).display(), cause));
+            if let Some(repeat) = record.events.iter().find(|entry| seen.contains(&entry.event)) {
+                return wrong(format!("another shard has event {} too", repeat.event));
+            }
+            seen.extend(record.events.iter().map(|entry| entry.event));
+            if let Some(key) = results.header().and_then(|first| first.difference(&record.header)) {
+                return wrong(format!(
+                    "the shard was run with other settings than the first: `{key}`"
+                ));
+            }
+        }
+        Ok(results)
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = &Record> {
+        self.0.iter().filter_map(ResultsFolder::record)
+    }
+
+    /// What the run was asked to do, if `traccc reco` has made the results.
+    pub fn header(&self) -> Option<&Header> {
+        self.0.iter().find_map(ResultsFolder::header)
+    }
+
+    /// The run's field at the beam spot, in tesla.
+    pub fn field(&self) -> Result<Option<f64>, Error> {
+        let first = self.0.iter().find_map(|own| Some((own.header()?, own.path().join(RECORD))));
+        first.map_or(Ok(None), |(header, path)| header.field(&path))
+    }
+
+    /// Whether the tables are of all events, and not only of those that a trigger accepted.
+    pub fn keeps_all(&self) -> bool {
+        self.header().is_none_or(Header::keeps_all)
+    }
+
+    pub fn has(&self, kind: &str) -> bool {
+        self.0.iter().any(|folder| folder.has(kind))
+    }
+
+    pub fn error(&self, cause: impl std::fmt::Display) -> Error {
+        Error::in_file(self.0[0].path().display(), cause)
+    }
+
+    /// The folder that has `event`, or else the first.
+    fn folder(&self, event: u64) -> Result<&ResultsFolder, Error> {
+        let mut holders = self.0.iter().filter(|folder| folder.covers(event));
+        match (holders.next(), holders.next()) {
+            (Some(one), Some(other)) => {
+                let cause = format!("{} holds event {event} too", one.path().display());
+                Err(Error::in_file(other.path().display(), cause))
+            }
+            (one, _) => Ok(one.unwrap_or(&self.0[0])),
+        }
+    }
+
+    fn entry(&self, event: u64) -> Option<&Entry> {
+        self.0.iter().find_map(|folder| folder.entry(event))
+    }
+
+    /// The table of `kind` for `event`, which is as the run wrote it.
+    pub fn table(&self, event: u64, kind: &str) -> Result<&Source, Error> {
+        self.folder(event)?.table(event, kind)
+    }
+
+    /// Fails unless each of `events` was reconstructed and has the tables of `kinds`. Nothing is read.
+    ///
+    /// A trigger's rates are shares of the events that it lists, so a whole run of it may lack some.
+    pub fn check_complete(&self, events: &Events, kinds: &[&str]) -> Result<(), Error> {
+        let numbers = events.numbers();
+        let is_listed = |event: &u64| self.entry(*event).is_some();
+        let listed = numbers.iter().filter(|event| is_listed(event)).count();
+        let shards = Vec::from_iter(self.records().filter_map(|record| record.shards.as_ref()));
+        let found = HashSet::<_>::from_iter(shards.iter().flat_map(|shards| &shards.listed)).len();
+        let wanted = shards.first().map_or(0, |shards| shards.of);
+        if self.0.iter().all(|folder| folder.header().is_some()) && listed < numbers.len() {
+            let lack = format!("the results have {listed} of the {} events", numbers.len());
+            let first = numbers.iter().position(is_listed).map(|first| first + events.skipped());
+            match first {
+                _ if found < wanted => {
+                    return Err(self.error(format!(
+                        "{lack}, and {found} of {wanted} shards. Run the others, and give the folders of all"
+                    )));
+                }
+                None => {
+                    return Err(
+                        self.error(format!("{lack}. Give the events that were reconstructed"))
+                    );
+                }
+                Some(first) if self.keeps_all() => {
+                    return Err(self.error(format!(
+                        "{lack}. To judge only those, give --skip {first} --max-events {listed}"
+                    )));
+                }
+                Some(_) => {}
+            }
+        }
+        for &event in numbers.iter().filter(|event| self.keeps_all() || is_listed(event)) {
+            let folder = self.folder(event)?;
+            folder.check_done(event)?;
+            kinds.iter().try_for_each(|kind| folder.source(event, kind).map(drop))?;
+        }
+        Ok(())
+    }
+
+    /// Fails if the record shows that the run had another event under the number of `truth`.
+    pub fn check_input(&self, truth: &Truth<'_>) -> Result<(), Error> {
+        let (event, folder) = (truth.event, self.folder(truth.event)?);
+        let Some((header, entry)) = folder.header().zip(folder.entry(event)) else { return Ok(()) };
+        match truth.cells_file().filter(|_| header.is_of_cells()) {
+            Some(cells) => folder.check_input(event, Digest::of_cells(cells)?, cells),
+            // Measurements may be those of an earlier run, and then only lie near the true ones.
+            None if header.has_tables(entry) && folder.source(event, MEASUREMENTS).is_ok() => {
+                check_measurements(folder.table(event, MEASUREMENTS)?, truth)
+            }
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! What a command may replace: never an input, data only with `--overwrite`, and a report freely.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, File};
+use std::io::{BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::de::IgnoredAny;
+use traccc::io::output::{FileId, check_writable, would_replace};
+use traccc::io::{self, ApparatusRecord};
+
+/// The name of the record of simulated events; for a raw file, what is added to its name.
+pub const SIMULATION: &str = "simulation.json";
+
+/// The kinds of file that mark a folder of events.
+const EVENT_KINDS: [&str; 7] = [
+    "cells",
+    "hits",
+    "truth",
+    "particles",
+    "particles_initial",
+    "particles_simulated",
+    "measurement-simhit-map",
+];
+
+#[derive(clap::Args, Clone, Copy)]
+pub struct Overwrite {
+    /// Replace what another job has left at the output. An input is never replaced
+    #[arg(long = "overwrite", id = "overwrite")]
+    pub is_allowed: bool,
+}
+
+impl Overwrite {
+    /// The rules for a command that reads these files, and the events or results in these folders.
+    pub fn sparing<P: Into<PathBuf>>(self, inputs: impl IntoIterator<Item = P>) -> Outputs {
+        let inputs = inputs.into_iter().map(Into::into).collect();
+        Outputs { overwrite: self.is_allowed, inputs, input_files: OnceLock::new() }
+    }
+}
+
+/// Checks and writes the outputs of one command.
+pub struct Outputs {
+    pub overwrite: bool,
+    inputs: Vec<PathBuf>,
+    /// Listed only once an output turns out to exist.
+    input_files: OnceLock<HashMap<FileId, PathBuf>>,
+}
+
+/// Whether `path` is named as a table that events have, and results have not.
+pub fn is_of_events(path: &Path) -> bool {
+    io::parse_name(path)
+        .is_some_and(|(_, kind)| EVENT_KINDS.iter().any(|own| own.eq_ignore_ascii_case(kind)))
+}
+
+/// Whether `path` is named as a `run.json`, a journal or a shard's record.
+pub fn is_record(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_shard =
+        name.starts_with("shard-") && (name.ends_with(".journal") || name.ends_with(".jsonl"));
+    is_shard || name == io::run::RECORD || name == "run.journal"
+}
+
+/// The files that belong to `input`. A file of one event stands for its folder, since the others
+/// there may be read with it.
+fn files_of(input: &Path) -> Vec<PathBuf> {
+    let parent = input.parent().filter(|_| io::parse_name(input).is_some());
+    let folder = if input.is_dir() { Some(input) } else { parent };
+    let listing = folder.and_then(|folder| Path::new(".").join(folder).read_dir().ok());
+    let listed = listing.into_iter().flatten().filter_map(|entry| Some(entry.ok()?.path()));
+    let listed = listed.filter(|path| io::parse_name(path).is_some() || is_record(path));
+    listed.chain(ApparatusRecord::path_beside(input)).chain([input.into()]).collect()
+}
+
+/// Whether the file at `path` is a report, a page, or a placeholder for one, and not data.
+fn is_report(path: &Path) -> std::io::Result<bool> {
+    let mut head = Vec::new();
+    File::open(path)?.take(1024).read_to_end(&mut head)?;
+    let head = String::from_utf8_lossy(&head).to_lowercase();
+    let head = head.trim_start_matches('\u{feff}').trim_start();
+    if head.starts_with(['{', '[']) {
+        let keys = serde_json::from_reader(BufReader::new(File::open(path)?));
+        return Ok(keys.is_ok_and(|keys: BTreeMap<String, IgnoredAny>| {
+            let has = |key: &str| keys.contains_key(key);
+            keys.is_empty() || has("format_version") && (has("cuts") || has("events_per_second"))
+        }));
+    }
+    let extension = path.canonicalize()?.extension().unwrap_or_default().to_ascii_lowercase();
+    let is_named_so = ["json", "html", "htm", "svg"].iter().any(|own| extension == *own);
+    let is_page = ["<!doctype html", "<html", "<svg"].iter().any(|start| head.starts_with(start));
+    Ok(head.is_empty() || is_page || is_named_so && !head.contains('\0'))
+}
+
+impl Outputs {
+    /// Fails if `path` is an input, under any name or link.
+    pub fn spare_inputs(&self, path: &Path) -> Result<()> {
+        let Some(id) = FileId::of(path).filter(|_| path.is_file()) else { return Ok(()) };
+        let files = self.input_files.get_or_init(|| {
+            let all = self.inputs.iter().flat_map(|input| files_of(input));
+            all.filter_map(|file| Some((FileId::of(&file)?, file))).collect()
+        });
+        let Some(input) = files.get(&id) else { return Ok(()) };
+        let is_alike = input.strip_prefix(".").unwrap_or(input) == path;
+        let alias = if is_alike { String::new() } else { format!(", as {}", input.display()) };
+        bail!(
+            "{}: it is an input too{alias}, and is never replaced; give another output",
+            path.display()
+        )
+    }
+
+    /// Fails unless [`data`](Self::data) could write to `path`, as far as that can be told before the work.
+    pub fn check_data(&self, path: &Path) -> Result<()> {
+        self.spare_inputs(path)?;
+        Ok(if self.overwrite { check_writable(path) } else { Ok(()) }?)
+    }
+
+    /// As [`check_data`](Self::check_data), for a raw file and the record of its apparatus beside it.
+    pub fn check_raw(&self, path: &Path) -> Result<()> {
+        self.check_data(path)?;
+        let record = path.with_added_extension(SIMULATION);
+        self.spare_inputs(&record)?;
+        Ok(check_writable(&record)?)
+    }
+
+    /// Writes events, a map or the like. Other contents at `path` are replaced only with `--overwrite`.
+    pub fn data(
+        &self,
+        path: &Path,
+        contents: impl FnOnce(&mut (dyn Write + Send)) -> std::io::Result<()>,
+    ) -> Result<()> {
+        self.check_data(path)?;
+        let write = if self.overwrite { io::write_whole } else { io::write_new };
+        Ok(write(path, contents)?)
+    }
+
+    /// Fails unless [`report`](Self::report) may write to `path`.
+    pub fn check_report(&self, path: &Path) -> Result<()> {
+        self.spare_inputs(path)?;
+        let name = path.display();
+        ensure!(
+            self.overwrite || !would_replace(path) || is_report(path).context(name.to_string())?,
+            "{name}: the file exists, and is no earlier report or page; give --overwrite to replace \
+             it, or another output"
+        );
+        Ok(check_writable(path)?)
+    }
+
+    /// Writes a report or a page, which may replace an older one.
+    pub fn report(&self, path: &Path, text: &str) -> Result<()> {
+        self.check_report(path)?;
+        Ok(io::write_whole(path, |out| out.write_all(text.as_bytes()))?)
+    }
+
+    /// Writes drawings, each a name and a text, into `folder`. All are checked before any is written.
+    pub fn reports(&self, folder: &Path, files: &[(String, String)]) -> Result<()> {
+        fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
+        files.iter().try_for_each(|(name, _)| self.check_report(&folder.join(name)))?;
+        files.iter().try_for_each(|(name, text)| self.report(&folder.join(name), text))
+    }
+
+    /// Fails if any file in `folder` for which `is_replaced` holds is an input.
+    pub fn spare_inputs_in(
+        &self,
+        folder: &Path,
+        is_replaced: impl Fn(&Path) -> bool,
+    ) -> Result<()> {
+        let files =
+            folder.read_dir().into_iter().flatten().filter_map(|file| Some(file.ok()?.path()));
+        let spared =
+            files.filter(|file| is_replaced(file)).try_for_each(|file| self.spare_inputs(&file));
+        spared.with_context(|| format!("{}: the folder holds the input", folder.display()))
+    }
+}
