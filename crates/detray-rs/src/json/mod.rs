@@ -58,7 +58,15 @@ impl fmt::Display for Error {
     }
 }
 
+const COMPRESSED: [&str; 9] = ["zst", "zstd", "gz", "gzip", "xz", "bz2", "lz4", "zip", "7z"];
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|end| own.eq_ignore_ascii_case(end)))
+}
+
 /// The `.json` files of `folder`; or of its one subfolder, as an unpacked archive has them.
+///
+/// A compressed file such as `x.json.gz` is listed too, unless `x.json` is beside it.
 pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let list = |folder: &Path| -> Result<(Vec<_>, Vec<_>), Error> {
         let paths = folder.read_dir().and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
@@ -67,7 +75,13 @@ pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
         paths.sort();
         let (folders, mut files): (Vec<_>, Vec<_>) =
             paths.into_iter().partition(|path| path.is_dir());
-        files.retain(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json")));
+        files.retain(|path| {
+            let unpacked = path.with_extension("");
+            has_extension(path, &["json"])
+                || (has_extension(path, &COMPRESSED)
+                    && has_extension(&unpacked, &["json"])
+                    && !unpacked.exists())
+        });
         Ok((files, folders))
     };
     let (mut files, folders) = list(folder)?;
@@ -80,7 +94,7 @@ pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     Ok(files)
 }
 
-/// Reads the detector whose files are [in](files_in) `folder`.
+/// Reads the detector whose files are [in](files_in) `folder`. A compressed one is an error.
 pub fn read_folder(folder: impl AsRef<Path>) -> Result<Geometry, Error> {
     let files = files_in(folder.as_ref())?.into_iter().map(|path| {
         let text = std::fs::read_to_string(&path).map_err(|e| Error::new(path.display(), e))?;

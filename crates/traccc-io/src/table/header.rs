@@ -6,6 +6,7 @@ const DELIMITERS: [u8; 4] = *b",;\t|";
 /// The delimiter of a table whose fields are separated by any amount of white space.
 pub(super) const SPACES: u8 = b' ';
 const COMMENT_MARKS: [char; 2] = ['#', '%'];
+const UNITS: [&str; 9] = ["e", "mev", "gev", "um", "mm", "cm", "m", "ps", "ns"];
 
 pub(super) struct Header {
     /// The columns' names in lower case.
@@ -67,6 +68,11 @@ pub(super) fn is_comment(field: &str) -> bool {
 /// Returns whether `title` is `name` with a unit or with marks around it, such as `m_[mev]` or `//m`.
 pub(super) fn is_decorated(title: &str, name: &str) -> bool {
     let is_mark = |c: char| !c.is_alphanumeric();
-    let bare = title.trim_start_matches(is_mark).split(['[', '(', '/']).next().unwrap_or_default();
+    let bare = title.trim_start_matches(is_mark).split(['[', '(']).next().unwrap_or_default();
+    // `m/MeV` has a unit, but `q/p` is another quantity.
+    let bare = match bare.split_once('/') {
+        Some((bare, unit)) if UNITS.contains(&unit.trim_matches('_')) => bare,
+        _ => bare,
+    };
     bare.trim_end_matches(is_mark).eq_ignore_ascii_case(name)
 }

@@ -106,8 +106,37 @@ fn tables_of_numpy_keep_their_first_column() {
 
 #[test]
 fn a_column_with_a_unit_is_not_taken_for_a_missing_one() {
-    let error = column::<f64>("id,m [MeV]\n1,938\n", "m").unwrap_err();
-    assert!(error.contains("must be named just `m`"), "{error}");
+    for title in ["m [MeV]", "m / MeV", "//m"] {
+        let error = column::<f64>(format!("id,{title}\n1,938\n"), "m").unwrap_err();
+        assert!(error.contains("must be named just `m`"), "{error}");
+    }
+    assert!(column::<f64>("id,q/p\n1,2\n", "q").unwrap_err().starts_with("no column `q`"));
+}
+
+#[test]
+fn compressed_material_in_a_folder_of_detray_json_is_not_left_out() {
+    let shell = Shell::new();
+    shell.run("detector export -o json", 0);
+    let plain = shell.run("detector info --detector json", 0);
+    // The content tells whether a file is compressed, so the name is enough here.
+    let material = "json/trackml_homogeneous_material.json";
+    fs::rename(shell.path(material), shell.path(&format!("{material}.gz"))).unwrap();
+    assert_eq!(shell.run("detector info --detector json", 0), plain);
+}
+
+#[test]
+fn simulate_moves_a_placed_collision_only_on_request() {
+    let event = "HepMC::Asciiv3-START_EVENT_LISTING\nE 0 1 2\nP 1 0 2212 0 0 7e3 7e3 0.938 4\n\
+        V -1 0 [1] @ 0 0 30 0\nP 2 -1 13 3 0 4 5.001 0.10566 1\n";
+    let shell = Shell::new().with("in.hepmc3", event);
+    for (flags, z) in
+        [("--seed 1", 30.0), ("--pileup 2 --vertex-spread 0,0,9", 30.0), ("--vertex 0,0,5", 35.0)]
+    {
+        shell.run(&format!("simulate -i in.hepmc3 -o out --overwrite {flags}"), 0);
+        let vertices =
+            shell.read("out/event000000000-vertices.csv").replace("particle_id_pv", "id");
+        assert_eq!(column::<f64>(vertices, "z").unwrap()[0], z, "{flags}");
+    }
 }
 
 fn listed(names: &[&str]) -> Result<Vec<u64>, String> {
