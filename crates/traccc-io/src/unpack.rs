@@ -1,6 +1,7 @@
 //! Decompresses gzip, xz, Zstandard, bzip2, LZ4, and zip archives of one file.
 
 use std::io::{self, Read, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use ruzstd::decoding::errors::FrameDecoderError;
 
@@ -62,7 +63,9 @@ fn compression(stored: &[u8]) -> Option<(&'static str, Decoder)> {
     Some(match stored {
         [0x1f, 0x8b, ..] => ("gzip", gzip),
         [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => ("xz", xz),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => ("Zstandard", zstd),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            ("Zstandard", zstd_or_shortage)
+        }
         [b'B', b'Z', b'h', b'1'..=b'9', 0x31 | 0x17, ..] => ("bzip2", bzip2),
         [0x04, 0x22, 0x4d, 0x18, ..] => ("LZ4", lz4),
         [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => ("zip", zip),
@@ -143,6 +146,16 @@ fn zip(stored: &[u8], plain: &mut Tally) -> io::Result<()> {
             files.len()
         ))),
     }
+}
+
+/// As [`zstd`], whose decoder panics if it cannot allocate its window.
+fn zstd_or_shortage(stored: &[u8], plain: &mut Tally) -> io::Result<()> {
+    catch_unwind(AssertUnwindSafe(|| zstd(stored, plain))).unwrap_or_else(|panic| {
+        match panic.downcast_ref::<String>() {
+            Some(text) if text.starts_with("Allocating") => Err(io::ErrorKind::OutOfMemory.into()),
+            _ => resume_unwind(panic),
+        }
+    })
 }
 
 fn zstd(mut rest: &[u8], plain: &mut Tally) -> io::Result<()> {

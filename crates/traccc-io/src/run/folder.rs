@@ -30,7 +30,11 @@ impl ResultsFolder {
             Error::in_file(path.display(), cause)
         };
         let file = path.join(RECORD);
-        let record = file.exists().then(|| Record::read(&file)).transpose()?;
+        let record = file.exists().then(|| Record::read(&file)).transpose();
+        let record = record.map_err(|mut error| {
+            error.cause += ". If a crash has damaged it, run `traccc reco` with --resume";
+            error
+        })?;
         if let Some(error) = record.as_ref().and_then(|record| record.error.as_ref()) {
             return Err(unfinished(&format!("the run ended early ({error})")));
         }

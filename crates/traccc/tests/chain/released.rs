@@ -29,7 +29,11 @@ fn is_within(stored: &Value, read: &Value) -> bool {
 fn rows(source: &io::Source) -> usize {
     let (table, mut rows) =
         (Table::read(source, &["track_id", "geometry_id", "z", "gain"]).unwrap(), 0);
-    table.for_each_row(|_| Ok(rows += 1)).unwrap();
+    let counted = table.for_each_row(|_| {
+        rows += 1;
+        Ok(())
+    });
+    counted.unwrap();
     rows
 }
 

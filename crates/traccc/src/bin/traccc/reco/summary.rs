@@ -35,7 +35,12 @@ pub struct Hardest(Vec<(u64, Track)>);
 impl Hardest {
     pub fn add(&mut self, result: &Reconstruction) {
         let fitted = result.tracks().filter(|track| track.status == FitStatus::Fitted);
-        self.merge(Self(fitted.map(|track| (result.number(), track)).collect()));
+        // One at a time, so that this takes no memory in proportion to the event.
+        for track in fitted {
+            if self.0.get(HARDEST - 1).is_none_or(|last| track.pt() >= last.1.pt()) {
+                self.merge(Self(vec![(result.number(), track)]));
+            }
+        }
     }
 
     pub fn merge(&mut self, other: Self) {
