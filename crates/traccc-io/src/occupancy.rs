@@ -1,6 +1,7 @@
 //! Telling from an event's cells that the digitization has half their pitch.
 //!
 //! Such a digitization covers its modules exactly, but the cells fill only half of each axis.
+#![allow(clippy::disallowed_methods, reason = "nothing here runs on a GPU")]
 
 use std::collections::HashSet;
 

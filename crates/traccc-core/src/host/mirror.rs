@@ -1,4 +1,5 @@
 //! Completing a field map that holds only one side of its planes of symmetry.
+#![allow(clippy::disallowed_methods, reason = "nothing here runs on a GPU")]
 
 use covfie::{Grid, MagneticMap};
 

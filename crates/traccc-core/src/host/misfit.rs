@@ -1,6 +1,7 @@
 //! Checks that a digitization and a magnetic field fit the modules of a detector.
 //!
 //! They catch wrong units, exchanged axes and partial maps, all of which give plausible but wrong tracks.
+#![allow(clippy::disallowed_methods, reason = "nothing here runs on a GPU")]
 
 use covfie::MagneticMap;
 use detray::builder::{Extent, Geometry, Module, Surface};
