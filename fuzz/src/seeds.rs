@@ -70,16 +70,16 @@ pub fn targets() -> [Target; 11] {
         &detector,
         &SURFACES.replace("6,-10,-20,10,20", "1,30,90,3.1416,0").replace("7,8,10,20", "5,2,90,0"),
         &format!(
-            "{SURFACES}\x0cgeometry_id,bins0,min0,max0,bins1,min1,max1\n256,9,-1,1,9,-2,2\n\
-             512,9,-1,1,1,-2,2\n\x0c\x0c\x0c\
+            "{SURFACES}\x0cgeometry_id,bins0,min0,max0,bins1,min1,max1\n256,9,-10,10,9,-20,20\n\
+             512,9,-10,10,1,-20,20\n\x0c\x0c\x0c\
              format_version,pitch0,pitch1,thickness,axis,size,overhang,gain,error\n1,0.1,0.1,0.2,0,1,1,0,0.3\n"
         ),
     ]);
     let maps = texts([
         "r [mm],z,Br,Bz\n0,0,0,2\n0,9,0,2\n5,9,0.1,1.9\n5,0,0,2 # edge\n",
         "% Length unit: cm\n% z rho mf.Bz (kG) Br_kG\n0 0 20 0\n9 0 20 0\n9 5 1.9e1 1\n0 5 20 0\n",
-        "# columns: r, z, Br, Bz in m\n(m) (m) (G) (G)\n0 0 0 2\n0 9 0 2\n",
-        "1 2 1 2\n1 R [CM]\n2 Z [CM]\n3 BR [GAUSS]\n4 BZ [GAUSS]\n0\n0 0 0 2\n0 9 0 2\n",
+        "# columns: r, z, Br, Bz in m\n(m) (m) (G) (G)\n0 0 0 2\n0 9 0 2\n5 0 0 2\n5 9 0 2\n",
+        "2 2 1 2\n1 R [CM]\n2 Z [CM]\n3 BR [GAUSS]\n4 BZ [GAUSS]\n0\n0 0 0 2\n0 9 0 2\n5 0 0 2\n5 9 0 2\n",
         "0;0;0;2\n0;9;0;2\n5;9;0,1;1,9\n5;0;0;2\n",
         &String::from_iter((0..8).map(|i| format!("{} {} {} 0 0.1 2\n", i / 4, i / 2 % 2, i % 2))),
     ]);
