@@ -20,7 +20,5 @@ pub static MATERIAL: [File; 2] =
 /// The same material with silicon at its real density, which is a thousand times ACTS's.
 pub static REAL_MATERIAL: [File; 2] =
     [file!("trackml/real-material-modules.csv"), file!("trackml/real-material-passive.csv")];
-/// Its cluster errors.
-pub static CALIBRATION: File = file!("trackml/calibration.csv");
 /// A top pair and 200 other collisions in it, at 2 T.
 pub static SAMPLE_CELLS: File = file!("ttbar_mu200/event000000000-cells.csv.zst");

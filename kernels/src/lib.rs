@@ -20,6 +20,7 @@ mod common {
         clear_counts = scan::ClearCounts;
         partition_cells = clustering::PartitionCells<S>;
         adopt_measurements = given::AdoptMeasurements<S>;
+        adopt_lists = given::AdoptLists<S>;
         count_measurements = clustering::CountMeasurements;
         make_spacepoints = seeding::MakeSpacepoints<S>;
         place_others = seeding::PlaceOthers<S>;
@@ -43,6 +44,8 @@ mod common {
         order_tracks = order::Order;
         sort_cells = clustering::SortCells<u32>;
         label_clusters = clustering::LabelClusters<u32>;
+        regroup_cells = clustering::RegroupCells;
+        place_seam_clusters = clustering::PlaceSeamClusters<S>;
         make_measurements = clustering::MakeMeasurements<S>;
         resolve_ambiguities = ambiguity::ResolveAmbiguities<S>;
     }
@@ -82,14 +85,10 @@ mod propagation {
     type Stepper = traccc_core::motion::AnyStepper<S>;
 
     entries! { items:
-        adopt_lists = given::AdoptLists<S, Stepper>;
+        prefit_tracks = given::PrefitTracks<S, Stepper>;
         estimate_starts = finding::EstimateStarts<S, Stepper>;
         finish_tracks = fitting::FinishTracks<S, Stepper>;
         make_states = fitting::MakeStates<S, Stepper>;
-    }
-    #[cfg(feature = "general")]
-    entries! { items:
-        prefit_tracks = given::PrefitTracks<S, Stepper>;
     }
     entries! { steps:
         follow_tracks = finding::FollowTracks<S, Stepper>;

@@ -43,8 +43,8 @@ pub struct traccc_track {
     pub holes: u32,
     /// Hits that the fit dropped.
     pub outliers: u32,
-    /// 0 if the parameters are good. Else they are 0, and it is 1 if the track could not be propagated, 2
-    /// for a numerical failure, and 3 if it has no perigee in the detector.
+    /// 0 if the parameters are good. They are 0 if it is 1 (the track could not be propagated), 2 (a
+    /// numerical failure) or 3 (no perigee in the detector). With 4 the hits do not determine them all.
     pub status: u32,
     /// Its place among `traccc_result_hits`.
     pub first_hit: u32,

@@ -93,6 +93,7 @@ mod integer;
 mod lanewise;
 mod mask;
 mod matrix;
+mod pod;
 mod products;
 mod scalar;
 mod symmetric;
@@ -102,11 +103,14 @@ mod vector;
 #[cfg(feature = "nalgebra")]
 pub use back_ends::Nalgebra;
 pub use back_ends::{LaneIntegers, LaneMask, Lanes};
+#[doc(hidden)]
+pub use bytemuck;
 pub use instructions::{Float, Simd, Task, with_best_instructions};
 pub use integer::Integer;
 pub use lanewise::{Lanewise, Wide};
 pub use mask::Mask;
 pub use matrix::Matrix;
+pub use pod::{FloatLayout, Gap};
 pub use scalar::{Real, Scalar};
 pub use symmetric::{Symmetric, Symmetric2, Symmetric5};
 pub use transform::Transform3;

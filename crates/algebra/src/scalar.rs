@@ -204,7 +204,9 @@ pub trait Scalar:
 }
 
 /// A [`Scalar`] of one lane, which code can branch on.
-pub trait Real: Scalar<Number = Self, Mask = bool, Integer = u32> + PartialOrd {
+pub trait Real:
+    Scalar<Number = Self, Mask = bool, Integer = u32> + PartialOrd + crate::FloatLayout
+{
     /// The nearest value to an integer.
     fn of_i32(value: i32) -> Self;
     /// The nearest value to an `f32`.

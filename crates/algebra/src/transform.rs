@@ -1,7 +1,5 @@
 //! Placing a local frame in space.
 
-use bytemuck::AnyBitPattern;
-
 use crate::{Real, Scalar, Vector3};
 
 /// A rotation and a translation: `global = translation + u x + v y + w z`.
@@ -16,7 +14,7 @@ use crate::{Real, Scalar, Vector3};
 /// assert!((hit - Vector3::new(0.0, 30.0, 5.0)).norm() < 1e-13);
 /// assert!((module.inverse().place(hit) - module.point_to_local(hit)).norm() < 1e-13);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 pub struct Transform3<S: Scalar> {
     /// The local origin.
@@ -29,6 +27,7 @@ pub struct Transform3<S: Scalar> {
     pub w: Vector3<S>,
 }
 
+crate::pod!(Transform3<S: Scalar> { translation, u, v, w });
 crate::wide!(Transform3<S: Scalar> { translation, u, v, w });
 
 impl<S: Scalar> Transform3<S> {

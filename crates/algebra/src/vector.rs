@@ -2,8 +2,6 @@
 
 use core::ops::{Add, Mul, Neg, Sub};
 
-use bytemuck::AnyBitPattern;
-
 use crate::{Real, Scalar};
 
 /// A point or a direction in space.
@@ -15,7 +13,7 @@ use crate::{Real, Scalar};
 /// assert_eq!((a.norm(), a.dot(b)), (5.0, 0.0));
 /// assert_eq!(a.cross(b), Vector3::new(8.0, -6.0, 0.0));
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C)]
 #[expect(missing_docs, reason = "the axes name themselves")]
 pub struct Vector3<S: Scalar> {
@@ -24,6 +22,7 @@ pub struct Vector3<S: Scalar> {
     pub z: S,
 }
 
+crate::pod!(Vector3<S: Scalar> { x, y, z });
 crate::wide!(Vector3<S: Scalar> { x, y, z });
 
 impl<S: Scalar> Vector3<S> {

@@ -145,7 +145,7 @@ impl Page {
 
     fn axes(&self, title: &str, [across, up]: [&str; 2]) -> String {
         let rough = 100.0 / self.scale;
-        let decade = 10f64.powf(rough.log10().floor());
+        let decade = libm::exp10(libm::log10(rough).floor());
         let step =
             decade * [1.0, 2.0, 5.0].into_iter().find(|m| m * decade >= rough).unwrap_or(10.0);
         let ticks = |[low, high]: [f64; 2]| {

@@ -3,7 +3,6 @@
 //! The formulas are those of the Particle Data Group's review "Passage of particles through matter".
 
 use algebra::{Real, Scalar, Symmetric5};
-use bytemuck::AnyBitPattern;
 
 use crate::{FreeState, Sense};
 
@@ -55,7 +54,7 @@ impl Material {
 }
 
 /// A thin sheet of material, reduced to the numbers that its effects need.
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 pub struct Slab<S: Scalar> {
     radiation_lengths: S,
@@ -67,6 +66,7 @@ pub struct Slab<S: Scalar> {
     polarisation: S,
 }
 
+algebra::pod!(Slab<S: Scalar> { radiation_lengths, xi, excitation, polarisation });
 algebra::wide!(Slab<S: Scalar> { radiation_lengths, xi, excitation, polarisation });
 
 /// What one crossing of material does to a particle of unit charge.
@@ -119,7 +119,7 @@ impl Slab<f64> {
             };
         }
         // I = 16 eV Z^0.9, and ħω_p = 28.816 eV √(mol of electrons per cm³).
-        let excitation = 16e-9 * material.atomic_number.powf(0.9);
+        let excitation = 16e-9 * libm::pow(material.atomic_number, 0.9);
         let plasma = 28.816e-9 * (1e3 * electrons).sqrt();
         Self {
             radiation_lengths: thickness / material.radiation_length,

@@ -1,10 +1,9 @@
 //! The state of a track, and the frame that its errors are kept in.
 
 use algebra::{Mask, Matrix, Scalar, Symmetric5, Vector3};
-use bytemuck::AnyBitPattern;
 
 /// A point of a track.
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C)]
 pub struct FreeState<S: Scalar> {
     /// mm.
@@ -15,6 +14,7 @@ pub struct FreeState<S: Scalar> {
     pub qop: S,
 }
 
+algebra::pod!(FreeState<S: Scalar> { position, direction, qop });
 algebra::wide!(FreeState<S: Scalar> { position, direction, qop });
 
 impl<S: Scalar> FreeState<S> {

@@ -1,4 +1,7 @@
-//! Compiles a crate of Rust kernels to PTX, with rustc's own back end and a stable toolchain.
+//! Compiles a crate of Rust kernels to PTX, with rustc's own back end.
+//!
+//! A stable toolchain serves, but the build turns on unstable features of its compiler with
+//! `RUSTC_BOOTSTRAP=1`. Those may change with any release, so check kernels on a GPU after changing it.
 //!
 //! The crate is any `no_std` library with entry points and a panic handler for `nvptx64`, so the host
 //! can depend on it too. It is built in its own `target` folder. The standard library's source must

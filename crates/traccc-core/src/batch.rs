@@ -1,7 +1,7 @@
 //! What the host hands over for a batch of events, and what is counted for each.
 
 use algebra::{Integer, Mask};
-use bytemuck::{AnyBitPattern, Pod, Zeroable};
+use bytemuck::{Pod, Zeroable};
 use vecmem::View;
 
 use crate::kernel::{Count, Memory};
@@ -17,7 +17,7 @@ pub struct Cell {
 }
 
 /// The cells of one module in one event. They end where the next run starts.
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C, align(8))]
 pub struct Run {
     /// Its first cell.
@@ -40,6 +40,10 @@ pub(crate) enum Counter {
     BranchLimited,
     /// Searches that ended at `max_hits`.
     HitLimited,
+    /// Branches that ended because they had visited too many modules.
+    VisitLimited,
+    /// Strips on the back of a stereo pair that got no spacepoint, since their module had too many.
+    StripsLeftOut,
     /// Cells of modules with more than `max_module_cells`.
     CellsLeftOut,
     /// Middle points and triplets that seeding gave up.

@@ -84,7 +84,7 @@ pub struct Prediction<S: Scalar> {
 /// The part of a [`Prediction`] that measurements are compared with.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Expectation<S: Scalar> {
-    local: [S; 2],
+    pub local: [S; 2],
     covariance: Symmetric2<S>,
 }
 

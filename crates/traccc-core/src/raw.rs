@@ -1,7 +1,7 @@
 //! Decoding raw records, whose bytes the host has not looked at. `docs/formats.md` has their layout.
 
 use algebra::Real;
-use bytemuck::AnyBitPattern;
+use bytemuck::{Pod, Zeroable};
 use simt::Block;
 use vecmem::View;
 
@@ -30,7 +30,7 @@ pub(crate) fn checksum_term(index: u32, word: u64) -> u32 {
 }
 
 /// Where one event's words are, and where its contents go.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub(crate) struct Record {
     pub first_word: u32,

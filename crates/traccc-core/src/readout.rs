@@ -4,8 +4,7 @@
 //! the inner N − 2 whole. The rest, its *overhang* L − (N − 2), lies in the two end cells, and is
 //! shared between them as their charges are. That places it far better than a mean of all cells.
 
-use algebra::{Integer, Mask, Real, Scalar, Vector3};
-use bytemuck::AnyBitPattern;
+use algebra::{Gap, Integer, Mask, Real, Scalar, Vector3};
 use vecmem::{ConstArena, View};
 
 use crate::clustering::{Cluster, Point, unpack};
@@ -22,7 +21,7 @@ pub(crate) const RESPONSES: u32 = SIZE_CLASSES.len() as u32 * OVERHANG_BINS;
 pub(crate) const UNMEASURED: f64 = 1e12;
 
 /// What the chain knows of one module.
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(8))]
 pub(crate) struct Link<I: Integer = u32> {
     pub design: I,
@@ -30,6 +29,7 @@ pub(crate) struct Link<I: Integer = u32> {
     pub responses: I,
 }
 
+algebra::pod!(Link<I: Integer> { design, responses });
 algebra::wide!(Link<I: Integer> { design, responses });
 
 impl Link {
@@ -38,7 +38,7 @@ impl Link {
 }
 
 /// The segmentation that a kind of module has.
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 pub(crate) struct Design<S: Scalar> {
     /// The centre of cell (0, 0), less the Lorentz shift, in mm.
@@ -47,21 +47,28 @@ pub(crate) struct Design<S: Scalar> {
     /// The thickness over the pitch; 0 if it is not known.
     pub depth: [S; 2],
     pub bins: [S::Integer; 2],
+    pub gap: Gap<S, 2>,
 }
 
-algebra::wide!(Design<S: Scalar> { origin, pitch, depth, bins });
+algebra::pod!(Design<S: Scalar> { origin, pitch, depth, bins, gap });
+algebra::wide!(Design<S: Scalar> { origin, pitch, depth, bins, gap });
 
 /// How well the clusters of one size and overhang place a track.
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
-#[repr(C, align(8))]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C, align(16))]
 pub(crate) struct Response<S: Scalar> {
     /// The share of [`Extent::shift`] to apply.
     pub gain: S,
-    /// In cells².
+    /// A further shift, in cells, for each unit of the cluster's asymmetry. It does not depend on the track.
+    pub fixed_gain: S,
+    /// The variance of the position, in cells².
     pub variance: S,
+    /// That of a cluster whose end cells have equal charges, as all have from a binary readout.
+    pub symmetric_variance: S,
 }
 
-algebra::wide!(Response<S: Scalar> { gain, variance });
+algebra::pod!(Response<S: Scalar> { gain, fixed_gain, variance, symmetric_variance });
+algebra::wide!(Response<S: Scalar> { gain, fixed_gain, variance, symmetric_variance });
 
 /// A cluster on one axis, against a track. All is in cells.
 #[derive(Clone, Copy, Debug)]
@@ -185,14 +192,16 @@ impl<T: Real> Readout<T> {
         for axis in 0..if has_depth.any() { 2 } else { 0 } {
             let extent = design.extent(cluster, axis, incidence.path[axis]);
             let index = incidence.first_response + axis as u32 * RESPONSES + extent.response;
-            let Response::<S> { gain, variance } =
+            let Response::<S> { gain, fixed_gain, variance, symmetric_variance } =
                 self.responses.gather(constants, index.masked(has_depth));
             // What is missing or too much could be at either end.
             let doubt = (extent.excess * S::HALF).squared()
                 + S::select(extent.is_cut, S::of(1.0 / 48.0), S::ZERO);
             let pitch = design.pitch[axis];
-            let local =
-                gain.mul_add(extent.shift, extent.middle).mul_add(pitch, design.origin[axis]);
+            let asymmetry = cluster.asymmetry::<S>(axis);
+            let centre = fixed_gain.mul_add(asymmetry, gain.mul_add(extent.shift, extent.middle));
+            let local = centre.mul_add(pitch, design.origin[axis]);
+            let variance = S::select(asymmetry.equals(S::ZERO), symmetric_variance, variance);
             point.local[axis].set_if(has_depth, local);
             point.variance[axis].set_if(has_depth, (variance + doubt + blur) * pitch.squared());
             excess.set_if(has_depth & !extent.is_cut, excess.greater(extent.excess));

@@ -1,7 +1,7 @@
 //! Deciding on each event.
 
 use algebra::Real;
-use bytemuck::AnyBitPattern;
+use bytemuck::{Pod, Zeroable};
 use simt::Block;
 use vecmem::View;
 
@@ -11,7 +11,7 @@ use crate::raw::mix;
 use crate::vertexing::{PrimaryVertices, Secondary, SecondaryVertices};
 
 /// The cuts of one line. `host::config::Line` says what each is.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Line<S: Real> {
     pub min_pt: S,
@@ -30,8 +30,13 @@ pub(crate) struct Line<S: Real> {
     pub padding: [u32; 3],
 }
 
+algebra::pod!(Line<S: Real> {
+    min_pt, min_ip_significance, max_chi2_per_ndf, min_pair_pt, mass, min_flight_significance,
+    min_cos_pointing, charge, is_of_pairs, prescale, salt, padding
+});
+
 /// What the host tells of an event.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(8))]
 pub(crate) struct Ticket {
     /// What prescales draw on.
@@ -50,7 +55,7 @@ impl Ticket {
 }
 
 /// A bit for each line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Verdict {
     pub fired: u64,
@@ -71,8 +76,6 @@ pub struct Decisions {
 #[repr(C)]
 pub struct Decide<S: Real> {
     pub(crate) lines: View<Line<S>>,
-    /// Those that a track's hits decide.
-    pub(crate) parameters: u32,
     pub(crate) tracks: Tracks<S>,
     pub(crate) primaries: PrimaryVertices<S>,
     /// Looked at only for a line of pairs.
@@ -134,9 +137,7 @@ impl<S: Real> Decide<S> {
         let track = self.tracks.get(memory, place);
         track.is_fitted()
             && track.pt() >= line.min_pt
-            && track.chi2
-                <= line.max_chi2_per_ndf
-                    * S::of_integer(track.dimensions.saturating_sub(self.parameters))
+            && track.chi2 <= line.max_chi2_per_ndf * S::of_integer(track.ndf)
             && self.primaries.association(memory, place).ip_significance >= line.min_ip_significance
     }
 }

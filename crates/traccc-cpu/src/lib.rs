@@ -55,7 +55,9 @@ fn copy_words<S: Real>(job: &Job<'_, S>, arena: &mut Buffer<Host>, load: &Load) 
 // Not generic, so that the kernels are compiled here once, and not in each crate that uses them.
 macro_rules! stream {
     ($scalar:ty) => {
-        impl Stream<$scalar> for CpuStream<$scalar> {
+        // SAFETY: only `reserve` replaces the arena, and `run` copies only the job's words into it.
+        #[allow(unsafe_code)]
+        unsafe impl Stream<$scalar> for CpuStream<$scalar> {
             type Shared = Host;
 
             fn chain(&self) -> &Arc<Chain<$scalar>> {

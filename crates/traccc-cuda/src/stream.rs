@@ -129,7 +129,8 @@ impl<S: Precise> CudaStream<S> {
     }
 }
 
-impl<S: Precise> Stream<S> for CudaStream<S> {
+// SAFETY: only `reserve` replaces the arena, and `run` uploads the host's side and the job's words unchanged.
+unsafe impl<S: Precise> Stream<S> for CudaStream<S> {
     type Shared = Pinned;
 
     fn chain(&self) -> &Arc<Chain<S>> {

@@ -20,7 +20,7 @@ const COLUMNS: [&str; 9] = [
     "error",
 ];
 
-/// Reads what [`write_calibration`] writes. A header alone leaves all errors to the readout.
+/// Reads what [`write_calibration`] writes. A header alone leaves all errors to the model of the sensor.
 pub fn read_calibration(source: &Source) -> Result<Calibration, Error> {
     let (table, mut calibration) = (Table::read(source, &COLUMNS)?, Calibration::default());
     let [version, pitch0, pitch1, thickness, axis, size, overhang, gain, error] =

@@ -27,7 +27,7 @@ pub struct DetectorFiles {
     /// States that there is no material but the sensors; `material` is then not read. Tracks can be
     /// reconstructed only with this, with tables of material, or in detray JSON that has material.
     pub sensors_only: bool,
-    /// Cluster errors. With none, they follow from the readout.
+    /// Cluster errors. With none, they follow from a model of the sensor.
     pub calibration: Option<Source>,
 }
 
@@ -50,7 +50,7 @@ impl DetectorFiles {
             segmentation: Some(Source::built_in(traccc_data::SEGMENTATION)),
             material: traccc_data::MATERIAL.map(Source::built_in).into(),
             sensors_only: false,
-            calibration: Some(Source::built_in(traccc_data::CALIBRATION)),
+            calibration: None,
         }
     }
 

@@ -50,3 +50,18 @@ pub fn read_hit_lists(
     })?;
     Ok(lists)
 }
+
+/// Reads from a `-track_params.csv` how many hits the fit has dropped from each track, by `track_id`. A table
+/// with no column `outliers` gives none.
+pub fn read_dropped_outliers(source: &Source) -> Result<BTreeMap<u64, u16>, Error> {
+    let (table, mut dropped) = (Table::read(source, &["track_id"])?, BTreeMap::new());
+    if let Some(outliers) = table.optional("outliers")? {
+        let track = table.column("track_id")?;
+        table.for_each_row(|row| {
+            let count: u32 = row.get(outliers)?;
+            dropped.insert(row.get(track)?, count.try_into().unwrap_or(u16::MAX));
+            Ok(())
+        })?;
+    }
+    Ok(dropped)
+}

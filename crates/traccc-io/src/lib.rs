@@ -43,7 +43,7 @@ pub use events::{EventFile, event_file_name, find_events, list_events, parse_nam
 pub use field::{named_field, read_field, write_field};
 #[doc(hidden)]
 pub use hit_lists::MeasurementIndex;
-pub use hit_lists::read_hit_lists;
+pub use hit_lists::{read_dropped_outliers, read_hit_lists};
 pub use hits::read_hits;
 pub use kaggle::Submission;
 pub use limits::check_lines;

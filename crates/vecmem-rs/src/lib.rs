@@ -138,9 +138,19 @@ pub use append::AppendView;
 pub use arena::{Arena, ArenaWords, ConstArena};
 #[cfg(feature = "std")]
 pub use buffer::{Buffer, Frozen};
-/// A type that an arena can hold: any bits are a value of it. Derive it with `bytemuck`, on a
-/// `#[repr(C)]` struct with no padding and an alignment of at most 16.
-pub use bytemuck::AnyBitPattern as Plain;
+/// A type that an arena can hold: any bits are a value of it, and it has no padding. Derive `Pod` and
+/// `Zeroable` with `bytemuck`, on a `#[repr(C)]` struct with an alignment of at most 16.
+///
+/// Padding is refused because an arena's bytes can be read as any type, and padding is uninitialised:
+///
+/// ```compile_fail,E0277
+/// #[derive(Clone, Copy, bytemuck::AnyBitPattern)]
+/// #[repr(C)]
+/// struct Padded(u8, u32);
+///
+/// vecmem::Image::new().unwrap().push(&[Padded(1, 2)]);
+/// ```
+pub use bytemuck::Pod as Plain;
 #[cfg(feature = "std")]
 pub use container::{AppendBuffer, Container, JaggedVector, SoaVector, Vector};
 #[cfg(feature = "std")]

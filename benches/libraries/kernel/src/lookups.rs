@@ -1,6 +1,6 @@
 //! Look-ups along a walk through a field map.
 
-use bytemuck::AnyBitPattern;
+use bytemuck::{Pod, Zeroable};
 use covfie::Field;
 use vecmem::ConstArena;
 
@@ -11,7 +11,7 @@ pub const REACH: f32 = 1000.0;
 
 /// Points a step apart. A step out of the upper side of the cube comes back in at the lower, so long
 /// steps scatter the points. They are computed, since reading them would cost as much as a look-up.
-#[derive(Clone, Copy, AnyBitPattern)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Walk {
     pub start: [f32; 3],

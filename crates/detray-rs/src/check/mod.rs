@@ -121,7 +121,7 @@ impl Check {
 }
 
 fn any_direction(rng: &mut fastrand::Rng) -> Vector3<f64> {
-    let (z, (sin, cos)) = (2.0 * rng.f64() - 1.0, (std::f64::consts::TAU * rng.f64()).sin_cos());
+    let (z, (sin, cos)) = (2.0 * rng.f64() - 1.0, libm::sincos(std::f64::consts::TAU * rng.f64()));
     let perp = (1.0 - z * z).sqrt();
     Vector3::new(perp * cos, perp * sin, z)
 }

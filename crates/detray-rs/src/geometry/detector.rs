@@ -118,6 +118,19 @@ impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
         self.surface(surface).volume
     }
 
+    /// The [periods](SurfacesView::periods) of a module's coordinates. `None` if this type of detector
+    /// has only flat modules with the coordinates x and y.
+    #[inline(always)]
+    pub fn periods(self, module: S::Integer) -> Option<[S; 2]> {
+        if Self::IS_PLAIN {
+            return None;
+        }
+        Some(Wide::from_lanes(
+            #[inline(always)]
+            |lane| self.view.surfaces().periods(self.arena, module.lane(lane)),
+        ))
+    }
+
     /// [`Shape::contains`] for a surface.
     #[inline(always)]
     pub fn contains(self, surface: S::Integer, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {

@@ -9,7 +9,7 @@ const CIRCLE: usize = 64;
 const ARC: usize = 16;
 
 fn polar(r: f64, phi: f64, z: f64) -> Vector3<f64> {
-    let (sin, cos) = phi.sin_cos();
+    let (sin, cos) = Scalar::sin_cos(phi);
     Vector3::new(r * cos, r * sin, z)
 }
 

@@ -1,7 +1,6 @@
 //! The arrays of surfaces, and of their material.
 
 use algebra::{Integer, Real, Scalar, Transform3, Vector3};
-use bytemuck::AnyBitPattern;
 use vecmem::{ConstArena, View};
 
 use super::{Bounds, Frame};
@@ -9,7 +8,7 @@ use crate::material::Slab;
 use crate::trajectory::Unbounded;
 
 /// A module, a passive surface or a portal. Its transform has the same index as itself.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Surface<I: Integer = u32> {
     /// From the low bits up: the shape in 16, the frame in 8, and the array that `material` is an
@@ -20,6 +19,7 @@ pub(crate) struct Surface<I: Integer = u32> {
     pub volume: I,
 }
 
+algebra::pod!(Surface<I: Integer> { kinds, mask, material, volume });
 algebra::wide!(Surface<I: Integer> { kinds, mask, material, volume });
 
 impl<I: Integer> Surface<I> {
@@ -42,7 +42,7 @@ impl Surface {
 }
 
 /// A wire's material.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Rod<S: Real> {
     pub radius: S,
@@ -51,8 +51,10 @@ pub(crate) struct Rod<S: Real> {
     pub padding: u32,
 }
 
+algebra::pod!(Rod<S: Real> { radius, slab, padding });
+
 /// Slabs in equal bins of a surface's two coordinates. The first varies fastest.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Map<S: Real> {
     pub min: [S; 2],
@@ -61,6 +63,8 @@ pub(crate) struct Map<S: Real> {
     pub first_slab: u32,
     pub padding: u32,
 }
+
+algebra::pod!(Map<S: Real> { min, bins_per_unit, bins, first_slab, padding });
 
 /// Where the surfaces of a detector lie in its arena: all that a kernel needs if it does not navigate.
 #[derive(Clone, Copy, Debug)]
@@ -109,6 +113,17 @@ impl<S: Real> SurfacesView<S> {
     #[inline(always)]
     pub fn bounds(&self, arena: ConstArena<'_>, surface: u32) -> Bounds<S> {
         self.masks.get(arena, self.records.get(arena, surface).mask)
+    }
+
+    /// The periods of a surface's two coordinates: 2πr of a cylinder's first, and 2π of a disc's second.
+    /// A coordinate that is not periodic has 0.
+    #[inline(always)]
+    pub fn periods(&self, arena: ConstArena<'_>, surface: u32) -> [S; 2] {
+        match self.frame(arena, surface) {
+            Frame::Cylinder => [S::TWO * S::PI * self.bounds(arena, surface)[0], S::ZERO],
+            Frame::Polar => [S::ZERO, S::TWO * S::PI],
+            Frame::Plane | Frame::Line => [S::ZERO; 2],
+        }
     }
 
     /// See [`Frame::position`].

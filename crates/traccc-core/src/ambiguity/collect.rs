@@ -1,7 +1,6 @@
 //! Listing the candidates that were kept.
 
 use algebra::{Integer, Real};
-use bytemuck::AnyBitPattern;
 use vecmem::View;
 
 use super::{Entry, REJECTED};
@@ -12,13 +11,14 @@ use crate::scan::Offsets;
 use crate::seeding::Seeds;
 
 /// A track that is to be fitted.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(8))]
 pub(crate) struct Survivor<I: Integer = u32> {
     pub seed: I,
     pub first_hit: I,
 }
 
+algebra::pod!(Survivor<I: Integer> { seed, first_hit });
 algebra::wide!(Survivor<I: Integer> { seed, first_hit });
 
 /// Lists the accepted candidates, by event, pass and seed.

@@ -1,7 +1,7 @@
 //! The rounds after the first.
 
 use algebra::Real;
-use bytemuck::AnyBitPattern;
+use bytemuck::{Pod, Zeroable};
 use simt::Block;
 use vecmem::View;
 
@@ -11,7 +11,7 @@ use crate::kernel::{BlockKernel, Memory};
 use crate::scan::Offsets;
 
 /// A candidate in the resolution.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub(crate) struct Entry {
     pub seed: u32,

@@ -5,11 +5,13 @@
 use simt::{Block, Words};
 use vecmem::View;
 
+use super::label::flatten;
 use super::partition::{Partition, SHARED_CELLS};
 use super::{Labelling, SCRATCH_ARRAYS, unpack};
 use crate::NONE;
 use crate::batch::{Batch, Cell, Counter};
 use crate::kernel::{BlockKernel, Memory};
+use crate::scan::partition_point;
 
 /// Marks a cell that is left out, in the word that has its module's first cell.
 const DROPPED: u32 = 1 << 31;
@@ -132,13 +134,25 @@ impl LabelByRule {
                 starts.set(i, if is_dropped { start | DROPPED } else { start });
             },
         );
-        let (labels, spare) = match self.rule.algorithm {
+        let (mut labels, mut spare) = match self.rule.algorithm {
             Algorithm::Forest => cells.forest(block, parents, spare),
             Algorithm::SparseCcl => (cells.sparse_ccl(block, parents), spare),
             Algorithm::HoshenKopelman => (cells.one_pass(block, parents), spare),
             Algorithm::IterativeHoshenKopelman => cells.in_rounds(block, parents, spare),
             Algorithm::Fconn => (cells.fconn(block, parents, spare), parents),
         };
+        if !self.labelling.seams.0.is_empty() {
+            self.labelling.join_across_seams(
+                memory,
+                block,
+                &partition,
+                channels,
+                labels,
+                #[inline(always)]
+                |i, j, is_diagonal| (!is_diagonal || self.rule.reach == 2) && cells.may_join(j, i),
+            );
+            (labels, spare) = flatten(block, n, labels, spare);
+        }
         let runs = starts;
         partitions.for_each_cell(
             memory,
@@ -232,11 +246,13 @@ impl<W: Words> Neighbours<'_, W> {
     pub fn touch(&self, j: u32, i: u32) -> bool {
         let columns = unpack(self.channels.get(i))[0].abs_diff(unpack(self.channels.get(j))[0]);
         let rows = self.rows_between(j, i);
-        (columns | rows) <= 1
-            && columns + rows <= self.kernel.rule.reach
-            && self.counts(i)
-            && self.counts(j)
-            && self.are_in_time(i, j)
+        (columns | rows) <= 1 && columns + rows <= self.kernel.rule.reach && self.may_join(j, i)
+    }
+
+    /// Whether two cells would be in one cluster if they were neighbours.
+    #[inline(always)]
+    fn may_join(&self, j: u32, i: u32) -> bool {
+        self.counts(i) && self.counts(j) && self.are_in_time(i, j)
     }
 
     /// Calls `visit` with the earlier cells that touch `i`, from the nearest on, while it returns true.
@@ -246,8 +262,19 @@ impl<W: Words> Neighbours<'_, W> {
         let least = self.channels.get(i).saturating_sub(1 << 16 | 1);
         // The mark of a cell that is left out puts its start beyond all cells.
         let (start, mut j) = (self.starts.get(i), i);
+        // Nor can those between the one above and to the right, and the one to the left.
+        let between = least + 3..self.channels.get(i).saturating_sub(1);
         while j > start && self.channels.get(j - 1) >= least {
             j -= 1;
+            if self.len() > SHARED_CELLS && between.contains(&self.channels.get(j)) {
+                j = start
+                    + partition_point(
+                        j - start,
+                        #[inline(always)]
+                        |k| self.channels.get(start + k) < between.start,
+                    );
+                continue;
+            }
             if self.touch(j, i) && !visit(j) {
                 return;
             }

@@ -3,22 +3,21 @@
 use core::marker::PhantomData;
 
 use algebra::{Integer, Mask};
-use bytemuck::AnyBitPattern;
 use simt::{Block, Words};
 use vecmem::View;
 
 use super::partition::{Partition, SHARED_CELLS, read, write};
-use super::{Partitions, SCRATCH_ARRAYS, unpack};
+use super::{Partitions, SCRATCH_ARRAYS, Seams, unpack};
 use crate::NONE;
 use crate::batch::Cell;
 use crate::kernel::{BlockKernel, Memory};
-use crate::scan::Offsets;
+use crate::scan::{Offsets, partition_point};
 
 /// Links that a cell follows in one round of flattening. Depth falls by this factor each round.
 const HOPS: u32 = 8;
 
 /// Where the cells of a cluster are: among `first..=last`, those labelled `first`.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Members<I: Integer = u32> {
     pub first: I,
@@ -26,6 +25,7 @@ pub(crate) struct Members<I: Integer = u32> {
     pub slot: I,
 }
 
+algebra::pod!(Members<I: Integer> { first, last, slot });
 algebra::wide!(Members<I: Integer> { first, last, slot });
 
 /// What every way of labelling reads and writes.
@@ -38,6 +38,7 @@ pub(crate) struct Labelling {
     /// A partition's clusters, from the index of its first cell on.
     pub members: View<Members>,
     pub counts: Offsets,
+    pub seams: Seams,
     /// Of a block.
     pub threads: u32,
 }
@@ -75,9 +76,9 @@ impl<I: Integer> BlockKernel for LabelClusters<I> {
     fn run(&self, memory: Memory<'_>, block: &impl Block, index: u32) {
         let partition = self.labelling.partitions.get(memory, index);
         if partition.is_small::<I>() {
-            self.label::<I, _>(memory, block, &partition, block.shared());
+            self.label::<I, false, _>(memory, block, &partition, block.shared());
         } else {
-            self.label::<u32, _>(
+            self.label::<u32, true, _>(
                 memory,
                 block,
                 &partition,
@@ -89,7 +90,7 @@ impl<I: Integer> BlockKernel for LabelClusters<I> {
 
 impl<I> LabelClusters<I> {
     #[inline(always)]
-    fn label<L: Integer, B: Block>(
+    fn label<L: Integer, const IS_LARGE: bool, B: Block>(
         &self,
         memory: Memory<'_>,
         block: &B,
@@ -115,6 +116,12 @@ impl<I> LabelClusters<I> {
             n.div_ceil(lanes),
             #[inline(always)]
             |group| {
+                if IS_LARGE {
+                    let [parent, other] =
+                        bisect_earlier_neighbours(channels, group, spare.get(group));
+                    parents.set(group, parent);
+                    return spare.set(group, other);
+                }
                 let (first, i) = (group * lanes, L::lane_numbers() + group * lanes);
                 let starts = L::select(i.is_below(n), read(spare, first), i);
                 // Lanes that have come to the start of `channels` read on into the array before it.
@@ -128,6 +135,15 @@ impl<I> LabelClusters<I> {
                 unite(parents, i, spare.get(i));
             }
         });
+        self.labelling.join_across_seams(
+            memory,
+            block,
+            partition,
+            channels,
+            parents,
+            #[inline(always)]
+            |_, _, _| true,
+        );
         let (parents, spare) = flatten(block, n, parents, spare);
 
         self.labelling.finish::<false, _, _>(
@@ -140,6 +156,45 @@ impl<I> LabelClusters<I> {
 }
 
 impl Labelling {
+    /// Unites the trees of cells that are neighbours across the seam of a closed module, where `touch`
+    /// holds for the two cells and for whether they share only a corner.
+    #[inline(always)]
+    pub(super) fn join_across_seams<W: Words>(
+        &self,
+        memory: Memory<'_>,
+        block: &impl Block,
+        partition: &Partition,
+        channels: W,
+        parents: W,
+        touch: impl Fn(u32, u32, bool) -> bool,
+    ) {
+        if self.seams.0.is_empty() {
+            return;
+        }
+        self.partitions.for_each_cell(
+            memory,
+            block,
+            partition,
+            #[inline(always)]
+            |i, run, cells| {
+                let slot = self.partitions.cells.runs.get(memory.work, run).slot;
+                self.seams.for_each_neighbour(
+                    memory.constants,
+                    slot,
+                    channels,
+                    cells,
+                    i,
+                    #[inline(always)]
+                    |j, is_diagonal| {
+                        if touch(i, j, is_diagonal) {
+                            unite(parents, i, j);
+                        }
+                    },
+                );
+            },
+        );
+    }
+
     /// Stores the labels and lists the clusters, from each cell's run and its cluster's first cell. That
     /// is `NONE` for a cell in no cluster, if there `MAY_DROP` be such. The other two arrays are scratch.
     #[inline(always)]
@@ -219,6 +274,40 @@ fn earlier_neighbours<I: Integer>(channels: impl Words, mut own: u32, i: I, star
         seeking &= !is_in_line & start.is_below(j);
     }
     algebra::Lanewise::select(left.equals(NONE), [right.lesser(i), left], [left, right])
+}
+
+/// As [`earlier_neighbours`], for one cell. It finds the row above by bisection, so the work does not grow
+/// with the length of a row.
+#[inline(always)]
+fn bisect_earlier_neighbours(channels: impl Words, i: u32, start: u32) -> [u32; 2] {
+    let own = channels.get(i);
+    let [column, row] = unpack(own);
+    let holds = |j: u32, wanted: u32| (start..i).contains(&j) && channels.get(j) == wanted;
+    let previous = i.wrapping_sub(1);
+    if holds(previous, own) {
+        return [previous, NONE];
+    }
+    let mut left = if column > 0 && holds(previous, own - 1) { previous } else { NONE };
+    let mut right = NONE;
+    if row > 0 {
+        let above = own - (1 << 16);
+        let j = start
+            + partition_point(
+                i - start,
+                #[inline(always)]
+                |j| channels.get(start + j) < above,
+            );
+        if holds(j, above) {
+            return [j, NONE];
+        }
+        if column > 0 && holds(j.wrapping_sub(1), above - 1) {
+            left = j - 1;
+        }
+        if column < 0xffff && holds(j, above + 1) {
+            right = j;
+        }
+    }
+    if left == NONE { [right.min(i), NONE] } else { [left, right] }
 }
 
 /// Links each of `n` cells to its root. Returns the array that has those links, and the other one.

@@ -1,11 +1,12 @@
 //! From a cluster to its position.
 
+use core::ops::Range;
+
 use algebra::{Integer, Lanewise, Mask, Real, Scalar, Wide};
 use simt::Block;
-use vecmem::View;
 
-use super::{Cluster, Measurements, Members, Partitions, Point, unpack};
-use crate::batch::{Batch, Cell, Counter};
+use super::{Cluster, ClusterCells, Measurements, Members, Point, unpack};
+use crate::batch::{Batch, Counter};
 use crate::kernel::{BlockKernel, Capacity, ItemKernel, Memory};
 use crate::readout::{Design, Readout, UNMEASURED, measures};
 use crate::scan::Offsets;
@@ -15,10 +16,7 @@ use crate::scan::Offsets;
 #[repr(C)]
 pub struct MakeMeasurements<S: Scalar> {
     pub(crate) readout: Readout<S::Number>,
-    pub(crate) partitions: Partitions,
-    pub(crate) sorted: View<Cell>,
-    pub(crate) labels: View<u32>,
-    pub(crate) members: View<Members>,
+    pub(crate) cells: ClusterCells,
     pub(crate) measurements: Measurements<S::Number>,
 }
 
@@ -28,22 +26,20 @@ impl<S: Scalar> BlockKernel for MakeMeasurements<S> {
     const THREADS: u32 = 64;
 
     fn capacity(&self) -> u32 {
-        self.partitions.capacity()
+        self.cells.partitions.capacity()
     }
 
     #[inline(always)]
     fn blocks(&self, memory: Memory<'_>) -> u32 {
         let needed = self.measurements.offsets.total.get(memory).into();
         let fits = memory.fits(Capacity::Measurements, needed, self.measurements.points.len());
-        if fits { self.partitions.count(memory) } else { 0 }
+        if fits { self.cells.partitions.count(memory) } else { 0 }
     }
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, block: &impl Block, index: u32) {
-        let partition = self.partitions.get(memory, index);
-        let (runs, offsets) = (self.partitions.cells.runs, &self.measurements.offsets);
-        let first = offsets.get(memory, runs.get(memory.work, partition.first_run).slot);
-        let end = offsets.get(memory, runs.get(memory.work, partition.end_run).slot);
+        let partition = self.cells.partitions.get(memory, index);
+        let Range { start: first, end } = self.cells.measurements_of(memory, &partition);
         let (clusters, lanes) = (end - first, S::LANES as u32);
         block.for_each(
             clusters.div_ceil(lanes),
@@ -52,7 +48,7 @@ impl<S: Scalar> BlockKernel for MakeMeasurements<S> {
                 let i = S::Integer::lane_numbers() + group * lanes;
                 let lanes = i.is_below(clusters) | S::Mask::of(lanes == 1);
                 let members =
-                    self.members.gather(memory.work, i.masked(lanes) + partition.first_cell);
+                    self.cells.members.gather(memory.work, i.masked(lanes) + partition.first_cell);
                 self.measure(memory, lanes, members, i + first);
             },
         );
@@ -65,11 +61,11 @@ impl<S: Scalar> MakeMeasurements<S> {
         (
             Wide::from_lanes(
                 #[inline(always)]
-                |lane| self.sorted.get(memory.work, i.lane(lane)).channels,
+                |lane| self.cells.sorted.get(memory.work, i.lane(lane)).channels,
             ),
             S::from_lanes(
                 #[inline(always)]
-                |lane| Real::of_f32(self.sorted.get(memory.work, i.lane(lane)).value),
+                |lane| Real::of_f32(self.cells.sorted.get(memory.work, i.lane(lane)).value),
             ),
         )
     }
@@ -94,7 +90,7 @@ impl<S: Scalar> MakeMeasurements<S> {
         let mut summing = lanes;
         while summing.any() {
             let ((label, (channels, value)), next) = (ahead, members.last.lesser(i + 1));
-            ahead = (self.labels.gather(work, next), self.cell(memory, next));
+            ahead = (self.cells.labels.gather(work, next), self.cell(memory, next));
             let (is_member, channel) = (summing & label.equals(members.first), unpack(channels));
             cells = cells + S::Integer::count(is_member & !channels.equals(previous));
             previous.set_if(is_member, channels);

@@ -9,10 +9,11 @@ mod family;
 mod label;
 mod measure;
 mod partition;
+mod regroup;
+mod seam;
 mod sort;
 
 use algebra::{Integer, Real, Scalar};
-use bytemuck::AnyBitPattern;
 pub(crate) use family::Rule;
 pub use family::{Algorithm, LabelByRule};
 pub use label::LabelClusters;
@@ -20,6 +21,10 @@ pub(crate) use label::{Labelling, Members};
 pub use measure::{CountMeasurements, MakeMeasurements};
 pub use partition::PartitionCells;
 pub(crate) use partition::{PARTITION_CELLS, Partitions, SCRATCH_ARRAYS};
+pub(crate) use regroup::ClusterCells;
+pub use regroup::RegroupCells;
+pub use seam::PlaceSeamClusters;
+pub(crate) use seam::Seams;
 pub use sort::SortCells;
 use vecmem::View;
 
@@ -27,7 +32,7 @@ use crate::readout::UNMEASURED;
 use crate::scan::Offsets;
 
 /// A position on a module, with its errors.
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 pub struct Point<S: Scalar> {
     /// mm.
@@ -36,7 +41,24 @@ pub struct Point<S: Scalar> {
     pub variance: [S; 2],
 }
 
+algebra::pod!(Point<S: Scalar> { local, variance });
 algebra::wide!(Point<S: Scalar> { local, variance });
+
+impl<S: Scalar> Point<S> {
+    /// The same point, with each periodic coordinate within half a period of that of `local`. A period
+    /// of 0 marks a coordinate that has none.
+    #[inline(always)]
+    pub(crate) fn wrapped_towards(mut self, local: [S; 2], periods: Option<[S; 2]>) -> Self {
+        let Some(periods) = periods else { return self };
+        for axis in 0..2 {
+            let distance = local[axis] - self.local[axis];
+            let is_across_seam = (S::HALF * periods[axis]).is_below(distance.abs());
+            let wrapped = self.local[axis] + periods[axis].times_sign_of(distance);
+            self.local[axis].set_if(is_across_seam, wrapped);
+        }
+        self
+    }
+}
 
 impl<S: Real> Point<S> {
     #[inline(always)]
@@ -52,7 +74,7 @@ impl<S: Real> Point<S> {
 }
 
 /// Where a measurement is from, and the shape of its cluster.
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 pub(crate) struct Cluster<I: Integer = u32> {
     pub module: I,
@@ -64,6 +86,7 @@ pub(crate) struct Cluster<I: Integer = u32> {
     pub high: I,
 }
 
+algebra::pod!(Cluster<I: Integer> { module, asymmetries, low, high });
 algebra::wide!(Cluster<I: Integer> { module, asymmetries, low, high });
 
 impl<I: Integer> Cluster<I> {
@@ -111,6 +134,9 @@ pub struct Measurements<S: Real> {
     pub(crate) events: View<u32>,
     /// The cells of each cluster. Empty unless the host wants them.
     pub(crate) sizes: View<u32>,
+    /// Each module's measurements in the order of their first measured coordinate. It is empty for
+    /// clusters, since those of strips come in that order.
+    pub(crate) by_position: View<u32>,
 }
 
 impl<S: Real> Measurements<S> {

@@ -55,6 +55,8 @@ pub(super) struct Outcome<M> {
     pub is_through: M,
     pub has_failed: M,
     pub is_full: M,
+    /// The branch could go on, but has visited as many modules as it may.
+    pub is_out_of_visits: M,
 }
 
 impl<S: Scalar, P: Motion<S>> FollowTracks<S, P> {
@@ -102,6 +104,7 @@ impl<S: Scalar, P: Motion<S>> FollowTracks<S, P> {
             is_through: lanes & !has_failed,
             has_failed,
             is_full: S::Mask::NONE,
+            is_out_of_visits: S::Mask::NONE,
         };
         let Some((mut lanes, crossing)) = arrival.on_module else { return outcome };
         let (state, searches) = (branch.track.state, branch.module.equals(NONE));
@@ -117,6 +120,7 @@ impl<S: Scalar, P: Motion<S>> FollowTracks<S, P> {
         let prediction = Prediction::new(&state, &filter.covariance, &crossing);
         let incidence =
             self.readout.incidence(memory.constants, crossing.module, crossing.direction);
+        let periods = detector.periods(crossing.module);
         let mut offered = [branch.choice, SKIP.into()];
         if (lanes & searches).any() {
             let slot = (event * self.detector.modules() + crossing.module).masked(lanes);
@@ -127,6 +131,7 @@ impl<S: Scalar, P: Motion<S>> FollowTracks<S, P> {
                     memory,
                     lanes & searches,
                     &expectation,
+                    periods,
                     &self.measurements,
                     slot,
                     limit,
@@ -134,7 +139,8 @@ impl<S: Scalar, P: Motion<S>> FollowTracks<S, P> {
             );
         }
         let limit = S::select(searches, limits.max_chi2, S::INFINITY);
-        let [best, second] = self.ranked(memory, lanes, &prediction, &incidence, offered, limit);
+        let [best, second] =
+            self.ranked(memory, lanes, &prediction, (&incidence, periods), offered, limit);
         let Choice { index: choice, chi2, point } = best;
         let is_hit = !choice.equals(SKIP);
         let has_second =
@@ -210,11 +216,13 @@ impl<S: Scalar, P: Motion<S>> FollowTracks<S, P> {
             filter.covariance[(4, 4)].sqrt(),
             limits.max_curvature * state.direction.perp(),
         );
-        outcome.goes_on = lanes
+        let is_viable = lanes
             & state.qop.abs().is_at_most(softest)
             & tally.open_holes.is_at_most(limits.max_holes_in_a_row)
-            & (tally.holes + tally.open_holes).is_at_most(limits.max_holes)
-            & branch.visits.is_below(MODULES_PER_HIT * self.best.hits.stride);
+            & (tally.holes + tally.open_holes).is_at_most(limits.max_holes);
+        let has_visits = branch.visits.is_below(MODULES_PER_HIT * self.best.hits.stride);
+        (outcome.goes_on, outcome.is_out_of_visits) =
+            (is_viable & has_visits, is_viable & !has_visits);
         outcome
     }
 
@@ -225,7 +233,7 @@ impl<S: Scalar, P: Motion<S>> FollowTracks<S, P> {
         memory: Memory<'_>,
         mut lanes: S::Mask,
         prediction: &Prediction<S>,
-        incidence: &Incidence<S>,
+        (incidence, periods): (&Incidence<S>, Option<[S; 2]>),
         offered: [S::Integer; 2],
         limit: S,
     ) -> [Choice<S>; 2] {
@@ -243,6 +251,7 @@ impl<S: Scalar, P: Motion<S>> FollowTracks<S, P> {
             );
             let Refined { point, excess } =
                 self.readout.refine(memory.constants, incidence, &cluster, plain, S::of(BLUR));
+            let point = point.wrapped_towards(prediction.expectation().local, periods);
             let chi2 = S::splat(self.limits.size_cost)
                 .mul_add(S::ONE.lesser(excess.squared()), prediction.chi2(&point));
             let choice = Choice { index, chi2, point };

@@ -177,6 +177,7 @@ impl<S: Scalar, P: Motion<S>> StepKernel for FollowTracks<S, P> {
         }
         self.batch.count_lanes(memory, outcome.has_failed, event, Counter::LostInPropagation);
         self.batch.count_lanes(memory, outcome.is_full, event, Counter::HitLimited);
+        self.batch.count_lanes(memory, outcome.is_out_of_visits, event, Counter::VisitLimited);
         let is_best = ends & !tally.hits.is_below(3u32) & leg.best_score.is_below(tally.score);
         self.best.tallies.scatter(work, is_best, seed, tally);
         leg.best_score.set_if(is_best, tally.score);

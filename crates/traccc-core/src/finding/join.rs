@@ -33,6 +33,8 @@ pub(crate) struct Selection<S: Real> {
 pub struct JoinLegs<S: Real> {
     pub(crate) selection: Selection<S>,
     pub(crate) pass: u32,
+    /// 0 if every measurement has two coordinates, and else 1.
+    pub(crate) may_have_strips: u32,
     pub(crate) batch: Batch,
     pub(crate) seeds: Seeds,
     pub(crate) measurements: Measurements<S>,
@@ -68,6 +70,17 @@ impl<S: Real> ItemKernel for JoinLegs<S> {
 }
 
 impl<S: Real> JoinLegs<S> {
+    /// How many of a leg's `hits`, after its three guides, measure only one coordinate.
+    #[inline(always)]
+    fn strips_found(&self, memory: Memory<'_>, legs: &Legs<S>, seed: u32, hits: u32) -> u32 {
+        let mut strips = 0;
+        for i in 3..hits * self.may_have_strips {
+            let hit = legs.hits.get(memory.work, seed, i);
+            strips += u32::from(self.measurements.points.get(memory.work, hit).is_strip());
+        }
+        strips
+    }
+
     #[inline(always)]
     fn join(&self, memory: Memory<'_>, seed: u32, event: u32) -> Option<Candidate> {
         let (work, selection) = (memory.work, &self.selection);
@@ -104,8 +117,11 @@ impl<S: Real> JoinLegs<S> {
         let (holes, counted_twice) = (inner.holes + outer.holes, 3 + anchor + found - hits);
         let score = (-S::of_i32(counted_twice as i32))
             .mul_add(selection.hit_score, inner.score + outer.score);
-        // Each leg's three guides bring one degree of freedom, and every other hit two.
-        let ndf = S::of_i32(2 * (inner.hits + outer.hits) as i32 - 10);
+        // Each leg's three guides are points in space, and bring one degree of freedom. Every other
+        // hit brings one for each coordinate that it measures.
+        let strips = self.strips_found(memory, &self.inward, seed, inner.hits)
+            + self.strips_found(memory, &self.outward, seed, outer.hits);
+        let ndf = S::of_integer(2 * (inner.hits + outer.hits) - 10 - strips);
         let good = hits >= selection.min_hits
             && holes <= selection.max_holes
             && inner.open_holes <= selection.max_inner_holes
@@ -130,6 +146,6 @@ impl<S: Real> JoinLegs<S> {
         self.batch.count(memory, event, Counter::Candidates);
         let last = self.outward.hits.get(work, seed, outer.hits - 1);
         let last_module = self.measurements.clusters.get(work, last).module;
-        Some(Candidate { hits: kept, holes, merit, event, last_module })
+        Some(Candidate { hits: kept, holes, outliers: 0, merit, event, last_module })
     }
 }

@@ -13,17 +13,17 @@ mod start;
 mod waiting;
 
 use algebra::{Integer, Real, Scalar};
-use bytemuck::AnyBitPattern;
 use detray::FreeState;
 pub use follow::FollowTracks;
 pub(crate) use follow::Limits;
 pub use join::JoinLegs;
 pub(crate) use join::Selection;
 pub use start::EstimateStarts;
+pub(crate) use start::MAX_POSITION_ERROR;
 use vecmem::View;
 
 /// A track on a measurement's module, with uncorrelated errors.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Estimate<S: Scalar> {
     pub state: FreeState<S>,
@@ -31,10 +31,11 @@ pub(crate) struct Estimate<S: Scalar> {
     pub variances: [S; 5],
 }
 
+algebra::pod!(Estimate<S: Scalar> { state, variances });
 algebra::wide!(Estimate<S: Scalar> { state, variances });
 
 /// How a leg begins.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Start<S: Scalar> {
     /// On the first guide.
@@ -44,10 +45,11 @@ pub(crate) struct Start<S: Scalar> {
     pub event: S::Integer,
 }
 
+algebra::pod!(Start<S: Scalar> { estimate, guides, event });
 algebra::wide!(Start<S: Scalar> { estimate, guides, event });
 
 /// The account of a leg, or of one branch of it.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Tally<S: Scalar> {
     pub chi2: S,
@@ -62,6 +64,7 @@ pub(crate) struct Tally<S: Scalar> {
     pub padding: S::Integer,
 }
 
+algebra::pod!(Tally<S: Scalar> { chi2, score, hits, holes, open_holes, padding });
 algebra::wide!(Tally<S: Scalar> { chi2, score, hits, holes, open_holes, padding });
 
 /// The best branch of a leg.
@@ -107,12 +110,14 @@ impl HitLists {
 }
 
 /// What became of a seed.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Candidate<I: Integer = u32> {
     /// 0 if nothing did.
     pub hits: I,
     pub holes: I,
+    /// The hits that an earlier fit has dropped from it. They count towards `max_outliers`.
+    pub outliers: I,
     /// Its score, as an integer in the same order.
     pub merit: I,
     pub event: I,
@@ -120,7 +125,8 @@ pub(crate) struct Candidate<I: Integer = u32> {
     pub last_module: I,
 }
 
-algebra::wide!(Candidate<I: Integer> { hits, holes, merit, event, last_module });
+algebra::pod!(Candidate<I: Integer> { hits, holes, outliers, merit, event, last_module });
+algebra::wide!(Candidate<I: Integer> { hits, holes, outliers, merit, event, last_module });
 
 impl Candidate {
     /// Greater for the better candidate, and never 0. A tie goes to the earlier seed.

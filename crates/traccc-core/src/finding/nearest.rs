@@ -3,7 +3,7 @@
 use algebra::{Integer, Lanewise, Mask, Scalar, Wide};
 
 use crate::NONE;
-use crate::clustering::Measurements;
+use crate::clustering::{Measurements, Point};
 use crate::kalman::Expectation;
 use crate::kernel::Memory;
 
@@ -20,6 +20,7 @@ pub(super) fn nearest_two<S: Scalar>(
     memory: Memory<'_>,
     lanes: S::Mask,
     expectation: &Expectation<S>,
+    periods: Option<[S; 2]>,
     measurements: &Measurements<S::Number>,
     slot: S::Integer,
     limit: S::Number,
@@ -36,7 +37,11 @@ pub(super) fn nearest_two<S: Scalar>(
         #[inline(always)]
         |lane| {
             let (range, expectation) = ([first.lane(lane), end.lane(lane)], expectation.lane(lane));
-            let own = for_one_track::<S>(memory, &expectation, measurements, range, limit);
+            let periods = periods.map(
+                #[inline(always)]
+                |periods| periods.lane(lane),
+            );
+            let own = for_one_track::<S>(memory, &expectation, periods, measurements, range, limit);
             measurements.clusters.prefetch(memory.work, S::Integer::from(own[0]));
             found.set_if(S::Mask::only(lane), Wide::splat(own));
         },
@@ -48,6 +53,7 @@ pub(super) fn nearest_two<S: Scalar>(
 fn for_one_track<S: Scalar>(
     memory: Memory<'_>,
     expectation: &Expectation<S::Number>,
+    periods: Option<[S::Number; 2]>,
     measurements: &Measurements<S::Number>,
     [mut first, end]: [u32; 2],
     limit: S::Number,
@@ -59,13 +65,15 @@ fn for_one_track<S: Scalar>(
         for i in 0..group / S::LANES {
             let offset = (i * S::LANES) as u32;
             let index = S::Integer::lane_numbers() + (first + offset);
-            let point = measurements.points.gather(memory.work, index.lesser(end - 1));
+            let point: Point<S> = measurements.points.gather(memory.work, index.lesser(end - 1));
+            let point = point.wrapped_towards(in_all.local, periods.map(Wide::splat));
             near |=
                 (in_all.is_near(&point, S::splat(limit)) & index.is_below(end)).bits() << offset;
         }
         while near != 0 {
             let index = first + near.trailing_zeros();
-            let chi2 = expectation.chi2(&measurements.points.get(memory.work, index));
+            let point = measurements.points.get(memory.work, index);
+            let chi2 = expectation.chi2(&point.wrapped_towards(expectation.local, periods));
             if chi2 < second.1 {
                 (best, second) =
                     if chi2 < best.1 { ((index, chi2), best) } else { (best, (index, chi2)) };

@@ -20,7 +20,7 @@ const STEREO_INFLATION: f64 = 4.0;
 /// Besides that, in mm and rad: for scattering, and for a track from elsewhere than the beam spot.
 const STEREO_ERRORS: [f64; 2] = [1.0, 0.01];
 /// The most that a position is taken to be off, in mm: about the half length of a strip.
-const MAX_POSITION_ERROR: f64 = 50.0;
+pub(crate) const MAX_POSITION_ERROR: f64 = 50.0;
 /// rad, if pixels give the direction, and if a strip does.
 const ANGLE_ERROR: [f64; 2] = [0.03, 0.3];
 /// Of q/pT, in 1/GeV, and as a share of it.

@@ -1,15 +1,21 @@
 //! What follows a track's filter: its perigee, its hits, the smoother, and the search for an outlier.
 
-use algebra::{Real, Symmetric};
+use algebra::{Gap, Real, Symmetric};
 use detray::Perigee;
 use detray::stepper::Stepper;
 use vecmem::AppendView;
 
+use super::determination::FilteredTrack;
 use super::smoother::Adjoint;
 use super::{Ending, FitStatus, Halves, Hit, Round, Track, Tracks};
 use crate::NONE;
 use crate::batch::{Batch, Counter};
 use crate::kernel::{ItemKernel, Memory};
+
+/// So many hits with two coordinates each fix a track's position and direction.
+const DECISIVE_PIXEL_HITS: u32 = 4;
+/// Its q/p is then determined if the fit has reduced the variance by this factor.
+const DECISIVE_REDUCTION: f64 = 4.0;
 
 /// Which hits the fit drops.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +34,8 @@ pub(crate) struct Outliers<S: Real> {
 pub struct FinishTracks<S: Real, P> {
     pub(crate) stepper: P,
     pub(crate) modules: u32,
+    /// The parameters of a track: 5, or 4 with no field.
+    pub(crate) parameters: u32,
     pub(crate) fit: Round<S>,
     pub(crate) batch: Batch,
     pub(crate) outliers: Outliers<S>,
@@ -62,23 +70,25 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
             first_hit: survivor.first_hit - self.tracks.hit_offsets.get(memory, candidate.event),
             hits,
             holes: candidate.holes,
-            outliers: fit.round,
+            outliers: candidate.outliers + fit.round,
             parameters: [S::ZERO; 5],
             covariance: Symmetric::ZERO,
             chi2: S::ZERO,
             status: 0,
             dimensions: 0,
-            padding: 0,
+            ndf: 0,
+            gap: Gap::default(),
         };
-        if let Err(status) = self.at_perigee(memory, &fit.endings.get(work, index), &mut track) {
+        let ending = fit.endings.get(work, index);
+        if let Err(status) = self.at_perigee(memory, &ending, &mut track) {
             track.status = status as u32;
-            self.batch.count(memory, candidate.event, Counter::FailedFits);
         }
 
         let first_measurement =
             fit.measurements.offsets.get(memory, candidate.event * self.modules);
         for i in 0..candidate.hits {
-            let mut hit = Hit { local: [S::ZERO; 2], measurement: 0, module: 0 };
+            let mut hit =
+                Hit { local: [S::ZERO; 2], measurement: 0, module: 0, gap: Gap::default() };
             if i < hits {
                 let measurement = lists.get(work, survivor.seed, i);
                 let point = fit.measurements.points.get(work, measurement);
@@ -89,10 +99,25 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
             }
             self.tracks.hits.set(work, survivor.first_hit + i, hit);
         }
+        let mut determined = self.parameters;
+        if track.has_states() {
+            let start = fit.candidates.ends.get(work, survivor.seed).inflated_variances();
+            let (steps, first_step, end) = (fit.steps, survivor.first_hit, &ending.covariance);
+            let has_momentum =
+                self.parameters < 5 || end[(4, 4)] * S::of(DECISIVE_REDUCTION) < start[4];
+            if track.dimensions - hits < DECISIVE_PIXEL_HITS || !has_momentum {
+                let filtered = FilteredTrack { work, steps, first_step, hits, start, end };
+                determined = filtered.determined_parameters(self.parameters).min(track.dimensions);
+            }
+        }
+        if determined < self.parameters {
+            track.status = FitStatus::Undetermined as u32;
+        }
+        track.ndf = track.dimensions.saturating_sub(determined);
         self.tracks.tracks.set(work, index, track);
 
         // No hit adds more than the whole χ².
-        let may_drop = fit.round < self.outliers.most
+        let may_drop = track.outliers < self.outliers.most
             && hits > self.outliers.min_hits
             && track.chi2 > self.outliers.chi2;
         if track.has_states() && (may_drop || !fit.halves.is_empty()) {
@@ -102,7 +127,11 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
                     lists.set(work, survivor.seed, i, lists.get(work, survivor.seed, i + 1));
                 }
                 self.next_round.push(work, index);
+                return;
             }
+        }
+        if !track.is_fitted() {
+            self.batch.count(memory, candidate.event, Counter::FailedFits);
         }
     }
 }

@@ -1,7 +1,6 @@
 //! Filtering one track, from its outermost hit to the beam line.
 
-use algebra::{Integer, Lanewise, Mask, Matrix, Real, Scalar, Symmetric, Symmetric5, Wide};
-use bytemuck::AnyBitPattern;
+use algebra::{Gap, Integer, Lanewise, Mask, Matrix, Real, Scalar, Symmetric, Symmetric5, Wide};
 use detray::{FreeState, Goal, Propagator, Search, Sense};
 use vecmem::{AppendView, View};
 
@@ -16,12 +15,32 @@ use crate::motion::Motion;
 use crate::readout::Readout;
 use detray::geometry::DetectorView;
 
-/// The fit starts from the errors at the end of track finding, times this in variance. It is large
-/// enough that the hits do not count twice, and small enough for single precision.
-pub(crate) const START_INFLATION: f64 = 400.0;
+/// The fit starts from the variances at the end of track finding, times this. It is large enough that
+/// the hits do not count twice, and small enough for single precision.
+const START_INFLATION: f64 = 400.0;
+/// A variance is inflated by no more than this, where its error would exceed [`LINEAR_RANGE`].
+pub(crate) const LEAST_START_INFLATION: f64 = 25.0;
+/// Errors of the position (mm), the direction (rad) and q/p (1/GeV) within which the filter is linear
+/// enough. With broader ones, the first few strips can drag the track so far along themselves that it is
+/// lost, or ends with a χ² of thousands.
+const LINEAR_RANGE: [f64; 3] = [3.0, 0.02, 0.05];
+
+impl<S: Scalar> Estimate<S> {
+    /// The variances that a fit from this estimate starts with.
+    #[inline(always)]
+    pub fn inflated_variances(&self) -> [S; 5] {
+        let mut variances = self.variances;
+        for i in 0..5 {
+            let range = S::of(LINEAR_RANGE[i / 2] * LINEAR_RANGE[i / 2]);
+            let most = range.greater(variances[i] * S::of(LEAST_START_INFLATION));
+            variances[i] = most.lesser(variances[i] * S::of(START_INFLATION));
+        }
+        variances
+    }
+}
 
 /// Where a track's filter ended.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Ending<S: Scalar> {
     pub state: FreeState<S>,
@@ -29,9 +48,11 @@ pub(crate) struct Ending<S: Scalar> {
     pub chi2: S,
     /// A [`FitStatus`], as far as the way decides it.
     pub status: S::Integer,
+    pub gap: Gap<S, 1>,
 }
 
-algebra::wide!(Ending<S: Scalar> { state, covariance, chi2, status });
+algebra::pod!(Ending<S: Scalar> { state, covariance, chi2, status, gap });
+algebra::wide!(Ending<S: Scalar> { state, covariance, chi2, status, gap });
 
 /// The tracks of one round. Round 0 takes all. Each later round takes those that lost an outlier in
 /// the one before, so that the many good tracks do not wait for the few.
@@ -139,11 +160,8 @@ impl<S: Scalar, P: Motion<S>> StepKernel for FitTracks<S, P> {
         let survivor: Survivor<S::Integer> = self.fit.survivors.gather(work, track);
         let candidate: Candidate<S::Integer> =
             self.fit.candidates.candidates.gather(work, survivor.seed);
-        let Estimate::<S> { state, mut variances } =
-            self.fit.candidates.ends.gather(work, survivor.seed);
-        for i in 0..5 {
-            variances[i] *= S::of(START_INFLATION);
-        }
+        let start: Estimate<S> = self.fit.candidates.ends.gather(work, survivor.seed);
+        let (state, variances) = (start.state, start.inflated_variances());
         let detector = self.detector.on(memory.constants);
         let progress = Progress {
             propagator: Propagator::on_module(
@@ -222,6 +240,7 @@ impl<S: Scalar, P: Motion<S>> StepKernel for FitTracks<S, P> {
                 covariance: filter.covariance,
                 chi2: *chi2,
                 status,
+                gap: Gap::default(),
             };
             self.fit.endings.scatter(work, ends, *track, ending);
         }
@@ -236,6 +255,7 @@ impl<S: Scalar, P: Motion<S>> StepKernel for FitTracks<S, P> {
         );
         let point =
             self.readout.refine(memory.constants, &incidence, &cluster, plain, S::ZERO).point;
+        let point = point.wrapped_towards(crossing.local, detector.periods(crossing.module));
         let state = &mut propagator.state;
         let prediction = Prediction::new(state, &filter.covariance, &crossing);
         let field = self.stepper.field(memory.constants, state.position);

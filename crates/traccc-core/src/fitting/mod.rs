@@ -4,17 +4,17 @@
 //! in it, and no covariance there comes of a subtraction. The smoother then runs back out. It tells
 //! how well each hit agrees with all the others; a track with an outlier is fitted again without.
 
+mod determination;
 mod finish;
 mod fit;
 mod smoother;
 mod states;
 
-use algebra::{Real, Symmetric5};
-use bytemuck::AnyBitPattern;
+use algebra::{Gap, Real, Symmetric5};
 pub use finish::FinishTracks;
 pub(crate) use finish::Outliers;
 pub use fit::FitTracks;
-pub(crate) use fit::{Ending, Round, START_INFLATION};
+pub(crate) use fit::{Ending, LEAST_START_INFLATION, Round};
 pub(crate) use smoother::Step;
 pub use states::MakeStates;
 pub(crate) use states::{Halves, State};
@@ -36,10 +36,14 @@ pub enum FitStatus {
     /// All hits are fitted, but the track comes nearest to the z axis outside the detector, as one
     /// along that axis may. Its χ² and its states are good, and it has no parameters.
     NoPerigee = 3,
+    /// The hits do not determine all parameters, as with parallel strips or fewer than five measured
+    /// coordinates. The track's χ² is good. The parameters that its hits leave free keep the guess and
+    /// the broad error that the fit started with.
+    Undetermined = 4,
 }
 
 /// A fitted track. If the fit failed, its numbers are 0.
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 #[non_exhaustive]
 pub struct Track<S: Real> {
@@ -61,11 +65,17 @@ pub struct Track<S: Real> {
     pub status: u32,
     /// The coordinates that its hits measure.
     pub dimensions: u32,
-    pub(crate) padding: u32,
+    /// The degrees of freedom: those coordinates, less the parameters that they determine.
+    pub ndf: u32,
+    pub(crate) gap: Gap<S, 3>,
 }
 
+algebra::pod!(Track<S: Real> {
+    parameters, covariance, chi2, first_hit, hits, holes, outliers, status, dimensions, ndf, gap
+});
+
 /// A measurement on a track.
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 #[non_exhaustive]
 pub struct Hit<S: Real> {
@@ -75,7 +85,10 @@ pub struct Hit<S: Real> {
     pub measurement: u32,
     /// Among the modules of the geometry.
     pub module: u32,
+    pub(crate) gap: Gap<S, 2>,
 }
+
+algebra::pod!(Hit<S: Real> { local, measurement, module, gap });
 
 impl<S: Real> Track<S> {
     /// Whether its parameters are good.
@@ -92,7 +105,8 @@ impl<S: Real> Track<S> {
 
     #[inline(always)]
     pub(crate) fn has_states(&self) -> bool {
-        self.status == FitStatus::Fitted as u32 || self.status == FitStatus::NoPerigee as u32
+        self.status != FitStatus::PropagationFailed as u32
+            && self.status != FitStatus::NumericalFailure as u32
     }
 }
 

@@ -5,10 +5,9 @@
 //! which an update leaves as they are; the curvilinear frame turns with the track.
 
 use algebra::{Matrix, Real, Scalar, Symmetric, Symmetric2, Symmetric5};
-use bytemuck::AnyBitPattern;
 
 /// What the filter did at one hit.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Step<S: Scalar> {
     /// The Jacobian from the hit before; its last row is the identity's.
@@ -21,25 +20,30 @@ pub(crate) struct Step<S: Scalar> {
     pub padding: S,
 }
 
+algebra::pod!(Step<S: Scalar> { transport, gain, weight, pull, padding });
 algebra::wide!(Step<S: Scalar> { transport, gain, weight, pull, padding });
 
 /// What the hits that the filter took later say about a state: the smoothed one is `x + C λ`, with
 /// covariance `C − C Λ C`, for the filtered `x` and `C`.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Adjoint<S: Real> {
     pub vector: [S; 5],
     pub covariance: Symmetric5<S>,
 }
 
+algebra::pod!(Adjoint<S: Real> { vector, covariance });
+
 /// A hit against all the others. With `V` its own covariance, its smoothed residual is `V pull`,
 /// with covariance `V weight V` (de Jong, 1989).
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Agreement<S: Real> {
     pub pull: [S; 2],
     pub weight: Symmetric2<S>,
 }
+
+algebra::pod!(Agreement<S: Real> { pull, weight });
 
 impl<S: Real> Agreement<S> {
     /// What the track's χ² would fall by without the hit.

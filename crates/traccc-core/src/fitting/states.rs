@@ -1,23 +1,23 @@
 //! Smoothed states on the modules, for those who ask.
 
 use algebra::{Matrix, Real, Symmetric5};
-use bytemuck::AnyBitPattern;
 use detray::geometry::SurfacesView;
 use detray::stepper::Stepper;
 use detray::{Curvilinear, FreeState};
 use vecmem::View;
 
-use super::Tracks;
 use super::smoother::{Adjoint, Agreement};
+use super::{Hit, Tracks};
 use crate::ambiguity::Survivor;
 use crate::clustering::Point;
+use crate::finding::Candidate;
 use crate::kernel::{ItemKernel, Memory};
 
 /// Along the z axis φ has no meaning. This keeps its variance finite.
 const MIN_SIN_THETA: f64 = 1e-6;
 
 /// The two halves of a smoothed state: the filter's, and the smoother's.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Halves<S: Real> {
     pub(super) filtered: FreeState<S>,
@@ -30,8 +30,10 @@ pub(crate) struct Halves<S: Real> {
     pub(super) agreement: Agreement<S>,
 }
 
+algebra::pod!(Halves<S: Real> { filtered, covariance, variance, embedding, adjoint, agreement });
+
 /// A track on one of its modules, from all of its hits.
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C)]
 pub(crate) struct State<S: Real> {
     /// local0, local1, φ, θ, q/p.
@@ -43,6 +45,8 @@ pub(crate) struct State<S: Real> {
     pub chi2: S,
 }
 
+algebra::pod!(State<S: Real> { parameters, covariance, residual, residual_variance, chi2 });
+
 /// Joins the halves of each hit's state, in its module's coordinates.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -50,6 +54,7 @@ pub struct MakeStates<S: Real, P> {
     pub(crate) stepper: P,
     pub(crate) surfaces: SurfacesView<S>,
     pub(crate) survivors: View<Survivor>,
+    pub(crate) candidates: View<Candidate>,
     pub(crate) tracks: Tracks<S>,
     pub(crate) halves: View<Halves<S>>,
     pub(crate) states: View<State<S>>,
@@ -72,11 +77,9 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for MakeStates<S, P> {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, index: u32) {
-        let (track, first) = (
-            self.tracks.tracks.get(memory.work, index),
-            self.survivors.get(memory.work, index).first_hit,
-        );
-        for hit in first..first + track.hits + track.outliers {
+        let track = self.tracks.tracks.get(memory.work, index);
+        let Survivor { seed, first_hit: first, .. } = self.survivors.get(memory.work, index);
+        for hit in first..first + self.candidates.get(memory.work, seed).hits {
             let fitted = track.has_states() && hit < first + track.hits;
             let state = if fitted { self.state(memory, hit) } else { bytemuck::Zeroable::zeroed() };
             self.states.set(memory.work, hit, state);
@@ -89,12 +92,15 @@ impl<S: Real, P: Stepper<S>> MakeStates<S, P> {
     fn state(&self, memory: Memory<'_>, hit: u32) -> State<S> {
         let Halves { filtered, covariance, variance, embedding, adjoint, agreement } =
             self.halves.get(memory.work, hit);
-        let module = self.tracks.hits.get(memory.work, hit).module;
+        let Hit { module, local: measured, .. } = self.tracks.hits.get(memory.work, hit);
         let (local, plane) = self.surfaces.frame(memory.constants, module).chart(
             &self.surfaces.transform(memory.constants, module),
             filtered.position,
             filtered.direction,
         );
+        // At φ = ±π, the state is given on the same side as its hit.
+        let periods = Some(self.surfaces.periods(memory.constants, module));
+        let local = Point { local, variance }.wrapped_towards(measured, periods).local;
         let (projection, mut to_module) = (embedding.inverse(), Matrix::<S, 5, 5>::IDENTITY);
         for i in 0..2 {
             [to_module[i][0], to_module[i][1]] = projection[i];

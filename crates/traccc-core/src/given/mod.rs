@@ -1,5 +1,6 @@
 //! Measurements, seeds or tracks that the user gives, in place of those that the chain would find.
 
+mod estimate;
 mod lists;
 mod measurements;
 mod prefit;

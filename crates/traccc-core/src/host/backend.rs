@@ -160,7 +160,14 @@ impl<S: Real> Job<'_, S> {
 }
 
 /// An arena, and the means to run a chain in it.
-pub trait Stream<S: Real>: Send {
+///
+/// # Safety
+///
+/// GPU kernels do not check their indices, so the arena must be as the worker laid it out. `shared`
+/// and `run` must use the arena that `reserve` made last. Between the worker's writes through `shared`
+/// and the job's first kernel, only the job's own words may be written to it.
+#[allow(unsafe_code)]
+pub unsafe trait Stream<S: Real>: Send {
     /// The kind of memory that the host shares with it.
     type Shared: HostAccessible;
 

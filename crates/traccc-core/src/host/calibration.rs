@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use algebra::{Real, Scalar, Vector3};
 
+use super::cluster_errors::SensorAxis;
 use super::results::Measurement;
 use super::{Conditions, Detector, Segmentation};
 use crate::clustering::Cluster;
 use crate::readout::{OVERHANG_BINS, RESPONSES, Response, SIZE_CLASSES, UNMEASURED};
 
-/// With no calibration, the error of a cluster of several cells. It allows for Landau fluctuations.
-const PLAIN_ERROR: f64 = 0.2;
 /// No error is taken as less, in cells: a track's direction is not known exactly.
 const LEAST_ERROR: f64 = 0.02;
 /// The fewest clusters that an entry is made of.
@@ -46,7 +45,7 @@ pub struct CalibrationEntry {
 }
 
 /// Cluster errors by sensor, cluster size and track angle. Where it has no entry, they follow from
-/// the readout.
+/// a model of a real sensor, with fluctuating charges and an unknown Lorentz drift.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Calibration(BTreeMap<(Sensor, u32), [f64; 2]>);
 
@@ -87,29 +86,34 @@ impl Calibration {
         })
     }
 
-    /// The responses of both axes of `design`.
+    /// The responses of both axes of `design`. `deflecting_field` is the part of the magnetic field, in
+    /// tesla, that deflects charge along each.
     pub(super) fn responses<S: Real>(
         &self,
         design: &Segmentation,
+        deflecting_field: [f64; 2],
     ) -> impl Iterator<Item = Response<S>> {
         let sensor = sensor(design.pitch(), design.thickness);
+        let fixed = |gain: f64, variance: f64| {
+            let (gain, variance) = (S::of(gain), S::of(variance));
+            Response { gain, fixed_gain: S::ZERO, variance, symmetric_variance: variance }
+        };
         (0..2 * RESPONSES).map(move |index| {
             let axis = (index / RESPONSES) as usize;
+            let pitch = design.pitch()[axis];
             if !design.is_measured()[axis] {
-                let variance = S::of(UNMEASURED / design.pitch()[axis].powi(2));
-                return Response { gain: S::ZERO, variance };
+                return fixed(0.0, UNMEASURED / pitch.powi(2));
+            } else if let Some(&[gain, error]) = self.0.get(&(sensor, index)) {
+                return fixed(gain, error * error);
             }
-            let [gain, error] = self.0.get(&(sensor, index)).copied().unwrap_or_else(|| {
-                // A path of L within one cell leaves the track anywhere in the other 1 − L of it.
-                let free = (2.0 - overhang(index % OVERHANG_BINS)).lesser(1.0);
-                // With no charges to share it by, the same holds of an overhang.
-                let is_blind = design.is_digital || index % RESPONSES < OVERHANG_BINS;
-                [
-                    1.0,
-                    if is_blind { (free / 12f64.sqrt()).greater(PLAIN_ERROR) } else { PLAIN_ERROR },
-                ]
-            });
-            Response { gain: S::of(gain), variance: S::of(error * error) }
+            let model = SensorAxis {
+                depth: design.thickness / pitch,
+                deflecting_field: deflecting_field[axis],
+                is_digital: design.is_digital,
+            };
+            let bin = index % OVERHANG_BINS;
+            let middle = overhang(bin).midpoint(overhang(bin + 1));
+            model.response(middle, index % RESPONSES < OVERHANG_BINS)
         })
     }
 }
@@ -187,7 +191,7 @@ impl Calibrator {
             squares.sort_by(f64::total_cmp);
             squares.truncate(squares.len() - (TAIL * squares.len() as f64) as usize);
             let error =
-                (squares.iter().sum::<f64>() / squares.len() as f64).sqrt().hypot(LEAST_ERROR);
+                (squares.iter().sum::<f64>() / squares.len() as f64 + LEAST_ERROR.powi(2)).sqrt();
             (key, [gain, error.lesser(1e3)].map(|value| (value * 1e4).round() / 1e4))
         });
         Calibration(entries.collect())

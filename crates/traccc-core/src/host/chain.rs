@@ -12,6 +12,7 @@ use super::config::{Clustering, Config};
 use super::links::Scene;
 use super::sequence::{OwnStage, Sequence, line};
 use super::{Conditions, Detector, Error, Event, MagneticField, readout, stereo};
+use crate::clustering::Seams;
 use crate::field::{AnyField, Rkn};
 use crate::motion::AnyStepper;
 use crate::readout::Readout;
@@ -193,11 +194,11 @@ impl Setup {
 
     fn navigator(&self, has_strips: bool) -> NavigatorKind {
         let geometry = self.detector.geometry();
-        // Only the kernels of the portal navigator can mend a poor first estimate.
-        let needs_prefit = has_strips && self.options.given == Some(Given::Tracks);
+        // The first estimate of a given track of strips or wires can point anywhere.
+        let may_stray = has_strips && self.options.given == Some(Given::Tracks);
         self.options.navigator.unwrap_or_else(|| {
             let fits = geometry.fits_layer_navigator().is_ok() && is_along_z(&self.field, geometry);
-            if fits && !needs_prefit { NavigatorKind::Layers } else { NavigatorKind::Portals }
+            if fits && !may_stray { NavigatorKind::Layers } else { NavigatorKind::Portals }
         })
     }
 
@@ -261,6 +262,7 @@ pub struct Chain<S: Real> {
     /// Those that hits decide: with no field, q/p is not one.
     pub(super) parameters: u32,
     pub(super) readout: Readout<S>,
+    pub(super) seams: Seams,
     pub(super) sides: View<Side<S>>,
     pub(super) layer_of_module: View<u16>,
     /// For each pass.
@@ -345,6 +347,7 @@ impl<S: Real> Chain<S> {
             beam_spot: conditions.beam_spot.map(S::of).into(),
             parameters: if field.as_uniform() == Some(0.0) { 4 } else { 5 },
             readout: readout::store(setup, &mut image)?,
+            seams: readout::store_seams(description, &mut image)?,
             sides: image.push(&Vec::from_iter(sides))?,
             layer_of_module: image.push(&layer_of_module(geometry)?)?,
             tables,

@@ -83,6 +83,7 @@ impl Segmentation {
             pitch: pitch.map(S::of),
             depth: pitch.map(|pitch| S::of(self.thickness / pitch)),
             bins: self.bins,
+            gap: Default::default(),
         }
     }
 }

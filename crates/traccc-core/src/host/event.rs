@@ -88,6 +88,12 @@ impl EventList for &[Event] {
     }
 }
 
+impl EventList for &[&Event] {
+    fn event(&self, index: usize) -> Option<&Event> {
+        self.get(index).copied()
+    }
+}
+
 /// Events with their numbers.
 impl<E: Borrow<Event> + Sync> EventList for &[(usize, E)] {
     fn event(&self, index: usize) -> Option<&Event> {
@@ -95,19 +101,25 @@ impl<E: Borrow<Event> + Sync> EventList for &[(usize, E)] {
     }
 }
 
+/// Asks `list` for each of its events, once. Asked again, a list or a `Borrow` in it could give a larger
+/// event than the one that the arena was sized for, and a GPU would then write outside it.
+pub(super) fn borrow_all(list: &dyn EventList) -> Vec<&Event> {
+    (0..).map_while(|index| list.event(index)).collect()
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Events<'a> {
     pub len: usize,
-    list: &'a dyn EventList,
+    list: &'a [&'a Event],
     /// The most cells of an event that is worked on, and what stands in for one with more.
     cut: Option<(u64, &'a Event)>,
 }
 
 impl<'a> Events<'a> {
-    pub fn new<S: Real>(list: &'a dyn EventList, chain: &'a Chain<S>) -> Self {
+    pub fn new<S: Real>(list: &'a [&'a Event], chain: &'a Chain<S>) -> Self {
         let cut = (chain.options.keep != Keep::All)
             .then_some((chain.config.selections.max_cells, &chain.empty));
-        Self { len: (0..).map_while(|index| list.event(index)).count(), list, cut }
+        Self { len: list.len(), list, cut }
     }
 
     pub fn first(self, len: usize) -> Self {
@@ -115,7 +127,7 @@ impl<'a> Events<'a> {
     }
 
     pub fn as_given(self) -> impl Iterator<Item = &'a Event> + Clone {
-        (0..self.len).map_while(|index| self.list.event(index))
+        self.list[..self.len].iter().copied()
     }
 
     /// As the kernels get them.
@@ -140,8 +152,13 @@ pub struct Event {
     pub(super) times: Arc<[f32]>,
     /// The header of its raw record, and the offset of that in its file.
     pub(super) record: Option<(RecordHeader, u64)>,
+    /// The fingerprint of its detector.
     pub(super) detector: u64,
+    /// The number of modules in its detector. Fingerprints can collide, and the kernels trust module indices.
+    pub(super) modules: usize,
     pub(super) lists: Vec<Vec<usize>>,
+    /// For each of those lists, the outliers that it has lost already. A list with no entry has lost none.
+    pub(super) outliers: Vec<u16>,
     pub(super) measured: Option<Arc<Measured>>,
 }
 
@@ -210,7 +227,15 @@ impl Event {
     /// along its track, either way.
     #[must_use]
     pub fn with_hit_lists(self, lists: Vec<Vec<usize>>) -> Self {
-        Self { lists, ..self }
+        Self { lists, outliers: Vec::new(), ..self }
+    }
+
+    /// The same event, with the number of hits that an earlier fit has dropped as outliers from each of its
+    /// [hit lists](Self::with_hit_lists). They count towards `fit.max_outliers`, so that a refit does not
+    /// drop further hits. By default there are none.
+    #[must_use]
+    pub fn with_dropped_outliers(self, outliers: Vec<u16>) -> Self {
+        Self { outliers, ..self }
     }
 
     /// The number of cells, with repeats.
@@ -343,7 +368,9 @@ impl EventBuilder<'_> {
             record: None,
             runs,
             detector: self.detector.fingerprint(),
+            modules: self.detector.geometry().modules().len(),
             lists: Vec::new(),
+            outliers: Vec::new(),
             measured: None,
         })
     }

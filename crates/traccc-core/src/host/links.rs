@@ -100,7 +100,7 @@ fn scan(shapes: &[Shape], pass: &Pass, acceptance: &Acceptance, max_curvature: f
             let along = start + (end - start) * f64::from(edge) / f64::from(REGIONS);
             let (r, z) = if shape.is_barrel { (depth, along) } else { (along.greater(1.0), depth) };
             let bending = slant(0.5 * max_curvature * r);
-            let max_slope = acceptance.max_eta.sinh() * (1.0 + EDGE[1] + bending);
+            let max_slope = libm::sinh(acceptance.max_eta) * (1.0 + EDGE[1] + bending);
             for origin in 0..=ORIGINS {
                 let z0 = z0_step * f64::from(origin) - acceptance.max_z0;
                 let slope = (z - z0) / r;
@@ -147,7 +147,7 @@ impl<'a> Scene<'a> {
         let ([x, y, z], mut shapes) =
             (setup.conditions.beam_spot, setup.detector.geometry().layers().to_vec());
         for Shape { extent, .. } in &mut shapes {
-            let sway = play + x.hypot(y);
+            let sway = play + libm::hypot(x, y);
             extent.r = [(extent.r[0] - sway).greater(0.0), extent.r[1] + sway];
             extent.z = [extent.z[0] - play - z, extent.z[1] + play - z];
         }

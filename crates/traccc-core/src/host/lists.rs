@@ -31,9 +31,10 @@ pub(super) fn pack(
 ) {
     let (mut lists, mut first) = (0, 0);
     for (index, event) in events.iter().enumerate() {
-        for list in &event.lists {
+        for (place, list) in event.lists.iter().enumerate() {
+            let outliers = event.outliers.get(place).copied().unwrap_or(0).into();
             shared.slice_mut(given.lists)[lists] =
-                List { first: first as u32, len: list.len() as u32, event: index as u32 };
+                List { first: first as u32, len: list.len() as u32, event: index as u32, outliers };
             for (packed, &hit) in shared.slice_mut(given.hits)[first..].iter_mut().zip(list) {
                 let place = match &event.measured {
                     Some(measured) => measured.places.get(hit).copied(),

@@ -97,7 +97,7 @@ impl<'a> MeasurementsBuilder<'a> {
             }
         }
         self.points.try_reserve(1).or(Err(MeasurementError::OutOfMemory))?;
-        self.points.push(GivenPoint { point, event: 0, module, padding: [0; 2] });
+        self.points.push(GivenPoint { point, event: 0, module, to_sorted: 0, padding: 0 });
         Ok(())
     }
 
@@ -116,10 +116,26 @@ impl<'a> MeasurementsBuilder<'a> {
         places.resize(len, 0);
         (0..).zip(&indices).for_each(|(place, &index)| places[index as usize] = place);
         points.extend(indices.iter().map(|&index| self.points[index as usize]));
+        points.chunk_by_mut(|a, b| a.module == b.module).try_for_each(order_by_position)?;
         Ok(Event::builder(self.detector).build().with_measured(Measured {
             points,
             indices,
             places,
         }))
     }
+}
+
+/// Notes the order of one module's measurements by their first measured coordinate.
+fn order_by_position(points: &mut [GivenPoint<f64>]) -> Result<(), MeasurementError> {
+    let position = |index: i32| {
+        let point = &points[index as usize].point;
+        point.local[usize::from(!point.is_measured(0))]
+    };
+    let mut order = with_room(points.len()).ok_or(MeasurementError::OutOfMemory)?;
+    order.extend(0..points.len() as i32);
+    order.sort_unstable_by(|&a, &b| position(a).total_cmp(&position(b)).then(a.cmp(&b)));
+    for ((rank, point), index) in (0..).zip(points).zip(order) {
+        point.to_sorted = index - rank;
+    }
+    Ok(())
 }

@@ -5,6 +5,7 @@ mod backend;
 mod budget;
 mod calibration;
 mod chain;
+mod cluster_errors;
 mod conditions;
 pub mod config;
 mod detector;

@@ -117,10 +117,10 @@ fn pack_records(packed: &mut [Record], events: Events<'_>) {
 
 fn pack_points<S: Real>(packed: &mut [GivenPoint<S>], events: Events<'_>) {
     let points = (0..).zip(events.iter()).flat_map(|(event, own)| {
-        own.points().iter().map(move |&GivenPoint { point, module, padding, .. }| {
+        own.points().iter().map(move |&GivenPoint { point, module, to_sorted, padding, .. }| {
             let point =
                 Point { local: point.local.map(S::of), variance: point.variance.map(S::of) };
-            GivenPoint { point, event, module, padding }
+            GivenPoint { point, event, module, to_sorted, padding }
         })
     });
     packed.iter_mut().zip(points).for_each(|(packed, point)| *packed = point);

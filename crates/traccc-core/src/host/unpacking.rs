@@ -195,7 +195,6 @@ impl<'a, S: Precise> Ended<'a, S> {
         });
         Ok(Raw {
             beam_spot: chain.beam_spot,
-            parameters: chain.parameters,
             points: self.part(share, |all: Measurements<S>| all.points)?,
             clusters: self.part(share, |all: Measurements<S>| all.clusters)?,
             sizes: self.part(share, |all: Measurements<S>| all.sizes)?,
@@ -227,6 +226,8 @@ impl<'a, S: Precise> Ended<'a, S> {
             lost_in_propagation: counter(Counter::LostInPropagation),
             limited_by_max_branches: counter(Counter::BranchLimited),
             limited_by_max_hits: counter(Counter::HitLimited),
+            limited_by_module_visits: counter(Counter::VisitLimited),
+            limited_in_strip_pairing: counter(Counter::StripsLeftOut),
             limited_by_max_module_cells: counter(Counter::CellsLeftOut),
             limited_in_seeding: counter(Counter::SeedingLimited),
             limited_by_max_displaced: counter(Counter::TracksLeftOut),

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::event::borrow_all;
 use super::packing::{pack, pack_header};
 use super::plan::{Plan, Room};
 use super::results::{Place, Precise, Reconstruction, Resident};
@@ -21,7 +22,8 @@ fn with_headroom(needed: usize) -> usize {
 
 fn check<S: Precise>(chain: &Chain<S>, events: Events<'_>) -> Result<(), Error> {
     let input = chain.options.input;
-    if events.as_given().any(|event| event.detector != chain.description.fingerprint()) {
+    let own = (chain.description.fingerprint(), chain.description.geometry().modules().len());
+    if events.as_given().any(|event| (event.detector, event.modules) != own) {
         Err(Error::ForeignEvent)
     } else if let Some(other) = events.as_given().find(|event| event.input() != input) {
         Err(Error::Input(match (other.input(), input) {
@@ -136,7 +138,8 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
         delivery: Delivery<'_>,
     ) -> Result<(), Error> {
         let chain = Arc::clone(self.stream.chain());
-        let (mut events, mut outcome) = (Events::new(events, &chain), Ok(()));
+        let borrowed = borrow_all(events);
+        let (mut events, mut outcome) = (Events::new(&borrowed, &chain), Ok(()));
         let copies_all = chain.options.keep == Keep::All && matches!(delivery, Delivery::Copied(_));
         check(&chain, events)?;
         let mut room = self.room_for(events, lists::count(&chain, events)?);
@@ -214,9 +217,10 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
         events: &dyn EventList,
         goes_on: &(dyn Fn() -> bool + Sync),
     ) -> Result<(), Error> {
-        self.process(events, &mut Mode::Normal, Delivery::Copied(&mut |_, _| {}))?;
+        let borrowed = borrow_all(events);
+        self.process(&&borrowed[..], &mut Mode::Normal, Delivery::Copied(&mut |_, _| {}))?;
         let chain = Arc::clone(self.stream.chain());
-        let events = Events::new(events, &chain);
+        let events = Events::new(&borrowed, &chain);
         while let Some(plan) = self.plan.as_ref().filter(|_| goes_on()) {
             pack_header(self.stream.shared(), &chain, plan, events, false);
             let job = Job { chain: &chain, plan, events, is_urgent: false, copies_all: false };

@@ -1,7 +1,6 @@
 //! Sorting the free spacepoints into bins: count, scan, fill.
 
-use algebra::{Integer, Lanewise, Mask, Real, Scalar, Wide};
-use bytemuck::AnyBitPattern;
+use algebra::{Gap, Integer, Lanewise, Mask, Real, Scalar, Wide};
 use vecmem::{Arena, View};
 
 use super::window::Window;
@@ -13,7 +12,7 @@ use crate::kernel::{ItemKernel, Memory, in_use};
 use crate::scan::Offsets;
 
 /// What seeding needs of a spacepoint besides its position.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Tag<S: Scalar> {
     /// The range of |dz/dr| that its cluster's length allows.
@@ -21,9 +20,11 @@ pub(crate) struct Tag<S: Scalar> {
     pub measurement: S::Integer,
     /// `event << 16 | layer`.
     pub place: S::Integer,
+    pub gap: Gap<S, 2>,
 }
 
-algebra::wide!(Tag<S: Scalar> { slopes, measurement, place });
+algebra::pod!(Tag<S: Scalar> { slopes, measurement, place, gap });
+algebra::wide!(Tag<S: Scalar> { slopes, measurement, place, gap });
 
 impl<S: Scalar> Tag<S> {
     #[inline(always)]
@@ -44,13 +45,14 @@ impl<S: Scalar> Tag<S> {
 }
 
 /// A spacepoint in its bin. It is one sector of a GPU's memory, so it is written without a read.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Binned<S: Scalar> {
     point: Spacepoint<S>,
     tag: Tag<S>,
 }
 
+algebra::pod!(Binned<S: Scalar> { point, tag });
 algebra::wide!(Binned<S: Scalar> { point, tag });
 
 /// The spacepoints of one pass, ordered by event, layer, column in φ, and row along the layer.

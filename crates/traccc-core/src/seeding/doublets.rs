@@ -1,7 +1,6 @@
 //! Pairs of a middle and a top point.
 
 use algebra::{Integer, Lanewise, Mask, Scalar, Wide};
-use bytemuck::AnyBitPattern;
 use vecmem::AppendView;
 
 use super::window::{Bundle, Span};
@@ -13,13 +12,14 @@ use crate::kernel::{ItemKernel, Memory, in_use};
 const HELD: usize = 6;
 
 /// Two binned points.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(8))]
 pub(crate) struct Doublet<I: Integer = u32> {
     pub middle: I,
     pub top: I,
 }
 
+algebra::pod!(Doublet<I: Integer> { middle, top });
 algebra::wide!(Doublet<I: Integer> { middle, top });
 
 /// Pairs each middle point with the points further out that a wanted track could reach.

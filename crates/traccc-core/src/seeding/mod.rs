@@ -26,7 +26,7 @@ mod window;
 use algebra::{Integer, Mask, Scalar};
 pub(crate) use binning::{Bins, Tag};
 pub use binning::{CountSpacepoints, FillBins};
-use bytemuck::AnyBitPattern;
+use bytemuck::{Pod, Zeroable};
 pub(crate) use circle::Circle;
 pub use confirmation::ConfirmTriplets;
 pub(crate) use doublets::Doublet;
@@ -45,7 +45,7 @@ use vecmem::View;
 use crate::kernel::{Count, Memory};
 
 /// Three measurements, from the inside out.
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub(crate) struct Seed {
     pub measurements: [u32; 3],

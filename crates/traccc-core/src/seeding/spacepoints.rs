@@ -1,7 +1,6 @@
 //! Measurements as points in space.
 
 use algebra::{Integer, Lanewise, Mask, Real, Scalar, Transform3, Vector3, Wide};
-use bytemuck::AnyBitPattern;
 use detray::geometry::SurfacesView;
 use vecmem::View;
 
@@ -11,7 +10,7 @@ use crate::kernel::{ItemKernel, Memory, in_use};
 use crate::readout::{Design, Readout};
 
 /// A measurement in space, as seen from the beam spot.
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 pub(crate) struct Spacepoint<S: Scalar> {
     pub position: Vector3<S>,
@@ -19,6 +18,7 @@ pub(crate) struct Spacepoint<S: Scalar> {
     pub r: S,
 }
 
+algebra::pod!(Spacepoint<S: Scalar> { position, r });
 algebra::wide!(Spacepoint<S: Scalar> { position, r });
 
 impl<S: Scalar> Spacepoint<S> {
@@ -103,7 +103,7 @@ impl<S: Scalar> ItemKernel for MakeSpacepoints<S> {
             work,
             lanes,
             index,
-            Tag { slopes, measurement: index, place },
+            Tag { slopes, measurement: index, place, gap: Default::default() },
         );
         lanes.for_each(
             #[inline(always)]

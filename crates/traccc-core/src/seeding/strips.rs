@@ -3,22 +3,25 @@
 use core::ops::Range;
 
 use algebra::{Real, Vector3};
-use bytemuck::AnyBitPattern;
 use detray::geometry::SurfacesView;
 use vecmem::View;
 
 use super::{Spacepoint, Spacepoints, slant};
 use crate::NONE;
+use crate::batch::{Batch, Counter};
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory};
+use crate::scan::partition_point;
 
 /// A back with more strips than this makes no points: its crossings are nearly all ghosts.
 const MAX_RIVALS: u32 = 16;
+/// A strip is tried with this many strips of the other side: those that pass nearest to its middle.
+const NEAREST_STRIPS: u32 = 64;
 /// Strips at a smaller angle than this, in rad, do not tell where along each other a track is.
 pub(crate) const MIN_STEREO: f64 = 0.005;
 
 /// A module, as one side of a stereo pair.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Side<S: Real> {
     /// Half the range of each coordinate.
@@ -30,6 +33,8 @@ pub(crate) struct Side<S: Real> {
     /// 1 if that is the nearer to the beam.
     pub is_back: u32,
 }
+
+algebra::pod!(Side<S: Real> { half, spread, partner, is_back });
 
 impl<S: Real> Side<S> {
     /// The variance of a pair's spacepoint along its strip, from that `across` one strip, for a track of
@@ -61,6 +66,13 @@ impl<S: Real> Strip<S> {
         let normal = other.middle.cross(other.half);
         // Both lie near the plane of that normal, so the difference keeps the digits.
         (other.middle - self.middle).dot(normal) / self.half.dot(normal)
+    }
+
+    /// A multiple of the signed distance of the middle of `other` from the plane that holds this strip
+    /// and the origin.
+    #[inline(always)]
+    fn side_of(&self, other: &Self) -> S {
+        (self.middle - other.middle).dot(self.middle.cross(self.half))
     }
 
     /// The point there, or the nearer end.
@@ -117,6 +129,7 @@ pub struct PlaceOthers<S: Real> {
     pub(crate) max_curvature: S,
     /// The furthest that a track may start from the beam spot along z, in mm.
     pub(crate) max_z0: S,
+    pub(crate) batch: Batch,
     pub(crate) strips: Strips<S>,
     pub(crate) spacepoints: Spacepoints<S>,
 }
@@ -156,13 +169,17 @@ impl<S: Real> PlaceOthers<S> {
         let module = measurements.clusters.get(memory.work, index).module;
         let Side { partner, is_back, .. } = sides.get(memory.constants, module);
         let rivals = self.beside(memory, index, module);
-        if partner == NONE || (is_back == 1 && rivals.end - rivals.start > MAX_RIVALS) {
+        if partner == NONE {
+            return None;
+        } else if is_back == 1 && rivals.end - rivals.start > MAX_RIVALS {
+            let event = measurements.events.get(memory.work, index);
+            self.batch.count(memory, event, Counter::StripsLeftOut);
             return None;
         }
         let normal = surfaces.transform(memory.constants, module).w;
         let (mut best, mut least) = (S::ZERO, S::INFINITY);
-        for candidate in self.beside(memory, index, partner) {
-            let other = self.strips.get(memory, candidate);
+        for candidate in self.nearest(memory, strip, self.beside(memory, index, partner)) {
+            let other = self.by_position(memory, candidate);
             let offset = self.offset(strip, &other, normal);
             let mut is_wanted = offset < least;
             if is_wanted && is_back == 1 {
@@ -177,6 +194,35 @@ impl<S: Real> PlaceOthers<S> {
             }
         }
         if least.is_finite() { Some(strip.at(best)) } else { None }
+    }
+
+    /// The strip at a place in the order of [`Measurements::by_position`].
+    #[inline(always)]
+    fn by_position(&self, memory: Memory<'_>, place: u32) -> Strip<S> {
+        let order = self.strips.measurements.by_position;
+        self.strips
+            .get(memory, if order.is_empty() { place } else { order.get(memory.work, place) })
+    }
+
+    /// Those of the places `all` whose strips pass nearest to the middle of `strip`, as seen from the
+    /// beam spot.
+    #[inline(always)]
+    fn nearest(&self, memory: Memory<'_>, strip: &Strip<S>, all: Range<u32>) -> Range<u32> {
+        if all.end - all.start <= NEAREST_STRIPS {
+            return all;
+        }
+        // In their order, the strips change once from passing on one side of it to the other.
+        let (first, last) =
+            (self.by_position(memory, all.start), self.by_position(memory, all.end - 1));
+        let is_rising = first.side_of(strip) < last.side_of(strip);
+        let before = partition_point(
+            all.end - all.start,
+            #[inline(always)]
+            |i| (self.by_position(memory, all.start + i).side_of(strip) < S::ZERO) == is_rising,
+        );
+        let start =
+            (all.start + before.saturating_sub(NEAREST_STRIPS / 2)).min(all.end - NEAREST_STRIPS);
+        start..start + NEAREST_STRIPS
     }
 
     /// The measurements of `module` in the event of measurement `index`.

@@ -1,7 +1,6 @@
 //! What a pass knows of the detector, and what it asks of a seed.
 
 use algebra::{Integer, Mask, Real, Scalar};
-use bytemuck::AnyBitPattern;
 use vecmem::{ConstArena, JaggedView, View};
 
 use crate::NONE;
@@ -12,7 +11,7 @@ pub(crate) const COLUMNS: u32 = 128;
 pub(crate) const REGIONS: u32 = 32;
 
 /// A barrel or a disc, as seeding sees it.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Layer<S: Scalar> {
     /// r of a barrel, z of a disc.
@@ -31,6 +30,9 @@ pub(crate) struct Layer<S: Scalar> {
     pub padding: S::Integer,
 }
 
+algebra::pod!(Layer<S: Scalar> {
+    depth, along, inverse_length, variance, scattering, is_barrel, rows, first_bin, padding
+});
 algebra::wide!(Layer<S: Scalar> {
     depth, along, inverse_length, variance, scattering, is_barrel, rows, first_bin, padding
 });
@@ -88,7 +90,7 @@ impl<S: Scalar> Layer<S> {
 }
 
 /// A layer that tracks reach from some region, and the slopes dz/dr at which they do.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Link<S: Scalar> {
     pub slopes: [S; 2],
@@ -96,6 +98,7 @@ pub(crate) struct Link<S: Scalar> {
     pub padding: S::Integer,
 }
 
+algebra::pod!(Link<S: Scalar> { slopes, layer, padding });
 algebra::wide!(Link<S: Scalar> { slopes, layer, padding });
 
 impl<S: Scalar> Link<S> {

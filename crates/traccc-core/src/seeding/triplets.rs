@@ -1,7 +1,6 @@
 //! Completing doublets with a bottom point.
 
 use algebra::{Integer, Mask, Scalar, Vector3, Wide};
-use bytemuck::AnyBitPattern;
 use vecmem::AppendView;
 
 use super::window::{Bundle, Span};
@@ -17,7 +16,7 @@ const ACCEPTANCE_SIGMAS: f64 = 2.5;
 const MAX_D0_COST: f64 = 8.0;
 
 /// Three binned points.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Triplet<S: Scalar> {
     pub curvature: S,
@@ -29,6 +28,7 @@ pub(crate) struct Triplet<S: Scalar> {
     pub padding: S::Integer,
 }
 
+algebra::pod!(Triplet<S: Scalar> { curvature, cost, bottom, middle, top, padding });
 algebra::wide!(Triplet<S: Scalar> { curvature, cost, bottom, middle, top, padding });
 
 /// Finds the bottom points of each doublet.

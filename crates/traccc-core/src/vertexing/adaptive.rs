@@ -158,8 +158,13 @@ impl<S: Real> Fit<'_, S> {
     #[inline(always)]
     pub fn associate(&self, track: u32) -> Association<S> {
         let (line, vertices, zero) = (self.lines.get(track), self.vertices, S::ZERO);
-        let mut association =
-            Association { weight: zero, ip_significance: zero, vertex: NONE, padding: 0 };
+        let mut association = Association {
+            weight: zero,
+            ip_significance: zero,
+            vertex: NONE,
+            padding: 0,
+            gap: Default::default(),
+        };
         if line.covariance[(0, 0)] == zero {
             return association;
         }

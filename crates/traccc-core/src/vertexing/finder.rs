@@ -4,7 +4,6 @@
 //! that end with too few tracks, or too near a stronger one, are dropped.
 
 use algebra::Real;
-use bytemuck::AnyBitPattern;
 use simt::Block;
 
 use super::PrimaryCuts;
@@ -26,7 +25,7 @@ const MIN_OWNED: f64 = 2.0;
 const PEAK_WIDTHS: f64 = 3.0;
 
 /// One component of the mixture.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Site<S: Real> {
     pub z: S,
@@ -37,6 +36,8 @@ pub(crate) struct Site<S: Real> {
     /// The spots that are likelier to be from it than from anything else.
     pub owned: S,
 }
+
+algebra::pod!(Site<S: Real> { z, tracks, variance, owned });
 
 /// What a track counts for in a fit, at this χ² from the vertex.
 #[inline(always)]

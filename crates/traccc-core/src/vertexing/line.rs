@@ -1,14 +1,13 @@
 //! A track near the beam.
 
 use algebra::{Real, Symmetric, Symmetric2, Vector3};
-use bytemuck::AnyBitPattern;
 
 use super::approach::{Helix, gradient};
 use super::{PrimaryCuts, Spot};
 use crate::fitting::Track;
 
 /// A track where it passes the beam line. So near, it is straight.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(super) struct Line<S: Real> {
     /// Its z, and that of its spot.
@@ -24,6 +23,8 @@ pub(super) struct Line<S: Real> {
     pub pt2: S,
     pub padding: S,
 }
+
+algebra::pod!(Line<S: Real> { z, weight, aside, covariance, tangent, cot, pt2, padding });
 
 impl<S: Real> Line<S> {
     #[inline(always)]
@@ -68,6 +69,7 @@ impl<S: Real> Line<S> {
             weight: self.weight,
             track,
             padding: 0,
+            gap: Default::default(),
         })
     }
 

@@ -4,6 +4,7 @@
 
 mod adaptive;
 mod approach;
+mod beam;
 mod finder;
 mod line;
 mod pair;
@@ -11,8 +12,7 @@ mod primary;
 mod secondary;
 mod spots;
 
-use algebra::{Real, Symmetric, Vector3};
-use bytemuck::AnyBitPattern;
+use algebra::{Gap, Real, Symmetric, Vector3};
 use finder::Site;
 pub(crate) use pair::PairCuts;
 pub use primary::FindPrimaryVertices;
@@ -36,7 +36,7 @@ pub(crate) fn slots(tracks: u32) -> u32 {
 }
 
 /// A collision.
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 #[non_exhaustive]
 pub struct Primary<S: Real> {
@@ -57,8 +57,12 @@ pub struct Primary<S: Real> {
     pub(crate) padding: [u32; 2],
 }
 
+algebra::pod!(Primary<S: Real> {
+    position, covariance, chi2, weight, sum_pt2, tracks, is_hard_scatter, padding
+});
+
 /// What a track has to do with the primary vertices.
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 #[non_exhaustive]
 pub struct Association<S: Real> {
@@ -69,7 +73,10 @@ pub struct Association<S: Real> {
     /// Among those of its event: the likeliest, or else the nearest, or else `u32::MAX`.
     pub vertex: u32,
     pub(crate) padding: u32,
+    pub(crate) gap: Gap<S, 2>,
 }
+
+algebra::pod!(Association<S: Real> { weight, ip_significance, vertex, padding, gap });
 
 /// The primary vertices of a batch.
 #[derive(Clone, Copy, Debug)]
@@ -102,7 +109,7 @@ impl<S: Real> PrimaryVertices<S> {
 }
 
 /// Where two tracks meet.
-#[derive(Clone, Copy, Debug, PartialEq, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 #[non_exhaustive]
 pub struct Secondary<S: Real> {
@@ -131,7 +138,13 @@ pub struct Secondary<S: Real> {
     /// The sum of its tracks'.
     pub charge: i32,
     pub(crate) padding: [u32; 2],
+    pub(crate) gap: Gap<S, 2>,
 }
+
+algebra::pod!(Secondary<S: Real> {
+    position, covariance, momentum, chi2, mass, flight_distance, flight_significance, cos_pointing,
+    ip_significance, tracks, primary, charge, padding, gap
+});
 
 /// The secondary vertices of a batch.
 #[derive(Clone, Copy, Debug)]

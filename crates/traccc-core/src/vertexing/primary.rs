@@ -5,6 +5,7 @@ use simt::{Block, Words};
 use vecmem::View;
 
 use super::adaptive::Fit;
+use super::beam::{self, BeamFit};
 use super::finder::Finder;
 use super::line::Line;
 use super::spots::{self, Part, SORT_ARRAYS};
@@ -23,6 +24,7 @@ pub(crate) struct PrimaryCuts<S: Real> {
     /// Most collisions are within this of the beam spot.
     pub half_length: S,
     pub beam_width: S,
+    pub max_beam_offset: S,
     pub max_beam_chi2: S,
     pub max_z_error: S,
     pub seed_width: S,
@@ -69,6 +71,7 @@ pub struct FindPrimaryVertices<S: Real> {
 impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
     type Item = u32;
     const NAME: &'static str = "find_primary_vertices";
+    const SHARED_WORDS: u32 = beam::SHARED_WORDS;
 
     fn capacity(&self) -> u32 {
         self.primaries.batch.capacity()
@@ -81,15 +84,16 @@ impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, block: &impl Block, event: u32) {
-        let (work, cuts, scratch, own) =
-            (memory.work, &self.cuts, &self.scratch, self.tracks.of_event(memory, event));
+        let (work, scratch, own) =
+            (memory.work, &self.scratch, self.tracks.of_event(memory, event));
         let (first, len) = (own.start, own.end - own.start);
         let lines = Part { work, view: scratch.lines, first, len };
-        block.for_each(
-            len,
-            #[inline(always)]
-            |i| lines.set(i, Line::new(&self.tracks.get(memory, first + i), cuts)),
-        );
+        self.take_to_beam_line(memory, block, &self.cuts, lines);
+        let displaced = BeamFit { cuts: &self.cuts, lines }.displaced_beam(block);
+        let cuts = &displaced.unwrap_or(self.cuts);
+        if displaced.is_some() {
+            self.take_to_beam_line(memory, block, cuts, lines);
+        }
         let mut spots = Part { work, view: scratch.spots, first, len };
         spots.len = spots::sort(
             block,
@@ -124,6 +128,24 @@ impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
             1,
             #[inline(always)]
             |_| self.primaries.batch.add(memory, event, Counter::PrimaryVertices, len),
+        );
+    }
+}
+
+impl<S: Real> FindPrimaryVertices<S> {
+    /// Fills `lines` with an event's tracks, at their closest approach to the beam line of `cuts`.
+    #[inline(always)]
+    fn take_to_beam_line(
+        &self,
+        memory: Memory<'_>,
+        block: &impl Block,
+        cuts: &PrimaryCuts<S>,
+        lines: Part<'_, Line<S>>,
+    ) {
+        block.for_each(
+            lines.len,
+            #[inline(always)]
+            |i| lines.set(i, Line::new(&self.tracks.get(memory, lines.first + i), cuts)),
         );
     }
 }

@@ -1,7 +1,7 @@
 //! Trying every pair of an event's displaced tracks: count, scan, fill.
 
 use algebra::{Real, Symmetric, Vector3};
-use bytemuck::AnyBitPattern;
+use bytemuck::{Pod, Zeroable};
 use simt::{Block, Words};
 use vecmem::View;
 
@@ -16,7 +16,7 @@ use crate::kernel::{BlockKernel, Capacity, Memory};
 const CHUNK: u32 = 512;
 
 /// An entry of an event's list of displaced tracks, which begins at the place of its first track.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub(crate) struct Displaced {
     track: u32,
@@ -36,6 +36,8 @@ pub(crate) struct Pairs<S: Real> {
     pub max_displaced: u32,
     pub primaries: PrimaryVertices<S>,
     pub displaced: View<Displaced>,
+    /// The number of vertices in the batch. The total of the offsets has only 32 bits, and could wrap.
+    pub total: View<u64>,
     pub secondaries: SecondaryVertices<S>,
 }
 
@@ -117,6 +119,7 @@ impl<S: Real> Pairs<S> {
                 primary,
                 charge: charge(0) + charge(1),
                 padding: [0; 2],
+                gap: Default::default(),
             },
         )
     }
@@ -241,6 +244,7 @@ impl<S: Real> BlockKernel for CountPairs<S> {
             );
             block.for_each(1, |_| {
                 self.0.secondaries.offsets.values.set(memory.work, place, count);
+                self.0.total.fetch_add(memory.work, 0, count.into());
                 self.0.primaries.batch.add(memory, first.event, Counter::SecondaryVertices, count);
             });
         }
@@ -264,10 +268,10 @@ impl<S: Real> BlockKernel for FitPairs<S> {
 
     #[inline(always)]
     fn blocks(&self, memory: Memory<'_>) -> u32 {
-        let SecondaryVertices { tracks, offsets, vertices } = &self.0.secondaries;
+        let SecondaryVertices { tracks, vertices, .. } = &self.0.secondaries;
         let fits = memory.fits(
             Capacity::SecondaryVertices,
-            offsets.total.get(memory).into(),
+            self.0.total.get(memory.work, 0),
             vertices.len(),
         );
         if fits { tracks.count(memory) } else { 0 }

@@ -1,7 +1,6 @@
 //! The tracks of one event as spots on the beam line, in order of z.
 
-use algebra::Real;
-use bytemuck::AnyBitPattern;
+use algebra::{Gap, Real};
 use simt::{Block, Words};
 use vecmem::{Arena, Plain, View};
 
@@ -12,7 +11,7 @@ use crate::scan::partition_point;
 pub(super) const SORT_ARRAYS: u32 = 3;
 
 /// Where a track would be from if that is on the beam line.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Spot<S: Real> {
     pub z: S,
@@ -21,7 +20,10 @@ pub(crate) struct Spot<S: Real> {
     /// Among those of its event.
     pub track: u32,
     pub padding: u32,
+    pub gap: Gap<S, 2>,
 }
+
+algebra::pod!(Spot<S: Real> { z, weight, track, padding, gap });
 
 /// An event's elements of an array of the batch.
 #[derive(Clone, Copy)]

@@ -92,6 +92,7 @@ pub fn parameters(sheet: &mut dyn Sheet, result: &Reconstruction) -> Result<()> 
                 FitStatus::Fitted => "fitted",
                 FitStatus::PropagationFailed => "propagation_failed",
                 FitStatus::NoPerigee => "no_perigee",
+                FitStatus::Undetermined => "undetermined",
                 _ => "numerical_failure",
             }),
             Whole(track.outliers.into()),

@@ -181,7 +181,7 @@ fn a_detector_from_files_gives_what_the_built_in_one_gives() {
         );
     }
     let files = "reco in --detector detectors.csv --digitization segmentation.csv --field 2T";
-    shell.run("reco in -o a", 0);
+    shell.run("reco in -o a --calibration calibration.csv", 0);
     shell.run(&format!("{files} -o b --calibration calibration.csv --material material-modules.csv material-passive.csv"), 0);
     assert_eq!(
         shell.read("a/event000000004-track_params.csv"),

@@ -1,10 +1,12 @@
 //! The whole chain, on the detector and the events in `data/`, and on simulated ones.
 
 mod apparatus;
+mod beam;
 mod both;
 mod cli;
 mod clustering;
 mod conditions;
+mod crowded_modules;
 mod detector_cli;
 mod detectors;
 mod display;
@@ -31,16 +33,19 @@ mod navigation;
 mod outputs;
 mod parquet;
 mod raw;
+mod refit;
 mod released;
 #[cfg(unix)]
 mod runs;
 mod saved;
+mod seam;
 mod seeding;
 mod selections;
 mod sequence;
 mod shards;
 mod shared;
 mod simulated;
+mod soundness;
 mod studies;
 mod support;
 mod validation;

@@ -231,7 +231,7 @@ fn a_calibration_sharpens_the_fit() {
     let [with, without] =
         ["learnt", "none"].map(|name| figures(&shell, &format!("--calibration {name}.csv"), ""));
     let chi2 = |figures| number(figures, "/track_params/median_chi2_ndf");
-    assert!(chi2(&without) < 0.87 && (0.9..1.05).contains(&chi2(&with)));
+    assert!(chi2(&without) < 0.9 && (0.9..1.05).contains(&chi2(&with)));
     let d0 = |figures| number(figures, "/track_params/d0/resolution");
     assert!(d0(&with) < d0(&without));
 

@@ -22,7 +22,9 @@ fn of(event: &Event, builder: traccc::ReconstructorBuilder) -> Reconstruction {
 #[test]
 fn the_collisions_of_the_small_events_are_found_and_the_top_pair_is_marked() {
     let shell = Shell::new().with_small_events();
-    shell.run("reco in -o out", 0);
+    let calibration = data("trackml/calibration.csv").text().unwrap();
+    let shell = shell.with("calibration.csv", &calibration);
+    shell.run("reco in -o out --calibration calibration.csv", 0);
     let [table, _] = shell.run("validate in out --json report.json --html report.html", 0);
     let report = shell.json("report.json");
     let figure = |key: &str| report["vertices"][key].as_f64().unwrap();

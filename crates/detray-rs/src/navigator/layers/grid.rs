@@ -1,10 +1,9 @@
 //! Finding the modules of a layer near a point.
 
 use algebra::{Integer, Scalar};
-use bytemuck::AnyBitPattern;
 
 /// Equal bins along one coordinate.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Axis<S: Scalar> {
     pub min: S,
@@ -12,9 +11,11 @@ pub(crate) struct Axis<S: Scalar> {
     pub bins_per_unit: S,
 }
 
+algebra::pod!(Axis<S: Scalar> { min, max, bins_per_unit });
+
 /// Rows along a layer (z in a barrel, r on a disc) by columns in φ. A bin lists every module that
 /// reaches into it.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Grid<S: Scalar> {
     /// The range across the layer (r in a barrel, z on a disc) that holds all its modules.
@@ -30,6 +31,9 @@ pub(crate) struct Grid<S: Scalar> {
     pub first_bin: S::Integer,
 }
 
+algebra::pod!(Grid<S: Scalar> {
+    depth, along, columns_per_radian, padding, is_barrel, rows, columns, first_bin
+});
 algebra::wide!(Axis<S: Scalar> { min, max, bins_per_unit });
 algebra::wide!(Grid<S: Scalar> {
     depth, along, columns_per_radian, padding, is_barrel, rows, columns, first_bin

@@ -1,13 +1,12 @@
 //! Volumes and the portals between them.
 
 use algebra::{Integer, Real, Scalar};
-use bytemuck::AnyBitPattern;
 use vecmem::{JaggedView, View};
 
 use super::Grid;
 
 /// A box in r and z, all the way round the beam line.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Volume<S: Scalar> {
     pub r: [S; 2],
@@ -20,10 +19,11 @@ pub(crate) struct Volume<S: Scalar> {
     pub grid: S::Integer,
 }
 
+algebra::pod!(Volume<S: Scalar> { r, z, portals, passives, grid });
 algebra::wide!(Volume<S: Scalar> { r, z, portals, passives, grid });
 
 /// One face of a volume.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Portal<I: Integer = u32> {
     /// The first of the volumes behind it, in order along the face.
@@ -31,10 +31,11 @@ pub(crate) struct Portal<I: Integer = u32> {
     pub neighbour_count: I,
 }
 
+algebra::pod!(Portal<I: Integer> { neighbours, neighbour_count });
 algebra::wide!(Portal<I: Integer> { neighbours, neighbour_count });
 
 /// The stretch of a portal that leads into one volume.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Neighbour<S: Scalar> {
     /// Where the stretch ends: in z on a cylinder, in r on a disc.
@@ -44,6 +45,7 @@ pub(crate) struct Neighbour<S: Scalar> {
     pub padding: S::Integer,
 }
 
+algebra::pod!(Neighbour<S: Scalar> { end, volume, padding });
 algebra::wide!(Neighbour<S: Scalar> { end, volume, padding });
 
 #[derive(Clone, Copy, Debug)]

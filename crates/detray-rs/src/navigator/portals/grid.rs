@@ -1,13 +1,12 @@
 //! Finding the modules of a volume near a piece of a track.
 
 use algebra::{Real, Vector3};
-use bytemuck::AnyBitPattern;
 
 /// The least and the greatest of each of a grid's coordinates.
 pub(crate) type Ranges<S> = [[S; 2]; 3];
 
 /// Equal bins in r, φ and z, or in x, y and z. A bin lists every module that reaches into it.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Grid<S: Real> {
     /// Holds all its modules. That of φ is from −2π, so that a range across ±π is still in order.
@@ -20,6 +19,8 @@ pub(crate) struct Grid<S: Real> {
     pub first_bin: u32,
     pub unused: [u32; 3],
 }
+
+algebra::pod!(Grid<S: Real> { ranges, bins_per_unit, padding, bins, is_round, first_bin, unused });
 
 impl<S: Real> Grid<S> {
     /// The bits of an entry that are its module.

@@ -1,14 +1,14 @@
 //! Volumes of any form, and the portals between them.
 
 use algebra::{Real, Transform3};
-use bytemuck::AnyBitPattern;
+use bytemuck::{Pod, Zeroable};
 use vecmem::{JaggedView, View};
 
 use super::grid::Grid;
 use crate::geometry::Frame;
 use crate::trajectory::Unbounded;
 
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Volume<S: Real> {
     /// The longest piece of a track to search its grid for, in mm.
@@ -26,8 +26,10 @@ pub(crate) struct Volume<S: Real> {
     pub unused: [u32; 2],
 }
 
+algebra::pod!(Volume<S: Real> { stride, play, padding, faces, passives, grid, is_simple, unused });
+
 /// The portals of a volume that lie in one plane or cylinder.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Face<S: Real> {
     pub placement: Transform3<S>,
@@ -40,6 +42,8 @@ pub(crate) struct Face<S: Real> {
     pub unused: [u32; 2],
 }
 
+algebra::pod!(Face<S: Real> { placement, radius, outward, padding, windows, unused });
+
 impl<S: Real> Face<S> {
     #[inline(always)]
     pub fn surface(&self) -> Unbounded<S> {
@@ -49,7 +53,7 @@ impl<S: Real> Face<S> {
 }
 
 /// The part of a face that leads into one volume.
-#[derive(Clone, Copy, Debug, AnyBitPattern)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub(crate) struct Window {
     pub surface: u32,

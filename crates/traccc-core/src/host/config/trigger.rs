@@ -12,6 +12,9 @@ section! {
     PrimaryVertices {
         /// The standard deviation of the collisions across the beam, in mm.
         beam_width: f64 = 0.0125,
+        /// How far from its assumed position the beam is looked for in each event, in mm. With 0 it is
+        /// not looked for. Default 5.
+        max_beam_offset: f64 = 5.0,
         /// Of a track against the beam line, across it.
         max_beam_chi2: f64 = 12.0,
         /// The greatest error of a track's z on the beam line, in mm, for it to be in a vertex.
@@ -91,8 +94,9 @@ section! {
 section! {
     /// Which events are accepted.
     Selections {
-        /// The global event cut: an event with more cells, or given measurements, is rejected.
-        max_cells: u64 = 1_000_000,
+        /// The global event cut: an event with more cells, or given measurements, is rejected. The
+        /// default is the most that an event can have, so none is.
+        max_cells: u64 = crate::host::event::MAX_CELLS as u64,
         /// An event is accepted if one of these accepts it.
         lines: Vec<Line> = vec![
             Line { name: "hard_track".into(), min_pt: 10.0, ..Line::default() },
@@ -119,6 +123,7 @@ impl PrimaryVertices {
     pub(in crate::host) fn check(&self) -> Result<(), Error> {
         require! { self as "primary_vertices.";
             beam_width in 0.0001..=100.0,
+            max_beam_offset in 0.0..=10.0,
             max_beam_chi2 in 0.1..=1000.0,
             max_z_error in 0.001..=100.0,
             seed_width in 0.0001..=100.0,

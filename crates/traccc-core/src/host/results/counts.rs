@@ -29,6 +29,11 @@ pub struct Counts {
     pub limited_by_max_branches: usize,
     /// Branches and candidates that had more hits than may be kept.
     pub limited_by_max_hits: usize,
+    /// Branches that ended after visiting four modules for each hit that they may have.
+    pub limited_by_module_visits: usize,
+    /// Strips on the back of a stereo pair that got no spacepoint, since more than 16 of their module's
+    /// strips were hit. Those on the front still get theirs.
+    pub limited_in_strip_pairing: usize,
     /// Cells that were left out, since their module had too many.
     pub limited_by_max_module_cells: usize,
     /// Middle points and triplets that were given up, since they had too many points to try.
@@ -42,7 +47,7 @@ pub struct Counts {
 
 impl Counts {
     /// Whether a part of the event was too crowded to be worked through, so that tracks or vertices may
-    /// be missing. The limits on a single track's branches and hits do not count.
+    /// be missing. The limits on a single track and on strip pairing do not count.
     pub fn is_crowded(&self) -> bool {
         self.limited_by_max_module_cells + self.limited_in_seeding + self.limited_by_max_displaced
             > 0

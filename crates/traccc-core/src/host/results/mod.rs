@@ -45,7 +45,6 @@ pub enum Precision {
 #[doc(hidden)]
 pub struct Raw<S: Real> {
     pub(super) beam_spot: Vector3<S>,
-    pub(super) parameters: u32,
     pub(super) points: Records<Point<S>>,
     pub(super) clusters: Records<Cluster>,
     pub(super) sizes: Records<u32>,
@@ -239,7 +238,7 @@ impl Reconstruction {
                         raw.points[measurement as usize].local,
                         raw.clusters[measurement as usize].module,
                     );
-                    self.hit(&fitting::Hit { local, measurement, module })
+                    self.hit(&fitting::Hit { local, measurement, module, gap: Default::default() })
                 })
             };
             seed.iter().map(hit).collect()
@@ -264,7 +263,9 @@ impl Reconstruction {
         }
         let lists = self.tracks().map(|track| track.hits).chain(self.seeds());
         let lists = lists.map(|hits| hits.iter().map(|hit| hit.measurement).collect());
-        Ok(event.build().with_number(self.number).with_hit_lists(lists.collect()))
+        let outliers = self.tracks().map(|track| track.outliers as u16).collect();
+        let event = event.build().with_number(self.number).with_hit_lists(lists.collect());
+        Ok(event.with_dropped_outliers(outliers))
     }
 
     fn hit<S: Real>(&self, hit: &fitting::Hit<S>) -> Hit {
@@ -299,14 +300,15 @@ impl Reconstruction {
             qop,
             covariance: square(&track.covariance),
             chi2: track.chi2.to_f64(),
-            ndf: track.dimensions.saturating_sub(raw.parameters),
+            ndf: track.ndf,
             holes: track.holes,
             outliers: track.outliers,
             status: match track.status {
                 0 => FitStatus::Fitted,
                 1 => FitStatus::PropagationFailed,
                 2 => FitStatus::NumericalFailure,
-                _ => FitStatus::NoPerigee,
+                3 => FitStatus::NoPerigee,
+                _ => FitStatus::Undetermined,
             },
             states: raw.states.get(hits.clone()).unwrap_or_default().iter().map(state).collect(),
             hits: raw.hits[hits].iter().map(|hit| self.hit(hit)).collect(),

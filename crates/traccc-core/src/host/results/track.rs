@@ -90,11 +90,11 @@ pub struct Track {
 impl Track {
     /// The transverse momentum in GeV, for a unit charge.
     pub fn pt(&self) -> f64 {
-        self.theta.sin() / self.qop.abs()
+        libm::sin(self.theta) / self.qop.abs()
     }
 
     /// The pseudorapidity.
     pub fn eta(&self) -> f64 {
-        -(0.5 * self.theta).tan().ln()
+        -libm::log(libm::tan(0.5 * self.theta))
     }
 }

@@ -5,13 +5,13 @@ use std::marker::PhantomData;
 use super::{BuiltIn, scan};
 use crate::batch::{Batch, Cell, Cells};
 use crate::clustering::{
-    Algorithm, CountMeasurements, LabelByRule, LabelClusters, Labelling, MakeMeasurements,
-    Measurements, Members, PARTITION_CELLS, PartitionCells, Partitions, Rule, SCRATCH_ARRAYS,
-    SortCells,
+    Algorithm, ClusterCells, CountMeasurements, LabelByRule, LabelClusters, Labelling,
+    MakeMeasurements, Measurements, Members, PARTITION_CELLS, PartitionCells, Partitions,
+    PlaceSeamClusters, RegroupCells, Rule, SCRATCH_ARRAYS, SortCells,
 };
 use crate::host::config::Centre;
 use crate::host::plan::{Data, Per, Placer, Region};
-use crate::host::{Chain, Executor};
+use crate::host::{Chain, Executor, Input};
 use crate::kernel::Capacity;
 use crate::scan::{ClearCounts, Offsets};
 use algebra::{Real, Scalar};
@@ -76,8 +76,10 @@ impl<S: Real> Data<S> for Measurements<S> {
     fn place(placer: &mut Placer<'_, S>) -> Self {
         let (n, wanted) =
             (placer.capacity(Capacity::Measurements), placer.chain.options.measurements);
+        let are_given = placer.chain.options.input == Input::Measurements;
         Self {
             offsets: placer.get::<ModuleOffsets>().0,
+            by_position: placer.array(if are_given { n } else { 0 }),
             points: placer.output(wanted, Per::Measurement, n),
             clusters: placer.output(wanted, Per::Measurement, n),
             events: placer.array(n),
@@ -129,7 +131,8 @@ impl<S: Real> BuiltIn<S> for Label {
         executor: &mut impl Executor,
     ) {
         let (config, threads) = (&chain.config.clustering, chain.options.cluster_threads);
-        let labelling = Labelling { partitions, sorted, labels, members, counts, threads };
+        let labelling =
+            Labelling { partitions, sorted, labels, members, counts, seams: chain.seams, threads };
         executor.items(ClearCounts(counts));
         if config.is_plain() && config.algorithm == Algorithm::Forest {
             executor.blocks(LabelClusters { labelling, lanes: PhantomData::<L::Integer> });
@@ -169,15 +172,13 @@ impl<S: Real> BuiltIn<S> for Measure {
         (measurements,): Self::Outputs,
         executor: &mut impl Executor,
     ) {
-        let readout = chain.readout;
-        executor.blocks(MakeMeasurements::<L> {
-            readout,
-            partitions,
-            sorted,
-            labels,
-            members,
-            measurements,
-        });
+        let (readout, seams) = (chain.readout, chain.seams);
+        let cells = ClusterCells { partitions, sorted, labels, members, offsets };
+        executor.blocks(RegroupCells(cells));
+        executor.blocks(MakeMeasurements::<L> { readout, cells, measurements });
+        if !seams.0.is_empty() {
+            executor.blocks(PlaceSeamClusters { seams, readout, cells, measurements });
+        }
         count_measurements(chain, batch, offsets, executor);
     }
 }

@@ -198,6 +198,7 @@ impl<S: Real> BuiltIn<S> for Find {
         executor.items(JoinLegs {
             selection,
             pass,
+            may_have_strips: (!chain.sides.is_empty()).into(),
             batch,
             seeds,
             measurements,

@@ -2,6 +2,7 @@
 
 use super::BuiltIn;
 use super::finding::Survivors;
+use super::seeding::strips;
 use crate::batch::Batch;
 use crate::clustering::Measurements;
 use crate::finding::Candidates;
@@ -9,7 +10,6 @@ use crate::fitting::{
     Ending, FinishTracks, FitTracks, Halves, MakeStates, Outliers, Round, State, Step, Tracks,
 };
 use crate::given::PrefitTracks;
-use crate::host::chain::Variant;
 use crate::host::config::MAX_OUTLIERS;
 use crate::host::plan::{Data, Per, Placer};
 use crate::host::{Chain, Executor};
@@ -112,7 +112,7 @@ impl<S: Real> Data<S> for Filtered<S> {
     }
 }
 
-/// Mends the first estimate of given tracks. Only the kernels of the portal navigator can.
+/// Makes the estimate that the fit of each given track starts from.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Prefit;
 
@@ -128,17 +128,18 @@ impl<S: Real> BuiltIn<S> for Prefit {
         (candidates,): Self::Outputs,
         executor: &mut impl Executor,
     ) {
-        if let Variant::General(stepper, detector) = chain.variant {
-            let mass = S::of(chain.config.propagation.mass);
-            executor.items(PrefitTracks {
-                stepper,
-                mass,
-                detector,
-                measurements,
-                seeds,
-                candidates,
-            });
-        }
+        let mass = S::of(chain.config.propagation.mass);
+        let assumed_qop = S::of(1.0 / chain.config.fit.assumed_momentum);
+        let strips = strips(chain, measurements);
+        with_carrier!(chain, S, |carrier| executor.items(PrefitTracks {
+            stepper: carrier.stepper,
+            mass,
+            assumed_qop,
+            detector: carrier.detector,
+            strips,
+            seeds,
+            candidates,
+        }));
     }
 }
 
@@ -185,6 +186,7 @@ impl<S: Real> BuiltIn<S> for Fit {
                 executor.items(FinishTracks {
                     stepper: one,
                     modules: detector.modules(),
+                    parameters: chain.parameters,
                     fit,
                     batch,
                     outliers,
@@ -198,6 +200,7 @@ impl<S: Real> BuiltIn<S> for Fit {
                 stepper: carrier.one,
                 surfaces,
                 survivors,
+                candidates: candidates.candidates,
                 tracks,
                 halves,
                 states

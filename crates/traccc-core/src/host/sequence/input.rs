@@ -1,7 +1,6 @@
 //! What the host gives, and the stages that turn it into what the chain starts from.
 
 use super::clustering::{ModuleOffsets, count_measurements};
-use super::fitting::with_carrier;
 use super::seeding::strips;
 use super::{BuiltIn, scan};
 use crate::batch::{Batch, Cells, Counter};
@@ -204,17 +203,7 @@ impl<S: Real> BuiltIn<S> for Adopt {
         (seeds, candidates): Self::Outputs,
         executor: &mut impl Executor,
     ) {
-        let (assumed_qop, strips) =
-            (S::of(1.0 / chain.config.fit.assumed_momentum), strips(chain, measurements));
-        with_carrier!(chain, L, |carrier| executor.items(AdoptLists {
-            stepper: carrier.one,
-            assumed_qop,
-            batch,
-            lists,
-            hits,
-            strips,
-            seeds,
-            candidates
-        }));
+        let strips = strips(chain, measurements);
+        executor.items(AdoptLists { batch, lists, hits, strips, seeds, candidates });
     }
 }

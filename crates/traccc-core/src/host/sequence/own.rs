@@ -21,6 +21,8 @@ use crate::kernel::{BlockKernel, ItemKernel, Memory};
 /// Its kernels must stay within the views of its inputs and outputs, and write only its outputs, which
 /// must not be data of the built-in stages. No two threads may touch one element between barriers,
 /// unless both only read it or both use atomic operations. `PTX` must be compiled from these very kernels.
+/// Each kernel's type must be `#[repr(C)]`, since the host passes its bytes to the GPU, and a block must have
+/// a multiple of 32 threads. A [`Data`](crate::host::Data) type of its own must place the same arrays whenever it is asked.
 pub unsafe trait Stage<S: Real>: Send + Sync + 'static {
     /// Its name in errors, times and the memory plan.
     const NAME: &'static str;

@@ -134,13 +134,13 @@ pub(super) struct Place;
 
 impl<S: Real> BuiltIn<S> for Place {
     const NAME: &'static str = "spacepoints";
-    type Inputs = (Measurements<S>,);
+    type Inputs = (Batch, Measurements<S>);
     type Outputs = (Spacepoints<S>,);
 
     fn launch<L: Scalar<Number = S>>(
         self,
         chain: &Chain<S>,
-        (measurements,): Self::Inputs,
+        (batch, measurements): Self::Inputs,
         (spacepoints,): Self::Outputs,
         executor: &mut impl Executor,
     ) {
@@ -160,6 +160,7 @@ impl<S: Real> BuiltIn<S> for Place {
             executor.items(PlaceOthers {
                 max_curvature: widest(|cuts| cuts.max_curvature),
                 max_z0: widest(|cuts| cuts.max_z0),
+                batch,
                 strips: strips(chain, measurements),
                 spacepoints,
             });

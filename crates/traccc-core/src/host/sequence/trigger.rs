@@ -28,6 +28,7 @@ pub(in crate::host) fn primary_cuts<S: Real>(
         bz,
         half_length: S::of(config.acceptance.max_z0),
         beam_width: S::of(own.beam_width),
+        max_beam_offset: S::of(own.max_beam_offset),
         max_beam_chi2: S::of(own.max_beam_chi2),
         max_z_error: S::of(own.max_z_error),
         seed_width: S::of(own.seed_width),
@@ -113,13 +114,16 @@ impl<S: Real> Data<S> for SecondaryVertices<S> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct DisplacedTracks(View<Displaced>);
+pub(super) struct DisplacedTracks {
+    displaced: View<Displaced>,
+    total: View<u64>,
+}
 
 impl<S: Real> Data<S> for DisplacedTracks {
     const NAME: &'static str = "displaced tracks";
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
-        Self(placer.array(placer.tracks()))
+        Self { displaced: placer.array(placer.tracks()), total: placer.zeroed(1) }
     }
 }
 
@@ -135,7 +139,7 @@ impl<S: Real> BuiltIn<S> for Secondary {
         self,
         chain: &Chain<S>,
         (_, primaries): Self::Inputs,
-        (DisplacedTracks(displaced), secondaries): Self::Outputs,
+        (DisplacedTracks { displaced, total }, secondaries): Self::Outputs,
         executor: &mut impl Executor,
     ) {
         let own = &chain.config.secondary_vertices;
@@ -153,6 +157,7 @@ impl<S: Real> BuiltIn<S> for Secondary {
             max_displaced: own.max_displaced,
             primaries,
             displaced,
+            total,
             secondaries,
         };
         executor.blocks(ListDisplaced(pairs));
@@ -215,13 +220,6 @@ impl<S: Real> BuiltIn<S> for SelectWithPairs {
         (decisions,): Self::Outputs,
         executor: &mut impl Executor,
     ) {
-        executor.blocks(Decide {
-            lines: chain.lines,
-            parameters: chain.parameters,
-            tracks,
-            primaries,
-            secondaries,
-            decisions,
-        });
+        executor.blocks(Decide { lines: chain.lines, tracks, primaries, secondaries, decisions });
     }
 }

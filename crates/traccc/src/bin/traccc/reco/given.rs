@@ -23,6 +23,8 @@ pub struct Args {
 pub struct Lists {
     pub kind: Given,
     files: Vec<EventFile>,
+    /// The tables of an earlier fit of given tracks, which tell the outliers that it has dropped.
+    fits: Vec<EventFile>,
     /// Makes the measurements that the hits are looked up in.
     clustering: Reconstructor,
     pub folder: PathBuf,
@@ -35,9 +37,14 @@ impl Args {
             (_, Some(folder)) => (Given::Tracks, folder, io::find_events(folder, "tracks")?),
             _ => return Ok(None),
         };
+        let fits = match kind {
+            Given::Tracks if folder.is_dir() => io::list_events(folder, "track_params")?,
+            _ => Vec::new(),
+        };
         Ok(Some(Lists {
             kind,
             files,
+            fits,
             clustering: builder.clone().until(Until::Measurements).keep(Keep::All).build()?,
             folder: folder.clone(),
         }))
@@ -48,11 +55,7 @@ impl Lists {
     /// `event` with its lists, and what is noted of those.
     pub fn attach(&self, event: Event, max_hits: u32) -> Result<(Event, Noted)> {
         let (number, most) = (event.number(), if self.kind == Given::Seeds { 3 } else { max_hits });
-        let file = self
-            .files
-            .binary_search_by_key(&number, |file| file.number)
-            .ok()
-            .map(|i| &self.files[i]);
+        let file = of_event(&self.files, number);
         let missing =
             || format!("{}: no hit lists are given for event {number}", self.folder.display());
         let (file, result) =
@@ -65,12 +68,23 @@ impl Lists {
                  finding.max_hits"
             );
         }
+        let fit = of_event(&self.fits, number).map(|fit| io::read_dropped_outliers(&fit.source));
+        let dropped = fit.transpose()?.unwrap_or_default();
+        let outliers: Vec<_> =
+            lists.keys().map(|id| dropped.get(id).copied().unwrap_or(0)).collect();
         let words = lists.iter().flat_map(|(&id, hits)| {
             [id, hits.len() as u64].into_iter().chain(hits.iter().map(|&hit| hit as u64))
         });
+        let words = words.chain(outliers.iter().map(|&count| count.into()));
         let given = Some(Digest::of_words(&Vec::from_iter(words)));
         let (ids, lists) = lists.into_iter().unzip();
         let track_ids = if self.kind == Given::Tracks { ids } else { Vec::new() };
-        Ok((event.with_hit_lists(lists), Noted { input: None, given, track_ids }))
+        let event = event.with_hit_lists(lists).with_dropped_outliers(outliers);
+        Ok((event, Noted { input: None, given, track_ids }))
     }
+}
+
+/// The one of `files`, which are in the order of their events, that is of event `number`.
+fn of_event(files: &[EventFile], number: u64) -> Option<&EventFile> {
+    files.binary_search_by_key(&number, |file| file.number).ok().map(|i| &files[i])
 }

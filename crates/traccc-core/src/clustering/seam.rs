@@ -1,0 +1,133 @@
+//! Clusters across φ = ±π, on a cylinder or a ring whose cells go all the way round.
+
+use algebra::Real;
+use simt::Words;
+use vecmem::{ConstArena, View};
+
+use super::{ClusterCells, unpack};
+use crate::kernel::{BlockKernel, Memory};
+use crate::readout::Readout;
+use crate::scan::partition_point;
+
+/// For each module, the number of its cells in φ if the last one touches the first, and else 0. φ is
+/// the first axis of a cylinder and the second of a ring. The view is empty if no module is closed.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct Seams(pub View<[u32; 2]>);
+
+impl Seams {
+    /// Calls `visit` with each cell at the far side of the seam that touches cell `i` of a module, if that
+    /// is at the near side, and with whether they share only a corner. The module's cells are those of
+    /// `channels` from `start` to `end`, in sorted order.
+    #[inline(always)]
+    pub fn for_each_neighbour(
+        &self,
+        constants: ConstArena<'_>,
+        slot: u32,
+        channels: impl Words,
+        [start, end]: [u32; 2],
+        i: u32,
+        mut visit: impl FnMut(u32, bool),
+    ) {
+        let (bins, [column, row]) =
+            (self.0.get(constants, slot % self.0.len()), unpack(channels.get(i)));
+        let is_cylinder = bins[0] != 0;
+        let (round, across) = if is_cylinder { (column, row) } else { (row, column) };
+        if round != 0 || bins[0] + bins[1] == 0 {
+            return;
+        }
+        for other in across.saturating_sub(1)..(across + 2).min(1 << 16) {
+            let wanted =
+                if is_cylinder { other << 16 | (bins[0] - 1) } else { (bins[1] - 1) << 16 | other };
+            let mut j = start
+                + partition_point(
+                    end - start,
+                    #[inline(always)]
+                    |j| channels.get(start + j) < wanted,
+                );
+            while j < end && channels.get(j) == wanted {
+                visit(j, other != across);
+                j += 1;
+            }
+        }
+    }
+}
+
+/// Places each cluster that lies across a seam. The mean of its channels is on the opposite side of the
+/// module, so it is taken again with the channels of the upper half counted back from the seam.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct PlaceSeamClusters<S: Real> {
+    pub(crate) seams: Seams,
+    pub(crate) readout: Readout<S>,
+    pub(crate) cells: ClusterCells,
+    pub(crate) measurements: super::Measurements<S>,
+}
+
+impl<S: Real> BlockKernel for PlaceSeamClusters<S> {
+    type Item = u32;
+    const NAME: &'static str = "place_seam_clusters";
+
+    fn capacity(&self) -> u32 {
+        self.cells.partitions.capacity()
+    }
+
+    #[inline(always)]
+    fn blocks(&self, memory: Memory<'_>) -> u32 {
+        self.cells.partitions.count(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, block: &impl simt::Block, index: u32) {
+        let partition = self.cells.partitions.get(memory, index);
+        let own = self.cells.measurements_of(memory, &partition);
+        block.for_each(
+            own.end - own.start,
+            #[inline(always)]
+            |i| self.place(memory, partition.first_cell + i, own.start + i),
+        );
+    }
+}
+
+impl<S: Real> PlaceSeamClusters<S> {
+    /// `listed` is the cluster's place among the members, and `index` that among the measurements.
+    #[inline(always)]
+    fn place(&self, memory: Memory<'_>, listed: u32, index: u32) {
+        let Memory { constants, work, .. } = memory;
+        let cluster = self.measurements.clusters.get(work, index);
+        let closed = self.seams.0.get(constants, cluster.module);
+        let (is_cylinder, bins) = (closed[0] != 0, closed[0] + closed[1]);
+        let round = |channels: u32| if is_cylinder { channels & 0xffff } else { channels >> 16 };
+        if round(cluster.low) != 0 || round(cluster.high) + 1 != bins {
+            return;
+        }
+        let members = self.cells.members.get(work, listed);
+        let (mut charge, mut moment, mut low, mut high) = (S::ZERO, S::ZERO, 0, 0);
+        for i in members.first..members.last + 1 {
+            if self.cells.labels.get(work, i) == members.first {
+                let cell = self.cells.sorted.get(work, i);
+                let channel = round(cell.channels);
+                let from_seam = channel as i32 - if 2 * channel < bins { 0 } else { bins as i32 };
+                charge += S::of_f32(cell.value);
+                moment = S::of_i32(from_seam).mul_add(S::of_f32(cell.value), moment);
+                (low, high) = (from_seam.min(low), from_seam.max(high));
+            }
+        }
+        let mut centre = moment / charge;
+        if !(centre.is_finite() && charge.is_finite()) {
+            // A binary readout has no charge to weigh by.
+            centre = S::of_i32(low + high) * S::HALF;
+        }
+        if centre < -S::HALF {
+            centre += S::of_integer(bins);
+        }
+        let design = self.readout.design::<S>(constants, cluster.module);
+        let mut point = self.measurements.points.get(work, index);
+        for axis in 0..2 {
+            if closed[axis] != 0 {
+                point.local[axis] = centre.mul_add(design.pitch[axis], design.origin[axis]);
+            }
+        }
+        self.measurements.points.set(work, index, point);
+    }
+}

@@ -1,0 +1,175 @@
+//! Measuring the transverse position of the beam from the tracks of one event.
+//!
+//! A track of azimuth φ that comes from a beam displaced by (x, y) has the impact parameter
+//! d = −x sin φ + y cos φ. The displacement is fitted to that by iteratively reweighted least squares
+//! with deterministic annealing (Frühwirth and Waltenberger, Austrian J. Stat. 37, 2008): each track's
+//! error is widened by a length that starts at the greatest displacement and halves at every step.
+//! Decay products so lose their weight, and the fit ends where most tracks meet.
+
+use algebra::{Real, Symmetric, Symmetric2};
+use simt::{Block, Words};
+
+use super::PrimaryCuts;
+use super::approach::gradient;
+use super::finder::{damping, likelihood};
+use super::line::Line;
+use super::spots::Part;
+
+/// Steps of the annealing. They narrow 10 mm down to 5 µm.
+const STEPS: u32 = 12;
+/// The most tracks that are used, spread evenly over the event's. So many place the beam to 5 µm.
+const MAX_TRACKS: u32 = 512;
+/// The tracks are summed in this many groups, side by side, and the groups then in order.
+const GROUPS: u32 = 32;
+/// The sums that one pass over the tracks makes.
+const SUMS: usize = 5;
+/// Room in shared memory for one number of either precision.
+const NUMBER_WORDS: u32 = 2;
+/// Passes alternate between two sets of sums, so one may be written while the other is still read.
+pub(super) const SHARED_WORDS: u32 = 2 * GROUPS * SUMS as u32 * NUMBER_WORDS;
+
+/// The least χ² of the displacement, with two degrees of freedom, for it to be used.
+const MIN_DISPLACEMENT_CHI2: f64 = 9.0;
+/// A track comes from a position if its χ² against it is below this.
+const COMPATIBLE_CHI2: f64 = 4.0;
+/// A track does not come from a position if its χ² against it is above this.
+const INCOMPATIBLE_CHI2: f64 = 16.0;
+/// The fewest tracks that show a collision. Any two cross somewhere.
+const MIN_TRACKS: f64 = 3.0;
+/// If at least this share of the tracks at the measured position come from the assumed one instead,
+/// the beam is where it was assumed, and what was measured is a decay.
+const DECAY_VETO: f64 = 0.125;
+
+/// The tracks of one event, with their distances from the assumed beam line.
+pub(super) struct BeamFit<'a, S: Real> {
+    pub cuts: &'a PrimaryCuts<S>,
+    pub lines: Part<'a, Line<S>>,
+}
+
+impl<S: Real> BeamFit<'_, S> {
+    /// The cuts with the measured beam position, and a beam width that includes its error. `None` if the
+    /// tracks do not show that the beam is elsewhere than assumed.
+    #[inline(always)]
+    pub fn displaced_beam(&self, block: &impl Block) -> Option<PrimaryCuts<S>> {
+        let (range, width) = (self.cuts.max_beam_offset, self.cuts.beam_width);
+        if range == S::ZERO {
+            return None;
+        }
+        let (mut offset, mut widening) = ([S::ZERO; 2], range);
+        let mut covariance: Symmetric2<S> = Symmetric::ZERO;
+        for step in 0..STEPS {
+            let extra = widening.greater(width).squared();
+            let [xx, xy, yy, x, y] = self.sum(
+                block,
+                step,
+                #[inline(always)]
+                |line| {
+                    let ([gx, gy], variance) = (normal(line), line.covariance[(0, 0)] + extra);
+                    let chi2 = distance(line, offset).squared() / variance;
+                    let weight = likelihood(damping(chi2)) / variance;
+                    let (wx, wy) = (weight * gx, weight * gy);
+                    [wx * gx, wx * gy, wy * gy, -wx * line.aside, -wy * line.aside]
+                },
+            );
+            // The range is also a prior, which holds the fit where all tracks are parallel.
+            let prior = S::ONE / range.squared();
+            covariance = Symmetric([xx + prior, xy, yy + prior]).inverse();
+            offset = covariance.corner::<2, 2>() * [x, y];
+            widening *= S::HALF;
+        }
+
+        let [from_measured, only_from_assumed, ..] = self.sum(
+            block,
+            STEPS,
+            #[inline(always)]
+            |line| {
+                let weight = S::ONE / width.mul_add(width, line.covariance[(0, 0)]);
+                let measured = distance(line, offset).squared() * weight;
+                let is_from_assumed = line.aside.squared() * weight < S::of(COMPATIBLE_CHI2);
+                let count = |holds: bool| if holds { S::ONE } else { S::ZERO };
+                [
+                    count(measured < S::of(COMPATIBLE_CHI2)),
+                    count(is_from_assumed && measured > S::of(INCOMPATIBLE_CHI2)),
+                    S::ZERO,
+                    S::ZERO,
+                    S::ZERO,
+                ]
+            },
+        );
+        let spread = covariance + Symmetric::from_diagonal([width.squared(); 2]);
+        let is_displaced = spread.inverse().quadratic_form(offset) > S::of(MIN_DISPLACEMENT_CHI2)
+            && offset[0].mul_add(offset[0], offset[1].squared()) <= range.squared()
+            && from_measured >= S::of(MIN_TRACKS)
+            && only_from_assumed < S::of(MIN_TRACKS).greater(S::of(DECAY_VETO) * from_measured);
+        if !is_displaced {
+            return None;
+        }
+        let mut cuts = *self.cuts;
+        cuts.beam_spot.x += offset[0];
+        cuts.beam_spot.y += offset[1];
+        // The vertex fit uses the same tracks again, so the error enters its beam constraint generously.
+        cuts.beam_width = width.mul_add(width, covariance[(0, 0)] + covariance[(1, 1)]).sqrt();
+        Some(cuts)
+    }
+
+    /// The sums of `terms` over the tracks that have parameters. Every thread gets them, with the same
+    /// bits on every back end. `pass` counts the calls.
+    #[inline(always)]
+    fn sum(
+        &self,
+        block: &impl Block,
+        pass: u32,
+        terms: impl Fn(&Line<S>) -> [S; SUMS],
+    ) -> [S; SUMS] {
+        let (shared, stride) = (block.shared(), self.lines.len.div_ceil(MAX_TRACKS));
+        let word = |group: u32, sum: usize| {
+            (((pass & 1) * GROUPS + group) * SUMS as u32 + sum as u32) * NUMBER_WORDS
+        };
+        let groups = GROUPS.min(self.lines.len);
+        block.for_each(
+            groups,
+            #[inline(always)]
+            |group| {
+                let (mut sums, mut track) = ([S::ZERO; SUMS], group * stride);
+                while track < self.lines.len {
+                    let line = self.lines.get(track);
+                    if line.covariance[(0, 0)] > S::ZERO {
+                        let terms = terms(&line);
+                        for i in 0..SUMS {
+                            sums[i] += terms[i];
+                        }
+                    }
+                    track += GROUPS * stride;
+                }
+                for i in 0..SUMS {
+                    let mut words = [0; NUMBER_WORDS as usize];
+                    sums[i].to_words(&mut words);
+                    shared.write(word(group, i), &words);
+                }
+            },
+        );
+        let mut sums = [S::ZERO; SUMS];
+        for group in 0..groups {
+            for i in 0..SUMS {
+                let mut words = [0; NUMBER_WORDS as usize];
+                shared.read(word(group, i), &mut words);
+                sums[i] += S::from_words(&words);
+            }
+        }
+        sums
+    }
+}
+
+/// The derivatives of a track's distance from the beam line by the beam's x and y.
+#[inline(always)]
+fn normal<S: Real>(line: &Line<S>) -> [S; 2] {
+    let [x, y, _] = gradient(line.tangent, line.cot)[0];
+    [x, y]
+}
+
+/// The signed distance, in mm, of a track from a beam that is `offset` from the assumed one.
+#[inline(always)]
+fn distance<S: Real>(line: &Line<S>, offset: [S; 2]) -> S {
+    let [x, y] = normal(line);
+    x.mul_add(offset[0], y.mul_add(offset[1], line.aside))
+}
