@@ -9,9 +9,11 @@ use anyhow::{Context, Result, ensure};
 use crate::kernels::{MODULES, path};
 
 const FILE: &str = "kernels/budgets.txt";
-const HEADER: &str = "# Bytes of stack frame, spill stores and spill loads by ptxas 13.0 for sm_90. Other kernels have none.\n";
+const HEADER: &str = "# Bytes of stack frame, spill stores and spill loads by ptxas 13.0. Other kernels have none.\n";
+/// The oldest cards that are supported, and those that speed is measured on.
+const ARCHITECTURES: [&str; 2] = ["sm_75", "sm_90"];
 
-/// The three figures of each `module entry` that has any.
+/// The three figures of each `architecture module entry` that has any.
 type Figures = BTreeMap<String, Vec<u32>>;
 
 fn numbers(text: &str) -> Vec<u32> {
@@ -20,10 +22,11 @@ fn numbers(text: &str) -> Vec<u32> {
 
 fn measure() -> Result<Figures> {
     let mut figures = Figures::new();
-    for module in MODULES {
+    for (architecture, module) in ARCHITECTURES.into_iter().flat_map(|a| MODULES.map(|m| (a, m))) {
         let mut ptxas = Command::new("ptxas");
-        let output =
-            ptxas.args(["-arch=sm_90", "-v", "-o", "target/budget.cubin", &path(module)]).output();
+        let output = ptxas
+            .args(["-arch", architecture, "-v", "-o", "target/budget.cubin", &path(module)])
+            .output();
         let output = output.context("`ptxas` is needed; conda-forge has it in cuda-nvcc-tools")?;
         let report = String::from_utf8(output.stderr)?;
         let functions: Vec<_> = report.split("Function properties for ").skip(1).collect();
@@ -36,7 +39,7 @@ fn measure() -> Result<Figures> {
             let bytes = numbers(rest.lines().next().unwrap_or_default());
             ensure!(bytes.len() == 3, "ptxas's report has another form: {function}");
             if bytes != [0; 3] {
-                figures.insert(format!("{module} {entry}"), bytes);
+                figures.insert(format!("{architecture} {module} {entry}"), bytes);
             }
         }
     }

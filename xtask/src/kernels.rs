@@ -1,9 +1,11 @@
 //! Making the shipped PTX, and telling when it is stale.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
+use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use ptx_builder::{Builder, RUSTFLAGS};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
@@ -20,10 +22,13 @@ pub const MODULES: [&str; 10] = [
     "rkn-f64",
     "general-f64",
 ];
-/// The hash of the sources, and that of the PTX made from them. Compiling again proves no more: the
-/// order of independent instructions varies with the path of the checkout.
+/// The hash of the sources and the compiler's version, and that of the PTX made from them.
 const STAMP: &str = "crates/traccc-cuda/ptx/stamp.txt";
-const SOURCES: [&str; 11] = [
+/// The `rustc --version` that the shipped PTX is made with. The build uses unstable features of the
+/// compiler, so another version needs the checks on a GPU again.
+const COMPILER: &str = "kernels/compiler.txt";
+const SOURCES: [&str; 12] = [
+    COMPILER,
     "kernels/Cargo.lock",
     "kernels/Cargo.toml",
     "kernels/src",
@@ -59,8 +64,10 @@ fn builder(module: &str) -> Builder {
         // Twelve warps then fit a multiprocessor, not eight. The other modules would spill too much.
         builder.max_registers("follow_tracks", 168).max_registers("fit_tracks", 168)
     } else if module.starts_with("common") {
-        // A block that labels may have 1,024 threads.
-        builder.max_registers("label_clusters", 64)
+        // A block has 65,536 registers, and these kernels may have 1,024 threads.
+        ["label_clusters", "order_tracks", "resolve_ambiguities", "scan_tile_sums"]
+            .into_iter()
+            .fold(builder, |builder, entry| builder.max_registers(entry, 64))
     } else if module.starts_with("trigger") {
         builder.max_registers("label_by_rule", 64)
     } else {
@@ -88,7 +95,19 @@ fn stamp() -> Result<String> {
     Ok(format!("{}\n{ptx}\n", source_hash()?))
 }
 
+/// The version of the recorded compiler, and that of the one in use.
+fn compilers() -> Result<(String, String)> {
+    let present = Command::new("rustc").arg("--version").current_dir("kernels").output()?.stdout;
+    Ok((fs::read_to_string(COMPILER)?.trim().into(), String::from_utf8(present)?.trim().into()))
+}
+
 pub fn write(only: &[String]) -> Result<()> {
+    let (recorded, present) = compilers()?;
+    ensure!(
+        recorded == present,
+        "the kernels are made with {recorded}, and this is {present}. Use that version, or change \
+         {COMPILER} and compare the GPU with the CPU again"
+    );
     for name in only {
         ensure!(MODULES.contains(&&**name), "the modules are {}", MODULES.join(", "));
     }
@@ -105,6 +124,44 @@ pub fn check() -> Result<()> {
     let (recorded, advice) = (fs::read_to_string(STAMP)?, "run `cargo xtask kernels`");
     ensure!(recorded.starts_with(&source_hash()?), "the kernels' sources have changed: {advice}");
     ensure!(recorded.lines().eq(stamp()?.lines()), "the PTX has been changed: {advice}");
+    Ok(())
+}
+
+/// How often each entry point has each instruction, with its operands' numbers left out. Checkouts at
+/// different paths compile to PTX that differs in the order of independent instructions, and so in the
+/// numbers of registers and labels.
+fn instruction_counts(ptx: &str) -> BTreeMap<(&str, String), usize> {
+    let (mut counts, mut entry) = (BTreeMap::new(), "");
+    for line in ptx.lines().map(str::trim).filter(|line| !line.starts_with("//")) {
+        if line.contains(".entry ") {
+            entry = line;
+        }
+        let mut is_name = false;
+        let unnumbered = line.chars().filter(|&c| {
+            is_name = matches!(c, '%' | '$') || (is_name && (c.is_alphanumeric() || c == '_'));
+            !(is_name && c.is_ascii_digit())
+        });
+        *counts.entry((entry, unnumbered.collect())).or_default() += 1;
+    }
+    counts
+}
+
+/// Compiles every module, and compares it with the shipped one.
+pub fn reproduce() -> Result<()> {
+    let (recorded, present) = compilers()?;
+    if recorded != present {
+        println!("SKIPPED: compiling the kernels again, which needs {recorded}, not {present}");
+        return Ok(());
+    }
+    for module in MODULES {
+        let (shipped, built) = (fs::read_to_string(path(module))?, builder(module).build()?);
+        let (shipped, built) = (instruction_counts(&shipped), instruction_counts(&built));
+        let mut all = shipped.keys().chain(built.keys());
+        if let Some(key @ (entry, line)) = all.find(|key| shipped.get(key) != built.get(key)) {
+            let [shipped, built] = [&shipped, &built].map(|counts| counts.get(key).unwrap_or(&0));
+            bail!("{module}: {entry} has `{line}` {shipped} times, and compiles to {built}");
+        }
+    }
     Ok(())
 }
 

@@ -19,9 +19,11 @@ enum Task {
     },
     /// Fail unless the shipped PTX was made from the present sources
     CheckPtx,
+    /// Compile the kernels with the recorded compiler, and fail unless that gives the shipped instructions
+    ReproducePtx,
     /// Run clippy on the kernels, and check that the compiler keeps a barrier single
     LintKernels,
-    /// Fail if `ptxas -v` gives a kernel more local memory than kernels/budgets.txt allows
+    /// Fail if `ptxas -v` gives a kernel more local memory than kernels/budgets.txt allows, for sm_75 or sm_90
     CheckBudgets {
         /// Record today's figures instead
         #[arg(long)]
@@ -54,6 +56,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Kernels { modules } => kernels::write(&modules),
         Task::CheckPtx => kernels::check(),
+        Task::ReproducePtx => kernels::reproduce(),
         Task::LintKernels => kernels::lint().and_then(|()| outside::lint_kernels()),
         Task::CheckBudgets { record } => budgets::check(record),
         Task::PlotThroughput { folder } => plot::throughput(&folder),
