@@ -119,8 +119,6 @@ fn every_variant_has_the_same_entry_points() {
     for precision in [Precision::F32, Precision::F64] {
         assert_eq!(first, names(precision, StepperKind::Helix, NavigatorKind::Layers));
         assert_eq!(first, names(precision, StepperKind::Rkn, NavigatorKind::Layers));
-        let mut general = names(precision, StepperKind::Rkn, NavigatorKind::Portals);
-        assert_eq!(general.extract_if(.., |name| *name == "prefit_tracks").count(), 1);
-        assert_eq!(first, general);
+        assert_eq!(first, names(precision, StepperKind::Rkn, NavigatorKind::Portals));
     }
 }

@@ -85,10 +85,9 @@ pub(crate) fn beside(source: &Source, kind: &str) -> Result<Source, Error> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let (stem, ending) = name.rsplit_once(&format!("-{own}")).ok_or_else(missing)?;
     // Listing the folder for every event would take time in the square of their number.
-    let mut likely = [(ending, "")]
-        .into_iter()
-        .chain(endings().map(|(table, packed)| (table, packed)))
-        .map(|(table, packed)| path.with_file_name(format!("{stem}-{kind}{table}{packed}")));
+    let usual = endings().map(|(table, packed)| format!("{table}{packed}"));
+    let mut likely = (std::iter::once(ending.to_owned()).chain(usual))
+        .map(|ending| path.with_file_name(format!("{stem}-{kind}{ending}")));
     if let Some(path) = likely.find(|path| path.is_file()) {
         return Ok(path.into());
     }

@@ -142,7 +142,9 @@ pub fn write_map(
         Frame::Polar => {
             (POLAR_MAP, Some(1).filter(|_| ranges[1][1] - ranges[1][0] > 2.0 * PI - 1e-3))
         }
-        Frame::Cylinder if (ranges[0][0] + half_turn).hypot(ranges[0][1] - half_turn) < 1e-3 => {
+        Frame::Cylinder
+            if libm::hypot(ranges[0][0] + half_turn, ranges[0][1] - half_turn) < 1e-3 =>
+        {
             ranges[0] = [-PI, PI];
             (if surface.is_concentric() { CONCENTRIC_MAP } else { CYLINDER_MAP }, Some(0))
         }

@@ -117,7 +117,7 @@ fn parallel_strips_do_not_determine_a_track(on: On) {
     {
         let mut planes = DetectorBuilder::new("planes");
         planes.modules((1..=8).map(|i| {
-            let (sin, cos) = (if i % 2 == 0 { stereo } else { -stereo } as f64).sin_cos();
+            let (sin, cos) = f64::sin_cos(if i % 2 == 0 { stereo } else { -stereo });
             let place = Transform3 {
                 translation: Vector3::new(40.0 * i as f64, 0.0, 0.0),
                 u: Vector3::new(0.0, cos, sin),

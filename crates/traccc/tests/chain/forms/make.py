@@ -52,6 +52,4 @@ types = pa.table(
         "long_text": ["1" + "0" * 70 + "e-70"] * 2,
     }
 )
-pq.write_table(
-    types, "types.parquet", store_decimal_as_integer=True, store_schema=False, write_statistics=False
-)
+pq.write_table(types, "types.parquet", store_decimal_as_integer=True, store_schema=False, write_statistics=False)
