@@ -63,6 +63,11 @@ impl Particle {
         let ([x, y, z], [px, py, pz]) = (self.vertex, self.momentum);
         let pt = px.hypot(py);
         let radius = -pt / (self.charge * bz * TESLA);
+        let (theta, qop) = (pt.atan2(pz), self.charge / pt.hypot(pz));
+        if radius.is_infinite() {
+            let (ahead, d0) = ((x * px + y * py) / pt, (y * px - x * py) / pt);
+            return [d0, z - ahead * pz / pt, py.atan2(px), theta, qop];
+        }
         // The centre in units of R, along the momentum and to its left.
         let along = (x * px + y * py) / (pt * radius);
         let left = (y * px - x * py) / (pt * radius) + 1.0;
@@ -71,8 +76,8 @@ impl Particle {
             radius * (along.hypot(left) - 1.0),
             z + radius * turn * pz / pt,
             wrapped(py.atan2(px) + turn),
-            pt.atan2(pz),
-            self.charge / pt.hypot(pz),
+            theta,
+            qop,
         ]
     }
 }
@@ -98,5 +103,10 @@ mod tests {
         for (found, expected) in particle.perigee(2.0).into_iter().zip(expected) {
             assert!((found - expected).abs() < 1e-9, "{found} for {expected}");
         }
+        // With no field it has come straight down the line x = 1000.
+        assert_eq!(
+            particle.perigee(0.0)[..3].iter().map(|x| x.round()).collect::<Vec<_>>(),
+            [1000.0, 579.0, -2.0]
+        );
     }
 }

@@ -9,9 +9,13 @@ use algebra::{Real, Symmetric5};
 use vecmem::{Arena, View};
 
 use super::Step;
+use crate::kernel::Memory;
+use crate::seeding::Strips;
 
 /// A parameter is not determined if more than this share of its variance rests on the start.
 const MAX_SHARE_OF_START: f64 = 0.5;
+/// A strip runs round the z axis if its r and z change by less than this share of its length.
+const ROUNDNESS_TOLERANCE: f64 = 1e-3;
 
 /// The filter of one track.
 pub(super) struct FilteredTrack<'a, S: Real> {
@@ -58,4 +62,20 @@ impl<S: Real> FilteredTrack<'_, S> {
         }
         if is_determined { parameters } else { (count + S::HALF).bin(parameters) }
     }
+}
+
+/// Whether `measurement` is of a strip that runs round the z axis, and so is the same for a track at any azimuth.
+///
+/// The shifts above can miss a track that has only such hits: each update moves the point that the filter is
+/// linearised about, which makes the rotation seem measured.
+#[inline(always)]
+pub(super) fn is_blind_to_azimuth<S: Real>(
+    memory: Memory<'_>,
+    strips: &Strips<S>,
+    measurement: u32,
+) -> bool {
+    let strip = strips.get(memory, measurement);
+    let middle = strip.middle + strips.beam_spot;
+    let change = ((middle + strip.half).perp() - middle.perp()).abs() + strip.half.z.abs();
+    change < S::of(ROUNDNESS_TOLERANCE) * strip.half.norm()
 }

@@ -5,12 +5,13 @@ use detray::Perigee;
 use detray::stepper::Stepper;
 use vecmem::AppendView;
 
-use super::determination::FilteredTrack;
+use super::determination::{FilteredTrack, is_blind_to_azimuth};
 use super::smoother::Adjoint;
 use super::{Ending, FitStatus, Halves, Hit, Round, Track, Tracks};
 use crate::NONE;
 use crate::batch::{Batch, Counter};
 use crate::kernel::{ItemKernel, Memory};
+use crate::seeding::Strips;
 
 /// So many hits with two coordinates each fix a track's position and direction.
 const DECISIVE_PIXEL_HITS: u32 = 4;
@@ -37,6 +38,7 @@ pub struct FinishTracks<S: Real, P> {
     /// The parameters of a track: 5, or 4 with no field.
     pub(crate) parameters: u32,
     pub(crate) fit: Round<S>,
+    pub(crate) strips: Strips<S>,
     pub(crate) batch: Batch,
     pub(crate) outliers: Outliers<S>,
     pub(crate) next_round: AppendView<u32>,
@@ -108,6 +110,10 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
             if track.dimensions - hits < DECISIVE_PIXEL_HITS || !has_momentum {
                 let filtered = FilteredTrack { work, steps, first_step, hits, start, end };
                 determined = filtered.determined_parameters(self.parameters).min(track.dimensions);
+                let hit = |i| lists.get(work, survivor.seed, i);
+                if (0..hits).all(|i| is_blind_to_azimuth(memory, &self.strips, hit(i))) {
+                    determined = determined.min(self.parameters - 1);
+                }
             }
         }
         if determined < self.parameters {

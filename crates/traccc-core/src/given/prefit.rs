@@ -26,9 +26,10 @@ const SETTLED_QOP: f64 = 0.1;
 const GOOD_CHI2_PER_HIT: f64 = 10.0;
 /// The most first estimates that are tried for a better χ².
 const ATTEMPTS_TO_IMPROVE: u32 = 4;
-/// The most that are tried while the track is lost from every one. The further ones count only with a
-/// good χ², so that hits which are no track still fail.
+/// The most that are tried while the track is lost from every one.
 const ATTEMPTS: u32 = 8;
+/// The further ones count only below this χ² for each hit, so that hits which are no track still fail.
+const MAX_CHI2_PER_HIT: f64 = 100.0;
 /// Single precision cannot reduce a variance below this share in one sweep. What is less is rounding.
 const LEAST_VARIANCE_SHARE: f64 = 1e-6;
 
@@ -77,13 +78,13 @@ impl<S: Real, P: Motion<S>> ItemKernel for PrefitTracks<S, P> {
             let (start, chi2) = self.refined(&hits, &first, is_inner.then_some(three[0]));
             // A softer start has more scattering and so less χ², and a small gain means nothing. With no
             // start proved, the fit gets the one made on the outermost hit, and says how it fails.
-            let good_chi2 = S::of(GOOD_CHI2_PER_HIT) * S::of_integer(len);
-            let bar = if attempt < ATTEMPTS_TO_IMPROVE { S::HALF * best_chi2 } else { good_chi2 };
+            let most = S::of(MAX_CHI2_PER_HIT) * S::of_integer(len);
+            let bar = if attempt < ATTEMPTS_TO_IMPROVE { S::HALF * best_chi2 } else { most };
             if chi2 < bar || (best_chi2 == S::INFINITY && attempt == 1) {
                 best_chi2 = chi2;
                 self.candidates.ends.set(memory.work, track, start);
             }
-            let is_good = best_chi2 <= good_chi2;
+            let is_good = best_chi2 <= S::of(GOOD_CHI2_PER_HIT) * S::of_integer(len);
             if is_good || (attempt + 1 >= ATTEMPTS_TO_IMPROVE && best_chi2.is_finite()) {
                 return;
             }

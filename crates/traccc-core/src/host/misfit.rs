@@ -16,6 +16,9 @@ const MIN_COVERAGE: f64 = 2.0 / 3.0;
 /// rings of an endcap one grid, which is 1.75 times as wide as the Open Data Detector's inner ring.
 const MAX_OVERSIZE: f64 = 1.8;
 
+/// The cells of at least one module must end within this share of its width from its edges, or within a cell.
+const EDGE_TOLERANCE: f64 = 0.11;
+
 /// The share of a field map's length by which a module may reach beyond it, on each axis.
 const MAP_TOLERANCE: f64 = 0.02;
 
@@ -59,6 +62,7 @@ pub(super) fn check_cells(
 ) -> Result<(), Error> {
     // For each design and axis, the widest module and its width.
     let mut widest: Vec<[Option<(&Module, f64)>; 2]> = vec![[None; 2]; designs.len()];
+    let (mut misfit, mut has_fitting_module) = (None, false);
     for (module, &design) in geometry.modules().iter().zip(design_of_module) {
         let (mask, cells) = (&module.surface().mask, &designs[design as usize]);
         if mask.frame() == Frame::Line {
@@ -70,6 +74,7 @@ pub(super) fn check_cells(
         if agree(0, 1) && agree(1, 0) && !agree(0, 0) && !agree(1, 1) {
             return Err(cell_misfit(module, cells, "its axes are exchanged"));
         }
+        let mut fits = true;
         for axis in (0..2).filter(|&axis| cells.is_measured()[axis]) {
             let (outline, grid) = (outline[axis], grid[axis]);
             // An azimuth may be counted from any angle.
@@ -79,11 +84,15 @@ pub(super) fn check_cells(
             if length(if is_azimuth { grid } else { overlap }) < MIN_COVERAGE * length(outline) {
                 return Err(cell_misfit(module, cells, "it leaves over a third without cells"));
             }
+            let slack = (EDGE_TOLERANCE * length(outline)).max(cells.pitch()[axis]);
+            fits &= is_azimuth || (0..2).all(|end| (grid[end] - outline[end]).abs() <= slack);
             let widest = &mut widest[design as usize][axis];
             if widest.is_none_or(|(_, width)| width < length(outline)) {
                 *widest = Some((module, length(outline)));
             }
         }
+        has_fitting_module |= fits;
+        misfit.get_or_insert((module, cells));
     }
     for (cells, widest) in designs.iter().zip(widest) {
         for (axis, widest) in widest.into_iter().enumerate() {
@@ -98,7 +107,12 @@ pub(super) fn check_cells(
             }
         }
     }
-    Ok(())
+    match misfit.filter(|_| !has_fitting_module) {
+        Some((module, cells)) => {
+            Err(cell_misfit(module, cells, "on no module do the cells end at the edges"))
+        }
+        None => Ok(()),
+    }
 }
 
 /// Checks that the box from `min` to `max` holds every module, whose own box `bounds` gives.

@@ -34,11 +34,14 @@ const MIN_DISPLACEMENT_CHI2: f64 = 9.0;
 const COMPATIBLE_CHI2: f64 = 4.0;
 /// A track does not come from a position if its χ² against it is above this.
 const INCOMPATIBLE_CHI2: f64 = 16.0;
-/// The fewest tracks that show a collision. Any two cross somewhere.
+/// The fewest tracks that show a collision in the transverse plane, where any two cross somewhere.
 const MIN_TRACKS: f64 = 3.0;
 /// If at least this share of the tracks at the measured position come from the assumed one instead,
 /// the beam is where it was assumed, and what was measured is a decay.
 const DECAY_VETO: f64 = 0.125;
+/// What was measured is also a decay if more than this share of its tracks' pT points straight away from
+/// the assumed position. The pT of a collision is balanced.
+const DECAY_POINTING: f64 = 0.9;
 
 /// The tracks of one event, with their distances from the assumed beam line.
 pub(super) struct BeamFit<'a, S: Real> {
@@ -78,7 +81,7 @@ impl<S: Real> BeamFit<'_, S> {
             widening *= S::HALF;
         }
 
-        let [from_measured, only_from_assumed, ..] = self.sum(
+        let [from_measured, only_from_assumed, px, py, sum_pt] = self.sum(
             block,
             STEPS,
             #[inline(always)]
@@ -87,20 +90,28 @@ impl<S: Real> BeamFit<'_, S> {
                 let measured = distance(line, offset).squared() * weight;
                 let is_from_assumed = line.aside.squared() * weight < S::of(COMPATIBLE_CHI2);
                 let count = |holds: bool| if holds { S::ONE } else { S::ZERO };
+                let is_from_measured = measured < S::of(COMPATIBLE_CHI2);
+                let pt = if is_from_measured { line.pt2.sqrt() } else { S::ZERO };
                 [
-                    count(measured < S::of(COMPATIBLE_CHI2)),
+                    count(is_from_measured),
                     count(is_from_assumed && measured > S::of(INCOMPATIBLE_CHI2)),
-                    S::ZERO,
-                    S::ZERO,
-                    S::ZERO,
+                    pt * line.tangent[0],
+                    pt * line.tangent[1],
+                    pt,
                 ]
             },
         );
         let spread = covariance + Symmetric::from_diagonal([width.squared(); 2]);
+        let length = offset[0].mul_add(offset[0], offset[1].squared()).sqrt();
+        let is_collision = from_measured >= S::of(MIN_TRACKS)
+            || (self.lines.len == 2 && from_measured > S::ONE && self.pair_meets(offset, &spread));
+        let is_decay = only_from_assumed
+            >= S::of(MIN_TRACKS).greater(S::of(DECAY_VETO) * from_measured)
+            || px.mul_add(offset[0], py * offset[1]) > S::of(DECAY_POINTING) * sum_pt * length;
         let is_displaced = spread.inverse().quadratic_form(offset) > S::of(MIN_DISPLACEMENT_CHI2)
-            && offset[0].mul_add(offset[0], offset[1].squared()) <= range.squared()
-            && from_measured >= S::of(MIN_TRACKS)
-            && only_from_assumed < S::of(MIN_TRACKS).greater(S::of(DECAY_VETO) * from_measured);
+            && length <= range
+            && is_collision
+            && !is_decay;
         if !is_displaced {
             return None;
         }
@@ -110,6 +121,19 @@ impl<S: Real> BeamFit<'_, S> {
         // The vertex fit uses the same tracks again, so the error enters its beam constraint generously.
         cuts.beam_width = width.mul_add(width, covariance[(0, 0)] + covariance[(1, 1)]).sqrt();
         Some(cuts)
+    }
+
+    /// Whether the event's two tracks have the same z at `offset`, whose covariance is `spread`.
+    #[inline(always)]
+    fn pair_meets(&self, offset: [S; 2], spread: &Symmetric2<S>) -> bool {
+        let (a, b) = (self.lines.get(0), self.lines.get(1));
+        let slope = [
+            a.cot * a.tangent[0] - b.cot * b.tangent[0],
+            a.cot * a.tangent[1] - b.cot * b.tangent[1],
+        ];
+        let gap = slope[0].mul_add(offset[0], slope[1].mul_add(offset[1], a.z[0] - b.z[0]));
+        let variance = a.covariance[(1, 1)] + b.covariance[(1, 1)] + spread.quadratic_form(slope);
+        gap.squared() < S::of(INCOMPATIBLE_CHI2) * variance
     }
 
     /// The sums of `terms` over the tracks that have parameters. Every thread gets them, with the same

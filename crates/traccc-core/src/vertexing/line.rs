@@ -42,7 +42,9 @@ impl<S: Real> Line<S> {
         // With its error, a curvature that is not known cannot pass for a great momentum.
         let (qop, qop_variance) = (track.parameters[4], track.covariance[(4, 4)]);
         let pt2 = S::ONE / (qop.mul_add(qop, qop_variance) * helix.inverse_sin.squared());
-        let weight = if is_from_beam { S::ONE / variance } else { zero };
+        // The collision may also lie ahead of the beam line or behind it, where the track has another z.
+        let ahead = helix.cot * cuts.beam_width;
+        let weight = if is_from_beam { S::ONE / ahead.mul_add(ahead, variance) } else { zero };
         let z = [z, slope.mul_add(aside, z)];
         let is_sound = covariance[(0, 0)] > zero
             && covariance.determinant() > zero

@@ -125,12 +125,21 @@ pub(super) struct Readout {
     pub modules: String,
     /// The [`Detector::fingerprint`], which also covers the number of cells on each axis.
     pub cells: String,
+    /// The hash of where each module's cells begin and end, to 1 µm.
+    #[serde(default)]
+    pub edges: Option<String>,
 }
 
 impl Readout {
     pub fn of(detector: &Detector) -> Option<Self> {
         let ids = detector.geometry().modules().iter().flat_map(|module| module.id().to_le_bytes());
+        let grids = detector.geometry().modules().iter();
+        let grids = grids.filter_map(|module| detector.segmentation(module.id()));
+        // The offset keeps round figures away from the steps, which two spellings of one could straddle.
+        let micrometres = |mm: f64| ((1000.0 * mm + 0.437).floor() as i64).to_le_bytes();
+        let edges = grids.flat_map(|grid| [grid.min, grid.max]).flatten().flat_map(micrometres);
         detector.has_cells().then(|| Self {
+            edges: Some(hex_digest(Vec::from_iter(edges))[..16].into()),
             modules: hex_digest(Vec::from_iter(ids))[..16].into(),
             cells: format!("{:016x}", detector.fingerprint()),
         })
@@ -254,7 +263,7 @@ impl Description {
         if let Some(Material::Tables(files)) = &self.material { files } else { &[] }
     }
 
-    fn files(&self) -> impl Iterator<Item = &NamedFile> {
+    pub fn files(&self) -> impl Iterator<Item = &NamedFile> {
         self.single_files().into_iter().filter_map(|(_, file)| file).chain(self.material_files())
     }
 

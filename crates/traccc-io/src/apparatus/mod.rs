@@ -176,13 +176,15 @@ impl ApparatusOptions {
                 }
                 _ => !files.is_detray(),
             };
-            if needs.material
-                && description.material.is_none()
+            if description.material.is_none()
                 && record.description.material.as_ref().is_some_and(applies)
             {
-                description.material = record
-                    .find_material()
-                    .map_err(|error| with_remedy(error, "give --material"))?;
+                description.material = match record.find_material() {
+                    Err(error) if needs.material => {
+                        return Err(with_remedy(error, "give --material"));
+                    }
+                    found => found.ok().flatten(),
+                };
             }
         }
         if files.is_built_in() {
@@ -278,11 +280,12 @@ impl Apparatus {
         if let Some((own, recorded)) = own.readout.as_ref().zip(recorded.readout.as_ref())
             && self.needs.cells
             && own.modules == recorded.modules
-            && own.cells != recorded.cells
+            && (own.cells != recorded.cells
+                || (recorded.edges.is_some() && own.edges != recorded.edges))
         {
             return Err(record.error(
                 "the digitization does not fit the events: their modules were divided into other \
-                 numbers of cells. Give the --digitization that they were made with",
+                 cells. Give the --digitization that they were made with",
             ));
         }
         let (mut warnings, mut suits) = (Vec::new(), true);
@@ -312,6 +315,13 @@ impl Apparatus {
             differs("material", &own.to_string(), &recorded.to_string(), is_stated);
         }
         Ok(suits.then_some(warnings))
+    }
+
+    /// The name of a file that was read from a pipe, and whose contents the record therefore lacks.
+    pub fn piped_file(&self) -> Option<&str> {
+        let is_pipe = |name: &&str| Path::new(name).metadata().is_ok_and(|own| !own.is_dir());
+        let unhashed = self.description.files().filter(|file| file.sha256.is_none());
+        unhashed.map(|file| &*file.name).filter(|name| !Path::new(name).is_file()).find(is_pipe)
     }
 
     /// The name of each part and the hash of each file, as `simulation.json` and `run.json` hold them.

@@ -8,6 +8,7 @@ use traccc_core::host::MagneticField;
 
 use super::description::{BUILT_IN, Description, Field, Material};
 use super::files::NamedFile;
+use crate::run::{RECORD, Record};
 use crate::{Error, Source, is_raw, named_field, write_whole};
 
 const FILE_NAME: &str = "simulation.json";
@@ -38,35 +39,53 @@ fn own_path(events: &Path) -> PathBuf {
     }
 }
 
-/// The target of the first link in `folder` that is named as an event's file.
-fn first_linked_event(folder: &Path) -> Option<PathBuf> {
-    let links = folder.read_dir().ok()?.flatten().filter(|entry| {
+/// For each sample that the links to events in `folder` lead to, one of its files.
+fn linked_samples(folder: &Path) -> Vec<PathBuf> {
+    let links = folder.read_dir().into_iter().flatten().flatten().filter(|entry| {
         entry.file_type().is_ok_and(|kind| kind.is_symlink())
             && entry.file_name().as_encoded_bytes().starts_with(b"event")
     });
-    links.map(|entry| entry.path()).min()?.canonicalize().ok()
+    let mut targets = Vec::from_iter(links.filter_map(|entry| entry.path().canonicalize().ok()));
+    targets.sort();
+    targets.dedup_by(|a, b| a.parent() == b.parent());
+    targets
+}
+
+/// The record that lies with `events` themselves, or with the file or folder that `events` links to.
+fn record_with(events: &Path) -> Option<PathBuf> {
+    let target = events.canonicalize().ok()?;
+    let mut places = vec![own_path(events), own_path(&target)];
+    if target.is_file() {
+        places.extend([events, &target].map(|file| file.with_file_name(FILE_NAME)));
+    }
+    // The measurements of an earlier run are events too.
+    places.extend((!is_raw(&target)).then(|| own_path(&target).with_file_name(RECORD)));
+    places.into_iter().find(|path| path.symlink_metadata().is_ok())
 }
 
 impl ApparatusRecord {
     /// The path of the `simulation.json` that describes `events`, if there is one.
     ///
     /// It is in the folder of the events. For `NAME.raw`, `NAME.raw.simulation.json` comes first.
-    /// If `events` is a link, or a folder of links, the place that the first leads to is tried next.
+    /// Among the results of a run, its `run.json` serves. If `events` is a link, or a folder of links,
+    /// the places that they lead to are tried next.
     pub fn path_beside(events: &Path) -> Option<PathBuf> {
-        let target = events.canonicalize().ok()?;
-        let mut places = vec![own_path(events), own_path(&target)];
-        if target.is_file() {
-            places.extend([events, &target].map(|file| file.with_file_name(FILE_NAME)));
-        }
-        let linked = std::iter::once_with(|| first_linked_event(events)).flatten();
-        let mut places = places.into_iter().chain(linked.map(|file| own_path(&file)));
-        places.find(|path| path.symlink_metadata().is_ok())
+        let linked = || linked_samples(events).iter().find_map(|file| record_with(file));
+        record_with(events).or_else(linked)
     }
 
     /// Reads the `simulation.json` that describes `events`. `None` if there is none, or if it says
     /// nothing of the apparatus.
     pub fn beside(events: &Path) -> Result<Option<Self>, Error> {
-        let Some(path) = Self::path_beside(events) else { return Ok(None) };
+        let Some(path) = record_with(events) else {
+            return Self::shared_by(&linked_samples(events));
+        };
+        if path.ends_with(RECORD) {
+            // Version 1 does not tell a field that was stated from the default.
+            let header = Record::read(&path).map(|record| record.header).unwrap_or_default();
+            let setup = (header.format_version > 1).then_some(&header.setup);
+            return setup.map(|setup| Self::from_json(setup, &path)).transpose();
+        }
         let text = Source::from(&path).text()?;
         let File { format_version, setup } = serde_json::from_str(&text).map_err(|error| {
             let message = error.to_string();
@@ -128,7 +147,8 @@ impl ApparatusRecord {
             && material.as_ref().is_none_or(|material| material.matches(&Material::BuiltIn))
     }
 
-    fn agrees_with(&self, other: &Self) -> bool {
+    /// Whether it has the same field and material as `other`, as far as both state them.
+    pub fn agrees_with(&self, other: &Self) -> bool {
         let (own, other) = (&self.description, &other.description);
         own.field.as_ref().zip(other.field.as_ref()).is_none_or(|(a, b)| a.matches(b))
             && own.material.as_ref().zip(other.material.as_ref()).is_none_or(|(a, b)| a.matches(b))
@@ -150,11 +170,18 @@ impl ApparatusRecord {
         if let Some(index) = records.iter().position(differs) {
             return Err(first.error(format!(
                 "its field or material is not that of {}, so their events cannot be \
-                 reconstructed together; convert them separately",
+                 reconstructed together; take them separately",
                 inputs[index].display()
             )));
         }
         Ok(records.iter().all(Option::is_some).then(|| first.clone()))
+    }
+
+    /// The files that it names, where they were and where they can be found now.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let found = self.description.files().filter_map(|file| file.find(&self.path).ok());
+        let recorded = self.description.files().filter_map(|file| file.location.clone());
+        found.map(|file| file.name).chain(recorded).map(PathBuf::from).collect()
     }
 
     /// The record as [`Apparatus::describe`](crate::Apparatus::describe) gives it.

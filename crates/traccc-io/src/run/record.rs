@@ -10,6 +10,7 @@ use serde_json::Value;
 use traccc_core::host::results::Counts;
 
 use super::Digest;
+use crate::field::FieldName;
 use crate::{ApparatusRecord, Error, Source};
 
 /// The name of a run's record in its folder.
@@ -44,6 +45,11 @@ impl Header {
     /// Whether the input was cells, as opposed to measurements or hits.
     pub fn is_of_cells(&self) -> bool {
         self.setup["from"] == "cells"
+    }
+
+    /// Whether the input was measurements.
+    pub fn is_of_measurements(&self) -> bool {
+        self.setup["from"] == "measurements"
     }
 
     /// Whether every event has tables, as it has not after `--keep accepted` or `decisions`.
@@ -98,6 +104,10 @@ impl Header {
 fn by_contents(setup: &Value) -> Value {
     let Some(mut setup) = setup.as_object().cloned() else { return setup.clone() };
     setup.remove("locations");
+    if let Some(Value::String(field)) = setup.get_mut("field") {
+        // `2T` and `2.0T` are one field.
+        *field = FieldName::parse(field).map_or_else(|_| field.clone(), |name| name.to_string());
+    }
     if let Some(Value::Object(hashes)) = setup.remove("sha256") {
         // Half a map that is mirrored is another field than the same file as it is.
         let is_mirrored =

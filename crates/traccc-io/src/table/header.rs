@@ -69,8 +69,8 @@ pub(super) fn is_comment(field: &str) -> bool {
 pub(super) fn is_decorated(title: &str, name: &str) -> bool {
     let is_mark = |c: char| !c.is_alphanumeric();
     let bare = title.trim_start_matches(is_mark).split(['[', '(']).next().unwrap_or_default();
-    // `m/MeV` has a unit, but `q/p` is another quantity.
-    let bare = match bare.split_once('/') {
+    // `m/MeV` and `m_MeV` have a unit, but `q/p` is another quantity.
+    let bare = match bare.split_once('/').or_else(|| bare.rsplit_once('_')) {
         Some((bare, unit)) if UNITS.contains(&unit.trim_matches('_')) => bare,
         _ => bare,
     };

@@ -31,6 +31,7 @@ pub fn read_fits(source: &Source) -> Result<HashMap<u64, Fit>, Error> {
     let parameters = table.columns(["d0", "z0", "phi", "theta", "qop"])?;
     let variances = table.columns(["var_d0", "var_z0", "var_phi", "var_theta", "var_qop"])?;
     let quality = table.optional("chi2")?.map(|_| table.columns(["chi2", "ndf"])).transpose()?;
+    let status = table.optional("status")?;
     let (mut fits, mut seen) = (HashMap::new(), HashSet::new());
     table.for_each_row(|row| {
         let track: u64 = row.get(track)?;
@@ -42,7 +43,8 @@ pub fn read_fits(source: &Source) -> Result<HashMap<u64, Fit>, Error> {
         let quality = quality.map(|columns| row.get_all(columns)).transpose()?;
         let chi2_ndf =
             quality.map(|[Fitted(chi2), Fitted(ndf)]| chi2 / ndf).filter(|x| x.is_finite());
-        if parameters.iter().chain(&variances).all(|value| value.is_finite())
+        if status.is_none_or(|status| row.text(status) != "undetermined")
+            && parameters.iter().chain(&variances).all(|value| value.is_finite())
             && variances.iter().all(|&variance| variance > 0.0)
         {
             fits.insert(track, Fit { parameters, variances, chi2_ndf });
@@ -50,4 +52,14 @@ pub fn read_fits(source: &Source) -> Result<HashMap<u64, Fit>, Error> {
         Ok(())
     })?;
     Ok(fits)
+}
+
+#[test]
+fn an_undetermined_fit_counts_as_failed() {
+    let text = "track_id,d0,z0,phi,theta,qop,var_d0,var_z0,var_phi,var_theta,var_qop,status\n\
+        1,0,0,0,1,1,1,1,1,1,1,undetermined\n2,0,0,0,1,1,1,1,1,1,1,fitted\n";
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("track_params.csv");
+    std::fs::write(&path, text).unwrap();
+    assert_eq!(Vec::from_iter(read_fits(&path.into()).unwrap().into_keys()), [2]);
 }

@@ -10,6 +10,8 @@ use super::hit_lists::check_measurements;
 use super::{Events, Truth};
 
 const MEASUREMENTS: &str = "measurements";
+/// The share by which the number of measurements may differ between two clusterings of the same cells.
+const CLUSTERING_TOLERANCE: f64 = 0.2;
 
 /// Folders that are known to hold one run between them.
 pub struct StoredResults(Vec<ResultsFolder>);
@@ -129,6 +131,16 @@ impl StoredResults {
     pub fn check_input(&self, truth: &Truth<'_>) -> Result<(), Error> {
         let (event, folder) = (truth.event, self.folder(truth.event)?);
         let Some((header, entry)) = folder.header().zip(folder.entry(event)) else { return Ok(()) };
+        if let Some(Digest(given, _)) = entry.input.filter(|_| header.is_of_measurements()) {
+            let own = truth.measurements.len() as f64;
+            let tolerance = if truth.cells_file().is_some() { CLUSTERING_TOLERANCE } else { 0.0 };
+            if (given as f64 - own).abs() > (tolerance * own).ceil() {
+                return Err(self.error(format!(
+                    "the results belong to other events: by {RECORD}, event {event} had {given} \
+                     measurements, not {own}. Give the events that were reconstructed"
+                )));
+            }
+        }
         match truth.cells_file().filter(|_| header.is_of_cells()) {
             Some(cells) => folder.check_input(event, Digest::of_cells(cells)?, cells),
             // Measurements may be those of an earlier run, and then only lie near the true ones.

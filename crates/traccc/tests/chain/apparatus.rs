@@ -6,6 +6,7 @@ use traccc::io::DetectorFiles;
 use traccc::{Backend, Error, MagneticField, Reconstructor, ReconstructorBuilder, Until};
 
 use crate::cli::Shell;
+use crate::runs::{cells, make_pipe};
 use crate::support::*;
 
 const MATERIAL: &str = "volume_id,thickness,X0,Z,molar_density\n8,0.5,95.7,14,8.3e-5\n";
@@ -73,7 +74,7 @@ fn the_field_follows_the_events_through_every_form() {
         "{summary}"
     );
     assert_eq!(shell.json("found/run.json")["setup"]["field"], "3T");
-    shell.fails("convert strong.raw weak.raw both.raw --renumber", "convert them separately");
+    shell.fails("convert strong.raw weak.raw both.raw --renumber", "take them separately");
 
     // Events without a record do not take that of their new neighbours.
     let shell = shell.with_small_event();
@@ -226,4 +227,65 @@ fn hits_find_their_modules_however_identifiers_are_packed() {
         summary.split_once('\n').unwrap().1.to_owned()
     });
     assert!(packed == numbered && packed.contains("hardest tracks"), "{packed}{numbered}");
+}
+
+#[test]
+fn the_field_follows_measurements_and_links_and_outlasts_a_second_conversion() {
+    let shell = Shell::new();
+    shell.run(&format!("simulate -o strong {GUN} --field 3T"), 0);
+    shell.run("reco strong --until measurements -o clusters", 0);
+    finds_the_momentum(&shell, "clusters --from measurements");
+
+    shell.run("convert strong run.raw", 0);
+    fs::create_dir(shell.path("bare")).unwrap();
+    fs::copy(shell.path(&cells("strong", 0)), shell.path(&cells("bare", 0))).unwrap();
+    shell.run("convert bare run.raw", 0);
+    finds_the_momentum(&shell, "run.raw");
+
+    shell.run(&format!("simulate -o weak {GUN}"), 0);
+    fs::create_dir(shell.path("links")).unwrap();
+    for (event, sample) in (0..).zip(["weak", "strong"]) {
+        let [file, link] = [cells(sample, 0), cells("links", event)].map(|name| shell.path(&name));
+        std::os::unix::fs::symlink(file, link).unwrap();
+    }
+    shell.fails("reco links", "cannot be reconstructed together");
+}
+
+#[test]
+fn a_map_that_only_the_record_names_is_an_input() {
+    let shell = small_detector();
+    shell.run(&format!("simulate -o events {GUN} --detector detectors.csv --field map.txt"), 0);
+    shell.run("reco events --detector detectors.csv -o results", 0);
+    shell.fails("validate events results --json map.txt --overwrite", "it is an input too");
+    shell.fails("validate events results --json same --html ./same", "the same file");
+    assert_eq!(shell.read("map.txt"), map(3.0));
+}
+
+#[test]
+fn a_run_is_resumed_in_the_same_field_but_not_through_a_pipe() {
+    let shell = Shell::new().with_small_events().with("conditions.toml", "");
+    shell.run("reco in -o spelt --events 1 --field 2T", 0);
+    shell.run("reco in -o spelt --resume --field 2.0T", 0);
+    make_pipe(&shell, "conditions.toml");
+    for (flags, status) in [("--events 1", 0), ("--resume", 1)] {
+        std::thread::scope(|scope| {
+            scope.spawn(|| fs::write(shell.path("conditions.toml"), "version = 1\n"));
+            shell.run(&format!("reco in -o piped --conditions conditions.toml {flags}"), status);
+        });
+    }
+}
+
+#[test]
+fn results_of_other_measurements_are_refused() {
+    let shell = Shell::new();
+    for (name, particles) in [("few", 20), ("more", 40)] {
+        shell.run(
+            &format!("simulate -o {name} --events 1 --particles {particles} --smear 0.01,0.01"),
+            0,
+        );
+    }
+    shell.run("reco few --from measurements -o results", 0);
+    shell.run("validate few results", 0);
+    shell.fails("validate more results", "belong to other events");
+    shell.fails("display more results --from measurements -o page.html", "belong to other events");
 }

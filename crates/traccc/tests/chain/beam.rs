@@ -11,6 +11,7 @@ on_both_back_ends!(
     a_displaced_beam_is_found_in_each_event,
     a_beam_in_its_place_changes_nothing,
     a_decay_with_many_tracks_is_not_taken_for_the_beam,
+    a_jet_or_a_pair_shows_the_beam_unless_it_points_away_from_it,
 );
 
 fn collisions(vertices: u32, particles: u32, [x, y]: [f64; 2], seed: u64) -> SimulatedEvent {
@@ -72,4 +73,20 @@ fn a_decay_with_many_tracks_is_not_taken_for_the_beam(on: On) {
     let result = on.one(&trigger(None), &event.build());
     assert!(result.primary_vertices().all(|vertex| vertex.position[0].abs() < 0.1));
     assert!(result.primary_vertices().len() > 0 && fires_a_displaced_line(&result));
+}
+
+fn a_jet_or_a_pair_shows_the_beam_unless_it_points_away_from_it(on: On) {
+    let jet = |tracks| pions(tracks).pt(5.0..=20.0).eta(0.0..=0.8).phi(-0.3..=0.3);
+    for (gun, vertex, is_decay) in [
+        (jet(5), [2.0, 0.0, 0.0], true),
+        (jet(2), [2.0, 0.0, 0.0], true),
+        (jet(20), [0.0, 0.2, 0.0], false),
+        (jet(2), [0.0, 0.5, 0.0], false),
+    ] {
+        let truth = shoot(gun_in(&DETECTOR, gun).vertex(vertex));
+        let result = on.one(&trigger(None), &cells(&truth));
+        let are_prompt = result.track_weights().all(|track| track.ip_significance < 4.0);
+        assert_eq!(are_prompt, !is_decay, "{vertex:?}");
+        assert!(is_decay || result.primary_vertices().len() <= 1);
+    }
 }

@@ -98,14 +98,16 @@ fn cells_must_fit_their_modules() {
         let cells = Segmentation::new([960, 100], min, max, 0.2);
         Detector::new(builder.build().unwrap(), |_| Some(cells)).map_err(|error| error.to_string())
     };
-    // An inactive margin, and a grid that serves larger modules too.
+    // An inactive margin.
     with_cells([-42.0, -50.0], [42.0, 50.0]).unwrap();
-    with_cells([-80.0, -54.0], [80.0, 54.0]).unwrap();
     for (min, max, cause) in [
         ([-4.8, -5.4], [4.8, 5.4], "without cells"),
         ([-24.0, -54.0], [24.0, 54.0], "without cells"),
         ([0.0, 0.0], [96.0, 108.0], "without cells"),
         ([-48.0, -54.0], [144.0, 54.0], "far larger"),
+        ([-34.0, -38.0], [34.0, 38.0], "at the edges"),
+        ([-60.0, -54.0], [60.0, 54.0], "at the edges"),
+        ([-24.0, -54.0], [72.0, 54.0], "at the edges"),
         ([-54.0, -48.0], [54.0, 48.0], "exchanged"),
     ] {
         let error = with_cells(min, max).unwrap_err();
@@ -115,17 +117,25 @@ fn cells_must_fit_their_modules() {
 
 #[test]
 fn a_digitization_of_half_the_pitch_is_refused() {
+    let table = |factor: u32, scale: f64| {
+        let mut text = String::from("geometry_id,bins0,min0,max0,bins1,min1,max1\n");
+        for id in DETECTOR.geometry().modules().iter().map(|module| module.id()) {
+            let Segmentation { bins, min, max, .. } = DETECTOR.segmentation(id).unwrap();
+            let axis =
+                |i: usize| format!("{},{},{}", factor * bins[i], scale * min[i], scale * max[i]);
+            writeln!(text, "{id},{},{}", axis(0), axis(1)).unwrap();
+        }
+        text
+    };
     // It has twice the cells over the same range, so it covers the modules exactly.
-    let mut finer = String::from("geometry_id,bins0,min0,max0,bins1,min1,max1\n");
-    for id in DETECTOR.geometry().modules().iter().map(|module| module.id()) {
-        let Segmentation { bins, min, max, .. } = DETECTOR.segmentation(id).unwrap();
-        let axis = |i: usize| format!("{},{},{}", 2 * bins[i], min[i], max[i]);
-        writeln!(finer, "{id},{},{}", axis(0), axis(1)).unwrap();
-    }
+    let finer = table(2, 1.0);
     let shell = Shell::new().with_small_event().with("finer.csv", &finer);
     shell.fails("reco in --digitization finer.csv", "end at half of their range");
     shell.run("simulate -o one --events 1 --particles 1", 0);
-    shell.fails("reco one --digitization finer.csv", "divided into other numbers of cells");
+    shell.fails("reco one --digitization finer.csv", "divided into other cells");
+    let shell = shell.with("wider.csv", &table(1, 1.05)).with("same.csv", &table(1, 1.0));
+    shell.fails("reco one --digitization wider.csv", "divided into other cells");
+    shell.run("reco one --digitization same.csv", 0);
     let shell = shell.with("cm.csv", &finer.replace("8.4", "0.84"));
     shell.fails("detector check --digitization cm.csv", "cm.csv: the digitization does not fit");
 }

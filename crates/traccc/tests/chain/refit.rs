@@ -18,6 +18,7 @@ on_both_back_ends!(
     a_refit_drops_no_further_outlier,
     parallel_strips_do_not_determine_a_track,
     too_few_wires_do_not_determine_a_track,
+    cylinders_that_measure_only_z_do_not_determine_a_track,
 );
 
 fn builder(detector: &Detector, tesla: f64) -> ReconstructorBuilder {
@@ -141,4 +142,14 @@ fn too_few_wires_do_not_determine_a_track(on: On) {
         }
     }
     assert!(fits(on, &WIRES, 3.0, 12).iter().all(|track| track.status == FitStatus::Fitted));
+}
+
+fn cylinders_that_measure_only_z_do_not_determine_a_track(on: On) {
+    let detector = Detector::without_cells(crate::seam::cylinders());
+    let simulator = gun_in(&detector, pions(30).pt(1.0..=10.0).eta(-0.5..=0.5));
+    let truth = shoot(simulator.field(MagneticField::uniform(2.0)).smear([f64::INFINITY, 0.05]));
+    let event = truth.measurement_event(&detector).unwrap().with_hit_lists(truth.hit_lists());
+    let fit = builder(&detector, 2.0).input(Input::Measurements).given(Given::Tracks);
+    let result = on.one(&fit, &event);
+    assert_eq!(result.counts().failed_fits, 30);
 }

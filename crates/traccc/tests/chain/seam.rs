@@ -22,7 +22,7 @@ on_both_back_ends!(
 
 const BINS: u32 = 1000;
 
-fn cylinders() -> Geometry {
+pub fn cylinders() -> Geometry {
     let mut builder = DetectorBuilder::new("cylinders");
     builder.modules((1..=8).map(|i| {
         let mask = Mask::of::<Cylinder>(&[50.0 * i as f64, -600.0, 600.0]);

@@ -188,6 +188,7 @@ impl<S: Real> BuiltIn<S> for Fit {
                     modules: detector.modules(),
                     parameters: chain.parameters,
                     fit,
+                    strips: strips(chain, measurements),
                     batch,
                     outliers,
                     next_round,

@@ -192,10 +192,20 @@ pub fn run(args: &Args) -> Result<()> {
     let detector = args.detector.detector_with_cells()?;
     let inputs = args.open(&detector)?;
     let record = ApparatusRecord::shared_by(&args.input)?;
+    // Without --overwrite, an output that exists keeps its events, and so its record.
+    let earlier = ApparatusRecord::beside(&args.output).ok().flatten();
+    let earlier = earlier.filter(|_| !outputs.overwrite);
+    ensure!(
+        record.as_ref().zip(earlier.as_ref()).is_none_or(|(new, old)| new.agrees_with(old)),
+        "{output}: it is recorded with another field or material; give --overwrite to replace it, \
+         or another output"
+    );
     let convert = if input::is_raw_file(&args.output) { Args::to_raw } else { Args::to_folder };
     let (events, outcome) = convert(args, &inputs, &detector, &outputs)?;
     if outcome.is_ok() || events > 0 {
-        ApparatusRecord::write_beside(&args.output, record.map(|record| record.to_json()))?;
+        if record.is_some() || earlier.is_none() {
+            ApparatusRecord::write_beside(&args.output, record.map(|record| record.to_json()))?;
+        }
         crate::print(&format!(
             "{output} has {events} event{}\n",
             if events == 1 { "" } else { "s" }

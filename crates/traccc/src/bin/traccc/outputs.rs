@@ -70,7 +70,13 @@ fn files_of(input: &Path) -> Vec<PathBuf> {
     let listing = folder.and_then(|folder| Path::new(".").join(folder).read_dir().ok());
     let listed = listing.into_iter().flatten().filter_map(|entry| Some(entry.ok()?.path()));
     let listed = listed.filter(|path| io::parse_name(path).is_some() || is_record(path));
-    listed.chain(ApparatusRecord::path_beside(input)).chain([input.into()]).collect()
+    let record = ApparatusRecord::beside(input).ok().flatten();
+    let apparatus = record.iter().flat_map(ApparatusRecord::paths);
+    listed
+        .chain(apparatus)
+        .chain(ApparatusRecord::path_beside(input))
+        .chain([input.into()])
+        .collect()
 }
 
 /// Whether the file at `path` is a report, a page, or a placeholder for one, and not data.

@@ -52,8 +52,10 @@ pub fn run(args: &Args) -> Result<()> {
     let outputs = args.overwrite.sparing(folders.map(|own| &**own).chain([args.targets.path()]));
     args.json.iter().chain(&args.html).try_for_each(|path| outputs.check_report(path))?;
     let is_file = |path: &PathBuf| !path.exists() || would_replace(path);
+    let [json, html] =
+        [&args.json, &args.html].map(|path| std::path::absolute(path.as_ref()?).ok());
     ensure!(
-        args.json != args.html || !args.json.as_ref().is_some_and(is_file),
+        json != html || !args.json.as_ref().is_some_and(is_file),
         "--json and --html name the same file"
     );
 

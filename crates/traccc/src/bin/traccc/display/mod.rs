@@ -88,8 +88,10 @@ fn pick(args: &Args, prepared: &Prepared, results: Option<&ResultsFolder>) -> Re
     });
     let event = prepared.events.pick(args.event.or(first.map(|entry| entry.event)))?;
     if let Some((results, (header, _))) = results.zip(run)
-        && header.is_of_cells()
-        && event.input() != traccc::Input::Measurements
+        && match event.input() {
+            traccc::Input::Measurements => header.is_of_measurements(),
+            _ => header.is_of_cells(),
+        }
     {
         let digest = Digest::of_event(&event, &prepared.apparatus.detector);
         results.check_input(event.number(), digest, args.events.display())?;

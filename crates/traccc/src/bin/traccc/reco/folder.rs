@@ -72,6 +72,11 @@ impl Job<'_> {
         if let Some(key) = other.difference(&self.header) {
             bail!("it holds results of other settings: that run had another `{key}`");
         }
+        if let Some(pipe) = self.inputs.prepared.apparatus.piped_file() {
+            bail!(
+                "it holds results, and {pipe} is a pipe, which cannot be compared with that run's"
+            );
+        }
         ensure!(
             may_grow || other.format_version == FORMAT_VERSION,
             "it holds results of an earlier release, which recorded neither their input nor the \
