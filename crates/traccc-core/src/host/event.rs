@@ -103,8 +103,9 @@ impl<E: Borrow<Event> + Sync> EventList for &[(usize, E)] {
 
 /// Asks `list` for each of its events, once. Asked again, a list or a `Borrow` in it could give a larger
 /// event than the one that the arena was sized for, and a GPU would then write outside it.
-pub(super) fn borrow_all(list: &dyn EventList) -> Vec<&Event> {
-    (0..).map_while(|index| list.event(index)).collect()
+pub(super) fn borrow_all<'a>(list: &'a dyn EventList, mut empty: Vec<&'a Event>) -> Vec<&'a Event> {
+    empty.extend((0..).map_while(|index| list.event(index)));
+    empty
 }
 
 #[derive(Clone, Copy)]

@@ -130,13 +130,17 @@ impl<'a, S: Precise> Ended<'a, S> {
     }
 
     /// Delivers the results of all events; or of none, if memory is short.
-    pub fn unpack(self, deliver: &mut dyn FnMut(usize, Reconstruction)) -> Result<(), Error> {
-        let results = self.shares().zip(self.events.as_given()).map(|(share, event)| {
-            let (counts, raw) = (self.counts(&share, event), self.raw(&share)?);
-            Ok(Reconstruction::new(self.chain, event, counts, share.verdict, raw))
-        });
-        let results = results.collect::<Result<Vec<_>, Error>>()?;
-        results.into_iter().enumerate().for_each(|(index, result)| deliver(index, result));
+    pub fn unpack(
+        self,
+        results: &mut Vec<Reconstruction>,
+        deliver: &mut dyn FnMut(usize, Reconstruction),
+    ) -> Result<(), Error> {
+        for (share, event) in self.shares().zip(self.events.as_given()) {
+            let raw = self.raw(&share).inspect_err(|_| results.clear())?;
+            let counts = self.counts(&share, event);
+            results.push(Reconstruction::new(self.chain, event, counts, share.verdict, raw));
+        }
+        results.drain(..).enumerate().for_each(|(index, result)| deliver(index, result));
         Ok(())
     }
 

@@ -81,15 +81,29 @@ pub struct Worker<S: Precise, T> {
     arenas: u32,
     /// Of the last batch, if only accepted events are kept.
     kept_bytes: Vec<Range<usize>>,
+    /// Two lists that are empty between batches, and are kept so that a batch allocates nothing.
+    spare_list: Vec<&'static Event>,
+    results: Vec<Reconstruction>,
     precision: std::marker::PhantomData<S>,
 }
 
 impl<S: Precise, T: Stream<S>> Worker<S, T> {
     /// A worker with no arena yet.
     pub fn new(stream: T) -> Self {
-        let (room, plan, arenas, kept_bytes, precision) = Default::default();
+        let (room, plan, arenas, kept_bytes, spare_list, results, precision) = Default::default();
         let share = Share(Arc::new(Budget::new(0, usize::MAX)), 0);
-        Self { stream, share, room, plan, per_cell: PER_CELL, arenas, kept_bytes, precision }
+        Self {
+            stream,
+            share,
+            room,
+            plan,
+            per_cell: PER_CELL,
+            arenas,
+            kept_bytes,
+            spare_list,
+            results,
+            precision,
+        }
     }
 
     /// A worker whose arena comes out of `budget`.
@@ -137,9 +151,21 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
         mode: &mut Mode<'_>,
         delivery: Delivery<'_>,
     ) -> Result<(), Error> {
+        let borrowed = borrow_all(events, std::mem::take(&mut self.spare_list));
+        let outcome = self.process_borrowed(&borrowed, mode, delivery);
+        // Collecting in place keeps the allocation, under another lifetime.
+        self.spare_list = borrowed.into_iter().map_while(|_| None).collect();
+        outcome
+    }
+
+    fn process_borrowed(
+        &mut self,
+        events: &[&Event],
+        mode: &mut Mode<'_>,
+        delivery: Delivery<'_>,
+    ) -> Result<(), Error> {
         let chain = Arc::clone(self.stream.chain());
-        let borrowed = borrow_all(events);
-        let (mut events, mut outcome) = (Events::new(&borrowed, &chain), Ok(()));
+        let (mut events, mut outcome) = (Events::new(events, &chain), Ok(()));
         let copies_all = chain.options.keep == Keep::All && matches!(delivery, Delivery::Copied(_));
         check(&chain, events)?;
         let mut room = self.room_for(events, lists::count(&chain, events)?);
@@ -180,7 +206,7 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
             Delivery::Copied(deliver) => mode.timed(COPY_OUT, || -> Result<(), Error> {
                 self.stream.fetch(&self.kept_bytes)?;
                 Ended { shared: &self.stream.outputs(), chain: &chain, plan, events }
-                    .unpack(deliver)
+                    .unpack(&mut self.results, deliver)
             })?,
             Delivery::Resident(visit) => {
                 let (shared, device) = (&self.stream.outputs(), self.stream.device_address());
@@ -217,7 +243,7 @@ impl<S: Precise, T: Stream<S>> Worker<S, T> {
         events: &dyn EventList,
         goes_on: &(dyn Fn() -> bool + Sync),
     ) -> Result<(), Error> {
-        let borrowed = borrow_all(events);
+        let borrowed = borrow_all(events, Vec::new());
         self.process(&&borrowed[..], &mut Mode::Normal, Delivery::Copied(&mut |_, _| {}))?;
         let chain = Arc::clone(self.stream.chain());
         let events = Events::new(&borrowed, &chain);
