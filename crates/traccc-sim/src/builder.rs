@@ -1,4 +1,4 @@
-//! Setting up a simulation.
+//! The builder that configures a simulation.
 
 use traccc_core::host::{Conditions, Detector, MagneticField};
 
@@ -9,7 +9,7 @@ use crate::readout::{Readout, Response};
 use crate::transport::Transport;
 use crate::{Error, Generator, Gun, Simulator};
 
-/// The settings of a [`Simulator`]. [`build`](Self::build) checks them.
+/// Collects the settings of a [`Simulator`]. [`build`](Self::build) checks their ranges.
 ///
 /// ```
 /// use traccc_sim::{Gun, Simulator};
@@ -54,29 +54,33 @@ impl SimulatorBuilder {
         }
     }
 
-    /// By default 2 T along +z. It may be 0.
+    /// Sets the magnetic field, which may be zero. Default: a uniform 2 T along +z.
     pub fn field(self, field: MagneticField) -> Self {
         Self { field, ..self }
     }
 
-    /// Alignment, dead modules, Lorentz shifts and the beam spot. By default the nominal detector.
+    /// Sets the alignment, dead modules, Lorentz shifts and beam spot. Default: the nominal
+    /// detector.
     pub fn conditions(self, conditions: Conditions) -> Self {
         Self { conditions, ..self }
     }
 
-    /// Of all random numbers. By default 0.
+    /// Sets the seed from which all random numbers are derived. Default 0.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
-    /// Where the particles of each event come from. By default [`Gun::default`].
+    /// Sets the source of each event's signal particles. Default: [`Gun::default`].
     pub fn generator(mut self, generator: impl Into<Generator>) -> Self {
         self.collisions.signal = generator.into();
         self
     }
 
-    /// Adds a Poisson number of collisions, of this `mean`, each at a vertex of its own. From a
-    /// recording, each is one of its primary vertices, drawn with replacement. By default none.
+    /// Adds pile-up: a Poisson-distributed number of collisions with this `mean`, each at its own
+    /// vertex. Default: no pile-up.
+    ///
+    /// If `generator` is a [`Recording`](crate::Recording), each collision is one of its primary
+    /// vertices, drawn with replacement.
     pub fn pile_up(mut self, mean: f64, generator: impl Into<Generator>) -> Self {
         self.collisions.mean_pile_up = mean;
         self.collisions.pile_up = match generator.into() {
@@ -86,67 +90,81 @@ impl SimulatorBuilder {
         self
     }
 
-    /// The mean vertex, in mm from the beam spot of the conditions. By default 0.
+    /// Sets the mean vertex position relative to the beam spot of the conditions, in mm. Default 0.
     pub fn vertex(mut self, position: [f64; 3]) -> Self {
         self.collisions.centre = position;
         self
     }
 
-    /// The standard deviation of vertices in x, y and z, in mm. By default 0.
+    /// Sets the standard deviations of the vertex position in x, y and z, in mm. Default 0.
     pub fn vertex_spread(mut self, sigmas: [f64; 3]) -> Self {
         self.collisions.spread[..3].copy_from_slice(&sigmas);
         self
     }
 
-    /// The standard deviation of their times, as c·t in mm. By default 0.
+    /// Sets the standard deviation of the vertex time, as c·t in mm. Default 0.
     pub fn time_spread(mut self, sigma: f64) -> Self {
         self.collisions.spread[3] = sigma;
         self
     }
 
-    /// Whether material scatters particles. By default it does.
+    /// Switches multiple scattering in material on or off. Default: on.
     pub fn scattering(mut self, is_on: bool) -> Self {
         self.physics.scattering = is_on;
         self
     }
 
-    /// Whether material slows them. By default it does.
+    /// Switches ionisation energy loss in material on or off. Default: on.
     pub fn energy_loss(mut self, is_on: bool) -> Self {
         self.physics.energy_loss = is_on;
         self
     }
 
-    /// Ends a particle after this many turns in the field. By default 0.5, so that none comes back.
+    /// Sets the number of helix turns after which a particle is dropped as a looper. Default 0.5,
+    /// so that no particle curls back into the detector.
     pub fn max_turns(mut self, turns: f64) -> Self {
         self.physics.max_turns = turns;
         self
     }
 
-    /// Makes no cells, but a measurement of each hit with these Gaussian errors, in the units of the
-    /// module's coordinates. One that is infinite is not measured. No segmentation is needed.
+    /// Replaces cells and clustering by Gaussian smearing: each hit gives one measurement with the
+    /// standard deviations `sigmas`, in the units of the module's local coordinates.
+    ///
+    /// A coordinate with an infinite standard deviation is not measured. The detector then needs no
+    /// segmentation.
     pub fn smear(mut self, sigmas: [f64; 2]) -> Self {
         self.response.smearing = Some(sigmas);
         self
     }
 
-    /// The standard deviation of a cell's charge, as a path in mm. By default 0.01.
+    /// Sets the standard deviation of a cell's charge, as an equivalent path length in mm. Default
+    /// 0.01.
     pub fn charge_spread(mut self, sigma: f64) -> Self {
         self.response.charge_spread = sigma;
         self
     }
 
-    /// The mean number of random cells in each module and event; of measurements, if hits are
-    /// smeared. By default 0.
+    /// Sets the mean number of noise cells per module and event, or of noise measurements if hits
+    /// are smeared. Default 0.
     pub fn noise(mut self, per_module: f64) -> Self {
         self.response.noise = per_module;
         self
     }
 
-    /// The simulator.
+    /// Builds the simulator.
+    ///
+    /// # Errors
+    ///
+    /// Returns [`Error::Setting`] if a setting is out of range, and [`Error::Apparatus`] if the
+    /// detector, its conditions or the field cannot be used.
     pub fn build(&self) -> Result<Simulator, Error> {
         let Self { detector, field, conditions, seed, physics, response, .. } = self;
         let turns = physics.max_turns;
-        require(turns > 0.0 && turns <= 1e3, "the limit of turns", "above 0 and 1000 at most")?;
+        require(
+            turns > 0.0 && turns <= 1e3,
+            "the maximum number of turns",
+            "above 0 and at most 1000",
+        )?;
         let mut collisions = self.collisions.clone();
         collisions.check()?;
         (0..3).for_each(|axis| collisions.centre[axis] += conditions.beam_spot[axis]);

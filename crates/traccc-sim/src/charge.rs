@@ -3,11 +3,11 @@
 //! A code has the digits `n n_r n_L q1 q2 q3 J` of the Monte Carlo particle numbering scheme in the
 //! Review of Particle Physics. Codes that the scheme leaves to generators follow Pythia 8.
 
-/// Nuclei are numbered 10LZZZAAAI.
+/// The PDG codes of nuclei, which have the digits 10LZZZAAAI.
 pub(crate) const NUCLEI: std::ops::Range<u32> = 1_000_000_000..1_100_000_000;
 
-/// Returns the charge in e, or `None` if the code is not known. Model authors number new particles as
-/// they like, so the digits of other codes say nothing.
+/// Returns the charge in e, or `None` if the code is not known. Authors of new models number their
+/// particles freely, so no charge can be inferred from the digits of an unknown code.
 pub(crate) fn charge(pdg: i32) -> Option<f64> {
     let code = pdg.unsigned_abs();
     let thirds = if NUCLEI.contains(&code) {
@@ -72,7 +72,7 @@ fn composite(code: u32) -> Option<i32> {
     };
     match [n, n_r, n_l, q1, q2] {
         _ if code >= 10_000_000 => None,
-        // The reggeon, K⁰_L, K⁰_S, the pomeron, and the gluino's ball.
+        // The reggeon, K⁰_L, K⁰_S, the pomeron, and the gluinoball.
         _ if matches!(code, 110 | 130 | 310 | 990 | 1_000_993) => Some(0),
         [0, ..] | [9, 0..=8, ..] => hadron(),
         // A squark with an antiquark or with a diquark. The positive code always has the squark.

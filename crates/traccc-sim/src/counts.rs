@@ -1,4 +1,4 @@
-//! The accounts of a simulation.
+//! Counts of the particles, hits, cells and measurements in simulated events.
 
 use std::fmt;
 
@@ -8,7 +8,8 @@ use crate::{Fate, SimulatedEvent};
 
 macro_rules! counts {
     ($($(#[$doc:meta])+ $field:ident: $label:literal,)+) => {
-        /// What one event holds, or the sum of several. It displays as a table.
+        /// The numbers of objects in one simulated event, or their sum over several. `Display`
+        /// prints them as a table.
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
         #[non_exhaustive]
         pub struct Counts {
@@ -31,38 +32,38 @@ macro_rules! counts {
 }
 
 counts! {
-    /// Primary vertices that have a particle.
+    /// Number of primary vertices that have at least one particle.
     collisions: "collisions",
-    /// The sum of the six fates.
+    /// Number of generated particles, which is the sum of the counts of each [`Fate`].
     particles: "particles",
-    /// See [`Fate::Escaped`].
+    /// Number of particles that left the detector ([`Fate::Escaped`]).
     escaped: "  left the detector",
-    /// See [`Fate::Neutral`].
+    /// Number of neutral particles ([`Fate::Neutral`]).
     neutral: "  neutral",
-    /// See [`Fate::Outside`].
+    /// Number of particles that started outside the detector ([`Fate::Outside`]).
     outside: "  started outside",
-    /// See [`Fate::Stopped`].
+    /// Number of particles that stopped in material ([`Fate::Stopped`]).
     stopped: "  stopped",
-    /// See [`Fate::Looper`].
+    /// Number of particles that reached the maximum number of turns ([`Fate::Looper`]).
     loopers: "  ended as loopers",
-    /// See [`Fate::Lost`].
+    /// Number of particles whose propagation failed ([`Fate::Lost`]).
     lost: "  lost on the way",
-    /// Crossings of modules that are not dead.
+    /// Number of hits, that is, crossings of modules that are not dead.
     hits: "hits",
-    /// Hits that fired no cell.
+    /// Number of hits that fired no cell.
     unseen_hits: "  with no cell",
-    /// Cells that fired.
+    /// Number of cells above threshold.
     cells: "cells",
-    /// Clusters, or smeared hits; with noise.
+    /// Number of clusters or smeared hits, including those from noise.
     measurements: "measurements",
-    /// Measurements of several hits.
+    /// Number of measurements to which several hits contributed.
     merged: "  merged",
-    /// Measurements of no hit.
+    /// Number of measurements that come from noise alone.
     noise: "  of noise",
 }
 
 impl SimulatedEvent {
-    /// What it holds, and what became of its particles.
+    /// Counts the event's collisions, particles by fate, hits, cells and measurements.
     pub fn counts(&self) -> Counts {
         let with = |fate| self.fates.iter().filter(|&&other| other == fate).count();
         let vertices = self.particles.iter().map(|particle| particle.barcode.primary_vertex);

@@ -1,26 +1,26 @@
-//! What can go wrong in a simulation.
+//! The error type of the simulation.
 
-/// A simulation could not be set up, or an event not be made.
+/// The reason why a simulator could not be built or an event could not be simulated.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A setting is out of its range.
     #[error("{name} must be {allowed}")]
     Setting {
-        /// The setting, in words.
+        /// A description of the setting.
         name: &'static str,
-        /// Its range.
+        /// A description of the allowed values.
         allowed: &'static str,
     },
-    /// A particle that was given in memory makes no sense.
+    /// A particle passed to [`Simulator::simulate`](crate::Simulator::simulate) is invalid.
     #[error("particle {index}: {cause}")]
     Particle {
-        /// Its place among those given.
+        /// The index of the particle in the input.
         index: usize,
-        /// What is wrong.
+        /// The reason why the particle is invalid.
         cause: &'static str,
     },
-    /// The recording does not have this event.
+    /// The [`Recording`](crate::Recording) has no event with this number.
     #[error("the input has no event {0}")]
     NoSuchEvent(u64),
     /// The detector, its conditions or the field cannot be used.
@@ -28,7 +28,7 @@ pub enum Error {
     Apparatus(#[from] traccc_core::host::Error),
 }
 
-/// Refuses the setting `name` unless it `holds`.
+/// Returns [`Error::Setting`] for the setting `name` unless the condition `holds`.
 pub(crate) fn require(holds: bool, name: &'static str, allowed: &'static str) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(Error::Setting { name, allowed }) }
 }

@@ -4,114 +4,126 @@ use traccc_core::host::{CellError, Detector, Event, MeasurementError};
 
 use crate::Particle;
 
-/// What became of a particle.
+/// The reason why the transport of a particle ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Fate {
-    /// It went through the detector and left it.
+    /// The particle passed through the detector and left it.
     Escaped,
-    /// It has no charge, and so no hits.
+    /// The particle has no charge, so it leaves no hits.
     Neutral,
-    /// It starts outside the detector's outermost volume, and was not followed.
+    /// The particle starts outside the detector's outermost volume, so it was not propagated.
     Outside,
-    /// Its kinetic energy fell below 1 MeV, or started there.
+    /// The particle's kinetic energy fell below 1 MeV, or was below that from the start.
     Stopped,
-    /// It was ended at the [limit of turns](crate::SimulatorBuilder::max_turns).
+    /// The particle reached the [maximum number of turns](crate::SimulatorBuilder::max_turns).
     Looper,
-    /// The propagation failed. Its hits up to there are kept.
+    /// The propagation failed. The hits made before the failure are kept.
     Lost,
 }
 
-/// A particle's crossing of a module.
+/// A simulated hit: the crossing of a module by a particle.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Hit {
-    /// Its place among the event's particles.
+    /// Index of the particle in [`SimulatedEvent::particles`].
     pub particle: usize,
-    /// The number of that particle's hits before this one.
+    /// Index of this hit along the particle's trajectory, from 0.
     pub index: u32,
-    /// The module's identifier.
+    /// Geometry identifier of the module.
     pub module: u64,
-    /// Global, in mm.
+    /// True global position, in mm.
     pub position: [f64; 3],
-    /// c·t, in mm.
+    /// Time of the crossing, as c·t in mm.
     pub time: f64,
-    /// The true coordinates on the module.
+    /// True position in the module's local coordinates.
     pub local: [f64; 2],
-    /// The direction along the module's two axes and its normal.
+    /// Unit direction of the particle, as components along the module's two axes and its normal.
     pub local_direction: [f64; 3],
-    /// The momentum and then the energy on entering, in GeV.
+    /// Four-momentum (px, py, pz, E) on entering the module, in GeV.
     pub momentum: [f64; 4],
-    /// What the module's material adds to those.
+    /// Change of the four-momentum in the module's material, in GeV.
     pub momentum_change: [f64; 4],
-    /// The place of the measurement that has most of its charge. `None` if it fired no cell.
+    /// Index in [`SimulatedEvent::measurements`] of the measurement that holds most of the hit's
+    /// charge, or `None` if the hit fired no cell.
     pub measurement: Option<usize>,
 }
 
-/// A cell that has fired.
+/// A pixel or strip whose charge is above threshold.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Cell {
-    /// The module's identifier.
+    /// Geometry identifier of the module.
     pub module: u64,
-    /// Along the module's two axes, from 0.
+    /// Channel numbers along the module's two axes, from 0.
     pub channels: [u32; 2],
-    /// The charge, as the path in mm that would make it; 1 from a digital module.
+    /// Collected charge, as the equivalent path length in mm. A module with binary readout gives 1.
     pub value: f32,
-    /// The place of the measurement that it is part of.
+    /// Index in [`SimulatedEvent::measurements`] of the cluster that contains this cell.
     pub measurement: usize,
 }
 
-/// A cluster of cells, or a smeared hit.
+/// A simulated measurement: the centroid of a cluster of cells, or a smeared hit.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Measurement {
-    /// The module's identifier.
+    /// Geometry identifier of the module.
     pub module: u64,
-    /// Corrected for the Lorentz shift. A coordinate that is not measured is at the module's middle.
+    /// Local position, corrected for the Lorentz shift. An unmeasured coordinate is set to the
+    /// module's centre.
     pub local: [f64; 2],
-    /// Infinite for a coordinate that is not measured.
+    /// Variances of the two local coordinates. That of an unmeasured coordinate is infinite.
     pub variance: [f64; 2],
     /// The global position of `local`, in mm.
     pub position: [f64; 3],
-    /// The places of the hits that made it: none for noise, and several for a merged cluster.
+    /// Indices in [`SimulatedEvent::hits`] of the contributing hits: none for noise, and several
+    /// for a merged cluster.
     pub hits: Vec<usize>,
 }
 
-/// The truth of one event, and what the detector saw of it.
+/// The truth of one event, and the detector's response to it.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct SimulatedEvent {
     /// The event's number.
     pub number: u64,
-    /// All that were generated, with hits or without.
+    /// All generated particles, including those that left no hit.
     pub particles: Vec<Particle>,
-    /// One for each particle.
+    /// The fate of each particle, in the order of `particles`.
     pub fates: Vec<Fate>,
-    /// By module.
+    /// The simulated hits, sorted by module.
     pub hits: Vec<Hit>,
-    /// By module, then by the second channel, then by the first. `None` if hits were smeared.
+    /// The fired cells, sorted by module, second channel and first channel. `None` if hits were
+    /// smeared.
     pub cells: Option<Vec<Cell>>,
-    /// By module. Clusters are in the order that the reconstruction finds them in.
+    /// The measurements, sorted by module. Clusters are in the order in which the reconstruction
+    /// finds them.
     pub measurements: Vec<Measurement>,
 }
 
 impl SimulatedEvent {
-    /// For each particle, the places of its measurements in order along its path. Those of three or
-    /// more suit [`Event::with_hit_lists`], on the event of cells or of measurements alike.
+    /// Returns the measurement indices of each particle, in order along its trajectory.
+    ///
+    /// Lists of three or more can be passed to [`Event::with_hit_lists`], for an event of either
+    /// cells or measurements.
     pub fn hit_lists(&self) -> Vec<Vec<usize>> {
         let mut hits: Vec<_> = self.hits.iter().collect();
         hits.sort_unstable_by_key(|hit| (hit.particle, hit.index));
         let mut lists = vec![Vec::new(); self.particles.len()];
         for hit in hits {
             let list = &mut lists[hit.particle];
-            // A looper may come back to a cluster of its own.
+            // A looper may cross the same cluster twice.
             list.extend(hit.measurement.filter(|measurement| !list.contains(measurement)));
         }
         lists
     }
 
-    /// Its cells, for a reconstructor. Smeared hits have no segmentation to give.
+    /// Converts the cells to an [`Event`] that a reconstructor accepts.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the hits were smeared, so that there are no cells, or if a cell does not exist in
+    /// `detector`.
     pub fn cell_event(&self, detector: &Detector) -> Result<Event, CellError> {
         let mut event = Event::builder(detector);
         for cell in self.cells.as_ref().ok_or(CellError::NoSegmentation)? {
@@ -120,7 +132,13 @@ impl SimulatedEvent {
         Ok(event.build())
     }
 
-    /// Its measurements, for a reconstructor whose input they are.
+    /// Converts the measurements to an [`Event`], for a reconstructor that starts from
+    /// measurements.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a measurement's module is not in `detector`, or its position or variance is out of
+    /// range.
     pub fn measurement_event(&self, detector: &Detector) -> Result<Event, MeasurementError> {
         let mut event = Event::of_measurements(detector);
         for Measurement { module, local, variance, .. } in &self.measurements {

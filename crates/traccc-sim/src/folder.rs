@@ -1,4 +1,4 @@
-//! The folder that simulated events go into.
+//! The output folder of a simulation.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,12 +12,13 @@ use traccc_io::{Error, event_file_name, write_whole};
 use crate::write::FILES;
 use crate::{Counts, SimulatedEvent};
 
-/// The file that holds the settings, and marks a folder as a simulation's.
+/// Name of the file that records the settings and marks a folder as the output of a simulation.
 const RECORD: &str = "simulation.json";
-/// The version of its format.
+/// Version of the format of `simulation.json`.
 const FORMAT_VERSION: u32 = 1;
 
-/// A folder for the events of one simulation, with a record of its settings.
+/// The output folder of one simulation: CSV files for each event, and the settings in
+/// `simulation.json`.
 ///
 /// ```
 /// use traccc_sim::{EventFolder, Simulator};
@@ -39,13 +40,13 @@ pub struct EventFolder {
     files: OutputFolder,
 }
 
-/// The number in a name like `event000000007-…`.
+/// Parses the event number in a file name such as `event000000007-hits.csv`.
 fn event_number(name: &str) -> Option<u64> {
     name.strip_prefix("event")?.split_once('-')?.0.parse().ok()
 }
 
-/// `setup` without the hashes and the places of its files. If their contents have changed, so have the
-/// events, which are compared as they are written.
+/// Returns `setup` without the hashes and locations of its input files. A change in their contents
+/// also changes the events, and those are compared as they are written.
 fn settings(setup: &Value) -> Value {
     let mut setup = setup.clone();
     if let Some(Value::Object(apparatus)) = setup.get_mut("apparatus") {
@@ -55,10 +56,14 @@ fn settings(setup: &Value) -> Value {
 }
 
 impl EventFolder {
-    /// Makes the folder, and records `setup` in its `simulation.json`.
+    /// Creates the folder, and records `setup` in its `simulation.json`.
     ///
-    /// An earlier simulation there is refused, unless this one repeats it or `overwrite` is set. It stays
-    /// whole until [`finish`](Self::finish) replaces it. Any other events or results are always refused.
+    /// The files of an earlier simulation stay intact until [`finish`](Self::finish) replaces them.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the folder cannot be written, if it holds reconstruction results or events from
+    /// another program, or if it holds a simulation with other settings and `overwrite` is not set.
     pub fn create(path: impl AsRef<Path>, setup: Value, overwrite: bool) -> Result<Self, Error> {
         let path = path.as_ref().to_owned();
         let failed = |cause: &dyn std::fmt::Display| Err(Error::in_file(path.display(), cause));
@@ -93,7 +98,12 @@ impl EventFolder {
         Ok(Self { path, setup, files })
     }
 
-    /// Writes the files of `event`, each whole or not at all. Threads may write at the same time.
+    /// Writes the files of `event`, each atomically. Several threads may call this at once.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a file cannot be written, or if it would differ from an earlier one and `overwrite`
+    /// is not set.
     pub fn write(&self, event: &SimulatedEvent) -> Result<(), Error> {
         let files = FILES.par_iter().filter(|file| file.0 != "cells" || event.cells.is_some());
         files.try_for_each(|(kind, writer)| {
@@ -101,8 +111,13 @@ impl EventFolder {
         })
     }
 
-    /// Replaces any earlier simulation, and adds the number and the counts of each event to the record,
-    /// which marks it as complete.
+    /// Replaces any earlier simulation, and marks this one as complete by adding each event's
+    /// number and counts to `simulation.json`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a file cannot be written, or if earlier events would be lost and `overwrite` is not
+    /// set.
     pub fn finish(self, events: &[(u64, Counts)]) -> Result<(), Error> {
         let entry = |(number, counts): &(u64, Counts)| json!({ "event": number, "counts": counts });
         self.files.finish()?;

@@ -1,5 +1,14 @@
-//! Fast simulation: particles go through any detector and field, and leave cells or smeared
-//! measurements, with their truth. `docs/simulation.md` describes the model.
+//! A fast detector simulation for testing and tuning the tracker.
+//!
+//! It propagates particles through any detector and field, with Gaussian multiple scattering and
+//! energy loss, and produces cells or smeared measurements together with their truth. It has no
+//! nuclear interactions or decays. `docs/simulation.md` describes the model.
+//!
+//! - A [`Gun`] generates particles, and a [`Recording`] reads them from HepMC3 or CSV files.
+//! - A [`SimulatorBuilder`] collects the settings and builds a [`Simulator`].
+//! - The simulator returns a [`SimulatedEvent`], with its [`Particle`]s, [`Hit`]s, [`Cell`]s and
+//!   [`Measurement`]s.
+//! - An [`EventFolder`] writes events in the CSV layout of ACTS.
 //!
 //! ```
 //! use traccc_sim::{Gun, Simulator};
@@ -11,14 +20,15 @@
 //! let simulated = simulator.event(0)?;
 //! assert!(simulated.hit_lists().iter().all(|measurements| measurements.len() >= 7));
 //!
-//! // For a reconstructor.
+//! // Convert the cells to the input of a reconstructor.
 //! let event = simulated.cell_event(&detector)?;
 //! assert_eq!(event.cell_count(), simulated.counts().cells);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! An event depends on the settings, the seed and its number, and not on threads or on other events.
-//! Work runs on the current `rayon` pool. Units are mm, GeV, e and rad; a time is c·t, in mm.
+//! An event depends only on the settings, the seed and its number, not on the number of threads or
+//! on other events. Work runs on the current `rayon` pool. Units are mm, GeV, e and rad. Times are
+//! given as c·t, in mm.
 
 mod builder;
 mod charge;

@@ -1,27 +1,28 @@
-//! A particle as it is made.
+//! Generated particles and their identifiers.
 
 use crate::Species;
 
-/// No length, time, momentum or mass is greater, in mm or GeV.
-pub(crate) const HUGE: f64 = 1e15;
+/// Upper limit on the magnitude of any length, time, momentum or mass, in mm or GeV.
+pub(crate) const MAX_MAGNITUDE: f64 = 1e15;
 
 /// ACTS's identifier of a particle within its event.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Barcode {
-    /// The collision, from 1.
+    /// Number of the collision that the particle descends from, starting at 1.
     pub primary_vertex: u32,
-    /// The decay within it, or 0.
+    /// Number of the decay vertex within that collision, or 0 for a particle from the collision
+    /// itself.
     pub secondary_vertex: u32,
-    /// The particle within the collision, from 1.
+    /// Number of the particle within the collision, starting at 1.
     pub particle: u32,
-    /// The interactions with the detector that led to it.
+    /// Number of interactions with the detector among the particle's ancestors.
     pub generation: u32,
-    /// Tells the products of those apart.
+    /// Number that distinguishes the products of those interactions within a generation.
     pub sub_particle: u32,
 }
 
 impl Barcode {
-    /// The names of its parts in a CSV file.
+    /// The CSV column names of the five parts.
     pub(crate) const COLUMNS: [&str; 5] = [
         "particle_id_pv",
         "particle_id_sv",
@@ -30,55 +31,55 @@ impl Barcode {
         "particle_id_subpart",
     ];
 
-    /// Of a particle that comes straight from a collision.
+    /// Returns the barcode of a primary particle, which comes directly from a collision.
     pub fn primary(primary_vertex: u32, particle: u32) -> Self {
         Self { primary_vertex, particle, ..Self::default() }
     }
 
-    /// Whether the particle comes straight from a collision.
+    /// Returns whether the particle comes directly from a collision.
     pub fn is_primary(&self) -> bool {
         self.secondary_vertex == 0 && self.generation == 0
     }
 }
 
-/// A particle at its start.
+/// A particle at its production vertex.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Particle {
-    /// Unique within an event.
+    /// The particle's identifier, which is unique within an event.
     pub barcode: Barcode,
-    /// Its mass and charge.
+    /// The particle's PDG code, mass and charge.
     pub species: Species,
-    /// ACTS's number for the process that made it; 0 for a generator.
+    /// ACTS's code for the process that produced the particle, or 0 if it comes from the generator.
     pub process: u32,
-    /// mm.
+    /// Position of the production vertex, in mm.
     pub vertex: [f64; 3],
-    /// c·t, in mm.
+    /// Production time, as c·t in mm.
     pub time: f64,
-    /// GeV.
+    /// Momentum at the production vertex, in GeV.
     pub momentum: [f64; 3],
 }
 
 impl Particle {
-    /// A particle that starts at time 0; the fields give the units.
+    /// Creates a particle produced at time 0, with `vertex` in mm and `momentum` in GeV.
     pub fn new(barcode: Barcode, species: Species, vertex: [f64; 3], momentum: [f64; 3]) -> Self {
         Self { barcode, species, process: 0, vertex, time: 0.0, momentum }
     }
 
-    /// The same, moved by x, y, z and c·t.
-    pub(crate) fn moved(self, by: [f64; 4]) -> Self {
+    /// Returns the particle with its vertex shifted by (x, y, z, c·t), in mm.
+    pub(crate) fn shifted_by(self, by: [f64; 4]) -> Self {
         Self { vertex: [0, 1, 2].map(|i| self.vertex[i] + by[i]), time: self.time + by[3], ..self }
     }
 
-    /// What is wrong with it, if anything.
-    pub(crate) fn flaw(&self) -> Option<&'static str> {
-        let is_sound = |values: &[f64]| values.iter().all(|value| value.abs() <= HUGE);
-        if !(is_sound(&self.vertex) && is_sound(&[self.time])) {
+    /// Returns the reason why the particle is invalid, or `None` if it is valid.
+    pub(crate) fn invalid_reason(&self) -> Option<&'static str> {
+        let is_valid = |values: &[f64]| values.iter().all(|value| value.abs() <= MAX_MAGNITUDE);
+        if !(is_valid(&self.vertex) && is_valid(&[self.time])) {
             Some("the vertex and the time must be within 1e15 mm of 0")
-        } else if !is_sound(&self.momentum) {
+        } else if !is_valid(&self.momentum) {
             Some("the momentum must be below 1e15 GeV")
         } else {
-            self.species.flaw()
+            self.species.invalid_reason()
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What happens to a particle between and in the surfaces that it crosses.
+//! Multiple scattering, energy loss and time of flight, applied during propagation.
 
 use std::f64::consts::TAU;
 
@@ -10,10 +10,11 @@ use crate::random::Random;
 use crate::species::ELECTRON_MASS;
 use crate::{Fate, Particle, Species};
 
-/// A particle with less kinetic energy has stopped, in GeV. Bethe's formula ends about here.
+/// Kinetic energy below which a particle counts as stopped, in GeV. The Bethe formula is not valid
+/// much below it.
 const MIN_KINETIC_ENERGY: f64 = 1e-3;
 
-/// The effects that are simulated.
+/// The switches of the material effects, and the limit on loopers.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Physics {
     pub scattering: bool,
@@ -21,29 +22,31 @@ pub(crate) struct Physics {
     pub max_turns: f64,
 }
 
-/// A charged particle on its way. `F` gives the field at a point, in GeV/(e mm).
-pub(crate) struct Flight<F> {
+/// The propagation actor that applies material effects to one charged particle, and keeps its
+/// momentum and time. `F` returns the field at a point, in GeV/(e mm).
+pub(crate) struct ParticleActor<F> {
     physics: Physics,
     field: F,
     random: Random,
     species: Species,
-    /// GeV.
+    /// Magnitude of the momentum, in GeV.
     momentum: f64,
+    /// Number of helix turns so far.
     turns: f64,
-    /// c·t, in mm.
+    /// Current time, as c·t in mm.
     pub time: f64,
-    /// Set once it is to go no further.
-    pub end: Option<Fate>,
+    /// The particle's fate, once it has stopped or become a looper.
+    pub fate: Option<Fate>,
 }
 
-impl<F> Flight<F> {
+impl<F> ParticleActor<F> {
     pub fn new(particle: &Particle, physics: Physics, field: F, random: Random) -> Self {
         let Particle { species, time, momentum, .. } = *particle;
         let momentum = Vector3::from(momentum).norm();
-        let mut flight =
-            Self { physics, field, random, species, momentum, turns: 0.0, time, end: None };
-        flight.end = (flight.kinetic_energy() < MIN_KINETIC_ENERGY).then_some(Fate::Stopped);
-        flight
+        let mut actor =
+            Self { physics, field, random, species, momentum, turns: 0.0, time, fate: None };
+        actor.fate = (actor.kinetic_energy() < MIN_KINETIC_ENERGY).then_some(Fate::Stopped);
+        actor
     }
 
     fn energy(&self) -> f64 {
@@ -54,14 +57,14 @@ impl<F> Flight<F> {
         self.energy() - self.species.mass
     }
 
-    /// pₓ, p_y, p_z and E, in GeV.
+    /// Returns (px, py, pz, E), in GeV.
     pub fn four_momentum(&self, state: &FreeState<f64>) -> [f64; 4] {
         let Vector3 { x, y, z } = state.direction * self.momentum;
         [x, y, z, self.energy()]
     }
 
-    fn slow_down(&mut self, state: &mut FreeState<f64>, effect: &Interaction<f64>) {
-        // The effect is in shares of the momentum, and ΔE = β Δp.
+    fn apply_energy_loss(&mut self, state: &mut FreeState<f64>, effect: &Interaction<f64>) {
+        // `effect` gives the loss as a fraction of p, and ΔE = β Δp = (p²/E) Δp/p.
         let scale = self.momentum.powi(2) / self.energy();
         let (before, mean) = (self.kinetic_energy(), effect.momentum_loss * scale);
         let kinetic =
@@ -71,22 +74,22 @@ impl<F> Flight<F> {
             self.momentum = (kinetic * (kinetic + 2.0 * self.species.mass)).sqrt();
             state.qop = self.species.charge / self.momentum;
         } else {
-            (self.momentum, self.end) = (0.0, Some(Fate::Stopped));
+            (self.momentum, self.fate) = (0.0, Some(Fate::Stopped));
         }
     }
 }
 
-impl<F: Fn(Vector3<f64>) -> Vector3<f64>> Actor<f64> for Flight<F> {
+impl<F: Fn(Vector3<f64>) -> Vector3<f64>> Actor<f64> for ParticleActor<F> {
     const DEFLECTS: bool = true;
 
     fn arrived(&mut self, _: bool, state: &FreeState<f64>, path: f64) -> bool {
-        if self.end.is_none() {
+        if self.fate.is_none() {
             self.time += path * self.energy() / self.momentum;
-            // A helix turns by |q| B/p for each mm of path, whatever its pitch.
+            // A helix turns by |q| B/p rad per mm of path, whatever its pitch.
             self.turns += path * state.qop.abs() * (self.field)(state.position).norm() / TAU;
-            self.end = (self.turns > self.physics.max_turns).then_some(Fate::Looper);
+            self.fate = (self.turns > self.physics.max_turns).then_some(Fate::Looper);
         }
-        self.end.is_none()
+        self.fate.is_none()
     }
 
     fn material(
@@ -95,22 +98,23 @@ impl<F: Fn(Vector3<f64>) -> Vector3<f64>> Actor<f64> for Flight<F> {
         state: &mut FreeState<f64>,
         _: Sense,
         slab: &Slab<f64>,
-        stretch: f64,
+        path_correction: f64,
     ) {
-        if stretch == 0.0 || *slab == Slab::VACUUM {
+        if path_correction == 0.0 || *slab == Slab::VACUUM {
             return;
         }
-        // Highland's and Bethe's formulas have the charge only as z² times the path. The greatest
-        // energy transfer needs a mass.
+        // The Highland and Bethe formulas depend on the charge z only through z² times the path
+        // length. The maximum energy transfer needs a mass above zero.
         let Species { mass, charge, .. } = self.species;
-        let (mass, stretch) = (mass.greater(ELECTRON_MASS), stretch * charge * charge);
-        let effect = slab.interact(mass, self.momentum.recip(), stretch);
+        let (mass, path_correction) =
+            (mass.greater(ELECTRON_MASS), path_correction * charge * charge);
+        let effect = slab.interact(mass, self.momentum.recip(), path_correction);
         if self.physics.scattering {
             let [u, v] = [effect.angle_variance.sqrt(); 2].map(|sigma| self.random.gaussian(sigma));
             *state = state.shifted(&Curvilinear::across(state.direction), [0.0, 0.0, u, v, 0.0]);
         }
         if self.physics.energy_loss {
-            self.slow_down(state, &effect);
+            self.apply_energy_loss(state, &effect);
         }
     }
 }

@@ -6,9 +6,10 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::{Poisson, StandardNormal};
 use rand_pcg::Pcg64Mcg;
 
-/// What numbers are drawn for. A change to the settings of one leaves the numbers of the others.
+/// The use of a random stream. Each use has its own, so changing the settings of one does not
+/// change the numbers drawn for the others.
 #[derive(Clone, Copy)]
-pub(crate) enum Purpose {
+pub(crate) enum StreamKind {
     Signal,
     PileUp,
     Transport,
@@ -16,7 +17,7 @@ pub(crate) enum Purpose {
     Noise,
 }
 
-/// The random numbers of one event.
+/// The key from which all random streams of one event are derived.
 #[derive(Clone, Copy)]
 pub(crate) struct Streams {
     pub seed: u64,
@@ -24,17 +25,18 @@ pub(crate) struct Streams {
 }
 
 impl Streams {
-    /// Those for one `item`: a particle, or a module.
-    pub fn get(self, purpose: Purpose, item: u64) -> Random {
-        // `seed_from_u64` scrambles its argument, so near keys give unrelated streams.
+    /// Returns the stream for one `item`, which is a particle index or a module identifier.
+    pub fn get(self, kind: StreamKind, item: u64) -> Random {
+        // `seed_from_u64` scrambles its argument, so similar keys give unrelated streams.
         let absorb = |mut stream: Pcg64Mcg, word: u64| {
             Pcg64Mcg::seed_from_u64(stream.random::<u64>() ^ word)
         };
-        let key = [self.event, purpose as u64, item];
+        let key = [self.event, kind as u64, item];
         Random(key.into_iter().fold(Pcg64Mcg::seed_from_u64(self.seed), absorb))
     }
 }
 
+/// One stream of random numbers.
 pub(crate) struct Random(Pcg64Mcg);
 
 impl Random {
@@ -42,7 +44,7 @@ impl Random {
         range.start() + (range.end() - range.start()) * self.0.random::<f64>()
     }
 
-    /// From 0 to `count` − 1.
+    /// Draws an integer uniformly from `0..count`.
     pub fn below(&mut self, count: usize) -> usize {
         self.0.random_range(0..count as u64) as usize
     }
@@ -56,7 +58,7 @@ impl Random {
     }
 
     pub fn poisson(&mut self, mean: f64) -> usize {
-        // Of the means that the settings allow, only 0 is refused.
+        // `Poisson::new` rejects a mean of 0, and accepts every other that the settings allow.
         Poisson::new(mean).map_or(0, |poisson| self.0.sample(poisson) as usize)
     }
 }

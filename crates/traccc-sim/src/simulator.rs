@@ -1,15 +1,15 @@
-//! Running a simulation.
+//! The simulator, which runs generation, transport and digitization.
 
 use rayon::prelude::*;
 use traccc_core::host::Detector;
 
 use crate::generator::Collisions;
-use crate::random::{Purpose, Streams};
+use crate::random::{StreamKind, Streams};
 use crate::readout::Readout;
 use crate::transport::Transport;
 use crate::{Error, Particle, SimulatedEvent, SimulatorBuilder};
 
-/// Makes events. Threads may share one.
+/// Generates and simulates events. Several threads may share one simulator.
 #[derive(Debug)]
 pub struct Simulator {
     pub(crate) seed: u64,
@@ -19,19 +19,24 @@ pub struct Simulator {
 }
 
 impl Simulator {
-    /// Starts from the default gun in `detector`, in 2 T along z, with all effects and no noise.
+    /// Returns a builder for `detector` with the defaults: [`Gun::default`](crate::Gun::default), 2
+    /// T along z, scattering and energy loss, and no noise or pile-up.
     pub fn builder(detector: &Detector) -> SimulatorBuilder {
         SimulatorBuilder::new(detector)
     }
 
-    /// Generates and simulates the event of this `number`. A gun has every number; a
-    /// [`Recording`](crate::Recording) has those that it lists.
+    /// Generates and simulates the event with this `number`. A gun can generate any number.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the generator is a [`Recording`](crate::Recording) that lacks this event, or whose
+    /// primary vertex numbers are too large for pile-up to be numbered after them.
     pub fn event(&self, number: u64) -> Result<SimulatedEvent, Error> {
         Ok(self.run(number, self.collisions.generate(self.streams(number))?))
     }
 
-    /// Simulates just these `particles`, where they are: with no pile-up and no beam spot. `number`
-    /// picks the random numbers.
+    /// Simulates exactly these `particles`, without adding pile-up or moving them to the beam spot.
+    /// `number` selects the random streams.
     ///
     /// ```
     /// use traccc_sim::{Barcode, Fate, Particle, Simulator, Species};
@@ -42,12 +47,16 @@ impl Simulator {
     /// assert_eq!(simulator.simulate(0, vec![muon])?.fates, [Fate::Escaped]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// Returns [`Error::Particle`] if a particle has a value out of range or repeats a barcode.
     pub fn simulate(&self, number: u64, particles: Vec<Particle>) -> Result<SimulatedEvent, Error> {
         let mut seen = std::collections::HashSet::new();
         for (index, particle) in particles.iter().enumerate() {
-            let twice =
-                (!seen.insert(particle.barcode)).then_some("an earlier one has its barcode");
-            if let Some(cause) = particle.flaw().or(twice) {
+            let twice = (!seen.insert(particle.barcode))
+                .then_some("an earlier particle has the same barcode");
+            if let Some(cause) = particle.invalid_reason().or(twice) {
                 return Err(Error::Particle { index, cause });
             }
         }
@@ -60,10 +69,14 @@ impl Simulator {
 
     fn run(&self, number: u64, particles: Vec<Particle>) -> SimulatedEvent {
         let streams = self.streams(number);
-        let follow = |(index, particle)| {
-            self.transport.follow(index, particle, streams.get(Purpose::Transport, index as u64))
+        let propagate = |(index, particle)| {
+            self.transport.propagate(
+                index,
+                particle,
+                streams.get(StreamKind::Transport, index as u64),
+            )
         };
-        let (hits, fates): (Vec<_>, _) = particles.par_iter().enumerate().map(follow).unzip();
+        let (hits, fates): (Vec<_>, _) = particles.par_iter().enumerate().map(propagate).unzip();
         let hits = hits.concat();
         let mut event = SimulatedEvent { number, particles, fates, hits, ..Default::default() };
         self.readout.read(&mut event, streams);

@@ -1,34 +1,36 @@
-//! Kinds of particle, by the Particle Data Group's Monte Carlo numbering scheme.
+//! Particle species, identified by the Particle Data Group's Monte Carlo numbering scheme.
 
 use crate::charge::{NUCLEI, charge};
-use crate::particle::HUGE;
+use crate::particle::MAX_MAGNITUDE;
 
-/// GeV.
+/// The electron mass, in GeV.
 pub(crate) const ELECTRON_MASS: f64 = 0.510_998_95e-3;
-/// GeV.
+/// The charged pion mass, in GeV.
 pub(crate) const PION_MASS: f64 = 0.139_570_39;
 /// The atomic mass unit, in GeV.
 const DALTON: f64 = 0.931_494_102_42;
 
-/// A kind of particle.
+/// A particle species: its PDG code, mass and charge.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Species {
-    /// Its PDG code, or 0 if it has none. It is only passed on to the truth.
+    /// PDG code, or 0 if there is none. It is only copied to the truth, and does not affect
+    /// transport.
     pub pdg: i32,
-    /// GeV.
+    /// Mass, in GeV.
     pub mass: f64,
-    /// e.
+    /// Electric charge, in units of e.
     pub charge: f64,
 }
 
 impl Species {
-    /// Any kind; the fields give the units.
+    /// Creates an arbitrary species, with `mass` in GeV and `charge` in units of e.
     pub const fn new(pdg: i32, mass: f64, charge: f64) -> Self {
         Self { pdg, mass, charge }
     }
 
-    /// A lepton, the photon, a hadron that lives long enough to reach a detector, or a nucleus.
+    /// Looks up a lepton, the photon, a hadron that lives long enough to reach a detector, or a
+    /// nucleus. Returns `None` for any other code.
     ///
     /// ```
     /// # use traccc_sim::Species;
@@ -40,9 +42,9 @@ impl Species {
         Some(Self::new(pdg, mass(pdg)?, charge(pdg)?))
     }
 
-    /// What is wrong with it, if anything.
-    pub(crate) fn flaw(&self) -> Option<&'static str> {
-        if !(0.0..=HUGE).contains(&self.mass) {
+    /// Returns the reason why the species is invalid, or `None` if it is valid.
+    pub(crate) fn invalid_reason(&self) -> Option<&'static str> {
+        if !(0.0..=MAX_MAGNITUDE).contains(&self.mass) {
             Some("the mass must be from 0 to 1e15 GeV")
         } else if !(-1000.0..=1000.0).contains(&self.charge) {
             Some("the charge must be from -1000 to 1000")
@@ -52,7 +54,8 @@ impl Species {
     }
 }
 
-/// GeV.
+/// Returns the mass in GeV, or `None` if the code is not in the table. A nucleus that is not listed
+/// gets A atomic mass units.
 pub(crate) fn mass(pdg: i32) -> Option<f64> {
     Some(match pdg.unsigned_abs() {
         12 | 14 | 16 | 22 => 0.0,

@@ -1,4 +1,4 @@
-//! Carrying a particle through the detector.
+//! Propagation of a particle through the detector.
 
 use algebra::Vector3;
 use detray::geometry::{DetectorView, General};
@@ -9,23 +9,23 @@ use traccc_core::host::{Conditions, Detector, Error, MagneticField};
 use traccc_core::motion::AnyStepper;
 use vecmem::Image;
 
-use crate::physics::{Flight, Physics};
+use crate::physics::{ParticleActor, Physics};
 use crate::random::Random;
 use crate::{Fate, Hit, Particle};
 
-/// Of a Runge-Kutta step, in mm.
+/// Error tolerance of a Runge-Kutta step, in mm.
 const TOLERANCE: f64 = 1e-4;
-/// A particle with more hits has gone astray.
+/// Number of hits at which a propagation is abandoned as runaway.
 const MAX_HITS: usize = 100_000;
 
-/// The detector as it truly stands, in its field.
+/// Propagates particles through the true, misaligned detector in its field.
 #[derive(Debug)]
 pub(crate) struct Transport {
     image: Image,
     view: DetectorView<General<f64>>,
     stepper: AnyStepper<f64>,
     physics: Physics,
-    /// The identifier of each module, unless it is dead.
+    /// The identifier of each module by index, or `None` for a dead module.
     live: Vec<Option<u64>>,
 }
 
@@ -48,14 +48,15 @@ impl Transport {
         Ok(Self { image, view, stepper, physics, live })
     }
 
-    /// The hits of `particle`, which is at `index` in its event, and what became of it.
-    pub fn follow(&self, index: usize, particle: &Particle, random: Random) -> (Vec<Hit>, Fate) {
+    /// Propagates `particle`, which has this `index` in its event, and returns its hits and its
+    /// fate.
+    pub fn propagate(&self, index: usize, particle: &Particle, random: Random) -> (Vec<Hit>, Fate) {
         let (arena, mut hits) = (self.image.arena(), Vec::new());
         let field = |position| self.stepper.field(arena, position);
-        let mut flight = Flight::new(particle, self.physics, field, random);
+        let mut actor = ParticleActor::new(particle, self.physics, field, random);
         if particle.species.charge == 0.0 {
             return (hits, Fate::Neutral);
-        } else if let Some(fate) = flight.end {
+        } else if let Some(fate) = actor.fate {
             return (hits, fate);
         }
         let [vertex, momentum] = [particle.vertex, particle.momentum].map(Vector3::from);
@@ -66,23 +67,23 @@ impl Transport {
         };
 
         let search = Search::for_modules(Goal::Exit, Tolerance::NONE);
-        while flight.end.is_none() && hits.len() < MAX_HITS {
-            let crossing = match track.advance(detector, &self.stepper, search, &mut flight) {
+        while actor.fate.is_none() && hits.len() < MAX_HITS {
+            let crossing = match track.advance(detector, &self.stepper, search, &mut actor) {
                 Ok(Some(crossing)) => crossing,
-                Err(Stop::LeftDetector) => return (hits, flight.end.unwrap_or(Fate::Escaped)),
+                Err(Stop::LeftDetector) => return (hits, actor.fate.unwrap_or(Fate::Escaped)),
                 _ => break,
             };
             let position = track.state.position.into();
-            let before = flight.four_momentum(&track.state);
-            track.leave(detector, &crossing, &mut flight);
-            let after = flight.four_momentum(&track.state);
+            let before = actor.four_momentum(&track.state);
+            track.leave(detector, &crossing, &mut actor);
+            let after = actor.four_momentum(&track.state);
             if let Some(module) = self.live[crossing.module as usize] {
                 hits.push(Hit {
                     particle: index,
                     index: hits.len() as u32,
                     module,
                     position,
-                    time: flight.time,
+                    time: actor.time,
                     local: crossing.local,
                     local_direction: crossing.direction.into(),
                     momentum: before,
@@ -91,6 +92,6 @@ impl Transport {
                 });
             }
         }
-        (hits, flight.end.unwrap_or(Fate::Lost))
+        (hits, actor.fate.unwrap_or(Fate::Lost))
     }
 }

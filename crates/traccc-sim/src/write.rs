@@ -1,4 +1,4 @@
-//! An event as ACTS's CSV files.
+//! Writers for the CSV files of an event, in the layout of ACTS.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -8,7 +8,7 @@ use crate::{Barcode, Cell, Measurement, Particle, SimulatedEvent, Species};
 
 type Writer = fn(&mut dyn Write, &SimulatedEvent) -> Result<()>;
 
-/// The kinds of file, and how each is written.
+/// The name suffix and the writer of each file of an event.
 pub(crate) const FILES: [(&str, Writer); 6] = [
     ("hits", hits),
     ("cells", cells),
@@ -18,7 +18,7 @@ pub(crate) const FILES: [(&str, Writer); 6] = [
     ("vertices", vertices),
 ];
 
-/// Numbers, each after a comma, in the fewest digits that read back to the same bits.
+/// Displays each number after a comma, with the fewest digits that read back to the same bits.
 struct Numbers<'a, T>(&'a [T]);
 
 impl<T: fmt::Debug> fmt::Display for Numbers<'_, T> {
@@ -27,7 +27,7 @@ impl<T: fmt::Debug> fmt::Display for Numbers<'_, T> {
     }
 }
 
-/// The five parts, with commas between them.
+/// Displays the five parts, separated by commas.
 impl fmt::Display for Barcode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let rest = [self.secondary_vertex, self.particle, self.generation, self.sub_particle];
@@ -45,7 +45,7 @@ fn particles(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
     })
 }
 
-/// Each collision is where its first primary starts.
+/// Writes each collision at the production vertex of its first primary particle.
 fn vertices(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
     let mut vertices = BTreeMap::new();
     for particle in event.particles.iter().filter(|particle| particle.barcode.is_primary()) {
@@ -60,7 +60,7 @@ fn hits(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
     writeln!(out, "{},{columns}", Barcode::COLUMNS.join(","))?;
     event.hits.iter().try_for_each(|hit| {
         let (barcode, [x, y, z]) = (event.particles[hit.particle].barcode, hit.position);
-        // Single precision, as ACTS's, keeps the largest file of an event small.
+        // Single precision, which ACTS also uses, keeps the largest file of an event small.
         let momenta = [hit.momentum, hit.momentum_change].map(|p| p.map(|p| p as f32));
         let (place, momenta) = (Numbers(&[x, y, z, hit.time]), Numbers(momenta.as_flattened()));
         writeln!(out, "{barcode},{}{place}{momenta},{}", hit.module, hit.index)

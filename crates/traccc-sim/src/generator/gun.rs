@@ -7,28 +7,31 @@ use crate::error::require;
 use crate::random::Random;
 use crate::{Barcode, Error, Particle, Species};
 
-/// The most particles in an event.
+/// Maximum number of particles that the gun generates in one event.
 const MAX_PARTICLES: u64 = 10_000_000;
-/// Room for π as people round it, in rad.
-const ROUNDING: f64 = 1e-3;
+/// Tolerance on the limits of angles, in rad, so that a rounded π such as 3.142 is accepted.
+const ANGLE_TOLERANCE: f64 = 1e-3;
 /// The mean pT of the pions of [`Gun::minimum_bias`], in GeV.
-const SOFT_PT: f64 = 0.55;
+const MINIMUM_BIAS_MEAN_PT: f64 = 0.55;
 
+/// The distribution of the momentum's magnitude. Ranges are in GeV.
 #[derive(Clone, Debug)]
 enum Momentum {
     Transverse(RangeInclusive<f64>),
     Total(RangeInclusive<f64>),
-    /// dN/dpT ∝ pT exp(−2 pT/⟨pT⟩).
-    Soft,
+    /// The minimum-bias spectrum dN/dpT ∝ pT exp(−2 pT/⟨pT⟩), with ⟨pT⟩ = [`MINIMUM_BIAS_MEAN_PT`].
+    MinimumBias,
 }
 
+/// The variable in which the polar direction is uniform, and its range.
 #[derive(Clone, Debug)]
 enum Polar {
     Eta(RangeInclusive<f64>),
     Theta(RangeInclusive<f64>),
 }
 
-/// Shoots particles, each uniform in the ranges given. A range may be a single value.
+/// A particle gun, which draws each variable uniformly from its range. A range may be a single
+/// value.
 ///
 /// The default is one vertex of 100 muons of either charge, with pT from 1 to 10 GeV and |η| < 2.5.
 ///
@@ -69,49 +72,50 @@ impl Default for Gun {
 }
 
 impl Gun {
-    /// About the occupancy of an inelastic collision at the LHC: 50 charged pions within |η| < 4,
-    /// with a mean pT of 0.55 GeV. It has no jets and no decays.
+    /// Returns a gun that approximates the occupancy of an inelastic collision at the LHC: 50
+    /// charged pions within |η| < 4, with a mean pT of 0.55 GeV. There are no jets and no decays.
     pub fn minimum_bias() -> Self {
         let pions = Self::default().particles(50).species(both_charges(211));
-        Self { momentum: Momentum::Soft, ..pions.eta(-4.0..=4.0) }
+        Self { momentum: Momentum::MinimumBias, ..pions.eta(-4.0..=4.0) }
     }
 
-    /// Vertices in each event. A collision of pile-up always has one.
+    /// Sets the number of vertices in each event. Default 1. A pile-up collision always has one.
     pub fn vertices(self, vertices: u32) -> Self {
         Self { vertices, ..self }
     }
 
-    /// Particles from each vertex.
+    /// Sets the number of particles from each vertex. Default 100.
     pub fn particles(self, particles: u32) -> Self {
         Self { particles, ..self }
     }
 
-    /// Each particle is one of these, with equal chances. Repeat one to give it more weight.
+    /// Sets the species to draw from, each with equal probability. Repeat one to give it more
+    /// weight. Default: μ⁺ and μ⁻.
     pub fn species(self, species: impl IntoIterator<Item = Species>) -> Self {
         Self { species: species.into_iter().collect(), ..self }
     }
 
-    /// The transverse momentum in GeV, in place of [`p`](Self::p).
+    /// Sets the range of transverse momentum in GeV, replacing [`p`](Self::p). Default: 1 to 10.
     pub fn pt(self, range: RangeInclusive<f64>) -> Self {
         Self { momentum: Momentum::Transverse(range), ..self }
     }
 
-    /// The momentum in GeV, in place of [`pt`](Self::pt).
+    /// Sets the range of total momentum in GeV, replacing [`pt`](Self::pt).
     pub fn p(self, range: RangeInclusive<f64>) -> Self {
         Self { momentum: Momentum::Total(range), ..self }
     }
 
-    /// The pseudorapidity, in place of [`theta`](Self::theta).
+    /// Sets the range of pseudorapidity, replacing [`theta`](Self::theta). Default: −2.5 to 2.5.
     pub fn eta(self, range: RangeInclusive<f64>) -> Self {
         Self { polar: Polar::Eta(range), ..self }
     }
 
-    /// The angle to the z axis in rad, in place of [`eta`](Self::eta).
+    /// Sets the range of polar angle in rad, replacing [`eta`](Self::eta).
     pub fn theta(self, range: RangeInclusive<f64>) -> Self {
         Self { polar: Polar::Theta(range), ..self }
     }
 
-    /// The azimuth in rad.
+    /// Sets the range of azimuth in rad. Default: −π to π.
     pub fn phi(self, range: RangeInclusive<f64>) -> Self {
         Self { phi: range, ..self }
     }
@@ -121,32 +125,41 @@ impl Gun {
             low <= *range.start() && !range.is_empty() && *range.end() <= high
         };
         let count = u64::from(self.vertices.max(1)) * u64::from(self.particles.max(1));
-        require(count <= MAX_PARTICLES, "the gun's particles in an event", "10 million at most")?;
-        let is_sound = !self.species.is_empty() && self.species.iter().all(|s| s.flaw().is_none());
-        require(is_sound, "the gun's species", "one or more, each with a real mass and charge")?;
+        require(count <= MAX_PARTICLES, "the gun's particles in an event", "at most 10 million")?;
+        let is_valid =
+            !self.species.is_empty() && self.species.iter().all(|s| s.invalid_reason().is_none());
+        require(is_valid, "the gun's species", "one or more, each with a real mass and charge")?;
         if let Momentum::Transverse(range) | Momentum::Total(range) = &self.momentum {
-            let allowed = "a rising range within 1e-6 and 1e6 GeV";
+            let allowed = "an ascending range between 1e-6 and 1e6 GeV";
             require(within(range, 1e-6, 1e6), "the gun's momentum", allowed)?;
         }
         match &self.polar {
             Polar::Eta(range) => {
-                require(within(range, -20.0, 20.0), "the gun's eta", "a rising range within ±20")?;
+                require(
+                    within(range, -20.0, 20.0),
+                    "the gun's eta",
+                    "an ascending range within ±20",
+                )?;
             }
             Polar::Theta(range) => {
-                let allowed = "a rising range within 0 and π rad";
-                require(within(range, 0.0, PI + ROUNDING), "the gun's theta", allowed)?;
+                let allowed = "an ascending range between 0 and π rad";
+                require(within(range, 0.0, PI + ANGLE_TOLERANCE), "the gun's theta", allowed)?;
                 let is_total = matches!(self.momentum, Momentum::Total(_));
                 let allowed = "given as p, not pT, if theta reaches the z axis";
                 require(is_total || within(range, 1e-5, PI - 1e-5), "the gun's momentum", allowed)?;
             }
         }
-        let most = TAU + ROUNDING;
-        require(within(&self.phi, -most, most), "the gun's phi", "a rising range within ±2π rad")
+        let limit = TAU + ANGLE_TOLERANCE;
+        require(
+            within(&self.phi, -limit, limit),
+            "the gun's phi",
+            "an ascending range within ±2π rad",
+        )
     }
 
-    /// The particles of one vertex, at the origin.
-    pub(super) fn shoot(&self, random: &mut Random) -> Vec<Particle> {
-        let shots = (1..=self.particles).map(|number| {
+    /// Generates the particles of one vertex, at the origin.
+    pub(super) fn generate(&self, random: &mut Random) -> Vec<Particle> {
+        let particles = (1..=self.particles).map(|number| {
             let species = self.species[random.below(self.species.len())];
             let (sin_phi, cos_phi) = random.uniform(&self.phi).sin_cos();
             let (sin_theta, cos_theta) = match &self.polar {
@@ -159,14 +172,15 @@ impl Gun {
             let p = match &self.momentum {
                 Momentum::Total(range) => random.uniform(range),
                 Momentum::Transverse(range) => random.uniform(range) / sin_theta,
-                Momentum::Soft => {
-                    let pt = random.exponential(0.5 * SOFT_PT) + random.exponential(0.5 * SOFT_PT);
+                Momentum::MinimumBias => {
+                    let pt = random.exponential(0.5 * MINIMUM_BIAS_MEAN_PT)
+                        + random.exponential(0.5 * MINIMUM_BIAS_MEAN_PT);
                     pt / sin_theta
                 }
             };
             let momentum = [sin_theta * cos_phi, sin_theta * sin_phi, cos_theta].map(|x| p * x);
             Particle::new(Barcode::primary(1, number), species, [0.0; 3], momentum)
         });
-        shots.collect()
+        particles.collect()
     }
 }

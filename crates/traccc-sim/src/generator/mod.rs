@@ -1,4 +1,4 @@
-//! Where particles come from, and how collisions are put together into an event.
+//! Sources of particles, and the overlay of signal and pile-up collisions into an event.
 
 mod gun;
 mod hepmc;
@@ -9,19 +9,19 @@ pub use gun::Gun;
 pub use recording::Recording;
 
 use crate::error::require;
-use crate::random::{Purpose, Random, Streams};
+use crate::random::{Random, StreamKind, Streams};
 use crate::{Error, Particle};
 
-/// The most collisions of pile-up, on average.
+/// Maximum of the mean number of pile-up collisions.
 const MAX_PILE_UP: f64 = 1e4;
 
 /// A source of particles. A [`Gun`] and a [`Recording`] convert into it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Generator {
-    /// Random particles.
+    /// Particles drawn at random by a particle gun.
     Gun(Gun),
-    /// Events from files.
+    /// Particles read from the files of an event generator.
     Recording(Recording),
 }
 
@@ -37,16 +37,16 @@ impl From<Recording> for Generator {
     }
 }
 
-/// The collisions that make up each event.
+/// The signal and pile-up generators, and the luminous region in which their vertices are placed.
 #[derive(Clone, Debug)]
 pub(crate) struct Collisions {
     pub signal: Generator,
-    /// A recording here has one collision in each event, at the origin.
+    /// The source of pile-up. A recording here holds one collision per event, at the origin.
     pub pile_up: Generator,
     pub mean_pile_up: f64,
-    /// The mean of the vertices, in mm.
+    /// Mean vertex position, in mm.
     pub centre: [f64; 3],
-    /// Their standard deviation in x, y, z and c·t, in mm.
+    /// Standard deviations of the vertex in x, y, z and c·t, in mm.
     pub spread: [f64; 4],
 }
 
@@ -58,20 +58,20 @@ impl Collisions {
             }
         }
         let is_empty = matches!(&self.pile_up, Generator::Recording(r) if r.events.is_empty());
-        require(!is_empty, "the input for pile-up", "one with particles")?;
+        require(!is_empty, "the input for pile-up", "a file with at least one particle")?;
         require((0.0..=MAX_PILE_UP).contains(&self.mean_pile_up), "pile-up", "from 0 to 10000")?;
         require(self.centre.iter().all(|x| x.abs() <= 1e8), "the vertex", "within 1e8 mm of 0")?;
-        let is_sound = self.spread.iter().all(|sigma| (0.0..=1e8).contains(sigma));
-        require(is_sound, "the vertex spread", "from 0 to 1e8 mm")
+        let is_valid = self.spread.iter().all(|sigma| (0.0..=1e8).contains(sigma));
+        require(is_valid, "the vertex spread", "from 0 to 1e8 mm")
     }
 
-    /// The particles of an event: the signal's first, then those of each collision of pile-up.
+    /// Generates the particles of an event: first the signal, then each pile-up collision.
     pub fn generate(&self, streams: Streams) -> Result<Vec<Particle>, Error> {
-        let (mut particles, mut random) = (Vec::new(), streams.get(Purpose::Signal, 0));
+        let (mut particles, mut random) = (Vec::new(), streams.get(StreamKind::Signal, 0));
         match &self.signal {
             Generator::Gun(gun) => {
                 for vertex in 1..=gun.vertices {
-                    particles.extend(self.place(gun.shoot(&mut random), vertex, &mut random));
+                    particles.extend(self.place(gun.generate(&mut random), vertex, &mut random));
                 }
             }
             Generator::Recording(recording) if recording.has_vertices() => {
@@ -87,12 +87,12 @@ impl Collisions {
         }
 
         let last = particles.iter().map(|p| p.barcode.primary_vertex).max().unwrap_or(0);
-        let mut random = streams.get(Purpose::PileUp, 0);
+        let mut random = streams.get(StreamKind::PileUp, 0);
         let end = last.checked_add(random.poisson(self.mean_pile_up) as u32);
         require(end.is_some(), "`particle_id_pv`", "low enough to number the pile-up after it")?;
         for before in last..end.unwrap_or(last) {
             let collision = match &self.pile_up {
-                Generator::Gun(gun) => gun.shoot(&mut random),
+                Generator::Gun(gun) => gun.generate(&mut random),
                 Generator::Recording(pool) => {
                     pool.events[random.below(pool.events.len())].1.clone()
                 }
@@ -102,7 +102,7 @@ impl Collisions {
         Ok(particles)
     }
 
-    /// Moves a `collision` to a vertex of its own, and gives that its `number`.
+    /// Moves `collision` to a random vertex, and gives its particles the primary vertex `number`.
     fn place(
         &self,
         collision: Vec<Particle>,
@@ -113,7 +113,7 @@ impl Collisions {
         (0..3).for_each(|axis| vertex[axis] += self.centre[axis]);
         collision.into_iter().map(move |mut particle| {
             particle.barcode.primary_vertex = number;
-            particle.moved(vertex)
+            particle.shifted_by(vertex)
         })
     }
 }

@@ -10,7 +10,7 @@ use traccc_io::{EventFile, Source, event_file_name, find_events, list_events};
 use super::{hepmc, table};
 use crate::{Error, Particle};
 
-/// The particles of events that were read from files. A clone shares them.
+/// Generator-level events read from HepMC3 or CSV files. Clones share the particles.
 ///
 /// ```no_run
 /// let recording = traccc_sim::Recording::read("ttbar.hepmc3.gz")?;
@@ -21,7 +21,7 @@ use crate::{Error, Particle};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Recording {
-    /// By number.
+    /// Each event's number and particles, sorted by number.
     pub(super) events: Arc<[(u64, Vec<Particle>)]>,
     has_vertices: bool,
     /// Whether each event is a single collision, as in HepMC3.
@@ -29,19 +29,26 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// Reads a HepMC3 ASCII file, a particle CSV, or a folder of `-particles_initial.csv` or else
-    /// `-particles.csv`. Each may be compressed.
+    /// Reads a HepMC3 ASCII file, a CSV file of particles, or a folder of `-particles_initial.csv`
+    /// files (or `-particles.csv`, if there are none). Files may be compressed.
     ///
-    /// Events of HepMC3 are numbered from 0 in the order of the file, and the others by their names.
+    /// HepMC3 events are numbered from 0 in file order. CSV events take their numbers from the file
+    /// names.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a file is missing, unreadable or malformed. The error names the file and the line.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, traccc_io::Error> {
         let path = path.as_ref();
         if !path.is_dir() {
             let source = Source::from(path);
             let text = source.text()?;
-            if hepmc::is_meant(path, &text) {
+            if hepmc::is_hepmc(path, &text) {
                 let collisions = hepmc::read(&source, &text)?;
                 let has_vertices = collisions.iter().any(|collision| collision.is_placed);
-                let events = (0..).zip(collisions.into_iter().map(|own| own.particles)).collect();
+                let events = (0..)
+                    .zip(collisions.into_iter().map(|collision| collision.particles))
+                    .collect();
                 return Ok(Self { events, has_vertices, is_hepmc: true });
             }
             let number = find_events(path, "particles")?[0].number;
@@ -50,25 +57,30 @@ impl Recording {
         }
         let read =
             |file: EventFile| Ok((file.number, table::read(&file.source, file.source.text()?)?));
-        // In two steps, so that the error is that of the first bad file.
+        // Collect all results first, so that the error is always that of the first bad file.
         let events: Vec<_> = particle_files(path)?.into_par_iter().map(read).collect();
         let events = events.into_iter().collect::<Result<_, traccc_io::Error>>()?;
         Ok(Self { events, has_vertices: true, is_hepmc: false })
     }
 
-    /// The numbers of its events, in rising order.
+    /// Returns the event numbers, in ascending order.
     pub fn numbers(&self) -> impl ExactSizeIterator<Item = u64> {
         self.events.iter().map(|event| event.0)
     }
 
-    /// The particles of one event, where its file has them.
+    /// Returns the particles of one event, at the positions given in the file.
+    ///
+    /// # Errors
+    ///
+    /// Returns [`Error::NoSuchEvent`] if no event has this number.
     pub fn event(&self, number: u64) -> Result<&[Particle], Error> {
         let found = self.events.binary_search_by_key(&number, |event| event.0);
         found.map(|index| &self.events[index].1[..]).map_err(|_| Error::NoSuchEvent(number))
     }
 
-    /// Whether its particles stay where the file has them. That is so for CSV, and for a HepMC3 file
-    /// with any collision away from the origin. Otherwise each event is moved to a vertex in the beam spot.
+    /// Returns whether the simulation keeps the vertex positions of the file. It does for CSV, and
+    /// for a HepMC3 file with any collision away from the origin. Otherwise it moves each event to
+    /// a random vertex in the beam spot.
     pub fn has_vertices(&self) -> bool {
         self.has_vertices
     }
@@ -80,7 +92,7 @@ impl Recording {
         Self { has_vertices: self.has_vertices && !self.is_hepmc, ..self }
     }
 
-    /// Each primary vertex as an event of its own, at the origin.
+    /// Splits the events so that each primary vertex becomes its own event, moved to the origin.
     pub(crate) fn collisions(&self) -> Self {
         let mut collisions = BTreeMap::<_, Vec<Particle>>::new();
         for (number, particles) in self.events.iter() {
@@ -91,9 +103,9 @@ impl Recording {
         }
         let centred = collisions.into_values().map(|particles| {
             let primary = particles.iter().find(|particle| particle.barcode.is_primary());
-            let back = primary
+            let to_origin = primary
                 .map_or([0.0; 4], |&Particle { vertex: [x, y, z], time, .. }| [-x, -y, -z, -time]);
-            particles.into_iter().map(|particle| particle.moved(back)).collect()
+            particles.into_iter().map(|particle| particle.shifted_by(to_origin)).collect()
         });
         Self { events: (0..).zip(centred).collect(), has_vertices: false, is_hepmc: false }
     }

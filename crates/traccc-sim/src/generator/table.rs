@@ -1,4 +1,4 @@
-//! Particles as CSV.
+//! A reader for CSV files of particles.
 
 use std::collections::HashSet;
 
@@ -10,12 +10,13 @@ use crate::{Barcode, Particle, Species, charge};
 
 /// How a file identifies its particles.
 enum Identifiers {
+    /// The five parts of an ACTS barcode, each in its own column.
     Parts([Column; 5]),
-    /// ACTS's five parts in one number, as before September 2025.
+    /// An ACTS barcode packed into one number, as ACTS wrote it before September 2025.
     Packed(Column),
-    /// Kaggle's, which have other parts.
+    /// The packed identifier of the Kaggle TrackML data, which has a different bit layout.
     Kaggle(Column),
-    /// It does not: all are primaries of one collision.
+    /// No identifier: the rows are numbered as primaries of one collision.
     Rows,
 }
 
@@ -32,20 +33,24 @@ impl Identifiers {
     }
 
     fn get(&self, row: &Row<'_>, index: usize) -> Result<Barcode, Error> {
-        let cut = |id: u64, fields: [(u32, u32); 5]| {
+        let unpack = |id: u64, fields: [(u32, u32); 5]| {
             fields.map(|(lowest, bits)| (id >> lowest & ((1 << bits) - 1)) as u32)
         };
         let [primary_vertex, secondary_vertex, particle, generation, sub_particle] = match *self {
             Self::Parts(columns) => row.get_all(columns)?,
-            Self::Packed(id) => cut(row.get(id)?, [(52, 12), (40, 12), (24, 16), (16, 8), (0, 16)]),
-            Self::Kaggle(id) => cut(row.get(id)?, [(52, 12), (0, 0), (36, 16), (24, 12), (0, 24)]),
+            Self::Packed(id) => {
+                unpack(row.get(id)?, [(52, 12), (40, 12), (24, 16), (16, 8), (0, 16)])
+            }
+            Self::Kaggle(id) => {
+                unpack(row.get(id)?, [(52, 12), (0, 0), (36, 16), (24, 12), (0, 24)])
+            }
             Self::Rows => [1, 0, index as u32 + 1, 0, 0],
         };
         Ok(Barcode { primary_vertex, secondary_vertex, particle, generation, sub_particle })
     }
 }
 
-/// The mass and the charge that a row gives, or else those of its PDG code.
+/// Reads a row's species. A missing mass or charge is taken from the PDG code.
 fn species(row: &Row<'_>, [pdg, mass, charge]: [Option<Column>; 3]) -> Result<Species, Error> {
     let pdg = pdg.map_or(Ok(0), |column| row.get(column))?;
     let value = |column: Option<Column>, known: Option<f64>, name| match column {
@@ -80,8 +85,8 @@ pub(super) fn read(source: &Source, text: String) -> Result<Vec<Particle>, Error
             time: time.map_or(Ok(0.0), |column| row.get(column))?,
             momentum: row.get_all([px, py, pz])?,
         };
-        if let Some(flaw) = particle.flaw() {
-            return Err(row.error(flaw));
+        if let Some(reason) = particle.invalid_reason() {
+            return Err(row.error(reason));
         } else if !seen.insert(particle.barcode) {
             return Err(row.error("an earlier particle has this id; a file holds one event"));
         }

@@ -1,4 +1,4 @@
-//! Sharing charge among cells, by the length of the path in each.
+//! Charge sharing among cells, in proportion to the path length in each.
 
 use algebra::Scalar;
 use traccc_core::host::Segmentation;
@@ -7,72 +7,79 @@ use super::Sensor;
 use crate::Hit;
 use crate::random::Random;
 
-/// Keeps the path of a particle that runs along a sensor finite.
+/// Lower limit on the cosine of the incidence angle, which keeps the path of a grazing particle
+/// finite.
 const MIN_COSINE: f64 = 1e-4;
 
-/// Charge in one cell, from one cause.
+/// The charge that one hit, or noise, deposits in one cell.
 pub(super) struct Deposit {
     pub channels: [u32; 2],
-    /// In mm.
+    /// The charge, as a path length in mm.
     pub path: f64,
-    /// The place of the hit on the module, or `None` for noise.
+    /// Index of the hit among the module's hits, or `None` for noise.
     pub hit: Option<usize>,
 }
 
 /// A cell above its threshold.
-pub(super) struct Fired<'a> {
+pub(super) struct FiredCell<'a> {
     pub channels: [u32; 2],
     pub value: f32,
     pub deposits: &'a [Deposit],
 }
 
-/// The path through a sensor at right angles, in mm. One of unknown thickness counts as 1.
-fn depth(cells: &Segmentation) -> f64 {
-    if cells.thickness > 0.0 { cells.thickness } else { 1.0 }
+/// Returns the path length at normal incidence, in mm. An unknown thickness counts as 1 mm.
+fn thickness(segmentation: &Segmentation) -> f64 {
+    if segmentation.thickness > 0.0 { segmentation.thickness } else { 1.0 }
 }
 
-/// The cell that has `local` in it, if any does. A strip runs the whole length of its module.
-fn channels_at(cells: &Segmentation, local: [f64; 2]) -> Option<[u32; 2]> {
+/// Returns the channels of the cell that contains `local`, if any. A strip spans the whole length
+/// of its module.
+fn channels_at(segmentation: &Segmentation, local: [f64; 2]) -> Option<[u32; 2]> {
     let channel = |axis: usize| {
-        let place = (local[axis] - cells.min[axis]) / cells.pitch()[axis];
-        let is_inside = (0.0..f64::from(cells.bins[axis])).contains(&place);
-        if cells.is_measured()[axis] { is_inside.then_some(place as u32) } else { Some(0) }
+        let place = (local[axis] - segmentation.min[axis]) / segmentation.pitch()[axis];
+        let is_inside = (0.0..f64::from(segmentation.bins[axis])).contains(&place);
+        if segmentation.is_measured()[axis] { is_inside.then_some(place as u32) } else { Some(0) }
     };
     Some([channel(0)?, channel(1)?])
 }
 
-/// Where a straight line from `entry` to `entry + span` passes from one cell to the next, as shares of
-/// its length: in rising order, from 0 to 1.
-fn cuts(cells: &Segmentation, entry: [f64; 2], span: [f64; 2]) -> Vec<f64> {
-    let mut cuts = vec![0.0, 1.0];
+/// Returns the points where the line from `entry` to `entry + span` crosses cell boundaries, as
+/// ascending fractions of its length. The list includes 0 and 1.
+fn cell_crossings(segmentation: &Segmentation, entry: [f64; 2], span: [f64; 2]) -> Vec<f64> {
+    let mut cell_crossings = vec![0.0, 1.0];
     for axis in (0..2).filter(|&axis| span[axis] != 0.0) {
-        let pitch = cells.pitch()[axis];
-        let (from, by) = ((entry[axis] - cells.min[axis]) / pitch, span[axis] / pitch);
+        let pitch = segmentation.pitch()[axis];
+        let (from, by) = ((entry[axis] - segmentation.min[axis]) / pitch, span[axis] / pitch);
         let first = from.lesser(from + by).ceil().greater(0.0) as i64;
-        let last = from.greater(from + by).floor().lesser(f64::from(cells.bins[axis])) as i64;
-        cuts.extend((first..=last).map(|edge| (edge as f64 - from) / by));
+        let last =
+            from.greater(from + by).floor().lesser(f64::from(segmentation.bins[axis])) as i64;
+        cell_crossings.extend((first..=last).map(|edge| (edge as f64 - from) / by));
     }
-    cuts.sort_unstable_by(f64::total_cmp);
-    cuts
+    cell_crossings.sort_unstable_by(f64::total_cmp);
+    cell_crossings
 }
 
-/// The path of each of `hits` in each cell.
-pub(super) fn of_hits(sensor: &Sensor, cells: &Segmentation, hits: &[Hit]) -> Vec<Deposit> {
+/// Returns the path length of each of `hits` in each cell that it crosses.
+pub(super) fn from_hits(
+    sensor: &Sensor,
+    segmentation: &Segmentation,
+    hits: &[Hit],
+) -> Vec<Deposit> {
     let drifted = |point: [f64; 2]| [0, 1].map(|axis| point[axis] + sensor.lorentz_shift[axis]);
     let mut deposits = Vec::new();
     for (index, &Hit { local, local_direction: direction, .. }) in hits.iter().enumerate() {
         let mut add = |point, path| {
-            let channels = channels_at(cells, drifted(point));
+            let channels = channels_at(segmentation, drifted(point));
             deposits.extend(channels.map(|channels| Deposit { channels, path, hit: Some(index) }));
         };
-        if !sensor.is_cartesian() || cells.thickness == 0.0 {
-            add(local, depth(cells));
+        if !sensor.is_cartesian() || segmentation.thickness == 0.0 {
+            add(local, thickness(segmentation));
             continue;
         }
-        let length = cells.thickness / direction[2].abs().greater(MIN_COSINE);
+        let length = segmentation.thickness / direction[2].abs().greater(MIN_COSINE);
         let span = [direction[0] * length, direction[1] * length];
-        let at = |share: f64| [0, 1].map(|axis| local[axis] + (share - 0.5) * span[axis]);
-        for piece in cuts(cells, drifted(at(0.0)), span).windows(2) {
+        let at = |fraction: f64| [0, 1].map(|axis| local[axis] + (fraction - 0.5) * span[axis]);
+        for piece in cell_crossings(segmentation, drifted(at(0.0)), span).windows(2) {
             let middle = at(piece[0].midpoint(piece[1]));
             if piece[1] > piece[0] && sensor.contains(middle) {
                 add(middle, (piece[1] - piece[0]) * length);
@@ -82,34 +89,40 @@ pub(super) fn of_hits(sensor: &Sensor, cells: &Segmentation, hits: &[Hit]) -> Ve
     deposits
 }
 
-/// A random cell, with up to one sensor's depth of charge above the threshold.
-pub(super) fn of_noise(
+/// Draws a noise deposit in a random cell. Its charge exceeds the threshold by up to one sensor
+/// thickness.
+pub(super) fn from_noise(
     sensor: &Sensor,
-    cells: &Segmentation,
+    segmentation: &Segmentation,
     random: &mut Random,
 ) -> Option<Deposit> {
-    let channels = channels_at(cells, sensor.random_point(random))?;
-    let path = cells.threshold + depth(cells) * (1.0 - random.uniform(&(0.0..=1.0)));
+    let channels = channels_at(segmentation, sensor.random_point(random))?;
+    let path =
+        segmentation.threshold + thickness(segmentation) * (1.0 - random.uniform(&(0.0..=1.0)));
     Some(Deposit { channels, path, hit: None })
 }
 
-/// Sums the charge in each cell, lets that of particles fluctuate by `spread`, and applies the
-/// threshold. Cells come by their second channel, then by their first.
+/// Sums the charge in each cell, smears it by `spread` unless it is pure noise, and applies the
+/// threshold. The cells are sorted by second channel, then by first.
 pub(super) fn collect<'a>(
     deposits: &'a mut [Deposit],
-    cells: &Segmentation,
+    segmentation: &Segmentation,
     spread: f64,
     random: &mut Random,
-) -> Vec<Fired<'a>> {
+) -> Vec<FiredCell<'a>> {
     deposits.sort_by_key(|deposit| [deposit.channels[1], deposit.channels[0]]);
     let fired = deposits.chunk_by(|a, b| a.channels == b.channels).filter_map(|deposits| {
         let mut charge: f64 = deposits.iter().map(|deposit| deposit.path).sum();
         if deposits.iter().any(|deposit| deposit.hit.is_some()) {
             charge += random.gaussian(spread);
         }
-        let value = if cells.is_digital { 1.0 } else { charge as f32 };
+        let value = if segmentation.is_digital { 1.0 } else { charge as f32 };
         let channels = deposits[0].channels;
-        (charge > cells.threshold && value > 0.0).then_some(Fired { channels, value, deposits })
+        (charge > segmentation.threshold && value > 0.0).then_some(FiredCell {
+            channels,
+            value,
+            deposits,
+        })
     });
     fired.collect()
 }

@@ -1,17 +1,18 @@
-//! The true clusters of a module's cells.
+//! Clustering for the truth. It is separate from the tracker's, so that the truth does not come
+//! from the code under test.
 
 use traccc_core::host::Segmentation;
 
-use super::charge::Fired;
-use super::{Reading, Sensor};
+use super::charge::FiredCell;
+use super::{ModuleOutput, Sensor};
 use crate::{Cell, Hit};
 
-/// The cluster of each of `fired`, and the members of each cluster. Cells that share an edge or a
-/// corner belong together, and clusters come in the order of their first cells.
-fn connect(fired: &[Fired<'_>]) -> (Vec<usize>, Vec<Vec<usize>>) {
+/// Returns the cluster label of each cell, and the members of each cluster. Cells that share an
+/// edge or a corner are connected. Clusters are ordered by their first cell.
+fn connect(fired: &[FiredCell<'_>]) -> (Vec<usize>, Vec<Vec<usize>>) {
     const NONE: usize = usize::MAX;
     let (mut labels, mut clusters) = (vec![NONE; fired.len()], Vec::new());
-    let key = |cell: &Fired<'_>| [cell.channels[1], cell.channels[0]];
+    let key = |cell: &FiredCell<'_>| [cell.channels[1], cell.channels[0]];
     for first in 0..fired.len() {
         if labels[first] != NONE {
             continue;
@@ -39,9 +40,10 @@ fn connect(fired: &[Fired<'_>]) -> (Vec<usize>, Vec<Vec<usize>>) {
     (labels, clusters)
 }
 
-/// The centre of charge of a cluster on one axis, and its variance as ACTS has it: each cell is
-/// uncertain by pitch²/12, which makes pitch²/12 · Σw²/(Σw)² for the weights w.
-fn centre(cells: &Segmentation, members: &[&Fired<'_>], axis: usize) -> (f64, f64) {
+/// Returns the charge-weighted centroid of a cluster on one axis, and its variance as ACTS computes
+/// it. Each cell has the variance pitch²/12, which gives pitch²/12 · Σw²/(Σw)² for the cell charges
+/// w.
+fn centroid(cells: &Segmentation, members: &[&FiredCell<'_>], axis: usize) -> (f64, f64) {
     let (mut sum, mut squares, mut moment) = (0.0, 0.0, 0.0);
     for cell in members {
         let weight = f64::from(cell.value);
@@ -55,41 +57,42 @@ fn centre(cells: &Segmentation, members: &[&Fired<'_>], axis: usize) -> (f64, f6
     (cells.min[axis] + pitch * moment / sum, variance)
 }
 
-/// One measurement for each cluster of `fired`, whichever of `hits` made it.
+/// Makes one measurement for each cluster of `fired`, and links it to the contributing `hits`.
 pub(super) fn read(
     sensor: &Sensor,
     cells: &Segmentation,
     hits: &[Hit],
-    fired: &[Fired<'_>],
-) -> Reading {
+    fired: &[FiredCell<'_>],
+) -> ModuleOutput {
     let (labels, clusters) = connect(fired);
-    let mut reading = Reading { links: vec![None; hits.len()], ..Reading::default() };
-    // A cell below the threshold can cut a hit in two.
+    let mut output = ModuleOutput { links: vec![None; hits.len()], ..ModuleOutput::default() };
+    // A cell below threshold can split a hit into two clusters. The hit is linked to the one with
+    // its longest path.
     let mut longest = vec![0.0; hits.len()];
     for (label, members) in clusters.iter().enumerate() {
         let members: Vec<_> = members.iter().map(|&member| &fired[member]).collect();
         let deposits = members.iter().flat_map(|cell| cell.deposits);
         let mut paths: Vec<_> = deposits.filter_map(|d| Some((d.hit?, d.path))).collect();
         paths.sort_by_key(|&(hit, _)| hit);
-        let mut makers = Vec::new();
-        for own in paths.chunk_by(|a, b| a.0 == b.0) {
-            let (hit, path) = (own[0].0, own.iter().map(|&(_, path)| path).sum());
+        let mut contributors = Vec::new();
+        for hit_paths in paths.chunk_by(|a, b| a.0 == b.0) {
+            let (hit, path) = (hit_paths[0].0, hit_paths.iter().map(|&(_, path)| path).sum());
             if path > longest[hit] {
-                (longest[hit], reading.links[hit]) = (path, Some(label));
+                (longest[hit], output.links[hit]) = (path, Some(label));
             }
-            makers.push(hit);
+            contributors.push(hit);
         }
-        let centres = [0, 1].map(|axis| centre(cells, &members, axis));
-        let local = [0, 1].map(|axis| centres[axis].0 - sensor.lorentz_shift[axis]);
-        let variance = centres.map(|(_, variance)| variance);
-        reading.measurements.push(sensor.measurement(local, variance, hits, makers));
+        let centroids = [0, 1].map(|axis| centroid(cells, &members, axis));
+        let local = [0, 1].map(|axis| centroids[axis].0 - sensor.lorentz_shift[axis]);
+        let variance = centroids.map(|(_, variance)| variance);
+        output.measurements.push(sensor.measurement(local, variance, hits, contributors));
     }
-    let cell = |(&Fired { channels, value, .. }, measurement)| Cell {
+    let cell = |(&FiredCell { channels, value, .. }, measurement)| Cell {
         module: sensor.id,
         channels,
         value,
         measurement,
     };
-    reading.cells = fired.iter().zip(labels).map(cell).collect();
-    reading
+    output.cells = fired.iter().zip(labels).map(cell).collect();
+    output
 }

@@ -1,4 +1,4 @@
-//! From hits to what the detector reads out.
+//! Digitization: the conversion of hits to cells and measurements.
 
 mod charge;
 mod clusters;
@@ -10,36 +10,37 @@ use sensor::Sensor;
 use traccc_core::host::{Conditions, Detector};
 
 use crate::error::require;
-use crate::random::{Purpose, Streams};
+use crate::random::{StreamKind, Streams};
 use crate::{Cell, Error, Hit, Measurement, SimulatedEvent};
 
-/// The most noise in an event, on average.
+/// Maximum of the mean number of noise cells or measurements in an event.
 const MAX_NOISE: f64 = 1e7;
 
-/// How modules respond.
+/// The settings of the modules' response.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Response {
-    /// The resolution of each coordinate, if hits are smeared and there are no cells.
+    /// The resolution of each local coordinate, if hits are smeared instead of digitized.
     pub smearing: Option<[f64; 2]>,
     /// The standard deviation of a cell's charge, as a path in mm.
     pub charge_spread: f64,
-    /// Cells or measurements in each module and event, on average.
+    /// Mean number of noise cells or measurements per module and event.
     pub noise: f64,
 }
 
-/// What one module reads out. Hits and measurements are counted from its own first.
+/// The output of one module. Indices of hits and measurements are local to the module.
 #[derive(Default)]
-struct Reading {
+struct ModuleOutput {
     cells: Vec<Cell>,
     measurements: Vec<Measurement>,
-    /// The measurement of each hit.
+    /// Index of the measurement that each hit is linked to.
     links: Vec<Option<usize>>,
 }
 
+/// The digitization of the whole detector.
 #[derive(Debug)]
 pub(crate) struct Readout {
     response: Response,
-    /// Those that are not dead, by identifier.
+    /// The modules that are not dead, sorted by identifier.
     sensors: Vec<Sensor>,
 }
 
@@ -52,22 +53,22 @@ impl Readout {
         let (modules, Response { smearing, charge_spread, noise }) =
             (detector.geometry().modules(), response);
         if let Some(sigmas) = smearing {
-            let is_sound = |sigma: &f64| (1e-6..=1e4).contains(sigma) || *sigma == f64::INFINITY;
-            let is_sound = sigmas.iter().all(is_sound) && sigmas != [f64::INFINITY; 2];
-            require(is_sound, "the smearing", "from 1e-6 to 1e4, or infinite on one axis")?;
+            let is_valid = |sigma: &f64| (1e-6..=1e4).contains(sigma) || *sigma == f64::INFINITY;
+            let is_valid = sigmas.iter().all(is_valid) && sigmas != [f64::INFINITY; 2];
+            require(is_valid, "the smearing", "from 1e-6 to 1e4, or infinite on one axis")?;
         } else {
             require(detector.has_cells(), "hits", "smeared, if the detector has no digitization")?;
         }
         require((0.0..=1e3).contains(&charge_spread), "the charge spread", "from 0 to 1000 mm")?;
-        let is_sound = noise >= 0.0 && noise * modules.len() as f64 <= MAX_NOISE;
-        require(is_sound, "the noise", "from 0 to what makes 10 million in the whole detector")?;
+        let is_valid = noise >= 0.0 && noise * modules.len() as f64 <= MAX_NOISE;
+        require(is_valid, "the noise", "at least 0, and at most 10 million in the whole detector")?;
 
         let live = modules.iter().filter(|module| !conditions.module(module.id()).is_dead);
         let sensors = live.map(|module| Sensor::new(module, detector, conditions)).collect();
         Ok(Self { response, sensors })
     }
 
-    /// Puts the hits of `event` in order of their modules, and adds its cells and measurements.
+    /// Sorts the hits of `event` by module, and adds its cells and measurements.
     pub fn read(&self, event: &mut SimulatedEvent, streams: Streams) {
         event.hits.par_sort_unstable_by_key(|hit| (hit.module, hit.particle, hit.index));
         let mut groups = event.hits.chunk_by(|a, b| a.module == b.module).peekable();
@@ -76,38 +77,38 @@ impl Readout {
             (hits.is_some() || self.response.noise > 0.0)
                 .then(|| (sensor, hits.unwrap_or_default()))
         });
-        let readings: Vec<_> = (Vec::from_iter(active).into_par_iter())
+        let outputs: Vec<_> = (Vec::from_iter(active).into_par_iter())
             .map(|(sensor, hits)| self.read_module(sensor, hits, streams))
             .collect();
 
         let (mut cells, mut first_hit) = (Vec::new(), 0);
-        for mut reading in readings {
+        for mut output in outputs {
             let first = event.measurements.len();
-            reading.cells.iter_mut().for_each(|cell| cell.measurement += first);
-            for measurement in &mut reading.measurements {
+            output.cells.iter_mut().for_each(|cell| cell.measurement += first);
+            for measurement in &mut output.measurements {
                 measurement.hits.iter_mut().for_each(|hit| *hit += first_hit);
             }
-            for (hit, link) in event.hits[first_hit..].iter_mut().zip(&reading.links) {
+            for (hit, link) in event.hits[first_hit..].iter_mut().zip(&output.links) {
                 hit.measurement = link.map(|measurement| first + measurement);
             }
-            first_hit += reading.links.len();
-            cells.append(&mut reading.cells);
-            event.measurements.append(&mut reading.measurements);
+            first_hit += output.links.len();
+            cells.append(&mut output.cells);
+            event.measurements.append(&mut output.measurements);
         }
         event.cells = self.response.smearing.is_none().then_some(cells);
     }
 
-    fn read_module(&self, sensor: &Sensor, hits: &[Hit], streams: Streams) -> Reading {
+    fn read_module(&self, sensor: &Sensor, hits: &[Hit], streams: Streams) -> ModuleOutput {
         let [mut random, mut noise] =
-            [Purpose::Readout, Purpose::Noise].map(|purpose| streams.get(purpose, sensor.id));
+            [StreamKind::Readout, StreamKind::Noise].map(|kind| streams.get(kind, sensor.id));
         let count = noise.poisson(self.response.noise);
         if let Some(sigmas) = self.response.smearing {
             let spurious = (0..count).map(|_| sensor.random_point(&mut noise));
             return smearing::read(sensor, hits, spurious, sigmas, &mut random);
         }
         let cells = sensor.cells.as_ref().expect("`new` has refused a detector without cells");
-        let mut deposits = charge::of_hits(sensor, cells, hits);
-        deposits.extend((0..count).filter_map(|_| charge::of_noise(sensor, cells, &mut noise)));
+        let mut deposits = charge::from_hits(sensor, cells, hits);
+        deposits.extend((0..count).filter_map(|_| charge::from_noise(sensor, cells, &mut noise)));
         let fired = charge::collect(&mut deposits, cells, self.response.charge_spread, &mut random);
         clusters::read(sensor, cells, hits, &fired)
     }

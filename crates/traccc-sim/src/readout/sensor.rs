@@ -1,4 +1,4 @@
-//! A module as the readout sees it.
+//! The geometry and conditions of one module, as digitization needs them.
 
 use std::ops::RangeInclusive;
 
@@ -10,7 +10,8 @@ use traccc_core::host::{Conditions, Detector, Segmentation};
 use crate::random::Random;
 use crate::{Hit, Measurement};
 
-/// Draws for a random point on a module. Every shape fills a good part of its ranges.
+/// Maximum number of tries in the rejection sampling of a point on a module. Every shape fills a
+/// large part of its coordinate ranges, so this is ample.
 const MAX_DRAWS: usize = 100;
 
 #[derive(Debug)]
@@ -18,28 +19,29 @@ pub(super) struct Sensor {
     pub id: u64,
     pub cells: Option<Segmentation>,
     pub lorentz_shift: [f64; 2],
-    /// Where it truly is.
+    /// The true local-to-global transform, including misalignment.
     placement: Transform3<f64>,
     mask: Mask,
-    /// Of its two coordinates.
+    /// The ranges of the two local coordinates.
     ranges: [RangeInclusive<f64>; 2],
 }
 
 impl Sensor {
     pub fn new(module: &Module, detector: &Detector, conditions: &Conditions) -> Self {
         let (id, mask) = (module.id(), module.surface().mask);
-        let own = conditions.module(id);
+        let module_conditions = conditions.module(id);
         Self {
             id,
             cells: detector.segmentation(id).copied(),
-            lorentz_shift: own.lorentz_shift,
-            placement: own.placement(module),
+            lorentz_shift: module_conditions.lorentz_shift,
+            placement: module_conditions.placement(module),
             mask,
             ranges: mask.ranges().map(|[low, high]| low..=high),
         }
     }
 
-    /// Whether its coordinates are x and y on a plane, so that a path through it is straight in them.
+    /// Returns whether the local coordinates are x and y on a plane, so that a straight path is
+    /// linear in them.
     pub fn is_cartesian(&self) -> bool {
         self.mask.frame() == Frame::Plane
     }
@@ -53,32 +55,33 @@ impl Sensor {
         self.mask.contains(self.point(&axes, local, axes.v), [1e-9; 2])
     }
 
-    /// A point within its outline, uniform in its coordinates.
+    /// Draws a point inside the module's bounds, uniformly in its local coordinates.
     pub fn random_point(&self, random: &mut Random) -> [f64; 2] {
         let mut draws = (0..MAX_DRAWS).map(|_| self.ranges.each_ref().map(|r| random.uniform(r)));
-        draws.find(|&local| self.contains(local)).unwrap_or(self.middle())
+        draws.find(|&local| self.contains(local)).unwrap_or(self.centre())
     }
 
-    fn middle(&self) -> [f64; 2] {
+    fn centre(&self) -> [f64; 2] {
         self.ranges.each_ref().map(|range| range.start().midpoint(*range.end()))
     }
 
-    /// The measurement that `makers`, which are places among `hits`, leave at `local`.
+    /// Builds a measurement at `local`. `contributors` are the indices in `hits` of the hits that
+    /// made it.
     pub fn measurement(
         &self,
         local: [f64; 2],
         variance: [f64; 2],
         hits: &[Hit],
-        makers: Vec<usize>,
+        contributors: Vec<usize>,
     ) -> Measurement {
         let local =
-            [0, 1].map(|i| if variance[i].is_finite() { local[i] } else { self.middle()[i] });
+            [0, 1].map(|i| if variance[i].is_finite() { local[i] } else { self.centre()[i] });
         // The side of a wire depends on the direction of the track.
-        let along = makers.first().map_or(self.placement.v, |&hit| {
+        let along = contributors.first().map_or(self.placement.v, |&hit| {
             let [x, y, z, _] = hits[hit].momentum;
             Vector3::new(x, y, z).normalized()
         });
         let position = self.point(&self.placement, local, along).into();
-        Measurement { module: self.id, local, variance, position, hits: makers }
+        Measurement { module: self.id, local, variance, position, hits: contributors }
     }
 }

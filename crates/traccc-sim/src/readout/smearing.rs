@@ -1,26 +1,26 @@
-//! Measurements with Gaussian errors, straight from the hits.
+//! Gaussian smearing of hits into measurements, without cells.
 
-use super::{Reading, Sensor};
+use super::{ModuleOutput, Sensor};
 use crate::Hit;
 use crate::random::Random;
 
-/// One measurement for each hit, and then one at each point of `noise`.
+/// Makes one measurement for each hit, followed by one at each point of `noise`.
 pub(super) fn read(
     sensor: &Sensor,
     hits: &[Hit],
     noise: impl Iterator<Item = [f64; 2]>,
     sigmas: [f64; 2],
     random: &mut Random,
-) -> Reading {
+) -> ModuleOutput {
     let variance = sigmas.map(|sigma| sigma * sigma);
     let smeared = hits.iter().enumerate().map(|(index, hit)| {
         let local = [0, 1].map(|axis| hit.local[axis] + random.gaussian(sigmas[axis]));
         sensor.measurement(local, variance, hits, vec![index])
     });
     let noise = noise.map(|local| sensor.measurement(local, variance, hits, Vec::new()));
-    Reading {
+    ModuleOutput {
         measurements: smeared.chain(noise).collect(),
         links: (0..hits.len()).map(Some).collect(),
-        ..Reading::default()
+        ..ModuleOutput::default()
     }
 }

@@ -8,10 +8,10 @@ use traccc_sim::{Cell, Gun, Measurement, SimulatedEvent};
 
 use crate::support::*;
 
-/// Cells of 0.1 mm.
+/// Numbers of cells that give a pitch of 0.1 mm.
 const BINS: [u32; 2] = [400, 400];
 
-/// The cells and the measurements of module 1.
+/// Returns the cells and the measurements of module 1.
 fn first_plane(event: SimulatedEvent) -> (Vec<Cell>, Vec<Measurement>) {
     let cells = event.cells.unwrap().into_iter().filter(|cell| cell.module == 1);
     (cells.collect(), event.measurements.into_iter().filter(|m| m.module == 1).collect())

@@ -57,7 +57,7 @@ fn pile_up_is_poisson_and_spread_over_the_beam_spot() {
 }
 
 #[test]
-fn recorded_pile_up_leaves_its_own_vertices_behind() {
+fn recorded_pile_up_is_moved_to_new_vertices() {
     let text = "particle_id_pv,particle_id_sv,particle_id_part,particle_id_gen,particle_id_subpart,\
                 particle_type,vx,vy,vz,px,py,pz\n\
                 4,1,2,0,0,211,0,0,75,1,0,0\n4,0,1,0,0,13,0,0,70,1,0,0\n7,0,1,0,0,11,0,0,-30,1,0,0\n";

@@ -5,7 +5,7 @@ use traccc_sim::SimulatedEvent;
 
 use crate::support::*;
 
-/// One muon along z, through the middle of a cell of 0.1 mm on each plane.
+/// Simulates one muon along z, through the centre of a 0.1 mm cell on each plane.
 fn event(noise: f64, change: impl FnOnce(&mut Conditions)) -> SimulatedEvent {
     let mut conditions = Conditions::default();
     change(&mut conditions);
@@ -28,7 +28,7 @@ fn a_module_is_hit_where_it_truly_is() {
 }
 
 #[test]
-fn a_dead_module_gives_not_even_noise() {
+fn a_dead_module_gives_no_hits_and_no_noise() {
     let event = event(20.0, |conditions| conditions.module_mut(1).is_dead = true);
     assert_eq!(Vec::from_iter(event.hits.iter().map(|hit| hit.module)), [2]);
     assert!(event.counts().noise > 5 && event.measurements.iter().all(|m| m.module == 2));

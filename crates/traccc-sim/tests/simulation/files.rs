@@ -29,7 +29,7 @@ fn ids_and_species_in_each_layout() {
 }
 
 #[test]
-fn faults_are_named_with_their_lines() {
+fn errors_name_their_lines() {
     let faults = [
         ("m", "1", "1: no column `q`"),
         ("particle_id_pv,q", "1,1", "1: no column `particle_id_sv`"),
@@ -75,7 +75,7 @@ fn only_a_simulations_own_events_are_replaced() {
     create(1, false).unwrap();
     fs::write(&old, "").unwrap();
     assert!(create(2, false).unwrap_err().cause.contains("other settings"));
-    // The same settings, but they have not made that event again.
+    // The settings are the same, but this run has not written the earlier event again.
     assert!(create(1, false).unwrap().finish(&[]).unwrap_err().cause.contains("--overwrite"));
     drop(create(2, true).unwrap());
     assert!(old.exists());

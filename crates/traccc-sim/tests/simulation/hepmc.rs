@@ -1,11 +1,11 @@
-//! HepMC3.
+//! Tests of the HepMC3 reader.
 
 use traccc_sim::{Barcode, Gun};
 
 use crate::support::*;
 
-/// A K⁰_S that decays 3 cm from the collision, to a pion and to a resonance that has no vertex of its
-/// own. Then an event that is placed as a whole.
+/// Two events. In the first, a K⁰_S decays 3 cm from the collision, to a pion and a resonance that
+/// has no vertex of its own. In the second, the `E` line gives the position of the whole event.
 const EVENTS: &str = "HepMC::Version 3.02.06
 HepMC::Asciiv3-START_EVENT_LISTING
 W nominal
@@ -106,7 +106,10 @@ fn a_code_that_a_model_has_made_up_is_refused() {
     // Among them are a monopole, a Q-ball, and numbers that FeynRules hands out.
     for pdg in [9, 19, 77, 100, 212, 4_110_000, 5_000_521, 6_000_113, 9_000_005, 10_000_200] {
         let error = read("a.hepmc", &EVENTS.replace(" -13 ", &format!(" {pdg} "))).unwrap_err();
-        assert!(error.starts_with(&format!("11: the PDG code {pdg} tells no charge")), "{error}");
+        assert!(
+            error.starts_with(&format!("11: the PDG code {pdg} has no known charge")),
+            "{error}"
+        );
     }
 }
 
@@ -126,7 +129,7 @@ fn a_collision_that_the_file_has_placed_stays_there() {
 }
 
 #[test]
-fn faults_are_named_with_their_lines() {
+fn errors_name_their_lines() {
     let faults = [
         ("Asciiv3-START", "IO_GenEvent-START", "2: this is the format of HepMC2"),
         ("HepMC::Asciiv3-START_EVENT_LISTING\n", "", "2: expected HepMC::Asciiv3-START"),
@@ -139,7 +142,7 @@ fn faults_are_named_with_their_lines() {
         ("2000 3000", "2000 1e99", "11: the momentum must be below"),
         ("105.7 1", "105.7", "11: the line ends before the status"),
         ("105.7 1", "105.7 1 0", "11: `0` is one field too many"),
-        (" -13 ", " 0 ", "11: the PDG code 0 tells no charge"),
+        (" -13 ", " 0 ", "11: the PDG code 0 has no known charge"),
         ("P 5 -2", "P 5 -9", "14: the event has no vertex -9"),
         ("P 7 6", "P 7 60", "16: the event has no particle 60"),
         ("P 7 6", "P 9 6", "16: particle 9 comes where 7 should"),

@@ -1,4 +1,4 @@
-//! The simulation against formulas and against files whose answers are known.
+//! Tests of the simulation against formulas, and against files with known answers.
 
 mod cells;
 mod collisions;

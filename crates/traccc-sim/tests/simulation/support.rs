@@ -15,13 +15,14 @@ pub fn species(pdg: i32) -> Species {
     Species::from_pdg(pdg).unwrap()
 }
 
-/// Modules 1 and 2 of silicon, 40 mm square, at z = 100 and 200 mm. Their axes are x and y.
+/// Returns two silicon modules, numbered 1 and 2, 40 mm square, at z = 100 and 200 mm. Their local
+/// axes are x and y.
 pub fn planes(thickness: f64) -> Geometry {
     let planes = Telescope::new(Mask::of::<Rectangle>(&[20.0, 20.0]), [100.0, 200.0]);
     planes.material(Sheet::new(Material::SILICON, thickness)).build().unwrap()
 }
 
-/// Cells on those, with 0.3 mm of depth.
+/// Returns a segmentation for the modules of [`planes`], with a thickness of 0.3 mm.
 pub fn grid(bins: [u32; 2]) -> Segmentation {
     Segmentation::new(bins, [-20.0; 2], [20.0; 2], 0.3)
 }
@@ -30,18 +31,18 @@ pub fn with_cells(cells: Segmentation) -> Detector {
     Detector::new(planes(0.3), |_| Some(cells)).unwrap()
 }
 
-/// No field, and nothing random on a particle's way.
+/// Returns a builder with no field, no material effects and no charge fluctuation.
 pub fn ideal(detector: &Detector) -> SimulatorBuilder {
     let builder = Simulator::builder(detector).field(MagneticField::uniform(0.0));
     builder.scattering(false).energy_loss(false).charge_spread(0.0)
 }
 
-/// Along z.
+/// Returns a gun that fires particles of momentum `p` along z.
 pub fn beam(pdg: i32, p: f64, particles: u32) -> Gun {
     Gun::default().species([species(pdg)]).particles(particles).p(p..=p).theta(0.0..=0.0)
 }
 
-/// Muons that cross module 1 of [`planes`] at each `[x, y]`, with the slope dx/dz.
+/// Returns muons that cross module 1 of [`planes`] at each `[x, y]`, with the slope dx/dz.
 pub fn muons_at(points: &[[f64; 2]], slope: f64) -> Vec<Particle> {
     let muon = |(number, &[x, y]): (u32, &[f64; 2])| {
         let (vertex, momentum) = ([x - slope, y, 99.0], [slope, 0.0, 1.0]);
@@ -50,7 +51,7 @@ pub fn muons_at(points: &[[f64; 2]], slope: f64) -> Vec<Particle> {
     (1..).zip(points).map(muon).collect()
 }
 
-/// Reads `text` as the file `name`. An error is without the folder.
+/// Reads `text` as a file called `name`. An error is returned as "line: cause".
 pub fn read(name: &str, text: &str) -> Result<Recording, String> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), text).unwrap();
@@ -60,7 +61,7 @@ pub fn read(name: &str, text: &str) -> Result<Recording, String> {
     })
 }
 
-/// The mean and the standard deviation.
+/// Returns the mean and the standard deviation.
 pub fn moments(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
     let values = Vec::from_iter(values);
     let mean = values.iter().sum::<f64>() / values.len() as f64;

@@ -10,7 +10,7 @@ fn particle(number: u32, pdg: i32, vertex: [f64; 3], momentum: [f64; 3]) -> Part
 }
 
 #[test]
-fn hits_lie_on_the_helix_of_their_charge_and_come_on_time() {
+fn hits_lie_on_the_helix_and_have_the_right_time() {
     let map = MagneticField::rz_map([0.0, -4e3], [2e3, 4e3], [2, 2], vec![[0.0, 2.0]; 4]).unwrap();
     for field in [MagneticField::uniform(2.0), map] {
         let simulator = ideal(&TRACKML).field(field).build().unwrap();
@@ -22,7 +22,7 @@ fn hits_lie_on_the_helix_of_their_charge_and_come_on_time() {
             for hit in &event.hits {
                 let [x, y, z] = hit.position;
                 assert_near(x.hypot(y + radius), radius.abs(), 1e-3);
-                // z = p_z t/E. The path is the navigator's, which is good to 1e-4.
+                // z = p_z t/E, with p_z = 1 GeV. The navigator's path length is accurate to 1e-4.
                 assert_near(hit.time, z * hit.momentum[3], 1e-4 * hit.time);
             }
             let radii = event.hit_lists()[0].clone().into_iter().map(|m| {
@@ -56,7 +56,7 @@ fn every_particle_is_accounted_for() {
 }
 
 #[test]
-fn a_looper_comes_back_if_it_may() {
+fn a_looper_curls_back_if_more_turns_are_allowed() {
     let hits = |turns| {
         let gun = Gun::default().vertices(300).particles(1).pt(0.2..=0.2).eta(0.0..=0.0);
         let builder = ideal(&TRACKML).field(MagneticField::uniform(2.0)).generator(gun);
@@ -82,7 +82,7 @@ fn an_event_depends_on_the_seed_and_its_number_alone() {
 }
 
 #[test]
-fn nonsense_is_refused() {
+fn invalid_settings_and_particles_are_refused() {
     let base = || ideal(&with_cells(grid([10, 10])));
     let refused = [
         (base().generator(Gun::default().theta(0.0..=1.0)), "given as p"),

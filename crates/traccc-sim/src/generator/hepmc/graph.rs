@@ -1,4 +1,5 @@
-//! One event of HepMC3, and where its particles start.
+//! The graph of particles and vertices in one HepMC3 event, from which production vertices are
+//! found.
 
 use std::collections::HashMap;
 
@@ -6,15 +7,17 @@ use algebra::Scalar;
 
 use crate::{Barcode, Particle, Species, charge};
 
-/// A particle that starts within this of the collision is a primary, in mm.
+/// A particle produced within this distance of the collision is a primary, in mm.
 const PRIMARY_DISTANCE: f64 = 1e-3;
 
-/// A line of the file, and what is wrong with it.
-type Fault = (u64, String);
+/// A line number in the file, and an error message for it.
+type LineError = (u64, String);
 
-pub(super) struct Node {
+/// A particle of the event record, in the file's units.
+pub(super) struct GenParticle {
     pub line: u64,
-    /// A vertex if negative, a particle if positive, and the event's own position if 0.
+    /// The particle's origin: a vertex id if negative, a particle id if positive, and the event's
+    /// position if 0.
     pub parent: i64,
     pub pdg: i32,
     pub momentum: [f64; 3],
@@ -24,7 +27,8 @@ pub(super) struct Node {
 
 pub(super) struct Vertex {
     pub position: Option<[f64; 4]>,
-    /// The first particle that goes in. A vertex with no position is where that one starts.
+    /// Id of the first incoming particle. A vertex without a position inherits that particle's
+    /// production vertex.
     pub incoming: Option<i64>,
 }
 
@@ -35,11 +39,13 @@ pub(crate) struct Collision {
     pub is_placed: bool,
 }
 
-pub(super) struct Graph {
+/// The particles and vertices of one event, as they are read.
+pub(super) struct EventGraph {
     line: u64,
+    /// Number of particles that the event's `E` line announces.
     declared: usize,
     position: [f64; 4],
-    particles: Vec<Node>,
+    particles: Vec<GenParticle>,
     vertices: HashMap<i64, Vertex>,
     /// The file's unit of momentum, in GeV.
     pub gev: f64,
@@ -47,13 +53,13 @@ pub(super) struct Graph {
     pub mm: f64,
 }
 
-impl Graph {
+impl EventGraph {
     pub fn new(line: u64, declared: usize, position: [f64; 4]) -> Self {
         let (particles, vertices) = Default::default();
         Self { line, declared, position, particles, vertices, gev: 1.0, mm: 1.0 }
     }
 
-    pub fn add_particle(&mut self, id: usize, node: Node) -> Result<(), String> {
+    pub fn add_particle(&mut self, id: usize, node: GenParticle) -> Result<(), String> {
         self.particles.push(node);
         let next = self.particles.len();
         if id == next { Ok(()) } else { Err(format!("particle {id} comes where {next} should")) }
@@ -69,15 +75,20 @@ impl Graph {
         }
     }
 
-    /// Where `node` starts, in mm: at the nearest vertex among its ancestors that has a position.
-    /// `known` has the links that earlier calls have followed, so that each is followed once.
-    fn start(&self, node: &Node, known: &mut HashMap<i64, [f64; 4]>) -> Result<[f64; 4], Fault> {
+    /// Returns the production vertex (x, y, z, c·t) of `node` in mm: the position of its nearest
+    /// ancestor vertex that has one. `known` caches the links already followed, so that each is
+    /// followed once.
+    fn production_vertex(
+        &self,
+        node: &GenParticle,
+        known: &mut HashMap<i64, [f64; 4]>,
+    ) -> Result<[f64; 4], LineError> {
         let (mut line, mut link, mut path) = (node.line, node.parent, Vec::new());
         let position = loop {
             if let Some(&position) = known.get(&link) {
                 break position;
             }
-            // Some generators write loops. One with no position in it is at the event's.
+            // Some generators write cycles. A cycle without any position gets the event's position.
             known.insert(link, self.position);
             path.push(link);
             let missing = |what| (line, format!("the event has no {what} {link}"));
@@ -88,7 +99,7 @@ impl Graph {
             } else if link < 0 {
                 let vertex = self.vertices.get(&link).ok_or_else(|| missing("vertex"))?;
                 match vertex.position {
-                    Some(own) => break own,
+                    Some(position) => break position,
                     None => link = vertex.incoming.unwrap_or(0),
                 }
             }
@@ -97,8 +108,8 @@ impl Graph {
         Ok(position.map(|x| x * self.mm))
     }
 
-    /// The particles of status 1, numbered as one collision.
-    pub fn final_state(self) -> Result<Collision, Fault> {
+    /// Returns the particles of status 1, with the barcodes of a single collision.
+    pub fn final_state(self) -> Result<Collision, LineError> {
         let (declared, found) = (self.declared, self.particles.len());
         if declared != found {
             return Err((
@@ -106,31 +117,34 @@ impl Graph {
                 format!("the event declares {declared} particles, and has {found}"),
             ));
         }
-        // Beams come from nowhere, so the first particle that does not marks the collision.
+        // Beam particles have no parent, so the first other particle marks the collision point.
         let first = self.particles.iter().find(|node| node.parent != 0 || node.is_final);
         let known = &mut HashMap::new();
-        let collision = first.map_or(Ok([0.0; 4]), |node| self.start(node, known))?;
+        let collision = first.map_or(Ok([0.0; 4]), |node| self.production_vertex(node, known))?;
 
         let (mut particles, mut decays) = (Vec::new(), HashMap::new());
         for (number, node) in (1..).zip(self.particles.iter().filter(|node| node.is_final)) {
             let charge = charge::charge(node.pdg).ok_or_else(|| {
                 let remedy = "give the particle a known code of the same charge, such as 1000022 \
                     if it is neutral, or give the particles as CSV with a column `q`";
-                (node.line, format!("the PDG code {} tells no charge: {remedy}", node.pdg))
+                (node.line, format!("the PDG code {} has no known charge: {remedy}", node.pdg))
             })?;
-            // Rounding leaves some massless particles a little below 0.
+            // Rounding gives some massless particles a slightly negative mass.
             let species = Species::new(node.pdg, (node.mass * self.gev).greater(0.0), charge);
-            let start @ [x, y, z, time] = self.start(node, known)?;
+            let production_vertex @ [x, y, z, time] = self.production_vertex(node, known)?;
             let mut barcode = Barcode::primary(1, number);
             if (x - collision[0]).hypot(y - collision[1]).hypot(z - collision[2]) > PRIMARY_DISTANCE
             {
                 let next = decays.len() as u32 + 1;
-                barcode.secondary_vertex = *decays.entry(start.map(f64::to_bits)).or_insert(next);
+                barcode.secondary_vertex =
+                    *decays.entry(production_vertex.map(f64::to_bits)).or_insert(next);
             }
             let momentum = node.momentum.map(|p| p * self.gev);
             let particle =
                 Particle { time, ..Particle::new(barcode, species, [x, y, z], momentum) };
-            particle.flaw().map_or(Ok(()), |flaw| Err((node.line, flaw.to_owned())))?;
+            particle
+                .invalid_reason()
+                .map_or(Ok(()), |reason| Err((node.line, reason.to_owned())))?;
             particles.push(particle);
         }
         Ok(Collision { particles, is_placed: collision[..3] != [0.0; 3] })
