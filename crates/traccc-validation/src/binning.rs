@@ -4,12 +4,13 @@ use std::f64::consts::PI;
 
 use crate::particle::Kinematics;
 
-/// In GeV. 1, 10 and 100, where particle guns are set, lie inside bins.
+/// Bin edges of pT, in GeV. The usual particle-gun values of 1, 10 and 100 lie inside bins.
 const PT_EDGES: [f64; 21] = [
     0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.85, 1.2, 1.7, 2.5, 4.0, 7.0, 15.0, 30.0, 70.0,
     150.0, 300.0, 700.0, 7000.0,
 ];
 
+/// A variable in which figures are binned.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Variable {
     Pt,
@@ -36,7 +37,8 @@ impl Variable {
         }
     }
 
-    /// The items of each bin, which holds its lower edge. Those beyond the edges are in none.
+    /// Distributes `items` over the bins. A bin includes its lower edge. Items outside all bins are
+    /// dropped.
     pub fn split<T>(self, items: &[T], of: impl Fn(&T) -> Option<Kinematics>) -> Vec<Vec<&T>> {
         let edges = self.edges();
         let mut bins = vec![Vec::new(); edges.len() - 1];

@@ -1,35 +1,38 @@
-//! Which particles a tracker is expected to find.
+//! The selection of target particles, which a tracker is expected to find.
 
 use traccc_io::Error;
 
 use crate::Events;
-use crate::particle::Particle;
+use crate::particle::{D0, Particle};
 use crate::read::StoredResults;
 
 /// The field of the built-in detector, in tesla.
 const BUILT_IN_BZ: f64 = 2.0;
 
-/// What makes a charged particle a *target*.
+/// The cuts that select *targets*: the charged particles that a tracker is expected to find.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Cuts {
-    /// Lower limits of pT. Each gets its own efficiencies; fits and bins use the lowest.
+    /// Lower limits on pT, in GeV. Default: 0.5 and 1. Efficiencies are given for each limit.
+    /// Resolutions and binned figures use the lowest.
     pub pt: Vec<f64>,
-    /// The upper limit of |η|.
+    /// Upper limit on |η|. Default 2.5.
     pub eta: f64,
-    /// The fewest measurements.
+    /// Minimum number of measurements of a target. Default 7.
     pub min_measurements: usize,
-    /// If given, targets are decay products born within this radius, and not primaries.
+    /// If set, the targets are the secondaries produced within this radius, in mm, instead of the
+    /// primaries.
     pub secondaries: Option<f64>,
-    /// The upper limit of a decay product's |d0|.
+    /// Upper limit on a secondary's transverse impact parameter |d0|, in mm. Default: no limit.
     pub max_d0: Option<f64>,
-    /// The field at the beam spot in tesla, which takes a particle from its vertex to its perigee.
-    /// Not 0. By default it is that in the results' `run.json`, or else in the events'
-    /// `simulation.json`, or else 2 T.
+    /// The field at the beam spot in tesla, used to extrapolate a particle from its vertex to its
+    /// perigee. It must not be 0. By default it is read from the results' `run.json`, then from the
+    /// events' `simulation.json`, and is 2 T if neither has it.
     pub bz: Option<f64>,
-    /// The targets that make a collision *findable*.
+    /// Minimum number of targets from a collision for it to count as *findable*. Default 4.
     pub vertex_tracks: usize,
-    /// A vertex is paired with a collision only within this in z, in mm.
+    /// Maximum distance in z between a reconstructed vertex and the collision that it is paired
+    /// with, in mm. Default 0.2.
     pub vertex_dz: f64,
 }
 
@@ -50,8 +53,9 @@ impl Default for Cuts {
 }
 
 impl Cuts {
-    /// The same cuts, with the field that `results` or `events` have recorded if none is given.
-    pub(crate) fn in_field(
+    /// Returns these cuts with `bz` filled in, if it is unset, from the field that `results` or
+    /// `events` recorded.
+    pub(crate) fn with_recorded_field(
         &self,
         results: Option<&StoredResults>,
         events: &Events,
@@ -79,7 +83,7 @@ impl Cuts {
         self.pt.iter().copied().reduce(f64::min).unwrap_or(0.0)
     }
 
-    /// Whether `particle` is a target at the lowest limit of pT.
+    /// Returns whether `particle` is a target at the lowest pT limit.
     pub(crate) fn accept(&self, particle: &Particle) -> bool {
         let [x, y, _] = particle.vertex;
         let has_right_origin = match self.secondaries {
@@ -87,7 +91,7 @@ impl Cuts {
             Some(radius) => {
                 !particle.is_primary
                     && x.hypot(y) < radius
-                    && self.max_d0.is_none_or(|limit| particle.perigee(self.bz())[0].abs() < limit)
+                    && self.max_d0.is_none_or(|limit| particle.perigee(self.bz())[D0].abs() < limit)
             }
         };
         let kinematics = particle.kinematics();

@@ -1,13 +1,15 @@
-//! Figures from outcomes, overall and in bins.
+//! Computes efficiencies, rates and resolutions from the matching outcomes, overall and in bins.
 
 use crate::binning::Variable;
 use crate::matching::Stage;
 use crate::outcome::{FitOutcome, Outcomes, Residuals, TargetOutcome, TrackOutcome};
+use crate::particle::PARAMETER_COUNT;
 use crate::report::{Bin, Figure, Histogram, Section, Unit};
 use crate::statistics::Sample;
 use crate::{Cuts, Estimate};
 
-const PARAMETERS: [(&str, &str, Unit); 5] = [
+/// The JSON key, displayed name and residual unit of each track parameter, in index order.
+const PARAMETERS: [(&str, &str, Unit); PARAMETER_COUNT] = [
     ("d0", "d0", Unit::Length),
     ("z0", "z0", Unit::Length),
     ("phi", "φ", Unit::Angle),
@@ -24,47 +26,52 @@ pub fn figure(
     Figure { key: key.into(), title: title.into(), unit, estimate }
 }
 
-fn of_targets(targets: &[&TargetOutcome], stage: Stage) -> Vec<Figure> {
+fn target_figures(targets: &[&TargetOutcome], stage: Stage) -> Vec<Figure> {
     let found = || targets.iter().filter_map(|target| target.completeness);
     let rate = |count| Estimate::rate(count, targets.len());
     let mut figures = vec![
         figure("targets", "targets", Unit::Count, Estimate::count(targets.len())),
-        figure("efficiency", "efficiency", Unit::Share, rate(found().count())),
+        figure("efficiency", "efficiency", Unit::Fraction, rate(found().count())),
     ];
     if stage != Stage::Seeds {
-        let double = rate(found().filter(|&share| share > 0.5).count());
+        let double = rate(found().filter(|&fraction| fraction > 0.5).count());
         figures.extend([
-            figure("double", "double-majority efficiency", Unit::Share, double),
-            figure("complete", "completeness", Unit::Share, Sample::from_iter(found()).mean()),
+            figure("double", "double-majority efficiency", Unit::Fraction, double),
+            figure("complete", "completeness", Unit::Fraction, Sample::from_iter(found()).mean()),
         ]);
     }
     figures
 }
 
-fn of_tracks(tracks: &[&TrackOutcome]) -> Vec<Figure> {
+fn track_figures(tracks: &[&TrackOutcome]) -> Vec<Figure> {
     let matched = || tracks.iter().filter_map(|track| track.matched.as_ref());
     let rate = |count| Estimate::rate(count, tracks.len());
     let duplicates = matched().filter(|m| m.is_duplicate).count();
     vec![
         figure("count", "count", Unit::Count, Estimate::count(tracks.len())),
-        figure("fake_rate", "fake rate", Unit::Share, rate(tracks.len() - matched().count())),
-        figure("duplicate_rate", "duplicate rate", Unit::Share, rate(duplicates)),
+        figure("fake_rate", "fake rate", Unit::Fraction, rate(tracks.len() - matched().count())),
+        figure("duplicate_rate", "duplicate rate", Unit::Fraction, rate(duplicates)),
         figure(
             "purity",
             "purity",
-            Unit::Share,
+            Unit::Fraction,
             Sample::from_iter(matched().map(|m| m.purity)).mean(),
         ),
     ]
 }
 
-fn of_fits(fits: &[&FitOutcome]) -> Vec<Figure> {
+fn fit_figures(fits: &[&FitOutcome]) -> Vec<Figure> {
     let fitted: Vec<_> = fits.iter().filter_map(|fit| fit.residuals.as_ref()).collect();
     let unfitted = fits.len() - fitted.len();
     let mut figures = vec![
         figure("tracks", "fitted targets", Unit::Count, Estimate::count(fitted.len())),
         figure("unfitted", "unfitted targets", Unit::Count, Estimate::count(unfitted)),
-        figure("unfitted_rate", "unfitted rate", Unit::Share, Estimate::rate(unfitted, fits.len())),
+        figure(
+            "unfitted_rate",
+            "unfitted rate",
+            Unit::Fraction,
+            Estimate::rate(unfitted, fits.len()),
+        ),
     ];
     if fitted.is_empty() {
         return figures;
@@ -72,13 +79,13 @@ fn of_fits(fits: &[&FitOutcome]) -> Vec<Figure> {
     for (i, (key, name, unit)) in PARAMETERS.into_iter().enumerate() {
         let residuals: Sample = fitted.iter().map(|fit| fit.values[i]).collect();
         let pulls: Sample = fitted.iter().map(|fit| fit.pulls[i]).collect();
-        let of_parameter = [
+        let parameter_figures = [
             ("resolution", "resolution", unit, residuals.width()),
             ("pull_median", "pull median", Unit::Near(0.0), pulls.median()),
             ("pull_width", "pull width", Unit::Near(1.0), pulls.width()),
             ("pull_std", "pull standard deviation", Unit::Number, pulls.standard_deviation()),
         ];
-        figures.extend(of_parameter.map(|(part, title, unit, estimate)| {
+        figures.extend(parameter_figures.map(|(part, title, unit, estimate)| {
             figure(format!("{key}/{part}"), format!("{name} {title}"), unit, estimate)
         }));
     }
@@ -89,7 +96,7 @@ fn of_fits(fits: &[&FitOutcome]) -> Vec<Figure> {
     figures
 }
 
-/// The bins of `variable` that hold something.
+/// Pairs the bins of `variable` with their `figures`, and drops the empty ones.
 fn bins(variable: Variable, figures: impl Iterator<Item = Vec<Figure>>) -> Vec<Bin> {
     (variable.edges().windows(2).zip(figures))
         .filter(|(_, figures)| figures.iter().any(|figure| figure.estimate.entries > 0))
@@ -97,12 +104,12 @@ fn bins(variable: Variable, figures: impl Iterator<Item = Vec<Figure>>) -> Vec<B
         .collect()
 }
 
-/// Efficiencies, fakes and duplicates.
+/// Returns the report section with the efficiencies, fake rate and duplicate rate of one stage.
 pub fn finding(outcomes: &Outcomes, stage: Stage, cuts: &Cuts) -> Section {
     let mut figures = Vec::new();
     for &pt in &cuts.pt {
         let targets: Vec<_> = outcomes.targets.iter().filter(|t| t.kinematics.pt > pt).collect();
-        figures.extend(of_targets(&targets, stage).into_iter().map(|f| {
+        figures.extend(target_figures(&targets, stage).into_iter().map(|f| {
             figure(
                 format!("{}_pt{pt}", f.key),
                 format!("{}, pT > {pt} GeV", f.title),
@@ -118,7 +125,7 @@ pub fn finding(outcomes: &Outcomes, stage: Stage, cuts: &Cuts) -> Section {
         Unit::Number,
         mean(&outcomes.tracks_per_event),
     ));
-    figures.extend(of_tracks(&Vec::from_iter(&outcomes.tracks)));
+    figures.extend(track_figures(&Vec::from_iter(&outcomes.tracks)));
     let distances =
         outcomes.tracks.iter().filter_map(|track| Some(track.matched.as_ref()?.distance));
     figures.push(figure(
@@ -131,7 +138,7 @@ pub fn finding(outcomes: &Outcomes, stage: Stage, cuts: &Cuts) -> Section {
         figures.push(figure(
             "trackml_score",
             "TrackML score",
-            Unit::Share,
+            Unit::Fraction,
             mean(&outcomes.trackml_scores),
         ));
     }
@@ -140,13 +147,13 @@ pub fn finding(outcomes: &Outcomes, stage: Stage, cuts: &Cuts) -> Section {
         let targets = variable.split(&outcomes.targets, |target| Some(target.kinematics));
         let tracks = variable.split(&outcomes.tracks, |track| track.kinematics);
         let both = targets.iter().zip(&tracks);
-        bins(variable, both.map(|(a, b)| [of_targets(a, stage), of_tracks(b)].concat()))
+        bins(variable, both.map(|(a, b)| [target_figures(a, stage), track_figures(b)].concat()))
     });
     let title = ["Seeds", "Track candidates", "Tracks"][stage as usize];
     Section { key: stage.kind(), title, figures, bins: bins.concat(), pulls: Vec::new() }
 }
 
-/// From −5 to 5, in steps of a quarter.
+/// Histograms the pulls of one parameter from −5 to 5, in bins of 0.25.
 fn pull_histogram(fitted: &[&Residuals], parameter: usize) -> Histogram {
     let (key, name, _) = PARAMETERS[parameter];
     let bins = (-20..20).map(|i| {
@@ -157,16 +164,19 @@ fn pull_histogram(fitted: &[&Residuals], parameter: usize) -> Histogram {
     Histogram { key, title: format!("{name} pull"), bins: bins.collect() }
 }
 
-/// Resolutions and pulls.
+/// Returns the report section with the resolutions and pulls.
 pub fn fitting(fits: &[FitOutcome]) -> Section {
     let bins = Variable::ALL.map(|variable| {
-        bins(variable, variable.split(fits, |fit| Some(fit.kinematics)).iter().map(|f| of_fits(f)))
+        bins(
+            variable,
+            variable.split(fits, |fit| Some(fit.kinematics)).iter().map(|f| fit_figures(f)),
+        )
     });
     let fitted: Vec<_> = fits.iter().filter_map(|fit| fit.residuals.as_ref()).collect();
     Section {
         key: "track_params",
         title: "Track parameters",
-        figures: of_fits(&Vec::from_iter(fits)),
+        figures: fit_figures(&Vec::from_iter(fits)),
         bins: bins.concat(),
         pulls: (0..PARAMETERS.len()).map(|i| pull_histogram(&fitted, i)).collect(),
     }

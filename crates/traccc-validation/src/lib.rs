@@ -1,5 +1,15 @@
-//! Efficiency, fakes and resolutions of a tracker's results, against the truth of an ACTS simulation.
-//! `docs/validation.md` has the definitions. Units are mm, GeV, e, rad and tesla.
+//! Measures a tracker's efficiency, fake rate and resolutions against simulation truth.
+//!
+//! It reads CSV files in the layout of ACTS, so it can validate any tracker that writes them, and
+//! it needs no back end. `docs/validation.md` defines each figure. Units are mm, GeV, e, rad and
+//! tesla.
+//!
+//! - [`Events`] is a folder of simulated events with their truth.
+//! - [`Cuts`] select the *targets*, the particles that the tracker is expected to find.
+//! - [`Validation`] matches a folder of results to the truth, and returns a [`Report`].
+//! - A report prints as a table, and converts to JSON, HTML and SVG. Each figure is an
+//!   [`Estimate`].
+//! - [`write_truth_tracks`] writes the seeds and tracks that a perfect tracker would find.
 //!
 //! ```no_run
 //! use traccc_validation::{Events, Validation};

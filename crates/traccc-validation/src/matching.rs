@@ -1,4 +1,4 @@
-//! Which particle each track belongs to.
+//! Truth matching: assigns each seed or track to a particle.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -7,7 +7,7 @@ use traccc_io::Error;
 
 use crate::read::{HitList, StoredResults, Truth, read_hit_lists};
 
-/// A kind of file of hit lists.
+/// The reconstruction stage whose hit lists are matched.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stage {
     Seeds,
@@ -19,6 +19,7 @@ pub enum Stage {
 impl Stage {
     pub const ALL: [Self; 3] = [Self::Seeds, Self::Candidates, Self::Tracks];
 
+    /// Returns the name suffix of the stage's files, which is also its JSON key.
     pub fn kind(self) -> &'static str {
         match self {
             Self::Seeds => "seeds",
@@ -28,13 +29,14 @@ impl Stage {
     }
 }
 
-/// A seed or a track.
+/// A seed or a track, with its truth content.
 pub struct Track {
     pub id: u64,
     pub hits: HitList,
-    /// The particle that gave it the most measurements; of equals, the first in its file.
+    /// The particle that contributed the most measurements. A tie goes to the first in the particle
+    /// file.
     pub leading: Option<usize>,
-    /// How many that were.
+    /// Number of measurements that the leading particle contributed.
     pub shared: usize,
 }
 
@@ -48,20 +50,24 @@ impl Track {
         Self { id, hits, leading: leading.map(|l| l.0), shared: leading.map_or(0, |l| l.1) }
     }
 
+    /// Returns the fraction of the track's hits that come from its leading particle.
     pub fn purity(&self) -> f64 {
-        self.shared as f64 / (self.hits.measurements.len() + self.hits.strays) as f64
+        self.shared as f64 / (self.hits.measurements.len() + self.hits.unmatched) as f64
     }
 
-    /// The particle that it is matched to, unless it is a fake.
+    /// Returns the matched particle, or `None` for a fake. A seed must be pure, and a track more
+    /// than half pure.
     pub fn particle(&self, stage: Stage) -> Option<usize> {
         let purity = self.purity();
         self.leading.filter(|_| if stage == Stage::Seeds { purity == 1.0 } else { purity > 0.5 })
     }
 }
 
+/// The truth matching of one stage's tracks in one event.
 pub struct Matching {
     pub stage: Stage,
     pub tracks: Vec<Track>,
+    /// For each particle, the index in `tracks` of its best track.
     best: Vec<Option<usize>>,
 }
 
@@ -81,7 +87,8 @@ impl Matching {
         Ok(Self { stage, tracks, best })
     }
 
-    /// The matched track with most of a particle's measurements; of equals, that of the lowest id.
+    /// Returns the matched track with the most of `particle`'s measurements. A tie goes to the
+    /// lowest id.
     pub fn best(&self, particle: usize) -> Option<&Track> {
         self.best[particle].map(|i| &self.tracks[i])
     }

@@ -1,57 +1,61 @@
-//! What became of each target and each track.
+//! The outcome of truth matching for each target, track and fit.
 
 use std::collections::HashMap;
 
 use crate::matching::{Matching, Track};
-use crate::particle::{Kinematics, Particle, wrapped};
+use crate::particle::{Kinematics, PHI, Particle, PerigeeValues, QOP, wrapped};
 use crate::read::{Fit, Truth};
 use crate::{Cuts, trackml};
 
+/// Whether a target was found, and how completely.
 pub struct TargetOutcome {
     pub kinematics: Kinematics,
-    /// The share of its measurements on its best track, if it was found.
+    /// The fraction of the target's measurements on its best track, or `None` if it was not found.
     pub completeness: Option<f64>,
 }
 
+/// Whether a seed or track is matched to a particle.
 pub struct TrackOutcome {
-    /// Of its fit, or else of its leading particle.
+    /// The fitted kinematics, or those of the leading particle if there is no fit.
     pub kinematics: Option<Kinematics>,
-    /// A fake has none.
+    /// The quality of the match, or `None` for a fake.
     pub matched: Option<Match>,
 }
 
 pub struct Match {
     pub is_duplicate: bool,
     pub purity: f64,
+    /// Mean distance from the track's hits to their simulated measurements, in mm.
     pub distance: f64,
 }
 
-/// Of a target that was found.
+/// The fit result of a target that was found.
 pub struct FitOutcome {
     pub kinematics: Kinematics,
-    /// An unfitted one has none.
+    /// The residuals of the fit, or `None` if the fit is missing or failed.
     pub residuals: Option<Residuals>,
 }
 
 pub struct Residuals {
-    /// Fitted − true. That of q/p is relative.
-    pub values: [f64; 5],
-    pub pulls: [f64; 5],
+    /// Fitted minus true perigee parameters. The residual of q/p is divided by the true |q/p|.
+    pub values: PerigeeValues,
+    /// Each residual divided by the fit's standard deviation.
+    pub pulls: PerigeeValues,
     pub chi2_ndf: Option<f64>,
 }
 
 impl Residuals {
     fn new(fit: &Fit, particle: &Particle, bz: f64) -> Self {
         let truth = particle.perigee(bz);
-        let mut values: [f64; 5] = std::array::from_fn(|i| fit.parameters[i] - truth[i]);
-        values[2] = wrapped(values[2]);
+        let mut values: PerigeeValues = std::array::from_fn(|i| fit.parameters[i] - truth[i]);
+        values[PHI] = wrapped(values[PHI]);
         let pulls = std::array::from_fn(|i| values[i] / fit.variances[i].sqrt());
-        values[4] /= truth[4].abs();
+        values[QOP] /= truth[QOP].abs();
         Self { values, pulls, chi2_ndf: fit.chi2_ndf }
     }
 }
 
-/// Of one stage, in one event or in many.
+/// The outcomes of one stage, for one event or accumulated over many.
 #[derive(Default)]
 pub struct Outcomes {
     pub targets: Vec<TargetOutcome>,
@@ -62,7 +66,8 @@ pub struct Outcomes {
 }
 
 impl Outcomes {
-    /// A fit is judged only if each of `common` found its particle too.
+    /// Evaluates one event. A fit is included only if every matching in `common` also found its
+    /// particle.
     pub fn new(
         truth: &Truth<'_>,
         matching: &Matching,
@@ -109,7 +114,7 @@ fn track_outcome(
     matching: &Matching,
     fits: &HashMap<u64, Fit>,
 ) -> TrackOutcome {
-    let fitted = fits.get(&track.id).map(|fit| Kinematics::of_perigee(fit.parameters));
+    let fitted = fits.get(&track.id).map(|fit| Kinematics::from_perigee(fit.parameters));
     let distances = &track.hits.distances;
     TrackOutcome {
         kinematics: fitted.or_else(|| track.leading.map(|p| truth.particles[p].kinematics())),

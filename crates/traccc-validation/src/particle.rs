@@ -4,7 +4,19 @@ use std::f64::consts::{PI, TAU};
 
 use detray::units::TESLA;
 
-/// What figures are binned in.
+/// Number of perigee parameters.
+pub const PARAMETER_COUNT: usize = 5;
+/// Index of the transverse impact parameter in [`PerigeeValues`].
+pub const D0: usize = 0;
+/// Index of the azimuth in [`PerigeeValues`].
+pub const PHI: usize = 2;
+/// Index of q/p in [`PerigeeValues`].
+pub const QOP: usize = 4;
+
+/// One value for each perigee parameter, in the order d0, z0, φ, θ, q/p.
+pub type PerigeeValues = [f64; PARAMETER_COUNT];
+
+/// The variables in which figures are binned: pT in GeV, η, and φ in rad.
 #[derive(Clone, Copy, Debug)]
 pub struct Kinematics {
     pub pt: f64,
@@ -13,53 +25,56 @@ pub struct Kinematics {
 }
 
 impl Kinematics {
-    /// Of a track of unit charge.
-    pub fn of_perigee([_, _, phi, theta, qop]: [f64; 5]) -> Self {
+    /// Computes the kinematics from perigee parameters, assuming unit charge.
+    pub fn from_perigee([_, _, phi, theta, qop]: PerigeeValues) -> Self {
         Self { pt: (theta.sin() / qop).abs(), eta: theta.tan().recip().asinh(), phi: wrapped(phi) }
     }
 }
 
-/// A measurement that a particle had a part in.
+/// A measurement to which a particle contributed.
 #[derive(Clone, Copy, Debug)]
 pub struct ParticleHit {
-    /// A row of the event's measurements.
+    /// Index of the measurement in the event.
     pub measurement: usize,
-    /// Where the particle truly was.
+    /// True global position of the particle's hit, in mm.
     pub position: [f64; 3],
 }
 
 #[derive(Clone, Debug)]
 pub struct Particle {
     pub is_primary: bool,
-    /// Its PDG code is 0 among others that are not: a generator's bookkeeping, and no target.
+    /// Whether the PDG code is 0 in a file that has other codes too. Such a row is the generator's
+    /// bookkeeping, and is never a target.
     pub is_pseudo: bool,
-    /// The number of the primary vertex that it descends from.
+    /// Number of the primary vertex that the particle descends from.
     pub collision: u64,
     pub vertex: [f64; 3],
     pub momentum: [f64; 3],
     pub charge: f64,
-    /// In the order of its path, each measurement once.
+    /// The particle's measurements in order along its trajectory, without repeats.
     pub hits: Vec<ParticleHit>,
 }
 
-/// The same angle in [−π, π).
+/// Wraps an angle into [−π, π).
 pub fn wrapped(angle: f64) -> f64 {
     (angle + PI).rem_euclid(TAU) - PI
 }
 
 impl Particle {
-    /// At its vertex.
+    /// Returns the kinematics at the production vertex.
     pub fn kinematics(&self) -> Kinematics {
         let [px, py, pz] = self.momentum;
         let pt = px.hypot(py);
         Kinematics { pt, eta: (pz / pt).asinh(), phi: wrapped(py.atan2(px)) }
     }
 
-    /// d0, z0, φ, θ and q/p where its helix in `bz` tesla is closest to the z axis.
+    /// Returns the true d0, z0, φ, θ and q/p at the closest approach to the z axis, for a helix in
+    /// a uniform field of `bz` tesla.
     ///
-    /// With n(φ) = (−sin φ, cos φ) and the radius R signed as the turn is, the circle's centre is
-    /// both vertex + R n(φ at the vertex) and (d0 + R) n(φ).
-    pub fn perigee(&self, bz: f64) -> [f64; 5] {
+    /// Let n(φ) = (−sin φ, cos φ), and let the radius R be positive for an anticlockwise turn. The
+    /// centre of the circle is both vertex + R n(φ at the vertex) and (d0 + R) n(φ), which fixes d0
+    /// and φ.
+    pub fn perigee(&self, bz: f64) -> PerigeeValues {
         let ([x, y, z], [px, py, pz]) = (self.vertex, self.momentum);
         let pt = px.hypot(py);
         let radius = -pt / (self.charge * bz * TESLA);
@@ -103,9 +118,9 @@ mod tests {
         for (found, expected) in particle.perigee(2.0).into_iter().zip(expected) {
             assert!((found - expected).abs() < 1e-9, "{found} for {expected}");
         }
-        // With no field it has come straight down the line x = 1000.
+        // Without a field, the particle has come straight down the line x = 1000.
         assert_eq!(
-            particle.perigee(0.0)[..3].iter().map(|x| x.round()).collect::<Vec<_>>(),
+            particle.perigee(0.0)[..=PHI].iter().map(|x| x.round()).collect::<Vec<_>>(),
             [1000.0, 579.0, -2.0]
         );
     }

@@ -1,25 +1,27 @@
-//! What a validation found.
+//! The result of a validation.
 
 use crate::binning::Variable;
 use crate::{Cuts, Estimate};
 
-/// The figures of one run or two. It prints as a table.
+/// The performance figures of one run, or of two that are compared. `Display` prints them as a
+/// table.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Report {
-    /// How many events were judged.
+    /// Number of events that were evaluated.
     pub events: usize,
-    /// What made a target.
+    /// The cuts that selected the target particles.
     pub cuts: Cuts,
-    /// The figures of the results.
+    /// The figures of the main results.
     pub results: Run,
-    /// Those of the results that they are compared with.
+    /// The figures of the results given to [`Validation::compare`](crate::Validation::compare), if
+    /// any.
     pub compared: Option<Run>,
-    /// The folders whose tracks limit the particles that fits are judged on.
+    /// The folders given to [`Validation::common`](crate::Validation::common).
     pub(crate) common: Vec<String>,
 }
 
-/// The figures of one folder of results.
+/// The performance figures of one set of results.
 #[derive(Clone, Debug)]
 pub struct Run {
     pub(crate) label: String,
@@ -27,7 +29,7 @@ pub struct Run {
 }
 
 impl Run {
-    /// An overall figure by its keys in the JSON, such as `tracks/double_pt1` or
+    /// Looks up an overall figure by its path in the JSON report, such as `tracks/double_pt1` or
     /// `track_params/d0/resolution`.
     pub fn figure(&self, path: &str) -> Option<Estimate> {
         let (section, key) = path.split_once('/')?;
@@ -39,7 +41,7 @@ impl Run {
     }
 }
 
-/// The figures of one kind of file.
+/// The figures for one kind of result, such as seeds, tracks or vertices.
 #[derive(Clone, Debug)]
 pub struct Section {
     pub key: &'static str,
@@ -47,12 +49,12 @@ pub struct Section {
     pub figures: Vec<Figure>,
     /// The bins that are not empty.
     pub bins: Vec<Bin>,
-    /// The distributions of the pulls, as bins of each.
+    /// The pull distribution of each track parameter.
     pub pulls: Vec<Histogram>,
 }
 
 impl Section {
-    /// Whether it is of tracks, whose figures are also given in bins.
+    /// Returns whether the section's figures are also given in bins of pT, η and φ.
     pub fn is_binned(&self) -> bool {
         !["vertices", "selections"].contains(&self.key)
     }
@@ -69,13 +71,14 @@ pub struct Bin {
 pub struct Histogram {
     pub key: &'static str,
     pub title: String,
-    /// Each bin's edges, and its share of all entries.
+    /// Each bin's edges, and its fraction of all entries.
     pub bins: Vec<([f64; 2], Estimate)>,
 }
 
+/// One named quantity of a report, such as an efficiency or a resolution.
 #[derive(Clone, Debug)]
 pub struct Figure {
-    /// A `/` nests it in the JSON.
+    /// The JSON key. A `/` in it makes a nested object.
     pub key: String,
     pub title: String,
     pub unit: Unit,
@@ -86,25 +89,26 @@ pub fn find(figures: &[Figure], key: &str) -> Option<Estimate> {
     figures.iter().find(|figure| figure.key == key).map(|figure| figure.estimate)
 }
 
-/// What a figure is, which says how it is shown. The JSON has mm, rad and fractions.
+/// The kind of quantity, which decides how a figure is displayed. The JSON always uses mm, rad and
+/// fractions.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unit {
     Count,
-    /// From 0 to 1.
-    Share,
+    /// A fraction from 0 to 1, displayed in percent.
+    Fraction,
     Length,
     Angle,
     Relative,
     Number,
-    /// A number that would ideally be this.
+    /// A dimensionless number whose ideal value is the one given.
     Near(f64),
 }
 
 impl Unit {
-    /// The factor from the JSON's value to the one shown, and the symbol.
-    pub fn shown(self) -> (f64, &'static str) {
+    /// Returns the factor from the JSON value to the displayed value, and the displayed unit.
+    pub fn display_scale(self) -> (f64, &'static str) {
         match self {
-            Self::Share | Self::Relative => (100.0, "%"),
+            Self::Fraction | Self::Relative => (100.0, "%"),
             Self::Length => (1e3, "µm"),
             Self::Angle => (1e3, "mrad"),
             Self::Count | Self::Number | Self::Near(_) => (1.0, ""),

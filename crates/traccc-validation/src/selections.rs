@@ -1,4 +1,4 @@
-//! The rates of a run's lines, from its `run.json`.
+//! The rates of the trigger lines, from the decisions in `run.json`.
 
 use traccc_io::run::{Decision, LineRate};
 
@@ -7,15 +7,16 @@ use crate::figures::figure;
 use crate::read::StoredResults;
 use crate::report::{Section, Unit};
 
-/// The rates among `events`, if the run has made decisions.
+/// Returns the report section with the trigger rates among `events`, or `None` if the run made no
+/// decisions.
 pub fn section(results: &StoredResults, events: &[u64]) -> Option<Section> {
     let menu = results.records().next()?.selections.as_ref()?;
     let entries = results.records().flat_map(|record| &record.events);
-    let judged = entries.filter(|entry| events.binary_search(&entry.event).is_ok());
-    let decisions: Vec<_> = judged.filter_map(|entry| entry.decision.as_ref()).collect();
+    let evaluated = entries.filter(|entry| events.binary_search(&entry.event).is_ok());
+    let decisions: Vec<_> = evaluated.filter_map(|entry| entry.decision.as_ref()).collect();
     let rate = |key: String, title: String, passes: &dyn Fn(&Decision) -> bool| {
         let passed = decisions.iter().filter(|decision| passes(decision)).count();
-        figure(key, title, Unit::Share, Estimate::rate(passed, decisions.len()))
+        figure(key, title, Unit::Fraction, Estimate::rate(passed, decisions.len()))
     };
     let mut figures = vec![
         figure("events", "events with a decision", Unit::Count, Estimate::count(decisions.len())),

@@ -1,18 +1,18 @@
 //! Estimates and their statistical errors.
 
-/// The share of a Gaussian within one σ of its mean.
+/// The fraction of a Gaussian within one σ of its mean.
 const ONE_SIGMA: f64 = 0.68269;
 
-/// A figure, and how well it is known.
+/// A measured value with its statistical error.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Estimate {
-    /// 0 if there are no entries.
+    /// The estimated value, or 0 if there are no entries.
     pub value: f64,
-    /// How far its 68 % interval reaches below and above it. A count has none, nor has too small a
-    /// sample.
+    /// The distances from the value to the lower and upper ends of its 68 % confidence interval.
+    /// `None` for a count, or if the sample is too small.
     pub error: Option<[f64; 2]>,
-    /// The particles, tracks or events that it was taken from.
+    /// Number of particles, tracks or events that the value was computed from.
     pub entries: usize,
 }
 
@@ -21,7 +21,7 @@ impl Estimate {
         Self { value, error: Some([(value - low).max(0.0), (high - value).max(0.0)]), entries }
     }
 
-    fn of_sample(value: f64, interval: [f64; 2], entries: usize) -> Self {
+    fn from_sample(value: f64, interval: [f64; 2], entries: usize) -> Self {
         let estimate = Self::within(value, interval, entries);
         Self { error: estimate.error.filter(|_| entries > 1), ..estimate }
     }
@@ -30,18 +30,24 @@ impl Estimate {
         Self { value: entries as f64, error: None, entries }
     }
 
-    /// With the score interval at z = 1 (Wilson, 1927), which has a length at 0 and at 1 too.
+    /// Returns the rate k/n, for k `passed` of n `entries`, with the Wilson (1927) score interval
+    /// at z = 1: (k + ½ ± √(k (n − k)/n + ¼))/(n + 1). The interval does not vanish at rates of 0
+    /// or 1.
     pub(crate) fn rate(passed: usize, entries: usize) -> Self {
         if entries == 0 {
             return Self::default();
         }
         let (k, n) = (passed as f64, entries as f64);
-        let reach = (k * (n - k) / n + 0.25).sqrt();
-        Self::within(k / n, [-reach, reach].map(|reach| (k + 0.5 + reach) / (n + 1.0)), entries)
+        let half_width = (k * (n - k) / n + 0.25).sqrt();
+        Self::within(
+            k / n,
+            [-half_width, half_width].map(|offset| (k + 0.5 + offset) / (n + 1.0)),
+            entries,
+        )
     }
 }
 
-/// Values in rising order.
+/// A sample of values, sorted in ascending order.
 pub struct Sample(Vec<f64>);
 
 impl FromIterator<f64> for Sample {
@@ -66,34 +72,38 @@ impl Sample {
         self.0.iter().map(|x| (x - mean).powi(order)).sum::<f64>() / self.len()
     }
 
-    /// Linear between the order statistics (Hyndman and Fan's definition 7).
-    fn quantile(&self, share: f64) -> f64 {
-        let at = share.clamp(0.0, 1.0) * (self.len() - 1.0);
+    /// Returns a quantile, interpolated linearly between order statistics (Hyndman and Fan's
+    /// definition 7).
+    fn quantile(&self, fraction: f64) -> f64 {
+        let at = fraction.clamp(0.0, 1.0) * (self.len() - 1.0);
         let (below, above) = (self.0[at.floor() as usize], self.0[at.ceil() as usize]);
         if below == above { below } else { below + at.fract() * (above - below) }
     }
 
-    /// The share of a sample within true quantiles is binomial, whatever the distribution.
-    fn by_quantiles(&self, share: f64, figure: impl Fn(f64) -> f64) -> Estimate {
+    /// Estimates a `figure` that is a function of the quantile fraction c, with the interval from c
+    /// ± √(c (1 − c)/n). The fraction of n values between true quantiles is binomial, whatever
+    /// their distribution.
+    fn by_quantiles(&self, fraction: f64, figure: impl Fn(f64) -> f64) -> Estimate {
         if self.0.is_empty() {
             return Estimate::default();
         }
-        let sigma = (share * (1.0 - share) / self.len()).sqrt();
-        Estimate::of_sample(
-            figure(share),
-            [share - sigma, share + sigma].map(&figure),
+        let sigma = (fraction * (1.0 - fraction) / self.len()).sqrt();
+        Estimate::from_sample(
+            figure(fraction),
+            [fraction - sigma, fraction + sigma].map(&figure),
             self.0.len(),
         )
     }
 
     pub fn median(&self) -> Estimate {
-        self.by_quantiles(0.5, |share| self.quantile(share))
+        self.by_quantiles(0.5, |fraction| self.quantile(fraction))
     }
 
-    /// Half the central interval that holds 68.27 %.
+    /// Returns half the central interval that holds 68.27 % of the values. For a Gaussian this is
+    /// σ.
     pub fn width(&self) -> Estimate {
-        self.by_quantiles(ONE_SIGMA, |share| {
-            (self.quantile(0.5 + share / 2.0) - self.quantile(0.5 - share / 2.0)) / 2.0
+        self.by_quantiles(ONE_SIGMA, |fraction| {
+            (self.quantile(0.5 + fraction / 2.0) - self.quantile(0.5 - fraction / 2.0)) / 2.0
         })
     }
 
@@ -102,10 +112,11 @@ impl Sample {
             return Estimate::default();
         }
         let (mean, error) = (self.average(), (self.central_moment(2) / (self.len() - 1.0)).sqrt());
-        Estimate::of_sample(mean, [mean - error, mean + error], self.0.len())
+        Estimate::from_sample(mean, [mean - error, mean + error], self.0.len())
     }
 
-    /// With n − 1. Its error is from var(s²) ≈ (m₄ − m₂²)/n, since pulls are not Gaussian.
+    /// Returns the standard deviation s, with the divisor n − 1. Pulls are not Gaussian, so the
+    /// error comes from var(s²) ≈ (m₄ − m₂²)/n, where m₂ and m₄ are the central moments.
     pub fn standard_deviation(&self) -> Estimate {
         if self.0.len() < 2 {
             return Estimate::default();
@@ -113,7 +124,7 @@ impl Sample {
         let (n, m2, m4) = (self.len(), self.central_moment(2), self.central_moment(4));
         let (variance, error) = (m2 * n / (n - 1.0), ((m4 - m2 * m2).max(0.0) / n).sqrt());
         let interval = [(variance - error).max(0.0), variance + error].map(f64::sqrt);
-        Estimate::of_sample(variance.sqrt(), interval, self.0.len())
+        Estimate::from_sample(variance.sqrt(), interval, self.0.len())
     }
 }
 

@@ -3,17 +3,18 @@
 use crate::matching::Matching;
 use crate::particle::Particle;
 
-/// The weight along a track, from its first hit to its last.
+/// The relative hit weight along a track, from its first hit to its last.
 const PROFILE: [f64; 9] = [10.0, 8.0, 6.0, 5.0, 3.0, 3.0, 3.0, 5.0, 6.0];
-const FEWEST_HITS: usize = 4;
-const MOST_HITS: usize = 20;
+const MIN_HITS: usize = 4;
+const MAX_HITS: usize = 20;
 
-/// The profile stretched over `hits` points, with a sum of 1. Hits beyond its end weigh nothing.
+/// Returns [`PROFILE`] interpolated to `hits` points and normalised to a sum of 1. Hits beyond the
+/// end of the list have no weight.
 fn order_weights(hits: usize) -> Vec<f64> {
-    if hits < FEWEST_HITS {
+    if hits < MIN_HITS {
         return Vec::new();
     }
-    let (points, last) = (hits.min(MOST_HITS), PROFILE.len() - 1);
+    let (points, last) = (hits.min(MAX_HITS), PROFILE.len() - 1);
     let weights = (0..points).map(|i| {
         let at = (i * last) as f64 / (points - 1) as f64;
         let below = at as usize;
@@ -23,28 +24,29 @@ fn order_weights(hits: usize) -> Vec<f64> {
     weights.map(|weight| weight / sum).collect()
 }
 
-/// `pt` is in GeV.
+/// Returns the weight factor of a particle with transverse momentum `pt`, in GeV.
 fn pt_weight(pt: f64) -> f64 {
     if pt < 0.05 { 0.0 } else { 0.2 + 0.8 * ((pt - 0.5) / 2.5).clamp(0.0, 1.0) }
 }
 
-/// Each of a particle's measurements, and its weight.
+/// Returns the index and the weight of each of a particle's measurements.
 fn weights(particle: &Particle) -> impl Iterator<Item = (usize, f64)> {
     let (order, by_pt) = (order_weights(particle.hits.len()), pt_weight(particle.kinematics().pt));
     let depth = |z: f64| (z - particle.vertex[2]).abs();
     let mut depths: Vec<_> = particle.hits.iter().map(|hit| depth(hit.position[2])).collect();
     depths.sort_by(f64::total_cmp);
     particle.hits.iter().map(move |hit| {
-        // Hits at one depth share the mean of their ranks, rounded down.
+        // Hits at the same distance in z share the mean of their ranks, rounded down.
         let first = depths.partition_point(|&other| other < depth(hit.position[2]));
         let last = depths.partition_point(|&other| other <= depth(hit.position[2])) - 1;
         (hit.measurement, by_pt * order.get((first + last) / 2).unwrap_or(&0.0))
     })
 }
 
-/// Of one event, unless none of its hits has weight.
+/// Returns the score of one event, or `None` if none of its hits has weight.
 ///
-/// The challenge let a hit be on one track only. Here only a particle's best track scores.
+/// The challenge allowed a hit on only one track. Here tracks may share hits, and only a particle's
+/// best track scores.
 pub fn score(particles: &[Particle], matching: &Matching) -> Option<f64> {
     let (mut scored, mut total) = (0.0, 0.0);
     for (i, particle) in particles.iter().enumerate() {

@@ -10,24 +10,24 @@ use crate::particle::Particle;
 use crate::read::Truth;
 use crate::{Cuts, Events};
 
-/// The volume (bits 56 to 63) and the layer (36 to 47) in ACTS's `geometry_id`.
+/// Mask of the volume (bits 56 to 63) and the layer (bits 36 to 47) in ACTS's `geometry_id`.
 const LAYER_BITS: u64 = 0xff00_fff0_0000_0000;
 
-/// How many were written.
+/// The numbers of truth tracks and truth seeds that were written.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct TruthCounts {
-    /// One for each target.
+    /// Number of tracks, one for each target.
     pub tracks: usize,
-    /// One for each target that crossed three layers.
+    /// Number of seeds, one for each target that crossed at least three layers.
     pub seeds: usize,
 }
 
-/// A `track_id`, and rows of the event's measurements.
-type List = (usize, Vec<usize>);
+/// A `track_id`, and the indices of its measurements.
+type TruthTrack = (usize, Vec<usize>);
 
-/// The first measurement on each of a track's first three layers.
-fn seed((id, track): &List, truth: &Truth<'_>) -> Option<List> {
+/// Makes a seed from the first measurement on each of a track's first three layers.
+fn seed((id, track): &TruthTrack, truth: &Truth<'_>) -> Option<TruthTrack> {
     let layer = |row: usize| truth.measurements[row].module & LAYER_BITS;
     let mut seed = Vec::new();
     for &row in track {
@@ -38,7 +38,7 @@ fn seed((id, track): &List, truth: &Truth<'_>) -> Option<List> {
     (seed.len() == 3).then_some((*id, seed))
 }
 
-fn write_lists(out: &mut dyn Write, lists: &[List], truth: &Truth<'_>) -> io::Result<()> {
+fn write_lists(out: &mut dyn Write, lists: &[TruthTrack], truth: &Truth<'_>) -> io::Result<()> {
     writeln!(out, "track_id,measurement_id,geometry_id,local0,local1")?;
     for (id, rows) in lists {
         for m in rows.iter().map(|&row| &truth.measurements[row]) {
@@ -48,10 +48,14 @@ fn write_lists(out: &mut dyn Write, lists: &[List], truth: &Truth<'_>) -> io::Re
     Ok(())
 }
 
-/// Writes each event's targets into `folder`, as a `-tracks.csv` and a `-seeds.csv`.
+/// Writes each event's targets to `folder`, as a `-tracks.csv` and a `-seeds.csv`.
 ///
-/// A target has one `track_id` in both. The folder is made if need be. It must not be the events', nor
-/// hold results, nor other seeds or tracks than these.
+/// A target has the same `track_id` in both files. The folder is created if necessary.
+///
+/// # Errors
+///
+/// Fails if the truth cannot be read or the files cannot be written. It also fails if `folder` is
+/// the events' own, or holds reconstruction results, or holds different seeds or tracks.
 pub fn write_truth_tracks(
     events: &Events,
     cuts: &Cuts,
@@ -60,7 +64,12 @@ pub fn write_truth_tracks(
     write(events, cuts, folder, false)
 }
 
-/// As [`write_truth_tracks`], but replaces all seeds and tracks in `folder` once the new ones are complete.
+/// Writes truth tracks like [`write_truth_tracks`], and replaces all seeds and tracks in `folder`
+/// once the new ones are complete.
+///
+/// # Errors
+///
+/// Fails as [`write_truth_tracks`] does, except that earlier seeds and tracks are allowed.
 pub fn overwrite_truth_tracks(
     events: &Events,
     cuts: &Cuts,
@@ -69,7 +78,8 @@ pub fn overwrite_truth_tracks(
     write(events, cuts, folder, true)
 }
 
-/// Whether a file is part of a tracker's results, which true tracks beside it would pass for.
+/// Returns whether a file belongs to a tracker's results. Truth tracks written beside it would be
+/// mistaken for results too.
 fn is_result(path: &Path) -> bool {
     let is_record =
         path.ends_with(traccc_io::run::RECORD) || path.extension() == Some("journal".as_ref());
@@ -81,7 +91,7 @@ fn write(events: &Events, cuts: &Cuts, path: &Path, overwrite: bool) -> Result<T
     if FileId::of(path) == FileId::of(&events.folder.path) {
         return failed("the folder holds the events; write truth tracks into another");
     }
-    let cuts = if cuts.max_d0.is_some() { &cuts.in_field(None, events)? } else { cuts };
+    let cuts = if cuts.max_d0.is_some() { &cuts.with_recorded_field(None, events)? } else { cuts };
     let is_list = |file: &Path| matches!(parse_name(file), Some((_, "tracks" | "seeds")));
     let folder = OutputFolder::open(path, overwrite, is_list)?;
     if folder.others().any(is_result) {
@@ -92,8 +102,8 @@ fn write(events: &Events, cuts: &Cuts, path: &Path, overwrite: bool) -> Result<T
     let counts = events.map(|truth| {
         let targets = truth.particles.iter().filter(|p| cuts.accept(p) && !p.hits.is_empty());
         let rows = |target: &Particle| target.hits.iter().map(|hit| hit.measurement).collect();
-        let tracks: Vec<List> = targets.map(rows).enumerate().collect();
-        let seeds: Vec<List> = tracks.iter().filter_map(|track| seed(track, truth)).collect();
+        let tracks: Vec<TruthTrack> = targets.map(rows).enumerate().collect();
+        let seeds: Vec<TruthTrack> = tracks.iter().filter_map(|track| seed(track, truth)).collect();
         for (kind, lists) in [("tracks", &tracks), ("seeds", &seeds)] {
             folder
                 .write(&event_file_name(truth.event, kind), |out| write_lists(out, lists, truth))?;

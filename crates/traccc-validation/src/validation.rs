@@ -1,4 +1,4 @@
-//! Judging folders of results.
+//! Runs a validation: reads results, matches them to the truth and builds the report.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use crate::{Cuts, Events, Report, Run, figures, selections};
 
 const FITS: &str = "track_params";
 
-/// What to judge, and how.
+/// The settings of a validation: the result folders to evaluate, and the cuts.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Validation {
@@ -26,7 +26,7 @@ pub struct Validation {
 }
 
 impl Validation {
-    /// Of the folder `results`, with the default cuts.
+    /// Creates a validation of the folder `results`, with the default cuts.
     pub fn new(results: impl AsRef<Path>) -> Self {
         let results = (results.as_ref().to_owned(), results.as_ref().display().to_string());
         Self {
@@ -38,19 +38,19 @@ impl Validation {
         }
     }
 
-    /// Takes the folder of another shard of the same run with them. Each call adds one.
+    /// Adds the result folder of another shard of the same run.
     pub fn shard(mut self, results: impl AsRef<Path>) -> Self {
         self.shards.push(results.as_ref().to_owned());
         self
     }
 
-    /// The name of the results in the report, in place of their folder's.
+    /// Sets the name of the results in the report. Default: the folder's path.
     pub fn label(mut self, label: impl Into<String>) -> Self {
         self.results.1 = label.into();
         self
     }
 
-    /// What makes a target.
+    /// Sets the cuts that select the target particles.
     pub fn cuts(mut self, cuts: Cuts) -> Self {
         self.cuts = cuts;
         self.cuts.pt.sort_by(f64::total_cmp);
@@ -58,20 +58,26 @@ impl Validation {
         self
     }
 
-    /// Judges other results of the same events too, and shows them beside the first.
+    /// Evaluates a second set of results on the same events, and reports it beside the first under
+    /// `label`.
     pub fn compare(mut self, results: impl AsRef<Path>, label: impl Into<String>) -> Self {
         self.compared = Some((results.as_ref().to_owned(), label.into()));
         self
     }
 
-    /// Judges fits only on particles that have a track in `results` too. Each call adds a folder.
+    /// Restricts resolutions and pulls to the particles that also have a track in `results`. Each
+    /// call adds a folder.
     pub fn common(mut self, results: impl AsRef<Path>) -> Self {
         self.common.push(results.as_ref().to_owned());
         self
     }
 
-    /// Reads the events and the results, in parallel. Results that are incomplete, or that belong to
-    /// other events, are an error.
+    /// Reads the events and the results in parallel, and returns the report.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a file is missing or malformed, if the results are incomplete, or if they belong to
+    /// other events.
     pub fn run(&self, events: &Events) -> Result<Report, Error> {
         let results = Results::open(&self.results.0, &self.shards, events)?;
         let compared =
@@ -82,7 +88,7 @@ impl Validation {
             stored.check_complete(events, &kinds).map(|()| stored)
         });
         let common = common.collect::<Result<Vec<_>, _>>()?;
-        let cuts = self.cuts.in_field(Some(&results.stored), events)?;
+        let cuts = self.cuts.with_recorded_field(Some(&results.stored), events)?;
 
         let each_event = events.map(|truth| {
             let common = common.iter().map(|stored| {
@@ -90,8 +96,11 @@ impl Validation {
                 Matching::read(stored, Stage::Tracks, truth)
             });
             let common = common.collect::<Result<Vec<_>, _>>()?;
-            let judge = |results: &Results| results.judge(truth, &common, &cuts);
-            Ok((judge(&results)?, compared.as_ref().map(judge).transpose()?.unwrap_or_default()))
+            let evaluate = |results: &Results| results.evaluate(truth, &common, &cuts);
+            Ok((
+                evaluate(&results)?,
+                compared.as_ref().map(evaluate).transpose()?.unwrap_or_default(),
+            ))
         })?;
         let (ours, theirs) = each_event.into_iter().unzip();
         Ok(Report {
@@ -105,17 +114,17 @@ impl Validation {
     }
 }
 
-/// A folder of results, and the stages that it has.
+/// The results of one run, and the stages that they contain.
 struct Results {
     stored: StoredResults,
-    /// The kinds of table that are judged.
+    /// The kinds of table that are evaluated.
     kinds: Vec<&'static str>,
     stages: Vec<Stage>,
     selections: Option<Section>,
 }
 
-/// Those of each stage in one event, and that of its vertices.
-type Judged = (Vec<Outcomes>, Option<VertexOutcome>);
+/// The outcomes of one event: those of each stage, and that of its vertices.
+type EventOutcomes = (Vec<Outcomes>, Option<VertexOutcome>);
 
 impl Results {
     fn open(path: &Path, shards: &[PathBuf], events: &Events) -> Result<Self, Error> {
@@ -135,7 +144,7 @@ impl Results {
                 None => format!("the folder has no file named like {name} or -seeds.csv"),
             }));
         }
-        // Before minutes are spent on reading.
+        // Fail now, before minutes are spent on reading.
         stored.check_complete(events, &kinds)?;
         Ok(Self { stored, kinds, stages, selections })
     }
@@ -144,9 +153,14 @@ impl Results {
         stage == Stage::Tracks && self.kinds.contains(&FITS)
     }
 
-    fn judge(&self, truth: &Truth<'_>, common: &[Matching], cuts: &Cuts) -> Result<Judged, Error> {
+    fn evaluate(
+        &self,
+        truth: &Truth<'_>,
+        common: &[Matching],
+        cuts: &Cuts,
+    ) -> Result<EventOutcomes, Error> {
         self.stored.check_input(truth)?;
-        let of_stage = |&stage| {
+        let evaluate_stage = |&stage| {
             let matching = Matching::read(&self.stored, stage, truth)?;
             let fits = if self.has_fits(stage) {
                 read_fits(self.stored.table(truth.event, FITS)?)?
@@ -157,14 +171,17 @@ impl Results {
         };
         let vertices = (self.kinds.contains(&VERTICES))
             .then(|| VertexOutcome::new(self.stored.table(truth.event, VERTICES)?, truth, cuts));
-        Ok((self.stages.iter().map(of_stage).collect::<Result<_, _>>()?, vertices.transpose()?))
+        Ok((
+            self.stages.iter().map(evaluate_stage).collect::<Result<_, _>>()?,
+            vertices.transpose()?,
+        ))
     }
 
-    fn summarise(&self, events: Vec<Judged>, label: &str, cuts: &Cuts) -> Run {
+    fn summarise(&self, events: Vec<EventOutcomes>, label: &str, cuts: &Cuts) -> Run {
         let mut totals: Vec<_> = self.stages.iter().map(|_| Outcomes::default()).collect();
-        let mut of_vertices = Vec::new();
+        let mut vertex_outcomes = Vec::new();
         for (event, vertices) in events {
-            of_vertices.extend(vertices);
+            vertex_outcomes.extend(vertices);
             totals.iter_mut().zip(event).for_each(|(total, outcomes)| total.append(outcomes));
         }
         let mut sections = Vec::new();
@@ -172,7 +189,8 @@ impl Results {
             sections.push(figures::finding(outcomes, stage, cuts));
             sections.extend(self.has_fits(stage).then(|| figures::fitting(&outcomes.fits)));
         }
-        sections.extend(self.kinds.contains(&VERTICES).then(|| vertices::section(&of_vertices)));
+        sections
+            .extend(self.kinds.contains(&VERTICES).then(|| vertices::section(&vertex_outcomes)));
         sections.extend(self.selections.clone());
         // Control characters would break a line of the table, and XML forbids them.
         Run { label: label.replace(char::is_control, " "), sections }

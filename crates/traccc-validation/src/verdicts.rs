@@ -1,4 +1,4 @@
-//! What became of each track and each target of one event.
+//! The truth classification of each track and target in one event, for the event display.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -9,54 +9,62 @@ use crate::matching::{Matching, Stage};
 use crate::read::{StoredResults, Truth};
 use crate::{Cuts, Events};
 
-/// What a track is, by the truth.
+/// The classification of a track by truth matching.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Verdict {
-    /// The best track of its particle.
+    /// The track is the best one matched to its particle.
     Found,
-    /// A further one.
+    /// The track is matched to a particle that has a better track.
     Duplicate,
-    /// No particle has made more than half of its hits.
+    /// No particle contributed more than half of the track's hits.
     Fake,
 }
 
-/// A target that has no track.
+/// A target particle that has no matched track.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct MissedParticle {
-    /// Where it began.
+    /// Position of the production vertex, in mm.
     pub vertex: [f64; 3],
-    /// Its momentum there.
+    /// Momentum at the production vertex, in GeV.
     pub momentum: [f64; 3],
-    /// Its charge.
+    /// Electric charge, in units of e.
     pub charge: f64,
-    /// Along its path, each a module and the true position there.
+    /// The module identifier and true global position (mm) of each hit, in order along the
+    /// trajectory.
     pub hits: Vec<(u64, [f64; 3])>,
 }
 
-/// Of one event.
+/// The classified tracks and the missed particles of one event.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Verdicts {
-    /// By `track_id`.
+    /// The classification of each track, by `track_id`.
     pub tracks: BTreeMap<u64, Verdict>,
-    /// In the order of their file.
+    /// The targets without a track, in the order of the particle file.
     pub missed: Vec<MissedParticle>,
 }
 
 impl Events {
-    /// Judges the tracks that the folder `results` has for one `event`.
+    /// Classifies the tracks of one `event` in the folder `results`, and lists the targets that
+    /// they miss.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a file is missing or malformed, or if the results belong to another event.
     pub fn verdicts(&self, event: u64, results: &Path, cuts: &Cuts) -> Result<Verdicts, Error> {
         let (truth, stage) = (Truth::read(&self.folder, event)?, Stage::Tracks);
         let results = StoredResults::open(results, &[], &[stage.kind()])?;
         results.check_input(&truth)?;
-        let (matching, cuts) =
-            (Matching::read(&results, stage, &truth)?, cuts.in_field(Some(&results), self)?);
+        let (matching, cuts) = (
+            Matching::read(&results, stage, &truth)?,
+            cuts.with_recorded_field(Some(&results), self)?,
+        );
         let tracks = matching.tracks.iter().map(|track| {
             let best = track.particle(stage).and_then(|particle| matching.best(particle));
-            let of_best = |is_best| if is_best { Verdict::Found } else { Verdict::Duplicate };
-            (track.id, best.map_or(Verdict::Fake, |best| of_best(best.id == track.id)))
+            let verdict = |is_best| if is_best { Verdict::Found } else { Verdict::Duplicate };
+            (track.id, best.map_or(Verdict::Fake, |best| verdict(best.id == track.id)))
         });
         let targets = truth.particles.iter().enumerate().filter(|target| cuts.accept(target.1));
         let missed =

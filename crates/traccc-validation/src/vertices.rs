@@ -1,4 +1,4 @@
-//! Primary vertices against the true collisions.
+//! Matches reconstructed primary vertices to the true collisions.
 
 use traccc_io::table::Table;
 use traccc_io::{Error, Source};
@@ -9,7 +9,7 @@ use crate::report::{Section, Unit};
 use crate::statistics::Sample;
 use crate::{Cuts, Estimate};
 
-/// The kind of file.
+/// The name suffix of vertex files, which is also the section's JSON key.
 pub const VERTICES: &str = "vertices";
 
 struct Vertex {
@@ -35,16 +35,19 @@ fn read(source: &Source) -> Result<Vec<Vertex>, Error> {
     Ok(vertices)
 }
 
-/// Of one event.
+/// The vertex matching of one event. The first collision is the one with the lowest number,
+/// normally the hard scatter.
 pub struct VertexOutcome {
     collisions: usize,
     findable: usize,
     found: usize,
     paired_findable: usize,
     is_first_paired: bool,
-    /// If any vertex has a mark either way.
+    /// Whether the first collision's vertex is flagged as the hard scatter, or `None` if the file
+    /// has no such flags.
     is_first_marked: Option<bool>,
-    /// Found − true in z, and its pull, for each pair.
+    /// The z residual (reconstructed minus true) and its pull, for each pair of vertex and
+    /// collision.
     residuals: Vec<(f64, Option<f64>)>,
 }
 
@@ -53,10 +56,10 @@ impl VertexOutcome {
         let (found, collisions) = (read(source)?, truth.collisions()?);
         let mut targets = vec![0; collisions.len()];
         for particle in truth.particles.iter().filter(|particle| cuts.accept(particle)) {
-            if let Ok(place) =
+            if let Ok(index) =
                 collisions.binary_search_by_key(&particle.collision, |collision| collision.0)
             {
-                targets[place] += 1;
+                targets[index] += 1;
             }
         }
         let mut by_z = Vec::from_iter(0..collisions.len());
@@ -99,7 +102,7 @@ impl VertexOutcome {
             is_first_marked: found
                 .first()
                 .and_then(|any| any.is_hard_scatter)
-                .map(|_| first.is_some_and(|own| own.is_hard_scatter == Some(true))),
+                .map(|_| first.is_some_and(|vertex| vertex.is_hard_scatter == Some(true))),
             residuals: residuals.collect(),
         })
     }
@@ -111,8 +114,8 @@ pub fn section(events: &[VertexOutcome]) -> Section {
         events.iter().map(|event| of(event) as f64).collect::<Sample>().mean()
     };
     let residuals = || events.iter().flat_map(|event| &event.residuals);
-    let share =
-        |key, title, passed, all| figure(key, title, Unit::Share, Estimate::rate(passed, all));
+    let fraction =
+        |key, title, passed, all| figure(key, title, Unit::Fraction, Estimate::rate(passed, all));
     let (found, pulls) = (
         sum(|event| event.found),
         residuals().filter_map(|pair| pair.1).collect::<Sample>().width(),
@@ -131,14 +134,14 @@ pub fn section(events: &[VertexOutcome]) -> Section {
             mean(|event| event.findable),
         ),
         figure("found_per_event", "vertices per event", Unit::Number, mean(|event| event.found)),
-        share(
+        fraction(
             "efficiency",
             "efficiency",
             sum(|event| event.paired_findable),
             sum(|event| event.findable),
         ),
-        share("unpaired_rate", "unpaired rate", found - residuals().count(), found),
-        share(
+        fraction("unpaired_rate", "unpaired rate", found - residuals().count(), found),
+        fraction(
             "first_collision_found",
             "first collision found",
             sum(|event| event.is_first_paired.into()),
@@ -156,7 +159,7 @@ pub fn section(events: &[VertexOutcome]) -> Section {
     }
     if events.iter().any(|event| event.is_first_marked.is_some()) {
         let marked = sum(|event| (event.is_first_marked == Some(true)).into());
-        figures.push(share(
+        figures.push(fraction(
             "first_collision_marked",
             "first collision marked as hard scatter",
             marked,

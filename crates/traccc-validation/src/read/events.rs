@@ -7,6 +7,7 @@ use traccc_io::{ApparatusRecord, Error, event_file_name};
 
 use super::{Folder, Truth};
 
+/// The name suffixes of the files that an event may have.
 const KINDS: [&str; 8] = [
     "particles_initial",
     "particles_simulated",
@@ -18,7 +19,7 @@ const KINDS: [&str; 8] = [
     "cells",
 ];
 
-/// The events that ACTS wrote into a folder, with their truth.
+/// A folder of simulated events with their truth, as ACTS or `traccc simulate` writes it.
 #[derive(Clone, Debug)]
 pub struct Events {
     pub(crate) folder: Folder,
@@ -26,25 +27,30 @@ pub struct Events {
     skipped: usize,
 }
 
-/// One of ACTS's measurements, and the one simulated hit that it was made from.
+/// A simulated measurement with exactly one hit, and that hit's truth.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct TrueMeasurement {
-    /// ACTS's number for it, as in the event's cells.
+    /// The simulation's identifier of the measurement, which the event's cells refer to.
     pub measurement_id: u64,
-    /// Its module.
+    /// Geometry identifier of the module.
     pub geometry_id: u64,
-    /// Where ACTS measured it on the module, in mm.
+    /// The measured local position, in mm.
     pub local: [f64; 2],
     /// The hit's true global position, in mm.
     pub position: [f64; 3],
-    /// The particle's true momentum as it entered, in GeV.
+    /// The particle's true momentum on entering the module, in GeV.
     pub momentum: [f64; 3],
 }
 
 impl Events {
-    /// Lists the events: one for each `-particles_initial.csv`, or else `-particles_simulated.csv`, or
-    /// else `-particles.csv`. No file is read yet.
+    /// Lists the events in `folder`, without reading them. There is one for each file of particles:
+    /// `-particles_initial.csv`, `-particles_simulated.csv` or `-particles.csv`, in that order of
+    /// preference.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the folder cannot be listed or has no such file.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self, Error> {
         let folder = Folder::open(folder.as_ref(), &KINDS)?;
         let numbers: Vec<_> =
@@ -56,7 +62,11 @@ impl Events {
         Ok(Self { folder, numbers, skipped: 0 })
     }
 
-    /// Leaves out the first `count`. It is an error if none remains.
+    /// Drops the first `count` events.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no event would remain.
     pub fn skip(mut self, count: usize) -> Result<Self, Error> {
         let all = self.numbers.len();
         if count >= all {
@@ -73,25 +83,30 @@ impl Events {
         self.skipped
     }
 
-    /// The field at the beam spot by the folder's `simulation.json`, in tesla.
+    /// Returns the z component of the field at the origin in tesla, if the folder's
+    /// `simulation.json` records a field.
     pub(crate) fn simulated_bz(&self) -> Result<Option<f64>, Error> {
         let record = ApparatusRecord::beside(&self.folder.path)?;
         let field = record.map(|record| record.field()).transpose()?.flatten();
         Ok(field.map(|field| field.at([0.0; 3])[2]))
     }
 
-    /// Keeps only the first `count`.
+    /// Keeps only the first `count` events.
     pub fn take(mut self, count: usize) -> Self {
         self.numbers.truncate(count);
         self
     }
 
-    /// Their numbers, in rising order.
+    /// Returns the event numbers, in ascending order.
     pub fn numbers(&self) -> &[u64] {
         &self.numbers
     }
 
-    /// The measurements of an event that have exactly one simulated hit, in the order of their file.
+    /// Returns the measurements of an event that have exactly one simulated hit, in file order.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the event's truth files are missing, malformed or inconsistent.
     pub fn true_measurements(&self, event: u64) -> Result<Vec<TrueMeasurement>, Error> {
         let truth = Truth::read(&self.folder, event)?;
         let single = truth.measurements.iter().filter_map(|measurement| {
@@ -107,7 +122,8 @@ impl Events {
         Ok(single.collect())
     }
 
-    /// Does `work` on each event's truth, in parallel. The error is that of the first bad event.
+    /// Calls `work` on each event's truth, in parallel. If several events fail, it returns the
+    /// error of the first.
     pub(crate) fn map<T: Send>(
         &self,
         work: impl Fn(&Truth<'_>) -> Result<T, Error> + Sync,

@@ -1,14 +1,17 @@
-//! Fitted track parameters.
+//! A reader for fitted track parameters.
 
 use std::collections::{HashMap, HashSet};
 
 use traccc_io::table::{Table, Value};
 use traccc_io::{Error, Source};
 
+use crate::particle::PerigeeValues;
+
+/// The result of a successful track fit.
 pub struct Fit {
-    /// d0, z0, φ, θ and q/p.
-    pub parameters: [f64; 5],
-    pub variances: [f64; 5],
+    /// The perigee parameters d0, z0, φ, θ and q/p.
+    pub parameters: PerigeeValues,
+    pub variances: PerigeeValues,
     pub chi2_ndf: Option<f64>,
 }
 
@@ -24,7 +27,7 @@ impl Value for Fitted {
     }
 }
 
-/// By `track_id`, without the fits that failed.
+/// Reads the fits by `track_id`, and leaves out those that failed.
 pub fn read_fits(source: &Source) -> Result<HashMap<u64, Fit>, Error> {
     let table = Table::read(source, &["track_id"])?;
     let track = table.column("track_id")?;

@@ -1,4 +1,4 @@
-//! Files by kind and event.
+//! An index of the per-event files in a folder. A file's *kind* is its name suffix, such as `hits`.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ impl Folder {
         Ok(Self { path: path.to_owned(), files: files.collect::<Result<_, Error>>()? })
     }
 
-    /// By number.
+    /// Returns the files of one kind, sorted by event number.
     pub fn files(&self, kind: &str) -> &[EventFile] {
         self.files.get(kind).map_or(&[], Vec::as_slice)
     }
@@ -26,8 +26,9 @@ impl Folder {
         !self.files(kind).is_empty()
     }
 
-    /// The kind of file that has the particles. ACTS's writers have gone by several names, and its
-    /// `particles` lack those made in the detector if there are `particles_simulated` too.
+    /// Returns the kind of file that lists the particles. ACTS's writers have used several names.
+    /// If there are `particles_simulated` files, the `particles` files lack the particles produced
+    /// in the detector.
     pub fn particles(&self) -> &'static str {
         let complete = ["particles_initial", "particles_simulated"];
         complete.into_iter().find(|kind| self.has(kind)).unwrap_or("particles")

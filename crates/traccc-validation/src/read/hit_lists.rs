@@ -1,4 +1,4 @@
-//! Seeds or tracks, as lists of the simulation's measurements.
+//! A reader for seeds and tracks, which maps their hits to the simulation's measurements.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -8,26 +8,27 @@ use traccc_io::{Error, Source};
 use super::Truth;
 use super::truth::Nearest;
 
-/// A seed or a track.
+/// The hits of a seed or a track.
 #[derive(Default)]
 pub struct HitList {
-    /// Rows of the event's measurements, each once.
+    /// Indices of the simulated measurements, without repeats.
     pub measurements: Vec<usize>,
-    /// Hits where the simulation has no measurement.
-    pub strays: usize,
-    /// From each hit to the measurement taken for it, in mm.
+    /// Number of hits that correspond to no simulated measurement.
+    pub unmatched: usize,
+    /// Distance from each matched hit to its simulated measurement, in mm.
     pub distances: Vec<f64>,
 }
 
-/// How a file names its hits.
-enum Naming {
+/// The columns by which a file identifies its hits.
+enum HitColumns {
     Id(Column),
     Position(Column, [Column; 2]),
     Cell([Column; 3], HashMap<[u64; 3], usize>),
 }
 
-impl Naming {
-    /// With a module, `measurement_id` is taken to be the tracker's own and is not read.
+impl HitColumns {
+    /// Chooses the columns to use. If the file names the module, its `measurement_id` is assumed to
+    /// be the tracker's own numbering, and is ignored.
     fn of(table: &Table, truth: &Truth<'_>) -> Result<Self, Error> {
         let has = |name| table.optional(name).map(|column| column.is_some());
         Ok(if has("channel0")? {
@@ -39,7 +40,7 @@ impl Naming {
         })
     }
 
-    /// The measurement that the hit in `row` stands for.
+    /// Returns the simulated measurement that corresponds to the hit in `row`, if any.
     fn resolve(&self, row: &Row<'_>, truth: &Truth<'_>) -> Result<Option<Nearest>, Error> {
         let exactly = |measurement| Nearest { measurement, distance: 0.0, coincides: true };
         Ok(match self {
@@ -50,38 +51,38 @@ impl Naming {
     }
 }
 
-/// Calls `visit` with each row of `table` and the measurement that it stands for. It is an error
-/// if most rows coincide with none, since they are then of another event.
+/// Calls `visit` with each row of `table` and its simulated measurement. Fails if most rows
+/// coincide with no measurement, since the file then belongs to another event.
 fn for_each_hit(
     source: &Source,
     table: &Table,
     truth: &Truth<'_>,
     mut visit: impl FnMut(&Row<'_>, Option<Nearest>) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let (naming, mut rows, mut strays) = (Naming::of(table, truth)?, 0, 0);
+    let (columns, mut rows, mut unmatched) = (HitColumns::of(table, truth)?, 0, 0);
     table.for_each_row(|row| {
-        let nearest = naming.resolve(row, truth)?;
+        let nearest = columns.resolve(row, truth)?;
         rows += 1;
-        strays += usize::from(!nearest.is_some_and(|nearest| nearest.coincides));
+        unmatched += usize::from(!nearest.is_some_and(|nearest| nearest.coincides));
         visit(row, nearest)
     })?;
-    if 2 * strays <= rows {
+    if 2 * unmatched <= rows {
         return Ok(());
     }
     let cause = format!(
-        "the results belong to other events: {strays} of these {rows} hits are at no measurement \
+        "the results belong to other events: {unmatched} of these {rows} hits are at no measurement \
          of the simulated event {}. Give the events that were reconstructed",
         truth.event
     );
     Err(Error::in_file(source, cause))
 }
 
-/// Fails if a result's `-measurements.csv` is of another event than `truth`.
+/// Fails if a reconstructed `-measurements.csv` belongs to a different event than `truth`.
 pub fn check_measurements(source: &Source, truth: &Truth<'_>) -> Result<(), Error> {
     for_each_hit(source, &Table::read(source, &["geometry_id"])?, truth, |_, _| Ok(()))
 }
 
-/// By `track_id`. The rows of a track need not be together.
+/// Reads the hit lists by `track_id`. The rows of a track need not be adjacent.
 pub fn read_hit_lists(source: &Source, truth: &Truth<'_>) -> Result<BTreeMap<u64, HitList>, Error> {
     let table = Table::read(source, &["track_id"])?;
     let (track, mut lists) = (table.column("track_id")?, BTreeMap::<u64, HitList>::new());
@@ -92,7 +93,7 @@ pub fn read_hit_lists(source: &Source, truth: &Truth<'_>) -> Result<BTreeMap<u64
                 list.measurements.push(measurement);
                 list.distances.push(distance);
             }
-            None => list.strays += 1,
+            None => list.unmatched += 1,
         }
         Ok(())
     })?;

@@ -1,4 +1,4 @@
-//! The files of simulated events, and those of a tracker's results.
+//! Readers for simulated events and for a tracker's results.
 
 mod events;
 mod fits;

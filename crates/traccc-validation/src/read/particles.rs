@@ -1,4 +1,4 @@
-//! An event's particles, and the hits that they left.
+//! Readers for an event's particles and simulated hits.
 
 use std::collections::HashMap;
 
@@ -7,10 +7,11 @@ use traccc_io::{Error, Source};
 
 use crate::particle::Particle;
 
-/// Primary vertex, secondary vertex, particle, generation and sub-particle.
+/// ACTS's particle identifier: primary vertex, secondary vertex, particle, generation and
+/// sub-particle.
 type Barcode = [u64; 5];
 
-/// ACTS packed a barcode into one number until September 2025.
+/// The columns that hold a barcode. ACTS packed it into one number until September 2025.
 enum BarcodeColumns {
     Parts([Column; 5]),
     Packed(Column),
@@ -39,17 +40,17 @@ impl BarcodeColumns {
 }
 
 pub struct SimulatedHit {
-    /// A row of the particles, unless that file leaves this one out.
+    /// Index of the particle, or `None` if the particle file omits it.
     pub particle: Option<usize>,
     pub module: u64,
     pub position: [f64; 3],
     pub momentum: [f64; 3],
-    /// Its place on the particle's path, or −1 if the simulation kept none.
+    /// Index of the hit along the particle's trajectory, or −1 if the simulation did not record it.
     pub index: i32,
     pub time: f64,
 }
 
-/// The particles, still without their hits, and the row of each barcode.
+/// Reads the particles, still without their hits, and a map from barcode to particle index.
 pub fn read_particles(source: &Source) -> Result<(Vec<Particle>, HashMap<Barcode, usize>), Error> {
     let names = ["vx", "vy", "vz", "px", "py", "pz", "q"];
     let table = Table::read(source, &names)?;
@@ -74,7 +75,7 @@ pub fn read_particles(source: &Source) -> Result<(Vec<Particle>, HashMap<Barcode
         Ok(())
     })?;
     if particles.iter().all(|particle| particle.is_pseudo) {
-        // The file knows no species at all.
+        // The file has no PDG codes at all, so a 0 does not mark a bookkeeping row.
         particles.iter_mut().for_each(|particle| particle.is_pseudo = false);
     }
     Ok((particles, rows))

@@ -10,10 +10,11 @@ use super::hit_lists::check_measurements;
 use super::{Events, Truth};
 
 const MEASUREMENTS: &str = "measurements";
-/// The share by which the number of measurements may differ between two clusterings of the same cells.
+/// Largest relative difference in the number of measurements between two clusterings of the same
+/// cells.
 const CLUSTERING_TOLERANCE: f64 = 0.2;
 
-/// Folders that are known to hold one run between them.
+/// The result folders of one run, checked to have the same settings and no event in common.
 pub struct StoredResults(Vec<ResultsFolder>);
 
 impl StoredResults {
@@ -23,7 +24,9 @@ impl StoredResults {
         let paths = [&first].into_iter().chain(shards);
         let results = paths.map(|path| ResultsFolder::open(path, &kinds));
         let (results, mut seen) = (Self(results.collect::<Result<_, _>>()?), HashSet::new());
-        for (folder, record) in results.0.iter().filter_map(|own| Some((own, own.record()?))) {
+        for (folder, record) in
+            results.0.iter().filter_map(|folder| Some((folder, folder.record()?)))
+        {
             let wrong = |cause| Err(Error::in_file(folder.path().join(RECORD).display(), cause));
             if let Some(repeat) = record.events.iter().find(|entry| seen.contains(&entry.event)) {
                 return wrong(format!("another shard has event {} too", repeat.event));
@@ -42,18 +45,20 @@ impl StoredResults {
         self.0.iter().filter_map(ResultsFolder::record)
     }
 
-    /// What the run was asked to do, if `traccc reco` has made the results.
+    /// Returns the run's recorded settings, if `traccc reco` made the results.
     pub fn header(&self) -> Option<&Header> {
         self.0.iter().find_map(ResultsFolder::header)
     }
 
-    /// The run's field at the beam spot, in tesla.
+    /// Returns the field at the beam spot in tesla, if the run recorded one.
     pub fn field(&self) -> Result<Option<f64>, Error> {
-        let first = self.0.iter().find_map(|own| Some((own.header()?, own.path().join(RECORD))));
+        let first =
+            self.0.iter().find_map(|folder| Some((folder.header()?, folder.path().join(RECORD))));
         first.map_or(Ok(None), |(header, path)| header.field(&path))
     }
 
-    /// Whether the tables are of all events, and not only of those that a trigger accepted.
+    /// Returns whether the run wrote tables for all events, not only for those that a trigger
+    /// accepted.
     pub fn keeps_all(&self) -> bool {
         self.header().is_none_or(Header::keeps_all)
     }
@@ -66,7 +71,7 @@ impl StoredResults {
         Error::in_file(self.0[0].path().display(), cause)
     }
 
-    /// The folder that has `event`, or else the first.
+    /// Returns the folder that holds `event`, or the first folder if none does.
     fn folder(&self, event: u64) -> Result<&ResultsFolder, Error> {
         let mut holders = self.0.iter().filter(|folder| folder.covers(event));
         match (holders.next(), holders.next()) {
@@ -82,14 +87,16 @@ impl StoredResults {
         self.0.iter().find_map(|folder| folder.entry(event))
     }
 
-    /// The table of `kind` for `event`, which is as the run wrote it.
+    /// Returns the table of `kind` for `event`, after checking it against the run's record.
     pub fn table(&self, event: u64, kind: &str) -> Result<&Source, Error> {
         self.folder(event)?.table(event, kind)
     }
 
-    /// Fails unless each of `events` was reconstructed and has the tables of `kinds`. Nothing is read.
+    /// Fails unless each of `events` was reconstructed and has the tables of `kinds`. No table is
+    /// read.
     ///
-    /// A trigger's rates are shares of the events that it lists, so a whole run of it may lack some.
+    /// Trigger rates are fractions of the events that the run lists, so a trigger run with all of
+    /// its shards may omit some events.
     pub fn check_complete(&self, events: &Events, kinds: &[&str]) -> Result<(), Error> {
         let numbers = events.numbers();
         let is_listed = |event: &u64| self.entry(*event).is_some();
@@ -98,22 +105,22 @@ impl StoredResults {
         let found = HashSet::<_>::from_iter(shards.iter().flat_map(|shards| &shards.listed)).len();
         let wanted = shards.first().map_or(0, |shards| shards.of);
         if self.0.iter().all(|folder| folder.header().is_some()) && listed < numbers.len() {
-            let lack = format!("the results have {listed} of the {} events", numbers.len());
+            let shortfall = format!("the results have {listed} of the {} events", numbers.len());
             let first = numbers.iter().position(is_listed).map(|first| first + events.skipped());
             match first {
                 _ if found < wanted => {
                     return Err(self.error(format!(
-                        "{lack}, and {found} of {wanted} shards. Run the others, and give the folders of all"
+                        "{shortfall}, and {found} of {wanted} shards. Run the others, and give the folders of all"
                     )));
                 }
                 None => {
                     return Err(
-                        self.error(format!("{lack}. Give the events that were reconstructed"))
+                        self.error(format!("{shortfall}. Give the events that were reconstructed"))
                     );
                 }
                 Some(first) if self.keeps_all() => {
                     return Err(self.error(format!(
-                        "{lack}. To judge only those, give --skip {first} --max-events {listed}"
+                        "{shortfall}. To judge only those, give --skip {first} --max-events {listed}"
                     )));
                 }
                 Some(_) => {}
@@ -127,23 +134,25 @@ impl StoredResults {
         Ok(())
     }
 
-    /// Fails if the record shows that the run had another event under the number of `truth`.
+    /// Fails if `run.json` shows that the run's input under this event number was not the event of
+    /// `truth`.
     pub fn check_input(&self, truth: &Truth<'_>) -> Result<(), Error> {
         let (event, folder) = (truth.event, self.folder(truth.event)?);
         let Some((header, entry)) = folder.header().zip(folder.entry(event)) else { return Ok(()) };
         if let Some(Digest(given, _)) = entry.input.filter(|_| header.is_of_measurements()) {
-            let own = truth.measurements.len() as f64;
+            let simulated = truth.measurements.len() as f64;
             let tolerance = if truth.cells_file().is_some() { CLUSTERING_TOLERANCE } else { 0.0 };
-            if (given as f64 - own).abs() > (tolerance * own).ceil() {
+            if (given as f64 - simulated).abs() > (tolerance * simulated).ceil() {
                 return Err(self.error(format!(
                     "the results belong to other events: by {RECORD}, event {event} had {given} \
-                     measurements, not {own}. Give the events that were reconstructed"
+                     measurements, not {simulated}. Give the events that were reconstructed"
                 )));
             }
         }
         match truth.cells_file().filter(|_| header.is_of_cells()) {
             Some(cells) => folder.check_input(event, Digest::of_cells(cells)?, cells),
-            // Measurements may be those of an earlier run, and then only lie near the true ones.
+            // The input measurements may come from an earlier run, and are then only close to the
+            // simulated ones.
             None if header.has_tables(entry) && folder.source(event, MEASUREMENTS).is_ok() => {
                 check_measurements(folder.table(event, MEASUREMENTS)?, truth)
             }

@@ -9,37 +9,39 @@ use super::Folder;
 use super::particles::{SimulatedHit, read_hits, read_particles};
 use crate::particle::{Particle, ParticleHit};
 
-/// A hit is taken for a measurement only within so many standard deviations, plus a slack.
-const SIGMAS: f64 = 5.0;
-/// That slack in mm, which allows for clusters that a tracker has split or merged.
-const MATCH_SLACK: f64 = 2.0;
-/// The slack within which most hits lie if they are of this event, and few if not.
-const COINCIDENCE_SLACK: f64 = 0.3;
+/// A hit matches a measurement only within this many standard deviations, plus a margin.
+const MATCH_SIGMAS: f64 = 5.0;
+/// The margin for matching, in mm. It allows for clusters that a tracker has split or merged.
+const MATCH_MARGIN: f64 = 2.0;
+/// The tighter margin, in mm, that most hits meet if they belong to this event, and few meet
+/// otherwise.
+const COINCIDENCE_MARGIN: f64 = 0.3;
 
-/// The measurement that a hit is taken for.
+/// The simulated measurement that corresponds to a reconstructed hit.
 #[derive(Clone, Copy)]
 pub struct Nearest {
-    /// Its row.
+    /// Index of the measurement in the event.
     pub measurement: usize,
-    /// Its distance from the hit along the measured axes, in mm.
+    /// Distance from the hit along the measured axes, in mm.
     pub distance: f64,
-    /// Whether it is so near that chance is an unlikely cause.
+    /// Whether the two are so close that a chance match is unlikely.
     pub coincides: bool,
 }
 
-/// One of ACTS's.
+/// A measurement made by the simulation, with its truth links.
 pub struct Measurement {
     pub id: u64,
     pub module: u64,
     pub local: [f64; 2],
-    /// The standard deviations if the file has them; infinite on an axis that is not measured.
+    /// The standard deviations, if the file has them. That of an unmeasured axis is infinite.
     sigmas: Option<[f64; 2]>,
-    /// Rows of the hits: none for noise, and several for a merged cluster.
+    /// Indices of the contributing hits: none for noise, and several for a merged cluster.
     pub hits: Vec<usize>,
-    /// Rows of the particles, each once.
+    /// Indices of the contributing particles, without repeats.
     pub particles: Vec<usize>,
 }
 
+/// The particles, hits and measurements of one event, linked to each other.
 pub struct Truth<'a> {
     folder: &'a Folder,
     pub event: u64,
@@ -59,7 +61,7 @@ impl<'a> Truth<'a> {
             Self { folder, event, particles, hits, measurements, rows_by_id, positions };
         truth.read_measurements()?;
         truth.read_links()?;
-        truth.give_particles_their_hits();
+        truth.link_hits_to_particles();
         Ok(truth)
     }
 
@@ -86,7 +88,7 @@ impl<'a> Truth<'a> {
             let sigma =
                 |variance: f64| if variance > 0.0 { variance.sqrt() } else { f64::INFINITY };
             let variances = variances.and_then(|(u, v)| row.get_all([u, v]).ok());
-            let sigmas = variances.filter(|own| *own != [0.0; 2]).map(|own| own.map(sigma));
+            let sigmas = variances.filter(|pair| *pair != [0.0; 2]).map(|pair| pair.map(sigma));
             let (hits, particles) = Default::default();
             self.measurements.push(Measurement { id, module, local, sigmas, hits, particles });
             Ok(())
@@ -125,7 +127,7 @@ impl<'a> Truth<'a> {
         })
     }
 
-    fn give_particles_their_hits(&mut self) {
+    fn link_hits_to_particles(&mut self) {
         let mut links: Vec<_> = (self.measurements.iter().enumerate())
             .flat_map(|(row, m)| m.hits.iter().map(move |&hit| (row, hit)))
             .map(|(row, hit)| (row, &self.hits[hit]))
@@ -133,7 +135,8 @@ impl<'a> Truth<'a> {
         links.sort_by(|(_, a), (_, b)| a.index.cmp(&b.index).then(a.time.total_cmp(&b.time)));
         let mut seen = HashSet::new();
         for (measurement, hit) in links {
-            if let Some(particle) = hit.particle.filter(|&own| seen.insert((measurement, own))) {
+            if let Some(particle) = hit.particle.filter(|&index| seen.insert((measurement, index)))
+            {
                 self.measurements[measurement].particles.push(particle);
                 self.particles[particle]
                     .hits
@@ -142,33 +145,35 @@ impl<'a> Truth<'a> {
         }
     }
 
-    /// The row of the measurement whose id is in `column`.
+    /// Returns the index of the measurement whose identifier is in `column` of `row`.
     pub fn measurement_in(&self, row: &Row<'_>, column: Column) -> Result<usize, Error> {
         let id: u64 = row.get(column)?;
         let unknown = || row.error(format!("the simulated event has no measurement {id}"));
         self.rows_by_id.get(&id).copied().ok_or_else(unknown)
     }
 
-    /// The measurement on `module` that is nearest to `local`, unless even that is too far.
+    /// Returns the measurement on `module` nearest to `local`, or `None` if it is too far away to
+    /// match.
     pub fn nearest(&self, module: u64, local: [f64; 2]) -> Option<Nearest> {
         let (measurement, distance) = self.positions.nearest(module, local, f64::INFINITY)?;
         let Measurement { local: found, sigmas, .. } = self.measurements[measurement];
-        let is_within = |slack: f64| {
-            let reach = sigmas.unwrap_or_default().map(|sigma| SIGMAS * sigma + slack);
-            (0..2).all(|axis| (found[axis] - local[axis]).abs() <= reach[axis])
+        let is_within = |margin: f64| {
+            let window = sigmas.unwrap_or_default().map(|sigma| MATCH_SIGMAS * sigma + margin);
+            (0..2).all(|axis| (found[axis] - local[axis]).abs() <= window[axis])
         };
-        let coincides = sigmas.is_none() || is_within(COINCIDENCE_SLACK);
-        is_within(MATCH_SLACK).then_some(Nearest { measurement, distance, coincides })
+        let coincides = sigmas.is_none() || is_within(COINCIDENCE_MARGIN);
+        is_within(MATCH_MARGIN).then_some(Nearest { measurement, distance, coincides })
     }
 
-    /// The event's `-cells.csv`, if it has one that can be read once more, as a pipe cannot.
+    /// Returns the event's `-cells.csv`, if it is a regular file. A pipe could not be read a second
+    /// time.
     pub fn cells_file(&self) -> Option<&Source> {
         let file = self.folder.file(self.event, "cells").ok();
         file.filter(|file| file.path().is_some_and(|path| path.is_file()))
     }
 
-    /// The event's true vertices, if it has a table of them. ACTS gives the same name to the
-    /// vertices that it has reconstructed, which have no `particle_id_pv`.
+    /// Reads the table of true vertices, if there is one. ACTS uses the same file name for
+    /// reconstructed vertices, which have no `particle_id_pv` column.
     fn true_vertices(&self) -> Result<Option<Table>, Error> {
         if !self.folder.has("vertices") {
             return Ok(None);
@@ -178,8 +183,8 @@ impl<'a> Truth<'a> {
         Ok(table.optional("particle_id_pv")?.map(|_| table))
     }
 
-    /// The number and the z of each collision, by number. With no table of true vertices, each is
-    /// where its first primary starts.
+    /// Returns the number and true z of each collision, sorted by number. Without a table of true
+    /// vertices, z is that of the collision's first primary particle.
     pub fn collisions(&self) -> Result<Vec<(u64, f64)>, Error> {
         let mut collisions = BTreeMap::new();
         if let Some(table) = self.true_vertices()? {
@@ -196,7 +201,7 @@ impl<'a> Truth<'a> {
         Ok(collisions.into_iter().collect())
     }
 
-    /// The row of the measurement that each cell went into, by module and channels.
+    /// Reads a map from each cell's module and channels to the index of its measurement.
     pub fn read_cells(&self) -> Result<HashMap<[u64; 3], usize>, Error> {
         let (table, [id, cell @ ..]) =
             self.table("cells", ["measurement_id", "geometry_id", "channel0", "channel1"])?;

@@ -1,4 +1,4 @@
-//! An axis that is linear or logarithmic, as its data ask.
+//! A plot axis that is either linear or logarithmic.
 
 use std::ops::Range;
 
@@ -12,7 +12,8 @@ pub struct Axis {
 }
 
 impl Axis {
-    /// From the least of `values` to the greatest, with a `margin` as a share of that.
+    /// Returns an axis that spans `values`, extended at each end by the fraction `margin` of that
+    /// span.
     pub fn around(values: impl Iterator<Item = f64> + Clone, is_log: bool, margin: f64) -> Self {
         let ends = [values.clone().reduce(f64::min), values.reduce(f64::max)];
         let unit = Self { low: 0.0, high: 1.0, is_log };
@@ -29,12 +30,13 @@ impl Axis {
         if self.is_log { 10f64.powf(value) } else { value }
     }
 
-    /// The point that is drawn a `share` of the way through a bin.
-    pub fn inside(&self, [low, high]: [f64; 2], share: f64) -> f64 {
-        self.unscaled(self.scaled(low) + share * (self.scaled(high) - self.scaled(low)))
+    /// Returns the value that is drawn at this `fraction` of the way through a bin.
+    pub fn inside(&self, [low, high]: [f64; 2], fraction: f64) -> f64 {
+        self.unscaled(self.scaled(low) + fraction * (self.scaled(high) - self.scaled(low)))
     }
 
-    /// Plotters' own can leave out the last, which for an efficiency is 100 %.
+    /// Returns at most `most` + 1 evenly spaced ticks. Plotters' own ticks can omit the last one,
+    /// which for an efficiency is 100 %.
     fn even_ticks(&self, most: usize) -> Vec<f64> {
         let least = (self.high - self.low) / most as f64;
         let steps = [1.0, 2.0, 5.0, 10.0].map(|step| step * 10f64.powf(least.log10().floor()));

@@ -1,12 +1,13 @@
-//! A report as one page that needs no other file.
+//! Renders a report as a self-contained HTML page.
 
 use html_escape::encode_text;
 
-use super::table::Line;
+use super::table::TableRow;
 use crate::report::{Report, Section};
 
 impl Report {
-    /// The tables, the plots and the definitions, as a page with no script and no outside resource.
+    /// Returns the tables, plots and definitions as an HTML page with no scripts or external
+    /// resources.
     pub fn html(&self) -> String {
         let labels: Vec<_> = self.runs().map(|run| encode_text(&run.label)).collect();
         let links: String = (self.binned_sections())
@@ -33,8 +34,8 @@ impl Report {
         for (i, run) in self.runs().enumerate() {
             page += &format!("<th colspan=\"2\" class=\"run{i}\">{}", encode_text(&run.label));
         }
-        for Line { title, cells } in self.lines(section) {
-            // A cut stays on one line.
+        for TableRow { title, cells } in self.table_rows(section) {
+            // Non-breaking spaces keep a cut such as "pT > 1 GeV" on one line.
             page +=
                 &format!("\n<tr><th>{}", encode_text(title).replace(" &gt; ", "&nbsp;&gt;&nbsp;"));
             for [value, error] in cells {

@@ -1,4 +1,4 @@
-//! A report as JSON.
+//! Renders a report as JSON.
 
 use serde_json::{Value, json};
 
@@ -40,7 +40,7 @@ fn add_run(object: &mut Value, run: &Run) {
 }
 
 impl Report {
-    /// Every figure, overall and in bins, as JSON.
+    /// Returns every figure, overall and in bins, as JSON.
     pub fn json(&self) -> String {
         let mut object = json!({
             "format_version": 1,

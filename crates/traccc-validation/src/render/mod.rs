@@ -1,4 +1,4 @@
-//! A report as text, JSON, HTML and SVG.
+//! Renders a report as text, JSON, HTML and SVG.
 
 mod axis;
 mod html;
@@ -14,18 +14,19 @@ impl Report {
         std::iter::once(&self.results).chain(&self.compared)
     }
 
-    /// One of each kind that either run has, in the order of the chain.
+    /// Returns one section of each kind that either run has, in the order of the reconstruction
+    /// chain.
     fn sections(&self) -> impl Iterator<Item = &Section> {
         let keys = ["seeds", "ckf", "tracks", "track_params", "vertices", "selections"].into_iter();
         keys.filter_map(|key| self.runs().find_map(|run| run.section(key)))
     }
 
-    /// Those that have plots.
+    /// Returns the sections that have plots.
     fn binned_sections(&self) -> impl Iterator<Item = &Section> {
         self.sections().filter(|section| section.is_binned())
     }
 
-    /// The cuts, as sentences.
+    /// Describes the events and the cuts in sentences.
     fn selection(&self) -> String {
         let cuts = &self.cuts;
         let origin = match (cuts.secondaries, cuts.max_d0) {
@@ -50,7 +51,7 @@ impl Report {
     }
 }
 
-/// The first figure of each key.
+/// Keeps the first figure with each key.
 fn distinct<'a>(figures: impl Iterator<Item = &'a Figure>) -> Vec<&'a Figure> {
     let mut seen = std::collections::HashSet::new();
     figures.filter(|figure| seen.insert(&figure.key)).collect()

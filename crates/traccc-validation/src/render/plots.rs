@@ -1,30 +1,30 @@
-//! Which plots a report has, and their points.
+//! Chooses the plots of a report, and computes their points.
 
 use std::path::Path;
 
 use traccc_io::{Error, write_whole};
 
 use super::distinct;
-use super::svg::{Guide, Plot, Point, Series};
+use super::svg::{Plot, Point, Reference, Series};
 use crate::Estimate;
 use crate::binning::Variable;
 use crate::report::{Figure, Histogram, Report, Section, Unit, find};
 
 /// A bin with fewer entries is not drawn: its error bar would set the scale and hide the others.
-const FEWEST_ENTRIES: usize = 20;
+const MIN_ENTRIES: usize = 20;
 
 /// Plots that are shown side by side, under a title.
 pub type Row<'a> = (&'a str, Vec<Plot<'a>>);
 
 fn point(edges: [f64; 2], estimate: Estimate, scale: f64) -> Option<Point> {
-    let [below, above] = estimate.error.filter(|_| estimate.entries >= FEWEST_ENTRIES)?;
+    let [below, above] = estimate.error.filter(|_| estimate.entries >= MIN_ENTRIES)?;
     let values = [-below, 0.0, above].map(|error| (estimate.value + error) * scale);
-    // A wild fit can be too large for an axis to be divided.
+    // A diverged fit can give values too large to place ticks for.
     values.iter().all(|value| value.abs() < 1e12).then_some(Point { edges, values })
 }
 
 impl Report {
-    /// One for each run, with the points that `of` takes from its `section`.
+    /// Returns a series for each run, with the points that `of` extracts from that run's `section`.
     fn series(&self, section: &str, of: impl Fn(&Section) -> Vec<Point>) -> Vec<Series<'_>> {
         let series = self.runs().map(|run| Series {
             label: &run.label,
@@ -34,8 +34,8 @@ impl Report {
     }
 
     fn profile(&self, section: &str, figure: &Figure, variable: Variable) -> Plot<'_> {
-        let (scale, symbol) = figure.unit.shown();
-        let of_seeds = if section == "seeds" { "seed " } else { "" };
+        let (scale, symbol) = figure.unit.display_scale();
+        let prefix = if section == "seeds" { "seed " } else { "" };
         let has_no_fit = section != "tracks"
             && ["fake_rate", "duplicate_rate", "purity"].contains(&&*figure.key);
         let whose = if has_no_fit { ", of the leading particle" } else { "" };
@@ -43,13 +43,13 @@ impl Report {
         Plot {
             name: format!("{section}-{}-{}", figure.key.replace('/', "-"), variable.key()),
             x_title: format!("{}{whose}", variable.title()),
-            y_title: format!("{of_seeds}{}{per_unit}", figure.title),
+            y_title: format!("{prefix}{}{per_unit}", figure.title),
             is_log_x: variable == Variable::Pt,
             is_resolution: matches!(figure.unit, Unit::Length | Unit::Angle | Unit::Relative),
-            guide: if let Unit::Near(ideal) = figure.unit {
-                Guide::Level(ideal)
+            reference: if let Unit::Near(ideal) = figure.unit {
+                Reference::Level(ideal)
             } else {
-                Guide::None
+                Reference::None
             },
             series: self.series(section, |section| {
                 let bins = section.bins.iter().filter(|bin| bin.variable == variable);
@@ -62,20 +62,22 @@ impl Report {
         Plot {
             name: format!("{section}-{}-pull", histogram.key),
             x_title: histogram.title.clone(),
-            y_title: "share of tracks per unit".to_owned(),
+            y_title: "fraction of tracks per unit".to_owned(),
             is_log_x: false,
             is_resolution: false,
-            guide: Guide::Gaussian,
+            reference: Reference::Gaussian,
             series: self.series(section, |section| {
                 let bins =
                     section.pulls.iter().filter(|h| h.key == histogram.key).flat_map(|h| &h.bins);
-                bins.filter_map(|&(edges, share)| point(edges, share, 1.0 / (edges[1] - edges[0])))
-                    .collect()
+                bins.filter_map(|&(edges, fraction)| {
+                    point(edges, fraction, 1.0 / (edges[1] - edges[0]))
+                })
+                .collect()
             }),
         }
     }
 
-    /// The plots of a section that have any point.
+    /// Returns the plots of a section, without the empty ones.
     pub(super) fn rows(&self, section: &Section) -> Vec<Row<'_>> {
         let pulls = section.pulls.iter().map(|h| self.distribution(section.key, h)).collect();
         let mut rows = vec![("pulls, beside a Gaussian of width 1", pulls)];
@@ -96,13 +98,17 @@ impl Report {
         rows
     }
 
-    /// The file name and the SVG text of each plot, such as `tracks-double-eta.svg`.
+    /// Returns the file name, such as `tracks-double-eta.svg`, and the SVG text of each plot.
     pub fn plots(&self) -> Vec<(String, String)> {
         let rows = self.binned_sections().flat_map(|section| self.rows(section));
         rows.flat_map(|row| row.1).map(|plot| (format!("{}.svg", plot.name), plot.svg())).collect()
     }
 
-    /// Writes each of the [`plots`](Self::plots) into `folder`, which is made if need be.
+    /// Writes each of the [`plots`](Self::plots) to `folder`, which is created if necessary.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the folder or a file cannot be written.
     pub fn write_plots(&self, folder: &Path) -> Result<(), Error> {
         std::fs::create_dir_all(folder).map_err(|cause| Error::in_file(folder.display(), cause))?;
         self.plots().iter().try_for_each(|(name, svg)| {

@@ -1,4 +1,4 @@
-//! Drawing one plot.
+//! Draws one plot as SVG.
 
 use std::f64::consts::TAU;
 
@@ -9,10 +9,10 @@ use super::axis::Axis;
 
 const SIZE: (u32, u32) = (420, 300);
 const FONT: (&str, u32) = ("sans-serif", 15);
-/// Blue and vermilion, which stay apart with any colour vision.
+/// Blue and vermilion, which colour-blind readers can tell apart.
 const COLOURS: [RGBColor; 2] = [RGBColor(0, 114, 178), RGBColor(213, 94, 0)];
 const GREY: RGBColor = RGBColor(130, 130, 130);
-/// The characters of a label that fit above half a plot.
+/// Number of characters of a legend label that fit in half the width of a plot.
 const LABEL_LENGTH: usize = 22;
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
@@ -29,9 +29,9 @@ pub struct Series<'a> {
     pub points: Vec<Point>,
 }
 
-/// A grey line to judge by.
+/// A grey reference curve that shows the ideal result.
 #[derive(Clone, Copy)]
-pub enum Guide {
+pub enum Reference {
     None,
     Level(f64),
     Gaussian,
@@ -42,18 +42,20 @@ pub struct Plot<'a> {
     pub x_title: String,
     pub y_title: String,
     pub is_log_x: bool,
-    /// Then the y axis is logarithmic if the values span much, and else starts at 0.
+    /// Whether the plot shows a resolution. Its y axis is then logarithmic if the values span a
+    /// wide range, and otherwise starts at 0.
     pub is_resolution: bool,
-    pub guide: Guide,
+    pub reference: Reference,
     pub series: Vec<Series<'a>>,
 }
 
-/// The second run's are open, for print without colour.
+/// Returns a run's marker. The second run's is an open circle, so that it can be told apart in
+/// black and white.
 fn marker<At>(run: usize, at: At) -> Circle<At, u32> {
     Circle::new(at, 3, ShapeStyle { filled: run == 0, ..COLOURS[run].into() })
 }
 
-/// Keeps the end, where two paths differ.
+/// Shortens a label from the front, since two paths usually differ at the end.
 fn shortened(label: &str) -> String {
     match label.chars().count().saturating_sub(LABEL_LENGTH) {
         0 => label.to_owned(),
@@ -65,7 +67,7 @@ impl Plot<'_> {
     pub fn svg(&self) -> String {
         let mut text = String::new();
         let area = SVGBackend::with_string(&mut text, SIZE).into_drawing_area();
-        self.draw(&area).and_then(|()| area.present()).expect("a string takes any drawing");
+        self.draw(&area).and_then(|()| area.present()).expect("drawing into a string cannot fail");
         drop(area);
         text.replace(" opacity=\"1\"", "").replace(" stroke-width=\"1\"", "")
     }
@@ -74,20 +76,20 @@ impl Plot<'_> {
         self.series.iter().flat_map(|series| &series.points)
     }
 
-    fn guide(&self, x: Axis) -> Vec<(f64, f64)> {
-        match self.guide {
-            Guide::None => Vec::new(),
-            Guide::Level(y) => vec![(x.low, y), (x.high, y)],
-            Guide::Gaussian => (-50..=50)
+    fn reference(&self, x: Axis) -> Vec<(f64, f64)> {
+        match self.reference {
+            Reference::None => Vec::new(),
+            Reference::Level(y) => vec![(x.low, y), (x.high, y)],
+            Reference::Gaussian => (-50..=50)
                 .map(|i| f64::from(i) / 10.0)
                 .map(|x| (x, (-x * x / 2.0).exp() / TAU.sqrt()))
                 .collect(),
         }
     }
 
-    fn y_axis(&self, guide: &[(f64, f64)]) -> Axis {
+    fn y_axis(&self, reference: &[(f64, f64)]) -> Axis {
         let values =
-            self.points().flat_map(|point| point.values).chain(guide.iter().map(|at| at.1));
+            self.points().flat_map(|point| point.values).chain(reference.iter().map(|at| at.1));
         let tight = Axis::around(values.clone(), false, 0.0);
         let is_log = self.is_resolution && tight.low > 0.0 && tight.high > 8.0 * tight.low;
         let zero = (self.is_resolution && !is_log).then_some(0.0);
@@ -96,7 +98,7 @@ impl Plot<'_> {
 
     fn draw(&self, area: &Area<'_>) -> Drawn {
         let x = Axis::around(self.points().flat_map(|point| point.edges), self.is_log_x, 0.0);
-        let guide = self.guide(x);
+        let reference = self.reference(x);
         area.fill(&WHITE)?;
         let mut chart = ChartBuilder::on(area)
             .margin(6)
@@ -104,20 +106,20 @@ impl Plot<'_> {
             .margin_right(14)
             .x_label_area_size(38)
             .y_label_area_size(60)
-            .build_cartesian_2d(x, self.y_axis(&guide))?;
+            .build_cartesian_2d(x, self.y_axis(&reference))?;
         (chart.configure_mesh().x_labels(9).y_labels(8).max_light_lines(0))
             .bold_line_style(RGBColor(232, 232, 232))
             .label_style(FONT)
             .x_desc(&self.x_title)
             .y_desc(&self.y_title)
             .draw()?;
-        chart.draw_series([PathElement::new(guide, GREY)])?;
+        chart.draw_series([PathElement::new(reference, GREY)])?;
         for (run, series) in self.series.iter().enumerate().filter(|(_, s)| !s.points.is_empty()) {
             // Two runs stand side by side in a bin, so that neither hides the other's error bar.
-            let share = if self.series.len() == 1 { 0.5 } else { [0.33, 0.67][run] };
+            let fraction = if self.series.len() == 1 { 0.5 } else { [0.33, 0.67][run] };
             for &Point { edges, values: [low, y, high] } in &series.points {
-                let middle = x.inside(edges, share);
-                // Both bars as one line, which keeps the file small.
+                let middle = x.inside(edges, fraction);
+                // Draw both error bars as one path, which keeps the file small.
                 let cross =
                     [(edges[0], y), (edges[1], y), (middle, y), (middle, low), (middle, high)];
                 chart.draw_series([PathElement::new(cross, COLOURS[run])])?;

@@ -1,4 +1,4 @@
-//! The overall figures as a table.
+//! Renders the overall figures as a text table.
 
 use std::fmt;
 
@@ -6,15 +6,15 @@ use super::distinct;
 use crate::Estimate;
 use crate::report::{Report, Section, Unit, find};
 
-/// A figure's title, and for each run its value and its error with the unit.
-pub struct Line<'a> {
+/// One row of the table: a figure's title, and for each run its value and its error with the unit.
+pub struct TableRow<'a> {
     pub title: &'a str,
     pub cells: Vec<[String; 2]>,
 }
 
-/// Rounded to two digits of the error.
+/// Formats a value and its error, rounded to two significant digits of the error.
 fn cell(estimate: Option<Estimate>, unit: Unit) -> [String; 2] {
-    let (scale, symbol) = unit.shown();
+    let (scale, symbol) = unit.display_scale();
     let Some(estimate) = estimate.filter(|e| e.entries > 0 || unit == Unit::Count) else {
         return ["–".to_owned(), String::new()];
     };
@@ -35,14 +35,16 @@ fn cell(estimate: Option<Estimate>, unit: Unit) -> [String; 2] {
 }
 
 impl Report {
-    pub(super) fn lines(&self, section: &Section) -> Vec<Line<'_>> {
+    pub(super) fn table_rows(&self, section: &Section) -> Vec<TableRow<'_>> {
         let figures =
             || self.runs().map(|run| run.section(section.key).map_or(&[][..], |s| &s.figures));
-        let lines = distinct(figures().flatten()).into_iter().map(|figure| Line {
+        let table_rows = distinct(figures().flatten()).into_iter().map(|figure| TableRow {
             title: &figure.title,
-            cells: figures().map(|of_run| cell(find(of_run, &figure.key), figure.unit)).collect(),
+            cells: figures()
+                .map(|run_figures| cell(find(run_figures, &figure.key), figure.unit))
+                .collect(),
         });
-        lines.collect()
+        table_rows.collect()
     }
 }
 
@@ -52,7 +54,7 @@ impl fmt::Display for Report {
         for section in self.sections() {
             let labels: String = self.runs().map(|run| format!("   {:<28}", run.label)).collect();
             writeln!(f, "\n{}", format!("{:<46}{labels}", section.title).trim_end())?;
-            for Line { title, cells } in self.lines(section) {
+            for TableRow { title, cells } in self.table_rows(section) {
                 let cells: String =
                     cells.iter().map(|[value, error]| format!("{value:>10} {error:<20}")).collect();
                 writeln!(f, "{}", format!("  {title:<44}{cells}").trim_end())?;

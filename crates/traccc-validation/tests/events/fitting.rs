@@ -7,21 +7,22 @@ use crate::support::*;
 const HEADER: &str =
     "track_id,d0,z0,phi,theta,qop,var_d0,var_z0,var_phi,var_theta,var_qop,chi2,ndf\n";
 
-/// The fit of a `PION` with each parameter `off` by so many errors of 0.01, and φ by a turn more.
+/// Returns the CSV row of a `PION`'s fit, with each parameter `off` standard deviations (of 0.01)
+/// from the truth, and 2π added to φ.
 fn row(track: usize, off: f64) -> String {
     let [d0, z0, phi, theta, qop] = [0.0, 0.0, TAU, FRAC_PI_2, 0.5].map(|x| x + 0.01 * off);
     format!("{track},{d0},{z0},{phi},{theta},{qop},1e-4,1e-4,1e-4,1e-4,1e-4,26,13\n")
 }
 
-fn fitted(study: &Study, rows: &[String]) {
-    study.write("results", "track_params", &(HEADER.to_owned() + &rows.concat()));
+fn fitted(fixture: &Fixture, rows: &[String]) {
+    fixture.write("results", "track_params", &(HEADER.to_owned() + &rows.concat()));
 }
 
 #[test]
 fn known_residuals_give_known_widths() {
-    let study = Study::new(&[PION; 3]);
-    fitted(study.tracks(&[0, 1, 2].map(whole)), &[row(0, 0.0), row(1, 1.0), row(2, 2.0)]);
-    let report = study.report();
+    let fixture = Fixture::new(&[PION; 3]);
+    fitted(fixture.tracks(&[0, 1, 2].map(true_track)), &[row(0, 0.0), row(1, 1.0), row(2, 2.0)]);
+    let report = fixture.report();
     assert_figures(&report, "track_params", &[("median_chi2_ndf", 2.0), ("unfitted", 0.0)]);
     for (key, step) in
         [("d0", 0.01), ("z0", 0.01), ("phi", 0.01), ("theta", 0.01), ("qop_relative", 0.02)]
@@ -38,33 +39,33 @@ fn known_residuals_give_known_widths() {
 
 #[test]
 fn a_missing_or_broken_fit_is_unfitted() {
-    let study = Study::new(&[PION; 5]);
+    let fixture = Fixture::new(&[PION; 5]);
     let broken = |track, variance| row(track, 0.0).replacen("1e-4", variance, 1);
-    study.tracks(&[0, 1, 2, 3, 4].map(whole));
-    fitted(&study, &[row(0, 0.0), broken(1, "0"), broken(2, "nan"), broken(3, "")]);
+    fixture.tracks(&[0, 1, 2, 3, 4].map(true_track));
+    fitted(&fixture, &[row(0, 0.0), broken(1, "0"), broken(2, "nan"), broken(3, "")]);
     assert_figures(
-        &study.report(),
+        &fixture.report(),
         "track_params",
         &[("tracks", 1.0), ("unfitted", 4.0), ("unfitted_rate", 0.8)],
     );
 }
 
 #[test]
-fn the_fullest_track_is_judged_and_of_equals_the_first() {
-    let study = Study::new(&[PION]);
+fn the_most_complete_track_is_evaluated_and_ties_go_to_the_first() {
+    let fixture = Fixture::new(&[PION]);
     fitted(
-        study.tracks(&[(0..8).collect(), whole(0), whole(0)]),
+        fixture.tracks(&[(0..8).collect(), true_track(0), true_track(0)]),
         &[row(2, 2.0), row(1, 1.0), row(0, 0.0)],
     );
-    assert_figures(&study.report(), "track_params", &[("tracks", 1.0), ("d0/pull_median", 1.0)]);
+    assert_figures(&fixture.report(), "track_params", &[("tracks", 1.0), ("d0/pull_median", 1.0)]);
 }
 
 #[test]
 fn common_limits_the_fits_and_not_the_efficiency() {
-    let study = Study::new(&[PION; 2]);
-    fitted(study.tracks(&[0, 1].map(whole)), &[row(0, 0.0), row(1, 3.0)]);
-    study.lists("other", "tracks", &[whole(1)]);
-    let report = study.run(|validation| validation.common(study.path("other"))).unwrap();
+    let fixture = Fixture::new(&[PION; 2]);
+    fitted(fixture.tracks(&[0, 1].map(true_track)), &[row(0, 0.0), row(1, 3.0)]);
+    fixture.lists("other", "tracks", &[true_track(1)]);
+    let report = fixture.run(|validation| validation.common(fixture.path("other"))).unwrap();
     assert_figures(&report, "track_params", &[("tracks", 1.0), ("d0/pull_median", 3.0)]);
     assert_figures(&report, "tracks", &[("efficiency_pt1", 1.0)]);
 }

@@ -1,4 +1,4 @@
-//! Small made-up events, whose figures can be worked out on paper.
+//! Tests on small synthetic events, whose figures can be worked out on paper.
 
 mod files;
 mod finding;

@@ -1,4 +1,4 @@
-//! Bins, and the forms of a report.
+//! Tests of the binning, and of the output formats of a report.
 
 use std::fs;
 
@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 #[test]
-fn bins_part_the_targets() {
-    let study = Study::new(&[PION, PION, Particle { pt: 0.6, eta: -1.1, ..PION }]);
-    let report: Value = study.tracks(&[whole(0), whole(2)]).report().json().parse().unwrap();
+fn bins_partition_the_targets() {
+    let fixture = Fixture::new(&[PION, PION, Particle { pt: 0.6, eta: -1.1, ..PION }]);
+    let report: Value =
+        fixture.tracks(&[true_track(0), true_track(2)]).report().json().parse().unwrap();
     let bins = |variable: &str| -> Value {
         let bins = report["tracks"][variable].as_array().unwrap().iter();
         bins.map(|bin| json!([bin["low"], bin["targets"], bin["double"], bin["count"]])).collect()
@@ -20,16 +21,20 @@ fn bins_part_the_targets() {
 }
 
 #[test]
-fn two_runs_are_shown_together_and_their_names_stay_text() {
-    let study = Study::new(&[PION; 30]);
-    study.tracks(&Vec::from_iter((0..30).map(whole))).lists("other", "tracks", &[whole(0)]);
+fn two_runs_are_shown_together_and_their_labels_are_escaped() {
+    let fixture = Fixture::new(&[PION; 30]);
+    fixture.tracks(&Vec::from_iter((0..30).map(true_track))).lists(
+        "other",
+        "tracks",
+        &[true_track(0)],
+    );
     let report =
-        study.run(|v| v.label("<b>&\u{1}a").compare(study.path("other"), "</svg><i>")).unwrap();
+        fixture.run(|v| v.label("<b>&\u{1}a").compare(fixture.path("other"), "</svg><i>")).unwrap();
     let json: Value = report.json().parse().unwrap();
     assert_eq!(json["compare"]["tracks"]["double_pt1"], 1.0 / 30.0);
 
-    report.write_plots(&study.path("plots")).unwrap();
-    let plot = fs::read_to_string(study.path("plots/tracks-double-eta.svg")).unwrap();
+    report.write_plots(&fixture.path("plots")).unwrap();
+    let plot = fs::read_to_string(fixture.path("plots/tracks-double-eta.svg")).unwrap();
     for text in [plot, report.html()] {
         assert!(text.contains("&lt;b&gt;&amp; a") && text.contains("&lt;/svg&gt;&lt;i&gt;"));
         assert!(!text.contains("<b>") && !text.contains("<i>"));
@@ -37,15 +42,15 @@ fn two_runs_are_shown_together_and_their_names_stay_text() {
 }
 
 #[test]
-fn the_name_of_a_line_stays_text() {
-    let (study, name) = (Study::new(&[PION]), "<script>");
+fn the_name_of_a_trigger_line_is_escaped() {
+    let (fixture, name) = (Fixture::new(&[PION]), "<script>");
     let decision = serde_json::json!({
         "accepted": true, "passes_global_cut": true, "fired": [name], "accepted_by": [name],
     });
     let run = serde_json::json!({
         "events": [{"event": 0, "decision": decision}], "selections": {"lines": [{"name": name}]},
     });
-    fs::write(study.tracks(&[whole(0)]).path("results/run.json"), run.to_string()).unwrap();
-    let page = study.report().html();
+    fs::write(fixture.tracks(&[true_track(0)]).path("results/run.json"), run.to_string()).unwrap();
+    let page = fixture.report().html();
     assert!(page.contains("&lt;script&gt;") && !page.contains(name));
 }

@@ -1,3 +1,5 @@
+//! Builds the synthetic events and results that the tests share.
+
 use std::fs;
 use std::path::PathBuf;
 
@@ -9,7 +11,7 @@ const BARCODE: &str =
     "particle_id_pv,particle_id_sv,particle_id_part,particle_id_gen,particle_id_subpart";
 pub const LINKS: &str = "measurement-simhit-map";
 
-/// Starts at `(0, y, 0)` along +x.
+/// A particle that starts at `(0, y, 0)`, with its transverse momentum along +x.
 #[derive(Clone, Copy)]
 pub struct Particle {
     pub pt: f64,
@@ -21,23 +23,25 @@ pub struct Particle {
 
 pub const PION: Particle = Particle { pt: 2.0, eta: 0.0, charge: 1, generation: 0, y: 0.0 };
 
-/// Two modules of the first layer overlap, and each other layer has one.
+/// Returns the module of a particle's hit. Hits 0 and 1 are on overlapping modules of the first
+/// layer, and each later hit is on a new layer.
 pub fn module(hit: usize) -> u64 {
     (8 << 56) | ((2 * hit.max(1) as u64) << 36) | ((hit as u64 + 1) << 8)
 }
 
-/// The measurements of a particle, from the inside out.
-pub fn whole(particle: usize) -> Vec<usize> {
+/// Returns all measurements of a particle, from the inside out.
+pub fn true_track(particle: usize) -> Vec<usize> {
     (9 * particle..9 * particle + 9).collect()
 }
 
-/// The folders `events` and `results`, of event 0.
-pub struct Study(TempDir);
+/// A temporary folder that holds the folders `events` and `results`, for event 0 only.
+pub struct Fixture(TempDir);
 
-impl Study {
-    /// Hit h of particle p is measurement 9p + h, at (p, 0) on `module(h)` and in cell (p, 0).
+impl Fixture {
+    /// Writes the truth. Hit h of particle p is measurement 9p + h, at (p, 0) on `module(h)` and in
+    /// cell (p, 0).
     pub fn new(particles: &[Particle]) -> Self {
-        let study = Self(tempfile::tempdir().unwrap());
+        let fixture = Self(tempfile::tempdir().unwrap());
         let mut rows = format!("{BARCODE},vx,vy,vz,px,py,pz,q\n");
         let mut hits = format!("{BARCODE},geometry_id,tx,ty,tz,tt,tpx,tpy,tpz,index\n");
         let mut measurements = "measurement_id,geometry_id,local0,local1\n".to_owned();
@@ -46,7 +50,7 @@ impl Study {
         for (p, Particle { pt, eta, charge, generation, y }) in particles.iter().enumerate() {
             let (barcode, pz) = (format!("1,0,{p},{generation},0"), pt * eta.sinh());
             rows += &format!("{barcode},0,{y},0,{pt},0,{pz},{charge}\n");
-            // From the outside in, so that a file's order is not the path's.
+            // Write from the outside in, so that the file's order differs from the trajectory's.
             for h in (0..9).rev() {
                 let (id, module) = (9 * p + h, module(h));
                 hits += &format!("{barcode},{module},{},{y},{h},0,{pt},0,{pz},{h}\n", 30 + h);
@@ -57,9 +61,9 @@ impl Study {
         }
         let kinds = ["particles_initial", "hits", "measurements", LINKS, "cells"];
         for (kind, text) in kinds.into_iter().zip([rows, hits, measurements, links, cells]) {
-            study.write("events", kind, &text);
+            fixture.write("events", kind, &text);
         }
-        study
+        fixture
     }
 
     pub fn path(&self, folder: &str) -> PathBuf {
