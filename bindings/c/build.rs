@@ -1,4 +1,4 @@
-//! Names the library, so that programs do not record where it was when they were linked.
+//! Sets the library's soname, so that programs do not record the path that it had at link time.
 
 fn main() {
     match std::env::var("CARGO_CFG_TARGET_OS").as_deref() {

@@ -1,9 +1,9 @@
-// The C interface of the traccc tracker. Units are mm, GeV and rad. cbindgen makes this file of bindings/c/src.
+// The C interface of the traccc tracker. Units are mm, GeV and rad. cbindgen generates this file from bindings/c/src.
 //
-// A function that can fail returns a traccc_status. It then leaves its outputs NULL, and traccc_last_error says why.
-// A pointer must be valid for what it is said to point to; NULL where that is not allowed is an error.
-// Any thread may use any handle, and several at once, but for a call that frees it.
-// No struct here will change: what is new comes with new functions.
+// A function that can fail returns a traccc_status. On failure its outputs are NULL, and traccc_last_error says why.
+// Every pointer must be valid for its documented type and count. Passing NULL where it is not allowed is an error.
+// Several threads may use the same handle at once, except during the call that frees it.
+// The layout of these structs will not change: new features come as new functions.
 
 #pragma once
 
@@ -11,150 +11,152 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// How a call has ended. Later releases may add codes.
+// The outcome of a call. Later releases may add codes.
 typedef enum traccc_status {
-  // As it should.
+  // The call succeeded.
   TRACCC_STATUS_OK = 0,
   // A pointer is NULL, a string is not UTF-8, or a name is unknown.
   TRACCC_STATUS_BAD_ARGUMENT = 1,
   // A setting, the detector, the field or the conditions cannot be used.
   TRACCC_STATUS_BAD_SETTINGS = 2,
-  // An event cannot be used. Others still can.
+  // The event is invalid. The reconstructor can still process other events.
   TRACCC_STATUS_BAD_EVENT = 3,
-  // A GPU was asked for, and there is none.
+  // A GPU was requested, but none is usable.
   TRACCC_STATUS_NO_GPU = 4,
-  // One event does not fit in memory.
+  // A single event does not fit in memory.
   TRACCC_STATUS_OUT_OF_MEMORY = 5,
-  // The GPU, its driver or the threads have failed; or the reconstructor was made before a `fork`.
+  // The GPU, its driver or a worker thread failed, or the reconstructor was created before a
+  // `fork`.
   TRACCC_STATUS_BACKEND_FAILURE = 6,
-  // The queue has no room for the event now.
+  // The queue is full, so the event was not submitted.
   TRACCC_STATUS_FULL = 7,
-  // A fault of the library itself.
+  // The library hit an internal error.
   TRACCC_STATUS_BUG = 8,
 } traccc_status;
 
-// What a column holds.
+// The element type of a column.
 typedef enum traccc_type {
-  // `uint64_t`.
+  // The values are `uint64_t`.
   TRACCC_TYPE_UINT64 = 0,
-  // `int64_t`.
+  // The values are `int64_t`.
   TRACCC_TYPE_INT64 = 1,
-  // `float`.
+  // The values are `float`.
   TRACCC_TYPE_FLOAT = 2,
-  // `double`.
+  // The values are `double`.
   TRACCC_TYPE_DOUBLE = 3,
 } traccc_type;
 
 // The cells or the measurements of one event.
 typedef struct traccc_event traccc_event;
 
-// Turns events into tracks. All threads of a program should share one. A child of `fork` must
-// make its own: with its parent's, it gets `TRACCC_STATUS_BACKEND_FAILURE`.
+// Reconstructs tracks from events. All threads of a program should share one reconstructor. A
+// child of `fork` must create its own: using its parent's gives `TRACCC_STATUS_BACKEND_FAILURE`.
 typedef struct traccc_reconstructor traccc_reconstructor;
 
-// All that was found in one event. What it hands out lasts as long as it does.
+// The reconstruction of one event. All pointers obtained from it are valid until it is freed.
 typedef struct traccc_result traccc_result;
 
-// Stands for the result of a submitted event.
+// A handle to the future result of a submitted event.
 typedef struct traccc_ticket traccc_ticket;
 
 // A pixel or a strip that has fired.
 typedef struct traccc_cell {
-  // Its module.
+  // Geometry identifier of the module.
   uint64_t geometry_id;
-  // On each axis of that.
+  // Channel numbers along the module's two axes, from 0.
   uint32_t channel[2];
-  // Its charge, in any unit.
+  // Collected charge, in any unit.
   float value;
-  // In any unit; 0 if there is none.
+  // Time of the signal in any unit, or 0 if there is none.
   float time;
 } traccc_cell;
 
-// A position on a module.
+// A measured position on a module.
 typedef struct traccc_measurement {
-  // The module.
+  // Geometry identifier of the module.
   uint64_t geometry_id;
-  // The coordinates there.
+  // Position in the module's local coordinates.
   double local[2];
-  // Infinite for one that is not measured.
+  // Variances of the two coordinates. Give infinity for a coordinate that is not measured.
   double variance[2];
 } traccc_measurement;
 
-// A flag of the `traccc` program, such as `preset` and `fast`, with `_` for `-`; or a setting of its
-// configuration, such as `acceptance.min_pt` and `0.9`.
+// One setting of a reconstructor. It is either a flag of the `traccc` program with `_` for `-`,
+// such as `preset` = `fast`, or a key of the configuration, such as `acceptance.min_pt` = `0.9`.
 typedef struct traccc_setting {
-  // UTF-8.
+  // The setting's name, as a zero-terminated UTF-8 string.
   const char *name;
-  // UTF-8.
+  // The setting's value, as a zero-terminated UTF-8 string.
   const char *value;
 } traccc_setting;
 
-// A fitted track, at its closest approach to the z axis.
+// A fitted track, with its parameters at the closest approach to the z axis (the perigee).
 typedef struct traccc_track {
-  // The point is (−d0 sin φ, d0 cos φ, z0).
+  // Signed transverse impact parameter, in mm. The perigee is at (−d0 sin φ, d0 cos φ, z0).
   double d0;
-  // See `d0`.
+  // Longitudinal impact parameter: the z of the perigee, in mm.
   double z0;
-  // The azimuth of the momentum.
+  // Azimuth of the momentum, in rad.
   double phi;
-  // Its angle to the z axis.
+  // Polar angle of the momentum, in rad.
   double theta;
-  // Charge over momentum.
+  // Charge over momentum, in e/GeV.
   double qop;
-  // Of those five.
+  // Covariance matrix of (d0, z0, phi, theta, qop).
   double covariance[5][5];
-  // Of the fit.
+  // χ² of the track fit.
   double chi2;
-  // Its degrees of freedom.
+  // Number of degrees of freedom of the track fit.
   uint32_t ndf;
-  // Modules crossed without a hit.
+  // Number of modules that the track crosses without a hit.
   uint32_t holes;
-  // Hits that the fit dropped.
+  // Number of hits that the fit dropped as outliers.
   uint32_t outliers;
-  // 0 if the parameters are good. They are 0 if it is 1 (the track could not be propagated), 2 (a
-  // numerical failure) or 3 (no perigee in the detector). With 4 the hits do not determine them all.
+  // Outcome of the fit. 0 means success. The parameters are all 0 after 1 (the track could not
+  // be propagated), 2 (a numerical failure) and 3 (no perigee in the detector). 4 means that the
+  // hits do not determine all five parameters.
   uint32_t status;
-  // Its place among `traccc_result_hits`.
+  // Index of the track's first hit in the array from `traccc_result_hits`.
   uint32_t first_hit;
-  // They run from the inside out.
+  // Number of hits on the track. They are consecutive, and ordered from the inside out.
   uint32_t hit_count;
 } traccc_track;
 
 // A measurement on a track.
 typedef struct traccc_hit {
-  // Its place among the event's measurements.
+  // Index of the measurement among the event's measurements.
   uint64_t measurement;
-  // Its module.
+  // Geometry identifier of the module.
   uint64_t geometry_id;
-  // Its position there.
+  // Measured position in the module's local coordinates.
   double local[2];
 } traccc_hit;
 
-// A collision.
+// A reconstructed primary vertex.
 typedef struct traccc_vertex {
-  // x, y and z.
+  // Position (x, y, z), in mm.
   double position[3];
-  // Of those.
+  // Covariance matrix of the position, in mm².
   double covariance[3][3];
-  // Of the fit.
+  // χ² of the vertex fit.
   double chi2;
-  // Its degrees of freedom.
+  // Number of degrees of freedom of the vertex fit.
   double ndf;
-  // Of its tracks, by their weights.
+  // Sum of pT² over the vertex's tracks, weighted by their weights in the fit, in GeV².
   double sum_pt2;
-  // Those of a weight above one half.
+  // Number of tracks with a weight above one half.
   uint32_t tracks;
-  // Whether it has the greatest `sum_pt2`.
+  // Whether this vertex has the largest `sum_pt2` of the event.
   bool is_hard_scatter;
 } traccc_vertex;
 
-// One column of a table.
+// One column of a result table.
 typedef struct traccc_column {
-  // Its values.
+  // Pointer to the first value. The result owns the array.
   const void *values;
-  // How many.
+  // Number of values.
   size_t count;
-  // Of each.
+  // Element type of the values.
   enum traccc_type value_type;
 } traccc_column;
 
@@ -162,101 +164,119 @@ typedef struct traccc_column {
 extern "C" {
 #endif // __cplusplus
 
-// Makes an event of a copy of `count` cells, in any order. Prescales go by its `number`.
+// Creates an event from a copy of `count` cells, in any order. Trigger prescales depend on the
+// event's `number`.
+//
+// Returns `TRACCC_STATUS_BAD_EVENT` if a cell is invalid.
 enum traccc_status traccc_event_of_cells(const struct traccc_reconstructor *reconstructor,
                                          uint64_t number,
                                          const struct traccc_cell *cells,
                                          size_t count,
                                          struct traccc_event **out);
 
-// The same of measurements, for a reconstructor with the setting `from` at `measurements`. Hits count
-// them in this order.
+// Creates an event from a copy of `count` measurements, for a reconstructor whose setting `from`
+// is `measurements`. The hits of its result refer to the measurements by their index here.
+//
+// Returns `TRACCC_STATUS_BAD_EVENT` if a measurement is invalid.
 enum traccc_status traccc_event_of_measurements(const struct traccc_reconstructor *reconstructor,
                                                 uint64_t number,
                                                 const struct traccc_measurement *measurements,
                                                 size_t count,
                                                 struct traccc_event **out);
 
-// Reads an event from a `-cells.csv`; or the built-in one, if `path` is NULL.
+// Reads an event from a `-cells.csv` file, or the built-in event if `path` is NULL.
 //
-// The event is reconstructed with the field and the material of the `simulation.json` beside it, where
-// the settings state none.
+// If the settings give no field or material, the event is reconstructed with those of the
+// `simulation.json` beside the file. Returns `TRACCC_STATUS_BAD_EVENT` if the file cannot be read.
 enum traccc_status traccc_event_read_cells(const struct traccc_reconstructor *reconstructor,
                                            uint64_t number,
                                            const char *path,
                                            struct traccc_event **out);
 
-// It may be NULL. An event that was submitted may be freed at once.
+// Frees an event, which may be NULL. A submitted event may be freed before its result is ready.
 void traccc_event_free(struct traccc_event *event);
 
-// Reads the detector, and on a GPU loads the kernels. With no settings, it finds tracks in the built-in
-// detector at 2 T. Any other detector needs `field` and `material`, or `events` with a `simulation.json`.
+// Creates a reconstructor from `count` settings. It reads the detector, and on a GPU loads the
+// kernels.
+//
+// With no settings, it finds tracks in the built-in detector at 2 T. Any other detector needs
+// `field` and `material`, or `events` with a `simulation.json`. Returns
+// `TRACCC_STATUS_BAD_SETTINGS` if a setting or a file that it names cannot be used.
 enum traccc_status traccc_reconstructor_new(const struct traccc_setting *settings,
                                             size_t count,
                                             struct traccc_reconstructor **out);
 
-// It may be NULL. It waits for the submitted events, whose tickets stay good.
+// Waits for all submitted events, and frees the reconstructor, which may be NULL. Tickets stay
+// valid.
 void traccc_reconstructor_free(struct traccc_reconstructor *reconstructor);
 
-// What it runs on, in words. They last as long as it does.
+// Returns a description of the hardware in use. The string is valid until the reconstructor is
+// freed.
 const char *traccc_reconstructor_hardware(const struct traccc_reconstructor *reconstructor);
 
-// Uses the conditions in this file for the events that are handed in from now on.
+// Loads the conditions file at `path`, and uses it for all events passed in from now on.
 enum traccc_status traccc_reconstructor_set_conditions(const struct traccc_reconstructor *reconstructor,
                                                        const char *path);
 
-// Reconstructs one event by itself, as soon as can be. For the most events a second, submit them.
+// Reconstructs one event on its own, with the lowest latency. For the highest throughput, use
+// `traccc_submit`.
 enum traccc_status traccc_reconstruct(const struct traccc_reconstructor *reconstructor,
                                       const struct traccc_event *event,
                                       struct traccc_result **out);
 
-// Hands an event in, to be batched with those of other threads. If the queue is full, it `waits` for
-// room, or else returns `TRACCC_STATUS_FULL`.
+// Queues an event, to be batched with those of other threads. If the queue is full, the call
+// blocks if `waits` is true, and otherwise returns `TRACCC_STATUS_FULL`.
 enum traccc_status traccc_submit(const struct traccc_reconstructor *reconstructor,
                                  const struct traccc_event *event,
                                  bool waits,
                                  struct traccc_ticket **out);
 
-// Whether `traccc_ticket_wait` would return at once.
+// Returns whether `traccc_ticket_wait` would return without blocking.
 bool traccc_ticket_is_ready(const struct traccc_ticket *ticket);
 
-// Sleeps until the result is there. It frees the ticket, even if it fails.
+// Blocks until the result is ready, and writes it to `out`. It frees the ticket, even on failure.
 enum traccc_status traccc_ticket_wait(struct traccc_ticket *ticket, struct traccc_result **out);
 
-// Gives up a result that was not waited for. It may be NULL.
+// Frees a ticket that was not waited for, and discards its result. The ticket may be NULL.
 void traccc_ticket_free(struct traccc_ticket *ticket);
 
-// Its tracks, and their `count`.
+// Returns the array of tracks, and writes its length to `count`.
 const struct traccc_track *traccc_result_tracks(const struct traccc_result *result, size_t *count);
 
-// The hits of all its tracks, and their `count`.
+// Returns the array of the hits of all tracks, and writes its length to `count`.
 const struct traccc_hit *traccc_result_hits(const struct traccc_result *result, size_t *count);
 
-// Its primary vertices, and their `count`. They need the setting `until`.
+// Returns the array of primary vertices, and writes its length to `count`. It is empty unless the
+// setting `until` is `vertices` or a later stage.
 const struct traccc_vertex *traccc_result_vertices(const struct traccc_result *result, size_t *count);
 
-// The event's number.
+// Returns the event number.
 uint64_t traccc_result_number(const struct traccc_result *result);
 
-// Whether a part of the event was too crowded to be worked through, so that tracks may be missing.
+// Returns whether part of the event exceeded an occupancy limit, so that tracks may be missing.
 bool traccc_result_is_crowded(const struct traccc_result *result);
 
-// A bit for each line of the selections that has accepted the event; the first line has the lowest.
+// Returns a bit mask of the trigger lines that accepted the event. The first line has the lowest
+// bit.
 uint64_t traccc_result_accepted_by(const struct traccc_result *result);
 
-// A column of numbers of any table that `traccc reco` writes, such as `mass` of `secondary_vertices`.
+// Looks up a numeric column of any table that `traccc reco` writes, such as `mass` of
+// `secondary_vertices`.
+//
+// Returns `TRACCC_STATUS_BAD_ARGUMENT` if there is no such table or column.
 enum traccc_status traccc_result_column(const struct traccc_result *result,
                                         const char *table,
                                         const char *name,
                                         struct traccc_column *out);
 
-// It may be NULL.
+// Frees a result, which may be NULL.
 void traccc_result_free(struct traccc_result *result);
 
-// The message of the last call that failed on this thread. It lasts until the next one does.
+// Returns the message of the last call that failed on this thread. The string is valid until
+// another call fails on it.
 const char *traccc_last_error(void);
 
-// Such as "0.1.0".
+// Returns the library's version, such as "0.1.0".
 const char *traccc_version(void);
 
 #ifdef __cplusplus

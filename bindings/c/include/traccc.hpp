@@ -1,4 +1,4 @@
-// traccc.h for C++17: handles that free themselves, and errors as exceptions.
+// A C++17 wrapper of traccc.h, with handles that free themselves and errors as exceptions.
 // The namespace is not `traccc`, so that a program can link ACTS's traccc too.
 #pragma once
 
@@ -18,9 +18,10 @@ using Measurement = traccc_measurement;
 using Track = traccc_track;
 using Hit = traccc_hit;
 using Vertex = traccc_vertex;
-/// Names and values; see traccc_setting.
+/// Pairs of a setting's name and value; see traccc_setting.
 using Settings = std::vector<std::pair<std::string, std::string>>;
 
+/// The exception that a failed call throws, with its status and the message of traccc_last_error.
 class Error : public std::runtime_error {
  public:
   explicit Error(traccc_status status) : std::runtime_error(traccc_last_error()), status_(status) {}
@@ -30,7 +31,7 @@ class Error : public std::runtime_error {
   traccc_status status_;
 };
 
-/// Values that a Result owns.
+/// A read-only view of an array that a Result owns. It is valid while that Result exists.
 template <class T>
 class Span {
  public:
@@ -70,8 +71,10 @@ Handle<T> make(Function function, Arguments... arguments) {
 
 }  // namespace detail
 
+/// The cells or the measurements of one event.
 using Event = detail::Handle<traccc_event>;
 
+/// The reconstruction of one event. Each method wraps the traccc_result_ function of its name.
 class Result {
  public:
   explicit Result(detail::Handle<traccc_result> handle) : handle_(std::move(handle)) {}
@@ -107,19 +110,20 @@ class Result {
   detail::Handle<traccc_result> handle_;
 };
 
+/// A handle to the future result of a submitted event.
 class Ticket {
  public:
   explicit Ticket(detail::Handle<traccc_ticket> handle) : handle_(std::move(handle)) {}
 
   bool is_ready() const { return traccc_ticket_is_ready(handle_.get()); }
-  /// A second call throws.
+  /// Blocks until the result is ready, and returns it. A second call throws.
   Result wait() { return Result(detail::make<traccc_result>(traccc_ticket_wait, handle_.release())); }
 
  private:
   detail::Handle<traccc_ticket> handle_;
 };
 
-/// Threads may share one.
+/// Reconstructs events. Several threads may share one reconstructor.
 class Reconstructor {
  public:
   explicit Reconstructor(const Settings& settings = {}) {
@@ -146,11 +150,11 @@ class Reconstructor {
   Result reconstruct(const Event& event) const {
     return Result(detail::make<traccc_result>(traccc_reconstruct, get(), event.get()));
   }
-  /// Waits for room in the queue.
+  /// Queues an event for batched reconstruction. It blocks while the queue is full.
   Ticket submit(const Event& event) const {
     return Ticket(detail::make<traccc_ticket>(traccc_submit, get(), event.get(), true));
   }
-  /// Gives nothing if the queue is full.
+  /// Queues an event, or returns std::nullopt if the queue is full.
   std::optional<Ticket> try_submit(const Event& event) const {
     traccc_ticket* ticket = nullptr;
     const traccc_status status = traccc_submit(get(), event.get(), false, &ticket);

@@ -1,11 +1,11 @@
-//! Making events.
+//! Functions that create and free events.
 
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
 use traccc::{Event, Record, io};
 
-use crate::pointers::{free, given, made, slice, text};
+use crate::pointers::{free, new_handle, non_null, slice, text};
 use crate::reconstructor::traccc_reconstructor;
 use crate::status::traccc_status;
 
@@ -15,28 +15,31 @@ pub struct traccc_event(pub(crate) Event, pub(crate) Record);
 /// A pixel or a strip that has fired.
 #[repr(C)]
 pub struct traccc_cell {
-    /// Its module.
+    /// Geometry identifier of the module.
     pub geometry_id: u64,
-    /// On each axis of that.
+    /// Channel numbers along the module's two axes, from 0.
     pub channel: [u32; 2],
-    /// Its charge, in any unit.
+    /// Collected charge, in any unit.
     pub value: f32,
-    /// In any unit; 0 if there is none.
+    /// Time of the signal in any unit, or 0 if there is none.
     pub time: f32,
 }
 
-/// A position on a module.
+/// A measured position on a module.
 #[repr(C)]
 pub struct traccc_measurement {
-    /// The module.
+    /// Geometry identifier of the module.
     pub geometry_id: u64,
-    /// The coordinates there.
+    /// Position in the module's local coordinates.
     pub local: [f64; 2],
-    /// Infinite for one that is not measured.
+    /// Variances of the two coordinates. Give infinity for a coordinate that is not measured.
     pub variance: [f64; 2],
 }
 
-/// Makes an event of a copy of `count` cells, in any order. Prescales go by its `number`.
+/// Creates an event from a copy of `count` cells, in any order. Trigger prescales depend on the
+/// event's `number`.
+///
+/// Returns `TRACCC_STATUS_BAD_EVENT` if a cell is invalid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn traccc_event_of_cells(
     reconstructor: Option<&traccc_reconstructor>,
@@ -45,22 +48,24 @@ pub unsafe extern "C" fn traccc_event_of_cells(
     count: usize,
     out: Option<&mut MaybeUninit<*mut traccc_event>>,
 ) -> traccc_status {
-    made(out, || {
+    new_handle(out, || {
         let mut event =
-            Event::builder(given(reconstructor, "reconstructor")?.inner.main().detector());
-        // SAFETY: the header's rule for pointers.
+            Event::builder(non_null(reconstructor, "reconstructor")?.inner.main().detector());
+        // SAFETY: the header requires the caller to pass valid pointers.
         for (index, cell) in unsafe { slice(cells, count, "cells") }?.iter().enumerate() {
             let added = event.timed_cell(cell.geometry_id, cell.channel, cell.value, cell.time);
             added.map_err(|cause| {
-                traccc_status::BadEvent.because(format!("cell {index}: {cause}"))
+                traccc_status::BadEvent.with_message(format!("cell {index}: {cause}"))
             })?;
         }
         Ok(traccc_event(event.build().with_number(number), None))
     })
 }
 
-/// The same of measurements, for a reconstructor with the setting `from` at `measurements`. Hits count
-/// them in this order.
+/// Creates an event from a copy of `count` measurements, for a reconstructor whose setting `from`
+/// is `measurements`. The hits of its result refer to the measurements by their index here.
+///
+/// Returns `TRACCC_STATUS_BAD_EVENT` if a measurement is invalid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn traccc_event_of_measurements(
     reconstructor: Option<&traccc_reconstructor>,
@@ -69,24 +74,26 @@ pub unsafe extern "C" fn traccc_event_of_measurements(
     count: usize,
     out: Option<&mut MaybeUninit<*mut traccc_event>>,
 ) -> traccc_status {
-    made(out, || {
-        let mut event =
-            Event::of_measurements(given(reconstructor, "reconstructor")?.inner.main().detector());
-        // SAFETY: the header's rule for pointers.
+    new_handle(out, || {
+        let mut event = Event::of_measurements(
+            non_null(reconstructor, "reconstructor")?.inner.main().detector(),
+        );
+        // SAFETY: the header requires the caller to pass valid pointers.
         for (index, m) in unsafe { slice(measurements, count, "measurements") }?.iter().enumerate()
         {
-            let wrong =
-                |cause| traccc_status::BadEvent.because(format!("measurement {index}: {cause}"));
+            let wrong = |cause| {
+                traccc_status::BadEvent.with_message(format!("measurement {index}: {cause}"))
+            };
             event.measurement(m.geometry_id, m.local, m.variance).map_err(wrong)?;
         }
         Ok(traccc_event(event.build().with_number(number), None))
     })
 }
 
-/// Reads an event from a `-cells.csv`; or the built-in one, if `path` is NULL.
+/// Reads an event from a `-cells.csv` file, or the built-in event if `path` is NULL.
 ///
-/// The event is reconstructed with the field and the material of the `simulation.json` beside it, where
-/// the settings state none.
+/// If the settings give no field or material, the event is reconstructed with those of the
+/// `simulation.json` beside the file. Returns `TRACCC_STATUS_BAD_EVENT` if the file cannot be read.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn traccc_event_read_cells(
     reconstructor: Option<&traccc_reconstructor>,
@@ -94,22 +101,22 @@ pub unsafe extern "C" fn traccc_event_read_cells(
     path: *const c_char,
     out: Option<&mut MaybeUninit<*mut traccc_event>>,
 ) -> traccc_status {
-    made(out, || {
-        let own = &given(reconstructor, "reconstructor")?.inner;
+    new_handle(out, || {
+        let inner = &non_null(reconstructor, "reconstructor")?.inner;
         let (source, record) = if path.is_null() {
             (io::sample(), None)
         } else {
-            // SAFETY: the header's rule for pointers.
+            // SAFETY: the header requires the caller to pass valid pointers.
             let path = unsafe { text(path, "path") }?;
-            (path.into(), own.record_beside(path.as_ref())?.0)
+            (path.into(), inner.record_beside(path.as_ref())?.0)
         };
-        let event = io::read_cells(&source, own.main().detector());
-        let event = event.map_err(|error| traccc_status::BadEvent.because(error))?;
+        let event = io::read_cells(&source, inner.main().detector());
+        let event = event.map_err(|error| traccc_status::BadEvent.with_message(error))?;
         Ok(traccc_event(event.with_number(number), record))
     })
 }
 
-/// It may be NULL. An event that was submitted may be freed at once.
+/// Frees an event, which may be NULL. A submitted event may be freed before its result is ready.
 #[unsafe(no_mangle)]
 pub extern "C" fn traccc_event_free(event: Option<Box<traccc_event>>) {
     free(event);

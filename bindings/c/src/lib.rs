@@ -1,4 +1,5 @@
-//! The C interface. `include/traccc.h` is made of this crate, and begins with the rules for its callers.
+//! The C interface of the tracker. `include/traccc.h` is generated from this crate, and begins with
+//! the rules that callers must follow.
 #![allow(non_camel_case_types, reason = "the names are C's")]
 #![allow(
     unsafe_code,

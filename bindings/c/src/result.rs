@@ -1,4 +1,4 @@
-//! Reading results.
+//! Functions that read the result of an event.
 
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
@@ -7,102 +7,103 @@ use std::sync::OnceLock;
 use traccc::io::{Column, ResultTable};
 use traccc::{PrimaryVertex, Reconstruction, Track};
 
-use crate::pointers::{free, given, text};
-use crate::status::{guarded, traccc_status};
+use crate::pointers::{free, non_null, text};
+use crate::status::{catch_failure, traccc_status};
 
-/// All that was found in one event. What it hands out lasts as long as it does.
+/// The reconstruction of one event. All pointers obtained from it are valid until it is freed.
 pub struct traccc_result {
     inner: Reconstruction,
     tracks: Vec<traccc_track>,
     hits: Vec<traccc_hit>,
     vertices: Vec<traccc_vertex>,
-    /// Each is made when it is first asked for.
+    /// The columns of each table, built on first use.
     tables: Vec<OnceLock<Vec<(String, Column)>>>,
 }
 
-/// A fitted track, at its closest approach to the z axis.
+/// A fitted track, with its parameters at the closest approach to the z axis (the perigee).
 #[repr(C)]
 pub struct traccc_track {
-    /// The point is (−d0 sin φ, d0 cos φ, z0).
+    /// Signed transverse impact parameter, in mm. The perigee is at (−d0 sin φ, d0 cos φ, z0).
     pub d0: f64,
-    /// See `d0`.
+    /// Longitudinal impact parameter: the z of the perigee, in mm.
     pub z0: f64,
-    /// The azimuth of the momentum.
+    /// Azimuth of the momentum, in rad.
     pub phi: f64,
-    /// Its angle to the z axis.
+    /// Polar angle of the momentum, in rad.
     pub theta: f64,
-    /// Charge over momentum.
+    /// Charge over momentum, in e/GeV.
     pub qop: f64,
-    /// Of those five.
+    /// Covariance matrix of (d0, z0, phi, theta, qop).
     pub covariance: [[f64; 5]; 5],
-    /// Of the fit.
+    /// χ² of the track fit.
     pub chi2: f64,
-    /// Its degrees of freedom.
+    /// Number of degrees of freedom of the track fit.
     pub ndf: u32,
-    /// Modules crossed without a hit.
+    /// Number of modules that the track crosses without a hit.
     pub holes: u32,
-    /// Hits that the fit dropped.
+    /// Number of hits that the fit dropped as outliers.
     pub outliers: u32,
-    /// 0 if the parameters are good. They are 0 if it is 1 (the track could not be propagated), 2 (a
-    /// numerical failure) or 3 (no perigee in the detector). With 4 the hits do not determine them all.
+    /// Outcome of the fit. 0 means success. The parameters are all 0 after 1 (the track could not
+    /// be propagated), 2 (a numerical failure) and 3 (no perigee in the detector). 4 means that the
+    /// hits do not determine all five parameters.
     pub status: u32,
-    /// Its place among `traccc_result_hits`.
+    /// Index of the track's first hit in the array from `traccc_result_hits`.
     pub first_hit: u32,
-    /// They run from the inside out.
+    /// Number of hits on the track. They are consecutive, and ordered from the inside out.
     pub hit_count: u32,
 }
 
 /// A measurement on a track.
 #[repr(C)]
 pub struct traccc_hit {
-    /// Its place among the event's measurements.
+    /// Index of the measurement among the event's measurements.
     pub measurement: u64,
-    /// Its module.
+    /// Geometry identifier of the module.
     pub geometry_id: u64,
-    /// Its position there.
+    /// Measured position in the module's local coordinates.
     pub local: [f64; 2],
 }
 
-/// A collision.
+/// A reconstructed primary vertex.
 #[repr(C)]
 pub struct traccc_vertex {
-    /// x, y and z.
+    /// Position (x, y, z), in mm.
     pub position: [f64; 3],
-    /// Of those.
+    /// Covariance matrix of the position, in mm².
     pub covariance: [[f64; 3]; 3],
-    /// Of the fit.
+    /// χ² of the vertex fit.
     pub chi2: f64,
-    /// Its degrees of freedom.
+    /// Number of degrees of freedom of the vertex fit.
     pub ndf: f64,
-    /// Of its tracks, by their weights.
+    /// Sum of pT² over the vertex's tracks, weighted by their weights in the fit, in GeV².
     pub sum_pt2: f64,
-    /// Those of a weight above one half.
+    /// Number of tracks with a weight above one half.
     pub tracks: u32,
-    /// Whether it has the greatest `sum_pt2`.
+    /// Whether this vertex has the largest `sum_pt2` of the event.
     pub is_hard_scatter: bool,
 }
 
-/// What a column holds.
+/// The element type of a column.
 #[repr(C)]
 pub enum traccc_type {
-    /// `uint64_t`.
+    /// The values are `uint64_t`.
     Uint64 = 0,
-    /// `int64_t`.
+    /// The values are `int64_t`.
     Int64 = 1,
-    /// `float`.
+    /// The values are `float`.
     Float = 2,
-    /// `double`.
+    /// The values are `double`.
     Double = 3,
 }
 
-/// One column of a table.
+/// One column of a result table.
 #[repr(C)]
 pub struct traccc_column {
-    /// Its values.
+    /// Pointer to the first value. The result owns the array.
     pub values: *const c_void,
-    /// How many.
+    /// Number of values.
     pub count: usize,
-    /// Of each.
+    /// Element type of the values.
     pub value_type: traccc_type,
 }
 
@@ -160,60 +161,65 @@ impl traccc_result {
     }
 }
 
-fn lend<T>(values: Option<&Vec<T>>, count: Option<&mut MaybeUninit<usize>>) -> *const T {
+fn array_parts<T>(values: Option<&Vec<T>>, count: Option<&mut MaybeUninit<usize>>) -> *const T {
     if let Some(count) = count {
         count.write(values.map_or(0, Vec::len));
     }
     values.map_or(std::ptr::null(), Vec::as_ptr)
 }
 
-/// Its tracks, and their `count`.
+/// Returns the array of tracks, and writes its length to `count`.
 #[unsafe(no_mangle)]
 pub extern "C" fn traccc_result_tracks(
     result: Option<&traccc_result>,
     count: Option<&mut MaybeUninit<usize>>,
 ) -> *const traccc_track {
-    lend(result.map(|result| &result.tracks), count)
+    array_parts(result.map(|result| &result.tracks), count)
 }
 
-/// The hits of all its tracks, and their `count`.
+/// Returns the array of the hits of all tracks, and writes its length to `count`.
 #[unsafe(no_mangle)]
 pub extern "C" fn traccc_result_hits(
     result: Option<&traccc_result>,
     count: Option<&mut MaybeUninit<usize>>,
 ) -> *const traccc_hit {
-    lend(result.map(|result| &result.hits), count)
+    array_parts(result.map(|result| &result.hits), count)
 }
 
-/// Its primary vertices, and their `count`. They need the setting `until`.
+/// Returns the array of primary vertices, and writes its length to `count`. It is empty unless the
+/// setting `until` is `vertices` or a later stage.
 #[unsafe(no_mangle)]
 pub extern "C" fn traccc_result_vertices(
     result: Option<&traccc_result>,
     count: Option<&mut MaybeUninit<usize>>,
 ) -> *const traccc_vertex {
-    lend(result.map(|result| &result.vertices), count)
+    array_parts(result.map(|result| &result.vertices), count)
 }
 
-/// The event's number.
+/// Returns the event number.
 #[unsafe(no_mangle)]
 pub extern "C" fn traccc_result_number(result: Option<&traccc_result>) -> u64 {
     result.map_or(0, |result| result.inner.number())
 }
 
-/// Whether a part of the event was too crowded to be worked through, so that tracks may be missing.
+/// Returns whether part of the event exceeded an occupancy limit, so that tracks may be missing.
 #[unsafe(no_mangle)]
 pub extern "C" fn traccc_result_is_crowded(result: Option<&traccc_result>) -> bool {
     result.is_some_and(|result| result.inner.counts().is_crowded())
 }
 
-/// A bit for each line of the selections that has accepted the event; the first line has the lowest.
+/// Returns a bit mask of the trigger lines that accepted the event. The first line has the lowest
+/// bit.
 #[unsafe(no_mangle)]
 pub extern "C" fn traccc_result_accepted_by(result: Option<&traccc_result>) -> u64 {
     let decision = result.and_then(|result| result.inner.decision());
     decision.map_or(0, |decision| decision.accepted_by().map(|line| 1 << line).sum())
 }
 
-/// A column of numbers of any table that `traccc reco` writes, such as `mass` of `secondary_vertices`.
+/// Looks up a numeric column of any table that `traccc reco` writes, such as `mass` of
+/// `secondary_vertices`.
+///
+/// Returns `TRACCC_STATUS_BAD_ARGUMENT` if there is no such table or column.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn traccc_result_column(
     result: Option<&traccc_result>,
@@ -224,11 +230,11 @@ pub unsafe extern "C" fn traccc_result_column(
     fn of<T>(values: &[T], value_type: traccc_type) -> traccc_column {
         traccc_column { values: values.as_ptr().cast(), count: values.len(), value_type }
     }
-    guarded(|| {
+    catch_failure(|| {
         let none =
             traccc_column { values: std::ptr::null(), count: 0, value_type: traccc_type::Uint64 };
-        let (out, result) = (given(out, "out")?.write(none), given(result, "result")?);
-        // SAFETY: the header's rule for pointers.
+        let (out, result) = (non_null(out, "out")?.write(none), non_null(result, "result")?);
+        // SAFETY: the header requires the caller to pass valid pointers.
         let (table, name) = unsafe { (text(table, "table")?, text(name, "name")?) };
         let found =
             ResultTable::ALL.iter().zip(&result.tables).find(|found| found.0.kind() == table);
@@ -242,14 +248,14 @@ pub unsafe extern "C" fn traccc_result_column(
             _ => {
                 let cause =
                     format!("there is no table `{table}` with a column of numbers `{name}`");
-                return Err(traccc_status::BadArgument.because(cause));
+                return Err(traccc_status::BadArgument.with_message(cause));
             }
         };
         Ok(())
     })
 }
 
-/// It may be NULL.
+/// Frees a result, which may be NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn traccc_result_free(result: Option<Box<traccc_result>>) {
     free(result);

@@ -1,4 +1,4 @@
-//! Errors and panics as codes and messages.
+//! Converts errors and panics to status codes and messages.
 
 use std::cell::RefCell;
 use std::ffi::{CString, c_char};
@@ -7,34 +7,36 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use traccc::{Error, SetupError};
 
-/// How a call has ended. Later releases may add codes.
+/// The outcome of a call. Later releases may add codes.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum traccc_status {
-    /// As it should.
+    /// The call succeeded.
     Ok = 0,
     /// A pointer is NULL, a string is not UTF-8, or a name is unknown.
     BadArgument = 1,
     /// A setting, the detector, the field or the conditions cannot be used.
     BadSettings = 2,
-    /// An event cannot be used. Others still can.
+    /// The event is invalid. The reconstructor can still process other events.
     BadEvent = 3,
-    /// A GPU was asked for, and there is none.
+    /// A GPU was requested, but none is usable.
     NoGpu = 4,
-    /// One event does not fit in memory.
+    /// A single event does not fit in memory.
     OutOfMemory = 5,
-    /// The GPU, its driver or the threads have failed; or the reconstructor was made before a `fork`.
+    /// The GPU, its driver or a worker thread failed, or the reconstructor was created before a
+    /// `fork`.
     BackendFailure = 6,
-    /// The queue has no room for the event now.
+    /// The queue is full, so the event was not submitted.
     Full = 7,
-    /// A fault of the library itself.
+    /// The library hit an internal error.
     Bug = 8,
 }
 
+/// The status code and the message of a failed call.
 pub struct Failure(traccc_status, String);
 
 impl traccc_status {
-    pub(crate) fn because(self, cause: impl Display) -> Failure {
+    pub(crate) fn with_message(self, cause: impl Display) -> Failure {
         Failure(self, cause.to_string())
     }
 }
@@ -47,15 +49,15 @@ impl From<Error> for Failure {
             Error::Backend(_) | Error::Gpu { .. } => traccc_status::BackendFailure,
             _ => traccc_status::BadEvent,
         };
-        status.because(error)
+        status.with_message(error)
     }
 }
 
 impl From<SetupError> for Failure {
-    /// There is no event to blame, so a bad input is a bad setting.
+    /// Converts a setup error. No event is involved yet, so invalid input counts as a bad setting.
     fn from(error: SetupError) -> Self {
         match error {
-            SetupError::File(error) => traccc_status::BadSettings.because(error),
+            SetupError::File(error) => traccc_status::BadSettings.with_message(error),
             SetupError::Chain(error) => match Self::from(error) {
                 Self(traccc_status::BadEvent, cause) => Self(traccc_status::BadSettings, cause),
                 other => other,
@@ -72,26 +74,27 @@ pub fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', " ")).unwrap_or_default()
 }
 
-/// Does `work`, and lets no panic out.
-pub fn guarded(work: impl FnOnce() -> Result<(), Failure>) -> traccc_status {
+/// Runs `work`, and turns its error or panic into a status and the thread's last error message.
+pub fn catch_failure(work: impl FnOnce() -> Result<(), Failure>) -> traccc_status {
     let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text =
             panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-        Err(traccc_status::Bug.because(format!("traccc has panicked: {}", text.unwrap_or(""))))
+        Err(traccc_status::Bug.with_message(format!("traccc has panicked: {}", text.unwrap_or(""))))
     });
     let Err(Failure(status, cause)) = outcome else { return traccc_status::Ok };
-    // A destructor may call while its thread ends.
+    // A destructor may call the library while its thread exits, when `LAST_ERROR` is gone.
     _ = LAST_ERROR.try_with(|last| last.replace(c_string(&cause)));
     status
 }
 
-/// The message of the last call that failed on this thread. It lasts until the next one does.
+/// Returns the message of the last call that failed on this thread. The string is valid until
+/// another call fails on it.
 #[unsafe(no_mangle)]
 pub extern "C" fn traccc_last_error() -> *const c_char {
     LAST_ERROR.try_with(|last| last.borrow().as_ptr()).unwrap_or(c"".as_ptr())
 }
 
-/// Such as "0.1.0".
+/// Returns the library's version, such as "0.1.0".
 #[unsafe(no_mangle)]
 pub extern "C" fn traccc_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
@@ -99,6 +102,6 @@ pub extern "C" fn traccc_version() -> *const c_char {
 
 #[test]
 fn a_panic_becomes_a_code_and_a_message() {
-    assert_eq!(guarded(|| panic!("a\0fault")), traccc_status::Bug);
+    assert_eq!(catch_failure(|| panic!("a\0fault")), traccc_status::Bug);
     assert_eq!(LAST_ERROR.take().as_c_str(), c"traccc has panicked: a fault");
 }

@@ -1,4 +1,4 @@
-//! The committed header against the code.
+//! Checks that the committed header matches the code, and regenerates it if not.
 
 #[test]
 fn the_header_is_current() {

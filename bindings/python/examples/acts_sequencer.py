@@ -1,6 +1,6 @@
-"""traccc as an algorithm in ACTS's own sequencer, on measurements that ACTS simulates.
+"""Runs traccc as an algorithm in ACTS's own sequencer, on measurements that ACTS simulates.
 
-ACTS's generic detector is the built-in one. ACTS's truth judges the tracks. It needs `pip install pyacts`.
+ACTS's generic detector is the built-in one, and its truth checks the tracks. It needs `pip install pyacts`.
 """
 
 import json
@@ -22,7 +22,7 @@ EVENTS, MUONS = 4, 50
 
 
 class Traccc(ex.IAlgorithm):  # type: ignore[misc]
-    """From a `MeasurementContainer` to a `ProtoTrackContainer`. The sequencer's threads share it."""
+    """Turns a `MeasurementContainer` into a `ProtoTrackContainer`. The sequencer's threads share it."""
 
     def __init__(self, measurements: str, proto_tracks: str) -> None:
         super().__init__("Traccc", QUIET)
@@ -69,7 +69,7 @@ class Judge(ex.IAlgorithm):  # type: ignore[misc]
 
 
 def write_smearing(path: Path) -> None:
-    """Errors of 20 µm on both coordinates of every module."""
+    """Writes a digitization file with a resolution of 20 µm on both coordinates of every module."""
     smearing = [{"index": index, "stddev": 0.02, "type": "Gauss"} for index in (0, 1)]
     header = {"format-version": 0, "value-identifier": "digitization-configuration"}
     entries = [{"volume": volume, "value": {"smearing": smearing}} for volume in (7, 8, 9, 12, 13, 14, 16, 17, 18)]

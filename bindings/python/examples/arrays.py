@@ -1,4 +1,4 @@
-"""From NumPy arrays to tracks, and on to pandas and Awkward. It takes a `-cells.csv`."""
+"""Reconstructs tracks from arrays, and converts them to pandas and Awkward. The argument is a `-cells.csv` file."""
 
 import sys
 

@@ -1,5 +1,5 @@
-//! `traccc._native`, which the Python package wraps. `_native.pyi` has its types. All that takes time
-//! lets go of the GIL.
+//! The extension module `traccc._native`, which the Python package wraps. `_native.pyi` declares
+//! its types. Every slow call releases the GIL.
 
 mod reconstructor;
 mod result;
@@ -10,21 +10,26 @@ use std::path::PathBuf;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 
-pyo3::create_exception!(traccc, Error, PyException, "The base of all that the tracker raises.");
+pyo3::create_exception!(traccc, Error, PyException, "The base class of the tracker's exceptions.");
 pyo3::create_exception!(traccc, InputError, Error, "A setting, a file or an event cannot be used.");
 pyo3::create_exception!(
     traccc,
     BackendError,
     Error,
-    "The GPU is missing or has failed, or memory is short."
+    "The GPU is missing or has failed, or memory has run out."
 );
-pyo3::create_exception!(traccc, QueueFullError, Error, "The queue has no room for the event now.");
+pyo3::create_exception!(
+    traccc,
+    QueueFullError,
+    Error,
+    "The queue is full, so the event was not submitted."
+);
 
 fn bad_input(cause: impl Display) -> PyErr {
     InputError::new_err(cause.to_string())
 }
 
-fn raised(error: traccc::Error) -> PyErr {
+fn to_exception(error: traccc::Error) -> PyErr {
     use traccc::Error::{Backend, Gpu, Memory, NoGpu, OutOfMemory};
     match error {
         NoGpu(_) | Backend(_) | Gpu { .. } | OutOfMemory { .. } | Memory(_) => {
@@ -34,10 +39,10 @@ fn raised(error: traccc::Error) -> PyErr {
     }
 }
 
-fn not_set_up(error: traccc::SetupError) -> PyErr {
+fn setup_exception(error: traccc::SetupError) -> PyErr {
     match error {
         traccc::SetupError::File(error) => bad_input(error),
-        traccc::SetupError::Chain(error) => raised(error),
+        traccc::SetupError::Chain(error) => to_exception(error),
     }
 }
 

@@ -10,15 +10,15 @@ use pyo3::prelude::*;
 use traccc::{AdaptiveReconstructor, Record, io};
 
 use crate::result::Tables;
-use crate::{QueueFullError, bad_input, not_set_up, raised};
+use crate::{QueueFullError, bad_input, setup_exception, to_exception};
 
-/// The cells or the measurements of one event. A `Reconstructor` makes it.
+/// The cells or the measurements of one event. The methods of `Reconstructor` create it.
 #[pyclass(frozen, module = "traccc")]
 pub struct Event(traccc::Event, Record);
 
 #[pymethods]
 impl Event {
-    /// Its number, which prescales go by.
+    /// The event number, on which trigger prescales depend.
     #[getter]
     fn number(&self) -> u64 {
         self.0.number()
@@ -27,7 +27,7 @@ impl Event {
 
 #[pyclass(frozen)]
 pub struct Ticket {
-    /// None, once it has been waited for.
+    /// The pending result, or `None` once it has been waited for.
     inner: Mutex<Option<traccc::Ticket>>,
     lines: Arc<[String]>,
 }
@@ -42,20 +42,22 @@ impl Ticket {
     fn wait(&self, py: Python<'_>) -> PyResult<Tables> {
         let ticket = self.inner.lock().unwrap_or_else(PoisonError::into_inner).take();
         let ticket = ticket.ok_or_else(|| bad_input("the ticket has been waited for already"))?;
-        py.detach(|| Ok(Tables::new(&ticket.wait().map_err(raised)?, &self.lines)))
+        py.detach(|| Ok(Tables::new(&ticket.wait().map_err(to_exception)?, &self.lines)))
     }
 }
 
-/// Copies, so that no other thread can change them once the GIL is let go.
+/// Copies the arrays, so that no other thread can change them once the GIL is released. Fails
+/// unless each has `len` values.
 fn copied<T: Element + Copy, const N: usize>(
     arrays: [PyReadonlyArray1<'_, T>; N],
     len: usize,
 ) -> PyResult<[Vec<T>; N]> {
     let copies = arrays.map(|array| array.as_array().to_vec());
     match copies.iter().find(|copy| copy.len() != len) {
-        Some(other) => {
-            Err(bad_input(format!("an array has {} values, and `geometry_id` {len}", other.len())))
-        }
+        Some(other) => Err(bad_input(format!(
+            "an array has {} values, but `geometry_id` has {len}",
+            other.len()
+        ))),
         None => Ok(copies),
     }
 }
@@ -72,7 +74,7 @@ impl Reconstructor {
     fn new(py: Python<'_>, settings: Vec<(String, String)>) -> PyResult<Self> {
         py.detach(|| {
             let settings = settings.iter().map(|(name, value)| (&**name, &**value));
-            let inner = AdaptiveReconstructor::new(settings).map_err(not_set_up)?;
+            let inner = AdaptiveReconstructor::new(settings).map_err(setup_exception)?;
             let lines =
                 inner.main().config().selections.lines.into_iter().map(|line| line.name).collect();
             Ok(Self { inner, lines })
@@ -84,7 +86,7 @@ impl Reconstructor {
     }
 
     fn set_conditions(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        py.detach(|| self.inner.set_conditions(&path).map_err(not_set_up))
+        py.detach(|| self.inner.set_conditions(&path).map_err(setup_exception))
     }
 
     fn cells(
@@ -133,7 +135,7 @@ impl Reconstructor {
         number: u64,
     ) -> PyResult<Event> {
         let beside = py.detach(|| path.as_ref().map(|path| self.inner.record_beside(path)));
-        let (record, warnings) = beside.transpose().map_err(not_set_up)?.unwrap_or_default();
+        let (record, warnings) = beside.transpose().map_err(setup_exception)?.unwrap_or_default();
         for warning in warnings {
             let warning = CString::new(warning).map_err(bad_input)?;
             PyErr::warn(py, &py.get_type::<PyUserWarning>(), &warning, 2)?;
@@ -147,16 +149,16 @@ impl Reconstructor {
 
     fn reconstruct(&self, py: Python<'_>, event: &Event) -> PyResult<Tables> {
         py.detach(|| {
-            let own = self.inner.for_record(&event.1).map_err(not_set_up)?;
-            Ok(Tables::new(&own.reconstruct(&event.0).map_err(raised)?, &self.lines))
+            let inner = self.inner.for_record(&event.1).map_err(setup_exception)?;
+            Ok(Tables::new(&inner.reconstruct(&event.0).map_err(to_exception)?, &self.lines))
         })
     }
 
     fn submit(&self, py: Python<'_>, event: &Event, waits: bool) -> PyResult<Ticket> {
-        let own = py.detach(|| self.inner.for_record(&event.1)).map_err(not_set_up)?;
+        let inner = py.detach(|| self.inner.for_record(&event.1)).map_err(setup_exception)?;
         let event = event.0.clone();
         let ticket =
-            py.detach(|| if waits { Ok(own.submit(event)) } else { own.try_submit(event) });
+            py.detach(|| if waits { Ok(inner.submit(event)) } else { inner.try_submit(event) });
         let ticket = ticket.map_err(|full| QueueFullError::new_err(full.to_string()))?;
         Ok(Ticket { inner: Mutex::new(Some(ticket)), lines: Arc::clone(&self.lines) })
     }

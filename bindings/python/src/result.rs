@@ -1,4 +1,4 @@
-//! A result as Python's own values.
+//! Converts a reconstruction result to Python objects.
 
 use numpy::IntoPyArray;
 use pyo3::IntoPyObjectExt;
@@ -8,14 +8,15 @@ use serde_json::json;
 use traccc::Reconstruction;
 use traccc::io::{Column, ResultTable};
 
-/// It is made without the GIL, and becomes a pair: JSON as of an event in `run.json`, and the tables.
+/// A result, prepared without the GIL. In Python it becomes a pair: a JSON summary like an event's
+/// entry in `run.json`, and a dictionary of tables.
 pub struct Tables {
     summary: String,
     tables: Vec<(&'static str, Vec<(String, Column)>)>,
 }
 
 impl Tables {
-    /// `lines` has the names of the selections' lines.
+    /// Extracts the tables of `result`. `lines` holds the names of the trigger lines.
     pub fn new(result: &Reconstruction, lines: &[String]) -> Self {
         let decision = result.decision().map(|decision| {
             json!({

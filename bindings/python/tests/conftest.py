@@ -1,4 +1,4 @@
-"""These tests are of the installed package. $TRACCC names the program that it is compared with."""
+"""Fixtures for testing the installed package. $TRACCC is the path of the program that it is compared with."""
 
 import os
 import subprocess
@@ -19,7 +19,7 @@ def program():
 
 @pytest.fixture(scope="session")
 def events(program, tmp_path_factory):
-    """Three events, as plain CSV."""
+    """Returns a folder of three events, as plain CSV."""
     folder = tmp_path_factory.mktemp("events")
     program("convert", ROOT / "data/ttbar_small", folder / "all.raw")
     program("convert", folder / "all.raw", folder / "cells")

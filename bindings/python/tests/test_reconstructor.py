@@ -78,7 +78,7 @@ def test_the_gil_is_let_go(whole, events, call):
             turns.append(None)
             time.sleep(0.0001)
 
-    # Python itself now takes the GIL from no thread.
+    # With so long an interval, Python itself never takes the GIL from a thread.
     usual, thread = sys.getswitchinterval(), threading.Thread(target=count)
     sys.setswitchinterval(1000)
     try:
@@ -108,7 +108,7 @@ def test_a_full_queue_pushes_back(events):
 @pytest.mark.parametrize(
     ("columns", "cause"),
     [
-        (([float(MODULE)], [1], [1], [1]), "`geometry_id` must be one row of integers"),
+        (([float(MODULE)], [1], [1], [1]), "`geometry_id` must be a 1-D array of integers"),
         (([MODULE], [-1], [1], [1]), "`channel0` must be from 0"),
         (([MODULE], [[1]], [1], [1]), "shape"),
         (([MODULE], [1, 2], [1], [1]), "an array has 2 values"),

@@ -1,4 +1,4 @@
-// What goes wrong comes back as a code and a message, in plain C.
+// Checks, in plain C, that each failure comes back as a status code and a message.
 
 #include <math.h>
 #include <stdio.h>

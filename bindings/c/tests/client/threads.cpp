@@ -1,5 +1,7 @@
-// threads EVENTS RESULTS COUNT: several threads share one reconstructor, and each must get the very tracks
-// and vertices that `traccc reco EVENTS -o RESULTS` has written for the first COUNT events.
+// Usage: threads EVENTS RESULTS COUNT
+//
+// Several threads share one reconstructor. Each must get exactly the tracks and vertices that
+// `traccc reco EVENTS -o RESULTS` wrote for the first COUNT events.
 
 #include <algorithm>
 #include <atomic>

@@ -1,4 +1,8 @@
-"""A charged-particle tracker: detector cells in, fitted tracks out. Units are mm, GeV and rad."""
+"""A charged-particle tracker, from detector cells to fitted tracks. Units are mm, GeV and rad.
+
+A `Reconstructor` makes an `Event` from arrays or files, and reconstructs it into a `Result`, which holds tables of
+NumPy arrays. `traccc.dask` distributes the work over a cluster.
+"""
 
 from ._native import VERSION as _VERSION
 from ._native import BackendError, Error, Event, InputError, QueueFullError

@@ -1,4 +1,4 @@
-"""Reconstructs the built-in event, which shows that the package works and what it runs on."""
+"""Reconstructs the built-in event, to check that the package works and to show its hardware."""
 
 from . import Reconstructor
 

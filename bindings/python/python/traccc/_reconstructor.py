@@ -1,4 +1,4 @@
-"""From arrays and files to events, and from events to results."""
+"""The reconstructor, which builds events from arrays or files and reconstructs them."""
 
 from __future__ import annotations
 
@@ -17,10 +17,10 @@ from ._result import Result, from_native
 
 Path: TypeAlias = str | os.PathLike[str]
 Setting: TypeAlias = bool | int | float | Path | Sequence[int | float | Path] | None
-"""The value of a setting. None leaves it at its default."""
+"""The value of a setting. None selects the default."""
 
-_Whole = TypeVar("_Whole", np.uint32, np.uint64)
-_Real = TypeVar("_Real", np.float32, np.float64)
+_Integer = TypeVar("_Integer", np.uint32, np.uint64)
+_Float = TypeVar("_Float", np.float32, np.float64)
 
 
 def merge(settings: Mapping[str, Setting] | None, named: Mapping[str, Setting]) -> dict[str, Setting]:
@@ -45,49 +45,51 @@ def _texts(name: str, value: Setting) -> list[str]:
 def _column(name: str, values: ArrayLike, kinds: str, what: str) -> NDArray[Any]:
     array = np.asarray(values)
     if array.ndim != 1 or (array.size > 0 and array.dtype.kind not in kinds):
-        raise InputError(f"`{name}` must be one row of {what}, and is {array.dtype} of shape {array.shape}")
+        raise InputError(f"`{name}` must be a 1-D array of {what}, but is {array.dtype} of shape {array.shape}")
     return array
 
 
-def _whole(name: str, values: ArrayLike, dtype: type[_Whole]) -> NDArray[_Whole]:
-    # A float has lost the last digits of an identifier, and a cast would wrap around.
-    array, most = _column(name, values, "iu", "integers"), np.iinfo(dtype).max
-    if array.size > 0 and not 0 <= int(array.min()) <= int(array.max()) <= most:
-        raise InputError(f"`{name}` must be from 0 to {most}, and runs from {array.min()} to {array.max()}")
+def _integer_column(name: str, values: ArrayLike, dtype: type[_Integer]) -> NDArray[_Integer]:
+    # Floats are refused because they lose the last digits of an identifier. The range is checked
+    # because a cast would wrap around.
+    array, maximum = _column(name, values, "iu", "integers"), np.iinfo(dtype).max
+    if array.size > 0 and not 0 <= int(array.min()) <= int(array.max()) <= maximum:
+        raise InputError(f"`{name}` must be from 0 to {maximum}, and runs from {array.min()} to {array.max()}")
     return array.astype(dtype, copy=False)
 
 
-def _real(name: str, values: ArrayLike, dtype: type[_Real]) -> NDArray[_Real]:
+def _float_column(name: str, values: ArrayLike, dtype: type[_Float]) -> NDArray[_Float]:
     return _column(name, values, "iuf", "numbers").astype(dtype, copy=False)
 
 
 class Ticket:
-    """Stands for the result of a submitted event."""
+    """A handle to the future result of a submitted event."""
 
     def __init__(self, native: _native.Ticket) -> None:
         self._native = native
 
     def is_ready(self) -> bool:
-        """Whether `wait` would return at once."""
+        """Returns whether `wait` would return without blocking."""
         return self._native.is_ready()
 
     def wait(self) -> Result:
-        """Sleeps until the result is there. It can be called once."""
+        """Blocks until the result is ready, and returns it. A second call raises `InputError`."""
         return from_native(self._native.wait())
 
 
 class Reconstructor:
-    """Turns events into tracks. Threads may share one, and it lets go of the GIL while it works.
+    """Reconstructs tracks from events. Threads may share one, and it releases the GIL while it works.
 
-    The settings are the flags of `traccc reco`, with `_` for `-`. A name with a dot is one of the
-    configuration, and must come in the mapping:
+    The settings are the flags of `traccc reco`, with `_` for `-`. A name with a dot is a key of the
+    configuration, and must be given in the mapping:
 
         Reconstructor({"acceptance.min_pt": 0.9}, preset="full", until="vertices")
 
-    `from_` is `--from`. With no settings, it finds tracks of cells in the built-in detector at 2 T. Any other
-    detector needs `field` and `material`, or else `events`: a folder whose `simulation.json` states them.
+    `from_` stands for `--from`. With no settings, it reconstructs cells in the built-in detector at 2 T. Any other
+    detector needs `field` and `material`, or `events`: a folder whose `simulation.json` gives them. An invalid
+    setting raises `InputError`.
 
-    After a `fork`, the child must make its own. With its parent's, it gets `BackendError`.
+    After a `fork`, the child must create its own reconstructor. Using its parent's raises `BackendError`.
     """
 
     def __init__(self, settings: Mapping[str, Setting] | None = None, /, **named: Setting) -> None:
@@ -99,11 +101,11 @@ class Reconstructor:
 
     @property
     def hardware(self) -> str:
-        """What it runs on, in words."""
+        """A description of the hardware in use."""
         return self._native.hardware()
 
     def set_conditions(self, path: Path) -> None:
-        """Uses the conditions in this file for the events that are handed in from now on."""
+        """Loads the conditions file at `path`, and uses it for all events passed in from now on."""
         self._native.set_conditions(path)
 
     def cells(
@@ -116,11 +118,14 @@ class Reconstructor:
         time: ArrayLike | None = None,
         number: int = 0,
     ) -> Event:
-        """An event of a copy of these cells, in any order. `value` is the charge, in any unit."""
-        modules = _whole("geometry_id", geometry_id, np.uint64)
-        channels = [_whole("channel0", channel0, np.uint32), _whole("channel1", channel1, np.uint32)]
-        times = np.zeros(len(modules), np.float32) if time is None else _real("time", time, np.float32)
-        return self._native.cells(modules, channels, [_real("value", value, np.float32), times], number)
+        """Creates an event from a copy of these cells, in any order. `value` is the charge, in any unit.
+
+        Raises `InputError` if an array has the wrong type or length, or a cell is invalid.
+        """
+        modules = _integer_column("geometry_id", geometry_id, np.uint64)
+        channels = [_integer_column("channel0", channel0, np.uint32), _integer_column("channel1", channel1, np.uint32)]
+        times = np.zeros(len(modules), np.float32) if time is None else _float_column("time", time, np.float32)
+        return self._native.cells(modules, channels, [_float_column("value", value, np.float32), times], number)
 
     def measurements(
         self,
@@ -132,39 +137,43 @@ class Reconstructor:
         *,
         number: int = 0,
     ) -> Event:
-        """An event for `from_="measurements"`. Hits count them in this order.
+        """Creates an event from measurements, for a reconstructor with `from_="measurements"`.
 
-        A coordinate whose variance is infinite is not measured.
+        The hits of the result refer to the measurements by their index here. An infinite variance marks a
+        coordinate that is not measured. Raises `InputError` if an array or a measurement is invalid.
         """
         named = {"local0": local0, "local1": local1, "var_local0": var_local0, "var_local1": var_local1}
-        columns = [_real(name, values, np.float64) for name, values in named.items()]
-        return self._native.measurements(_whole("geometry_id", geometry_id, np.uint64), columns, number)
+        columns = [_float_column(name, values, np.float64) for name, values in named.items()]
+        return self._native.measurements(_integer_column("geometry_id", geometry_id, np.uint64), columns, number)
 
     def read(self, path: Path) -> Iterator[Event]:
-        """The events of a folder of ACTS's or Kaggle's files, or of one such file. Each is read when it is due.
+        """Yields the events of a folder of ACTS's or Kaggle's files, or of one such file, reading each on demand.
 
-        They are reconstructed with the field and the material of the `simulation.json` beside them, where the
-        settings state none. Where the settings state others, those are used, with a warning.
+        If the settings give no field or material, those of the `simulation.json` beside the files are used. If the
+        settings give different ones, the settings win, with a warning.
         """
         files = _native.find_events(path, "cells" if self._of_cells else "measurements")
         return (self._native.read(file, self._of_cells, number) for number, file in files)
 
     def sample(self) -> Event:
-        """The built-in event: a top pair and 200 other collisions in the built-in detector."""
+        """Returns the built-in event: tt̄ at pile-up 200 in the built-in detector."""
         return self._native.read(None, True, 0)
 
     def reconstruct(self, event: Event) -> Result:
-        """Reconstructs one event by itself, as soon as can be."""
+        """Reconstructs one event on its own, with the lowest latency. `map` and `submit` give more throughput."""
         return from_native(self._native.reconstruct(event))
 
     def submit(self, event: Event, *, wait: bool = True) -> Ticket:
-        """Hands an event in, to be batched with others. If the queue is full, it waits or raises `QueueFullError`."""
+        """Queues an event, to be batched with others.
+
+        If the queue is full, it blocks, or raises `QueueFullError` if `wait` is false.
+        """
         return Ticket(self._native.submit(event, wait))
 
     def map(self, events: Iterable[Event]) -> Iterator[Result]:
-        """Reconstructs any number in batches, holding only those in flight, and yields their results in order.
+        """Reconstructs events in batches, and yields their results in order. Only events in flight are kept.
 
-        An error comes after the results of the events before it.
+        An error is raised after the results of all earlier events have been yielded.
         """
         tickets: deque[Ticket] = deque()
         events = iter(events)

@@ -1,4 +1,4 @@
-"""What comes of an event."""
+"""The result of reconstructing one event."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     import pandas
 
 Table: TypeAlias = dict[str, NDArray[Any]]
-"""Columns by their names."""
+"""A result table: NumPy arrays by column name."""
 
 
 class Decision(TypedDict):
-    """What the selections have made of an event, with lines by their names."""
+    """The trigger decision for an event. `fired` and `accepted_by` list trigger lines by name."""
 
     accepted: bool
     passes_global_cut: bool
@@ -28,16 +28,16 @@ class Decision(TypedDict):
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """All that was found in one event. Two are equal if they have the same bits, and one can be pickled.
+    """The reconstruction of one event. Results compare equal if they are bit-identical, and can be pickled.
 
-    Its tables have the names and the columns of the files that `traccc reco` writes, so
-    `result["track_params"]["qop"]` is an array. One that was not made has no rows.
+    The tables have the names and columns of the files that `traccc reco` writes, so
+    `result["track_params"]["qop"]` is an array. A table that was not produced has no rows.
     """
 
     number: int
     counts: dict[str, int]
     is_crowded: bool
-    """Whether a part of the event was too crowded to be worked through, so that tracks may be missing."""
+    """Whether part of the event exceeded an occupancy limit, so that tracks may be missing."""
     decision: Decision | None
     tables: dict[str, Table] = field(repr=False)
 
@@ -52,20 +52,20 @@ class Result:
         return isinstance(other, Result) and self._bits() == other._bits()
 
     def to_pandas(self, table: str = "track_params") -> pandas.DataFrame:
-        """One of its tables."""
+        """Returns one table as a pandas data frame."""
         import pandas
 
         return pandas.DataFrame(self[table])
 
     def to_awkward(self) -> awkward.Array:
-        """A record for each track: its parameters, with a list of `hits` and one of `states`."""
+        """Returns an Awkward record for each track: its parameters, and lists of its `hits` and `states`."""
         import awkward
 
         tracks = self["track_params"]
 
         def per_track(table: Table) -> awkward.Array:
             rows = awkward.zip({name: values for name, values in table.items() if name != "track_id"})
-            # A track's identifier is its place.
+            # A track's identifier is its row index.
             lengths = np.bincount(table["track_id"].astype(np.int64), minlength=len(tracks["track_id"]))
             return awkward.unflatten(rows, lengths)
 
