@@ -1,5 +1,5 @@
-//! Each stage and the whole chain on the built-in μ = 200 event, on the CPU and on a GPU if there
-//! is one. Times are for one event.
+//! Times each stage and the whole chain on the built-in event (tt̄ at pile-up 200), on the CPU and
+//! on a GPU if there is one. Times are per event.
 
 use std::error::Error;
 use std::hint::black_box;
@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use criterion::{BenchmarkId, Criterion, SamplingMode};
 use traccc::{Backend, Event, Reconstructor, io};
 
-/// Events in one iteration: enough for a full batch on each stream.
+/// Returns the number of events in one iteration: enough for a full batch on each stream.
 fn round(reconstructor: &Reconstructor) -> u32 {
     if reconstructor.backend() == Backend::Cuda { 96 } else { reconstructor.streams() as u32 }
 }
@@ -38,7 +38,8 @@ fn measure(
     group.finish();
 
     let mut group = criterion.benchmark_group("stage");
-    // Criterion sets the iterations by the whole chain's time in the warm-up, as is needed here.
+    // Criterion chooses the iteration count from the warm-up's wall time, which is that of the
+    // whole chain. That is the right measure here.
     group.sampling_mode(SamplingMode::Flat);
     for (stage, _) in reconstructor.stage_times([event])?.iter() {
         group.bench_function(BenchmarkId::new(stage, &on), |b| {

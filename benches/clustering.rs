@@ -1,6 +1,8 @@
-//! The clustering family: time and accuracy against pile-up and block size, on the CPU and on a GPU if
-//! there is one; and two questions, by measurement. The arguments are folders of events; with none it
-//! takes the built-in event. `docs/clustering.md` has the results.
+//! Compares the clustering algorithms, on the CPU and on a GPU if there is one.
+//!
+//! It measures time and accuracy against pile-up, block size and problem size, and whether it pays
+//! to move crowded modules to the CPU. The arguments are folders of events, and default to the
+//! built-in event. `docs/clustering.md` has the results.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -13,10 +15,10 @@ use traccc::{
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// A name, an algorithm, and its connectivity.
-type Member = (&'static str, Algorithm, u32);
+/// An algorithm under test: its displayed name, its setting and its connectivity.
+type Variant = (&'static str, Algorithm, u32);
 
-const FAMILY: [Member; 6] = [
+const VARIANTS: [Variant; 6] = [
     ("forest", Algorithm::Forest, 8),
     ("SparseCCL", Algorithm::SparseCcl, 8),
     ("Hoshen-Kopelman, no diagonals", Algorithm::HoshenKopelman, 4),
@@ -25,17 +27,18 @@ const FAMILY: [Member; 6] = [
     ("FCONN", Algorithm::Fconn, 8),
 ];
 const BLOCKS: [u32; 6] = [32, 64, 128, 256, 512, 1024];
-/// Of the straight clusters that the depth of a forest is tried with.
+/// Lengths of the straight clusters that test how the time grows with the depth of the union-find
+/// trees.
 const LENGTHS: [u32; 5] = [4, 16, 64, 256, 1024];
-/// The cells that make a module crowded.
+/// Thresholds on the number of cells, above which a module counts as crowded.
 const CROWDED: [usize; 3] = [32, 64, 128];
-/// Those that fill a batch on a GPU.
+/// Number of cells that fill a batch on a GPU.
 const BATCH_CELLS: usize = 3_200_000;
 
-/// A name for `--only=NAME`, whether it needs a GPU, and what it does.
-type Part = (&'static str, bool, fn(&Bench) -> Result<()>);
+/// One study: its name for `--only=NAME`, whether it needs a GPU, and the function that runs it.
+type Study = (&'static str, bool, fn(&Bench) -> Result<()>);
 
-const PARTS: [Part; 6] = [
+const STUDIES: [Study; 6] = [
     ("accuracy", false, Bench::accuracy),
     ("cpu", false, |bench| bench.against_pile_up(Backend::Cpu)),
     ("gpu", true, |bench| bench.against_pile_up(Backend::Cuda)),
@@ -53,7 +56,7 @@ fn cells(events: &[Event]) -> usize {
     events.iter().map(Event::cell_count).sum()
 }
 
-/// The median of five times of `stages` over `events`, in ns a cell.
+/// Returns the median of five timings of `stages` over `events`, in ns per cell.
 fn time(on: &Reconstructor, events: &[Event], stages: &[&str]) -> Result<f64> {
     let rounds =
         if on.backend() == Backend::Cuda { BATCH_CELLS.div_ceil(cells(events).max(1)) } else { 1 };
@@ -64,7 +67,7 @@ fn time(on: &Reconstructor, events: &[Event], stages: &[&str]) -> Result<f64> {
         let all = on.stage_times(pinned.iter().cycle().take(rounds * events.len()))?;
         times.push(stages.iter().map(|stage| all.of(stage)).sum::<Duration>());
     }
-    // The first has grown the arena.
+    // Skip the first timing, which includes growing the arena.
     times[1..].sort();
     Ok(times[3].as_secs_f64() * 1e9 / (rounds * cells(events).max(1)) as f64)
 }
@@ -84,7 +87,7 @@ fn row(name: &str, values: impl IntoIterator<Item = Result<f64>>) -> Result<()> 
 impl Bench {
     fn builder(
         &self,
-        (_, algorithm, connectivity): Member,
+        (_, algorithm, connectivity): Variant,
         backend: Backend,
     ) -> ReconstructorBuilder {
         let mut config = Config::default();
@@ -95,7 +98,7 @@ impl Bench {
             .backend(backend)
     }
 
-    /// The set of the most cells, which the single figures are of.
+    /// Returns the event set with the most cells, which the studies of a single set use.
     fn main_set(&self) -> &(String, Vec<Event>) {
         self.sets.iter().max_by_key(|set| cells(&set.1)).expect("there is a set")
     }
@@ -109,8 +112,8 @@ impl Bench {
     }
 
     fn accuracy(&self) -> Result<()> {
-        let clusters = |member, events: &[Event]| -> Result<HashSet<_>> {
-            let results = self.builder(member, Backend::Cpu).build()?.reconstruct_all(events)?;
+        let clusters = |variant, events: &[Event]| -> Result<HashSet<_>> {
+            let results = self.builder(variant, Backend::Cpu).build()?.reconstruct_all(events)?;
             let all = results.iter().enumerate().flat_map(|(event, result)| {
                 result
                     .measurements()
@@ -123,14 +126,17 @@ impl Bench {
             "algorithm",
             self.sets.iter().map(|set| &set.0),
         );
-        let exact =
-            self.sets.iter().map(|set| clusters(FAMILY[0], &set.1)).collect::<Result<Vec<_>>>()?;
-        FAMILY[1..].iter().try_for_each(|&member| {
+        let exact = self
+            .sets
+            .iter()
+            .map(|set| clusters(VARIANTS[0], &set.1))
+            .collect::<Result<Vec<_>>>()?;
+        VARIANTS[1..].iter().try_for_each(|&variant| {
             let shares = self.sets.iter().zip(&exact).map(|(set, exact)| {
-                Ok(100.0 * clusters(member, &set.1)?.intersection(exact).count() as f64
+                Ok(100.0 * clusters(variant, &set.1)?.intersection(exact).count() as f64
                     / exact.len() as f64)
             });
-            row(member.0, shares)
+            row(variant.0, shares)
         })
     }
 
@@ -140,13 +146,14 @@ impl Bench {
             "algorithm",
             self.sets.iter().map(|set| &set.0),
         );
-        FAMILY.into_iter().try_for_each(|member| {
-            let on = self.builder(member, backend).threads(1).build()?;
-            row(member.0, self.sets.iter().map(|set| time(&on, &set.1, &["clusters"])))
+        VARIANTS.into_iter().try_for_each(|variant| {
+            let on = self.builder(variant, backend).threads(1).build()?;
+            row(variant.0, self.sets.iter().map(|set| time(&on, &set.1, &["clusters"])))
         })
     }
 
-    /// A block size changes no result, which is checked, and so no accuracy.
+    /// Times each block size. It also checks that the block size changes no result, and so cannot
+    /// change the accuracy.
     fn against_block_size(&self) -> Result<()> {
         let (name, events) = self.main_set();
         header(
@@ -154,24 +161,25 @@ impl Bench {
             "algorithm",
             BLOCKS,
         );
-        FAMILY.into_iter().try_for_each(|member| {
-            let expected = self.builder(member, Backend::Cpu).build()?.reconstruct(&events[0])?;
+        VARIANTS.into_iter().try_for_each(|variant| {
+            let expected = self.builder(variant, Backend::Cpu).build()?.reconstruct(&events[0])?;
             let times = BLOCKS.map(|threads| {
-                let on = self.builder(member, Backend::Cuda).cluster_threads(threads).build()?;
+                let on = self.builder(variant, Backend::Cuda).cluster_threads(threads).build()?;
                 if on.reconstruct(&events[0])? != expected {
                     return Err(format!(
                         "{} with {threads} threads differs from the CPU",
-                        member.0
+                        variant.0
                     )
                     .into());
                 }
                 time(&on, events, &["clusters"])
             });
-            row(member.0, times)
+            row(variant.0, times)
         })
     }
 
-    /// Must a GPU pay a log n? First with n the cells of a launch, and then those of a cluster.
+    /// Tests whether the time per cell on a GPU grows as log n, where n is first the number of
+    /// cells in a launch, and then the number in a cluster.
     fn growth(&self) -> Result<()> {
         let (event, copies) = (&self.main_set().1[0], [1, 4, 16, 64]);
         header(
@@ -179,15 +187,15 @@ impl Bench {
             "algorithm",
             copies.map(|n| n * event.cell_count()),
         );
-        for member in [FAMILY[0], FAMILY[1], FAMILY[5]] {
-            let on = self.builder(member, Backend::Cuda).batch(64).build()?;
+        for variant in [VARIANTS[0], VARIANTS[1], VARIANTS[5]] {
+            let on = self.builder(variant, Backend::Cuda).batch(64).build()?;
             let event = on.pin(event)?;
             let times = copies.map(|n| {
                 let once = || Ok(on.stage_times(std::iter::repeat_n(&event, n))?.of("clusters"));
                 let least = (0..5).map(|_| once()).collect::<Result<Vec<_>>>()?.into_iter().min();
                 Ok(least.unwrap_or_default().as_secs_f64() * 1e9 / (n * event.cell_count()) as f64)
             });
-            row(member.0, times)?;
+            row(variant.0, times)?;
         }
 
         let is_long =
@@ -211,18 +219,19 @@ impl Bench {
                 "algorithm",
                 LENGTHS,
             );
-            for member in [FAMILY[0], FAMILY[1], FAMILY[4], FAMILY[5]]
+            for variant in [VARIANTS[0], VARIANTS[1], VARIANTS[4], VARIANTS[5]]
                 .into_iter()
                 .take(if backend == Backend::Cpu { 2 } else { 4 })
             {
-                let on = self.builder(member, backend).threads(1).build()?;
-                row(member.0, events.chunks(1).map(|event| time(&on, event, &["clusters"])))?;
+                let on = self.builder(variant, backend).threads(1).build()?;
+                row(variant.0, events.chunks(1).map(|event| time(&on, event, &["clusters"])))?;
             }
         }
         Ok(())
     }
 
-    /// Does it help to send crowded modules to the CPU? The two would take the longer of their times.
+    /// Tests whether it pays to cluster crowded modules on the CPU. Both would run at once, so the
+    /// total is the longer of the two times.
     fn sharing(&self) -> Result<()> {
         let (name, events) = self.main_set();
         let all = events[0].cells(&self.detector)?;
@@ -230,9 +239,10 @@ impl Bench {
         all.iter().for_each(|cell| *sizes.entry(cell.module).or_default() += 1);
         let limits = || CROWDED.into_iter().chain([usize::MAX]);
         let part = |limit: usize, is_crowded: bool| {
-            let own = all.iter().filter(|cell| (sizes[&cell.module] > limit) == is_crowded);
+            let selected = all.iter().filter(|cell| (sizes[&cell.module] > limit) == is_crowded);
             self.event_of(
-                own.map(|&GivenCell { module, channels, value, .. }| (module, channels, value)),
+                selected
+                    .map(|&GivenCell { module, channels, value, .. }| (module, channels, value)),
             )
         };
         header(
@@ -247,12 +257,12 @@ impl Bench {
             limits()
                 .map(|limit| Ok(100.0 * part(limit, true)?.cell_count() as f64 / all.len() as f64)),
         )?;
-        for member in &FAMILY[..2] {
+        for variant in &VARIANTS[..2] {
             let [gpu, cpu] =
-                [Backend::Cuda, Backend::Cpu].map(|on| self.builder(*member, on).build());
+                [Backend::Cuda, Backend::Cpu].map(|on| self.builder(*variant, on).build());
             let (gpu, cpu) = (gpu?, cpu?);
             row(
-                &format!("{}: the GPU's part, µs", member.0),
+                &format!("{}: the GPU's part, µs", variant.0),
                 limits().map(|limit| {
                     let rest = [part(limit, false)?];
                     Ok(time(&gpu, &rest, &["sort", "clusters", "measurements"])?
@@ -261,7 +271,7 @@ impl Bench {
                 }),
             )?;
             row(
-                &format!("{}: that of {}, µs", member.0, cpu.hardware()),
+                &format!("{}: that of {}, µs", variant.0, cpu.hardware()),
                 CROWDED.map(|limit| {
                     let (crowded, count) = (part(limit, true)?, 32 * cpu.streams());
                     let run = || cpu.for_each(std::iter::repeat_n(&crowded, count), |_, _| {});
@@ -289,7 +299,7 @@ fn main() -> Result<()> {
     }
     sets.sort_by_key(|set: &(String, Vec<Event>)| cells(&set.1) / set.1.len());
     let bench = Bench { detector, sets };
-    let has_gpu = match bench.builder(FAMILY[0], Backend::Cuda).build() {
+    let has_gpu = match bench.builder(VARIANTS[0], Backend::Cuda).build() {
         Err(error @ traccc::Error::NoGpu(_)) => {
             eprintln!("the GPU's benchmarks are skipped: {error}");
             false
@@ -299,8 +309,8 @@ fn main() -> Result<()> {
     let only: Vec<_> = std::env::args()
         .filter_map(|argument| Some(argument.strip_prefix("--only=")?.to_owned()))
         .collect();
-    let is_wanted = |part: &&Part| {
+    let is_wanted = |part: &&Study| {
         (has_gpu || !part.1) && (only.is_empty() || only.iter().any(|name| name == part.0))
     };
-    PARTS.iter().filter(is_wanted).try_for_each(|part| part.2(&bench))
+    STUDIES.iter().filter(is_wanted).try_for_each(|part| part.2(&bench))
 }

@@ -1,4 +1,5 @@
-//! How far this machine's threads scale on pure arithmetic: the most that the chain could gain.
+//! Measures how this machine's threads scale on pure arithmetic, which bounds the speed-up of the
+//! chain.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -6,8 +7,9 @@ use std::time::Instant;
 use traccc::Simd;
 use traccc::algebra::{Integer, Scalar, Task};
 
-const TURNS: u32 = 100_000_000;
-/// Sums that do not wait for each other: enough to fill a core, so that a second thread on it gains nothing.
+const ITERATIONS: u32 = 100_000_000;
+/// Number of independent sums: enough to saturate a core, so that a second thread on it gains
+/// nothing.
 const SUMS: usize = 12;
 
 struct MultiplyAdds;
@@ -20,7 +22,7 @@ impl Task<f32> for MultiplyAdds {
             #[inline(always)]
             || {
                 let (mut sums, factor) = black_box(([S::ONE; SUMS], S::HALF));
-                for _ in 0..TURNS {
+                for _ in 0..ITERATIONS {
                     for sum in &mut sums {
                         *sum = sum.mul_add(factor, factor);
                     }
@@ -31,7 +33,7 @@ impl Task<f32> for MultiplyAdds {
     }
 }
 
-/// The median of five times that `threads` take to do the work once each, in seconds.
+/// Returns the median of five timings of `threads` threads that each do the work once, in seconds.
 fn time(threads: usize) -> f64 {
     let mut times = [(); 5].map(|()| {
         let start = Instant::now();

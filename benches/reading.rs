@@ -1,4 +1,5 @@
-//! How fast one thread reads cells from plain CSV: the file that is its argument, or else the built-in event.
+//! Measures how fast one thread reads cells from plain CSV. The argument is the file, and defaults
+//! to the built-in event.
 
 use std::time::Instant;
 

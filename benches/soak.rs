@@ -1,6 +1,7 @@
-//! 100,000 events through the whole chain on a GPU. It fails unless every repeat of an event has the
-//! hash that the CPU gives it, and memory stays flat. The argument is a folder of events; with none it
-//! takes the built-in event.
+//! A soak test that runs 100,000 events through the whole chain on a GPU.
+//!
+//! It fails unless every result has the same hash as on the CPU and memory use stays flat. The
+//! argument is a folder of events, and defaults to the built-in event.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::process::Command;
@@ -11,10 +12,10 @@ use traccc::{Backend, Reconstruction, Reconstructor, Until, io};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const LAPS: usize = 10;
-const EVENTS_IN_A_LAP: usize = 10_000;
-/// What memory may grow by after the first lap, in which the arenas find their sizes.
-const SLACK: f64 = 1.02;
+const ROUNDS: usize = 10;
+const EVENTS_PER_ROUND: usize = 10_000;
+/// Factor by which memory may grow after the first round, in which the arenas reach their sizes.
+const MAX_MEMORY_GROWTH: f64 = 1.02;
 
 fn hash(result: &Reconstruction) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -26,12 +27,13 @@ fn hash(result: &Reconstruction) -> u64 {
     }
     let vertices =
         (Vec::from_iter(result.primary_vertices()), Vec::from_iter(result.secondary_vertices()));
-    // Debug prints each number with the digits that give back its bits.
+    // `Debug` prints enough digits to identify each number's bits.
     format!("{vertices:?} {:?} {:?}", result.counts(), result.decision()).hash(&mut hasher);
     hasher.finish()
 }
 
-/// In MiB: our arenas, all that is in use on the card, and this process's resident memory.
+/// Returns the memory of the arenas, the total in use on the GPU, and this process's resident
+/// memory, in MiB.
 fn memory(on: &Reconstructor) -> Result<[f64; 3]> {
     let query = ["--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"];
     let card = String::from_utf8(Command::new("nvidia-smi").args(query).output()?.stdout)?;
@@ -65,23 +67,30 @@ fn main() -> Result<()> {
 
     let (same, start, mut first) = (AtomicUsize::new(0), Instant::now(), None);
     println!("  events  as on the CPU  seconds  MiB: arenas    card    host");
-    for lap in 1..=LAPS {
-        // In no regular order, so that an event meets every place and neighbour in a batch.
-        let choice = |place: usize| {
+    for round in 1..=ROUNDS {
+        // Use a pseudo-random order, so that each event meets every position and neighbour in a
+        // batch.
+        let choice = |index: usize| {
             let mut hasher = DefaultHasher::new();
-            (lap, place).hash(&mut hasher);
+            (round, index).hash(&mut hasher);
             hasher.finish() as usize % events.len()
         };
-        gpu.for_each((0..EVENTS_IN_A_LAP).map(|place| &events[choice(place)]), |place, result| {
-            same.fetch_add(usize::from(hash(&result) == expected[choice(place)]), Relaxed);
-        })?;
+        gpu.for_each(
+            (0..EVENTS_PER_ROUND).map(|index| &events[choice(index)]),
+            |index, result| {
+                same.fetch_add(usize::from(hash(&result) == expected[choice(index)]), Relaxed);
+            },
+        )?;
         let (done, same, now @ [arenas, card, host]) =
-            (lap * EVENTS_IN_A_LAP, same.load(Relaxed), memory(&gpu)?);
+            (round * EVENTS_PER_ROUND, same.load(Relaxed), memory(&gpu)?);
         let seconds = start.elapsed().as_secs_f64();
         println!("{done:8} {same:14} {seconds:8.1} {arenas:12.1} {card:7.0} {host:7.1}");
         if same != done {
             return Err("a result differs from the CPU's".into());
-        } else if now.iter().zip(first.get_or_insert(now)).any(|(now, first)| *now > SLACK * *first)
+        } else if now
+            .iter()
+            .zip(first.get_or_insert(now))
+            .any(|(now, first)| *now > MAX_MEMORY_GROWTH * *first)
         {
             return Err("memory has grown".into());
         }

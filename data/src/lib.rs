@@ -1,7 +1,7 @@
-//! The files that the `traccc` program carries within it. `README.md` says where they come from.
+//! The data files that are built into the `traccc` program. `README.md` says where they come from.
 #![no_std]
 
-/// A file's name, and its bytes.
+/// A built-in file: its name for messages, and its contents.
 pub type File = (&'static str, &'static [u8]);
 
 macro_rules! file {
@@ -12,13 +12,13 @@ macro_rules! file {
 
 /// The modules of the TrackML detector.
 pub static SURFACES: File = file!("trackml/detectors.csv.zst");
-/// Their cells.
+/// The readout segmentation of the TrackML detector's modules.
 pub static SEGMENTATION: File = file!("trackml/segmentation.csv.zst");
-/// The material of its modules, and of its supports.
+/// The material of the TrackML detector's modules and of its passive surfaces, as ACTS defines it.
 pub static MATERIAL: [File; 2] =
     [file!("trackml/material-modules.csv"), file!("trackml/material-passive.csv")];
-/// The same material with silicon at its real density, which is a thousand times ACTS's.
+/// The tables of [`MATERIAL`] with silicon at its real density, which is a thousand times ACTS's.
 pub static REAL_MATERIAL: [File; 2] =
     [file!("trackml/real-material-modules.csv"), file!("trackml/real-material-passive.csv")];
-/// A top pair and 200 other collisions in it, at 2 T.
+/// The cells of a tt̄ event at pile-up 200 in the TrackML detector, at 2 T.
 pub static SAMPLE_CELLS: File = file!("ttbar_mu200/event000000000-cells.csv.zst");

@@ -1,9 +1,13 @@
-"""Prints the Lorentz shifts of the TrackML challenge's barrels as conditions. It takes Kaggle's `detectors.csv`."""
+"""Prints a conditions file with the Lorentz shifts of the TrackML challenge's barrels.
+
+The argument is Kaggle's `detectors.csv`.
+"""
 
 import csv
 import sys
 
-# By volume: the mean distance in mm along u from where a particle crosses to the centre of its cells.
+# For each volume, the mean distance in mm along the local u axis from a particle's crossing to the
+# centre of its cluster.
 SHIFTS = {8: -0.009, 13: 0.015, 17: 0.012}
 
 print("version = 1")

@@ -1,4 +1,4 @@
-//! The manual's plots of speed.
+//! Draws the manual's performance plots.
 
 mod propagation;
 mod throughput;
@@ -9,16 +9,17 @@ pub use propagation::propagation;
 pub use throughput::throughput;
 
 const FONT: (&str, u32) = ("sans-serif", 16);
-/// For ours and for the C++ original. Colour-blind readers can tell them apart.
+/// The colour of this project's results. Colour-blind readers can tell it from [`VERMILION`].
 const BLUE: RGBColor = RGBColor(0, 114, 178);
+/// The colour of the C++ original's results.
 const VERMILION: RGBColor = RGBColor(213, 94, 0);
 
-/// A label, points and a colour.
-type Line = (String, Vec<(f64, f64)>, RGBColor);
+/// One curve of a plot: its label, points and colour.
+type Curve = (String, Vec<(f64, f64)>, RGBColor);
 
 fn draw_lines<'a, Axes: CoordTranslate<From = (f64, f64)>>(
     chart: &mut ChartContext<'a, SVGBackend<'a>, Axes>,
-    lines: impl IntoIterator<Item = Line>,
+    lines: impl IntoIterator<Item = Curve>,
     legend: SeriesLabelPosition,
 ) -> Result<()> {
     for (label, points, colour) in lines {

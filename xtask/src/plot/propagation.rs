@@ -1,4 +1,4 @@
-//! The plot of propagation's rate against the number of tracks.
+//! Plots the propagation rate against the number of tracks.
 
 use std::fs;
 use std::path::Path;
@@ -7,19 +7,21 @@ use anyhow::{Context, Result};
 use plotters::prelude::*;
 use serde_json::Value;
 
-use super::{BLUE, FONT, Line, VERMILION, draw_lines};
+use super::{BLUE, Curve, FONT, VERMILION, draw_lines};
 
-/// detray with covariance and material; `docs/libraries.md` has the set-up.
+/// The rates of C++ detray with covariance and material, as (tracks, million tracks/s).
+/// `docs/libraries.md` describes the set-up.
 const DETRAY: [(f64, f64); 3] = [(16_384.0, 12.7), (262_144.0, 34.0), (1_048_576.0, 42.8)];
 const CPU_COLOURS: [RGBColor; 2] = [RGBColor(86, 180, 233), RGBColor(0, 158, 115)];
 
-/// Tracks, and millions of them a second.
+/// Returns the number of tracks and the rate in million tracks/s.
 fn point(rate: &Value) -> Option<(f64, f64)> {
     Some((rate["count"].as_f64()?, 1e-6 * rate["per_second"].as_f64()?))
 }
 
-/// The GPU's variant that is fastest with the most tracks, and each of the CPU's.
-fn lines(figures: &Value) -> Option<Vec<Line>> {
+/// Returns a curve for the GPU variant that is fastest at the largest number of tracks, and one for
+/// each CPU variant.
+fn lines(figures: &Value) -> Option<Vec<Curve>> {
     let rates = figures["rates"].as_array()?;
     let most = &rates.last()?["count"];
     let last = |device| rates.iter().filter(move |r| r["device"] == device && r["count"] == *most);
@@ -45,7 +47,7 @@ pub fn propagation(figures: &Path, output: &Path) -> Result<()> {
 
     let area = SVGBackend::new(output, (720, 480)).into_drawing_area();
     area.fill(&WHITE)?;
-    // The top decades are room for the legend.
+    // The top decades leave room for the legend.
     let (tracks, rates) = (200.0..1.5 * f64::from(most.unwrap_or(0)), 0.03..3e4);
     let mut chart = ChartBuilder::on(&area)
         .margin(25)

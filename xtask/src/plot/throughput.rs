@@ -1,4 +1,4 @@
-//! The manual's plot of throughput against pile-up.
+//! Plots the throughput against pile-up.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -7,24 +7,26 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use plotters::prelude::*;
 
-use super::{BLUE, FONT, Line, VERMILION, draw_lines};
+use super::{BLUE, Curve, FONT, VERMILION, draw_lines};
 
 const FILE: &str = "docs/plots/throughput.svg";
-/// traccc 1.6.0 with its default cuts on 8 streams; `docs/performance.md` has the method.
+/// The rates of traccc 1.6.0 with its default cuts on 8 streams, as (pile-up, events/s).
+/// `docs/performance.md` describes the method.
 const TRACCC: [(f64, f64); 5] =
     [(20.0, 555.0), (60.0, 421.0), (140.0, 191.0), (200.0, 114.0), (300.0, 65.0)];
-/// For the CPU's lines.
-const OTHERS: [RGBColor; 2] = [RGBColor(0, 158, 115), RGBColor(204, 121, 167)];
+/// The colours of the CPU curves.
+const CPU_COLOURS: [RGBColor; 2] = [RGBColor(0, 158, 115), RGBColor(204, 121, 167)];
 
-/// The pile-up of a file of `bundle/run` that has the default chain in single precision.
+/// Returns the pile-up in the name of a result file of `bundle/run`, if it is for the default chain
+/// in single precision.
 fn pile_up(path: &Path) -> Option<u32> {
     let name = path.file_stem()?.to_str()?.strip_prefix("ttbar_mu")?;
     let (number, flags) = name.split_once('-').unwrap_or((name, ""));
     number.parse().ok().filter(|_| flags.is_empty() || flags.ends_with("precision-f32"))
 }
 
-/// A line for each processor in `folder`, the fastest first.
-fn lines(folder: &Path) -> Result<Vec<Line>> {
+/// Returns a curve for each processor in `folder`, the fastest first.
+fn lines(folder: &Path) -> Result<Vec<Curve>> {
     let mut rates: BTreeMap<String, Vec<_>> = BTreeMap::new();
     for entry in fs::read_dir(folder).with_context(|| folder.display().to_string())? {
         let path = entry?.path();
@@ -38,7 +40,7 @@ fn lines(folder: &Path) -> Result<Vec<Line>> {
     let mut rates: Vec<_> = rates.into_iter().collect();
     rates.iter_mut().for_each(|(_, points)| points.sort_by(|a, b| a.0.total_cmp(&b.0)));
     rates.sort_by(|a, b| b.1[0].1.total_cmp(&a.1[0].1));
-    let colours = [BLUE].into_iter().chain(OTHERS.into_iter().cycle());
+    let colours = [BLUE].into_iter().chain(CPU_COLOURS.into_iter().cycle());
     Ok(rates
         .into_iter()
         .zip(colours)
@@ -60,7 +62,7 @@ pub fn throughput(folder: &Path) -> Result<()> {
         .label_style(FONT)
         .x_label_formatter(&|x| format!("{x:.0}"))
         .y_label_formatter(&|y| format!("{y:.0}"))
-        .x_desc("other collisions with the top pair")
+        .x_desc("pile-up μ")
         .y_desc("events/s")
         .draw()?;
     let mut series = lines(folder)?;
