@@ -5,7 +5,7 @@
 //! use detray::actors::{Covariance, MinMomentum, PathLimit};
 //!
 //! // One actor, for `Propagator::advance`. Its parts hear of things from left to right.
-//! let muon = Covariance::new(Symmetric::from_diagonal([1e-4f32; 5]), 0.105_658);
+//! let muon = Covariance::new(Symmetric::from_diagonal([1e-4f32; detray::parameters::SIZE]), 0.105_658);
 //! let actor = (muon, (PathLimit::new(2000.0f32), MinMomentum(0.1f32)));
 //! # fn is_actor(_: impl detray::Actor<f32>) {}
 //! # is_actor(actor);
@@ -14,6 +14,7 @@
 use algebra::{Lanewise, Matrix, Scalar, Symmetric5};
 
 use crate::material::Slab;
+use crate::parameters::SIZE;
 use crate::{FreeState, Jacobian, Sense};
 
 /// Hears of what happens to a track. `()` does nothing, and a pair of actors is an actor.
@@ -106,7 +107,7 @@ impl<S: Scalar, A: Actor<S>, B: Actor<S>> Actor<S> for (A, B) {
 }
 
 /// Accumulates the Jacobian of all steps.
-impl<S: Scalar> Actor<S> for Matrix<S, 5, 5> {
+impl<S: Scalar> Actor<S> for Matrix<S, SIZE, SIZE> {
     #[inline(always)]
     fn stepped(&mut self, lanes: S::Mask, jacobian: &Jacobian<S>) {
         self.set_if(lanes, jacobian.after(self));

@@ -14,7 +14,7 @@ pub struct Crossing<S: Scalar> {
     pub local: [S; 2],
     /// The track's direction on the axes of `plane`.
     pub direction: Vector3<S>,
-    /// The plane that touches the module there; see [`chart`](crate::geometry::Frame::chart). Of a flat
+    /// The plane that touches the module there; see [`local_and_tangent_plane`](crate::geometry::Frame::local_and_tangent_plane). Of a flat
     /// module with the coordinates x and y, its placement.
     pub plane: Transform3<S>,
 }
@@ -33,7 +33,7 @@ impl<S: Scalar> Crossing<S> {
     /// The derivatives of the two [`Curvilinear`] displacements by [`local`](Self::local): the
     /// module's axes as seen along the track.
     #[inline(always)]
-    pub fn embedding(&self, frame: &Curvilinear<S>) -> Matrix<S, 2, 2> {
+    pub fn local_to_curvilinear(&self, frame: &Curvilinear<S>) -> Matrix<S, 2, 2> {
         let (u, v) = (self.plane.u, self.plane.v);
         Matrix([[u.dot_xy(frame.u), v.dot_xy(frame.u)], [u.dot(frame.v), v.dot(frame.v)]])
     }

@@ -48,6 +48,7 @@ mod helix;
 pub mod json;
 pub mod material;
 pub mod navigator;
+pub mod parameters;
 mod perigee;
 mod propagator;
 pub mod stepper;
@@ -60,8 +61,8 @@ pub use crossing::Crossing;
 pub use helix::Helix;
 pub use navigator::{Goal, Search, Tolerance};
 pub use perigee::Perigee;
-pub use propagator::{Arrival, Propagator};
-pub use stop::{Stop, Stops};
+pub use propagator::{PropagationResult, Propagator};
+pub use stop::{StopReason, StopReasons};
 pub use track::{Curvilinear, FreeState, Jacobian, Sense};
 pub use trajectory::{Intersection, Trajectory};
 

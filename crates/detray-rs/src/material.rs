@@ -4,6 +4,7 @@
 
 use algebra::{Real, Scalar, Symmetric5};
 
+use crate::parameters::{ANGLE_U, SIZE};
 use crate::{FreeState, Sense};
 
 /// GeV.
@@ -30,11 +31,14 @@ pub struct Material {
 
 impl Material {
     /// Crystalline silicon.
-    pub const SILICON: Self = Self::new(93.7, 14.0, 8.2925e-5).with_nuclei(465.2, 28.0855);
+    pub const SILICON: Self =
+        Self::new(93.7, 14.0, 8.2925e-5).with_nuclear_properties(465.2, 28.0855);
     /// Beryllium, as in a beam pipe.
-    pub const BERYLLIUM: Self = Self::new(352.8, 4.0, 2.0506e-4).with_nuclei(421.0, 9.0122);
+    pub const BERYLLIUM: Self =
+        Self::new(352.8, 4.0, 2.0506e-4).with_nuclear_properties(421.0, 9.0122);
     /// Tungsten, as in a sense wire.
-    pub const TUNGSTEN: Self = Self::new(3.504, 74.0, 1.0498e-4).with_nuclei(99.46, 183.84);
+    pub const TUNGSTEN: Self =
+        Self::new(3.504, 74.0, 1.0498e-4).with_nuclear_properties(99.46, 183.84);
 
     /// A substance; the fields give the units.
     pub const fn new(radiation_length: f64, atomic_number: f64, molar_density: f64) -> Self {
@@ -48,7 +52,7 @@ impl Material {
     }
 
     /// The same, with these two fields known.
-    pub const fn with_nuclei(self, interaction_length: f64, molar_mass: f64) -> Self {
+    pub const fn with_nuclear_properties(self, interaction_length: f64, molar_mass: f64) -> Self {
         Self { interaction_length, molar_mass, ..self }
     }
 }
@@ -94,9 +98,9 @@ impl<S: Scalar> Interaction<S> {
         sense: Sense,
     ) {
         let added = [self.angle_variance, self.angle_variance, (qop * self.straggling).squared()];
-        for i in 2..5 {
+        for i in ANGLE_U..SIZE {
             let variance = &mut covariance[(i, i)];
-            variance.set_if(lanes, *variance + added[i - 2]);
+            variance.set_if(lanes, *variance + added[i - ANGLE_U]);
         }
         let loss = S::HALF.lesser(self.momentum_loss) * sense.sign();
         state.qop.set_if(lanes, loss.mul_add(state.qop, state.qop));

@@ -2,6 +2,7 @@
 
 use algebra::{Matrix, Real, Symmetric5, Vector3};
 
+use crate::parameters::{D0, PHI, SIZE, THETA, Z0};
 use crate::{Curvilinear, FreeState};
 
 /// A track at its closest approach to the z axis, where it is at `(−d0 sin φ, d0 cos φ, z0)`.
@@ -9,16 +10,16 @@ use crate::{Curvilinear, FreeState};
 #[non_exhaustive]
 pub struct Perigee<S: Real> {
     /// d0, z0, φ, θ and q/p.
-    pub parameters: [S; 5],
+    pub parameters: [S; SIZE],
     /// Their derivatives by the [`Curvilinear`] parameters.
-    pub jacobian: Matrix<S, 5, 5>,
+    pub jacobian: Matrix<S, SIZE, SIZE>,
 }
 
 impl<S: Real> Perigee<S> {
     /// `state` must be at the closest approach already, with `field` the field there.
     #[inline(always)]
     pub fn new(state: &FreeState<S>, field: Vector3<S>) -> Self {
-        let (frame, bending) = (Curvilinear::across(state.direction), state.bending(field));
+        let (frame, bending) = (Curvilinear::new(state.direction), state.curvature_vector(field));
         let (sin_theta, cos_theta) = (frame.sin_theta, state.direction.z);
         let d0 = state.position.dot_xy(frame.u);
         let (turn, dip) = (bending.dot_xy(frame.u), bending.dot(frame.v));
@@ -43,6 +44,6 @@ impl<S: Real> Perigee<S> {
     #[inline(always)]
     pub fn covariance(&self, curvilinear: &Symmetric5<S>) -> Symmetric5<S> {
         let j = &self.jacobian;
-        curvilinear.similarity_of_rows(&Matrix([j[0], j[1], j[2], j[3]]))
+        curvilinear.similarity_of_rows(&Matrix([j[D0], j[Z0], j[PHI], j[THETA]]))
     }
 }

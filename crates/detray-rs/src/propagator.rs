@@ -3,9 +3,9 @@
 use algebra::{Integer, Lanewise, Mask, Real, Scalar, Vector3, Wide};
 
 use crate::geometry::{Detector, Metadata, NONE};
-use crate::navigator::{BEAM_LINE, Navigator, OPEN_SPACE, Outlook, Target, projected};
+use crate::navigator::{BEAM_LINE, NavigationQuery, Navigator, OPEN_SPACE, Target, projected};
 use crate::stepper::{LANDING, Stepper};
-use crate::{Actor, Crossing, FreeState, Search, Sense, Stop, Stops, Trajectory};
+use crate::{Actor, Crossing, FreeState, Search, Sense, StopReason, StopReasons, Trajectory};
 
 /// Steps in one call of [`Propagator::advance`]. A looper that meets nothing makes 64 turns.
 const MAX_STEPS: u32 = 256;
@@ -20,11 +20,11 @@ const MAX_STRETCH: f64 = 100.0;
 /// stopped are at the beam line.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct Arrival<S: Scalar> {
+pub struct PropagationResult<S: Scalar> {
     /// The lanes that are on a module, and their crossings. The others have a valid module too.
     pub on_module: Option<(S::Mask, Crossing<S>)>,
     /// The lanes that go no further.
-    pub stops: Stops<S>,
+    pub stops: StopReasons<S>,
 }
 
 /// A track on its way through a detector, or one in each SIMD lane. It is small, and a copy is a branch.
@@ -72,7 +72,7 @@ impl<S: Real, M: Metadata<Scalar = S>> Propagator<M> {
         stepper: &impl Stepper<S>,
         search: Search<S>,
         actor: &mut impl Actor<S>,
-    ) -> Result<Option<Crossing<S>>, Stop> {
+    ) -> Result<Option<Crossing<S>>, StopReason> {
         let arrival = self.advance_lanes(true, detector, stepper, search, actor);
         match (arrival.on_module, arrival.stops.lane(0)) {
             (Some((_, crossing)), _) => Ok(Some(crossing)),
@@ -116,32 +116,37 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
         stepper: &impl Stepper<S>,
         mut search: Search<S>,
         actor: &mut A,
-    ) -> Arrival<S> {
-        let (sight, sign) = (stepper.sight(), self.sense.sign::<S>());
+    ) -> PropagationResult<S> {
+        let (sight, sign) = (stepper.look_ahead_distance(), self.sense.sign::<S>());
         // In a uniform field the way to the goal holds from step to step.
         let goal_holds = sight.equals(S::INFINITY).all() && !A::DEFLECTS;
         let (mut goal, mut stops, mut arrived) =
-            (Target::nowhere(), Stops::<S>::none(), S::Mask::NONE);
+            (Target::nowhere(), StopReasons::<S>::none(), S::Mask::NONE);
         for step in 0..MAX_STEPS {
             let mut moving = lanes & !search.is_for(self.surface);
             if moving.any() {
                 let trajectory = Trajectory {
                     position: self.state.position,
                     direction: self.state.direction * sign,
-                    turning: stepper.field(detector.arena, self.state.position)
+                    rotation_rate: stepper.field(detector.arena, self.state.position)
                         * (-self.state.qop * sign),
                 };
                 if step == 0 || !goal_holds {
                     goal = search.goal_along(moving, detector, &trajectory);
                     stops.note(
                         moving & !goal.surface.equals(OPEN_SPACE) & !goal.path.is_finite(),
-                        Stop::Unreachable,
+                        StopReason::Unreachable,
                     );
                     moving &= !stops.any();
                 }
                 if moving.any() {
-                    let outlook =
-                        Outlook { trajectory, sight, standing_on: self.surface, search, goal };
+                    let outlook = NavigationQuery {
+                        trajectory,
+                        sight,
+                        standing_on: self.surface,
+                        search,
+                        goal,
+                    };
                     let target = self.navigator.next(moving, detector, outlook, &mut stops);
                     moving &= !stops.any();
                     if moving.any() {
@@ -160,7 +165,7 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
                     if moving.any() {
                         stops.note(
                             moving & !actor.arrived(moving, &self.state, target.path),
-                            Stop::Aborted,
+                            StopReason::Aborted,
                         );
                         search.tolerance.distance = search.tolerance.after(target.path);
                     }
@@ -190,18 +195,18 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
                 arrived |= on_module & !passes_by;
                 lanes &= !arrived;
                 if !lanes.any() {
-                    return Arrival { on_module: Some((arrived, crossing)), stops };
+                    return PropagationResult { on_module: Some((arrived, crossing)), stops };
                 }
             } else if !lanes.any() {
                 break;
             }
         }
-        stops.note(lanes, Stop::StepLimit);
+        stops.note(lanes, StopReason::StepLimit);
         // A single track that has arrived has returned above.
         if S::LANES == 1 || !arrived.any() {
-            return Arrival { on_module: None, stops };
+            return PropagationResult { on_module: None, stops };
         }
-        Arrival {
+        PropagationResult {
             on_module: Some((
                 arrived,
                 detector.crossing(self.surface.masked(arrived), &self.state),
@@ -239,7 +244,7 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
         tolerance: S,
     ) -> S::Mask {
         let outline = detector.outline(crossing.module);
-        if Detector::<M>::IS_PLAIN {
+        if Detector::<M>::IS_LAYERED {
             // Loading the plane again would make a GPU spill.
             let local = crossing.plane.point_to_local(self.state.position);
             return outline.contains(lanes, local, projected(tolerance, crossing.direction));
@@ -266,7 +271,7 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
         surface: S::Integer,
     ) -> ([S; 2], S) {
         let FreeState { position, direction, .. } = self.state;
-        if !Detector::<M>::IS_PLAIN {
+        if !Detector::<M>::IS_LAYERED {
             let crossing = detector.crossing(surface, &self.state);
             return (crossing.local, crossing.direction.z);
         }
@@ -307,7 +312,7 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
         stepper: &impl Stepper<S>,
         mut path: S,
         actor: &mut impl Actor<S>,
-        stops: &mut Stops<S>,
+        stops: &mut StopReasons<S>,
     ) {
         // What the other lanes hold might keep a stepper busy.
         let idle = FreeState {
@@ -323,7 +328,7 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
                     Err(stop) => return stops.note(lanes, stop),
                 };
             let is_lost = lanes & !moved.position.x.is_finite();
-            stops.note(is_lost, Stop::StepLimit);
+            stops.note(is_lost, StopReason::StepLimit);
             lanes &= !is_lost;
             if !lanes.any() {
                 return;
@@ -339,18 +344,18 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
             path = -height / rate;
             let lands = lanes & path.abs().is_below(S::of(LANDING));
             if lands.any() {
-                moved.slide(path, field);
+                moved.step_parabolic(path, field);
                 self.state.set_if(lands, moved);
             }
             lanes &= !lands;
             let grazes = lanes & !path.abs().is_at_most(S::of(MAX_CORRECTION));
-            stops.note(grazes, Stop::Unreachable);
+            stops.note(grazes, StopReason::Unreachable);
             lanes &= !grazes;
             if !lanes.any() {
                 return;
             }
         }
-        stops.note(lanes, Stop::Unreachable);
+        stops.note(lanes, StopReason::Unreachable);
     }
 
     /// A function that is 0 on the surface that the track is stepping to, and its derivative by the path.
@@ -360,10 +365,10 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
         let at_beam_line = lanes & self.surface.equals(BEAM_LINE);
         let mut others = lanes & !at_beam_line;
         if at_beam_line.any() {
-            let turning = position.dot_xy(self.state.bending(field));
+            let turning = position.dot_xy(self.state.curvature_vector(field));
             height = [position.dot_xy(direction), direction.dot_xy(direction) + turning];
         }
-        if !Detector::<M>::IS_PLAIN {
+        if !Detector::<M>::IS_LAYERED {
             others.for_each(
                 #[inline(always)]
                 |lane| {

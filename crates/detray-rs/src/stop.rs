@@ -7,7 +7,7 @@ use algebra::{Integer, Lanewise, Scalar, Wide};
 /// Why a track goes no further.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Stop {
+pub enum StopReason {
     /// It left the outermost volume.
     LeftDetector = 0,
     /// It does not meet the surface that it was sent to.
@@ -18,7 +18,7 @@ pub enum Stop {
     Aborted = 3,
 }
 
-impl fmt::Display for Stop {
+impl fmt::Display for StopReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::LeftDetector => "the track left the detector",
@@ -29,13 +29,13 @@ impl fmt::Display for Stop {
     }
 }
 
-impl core::error::Error for Stop {}
+impl core::error::Error for StopReason {}
 
-/// A [`Stop`] or none, for each lane.
+/// A [`StopReason`] or none, for each lane.
 #[derive(Clone, Copy, Debug)]
-pub struct Stops<S: Scalar>(S::Integer);
+pub struct StopReasons<S: Scalar>(S::Integer);
 
-impl<S: Scalar> Stops<S> {
+impl<S: Scalar> StopReasons<S> {
     const NONE: u32 = u32::MAX;
 
     #[inline(always)]
@@ -44,7 +44,7 @@ impl<S: Scalar> Stops<S> {
     }
 
     #[inline(always)]
-    pub(crate) fn note(&mut self, lanes: S::Mask, stop: Stop) {
+    pub(crate) fn note(&mut self, lanes: S::Mask, stop: StopReason) {
         self.0.set_if(lanes, (stop as u32).into());
     }
 
@@ -56,18 +56,18 @@ impl<S: Scalar> Stops<S> {
 
     /// The lanes that have stopped for this reason.
     #[inline(always)]
-    pub fn by(&self, stop: Stop) -> S::Mask {
+    pub fn by(&self, stop: StopReason) -> S::Mask {
         self.0.equals(stop as u32)
     }
 
     /// Why lane `index` has stopped, if it has.
     #[inline(always)]
-    pub fn lane(&self, index: usize) -> Option<Stop> {
+    pub fn lane(&self, index: usize) -> Option<StopReason> {
         match self.0.lane(index) {
-            0 => Some(Stop::LeftDetector),
-            1 => Some(Stop::Unreachable),
-            2 => Some(Stop::StepLimit),
-            3 => Some(Stop::Aborted),
+            0 => Some(StopReason::LeftDetector),
+            1 => Some(StopReason::Unreachable),
+            2 => Some(StopReason::StepLimit),
+            3 => Some(StopReason::Aborted),
             _ => None,
         }
     }

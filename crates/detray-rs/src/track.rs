@@ -2,6 +2,8 @@
 
 use algebra::{Mask, Matrix, Scalar, Symmetric5, Vector3};
 
+use crate::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1, QOP, SIZE};
+
 /// A point of a track.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C)]
@@ -25,25 +27,26 @@ impl<S: Scalar> FreeState<S> {
 
     /// The change of direction per mm of path in `field`: the Lorentz force.
     #[inline(always)]
-    pub fn bending(&self, field: Vector3<S>) -> Vector3<S> {
+    pub fn curvature_vector(&self, field: Vector3<S>) -> Vector3<S> {
         self.direction.cross(field) * self.qop
     }
 
     /// The state after a small change of its five [`Curvilinear`] parameters.
     #[inline(always)]
-    pub fn shifted(&self, frame: &Curvilinear<S>, change: [S; 5]) -> Self {
-        let turned = frame.v.mul_add(change[3], frame.u.mul_add(change[2], self.direction));
+    pub fn shifted(&self, frame: &Curvilinear<S>, change: [S; SIZE]) -> Self {
+        let turned =
+            frame.v.mul_add(change[ANGLE_V], frame.u.mul_add(change[ANGLE_U], self.direction));
         Self {
-            position: frame.v.mul_add(change[1], frame.u.mul_add(change[0], self.position)),
+            position: frame.v.mul_add(change[LOC1], frame.u.mul_add(change[LOC0], self.position)),
             direction: turned.normalized(),
-            qop: self.qop + change[4],
+            qop: self.qop + change[QOP],
         }
     }
 
     /// Moves along the track by a `path` so short that a parabola is exact enough.
     #[inline(always)]
-    pub fn slide(&mut self, path: S, field: Vector3<S>) {
-        let bending = self.bending(field);
+    pub fn step_parabolic(&mut self, path: S, field: Vector3<S>) {
+        let bending = self.curvature_vector(field);
         self.position =
             bending.mul_add(path * S::HALF, self.direction).mul_add(path, self.position);
         self.direction = bending.mul_add(path, self.direction).normalized();
@@ -87,7 +90,7 @@ pub struct Curvilinear<S: Scalar> {
 impl<S: Scalar> Curvilinear<S> {
     /// The frame across the unit vector `direction`. Along the z axis, φ is taken as 0.
     #[inline(always)]
-    pub fn across(direction: Vector3<S>) -> Self {
+    pub fn new(direction: Vector3<S>) -> Self {
         let sin_theta = direction.perp();
         let off_axis = S::of(1e-12).is_below(sin_theta);
         let (cos_phi, sin_phi) = if off_axis.any() {
@@ -111,7 +114,7 @@ impl<S: Scalar> Curvilinear<S> {
 #[derive(Clone, Copy, Debug)]
 pub struct Jacobian<S: Scalar> {
     /// The row of q/p is the identity's: energy is lost on surfaces, not in steps.
-    pub(crate) rows: Matrix<S, 4, 5>,
+    pub(crate) rows: Matrix<S, { SIZE - 1 }, SIZE>,
     /// Whether the row of θ is the identity's too. It is known at compile time.
     pub(crate) keeps_theta: bool,
 }
@@ -121,7 +124,11 @@ impl<S: Scalar> Jacobian<S> {
     #[inline(always)]
     pub fn transport(&self, covariance: &Symmetric5<S>) -> Symmetric5<S> {
         if self.keeps_theta {
-            covariance.similarity_of_rows(&Matrix([self.rows[0], self.rows[1], self.rows[2]]))
+            covariance.similarity_of_rows(&Matrix([
+                self.rows[LOC0],
+                self.rows[LOC1],
+                self.rows[ANGLE_U],
+            ]))
         } else {
             covariance.similarity_of_rows(&self.rows)
         }
@@ -129,14 +136,14 @@ impl<S: Scalar> Jacobian<S> {
 
     /// This Jacobian times that of the steps before.
     #[inline(always)]
-    pub fn after(&self, before: &Matrix<S, 5, 5>) -> Matrix<S, 5, 5> {
+    pub fn after(&self, before: &Matrix<S, SIZE, SIZE>) -> Matrix<S, SIZE, SIZE> {
         let top = self.rows * *before;
         Matrix([
-            top[0],
-            top[1],
-            top[2],
-            if self.keeps_theta { before[3] } else { top[3] },
-            before[4],
+            top[LOC0],
+            top[LOC1],
+            top[ANGLE_U],
+            if self.keeps_theta { before[ANGLE_V] } else { top[ANGLE_V] },
+            before[QOP],
         ])
     }
 }

@@ -32,7 +32,7 @@ pub struct Trajectory<S: Scalar> {
     /// The unit tangent there.
     pub direction: Vector3<S>,
     /// The axis that the direction turns about, times the rate: −(q/p) B, in rad/mm.
-    pub turning: Vector3<S>,
+    pub rotation_rate: Vector3<S>,
 }
 
 /// Where a [`Trajectory`] meets a shape.
@@ -47,13 +47,17 @@ pub struct Intersection<S: Real> {
     pub local: [S; 2],
 }
 
-algebra::wide!(Trajectory<S: Scalar> { position, direction, turning });
+algebra::wide!(Trajectory<S: Scalar> { position, direction, rotation_rate });
 
 impl<S: Scalar> Trajectory<S> {
     /// The helix in the part of the field that is along z.
     #[inline(always)]
     pub(crate) fn about_z(&self) -> Helix<S> {
-        Helix { position: self.position, direction: self.direction, turn_rate: self.turning.z }
+        Helix {
+            position: self.position,
+            direction: self.direction,
+            turn_rate: self.rotation_rate.z,
+        }
     }
 }
 
@@ -61,19 +65,23 @@ impl<S: Real> Trajectory<S> {
     /// A straight line.
     #[inline(always)]
     pub fn ray(position: Vector3<S>, direction: Vector3<S>) -> Self {
-        Self { position, direction, turning: Vector3::ZERO }
+        Self { position, direction, rotation_rate: Vector3::ZERO }
     }
 
     /// The way of `state` in `field`, which is in GeV/(e mm).
     #[inline(always)]
     pub fn helix(state: &FreeState<S>, field: Vector3<S>) -> Self {
-        Self { position: state.position, direction: state.direction, turning: field * -state.qop }
+        Self {
+            position: state.position,
+            direction: state.direction,
+            rotation_rate: field * -state.qop,
+        }
     }
 
     /// The same trajectory, from the point `path` further on (Rodrigues' formula and its integral).
     #[inline(always)]
     pub fn at(&self, path: S) -> Self {
-        let turn = self.turning * path;
+        let turn = self.rotation_rate * path;
         let angle2 = turn.dot(turn);
         let (even, odd) = angle2.sqrt().sin_cos_remainders();
         let once = turn.cross(self.direction);
@@ -83,7 +91,7 @@ impl<S: Real> Trajectory<S> {
         Self {
             position: chord.mul_add(path, self.position),
             direction: twice.mul_add(even, turned),
-            turning: self.turning,
+            rotation_rate: self.rotation_rate,
         }
     }
 
@@ -125,7 +133,10 @@ impl<S: Real> Trajectory<S> {
                     if (first..=end).contains(&path)
                         && is_inside(surface.placement.point_to_local(position))
                     {
-                        let local = surface.frame.chart(&surface.placement, position, direction).0;
+                        let local = surface
+                            .frame
+                            .local_and_tangent_plane(&surface.placement, position, direction)
+                            .0;
                         return Some(Intersection { path, position, local });
                     }
                 }
@@ -160,13 +171,13 @@ impl<S: Real> Trajectory<S> {
     /// How far its parabola is good to some 0.03 mm: the error is κ² s³/6.
     #[inline(always)]
     pub(crate) fn piece(&self) -> S {
-        let curvature = self.turning.cross(self.direction).norm();
+        let curvature = self.rotation_rate.cross(self.direction).norm();
         S::of(LONGEST_PIECE).lesser(S::of(1.5) / curvature.sqrt())
     }
 
     #[inline(always)]
     pub(crate) fn parabola(&self) -> Parabola<S> {
-        let bend = self.turning.cross(self.direction) * S::HALF;
+        let bend = self.rotation_rate.cross(self.direction) * S::HALF;
         Parabola { position: self.position, direction: self.direction, bend }
     }
 }

@@ -131,8 +131,8 @@ impl<S: Scalar> Prediction<S> {
     /// For a track that stands at `crossing`, with its `covariance` in the [`Curvilinear`] frame.
     #[inline(always)]
     pub fn new(state: &FreeState<S>, covariance: &Symmetric5<S>, crossing: &Crossing<S>) -> Self {
-        let frame = Curvilinear::across(state.direction);
-        let projection = crossing.embedding(&frame).inverse();
+        let frame = Curvilinear::new(state.direction);
+        let projection = crossing.local_to_curvilinear(&frame).inverse();
         let position: Symmetric2<S> =
             Symmetric([covariance[(0, 0)], covariance[(1, 0)], covariance[(1, 1)]]);
         Self {
@@ -184,13 +184,13 @@ impl<S: Scalar> Prediction<S> {
         let lead = moved[0].mul_add(crossing.direction.x, moved[1] * crossing.direction.y);
         let turned =
             self.frame.v.mul_add(change[1], self.frame.u.mul_add(change[0], state.direction));
-        state.direction = state.bending(field).mul_add(lead, turned).normalized();
+        state.direction = state.curvature_vector(field).mul_add(lead, turned).normalized();
         state.position =
             crossing.plane.point_to_global([self.local[0] + moved[0], self.local[1] + moved[1]]);
         state.qop += change[2];
 
         let [v0, v1] = point.variance;
-        let embedding = crossing.embedding(&Curvilinear::across(state.direction));
+        let embedding = crossing.local_to_curvilinear(&Curvilinear::new(state.direction));
         let on_module: Symmetric2<S> = Symmetric([
             position_gain[0][0] * v0,
             position_gain[1][0] * v0,

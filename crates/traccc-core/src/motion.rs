@@ -3,7 +3,7 @@
 use algebra::{Real, Scalar, Vector3};
 use detray::geometry::{Cylindrical, General, Metadata};
 use detray::stepper::{HelixStepper, Stepper};
-use detray::{FreeState, Jacobian, Stop};
+use detray::{FreeState, Jacobian, StopReason};
 use vecmem::ConstArena;
 
 use crate::field::Rkn;
@@ -46,10 +46,10 @@ impl<S: Real> Stepper<S> for AnyStepper<S> {
     }
 
     #[inline(always)]
-    fn sight(&self) -> S {
+    fn look_ahead_distance(&self) -> S {
         match self {
-            Self::Helix(stepper) => stepper.sight(),
-            Self::Rkn(stepper) => stepper.sight(),
+            Self::Helix(stepper) => stepper.look_ahead_distance(),
+            Self::Rkn(stepper) => stepper.look_ahead_distance(),
         }
     }
 
@@ -59,7 +59,7 @@ impl<S: Real> Stepper<S> for AnyStepper<S> {
         arena: ConstArena<'_>,
         state: &mut FreeState<S>,
         path: S,
-    ) -> Result<Jacobian<S>, Stop> {
+    ) -> Result<Jacobian<S>, StopReason> {
         match self {
             Self::Helix(stepper) => stepper.step(arena, state, path),
             Self::Rkn(stepper) => stepper.step(arena, state, path),

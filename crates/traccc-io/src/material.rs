@@ -23,7 +23,8 @@ fn slab(
     }
     let mut material = Material::new(radiation_length, z, molar_density);
     if let Some((interaction_length, molar_mass)) = nuclei {
-        material = material.with_nuclei(row.get(interaction_length)?, row.get(molar_mass)?);
+        material =
+            material.with_nuclear_properties(row.get(interaction_length)?, row.get(molar_mass)?);
     }
     Ok(Sheet::new(material, thickness))
 }

@@ -107,7 +107,7 @@ impl<F: Fn(Vector3<f64>) -> Vector3<f64>> Actor<f64> for Flight<F> {
         let effect = slab.interact(mass, self.momentum.recip(), stretch);
         if self.physics.scattering {
             let [u, v] = [effect.angle_variance.sqrt(); 2].map(|sigma| self.random.gaussian(sigma));
-            *state = state.shifted(&Curvilinear::across(state.direction), [0.0, 0.0, u, v, 0.0]);
+            *state = state.shifted(&Curvilinear::new(state.direction), [0.0, 0.0, u, v, 0.0]);
         }
         if self.physics.energy_loss {
             self.slow_down(state, &effect);

@@ -4,7 +4,7 @@ use algebra::Vector3;
 use detray::geometry::{DetectorView, General};
 use detray::stepper::{HelixStepper, RknStepper, Stepper};
 use detray::units::TESLA;
-use detray::{FreeState, Goal, Propagator, Search, Sense, Stop, Tolerance};
+use detray::{FreeState, Goal, Propagator, Search, Sense, StopReason, Tolerance};
 use traccc_core::host::{Conditions, Detector, Error, MagneticField};
 use traccc_core::motion::AnyStepper;
 use vecmem::Image;
@@ -69,7 +69,9 @@ impl Transport {
         while flight.end.is_none() && hits.len() < MAX_HITS {
             let crossing = match track.advance(detector, &self.stepper, search, &mut flight) {
                 Ok(Some(crossing)) => crossing,
-                Err(Stop::LeftDetector) => return (hits, flight.end.unwrap_or(Fate::Escaped)),
+                Err(StopReason::LeftDetector) => {
+                    return (hits, flight.end.unwrap_or(Fate::Escaped));
+                }
                 _ => break,
             };
             let position = track.state.position.into();

@@ -6,7 +6,7 @@ use covfie::Constant;
 use detray::actors::{Covariance, PathLimit};
 use detray::geometry::{DetectorView, General};
 use detray::stepper::RknStepper;
-use detray::{FreeState, Goal, Propagator, Search, Sense, Stop, Tolerance};
+use detray::{FreeState, Goal, Propagator, Search, Sense, StopReason, Tolerance};
 use vecmem::ConstArena;
 
 use crate::Task;
@@ -72,7 +72,7 @@ impl Propagation {
                 covariance: actors.0.matrix.0,
                 path: actors.1.path(),
                 modules: *modules,
-                has_left: matches!(stop, Err(Stop::LeftDetector)).into(),
+                has_left: matches!(stop, Err(StopReason::LeftDetector)).into(),
             }),
         }
     }

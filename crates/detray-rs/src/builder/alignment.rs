@@ -19,7 +19,7 @@ impl Module {
 impl Geometry {
     /// The same detector, to be stored with room for each module to move by `play` mm.
     #[must_use]
-    pub fn with_play(mut self, play: f64) -> Self {
+    pub fn with_alignment_envelope(mut self, play: f64) -> Self {
         self.play = 0f64.greater(play);
         self
     }
@@ -43,7 +43,7 @@ impl Geometry {
                 let cause = "its new placement is not a rotation and a translation";
                 return Err(Error::Surface { surface: format!("module {module}"), cause });
             } else if distance > self.play {
-                return Err(Error::BeyondPlay { module, distance, play: self.play });
+                return Err(Error::OutsideEnvelope { module, distance, envelope: self.play });
             }
             transforms[index] = placement.cast();
         }

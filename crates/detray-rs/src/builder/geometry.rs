@@ -60,12 +60,12 @@ impl Layer {
     }
 
     /// Its range along itself: z in a barrel, r on a disc.
-    pub fn along(&self) -> [f64; 2] {
+    pub fn range_along(&self) -> [f64; 2] {
         if self.is_barrel { self.extent.z } else { self.extent.r }
     }
 
     /// Its range across itself: r in a barrel, z on a disc.
-    pub fn depth(&self) -> [f64; 2] {
+    pub fn range_across(&self) -> [f64; 2] {
         if self.is_barrel { self.extent.r } else { self.extent.z }
     }
 }

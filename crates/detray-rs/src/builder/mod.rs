@@ -64,15 +64,15 @@ pub enum Error {
     UnknownModule(u64),
     /// An alignment takes a module out of the bins that list it.
     #[error(
-        "module {module} is moved by {distance:.3} mm, and the detector has a play of {play} mm"
+        "module {module} is moved by {distance:.3} mm, and the detector has an alignment envelope of {envelope} mm"
     )]
-    BeyondPlay {
+    OutsideEnvelope {
         /// The module's identifier.
         module: u64,
         /// The most that a point of it is moved.
         distance: f64,
-        /// See [`Geometry::with_play`].
-        play: f64,
+        /// See [`Geometry::with_alignment_envelope`].
+        envelope: f64,
     },
     /// The arena could not grow.
     #[error(transparent)]

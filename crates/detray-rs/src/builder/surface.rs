@@ -74,7 +74,8 @@ impl Mask {
     pub fn ranges(&self) -> [[f64; 2]; 2] {
         // Seen along y, a line's outline lies across the track.
         let along = Vector3::new(0.0, -1.0, 0.0);
-        let coordinates = |corner| self.frame.chart(&Transform3::IDENTITY, corner, along).0;
+        let coordinates =
+            |corner| self.frame.local_and_tangent_plane(&Transform3::IDENTITY, corner, along).0;
         [0, 1].map(|axis| range_of(self.outline().map(|corner| coordinates(corner)[axis])))
     }
 }

@@ -61,7 +61,7 @@ impl Telescope {
 
     /// The detector.
     pub fn build(&self) -> Result<Geometry, Error> {
-        let (across, w) = (Curvilinear::across(self.direction), self.direction);
+        let (across, w) = (Curvilinear::new(self.direction), self.direction);
         let axes = Transform3 { translation: Vector3::ZERO, u: across.v, v: across.u, w };
         let modules: Vec<_> = (1..)
             .zip(&self.distances)

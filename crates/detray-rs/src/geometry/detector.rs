@@ -98,7 +98,7 @@ pub struct Detector<'a, M: Metadata> {
 impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
     /// Known at compile time, so that the code for other geometries drops out. That code is for one
     /// lane at a time.
-    pub(crate) const IS_PLAIN: bool = <M::Navigator as Navigator<S>>::IS_PLAIN;
+    pub(crate) const IS_LAYERED: bool = <M::Navigator as Navigator<S>>::IS_LAYERED;
 
     /// The arena that it lies in.
     #[inline(always)]
@@ -122,7 +122,7 @@ impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
     /// has only flat modules with the coordinates x and y.
     #[inline(always)]
     pub fn periods(self, module: S::Integer) -> Option<[S; 2]> {
-        if Self::IS_PLAIN {
+        if Self::IS_LAYERED {
             return None;
         }
         Some(Wide::from_lanes(
@@ -142,7 +142,7 @@ impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
     pub fn is_well_inside(self, crossing: &Crossing<S>, margin: [S; 2]) -> S::Mask {
         let Crossing { module, local, plane, .. } = *crossing;
         let (mut on_axes, mut scale) = (Vector3::new(local[0], local[1], S::ZERO), S::ONE);
-        for lane in 0..if Self::IS_PLAIN { 0 } else { S::LANES } {
+        for lane in 0..if Self::IS_LAYERED { 0 } else { S::LANES } {
             if self.frame(module.lane(lane)) != Frame::Plane {
                 let point = self.transform(module).point_to_local(plane.point_to_global(local));
                 on_axes.set_lane(lane, point.lane(lane));
@@ -156,7 +156,7 @@ impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
     #[inline(always)]
     pub fn crossing(self, module: S::Integer, state: &FreeState<S>) -> Crossing<S> {
         let placement = self.transform(module);
-        if Self::IS_PLAIN {
+        if Self::IS_LAYERED {
             return Crossing::new(module, placement, state);
         }
         Crossing::from_lanes(
@@ -164,8 +164,11 @@ impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
             |lane| {
                 let (module, FreeState { position, direction, .. }) =
                     (module.lane(lane), state.lane(lane));
-                let (local, plane) =
-                    self.frame(module).chart(&placement.lane(lane), position, direction);
+                let (local, plane) = self.frame(module).local_and_tangent_plane(
+                    &placement.lane(lane),
+                    position,
+                    direction,
+                );
                 Crossing { module, local, direction: plane.vector_to_local(direction), plane }
             },
         )
@@ -174,7 +177,7 @@ impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
     /// See [`SurfacesView::material`].
     #[inline(always)]
     pub(crate) fn material(self, surface: S::Integer, local: [S; 2]) -> (Slab<S>, S) {
-        if Self::IS_PLAIN {
+        if Self::IS_LAYERED {
             let slabs = self.view.surfaces.slabs;
             return (slabs.gather(self.arena, self.surface(surface).material), S::ONE);
         }

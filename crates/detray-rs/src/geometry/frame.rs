@@ -36,7 +36,7 @@ impl Frame {
     /// The plane's `u` and `v` are the derivatives of the position by the coordinates, and its origin
     /// is such that `point_to_global` takes the coordinates to `position`.
     #[inline(always)]
-    pub fn chart<S: Real>(
+    pub fn local_and_tangent_plane<S: Real>(
         self,
         placement: &Transform3<S>,
         position: Vector3<S>,

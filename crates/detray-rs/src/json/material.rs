@@ -31,7 +31,7 @@ fn sheet(item: &payload::Sheet) -> Sheet {
     let derived = mass_density * GRAMS_PER_GEV / a;
     let agree = a == 0.0 || (derived - molar_density).abs() <= 1e-5 * derived;
     let material = Material::new(x0, z, if agree { molar_density } else { derived });
-    Sheet::new(material.with_nuclei(l0, a), item.thickness)
+    Sheet::new(material.with_nuclear_properties(l0, a), item.thickness)
 }
 
 fn item(kind: u64, surface_idx: u64, &Sheet { material: m, thickness }: &Sheet) -> payload::Sheet {

@@ -16,10 +16,12 @@ pub use layers::LayerNavigator;
 pub use portals::PortalNavigator;
 pub(crate) use search::projected;
 pub use search::{Goal, Search, Tolerance};
-pub(crate) use target::{BEAM_LINE, MASK_SLACK, OPEN_SPACE, Outlook, SAME_PLACE, Target, is_ahead};
+pub(crate) use target::{
+    BEAM_LINE, MASK_SLACK, NavigationQuery, OPEN_SPACE, SAME_PLACE, Target, is_ahead,
+};
 
 use crate::geometry::{Detector, Metadata};
-use crate::stop::Stops;
+use crate::stop::StopReasons;
 
 /// Where in the detector a track is. Only this crate implements it.
 pub trait Navigator<S: Scalar>: Lanewise<Mask = S::Mask> + Debug {
@@ -28,7 +30,7 @@ pub trait Navigator<S: Scalar>: Lanewise<Mask = S::Mask> + Debug {
     type Volumes: Copy + Debug + Send + Sync;
     /// Whether modules are planes, all else is about the z axis, and material is in slabs.
     #[doc(hidden)]
-    const IS_PLAIN: bool;
+    const IS_LAYERED: bool;
 
     #[doc(hidden)]
     #[cfg(feature = "std")]
@@ -62,7 +64,7 @@ pub trait Navigator<S: Scalar>: Lanewise<Mask = S::Mask> + Debug {
         &mut self,
         lanes: S::Mask,
         detector: Detector<'_, M>,
-        outlook: Outlook<S>,
-        stops: &mut Stops<S>,
+        outlook: NavigationQuery<S>,
+        stops: &mut StopReasons<S>,
     ) -> Target<S>;
 }

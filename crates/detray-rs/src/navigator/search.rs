@@ -62,25 +62,25 @@ algebra::lanewise!(Search<S: Scalar> { goal, seeks_modules, tolerance });
 impl<S: Scalar> Search<S> {
     /// At the goal only. Modules on the way are passed as if they were not there.
     #[inline(always)]
-    pub fn straight_to(goal: Goal) -> Self {
+    pub fn direct_to(goal: Goal) -> Self {
         let goal = match goal {
             Goal::Exit => OPEN_SPACE,
             Goal::Module(module) => module,
             Goal::BeamLine => BEAM_LINE,
         };
-        Self::straight_to_module(goal.into())
+        Self::direct_to_module(goal.into())
     }
 
     /// The same, with a module for each lane.
     #[inline(always)]
-    pub fn straight_to_module(module: S::Integer) -> Self {
+    pub fn direct_to_module(module: S::Integer) -> Self {
         Self { goal: module, seeks_modules: S::Mask::NONE, tolerance: Tolerance::NONE }
     }
 
     /// At the goal, and at each module on the way.
     #[inline(always)]
     pub fn for_modules(goal: Goal, tolerance: Tolerance<S>) -> Self {
-        Self { seeks_modules: S::Mask::ALL, tolerance, ..Self::straight_to(goal) }
+        Self { seeks_modules: S::Mask::ALL, tolerance, ..Self::direct_to(goal) }
     }
 
     /// Whether `surface` is a module that is the goal.

@@ -17,7 +17,7 @@ pub(crate) const OPEN_SPACE: u32 = NONE;
 pub(crate) const BEAM_LINE: u32 = NONE - 1;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Outlook<S: Scalar> {
+pub struct NavigationQuery<S: Scalar> {
     pub(crate) trajectory: Trajectory<S>,
     /// How far that is to be trusted.
     pub(crate) sight: S,
@@ -79,7 +79,7 @@ impl<S: Scalar> Search<S> {
         let (helix, mut path) = (trajectory.about_z(), S::INFINITY);
         let (to_beam_line, to_module) =
             (lanes & self.goal.equals(BEAM_LINE), lanes & self.goal.is_below(BEAM_LINE));
-        if !Detector::<M>::IS_PLAIN {
+        if !Detector::<M>::IS_LAYERED {
             to_module.for_each(
                 #[inline(always)]
                 |lane| {

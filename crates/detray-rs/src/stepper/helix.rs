@@ -5,7 +5,8 @@ use vecmem::ConstArena;
 
 use super::Stepper;
 use crate::helix::Arc;
-use crate::{FreeState, Helix, Jacobian, Stop};
+use crate::parameters::{ANGLE_U, LOC0, LOC1, QOP, SIZE};
+use crate::{FreeState, Helix, Jacobian, StopReason};
 
 /// Goes any distance in one exact step, in a uniform field along z.
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +36,7 @@ impl<S: Scalar> Stepper<S> for HelixStepper<S> {
     }
 
     #[inline(always)]
-    fn sight(&self) -> S {
+    fn look_ahead_distance(&self) -> S {
         S::INFINITY
     }
 
@@ -45,7 +46,7 @@ impl<S: Scalar> Stepper<S> for HelixStepper<S> {
         _: ConstArena<'_>,
         state: &mut FreeState<S>,
         path: S,
-    ) -> Result<Jacobian<S>, Stop> {
+    ) -> Result<Jacobian<S>, StopReason> {
         let turn_rate = -state.qop * self.bz;
         let (sin_theta, cos_theta) = (state.direction.perp(), state.direction.z);
         let end =
@@ -74,12 +75,12 @@ impl<S: Scalar> Stepper<S> for HelixStepper<S> {
 
         // A track displaced along itself reaches the end plane sooner, and so has turned less.
         let mut rows = Matrix::IDENTITY;
-        rows[0] = across;
-        rows[2][4] = by_qop * path;
-        for k in 0..5 {
-            rows[1][k] = cos_theta.mul_add(along[k], -(sin_theta * z[k]));
+        rows[LOC0] = across;
+        rows[ANGLE_U][QOP] = by_qop * path;
+        for k in 0..SIZE {
+            rows[LOC1][k] = cos_theta.mul_add(along[k], -(sin_theta * z[k]));
             let lead = sin_theta.mul_add(along[k], cos_theta * z[k]);
-            rows[2][k] = (-turn_rate * sin_theta).mul_add(lead, rows[2][k]);
+            rows[ANGLE_U][k] = (-turn_rate * sin_theta).mul_add(lead, rows[ANGLE_U][k]);
         }
         Ok(Jacobian { rows, keeps_theta: true })
     }

@@ -4,7 +4,8 @@ use algebra::{Matrix, Scalar, Vector3};
 use vecmem::ConstArena;
 
 use super::Stepper;
-use crate::{FreeState, Jacobian, Stop};
+use crate::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1};
+use crate::{FreeState, Jacobian, StopReason};
 
 /// Goes any distance in one step, where there is no field.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,7 +19,7 @@ impl<S: Scalar> Stepper<S> for LineStepper {
     }
 
     #[inline(always)]
-    fn sight(&self) -> S {
+    fn look_ahead_distance(&self) -> S {
         S::INFINITY
     }
 
@@ -28,10 +29,10 @@ impl<S: Scalar> Stepper<S> for LineStepper {
         _: ConstArena<'_>,
         state: &mut FreeState<S>,
         path: S,
-    ) -> Result<Jacobian<S>, Stop> {
+    ) -> Result<Jacobian<S>, StopReason> {
         state.position = state.direction.mul_add(path, state.position);
         let mut rows = Matrix::IDENTITY;
-        (rows[0][2], rows[1][3]) = (path, path);
+        (rows[LOC0][ANGLE_U], rows[LOC1][ANGLE_V]) = (path, path);
         Ok(Jacobian { rows, keeps_theta: true })
     }
 }

@@ -12,7 +12,7 @@ pub use plane::propagate_to_plane;
 pub use rkn::RknStepper;
 use vecmem::ConstArena;
 
-use crate::{FreeState, Jacobian, Stop};
+use crate::{FreeState, Jacobian, StopReason};
 
 /// The last stretch to a surface, up to this many mm, is covered with no change of the errors.
 pub(crate) const LANDING: f64 = 0.2;
@@ -26,7 +26,7 @@ pub trait Stepper<S: Scalar>: Copy {
 
     /// How far ahead, in mm, the helix in the local B_z is good enough to tell which surface comes
     /// next. Infinite if tracks are such helices.
-    fn sight(&self) -> S;
+    fn look_ahead_distance(&self) -> S;
 
     /// Moves `state` by `path` mm, backward if that is negative.
     ///
@@ -37,5 +37,5 @@ pub trait Stepper<S: Scalar>: Copy {
         arena: ConstArena<'_>,
         state: &mut FreeState<S>,
         path: S,
-    ) -> Result<Jacobian<S>, Stop>;
+    ) -> Result<Jacobian<S>, StopReason>;
 }

@@ -25,7 +25,7 @@ const MAX_STEPS: u32 = 8;
 /// type Four = Lanes<f64, 4>;
 /// let momenta = Vector3::new(Four::ONE, Four::ZERO, Lanes([1.0, 2.0, 3.0, 0.0]));
 /// let mut tracks = FreeState::from_momentum(Vector3::ZERO, momenta, Four::ONE);
-/// let mut errors = Symmetric::from_diagonal([Four::of(1e-4); 5]);
+/// let mut errors = Symmetric::from_diagonal([Four::of(1e-4); detray::parameters::SIZE]);
 /// let disc = Transform3::translation(Vector3::new(Four::ZERO, Four::ZERO, Four::of(500.0)));
 /// let stepper = HelixStepper::new(Four::of(2.0 * detray::units::TESLA));
 ///
@@ -61,7 +61,7 @@ pub fn propagate_to_plane<S: Scalar>(
         path = straight_path(&track, plane);
     }
     let arrived = path.abs().is_below(S::of(LANDING));
-    track.slide(path, stepper.field(arena, track.position));
+    track.step_parabolic(path, stepper.field(arena, track.position));
     state.set_if(arrived, track);
     covariance.set_if(arrived, errors);
     arrived

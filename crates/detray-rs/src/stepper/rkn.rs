@@ -5,13 +5,14 @@ use covfie::Field;
 use vecmem::ConstArena;
 
 use super::Stepper;
-use crate::{Curvilinear, FreeState, Jacobian, Stop};
+use crate::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1, SIZE};
+use crate::{Curvilinear, FreeState, Jacobian, StopReason};
 
 /// Steps tried, good or bad, before a path is given up.
 const MAX_TRIALS: u32 = 1000;
 /// The longest step, in mm. A step samples the field at three points only.
 const MAX_STEP: f64 = 300.0;
-/// See [`Stepper::sight`]. A 1 GeV track leaves the helix by 0.1 mm here, in a radial field of 0.3 T.
+/// See [`Stepper::look_ahead_distance`]. A 1 GeV track leaves the helix by 0.1 mm here, in a radial field of 0.3 T.
 const SIGHT: f64 = 50.0;
 
 /// Integrates the equation of motion, and with it the Jacobian, in steps that adapt to a tolerance.
@@ -112,7 +113,7 @@ impl<S: Scalar, F: Field<[S::Lane; 3], Value = [S::Lane; 3]>> Stepper<S> for Rkn
     }
 
     #[inline(always)]
-    fn sight(&self) -> S {
+    fn look_ahead_distance(&self) -> S {
         self.sight
     }
 
@@ -122,8 +123,8 @@ impl<S: Scalar, F: Field<[S::Lane; 3], Value = [S::Lane; 3]>> Stepper<S> for Rkn
         arena: ConstArena<'_>,
         state: &mut FreeState<S>,
         path: S,
-    ) -> Result<Jacobian<S>, Stop> {
-        let start = Curvilinear::across(state.direction);
+    ) -> Result<Jacobian<S>, StopReason> {
+        let start = Curvilinear::new(state.direction);
         let mut track = Phase { position: state.position, direction: state.direction };
         // By the two deflections and by q/p. A displacement just carries over.
         let mut derivatives = [
@@ -183,7 +184,7 @@ impl<S: Scalar, F: Field<[S::Lane; 3], Value = [S::Lane; 3]>> Stepper<S> for Rkn
             size = h.abs() * S::of(0.25).greater(scale).lesser(S::of(4.0));
         }
         if on_the_way.all() {
-            return Err(Stop::StepLimit);
+            return Err(StopReason::StepLimit);
         }
         let nowhere = Vector3::from([S::of(f64::NAN); 3]);
         state.position = Vector3::select(on_the_way, nowhere, track.position);
@@ -207,15 +208,15 @@ fn project<S: Scalar>(
         derivatives[1],
         derivatives[2],
     ];
-    let (end, bending) = (Curvilinear::across(state.direction), state.bending(field));
+    let (end, bending) = (Curvilinear::new(state.direction), state.curvature_vector(field));
     let mut rows = Matrix::ZERO;
-    for k in 0..5 {
+    for k in 0..SIZE {
         let Phase { position, direction } = columns[k];
         let direction = bending.mul_add(-position.dot(state.direction), direction);
-        rows[0][k] = position.dot_xy(end.u);
-        rows[1][k] = position.dot(end.v);
-        rows[2][k] = direction.dot_xy(end.u);
-        rows[3][k] = direction.dot(end.v);
+        rows[LOC0][k] = position.dot_xy(end.u);
+        rows[LOC1][k] = position.dot(end.v);
+        rows[ANGLE_U][k] = direction.dot_xy(end.u);
+        rows[ANGLE_V][k] = direction.dot(end.v);
     }
     Jacobian { rows, keeps_theta: false }
 }

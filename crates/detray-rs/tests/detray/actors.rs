@@ -6,7 +6,7 @@ use detray::builder::{Mask, Sheet, Telescope};
 use detray::geometry::{General, Rectangle};
 use detray::material::{Material, Slab};
 use detray::stepper::LineStepper;
-use detray::{Actor, FreeState, Goal, Propagator, Search, Sense, Stop, Tolerance};
+use detray::{Actor, FreeState, Goal, Propagator, Search, Sense, StopReason, Tolerance};
 use vecmem::Image;
 
 use crate::support::*;
@@ -14,7 +14,11 @@ use crate::support::*;
 const MUON: f64 = 0.105_658;
 
 /// Sends a muon through five planes 100 mm apart. Returns how many it met, and why it ended.
-fn through_planes(thickness: f64, momentum: f64, actor: &mut impl Actor<f64>) -> (usize, Stop) {
+fn through_planes(
+    thickness: f64,
+    momentum: f64,
+    actor: &mut impl Actor<f64>,
+) -> (usize, StopReason) {
     let planes =
         Telescope::new(Mask::of::<Rectangle>(&[50.0; 2]), (1..=5).map(|i| 100.0 * f64::from(i)));
     let geometry = planes.material(Sheet::new(Material::SILICON, thickness)).build().unwrap();
@@ -42,7 +46,7 @@ fn through_planes(thickness: f64, momentum: f64, actor: &mut impl Actor<f64>) ->
 #[test]
 fn the_covariance_grows_by_each_planes_scattering() {
     let mut actor = (Covariance::new(Symmetric::ZERO, MUON), MaterialBudget(0.0));
-    assert_eq!(through_planes(0.3, 50.0, &mut actor), (5, Stop::LeftDetector));
+    assert_eq!(through_planes(0.3, 50.0, &mut actor), (5, StopReason::LeftDetector));
     let kink = Slab::new(Material::SILICON, 0.3).interact(MUON, 0.02, 1.0).angle_variance;
     let (covariance, levers) = (actor.0.matrix, 1e4 * (1.0 + 4.0 + 9.0 + 16.0));
     assert!((covariance[(0, 0)] / (kink * levers) - 1.0).abs() < 1e-4);
@@ -54,8 +58,8 @@ fn the_covariance_grows_by_each_planes_scattering() {
 fn either_of_two_aborters_ends_a_track() {
     let actor =
         |path| (Covariance::new(Symmetric::ZERO, MUON), (PathLimit::new(path), MinMomentum(0.28)));
-    assert_eq!(through_planes(0.3, 0.3, &mut actor(250.0)), (2, Stop::Aborted));
-    assert_eq!(through_planes(0.3, 0.3, &mut actor(1e3)), (5, Stop::LeftDetector));
+    assert_eq!(through_planes(0.3, 0.3, &mut actor(250.0)), (2, StopReason::Aborted));
+    assert_eq!(through_planes(0.3, 0.3, &mut actor(1e3)), (5, StopReason::LeftDetector));
     // 20 mm of silicon take 8 MeV.
-    assert_eq!(through_planes(20.0, 0.3, &mut actor(1e3)), (3, Stop::Aborted));
+    assert_eq!(through_planes(20.0, 0.3, &mut actor(1e3)), (3, StopReason::Aborted));
 }

@@ -11,7 +11,8 @@ use vecmem::Image;
 use crate::support::*;
 
 fn moved_modules_are_met_where_they_are<M: Metadata<Scalar = f64>>() {
-    let (geometry, mut image) = (tracker().build().unwrap().with_play(4.0), Image::new().unwrap());
+    let (geometry, mut image) =
+        (tracker().build().unwrap().with_alignment_envelope(4.0), Image::new().unwrap());
     let view = geometry.store::<M>(&mut image).unwrap();
     let (nominal, rng, mut modules) =
         (image.as_bytes().to_vec(), &mut Rng::with_seed(5), surfaces(&geometry));
@@ -36,7 +37,7 @@ fn moved_modules_are_met_where_they_are<M: Metadata<Scalar = f64>>() {
     let far = placed(v(5.0, 0.0, 0.0), Vector3::ZERO).then(first.transform());
     assert!(matches!(
         geometry.align(&view, &mut image, [(first.id(), far)]),
-        Err(Error::BeyondPlay { .. })
+        Err(Error::OutsideEnvelope { .. })
     ));
     assert!(matches!(geometry.align(&view, &mut image, [(3, far)]), Err(Error::UnknownModule(3))));
     geometry.align(&view, &mut image, []).unwrap();

@@ -5,7 +5,7 @@ use detray::actors::Covariance;
 use detray::builder::Geometry;
 use detray::geometry::{Cylindrical, General, Metadata};
 use detray::stepper::{HelixStepper, Stepper};
-use detray::{FreeState, Goal, Propagator, Search, Sense, Stop, Tolerance};
+use detray::{FreeState, Goal, Propagator, Search, Sense, StopReason, Tolerance};
 use vecmem::Image;
 
 use crate::support::*;
@@ -30,7 +30,7 @@ fn visits<S: Real, M: Metadata<Scalar = S>>(
         let mut errors = Covariance::new(Symmetric::from_diagonal([S::of(1e-6); 5]), S::of(0.105));
         loop {
             let crossing = match track.advance(detector, &stepper, search, &mut errors) {
-                Err(Stop::LeftDetector) => break,
+                Err(StopReason::LeftDetector) => break,
                 other => other.unwrap().unwrap(),
             };
             track.leave(detector, &crossing, &mut errors);

@@ -15,7 +15,7 @@ fn agrees_with_bisection<T: Shape>(bounds: &[f64]) {
             Surface::new(placed(vector(rng, 20.0), vector(rng, 2.0)), Mask::of::<T>(bounds));
         let position = vector(rng, 1.0).normalized() * 150.0;
         let mut trajectory = Trajectory::ray(position, (vector(rng, 50.0) - position).normalized());
-        trajectory.turning = vector(rng, f64::from(i % 2) * 3e-3);
+        trajectory.rotation_rate = vector(rng, f64::from(i % 2) * 3e-3);
 
         let points: Vec<_> = (0..=400).map(|s| trajectory.at(f64::from(s))).collect();
         let local = |path: f64| surface.transform.point_to_local(trajectory.at(path).position);
@@ -31,7 +31,8 @@ fn agrees_with_bisection<T: Shape>(bounds: &[f64]) {
             assert!((back - hit.position).norm() < 1e-5);
 
             // The touching plane's axes are the derivatives by the coordinates.
-            let plane = T::FRAME.chart(&surface.transform, hit.position, direction).1;
+            let plane =
+                T::FRAME.local_and_tangent_plane(&surface.transform, hit.position, direction).1;
             let near = [hit.local[0] + 1e-4, hit.local[1] - 1e-5];
             let moved = T::FRAME.position(&surface.transform, bounds[0], near, direction);
             assert!((plane.point_to_global(near) - moved).norm() < 1e-5);
@@ -62,7 +63,7 @@ fn every_shape_is_met_where_bisection_meets_it() {
 #[test]
 fn a_helix_turns_about_its_field_and_keeps_its_pitch() {
     let mut helix = Trajectory::ray(v(1.0, 2.0, 3.0), v(0.6, 0.0, 0.8));
-    helix.turning = v(0.01, 0.0, 0.0);
+    helix.rotation_rate = v(0.01, 0.0, 0.0);
     let turn = helix.at(std::f64::consts::TAU / 0.01);
     assert!((turn.direction - helix.direction).norm() < 1e-12);
     assert!(

@@ -24,7 +24,7 @@ fn check(
     state: FreeState<f64>,
     outcome: impl Fn(FreeState<f64>) -> [f64; 5],
 ) {
-    let (frame, h) = (Curvilinear::across(state.direction), 1e-5);
+    let (frame, h) = (Curvilinear::new(state.direction), 1e-5);
     for k in 0..5 {
         let [up, down] = [h, -h].map(|h| {
             outcome(state.shifted(&frame, std::array::from_fn(|i| if i == k { h } else { 0.0 })))
@@ -46,11 +46,11 @@ fn check_stepper(stepper: impl Stepper<f64>) {
     for (start, path) in states().flat_map(|state| [3.0, 400.0, -250.0].map(|path| (state, path))) {
         let mut end = start;
         let jacobian = stepper.step(image.arena(), &mut end, path).unwrap();
-        let frame = Curvilinear::across(end.direction);
+        let frame = Curvilinear::new(end.direction);
         check(jacobian.after(&Matrix::IDENTITY), start, |mut state| {
             stepper.step(image.arena(), &mut state, path).unwrap();
             let lag = (end.position - state.position).dot(end.direction);
-            state.slide(lag, stepper.field(image.arena(), state.position));
+            state.step_parabolic(lag, stepper.field(image.arena(), state.position));
             let (moved, t) = (state.position - end.position, state.direction);
             [moved.dot(frame.u), moved.dot(frame.v), t.dot(frame.u), t.dot(frame.v), state.qop]
         });

@@ -4,13 +4,13 @@ use algebra::{Integer, Lanes, Mask, Scalar, Symmetric, Symmetric5, Wide};
 use detray::actors::{Covariance, PathLimit};
 use detray::geometry::{Cylindrical, Detector};
 use detray::stepper::{HelixStepper, Stepper};
-use detray::{FreeState, Goal, Propagator, Search, Sense, Stop, Tolerance};
+use detray::{FreeState, Goal, Propagator, Search, Sense, StopReason, Tolerance};
 use vecmem::Image;
 
 use crate::support::*;
 
 type Four = Lanes<f32, 4>;
-type Journey = (Vec<(u32, FreeState<f32>, Symmetric5<f32>)>, Option<Stop>);
+type Journey = (Vec<(u32, FreeState<f32>, Symmetric5<f32>)>, Option<StopReason>);
 
 fn journeys<S: Scalar<Number = f32>>(
     detector: Detector<'_, Cylindrical<S>>,
@@ -61,7 +61,7 @@ fn each_lane_goes_as_it_would_alone() {
     let alone = journeys(one, helix, &starts);
     assert!(alone.iter().map(|journey| journey.0.len()).sum::<usize>() > 100);
     assert!(
-        [Stop::Aborted, Stop::LeftDetector]
+        [StopReason::Aborted, StopReason::LeftDetector]
             .iter()
             .all(|&stop| alone.iter().any(|j| j.1 == Some(stop)))
     );

@@ -151,7 +151,7 @@ fn there_and_back<M: Metadata<Scalar = f64>>(geometry: &Geometry) {
 
         let mut track = Propagator::locate(detector, start, Sense::Forward).unwrap();
         track
-            .advance(detector, &stepper, Search::straight_to(Goal::Module(module)), &mut ())
+            .advance(detector, &stepper, Search::direct_to(Goal::Module(module)), &mut ())
             .unwrap();
         assert!((track.state.position - state.position).norm() < 1e-4);
     }

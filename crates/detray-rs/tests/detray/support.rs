@@ -5,7 +5,7 @@ use detray::geometry::*;
 use detray::material::Material;
 use detray::stepper::{RknStepper, Stepper};
 use detray::units::TESLA;
-use detray::{FreeState, Goal, Propagator, Search, Sense, Stop, Tolerance, Trajectory};
+use detray::{FreeState, Goal, Propagator, Search, Sense, StopReason, Tolerance, Trajectory};
 use fastrand::Rng;
 
 pub const SILICON: Sheet = Sheet::new(Material::SILICON, 0.3);
@@ -123,7 +123,7 @@ pub fn navigate<S: Real, M: Metadata<Scalar = S>>(
     loop {
         match track.advance(detector, stepper, search, &mut ()) {
             Ok(Some(crossing)) => found.push((crossing.module, track.state.position.cast())),
-            Err(Stop::LeftDetector) => return found,
+            Err(StopReason::LeftDetector) => return found,
             other => panic!("{other:?} for {start:?}"),
         }
     }

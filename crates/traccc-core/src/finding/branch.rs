@@ -1,7 +1,7 @@
 //! Taking one branch of a leg through one module.
 
 use algebra::{Integer, Lanewise, Mask, Scalar, Wide};
-use detray::{Goal, Propagator, Search, Sense, Stop, Tolerance};
+use detray::{Goal, Propagator, Search, Sense, StopReason, Tolerance};
 
 use super::nearest::{SKIP, nearest_two};
 use super::{Estimate, FollowTracks, Limits, Tally};
@@ -63,7 +63,7 @@ impl<S: Scalar, P: Motion<S>> FollowTracks<S, P> {
     #[inline(always)]
     fn search(&self, lanes: S::Mask, branch: &Branch<S, P>) -> Search<S> {
         let (searches, mut search) =
-            (lanes & branch.module.equals(NONE), Search::straight_to_module(branch.module));
+            (lanes & branch.module.equals(NONE), Search::direct_to_module(branch.module));
         if searches.any() {
             let (c, sigmas) = (&branch.covariance, S::of(EDGE_SIGMAS));
             // One σ for the wider axis: errors in long strips would otherwise reach far across them.
@@ -98,7 +98,7 @@ impl<S: Scalar, P: Motion<S>> FollowTracks<S, P> {
             Filter { covariance: branch.covariance, mass: limits.mass, reference_qop: None };
         let arrival =
             branch.track.advance_lanes(lanes, detector, &self.stepper, search, &mut filter);
-        let has_failed = arrival.stops.any() & !arrival.stops.by(Stop::LeftDetector);
+        let has_failed = arrival.stops.any() & !arrival.stops.by(StopReason::LeftDetector);
         let mut outcome = Outcome {
             goes_on: S::Mask::NONE,
             is_through: lanes & !has_failed,

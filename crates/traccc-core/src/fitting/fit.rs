@@ -196,7 +196,7 @@ impl<S: Scalar, P: Motion<S>> StepKernel for FitTracks<S, P> {
         let Progress { propagator, filter, embedding, chi2, track, survivor, left } = progress;
         let has_hit = lanes & !left.equals(0u32);
         let (mut search, mut measurement) =
-            (Search::straight_to(Goal::BeamLine), S::Integer::from(0));
+            (Search::direct_to(Goal::BeamLine), S::Integer::from(0));
         if has_hit.any() {
             *left = *left - S::Integer::count(has_hit);
             measurement = self.fit.candidates.hits.get(
@@ -207,7 +207,7 @@ impl<S: Scalar, P: Motion<S>> StepKernel for FitTracks<S, P> {
             self.prefetch(memory, has_hit, survivor, *left, measurement);
             search.set_if(
                 has_hit,
-                Search::straight_to_module(self.fit.measurements.module(work, measurement)),
+                Search::direct_to_module(self.fit.measurements.module(work, measurement)),
             );
         }
         let mut transport = Matrix::IDENTITY;

@@ -93,7 +93,7 @@ impl<S: Real, P: Stepper<S>> MakeStates<S, P> {
         let Halves { filtered, covariance, variance, embedding, adjoint, agreement } =
             self.halves.get(memory.work, hit);
         let Hit { module, local: measured, .. } = self.tracks.hits.get(memory.work, hit);
-        let (local, plane) = self.surfaces.frame(memory.constants, module).chart(
+        let (local, plane) = self.surfaces.frame(memory.constants, module).local_and_tangent_plane(
             &self.surfaces.transform(memory.constants, module),
             filtered.position,
             filtered.direction,
@@ -113,7 +113,8 @@ impl<S: Real, P: Stepper<S>> MakeStates<S, P> {
         );
 
         // A displacement moves the crossing along the track, which turns on the way.
-        let (frame, bending) = (Curvilinear::across(filtered.direction), filtered.bending(field));
+        let (frame, bending) =
+            (Curvilinear::new(filtered.direction), filtered.curvature_vector(field));
         let mut jacobian = Matrix::<S, 5, 5>::IDENTITY;
         let (axes, sin_theta) = ([frame.u, frame.v], frame.sin_theta.greater(S::of(MIN_SIN_THETA)));
         for k in 0..2 {

@@ -120,7 +120,7 @@ fn helix_through<S: Real>(
     inner: bool,
 ) -> FreeState<S> {
     let w = field.normalized();
-    let across = Curvilinear::across(w);
+    let across = Curvilinear::new(w);
     let axes = Transform3 { translation: Vector3::ZERO, u: across.v, v: across.u, w };
     let turned = [axes.vector_to_local(a), axes.vector_to_local(b), axes.vector_to_local(c)];
     let curvature = Circle::curvature_through(turned[0], turned[1], turned[2]);

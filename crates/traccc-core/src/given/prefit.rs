@@ -175,7 +175,7 @@ impl<S: Real, P: Motion<S>> PrefitTracks<S, P> {
         let mut chi2 = S::ZERO;
         for i in from.unwrap_or(0)..hits.len {
             let hit = hits.measurement(if from.is_some() { i } else { hits.len - 1 - i });
-            let search = Search::straight_to(Goal::Module(measurements.module(work, hit)));
+            let search = Search::direct_to(Goal::Module(measurements.module(work, hit)));
             let crossing = track.advance(detector, &self.stepper, search, &mut filter).ok()??;
             let field = self.stepper.field(constants, track.state.position);
             let point = measurements.points.get(work, hit);

@@ -124,7 +124,7 @@ impl Conditions {
         }
         let distances = moved.iter().map(|(module, placement)| module.displacement(placement));
         let play = distances.fold(0.0, Scalar::greater);
-        let geometry = geometry.clone().with_play(play);
+        let geometry = geometry.clone().with_alignment_envelope(play);
         let view = geometry.store(image)?;
         geometry.align(&view, image, moved.iter().map(|(module, place)| (module.id(), *place)))?;
         Ok((view, play))

@@ -31,7 +31,7 @@ struct Meeting {
 
 /// Where the ray z = z0 + slope r meets `shape`, if it may.
 fn meet(layer: usize, shape: &Shape, z0: f64, slope: f64, from: [f64; 2]) -> Option<Meeting> {
-    let (depth, along) = (shape.depth(), shape.along());
+    let (depth, along) = (shape.range_across(), shape.range_along());
     let at = depth.map(|d| if shape.is_barrel { z0 + slope * d } else { (d - z0) / slope });
     let (low, high) = (at[0].lesser(at[1]), at[0].greater(at[1]));
     let margin = EDGE[0] + EDGE[1] * (low - from[usize::from(shape.is_barrel)]).abs();
@@ -92,7 +92,8 @@ fn scan(shapes: &[Shape], pass: &Pass, acceptance: &Acceptance, max_curvature: f
     let [first, last] = pass.middle_layers;
     let z0_step = 2.0 * acceptance.max_z0 / f64::from(ORIGINS);
     for (layer, shape) in shapes.iter().enumerate() {
-        let ([start, end], depth) = (shape.along(), 0.5 * (shape.depth()[0] + shape.depth()[1]));
+        let ([start, end], depth) =
+            (shape.range_along(), 0.5 * (shape.range_across()[0] + shape.range_across()[1]));
         for edge in 0..=REGIONS {
             // A ray through the edge between two regions speaks for both.
             let rows = [edge.saturating_sub(1), edge.min(REGIONS - 1)]
@@ -208,15 +209,15 @@ impl<'a> Scene<'a> {
         let mut bins = 0;
         let layers: Vec<_> = (shapes.iter().zip(used))
             .map(|(shape, is_used)| {
-                let length = shape.along()[1] - shape.along()[0];
+                let length = shape.range_along()[1] - shape.range_along()[0];
                 let rows = (length / (ROW_LENGTH * shape.extent.r[0].midpoint(shape.extent.r[1])))
                     .ceil()
                     .clamp(1.0, MAX_ROWS) as u32;
                 let first_bin = if is_used { bins } else { NONE };
                 bins += if is_used { rows * COLUMNS } else { 0 };
                 Layer {
-                    depth: shape.depth().map(S::of),
-                    along: shape.along().map(S::of),
+                    depth: shape.range_across().map(S::of),
+                    along: shape.range_along().map(S::of),
                     inverse_length: S::of(1.0 / length),
                     variance: self.variances(shape, max_curvature).map(S::of),
                     scattering: S::of(

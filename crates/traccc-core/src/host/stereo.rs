@@ -36,7 +36,7 @@ impl Face {
         let (middle, half) = ranges(module);
         matches!(frame, Frame::Plane | Frame::Polar).then(|| {
             let middle = frame.position(placement, 0.0, middle, placement.w);
-            let (_, chart) = frame.chart(placement, middle, placement.w);
+            let (_, chart) = frame.local_and_tangent_plane(placement, middle, placement.w);
             let half_width = half[0].lesser(half[1] * chart.v.norm());
             Self { middle, normal: placement.w, axis: chart.u, half_width }
         })

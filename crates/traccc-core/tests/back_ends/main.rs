@@ -4,7 +4,7 @@ mod track;
 
 use algebra::{Lanes, Mask, Nalgebra, Real, Scalar, Vector3, Wide};
 use covfie::Field;
-use detray::Stop;
+use detray::StopReason;
 use detray::stepper::{HelixStepper, RknStepper, Stepper};
 use track::{BZ, Track};
 use vecmem::{ConstArena, Image};
@@ -151,7 +151,7 @@ fn a_step_fails_only_when_every_lane_does() {
     let (image, stepper) = (Image::new().unwrap(), RknStepper::new(Bottle, Lanes([1e-4; 4])));
     let mut state = Track::<Lanes<f64, 4>>::numbered(0).state;
     let all_lost = stepper.step(image.arena(), &mut { state }, Lanes([1e9; 4]));
-    assert_eq!(all_lost.err(), Some(Stop::StepLimit));
+    assert_eq!(all_lost.err(), Some(StopReason::StepLimit));
     stepper.step(image.arena(), &mut state, Lanes([10.0, 1e9, -200.0, 0.0])).unwrap();
     assert_eq!(state.position.x.0.map(f64::is_finite), [true, false, true, true]);
 }

@@ -35,7 +35,7 @@ impl Actor<f64> for Kinks<'_> {
         let (pulls, angle) = (self.pulls.next().unwrap(), effect.angle_variance.sqrt());
         let loss = effect.momentum_loss * state.qop + effect.straggling * self.qop * pulls[2];
         *state = state.shifted(
-            &Curvilinear::across(state.direction),
+            &Curvilinear::new(state.direction),
             [0.0, 0.0, angle * pulls[0], angle * pulls[1], loss],
         );
     }
@@ -59,7 +59,7 @@ fn predict(
     let crossings = track.hits.iter().flat_map(|hit| {
         let goal = Goal::Module(DETECTOR.geometry().module_index(hit.module).unwrap());
         let crossing = propagator
-            .advance(detector, &stepper, Search::straight_to(goal), &mut kinks)
+            .advance(detector, &stepper, Search::direct_to(goal), &mut kinks)
             .unwrap()
             .unwrap();
         propagator.leave(detector, &crossing, &mut kinks);

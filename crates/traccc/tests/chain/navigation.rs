@@ -4,7 +4,7 @@ use algebra::{Real, Vector3};
 use detray::geometry::{Cylindrical, Detector};
 use detray::stepper::{HelixStepper, RknStepper, Stepper};
 use detray::units::TESLA;
-use detray::{FreeState, Goal, Helix, Propagator, Search, Sense, Stop, Tolerance};
+use detray::{FreeState, Goal, Helix, Propagator, Search, Sense, StopReason, Tolerance};
 use traccc::io::table::Table;
 use traccc::{Config, MagneticField};
 use vecmem::Image;
@@ -37,7 +37,7 @@ fn navigate<S: Real>(
             &mut (),
         ) {
             Ok(Some(crossing)) => found.push((crossing.module, crossing.local.map(S::to_f64))),
-            Err(Stop::LeftDetector) => return found,
+            Err(StopReason::LeftDetector) => return found,
             other => panic!("{other:?} for {start:?}"),
         }
     }

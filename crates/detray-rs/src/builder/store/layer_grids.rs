@@ -33,7 +33,7 @@ pub(super) fn grid<S: Real>(
         let typical = covered / footprints.len() as f64;
         1f64.greater(BINS_PER_MODULE * whole / typical).lesser(MAX_BINS) as u32
     };
-    let ([min, max], [low, high]) = (widened(layer.along()), widened(layer.depth()));
+    let ([min, max], [low, high]) = (widened(layer.range_along()), widened(layer.range_across()));
     let rows = count(max - min, footprints.iter().map(|(_, along, _)| along[1] - along[0]).sum());
     let columns =
         count(f64::PI, footprints.iter().map(|(_, _, phi)| phi.1).sum()).next_power_of_two();

@@ -18,10 +18,10 @@ pub(crate) use volume::{Volume, Volumes};
 #[cfg(feature = "std")]
 pub(crate) use {grid::Axis, volume::Neighbour, volume::Portal};
 
-use super::{Navigator, OPEN_SPACE, Outlook, Search, Target};
-use crate::Stop;
+use super::{NavigationQuery, Navigator, OPEN_SPACE, Search, Target};
+use crate::StopReason;
 use crate::geometry::{Detector, Metadata, NONE};
-use crate::stop::Stops;
+use crate::stop::StopReasons;
 
 /// The faster navigator, for barrels and discs of flat modules in a field that is mostly along z.
 ///
@@ -39,7 +39,7 @@ algebra::lanewise!(LayerNavigator<S: Scalar> { volume, queue, has_modules });
 
 impl<S: Scalar> Navigator<S> for LayerNavigator<S> {
     type Volumes = Volumes<S::Number>;
-    const IS_PLAIN: bool = true;
+    const IS_LAYERED: bool = true;
 
     #[cfg(feature = "std")]
     fn store<'a>(
@@ -86,8 +86,8 @@ impl<S: Scalar> Navigator<S> for LayerNavigator<S> {
         &mut self,
         mut lanes: S::Mask,
         detector: Detector<'_, M>,
-        Outlook { trajectory, sight, standing_on, search, goal }: Outlook<S>,
-        stops: &mut Stops<S>,
+        NavigationQuery { trajectory, sight, standing_on, search, goal }: NavigationQuery<S>,
+        stops: &mut StopReasons<S>,
     ) -> Target<S> {
         self.queue.forget(lanes & (search.seeks_modules ^ self.has_modules));
         self.has_modules.set_if(lanes, search.seeks_modules);
@@ -122,7 +122,7 @@ impl<S: Scalar> Navigator<S> for LayerNavigator<S> {
         );
         self.queue
             .forget(lanes & (target.surface.equals(OPEN_SPACE) | target.path.is_below(-S::ONE)));
-        stops.note(lanes & !target.path.is_finite(), Stop::Unreachable);
+        stops.note(lanes & !target.path.is_finite(), StopReason::Unreachable);
         target
     }
 }
@@ -136,7 +136,7 @@ impl<S: Scalar> LayerNavigator<S> {
         mut look: Look<'_, M>,
         search: &Search<S>,
         goal: Target<S>,
-        stops: &mut Stops<S>,
+        stops: &mut StopReasons<S>,
     ) {
         let (Detector { view, arena }, helix) = (look.detector, look.helix);
         // Crossings are found within half a turn, so none is missed within a quarter.
@@ -180,7 +180,7 @@ impl<S: Scalar> LayerNavigator<S> {
                 S::select(face.is_below(2u32), at_portal.position.perp(), at_portal.position.z);
             index = look.behind(lanes, volume.portals + face, along);
             let is_outside = lanes & index.equals(NONE);
-            stops.note(is_outside, Stop::LeftDetector);
+            stops.note(is_outside, StopReason::LeftDetector);
             lanes &= !is_outside;
             if !lanes.any() {
                 return;
@@ -188,7 +188,7 @@ impl<S: Scalar> LayerNavigator<S> {
             (entry, outwardness, look.found.is_whole) =
                 (exit, at_portal.outwardness(), S::Mask::NONE);
         }
-        stops.note(lanes, Stop::StepLimit);
+        stops.note(lanes, StopReason::StepLimit);
     }
 }
 

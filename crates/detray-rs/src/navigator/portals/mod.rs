@@ -15,10 +15,10 @@ pub(crate) use volume::Volumes;
 #[cfg(feature = "std")]
 pub(crate) use volume::{Face, Volume, Window};
 
-use super::{Navigator, Outlook, Target};
+use super::{NavigationQuery, Navigator, Target};
 use crate::geometry::{Detector, Metadata, NONE};
-use crate::stop::Stops;
-use crate::{Stop, Trajectory};
+use crate::stop::StopReasons;
+use crate::{StopReason, Trajectory};
 
 /// Pieces in one look. After them the track steps to where they end, and looks again.
 const MAX_PIECES: u32 = 32;
@@ -41,7 +41,7 @@ impl Lanewise for PortalNavigator {
 
 impl<S: Real> Navigator<S> for PortalNavigator {
     type Volumes = Volumes<S>;
-    const IS_PLAIN: bool = false;
+    const IS_LAYERED: bool = false;
 
     #[cfg(feature = "std")]
     fn store<'a>(
@@ -86,15 +86,15 @@ impl<S: Real> Navigator<S> for PortalNavigator {
         &mut self,
         lanes: bool,
         detector: Detector<'_, M>,
-        Outlook { trajectory, sight, standing_on, search, goal }: Outlook<S>,
-        stops: &mut Stops<S>,
+        NavigationQuery { trajectory, sight, standing_on, search, goal }: NavigationQuery<S>,
+        stops: &mut StopReasons<S>,
     ) -> Target<S> {
         let modules = if search.seeks_modules { Some(search.tolerance) } else { None };
         let (Detector { view, arena }, piece) = (detector, trajectory.piece());
         let (mut start, mut parabola) = (S::ZERO, trajectory.parabola());
         for _ in 0..MAX_PIECES {
             if self.volume == NONE {
-                stops.note(lanes, Stop::LeftDetector);
+                stops.note(lanes, StopReason::LeftDetector);
                 break;
             }
             let volume = view.volumes.volumes.get(arena, self.volume);
