@@ -1,4 +1,5 @@
-//! Intersections, steps and navigation on one core, in single precision: `cargo bench -p detray-rs`.
+//! Benchmarks of intersections, steps and navigation, on one core and in single precision. Run them
+//! with `cargo bench -p detray-rs`.
 
 #[expect(dead_code, reason = "only the tests' detector and tracks are needed")]
 #[path = "../tests/detray/support.rs"]
@@ -13,6 +14,7 @@ use criterion::measurement::WallTime;
 use criterion::{BenchmarkGroup, Criterion, Throughput};
 use detray::actors::Covariance;
 use detray::geometry::*;
+use detray::parameters::SIZE;
 use detray::stepper::{HelixStepper, LineStepper, RknStepper, Stepper};
 use detray::{Actor, FreeState, Goal, Propagator, Search, Sense, Tolerance, Trajectory};
 use support::{TWO_TESLA, cast, rkn, tracker, tracks};
@@ -39,7 +41,8 @@ fn time<T>(group: &mut Group<'_>, name: &str, work: impl Fn(FreeState<f32>) -> T
     });
 }
 
-/// A ray and a helix against the shape `T`, for a path of 500 mm. Some of the tracks miss it.
+/// Times the intersection of a ray and of a helix with the shape `T`, over a path of 500 mm. Some
+/// of the tracks miss it.
 fn intersect<T: Shape>(group: &mut Group<'_>, name: &str, place: [f32; 3], bounds: &[f32]) {
     let placement = black_box(Transform3::translation(place.into()));
     for (kind, field) in [("ray", Vector3::ZERO), ("helix", TWO_TESLA.cast())] {
@@ -63,7 +66,7 @@ fn intersections(group: &mut Group<'_>) {
     intersect::<DriftCell>(group, "drift_cell", [60.0, 0.0, 0.0], &[15.0, 200.0]);
 }
 
-/// 100 mm, with the Jacobian.
+/// Times a step of 100 mm, with its Jacobian.
 fn step(group: &mut Group<'_>, name: &str, stepper: impl Stepper<f32>, image: &Image) {
     let stepper = black_box(stepper);
     time(
@@ -85,7 +88,7 @@ fn steps(group: &mut Group<'_>) {
     step(group, "rkn_in_a_map", RknStepper::new(map, 1e-3), &image);
 }
 
-/// From the origin out of the detector, with a stop at every module.
+/// Times the propagation from the origin out of the detector, with a stop at every module.
 fn propagate<M: Metadata<Scalar = f32>>(
     group: &mut Group<'_>,
     name: &str,
@@ -112,7 +115,7 @@ fn propagate<M: Metadata<Scalar = f32>>(
 }
 
 fn navigation<M: Metadata<Scalar = f32>>(group: &mut Group<'_>) {
-    let muon = Covariance::new(Symmetric::from_diagonal([1e-6; 5]), 0.105_658);
+    let muon = Covariance::new(Symmetric::from_diagonal([1e-6; SIZE]), 0.105_658);
     let helix = HelixStepper::new(TWO_TESLA.z as f32);
     propagate::<M>(group, "helix", helix, ());
     propagate::<M>(group, "rkn_with_covariance", rkn(TWO_TESLA).in_uniform_field(), muon);

@@ -1,10 +1,10 @@
-//! What hears of a track on its way, and may change it or end it.
+//! Actors: callbacks that observe a track during its propagation, and may change it or abort it.
 //!
 //! ```
 //! use algebra::Symmetric;
 //! use detray::actors::{Covariance, MinMomentum, PathLimit};
 //!
-//! // One actor, for `Propagator::advance`. Its parts hear of things from left to right.
+//! // A tuple of actors is one actor for `Propagator::advance`. They are called from left to right.
 //! let muon = Covariance::new(Symmetric::from_diagonal([1e-4f32; detray::parameters::SIZE]), 0.105_658);
 //! let actor = (muon, (PathLimit::new(2000.0f32), MinMomentum(0.1f32)));
 //! # fn is_actor(_: impl detray::Actor<f32>) {}
@@ -17,27 +17,30 @@ use crate::material::Slab;
 use crate::parameters::SIZE;
 use crate::{FreeState, Jacobian, Sense};
 
-/// Hears of what happens to a track. `()` does nothing, and a pair of actors is an actor.
+/// A set of callbacks that the propagator calls as a track advances. `()` does nothing, and a pair
+/// of actors is an actor that calls both.
 ///
 /// Each call concerns the tracks in `lanes`, and must leave the others as they are. For a single
 /// track, `lanes` is always `true`.
 pub trait Actor<S: Scalar> {
-    /// Whether [`material`](Self::material) turns the track, as a simulation does. The navigator then
-    /// looks anew after each slab.
+    /// Whether [`material`](Self::material) changes the track's direction, as in a simulation. If
+    /// so, the navigator searches for the next surface again after each slab.
     const DEFLECTS: bool = false;
 
-    /// The track has made a step.
+    /// Is called after each step, with the step's transport Jacobian.
     #[inline(always)]
     fn stepped(&mut self, _lanes: S::Mask, _jacobian: &Jacobian<S>) {}
 
-    /// The track has come `path` mm further, to a surface or to where it looks ahead again. Returns
-    /// whether it goes on. If not, it ends before that surface is reported or its material met.
+    /// Is called when the track has advanced by `path` mm, to a surface or to a point where the
+    /// navigator searches again. Returns the lanes that continue. The others are aborted before
+    /// that surface is reported or its material is applied.
     #[inline(always)]
     fn arrived(&mut self, lanes: S::Mask, _state: &FreeState<S>, _path: S) -> S::Mask {
         lanes
     }
 
-    /// The track passes through `slab`, on a path `stretch` times its thickness.
+    /// Is called when the track passes through `slab`. The path correction is the path length in
+    /// the slab divided by the slab's thickness.
     #[inline(always)]
     fn material(
         &mut self,
@@ -45,7 +48,7 @@ pub trait Actor<S: Scalar> {
         _state: &mut FreeState<S>,
         _sense: Sense,
         _slab: &Slab<S>,
-        _stretch: S,
+        _path_correction: S,
     ) {
     }
 }
@@ -72,9 +75,9 @@ impl<S: Scalar, A: Actor<S>> Actor<S> for &mut A {
         state: &mut FreeState<S>,
         sense: Sense,
         slab: &Slab<S>,
-        stretch: S,
+        path_correction: S,
     ) {
-        A::material(self, lanes, state, sense, slab, stretch);
+        A::material(self, lanes, state, sense, slab, path_correction);
     }
 }
 
@@ -99,14 +102,14 @@ impl<S: Scalar, A: Actor<S>, B: Actor<S>> Actor<S> for (A, B) {
         state: &mut FreeState<S>,
         sense: Sense,
         slab: &Slab<S>,
-        stretch: S,
+        path_correction: S,
     ) {
-        self.0.material(lanes, state, sense, slab, stretch);
-        self.1.material(lanes, state, sense, slab, stretch);
+        self.0.material(lanes, state, sense, slab, path_correction);
+        self.1.material(lanes, state, sense, slab, path_correction);
     }
 }
 
-/// Accumulates the Jacobian of all steps.
+/// A matrix as an actor accumulates the product of the Jacobians of all steps.
 impl<S: Scalar> Actor<S> for Matrix<S, SIZE, SIZE> {
     #[inline(always)]
     fn stepped(&mut self, lanes: S::Mask, jacobian: &Jacobian<S>) {
@@ -114,19 +117,21 @@ impl<S: Scalar> Actor<S> for Matrix<S, SIZE, SIZE> {
     }
 }
 
-/// Keeps up the covariance of a track's [`Curvilinear`](crate::Curvilinear) parameters, with
-/// scattering and straggling, and takes the mean energy loss from the track.
+/// An actor that transports the covariance of a track's [`Curvilinear`](crate::Curvilinear)
+/// parameters. In material it adds multiple scattering and straggling, and applies the mean energy
+/// loss to the track.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Covariance<S: Scalar> {
-    /// The covariance so far.
+    /// The covariance at the track's current position.
     pub matrix: Symmetric5<S>,
-    /// GeV.
+    /// The mass hypothesis, in GeV.
     pub mass: S,
 }
 
 impl<S: Scalar> Covariance<S> {
-    /// From `matrix` on, for a particle of unit charge and of `mass` (GeV).
+    /// Creates the actor with the initial covariance `matrix`, for a particle of unit charge and of
+    /// `mass` GeV.
     #[inline(always)]
     pub fn new(matrix: Symmetric5<S>, mass: S) -> Self {
         Self { matrix, mass }
@@ -146,14 +151,20 @@ impl<S: Scalar> Actor<S> for Covariance<S> {
         state: &mut FreeState<S>,
         sense: Sense,
         slab: &Slab<S>,
-        stretch: S,
+        path_correction: S,
     ) {
         let qop = state.qop;
-        slab.interact(self.mass, qop, stretch).apply(lanes, state, &mut self.matrix, qop, sense);
+        slab.interact(self.mass, qop, path_correction).apply(
+            lanes,
+            state,
+            &mut self.matrix,
+            qop,
+            sense,
+        );
     }
 }
 
-/// Adds up the material that a track passes through, in radiation lengths.
+/// An actor that sums the material that a track passes through, in radiation lengths.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MaterialBudget<S>(pub S);
 
@@ -165,13 +176,14 @@ impl<S: Scalar> Actor<S> for MaterialBudget<S> {
         _: &mut FreeState<S>,
         _: Sense,
         slab: &Slab<S>,
-        stretch: S,
+        path_correction: S,
     ) {
-        self.0.set_if(lanes, slab.radiation_lengths().mul_add(stretch, self.0));
+        self.0.set_if(lanes, slab.radiation_lengths().mul_add(path_correction, self.0));
     }
 }
 
-/// Ends a track at its first stop beyond a path.
+/// An actor that aborts a track at the end of the first step that takes its path length beyond a
+/// limit.
 #[derive(Clone, Copy, Debug)]
 pub struct PathLimit<S> {
     limit: S,
@@ -179,13 +191,13 @@ pub struct PathLimit<S> {
 }
 
 impl<S: Scalar> PathLimit<S> {
-    /// `limit` is in mm.
+    /// Creates the actor for a maximum path length of `limit` mm.
     #[inline(always)]
     pub fn new(limit: S) -> Self {
         Self { limit, path: S::ZERO }
     }
 
-    /// How far the track has come, in mm.
+    /// Returns the path length that the track has covered, in mm.
     #[inline(always)]
     pub fn path(&self) -> S {
         self.path
@@ -200,7 +212,7 @@ impl<S: Scalar> Actor<S> for PathLimit<S> {
     }
 }
 
-/// Ends a track whose momentum over its charge is below this, in GeV/e.
+/// An actor that aborts a track whose |p/q| is below the given value, in GeV/e.
 #[derive(Clone, Copy, Debug)]
 pub struct MinMomentum<S>(pub S);
 

@@ -1,28 +1,30 @@
-//! A track on a module.
+//! The intersection of a propagated track with a module.
 
 use algebra::{Matrix, Scalar, Transform3, Vector3};
 
 use crate::{Curvilinear, FreeState};
 
-/// A track on a module.
+/// The position and direction of a track on a module, in that module's coordinates.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Crossing<S: Scalar> {
     /// The module's index.
     pub module: S::Integer,
-    /// The coordinates on it, in its [`Frame`](crate::geometry::Frame).
+    /// The local coordinates of the track, in the module's [`Frame`](crate::geometry::Frame).
     pub local: [S; 2],
-    /// The track's direction on the axes of `plane`.
+    /// The track's direction, in components along the axes of `plane`.
     pub direction: Vector3<S>,
-    /// The plane that touches the module there; see [`local_and_tangent_plane`](crate::geometry::Frame::local_and_tangent_plane). Of a flat
-    /// module with the coordinates x and y, its placement.
+    /// The module's tangent plane at the crossing; see
+    /// [`Frame::local_and_tangent_plane`](crate::geometry::Frame::local_and_tangent_plane). For a
+    /// flat module with Cartesian coordinates it is the module's transform.
     pub plane: Transform3<S>,
 }
 
 algebra::wide!(Crossing<S: Scalar> { module, local, direction, plane });
 
 impl<S: Scalar> Crossing<S> {
-    /// The crossing of a track whose `state` is on `plane`. `module` is only carried along.
+    /// Creates the crossing of a track whose `state` lies on `plane`. The index `module` is stored
+    /// and not otherwise used.
     #[inline(always)]
     pub fn new(module: impl Into<S::Integer>, plane: Transform3<S>, state: &FreeState<S>) -> Self {
         let local = plane.point_to_local(state.position);
@@ -30,8 +32,9 @@ impl<S: Scalar> Crossing<S> {
         Self { module: module.into(), local: [local.x, local.y], direction, plane }
     }
 
-    /// The derivatives of the two [`Curvilinear`] displacements by [`local`](Self::local): the
-    /// module's axes as seen along the track.
+    /// Returns the Jacobian of the two [`Curvilinear`] offsets with respect to the
+    /// [`local`](Self::local) coordinates. Its columns are the module's axes, projected onto the
+    /// plane perpendicular to the track.
     #[inline(always)]
     pub fn local_to_curvilinear(&self, frame: &Curvilinear<S>) -> Matrix<S, 2, 2> {
         let (u, v) = (self.plane.u, self.plane.v);

@@ -17,37 +17,39 @@ use algebra::{Scalar, Vector3};
 use crate::builder::{Extent, Geometry, Surface};
 use crate::geometry::Frame;
 
-/// The longer side of the drawing and the room around it, in pixels.
+/// The length of the drawing's longer side, in pixels.
 const SIZE: f64 = 1100.0;
+/// The margin around the drawing, in pixels.
 const MARGIN: f64 = 60.0;
-/// Points along each edge in r-z, where a straight one is bent.
+/// The number of points drawn along each edge in the r-z view, where straight edges appear curved.
 const POINTS_PER_EDGE: u32 = 4;
 
-/// How a detector is looked at.
+/// The view in which a detector is drawn.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Projection {
-    /// Along the beam: the layers and other surfaces that reach to this `z`, in mm. If no layer does,
-    /// the nearest.
+    /// The transverse view of the layers and other surfaces that extend to `z`. If no layer does,
+    /// the nearest is drawn.
     Xy {
-        /// mm.
+        /// The position of the cross-section along the beam line, in mm.
         z: f64,
     },
-    /// Everything, at its z and its distance from the beam line.
+    /// The longitudinal view of all surfaces, by z and by the distance r from the beam line.
     Rz,
 }
 
-type Line = Vec<[f64; 2]>;
+type Polyline = Vec<[f64; 2]>;
 
 impl Projection {
-    fn line(self, surface: &Surface) -> Line {
+    /// Returns the outline of `surface` in this projection, in mm.
+    fn polyline(self, surface: &Surface) -> Polyline {
         let mut corners = surface.outline();
         let (b, wire) =
             (surface.mask.bounds(), |z| surface.transform.place(Vector3::new(0.0, 0.0, z)));
         match (self, surface.mask.frame()) {
             (Self::Rz, Frame::Line) => corners = vec![wire(-b[1]), wire(b[1])],
             (Self::Xy { z }, Frame::Line) => {
-                // The cell, where the wire is nearest to the cut.
+                // Draw the cell's cross-section where the wire is nearest to the plane of the view.
                 let along = (z - surface.transform.translation.z) / surface.transform.w.z;
                 let shift = surface.transform.w * (b[1] + (-b[1]).greater(along).lesser(b[1]));
                 corners = corners[..4].iter().map(|&corner| corner + shift).collect();
@@ -64,7 +66,7 @@ impl Projection {
     }
 }
 
-/// A drawing of the modules, passive surfaces and portals of `geometry`.
+/// Returns an SVG document that shows the modules, passive surfaces and portals of `geometry`.
 pub fn svg(geometry: &Geometry, projection: Projection) -> String {
     let distance = |[low, high]: [f64; 2]| match projection {
         Projection::Xy { z } => 0f64.greater(low - z).greater(z - high),
@@ -77,8 +79,8 @@ pub fn svg(geometry: &Geometry, projection: Projection) -> String {
         layers.flat_map(|layer| &layer.modules).map(|&i| geometry.modules()[i as usize].surface());
     let is_cut = |surface: &&Surface| distance(Extent::of(surface).z) == 0.0;
     let portals = geometry.volumes().iter().flat_map(|volume| &volume.portals).map(|p| &p.surface);
-    let line = |surface| projection.line(surface);
-    let groups: [(&str, &str, Vec<Line>); 3] = [
+    let line = |surface| projection.polyline(surface);
+    let groups: [(&str, &str, Vec<Polyline>); 3] = [
         ("portals", "#b8c4cc", portals.filter(is_cut).map(line).collect()),
         ("passive", "#d98a1f", geometry.passives().filter(is_cut).map(line).collect()),
         ("modules", "#1f5fa8", modules.map(line).collect()),
@@ -92,7 +94,7 @@ pub fn svg(geometry: &Geometry, projection: Projection) -> String {
         Projection::Rz => page.axes(&name, ["z", "r"]),
     };
     for (place, (label, colour, lines)) in (0..).zip(groups) {
-        // Many surfaces fall on each other.
+        // Many surfaces coincide in the projection, and are drawn once.
         let paths: BTreeSet<_> = lines.iter().map(|line| page.path(line)).collect();
         let (paths, x) =
             (String::from_iter(paths), page.size[0] - MARGIN - 70.0 * f64::from(place));
@@ -107,7 +109,7 @@ pub fn svg(geometry: &Geometry, projection: Projection) -> String {
     )
 }
 
-/// From mm to pixels, at one scale on both axes.
+/// The mapping from mm to pixels, with the same scale on both axes.
 struct Page {
     ranges: [[f64; 2]; 2],
     scale: f64,
@@ -133,7 +135,7 @@ impl Page {
         ]
     }
 
-    fn path(&self, line: &Line) -> String {
+    fn path(&self, line: &Polyline) -> String {
         let mut points: Vec<_> = line
             .iter()
             .map(|&point| self.pixel(point))
@@ -143,11 +145,11 @@ impl Page {
         format!("M{}z", points.join(" "))
     }
 
-    fn axes(&self, title: &str, [across, up]: [&str; 2]) -> String {
-        let rough = 100.0 / self.scale;
-        let decade = libm::exp10(libm::log10(rough).floor());
+    fn axes(&self, title: &str, [horizontal, vertical]: [&str; 2]) -> String {
+        let min_step = 100.0 / self.scale;
+        let decade = libm::exp10(libm::log10(min_step).floor());
         let step =
-            decade * [1.0, 2.0, 5.0].into_iter().find(|m| m * decade >= rough).unwrap_or(10.0);
+            decade * [1.0, 2.0, 5.0].into_iter().find(|m| m * decade >= min_step).unwrap_or(10.0);
         let ticks = |[low, high]: [f64; 2]| {
             ((low / step).ceil() as i64..=(high / step).floor() as i64).map(|i| i as f64 * step)
         };
@@ -156,9 +158,9 @@ impl Page {
         let text = |x: f64, y: f64, anchor: &str, words: &str| {
             format!("<text x='{x:.0}' y='{y:.0}' text-anchor='{anchor}'>{words}</text>\n")
         };
-        let mut out =
-            text(left, 22.0, "start", title) + &text(left - 8.0, 44.0, "end", &format!("{up}, mm"));
-        out += &text(0.5 * self.size[0], bottom + 44.0, "middle", &format!("{across}, mm"));
+        let mut out = text(left, 22.0, "start", title)
+            + &text(left - 8.0, 44.0, "end", &format!("{vertical}, mm"));
+        out += &text(0.5 * self.size[0], bottom + 44.0, "middle", &format!("{horizontal}, mm"));
         for x in ticks(self.ranges[0]) {
             out +=
                 &text(self.pixel([x, 0.0])[0], bottom + 22.0, "middle", &format!("{x:.digits$}"));

@@ -1,15 +1,35 @@
-//! Index-linked tracking geometry, with navigation and propagation that run in a kernel.
+//! The geometry of a tracking detector, and the propagation of charged particles through it, on a
+//! CPU or in a GPU kernel. The design follows ACTS's detray: a detector is a set of flat arrays
+//! that link to each other by index, so it can be copied to a device as it is.
 //!
-//! A [`builder`] turns modules and passive surfaces into volumes, portals and grids in an arena. A
-//! [`Propagator`] carries a track through them: a [`navigator`] names the next surface, a
-//! [`Stepper`](stepper::Stepper) goes there, and [`actors`] hear of each step and each slab of
-//! material. Units are mm, GeV, e and rad; see [`units`].
+//! # Tour
+//!
+//! 1. Describe the modules and passive surfaces with a [`builder`], or read them from detray's JSON
+//!    files. The result is a [`Geometry`](builder::Geometry), which has volumes and portals.
+//! 2. Store the geometry in a `vecmem` arena. That gives a
+//!    [`DetectorView`](geometry::DetectorView), which a kernel can take as an argument.
+//! 3. Start a [`Propagator`] from a [`FreeState`], and advance it from module to module. A
+//!    [`navigator`] finds the next surface, a [`Stepper`](stepper::Stepper) moves the track there,
+//!    and [`actors`] are called after each step and for each slab of [`material`].
+//! 4. On a module, a [`Crossing`] gives the local position. Covariances are kept in the
+//!    [`Curvilinear`] frame and indexed by the constants of [`parameters`]. [`Perigee`] converts to
+//!    the parameters at the beam line.
+//!
+//! The units are mm, GeV, the elementary charge e, and rad; see [`units`]. Most types are generic
+//! over the scalar: `f32` or `f64` for one track, or a SIMD type for one track in each lane. An
+//! argument named `lanes` is the mask of the lanes that a call applies to.
+//!
+//! # Features
 //!
 //! | feature | adds |
 //! | --- | --- |
 //! | none | all that a kernel needs: [`geometry`], [`Trajectory`], propagation, [`material`] |
 //! | `std`, the default | [`builder`], with alignment; [`check`]; [`draw`] |
 //! | `json` | `json`: detray's files, read and written |
+//!
+//! # Example
+//!
+//! A straight track from the origin crosses the centre of a single module.
 //!
 //! ```
 //! use algebra::{Transform3, Vector3};
@@ -66,8 +86,8 @@ pub use stop::{StopReason, StopReasons};
 pub use track::{Curvilinear, FreeState, Jacobian, Sense};
 pub use trajectory::{Intersection, Trajectory};
 
-/// Factors into the native units: mm, GeV, e and rad.
+/// Conversion factors into the native units: mm, GeV, e and rad.
 pub mod units {
-    /// One tesla, in GeV/(e mm).
+    /// One tesla in the native unit of magnetic field, GeV/(e mm).
     pub const TESLA: f64 = 0.299_792_458e-3;
 }

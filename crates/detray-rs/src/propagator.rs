@@ -1,44 +1,51 @@
-//! Carrying a track from surface to surface.
+//! Propagation of a track from surface to surface.
 
 use algebra::{Integer, Lanewise, Mask, Real, Scalar, Vector3, Wide};
 
 use crate::geometry::{Detector, Metadata, NONE};
-use crate::navigator::{BEAM_LINE, NavigationQuery, Navigator, OPEN_SPACE, Target, projected};
-use crate::stepper::{LANDING, Stepper};
+use crate::navigator::{
+    BEAM_LINE, NO_SURFACE, NavigationQuery, Navigator, Target, project_tolerance,
+};
+use crate::stepper::{FINAL_STEP, Stepper};
 use crate::{Actor, Crossing, FreeState, Search, Sense, StopReason, StopReasons, Trajectory};
 
-/// Steps in one call of [`Propagator::advance`]. A looper that meets nothing makes 64 turns.
+/// The maximum number of steps in one call of [`Propagator::advance`]. A looper that hits nothing
+/// makes 64 turns in these.
 const MAX_STEPS: u32 = 256;
-/// Steps that may be spent on landing on one surface.
-const MAX_APPROACHES: u32 = 8;
-/// A track that is further than this from its surface after a step, in mm, only grazes it.
-const MAX_CORRECTION: f64 = 200.0;
-/// The longest path through a slab, in thicknesses: a real one ends somewhere.
-const MAX_STRETCH: f64 = 100.0;
+/// The maximum number of Newton iterations to reach one surface.
+const MAX_NEWTON_STEPS: u32 = 8;
+/// If the remaining path length to the surface after a step exceeds this, in mm, the track only
+/// grazes the surface and does not reach it.
+const MAX_NEWTON_STEP_LENGTH: f64 = 200.0;
+/// The maximum path length in a slab, in units of its thickness. It stands for the finite size of a
+/// real slab at grazing incidence.
+const MAX_PATH_CORRECTION: f64 = 100.0;
 
-/// Where [`Propagator::advance_lanes`] has brought the tracks in its lanes. Those that are neither on a module nor
-/// stopped are at the beam line.
+/// The result of [`Propagator::advance_lanes`]. A lane that was advanced, and is neither on a
+/// module nor stopped, has reached the beam line.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct PropagationResult<S: Scalar> {
-    /// The lanes that are on a module, and their crossings. The others have a valid module too.
+    /// The mask of the lanes that are on a module, and their crossings; `None` if no lane is. The
+    /// other lanes of the crossing also hold a valid module index, so it is safe to gather by it.
     pub on_module: Option<(S::Mask, Crossing<S>)>,
-    /// The lanes that go no further.
+    /// The reason why each lane has stopped, if it has.
     pub stops: StopReasons<S>,
 }
 
-/// A track on its way through a detector, or one in each SIMD lane. It is small, and a copy is a branch.
+/// The state of a track's propagation through a detector, or of one track in each SIMD lane. It is
+/// small, and a track finder branches by copying it.
 #[derive(Clone, Copy, Debug)]
 pub struct Propagator<M: Metadata> {
-    /// Where the track is. It may be changed a little between calls, as a Kalman update does.
+    /// The track's current state. It may be changed slightly between calls, as by a Kalman update.
     pub state: FreeState<M::Scalar>,
     navigator: M::Navigator,
-    /// The surface that it stands on, or `NONE`.
+    /// The index of the surface that the track is on, or `NONE`.
     surface: <M::Scalar as Wide>::Integer,
     sense: Sense,
 }
 
-/// All lanes have the sense of `no`.
+/// The lanes share one direction of propagation, and `select` takes it from `no`.
 impl<S: Scalar, M: Metadata<Scalar = S>> Lanewise for Propagator<M> {
     type Mask = S::Mask;
 
@@ -54,17 +61,24 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Lanewise for Propagator<M> {
 }
 
 impl<S: Real, M: Metadata<Scalar = S>> Propagator<M> {
-    /// Starts anywhere; `None` outside the detector.
+    /// Starts a propagation at any position, by searching for the volume that contains it. Returns
+    /// `None` outside the detector.
     #[inline(always)]
     pub fn locate(detector: Detector<'_, M>, state: FreeState<S>, sense: Sense) -> Option<Self> {
         let navigator = M::Navigator::in_volume(detector.volume_at(state.position)?);
         Some(Self { state, navigator, surface: NONE, sense })
     }
 
-    /// Goes on to the next module that `search` asks for, or to the beam line, which gives `None`.
+    /// Propagates the track to the next module that `search` asks for, and returns the crossing.
+    /// Returns `None` if the track reaches the beam line as its goal.
     ///
-    /// `actor` hears of every step and of passive material. The module's own material is left to
-    /// [`leave`](Self::leave), so that a measurement can be taken first.
+    /// `actor` is called for every step and for passive material. The module's own material is
+    /// applied by [`leave`](Self::leave), so that a measurement can be used first.
+    ///
+    /// # Errors
+    ///
+    /// Returns the [`StopReason`] if the track leaves the detector, cannot reach its goal, exceeds
+    /// the step limit or is aborted by `actor`.
     #[inline(always)]
     pub fn advance(
         &mut self,
@@ -81,7 +95,8 @@ impl<S: Real, M: Metadata<Scalar = S>> Propagator<M> {
         }
     }
 
-    /// Tells `actor` of the material of the module that the track stands on.
+    /// Calls `actor` for the material of the module that the track is on. `crossing` is the one
+    /// that [`advance`](Self::advance) returned.
     #[inline(always)]
     pub fn leave(
         &mut self,
@@ -94,7 +109,7 @@ impl<S: Real, M: Metadata<Scalar = S>> Propagator<M> {
 }
 
 impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
-    /// Starts on a module.
+    /// Starts a propagation from a `state` that lies on the module with the index `module`.
     #[inline(always)]
     pub fn on_module(
         detector: Detector<'_, M>,
@@ -106,8 +121,8 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
         Self { state, navigator, surface: module, sense }
     }
 
-    /// [`advance`](Self::advance) for the tracks in `lanes`, of which there must be at least one. Each gets the
-    /// bits that it would alone.
+    /// Does what [`advance`](Self::advance) does for the tracks in `lanes`, of which there must be
+    /// at least one. Each track's result is bit for bit the one that it would get alone.
     #[inline(always)]
     pub fn advance_lanes<A: Actor<S>>(
         &mut self,
@@ -117,13 +132,13 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
         mut search: Search<S>,
         actor: &mut A,
     ) -> PropagationResult<S> {
-        let (sight, sign) = (stepper.look_ahead_distance(), self.sense.sign::<S>());
-        // In a uniform field the way to the goal holds from step to step.
-        let goal_holds = sight.equals(S::INFINITY).all() && !A::DEFLECTS;
+        let (look_ahead, sign) = (stepper.look_ahead_distance(), self.sense.sign::<S>());
+        // In a uniform field the path to the goal stays valid from step to step.
+        let goal_stays_valid = look_ahead.equals(S::INFINITY).all() && !A::DEFLECTS;
         let (mut goal, mut stops, mut arrived) =
             (Target::nowhere(), StopReasons::<S>::none(), S::Mask::NONE);
         for step in 0..MAX_STEPS {
-            let mut moving = lanes & !search.is_for(self.surface);
+            let mut moving = lanes & !search.is_goal(self.surface);
             if moving.any() {
                 let trajectory = Trajectory {
                     position: self.state.position,
@@ -131,23 +146,23 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
                     rotation_rate: stepper.field(detector.arena, self.state.position)
                         * (-self.state.qop * sign),
                 };
-                if step == 0 || !goal_holds {
-                    goal = search.goal_along(moving, detector, &trajectory);
-                    stops.note(
-                        moving & !goal.surface.equals(OPEN_SPACE) & !goal.path.is_finite(),
+                if step == 0 || !goal_stays_valid {
+                    goal = search.goal_target(moving, detector, &trajectory);
+                    stops.record(
+                        moving & !goal.surface.equals(NO_SURFACE) & !goal.path.is_finite(),
                         StopReason::Unreachable,
                     );
                     moving &= !stops.any();
                 }
                 if moving.any() {
-                    let outlook = NavigationQuery {
+                    let query = NavigationQuery {
                         trajectory,
-                        sight,
-                        standing_on: self.surface,
+                        look_ahead,
+                        current_surface: self.surface,
                         search,
                         goal,
                     };
-                    let target = self.navigator.next(moving, detector, outlook, &mut stops);
+                    let target = self.navigator.next(moving, detector, query, &mut stops);
                     moving &= !stops.any();
                     if moving.any() {
                         goal.path -= target.path;
@@ -163,7 +178,7 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
                         moving &= !stops.any();
                     }
                     if moving.any() {
-                        stops.note(
+                        stops.record(
                             moving & !actor.arrived(moving, &self.state, target.path),
                             StopReason::Aborted,
                         );
@@ -177,22 +192,26 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
             self.surface.set_if(at_beam_line, NONE.into());
             lanes &= !at_beam_line;
             let on_module = lanes & self.surface.is_below(detector.view.modules());
-            let on_passive = lanes & !on_module & !self.surface.equals(OPEN_SPACE);
+            let on_passive = lanes & !on_module & !self.surface.equals(NO_SURFACE);
             if on_passive.any() {
                 let surface = self.surface.masked(on_passive);
-                let (local, cosine) = self.on_passive(on_passive, detector, surface);
-                self.pass_through(on_passive, detector, surface, local, cosine, actor);
+                let (local, cosine) = self.passive_incidence(on_passive, detector, surface);
+                self.apply_material(on_passive, detector, surface, local, cosine, actor);
             }
             if on_module.any() {
                 let module = self.surface.masked(on_module | arrived);
                 self.navigator.enter(on_module, detector.volume_of(module));
                 let crossing = detector.crossing(module, &self.state);
-                let mut passes_by = on_module & search.seeks_modules & !search.is_for(module);
-                if passes_by.any() {
-                    passes_by &=
-                        !self.is_within(passes_by, detector, &crossing, search.tolerance.distance);
+                let mut misses = on_module & search.seeks_modules & !search.is_goal(module);
+                if misses.any() {
+                    misses &= !self.is_inside_bounds(
+                        misses,
+                        detector,
+                        &crossing,
+                        search.tolerance.distance,
+                    );
                 }
-                arrived |= on_module & !passes_by;
+                arrived |= on_module & !misses;
                 lanes &= !arrived;
                 if !lanes.any() {
                     return PropagationResult { on_module: Some((arrived, crossing)), stops };
@@ -201,8 +220,8 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
                 break;
             }
         }
-        stops.note(lanes, StopReason::StepLimit);
-        // A single track that has arrived has returned above.
+        stops.record(lanes, StopReason::StepLimit);
+        // With one lane, a track that reached a module has already returned from the loop.
         if S::LANES == 1 || !arrived.any() {
             return PropagationResult { on_module: None, stops };
         }
@@ -215,7 +234,7 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
         }
     }
 
-    /// [`leave`](Self::leave) for the tracks in `lanes`.
+    /// Does what [`leave`](Self::leave) does for the tracks in `lanes`.
     #[inline(always)]
     pub fn leave_lanes(
         &mut self,
@@ -224,7 +243,7 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
         crossing: &Crossing<S>,
         actor: &mut impl Actor<S>,
     ) {
-        self.pass_through(
+        self.apply_material(
             lanes,
             detector,
             crossing.module,
@@ -234,20 +253,21 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
         );
     }
 
-    /// Whether the track is within `tolerance` of the edges of the module that it stands on.
+    /// Returns whether the track is inside the bounds of the module that it is on, widened by
+    /// `tolerance` mm perpendicular to the track.
     #[inline(always)]
-    fn is_within(
+    fn is_inside_bounds(
         &self,
         lanes: S::Mask,
         detector: Detector<'_, M>,
         crossing: &Crossing<S>,
         tolerance: S,
     ) -> S::Mask {
-        let outline = detector.outline(crossing.module);
+        let mask = detector.mask(crossing.module);
         if Detector::<M>::IS_LAYERED {
-            // Loading the plane again would make a GPU spill.
+            // Loading the transform again would make a GPU spill registers.
             let local = crossing.plane.point_to_local(self.state.position);
-            return outline.contains(lanes, local, projected(tolerance, crossing.direction));
+            return mask.contains(lanes, local, project_tolerance(tolerance, crossing.direction));
         }
         let placement = detector.transform(crossing.module);
         let direction = placement.vector_to_local(self.state.direction);
@@ -256,15 +276,17 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
             |lane| {
                 detector
                     .frame(crossing.module.lane(lane))
-                    .spread(tolerance.lane(lane), direction.lane(lane))
+                    .local_tolerance(tolerance.lane(lane), direction.lane(lane))
             },
         );
-        outline.contains(lanes, placement.point_to_local(self.state.position), tolerance)
+        mask.contains(lanes, placement.point_to_local(self.state.position), tolerance)
     }
 
-    /// The coordinates on the surface that the track stands on, and the cosine to its normal.
+    /// Returns the local coordinates on the passive surface that the track is on, and the cosine of
+    /// its angle of incidence. A layered detector has no material maps, so there the coordinates
+    /// are left at 0.
     #[inline(always)]
-    fn on_passive(
+    fn passive_incidence(
         &self,
         lanes: S::Mask,
         detector: Detector<'_, M>,
@@ -275,18 +297,20 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
             let crossing = detector.crossing(surface, &self.state);
             return (crossing.local, crossing.direction.z);
         }
-        let (outline, mut cosine) = (detector.outline(surface), S::ONE);
-        if (lanes & !outline.is_cylinder()).any() {
+        let (mask, mut cosine) = (detector.mask(surface), S::ONE);
+        if (lanes & !mask.is_cylinder()).any() {
             cosine = detector.transform(surface).w.dot(direction);
         }
-        if (lanes & outline.is_cylinder()).any() {
-            cosine.set_if(outline.is_cylinder(), position.dot_xy(direction) / outline.radius());
+        if (lanes & mask.is_cylinder()).any() {
+            cosine.set_if(mask.is_cylinder(), position.dot_xy(direction) / mask.radius());
         }
         ([S::ZERO; 2], cosine)
     }
 
+    /// Calls `actor` for the material of `surface` at `local`. `cosine` is that of the angle of
+    /// incidence.
     #[inline(always)]
-    fn pass_through<A: Actor<S>>(
+    fn apply_material<A: Actor<S>>(
         &mut self,
         lanes: S::Mask,
         detector: Detector<'_, M>,
@@ -295,15 +319,17 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
         cosine: S,
         actor: &mut A,
     ) {
-        let (slab, share) = detector.material(surface, local);
-        let stretch = share / cosine.abs().greater(S::of(1.0 / MAX_STRETCH));
-        actor.material(lanes, &mut self.state, self.sense, &slab, stretch);
+        let (slab, thickness_factor) = detector.material(surface, local);
+        let path_correction =
+            thickness_factor / cosine.abs().greater(S::of(1.0 / MAX_PATH_CORRECTION));
+        actor.material(lanes, &mut self.state, self.sense, &slab, path_correction);
         if A::DEFLECTS {
-            self.navigator.forget(lanes);
+            self.navigator.invalidate(lanes);
         }
     }
 
-    /// Steps by `path`, and then by Newton's method until the track is on its surface.
+    /// Steps by `path`, and then by Newton's method until the track is on the surface
+    /// `self.surface`.
     #[inline(always)]
     fn step_to(
         &mut self,
@@ -314,59 +340,66 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
         actor: &mut impl Actor<S>,
         stops: &mut StopReasons<S>,
     ) {
-        // What the other lanes hold might keep a stepper busy.
+        // Inactive lanes get a harmless state, since stale values could make a stepper iterate for
+        // long.
         let idle = FreeState {
             position: Vector3::ZERO,
             direction: Vector3::new(S::ONE, S::ZERO, S::ZERO),
             qop: S::ONE,
         };
-        for _ in 0..MAX_APPROACHES {
+        for _ in 0..MAX_NEWTON_STEPS {
             let mut moved = FreeState::select(lanes, self.state, idle);
             let jacobian =
                 match stepper.step(detector.arena, &mut moved, S::select(lanes, path, S::ZERO)) {
                     Ok(jacobian) => jacobian,
-                    Err(stop) => return stops.note(lanes, stop),
+                    Err(stop) => return stops.record(lanes, stop),
                 };
             let is_lost = lanes & !moved.position.x.is_finite();
-            stops.note(is_lost, StopReason::StepLimit);
+            stops.record(is_lost, StopReason::StepLimit);
             lanes &= !is_lost;
             if !lanes.any() {
                 return;
             }
             self.state.set_if(lanes, moved);
             actor.stepped(lanes, &jacobian);
-            lanes &= !self.surface.equals(OPEN_SPACE);
+            lanes &= !self.surface.equals(NO_SURFACE);
             if !lanes.any() {
                 return;
             }
             let field = stepper.field(detector.arena, moved.position);
-            let [height, rate] = self.height(lanes, detector, field);
-            path = -height / rate;
-            let lands = lanes & path.abs().is_below(S::of(LANDING));
-            if lands.any() {
+            let [residual, derivative] = self.surface_residual(lanes, detector, field);
+            path = -residual / derivative;
+            let is_close = lanes & path.abs().is_below(S::of(FINAL_STEP));
+            if is_close.any() {
                 moved.step_parabolic(path, field);
-                self.state.set_if(lands, moved);
+                self.state.set_if(is_close, moved);
             }
-            lanes &= !lands;
-            let grazes = lanes & !path.abs().is_at_most(S::of(MAX_CORRECTION));
-            stops.note(grazes, StopReason::Unreachable);
+            lanes &= !is_close;
+            let grazes = lanes & !path.abs().is_at_most(S::of(MAX_NEWTON_STEP_LENGTH));
+            stops.record(grazes, StopReason::Unreachable);
             lanes &= !grazes;
             if !lanes.any() {
                 return;
             }
         }
-        stops.note(lanes, StopReason::Unreachable);
+        stops.record(lanes, StopReason::Unreachable);
     }
 
-    /// A function that is 0 on the surface that the track is stepping to, and its derivative by the path.
+    /// Returns the value of a function that is 0 on the target surface, and its derivative with
+    /// respect to the path length, for Newton's method.
     #[inline(always)]
-    fn height(&self, lanes: S::Mask, detector: Detector<'_, M>, field: Vector3<S>) -> [S; 2] {
-        let (FreeState { position, direction, .. }, mut height) = (self.state, [S::ZERO, S::ONE]);
+    fn surface_residual(
+        &self,
+        lanes: S::Mask,
+        detector: Detector<'_, M>,
+        field: Vector3<S>,
+    ) -> [S; 2] {
+        let (FreeState { position, direction, .. }, mut residual) = (self.state, [S::ZERO, S::ONE]);
         let at_beam_line = lanes & self.surface.equals(BEAM_LINE);
         let mut others = lanes & !at_beam_line;
         if at_beam_line.any() {
-            let turning = position.dot_xy(self.state.curvature_vector(field));
-            height = [position.dot_xy(direction), direction.dot_xy(direction) + turning];
+            let bending_term = position.dot_xy(self.state.curvature_vector(field));
+            residual = [position.dot_xy(direction), direction.dot_xy(direction) + bending_term];
         }
         if !Detector::<M>::IS_LAYERED {
             others.for_each(
@@ -374,28 +407,28 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
                 |lane| {
                     let parabola =
                         Trajectory::helix(&self.state.lane(lane), field.lane(lane)).parabola();
-                    let [own, rate, _] =
-                        parabola.height(&detector.unbounded(self.surface.lane(lane))).0;
-                    height.set_lane(lane, [own, rate]);
+                    let [value, derivative, _] =
+                        parabola.surface_equation(&detector.unbounded(self.surface.lane(lane))).0;
+                    residual.set_lane(lane, [value, derivative]);
                 },
             );
-            return height;
+            return residual;
         }
         let passives = others & !self.surface.is_below(detector.view.modules());
         if passives.any() {
-            let outline = detector.outline(self.surface.masked(passives));
-            let (cylinders, radius) = (passives & outline.is_cylinder(), outline.radius());
-            let own = (-radius).mul_add(radius, position.dot_xy(position));
-            height.set_if(cylinders, [own, S::TWO * position.dot_xy(direction)]);
+            let mask = detector.mask(self.surface.masked(passives));
+            let (cylinders, radius) = (passives & mask.is_cylinder(), mask.radius());
+            let value = (-radius).mul_add(radius, position.dot_xy(position));
+            residual.set_if(cylinders, [value, S::TWO * position.dot_xy(direction)]);
             others &= !cylinders;
         }
         if others.any() {
             let plane = detector.transform(self.surface.masked(others));
-            height.set_if(
+            residual.set_if(
                 others,
                 [(position - plane.translation).dot(plane.w), direction.dot(plane.w)],
             );
         }
-        height
+        residual
     }
 }

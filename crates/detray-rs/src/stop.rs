@@ -1,20 +1,21 @@
-//! How a propagation ends.
+//! The reasons for which a propagation ends.
 
 use core::fmt;
 
 use algebra::{Integer, Lanewise, Scalar, Wide};
 
-/// Why a track goes no further.
+/// The reason why a track cannot be propagated further.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum StopReason {
-    /// It left the outermost volume.
+    /// The track left the outermost volume.
     LeftDetector = 0,
-    /// It does not meet the surface that it was sent to.
+    /// The track does not intersect its target surface.
     Unreachable = 1,
-    /// It took more steps than any sound track needs, or a step ended at no finite position.
+    /// The track exceeded the limit on the number of steps, or a step gave a position that is not
+    /// finite.
     StepLimit = 2,
-    /// An [`Actor`](crate::actors::Actor) ended it.
+    /// An [`Actor`](crate::actors::Actor) aborted the propagation.
     Aborted = 3,
 }
 
@@ -22,16 +23,16 @@ impl fmt::Display for StopReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::LeftDetector => "the track left the detector",
-            Self::Unreachable => "the track does not meet its target",
+            Self::Unreachable => "the track does not intersect its target surface",
             Self::StepLimit => "the track reached the step limit",
-            Self::Aborted => "an actor ended the track",
+            Self::Aborted => "an actor aborted the propagation",
         })
     }
 }
 
 impl core::error::Error for StopReason {}
 
-/// A [`StopReason`] or none, for each lane.
+/// An optional [`StopReason`] for each SIMD lane.
 #[derive(Clone, Copy, Debug)]
 pub struct StopReasons<S: Scalar>(S::Integer);
 
@@ -43,24 +44,25 @@ impl<S: Scalar> StopReasons<S> {
         Self(Self::NONE.into())
     }
 
+    /// Records `stop` as the reason of each of `lanes`.
     #[inline(always)]
-    pub(crate) fn note(&mut self, lanes: S::Mask, stop: StopReason) {
+    pub(crate) fn record(&mut self, lanes: S::Mask, stop: StopReason) {
         self.0.set_if(lanes, (stop as u32).into());
     }
 
-    /// The lanes that have stopped.
+    /// Returns the mask of the lanes that have stopped, for any reason.
     #[inline(always)]
     pub fn any(&self) -> S::Mask {
         !self.0.equals(Self::NONE)
     }
 
-    /// The lanes that have stopped for this reason.
+    /// Returns the mask of the lanes that have stopped for the reason `stop`.
     #[inline(always)]
     pub fn by(&self, stop: StopReason) -> S::Mask {
         self.0.equals(stop as u32)
     }
 
-    /// Why lane `index` has stopped, if it has.
+    /// Returns why the lane `index` has stopped, or `None` if it has not.
     #[inline(always)]
     pub fn lane(&self, index: usize) -> Option<StopReason> {
         match self.0.lane(index) {

@@ -1,18 +1,19 @@
-//! The state of a track, and the frame that its errors are kept in.
+//! The free state of a track, its curvilinear frame, and the Jacobian of a step.
 
 use algebra::{Mask, Matrix, Scalar, Symmetric5, Vector3};
 
 use crate::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1, QOP, SIZE};
 
-/// A point of a track.
+/// A track's position, direction and q/p in global coordinates: ACTS's free parameters, without the
+/// time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C)]
 pub struct FreeState<S: Scalar> {
-    /// mm.
+    /// The global position, in mm.
     pub position: Vector3<S>,
     /// The unit vector along the momentum.
     pub direction: Vector3<S>,
-    /// Charge over momentum, e/GeV.
+    /// The charge over the momentum, q/p, in e/GeV.
     pub qop: S,
 }
 
@@ -20,30 +21,32 @@ algebra::pod!(FreeState<S: Scalar> { position, direction, qop });
 algebra::wide!(FreeState<S: Scalar> { position, direction, qop });
 
 impl<S: Scalar> FreeState<S> {
-    /// A particle of `momentum` (GeV) and `charge` (e).
+    /// Creates the state of a particle at `position` (mm) with `momentum` (GeV) and `charge` (e).
     pub fn from_momentum(position: Vector3<S>, momentum: Vector3<S>, charge: S) -> Self {
         Self { position, direction: momentum.normalized(), qop: charge / momentum.norm() }
     }
 
-    /// The change of direction per mm of path in `field`: the Lorentz force.
+    /// Returns dT/ds = (q/p) T × B in 1/mm: the change of the direction T per unit of path length s
+    /// under the Lorentz force. The `field` B is in GeV/(e mm).
     #[inline(always)]
     pub fn curvature_vector(&self, field: Vector3<S>) -> Vector3<S> {
         self.direction.cross(field) * self.qop
     }
 
-    /// The state after a small change of its five [`Curvilinear`] parameters.
+    /// Returns the state after a small `change` of its [`Curvilinear`] parameters in `frame`.
     #[inline(always)]
     pub fn shifted(&self, frame: &Curvilinear<S>, change: [S; SIZE]) -> Self {
-        let turned =
+        let deflected =
             frame.v.mul_add(change[ANGLE_V], frame.u.mul_add(change[ANGLE_U], self.direction));
         Self {
             position: frame.v.mul_add(change[LOC1], frame.u.mul_add(change[LOC0], self.position)),
-            direction: turned.normalized(),
+            direction: deflected.normalized(),
             qop: self.qop + change[QOP],
         }
     }
 
-    /// Moves along the track by a `path` so short that a parabola is exact enough.
+    /// Moves the state by `path` mm along the parabola that approximates the track in `field`. This
+    /// is accurate for short paths only.
     #[inline(always)]
     pub fn step_parabolic(&mut self, path: S, field: Vector3<S>) {
         let bending = self.curvature_vector(field);
@@ -53,42 +56,47 @@ impl<S: Scalar> FreeState<S> {
     }
 }
 
-/// Which way a track is followed.
+/// The direction of propagation relative to the momentum: `Direction` in ACTS.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum Sense {
-    /// As the particle flew.
+    /// Along the momentum.
     Forward,
-    /// Against its momentum.
+    /// Against the momentum.
     Backward,
 }
 
 impl Sense {
-    /// 1 forward, −1 backward.
+    /// Returns 1 for forward propagation and −1 for backward propagation.
     #[inline(always)]
     pub fn sign<S: Scalar>(self) -> S {
         if self == Self::Forward { S::ONE } else { -S::ONE }
     }
 }
 
-/// The two axes across a track. Errors are kept in five parameters on them: the displacements along
-/// `u` and `v` (mm), the deflections towards `u` and `v` (rad), and q/p.
+/// The curvilinear frame: two orthogonal unit vectors `u` and `v`, perpendicular to a track.
 ///
-/// This frame belongs to no surface, so a step needs no conversion at either end, and scattering is
-/// the same variance on both deflections.
+/// Covariances are kept in five parameters of this frame: the offsets along `u` and `v` (mm), the
+/// deflections towards `u` and `v` (rad), and q/p (e/GeV). The module
+/// [`parameters`](crate::parameters) names their indices. ACTS's curvilinear parameters have φ and
+/// θ in place of the two deflections.
+///
+/// The frame belongs to no surface, so a step needs no conversion at either end, and multiple
+/// scattering adds the same variance to both deflections.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Curvilinear<S: Scalar> {
-    /// The way that the direction moves as φ grows.
+    /// The unit vector of growing φ: (−sin φ, cos φ, 0).
     pub u: Vector3<S>,
-    /// The way that it moves as θ grows.
+    /// The unit vector of growing θ: (cos θ cos φ, cos θ sin φ, −sin θ).
     pub v: Vector3<S>,
-    /// The direction's length in the x-y plane.
+    /// The sine of the track's polar angle θ.
     pub sin_theta: S,
 }
 
 impl<S: Scalar> Curvilinear<S> {
-    /// The frame across the unit vector `direction`. Along the z axis, φ is taken as 0.
+    /// Creates the frame perpendicular to the unit vector `direction`. Along the z axis, φ is taken
+    /// as 0.
     #[inline(always)]
     pub fn new(direction: Vector3<S>) -> Self {
         let sin_theta = direction.perp();
@@ -110,17 +118,20 @@ impl<S: Scalar> Curvilinear<S> {
     }
 }
 
-/// The derivatives of the [`Curvilinear`] parameters after a step by those before it.
+/// The transport Jacobian J of one step: the derivatives of the [`Curvilinear`] parameters after
+/// the step with respect to those before it.
 #[derive(Clone, Copy, Debug)]
 pub struct Jacobian<S: Scalar> {
-    /// The row of q/p is the identity's: energy is lost on surfaces, not in steps.
+    /// All rows but that of q/p, which is a row of the identity: energy is lost on surfaces, never
+    /// during a step.
     pub(crate) rows: Matrix<S, { SIZE - 1 }, SIZE>,
-    /// Whether the row of θ is the identity's too. It is known at compile time.
+    /// Whether the step conserves θ, so that the row `ANGLE_V` is a row of the identity too. Each
+    /// stepper sets a constant, so the compiler removes the branch.
     pub(crate) keeps_theta: bool,
 }
 
 impl<S: Scalar> Jacobian<S> {
-    /// The covariance after the step.
+    /// Returns the covariance after the step, J C Jᵀ, given the `covariance` C before it.
     #[inline(always)]
     pub fn transport(&self, covariance: &Symmetric5<S>) -> Symmetric5<S> {
         if self.keeps_theta {
@@ -134,7 +145,7 @@ impl<S: Scalar> Jacobian<S> {
         }
     }
 
-    /// This Jacobian times that of the steps before.
+    /// Returns J × `before`: the Jacobian of the earlier steps followed by this one.
     #[inline(always)]
     pub fn after(&self, before: &Matrix<S, SIZE, SIZE>) -> Matrix<S, SIZE, SIZE> {
         let top = self.rows * *before;

@@ -1,19 +1,21 @@
-//! Rays and helices about any axis, and where they meet surfaces.
+//! Rays and helices about any axis, and their intersections with surfaces.
 
 use algebra::{Real, Scalar, Transform3, Vector3};
 
 use crate::geometry::{Bounds, Frame, Shape};
 use crate::{FreeState, Helix};
 
-/// Corrections to a path are made until one is below this, in mm.
+/// The path length to a surface is refined until a correction is below this, in mm.
 const ACCURACY: f64 = 1e-2;
 const MAX_CORRECTIONS: u32 = 12;
-/// A straight track is looked along this far at a time, in mm.
-const LONGEST_PIECE: f64 = 1e5;
-/// [`Trajectory::intersect`] gives up after so many pieces: some kilometres of a 1 GeV track in 2 T.
-const MAX_PIECES: u32 = 100_000;
+/// The maximum length of a segment, in mm. It matters only for nearly straight tracks.
+const MAX_SEGMENT_LENGTH: f64 = 1e5;
+/// [`Trajectory::intersect`] gives up after this many segments, which is some kilometres of a 1 GeV
+/// track in 2 T.
+const MAX_SEGMENTS: u32 = 100_000;
 
-/// A track in a uniform field, or in none. Paths are lengths in space, in mm from `position`.
+/// The trajectory of a track in a uniform magnetic field of any direction, or in no field. Path
+/// lengths are measured in three dimensions, in mm from `position`.
 ///
 /// ```
 /// use algebra::{Transform3, Vector3};
@@ -27,30 +29,31 @@ const MAX_PIECES: u32 = 100_000;
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Trajectory<S: Scalar> {
-    /// A point of it.
+    /// The point of the trajectory at path length 0, in mm.
     pub position: Vector3<S>,
-    /// The unit tangent there.
+    /// The unit tangent at `position`.
     pub direction: Vector3<S>,
-    /// The axis that the direction turns about, times the rate: −(q/p) B, in rad/mm.
+    /// The rotation vector −(q/p) B, in rad/mm. The direction rotates about this vector, at a rate
+    /// that equals its length.
     pub rotation_rate: Vector3<S>,
 }
 
-/// Where a [`Trajectory`] meets a shape.
+/// The intersection of a [`Trajectory`] with a shape.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Intersection<S: Real> {
-    /// mm.
+    /// The path length from the trajectory's `position` to the intersection, in mm.
     pub path: S,
-    /// The global position.
+    /// The global position of the intersection, in mm.
     pub position: Vector3<S>,
-    /// The coordinates in the shape's [`Frame`].
+    /// The local coordinates of the intersection, in the shape's [`Frame`].
     pub local: [S; 2],
 }
 
 algebra::wide!(Trajectory<S: Scalar> { position, direction, rotation_rate });
 
 impl<S: Scalar> Trajectory<S> {
-    /// The helix in the part of the field that is along z.
+    /// Returns the helix that the z component of the field alone would give.
     #[inline(always)]
     pub(crate) fn about_z(&self) -> Helix<S> {
         Helix {
@@ -62,13 +65,13 @@ impl<S: Scalar> Trajectory<S> {
 }
 
 impl<S: Real> Trajectory<S> {
-    /// A straight line.
+    /// Creates a straight line through `position` along the unit vector `direction`.
     #[inline(always)]
     pub fn ray(position: Vector3<S>, direction: Vector3<S>) -> Self {
         Self { position, direction, rotation_rate: Vector3::ZERO }
     }
 
-    /// The way of `state` in `field`, which is in GeV/(e mm).
+    /// Creates the trajectory of `state` in a uniform `field`, which is in GeV/(e mm).
     #[inline(always)]
     pub fn helix(state: &FreeState<S>, field: Vector3<S>) -> Self {
         Self {
@@ -78,24 +81,26 @@ impl<S: Real> Trajectory<S> {
         }
     }
 
-    /// The same trajectory, from the point `path` further on (Rodrigues' formula and its integral).
+    /// Returns the same trajectory with its reference point moved along it by `path` mm. The
+    /// direction follows from Rodrigues' rotation formula, and the position from its integral.
     #[inline(always)]
     pub fn at(&self, path: S) -> Self {
         let turn = self.rotation_rate * path;
         let angle2 = turn.dot(turn);
         let (even, odd) = angle2.sqrt().sin_cos_remainders();
-        let once = turn.cross(self.direction);
-        let twice = turn.cross(once);
-        let chord = twice.mul_add(odd, once.mul_add(even, self.direction));
-        let turned = once.mul_add((-angle2).mul_add(odd, S::ONE), self.direction);
+        let first_order = turn.cross(self.direction);
+        let second_order = turn.cross(first_order);
+        let chord = second_order.mul_add(odd, first_order.mul_add(even, self.direction));
+        let rotated = first_order.mul_add((-angle2).mul_add(odd, S::ONE), self.direction);
         Self {
             position: chord.mul_add(path, self.position),
-            direction: twice.mul_add(even, turned),
+            direction: second_order.mul_add(even, rotated),
             rotation_rate: self.rotation_rate,
         }
     }
 
-    /// The first point of the shape `T` at a path from 0 to `limit`.
+    /// Returns the first intersection, at a path length from 0 to `limit` mm, with the shape `T`
+    /// that has the given `placement` and `bounds`.
     #[inline(always)]
     pub fn intersect<T: Shape>(
         &self,
@@ -103,32 +108,34 @@ impl<S: Real> Trajectory<S> {
         bounds: &[S],
         limit: S,
     ) -> Option<Intersection<S>> {
-        let mut all: Bounds<S> = [S::ZERO; 8];
-        for i in 0..all.len() {
-            all[i] = if i < bounds.len() { bounds[i] } else { S::ZERO };
+        let mut padded: Bounds<S> = [S::ZERO; 8];
+        for i in 0..padded.len() {
+            padded[i] = if i < bounds.len() { bounds[i] } else { S::ZERO };
         }
-        let surface = Unbounded { frame: T::FRAME, placement: *placement, radius: all[0] };
+        let surface =
+            UnboundedSurface { frame: T::FRAME, placement: *placement, radius: padded[0] };
         self.first_inside(&surface, [S::ZERO, limit], |local| {
-            T::contains(&all, local, [S::ZERO; 2])
+            T::contains(&padded, local, [S::ZERO; 2])
         })
     }
 
-    /// The first crossing of `surface` within `paths` whose point along the surface's axes `is_inside`.
+    /// Returns the first intersection with `surface`, between the path lengths `start` and `end`,
+    /// that `is_inside` accepts. That function gets the point in the surface's Cartesian frame.
     #[inline(always)]
     pub(crate) fn first_inside(
         &self,
-        surface: &Unbounded<S>,
+        surface: &UnboundedSurface<S>,
         [mut start, end]: [S; 2],
         is_inside: impl Fn(Vector3<S>) -> bool,
     ) -> Option<Intersection<S>> {
-        let (piece, first) = (self.piece(), start);
-        for _ in 0..MAX_PIECES {
-            let height = self.at(start).parabola().height(surface);
-            let (mut rough, mut later) = height.crossings(surface.frame);
-            while rough < S::INFINITY {
-                // Pieces overlap, so that the parabola's error loses nothing between two.
-                if rough.abs() <= piece {
-                    let path = self.settle(surface, start + rough);
+        let (segment_length, first) = (self.segment_length(), start);
+        for _ in 0..MAX_SEGMENTS {
+            let equation = self.at(start).parabola().surface_equation(surface);
+            let (mut estimate, mut next_estimate) = equation.crossings(surface.frame);
+            while estimate < S::INFINITY {
+                // Segments overlap, so that the parabola's error loses no intersection between two.
+                if estimate.abs() <= segment_length {
+                    let path = self.refine_path(surface, start + estimate);
                     let Self { position, direction, .. } = self.at(path);
                     if (first..=end).contains(&path)
                         && is_inside(surface.placement.point_to_local(position))
@@ -140,25 +147,27 @@ impl<S: Real> Trajectory<S> {
                         return Some(Intersection { path, position, local });
                     }
                 }
-                (rough, later) = (later, S::INFINITY);
+                (estimate, next_estimate) = (next_estimate, S::INFINITY);
             }
-            start += piece;
-            if start > end + piece {
+            start += segment_length;
+            if start > end + segment_length {
                 break;
             }
         }
         None
     }
 
-    /// The path to the crossing of `surface` that is nearest to `path`. Infinite if there is none.
+    /// Refines the estimate `path` to the path length of the nearest intersection with `surface`.
+    /// Returns infinity if the iteration does not converge.
     #[inline(always)]
-    pub(crate) fn settle(&self, surface: &Unbounded<S>, mut path: S) -> S {
+    pub(crate) fn refine_path(&self, surface: &UnboundedSurface<S>, mut path: S) -> S {
         for _ in 0..MAX_CORRECTIONS {
-            let height = self.at(path).parabola().height(surface);
+            let equation = self.at(path).parabola().surface_equation(surface);
             let is_line = surface.frame == Frame::Line;
-            let mut correction = height.crossing(if is_line { S::ONE } else { height.sense() });
+            let mut correction =
+                equation.root_with_slope(if is_line { S::ONE } else { equation.slope_sign() });
             if is_line && !correction.is_finite() {
-                correction = height.newton();
+                correction = equation.newton();
             }
             path += correction;
             if correction.abs() < S::of(ACCURACY) {
@@ -168,114 +177,127 @@ impl<S: Real> Trajectory<S> {
         S::INFINITY
     }
 
-    /// How far its parabola is good to some 0.03 mm: the error is κ² s³/6.
+    /// Returns the length of a segment in mm: the path length s over which the parabola stays
+    /// within about 0.03 mm of the trajectory. The deviation is κ² s³/6, for the curvature κ.
     #[inline(always)]
-    pub(crate) fn piece(&self) -> S {
+    pub(crate) fn segment_length(&self) -> S {
         let curvature = self.rotation_rate.cross(self.direction).norm();
-        S::of(LONGEST_PIECE).lesser(S::of(1.5) / curvature.sqrt())
+        S::of(MAX_SEGMENT_LENGTH).lesser(S::of(1.5) / curvature.sqrt())
     }
 
+    /// Returns the second-order expansion of the trajectory about `position`.
     #[inline(always)]
     pub(crate) fn parabola(&self) -> Parabola<S> {
-        let bend = self.rotation_rate.cross(self.direction) * S::HALF;
-        Parabola { position: self.position, direction: self.direction, bend }
+        let quadratic = self.rotation_rate.cross(self.direction) * S::HALF;
+        Parabola { position: self.position, direction: self.direction, quadratic }
     }
 }
 
-/// A frame in its place.
+/// A plane, cylinder or line, placed in the detector and without bounds.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Unbounded<S: Real> {
+pub(crate) struct UnboundedSurface<S: Real> {
     pub frame: Frame,
     pub placement: Transform3<S>,
-    /// Of a cylinder.
+    /// The radius in mm, if the surface is a cylinder.
     pub radius: S,
 }
 
-/// `position + direction s + bend s²`: a track near one point.
+/// The approximation `position + direction s + quadratic s²` of a track near one point, for the
+/// path length s.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Parabola<S: Real> {
     pub position: Vector3<S>,
     pub direction: Vector3<S>,
-    pub bend: Vector3<S>,
+    pub quadratic: Vector3<S>,
 }
 
 impl<S: Real> Parabola<S> {
     #[inline(always)]
     pub fn point(&self, path: S) -> Vector3<S> {
-        self.bend.mul_add(path, self.direction).mul_add(path, self.position)
+        self.quadratic.mul_add(path, self.direction).mul_add(path, self.position)
     }
 
-    /// The same curve, from `path` on.
+    /// Returns the same curve with its reference point moved along it by `path`.
     #[inline(always)]
     pub fn at(&self, path: S) -> Self {
-        let direction = self.bend.mul_add(path + path, self.direction);
-        Self { position: self.point(path), direction, bend: self.bend }
+        let direction = self.quadratic.mul_add(path + path, self.direction);
+        Self { position: self.point(path), direction, quadratic: self.quadratic }
     }
 
-    /// A function of the path that is 0 on `surface`. It rises along a plane's normal, outwards
-    /// through a cylinder, and past a line.
+    /// Returns a quadratic in the path length that is 0 on `surface`.
+    ///
+    /// For a plane it is the signed distance along the normal. For a cylinder of radius R it is r²
+    /// − R², and for a line r dr/ds, where r is the distance from the surface's axis. The last two
+    /// are truncated at second order.
     #[inline(always)]
-    pub fn height(&self, surface: &Unbounded<S>) -> Height<S> {
+    pub fn surface_equation(&self, surface: &UnboundedSurface<S>) -> SurfaceEquation<S> {
         let Transform3 { translation, u, v, w } = surface.placement;
         let offset = self.position - translation;
         if matches!(surface.frame, Frame::Plane | Frame::Polar) {
-            return Height([offset.dot(w), self.direction.dot(w), self.bend.dot(w)]);
+            return SurfaceEquation([offset.dot(w), self.direction.dot(w), self.quadratic.dot(w)]);
         }
         let p = Vector3::new(offset.dot(u), offset.dot(v), S::ZERO);
         let d = Vector3::new(self.direction.dot(u), self.direction.dot(v), S::ZERO);
-        let b = Vector3::new(self.bend.dot(u), self.bend.dot(v), S::ZERO);
+        let b = Vector3::new(self.quadratic.dot(u), self.quadratic.dot(v), S::ZERO);
         // r dr/ds, and its derivative.
         let (outward, rate) = (p.dot_xy(d), S::TWO.mul_add(p.dot_xy(b), d.dot_xy(d)));
-        Height(if surface.frame == Frame::Line {
+        SurfaceEquation(if surface.frame == Frame::Line {
             [outward, rate, S::of(3.0) * d.dot_xy(b)]
         } else {
             [(-surface.radius).mul_add(surface.radius, p.dot_xy(p)), outward + outward, rate]
         })
     }
 
-    /// `path`, a zero of the height, with the terms beyond the second order that a round surface has.
+    /// Corrects `path`, a root of the surface equation, for the terms that were truncated for a
+    /// cylinder or a line.
     #[inline(always)]
-    pub fn refined(&self, surface: &Unbounded<S>, path: S) -> S {
+    pub fn refined(&self, surface: &UnboundedSurface<S>, path: S) -> S {
         if matches!(surface.frame, Frame::Plane | Frame::Polar) {
             return path;
         }
-        let height = self.at(path).height(surface);
-        let correction = height.crossing(height.sense());
+        let equation = self.at(path).surface_equation(surface);
+        let correction = equation.root_with_slope(equation.slope_sign());
         if correction.is_finite() { path + correction } else { path }
     }
 }
 
-/// The coefficients of 1, s and s².
+/// A quadratic in the path length s whose roots are a track's intersections with a surface. It
+/// holds the coefficients of 1, s and s².
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Height<S>(pub [S; 3]);
+pub(crate) struct SurfaceEquation<S>(pub [S; 3]);
 
-impl<S: Real> Height<S> {
-    /// 1 if it rises at the start, and so at its nearest zero; or else −1.
+impl<S: Real> SurfaceEquation<S> {
+    /// Returns 1 if the quadratic rises at s = 0, and therefore at its nearest root, and otherwise
+    /// −1.
     #[inline(always)]
-    pub fn sense(&self) -> S {
+    pub fn slope_sign(&self) -> S {
         S::ONE.times_sign_of(self.0[1])
     }
 
-    /// The zero at which it rises (`sense` 1) or falls (−1). Infinite if there is none.
+    /// Returns the root at which the quadratic rises (`slope_sign` 1) or falls (−1), or infinity if
+    /// there is none.
     #[inline(always)]
-    pub fn crossing(&self, sense: S) -> S {
+    pub fn root_with_slope(&self, slope_sign: S) -> S {
         let [c, b, a] = self.0;
-        let root = b.mul_add(b, S::of(-4.0) * a * c).sqrt() * sense;
-        let (above, below) =
-            if b * sense > S::ZERO { (-(c + c), b + root) } else { (root - b, a + a) };
-        let path = above / below;
+        let root = b.mul_add(b, S::of(-4.0) * a * c).sqrt() * slope_sign;
+        let (numerator, denominator) =
+            if b * slope_sign > S::ZERO { (-(c + c), b + root) } else { (root - b, a + a) };
+        let path = numerator / denominator;
         if path.is_finite() { path } else { S::INFINITY }
     }
 
-    /// The crossings of a surface of `frame`, the earlier first. One that is missing is infinite.
+    /// Returns the two intersections with a surface of type `frame`, the earlier first. A missing
+    /// one is infinite.
     #[inline(always)]
     pub fn crossings(&self, frame: Frame) -> (S, S) {
-        let rising = self.crossing(S::ONE);
-        // There the track is furthest from a line.
-        let falling = if frame == Frame::Line { S::INFINITY } else { self.crossing(-S::ONE) };
+        let rising = self.root_with_slope(S::ONE);
+        // For a line, the falling root is the greatest distance and not the closest approach.
+        let falling =
+            if frame == Frame::Line { S::INFINITY } else { self.root_with_slope(-S::ONE) };
         (rising.lesser(falling), rising.greater(falling))
     }
 
+    /// Returns the step of Newton's method from s = 0.
     #[inline(always)]
     pub fn newton(&self) -> S {
         -self.0[0] / self.0[1]

@@ -1,4 +1,4 @@
-//! Moving modules in a detector that is stored already.
+//! Alignment: changing the transforms of modules in a detector that is already stored.
 
 use algebra::{Scalar, Transform3};
 use vecmem::Image;
@@ -8,7 +8,8 @@ use super::{Error, Geometry, Module};
 use crate::geometry::{DetectorView, Metadata};
 
 impl Module {
-    /// The most that a point of it moves if `placement` takes the place of its own, in mm.
+    /// Returns the largest distance by which a point of the module moves, in mm, if `placement`
+    /// replaces its transform.
     pub fn displacement(&self, placement: &Transform3<f64>) -> f64 {
         let moves =
             self.surface().mask.outline().map(|c| placement.place(c) - self.transform().place(c));
@@ -17,18 +18,24 @@ impl Module {
 }
 
 impl Geometry {
-    /// The same detector, to be stored with room for each module to move by `play` mm.
+    /// Sets the alignment envelope: the distance in mm by which [`align`](Self::align) may move any
+    /// point of a module. The default is 0. A larger envelope lists each module in more bins of the
+    /// surface grids, which slows navigation. Set it before storing the geometry.
     #[must_use]
-    pub fn with_alignment_envelope(mut self, play: f64) -> Self {
-        self.play = 0f64.greater(play);
+    pub fn with_alignment_envelope(mut self, envelope: f64) -> Self {
+        self.alignment_envelope = 0f64.greater(envelope);
         self
     }
 
-    /// Gives the modules named in `placements` those, and all others their own again. `view` and
-    /// `image` must be those that this geometry was stored with.
+    /// Sets the transforms of the modules whose identifiers are in `placements`, and resets all
+    /// others to nominal. `view` and `image` must be those that this geometry was stored with.
     ///
-    /// Only the transforms are written: volumes, grids and every view stay as they are. After an
-    /// error nothing has changed.
+    /// Only the transforms are written: volumes, grids and all views stay valid.
+    ///
+    /// # Errors
+    ///
+    /// Fails, and changes nothing, if an identifier is unknown, a transform is not rigid, or a
+    /// module would move by more than the [alignment envelope](Self::with_alignment_envelope).
     pub fn align<M: Metadata>(
         &self,
         view: &DetectorView<M>,
@@ -42,8 +49,12 @@ impl Geometry {
             if !is_rigid(&placement) {
                 let cause = "its new placement is not a rotation and a translation";
                 return Err(Error::Surface { surface: format!("module {module}"), cause });
-            } else if distance > self.play {
-                return Err(Error::OutsideEnvelope { module, distance, envelope: self.play });
+            } else if distance > self.alignment_envelope {
+                return Err(Error::OutsideEnvelope {
+                    module,
+                    distance,
+                    envelope: self.alignment_envelope,
+                });
             }
             transforms[index] = placement.cast();
         }

@@ -1,10 +1,10 @@
-//! Making a full detector of modules and passive surfaces.
+//! Automatic construction of volumes and portals around modules and passive surfaces.
 
 use super::geometry::{check_modules, check_volume};
-use super::partition::{self, Walls};
+use super::partition::{self, Boundaries};
 use super::{Error, Extent, Geometry, Layer, Module, Portal, Surface, Volume, VolumeKind};
 
-/// Collects the parts of a detector, and finds volumes and portals for them.
+/// A builder that collects modules and passive surfaces, and derives volumes and portals for them.
 #[derive(Clone, Debug)]
 pub struct DetectorBuilder {
     name: String,
@@ -13,7 +13,7 @@ pub struct DetectorBuilder {
 }
 
 impl DetectorBuilder {
-    /// An empty detector.
+    /// Creates a builder for a detector called `name`, with no surfaces yet.
     pub fn new(name: &str) -> Self {
         Self { name: name.to_owned(), modules: Vec::new(), passives: Vec::new() }
     }
@@ -29,13 +29,19 @@ impl DetectorBuilder {
         self
     }
 
-    /// Adds a surface that measures nothing.
+    /// Adds a passive surface, which has material but measures nothing.
     pub fn passive(&mut self, surface: Surface) -> &mut Self {
         self.passives.push(surface);
         self
     }
 
-    /// Cuts a cylinder around everything into tubes, with a layer to each where that can be done.
+    /// Builds the geometry. A cylinder around all surfaces is divided into tubes, with one layer in
+    /// each wherever a cut at constant r or z can separate the layers.
+    ///
+    /// # Errors
+    ///
+    /// Fails if there are no modules or over 65,535 layers, if two modules have the same
+    /// identifier, or if a surface is invalid.
     pub fn build(&self) -> Result<Geometry, Error> {
         let mut modules = self.modules.clone();
         modules.sort_by_key(Module::id);
@@ -45,26 +51,26 @@ impl DetectorBuilder {
 
         let layers = Layer::group(&modules);
         let extents: Vec<_> = self.passives.iter().map(Extent::of).collect();
-        let cells = partition::volumes(&layers, &extents);
-        let walls = Walls::new(&cells);
-        let volumes = cells.iter().enumerate().map(|(index, cell)| {
-            let role = if cell.layers.is_empty() { "gap" } else { "layer" };
+        let tubes = partition::volumes(&layers, &extents);
+        let boundaries = Boundaries::new(&tubes);
+        let volumes = tubes.iter().enumerate().map(|(index, tube)| {
+            let role = if tube.layers.is_empty() { "gap" } else { "layer" };
             let volume = Volume {
-                portals: portals(&walls, cell.extent),
-                passives: cell.passives.iter().map(|&i| self.passives[i].clone()).collect(),
+                portals: portals(&boundaries, tube.extent),
+                passives: tube.passives.iter().map(|&i| self.passives[i].clone()).collect(),
                 ..Volume::new(format!("{role}_{index}"), VolumeKind::Cylinder)
             };
-            let own = cell.layers.iter().flat_map(|&layer| &layers[layer].modules);
-            (volume, own.map(|&module| modules[module as usize].clone()).collect())
+            let members = tube.layers.iter().flat_map(|&layer| &layers[layer].modules);
+            (volume, members.map(|&module| modules[module as usize].clone()).collect())
         });
         Geometry::from_volumes(&self.name, volumes.collect())
     }
 }
 
-fn portals(walls: &Walls, extent: Extent) -> Vec<Portal> {
+fn portals(boundaries: &Boundaries, extent: Extent) -> Vec<Portal> {
     let faces = (0..4).filter(|&face| face != 2 || extent.r[0] > 0.0);
     let portals = faces.flat_map(|face| {
-        walls.behind(extent, face).into_iter().map(move |(span, volume)| match face {
+        boundaries.behind(extent, face).into_iter().map(move |(span, volume)| match face {
             0 | 1 => Portal::new(Surface::disc(extent.z[face], span), volume),
             _ => Portal::new(Surface::cylinder(extent.r[face - 2], span), volume),
         })

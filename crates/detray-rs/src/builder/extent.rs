@@ -1,16 +1,16 @@
-//! The room that a surface takes, in r, z and φ.
+//! The extent of a surface in r, z and φ.
 
 use algebra::{Real, Scalar, Vector3};
 
 use super::Surface;
 use crate::geometry::Frame;
 
-/// A box in r and z.
+/// A range in r and a range in z: a tube about the z axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Extent {
-    /// The least and the greatest r.
+    /// The minimum and maximum distance from the z axis, in mm.
     pub r: [f64; 2],
-    /// The least and the greatest z.
+    /// The minimum and maximum z, in mm.
     pub z: [f64; 2],
 }
 
@@ -28,7 +28,7 @@ impl Extent {
         Self { r: join(self.r, other.r), z: join(self.z, other.z) }
     }
 
-    /// The least box that holds `surface`.
+    /// Returns the smallest extent that contains `surface`.
     pub fn of(surface: &Surface) -> Self {
         let (b, z) = (surface.mask.bounds(), surface.transform.translation.z);
         match surface.mask.frame() {
@@ -48,19 +48,21 @@ impl Extent {
     }
 }
 
-/// The middle and the half width of the range in φ of the space between `corners`.
+/// Returns the centre and the half width of the range in φ that the convex hull of `corners`
+/// covers.
 pub(crate) fn phi_range(corners: &[Vector3<f64>]) -> (f64, f64) {
     let first = corners[0].phi();
     let [low, high] = range_of(corners.iter().map(|corner| (corner.phi() - first).wrapped()));
     if high - low > f64::PI - 1e-6 {
-        // They surround the axis.
+        // The corners surround the z axis.
         return (0.0, f64::PI);
     }
     ((first + 0.5 * (low + high)).wrapped(), 0.5 * (high - low))
 }
 
+/// Returns the smallest distance from the z axis of the line segment between two points.
 fn distance_to_axis(from: Vector3<f64>, to: Vector3<f64>) -> f64 {
     let edge = to - from;
-    let share = 0f64.greater(-from.dot_xy(edge) / edge.dot_xy(edge)).lesser(1.0);
-    edge.mul_add(share, from).perp()
+    let fraction = 0f64.greater(-from.dot_xy(edge) / edge.dot_xy(edge)).lesser(1.0);
+    edge.mul_add(fraction, from).perp()
 }

@@ -1,4 +1,5 @@
-//! Which portals of a volume share a plane or a cylinder, and which side of that is out.
+//! Grouping of a volume's portals into faces, each a common plane or cylinder with a known outer
+//! side.
 
 use std::cell::LazyCell;
 
@@ -7,23 +8,29 @@ use algebra::{Scalar, Vector3};
 use super::{Surface, Volume, VolumeKind};
 use crate::Trajectory;
 use crate::geometry::Frame;
-use crate::trajectory::Unbounded;
+use crate::trajectory::UnboundedSurface;
 
-/// Points closer than this to a surface, in mm, are on it.
+/// A point closer to a surface than this, in mm, counts as on it.
 pub(crate) const ON_SURFACE: f64 = 2e-3;
-/// The most portals of a tube or a box for which each is tested against all others.
+/// The number of portals of a tube or a box up to which the outer side of each is found separately,
+/// by a test against all others.
 const FEW_PORTALS: usize = 64;
 
+/// A plane or cylinder that bounds a volume, with the portals that lie in it.
 pub(crate) struct Face {
-    pub surface: Unbounded<f64>,
+    pub surface: UnboundedSurface<f64>,
     /// 1 if its normal points out of the volume, or else −1.
     pub outward: f64,
-    /// Indices of the volume's portals.
+    /// The indices, among the volume's portals, of those that lie in this face.
     pub portals: Vec<usize>,
 }
 
-/// The distance of `point` from `surface`, along its normal, and that normal.
-pub(crate) fn above(surface: &Unbounded<f64>, point: Vector3<f64>) -> (f64, Vector3<f64>) {
+/// Returns the signed distance of `point` from `surface` along the surface's normal, and that
+/// normal.
+pub(crate) fn signed_distance(
+    surface: &UnboundedSurface<f64>,
+    point: Vector3<f64>,
+) -> (f64, Vector3<f64>) {
     let (placement, local) = (&surface.placement, surface.placement.point_to_local(point));
     if surface.frame != Frame::Cylinder {
         return (local.z, placement.w);
@@ -32,14 +39,15 @@ pub(crate) fn above(surface: &Unbounded<f64>, point: Vector3<f64>) -> (f64, Vect
     (local.perp() - surface.radius, radial.normalized())
 }
 
-/// The paths at which `ray` crosses `surface`, widened by `tolerance`.
+/// Returns the path lengths at which `ray` crosses `surface`, whose bounds are widened by
+/// `tolerance` mm.
 pub(crate) fn crossings(
     ray: &Trajectory<f64>,
     surface: &Surface,
     tolerance: f64,
 ) -> impl Iterator<Item = f64> {
     let (first, second) =
-        ray.parabola().height(&surface.unbounded()).crossings(surface.mask.frame());
+        ray.parabola().surface_equation(&surface.unbounded()).crossings(surface.mask.frame());
     [first, second].into_iter().filter(move |&path| {
         let point = ray.direction.mul_add(path, ray.position);
         path.is_finite()
@@ -47,12 +55,13 @@ pub(crate) fn crossings(
     })
 }
 
-/// 1 if the normal of `portal` points out of `volume`: a ray that starts inwards leaves once more
-/// than it enters. Several rays vote, since one may slip through an edge.
+/// Returns 1 if the normal of `portal` points out of `volume`, and otherwise −1. A ray that starts
+/// inwards crosses the boundary an odd number of times. Several rays vote, since one may slip
+/// through an edge.
 fn outward(volume: &Volume, portal: &Surface, points: &[Vector3<f64>]) -> f64 {
     let votes =
         points.iter().flat_map(|&point| [(point, 1.0), (point, -1.0)]).map(|(point, side)| {
-            let normal = above(&portal.unbounded(), point).1 * side;
+            let normal = signed_distance(&portal.unbounded(), point).1 * side;
             let ray =
                 Trajectory::ray(point, (normal + Vector3::new(0.013, 0.021, 0.034)).normalized());
             let paths =
@@ -63,24 +72,25 @@ fn outward(volume: &Volume, portal: &Surface, points: &[Vector3<f64>]) -> f64 {
     1f64.times_sign_of(votes.sum())
 }
 
-/// The faces of `volume`, and whether it is just the space on the inner side of them all.
+/// Returns the faces of `volume`, and whether the volume is simple: exactly the space on the inner
+/// side of all its faces.
 pub(crate) fn faces(volume: &Volume) -> (Vec<Face>, bool) {
-    let (mut faces, mut all) = (Vec::<Face>::new(), Vec::new());
+    let (mut faces, mut corners) = (Vec::<Face>::new(), Vec::new());
     // A tube or a box lies on one side of each of its faces, so the first portal of a face tells the
     // side for the rest.
     let is_side_shared = volume.kind != VolumeKind::Other && volume.portals.len() > FEW_PORTALS;
     for (index, portal) in volume.portals.iter().enumerate() {
         let (surface, points) = (portal.surface.unbounded(), portal.surface.samples(6));
         if points.is_empty() || (surface.frame == Frame::Cylinder && surface.radius == 0.0) {
-            // It has no area.
+            // The portal has no area.
             continue;
         }
         let side = LazyCell::new(|| outward(volume, &portal.surface, &points));
         let is_shared = |face: &&mut Face| {
             points.iter().all(|&point| {
-                let (height, normal) = above(&face.surface, point);
-                let cosine = normal.dot(above(&surface, point).1);
-                height.abs() < ON_SURFACE
+                let (distance, normal) = signed_distance(&face.surface, point);
+                let cosine = normal.dot(signed_distance(&surface, point).1);
+                distance.abs() < ON_SURFACE
                     && if is_side_shared { cosine.abs() } else { cosine * face.outward * *side }
                         > 0.999
             })
@@ -89,10 +99,11 @@ pub(crate) fn faces(volume: &Volume) -> (Vec<Face>, bool) {
             Some(face) => face.portals.push(index),
             None => faces.push(Face { surface, outward: *side, portals: vec![index] }),
         }
-        all.extend(portal.surface.outline());
+        corners.extend(portal.surface.outline());
     }
-    let holds_all =
-        |face: &Face| all.iter().all(|&point| above(&face.surface, point).0 * face.outward < 0.01);
-    let is_simple = !faces.is_empty() && faces.iter().all(holds_all);
+    let encloses_corners = |face: &Face| {
+        corners.iter().all(|&point| signed_distance(&face.surface, point).0 * face.outward < 0.01)
+    };
+    let is_simple = !faces.is_empty() && faces.iter().all(encloses_corners);
     (faces, is_simple)
 }

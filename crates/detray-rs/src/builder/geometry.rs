@@ -1,37 +1,39 @@
-//! A whole detector on the host.
+//! The complete description of a detector on the host, and its validation.
 
 use std::collections::{BTreeMap, HashSet};
 
 use algebra::Scalar;
 
-use super::partition::{self, Cell};
+use super::partition::{self, Tube};
 use super::{Error, Extent, Module, Surface, SurfaceMaterial, Volume, VolumeKind};
 use crate::geometry::Frame;
 
 const MAX_LAYERS: usize = u16::MAX as usize;
 
-/// One barrel or one disc of modules.
+/// One barrel layer or one endcap disc of modules.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Layer {
-    /// Whether its modules face the beam line, rather than along it.
+    /// Whether the layer is a barrel, whose modules' normals are mostly perpendicular to z, and not
+    /// a disc.
     pub is_barrel: bool,
-    /// The box that holds its modules.
+    /// The range in r and z that contains the layer's modules.
     pub extent: Extent,
-    /// The thickness of its thickest module, and of the other surfaces of its volume that face as it does.
+    /// The layer's thickness in radiation lengths: that of its thickest module, plus its share of
+    /// the passive surfaces and of the parallel portals of its volume.
     pub radiation_lengths: f64,
-    /// Its modules' indices.
+    /// The indices of the layer's modules.
     pub modules: Vec<u32>,
 }
 
-/// Whether a track along the z axis would cross `surface` more squarely than one from that axis.
-fn is_across_beam(surface: &Surface) -> bool {
+/// Returns whether `surface` is flat, with a normal within 45° of the z axis.
+fn is_disc_like(surface: &Surface) -> bool {
     matches!(surface.mask.frame(), Frame::Plane | Frame::Polar)
         && surface.transform.w.z.powi(2) >= 0.5
 }
 
 impl Layer {
-    /// The layers of `all`, in the order of their keys.
+    /// Groups the modules `all` into layers, in the order of their layer keys.
     pub(super) fn group(all: &[Module]) -> Vec<Self> {
         let mut members = BTreeMap::<u64, Vec<u32>>::new();
         for (index, module) in (0..).zip(all) {
@@ -40,7 +42,7 @@ impl Layer {
         let layers = members.into_values().map(|modules| {
             let surfaces = || modules.iter().map(|&i| all[i as usize].surface());
             Self {
-                is_barrel: 2 * surfaces().filter(|s| is_across_beam(s)).count() < modules.len(),
+                is_barrel: 2 * surfaces().filter(|s| is_disc_like(s)).count() < modules.len(),
                 extent: surfaces().map(Extent::of).fold(Extent::EMPTY, Extent::union),
                 radiation_lengths: surfaces()
                     .map(|surface| surface.material.radiation_lengths())
@@ -51,116 +53,141 @@ impl Layer {
         layers.collect()
     }
 
-    /// The thickness of the surfaces of `volume`, other than modules, that face as a barrel or a disc does.
+    /// Returns the material of `volume` besides its modules, in radiation lengths: that of all
+    /// passive surfaces, and of the thickest portal that is parallel to a barrel or to a disc.
     fn support(volume: &Volume, is_barrel: bool) -> f64 {
         let passives: f64 = volume.passives.iter().map(|s| s.material.radiation_lengths()).sum();
         let portals = volume.portals.iter().map(|portal| &portal.surface);
-        let facing = portals.filter(|surface| is_across_beam(surface) != is_barrel);
-        passives + facing.map(|s| s.material.radiation_lengths()).fold(0.0, Scalar::greater)
+        let parallel = portals.filter(|surface| is_disc_like(surface) != is_barrel);
+        passives + parallel.map(|s| s.material.radiation_lengths()).fold(0.0, Scalar::greater)
     }
 
-    /// Its range along itself: z in a barrel, r on a disc.
+    /// Returns the range that the layer covers, in mm: z for a barrel, r for a disc.
     pub fn range_along(&self) -> [f64; 2] {
         if self.is_barrel { self.extent.z } else { self.extent.r }
     }
 
-    /// Its range across itself: r in a barrel, z on a disc.
+    /// Returns the range of the layer's thickness, in mm: r for a barrel, z for a disc.
     pub fn range_across(&self) -> [f64; 2] {
         if self.is_barrel { self.extent.r } else { self.extent.z }
     }
 }
 
-/// A whole detector on the host, in double precision. [`store`](Self::store) makes it usable.
+/// The complete description of a detector on the host, in double precision. [`store`](Self::store)
+/// writes it into an arena for propagation.
 #[derive(Clone, Debug)]
 pub struct Geometry {
     name: String,
     modules: Vec<Module>,
     layers: Vec<Layer>,
     volumes: Vec<Volume>,
-    /// The modules of each volume.
+    /// The indices of the modules of each volume.
     contents: Vec<Vec<u32>>,
-    /// The layer navigator's volumes, or why it has none.
-    pub(super) boxes: Result<Vec<Cell>, &'static str>,
-    pub(super) play: f64,
+    /// The volumes for the layer navigator, or the reason why that cannot handle the geometry.
+    pub(super) tubes: Result<Vec<Tube>, &'static str>,
+    /// The distance by which alignment may move a module, in mm.
+    pub(super) alignment_envelope: f64,
 }
 
 impl Geometry {
-    /// A detector of `volumes`, each with its modules. Portals name volumes by their places here.
+    /// Creates a geometry from `volumes`, each with its modules. A portal refers to a volume by its
+    /// position in this list.
     ///
-    /// Whether the volumes are closed and their portals meet is left to [`check`](crate::check).
+    /// This does not test whether the volumes are closed and their portals match;
+    /// [`check`](crate::check) does.
+    ///
+    /// # Errors
+    ///
+    /// Fails if there are no modules or over 65,535 layers, if two modules have the same
+    /// identifier, if a surface is invalid, or if a portal leads to a volume that does not exist.
     pub fn from_volumes(name: &str, volumes: Vec<(Volume, Vec<Module>)>) -> Result<Self, Error> {
         let (volumes, modules): (Vec<_>, Vec<_>) = volumes.into_iter().unzip();
         volumes.iter().try_for_each(|volume| check_volume(volume, volumes.len()))?;
         let mut modules: Vec<_> = (modules.into_iter().enumerate())
-            .flat_map(|(volume, own)| own.into_iter().map(move |module| (volume, module)))
+            .flat_map(|(volume, members)| members.into_iter().map(move |module| (volume, module)))
             .collect();
         modules.sort_by_key(|(_, module)| module.id());
-        let (homes, modules): (Vec<_>, Vec<_>) = modules.into_iter().unzip();
+        let (volume_indices, modules): (Vec<_>, Vec<_>) = modules.into_iter().unzip();
         check_modules(&modules)?;
 
         let mut contents = vec![Vec::new(); volumes.len()];
-        (0..).zip(&homes).for_each(|(module, &home)| contents[home].push(module));
-        let (mut layers, mut sharers) = (Layer::group(&modules), vec![0.0; volumes.len()]);
-        let home = |layer: &Layer| homes[layer.modules[0] as usize];
-        layers.iter().for_each(|layer| sharers[home(layer)] += 1.0);
+        (0..).zip(&volume_indices).for_each(|(module, &volume)| contents[volume].push(module));
+        let (mut layers, mut layers_in_volume) = (Layer::group(&modules), vec![0.0; volumes.len()]);
+        let volume_of = |layer: &Layer| volume_indices[layer.modules[0] as usize];
+        layers.iter().for_each(|layer| layers_in_volume[volume_of(layer)] += 1.0);
         let supports: Vec<_> = (volumes.iter())
             .map(|volume| [false, true].map(|is_barrel| Layer::support(volume, is_barrel)))
             .collect();
         for layer in &mut layers {
-            let support = supports[home(layer)][usize::from(layer.is_barrel)];
-            layer.radiation_lengths += support / sharers[home(layer)];
+            let support = supports[volume_of(layer)][usize::from(layer.is_barrel)];
+            layer.radiation_lengths += support / layers_in_volume[volume_of(layer)];
         }
-        let boxes = boxes(&modules, &layers, &volumes);
-        Ok(Self { name: name.to_owned(), modules, layers, volumes, contents, boxes, play: 0.0 })
+        let tubes = layer_tubes(&modules, &layers, &volumes);
+        Ok(Self {
+            name: name.to_owned(),
+            modules,
+            layers,
+            volumes,
+            contents,
+            tubes,
+            alignment_envelope: 0.0,
+        })
     }
 
-    /// What it is called.
+    /// Returns the detector's name.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The modules, in the order of their identifiers. A position here is a module's index.
+    /// Returns the modules, sorted by identifier. A module's position in this list is its index.
     pub fn modules(&self) -> &[Module] {
         &self.modules
     }
 
-    /// The index of the module with this identifier.
+    /// Returns the index of the module with the identifier `id`, if there is one.
     pub fn module_index(&self, id: u64) -> Option<u32> {
         self.modules.binary_search_by_key(&id, Module::id).ok().map(|index| index as u32)
     }
 
-    /// The layers.
+    /// Returns the barrel layers and endcap discs.
     pub fn layers(&self) -> &[Layer] {
         &self.layers
     }
 
-    /// The volumes.
+    /// Returns the volumes, in the order in which portals refer to them.
     pub fn volumes(&self) -> &[Volume] {
         &self.volumes
     }
 
-    /// The indices of the modules of a volume.
+    /// Returns the indices of the modules in the volume with the index `volume`.
     pub fn modules_in(&self, volume: usize) -> &[u32] {
         &self.contents[volume]
     }
 
-    /// The passive surfaces of all volumes.
+    /// Returns the passive surfaces of all volumes.
     pub fn passives(&self) -> impl Iterator<Item = &Surface> {
         self.volumes.iter().flat_map(|volume| &volume.passives)
     }
 
-    /// Whether it can be stored for the [`LayerNavigator`](crate::navigator::LayerNavigator). The
-    /// error says why not.
+    /// Tests whether the geometry can be stored for the
+    /// [`LayerNavigator`](crate::navigator::LayerNavigator).
+    ///
+    /// # Errors
+    ///
+    /// Returns the reason if it cannot.
     pub fn fits_layer_navigator(&self) -> Result<(), &'static str> {
-        self.boxes.as_ref().map(|_| ()).map_err(|cause| *cause)
+        self.tubes.as_ref().map(|_| ()).map_err(|cause| *cause)
     }
 }
 
-fn flawed(surface: impl FnOnce() -> String, flaw: Option<&'static str>) -> Result<(), Error> {
+fn surface_error(
+    surface: impl FnOnce() -> String,
+    flaw: Option<&'static str>,
+) -> Result<(), Error> {
     flaw.map_or(Ok(()), |cause| Err(Error::Surface { surface: surface(), cause }))
 }
 
-/// `modules` must be sorted.
+/// Validates `modules`, which must be sorted by identifier.
 pub(super) fn check_modules(modules: &[Module]) -> Result<(), Error> {
     if modules.is_empty() {
         return Err(Error::NoModules);
@@ -171,9 +198,12 @@ pub(super) fn check_modules(modules: &[Module]) -> Result<(), Error> {
     if layers > MAX_LAYERS {
         return Err(Error::TooManyLayers(layers));
     }
-    modules.iter().try_for_each(|m| flawed(|| format!("module {}", m.id()), m.surface().flaw()))
+    modules
+        .iter()
+        .try_for_each(|m| surface_error(|| format!("module {}", m.id()), m.surface().flaw()))
 }
 
+/// Validates the surfaces of `volume`, in a detector that has the given number of `volumes`.
 pub(super) fn check_volume(volume: &Volume, volumes: usize) -> Result<(), Error> {
     for (index, portal) in volume.portals.iter().enumerate() {
         let flaw = match portal.leads_to {
@@ -183,18 +213,22 @@ pub(super) fn check_volume(volume: &Volume, volumes: usize) -> Result<(), Error>
             _ if portal.surface.mask.frame() == Frame::Line => Some("a line cannot be a portal"),
             _ => portal.surface.flaw(),
         };
-        flawed(|| format!("portal {index} of volume `{}`", volume.name), flaw)?;
+        surface_error(|| format!("portal {index} of volume `{}`", volume.name), flaw)?;
     }
     volume.passives.iter().enumerate().try_for_each(|(index, surface)| {
-        flawed(|| format!("passive surface {index} of volume `{}`", volume.name), surface.flaw())
+        surface_error(
+            || format!("passive surface {index} of volume `{}`", volume.name),
+            surface.flaw(),
+        )
     })
 }
 
-fn boxes(
+/// Returns the volumes for the layer navigator, or the reason why that cannot handle the geometry.
+fn layer_tubes(
     modules: &[Module],
     layers: &[Layer],
     volumes: &[Volume],
-) -> Result<Vec<Cell>, &'static str> {
+) -> Result<Vec<Tube>, &'static str> {
     let passives = || volumes.iter().flat_map(|volume| &volume.passives);
     let mut portals = volumes.iter().flat_map(|volume| &volume.portals);
     let mut surfaces = modules.iter().map(Module::surface).chain(passives());
@@ -209,7 +243,7 @@ fn boxes(
     } else if surfaces.any(|surface| matches!(surface.material, SurfaceMaterial::Map(_))) {
         return Err("it has material maps");
     }
-    let cells = partition::volumes(layers, &passives().map(Extent::of).collect::<Vec<_>>());
-    let are_apart = cells.iter().all(|cell| cell.layers.len() <= 1);
-    are_apart.then_some(cells).ok_or("no cylinder or disc separates some of its layers")
+    let tubes = partition::volumes(layers, &passives().map(Extent::of).collect::<Vec<_>>());
+    let are_separated = tubes.iter().all(|tube| tube.layers.len() <= 1);
+    are_separated.then_some(tubes).ok_or("no cylinder or disc separates some of its layers")
 }

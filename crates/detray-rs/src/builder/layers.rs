@@ -1,4 +1,4 @@
-//! The modules of barrels and endcaps, from their dimensions.
+//! Generators of the modules of barrel layers and endcap discs.
 
 use std::f64::consts::TAU;
 
@@ -9,25 +9,31 @@ use crate::geometry::{Rectangle, Trapezoid};
 
 const Z: Vector3<f64> = Vector3::new(0.0, 0.0, 1.0);
 
-/// What the sensors of a layer have in common.
+/// The settings that all sensors of a layer share.
 #[derive(Clone, Debug, Default)]
 struct Sensors {
     material: SurfaceMaterial,
     stagger: f64,
-    /// The angle between the two of a pair, and their distance.
+    /// The stereo angle (rad) and the gap (mm) between the two sensors of a stereo pair.
     stereo: Option<(f64, f64)>,
 }
 
 impl Sensors {
-    /// Numbers the modules as ACTS does, with `volume` and `layer` in the high bits.
-    fn modules(&self, volume: u8, layer: u16, places: Vec<(Transform3<f64>, Mask)>) -> Vec<Module> {
+    /// Creates the modules at `placements`. Their identifiers follow ACTS, with `volume` and
+    /// `layer` in the high bits.
+    fn modules(
+        &self,
+        volume: u8,
+        layer: u16,
+        placements: Vec<(Transform3<f64>, Mask)>,
+    ) -> Vec<Module> {
         let key = u64::from(volume) << 56 | u64::from(layer & 0xfff) << 36;
         let (sides, (angle, gap)) =
             self.stereo.map_or((&[0.0][..], (0.0, 0.0)), |s| (&[-0.5, 0.5], s));
-        let sensors = places.iter().flat_map(|&(place, mask)| {
+        let sensors = placements.iter().flat_map(|&(place, mask)| {
             sides.iter().map(move |side| {
-                let turned = Transform3::rotation(Z * (angle * side));
-                (Transform3 { translation: Z * (gap * side), ..turned }.then(&place), mask)
+                let rotated = Transform3::rotation(Z * (angle * side));
+                (Transform3 { translation: Z * (gap * side), ..rotated }.then(&place), mask)
             })
         });
         let modules = (1u64..).zip(sensors).map(|(number, (placement, mask))| {
@@ -41,19 +47,21 @@ impl Sensors {
 /// Declares the setters of [`Sensors`].
 macro_rules! sensor_setters {
     () => {
-        /// What each module is made of. By default nothing.
+        /// Sets the material of each module. The default is none.
         pub fn material(mut self, material: impl Into<SurfaceMaterial>) -> Self {
             self.sensors.material = material.into();
             self
         }
 
-        /// How far apart in depth neighbours are that would otherwise collide, in mm. By default 1.
+        /// Sets the offset along the normal between overlapping neighbours, in mm. The default is
+        /// 1.
         pub fn stagger(mut self, stagger: f64) -> Self {
             self.sensors.stagger = stagger;
             self
         }
 
-        /// Makes each module a pair, `gap` mm apart and turned by `angle` against each other.
+        /// Replaces each module by a stereo pair: two modules that are `gap` mm apart, and rotated
+        /// by `angle` rad relative to each other.
         pub fn stereo(mut self, angle: f64, gap: f64) -> Self {
             self.sensors.stereo = Some((angle, gap));
             self
@@ -61,7 +69,8 @@ macro_rules! sensor_setters {
     };
 }
 
-/// Staves of rectangles around the z axis. A module's y is along that axis.
+/// A barrel layer: staves of rectangular modules around the z axis. A module's local y axis is
+/// parallel to z.
 ///
 /// ```
 /// use detray::builder::{Barrel, DetectorBuilder, Endcap};
@@ -88,31 +97,34 @@ pub struct Barrel {
 }
 
 impl Barrel {
-    /// `staves` of `per_stave` modules each, whose centres are at `radius`. Lengths are in mm.
+    /// Creates a barrel of `staves` staves with `per_stave` modules each, centred at `radius` mm.
+    /// `half_size` holds a module's half width and its half length along z, in mm.
     pub fn new(radius: f64, staves: u32, per_stave: u32, half_size: [f64; 2]) -> Self {
         let sensors = Sensors { stagger: 1.0, ..Sensors::default() };
         Self { radius, staves, per_stave, half_size, tilt: 0.14, overlap: 2.0, sensors }
     }
 
-    /// The angle between a module's normal and the radius. By default 0.14.
+    /// Sets the angle between a module's normal and the radial direction, in rad. The default is
+    /// 0.14.
     pub fn tilt(self, tilt: f64) -> Self {
         Self { tilt, ..self }
     }
 
-    /// How far neighbours on a stave overlap, in mm. By default 2.
+    /// Sets the overlap in z of neighbouring modules on a stave, in mm. The default is 2.
     pub fn overlap(self, overlap: f64) -> Self {
         Self { overlap, ..self }
     }
 
     sensor_setters!();
 
-    /// Its modules, with ACTS identifiers in this `volume` and `layer`.
+    /// Returns the barrel's modules, with ACTS geometry identifiers in the given `volume` and
+    /// `layer`.
     pub fn modules(&self, volume: u8, layer: u16) -> Vec<Module> {
         let (mask, pitch) =
             (Mask::of::<Rectangle>(&self.half_size), 2.0 * self.half_size[1] - self.overlap);
-        let places =
+        let placements =
             (0..self.staves).flat_map(|stave| (0..self.per_stave).map(move |row| (stave, row)));
-        let places = places.map(|(stave, row)| {
+        let placements = placements.map(|(stave, row)| {
             let phi = TAU * f64::from(stave) / f64::from(self.staves);
             let r = self.radius + self.sensors.stagger * (f64::from(row % 2) - 0.5);
             let z = pitch * (f64::from(row) - 0.5 * f64::from(self.per_stave - 1));
@@ -120,11 +132,12 @@ impl Barrel {
             let translation = Transform3::rotation(Z * phi).place(Vector3::new(r, 0.0, z));
             (Transform3 { translation, u: Z.cross(w), v: Z, w }, mask)
         });
-        self.sensors.modules(volume, layer, places.collect())
+        self.sensors.modules(volume, layer, placements.collect())
     }
 }
 
-/// Rings of trapezoids across the z axis. A module's y is along the radius.
+/// An endcap disc: rings of trapezoidal modules perpendicular to the z axis. A module's local y
+/// axis points radially outwards.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Endcap {
@@ -134,12 +147,13 @@ pub struct Endcap {
 }
 
 impl Endcap {
-    /// A disc at `z` mm, with no rings yet.
+    /// Creates a disc at `z` mm, with no rings yet.
     pub fn new(z: f64) -> Self {
         Self { z, rings: Vec::new(), sensors: Sensors { stagger: 1.0, ..Sensors::default() } }
     }
 
-    /// Adds `modules` with their centres at `radius`, and the bounds of a [`Trapezoid`].
+    /// Adds a ring of `modules` modules, centred at `radius` mm. `bounds` are those of a
+    /// [`Trapezoid`].
     pub fn ring(mut self, radius: f64, modules: u32, bounds: [f64; 3]) -> Self {
         self.rings.push((radius, modules, Mask::of::<Trapezoid>(&bounds)));
         self
@@ -147,9 +161,10 @@ impl Endcap {
 
     sensor_setters!();
 
-    /// Its modules, with ACTS identifiers in this `volume` and `layer`.
+    /// Returns the disc's modules, with ACTS geometry identifiers in the given `volume` and
+    /// `layer`.
     pub fn modules(&self, volume: u8, layer: u16) -> Vec<Module> {
-        let places = (0u32..).zip(&self.rings).flat_map(|(ring, &(radius, modules, mask))| {
+        let placements = (0u32..).zip(&self.rings).flat_map(|(ring, &(radius, modules, mask))| {
             (0..modules).map(move |i| {
                 let level = f64::from(2 * (ring % 2) + i % 2) - 1.5;
                 let v = Transform3::rotation(Z * (TAU * f64::from(i) / f64::from(modules))).u;
@@ -157,6 +172,6 @@ impl Endcap {
                 (Transform3 { translation, u: v.cross(Z), v, w: Z }, mask)
             })
         });
-        self.sensors.modules(volume, layer, places.collect())
+        self.sensors.modules(volume, layer, placements.collect())
     }
 }

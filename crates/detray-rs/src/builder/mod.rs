@@ -1,11 +1,11 @@
-//! Describing a detector on the host, and writing it into an arena.
+//! Description of a detector on the host, and its storage in an arena.
 //!
 //! | to make a [`Geometry`] of | use |
 //! | --- | --- |
-//! | modules and passive surfaces, with no word of volumes | [`DetectorBuilder`] |
+//! | modules and passive surfaces, with automatic volumes | [`DetectorBuilder`] |
 //! | barrels and endcaps, by their dimensions | [`Barrel`] and [`Endcap`], with that builder |
 //! | a row of planes | [`Telescope`] |
-//! | volumes and portals of one's own | [`Geometry::from_volumes`] |
+//! | explicit volumes and portals | [`Geometry::from_volumes`] |
 
 mod alignment;
 mod assembly;
@@ -32,46 +32,47 @@ pub use surface::{Mask, Module, Surface};
 pub use telescope::Telescope;
 pub use volume::{Portal, Volume, VolumeKind};
 
-/// A detector that cannot be built.
+/// The reason why a detector cannot be built, stored or aligned.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// There is nothing to measure with.
+    /// The detector has no modules.
     #[error("the detector has no modules")]
     NoModules,
-    /// There are more layers than a track's hits can refer to.
+    /// The detector has more layers than the 16-bit layer index of a hit can number.
     #[error("a detector may have at most 65,535 layers, and this has {0}")]
     TooManyLayers(usize),
-    /// An identifier must name one module.
+    /// Two modules have the same identifier.
     #[error("two modules have the identifier {0}")]
     RepeatedModule(u64),
-    /// A surface's placement, bounds or material make no sense.
+    /// A surface's placement, bounds or material are invalid.
     #[error("{surface}: {cause}")]
     Surface {
-        /// Which it is, in words.
+        /// A description of the surface, such as "module 7".
         surface: String,
-        /// What is wrong.
+        /// What is wrong with the surface.
         cause: &'static str,
     },
-    /// The geometry needs the portal navigator.
+    /// The layer navigator cannot handle the geometry, for the given reason. The portal navigator
+    /// can.
     #[error("the layer navigator does not fit the detector: {0}")]
     NotLayered(&'static str),
     /// The metadata does not list a shape that the detector uses.
     #[error("the metadata has no shape numbered {0}")]
     UnknownShape(u16),
-    /// An alignment names a module that is not there.
+    /// An alignment refers to a module that the detector does not have.
     #[error("the detector has no module {0}")]
     UnknownModule(u64),
-    /// An alignment takes a module out of the bins that list it.
+    /// An alignment moves a module by more than the envelope that the surface grids allow for.
     #[error(
         "module {module} is moved by {distance:.3} mm, and the detector has an alignment envelope of {envelope} mm"
     )]
     OutsideEnvelope {
         /// The module's identifier.
         module: u64,
-        /// The most that a point of it is moved.
+        /// The largest displacement of any point of the module, in mm.
         distance: f64,
-        /// See [`Geometry::with_alignment_envelope`].
+        /// The largest displacement allowed, in mm; see [`Geometry::with_alignment_envelope`].
         envelope: f64,
     },
     /// The arena could not grow.

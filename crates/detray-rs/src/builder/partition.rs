@@ -1,25 +1,28 @@
-//! Cutting the r-z plane into volumes with one layer each, where a cut can part them.
+//! Recursive partition of the r-z plane into volumes with one layer each, wherever a cut at
+//! constant r or z can separate the layers.
 
 use algebra::Scalar;
 
 use super::{Extent, Layer};
 
-/// The room between the outermost surfaces and the end of the world, in mm.
+/// The margin between the outermost surfaces and the detector's outer boundary, in mm.
 const WORLD_MARGIN: f64 = 20.0;
-/// The narrowest gap that is cut through, in mm.
+/// The minimum gap between two groups of surfaces for a cut to separate them, in mm.
 const MIN_GAP: f64 = 0.01;
-/// The most cuts that lead to one volume. It bounds the work and the stack where each cut parts only one
-/// layer from the rest. Layers that are still together then share a volume.
+/// The maximum depth of the recursion. It bounds the time and the stack for geometries in which
+/// each cut separates only one layer from the rest. Layers that are still together at this depth
+/// share a volume.
 const MAX_DEPTH: u32 = 128;
 
-/// A volume, and what is in it.
+/// A volume of the partition, with the indices of its layers and passive surfaces.
 #[derive(Clone, Debug)]
-pub(super) struct Cell {
+pub(super) struct Tube {
     pub extent: Extent,
     pub layers: Vec<usize>,
     pub passives: Vec<usize>,
 }
 
+/// A layer or a passive surface that is to be assigned to a volume.
 #[derive(Clone, Copy)]
 struct Item {
     extent: Extent,
@@ -37,8 +40,8 @@ struct Group {
 
 type Axis = fn(&mut Extent) -> &mut [f64; 2];
 
-/// Volumes that fill a cylinder around everything.
-pub(super) fn volumes(layers: &[Layer], passives: &[Extent]) -> Vec<Cell> {
+/// Returns volumes that together fill a cylinder around all `layers` and `passives`.
+pub(super) fn volumes(layers: &[Layer], passives: &[Extent]) -> Vec<Tube> {
     let layers = layers.iter().enumerate().map(|(index, l)| Item {
         extent: l.extent,
         index,
@@ -48,15 +51,18 @@ pub(super) fn volumes(layers: &[Layer], passives: &[Extent]) -> Vec<Cell> {
         passives.iter().enumerate().map(|(index, &extent)| Item { extent, index, is_layer: false });
     let items: Vec<_> = layers.chain(passives).collect();
     let all = items.iter().map(|item| item.extent).fold(Extent::EMPTY, Extent::union);
-    // Tracks come from about the origin, even if all layers are to one side of it.
+    // Tracks start near the origin, so the detector must contain it even if all layers are on one
+    // side.
     let half_length = all.z[0].abs().greater(all.z[1].abs()) + WORLD_MARGIN;
     let world = Extent { r: [0.0, all.r[1] + WORLD_MARGIN], z: [-half_length, half_length] };
-    let mut cells = Vec::new();
-    cut(world, items, 0, &mut cells);
-    cells
+    let mut tubes = Vec::new();
+    cut(world, items, 0, &mut tubes);
+    tubes
 }
 
-fn cut(extent: Extent, items: Vec<Item>, depth: u32, cells: &mut Vec<Cell>) {
+/// Splits `extent` at the gaps in r, or else in z, between its `items`, and appends the resulting
+/// volumes to `tubes`.
+fn cut(extent: Extent, items: Vec<Item>, depth: u32, tubes: &mut Vec<Tube>) {
     let indices =
         |layers| items.iter().filter(move |item| item.is_layer == layers).map(|item| item.index);
     let layers: Vec<_> = indices(true).collect();
@@ -64,65 +70,67 @@ fn cut(extent: Extent, items: Vec<Item>, depth: u32, cells: &mut Vec<Cell>) {
     for axis in axes.into_iter().filter(|_| layers.len() > 1 && depth < MAX_DEPTH) {
         let groups = with_supports(overlapping(&items, axis));
         if groups.len() > 1 {
-            let walls: Vec<_> =
+            let boundaries: Vec<_> =
                 groups.windows(2).map(|g| 0.5 * (g[0].range[1] + g[1].range[0])).collect();
             for (i, group) in groups.into_iter().enumerate() {
                 let mut part = extent;
                 let range = axis(&mut part);
                 *range = [
-                    i.checked_sub(1).map_or(range[0], |i| walls[i]),
-                    *walls.get(i).unwrap_or(&range[1]),
+                    i.checked_sub(1).map_or(range[0], |i| boundaries[i]),
+                    *boundaries.get(i).unwrap_or(&range[1]),
                 ];
-                cut(part, group.items, depth + 1, cells);
+                cut(part, group.items, depth + 1, tubes);
             }
             return;
         }
     }
-    cells.push(Cell { extent, layers, passives: indices(false).collect() });
+    tubes.push(Tube { extent, layers, passives: indices(false).collect() });
 }
 
-/// One face of a cell.
-struct Wall {
+/// One face of a tube.
+struct Boundary {
     /// The z of a disc, or the r of a cylinder.
     position: f64,
-    /// Its range along the other coordinate.
+    /// The face's range in the other coordinate.
     span: [f64; 2],
-    cell: u32,
+    tube: u32,
 }
 
-impl Wall {
-    fn of(extent: Extent, face: usize, cell: u32) -> Self {
+impl Boundary {
+    fn of(extent: Extent, face: usize, tube: u32) -> Self {
         let (across, span) = if face < 2 { (extent.z, extent.r) } else { (extent.r, extent.z) };
         // Adding zero turns −0 into +0, so that the two are sorted together.
-        Self { position: across[face % 2] + 0.0, span, cell }
+        Self { position: across[face % 2] + 0.0, span, tube }
     }
 }
 
-/// The faces of all cells, sorted so that the neighbours of a cell are found by bisection. The faces of a
-/// cell are numbered 0 to 3: at lower z, upper z, inner r and outer r.
-pub(super) struct Walls([Vec<Wall>; 4]);
+/// The faces of all tubes, sorted so that a tube's neighbours can be found by bisection. The faces
+/// of a tube are numbered 0 to 3: at lower z, upper z, inner r and outer r.
+pub(super) struct Boundaries([Vec<Boundary>; 4]);
 
-impl Walls {
-    pub fn new(cells: &[Cell]) -> Self {
+impl Boundaries {
+    pub fn new(tubes: &[Tube]) -> Self {
         Self(std::array::from_fn(|face| {
-            let walls = cells.iter().zip(0..).map(|(cell, i)| Wall::of(cell.extent, face, i));
-            let mut walls: Vec<_> = walls.collect();
-            walls.sort_by(|a, b| {
+            let boundaries =
+                tubes.iter().zip(0..).map(|(tube, i)| Boundary::of(tube.extent, face, i));
+            let mut boundaries: Vec<_> = boundaries.collect();
+            boundaries.sort_by(|a, b| {
                 a.position.total_cmp(&b.position).then(a.span[1].total_cmp(&b.span[1]))
             });
-            walls
+            boundaries
         }))
     }
 
-    /// Returns the stretches of one face of `extent`, in order along it, and the cell behind each.
+    /// Returns the sections of one face of `extent`, in order along it, each with the index of the
+    /// tube behind it.
     pub fn behind(&self, extent: Extent, face: usize) -> Vec<([f64; 2], Option<u32>)> {
-        let Wall { position, span: [low, high], .. } = Wall::of(extent, face, 0);
+        let Boundary { position, span: [low, high], .. } = Boundary::of(extent, face, 0);
         let opposite = &self.0[face ^ 1];
         let first =
             opposite.partition_point(|wall| (wall.position, wall.span[1]) <= (position, low));
         let mut touching: Vec<_> = (opposite[first..].iter())
             .take_while(|wall| wall.position == position && wall.span[0] < high)
-            .map(|wall| ([wall.span[0].greater(low), wall.span[1].lesser(high)], Some(wall.cell)))
+            .map(|wall| ([wall.span[0].greater(low), wall.span[1].lesser(high)], Some(wall.tube)))
             .collect();
         if touching.is_empty() {
             touching.push(([low, high], None));
@@ -131,6 +139,7 @@ impl Walls {
     }
 }
 
+/// Groups the items whose ranges along `axis` overlap, in ascending order.
 fn overlapping(items: &[Item], axis: Axis) -> Vec<Group> {
     let mut singles: Vec<_> = items
         .iter()
@@ -151,7 +160,8 @@ fn overlapping(items: &[Item], axis: Axis) -> Vec<Group> {
     groups
 }
 
-/// Joins passive surfaces to the single layer nearest to them: every portal costs a track time.
+/// Merges each group of passive surfaces into the nearest neighbouring group if that has a single
+/// layer, because every portal costs navigation time.
 fn with_supports(groups: Vec<Group>) -> Vec<Group> {
     let (mut joined, mut rest) = (Vec::<Group>::new(), groups.into_iter().peekable());
     while let Some(mut group) = rest.next() {

@@ -4,18 +4,19 @@ use std::sync::Arc;
 
 use crate::material::{Material, Slab};
 
-/// A thickness of one substance.
+/// A homogeneous slab as the builder describes it: a material and a thickness. ACTS calls it
+/// `MaterialSlab`. It is stored as a [`Slab`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Sheet {
-    /// What it is made of.
+    /// The material of the sheet.
     pub material: Material,
-    /// mm.
+    /// The thickness of the sheet, in mm.
     pub thickness: f64,
 }
 
 impl Sheet {
-    /// `thickness` mm of `material`.
+    /// Creates a sheet of `material` that is `thickness` mm thick.
     pub const fn new(material: Material, thickness: f64) -> Self {
         Self { material, thickness }
     }
@@ -31,38 +32,40 @@ impl Sheet {
     }
 }
 
-/// Sheets in equal bins of a surface's two coordinates, which are those of its
-/// [`Frame`](crate::geometry::Frame). Beyond an edge, the bin at that edge counts.
+/// Material that varies over a surface: sheets in equidistant bins of the two local coordinates of
+/// its [`Frame`](crate::geometry::Frame). A point outside the ranges gets the nearest bin.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct MaterialMap {
-    /// Where the bins begin and end, for each coordinate.
+    /// The lower and upper edge of the binned range, for each local coordinate.
     pub ranges: [[f64; 2]; 2],
-    /// Their number along each.
+    /// The number of bins along each local coordinate.
     pub bins: [u32; 2],
-    /// One for each bin. The first coordinate varies fastest.
+    /// The sheet of each bin. The first coordinate varies fastest.
     pub sheets: Vec<Sheet>,
 }
 
 impl MaterialMap {
-    /// The fields say what each argument is.
+    /// Creates a map with the given number of `bins` over the `ranges` of the two local
+    /// coordinates. `sheets` needs one entry for each bin, with the first coordinate varying
+    /// fastest.
     pub fn new(ranges: [[f64; 2]; 2], bins: [u32; 2], sheets: Vec<Sheet>) -> Self {
         Self { ranges, bins, sheets }
     }
 }
 
-/// What a surface is made of.
+/// The material of a surface.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum SurfaceMaterial {
-    /// Nothing.
+    /// No material.
     #[default]
     None,
-    /// The same everywhere.
+    /// A homogeneous slab.
     Slab(Sheet),
     /// A wire on a line's axis, whose radius is the sheet's thickness.
     Rod(Sheet),
-    /// It varies over the surface.
+    /// A map of material that varies over the surface.
     Map(Arc<MaterialMap>),
 }
 
@@ -79,7 +82,7 @@ impl From<MaterialMap> for SurfaceMaterial {
 }
 
 impl SurfaceMaterial {
-    /// All that it is made of.
+    /// Returns all sheets of the material: none, one, or one for each bin of a map.
     pub fn sheets(&self) -> &[Sheet] {
         match self {
             Self::None => &[],
@@ -88,22 +91,24 @@ impl SurfaceMaterial {
         }
     }
 
-    /// The mean thickness in radiation lengths. A rod, which few tracks meet, has none.
+    /// Returns the mean thickness in radiation lengths. A rod counts as 0, since few tracks hit it.
     pub fn radiation_lengths(&self) -> f64 {
         let sheets = if matches!(self, Self::Rod(_)) { &[] } else { self.sheets() };
         let sum: f64 = sheets.iter().map(|s| s.thickness / s.material.radiation_length).sum();
         sum / sheets.len().max(1) as f64
     }
 
+    /// Returns why the material is invalid, or `None` if it is valid.
     pub(super) fn flaw(&self) -> Option<&'static str> {
         if !self.sheets().iter().all(Sheet::is_valid) {
             return Some("its X0 must be positive, and its thickness, Z and density not negative");
         }
         let Self::Map(map) = self else { return None };
         let bins = u64::from(map.bins[0]) * u64::from(map.bins[1]);
-        let is_sound = bins > 0
+        let is_valid_map = bins > 0
             && bins == map.sheets.len() as u64
             && map.ranges.iter().all(|[low, high]| low < high && (high - low).is_finite());
-        (!is_sound).then_some("its material map needs bins of some width, and a sheet for each")
+        (!is_valid_map)
+            .then_some("its material map needs bins of positive width, and a sheet for each bin")
     }
 }

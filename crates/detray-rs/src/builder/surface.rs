@@ -1,18 +1,18 @@
-//! Surfaces on the host.
+//! Masks, surfaces and modules, as they are described on the host.
 
 use algebra::{Transform3, Vector3};
 
 use super::SurfaceMaterial;
 use super::extent::range_of;
 use crate::geometry::{Bounds, Cylinder, Frame, Ring, Shape};
-use crate::trajectory::Unbounded;
+use crate::trajectory::UnboundedSurface;
 
-/// By how much axes that were written with six digits may fail to be orthonormal.
+/// The tolerance on the orthonormality of a transform's axes. It allows for files with six digits.
 const AXIS_TOLERANCE: f64 = 1e-3;
-/// No length is greater, in mm: its square must fit single precision with room to spare.
+/// The maximum of any length, in mm. Its square must be well within the range of single precision.
 const MAX_LENGTH: f64 = 1e8;
 
-/// A shape with its size.
+/// A shape together with its bounds: the extent of a surface in its own frame.
 #[derive(Clone, Copy, Debug)]
 pub struct Mask {
     shape: u16,
@@ -31,7 +31,8 @@ impl PartialEq for Mask {
 }
 
 impl Mask {
-    /// The shape `T` with these bounds, of which the first eight count.
+    /// Creates a mask of the shape `T` with the `given` bounds. Missing bounds are 0, and any
+    /// beyond the eighth are ignored.
     pub fn of<T: Shape>(given: &[f64]) -> Self {
         let bounds = std::array::from_fn(|i| given.get(i).copied().unwrap_or(0.0));
         Self {
@@ -45,34 +46,37 @@ impl Mask {
         }
     }
 
-    /// Its [`Shape::ID`].
+    /// Returns the [`Shape::ID`] of the mask's shape.
     pub fn shape(&self) -> u16 {
         self.shape
     }
 
-    /// What it is cut from.
+    /// Returns the type of the unbounded surface that the mask lies on.
     pub fn frame(&self) -> Frame {
         self.frame
     }
 
-    /// Its size.
+    /// Returns the bounds, whose meaning depends on the shape.
     pub fn bounds(&self) -> &Bounds<f64> {
         &self.bounds
     }
 
-    /// See [`Shape::contains`].
+    /// Returns whether the point `local` is within the bounds, widened by `tolerance` mm; see
+    /// [`Shape::contains`].
     pub fn contains(&self, local: Vector3<f64>, tolerance: [f64; 2]) -> bool {
         (self.contains)(&self.bounds, local, tolerance)
     }
 
-    /// Its [`Shape::corner`]s.
+    /// Returns the points of the mask's outline in its own frame; see [`Shape::corner`].
     pub fn outline(&self) -> impl ExactSizeIterator<Item = Vector3<f64>> {
         (0..self.corners).map(|i| (self.corner)(&self.bounds, i))
     }
 
-    /// The least and the greatest of each of its [`Frame`]'s coordinates.
+    /// Returns the minimum and maximum of each of the two local coordinates of the mask's
+    /// [`Frame`].
     pub fn ranges(&self) -> [[f64; 2]; 2] {
-        // Seen along y, a line's outline lies across the track.
+        // The local coordinates on a line depend on the track's direction. For a track along y,
+        // they span the cell's width.
         let along = Vector3::new(0.0, -1.0, 0.0);
         let coordinates =
             |corner| self.frame.local_and_tangent_plane(&Transform3::IDENTITY, corner, along).0;
@@ -80,63 +84,66 @@ impl Mask {
     }
 }
 
-/// A mask in its place, with its material.
+/// A bounded surface in the detector: a mask, its placement and its material.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Surface {
-    /// From its own axes to the detector's.
+    /// The transform from the surface's Cartesian frame to the global frame.
     pub transform: Transform3<f64>,
-    /// Its outline.
+    /// The shape and bounds of the surface.
     pub mask: Mask,
-    /// What it is made of.
+    /// The material of the surface.
     pub material: SurfaceMaterial,
 }
 
 impl Surface {
-    /// A surface with no material.
+    /// Creates a surface with no material.
     pub fn new(transform: Transform3<f64>, mask: Mask) -> Self {
         Self { transform, mask, material: SurfaceMaterial::None }
     }
 
-    /// A tube about the z axis, from `z[0]` to `z[1]`.
+    /// Creates a cylinder of `radius` about the z axis, from `z[0]` to `z[1]`, in mm.
     pub fn cylinder(radius: f64, z: [f64; 2]) -> Self {
         Self::new(Transform3::IDENTITY, Mask::of::<Cylinder>(&[radius, z[0], z[1]]))
     }
 
-    /// A ring across the z axis, from `r[0]` to `r[1]`.
+    /// Creates a ring perpendicular to the z axis at `z`, from the radius `r[0]` to `r[1]`, in mm.
     pub fn disc(z: f64, r: [f64; 2]) -> Self {
         Self::new(Transform3::translation(Vector3::new(0.0, 0.0, z)), Mask::of::<Ring>(&r))
     }
 
-    /// The same surface, made of `material`.
+    /// Returns the surface with its material replaced by `material`.
     #[must_use]
     pub fn with_material(self, material: impl Into<SurfaceMaterial>) -> Self {
         Self { material: material.into(), ..self }
     }
 
-    /// The corners of its outline, in the detector's frame.
+    /// Returns the points of the surface's outline, in global coordinates.
     pub fn outline(&self) -> Vec<Vector3<f64>> {
         self.mask.outline().map(|corner| self.transform.place(corner)).collect()
     }
 
-    /// Points on it and within its outline, spread over it: about `count`, or all that it has corners.
+    /// Returns sample points spread over the surface: about `count`, and at most one for each point
+    /// of its outline.
     pub(crate) fn samples(&self, count: usize) -> Vec<Vector3<f64>> {
         let corners: Vec<_> = self.mask.outline().collect();
         let mean =
             corners.iter().fold(Vector3::ZERO, |sum, &c| sum + c) * (1.0 / corners.len() as f64);
         let points = (0..corners.len()).step_by((corners.len() / count).max(1)).map(|i| {
-            // Round shapes have a hole in the middle, but their outlines come back on the other edge.
+            // The centre of a round shape is not on its surface. Its outline returns along the
+            // opposite edge, so interpolate towards that.
             let is_convex = self.mask.frame == Frame::Plane;
-            let facing = if is_convex { mean } else { corners[corners.len() - 1 - i] };
-            let share = 0.05 + 0.9 * ((i + 1) as f64 * 0.618_034).fract();
-            let point = (facing - corners[i]).mul_add(share, corners[i]);
+            let opposite = if is_convex { mean } else { corners[corners.len() - 1 - i] };
+            let fraction = 0.05 + 0.9 * ((i + 1) as f64 * 0.618_034).fract();
+            let point = (opposite - corners[i]).mul_add(fraction, corners[i]);
             if self.mask.frame == Frame::Line { Vector3::new(0.0, 0.0, point.z) } else { point }
         });
         let inside = points.filter(|&point| self.mask.contains(point, [-1e-6; 2]));
         inside.map(|point| self.transform.place(point)).collect()
     }
 
-    /// Whether it is as [`cylinder`](Self::cylinder) or [`disc`](Self::disc) make it, but for a turn.
+    /// Returns whether the surface is a [`cylinder`](Self::cylinder) or a [`disc`](Self::disc)
+    /// about the z axis. A rotation about that axis is allowed.
     pub(crate) fn is_concentric(&self) -> bool {
         let Transform3 { translation, w, .. } = self.transform;
         let is_on_axis = translation.perp() < 1e-6 && w.perp() < 1e-9;
@@ -146,12 +153,13 @@ impl Surface {
         }
     }
 
-    pub(crate) fn unbounded(&self) -> Unbounded<f64> {
+    pub(crate) fn unbounded(&self) -> UnboundedSurface<f64> {
         let radius = if self.mask.frame == Frame::Cylinder { self.mask.bounds[0] } else { 0.0 };
-        Unbounded { frame: self.mask.frame, placement: self.transform, radius }
+        UnboundedSurface { frame: self.mask.frame, placement: self.transform, radius }
     }
 
-    /// What is wrong with it, if anything.
+    /// Returns why the surface's placement, bounds or material are invalid, or `None` if all are
+    /// valid.
     pub fn flaw(&self) -> Option<&'static str> {
         let is_rod = matches!(self.material, SurfaceMaterial::Rod(_));
         if !is_rigid(&self.transform) {
@@ -166,12 +174,14 @@ impl Surface {
     }
 }
 
+/// Returns whether a transform consists of orthonormal axes and a translation of sane length.
 pub(super) fn is_rigid(&Transform3 { translation, u, v, w }: &Transform3<f64>) -> bool {
-    let flaws = [u.norm() - 1.0, v.norm() - 1.0, w.norm() - 1.0, u.dot(v), v.dot(w), w.dot(u)];
-    translation.norm() < MAX_LENGTH && flaws.iter().all(|flaw| flaw.abs() < AXIS_TOLERANCE)
+    let deviations = [u.norm() - 1.0, v.norm() - 1.0, w.norm() - 1.0, u.dot(v), v.dot(w), w.dot(u)];
+    translation.norm() < MAX_LENGTH
+        && deviations.iter().all(|deviation| deviation.abs() < AXIS_TOLERANCE)
 }
 
-/// A sensor.
+/// A sensitive surface, with its identifier and its layer.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Module {
     id: u64,
@@ -180,28 +190,29 @@ pub struct Module {
 }
 
 impl Module {
-    /// A module with no material. Those with the same `layer` form one barrel or one disc.
+    /// Creates a module with no material. Modules with the same `layer` form one barrel layer or
+    /// one disc.
     pub fn new(id: u64, layer: u64, transform: Transform3<f64>, mask: Mask) -> Self {
         Self { id, layer, surface: Surface::new(transform, mask) }
     }
 
-    /// The same module, made of `material`.
+    /// Returns the module with its material replaced by `material`.
     #[must_use]
     pub fn with_material(self, material: impl Into<SurfaceMaterial>) -> Self {
         Self { surface: self.surface.with_material(material), ..self }
     }
 
-    /// The experiment's identifier for it.
+    /// Returns the experiment's identifier of the module, such as ACTS's `geometry_id`.
     pub fn id(&self) -> u64 {
         self.id
     }
 
-    /// Its placement.
+    /// Returns the module's local-to-global transform.
     pub fn transform(&self) -> &Transform3<f64> {
         &self.surface.transform
     }
 
-    /// Its placement, outline and material.
+    /// Returns the module's surface: its transform, mask and material.
     pub fn surface(&self) -> &Surface {
         &self.surface
     }

@@ -1,4 +1,4 @@
-//! A row of planes in one box, as in a test beam.
+//! A telescope geometry: a row of planes in one box, as in a test beam.
 
 use algebra::{Scalar, Transform3, Vector3};
 
@@ -7,7 +7,8 @@ use super::{Error, Geometry, Mask, Module, Portal, Surface, SurfaceMaterial, Vol
 use crate::Curvilinear;
 use crate::geometry::Rectangle;
 
-/// Equal modules across a line through the origin, numbered from 1.
+/// A builder of identical modules, perpendicular to a line through the origin. Their identifiers
+/// count from 1.
 ///
 /// ```
 /// use algebra::Vector3;
@@ -33,7 +34,8 @@ pub struct Telescope {
 }
 
 impl Telescope {
-    /// A module of `mask` at each of `distances`, in mm from the origin.
+    /// Creates a telescope with a module of the shape `mask` at each of `distances`, in mm from the
+    /// origin.
     pub fn new(mask: Mask, distances: impl IntoIterator<Item = f64>) -> Self {
         Self {
             mask,
@@ -44,25 +46,31 @@ impl Telescope {
         }
     }
 
-    /// The direction of the line. By default z.
+    /// Sets the direction of the telescope's axis. The default is z.
     pub fn along(self, direction: Vector3<f64>) -> Self {
         Self { direction: direction.normalized(), ..self }
     }
 
-    /// What each module is made of. By default nothing.
+    /// Sets the material of each module. The default is none.
     pub fn material(self, material: impl Into<SurfaceMaterial>) -> Self {
         Self { material: material.into(), ..self }
     }
 
-    /// The room around the modules and the origin, in mm. By default 100.
+    /// Sets the margin between the modules or the origin and the walls of the enclosing box, in mm.
+    /// The default is 100.
     pub fn envelope(self, envelope: f64) -> Self {
         Self { envelope, ..self }
     }
 
-    /// The detector.
+    /// Builds the telescope's geometry.
+    ///
+    /// # Errors
+    ///
+    /// Fails if there are no modules or over 65,535, or if the mask, the material or a placement is
+    /// invalid.
     pub fn build(&self) -> Result<Geometry, Error> {
-        let (across, w) = (Curvilinear::new(self.direction), self.direction);
-        let axes = Transform3 { translation: Vector3::ZERO, u: across.v, v: across.u, w };
+        let (frame, w) = (Curvilinear::new(self.direction), self.direction);
+        let axes = Transform3 { translation: Vector3::ZERO, u: frame.v, v: frame.u, w };
         let modules: Vec<_> = (1..)
             .zip(&self.distances)
             .map(|(id, &distance)| {
@@ -71,11 +79,11 @@ impl Telescope {
             })
             .collect();
 
-        let reach =
+        let half_width =
             self.mask.outline().map(Vector3::norm).fold(0.0, Scalar::greater) + self.envelope;
         let [first, last] = range_of(self.distances.iter().copied().chain([0.0]));
         let (centre, sides) = (w * first.midpoint(last), [axes.u, axes.v, w]);
-        let half = [reach, reach, 0.5 * (last - first) + self.envelope];
+        let half = [half_width, half_width, 0.5 * (last - first) + self.envelope];
         let mut world = Volume::new("world", VolumeKind::Cuboid);
         for (axis, side) in (0..3).flat_map(|axis| [(axis, -1.0), (axis, 1.0)]) {
             let [i, j] = [(axis + 1) % 3, (axis + 2) % 3];

@@ -1,10 +1,11 @@
-//! Volumes on the host.
+//! Volumes and portals, as they are described on the host.
 
 use algebra::Transform3;
 
 use super::Surface;
 
-/// The form of a volume. Its portals alone decide its extent; this chooses the axes of its grid.
+/// The form of a volume, which selects the axes of its surface grid. The volume's extent is defined
+/// by its portals alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum VolumeKind {
@@ -12,45 +13,49 @@ pub enum VolumeKind {
     Cylinder,
     /// A box.
     Cuboid,
-    /// Anything else.
+    /// Any other form.
     Other,
 }
 
-/// A part of a volume's boundary.
+/// A part of a volume's boundary, with a link to the volume behind it.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Portal {
-    /// A plane or a cylinder. Its material is met by tracks that leave the volume through it.
+    /// The portal's surface, which must be flat or a cylinder. Its material affects the tracks that
+    /// leave the volume through it.
     pub surface: Surface,
-    /// The index of the volume behind it; `None` at the end of the world.
+    /// The index of the volume behind the portal, or `None` at the detector's outer boundary.
     pub leads_to: Option<u32>,
 }
 
 impl Portal {
-    /// The fields say what each argument is.
+    /// Creates a portal on `surface` into the volume with the index `leads_to`, or out of the
+    /// detector.
     pub fn new(surface: Surface, leads_to: Option<u32>) -> Self {
         Self { surface, leads_to }
     }
 }
 
-/// A part of space, closed by portals.
+/// A region of space that is enclosed by portals.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Volume {
-    /// For messages.
+    /// The volume's name, for messages and files.
     pub name: String,
-    /// Its form.
+    /// The volume's form.
     pub kind: VolumeKind,
-    /// Kept for files. Surfaces are placed in the detector's frame, not in this.
+    /// The volume's transform, which is only kept for files. Surfaces are placed in the global
+    /// frame, not relative to their volume.
     pub transform: Transform3<f64>,
-    /// Each volume has its own copy of a boundary that it shares.
+    /// The portals that enclose the volume. Two neighbours each have their own copy of a shared
+    /// boundary.
     pub portals: Vec<Portal>,
-    /// The surfaces in it that measure nothing.
+    /// The passive surfaces in the volume, which have material but measure nothing.
     pub passives: Vec<Surface>,
 }
 
 impl Volume {
-    /// A volume with no surfaces yet.
+    /// Creates a volume with no surfaces yet.
     pub fn new(name: impl Into<String>, kind: VolumeKind) -> Self {
         let (portals, passives) = (Vec::new(), Vec::new());
         Self { name: name.into(), kind, transform: Transform3::IDENTITY, portals, passives }

@@ -1,4 +1,5 @@
-//! Finding gaps, bad links and missed surfaces in a geometry, by scanning it.
+//! A consistency check that scans a geometry for gaps, wrong portal links and modules that the
+//! navigator misses.
 //!
 //! ```
 //! use detray::builder::{Barrel, DetectorBuilder};
@@ -23,7 +24,7 @@ use algebra::Vector3;
 use crate::builder::{Error, Geometry};
 use crate::geometry::Metadata;
 
-/// What can be wrong with a geometry.
+/// The kinds of fault that a [`Check`] finds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum FaultKind {
@@ -35,15 +36,15 @@ pub enum FaultKind {
     MissedSurface,
 }
 
-/// One thing that is wrong.
+/// One fault of a geometry.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Fault {
-    /// Its kind.
+    /// The kind of fault.
     pub kind: FaultKind,
-    /// The surface or the volume, and what was seen, in words.
+    /// A description of the fault, which names the surface or the volume.
     pub what: String,
-    /// Where it was first seen, in mm.
+    /// The global position at which the fault was first found, in mm.
     pub position: Vector3<f64>,
 }
 
@@ -59,15 +60,15 @@ impl fmt::Display for Fault {
     }
 }
 
-/// What a [`Check`] found.
+/// The result of a [`Check`].
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
-    /// The tracks that were navigated.
+    /// The number of tracks that were propagated.
     pub tracks: usize,
-    /// The crossings of modules that the navigator had to find.
+    /// The number of module crossings that the navigator had to find.
     pub crossings: usize,
-    /// Each once, however often it was seen.
+    /// The faults found. Each is listed once, however often it was seen.
     pub faults: Vec<Fault>,
     seen: BTreeSet<String>,
 }
@@ -80,11 +81,16 @@ impl Report {
     }
 }
 
-/// A scan of a geometry. It is the same each time.
+/// A consistency check of a geometry. Its random numbers have a fixed seed, so it is reproducible.
 ///
-/// The edges of each portal must meet others, rays from within each volume must reach one, and the
-/// volume behind each must have a portal back. A ray is aimed at each module. Further rays and
-/// helices are tried against every module, and the navigator must find all that they cross.
+/// It tests that:
+///
+/// - the edges of each portal meet other portals;
+/// - rays from within each volume leave it through a portal;
+/// - the volume behind each portal has a portal that leads back;
+/// - the navigator finds each module when a ray is aimed at it;
+/// - for random rays and helices, the navigator finds every crossing that a brute-force search
+///   finds.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Check {
@@ -98,17 +104,23 @@ impl Default for Check {
 }
 
 impl Check {
-    /// With 1,000 tracks in random directions.
+    /// Creates a check with 1,000 tracks in random directions.
     pub fn new() -> Self {
         Self { tracks: 1000 }
     }
 
-    /// The number of tracks in random directions.
+    /// Sets the number of tracks in random directions. More tracks find rarer faults, and take
+    /// longer.
     pub fn tracks(self, tracks: usize) -> Self {
         Self { tracks }
     }
 
-    /// Scans `geometry`, with the navigator and in the precision of `M`.
+    /// Checks `geometry` with the navigator and in the precision of `M`. Faults are listed in the
+    /// report, and are not errors.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the geometry cannot be [stored](Geometry::store) for `M`.
     pub fn run<M: Metadata<Scalar: algebra::Real>>(
         &self,
         geometry: &Geometry,
@@ -120,7 +132,7 @@ impl Check {
     }
 }
 
-fn any_direction(rng: &mut fastrand::Rng) -> Vector3<f64> {
+fn random_direction(rng: &mut fastrand::Rng) -> Vector3<f64> {
     let (z, (sin, cos)) = (2.0 * rng.f64() - 1.0, libm::sincos(std::f64::consts::TAU * rng.f64()));
     let perp = (1.0 - z * z).sqrt();
     Vector3::new(perp * cos, perp * sin, z)

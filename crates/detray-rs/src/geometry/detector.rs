@@ -1,4 +1,4 @@
-//! A detector's make-up, and access to it.
+//! The compile-time description of a detector, and read access to a stored one.
 
 use core::marker::PhantomData;
 
@@ -11,20 +11,22 @@ use super::{
 };
 use crate::material::Slab;
 use crate::navigator::{LayerNavigator, Navigator, PortalNavigator};
-use crate::trajectory::Unbounded;
+use crate::trajectory::UnboundedSurface;
 use crate::{Crossing, FreeState};
 
-/// Fixes at compile time what a detector is made of.
+/// The compile-time description of a detector: its scalar type, its shapes and its navigator.
 pub trait Metadata: Copy + Send + Sync {
-    /// The precision, and the lanes: see [`DetectorView::on_lanes`].
+    /// The scalar type, which sets the precision and the number of SIMD lanes; see
+    /// [`DetectorView::on_lanes`].
     type Scalar: Scalar;
-    /// The shapes that its surfaces may have.
+    /// The list of the shapes that the detector's surfaces may have.
     type Shapes: Shapes;
-    /// How tracks find their way through it.
+    /// The navigator that finds the next surface of a track.
     type Navigator: Navigator<Self::Scalar>;
 }
 
-/// Barrels and endcaps of rectangles and trapezoids, for the [`LayerNavigator`].
+/// The [`Metadata`] of a detector of barrels and endcaps with rectangular and trapezoidal modules.
+/// It uses the [`LayerNavigator`].
 #[derive(Clone, Copy, Debug)]
 pub struct Cylindrical<S>(PhantomData<S>);
 
@@ -34,7 +36,8 @@ impl<S: Scalar> Metadata for Cylindrical<S> {
     type Navigator = LayerNavigator<S>;
 }
 
-/// Any geometry, of all our shapes and those in the list `More`, for the [`PortalNavigator`].
+/// The [`Metadata`] of any geometry, with all shapes of this crate and those in the list `More`. It
+/// uses the [`PortalNavigator`].
 #[derive(Debug)]
 pub struct General<S, More = ()>(PhantomData<fn() -> (S, More)>);
 
@@ -53,7 +56,8 @@ impl<S: Real, More: Shapes> Metadata for General<S, More> {
     type Navigator = PortalNavigator;
 }
 
-/// Where a detector lies in its arena. It is plain data, fit to be a kernel argument.
+/// The offsets of a stored detector's arrays in its arena. It holds no pointers, so it can be
+/// passed to a kernel.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct DetectorView<M: Metadata> {
@@ -62,19 +66,20 @@ pub struct DetectorView<M: Metadata> {
 }
 
 impl<M: Metadata> DetectorView<M> {
-    /// The detector, given the arena that it was stored in or a copy of that.
+    /// Binds the view to `arena`, which must be the arena that the detector was stored in or a copy
+    /// of it.
     #[inline(always)]
     pub fn on<'a>(&'a self, arena: ConstArena<'a>) -> Detector<'a, M> {
         Detector { view: self, arena }
     }
 
-    /// The number of modules. They are the surfaces `0..modules()`.
+    /// Returns the number of modules. They are the surfaces with the indices `0..modules()`.
     #[inline(always)]
     pub fn modules(&self) -> u32 {
         self.surfaces.modules
     }
 
-    /// Its surfaces, without the volumes.
+    /// Returns the view of the surfaces alone, without the volumes.
     #[inline(always)]
     pub fn surfaces(&self) -> &SurfacesView<<M::Scalar as Scalar>::Number> {
         &self.surfaces
@@ -82,13 +87,14 @@ impl<M: Metadata> DetectorView<M> {
 }
 
 impl<T: Real> DetectorView<Cylindrical<T>> {
-    /// The same detector, for a track in each lane of `S`.
+    /// Converts the view to one that propagates a track in each SIMD lane of `S`.
     pub fn on_lanes<S: Scalar<Number = T>>(self) -> DetectorView<Cylindrical<S>> {
         DetectorView { surfaces: self.surfaces, volumes: self.volumes }
     }
 }
 
-/// A detector that can be read. On lanes, each has a surface of its own, and all must be valid.
+/// A stored detector bound to its arena, ready to be read. With a SIMD scalar, its functions take
+/// one surface index for each lane, and every index must be valid.
 #[derive(Clone, Copy, Debug)]
 pub struct Detector<'a, M: Metadata> {
     pub(crate) view: &'a DetectorView<M>,
@@ -96,30 +102,30 @@ pub struct Detector<'a, M: Metadata> {
 }
 
 impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
-    /// Known at compile time, so that the code for other geometries drops out. That code is for one
-    /// lane at a time.
+    /// Whether the detector uses the layer navigator. This is a constant, so the compiler removes
+    /// the code for general geometries, which handles one lane at a time.
     pub(crate) const IS_LAYERED: bool = <M::Navigator as Navigator<S>>::IS_LAYERED;
 
-    /// The arena that it lies in.
+    /// Returns the arena that holds the detector.
     #[inline(always)]
     pub fn arena(self) -> ConstArena<'a> {
         self.arena
     }
 
-    /// A surface's placement.
+    /// Returns the local-to-global transform of `surface`.
     #[inline(always)]
     pub fn transform(self, surface: S::Integer) -> Transform3<S> {
         self.view.surfaces.transforms.gather(self.arena, surface)
     }
 
-    /// The volume that a surface lies in, as the navigator counts them.
+    /// Returns the index of the volume that contains `surface`, in the navigator's own numbering.
     #[inline(always)]
     pub fn volume_of(self, surface: S::Integer) -> S::Integer {
         self.surface(surface).volume
     }
 
-    /// The [periods](SurfacesView::periods) of a module's coordinates. `None` if this type of detector
-    /// has only flat modules with the coordinates x and y.
+    /// Returns the [periods](SurfacesView::periods) of a module's local coordinates, or `None` if
+    /// this type of detector has only flat modules with Cartesian coordinates.
     #[inline(always)]
     pub fn periods(self, module: S::Integer) -> Option<[S; 2]> {
         if Self::IS_LAYERED {
@@ -131,28 +137,30 @@ impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
         ))
     }
 
-    /// [`Shape::contains`] for a surface.
+    /// Returns whether the point `local` is within the bounds of `surface`, widened by `tolerance`
+    /// mm; see [`Shape::contains`].
     #[inline(always)]
     pub fn contains(self, surface: S::Integer, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
-        self.outline(surface).contains(S::Mask::ALL, local, tolerance)
+        self.mask(surface).contains(S::Mask::ALL, local, tolerance)
     }
 
-    /// Whether `crossing` is further inside its module than `margin`, in the module's coordinates.
+    /// Returns whether `crossing` is inside its module's bounds by at least `margin`, which is in
+    /// the units of the module's local coordinates.
     #[inline(always)]
     pub fn is_well_inside(self, crossing: &Crossing<S>, margin: [S; 2]) -> S::Mask {
         let Crossing { module, local, plane, .. } = *crossing;
-        let (mut on_axes, mut scale) = (Vector3::new(local[0], local[1], S::ZERO), S::ONE);
+        let (mut cartesian, mut scale) = (Vector3::new(local[0], local[1], S::ZERO), S::ONE);
         for lane in 0..if Self::IS_LAYERED { 0 } else { S::LANES } {
             if self.frame(module.lane(lane)) != Frame::Plane {
                 let point = self.transform(module).point_to_local(plane.point_to_global(local));
-                on_axes.set_lane(lane, point.lane(lane));
+                cartesian.set_lane(lane, point.lane(lane));
                 scale.set_lane(lane, plane.v.norm().lane(lane));
             }
         }
-        self.contains(module, on_axes, [-margin[0], -margin[1] * scale])
+        self.contains(module, cartesian, [-margin[0], -margin[1] * scale])
     }
 
-    /// A track that is on `module`, in that module's coordinates.
+    /// Converts the `state` of a track that is on `module` to that module's coordinates.
     #[inline(always)]
     pub fn crossing(self, module: S::Integer, state: &FreeState<S>) -> Crossing<S> {
         let placement = self.transform(module);
@@ -174,20 +182,22 @@ impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
         )
     }
 
-    /// See [`SurfacesView::material`].
+    /// Returns the slab at `local` on `surface` and its thickness factor; see
+    /// [`SurfacesView::material`].
     #[inline(always)]
     pub(crate) fn material(self, surface: S::Integer, local: [S; 2]) -> (Slab<S>, S) {
         if Self::IS_LAYERED {
             let slabs = self.view.surfaces.slabs;
             return (slabs.gather(self.arena, self.surface(surface).material), S::ONE);
         }
-        let (mut slab, mut share) = (bytemuck::Zeroable::zeroed(), S::ONE);
+        let (mut slab, mut thickness_factor) = (bytemuck::Zeroable::zeroed(), S::ONE);
         for lane in 0..S::LANES {
-            let own = self.view.surfaces.material(self.arena, surface.lane(lane), local.lane(lane));
-            Slab::set_lane(&mut slab, lane, own.0);
-            share.set_lane(lane, own.1);
+            let material =
+                self.view.surfaces.material(self.arena, surface.lane(lane), local.lane(lane));
+            Slab::set_lane(&mut slab, lane, material.0);
+            thickness_factor.set_lane(lane, material.1);
         }
-        (slab, share)
+        (slab, thickness_factor)
     }
 
     #[inline(always)]
@@ -196,9 +206,9 @@ impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
     }
 
     #[inline(always)]
-    pub(crate) fn outline(self, surface: S::Integer) -> Outline<M> {
+    pub(crate) fn mask(self, surface: S::Integer) -> SurfaceMask<M> {
         let record = self.surface(surface);
-        Outline {
+        SurfaceMask {
             shape: record.shape(),
             bounds: self.view.surfaces.masks.gather(self.arena, record.mask),
         }
@@ -210,26 +220,26 @@ impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
     }
 
     #[inline(always)]
-    pub(crate) fn unbounded(self, surface: u32) -> Unbounded<S::Number> {
+    pub(crate) fn unbounded(self, surface: u32) -> UnboundedSurface<S::Number> {
         self.view.surfaces.unbounded(self.arena, surface)
     }
 }
 
 impl<S: Real, M: Metadata<Scalar = S>> Detector<'_, M> {
-    /// The volume that holds `position`, if any does.
+    /// Returns the index of the volume that contains `position`, or `None` outside the detector.
     #[inline(always)]
     pub fn volume_at(self, position: Vector3<S>) -> Option<u32> {
         M::Navigator::volume_at(self, position)
     }
 }
 
-/// A surface's shape and size.
-pub(crate) struct Outline<M: Metadata> {
+/// The mask of a stored surface: its shape and its bounds.
+pub(crate) struct SurfaceMask<M: Metadata> {
     shape: <M::Scalar as Wide>::Integer,
     bounds: Bounds<M::Scalar>,
 }
 
-impl<S: Scalar, M: Metadata<Scalar = S>> Outline<M> {
+impl<S: Scalar, M: Metadata<Scalar = S>> SurfaceMask<M> {
     #[inline(always)]
     pub fn contains(&self, lanes: S::Mask, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
         M::Shapes::contains(lanes, self.shape, &self.bounds, local, tolerance)
@@ -240,7 +250,7 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Outline<M> {
         self.shape.equals(u32::from(Cylinder::ID))
     }
 
-    /// Of a cylinder.
+    /// Returns the radius in mm, if the shape is a cylinder.
     #[inline(always)]
     pub fn radius(&self) -> S {
         self.bounds[0]

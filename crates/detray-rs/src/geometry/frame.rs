@@ -1,10 +1,11 @@
-//! The unbounded surfaces that shapes are cut from, and the coordinates on them.
+//! The types of unbounded surface, and their local coordinates.
 
 use algebra::{Real, Transform3, Vector3};
 
-use crate::navigator::projected;
+use crate::navigator::project_tolerance;
 
-/// The unbounded surface that a shape is cut from, along the axes x, y, z of its placement.
+/// The type of the unbounded surface that a shape lies on, which defines its two local coordinates.
+/// x, y and z below are the axes of the surface's placement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Frame {
@@ -14,8 +15,9 @@ pub enum Frame {
     Polar = 1,
     /// A cylinder about z, whose radius is the shape's first bound. The coordinates are rφ and z.
     Cylinder = 2,
-    /// The z axis, which a track crosses where it comes closest. The coordinates are that distance
-    /// and z. The distance is positive on the side of the axis × the track's direction.
+    /// The z axis, as for a wire. A track "crosses" it at its closest approach. The coordinates are
+    /// the signed distance of closest approach, and z. The distance is positive on the side to
+    /// which the cross product of the axis and the track's direction points.
     Line = 3,
 }
 
@@ -30,11 +32,12 @@ impl Frame {
         }
     }
 
-    /// The coordinates of a track that is on the surface at `position`, and the plane that touches
-    /// the surface there.
+    /// Returns the local coordinates of a track that is on the surface at the global `position`,
+    /// and the tangent plane there. The track's `direction` matters only for a line.
     ///
-    /// The plane's `u` and `v` are the derivatives of the position by the coordinates, and its origin
-    /// is such that `point_to_global` takes the coordinates to `position`.
+    /// The plane's axes `u` and `v` are the derivatives of the position with respect to the local
+    /// coordinates, so they need not be unit vectors. Its origin is chosen such that
+    /// `point_to_global` maps the local coordinates to `position`.
     #[inline(always)]
     pub fn local_and_tangent_plane<S: Real>(
         self,
@@ -52,18 +55,18 @@ impl Frame {
         }
         let (r, phi) = (local.perp().greater(S::of(1e-9)), local.phi());
         let outward = placement.v.mul_add(local.y / r, placement.u * (local.x / r));
-        let sideways = axis.cross(outward);
+        let azimuthal = axis.cross(outward);
         let (coordinates, u, v, w) = if self == Self::Polar {
-            ([r, phi], outward, sideways * r, axis)
+            ([r, phi], outward, azimuthal * r, axis)
         } else {
-            ([r * phi, local.z], sideways, axis, outward)
+            ([r * phi, local.z], azimuthal, axis, outward)
         };
         let translation = v.mul_add(-coordinates[1], u.mul_add(-coordinates[0], position));
         (coordinates, Transform3 { translation, u, v, w })
     }
 
-    /// The position that has these coordinates. `radius` counts only for a cylinder, and the track's
-    /// `direction` only for a line.
+    /// Returns the global position that has the given local coordinates. `radius` matters only for
+    /// a cylinder, and the track's `direction` only for a line.
     #[inline(always)]
     pub fn position<S: Real>(
         self,
@@ -86,11 +89,11 @@ impl Frame {
         placement.w.mul_add(z, placement.point_to_global([r * cos, r * sin]))
     }
 
-    /// A tolerance across a track, as it falls along the two coordinates. `direction` is along the
-    /// placement's axes.
+    /// Projects a tolerance perpendicular to a track onto the two local coordinates, in mm.
+    /// `direction` is the track's direction along the axes of the placement.
     #[inline(always)]
-    pub(crate) fn spread<S: Real>(self, tolerance: S, direction: Vector3<S>) -> [S; 2] {
-        let on_plane = projected(tolerance, direction);
+    pub(crate) fn local_tolerance<S: Real>(self, tolerance: S, direction: Vector3<S>) -> [S; 2] {
+        let on_plane = project_tolerance(tolerance, direction);
         match self {
             Self::Plane => on_plane,
             Self::Polar => [on_plane[0].greater(on_plane[1]); 2],

@@ -1,7 +1,9 @@
 //! A detector as flat arrays that link to each other by index.
 //!
-//! A surface is a [`Shape`] cut from a [`Frame`], with a placement and material. The [`Metadata`] of
-//! a detector lists the shapes that it may have, and names the navigator that knows its volumes.
+//! A surface is a bounded [`Shape`] on an unbounded plane, cylinder or line (its [`Frame`]). It has
+//! material, and a placement: the transform from its own Cartesian axes to the detector's.
+//! Sensitive surfaces are called modules. The [`Metadata`] of a detector lists the shapes that it
+//! may contain, and selects its navigator.
 
 mod detector;
 mod frame;
@@ -18,5 +20,5 @@ pub use surfaces::SurfacesView;
 #[cfg(feature = "std")]
 pub(crate) use surfaces::{Map, Rod};
 
-/// An index that links to nothing.
+/// The index that refers to no element.
 pub(crate) const NONE: u32 = u32::MAX;

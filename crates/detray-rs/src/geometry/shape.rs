@@ -1,21 +1,21 @@
-//! What a shape is, and lists of shapes.
+//! The trait for the shape of a surface, and compile-time lists of shapes.
 
 use algebra::{Integer, Mask, Scalar, Vector3};
 
 use super::Frame;
 
-/// The numbers that fix a shape's size. Each [`Shape`] says what they mean.
+/// The parameters that give a shape its size. Each [`Shape`] documents their meaning.
 pub type Bounds<S> = [S; 8];
 
-/// The outline of a surface.
+/// The shape of a bounded surface, such as a rectangle or a ring.
 ///
-/// Any crate can add one, and name it in a detector's [`Metadata`](super::Metadata):
+/// Another crate can define a shape, and list it in a detector's [`Metadata`](super::Metadata):
 ///
 /// ```
 /// use algebra::{Scalar, Vector3};
 /// use detray::geometry::{Bounds, Frame, General, Shape};
 ///
-/// /// Bounds: half the diagonal in x, and in y.
+/// /// A rhombus. Its bounds are the half diagonals in x and in y.
 /// struct Diamond;
 ///
 /// impl Shape for Diamond {
@@ -36,21 +36,24 @@ pub type Bounds<S> = [S; 8];
 /// type WithDiamonds = General<f32, (Diamond, ())>;
 /// ```
 pub trait Shape {
-    /// Tells the shape from the others of one detector. Ours are detray's numbers, all below 100.
+    /// A number that is unique among the shapes of a detector. The built-in shapes have detray's
+    /// numbers, all below 100.
     const ID: u16;
-    /// What it is cut from.
+    /// The type of the unbounded surface that the shape lies on.
     const FRAME: Frame;
-    /// The number of its [`corner`](Self::corner)s.
+    /// The number of points that [`corner`](Self::corner) gives.
     const CORNERS: usize;
 
-    /// Whether `local`, a point of the surface along its placement's axes, is within the outline
-    /// widened by `tolerance` mm along each of its two coordinates. A negative tolerance narrows it.
+    /// Returns whether `local`, a point on the surface in the Cartesian frame of its placement, is
+    /// within `bounds`. The bounds are widened by `tolerance` mm along each of the two local
+    /// coordinates; a negative tolerance narrows them.
     fn contains<S: Scalar>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask;
 
-    /// A point of the outline, in order round it. A curve is given as many short chords.
+    /// Returns the point `i` of the shape's outline, in order around it. A curved edge is given as
+    /// many short chords.
     fn corner(bounds: &Bounds<f64>, i: usize) -> Vector3<f64>;
 
-    /// Whether these finite bounds make a surface.
+    /// Returns whether the bounds, which are known to be finite, describe a surface.
     fn is_valid(_bounds: &Bounds<f64>) -> bool {
         true
     }
@@ -58,10 +61,10 @@ pub trait Shape {
 
 /// A list of shapes fixed at compile time: `()`, or `(First, Rest)`.
 pub trait Shapes {
-    /// Whether the list has the shape numbered `id`.
+    /// Returns whether the list contains the shape whose [`Shape::ID`] is `id`.
     fn has(id: u16) -> bool;
 
-    /// [`Shape::contains`] of the shape numbered `id`, for `lanes` only.
+    /// Calls [`Shape::contains`] of the shape whose [`Shape::ID`] is `id`, for `lanes` only.
     fn contains<S: Scalar>(
         lanes: S::Mask,
         id: S::Integer,
@@ -101,12 +104,12 @@ impl<First: Shape, Rest: Shapes> Shapes for (First, Rest) {
         local: Vector3<S>,
         tolerance: [S; 2],
     ) -> S::Mask {
-        let (own, mut inside) = (lanes & id.equals(u32::from(First::ID)), S::Mask::NONE);
-        if own.any() {
-            inside = own & First::contains(bounds, local, tolerance);
+        let (is_first, mut inside) = (lanes & id.equals(u32::from(First::ID)), S::Mask::NONE);
+        if is_first.any() {
+            inside = is_first & First::contains(bounds, local, tolerance);
         }
-        if (lanes & !own).any() {
-            inside |= Rest::contains(lanes & !own, id, bounds, local, tolerance);
+        if (lanes & !is_first).any() {
+            inside |= Rest::contains(lanes & !is_first, id, bounds, local, tolerance);
         }
         inside
     }

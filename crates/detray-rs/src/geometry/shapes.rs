@@ -1,25 +1,27 @@
-//! The shapes that detray knows.
+//! The built-in shapes, which are those of detray. Lengths are in mm and angles in rad.
 
 use algebra::{Scalar, Vector3};
 
 use super::{Bounds, Frame, Shape};
 
-/// Chords to a full circle, and to the arc of an annulus.
-const CIRCLE: usize = 64;
-const ARC: usize = 16;
+/// The number of chords that approximate a full circle.
+const CIRCLE_CHORDS: usize = 64;
+/// The number of chords that approximate one arc of an annulus.
+const ARC_CHORDS: usize = 16;
 
 fn polar(r: f64, phi: f64, z: f64) -> Vector3<f64> {
     let (sin, cos) = Scalar::sin_cos(phi);
     Vector3::new(r * cos, r * sin, z)
 }
 
-/// Round the first of two circles `(r, z)`, and back round the second.
+/// Returns the point `i` of an outline that runs round the first of two circles `(r, z)`, and back
+/// round the second.
 fn on_two_circles(circles: [(f64, f64); 2], i: usize) -> Vector3<f64> {
-    let ((r, z), step) = (circles[i / (CIRCLE + 1)], i.min(2 * CIRCLE + 1 - i));
-    polar(r, core::f64::consts::TAU * step as f64 / CIRCLE as f64, z)
+    let ((r, z), step) = (circles[i / (CIRCLE_CHORDS + 1)], i.min(2 * CIRCLE_CHORDS + 1 - i));
+    polar(r, core::f64::consts::TAU * step as f64 / CIRCLE_CHORDS as f64, z)
 }
 
-/// Of the box about a wire.
+/// Returns the corner `i` of the box that encloses a straw or a drift cell.
 fn box_corner(&[half, z, ..]: &Bounds<f64>, i: usize) -> Vector3<f64> {
     let (x, y) = [(-half, -half), (half, -half), (half, half), (-half, half)][i.min(7 - i)];
     Vector3::new(x, y, if i < 4 { -z } else { z })
@@ -31,7 +33,7 @@ fn is_between_radii<S: Scalar>(r2: S, bounds: &Bounds<S>, tolerance: S) -> S::Ma
         & r2.is_at_most((bounds[1] + tolerance).squared())
 }
 
-/// Bounds: half x, half y.
+/// A rectangle. Its bounds are the half lengths in x and in y, in mm.
 #[derive(Clone, Copy, Debug)]
 pub struct Rectangle;
 
@@ -55,7 +57,8 @@ impl Shape for Rectangle {
     }
 }
 
-/// Bounds: half x at −y, half x at +y, half y.
+/// A trapezoid that is symmetric about the y axis. Its bounds are the half length in x at the edge
+/// of negative y, that at the edge of positive y, and the half length in y, in mm.
 #[derive(Clone, Copy, Debug)]
 pub struct Trapezoid;
 
@@ -67,7 +70,7 @@ impl Shape for Trapezoid {
     #[inline(always)]
     fn contains<S: Scalar>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
         let (low, high, half_y) = (bounds[0], bounds[1], bounds[2]);
-        // Both sides times the length 2 half_y, which spares a division.
+        // Both sides of the comparison are multiplied by 2 half_y, which avoids a division.
         let width = high.mul_add(half_y + local.y, low * (half_y - local.y));
         local.y.abs().is_at_most(half_y + tolerance[1])
             & ((local.x.abs() - tolerance[0]) * (half_y + half_y)).is_at_most(width)
@@ -83,14 +86,14 @@ impl Shape for Trapezoid {
     }
 }
 
-/// Bounds: inner radius, outer radius.
+/// A flat ring or a full disc. Its bounds are the inner and the outer radius, in mm.
 #[derive(Clone, Copy, Debug)]
 pub struct Ring;
 
 impl Shape for Ring {
     const ID: u16 = 6;
     const FRAME: Frame = Frame::Polar;
-    const CORNERS: usize = 2 * (CIRCLE + 1);
+    const CORNERS: usize = 2 * (CIRCLE_CHORDS + 1);
 
     #[inline(always)]
     fn contains<S: Scalar>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
@@ -106,26 +109,28 @@ impl Shape for Ring {
     }
 }
 
-/// A sector of strips that point at the origin, cut by two circles about another point.
+/// The shape of an endcap strip module with a built-in stereo angle. Its straight edges point at
+/// the origin, like its strips, and its curved edges are circles about another point.
 ///
-/// Bounds: the circles' inner and outer radius; the least and the greatest φ, counted from the
-/// average φ; that average; and the circles' centre, in x and y turned by that average.
+/// Its seven bounds, in mm and rad, are the circles' inner and outer radius; the minimum and
+/// maximum φ, relative to the average φ; that average; and the x and y of the circles' centre, in
+/// the frame that is rotated by the average φ.
 #[derive(Clone, Copy, Debug)]
 pub struct Annulus;
 
 impl Shape for Annulus {
     const ID: u16 = 0;
     const FRAME: Frame = Frame::Polar;
-    const CORNERS: usize = 2 * (ARC + 1);
+    const CORNERS: usize = 2 * (ARC_CHORDS + 1);
 
     #[inline(always)]
     fn contains<S: Scalar>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
         let (sin, cos) = bounds[4].sin_cos();
         let (x, y) = (cos.mul_add(local.x, sin * local.y), cos.mul_add(local.y, -(sin * local.x)));
-        let (phi, slack) = (y.atan2(x), tolerance[1] / local.perp());
+        let (phi, phi_tolerance) = (y.atan2(x), tolerance[1] / local.perp());
         let r2 = (x - bounds[5]).squared() + (y - bounds[6]).squared();
-        (bounds[2] - slack).is_at_most(phi)
-            & phi.is_at_most(bounds[3] + slack)
+        (bounds[2] - phi_tolerance).is_at_most(phi)
+            & phi.is_at_most(bounds[3] + phi_tolerance)
             & is_between_radii(r2, bounds, tolerance[0])
     }
 
@@ -133,8 +138,9 @@ impl Shape for Annulus {
         &[inner, outer, low, high, average, x, y, _]: &Bounds<f64>,
         i: usize,
     ) -> Vector3<f64> {
-        let phi = low + (high - low) * i.min(2 * ARC + 1 - i) as f64 / ARC as f64;
-        let (radius, centre) = (if i <= ARC { outer } else { inner }, Vector3::new(x, y, 0.0));
+        let phi = low + (high - low) * i.min(2 * ARC_CHORDS + 1 - i) as f64 / ARC_CHORDS as f64;
+        let (radius, centre) =
+            (if i <= ARC_CHORDS { outer } else { inner }, Vector3::new(x, y, 0.0));
         let along = polar(1.0, phi, 0.0).dot(centre);
         let rest = algebra::Scalar::sqrt(radius * radius + along * along - centre.dot(centre));
         polar(along + rest, phi + average, 0.0)
@@ -146,14 +152,15 @@ impl Shape for Annulus {
     }
 }
 
-/// Bounds: radius, lower z, upper z.
+/// A cylinder about the local z axis. Its bounds are the radius, the lower z and the upper z, in
+/// mm.
 #[derive(Clone, Copy, Debug)]
 pub struct Cylinder;
 
 impl Shape for Cylinder {
     const ID: u16 = 4;
     const FRAME: Frame = Frame::Cylinder;
-    const CORNERS: usize = 2 * (CIRCLE + 1);
+    const CORNERS: usize = 2 * (CIRCLE_CHORDS + 1);
 
     #[inline(always)]
     fn contains<S: Scalar>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
@@ -170,7 +177,7 @@ impl Shape for Cylinder {
     }
 }
 
-/// A wire in a round tube. Bounds: the tube's radius, half its length.
+/// A wire in a round tube. Its bounds are the tube's radius and half length, in mm.
 #[derive(Clone, Copy, Debug)]
 pub struct Straw;
 
@@ -194,7 +201,7 @@ impl Shape for Straw {
     }
 }
 
-/// A wire in a square cell. Bounds: half the cell's width, half its length.
+/// A wire in a square cell. Its bounds are the cell's half width and half length, in mm.
 #[derive(Clone, Copy, Debug)]
 pub struct DriftCell;
 

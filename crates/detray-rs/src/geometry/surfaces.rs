@@ -5,15 +5,17 @@ use vecmem::{ConstArena, View};
 
 use super::{Bounds, Frame};
 use crate::material::Slab;
-use crate::trajectory::Unbounded;
+use crate::trajectory::UnboundedSurface;
 
-/// A module, a passive surface or a portal. Its transform has the same index as itself.
+/// The stored record of a module, passive surface or portal. Its transform has the same index as
+/// the record.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Surface<I: Integer = u32> {
-    /// From the low bits up: the shape in 16, the frame in 8, and the array that `material` is an
-    /// index of.
+    /// The packed type codes: the shape's ID in bits 0 to 15, the frame in bits 16 to 23, and in
+    /// bits 24 to 31 the kind of material, which selects the array that `material` indexes.
     pub kinds: I,
+    /// The index of the surface's bounds.
     pub mask: I,
     pub material: I,
     pub volume: I,
@@ -41,19 +43,20 @@ impl Surface {
     pub const MAP: u8 = 2;
 }
 
-/// A wire's material.
+/// The material of a wire: a solid cylinder about a line surface.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Rod<S: Real> {
     pub radius: S,
-    /// As thick as that radius.
+    /// The index of a slab of the wire's material, whose thickness is `radius`.
     pub slab: u32,
     pub padding: u32,
 }
 
 algebra::pod!(Rod<S: Real> { radius, slab, padding });
 
-/// Slabs in equal bins of a surface's two coordinates. The first varies fastest.
+/// A material map: slabs in equidistant bins of a surface's two local coordinates. The first
+/// coordinate varies fastest.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Map<S: Real> {
@@ -66,11 +69,12 @@ pub(crate) struct Map<S: Real> {
 
 algebra::pod!(Map<S: Real> { min, bins_per_unit, bins, first_slab, padding });
 
-/// Where the surfaces of a detector lie in its arena: all that a kernel needs if it does not navigate.
+/// The offsets of a detector's surface arrays in its arena. A kernel that does not navigate needs
+/// no more of the detector than this.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct SurfacesView<S: Real> {
-    /// Modules first, then the others by volume.
+    /// The surfaces: first the modules, and then the others in the order of their volumes.
     pub(crate) records: View<Surface>,
     pub(crate) transforms: View<Transform3<S>>,
     pub(crate) masks: View<Bounds<S>>,
@@ -81,19 +85,19 @@ pub struct SurfacesView<S: Real> {
 }
 
 impl<S: Real> SurfacesView<S> {
-    /// The number of modules. They are the surfaces `0..modules()`.
+    /// Returns the number of modules. They are the surfaces with the indices `0..modules()`.
     #[inline(always)]
     pub fn modules(&self) -> u32 {
         self.modules
     }
 
-    /// A surface's placement.
+    /// Returns the local-to-global transform of `surface`.
     #[inline(always)]
     pub fn transform(&self, arena: ConstArena<'_>, surface: u32) -> Transform3<S> {
         self.transforms.get(arena, surface)
     }
 
-    /// The placement of a surface in each lane.
+    /// Returns the local-to-global transform of one surface in each SIMD lane.
     #[inline(always)]
     pub fn transforms<L: Scalar<Number = S>>(
         &self,
@@ -103,20 +107,20 @@ impl<S: Real> SurfacesView<S> {
         self.transforms.gather(arena, surface)
     }
 
-    /// What a surface is cut from.
+    /// Returns the type of the unbounded surface that `surface` lies on.
     #[inline(always)]
     pub fn frame(&self, arena: ConstArena<'_>, surface: u32) -> Frame {
         Frame::numbered(self.records.get(arena, surface).kinds >> 16 & 0xff)
     }
 
-    /// A surface's size.
+    /// Returns the bounds of `surface`, whose meaning depends on its shape.
     #[inline(always)]
     pub fn bounds(&self, arena: ConstArena<'_>, surface: u32) -> Bounds<S> {
         self.masks.get(arena, self.records.get(arena, surface).mask)
     }
 
-    /// The periods of a surface's two coordinates: 2πr of a cylinder's first, and 2π of a disc's second.
-    /// A coordinate that is not periodic has 0.
+    /// Returns the periods of a surface's two local coordinates: 2πr for the first on a cylinder,
+    /// 2π for the second on a disc, and 0 for a coordinate that is not periodic.
     #[inline(always)]
     pub fn periods(&self, arena: ConstArena<'_>, surface: u32) -> [S; 2] {
         match self.frame(arena, surface) {
@@ -126,7 +130,8 @@ impl<S: Real> SurfacesView<S> {
         }
     }
 
-    /// See [`Frame::position`].
+    /// Returns the global position of the coordinates `local` on `surface`; see
+    /// [`Frame::position`].
     #[inline(always)]
     pub fn position(
         &self,
@@ -135,20 +140,20 @@ impl<S: Real> SurfacesView<S> {
         local: [S; 2],
         direction: Vector3<S>,
     ) -> Vector3<S> {
-        let Unbounded { frame, placement, radius } = self.unbounded(arena, surface);
+        let UnboundedSurface { frame, placement, radius } = self.unbounded(arena, surface);
         frame.position(&placement, radius, local, direction)
     }
 
     #[inline(always)]
-    pub(crate) fn unbounded(&self, arena: ConstArena<'_>, surface: u32) -> Unbounded<S> {
+    pub(crate) fn unbounded(&self, arena: ConstArena<'_>, surface: u32) -> UnboundedSurface<S> {
         let frame = self.frame(arena, surface);
         let radius =
             if frame == Frame::Cylinder { self.bounds(arena, surface)[0] } else { S::ZERO };
-        Unbounded { frame, placement: self.transform(arena, surface), radius }
+        UnboundedSurface { frame, placement: self.transform(arena, surface), radius }
     }
 
-    /// The material at the coordinates `local` of a surface, and the share of its thickness that a
-    /// track meets at right angles.
+    /// Returns the slab at the coordinates `local` of a surface, and a factor on its thickness at
+    /// normal incidence. The factor is 1 except for a rod, where it is the chord over the radius.
     #[inline(always)]
     pub(crate) fn material(
         &self,
@@ -157,7 +162,7 @@ impl<S: Real> SurfacesView<S> {
         local: [S; 2],
     ) -> (Slab<S>, S) {
         let Surface { kinds, material, .. } = self.records.get(arena, surface);
-        let (slab, share) = match (kinds >> 24) as u8 {
+        let (slab, thickness_factor) = match (kinds >> 24) as u8 {
             Surface::SLAB => (material, S::ONE),
             Surface::ROD => {
                 let Rod { radius, slab, .. } = self.rods.get(arena, material);
@@ -171,6 +176,6 @@ impl<S: Real> SurfacesView<S> {
                 (first_slab + second * bins[0] + first, S::ONE)
             }
         };
-        (self.slabs.get(arena, slab), share)
+        (self.slabs.get(arena, slab), thickness_factor)
     }
 }

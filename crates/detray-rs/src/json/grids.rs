@@ -11,8 +11,8 @@ const POLAR: u64 = 3;
 const CONCENTRIC_CYLINDER: u64 = 4;
 const MAX_BINS: f64 = 256.0;
 
-/// The grid of `modules`, which are the first surfaces of `volume`. A bin is about as large as a
-/// module and lists all that reach into it, so detray needs no search window.
+/// Builds the grid of `modules`, which are the first surfaces of `volume`. A bin is about as large
+/// as a module and lists every module that overlaps it, so detray needs no search window.
 pub fn grid(volume: u64, modules: &[&Surface]) -> Grid<u32> {
     let extents: Vec<_> = modules.iter().map(|module| Extent::of(module)).collect();
     let whole = extents.iter().copied().fold(Extent::EMPTY, Extent::union);
@@ -27,14 +27,14 @@ pub fn grid(volume: u64, modules: &[&Surface]) -> Grid<u32> {
 
     let ranges = [along(&whole), [-PI, PI]];
     let counts = [0, 1].map(|axis| {
-        let covered: f64 = footprints.iter().map(|own| own[axis][1] - own[axis][0]).sum();
+        let covered: f64 = footprints.iter().map(|module| module[axis][1] - module[axis][0]).sum();
         let count = (ranges[axis][1] - ranges[axis][0]) * modules.len() as f64 / covered;
         1f64.greater(count.ceil()).lesser(MAX_BINS) as u32
     });
     let mut contents = vec![Vec::new(); (counts[0] * counts[1]) as usize];
     for (module, [along, phi]) in (0..).zip(footprints) {
-        let share = |x: f64| (x - ranges[0][0]) / (ranges[0][1] - ranges[0][0]);
-        let rows = along.map(|x| (share(x) * f64::from(counts[0])).bin(counts[0]));
+        let fraction = |x: f64| (x - ranges[0][0]) / (ranges[0][1] - ranges[0][0]);
+        let rows = along.map(|x| (fraction(x) * f64::from(counts[0])).bin(counts[0]));
         let columns = phi.map(|phi| ((phi + 3.0 * PI) / TAU * f64::from(counts[1])) as u32);
         for column in (columns[0]..=columns[1]).take(counts[1] as usize) {
             for row in rows[0]..=rows[1] {
@@ -43,7 +43,7 @@ pub fn grid(volume: u64, modules: &[&Surface]) -> Grid<u32> {
         }
     }
 
-    // A barrel has φ first.
+    // In detray the first axis is φ for a barrel, and r for a disc.
     let order = if is_barrel { [1, 0] } else { [0, 1] };
     let axis = |label: usize| {
         Axis::regular(label, order[label] == 1, counts[order[label]], ranges[order[label]])

@@ -1,4 +1,4 @@
-//! Slabs, rods and maps, as the files have them.
+//! Conversion of slabs, rods and material maps to and from detray's files.
 
 use std::f64::consts::PI;
 
@@ -7,6 +7,7 @@ use crate::builder::{MaterialMap, Sheet, Surface, SurfaceMaterial};
 use crate::geometry::Frame;
 use crate::material::Material;
 
+// detray's numbers for the types of material.
 const POLAR_MAP: u64 = 0;
 const CARTESIAN_MAP: u64 = 1;
 const CONCENTRIC_MAP: u64 = 3;
@@ -18,7 +19,8 @@ const UNKNOWN_STATE: f64 = 3.0;
 
 const GRAMS_PER_GEV: f64 = 1.782_662e-24;
 const VACUUM: Sheet = Sheet::new(Material::new(f32::MAX as f64, 0.0, 0.0), 0.0);
-/// The most bins of a map that has fewer in its file.
+/// The maximum number of bins of a map whose file does not list them all. It keeps a small file
+/// from claiming a large amount of memory.
 const MAX_SPARSE_BINS: u64 = 1 << 16;
 
 fn sheet(item: &payload::Sheet) -> Sheet {
@@ -27,7 +29,8 @@ fn sheet(item: &payload::Sheet) -> Sheet {
     if x0 > 1e30 || item.thickness == 0.0 {
         return VACUUM;
     }
-    // detray goes by the mass density. Where the two agree, the other survives a round trip exactly.
+    // detray derives the molar density from the mass density. If the two agree, take the stated
+    // molar density, so that it survives a round trip exactly.
     let derived = mass_density * GRAMS_PER_GEV / a;
     let agree = a == 0.0 || (derived - molar_density).abs() <= 1e-5 * derived;
     let material = Material::new(x0, z, if agree { molar_density } else { derived });
@@ -79,7 +82,8 @@ fn has_equal_bins(axis: &payload::Axis) -> bool {
         || (edges.len() - 1 == axis.bins as usize && (0..).zip(edges).all(is_in_place))
 }
 
-/// The map of `surface`, which was placed at `z` in its file.
+/// Converts `grid` to the material map of `surface`, whose translation in the file had the given
+/// `z`.
 pub fn read_map(
     grid: &payload::Grid<payload::Sheet>,
     surface: &Surface,
@@ -130,7 +134,7 @@ pub fn read_map(
     Ok(MaterialMap::new(ranges, bins, sheets).into())
 }
 
-/// `None` if the surface has no map.
+/// Converts the material map of `surface` to a grid of the file. Returns `None` if it has no map.
 pub fn write_map(
     index: u64,
     surface: &Surface,

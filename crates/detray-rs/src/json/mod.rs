@@ -1,9 +1,11 @@
-//! detray's JSON files, in their older and their present form.
+//! Reading and writing of detray's JSON files. Both the present format and the older one are read.
 //!
 //! Geometry, homogeneous material and material maps are read. Files of surface grids are accepted
-//! and not used, since a grid is built for each volume; they are written for detray's sake.
+//! but not used, since this crate builds its own grids. They are written so that detray can
+//! navigate an exported detector.
 //!
-//! A module's identifier is its `source`; with none, its detray `identifier`.
+//! A module's identifier is its `source` in the file, or its detray `identifier` if it has no
+//! source.
 //!
 //! ```
 //! use detray::builder::{Mask, Telescope};
@@ -35,11 +37,11 @@ use crate::builder::Geometry;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub struct Error {
-    /// The file's name, or the detector's.
+    /// The name of the file, or that of the detector if the error arose in writing.
     pub file: String,
-    /// Counted from 1, if the fault is on one line.
+    /// The line of the fault, counted from 1, if it is known.
     pub line: Option<u64>,
-    /// What is wrong.
+    /// A description of the fault.
     pub cause: String,
 }
 
@@ -61,12 +63,18 @@ impl fmt::Display for Error {
 const COMPRESSED: [&str; 9] = ["zst", "zstd", "gz", "gzip", "xz", "bz2", "lz4", "zip", "7z"];
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|end| own.eq_ignore_ascii_case(end)))
+    path.extension()
+        .is_some_and(|extension| extensions.iter().any(|end| extension.eq_ignore_ascii_case(end)))
 }
 
-/// The `.json` files of `folder`; or of its one subfolder, as an unpacked archive has them.
+/// Returns the `.json` files of `folder`, sorted by name. If it has none and exactly one subfolder,
+/// as an unpacked archive has, returns those of the subfolder.
 ///
 /// A compressed file such as `x.json.gz` is listed too, unless `x.json` is beside it.
+///
+/// # Errors
+///
+/// Fails if the folder cannot be read, or has no such files.
 pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let list = |folder: &Path| -> Result<(Vec<_>, Vec<_>), Error> {
         let paths = folder.read_dir().and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
@@ -94,7 +102,11 @@ pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     Ok(files)
 }
 
-/// Reads the detector whose files are [in](files_in) `folder`. A compressed one is an error.
+/// Reads the detector from the [files in](files_in) `folder`.
+///
+/// # Errors
+///
+/// Fails as [`files_in`] and [`read()`] do, and if a file cannot be read or is compressed.
 pub fn read_folder(folder: impl AsRef<Path>) -> Result<Geometry, Error> {
     let files = files_in(folder.as_ref())?.into_iter().map(|path| {
         let text = std::fs::read_to_string(&path).map_err(|e| Error::new(path.display(), e))?;

@@ -1,22 +1,25 @@
-//! The files' structure, field for field.
+//! The structure of detray's JSON files. The names of the fields are the files' keys.
 
 use algebra::{Transform3, Vector3};
 use serde::{Deserialize, Deserializer, Serialize};
 
-/// A link to nothing; and a volume link to the end of the world, in its low 16 bits.
+/// The value of a link or a source that refers to nothing.
 pub const NO_LINK: u64 = u64::MAX;
+/// The volume link of a portal that leads out of the detector.
 pub const NO_VOLUME: u64 = 0xffff;
 
+// The values of a surface's `type`.
 pub const PORTAL: u64 = 0;
 pub const SENSITIVE: u64 = 1;
 pub const PASSIVE: u64 = 2;
 
+// The values of a header's `tag`.
 pub const GEOMETRY: &str = "geometry";
 pub const HOMOGENEOUS_MATERIAL: &str = "homogeneous_material";
 pub const MATERIAL_MAPS: &str = "material_maps";
 pub const SURFACE_GRIDS: &str = "surface_grids";
 
-/// An empty list may be `null`.
+/// Deserialises a list, which may be `null` if it is empty.
 fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Vec<T>, D::Error> {
     Ok(Option::deserialize(from)?.unwrap_or_default())
 }
@@ -72,7 +75,7 @@ pub struct Surface {
     pub transform: Transform,
     #[serde(default, deserialize_with = "list")]
     pub masks: Vec<Mask>,
-    /// In older files.
+    /// The single mask that older files have in place of `masks`.
     #[serde(skip_serializing)]
     pub mask: Option<Mask>,
     pub index_in_coll: Option<u64>,
@@ -88,7 +91,7 @@ pub struct Mask {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Transform {
     translation: [f64; 3],
-    /// Axis by axis.
+    /// The rotation matrix, column by column: the local x, y and z axes.
     rotation: [f64; 9],
 }
 
@@ -111,7 +114,7 @@ pub struct VolumeMaterial {
     pub volume_link: u64,
     #[serde(default, deserialize_with = "list", alias = "material_slabs")]
     pub surface_material: Vec<Sheet>,
-    /// In older files.
+    /// The rods, which older files list apart from the slabs.
     #[serde(default, deserialize_with = "list", skip_serializing)]
     pub material_rods: Vec<Sheet>,
 }
@@ -127,12 +130,14 @@ pub struct Sheet {
 
 #[derive(Serialize, Deserialize)]
 pub struct Material {
-    /// X0, L0, A, Z, mass density, molar density, state.
+    /// The radiation length, the nuclear interaction length, A, Z, the mass density, the molar
+    /// density and the state of matter.
     #[serde(deserialize_with = "params")]
     pub params: [f64; 7],
 }
 
-/// JSON has no infinity, so C++ writers give the X0 and L0 of vacuum as `null`.
+/// Deserialises a material's parameters. JSON has no infinity, so C++ writers give the radiation
+/// and interaction lengths of vacuum as `null`.
 fn params<'de, D: Deserializer<'de>>(from: D) -> Result<[f64; 7], D::Error> {
     let (x0, l0, a, z, mass_density, molar_density, state) = Deserialize::deserialize(from)?;
     let [x0, l0] = [x0, l0].map(|length: Option<f64>| length.unwrap_or(f64::MAX));
@@ -174,9 +179,9 @@ pub struct TypedLink {
 #[derive(Serialize, Deserialize)]
 pub struct Axis {
     pub label: u64,
-    /// 0 open, 1 closed, 2 circular.
+    /// The boundary type: 0 for open, 1 for closed and 2 for circular.
     pub bounds: u64,
-    /// 0 regular.
+    /// The type of binning: 0 for equidistant bins, and 1 for irregular ones.
     pub binning: u64,
     pub bins: u32,
     pub edges: Vec<f64>,

@@ -1,4 +1,4 @@
-//! From the files to a geometry.
+//! Conversion of detray's JSON files to a geometry.
 
 use std::collections::HashMap;
 
@@ -12,35 +12,44 @@ use crate::builder::{Geometry, Module, Portal, Surface, SurfaceMaterial, Volume,
 /// The bits of an ACTS identifier that are its volume and its layer.
 const ACTS_LAYER: u64 = 0xff00_fff0_0000_0000;
 
-type Named = (String, String);
+/// The name and the text of a file.
+type NamedText = (String, String);
 
-fn parse<T: DeserializeOwned>((name, text): &Named) -> Result<File<T>, Error> {
+fn parse<T: DeserializeOwned>((name, text): &NamedText) -> Result<File<T>, Error> {
     serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
         let (whole, place) = (error.to_string(), format!(" at line {}", error.line()));
         Error { line: Some(error.line() as u64), ..Error::new(name, whole.replace(&place, ",")) }
     })
 }
 
-/// A surface of the file: one of ours for each of its masks.
+/// A surface as the file lists it. It becomes one [`Surface`] for each of its masks.
 struct Entry {
     kind: u64,
     id: u64,
     has_source: bool,
-    /// Where the file places it.
+    /// The z of the surface's translation in the file, in mm.
     z: f64,
+    /// The surface and the volume link of each mask.
     parts: Vec<(Surface, u64)>,
 }
 
-/// A volume, with its surfaces by their indices in it.
+/// A volume that is being read, with its surfaces.
 struct Contents {
     volume: Volume,
     entries: Vec<Entry>,
-    places: HashMap<u64, usize>,
+    /// The position in `entries` of each surface, by its `index_in_coll`.
+    positions: HashMap<u64, usize>,
 }
 
-/// Reads a detector from the names and the texts of its files. JSON with no `header` is passed over.
+/// Reads a detector from `files`, each a name and its text. A JSON file with no `header` is
+/// ignored.
+///
+/// # Errors
+///
+/// Fails if a file is malformed or has an unknown tag, if there is not exactly one geometry file,
+/// or if the detector is invalid or uses a shape or a kind of material that is not supported.
 pub fn read(files: &[(String, String)]) -> Result<Geometry, Error> {
-    let (mut geometry, mut materials) = (None::<(&Named, String)>, Vec::new());
+    let (mut geometry, mut materials) = (None::<(&NamedText, String)>, Vec::new());
     for file in files {
         let Some(header) = parse::<IgnoredAny>(file)?.header else { continue };
         match &*header.common.tag {
@@ -72,7 +81,8 @@ pub fn read(files: &[(String, String)]) -> Result<Geometry, Error> {
         };
         outcome.transpose().map_err(|cause| Error::new(&file.0, cause))?;
     }
-    let volumes = (0..).zip(volumes).map(|(index, contents)| sorted_out(index, contents)).collect();
+    let volumes =
+        (0..).zip(volumes).map(|(index, contents)| classify_surfaces(index, contents)).collect();
     Geometry::from_volumes(&name, volumes).map_err(|error| in_geometry(error.to_string()))
 }
 
@@ -89,14 +99,14 @@ fn read_volumes(listed: Vec<payload::Volume>) -> Result<Vec<Contents>, String> {
         };
         let volume =
             Volume { transform: listed.transform.into(), ..Volume::new(listed.name, kind) };
-        let mut contents = Contents { volume, entries: Vec::new(), places: HashMap::new() };
+        let mut contents = Contents { volume, entries: Vec::new(), positions: HashMap::new() };
         for (place, surface) in listed.surfaces.into_iter().enumerate() {
             let local = surface.index_in_coll.unwrap_or(place as u64);
             let located = |cause| format!("surface {local} of volume {index}: {cause}");
-            if contents.places.insert(local, place).is_some() {
+            if contents.positions.insert(local, place).is_some() {
                 return Err(located("another has the same `index_in_coll`".into()));
             }
-            // As detray packs it.
+            // The identifier that detray would give the surface, for files that state none.
             let identifier = index << 52 | SENSITIVE << 48 | surfaces << 27 | surfaces << 6 | 0x3f;
             contents.entries.push(read_entry(surface, identifier).map_err(located)?);
             surfaces += 1;
@@ -119,12 +129,12 @@ fn read_entry(surface: payload::Surface, identifier: u64) -> Result<Entry, Strin
         return Err("it needs a mask, and if it is sensitive no more than one".into());
     }
     let has_source = ![0, NO_LINK].contains(&surface.source);
-    let own = surface.identifier.filter(|&id| id != NO_LINK).unwrap_or(identifier);
-    let id = if has_source { surface.source } else { own };
+    let detray_id = surface.identifier.filter(|&id| id != NO_LINK).unwrap_or(identifier);
+    let id = if has_source { surface.source } else { detray_id };
     Ok(Entry { kind, id, has_source, z: transform.translation.z, parts })
 }
 
-/// Gives a surface the material that `read` makes for it.
+/// Sets the material of a surface to the one that `read` returns for it.
 fn add_material(
     volumes: &mut [Contents],
     [volume, surface]: [u64; 2],
@@ -132,7 +142,7 @@ fn add_material(
 ) -> Result<(), String> {
     let add = || {
         let contents = volumes.get_mut(volume as usize);
-        let entry = contents.and_then(|c| c.entries.get_mut(*c.places.get(&surface)?));
+        let entry = contents.and_then(|c| c.entries.get_mut(*c.positions.get(&surface)?));
         let entry = entry.ok_or("the geometry has no such surface")?;
         let material = read(entry)?;
         for (part, _) in entry.parts.iter_mut().filter(|_| material != SurfaceMaterial::None) {
@@ -169,19 +179,24 @@ fn add_maps(volumes: &mut [Contents], data: payload::Grids<payload::Sheet>) -> R
     Ok(())
 }
 
-/// Parts the surfaces of a volume into portals, passive ones and modules.
-fn sorted_out(index: u64, Contents { mut volume, entries, .. }: Contents) -> (Volume, Vec<Module>) {
+/// Sorts the surfaces of the volume `index` into portals, passive surfaces and modules.
+fn classify_surfaces(
+    index: u64,
+    Contents { mut volume, entries, .. }: Contents,
+) -> (Volume, Vec<Module>) {
     let (mut modules, mut layers) = (Vec::new(), HashMap::new());
     for Entry { kind, id, has_source, parts, .. } in entries {
         for (surface, link) in parts {
             if kind == PORTAL {
-                let is_end = link == NO_VOLUME || link == NO_LINK;
-                let leads_to = (!is_end).then(|| u32::try_from(link).unwrap_or(u32::MAX));
+                let leaves_detector = link == NO_VOLUME || link == NO_LINK;
+                let leads_to = (!leaves_detector).then(|| u32::try_from(link).unwrap_or(u32::MAX));
                 volume.portals.push(Portal::new(surface, leads_to));
             } else if kind == PASSIVE {
                 volume.passives.push(surface);
             } else {
-                // The files know no layers. In a tube they are ACTS's, or else one; in a box, planes.
+                // The files have no layers. In a cylindrical volume, modules are grouped by their
+                // ACTS layer, or else form one layer. In any other volume, they are grouped by
+                // their plane.
                 let Surface { transform, mask, material } = surface;
                 let key = match volume.kind {
                     VolumeKind::Cylinder if has_source => id & ACTS_LAYER,

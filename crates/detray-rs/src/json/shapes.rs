@@ -1,16 +1,16 @@
-//! Masks, as the files have them.
+//! Conversion of masks to and from detray's shape numbers and boundaries.
 
 use algebra::{Transform3, Vector3};
 
 use crate::builder::{Mask, Surface};
 use crate::geometry::{Annulus, Cylinder, DriftCell, Rectangle, Ring, Shape, Straw, Trapezoid};
 
-/// A cylinder that need not be about the z axis.
+/// detray's number for a cylinder that need not be about the z axis.
 const PLACED_CYLINDER: u64 = 2;
 
 type MakeMask = fn(&[f64]) -> Mask;
 
-/// How to make the shape of a number, and how many bounds it has.
+/// Returns the constructor of the shape with detray's `number`, and how many bounds it has.
 fn shape(number: u64) -> Option<(MakeMask, usize)> {
     Some(match u16::try_from(number).ok()? {
         Annulus::ID => (Mask::of::<Annulus>, 7),
@@ -24,7 +24,8 @@ fn shape(number: u64) -> Option<(MakeMask, usize)> {
     })
 }
 
-/// The surface of a mask. A cylinder about the z axis gets its ends in global z, as in detray.
+/// Creates the surface of a mask in the file. The bounds of a cylinder about the z axis are
+/// converted to global z, as in detray.
 pub fn surface(transform: Transform3<f64>, number: u64, bounds: &[f64]) -> Result<Surface, String> {
     let (make, count) = shape(number).ok_or(format!("shape {number} is not that of a surface"))?;
     let bounds = bounds.get(..count).ok_or(format!("shape {number} needs {count} boundaries"))?;
@@ -39,7 +40,8 @@ pub fn surface(transform: Transform3<f64>, number: u64, bounds: &[f64]) -> Resul
     Ok(Surface::new(transform, make(bounds)))
 }
 
-/// The number of a surface's shape and its boundaries, if detray has that shape.
+/// Returns detray's number for a surface's shape, and its boundaries, or `None` if detray lacks the
+/// shape.
 pub fn numbers(surface: &Surface) -> Option<(u64, Vec<f64>)> {
     let id = surface.mask.shape();
     let mut bounds = surface.mask.bounds()[..shape(id.into())?.1].to_vec();

@@ -1,4 +1,4 @@
-//! From a geometry to the files.
+//! Conversion of a geometry to detray's JSON files.
 
 use serde::Serialize;
 
@@ -7,20 +7,26 @@ use super::{Error, grids, material, shapes};
 use crate::builder::{Geometry, Surface, VolumeKind};
 use crate::geometry::Frame;
 
-/// The release of detray whose form the files have.
+/// The release of detray whose format is written.
 const VERSION: &str = "detray - 0.111.0";
 
-/// The names and the texts of the files of `geometry`. Those that would be empty are left out.
+/// Returns the name and the text of each JSON file of `geometry`. Files that would be empty are
+/// omitted.
+///
+/// # Errors
+///
+/// Fails if detray cannot represent the geometry: if it has over 4,094 volumes, a shape from
+/// another crate, or a material map on a line or on a part of a cylinder.
 pub fn write(geometry: &Geometry) -> Result<Vec<(String, String)>, Error> {
     let failed = |cause| Error::new(geometry.name(), cause);
     if geometry.volumes().len() >= 0xfff {
-        return Err(failed("detray has room for 4,094 volumes".into()));
+        return Err(failed("detray supports at most 4,094 volumes".into()));
     }
     let (mut volumes, mut slabs, mut maps, mut bins) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (index, volume) in geometry.volumes().iter().enumerate() {
-        let (surfaces, ours) = surfaces(geometry, index).map_err(failed)?;
-        let (volume_link, numbered) = (index as u64, || (0..).zip(ours.iter().copied()));
+        let (surfaces, originals) = surfaces(geometry, index).map_err(failed)?;
+        let (volume_link, numbered) = (index as u64, || (0..).zip(originals.iter().copied()));
         let surface_material: Vec<_> =
             numbered().filter_map(|(i, s)| material::write_homogeneous(i, &s.material)).collect();
         if !surface_material.is_empty() {
@@ -35,7 +41,7 @@ pub fn write(geometry: &Geometry) -> Result<Vec<(String, String)>, Error> {
         if !grid_data.is_empty() {
             maps.push(payload::VolumeGrids { volume_link, grid_data });
         }
-        let modules = &ours[..geometry.modules_in(index).len()];
+        let modules = &originals[..geometry.modules_in(index).len()];
         if volume.kind == VolumeKind::Cylinder && !modules.is_empty() {
             let grid_data = vec![grids::grid(volume_link, modules)];
             bins.push(payload::VolumeGrids { volume_link, grid_data });
@@ -75,47 +81,49 @@ fn file(detector: &str, tag: &str, data: impl Serialize) -> Result<(String, Stri
     Ok((format!("{stem}_{tag}.json"), text + "\n"))
 }
 
-/// The surfaces of a volume, modules first; and for each, the first of ours that it is made of.
+/// Returns the surfaces of the volume `index` as the file lists them, modules first. Adjacent
+/// portals may merge into one entry, so it also returns the first [`Surface`] of each entry.
 fn surfaces(
     geometry: &Geometry,
     index: usize,
 ) -> Result<(Vec<payload::Surface>, Vec<&Surface>), String> {
-    let (volume, own) = (&geometry.volumes()[index], index as u64);
+    let (volume, self_link) = (&geometry.volumes()[index], index as u64);
     let modules = geometry.modules_in(index).iter().map(|&i| &geometry.modules()[i as usize]);
     let portals = volume.portals.iter().map(|portal| {
         (PORTAL, NO_LINK, &portal.surface, portal.leads_to.map_or(NO_VOLUME, u64::from))
     });
-    let all = (modules.map(|module| (SENSITIVE, module.id(), module.surface(), own)))
-        .chain(volume.passives.iter().map(|surface| (PASSIVE, NO_LINK, surface, own)))
+    let all = (modules.map(|module| (SENSITIVE, module.id(), module.surface(), self_link)))
+        .chain(volume.passives.iter().map(|surface| (PASSIVE, NO_LINK, surface, self_link)))
         .chain(portals);
 
-    let (mut theirs, mut ours) = (Vec::<payload::Surface>::new(), Vec::<&Surface>::new());
+    let (mut entries, mut originals) = (Vec::<payload::Surface>::new(), Vec::<&Surface>::new());
     for (kind, source, surface, volume_link) in all {
         let unknown = || format!("detray has no shape numbered {}", surface.mask.shape());
         let (shape, boundaries) = shapes::numbers(surface).ok_or_else(unknown)?;
         let mask = payload::Mask { shape, volume_link, boundaries };
-        match theirs.last_mut().zip(ours.last()) {
+        match entries.last_mut().zip(originals.last()) {
             Some((last, first)) if last.kind == PORTAL && is_one_portal(first, surface) => {
                 last.masks.push(mask);
             }
             _ => {
-                theirs.push(payload::Surface {
-                    // Where a source is 0, this is read in its place.
+                entries.push(payload::Surface {
+                    // The reader takes a source of 0 as missing, and then uses this identifier.
                     identifier: (kind == SENSITIVE).then_some(source),
                     kind,
                     source,
                     transform: surface.transform.into(),
                     masks: vec![mask],
                     mask: None,
-                    index_in_coll: Some(ours.len() as u64),
+                    index_in_coll: Some(originals.len() as u64),
                 });
-                ours.push(surface);
+                originals.push(surface);
             }
         }
     }
-    Ok((theirs, ours))
+    Ok((entries, originals))
 }
 
+/// Returns whether two portals can be written as two masks of one surface.
 fn is_one_portal(a: &Surface, b: &Surface) -> bool {
     let radius = |s: &Surface| (s.mask.frame() == Frame::Cylinder).then(|| s.mask.bounds()[0]);
     (a.transform, a.mask.shape(), radius(a), &a.material)

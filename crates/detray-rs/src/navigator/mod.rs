@@ -1,8 +1,8 @@
-//! Finding the next surface of a track.
+//! Navigators, which find the next surface that a track will cross.
 //!
-//! Both navigators look along the track's local helix, through the portals of as many volumes as
-//! they must, so the track is stepped only to surfaces that matter. A detector's
-//! [`Metadata`] names one of them.
+//! Both navigators follow the track's local helix through the portals of as many volumes as
+//! necessary, so the track is stepped only to modules and to surfaces with material. A detector's
+//! [`Metadata`] selects one of them.
 
 pub(crate) mod layers;
 pub(crate) mod portals;
@@ -14,24 +14,27 @@ use core::fmt::Debug;
 use algebra::{Lanewise, Scalar, Vector3};
 pub use layers::LayerNavigator;
 pub use portals::PortalNavigator;
-pub(crate) use search::projected;
+pub(crate) use search::project_tolerance;
 pub use search::{Goal, Search, Tolerance};
 pub(crate) use target::{
-    BEAM_LINE, MASK_SLACK, NavigationQuery, OPEN_SPACE, SAME_PLACE, Target, is_ahead,
+    BEAM_LINE, BOUNDS_MARGIN, COINCIDENCE_TOLERANCE, NO_SURFACE, NavigationQuery, Target, is_ahead,
 };
 
 use crate::geometry::{Detector, Metadata};
 use crate::stop::StopReasons;
 
-/// Where in the detector a track is. Only this crate implements it.
+/// The navigation state of a track, and the method of finding its next surface. Only this crate
+/// implements the trait.
 pub trait Navigator<S: Scalar>: Lanewise<Mask = S::Mask> + Debug {
-    /// The views of its volumes.
+    /// The views of the arrays in which this navigator stores volumes, portals and grids.
     #[doc(hidden)]
     type Volumes: Copy + Debug + Send + Sync;
-    /// Whether modules are planes, all else is about the z axis, and material is in slabs.
+    /// Whether all modules are planes, all other surfaces are cylinders and discs about the z axis,
+    /// and all material is in homogeneous slabs.
     #[doc(hidden)]
     const IS_LAYERED: bool;
 
+    /// Writes this navigator's volumes into `image`, and enters their surfaces in `surfaces`.
     #[doc(hidden)]
     #[cfg(feature = "std")]
     fn store<'a>(
@@ -40,25 +43,29 @@ pub trait Navigator<S: Scalar>: Lanewise<Mask = S::Mask> + Debug {
         image: &mut vecmem::Image,
     ) -> Result<Self::Volumes, crate::builder::Error>;
 
+    /// Returns the index of the volume that contains `position`, if any does.
     #[doc(hidden)]
     fn volume_at<M: Metadata<Scalar = S, Navigator = Self>>(
         detector: Detector<'_, M>,
         position: Vector3<S::Number>,
     ) -> Option<u32>;
 
+    /// Creates the navigation state of a track in `volume`.
     #[doc(hidden)]
     fn in_volume(volume: S::Integer) -> Self;
 
-    /// The track is on a module of `volume`, which a goal off its edges need not have led it into.
+    /// Sets the current volume to that of the module that the track is on. The two can differ if
+    /// the module was a goal, and the track reached its plane outside its bounds.
     #[doc(hidden)]
     fn enter(&mut self, lanes: S::Mask, volume: S::Integer);
 
-    /// The track has been turned, so what was seen ahead of it no longer holds.
+    /// Discards the cached candidate surfaces, because the track has been deflected.
     #[doc(hidden)]
     #[inline(always)]
-    fn forget(&mut self, _lanes: S::Mask) {}
+    fn invalidate(&mut self, _lanes: S::Mask) {}
 
-    /// The next place to step to, for those of `lanes` that it does not add to `stops`.
+    /// Returns the target of the next step for each of `lanes`. A lane that cannot continue is
+    /// recorded in `stops` instead.
     #[doc(hidden)]
     fn next<M: Metadata<Scalar = S, Navigator = Self>>(
         &mut self,

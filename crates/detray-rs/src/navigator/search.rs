@@ -1,46 +1,49 @@
-//! What a track is to stop at.
+//! The surfaces at which a propagation is to stop.
 
 use algebra::{Integer, Mask, Scalar, Vector3};
 
-use super::{BEAM_LINE, OPEN_SPACE};
+use super::{BEAM_LINE, NO_SURFACE};
 
-/// Where a track is headed.
+/// The final target of a propagation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Goal {
-    /// Out of the detector.
+    /// The outer boundary of the detector.
     Exit,
-    /// The plane of this module, whether or not the track meets it within its edges.
+    /// The surface of the module with this index, whether or not the track crosses it within its
+    /// bounds.
     Module(u32),
     /// The closest approach to the z axis.
     BeamLine,
 }
 
-/// How far from a module's edge a track may pass, across its direction, and still stop there.
+/// The distance by which a track may miss a module's bounds and still stop on it. It is measured
+/// perpendicular to the track, and grows linearly with the path length.
 #[derive(Clone, Copy, Debug)]
 pub struct Tolerance<S: Scalar> {
-    /// At the start, in mm.
+    /// The tolerance at the start of the propagation, in mm.
     pub distance: S,
-    /// Its growth with the path, in rad.
+    /// The growth of the tolerance per unit of path length, in rad.
     pub angle: S,
 }
 
 algebra::wide!(Tolerance<S: Scalar> { distance, angle });
 
 impl<S: Scalar> Tolerance<S> {
-    /// The edges as they are.
+    /// No tolerance: the track must cross a module within its bounds.
     pub const NONE: Self = Self { distance: S::ZERO, angle: S::ZERO };
 
+    /// Returns the tolerance after `path` mm.
     #[inline(always)]
     pub(crate) fn after(&self, path: S) -> S {
         self.angle.mul_add(path.abs(), self.distance)
     }
 }
 
-/// A tolerance across a track, as it falls on the two axes of a surface that is met in the local
-/// `direction`.
+/// Projects a tolerance perpendicular to a track onto the two axes of a plane. `direction` is the
+/// track's direction in the plane's frame.
 #[inline(always)]
-pub(crate) fn projected<S: Scalar>(tolerance: S, direction: Vector3<S>) -> [S; 2] {
+pub(crate) fn project_tolerance<S: Scalar>(tolerance: S, direction: Vector3<S>) -> [S; 2] {
     let per_slope = tolerance / direction.z.abs().greater(S::of(0.1));
     [
         direction.x.abs().mul_add(per_slope, tolerance),
@@ -48,11 +51,13 @@ pub(crate) fn projected<S: Scalar>(tolerance: S, direction: Vector3<S>) -> [S; 2
     ]
 }
 
-/// What a track should stop at. Lanes may differ in it, by [`select`](algebra::Lanewise::select).
+/// The surfaces at which a propagation stops: a [`Goal`], and optionally every module on the way.
+/// SIMD lanes can be given different searches with [`select`](algebra::Lanewise::select).
 #[derive(Clone, Copy, Debug)]
 pub struct Search<S: Scalar> {
-    /// A module, `BEAM_LINE`, or `OPEN_SPACE` for the exit.
+    /// A module's index, `BEAM_LINE`, or `NO_SURFACE` for [`Goal::Exit`].
     pub(crate) goal: S::Integer,
+    /// Whether the track also stops at the modules on its way.
     pub(crate) seeks_modules: S::Mask,
     pub(crate) tolerance: Tolerance<S>,
 }
@@ -60,32 +65,35 @@ pub struct Search<S: Scalar> {
 algebra::lanewise!(Search<S: Scalar> { goal, seeks_modules, tolerance });
 
 impl<S: Scalar> Search<S> {
-    /// At the goal only. Modules on the way are passed as if they were not there.
+    /// Creates a search that stops at `goal` only. Modules on the way are ignored, and so is their
+    /// material.
     #[inline(always)]
     pub fn direct_to(goal: Goal) -> Self {
         let goal = match goal {
-            Goal::Exit => OPEN_SPACE,
+            Goal::Exit => NO_SURFACE,
             Goal::Module(module) => module,
             Goal::BeamLine => BEAM_LINE,
         };
         Self::direct_to_module(goal.into())
     }
 
-    /// The same, with a module for each lane.
+    /// Creates a search that stops only at the module with the index `module`, which may differ
+    /// between lanes.
     #[inline(always)]
     pub fn direct_to_module(module: S::Integer) -> Self {
         Self { goal: module, seeks_modules: S::Mask::NONE, tolerance: Tolerance::NONE }
     }
 
-    /// At the goal, and at each module on the way.
+    /// Creates a search that stops at `goal`, and at each module that the track crosses within
+    /// `tolerance` on the way.
     #[inline(always)]
     pub fn for_modules(goal: Goal, tolerance: Tolerance<S>) -> Self {
         Self { seeks_modules: S::Mask::ALL, tolerance, ..Self::direct_to(goal) }
     }
 
-    /// Whether `surface` is a module that is the goal.
+    /// Returns whether the goal is a module, and `surface` is that module.
     #[inline(always)]
-    pub(crate) fn is_for(&self, surface: S::Integer) -> S::Mask {
+    pub(crate) fn is_goal(&self, surface: S::Integer) -> S::Mask {
         self.goal.equals(surface) & surface.is_below(BEAM_LINE)
     }
 }

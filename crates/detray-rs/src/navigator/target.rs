@@ -1,37 +1,44 @@
-//! What a navigator is asked, and what it answers.
+//! The query that the propagator puts to a navigator, and the target that it gets back.
 
 use algebra::{Integer, Mask, Real, Scalar, Wide};
 
 use super::Search;
 use crate::Trajectory;
 use crate::geometry::{Detector, Frame, Metadata, NONE};
-use crate::trajectory::Unbounded;
+use crate::trajectory::UnboundedSurface;
 
-/// Surfaces closer than this along the track, in mm, are taken in the order of their indices.
-pub(crate) const SAME_PLACE: f64 = 1e-3;
-/// Widens masks, in mm, for the error of a parabola. The propagator tests again on arrival.
-pub(crate) const MASK_SLACK: f64 = 0.05;
+/// Surfaces that are closer together than this along the track, in mm, are crossed in the order of
+/// their indices.
+pub(crate) const COINCIDENCE_TOLERANCE: f64 = 1e-3;
+/// The margin in mm that is added to a surface's bounds to cover the error of a parabola. The
+/// propagator tests the bounds again on arrival.
+pub(crate) const BOUNDS_MARGIN: f64 = 0.05;
 
-/// As a target, no surface: the track is to look again from there.
-pub(crate) const OPEN_SPACE: u32 = NONE;
+/// The surface index of a target that is no surface: the track steps there, and the navigator
+/// searches again.
+pub(crate) const NO_SURFACE: u32 = NONE;
+/// The surface index that stands for the closest approach to the z axis.
 pub(crate) const BEAM_LINE: u32 = NONE - 1;
 
+/// All that a navigator needs to know of a track to find its next surface.
 #[derive(Clone, Copy, Debug)]
 pub struct NavigationQuery<S: Scalar> {
+    /// The track's local helix, oriented in the direction of propagation.
     pub(crate) trajectory: Trajectory<S>,
-    /// How far that is to be trusted.
-    pub(crate) sight: S,
-    /// The surface that the track stands on, or `NONE`.
-    pub(crate) standing_on: S::Integer,
+    /// The path length over which `trajectory` can be trusted, in mm.
+    pub(crate) look_ahead: S,
+    /// The index of the surface that the track is on, or `NONE`.
+    pub(crate) current_surface: S::Integer,
     pub(crate) search: Search<S>,
+    /// The goal of `search`, with the path length to it.
     pub(crate) goal: Target<S>,
 }
 
-/// The end of a step.
+/// The end point of a step: a surface, and the path length to it in mm.
 #[derive(Clone, Copy, Debug)]
 pub struct Target<S: Scalar> {
     pub(crate) path: S,
-    /// A surface, `OPEN_SPACE` or `BEAM_LINE`.
+    /// A surface's index, `NO_SURFACE` or `BEAM_LINE`.
     pub(crate) surface: S::Integer,
 }
 
@@ -39,38 +46,41 @@ algebra::lanewise!(Target<S: Scalar> { path, surface });
 
 impl<S: Scalar> Target<S> {
     #[inline(always)]
-    pub(crate) fn in_open_space(path: S) -> Self {
-        Self { path, surface: OPEN_SPACE.into() }
+    pub(crate) fn without_surface(path: S) -> Self {
+        Self { path, surface: NO_SURFACE.into() }
     }
 
     #[inline(always)]
     pub(crate) fn nowhere() -> Self {
-        Self::in_open_space(S::INFINITY)
+        Self::without_surface(S::INFINITY)
     }
 
+    /// Returns whether the track reaches this target before `other`. The lower index wins a tie.
     #[inline(always)]
     pub(crate) fn is_before(&self, other: &Self) -> S::Mask {
-        let slack = S::of(SAME_PLACE);
+        let slack = S::of(COINCIDENCE_TOLERANCE);
         self.path
             .is_below(other.path + S::select(self.surface.is_below(other.surface), slack, -slack))
     }
 }
 
-/// Whether a track that is `standing_on` one surface has yet to cross another, at `path`.
+/// Returns whether a track that is on `current_surface` has yet to cross `surface`, which lies at
+/// the path length `path`.
 #[inline(always)]
 pub(crate) fn is_ahead<S: Scalar>(
     path: S,
     surface: S::Integer,
-    standing_on: S::Integer,
+    current_surface: S::Integer,
 ) -> S::Mask {
-    let passed = surface.is_at_most(standing_on) & !standing_on.equals(NONE);
-    S::select(passed, S::of(SAME_PLACE), -S::of(SAME_PLACE)).is_below(path)
+    let passed = surface.is_at_most(current_surface) & !current_surface.equals(NONE);
+    S::select(passed, S::of(COINCIDENCE_TOLERANCE), -S::of(COINCIDENCE_TOLERANCE)).is_below(path)
 }
 
 impl<S: Scalar> Search<S> {
-    /// Where `trajectory` reaches the goal, in `lanes`. The path is not finite if it never does.
+    /// Returns the goal, with the path length to it along `trajectory`, for `lanes`. The path
+    /// length is not finite if the goal is never reached.
     #[inline(always)]
-    pub(crate) fn goal_along<M: Metadata<Scalar = S>>(
+    pub(crate) fn goal_target<M: Metadata<Scalar = S>>(
         &self,
         lanes: S::Mask,
         detector: Detector<'_, M>,
@@ -97,20 +107,22 @@ impl<S: Scalar> Search<S> {
     }
 }
 
+/// Returns the path length along `trajectory` to the unbounded surface of `module`.
 #[inline(always)]
-fn path_to<S: Real>(module: &Unbounded<S>, trajectory: &Trajectory<S>) -> S {
+fn path_to<S: Real>(module: &UnboundedSurface<S>, trajectory: &Trajectory<S>) -> S {
     let guess = match module.frame {
-        // Of two crossings of a plane, that near the module is meant.
+        // A helix can cross a plane more than once. Start from the crossing near the module.
         Frame::Plane => {
             (module.placement.translation - trajectory.position).dot(trajectory.direction)
         }
-        // Of a cylinder's, the first ahead.
+        // On a cylinder, start from the first crossing ahead of the track.
         Frame::Cylinder => {
-            let (first, second) = trajectory.parabola().height(module).crossings(module.frame);
+            let (first, second) =
+                trajectory.parabola().surface_equation(module).crossings(module.frame);
             let ahead = if first > -S::ONE { first } else { second };
             if ahead.is_finite() { ahead } else { S::ZERO }
         }
         _ => S::ZERO,
     };
-    trajectory.settle(module, guess)
+    trajectory.refine_path(module, guess)
 }

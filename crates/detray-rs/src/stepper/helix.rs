@@ -1,4 +1,4 @@
-//! The exact solution in a uniform field along z.
+//! The analytic stepper for a uniform field along z.
 
 use algebra::{Matrix, Real, Scalar, Vector3};
 use vecmem::ConstArena;
@@ -8,7 +8,8 @@ use crate::helix::Arc;
 use crate::parameters::{ANGLE_U, LOC0, LOC1, QOP, SIZE};
 use crate::{FreeState, Helix, Jacobian, StopReason};
 
-/// Goes any distance in one exact step, in a uniform field along z.
+/// A stepper for a uniform field along z. It follows the exact helix, so one step can have any
+/// length.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct HelixStepper<S> {
@@ -16,14 +17,15 @@ pub struct HelixStepper<S> {
 }
 
 impl<S> HelixStepper<S> {
-    /// `bz` is in GeV/(e mm); see [`units::TESLA`](crate::units::TESLA).
+    /// Creates a stepper for the field `bz`, in GeV/(e mm); see
+    /// [`units::TESLA`](crate::units::TESLA).
     pub fn new(bz: S) -> Self {
         Self { bz }
     }
 }
 
 impl<T: Real> HelixStepper<T> {
-    /// The same stepper in each lane of `S`.
+    /// Converts the stepper to one that moves a track in each SIMD lane of `S`.
     pub fn on_lanes<S: Scalar<Number = T>>(self) -> HelixStepper<S> {
         HelixStepper { bz: S::splat(self.bz) }
     }
@@ -53,34 +55,36 @@ impl<S: Scalar> Stepper<S> for HelixStepper<S> {
             Helix { position: state.position, direction: state.direction, turn_rate }.at(path);
         (state.position, state.direction) = (end.position, end.direction);
 
-        // How each parameter displaces the end point at a fixed path: across the track in the x-y
-        // plane, along it in that plane, and in z.
+        // The derivatives of the end point with respect to the five curvilinear parameters at the
+        // start, at a fixed path length. Their three components are perpendicular to the final
+        // direction in the x-y plane, parallel to it in that plane, and along z.
         let arc = Arc::new(turn_rate, path);
-        let by_qop = -self.bz * sin_theta;
-        let across = [
+        let qop_factor = -self.bz * sin_theta;
+        let perpendicular = [
             arc.cos,
             -cos_theta * arc.sin,
             arc.ahead,
-            -cos_theta * arc.aside,
-            by_qop * arc.aside_by_rate,
+            -cos_theta * arc.lateral,
+            qop_factor * arc.lateral_by_rate,
         ];
-        let along = [
+        let parallel = [
             arc.sin,
             cos_theta * arc.cos,
-            arc.aside,
+            arc.lateral,
             cos_theta * arc.ahead,
-            by_qop * arc.ahead_by_rate,
+            qop_factor * arc.ahead_by_rate,
         ];
         let z = [S::ZERO, -sin_theta, S::ZERO, -path * sin_theta, S::ZERO];
 
-        // A track displaced along itself reaches the end plane sooner, and so has turned less.
+        // Project onto the curvilinear frame at the end. A track that is displaced along its own
+        // direction reaches the end plane sooner, and so has turned less.
         let mut rows = Matrix::IDENTITY;
-        rows[LOC0] = across;
-        rows[ANGLE_U][QOP] = by_qop * path;
+        rows[LOC0] = perpendicular;
+        rows[ANGLE_U][QOP] = qop_factor * path;
         for k in 0..SIZE {
-            rows[LOC1][k] = cos_theta.mul_add(along[k], -(sin_theta * z[k]));
-            let lead = sin_theta.mul_add(along[k], cos_theta * z[k]);
-            rows[ANGLE_U][k] = (-turn_rate * sin_theta).mul_add(lead, rows[ANGLE_U][k]);
+            rows[LOC1][k] = cos_theta.mul_add(parallel[k], -(sin_theta * z[k]));
+            let path_excess = sin_theta.mul_add(parallel[k], cos_theta * z[k]);
+            rows[ANGLE_U][k] = (-turn_rate * sin_theta).mul_add(path_excess, rows[ANGLE_U][k]);
         }
         Ok(Jacobian { rows, keeps_theta: true })
     }

@@ -1,4 +1,4 @@
-//! Straight tracks.
+//! The stepper for straight tracks.
 
 use algebra::{Matrix, Scalar, Vector3};
 use vecmem::ConstArena;
@@ -7,7 +7,7 @@ use super::Stepper;
 use crate::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1};
 use crate::{FreeState, Jacobian, StopReason};
 
-/// Goes any distance in one step, where there is no field.
+/// A stepper for a detector without magnetic field. One step can have any length.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct LineStepper;

@@ -1,4 +1,4 @@
-//! Moving a track through a magnetic field.
+//! Steppers, which move a track through a magnetic field and return the transport Jacobian.
 
 mod helix;
 mod line;
@@ -14,24 +14,29 @@ use vecmem::ConstArena;
 
 use crate::{FreeState, Jacobian, StopReason};
 
-/// The last stretch to a surface, up to this many mm, is covered with no change of the errors.
-pub(crate) const LANDING: f64 = 0.2;
+/// The last part of the path to a surface, up to this length in mm, is covered by a parabolic step
+/// that does not transport the covariance.
+pub(crate) const FINAL_STEP: f64 = 0.2;
 
-/// A way to move a track through a magnetic field. `arena` is the one that holds the field.
+/// A method of moving a track through a magnetic field. The argument `arena` of its functions is
+/// the arena that holds the field map, if there is one.
 ///
-/// On [`Lanes`](algebra::Lanes) it moves a track in each lane, each by its own path.
+/// With [`Lanes`](algebra::Lanes) as the scalar, it moves one track in each lane, each by its own
+/// path length.
 pub trait Stepper<S: Scalar>: Copy {
-    /// The field at `position`, in GeV/(e mm).
+    /// Returns the magnetic field at `position`, in GeV/(e mm).
     fn field(&self, arena: ConstArena<'_>, position: Vector3<S>) -> Vector3<S>;
 
-    /// How far ahead, in mm, the helix in the local B_z is good enough to tell which surface comes
-    /// next. Infinite if tracks are such helices.
+    /// Returns the distance in mm over which a navigator may approximate the track by its local
+    /// helix to find the next surface. It is infinite if tracks are exact helices about z.
     fn look_ahead_distance(&self) -> S;
 
-    /// Moves `state` by `path` mm, backward if that is negative.
+    /// Moves `state` by `path` mm, backward if that is negative, and returns the step's Jacobian.
     ///
-    /// It fails only if every lane does. A lane that fails among others gets a position that is not
-    /// finite.
+    /// # Errors
+    ///
+    /// Fails only if the step fails in every lane. If it fails in some lanes, those get a position
+    /// that is not finite.
     fn step(
         &self,
         arena: ConstArena<'_>,

@@ -1,19 +1,20 @@
-//! Carrying tracks and their errors to a known plane, with no navigation and on any back end.
+//! Propagation of a track and its covariance to a known plane, without navigation.
 
 use algebra::{Lanewise, Mask, Scalar, Symmetric5, Transform3};
 use vecmem::ConstArena;
 
-use super::{LANDING, Stepper};
+use super::{FINAL_STEP, Stepper};
 use crate::FreeState;
 
-/// Steps that may be spent on the way.
+/// The maximum number of steps to reach the plane.
 const MAX_STEPS: u32 = 8;
 
 /// Moves `state` onto `plane`, forward or backward, and transports its [`Curvilinear`] `covariance`.
 /// Each lane has its own track and its own plane.
 ///
-/// Returns the lanes that arrived; the others are left as they were. The path is found by Newton's
-/// method from a straight line, so the track should not turn by much more than 1 rad on the way.
+/// Returns the mask of the lanes that arrived; the others are unchanged. The path length is found
+/// by Newton's method, starting from a straight line, so the track should not turn by much more
+/// than 1 rad on the way.
 ///
 /// [`Curvilinear`]: crate::Curvilinear
 ///
@@ -44,10 +45,10 @@ pub fn propagate_to_plane<S: Scalar>(
     covariance: &mut Symmetric5<S>,
     plane: &Transform3<S>,
 ) -> S::Mask {
-    let (mut track, mut errors) = (*state, *covariance);
+    let (mut track, mut transported) = (*state, *covariance);
     let mut path = straight_path(&track, plane);
     for _ in 0..MAX_STEPS {
-        let far = S::of(LANDING).is_at_most(path.abs()) & path.abs().is_below(S::INFINITY);
+        let far = S::of(FINAL_STEP).is_at_most(path.abs()) & path.abs().is_below(S::INFINITY);
         if !far.any() {
             break;
         }
@@ -55,18 +56,20 @@ pub fn propagate_to_plane<S: Scalar>(
         let Ok(jacobian) = stepper.step(arena, &mut moved, S::select(far, path, S::ZERO)) else {
             break;
         };
-        // Even a step of no length rounds, and no lane may depend on how long the others take.
+        // Even a step of zero length rounds the state. Lanes that have arrived are left alone, so
+        // that no lane's result depends on how many steps the others need.
         track.set_if(far, moved);
-        errors.set_if(far, jacobian.transport(&errors));
+        transported.set_if(far, jacobian.transport(&transported));
         path = straight_path(&track, plane);
     }
-    let arrived = path.abs().is_below(S::of(LANDING));
+    let arrived = path.abs().is_below(S::of(FINAL_STEP));
     track.step_parabolic(path, stepper.field(arena, track.position));
     state.set_if(arrived, track);
-    covariance.set_if(arrived, errors);
+    covariance.set_if(arrived, transported);
     arrived
 }
 
+/// Returns the path length to `plane` along the track's tangent.
 #[inline(always)]
 fn straight_path<S: Scalar>(state: &FreeState<S>, plane: &Transform3<S>) -> S {
     (plane.translation - state.position).dot(plane.w) / state.direction.dot(plane.w)

@@ -1,10 +1,11 @@
-//! Actors and aborters, together.
+//! Combinations of actors, including those that abort a track.
 
 use algebra::{Symmetric, Vector3};
 use detray::actors::{Covariance, MaterialBudget, MinMomentum, PathLimit};
 use detray::builder::{Mask, Sheet, Telescope};
 use detray::geometry::{General, Rectangle};
 use detray::material::{Material, Slab};
+use detray::parameters::{ANGLE_V, LOC0};
 use detray::stepper::LineStepper;
 use detray::{Actor, FreeState, Goal, Propagator, Search, Sense, StopReason, Tolerance};
 use vecmem::Image;
@@ -13,7 +14,8 @@ use crate::support::*;
 
 const MUON: f64 = 0.105_658;
 
-/// Sends a muon through five planes 100 mm apart. Returns how many it met, and why it ended.
+/// Propagates a muon through five planes 100 mm apart. Returns how many it crossed, and why it
+/// stopped.
 fn through_planes(
     thickness: f64,
     momentum: f64,
@@ -28,7 +30,8 @@ fn through_planes(
         view.on(image.arena()),
         FreeState::from_momentum(Vector3::ZERO, v(0.0, 0.0, momentum), 1.0),
     );
-    let (mut track, mut met) = (Propagator::locate(detector, start, Sense::Forward).unwrap(), 0);
+    let (mut track, mut crossed) =
+        (Propagator::locate(detector, start, Sense::Forward).unwrap(), 0);
     loop {
         match track.advance(
             detector,
@@ -37,9 +40,9 @@ fn through_planes(
             actor,
         ) {
             Ok(crossing) => track.leave(detector, &crossing.unwrap(), actor),
-            Err(stop) => return (met, stop),
+            Err(stop) => return (crossed, stop),
         }
-        met += 1;
+        crossed += 1;
     }
 }
 
@@ -47,10 +50,14 @@ fn through_planes(
 fn the_covariance_grows_by_each_planes_scattering() {
     let mut actor = (Covariance::new(Symmetric::ZERO, MUON), MaterialBudget(0.0));
     assert_eq!(through_planes(0.3, 50.0, &mut actor), (5, StopReason::LeftDetector));
-    let kink = Slab::new(Material::SILICON, 0.3).interact(MUON, 0.02, 1.0).angle_variance;
-    let (covariance, levers) = (actor.0.matrix, 1e4 * (1.0 + 4.0 + 9.0 + 16.0));
-    assert!((covariance[(0, 0)] / (kink * levers) - 1.0).abs() < 1e-4);
-    assert!((covariance[(3, 3)] / (kink * 5.0) - 1.0).abs() < 1e-4);
+    let angle_variance_per_plane =
+        Slab::new(Material::SILICON, 0.3).interact(MUON, 0.02, 1.0).angle_variance;
+    let (covariance, squared_lever_arms) = (actor.0.matrix, 1e4 * (1.0 + 4.0 + 9.0 + 16.0));
+    assert!(
+        (covariance[(LOC0, LOC0)] / (angle_variance_per_plane * squared_lever_arms) - 1.0).abs()
+            < 1e-4
+    );
+    assert!((covariance[(ANGLE_V, ANGLE_V)] / (angle_variance_per_plane * 5.0) - 1.0).abs() < 1e-4);
     assert!((actor.1.0 - 1.5 / 93.7).abs() < 1e-12);
 }
 
@@ -60,6 +67,6 @@ fn either_of_two_aborters_ends_a_track() {
         |path| (Covariance::new(Symmetric::ZERO, MUON), (PathLimit::new(path), MinMomentum(0.28)));
     assert_eq!(through_planes(0.3, 0.3, &mut actor(250.0)), (2, StopReason::Aborted));
     assert_eq!(through_planes(0.3, 0.3, &mut actor(1e3)), (5, StopReason::LeftDetector));
-    // 20 mm of silicon take 8 MeV.
+    // A muon loses 8 MeV in 20 mm of silicon.
     assert_eq!(through_planes(20.0, 0.3, &mut actor(1e3)), (3, StopReason::Aborted));
 }

@@ -1,4 +1,4 @@
-//! Moving modules in a stored detector.
+//! Alignment of the modules of a stored detector.
 
 use algebra::Vector3;
 use detray::Trajectory;
@@ -10,7 +10,7 @@ use vecmem::Image;
 
 use crate::support::*;
 
-fn moved_modules_are_met_where_they_are<M: Metadata<Scalar = f64>>() {
+fn assert_aligned_modules_are_found<M: Metadata<Scalar = f64>>() {
     let (geometry, mut image) =
         (tracker().build().unwrap().with_alignment_envelope(4.0), Image::new().unwrap());
     let view = geometry.store::<M>(&mut image).unwrap();
@@ -45,7 +45,7 @@ fn moved_modules_are_met_where_they_are<M: Metadata<Scalar = f64>>() {
 }
 
 #[test]
-fn with_either_navigator() {
-    moved_modules_are_met_where_they_are::<Cylindrical<f64>>();
-    moved_modules_are_met_where_they_are::<General<f64>>();
+fn both_navigators_find_aligned_modules() {
+    assert_aligned_modules_are_found::<Cylindrical<f64>>();
+    assert_aligned_modules_are_found::<General<f64>>();
 }

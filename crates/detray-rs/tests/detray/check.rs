@@ -1,4 +1,4 @@
-//! Each kind of fault is found, and none in a sound detector.
+//! The geometry check finds each kind of fault, and none in a correct detector.
 
 use detray::builder::{Geometry, Module, Surface, Volume};
 use detray::check::{Check, FaultKind};
@@ -16,12 +16,12 @@ fn faults(damage: impl FnOnce(&mut Vec<(Volume, Vec<Module>)>)) -> Vec<FaultKind
 }
 
 #[test]
-fn sound_detectors_pass() {
+fn correct_detectors_pass() {
     let geometry = tracker().build().unwrap();
     for report in [
         Check::new().run::<General<f32>>(&geometry).unwrap(),
         Check::new().run::<Cylindrical<f32>>(&geometry).unwrap(),
-        Check::new().run::<General<f64>>(&menagerie()).unwrap(),
+        Check::new().run::<General<f64>>(&all_shapes()).unwrap(),
     ] {
         assert_eq!(report.faults, []);
         assert!(report.crossings > 2000);
@@ -66,5 +66,5 @@ fn a_drawing_has_a_line_for_each_stave() {
     let lines = |id| picture.lines().find(|line| line.contains(id)).unwrap().matches('M').count();
     // Neighbours on a stave are staggered.
     assert_eq!((lines("id='modules'"), lines("id='passive'")), (2 * (16 + 32 + 52), 1));
-    assert!(svg(&menagerie(), Projection::Rz).ends_with("</svg>\n"));
+    assert!(svg(&all_shapes(), Projection::Rz).ends_with("</svg>\n"));
 }

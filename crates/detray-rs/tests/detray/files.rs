@@ -1,4 +1,4 @@
-//! detray's JSON, written and read.
+//! Writing and reading of detray's JSON files.
 
 use detray::builder::Geometry;
 use detray::json;
@@ -19,11 +19,12 @@ pub fn assert_survives_a_round_trip(geometry: &Geometry) {
 #[test]
 fn every_shape_and_material_survives_a_round_trip() {
     assert_survives_a_round_trip(&tracker().build().unwrap());
-    assert_survives_a_round_trip(&menagerie());
+    assert_survives_a_round_trip(&all_shapes());
 }
 
+/// Writes a detector, applies `change` to the data of the file named `tag`, and reads it back.
 fn changed(tag: &str, change: impl FnOnce(&mut Value)) -> Result<Geometry, json::Error> {
-    let mut files = json::write(&menagerie()).unwrap();
+    let mut files = json::write(&all_shapes()).unwrap();
     let text = &mut files.iter_mut().find(|file| file.0.contains(tag)).unwrap().1;
     let mut value: Value = serde_json::from_str(text).unwrap();
     change(&mut value["data"]);
@@ -51,7 +52,7 @@ fn the_older_names_are_read() {
             rename(surface, "identifier", "barcode");
         }
     });
-    assert!(surfaces(&older.unwrap()) == surfaces(&menagerie()));
+    assert!(surfaces(&older.unwrap()) == surfaces(&all_shapes()));
     let older = changed("homogeneous", |data| {
         for volume in data["volumes"].as_array_mut().unwrap() {
             let has_rods = volume["surface_material"][0]["type"] == 7;
@@ -62,7 +63,7 @@ fn the_older_names_are_read() {
             );
         }
     });
-    assert!(surfaces(&older.unwrap()) == surfaces(&menagerie()));
+    assert!(surfaces(&older.unwrap()) == surfaces(&all_shapes()));
 }
 
 #[test]
@@ -123,7 +124,7 @@ fn an_irregular_axis_of_a_map_is_read_only_if_its_bins_are_equal() {
         })
     };
     assert!(
-        surfaces(&with_edges(json!([-300, -100, 100, 300])).unwrap()) == surfaces(&menagerie())
+        surfaces(&with_edges(json!([-300, -100, 100, 300])).unwrap()) == surfaces(&all_shapes())
     );
     for edges in [json!([-300, 0, 100, 300]), json!([-300, 300])] {
         assert!(with_edges(edges).unwrap_err().cause.contains("must be equally wide"));

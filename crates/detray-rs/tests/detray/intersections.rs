@@ -1,4 +1,4 @@
-//! Rays and helices against each shape, and the coordinates on it.
+//! Intersections of rays and helices with each shape, and the local coordinates on it.
 
 use algebra::Vector3;
 use detray::Trajectory;
@@ -30,7 +30,7 @@ fn agrees_with_bisection<T: Shape>(bounds: &[f64]) {
             let back = T::FRAME.position(&surface.transform, bounds[0], hit.local, direction);
             assert!((back - hit.position).norm() < 1e-5);
 
-            // The touching plane's axes are the derivatives by the coordinates.
+            // The tangent plane's axes are the derivatives with respect to the local coordinates.
             let plane =
                 T::FRAME.local_and_tangent_plane(&surface.transform, hit.position, direction).1;
             let near = [hit.local[0] + 1e-4, hit.local[1] - 1e-5];
@@ -50,7 +50,7 @@ fn agrees_with_bisection<T: Shape>(bounds: &[f64]) {
 }
 
 #[test]
-fn every_shape_is_met_where_bisection_meets_it() {
+fn intersections_with_every_shape_match_bisection() {
     agrees_with_bisection::<Rectangle>(&[40.0, 25.0]);
     agrees_with_bisection::<Trapezoid>(&[15.0, 45.0, 30.0]);
     agrees_with_bisection::<Ring>(&[15.0, 50.0]);

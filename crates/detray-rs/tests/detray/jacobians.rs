@@ -2,6 +2,7 @@
 
 use algebra::{Matrix, Vector3};
 use covfie::Constant;
+use detray::parameters::SIZE;
 use detray::stepper::{HelixStepper, RknStepper, Stepper};
 use detray::units::TESLA;
 use detray::{Curvilinear, FreeState, Helix, Perigee};
@@ -20,16 +21,16 @@ fn states() -> impl Iterator<Item = FreeState<f64>> {
 
 /// Compares `analytic` with the central differences of `outcome` about `state`.
 fn check(
-    analytic: Matrix<f64, 5, 5>,
+    analytic: Matrix<f64, SIZE, SIZE>,
     state: FreeState<f64>,
-    outcome: impl Fn(FreeState<f64>) -> [f64; 5],
+    outcome: impl Fn(FreeState<f64>) -> [f64; SIZE],
 ) {
     let (frame, h) = (Curvilinear::new(state.direction), 1e-5);
-    for k in 0..5 {
+    for k in 0..SIZE {
         let [up, down] = [h, -h].map(|h| {
             outcome(state.shifted(&frame, std::array::from_fn(|i| if i == k { h } else { 0.0 })))
         });
-        for i in 0..5 {
+        for i in 0..SIZE {
             let numeric = (up[i] - down[i]) / (2.0 * h);
             let error = (analytic[i][k] - numeric).abs();
             assert!(
@@ -58,18 +59,18 @@ fn check_stepper(stepper: impl Stepper<f64>) {
 }
 
 #[test]
-fn of_the_helix() {
+fn helix_jacobian_matches_finite_differences() {
     check_stepper(HelixStepper::new(BZ));
     check_stepper(HelixStepper::new(0.0));
 }
 
 #[test]
-fn of_runge_kutta_nystrom_in_a_slanted_field() {
+fn rkn_jacobian_matches_finite_differences_in_a_tilted_field() {
     check_stepper(RknStepper::new(Constant([0.3 * BZ, -0.2 * BZ, BZ]), 1e-6));
 }
 
 #[test]
-fn of_the_perigee() {
+fn perigee_jacobian_matches_finite_differences() {
     let field = Vector3::new(0.0, 0.0, BZ);
     for start in states() {
         check(Perigee::new(&start, field).jacobian, start, |state| {

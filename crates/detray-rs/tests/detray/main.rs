@@ -1,4 +1,4 @@
-//! The library, through its public interface.
+//! Tests of the library through its public interface.
 
 mod actors;
 mod alignment;

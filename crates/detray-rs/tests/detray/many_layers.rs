@@ -6,7 +6,7 @@ use detray::geometry::{General, Rectangle};
 
 use crate::support::*;
 
-/// Planes across the z axis, 1 mm apart and `x` mm from the axis.
+/// Returns planes perpendicular to the z axis, 1 mm apart and `x` mm from the axis.
 fn planes(count: u32, x: f64) -> DetectorBuilder {
     let mut builder = DetectorBuilder::new("planes");
     builder.modules((1..=count).map(|i| {
@@ -16,7 +16,7 @@ fn planes(count: u32, x: f64) -> DetectorBuilder {
     builder
 }
 
-fn whole(id: u64, surface: Surface) -> Module {
+fn single_module_layer(id: u64, surface: Surface) -> Module {
     Module::new(id, id, surface.transform, surface.mask)
 }
 
@@ -33,14 +33,15 @@ fn the_most_layers_are_built_and_one_more_is_refused() {
 #[test]
 fn a_volume_with_many_neighbours_is_navigated() {
     let mut builder = planes(100, 50.0);
-    builder.module(whole(0, Surface::cylinder(20.0, [-200.0, 200.0])));
+    builder.module(single_module_layer(0, Surface::cylinder(20.0, [-200.0, 200.0])));
     let geometry = builder.build().unwrap();
     assert!(geometry.volumes()[0].portals.len() > 100);
     let report = Check::new().tracks(50).run::<General<f64>>(&geometry).unwrap();
     assert!(report.faults.is_empty() && report.crossings > 100, "{:?}", report.faults);
 }
 
-/// Each barrel or disc encloses all before it, so that a cut parts only the outermost from the rest.
+/// Each barrel or disc encloses all earlier ones, so a cut separates only the outermost from the
+/// rest.
 #[test]
 fn deeply_nested_layers_share_a_volume() {
     let mut builder = DetectorBuilder::new("onion");
@@ -50,7 +51,7 @@ fn deeply_nested_layers_share_a_volume() {
             0 => Surface::cylinder(size, [0.0, size]),
             _ => Surface::disc(size, [0.0, size]),
         };
-        whole(i.into(), surface)
+        single_module_layer(i.into(), surface)
     }));
     let geometry = builder.build().unwrap();
     assert_eq!((geometry.layers().len(), geometry.volumes().len()), (10_000, 129));

@@ -13,8 +13,8 @@ use crate::support::*;
 
 const MUON: f64 = 0.105_658;
 
-/// The Particle Data Group's table for muons in silicon: the momentum in MeV, and the loss by
-/// ionisation in MeV cm²/g. The second is the minimum.
+/// The Particle Data Group's table for muons in silicon: the momentum in MeV, and the ionisation
+/// loss in MeV cm²/g. The second entry is the minimum of ionisation.
 const STOPPING_POWER: [(f64, f64); 5] =
     [(100.3, 2.608), (366.0, 1.664), (1101.0, 1.803), (10110.0, 2.177), (100100.0, 2.451)];
 
@@ -22,15 +22,16 @@ const STOPPING_POWER: [(f64, f64); 5] =
 fn muons_in_silicon_lose_what_the_tables_say() {
     for (momentum, published) in STOPPING_POWER {
         let p = momentum * 1e-3;
-        let share = Slab::new(Material::SILICON, 1.0).interact(MUON, 1.0 / p, 1.0).momentum_loss;
-        let ours = share * p * p / p.hypot(MUON) / (1e-4 * 2.329);
+        let relative_loss =
+            Slab::new(Material::SILICON, 1.0).interact(MUON, 1.0 / p, 1.0).momentum_loss;
+        let ours = relative_loss * p * p / p.hypot(MUON) / (1e-4 * 2.329);
         // The table adds radiation off the struck electrons, some 2 % at 100 GeV, to Bethe's formula.
         assert!((ours / published - 1.0).abs() < 0.03, "{ours} for {published} at {momentum} MeV");
     }
 }
 
 #[test]
-fn scattering_in_silicon_is_highlands() {
+fn scattering_in_silicon_follows_highland() {
     // θ₀ = 13.6 MeV/(βp) √t (1 + 0.038 ln(t/β²)), with the PDG's X0 of 93.70 mm.
     for (thickness, p, expected) in
         [(93.7, 100.0, 1.36e-4), (0.3, 1.0, 6.053e-4), (0.3, 0.1, 9.075e-3)]
@@ -51,8 +52,9 @@ fn vacuum_and_straight_tracks_stay_finite() {
     assert!(straight.angle_variance < 1e-14 && straight.momentum_loss < 1e-7);
 }
 
-/// The mm of silicon that a ray meets in `surface`, as a module and as a passive surface alike.
-fn met(surface: Surface, position: Vector3<f64>, direction: Vector3<f64>) -> f64 {
+/// Returns the path length in silicon, in mm, of a ray through `surface`. Asserts that it is the
+/// same whether that is a module or a passive surface.
+fn silicon_path(surface: Surface, position: Vector3<f64>, direction: Vector3<f64>) -> f64 {
     let far = Module::new(
         9,
         9,
@@ -87,16 +89,16 @@ fn met(surface: Surface, position: Vector3<f64>, direction: Vector3<f64>) -> f64
 #[test]
 fn a_slab_is_thicker_at_a_slant() {
     let disc = Surface::disc(50.0, [0.0, 100.0]).with_material(SILICON);
-    assert!((met(disc, Vector3::ZERO, v(0.0, 4.0, 3.0)) - 0.5).abs() < 1e-9);
+    assert!((silicon_path(disc, Vector3::ZERO, v(0.0, 4.0, 3.0)) - 0.5).abs() < 1e-9);
 }
 
 #[test]
-fn a_rod_is_met_along_its_chord() {
+fn a_rod_is_crossed_along_its_chord() {
     let rod = SurfaceMaterial::Rod(Sheet::new(Material::SILICON, 5.0));
     let wire =
         Surface::new(Transform3::IDENTITY, Mask::of::<Straw>(&[10.0, 100.0])).with_material(rod);
-    assert!((met(wire.clone(), v(-40.0, 3.0, 0.0), v(4.0, 0.0, 3.0)) - 10.0).abs() < 1e-9);
-    assert_eq!(met(wire, v(-40.0, 6.0, 0.0), v(1.0, 0.0, 0.0)), 0.0);
+    assert!((silicon_path(wire.clone(), v(-40.0, 3.0, 0.0), v(4.0, 0.0, 3.0)) - 10.0).abs() < 1e-9);
+    assert_eq!(silicon_path(wire, v(-40.0, 6.0, 0.0), v(1.0, 0.0, 0.0)), 0.0);
 }
 
 #[test]
@@ -105,9 +107,11 @@ fn a_map_gives_the_bin_that_is_crossed() {
     let polar = MaterialMap::new([[10.0, 70.0], [-3.2, 3.2]], [3, 2], sheets.clone());
     let disc = Surface::disc(50.0, [0.0, 100.0]).with_material(polar);
     for (x, y, expected) in [(40.0, -1.0, 2.0), (-5.0, 1.0, 4.0), (0.0, 90.0, 6.0)] {
-        assert!((met(disc.clone(), v(x, y, 0.0), v(0.0, 0.0, 1.0)) - expected).abs() < 1e-9);
+        assert!(
+            (silicon_path(disc.clone(), v(x, y, 0.0), v(0.0, 0.0, 1.0)) - expected).abs() < 1e-9
+        );
     }
     let round = MaterialMap::new([[-94.3, 94.3], [-50.0, 50.0]], [3, 2], sheets);
     let tube = Surface::cylinder(30.0, [-50.0, 50.0]).with_material(round);
-    assert!((met(tube, v(0.0, 0.0, 20.0), v(0.0, 1.0, 0.0)) - 6.0).abs() < 1e-9);
+    assert!((silicon_path(tube, v(0.0, 0.0, 20.0), v(0.0, 1.0, 0.0)) - 6.0).abs() < 1e-9);
 }

@@ -1,4 +1,4 @@
-//! Both navigators against trying every module.
+//! Both navigators, compared with a brute-force search over all modules.
 
 use algebra::{Real, Scalar, Transform3, Vector3};
 use detray::actors::MaterialBudget;
@@ -11,6 +11,7 @@ use vecmem::Image;
 
 use crate::support::*;
 
+/// Checks the navigation of `tracks` against brute force, and returns the number of crossings.
 fn crossings<S: Real, M: Metadata<Scalar = S>>(
     geometry: &Geometry,
     stepper: impl Stepper<S>,
@@ -44,7 +45,7 @@ fn barrels_and_discs_by_either_navigator_and_every_stepper() {
 
 #[test]
 fn every_shape_in_a_field_of_any_direction() {
-    let (geometry, tracks) = (menagerie(), tracks(400));
+    let (geometry, tracks) = (all_shapes(), tracks(400));
     assert!(geometry.fits_layer_navigator().is_err());
     for field in [TWO_TESLA, v(1.0, -0.5, 0.7) * TESLA] {
         assert!(crossings::<f64, General<_>>(&geometry, rkn(field), field, &tracks) > 900);
@@ -54,7 +55,7 @@ fn every_shape_in_a_field_of_any_direction() {
 }
 
 #[test]
-fn layers_that_no_cut_parts_share_a_volume() {
+fn inseparable_layers_share_a_volume() {
     let mut builder = DetectorBuilder::new("interlocked");
     builder.modules(Barrel::new(60.0, 24, 9, [8.4, 36.0]).modules(1, 1));
     builder.modules(Endcap::new(100.0).ring(65.0, 24, [5.0, 14.0, 35.0]).modules(2, 1));
@@ -66,7 +67,7 @@ fn layers_that_no_cut_parts_share_a_volume() {
     assert!(crossings::<f64, General<_>>(&geometry, rkn(TWO_TESLA), TWO_TESLA, &tracks(200)) > 150);
 }
 
-/// Bounds: the radius of the inscribed circle.
+/// A regular hexagon. Its one bound is the radius of the inscribed circle.
 struct Hexagon;
 
 impl Shape for Hexagon {
@@ -99,7 +100,7 @@ fn a_telescope_of_a_shape_from_another_crate_in_a_dipole() {
     );
 }
 
-/// An L in r-z, with a barrel in the corner that it leaves free.
+/// One volume is L-shaped in r-z, and a second fills the corner that it leaves free.
 #[test]
 fn a_volume_that_is_not_convex() {
     let (inner, outer) = (Some(1), Some(0));
@@ -124,7 +125,7 @@ fn a_volume_that_is_not_convex() {
     assert_eq!(detray::check::Check::new().run::<General<f64>>(&geometry).unwrap().faults, []);
 }
 
-fn there_and_back<M: Metadata<Scalar = f64>>(geometry: &Geometry) {
+fn assert_backward_matches_forward<M: Metadata<Scalar = f64>>(geometry: &Geometry) {
     let mut image = Image::new().unwrap();
     let view = geometry.store::<M>(&mut image).unwrap();
     let (detector, stepper) = (view.on(image.arena()), HelixStepper::new(TWO_TESLA.z));
@@ -159,13 +160,15 @@ fn there_and_back<M: Metadata<Scalar = f64>>(geometry: &Geometry) {
 }
 
 #[test]
-fn backward_a_track_meets_the_same_modules_and_material() {
+fn backward_propagation_crosses_the_same_modules_and_material() {
     let geometry = tracker().build().unwrap();
-    there_and_back::<Cylindrical<f64>>(&geometry);
-    there_and_back::<General<f64>>(&geometry);
-    let mut volumes = parts(&menagerie());
+    assert_backward_matches_forward::<Cylindrical<f64>>(&geometry);
+    assert_backward_matches_forward::<General<f64>>(&geometry);
+    let mut volumes = parts(&all_shapes());
     for portal in volumes.iter_mut().flat_map(|(volume, _)| &mut volume.portals) {
         portal.surface.material = SILICON.into();
     }
-    there_and_back::<General<f64>>(&Geometry::from_volumes("clad", volumes).unwrap());
+    assert_backward_matches_forward::<General<f64>>(
+        &Geometry::from_volumes("clad", volumes).unwrap(),
+    );
 }

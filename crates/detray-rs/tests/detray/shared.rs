@@ -37,7 +37,8 @@ fn rows(folder: &TempDir, name: &str) -> Vec<Vec<f64>> {
     text.lines().skip(1).map(|line| line.split(',').map(|x| x.parse().unwrap()).collect()).collect()
 }
 
-/// Returns detray's crossings: all, those that we have too, and those that we have and it lacks.
+/// Returns three numbers of crossings: all that detray found, those of them that this crate finds
+/// too, and those that only this crate finds.
 fn against_detray<S: Real>(
     folder: &TempDir,
     geometry: &Geometry,
@@ -57,7 +58,7 @@ fn against_detray<S: Real>(
             FreeState::from_momentum(v(row[1], row[2], row[3]), v(row[4], row[5], row[6]), row[7]);
         let (ours, helix) =
             (navigate(detector, &stepper, &start), Trajectory::helix(&start, TWO_TESLA));
-        // That settles each crossing that only one of the two has.
+        // Brute force decides each crossing that only one of the two libraries finds.
         assert_as_brute_force(
             &modules,
             helix,
@@ -70,7 +71,7 @@ fn against_detray<S: Real>(
             .map(|c| (module(c[2]), v(c[3], c[4], c[5])))
             .collect();
         for &(index, position) in &theirs {
-            if let Some(place) = place_in(&ours, (index, position)) {
+            if let Some(place) = index_in(&ours, (index, position)) {
                 (counts[1], worst) =
                     (counts[1] + 1, (ours[place].1 - position).norm().greater(worst));
             } else {
@@ -83,7 +84,7 @@ fn against_detray<S: Real>(
             }
         }
         counts[0] += theirs.len();
-        counts[2] += ours.iter().filter(|&&crossing| place_in(&theirs, crossing).is_none()).count();
+        counts[2] += ours.iter().filter(|&&crossing| index_in(&theirs, crossing).is_none()).count();
     }
     println!(
         "{}: detray's, shared, only ours: {counts:?}; at most {worst:.5} mm apart",

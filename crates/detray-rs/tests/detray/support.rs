@@ -1,3 +1,5 @@
+//! Detectors, tracks and a brute-force reference that the tests share.
+
 use algebra::{Real, Scalar, Transform3, Vector3};
 use covfie::Constant;
 use detray::builder::*;
@@ -15,19 +17,20 @@ pub fn v(x: f64, y: f64, z: f64) -> Vector3<f64> {
     Vector3::new(x, y, z)
 }
 
-pub fn within(rng: &mut Rng, size: f64) -> f64 {
+/// Returns a uniform random number between `-size` and `size`.
+pub fn uniform(rng: &mut Rng, size: f64) -> f64 {
     size * (2.0 * rng.f64() - 1.0)
 }
 
 pub fn vector(rng: &mut Rng, size: f64) -> Vector3<f64> {
-    v(within(rng, size), within(rng, size), within(rng, size))
+    v(uniform(rng, size), uniform(rng, size), uniform(rng, size))
 }
 
 pub fn placed(translation: Vector3<f64>, rotation: Vector3<f64>) -> Transform3<f64> {
     Transform3 { translation, ..Transform3::rotation(rotation) }
 }
 
-/// Three barrels and two discs to each side, around a beam pipe.
+/// Returns a tracker of three barrel layers, two discs on each side, and a beam pipe.
 pub fn tracker() -> DetectorBuilder {
     let mut builder = DetectorBuilder::new("tracker");
     for (layer, (radius, staves)) in (1..).zip([(35.0, 16), (75.0, 32), (120.0, 52)]) {
@@ -45,9 +48,9 @@ pub fn tracker() -> DetectorBuilder {
     builder
 }
 
-/// Every shape as a module, with rods and maps.
-pub fn menagerie() -> Geometry {
-    let mut builder = DetectorBuilder::new("menagerie");
+/// Returns a detector that has every shape but the trapezoid, with rods and a material map.
+pub fn all_shapes() -> Geometry {
+    let mut builder = DetectorBuilder::new("all_shapes");
     let sheets = (1..=12).map(|i| Sheet::new(Material::SILICON, 0.1 * f64::from(i))).collect();
     let map =
         MaterialMap::new([[-40.0 * f64::PI, 40.0 * f64::PI], [-300.0, 300.0]], [4, 3], sheets);
@@ -79,7 +82,7 @@ pub fn menagerie() -> Geometry {
     builder.passive(plate.with_material(SILICON)).build().unwrap()
 }
 
-/// The volumes of `geometry`, to be changed and built again.
+/// Returns the volumes of `geometry` with their modules, to be changed and built again.
 pub fn parts(geometry: &Geometry) -> Vec<(Volume, Vec<Module>)> {
     let modules = |i| {
         geometry.modules_in(i).iter().map(|&m| geometry.modules()[m as usize].clone()).collect()
@@ -87,13 +90,13 @@ pub fn parts(geometry: &Geometry) -> Vec<(Volume, Vec<Module>)> {
     geometry.volumes().iter().enumerate().map(|(i, volume)| (volume.clone(), modules(i))).collect()
 }
 
-/// From near the origin, with pT from 0.3 to 3 GeV.
+/// Returns random tracks from near the origin, with pT from 0.3 to 3 GeV.
 pub fn tracks(count: usize) -> Vec<FreeState<f64>> {
     let rng = &mut Rng::with_seed(3);
     let track = |_| {
-        let (sin, cos) = within(rng, 3.2).sin_cos();
-        let momentum = v(cos, sin, within(rng, 2.5).sinh()) * (0.3 * 10f64.powf(rng.f64()));
-        FreeState::from_momentum(vector(rng, 8.0), momentum, within(rng, 1.0).signum())
+        let (sin, cos) = uniform(rng, 3.2).sin_cos();
+        let momentum = v(cos, sin, uniform(rng, 2.5).sinh()) * (0.3 * 10f64.powf(rng.f64()));
+        FreeState::from_momentum(vector(rng, 8.0), momentum, uniform(rng, 1.0).signum())
     };
     (0..count).map(track).collect()
 }
@@ -110,9 +113,10 @@ pub fn rkn<S: Real>(field: Vector3<f64>) -> RknStepper<S, Constant<[S; 3]>> {
     RknStepper::new(Constant([field.x, field.y, field.z].map(S::of)), S::of(1e-3))
 }
 
-/// The index of a module, and where it is crossed.
+/// The modules that a track crosses: the index of each, and the global position of the crossing.
 pub type Crossings = Vec<(u32, Vector3<f64>)>;
 
+/// Propagates a track out of the detector, and returns the crossings that the navigator finds.
 pub fn navigate<S: Real, M: Metadata<Scalar = S>>(
     detector: Detector<'_, M>,
     stepper: &impl Stepper<S>,
@@ -129,8 +133,8 @@ pub fn navigate<S: Real, M: Metadata<Scalar = S>>(
     }
 }
 
-/// Zero on the unbounded surface.
-pub fn height(surface: &Surface, at: &Trajectory<f64>) -> f64 {
+/// Returns a function of the track's state that is 0 on the unbounded surface.
+pub fn surface_residual(surface: &Surface, at: &Trajectory<f64>) -> f64 {
     let local = surface.transform.point_to_local(at.position);
     match surface.mask.frame() {
         Frame::Cylinder => local.perp() - surface.mask.bounds()[0],
@@ -139,17 +143,18 @@ pub fn height(surface: &Surface, at: &Trajectory<f64>) -> f64 {
     }
 }
 
-/// The paths at which `points`, which are `step` apart, cross the unbounded `surface`, by bisection.
+/// Finds by bisection the path lengths at which a track crosses the unbounded `surface`. `points`
+/// samples the track every `step` mm.
 pub fn bisect(surface: &Surface, points: &[Trajectory<f64>], step: f64) -> Vec<f64> {
-    let heights: Vec<_> = points.iter().map(|point| height(surface, point)).collect();
+    let residuals: Vec<_> = points.iter().map(|point| surface_residual(surface, point)).collect();
     let is_line = surface.mask.frame() == Frame::Line;
     let changes = (1..points.len())
-        .filter(|&i| heights[i - 1] * heights[i] < 0.0 && !(is_line && heights[i] < 0.0));
+        .filter(|&i| residuals[i - 1] * residuals[i] < 0.0 && !(is_line && residuals[i] < 0.0));
     let paths = changes.map(|i| {
         let (mut low, mut high) = (0.0, step);
         for _ in 0..40 {
             let s = f64::midpoint(low, high);
-            *(if height(surface, &points[i - 1].at(s)) * heights[i - 1] > 0.0 {
+            *(if surface_residual(surface, &points[i - 1].at(s)) * residuals[i - 1] > 0.0 {
                 &mut low
             } else {
                 &mut high
@@ -160,7 +165,7 @@ pub fn bisect(surface: &Surface, points: &[Trajectory<f64>], step: f64) -> Vec<f
     paths.collect()
 }
 
-/// Tries every module, for as long as the track `is_inside`.
+/// Intersects the track with every module, for as long as it `is_inside` the detector.
 pub fn brute_force(
     modules: &[Surface],
     trajectory: Trajectory<f64>,
@@ -189,14 +194,16 @@ pub fn surfaces(geometry: &Geometry) -> Vec<Surface> {
     geometry.modules().iter().map(|module| module.surface().clone()).collect()
 }
 
-/// mm.
+/// The distance within which two crossings count as the same, in mm.
 pub const ACCURACY: f64 = 0.01;
 
-pub fn place_in(list: &Crossings, (module, position): (u32, Vector3<f64>)) -> Option<usize> {
+/// Returns the index of a crossing in `list`, if it is there.
+pub fn index_in(list: &Crossings, (module, position): (u32, Vector3<f64>)) -> Option<usize> {
     list.iter().position(|other| other.0 == module && (other.1 - position).norm() < ACCURACY)
 }
 
-/// Checks `ours` against trying every module, and returns the number of crossings clear of edges.
+/// Checks the navigator's crossings `ours` against the brute-force search. Returns the number of
+/// crossings that are not near an edge.
 pub fn assert_as_brute_force(
     modules: &[Surface],
     trajectory: Trajectory<f64>,
@@ -210,11 +217,11 @@ pub fn assert_as_brute_force(
     });
     let missing = |crossing| panic!("{crossing:?} is not in {ours:?}, on {trajectory:?}");
     let places: Vec<_> =
-        certain.map(|&c| place_in(ours, c).unwrap_or_else(|| missing(c))).collect();
+        certain.map(|&c| index_in(ours, c).unwrap_or_else(|| missing(c))).collect();
     assert!(places.is_sorted(), "{ours:?} is not in the order of {possible:?}");
     assert!(ours.len() <= possible.len(), "{ours:?} has more than {possible:?}");
     assert!(
-        ours.iter().all(|&c| place_in(&possible, c).is_some()),
+        ours.iter().all(|&c| index_in(&possible, c).is_some()),
         "{ours:?} against {possible:?}"
     );
     places.len()

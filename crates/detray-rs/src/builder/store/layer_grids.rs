@@ -1,4 +1,4 @@
-//! Binning the modules of a layer.
+//! Construction of the surface grid of a layer.
 
 use algebra::{Real, Scalar};
 
@@ -6,26 +6,33 @@ use crate::builder::extent::phi_range;
 use crate::builder::{Extent, Geometry, Layer};
 use crate::navigator::layers::{Axis, Grid};
 
-/// Bins across a typical module. Finer ones list fewer near misses, but a track spans more of them.
+/// The number of bins across a typical module. With finer bins a lookup returns fewer modules that
+/// the track misses, but reads more bins.
 const BINS_PER_MODULE: f64 = 3.0;
+/// The maximum number of bins on each axis.
 const MAX_BINS: f64 = 1024.0;
-/// Bounds the grid of a layer whose few modules are small and far apart.
+/// The maximum number of bins per module. It limits the grid of a layer whose few modules are small
+/// and far apart.
 const MAX_BINS_PER_MODULE: usize = 4096;
-/// Widens every range, in mm, for rounding in single precision.
+/// The margin in mm that is added to ranges to cover rounding in single precision.
 const ROUNDING: f64 = 0.01;
 
-/// The grid of `layer`, whose bins are appended to `bins`.
+/// Returns the surface grid of `layer`, and appends its bins to `bins`.
 pub(super) fn grid<S: Real>(
     geometry: &Geometry,
     layer: &Layer,
     bins: &mut Vec<Vec<u32>>,
 ) -> Grid<S> {
-    let widened = |[low, high]: [f64; 2]| [low - geometry.play, high + geometry.play];
+    let widened = |[low, high]: [f64; 2]| {
+        [low - geometry.alignment_envelope, high + geometry.alignment_envelope]
+    };
     let footprints: Vec<_> = (layer.modules.iter())
         .map(|&index| {
             let surface = geometry.modules()[index as usize].surface();
             let (extent, (phi, half)) = (Extent::of(surface), phi_range(&surface.outline()));
-            let half = half + geometry.play / (extent.r[0] - geometry.play).greater(1e-9);
+            let half = half
+                + geometry.alignment_envelope
+                    / (extent.r[0] - geometry.alignment_envelope).greater(1e-9);
             (index, widened(if layer.is_barrel { extent.z } else { extent.r }), (phi, half))
         })
         .collect();
@@ -37,8 +44,8 @@ pub(super) fn grid<S: Real>(
     let rows = count(max - min, footprints.iter().map(|(_, along, _)| along[1] - along[0]).sum());
     let columns =
         count(f64::PI, footprints.iter().map(|(_, _, phi)| phi.1).sum()).next_power_of_two();
-    let most_bins = MAX_BINS_PER_MODULE * footprints.len();
-    let rows = (rows as usize).min(most_bins / columns as usize) as u32;
+    let max_bins = MAX_BINS_PER_MODULE * footprints.len();
+    let rows = (rows as usize).min(max_bins / columns as usize) as u32;
     let grid = Grid {
         depth: [S::of(low - ROUNDING), S::of(high + ROUNDING)],
         along: Axis {
@@ -60,10 +67,10 @@ pub(super) fn grid<S: Real>(
         let (first_column, columns) = grid.columns_around(S::of(phi), S::of(half_width));
         for row in first_row..=grid.row(S::of(along[1] + ROUNDING)) {
             for column in first_column..first_column + columns {
-                let row_mark = if row > first_row { Grid::<S>::IN_PREVIOUS_ROW } else { 0 };
-                let column_mark =
+                let row_flag = if row > first_row { Grid::<S>::IN_PREVIOUS_ROW } else { 0 };
+                let column_flag =
                     if column > first_column { Grid::<S>::IN_PREVIOUS_COLUMN } else { 0 };
-                bins[grid.bin(row, column) as usize].push(module | row_mark | column_mark);
+                bins[grid.bin(row, column) as usize].push(module | row_flag | column_flag);
             }
         }
     }

@@ -1,10 +1,10 @@
-//! The volumes of the layer navigator.
+//! Storage of the volumes, portals and grids of the layer navigator.
 
 use algebra::Real;
 use vecmem::Image;
 
 use super::{SurfaceTable, layer_grids};
-use crate::builder::partition::Walls;
+use crate::builder::partition::Boundaries;
 use crate::builder::{Error, Geometry};
 use crate::geometry::NONE;
 use crate::navigator::layers::{Neighbour, Portal, Volume, Volumes};
@@ -14,27 +14,27 @@ pub(crate) fn store_layers<'a, S: Real>(
     surfaces: &mut SurfaceTable<'a>,
     image: &mut Image,
 ) -> Result<Volumes<S>, Error> {
-    let cells = geometry.boxes.as_ref().map_err(|cause| Error::NotLayered(cause))?;
+    let tubes = geometry.tubes.as_ref().map_err(|cause| Error::NotLayered(cause))?;
     let passives: Vec<_> = geometry.passives().collect();
-    let (mut boxes, mut portals, mut neighbours) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut volumes, mut portals, mut neighbours) = (Vec::new(), Vec::new(), Vec::new());
     let (mut grids, mut bins) = (Vec::new(), Vec::new());
-    let walls = Walls::new(cells);
-    for (index, cell) in (0..).zip(cells) {
+    let boundaries = Boundaries::new(tubes);
+    for (index, tube) in (0..).zip(tubes) {
         let mut grid = NONE;
-        if let Some(layer) = cell.layers.first().map(|&layer| &geometry.layers()[layer]) {
+        if let Some(layer) = tube.layers.first().map(|&layer| &geometry.layers()[layer]) {
             grid = grids.len() as u32;
             grids.push(layer_grids::grid(geometry, layer, &mut bins));
-            surfaces.place(index, &layer.modules);
+            surfaces.assign_modules(index, &layer.modules);
         }
-        boxes.push(Volume {
-            r: cell.extent.r.map(S::of),
-            z: cell.extent.z.map(S::of),
+        volumes.push(Volume {
+            r: tube.extent.r.map(S::of),
+            z: tube.extent.z.map(S::of),
             portals: portals.len() as u32,
-            passives: surfaces.add(index, cell.passives.iter().map(|&passive| passives[passive])),
+            passives: surfaces.add(index, tube.passives.iter().map(|&passive| passives[passive])),
             grid,
         });
         for face in 0..4 {
-            let behind = walls.behind(cell.extent, face);
+            let behind = boundaries.behind(tube.extent, face);
             portals.push(Portal {
                 neighbours: neighbours.len() as u32,
                 neighbour_count: behind.len() as u32,
@@ -47,7 +47,7 @@ pub(crate) fn store_layers<'a, S: Real>(
         }
     }
     Ok(Volumes {
-        boxes: image.push(&boxes)?,
+        volumes: image.push(&volumes)?,
         portals: image.push(&portals)?,
         neighbours: image.push(&neighbours)?,
         grids: image.push(&grids)?,

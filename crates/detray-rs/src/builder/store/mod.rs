@@ -19,7 +19,13 @@ use crate::material::Slab;
 use crate::navigator::Navigator;
 
 impl Geometry {
-    /// Writes the detector into `image`, in the precision of `M` and for its navigator.
+    /// Writes the detector into `image`, in the precision of `M` and in the form that its navigator
+    /// needs, and returns the view of it.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `M` does not list a shape that the detector uses, if `M` has the layer navigator
+    /// and the geometry does not [fit it](Self::fits_layer_navigator), or if the arena cannot grow.
     pub fn store<M: Metadata>(&self, image: &mut Image) -> Result<DetectorView<M>, Error> {
         let mut table = SurfaceTable(self.modules().iter().map(|m| (m.surface(), NONE)).collect());
         let volumes = M::Navigator::store(self, &mut table, image)?;
@@ -31,7 +37,8 @@ impl Geometry {
     }
 }
 
-/// The surfaces of a stored detector, each with its volume. It begins with the modules.
+/// The surfaces of a detector that is being stored, each with the index of its volume. The modules
+/// come first.
 #[derive(Debug)]
 pub struct SurfaceTable<'a>(Vec<(&'a Surface, u32)>);
 
@@ -43,7 +50,8 @@ impl<'a> SurfaceTable<'a> {
         [first, self.0.len() as u32]
     }
 
-    fn place(&mut self, volume: u32, modules: &[u32]) {
+    /// Records that the modules with the indices `modules` are in `volume`.
+    fn assign_modules(&mut self, volume: u32, modules: &[u32]) {
         modules.iter().for_each(|&module| self.0[module as usize].1 = volume);
     }
 
@@ -100,7 +108,7 @@ impl<S: Real> Materials<S> {
         })
     }
 
-    /// The kind and the index of `material`.
+    /// Adds `material`, and returns its kind and its index in the array of that kind.
     fn add(&mut self, material: &SurfaceMaterial) -> (u8, u32) {
         match material {
             SurfaceMaterial::None => (geometry::Surface::SLAB, 0),

@@ -1,4 +1,4 @@
-//! Binning the modules of a volume.
+//! Construction of the surface grid of a volume.
 
 use std::f64::consts::{PI, TAU};
 
@@ -9,16 +9,18 @@ use crate::builder::{Extent, Geometry, Surface, VolumeKind};
 use crate::geometry::Frame;
 use crate::navigator::portals::{Grid, Ranges};
 
-/// Bins across a typical module.
+/// The number of bins across a typical module.
 const BINS_PER_MODULE: f64 = 2.0;
 /// No grid has more bins than this for each of its modules.
 const MAX_BINS_PER_MODULE: usize = 64;
-/// Widens every range: in mm, for rounding in single precision; and as a share of the size of a
-/// curved outline, for what its chords cut off.
-const MARGIN: [f64; 2] = [0.01, 2e-3];
+/// The margin in mm that is added to every range to cover rounding in single precision.
+const ROUNDING_MARGIN: f64 = 0.01;
+/// The further margin of a curved outline, as a fraction of its size, for what its chords cut off.
+const CHORD_MARGIN: f64 = 2e-3;
 
-/// The ranges that `surface` may reach, and their lengths in mm.
-fn footprint(surface: &Surface, is_round: bool, play: f64) -> (Ranges<f64>, [f64; 3]) {
+/// Returns the ranges of the grid's coordinates that `surface` can cover if it moves by up to
+/// `envelope` mm, and their lengths in mm.
+fn footprint(surface: &Surface, is_cylindrical: bool, envelope: f64) -> (Ranges<f64>, [f64; 3]) {
     let corners = surface.outline();
     let mut ranges = [
         range_of(corners.iter().map(|corner| corner.x)),
@@ -27,13 +29,13 @@ fn footprint(surface: &Surface, is_round: bool, play: f64) -> (Ranges<f64>, [f64
     ];
     let size = ranges.iter().map(|[low, high]| high - low).fold(0.0, Scalar::greater);
     let is_curved = matches!(surface.mask.frame(), Frame::Polar | Frame::Cylinder);
-    let margin = play + MARGIN[0] + if is_curved { MARGIN[1] * size } else { 0.0 };
-    if is_round {
+    let margin = envelope + ROUNDING_MARGIN + if is_curved { CHORD_MARGIN * size } else { 0.0 };
+    if is_cylindrical {
         ranges[0] = Extent::of(surface).r;
     }
     ranges = ranges.map(|[low, high]| [low - margin, high + margin]);
     let mut lengths = ranges.map(|[low, high]| high - low);
-    if is_round {
+    if is_cylindrical {
         let (middle, half) = phi_range(&corners);
         let half = PI.lesser(half + margin / ranges[0][0].greater(1e-9));
         (ranges[1], lengths[1]) = ([middle - half, middle + half], 2.0 * half * ranges[0][1]);
@@ -41,31 +43,33 @@ fn footprint(surface: &Surface, is_round: bool, play: f64) -> (Ranges<f64>, [f64
     (ranges, lengths)
 }
 
-/// The grid of `modules`, whose bins are appended to `bins`; and the longest piece of a track that
-/// it should be searched for at once.
+/// Builds the surface grid of `modules`, and appends its bins to `bins`. Returns the grid, and the
+/// maximum length in mm of a track segment for one lookup in it.
 pub(super) fn grid<S: Real>(
     geometry: &Geometry,
     kind: VolumeKind,
     modules: &[u32],
     bins: &mut Vec<Vec<u32>>,
 ) -> (Grid<S>, f64) {
-    let is_round = kind == VolumeKind::Cylinder;
+    let is_cylindrical = kind == VolumeKind::Cylinder;
     let surfaces = modules.iter().map(|&module| geometry.modules()[module as usize].surface());
-    let (footprints, lengths): (Vec<_>, Vec<_>) =
-        surfaces.map(|surface| footprint(surface, is_round, geometry.play)).unzip();
+    let (footprints, lengths): (Vec<_>, Vec<_>) = surfaces
+        .map(|surface| footprint(surface, is_cylindrical, geometry.alignment_envelope))
+        .unzip();
     let mean = |sum: f64| sum / modules.len() as f64;
-    let lengths = [0, 1, 2].map(|axis| mean(lengths.iter().map(|own| own[axis]).sum()));
+    let lengths = [0, 1, 2].map(|axis| mean(lengths.iter().map(|module| module[axis]).sum()));
     let mut sorted = lengths;
     sorted.sort_by(f64::total_cmp);
 
-    let mut ranges = [0, 1, 2].map(|axis| range_of(footprints.iter().flat_map(|own| own[axis])));
+    let mut ranges =
+        [0, 1, 2].map(|axis| range_of(footprints.iter().flat_map(|module| module[axis])));
     let mut spans = ranges.map(|[low, high]| high - low);
-    if is_round {
+    if is_cylindrical {
         (ranges[1], spans[1]) = ([-TAU, TAU], TAU);
     }
     let mut counts = [0, 1, 2].map(|axis| {
-        let typical = mean(footprints.iter().map(|own| own[axis][1] - own[axis][0]).sum());
-        // Across a flat module, bins are no finer than along it.
+        let typical = mean(footprints.iter().map(|module| module[axis][1] - module[axis][0]).sum());
+        // Bins along a flat module's normal are no finer than those in its plane.
         let typical = typical * 1f64.greater(sorted[1] / lengths[axis]);
         1f64.greater(BINS_PER_MODULE * spans[axis] / typical).lesser(1024.0) as u32
     });
@@ -79,7 +83,7 @@ pub(super) fn grid<S: Real>(
         bins_per_unit: [0, 1, 2].map(|axis| S::of(f64::from(counts[axis]) / spans[axis])),
         padding: [S::ZERO; 3],
         bins: counts,
-        is_round: is_round.into(),
+        is_cylindrical: is_cylindrical.into(),
         first_bin: bins.len() as u32,
         unused: [0; 3],
     };
@@ -91,8 +95,8 @@ pub(super) fn grid<S: Real>(
         for (i, j) in first.flat_map(|i| second.clone().map(move |j| (i, j))) {
             for bin in third.clone().map(|k| [i, j, k]) {
                 let later = (0..3).filter(|&axis| bin[axis] > spans[axis][0]);
-                let marks: u32 = later.map(Grid::<S>::in_previous_bin).sum();
-                bins[grid.bin(bin) as usize].push(module | marks);
+                let flags: u32 = later.map(Grid::<S>::in_previous_bin).sum();
+                bins[grid.bin(bin) as usize].push(module | flags);
             }
         }
     }

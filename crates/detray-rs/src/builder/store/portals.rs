@@ -1,4 +1,4 @@
-//! The volumes of the portal navigator.
+//! Storage of the volumes, portals and grids of the portal navigator.
 
 use algebra::Real;
 use vecmem::Image;
@@ -7,32 +7,32 @@ use super::{SurfaceTable, portal_grids};
 use crate::builder::faces::faces;
 use crate::builder::{Error, Geometry};
 use crate::geometry::NONE;
-use crate::navigator::MASK_SLACK;
-use crate::navigator::portals::{Face, Volume, Volumes, Window};
+use crate::navigator::BOUNDS_MARGIN;
+use crate::navigator::portals::{Face, FacePortal, Volume, Volumes};
 
 pub(crate) fn store_portals<'a, S: Real>(
     geometry: &'a Geometry,
     surfaces: &mut SurfaceTable<'a>,
     image: &mut Image,
 ) -> Result<Volumes<S>, Error> {
-    let (mut volumes, mut all_faces, mut windows) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut volumes, mut all_faces, mut portals) = (Vec::new(), Vec::new(), Vec::new());
     let (mut grids, mut bins) = (Vec::new(), Vec::new());
     for (index, volume) in (0..).zip(geometry.volumes()) {
         let modules = geometry.modules_in(index as usize);
-        surfaces.place(index, modules);
-        let (mut grid, mut stride) = (NONE, f64::INFINITY);
+        surfaces.assign_modules(index, modules);
+        let (mut grid, mut max_segment_length) = (NONE, f64::INFINITY);
         if !modules.is_empty() {
-            let made = portal_grids::grid(geometry, volume.kind, modules, &mut bins);
-            (grid, stride) = (grids.len() as u32, made.1);
-            grids.push(made.0);
+            let built = portal_grids::grid(geometry, volume.kind, modules, &mut bins);
+            (grid, max_segment_length) = (grids.len() as u32, built.1);
+            grids.push(built.0);
         }
 
         let passives = surfaces.add(index, &volume.passives);
         let [first_portal, _] = surfaces.add(index, volume.portals.iter().map(|p| &p.surface));
         let (first_face, (faces, is_simple)) = (all_faces.len() as u32, faces(volume));
         for face in faces {
-            let first = windows.len() as u32;
-            windows.extend(face.portals.iter().map(|&i| Window {
+            let first = portals.len() as u32;
+            portals.extend(face.portals.iter().map(|&i| FacePortal {
                 surface: first_portal + i as u32,
                 volume: volume.portals[i].leads_to.unwrap_or(NONE),
                 has_material: (volume.portals[i].surface.material.radiation_lengths() > 0.0).into(),
@@ -43,13 +43,13 @@ pub(crate) fn store_portals<'a, S: Real>(
                 radius: S::of(face.surface.radius),
                 outward: S::of(face.outward),
                 padding: [S::ZERO; 2],
-                windows: [first, windows.len() as u32],
+                portals: [first, portals.len() as u32],
                 unused: [0; 2],
             });
         }
         volumes.push(Volume {
-            stride: S::of(stride),
-            play: S::of(geometry.play + MASK_SLACK),
+            max_segment_length: S::of(max_segment_length),
+            envelope: S::of(geometry.alignment_envelope + BOUNDS_MARGIN),
             padding: [S::ZERO; 2],
             faces: [first_face, all_faces.len() as u32],
             passives,
@@ -61,7 +61,7 @@ pub(crate) fn store_portals<'a, S: Real>(
     Ok(Volumes {
         volumes: image.push(&volumes)?,
         faces: image.push(&all_faces)?,
-        windows: image.push(&windows)?,
+        portals: image.push(&portals)?,
         grids: image.push(&grids)?,
         bins: image.push_jagged(&bins)?,
     })

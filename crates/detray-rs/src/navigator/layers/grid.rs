@@ -1,8 +1,8 @@
-//! Finding the modules of a layer near a point.
+//! The surface grid of a layer, which lists the modules near a point.
 
 use algebra::{Integer, Scalar};
 
-/// Equal bins along one coordinate.
+/// An axis of equidistant bins.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Axis<S: Scalar> {
@@ -13,21 +13,23 @@ pub(crate) struct Axis<S: Scalar> {
 
 algebra::pod!(Axis<S: Scalar> { min, max, bins_per_unit });
 
-/// Rows along a layer (z in a barrel, r on a disc) by columns in φ. A bin lists every module that
-/// reaches into it.
+/// The surface grid of one layer. Its rows are bins in z for a barrel and in r for a disc, and its
+/// columns are bins in φ. A bin lists every module that overlaps it.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Grid<S: Scalar> {
-    /// The range across the layer (r in a barrel, z on a disc) that holds all its modules.
+    /// The range of the layer's modules in r for a barrel and in z for a disc, in mm.
     pub depth: [S; 2],
+    /// The axis of the rows.
     pub along: Axis<S>,
     pub columns_per_radian: S,
     pub padding: [S; 2],
     /// 1 for a barrel, 0 for a disc.
     pub is_barrel: S::Integer,
     pub rows: S::Integer,
-    /// A power of two, so that a mask wraps φ.
+    /// The number of columns. It is a power of two, so that a bit mask wraps φ.
     pub columns: S::Integer,
+    /// The index of this grid's first bin among the bins of all grids.
     pub first_bin: S::Integer,
 }
 
@@ -40,11 +42,11 @@ algebra::wide!(Grid<S: Scalar> {
 });
 
 impl<S: Scalar> Grid<S> {
-    /// Marks an entry whose module is in the row before too.
+    /// The flag of a bin entry whose module is also listed in the previous row.
     pub const IN_PREVIOUS_ROW: u32 = 1 << 31;
-    /// Marks an entry whose module is in the column before too.
+    /// The flag of a bin entry whose module is also listed in the previous column.
     pub const IN_PREVIOUS_COLUMN: u32 = 1 << 30;
-    /// The bits of an entry that are its module.
+    /// The bits of a bin entry that hold the module's index.
     pub const MODULE: u32 = Self::IN_PREVIOUS_COLUMN - 1;
 
     #[inline(always)]
@@ -52,7 +54,8 @@ impl<S: Scalar> Grid<S> {
         ((along - self.along.min) * self.along.bins_per_unit).bin(self.rows)
     }
 
-    /// The first column of `phi ± half_width`, not yet wrapped, and the number of columns.
+    /// Returns the first column of the range `phi ± half_width`, not yet wrapped, and the number of
+    /// columns in that range.
     #[inline(always)]
     pub fn columns_around(&self, phi: S, half_width: S) -> (S::Integer, S::Integer) {
         let half_width = S::PI.lesser(half_width);

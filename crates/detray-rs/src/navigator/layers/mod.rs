@@ -1,37 +1,38 @@
 //! Navigation from layer to layer.
 //!
-//! Volumes are boxes in r and z that fill a cylinder about the beam line. Each has any number of
-//! passive surfaces, and at most one layer of modules, found by a grid. One look along the exact
-//! helix finds all that the track meets in a volume, and these then wait in a short queue.
+//! The volumes are rectangles in r and z that together fill a cylinder about the beam line. Each
+//! has any number of passive surfaces, and at most one layer of modules with a surface grid. One
+//! search along the exact helix finds all surfaces that the track crosses in a volume. These
+//! candidates are kept in a short queue for the following steps.
 
+mod finder;
 mod grid;
-mod look;
 mod modules;
 mod queue;
 mod volume;
 
 use algebra::{Integer, Lanewise, Mask, Scalar, Vector3};
+use finder::CandidateFinder;
 pub(crate) use grid::Grid;
-use look::Look;
 use queue::Queue;
 pub(crate) use volume::{Volume, Volumes};
 #[cfg(feature = "std")]
 pub(crate) use {grid::Axis, volume::Neighbour, volume::Portal};
 
-use super::{NavigationQuery, Navigator, OPEN_SPACE, Search, Target};
+use super::{NO_SURFACE, NavigationQuery, Navigator, Search, Target};
 use crate::StopReason;
 use crate::geometry::{Detector, Metadata, NONE};
 use crate::stop::StopReasons;
 
 /// The faster navigator, for barrels and discs of flat modules in a field that is mostly along z.
 ///
-/// `Geometry::fits_layer_navigator` tells whether a detector is of that kind. It can take a track
-/// in each SIMD lane.
+/// `Geometry::fits_layer_navigator` tells whether a detector is of that kind. This navigator can
+/// follow one track in each SIMD lane.
 #[derive(Clone, Copy, Debug)]
 pub struct LayerNavigator<S: Scalar> {
     volume: S::Integer,
     queue: Queue<S>,
-    /// Whether the look that filled the queue was for modules too.
+    /// Whether the search that filled the queue included modules.
     has_modules: S::Mask,
 }
 
@@ -56,9 +57,9 @@ impl<S: Scalar> Navigator<S> for LayerNavigator<S> {
         position: Vector3<S::Number>,
     ) -> Option<u32> {
         let r = position.perp();
-        (0..view.volumes.boxes.len()).find(|&index| {
+        (0..view.volumes.volumes.len()).find(|&index| {
             let Volume { r: [r_min, r_max], z: [z_min, z_max], .. } =
-                view.volumes.boxes.get(arena, index);
+                view.volumes.volumes.get(arena, index);
             r >= r_min && r <= r_max && position.z >= z_min && position.z <= z_max
         })
     }
@@ -77,8 +78,8 @@ impl<S: Scalar> Navigator<S> for LayerNavigator<S> {
     }
 
     #[inline(always)]
-    fn forget(&mut self, lanes: S::Mask) {
-        self.queue.forget(lanes);
+    fn invalidate(&mut self, lanes: S::Mask) {
+        self.queue.invalidate(lanes);
     }
 
     #[inline(always)]
@@ -86,90 +87,97 @@ impl<S: Scalar> Navigator<S> for LayerNavigator<S> {
         &mut self,
         mut lanes: S::Mask,
         detector: Detector<'_, M>,
-        NavigationQuery { trajectory, sight, standing_on, search, goal }: NavigationQuery<S>,
+        query: NavigationQuery<S>,
         stops: &mut StopReasons<S>,
     ) -> Target<S> {
-        self.queue.forget(lanes & (search.seeks_modules ^ self.has_modules));
+        let NavigationQuery { trajectory, look_ahead, current_surface, search, goal } = query;
+        self.queue.invalidate(lanes & (search.seeks_modules ^ self.has_modules));
         self.has_modules.set_if(lanes, search.seeks_modules);
-        let mut looks = lanes & self.queue.is_empty();
-        let may_be_here =
-            looks & self.queue.is_whole & goal.surface.is_below(detector.view.modules());
-        if may_be_here.any() {
-            looks &= !(may_be_here
-                & detector.volume_of(goal.surface.masked(may_be_here)).equals(self.volume));
+        let mut needs_search = lanes & self.queue.is_empty();
+        let goal_may_be_here =
+            needs_search & self.queue.is_complete & goal.surface.is_below(detector.view.modules());
+        if goal_may_be_here.any() {
+            needs_search &= !(goal_may_be_here
+                & detector.volume_of(goal.surface.masked(goal_may_be_here)).equals(self.volume));
         }
-        if looks.any() {
-            let look = Look {
+        if needs_search.any() {
+            let finder = CandidateFinder {
                 detector,
                 helix: trajectory.about_z(),
-                standing_on,
-                sight,
+                current_surface,
+                look_ahead,
                 found: self.queue,
             };
-            self.look(looks, look, &search, goal, stops);
+            self.find_candidates(needs_search, finder, &search, goal, stops);
             lanes &= !stops.any();
         }
 
         let first = self.queue.first();
         let mut target = Target::select(goal.is_before(&first), goal, first);
-        let is_far = sight.is_below(target.path);
+        let is_far = look_ahead.is_below(target.path);
         if is_far.any() {
-            target.set_if(is_far, Target::in_open_space(short_of(target.path, sight)));
+            target
+                .set_if(is_far, Target::without_surface(approach_length(target.path, look_ahead)));
         }
         self.queue.advance(
             S::select(lanes, target.path, S::ZERO),
             lanes & target.surface.equals(first.surface),
         );
-        self.queue
-            .forget(lanes & (target.surface.equals(OPEN_SPACE) | target.path.is_below(-S::ONE)));
-        stops.note(lanes & !target.path.is_finite(), StopReason::Unreachable);
+        self.queue.invalidate(
+            lanes & (target.surface.equals(NO_SURFACE) | target.path.is_below(-S::ONE)),
+        );
+        stops.record(lanes & !target.path.is_finite(), StopReason::Unreachable);
         target
     }
 }
 
 impl<S: Scalar> LayerNavigator<S> {
-    /// Fills the queue from the first volume that holds anything, or the goal.
+    /// Follows the helix from volume to volume, and fills the queue from the first that contains a
+    /// candidate surface or the goal.
     #[inline(always)]
-    fn look<M: Metadata<Scalar = S, Navigator = Self>>(
+    fn find_candidates<M: Metadata<Scalar = S, Navigator = Self>>(
         &mut self,
         mut lanes: S::Mask,
-        mut look: Look<'_, M>,
+        mut finder: CandidateFinder<'_, M>,
         search: &Search<S>,
         goal: Target<S>,
         stops: &mut StopReasons<S>,
     ) {
-        let (Detector { view, arena }, helix) = (look.detector, look.helix);
-        // Crossings are found within half a turn, so none is missed within a quarter.
+        let (Detector { view, arena }, helix) = (finder.detector, finder.helix);
+        // Intersections are found within half a turn, so none is missed within a quarter turn.
         let quarter_turn = S::HALF * S::PI / helix.turn_rate.abs();
-        let (mut index, mut entry, mut outwardness) = (self.volume, S::ZERO, helix.outwardness());
+        let (mut index, mut entry, mut r_dr_ds) = (self.volume, S::ZERO, helix.r_dr_ds());
 
-        // Within a quarter turn r turns round once at most, so no volume is entered three times.
-        for _ in 0..2 * view.volumes.boxes.len() {
-            let volume: Volume<S> = view.volumes.boxes.gather(arena, index.masked(lanes));
-            let (exit, face) = look.exit(lanes, &volume, entry, outwardness);
-            let (end, unseen) = (exit.lesser(quarter_turn), lanes & !look.found.is_whole);
-            if unseen.any() {
-                let ahead = S::Integer::count(S::ZERO.is_below(helix.outwardness())) + 2;
-                let may_turn = !face.equals(ahead);
-                look.found.is_whole |= unseen;
-                look.passives(unseen, &volume, end, may_turn);
-                let has_layer = unseen & search.seeks_modules & !volume.grid.equals(NONE);
+        // The radial motion reverses at most once in a quarter turn, so no volume is entered more
+        // than twice.
+        for _ in 0..2 * view.volumes.volumes.len() {
+            let volume: Volume<S> = view.volumes.volumes.gather(arena, index.masked(lanes));
+            let (exit, face) = finder.exit(lanes, &volume, entry, r_dr_ds);
+            let (end, unsearched) = (exit.lesser(quarter_turn), lanes & !finder.found.is_complete);
+            if unsearched.any() {
+                let radial_face = S::Integer::count(S::ZERO.is_below(helix.r_dr_ds())) + 2;
+                let may_turn = !face.equals(radial_face);
+                finder.found.is_complete |= unsearched;
+                finder.find_passives(unsearched, &volume, end, may_turn);
+                let has_layer = unsearched & search.seeks_modules & !volume.grid.equals(NONE);
                 if has_layer.any() {
                     let grid = view.volumes.grids.gather(arena, volume.grid.masked(has_layer));
-                    look.modules(has_layer, &grid, end, may_turn, &search.tolerance);
+                    finder.find_modules(has_layer, &grid, end, may_turn, &search.tolerance);
                 }
             }
-            look.found
-                .insert(lanes & quarter_turn.is_at_most(exit), Target::in_open_space(quarter_turn));
+            finder.found.insert(
+                lanes & quarter_turn.is_at_most(exit),
+                Target::without_surface(quarter_turn),
+            );
 
-            let has_found = lanes & (!look.found.is_empty() | goal.path.is_at_most(end));
+            let has_found = lanes & (!finder.found.is_empty() | goal.path.is_at_most(end));
             if has_found.any() {
-                let path = look.found.first().path.lesser(goal.path);
-                // Otherwise the step ends in an earlier volume, and the next look crosses the portals.
-                let gets_here =
-                    path.is_at_most(look.sight) | entry.is_at_most(short_of(path, look.sight));
-                self.volume.set_if(has_found & gets_here, index);
-                self.queue.set_if(has_found, look.found);
+                let path = finder.found.first().path.lesser(goal.path);
+                // If the step ends in an earlier volume, the next search crosses the portals again.
+                let reaches_volume = path.is_at_most(finder.look_ahead)
+                    | entry.is_at_most(approach_length(path, finder.look_ahead));
+                self.volume.set_if(has_found & reaches_volume, index);
+                self.queue.set_if(has_found, finder.found);
                 lanes &= !has_found;
                 if !lanes.any() {
                     return;
@@ -178,22 +186,22 @@ impl<S: Scalar> LayerNavigator<S> {
             let at_portal = helix.at(S::select(lanes, exit, S::ZERO));
             let along =
                 S::select(face.is_below(2u32), at_portal.position.perp(), at_portal.position.z);
-            index = look.behind(lanes, volume.portals + face, along);
+            index = finder.volume_behind(lanes, volume.portals + face, along);
             let is_outside = lanes & index.equals(NONE);
-            stops.note(is_outside, StopReason::LeftDetector);
+            stops.record(is_outside, StopReason::LeftDetector);
             lanes &= !is_outside;
             if !lanes.any() {
                 return;
             }
-            (entry, outwardness, look.found.is_whole) =
-                (exit, at_portal.outwardness(), S::Mask::NONE);
+            (entry, r_dr_ds, finder.found.is_complete) = (exit, at_portal.r_dr_ds(), S::Mask::NONE);
         }
-        stops.note(lanes, StopReason::StepLimit);
+        stops.record(lanes, StopReason::StepLimit);
     }
 }
 
-/// How far to go towards something that is out of sight.
+/// Returns the length of a step towards a target beyond the look-ahead distance. It ends short of
+/// the target, so that the navigator can search again from nearby.
 #[inline(always)]
-fn short_of<S: Scalar>(path: S, sight: S) -> S {
-    path - (path * S::of(0.1)).greater(sight * S::HALF)
+fn approach_length<S: Scalar>(path: S, look_ahead: S) -> S {
+    path - (path * S::of(0.1)).greater(look_ahead * S::HALF)
 }

@@ -1,32 +1,36 @@
-//! Looking along a helix through one layer of modules.
+//! Intersection of a helix with the modules of one layer.
 
 use algebra::{Integer, Lanewise, Mask, Scalar, Transform3, Vector3};
 
-use super::{Grid, LayerNavigator, Look};
+use super::{CandidateFinder, Grid, LayerNavigator};
 use crate::geometry::{Detector, Metadata};
-use crate::navigator::{MASK_SLACK, SAME_PLACE, Target, Tolerance, is_ahead, projected};
+use crate::navigator::{
+    BOUNDS_MARGIN, COINCIDENCE_TOLERANCE, Target, Tolerance, is_ahead, project_tolerance,
+};
 
-/// More than the error of a parabola can be along the track, in mm.
-const NEAR: f64 = 2.0;
+/// An upper bound on a parabola's error along the track, in mm. Shorter path lengths are
+/// recomputed.
+const SHORT_PATH: f64 = 2.0;
 
-/// Goes through the modules of a rectangle of bins, each once.
-struct Sweep<S: Scalar> {
-    /// The first and the one after the last.
+/// An iterator over the modules in a rectangular range of grid bins, which yields each module once.
+struct BinCursor<S: Scalar> {
+    /// The half-open range of rows.
     rows: [S::Integer; 2],
+    /// The half-open range of columns, not wrapped in φ.
     columns: [S::Integer; 2],
-    /// The next bin.
+    /// The row of the next bin to read.
     row: S::Integer,
     column: S::Integer,
-    /// Those that are left of the bin at hand.
+    /// The half-open range of the entries that remain in the current bin.
     entries: [S::Integer; 2],
-    /// The marks of an entry there that has been met before.
-    seen: S::Integer,
+    /// The flags that identify an entry of the current bin whose module an earlier bin has listed.
+    duplicate_flags: S::Integer,
 }
 
-impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Look<'_, M> {
-    /// Finds the modules of a layer, up to the path `end`.
+impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> CandidateFinder<'_, M> {
+    /// Adds the modules of the layer `grid`, up to the path length `end`, to the candidates.
     #[inline(always)]
-    pub fn modules(
+    pub fn find_modules(
         &mut self,
         mut lanes: S::Mask,
         grid: &Grid<S>,
@@ -35,31 +39,34 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Look<'_,
         tolerance: &Tolerance<S>,
     ) {
         let is_barrel = !grid.is_barrel.equals(0u32);
-        let [enter, leave] = self.passage(lanes, is_barrel, grid.depth);
+        let [enter, leave] = self.entry_and_exit(lanes, is_barrel, grid.depth);
         let leave = leave.lesser(end);
         lanes &= !leave.is_below(enter);
-        let (is_unseen, is_seen) =
-            (lanes & self.sight.is_below(enter), lanes & !self.sight.is_below(enter));
-        if is_seen.any() {
-            let middle = S::select(is_seen, (enter + leave) * S::HALF, S::ZERO);
+        let (is_beyond_look_ahead, is_in_range) =
+            (lanes & self.look_ahead.is_below(enter), lanes & !self.look_ahead.is_below(enter));
+        if is_in_range.any() {
+            let middle = S::select(is_in_range, (enter + leave) * S::HALF, S::ZERO);
             self.modules_around(
-                is_seen,
+                is_in_range,
                 grid,
                 middle,
                 leave - middle,
-                tolerance.after(leave) + S::of(MASK_SLACK),
+                tolerance.after(leave) + S::of(BOUNDS_MARGIN),
             );
         }
-        // The track is to look again when it is through: it may come back, or be off the helix.
-        let looks_again =
-            is_seen & (self.sight.is_below(leave) | (may_turn & is_barrel & leave.is_below(end)));
-        let path = S::select(is_unseen, enter, leave + S::of(2.0 * MASK_SLACK));
-        self.found.insert(is_unseen | looks_again, Target::in_open_space(path));
+        // Search again behind the layer if the track may return to it, or may have left the helix
+        // by then.
+        let searches_again = is_in_range
+            & (self.look_ahead.is_below(leave) | (may_turn & is_barrel & leave.is_below(end)));
+        let path = S::select(is_beyond_look_ahead, enter, leave + S::of(2.0 * BOUNDS_MARGIN));
+        self.found.insert(is_beyond_look_ahead | searches_again, Target::without_surface(path));
     }
 
-    /// The paths between which the track is next within a layer's depth. They may be out of order.
+    /// Returns the path lengths at which the track next enters and leaves the range from `low` to
+    /// `high`, in r for a barrel and in z for a disc. If it does not, the second is below the
+    /// first.
     #[inline(always)]
-    fn passage(&self, lanes: S::Mask, is_barrel: S::Mask, [low, high]: [S; 2]) -> [S; 2] {
+    fn entry_and_exit(&self, lanes: S::Mask, is_barrel: S::Mask, [low, high]: [S; 2]) -> [S; 2] {
         let (helix, barrels, mut paths) = (&self.helix, lanes & is_barrel, [S::INFINITY, S::ZERO]);
         if (lanes & !is_barrel).any() {
             let inverse = S::ONE / helix.direction.z;
@@ -71,13 +78,14 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Look<'_,
         }
         let r2 = helix.position.dot_xy(helix.position);
         let (below, above) = (r2.is_below(low.squared()), high.squared().is_below(r2));
-        let rising = below | (!above & S::ZERO.is_below(helix.outwardness()));
-        let [near, far, sign] = Lanewise::select(rising, [low, high, S::ONE], [high, low, -S::ONE]);
+        let outwards = below | (!above & S::ZERO.is_below(helix.r_dr_ds()));
+        let [near, far, sign] =
+            Lanewise::select(outwards, [low, high, S::ONE], [high, low, -S::ONE]);
         let mut enter = S::ZERO;
         if (barrels & (below | above)).any() {
             enter.set_if(below | above, helix.to_cylinder(near, sign));
         }
-        let ahead = barrels & !enter.is_below(-S::of(MASK_SLACK));
+        let ahead = barrels & !enter.is_below(-S::of(BOUNDS_MARGIN));
         if ahead.any() {
             let mut leave = helix.to_cylinder(far, sign);
             let turns_within = ahead & !leave.is_finite();
@@ -90,23 +98,24 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Look<'_,
         paths
     }
 
-    /// `path` to `plane`, taken anew from here if it is short. Its error could otherwise put a plane
-    /// that the track is on ahead of it, and send the track round the modules of that plane for ever.
+    /// Returns `path`, recomputed from the track's own position if it is short. Its error could
+    /// otherwise put a plane that the track is on ahead of the track, which would then cycle
+    /// through the modules of that plane for ever.
     #[inline(always)]
-    fn made_exact(&self, lanes: S::Mask, mut path: S, plane: &Transform3<S>) -> S {
-        let is_short = lanes & !S::of(NEAR).is_below(path.abs());
+    fn recompute_if_short(&self, lanes: S::Mask, mut path: S, plane: &Transform3<S>) -> S {
+        let is_short = lanes & !S::of(SHORT_PATH).is_below(path.abs());
         if is_short.any() {
-            let height = (self.helix.position - plane.translation).dot(plane.w);
-            let exact = -height / self.helix.direction.dot(plane.w);
+            let distance = (self.helix.position - plane.translation).dot(plane.w);
+            let exact = -distance / self.helix.direction.dot(plane.w);
             path.set_if(
                 is_short,
-                S::select(height.abs().is_below(S::of(SAME_PLACE)), S::ZERO, exact),
+                S::select(distance.abs().is_below(S::of(COINCIDENCE_TOLERANCE)), S::ZERO, exact),
             );
         }
         path
     }
 
-    /// Tests the modules that the track passes within `half` of the path `middle`.
+    /// Tests the modules near the part of the track with path lengths of `middle ± half`.
     #[inline(always)]
     fn modules_around(
         &mut self,
@@ -120,19 +129,20 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Look<'_,
         let (position, direction) = (near.position, near.direction);
         let r = position.perp();
         let inverse_r = S::ONE / r;
-        let (radial, sideways) =
-            (near.outwardness() * inverse_r, position.cross(direction).z * inverse_r);
-        let [along, lengthways, through] = Lanewise::select(
+        let (radial, azimuthal) =
+            (near.r_dr_ds() * inverse_r, position.cross(direction).z * inverse_r);
+        let [along, tangential, normal] = Lanewise::select(
             grid.is_barrel.equals(0u32),
             [r, radial, direction.z],
             [position.z, direction.z, radial],
         );
-        // The straight passage, what the track's and the layer's curvature add, and the tolerance.
-        let bent =
+        // The search window is the sum of the straight passage, a bound on the effect of the
+        // track's and the layer's curvature, and the tolerance.
+        let curvature_margin =
             half.squared() * direction.dot_xy(direction).mul_add(inverse_r, near.turn_rate.abs());
-        let margin = projected(tolerance, Vector3::new(sideways, lengthways, through));
-        let half_arc = sideways.abs().mul_add(half, bent + margin[0]);
-        let half_along = lengthways.abs().mul_add(half, bent + margin[1]);
+        let margin = project_tolerance(tolerance, Vector3::new(azimuthal, tangential, normal));
+        let half_arc = azimuthal.abs().mul_add(half, curvature_margin + margin[0]);
+        let half_along = tangential.abs().mul_add(half, curvature_margin + margin[1]);
         lanes &= !((along + half_along).is_below(grid.along.min)
             | grid.along.max.is_below(along - half_along));
         if !lanes.any() {
@@ -141,67 +151,73 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Look<'_,
 
         let (column, columns) = grid.columns_around(position.phi(), half_arc * inverse_r);
         let row = grid.row(along - half_along);
-        let mut sweep = Sweep {
+        let mut cursor = BinCursor {
             rows: [row, grid.row(along + half_along) + 1],
             columns: [column, column + columns],
             row,
             column,
             entries: [0.into(); 2],
-            seen: 0.into(),
+            duplicate_flags: 0.into(),
         };
         loop {
-            let module = self.next_module(&mut lanes, grid, &mut sweep);
+            let module = self.next_module(&mut lanes, grid, &mut cursor);
             if !lanes.any() {
                 return;
             }
             let plane = self.detector.transform(module);
-            let (beyond, local) = near.near_crossing(&plane);
-            let tolerance = projected(tolerance, plane.vector_to_local(direction));
-            let inside = self.detector.outline(module).contains(lanes, local, tolerance);
+            let (offset, local) = near.parabolic_intersection(&plane);
+            let tolerance = project_tolerance(tolerance, plane.vector_to_local(direction));
+            let inside = self.detector.mask(module).contains(lanes, local, tolerance);
             if inside.any() {
-                let path = self.made_exact(inside, middle + beyond, &plane);
+                let path = self.recompute_if_short(inside, middle + offset, &plane);
                 self.found.insert(
-                    inside & is_ahead(path, module, self.standing_on),
+                    inside & is_ahead(path, module, self.current_surface),
                     Target { path, surface: module },
                 );
             }
         }
     }
 
-    /// The next module of `sweep` that the track does not stand on. Lanes that have none leave `lanes`.
+    /// Returns the next module of `cursor`, other than the one that the track is on. Lanes that
+    /// have no more modules are removed from `lanes`.
     #[inline(always)]
-    fn next_module(&self, lanes: &mut S::Mask, grid: &Grid<S>, sweep: &mut Sweep<S>) -> S::Integer {
+    fn next_module(
+        &self,
+        lanes: &mut S::Mask,
+        grid: &Grid<S>,
+        cursor: &mut BinCursor<S>,
+    ) -> S::Integer {
         let (Detector { view, arena }, mut seeking, mut module) =
             (self.detector, *lanes, S::Integer::from(0));
         loop {
-            let mut is_spent = seeking & !sweep.entries[0].is_below(sweep.entries[1]);
-            *lanes &= !is_spent | sweep.row.is_below(sweep.rows[1]);
-            (seeking, is_spent) = (seeking & *lanes, is_spent & *lanes);
+            let mut bin_is_exhausted = seeking & !cursor.entries[0].is_below(cursor.entries[1]);
+            *lanes &= !bin_is_exhausted | cursor.row.is_below(cursor.rows[1]);
+            (seeking, bin_is_exhausted) = (seeking & *lanes, bin_is_exhausted & *lanes);
             if !seeking.any() {
                 return module;
             }
-            if is_spent.any() {
-                let bin = grid.bin(sweep.row, sweep.column).masked(is_spent);
-                sweep.entries.set_if(is_spent, view.volumes.bins.gather_row(arena, bin));
-                let seen = S::Integer::from(Grid::<S>::IN_PREVIOUS_ROW)
-                    .masked(!sweep.row.equals(sweep.rows[0]))
+            if bin_is_exhausted.any() {
+                let bin = grid.bin(cursor.row, cursor.column).masked(bin_is_exhausted);
+                cursor.entries.set_if(bin_is_exhausted, view.volumes.bins.gather_row(arena, bin));
+                let duplicate_flags = S::Integer::from(Grid::<S>::IN_PREVIOUS_ROW)
+                    .masked(!cursor.row.equals(cursor.rows[0]))
                     | S::Integer::from(Grid::<S>::IN_PREVIOUS_COLUMN)
-                        .masked(!sweep.column.equals(sweep.columns[0]));
-                sweep.seen.set_if(is_spent, seen);
-                sweep.column = sweep.column + S::Integer::count(is_spent);
-                let wraps = sweep.column.equals(sweep.columns[1]);
-                sweep.column.set_if(wraps, sweep.columns[0]);
-                sweep.row = sweep.row + S::Integer::count(wraps);
+                        .masked(!cursor.column.equals(cursor.columns[0]));
+                cursor.duplicate_flags.set_if(bin_is_exhausted, duplicate_flags);
+                cursor.column = cursor.column + S::Integer::count(bin_is_exhausted);
+                let wraps = cursor.column.equals(cursor.columns[1]);
+                cursor.column.set_if(wraps, cursor.columns[0]);
+                cursor.row = cursor.row + S::Integer::count(wraps);
             }
-            let has_entry = seeking & sweep.entries[0].is_below(sweep.entries[1]);
+            let has_entry = seeking & cursor.entries[0].is_below(cursor.entries[1]);
             if has_entry.any() {
                 let entry: S::Integer =
-                    view.volumes.bins.items.gather(arena, sweep.entries[0].masked(has_entry));
-                sweep.entries[0] = sweep.entries[0] + S::Integer::count(has_entry);
+                    view.volumes.bins.items.gather(arena, cursor.entries[0].masked(has_entry));
+                cursor.entries[0] = cursor.entries[0] + S::Integer::count(has_entry);
                 let candidate = entry & Grid::<S>::MODULE;
                 let is_new = has_entry
-                    & (entry & sweep.seen).equals(0u32)
-                    & !candidate.equals(self.standing_on);
+                    & (entry & cursor.duplicate_flags).equals(0u32)
+                    & !candidate.equals(self.current_surface);
                 module.set_if(is_new, candidate);
                 seeking &= !is_new;
                 if !seeking.any() {

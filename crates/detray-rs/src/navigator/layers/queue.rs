@@ -1,31 +1,33 @@
-//! The next few surfaces of a track, in order.
+//! The queue of the candidate surfaces ahead of a track.
 
 use algebra::{Lanewise, Mask, Scalar};
 
 use crate::navigator::Target;
 
-/// A layer's support and the modules that overlap at a corner nearly always fit.
+/// The capacity of the queue. It nearly always suffices for a layer's support and the modules that
+/// overlap at a corner. If not, the navigator searches again.
 const LENGTH: usize = 4;
 
-/// Targets within one volume. Indices are constant throughout, so it stays in registers.
+/// The next targets within one volume, sorted by path length. The array is indexed only by
+/// constants after unrolling, so it stays in registers.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Queue<S: Scalar> {
     targets: [Target<S>; LENGTH],
-    /// Whether the volume holds nothing more for the track.
-    pub is_whole: S::Mask,
+    /// Whether the queue holds every remaining candidate of the volume.
+    pub is_complete: S::Mask,
 }
 
-algebra::lanewise!(Queue<S: Scalar> { targets, is_whole });
+algebra::lanewise!(Queue<S: Scalar> { targets, is_complete });
 
 impl<S: Scalar> Queue<S> {
-    /// Before a look.
+    /// Creates the queue of a volume that has not been searched yet.
     #[inline(always)]
     pub fn unknown() -> Self {
-        Self { targets: [Target::nowhere(); LENGTH], is_whole: S::Mask::NONE }
+        Self { targets: [Target::nowhere(); LENGTH], is_complete: S::Mask::NONE }
     }
 
     #[inline(always)]
-    pub fn forget(&mut self, lanes: S::Mask) {
+    pub fn invalidate(&mut self, lanes: S::Mask) {
         if lanes.any() {
             self.set_if(lanes, Self::unknown());
         }
@@ -41,6 +43,8 @@ impl<S: Scalar> Queue<S> {
         self.targets[0].path.equals(S::INFINITY)
     }
 
+    /// Inserts `target` in order. If that drops a target from the end, the queue is no longer
+    /// complete.
     #[inline(always)]
     pub fn insert(&mut self, lanes: S::Mask, target: Target<S>) {
         if !lanes.any() {
@@ -52,10 +56,11 @@ impl<S: Scalar> Queue<S> {
             [self.targets[i], carried] =
                 Lanewise::select(carried.is_before(&held), [carried, held], [held, carried]);
         }
-        self.is_whole &= carried.path.equals(S::INFINITY);
+        self.is_complete &= carried.path.equals(S::INFINITY);
     }
 
-    /// Takes the track on by `path`, and past the first target if it `arrives` there.
+    /// Subtracts a step of `path` mm from all targets, and removes the first in the lanes where the
+    /// track `arrives` at it.
     #[inline(always)]
     pub fn advance(&mut self, path: S, arrives: S::Mask) {
         for i in 0..LENGTH {

@@ -1,47 +1,52 @@
-//! Finding the modules of a volume near a piece of a track.
+//! The surface grid of a volume, which lists the modules near a segment of a track.
 
 use algebra::{Real, Vector3};
 
-/// The least and the greatest of each of a grid's coordinates.
+/// The minimum and maximum of each of a grid's three coordinates.
 pub(crate) type Ranges<S> = [[S; 2]; 3];
 
-/// Equal bins in r, φ and z, or in x, y and z. A bin lists every module that reaches into it.
+/// A surface grid with equidistant bins in r, φ and z, or in x, y and z. A bin lists every module
+/// that overlaps it.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Grid<S: Real> {
-    /// Holds all its modules. That of φ is from −2π, so that a range across ±π is still in order.
+    /// The ranges that contain all the modules. The range of φ starts at −2π, so that an interval
+    /// across ±π stays in ascending order.
     pub ranges: Ranges<S>,
     pub bins_per_unit: [S; 3],
     pub padding: [S; 3],
-    /// The second is a power of two, so that a mask wraps φ.
+    /// The number of bins on each axis. The second is a power of two, so that a bit mask wraps φ.
     pub bins: [u32; 3],
-    pub is_round: u32,
+    /// 1 if the coordinates are r, φ and z, and 0 if they are x, y and z.
+    pub is_cylindrical: u32,
     pub first_bin: u32,
     pub unused: [u32; 3],
 }
 
-algebra::pod!(Grid<S: Real> { ranges, bins_per_unit, padding, bins, is_round, first_bin, unused });
+algebra::pod!(Grid<S: Real> { ranges, bins_per_unit, padding, bins, is_cylindrical, first_bin, unused });
 
 impl<S: Real> Grid<S> {
-    /// The bits of an entry that are its module.
+    /// The bits of a bin entry that hold the module's index.
     pub const MODULE: u32 = Self::in_previous_bin(0) - 1;
 
-    /// Marks an entry whose module is in the bin before too, along `axis`.
+    /// Returns the flag of a bin entry whose module is also listed in the previous bin along
+    /// `axis`.
     #[inline(always)]
     pub const fn in_previous_bin(axis: usize) -> u32 {
         1 << (29 + axis)
     }
 
-    /// The first bin of `ranges` on each axis, not yet wrapped, and the one after the last.
+    /// Returns the half-open range of the bins that `ranges` covers on each axis, not yet wrapped
+    /// in φ.
     #[inline(always)]
     pub fn spans(&self, ranges: &Ranges<S>) -> [[u32; 2]; 3] {
         let mut spans = [[0; 2]; 3];
         for axis in 0..3 {
             let (min, scale, bins) =
                 (self.ranges[axis][0], self.bins_per_unit[axis], self.bins[axis]);
-            let room = if axis == 1 && self.is_round == 1 { 2 * bins + 1 } else { bins };
-            let first = ((ranges[axis][0] - min) * scale).bin(room);
-            let last = ((ranges[axis][1] - min) * scale).bin(room);
+            let limit = if axis == 1 && self.is_cylindrical == 1 { 2 * bins + 1 } else { bins };
+            let first = ((ranges[axis][0] - min) * scale).bin(limit);
+            let last = ((ranges[axis][1] - min) * scale).bin(limit);
             spans[axis] = [first, (last + 1).min(first + bins)];
         }
         spans
@@ -53,21 +58,22 @@ impl<S: Real> Grid<S> {
         self.first_bin + (first * self.bins[1] + second) * self.bins[2] + third
     }
 
-    /// The ranges within `margin` of the straight line from `a` to `b`, unless no module is there.
+    /// Returns the coordinate ranges within `margin` mm of the straight line from `a` to `b`, or
+    /// `None` if they lie outside the grid.
     #[inline(always)]
     pub fn around(&self, a: Vector3<S>, b: Vector3<S>, margin: S) -> Option<Ranges<S>> {
         let mut ranges =
             [between(a.x, b.x, margin), between(a.y, b.y, margin), between(a.z, b.z, margin)];
-        if self.is_round == 1 {
+        if self.is_cylindrical == 1 {
             let chord = b - a;
             let nearest = S::ZERO.greater(-a.dot_xy(chord) / chord.dot_xy(chord)).lesser(S::ONE);
             let farthest = a.dot_xy(a).greater(b.dot_xy(b)).sqrt();
             ranges[0] = between(chord.mul_add(nearest, a).perp(), farthest, margin);
         }
-        if are_apart(ranges[0], self.ranges[0]) || are_apart(ranges[2], self.ranges[2]) {
+        if are_disjoint(ranges[0], self.ranges[0]) || are_disjoint(ranges[2], self.ranges[2]) {
             return None;
         }
-        if self.is_round == 1 {
+        if self.is_cylindrical == 1 {
             let half_turn = a.cross(b).z.atan2(a.dot_xy(b)) * S::HALF;
             let half = S::PI.lesser(half_turn.abs() + margin / ranges[0][0].greater(S::of(1e-9)));
             let middle = (a.phi() + half_turn).wrapped();
@@ -83,6 +89,6 @@ fn between<S: Real>(a: S, b: S, margin: S) -> [S; 2] {
 }
 
 #[inline(always)]
-fn are_apart<S: Real>(a: [S; 2], b: [S; 2]) -> bool {
+fn are_disjoint<S: Real>(a: [S; 2], b: [S; 2]) -> bool {
     a[1] < b[0] || a[0] > b[1]
 }

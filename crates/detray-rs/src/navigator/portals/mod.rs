@@ -1,30 +1,33 @@
 //! Navigation by portals, for any geometry.
 //!
-//! The trajectory is cut into pieces that are parabolas, which meet every frame in closed form. Each
-//! look finds the one next surface, so nothing is stale after an update or a scattering.
+//! The trajectory is divided into segments, each approximated by a parabola, whose intersection
+//! with every type of surface has a closed form. Each search finds only the next surface, so no
+//! cached candidate goes stale after a Kalman update or scattering.
 
+mod finder;
 mod grid;
-mod look;
 mod volume;
 
 use algebra::{Lanewise, Real, Vector3};
+use finder::{CandidateFinder, OVERLAP};
 #[cfg(feature = "std")]
 pub(crate) use grid::{Grid, Ranges};
-use look::{Look, OVERLAP};
 pub(crate) use volume::Volumes;
 #[cfg(feature = "std")]
-pub(crate) use volume::{Face, Volume, Window};
+pub(crate) use volume::{Face, FacePortal, Volume};
 
 use super::{NavigationQuery, Navigator, Target};
 use crate::geometry::{Detector, Metadata, NONE};
 use crate::stop::StopReasons;
 use crate::{StopReason, Trajectory};
 
-/// Pieces in one look. After them the track steps to where they end, and looks again.
-const MAX_PIECES: u32 = 32;
+/// The maximum number of segments in one search. After these the track steps to their end, and the
+/// navigator searches again.
+const MAX_SEGMENTS: u32 = 32;
 
-/// For volumes of any form, with surfaces of any frame and material on portals too, in a field of
-/// any direction. It takes one track at a time.
+/// The general navigator, for volumes of any form, surfaces of any
+/// [`Frame`](crate::geometry::Frame), material on portals, and a field of any direction. It follows
+/// one track at a time.
 #[derive(Clone, Copy, Debug)]
 pub struct PortalNavigator {
     volume: u32,
@@ -58,13 +61,17 @@ impl<S: Real> Navigator<S> for PortalNavigator {
         detector: Detector<'_, M>,
         position: Vector3<S>,
     ) -> Option<u32> {
-        // Along no axis and no diagonal, where edges tend to be.
+        // The test ray avoids the axes and diagonals, where the edges of portals tend to lie.
         let direction = Vector3::new(S::of(0.48), S::of(0.6), S::of(0.64));
-        let look =
-            Look::new(detector, Trajectory::ray(position, direction).parabola(), S::ZERO, NONE);
+        let finder = CandidateFinder::new(
+            detector,
+            Trajectory::ray(position, direction).parabola(),
+            S::ZERO,
+            NONE,
+        );
         let volumes = detector.view.volumes.volumes;
         for index in 0..volumes.len() {
-            if look.starts_in(&volumes.get(detector.arena, index)) {
+            if finder.starts_in(&volumes.get(detector.arena, index)) {
                 return Some(index);
             }
         }
@@ -86,46 +93,47 @@ impl<S: Real> Navigator<S> for PortalNavigator {
         &mut self,
         lanes: bool,
         detector: Detector<'_, M>,
-        NavigationQuery { trajectory, sight, standing_on, search, goal }: NavigationQuery<S>,
+        query: NavigationQuery<S>,
         stops: &mut StopReasons<S>,
     ) -> Target<S> {
+        let NavigationQuery { trajectory, look_ahead, current_surface, search, goal } = query;
         let modules = if search.seeks_modules { Some(search.tolerance) } else { None };
-        let (Detector { view, arena }, piece) = (detector, trajectory.piece());
+        let (Detector { view, arena }, segment_length) = (detector, trajectory.segment_length());
         let (mut start, mut parabola) = (S::ZERO, trajectory.parabola());
-        for _ in 0..MAX_PIECES {
+        for _ in 0..MAX_SEGMENTS {
             if self.volume == NONE {
-                stops.note(lanes, StopReason::LeftDetector);
+                stops.record(lanes, StopReason::LeftDetector);
                 break;
             }
             let volume = view.volumes.volumes.get(arena, self.volume);
-            let left = (sight - start).greater(S::ZERO);
-            let length = piece.lesser(volume.stride).lesser(left);
+            let remaining = (look_ahead - start).greater(S::ZERO);
+            let length = segment_length.lesser(volume.max_segment_length).lesser(remaining);
             let reach = length + S::of(OVERLAP);
 
-            let mut look = Look::new(detector, parabola, start, standing_on);
-            let (exit, face) = look.exit(&volume, reach);
-            let end = exit.greater(S::ZERO) + volume.play;
+            let mut finder = CandidateFinder::new(detector, parabola, start, current_surface);
+            let (exit, face) = finder.exit(&volume, reach);
+            let end = exit.greater(S::ZERO) + volume.envelope;
             if goal.path <= start + end {
-                look.next = goal;
+                finder.next = goal;
             }
-            look.surfaces(&volume, end, modules);
-            if look.next.path < S::INFINITY {
-                return look.next;
+            finder.find_surfaces(&volume, end, modules);
+            if finder.next.path < S::INFINITY {
+                return finder.next;
             } else if face != NONE {
-                let window = look.window(face, exit);
-                self.volume = window.volume;
-                if window.has_material != 0 {
-                    return Target { path: start + exit, surface: window.surface };
+                let portal = finder.nearest_portal(face, exit);
+                self.volume = portal.volume;
+                if portal.has_material != 0 {
+                    return Target { path: start + exit, surface: portal.surface };
                 }
                 start += exit.greater(S::ZERO);
             } else {
                 start += length;
-                if length == left {
+                if length == remaining {
                     break;
                 }
             }
             parabola = trajectory.at(start).parabola();
         }
-        Target::in_open_space(start)
+        Target::without_surface(start)
     }
 }
