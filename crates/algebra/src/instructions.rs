@@ -3,7 +3,7 @@
 
 use core::fmt;
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_arch = "x86_64", feature = "std"))]
 use crate::back_ends::x86::{avx2, avx512};
 use crate::{Real, Scalar};
 
@@ -21,7 +21,7 @@ use crate::{Real, Scalar};
 /// ```
 #[inline(always)]
 pub fn with_best_instructions<T>(work: impl FnOnce() -> T) -> T {
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(all(target_arch = "x86_64", feature = "std"))]
     if avx2::is_supported() {
         // SAFETY: the processor has the features.
         return unsafe { avx2::with_avx2(work) };
@@ -68,9 +68,9 @@ impl Simd {
     /// Whether this processor has them.
     pub fn is_supported(self) -> bool {
         match self {
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(all(target_arch = "x86_64", feature = "std"))]
             Self::Avx2 => avx2::is_supported(),
-            #[cfg(target_arch = "x86_64")]
+            #[cfg(all(target_arch = "x86_64", feature = "std"))]
             Self::Avx512 => avx512::is_supported(),
             _ => self == Self::Scalar,
         }
@@ -123,9 +123,9 @@ macro_rules! float {
         impl Float for $float {
             fn run<K: Task<Self>>(simd: Simd, task: K) -> K::Output {
                 match simd {
-                    #[cfg(target_arch = "x86_64")]
+                    #[cfg(all(target_arch = "x86_64", feature = "std"))]
                     Simd::Avx2 if simd.is_supported() => task.run::<avx2::$lanes>(),
-                    #[cfg(target_arch = "x86_64")]
+                    #[cfg(all(target_arch = "x86_64", feature = "std"))]
                     Simd::Avx512 if simd.is_supported() => task.run::<avx512::$lanes>(),
                     _ => task.run::<Self>(),
                 }

@@ -77,17 +77,31 @@
 //! `avx2` and `fma`. Otherwise the results are the same, but each multiply-add is a library call.
 //!
 //! `cargo bench -p algebra` times the operations on each back end, side by side.
+//!
+//! # Features
+//!
+//! | feature | effect |
+//! | --- | --- |
+//! | `std` (default) | Uses the standard library's `sqrt` and `mul_add`, and detects AVX2 and AVX-512 at run time. It has no effect on a GPU. |
+//! | `nalgebra` | Adds the `Nalgebra` back end. |
+//!
+//! Without `std` the crate builds for any target. On a CPU, `sqrt` and `mul_add` then come from the
+//! `libm` crate, which gives the same bits, and [`Simd`] offers only [`Simd::Scalar`].
 #![no_std]
-#![cfg_attr(target_arch = "nvptx64", feature(core_intrinsics), allow(internal_features))]
 
-// Stable Rust has `sqrt` and `mul_add` only in `std`.
-#[cfg(not(target_arch = "nvptx64"))]
-extern crate std;
+simt::select_target! {
+    device => {}
+    host => {
+        #[cfg(feature = "std")]
+        extern crate std;
+    }
+}
 
 #[macro_use]
 mod back_ends;
 mod elementary;
 mod factorisation;
+mod ieee;
 mod instructions;
 mod integer;
 mod lanewise;

@@ -51,6 +51,7 @@ pub struct Builder {
     folder: PathBuf,
     features: Vec<String>,
     register_limits: Vec<(String, u32)>,
+    bounds_checks: bool,
 }
 
 impl Builder {
@@ -60,6 +61,7 @@ impl Builder {
             folder: folder.as_ref().to_owned(),
             features: Vec::new(),
             register_limits: Vec::new(),
+            bounds_checks: false,
         }
     }
 
@@ -75,8 +77,18 @@ impl Builder {
         self
     }
 
+    /// Chooses whether `vecmem`'s views check their indices on the GPU. The default is `false`.
+    ///
+    /// With checks, an index beyond the length of its view traps, which fails the launch and ends
+    /// the CUDA context. The kernels are slower, so this is meant for tests.
+    pub fn bounds_checks(mut self, enabled: bool) -> Self {
+        self.bounds_checks = enabled;
+        self
+    }
+
     /// `cargo <subcommand>` for the GPU, such as `clippy`.
     pub fn cargo(&self, subcommand: &str) -> Command {
+        let checks = if self.bounds_checks { " --cfg vecmem_bounds_checks" } else { "" };
         let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
         cargo
             .current_dir(&self.folder)
@@ -90,7 +102,7 @@ impl Builder {
             // A build script inherits the host's flags, and under clippy its compiler.
             .env_remove("CARGO_ENCODED_RUSTFLAGS")
             .env_remove("RUSTC_WORKSPACE_WRAPPER")
-            .env("RUSTFLAGS", RUSTFLAGS)
+            .env("RUSTFLAGS", format!("{RUSTFLAGS}{checks}"))
             .env("RUSTC_BOOTSTRAP", "1");
         cargo
     }
@@ -99,7 +111,9 @@ impl Builder {
     pub fn build(&self) -> Result<String, Error> {
         let scratch = std::path::absolute(self.folder.join("target/ptx"))?;
         std::fs::create_dir_all(&scratch)?;
-        let path = scratch.join(format!("with-{}.ptx", self.features.join("-")));
+        // Cargo does not rewrite the file if it finds the build fresh, so each variant has its own.
+        let variant = if self.bounds_checks { "checked" } else { "with" };
+        let path = scratch.join(format!("{variant}-{}.ptx", self.features.join("-")));
         let mut cargo = self.cargo("rustc");
         cargo.args(["--crate-type=staticlib", "--"]).arg(format!("--emit=asm={}", path.display()));
         if !cargo.stdin(Stdio::null()).status()?.success() {

@@ -18,19 +18,27 @@
 #![no_std]
 #![cfg_attr(
     target_arch = "nvptx64",
-    feature(stdarch_nvptx, asm_experimental_arch, link_llvm_intrinsics),
+    feature(
+        stdarch_nvptx,
+        asm_experimental_arch,
+        link_llvm_intrinsics,
+        core_intrinsics,
+        repr_simd
+    ),
     allow(internal_features)
 )]
 
+#[macro_use]
+mod target;
+
 pub mod atomic;
 mod block;
-#[cfg(target_arch = "nvptx64")]
-mod device;
 mod host;
 #[cfg(target_arch = "nvptx64")]
-pub mod thread;
+mod nvptx;
 
 pub use block::{Block, RESERVED_WORDS, Words};
-#[cfg(target_arch = "nvptx64")]
-pub use device::{DeviceBlock, SharedWords};
 pub use host::HostBlock;
+#[cfg(target_arch = "nvptx64")]
+pub use nvptx::{DeviceBlock, SharedWords, intrinsics, thread};
+pub use target::IS_DEVICE;

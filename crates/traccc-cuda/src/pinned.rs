@@ -1,41 +1,54 @@
-//! Events in page-locked memory.
+//! Events in pinned (page-locked) host memory, which the GPU can fetch without the host's help.
+#![allow(unsafe_code)]
 
-use std::cmp::Reverse;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, OnceLock};
 
 use traccc_core::host::{Error, EventMemory};
 use vecmem::cuda::Pinned;
-use vecmem::{Buffer, Layout, View};
+use vecmem::{Buffer, CachingPool, Layout, View};
 
 use crate::Gpu;
 
-/// Buffers that are kept for later events: pinning memory takes milliseconds, and stalls the card.
+/// Maximum number of freed buffers that are kept for later events. Pinning memory takes milliseconds,
+/// and stalls the GPU.
 const MAX_SPARES: usize = 128;
-/// Large buffers are multiples of this many bytes, so that each suits many events.
-const GRAIN: usize = 1 << 20;
-/// About what all streams and the readers of a file hold at full speed.
-const FIRST_SPARES: usize = 80;
+/// Number of buffers that are pinned in advance: about as many as all streams and the readers of a
+/// file hold at full speed.
+const INITIAL_SPARES: usize = 80;
+/// Size of each buffer that is pinned in advance, in 64-bit words (4 MiB).
 const SPARE_WORDS: usize = 1 << 19;
 
-/// The largest first.
-pub(crate) type SparePins = Mutex<Vec<Buffer<Pinned>>>;
+type Pool = Arc<CachingPool<Pinned>>;
 
+/// A GPU's pool of pinned buffers, created on first use.
+#[derive(Debug, Default)]
+pub(crate) struct SparePins(OnceLock<Pool>);
+
+impl Drop for SparePins {
+    fn drop(&mut self) {
+        // An event that outlives the `Gpu` keeps the pool alive, and should not keep the spares too.
+        if let Some(pool) = self.0.get() {
+            pool.release();
+        }
+    }
+}
+
+/// The memory of one event. Dropping it returns the buffer to the pool.
 #[derive(Debug)]
 struct PinnedWords {
-    /// `None` only in `drop`.
-    buffer: Option<Buffer<Pinned>>,
+    buffer: Buffer<Pool>,
+    /// The part of the buffer that the event uses.
     view: View<u64>,
-    home: Weak<SparePins>,
 }
 
 impl EventMemory for PinnedWords {
     fn words(&self) -> &[u64] {
-        self.buffer.as_ref().map_or(&[], |buffer| buffer.slice(self.view))
+        self.buffer.slice(self.view)
     }
 
     fn words_mut(&mut self) -> &mut [u64] {
-        self.buffer.as_mut().map_or(&mut [], |buffer| buffer.slice_mut(self.view))
+        self.buffer.slice_mut(self.view)
     }
 
     fn is_pinned(&self) -> bool {
@@ -43,26 +56,14 @@ impl EventMemory for PinnedWords {
     }
 }
 
-impl Drop for PinnedWords {
-    fn drop(&mut self) {
-        if let Some(home) = self.home.upgrade()
-            && let Ok(mut spares) = home.lock()
-        {
-            spares.extend(self.buffer.take());
-            spares.sort_unstable_by_key(|spare| Reverse(spare.bytes()));
-            spares.truncate(MAX_SPARES);
-        }
-    }
-}
-
 impl Gpu {
-    /// Does `work`, and meanwhile pins memory on another thread for the raw events that will be read.
+    /// Runs `work`, while another thread pins spare buffers for the raw events that will be read.
     pub fn pin_spares_during<R>(&self, work: impl FnOnce() -> R) -> R {
         let is_done = AtomicBool::new(false);
         std::thread::scope(|scope| {
-            // All are held to the end, so that each is a new one.
+            // All buffers are held until the end, so that each request pins a new one.
             _ = std::thread::Builder::new().spawn_scoped(scope, || {
-                let wanted = (0..FIRST_SPARES).take_while(|_| !is_done.load(Relaxed));
+                let wanted = (0..INITIAL_SPARES).take_while(|_| !is_done.load(Relaxed));
                 drop(Vec::from_iter(wanted.map_while(|_| self.pinned(SPARE_WORDS).ok())));
             });
             let outcome = work();
@@ -71,22 +72,18 @@ impl Gpu {
         })
     }
 
-    /// Memory of so many `words`, with any contents, that the card can fetch from by itself.
+    /// Returns pinned memory for `words` 64-bit words, with unspecified contents.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no spare buffer is large enough and the driver cannot pin a new one.
     pub fn pinned(&self, words: usize) -> Result<Box<dyn EventMemory>, Error> {
         let view = Layout::new().view(words)?;
-        let bytes = view.byte_range().end;
-        let spare = self.spare_pins.lock().ok().and_then(|mut spares| {
-            let fitting = spares.iter().rposition(|spare| spare.bytes() >= bytes)?;
-            Some(spares.remove(fitting))
+        let pool = self.spare_pins.0.get_or_init(|| {
+            Arc::new(CachingPool::with_max_blocks(Pinned(Arc::clone(&self.context)), MAX_SPARES))
         });
-        let size =
-            if bytes < GRAIN { bytes.next_power_of_two() } else { bytes.next_multiple_of(GRAIN) };
-        let buffer =
-            spare.map_or_else(|| Buffer::new(Pinned(Arc::clone(&self.context)), size), Ok)?;
-        Ok(Box::new(PinnedWords {
-            buffer: Some(buffer),
-            view,
-            home: Arc::downgrade(&self.spare_pins),
-        }))
+        // SAFETY: the pool's memory is written only through `PinnedWords`, as whole `u64`s.
+        let buffer = unsafe { pool.unzeroed_buffer(view.byte_range().end) }?;
+        Ok(Box::new(PinnedWords { buffer, view }))
     }
 }

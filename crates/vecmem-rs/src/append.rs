@@ -14,6 +14,7 @@ pub struct AppendView<T> {
 
 impl<T: Plain> AppendView<T> {
     /// Takes `count` neighbouring slots and returns the first, or `None` if they do not fit.
+    #[cfg(target_has_atomic = "64")]
     #[inline(always)]
     pub fn reserve(self, arena: Arena<'_>, count: u32) -> Option<u32> {
         let first = self.requested.fetch_add(arena, 0, u64::from(count));
@@ -21,6 +22,7 @@ impl<T: Plain> AppendView<T> {
     }
 
     /// Appends `item` if it fits. [`len`](Self::len) tells afterwards whether all did.
+    #[cfg(target_has_atomic = "64")]
     #[inline(always)]
     pub fn push(self, arena: Arena<'_>, item: T) {
         if let Some(slot) = self.reserve(arena, 1) {

@@ -11,10 +11,14 @@ use crate::{Plain, View};
 /// Views start at multiples of this many bytes, so 32-bit offsets span 64 GiB.
 pub(crate) const UNIT: usize = 16;
 
+/// Whether an index is checked against the length of its view.
+const CHECKS_INDICES: bool = !simt::IS_DEVICE || cfg!(vecmem_bounds_checks);
+
 /// Read access to an arena.
 ///
-/// On the host every access is checked against the view and the arena, and panics outside them. On
-/// a GPU none is: a check doubles the cost of a gather, and a trap would end the whole context.
+/// On the host, every access is checked against the view and the arena, and panics if it is outside
+/// either. On a GPU nothing is checked by default, because a check doubles the cost of a gather and
+/// a trap ends the whole context. See [bounds checks on a GPU](crate#bounds-checks-on-a-gpu).
 #[derive(Clone, Copy, Debug)]
 pub struct ConstArena<'a> {
     base: *mut u8,
@@ -37,7 +41,8 @@ impl ConstArena<'_> {
     pub(crate) fn start<T: Plain>(self, view: View<T>) -> *mut T {
         const { assert!(align_of::<T>() <= UNIT) };
         let bytes = view.byte_range();
-        if cfg!(not(target_arch = "nvptx64")) {
+        // A kernel need not be told the size of its arena.
+        if !simt::IS_DEVICE {
             assert!(bytes.end <= self.bytes, "a view reaches past its arena");
         }
         // SAFETY: within the arena, by the check above or the promise made to `from_raw`.
@@ -46,7 +51,7 @@ impl ConstArena<'_> {
 
     #[inline(always)]
     fn element<T: Plain>(self, view: View<T>, i: u32) -> *mut T {
-        if cfg!(not(target_arch = "nvptx64")) {
+        if CHECKS_INDICES {
             assert!(i < view.len(), "an index reaches past its view");
         }
         // SAFETY: within the view, by the check above or the promise made to `from_raw`.
@@ -98,20 +103,18 @@ impl<'a> From<Arena<'a>> for ConstArena<'a> {
 /// As for [`core::ptr::copy_nonoverlapping`].
 #[inline(always)]
 unsafe fn copy<T>(from: *const T, to: *mut T) {
-    #[cfg(target_arch = "nvptx64")]
-    if align_of::<T>() == UNIT {
-        #[repr(simd)]
-        #[derive(Clone, Copy)]
-        struct Words([u32; 4]);
-        for i in 0..size_of::<T>() / UNIT {
-            // SAFETY: a `T` is a whole number of aligned units, and padding may stay uninitialised.
-            unsafe {
-                to.cast::<MaybeUninit<Words>>()
-                    .add(i)
-                    .write(from.cast::<MaybeUninit<Words>>().add(i).read())
-            };
+    simt::select_target! {
+        device => {
+            if align_of::<T>() == UNIT {
+                let (from, to) = (from.cast::<[u8; UNIT]>(), to.cast::<[u8; UNIT]>());
+                for i in 0..size_of::<T>() / UNIT {
+                    // SAFETY: a `T` is a whole number of aligned units.
+                    unsafe { simt::intrinsics::copy_aligned(from.add(i), to.add(i)) };
+                }
+                return;
+            }
         }
-        return;
+        host => {}
     }
     // SAFETY: by the caller's promise.
     unsafe { to.write(from.read()) }
@@ -178,12 +181,14 @@ impl<T: Plain + Atomic> View<T> {
 
 /// Words of an arena that stand in for a block's shared memory.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(target_has_atomic = "32"), expect(dead_code))]
 pub struct ArenaWords<'a> {
     arena: Arena<'a>,
     view: View<u32>,
     start: u32,
 }
 
+#[cfg(target_has_atomic = "32")]
 impl simt::Words for ArenaWords<'_> {
     #[inline(always)]
     fn get(self, i: u32) -> u32 {

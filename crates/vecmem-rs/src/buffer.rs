@@ -25,6 +25,16 @@ impl<R: MemoryResource> Buffer<R> {
         Ok(Self { base: resource.allocate(bytes.max(1))?, bytes, resource })
     }
 
+    /// Takes over an allocation.
+    ///
+    /// # Safety
+    ///
+    /// `base` must point to `bytes` initialised bytes that nothing else uses, and that
+    /// `resource.deallocate(base, bytes)` frees. `bytes` must not be 0.
+    pub(crate) unsafe fn from_raw(resource: R, base: NonNull<u8>, bytes: usize) -> Self {
+        Self { base, bytes, resource }
+    }
+
     /// The size.
     pub fn bytes(&self) -> usize {
         self.bytes
@@ -149,7 +159,7 @@ impl<'a> Frozen<'a> {
 
 impl<R: MemoryResource> Drop for Buffer<R> {
     fn drop(&mut self) {
-        // SAFETY: this is the allocation made in `new` or `grow`, and no borrow of it is left.
+        // SAFETY: this is the allocation that the buffer owns, and no borrow of it is left.
         unsafe { self.resource.deallocate(self.base, self.bytes.max(1)) }
     }
 }

@@ -13,8 +13,8 @@ const CACHE_LINE: usize = 64;
 
 #[inline(always)]
 fn prefetch(_address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: it is only a hint, and every x86-64 has the instruction.
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
+    // SAFETY: a prefetch is only a hint, and the target has the instruction.
     unsafe {
         use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         _mm_prefetch::<_MM_HINT_T0>(_address.cast());
@@ -162,6 +162,7 @@ impl<T: Plain> View<T> {
 
 impl<T: Plain> AppendView<T> {
     /// [`push`](Self::push) for each of `lanes`, by one atomic operation.
+    #[cfg(target_has_atomic = "64")]
     #[inline(always)]
     pub fn push_lanes<W: Wide<Lane = T>>(self, arena: Arena<'_>, lanes: W::Mask, items: W) {
         if let Some(mut slot) = self.reserve(arena, lanes.bits().count_ones()) {

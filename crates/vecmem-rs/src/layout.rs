@@ -9,8 +9,7 @@ const ALIGNMENT: usize = 128;
 /// Hands out the views of an arena, before any memory exists.
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
-    next: usize,
-    end: usize,
+    bytes: usize,
 }
 
 impl Layout {
@@ -21,18 +20,17 @@ impl Layout {
 
     /// A layout whose first array lies at the first cache line from `byte` on.
     pub fn starting_at(byte: usize) -> Self {
-        let next = byte.next_multiple_of(ALIGNMENT);
-        Self { next, end: next }
+        Self { bytes: byte.next_multiple_of(ALIGNMENT) }
     }
 
     /// Places an array of `len` elements.
     pub fn view<T>(&mut self, len: usize) -> Result<View<T>, Error> {
         let too_large = |_| Error::TooLarge { elements: len };
-        let offset = u32::try_from(self.next / UNIT).map_err(too_large)?;
+        let offset = u32::try_from(self.bytes / UNIT).map_err(too_large)?;
         let view = View::new(offset, u32::try_from(len).map_err(too_large)?);
         let next = view.byte_range().end.next_multiple_of(ALIGNMENT);
         u32::try_from(next / UNIT).map_err(too_large)?;
-        (self.next, self.end) = (next, self.end.max(next));
+        self.bytes = next;
         Ok(view)
     }
 
@@ -51,17 +49,9 @@ impl Layout {
         SoaView::place(self, len)
     }
 
-    /// Places arrays with a short life: whatever is placed afterwards reuses their memory.
-    pub fn scoped<R>(&mut self, place: impl FnOnce(&mut Self) -> R) -> R {
-        let start = self.next;
-        let placed = place(self);
-        self.next = start;
-        placed
-    }
-
     /// The size of an arena that holds everything placed so far.
     pub fn bytes(&self) -> usize {
-        self.end
+        self.bytes
     }
 }
 

@@ -33,6 +33,16 @@
 //! | `std` (default) | owners, layouts, host memory and the adaptors |
 //! | `cuda` | the `cuda` module; the driver is loaded at run time, so a build needs no CUDA |
 //!
+//! Without `std` the crate builds for any target. Atomic operations exist only where the target has
+//! them, so appending to an [`AppendView`] needs 64-bit atomics.
+//!
+//! # Bounds checks on a GPU
+//!
+//! On the host, views always check their indices. On a GPU they do so only if the kernels are
+//! compiled with `--cfg vecmem_bounds_checks`, which `ptx_builder::Builder::bounds_checks` sets. An
+//! index beyond the length of its view then traps, and the launch fails. Such a build is slower,
+//! and is meant for tests. It does not check that a view lies within its arena.
+//!
 //! # One function for the host and for a kernel
 //!
 //! A view reads and writes through an [`Arena`] or a [`ConstArena`]. The host borrows one from the
@@ -110,7 +120,6 @@
 //! # Ok::<(), vecmem::Error>(())
 //! ```
 #![cfg_attr(not(feature = "std"), no_std)]
-#![cfg_attr(target_arch = "nvptx64", feature(repr_simd))]
 
 mod append;
 mod arena;

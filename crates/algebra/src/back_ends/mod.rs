@@ -133,7 +133,7 @@ mod lanes;
 #[cfg(feature = "nalgebra")]
 mod nalgebra;
 mod plain;
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_arch = "x86_64", feature = "std"))]
 pub(crate) mod x86;
 
 pub use self::lanes::{LaneIntegers, LaneMask, Lanes};

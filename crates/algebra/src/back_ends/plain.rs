@@ -1,6 +1,6 @@
 //! `f32` and `f64` themselves, with the kernels on plain arrays.
 
-use crate::{Lanewise, Real, Scalar, Wide};
+use crate::{Lanewise, Real, Scalar, Wide, ieee};
 
 macro_rules! real {
     ($float:ident, $bits:ident, $fma:ident, $sqrt:ident) => {
@@ -31,18 +31,12 @@ macro_rules! real {
 
             #[inline(always)]
             fn mul_add(self, a: Self, b: Self) -> Self {
-                #[cfg(target_arch = "nvptx64")]
-                return core::intrinsics::$fma(self, a, b);
-                #[cfg(not(target_arch = "nvptx64"))]
-                $float::mul_add(self, a, b)
+                ieee::$fma(self, a, b)
             }
 
             #[inline(always)]
             fn sqrt(self) -> Self {
-                #[cfg(target_arch = "nvptx64")]
-                return core::intrinsics::$sqrt(self);
-                #[cfg(not(target_arch = "nvptx64"))]
-                $float::sqrt(self)
+                ieee::$sqrt(self)
             }
 
             #[inline(always)]
@@ -91,5 +85,5 @@ macro_rules! real {
     };
 }
 
-real!(f32, u32, fmaf32, sqrtf32);
-real!(f64, u64, fmaf64, sqrtf64);
+real!(f32, u32, fmaf, sqrtf);
+real!(f64, u64, fma, sqrt);

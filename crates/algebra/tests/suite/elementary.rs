@@ -65,6 +65,26 @@ fn remainders<S: Scalar>() {
 }
 
 #[test]
+fn the_fallback_without_std_gives_the_same_bits() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..100_000 {
+        let [a, b, c] = [(); 3].map(|()| f64::from_bits(rng.u64(..)));
+        let [x, y, z] = [(); 3].map(|()| f32::from_bits(rng.u32(..)));
+        // The second pair of each precision is the rounding error of a product.
+        for (ours, fallback) in [
+            (Scalar::mul_add(a, b, c), libm::fma(a, b, c)),
+            (Scalar::mul_add(a, b, -a * b), libm::fma(a, b, -a * b)),
+            (Scalar::sqrt(a), libm::sqrt(a)),
+            (Scalar::mul_add(x, y, z).into(), libm::fmaf(x, y, z).into()),
+            (Scalar::mul_add(x, y, -x * y).into(), libm::fmaf(x, y, -x * y).into()),
+            (Scalar::sqrt(x).into(), libm::sqrtf(x).into()),
+        ] {
+            assert!(ours.to_bits() == fallback.to_bits() || ours.is_nan() && fallback.is_nan());
+        }
+    }
+}
+
+#[test]
 fn bins_clamp_whatever_comes() {
     fn bins<S: Real>() -> [u32; 7] {
         [-1e30, -0.5, 0.99, 1.0, 7.0, f32::INFINITY, f32::NAN].map(|x| S::of_f32(x).bin(4))

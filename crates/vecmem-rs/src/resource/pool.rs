@@ -2,11 +2,12 @@
 #![allow(unsafe_code)]
 
 use std::collections::BTreeMap;
+use std::ops::RangeBounds;
 use std::ptr::NonNull;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::{Block, lock};
-use crate::{DeviceAccessible, Error, HostAccessible, MemoryResource, Space};
+use crate::{Buffer, DeviceAccessible, Error, HostAccessible, MemoryResource, Space};
 
 const SMALLEST_CLASS: usize = 256;
 
@@ -17,10 +18,23 @@ fn class_of(bytes: usize) -> usize {
     bytes.checked_next_multiple_of(1 << (bytes.ilog2() - 2)).unwrap_or(bytes)
 }
 
+/// The freed blocks that a pool holds.
 #[derive(Debug, Default)]
 struct Cache {
     by_class: BTreeMap<usize, Vec<Block>>,
     bytes: usize,
+    blocks: usize,
+}
+
+impl Cache {
+    /// Removes the smallest block whose class is in `classes`, and returns it with its class.
+    fn take(&mut self, classes: impl RangeBounds<usize>) -> Option<(Block, usize)> {
+        let mut lists = self.by_class.range_mut(classes);
+        let (block, class) = lists.find_map(|(&class, blocks)| Some((blocks.pop()?, class)))?;
+        self.bytes -= class;
+        self.blocks -= 1;
+        Some((block, class))
+    }
 }
 
 /// Keeps freed blocks, and serves later requests of about the same size from them.
@@ -42,7 +56,8 @@ struct Cache {
 #[derive(Debug)]
 pub struct CachingPool<R: MemoryResource> {
     upstream: R,
-    limit: usize,
+    max_bytes: usize,
+    max_blocks: usize,
     cache: Mutex<Cache>,
 }
 
@@ -54,7 +69,40 @@ impl<R: MemoryResource> CachingPool<R> {
 
     /// A pool that keeps at most `limit` bytes of freed blocks, and passes the rest upstream.
     pub fn with_limit(upstream: R, limit: usize) -> Self {
-        Self { upstream, limit, cache: Mutex::default() }
+        Self { upstream, max_bytes: limit, max_blocks: usize::MAX, cache: Mutex::default() }
+    }
+
+    /// Creates a pool that keeps the `max_blocks` largest freed blocks, and passes the rest upstream.
+    pub fn with_max_blocks(upstream: R, max_blocks: usize) -> Self {
+        Self { upstream, max_bytes: usize::MAX, max_blocks, cache: Mutex::default() }
+    }
+
+    /// Returns a buffer of at least `bytes` with unspecified contents, for a caller that overwrites it.
+    ///
+    /// Unlike [`Buffer::new`], this does not zero a reused block, and it takes the smallest cached
+    /// block that is large enough, however much larger that is.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no cached block is large enough and the upstream resource cannot allocate one.
+    ///
+    /// # Safety
+    ///
+    /// No earlier user of this pool may have written uninitialised bytes to its memory. Buffers and
+    /// containers never do.
+    pub unsafe fn unzeroed_buffer(
+        self: &Arc<Self>,
+        bytes: usize,
+    ) -> Result<Buffer<Arc<Self>>, Error> {
+        let class = class_of(bytes);
+        let cached = lock(&self.cache).take(class..);
+        let (base, class) = match cached {
+            Some((Block(base), class)) => (base, class),
+            None => (self.allocate_upstream(class)?, class),
+        };
+        // SAFETY: the upstream zeroed the whole block, and the caller promises that it is still
+        // initialised. A class is its own class, so `deallocate` files the block correctly.
+        Ok(unsafe { Buffer::from_raw(Arc::clone(self), base, class) })
     }
 
     /// Where the blocks come from.
@@ -79,35 +127,33 @@ impl<R: MemoryResource> CachingPool<R> {
         cache.bytes
     }
 
-    fn take(&self, class: usize) -> Option<Block> {
-        let mut cache = lock(&self.cache);
-        let block = cache.by_class.get_mut(&class)?.pop()?;
-        cache.bytes -= class;
-        Some(block)
+    /// Allocates a new block. On failure, frees the cached blocks and tries once more.
+    fn allocate_upstream(&self, class: usize) -> Result<NonNull<u8>, Error> {
+        match self.upstream.allocate(class) {
+            Err(_) if self.release() > 0 => self.upstream.allocate(class),
+            first_try => first_try,
+        }
     }
 
-    /// Caches `block`, unless that would pass the limit.
-    fn keep(&self, block: Block, class: usize) -> bool {
+    /// Caches `block`. Returns the block that must be freed to stay within the limits, with its class.
+    fn keep(&self, block: Block, class: usize) -> Option<(Block, usize)> {
         let mut cache = lock(&self.cache);
-        let fits = class <= self.limit - cache.bytes;
-        if fits {
-            cache.by_class.entry(class).or_default().push(block);
-            cache.bytes += class;
+        if class > self.max_bytes - cache.bytes {
+            return Some((block, class));
         }
-        fits
+        cache.by_class.entry(class).or_default().push(block);
+        cache.bytes += class;
+        cache.blocks += 1;
+        if cache.blocks > self.max_blocks { cache.take(..) } else { None }
     }
 }
 
-// SAFETY: a block is the upstream's, has one user at a time, and is zeroed again for each.
+// SAFETY: a block is the upstream's, has one user at a time, and `allocate` zeroes it again.
 unsafe impl<R: MemoryResource> MemoryResource for CachingPool<R> {
     fn allocate(&self, bytes: usize) -> Result<NonNull<u8>, Error> {
         let class = class_of(bytes);
-        let Some(Block(base)) = self.take(class) else {
-            return match self.upstream.allocate(class) {
-                Err(_) if self.release() > 0 => self.upstream.allocate(class),
-                first_try => first_try,
-            };
-        };
+        let cached = lock(&self.cache).take(class..=class);
+        let Some((Block(base), _)) = cached else { return self.allocate_upstream(class) };
         // SAFETY: the block has `class` bytes, and is this call's alone.
         unsafe {
             self.space()
@@ -118,9 +164,8 @@ unsafe impl<R: MemoryResource> MemoryResource for CachingPool<R> {
     }
 
     unsafe fn deallocate(&self, base: NonNull<u8>, bytes: usize) {
-        let class = class_of(bytes);
-        if !self.keep(Block(base), class) {
-            // SAFETY: the upstream made the block with this size, and the caller is done with it.
+        if let Some((Block(base), class)) = self.keep(Block(base), class_of(bytes)) {
+            // SAFETY: the upstream made the block with this size, and its last user is done.
             unsafe { self.upstream.deallocate(base, class) };
         }
     }

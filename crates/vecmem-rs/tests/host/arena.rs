@@ -3,14 +3,11 @@
 use vecmem::{Buffer, Error, Host, Image, Layout};
 
 #[test]
-fn scoped_arrays_share_memory_and_others_do_not() {
-    let mut layout = Layout::new();
-    let kept = layout.view::<u32>(10).unwrap();
-    let early = layout.scoped(|layout| layout.view::<u64>(1000)).unwrap();
-    let late = layout.view::<u8>(3).unwrap();
-    assert!(kept.byte_range().end <= early.byte_range().start);
-    assert_eq!(late.byte_range().start, early.byte_range().start);
-    assert!(layout.bytes() >= early.byte_range().end);
+fn arrays_follow_each_other_on_cache_lines() {
+    let mut layout = Layout::starting_at(1);
+    let (first, second) = (layout.view::<u32>(33).unwrap(), layout.view::<u8>(3).unwrap());
+    assert_eq!((first.byte_range(), second.byte_range()), (128..260, 384..387));
+    assert_eq!(layout.bytes(), 512);
 }
 
 #[test]

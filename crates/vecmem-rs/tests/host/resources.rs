@@ -86,6 +86,28 @@ fn a_pool_reuses_a_block_and_wastes_little_of_it() {
 }
 
 #[test]
+fn a_pool_with_a_block_limit_keeps_the_largest() {
+    let pool = CachingPool::with_max_blocks(Instrumented::new(Host), 2);
+    drop([1024, 256, 4096, 512].map(|bytes| Buffer::new(&pool, bytes).unwrap()));
+    assert_eq!((pool.cached_bytes(), pool.upstream().statistics().live_bytes), (5120, 5120));
+}
+
+#[test]
+#[allow(unsafe_code)]
+fn an_unzeroed_buffer_is_the_smallest_cached_block_that_fits() {
+    let pool = Arc::new(CachingPool::new(Instrumented::new(Host)));
+    drop([256, 5120, 8192].map(|bytes| Vector::from_slice(&pool, &vec![7u8; bytes]).unwrap()));
+    // SAFETY: only containers have used the pool.
+    let buffers = [1000, 9000].map(|bytes| unsafe { pool.unzeroed_buffer(bytes) }.unwrap());
+    let start = vecmem::Layout::new().view::<u8>(1).unwrap();
+    let found = buffers.each_ref().map(|buffer| (buffer.bytes(), buffer.slice(start)[0]));
+    assert_eq!(found, [(5120, 7), (10240, 0)]);
+    drop(buffers);
+    assert_eq!(pool.release(), 256 + 5120 + 8192 + 10240);
+    assert_eq!(pool.upstream().statistics().live_bytes, 0);
+}
+
+#[test]
 fn a_pool_keeps_no_more_than_its_limit() {
     let pool = CachingPool::with_limit(Instrumented::new(Host), 2048);
     drop([(); 5].map(|()| Buffer::new(&pool, 1024).unwrap()));

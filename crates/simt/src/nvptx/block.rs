@@ -3,7 +3,7 @@
 
 use core::arch::{asm, global_asm};
 
-use crate::thread::{self, WARP_SIZE};
+use super::thread::{self, WARP_SIZE};
 use crate::{Block, RESERVED_WORDS, Words};
 
 // Through a Rust pointer, shared memory would be reached by slow generic loads and stores.
