@@ -11,16 +11,16 @@ use vecmem::Image;
 
 use crate::report::Run;
 
-/// Inputs that a thread takes at once.
+/// The number of inputs that a thread takes at a time.
 const CHUNK: usize = 16;
 /// A run is repeated until this many seconds have gone by.
-const PERIOD: f64 = 0.3;
+const MIN_SECONDS: f64 = 0.3;
 
 pub fn all_threads() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// Runs `task`, which was stored in `image`.
+/// Runs and times `task`, whose constants are in `image`, on `threads` threads.
 pub fn run<T: Task>(
     threads: usize,
     task: T,
@@ -30,7 +30,7 @@ pub fn run<T: Task>(
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
     let (mut outputs, mut seconds) = (vec![T::Output::zeroed(); inputs.len()], Vec::new());
     let begun = Instant::now();
-    while seconds.is_empty() || begun.elapsed().as_secs_f64() < PERIOD {
+    while seconds.is_empty() || begun.elapsed().as_secs_f64() < MIN_SECONDS {
         let chunks = inputs.par_chunks(CHUNK).zip(outputs.par_chunks_mut(CHUNK));
         seconds.push(pool.install(|| {
             let start = Instant::now();

@@ -1,4 +1,4 @@
-//! The figures: printed as they come, and written as JSON at the end.
+//! The results, which are printed as they come and written as JSON at the end.
 
 use std::fs;
 use std::path::Path;
@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use bytemuck::{Pod, bytes_of};
 use serde_json::{Value, json};
 
-/// What a task gave, and the time of each repetition.
+/// The outputs of a task, and the time of each repetition in seconds.
 pub struct Run<O> {
     pub outputs: Vec<O>,
     pub seconds: Vec<f64>,
@@ -16,14 +16,14 @@ pub struct Run<O> {
 pub struct Report {
     notes: Value,
     rates: Vec<Value>,
-    faults: Vec<String>,
+    differences: Vec<String>,
 }
 
 impl Report {
     pub fn new(gpu: Option<String>) -> Self {
         let processors = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
         let model = processors.lines().find_map(|line| line.strip_prefix("model name\t: "));
-        let mut report = Self { notes: json!({}), rates: Vec::new(), faults: Vec::new() };
+        let mut report = Self { notes: json!({}), rates: Vec::new(), differences: Vec::new() };
         report.note("cpu", json!(model));
         report.note("gpu", json!(gpu));
         report
@@ -34,7 +34,7 @@ impl Report {
         self.notes[name] = value;
     }
 
-    /// Adds the median rate of a run that did `count` tracks or look-ups each time.
+    /// Records the median rate of a run that did `count` tracks or look-ups in each repetition.
     pub fn rate<O>(&mut self, device: &str, variant: &str, count: usize, run: &Run<O>) {
         let mut rates: Vec<_> = run.seconds.iter().map(|time| count as f64 / time).collect();
         rates.sort_by(f64::total_cmp);
@@ -46,29 +46,29 @@ impl Report {
         }));
     }
 
-    /// Notes a fault unless both runs gave the same bytes. The other variants still get their turn.
+    /// Records a failure unless both runs gave the same bytes. The remaining variants still run.
     pub fn compare<O: Pod>(&mut self, variant: &str, cpu: &Run<O>, gpu: &Run<O>) {
         let all = cpu.outputs.len();
         let mut wrong =
             (0..all).filter(|&i| bytes_of(&cpu.outputs[i]) != bytes_of(&gpu.outputs[i]));
         if let Some(first) = wrong.next() {
             let count = 1 + wrong.count();
-            self.faults
+            self.differences
                 .push(format!("{variant}: {count} of {all} outputs, from number {first} on"));
         }
     }
 
     pub fn finish(mut self, file: Option<&Path>) -> Result<()> {
         self.notes["rates"] = self.rates.into();
-        self.notes["differences"] = json!(self.faults);
+        self.notes["differences"] = json!(self.differences);
         if let Some(file) = file {
             let text = format!("{:#}\n", self.notes);
             fs::write(file, text).with_context(|| file.display().to_string())?;
         }
         ensure!(
-            self.faults.is_empty(),
+            self.differences.is_empty(),
             "the GPU differs from the CPU:\n{}",
-            self.faults.join("\n")
+            self.differences.join("\n")
         );
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! Single operations on each back end. An iteration is 1000 of them, so µs read as ns for one.
+//! Times single operations on each back end. An iteration has 1000, so its time in µs is that of
+//! one operation in ns.
 
 use std::array::from_fn;
 use std::hint::black_box;
@@ -47,7 +48,7 @@ fn time<S: Scalar, T>(
                 #[inline(always)]
                 || {
                     for (result, operands) in results.iter_mut().zip(&operands) {
-                        // Otherwise the compiler may make lanes of its own from this loop.
+                        // Otherwise the compiler may vectorise this loop by itself.
                         *result = operation(black_box(operands));
                     }
                 },

@@ -1,17 +1,17 @@
-//! Elementary functions as Taylor series on a reduced range, cut where the precision ends.
+//! Elementary functions, as Taylor series on a reduced range, truncated at the type's precision.
 //!
-//! A costly rare case is skipped when no lane needs it.
+//! A rare and costly branch is skipped when no lane needs it.
 
 use core::f64::consts::{FRAC_PI_2, FRAC_PI_4, LN_2, SQRT_2};
 
 use crate::{Integer, Lanewise, Mask, Real, Scalar};
 
-/// tan(π/8), the largest argument of the arc tangent's series.
+/// The largest argument of the arctangent's series, tan(π/8).
 const TAN_PI_8: f64 = SQRT_2 - 1.0;
-/// What `FRAC_PI_2` lacks of π/2.
+/// The rounding error of the constant: π/2 − `FRAC_PI_2`.
 const FRAC_PI_2_REST: f64 = 6.123_233_995_736_766e-17;
 
-/// `1/(first + 2k)!` for each `k`.
+/// Returns `1/(first + 2k)!` for each `k` below `N`.
 const fn inverse_factorials<const N: usize>(first: usize) -> [f64; N] {
     let mut terms = [0.0; N];
     let (mut n, mut factorial) = (1, 1.0);
@@ -25,7 +25,7 @@ const fn inverse_factorials<const N: usize>(first: usize) -> [f64; N] {
     terms
 }
 
-/// `1/(2k + 1)` for each `k`.
+/// Returns `1/(2k + 1)` for each `k` below `N`.
 const fn inverse_odds<const N: usize>() -> [f64; N] {
     let mut terms = [0.0; N];
     let mut k = 0;
@@ -36,7 +36,7 @@ const fn inverse_odds<const N: usize>() -> [f64; N] {
     terms
 }
 
-/// `Σ terms[k] x^k` by Horner's rule; over the first `single` terms only, in single precision.
+/// Returns `Σ terms[k] x^k` by Horner's rule. Single precision uses only the first `single` terms.
 #[inline(always)]
 fn series<S: Scalar, const N: usize>(x: S, terms: [f64; N], single: usize) -> S {
     let n = if S::DIGITS <= f32::MANTISSA_DIGITS { single } else { N };
@@ -47,7 +47,7 @@ fn series<S: Scalar, const N: usize>(x: S, terms: [f64; N], single: usize) -> S 
     sum
 }
 
-/// For |x| ≤ π/4.
+/// Returns `((1 − cos x)/x², (x − sin x)/x³)` from their series, for |x| ≤ π/4.
 #[inline(always)]
 fn small_remainders<S: Scalar>(x: S) -> (S, S) {
     let y = -x.squared();
@@ -76,11 +76,11 @@ pub(crate) fn sin_cos_remainders<S: Scalar>(x: S) -> (S, S) {
 #[inline(always)]
 pub(crate) fn sin_cos<S: Scalar>(x: S) -> (S, S) {
     let quadrant = x.mul_add(S::of(1.0 / FRAC_PI_2), S::HALF.times_sign_of(x)).truncated();
-    // π/2 in two parts keeps the digits of a result near zero (Cody and Waite).
+    // Subtracting π/2 in two parts keeps a result near zero accurate (Cody-Waite reduction).
     let high = S::of(FRAC_PI_2);
     let low = S::of(FRAC_PI_2 - S::Lane::of(FRAC_PI_2).to_f64() + FRAC_PI_2_REST);
-    let back = -S::of_integer(quadrant);
-    let x = back.mul_add(low, back.mul_add(high, x));
+    let minus_quadrant = -S::of_integer(quadrant);
+    let x = minus_quadrant.mul_add(low, minus_quadrant.mul_add(high, x));
     let (even, odd) = small_remainders(x);
     let y = -x.squared();
     let (sin, cos) = ((x * y).mul_add(odd, x), y.mul_add(even, S::ONE));
@@ -89,7 +89,7 @@ pub(crate) fn sin_cos<S: Scalar>(x: S) -> (S, S) {
     (sin, cos)
 }
 
-/// For |x| ≤ tan(π/8).
+/// Returns `atan(x)/x` from its series, for |x| ≤ tan(π/8).
 #[inline(always)]
 fn small_atan_ratio<S: Scalar>(x: S) -> S {
     series(-x.squared(), const { inverse_odds::<20>() }, 9)
@@ -109,24 +109,24 @@ pub(crate) fn atan_ratio<S: Scalar>(x: S) -> S {
 pub(crate) fn atan2<S: Scalar>(y: S, x: S) -> S {
     let steep = x.abs().is_below(y.abs());
     let [small, large] = Lanewise::select(steep, [x.abs(), y.abs()], [y.abs(), x.abs()]);
-    let [start, above, below] = Lanewise::select(
+    let [start, numerator, denominator] = Lanewise::select(
         (large * S::of(TAN_PI_8)).is_below(small),
         [S::of(FRAC_PI_4), small - large, small + large],
         [S::ZERO, small, large],
     );
-    let tangent = S::select(large.equals(S::ZERO), S::ZERO, above / below);
+    let tangent = S::select(large.equals(S::ZERO), S::ZERO, numerator / denominator);
     let angle = tangent.mul_add(small_atan_ratio(tangent), start);
     let angle = S::select(steep, S::of(FRAC_PI_2) - angle, angle);
     S::select(x.is_below(S::ZERO), S::PI - angle, angle).times_sign_of(y)
 }
 
-/// ln m = 2 artanh((m − 1)/(m + 1)), with m in [1/√2, √2].
+/// Returns ln x = e ln 2 + 2 artanh((m − 1)/(m + 1)), where x = m 2^e and m is in [1/√2, √2].
 #[inline(always)]
 pub(crate) fn ln<S: Scalar>(x: S) -> S {
     let (m, exponent) = x.split_exponent();
     let is_large = S::of(SQRT_2).is_below(m);
     let [m, exponent] = Lanewise::select(is_large, [m * S::HALF, exponent + S::ONE], [m, exponent]);
     let t = (m - S::ONE) / (m + S::ONE);
-    let of_m = (t + t) * series(t.squared(), const { inverse_odds::<11>() }, 5);
-    exponent.mul_add(S::of(LN_2), of_m)
+    let ln_m = (t + t) * series(t.squared(), const { inverse_odds::<11>() }, 5);
+    exponent.mul_add(S::of(LN_2), ln_m)
 }

@@ -1,13 +1,14 @@
-//! The default kernels for determinants and inverses.
+//! The default routines for determinants, inverses and the Cholesky factorisation.
 //!
-//! The methods are Gaussian elimination with partial pivoting and Cholesky's, as in chapters 3 and 4
-//! of Golub and Van Loan, "Matrix Computations". Loops run over their whole constant range and skip
-//! by a condition, since a GPU keeps a matrix in registers only if its loops unroll.
+//! The methods are Gaussian elimination with partial pivoting and the Cholesky factorisation, as in
+//! chapters 3 and 4 of Golub and Van Loan, "Matrix Computations". Loops run over their whole
+//! constant range and skip iterations by a condition, since a GPU keeps a matrix in registers only
+//! if its loops unroll.
 
 use crate::{Matrix, Scalar, Symmetric};
 
-/// Makes `a` upper triangular, doing to the rows of `b` what it does to those of `a`. What is left
-/// below the diagonal has no meaning. Returns the determinant.
+/// Makes `a` upper triangular, applies the same row operations to `b`, and returns the determinant
+/// of `a`. The elements left below the diagonal are meaningless.
 #[inline(always)]
 fn eliminate<S: Scalar, const N: usize, const C: usize>(
     a: &mut Matrix<S, N, N>,
@@ -51,7 +52,7 @@ fn exchange_rows<S: Scalar, const R: usize, const C: usize>(
     }
 }
 
-/// Takes `factor` times row `k` from row `i`.
+/// Subtracts `factor` times row `k` from row `i`.
 #[inline(always)]
 fn subtract_row<S: Scalar, const R: usize, const C: usize>(
     a: &mut Matrix<S, R, C>,
@@ -64,7 +65,7 @@ fn subtract_row<S: Scalar, const R: usize, const C: usize>(
     }
 }
 
-/// `upper⁻¹ b`, by back substitution.
+/// Returns `upper⁻¹ b`, by back substitution.
 #[inline(always)]
 fn solve_upper<S: Scalar, const N: usize>(
     upper: &Matrix<S, N, N>,

@@ -7,10 +7,10 @@ use core::fmt;
 use crate::back_ends::x86::{avx2, avx512};
 use crate::{Real, Scalar};
 
-/// Runs `work`, compiled with AVX2 and FMA where the processor has them.
+/// Runs `work` compiled with AVX2 and FMA if the processor has them, and as it is otherwise.
 ///
-/// Only code that is inlined into `work` gains, so mark the closure and all that it calls
-/// `#[inline(always)]`.
+/// Only code that is inlined into `work` benefits, so mark the closure and everything that it calls
+/// `#[inline(always)]`. Detecting the instructions needs the `std` feature.
 ///
 /// ```
 /// use algebra::{Lanes, Scalar, with_best_instructions};
@@ -29,7 +29,8 @@ pub fn with_best_instructions<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// A set of vector instructions. Each gives the same bits.
+/// A SIMD instruction set that can be chosen at run time. Results are the same bit for bit with
+/// each.
 ///
 /// ```
 /// use algebra::{Integer, Scalar, Simd, Task};
@@ -56,7 +57,7 @@ pub fn with_best_instructions<T>(work: impl FnOnce() -> T) -> T {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Simd {
-    /// One number at a time, on any processor.
+    /// No SIMD: one number at a time, on any processor.
     Scalar,
     /// x86-64's AVX2, with FMA, BMI2 and POPCNT: 8 lanes of `f32`, or 4 of `f64`.
     Avx2,
@@ -65,7 +66,7 @@ pub enum Simd {
 }
 
 impl Simd {
-    /// Whether this processor has them.
+    /// Returns whether this processor has the instruction set.
     pub fn is_supported(self) -> bool {
         match self {
             #[cfg(all(target_arch = "x86_64", feature = "std"))]
@@ -76,17 +77,17 @@ impl Simd {
         }
     }
 
-    /// Those that this processor has, from the narrowest on.
+    /// Returns the instruction sets that this processor has, narrowest first.
     pub fn supported() -> impl Iterator<Item = Self> {
         [Self::Scalar, Self::Avx2, Self::Avx512].into_iter().filter(|simd| simd.is_supported())
     }
 
-    /// The widest that this processor has.
+    /// Returns the widest instruction set that this processor has.
     pub fn best() -> Self {
         Self::supported().last().unwrap_or(Self::Scalar)
     }
 
-    /// Runs `task` on these lanes; or on single numbers, if the processor lacks them.
+    /// Runs `task` with this instruction set, or on single numbers if the processor lacks it.
     pub fn run<T: Float, K: Task<T>>(self, task: K) -> K::Output {
         T::run(self, task)
     }
@@ -102,17 +103,17 @@ impl fmt::Display for Simd {
     }
 }
 
-/// Work that can be done on any number of lanes of `T`.
+/// A computation on `T` that is generic over the number of SIMD lanes. [`Simd::run`] runs it.
 pub trait Task<T: Real> {
-    /// Its result.
+    /// The result of the computation.
     type Output;
 
-    /// Does it on the lanes `S`. To be fast, its arithmetic must be inlined into
+    /// Runs the computation on the back end `S`. To be fast, its arithmetic must be inlined into
     /// [`Integer::with_instructions`](crate::Integer::with_instructions).
     fn run<S: Scalar<Number = T>>(self) -> Self::Output;
 }
 
-/// `f32` or `f64`: what a vector register can hold.
+/// A type that a vector register can hold: `f32` or `f64`.
 pub trait Float: Real {
     #[doc(hidden)]
     fn run<K: Task<Self>>(simd: Simd, task: K) -> K::Output;

@@ -7,13 +7,13 @@ use bytemuck::Pod;
 
 use crate::{Lanewise, Mask, Wide, with_best_instructions};
 
-/// Unsafe code elsewhere trusts the comparisons.
+/// Keeps other crates from implementing [`Integer`], because unsafe code relies on its comparisons.
 pub trait Sealed {}
 
 /// A `u32` for each lane of a [`Scalar`](crate::Scalar). For a single number it is `u32` itself.
 ///
-/// The right side of an operator may also be one `u32` for all lanes. Several lanes wrap round on
-/// overflow, since those that are not in use may hold anything. A shift must be by less than 32.
+/// The right side of an operator may also be one `u32` for all lanes. Types with several lanes wrap
+/// on overflow, since inactive lanes may hold anything. A shift must be by less than 32.
 pub trait Integer:
     Wide<Lane = u32, Integer = Self>
     + Pod
@@ -36,67 +36,73 @@ pub trait Integer:
     + From<u32>
     + Sealed
 {
-    /// `self < other`.
+    /// Returns the mask of the lanes where `self < other`.
     fn is_below(self, other: impl Into<Self>) -> Self::Mask;
-    /// `self == other`.
+    /// Returns the mask of the lanes where `self == other`.
     fn equals(self, other: impl Into<Self>) -> Self::Mask;
-    /// The lesser of two.
+    /// Returns the minimum of `self` and `other` in each lane.
     fn lesser(self, other: impl Into<Self>) -> Self;
-    /// The greater of two.
+    /// Returns the maximum of `self` and `other` in each lane.
     fn greater(self, other: impl Into<Self>) -> Self;
 
-    /// `self <= other`.
+    /// Returns the mask of the lanes where `self <= other`.
     #[inline(always)]
     fn is_at_most(self, other: impl Into<Self>) -> Self::Mask {
         !other.into().is_below(self)
     }
 
-    /// 1 where `mask` holds, and 0 elsewhere.
+    /// Returns 1 in the lanes where `mask` is true, and 0 in the others.
     #[inline(always)]
     fn count(mask: Self::Mask) -> Self {
         Self::from(1).masked(mask)
     }
 
-    /// 0 where `mask` does not hold: an index for the idle lanes of a gather, if the array is not empty.
-    /// Where its first element may be stale or being written, see [`confined`](Self::confined).
+    /// Returns `self` where `mask` is true, and 0 in the other lanes.
+    ///
+    /// This gives the inactive lanes of a gather a valid index, if the array is not empty. If
+    /// element 0 may be stale, or another thread may be writing it, use
+    /// [`confined`](Self::confined).
     #[inline(always)]
     fn masked(self, mask: Self::Mask) -> Self {
         Self::select(mask, self, 0.into())
     }
 
-    /// Where `mask` does not hold, the value of the first lane where it does. The other lanes then read
-    /// nothing but what those of `mask` read, which matters where other threads write.
+    /// Returns `self` where `mask` is true, and the value of the first such lane in the other
+    /// lanes.
+    ///
+    /// In a gather, the inactive lanes then read only an element that an active lane reads. This
+    /// matters when other threads write to the rest of the array.
     #[inline(always)]
     fn confined(self, mask: Self::Mask) -> Self {
         let first = mask.bits().trailing_zeros() as usize % Self::Mask::LANES;
         Self::select(mask, self, self.lane(first).into())
     }
 
-    /// The number of each lane.
+    /// Returns each lane's own index: 0, 1, 2 and so on.
     #[inline(always)]
     fn lane_numbers() -> Self {
         Self::from_lanes(|lane| lane as u32)
     }
 
-    /// Word `k` of the result has word `k` of `row(i)` in each lane `i`.
+    /// Transposes four words from each lane: lane `i` of result `k` is `row(i)[k]`.
     #[inline(always)]
     fn from_rows(row: impl Fn(usize) -> [u32; 4]) -> [Self; 4] {
         Wide::from_lanes(row)
     }
 
-    /// Puts `words` in an order from which [`row`](Self::row) reads quickly.
+    /// Rearranges `words` so that [`row`](Self::row) can read the four words of one lane quickly.
     #[inline(always)]
     fn to_rows(words: [Self; 4]) -> [Self; 4] {
         words
     }
 
-    /// The four words of `lane`, from the result of [`to_rows`](Self::to_rows).
+    /// Returns the four words of `lane`, from the result of [`to_rows`](Self::to_rows).
     #[inline(always)]
     fn row(rows: &[Self; 4], lane: usize) -> [u32; 4] {
         rows.lane(lane)
     }
 
-    /// Runs `work`, compiled for the instructions that these lanes need. See
+    /// Runs `work`, compiled for the instruction set that this type needs. See
     /// [`with_best_instructions`].
     #[inline(always)]
     fn with_instructions<T>(work: impl FnOnce() -> T) -> T {

@@ -1,18 +1,18 @@
-//! Values that are made of lanes: numbers, masks, and arrays and structs of them.
+//! Traits for values that have SIMD lanes: numbers, masks, and arrays and structs of them.
 
 use crate::{Integer, Mask};
 
-/// Something with a part in each lane.
+/// A value with one part in each SIMD lane, of which a [`Mask`] can select each separately.
 ///
 /// [`lanewise!`](crate::lanewise) implements it for a struct.
 pub trait Lanewise: Copy {
     /// The outcome of a comparison: a `bool` for each lane.
     type Mask: Mask;
 
-    /// `yes` in the lanes where `mask` holds, and `no` in the others.
+    /// Returns `yes` in the lanes where `mask` is true, and `no` in the others.
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
 
-    /// Assigns `value` in the lanes where `mask` holds.
+    /// Assigns `value` in the lanes where `mask` is true.
     #[inline(always)]
     fn set_if(&mut self, mask: Self::Mask, value: Self) {
         if Self::Mask::LANES > 1 {
@@ -23,30 +23,33 @@ pub trait Lanewise: Copy {
     }
 }
 
-/// A number or a record in each lane, with the values of each field side by side.
+/// A number or a struct in each SIMD lane, stored as one vector for each field.
 ///
 /// [`wide!`](crate::wide) implements it for a struct.
 pub trait Wide: Lanewise {
-    /// What one lane holds.
+    /// The type of the value in one lane.
     type Lane: Copy;
-    /// A `u32` for each lane.
+    /// The type that holds a `u32` for each lane.
     type Integer: Integer<Mask = Self::Mask>;
 
-    /// A bit for each of the first 128 words of a [`Lane`](Self::Lane) that is not padding.
+    /// A bit mask over the first 128 32-bit words of a [`Lane`](Self::Lane). A bit is set if its
+    /// word holds data, and clear if it is padding.
     const WORDS: u128 = !u128::MAX.unbounded_shl(size_of::<Self::Lane>() as u32 / 4);
 
-    /// `value` in every lane.
+    /// Returns `value` in every lane.
     fn splat(value: Self::Lane) -> Self;
-    /// What lane `index` holds. That must be below the number of lanes.
+    /// Returns the value in lane `index`, which must be less than the number of lanes.
     fn lane(&self, index: usize) -> Self::Lane;
-    /// Replaces what lane `index` holds. That must be below the number of lanes.
+    /// Sets the value in lane `index`, which must be less than the number of lanes.
     fn set_lane(&mut self, index: usize, value: Self::Lane);
-    /// From the 32-bit words of each lane's value, as they lie in memory, with which `words` begins.
+    /// Builds a value from its 32-bit words: `words[k]` holds word `k`, in memory order, of each
+    /// lane.
     fn from_words(words: &[Self::Integer]) -> Self;
-    /// The reverse of [`from_words`](Self::from_words).
+    /// Splits the value into its 32-bit words. This is the inverse of
+    /// [`from_words`](Self::from_words).
     fn to_words(&self, words: &mut [Self::Integer]);
 
-    /// `value(i)` in each lane `i`.
+    /// Returns `value(i)` in each lane `i`.
     #[inline(always)]
     fn from_lanes(mut value: impl FnMut(usize) -> Self::Lane) -> Self {
         let mut result = Self::splat(value(0));
@@ -69,7 +72,7 @@ impl<T: Lanewise, const N: usize> Lanewise for [T; N] {
     }
 }
 
-/// The array of `$value` for each `$k`. `array::from_fn` need not be inlined.
+/// Builds the array of `$value` for each index `$k`. `array::from_fn` might not be inlined.
 macro_rules! array {
     ($k:ident => $value:expr) => {{
         let $k = 0;
@@ -124,7 +127,8 @@ impl<T: Wide, const N: usize> Wide for [T; N] {
     }
 }
 
-/// Implements [`Lanewise`] for a struct whose fields all do. Its first parameter is its scalar.
+/// Implements [`Lanewise`] for a struct whose fields all implement it. The struct's first type
+/// parameter must be its scalar type.
 ///
 /// ```
 /// use algebra::{Lanes, Lanewise, Scalar};
@@ -159,8 +163,8 @@ macro_rules! lanewise {
     };
 }
 
-/// Implements [`Lanewise`] and [`Wide`] for a struct whose fields all do, and whose one type parameter
-/// is a [`Scalar`](crate::Scalar) or an [`Integer`].
+/// Implements [`Lanewise`] and [`Wide`] for a struct whose fields all implement them. The struct's
+/// one type parameter must be a [`Scalar`](crate::Scalar) or an [`Integer`].
 ///
 /// ```
 /// use algebra::{Integer, Lanes, Scalar, Wide};

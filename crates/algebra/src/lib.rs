@@ -3,14 +3,14 @@
 //! [`Vector3`], [`Matrix`], [`Symmetric`] and [`Transform3`] are generic over one trait, [`Scalar`].
 //! The scalar type is the back end, so the choice is made at compile time and costs nothing.
 //!
-//! | back end | single | double | kernels | bits |
+//! | back end | single precision | double precision | matrix routines | results |
 //! | --- | --- | --- | --- | --- |
-//! | plain arrays | `f32` | `f64` | unrolled loops of fused multiply-adds | the same on a GPU and a CPU |
-//! | nalgebra | `Nalgebra<f32>` | `Nalgebra<f64>` | nalgebra's | differ by rounding |
-//! | SIMD lanes | [`Lanes<f32, 8>`] | [`Lanes<f64, 4>`] | the plain ones, on a track in each lane | the plain ones, in each lane |
+//! | plain | `f32` | `f64` | unrolled loops of fused multiply-adds | the same bits on a GPU and a CPU |
+//! | nalgebra | `Nalgebra<f32>` | `Nalgebra<f64>` | nalgebra's | differ from plain by rounding |
+//! | SIMD lanes | [`Lanes<f32, 8>`] | [`Lanes<f64, 4>`] | the plain ones, with one track in each lane | the same bits as plain, in each lane |
 //!
-//! `Nalgebra` needs the feature `nalgebra`. On a GPU no back end needs `std`. [`Lanes`] are arrays for
-//! any processor. [`Simd::run`] hands a task the registers of AVX2 or AVX-512 instead, at run time.
+//! [`Lanes`] are arrays, and work on any processor. [`Simd::run`] instead runs a [`Task`] on the
+//! registers of AVX2 or AVX-512, chosen at run time.
 //!
 //! ```
 //! use algebra::{Lanes, Scalar, Symmetric, Symmetric2};
@@ -49,16 +49,17 @@
 //! assert_eq!(halved_until_below_one(Lanes([6.0f32, 0.1])), Lanes([0.75, 0.1]));
 //! ```
 //!
-//! Each lane has an [`Integer`] too, and [`wide!`] makes lanes of a whole record. So even a search can
-//! run on lanes, with a mask of those that have not finished. Code that would rather branch asks for a
-//! [`Real`]: a scalar of one lane, with `<`. The plain and nalgebra back ends are such.
+//! Each lane also has an [`Integer`], and [`wide!`] gives lanes to a whole struct. So even a search
+//! can run on lanes, with a mask of those that have not finished. Code that needs ordinary branches
+//! asks for a [`Real`]: a scalar with one lane, which has `<`. The plain and nalgebra back ends are
+//! `Real`.
 //!
-//! # Equal bits
+//! # Reproducible results
 //!
-//! Only operations that IEEE 754 defines exactly are used, and every fused multiply-add is written
-//! out. The elementary functions are series over those operations, not the platform's library. On a
-//! concrete `f32` or `f64` the standard library's methods of the same names come first, so name the
-//! trait there:
+//! Only operations that IEEE 754 defines exactly are used, and every fused multiply-add is
+//! explicit. The elementary functions are series built from those operations, not calls to the
+//! platform's library. On a concrete `f32` or `f64`, the standard library's methods of the same
+//! names take precedence, so name the trait there:
 //!
 //! ```
 //! use algebra::Scalar;
@@ -68,8 +69,8 @@
 //!
 //! # Failure
 //!
-//! No value makes an operation panic, since a panic on a GPU ends the whole context. The inverse of a
-//! singular matrix is not finite, and leaves the other lanes as they would be without it.
+//! No value makes an operation panic, since a panic on a GPU ends the whole context. The inverse of
+//! a singular matrix is not finite, and does not affect the other lanes.
 //!
 //! # Speed
 //!

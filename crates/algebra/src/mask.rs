@@ -1,4 +1,4 @@
-//! The outcome of a comparison.
+//! Masks: the results of comparisons, lane by lane.
 
 use core::fmt::Debug;
 use core::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, Not};
@@ -16,54 +16,55 @@ pub trait Mask:
     + BitAndAssign
     + BitOrAssign
 {
-    /// The number of lanes: at most 32.
+    /// The number of lanes, which is at most 32.
     const LANES: usize;
-    /// Holds in every lane.
+    /// The mask that is true in every lane.
     const ALL: Self;
-    /// Holds in no lane.
+    /// The mask that is false in every lane.
     const NONE: Self;
 
-    /// Bit `i` is set if it holds in lane `i`.
+    /// Returns an integer whose bit `i` is set if the mask is true in lane `i`.
     fn bits(self) -> u32;
-    /// Holds in lane `i` if bit `i` is set.
+    /// Returns the mask that is true in lane `i` if bit `i` of `bits` is set.
     fn from_bits(bits: u32) -> Self;
 
-    /// Holds in lane `index` alone.
+    /// Returns the mask that is true in lane `index` only.
     #[inline(always)]
     fn only(index: usize) -> Self {
         Self::from_bits(1 << index)
     }
 
-    /// The same in every lane.
+    /// Returns the mask that equals `holds` in every lane.
     #[inline(always)]
     fn of(holds: bool) -> Self {
         if holds { Self::ALL } else { Self::NONE }
     }
 
-    /// Whether it holds in lane `index`, which must be below the number of lanes.
+    /// Returns whether the mask is true in lane `index`, which must be less than the number of
+    /// lanes.
     #[inline(always)]
     fn lane(self, index: usize) -> bool {
         self.bits() >> index & 1 != 0
     }
 
-    /// Whether it holds in some lane.
+    /// Returns whether the mask is true in at least one lane.
     #[inline(always)]
     fn any(self) -> bool {
         self.bits() != 0
     }
 
-    /// Whether it holds in every lane.
+    /// Returns whether the mask is true in every lane.
     #[inline(always)]
     fn all(self) -> bool {
         self.bits() == Self::ALL.bits()
     }
 
-    /// Calls `visit` with each lane in which it holds, from the first on.
+    /// Calls `visit` with the index of each lane in which the mask is true, in ascending order.
     #[inline(always)]
     fn for_each(self, mut visit: impl FnMut(usize)) {
         let mut bits = self.bits();
         while bits != 0 {
-            // The remainder spares a check of each index.
+            // The remainder changes nothing, but lets the compiler drop bounds checks on the index.
             visit(bits.trailing_zeros() as usize % Self::LANES);
             bits &= bits - 1;
         }

@@ -24,10 +24,10 @@ pub struct Matrix<S: Scalar, const R: usize, const C: usize>(pub [[S; C]; R]);
 crate::wide!(Matrix<S: Scalar; R, C> { 0 });
 
 impl<S: Scalar, const R: usize, const C: usize> Matrix<S, R, C> {
-    /// All zeros.
+    /// The zero matrix.
     pub const ZERO: Self = Self([[S::ZERO; C]; R]);
 
-    /// Ones on the diagonal.
+    /// The identity matrix: ones on the diagonal, and zeros elsewhere.
     pub const IDENTITY: Self = {
         let (mut matrix, mut i) = (Self::ZERO, 0);
         while i < R && i < C {
@@ -37,7 +37,7 @@ impl<S: Scalar, const R: usize, const C: usize> Matrix<S, R, C> {
         matrix
     };
 
-    /// Rows as columns.
+    /// Returns the transpose.
     #[inline(always)]
     pub fn transposed(&self) -> Matrix<S, C, R> {
         let mut result = Matrix::ZERO;
@@ -51,13 +51,13 @@ impl<S: Scalar, const R: usize, const C: usize> Matrix<S, R, C> {
 }
 
 impl<S: Scalar, const N: usize> Matrix<S, N, N> {
-    /// The determinant.
+    /// Returns the determinant.
     #[inline(always)]
     pub fn determinant(&self) -> S {
         S::determinant(self)
     }
 
-    /// The inverse. It is not finite if the determinant is 0.
+    /// Returns the inverse, which is not finite if the determinant is 0.
     #[inline(always)]
     pub fn inverse(&self) -> Self {
         S::inverse(self)

@@ -1,4 +1,4 @@
-//! Records of numbers that may be read as bytes, although they are generic over the precision.
+//! Support for structs that are generic over the precision and may still be read as bytes (`Pod`).
 #![allow(unsafe_code)]
 
 use core::fmt::Debug;
@@ -7,14 +7,14 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::{Lanewise, Scalar, Wide};
 
-/// A number with the memory layout of `f32` or `f64`. Every [`Real`](crate::Real) is one, so a record
-/// that has no padding with either of those has none with any.
+/// A number with the memory layout of `f32` or `f64`. Every [`Real`](crate::Real) is one, so a
+/// struct that has no padding with `f32` or `f64` has none with any `Real`.
 ///
 /// # Safety
 ///
 /// The type must have the size, the alignment and the `Padding` of `f32`, or all three of `f64`.
 pub unsafe trait FloatLayout: Pod {
-    /// The 32-bit words by which the type is wider than `f32`.
+    /// An array of the 32-bit words by which the type is wider than `f32`.
     type Padding: Pod + Debug + Default + PartialEq + Send + Sync;
 }
 
@@ -34,7 +34,8 @@ unsafe impl<T: FloatLayout> FloatLayout for crate::Nalgebra<T> {
     type Padding = T::Padding;
 }
 
-/// Fills the gap that a record has only in double precision: `N` 32-bit words there, and none in single.
+/// Explicit padding for a struct that needs it only in double precision. It is `N` 32-bit words if
+/// `S` is made of `f64`, and empty if it is made of `f32`.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Gap<S: Scalar, const N: usize>([<S::Number as FloatLayout>::Padding; N]);
@@ -55,7 +56,7 @@ impl<S: Scalar, const N: usize> Lanewise for Gap<S, N> {
     }
 }
 
-/// It holds nothing, so none of its words is loaded or stored for a lane.
+/// A gap holds no data, so a gather or a scatter need not move its words.
 impl<S: Scalar, const N: usize> Wide for Gap<S, N> {
     type Lane = Gap<S::Number, N>;
     type Integer = S::Integer;

@@ -1,8 +1,8 @@
-//! The default kernels for products: loops over arrays, with every multiply-add fused.
+//! The default routines for vector and matrix products: loops with every multiply-add fused.
 
 use crate::{Matrix, Scalar, Vector3};
 
-/// Summed from the first term on.
+/// Returns the scalar product, summed in the order of the indices.
 #[inline(always)]
 pub(crate) fn dot<S: Scalar, const N: usize>(a: &[S; N], b: &[S; N]) -> S {
     let mut sum = a[0] * b[0];
@@ -12,7 +12,8 @@ pub(crate) fn dot<S: Scalar, const N: usize>(a: &[S; N], b: &[S; N]) -> S {
     sum
 }
 
-/// Not by way of [`dot`]: the detour through arrays makes the GPU's track finder spill more.
+/// Returns the scalar product. Going through [`dot`] and arrays would make the GPU's track finder
+/// spill more registers.
 #[inline(always)]
 pub(crate) fn dot3<S: Scalar>(a: Vector3<S>, b: Vector3<S>) -> S {
     a.z.mul_add(b.z, a.dot_xy(b))

@@ -1,4 +1,4 @@
-//! The trait that a back end implements, and its narrowing to single numbers.
+//! The trait that a back end implements, [`Scalar`], and its subtrait for single numbers, [`Real`].
 
 use core::fmt::Debug;
 use core::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
@@ -7,13 +7,14 @@ use bytemuck::Pod;
 
 use crate::{Mask, Matrix, Symmetric, Vector3, Wide, elementary, factorisation, products};
 
-/// A back end: a number, or one number in each of several lanes, with its vector and matrix kernels.
+/// A back end: a number, or one number in each of several SIMD lanes, with its vector and matrix
+/// routines.
 ///
 /// Code that is generic over this trait cannot branch on a value. It compares into a [`Mask`] and
-/// [`select`](crate::Lanewise::select)s. [`Real`] lifts that limit, and leaves out the lanes.
+/// calls [`select`](crate::Lanewise::select). [`Real`] allows branches, but has only one lane.
 ///
-/// The functions from [`dot`](Self::dot) on are the kernels. [`Vector3`], [`Matrix`] and
-/// [`Symmetric`] call them, and a back end may replace them.
+/// The functions from [`dot`](Self::dot) on are the vector and matrix routines. [`Vector3`],
+/// [`Matrix`] and [`Symmetric`] call them, and a back end may override them.
 pub trait Scalar:
     Wide<Lane = Self::Number>
     + Pod
@@ -29,134 +30,137 @@ pub trait Scalar:
     + SubAssign
     + MulAssign
 {
-    /// What one lane holds.
+    /// The type of the number in one lane.
     type Number: Real;
 
     /// The number of lanes.
     const LANES: usize = Self::Mask::LANES;
-    /// 0.
+    /// The number 0, in every lane.
     const ZERO: Self;
-    /// 1.
+    /// The number 1, in every lane.
     const ONE: Self;
-    /// One half.
+    /// The number 0.5, in every lane.
     const HALF: Self;
-    /// 2.
+    /// The number 2, in every lane.
     const TWO: Self;
-    /// The gap between 1 and the next number.
+    /// The machine epsilon: the difference between 1 and the next larger number.
     const EPSILON: Self;
-    /// Positive infinity.
+    /// Positive infinity, in every lane.
     const INFINITY: Self;
-    /// π.
+    /// The number π, in every lane.
     const PI: Self;
-    /// Bits in the significand.
+    /// The number of bits in the significand: 24 for `f32`, and 53 for `f64`.
     const DIGITS: u32;
 
-    /// The nearest value to `value`, in every lane. Free for a constant.
+    /// Returns `value`, rounded to this precision, in every lane. It costs nothing for a constant.
     fn of(value: f64) -> Self;
-    /// The nearest value to each lane's integer, which is taken as an `i32`.
+    /// Converts each lane's integer, read as an `i32`, to the nearest number.
     fn of_integer(value: Self::Integer) -> Self;
-    /// The bits of the `i32` that it gives when rounded towards zero. That saturates, and NaN gives 0.
+    /// Rounds towards zero, and returns the bits of that `i32`. The result saturates, and NaN gives
+    /// 0.
     fn truncated(self) -> Self::Integer;
-    /// The bin of `self` among `bins` of unit width from 0; beyond either end, the bin at that end.
-    /// `bins` must be below 2³¹.
+    /// Returns the index of the bin that holds `self`, among `bins` bins of unit width that start
+    /// at 0. A value beyond either end gives the bin at that end. `bins` must be less than 2³¹.
     fn bin(self, bins: Self::Integer) -> Self::Integer;
-    /// `(m, e)` with `self = m 2^e` and `m` in [1, 2), for a positive normal number.
+    /// Returns `(m, e)` such that `self = m 2^e` and `m` is in [1, 2), for a positive normal
+    /// number.
     fn split_exponent(self) -> (Self, Self);
 
-    /// `self * a + b`, rounded once.
+    /// Returns `self * a + b`, rounded once (a fused multiply-add).
     fn mul_add(self, a: Self, b: Self) -> Self;
-    /// The square root.
+    /// Returns the square root.
     fn sqrt(self) -> Self;
-    /// The magnitude.
+    /// Returns the absolute value.
     fn abs(self) -> Self;
 
-    /// `self < other`.
+    /// Returns the mask of the lanes where `self < other`.
     fn is_below(self, other: Self) -> Self::Mask;
-    /// `self <= other`.
+    /// Returns the mask of the lanes where `self <= other`.
     fn is_at_most(self, other: Self) -> Self::Mask;
-    /// `self == other`.
+    /// Returns the mask of the lanes where `self == other`.
     fn equals(self, other: Self) -> Self::Mask;
 
-    /// Neither infinite nor NaN.
+    /// Returns the mask of the lanes that are neither infinite nor NaN.
     #[inline(always)]
     fn is_finite(self) -> Self::Mask {
         self.abs().is_below(Self::INFINITY)
     }
 
-    /// The sine and the cosine, for angles up to about 10⁴.
+    /// Returns the sine and the cosine, for angles up to about 10⁴ rad.
     #[inline(always)]
     fn sin_cos(self) -> (Self, Self) {
         elementary::sin_cos(self)
     }
 
-    /// The angle of the point `(x, self)`, in [−π, π]; 0 at the origin.
+    /// Returns the angle of the point `(x, self)` to the x axis, in [−π, π]. It is 0 at the origin.
     #[inline(always)]
     fn atan2(self, x: Self) -> Self {
         elementary::atan2(self, x)
     }
 
-    /// The natural logarithm of a positive normal number.
+    /// Returns the natural logarithm of a positive normal number.
     #[inline(always)]
     fn ln(self) -> Self {
         elementary::ln(self)
     }
 
-    /// `self * self`.
+    /// Returns `self * self`.
     #[inline(always)]
     fn squared(self) -> Self {
         self * self
     }
 
-    /// The lesser of two, and `self` if they tie or either is NaN. Unlike `min`, it gives the same
-    /// sign of zero on every machine.
+    /// Returns the minimum of `self` and `other`, or `self` if they are equal or either is NaN.
+    /// Unlike `f32::min`, it gives the same sign of zero on every machine.
     #[inline(always)]
     fn lesser(self, other: Self) -> Self {
         Self::select(other.is_below(self), other, self)
     }
 
-    /// The greater of two; see [`lesser`](Self::lesser).
+    /// Returns the maximum of `self` and `other`, or `self` if they are equal or either is NaN.
+    /// Unlike `f32::max`, it gives the same sign of zero on every machine.
     #[inline(always)]
     fn greater(self, other: Self) -> Self {
         Self::select(self.is_below(other), other, self)
     }
 
-    /// `self`, negated if `other` is below zero.
+    /// Returns `-self` if `other` is less than zero, and `self` otherwise.
     #[inline(always)]
     fn times_sign_of(self, other: Self) -> Self {
         Self::select(other.is_below(Self::ZERO), -self, self)
     }
 
-    /// `((1 − cos x)/x², (x − sin x)/x³)`, with no loss of digits near zero.
+    /// Returns `((1 − cos x)/x², (x − sin x)/x³)` for x = `self`, without cancellation near zero.
     #[inline(always)]
     fn sin_cos_remainders(self) -> (Self, Self) {
         elementary::sin_cos_remainders(self)
     }
 
-    /// `atan(x)/x`, which is 1 at zero.
+    /// Returns `atan(x)/x` for x = `self`, and 1 at zero.
     #[inline(always)]
     fn atan_ratio(self) -> Self {
         elementary::atan_ratio(self)
     }
 
-    /// The scalar product.
+    /// Returns the scalar product of two arrays.
     #[inline(always)]
     fn dot<const N: usize>(a: &[Self; N], b: &[Self; N]) -> Self {
         products::dot(a, b)
     }
 
-    /// The kernel of [`Vector3::dot`].
+    /// Returns the scalar product of two vectors, for [`Vector3::dot`].
     #[inline(always)]
     fn dot3(a: Vector3<Self>, b: Vector3<Self>) -> Self {
         products::dot3(a, b)
     }
 
-    /// The kernel of [`Vector3::cross`].
+    /// Returns the cross product, for [`Vector3::cross`].
     #[inline(always)]
     fn cross(a: Vector3<Self>, b: Vector3<Self>) -> Vector3<Self> {
         products::cross(a, b)
     }
 
-    /// The kernel of a matrix times a vector.
+    /// Returns the product of a matrix and a column vector.
     #[inline(always)]
     fn matrix_vector<const R: usize, const C: usize>(
         a: &Matrix<Self, R, C>,
@@ -165,7 +169,7 @@ pub trait Scalar:
         products::matrix_vector(a, v)
     }
 
-    /// The kernel of a matrix times a matrix.
+    /// Returns the product of two matrices.
     #[inline(always)]
     fn matrix_matrix<const R: usize, const K: usize, const C: usize>(
         a: &Matrix<Self, R, K>,
@@ -174,19 +178,19 @@ pub trait Scalar:
         products::matrix_matrix(a, b)
     }
 
-    /// The kernel of [`Matrix::determinant`].
+    /// Returns the determinant, for [`Matrix::determinant`].
     #[inline(always)]
     fn determinant<const N: usize>(a: &Matrix<Self, N, N>) -> Self {
         factorisation::determinant(a)
     }
 
-    /// The kernel of [`Matrix::inverse`].
+    /// Returns the inverse, for [`Matrix::inverse`].
     #[inline(always)]
     fn inverse<const N: usize>(a: &Matrix<Self, N, N>) -> Matrix<Self, N, N> {
         factorisation::inverse(a)
     }
 
-    /// The kernel of [`Symmetric::cholesky`].
+    /// Returns the lower triangular Cholesky factor, for [`Symmetric::cholesky`].
     #[inline(always)]
     fn cholesky<const N: usize, const LEN: usize>(
         a: &Symmetric<Self, N, LEN>,
@@ -194,7 +198,7 @@ pub trait Scalar:
         factorisation::cholesky(a)
     }
 
-    /// The kernel of [`Symmetric::inverse`].
+    /// Returns the inverse of a symmetric matrix, for [`Symmetric::inverse`].
     #[inline(always)]
     fn symmetric_inverse<const N: usize, const LEN: usize>(
         a: &Symmetric<Self, N, LEN>,
@@ -203,22 +207,22 @@ pub trait Scalar:
     }
 }
 
-/// A [`Scalar`] of one lane, which code can branch on.
+/// A [`Scalar`] with one lane, on whose value code can branch.
 pub trait Real:
     Scalar<Number = Self, Mask = bool, Integer = u32> + PartialOrd + crate::FloatLayout
 {
-    /// The nearest value to an integer.
+    /// Converts an integer to the nearest number.
     fn of_i32(value: i32) -> Self;
-    /// The nearest value to an `f32`.
+    /// Converts an `f32` to the nearest number.
     fn of_f32(value: f32) -> Self;
-    /// Rounds towards zero and saturates; NaN gives 0.
+    /// Converts to an integer, rounding towards zero. The result saturates, and NaN gives 0.
     fn to_i32(self) -> i32;
-    /// The nearest `f32`.
+    /// Converts to the nearest `f32`.
     fn to_f32(self) -> f32;
-    /// The same value as an `f64`.
+    /// Converts to `f64`, which is exact.
     fn to_f64(self) -> f64;
 
-    /// An angle within 3π of zero, brought into [−π, π].
+    /// Wraps an angle in [−3π, 3π] into [−π, π].
     #[inline(always)]
     fn wrapped(self) -> Self {
         if self.abs() > Self::PI { self - (Self::TWO * Self::PI).times_sign_of(self) } else { self }

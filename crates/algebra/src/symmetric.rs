@@ -1,4 +1,4 @@
-//! Symmetric matrices, packed.
+//! Symmetric matrices, stored as their lower triangle.
 
 use core::ops::{Add, Index, IndexMut, Mul, Sub};
 
@@ -24,19 +24,19 @@ pub struct Symmetric<S: Scalar, const N: usize, const LEN: usize>(pub [S; LEN]);
 
 crate::wide!(Symmetric<S: Scalar; N, LEN> { 0 });
 
-/// The covariance of a measurement.
+/// A symmetric 2 × 2 matrix, such as the covariance of a measurement.
 pub type Symmetric2<S> = Symmetric<S, 2, 3>;
-/// The covariance of a track.
+/// A symmetric 5 × 5 matrix, such as the covariance of a track's parameters.
 pub type Symmetric5<S> = Symmetric<S, 5, 15>;
 
 impl<S: Scalar, const N: usize, const LEN: usize> Symmetric<S, N, LEN> {
-    /// All zeros.
+    /// The zero matrix.
     pub const ZERO: Self = {
         assert!(2 * LEN == N * (N + 1));
         Self([S::ZERO; LEN])
     };
 
-    /// Zeros but for the diagonal.
+    /// Returns the diagonal matrix with the elements `diagonal`.
     #[inline(always)]
     pub fn from_diagonal(diagonal: [S; N]) -> Self {
         let mut result = Self::ZERO;
@@ -46,7 +46,7 @@ impl<S: Scalar, const N: usize, const LEN: usize> Symmetric<S, N, LEN> {
         result
     }
 
-    /// The lower triangle of `matrix`, mirrored.
+    /// Returns the symmetric matrix that has the lower triangle of `matrix`.
     #[inline(always)]
     pub fn from_lower(matrix: &Matrix<S, N, N>) -> Self {
         let mut result = Self::ZERO;
@@ -60,7 +60,7 @@ impl<S: Scalar, const N: usize, const LEN: usize> Symmetric<S, N, LEN> {
         result
     }
 
-    /// The diagonal.
+    /// Returns the diagonal elements.
     #[inline(always)]
     pub fn diagonal(&self) -> [S; N] {
         let mut result = [S::ZERO; N];
@@ -70,7 +70,7 @@ impl<S: Scalar, const N: usize, const LEN: usize> Symmetric<S, N, LEN> {
         result
     }
 
-    /// The top left `R` × `C` elements, unpacked.
+    /// Returns the top left `R` × `C` block as a dense matrix.
     #[inline(always)]
     pub fn corner<const R: usize, const C: usize>(&self) -> Matrix<S, R, C> {
         let mut result = Matrix::ZERO;
@@ -82,13 +82,14 @@ impl<S: Scalar, const N: usize, const LEN: usize> Symmetric<S, N, LEN> {
         result
     }
 
-    /// `vᵀ self v`.
+    /// Returns the quadratic form `vᵀ self v`.
     #[inline(always)]
     pub fn quadratic_form(&self, v: [S; N]) -> S {
         S::dot(&(self.corner::<N, N>() * v), &v)
     }
 
-    /// `a self aᵀ`.
+    /// Returns `a self aᵀ`, which transports a covariance with the Jacobian `a`. `OUT` must be `M
+    /// (M + 1)/2`.
     #[inline(always)]
     pub fn similarity<const M: usize, const OUT: usize>(
         &self,
@@ -107,7 +108,7 @@ impl<S: Scalar, const N: usize, const LEN: usize> Symmetric<S, N, LEN> {
         result
     }
 
-    /// `a self aᵀ` for the square `a` that has `rows` on top and is the identity below them.
+    /// Returns `a self aᵀ`, where `a` is the identity with its first `R` rows replaced by `rows`.
     #[inline(always)]
     pub fn similarity_of_rows<const R: usize>(&self, rows: &Matrix<S, R, N>) -> Self {
         let left = *rows * self.corner::<N, N>();
@@ -124,27 +125,28 @@ impl<S: Scalar, const N: usize, const LEN: usize> Symmetric<S, N, LEN> {
         result
     }
 
-    /// The determinant.
+    /// Returns the determinant.
     #[inline(always)]
     pub fn determinant(&self) -> S {
         self.corner::<N, N>().determinant()
     }
 
-    /// The inverse of a positive definite matrix, or of any regular one of 2 × 2. That of another
-    /// is not finite.
+    /// Returns the inverse of a positive definite matrix, or of any non-singular 2 × 2 matrix. For
+    /// any other matrix the result is not finite.
     #[inline(always)]
     pub fn inverse(&self) -> Self {
         S::symmetric_inverse(self)
     }
 
-    /// The lower triangular `L` with `L Lᵀ = self`, for a positive definite matrix. It is not finite
-    /// if an eigenvalue is negative.
+    /// Returns the Cholesky factor of a positive definite matrix: the lower triangular `L` with `L
+    /// Lᵀ = self`. It is not finite if an eigenvalue is negative.
     #[inline(always)]
     pub fn cholesky(&self) -> Matrix<S, N, N> {
         S::cholesky(self)
     }
 }
 
+/// Returns the index of element `(i, j)` in the lower triangle, stored row by row.
 #[inline(always)]
 const fn packed(i: usize, j: usize) -> usize {
     if j <= i { i * (i + 1) / 2 + j } else { j * (j + 1) / 2 + i }

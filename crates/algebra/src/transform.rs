@@ -1,8 +1,9 @@
-//! Placing a local frame in space.
+//! Rigid transforms between a local frame and the global one.
 
 use crate::{Real, Scalar, Vector3};
 
-/// A rotation and a translation: `global = translation + u x + v y + w z`.
+/// A rotation and a translation, which take the local point (x, y, z) to the global point
+/// `translation + u x + v y + w z`.
 ///
 /// ```
 /// use algebra::{Transform3, Vector3};
@@ -17,13 +18,13 @@ use crate::{Real, Scalar, Vector3};
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 pub struct Transform3<S: Scalar> {
-    /// The local origin.
+    /// The global position of the local origin.
     pub translation: Vector3<S>,
-    /// The first local axis.
+    /// The global direction of the local x axis.
     pub u: Vector3<S>,
-    /// The second local axis.
+    /// The global direction of the local y axis.
     pub v: Vector3<S>,
-    /// The third local axis: a plane's normal.
+    /// The global direction of the local z axis, which is the normal of a planar surface.
     pub w: Vector3<S>,
 }
 
@@ -31,10 +32,10 @@ crate::pod!(Transform3<S: Scalar> { translation, u, v, w });
 crate::wide!(Transform3<S: Scalar> { translation, u, v, w });
 
 impl<S: Scalar> Transform3<S> {
-    /// The global frame itself.
+    /// The identity transform, whose local frame is the global one.
     pub const IDENTITY: Self = Self::translation(Vector3::ZERO);
 
-    /// The global axes, moved to `translation`.
+    /// Returns the transform that moves the origin to `translation`, and does not rotate.
     pub const fn translation(translation: Vector3<S>) -> Self {
         Self {
             translation,
@@ -44,37 +45,38 @@ impl<S: Scalar> Transform3<S> {
         }
     }
 
-    /// The global position of a point of the local plane z = 0.
+    /// Returns the global position of a point in the local plane z = 0.
     #[inline(always)]
     pub fn point_to_global(&self, local: [S; 2]) -> Vector3<S> {
         self.v.mul_add(local[1], self.u.mul_add(local[0], self.translation))
     }
 
-    /// The global position of any local point.
+    /// Returns the global position of a local point in three dimensions.
     #[inline(always)]
     pub fn place(&self, local: Vector3<S>) -> Vector3<S> {
         self.w.mul_add(local.z, self.point_to_global([local.x, local.y]))
     }
 
-    /// A local direction in the global frame.
+    /// Rotates a local direction into the global frame.
     #[inline(always)]
     pub fn vector_to_global(&self, local: Vector3<S>) -> Vector3<S> {
         self.w.mul_add(local.z, self.v.mul_add(local.y, self.u * local.x))
     }
 
-    /// A global position in the local frame.
+    /// Returns the local coordinates of a global position.
     #[inline(always)]
     pub fn point_to_local(&self, global: Vector3<S>) -> Vector3<S> {
         self.vector_to_local(global - self.translation)
     }
 
-    /// A global direction in the local frame.
+    /// Rotates a global direction into the local frame.
     #[inline(always)]
     pub fn vector_to_local(&self, global: Vector3<S>) -> Vector3<S> {
         Vector3::new(global.dot(self.u), global.dot(self.v), global.dot(self.w))
     }
 
-    /// This transform and then `outer`: the global placement of a frame that is given in `outer`'s.
+    /// Returns the composition that applies this transform first and `outer` second. If this frame
+    /// is given relative to `outer`, the result is its global placement.
     #[inline(always)]
     pub fn then(&self, outer: &Self) -> Self {
         Self {
@@ -85,7 +87,7 @@ impl<S: Scalar> Transform3<S> {
         }
     }
 
-    /// The global frame as seen from the local one. The axes must be orthonormal.
+    /// Returns the inverse transform. The axes must be orthonormal.
     #[inline(always)]
     pub fn inverse(&self) -> Self {
         let Self { u, v, w, .. } = *self;
@@ -97,10 +99,12 @@ impl<S: Scalar> Transform3<S> {
         }
     }
 
-    /// A right-handed turn about the origin, by the length of `axis_times_angle` in rad.
+    /// Returns the right-handed rotation about the axis `axis_times_angle` through the origin. The
+    /// length of that vector is the angle, in rad.
     #[inline(always)]
     pub fn rotation(axis_times_angle: Vector3<S>) -> Self {
-        // Rodrigues: x + (sin α/α) a × x + ((1 − cos α)/α²) a × (a × x), which is regular at α = 0.
+        // Rodrigues' formula, with α = |a|, in a form that is regular at α = 0:
+        // x ↦ x + (sin α/α) a × x + ((1 − cos α)/α²) a × (a × x).
         let a = axis_times_angle;
         let (even, odd) = a.norm().sin_cos_remainders();
         let sinc = (-a.dot(a)).mul_add(odd, S::ONE);
@@ -114,7 +118,7 @@ impl<S: Scalar> Transform3<S> {
 }
 
 impl<S: Real> Transform3<S> {
-    /// The nearest transform in another precision.
+    /// Converts the transform to another precision.
     pub fn cast<T: Real>(&self) -> Transform3<T> {
         Transform3 {
             translation: self.translation.cast(),

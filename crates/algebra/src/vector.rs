@@ -26,34 +26,34 @@ crate::pod!(Vector3<S: Scalar> { x, y, z });
 crate::wide!(Vector3<S: Scalar> { x, y, z });
 
 impl<S: Scalar> Vector3<S> {
-    /// The origin.
+    /// The zero vector.
     pub const ZERO: Self = Self::new(S::ZERO, S::ZERO, S::ZERO);
 
-    /// A vector of three components.
+    /// Creates a vector from its components.
     #[inline(always)]
     pub const fn new(x: S, y: S, z: S) -> Self {
         Self { x, y, z }
     }
 
-    /// The scalar product.
+    /// Returns the scalar product.
     #[inline(always)]
     pub fn dot(self, other: Self) -> S {
         S::dot3(self, other)
     }
 
-    /// The scalar product in the x-y plane.
+    /// Returns the scalar product of the projections on the transverse (x-y) plane.
     #[inline(always)]
     pub fn dot_xy(self, other: Self) -> S {
         self.y.mul_add(other.y, self.x * other.x)
     }
 
-    /// The vector product.
+    /// Returns the cross product `self × other`.
     #[inline(always)]
     pub fn cross(self, other: Self) -> Self {
         S::cross(self, other)
     }
 
-    /// `self * factor + other`, fused.
+    /// Returns `self * factor + other`, with each component rounded once.
     #[inline(always)]
     pub fn mul_add(self, factor: S, other: Self) -> Self {
         Self::new(
@@ -63,31 +63,31 @@ impl<S: Scalar> Vector3<S> {
         )
     }
 
-    /// The length.
+    /// Returns the length.
     #[inline(always)]
     pub fn norm(self) -> S {
         self.dot(self).sqrt()
     }
 
-    /// The length in the x-y plane.
+    /// Returns the transverse length, √(x² + y²).
     #[inline(always)]
     pub fn perp(self) -> S {
         self.dot_xy(self).sqrt()
     }
 
-    /// The same direction at length 1.
+    /// Returns the unit vector in the same direction.
     #[inline(always)]
     pub fn normalized(self) -> Self {
         self * (S::ONE / self.norm())
     }
 
-    /// The azimuth, in [−π, π].
+    /// Returns the azimuthal angle φ, in [−π, π].
     #[inline(always)]
     pub fn phi(self) -> S {
         self.y.atan2(self.x)
     }
 
-    /// The angle to the z axis, in [0, π].
+    /// Returns the polar angle θ to the z axis, in [0, π].
     #[inline(always)]
     pub fn theta(self) -> S {
         self.perp().atan2(self.z)
@@ -95,7 +95,7 @@ impl<S: Scalar> Vector3<S> {
 }
 
 impl<S: Real> Vector3<S> {
-    /// The nearest vector in another precision.
+    /// Converts the vector to another precision.
     #[inline(always)]
     pub fn cast<T: Real>(self) -> Vector3<T> {
         Vector3::new(T::of(self.x.to_f64()), T::of(self.y.to_f64()), T::of(self.z.to_f64()))

@@ -9,13 +9,14 @@ type Vector = [f32; 3];
 
 const POINTS: usize = 1 << 18;
 /// The half-length of each map, in mm.
-const REACH: f32 = 1000.0;
+const HALF_LENGTH: f32 = 1000.0;
 
+/// Returns random points in the map.
 fn scattered(rng: &mut fastrand::Rng) -> Vec<Vector> {
-    (0..POINTS).map(|_| [(); 3].map(|()| REACH * (2.0 * rng.f32() - 1.0))).collect()
+    (0..POINTS).map(|_| [(); 3].map(|()| HALF_LENGTH * (2.0 * rng.f32() - 1.0))).collect()
 }
 
-/// Steps along straight lines from the origin, as a stepper would take.
+/// Returns points along straight lines from the origin, as a stepper would visit them.
 fn along_tracks(rng: &mut fastrand::Rng) -> Vec<Vector> {
     const STEPS: u16 = 128;
     let track =
@@ -30,7 +31,8 @@ fn look_up(field: impl Field<Vector, Value = Vector>, arena: ConstArena<'_>, poi
     }
 }
 
-/// With hardware FMA where there is any, as the crate's manual advises.
+/// Looks up `points`, with hardware FMA if the processor has it, as the crate's documentation
+/// advises.
 #[allow(unsafe_code)]
 fn run(field: impl Field<Vector, Value = Vector>, arena: ConstArena<'_>, points: &[Vector]) {
     #[cfg(target_arch = "x86_64")]
@@ -50,10 +52,14 @@ fn run(field: impl Field<Vector, Value = Vector>, arena: ConstArena<'_>, points:
 }
 
 fn lookup(criterion: &mut Criterion) {
-    let (reach, mut image) = (f64::from(REACH), Image::new().unwrap());
+    let (half_length, mut image) = (f64::from(HALF_LENGTH), Image::new().unwrap());
     // 24 MiB, to be larger than a core's own caches.
-    let xyz = Grid::from_fn([-reach; 3], [reach; 3], [128; 3], |point| point).unwrap();
-    let rz = Grid::from_fn([0.0, -reach], [1.5 * reach, reach], [96, 128], |point| point).unwrap();
+    let xyz = Grid::from_fn([-half_length; 3], [half_length; 3], [128; 3], |point| point).unwrap();
+    let rz =
+        Grid::from_fn([0.0, -half_length], [1.5 * half_length, half_length], [96, 128], |point| {
+            point
+        })
+        .unwrap();
     let strided = xyz.strided::<f32>(&mut image).unwrap();
     let morton = xyz.morton::<f32>(&mut image).unwrap();
     let cylindrical = Cylindrical(rz.linear::<f32>(&mut image).unwrap());
@@ -75,7 +81,7 @@ fn lookup(criterion: &mut Criterion) {
         bench!("nearest/morton", xyz.placed::<f32, _>(Nearest(morton)));
         bench!("linear/strided", linear);
         bench!("linear/morton", xyz.placed::<f32, _>(Linear(morton)));
-        bench!("linear/backup", Backup::new(linear, [-REACH; 3], [REACH; 3], [0.0; 3]));
+        bench!("linear/backup", Backup::new(linear, [-HALF_LENGTH; 3], [HALF_LENGTH; 3], [0.0; 3]));
         bench!("linear/rz", cylindrical);
         group.finish();
     }

@@ -1,10 +1,11 @@
-//! What a field is outside a box.
+//! Layers that define a field outside a box.
 
 use vecmem::ConstArena;
 
 use crate::{Field, Lattice};
 
-/// Moves a point to the nearest one in a box. NaN is taken at `min`.
+/// A layer that moves a point to the nearest point in a box before the look-up. A NaN coordinate
+/// becomes that of the box's lower corner.
 ///
 /// The coordinates may be positions, or the `u32` indices of nodes.
 ///
@@ -26,7 +27,7 @@ pub struct Clamp<F, C, const N: usize> {
 }
 
 impl<F, C, const N: usize> Clamp<F, C, N> {
-    /// The box includes `min` and `max`.
+    /// Clamps the points of `inner` to the box from `min` to `max`, both included.
     pub fn new(inner: F, min: [C; N], max: [C; N]) -> Self {
         Self { min, max, inner }
     }
@@ -48,7 +49,8 @@ impl<F: Lattice<N>, const N: usize> Lattice<N> for Clamp<F, u32, N> {
     }
 }
 
-/// A fixed value outside a box, where the inner field is not looked up. NaN is outside.
+/// A layer that returns a fixed value outside a box, without looking up the inner field. A point
+/// with a NaN coordinate is outside.
 ///
 /// The coordinates may be positions, or the `u32` indices of nodes.
 ///
@@ -69,7 +71,8 @@ pub struct Backup<F, C, V, const N: usize> {
 }
 
 impl<F, C, V, const N: usize> Backup<F, C, V, N> {
-    /// The box includes `min` and `max`.
+    /// Creates a field that is `inner` in the box from `min` to `max`, both included, and `outside`
+    /// elsewhere.
     pub fn new(inner: F, min: [C; N], max: [C; N], outside: V) -> Self {
         Self { min, max, outside, inner }
     }

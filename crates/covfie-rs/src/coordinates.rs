@@ -1,11 +1,11 @@
-//! From positions in space to a field's own coordinates.
+//! Layers that transform a position in space to a field's own coordinates.
 
 use algebra::Real;
 use vecmem::ConstArena;
 
 use crate::Field;
 
-/// Scales and shifts each coordinate. [`AffineMatrix`] can also rotate and shear.
+/// A layer that shifts and scales each coordinate. [`AffineMatrix`] can also rotate and shear.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Affine<F, S, const N: usize> {
@@ -15,7 +15,8 @@ pub struct Affine<F, S, const N: usize> {
 }
 
 impl<F, S: Real, const N: usize> Affine<F, S, N> {
-    /// Takes `min` to the first of `sizes` nodes and `max` to the last.
+    /// Creates the layer that maps `min` to the first node of `inner`, and `max` to its last.
+    /// `sizes` is the number of nodes along each axis.
     pub fn spanning(inner: F, min: [S; N], max: [S; N], sizes: [u32; N]) -> Self {
         let scale = core::array::from_fn(|axis| match sizes[axis] {
             0 | 1 => S::ZERO,
@@ -37,7 +38,7 @@ impl<F: Field<[S; N]>, S: Real, const N: usize> Field<[S; N]> for Affine<F, S, N
     }
 }
 
-/// Any affine map: the inner field is looked up at `matrix · point + translation`.
+/// A layer for any affine map: the inner field is looked up at `matrix · point + translation`.
 ///
 /// Only the point is mapped. The components of the value stay as they are.
 ///
@@ -59,7 +60,7 @@ pub struct AffineMatrix<F, S, const N: usize> {
 }
 
 impl<F, S: Real, const N: usize> AffineMatrix<F, S, N> {
-    /// `matrix` is given by rows.
+    /// Creates the layer. `matrix` is given row by row.
     pub fn new(inner: F, matrix: [[S; N]; N], translation: [S; N]) -> Self {
         Self { matrix, translation, inner }
     }
@@ -83,7 +84,7 @@ pub(crate) fn transformed<S: Real, const N: usize>(
     let mut sum = translation;
     for row in 0..N {
         for column in 0..N {
-            // Or an infinite coordinate would make NaN of those that do not depend on it.
+            // Otherwise an infinite coordinate would give NaN in those that do not depend on it.
             if matrix[row][column] != S::ZERO {
                 sum[row] = matrix[row][column].mul_add(point[column], sum[row]);
             }
@@ -92,7 +93,8 @@ pub(crate) fn transformed<S: Real, const N: usize>(
     sum
 }
 
-/// A field in x, y, z that is symmetric about the z axis, from its r and z components over r and z.
+/// A layer that turns a field of (radial, axial) components over (r, z) into a field of Cartesian
+/// components over (x, y, z), which is symmetric about the z axis.
 ///
 /// On the axis the radial component is 0. Where x or y is not finite there is no radial direction,
 /// and that component of the value is NaN.

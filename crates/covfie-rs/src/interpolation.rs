@@ -1,14 +1,14 @@
-//! From nodes to the space between them.
+//! Layers that interpolate between the nodes of a grid.
 
 use algebra::Real;
 use vecmem::ConstArena;
 
 use crate::{Field, Lattice};
 
-/// Multilinear interpolation, in coordinates that count nodes.
+/// A layer for multilinear interpolation. It takes grid coordinates, in which node `i` is at `i`.
 ///
-/// Beyond an edge a coordinate is taken at that edge, and NaN is taken as 0: no look-up leaves the
-/// grid.
+/// A coordinate beyond an edge is clamped to that edge, and NaN is treated as 0, so no look-up
+/// leaves the grid.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Linear<F>(pub F);
@@ -47,7 +47,8 @@ impl<S: Real, F: Lattice<N, Value = [S; M]>, const N: usize, const M: usize> Fie
     }
 }
 
-/// The value of the nearest node, in coordinates that count nodes. Half way, it is the upper one's.
+/// A layer that returns the value of the nearest node. It takes grid coordinates, in which node `i`
+/// is at `i`. Exactly half way between two nodes, it chooses the upper one.
 ///
 /// Edges and NaN are treated as by [`Linear`].
 ///

@@ -1,4 +1,4 @@
-//! From the nodes of a grid to places in storage.
+//! Layers that map the nodes of a grid to indices in storage.
 
 use vecmem::ConstArena;
 
@@ -6,11 +6,11 @@ use crate::Field;
 
 /// A field on the nodes of an `N`-dimensional grid.
 pub trait Lattice<const N: usize>: Field<[u32; N]> {
-    /// The number of nodes along each axis, from 1 to 2³¹ − 1.
+    /// Returns the number of nodes along each axis, which is from 1 to 2³¹ − 1.
     fn sizes(&self) -> [u32; N];
 }
 
-/// Row-major order: the last axis varies fastest.
+/// A layout in row-major order: the last axis varies fastest.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Strided<F, const N: usize> {
@@ -19,7 +19,7 @@ pub struct Strided<F, const N: usize> {
 }
 
 impl<F, const N: usize> Strided<F, N> {
-    /// `storage` must hold the product of `sizes` values.
+    /// Creates a layout of `sizes` nodes. `storage` must hold one value for each node.
     pub fn new(storage: F, sizes: [u32; N]) -> Self {
         Self { storage, sizes }
     }
@@ -45,11 +45,11 @@ impl<F: Field<u32>, const N: usize> Lattice<N> for Strided<F, N> {
     }
 }
 
-/// Morton order: bit `b` of axis `j` is bit `b * N + j` of the index, so that nodes which are close
-/// on any axis tend to be close in memory.
+/// A layout in Morton order: bit `b` of axis `j` is bit `b * N + j` of the index, so that nodes
+/// that are close on any axis tend to be close in memory.
 ///
-/// Unless the grid is a cube with a power of two as its side, the storage has gaps. It can be nearly
-/// as large as the least such cube that holds the grid.
+/// Unless the grid is a cube whose side is a power of two, the storage has gaps. It can be nearly
+/// as large as the smallest such cube that holds the grid.
 ///
 /// ```
 /// use covfie::{morton_index, morton_len};
@@ -65,7 +65,8 @@ pub struct Morton<F, const N: usize> {
 }
 
 impl<F, const N: usize> Morton<F, N> {
-    /// `storage` must hold [`morton_len`] values, each node's at its [`morton_index`].
+    /// Creates a layout of `sizes` nodes. `storage` must hold [`morton_len`] values, with each
+    /// node's value at its [`morton_index`].
     pub fn new(storage: F, sizes: [u32; N]) -> Self {
         Self { storage, sizes }
     }
@@ -87,13 +88,13 @@ impl<F: Field<u32>, const N: usize> Lattice<N> for Morton<F, N> {
     }
 }
 
-/// The place of `node` in [`Morton`] order, for a grid that has a [`morton_len`].
+/// Returns the index of `node` in [`Morton`] order. The grid must have a [`morton_len`].
 #[inline(always)]
 pub fn morton_index<const N: usize>(node: [u32; N]) -> u32 {
     const { assert!(0 < N && N <= 32, "an index has a bit for 32 axes at most") };
     let mut index = 0;
     for axis in 0..N {
-        // Each step parts runs of bits into their halves.
+        // Each step splits every run of bits into two halves.
         let bits = spread::<N, 16>(node[axis]);
         let bits = spread::<N, 4>(spread::<N, 8>(bits));
         index |= spread::<N, 1>(spread::<N, 2>(bits)) << axis;
@@ -101,8 +102,8 @@ pub fn morton_index<const N: usize>(node: [u32; N]) -> u32 {
     index
 }
 
-/// The number of values that a [`Morton`] grid of `sizes` nodes stores, gaps included. `None` if it
-/// is empty, or needs an index of more than 32 bits.
+/// Returns the number of values that a [`Morton`] grid of `sizes` nodes stores, gaps included. It
+/// is `None` if the grid is empty, or needs an index of more than 32 bits.
 pub fn morton_len<const N: usize>(sizes: [u32; N]) -> Option<u32> {
     let mut last = [0; N];
     for axis in 0..N {
@@ -114,7 +115,7 @@ pub fn morton_len<const N: usize>(sizes: [u32; N]) -> Option<u32> {
     morton_index(last).checked_add(1)
 }
 
-/// From runs of `2 * RUN` bits to runs of `RUN` bits, which start `N * RUN` bits apart.
+/// Splits runs of `2 * RUN` bits into runs of `RUN` bits that start `N * RUN` bits apart.
 #[inline(always)]
 fn spread<const N: usize, const RUN: usize>(bits: u32) -> u32 {
     let mask = const {

@@ -1,8 +1,9 @@
 //! Vector fields composed at compile time from storage, layout, interpolation and coordinates.
 //!
-//! Each layer is a [`Field`] over the one inside it, and holds only numbers and views. So a field is
-//! a kernel argument as it stands, and a look-up compiles to straight code with no dispatch. The
-//! design and the `.cvf` format are those of [covfie](https://github.com/acts-project/covfie).
+//! A field is a stack of *layers*. Each layer is a [`Field`] that wraps the one inside it, and
+//! holds only numbers and views. So a field can be passed to a kernel as it is, and a look-up
+//! compiles to straight code with no dispatch. The design and the `.cvf` format are those of
+//! [covfie](https://github.com/acts-project/covfie).
 //!
 //! # From a file to a look-up
 //!
@@ -30,18 +31,19 @@
 //!
 //! # Layers
 //!
-//! From the inside out, with `N` dimensions in and `M` out. Both are free, except in a texture, and
-//! `S` is `f32` or `f64`.
+//! The table lists the layers from the inside out. A field has `N` axes and `M` components, in any
+//! number except in a texture, and `S` is `f32` or `f64`. In *grid coordinates*, node `i` of an
+//! axis is at `i`.
 //!
-//! | kind | layer | takes | and looks up |
+//! | kind | layer | takes | passes to the inner layer |
 //! | --- | --- | --- | --- |
 //! | storage | [`Constant`] | anything | |
 //! | | [`Array`] | `u32` | |
-//! | | [`Texture`] | `[S; N]`, counting nodes | |
+//! | | [`Texture`] | `[S; N]` in grid coordinates | |
 //! | layout | [`Strided`], [`Morton`] | `[u32; N]` | `u32` |
-//! | interpolation | [`Nearest`], [`Linear`] | `[S; N]`, counting nodes | `[u32; N]` |
-//! | bounds | [`Clamp`], [`Backup`] | `[S; N]` or `[u32; N]` | the same |
-//! | coordinates | [`Affine`], [`AffineMatrix`] | `[S; N]` | the same |
+//! | interpolation | [`Nearest`], [`Linear`] | `[S; N]` in grid coordinates | `[u32; N]` |
+//! | bounds | [`Clamp`], [`Backup`] | `[S; N]` or `[u32; N]` | the same type |
+//! | coordinates | [`Affine`], [`AffineMatrix`] | `[S; N]` | `[S; N]` |
 //! | | [`Cylindrical`] | x, y, z | r, z |
 //!
 //! ```
@@ -64,19 +66,19 @@
 //!
 //! # The edge of a map
 //!
-//! **A coordinate beyond an edge is taken at that edge, and NaN is taken at the first node.** Each
-//! axis is treated by itself, and the first and last nodes are inside. This holds for [`Nearest`],
-//! [`Linear`] and [`Texture`], on a CPU and on a GPU, so no point leads outside the storage. For
-//! another value outside, wrap the field in a [`Backup`].
+//! **A coordinate beyond an edge is clamped to that edge, and NaN is treated as the first node.**
+//! Each axis is treated separately, and the first and last nodes are inside. This holds for
+//! [`Nearest`], [`Linear`] and [`Texture`], on a CPU and on a GPU, so no point leads outside the
+//! storage. For another value outside, wrap the field in a [`Backup`].
 //!
 //! Storage and layouts take indices, and have no such rule. An index beyond an [`Array`] panics on
-//! the host, and is not checked on a GPU.
+//! the host, and by default is not checked on a GPU.
 //!
 //! # On a GPU
 //!
-//! Without its features the crate is `no_std`, and compiles for `nvptx64-nvidia-cuda`. Copy the image
-//! to the card, and pass the kernel its address and the field. Every layer is `repr(C)`, and all but
-//! [`Texture`] give the same bits as on the host.
+//! Without its features the crate is `no_std`, and compiles for a GPU or any other target. Copy the
+//! image to the GPU, and pass the kernel its address and the field. Every layer is `repr(C)`, and
+//! all but [`Texture`] give the same bits as on the host.
 //!
 //! On x86-64, look up from a function that has the `fma` target feature. Elsewhere each fused
 //! multiply-add of [`Linear`] is a library call: the bits are the same, but it is slower.
@@ -113,18 +115,18 @@ pub use vecmem::ConstArena;
 #[cfg(feature = "std")]
 pub use vecmem::Image;
 
-/// Values on a regular grid, interpolated linearly: the usual field map.
+/// The usual field map: values on a regular grid, interpolated linearly.
 pub type LinearMap<S, const N: usize, const M: usize> =
     Affine<Linear<Strided<Array<[S; M]>, N>>, S, N>;
 
-/// A [`LinearMap`] in a GPU's texture memory.
+/// The counterpart of a [`LinearMap`] in a GPU's texture memory.
 pub type TextureMap<S, const N: usize, const M: usize> = Affine<Texture<N, M>, S, N>;
 
-/// A value for each `Point`.
+/// A field: something that has a value at each `Point`. Every layer implements this trait.
 pub trait Field<Point>: Copy {
-    /// What the field holds.
+    /// The type of the field's value at a point.
     type Value;
 
-    /// The value at `point`. `arena` is the one that the field's views point into.
+    /// Returns the value at `point`. `arena` must be the one that the field's views point into.
     fn at(&self, arena: ConstArena<'_>, point: Point) -> Self::Value;
 }

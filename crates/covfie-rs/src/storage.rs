@@ -1,10 +1,10 @@
-//! The innermost layer: where the values are.
+//! The innermost layers, which hold the values.
 
 use vecmem::{ConstArena, Plain, View};
 
 use crate::Field;
 
-/// The same value everywhere.
+/// A field that has the same value everywhere.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Constant<V>(pub V);
@@ -18,7 +18,7 @@ impl<Point, V: Copy> Field<Point> for Constant<V> {
     }
 }
 
-/// Values in an arena, by index.
+/// A storage layer whose values are an array in an arena, looked up by index.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Array<V>(pub View<V>);

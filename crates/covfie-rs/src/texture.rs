@@ -14,12 +14,12 @@ use crate::Field;
 /// axes the unit also rounds the weights of the eight corners to 256ths, and in a smooth field the
 /// error is then up to twice that.
 ///
-/// This is only a handle, for kernels. The one way to get it is the unsafe
-/// `cuda::TextureArray::field`, of the `cuda` feature.
+/// This type is only a handle for kernels. The only way to get one is the unsafe
+/// `cuda::TextureArray::field`, which needs the `cuda` feature.
 ///
 /// # Panics
 ///
-/// A look-up on the host panics: the values are not there.
+/// A look-up on the host panics, because the values are on the GPU.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Texture<const N: usize, const M: usize> {
@@ -29,6 +29,8 @@ pub struct Texture<const N: usize, const M: usize> {
 }
 
 impl<const N: usize, const M: usize> Texture<N, M> {
+    /// Wraps the texture object of a grid of `sizes` nodes.
+    ///
     /// # Safety
     ///
     /// For as long as a kernel may look it up, `object` must be a live texture object of that
@@ -38,8 +40,8 @@ impl<const N: usize, const M: usize> Texture<N, M> {
         Self { object, last: sizes.map(|size| (size - 1) as f32) }
     }
 
-    /// The texture's own coordinates: x is the axis that varies fastest, which is the grid's last,
-    /// and nodes are at the centres of texels.
+    /// Converts grid coordinates to texture coordinates, in which x is the axis that varies fastest
+    /// (the grid's last), and nodes are at the centres of texels.
     #[inline(always)]
     fn coordinates<S: Real>(&self, point: [S; N]) -> [f32; 3] {
         const {
@@ -50,7 +52,7 @@ impl<const N: usize, const M: usize> Texture<N, M> {
         };
         let mut texel = [0.0; 3];
         for axis in 0..N {
-            // The unit clamps too, but what it makes of NaN is not specified.
+            // The texture unit clamps too, but its treatment of NaN is not specified.
             texel[N - 1 - axis] = 0f32.greater(point[axis].to_f32()).lesser(self.last[axis]) + 0.5;
         }
         texel

@@ -7,7 +7,7 @@ fn trilinear([x, y, z]: [f64; 3]) -> f64 {
     1.0 + 2.0 * x - 3.0 * y + z + x * y * z
 }
 
-/// 2 x 3 x 5 nodes over unequal extents.
+/// Returns a map of 2 × 3 × 5 nodes, with a different extent on each axis.
 fn map(image: &mut Image) -> impl Field<[f64; 3], Value = [f64; 1]> + use<> {
     let node =
         |i: u32| [f64::from(i / 15), f64::from(i / 5 % 3) * 2.0 - 2.0, f64::from(i % 5) * 3.0];

@@ -1,4 +1,4 @@
-//! Textures on a card, as far as that needs no kernel.
+//! The tests of textures on a GPU that need no kernel.
 
 use covfie::cuda::TextureArray;
 use covfie::{Error, Grid};

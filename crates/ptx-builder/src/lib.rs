@@ -1,11 +1,13 @@
-//! Compiles a crate of Rust kernels to PTX, with rustc's own back end.
+//! Compiles a crate of Rust kernels to PTX, NVIDIA's portable assembly, with rustc's own back end.
+//! [`Builder`] describes and runs one compilation.
 //!
-//! A stable toolchain serves, but the build turns on unstable features of its compiler with
-//! `RUSTC_BOOTSTRAP=1`. Those may change with any release, so check kernels on a GPU after changing it.
+//! A stable toolchain is enough, but the build turns on unstable features of its compiler with
+//! `RUSTC_BOOTSTRAP=1`. Those may change with any release, so test the kernels on a GPU after
+//! changing the compiler.
 //!
-//! The crate is any `no_std` library with entry points and a panic handler for `nvptx64`, so the host
-//! can depend on it too. It is built in its own `target` folder. The standard library's source must
-//! be installed: `rustup component add rust-src`.
+//! The kernel crate is any `no_std` library with entry points and a panic handler for `nvptx64`, so
+//! host code can depend on it too. It is built in its own `target` folder. The standard library's
+//! source must be installed: `rustup component add rust-src`.
 //!
 //! ```no_run
 //! let ptx = ptx_builder::Builder::new("kernels").feature("f32").build()?;
@@ -20,32 +22,32 @@ mod symbols;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-/// The compiler's flags. Without the last two, it copies a barrier into both arms of a branch, and
-/// the threads of a block wait at different ones.
+/// The flags that kernels are compiled with. Without the last two, the compiler copies a barrier
+/// into both arms of a branch, and the threads of a block then wait at different barriers.
 pub const RUSTFLAGS: &str = "-Ctarget-cpu=sm_75 -Zunstable-options -Cpanic=immediate-abort \
     -Zmir-enable-passes=-JumpThreading -Cllvm-args=-force-attribute=convergent";
 
 const TARGET: &str = "nvptx64-nvidia-cuda";
 
-/// No PTX was made.
+/// The reason why no PTX was produced.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// Cargo could not be started, or its output not read.
+    /// Cargo could not be started, or a file could not be read or written.
     #[error("could not run cargo or read its output: {0}")]
     Io(#[from] std::io::Error),
-    /// Cargo has printed why.
+    /// The compilation failed. Cargo has printed the compiler's messages.
     #[error("the kernels did not compile (is `rust-src` installed?)")]
     Compilation,
-    /// A limit names something that is not there.
+    /// A register limit names an entry point that the PTX does not have.
     #[error("the crate has no entry point `{0}`")]
     NoEntry(String),
-    /// [`Builder::embed`] was called from elsewhere.
+    /// [`Builder::embed`] was called outside a build script.
     #[error("OUT_DIR is not set, so this is not a build script")]
     NoBuildScript,
 }
 
-/// One compilation of a kernel crate.
+/// The options for one compilation of a kernel crate.
 #[derive(Clone, Debug)]
 pub struct Builder {
     folder: PathBuf,
@@ -55,7 +57,7 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// For the crate in `folder`.
+    /// Creates a builder for the crate in `folder`, with its default features.
     pub fn new(folder: impl AsRef<Path>) -> Self {
         Self {
             folder: folder.as_ref().to_owned(),
@@ -65,13 +67,15 @@ impl Builder {
         }
     }
 
-    /// Turns a feature of the crate on.
+    /// Turns on a cargo feature of the crate.
     pub fn feature(mut self, name: &str) -> Self {
         self.features.push(name.to_owned());
         self
     }
 
-    /// Limits the registers of each thread of an entry point, as `__launch_bounds__` would.
+    /// Limits the number of registers for each thread of the entry point `entry`, as CUDA's
+    /// `__launch_bounds__` would. More threads then fit on a multiprocessor, but each may spill
+    /// more.
     pub fn max_registers(mut self, entry: &str, registers: u32) -> Self {
         self.register_limits.push((entry.to_owned(), registers));
         self
@@ -86,20 +90,20 @@ impl Builder {
         self
     }
 
-    /// `cargo <subcommand>` for the GPU, such as `clippy`.
+    /// Returns the command that runs `cargo <subcommand>`, such as `clippy`, for the GPU target.
     pub fn cargo(&self, subcommand: &str) -> Command {
         let checks = if self.bounds_checks { " --cfg vecmem_bounds_checks" } else { "" };
         let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
         cargo
             .current_dir(&self.folder)
             .args([subcommand, "--release", "--target", TARGET, "-Zbuild-std=core"])
-            // In the folder of the cargo that runs a build script, this one would wait for ever.
+            // The cargo that runs a build script holds the lock on its own target folder.
             .args(["--target-dir=target", "--features", &self.features.join(",")])
-            // There is no linker, so all code must end in one unit.
+            // There is no linker, so all code must end up in one compilation unit.
             .env("CARGO_PROFILE_RELEASE_LTO", "fat")
             .env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1")
             .env("CARGO_PROFILE_RELEASE_PANIC", "abort")
-            // A build script inherits the host's flags, and under clippy its compiler.
+            // A build script inherits the host's flags and, under clippy, its compiler wrapper.
             .env_remove("CARGO_ENCODED_RUSTFLAGS")
             .env_remove("RUSTC_WORKSPACE_WRAPPER")
             .env("RUSTFLAGS", format!("{RUSTFLAGS}{checks}"))
@@ -107,7 +111,12 @@ impl Builder {
         cargo
     }
 
-    /// Compiles, and returns PTX whose symbols do not depend on where the crate lies.
+    /// Compiles the crate, and returns PTX whose symbol names do not depend on the crate's path.
+    ///
+    /// # Errors
+    ///
+    /// Fails if cargo cannot be run, if the crate does not compile, or if a register limit names an
+    /// unknown entry point.
     pub fn build(&self) -> Result<String, Error> {
         let scratch = std::path::absolute(self.folder.join("target/ptx"))?;
         std::fs::create_dir_all(&scratch)?;
@@ -125,7 +134,14 @@ impl Builder {
     }
 }
 
-/// [`Builder::max_registers`] for PTX that is compiled already, to try several limits on a card.
+/// Applies [`Builder::max_registers`] to PTX that is already compiled, for trying several limits on
+/// a GPU.
+///
+/// # Errors
+///
+/// Returns [`Error::NoEntry`] if the PTX has no entry point named `entry`.
+///
+/// # Examples
 ///
 /// ```
 /// let ptx = ptx_builder::with_max_registers(".entry idle()\n{ ret; }".into(), "idle", 64)?;

@@ -6,10 +6,15 @@ use std::{env, fs};
 use crate::{Builder, Error, TARGET};
 
 impl Builder {
-    /// For a build script: compiles to `file` in `OUT_DIR`, and has cargo run the script again when a
-    /// source of the kernels changes.
+    /// Compiles the crate from a build script, writes the PTX to `file` in `OUT_DIR`, and tells
+    /// cargo to rerun the script when a source of the kernels changes.
     ///
-    /// The program then has the PTX as `include_str!(concat!(env!("OUT_DIR"), "/", file))`.
+    /// The program can then use `include_str!(concat!(env!("OUT_DIR"), "/", file))`.
+    ///
+    /// # Errors
+    ///
+    /// Fails as [`build`](Self::build) does, or with [`Error::NoBuildScript`] outside a build
+    /// script.
     pub fn embed(&self, file: &str) -> Result<(), Error> {
         let out = env::var_os("OUT_DIR").ok_or(Error::NoBuildScript)?;
         fs::write(Path::new(&out).join(file), self.build()?)?;
@@ -26,7 +31,7 @@ impl Builder {
     }
 }
 
-/// The files of the makefile rule that cargo writes beside a library.
+/// Returns the prerequisites of the makefile rule that cargo writes beside a library.
 fn prerequisites(rule: &str) -> Vec<String> {
     let unescaped = rule.replace("\\ ", "\0");
     unescaped.split_whitespace().skip(1).map(|path| path.replace('\0', " ")).collect()

@@ -1,8 +1,8 @@
-//! Taking the hashes, which depend on paths, out of the names of symbols.
+//! Removing from symbol names the hashes that depend on the checkout's path.
 
 use std::collections::HashMap;
 
-/// How the names of statics, constants and functions that were not inlined begin.
+/// The prefixes of hashed names: those of statics, constants and functions that were not inlined.
 const HASHED: [&str; 5] = ["_ZN", "_RN", "_RI", "anon_$_", "alloc_"];
 const PARAMETER: &str = "_param_";
 
@@ -10,7 +10,7 @@ fn is_part_of_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '$'
 }
 
-/// `ptx` with each such symbol named by its order of appearance.
+/// Returns `ptx` with each hashed symbol renamed by its order of appearance.
 pub(crate) fn renamed(ptx: &str) -> String {
     let (mut numbers, mut out) = (HashMap::new(), String::new());
     for piece in ptx.split_inclusive(|c| !is_part_of_name(c)) {

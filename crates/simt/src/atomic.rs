@@ -1,7 +1,7 @@
 //! Relaxed atomic operations on words of global memory.
 #![allow(unsafe_code)]
 
-/// An integer that threads can update together.
+/// An integer that several threads can update atomically, with relaxed ordering.
 ///
 /// # Safety
 ///
@@ -9,13 +9,13 @@
 /// thread at the same time must be atomic too.
 #[expect(clippy::missing_safety_doc, reason = "the trait states it once for all methods")]
 pub trait Atomic: Copy {
-    /// Reads.
+    /// Reads the value at `at` atomically.
     unsafe fn load(at: *mut Self) -> Self;
-    /// Adds, wrapping, and returns the old value.
+    /// Adds `value`, wrapping on overflow, and returns the previous value.
     unsafe fn fetch_add(at: *mut Self, value: Self) -> Self;
-    /// Keeps the lesser, and returns the old value.
+    /// Stores the minimum of the current value and `value`, and returns the previous value.
     unsafe fn fetch_min(at: *mut Self, value: Self) -> Self;
-    /// Keeps the greater, and returns the old value.
+    /// Stores the maximum of the current value and `value`, and returns the previous value.
     unsafe fn fetch_max(at: *mut Self, value: Self) -> Self;
 }
 

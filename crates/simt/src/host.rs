@@ -1,4 +1,4 @@
-//! A block on the CPU: one thread takes every item in turn.
+//! The implementation of [`Block`] on a CPU, where one thread processes every item in turn.
 
 use core::cell::Cell;
 
@@ -11,7 +11,7 @@ pub struct HostBlock<'a> {
 }
 
 impl<'a> HostBlock<'a> {
-    /// A block that uses `shared` as its shared memory.
+    /// Creates a block that uses `shared` as its shared memory.
     #[inline]
     pub fn new(shared: &'a mut [u32]) -> Self {
         Self { shared: Cell::from_mut(shared).as_slice_of_cells() }

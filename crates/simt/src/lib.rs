@@ -1,7 +1,9 @@
-//! What a kernel may do, with one meaning on a GPU and on a CPU.
+//! Blocks of threads, shared memory and atomics, for kernels that run on a GPU and on a CPU alike.
+//! SIMT (single instruction, multiple threads) is the execution model of a GPU.
 //!
-//! A cooperative kernel is a list of *phases* over a [`Block`]. On a GPU a phase is a loop strided
-//! over the block's threads, and ends in a barrier. On a CPU it is a plain loop.
+//! A cooperative kernel is a sequence of *phases* over a [`Block`], whose threads exchange data
+//! through shared [`Words`]. On a GPU (`DeviceBlock`), a phase is a loop that is strided over the
+//! block's threads and ends in a barrier. On a CPU ([`HostBlock`]), it is a plain loop.
 //!
 //! ```
 //! use simt::{Block, HostBlock, Words};
@@ -15,6 +17,11 @@
 //!
 //! assert_eq!(count_odd(&HostBlock::new(&mut [0; 4]), &[1, 2, 3, 5]), 3);
 //! ```
+//!
+//! [`atomic`] has the atomic operations on global memory. [`IS_DEVICE`] and [`select_target!`] tell
+//! other crates whether they are being compiled for a GPU. On a GPU, the modules `thread` and
+//! `intrinsics` add thread indices, barriers, shuffles and a few instructions. The crate is always
+//! `no_std`.
 #![no_std]
 #![cfg_attr(
     target_arch = "nvptx64",

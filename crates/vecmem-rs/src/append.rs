@@ -2,18 +2,20 @@
 
 use crate::{Arena, Plain, View};
 
-/// A buffer that the threads of a kernel append to, in no defined order.
+/// A view of a buffer that the threads of a kernel append to, in no defined order.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct AppendView<T> {
-    /// One counter of the items asked for. It runs on past the capacity, to tell how much is needed.
+    /// A single counter of the items that threads tried to append. It keeps counting past the
+    /// capacity, which shows how much capacity was needed.
     pub requested: View<u64>,
-    /// The storage.
+    /// The storage for the items. Its length is the capacity.
     pub items: View<T>,
 }
 
 impl<T: Plain> AppendView<T> {
-    /// Takes `count` neighbouring slots and returns the first, or `None` if they do not fit.
+    /// Reserves `count` consecutive slots, and returns the index of the first, or `None` if they do
+    /// not fit.
     #[cfg(target_has_atomic = "64")]
     #[inline(always)]
     pub fn reserve(self, arena: Arena<'_>, count: u32) -> Option<u32> {
@@ -21,7 +23,7 @@ impl<T: Plain> AppendView<T> {
         (first + u64::from(count) <= u64::from(self.items.len())).then_some(first as u32)
     }
 
-    /// Appends `item` if it fits. [`len`](Self::len) tells afterwards whether all did.
+    /// Appends `item` if it fits. [`len`](Self::len) tells afterwards whether all items did.
     #[cfg(target_has_atomic = "64")]
     #[inline(always)]
     pub fn push(self, arena: Arena<'_>, item: T) {
@@ -30,7 +32,8 @@ impl<T: Plain> AppendView<T> {
         }
     }
 
-    /// The number of items, or `None` if some did not fit. Not for a launch that appends.
+    /// Returns the number of items, or `None` if some did not fit. Do not call it in a launch that
+    /// appends.
     #[inline(always)]
     pub fn len(self, arena: Arena<'_>) -> Option<u32> {
         let requested = self.requested.get(arena, 0);

@@ -1,4 +1,4 @@
-//! Handles on an arena: the only place where views become addresses.
+//! Handles to an arena, the block of memory that views point into. Here offsets become addresses.
 #![allow(unsafe_code)]
 
 use core::marker::PhantomData;
@@ -14,7 +14,7 @@ pub(crate) const UNIT: usize = 16;
 /// Whether an index is checked against the length of its view.
 const CHECKS_INDICES: bool = !simt::IS_DEVICE || cfg!(vecmem_bounds_checks);
 
-/// Read access to an arena.
+/// A handle for reading an arena, the block of memory that [`View`]s point into.
 ///
 /// On the host, every access is checked against the view and the arena, and panics if it is outside
 /// either. On a GPU nothing is checked by default, because a check doubles the cost of a gather and
@@ -27,6 +27,8 @@ pub struct ConstArena<'a> {
 }
 
 impl ConstArena<'_> {
+    /// Creates a handle from the address and the size of an arena.
+    ///
     /// # Safety
     ///
     /// `base` must be aligned to 16 and point to `bytes` initialised bytes that nobody writes while
@@ -36,7 +38,8 @@ impl ConstArena<'_> {
         Self { base: base.cast_mut(), bytes, memory: PhantomData }
     }
 
-    /// The address of `view`, which is checked to lie in the arena.
+    /// Returns the address of the first element of `view`. On the host, panics if the view reaches
+    /// past the arena.
     #[inline(always)]
     pub(crate) fn start<T: Plain>(self, view: View<T>) -> *mut T {
         const { assert!(align_of::<T>() <= UNIT) };
@@ -49,6 +52,7 @@ impl ConstArena<'_> {
         unsafe { self.base.add(bytes.start).cast() }
     }
 
+    /// Returns the address of element `i` of `view`.
     #[inline(always)]
     fn element<T: Plain>(self, view: View<T>, i: u32) -> *mut T {
         if CHECKS_INDICES {
@@ -59,7 +63,7 @@ impl ConstArena<'_> {
     }
 }
 
-/// Read and write access to an arena, by value only.
+/// A handle for reading and writing an arena. Elements are passed by value, never by reference.
 ///
 /// Memory that other threads write must never be behind a reference: the compiler would keep a
 /// stale value across a barrier. Bounds are checked as for [`ConstArena`].
@@ -67,6 +71,8 @@ impl ConstArena<'_> {
 pub struct Arena<'a>(ConstArena<'a>);
 
 impl<'a> Arena<'a> {
+    /// Creates a handle from the address and the size of an arena.
+    ///
     /// # Safety
     ///
     /// As [`ConstArena::from_raw`], except that the bytes may be written through handles like this
@@ -77,12 +83,14 @@ impl<'a> Arena<'a> {
         Self(ConstArena { base, bytes, memory: PhantomData })
     }
 
-    /// The base address and the size, to hand the arena to other threads.
+    /// Returns the base address and the size in bytes, so that other threads can make their own
+    /// handles.
     pub fn into_raw(self) -> (*mut u8, usize) {
         (self.0.base, self.0.bytes)
     }
 
-    /// `view` as scratch memory for a block, where shared memory is too small.
+    /// Returns `view` as scratch memory for a block of threads, for when shared memory is too
+    /// small.
     #[inline(always)]
     pub fn words(self, view: View<u32>) -> ArenaWords<'a> {
         ArenaWords { arena: self, view, start: 0 }
@@ -96,7 +104,8 @@ impl<'a> From<Arena<'a>> for ConstArena<'a> {
     }
 }
 
-/// Copies one `T`. On a GPU, LLVM would move a struct 8 bytes at a time, and through local memory.
+/// Copies one `T`. On a GPU, an aligned `T` moves 16 bytes at a time; LLVM by itself would move a
+/// struct 8 bytes at a time, and through local memory.
 ///
 /// # Safety
 ///
@@ -120,6 +129,8 @@ unsafe fn copy<T>(from: *const T, to: *mut T) {
     unsafe { to.write(from.read()) }
 }
 
+/// Reads one `T` by means of [`copy`].
+///
 /// # Safety
 ///
 /// As for [`core::ptr::read`].
@@ -157,21 +168,23 @@ impl<T: Plain + Atomic> View<T> {
         unsafe { T::load(arena.0.element(self, i)) }
     }
 
-    /// Adds to element `i` atomically, and returns what it held.
+    /// Adds `value` to element `i` atomically, and returns the previous value.
     #[inline(always)]
     pub fn fetch_add(self, arena: Arena<'_>, i: u32, value: T) -> T {
         // SAFETY: as in `set`.
         unsafe { T::fetch_add(arena.0.element(self, i), value) }
     }
 
-    /// Lowers element `i` to `value` atomically, and returns what it held.
+    /// Sets element `i` to the minimum of itself and `value` atomically, and returns the previous
+    /// value.
     #[inline(always)]
     pub fn fetch_min(self, arena: Arena<'_>, i: u32, value: T) -> T {
         // SAFETY: as in `set`.
         unsafe { T::fetch_min(arena.0.element(self, i), value) }
     }
 
-    /// Raises element `i` to `value` atomically, and returns what it held.
+    /// Sets element `i` to the maximum of itself and `value` atomically, and returns the previous
+    /// value.
     #[inline(always)]
     pub fn fetch_max(self, arena: Arena<'_>, i: u32, value: T) -> T {
         // SAFETY: as in `set`.
@@ -179,7 +192,7 @@ impl<T: Plain + Atomic> View<T> {
     }
 }
 
-/// Words of an arena that stand in for a block's shared memory.
+/// 32-bit words in an arena that a block of threads uses in place of its shared memory.
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(not(target_has_atomic = "32"), expect(dead_code))]
 pub struct ArenaWords<'a> {

@@ -1,4 +1,4 @@
-//! Owning an arena's memory.
+//! The owner of an arena's memory.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 
 use crate::{Arena, ConstArena, Error, HostAccessible, MemoryResource, Plain, Space, View};
 
-/// Owns the memory of one arena, zeroed at first.
+/// The memory of one arena, allocated from the resource `R` and freed on drop.
 #[derive(Debug)]
 pub struct Buffer<R: MemoryResource> {
     base: NonNull<u8>,
@@ -20,7 +20,11 @@ unsafe impl<R: MemoryResource + Send> Send for Buffer<R> {}
 unsafe impl<R: MemoryResource + Sync> Sync for Buffer<R> {}
 
 impl<R: MemoryResource> Buffer<R> {
-    /// Allocates `bytes` from `resource`.
+    /// Allocates `bytes` of zeroed memory from `resource`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the resource cannot allocate the memory.
     pub fn new(resource: R, bytes: usize) -> Result<Self, Error> {
         Ok(Self { base: resource.allocate(bytes.max(1))?, bytes, resource })
     }
@@ -35,40 +39,42 @@ impl<R: MemoryResource> Buffer<R> {
         Self { base, bytes, resource }
     }
 
-    /// The size.
+    /// Returns the size in bytes.
     pub fn bytes(&self) -> usize {
         self.bytes
     }
 
-    /// The first byte's address, in the resource's own address space.
+    /// Returns the address of the first byte, in the resource's own address space.
     pub fn as_ptr(&self) -> *mut u8 {
         self.base.as_ptr()
     }
 
-    /// Where the memory came from.
+    /// Returns the resource that the memory came from.
     pub fn resource(&self) -> &R {
         &self.resource
     }
 
-    /// The base and the size where they are stored, since a launch takes its arguments by address.
+    /// Returns references to the base address and the size, since a launch takes its arguments by
+    /// address.
     #[cfg(feature = "cuda")]
     pub(crate) fn raw_parts(&self) -> (&NonNull<u8>, &usize) {
         (&self.base, &self.bytes)
     }
 
-    /// Makes the size at least `bytes`, and keeps the first `kept`. An error changes nothing.
+    /// Grows the buffer to at least `bytes`, and keeps its first `kept` bytes. An error changes
+    /// nothing.
     pub(crate) fn grow(&mut self, bytes: usize, kept: usize) -> Result<(), Error> {
         if bytes > self.bytes {
             let mut larger = Buffer::new(&self.resource, bytes)?;
             larger.copy_from(self, 0..kept)?;
-            // The old memory leaves with `larger`.
+            // Dropping `larger` then frees the old memory.
             std::mem::swap(&mut self.base, &mut larger.base);
             std::mem::swap(&mut self.bytes, &mut larger.bytes);
         }
         Ok(())
     }
 
-    /// Copies `bytes` of `from` to the start of this buffer, in any two spaces.
+    /// Copies the range `bytes` of `from` to the start of this buffer. Either may be on a device.
     pub(crate) fn copy_from(
         &mut self,
         from: &Buffer<impl MemoryResource>,
@@ -81,13 +87,13 @@ impl<R: MemoryResource> Buffer<R> {
         }
     }
 
-    /// Sets `bytes` to zero, in any space.
+    /// Zeroes the range `bytes`, on the host or on a device.
     pub(crate) fn clear(&mut self, bytes: Range<usize>) -> Result<(), Error> {
         // SAFETY: `at` checks the range, and the buffer is borrowed exclusively.
         unsafe { self.resource.space().zero(self.at(&bytes), bytes.len()) }
     }
 
-    /// A copy of the first element of `view`, from any space.
+    /// Returns a copy of the first element of `view`, from the host or from a device.
     pub(crate) fn fetch_first<T: Plain>(&self, view: View<T>) -> Result<T, Error> {
         let mut value = T::zeroed();
         assert!(!view.is_empty(), "an index reaches past its view");
@@ -97,7 +103,7 @@ impl<R: MemoryResource> Buffer<R> {
         Ok(value)
     }
 
-    /// The address of `bytes`. Panics if they reach past the buffer.
+    /// Returns the address at which the range `bytes` starts. Panics if it reaches past the buffer.
     pub(crate) fn at(&self, bytes: &Range<usize>) -> *mut u8 {
         assert!(
             bytes.start <= bytes.end && bytes.end <= self.bytes,
@@ -108,36 +114,36 @@ impl<R: MemoryResource> Buffer<R> {
 }
 
 impl<R: HostAccessible> Buffer<R> {
-    /// A handle for code that reads and writes through views.
+    /// Returns a handle for reading and writing through views.
     pub fn arena(&mut self) -> Arena<'_> {
         // SAFETY: the buffer stays borrowed exclusively, and the handle stays on this thread.
         unsafe { Arena::from_raw(self.as_ptr(), self.bytes) }
     }
 
-    /// A handle for code that reads through views.
+    /// Returns a handle for reading through views.
     #[inline(always)]
     pub fn const_arena(&self) -> ConstArena<'_> {
         // SAFETY: writing needs `&mut self`, which this borrow rules out.
         unsafe { ConstArena::from_raw(self.as_ptr(), self.bytes) }
     }
 
-    /// Its contents as slices, with no word of where they came from.
+    /// Borrows the contents for reading as slices, in a type that does not name the resource.
     pub fn frozen(&self) -> Frozen<'_> {
         Frozen(self.const_arena())
     }
 
-    /// Sets `bytes` to zero. Panics if they reach past the buffer.
+    /// Zeroes the range `bytes`. Panics if it reaches past the buffer.
     pub fn zero(&mut self, bytes: Range<usize>) {
         // SAFETY: `at` checks the range, and the buffer is borrowed exclusively.
         unsafe { self.at(&bytes).write_bytes(0, bytes.len()) }
     }
 
-    /// The elements of `view`. Panics if it reaches past the buffer.
+    /// Returns the elements of `view`. Panics if it reaches past the buffer.
     pub fn slice<T: Plain>(&self, view: View<T>) -> &[T] {
         self.frozen().slice(view)
     }
 
-    /// The elements of `view`, to be written. Panics if it reaches past the buffer.
+    /// Returns the elements of `view` for writing. Panics if it reaches past the buffer.
     pub fn slice_mut<T: Plain>(&mut self, view: View<T>) -> &mut [T] {
         let start = self.const_arena().start(view);
         // SAFETY: as in `Frozen::slice`, and the borrow is exclusive.
@@ -145,12 +151,13 @@ impl<R: HostAccessible> Buffer<R> {
     }
 }
 
-/// A buffer in host memory that nobody writes while this lives.
+/// A shared borrow of a [`Buffer`] that the host can read, whatever its resource. Nothing writes to
+/// the buffer meanwhile, so its views can be read as slices.
 #[derive(Clone, Copy, Debug)]
 pub struct Frozen<'a>(ConstArena<'a>);
 
 impl<'a> Frozen<'a> {
-    /// The elements of `view`. Panics if it reaches past the buffer.
+    /// Returns the elements of `view`. Panics if it reaches past the buffer.
     pub fn slice<T: Plain>(self, view: View<T>) -> &'a [T] {
         // SAFETY: `start` checks the bounds, any bits are a `T`, and the buffer stays borrowed.
         unsafe { std::slice::from_raw_parts(self.0.start(view), view.len() as usize) }

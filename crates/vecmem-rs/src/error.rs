@@ -1,21 +1,22 @@
-//! What can go wrong with memory.
+//! The error type of this crate.
 
 /// Memory could not be laid out, allocated or copied.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// Views address at most 64 GiB, and 2³² − 1 elements each.
+    /// An array exceeds what views can address: 64 GiB in an arena, and 2³² − 1 elements in an
+    /// array.
     #[error(
-        "an array of {elements} elements does not fit an arena (64 GiB, 2^32 - 1 elements an array)"
+        "an array of {elements} elements does not fit an arena (at most 64 GiB, and 2^32 - 1 elements per array)"
     )]
     TooLarge {
         /// The length of the array that did not fit.
         elements: usize,
     },
-    /// The host has no more memory.
+    /// The host's allocator refused a request.
     #[error("could not allocate {bytes} bytes of host memory")]
     OutOfHostMemory {
-        /// The size asked for.
+        /// The size of the request, in bytes.
         bytes: usize,
     },
     /// More items were appended to a buffer than it holds.
@@ -30,7 +31,7 @@ pub enum Error {
     #[cfg(feature = "cuda")]
     #[error("this GPU cannot share managed memory with the host while kernels run")]
     ManagedUnsupported,
-    /// A copy was asked of a stream that is being captured: the graph would outlive it.
+    /// A copy was queued on a stream that is being captured, so the graph would outlive its memory.
     #[cfg(feature = "cuda")]
     #[error("a copy that borrows its memory cannot be captured into a CUDA graph")]
     Capturing,
@@ -41,7 +42,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether the host or the GPU has too little memory free.
+    /// Returns whether the cause is that the host or the GPU has too little free memory.
     pub fn is_out_of_memory(&self) -> bool {
         match self {
             #[cfg(feature = "cuda")]

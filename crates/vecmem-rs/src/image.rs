@@ -2,8 +2,8 @@
 
 use crate::{Buffer, ConstArena, Error, Host, JaggedView, Layout, Plain, View};
 
-/// An arena of constant data, such as a detector, filled on the host one array at a time. A plain
-/// copy of its bytes to a device keeps every view true.
+/// An arena of constant data, such as a detector, that is filled on the host one array at a time.
+/// Its views stay valid in a plain copy of its bytes on a device.
 #[derive(Debug)]
 pub struct Image {
     layout: Layout,
@@ -11,12 +11,20 @@ pub struct Image {
 }
 
 impl Image {
-    /// An empty image.
+    /// Creates an empty image.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the host is out of memory.
     pub fn new() -> Result<Self, Error> {
         Ok(Self { layout: Layout::new(), buffer: Buffer::new(Host, 0)? })
     }
 
-    /// Adds an array.
+    /// Appends a copy of `items`, and returns its view.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the image would be too large for an arena, or if the host is out of memory.
     pub fn push<T: Plain>(&mut self, items: &[T]) -> Result<View<T>, Error> {
         let used = self.units();
         let view = self.layout.view(items.len())?;
@@ -29,7 +37,11 @@ impl Image {
         Ok(view)
     }
 
-    /// Adds rows of different lengths.
+    /// Appends a copy of `rows`, which may differ in length, and returns its view.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the image would be too large for an arena, or if the host is out of memory.
     pub fn push_jagged<T: Plain>(&mut self, rows: &[Vec<T>]) -> Result<JaggedView<T>, Error> {
         let items = self.push(&rows.concat())?;
         let mut offsets = vec![0];
@@ -40,19 +52,19 @@ impl Image {
         Ok(JaggedView { offsets: self.push(&offsets)?, items })
     }
 
-    /// The elements of `view`, to be overwritten. Panics if it reaches past the image.
+    /// Returns the elements of `view` for writing. Panics if it reaches past the image.
     pub fn slice_mut<T: Plain>(&mut self, view: View<T>) -> &mut [T] {
         assert!(view.byte_range().end <= self.layout.bytes(), "a view reaches past its arena");
         self.buffer.slice_mut(view)
     }
 
-    /// A handle for reading on the host.
+    /// Returns a handle for reading the image on the host.
     #[inline(always)]
     pub fn arena(&self) -> ConstArena<'_> {
         self.buffer.const_arena()
     }
 
-    /// The bytes to copy to a device.
+    /// Returns the bytes to copy to a device.
     pub fn as_bytes(&self) -> &[u8] {
         self.buffer.slice(self.units()).as_flattened()
     }

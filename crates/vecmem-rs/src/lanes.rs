@@ -1,4 +1,5 @@
-//! An element for each SIMD lane: records in memory, and a register for each field.
+//! Gathers and scatters, which convert between structs in memory and one SIMD register for each
+//! field.
 #![allow(unsafe_code)]
 
 use algebra::{Integer, Mask, Wide};
@@ -6,7 +7,8 @@ use algebra::{Integer, Mask, Wide};
 use crate::arena::UNIT;
 use crate::{AppendView, Arena, ConstArena, JaggedView, Plain, View};
 
-/// The longest element that is transposed in registers, in units. A longer one goes lane by lane.
+/// The size of the largest element that is transposed in registers, in units of [`UNIT`] bytes. A
+/// larger one is moved lane by lane.
 const MAX_UNITS: usize = 18;
 
 const CACHE_LINE: usize = 64;
@@ -21,7 +23,8 @@ fn prefetch(_address: *const u8) {
     }
 }
 
-/// Does `$body` for each `$unit` of a `$type`. The optimiser would leave so long a loop rolled.
+/// Runs `$body` for the index `$unit` of each 16 bytes of a `$type`. The optimiser would not unroll
+/// so long a loop.
 macro_rules! each_unit {
     ($type:ty, $unit:ident => $body:expr) => {
         each_unit!($type, $unit => $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17)
@@ -34,11 +37,11 @@ macro_rules! each_unit {
     )+};
 }
 
-/// Word number `word` of element `index` in each lane.
+/// Reads 32-bit word number `word` of element `index` in each lane.
 ///
 /// # Safety
 ///
-/// Each must be valid to read.
+/// Each lane's word must be valid to read.
 #[inline(always)]
 unsafe fn column<T, I: Integer>(start: *const T, index: I, word: usize) -> I {
     I::from_lanes(
@@ -51,8 +54,8 @@ unsafe fn column<T, I: Integer>(start: *const T, index: I, word: usize) -> I {
 }
 
 impl<T: Plain> View<T> {
-    /// Reads element `index` in each lane. As with [`get`](Self::get), every index must be in the view;
-    /// see [`Integer::masked`].
+    /// Reads element `index` in each lane. The index of every lane, active or not, must be in the
+    /// view; see [`Integer::masked`].
     ///
     /// ```
     /// use algebra::{LaneIntegers, Lanes};
@@ -84,8 +87,8 @@ impl<T: Plain> View<T> {
         let mut words = [W::Integer::from(0); 4 * MAX_UNITS];
         each_unit!(T, unit => {
             // Padding may be uninitialised, and is not read.
-            let held = (W::WORDS >> (4 * unit)) as u32 & 0b1111;
-            if held == 0b1111 && unit < size_of::<T>() / UNIT {
+            let data_words = (W::WORDS >> (4 * unit)) as u32 & 0b1111;
+            if data_words == 0b1111 && unit < size_of::<T>() / UNIT {
                 words[4 * unit..][..4].copy_from_slice(&W::Integer::from_rows(
                     #[inline(always)]
                     // SAFETY: as above, and the element has these words.
@@ -96,7 +99,7 @@ impl<T: Plain> View<T> {
             } else {
                 for word in 4 * unit..(4 * unit + 4).min(size_of::<T>() / 4) {
                     if W::WORDS >> word & 1 != 0 {
-                        // SAFETY: likewise.
+                        // SAFETY: as above, and the element has this word.
                         words[word] = unsafe { column(start, index, word) };
                     }
                 }
@@ -105,8 +108,8 @@ impl<T: Plain> View<T> {
         W::from_words(&words)
     }
 
-    /// Asks the processor to fetch element `index` of each lane into its cache. Any index will do. With
-    /// one lane, as on a GPU, it does nothing.
+    /// Asks the processor to fetch element `index` of each lane into its cache. The indices need
+    /// not be in the view. With one lane, as on a GPU, it does nothing.
     #[inline(always)]
     pub fn prefetch<'a, I: Integer>(self, arena: impl Into<ConstArena<'a>>, index: I) {
         if const { I::Mask::LANES > 1 } {
@@ -120,7 +123,8 @@ impl<T: Plain> View<T> {
         }
     }
 
-    /// Writes element `index` in each of `lanes`. Of equal indices, the later lane wins.
+    /// Writes element `index` in each lane where `lanes` is true. If indices are equal, the later
+    /// lane wins.
     #[inline(always)]
     pub fn scatter<W: Wide<Lane = T>>(
         self,
@@ -161,7 +165,7 @@ impl<T: Plain> View<T> {
 }
 
 impl<T: Plain> AppendView<T> {
-    /// [`push`](Self::push) for each of `lanes`, by one atomic operation.
+    /// Appends the item of each lane where `lanes` is true, with one atomic operation for all.
     #[cfg(target_has_atomic = "64")]
     #[inline(always)]
     pub fn push_lanes<W: Wide<Lane = T>>(self, arena: Arena<'_>, lanes: W::Mask, items: W) {
@@ -178,7 +182,7 @@ impl<T: Plain> AppendView<T> {
 }
 
 impl<T: Plain> JaggedView<T> {
-    /// Where [`row`](Self::row) starts and ends, in each lane.
+    /// Returns the start and the end in `items` of each lane's row; see [`row`](Self::row).
     #[inline(always)]
     pub fn gather_row<'a, I: Integer>(self, arena: impl Into<ConstArena<'a>>, row: I) -> [I; 2] {
         let arena = arena.into();

@@ -1,8 +1,9 @@
 //! Memory resources, containers and copies for the host and a GPU, with views that kernels can use.
 //!
-//! A container owns one block of memory, its *arena*. A view is offsets and lengths in that arena,
-//! not pointers. So it stays true when the arena is copied to a GPU, any container moves in a single
-//! transfer, and a kernel that takes the arena's base as a parameter gets fast global loads.
+//! A container owns one block of memory, its *arena*. A view holds offsets and lengths in that
+//! arena, not pointers. So a view stays valid when the arena is copied to a GPU, any container
+//! moves in a single transfer, and a kernel that takes the arena's base address as a parameter gets
+//! fast global loads.
 //!
 //! | contents | owner | view |
 //! | --- | --- | --- |
@@ -12,6 +13,9 @@
 //! | what kernels append | [`AppendBuffer`] | [`AppendView`] |
 //! | several of those together | [`Container`] | your own struct of views |
 //! | anything, with the views kept elsewhere | [`Buffer`] and a [`Layout`], or an [`Image`] | any |
+//!
+//! A container takes its memory from a *resource*. An *adaptor* is a resource that wraps another, its
+//! *upstream*. The last three resources below are adaptors.
 //!
 //! | [`MemoryResource`] | memory | [`HostAccessible`] | [`DeviceAccessible`] |
 //! | --- | --- | --- | --- |
@@ -23,14 +27,15 @@
 //! | [`ArenaResource`] | pieces of large chunks | as its upstream | as its upstream |
 //! | [`Instrumented`] | its upstream's, counted | as its upstream | as its upstream |
 //!
-//! All memory starts zeroed, and any size may be 0. [`Container::to`] and [`Container::copy_from`]
-//! copy between any two resources, and wait. The `cuda` module has the copies that do not wait, and
-//! shows a launch.
+//! New containers and buffers are zeroed, and any size may be 0. [`Container::to`] and
+//! [`Container::copy_from`] copy between any two resources, and wait for the copy. The `cuda`
+//! module has asynchronous copies, and shows how to launch a kernel.
 //!
 //! | feature | gives |
 //! | --- | --- |
 //! | none | views and arenas, `no_std`, for kernels |
-//! | `std` (default) | owners, layouts, host memory and the adaptors |
+//! | `std` (default) | containers, layouts, host memory and the adaptors |
+//! | `lanes` | gathers and scatters for the SIMD lanes of the `algebra` crate |
 //! | `cuda` | the `cuda` module; the driver is loaded at run time, so a build needs no CUDA |
 //!
 //! Without `std` the crate builds for any target. Atomic operations exist only where the target has
@@ -46,7 +51,7 @@
 //! # One function for the host and for a kernel
 //!
 //! A view reads and writes through an [`Arena`] or a [`ConstArena`]. The host borrows one from the
-//! owner, and a kernel makes one of its parameters.
+//! container, and a kernel builds one from its parameters.
 //!
 //! ```
 //! use vecmem::{Arena, ConstArena, Host, JaggedVector, JaggedView, Vector, View};

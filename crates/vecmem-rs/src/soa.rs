@@ -1,16 +1,21 @@
-//! Records stored with an array for each field.
+//! Structures of arrays (SoA): records stored with one array for each field.
 
 use core::fmt;
 use core::ops::Deref;
 
 use crate::{Arena, ConstArena, View};
 
-/// What decides where arrays lie: a `Layout`, named so that kernel crates can declare a [`Record`].
+/// Anything that assigns offsets in an arena to arrays, such as a `Layout`. It is a trait so that
+/// crates without `std` can declare a [`Record`].
 pub trait Placer {
-    /// Why an array could not be placed.
+    /// The error for an array that cannot be placed.
     type Error;
 
     /// Places an array of `len` elements.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the array does not fit in the arena.
     fn place<T>(&mut self, len: usize) -> Result<View<T>, Self::Error>;
 }
 
@@ -20,17 +25,22 @@ pub trait Record: Sized {
     type Columns: Copy;
 
     /// Places an array of `len` elements for each field.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `placer` cannot place one of the arrays.
     fn place<P: Placer>(placer: &mut P, len: usize) -> Result<Self::Columns, P::Error>;
 
-    /// Gathers record `i`.
+    /// Reads record `i` from the arrays of its fields.
     fn load(columns: Self::Columns, arena: ConstArena<'_>, i: u32) -> Self;
 
-    /// Scatters this as record `i`.
+    /// Writes this record at index `i` of the arrays of its fields.
     fn store(self, columns: Self::Columns, arena: Arena<'_>, i: u32);
 }
 
-/// Records in an arena, with an array for each field, so that a warp that reads one field reads
-/// neighbouring words. It dereferences to its columns: `hits.energy` is a [`View`].
+/// A view of records that are stored with one array for each field, so that neighbouring threads
+/// that read one field read neighbouring words. It dereferences to its columns: `hits.energy` is a
+/// [`View`].
 #[repr(C)]
 pub struct SoaView<T: Record> {
     columns: T::Columns,
@@ -44,13 +54,13 @@ impl<T: Record> SoaView<T> {
         Ok(Self { len: u32::try_from(len).map_err(too_large)?, columns: T::place(layout, len)? })
     }
 
-    /// The number of records.
+    /// Returns the number of records.
     #[inline(always)]
     pub const fn len(self) -> u32 {
         self.len
     }
 
-    /// Whether there are no records.
+    /// Returns whether there are no records.
     #[inline(always)]
     pub const fn is_empty(self) -> bool {
         self.len == 0
@@ -101,9 +111,9 @@ impl<T: Record<Columns: fmt::Debug>> fmt::Debug for SoaView<T> {
 ///     /// A signal in a sensor.
 ///     #[derive(Clone, Copy, Debug, PartialEq)]
 ///     pub struct Hit {
-///         /// Where, in mm.
+///         /// The local position, in mm.
 ///         pub position: [f32; 2],
-///         /// Which layer the sensor is in.
+///         /// The layer that the sensor is in.
 ///         pub layer: u8,
 ///     }
 ///     /// The arrays of hits.

@@ -6,7 +6,7 @@ use core::ops::Range;
 
 use crate::arena::UNIT;
 
-/// An array of `T` in an arena, named by offset and length. The default is empty.
+/// An array of `T` in an arena, given by its offset and its length. The default view is empty.
 #[repr(C)]
 pub struct View<T> {
     offset: u32,
@@ -15,42 +15,43 @@ pub struct View<T> {
 }
 
 impl<T> View<T> {
-    /// `offset` is in units of [`UNIT`] bytes.
+    /// Creates a view of `len` elements at `offset`, which is in units of [`UNIT`] bytes.
     pub(crate) const fn new(offset: u32, len: u32) -> Self {
         Self { offset, len, element: PhantomData }
     }
 
-    /// The number of elements.
+    /// Returns the number of elements.
     #[inline(always)]
     pub const fn len(self) -> u32 {
         self.len
     }
 
-    /// Whether there are no elements.
+    /// Returns whether there are no elements.
     #[inline(always)]
     pub const fn is_empty(self) -> bool {
         self.len == 0
     }
 
-    /// The first `len` elements, or all if there are fewer.
+    /// Returns a view of the first `len` elements, or of all if there are fewer.
     #[inline(always)]
     pub fn first(self, len: u32) -> Self {
         Self::new(self.offset, len.min(self.len))
     }
 
-    /// The same bytes as elements of another type: as many as fit, and at most 2³² − 1.
+    /// Returns a view of the same bytes as elements of type `U`: as many as fit, and at most 2³² −
+    /// 1.
     pub fn cast<U>(self) -> View<U> {
         let len = self.byte_range().len().checked_div(size_of::<U>()).unwrap_or(0);
         View::new(self.offset, u32::try_from(len).unwrap_or(u32::MAX))
     }
 
-    /// The same start, with any length.
+    /// Returns a view with the same start and the length `len`, which may be longer.
     #[cfg(feature = "std")]
     pub(crate) const fn with_len(self, len: u32) -> Self {
         Self::new(self.offset, len)
     }
 
-    /// The bytes of the arena that the view covers.
+    /// Returns the range of the arena's bytes that the view covers.
     #[inline(always)]
     pub const fn byte_range(self) -> Range<usize> {
         let start = self.offset as usize * UNIT;

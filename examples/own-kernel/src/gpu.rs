@@ -1,4 +1,4 @@
-//! The job on a card.
+//! Running the job on a GPU.
 
 use std::error::Error;
 use std::sync::Arc;
@@ -9,16 +9,17 @@ use vecmem::cuda::cudarc::driver::{CudaContext, LaunchConfig, PushKernelArg, sys
 use vecmem::{Buffer, Container, Host, Image};
 
 const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernel.ptx"));
-/// A block of 1,024 would leave each thread too few registers.
+/// The number of threads in a block. With 1,024, each thread would have too few registers.
 const THREADS: u32 = 128;
 
-/// The first card, if there is one.
+/// Opens the first GPU, if there is one.
 pub fn open() -> Option<Arc<CudaContext>> {
     // SAFETY: it only tries to load the driver's library. Any other call would panic without that.
     unsafe { sys::is_culib_present() }.then(|| CudaContext::new(0).ok())?
 }
 
-/// Copies both blocks of memory to the card, runs the kernel, and copies `work` back.
+/// Copies `image` and `work` to the GPU, runs the kernel, and returns a copy of `work` with its
+/// results.
 pub fn run(
     context: &Arc<CudaContext>,
     image: &Image,

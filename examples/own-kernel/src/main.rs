@@ -16,7 +16,7 @@ use vecmem::{Container, Host, Image};
 
 const TRACKS: usize = 100_000;
 
-/// A beam along z that fans out, of 1 to 11 GeV and both charges.
+/// Returns muon `i` of a beam that fans out around the z axis, with 1 to 11 GeV and either charge.
 fn muon(i: usize) -> FreeState<f32> {
     let share = i as f32 / TRACKS as f32;
     let (sin, cos) = (i as f32).sin_cos();
@@ -35,7 +35,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let detector = geometry.store(&mut image)?;
     let stepper = RknStepper::new(map.linear(&mut image)?, 1e-3);
 
-    // The tracks and the room for their outcomes go into another.
+    // The tracks and the array for their outcomes go into another block.
     let mut work = Container::with_layout(Host, |layout| {
         Ok(Job { detector, stepper, starts: layout.view(TRACKS)?, outcomes: layout.view(TRACKS)? })
     })?;
@@ -56,7 +56,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("CPU: {TRACKS} tracks made {hits} hits; the first: {:?}", outcomes[0]);
 
     let Some(context) = gpu::open() else {
-        println!("GPU: SKIPPED, since there is no NVIDIA card with a driver");
+        println!("GPU: SKIPPED, since there is no NVIDIA GPU with a driver");
         return Ok(());
     };
     let on_gpu = gpu::run(&context, &image, &work)?;

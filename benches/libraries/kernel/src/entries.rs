@@ -1,4 +1,4 @@
-//! The GPU's entry points, and for the host their names.
+//! The GPU's entry points, and the typed names by which the host loads them.
 #![allow(unsafe_code)]
 
 use core::marker::PhantomData;
@@ -9,7 +9,8 @@ use crate::{Lookups, Propagation};
 
 type MortonMap<const N: usize> = Affine<Linear<Morton<Array<[f32; N]>, N>>, f32, N>;
 
-/// An entry point that takes a buffer of constants, and a container of a [`Job<T>`](crate::Job).
+/// The name of an entry point that takes a buffer of constants and a container of a
+/// [`Job<T>`](crate::Job).
 pub struct Entry<T> {
     name: &'static str,
     task: PhantomData<T>,
@@ -25,6 +26,8 @@ macro_rules! entries {
     ($($constant:ident, $name:ident: $task:ty = $loop:ident;)+) => {$(
         pub const $constant: Entry<$task> = Entry { name: stringify!($name), task: PhantomData };
 
+        /// Runs the job's task on each of its inputs.
+        ///
         /// # Safety
         ///
         /// The arenas must be those that the job's views point into. The launch must have a thread

@@ -1,4 +1,4 @@
-//! The two ways in which a GPU's threads go through a job, with an input for each.
+//! The two ways to schedule a job on a GPU, both with one thread for each input.
 
 use simt::DeviceBlock;
 use simt::thread::index_1d;
@@ -6,7 +6,7 @@ use vecmem::{Arena, ConstArena};
 
 use crate::{Job, Propagation, Task};
 
-/// No thread waits for another.
+/// Runs the task so that no thread waits for another.
 #[inline(always)]
 pub fn apart<T: Task>(job: &Job<T>, constants: ConstArena<'_>, work: Arena<'_>, _: &DeviceBlock) {
     let i = index_1d();
@@ -15,8 +15,9 @@ pub fn apart<T: Task>(job: &Job<T>, constants: ConstArena<'_>, work: Arena<'_>, 
     }
 }
 
-/// The threads of a block set out for each module together. The way there is more code than the
-/// nearest instruction cache holds, and warps that keep together share its fetches.
+/// Propagates so that the threads of a block start towards each module together. The code for that
+/// is larger than the first-level instruction cache, and warps that stay together share its
+/// fetches.
 #[inline(always)]
 pub fn in_lockstep(
     job: &Job<Propagation>,

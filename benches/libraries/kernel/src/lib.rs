@@ -9,8 +9,8 @@ mod lookups;
 mod propagation;
 
 use bytemuck::Pod;
-pub use lookups::{Lookups, REACH, Walk};
-pub use propagation::{End, Propagation};
+pub use lookups::{HALF_SIDE, Lookups, Walk};
+pub use propagation::{FinalState, Propagation};
 use vecmem::{ConstArena, Plain, View};
 
 /// A function that is run on each of many inputs.
@@ -18,11 +18,11 @@ pub trait Task: Copy + Sync {
     type Input: Plain + Sync;
     type Output: Pod + Send;
 
-    /// `constants` is the arena that the task's own views point into.
+    /// Runs the task on one input. `constants` is the arena that the task's own views point into.
     fn run(&self, constants: ConstArena<'_>, input: Self::Input) -> Self::Output;
 }
 
-/// A task and its two arrays, which are equally long.
+/// A task with its arrays of inputs and outputs, which are equally long.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Job<T: Task> {

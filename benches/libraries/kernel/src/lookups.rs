@@ -1,4 +1,4 @@
-//! Look-ups along a walk through a field map.
+//! The task that looks up a field map at a sequence of points.
 
 use bytemuck::{Pod, Zeroable};
 use covfie::Field;
@@ -7,10 +7,11 @@ use vecmem::ConstArena;
 use crate::Task;
 
 /// Half the side of the cube that walks stay in, in mm.
-pub const REACH: f32 = 1000.0;
+pub const HALF_SIDE: f32 = 1000.0;
 
-/// Points a step apart. A step out of the upper side of the cube comes back in at the lower, so long
-/// steps scatter the points. They are computed, since reading them would cost as much as a look-up.
+/// A sequence of points that are one `step` apart. A step out of the upper side of the cube wraps
+/// around to the lower, so long steps scatter the points. The points are computed, since reading
+/// them would cost as much as a look-up.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Walk {
@@ -18,7 +19,7 @@ pub struct Walk {
     pub step: [f32; 3],
 }
 
-/// Sums `field` over the first `points` of a walk.
+/// The task that sums `field` over the first `points` points of a walk.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Lookups<F> {
@@ -38,7 +39,7 @@ impl<F: Field<[f32; 3], Value = [f32; 3]> + Sync> Task for Lookups<F> {
             for axis in 0..3 {
                 sum[axis] += value[axis];
                 let next = point[axis] + walk.step[axis];
-                point[axis] = if next > REACH { next - 2.0 * REACH } else { next };
+                point[axis] = if next > HALF_SIDE { next - 2.0 * HALF_SIDE } else { next };
             }
         }
         sum

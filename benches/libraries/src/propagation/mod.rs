@@ -1,4 +1,5 @@
-//! Tracks a second against their number, for the CPU and for each variant of the kernel.
+//! The benchmark of tracks per second against their number, on the CPU and for each variant of the
+//! kernel.
 
 mod set_up;
 
@@ -7,33 +8,34 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use library_kernels::entries::{PROPAGATE, PROPAGATE_IN_LOCKSTEP};
-use library_kernels::{End, Propagation};
+use library_kernels::{FinalState, Propagation};
 use serde_json::json;
 use vecmem::Image;
 
-use crate::card::{Card, Kernel};
 use crate::cpu;
+use crate::gpu::{Gpu, Kernel};
 use crate::report::Report;
 
-const FEWEST_TRACKS: usize = 256;
-/// A limit of registers, and the warps that then fill a multiprocessor's 65,536.
+const MIN_TRACKS: usize = 256;
+/// The register limits to try, each with the number of warps that then fill a multiprocessor's
+/// 65,536 registers.
 const LIMITS: [(u32, u32); 5] = [(255, 8), (168, 12), (128, 16), (96, 20), (64, 32)];
 
-/// A compilation of the kernel, and the warps in a block that it is tried with.
+/// One compilation of the kernel, and the block sizes, in warps, that it is tried with.
 struct Variant {
     name: String,
     kernel: Kernel<Propagation>,
     blocks: [u32; 2],
 }
 
-fn variants(card: &Card, report: &mut Report) -> Result<Vec<Variant>> {
+fn variants(gpu: &Gpu, report: &mut Report) -> Result<Vec<Variant>> {
     let mut variants = Vec::new();
     for (limit, warps) in LIMITS {
         for (order, entry, blocks) in
             [("apart", PROPAGATE, [2, 8]), ("lockstep", PROPAGATE_IN_LOCKSTEP, [warps / 2, warps])]
         {
             let (name, kernel) =
-                (format!("{order}, {limit} registers"), card.load(&entry, Some(limit))?);
+                (format!("{order}, {limit} registers"), gpu.load(&entry, Some(limit))?);
             let [registers, local_bytes] = kernel.resources()?;
             report.note(&name, json!({ "registers": registers, "local_bytes": local_bytes }));
             variants.push(Variant { name, kernel, blocks });
@@ -42,26 +44,29 @@ fn variants(card: &Card, report: &mut Report) -> Result<Vec<Variant>> {
     Ok(variants)
 }
 
-/// A track that failed early would flatter the rate. And a NaN's bits are not the same on a GPU.
-fn check(ends: &[End]) -> Result<()> {
-    let is_sound = |end: &End| end.has_left == 1 && end.covariance.iter().all(|x| x.is_finite());
+/// Fails unless every track left the detector with a finite covariance. A track that stopped early
+/// would inflate the rate, and the bits of a NaN differ on a GPU.
+fn check(ends: &[FinalState]) -> Result<()> {
+    let is_sound =
+        |end: &FinalState| end.has_left == 1 && end.covariance.iter().all(|x| x.is_finite());
     let failed = ends.iter().filter(|end| !is_sound(end)).count();
     ensure!(failed == 0, "{failed} of {} tracks did not get through the detector", ends.len());
     Ok(())
 }
 
-fn describe(ends: &[End], report: &mut Report) {
-    let mean = |of: fn(&End) -> f64| json!(ends.iter().map(of).sum::<f64>() / ends.len() as f64);
+fn describe(ends: &[FinalState], report: &mut Report) {
+    let mean =
+        |of: fn(&FinalState) -> f64| json!(ends.iter().map(of).sum::<f64>() / ends.len() as f64);
     report.note("mean_path_mm", mean(|end| end.path.into()));
     report.note("mean_modules", mean(|end| end.modules.into()));
 }
 
-pub fn run(folder: &Path, most: u32, card: Option<&Card>, report: &mut Report) -> Result<()> {
+pub fn run(folder: &Path, max_tracks: u32, gpu: Option<&Gpu>, report: &mut Report) -> Result<()> {
     let mut image = Image::new()?;
     let task = set_up::task(folder, &mut image)?;
-    let variants = card.map_or(Ok(Vec::new()), |card| variants(card, report))?;
-    let fewer = |count: &usize| Some(count / 4).filter(|&count| count >= FEWEST_TRACKS);
-    let counts: Vec<_> = successors(Some(most as usize), fewer).collect();
+    let variants = gpu.map_or(Ok(Vec::new()), |gpu| variants(gpu, report))?;
+    let fewer = |count: &usize| Some(count / 4).filter(|&count| count >= MIN_TRACKS);
+    let counts: Vec<_> = successors(Some(max_tracks as usize), fewer).collect();
 
     // The largest comes last, where the end of a log shows it.
     for count in counts.into_iter().rev() {
@@ -73,14 +78,14 @@ pub fn run(folder: &Path, most: u32, card: Option<&Card>, report: &mut Report) -
             let run = cpu::run(threads, task, &image, &tracks)?;
             report.rate("CPU", &format!("{threads} threads"), count, &run);
         }
-        if count == most as usize {
+        if count == max_tracks as usize {
             describe(&on_cpu.outputs, report);
         }
-        let Some(card) = card else { continue };
+        let Some(gpu) = gpu else { continue };
         for Variant { name, kernel, blocks } in &variants {
             for &warps in blocks {
                 let name = format!("{name}, {warps} warps");
-                let on_gpu = card.run(kernel, warps, task, &image, &tracks)?;
+                let on_gpu = gpu.run(kernel, warps, task, &image, &tracks)?;
                 report.compare(&name, &on_cpu, &on_gpu);
                 report.rate("GPU", &name, count, &on_gpu);
             }

@@ -15,16 +15,17 @@ use detray::{FreeState, json};
 use library_kernels::Propagation;
 use vecmem::Image;
 
-/// GeV.
+/// The momentum of the muons, in GeV.
 const MOMENTUM: f64 = 10.0;
 const MAX_ETA: f64 = 3.0;
 const FIELD: f64 = 2.0 * TESLA;
-/// detray's default, in mm.
+/// The error tolerance of a Runge-Kutta step, in mm. This is the C++ detray's default.
 const RKN_TOLERANCE: f32 = 1e-4;
-/// The toy detector's homogeneous material, which its files need not have.
+/// The toy detector's homogeneous material, which its files may lack.
 const MODULE: Sheet = Sheet::new(Material::SILICON, 1.5);
 const BEAM_PIPE: Sheet = Sheet::new(Material::BERYLLIUM, 0.8);
-/// On the end of the world. Ours would stop at its last material, and so go a shorter way than detray.
+/// A negligible material for the outermost portals. Without it a track would end at its last
+/// material, and travel less far than in the C++ detray.
 const FILM: Sheet = Sheet::new(Material::BERYLLIUM, 1e-6);
 
 fn geometry(folder: &Path) -> Result<Geometry> {
@@ -46,7 +47,7 @@ fn geometry(folder: &Path) -> Result<Geometry> {
     Ok(Geometry::from_volumes(bare.name(), volumes.collect())?)
 }
 
-/// Stores the detector of `folder` in `image`.
+/// Stores the detector of `folder` in `image`, and returns the task that propagates through it.
 pub fn task(folder: &Path, image: &mut Image) -> Result<Propagation> {
     let stepper = RknStepper::new(Constant([0.0, 0.0, FIELD as f32]), RKN_TOLERANCE);
     Ok(Propagation {
@@ -55,7 +56,7 @@ pub fn task(folder: &Path, image: &mut Image) -> Result<Propagation> {
     })
 }
 
-/// Negative muons from the origin, uniform in θ and φ, and sorted by θ.
+/// Returns negative muons from the origin, uniform in θ and φ, and sorted by θ.
 pub fn tracks(count: usize) -> Vec<FreeState<f32>> {
     let (mut rng, least) = (fastrand::Rng::with_seed(1), 2.0 * (-MAX_ETA).exp().atan());
     let mut thetas: Vec<_> = (0..count).map(|_| least + (PI - 2.0 * least) * rng.f64()).collect();

@@ -1,4 +1,5 @@
-//! One track in each SIMD lane.
+//! The portable SIMD back end: an array with one number for each lane, usually one lane for each
+//! track.
 //!
 //! Every operation is a plain loop, which the compiler turns into one vector instruction of whatever
 //! width the calling function has. `array::from_fn` and iterator adaptors would be left as calls.
@@ -9,8 +10,8 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::{Integer, Lanewise, Mask, Real, Scalar, Wide};
 
-/// `N` numbers that go through the same arithmetic. Each lane gets the very bits that `f32` or `f64`
-/// would.
+/// `N` numbers, one for each SIMD lane, that go through the same arithmetic. Each lane gets exactly
+/// the bits that a plain `f32` or `f64` would.
 ///
 /// A `Matrix<Lanes<f32, 8>, 5, 5>` is eight matrices, with the eight values of each element side by
 /// side: the layout of mkFit's Matriplex. Choose `N` to fill one vector register.
@@ -27,17 +28,17 @@ use crate::{Integer, Lanewise, Mask, Real, Scalar, Wide};
 #[repr(transparent)]
 pub struct Lanes<T: Real, const N: usize>(pub [T; N]);
 
-/// The [`Mask`] of [`Lanes`].
+/// The result of comparing [`Lanes`]: one truth value for each lane. See [`Mask`].
 // A lane is all ones or all zeros, as vector comparisons leave it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LaneMask<const N: usize>([u32; N]);
 
-/// The [`Integer`] of [`Lanes`].
+/// One `u32` for each lane of [`Lanes`]. See [`Integer`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct LaneIntegers<const N: usize>(pub [u32; N]);
 
-/// `$start`, with `$value` in each lane `$i`.
+/// Evaluates to a copy of `$start` in which each lane `$i` is set to `$value`.
 macro_rules! each_lane {
     ($start:expr, $i:ident => $value:expr) => {{
         let mut result = $start;
@@ -64,7 +65,7 @@ fn lane_bits(holds: bool) -> u32 {
     if holds { u32::MAX } else { 0 }
 }
 
-/// The items of `Lanewise` and `Wide` that numbers and integers have alike.
+/// Defines the items of `Lanewise` and `Wide` that are the same for floats and for integers.
 macro_rules! array_of_lanes {
     (@lanewise) => {
         type Mask = LaneMask<N>;
@@ -184,7 +185,7 @@ impl<T: Real, const N: usize> Scalar for Lanes<T, N> {
     }
 }
 
-/// An operator of two of a kind, by `$on_lane` of each lane.
+/// Implements binary operators by applying `$on_lane` to each pair of lanes.
 macro_rules! lane_by_lane {
     ($generics:tt $type:ty: $($trait:ident $method:ident $($assigning:ident $assign:ident)? = $on_lane:expr),+) => {$(
         operator! {
@@ -302,6 +303,6 @@ lane_by_lane! { [const N: usize] LaneIntegers<N>:
     BitAnd bitand = u32::bitand,
     BitOr bitor = u32::bitor
 }
-operators_with_one!([const N: usize] LaneIntegers<N>);
+operators_with_u32!([const N: usize] LaneIntegers<N>);
 operator!([const N: usize] LaneIntegers<N>: Shl shl; |a, b: u32| each_lane!(a, i => a.0[i] << b));
 operator!([const N: usize] LaneIntegers<N>: Shr shr; |a, b: u32| each_lane!(a, i => a.0[i] >> b));

@@ -1,6 +1,6 @@
 //! The implementations of [`Scalar`](crate::Scalar).
 
-/// The items that are the same for every single number.
+/// Defines the trait items that are the same for every type with a single lane.
 macro_rules! one_lane {
     (@lanewise) => {
         type Mask = bool;
@@ -75,7 +75,8 @@ macro_rules! one_lane {
     };
 }
 
-/// The constants of `Scalar`, as `$splat` of those of `$lane`.
+/// Defines the constants of `Scalar`, by applying `$splat` to each constant of the lane type
+/// `$lane`.
 macro_rules! constants {
     ($lane:ty, $x:ident => $splat:expr) => {
         constants!(@each $lane, $x => $splat, ZERO ONE HALF TWO EPSILON INFINITY PI);
@@ -89,7 +90,7 @@ macro_rules! constants {
     )+};
 }
 
-/// Implements a binary operator, and its assigning form if that is named.
+/// Implements a binary operator, and its compound assignment if the caller names one.
 macro_rules! operator {
     (
         [$($generics:tt)*] $type:ty: $trait:ident $method:ident $(, $assigning:ident $assign:ident)?;
@@ -118,8 +119,8 @@ macro_rules! operator {
     };
 }
 
-/// The operators of several lanes of integers that take one `u32` for all.
-macro_rules! operators_with_one {
+/// Implements the operators between a vector of integers and one `u32` that applies to all lanes.
+macro_rules! operators_with_u32 {
     ($generics:tt $type:ty) => {
         operator!($generics $type: Add add; |a, b: u32| a + Self::from(b));
         operator!($generics $type: Sub sub; |a, b: u32| a - Self::from(b));

@@ -1,7 +1,7 @@
-//! The kernels of the nalgebra crate.
+//! The back end that uses the vector and matrix routines of the nalgebra crate.
 //!
-//! nalgebra stores columns where [`Matrix`] stores rows, so the same memory is the transpose there.
-//! The kernels work on that transpose, and no element is moved.
+//! nalgebra is column-major and [`Matrix`] is row-major, so nalgebra sees the same memory as the
+//! transpose. The routines here work on that transpose, so that no element is moved.
 
 use core::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
 
@@ -10,16 +10,17 @@ use nalgebra::{ArrayStorage, Matrix3, Matrix6, RealField, SMatrix, SVector};
 
 use crate::{Lanewise, Matrix, Real, Scalar, Symmetric, Vector3, Wide, factorisation};
 
-/// An `f32` or `f64` whose vector and matrix kernels are nalgebra's.
+/// An `f32` or `f64` whose vector and matrix operations are done by nalgebra.
 ///
-/// nalgebra fuses no multiply-add, so results differ from those of the plain number by rounding.
-/// Determinants beyond 6 × 6 stay with the plain kernel: nalgebra has none for a generic size.
+/// nalgebra does not fuse multiply-adds, so results differ from those of a plain number by
+/// rounding. Determinants larger than 6 × 6 use the plain routine, because nalgebra has none for a
+/// generic size.
 ///
 /// ```
 /// use algebra::{Matrix, Nalgebra};
 ///
-/// let turn = Matrix([[0.0, -2.0], [2.0, 0.0]].map(|row| row.map(Nalgebra)));
-/// assert_eq!(turn.determinant(), Nalgebra(4.0f64));
+/// let rotation = Matrix([[0.0, -2.0], [2.0, 0.0]].map(|row| row.map(Nalgebra)));
+/// assert_eq!(rotation.determinant(), Nalgebra(4.0f64));
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Pod, Zeroable)]
 #[repr(transparent)]
@@ -44,7 +45,8 @@ fn from_transpose<T: Real + RealField, const R: usize, const C: usize>(
     Matrix(cast(a.data.0))
 }
 
-/// Stands for nalgebra's `None`, since a kernel reports failure by a result that is not finite.
+/// Returns a matrix of NaN in place of nalgebra's `None`, since failure is a result that is not
+/// finite.
 #[inline(always)]
 fn failure<T: Real, const N: usize>() -> SMatrix<T, N, N> {
     SMatrix::repeat(T::of(f64::NAN))
@@ -122,7 +124,7 @@ impl<T: Real + RealField> Scalar for Nalgebra<T> {
 
     #[inline(always)]
     fn determinant<const N: usize>(a: &Matrix<Self, N, N>) -> Self {
-        // Padding with the identity reaches a size that nalgebra knows, and keeps the determinant.
+        // Padding with the identity gives a size that nalgebra supports, and keeps the determinant.
         let padded = |i: usize, j: usize| {
             if i < N && j < N {
                 a[i][j].0

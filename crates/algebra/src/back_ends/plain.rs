@@ -1,4 +1,4 @@
-//! `f32` and `f64` themselves, with the kernels on plain arrays.
+//! The plain back end: `f32` and `f64` themselves, with the default routines on arrays.
 
 use crate::{Lanewise, Real, Scalar, Wide, ieee};
 

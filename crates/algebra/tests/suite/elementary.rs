@@ -4,7 +4,8 @@ use algebra::{Real, Scalar};
 
 on_every_back_end!(sines_and_cosines, arc_tangents, logarithms, remainders);
 
-/// Even steps over a range, shuffled so that neighbouring lanes take different branches.
+/// Returns evenly spaced values in a range, shuffled so that neighbouring lanes take different
+/// branches.
 fn sweep<S: Scalar>(from: f64, to: f64) -> Vec<S> {
     let mut values: Vec<_> =
         (0..=20_000).map(|i| from + (to - from) * f64::from(i) / 20_000.0).collect();

@@ -1,4 +1,4 @@
-//! Each lane's integer, and records as words.
+//! Tests of the lanes' integers, and of converting structs to and from 32-bit words.
 
 use std::array::from_fn;
 

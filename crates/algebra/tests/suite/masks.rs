@@ -1,4 +1,4 @@
-//! Comparing and selecting, and that no lane knows of its neighbours.
+//! Tests of comparisons and selections, and that no lane depends on its neighbours.
 
 use std::array::from_fn;
 
@@ -47,7 +47,8 @@ fn comparisons_are_those_of_each_lane<S: Scalar>() {
     assert!(S::Mask::ALL.all() && !S::Mask::NONE.any());
 }
 
-/// Everything that chooses by value, with arguments on both sides of each choice.
+/// Returns the results of every operation that branches on a value, with arguments on both sides of
+/// each branch.
 fn outcomes<S: Scalar>(a: Matrix<S, 4, 4>) -> Vec<S> {
     let (x, y) = (a[0][0] * S::TWO, a[0][1]);
     let ((sin, cos), (even, odd)) = ((x * S::of(9.0)).sin_cos(), x.sin_cos_remainders());

@@ -1,4 +1,4 @@
-//! The matrices against dynamic ones in `f64`.
+//! Tests of the fixed-size matrices against nalgebra's dynamic ones in `f64`.
 
 use algebra::{Matrix, Real, Scalar, Symmetric, Symmetric2, Symmetric5};
 use nalgebra::DMatrix;
@@ -85,7 +85,7 @@ fn symmetric_inverses<S: Scalar>() {
     of_size::<S, 5, 15>();
 }
 
-/// Each lane has another cyclic permutation, with only zeros on its diagonal.
+/// Tests pivoting, with a different cyclic permutation in each lane and only zeros on the diagonal.
 fn pivots<S: Scalar>() {
     let a = Matrix::<S, 5, 5>(std::array::from_fn(|i| {
         std::array::from_fn(|j| {
@@ -96,7 +96,8 @@ fn pivots<S: Scalar>() {
     assert_near(Matrix([[a.determinant()]]), 0.0, |_| single(1.0));
 }
 
-/// Only lane 0 is singular, or not positive definite.
+/// Tests that a matrix that is singular, or not positive definite, in lane 0 leaves the other lanes
+/// alone.
 fn singular_matrices<S: Scalar>() {
     let mut x = S::ONE;
     x.set_lane(0, S::Lane::ZERO);

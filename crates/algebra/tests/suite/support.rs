@@ -11,7 +11,7 @@ pub fn for_all(mut property: impl FnMut(&mut Rng)) {
     (0..100).for_each(|seed| property(&mut Rng::with_seed(seed)));
 }
 
-/// Between −1 and 1.
+/// Returns a random number between −1 and 1 in each lane.
 pub fn number<S: Scalar>(rng: &mut Rng) -> S {
     S::from_lanes(|_| S::Lane::of(2.0 * rng.f64() - 1.0))
 }
@@ -35,7 +35,7 @@ pub fn row<S: Scalar>(vector: Vector3<S>) -> Matrix<S, 1, 3> {
     Matrix([vector.into()])
 }
 
-/// One lane of `matrix`.
+/// Returns one lane of `matrix` as a dynamic matrix of `f64`.
 pub fn dense<S: Scalar, const R: usize, const C: usize>(
     matrix: Matrix<S, R, C>,
     lane: usize,
@@ -43,7 +43,8 @@ pub fn dense<S: Scalar, const R: usize, const C: usize>(
     DMatrix::from_fn(R, C, |i, j| matrix[i][j].lane(lane).to_f64())
 }
 
-/// Each lane of `ours` is within `epsilons` of `expected(lane)`, relative to its norm or to 1.
+/// Asserts that each lane of `ours` is within `epsilons` machine epsilons of `expected(lane)`,
+/// relative to its norm or to 1.
 #[track_caller]
 pub fn assert_near<S: Scalar, const R: usize, const C: usize>(
     ours: Matrix<S, R, C>,

@@ -1,4 +1,4 @@
-//! Making textures, through the CUDA driver.
+//! Creating textures, through the CUDA driver.
 #![allow(unsafe_code)]
 
 use std::ptr::{null, null_mut};
@@ -8,13 +8,14 @@ use algebra::Real;
 use cudarc::driver::sys::CUdevice_attribute as Attribute;
 use cudarc::driver::{CudaContext, sys};
 
-use super::error::with_room;
+use super::error::try_with_capacity;
 use super::{Error, Grid};
 use crate::{Affine, Texture, TextureMap};
 
-/// Owns a grid in a GPU's texture memory: a CUDA array, and a texture object that filters it.
+/// The owner of a grid in a GPU's texture memory: a CUDA array, and a texture object that
+/// interpolates it.
 ///
-/// `N` is 2 or 3, and `M` from 1 to 4.
+/// The number of axes `N` is 2 or 3, and the number of components `M` is from 1 to 4.
 ///
 /// ```no_run
 /// use covfie::{Grid, cuda::TextureArray};
@@ -36,10 +37,15 @@ pub struct TextureArray<const N: usize, const M: usize> {
 }
 
 impl<const N: usize, const M: usize> TextureArray<N, M> {
-    /// A texel has 1, 2 or 4.
+    /// The number of channels in a texel, which CUDA requires to be 1, 2 or 4.
     const CHANNELS: usize = M.next_power_of_two();
 
-    /// Copies `grid` to the card, rounded to `f32`. The copy is complete on return.
+    /// Copies `grid` to the GPU, rounded to `f32`. The copy is complete on return.
+    ///
+    /// # Errors
+    ///
+    /// Fails if an axis has more nodes than the GPU's textures allow, if memory runs out, or if the
+    /// driver reports an error.
     pub fn new(context: &Arc<CudaContext>, grid: &Grid<N, M>) -> Result<Self, Error> {
         const {
             assert!(
@@ -47,7 +53,7 @@ impl<const N: usize, const M: usize> TextureArray<N, M> {
                 "a texture has 2 or 3 axes, and 1 to 4 components"
             )
         };
-        let mut texels = with_room(grid.values().len() * Self::CHANNELS)?;
+        let mut texels = try_with_capacity(grid.values().len() * Self::CHANNELS)?;
         for value in grid.values() {
             texels.extend((0..Self::CHANNELS).map(|k| value.get(k).map_or(0.0, |&x| x as f32)));
         }
@@ -57,7 +63,7 @@ impl<const N: usize, const M: usize> TextureArray<N, M> {
         Ok(Self { object, array, min: grid.min(), max: grid.max(), sizes: grid.sizes() })
     }
 
-    /// The field, to be passed to kernels. A look-up on the host panics.
+    /// Returns the field to pass to kernels. Looking it up on the host panics.
     ///
     /// # Safety
     ///
@@ -69,7 +75,11 @@ impl<const N: usize, const M: usize> TextureArray<N, M> {
         Affine::spanning(texture, self.min.map(S::of), self.max.map(S::of), self.sizes)
     }
 
-    /// Copies the grid back from the card.
+    /// Copies the grid back from the GPU.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the driver reports an error, or if a value was too large for `f32`.
     pub fn to_grid(&self) -> Result<Grid<N, M>, Error> {
         let mut texels = vec![0.0; self.array.len()];
         self.array.copy(&mut texels, Direction::ToHost)?;
@@ -107,7 +117,7 @@ unsafe impl Send for CudaArray {}
 unsafe impl Sync for CudaArray {}
 
 impl CudaArray {
-    /// `sizes` are those of a grid, whose last axis is the array's width.
+    /// Allocates an array for a grid of `sizes` nodes. The grid's last axis is the array's width.
     fn new(context: &Arc<CudaContext>, sizes: &[u32], channels: usize) -> Result<Self, Error> {
         let limits: &[_] = match sizes.len() {
             2 => &[
@@ -145,13 +155,13 @@ impl CudaArray {
         Ok(Self { context: Arc::clone(context), handle, shape })
     }
 
-    /// The number of `f32` in it.
+    /// Returns the number of `f32` values in the array.
     fn len(&self) -> usize {
         let shape = &self.shape;
         shape.NumChannels as usize * shape.Width * shape.Height * shape.Depth.max(1)
     }
 
-    /// Copies all of it, and waits.
+    /// Copies the whole array to or from `host`, and waits for the copy.
     fn copy(&self, host: &mut [f32], direction: Direction) -> Result<(), Error> {
         use sys::CUmemorytype::{CU_MEMORYTYPE_ARRAY as ARRAY, CU_MEMORYTYPE_HOST as HOST};
         assert_eq!(host.len(), self.len());
@@ -197,7 +207,8 @@ impl CudaArray {
         Ok(stream.synchronize()?)
     }
 
-    /// Filters linearly and clamps, in coordinates that count texels. The caller destroys it.
+    /// Creates a texture object that interpolates linearly and clamps at the edges, with
+    /// coordinates in units of texels. The caller must destroy it.
     fn new_texture_object(&self) -> Result<sys::CUtexObject, Error> {
         // SAFETY: both are C structs of numbers, pointers, and enums that have a variant 0.
         let (mut resource, mut sampling): (sys::CUDA_RESOURCE_DESC, sys::CUDA_TEXTURE_DESC) =

@@ -1,29 +1,29 @@
-//! What can go wrong in making a field.
+//! The error type of this crate.
 
 /// A field could not be read, made or stored.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A line of a text is at fault.
+    /// A line of a text file is invalid.
     #[error("line {line}: {cause}")]
     Line {
-        /// Counted from 1.
+        /// The number of the line, counted from 1.
         line: u64,
-        /// What is wrong.
+        /// A description of the problem.
         cause: String,
     },
-    /// A place in a binary file is at fault.
+    /// A part of a binary file is invalid.
     #[error("offset {offset}: {cause}")]
     Offset {
-        /// In bytes from the start.
+        /// The position of the problem, in bytes from the start of the file.
         offset: usize,
-        /// What is wrong.
+        /// A description of the problem.
         cause: String,
     },
-    /// The field as a whole is at fault, or does not suit what was asked for.
+    /// The field as a whole is invalid, or does not support the operation.
     #[error("{0}")]
     Invalid(String),
-    /// Memory could not be had.
+    /// Memory could not be allocated.
     #[error(transparent)]
     Memory(#[from] vecmem::Error),
     /// The CUDA driver refused a call.
@@ -46,8 +46,8 @@ impl Error {
     }
 }
 
-/// An empty vector with room for `len` items, where the allocator's refusal is an error.
-pub(super) fn with_room<T>(len: usize) -> Result<Vec<T>, Error> {
+/// Returns an empty vector with capacity for `len` items, or an error if the allocation fails.
+pub(super) fn try_with_capacity<T>(len: usize) -> Result<Vec<T>, Error> {
     let (mut items, bytes) = (Vec::new(), len.saturating_mul(size_of::<T>()));
     items.try_reserve_exact(len).map_err(|_| vecmem::Error::OutOfHostMemory { bytes })?;
     Ok(items)

@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 
 use vecmem::{ConstArena, Image};
 
-use super::error::{Error, with_room};
+use super::error::{Error, try_with_capacity};
 use crate::{Field, Linear, Strided};
 
-/// `M` finite numbers at each node of a regular grid of `N` dimensions.
+/// A regular grid with `N` axes, which holds `M` finite numbers at each node.
 ///
 /// ```
 /// let grid = covfie::Grid::from_fn([0.0, 0.0], [1.0, 4.0], [2, 3], |[x, y]| [x + y])?;
@@ -24,8 +24,13 @@ pub struct Grid<const N: usize, const M: usize> {
 }
 
 impl<const N: usize, const M: usize> Grid<N, M> {
-    /// `sizes` evenly spaced nodes from `min` to `max`, with the last axis varying fastest in
-    /// `values`. An axis of one node ends where it begins.
+    /// Creates a grid with `sizes` evenly spaced nodes from `min` to `max`. The last axis varies
+    /// fastest in `values`.
+    ///
+    /// # Errors
+    ///
+    /// Fails unless there are 1 to 2³¹ − 1 nodes with one finite value each, and `min` is less than
+    /// `max` on every axis. On an axis with one node, they must be equal.
     pub fn new(
         min: [f64; N],
         max: [f64; N],
@@ -52,7 +57,11 @@ impl<const N: usize, const M: usize> Grid<N, M> {
         Ok(Self { min, max, sizes, values })
     }
 
-    /// As [`new`](Self::new), with what `value` gives for the position of each node.
+    /// Creates a grid by calling `value` with the position of each node.
+    ///
+    /// # Errors
+    ///
+    /// Fails as [`new`](Self::new) does, or if memory runs out.
     pub fn from_fn(
         min: [f64; N],
         max: [f64; N],
@@ -60,59 +69,64 @@ impl<const N: usize, const M: usize> Grid<N, M> {
         mut value: impl FnMut([f64; N]) -> [f64; M],
     ) -> Result<Self, Error> {
         let count = node_count(sizes)?;
-        let mut values = with_room(count)?;
+        let mut values = try_with_capacity(count)?;
         values.extend((0..count).map(|i| value(position(node_of(i, sizes), min, max, sizes))));
         Self::new(min, max, sizes, values)
     }
 
-    /// The position of the first node.
+    /// Returns the position of the first node.
     pub fn min(&self) -> [f64; N] {
         self.min
     }
 
-    /// The position of the last node.
+    /// Returns the position of the last node.
     pub fn max(&self) -> [f64; N] {
         self.max
     }
 
-    /// The number of nodes along each axis.
+    /// Returns the number of nodes along each axis.
     pub fn sizes(&self) -> [u32; N] {
         self.sizes
     }
 
-    /// The value at each node, with the last axis varying fastest.
+    /// Returns the value at each node, with the last axis varying fastest.
     pub fn values(&self) -> &[[f64; M]] {
         &self.values
     }
 
-    /// Gives up the [`values`](Self::values).
+    /// Consumes the grid, and returns its [`values`](Self::values).
     pub fn into_values(self) -> Vec<[f64; M]> {
         self.values
     }
 
-    /// Where `node` is.
+    /// Returns the position of the node with the indices `node`.
     pub fn position(&self, node: [u32; N]) -> [f64; N] {
         position(node, self.min, self.max, self.sizes)
     }
 
-    /// With each value multiplied by `factor`, as for another unit.
+    /// Returns the grid with each value multiplied by `factor`, for example to change its unit.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a product is not finite.
     pub fn scaled(mut self, factor: f64) -> Result<Self, Error> {
         self.values.as_flattened_mut().iter_mut().for_each(|value| *value *= factor);
         Self::new(self.min, self.max, self.sizes, self.values)
     }
 
-    /// What [`linear`](Self::linear) gives at `point` in `f64`, with no image to make. It sets the
-    /// field up anew for each call.
+    /// Interpolates linearly at `point`, as the field of [`linear`](Self::linear) does in `f64`. It
+    /// needs no image, but sets the field up again for each call.
     pub fn at(&self, point: [f64; N]) -> [f64; M] {
         self.borrowed().at(no_arena(), point)
     }
 
+    /// Returns the linearly interpolated field that reads this grid's own values, not an arena.
     pub(super) fn borrowed(&self) -> impl Field<[f64; N], Value = [f64; M]> {
         self.placed::<f64, _>(Linear(Strided::new(Slice(&self.values), self.sizes)))
     }
 }
 
-/// Storage that is in no arena.
+/// A storage layer that reads a slice, not an arena.
 #[derive(Clone, Copy)]
 struct Slice<'a, V>(&'a [V]);
 
@@ -124,13 +138,13 @@ impl<V: Copy> Field<u32> for Slice<'_, V> {
     }
 }
 
-/// For fields that have no views.
+/// Returns an empty arena, for looking up fields that have no views.
 pub(super) fn no_arena() -> ConstArena<'static> {
     static EMPTY: LazyLock<Image> = LazyLock::new(|| Image::new().expect("it takes one byte"));
     EMPTY.arena()
 }
 
-/// The product of `sizes`, if the layers can count so far.
+/// Returns the product of `sizes`, or an error unless it is from 1 to 2³¹ − 1.
 pub(super) fn node_count<const N: usize>(sizes: [u32; N]) -> Result<usize, Error> {
     let count =
         sizes.iter().try_fold(1i32, |count, &size| count.checked_mul(size.try_into().ok()?));
@@ -139,7 +153,7 @@ pub(super) fn node_count<const N: usize>(sizes: [u32; N]) -> Result<usize, Error
     })
 }
 
-/// The node at `index` when the last axis varies fastest.
+/// Returns the indices of the node at `index` in row-major order.
 pub(super) fn node_of<const N: usize>(mut index: usize, sizes: [u32; N]) -> [u32; N] {
     let mut node = [0; N];
     for axis in (0..N).rev() {
@@ -156,7 +170,7 @@ fn position<const N: usize>(
     sizes: [u32; N],
 ) -> [f64; N] {
     std::array::from_fn(|axis| match sizes[axis] - 1 {
-        // The sum below may miss the end by a rounding.
+        // The sum below may miss the end by a rounding error.
         last if node[axis] == last => max[axis],
         last => min[axis] + (max[axis] - min[axis]) * f64::from(node[axis]) / f64::from(last),
     })

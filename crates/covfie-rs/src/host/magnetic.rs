@@ -4,20 +4,21 @@ use super::grid::no_arena;
 use super::{Error, Grid};
 use crate::{Cylindrical, Field};
 
-/// Revolving squares the number of radii, so a small file could ask for any amount of memory.
+/// Maximum number of nodes in an r-z map that is converted to x, y and z. The conversion squares
+/// the number of radii, so a small file could otherwise ask for any amount of memory.
 const MAX_REVOLVED_NODES: f64 = (1 << 27) as f64;
 
-/// A vector field in space, by convention in mm and tesla.
+/// A magnetic field map, by convention with lengths in mm and the field in tesla.
 #[derive(Clone, Debug, PartialEq)]
 pub enum MagneticMap {
-    /// `[B_r, B_z]` over r and z, for a field that is symmetric about the z axis.
+    /// A map of `[B_r, B_z]` over r and z, for a field that is symmetric about the z axis.
     Rz(Grid<2, 2>),
-    /// `[B_x, B_y, B_z]` over x, y and z.
+    /// A map of `[B_x, B_y, B_z]` over x, y and z.
     Xyz(Grid<3, 3>),
 }
 
 impl MagneticMap {
-    /// `[B_x, B_y, B_z]` at a point in x, y and z; see [`Grid::at`].
+    /// Returns `[B_x, B_y, B_z]` at a point in x, y and z, interpolated as by [`Grid::at`].
     pub fn at(&self, point: [f64; 3]) -> [f64; 3] {
         match self {
             Self::Rz(grid) => Cylindrical(grid.borrowed()).at(no_arena(), point),
@@ -25,7 +26,11 @@ impl MagneticMap {
         }
     }
 
-    /// See [`Grid::scaled`].
+    /// Returns the map with the field multiplied by `factor`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a product is not finite.
     pub fn scaled(self, factor: f64) -> Result<Self, Error> {
         match self {
             Self::Rz(grid) => grid.scaled(factor).map(Self::Rz),
@@ -33,11 +38,16 @@ impl MagneticMap {
         }
     }
 
-    /// The map over x, y and z.
+    /// Converts the map to a grid over x, y and z.
     ///
-    /// An r-z map is sampled at its own nodes in z, and at its step in r across the square that holds
-    /// its largest circle. Between those nodes, the two differ by the error of interpolation. It is
-    /// refused if that makes more than 2²⁷ nodes.
+    /// An r-z map is sampled at its own nodes in z, and with its spacing in r across the square
+    /// that holds its largest circle. Between those nodes, the two maps differ by the interpolation
+    /// error.
+    ///
+    /// # Errors
+    ///
+    /// Fails if an r-z map has no node off the axis, or if the result would have more than 2²⁷
+    /// nodes.
     pub fn into_xyz(self) -> Result<Grid<3, 3>, Error> {
         let grid = match self {
             Self::Rz(grid) => grid,

@@ -1,4 +1,4 @@
-//! What no kernel needs: owning values, and their files.
+//! The host's part of the crate: grids that own their values, and their files.
 
 #[cfg(feature = "cuda")]
 pub mod cuda;

@@ -17,7 +17,7 @@ const MORTON: u32 = 0xAB02_0006;
 const NEAREST: u32 = 0xAB02_0007;
 const STRIDED: u32 = 0xAB02_0010;
 
-/// A tag and its payload.
+/// One layer of a file: its tag and its payload.
 type Part = (u32, Vec<u8>);
 
 fn file(parts: &[Part]) -> Vec<u8> {
@@ -44,7 +44,7 @@ fn array(width: u32, count: u64, data: Vec<u8>) -> Part {
     (ARRAY, [width.to_le_bytes().to_vec(), u64s(&[count]), data].concat())
 }
 
-/// The parts of [`plain`].
+/// Returns the layers of a file that holds the grid of [`plain`].
 fn parts() -> [Part; 3] {
     [
         (AFFINE, f32s(&[0.5, 0.0, 1.0, 0.0, 0.25, 0.0])),

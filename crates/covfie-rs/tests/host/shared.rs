@@ -5,7 +5,7 @@ use covfie::{Field, Image, Linear};
 
 use crate::support::assert_close;
 
-/// In GeV/(e mm).
+/// One tesla in GeV/(e mm).
 const TESLA: f64 = 0.299_792_458e-3;
 
 fn read(name: &str) -> Vec<u8> {

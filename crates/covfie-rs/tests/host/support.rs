@@ -11,7 +11,7 @@ pub fn for_seeds(mut case: impl FnMut(&mut Rng)) {
     }
 }
 
-/// From 1 to 6 nodes on each axis, over unequal extents.
+/// Returns a random grid with 1 to 6 nodes on each axis, and a different extent on each.
 pub fn grid<const N: usize, const M: usize>(rng: &mut Rng) -> Grid<N, M> {
     let sizes = [(); N].map(|()| rng.u32(1..=6));
     let min = [(); N].map(|()| 200.0 * rng.f64() - 100.0);

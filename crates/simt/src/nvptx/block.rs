@@ -1,4 +1,4 @@
-//! A block on the GPU.
+//! The implementation of [`Block`] on an NVIDIA GPU.
 #![allow(unsafe_code)]
 
 use core::arch::{asm, global_asm};
@@ -9,7 +9,7 @@ use crate::{Block, RESERVED_WORDS, Words};
 // Through a Rust pointer, shared memory would be reached by slow generic loads and stores.
 global_asm!(".extern .shared .align 16 .b8 simt_shared[];");
 
-/// Words of shared memory. Indices are not checked.
+/// An array of 32-bit words in a GPU block's shared memory. Indices are not checked.
 #[derive(Clone, Copy, Debug)]
 pub struct SharedWords {
     address: u32,
@@ -71,6 +71,8 @@ pub struct DeviceBlock {
 }
 
 impl DeviceBlock {
+    /// Returns the block of the calling thread.
+    ///
     /// # Safety
     ///
     /// The block must be whole warps in x, launched with [`RESERVED_WORDS`] of dynamic shared
@@ -85,13 +87,13 @@ impl DeviceBlock {
         Self { reserved: SharedWords { address } }
     }
 
-    /// Waits for every thread of the block, and tells whether `condition` holds in any.
+    /// Waits for every thread of the block, and returns whether `condition` is true in any of them.
     #[inline(always)]
     pub fn any(&self, condition: bool) -> bool {
         self.scan_threads(condition.into()).1 > 0
     }
 
-    /// The sum of `value` over the threads before this one, and over all.
+    /// Returns the sum of `value` over the threads before this one, and its sum over all threads.
     #[inline(always)]
     fn scan_threads(&self, value: u32) -> (u32, u32) {
         let (warp, lane) = (thread::thread_idx_x() / WARP_SIZE, thread::thread_idx_x() % WARP_SIZE);
@@ -112,7 +114,7 @@ impl DeviceBlock {
     }
 }
 
-/// Inclusive prefix sum over a warp.
+/// Returns the inclusive prefix sum of `value` over a warp.
 #[inline(always)]
 fn scan_warp(mut value: u32, lane: u32) -> u32 {
     for step in 0..WARP_SIZE.ilog2() {
@@ -124,6 +126,7 @@ fn scan_warp(mut value: u32, lane: u32) -> u32 {
     value
 }
 
+/// Calls `item` for this thread's share of `0..n`, in steps of the block's size.
 #[inline(always)]
 fn strided(n: u32, mut item: impl FnMut(u32)) {
     let mut i = thread::thread_idx_x();

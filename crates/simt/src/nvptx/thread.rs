@@ -1,4 +1,5 @@
-//! The device's intrinsics, under the names that rust-cuda's `cuda_std` gives them.
+//! Thread indices, barriers and warp shuffles, under the names that rust-cuda's `cuda_std` gives
+//! them.
 //!
 //! Barriers and shuffles are LLVM intrinsics, not `asm!`: the optimiser duplicates `asm!` across
 //! branches, and the threads of a block then wait at different barriers.
@@ -6,7 +7,7 @@
 
 use core::arch::nvptx;
 
-/// Threads that run in lockstep.
+/// The number of threads in a warp, the group that executes in lockstep.
 pub const WARP_SIZE: u32 = 32;
 
 unsafe extern "C" {
@@ -28,17 +29,17 @@ macro_rules! register {
 }
 
 register! {
-    /// This thread's index in its block.
+    /// Returns this thread's index in its block.
     thread_idx_x = _thread_idx_x;
-    /// This block's index in the grid.
+    /// Returns this block's index in the grid.
     block_idx_x = _block_idx_x;
-    /// Threads in a block.
+    /// Returns the number of threads in a block.
     block_dim_x = _block_dim_x;
-    /// Blocks in the grid.
+    /// Returns the number of blocks in the grid.
     grid_dim_x = _grid_dim_x;
 }
 
-/// This thread's index in the grid.
+/// Returns this thread's index in the whole grid.
 #[inline(always)]
 pub fn index_1d() -> u32 {
     block_idx_x() * block_dim_x() + thread_idx_x()
@@ -51,14 +52,15 @@ pub fn sync_threads() {
     unsafe { nvptx::_syncthreads() }
 }
 
-/// The `value` of the lane `delta` below this one, or its own. The whole warp must call it.
+/// Returns the `value` of the lane `delta` below this one, or this lane's own if there is none.
+/// Every thread of the warp must call it.
 #[inline(always)]
 pub fn warp_shuffle_up(value: u32, delta: u32) -> u32 {
     // SAFETY: a shuffle touches no memory.
     unsafe { shfl_up(u32::MAX, value, delta, 0) }
 }
 
-/// The `value` of `lane`. The whole warp must call it.
+/// Returns the `value` of lane `lane` of this warp. Every thread of the warp must call it.
 #[inline(always)]
 pub fn warp_shuffle(value: u32, lane: u32) -> u32 {
     // SAFETY: a shuffle touches no memory.

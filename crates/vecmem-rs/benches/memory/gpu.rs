@@ -1,4 +1,4 @@
-//! The adaptors against the driver's allocators, and copies to the card.
+//! Times the adaptors against the driver's allocators, and copies to the GPU.
 #![allow(unsafe_code)]
 
 use criterion::{BenchmarkId, Criterion, Throughput};

@@ -28,14 +28,14 @@ fn allocate(group: &mut Group<'_>, name: &str, resource: &impl MemoryResource, b
     });
 }
 
-/// `resource` alone, under a pool, and under an arena.
+/// Times allocations from `resource` alone, under a `CachingPool`, and under an `ArenaResource`.
 fn adaptors(group: &mut Group<'_>, name: &str, resource: &impl MemoryResource, bytes: usize) {
     allocate(group, name, resource, bytes);
     allocate(group, "pool", &CachingPool::new(resource), bytes);
     allocate(group, "arena", &ArenaResource::new(resource, 1 << 20), bytes);
 }
 
-/// As many rows as a busy event has tracks, of about as many hits.
+/// Returns rows that resemble a busy event: one for each track, with one item for each hit.
 fn rows() -> Vec<Vec<u32>> {
     let mut rng = fastrand::Rng::with_seed(0);
     (0..2000).map(|row| vec![row; rng.usize(..30)]).collect()

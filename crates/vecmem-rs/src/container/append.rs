@@ -2,7 +2,8 @@
 
 use crate::{AppendView, Container, Error, HostAccessible, MemoryResource, Plain, Vector};
 
-/// A buffer that kernels append to. If it overflows, it tells what capacity would have been enough.
+/// A buffer that kernels append to. If it overflows, it reports the capacity that would have been
+/// enough.
 ///
 /// ```
 /// use vecmem::{AppendBuffer, Error, Host};
@@ -19,17 +20,26 @@ use crate::{AppendView, Container, Error, HostAccessible, MemoryResource, Plain,
 pub type AppendBuffer<T, R> = Container<AppendView<T>, R>;
 
 impl<T: Plain, R: MemoryResource> AppendBuffer<T, R> {
-    /// An empty buffer with room for `capacity` items.
+    /// Creates an empty buffer for at most `capacity` items.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the buffer is too large for an arena, or cannot be allocated.
     pub fn with_capacity(resource: R, capacity: usize) -> Result<Self, Error> {
         Self::with_layout(resource, |layout| layout.append_view(capacity))
     }
 
-    /// How many items fit.
+    /// Returns the maximum number of items.
     pub fn capacity(&self) -> usize {
         self.view.items.len() as usize
     }
 
-    /// The number of items, or [`Error::Overflow`]. In device memory that takes a small transfer.
+    /// Returns the number of items. In device memory, this takes a small transfer.
+    ///
+    /// # Errors
+    ///
+    /// Returns [`Error::Overflow`] if more items were appended than fit, or the error of the
+    /// transfer.
     pub fn count(&self) -> Result<usize, Error> {
         let (requested, capacity) =
             (self.buffer.fetch_first(self.view.requested)?, self.capacity());
@@ -40,12 +50,21 @@ impl<T: Plain, R: MemoryResource> AppendBuffer<T, R> {
     }
 
     /// Empties the buffer.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the buffer is in device memory and the driver reports an error.
     pub fn clear(&mut self) -> Result<(), Error> {
         self.buffer.clear(self.view.requested.byte_range())
     }
 
-    /// The items in the memory of `resource`, or [`Error::Overflow`]. It takes two transfers, the
-    /// count and the items, where [`to`](Self::to) moves the whole capacity in one.
+    /// Copies the items to a vector in the memory of `resource`. This takes two transfers, for the
+    /// count and for the items, whereas [`to`](Self::to) moves the whole capacity in one.
+    ///
+    /// # Errors
+    ///
+    /// Returns [`Error::Overflow`] if more items were appended than fit, or the error of the
+    /// allocation or of a transfer.
     pub fn to_vector<Q: MemoryResource>(&self, resource: Q) -> Result<Vector<T, Q>, Error> {
         let view = self.view.items.first(self.count()? as u32);
         let mut vector = Vector::<T, Q>::zeroed(resource, view.len() as usize)?;
@@ -55,7 +74,11 @@ impl<T: Plain, R: MemoryResource> AppendBuffer<T, R> {
 }
 
 impl<T: Plain, R: HostAccessible> AppendBuffer<T, R> {
-    /// The items, or [`Error::Overflow`].
+    /// Returns the items.
+    ///
+    /// # Errors
+    ///
+    /// Returns [`Error::Overflow`] if more items were appended than fit.
     pub fn items(&self) -> Result<&[T], Error> {
         Ok(&self.slice(self.view.items)[..self.count()?])
     }

@@ -4,8 +4,8 @@ use std::ops::{Index, IndexMut, Range};
 
 use crate::{Container, Error, HostAccessible, JaggedView, MemoryResource, Plain};
 
-/// Rows of different lengths. Offsets and items share one allocation, so a copy is one transfer
-/// however many rows there are.
+/// An array of rows of different lengths. Offsets and items share one allocation, so a copy is one
+/// transfer however many rows there are.
 ///
 /// ```
 /// use vecmem::{Host, JaggedVector};
@@ -18,19 +18,23 @@ use crate::{Container, Error, HostAccessible, JaggedView, MemoryResource, Plain}
 pub type JaggedVector<T, R> = Container<JaggedView<T>, R>;
 
 impl<T: Plain, R: MemoryResource> JaggedVector<T, R> {
-    /// The number of rows.
+    /// Returns the number of rows.
     pub fn row_count(&self) -> usize {
         self.view.row_count() as usize
     }
 
-    /// The number of items in all rows.
+    /// Returns the total number of items in all rows.
     pub fn item_count(&self) -> usize {
         self.view.items.len() as usize
     }
 }
 
 impl<T: Plain, R: HostAccessible> JaggedVector<T, R> {
-    /// Rows of zero bits, with the lengths `lens`.
+    /// Creates zeroed rows with the lengths `lens`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the rows are too large for an arena, or cannot be allocated.
     pub fn with_row_lens(resource: R, lens: &[usize]) -> Result<Self, Error> {
         let items = lens.iter().fold(0, |sum, &len| len.saturating_add(sum));
         let mut jagged =
@@ -44,7 +48,11 @@ impl<T: Plain, R: HostAccessible> JaggedVector<T, R> {
         Ok(jagged)
     }
 
-    /// A copy of `rows`.
+    /// Creates a copy of `rows`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the rows are too large for an arena, or cannot be allocated.
     pub fn from_rows(resource: R, rows: &[impl AsRef<[T]>]) -> Result<Self, Error> {
         let lens: Vec<_> = rows.iter().map(|row| row.as_ref().len()).collect();
         let mut jagged = Self::with_row_lens(resource, &lens)?;
@@ -54,7 +62,7 @@ impl<T: Plain, R: HostAccessible> JaggedVector<T, R> {
         Ok(jagged)
     }
 
-    /// The rows in order.
+    /// Returns an iterator over the rows.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = &[T]> {
         (0..self.row_count()).map(|row| &self[row])
     }

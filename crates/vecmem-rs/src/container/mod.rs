@@ -14,7 +14,7 @@ use crate::{
     Arena, Buffer, ConstArena, Error, HostAccessible, Layout, MemoryResource, Plain, View,
 };
 
-/// Owns one allocation from `R`, and knows the view `V` of its contents.
+/// One allocation from the resource `R`, together with the view `V` of its contents.
 ///
 /// [`Vector`], [`JaggedVector`], [`SoaVector`] and [`AppendBuffer`] are all this type, with the
 /// methods of their kind added. Views hold no addresses, so each is copied in a single transfer. `V`
@@ -42,12 +42,16 @@ use crate::{
 pub struct Container<V, R: MemoryResource> {
     pub(crate) buffer: Buffer<R>,
     pub(crate) view: V,
-    /// How much of the buffer the view's layout takes.
+    /// The number of bytes of the buffer that the contents take.
     bytes: usize,
 }
 
 impl<V: Copy, R: MemoryResource> Container<V, R> {
-    /// Zeroed memory for the views that `place` makes.
+    /// Allocates zeroed memory for the views that `place` creates in a [`Layout`].
+    ///
+    /// # Errors
+    ///
+    /// Fails if `place` does, or if the memory cannot be allocated.
     pub fn with_layout(
         resource: R,
         place: impl FnOnce(&mut Layout) -> Result<V, Error>,
@@ -57,7 +61,12 @@ impl<V: Copy, R: MemoryResource> Container<V, R> {
         Ok(Self { buffer: Buffer::new(resource, bytes)?, view, bytes })
     }
 
-    /// Zeroed memory with the layout of `other`, to copy it into later.
+    /// Allocates zeroed memory with the layout of `other`, so that `other` can be copied into it
+    /// later.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the memory cannot be allocated.
     pub fn zeroed_like(
         resource: R,
         other: &Container<V, impl MemoryResource>,
@@ -66,36 +75,45 @@ impl<V: Copy, R: MemoryResource> Container<V, R> {
         Ok(Self { buffer: Buffer::new(resource, bytes)?, view, bytes })
     }
 
-    /// The view of the contents. It is plain data, and reads nothing without an arena.
+    /// Returns the view of the contents. It holds only offsets, and needs an arena to read
+    /// anything.
     pub fn view(&self) -> V {
         self.view
     }
 
-    /// The size of the contents, which is what a copy moves.
+    /// Returns the size of the contents in bytes, which is how much a copy transfers.
     pub fn bytes(&self) -> usize {
         self.bytes
     }
 
-    /// The memory, which may be larger than the contents.
+    /// Returns the underlying buffer, which may be larger than the contents.
     pub fn buffer(&self) -> &Buffer<R> {
         &self.buffer
     }
 
-    /// A copy in the memory of `resource`, made by one transfer that is complete on return.
+    /// Returns a copy in the memory of `resource`, made by one transfer that is complete on return.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the allocation or the transfer does.
     pub fn to<Q: MemoryResource>(&self, resource: Q) -> Result<Container<V, Q>, Error> {
         let mut copy = Container::zeroed_like(resource, self)?;
         copy.copy_from(self)?;
         Ok(copy)
     }
 
-    /// Takes on the sizes and the contents of `other`, by one transfer that is complete on return.
-    /// It allocates only if its memory is too small.
+    /// Replaces the layout and the contents with those of `other`, by one transfer that is complete
+    /// on return. It allocates only if the buffer is too small.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the allocation or the transfer does.
     pub fn copy_from(&mut self, other: &Container<V, impl MemoryResource>) -> Result<(), Error> {
         self.take_layout(other)?;
         self.buffer.copy_from(&other.buffer, 0..other.bytes)
     }
 
-    /// Takes on the sizes of `other`, and leaves the contents for a copy to overwrite.
+    /// Adopts the layout of `other`, and leaves the contents for a copy to overwrite.
     pub(crate) fn take_layout(
         &mut self,
         other: &Container<V, impl MemoryResource>,
@@ -107,22 +125,24 @@ impl<V: Copy, R: MemoryResource> Container<V, R> {
 }
 
 impl<V, R: HostAccessible> Container<V, R> {
-    /// A handle for host code that reads and writes through the view, as a kernel does.
+    /// Returns a handle with which host code reads and writes through the view, as a kernel does.
     pub fn arena(&mut self) -> Arena<'_> {
         self.buffer.arena()
     }
 
-    /// A handle for host code that reads through the view.
+    /// Returns a handle with which host code reads through the view.
     pub fn const_arena(&self) -> ConstArena<'_> {
         self.buffer.const_arena()
     }
 
-    /// The elements of a part of the view. Panics if it reaches past the memory.
+    /// Returns the elements of one of the container's arrays. Panics if `view` reaches past the
+    /// buffer.
     pub fn slice<T: Plain>(&self, view: View<T>) -> &[T] {
         self.buffer.slice(view)
     }
 
-    /// The elements of a part of the view, to be written. Panics if it reaches past the memory.
+    /// Returns the elements of one of the container's arrays for writing. Panics if `view` reaches
+    /// past the buffer.
     pub fn slice_mut<T: Plain>(&mut self, view: View<T>) -> &mut [T] {
         self.buffer.slice_mut(view)
     }

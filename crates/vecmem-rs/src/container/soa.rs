@@ -2,29 +2,37 @@
 
 use crate::{Container, Error, HostAccessible, MemoryResource, Record, SoaView};
 
-/// Records with an array for each field, all in one allocation. [`soa!`](crate::soa!) declares the
-/// record, and has an example.
+/// A structure of arrays: records stored with one array for each field, all in one allocation.
+/// [`soa!`](crate::soa!) declares the record type, and has an example.
 pub type SoaVector<T, R> = Container<SoaView<T>, R>;
 
 impl<T: Record, R: MemoryResource> SoaVector<T, R> {
-    /// `len` records of zero bits.
+    /// Creates `len` zeroed records.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the records are too large for an arena, or cannot be allocated.
     pub fn zeroed(resource: R, len: usize) -> Result<Self, Error> {
         Self::with_layout(resource, |layout| layout.soa_view(len))
     }
 
-    /// The number of records.
+    /// Returns the number of records.
     pub fn len(&self) -> usize {
         self.view.len() as usize
     }
 
-    /// Whether there are no records.
+    /// Returns whether there are no records.
     pub fn is_empty(&self) -> bool {
         self.view.is_empty()
     }
 }
 
 impl<T: Record, R: HostAccessible> SoaVector<T, R> {
-    /// A copy of `records`, split into their fields.
+    /// Creates a copy of `records`, split into their fields.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the records are too large for an arena, or cannot be allocated.
     pub fn from_slice(resource: R, records: &[T]) -> Result<Self, Error>
     where
         T: Clone,
@@ -37,12 +45,12 @@ impl<T: Record, R: HostAccessible> SoaVector<T, R> {
         Ok(soa)
     }
 
-    /// Record `i`, if there is one.
+    /// Returns record `i`, or `None` if `i` is out of range.
     pub fn get(&self, i: usize) -> Option<T> {
         (i < self.len()).then(|| self.view.get(self.const_arena(), i as u32))
     }
 
-    /// The records in order.
+    /// Returns an iterator over copies of the records.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = T> {
         (0..self.view.len()).map(|i| self.view.get(self.const_arena(), i))
     }

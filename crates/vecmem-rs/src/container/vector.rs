@@ -4,7 +4,8 @@ use std::ops::{Deref, DerefMut};
 
 use crate::{Container, Error, HostAccessible, MemoryResource, Plain, View};
 
-/// An array in the memory of `R`. Where the host can reach that, it is a slice, and it can grow.
+/// An array in the memory of the resource `R`. If the host can access that memory, the vector
+/// dereferences to a slice, and can grow.
 ///
 /// ```
 /// use vecmem::{Host, Vector};
@@ -18,22 +19,26 @@ use crate::{Container, Error, HostAccessible, MemoryResource, Plain, View};
 pub type Vector<T, R> = Container<View<T>, R>;
 
 impl<T: Plain, R: MemoryResource> Vector<T, R> {
-    /// `len` elements of zero bits.
+    /// Creates `len` zeroed elements.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the vector is too large for an arena, or cannot be allocated.
     pub fn zeroed(resource: R, len: usize) -> Result<Self, Error> {
         Self::with_layout(resource, |layout| layout.view(len))
     }
 
-    /// The number of elements.
+    /// Returns the number of elements.
     pub fn len(&self) -> usize {
         self.view.len() as usize
     }
 
-    /// Whether there are no elements.
+    /// Returns whether there are no elements.
     pub fn is_empty(&self) -> bool {
         self.view.is_empty()
     }
 
-    /// Keeps the first `len` elements, or all if there are fewer. The memory stays.
+    /// Keeps the first `len` elements, or all if there are fewer. It frees no memory.
     pub fn truncate(&mut self, len: usize) {
         self.view = self.view.first(len.min(self.len()) as u32);
         self.bytes = self.view.byte_range().end;
@@ -41,7 +46,11 @@ impl<T: Plain, R: MemoryResource> Vector<T, R> {
 }
 
 impl<T: Plain, R: HostAccessible> Vector<T, R> {
-    /// A copy of `items`.
+    /// Creates a copy of `items`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the vector is too large for an arena, or cannot be allocated.
     pub fn from_slice(resource: R, items: &[T]) -> Result<Self, Error> {
         let mut vector = Self::zeroed(resource, items.len())?;
         vector.copy_from_slice(items);
@@ -49,24 +58,37 @@ impl<T: Plain, R: HostAccessible> Vector<T, R> {
     }
 
     /// Appends `item`.
+    ///
+    /// # Errors
+    ///
+    /// Fails, and changes nothing, if the vector cannot grow.
     pub fn push(&mut self, item: T) -> Result<(), Error> {
         self.extend_from_slice(&[item])
     }
 
     /// Appends `items`.
+    ///
+    /// # Errors
+    ///
+    /// Fails, and changes nothing, if the vector cannot grow.
     pub fn extend_from_slice(&mut self, items: &[T]) -> Result<(), Error> {
         self.lengthen(items.len())?.copy_from_slice(items);
         Ok(())
     }
 
-    /// Truncates to `len`, or appends copies of `item` up to it.
+    /// Sets the length to `len`, by truncating or by appending copies of `item`.
+    ///
+    /// # Errors
+    ///
+    /// Fails, and changes nothing, if the vector cannot grow.
     pub fn resize(&mut self, len: usize, item: T) -> Result<(), Error> {
         self.truncate(len);
         self.lengthen(len - self.len())?.fill(item);
         Ok(())
     }
 
-    /// Adds `count` elements of stale contents, and returns them. An error changes nothing.
+    /// Appends `count` elements with unspecified values, and returns them. An error changes
+    /// nothing.
     fn lengthen(&mut self, count: usize) -> Result<&mut [T], Error> {
         let old = self.len();
         let elements = old.saturating_add(count);

@@ -1,4 +1,4 @@
-//! Copies of parts of a buffer, for callers that order them by themselves.
+//! Copies of parts of a device buffer, for callers that do their own synchronisation.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
@@ -9,7 +9,11 @@ use super::{Device, Pinned, driver};
 use crate::{Buffer, Error, Image, Plain};
 
 impl Buffer<Device> {
-    /// A copy of `image` on the device, complete on return.
+    /// Copies `image` to a new buffer on the device, and waits for the copy.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the driver cannot allocate the memory or do the copy.
     pub fn from_image(device: Device, image: &Image) -> Result<Self, Error> {
         let bytes = image.as_bytes();
         let buffer = Self::new(device, bytes.len())?;
@@ -20,9 +24,13 @@ impl Buffer<Device> {
         Ok(buffer)
     }
 
-    /// Queues a copy of `host` to the byte `offset` here. Panics if it does not fit.
+    /// Queues a copy of `host` to byte `offset` of this buffer. Panics if it does not fit.
     ///
-    /// The copy needs no help from the host only if `host` is pinned.
+    /// The copy is fully asynchronous only if `host` is pinned.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the driver refuses the copy.
     ///
     /// # Safety
     ///
@@ -35,7 +43,7 @@ impl Buffer<Device> {
     ) -> Result<(), Error> {
         assert!(offset <= self.bytes() && size_of_val(host) <= self.bytes() - offset);
         stream.context().bind_to_thread()?;
-        // SAFETY: the range is in this buffer, and the caller keeps `host` still.
+        // SAFETY: the range is in this buffer, and the caller keeps `host` alive and unchanged.
         Ok(unsafe {
             result::memcpy_htod_async(
                 self.as_ptr() as u64 + offset as u64,
@@ -45,7 +53,12 @@ impl Buffer<Device> {
         }?)
     }
 
-    /// Queues a copy of `bytes` of `host` to the same offsets here. Panics outside either buffer.
+    /// Queues a copy of the range `bytes` of `host` to the same range of this buffer. Panics if the
+    /// range reaches past either buffer.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the driver refuses the copy.
     ///
     /// # Safety
     ///
@@ -57,7 +70,7 @@ impl Buffer<Device> {
         stream: &CudaStream,
     ) -> Result<(), Error> {
         assert!(bytes.start <= bytes.end && bytes.end <= host.bytes());
-        // SAFETY: the range is in `host`, and the caller keeps it still.
+        // SAFETY: the range is in `host`, which the caller keeps alive and unchanged.
         unsafe {
             self.upload(
                 bytes.start,
@@ -67,7 +80,12 @@ impl Buffer<Device> {
         }
     }
 
-    /// Queues a copy of `bytes` to the same offsets of `host`. Panics outside either buffer.
+    /// Queues a copy of the range `bytes` to the same range of `host`. Panics if the range reaches
+    /// past either buffer.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the driver refuses the copy.
     ///
     /// # Safety
     ///
@@ -80,7 +98,7 @@ impl Buffer<Device> {
     ) -> Result<(), Error> {
         assert!(bytes.start <= bytes.end && bytes.end <= self.bytes().min(host.bytes()));
         stream.context().bind_to_thread()?;
-        // SAFETY: the range is in both buffers, and the caller keeps away from it.
+        // SAFETY: the range is in both buffers, and the caller does not touch it.
         unsafe {
             let to = std::slice::from_raw_parts_mut(host.as_ptr().add(bytes.start), bytes.len());
             let from = self.as_ptr() as u64 + bytes.start as u64;

@@ -8,8 +8,9 @@ use cudarc::driver::{CudaContext, CudaStream, result};
 
 use crate::Error;
 
-/// Has `queue` put work on this thread's own stream, and waits for it. That stream costs nothing to
-/// make, and neither waits for cudarc's non-blocking streams nor disturbs their captures.
+/// Calls `queue` to put work on this thread's per-thread stream, and waits for that work. That
+/// stream costs nothing to create, and neither waits for cudarc's non-blocking streams nor disturbs
+/// their graph captures.
 pub(crate) fn run(
     context: &Arc<CudaContext>,
     queue: impl FnOnce(CUstream) -> Result<(), Error>,
@@ -19,13 +20,19 @@ pub(crate) fn run(
     wait(&stream)
 }
 
-/// Returns when nothing runs on `stream`: its work is done, or the context is lost. Callers let go
-/// of memory on that promise. cudarc's own wait does not keep it, since it first reports any error
-/// that an earlier `Drop` has left in the context.
+/// Waits until nothing runs on `stream`, because its work is done or the context is lost.
+///
+/// Callers free memory on the strength of that guarantee. cudarc's own `synchronize` does not give
+/// it, since it first returns any error that an earlier `Drop` has left in the context.
+///
+/// # Errors
+///
+/// Returns the error that the driver reports for the stream or its context.
 ///
 /// # Aborts
 ///
-/// If a graph capture is open on `stream`: there is then no way to wait, nor to go on safely.
+/// Aborts the process if a graph capture is open on `stream`, since it can then neither wait nor
+/// safely go on.
 pub fn wait(stream: &CudaStream) -> Result<(), Error> {
     // In any other mode, the capture of an unrelated stream forbids waiting.
     let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
@@ -52,8 +59,8 @@ pub fn wait(stream: &CudaStream) -> Result<(), Error> {
     Ok(waited.result()?)
 }
 
-/// The handle of `stream`, with its context made current. A stream that is being captured is
-/// refused: the graph would outlive the memory that it names.
+/// Makes the context of `stream` current, and returns the stream's handle. A stream that is being
+/// captured is refused, because the graph would outlive the memory that it refers to.
 pub(crate) fn enter(stream: &CudaStream) -> Result<CUstream, Error> {
     stream.context().bind_to_thread()?;
     match stream.capture_status()? {
@@ -76,7 +83,7 @@ pub(crate) unsafe fn zero(start: *mut u8, bytes: usize, stream: CUstream) -> Res
     Ok(())
 }
 
-/// Queues a copy. The driver tells its direction from the addresses.
+/// Queues a copy. The driver infers its direction from the addresses.
 ///
 /// # Safety
 ///

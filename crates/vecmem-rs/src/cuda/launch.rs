@@ -27,7 +27,7 @@ unsafe impl<T> DeviceRepr for AppendView<T> {}
 // SAFETY: it is a `#[repr(C)]` struct of views and a `u32`.
 unsafe impl<T: Record> DeviceRepr for SoaView<T> {}
 
-/// Passes two parameters: `base: *mut u8` and `bytes: usize`.
+/// Passes the buffer as two parameters: `base: *mut u8` and `bytes: usize`.
 // SAFETY: both stay borrowed for as long as the builder has their addresses.
 unsafe impl<'a, 'b: 'a, R: DeviceAccessible> PushKernelArg<&'b Buffer<R>> for LaunchArgs<'a> {
     fn arg(&mut self, buffer: &'b Buffer<R>) -> &mut Self {
@@ -36,7 +36,7 @@ unsafe impl<'a, 'b: 'a, R: DeviceAccessible> PushKernelArg<&'b Buffer<R>> for La
     }
 }
 
-/// As for a shared reference, to a kernel that writes.
+/// Passes the buffer to a kernel that writes it, as `base: *mut u8` and `bytes: usize`.
 // SAFETY: as for a shared reference.
 unsafe impl<'a, 'b: 'a, R: DeviceAccessible> PushKernelArg<&'b mut Buffer<R>> for LaunchArgs<'a> {
     fn arg(&mut self, buffer: &'b mut Buffer<R>) -> &mut Self {
@@ -44,7 +44,7 @@ unsafe impl<'a, 'b: 'a, R: DeviceAccessible> PushKernelArg<&'b mut Buffer<R>> fo
     }
 }
 
-/// Passes three parameters: `base: *mut u8`, `bytes: usize` and `view: V`.
+/// Passes the container as three parameters: `base: *mut u8`, `bytes: usize` and `view: V`.
 // SAFETY: all stay borrowed for as long as the builder has their addresses.
 unsafe impl<'a, 'b: 'a, V, R: DeviceAccessible> PushKernelArg<&'b Container<V, R>>
     for LaunchArgs<'a>
@@ -54,7 +54,8 @@ unsafe impl<'a, 'b: 'a, V, R: DeviceAccessible> PushKernelArg<&'b Container<V, R
     }
 }
 
-/// As for a shared reference, to a kernel that writes.
+/// Passes the container to a kernel that writes it, as `base: *mut u8`, `bytes: usize` and `view:
+/// V`.
 // SAFETY: as for a shared reference.
 unsafe impl<'a, 'b: 'a, V, R: DeviceAccessible> PushKernelArg<&'b mut Container<V, R>>
     for LaunchArgs<'a>

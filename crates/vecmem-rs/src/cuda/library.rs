@@ -15,8 +15,9 @@ use libloading::Library;
 const DRIVER: &str = "libcuda.so.1";
 const LINKER_NAME: &str = "libcuda.so";
 
-/// Makes cudarc use the installed driver, `libcuda.so.1`, even if the CUDA toolkit's `stubs` folder is
-/// in `LD_LIBRARY_PATH`. Call it before anything of cudarc's. It does nothing where there is no stub.
+/// Makes cudarc use the installed driver, `libcuda.so.1`, even if the CUDA toolkit's `stubs` folder
+/// is in `LD_LIBRARY_PATH`. Call it before any function of cudarc. It does nothing if there is no
+/// stub.
 pub fn prefer_driver_to_stub() {
     static LOADED: OnceLock<Option<[Library; 2]>> = OnceLock::new();
     LOADED.get_or_init(|| {
@@ -37,7 +38,8 @@ pub fn prefer_driver_to_stub() {
     });
 }
 
-/// A 64-bit little-endian ELF library that has a name, one dependency, and nothing else.
+/// Returns the bytes of a 64-bit little-endian ELF library that has a name, one dependency, and
+/// nothing else.
 fn forwarding_library() -> Vec<u8> {
     let names = format!("\0{LINKER_NAME}\0{DRIVER}\0");
     // Offsets: the file header and three program headers come before the dynamic section.

@@ -11,24 +11,24 @@ use crate::{DeviceAccessible, Error, HostAccessible, MemoryResource, Space};
 
 const OUT_OF_MEMORY: Error = Error::Cuda(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY));
 
-/// A GPU's own memory. The host cannot read it.
+/// The resource for a GPU's own memory, which the host cannot read.
 #[derive(Clone, Debug)]
 pub struct Device(pub Arc<CudaContext>);
 
-/// Page-locked host memory, which the GPU copies at full speed and without the host's help. Kernels
-/// can also use it in place, across the bus.
+/// The resource for pinned (page-locked) host memory, which the GPU copies at full speed and
+/// without the host's help. Kernels can also access it in place, across the bus.
 #[derive(Clone, Debug)]
 pub struct Pinned(pub Arc<CudaContext>);
 
-/// Memory whose pages move to whichever of the host and the GPU touches them.
+/// The resource for managed memory, whose pages migrate to the host or the GPU on access.
 ///
-/// Asking for more than the card has free can hang it, so such a request is refused. Pages that
-/// are still on the host do not count as used: keep the sum of all requests small too. A GPU that
+/// Asking for more than the GPU has free can hang it, so such a request is refused. Pages that are
+/// still on the host do not count as used, so keep the sum of all requests small too. A GPU that
 /// locks the host out while kernels run, as under Windows, gives [`Error::ManagedUnsupported`].
 #[derive(Clone, Debug)]
 pub struct Managed(pub Arc<CudaContext>);
 
-/// Zeroes what the driver has just allocated, or frees it again.
+/// Zeroes a new allocation, and frees it again if that fails.
 ///
 /// # Safety
 ///

@@ -46,13 +46,13 @@
 //! # Ok::<(), vecmem::Error>(())
 //! ```
 //!
-//! Whoever launches promises that, until the kernel is done, its memory is not freed, written or,
-//! if the kernel writes it, read by anything but later work on the same stream. Neither a pool nor
+//! The caller of a launch promises that, until the kernel is done, only later work on the same
+//! stream frees or writes the kernel's memory, or reads what the kernel writes. Neither a pool nor
 //! a synchronous copy waits for kernels. A [`Queued`] keeps that promise on its scope's stream.
 //!
 //! # The host cannot read device memory
 //!
-//! It takes a copy, through any stack of adaptors:
+//! Reading device memory takes a copy to the host, whatever adaptors wrap the resource:
 //!
 //! ```no_run
 //! # use vecmem::{CachingPool, Host, Vector, cuda::{self, Device}};
@@ -63,7 +63,7 @@
 //! # Ok::<(), vecmem::Error>(())
 //! ```
 //!
-//! Without it there is no slice, and no arena for the view:
+//! Without the copy there is no slice, and no arena for the view:
 //!
 //! ```compile_fail,E0608
 //! # use vecmem::{CachingPool, Host, Vector, cuda::{self, Device}};

@@ -12,12 +12,18 @@ use crate::{AppendView, Container, DeviceAccessible, Error, MemoryResource};
 /// Lets `work` queue copies on `stream`, and then waits for the stream, even after an error or a
 /// panic.
 ///
-/// What the copies use stays borrowed until then. As with [`std::thread::scope`], there is no guard
-/// whose destructor could be skipped. The host is free inside `work`, and scopes on other streams
-/// can be nested in it. A copy overlaps with the host only if its host side is pinned.
+/// The memory that the copies use stays borrowed until then. As with [`std::thread::scope`], there
+/// is no guard whose destructor could be skipped. The host can do other things inside `work`, and
+/// can nest scopes on other streams in it. A copy runs concurrently with the host only if its host
+/// memory is pinned.
 ///
-/// Copies cannot be captured into a graph ([`Error::Capturing`]). If `work` begins a capture of
+/// # Errors
+///
+/// Returns the error of `work`, or else that of the wait. Copies cannot be captured into a graph,
+/// so a stream that is being captured gives [`Error::Capturing`]. If `work` begins a capture of
 /// `stream` and does not end it, the wait is impossible, and the process aborts.
+///
+/// # Examples
 ///
 /// ```no_run
 /// # use vecmem::{Vector, cuda::{self, Device, Pinned}};
@@ -68,7 +74,7 @@ pub fn scope<'env, T>(
     work: impl for<'scope> FnOnce(&'scope Queue<'scope, 'env>) -> Result<T, Error>,
 ) -> Result<T, Error> {
     driver::enter(stream)?;
-    let queue = Queue { lane: Lane { stream, scope: PhantomData }, env: PhantomData };
+    let queue = Queue { scoped: ScopedStream { stream, scope: PhantomData }, env: PhantomData };
     let outcome = catch_unwind(AssertUnwindSafe(|| work(&queue)));
     let waited = driver::wait(stream);
     let value = outcome.unwrap_or_else(|panic| resume_unwind(panic))?;
@@ -77,14 +83,15 @@ pub fn scope<'env, T>(
 
 /// A stream that will be waited for before `'scope` ends.
 #[derive(Clone, Copy, Debug)]
-struct Lane<'scope> {
+struct ScopedStream<'scope> {
     stream: &'scope CudaStream,
-    /// Invariant, so that no shorter borrow passes for `'scope`. Bound to its thread, since on
-    /// another a per-thread stream would be one that nobody waits for.
+    /// Makes the type invariant in `'scope`, so that no shorter borrow can be passed for it. It
+    /// also makes the type `!Send`: on another thread, a per-thread stream would be one that nobody
+    /// waits for.
     scope: PhantomData<*mut &'scope ()>,
 }
 
-impl<'scope> Lane<'scope> {
+impl<'scope> ScopedStream<'scope> {
     fn copy<V: Copy, R: MemoryResource>(
         self,
         from: &'scope Container<V, impl MemoryResource>,
@@ -95,65 +102,79 @@ impl<'scope> Lane<'scope> {
         // SAFETY: `at` checks the ranges, and both stay borrowed until the scope has waited. Only
         // work on this stream can write either of them meanwhile.
         unsafe { driver::copy(from.buffer.at(&bytes), to.buffer.at(&bytes), bytes.len(), stream) }?;
-        Ok(Queued { lane: self, container: to })
+        Ok(Queued { scoped: self, container: to })
     }
 }
 
-/// Queues work within a [`scope`].
+/// The handle through which work is queued on the stream of a [`scope`].
 #[derive(Debug)]
 pub struct Queue<'scope, 'env: 'scope> {
-    lane: Lane<'scope>,
+    scoped: ScopedStream<'scope>,
     env: PhantomData<&'env mut &'env ()>,
 }
 
 impl<'scope> Queue<'scope, '_> {
-    /// Queues the one transfer of [`Container::copy_from`], and returns `to` for further work.
+    /// Queues a copy of `from` into `to`, as [`Container::copy_from`] does, and returns `to` for
+    /// further work.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `to` is too small and cannot grow, or if the driver refuses the copy.
     pub fn copy<V: Copy, R: MemoryResource>(
         &self,
         from: &'scope Container<V, impl MemoryResource>,
         to: &'scope mut Container<V, R>,
     ) -> Result<Queued<'scope, V, R>, Error> {
-        self.lane.copy(from, to)
+        self.scoped.copy(from, to)
     }
 
-    /// Gives `container` to the stream until the scope ends, for a kernel to write.
+    /// Lends `container` to the stream until the scope ends, so that a kernel may write it.
     pub fn hold<V, R: MemoryResource>(
         &self,
         container: &'scope mut Container<V, R>,
     ) -> Queued<'scope, V, R> {
-        Queued { lane: self.lane, container }
+        Queued { scoped: self.scoped, container }
     }
 }
 
-/// A container that only the work on a [`scope`]'s stream may touch. A reference to it is a launch
-/// argument, like one to the container.
+/// A container that only the work on a [`scope`]'s stream may touch. A reference to it can be
+/// passed to a launch in place of the container.
 #[derive(Debug)]
 pub struct Queued<'scope, V, R: MemoryResource> {
-    lane: Lane<'scope>,
-    /// Borrowed exclusively, and never shown to the user: its memory may be changing.
+    scoped: ScopedStream<'scope>,
+    /// The container. It is borrowed exclusively and hidden from the user, since its memory may be
+    /// changing.
     pub(super) container: &'scope Container<V, R>,
 }
 
 impl<'scope, V: Copy, R: MemoryResource> Queued<'scope, V, R> {
-    /// The view of the contents.
+    /// Returns the view of the contents.
     pub fn view(&self) -> V {
         self.container.view()
     }
 
-    /// Queues a copy of what the work so far leaves here, and returns `to` for further work.
+    /// Queues a copy into `to`, after the work queued so far, and returns `to` for further work.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `to` is too small and cannot grow, or if the driver refuses the copy.
     pub fn copy_to<Q: MemoryResource>(
         &self,
         to: &'scope mut Container<V, Q>,
     ) -> Result<Queued<'scope, V, Q>, Error> {
-        self.lane.copy(self.container, to)
+        self.scoped.copy(self.container, to)
     }
 }
 
 impl<T, R: DeviceAccessible> Queued<'_, AppendView<T>, R> {
-    /// Queues the emptying of the buffer.
+    /// Queues an operation that empties the buffer.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the stream is being captured, or if the driver refuses the operation.
     pub fn clear(&self) -> Result<(), Error> {
         let counter = self.container.view.requested.byte_range();
-        let stream = driver::enter(self.lane.stream)?;
+        let stream = driver::enter(self.scoped.stream)?;
         // SAFETY: `at` checks the range, which is the stream's alone until the scope has waited.
         unsafe { driver::zero(self.container.buffer.at(&counter), counter.len(), stream) }
     }

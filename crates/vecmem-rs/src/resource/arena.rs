@@ -1,4 +1,4 @@
-//! Cutting many allocations out of a few large ones.
+//! An adaptor that cuts many small allocations out of a few large ones.
 #![allow(unsafe_code)]
 
 use std::collections::BTreeMap;
@@ -9,12 +9,13 @@ use super::free_list::FreeList;
 use super::{Block, lock};
 use crate::{DeviceAccessible, Error, HostAccessible, MemoryResource, Space};
 
-/// Pieces are multiples of this, so that they keep the alignment that the CUDA driver gives.
-const GRAIN: usize = 256;
+/// Allocations are multiples of this many bytes, so that they keep the alignment that the CUDA
+/// driver gives.
+const GRANULARITY: usize = 256;
 
 fn rounded(bytes: usize) -> usize {
     // A size that cannot be rounded is left for the upstream to refuse.
-    bytes.max(1).checked_next_multiple_of(GRAIN).unwrap_or(bytes)
+    bytes.max(1).checked_next_multiple_of(GRANULARITY).unwrap_or(bytes)
 }
 
 #[derive(Debug)]
@@ -24,18 +25,19 @@ struct Chunk {
 }
 
 impl Chunk {
-    /// A piece of `bytes`, and how many of its first bytes need zeroing.
+    /// Takes a piece of `bytes`. Returns its address, and how many of its first bytes need zeroing.
     fn take(&mut self, bytes: usize) -> Option<(NonNull<u8>, usize)> {
         let (start, dirty) = self.free.take(bytes)?;
         Some((NonNull::new(self.base.0.as_ptr().wrapping_add(start))?, dirty))
     }
 }
 
-/// Takes large chunks from its upstream, and cuts allocations of any size out of them, first fit.
+/// An adaptor that takes large chunks from its upstream resource, and serves allocations of any
+/// size from the first free range that fits.
 ///
-/// Freed pieces join their free neighbours, so memory passes from one size to another, which it
-/// does not in a [`CachingPool`](crate::CachingPool). Only bytes that were used before are zeroed
-/// again. If the upstream fails, the arena gives back its idle chunks and tries once more.
+/// Freed pieces merge with their free neighbours, so memory can be reused for another size, unlike
+/// in a [`CachingPool`](crate::CachingPool). Only bytes that were used before are zeroed again. If
+/// the upstream fails, the adaptor frees its unused chunks and tries once more.
 ///
 /// ```
 /// use vecmem::{ArenaResource, Buffer, Host};
@@ -51,27 +53,28 @@ impl Chunk {
 pub struct ArenaResource<R: MemoryResource> {
     upstream: R,
     chunk_bytes: usize,
-    /// By address.
+    /// The chunks, by their address.
     chunks: Mutex<BTreeMap<usize, Chunk>>,
 }
 
 impl<R: MemoryResource> ArenaResource<R> {
-    /// An arena that grows by `chunk_bytes` when it is full, or by a request that is larger.
+    /// Creates an adaptor that grows by `chunk_bytes` when it is full, or by the size of a larger
+    /// request.
     pub fn new(upstream: R, chunk_bytes: usize) -> Self {
         Self { upstream, chunk_bytes: rounded(chunk_bytes), chunks: Mutex::default() }
     }
 
-    /// Where the chunks come from.
+    /// Returns the resource that the chunks come from.
     pub fn upstream(&self) -> &R {
         &self.upstream
     }
 
-    /// The size of all chunks, used or not.
+    /// Returns the total size of all chunks in bytes, used or not.
     pub fn reserved_bytes(&self) -> usize {
         lock(&self.chunks).values().map(|chunk| chunk.free.bytes()).sum()
     }
 
-    /// Gives the chunks that hold no allocation back to the upstream, and returns their size.
+    /// Frees the chunks that hold no allocation, and returns their total size in bytes.
     pub fn release(&self) -> usize {
         let idle: Vec<_> =
             lock(&self.chunks).extract_if(.., |_, chunk| chunk.free.is_all_free()).collect();
@@ -96,7 +99,7 @@ impl<R: MemoryResource> ArenaResource<R> {
     }
 }
 
-// SAFETY: pieces are disjoint parts of the upstream's chunks, at multiples of `GRAIN`, and what has
+// SAFETY: pieces are disjoint parts of the upstream's chunks, at multiples of `GRANULARITY`, and what has
 // been used of them is zeroed.
 unsafe impl<R: MemoryResource> MemoryResource for ArenaResource<R> {
     fn allocate(&self, bytes: usize) -> Result<NonNull<u8>, Error> {
@@ -133,7 +136,7 @@ unsafe impl<R: DeviceAccessible> DeviceAccessible for ArenaResource<R> {}
 
 impl<R: MemoryResource> Drop for ArenaResource<R> {
     fn drop(&mut self) {
-        // A chunk with a forgotten piece leaks, as that piece would have without the arena.
+        // A chunk with a forgotten piece leaks, as that piece would have without this adaptor.
         self.release();
     }
 }

@@ -1,16 +1,16 @@
-//! The books of one chunk of an [`ArenaResource`](super::ArenaResource).
+//! The list of free ranges in one chunk of an [`ArenaResource`](super::ArenaResource).
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// The free ranges of a chunk, with neighbours joined. They are kept apart from the memory, which
-/// the host may be unable to touch.
+/// The free ranges of a chunk, with adjacent ones merged. The list is stored outside the chunk,
+/// which the host may be unable to access.
 #[derive(Debug)]
 pub(super) struct FreeList {
     /// The end of each range, by its start.
     free: BTreeMap<usize, usize>,
     bytes: usize,
-    /// Nothing from here on was ever taken, so it is still zero.
+    /// The offset from which on nothing was ever taken, so that the memory is still zero.
     untouched: usize,
 }
 

@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 use crate::arena::UNIT;
 use crate::{Error, HostAccessible, MemoryResource, Space};
 
-/// The host's heap.
+/// The resource for the host's heap.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Host;
 

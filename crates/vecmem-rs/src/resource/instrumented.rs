@@ -1,4 +1,4 @@
-//! Counting what is asked of a resource.
+//! An adaptor that counts allocations.
 #![allow(unsafe_code)]
 
 use std::ptr::NonNull;
@@ -8,27 +8,27 @@ use std::time::{Duration, Instant};
 use super::lock;
 use crate::{DeviceAccessible, Error, HostAccessible, MemoryResource, Space};
 
-/// What an [`Instrumented`] resource has seen.
+/// The counters of an [`Instrumented`] resource.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Statistics {
-    /// The allocations that succeeded.
+    /// The number of allocations that succeeded.
     pub allocations: u64,
-    /// The allocations that failed.
+    /// The number of allocations that failed.
     pub failures: u64,
-    /// The allocations that were freed.
+    /// The number of allocations that were freed.
     pub deallocations: u64,
-    /// The bytes that are allocated now.
+    /// The number of bytes that are allocated now.
     pub live_bytes: usize,
-    /// The most bytes that were allocated at once.
+    /// The largest number of bytes that were allocated at one time.
     pub peak_bytes: usize,
-    /// The bytes of all allocations, freed or not.
+    /// The total size of all allocations in bytes, freed or not.
     pub total_bytes: u64,
     /// The time that the upstream took to allocate and to free, summed over threads.
     pub time: Duration,
 }
 
-/// Passes every call to its upstream, and keeps [`Statistics`] of them.
+/// An adaptor that passes every call to its upstream resource, and keeps [`Statistics`] of them.
 ///
 /// ```
 /// use vecmem::{Buffer, Host, Instrumented};
@@ -36,8 +36,8 @@ pub struct Statistics {
 /// let counted = Instrumented::new(Host);
 /// drop(Buffer::new(&counted, 1000)?);
 /// let _kept = Buffer::new(&counted, 10)?;
-/// let seen = counted.statistics();
-/// assert_eq!((seen.allocations, seen.live_bytes, seen.peak_bytes), (2, 10, 1000));
+/// let statistics = counted.statistics();
+/// assert_eq!((statistics.allocations, statistics.live_bytes, statistics.peak_bytes), (2, 10, 1000));
 /// # Ok::<(), vecmem::Error>(())
 /// ```
 #[derive(Debug)]
@@ -47,17 +47,17 @@ pub struct Instrumented<R> {
 }
 
 impl<R: MemoryResource> Instrumented<R> {
-    /// Starts counting from zero.
+    /// Wraps `upstream`, with all counters at zero.
     pub fn new(upstream: R) -> Self {
         Self { upstream, statistics: Mutex::default() }
     }
 
-    /// The resource that is watched.
+    /// Returns the resource whose calls are counted.
     pub fn upstream(&self) -> &R {
         &self.upstream
     }
 
-    /// The figures so far, all of one moment.
+    /// Returns a consistent snapshot of the counters.
     pub fn statistics(&self) -> Statistics {
         *lock(&self.statistics)
     }
@@ -68,29 +68,29 @@ unsafe impl<R: MemoryResource> MemoryResource for Instrumented<R> {
     fn allocate(&self, bytes: usize) -> Result<NonNull<u8>, Error> {
         let start = Instant::now();
         let (base, time) = (self.upstream.allocate(bytes), start.elapsed());
-        let mut seen = lock(&self.statistics);
-        seen.time += time;
+        let mut statistics = lock(&self.statistics);
+        statistics.time += time;
         if base.is_ok() {
-            seen.allocations += 1;
-            seen.live_bytes += bytes;
-            seen.peak_bytes = seen.peak_bytes.max(seen.live_bytes);
-            seen.total_bytes = seen.total_bytes.saturating_add(bytes as u64);
+            statistics.allocations += 1;
+            statistics.live_bytes += bytes;
+            statistics.peak_bytes = statistics.peak_bytes.max(statistics.live_bytes);
+            statistics.total_bytes = statistics.total_bytes.saturating_add(bytes as u64);
         } else {
-            seen.failures += 1;
+            statistics.failures += 1;
         }
         base
     }
 
     unsafe fn deallocate(&self, base: NonNull<u8>, bytes: usize) {
-        // First, or the peak would count twice a block that another thread gets at once.
+        // This comes first, or the peak would count twice a block that another thread gets at once.
         lock(&self.statistics).live_bytes -= bytes;
         let start = Instant::now();
         // SAFETY: by the caller's promise.
         unsafe { self.upstream.deallocate(base, bytes) };
         let time = start.elapsed();
-        let mut seen = lock(&self.statistics);
-        seen.time += time;
-        seen.deallocations += 1;
+        let mut statistics = lock(&self.statistics);
+        statistics.time += time;
+        statistics.deallocations += 1;
     }
 
     fn space(&self) -> Space {

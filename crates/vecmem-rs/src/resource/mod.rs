@@ -1,4 +1,4 @@
-//! Where memory comes from.
+//! Memory resources: the allocators that buffers take their memory from.
 #![allow(unsafe_code)]
 
 mod arena;
@@ -19,7 +19,8 @@ pub use space::Space;
 
 use crate::Error;
 
-/// A source of memory. A reference or an [`Arc`] to one is one too, which is how containers share it.
+/// An allocator of memory. A reference or an [`Arc`] to a resource is also a resource, which is how
+/// containers share one.
 ///
 /// # Safety
 ///
@@ -27,7 +28,12 @@ use crate::Error;
 /// stays valid and unshared until it is passed to `deallocate` or the resource is dropped. It must
 /// lie in the space that `space` names, and that must never change.
 pub unsafe trait MemoryResource {
-    /// Allocates `bytes`, which is not 0. The zeroes are in place on return, for every stream.
+    /// Allocates `bytes`, which must not be 0. The memory is zeroed on return, as seen from every
+    /// stream.
+    ///
+    /// # Errors
+    ///
+    /// Fails if there is too little free memory, or if the driver reports an error.
     fn allocate(&self, bytes: usize) -> Result<NonNull<u8>, Error>;
 
     /// Frees an allocation.
@@ -38,7 +44,7 @@ pub unsafe trait MemoryResource {
     /// by work that is already queued on a GPU: a pool hands the memory on without waiting.
     unsafe fn deallocate(&self, base: NonNull<u8>, bytes: usize);
 
-    /// Where the memory lies, which decides how it is zeroed and copied.
+    /// Returns where the memory lies, which decides how it is zeroed and copied.
     fn space(&self) -> Space;
 }
 
@@ -90,7 +96,8 @@ struct Block(NonNull<u8>);
 // SAFETY: an adaptor is only as `Send` or `Sync` as its upstream, which the memory belongs to.
 unsafe impl Send for Block {}
 
-/// Adaptors run no foreign code under their locks, so a panic elsewhere leaves their books right.
-fn lock<T>(books: &Mutex<T>) -> MutexGuard<'_, T> {
-    books.lock().unwrap_or_else(PoisonError::into_inner)
+/// Locks an adaptor's state, even if it is poisoned. Adaptors run no foreign code under their
+/// locks, so a panic elsewhere leaves the state consistent.
+fn lock<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,4 +1,4 @@
-//! Keeping freed blocks for the next request of their size.
+//! An adaptor that keeps freed blocks for later requests.
 #![allow(unsafe_code)]
 
 use std::collections::BTreeMap;
@@ -9,9 +9,11 @@ use std::sync::{Arc, Mutex};
 use super::{Block, lock};
 use crate::{Buffer, DeviceAccessible, Error, HostAccessible, MemoryResource, Space};
 
+/// The size of the smallest block, in bytes.
 const SMALLEST_CLASS: usize = 256;
 
-/// The size of the block that serves `bytes`. Four classes to a doubling waste at most a fifth.
+/// Returns the size class of a request: the size of the block that serves `bytes`. There are four
+/// classes for each power of two, so at most a fifth of a block is wasted.
 fn class_of(bytes: usize) -> usize {
     let bytes = bytes.max(SMALLEST_CLASS);
     // A size that cannot be rounded is left for the upstream to refuse.
@@ -37,10 +39,10 @@ impl Cache {
     }
 }
 
-/// Keeps freed blocks, and serves later requests of about the same size from them.
+/// An adaptor that keeps freed blocks, and serves later requests of about the same size from them.
 ///
-/// A block is zeroed when it is reused, which is all that a hit costs. If the upstream fails, the
-/// pool gives back what it has cached and tries once more.
+/// Reusing a block costs only the time to zero it. If the upstream resource fails, the pool frees
+/// what it has cached and tries once more.
 ///
 /// ```
 /// use vecmem::{CachingPool, Host, Instrumented, Vector};
@@ -62,12 +64,13 @@ pub struct CachingPool<R: MemoryResource> {
 }
 
 impl<R: MemoryResource> CachingPool<R> {
-    /// A pool that keeps every freed block.
+    /// Creates a pool that keeps every freed block.
     pub fn new(upstream: R) -> Self {
         Self::with_limit(upstream, usize::MAX)
     }
 
-    /// A pool that keeps at most `limit` bytes of freed blocks, and passes the rest upstream.
+    /// Creates a pool that keeps at most `limit` bytes of freed blocks, and passes the rest
+    /// upstream.
     pub fn with_limit(upstream: R, limit: usize) -> Self {
         Self { upstream, max_bytes: limit, max_blocks: usize::MAX, cache: Mutex::default() }
     }
@@ -105,17 +108,17 @@ impl<R: MemoryResource> CachingPool<R> {
         Ok(unsafe { Buffer::from_raw(Arc::clone(self), base, class) })
     }
 
-    /// Where the blocks come from.
+    /// Returns the resource that the blocks come from.
     pub fn upstream(&self) -> &R {
         &self.upstream
     }
 
-    /// The size of the blocks that wait for reuse.
+    /// Returns the total size in bytes of the blocks that wait for reuse.
     pub fn cached_bytes(&self) -> usize {
         lock(&self.cache).bytes
     }
 
-    /// Gives the cached blocks back to the upstream, and returns their size.
+    /// Frees the cached blocks, and returns their total size in bytes.
     pub fn release(&self) -> usize {
         let cache = std::mem::take(&mut *lock(&self.cache));
         for (class, blocks) in cache.by_class {

@@ -1,11 +1,11 @@
-//! Zeroing and copying bytes, wherever they lie.
+//! Zeroing and copying bytes in host or device memory.
 #![allow(unsafe_code)]
 
 use crate::Error;
 #[cfg(feature = "cuda")]
 use crate::cuda::driver;
 
-/// Where a resource's memory lies. An adaptor returns that of its upstream.
+/// The address space of a resource's memory. An adaptor returns that of its upstream resource.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Space {

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use vecmem::{ArenaResource, CachingPool, Host, Instrumented, MemoryResource, Vector};
 
 vecmem::soa! {
-    /// Fields of three sizes and alignments.
+    /// A record whose fields have three different sizes and alignments.
     #[derive(Clone, Copy, Debug, PartialEq)]
     pub struct Hit {
         pub layer: u8,
@@ -16,7 +16,7 @@ vecmem::soa! {
     pub struct HitColumns;
 }
 
-/// Makes `check` with `cases` seeds, and names each in the output of a failed test.
+/// Runs `check` with `cases` seeds, and prints each seed in the output of a failed test.
 pub fn for_seeds(cases: u64, mut check: impl FnMut(&mut Rng)) {
     for seed in 0..cases {
         println!("seed {seed}");
@@ -24,7 +24,7 @@ pub fn for_seeds(cases: u64, mut check: impl FnMut(&mut Rng)) {
     }
 }
 
-/// A length below `2^bits`: often 0, and as often small as large.
+/// Returns a random length below `2^bits`, which is often 0, and as often small as large.
 pub fn length(rng: &mut Rng, bits: u32) -> usize {
     let bits = rng.u32(0..=bits);
     rng.usize(..1 << bits)
@@ -46,7 +46,7 @@ pub fn hits(rng: &mut Rng) -> Vec<Hit> {
 
 pub type Shared = Arc<dyn MemoryResource + Send + Sync>;
 
-/// One to four adaptors in a random order.
+/// Wraps `bottom` in one to four adaptors, in a random order.
 pub fn stack(rng: &mut Rng, bottom: Shared) -> Shared {
     (0..rng.u32(1..=4)).fold(bottom, |upstream, _| match rng.u32(..4) {
         0 => Arc::new(CachingPool::new(upstream)),

@@ -16,12 +16,12 @@ fn kernel(gpu: &Gpu, name: &str) -> CudaFunction {
     gpu.device.0.load_module(ptx).unwrap().load_function(name).unwrap()
 }
 
-/// A launch needs a block, even for no elements.
+/// Returns the launch configuration for `len` elements. It has a block even if `len` is 0.
 fn threads(len: usize) -> LaunchConfig {
     LaunchConfig::for_num_elems(len.max(1) as u32)
 }
 
-/// The odd `numbers` in order, by way of a kernel that appends to `odd`.
+/// Returns the odd `numbers` in order, found by a kernel that appends them to `odd`.
 fn keep_odd<R: DeviceAccessible>(
     gpu: &Gpu,
     numbers: &[u32],

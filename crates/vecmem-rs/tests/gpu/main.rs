@@ -1,5 +1,5 @@
 //! The driver's memory, copies and launches. Managed memory is tried with small sizes only: too
-//! much of it can hang a card.
+//! much of it can hang a GPU.
 #![cfg(feature = "cuda")]
 
 #[path = "../common/mod.rs"]
@@ -13,7 +13,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use vecmem::cuda::cudarc::driver::{CudaContext, CudaStream};
 use vecmem::cuda::{Device, Managed, Pinned};
 
-/// The card, for one test at a time: a wait for the whole context would break another's capture.
+/// The GPU, locked for one test at a time: a wait for the whole context would break another test's
+/// capture.
 struct Gpu {
     stream: Arc<CudaStream>,
     device: Device,
@@ -36,7 +37,7 @@ impl Gpu {
         }
     }
 
-    /// The heap, and the driver's three kinds of memory.
+    /// Returns the heap, and the driver's three kinds of memory.
     fn resources(&self) -> [common::Shared; 4] {
         [
             Arc::new(vecmem::Host),

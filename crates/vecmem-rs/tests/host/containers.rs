@@ -1,4 +1,4 @@
-//! Each container against the `Vec` that it stands for.
+//! Tests of each container against the equivalent `Vec`.
 
 use vecmem::{
     AppendBuffer, CachingPool, Container, Error, Host, Instrumented, JaggedVector, SoaVector,

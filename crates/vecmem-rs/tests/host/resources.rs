@@ -9,7 +9,7 @@ use vecmem::{
 
 use crate::common::{churn, for_seeds, length, stack};
 
-/// A heap that holds only so many bytes.
+/// A heap with a limit on the number of bytes that are allocated at one time.
 struct Small(Instrumented<Host>, usize);
 
 // SAFETY: the memory is the heap's.

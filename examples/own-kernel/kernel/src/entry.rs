@@ -1,10 +1,10 @@
-//! What only the GPU needs.
+//! The entry point and the panic handler, which only the GPU needs.
 
 use vecmem::{Arena, ConstArena};
 
 use crate::Job;
 
-/// A thread for each track.
+/// Propagates all tracks of `job`, with one thread for each track.
 ///
 /// # Safety
 ///

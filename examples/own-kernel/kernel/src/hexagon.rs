@@ -1,11 +1,12 @@
-//! A shape that detray does not have.
+//! A sensor shape that detray does not have.
 
 use algebra::{Scalar, Vector3};
 use detray::geometry::{Bounds, Frame, Shape};
 
 const COS_30: f64 = 0.866_025_403_784_438_6;
 
-/// A regular hexagon with two corners on the x axis. Bounds: the distance from centre to side.
+/// A regular hexagon with two corners on the x axis. Its one bound is the distance from the centre
+/// to a side, in mm.
 pub struct Hexagon;
 
 impl Shape for Hexagon {

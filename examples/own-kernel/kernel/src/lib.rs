@@ -1,4 +1,5 @@
-//! Carries muons through hexagonal sensors in a field map. It compiles for the CPU and for the GPU.
+//! Propagates muons through hexagonal sensors in a field map. It compiles for the CPU and for the
+//! GPU.
 #![no_std]
 #![cfg_attr(target_arch = "nvptx64", feature(abi_ptx, stdarch_nvptx))]
 
@@ -16,24 +17,26 @@ use detray::{FreeState, Goal, Propagator, Search, Sense, Tolerance};
 pub use hexagon::Hexagon;
 use vecmem::{Arena, ConstArena, View};
 
+/// The mass of the muon, in GeV.
 const MUON_MASS: f32 = 0.105_658;
 
-/// Single precision, with detray's shapes and ours.
+/// The kind of detector: single precision, with detray's own shapes and the hexagon.
 pub type WithHexagons = General<f32, (Hexagon, ())>;
 
-/// What became of a track.
+/// The result of propagating one track.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Outcome {
-    /// How many sensors it crossed.
+    /// The number of sensors that the track crossed.
     pub hits: u32,
-    /// Where it crossed the last, in mm.
+    /// The local position at which the track crossed the last sensor, in mm.
     pub local: [f32; 2],
-    /// The variance of that place, from scattering, in mm².
+    /// The variance of the track's first coordinate there, from multiple scattering, in mm².
     pub variance: f32,
 }
 
-/// Numbers and views, with no pointers: it means the same on the card.
+/// The kernel's argument. It holds numbers and views but no pointers, so it is valid on the GPU
+/// too.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Job {
@@ -44,18 +47,21 @@ pub struct Job {
 }
 
 impl Job {
-    /// Does track `i`. `constants` holds the detector and the field, and `work` the two arrays.
+    /// Propagates track `i`. `constants` holds the detector and the field, and `work` holds
+    /// `starts` and `outcomes`.
     #[inline(always)]
     pub fn run(&self, constants: ConstArena<'_>, work: Arena<'_>, i: u32) {
         let (detector, start) = (self.detector.on(constants), self.starts.get(work, i));
         let search = Search::for_modules(Goal::Exit, Tolerance::NONE);
-        let mut errors = Covariance::new(Symmetric5::ZERO, MUON_MASS);
+        let mut covariance = Covariance::new(Symmetric5::ZERO, MUON_MASS);
         let mut outcome = Outcome::default();
         if let Some(mut track) = Propagator::locate(detector, start, Sense::Forward) {
-            while let Ok(Some(hit)) = track.advance(detector, &self.stepper, search, &mut errors) {
-                let variance = errors.matrix[(0, 0)];
+            while let Ok(Some(hit)) =
+                track.advance(detector, &self.stepper, search, &mut covariance)
+            {
+                let variance = covariance.matrix[(0, 0)];
                 outcome = Outcome { hits: outcome.hits + 1, local: hit.local, variance };
-                track.leave(detector, &hit, &mut errors);
+                track.leave(detector, &hit, &mut covariance);
             }
         }
         self.outcomes.set(work, i, outcome);

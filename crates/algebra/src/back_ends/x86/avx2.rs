@@ -1,4 +1,4 @@
-//! AVX2 with FMA. A mask is a register, with all ones or all zeros in each lane.
+//! The back end for AVX2 with FMA. A mask is a register with all ones or all zeros in each lane.
 
 use core::arch::x86_64::*;
 
@@ -20,10 +20,10 @@ pub(crate) fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// Integers are compared as signed ones, so both sides are moved by this.
+/// AVX2 compares only signed integers. Adding this to both sides gives an unsigned comparison.
 const SIGN: u32 = 1 << 31;
-/// The low words of four 64-bit lanes, and then their high words.
-const HALVES: __m256i = cast([0, 2, 4, 6, 1, 3, 5, 7]);
+/// The permutation that puts the low words of four 64-bit lanes first, and their high words last.
+const DEINTERLEAVE: __m256i = cast([0, 2, 4, 6, 1, 3, 5, 7]);
 
 mask! {
     Mask8(__m256), 8, cast([u32::MAX; 8]), cast([0; 8]);
@@ -45,15 +45,15 @@ mask! {
     };
 }
 
-/// Hides from the optimiser that a mask comes of a comparison. It would otherwise pack the mask into
-/// narrower lanes at each branch, and unpack it again.
+/// Hides from the optimiser that a mask is the result of a comparison. It would otherwise pack the
+/// mask into narrower lanes at each branch, and unpack it again.
 macro_rules! opaque {
     ($($mask:ident($register:ty))+) => {$(
         impl $mask {
             #[inline]
             #[target_feature(enable = "avx")]
             fn compared(mut mask: $register) -> Self {
-                // SAFETY: there is no instruction.
+                // SAFETY: the assembly is only a comment.
                 unsafe {
                     core::arch::asm!("/* {} */", inout(ymm_reg) mask, options(pure, nomem, nostack, preserves_flags));
                 }
@@ -80,7 +80,7 @@ integer! {
     };
     equals cast(_mm256_cvtepi32_epi64(_mm_cmpeq_epi32(a, b)));
     select |m| {
-        let narrow = _mm256_castps256_ps128(_mm256_permutevar8x32_ps(cast(m), HALVES));
+        let narrow = _mm256_castps256_ps128(_mm256_permutevar8x32_ps(cast(m), DEINTERLEAVE));
         cast(_mm_blendv_ps(cast(b), cast(a), narrow))
     };
     join |piece| piece.get(0);
@@ -108,5 +108,5 @@ float! {
         let (low, high) = (words[0].0, words[1].0);
         cast(_mm256_set_m128i(_mm_unpackhi_epi32(low, high), _mm_unpacklo_epi32(low, high)))
     };
-    to_words |x| cast::<_, [__m128i; 2]>(_mm256_permutevar8x32_epi32(cast(x), HALVES));
+    to_words |x| cast::<_, [__m128i; 2]>(_mm256_permutevar8x32_epi32(cast(x), DEINTERLEAVE));
 }

@@ -1,4 +1,5 @@
-//! AVX-512 as in every processor that has it since Skylake. A mask is a bit for each lane.
+//! The back end for AVX-512, with the subsets that Skylake servers have. A mask has one bit for
+//! each lane.
 
 use core::arch::x86_64::*;
 

@@ -1,4 +1,4 @@
-//! The vector registers of AVX2 and AVX-512.
+//! The back ends on the vector registers of AVX2 and AVX-512.
 //!
 //! No other crate can name these types. They are handed out only by [`Simd::run`](crate::Simd::run),
 //! once the processor is known to have their instructions, and that is why each intrinsic here is
@@ -6,18 +6,18 @@
 //! features, which [`Integer::with_instructions`](crate::Integer::with_instructions) provides.
 #![allow(unsafe_code)]
 
-/// An expression of intrinsics.
+/// Evaluates an expression that calls SIMD intrinsics.
 macro_rules! simd {
     ($value:expr) => {{
         #[allow(unused_unsafe)]
-        // SAFETY: see the module. None of them touches memory.
+        // SAFETY: see the module's documentation. None of these intrinsics touches memory.
         unsafe {
             $value
         }
     }};
 }
 
-/// A register, and the items of `Wide` that only move its lanes about.
+/// Declares the wrapper of a register or, with `@wide`, the items of `Wide` that access its lanes.
 macro_rules! register {
     ($name:ident($register:ty)) => {
         #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
@@ -53,7 +53,8 @@ macro_rules! register {
     };
 }
 
-/// A mask. Each of the closures is on its `$inner`.
+/// Declares a [`Mask`](crate::Mask) type. The operations that are passed in work on its `$inner`
+/// type.
 macro_rules! mask {
     (
         $name:ident($inner:ty), $lanes:literal, $all:expr, $none:expr;
@@ -104,7 +105,7 @@ macro_rules! mask {
     };
 }
 
-/// The intrinsics that are named after the width of an integer register, as the items of a module.
+/// Declares a module that gives the integer intrinsics of one register width uniform names.
 macro_rules! integer_intrinsics {
     ($module:ident: $($intrinsic:ident)+) => {
         integer_intrinsics!(@ $module: [$($intrinsic)+]
@@ -130,7 +131,8 @@ integer_intrinsics!(zmm:
     _mm512_min_epu32 _mm512_max_epu32 _mm512_sllv_epi32 _mm512_srlv_epi32
     _mm512_unpacklo_epi32 _mm512_unpackhi_epi32 _mm512_unpacklo_epi64 _mm512_unpackhi_epi64);
 
-/// Lanes of `u32`. `$join` makes a register of the 128-bit pieces `$piece(0)`, `$piece(1)`, and so on.
+/// Declares an [`Integer`](crate::Integer) type. `$join` builds a register from the 128-bit pieces
+/// `$piece.get(0)`, `$piece.get(1)`, and so on.
 macro_rules! integer {
     (
         $name:ident($register:ty), $lanes:literal, $mask:ident, $width:ident, $enter:path;
@@ -146,7 +148,7 @@ macro_rules! integer {
         operator!([] $name: BitOr bitor; |a, b: Self| Self(simd!(super::$width::or(a.0, b.0))));
         operator!([] $name: Shl shl; |a, b: u32| Self(simd!(super::$width::shl(a.0, Self::from(b).0))));
         operator!([] $name: Shr shr; |a, b: u32| Self(simd!(super::$width::shr(a.0, Self::from(b).0))));
-        operators_with_one!([] $name);
+        operators_with_u32!([] $name);
 
         impl From<u32> for $name {
             #[inline(always)]
@@ -227,7 +229,7 @@ macro_rules! integer {
                 ])
             }
 
-            /// Transposes each group of four lanes, which is its own inverse.
+            /// Transposes each 4 × 4 block of words. The operation is its own inverse.
             #[inline(always)]
             fn to_rows([Self(a), Self(b), Self(c), Self(d)]: [Self; 4]) -> [Self; 4] {
                 use super::$width::{high32, high64, low32, low64};
@@ -255,7 +257,7 @@ macro_rules! integer {
     };
 }
 
-/// Every fourth row from `first` on.
+/// The 128-bit pieces of one register in a transposition: every fourth row, starting at `first`.
 struct Pieces<'a, F> {
     row: &'a F,
     first: usize,
@@ -268,7 +270,7 @@ impl<F: Fn(usize) -> [u32; 4]> Pieces<'_, F> {
     }
 }
 
-/// Lanes of floats.
+/// Declares a [`Scalar`](crate::Scalar) type on a register of floats.
 macro_rules! float {
     (
         $name:ident($register:ty), [$lane:ty; $lanes:literal], $integer:ident, $mask:ident;
@@ -339,7 +341,7 @@ macro_rules! float {
 
             #[inline(always)]
             fn truncated(self) -> $integer {
-                // The instruction gives `i32::MIN` for all that does not fit.
+                // The instruction gives `i32::MIN` for NaN and for any value that is out of range.
                 let mut result = $integer(simd!($to_integer(self.0)));
                 result.set_if(Self::of(-f64::from(i32::MIN)).is_at_most(self), (i32::MAX as u32).into());
                 $integer::select(self.equals(self), result, 0.into())
@@ -347,7 +349,7 @@ macro_rules! float {
 
             #[inline(always)]
             fn bin(self, bins: $integer) -> $integer {
-                // What is too large becomes 2³¹.
+                // A value that is too large converts to 2³¹, which is then clamped to the last bin.
                 $integer(simd!($to_integer(Self::ZERO.greater(self).0))).lesser(bins.greater(1) - 1)
             }
 

@@ -1,9 +1,9 @@
-//! Taking bytes from a file, never past its end.
+//! A cursor over the bytes of a file, which reports an error in place of reading past the end.
 
 use super::tag::{self, FOOTER, HEADER};
 use crate::Error;
 
-/// Little-endian words of one width, 4 or 8.
+/// A sequence of little-endian words, each `width` bytes wide: 4 or 8.
 #[derive(Clone, Copy)]
 pub struct Words<'a> {
     pub bytes: &'a [u8],
@@ -27,6 +27,7 @@ impl Words<'_> {
     }
 }
 
+/// A position in a file. The `what` of its methods names the item being read, for error messages.
 pub struct Cursor<'a> {
     file: &'a [u8],
     offset: usize,
@@ -60,7 +61,7 @@ impl<'a> Cursor<'a> {
         Ok(Words { bytes: self.take(width, what)?, width }.integer(0))
     }
 
-    /// Takes a header, and gives its tag.
+    /// Reads a layer's header, and returns its tag.
     pub fn header(&mut self) -> Result<u32, Error> {
         let (offset, [magic, tag]) = (self.offset, self.marker("a layer's header")?);
         if magic != HEADER {
@@ -70,6 +71,7 @@ impl<'a> Cursor<'a> {
         Ok(tag)
     }
 
+    /// Reads the footer of the layer with `tag`.
     pub fn footer(&mut self, tag: u32) -> Result<(), Error> {
         let (offset, [magic, found]) = (self.offset, self.marker("a layer's footer")?);
         if [magic, found] != [FOOTER, tag::closing(tag)] {
@@ -80,7 +82,7 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    /// Whether `words` come after `len` more bytes.
+    /// Returns whether `words` follow the next `len` bytes.
     pub fn has_after(&self, len: usize, words: &[u32]) -> bool {
         let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
         self.rest().get(len..).is_some_and(|after| after.starts_with(&bytes))

@@ -14,18 +14,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A file is a nest of layers, each between a header and a footer with its tag. It records neither
-//! its dimensions, which the reader gives as `N` and `M`, nor its units. Those of traccc have
-//! `N = M = 3`, [`Precision::F32`] and [`Order::Strided`], in mm and GeV/(e mm).
+//! A file consists of nested layers, each between a header and a footer that carry its tag. It
+//! records neither its units nor its dimensions: the caller gives the number of axes as `N`, and
+//! the number of components as `M`. The files of the ACTS project's traccc have `N = M = 3`,
+//! [`Precision::F32`] and [`Order::Strided`], with lengths in mm and the field in GeV/(e mm).
 //!
-//! | layer | on reading |
+//! | layer | how it is read |
 //! | --- | --- |
-//! | array, in a strided or Morton layout | `f32` or `f64`, also without the width that files have had since 2023 |
-//! | constant | `f32` or `f64` |
-//! | affine, clamp, backup | any number of them, in any order, in `f32` or `f64` |
-//! | clamp or backup of node indices | becomes the same box above the interpolation; so a backup begins at the box, where covfie's fades in over one cell |
-//! | linear, nearest neighbour | skipped: only files from before 2024 name their interpolation |
-//! | any other | refused, with its offset and its tag |
+//! | array, in a strided or Morton layout | as `f32` or `f64`, with or without the width field that files have had since 2023 |
+//! | constant | as `f32` or `f64` |
+//! | affine, clamp, backup | any number of them, in any order, as `f32` or `f64` |
+//! | clamp or backup of node indices | as the same box outside the interpolation, so a backup value starts at the box's edge, whereas in covfie it fades in over one cell |
+//! | linear, nearest neighbour | ignored; only files from before 2024 name their interpolation |
+//! | any other | as an error that gives its offset and its tag |
 
 mod cursor;
 mod read;
@@ -36,21 +37,22 @@ use super::{Error, Grid};
 use crate::bounds::{clamped, is_inside};
 use crate::coordinates::transformed;
 
-/// How far a box may end short of a grid's edge and still count as holding it, in steps. Users of
-/// covfie keep just inside the last node, since its interpolation reads the one after.
+/// The distance by which a box may end short of a grid's edge and still count as containing the
+/// grid, in units of the node spacing. Users of covfie stay just inside the last node, since its
+/// interpolation reads the next one.
 const EDGE_TOLERANCE: f64 = 1e-2;
 
-/// Whether `bytes` begin as a `.cvf` file does.
+/// Returns whether `bytes` begin with the magic number of a `.cvf` file.
 pub fn has_magic(bytes: &[u8]) -> bool {
     bytes.starts_with(&tag::HEADER.to_le_bytes())
 }
 
-/// The field in a `.cvf` file, with `N` dimensions in and `M` out.
+/// The field in a `.cvf` file, with `N` axes and `M` components.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cvf<const N: usize, const M: usize> {
-    /// What a point passes through, from the outside in.
+    /// The layers that a point passes through, outermost first.
     pub layers: Vec<Layer<N, M>>,
-    /// What it then finds.
+    /// The values inside the innermost layer.
     pub content: Content<N, M>,
 }
 
@@ -59,40 +61,42 @@ pub struct Cvf<const N: usize, const M: usize> {
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the fields are the arguments of that layer's `new`")]
 pub enum Layer<const N: usize, const M: usize> {
-    /// See [`AffineMatrix`](crate::AffineMatrix).
+    /// An affine map of the point, as in [`AffineMatrix`](crate::AffineMatrix).
     Affine { matrix: [[f64; N]; N], translation: [f64; N] },
-    /// See [`Clamp`](crate::Clamp).
+    /// A box that the point is clamped to, as in [`Clamp`](crate::Clamp).
     Clamp { min: [f64; N], max: [f64; N] },
-    /// See [`Backup`](crate::Backup).
+    /// A box with a fixed value outside it, as in [`Backup`](crate::Backup).
     Backup { min: [f64; N], max: [f64; N], outside: [f64; M] },
 }
 
 /// The values in a file.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Content<const N: usize, const M: usize> {
-    /// One for everywhere.
+    /// One value that holds everywhere.
     Constant([f64; M]),
-    /// One for each node. A grid that was read has them at 0, 1, 2 and so on, and the layers say
-    /// where that is in space. Any other is written with one more affine layer.
+    /// One value for each node of a grid. A grid that was read from a file has its nodes at 0, 1, 2
+    /// and so on, and the layers place it in space. Any other grid is written with one more affine
+    /// layer.
     Grid(Grid<N, M>),
 }
 
-/// The width of the numbers to write.
+/// The precision of the numbers in a file that is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precision {
-    /// Four bytes.
+    /// Single precision, with four bytes for each number.
     F32,
-    /// Eight bytes.
+    /// Double precision, with eight bytes for each number.
     F64,
 }
 
-/// The order in which to write nodes.
+/// The order of the nodes in a file that is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Order {
-    /// See [`Strided`](crate::Strided).
+    /// Row-major order, as in [`Strided`](crate::Strided).
     Strided,
-    /// See [`Morton`](crate::Morton). As in covfie, the file holds the whole cube.
+    /// Morton order, as in [`Morton`](crate::Morton). As in covfie, the file holds the whole
+    /// enclosing cube.
     Morton,
 }
 
@@ -103,15 +107,15 @@ impl<const N: usize, const M: usize> From<Grid<N, M>> for Cvf<N, M> {
 }
 
 impl<const N: usize, const M: usize> Cvf<N, M> {
-    /// The same `value` everywhere.
+    /// Creates a field that is `value` everywhere.
     pub fn constant(value: [f64; M]) -> Self {
         Self { layers: Vec::new(), content: Content::Constant(value) }
     }
 
-    /// The value at `point`, through every layer and with linear interpolation.
+    /// Returns the value at `point`, through every layer and with linear interpolation.
     ///
-    /// This chooses its way at run time. For many look-ups, or for a kernel, compose a field from
-    /// [`into_grid`](Self::into_grid) or from the layers.
+    /// This dispatches on the layers at run time. For many look-ups, or for a kernel, compose a
+    /// field from [`into_grid`](Self::into_grid) or from the layer types.
     pub fn at(&self, mut point: [f64; N]) -> [f64; M] {
         for layer in &self.layers {
             match *layer {
@@ -129,11 +133,15 @@ impl<const N: usize, const M: usize> Cvf<N, M> {
         }
     }
 
-    /// The grid, at the place in space that the layers give it.
+    /// Returns the grid, placed in space as the layers say.
     ///
-    /// A clamp or a backup around the whole grid is dropped, so that the
-    /// [edge rule](crate#the-edge-of-a-map) holds outside. One that cuts into the grid is an error, as
-    /// are a constant, and an affine layer that does more than stretch and shift each axis.
+    /// A clamp or a backup around the whole grid is dropped, so that the [edge
+    /// rule](crate#the-edge-of-a-map) holds outside.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the field is a constant, if a clamp or a backup cuts into the grid, or if an affine
+    /// layer does more than scale and shift each axis.
     pub fn into_grid(self) -> Result<Grid<N, M>, Error> {
         let Content::Grid(grid) = self.content else {
             return Err(Error::invalid("the field is a constant, not a grid"));
@@ -150,7 +158,8 @@ impl<const N: usize, const M: usize> Cvf<N, M> {
 }
 
 impl<const N: usize, const M: usize> Layer<N, M> {
-    /// Where the ends of a grid's axis are outside this layer, from where they are inside it.
+    /// Converts the `ends` of a grid's axis from the coordinates inside this layer to those outside
+    /// it.
     fn ends_outside(&self, axis: usize, ends: [f64; 2], size: u32) -> Result<[f64; 2], Error> {
         match *self {
             Self::Affine { matrix, translation } => {

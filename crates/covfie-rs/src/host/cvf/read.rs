@@ -1,19 +1,26 @@
-//! From bytes to layers.
+//! Reading a `.cvf` file.
 //!
-//! A file does not say how wide most of its numbers are. That shows in where the next marker is.
+//! A file does not state the width of most of its numbers. The reader infers it from the position
+//! of the next header or footer.
 
 use super::cursor::{Cursor, Words};
 use super::tag::{self, FOOTER, HEADER};
 use super::{Content, Cvf, Layer};
-use crate::host::error::with_room;
+use crate::host::error::try_with_capacity;
 use crate::host::grid::{node_count, node_of};
 use crate::{Error, Grid, morton_index, morton_len};
 
-/// traccc's files have three.
+/// Maximum number of layers in a file. The files of the ACTS project's traccc have three.
 const MAX_LAYERS: usize = 64;
 
 impl<const N: usize, const M: usize> Cvf<N, M> {
-    /// Reads a whole file. It takes memory only for values that are in `bytes`.
+    /// Parses a whole file. It allocates memory only for values that `bytes` really holds.
+    ///
+    /// # Errors
+    ///
+    /// Returns [`Error::Offset`] if the file is truncated or malformed, has other dimensions than
+    /// `N` and `M`, has an unsupported layer, or holds a value that is not finite. It also fails if
+    /// memory runs out.
     pub fn read(bytes: &[u8]) -> Result<Self, Error> {
         let mut reader = Reader::<N, M>(Cursor::new(bytes));
         let (mut open, mut wrappers) = (vec![reader.expect(tag::FIELD)?], Vec::new());
@@ -48,6 +55,7 @@ impl<const N: usize, const M: usize> Cvf<N, M> {
 struct Reader<'a, const N: usize, const M: usize>(Cursor<'a>);
 
 impl<'a, const N: usize, const M: usize> Reader<'a, N, M> {
+    /// Reads a header, which must have the tag `wanted`.
     fn expect(&mut self, wanted: u32) -> Result<u32, Error> {
         let (offset, found) = (self.0.offset(), self.0.header()?);
         if found != wanted {
@@ -57,7 +65,8 @@ impl<'a, const N: usize, const M: usize> Reader<'a, N, M> {
         Ok(found)
     }
 
-    /// Takes the first of `lengths` that an inner layer's header follows, or a leaf's own footer.
+    /// Reads a layer's payload. Its length is the first of `lengths` that is followed by an inner
+    /// layer's header or, for the innermost layer, by its own footer.
     fn payload(&mut self, tag: u32, lengths: &[usize]) -> Result<&'a [u8], Error> {
         let is_leaf = matches!(tag, tag::ARRAY | tag::CONSTANT);
         let next: &[_] = if is_leaf { &[FOOTER, tag::closing(tag)] } else { &[HEADER] };
@@ -65,11 +74,13 @@ impl<'a, const N: usize, const M: usize> Reader<'a, N, M> {
             return self.0.take(len, "a layer");
         }
         let (layer, left) = (tag::describe(tag), self.0.rest().len());
-        let misfit = format!("is not that of a field with {N} dimensions in and {M} out");
+        let mismatch = format!("is not that of a field with {N} dimensions in and {M} out");
         let cause = if lengths.iter().any(|len| left < len.saturating_add(4 * next.len())) {
-            format!("the file is cut short, {left} bytes into the layer with {layer}, or {misfit}")
+            format!(
+                "the file is cut short, {left} bytes into the layer with {layer}, or {mismatch}"
+            )
         } else {
-            format!("the layer with {layer} {misfit}")
+            format!("the layer with {layer} {mismatch}")
         };
         Err(Error::at_offset(self.0.offset(), cause))
     }
@@ -82,7 +93,7 @@ impl<'a, const N: usize, const M: usize> Reader<'a, N, M> {
         Ok(Wrapper { tag, offset: self.0.offset(), payload: self.payload(tag, &lengths)? })
     }
 
-    /// The content, and the width of its numbers.
+    /// Reads a constant layer. Returns the content, and the width of its numbers in bytes.
     fn constant(&mut self) -> Result<(Content<N, M>, usize), Error> {
         let offset = self.0.offset();
         let bytes = self.payload(tag::CONSTANT, &[4 * M, 8 * M])?;
@@ -90,7 +101,8 @@ impl<'a, const N: usize, const M: usize> Reader<'a, N, M> {
         Ok((Content::Constant(finite(words, 0, offset)?), words.width))
     }
 
-    /// A layout and the array in it, and the width of that array's numbers.
+    /// Reads a layout and the array in it. Returns the content, and the width of its numbers in
+    /// bytes.
     fn grid(&mut self, layout: u32) -> Result<(Content<N, M>, usize), Error> {
         let offset = self.0.offset();
         let words = Words { bytes: self.payload(layout, &[8 * N])?, width: 8 };
@@ -110,7 +122,7 @@ impl<'a, const N: usize, const M: usize> Reader<'a, N, M> {
             let cause = format!("{stored} values, but a grid of {sizes:?} nodes needs {needed}");
             return Err(Error::at_offset(offset, cause));
         }
-        let mut values = with_room(nodes)?;
+        let mut values = try_with_capacity(nodes)?;
         for i in 0..nodes {
             let place = if is_morton { morton_index(node_of(i, sizes)) as usize } else { i };
             values.push(finite(words, place * M, offset)?);
@@ -119,7 +131,7 @@ impl<'a, const N: usize, const M: usize> Reader<'a, N, M> {
         Ok((Content::Grid(grid), words.width))
     }
 
-    /// The numbers of an array, and their offset.
+    /// Reads an array layer. Returns the offset of its numbers in the file, and the numbers.
     fn array(&mut self) -> Result<(usize, Words<'a>), Error> {
         self.expect(tag::ARRAY)?;
         let start = self.0.offset();
@@ -142,7 +154,8 @@ impl<'a, const N: usize, const M: usize> Reader<'a, N, M> {
     }
 }
 
-/// `K` numbers from `first` on, of `words` that begin at `offset`.
+/// Returns `K` numbers of `words` from index `first` on, which must be finite. `offset` is where
+/// `words` begin in the file.
 fn finite<const K: usize>(
     words: Words<'_>,
     first: usize,
@@ -158,7 +171,7 @@ fn finite<const K: usize>(
     }
 }
 
-/// An affine, clamp or backup layer, as it is in the file.
+/// An affine, clamp or backup layer whose payload has not been decoded yet.
 struct Wrapper<'a, const N: usize, const M: usize> {
     tag: u32,
     offset: usize,
@@ -166,7 +179,8 @@ struct Wrapper<'a, const N: usize, const M: usize> {
 }
 
 impl<const N: usize, const M: usize> Wrapper<'_, N, M> {
-    /// How many numbers it has of the coordinates' type, and then of the values'.
+    /// Returns how many coordinates the payload of a layer with `tag` has, and how many field
+    /// values.
     fn counts(tag: u32) -> (usize, usize) {
         match tag {
             tag::AFFINE => (N * (N + 1), 0),
@@ -175,7 +189,8 @@ impl<const N: usize, const M: usize> Wrapper<'_, N, M> {
         }
     }
 
-    /// Where the length allows either, values are taken to be as wide as the content's.
+    /// Decodes the payload. If its length allows either width, values are taken to be as wide as
+    /// the content's.
     fn decode(&self, content_width: usize) -> Result<Layer<N, M>, Error> {
         let ((coordinates, values), len) = (Self::counts(self.tag), self.payload.len());
         let fits = [4, 8].iter().any(|c| coordinates * c + values * content_width == len);
@@ -207,8 +222,9 @@ impl<const N: usize, const M: usize> Wrapper<'_, N, M> {
     }
 }
 
-/// Below an interpolation a box is in integers. As floats those would all be 0, subnormal, or the NaN
-/// that has every bit set, which no box of positions is.
+/// Returns the lower and upper corners of a box. Inside an interpolation layer they are stored as
+/// integers. Read as floats, those would all be 0, subnormal, or the NaN that has every bit set,
+/// which no box of positions is.
 fn corners<const N: usize>(words: Words<'_>) -> ([f64; N], [f64; N]) {
     let (least_normal, all_ones) =
         if words.width == 4 { (1 << 23, u32::MAX.into()) } else { (1 << 52, u64::MAX) };

@@ -1,8 +1,8 @@
-//! The numbers that mark a layer.
+//! The magic numbers and tags that mark the layers of a file.
 
-/// Comes before the tag where a layer begins.
+/// The magic number before the tag at the start of a layer.
 pub const HEADER: u32 = 0xC04F_1EAB;
-/// Comes before the [`closing`] tag where it ends.
+/// The magic number before the [`closing`] tag at the end of a layer.
 pub const FOOTER: u32 = 0xC04F_1E70;
 
 pub const FIELD: u32 = 0xAB00_0000;
@@ -16,11 +16,12 @@ pub const MORTON: u32 = 0xAB02_0006;
 pub const NEAREST: u32 = 0xAB02_0007;
 pub const STRIDED: u32 = 0xAB02_0010;
 
+/// Returns the tag in the footer of the layer whose header has `tag`.
 pub fn closing(tag: u32) -> u32 {
     tag + 0x2000_0000
 }
 
-/// For messages.
+/// Returns the tag's number and name, for error messages.
 pub fn describe(tag: u32) -> String {
     let name = match tag {
         FIELD => "field",

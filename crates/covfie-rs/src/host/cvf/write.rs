@@ -1,4 +1,4 @@
-//! From layers to bytes.
+//! Writing a `.cvf` file.
 
 use std::io::{self, Write};
 
@@ -7,11 +7,16 @@ use super::{Content, Cvf, Layer, Order, Precision};
 use crate::Grid;
 
 impl<const N: usize, const M: usize> Cvf<N, M> {
-    /// Writes a whole file, as covfie has since 2024. `out` should be buffered.
+    /// Writes a whole file, in the format that covfie has used since 2024. `out` should be
+    /// buffered.
     ///
-    /// A grid is always inside an affine layer, since readers in C++ must know the layers beforehand
-    /// and expect one. The error is of the kind `InvalidInput` if a number is too large for
-    /// `precision`, or the grid for `order`.
+    /// A grid is always written inside an affine layer, since C++ readers must know the layers in
+    /// advance and expect one.
+    ///
+    /// # Errors
+    ///
+    /// Returns the error of `out`, or one of the kind `InvalidInput` if a number is too large for
+    /// `precision` or the grid is too large for `order`.
     pub fn write(&self, out: impl Write, precision: Precision, order: Order) -> io::Result<()> {
         let mut writer = Writer { out, precision, open: Vec::new() };
         writer.begin(tag::FIELD)?;
@@ -35,19 +40,19 @@ impl<const N: usize, const M: usize> Cvf<N, M> {
     }
 }
 
-/// From positions to coordinates that count nodes.
+/// Returns the affine layer that maps positions to the grid coordinates of `grid`.
 fn placement<const N: usize, const M: usize>(grid: &Grid<N, M>) -> Layer<N, M> {
     let (mut matrix, mut translation) = ([[0.0; N]; N], [0.0; N]);
     for axis in 0..N {
         let (min, max, steps) = (grid.min()[axis], grid.max()[axis], grid.sizes()[axis] - 1);
-        // Any scale serves a lone node, and 1 keeps its position.
+        // Any scale works for an axis with one node, and 1 keeps the node's position.
         matrix[axis][axis] = if steps == 0 { 1.0 } else { f64::from(steps) / (max - min) };
         translation[axis] = (0.0 - min) * matrix[axis][axis];
     }
     Layer::Affine { matrix, translation }
 }
 
-fn refusal(cause: impl ToString) -> io::Error {
+fn invalid_input(cause: impl ToString) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidInput, cause.to_string())
 }
 
@@ -75,7 +80,7 @@ impl<W: Write> Writer<W> {
         numbers.iter().try_for_each(|&number| match self.precision {
             Precision::F64 => self.out.write_all(&number.to_le_bytes()),
             Precision::F32 if number.is_finite() && (number as f32).is_infinite() => {
-                Err(refusal(format!("{number:e} is too large for single precision")))
+                Err(invalid_input(format!("{number:e} is too large for single precision")))
             }
             Precision::F32 => self.out.write_all(&(number as f32).to_le_bytes()),
         })
@@ -107,9 +112,11 @@ impl<W: Write> Writer<W> {
                 let side = sizes.into_iter().fold(1, u64::max).next_power_of_two();
                 let cube = side.checked_pow(N as u32).filter(|&cube| cube <= u32::MAX.into());
                 let cube = cube.ok_or_else(|| {
-                    refusal(format!("{sizes:?} nodes in Morton order take 2^32 values or more"))
+                    invalid_input(format!(
+                        "{sizes:?} nodes in Morton order take 2^32 values or more"
+                    ))
                 })?;
-                reordered = grid.in_morton_order().map_err(refusal)?;
+                reordered = grid.in_morton_order().map_err(invalid_input)?;
                 (tag::MORTON, &reordered[..], cube)
             }
         };

@@ -19,15 +19,16 @@ const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernel.ptx"));
 const WARM_UPS: usize = 2;
 const REPEATS: usize = 9;
 
-pub struct Card(Arc<CudaContext>);
+/// The first GPU of this machine.
+pub struct Gpu(Arc<CudaContext>);
 
-/// An entry point, compiled for the card.
+/// An entry point, compiled for the GPU.
 pub struct Kernel<T> {
     function: CudaFunction,
     task: PhantomData<T>,
 }
 
-impl Card {
+impl Gpu {
     pub fn open() -> Result<Self> {
         // SAFETY: it only tries to load the driver's library.
         ensure!(unsafe { sys::is_culib_present() }, "the NVIDIA driver is not installed");
@@ -49,14 +50,15 @@ impl Card {
         Ok(Kernel { function, task: PhantomData })
     }
 
-    /// `grid` in texture memory, which it keeps until the program ends.
+    /// Copies `grid` to texture memory, where it stays until the program ends.
     pub fn texture<const N: usize>(&self, grid: &Grid<N, N>) -> Result<TextureMap<f32, N, N>> {
         let array = Box::leak(Box::new(TextureArray::new(&self.0, grid)?));
         // SAFETY: the array is never dropped, and the program has no other context.
         Ok(unsafe { array.field() })
     }
 
-    /// Runs `task`, which was stored in `image`, in blocks of `warps`. Only the kernel is timed.
+    /// Runs `task`, whose constants are in `image`, in blocks of `warps` warps. Only the kernel is
+    /// timed.
     pub fn run<T: Task>(
         &self,
         kernel: &Kernel<T>,
@@ -99,7 +101,7 @@ impl Card {
 }
 
 impl<T> Kernel<T> {
-    /// The registers of a thread, and its bytes of local memory.
+    /// Returns the number of registers of a thread, and its local memory in bytes.
     pub fn resources(&self) -> Result<[i32; 2]> {
         Ok([self.function.num_regs()?, self.function.local_size_bytes()?])
     }
