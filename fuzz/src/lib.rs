@@ -10,8 +10,8 @@ use std::sync::LazyLock;
 
 use covfie::cvf::Cvf;
 use tempfile::TempDir;
-use traccc_core::host::config::Config;
-use traccc_core::host::{Conditions, Detector, RecordHeader, checksum};
+use traccc_model::config::Config;
+use traccc_model::{Conditions, Detector, RecordHeader, checksum};
 use traccc_io::{self as io, DetectorFiles, Source};
 use traccc_validation::{Events, Validation};
 

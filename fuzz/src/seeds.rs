@@ -6,7 +6,7 @@ use covfie::Grid;
 use covfie::cvf::{Cvf, Layer, Order, Precision};
 use parquet::data_type::{FloatType, Int32Type, Int64Type};
 use parquet::file::writer::SerializedFileWriter;
-use traccc_core::host::Event;
+use traccc_model::Event;
 use traccc_io::{DetectorFiles, RawWriter};
 
 use crate::{DETECTOR, Outcome};

@@ -12,18 +12,19 @@ type S = f64;
 
 #[cfg(feature = "common")]
 mod common {
-    use traccc_core::{ambiguity, clustering, entries, finding, given, order, scan, seeding};
+    use traccc_core::{ambiguity, clustering, finding, given, order, scan, seeding};
+    use traccc_ptx::entries;
 
     use crate::S;
 
     entries! { items:
         clear_counts = scan::ClearCounts;
         partition_cells = clustering::PartitionCells<S>;
-        adopt_measurements = given::AdoptMeasurements<S>;
-        adopt_lists = given::AdoptLists<S>;
+        store_measurements = given::StoreMeasurements<S>;
+        candidates_from_lists = given::CandidatesFromLists<S>;
         count_measurements = clustering::CountMeasurements;
         make_spacepoints = seeding::MakeSpacepoints<S>;
-        place_others = seeding::PlaceOthers<S>;
+        make_strip_spacepoints = seeding::MakeStripSpacepoints<S>;
         count_spacepoints = seeding::CountSpacepoints<S>;
         fill_bins = seeding::FillBins<S>;
         find_doublets = seeding::FindDoublets<S>;
@@ -33,6 +34,8 @@ mod common {
         keep_seeds = seeding::KeepSeeds;
         collect_seeds = seeding::CollectSeeds<S>;
         join_legs = finding::JoinLegs<S>;
+        clear_claims = ambiguity::ClearClaims;
+        bid_for_hits = ambiguity::BidForHits<S>;
         accept_candidates = ambiguity::AcceptCandidates<S>;
         reject_candidates = ambiguity::RejectCandidates<S>;
         collect_tracks = ambiguity::CollectTracks<S>;
@@ -41,7 +44,7 @@ mod common {
         sum_tiles = scan::SumTiles;
         scan_tile_sums = scan::ScanTileSums;
         scan_tiles = scan::ScanTiles;
-        order_tracks = order::Order;
+        sort_tracks = order::SortTracks;
         sort_cells = clustering::SortCells<u32>;
         label_clusters = clustering::LabelClusters<u32>;
         regroup_cells = clustering::RegroupCells;
@@ -53,15 +56,16 @@ mod common {
 
 #[cfg(feature = "trigger")]
 mod trigger {
-    use traccc_core::{clustering, entries, raw, selections, vertexing};
+    use traccc_core::{clustering, input, selections, vertexing};
+    use traccc_ptx::entries;
 
     use crate::S;
 
     entries! { items:
-        check_channels = raw::CheckChannels<S>;
+        check_channels = input::CheckChannels<S>;
     }
     entries! { blocks:
-        decode_records = raw::DecodeRecords;
+        decode_records = input::DecodeRecords;
         label_by_rule = clustering::LabelByRule;
         find_primary_vertices = vertexing::FindPrimaryVertices<S>;
         list_displaced = vertexing::ListDisplaced<S>;
@@ -73,16 +77,17 @@ mod trigger {
 
 #[cfg(any(feature = "helix", feature = "rkn", feature = "general"))]
 mod propagation {
-    use traccc_core::{entries, finding, fitting, given};
+    use traccc_core::{finding, fitting, given};
+    use traccc_ptx::entries;
 
     use crate::S;
 
     #[cfg(feature = "helix")]
     type Stepper = detray::stepper::HelixStepper<S>;
     #[cfg(feature = "rkn")]
-    type Stepper = traccc_core::field::Rkn<S>;
+    type Stepper = traccc_model::field::Rkn<S>;
     #[cfg(feature = "general")]
-    type Stepper = traccc_core::motion::AnyStepper<S>;
+    type Stepper = traccc_model::propagation::AnyStepper<S>;
 
     entries! { items:
         prefit_tracks = given::PrefitTracks<S, Stepper>;

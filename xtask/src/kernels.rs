@@ -27,7 +27,7 @@ const STAMP: &str = "crates/traccc-cuda/ptx/stamp.txt";
 /// The `rustc --version` that the shipped PTX is made with. The build uses unstable features of the
 /// compiler, so another version needs the checks on a GPU again.
 const COMPILER: &str = "kernels/compiler.txt";
-const SOURCES: [&str; 12] = [
+const SOURCES: [&str; 16] = [
     COMPILER,
     "kernels/Cargo.lock",
     "kernels/Cargo.toml",
@@ -39,16 +39,21 @@ const SOURCES: [&str; 12] = [
     "crates/ptx-builder/src",
     "crates/simt/src",
     "crates/traccc-core/src",
+    "crates/traccc-model/src/field.rs",
+    "crates/traccc-model/src/propagation.rs",
+    "crates/traccc-model/src/records",
+    "crates/traccc-ptx/src",
     "crates/vecmem-rs/src",
 ];
-/// Paths among those that no kernel is compiled from.
+/// Paths among those that no kernel is compiled from. Nor is any from a file called `host.rs` in `traccc-core`,
+/// or from one called `tests.rs`.
 const HOST_ONLY: [&str; 6] = [
     "crates/covfie-rs/src/host",
     "crates/detray-rs/src/builder",
     "crates/detray-rs/src/check",
     "crates/detray-rs/src/draw.rs",
     "crates/detray-rs/src/json",
-    "crates/traccc-core/src/host",
+    "crates/traccc-core/src/runtime",
 ];
 
 pub fn path(module: &str) -> String {
@@ -65,7 +70,7 @@ fn builder(module: &str) -> Builder {
         builder.max_registers("follow_tracks", 168).max_registers("fit_tracks", 168)
     } else if module.starts_with("common") {
         // A block has 65,536 registers, and these kernels may have 1,024 threads.
-        ["label_clusters", "order_tracks", "resolve_ambiguities", "scan_tile_sums"]
+        ["label_clusters", "sort_tracks", "resolve_ambiguities", "scan_tile_sums"]
             .into_iter()
             .fold(builder, |builder, entry| builder.max_registers(entry, 64))
     } else if module.starts_with("trigger") {
@@ -86,7 +91,12 @@ fn hash(files: impl Iterator<Item = PathBuf>) -> Result<String> {
 fn source_hash() -> Result<String> {
     let entries = SOURCES.iter().flat_map(|root| WalkDir::new(root).sort_by_file_name());
     let paths: Vec<_> = entries.map(|entry| Ok(entry?.into_path())).collect::<Result<_>>()?;
-    let is_compiled = |path: &PathBuf| !HOST_ONLY.iter().any(|folder| path.starts_with(folder));
+    let is_compiled = |path: &PathBuf| {
+        let is_host_half = path.starts_with("crates/traccc-core") && path.ends_with("host.rs");
+        !(is_host_half
+            || path.ends_with("tests.rs")
+            || HOST_ONLY.iter().any(|folder| path.starts_with(folder)))
+    };
     hash(paths.into_iter().filter(|path| path.is_file()).filter(is_compiled))
 }
 

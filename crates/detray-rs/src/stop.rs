@@ -1,41 +1,42 @@
-//! How a propagation ends.
+//! The reasons for which a propagation ends.
 
 use core::fmt;
 
 use algebra::{Integer, Lanewise, Scalar, Wide};
 
-/// Why a track goes no further.
+/// The reason why a track cannot be propagated further.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Stop {
-    /// It left the outermost volume.
+pub enum StopReason {
+    /// The track left the outermost volume.
     LeftDetector = 0,
-    /// It does not meet the surface that it was sent to.
+    /// The track does not intersect its target surface.
     Unreachable = 1,
-    /// It took more steps than any sound track needs, or a step ended at no finite position.
+    /// The track exceeded the limit on the number of steps, or a step gave a position that is not
+    /// finite.
     StepLimit = 2,
-    /// An [`Actor`](crate::actors::Actor) ended it.
+    /// An [`Actor`](crate::actors::Actor) aborted the propagation.
     Aborted = 3,
 }
 
-impl fmt::Display for Stop {
+impl fmt::Display for StopReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::LeftDetector => "the track left the detector",
-            Self::Unreachable => "the track does not meet its target",
+            Self::Unreachable => "the track does not intersect its target surface",
             Self::StepLimit => "the track reached the step limit",
-            Self::Aborted => "an actor ended the track",
+            Self::Aborted => "an actor aborted the propagation",
         })
     }
 }
 
-impl core::error::Error for Stop {}
+impl core::error::Error for StopReason {}
 
-/// A [`Stop`] or none, for each lane.
+/// An optional [`StopReason`] for each SIMD lane.
 #[derive(Clone, Copy, Debug)]
-pub struct Stops<S: Scalar>(S::Integer);
+pub struct StopReasons<S: Scalar>(S::Integer);
 
-impl<S: Scalar> Stops<S> {
+impl<S: Scalar> StopReasons<S> {
     const NONE: u32 = u32::MAX;
 
     #[inline(always)]
@@ -43,31 +44,32 @@ impl<S: Scalar> Stops<S> {
         Self(Self::NONE.into())
     }
 
+    /// Records `stop` as the reason of each of `lanes`.
     #[inline(always)]
-    pub(crate) fn note(&mut self, lanes: S::Mask, stop: Stop) {
+    pub(crate) fn record(&mut self, lanes: S::Mask, stop: StopReason) {
         self.0.set_if(lanes, (stop as u32).into());
     }
 
-    /// The lanes that have stopped.
+    /// Returns the mask of the lanes that have stopped, for any reason.
     #[inline(always)]
     pub fn any(&self) -> S::Mask {
         !self.0.equals(Self::NONE)
     }
 
-    /// The lanes that have stopped for this reason.
+    /// Returns the mask of the lanes that have stopped for the reason `stop`.
     #[inline(always)]
-    pub fn by(&self, stop: Stop) -> S::Mask {
+    pub fn by(&self, stop: StopReason) -> S::Mask {
         self.0.equals(stop as u32)
     }
 
-    /// Why lane `index` has stopped, if it has.
+    /// Returns why the lane `index` has stopped, or `None` if it has not.
     #[inline(always)]
-    pub fn lane(&self, index: usize) -> Option<Stop> {
+    pub fn lane(&self, index: usize) -> Option<StopReason> {
         match self.0.lane(index) {
-            0 => Some(Stop::LeftDetector),
-            1 => Some(Stop::Unreachable),
-            2 => Some(Stop::StepLimit),
-            3 => Some(Stop::Aborted),
+            0 => Some(StopReason::LeftDetector),
+            1 => Some(StopReason::Unreachable),
+            2 => Some(StopReason::StepLimit),
+            3 => Some(StopReason::Aborted),
             _ => None,
         }
     }

@@ -1,83 +1,16 @@
 //! What the host hands over for a batch of events, and what is counted for each.
 
 use algebra::{Integer, Mask};
-use bytemuck::{Pod, Zeroable};
+use traccc_model::records::Counter;
 use vecmem::View;
 
-use crate::kernel::{Count, Memory};
-
-/// One pixel or strip that fired.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
-#[repr(C, align(8))]
-pub struct Cell {
-    /// `channel1 << 16 | channel0`: cells sort row by row.
-    pub channels: u32,
-    /// Its charge, in any unit.
-    pub value: f32,
-}
-
-/// The cells of one module in one event. They end where the next run starts.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
-#[repr(C, align(8))]
-pub struct Run {
-    /// Its first cell.
-    pub start: u32,
-    /// `event * modules + module`. It rises from run to run.
-    pub slot: u32,
-}
-
-/// Something that is counted for each event.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Counter {
-    Measurements,
-    Candidates,
-    FailedFits,
-    /// Given lists that name a measurement that the event does not have.
-    UnknownHits,
-    /// Searches that ended because the propagation failed.
-    LostInPropagation,
-    /// Searches that had a branch left over at `max_branches`.
-    BranchLimited,
-    /// Searches that ended at `max_hits`.
-    HitLimited,
-    /// Branches that ended because they had visited too many modules.
-    VisitLimited,
-    /// Strips on the back of a stereo pair that got no spacepoint, since their module had too many.
-    StripsLeftOut,
-    /// Cells of modules with more than `max_module_cells`.
-    CellsLeftOut,
-    /// Middle points and triplets that seeding gave up.
-    SeedingLimited,
-    /// Displaced tracks beyond `max_tracks`.
-    TracksLeftOut,
-    PrimaryVertices,
-    SecondaryVertices,
-    /// The sum of a raw record's words.
-    Checksum,
-    /// The complement of the first word of a raw record that makes no sense, or 0.
-    Flaw,
-    // The rest are counted only on request.
-    Doublets,
-    Triplets,
-    /// Spacepoints that the searches of seeding looked at.
-    PointsTested,
-    /// The most that one thread did.
-    LongestSearch,
-    /// Modules that track finding went to.
-    ModulesVisited,
-    /// The most that one thread did.
-    LongestLeg,
-}
-
-impl Counter {
-    pub const COUNT: u32 = Self::LongestLeg as u32 + 1;
-}
+use crate::kernel::{DeviceCount, Memory};
 
 /// The events of a launch.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Batch {
-    pub(crate) events: Count,
+    pub(crate) events: DeviceCount,
     pub(crate) counters: View<u32>,
     /// Not 0 to count work, which takes many atomic operations on few words.
     pub(crate) counts_work: u32,
@@ -156,17 +89,4 @@ impl Batch {
     pub(crate) fn add(&self, memory: Memory<'_>, event: u32, counter: Counter, n: u32) {
         self.counters.fetch_add(memory.work, event * Counter::COUNT + counter as u32, n);
     }
-}
-
-/// The cells of a batch, grouped by event and module.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Cells {
-    pub(crate) cells: View<Cell>,
-    /// Empty unless clustering has a time window.
-    pub(crate) times: View<f32>,
-    /// One more than `run_count`, for the end of the last.
-    pub(crate) runs: View<Run>,
-    pub(crate) cell_count: Count,
-    pub(crate) run_count: Count,
 }

@@ -7,7 +7,7 @@
 //! use algebra::{Symmetric, Transform3, Vector3};
 //! use detray::stepper::{HelixStepper, Stepper, propagate_to_plane};
 //! use detray::{Crossing, FreeState};
-//! use traccc_core::kalman::{Point, Prediction};
+//! use traccc_core::kalman::{LocalMeasurement, Prediction};
 //!
 //! let (image, stepper) = (vecmem::Image::new()?, HelixStepper::new(2.0 * detray::units::TESLA));
 //! let mut state = FreeState::from_momentum(Vector3::ZERO, Vector3::new(1.0, 0.0, 5.0), 1.0);
@@ -16,7 +16,7 @@
 //! assert!(propagate_to_plane(&stepper, image.arena(), &mut state, &mut covariance, &module));
 //!
 //! let crossing = Crossing::new(0u32, module, &state);
-//! let point = Point { local: [0.5, 0.0], variance: [1e-4; 2] };
+//! let point = LocalMeasurement { local: [0.5, 0.0], variance: [1e-4; 2] };
 //! let field = stepper.field(image.arena(), state.position);
 //! let prediction = Prediction::new(&state, &covariance, &crossing);
 //! let update = prediction.update(&mut state, &mut covariance, &crossing, field, &point);
@@ -28,7 +28,7 @@ use algebra::{Lanewise, Matrix, Scalar, Symmetric, Symmetric2, Symmetric5, Vecto
 use detray::material::Slab;
 use detray::{Actor, Crossing, Curvilinear, FreeState, Jacobian, Sense};
 
-pub use crate::clustering::Point;
+pub use traccc_model::records::LocalMeasurement;
 
 /// The covariance of a track in its curvilinear frame, kept up as it is propagated.
 #[derive(Clone, Copy, Debug)]
@@ -92,20 +92,20 @@ algebra::wide!(Expectation<S: Scalar> { local, covariance });
 
 impl<S: Scalar> Expectation<S> {
     #[inline(always)]
-    fn residual(&self, point: &Point<S>) -> ([S; 2], Symmetric2<S>) {
+    fn residual(&self, point: &LocalMeasurement<S>) -> ([S; 2], Symmetric2<S>) {
         let residual = [point.local[0] - self.local[0], point.local[1] - self.local[1]];
         (residual, self.covariance + Symmetric::from_diagonal(point.variance))
     }
 
     /// Whether `point` is in the box around those whose χ² is below `limit`.
     #[inline(always)]
-    pub fn is_near(&self, point: &Point<S>, limit: S) -> S::Mask {
+    pub fn is_near(&self, point: &LocalMeasurement<S>, limit: S) -> S::Mask {
         let (r, s) = self.residual(point);
         r[0].squared().is_below(limit * s.0[0]) & r[1].squared().is_below(limit * s.0[2])
     }
 
     #[inline(always)]
-    pub fn chi2(&self, point: &Point<S>) -> S {
+    pub fn chi2(&self, point: &LocalMeasurement<S>) -> S {
         let (residual, spread) = self.residual(point);
         spread.inverse().quadratic_form(residual)
     }
@@ -131,8 +131,8 @@ impl<S: Scalar> Prediction<S> {
     /// For a track that stands at `crossing`, with its `covariance` in the [`Curvilinear`] frame.
     #[inline(always)]
     pub fn new(state: &FreeState<S>, covariance: &Symmetric5<S>, crossing: &Crossing<S>) -> Self {
-        let frame = Curvilinear::across(state.direction);
-        let projection = crossing.embedding(&frame).inverse();
+        let frame = Curvilinear::new(state.direction);
+        let projection = crossing.local_to_curvilinear(&frame).inverse();
         let position: Symmetric2<S> =
             Symmetric([covariance[(0, 0)], covariance[(1, 0)], covariance[(1, 1)]]);
         Self {
@@ -150,7 +150,7 @@ impl<S: Scalar> Prediction<S> {
 
     /// The χ² that an update with `point` would add.
     #[inline(always)]
-    pub fn chi2(&self, point: &Point<S>) -> S {
+    pub fn chi2(&self, point: &LocalMeasurement<S>) -> S {
         self.expectation().chi2(point)
     }
 
@@ -167,7 +167,7 @@ impl<S: Scalar> Prediction<S> {
         covariance: &mut Symmetric5<S>,
         crossing: &Crossing<S>,
         field: Vector3<S>,
-        point: &Point<S>,
+        point: &LocalMeasurement<S>,
     ) -> Update<S> {
         let (residual, spread) = self.expectation().residual(point);
         let weight = spread.inverse();
@@ -184,13 +184,13 @@ impl<S: Scalar> Prediction<S> {
         let lead = moved[0].mul_add(crossing.direction.x, moved[1] * crossing.direction.y);
         let turned =
             self.frame.v.mul_add(change[1], self.frame.u.mul_add(change[0], state.direction));
-        state.direction = state.bending(field).mul_add(lead, turned).normalized();
+        state.direction = state.curvature_vector(field).mul_add(lead, turned).normalized();
         state.position =
             crossing.plane.point_to_global([self.local[0] + moved[0], self.local[1] + moved[1]]);
         state.qop += change[2];
 
         let [v0, v1] = point.variance;
-        let embedding = crossing.embedding(&Curvilinear::across(state.direction));
+        let embedding = crossing.local_to_curvilinear(&Curvilinear::new(state.direction));
         let on_module: Symmetric2<S> = Symmetric([
             position_gain[0][0] * v0,
             position_gain[1][0] * v0,

@@ -2,26 +2,21 @@
 
 use algebra::{Integer, Lanewise, Mask};
 use simt::Block;
+use traccc_model::records::NONE;
 use vecmem::{AppendView, Arena, ConstArena, Plain, View};
 
-use crate::NONE;
+/// The index in [`Memory::flags`] of the word that halts a batch.
+pub(crate) const HALT_FLAG: u32 = 0;
+/// The index of the word that marks a batch as urgent.
+pub(crate) const URGENT_FLAG: u32 = 1;
+/// The number of flags.
+pub(crate) const FLAGS: usize = 2;
 
-/// A buffer whose need is known only on the device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "each names what it holds")]
-pub enum Capacity {
-    Measurements,
-    Doublets,
-    Triplets,
-    Seeds,
-    Tracks,
-    TrackHits,
-    SecondaryVertices,
-}
-
-impl Capacity {
-    /// How many there are.
-    pub const COUNT: usize = Self::SecondaryVertices as usize + 1;
+/// The word in which kernels tell the host how many elements a buffer has too little room for.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct Capacity {
+    pub needed: View<u64>,
 }
 
 /// All that a kernel can reach.
@@ -31,28 +26,27 @@ pub struct Memory<'a> {
     pub constants: ConstArena<'a>,
     /// The arena of one batch.
     pub work: Arena<'a>,
-    /// In `work`: for each [`Capacity`] what it lacked room for, or 0; then the flag that halts;
-    /// then whether the batch is urgent.
-    pub shortage: View<u64>,
+    /// Two words in `work`, which tell whether the batch has halted and whether it is urgent.
+    pub flags: View<u64>,
 }
 
 impl Memory<'_> {
     /// Whether an earlier kernel ran out of room. The batch is then run again, in a larger arena.
     #[inline(always)]
     pub fn halted(&self) -> bool {
-        self.shortage.get(self.work, Capacity::COUNT as u32) != 0
+        self.flags.get(self.work, HALT_FLAG) != 0
     }
 
     /// Whether the batch is to be done soon, rather than cheaply. It changes no result.
     #[inline(always)]
     pub fn is_urgent(&self) -> bool {
-        self.shortage.get(self.work, Capacity::COUNT as u32 + 1) != 0
+        self.flags.get(self.work, URGENT_FLAG) != 0
     }
 
     /// Keeps all later kernels from running.
     #[inline(always)]
     pub(crate) fn halt(&self) {
-        self.shortage.fetch_max(self.work, Capacity::COUNT as u32, 1);
+        self.flags.fetch_max(self.work, HALT_FLAG, 1);
     }
 
     /// Whether `needed` items fit in `room`. If not, the batch halts.
@@ -62,7 +56,7 @@ impl Memory<'_> {
     #[inline(always)]
     pub(crate) fn fits(&self, capacity: Capacity, needed: u64, room: u32) -> bool {
         if needed > u64::from(room) {
-            self.shortage.fetch_max(self.work, capacity as u32, needed);
+            capacity.needed.fetch_max(self.work, 0, needed);
             self.halt();
         }
         needed <= u64::from(room)
@@ -70,9 +64,12 @@ impl Memory<'_> {
 
     /// The length of `list`; or 0 if it overflowed, and the batch halts.
     #[inline(always)]
-    pub(crate) fn filled<T: Plain>(&self, capacity: Capacity, list: AppendView<T>) -> u32 {
-        let needed = list.requested.get(self.work, 0);
-        if self.fits(capacity, needed, list.items.len()) { needed as u32 } else { 0 }
+    pub(crate) fn filled<T: Plain>(&self, list: AppendView<T>) -> u32 {
+        let len = list.len(self.work);
+        if len.is_none() {
+            self.halt();
+        }
+        len.unwrap_or(0)
     }
 }
 
@@ -92,8 +89,8 @@ pub trait ItemKernel: Copy + Sync {
     const THREADS: u32 = 256;
     /// The fewest items that are worth a task on a CPU.
     const GRAIN: u32 = 2048;
-    /// For long items that each go their own way, or else 0. A warp takes as long as all the ways of
-    /// its threads together, so in an urgent batch the items are spread thinly over this many warps
+    /// For long items that each go their own way, or else 0. A subgroup, whose threads run in
+    /// lockstep, takes as long as all their ways together. So in an urgent batch the items are spread thinly over this many subgroups
     /// of each multiprocessor.
     const SPREAD: u32 = 0;
 
@@ -108,7 +105,7 @@ pub trait ItemKernel: Copy + Sync {
 /// A kernel whose items are independent, and are each done in some number of long steps. The struct
 /// is its argument, and must be `#[repr(C)]`.
 ///
-/// A step is more code than a multiprocessor's instruction cache holds, and warps that each fetched
+/// A step is more code than a multiprocessor's instruction cache holds, and subgroups that each fetched
 /// it for themselves would spend most of their time on that. So on a GPU one block fills a
 /// multiprocessor, and all its threads begin each step together.
 pub trait StepKernel: Copy + Sync {
@@ -152,7 +149,7 @@ pub trait BlockKernel: Copy + Sync {
     /// Words of shared memory that a block uses.
     const SHARED_WORDS: u32 = 0;
 
-    /// The threads of this launch's blocks: whole warps, and at most 1,024.
+    /// The threads of this launch's blocks: a multiple of 32, and at most 1,024.
     fn threads(&self) -> u32 {
         Self::THREADS
     }
@@ -167,12 +164,12 @@ pub trait BlockKernel: Copy + Sync {
 /// A number that stays on the device, times a constant.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Count {
+pub struct DeviceCount {
     pub(crate) word: View<u32>,
     pub(crate) factor: u32,
 }
 
-impl Count {
+impl DeviceCount {
     #[inline(always)]
     pub(crate) fn get(self, memory: Memory<'_>) -> u32 {
         self.word.get(memory.work, 0) * self.factor

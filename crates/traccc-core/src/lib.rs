@@ -1,36 +1,35 @@
-//! The kernels of the traccc tracker and the order of their launches, for any back end.
+//! The stages of the traccc tracker, and the runtime that launches them on any back end.
 //!
-//! Each stage is a folder of [`kernel`]s: structs of typed views, with a body that runs on a GPU and
-//! on a CPU alike. [`host`] lays out their memory and launches them on an executor.
+//! Each stage is a folder. Its [`kernel`]s are structs of typed views, with a body that runs on a GPU and on
+//! a CPU alike. Its `host.rs` derives its tables, places its arrays and launches the kernels. `standard` lists
+//! the stages in their order, and `runtime` runs such a list.
 //!
-//! This crate is the contract between the kernels and the back ends, and changes with them.
-//! Programs use the `traccc` crate.
+//! Without the feature `std` the crate has only the kernels, and is `no_std`. Programs use the `traccc` crate.
 #![cfg_attr(not(feature = "std"), no_std)]
 // Only the host makes kernel arguments.
 #![cfg_attr(not(feature = "std"), allow(dead_code, unused_imports))]
 
 pub mod ambiguity;
 pub mod batch;
+pub mod candidates;
 pub mod clustering;
-#[cfg(target_arch = "nvptx64")]
-#[doc(hidden)]
-pub mod entry;
-pub mod field;
 pub mod finding;
 pub mod fitting;
 pub mod given;
-#[cfg(feature = "std")]
-pub mod host;
+pub mod input;
 pub mod kalman;
 pub mod kernel;
-pub mod motion;
 pub mod order;
-pub mod raw;
+#[cfg(feature = "std")]
+mod propagation;
 pub mod readout;
+#[cfg(feature = "std")]
+pub mod runtime;
 pub mod scan;
 pub mod seeding;
 pub mod selections;
+#[cfg(feature = "std")]
+pub mod standard;
 pub mod vertexing;
 
-/// An index that links to nothing.
-pub(crate) const NONE: u32 = u32::MAX;
+pub use traccc_model::{field, records};

@@ -8,7 +8,7 @@ use detray::FreeState;
 use simt::{Block, Words};
 use vecmem::View;
 
-use crate::kernel::{BlockKernel, Count, Memory};
+use crate::kernel::{BlockKernel, DeviceCount, Memory};
 
 /// Bins in |η|, of which the last has all beyond `MAX_ETA`.
 const ETA_BINS: u32 = 64;
@@ -22,7 +22,7 @@ const CHUNK: u32 = 1 << 15;
 
 /// The kind of way that a track takes. The two halves of the detector count alike.
 #[inline(always)]
-pub(crate) fn way<S: Real>(state: &FreeState<S>) -> u32 {
+pub(crate) fn sort_key<S: Real>(state: &FreeState<S>) -> u32 {
     let inverse_sin = S::ONE / state.direction.perp().greater(S::of(1e-3));
     let cot = state.direction.z.abs() * inverse_sin;
     let z0 = (-cot)
@@ -36,22 +36,22 @@ pub(crate) fn way<S: Real>(state: &FreeState<S>) -> u32 {
 /// Items, and the order to do them in.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Order {
-    /// Each item's [`way`].
-    pub(crate) ways: View<u32>,
+pub struct SortTracks {
+    /// Each item's [`sort_key`].
+    pub(crate) sort_keys: View<u32>,
     pub(crate) items: View<u32>,
-    pub(crate) len: Count,
+    pub(crate) len: DeviceCount,
 }
 
 /// A counting sort.
-impl BlockKernel for Order {
+impl BlockKernel for SortTracks {
     type Item = u32;
-    const NAME: &'static str = "order_tracks";
+    const NAME: &'static str = "sort_tracks";
     const THREADS: u32 = 1024;
     const SHARED_WORDS: u32 = KEYS;
 
     fn capacity(&self) -> u32 {
-        self.ways.len().div_ceil(CHUNK)
+        self.sort_keys.len().div_ceil(CHUNK)
     }
 
     #[inline(always)]
@@ -64,12 +64,12 @@ impl BlockKernel for Order {
         let (work, places, first) = (memory.work, block.shared(), chunk * CHUNK);
         let len = CHUNK.min(self.len.get(memory) - first);
         block.for_each(KEYS, |key| places.set(key, 0));
-        block.for_each(len, |i| _ = places.fetch_add(self.ways.get(work, first + i), 1));
+        block.for_each(len, |i| _ = places.fetch_add(self.sort_keys.get(work, first + i), 1));
         block.scan(KEYS, |key| places.get(key), |key, place, _| places.set(key, place));
         block.for_each(len, |i| {
             self.items.set(
                 work,
-                first + places.fetch_add(self.ways.get(work, first + i), 1),
+                first + places.fetch_add(self.sort_keys.get(work, first + i), 1),
                 first + i,
             );
         });

@@ -4,7 +4,7 @@ use algebra::Integer;
 use simt::Block;
 use vecmem::View;
 
-use crate::kernel::{BlockKernel, Count, ItemKernel, Memory};
+use crate::kernel::{BlockKernel, DeviceCount, ItemKernel, Memory};
 
 /// Counts that one block sums.
 pub(crate) const TILE: u32 = 2048;
@@ -15,8 +15,8 @@ pub(crate) const TILE: u32 = 2048;
 pub struct Offsets {
     /// One more than the most counts.
     pub(crate) values: View<u32>,
-    pub(crate) len: Count,
-    pub(crate) total: Count,
+    pub(crate) len: DeviceCount,
+    pub(crate) total: DeviceCount,
     /// The sum of each tile. Empty if there can be only one.
     pub(crate) tiles: View<u32>,
 }
@@ -164,5 +164,42 @@ impl BlockKernel for ScanTiles {
                 total.word.set(work, 0, before + sum);
             });
         }
+    }
+}
+
+/// Returns the length of [`Offsets::tiles`] for up to `capacity` counts.
+#[cfg(feature = "std")]
+pub(crate) fn tiles_for(capacity: usize) -> usize {
+    let tiles = capacity / TILE as usize + 1;
+    if tiles > 1 { tiles } else { 0 }
+}
+
+#[cfg(feature = "std")]
+impl<S: algebra::Real> crate::runtime::Placer<'_, S> {
+    /// Returns room in `region` for `len` counts, of which there may be up to `capacity`.
+    pub(crate) fn offsets(
+        &mut self,
+        region: crate::runtime::Region,
+        len: DeviceCount,
+        capacity: usize,
+    ) -> Offsets {
+        Offsets {
+            values: self.view(region, capacity + 1),
+            len,
+            total: self.count(),
+            tiles: self.array(tiles_for(capacity)),
+        }
+    }
+}
+
+#[cfg(feature = "std")]
+impl crate::runtime::Launcher<'_> {
+    /// Turns `counts` into offsets, by an exclusive prefix sum.
+    pub(crate) fn scan(&mut self, counts: Offsets) {
+        if !counts.tiles.is_empty() {
+            self.blocks(SumTiles(counts));
+            self.blocks(ScanTileSums(counts));
+        }
+        self.blocks(ScanTiles(counts));
     }
 }

@@ -1,109 +1,79 @@
-//! Runs the traccc kernels on the CPU's threads and SIMD lanes.
+//! The CPU back end of traccc. [`Cpu`] is a pool of threads, which runs each launch as a parallel loop over
+//! SIMD lanes.
 //!
-//! A launch is a parallel loop in the rayon pool that the caller is in. Programs use the `traccc`
-//! crate, which drives this one.
+//! Programs use the `traccc` crate, which drives this one.
 
 mod executor;
 mod load;
+mod stream;
 
-use std::ops::Range;
+use std::fmt;
 use std::sync::Arc;
 
-use algebra::{Real, Simd};
-use rayon::prelude::*;
-use traccc_core::host::{COPY_IN, Chain, Error, Job, Mode, Outputs, Stream};
-use vecmem::{Buffer, Host};
+use algebra::Simd;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use traccc_core::runtime::{BatchDefaults, Device, Program, Setup};
+use traccc_model::Error;
 
-use crate::executor::CpuExecutor;
-pub use crate::load::Load;
+use crate::load::Load;
+use crate::stream::CpuProgram;
 
-/// Words that one task copies.
-const COPY_GRAIN: usize = 1 << 15;
+/// In an unoptimised build, one kernel's frame is larger than the usual 2 MiB. Untouched pages cost nothing.
+const STACK_BYTES: usize = 32 << 20;
+/// The cells of a batch at which the cost of its launches stops mattering. It affects only the speed.
+const BATCH_CELLS: usize = 60_000;
 
-/// An arena in host memory, which the kernels and the caller use in turn.
+/// The CPU as a [`Device`]. Its parallel loops run in a pool of its own, not in the caller's.
 #[derive(Debug)]
-pub struct CpuStream<S: Real> {
-    chain: Arc<Chain<S>>,
-    arena: Buffer<Host>,
+pub struct Cpu {
+    pool: ThreadPool,
     simd: Simd,
     load: Load,
 }
 
-impl<S: Real> CpuStream<S> {
-    /// A stream for `chain`, on the lanes of `simd` if the processor has them.
-    pub fn new(chain: Arc<Chain<S>>, simd: Simd) -> Result<Self, Error> {
-        Ok(Self { chain, arena: Buffer::new(Host, 0)?, simd, load: Load::default() })
-    }
-
-    /// The same, as one of the streams that `load` counts.
-    #[must_use]
-    pub fn under(self, load: Load) -> Self {
-        Self { load, ..self }
-    }
-}
-
-fn copy_words<S: Real>(job: &Job<'_, S>, arena: &mut Buffer<Host>, load: &Load) {
-    let grain = if load.is_full() { usize::MAX } else { COPY_GRAIN };
-    for (first, words, _) in job.words() {
-        let places = arena.slice_mut(job.word_view())[first..].par_chunks_mut(grain);
-        places
-            .zip(words.par_chunks(grain))
-            .for_each(|(to, from)| to[..from.len()].copy_from_slice(from));
-    }
-}
-
-// Not generic, so that the kernels are compiled here once, and not in each crate that uses them.
-macro_rules! stream {
-    ($scalar:ty) => {
-        // SAFETY: only `reserve` replaces the arena, and `run` copies only the job's words into it.
-        #[allow(unsafe_code)]
-        unsafe impl Stream<$scalar> for CpuStream<$scalar> {
-            type Shared = Host;
-
-            fn chain(&self) -> &Arc<Chain<$scalar>> {
-                &self.chain
-            }
-
-            fn reserve(&mut self, _: usize, _: usize, bytes: usize) -> Result<(), Error> {
-                self.arena = Buffer::new(Host, bytes)?;
-                Ok(())
-            }
-
-            fn shared(&mut self) -> &mut Buffer<Host> {
-                &mut self.arena
-            }
-
-            fn device_address(&self) -> Option<(usize, u64)> {
-                None
-            }
-
-            fn outputs(&self) -> Outputs<'_> {
-                Outputs::Borrowed(self.arena.frozen())
-            }
-
-            fn run(&mut self, job: &Job<'_, $scalar>, mode: &mut Mode<'_>) -> Result<(), Error> {
-                if !matches!(mode, Mode::Again) {
-                    mode.timed(COPY_IN, || copy_words(job, &mut self.arena, &self.load));
-                }
-                let times = if let Mode::Timed(times) = mode { Some(&mut **times) } else { None };
-                CpuExecutor::run(
-                    job,
-                    self.simd,
-                    &self.load,
-                    self.chain.image(),
-                    &mut self.arena,
-                    times,
-                );
-                Ok(())
-            }
-
-            fn fetch(&mut self, _: &[Range<usize>]) -> Result<(), Error> {
-                // The host's side is the arena itself.
-                Ok(())
-            }
+impl Cpu {
+    /// Starts so many `threads`, which use the instructions of `simd`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Backend`], if the processor lacks those instructions or no thread can be started.
+    pub fn new(threads: usize, simd: Simd) -> Result<Self, Error> {
+        if !simd.is_supported() {
+            return Err(Error::Backend(format!("this processor has no {simd}")));
         }
-    };
+        let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+        let pool = pool.map_err(|error| Error::Backend(format!("no threads: {error}")))?;
+        Ok(Self { pool, simd, load: Load::default() })
+    }
 }
 
-stream!(f32);
-stream!(f64);
+impl Device for Cpu {
+    fn load(&self, setup: &Setup, _holds_events: bool) -> Result<Arc<dyn Program>, Error> {
+        if setup.options.field_texture {
+            return Err(Error::Field("a texture needs a GPU"));
+        }
+        let chain = Arc::new(traccc_core::standard::chain(setup, Vec::new())?);
+        Ok(Arc::new(CpuProgram { chain, simd: self.simd, load: self.load.clone() }))
+    }
+
+    fn batch_defaults(&self) -> BatchDefaults {
+        BatchDefaults { streams: self.pool.current_num_threads(), cells: BATCH_CELLS }
+    }
+
+    fn while_busy(&self, work: &mut dyn FnMut()) {
+        self.load.during(work);
+    }
+
+    fn on_own_thread(&self, work: &mut (dyn FnMut() + Send)) {
+        self.pool.install(work);
+    }
+}
+
+impl fmt::Display for Cpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.pool.current_num_threads() {
+            1 => write!(f, "1 CPU thread with {}", self.simd),
+            threads => write!(f, "{threads} CPU threads with {}", self.simd),
+        }
+    }
+}

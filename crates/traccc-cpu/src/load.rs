@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 /// With one for each thread, a launch stays on its own thread. To share it out would only move its
 /// data to another cache, and a thread that waited for a share might begin another stream's batch.
 #[derive(Clone, Debug, Default)]
-pub struct Load(Arc<AtomicUsize>);
+pub(crate) struct Load(Arc<AtomicUsize>);
 
 impl Load {
     /// Counts one more stream for as long as `work` takes.

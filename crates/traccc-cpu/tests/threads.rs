@@ -1,16 +1,15 @@
 //! The whole chain on several threads that share one arena. `.ci/sanitizers` runs this under ThreadSanitizer.
 
-use std::sync::Arc;
-
 use algebra::{Simd, Vector3};
 use detray::builder::{Barrel, DetectorBuilder, Sheet};
 use detray::geometry::Rectangle;
 use detray::material::Material;
 use detray::units::TESLA;
 use detray::{FreeState, Trajectory};
-use traccc_core::host::results::Reconstruction;
-use traccc_core::host::{Chain, Detector, Event, Segmentation, Setup, Until, Worker};
-use traccc_cpu::CpuStream;
+use traccc_core::runtime::{Device, Setup, Worker};
+use traccc_cpu::Cpu;
+use traccc_model::results::Reconstruction;
+use traccc_model::{Detector, Event, Segmentation, Until};
 
 const HALF_SIZE: [f64; 2] = [20.0, 300.0];
 const PITCH: f64 = 0.05;
@@ -64,12 +63,16 @@ fn several_threads_give_the_result_of_one() {
     let mut setup = Setup::new(&detector);
     setup.options.until = Until::Selections;
     (setup.options.states, setup.options.secondary_vertices) = (true, true);
-    let (chain, events) = (Arc::new(Chain::<f32>::new(&setup).unwrap()), [event(&detector)]);
+    let events = [event(&detector)];
     let on = |threads: usize, simd: Simd| -> Reconstruction {
+        let stream = Cpu::new(1, simd).unwrap().load(&setup, false).unwrap().new_stream().unwrap();
         // An unoptimised kernel has a large frame.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(256 << 20);
-        let mut worker = Worker::new(CpuStream::new(Arc::clone(&chain), simd).unwrap());
-        pool.build().unwrap().install(|| worker.process_all(&events)).unwrap().remove(0)
+        pool.build()
+            .unwrap()
+            .install(|| Worker::new(stream).process_all(&events))
+            .unwrap()
+            .remove(0)
     };
 
     let alone = on(1, Simd::Scalar);

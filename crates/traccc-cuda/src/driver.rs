@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result, sys};
-use traccc_core::host::Error;
+use traccc_model::Error;
 
 /// CUDA 11.4, of driver 470, brought `cuGraphInstantiateWithFlags`.
 const LEAST_VERSION: i32 = 11_040;

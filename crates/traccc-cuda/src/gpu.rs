@@ -1,18 +1,24 @@
 //! Finding the card.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cudarc::driver::CudaContext;
 use cudarc::driver::sys::CUdevice_attribute as Attribute;
-use traccc_core::host::Error;
+use traccc_core::runtime::{BatchDefaults, Device, Program, Setup};
+use traccc_model::{Error, EventMemory, Input};
 
 use crate::driver::{self, Describe, Module};
 use crate::pinned::SparePins;
+use crate::program::CudaProgram;
 use crate::progress::Stages;
 
 /// The shipped PTX is for Turing and later.
 const LEAST_CAPABILITY: (i32, i32) = (7, 5);
+/// Seven batches in flight hide the copies and the host's work behind kernels, and so many cells fill an H100.
+/// Both affect only the speed.
+const BATCH_DEFAULTS: BatchDefaults = BatchDefaults { streams: 7, cells: 3_200_000 };
 
 /// An NVIDIA GPU.
 #[derive(Clone, Debug)]
@@ -62,9 +68,30 @@ impl Gpu {
         modules.insert(ptx.as_ptr().addr(), Arc::clone(&module));
         Ok(module)
     }
+}
 
-    /// Its product name.
-    pub fn name(&self) -> &str {
-        &self.name
+impl Device for Gpu {
+    fn load(&self, setup: &Setup, holds_events: bool) -> Result<Arc<dyn Program>, Error> {
+        let load = || CudaProgram::new(self.clone(), setup);
+        let reads_raw_files = holds_events && setup.options.input == Input::Raw;
+        Ok(Arc::new(if reads_raw_files { self.pin_spares_during(load) } else { load() }?))
+    }
+
+    fn batch_defaults(&self) -> BatchDefaults {
+        BATCH_DEFAULTS
+    }
+
+    fn has_pinned_memory(&self) -> bool {
+        true
+    }
+
+    fn event_memory(&self, words: usize) -> Result<Box<dyn EventMemory>, Error> {
+        self.pinned(words)
+    }
+}
+
+impl fmt::Display for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
     }
 }

@@ -13,5 +13,3 @@ mod stream;
 mod texture;
 
 pub use gpu::Gpu;
-pub use program::Program;
-pub use stream::CudaStream;

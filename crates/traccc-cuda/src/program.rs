@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use traccc_core::host::results::Precision;
-use traccc_core::host::{Chain, Error, NavigatorKind, Precise, Setup, StepperKind};
+use traccc_core::runtime::{Chain, DeviceCode, Program, Setup, Stream};
+use traccc_model::results::Precision;
+use traccc_model::{Error, NavigatorKind, StepperKind};
 use vecmem::Buffer;
 use vecmem::cuda::Device;
 
 use crate::Gpu;
 use crate::driver::Module;
+use crate::stream::CudaStream;
 use crate::texture::FieldTexture;
 
 /// The kernels that do not step, those that do, and those that not every chain needs.
@@ -48,56 +50,85 @@ fn entries(ptx: &'static str) -> impl Iterator<Item = Entry> {
     })
 }
 
+/// Returns the PTX among a stage's `device_code`.
+fn own_ptx(device_code: &[DeviceCode]) -> Option<&'static str> {
+    device_code.iter().find(|code| code.backend == "cuda").map(|code| code.module)
+}
+
+/// A module that the driver has compiled.
+#[derive(Debug)]
+struct LoadedModule {
+    /// Its PTX, if that is a user's.
+    own_ptx: Option<&'static str>,
+    module: Arc<Module>,
+    entries: Vec<Entry>,
+}
+
 /// What all streams of one chain share.
 #[derive(Debug)]
-pub struct Program<S: Precise> {
-    pub(crate) gpu: Gpu,
-    pub(crate) chain: Arc<Chain<S>>,
-    pub(crate) constants: Buffer<Device>,
-    /// Each with its PTX, if that is a user's.
-    modules: Vec<(Option<&'static str>, Arc<Module>, Vec<Entry>)>,
+pub(crate) struct CudaProgram {
+    pub gpu: Gpu,
+    pub chain: Arc<Chain>,
+    pub constants: Buffer<Device>,
+    modules: Vec<LoadedModule>,
     /// The stepper of `chain` has its handle.
     _texture: Option<FieldTexture>,
 }
 
-impl<S: Precise> Program<S> {
-    /// Makes the chain of `setup`, has the driver compile its kernels, and copies its constants to
-    /// the card. With `uses_texture`, the texture units interpolate the field map.
-    pub fn new(gpu: Gpu, setup: &Setup, uses_texture: bool) -> Result<Self, Error> {
-        let (chain, _texture) = if uses_texture {
+impl CudaProgram {
+    /// Makes the chain of `setup`, has the driver compile the modules that it needs, and copies its
+    /// constants to the card.
+    pub fn new(gpu: Gpu, setup: &Setup) -> Result<Self, Error> {
+        let (chain, _texture) = if setup.options.field_texture {
             FieldTexture::chain(&gpu, setup).map(|(chain, texture)| (chain, Some(texture)))?
         } else {
-            (Chain::new(setup)?, None)
+            (traccc_core::standard::chain(setup, Vec::new())?, None)
         };
-        let ours = ptx(S::PRECISION, chain.stepper(), chain.navigator());
-        let ours = ours.into_iter().take(if chain.has_trigger_kernels() { 3 } else { 2 });
-        let ours = ours.map(|ptx| Ok((None, gpu.module(ptx)?, entries(ptx).collect())));
-        let own = chain.own_ptx().map(|(stage, ptx)| {
-            let module = gpu
-                .module(ptx)
-                .map_err(|error| Error::Sequence { stage, cause: error.to_string() })?;
-            Ok((Some(ptx), module, entries(ptx).collect()))
-        });
-        let modules = ours.chain(own).collect::<Result<_, Error>>()?;
+        let mut kernels = Vec::new();
+        chain.for_each_kernel(|stage, name, code| kernels.push((stage, name, own_ptx(code))))?;
+
+        let mut modules = Vec::new();
+        for ptx in ptx(setup.options.precision, chain.stepper(), chain.navigator()) {
+            let entries = Vec::from_iter(entries(ptx));
+            if kernels.iter().any(|kernel| entries.iter().any(|entry| entry.0 == kernel.1)) {
+                modules.push(LoadedModule { own_ptx: None, module: gpu.module(ptx)?, entries });
+            }
+        }
+        for (stage, name, own_ptx) in kernels {
+            let wrong = |cause| Error::Sequence { stage, cause };
+            match own_ptx {
+                Some(ptx) if modules.iter().all(|loaded| loaded.own_ptx != own_ptx) => {
+                    let module = gpu.module(ptx).map_err(|error| wrong(error.to_string()))?;
+                    modules.push(LoadedModule { own_ptx, module, entries: entries(ptx).collect() });
+                }
+                None if !modules
+                    .iter()
+                    .flat_map(|own| &own.entries)
+                    .any(|entry| entry.0 == name) =>
+                {
+                    return Err(wrong(format!(
+                        "it has no device code for `cuda` with the kernel `{name}`"
+                    )));
+                }
+                _ => {}
+            }
+        }
         let constants = Buffer::from_image(Device(Arc::clone(&gpu.context)), chain.image())?;
         Ok(Self { gpu, chain: Arc::new(chain), constants, modules, _texture })
     }
 
-    /// Its chain.
-    pub fn chain(&self) -> &Chain<S> {
-        &self.chain
-    }
-
-    /// Our module with the entry point `name`, or a user's `ptx`; if that takes an argument of `size` bytes.
-    pub(crate) fn module(
+    /// Returns the module whose entry point `name` takes an argument of `size` bytes: that of a stage's
+    /// `device_code`, or else a shipped one.
+    pub fn module(
         &self,
-        ptx: Option<&str>,
+        device_code: &[DeviceCode],
         name: &str,
         size: usize,
     ) -> Result<&Module, Error> {
-        let found =
-            self.modules.iter().find(|module| module.2.contains(&(name, size)) && module.0 == ptx);
-        found.map(|module| &*module.1).ok_or_else(|| {
+        let ptx = own_ptx(device_code);
+        let mut modules = self.modules.iter();
+        let found = modules.find(|own| own.entries.contains(&(name, size)) && own.own_ptx == ptx);
+        found.map(|own| &*own.module).ok_or_else(|| {
             Error::Backend(match ptx {
                 None => format!("the PTX of `{name}` is stale: run `cargo xtask kernels`"),
                 Some(_) => format!(
@@ -105,6 +136,16 @@ impl<S: Precise> Program<S> {
                 ),
             })
         })
+    }
+}
+
+impl Program for CudaProgram {
+    fn chain(&self) -> &Arc<Chain> {
+        &self.chain
+    }
+
+    fn new_stream(self: Arc<Self>) -> Result<Box<dyn Stream>, Error> {
+        Ok(Box::new(CudaStream::new(self)?))
     }
 }
 

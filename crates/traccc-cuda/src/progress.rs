@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use cudarc::driver::CudaStream;
-use traccc_core::host::Error;
+use traccc_model::Error;
 use vecmem::Buffer;
 use vecmem::cuda::Pinned;
 

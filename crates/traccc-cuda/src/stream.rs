@@ -8,13 +8,15 @@ use std::time::Duration;
 
 use cudarc::driver::CudaEvent;
 use cudarc::driver::sys::CUevent_flags;
-use traccc_core::host::{COPY_IN, COPY_OUT, Chain, Error, Job, Mode, Outputs, Precise, Stream};
-use vecmem::Buffer;
+use traccc_core::runtime::{COPY_IN, COPY_OUT, Chain, Job, Mode, Stream};
+use traccc_model::Error;
+use traccc_model::results::Outputs;
 use vecmem::cuda::{Device, Pinned, wait};
+use vecmem::{Buffer, View};
 
-use crate::Program;
 use crate::driver::{Describe, Graph};
 use crate::executor::{Marks, mark, queue};
+use crate::program::CudaProgram;
 use crate::progress::Progress;
 
 /// Batches of one stream whose results can be held before further ones must be copied.
@@ -22,7 +24,7 @@ const LOANS: usize = 2;
 
 /// An arena on the card, and a pinned copy of its first part.
 #[derive(Debug)]
-pub struct CudaStream<S: Precise> {
+pub(crate) struct CudaStream {
     // First, so that it is dropped before the memory and the kernels that it names.
     graph: Option<Graph>,
     stream: Arc<cudarc::driver::CudaStream>,
@@ -35,12 +37,12 @@ pub struct CudaStream<S: Precise> {
     last_loan: Option<usize>,
     work: Buffer<Device>,
     progress: Progress,
-    program: Arc<Program<S>>,
+    program: Arc<CudaProgram>,
 }
 
-impl<S: Precise> CudaStream<S> {
+impl CudaStream {
     /// A stream for `program`.
-    pub fn new(program: Arc<Program<S>>) -> Result<Self, Error> {
+    pub fn new(program: Arc<CudaProgram>) -> Result<Self, Error> {
         let (context, doing) = (&program.gpu.context, "making a stream");
         Ok(Self {
             graph: None,
@@ -62,7 +64,7 @@ impl<S: Precise> CudaStream<S> {
     /// The stream must be waited for before `self` is touched again, even after an error.
     unsafe fn submit(
         &mut self,
-        job: &Job<'_, S>,
+        job: &Job<'_>,
         copies: bool,
         marks: &mut Option<Marks>,
     ) -> Result<(), Error> {
@@ -130,10 +132,8 @@ impl<S: Precise> CudaStream<S> {
 }
 
 // SAFETY: only `reserve` replaces the arena, and `run` uploads the host's side and the job's words unchanged.
-unsafe impl<S: Precise> Stream<S> for CudaStream<S> {
-    type Shared = Pinned;
-
-    fn chain(&self) -> &Arc<Chain<S>> {
+unsafe impl Stream for CudaStream {
+    fn chain(&self) -> &Arc<Chain> {
         &self.program.chain
     }
 
@@ -152,8 +152,8 @@ unsafe impl<S: Precise> Stream<S> for CudaStream<S> {
         Ok(())
     }
 
-    fn shared(&mut self) -> &mut Buffer<Pinned> {
-        &mut self.shared
+    fn input(&mut self, view: View<u8>) -> &mut [u8] {
+        self.shared.slice_mut(view)
     }
 
     fn device_address(&self) -> Option<(usize, u64)> {
@@ -167,7 +167,7 @@ unsafe impl<S: Precise> Stream<S> for CudaStream<S> {
         }
     }
 
-    fn run(&mut self, job: &Job<'_, S>, mode: &mut Mode<'_>) -> Result<(), Error> {
+    fn run(&mut self, job: &Job<'_>, mode: &mut Mode<'_>) -> Result<(), Error> {
         let mut marks = matches!(mode, Mode::Timed(_)).then(Vec::new);
         let copies = !matches!(mode, Mode::Again);
         // SAFETY: it has waited if it succeeds, and the wait below covers the rest.

@@ -1,10 +1,14 @@
 //! A field map in a CUDA texture.
 #![allow(unsafe_code)]
 
+use std::any::Any;
+
+use algebra::Real;
 use covfie::cuda::TextureArray;
 use covfie::{Cylindrical, MagneticMap};
-use traccc_core::field::AnyField;
-use traccc_core::host::{Chain, Error, Precise, Setup};
+use traccc_core::runtime::{Chain, Setup};
+use traccc_model::Error;
+use traccc_model::field::AnyField;
 
 use crate::Gpu;
 
@@ -16,7 +20,7 @@ pub(crate) enum FieldTexture {
 
 impl FieldTexture {
     /// The chain of `setup`, and the texture that its stepper reads, which must outlive its launches.
-    pub fn chain<S: Precise>(gpu: &Gpu, setup: &Setup) -> Result<(Chain<S>, Self), Error> {
+    pub fn chain(gpu: &Gpu, setup: &Setup) -> Result<(Chain, Self), Error> {
         let texture = match setup.field.native_map() {
             Some(MagneticMap::Rz(grid)) => TextureArray::new(&gpu.context, &grid).map(Self::Rz),
             Some(MagneticMap::Xyz(grid)) => TextureArray::new(&gpu.context, &grid).map(Self::Xyz),
@@ -24,14 +28,19 @@ impl FieldTexture {
         };
         let texture =
             texture.map_err(|e| Error::Backend(format!("making the field's texture: {e}")))?;
-        // SAFETY: only a `Program` calls this, and it keeps both. Its streams are of this context,
-        // hold it, and wait for their launches before they let go.
-        let field = unsafe {
-            match &texture {
+        let fields: Vec<Box<dyn Any + Send + Sync>> =
+            vec![Box::new(texture.field::<f32>()), Box::new(texture.field::<f64>())];
+        Ok((traccc_core::standard::chain(setup, fields)?, texture))
+    }
+
+    fn field<S: Real>(&self) -> AnyField<S> {
+        // SAFETY: the field goes only into the chain of a `CudaProgram`, which keeps this texture too. Its
+        // streams are of this context, hold it, and wait for their launches before they let go.
+        unsafe {
+            match self {
                 Self::Rz(array) => AnyField::RzTexture(Cylindrical(array.field())),
                 Self::Xyz(array) => AnyField::XyzTexture(array.field()),
             }
-        };
-        Ok((Chain::with_field(setup, Some(field))?, texture))
+        }
     }
 }

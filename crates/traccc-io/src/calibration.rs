@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use traccc_core::host::{Calibration, CalibrationEntry};
+use traccc_model::{Calibration, CalibrationEntry};
 
 use crate::table::Table;
 use crate::{Error, Source};

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use traccc_core::host::{Detector, Event, GivenCell};
+use traccc_model::{Detector, Event, GivenCell};
 
 use crate::occupancy::Occupancy;
 use crate::table::Table;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 use toml::Spanned;
-use traccc_core::host::{Conditions, Detector};
+use traccc_model::{Conditions, Detector};
 
 use crate::{Error, Source};
 

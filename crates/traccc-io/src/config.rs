@@ -1,7 +1,7 @@
 //! Changing a configuration by a TOML file, or one setting at a time.
 
 use toml::{Table, Value};
-use traccc_core::host::config::{Config, DEFAULT_TOML};
+use traccc_model::config::{Config, DEFAULT_TOML};
 
 use crate::{Error, Source};
 

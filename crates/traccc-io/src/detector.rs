@@ -4,7 +4,7 @@ use std::path::Path;
 
 use detray::builder::{Geometry, Module, Sheet, SurfaceMaterial};
 use detray::material::Material;
-use traccc_core::host::Detector;
+use traccc_model::Detector;
 
 use crate::digitization::Digitization;
 use crate::surfaces::{self, Listing};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use detray::builder::Module;
 use serde::Deserialize;
-use traccc_core::host::Segmentation;
+use traccc_model::Segmentation;
 
 use crate::surfaces::Listing;
 use crate::table::Table;

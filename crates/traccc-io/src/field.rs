@@ -7,7 +7,7 @@ use covfie::cvf::{self, Content, Cvf, Layer, Order, Precision};
 use covfie::text::{self, Style};
 use covfie::{Grid, MagneticMap};
 use detray::units::TESLA;
-use traccc_core::host::MagneticField;
+use traccc_model::MagneticField;
 
 use crate::{Error, Source, write_whole};
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use traccc_core::host::results::Measurement;
+use traccc_model::results::Measurement;
 
 use crate::table::Table;
 use crate::{Error, HitIndex, Source};

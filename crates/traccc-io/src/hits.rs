@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use algebra::Vector3;
 use detray::builder::Module;
 use detray::geometry::Frame;
-use traccc_core::host::{Conditions, Detector, Event, MeasurementsBuilder};
+use traccc_model::{Conditions, Detector, Event, MeasurementsBuilder};
 
 use crate::table::Table;
 use crate::{Error, Source};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use traccc_core::host::{Conditions, Detector, Event};
+use traccc_model::{Conditions, Detector, Event};
 
 use crate::hits::for_each_hit;
 use crate::occupancy::Occupancy;

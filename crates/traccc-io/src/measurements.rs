@@ -1,6 +1,6 @@
 //! An event's measurements, as input.
 
-use traccc_core::host::{Detector, Event};
+use traccc_model::{Detector, Event};
 
 use crate::table::{Column, Row, Table};
 use crate::{Error, Source};

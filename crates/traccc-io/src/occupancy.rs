@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use traccc_core::host::Detector;
+use traccc_model::Detector;
 
 use crate::{Error, Source};
 

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use traccc_core::host::{Error, MagneticField};
+use traccc_model::{Error, MagneticField};
 
 /// Of the map, in a radius.
 const STEPS: u32 = 48;

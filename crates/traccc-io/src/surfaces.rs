@@ -7,7 +7,7 @@ use algebra::{Transform3, Vector3};
 use detray::builder::{DetectorBuilder, Geometry, Mask, Module, Sheet};
 use detray::geometry::{Annulus, Cylinder, Frame, Rectangle, Ring, Straw, Trapezoid};
 use detray::material::Material;
-use traccc_core::host::Segmentation;
+use traccc_model::Segmentation;
 
 use crate::digitization::Digitization;
 use crate::table::{Column, Row, Table};

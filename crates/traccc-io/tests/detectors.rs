@@ -1,8 +1,8 @@
 //! The files of a detector, its conditions, and measurements.
 
 use tempfile::TempDir;
-use traccc_core::host::Detector;
 use traccc_io::{DetectorFiles, Error, Source, read_conditions, read_measurements};
+use traccc_model::Detector;
 
 const IDS: &str = "geometry_id,volume_id,layer_id,module_id";
 const POSE: &str = "cx,cy,cz,rot_xu,rot_xv,rot_xw,rot_yu,rot_yv,rot_yw,rot_zu,rot_zv,rot_zw";

@@ -2,8 +2,8 @@
 
 use covfie::cvf::{Cvf, Layer, Order, Precision};
 use detray::units::TESLA;
-use traccc_core::host::MagneticField;
 use traccc_io::{read_field, write_field};
+use traccc_model::MagneticField;
 
 fn xyz() -> MagneticField {
     let values = (0..30).map(f64::from).map(|i| [0.01 * i, -0.02 * i, 2.0 + 0.1 * i]).collect();

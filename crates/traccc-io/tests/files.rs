@@ -1,9 +1,9 @@
 //! Files as people save them, and files that are wrong.
 
-use traccc_core::host::MagneticField;
-use traccc_core::host::config::Config;
 use traccc_io::table::Table;
 use traccc_io::{Error, Source, read_field};
+use traccc_model::MagneticField;
+use traccc_model::config::Config;
 
 fn read<T>(
     bytes: impl AsRef<[u8]>,

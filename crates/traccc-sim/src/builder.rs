@@ -1,6 +1,6 @@
 //! The builder that configures a simulation.
 
-use traccc_core::host::{Conditions, Detector, MagneticField};
+use traccc_model::{Conditions, Detector, MagneticField};
 
 use crate::error::require;
 use crate::generator::Collisions;

@@ -25,7 +25,7 @@ pub enum Error {
     NoSuchEvent(u64),
     /// The detector, its conditions or the field cannot be used.
     #[error(transparent)]
-    Apparatus(#[from] traccc_core::host::Error),
+    Apparatus(#[from] traccc_model::Error),
 }
 
 /// Returns [`Error::Setting`] for the setting `name` unless the condition `holds`.

@@ -1,6 +1,6 @@
 //! A simulated event, with its truth.
 
-use traccc_core::host::{CellError, Detector, Event, MeasurementError};
+use traccc_model::{CellError, Detector, Event, MeasurementError};
 
 use crate::Particle;
 

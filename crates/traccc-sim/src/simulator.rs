@@ -1,7 +1,7 @@
 //! The simulator, which runs generation, transport and digitization.
 
 use rayon::prelude::*;
-use traccc_core::host::Detector;
+use traccc_model::Detector;
 
 use crate::generator::Collisions;
 use crate::random::{StreamKind, Streams};

@@ -4,9 +4,9 @@ use algebra::Vector3;
 use detray::geometry::{DetectorView, General};
 use detray::stepper::{HelixStepper, RknStepper, Stepper};
 use detray::units::TESLA;
-use detray::{FreeState, Goal, Propagator, Search, Sense, Stop, Tolerance};
-use traccc_core::host::{Conditions, Detector, Error, MagneticField};
-use traccc_core::motion::AnyStepper;
+use detray::{FreeState, Goal, Propagator, Search, Sense, StopReason, Tolerance};
+use traccc_model::propagation::AnyStepper;
+use traccc_model::{Conditions, Detector, Error, MagneticField};
 use vecmem::Image;
 
 use crate::physics::{ParticleActor, Physics};
@@ -70,7 +70,9 @@ impl Transport {
         while actor.fate.is_none() && hits.len() < MAX_HITS {
             let crossing = match track.advance(detector, &self.stepper, search, &mut actor) {
                 Ok(Some(crossing)) => crossing,
-                Err(Stop::LeftDetector) => return (hits, actor.fate.unwrap_or(Fate::Escaped)),
+                Err(StopReason::LeftDetector) => {
+                    return (hits, actor.fate.unwrap_or(Fate::Escaped));
+                }
                 _ => break,
             };
             let position = track.state.position.into();

@@ -1,27 +1,20 @@
 //! Choosing what a [`Reconstructor`] does, and where.
 
 use std::num::NonZeroUsize;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use traccc_core::host::{OwnStage, Setup, Stage};
-use traccc_cuda::Gpu;
+use traccc_core::runtime::{AnyStage, BatchDefaults, Placement, SequenceEdit, Setup, Stage};
+use traccc_core::standard;
+use traccc_model::results::Precise;
 
+use crate::devices::{open_cpu, open_gpu};
 use crate::engine::{Engines, Recipe};
 use crate::pace::Pace;
-use crate::processor::Processor;
 use crate::threads::in_parallel;
 use crate::{
     Conditions, Config, Detector, Error, Given, Input, Keep, MagneticField, NavigatorKind,
     Precision, Reconstructor, Simd, StepperKind, Until,
 };
-
-/// Batches in flight on a GPU: enough that copies and the host's work hide behind kernels.
-const GPU_STREAMS: usize = 7;
-/// The cells of a batch that fills a large GPU.
-const GPU_BATCH_CELLS: usize = 3_200_000;
-/// Those at which a CPU's launches stop mattering.
-const CPU_BATCH_CELLS: usize = 60_000;
 
 /// Where the kernels run. It changes no result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,8 +69,6 @@ impl ReconstructorBuilder {
             has_field: detector.own_field().is_some(),
             recipe: Recipe {
                 setup: Setup { field, ..Setup::new(detector) },
-                precision: Precision::F32,
-                uses_texture: false,
                 memory_limit: usize::MAX,
             },
             backend: Backend::Auto,
@@ -107,7 +98,7 @@ impl ReconstructorBuilder {
     /// Whether a GPU's texture units interpolate the field map. By default not: their weights have
     /// eight bits, so results differ a little from the CPU's. It needs a map and a GPU.
     pub fn field_texture(mut self, wanted: bool) -> Self {
-        self.recipe.uses_texture = wanted;
+        self.recipe.setup.options.field_texture = wanted;
         self
     }
 
@@ -142,7 +133,7 @@ impl ReconstructorBuilder {
 
     /// The precision of the whole chain. By default single.
     pub fn precision(mut self, precision: Precision) -> Self {
-        self.recipe.precision = precision;
+        self.recipe.setup.options.precision = precision;
         self
     }
 
@@ -205,12 +196,32 @@ impl ReconstructorBuilder {
 
     /// Adds a stage of your own, after the last one of the name `after`, such as `fit`, and after those of
     /// your own that follow it already. If an input of it is not made by then, or `S` is not the chain's precision, [`build`](Self::build) fails.
-    pub fn stage<S: algebra::Real>(mut self, after: &str, stage: impl Stage<S>) -> Self {
-        self.recipe.setup.stages.push(OwnStage::new(after, stage));
+    pub fn stage<S: Precise>(mut self, after: &str, stage: impl Stage<S>) -> Self {
+        let (placement, stage) = (Placement::After(after.into()), AnyStage::new(stage));
+        self.recipe.setup.edits.push(SequenceEdit { placement, stage, followers: Vec::new() });
         self
     }
 
-    /// The GPUs to spread the batches over, by CUDA's numbers. One that is named twice gets two sets of
+    /// Puts a stage of your own in the place of all those called `name`. It must make what later stages
+    /// need of them, or else [`build`](Self::build) fails.
+    pub fn replace_stage<S: Precise>(mut self, name: &str, stage: impl Stage<S>) -> Self {
+        self.recipe.setup.edits.push(standard::replacement(name, stage));
+        self
+    }
+
+    /// Replaces everything between measurements and ambiguity resolution with a track finder of your own,
+    /// which makes [`Candidates`](crate::sequence::Candidates).
+    pub fn finder<S: Precise>(self, stage: impl Stage<S>) -> Self {
+        self.replace_stage(standard::FINDER, stage)
+    }
+
+    /// Replaces the Kalman fit with a fitter of your own, which makes [`Tracks`](crate::sequence::Tracks) of
+    /// the [`ResolvedTracks`](crate::sequence::ResolvedTracks).
+    pub fn fitter<S: Precise>(self, stage: impl Stage<S>) -> Self {
+        self.replace_stage(standard::FITTER, stage)
+    }
+
+    /// The GPUs to spread the batches over, by their driver's numbers. One that is named twice gets two sets of
     /// streams. If any is named, it is an error not to run on them.
     pub fn devices(self, devices: impl IntoIterator<Item = usize>) -> Self {
         Self { devices: devices.into_iter().collect(), ..self }
@@ -284,11 +295,9 @@ impl ReconstructorBuilder {
     }
 
     /// An engine for each processor that it will run on, and why none is a GPU if one was hoped for.
-    fn engines(&self, threads: usize) -> Result<(Engines, Option<Error>), Error> {
-        let on_cpu = |why| {
-            let processor = Arc::new(Processor::cpu(threads, self.simd)?);
-            Ok((self.recipe.engines(&[processor])?, why))
-        };
+    fn engines(&self, threads: usize) -> Result<(Engines, Backend, Option<Error>), Error> {
+        let on_cpu =
+            |why| Ok((self.recipe.engines(&[open_cpu(threads, self.simd)?])?, Backend::Cpu, why));
         let devices = match (self.backend, &self.devices[..]) {
             (Backend::Cpu, []) => return on_cpu(None),
             (Backend::Cpu, _) => {
@@ -298,12 +307,13 @@ impl ReconstructorBuilder {
             (_, []) => &[0],
             (_, devices) => devices,
         };
-        let is_optional =
-            self.backend == Backend::Auto && self.devices.is_empty() && !self.recipe.uses_texture;
-        let open = |i: usize| Ok(Arc::new(Processor::Gpu(Gpu::open(devices[i])?)));
+        let is_optional = self.backend == Backend::Auto
+            && self.devices.is_empty()
+            && !self.recipe.setup.options.field_texture;
+        let open = |i: usize| open_gpu(devices[i]);
         let gpus: Result<Vec<_>, Error> = in_parallel(devices.len(), open).collect();
         match gpus.and_then(|gpus| self.recipe.engines(&gpus)) {
-            Ok(engines) => Ok((engines, None)),
+            Ok(engines) => Ok((engines, Backend::Cuda, None)),
             // An error that is not the GPU's comes again on the CPU.
             Err(error) if is_optional => on_cpu(Some(error)),
             Err(error) => Err(error),
@@ -318,17 +328,15 @@ impl ReconstructorBuilder {
         self.check_apparatus()?;
         let threads =
             self.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        let (engines, why_no_gpu) = self.engines(threads)?;
-        let (streams, cells) = match *engines[0].processor {
-            Processor::Gpu(_) => (GPU_STREAMS, GPU_BATCH_CELLS),
-            Processor::Cpu(..) => (threads, CPU_BATCH_CELLS),
-        };
+        let (engines, backend, why_no_gpu) = self.engines(threads)?;
+        let BatchDefaults { streams, cells } = engines[0].device.batch_defaults();
         let pace = Pace {
             streams: self.streams.map_or(streams, usize::from).saturating_mul(engines.len()),
             batch_events: self.batch.map_or(usize::MAX, usize::from),
             batch_weight: if self.batch.is_some() { usize::MAX } else { cells },
         };
-        let built = Reconstructor::new(engines, why_no_gpu, pace, self.queue.map(usize::from));
+        let built =
+            Reconstructor::new(engines, backend, why_no_gpu, pace, self.queue.map(usize::from));
         let why_no_gpu = built.why_no_gpu().map(tracing::field::display);
         tracing::info!(on = built.hardware(), streams = pace.streams, why_no_gpu, "ready");
         Ok(built)

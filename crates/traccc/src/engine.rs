@@ -1,145 +1,63 @@
-//! Workers of any back end and precision, behind one type.
+//! A chain that is ready on one device, with its pool of workers.
 
 use std::borrow::Borrow;
 use std::sync::Arc;
 
-use traccc_core::host::{
-    Budget, Chain, Delivery, EventList, MemoryPlan, Mode, Precise, Setup, Stream, Worker,
+use traccc_core::runtime::{
+    Budget, Delivery, Device, EventList, MemoryPlan, Mode, Program, Setup, Worker,
 };
-use traccc_cpu::CpuStream;
-use traccc_cuda::{CudaStream, Program};
 
 use crate::crew::{Crew, Holding, Turn};
 use crate::pace::within;
-use crate::processor::Processor;
 use crate::threads::in_parallel;
-use crate::{Error, Event, Input, NavigatorKind, Precision, Reconstruction, Resident, StepperKind};
+use crate::{Error, Event, Reconstruction, Resident};
 
-/// One for each processor, of the same recipe.
+/// An engine for each device, all of the same recipe.
 pub(crate) type Engines = Arc<[Engine]>;
-
-/// The methods of [`Worker`].
-pub(crate) trait AnyWorker: Send {
-    fn process(
-        &mut self,
-        events: &dyn EventList,
-        mode: &mut Mode<'_>,
-        delivery: Delivery<'_>,
-    ) -> Result<(), Error>;
-    fn repeat(
-        &mut self,
-        events: &dyn EventList,
-        goes_on: &(dyn Fn() -> bool + Sync),
-    ) -> Result<(), Error>;
-    fn bytes(&self) -> usize;
-    fn memory_plan(&self) -> Option<MemoryPlan>;
-}
-
-impl<S: Precise, T: Stream<S>> AnyWorker for Worker<S, T> {
-    fn process(
-        &mut self,
-        events: &dyn EventList,
-        mode: &mut Mode<'_>,
-        delivery: Delivery<'_>,
-    ) -> Result<(), Error> {
-        Worker::process(self, events, mode, delivery)
-    }
-
-    fn repeat(
-        &mut self,
-        events: &dyn EventList,
-        goes_on: &(dyn Fn() -> bool + Sync),
-    ) -> Result<(), Error> {
-        Worker::repeat(self, events, goes_on)
-    }
-
-    fn bytes(&self) -> usize {
-        Worker::bytes(self)
-    }
-
-    fn memory_plan(&self) -> Option<MemoryPlan> {
-        Worker::memory_plan(self)
-    }
-}
-
-type Hire = dyn Fn(Arc<Budget>) -> Result<Box<dyn AnyWorker>, Error> + Send + Sync;
 
 /// All that an engine is made from.
 #[derive(Clone, Debug)]
 pub(crate) struct Recipe {
     pub setup: Setup,
-    pub precision: Precision,
-    pub uses_texture: bool,
     pub memory_limit: usize,
 }
 
 impl Recipe {
     /// Each is made on a thread of its own, since a driver takes a while to compile the kernels.
-    pub fn engines(&self, processors: &[Arc<Processor>]) -> Result<Engines, Error> {
-        in_parallel(processors.len(), |index| {
-            let engine = || match self.precision {
-                Precision::F32 => self.engine::<f32>(&processors[index]),
-                _ => self.engine::<f64>(&processors[index]),
-            };
-            match &*processors[index] {
-                Processor::Gpu(gpu) if index == 0 && self.setup.options.input == Input::Raw => {
-                    gpu.pin_spares_during(engine)
-                }
-                _ => engine(),
-            }
+    pub fn engines(&self, devices: &[Arc<dyn Device>]) -> Result<Engines, Error> {
+        in_parallel(devices.len(), |index| {
+            let program = devices[index].load(&self.setup, index == 0)?;
+            let constant_bytes = program.chain().image().as_bytes().len();
+            Ok(Engine {
+                crew: Crew::new(),
+                program,
+                device: Arc::clone(&devices[index]),
+                recipe: self.clone(),
+                budget: Arc::new(Budget::new(constant_bytes, self.memory_limit)),
+            })
         })
         .collect()
     }
-
-    fn engine<S: Precise>(&self, processor: &Arc<Processor>) -> Result<Engine, Error>
-    where
-        CpuStream<S>: Stream<S>,
-    {
-        let engine = |chain: &Chain<S>, hire| Engine {
-            crew: Crew::new(),
-            hire,
-            processor: Arc::clone(processor),
-            recipe: self.clone(),
-            stepper: chain.stepper(),
-            navigator: chain.navigator(),
-            budget: Arc::new(Budget::new(chain.image().as_bytes().len(), self.memory_limit)),
-        };
-        match &**processor {
-            Processor::Cpu(..) if self.uses_texture => Err(Error::Field("a texture needs a GPU")),
-            Processor::Cpu(_, simd, load) => {
-                let chain = Arc::new(Chain::new(&self.setup)?);
-                let (own, simd, load) = (Arc::clone(&chain), *simd, load.clone());
-                let hire: Box<Hire> = Box::new(move |budget| {
-                    let stream = CpuStream::new(Arc::clone(&own), simd)?.under(load.clone());
-                    Ok(Box::new(Worker::within(stream, budget)))
-                });
-                Ok(engine(&chain, hire))
-            }
-            Processor::Gpu(gpu) => {
-                let program = Arc::new(Program::new(gpu.clone(), &self.setup, self.uses_texture)?);
-                let own = Arc::clone(&program);
-                let hire: Box<Hire> = Box::new(move |budget| {
-                    Ok(Box::new(Worker::within(CudaStream::new(Arc::clone(&own))?, budget)))
-                });
-                Ok(engine(program.chain(), hire))
-            }
-        }
-    }
 }
 
-/// A chain that is ready on a processor, with the workers that have run it.
+/// A chain that is ready on a device, with the workers that have run it.
 pub(crate) struct Engine {
-    crew: Crew<Box<dyn AnyWorker>>,
-    hire: Box<Hire>,
-    pub processor: Arc<Processor>,
+    crew: Crew<Worker>,
+    pub program: Arc<dyn Program>,
+    pub device: Arc<dyn Device>,
     pub recipe: Recipe,
-    pub stepper: StepperKind,
-    pub navigator: NavigatorKind,
-    /// Of its constants and its workers' arenas.
+    /// The memory of its constants and its workers' arenas.
     pub budget: Arc<Budget>,
 }
 
 impl Engine {
+    /// Calls `work`, and counts one more stream of the device as busy meanwhile.
+    pub fn as_stream<R>(&self, work: impl FnOnce() -> R) -> R {
+        let (mut work, mut outcome) = (Some(work), None);
+        self.device.while_busy(&mut || outcome = work.take().map(|work| work()));
+        outcome.expect("a device calls the work")
+    }
+
     /// That of the largest arena that is not in use.
     pub fn memory_plan(&self) -> Option<MemoryPlan> {
         self.crew.with_idle(|idle| idle.iter().max_by_key(|worker| worker.bytes())?.memory_plan())
@@ -182,7 +100,7 @@ impl Engine {
     fn in_parts<E: Borrow<Event> + Sync>(
         &self,
         batch: &[(usize, E)],
-        mut work: impl FnMut(&mut dyn AnyWorker, &dyn EventList, usize) -> Result<(), Error> + Send,
+        mut work: impl FnMut(&mut Worker, &dyn EventList, usize) -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
         let mut done = 0;
         while done < batch.len() {
@@ -217,20 +135,20 @@ impl Engine {
 
     fn work(
         &self,
-        turn: &mut Turn<'_, Box<dyn AnyWorker>>,
-        work: impl FnOnce(&mut dyn AnyWorker) -> Result<(), Error> + Send,
+        turn: &mut Turn<'_, Worker>,
+        work: impl FnOnce(&mut Worker) -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
-        let hire = || (self.hire)(Arc::clone(&self.budget));
-        let worker = turn.worker.take().map_or_else(hire, Ok)?;
-        let worker = &mut **turn.worker.insert(worker);
-        let before = worker.bytes();
-        let outcome = match &*self.processor {
-            Processor::Cpu(pool, ..) => pool.install(|| {
-                let _holding = Holding::begin();
-                work(worker)
-            }),
-            Processor::Gpu(_) => work(worker),
+        let new_worker = || {
+            let stream = Arc::clone(&self.program).new_stream()?;
+            Ok::<_, Error>(Worker::within(stream, Arc::clone(&self.budget)))
         };
+        let worker = turn.worker.take().map_or_else(new_worker, Ok)?;
+        let worker = turn.worker.insert(worker);
+        let (before, mut work, mut outcome) = (worker.bytes(), Some(work), Ok(()));
+        self.device.on_own_thread(&mut || {
+            let _holding = Holding::begin();
+            outcome = work.take().map_or(Ok(()), |work| work(worker));
+        });
         if worker.bytes() != before {
             tracing::debug!(bytes = worker.bytes(), "a stream has a new arena");
         }

@@ -21,17 +21,18 @@
 //! | --- | --- |
 //! | `io` | files, presets and the built-in detector |
 //! | `parquet` | that format too. It needs a C compiler |
-//! | `cli`, the default | those, and the `traccc` program |
+//! | `cli`, a default | those, and the `traccc` program |
+//! | `cuda`, a default | the back end for NVIDIA GPUs |
 
 #[cfg(feature = "io")]
 mod adaptive;
 mod builder;
 mod crew;
+mod devices;
 mod engine;
 mod fork;
 mod in_order;
 mod pace;
-mod processor;
 mod queue;
 mod reconstructor;
 #[cfg(feature = "io")]
@@ -42,12 +43,22 @@ mod timing;
 
 /// What a stage of your own is made of. Its kernels are written against `traccc_core`, which is `no_std`.
 pub mod sequence {
+    pub use detray::geometry::SurfacesView;
+    pub use traccc_core::ambiguity::ResolvedTracks;
     pub use traccc_core::batch::Batch;
-    pub use traccc_core::fitting::{Hit as HitRecord, Track as TrackRecord, Tracks};
-    pub use traccc_core::host::{Data, DataSet, Launcher, PerEvent, PerTrack, Placer, Stage};
-    pub use traccc_core::vertexing::{
-        Primary as PrimaryRecord, PrimaryVertices, SecondaryVertices,
+    pub use traccc_core::candidates::Candidates;
+    pub use traccc_core::clustering::Measurements;
+    pub use traccc_core::fitting::{PerTrack, TableRow, TrackTable, Tracks};
+    pub use traccc_core::runtime::{
+        Const, Constant, Constants, Data, DataSet, DeviceCode, Launcher, PerEvent, Placer, Stage,
     };
+    pub use traccc_core::selections::FiredLines;
+    pub use traccc_core::vertexing::{PrimaryVertices, SecondaryVertices};
+    pub use traccc_model::field::AnyField;
+    pub use traccc_model::records::{
+        Hit as HitRecord, PrimaryVertexRecord as PrimaryRecord, Track as TrackRecord,
+    };
+    pub use traccc_model::results::{ColumnType, Precise, TableLayout};
 }
 
 #[cfg(feature = "io")]
@@ -55,25 +66,28 @@ pub mod sequence {
 pub use adaptive::{AdaptiveReconstructor, Record, SetupError};
 pub use algebra::Simd;
 pub use builder::{Backend, ReconstructorBuilder, Step};
-pub use processor::gpu_count;
+pub use devices::gpu_count;
+#[doc(hidden)]
+pub use devices::open_gpu;
 pub use reconstructor::Reconstructor;
 #[cfg(feature = "io")]
 #[doc(hidden)]
 pub use settings::devices;
 pub use ticket::{Full, Ticket};
-pub use traccc_core::host::config::{self, Config};
-pub use traccc_core::host::results::{
-    Counts, Decision, FitStatus, Hit, Measurement, Precision, PrimaryVertex, Reconstruction,
-    Resident, ResidentArray, SecondaryVertex, Track, TrackState, TrackWeight,
-};
-pub use traccc_core::host::{
-    Calibration, CalibrationEntry, Calibrator, CellError, Conditions, Detector, Error, Event,
-    EventBuilder, EventMemory, Given, GivenCell, Input, Keep, MagneticField, MeasurementError,
-    MeasurementsBuilder, MemoryPlan, ModuleConditions, NavigatorKind, PerigeeTrack, PlannedData,
-    Segmentation, StageTimes, StepperKind, Until, find_primary_vertices,
-};
+pub use traccc_core::runtime::{MemoryPlan, PlannedData, StageTimes};
+pub use traccc_core::vertexing::{PerigeeTrack, find_primary_vertices};
 #[cfg(feature = "io")]
 pub use traccc_io as io;
 #[cfg(feature = "io")]
 pub use traccc_io::config::Preset;
+pub use traccc_model::config::{self, Config};
+pub use traccc_model::results::{
+    Counts, Decision, FitStatus, Hit, Measurement, Precision, PrimaryVertex, Reconstruction,
+    Resident, ResidentArray, SecondaryVertex, Track, TrackState, TrackWeight,
+};
+pub use traccc_model::{
+    Calibration, CalibrationEntry, Calibrator, CellError, Conditions, Detector, Error, Event,
+    EventBuilder, EventMemory, Given, GivenCell, Input, Keep, MagneticField, MeasurementError,
+    MeasurementsBuilder, ModuleConditions, NavigatorKind, Segmentation, StepperKind, Until,
+};
 pub use {algebra, detray};

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 
-use traccc_core::host::Mode;
+use traccc_core::runtime::Mode;
 
 use crate::engine::{Engine, Engines};
 use crate::pace::{Pace, weight};
@@ -158,7 +158,7 @@ impl Shared {
             pace.refill(&mut batch, &mut alike.enumerate());
             drop(state);
             let engine = &engines[stream % engines.len()];
-            engine.processor.stream(|| reconstruct(engine, &batch, &mut promises));
+            engine.as_stream(|| reconstruct(engine, &batch, &mut promises));
             batch.clear();
             promises.clear();
         }

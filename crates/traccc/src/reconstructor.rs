@@ -5,13 +5,13 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use traccc_core::host::Mode;
+use traccc_core::runtime::{Device, Mode};
+use traccc_model::results::TableLayout;
 
 use crate::engine::{Engine, Engines};
 use crate::fork::ProcessLocal;
 use crate::in_order::InOrder;
 use crate::pace::Pace;
-use crate::processor::Processor;
 use crate::queue::Queue;
 use crate::threads::{in_parallel, locked};
 use crate::{
@@ -33,7 +33,7 @@ struct Runtime {
     /// First, so that its streams end before the rest goes.
     queue: Queue,
     engines: Mutex<Engines>,
-    processors: Vec<Arc<Processor>>,
+    devices: Vec<Arc<dyn Device>>,
 }
 
 impl Runtime {
@@ -50,12 +50,13 @@ impl Runtime {
 /// [`Error::Backend`]; build another there.
 pub struct Reconstructor {
     runtime: ProcessLocal<Runtime>,
-    /// Lone events go to the processors in turn.
+    /// Lone events go to the devices in turn.
     lone_events: AtomicUsize,
     detector: Detector,
     config: Config,
     stepper: StepperKind,
     navigator: NavigatorKind,
+    stage_tables: Vec<&'static TableLayout>,
     backend: Backend,
     hardware: String,
     why_no_gpu: Option<Error>,
@@ -76,28 +77,26 @@ impl Reconstructor {
 
     pub(crate) fn new(
         engines: Engines,
+        backend: Backend,
         why_no_gpu: Option<Error>,
         pace: Pace,
         queue: Option<usize>,
     ) -> Self {
-        let processors = Vec::from_iter(engines.iter().map(|engine| Arc::clone(&engine.processor)));
-        let Engine { ref recipe, stepper, navigator, .. } = engines[0];
+        let devices = Vec::from_iter(engines.iter().map(|engine| Arc::clone(&engine.device)));
+        let (setup, chain) = (&engines[0].recipe.setup, engines[0].program.chain());
         Self {
             lone_events: AtomicUsize::new(0),
-            detector: recipe.setup.detector.clone(),
-            config: recipe.setup.config.clone(),
-            stepper,
-            navigator,
-            backend: if let Processor::Gpu(_) = *processors[0] {
-                Backend::Cuda
-            } else {
-                Backend::Cpu
-            },
-            hardware: Vec::from_iter(processors.iter().map(ToString::to_string)).join(" + "),
+            detector: setup.detector.clone(),
+            config: setup.config.clone(),
+            stepper: chain.stepper(),
+            navigator: chain.navigator(),
+            stage_tables: chain.tables(),
+            backend,
+            hardware: Vec::from_iter(devices.iter().map(ToString::to_string)).join(" + "),
             runtime: ProcessLocal::new(Runtime {
                 queue: Queue::new(pace, queue),
                 engines: Mutex::new(engines),
-                processors,
+                devices,
             }),
             why_no_gpu,
             pace,
@@ -110,7 +109,7 @@ impl Reconstructor {
         let (mut found, engines) = (None, self.engines()?);
         let engine = &engines[self.lone_events.fetch_add(1, Relaxed) % engines.len()];
         let deliver = &mut |_, result| found = Some(result);
-        engine.processor.stream(|| engine.process(&[(0, event)], &mut Mode::Urgent, deliver))?;
+        engine.as_stream(|| engine.process(&[(0, event)], &mut Mode::Urgent, deliver))?;
         Ok(found.expect("a batch delivers each of its events"))
     }
 
@@ -137,20 +136,17 @@ impl Reconstructor {
     /// Other events are copied there by the threads that drive the GPU, which can limit its speed.
     /// The memory is used again once the event is dropped. On a CPU this is a clone.
     pub fn pin(&self, event: &Event) -> Result<Event, Error> {
-        match &*self.runtime.get()?.processors[0] {
-            Processor::Gpu(gpu) => Ok(event.copied_to(gpu.pinned(event.words().0.len())?)),
-            Processor::Cpu(..) => Ok(event.clone()),
+        if self.runtime.get()?.devices[0].has_pinned_memory() {
+            Ok(event.copied_to(self.memory(event.words().0.len())?))
+        } else {
+            Ok(event.clone())
         }
     }
 
     /// Memory of so many `words` to read raw events into. On a GPU it is
     /// page-locked, and used again once they are dropped.
     pub fn memory(&self, words: usize) -> Result<Box<dyn EventMemory>, Error> {
-        if let Processor::Gpu(gpu) = &*self.runtime.get()?.processors[0] {
-            gpu.pinned(words)
-        } else {
-            traccc_core::host::pageable_memory(words)
-        }
+        self.runtime.get()?.devices[0].event_memory(words)
     }
 
     /// Reconstructs many, and returns their results in order.
@@ -224,7 +220,7 @@ impl Reconstructor {
         errors.min_by_key(|error: &(usize, Error)| error.0).map_or(Ok(()), |error| Err(error.1))
     }
 
-    /// The outcomes of `work` on so many `streams`, which are spread over the processors.
+    /// The outcomes of `work` on so many `streams`, which are spread over the devices.
     pub(crate) fn on_streams<R: Send>(
         &self,
         streams: usize,
@@ -233,7 +229,7 @@ impl Reconstructor {
         let engines = self.engines()?;
         let outcomes = in_parallel(streams, |stream| {
             let engine = &engines[stream % engines.len()];
-            engine.processor.stream(|| work(engine))
+            engine.as_stream(|| work(engine))
         });
         Ok(outcomes.collect())
     }
@@ -251,7 +247,7 @@ impl Reconstructor {
         let mut recipe = runtime.engines()[0].recipe.clone();
         if recipe.setup.conditions != *conditions {
             recipe.setup.conditions = conditions.clone();
-            let engines = recipe.engines(&runtime.processors)?;
+            let engines = recipe.engines(&runtime.devices)?;
             // The old arenas are freed outside the lock.
             let old = std::mem::replace(&mut *locked(&runtime.engines), engines);
             drop(old);
@@ -295,6 +291,11 @@ impl Reconstructor {
         self.navigator
     }
 
+    /// Returns the tables of results that its stages define with a [`TrackTable`](crate::sequence::TrackTable).
+    pub fn stage_tables(&self) -> &[&'static TableLayout] {
+        &self.stage_tables
+    }
+
     /// The batches that it keeps in flight, on all devices together.
     pub fn streams(&self) -> usize {
         self.pace.streams
@@ -314,13 +315,14 @@ impl Reconstructor {
 
 #[cfg(all(test, feature = "io"))]
 #[test]
-fn batches_are_spread_over_all_processors() {
+fn batches_are_spread_over_all_devices() {
     let detector = crate::io::DetectorFiles::trackml().read().unwrap();
     let builder = Reconstructor::builder(&detector).backend(Backend::Cpu).threads(1).batch(1);
     let one = builder.until(crate::Until::Measurements).build().unwrap();
-    let processors = [(); 2].map(|()| Arc::new(Processor::cpu(1, crate::Simd::best()).unwrap()));
-    let engines = one.engines().unwrap()[0].recipe.engines(&processors).unwrap();
-    let two = Reconstructor::new(engines, None, Pace { streams: 2, ..one.pace }, None);
+    let devices = [(); 2].map(|()| crate::devices::open_cpu(1, crate::Simd::best()).unwrap());
+    let engines = one.engines().unwrap()[0].recipe.engines(&devices).unwrap();
+    let two =
+        Reconstructor::new(engines, Backend::Cpu, None, Pace { streams: 2, ..one.pace }, None);
 
     let event = crate::io::read_cells(&crate::io::sample(), &detector).unwrap();
     let (expected, meeting) = (one.reconstruct(&event).unwrap(), std::sync::Barrier::new(2));

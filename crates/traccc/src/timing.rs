@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use traccc_core::host::Mode;
+use traccc_core::runtime::Mode;
 
 use crate::threads::locked;
 use crate::{Error, Event, Reconstructor, StageTimes};

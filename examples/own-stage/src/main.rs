@@ -1,7 +1,9 @@
 //! Adds track isolation to the chain, and fails unless a GPU gives the CPU's bits.
 
 use isolation::{ConePt, Isolate, IsolatedTracks};
-use traccc::sequence::{Batch, Launcher, PerEvent, PerTrack, PrimaryVertices, Stage, Tracks};
+use traccc::sequence::{
+    Batch, DeviceCode, Launcher, PerEvent, PerTrack, PrimaryVertices, Stage, Tracks,
+};
 use traccc::{Backend, Error, Reconstructor, Until, io};
 
 struct Isolation;
@@ -10,11 +12,12 @@ struct Isolation;
 // build script compiles the PTX from the same crate.
 unsafe impl Stage<f32> for Isolation {
     const NAME: &'static str = "isolation";
-    const PTX: &'static str = include_str!(concat!(env!("OUT_DIR"), "/isolation.ptx"));
+    const DEVICE_CODE: &'static [DeviceCode] =
+        &[DeviceCode::new("cuda", include_str!(concat!(env!("OUT_DIR"), "/isolation.ptx")))];
     type Inputs = (Batch, Tracks<f32>, PrimaryVertices<f32>);
     type Outputs = (PerTrack<ConePt>, PerEvent<IsolatedTracks>);
 
-    fn launch(&self, inputs: Self::Inputs, outputs: Self::Outputs, launcher: &mut Launcher<'_>) {
+    fn launch<L>(&self, inputs: Self::Inputs, outputs: Self::Outputs, launcher: &mut Launcher<'_>) {
         let ((batch, tracks, vertices), (PerTrack(cones), PerEvent(isolated))) = (inputs, outputs);
         launcher.blocks(Isolate { batch, tracks, vertices, cones, isolated });
     }

@@ -4,7 +4,8 @@ use algebra::{Real, Scalar};
 
 on_every_back_end!(sines_and_cosines, arc_tangents, logarithms, remainders);
 
-/// Even steps over a range, shuffled so that neighbouring lanes take different branches.
+/// Returns evenly spaced values in a range, shuffled so that neighbouring lanes take different
+/// branches.
 fn sweep<S: Scalar>(from: f64, to: f64) -> Vec<S> {
     let mut values: Vec<_> =
         (0..=20_000).map(|i| from + (to - from) * f64::from(i) / 20_000.0).collect();
@@ -62,6 +63,26 @@ fn remainders<S: Scalar>() {
     let (even, odd) = S::ZERO.sin_cos_remainders();
     assert_close(even, 0.0, [], |[]| 0.5);
     assert_close(odd, 0.5, [], |[]| 1.0 / 6.0);
+}
+
+#[test]
+fn the_fallback_without_std_gives_the_same_bits() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..100_000 {
+        let [a, b, c] = [(); 3].map(|()| f64::from_bits(rng.u64(..)));
+        let [x, y, z] = [(); 3].map(|()| f32::from_bits(rng.u32(..)));
+        // The second pair of each precision is the rounding error of a product.
+        for (ours, fallback) in [
+            (Scalar::mul_add(a, b, c), libm::fma(a, b, c)),
+            (Scalar::mul_add(a, b, -a * b), libm::fma(a, b, -a * b)),
+            (Scalar::sqrt(a), libm::sqrt(a)),
+            (Scalar::mul_add(x, y, z).into(), libm::fmaf(x, y, z).into()),
+            (Scalar::mul_add(x, y, -x * y).into(), libm::fmaf(x, y, -x * y).into()),
+            (Scalar::sqrt(x).into(), libm::sqrtf(x).into()),
+        ] {
+            assert!(ours.to_bits() == fallback.to_bits() || ours.is_nan() && fallback.is_nan());
+        }
+    }
 }
 
 #[test]

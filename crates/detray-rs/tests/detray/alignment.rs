@@ -1,4 +1,4 @@
-//! Moving modules in a stored detector.
+//! Alignment of the modules of a stored detector.
 
 use algebra::Vector3;
 use detray::Trajectory;
@@ -10,8 +10,9 @@ use vecmem::Image;
 
 use crate::support::*;
 
-fn moved_modules_are_met_where_they_are<M: Metadata<Scalar = f64>>() {
-    let (geometry, mut image) = (tracker().build().unwrap().with_play(4.0), Image::new().unwrap());
+fn assert_aligned_modules_are_found<M: Metadata<Scalar = f64>>() {
+    let (geometry, mut image) =
+        (tracker().build().unwrap().with_alignment_envelope(4.0), Image::new().unwrap());
     let view = geometry.store::<M>(&mut image).unwrap();
     let (nominal, rng, mut modules) =
         (image.as_bytes().to_vec(), &mut Rng::with_seed(5), surfaces(&geometry));
@@ -36,7 +37,7 @@ fn moved_modules_are_met_where_they_are<M: Metadata<Scalar = f64>>() {
     let far = placed(v(5.0, 0.0, 0.0), Vector3::ZERO).then(first.transform());
     assert!(matches!(
         geometry.align(&view, &mut image, [(first.id(), far)]),
-        Err(Error::BeyondPlay { .. })
+        Err(Error::OutsideEnvelope { .. })
     ));
     assert!(matches!(geometry.align(&view, &mut image, [(3, far)]), Err(Error::UnknownModule(3))));
     geometry.align(&view, &mut image, []).unwrap();
@@ -44,7 +45,7 @@ fn moved_modules_are_met_where_they_are<M: Metadata<Scalar = f64>>() {
 }
 
 #[test]
-fn with_either_navigator() {
-    moved_modules_are_met_where_they_are::<Cylindrical<f64>>();
-    moved_modules_are_met_where_they_are::<General<f64>>();
+fn both_navigators_find_aligned_modules() {
+    assert_aligned_modules_are_found::<Cylindrical<f64>>();
+    assert_aligned_modules_are_found::<General<f64>>();
 }

@@ -1,39 +1,65 @@
 //! Listing the candidates that were kept.
 
+use crate::candidates::Candidates;
 use algebra::{Integer, Real};
 use vecmem::View;
 
 use super::{Entry, REJECTED};
-use crate::finding::Candidates;
 use crate::kernel::{Capacity, ItemKernel, Memory};
-use crate::order::way;
+use crate::order::sort_key;
 use crate::scan::Offsets;
-use crate::seeding::Seeds;
 
 /// A track that is to be fitted.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(8))]
-pub(crate) struct Survivor<I: Integer = u32> {
+pub(crate) struct ResolvedTrack<I: Integer = u32> {
     pub seed: I,
     pub first_hit: I,
 }
 
-algebra::pod!(Survivor<I: Integer> { seed, first_hit });
-algebra::wide!(Survivor<I: Integer> { seed, first_hit });
+algebra::pod!(ResolvedTrack<I: Integer> { seed, first_hit });
+algebra::wide!(ResolvedTrack<I: Integer> { seed, first_hit });
+
+/// The candidates that ambiguity resolution has kept, in the order of the batch's tracks. A fitter makes a
+/// track of each.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ResolvedTracks {
+    pub(crate) resolved_tracks: View<ResolvedTrack>,
+    /// The key of each track, by which the fit brings similar ones together.
+    pub(crate) sort_keys: View<u32>,
+    /// The first track of each event.
+    pub(crate) track_offsets: Offsets,
+    /// The first hit of each event.
+    pub(crate) hit_offsets: Offsets,
+}
+
+impl ResolvedTracks {
+    /// Returns the index of the candidate that a `track` of the batch is made from.
+    #[inline(always)]
+    pub fn candidate(&self, memory: Memory<'_>, track: u32) -> u32 {
+        self.resolved_tracks.get(memory.work, track).seed
+    }
+
+    /// Returns the value for the `first_hit` of a `track` of `event`. From there on it has room for all hits
+    /// of its candidate.
+    #[inline(always)]
+    pub fn first_hit(&self, memory: Memory<'_>, event: u32, track: u32) -> u32 {
+        self.resolved_tracks.get(memory.work, track).first_hit - self.hit_offsets.get(memory, event)
+    }
+}
 
 /// Lists the accepted candidates, by event, pass and seed.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CollectTracks<S: Real> {
-    pub(crate) passes: u32,
-    pub(crate) hit_capacity: u32,
-    pub(crate) seeds: Seeds,
+    /// The most hits that the tracks of the batch can have.
+    pub(crate) max_hits: u32,
+    pub(crate) track_capacity: Capacity,
+    pub(crate) hit_capacity: Capacity,
     pub(crate) candidates: Candidates<S>,
     pub(crate) entries: View<Entry>,
-    pub(crate) track_offsets: Offsets,
-    pub(crate) hit_offsets: Offsets,
-    pub(crate) survivors: View<Survivor>,
-    pub(crate) ways: View<u32>,
+    pub(crate) resolved: ResolvedTracks,
 }
 
 impl<S: Real> ItemKernel for CollectTracks<S> {
@@ -47,16 +73,16 @@ impl<S: Real> ItemKernel for CollectTracks<S> {
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
         let tracks = memory.fits(
-            Capacity::Tracks,
-            self.track_offsets.total.get(memory).into(),
-            self.survivors.len(),
+            self.track_capacity,
+            self.resolved.track_offsets.total.get(memory).into(),
+            self.resolved.resolved_tracks.len(),
         );
         let hits = memory.fits(
-            Capacity::TrackHits,
-            self.hit_offsets.total.get(memory).into(),
             self.hit_capacity,
+            self.resolved.hit_offsets.total.get(memory).into(),
+            self.max_hits,
         );
-        if tracks && hits { self.seeds.end(memory, self.passes - 1) } else { 0 }
+        if tracks && hits { self.candidates.count(memory) } else { 0 }
     }
 
     #[inline(always)]
@@ -64,14 +90,18 @@ impl<S: Real> ItemKernel for CollectTracks<S> {
         let entry = self.entries.get(memory.work, index);
         if entry.verdict != REJECTED {
             let event = self.candidates.candidates.get(memory.work, entry.seed).event;
-            let first_hit = self.hit_offsets.get(memory, event) + entry.first_hit;
-            let track = self.track_offsets.get(memory, event) + entry.track;
-            self.ways.set(
+            let first_hit = self.resolved.hit_offsets.get(memory, event) + entry.first_hit;
+            let track = self.resolved.track_offsets.get(memory, event) + entry.track;
+            self.resolved.sort_keys.set(
                 memory.work,
                 track,
-                way(&self.candidates.ends.get(memory.work, entry.seed).state),
+                sort_key(&self.candidates.ends.get(memory.work, entry.seed).state),
             );
-            self.survivors.set(memory.work, track, Survivor { seed: entry.seed, first_hit });
+            self.resolved.resolved_tracks.set(
+                memory.work,
+                track,
+                ResolvedTrack { seed: entry.seed, first_hit },
+            );
         }
     }
 }

@@ -9,20 +9,23 @@
 //! the rest.
 
 mod collect;
+#[cfg(feature = "std")]
+pub(crate) mod host;
 mod rounds;
 #[cfg(test)]
 mod tests;
 
 use algebra::Real;
-pub use collect::CollectTracks;
-pub(crate) use collect::Survivor;
+pub(crate) use collect::ResolvedTrack;
+pub use collect::{CollectTracks, ResolvedTracks};
 pub(crate) use rounds::Entry;
 pub use rounds::ResolveAmbiguities;
 use vecmem::View;
 
-use crate::finding::{Candidate, Candidates};
-use crate::kernel::{ItemKernel, Memory};
-use crate::seeding::Seeds;
+use traccc_model::records::Candidate;
+
+use crate::candidates::Candidates;
+use crate::kernel::{DeviceCount, ItemKernel, Memory};
 
 const UNDECIDED: u32 = 0;
 const JUST_ACCEPTED: u32 = 1;
@@ -32,20 +35,18 @@ const REJECTED: u32 = 3;
 /// The candidates of a batch, and their claims on hits.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Contest<S: Real> {
+pub(crate) struct Bidding<S: Real> {
     pub max_shared: u32,
-    pub passes: u32,
-    pub seeds: Seeds,
     pub candidates: Candidates<S>,
     /// For each seed, after the first round.
     pub verdicts: View<u32>,
-    /// For each measurement, the best undecided candidate that has it. Finding makes the first bids.
+    /// For each measurement, the best undecided candidate that has it.
     pub bids: View<u64>,
     /// The best accepted one.
     pub owners: View<u64>,
 }
 
-impl<S: Real> Contest<S> {
+impl<S: Real> Bidding<S> {
     /// Calls `visit` with each hit of the candidate of `seed`, and the candidate's rank.
     #[inline(always)]
     fn hits(&self, memory: Memory<'_>, seed: u32, mut visit: impl FnMut(u32, u64)) {
@@ -72,13 +73,43 @@ impl<S: Real> Contest<S> {
     }
 }
 
+/// Frees every measurement of all claims.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ClearClaims {
+    pub(crate) measurements: DeviceCount,
+    pub(crate) bids: View<u64>,
+    pub(crate) owners: View<u64>,
+}
+
+impl ItemKernel for ClearClaims {
+    type Item = u32;
+    const NAME: &'static str = "clear_claims";
+    const GRAIN: u32 = 1 << 15;
+
+    fn capacity(&self) -> u32 {
+        self.bids.len()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.measurements.get(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, measurement: u32) {
+        self.bids.set(memory.work, measurement, 0);
+        self.owners.set(memory.work, measurement, 0);
+    }
+}
+
 /// Declares a kernel of the first round, with a thread for each seed.
 macro_rules! first_round {
     ($(#[$doc:meta] $kernel:ident, $name:literal, $body:ident;)+) => {$(
         #[$doc]
         #[derive(Clone, Copy, Debug)]
         #[repr(C)]
-        pub struct $kernel<S: Real>(pub(crate) Contest<S>);
+        pub struct $kernel<S: Real>(pub(crate) Bidding<S>);
 
         impl<S: Real> ItemKernel for $kernel<S> {
             type Item = u32;
@@ -92,7 +123,7 @@ macro_rules! first_round {
 
             #[inline(always)]
             fn items(&self, memory: Memory<'_>) -> u32 {
-                self.0.seeds.end(memory, self.0.passes - 1)
+                self.0.candidates.count(memory)
             }
 
             #[inline(always)]
@@ -104,6 +135,8 @@ macro_rules! first_round {
 }
 
 first_round! {
+    /// Lets every candidate bid for its hits.
+    BidForHits, "bid_for_hits", bid;
     /// Accepts the candidates that are safe whatever becomes of the others.
     AcceptCandidates, "accept_candidates", accept;
     /// Rejects those that have lost to these.
@@ -111,21 +144,27 @@ first_round! {
 }
 
 #[inline(always)]
-fn accept<S: Real>(contest: &Contest<S>, memory: Memory<'_>, seed: u32) -> u32 {
-    if contest.candidates.candidates.get(memory.work, seed).hits == 0 {
+fn bid<S: Real>(bidding: &Bidding<S>, memory: Memory<'_>, seed: u32) -> u32 {
+    bidding.claim(memory, seed, bidding.bids);
+    UNDECIDED
+}
+
+#[inline(always)]
+fn accept<S: Real>(bidding: &Bidding<S>, memory: Memory<'_>, seed: u32) -> u32 {
+    if bidding.candidates.candidates.get(memory.work, seed).hits == 0 {
         REJECTED
-    } else if contest.is_outranked(memory, seed, contest.bids) {
+    } else if bidding.is_outranked(memory, seed, bidding.bids) {
         UNDECIDED
     } else {
-        contest.claim(memory, seed, contest.owners);
+        bidding.claim(memory, seed, bidding.owners);
         ACCEPTED
     }
 }
 
 #[inline(always)]
-fn reject<S: Real>(contest: &Contest<S>, memory: Memory<'_>, seed: u32) -> u32 {
-    let verdict = contest.verdicts.get(memory.work, seed);
-    if verdict == UNDECIDED && contest.is_outranked(memory, seed, contest.owners) {
+fn reject<S: Real>(bidding: &Bidding<S>, memory: Memory<'_>, seed: u32) -> u32 {
+    let verdict = bidding.verdicts.get(memory.work, seed);
+    if verdict == UNDECIDED && bidding.is_outranked(memory, seed, bidding.owners) {
         REJECTED
     } else {
         verdict

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use simt::Block;
 use vecmem::View;
 
-use super::{ACCEPTED, Contest, JUST_ACCEPTED, REJECTED, UNDECIDED};
+use super::{ACCEPTED, Bidding, JUST_ACCEPTED, REJECTED, UNDECIDED};
 use crate::batch::Batch;
 use crate::kernel::{BlockKernel, Memory};
 use crate::scan::Offsets;
@@ -26,7 +26,7 @@ pub(crate) struct Entry {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct ResolveAmbiguities<S: Real> {
-    pub(crate) contest: Contest<S>,
+    pub(crate) bidding: Bidding<S>,
     pub(crate) batch: Batch,
     /// One for each seed, by event.
     pub(crate) entries: View<Entry>,
@@ -39,14 +39,15 @@ impl<S: Real> ResolveAmbiguities<S> {
     /// Lists the event's seeds. Returns where the list starts, its length, and its undecided.
     #[inline(always)]
     fn list(&self, memory: Memory<'_>, block: &impl Block, event: u32) -> (u32, u32, u32) {
-        let (work, Contest { seeds, passes, verdicts, .. }) = (memory.work, self.contest);
+        let (work, offsets) = (memory.work, self.bidding.candidates.offsets);
+        let (passes, verdicts) = (offsets.passes(), self.bidding.verdicts);
         let (mut first, mut len, mut undecided) = (0, 0, 0);
         for pass in 0..passes {
-            first += seeds.first(memory, pass, event) - seeds.first(memory, pass, 0);
+            first += offsets.first(memory, pass, event) - offsets.first(memory, pass, 0);
         }
         for pass in 0..passes {
-            let start = seeds.first(memory, pass, event);
-            let count = seeds.first(memory, pass, event + 1) - start;
+            let start = offsets.first(memory, pass, event);
+            let count = offsets.first(memory, pass, event + 1) - start;
             undecided += block.sum(count, |i| {
                 let (seed, verdict) = (start + i, verdicts.get(work, start + i));
                 self.entries.set(
@@ -64,34 +65,34 @@ impl<S: Real> ResolveAmbiguities<S> {
     /// Decides what can be decided, and returns the number still undecided.
     #[inline(always)]
     fn round(&self, memory: Memory<'_>, block: &impl Block, first: u32, len: u32) -> u32 {
-        let (work, contest) = (memory.work, &self.contest);
+        let (work, bidding) = (memory.work, &self.bidding);
         block.for_each(len, |i| {
             let entry = self.entries.get(work, first + i);
             if entry.verdict == UNDECIDED {
-                contest.hits(memory, entry.seed, |hit, _| _ = contest.bids.fetch_min(work, hit, 0));
+                bidding.hits(memory, entry.seed, |hit, _| _ = bidding.bids.fetch_min(work, hit, 0));
             } else if entry.verdict == JUST_ACCEPTED {
-                contest.claim(memory, entry.seed, contest.owners);
+                bidding.claim(memory, entry.seed, bidding.owners);
                 self.entries.set(work, first + i, Entry { verdict: ACCEPTED, ..entry });
             }
         });
         block.for_each(len, |i| {
             let entry = self.entries.get(work, first + i);
             if entry.verdict == UNDECIDED {
-                contest.claim(memory, entry.seed, contest.bids);
+                bidding.claim(memory, entry.seed, bidding.bids);
             }
         });
         block.sum(len, |i| {
             let mut entry = self.entries.get(work, first + i);
             if entry.verdict == UNDECIDED {
                 let (mut lost, mut at_risk) = (0, 0);
-                contest.hits(memory, entry.seed, |hit, rank| {
-                    let (owner, bid) = (contest.owners.get(work, hit), contest.bids.get(work, hit));
+                bidding.hits(memory, entry.seed, |hit, rank| {
+                    let (owner, bid) = (bidding.owners.get(work, hit), bidding.bids.get(work, hit));
                     lost += u32::from(owner > rank);
                     at_risk += u32::from(owner > rank || bid > rank);
                 });
-                if lost > contest.max_shared {
+                if lost > bidding.max_shared {
                     entry.verdict = REJECTED;
-                } else if at_risk <= contest.max_shared {
+                } else if at_risk <= bidding.max_shared {
                     entry.verdict = JUST_ACCEPTED;
                 }
                 self.entries.set(work, first + i, entry);
@@ -129,7 +130,7 @@ impl<S: Real> BlockKernel for ResolveAmbiguities<S> {
             if entry.verdict == REJECTED {
                 0
             } else {
-                self.contest.candidates.candidates.get(work, entry.seed).hits
+                self.bidding.candidates.candidates.get(work, entry.seed).hits
             }
         };
         let tracks = block.scan(

@@ -1,13 +1,9 @@
 use std::collections::HashSet;
 
-use simt::HostBlock;
-use vecmem::{Buffer, Host, Image, Layout};
-
 use super::*;
 use crate::batch::Batch;
-use crate::finding::HitLists;
-use crate::kernel::{BlockKernel, Count};
-use crate::scan::Offsets;
+use crate::candidates::{HitLists, PassOffsets};
+use crate::runtime::testing::KernelTest;
 
 const STRIDE: u32 = 8;
 const MEASUREMENTS: u32 = 300;
@@ -27,47 +23,45 @@ fn sequential(candidates: &[(u32, Vec<u32>)], max_shared: u32) -> Vec<bool> {
     kept
 }
 
-fn in_rounds(candidates: &[(u32, Vec<u32>)], max_shared: u32) -> Result<Vec<bool>, vecmem::Error> {
-    let (layout, n) = (&mut Layout::new(), candidates.len());
-    let events = Count { word: layout.view(1)?, factor: 1 };
-    let counts =
-        Offsets { values: layout.view(2)?, len: events, total: events, tiles: View::default() };
-    let contest = Contest::<f32> {
+fn in_rounds(candidates: &[(u32, Vec<u32>)], max_shared: u32) -> Vec<bool> {
+    let (mut test, len) = (KernelTest::new(), candidates.len());
+    let (events, counts) = (test.count(1), test.offsets(&[0, 0]));
+    let records = candidates.iter().map(|(merit, hits)| Candidate {
+        hits: hits.len() as u32,
+        merit: *merit,
+        ..bytemuck::Zeroable::zeroed()
+    });
+    let slots = candidates
+        .iter()
+        .flat_map(|(_, hits)| (0..STRIDE as usize).map(|i| hits.get(i).copied().unwrap_or(0)));
+    let values = test.array(&[0, len as u32]);
+    let bidding = Bidding::<f32> {
         max_shared,
-        passes: 1,
-
-        seeds: Seeds { seeds: View::default(), offsets: layout.view(2)?, stride: 2, events },
         candidates: Candidates {
-            candidates: layout.view(n)?,
-            hits: HitLists { slots: layout.view(n * STRIDE as usize)?, stride: STRIDE },
+            offsets: PassOffsets { values, stride: 2, events, capacity: test.capacity() },
+            candidates: test.array(&Vec::from_iter(records)),
+            hits: HitLists { slots: test.array(&Vec::from_iter(slots)), stride: STRIDE },
             ends: View::default(),
         },
-        verdicts: layout.view(n)?,
-        bids: layout.view(MEASUREMENTS as usize)?,
-        owners: layout.view(MEASUREMENTS as usize)?,
+        verdicts: test.zeroed(len),
+        bids: test.zeroed(MEASUREMENTS as usize),
+        owners: test.zeroed(MEASUREMENTS as usize),
     };
-    let kernel = ResolveAmbiguities {
-        contest,
-        batch: Batch { events, counters: View::default(), counts_work: 0 },
-        entries: layout.view(n)?,
-        track_counts: counts,
-        hit_counts: counts,
-    };
-    let (mut buffer, image) = (Buffer::new(Host, layout.bytes())?, Image::new()?);
-    let work = buffer.arena();
-    contest.seeds.offsets.set(work, 1, n as u32);
-    for (seed, (merit, hits)) in (0..).zip(candidates) {
-        let candidate =
-            Candidate { hits: hits.len() as u32, merit: *merit, ..bytemuck::Zeroable::zeroed() };
-        contest.candidates.candidates.set(work, seed, candidate);
-        (0..).zip(hits).for_each(|(i, &hit)| contest.candidates.hits.set(work, seed, i, hit));
-    }
-    let memory = Memory { constants: image.arena(), work, shortage: View::default() };
-    (0..n as u32).for_each(|seed| contest.claim(memory, seed, contest.bids));
-    (0..n as u32).for_each(|seed| AcceptCandidates(contest).run(memory, seed));
-    (0..n as u32).for_each(|seed| RejectCandidates(contest).run(memory, seed));
-    kernel.run(memory, &HostBlock::new(&mut []), 0);
-    Ok(buffer.slice(kernel.entries).iter().map(|entry| entry.verdict != REJECTED).collect())
+    let batch = Batch { events, counters: View::default(), counts_work: 0 };
+    let entries = test.zeroed(len);
+    test.launch(|launcher| {
+        launcher.items(BidForHits(bidding));
+        launcher.items(AcceptCandidates(bidding));
+        launcher.items(RejectCandidates(bidding));
+        launcher.blocks(ResolveAmbiguities {
+            bidding,
+            batch,
+            entries,
+            track_counts: counts,
+            hit_counts: counts,
+        });
+    });
+    test.get(entries).iter().map(|entry| entry.verdict != REJECTED).collect()
 }
 
 #[test]
@@ -82,6 +76,6 @@ fn rounds_of_bidding_keep_what_the_sequential_greedy_rule_keeps() {
                 (rng.u32(1..20), rng.choose_multiple(first..first + 16, count))
             })
             .collect();
-        assert_eq!(in_rounds(&candidates, trial % 4).unwrap(), sequential(&candidates, trial % 4));
+        assert_eq!(in_rounds(&candidates, trial % 4), sequential(&candidates, trial % 4));
     }
 }

@@ -3,48 +3,19 @@
 //! `docs/clustering.md` says how each is read from its source, and how accurate it is.
 
 use simt::{Block, Words};
+use traccc_model::records::Algorithm;
+use traccc_model::records::{Cell, Counter, NONE, unpack};
 use vecmem::View;
 
 use super::label::flatten;
 use super::partition::{Partition, SHARED_CELLS};
-use super::{Labelling, SCRATCH_ARRAYS, unpack};
-use crate::NONE;
-use crate::batch::{Batch, Cell, Counter};
+use super::{Labelling, SCRATCH_ARRAYS};
+use crate::batch::Batch;
 use crate::kernel::{BlockKernel, Memory};
 use crate::scan::partition_point;
 
 /// Marks a cell that is left out, in the word that has its module's first cell.
 const DROPPED: u32 = 1 << 31;
-
-/// How cells are joined into clusters.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(
-    feature = "std",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(rename_all = "kebab-case")
-)]
-#[repr(u32)]
-#[non_exhaustive]
-pub enum Algorithm {
-    /// Exact. A thread a cell: links to earlier neighbours, lock-free unions and pointer jumping.
-    #[default]
-    Forest,
-    /// Exact. A thread a module: SparseCCL (Hennequin et al., DASIP 2019).
-    SparseCcl,
-    /// Approximate. A thread a module gives each cell the lowest label of its earlier neighbours.
-    HoshenKopelman,
-    /// Approximate. The same labels from a thread a cell, in rounds until none changes.
-    IterativeHoshenKopelman,
-    /// Approximate. A thread a cell follows the nearest earlier neighbours to an origin.
-    Fconn,
-}
-
-impl Algorithm {
-    /// Whether it finds the connected components. The others split a cluster that has two tops, as a V.
-    pub fn is_exact(self) -> bool {
-        matches!(self, Self::Forest | Self::SparseCcl)
-    }
-}
 
 /// Which cells count, and which touch.
 #[derive(Clone, Copy, Debug)]
@@ -135,11 +106,11 @@ impl LabelByRule {
             },
         );
         let (mut labels, mut spare) = match self.rule.algorithm {
-            Algorithm::Forest => cells.forest(block, parents, spare),
             Algorithm::SparseCcl => (cells.sparse_ccl(block, parents), spare),
             Algorithm::HoshenKopelman => (cells.one_pass(block, parents), spare),
             Algorithm::IterativeHoshenKopelman => cells.in_rounds(block, parents, spare),
             Algorithm::Fconn => (cells.fconn(block, parents, spare), parents),
+            _ => cells.forest(block, parents, spare),
         };
         if !self.labelling.seams.0.is_empty() {
             self.labelling.join_across_seams(

@@ -1,15 +1,14 @@
 //! Exact 8-connected components of sorted cells, a thread a cell.
 
 use core::marker::PhantomData;
+use traccc_model::records::{Cell, NONE, unpack};
 
 use algebra::{Integer, Mask};
 use simt::{Block, Words};
 use vecmem::View;
 
 use super::partition::{Partition, SHARED_CELLS, read, write};
-use super::{Partitions, SCRATCH_ARRAYS, Seams, unpack};
-use crate::NONE;
-use crate::batch::Cell;
+use super::{Partitions, SCRATCH_ARRAYS, Seams};
 use crate::kernel::{BlockKernel, Memory};
 use crate::scan::{Offsets, partition_point};
 

@@ -1,14 +1,17 @@
 //! From a cluster to its position.
 
 use core::ops::Range;
+use traccc_model::records::{
+    CellGrid, Cluster, Counter, LocalMeasurement, UNMEASURED, measures, unpack,
+};
 
 use algebra::{Integer, Lanewise, Mask, Real, Scalar, Wide};
 use simt::Block;
 
-use super::{Cluster, ClusterCells, Measurements, Members, Point, unpack};
-use crate::batch::{Batch, Counter};
-use crate::kernel::{BlockKernel, Capacity, ItemKernel, Memory};
-use crate::readout::{Design, Readout, UNMEASURED, measures};
+use super::{ClusterCells, Measurements, Members};
+use crate::batch::Batch;
+use crate::kernel::{BlockKernel, ItemKernel, Memory};
+use crate::readout::Readout;
 use crate::scan::Offsets;
 
 /// Makes each cluster's measurement: the mean of its cells' centres, weighted by charge.
@@ -32,7 +35,7 @@ impl<S: Scalar> BlockKernel for MakeMeasurements<S> {
     #[inline(always)]
     fn blocks(&self, memory: Memory<'_>) -> u32 {
         let needed = self.measurements.offsets.total.get(memory).into();
-        let fits = memory.fits(Capacity::Measurements, needed, self.measurements.points.len());
+        let fits = memory.fits(self.measurements.capacity, needed, self.measurements.points.len());
         if fits { self.cells.partitions.count(memory) } else { 0 }
     }
 
@@ -122,8 +125,8 @@ impl<S: Scalar> MakeMeasurements<S> {
             |lane| members.slot.lane(lane) / self.readout.modules(),
         );
         let module = members.slot - event * self.readout.modules();
-        let design: Design<S> = self.readout.design(memory.constants, module);
-        let mut point = Point { local: [S::ZERO; 2], variance: [S::ZERO; 2] };
+        let design: CellGrid<S> = self.readout.design(memory.constants, module);
+        let mut point = LocalMeasurement { local: [S::ZERO; 2], variance: [S::ZERO; 2] };
         let mut asymmetry = [S::ZERO; 2];
         for axis in 0..2 {
             let mut centre = S::of_integer(origin[axis]) + moment[axis] / charge;

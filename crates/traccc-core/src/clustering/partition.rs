@@ -1,10 +1,10 @@
 //! Cutting the cells into partitions of whole modules.
 
+use crate::input::Cells;
 use algebra::{Integer, Mask, Real};
 use simt::{Block, Words};
 use vecmem::{ArenaWords, View};
 
-use crate::batch::Cells;
 use crate::kernel::{ItemKernel, Memory};
 use crate::readout::Readout;
 

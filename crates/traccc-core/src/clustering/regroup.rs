@@ -4,14 +4,13 @@
 //! across a wide module, that is the square of the cells. Such a partition is first sorted by cluster.
 
 use core::ops::Range;
+use traccc_model::records::{Cell, NONE};
 
 use simt::{Block, Words};
 use vecmem::View;
 
 use super::partition::Partition;
 use super::{Members, Partitions};
-use crate::NONE;
-use crate::batch::Cell;
 use crate::kernel::{BlockKernel, Memory};
 use crate::scan::Offsets;
 

@@ -2,9 +2,10 @@
 
 use algebra::Real;
 use simt::Words;
+use traccc_model::records::unpack;
 use vecmem::{ConstArena, View};
 
-use super::{ClusterCells, unpack};
+use super::ClusterCells;
 use crate::kernel::{BlockKernel, Memory};
 use crate::readout::Readout;
 use crate::scan::partition_point;

@@ -1,14 +1,15 @@
 //! Sorting the cells of each module row by row.
 
+use crate::input::Cells;
 use core::marker::PhantomData;
+use traccc_model::records::{Cell, unpack};
 
 use algebra::{Integer, Mask, Scalar};
 use simt::{Block, Words};
 use vecmem::View;
 
 use super::partition::{Partition, SHARED_CELLS, read};
-use super::{Partitions, SCRATCH_ARRAYS, unpack};
-use crate::batch::{Cell, Cells};
+use super::{Partitions, SCRATCH_ARRAYS};
 use crate::kernel::{BlockKernel, Memory};
 use crate::scan::partition_point;
 

@@ -1,16 +1,16 @@
 //! Taking one branch of a leg through one module.
 
+use crate::candidates::TrackEstimate;
 use algebra::{Integer, Lanewise, Mask, Scalar, Wide};
-use detray::{Goal, Propagator, Search, Sense, Stop, Tolerance};
+use detray::{Goal, Propagator, Search, Sense, StopReason, Tolerance};
+use traccc_model::records::{LocalMeasurement, NONE};
 
 use super::nearest::{SKIP, nearest_two};
-use super::{Estimate, FollowTracks, Limits, Tally};
-use crate::NONE;
-use crate::clustering::Point;
+use super::{FollowTracks, Limits, Tally};
 use crate::kalman::{Filter, Prediction};
 use crate::kernel::Memory;
-use crate::motion::Motion;
 use crate::readout::{Incidence, Refined};
+use traccc_model::propagation::PropagationKind;
 
 /// Standard deviations by which a track may miss a module and still be looked for on it; and by
 /// which it must be inside to leave a hole.
@@ -24,7 +24,7 @@ const BLUR: f64 = 0.01;
 
 /// One way through the detector.
 #[derive(Clone, Copy)]
-pub(super) struct Branch<S: Scalar, P: Motion<S>> {
+pub(super) struct Branch<S: Scalar, P: PropagationKind<S>> {
     pub track: Propagator<P::Metadata>,
     pub covariance: algebra::Symmetric5<S>,
     pub tally: Tally<S>,
@@ -35,14 +35,14 @@ pub(super) struct Branch<S: Scalar, P: Motion<S>> {
     pub visits: S::Integer,
 }
 
-algebra::lanewise!(Branch<S: Scalar, P: Motion<S>> { track, covariance, tally, module, choice, visits });
+algebra::lanewise!(Branch<S: Scalar, P: PropagationKind<S>> { track, covariance, tally, module, choice, visits });
 
 /// A measurement that a branch could take.
 #[derive(Clone, Copy)]
 struct Choice<S: Scalar> {
     index: S::Integer,
     chi2: S,
-    point: Point<S>,
+    point: LocalMeasurement<S>,
 }
 
 algebra::lanewise!(Choice<S: Scalar> { index, chi2, point });
@@ -59,11 +59,11 @@ pub(super) struct Outcome<M> {
     pub is_out_of_visits: M,
 }
 
-impl<S: Scalar, P: Motion<S>> FollowTracks<S, P> {
+impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
     #[inline(always)]
     fn search(&self, lanes: S::Mask, branch: &Branch<S, P>) -> Search<S> {
         let (searches, mut search) =
-            (lanes & branch.module.equals(NONE), Search::straight_to_module(branch.module));
+            (lanes & branch.module.equals(NONE), Search::direct_to_module(branch.module));
         if searches.any() {
             let (c, sigmas) = (&branch.covariance, S::of(EDGE_SIGMAS));
             // One σ for the wider axis: errors in long strips would otherwise reach far across them.
@@ -98,7 +98,7 @@ impl<S: Scalar, P: Motion<S>> FollowTracks<S, P> {
             Filter { covariance: branch.covariance, mass: limits.mass, reference_qop: None };
         let arrival =
             branch.track.advance_lanes(lanes, detector, &self.stepper, search, &mut filter);
-        let has_failed = arrival.stops.any() & !arrival.stops.by(Stop::LeftDetector);
+        let has_failed = arrival.stops.any() & !arrival.stops.by(StopReason::LeftDetector);
         let mut outcome = Outcome {
             goes_on: S::Mask::NONE,
             is_through: lanes & !has_failed,
@@ -187,7 +187,7 @@ impl<S: Scalar, P: Motion<S>> FollowTracks<S, P> {
                 work,
                 hits,
                 seed,
-                Estimate { state, variances: covariance.diagonal() },
+                TrackEstimate { state, variances: covariance.diagonal() },
             );
             let with_hit = Tally {
                 chi2: tally.chi2 + chi2,
@@ -237,7 +237,7 @@ impl<S: Scalar, P: Motion<S>> FollowTracks<S, P> {
         offered: [S::Integer; 2],
         limit: S,
     ) -> [Choice<S>; 2] {
-        let point = Point { local: [S::ZERO; 2], variance: [S::ZERO; 2] };
+        let point = LocalMeasurement { local: [S::ZERO; 2], variance: [S::ZERO; 2] };
         let mut ranked = [Choice { index: SKIP.into(), chi2: limit, point }; 2];
         let [mut index, mut next] = offered;
         loop {

@@ -2,19 +2,19 @@
 
 use algebra::{Integer, Lanewise, Mask, Scalar, Symmetric, Wide};
 use detray::{Propagator, Sense};
+use traccc_model::records::{Counter, NONE};
 use vecmem::View;
 
 use super::branch::Branch;
 use super::waiting::{Fork, STACK, Waiting};
 use super::{Legs, Start, Tally};
-use crate::NONE;
-use crate::batch::{Batch, Counter};
+use crate::batch::Batch;
 use crate::clustering::Measurements;
 use crate::kernel::{Memory, StepKernel, in_use};
-use crate::motion::Motion;
 use crate::readout::Readout;
 use crate::seeding::Seeds;
 use detray::geometry::DetectorView;
+use traccc_model::propagation::PropagationKind;
 
 /// How a leg is searched.
 #[derive(Clone, Copy, Debug)]
@@ -48,7 +48,7 @@ algebra::wide!(Limits<S: Scalar> {
 /// small stack, so a clean track costs no more than with no branching at all.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct FollowTracks<S: Scalar, P: Motion<S>> {
+pub struct FollowTracks<S: Scalar, P: PropagationKind<S>> {
     pub(crate) stepper: P,
     pub(crate) limits: Limits<S::Number>,
     pub(crate) pass: u32,
@@ -68,7 +68,7 @@ pub struct FollowTracks<S: Scalar, P: Motion<S>> {
 }
 
 /// A leg that is being followed.
-pub struct Leg<S: Scalar, P: Motion<S>> {
+pub struct Leg<S: Scalar, P: PropagationKind<S>> {
     branch: Branch<S, P>,
     seed: S::Integer,
     event: S::Integer,
@@ -82,7 +82,7 @@ pub struct Leg<S: Scalar, P: Motion<S>> {
     bound: S,
 }
 
-impl<S: Scalar, P: Motion<S>> StepKernel for FollowTracks<S, P> {
+impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
     const NAME: &'static str = "follow_tracks";
     type Item = S::Integer;
     type State = Leg<S, P>;
@@ -94,14 +94,14 @@ impl<S: Scalar, P: Motion<S>> StepKernel for FollowTracks<S, P> {
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        self.seeds.len(memory, self.pass)
+        self.seeds.offsets.len(memory, self.pass)
     }
 
     #[inline(always)]
     fn begin(&self, memory: Memory<'_>, item: S::Integer) -> Option<(S::Mask, Leg<S, P>)> {
         let (work, mut lanes) = (memory.work, in_use(item));
         let place: S::Integer = self.order.gather(work, item.confined(lanes));
-        let seed = place + self.seeds.first(memory, self.pass, 0);
+        let seed = place + self.seeds.offsets.first(memory, self.pass, 0);
         let Start::<S> { estimate, guides, event } = self.starts.gather(work, seed);
         let nothing: Tally<S> = bytemuck::Zeroable::zeroed();
         self.best.tallies.scatter(work, lanes, seed, nothing);
@@ -219,7 +219,7 @@ impl<S: Scalar, P: Motion<S>> StepKernel for FollowTracks<S, P> {
     }
 }
 
-impl<S: Scalar, P: Motion<S>> FollowTracks<S, P> {
+impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
     /// How far a branch is below the score of a perfect one that crossed the same modules.
     #[inline(always)]
     fn loss(&self, tally: &Tally<S>) -> S {

@@ -1,13 +1,15 @@
 //! Joining the two legs of a seed into a candidate.
 
 use algebra::Real;
+use traccc_model::records::{Counter, NONE};
 
-use super::{Candidate, Candidates, Legs};
-use crate::NONE;
-use crate::batch::{Batch, Counter};
+use super::Legs;
+use crate::batch::Batch;
+use crate::candidates::{Candidates, merit_of};
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory};
 use crate::seeding::{Seeds, Spacepoints};
+use traccc_model::records::Candidate;
 
 /// An update can move a track back behind a module that it has crossed, so a leg may take a hit
 /// again. That is within this many.
@@ -57,12 +59,12 @@ impl<S: Real> ItemKernel for JoinLegs<S> {
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        self.seeds.len(memory, self.pass)
+        self.seeds.offsets.len(memory, self.pass)
     }
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, item: u32) {
-        let seed = self.seeds.first(memory, self.pass, 0) + item;
+        let seed = self.seeds.offsets.first(memory, self.pass, 0) + item;
         let event = self.seeds.seeds.get(memory.work, seed).event;
         let candidate = self.join(memory, seed, event).unwrap_or(bytemuck::Zeroable::zeroed());
         self.candidates.candidates.set(memory.work, seed, candidate);
@@ -135,17 +137,19 @@ impl<S: Real> JoinLegs<S> {
         if kept < hits {
             self.batch.count(memory, event, Counter::HitLimited);
         }
-        let merit = ((score * S::of(256.0)).to_i32() as u32) ^ (1 << 31);
         for i in 0..kept {
-            self.spacepoints.bids.fetch_max(
-                work,
-                list.get(work, seed, i),
-                Candidate::rank(merit, seed),
-            );
+            self.spacepoints.is_taken.fetch_max(work, list.get(work, seed, i), 1);
         }
         self.batch.count(memory, event, Counter::Candidates);
         let last = self.outward.hits.get(work, seed, outer.hits - 1);
         let last_module = self.measurements.clusters.get(work, last).module;
-        Some(Candidate { hits: kept, holes, outliers: 0, merit, event, last_module })
+        Some(Candidate {
+            hits: kept,
+            holes,
+            outliers: 0,
+            merit: merit_of(score),
+            event,
+            last_module,
+        })
     }
 }

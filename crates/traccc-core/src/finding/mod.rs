@@ -7,13 +7,14 @@
 
 mod branch;
 mod follow;
+#[cfg(feature = "std")]
+pub(crate) mod host;
 mod join;
 mod nearest;
 mod start;
 mod waiting;
 
-use algebra::{Integer, Real, Scalar};
-use detray::FreeState;
+use algebra::{Real, Scalar};
 pub use follow::FollowTracks;
 pub(crate) use follow::Limits;
 pub use join::JoinLegs;
@@ -22,24 +23,14 @@ pub use start::EstimateStarts;
 pub(crate) use start::MAX_POSITION_ERROR;
 use vecmem::View;
 
-/// A track on a measurement's module, with uncorrelated errors.
-#[derive(Clone, Copy, Debug)]
-#[repr(C, align(16))]
-pub(crate) struct Estimate<S: Scalar> {
-    pub state: FreeState<S>,
-    /// Of the curvilinear parameters.
-    pub variances: [S; 5],
-}
-
-algebra::pod!(Estimate<S: Scalar> { state, variances });
-algebra::wide!(Estimate<S: Scalar> { state, variances });
+use crate::candidates::{HitLists, TrackEstimate};
 
 /// How a leg begins.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Start<S: Scalar> {
     /// On the first guide.
-    pub estimate: Estimate<S>,
+    pub estimate: TrackEstimate<S>,
     /// The measurements to take before any is searched for. The first is `NONE` if there is no leg.
     pub guides: [S::Integer; 3],
     pub event: S::Integer,
@@ -73,76 +64,6 @@ algebra::wide!(Tally<S: Scalar> { chi2, score, hits, holes, open_holes, padding 
 pub(crate) struct Legs<S: Real> {
     pub tallies: View<Tally<S>>,
     /// At the last hit.
-    pub ends: View<Estimate<S>>,
+    pub ends: View<TrackEstimate<S>>,
     pub hits: HitLists,
-}
-
-/// Room for `stride` measurements for each seed.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub(crate) struct HitLists {
-    pub slots: View<u32>,
-    pub stride: u32,
-}
-
-impl HitLists {
-    #[inline(always)]
-    pub fn get<I: Integer>(&self, work: vecmem::Arena<'_>, seed: I, i: I) -> I {
-        self.slots.gather(work, seed * self.stride + i)
-    }
-
-    #[inline(always)]
-    pub fn set(&self, work: vecmem::Arena<'_>, seed: u32, i: u32, measurement: u32) {
-        self.slots.set(work, seed * self.stride + i, measurement);
-    }
-
-    #[inline(always)]
-    pub fn scatter<I: Integer>(
-        &self,
-        work: vecmem::Arena<'_>,
-        lanes: I::Mask,
-        seed: I,
-        i: I,
-        measurement: I,
-    ) {
-        self.slots.scatter(work, lanes, seed * self.stride + i, measurement);
-    }
-}
-
-/// What became of a seed.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub(crate) struct Candidate<I: Integer = u32> {
-    /// 0 if nothing did.
-    pub hits: I,
-    pub holes: I,
-    /// The hits that an earlier fit has dropped from it. They count towards `max_outliers`.
-    pub outliers: I,
-    /// Its score, as an integer in the same order.
-    pub merit: I,
-    pub event: I,
-    /// Where the outward leg had its last hit.
-    pub last_module: I,
-}
-
-algebra::pod!(Candidate<I: Integer> { hits, holes, outliers, merit, event, last_module });
-algebra::wide!(Candidate<I: Integer> { hits, holes, outliers, merit, event, last_module });
-
-impl Candidate {
-    /// Greater for the better candidate, and never 0. A tie goes to the earlier seed.
-    #[inline(always)]
-    pub fn rank(merit: u32, seed: u32) -> u64 {
-        u64::from(merit) << 32 | u64::from(!seed)
-    }
-}
-
-/// The candidate of each seed.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Candidates<S: Real> {
-    pub(crate) candidates: View<Candidate>,
-    /// From the inside out.
-    pub(crate) hits: HitLists,
-    /// On `last_module`.
-    pub(crate) ends: View<Estimate<S>>,
 }

@@ -1,9 +1,9 @@
 //! Searching a module for the measurements that a track could have left.
 
 use algebra::{Integer, Lanewise, Mask, Scalar, Wide};
+use traccc_model::records::{LocalMeasurement, NONE};
 
-use crate::NONE;
-use crate::clustering::{Measurements, Point};
+use crate::clustering::Measurements;
 use crate::kalman::Expectation;
 use crate::kernel::Memory;
 
@@ -65,7 +65,8 @@ fn for_one_track<S: Scalar>(
         for i in 0..group / S::LANES {
             let offset = (i * S::LANES) as u32;
             let index = S::Integer::lane_numbers() + (first + offset);
-            let point: Point<S> = measurements.points.gather(memory.work, index.lesser(end - 1));
+            let point: LocalMeasurement<S> =
+                measurements.points.gather(memory.work, index.lesser(end - 1));
             let point = point.wrapped_towards(in_all.local, periods.map(Wide::splat));
             near |=
                 (in_all.is_near(&point, S::splat(limit)) & index.is_below(end)).bits() << offset;

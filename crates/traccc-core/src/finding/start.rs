@@ -1,16 +1,17 @@
 //! The parameters that a leg starts from.
 
+use crate::candidates::TrackEstimate;
 use algebra::{Real, Vector3};
 use detray::stepper::Stepper;
 use detray::{FreeState, Sense};
+use traccc_model::records::NONE;
 use vecmem::View;
 
-use super::{Estimate, Legs, Start};
-use crate::NONE;
+use super::{Legs, Start};
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory};
-use crate::order::way;
-use crate::seeding::{Circle, Seeds, Side, Spacepoints};
+use crate::order::sort_key;
+use crate::seeding::{Circle, Seeds, Spacepoints, StereoSide};
 
 // The guides are filtered like any hit, so the errors at the start need only be broad.
 /// Times the variance of the first measurement.
@@ -26,7 +27,7 @@ const ANGLE_ERROR: [f64; 2] = [0.03, 0.3];
 /// Of q/pT, in 1/GeV, and as a share of it.
 const CURVATURE_ERROR: [f64; 2] = [0.1, 0.3];
 
-impl<S: Real> Estimate<S> {
+impl<S: Real> TrackEstimate<S> {
     /// `state`, from a helix through three hits, on a measurement of these variances.
     #[inline(always)]
     pub fn broad(state: FreeState<S>, [v0, v1]: [S; 2], has_strips: bool) -> Self {
@@ -48,7 +49,7 @@ pub struct EstimateStarts<S: Real, P> {
     pub(crate) pass: u32,
     pub(crate) sense: Sense,
     pub(crate) beam_spot: Vector3<S>,
-    pub(crate) sides: View<Side<S>>,
+    pub(crate) sides: View<StereoSide<S>>,
     pub(crate) measurements: Measurements<S>,
     pub(crate) spacepoints: Spacepoints<S>,
     pub(crate) seeds: Seeds,
@@ -56,7 +57,7 @@ pub struct EstimateStarts<S: Real, P> {
     pub(crate) outward: Legs<S>,
     pub(crate) starts: View<Start<S>>,
     /// Written for the outward leg.
-    pub(crate) ways: View<u32>,
+    pub(crate) sort_keys: View<u32>,
 }
 
 impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
@@ -71,12 +72,12 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        self.seeds.len(memory, self.pass)
+        self.seeds.offsets.len(memory, self.pass)
     }
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, item: u32) {
-        let (work, index) = (memory.work, self.seeds.first(memory, self.pass, 0) + item);
+        let (work, index) = (memory.work, self.seeds.offsets.first(memory, self.pass, 0) + item);
         let seed = self.seeds.seeds.get(work, index);
         let outward = self.sense == Sense::Forward;
         let Some([inner, middle, outer]) =
@@ -101,12 +102,12 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
         let qop = -curvature * direction.perp() / field.z;
         let state = FreeState { position: position + self.beam_spot, direction, qop };
         let mut estimate =
-            Estimate::broad(state, first.variance, first.is_strip() || second.is_strip());
+            TrackEstimate::broad(state, first.variance, first.is_strip() || second.is_strip());
         if first.is_strip() || second.is_strip() {
             self.narrow(memory, guides, curvature, &mut estimate);
         }
         if outward {
-            self.ways.set(work, item, way(&estimate.state));
+            self.sort_keys.set(work, item, sort_key(&estimate.state));
         } else {
             // The guides are in the outward leg's estimate already, and add little to it.
             let end = self.outward.ends.get(work, index);
@@ -126,7 +127,7 @@ impl<S: Real, P> EstimateStarts<S, P> {
         memory: Memory<'_>,
         guides: [u32; 3],
         curvature: S,
-        estimate: &mut Estimate<S>,
+        estimate: &mut TrackEstimate<S>,
     ) {
         let (work, points) = (memory.work, self.spacepoints.points);
         let mut worst = [S::ZERO; 2];

@@ -1,27 +1,27 @@
 //! The stack of branches that wait their turn.
 
+use crate::candidates::TrackEstimate;
 use algebra::{Integer, Lanewise, Mask, Scalar};
 
-use super::Estimate;
 use super::branch::Branch;
-use crate::motion::Motion;
+use traccc_model::propagation::PropagationKind;
 
 /// Branches that can wait at one time.
 pub(super) const STACK: usize = 3;
 
 /// A branch, with the estimate at its last hit.
 #[derive(Clone, Copy)]
-pub(super) struct Fork<S: Scalar, P: Motion<S>> {
+pub(super) struct Fork<S: Scalar, P: PropagationKind<S>> {
     pub branch: Branch<S, P>,
-    pub end: Estimate<S>,
+    pub end: TrackEstimate<S>,
 }
 
-algebra::lanewise!(Fork<S: Scalar, P: Motion<S>> { branch, end });
+algebra::lanewise!(Fork<S: Scalar, P: PropagationKind<S>> { branch, end });
 
 /// Each lane has a depth of its own, which its leg keeps.
-pub struct Waiting<S: Scalar, P: Motion<S>>([Option<Fork<S, P>>; STACK]);
+pub struct Waiting<S: Scalar, P: PropagationKind<S>>([Option<Fork<S, P>>; STACK]);
 
-impl<S: Scalar, P: Motion<S>> Default for Waiting<S, P> {
+impl<S: Scalar, P: PropagationKind<S>> Default for Waiting<S, P> {
     #[inline(always)]
     fn default() -> Self {
         Self([None; STACK])
@@ -38,7 +38,7 @@ fn by_depth<I: Integer>(mut lanes: I::Mask, depth: I, mut visit: impl FnMut(I::M
     }
 }
 
-impl<S: Scalar, P: Motion<S>> Waiting<S, P> {
+impl<S: Scalar, P: PropagationKind<S>> Waiting<S, P> {
     #[inline(always)]
     pub(super) fn put(&mut self, lanes: S::Mask, depth: S::Integer, fork: Fork<S, P>) {
         by_depth(

@@ -10,7 +10,7 @@ use vecmem::{Arena, View};
 
 use super::Step;
 use crate::kernel::Memory;
-use crate::seeding::Strips;
+use crate::seeding::StripGeometry;
 
 /// A parameter is not determined if more than this share of its variance rests on the start.
 const MAX_SHARE_OF_START: f64 = 0.5;
@@ -71,7 +71,7 @@ impl<S: Real> FilteredTrack<'_, S> {
 #[inline(always)]
 pub(super) fn is_blind_to_azimuth<S: Real>(
     memory: Memory<'_>,
-    strips: &Strips<S>,
+    strips: &StripGeometry<S>,
     measurement: u32,
 ) -> bool {
     let strip = strips.get(memory, measurement);

@@ -3,15 +3,15 @@
 use algebra::{Gap, Real, Symmetric};
 use detray::Perigee;
 use detray::stepper::Stepper;
+use traccc_model::records::{Counter, FitStatus, Hit, NONE, Track};
 use vecmem::AppendView;
 
 use super::determination::{FilteredTrack, is_blind_to_azimuth};
 use super::smoother::Adjoint;
-use super::{Ending, FitStatus, Halves, Hit, Round, Track, Tracks};
-use crate::NONE;
-use crate::batch::{Batch, Counter};
+use super::{Ending, Halves, Round, Tracks};
+use crate::batch::Batch;
 use crate::kernel::{ItemKernel, Memory};
-use crate::seeding::Strips;
+use crate::seeding::StripGeometry;
 
 /// So many hits with two coordinates each fix a track's position and direction.
 const DECISIVE_PIXEL_HITS: u32 = 4;
@@ -38,7 +38,7 @@ pub struct FinishTracks<S: Real, P> {
     /// The parameters of a track: 5, or 4 with no field.
     pub(crate) parameters: u32,
     pub(crate) fit: Round<S>,
-    pub(crate) strips: Strips<S>,
+    pub(crate) strips: StripGeometry<S>,
     pub(crate) batch: Batch,
     pub(crate) outliers: Outliers<S>,
     pub(crate) next_round: AppendView<u32>,
@@ -53,7 +53,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
     const SPREAD: u32 = 8;
 
     fn capacity(&self) -> u32 {
-        self.fit.survivors.len()
+        self.fit.resolved_tracks.len()
     }
 
     #[inline(always)]
@@ -65,11 +65,11 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
     fn run(&self, memory: Memory<'_>, item: u32) {
         let (work, fit) = (memory.work, &self.fit);
         let (index, lists) = (fit.track(memory, item), &fit.candidates.hits);
-        let survivor = fit.survivors.get(work, index);
-        let candidate = fit.candidates.candidates.get(work, survivor.seed);
+        let resolved = fit.resolved_tracks.get(work, index);
+        let candidate = fit.candidates.candidates.get(work, resolved.seed);
         let hits = candidate.hits - fit.round;
         let mut track = Track {
-            first_hit: survivor.first_hit - self.tracks.hit_offsets.get(memory, candidate.event),
+            first_hit: resolved.first_hit - self.tracks.hit_offsets.get(memory, candidate.event),
             hits,
             holes: candidate.holes,
             outliers: candidate.outliers + fit.round,
@@ -92,25 +92,25 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
             let mut hit =
                 Hit { local: [S::ZERO; 2], measurement: 0, module: 0, gap: Gap::default() };
             if i < hits {
-                let measurement = lists.get(work, survivor.seed, i);
+                let measurement = lists.get(work, resolved.seed, i);
                 let point = fit.measurements.points.get(work, measurement);
                 track.dimensions += 2 - u32::from(point.is_strip());
                 hit.local = point.local;
                 hit.module = fit.measurements.clusters.get(work, measurement).module;
                 hit.measurement = measurement - first_measurement;
             }
-            self.tracks.hits.set(work, survivor.first_hit + i, hit);
+            self.tracks.hits.set(work, resolved.first_hit + i, hit);
         }
         let mut determined = self.parameters;
         if track.has_states() {
-            let start = fit.candidates.ends.get(work, survivor.seed).inflated_variances();
-            let (steps, first_step, end) = (fit.steps, survivor.first_hit, &ending.covariance);
+            let start = fit.candidates.ends.get(work, resolved.seed).inflated_variances();
+            let (steps, first_step, end) = (fit.steps, resolved.first_hit, &ending.covariance);
             let has_momentum =
                 self.parameters < 5 || end[(4, 4)] * S::of(DECISIVE_REDUCTION) < start[4];
             if track.dimensions - hits < DECISIVE_PIXEL_HITS || !has_momentum {
                 let filtered = FilteredTrack { work, steps, first_step, hits, start, end };
                 determined = filtered.determined_parameters(self.parameters).min(track.dimensions);
-                let hit = |i| lists.get(work, survivor.seed, i);
+                let hit = |i| lists.get(work, resolved.seed, i);
                 if (0..hits).all(|i| is_blind_to_azimuth(memory, &self.strips, hit(i))) {
                     determined = determined.min(self.parameters - 1);
                 }
@@ -127,10 +127,10 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
             && hits > self.outliers.min_hits
             && track.chi2 > self.outliers.chi2;
         if track.has_states() && (may_drop || !fit.halves.is_empty()) {
-            let outlier = self.smooth(memory, survivor.first_hit, hits);
+            let outlier = self.smooth(memory, resolved.first_hit, hits);
             if may_drop && outlier != NONE {
                 for i in outlier..hits - 1 {
-                    lists.set(work, survivor.seed, i, lists.get(work, survivor.seed, i + 1));
+                    lists.set(work, resolved.seed, i, lists.get(work, resolved.seed, i + 1));
                 }
                 self.next_round.push(work, index);
                 return;

@@ -1,19 +1,20 @@
 //! Filtering one track, from its outermost hit to the beam line.
 
+use crate::candidates::{Candidates, TrackEstimate};
 use algebra::{Gap, Integer, Lanewise, Mask, Matrix, Real, Scalar, Symmetric, Symmetric5, Wide};
 use detray::{FreeState, Goal, Propagator, Search, Sense};
+use traccc_model::records::{Candidate, FitStatus};
 use vecmem::{AppendView, View};
 
 use super::smoother::{Adjoint, Agreement};
-use super::{FitStatus, Halves, Step};
-use crate::ambiguity::Survivor;
+use super::{Halves, Step};
+use crate::ambiguity::ResolvedTrack;
 use crate::clustering::Measurements;
-use crate::finding::{Candidate, Candidates, Estimate};
 use crate::kalman::{Filter, Prediction};
-use crate::kernel::{Count, Memory, StepKernel, in_use};
-use crate::motion::Motion;
+use crate::kernel::{DeviceCount, Memory, StepKernel, in_use};
 use crate::readout::Readout;
 use detray::geometry::DetectorView;
+use traccc_model::propagation::PropagationKind;
 
 /// The fit starts from the variances at the end of track finding, times this. It is large enough that
 /// the hits do not count twice, and small enough for single precision.
@@ -25,7 +26,7 @@ pub(crate) const LEAST_START_INFLATION: f64 = 25.0;
 /// lost, or ends with a χ² of thousands.
 const LINEAR_RANGE: [f64; 3] = [3.0, 0.02, 0.05];
 
-impl<S: Scalar> Estimate<S> {
+impl<S: Scalar> TrackEstimate<S> {
     /// The variances that a fit from this estimate starts with.
     #[inline(always)]
     pub fn inflated_variances(&self) -> [S; 5] {
@@ -62,9 +63,9 @@ pub(crate) struct Round<S: Real> {
     pub round: u32,
     pub measurements: Measurements<S>,
     pub candidates: Candidates<S>,
-    pub survivors: View<Survivor>,
+    pub resolved_tracks: View<ResolvedTrack>,
     pub this_round: AppendView<u32>,
-    pub track_count: Count,
+    pub track_count: DeviceCount,
     pub steps: View<Step<S>>,
     /// Empty unless states are wanted.
     pub halves: View<Halves<S>>,
@@ -91,7 +92,7 @@ impl<S: Real> Round<S> {
 /// Filters the tracks of one round.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct FitTracks<S: Scalar, P: Motion<S>> {
+pub struct FitTracks<S: Scalar, P: PropagationKind<S>> {
     pub(crate) stepper: P,
     /// GeV.
     pub(crate) mass: S::Number,
@@ -101,26 +102,26 @@ pub struct FitTracks<S: Scalar, P: Motion<S>> {
 }
 
 /// A track that is being filtered.
-pub struct Progress<S: Scalar, P: Motion<S>> {
+pub struct Progress<S: Scalar, P: PropagationKind<S>> {
     propagator: Propagator<P::Metadata>,
     filter: Filter<S>,
     /// Of the last update.
     embedding: Matrix<S, 2, 2>,
     chi2: S,
     track: S::Integer,
-    survivor: Survivor<S::Integer>,
+    resolved: ResolvedTrack<S::Integer>,
     /// The hits still to take.
     left: S::Integer,
 }
 
-impl<S: Scalar, P: Motion<S>> FitTracks<S, P> {
+impl<S: Scalar, P: PropagationKind<S>> FitTracks<S, P> {
     /// Asks for what the step to hit number `left` ends with, and what the next begins with.
     #[inline(always)]
     fn prefetch(
         &self,
         memory: Memory<'_>,
         lanes: S::Mask,
-        survivor: &Survivor<S::Integer>,
+        resolved: &ResolvedTrack<S::Integer>,
         left: S::Integer,
         measurement: S::Integer,
     ) {
@@ -128,24 +129,24 @@ impl<S: Scalar, P: Motion<S>> FitTracks<S, P> {
         if S::LANES > 1 {
             let next = fit.candidates.hits.get(
                 work,
-                survivor.seed.confined(lanes),
+                resolved.seed.confined(lanes),
                 (left.greater(1u32) - 1).masked(lanes),
             );
             fit.measurements.clusters.prefetch(work, next);
             fit.measurements.points.prefetch(work, measurement);
-            fit.steps.prefetch(work, survivor.first_hit + left);
+            fit.steps.prefetch(work, resolved.first_hit + left);
         }
     }
 }
 
-impl<S: Scalar, P: Motion<S>> StepKernel for FitTracks<S, P> {
+impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
     const NAME: &'static str = "fit_tracks";
     type Item = S::Integer;
     type State = Progress<S, P>;
     type Stack = ();
 
     fn capacity(&self) -> u32 {
-        self.fit.survivors.len()
+        self.fit.resolved_tracks.len()
     }
 
     #[inline(always)]
@@ -157,10 +158,10 @@ impl<S: Scalar, P: Motion<S>> StepKernel for FitTracks<S, P> {
     fn begin(&self, memory: Memory<'_>, item: S::Integer) -> Option<(S::Mask, Progress<S, P>)> {
         let (work, lanes) = (memory.work, in_use(item));
         let track = self.fit.track(memory, item.confined(lanes));
-        let survivor: Survivor<S::Integer> = self.fit.survivors.gather(work, track);
+        let resolved: ResolvedTrack<S::Integer> = self.fit.resolved_tracks.gather(work, track);
         let candidate: Candidate<S::Integer> =
-            self.fit.candidates.candidates.gather(work, survivor.seed);
-        let start: Estimate<S> = self.fit.candidates.ends.gather(work, survivor.seed);
+            self.fit.candidates.candidates.gather(work, resolved.seed);
+        let start: TrackEstimate<S> = self.fit.candidates.ends.gather(work, resolved.seed);
         let (state, variances) = (start.state, start.inflated_variances());
         let detector = self.detector.on(memory.constants);
         let progress = Progress {
@@ -178,7 +179,7 @@ impl<S: Scalar, P: Motion<S>> StepKernel for FitTracks<S, P> {
             embedding: Matrix::IDENTITY,
             chi2: S::ZERO,
             track,
-            survivor,
+            resolved,
             left: candidate.hits - self.fit.round,
         };
         Some((lanes, progress))
@@ -193,21 +194,21 @@ impl<S: Scalar, P: Motion<S>> StepKernel for FitTracks<S, P> {
         (): &mut (),
     ) -> S::Mask {
         let (work, detector) = (memory.work, self.detector.on(memory.constants));
-        let Progress { propagator, filter, embedding, chi2, track, survivor, left } = progress;
+        let Progress { propagator, filter, embedding, chi2, track, resolved, left } = progress;
         let has_hit = lanes & !left.equals(0u32);
         let (mut search, mut measurement) =
-            (Search::straight_to(Goal::BeamLine), S::Integer::from(0));
+            (Search::direct_to(Goal::BeamLine), S::Integer::from(0));
         if has_hit.any() {
             *left = *left - S::Integer::count(has_hit);
             measurement = self.fit.candidates.hits.get(
                 work,
-                survivor.seed.confined(has_hit),
+                resolved.seed.confined(has_hit),
                 left.masked(has_hit),
             );
-            self.prefetch(memory, has_hit, survivor, *left, measurement);
+            self.prefetch(memory, has_hit, resolved, *left, measurement);
             search.set_if(
                 has_hit,
-                Search::straight_to_module(self.fit.measurements.module(work, measurement)),
+                Search::direct_to_module(self.fit.measurements.module(work, measurement)),
             );
         }
         let mut transport = Matrix::IDENTITY;
@@ -270,7 +271,7 @@ impl<S: Scalar, P: Motion<S>> StepKernel for FitTracks<S, P> {
             pull: update.pull,
             padding: S::ZERO,
         };
-        let place = survivor.first_hit + *left;
+        let place = resolved.first_hit + *left;
         self.fit.steps.scatter(work, lanes, place, step);
         if !self.fit.halves.is_empty() {
             lanes.for_each(

@@ -7,108 +7,26 @@
 mod determination;
 mod finish;
 mod fit;
+#[cfg(feature = "std")]
+pub(crate) mod host;
 mod smoother;
 mod states;
 
-use algebra::{Gap, Real, Symmetric5};
+use algebra::Real;
 pub use finish::FinishTracks;
 pub(crate) use finish::Outliers;
 pub use fit::FitTracks;
 pub(crate) use fit::{Ending, LEAST_START_INFLATION, Round};
+#[cfg(feature = "std")]
+pub use host::{PerTrack, TableRow, TrackTable};
 pub(crate) use smoother::Step;
+pub(crate) use states::Halves;
 pub use states::MakeStates;
-pub(crate) use states::{Halves, State};
+use traccc_model::records::{Hit, Track};
 use vecmem::View;
 
 use crate::kernel::Memory;
 use crate::scan::Offsets;
-
-/// How a fit ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum FitStatus {
-    /// The parameters are good.
-    Fitted = 0,
-    /// The track could not be carried to one of its hits.
-    PropagationFailed = 1,
-    /// A result was not finite, or a variance not positive.
-    NumericalFailure = 2,
-    /// All hits are fitted, but the track comes nearest to the z axis outside the detector, as one
-    /// along that axis may. Its χ² and its states are good, and it has no parameters.
-    NoPerigee = 3,
-    /// The hits do not determine all parameters, as with parallel strips or fewer than five measured
-    /// coordinates. The track's χ² is good. The parameters that its hits leave free keep the guess and
-    /// the broad error that the fit started with.
-    Undetermined = 4,
-}
-
-/// A fitted track. If the fit failed, its numbers are 0.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(C, align(16))]
-#[non_exhaustive]
-pub struct Track<S: Real> {
-    /// d0, z0, φ, θ, q/p.
-    pub parameters: [S; 5],
-    /// Of those.
-    pub covariance: Symmetric5<S>,
-    /// Of the fit.
-    pub chi2: S,
-    /// Among the hits of its event.
-    pub first_hit: u32,
-    /// How many it has.
-    pub hits: u32,
-    /// Modules crossed without a hit.
-    pub holes: u32,
-    /// Hits that the fit dropped.
-    pub outliers: u32,
-    /// A [`FitStatus`].
-    pub status: u32,
-    /// The coordinates that its hits measure.
-    pub dimensions: u32,
-    /// The degrees of freedom: those coordinates, less the parameters that they determine.
-    pub ndf: u32,
-    pub(crate) gap: Gap<S, 3>,
-}
-
-algebra::pod!(Track<S: Real> {
-    parameters, covariance, chi2, first_hit, hits, holes, outliers, status, dimensions, ndf, gap
-});
-
-/// A measurement on a track.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(C, align(16))]
-#[non_exhaustive]
-pub struct Hit<S: Real> {
-    /// mm.
-    pub local: [S; 2],
-    /// Among the measurements of its event, by module.
-    pub measurement: u32,
-    /// Among the modules of the geometry.
-    pub module: u32,
-    pub(crate) gap: Gap<S, 2>,
-}
-
-algebra::pod!(Hit<S: Real> { local, measurement, module, gap });
-
-impl<S: Real> Track<S> {
-    /// Whether its parameters are good.
-    #[inline(always)]
-    pub fn is_fitted(&self) -> bool {
-        self.status == FitStatus::Fitted as u32
-    }
-
-    /// Of a fitted track of unit charge, in GeV.
-    #[inline(always)]
-    pub fn pt(&self) -> S {
-        self.parameters[3].sin_cos().0 / self.parameters[4].abs()
-    }
-
-    #[inline(always)]
-    pub(crate) fn has_states(&self) -> bool {
-        self.status != FitStatus::PropagationFailed as u32
-            && self.status != FitStatus::NumericalFailure as u32
-    }
-}
 
 /// The tracks of a batch. An outlier leaves an unused slot after its track's hits.
 #[derive(Clone, Copy, Debug)]
@@ -144,5 +62,23 @@ impl<S: Real> Tracks<S> {
     #[inline(always)]
     pub fn get(&self, memory: Memory<'_>, place: u32) -> Track<S> {
         self.tracks.get(memory.work, place)
+    }
+
+    /// Returns hit `i` of a `track` of `event`, counted from the inside.
+    #[inline(always)]
+    pub fn hit(&self, memory: Memory<'_>, event: u32, track: &Track<S>, i: u32) -> Hit<S> {
+        self.hits.get(memory.work, self.hit_offsets.get(memory, event) + track.first_hit + i)
+    }
+
+    /// Sets the track with this index in the batch. A fitter must set every one.
+    #[inline(always)]
+    pub fn set(&self, memory: Memory<'_>, index: u32, track: Track<S>) {
+        self.tracks.set(memory.work, index, track);
+    }
+
+    /// Sets hit `i` of a `track` of `event`. A fitter must set one for each hit of the track's candidate.
+    #[inline(always)]
+    pub fn set_hit(&self, memory: Memory<'_>, event: u32, track: &Track<S>, i: u32, hit: Hit<S>) {
+        self.hits.set(memory.work, self.hit_offsets.get(memory, event) + track.first_hit + i, hit);
     }
 }

@@ -4,13 +4,13 @@ use algebra::{Matrix, Real, Symmetric5};
 use detray::geometry::SurfacesView;
 use detray::stepper::Stepper;
 use detray::{Curvilinear, FreeState};
+use traccc_model::records::State;
+use traccc_model::records::{Candidate, Hit, LocalMeasurement};
 use vecmem::View;
 
+use super::Tracks;
 use super::smoother::{Adjoint, Agreement};
-use super::{Hit, Tracks};
-use crate::ambiguity::Survivor;
-use crate::clustering::Point;
-use crate::finding::Candidate;
+use crate::ambiguity::ResolvedTrack;
 use crate::kernel::{ItemKernel, Memory};
 
 /// Along the z axis φ has no meaning. This keeps its variance finite.
@@ -32,28 +32,13 @@ pub(crate) struct Halves<S: Real> {
 
 algebra::pod!(Halves<S: Real> { filtered, covariance, variance, embedding, adjoint, agreement });
 
-/// A track on one of its modules, from all of its hits.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(C)]
-pub(crate) struct State<S: Real> {
-    /// local0, local1, φ, θ, q/p.
-    pub parameters: [S; 5],
-    pub covariance: Symmetric5<S>,
-    /// The measurement less the track. Both this and its variance are 0 where nothing is measured.
-    pub residual: [S; 2],
-    pub residual_variance: [S; 2],
-    pub chi2: S,
-}
-
-algebra::pod!(State<S: Real> { parameters, covariance, residual, residual_variance, chi2 });
-
 /// Joins the halves of each hit's state, in its module's coordinates.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct MakeStates<S: Real, P> {
     pub(crate) stepper: P,
     pub(crate) surfaces: SurfacesView<S>,
-    pub(crate) survivors: View<Survivor>,
+    pub(crate) resolved_tracks: View<ResolvedTrack>,
     pub(crate) candidates: View<Candidate>,
     pub(crate) tracks: Tracks<S>,
     pub(crate) halves: View<Halves<S>>,
@@ -67,7 +52,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for MakeStates<S, P> {
     const GRAIN: u32 = 128;
 
     fn capacity(&self) -> u32 {
-        self.survivors.len()
+        self.resolved_tracks.len()
     }
 
     #[inline(always)]
@@ -78,7 +63,8 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for MakeStates<S, P> {
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, index: u32) {
         let track = self.tracks.tracks.get(memory.work, index);
-        let Survivor { seed, first_hit: first, .. } = self.survivors.get(memory.work, index);
+        let ResolvedTrack { seed, first_hit: first, .. } =
+            self.resolved_tracks.get(memory.work, index);
         for hit in first..first + self.candidates.get(memory.work, seed).hits {
             let fitted = track.has_states() && hit < first + track.hits;
             let state = if fitted { self.state(memory, hit) } else { bytemuck::Zeroable::zeroed() };
@@ -93,14 +79,14 @@ impl<S: Real, P: Stepper<S>> MakeStates<S, P> {
         let Halves { filtered, covariance, variance, embedding, adjoint, agreement } =
             self.halves.get(memory.work, hit);
         let Hit { module, local: measured, .. } = self.tracks.hits.get(memory.work, hit);
-        let (local, plane) = self.surfaces.frame(memory.constants, module).chart(
+        let (local, plane) = self.surfaces.frame(memory.constants, module).local_and_tangent_plane(
             &self.surfaces.transform(memory.constants, module),
             filtered.position,
             filtered.direction,
         );
         // At φ = ±π, the state is given on the same side as its hit.
         let periods = Some(self.surfaces.periods(memory.constants, module));
-        let local = Point { local, variance }.wrapped_towards(measured, periods).local;
+        let local = LocalMeasurement { local, variance }.wrapped_towards(measured, periods).local;
         let (projection, mut to_module) = (embedding.inverse(), Matrix::<S, 5, 5>::IDENTITY);
         for i in 0..2 {
             [to_module[i][0], to_module[i][1]] = projection[i];
@@ -113,7 +99,8 @@ impl<S: Real, P: Stepper<S>> MakeStates<S, P> {
         );
 
         // A displacement moves the crossing along the track, which turns on the way.
-        let (frame, bending) = (Curvilinear::across(filtered.direction), filtered.bending(field));
+        let (frame, bending) =
+            (Curvilinear::new(filtered.direction), filtered.curvature_vector(field));
         let mut jacobian = Matrix::<S, 5, 5>::IDENTITY;
         let (axes, sin_theta) = ([frame.u, frame.v], frame.sin_theta.greater(S::of(MIN_SIN_THETA)));
         for k in 0..2 {
@@ -132,7 +119,7 @@ impl<S: Real, P: Stepper<S>> MakeStates<S, P> {
 
         let (mut variance, weight) = (variance, agreement.weight.diagonal());
         for axis in 0..2 {
-            if !(Point { local, variance }).is_measured(axis) {
+            if !(LocalMeasurement { local, variance }).is_measured(axis) {
                 variance[axis] = S::ZERO;
             }
         }

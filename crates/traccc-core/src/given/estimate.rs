@@ -1,12 +1,12 @@
 //! A first estimate of a given track, from the helix through three of its hits.
 
+use crate::candidates::{HitLists, TrackEstimate};
 use algebra::{Real, Transform3, Vector3};
 use detray::stepper::Stepper;
 use detray::{Curvilinear, FreeState};
 
-use crate::finding::{Estimate, HitLists};
 use crate::kernel::Memory;
-use crate::seeding::{Circle, MIN_STEREO, Strips};
+use crate::seeding::{Circle, MIN_STEREO, StripGeometry};
 
 /// How far q/p from three strips may be off, in 1/GeV.
 const STRIP_QOP_ERROR: f64 = 1.0;
@@ -19,7 +19,7 @@ const MIN_SEPARATION: f64 = 10.0;
 #[derive(Clone, Copy)]
 pub(super) struct GivenHits<'a, S: Real> {
     pub memory: Memory<'a>,
-    pub strips: &'a Strips<S>,
+    pub strips: &'a StripGeometry<S>,
     pub lists: &'a HitLists,
     pub track: u32,
     pub len: u32,
@@ -69,7 +69,7 @@ impl<S: Real> GivenHits<'_, S> {
         three: [u32; 3],
         inner: bool,
         assumed_qop: S,
-    ) -> Estimate<S> {
+    ) -> TrackEstimate<S> {
         let Memory { constants, work, .. } = self.memory;
         let (mut points, mut left, mut has_strips) = ([Vector3::ZERO; 3], three, false);
         for _ in 0..3 {
@@ -83,7 +83,7 @@ impl<S: Real> GivenHits<'_, S> {
         }
         let own = self.measurement(if inner { three[0] } else { three[2] });
         let variance = self.strips.measurements.points.get(work, own).variance;
-        let mut estimate = Estimate::broad(state, variance, has_strips);
+        let mut estimate = TrackEstimate::broad(state, variance, has_strips);
         if has_strips {
             estimate.variances[4] += S::of(STRIP_QOP_ERROR * STRIP_QOP_ERROR);
         }
@@ -120,7 +120,7 @@ fn helix_through<S: Real>(
     inner: bool,
 ) -> FreeState<S> {
     let w = field.normalized();
-    let across = Curvilinear::across(w);
+    let across = Curvilinear::new(w);
     let axes = Transform3 { translation: Vector3::ZERO, u: across.v, v: across.u, w };
     let turned = [axes.vector_to_local(a), axes.vector_to_local(b), axes.vector_to_local(c)];
     let curvature = Circle::curvature_through(turned[0], turned[1], turned[2]);

@@ -1,18 +1,19 @@
 //! Seeds or tracks that come as lists of hits.
 
+use crate::candidates::Candidates;
 use algebra::Real;
 use bytemuck::{Pod, Zeroable};
+use traccc_model::records::{Candidate, Counter, Seed};
 use vecmem::View;
 
-use crate::batch::{Batch, Counter};
-use crate::finding::{Candidate, Candidates};
+use crate::batch::Batch;
 use crate::kernel::{ItemKernel, Memory};
-use crate::seeding::{Seed, Seeds, Strips};
+use crate::seeding::{Seeds, StripGeometry};
 
 /// A list runs along z, not outwards, if its ends differ in r by less than this share of that in z.
 const FORWARD_SLOPE: f64 = 0.03;
 
-/// One list of hits: a range of [`AdoptLists::hits`].
+/// One list of hits: a range of [`CandidatesFromLists::hits`].
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct List {
@@ -27,20 +28,20 @@ pub(crate) struct List {
 /// Makes a seed of each list's first, middle and last hit, and a candidate of all.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct AdoptLists<S: Real> {
+pub struct CandidatesFromLists<S: Real> {
     pub(crate) batch: Batch,
     pub(crate) lists: View<List>,
     /// Among the measurements of their events.
     pub(crate) hits: View<u32>,
-    pub(crate) strips: Strips<S>,
+    pub(crate) strips: StripGeometry<S>,
     /// The host has written their offsets.
     pub(crate) seeds: Seeds,
     pub(crate) candidates: Candidates<S>,
 }
 
-impl<S: Real> ItemKernel for AdoptLists<S> {
+impl<S: Real> ItemKernel for CandidatesFromLists<S> {
     type Item = u32;
-    const NAME: &'static str = "adopt_lists";
+    const NAME: &'static str = "candidates_from_lists";
     const GRAIN: u32 = 256;
 
     fn capacity(&self) -> u32 {
@@ -49,7 +50,7 @@ impl<S: Real> ItemKernel for AdoptLists<S> {
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        self.seeds.len(memory, 0)
+        self.seeds.offsets.len(memory, 0)
     }
 
     #[inline(always)]

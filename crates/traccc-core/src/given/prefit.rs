@@ -6,17 +6,18 @@
 //! turns, and an estimate made there can miss the next module altogether. Each start is proved by
 //! filtering inwards from it, as the fit will.
 
+use crate::candidates::{Candidates, TrackEstimate};
 use algebra::{Real, Symmetric};
 use detray::geometry::DetectorView;
 use detray::{Goal, Propagator, Search, Sense};
 
 use super::estimate::GivenHits;
-use crate::finding::{Candidates, Estimate, MAX_POSITION_ERROR};
+use crate::finding::MAX_POSITION_ERROR;
 use crate::fitting::LEAST_START_INFLATION;
 use crate::kalman::{Filter, Prediction};
 use crate::kernel::{ItemKernel, Memory};
-use crate::motion::Motion;
-use crate::seeding::{Seeds, Strips};
+use crate::seeding::StripGeometry;
+use traccc_model::propagation::PropagationKind;
 
 /// The most times that a track is filtered from one first estimate, outwards and inwards in turn.
 const MAX_SWEEPS: u32 = 6;
@@ -36,19 +37,18 @@ const LEAST_VARIANCE_SHARE: f64 = 1e-6;
 /// Filters each given track to and fro, and leaves an estimate for the fit to start from.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct PrefitTracks<S: Real, P: Motion<S>> {
+pub struct PrefitTracks<S: Real, P: PropagationKind<S>> {
     pub(crate) stepper: P,
     /// GeV.
     pub(crate) mass: S,
     /// The q/p of a track that nothing bends, in 1/GeV.
     pub(crate) assumed_qop: S,
     pub(crate) detector: DetectorView<P::Metadata>,
-    pub(crate) strips: Strips<S>,
-    pub(crate) seeds: Seeds,
+    pub(crate) strips: StripGeometry<S>,
     pub(crate) candidates: Candidates<S>,
 }
 
-impl<S: Real, P: Motion<S>> ItemKernel for PrefitTracks<S, P> {
+impl<S: Real, P: PropagationKind<S>> ItemKernel for PrefitTracks<S, P> {
     type Item = u32;
     const NAME: &'static str = "prefit_tracks";
     const THREADS: u32 = 64;
@@ -60,12 +60,15 @@ impl<S: Real, P: Motion<S>> ItemKernel for PrefitTracks<S, P> {
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        self.seeds.len(memory, 0)
+        self.candidates.count(memory)
     }
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, track: u32) {
         let len = self.candidates.candidates.get(memory.work, track).hits;
+        if len == 0 {
+            return;
+        }
         let (strips, lists) = (&self.strips, &self.candidates.hits);
         let hits = GivenHits { memory, strips, lists, track, len };
         let (spacepoints, mut best_chi2) = (hits.spacepoints(), S::INFINITY);
@@ -108,16 +111,16 @@ fn span_of_attempt(attempt: u32, len: u32) -> (u32, u32, bool) {
     }
 }
 
-impl<S: Real, P: Motion<S>> PrefitTracks<S, P> {
+impl<S: Real, P: PropagationKind<S>> PrefitTracks<S, P> {
     /// A start on the outermost hit, and the χ² of filtering inwards from it, which is infinite if that
     /// fails. `first` is on hit `inner_hit`, or else on the outermost.
     #[inline(always)]
     fn refined(
         &self,
         hits: &GivenHits<'_, S>,
-        first: &Estimate<S>,
+        first: &TrackEstimate<S>,
         inner_hit: Option<u32>,
-    ) -> (Estimate<S>, S) {
+    ) -> (TrackEstimate<S>, S) {
         // Every sweep but a first one outwards inflates the errors that it starts with, as the fit does. What the
         // hits leave free must not grow with each.
         let mut broadest = first.variances;
@@ -133,7 +136,7 @@ impl<S: Real, P: Motion<S>> PrefitTracks<S, P> {
         for sweep in 0..MAX_SWEEPS {
             let is_rough = sweep == 0 && from.is_some();
             let variances = if is_rough { first.variances } else { start.inflated_variances() };
-            let inflated = Estimate { state: start.state, variances };
+            let inflated = TrackEstimate { state: start.state, variances };
             let Some((mut end, chi2)) = self.sweep(hits, &inflated, from, is_rough) else {
                 break;
             };
@@ -160,10 +163,10 @@ impl<S: Real, P: Motion<S>> PrefitTracks<S, P> {
     fn sweep(
         &self,
         hits: &GivenHits<'_, S>,
-        start: &Estimate<S>,
+        start: &TrackEstimate<S>,
         from: Option<u32>,
         is_rough: bool,
-    ) -> Option<(Estimate<S>, S)> {
+    ) -> Option<(TrackEstimate<S>, S)> {
         let Memory { constants, work, .. } = hits.memory;
         let (detector, measurements) = (self.detector.on(constants), &self.strips.measurements);
         let covariance = Symmetric::from_diagonal(start.variances);
@@ -175,7 +178,7 @@ impl<S: Real, P: Motion<S>> PrefitTracks<S, P> {
         let mut chi2 = S::ZERO;
         for i in from.unwrap_or(0)..hits.len {
             let hit = hits.measurement(if from.is_some() { i } else { hits.len - 1 - i });
-            let search = Search::straight_to(Goal::Module(measurements.module(work, hit)));
+            let search = Search::direct_to(Goal::Module(measurements.module(work, hit)));
             let crossing = track.advance(detector, &self.stepper, search, &mut filter).ok()??;
             let field = self.stepper.field(constants, track.state.position);
             let point = measurements.points.get(work, hit);
@@ -187,7 +190,7 @@ impl<S: Real, P: Motion<S>> PrefitTracks<S, P> {
                 track.leave(detector, &crossing, &mut filter);
             }
         }
-        let end = Estimate { state: track.state, variances: filter.covariance.diagonal() };
+        let end = TrackEstimate { state: track.state, variances: filter.covariance.diagonal() };
         (end.state.qop + chi2).is_finite().then_some((end, chi2))
     }
 }

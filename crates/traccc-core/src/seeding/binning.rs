@@ -1,12 +1,12 @@
 //! Sorting the free spacepoints into bins: count, scan, fill.
 
 use algebra::{Gap, Integer, Lanewise, Mask, Real, Scalar, Wide};
+use traccc_model::records::{Counter, NONE, Spacepoint};
 use vecmem::{Arena, View};
 
 use super::window::Window;
-use super::{COLUMNS, Election, Layer, Spacepoint, Spacepoints, Tables};
-use crate::NONE;
-use crate::batch::{Batch, Counter};
+use super::{COLUMNS, Election, Layer, Spacepoints, Tables};
+use crate::batch::Batch;
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory, in_use};
 use crate::scan::Offsets;
@@ -209,7 +209,7 @@ impl<S: Scalar> ItemKernel for CountSpacepoints<S> {
             |lane| {
                 let (index, bin, mut place) = (index.lane(lane), bin.lane(lane), [NONE, 0]);
                 self.election.clear(work, index);
-                if bin != NONE && self.spacepoints.bids.get(work, index) == 0 {
+                if bin != NONE && self.spacepoints.is_taken.get(work, index) == 0 {
                     place = [bin, self.bins.offsets.values.fetch_add(work, bin, 1)];
                 }
                 self.places.set(work, index, place);

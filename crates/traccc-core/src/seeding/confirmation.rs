@@ -1,12 +1,12 @@
 //! Testing triplets against a fourth point.
 
 use algebra::{Integer, Mask, Scalar, Vector3, Wide};
+use traccc_model::records::Counter;
 use vecmem::AppendView;
 
 use super::window::{Bundle, Span};
 use super::{Bins, Circle, Cuts, Election, Link, Tables, Triplet, for_each_viable};
-use crate::batch::Counter;
-use crate::kernel::{Capacity, ItemKernel, Memory, in_use};
+use crate::kernel::{ItemKernel, Memory, in_use};
 
 /// Added to the cost of a triplet with no fourth point, where those are kept: more than any has.
 const UNCONFIRMED_COST: f64 = 100.0;
@@ -34,7 +34,7 @@ impl<S: Scalar> ItemKernel for ConfirmTriplets<S> {
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        memory.filled(Capacity::Triplets, self.triplets)
+        memory.filled(self.triplets)
     }
 
     #[inline(always)]

@@ -1,11 +1,11 @@
 //! Pairs of a middle and a top point.
 
 use algebra::{Integer, Lanewise, Mask, Scalar, Wide};
+use traccc_model::records::Counter;
 use vecmem::AppendView;
 
 use super::window::{Bundle, Span};
 use super::{Bins, Cuts, Election, Link, Tables, Tag, for_each_viable};
-use crate::batch::Counter;
 use crate::kernel::{ItemKernel, Memory, in_use};
 
 /// Doublets that a thread keeps before it writes them.

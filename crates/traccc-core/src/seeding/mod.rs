@@ -16,8 +16,14 @@ mod binning;
 mod circle;
 mod confirmation;
 mod doublets;
+#[cfg(feature = "std")]
+pub(crate) mod host;
+#[cfg(feature = "std")]
+mod layer_links;
 mod selection;
 mod spacepoints;
+#[cfg(feature = "std")]
+pub(crate) mod stereo;
 mod strips;
 mod tables;
 mod triplets;
@@ -26,7 +32,6 @@ mod window;
 use algebra::{Integer, Mask, Scalar};
 pub(crate) use binning::{Bins, Tag};
 pub use binning::{CountSpacepoints, FillBins};
-use bytemuck::{Pod, Zeroable};
 pub(crate) use circle::Circle;
 pub use confirmation::ConfirmTriplets;
 pub(crate) use doublets::Doublet;
@@ -34,51 +39,23 @@ pub use doublets::FindDoublets;
 pub(crate) use selection::Election;
 pub use selection::{CollectSeeds, ElectSeeds, KeepSeeds};
 pub use spacepoints::MakeSpacepoints;
-pub(crate) use spacepoints::{Spacepoint, Spacepoints};
-pub use strips::PlaceOthers;
-pub(crate) use strips::{MIN_STEREO, Side, Strips};
+pub(crate) use spacepoints::Spacepoints;
+pub use strips::MakeStripSpacepoints;
+pub(crate) use strips::{MIN_STEREO, StereoSide, StripGeometry};
 pub(crate) use tables::{COLUMNS, Cuts, Layer, Link, REGIONS, Tables};
+use traccc_model::records::Seed;
 pub use triplets::FindTriplets;
 pub(crate) use triplets::Triplet;
 use vecmem::View;
 
-use crate::kernel::{Count, Memory};
-
-/// Three measurements, from the inside out.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
-#[repr(C, align(16))]
-pub(crate) struct Seed {
-    pub measurements: [u32; 3],
-    pub event: u32,
-}
+use crate::candidates::PassOffsets;
 
 /// The seeds of a batch, ordered by pass, event and middle measurement.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Seeds {
     pub(crate) seeds: View<Seed>,
-    /// For each pass, the first seed of each event, and then the end of the last.
-    pub(crate) offsets: View<u32>,
-    pub(crate) stride: u32,
-    pub(crate) events: Count,
-}
-
-impl Seeds {
-    #[inline(always)]
-    pub(crate) fn first(&self, memory: Memory<'_>, pass: u32, event: u32) -> u32 {
-        self.offsets.get(memory.work, pass * self.stride + event)
-    }
-
-    /// The number of seeds up to the end of `pass`.
-    #[inline(always)]
-    pub(crate) fn end(&self, memory: Memory<'_>, pass: u32) -> u32 {
-        self.first(memory, pass, self.events.get(memory))
-    }
-
-    #[inline(always)]
-    pub(crate) fn len(&self, memory: Memory<'_>, pass: u32) -> u32 {
-        self.end(memory, pass) - self.first(memory, pass, 0)
-    }
+    pub(crate) offsets: PassOffsets,
 }
 
 /// Calls `heavy` with each index from `first` up to `end` that `is_viable`. All are tested first, so

@@ -1,13 +1,13 @@
 //! Keeping the best triplet of each middle point, unless better ones have its points.
 
 use algebra::{Integer, Mask, Real};
+use traccc_model::records::{Counter, NONE, Seed};
 use vecmem::{AppendView, Arena, View};
 
-use super::{Bins, Seed, Seeds, Triplet};
-use crate::NONE;
-use crate::batch::{Batch, Counter};
+use super::{Bins, Seeds, Triplet};
+use crate::batch::Batch;
 use crate::clustering::Measurements;
-use crate::kernel::{Capacity, ItemKernel, Memory};
+use crate::kernel::{ItemKernel, Memory};
 use crate::scan::Offsets;
 
 /// More triplets than any middle point can have.
@@ -109,7 +109,7 @@ impl<S: Real> ItemKernel for ElectSeeds<S> {
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        memory.filled(Capacity::Triplets, self.triplets)
+        memory.filled(self.triplets)
     }
 
     #[inline(always)]
@@ -189,7 +189,7 @@ pub struct CollectSeeds<S: Real> {
 impl<S: Real> CollectSeeds<S> {
     #[inline(always)]
     fn earlier(&self, memory: Memory<'_>) -> u32 {
-        if self.pass == 0 { 0 } else { self.seeds.end(memory, self.pass - 1) }
+        if self.pass == 0 { 0 } else { self.seeds.offsets.end(memory, self.pass - 1) }
     }
 }
 
@@ -198,26 +198,38 @@ impl<S: Real> ItemKernel for CollectSeeds<S> {
     const NAME: &'static str = "collect_seeds";
 
     fn capacity(&self) -> u32 {
-        self.election.top.len().max(self.seeds.stride)
+        self.election.top.len().max(self.seeds.offsets.stride)
     }
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
         let needed =
             u64::from(self.earlier(memory)) + u64::from(self.election.ranks.total.get(memory));
-        let items =
-            self.measurements.offsets.total.get(memory).max(self.seeds.events.get(memory) + 1);
-        if memory.fits(Capacity::Seeds, needed, self.seeds.seeds.len()) { items } else { 0 }
+        let items = self
+            .measurements
+            .offsets
+            .total
+            .get(memory)
+            .max(self.seeds.offsets.events.get(memory) + 1);
+        if memory.fits(self.seeds.offsets.capacity, needed, self.seeds.seeds.len()) {
+            items
+        } else {
+            0
+        }
     }
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, item: u32) {
         let (work, election, earlier) = (memory.work, &self.election, self.earlier(memory));
-        if item <= self.seeds.events.get(memory) {
+        if item <= self.seeds.offsets.events.get(memory) {
             let first = election
                 .ranks
                 .get(memory, self.measurements.offsets.get(memory, item * self.modules));
-            self.seeds.offsets.set(work, self.pass * self.seeds.stride + item, earlier + first);
+            self.seeds.offsets.values.set(
+                work,
+                self.pass * self.seeds.offsets.stride + item,
+                earlier + first,
+            );
         }
         if item < self.measurements.offsets.total.get(memory)
             && election.ranks.get(memory, item) != election.ranks.get(memory, item + 1)

@@ -2,31 +2,14 @@
 
 use algebra::{Integer, Lanewise, Mask, Real, Scalar, Transform3, Vector3, Wide};
 use detray::geometry::SurfacesView;
+use traccc_model::records::Spacepoint;
+use traccc_model::records::{CellGrid, Cluster, LocalMeasurement, unpack};
 use vecmem::View;
 
 use super::Tag;
-use crate::clustering::{Cluster, Measurements, Point, unpack};
+use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory, in_use};
-use crate::readout::{Design, Readout};
-
-/// A measurement in space, as seen from the beam spot.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(C, align(16))]
-pub(crate) struct Spacepoint<S: Scalar> {
-    pub position: Vector3<S>,
-    /// Negative for a strip that makes no point. `position` is then its middle.
-    pub r: S,
-}
-
-algebra::pod!(Spacepoint<S: Scalar> { position, r });
-algebra::wide!(Spacepoint<S: Scalar> { position, r });
-
-impl<S: Scalar> Spacepoint<S> {
-    #[inline(always)]
-    pub fn exists(&self) -> S::Mask {
-        S::ZERO.is_at_most(self.r)
-    }
-}
+use crate::readout::Readout;
 
 /// A spacepoint for each measurement, under the same index.
 #[derive(Clone, Copy, Debug)]
@@ -34,15 +17,13 @@ impl<S: Scalar> Spacepoint<S> {
 pub(crate) struct Spacepoints<S: Real> {
     pub points: View<Spacepoint<S>>,
     pub tags: View<Tag<S>>,
-    /// The rank of the best candidate that has the measurement; 0 while it is free.
-    pub bids: View<u64>,
-    /// The same of the accepted ones.
-    pub owners: View<u64>,
+    /// It is 1 once a candidate has the measurement, which later passes then make no seed of.
+    pub is_taken: View<u32>,
 }
 
 /// Makes the spacepoints, and from each cluster's length the slopes that its track can have.
 ///
-/// It takes every module for a plane of pixels. [`PlaceOthers`](super::PlaceOthers) mends the rest.
+/// It takes every module for a plane of pixels. [`MakeStripSpacepoints`](super::MakeStripSpacepoints) mends the rest.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct MakeSpacepoints<S: Scalar> {
@@ -75,11 +56,11 @@ impl<S: Scalar> ItemKernel for MakeSpacepoints<S> {
         let index = item.confined(lanes);
         let cluster: Cluster<S::Integer> = self.measurements.clusters.gather(work, index);
         let plane: Transform3<S> = self.surfaces.transforms(constants, cluster.module);
-        let local = self.measurements.points.gather::<Point<S>>(work, index).local;
+        let local = self.measurements.points.gather::<LocalMeasurement<S>>(work, index).local;
         let position = plane.point_to_global(local) - Vector3::splat(self.beam_spot);
         let r = position.perp();
 
-        let design: Design<S> = self.readout.design(constants, cluster.module);
+        let design: CellGrid<S> = self.readout.design(constants, cluster.module);
         let mut along_z = [S::ZERO, S::INFINITY];
         for axis in 0..2 {
             let is_along_z = S::of(0.999).is_below([plane.u.z, plane.v.z][axis].abs());
@@ -107,10 +88,7 @@ impl<S: Scalar> ItemKernel for MakeSpacepoints<S> {
         );
         lanes.for_each(
             #[inline(always)]
-            |lane| {
-                self.spacepoints.bids.set(work, index.lane(lane), 0);
-                self.spacepoints.owners.set(work, index.lane(lane), 0);
-            },
+            |lane| self.spacepoints.is_taken.set(work, index.lane(lane), 0),
         );
     }
 }
@@ -121,7 +99,7 @@ impl<S: Scalar> MakeSpacepoints<S> {
     fn slopes_in_sensor(
         &self,
         cluster: &Cluster<S::Integer>,
-        design: &Design<S>,
+        design: &CellGrid<S>,
         axis: usize,
     ) -> [S; 2] {
         let (low, high) = (unpack(cluster.low)[axis], unpack(cluster.high)[axis]);

@@ -1,14 +1,14 @@
 //! Spacepoints from stereo pairs of strips, and from modules that are not Cartesian planes.
 
 use core::ops::Range;
+use traccc_model::records::{Counter, NONE, Spacepoint};
 
 use algebra::{Real, Vector3};
 use detray::geometry::SurfacesView;
 use vecmem::View;
 
-use super::{Spacepoint, Spacepoints, slant};
-use crate::NONE;
-use crate::batch::{Batch, Counter};
+use super::{Spacepoints, slant};
+use crate::batch::Batch;
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory};
 use crate::scan::partition_point;
@@ -23,7 +23,7 @@ pub(crate) const MIN_STEREO: f64 = 0.005;
 /// A module, as one side of a stereo pair.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Side<S: Real> {
+pub(crate) struct StereoSide<S: Real> {
     /// Half the range of each coordinate.
     pub half: [S; 2],
     /// See [`variance_along`](Self::variance_along).
@@ -34,9 +34,9 @@ pub(crate) struct Side<S: Real> {
     pub is_back: u32,
 }
 
-algebra::pod!(Side<S: Real> { half, spread, partner, is_back });
+algebra::pod!(StereoSide<S: Real> { half, spread, partner, is_back });
 
-impl<S: Real> Side<S> {
+impl<S: Real> StereoSide<S> {
     /// The variance of a pair's spacepoint along its strip, from that `across` one strip, for a track of
     /// `curvature` (1/mm).
     ///
@@ -85,15 +85,15 @@ impl<S: Real> Strip<S> {
 /// What places a measurement of any kind in space.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Strips<S: Real> {
+pub(crate) struct StripGeometry<S: Real> {
     pub surfaces: SurfacesView<S>,
     pub beam_spot: Vector3<S>,
     /// By module. Empty if every measurement is of pixels on a plane.
-    pub sides: View<Side<S>>,
+    pub sides: View<StereoSide<S>>,
     pub measurements: Measurements<S>,
 }
 
-impl<S: Real> Strips<S> {
+impl<S: Real> StripGeometry<S> {
     /// A measurement, as seen from the beam spot. A drift distance is taken across a ray from there.
     #[inline(always)]
     pub fn get(&self, memory: Memory<'_>, index: u32) -> Strip<S> {
@@ -124,19 +124,19 @@ impl<S: Real> Strips<S> {
 /// keep all four. Other strips have no point, and are left to track finding.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct PlaceOthers<S: Real> {
+pub struct MakeStripSpacepoints<S: Real> {
     /// Of the softest wanted track, in 1/mm.
     pub(crate) max_curvature: S,
     /// The furthest that a track may start from the beam spot along z, in mm.
     pub(crate) max_z0: S,
     pub(crate) batch: Batch,
-    pub(crate) strips: Strips<S>,
+    pub(crate) strips: StripGeometry<S>,
     pub(crate) spacepoints: Spacepoints<S>,
 }
 
-impl<S: Real> ItemKernel for PlaceOthers<S> {
+impl<S: Real> ItemKernel for MakeStripSpacepoints<S> {
     type Item = u32;
-    const NAME: &'static str = "place_others";
+    const NAME: &'static str = "make_strip_spacepoints";
     const GRAIN: u32 = 2048;
 
     fn capacity(&self) -> u32 {
@@ -162,12 +162,12 @@ impl<S: Real> ItemKernel for PlaceOthers<S> {
     }
 }
 
-impl<S: Real> PlaceOthers<S> {
+impl<S: Real> MakeStripSpacepoints<S> {
     #[inline(always)]
     fn pair(&self, memory: Memory<'_>, index: u32, strip: &Strip<S>) -> Option<Vector3<S>> {
-        let Strips { surfaces, sides, measurements, .. } = &self.strips;
+        let StripGeometry { surfaces, sides, measurements, .. } = &self.strips;
         let module = measurements.clusters.get(memory.work, index).module;
-        let Side { partner, is_back, .. } = sides.get(memory.constants, module);
+        let StereoSide { partner, is_back, .. } = sides.get(memory.constants, module);
         let rivals = self.beside(memory, index, module);
         if partner == NONE {
             return None;

@@ -1,9 +1,8 @@
 //! What a pass knows of the detector, and what it asks of a seed.
 
 use algebra::{Integer, Mask, Real, Scalar};
+use traccc_model::records::NONE;
 use vecmem::{ConstArena, JaggedView, View};
-
-use crate::NONE;
 
 /// Bins in φ of every layer. A power of two, so that a mask wraps them.
 pub(crate) const COLUMNS: u32 = 128;

@@ -1,14 +1,12 @@
 //! Completing doublets with a bottom point.
 
 use algebra::{Integer, Mask, Scalar, Vector3, Wide};
+use traccc_model::records::{Counter, Spacepoint};
 use vecmem::AppendView;
 
 use super::window::{Bundle, Span};
-use super::{
-    Bins, Circle, Cuts, Doublet, Election, Layer, Link, Spacepoint, Tables, for_each_viable,
-};
-use crate::batch::Counter;
-use crate::kernel::{Capacity, ItemKernel, Memory, in_use};
+use super::{Bins, Circle, Cuts, Doublet, Election, Layer, Link, Tables, for_each_viable};
+use crate::kernel::{ItemKernel, Memory, in_use};
 
 /// Standard deviations by which a triplet's curvature and d0 may lie outside the cuts.
 const ACCEPTANCE_SIGMAS: f64 = 2.5;
@@ -64,7 +62,7 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        memory.filled(Capacity::Doublets, self.doublets)
+        memory.filled(self.doublets)
     }
 
     #[inline(always)]

@@ -1,8 +1,9 @@
 //! The part of a layer that a bundle of tracks through one point can reach.
 
 use algebra::{Lanewise, Mask, Scalar};
+use traccc_model::records::Spacepoint;
 
-use super::{Layer, Spacepoint, slant};
+use super::{Layer, slant};
 
 /// `middle ± half`.
 #[derive(Clone, Copy, Debug)]

@@ -2,13 +2,13 @@
 
 use algebra::{Real, Symmetric, Vector3};
 use simt::Block;
+use traccc_model::records::{NONE, PrimaryVertexRecord, VertexAssociation};
 
 use super::approach::{Normal, gradient};
 use super::finder::{REACH, background, damping, likelihood};
 use super::line::Line;
 use super::spots::Part;
-use super::{Association, Primary, PrimaryCuts, Site, Spot};
-use crate::NONE;
+use super::{PrimaryCuts, Site, Spot};
 use crate::scan::partition_point;
 
 /// It starts where the fit in z has ended.
@@ -21,7 +21,7 @@ pub(super) struct Fit<'a, S: Real> {
     pub spots: Part<'a, Spot<S>>,
     /// For each spot, 1 over the sum of its likelihoods.
     pub factors: Part<'a, S>,
-    pub vertices: Part<'a, Primary<S>>,
+    pub vertices: Part<'a, PrimaryVertexRecord<S>>,
 }
 
 impl<S: Real> Fit<'_, S> {
@@ -39,7 +39,7 @@ impl<S: Real> Fit<'_, S> {
                 );
                 vertices.set(
                     v,
-                    Primary {
+                    PrimaryVertexRecord {
                         position,
                         covariance,
                         chi2: zero,
@@ -77,7 +77,10 @@ impl<S: Real> Fit<'_, S> {
                     let sum_pt2 = vertices.get(v).sum_pt2;
                     best = if sum_pt2 > best.1 { (v, sum_pt2) } else { best };
                 }
-                vertices.set(best.0, Primary { is_hard_scatter: 1, ..vertices.get(best.0) });
+                vertices.set(
+                    best.0,
+                    PrimaryVertexRecord { is_hard_scatter: 1, ..vertices.get(best.0) },
+                );
             },
         );
     }
@@ -105,7 +108,7 @@ impl<S: Real> Fit<'_, S> {
 
     /// `vertex` with its sums anew and, if it `moves`, at its next position.
     #[inline(always)]
-    fn step(&self, vertex: Primary<S>, moves: bool) -> Primary<S> {
+    fn step(&self, vertex: PrimaryVertexRecord<S>, moves: bool) -> PrimaryVertexRecord<S> {
         let (beam_spot, zero) = (self.cuts.beam_spot, S::ZERO);
         let (off_beam, beam_weight) =
             (vertex.position - beam_spot, S::ONE / self.cuts.beam_width.squared());
@@ -113,7 +116,7 @@ impl<S: Real> Fit<'_, S> {
             information: Symmetric::from_diagonal([beam_weight, beam_weight, zero]),
             pull: Vector3 { z: zero, ..off_beam * -beam_weight },
         };
-        let mut sums = Primary {
+        let mut sums = PrimaryVertexRecord {
             chi2: off_beam.dot_xy(off_beam) * beam_weight,
             weight: zero,
             sum_pt2: zero,
@@ -149,16 +152,16 @@ impl<S: Real> Fit<'_, S> {
         );
         match normal.solve() {
             Some((step, covariance)) if moves => {
-                Primary { position: vertex.position + step, covariance, ..sums }
+                PrimaryVertexRecord { position: vertex.position + step, covariance, ..sums }
             }
-            _ => Primary { weight: vertex.weight, ..sums },
+            _ => PrimaryVertexRecord { weight: vertex.weight, ..sums },
         }
     }
 
     #[inline(always)]
-    pub fn associate(&self, track: u32) -> Association<S> {
+    pub fn associate(&self, track: u32) -> VertexAssociation<S> {
         let (line, vertices, zero) = (self.lines.get(track), self.vertices, S::ZERO);
-        let mut association = Association {
+        let mut association = VertexAssociation {
             weight: zero,
             ip_significance: zero,
             vertex: NONE,

@@ -1,10 +1,10 @@
 //! A track near the beam.
 
 use algebra::{Real, Symmetric, Symmetric2, Vector3};
+use traccc_model::records::Track;
 
 use super::approach::{Helix, gradient};
 use super::{PrimaryCuts, Spot};
-use crate::fitting::Track;
 
 /// A track where it passes the beam line. So near, it is straight.
 #[derive(Clone, Copy, Debug)]

@@ -6,13 +6,17 @@ mod adaptive;
 mod approach;
 mod beam;
 mod finder;
+#[cfg(feature = "std")]
+pub(crate) mod host;
 mod line;
 mod pair;
 mod primary;
 mod secondary;
 mod spots;
+#[cfg(feature = "std")]
+mod standalone;
 
-use algebra::{Gap, Real, Symmetric, Vector3};
+use algebra::{Real, Symmetric};
 use finder::Site;
 pub(crate) use pair::PairCuts;
 pub use primary::FindPrimaryVertices;
@@ -20,9 +24,13 @@ pub(crate) use primary::{PrimaryCuts, PrimaryScratch};
 pub use secondary::{CountPairs, FitPairs, ListDisplaced};
 pub(crate) use secondary::{Displaced, Pairs};
 use spots::Spot;
+#[cfg(feature = "std")]
+pub use standalone::{PerigeeTrack, find_primary_vertices};
+use traccc_model::records::Counter;
+use traccc_model::records::{PrimaryVertexRecord, SecondaryVertexRecord, VertexAssociation};
 use vecmem::View;
 
-use crate::batch::{Batch, Counter};
+use crate::batch::Batch;
 use crate::fitting::Tracks;
 use crate::kernel::Memory;
 use crate::scan::Offsets;
@@ -35,57 +43,14 @@ pub(crate) fn slots(tracks: u32) -> u32 {
     tracks / 2
 }
 
-/// A collision.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(C, align(16))]
-#[non_exhaustive]
-pub struct Primary<S: Real> {
-    /// mm.
-    pub position: Vector3<S>,
-    /// mm².
-    pub covariance: Symmetric3<S>,
-    /// Of its tracks by their weights, and of the beam line.
-    pub chi2: S,
-    /// The sum of its tracks' weights.
-    pub weight: S,
-    /// That of their weights times pT², in GeV².
-    pub sum_pt2: S,
-    /// Those of a weight above one half.
-    pub tracks: u32,
-    /// 1 for the one with the greatest `sum_pt2`, and else 0.
-    pub is_hard_scatter: u32,
-    pub(crate) padding: [u32; 2],
-}
-
-algebra::pod!(Primary<S: Real> {
-    position, covariance, chi2, weight, sum_pt2, tracks, is_hard_scatter, padding
-});
-
-/// What a track has to do with the primary vertices.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(C, align(16))]
-#[non_exhaustive]
-pub struct Association<S: Real> {
-    /// The probability that it is from `vertex`; or 0, if it is in no vertex's fit.
-    pub weight: S,
-    /// Its least distance from any primary vertex, in standard deviations; with none, from the beam line.
-    pub ip_significance: S,
-    /// Among those of its event: the likeliest, or else the nearest, or else `u32::MAX`.
-    pub vertex: u32,
-    pub(crate) padding: u32,
-    pub(crate) gap: Gap<S, 2>,
-}
-
-algebra::pod!(Association<S: Real> { weight, ip_significance, vertex, padding, gap });
-
 /// The primary vertices of a batch.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct PrimaryVertices<S: Real> {
     pub(crate) batch: Batch,
     pub(crate) track_offsets: Offsets,
-    pub(crate) vertices: View<Primary<S>>,
-    pub(crate) associations: View<Association<S>>,
+    pub(crate) vertices: View<PrimaryVertexRecord<S>>,
+    pub(crate) associations: View<VertexAssociation<S>>,
 }
 
 impl<S: Real> PrimaryVertices<S> {
@@ -97,54 +62,16 @@ impl<S: Real> PrimaryVertices<S> {
 
     /// One of them, by rising z.
     #[inline(always)]
-    pub fn get(&self, memory: Memory<'_>, event: u32, vertex: u32) -> Primary<S> {
+    pub fn get(&self, memory: Memory<'_>, event: u32, vertex: u32) -> PrimaryVertexRecord<S> {
         self.vertices.get(memory.work, slots(self.track_offsets.get(memory, event)) + vertex)
     }
 
     /// Of a track, by its place in the batch.
     #[inline(always)]
-    pub fn association(&self, memory: Memory<'_>, track: u32) -> Association<S> {
+    pub fn association(&self, memory: Memory<'_>, track: u32) -> VertexAssociation<S> {
         self.associations.get(memory.work, track)
     }
 }
-
-/// Where two tracks meet.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(C, align(16))]
-#[non_exhaustive]
-pub struct Secondary<S: Real> {
-    /// mm.
-    pub position: Vector3<S>,
-    /// mm².
-    pub covariance: Symmetric3<S>,
-    /// Of the pair there, in GeV.
-    pub momentum: Vector3<S>,
-    /// It has one degree of freedom.
-    pub chi2: S,
-    /// GeV.
-    pub mass: S,
-    /// From its primary vertex, in mm.
-    pub flight_distance: S,
-    /// That, over its error.
-    pub flight_significance: S,
-    /// Of the angle between the momentum and the flight.
-    pub cos_pointing: S,
-    /// The lesser of its tracks'.
-    pub ip_significance: S,
-    /// Among those of its event.
-    pub tracks: [u32; 2],
-    /// The one that it points to best, or `u32::MAX` if the event has none.
-    pub primary: u32,
-    /// The sum of its tracks'.
-    pub charge: i32,
-    pub(crate) padding: [u32; 2],
-    pub(crate) gap: Gap<S, 2>,
-}
-
-algebra::pod!(Secondary<S: Real> {
-    position, covariance, momentum, chi2, mass, flight_distance, flight_significance, cos_pointing,
-    ip_significance, tracks, primary, charge, padding, gap
-});
 
 /// The secondary vertices of a batch.
 #[derive(Clone, Copy, Debug)]
@@ -153,7 +80,7 @@ pub struct SecondaryVertices<S: Real> {
     pub(crate) tracks: Tracks<S>,
     /// For each place of a track, the first vertex of the displaced track that is listed there.
     pub(crate) offsets: Offsets,
-    pub(crate) vertices: View<Secondary<S>>,
+    pub(crate) vertices: View<SecondaryVertexRecord<S>>,
 }
 
 impl<S: Real> SecondaryVertices<S> {
@@ -166,7 +93,7 @@ impl<S: Real> SecondaryVertices<S> {
 
     /// The one at a place.
     #[inline(always)]
-    pub fn get(&self, memory: Memory<'_>, place: u32) -> Secondary<S> {
+    pub fn get(&self, memory: Memory<'_>, place: u32) -> SecondaryVertexRecord<S> {
         self.vertices.get(memory.work, place)
     }
 }

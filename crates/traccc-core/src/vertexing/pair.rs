@@ -1,10 +1,10 @@
 //! The vertex of two tracks.
 
 use algebra::{Real, Symmetric2, Vector3};
+use traccc_model::records::Track;
 
 use super::Symmetric3;
 use super::approach::{Helix, Normal, gradient};
-use crate::fitting::Track;
 
 /// Of the fit, which starts where the circles cross.
 const STEPS: u32 = 3;

@@ -2,6 +2,7 @@
 
 use algebra::{Real, Vector3};
 use simt::{Block, Words};
+use traccc_model::records::Counter;
 use vecmem::View;
 
 use super::adaptive::Fit;
@@ -10,7 +11,6 @@ use super::finder::Finder;
 use super::line::Line;
 use super::spots::{self, Part, SORT_ARRAYS};
 use super::{PrimaryVertices, Site, Spot, slots};
-use crate::batch::Counter;
 use crate::fitting::Tracks;
 use crate::kernel::{BlockKernel, Memory};
 

@@ -3,13 +3,12 @@
 use algebra::{Real, Symmetric, Vector3};
 use bytemuck::{Pod, Zeroable};
 use simt::{Block, Words};
+use traccc_model::records::{Counter, NONE, SecondaryVertexRecord};
 use vecmem::View;
 
 use super::approach::Helix;
 use super::pair::{Meeting, crossing, meet};
-use super::{PairCuts, PrimaryVertices, Secondary, SecondaryVertices, Symmetric3};
-use crate::NONE;
-use crate::batch::Counter;
+use super::{PairCuts, PrimaryVertices, SecondaryVertices, Symmetric3};
 use crate::kernel::{BlockKernel, Capacity, Memory};
 
 /// The partners that are looked through at one time.
@@ -38,6 +37,7 @@ pub(crate) struct Pairs<S: Real> {
     pub displaced: View<Displaced>,
     /// The number of vertices in the batch. The total of the offsets has only 32 bits, and could wrap.
     pub total: View<u64>,
+    pub capacity: Capacity,
     pub secondaries: SecondaryVertices<S>,
 }
 
@@ -84,7 +84,12 @@ impl<S: Real> Pairs<S> {
 
     /// The vertex of the entry `first` with the track at the place `partner`, if they make one.
     #[inline(always)]
-    fn vertex(&self, memory: Memory<'_>, first: &Displaced, partner: u32) -> Option<Secondary<S>> {
+    fn vertex(
+        &self,
+        memory: Memory<'_>,
+        first: &Displaced,
+        partner: u32,
+    ) -> Option<SecondaryVertexRecord<S>> {
         let (all, cuts) = (&self.secondaries.tracks, &self.cuts);
         let places = [first.track, partner];
         let tracks = [all.get(memory, places[0]), all.get(memory, places[1])];
@@ -105,7 +110,7 @@ impl<S: Real> Pairs<S> {
         let significance =
             |track: usize| self.primaries.association(memory, places[track]).ip_significance;
         (cos_pointing >= cuts.min_cos_pointing && flight_significance.is_finite()).then_some(
-            Secondary {
+            SecondaryVertexRecord {
                 position,
                 covariance,
                 momentum,
@@ -269,11 +274,7 @@ impl<S: Real> BlockKernel for FitPairs<S> {
     #[inline(always)]
     fn blocks(&self, memory: Memory<'_>) -> u32 {
         let SecondaryVertices { tracks, vertices, .. } = &self.0.secondaries;
-        let fits = memory.fits(
-            Capacity::SecondaryVertices,
-            self.0.total.get(memory.work, 0),
-            vertices.len(),
-        );
+        let fits = memory.fits(self.0.capacity, self.0.total.get(memory.work, 0), vertices.len());
         if fits { tracks.count(memory) } else { 0 }
     }
 

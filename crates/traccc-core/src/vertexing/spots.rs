@@ -2,9 +2,9 @@
 
 use algebra::{Gap, Real};
 use simt::{Block, Words};
+use traccc_model::records::NONE;
 use vecmem::{Arena, Plain, View};
 
-use crate::NONE;
 use crate::scan::partition_point;
 
 /// Words of scratch for each track.

@@ -7,7 +7,7 @@ use detray::stepper::{HelixStepper, Stepper, propagate_to_plane};
 use detray::units::TESLA;
 use detray::{Crossing, FreeState};
 use fastrand::Rng;
-use traccc_core::kalman::{Point, Prediction};
+use traccc_core::kalman::{LocalMeasurement, Prediction};
 use vecmem::ConstArena;
 
 pub const BZ: f64 = 2.0 * TESLA;
@@ -17,7 +17,7 @@ pub struct Track<S: Scalar> {
     pub state: FreeState<S>,
     pub covariance: Symmetric5<S>,
     pub module: Transform3<S>,
-    pub point: Point<S>,
+    pub point: LocalMeasurement<S>,
 }
 
 impl<S: Scalar> Track<S> {
@@ -42,7 +42,10 @@ impl<S: Scalar> Track<S> {
             state,
             covariance: Symmetric5::from_diagonal([1e-2, 1e-2, 1e-5, 1e-5, 1e-3].map(S::of)),
             module: Transform3::rotation(from_fn(|_| between(-0.3, 0.3)).into()).then(&facing),
-            point: Point { local: from_fn(|_| between(-0.2, 0.2)), variance: [S::of(2.5e-3); 2] },
+            point: LocalMeasurement {
+                local: from_fn(|_| between(-0.2, 0.2)),
+                variance: [S::of(2.5e-3); 2],
+            },
         }
     }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use traccc_core::host::Detector;
+use traccc_model::Detector;
 
 use super::files::{NamedFile, hex_digest};
 use crate::Error;

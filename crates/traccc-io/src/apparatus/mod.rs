@@ -10,7 +10,7 @@ mod record;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use traccc_core::host::{Conditions, Detector, MagneticField};
+use traccc_model::{Conditions, Detector, MagneticField};
 
 use self::description::{BUILT_IN, Description, Field, Material, Readout, file_or_keyword};
 use self::files::NamedFile;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use traccc_core::host::MagneticField;
+use traccc_model::MagneticField;
 
 use super::description::{BUILT_IN, Description, Field, Material};
 use super::files::NamedFile;

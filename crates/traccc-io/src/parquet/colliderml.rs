@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 
 use parquet::errors::Result;
 use parquet::file::reader::{FileReader, SerializedFileReader};
-use traccc_core::host::{Conditions, Detector, Event};
+use traccc_model::{Conditions, Detector, Event};
 
 use super::read::{Column, fault, group_rows, guarded};
 use super::value::Value;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use traccc_core::host::{self, Detector, Event, EventMemory, RecordHeader, checksum};
+use traccc_model::{Detector, Event, EventMemory, RecordHeader, checksum};
 
 use super::{FOOTER_WORDS, HEADER_WORDS, INDEX_MAGIC, MAGIC, VERSION};
 use crate::Error;
@@ -127,7 +127,7 @@ impl RawFile {
         ((self.offsets[places.end] - self.offsets[places.start]) / 8) as usize
     }
 
-    /// The event at `place`, for a reconstructor of [`Input::Raw`](host::Input::Raw). The kernels check its body.
+    /// The event at `place`, for a reconstructor of [`Input::Raw`](traccc_model::Input::Raw). The kernels check its body.
     pub fn event(&self, place: usize) -> Result<Event, Error> {
         let memory = Box::new(vec![0; self.words(place..place + 1)]);
         self.events(place..place + 1, memory).swap_remove(0)
@@ -181,8 +181,8 @@ impl RawFile {
     }
 
     /// Names this file in an `error` that its events have led to.
-    pub fn blame(&self, error: &host::Error) -> Option<Error> {
-        matches!(error, host::Error::Damaged { .. })
+    pub fn blame(&self, error: &traccc_model::Error) -> Option<Error> {
+        matches!(error, traccc_model::Error::Damaged { .. })
             .then(|| Error::in_file(self.path.display(), error))
     }
 }

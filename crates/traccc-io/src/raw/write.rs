@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use traccc_core::host::{Detector, Error, Event, checksum};
+use traccc_model::{Detector, Error, Event, checksum};
 
 use super::{HEADER_WORDS, INDEX_MAGIC, MAGIC, VERSION};
 

@@ -2,7 +2,7 @@
 
 use std::io::Result;
 
-use traccc_core::host::results::Precision;
+use traccc_model::results::Precision;
 
 use super::sheet::{Field, Sheet, Type, columns};
 

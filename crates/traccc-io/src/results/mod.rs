@@ -10,7 +10,7 @@ use std::io::{Result, Write};
 pub use columns::Column;
 use columns::Columns;
 use sheet::{Csv, Sheet};
-use traccc_core::host::results::Reconstruction;
+use traccc_model::results::Reconstruction;
 
 /// How a table is stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use std::io::{Result, Write};
 
-use traccc_core::host::results::Precision;
+use traccc_model::results::Precision;
 
 /// What a column holds.
 #[derive(Clone, Copy)]

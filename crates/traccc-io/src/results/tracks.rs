@@ -2,7 +2,7 @@
 
 use std::io::Result;
 
-use traccc_core::host::results::{FitStatus, Hit, Reconstruction};
+use traccc_model::results::{FitStatus, Hit, Reconstruction};
 
 use super::sheet::Field::{Id, Reals, Whole, Word};
 use super::sheet::{Sheet, Type};

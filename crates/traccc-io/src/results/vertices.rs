@@ -2,7 +2,7 @@
 
 use std::io::Result;
 
-use traccc_core::host::results::Reconstruction;
+use traccc_model::results::Reconstruction;
 
 use super::sheet::Field::{self, Id, Reals, Whole};
 use super::sheet::{Sheet, Type};

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 
 use serde::{Deserialize, Serialize};
-use traccc_core::host::{Detector, Event, EventChecksum};
+use traccc_model::{Detector, Event, EventChecksum};
 
 use crate::table::Table;
 use crate::{Error, Source};

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use traccc_core::host::results::Counts;
+use traccc_model::results::Counts;
 
 use super::{Digest, Entry, Header, RECORD, Record};
 use crate::table::Table;

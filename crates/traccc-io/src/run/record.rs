@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use traccc_core::host::results::Counts;
+use traccc_model::results::Counts;
 
 use super::Digest;
 use crate::field::FieldName;

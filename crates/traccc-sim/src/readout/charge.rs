@@ -1,7 +1,7 @@
 //! Charge sharing among cells, in proportion to the path length in each.
 
 use algebra::Scalar;
-use traccc_core::host::Segmentation;
+use traccc_model::Segmentation;
 
 use super::Sensor;
 use crate::Hit;

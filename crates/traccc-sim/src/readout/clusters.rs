@@ -1,7 +1,7 @@
 //! Clustering for the truth. It is separate from the tracker's, so that the truth does not come
 //! from the code under test.
 
-use traccc_core::host::Segmentation;
+use traccc_model::Segmentation;
 
 use super::charge::FiredCell;
 use super::{ModuleOutput, Sensor};

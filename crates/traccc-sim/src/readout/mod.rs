@@ -7,7 +7,7 @@ mod smearing;
 
 use rayon::prelude::*;
 use sensor::Sensor;
-use traccc_core::host::{Conditions, Detector};
+use traccc_model::{Conditions, Detector};
 
 use crate::error::require;
 use crate::random::{StreamKind, Streams};

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use algebra::{Transform3, Vector3};
 use detray::builder::{Mask, Module};
 use detray::geometry::Frame;
-use traccc_core::host::{Conditions, Detector, Segmentation};
+use traccc_model::{Conditions, Detector, Segmentation};
 
 use crate::random::Random;
 use crate::{Hit, Measurement};

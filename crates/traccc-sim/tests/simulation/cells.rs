@@ -3,7 +3,7 @@
 use algebra::{Transform3, Vector3};
 use detray::builder::{Mask, Telescope};
 use detray::geometry::{Ring, Straw};
-use traccc_core::host::{Detector, Segmentation};
+use traccc_model::{Detector, Segmentation};
 use traccc_sim::{Cell, Gun, Measurement, SimulatedEvent};
 
 use crate::support::*;

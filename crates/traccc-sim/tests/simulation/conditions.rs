@@ -1,6 +1,6 @@
 //! Alignment, dead modules, Lorentz shifts and the beam spot.
 
-use traccc_core::host::Conditions;
+use traccc_model::Conditions;
 use traccc_sim::SimulatedEvent;
 
 use crate::support::*;

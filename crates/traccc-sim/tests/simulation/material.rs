@@ -1,6 +1,6 @@
 //! Scattering and energy loss in 1 mm of silicon.
 
-use traccc_core::host::Detector;
+use traccc_model::Detector;
 use traccc_sim::{Fate, Hit, SimulatorBuilder};
 
 use crate::support::*;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use detray::builder::{Geometry, Mask, Sheet, Telescope};
 use detray::geometry::Rectangle;
 use detray::material::Material;
-use traccc_core::host::{Detector, MagneticField, Segmentation};
+use traccc_model::{Detector, MagneticField, Segmentation};
 use traccc_sim::{Barcode, Gun, Particle, Recording, Simulator, SimulatorBuilder, Species};
 
 pub static TRACKML: LazyLock<Detector> =

@@ -1,6 +1,6 @@
 //! Paths through the detector, and what becomes of particles.
 
-use traccc_core::host::MagneticField;
+use traccc_model::MagneticField;
 use traccc_sim::{Barcode, Fate, Gun, Particle, Simulator};
 
 use crate::support::*;
@@ -95,7 +95,7 @@ fn invalid_settings_and_particles_are_refused() {
         (base().smear([0.0, 1.0]), "smearing"),
         (base().noise(1e9), "noise"),
         (base().field(MagneticField::uniform(f64::NAN)), "field"),
-        (ideal(&traccc_core::host::Detector::without_cells(planes(1.0))), "digitization"),
+        (ideal(&traccc_model::Detector::without_cells(planes(1.0))), "digitization"),
     ];
     for (builder, word) in refused {
         let error = builder.build().unwrap_err().to_string();

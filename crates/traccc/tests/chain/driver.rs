@@ -3,7 +3,7 @@
 
 use std::process::Command;
 
-use traccc::sequence::{Launcher, PerTrack, Stage, Tracks};
+use traccc::sequence::{DeviceCode, Launcher, PerTrack, Stage, Tracks};
 use traccc::{Backend, Error};
 use traccc_core::kernel::{ItemKernel, Memory};
 
@@ -88,16 +88,19 @@ impl ItemKernel for Trap {
     fn run(&self, _: Memory<'_>, _: u32) {}
 }
 
+/// A module whose only kernel traps.
+const TRAP: &str = ".version 6.3\n.target sm_75\n.address_size 64
+        .visible .entry fault(.param .u64 a, .param .u64 b, .param .align 4 .b8 c[8], .param .u32 d,
+            .param .align 4 .b8 e[4]) { trap; }";
+
 // SAFETY: it touches no memory.
 unsafe impl Stage<f32> for Trap {
     const NAME: &'static str = "faulty";
-    const PTX: &'static str = ".version 6.3\n.target sm_75\n.address_size 64
-        .visible .entry fault(.param .u64 a, .param .u64 b, .param .align 4 .b8 c[8], .param .u32 d,
-            .param .align 4 .b8 e[4]) { trap; }";
+    const DEVICE_CODE: &'static [DeviceCode] = &[DeviceCode::new("cuda", TRAP)];
     type Inputs = (Tracks<f32>,);
     type Outputs = (PerTrack<u32>,);
 
-    fn launch(&self, _: Self::Inputs, _: Self::Outputs, launcher: &mut Launcher<'_>) {
+    fn launch<L>(&self, _: Self::Inputs, _: Self::Outputs, launcher: &mut Launcher<'_>) {
         launcher.items(*self);
     }
 }

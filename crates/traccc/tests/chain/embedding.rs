@@ -82,11 +82,10 @@ struct Gate(Arc<Mutex<u32>>);
 // SAFETY: it launches nothing.
 unsafe impl Stage<f32> for Gate {
     const NAME: &'static str = "gate";
-    const PTX: &'static str = "";
     type Inputs = (Tracks<f32>,);
     type Outputs = ();
 
-    fn launch(&self, _: Self::Inputs, (): (), _: &mut Launcher<'_>) {
+    fn launch<L>(&self, _: Self::Inputs, (): (), _: &mut Launcher<'_>) {
         *self.0.lock().unwrap() += 1;
     }
 }

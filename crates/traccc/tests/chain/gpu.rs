@@ -1,17 +1,13 @@
 //! The GPU against the CPU with and without SIMD, bit for bit. Run with `-- --ignored` where there is a card.
 
-use std::sync::Arc;
-
 use traccc::{
     Backend, Event, Given, Input, Keep, MagneticField, NavigatorKind, Precision, Preset,
     ReconstructorBuilder, StepperKind, Until,
 };
-use traccc_core::host::Worker;
-use traccc_cuda::{CudaStream, Gpu, Program};
 
 use crate::conditions::{rough, simulate};
 use crate::family::{ALGORITHMS, awkward_timed_cells, clustering, rules, timed_event};
-use crate::invariance::{hard_events, mixed_events, one_by_one, whole_chain, with_any_simd};
+use crate::invariance::{hard_events, with_any_simd};
 use crate::raw::{check_damage, from_bytes, to_bytes};
 use crate::selections::choosy;
 use crate::simulated::*;
@@ -82,12 +78,7 @@ fn for_each_preset_and_given_lists() {
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn when_buffers_overflow() {
-    let program = Program::<f32>::new(Gpu::open(0).unwrap(), &whole_chain(), false).unwrap();
-    let mut worker = Worker::new(CudaStream::new(Arc::new(program)).unwrap()).without_guesses();
-    let events = mixed_events();
-    let expected = one_by_one(&events);
-    assert!(worker.process_all(&events).unwrap() == expected);
-    assert!(worker.arenas() > 4);
+    crate::invariance::buffers_overflow_on(&*traccc::open_gpu(0).unwrap());
 }
 
 fn agree(builder: &ReconstructorBuilder, event: &Event) {

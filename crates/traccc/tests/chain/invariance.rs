@@ -1,13 +1,10 @@
 //! What must not change a result.
 
-use std::sync::Arc;
-
 use traccc::io::DetectorFiles;
 use traccc::{
     Error, Event, Precision, Preset, Reconstruction, ReconstructorBuilder, Simd, StepperKind,
 };
-use traccc_core::host::{Chain, Setup, Worker};
-use traccc_cpu::CpuStream;
+use traccc_core::runtime::{Device, Setup, Worker};
 
 use crate::support::*;
 
@@ -91,9 +88,12 @@ fn instructions_that_the_processor_lacks_are_refused() {
 
 #[test]
 fn buffers_that_overflow() {
-    let chain = Chain::<f32>::new(&whole_chain());
-    let mut worker = Worker::new(CpuStream::new(Arc::new(chain.unwrap()), Simd::best()).unwrap())
-        .without_guesses();
+    buffers_overflow_on(&traccc_cpu::Cpu::new(1, Simd::best()).unwrap());
+}
+
+pub fn buffers_overflow_on(device: &dyn Device) {
+    let stream = device.load(&whole_chain(), false).unwrap().new_stream().unwrap();
+    let mut worker = Worker::new(stream).without_guesses();
     let events = mixed_events();
     assert!(worker.process_all(&events).unwrap() == one_by_one(&events));
     let arenas = worker.arenas();

@@ -6,7 +6,7 @@ use tempfile::NamedTempFile;
 use traccc::config::Algorithm;
 use traccc::io::{RawFile, RawWriter};
 use traccc::{Error, Event, Input, Reconstructor, ReconstructorBuilder, Until};
-use traccc_core::host::checksum;
+use traccc_model::checksum;
 
 use crate::cli::Shell;
 use crate::family::{awkward_timed_cells, clustering, rules, timed_event};

@@ -55,11 +55,10 @@ struct Double;
 // SAFETY: an item writes only its own element. No GPU runs it.
 unsafe impl Stage<f32> for Count {
     const NAME: &'static str = "count";
-    const PTX: &'static str = "";
     type Inputs = (Tracks<f32>,);
     type Outputs = (HitCounts,);
 
-    fn launch(
+    fn launch<L>(
         &self,
         (tracks,): Self::Inputs,
         (counts,): Self::Outputs,
@@ -72,11 +71,10 @@ unsafe impl Stage<f32> for Count {
 // SAFETY: as above.
 unsafe impl Stage<f32> for Double {
     const NAME: &'static str = "double";
-    const PTX: &'static str = "";
     type Inputs = (Tracks<f32>, HitCounts);
     type Outputs = (PerTrack<u32>,);
 
-    fn launch(
+    fn launch<L>(
         &self,
         (tracks, counts): Self::Inputs,
         (twice,): Self::Outputs,

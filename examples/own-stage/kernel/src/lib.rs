@@ -6,8 +6,9 @@ use algebra::{Real, Scalar};
 use bytemuck::{Pod, Zeroable};
 use simt::Block;
 use traccc_core::batch::Batch;
-use traccc_core::fitting::{Track, Tracks};
+use traccc_core::fitting::Tracks;
 use traccc_core::kernel::{BlockKernel, Memory};
+use traccc_core::records::Track;
 use traccc_core::vertexing::PrimaryVertices;
 use vecmem::View;
 
@@ -95,7 +96,7 @@ impl BlockKernel for Isolate {
 }
 
 #[cfg(target_arch = "nvptx64")]
-traccc_core::entries! { blocks:
+traccc_ptx::entries! { blocks:
     isolate = Isolate;
 }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use traccc::io::table::Table;
 use traccc::io::{self, ColliderMlHits, EventFile, RawFile};
 use traccc::{Conditions, Detector, Event, EventMemory};
-pub use traccc_core::host::pageable_memory as pageable;
+pub use traccc_model::pageable_memory as pageable;
 
 use crate::flags::Shard;
 

@@ -6,7 +6,6 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use traccc::io::{ApparatusRecord, Needs};
 use traccc::{Conditions, Config, Reconstructor, ReconstructorBuilder, io};
-use traccc_cuda::Gpu;
 
 use super::Apparatus;
 use super::apparatus::warn;
@@ -93,7 +92,7 @@ pub struct Prepared {
     form: Form,
     pub events: Events,
     /// Keeps the driver started.
-    _gpu: Option<Gpu>,
+    _gpu: Option<std::sync::Arc<dyn traccc_core::runtime::Device>>,
 }
 
 impl Prepared {
@@ -162,7 +161,7 @@ impl Setup {
         let (apparatus, gpu) = std::thread::scope(|scope| {
             let wants_gpu = self.backend.get() != traccc::Backend::Cpu;
             let gpu = wants_gpu.then(|| {
-                scope.spawn(|| Gpu::open(self.devices.as_ref().map_or(0, |all| all[0])).ok())
+                scope.spawn(|| traccc::open_gpu(self.devices.as_ref().map_or(0, |all| all[0])).ok())
             });
             let apparatus = resolve(Needs { cells, field: has_tracks, material: has_tracks });
             (apparatus, gpu.and_then(|gpu| gpu.join().ok()?))

@@ -1,0 +1,185 @@
+//! The implementation of [`Block`] on an NVIDIA GPU.
+#![allow(unsafe_code)]
+
+use core::arch::{asm, global_asm};
+
+use super::thread::{self, WARP_SIZE};
+use crate::{Block, RESERVED_WORDS, Words};
+
+// Through a Rust pointer, shared memory would be reached by slow generic loads and stores.
+global_asm!(".extern .shared .align 16 .b8 simt_shared[];");
+
+/// An array of 32-bit words in a GPU block's shared memory. Indices are not checked.
+#[derive(Clone, Copy, Debug)]
+pub struct SharedWords {
+    address: u32,
+}
+
+impl Words for SharedWords {
+    #[inline(always)]
+    fn get(self, i: u32) -> u32 {
+        let value: u32;
+        // SAFETY: in bounds by the promise made to `DeviceBlock::new`.
+        unsafe {
+            asm!("ld.shared.u32 {}, [{}];", out(reg32) value, in(reg32) self.address + 4 * i,
+                options(nostack, readonly));
+        }
+        value
+    }
+
+    #[inline(always)]
+    fn set(self, i: u32, value: u32) {
+        // SAFETY: as in `get`.
+        unsafe {
+            asm!("st.shared.u32 [{}], {};", in(reg32) self.address + 4 * i, in(reg32) value,
+                options(nostack));
+        }
+    }
+
+    #[inline(always)]
+    fn fetch_add(self, i: u32, value: u32) -> u32 {
+        let old: u32;
+        // SAFETY: as in `get`.
+        unsafe {
+            asm!("atom.shared.add.u32 {}, [{}], {};", out(reg32) old,
+                in(reg32) self.address + 4 * i, in(reg32) value, options(nostack));
+        }
+        old
+    }
+
+    #[inline(always)]
+    fn fetch_min(self, i: u32, value: u32) -> u32 {
+        let old: u32;
+        // SAFETY: as in `get`.
+        unsafe {
+            asm!("atom.shared.min.u32 {}, [{}], {};", out(reg32) old,
+                in(reg32) self.address + 4 * i, in(reg32) value, options(nostack));
+        }
+        old
+    }
+
+    #[inline(always)]
+    fn part(self, start: u32, _len: u32) -> Self {
+        Self { address: self.address + 4 * start }
+    }
+}
+
+/// The [`Block`] that this GPU thread belongs to.
+#[derive(Debug)]
+pub struct DeviceBlock {
+    reserved: SharedWords,
+}
+
+impl DeviceBlock {
+    /// Returns the block of the calling thread.
+    ///
+    /// # Safety
+    ///
+    /// The block must be whole warps in x, launched with [`RESERVED_WORDS`] of dynamic shared
+    /// memory plus all that the kernel indexes.
+    #[inline(always)]
+    pub unsafe fn new() -> Self {
+        let address: u32;
+        // SAFETY: takes the address of the array declared above.
+        unsafe {
+            asm!("mov.u32 {}, simt_shared;", out(reg32) address, options(nostack, pure, nomem))
+        };
+        Self { reserved: SharedWords { address } }
+    }
+
+    /// Waits for every thread of the block, and returns whether `condition` is true in any of them.
+    #[inline(always)]
+    pub fn any(&self, condition: bool) -> bool {
+        self.scan_threads(condition.into()).1 > 0
+    }
+
+    /// Returns the sum of `value` over the threads before this one, and its sum over all threads.
+    #[inline(always)]
+    fn scan_threads(&self, value: u32) -> (u32, u32) {
+        let (warp, lane) = (thread::thread_idx_x() / WARP_SIZE, thread::thread_idx_x() % WARP_SIZE);
+        let in_warp = scan_warp(value, lane);
+        if lane == WARP_SIZE - 1 {
+            self.reserved.set(warp, in_warp);
+        }
+        thread::sync_threads();
+        let of_warp =
+            if lane < thread::block_dim_x() / WARP_SIZE { self.reserved.get(lane) } else { 0 };
+        thread::sync_threads();
+        let warps = scan_warp(of_warp, lane);
+        let before = thread::warp_shuffle(warps.wrapping_sub(of_warp), warp);
+        (
+            before.wrapping_add(in_warp).wrapping_sub(value),
+            thread::warp_shuffle(warps, WARP_SIZE - 1),
+        )
+    }
+}
+
+/// Returns the inclusive prefix sum of `value` over a warp.
+#[inline(always)]
+fn scan_warp(mut value: u32, lane: u32) -> u32 {
+    for step in 0..WARP_SIZE.ilog2() {
+        let below = thread::warp_shuffle_up(value, 1 << step);
+        if lane >= 1 << step {
+            value = value.wrapping_add(below);
+        }
+    }
+    value
+}
+
+/// Calls `item` for this thread's share of `0..n`, in steps of the block's size.
+#[inline(always)]
+fn strided(n: u32, mut item: impl FnMut(u32)) {
+    let mut i = thread::thread_idx_x();
+    while i < n {
+        item(i);
+        i += thread::block_dim_x();
+    }
+}
+
+impl Block for DeviceBlock {
+    type Shared = SharedWords;
+
+    #[inline(always)]
+    fn shared(&self) -> SharedWords {
+        self.reserved.part(RESERVED_WORDS, u32::MAX)
+    }
+
+    #[inline(always)]
+    fn for_each(&self, n: u32, item: impl FnMut(u32)) {
+        strided(n, item);
+        thread::sync_threads();
+    }
+
+    #[inline(always)]
+    fn sum(&self, n: u32, mut value: impl FnMut(u32) -> u32) -> u32 {
+        let mut own = 0u32;
+        strided(
+            n,
+            #[inline(always)]
+            |i| own = own.wrapping_add(value(i)),
+        );
+        self.scan_threads(own).1
+    }
+
+    #[inline(always)]
+    fn scan(
+        &self,
+        n: u32,
+        mut value: impl FnMut(u32) -> u32,
+        mut store: impl FnMut(u32, u32, u32),
+    ) -> u32 {
+        let (mut first, mut total) = (0, 0u32);
+        while first < n {
+            let i = first + thread::thread_idx_x();
+            let own = if i < n { value(i) } else { 0 };
+            let (before, all) = self.scan_threads(own);
+            if i < n {
+                store(i, total.wrapping_add(before), own);
+            }
+            total = total.wrapping_add(all);
+            first += thread::block_dim_x();
+        }
+        thread::sync_threads();
+        total
+    }
+}

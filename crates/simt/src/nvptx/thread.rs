@@ -1,0 +1,68 @@
+//! Thread indices, barriers and warp shuffles, under the names that rust-cuda's `cuda_std` gives
+//! them.
+//!
+//! Barriers and shuffles are LLVM intrinsics, not `asm!`: the optimiser duplicates `asm!` across
+//! branches, and the threads of a block then wait at different barriers.
+#![allow(unsafe_code)]
+
+use core::arch::nvptx;
+
+/// The number of threads in a warp, the group that executes in lockstep.
+pub const WARP_SIZE: u32 = 32;
+
+unsafe extern "C" {
+    #[link_name = "llvm.nvvm.shfl.sync.up.i32"]
+    fn shfl_up(mask: u32, value: u32, delta: u32, clamp: u32) -> u32;
+    #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
+    fn shfl_idx(mask: u32, value: u32, lane: u32, clamp: u32) -> u32;
+}
+
+macro_rules! register {
+    ($(#[$doc:meta] $name:ident = $intrinsic:ident;)+) => {$(
+        #[$doc]
+        #[inline(always)]
+        pub fn $name() -> u32 {
+            // SAFETY: reads a special register.
+            unsafe { nvptx::$intrinsic() as u32 }
+        }
+    )+};
+}
+
+register! {
+    /// Returns this thread's index in its block.
+    thread_idx_x = _thread_idx_x;
+    /// Returns this block's index in the grid.
+    block_idx_x = _block_idx_x;
+    /// Returns the number of threads in a block.
+    block_dim_x = _block_dim_x;
+    /// Returns the number of blocks in the grid.
+    grid_dim_x = _grid_dim_x;
+}
+
+/// Returns this thread's index in the whole grid.
+#[inline(always)]
+pub fn index_1d() -> u32 {
+    block_idx_x() * block_dim_x() + thread_idx_x()
+}
+
+/// Waits for every thread of the block.
+#[inline(always)]
+pub fn sync_threads() {
+    // SAFETY: a barrier touches no memory.
+    unsafe { nvptx::_syncthreads() }
+}
+
+/// Returns the `value` of the lane `delta` below this one, or this lane's own if there is none.
+/// Every thread of the warp must call it.
+#[inline(always)]
+pub fn warp_shuffle_up(value: u32, delta: u32) -> u32 {
+    // SAFETY: a shuffle touches no memory.
+    unsafe { shfl_up(u32::MAX, value, delta, 0) }
+}
+
+/// Returns the `value` of lane `lane` of this warp. Every thread of the warp must call it.
+#[inline(always)]
+pub fn warp_shuffle(value: u32, lane: u32) -> u32 {
+    // SAFETY: a shuffle touches no memory.
+    unsafe { shfl_idx(u32::MAX, value, lane, WARP_SIZE - 1) }
+}

@@ -1,0 +1,233 @@
+//! The stages that sort cells, label their clusters, and make a measurement of each cluster.
+#![allow(unsafe_code)]
+
+use std::f64::consts::TAU;
+use std::marker::PhantomData;
+
+use algebra::{Real, Scalar};
+use detray::geometry::Frame;
+use traccc_model::config::Centre;
+use traccc_model::records::{Algorithm, Cell, ClusterSize, Counter};
+use traccc_model::{Error, Input};
+use vecmem::View;
+
+use super::{
+    ClusterCells, CountMeasurements, LabelByRule, LabelClusters, Labelling, MakeMeasurements,
+    Measurements, Members, PARTITION_CELLS, PartitionCells, Partitions, PlaceSeamClusters,
+    RegroupCells, Rule, SCRATCH_ARRAYS, Seams, SortCells,
+};
+use crate::batch::Batch;
+use crate::input::Cells;
+use crate::input::host::modules;
+use crate::readout::Readout;
+use crate::runtime::{
+    Const, Constant, Constants, Data, GrowingBuffer, Launcher, Placer, Region, Rows, Stage,
+};
+use crate::scan::{ClearCounts, Offsets};
+
+pub(crate) const MEASUREMENTS: GrowingBuffer =
+    GrowingBuffer { name: "measurements", per_cell: 0.29 };
+
+impl Constant for Seams {
+    /// Lists the cylinders and rings whose cells go all the way round, to within half a cell.
+    fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
+        let detector = constants.detector();
+        let closed_bins = (0..).zip(detector.geometry().modules()).map(|(index, module)| {
+            let mask = &module.surface().mask;
+            let periods = match mask.frame() {
+                Frame::Cylinder => [TAU * mask.bounds()[0], 0.0],
+                Frame::Polar => [0.0, TAU],
+                _ => [0.0; 2],
+            };
+            let Some(cells) = detector.segmentation_at(index) else { return [0; 2] };
+            [0, 1].map(|axis| {
+                let gap = periods[axis] - (cells.max[axis] - cells.min[axis]);
+                let is_closed = cells.bins[axis] > 2 && gap.abs() <= 0.5 * cells.pitch()[axis];
+                if is_closed { cells.bins[axis] } else { 0 }
+            })
+        });
+        let closed_bins: Vec<_> = closed_bins.collect();
+        let has_seams = closed_bins.iter().any(|&bins| bins != [0; 2]);
+        Ok(Seams(constants.store(if has_seams { &closed_bins } else { &[] })?))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct SortedCells {
+    partitions: Partitions,
+    cells_per_row: View<f32>,
+    sorted: View<Cell>,
+    times: View<f32>,
+}
+
+impl<S: Real> Data<S> for SortedCells {
+    const NAME: &'static str = "sorted cells";
+
+    fn place(placer: &mut Placer<'_, S>) -> Self {
+        let (room, cells) = (placer.room, placer.get::<Cells>());
+        Self {
+            partitions: Partitions {
+                cells,
+                first_runs: placer.array(room.cells.div_ceil(PARTITION_CELLS as usize) + 1),
+                scratch: placer.array(room.cells * SCRATCH_ARRAYS as usize),
+            },
+            cells_per_row: placer.array(room.runs),
+            sorted: placer.array(room.cells),
+            times: placer.array(cells.times.len() as usize),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Labels {
+    labels: View<u32>,
+    members: View<Members>,
+}
+
+impl<S: Real> Data<S> for Labels {
+    const NAME: &'static str = "cluster labels";
+
+    fn place(placer: &mut Placer<'_, S>) -> Self {
+        Self { labels: placer.array(placer.room.cells), members: placer.array(placer.room.cells) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ModuleOffsets(pub Offsets);
+
+impl<S: Real> Data<S> for ModuleOffsets {
+    const NAME: &'static str = "module offsets";
+
+    fn place(placer: &mut Placer<'_, S>) -> Self {
+        let modules = modules(placer.setup());
+        let len = placer.get::<Batch>().events.times(modules);
+        Self(placer.offsets(Region::Device, len, placer.room.events * modules as usize))
+    }
+}
+
+impl<S: Real> Data<S> for Measurements<S> {
+    const NAME: &'static str = "measurements";
+
+    fn place(placer: &mut Placer<'_, S>) -> Self {
+        let (n, wanted) = (placer.capacity(&MEASUREMENTS), placer.setup().options.measurements);
+        let are_given = placer.setup().options.input == Input::Measurements;
+        Self {
+            capacity: placer.demand(&MEASUREMENTS),
+            offsets: placer.get::<ModuleOffsets>().0,
+            by_position: placer.array(if are_given { n } else { 0 }),
+            points: placer.output(wanted, Rows::Counted(Counter::Measurements), n),
+            clusters: placer.output(wanted, Rows::Counted(Counter::Measurements), n),
+            events: placer.array(n),
+            sizes: placer
+                .output::<ClusterSize>(
+                    wanted,
+                    Rows::Counted(Counter::Measurements),
+                    if wanted { n } else { 0 },
+                )
+                .cast(),
+        }
+    }
+}
+
+/// Sorts each module's cells row by row.
+pub(crate) struct Sort;
+
+// SAFETY: a block works only on the cells of its own partition.
+unsafe impl<S: Real> Stage<S> for Sort {
+    const NAME: &'static str = "sort";
+    type Inputs = (Const<Readout<S>>, Cells);
+    type Outputs = (SortedCells,);
+
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        inputs: Self::Inputs,
+        outputs: Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        let (Const(readout), _) = inputs;
+        let (SortedCells { partitions, cells_per_row, sorted, times },) = outputs;
+        let lanes = PhantomData::<L::Integer>;
+        launcher.items(PartitionCells { readout, partitions, cells_per_row });
+        launcher.blocks(SortCells {
+            partitions,
+            cells_per_row,
+            sorted,
+            sorted_times: times,
+            lanes,
+        });
+    }
+}
+
+/// Labels each cell with its cluster, and counts each module's clusters.
+pub(crate) struct Label;
+
+// SAFETY: a block works only on the cells and the modules of its own partition.
+unsafe impl<S: Real> Stage<S> for Label {
+    const NAME: &'static str = "clusters";
+    type Inputs = (Const<Readout<S>>, Const<Seams>, Batch, SortedCells);
+    type Outputs = (Labels, ModuleOffsets);
+
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        inputs: Self::Inputs,
+        outputs: Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        let (Const(readout), Const(seams), batch, SortedCells { partitions, sorted, times, .. }) =
+            inputs;
+        let (Labels { labels, members }, ModuleOffsets(counts)) = outputs;
+        let (config, threads) =
+            (&launcher.config().clustering, launcher.setup().options.cluster_threads);
+        let labelling = Labelling { partitions, sorted, labels, members, counts, seams, threads };
+        launcher.items(ClearCounts(counts));
+        if config.is_plain() && config.algorithm == Algorithm::Forest {
+            launcher.blocks(LabelClusters { labelling, lanes: PhantomData::<L::Integer> });
+        } else {
+            let rule = Rule {
+                algorithm: config.algorithm,
+                reach: config.connectivity / 4,
+                min_charge: config.min_charge as f32,
+                time_window: config.time_window.unwrap_or(0.0) as f32,
+                is_digital: (config.centre == Centre::Digital).into(),
+                max_module_cells: config.max_module_cells,
+            };
+            let modules = readout.modules();
+            launcher.blocks(LabelByRule { rule, labelling, times, batch, modules });
+        }
+        launcher.scan(counts);
+    }
+}
+
+/// Makes a measurement of each cluster.
+pub(crate) struct Measure;
+
+// SAFETY: the offsets give each cluster a measurement of its own, and the batch halts if they do not fit.
+unsafe impl<S: Real> Stage<S> for Measure {
+    const NAME: &'static str = "measurements";
+    type Inputs = (Const<Readout<S>>, Const<Seams>, Batch, SortedCells, Labels, ModuleOffsets);
+    type Outputs = (Measurements<S>,);
+
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        inputs: Self::Inputs,
+        outputs: Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        let (
+            Const(readout),
+            Const(seams),
+            batch,
+            SortedCells { partitions, sorted, .. },
+            Labels { labels, members },
+            ModuleOffsets(offsets),
+        ) = inputs;
+        let (measurements,) = outputs;
+        let cells = ClusterCells { partitions, sorted, labels, members, offsets };
+        launcher.blocks(RegroupCells(cells));
+        launcher.blocks(MakeMeasurements::<L> { readout, cells, measurements });
+        if !seams.0.is_empty() {
+            launcher.blocks(PlaceSeamClusters { seams, readout, cells, measurements });
+        }
+        launcher.items(CountMeasurements { modules: readout.modules(), batch, offsets });
+    }
+}

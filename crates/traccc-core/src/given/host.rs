@@ -1,0 +1,202 @@
+//! The stages that take measurements, seeds or tracks from the user.
+#![allow(unsafe_code)]
+
+use algebra::{Real, Scalar};
+use traccc_model::records::{GivenMeasurement, LocalMeasurement};
+use traccc_model::{Error, Given};
+use vecmem::View;
+
+use super::{CandidatesFromLists, List, PrefitTracks, StoreMeasurements};
+use crate::batch::Batch;
+use crate::candidates::{Candidates, PassOffsets};
+use crate::clustering::host::ModuleOffsets;
+use crate::clustering::{CountMeasurements, Measurements};
+use crate::input::host::modules;
+use crate::kernel::DeviceCount;
+use crate::propagation::{Propagation, with_steppers};
+use crate::runtime::{COPY_IN, Const, Data, InputWriter, Launcher, Placer, Region, Stage};
+use crate::scan::ClearCounts;
+use crate::seeding::Seeds;
+use crate::seeding::host::{SeedCount, SpaceTables};
+
+/// The measurements that the user has given, by event and module.
+#[derive(Clone, Copy)]
+pub(crate) struct GivenMeasurements<S: Real> {
+    points: View<GivenMeasurement<S>>,
+    len: DeviceCount,
+}
+
+impl<S: Real> Data<S> for GivenMeasurements<S> {
+    const NAME: &'static str = "given measurements";
+
+    fn place(placer: &mut Placer<'_, S>) -> Self {
+        Self { points: placer.view(Region::Input, placer.room.points), len: placer.count() }
+    }
+
+    fn write_input(&self, input: &mut InputWriter<'_>) -> Result<(), Error> {
+        input.sum(self.len, |event| event.contents().points.len());
+        if input.is_repeat {
+            return Ok(());
+        }
+        let points = (0..).zip(input.events()).flat_map(|(event, own)| {
+            own.contents().points.iter().map(
+                move |&GivenMeasurement { point, module, to_sorted, padding, .. }| {
+                    let point = LocalMeasurement {
+                        local: point.local.map(S::of),
+                        variance: point.variance.map(S::of),
+                    };
+                    GivenMeasurement { point, event, module, to_sorted, padding }
+                },
+            )
+        });
+        input.slice_mut(self.points).iter_mut().zip(points).for_each(|(slot, point)| *slot = point);
+        Ok(())
+    }
+}
+
+/// The seeds or the tracks that the user has given, as lists of hits.
+#[derive(Clone, Copy)]
+pub(crate) struct GivenLists {
+    lists: View<List>,
+    hits: View<u32>,
+    count: DeviceCount,
+    offsets: PassOffsets,
+}
+
+impl<S: Real> Data<S> for GivenLists {
+    const NAME: &'static str = "given hit lists";
+
+    fn place(placer: &mut Placer<'_, S>) -> Self {
+        Self {
+            lists: placer.view(Region::Input, placer.room.lists),
+            hits: placer.view(Region::Input, placer.room.list_hits),
+            count: placer.get::<SeedCount>().0,
+            offsets: placer.get(),
+        }
+    }
+
+    fn write_input(&self, input: &mut InputWriter<'_>) -> Result<(), Error> {
+        let is_of_seeds = input.setup.options.given == Some(Given::Seeds);
+        let max_hits = if is_of_seeds { 3 } else { input.setup.config.finding.max_hits as usize };
+        let (mut lists, mut first) = (0, 0);
+        input.sum(self.count, |event| event.hit_lists().len());
+        for (event, own) in input.events().enumerate() {
+            for (index, list) in own.hit_lists().enumerate() {
+                let len = list.hits().len();
+                if !(3..=max_hits).contains(&len) {
+                    return Err(Error::HitList(format!(
+                        "list {index} has {len} hits; a seed has 3, and a track from 3 to `finding.max_hits`"
+                    )));
+                }
+                let (event, outliers) = (event as u32, list.outliers.into());
+                input.slice_mut(self.lists)[lists] =
+                    List { first: first as u32, len: len as u32, event, outliers };
+                let slots = input.slice_mut(self.hits)[first..].iter_mut();
+                slots.zip(list.hits()).for_each(|(slot, hit)| *slot = hit);
+                (lists, first) = (lists + 1, first + len);
+            }
+            input.slice_mut(self.offsets.values)[event + 1] = lists as u32;
+        }
+        Ok(())
+    }
+}
+
+/// Copies the events' measurements to where the kernels run.
+pub(crate) struct CopyMeasurements;
+
+// SAFETY: it launches nothing, and the host checks the indices that it writes.
+unsafe impl<S: Real> Stage<S> for CopyMeasurements {
+    const NAME: &'static str = COPY_IN;
+    type Inputs = ();
+    type Outputs = (Batch, GivenMeasurements<S>);
+
+    fn launch<L: Scalar<Number = S>>(&self, (): (), _: Self::Outputs, _: &mut Launcher<'_>) {}
+}
+
+/// Copies the events' hit lists to where the kernels run.
+pub(crate) struct CopyLists;
+
+// SAFETY: it launches nothing, and the host checks the indices that it writes.
+unsafe impl<S: Real> Stage<S> for CopyLists {
+    const NAME: &'static str = COPY_IN;
+    type Inputs = ();
+    type Outputs = (GivenLists, SeedCount);
+
+    fn launch<L: Scalar<Number = S>>(&self, (): (), _: Self::Outputs, _: &mut Launcher<'_>) {}
+}
+
+/// Puts given measurements where clustering would have put its own.
+pub(crate) struct ImportMeasurements;
+
+// SAFETY: an item writes only its own measurement, and the host has checked its module.
+unsafe impl<S: Real> Stage<S> for ImportMeasurements {
+    const NAME: &'static str = "measurements";
+    type Inputs = (Batch, GivenMeasurements<S>);
+    type Outputs = (ModuleOffsets, Measurements<S>);
+
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        inputs: Self::Inputs,
+        outputs: Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        let (batch, GivenMeasurements { points: given, len }) = inputs;
+        let (ModuleOffsets(offsets), measurements) = outputs;
+        let modules = modules(launcher.setup());
+        launcher.items(ClearCounts(offsets));
+        launcher.items(StoreMeasurements { modules, given, len, measurements });
+        launcher.scan(offsets);
+        launcher.items(CountMeasurements { modules, batch, offsets });
+    }
+}
+
+/// Makes a seed and a candidate of each given hit list.
+pub(crate) struct ImportLists;
+
+// SAFETY: an item writes only its own seed and candidate, and a hit that is out of range halts the batch.
+unsafe impl<S: Real> Stage<S> for ImportLists {
+    const NAME: &'static str = "seeds";
+    type Inputs = (Const<SpaceTables<S>>, Batch, GivenLists, Measurements<S>);
+    type Outputs = (Seeds, Candidates<S>);
+
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        inputs: Self::Inputs,
+        outputs: Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        let (Const(space), batch, GivenLists { lists, hits, .. }, measurements) = inputs;
+        let (seeds, candidates) = outputs;
+        let strips = space.strips(measurements);
+        launcher.items(CandidatesFromLists { batch, lists, hits, strips, seeds, candidates });
+    }
+}
+
+/// Estimates the state that the fit starts from, for candidates that are only lists of hits.
+pub(crate) struct Prefit;
+
+// SAFETY: an item writes only the state of its own candidate.
+unsafe impl<S: Real> Stage<S> for Prefit {
+    const NAME: &'static str = "seeds";
+    type Inputs = (Const<Propagation<S>>, Const<SpaceTables<S>>, Measurements<S>, Candidates<S>);
+    type Outputs = (Candidates<S>,);
+
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        inputs: Self::Inputs,
+        outputs: Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        let (Const(propagation), Const(space), measurements, _) = inputs;
+        let (candidates,) = outputs;
+        let config = launcher.config();
+        with_steppers!(propagation, S, |steppers| launcher.items(PrefitTracks {
+            stepper: steppers.wide,
+            mass: S::of(config.propagation.mass),
+            assumed_qop: S::of(1.0 / config.fit.assumed_momentum),
+            detector: steppers.detector,
+            strips: space.strips(measurements),
+            candidates,
+        }));
+    }
+}

@@ -1,0 +1,146 @@
+//! The detector and the field as the kernels see them, and the choice of the stepper and the navigator.
+
+use algebra::{Real, Scalar};
+use detray::builder::Geometry;
+use detray::geometry::{Cylindrical, DetectorView, General, SurfacesView};
+use detray::stepper::{HelixStepper, RknStepper};
+use detray::units::TESLA;
+use traccc_model::field::{AnyField, Rkn};
+use traccc_model::propagation::{AnyStepper, PropagationKind};
+use traccc_model::{Error, Given, MagneticField, NavigatorKind, StepperKind};
+
+use crate::runtime::{Constant, Constants, Setup};
+use crate::seeding::stereo::may_have_strips;
+
+/// The layer navigator looks along helices about z. It is chosen only if the field across z, as a
+/// root mean square over the modules, is below this share of that along z.
+const MAX_CROSS_FIELD: f64 = 0.5;
+
+fn is_along_z(field: &MagneticField, geometry: &Geometry) -> bool {
+    let excess = geometry.modules().iter().map(|module| {
+        let [bx, by, bz] = field.at(module.transform().translation.into());
+        bx * bx + by * by - (MAX_CROSS_FIELD * bz).powi(2)
+    });
+    excess.sum::<f64>() <= 0.0
+}
+
+/// Returns the navigator that `setup` names, or else the faster one that fits.
+pub(crate) fn choose_navigator(setup: &Setup) -> NavigatorKind {
+    setup.options.navigator.unwrap_or_else(|| {
+        let (geometry, options) = (setup.detector.geometry(), &setup.options);
+        // The first estimate of a given track of strips or wires can point anywhere.
+        let may_stray =
+            options.given == Some(Given::Tracks) && may_have_strips(&setup.detector, options.input);
+        let fits = geometry.fits_layer_navigator().is_ok() && is_along_z(&setup.field, geometry);
+        if fits && !may_stray { NavigatorKind::Layers } else { NavigatorKind::Portals }
+    })
+}
+
+/// Returns the stepper that `setup` names, or else the faster one that fits.
+pub(crate) fn choose_stepper(setup: &Setup) -> Result<StepperKind, Error> {
+    match (setup.options.stepper, setup.field.as_uniform()) {
+        (Some(StepperKind::Helix), None) => {
+            Err(Error::Field("the helix stepper needs a uniform field"))
+        }
+        (Some(stepper), _) => Ok(stepper),
+        (None, Some(_)) => Ok(StepperKind::Helix),
+        (None, None) => Ok(StepperKind::Rkn),
+    }
+}
+
+/// Returns B_z at the beam spot, in GeV/(e mm).
+pub(crate) fn field_at_beam_spot(setup: &Setup) -> f64 {
+    setup.field.at(setup.conditions.beam_spot)[2] * TESLA
+}
+
+impl<S: Real> Constant for AnyField<S> {
+    fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
+        constants.setup.field.store(&mut constants.image)
+    }
+}
+
+impl<S: Real> Constant for SurfacesView<S> {
+    fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
+        Ok(constants.get::<Propagation<S>>()?.surfaces)
+    }
+}
+
+/// One of the [`PropagationKind`]s, with the detector in the form that its navigator needs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum AnyPropagationKind<S: Real> {
+    Helix(HelixStepper<S>, DetectorView<Cylindrical<S>>),
+    Rkn(Rkn<S>, DetectorView<Cylindrical<S>>),
+    General(AnyStepper<S>, DetectorView<General<S>>),
+}
+
+/// All that carries tracks through the aligned detector.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Propagation<S: Real> {
+    pub motion: AnyPropagationKind<S>,
+    pub surfaces: SurfacesView<S>,
+    /// The most that alignment has moved any point of a module, in mm.
+    pub max_displacement: f64,
+}
+
+impl<S: Real> Constant for Propagation<S> {
+    fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
+        let Setup { detector, conditions, field, config, options, .. } = constants.setup;
+        let rkn = RknStepper::new(constants.get()?, S::of(config.propagation.rkn_tolerance));
+        let stepper = match (options.stepper, field.as_uniform()) {
+            (Some(StepperKind::Rkn), Some(_)) => AnyStepper::Rkn(rkn.in_uniform_field()),
+            (_, Some(tesla)) => AnyStepper::Helix(HelixStepper::new(S::of(tesla * TESLA))),
+            (_, None) => AnyStepper::Rkn(rkn),
+        };
+        let (geometry, image) = (detector.geometry(), &mut constants.image);
+        Ok(if options.navigator == Some(NavigatorKind::Layers) {
+            let (view, max_displacement) = conditions.store(geometry, image)?;
+            let motion = match stepper {
+                AnyStepper::Helix(stepper) => AnyPropagationKind::Helix(stepper, view),
+                AnyStepper::Rkn(stepper) => AnyPropagationKind::Rkn(stepper, view),
+            };
+            Self { motion, surfaces: *view.surfaces(), max_displacement }
+        } else {
+            let (view, max_displacement) = conditions.store(geometry, image)?;
+            Self {
+                motion: AnyPropagationKind::General(stepper, view),
+                surfaces: *view.surfaces(),
+                max_displacement,
+            }
+        })
+    }
+}
+
+/// The steppers and the detector of one [`PropagationKind`], with their types known.
+#[derive(Clone, Copy)]
+pub(crate) struct Steppers<O, W: Scalar, P: PropagationKind<W>> {
+    /// The stepper for kernels that take one track at a time.
+    pub scalar: O,
+    /// The stepper for kernels that take a track in each lane of `W`.
+    pub wide: P,
+    pub detector: DetectorView<P::Metadata>,
+}
+
+/// Evaluates `$body` with the [`Steppers`] of `$propagation`. They use the SIMD lanes `$lanes` if the
+/// navigator can.
+macro_rules! with_steppers {
+    ($propagation:expr, $lanes:ty, |$steppers:ident| $body:expr) => {{
+        use $crate::propagation::{AnyPropagationKind, Steppers};
+        match $propagation.motion {
+            AnyPropagationKind::Helix(scalar, detector) => {
+                let (wide, detector) = (scalar.on_lanes::<$lanes>(), detector.on_lanes());
+                let $steppers = Steppers::<_, $lanes, _> { scalar, wide, detector };
+                $body
+            }
+            AnyPropagationKind::Rkn(scalar, detector) => {
+                let (wide, detector) = (scalar.on_lanes::<$lanes>(), detector.on_lanes());
+                let $steppers = Steppers::<_, $lanes, _> { scalar, wide, detector };
+                $body
+            }
+            AnyPropagationKind::General(scalar, detector) => {
+                let $steppers = Steppers { scalar, wide: scalar, detector };
+                $body
+            }
+        }
+    }};
+}
+pub(crate) use with_steppers;

@@ -1,0 +1,375 @@
+//! The stages that make spacepoints, sort them into bins, and find the seeds of one pass.
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+
+use algebra::Vector3;
+use algebra::{Real, Scalar};
+use detray::geometry::SurfacesView;
+use detray::units::TESLA;
+use traccc_model::config::{MAX_PASSES, Pass};
+use traccc_model::records::Counter;
+use traccc_model::{Error, Given, Until};
+use vecmem::{AppendView, View};
+
+use super::layer_links::Scene;
+use super::{
+    Bins, CollectSeeds, ConfirmTriplets, CountSpacepoints, Cuts, Doublet, ElectSeeds, Election,
+    FillBins, FindDoublets, FindTriplets, KeepSeeds, MakeSpacepoints, MakeStripSpacepoints, Seeds,
+    Spacepoints, StereoSide, StripGeometry, Tables, Triplet, stereo,
+};
+use crate::batch::Batch;
+use crate::candidates::PassOffsets;
+use crate::candidates::host::candidate_capacity;
+use crate::clustering::Measurements;
+use crate::clustering::host::{MEASUREMENTS, ModuleOffsets};
+use crate::input::host::modules;
+use crate::kernel::DeviceCount;
+use crate::propagation::Propagation;
+use crate::readout::Readout;
+use crate::runtime::{
+    Const, Constant, Constants, Data, GrowingBuffer, Launcher, Placer, Region, Rows, Setup, Stage,
+};
+use crate::scan::{ClearCounts, Offsets};
+
+const DOUBLETS: GrowingBuffer = GrowingBuffer { name: "doublets", per_cell: 0.4 };
+const TRIPLETS: GrowingBuffer = GrowingBuffer { name: "triplets", per_cell: 0.04 };
+
+/// The range of |B_z| at the origin, in tesla, in which seeds can tell a momentum.
+const FIELD_RANGE: std::ops::RangeInclusive<f64> = 0.01..=100.0;
+
+/// Returns the B_z that seeds are made in, in GeV/(e mm).
+fn seeding_field(setup: &Setup) -> Result<f64, Error> {
+    let tesla = setup.field.at(setup.conditions.beam_spot)[2];
+    let has_seeds =
+        setup.options.until >= Until::Seeds && setup.options.given != Some(Given::Tracks);
+    if FIELD_RANGE.contains(&tesla.abs()) {
+        Ok(tesla * TESLA)
+    } else if !has_seeds && tesla.abs() <= *FIELD_RANGE.end() {
+        // No seed is made, and the fit takes a field of any direction, or none.
+        Ok(TESLA)
+    } else {
+        Err(Error::Field("B_z at the beam spot must be between 0.01 and 100 T in magnitude"))
+    }
+}
+
+/// All that places a measurement of any kind in space.
+#[derive(Clone)]
+pub(crate) struct SpaceTables<S: Real> {
+    pub surfaces: SurfacesView<S>,
+    pub beam_spot: Vector3<S>,
+    /// The stereo side of each module. It is empty if every measurement is of pixels on a plane.
+    pub sides: View<StereoSide<S>>,
+    /// The same sides in host memory.
+    host_sides: Arc<[StereoSide<f64>]>,
+}
+
+impl<S: Real> Constant for SpaceTables<S> {
+    fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
+        let host_sides = stereo::sides(constants.detector(), constants.setup.options.input);
+        let sides = host_sides.iter().map(|&StereoSide { half, spread, partner, is_back }| {
+            StereoSide { half: half.map(S::of), spread: spread.map(S::of), partner, is_back }
+        });
+        Ok(Self {
+            surfaces: constants.get()?,
+            beam_spot: constants.conditions().beam_spot.map(S::of).into(),
+            sides: constants.store(&Vec::from_iter(sides))?,
+            host_sides: host_sides.into(),
+        })
+    }
+}
+
+impl<S: Real> SpaceTables<S> {
+    pub fn strips(&self, measurements: Measurements<S>) -> StripGeometry<S> {
+        let Self { surfaces, beam_spot, sides, .. } = *self;
+        StripGeometry { surfaces, beam_spot, sides, measurements }
+    }
+}
+
+/// The index of each module's layer.
+#[derive(Clone, Copy)]
+pub(crate) struct LayerOfModule(View<u16>);
+
+impl Constant for LayerOfModule {
+    fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
+        let geometry = constants.detector().geometry();
+        if geometry.layers().len() > usize::from(u16::MAX) {
+            return Err(Error::Limit("a detector may have at most 65,535 layers"));
+        }
+        let mut layer_of_module = vec![0; geometry.modules().len()];
+        for (index, layer) in (0..u16::MAX).zip(geometry.layers()) {
+            layer.modules.iter().for_each(|&module| layer_of_module[module as usize] = index);
+        }
+        constants.store(&layer_of_module).map(Self)
+    }
+}
+
+/// The seeding tables of each pass.
+#[derive(Clone)]
+pub(crate) struct PassTables<S: Real>(Arc<[Tables<S>]>);
+
+impl<S: Real> Constant for PassTables<S> {
+    fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
+        let (setup, bz) = (constants.setup, seeding_field(constants.setup)?);
+        let sides = constants.get::<SpaceTables<S>>()?.host_sides;
+        let scene =
+            Scene::new(setup, &sides, constants.get::<Propagation<S>>()?.max_displacement, bz);
+        let tables =
+            setup.config.passes.iter().map(|pass| scene.tables(pass, &mut constants.image));
+        tables.collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl<S: Real> Data<S> for Spacepoints<S> {
+    const NAME: &'static str = "spacepoints";
+
+    fn place(placer: &mut Placer<'_, S>) -> Self {
+        let (len, is_wanted) =
+            (placer.capacity(&MEASUREMENTS), placer.setup().options.until == Until::Spacepoints);
+        Self {
+            points: placer.output(is_wanted, Rows::Counted(Counter::Measurements), len),
+            tags: placer.array(len),
+            is_taken: placer.array(len),
+        }
+    }
+}
+
+impl<S: Real> Data<S> for Seeds {
+    const NAME: &'static str = "seeds";
+
+    fn place(placer: &mut Placer<'_, S>) -> Self {
+        let offsets: PassOffsets = placer.get();
+        let rows = |pass: u32| Rows::Between {
+            offsets: offsets.values,
+            first: (pass * offsets.stride) as usize,
+        };
+        let is_wanted = placer.setup().options.until == Until::Seeds;
+        let seeds = placer.output(is_wanted, rows(0), candidate_capacity(placer));
+        (1..offsets.passes()).for_each(|pass| placer.more_rows(rows(pass)));
+        Self { seeds, offsets }
+    }
+}
+
+/// The number of seeds in the latest pass.
+#[derive(Clone, Copy)]
+pub(crate) struct SeedCount(pub DeviceCount);
+
+impl<S: Real> Data<S> for SeedCount {
+    const NAME: &'static str = "seed count";
+
+    fn place(placer: &mut Placer<'_, S>) -> Self {
+        Self(placer.count())
+    }
+}
+
+/// The points of one pass in their bins, and the ballots of its election.
+#[derive(Clone, Copy)]
+pub(crate) struct Binned<S: Real> {
+    bins: Bins<S>,
+    places: View<[u32; 2]>,
+    election: Election,
+}
+
+impl<S: Real> Data<S> for Binned<S> {
+    const NAME: &'static str = "binned points";
+    const IS_REMADE: bool = true;
+
+    fn place(placer: &mut Placer<'_, S>) -> Self {
+        let (n, batch) = (placer.capacity(&MEASUREMENTS), placer.get::<Batch>());
+        let bins = placer
+            .constant::<PassTables<S>>()
+            .0
+            .iter()
+            .map(|tables| tables.bins)
+            .max()
+            .unwrap_or(0);
+        let (measurements, total) =
+            (placer.get::<ModuleOffsets>().0.total, placer.get::<SeedCount>().0);
+        Self {
+            bins: Bins {
+                offsets: placer.offsets(
+                    Region::Device,
+                    batch.events,
+                    placer.room.events * bins as usize,
+                ),
+                points: placer.array(n),
+                batch,
+                uses_cluster_length: 0,
+                max_points: placer.setup().config.seeding.max_points,
+            },
+            places: placer.array(n),
+            election: Election {
+                cost_and_bottom: placer.array(n),
+                top: placer.array(n),
+                claims: placer.array(n),
+                ranks: Offsets { total, ..placer.offsets(Region::Device, measurements, n) },
+                max_triplets: placer.setup().config.seeding.max_triplets,
+            },
+        }
+    }
+}
+
+impl<S: Real> Binned<S> {
+    fn bins_of(&self, tables: &Tables<S>, pass: &Pass) -> Bins<S> {
+        let mut bins = self.bins;
+        bins.offsets.len = bins.batch.events.times(tables.bins);
+        bins.uses_cluster_length = pass.use_cluster_length.into();
+        bins
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Combinations<S: Real> {
+    doublets: View<Doublet>,
+    triplets: View<Triplet<S>>,
+    /// Of those two, for each pass.
+    counts: [[View<u64>; 2]; MAX_PASSES],
+}
+
+impl<S: Real> Data<S> for Combinations<S> {
+    const NAME: &'static str = "doublets and triplets";
+    const IS_REMADE: bool = true;
+
+    fn place(placer: &mut Placer<'_, S>) -> Self {
+        let passes = placer.setup().config.passes.len();
+        Self {
+            doublets: placer.array(placer.capacity(&DOUBLETS)),
+            triplets: placer.array(placer.capacity(&TRIPLETS)),
+            counts: std::array::from_fn(|pass| {
+                let demand = |buffer| {
+                    if pass < passes { placer.demand(buffer).needed } else { View::default() }
+                };
+                [&DOUBLETS, &TRIPLETS].map(demand)
+            }),
+        }
+    }
+}
+
+/// Places each measurement in space.
+pub(crate) struct FormSpacepoints;
+
+// SAFETY: an item writes only the spacepoint of its own measurement.
+unsafe impl<S: Real> Stage<S> for FormSpacepoints {
+    const NAME: &'static str = "spacepoints";
+    type Inputs = (
+        Const<Readout<S>>,
+        Const<LayerOfModule>,
+        Const<SpaceTables<S>>,
+        Const<PassTables<S>>,
+        Batch,
+        Measurements<S>,
+    );
+    type Outputs = (Spacepoints<S>,);
+
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        inputs: Self::Inputs,
+        outputs: Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        let (
+            Const(readout),
+            Const(LayerOfModule(layer_of_module)),
+            Const(space),
+            Const(PassTables(tables)),
+            batch,
+            measurements,
+        ) = inputs;
+        let (spacepoints,) = outputs;
+        launcher.items(MakeSpacepoints::<L> {
+            length_slack: S::of(launcher.config().seeding.cluster_length_slack),
+            surfaces: space.surfaces,
+            beam_spot: space.beam_spot,
+            readout,
+            layer_of_module,
+            measurements,
+            spacepoints,
+        });
+        if !space.sides.is_empty() {
+            let widest = |cut: fn(&Cuts<S>) -> S| {
+                tables.iter().map(|tables| cut(&tables.cuts)).fold(S::ZERO, S::greater)
+            };
+            launcher.items(MakeStripSpacepoints {
+                max_curvature: widest(|cuts| cuts.max_curvature),
+                max_z0: widest(|cuts| cuts.max_z0),
+                batch,
+                strips: space.strips(measurements),
+                spacepoints,
+            });
+        }
+    }
+}
+
+/// Sorts the free spacepoints into the bins of the pass with this index.
+pub(crate) struct BinSpacepoints(pub usize);
+
+// SAFETY: atomic counts give each spacepoint a place of its own in its bin.
+unsafe impl<S: Real> Stage<S> for BinSpacepoints {
+    const NAME: &'static str = "binning";
+    type Inputs = (Const<PassTables<S>>, Measurements<S>, Spacepoints<S>);
+    type Outputs = (Binned<S>,);
+
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        inputs: Self::Inputs,
+        outputs: Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        let (Const(PassTables(tables)), measurements, spacepoints) = inputs;
+        let (binned,) = outputs;
+        let tables = tables[self.0];
+        let bins = binned.bins_of(&tables, &launcher.config().passes[self.0]);
+        let Binned { places, election, .. } = binned;
+        launcher.items(ClearCounts(bins.offsets));
+        launcher.items(CountSpacepoints::<L> {
+            tables,
+            measurements,
+            spacepoints,
+            bins,
+            places,
+            election,
+        });
+        launcher.scan(bins.offsets);
+        launcher.items(FillBins { measurements, spacepoints, bins, places });
+    }
+}
+
+/// Finds the seeds of the pass with this index.
+pub(crate) struct FindSeeds(pub usize);
+
+// SAFETY: doublets and triplets are appended atomically, and the batch halts before a list that has overflowed is read.
+unsafe impl<S: Real> Stage<S> for FindSeeds {
+    const NAME: &'static str = "seeds";
+    type Inputs = (Const<PassTables<S>>, Measurements<S>, Binned<S>);
+    type Outputs = (Combinations<S>, Seeds, SeedCount);
+
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        inputs: Self::Inputs,
+        outputs: Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        let (Const(PassTables(tables)), measurements, binned) = inputs;
+        let (combinations, seeds, _) = outputs;
+        let (pass, election) = (self.0, binned.election);
+        let (tables, config) = (tables[pass], launcher.config());
+        let bins = binned.bins_of(&tables, &config.passes[pass]);
+        let [doublets, triplets] = combinations.counts[pass];
+        let doublets = AppendView { requested: doublets, items: combinations.doublets };
+        let triplets = AppendView { requested: triplets, items: combinations.triplets };
+        let max_doublets = config.seeding.max_doublets;
+        launcher.items(FindDoublets::<L> { tables, bins, doublets, election, max_doublets });
+        launcher.items(FindTriplets::<L> { tables, bins, doublets, triplets, election });
+        launcher.items(ConfirmTriplets::<L> { tables, bins, triplets, election });
+        launcher.items(ElectSeeds { bins, triplets, election });
+        launcher.items(KeepSeeds {
+            max_shared: config.passes[pass].max_shared_points,
+            batch: bins.batch,
+            events: measurements.events,
+            election,
+        });
+        launcher.scan(election.ranks);
+        let modules = modules(launcher.setup());
+        launcher.items(CollectSeeds { pass: pass as u32, modules, measurements, election, seeds });
+    }
+}

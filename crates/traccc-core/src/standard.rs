@@ -1,0 +1,119 @@
+//! The built-in sequence of stages. This is the only place that lists them.
+
+use std::any::Any;
+
+use traccc_model::results::{Precise, Precision};
+use traccc_model::{Error, Given, Input, Until};
+
+use crate::runtime::{AnyStage, Chain, Placement, SequenceEdit, Setup, Stage};
+use crate::{
+    ambiguity, clustering, finding, fitting, given, input, propagation, seeding, selections,
+    vertexing,
+};
+
+/// The slot of all stages between measurements and track candidates.
+pub const FINDER: &str = "finder";
+/// The slot of the stage that makes tracks of the resolved candidates.
+pub const FITTER: &str = "fitter";
+
+/// Returns the stages that `setup` needs, in their order.
+fn stages<S: Precise>(setup: &Setup) -> Vec<AnyStage> {
+    let (config, options, mut stages) = (&setup.config, &setup.options, Vec::new());
+    let (until, passes) = (options.until, config.passes.len());
+    macro_rules! add {
+        ($slot:ident: $($stage:expr),+) => { stages.extend([$(AnyStage::new::<S, _>($stage).in_slot($slot)),+]) };
+        ($($stage:expr),+) => { stages.extend([$(AnyStage::new::<S, _>($stage)),+]) };
+    }
+    match options.input {
+        Input::Measurements => add!(given::host::CopyMeasurements, given::host::ImportMeasurements),
+        Input::Raw => add!(input::host::CopyRecords, input::host::Decode),
+        _ => add!(input::host::CopyCells),
+    }
+    if options.input != Input::Measurements {
+        add!(clustering::host::Sort, clustering::host::Label, clustering::host::Measure);
+    }
+    if until >= Until::Spacepoints {
+        add!(FINDER: seeding::host::FormSpacepoints);
+    }
+    for pass in (0..passes).filter(|_| until >= Until::Seeds) {
+        match options.given {
+            Some(_) => add!(FINDER: given::host::CopyLists, given::host::ImportLists),
+            None => {
+                add!(FINDER: seeding::host::BinSpacepoints(pass), seeding::host::FindSeeds(pass))
+            }
+        }
+        if options.given == Some(Given::Tracks) {
+            add!(FINDER: given::host::Prefit);
+        } else if until >= Until::Tracks || pass + 1 < passes {
+            add!(FINDER: finding::host::FindTracks(pass));
+        }
+    }
+    if until >= Until::Tracks {
+        add!(ambiguity::host::Resolve);
+        add!(FITTER: fitting::host::KalmanFit);
+    }
+    if until >= Until::Vertices {
+        add!(vertexing::host::PrimaryVertexing);
+    }
+    if options.secondary_vertices
+        || (until >= Until::Selections && config.selections.has_pair_lines())
+    {
+        add!(vertexing::host::SecondaryVertexing);
+    }
+    if until >= Until::Selections {
+        add!(selections::host::Select);
+    }
+    stages
+}
+
+/// Checks `setup`, and returns it with every choice made that it leaves open.
+pub(crate) fn resolved(setup: &Setup) -> Result<Setup, Error> {
+    setup.check()?;
+    let (navigator, stepper) =
+        (propagation::choose_navigator(setup), propagation::choose_stepper(setup)?);
+    let mut setup = setup.clone();
+    let Setup { config, options, .. } = &mut setup;
+    (options.navigator, options.stepper) = (Some(navigator), Some(stepper));
+    if options.given.is_some() {
+        config.passes.drain(..config.passes.len() - 1);
+    }
+    options.measurements |= options.until < Until::Tracks;
+    options.states &= options.until >= Until::Tracks;
+    options.secondary_vertices &= options.until >= Until::Vertices;
+    Ok(setup)
+}
+
+/// Builds the chain of `setup`. `preset` has constants that a back end has made itself, such as a field in
+/// a texture.
+///
+/// It is not generic, so that the CPU's kernels are compiled once, in this crate.
+///
+/// # Errors
+///
+/// A setting is out of range, parts of the setup do not fit each other, or a user's stage does not fit its place.
+pub fn chain(setup: &Setup, preset: Vec<Box<dyn Any + Send + Sync>>) -> Result<Chain, Error> {
+    let setup = resolved(setup)?;
+    let stages = match setup.options.precision {
+        Precision::F32 => stages::<f32>(&setup),
+        _ => stages::<f64>(&setup),
+    };
+    Chain::new(setup, stages, preset)
+}
+
+fn prefit(precision: Precision) -> AnyStage {
+    match precision {
+        Precision::F32 => AnyStage::new::<f32, _>(given::host::Prefit),
+        _ => AnyStage::new::<f64, _>(given::host::Prefit),
+    }
+}
+
+/// Returns the edit that puts `stage` in the place of the stages or the slot called `name`.
+///
+/// A finder gives only lists of hits, so the stage that estimates their first states is put after it.
+pub fn replacement<S: Precise>(name: &str, stage: impl Stage<S>) -> SequenceEdit {
+    SequenceEdit {
+        placement: Placement::InPlaceOf(name.into()),
+        stage: AnyStage::new(stage),
+        followers: Vec::from_iter((name == FINDER).then(|| prefit(S::PRECISION))),
+    }
+}

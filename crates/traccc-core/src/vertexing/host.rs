@@ -1,0 +1,178 @@
+//! The stages that find primary and secondary vertices.
+#![allow(unsafe_code)]
+
+use algebra::{Real, Scalar, Vector3};
+use traccc_model::config::Config;
+use traccc_model::records::Counter;
+use vecmem::View;
+
+use super::{
+    CountPairs, Displaced, FindPrimaryVertices, FitPairs, ListDisplaced, PairCuts, Pairs,
+    PrimaryCuts, PrimaryScratch, PrimaryVertices, SecondaryVertices, slots,
+};
+use crate::batch::Batch;
+use crate::fitting::Tracks;
+use crate::kernel::Capacity;
+use crate::propagation::field_at_beam_spot;
+use crate::runtime::{Data, GrowingBuffer, Launcher, Placer, Region, Rows, Setup, Stage};
+
+const SECONDARY_VERTICES: GrowingBuffer =
+    GrowingBuffer { name: "secondary vertices", per_cell: 0.0006 };
+
+/// Returns the beam spot in mm, and B_z there in GeV/(e mm).
+fn beam_spot_and_field<S: Real>(setup: &Setup) -> (Vector3<S>, S) {
+    (setup.conditions.beam_spot.map(S::of).into(), S::of(field_at_beam_spot(setup)))
+}
+
+pub(crate) fn primary_cuts<S: Real>(
+    config: &Config,
+    beam_spot: Vector3<S>,
+    bz: S,
+) -> PrimaryCuts<S> {
+    let own = &config.primary_vertices;
+    PrimaryCuts {
+        beam_spot,
+        bz,
+        half_length: S::of(config.acceptance.max_z0),
+        beam_width: S::of(own.beam_width),
+        max_beam_offset: S::of(own.max_beam_offset),
+        max_beam_chi2: S::of(own.max_beam_chi2),
+        max_z_error: S::of(own.max_z_error),
+        seed_width: S::of(own.seed_width),
+        min_separation: S::of(own.min_separation),
+        min_tracks: S::of(own.min_tracks),
+    }
+}
+
+impl<S: Real> Data<S> for PrimaryVertices<S> {
+    const NAME: &'static str = "primary vertices";
+
+    fn place(placer: &mut Placer<'_, S>) -> Self {
+        let (track_offsets, track_rows) =
+            (placer.get::<Tracks<S>>().track_offsets, placer.track_rows());
+        let rows = Rows::Sparse {
+            offsets: track_offsets.values,
+            start: slots,
+            len: Counter::PrimaryVertices,
+        };
+        Self {
+            batch: placer.get::<Batch>(),
+            track_offsets,
+            vertices: placer.output(true, rows, placer.tracks() / 2),
+            associations: placer.output(true, track_rows, placer.tracks()),
+        }
+    }
+}
+
+impl<S: Real> Data<S> for PrimaryScratch<S> {
+    const NAME: &'static str = "vertex search";
+
+    fn place(placer: &mut Placer<'_, S>) -> Self {
+        let Ok(scratch) = Self::place(placer, placer.tracks());
+        scratch
+    }
+}
+
+impl<S: Real> Data<S> for SecondaryVertices<S> {
+    const NAME: &'static str = "secondary vertices";
+
+    fn place(placer: &mut Placer<'_, S>) -> Self {
+        let (tracks, wanted) =
+            (placer.get::<Tracks<S>>(), placer.setup().options.secondary_vertices);
+        Self {
+            tracks,
+            offsets: placer.offsets(Region::Device, tracks.track_offsets.total, placer.tracks()),
+            vertices: placer.output(
+                wanted,
+                Rows::Counted(Counter::SecondaryVertices),
+                placer.capacity(&SECONDARY_VERTICES),
+            ),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct DisplacedTracks {
+    displaced: View<Displaced>,
+    total: View<u64>,
+    capacity: Capacity,
+}
+
+impl<S: Real> Data<S> for DisplacedTracks {
+    const NAME: &'static str = "displaced tracks";
+
+    fn place(placer: &mut Placer<'_, S>) -> Self {
+        Self {
+            displaced: placer.array(placer.tracks()),
+            total: placer.zeroed(1),
+            capacity: placer.demand(&SECONDARY_VERTICES),
+        }
+    }
+}
+
+/// Finds and fits the primary vertices.
+pub(crate) struct PrimaryVertexing;
+
+// SAFETY: a block works only on the elements that belong to its own event's tracks.
+unsafe impl<S: Real> Stage<S> for PrimaryVertexing {
+    const NAME: &'static str = "primary_vertices";
+    type Inputs = (Tracks<S>,);
+    type Outputs = (PrimaryScratch<S>, PrimaryVertices<S>);
+
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        inputs: Self::Inputs,
+        outputs: Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        let (tracks,) = inputs;
+        let (scratch, primaries) = outputs;
+        let (beam_spot, bz) = beam_spot_and_field(launcher.setup());
+        let cuts = primary_cuts(launcher.config(), beam_spot, bz);
+        launcher.blocks(FindPrimaryVertices { cuts, tracks, scratch, primaries });
+    }
+}
+
+/// Fits a secondary vertex to each pair of displaced tracks that meet.
+pub(crate) struct SecondaryVertexing;
+
+// SAFETY: the offsets give each pair a vertex of its own, and the batch halts if they do not fit.
+unsafe impl<S: Real> Stage<S> for SecondaryVertexing {
+    const NAME: &'static str = "secondary_vertices";
+    type Inputs = (Tracks<S>, PrimaryVertices<S>);
+    type Outputs = (DisplacedTracks, SecondaryVertices<S>);
+
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        inputs: Self::Inputs,
+        outputs: Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        let (_, primaries) = inputs;
+        let (DisplacedTracks { displaced, total, capacity }, secondaries) = outputs;
+        let (beam_spot, bz) = beam_spot_and_field(launcher.setup());
+        let own = &launcher.config().secondary_vertices;
+        let cuts = PairCuts {
+            beam_spot,
+            bz,
+            max_chi2: S::of(own.max_chi2),
+            max_radius: S::of(own.max_radius),
+            min_cos_pointing: S::of(own.min_cos_pointing),
+            mass: S::of(own.mass),
+        };
+        let pairs = Pairs {
+            cuts,
+            min_ip_significance: S::of(own.min_ip_significance),
+            max_displaced: own.max_displaced,
+            primaries,
+            displaced,
+            total,
+            capacity,
+            secondaries,
+        };
+        launcher.blocks(ListDisplaced(pairs));
+        launcher.blocks(CountPairs(pairs));
+        launcher.scan(secondaries.offsets);
+        launcher.blocks(FitPairs(pairs));
+    }
+}

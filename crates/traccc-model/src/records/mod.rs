@@ -1,0 +1,25 @@
+//! The plain records that kernels read and write. They have the same layout on every device.
+#![allow(missing_docs)] // To be removed.
+
+mod cell;
+mod clustering;
+mod counter;
+mod measurement;
+mod readout;
+mod track;
+mod vertex;
+
+pub use cell::{Cell, ModuleCells, checksum_term, mix, unpack};
+pub use clustering::Algorithm;
+pub use counter::Counter;
+pub use measurement::{
+    Cluster, ClusterSize, GivenMeasurement, LocalMeasurement, Seed, Spacepoint, UNMEASURED,
+};
+pub use readout::{
+    CellGrid, ClusterExtent, ClusterResponse, OVERHANG_BINS, RESPONSES, SIZE_CLASSES, measures,
+};
+pub use track::{Candidate, FitStatus, Hit, State, Track};
+pub use vertex::{DecisionRecord, PrimaryVertexRecord, SecondaryVertexRecord, VertexAssociation};
+
+/// The index that refers to nothing.
+pub const NONE: u32 = u32::MAX;

@@ -1,0 +1,200 @@
+//! Collects an event's results from the arrays that a batch has written.
+
+use std::any::TypeId;
+use std::ops::Range;
+
+use algebra::Real;
+use vecmem::{Plain, View};
+
+use super::storage::Records;
+use super::{
+    AnyRaw, Counts, Outputs, Precision, Raw, Reconstruction, StageOutput, TableLayout, Work,
+};
+use crate::records::{self, Counter, DecisionRecord, Seed};
+use crate::{Detector, Error, Event};
+
+/// Identifies an array of results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OutputKey {
+    /// The array of one type of [record](crate::records).
+    Records(TypeId),
+    /// An array of a further stage, with a value of this type for each track.
+    PerTrack(TypeId, Option<&'static TableLayout>),
+    /// An array of a further stage, with a value of this type for each event.
+    PerEvent(TypeId),
+}
+
+/// The elements that one event has in an array of results.
+#[derive(Clone, Debug)]
+pub struct OutputPart {
+    /// The array that it is a part of.
+    pub key: OutputKey,
+    /// The bytes of the whole array.
+    pub bytes: View<u8>,
+    /// The size of an element, in bytes.
+    pub element_size: usize,
+    /// The indices of the event's elements.
+    pub elements: Range<usize>,
+    /// Whether the user gets those elements. If not, they are only counted.
+    pub is_returned: bool,
+}
+
+impl OutputPart {
+    /// Returns where the event's elements lie among the array's bytes.
+    pub fn byte_range(&self) -> Range<usize> {
+        self.elements.start * self.element_size..self.elements.end * self.element_size
+    }
+}
+
+/// All that a batch has written for one event.
+#[derive(Debug)]
+pub struct EventOutputs<'a> {
+    /// The event, as the user gave it.
+    pub event: &'a Event,
+    /// Its detector.
+    pub detector: &'a Detector,
+    /// The beam spot in mm, which spacepoints are relative to.
+    pub beam_spot: [f64; 3],
+    /// The precision of the records.
+    pub precision: Precision,
+    /// The value of each [`Counter`].
+    pub counters: &'a [u32],
+    /// The event's part of each array. Seeds have one part for each pass.
+    pub parts: &'a [OutputPart],
+    /// The memory that the arrays are in.
+    pub memory: &'a Outputs<'a>,
+}
+
+/// Evaluates `$body` with `$scalar` as the floating-point type of `$precision`.
+macro_rules! in_precision {
+    ($precision:expr, $scalar:ident => $body:expr) => {
+        match $precision {
+            Precision::F32 => {
+                type $scalar = f32;
+                $body
+            }
+            Precision::F64 => {
+                type $scalar = f64;
+                $body
+            }
+        }
+    };
+}
+pub(super) use in_precision;
+
+impl EventOutputs<'_> {
+    fn parts_of<T: 'static>(&self) -> impl Iterator<Item = &OutputPart> {
+        self.parts.iter().filter(|part| part.key == OutputKey::Records(TypeId::of::<T>()))
+    }
+
+    /// Returns the event's part of the array of `T`, if the user gets it.
+    pub(super) fn returned<T: 'static>(&self) -> Option<&OutputPart> {
+        self.parts_of::<T>().find(|part| part.is_returned)
+    }
+
+    fn len_of<T: 'static>(&self) -> usize {
+        self.parts_of::<T>().map(|part| part.elements.len()).sum()
+    }
+
+    fn records<T: Plain>(&self) -> Result<Records<T>, Error> {
+        match self.returned::<T>() {
+            Some(part) => self.memory.keep(part.bytes.cast(), part.elements.clone()),
+            None => Ok(Records::Copied(Vec::new())),
+        }
+    }
+
+    pub(super) fn verdict(&self) -> Option<DecisionRecord> {
+        let part = self.returned::<DecisionRecord>()?;
+        Some(self.memory.slice(part.bytes.cast())[part.elements.start])
+    }
+
+    /// Returns whether a line of the selections has accepted the event.
+    pub fn is_accepted(&self) -> bool {
+        self.verdict().is_some_and(|verdict| verdict.accepted != 0)
+    }
+
+    /// Returns the hits of each seed, as indices among the event's measurements.
+    fn seeds(&self) -> Vec<[u32; 3]> {
+        let clusters = self.parts_of::<records::Cluster>().next();
+        let first = clusters.map_or(0, |part| part.elements.start as u32);
+        let parts = self.parts_of::<Seed>().filter(|part| part.is_returned);
+        let seeds = parts
+            .flat_map(|part| &self.memory.slice(part.bytes.cast::<Seed>())[part.elements.clone()]);
+        seeds.map(|seed| seed.measurements.map(|index| index - first)).collect()
+    }
+
+    fn raw<S: Real>(&self) -> Result<Raw<S>, Error> {
+        let of_stages = self.parts.iter().filter(|part| !matches!(part.key, OutputKey::Records(_)));
+        let of_stages = of_stages.filter(|part| part.is_returned).map(|part| {
+            Ok(StageOutput {
+                key: part.key,
+                bytes: self.memory.keep(part.bytes, part.byte_range())?,
+            })
+        });
+        Ok(Raw {
+            beam_spot: self.beam_spot.map(S::of).into(),
+            points: self.records()?,
+            clusters: self.records()?,
+            sizes: self.records()?,
+            spacepoints: self.records()?,
+            seeds: self.seeds(),
+            tracks: self.records()?,
+            hits: self.records()?,
+            states: self.records()?,
+            primaries: self.records()?,
+            associations: self.records()?,
+            secondaries: self.records()?,
+            of_stages: of_stages.collect::<Result<_, Error>>()?,
+        })
+    }
+
+    pub(super) fn counts(&self) -> Counts {
+        let counter = |counter: Counter| self.counters[counter as usize] as usize;
+        Counts {
+            cells: self.event.cell_count(),
+            measurements: counter(Counter::Measurements),
+            seeds: self.len_of::<Seed>(),
+            candidates: counter(Counter::Candidates),
+            tracks: in_precision!(self.precision, S => self.len_of::<records::Track<S>>()),
+            primary_vertices: counter(Counter::PrimaryVertices),
+            secondary_vertices: counter(Counter::SecondaryVertices),
+            failed_fits: counter(Counter::FailedFits),
+            lost_in_propagation: counter(Counter::LostInPropagation),
+            limited_by_max_branches: counter(Counter::BranchLimited),
+            limited_by_max_hits: counter(Counter::HitLimited),
+            limited_by_module_visits: counter(Counter::VisitLimited),
+            limited_in_strip_pairing: counter(Counter::StripsLeftOut),
+            limited_by_max_module_cells: counter(Counter::CellsLeftOut),
+            limited_in_seeding: counter(Counter::SeedingLimited),
+            limited_by_max_displaced: counter(Counter::TracksLeftOut),
+            work: Work {
+                doublets: counter(Counter::Doublets),
+                triplets: counter(Counter::Triplets),
+                points_tested: counter(Counter::PointsTested),
+                longest_search: counter(Counter::LongestSearch),
+                modules_visited: counter(Counter::ModulesVisited),
+                longest_leg: counter(Counter::LongestLeg),
+            },
+        }
+    }
+
+    /// Returns the event's results, which copy its records or share their memory.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`], if the host has no room for the copies.
+    pub fn to_reconstruction(&self) -> Result<Reconstruction, Error> {
+        Ok(Reconstruction {
+            detector: self.detector.clone(),
+            number: self.event.number,
+            counts: self.counts(),
+            verdict: self.verdict(),
+            track_ids: Vec::new(),
+            measured: self.event.measured.clone(),
+            raw: match self.precision {
+                Precision::F32 => AnyRaw::F32(self.raw()?),
+                Precision::F64 => AnyRaw::F64(self.raw()?),
+            },
+        })
+    }
+}
