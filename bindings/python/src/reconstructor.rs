@@ -7,14 +7,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use numpy::{Element, PyReadonlyArray1};
 use pyo3::exceptions::PyUserWarning;
 use pyo3::prelude::*;
-use traccc::{AdaptiveReconstructor, Record, io};
+use traccc::{AdaptiveReconstructor, SimulationRecord, io};
 
 use crate::result::Tables;
 use crate::{QueueFullError, bad_input, setup_exception, to_exception};
 
 /// The cells or the measurements of one event. The methods of `Reconstructor` create it.
 #[pyclass(frozen, module = "traccc")]
-pub struct Event(traccc::Event, Record);
+pub struct Event(traccc::Event, SimulationRecord);
 
 #[pymethods]
 impl Event {

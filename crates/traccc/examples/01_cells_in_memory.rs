@@ -1,8 +1,8 @@
-//! From cells in memory to tracks.
+//! Reconstructs a track from cells that are held in memory.
 
 use traccc::{Event, Reconstructor, io::DetectorFiles};
 
-/// A muon of 5 GeV in the built-in detector: module, channels and charge.
+/// The cells of a 5 GeV muon in the built-in detector: module identifier, channel on each axis, and charge.
 const CELLS: &[(u64, [u32; 2], f32)] = &[
     (576460889742406912, [270, 55], 0.144),
     (576460889742407168, [11, 57], 0.026),

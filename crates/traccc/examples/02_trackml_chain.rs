@@ -1,4 +1,4 @@
-//! The chain in the TrackML detector, a stage at a time, on the built-in event or on a `-cells.csv`.
+//! Runs the chain one step at a time in the TrackML detector, on the built-in event or on a given `-cells.csv`.
 
 use traccc::{FitStatus, Reconstructor, Step, io};
 
@@ -24,7 +24,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("{:>8} tracks", perigees.len());
     println!("{:>8} primary vertices", vertices.len());
 
-    // In one piece, later passes seed on what the first has left, and tracks use the clusters' shapes.
+    // The whole chain gives different tracks: its later passes seed on the measurements that the first has
+    // left unused, and it uses the cluster shapes.
     let whole = Reconstructor::builder(&detector).build()?.reconstruct(&cells)?;
     println!("{:>8} tracks from the whole chain", whole.tracks().len());
     Ok(())

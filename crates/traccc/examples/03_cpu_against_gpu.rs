@@ -1,4 +1,4 @@
-//! The same events on the CPU and on a GPU. It fails unless both give the same bits.
+//! Reconstructs the same events on the CPU and on a GPU, and fails unless the results are bit-identical.
 
 use std::time::Instant;
 
@@ -10,7 +10,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let run = |backend| -> Result<Vec<Reconstruction>, Error> {
         let builder = Reconstructor::builder(&detector).until(Until::Vertices);
         let reconstructor = builder.backend(backend).build()?;
-        // The first events of a stream set up its memory.
+        // A stream allocates its memory for its first events, so those are not timed.
         reconstructor.reconstruct_all(&events)?;
         let start = Instant::now();
         let results = reconstructor.reconstruct_all(&events)?;

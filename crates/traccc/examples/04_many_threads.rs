@@ -1,4 +1,4 @@
-//! A framework's threads share one reconstructor, which makes batches of what they hand in.
+//! Shares one reconstructor among several threads. It forms batches from the events that they submit.
 
 use std::collections::VecDeque;
 
@@ -19,7 +19,7 @@ fn work(shared: &Reconstructor, events: impl Iterator<Item = Event>) -> Result<(
         let ticket = match shared.try_submit(event) {
             Ok(ticket) => ticket,
             Err(full) => {
-                // The thread has time for other work, such as an earlier result.
+                // The queue is full, so do other work first, such as using an earlier result.
                 tickets.pop_front().map(finish).transpose()?;
                 shared.submit(full.into_event())
             }

@@ -1,4 +1,4 @@
-//! A detector that is described in code, with no file. The simulator stands in for its readout.
+//! Describes a detector in code, with no files, and reconstructs a simulated event in it.
 
 use traccc::detray::builder::{Barrel, DetectorBuilder, Sheet};
 use traccc::detray::material::Material;
@@ -8,7 +8,7 @@ use traccc_sim::{Gun, Simulator};
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut geometry = DetectorBuilder::new("eight barrels");
     for layer in 1..=8 {
-        // Its radius, its staves, the modules of each, and their half sizes in mm.
+        // The radius in mm, the number of staves, the modules per stave, and a module's half lengths in mm.
         let barrel = Barrel::new(40.0 * f64::from(layer), 14 * u32::from(layer), 15, [10.0, 30.0]);
         let barrel = barrel.tilt(0.15).material(Sheet::new(Material::SILICON, 0.2));
         geometry.modules(barrel.modules(1, layer));

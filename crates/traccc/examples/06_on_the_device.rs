@@ -1,4 +1,4 @@
-//! Results that stay where they were computed, for a framework's own kernels.
+//! Leaves the results in the device's memory, where a framework's own kernels can read them.
 
 use traccc::{Reconstructor, io};
 
@@ -9,7 +9,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     reconstructor.for_each_resident(&events, |_place, result| {
         let tracks = result.tracks::<f32>().expect("the chain is in single precision");
         match result.device() {
-            // Launch a kernel on them here, and wait for it.
+            // Launch your kernel on the tracks here, and wait for it before returning.
             Some(gpu) => {
                 println!("{} tracks at {:#x} on GPU {gpu}", tracks.len(), tracks.address())
             }

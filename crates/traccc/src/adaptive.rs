@@ -9,10 +9,10 @@ use crate::io::{self, Apparatus, ApparatusRecord};
 use crate::threads::locked;
 use crate::{Conditions, Error, Reconstructor, ReconstructorBuilder};
 
-/// A file or a reconstructor that could not be used.
+/// An error in setting up an [`AdaptiveReconstructor`].
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
-    /// A setting or a file is at fault.
+    /// A setting is invalid, or a file cannot be read.
     #[error(transparent)]
     File(#[from] io::Error),
     /// The chain could not be built.
@@ -20,23 +20,24 @@ pub enum SetupError {
     Chain(#[from] Error),
 }
 
-/// The `simulation.json` that an event was read beside, if any.
-pub type Record = Option<Arc<ApparatusRecord>>;
+/// The contents of the `simulation.json` in an event's folder, if there is one.
+pub type SimulationRecord = Option<Arc<ApparatusRecord>>;
 
 #[derive(Debug)]
 struct State {
-    /// Has the present conditions.
+    /// Builds further variants. It has the current conditions.
     builder: ReconstructorBuilder,
-    /// The first is that of the settings alone.
+    /// A reconstructor for each apparatus seen so far. The first is built from the settings alone.
     variants: Vec<(Apparatus, Arc<Reconstructor>)>,
-    /// The latest record, with its path and its time of change, so that it is read once for all its events.
-    latest: Option<((PathBuf, Option<SystemTime>), Record)>,
+    /// The record read last, with its path and modification time, so that it is read once for all its events.
+    last_record: Option<((PathBuf, Option<SystemTime>), SimulationRecord)>,
 }
 
-/// A reconstructor made from settings, which follows the `simulation.json` beside the events that it reads.
+/// A reconstructor that is built from settings by name, and adapts to the `simulation.json` beside its
+/// events.
 ///
-/// Where that file names a field or material that the settings leave open, those events go to a further
-/// [`Reconstructor`] that has them.
+/// If that file gives a field or material that the settings leave open, those events go to a further
+/// [`Reconstructor`] that is built with them.
 #[derive(Debug)]
 pub struct AdaptiveReconstructor {
     main: Arc<Reconstructor>,
@@ -44,7 +45,8 @@ pub struct AdaptiveReconstructor {
 }
 
 impl State {
-    /// The reconstructor for the events of `record`, and where the settings overrule the record.
+    /// Returns the reconstructor for the events of `record`, and a warning wherever the settings override the
+    /// record.
     fn variant(
         &mut self,
         record: &ApparatusRecord,
@@ -63,30 +65,44 @@ impl State {
 }
 
 impl AdaptiveReconstructor {
-    /// Takes the settings of [`ReconstructorBuilder::from_settings`].
+    /// Builds one from the settings that [`ReconstructorBuilder::from_settings`] takes.
+    ///
+    /// # Errors
+    ///
+    /// A setting is invalid, a file cannot be read, or [`ReconstructorBuilder::build`] fails.
     pub fn new<'a>(
         settings: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Result<Self, SetupError> {
         let (builder, apparatus) = ReconstructorBuilder::read_settings(settings)?;
         let main = Arc::new(builder.build()?);
-        let state = State { builder, variants: vec![(apparatus, Arc::clone(&main))], latest: None };
+        let state =
+            State { builder, variants: vec![(apparatus, Arc::clone(&main))], last_record: None };
         Ok(Self { main, state: ProcessLocal::new(Mutex::new(state)) })
     }
 
-    /// The reconstructor of the settings alone.
+    /// Returns the reconstructor that is built from the settings alone.
     pub fn main(&self) -> &Reconstructor {
         &self.main
     }
 
-    /// Reads the record beside the file `events`, and prepares for its apparatus. The warnings tell
-    /// where the settings overrule it; they come once for each record.
-    pub fn record_beside(&self, events: &Path) -> Result<(Record, Vec<String>), SetupError> {
+    /// Reads the `simulation.json` beside the file `events`, and builds a reconstructor for its apparatus if
+    /// none suits it. Also returns warnings, once for each record, wherever the settings override it.
+    ///
+    /// # Errors
+    ///
+    /// The record or a file that it names cannot be used, or its reconstructor cannot be built.
+    pub fn record_beside(
+        &self,
+        events: &Path,
+    ) -> Result<(SimulationRecord, Vec<String>), SetupError> {
         let Some(path) = ApparatusRecord::path_beside(events) else {
             return Ok(Default::default());
         };
-        let changed = path.metadata().and_then(|found| found.modified()).ok();
-        let (key, mut state) = ((path, changed), locked(self.state.get()?));
-        if let Some((_, record)) = state.latest.as_ref().filter(|latest| latest.0 == key) {
+        let modified = path.metadata().and_then(|metadata| metadata.modified()).ok();
+        let (key, mut state) = ((path, modified), locked(self.state.get()?));
+        if let Some((_, record)) =
+            state.last_record.as_ref().filter(|last_record| last_record.0 == key)
+        {
             return Ok((record.clone(), Vec::new()));
         }
         let (record, warning) = state.variants[0].0.record_beside(events)?;
@@ -95,19 +111,27 @@ impl AdaptiveReconstructor {
             None => Vec::from_iter(warning),
         };
         let record = record.map(Arc::new);
-        state.latest = Some((key, record.clone()));
+        state.last_record = Some((key, record.clone()));
         Ok((record, warnings))
     }
 
-    /// The reconstructor for an event that was read beside `record`.
-    pub fn for_record(&self, record: &Record) -> Result<Arc<Reconstructor>, SetupError> {
+    /// Returns the reconstructor for an event that was read beside `record`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`record_beside`](Self::record_beside).
+    pub fn for_record(&self, record: &SimulationRecord) -> Result<Arc<Reconstructor>, SetupError> {
         match record {
             Some(record) => Ok(locked(self.state.get()?).variant(record)?.0),
             None => Ok(Arc::clone(&self.main)),
         }
     }
 
-    /// Reads conditions, and uses them for all events from now on.
+    /// Reads conditions from the file `path`, and uses them for all events from now on.
+    ///
+    /// # Errors
+    ///
+    /// The file cannot be read, or [`Reconstructor::set_conditions`] fails.
     pub fn set_conditions(&self, path: &Path) -> Result<(), SetupError> {
         let conditions: Conditions = io::read_conditions(&path.into(), self.main.detector())?;
         let mut state = locked(self.state.get()?);

@@ -1,4 +1,4 @@
-//! Choosing what a [`Reconstructor`] does, and where.
+//! The builder that chooses what a [`Reconstructor`] computes, and on which hardware.
 
 use std::num::NonZeroUsize;
 
@@ -8,50 +8,51 @@ use traccc_core::standard;
 use traccc_model::results::Precise;
 
 use crate::devices::{open_cpu, open_gpu};
-use crate::engine::{Engines, Recipe};
-use crate::pace::Pace;
+use crate::engine::{EngineSettings, Engines};
+use crate::scheduler::BatchLimits;
 use crate::threads::in_parallel;
 use crate::{
     Conditions, Config, Detector, Error, Given, Input, Keep, MagneticField, NavigatorKind,
     Precision, Reconstructor, Simd, StepperKind, Until,
 };
 
-/// Where the kernels run. It changes no result.
+/// The kind of processor that runs the kernels. The choice changes no result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Backend {
-    /// The GPU if there is one that takes the kernels, or else the CPU.
+    /// Uses the first GPU if there is one that can load the kernels, and the CPU otherwise.
     #[default]
     Auto,
-    /// The CPU's threads.
+    /// Uses the CPU's threads and vector instructions.
     Cpu,
-    /// The first NVIDIA GPU, or the [`devices`](ReconstructorBuilder::devices). With none, that is an error.
+    /// Uses the first NVIDIA GPU, or those given to [`devices`](ReconstructorBuilder::devices). Building
+    /// fails if there is none, or if the feature `cuda` is off.
     Cuda,
 }
 
-/// A part of the chain that can run [by itself](ReconstructorBuilder::only).
+/// A part of the reconstruction chain that [`ReconstructorBuilder::only`] can run by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Step {
-    /// From cells to measurements.
+    /// Clusters cells into measurements.
     Clustering,
-    /// From measurements to spacepoints.
+    /// Forms spacepoints from measurements.
     Spacepoints,
-    /// From measurements to seeds.
+    /// Finds track seeds among measurements.
     Seeding,
-    /// From measurements and seeds to tracks, resolved and fitted.
+    /// Finds tracks from measurements and given seeds, resolves their ambiguities, and fits them.
     Finding,
-    /// From measurements and the hit lists of tracks to their fits.
+    /// Fits tracks that are given as lists of measurements.
     Fitting,
 }
 
-/// Sets up a [`Reconstructor`].
+/// Collects the settings of a [`Reconstructor`]. [`Reconstructor::builder`] returns one.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ReconstructorBuilder {
-    recipe: Recipe,
-    /// Whether the field in `recipe` is the user's or the detector's own, and not a placeholder.
+    settings: EngineSettings,
+    /// Whether the field in `settings` is the user's or the detector's own, and not a placeholder.
     has_field: bool,
     backend: Backend,
     threads: Option<NonZeroUsize>,
@@ -67,7 +68,7 @@ impl ReconstructorBuilder {
         let field = MagneticField::uniform(detector.own_field().unwrap_or(0.0));
         Self {
             has_field: detector.own_field().is_some(),
-            recipe: Recipe {
+            settings: EngineSettings {
                 setup: Setup { field, ..Setup::new(detector) },
                 memory_limit: usize::MAX,
             },
@@ -81,85 +82,91 @@ impl ReconstructorBuilder {
         }
     }
 
-    /// The magnetic field. The built-in detector has 2 T along +z by default. Any other needs this,
-    /// unless the chain stops before seeds.
+    /// Sets the magnetic field. The built-in detector has 2 T along +z by default. Any other detector needs a
+    /// field, unless the chain stops before seeding.
     pub fn field(mut self, field: MagneticField) -> Self {
-        (self.recipe.setup.field, self.has_field) = (field, true);
+        (self.settings.setup.field, self.has_field) = (field, true);
         self
     }
 
     /// Takes the detector of `apparatus`, and its field if it has one.
     #[cfg(feature = "io")]
     pub(crate) fn in_apparatus(mut self, apparatus: &crate::io::Apparatus) -> Self {
-        self.recipe.setup.detector = apparatus.detector.clone();
+        self.settings.setup.detector = apparatus.detector.clone();
         apparatus.field.iter().cloned().fold(self, Self::field)
     }
 
-    /// Whether a GPU's texture units interpolate the field map. By default not: their weights have
-    /// eight bits, so results differ a little from the CPU's. It needs a map and a GPU.
-    pub fn field_texture(mut self, wanted: bool) -> Self {
-        self.recipe.setup.options.field_texture = wanted;
+    /// Sets whether the GPU's texture units interpolate the field map. Off by default. Their interpolation
+    /// weights have only eight bits, so results differ slightly from the CPU's. It needs a field map and a
+    /// GPU.
+    pub fn field_texture(mut self, enabled: bool) -> Self {
+        self.settings.setup.options.field_texture = enabled;
         self
     }
 
-    /// The conditions to begin with; see [`Reconstructor::set_conditions`]. By default the nominal.
+    /// Sets the initial conditions, such as the alignment, dead modules and the beam spot. The default is the
+    /// nominal detector. [`Reconstructor::set_conditions`] changes them later.
     pub fn conditions(mut self, conditions: Conditions) -> Self {
-        self.recipe.setup.conditions = conditions;
+        self.settings.setup.conditions = conditions;
         self
     }
 
-    /// What the events are made of. By default cells.
+    /// Sets the kind of input that events hold. The default is cells.
     pub fn input(mut self, input: Input) -> Self {
-        self.recipe.setup.options.input = input;
+        self.settings.setup.options.input = input;
         self
     }
 
-    /// The navigator. By default that of layers wherever it fits the geometry and the field.
+    /// Sets the navigator, which finds the modules along a track. By default the layer navigator is used
+    /// wherever the geometry and the field allow it.
     pub fn navigator(mut self, navigator: NavigatorKind) -> Self {
-        self.recipe.setup.options.navigator = Some(navigator);
+        self.settings.setup.options.navigator = Some(navigator);
         self
     }
 
-    /// The settings that decide the physics.
+    /// Sets the configuration: the cuts and other parameters of the algorithms. The default is
+    /// `Config::default()`.
     pub fn config(mut self, config: Config) -> Self {
-        self.recipe.setup.config = config;
+        self.settings.setup.config = config;
         self
     }
 
-    /// Where to run.
+    /// Sets the kind of processor to run on. The default is [`Backend::Auto`].
     pub fn backend(self, backend: Backend) -> Self {
         Self { backend, ..self }
     }
 
-    /// The precision of the whole chain. By default single.
+    /// Sets the floating-point precision of the whole chain. The default is single precision.
     pub fn precision(mut self, precision: Precision) -> Self {
-        self.recipe.setup.options.precision = precision;
+        self.settings.setup.options.precision = precision;
         self
     }
 
-    /// The stepper. By default the helix in a uniform field, and RKN in any other.
+    /// Sets the stepper, which propagates a track through the field. The default is the helix in a uniform
+    /// field, and Runge–Kutta–Nyström in any other.
     pub fn stepper(mut self, stepper: StepperKind) -> Self {
-        self.recipe.setup.options.stepper = Some(stepper);
+        self.settings.setup.options.stepper = Some(stepper);
         self
     }
 
-    /// Takes the [hit lists](crate::Event::with_hit_lists) of events as seeds or as tracks, and does
-    /// not search for those.
+    /// Takes the [hit lists](crate::Event::with_hit_lists) of each event as its seeds or its tracks, in place
+    /// of searching for them.
     pub fn given(mut self, given: Given) -> Self {
-        self.recipe.setup.options.given = Some(given);
+        self.settings.setup.options.given = Some(given);
         self
     }
 
-    /// The last stage to run. By default the fit.
+    /// Sets the last results that the chain computes. The default is fitted tracks.
     pub fn until(mut self, until: Until) -> Self {
-        self.recipe.setup.options.until = until;
+        self.settings.setup.options.until = until;
         self
     }
 
-    /// Runs one `step` alone. [`Reconstruction::to_event`](crate::Reconstruction::to_event) makes the next one's
-    /// input of its result, and [`find_primary_vertices`](crate::find_primary_vertices) takes tracks.
+    /// Runs one `step` by itself. [`Reconstruction::to_event`](crate::Reconstruction::to_event) turns its
+    /// result into the next step's input, and [`find_primary_vertices`](crate::find_primary_vertices) takes
+    /// fitted tracks.
     pub fn only(mut self, step: Step) -> Self {
-        let options = &mut self.recipe.setup.options;
+        let options = &mut self.settings.setup.options;
         (options.input, options.given, options.until) = match step {
             Step::Clustering => (Input::Cells, None, Until::Measurements),
             Step::Spacepoints => (Input::Measurements, None, Until::Spacepoints),
@@ -170,114 +177,128 @@ impl ReconstructorBuilder {
         self.measurements(true)
     }
 
-    /// Whether tracks come with all measurements of their event. By default only their own hits.
-    pub fn measurements(mut self, wanted: bool) -> Self {
-        self.recipe.setup.options.measurements = wanted;
+    /// Sets whether a result includes all measurements of its event. By default a result with tracks includes
+    /// only their hits.
+    pub fn measurements(mut self, enabled: bool) -> Self {
+        self.settings.setup.options.measurements = enabled;
         self
     }
 
-    /// Whether tracks come with a smoothed state and a residual at each hit. By default not.
-    pub fn states(mut self, wanted: bool) -> Self {
-        self.recipe.setup.options.states = wanted;
+    /// Sets whether each track includes the smoothed state and the residual at each of its hits. Off by
+    /// default.
+    pub fn states(mut self, enabled: bool) -> Self {
+        self.settings.setup.options.states = enabled;
         self
     }
 
-    /// Whether primary vertices come with secondary ones. By default not.
-    pub fn secondary_vertices(mut self, wanted: bool) -> Self {
-        self.recipe.setup.options.secondary_vertices = wanted;
+    /// Sets whether secondary vertices are found too. Off by default. It has an effect only if the chain goes
+    /// on to primary vertices.
+    pub fn secondary_vertices(mut self, enabled: bool) -> Self {
+        self.settings.setup.options.secondary_vertices = enabled;
         self
     }
 
-    /// Of which events the results come back. By default of all; any other choice needs [`Until::Selections`].
+    /// Sets which events' results are copied back, according to the trigger decision. The default is all
+    /// events. Any other choice needs [`Until::Selections`].
     pub fn keep(mut self, keep: Keep) -> Self {
-        self.recipe.setup.options.keep = keep;
+        self.settings.setup.options.keep = keep;
         self
     }
 
-    /// Adds a stage of your own, after the last one of the name `after`, such as `fit`, and after those of
-    /// your own that follow it already. If an input of it is not made by then, or `S` is not the chain's precision, [`build`](Self::build) fails.
+    /// Adds your own `stage` after the last stage called `after`, such as `"fit"`, and after any that you
+    /// have already added there.
+    ///
+    /// [`build`](Self::build) fails if no earlier stage makes one of its inputs, or if `S` is not the
+    /// precision of the chain.
     pub fn stage<S: Precise>(mut self, after: &str, stage: impl Stage<S>) -> Self {
         let (placement, stage) = (Placement::After(after.into()), AnyStage::new(stage));
-        self.recipe.setup.edits.push(SequenceEdit { placement, stage, followers: Vec::new() });
+        self.settings.setup.edits.push(SequenceEdit { placement, stage, followers: Vec::new() });
         self
     }
 
-    /// Puts a stage of your own in the place of all those called `name`. It must make what later stages
-    /// need of them, or else [`build`](Self::build) fails.
+    /// Replaces all stages called `name` with your own `stage`.
+    ///
+    /// [`build`](Self::build) fails unless it makes the data that later stages need from them.
     pub fn replace_stage<S: Precise>(mut self, name: &str, stage: impl Stage<S>) -> Self {
-        self.recipe.setup.edits.push(standard::replacement(name, stage));
+        self.settings.setup.edits.push(standard::replacement(name, stage));
         self
     }
 
-    /// Replaces everything between measurements and ambiguity resolution with a track finder of your own,
-    /// which makes [`Candidates`](crate::sequence::Candidates).
+    /// Replaces everything between measurements and ambiguity resolution with your own track finder, which
+    /// must make [`Candidates`](crate::sequence::Candidates).
     pub fn finder<S: Precise>(self, stage: impl Stage<S>) -> Self {
         self.replace_stage(standard::FINDER, stage)
     }
 
-    /// Replaces the Kalman fit with a fitter of your own, which makes [`Tracks`](crate::sequence::Tracks) of
-    /// the [`ResolvedTracks`](crate::sequence::ResolvedTracks).
+    /// Replaces the Kalman fitter with your own, which must make [`Tracks`](crate::sequence::Tracks) from
+    /// [`ResolvedTracks`](crate::sequence::ResolvedTracks).
     pub fn fitter<S: Precise>(self, stage: impl Stage<S>) -> Self {
         self.replace_stage(standard::FITTER, stage)
     }
 
-    /// The GPUs to spread the batches over, by their driver's numbers. One that is named twice gets two sets of
-    /// streams. If any is named, it is an error not to run on them.
+    /// Sets the GPUs to spread the batches over, by the driver's numbers. The default is GPU 0. A GPU that is
+    /// listed twice gets two sets of streams. If any is listed, there is no fallback to the CPU.
     pub fn devices(self, devices: impl IntoIterator<Item = usize>) -> Self {
         Self { devices: devices.into_iter().collect(), ..self }
     }
 
-    /// The [submitted](Reconstructor::submit) events that may be without a result at one time. 0, the
-    /// default, is as many as make two batches for each stream.
+    /// Sets how many [submitted](Reconstructor::submit) events may be waiting for their results at one time.
+    /// The default, 0, allows two batches for each stream.
     pub fn queue(self, events: usize) -> Self {
         Self { queue: NonZeroUsize::new(events), ..self }
     }
 
-    /// The threads of the CPU back end. 0, the default, is one for each core.
+    /// Sets the number of threads of the CPU back end. The default, 0, is one for each core.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: NonZeroUsize::new(threads), ..self }
     }
 
-    /// The vector instructions of the CPU back end. By default the widest that the processor has.
+    /// Sets the vector instructions of the CPU back end. The default is the widest set that the processor
+    /// has.
     pub fn simd(self, simd: Simd) -> Self {
         Self { simd, ..self }
     }
 
-    /// The events of one launch. 0, the default, goes by their cells.
+    /// Sets the number of events in a batch, which the kernels process together. The default, 0, fills each
+    /// batch to a number of cells that suits the back end.
     pub fn batch(self, events: usize) -> Self {
         Self { batch: NonZeroUsize::new(events), ..self }
     }
 
-    /// The batches in flight on each device, each in an arena of its own. 0, the default, suits the back end.
+    /// Sets the number of batches in flight on each device. Each needs its own arena of working memory. The
+    /// default, 0, is a number that suits the back end.
     pub fn streams(self, streams: usize) -> Self {
         Self { streams: NonZeroUsize::new(streams), ..self }
     }
 
-    /// The most bytes that tables and arenas may take on each device. By default there is no limit.
+    /// Limits the bytes that constant tables and arenas may take on each device. By default there is no
+    /// limit.
     ///
-    /// Short of memory, by this limit or in fact, batches shrink and then fewer run at a time. Only an
-    /// event that does not fit alone gives [`Error::OutOfMemory`].
+    /// When memory is short, whether by this limit or in fact, batches get smaller and then fewer run at a
+    /// time. Only an event that does not fit by itself fails, with [`Error::OutOfMemory`].
     pub fn memory_limit(mut self, bytes: usize) -> Self {
-        self.recipe.memory_limit = bytes;
+        self.settings.memory_limit = bytes;
         self
     }
 
-    /// For benchmarks: the threads of a GPU's block that labels cells.
+    /// Sets the number of GPU threads in a block of the kernel that labels clusters. Benchmarks vary it.
     #[doc(hidden)]
     pub fn cluster_threads(mut self, threads: u32) -> Self {
-        self.recipe.setup.options.cluster_threads = threads;
+        self.settings.setup.options.cluster_threads = threads;
         self
     }
 
+    /// Makes the kernels count their work, such as the doublets tried, for tests of its cost.
     #[doc(hidden)]
     pub fn count_work(mut self) -> Self {
-        self.recipe.setup.options.counts_work = true;
+        self.settings.setup.options.counts_work = true;
         self
     }
 
-    /// Refuses to make seeds or tracks in a field or in material that nobody has stated.
+    /// Fails if seeds or tracks are wanted and the field or the material is not stated, or if the field does
+    /// not suit the detector.
     fn check_apparatus(&self) -> Result<(), Error> {
-        let Setup { detector, field, options, .. } = &self.recipe.setup;
+        let Setup { detector, field, options, .. } = &self.settings.setup;
         if options.until < Until::Seeds {
             return field.check(detector.geometry());
         }
@@ -294,10 +315,12 @@ impl ReconstructorBuilder {
         }
     }
 
-    /// An engine for each processor that it will run on, and why none is a GPU if one was hoped for.
+    /// Builds an engine on each device. Also returns the back end, and the reason for any fallback to the
+    /// CPU.
     fn engines(&self, threads: usize) -> Result<(Engines, Backend, Option<Error>), Error> {
-        let on_cpu =
-            |why| Ok((self.recipe.engines(&[open_cpu(threads, self.simd)?])?, Backend::Cpu, why));
+        let on_cpu = |why| {
+            Ok((self.settings.build_engines(&[open_cpu(threads, self.simd)?])?, Backend::Cpu, why))
+        };
         let devices = match (self.backend, &self.devices[..]) {
             (Backend::Cpu, []) => return on_cpu(None),
             (Backend::Cpu, _) => {
@@ -307,38 +330,44 @@ impl ReconstructorBuilder {
             (_, []) => &[0],
             (_, devices) => devices,
         };
-        let is_optional = self.backend == Backend::Auto
+        let may_use_cpu = self.backend == Backend::Auto
             && self.devices.is_empty()
-            && !self.recipe.setup.options.field_texture;
+            && !self.settings.setup.options.field_texture;
         let open = |i: usize| open_gpu(devices[i]);
         let gpus: Result<Vec<_>, Error> = in_parallel(devices.len(), open).collect();
-        match gpus.and_then(|gpus| self.recipe.engines(&gpus)) {
+        match gpus.and_then(|gpus| self.settings.build_engines(&gpus)) {
             Ok(engines) => Ok((engines, Backend::Cuda, None)),
-            // An error that is not the GPU's comes again on the CPU.
-            Err(error) if is_optional => on_cpu(Some(error)),
+            // If the setup is at fault and not the GPU, the CPU reports the same error.
+            Err(error) if may_use_cpu => on_cpu(Some(error)),
             Err(error) => Err(error),
         }
     }
 
-    /// Derives the tables, and on a GPU loads the kernels.
+    /// Builds the reconstructor: checks the settings, derives the constant tables, and loads the kernels.
     ///
-    /// A chain that goes on to seeds or tracks gives [`Error::Apparatus`] if the [field](Self::field) or
-    /// the detector's material is not stated, or if the field fails its [check](MagneticField::check).
+    /// # Errors
+    ///
+    /// - [`Error::Apparatus`], if the chain goes on to seeds or tracks and the [field](Self::field) or the
+    /// detector's material is not stated, or if the field fails its [check](MagneticField::check).
+    /// - [`Error::Config`], [`Error::Field`] or [`Error::Conditions`], if a setting is out of range or does
+    /// not fit the others.
+    /// - [`Error::Sequence`], if one of your own stages does not fit its place in the chain.
+    /// - [`Error::NoGpu`], if a GPU was asked for and none can be used.
     pub fn build(&self) -> Result<Reconstructor, Error> {
         self.check_apparatus()?;
         let threads =
             self.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
         let (engines, backend, why_no_gpu) = self.engines(threads)?;
         let BatchDefaults { streams, cells } = engines[0].device.batch_defaults();
-        let pace = Pace {
+        let limits = BatchLimits {
             streams: self.streams.map_or(streams, usize::from).saturating_mul(engines.len()),
-            batch_events: self.batch.map_or(usize::MAX, usize::from),
-            batch_weight: if self.batch.is_some() { usize::MAX } else { cells },
+            events: self.batch.map_or(usize::MAX, usize::from),
+            cost: if self.batch.is_some() { usize::MAX } else { cells },
         };
         let built =
-            Reconstructor::new(engines, backend, why_no_gpu, pace, self.queue.map(usize::from));
+            Reconstructor::new(engines, backend, why_no_gpu, limits, self.queue.map(usize::from));
         let why_no_gpu = built.why_no_gpu().map(tracing::field::display);
-        tracing::info!(on = built.hardware(), streams = pace.streams, why_no_gpu, "ready");
+        tracing::info!(on = built.hardware(), streams = limits.streams, why_no_gpu, "ready");
         Ok(built)
     }
 }

@@ -15,7 +15,11 @@ fn no_gpu_back_end() -> Error {
     Error::NoGpu("the library was built without the feature `cuda`".into())
 }
 
-/// Opens the GPU with this number. While it is held, opening it again is quick.
+/// Opens the GPU with this number. While the result is alive, opening the same GPU again is quick.
+///
+/// # Errors
+///
+/// [`Error::NoGpu`], if there is no such GPU, no driver, or no GPU back end in this build.
 #[doc(hidden)]
 pub fn open_gpu(ordinal: usize) -> Result<Arc<dyn Device>, Error> {
     #[cfg(feature = "cuda")]

@@ -1,4 +1,4 @@
-//! A chain that is ready on one device, with its pool of workers.
+//! An engine is a chain of stages that is loaded on one device, with its pool of workers.
 
 use std::borrow::Borrow;
 use std::sync::Arc;
@@ -7,32 +7,69 @@ use traccc_core::runtime::{
     Budget, Delivery, Device, EventList, MemoryPlan, Mode, Program, Setup, Worker,
 };
 
-use crate::crew::{Crew, Holding, Turn};
-use crate::pace::within;
+use crate::scheduler::{Task, prefix_within};
 use crate::threads::in_parallel;
+use crate::worker_pool::{Lease, UsingWorker, WorkerPool};
 use crate::{Error, Event, Reconstruction, Resident};
 
-/// An engine for each device, all of the same recipe.
+/// One engine for each device, all built from the same settings.
 pub(crate) type Engines = Arc<[Engine]>;
 
-/// All that an engine is made from.
+/// Returns the engine of the stream with this number. Streams are dealt to the devices in turn.
+pub(crate) fn engine_of(engines: &[Engine], stream: usize) -> &Engine {
+    &engines[stream % engines.len()]
+}
+
+/// A submitted event, with the engines of the conditions that held when it was submitted.
+pub(crate) struct Submission {
+    pub event: Event,
+    pub engines: Engines,
+}
+
+impl Borrow<Event> for Submission {
+    fn borrow(&self) -> &Event {
+        &self.event
+    }
+}
+
+impl Task for Submission {
+    type Output = Reconstruction;
+
+    fn run(
+        stream: usize,
+        batch: &[(usize, Self)],
+        deliver: &mut (dyn FnMut(Reconstruction) + Send),
+    ) -> Result<(), Error> {
+        // The conditions may have changed between two events of the batch.
+        batch.chunk_by(|a, b| Arc::ptr_eq(&a.1.engines, &b.1.engines)).try_for_each(|part| {
+            let engine = engine_of(&part[0].1.engines, stream);
+            engine.as_stream(|| {
+                engine.process(part, &mut Mode::Normal, &mut |_, result| deliver(result))
+            })
+        })
+    }
+}
+
+/// Everything that an engine is built from, apart from its device.
 #[derive(Clone, Debug)]
-pub(crate) struct Recipe {
+pub(crate) struct EngineSettings {
     pub setup: Setup,
+    /// The most bytes that constants and arenas may take on each device.
     pub memory_limit: usize,
 }
 
-impl Recipe {
-    /// Each is made on a thread of its own, since a driver takes a while to compile the kernels.
-    pub fn engines(&self, devices: &[Arc<dyn Device>]) -> Result<Engines, Error> {
+impl EngineSettings {
+    /// Builds an engine on each of `devices`. Each gets a thread, since a driver takes a while to compile the
+    /// kernels.
+    pub fn build_engines(&self, devices: &[Arc<dyn Device>]) -> Result<Engines, Error> {
         in_parallel(devices.len(), |index| {
             let program = devices[index].load(&self.setup, index == 0)?;
             let constant_bytes = program.chain().image().as_bytes().len();
             Ok(Engine {
-                crew: Crew::new(),
+                workers: WorkerPool::new(),
                 program,
                 device: Arc::clone(&devices[index]),
-                recipe: self.clone(),
+                settings: self.clone(),
                 budget: Arc::new(Budget::new(constant_bytes, self.memory_limit)),
             })
         })
@@ -40,13 +77,13 @@ impl Recipe {
     }
 }
 
-/// A chain that is ready on a device, with the workers that have run it.
+/// A chain of stages that is loaded on a device, with the workers that run it.
 pub(crate) struct Engine {
-    crew: Crew<Worker>,
+    workers: WorkerPool<Worker>,
     pub program: Arc<dyn Program>,
     pub device: Arc<dyn Device>,
-    pub recipe: Recipe,
-    /// The memory of its constants and its workers' arenas.
+    pub settings: EngineSettings,
+    /// Counts the memory of the constants and of the workers' arenas against the limit.
     pub budget: Arc<Budget>,
 }
 
@@ -58,12 +95,13 @@ impl Engine {
         outcome.expect("a device calls the work")
     }
 
-    /// That of the largest arena that is not in use.
+    /// Returns the memory plan of the largest arena that is not in use.
     pub fn memory_plan(&self) -> Option<MemoryPlan> {
-        self.crew.with_idle(|idle| idle.iter().max_by_key(|worker| worker.bytes())?.memory_plan())
+        self.workers
+            .with_idle(|idle| idle.iter().max_by_key(|worker| worker.bytes())?.memory_plan())
     }
 
-    /// Reconstructs `batch`, and hands `deliver` each event's place in it and its result.
+    /// Reconstructs `batch`, and calls `deliver` in order with each event's position in it and its result.
     pub fn process<E: Borrow<Event> + Sync>(
         &self,
         batch: &[(usize, E)],
@@ -75,7 +113,7 @@ impl Engine {
                 if result.counts().is_crowded() {
                     tracing::warn!(
                         event = result.number(),
-                        "a part was too crowded to be worked through"
+                        "a region of the event was too dense to be searched completely"
                     );
                 }
                 deliver(first + i, result);
@@ -84,8 +122,8 @@ impl Engine {
         })
     }
 
-    /// The same, with results that are not copied.
-    pub fn show<E: Borrow<Event> + Sync>(
+    /// Works like [`process`](Self::process), but leaves the results on the device for `visit` to see.
+    pub fn process_resident<E: Borrow<Event> + Sync>(
         &self,
         batch: &[(usize, E)],
         visit: &mut (dyn FnMut(usize, Resident<'_>) + Send),
@@ -96,7 +134,8 @@ impl Engine {
         })
     }
 
-    /// Lets `work` do all of `batch`; or, if that does not fit, each part with the place of its first event.
+    /// Calls `work` on all of `batch`, or on consecutive parts of it if memory is short. Its last argument is
+    /// the position of the part's first event in `batch`.
     fn in_parts<E: Borrow<Event> + Sync>(
         &self,
         batch: &[(usize, E)],
@@ -104,19 +143,19 @@ impl Engine {
     ) -> Result<(), Error> {
         let mut done = 0;
         while done < batch.len() {
-            let mut turn = self.crew.turn();
-            let (part, weight) = within(&batch[done..], turn.batch_weight());
+            let mut lease = self.workers.lease();
+            let (part, cost) = prefix_within(&batch[done..], lease.max_batch_cost());
             let (first_event, events) = (part[0].1.borrow().number(), part.len());
             let _span = tracing::debug_span!("batch", first_event, events).entered();
-            match self.work(&mut turn, |worker| work(worker, &part, done)) {
+            match self.with_worker(&mut lease, |worker| work(worker, &part, done)) {
                 Ok(()) => done += events,
                 Err(error) => {
-                    if !(error.is_of_size() && turn.cut_back(events, weight)) {
+                    if !(error.is_of_size() && lease.shrink(events, cost)) {
                         return Err(error);
                     }
                     tracing::warn!(
                         events,
-                        "a batch does not fit, so less is run at a time: {error}"
+                        "a batch does not fit in memory, so fewer events are run at a time: {error}"
                     );
                 }
             }
@@ -124,29 +163,30 @@ impl Engine {
         Ok(())
     }
 
-    /// See [`Worker::repeat`].
+    /// Runs the kernels on `events` repeatedly, for a benchmark. See [`Worker::repeat`].
     pub fn repeat(
         &self,
         events: &dyn EventList,
-        goes_on: &(dyn Fn() -> bool + Sync),
+        should_continue: &(dyn Fn() -> bool + Sync),
     ) -> Result<(), Error> {
-        self.work(&mut self.crew.turn(), |worker| worker.repeat(events, goes_on))
+        self.with_worker(&mut self.workers.lease(), |worker| worker.repeat(events, should_continue))
     }
 
-    fn work(
+    /// Calls `work` on a thread of the device with the leased worker, which is made first if there is none.
+    fn with_worker(
         &self,
-        turn: &mut Turn<'_, Worker>,
+        lease: &mut Lease<'_, Worker>,
         work: impl FnOnce(&mut Worker) -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
         let new_worker = || {
             let stream = Arc::clone(&self.program).new_stream()?;
             Ok::<_, Error>(Worker::within(stream, Arc::clone(&self.budget)))
         };
-        let worker = turn.worker.take().map_or_else(new_worker, Ok)?;
-        let worker = turn.worker.insert(worker);
+        let worker = lease.worker.take().map_or_else(new_worker, Ok)?;
+        let worker = lease.worker.insert(worker);
         let (before, mut work, mut outcome) = (worker.bytes(), Some(work), Ok(()));
         self.device.on_own_thread(&mut || {
-            let _holding = Holding::begin();
+            let _using_worker = UsingWorker::begin();
             outcome = work.take().map_or(Ok(()), |work| work(worker));
         });
         if worker.bytes() != before {

@@ -1,19 +1,19 @@
-//! Values that are useless in a child process, since `fork` copies no threads.
+//! Guards values that cannot be used in a child process, since `fork` copies no threads.
 
 use crate::Error;
 
-/// A value that only the process that made it can use.
+/// A value that only the process that created it can use.
 ///
-/// In a forked child its threads are gone and its locks may be held for ever. There it cannot be
-/// reached, and it is leaked instead of dropped.
+/// In a forked child the value's threads are gone, and its locks may be held for ever. So there it cannot be
+/// accessed, and it is leaked instead of dropped.
 #[derive(Debug)]
 pub(crate) struct ProcessLocal<T> {
-    /// `None` once it has been taken.
+    /// The value, until `into_inner` takes it.
     value: Option<T>,
-    process: u32,
+    process_id: u32,
 }
 
-fn forked() -> Error {
+fn fork_error() -> Error {
     Error::Backend(
         "the reconstructor was made before a fork, and its threads do not exist in this process; \
          make a new one after the fork"
@@ -23,26 +23,26 @@ fn forked() -> Error {
 
 impl<T> ProcessLocal<T> {
     pub fn new(value: T) -> Self {
-        Self { value: Some(value), process: std::process::id() }
+        Self { value: Some(value), process_id: std::process::id() }
     }
 
-    fn is_own(&self) -> bool {
-        self.process == std::process::id()
+    fn is_same_process(&self) -> bool {
+        self.process_id == std::process::id()
     }
 
     pub fn get(&self) -> Result<&T, Error> {
-        self.value.as_ref().filter(|_| self.is_own()).ok_or_else(forked)
+        self.value.as_ref().filter(|_| self.is_same_process()).ok_or_else(fork_error)
     }
 
     pub fn into_inner(mut self) -> Result<T, Error> {
-        let is_own = self.is_own();
-        self.value.take_if(|_| is_own).ok_or_else(forked)
+        let is_same_process = self.is_same_process();
+        self.value.take_if(|_| is_same_process).ok_or_else(fork_error)
     }
 }
 
 impl<T> Drop for ProcessLocal<T> {
     fn drop(&mut self) {
-        if !self.is_own() {
+        if !self.is_same_process() {
             std::mem::forget(self.value.take());
         }
     }

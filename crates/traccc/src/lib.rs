@@ -1,5 +1,8 @@
-//! A charged-particle tracker: detector cells go in, and fitted tracks come out, with the same bits
-//! on an NVIDIA GPU and on a CPU.
+//! Reconstructs the tracks of charged particles from the cells of a silicon tracker, on an NVIDIA GPU or on a
+//! CPU. Both give the same results, bit for bit.
+//!
+//! The chain clusters cells into measurements, forms spacepoints and seeds, finds tracks, resolves their
+//! ambiguities and fits them. It can go on to vertices and trigger decisions.
 //!
 //! ```
 //! use traccc::{Reconstructor, io};
@@ -9,39 +12,96 @@
 //! let event = io::read_cells(&io::sample(), &detector)?;
 //!
 //! let result = reconstructor.reconstruct(&event)?;
-//! let hard = result.tracks().filter(|track| track.pt() > 1.0).count();
-//! assert!(hard > 500);
+//! let high_pt = result.tracks().filter(|track| track.pt() > 1.0).count();
+//! assert!(high_pt > 500);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A framework that has its cells in memory makes an [`Event`] with [`Event::builder`], and its threads
-//! [`submit`](Reconstructor::submit) those to one [`Reconstructor`]. Logs go to `tracing`.
+//! # Main types
 //!
-//! | feature | brings |
+//! | type | what it is |
 //! | --- | --- |
-//! | `io` | files, presets and the built-in detector |
-//! | `parquet` | that format too. It needs a C compiler |
-//! | `cli`, a default | those, and the `traccc` program |
-//! | `cuda`, a default | the back end for NVIDIA GPUs |
+//! | [`Detector`] | the geometry, the material, and each module's division into cells |
+//! | [`Config`] | the cuts and other parameters of the algorithms |
+//! | [`Event`] | the input of one event: cells, measurements or a raw record |
+//! | [`Reconstructor`] | the chain, set up for one detector on the CPU or on GPUs |
+//! | [`Reconstruction`] | the result of one event: its [`Track`]s, vertices and trigger decision |
+//!
+//! # Tour
+//!
+//! [`Reconstructor::builder`] chooses the field, the configuration, the last stage and the hardware.
+//! [`Event::builder`] makes an event from cells in memory. Then:
+//!
+//! - [`reconstruct`](Reconstructor::reconstruct) processes one event with the lowest latency;
+//! - [`for_each`](Reconstructor::for_each) processes an iterator of events at full throughput;
+//! - [`submit`](Reconstructor::submit) takes events from any number of threads, and returns a [`Ticket`] for each.
+//!
+//! The last two group events into *batches*. Each *stream* runs one batch at a time, in its own *arena* of
+//! working memory. The module [`sequence`] lets you add or replace a stage. Logs go to `tracing`.
+//!
+//! # Units and conventions
+//!
+//! - Lengths are in mm, momenta in GeV, angles in radians, the magnetic field in tesla, and a particle's charge
+//!   in units of e.
+//! - The z axis is the beam axis. φ is the azimuth, in [−π, π], and θ is the polar angle from +z.
+//! - A track has the perigee parameters (d₀, z₀, φ, θ, q/p) with respect to the z axis. Its covariance matrix
+//!   is in that order.
+//! - A measurement has two local coordinates in the plane of its module, which a 64-bit identifier names.
+//! - Results are given as `f64`, whatever the [`Precision`] of the chain.
+//!
+//! # Cargo features
+//!
+//! | feature | what it adds |
+//! | --- | --- |
+//! | `io` | reading and writing files, the presets, and the built-in detector |
+//! | `parquet` | `io` and the Parquet format, which needs a C compiler |
+//! | `cli` (default) | `parquet` and the `traccc` program |
+//! | `cuda` (default) | the back end for NVIDIA GPUs, which needs only their driver at run time |
 
 #[cfg(feature = "io")]
 mod adaptive;
 mod builder;
-mod crew;
 mod devices;
 mod engine;
 mod fork;
-mod in_order;
-mod pace;
-mod queue;
 mod reconstructor;
+mod scheduler;
 #[cfg(feature = "io")]
 mod settings;
 mod threads;
 mod ticket;
 mod timing;
+mod worker_pool;
 
-/// What a stage of your own is made of. Its kernels are written against `traccc_core`, which is `no_std`.
+/// The types for writing a stage of your own.
+///
+/// The chain is a sequence of stages. Each implements [`Stage`](sequence::Stage): it names the types of its
+/// inputs and outputs, and launches kernels on a whole batch of events. The kernels are written against the
+/// `no_std` crate `traccc_core`, so that one source runs on every back end. `examples/own-stage` is a complete
+/// example.
+///
+/// # What a stage can read
+///
+/// | input | contents |
+/// | --- | --- |
+/// | [`Batch`](sequence::Batch) | the events of the batch |
+/// | [`Measurements`](sequence::Measurements) | their measurements |
+/// | [`Candidates`](sequence::Candidates), [`ResolvedTracks`](sequence::ResolvedTracks) | the track candidates, before and after ambiguity resolution |
+/// | [`Tracks`](sequence::Tracks) | the fitted tracks and their hits |
+/// | [`PrimaryVertices`](sequence::PrimaryVertices), [`SecondaryVertices`](sequence::SecondaryVertices) | the vertices |
+/// | a [`Const`](sequence::Const) of [`SurfacesView`](sequence::SurfacesView) or [`AnyField`](sequence::AnyField) | the detector's surfaces, or the magnetic field |
+/// | your own [`Data`](sequence::Data) or [`Constant`](sequence::Constant) | arrays from your earlier stages, or tables that all batches share |
+///
+/// Data must be made by an earlier stage, which [`ReconstructorBuilder::build`] checks.
+///
+/// # What a stage can do
+///
+/// - Return a value for each track or event, in a [`PerTrack`](sequence::PerTrack) or a
+///   [`PerEvent`](sequence::PerEvent), or a table of results in a [`TrackTable`](sequence::TrackTable).
+///   [`ReconstructorBuilder::stage`] adds such a stage.
+/// - Feed the trigger decision, by writing [`FiredLines`](sequence::FiredLines).
+/// - Take the place of built-in stages, through [`ReconstructorBuilder::replace_stage`],
+///   [`ReconstructorBuilder::finder`] or [`ReconstructorBuilder::fitter`].
 pub mod sequence {
     pub use detray::geometry::SurfacesView;
     pub use traccc_core::ambiguity::ResolvedTracks;
@@ -63,7 +123,7 @@ pub mod sequence {
 
 #[cfg(feature = "io")]
 #[doc(hidden)]
-pub use adaptive::{AdaptiveReconstructor, Record, SetupError};
+pub use adaptive::{AdaptiveReconstructor, SetupError, SimulationRecord};
 pub use algebra::Simd;
 pub use builder::{Backend, ReconstructorBuilder, Step};
 pub use devices::gpu_count;

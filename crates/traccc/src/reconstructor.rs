@@ -1,37 +1,26 @@
-//! Running events through the chain, in batches on several streams.
+//! The [`Reconstructor`]: the calls that take events and return their results.
 
 use std::borrow::Borrow;
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use traccc_core::runtime::{Device, Mode};
 use traccc_model::results::TableLayout;
 
-use crate::engine::{Engine, Engines};
+use crate::engine::{Engine, Engines, Submission, engine_of};
 use crate::fork::ProcessLocal;
-use crate::in_order::InOrder;
-use crate::pace::Pace;
-use crate::queue::Queue;
-use crate::threads::{in_parallel, locked};
+use crate::scheduler::{self, BatchLimits, Queue};
+use crate::threads::locked;
 use crate::{
     Backend, Conditions, Config, Detector, Error, Event, EventMemory, Full, MemoryPlan,
     NavigatorKind, Reconstruction, ReconstructorBuilder, Resident, StepperKind, Ticket,
 };
 
-/// Stops the other streams as it is dropped, so after a panic too.
-struct Stop<'a>(&'a AtomicBool);
-
-impl Drop for Stop<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Relaxed);
-    }
-}
-
 /// The parts of a reconstructor that own threads, locks or a GPU.
 struct Runtime {
-    /// First, so that its streams end before the rest goes.
-    queue: Queue,
+    /// It is the first field, so that its threads end before the engines are dropped.
+    queue: Queue<Submission>,
     engines: Mutex<Engines>,
     devices: Vec<Arc<dyn Device>>,
 }
@@ -42,16 +31,17 @@ impl Runtime {
     }
 }
 
-/// Turns events into tracks. Threads may share one.
+/// Reconstructs tracks and vertices in the events of one detector. Any number of threads may share one.
 ///
-/// An event's result depends on neither the back end, nor the threads, nor the other events.
+/// An event's result does not depend on the back end, the number of threads, or the other events in its
+/// batch.
 ///
-/// It belongs to the process that built it. In a child of `fork`, its calls and its tickets give
-/// [`Error::Backend`]; build another there.
+/// A reconstructor belongs to the process that built it. In a child of `fork`, its calls and its tickets fail
+/// with [`Error::Backend`]; build a new one there.
 pub struct Reconstructor {
     runtime: ProcessLocal<Runtime>,
-    /// Lone events go to the devices in turn.
-    lone_events: AtomicUsize,
+    /// Counts the calls of `reconstruct`, which use the devices in turn.
+    single_events: AtomicUsize,
     detector: Detector,
     config: Config,
     stepper: StepperKind,
@@ -60,7 +50,7 @@ pub struct Reconstructor {
     backend: Backend,
     hardware: String,
     why_no_gpu: Option<Error>,
-    pub(crate) pace: Pace,
+    pub(crate) limits: BatchLimits,
 }
 
 impl fmt::Debug for Reconstructor {
@@ -70,7 +60,7 @@ impl fmt::Debug for Reconstructor {
 }
 
 impl Reconstructor {
-    /// Starts to set one up for `detector`.
+    /// Returns a builder for a reconstructor of `detector`, with the default settings.
     pub fn builder(detector: &Detector) -> ReconstructorBuilder {
         ReconstructorBuilder::new(detector)
     }
@@ -79,13 +69,13 @@ impl Reconstructor {
         engines: Engines,
         backend: Backend,
         why_no_gpu: Option<Error>,
-        pace: Pace,
+        limits: BatchLimits,
         queue: Option<usize>,
     ) -> Self {
         let devices = Vec::from_iter(engines.iter().map(|engine| Arc::clone(&engine.device)));
-        let (setup, chain) = (&engines[0].recipe.setup, engines[0].program.chain());
+        let (setup, chain) = (&engines[0].settings.setup, engines[0].program.chain());
         Self {
-            lone_events: AtomicUsize::new(0),
+            single_events: AtomicUsize::new(0),
             detector: setup.detector.clone(),
             config: setup.config.clone(),
             stepper: chain.stepper(),
@@ -94,47 +84,76 @@ impl Reconstructor {
             backend,
             hardware: Vec::from_iter(devices.iter().map(ToString::to_string)).join(" + "),
             runtime: ProcessLocal::new(Runtime {
-                queue: Queue::new(pace, queue),
+                queue: Queue::new(limits, queue),
                 engines: Mutex::new(engines),
                 devices,
             }),
             why_no_gpu,
-            pace,
+            limits,
         }
     }
 
-    /// Reconstructs one event, as soon as can be, in an arena of its own. On a GPU the caller's thread
-    /// spins meanwhile.
+    /// Reconstructs one event with the lowest latency, in a batch of its own. On a GPU the calling thread
+    /// busy-waits for the result.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::ForeignEvent`] or [`Error::Input`], if the event was made for another detector or holds
+    /// another kind of input than the reconstructor was built for.
+    /// - [`Error::HitList`], if the event's hit lists cannot be used.
+    /// - [`Error::Damaged`], if a raw event is corrupt.
+    /// - [`Error::OutOfMemory`], [`Error::Memory`] or [`Error::Limit`], if the event is too large.
+    /// - [`Error::Gpu`] or [`Error::Backend`], if the device fails or the process has forked.
     pub fn reconstruct(&self, event: &Event) -> Result<Reconstruction, Error> {
-        let (mut found, engines) = (None, self.engines()?);
-        let engine = &engines[self.lone_events.fetch_add(1, Relaxed) % engines.len()];
-        let deliver = &mut |_, result| found = Some(result);
+        let (mut reconstruction, engines) = (None, self.engines()?);
+        let engine = engine_of(&engines, self.single_events.fetch_add(1, Relaxed));
+        let deliver = &mut |_, result| reconstruction = Some(result);
         engine.as_stream(|| engine.process(&[(0, event)], &mut Mode::Urgent, deliver))?;
-        Ok(found.expect("a batch delivers each of its events"))
+        Ok(reconstruction.expect("a batch delivers each of its events"))
     }
 
-    /// Takes an event without waiting, or gives it back if the [queue](ReconstructorBuilder::queue) is full.
+    /// Queues `event` without waiting, and returns a ticket for its result.
     ///
-    /// The reconstructor's own threads make batches of what all callers hand in. Dropping it waits for those.
+    /// The reconstructor's own threads form batches from the events of all callers. An event that fails
+    /// affects only its own ticket. Dropping the reconstructor waits until every queued event has its result.
+    ///
+    /// # Errors
+    ///
+    /// [`Full`], which holds the event, if the [queue](ReconstructorBuilder::queue) is full.
     pub fn try_submit(&self, event: Event) -> Result<Ticket, Full> {
+        let number = event.number();
         match self.runtime.get() {
-            Ok(runtime) => runtime.queue.try_submit(event, runtime.engines()),
-            Err(error) => Ok(Ticket::failed(event.number(), error)),
+            Ok(runtime) => {
+                match runtime.queue.try_submit(Submission { event, engines: runtime.engines() }) {
+                    Ok(receiver) => Ok(Ticket::new(number, receiver)),
+                    Err(refused) => Err(Full::new(refused.event)),
+                }
+            }
+            Err(error) => Ok(Ticket::failed(number, error)),
         }
     }
 
-    /// The same, but it waits for room in the queue.
+    /// Queues `event` like [`try_submit`](Self::try_submit), but waits for room if the queue is full.
     pub fn submit(&self, event: Event) -> Ticket {
+        let number = event.number();
         match self.runtime.get() {
-            Ok(runtime) => runtime.queue.submit(event, runtime.engines()),
-            Err(error) => Ticket::failed(event.number(), error),
+            Ok(runtime) => {
+                let submission = Submission { event, engines: runtime.engines() };
+                Ticket::new(number, runtime.queue.submit(submission))
+            }
+            Err(error) => Ticket::failed(number, error),
         }
     }
 
-    /// A copy of `event` in page-locked memory, which a GPU fetches without the host's help.
+    /// Returns a copy of `event` in pinned (page-locked) memory, which a GPU can read without the host's
+    /// help.
     ///
-    /// Other events are copied there by the threads that drive the GPU, which can limit its speed.
-    /// The memory is used again once the event is dropped. On a CPU this is a clone.
+    /// The threads that drive the GPU have to copy any other event into such memory, which can limit the
+    /// throughput. The memory is reused once the event is dropped. On a CPU this returns a clone.
+    ///
+    /// # Errors
+    ///
+    /// Pinned memory cannot be allocated, or the process has forked.
     pub fn pin(&self, event: &Event) -> Result<Event, Error> {
         if self.runtime.get()?.devices[0].has_pinned_memory() {
             Ok(event.copied_to(self.memory(event.words().0.len())?))
@@ -143,111 +162,130 @@ impl Reconstructor {
         }
     }
 
-    /// Memory of so many `words` to read raw events into. On a GPU it is
-    /// page-locked, and used again once they are dropped.
+    /// Returns a buffer of `words` 8-byte words to read raw events into. On a GPU it is pinned memory, which
+    /// is reused once those events are dropped.
+    ///
+    /// # Errors
+    ///
+    /// The memory cannot be allocated, or the process has forked.
     pub fn memory(&self, words: usize) -> Result<Box<dyn EventMemory>, Error> {
         self.runtime.get()?.devices[0].event_memory(words)
     }
 
-    /// Reconstructs many, and returns their results in order.
+    /// Reconstructs `events` in batches, and returns their results in the same order.
+    ///
+    /// # Errors
+    ///
+    /// The error of the first event that fails, as listed for [`reconstruct`](Self::reconstruct).
     pub fn reconstruct_all(&self, events: &[Event]) -> Result<Vec<Reconstruction>, Error> {
         let mut results = Vec::with_capacity(events.len());
         self.for_each_in_order(events, |result| results.push(result))?;
         Ok(results)
     }
 
-    /// Reconstructs any number at full speed, holding only those in flight.
+    /// Reconstructs any number of events at full throughput, holding only those in flight in memory.
     ///
-    /// `deliver` gets each event's place in `events` and its result. It is called from several
-    /// threads, in no defined order. After an error no further batch is begun.
+    /// `deliver` gets each event's index in `events` and its result. It is called from several threads, in no
+    /// defined order.
+    ///
+    /// # Errors
+    ///
+    /// The error of the first event that fails, as listed for [`reconstruct`](Self::reconstruct). No further
+    /// batch is begun then, but those in flight are still delivered.
     pub fn for_each<E: Borrow<Event> + Sync>(
         &self,
         events: impl IntoIterator<Item = E, IntoIter: Send>,
         deliver: impl Fn(usize, Reconstruction) + Sync,
     ) -> Result<(), Error> {
-        self.for_each_batch(events, |engine, batch| {
-            engine.process(batch, &mut Mode::Normal, &mut |i, result| deliver(batch[i].0, result))
+        self.for_each_batch(events, |engine, batch, delivered| {
+            engine.process(batch, &mut Mode::Normal, &mut |i, result| {
+                deliver(batch[i].0, result);
+                *delivered += 1;
+            })
         })
     }
 
-    /// The same, with one result at a time in the order of `events`. A slow `deliver` holds the streams back.
+    /// Reconstructs `events` like [`for_each`](Self::for_each), but delivers one result at a time, in the
+    /// order of `events`. A slow `deliver` holds the streams back.
     ///
-    /// An error is that of the first event to fail. If that is a damaged raw event, all before it have
-    /// been delivered, and none after it.
+    /// # Errors
+    ///
+    /// The error of the first event that fails, as listed for [`reconstruct`](Self::reconstruct). All events
+    /// before it have then been delivered, and none after it.
     pub fn for_each_in_order<E: Borrow<Event> + Sync>(
         &self,
         events: impl IntoIterator<Item = E, IntoIter: Send>,
         deliver: impl FnMut(Reconstruction) + Send,
     ) -> Result<(), Error> {
-        let in_order = InOrder::new(self.pace.streams, deliver);
-        self.for_each_batch(events, |engine, batch| {
-            in_order.batch(batch[0].0, |results| {
-                engine.process(batch, &mut Mode::Normal, &mut |_, result| results.push(result))
-            })
-        })
+        let engines = &self.engines()?;
+        scheduler::for_each_in_order(
+            &self.limits,
+            events.into_iter(),
+            |stream, work| engine_of(engines, stream).as_stream(work),
+            |stream, batch, results| {
+                let collect = &mut |_, result| results.push(result);
+                engine_of(engines, stream).process(batch, &mut Mode::Normal, collect)
+            },
+            deliver,
+        )
     }
 
-    /// As [`for_each`](Self::for_each), but only counts and decisions are copied to the host. `visit` sees
-    /// the rest where it was computed, and must be done with it when it returns: its stream waits meanwhile.
+    /// Reconstructs `events` like [`for_each`](Self::for_each), but copies only counts and trigger decisions
+    /// to the host.
+    ///
+    /// `visit` sees the other results in the device's memory. Its stream waits meanwhile, and overwrites them
+    /// once it returns.
+    ///
+    /// # Errors
+    ///
+    /// As for [`for_each`](Self::for_each).
     pub fn for_each_resident<E: Borrow<Event> + Sync>(
         &self,
         events: impl IntoIterator<Item = E, IntoIter: Send>,
         visit: impl Fn(usize, Resident<'_>) + Sync,
     ) -> Result<(), Error> {
-        self.for_each_batch(events, |engine, batch| {
-            engine.show(batch, &mut |i, result| visit(batch[i].0, result))
+        self.for_each_batch(events, |engine, batch, delivered| {
+            engine.process_resident(batch, &mut |i, result| {
+                visit(batch[i].0, result);
+                *delivered += 1;
+            })
         })
     }
 
     fn for_each_batch<E: Borrow<Event> + Sync>(
         &self,
         events: impl IntoIterator<Item = E, IntoIter: Send>,
-        process: impl Fn(&Engine, &[(usize, E)]) -> Result<(), Error> + Sync,
+        run: impl Fn(&Engine, &[(usize, E)], &mut usize) -> Result<(), Error> + Sync,
     ) -> Result<(), Error> {
-        let events = events.into_iter().fuse().enumerate();
-        let streams = self.pace.streams.min(events.size_hint().1.unwrap_or(usize::MAX));
-        let (events, has_ended) = (Mutex::new(events), AtomicBool::new(false));
-        let outcomes = self.on_streams(streams, |engine| {
-            let (mut batch, _stop) = (Vec::new(), Stop(&has_ended));
-            while !has_ended.load(Relaxed) && self.pace.refill(&mut batch, &mut *locked(&events)) {
-                process(engine, &batch).map_err(|error| (batch[0].0, error))?;
-                // Dropping an event may take long, and is not done under the lock.
-                batch.clear();
-            }
-            Ok(())
-        })?;
-        let errors = outcomes.into_iter().filter_map(Result::err);
-        errors.min_by_key(|error: &(usize, Error)| error.0).map_or(Ok(()), |error| Err(error.1))
-    }
-
-    /// The outcomes of `work` on so many `streams`, which are spread over the devices.
-    pub(crate) fn on_streams<R: Send>(
-        &self,
-        streams: usize,
-        work: impl Fn(&Engine) -> R + Sync,
-    ) -> Result<Vec<R>, Error> {
-        let engines = self.engines()?;
-        let outcomes = in_parallel(streams, |stream| {
-            let engine = &engines[stream % engines.len()];
-            engine.as_stream(|| work(engine))
-        });
-        Ok(outcomes.collect())
+        let engines = &self.engines()?;
+        scheduler::for_each_batch(
+            &self.limits,
+            events.into_iter(),
+            |stream, work| engine_of(engines, stream).as_stream(work),
+            |stream, batch, delivered| run(engine_of(engines, stream), batch, delivered),
+        )
     }
 
     pub(crate) fn engines(&self) -> Result<Engines, Error> {
         self.runtime.get().map(Runtime::engines)
     }
 
-    /// Uses `conditions` from now on. Calls that have begun, and events that were submitted, keep theirs.
+    /// Uses `conditions` from now on. Calls that have begun, and events that were submitted, keep the old
+    /// ones.
     ///
-    /// Results are those of a reconstructor that was built with them. The tables are derived anew, so
-    /// it suits a change between runs of events, not one for each. After an error nothing has changed.
+    /// Results are the same as from a reconstructor that was built with these conditions. All tables are
+    /// derived again, so this suits a change between runs of events, not one for each event.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Conditions`], if they do not fit the detector; or the device's error, if the new tables
+    /// cannot be loaded. The old conditions then stay in use.
     pub fn set_conditions(&self, conditions: &Conditions) -> Result<(), Error> {
         let runtime = self.runtime.get()?;
-        let mut recipe = runtime.engines()[0].recipe.clone();
-        if recipe.setup.conditions != *conditions {
-            recipe.setup.conditions = conditions.clone();
-            let engines = recipe.engines(&runtime.devices)?;
+        let mut settings = runtime.engines()[0].settings.clone();
+        if settings.setup.conditions != *conditions {
+            settings.setup.conditions = conditions.clone();
+            let engines = settings.build_engines(&runtime.devices)?;
             // The old arenas are freed outside the lock.
             let old = std::mem::replace(&mut *locked(&runtime.engines), engines);
             drop(old);
@@ -256,58 +294,62 @@ impl Reconstructor {
         Ok(())
     }
 
-    /// The back end that it runs on: never [`Backend::Auto`].
+    /// Returns the back end in use, which is never [`Backend::Auto`].
     pub fn backend(&self) -> Backend {
         self.backend
     }
 
-    /// Why [`Backend::Auto`] took the CPU, if it did.
+    /// Returns the reason why [`Backend::Auto`] fell back to the CPU, if it did.
     pub fn why_no_gpu(&self) -> Option<&Error> {
         self.why_no_gpu.as_ref()
     }
 
-    /// The names of the GPUs, or the CPU's threads and SIMD, in words.
+    /// Returns a description of the hardware: the names of the GPUs, or the CPU's thread count and
+    /// instruction set.
     pub fn hardware(&self) -> String {
         self.hardware.clone()
     }
 
-    /// The detector that its events must be made for.
+    /// Returns the detector that events must be made for.
     pub fn detector(&self) -> &Detector {
         &self.detector
     }
 
-    /// The settings that it was built with.
+    /// Returns the configuration that the reconstructor was built with.
     pub fn config(&self) -> Config {
         self.config.clone()
     }
 
-    /// The stepper that it uses.
+    /// Returns the stepper in use.
     pub fn stepper(&self) -> StepperKind {
         self.stepper
     }
 
-    /// The navigator that it uses.
+    /// Returns the navigator in use.
     pub fn navigator(&self) -> NavigatorKind {
         self.navigator
     }
 
-    /// Returns the tables of results that its stages define with a [`TrackTable`](crate::sequence::TrackTable).
+    /// Returns the layouts of the result tables that stages define with a
+    /// [`TrackTable`](crate::sequence::TrackTable).
     pub fn stage_tables(&self) -> &[&'static TableLayout] {
         &self.stage_tables
     }
 
-    /// The batches that it keeps in flight, on all devices together.
+    /// Returns the number of streams, which is the number of batches in flight on all devices together.
     pub fn streams(&self) -> usize {
-        self.pace.streams
+        self.limits.streams
     }
 
-    /// What the largest of its arenas holds in which stages, once it has reconstructed an event.
+    /// Returns the buffers of the largest idle arena, and the stages during which each is in use. An arena is
+    /// the working memory of one stream, so this is `None` until an event has been reconstructed.
     pub fn memory_plan(&self) -> Option<MemoryPlan> {
         self.engines().ok()?[0].memory_plan()
     }
 
-    /// The memory that its arenas hold where the kernels run. They grow, and shrink only with
-    /// new conditions or when memory is short.
+    /// Returns the number of bytes that the reconstructor holds where the kernels run, on all devices
+    /// together. Arenas grow to fit their batches, and shrink only with new conditions or when memory is
+    /// short.
     pub fn arena_bytes(&self) -> usize {
         self.engines().map_or(0, |engines| engines.iter().map(|engine| engine.budget.used()).sum())
     }
@@ -320,14 +362,19 @@ fn batches_are_spread_over_all_devices() {
     let builder = Reconstructor::builder(&detector).backend(Backend::Cpu).threads(1).batch(1);
     let one = builder.until(crate::Until::Measurements).build().unwrap();
     let devices = [(); 2].map(|()| crate::devices::open_cpu(1, crate::Simd::best()).unwrap());
-    let engines = one.engines().unwrap()[0].recipe.engines(&devices).unwrap();
-    let two =
-        Reconstructor::new(engines, Backend::Cpu, None, Pace { streams: 2, ..one.pace }, None);
+    let engines = one.engines().unwrap()[0].settings.build_engines(&devices).unwrap();
+    let two = Reconstructor::new(
+        engines,
+        Backend::Cpu,
+        None,
+        BatchLimits { streams: 2, ..one.limits },
+        None,
+    );
 
     let event = crate::io::read_cells(&crate::io::sample(), &detector).unwrap();
-    let (expected, meeting) = (one.reconstruct(&event).unwrap(), std::sync::Barrier::new(2));
+    let (expected, both_streams) = (one.reconstruct(&event).unwrap(), std::sync::Barrier::new(2));
     let deliver = |_, result| {
-        meeting.wait();
+        both_streams.wait();
         assert!(result == expected);
     };
     two.for_each([&event; 4], deliver).unwrap();

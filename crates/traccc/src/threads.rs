@@ -1,17 +1,18 @@
-//! Threads and locks.
+//! Helpers for locks and scoped threads.
 
 use std::io;
 use std::panic::resume_unwind;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::ScopedJoinHandle;
 
-/// No value behind our locks is left half changed by a panic.
+/// Locks `mutex` even if it is poisoned: a panic leaves no value behind this crate's locks half changed.
 pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The outcomes of `work` for each index below `count`. The first is done on this thread, and so is any
-/// for which no other can be had.
+/// Calls `work` with each index below `count`, each on its own thread, and returns the outcomes in order.
+///
+/// Index 0 runs on the calling thread, as does any index for which no thread can be started.
 pub(crate) fn in_parallel<R: Send>(
     count: usize,
     work: impl Fn(usize) -> R + Sync,

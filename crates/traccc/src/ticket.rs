@@ -1,4 +1,4 @@
-//! The result of an event that was handed in, once it comes.
+//! What submitting an event returns: a [`Ticket`] for its result, or [`Full`].
 
 use std::future::{Future, IntoFuture};
 use std::pin::Pin;
@@ -6,10 +6,11 @@ use std::pin::Pin;
 use crate::fork::ProcessLocal;
 use crate::{Error, Event, Reconstruction};
 
-pub(crate) type Outcome = Result<Reconstruction, Error>;
+type Outcome = Result<Reconstruction, Error>;
 
-/// Stands for the result of one [submitted](crate::Reconstructor::submit) event. It can be awaited, on any
-/// runtime. Dropping it drops the result.
+/// A handle to the future result of one [submitted](crate::Reconstructor::submit) event.
+///
+/// It can be polled, waited for, or awaited on any async runtime. Dropping it discards the result.
 #[derive(Debug)]
 #[must_use]
 pub struct Ticket {
@@ -17,7 +18,7 @@ pub struct Ticket {
     receiver: ProcessLocal<oneshot::Receiver<Outcome>>,
 }
 
-fn lost(_: oneshot::RecvError) -> Outcome {
+fn stream_ended(_: oneshot::RecvError) -> Outcome {
     Err(Error::Backend("the stream has ended without a result".into()))
 }
 
@@ -26,19 +27,19 @@ impl Ticket {
         Self { number, receiver: ProcessLocal::new(receiver) }
     }
 
-    /// A ticket that is ready with `error`.
+    /// Returns a ticket that already holds `error`.
     pub(crate) fn failed(number: u64, error: Error) -> Self {
         let (sender, receiver) = oneshot::channel();
         _ = sender.send(Err(error));
         Self::new(number, receiver)
     }
 
-    /// The event's number.
+    /// Returns the event's number.
     pub fn number(&self) -> u64 {
         self.number
     }
 
-    /// Whether [`wait`](Self::wait) would return at once.
+    /// Returns whether [`wait`](Self::wait) would return at once.
     pub fn is_ready(&self) -> bool {
         self.receiver
             .get()
@@ -46,9 +47,14 @@ impl Ticket {
             .is_none_or(|receiver| receiver.has_message() || receiver.is_closed())
     }
 
-    /// Sleeps until the result is there. An error is this event's own, or the GPU's.
+    /// Blocks until the event has been reconstructed, and returns its result.
+    ///
+    /// # Errors
+    ///
+    /// The errors of [`reconstruct`](crate::Reconstructor::reconstruct). Each is caused by this event or by
+    /// the device, never by another event of the batch. A panic in a stage gives [`Error::Backend`].
     pub fn wait(self) -> Result<Reconstruction, Error> {
-        self.receiver.into_inner()?.recv().unwrap_or_else(lost)
+        self.receiver.into_inner()?.recv().unwrap_or_else(stream_ended)
     }
 }
 
@@ -57,11 +63,12 @@ impl IntoFuture for Ticket {
     type IntoFuture = Pin<Box<dyn Future<Output = Self::Output> + Send>>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(async { self.receiver.into_inner()?.await.unwrap_or_else(lost) })
+        Box::pin(async { self.receiver.into_inner()?.await.unwrap_or_else(stream_ended) })
     }
 }
 
-/// An event was not taken, since the reconstructor has [all that it may hold](crate::ReconstructorBuilder::queue).
+/// The error of [`try_submit`](crate::Reconstructor::try_submit) when the
+/// [queue](crate::ReconstructorBuilder::queue) is full. It holds the event that was refused.
 #[derive(Debug, thiserror::Error)]
 #[error("the reconstructor's queue is full")]
 pub struct Full(Box<Event>);
@@ -71,7 +78,7 @@ impl Full {
         Self(Box::new(event))
     }
 
-    /// The event, to hand in later.
+    /// Returns the event, so that it can be submitted later.
     pub fn into_event(self) -> Event {
         *self.0
     }

@@ -19,7 +19,7 @@ use traccc::{Given, Keep, Reconstructor, Until};
 
 use self::folder::Job;
 use self::inputs::Inputs;
-use self::pipeline::{Ledger, Pipeline};
+use self::pipeline::{CompletedEvents, Pipeline};
 use self::record::Recorder;
 use self::summary::Summary;
 use crate::flags::{self, Prepared, Setup};
@@ -146,8 +146,8 @@ pub fn run(args: &Args) -> Result<()> {
         earlier,
         keeps_going: args.keep_going,
     };
-    let (Ledger { summary, recorder, .. }, mut outcome) =
-        pipeline.run(Ledger::new(summary, recorder));
+    let (CompletedEvents { summary, recorder, .. }, mut outcome) =
+        pipeline.run(CompletedEvents::new(summary, recorder));
     if let Some(recorder) = recorder {
         outcome = recorder.end(earlier, &summary, outcome);
     }

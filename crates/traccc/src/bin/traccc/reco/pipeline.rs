@@ -1,11 +1,14 @@
-//! The work of `reco`: threads read ahead, the streams reconstruct, and threads write behind.
+//! The threads of `reco`: readers run ahead of the reconstructor's streams, and writers follow them.
+//!
+//! The reconstructor delivers results in the order of their events. Each event joins the queue of
+//! [`CompletedEvents`] at that moment, and leaves it for the journal once its tables are written.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
+use crossbeam_channel::{Receiver, Sender};
 use indicatif::ProgressBar;
 use traccc::config::Selections;
 use traccc::io::run::{Decision, Digest, Entry};
@@ -18,118 +21,165 @@ use super::summary::{Hardest, Summary};
 use crate::flags::Prepared;
 use crate::interrupt;
 
-/// A result, with its entry and its event's turn among those that this run does.
-type Placed = (usize, Entry, Reconstruction);
+/// A result for a writer thread, and the channel for the digests of the tables that it writes.
+type WriteRequest = (Reconstruction, oneshot::Sender<Vec<Digest>>);
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Returns the journal entry of `result`, without the digests of its tables.
 fn entry_of(result: &Reconstruction, noted: &Noted, selections: &Selections) -> Entry {
     let (name, mut entry) = (|line: usize| selections.lines[line].name.clone(), Entry::default());
     (entry.event, entry.counts) = (result.number(), Some(*result.counts()));
     (entry.input, entry.given) = (noted.input, noted.given);
-    entry.decision = result.decision().map(|made| {
+    entry.decision = result.decision().map(|trigger| {
         let mut decision = Decision::default();
-        decision.accepted = made.is_accepted();
-        decision.passes_global_cut = made.passes_global_cut();
-        decision.fired = made.fired().map(name).collect();
-        decision.accepted_by = made.accepted_by().map(name).collect();
+        decision.accepted = trigger.is_accepted();
+        decision.passes_global_cut = trigger.passes_global_cut();
+        decision.fired = trigger.fired().map(name).collect();
+        decision.accepted_by = trigger.accepted_by().map(name).collect();
         decision
     });
     entry
 }
 
-/// The events that are done. Each is entered once its files and those of all before it are written.
-pub struct Ledger<'a> {
+/// An event that is not in the journal yet.
+struct PendingEvent {
+    entry: Entry,
+    /// Receives the digests of the event's tables once they are written. It is `None` if it has no tables.
+    digests: Option<oneshot::Receiver<Vec<Digest>>>,
+}
+
+impl PendingEvent {
+    fn is_written(&self) -> bool {
+        self.digests.as_ref().is_none_or(oneshot::Receiver::has_message)
+    }
+}
+
+/// Adds each event to the journal and the summary, once its tables and those of all earlier events are written.
+pub struct CompletedEvents<'a> {
     pub summary: Summary,
     pub recorder: Option<Recorder<'a>>,
-    /// The turn of the next event to enter.
-    turn: usize,
-    waiting: BTreeMap<usize, Entry>,
-    /// The first error in writing, which ends the run.
+    /// The events that wait for their own tables or for an earlier event's, in their order.
+    pending: VecDeque<PendingEvent>,
+    /// The first error in writing tables or the journal. It ends the run.
     failure: Option<anyhow::Error>,
+    /// Whether the journal has lost an entry, so that no later one may follow.
+    has_journal_failed: bool,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> CompletedEvents<'a> {
     pub fn new(summary: Summary, recorder: Option<Recorder<'a>>) -> Self {
-        Self { summary, recorder, turn: 0, waiting: BTreeMap::new(), failure: None }
+        Self {
+            summary,
+            recorder,
+            pending: VecDeque::new(),
+            failure: None,
+            has_journal_failed: false,
+        }
     }
 
-    fn enter(&mut self, turn: usize, entry: Entry) -> Result<()> {
-        self.waiting.insert(turn, entry);
-        while let Some(due) = self.waiting.remove(&self.turn) {
-            self.recorder.as_mut().map_or(Ok(()), |recorder| recorder.add(&due))?;
-            self.summary.add(&due);
-            self.turn += 1;
+    /// Records the events at the front of the queue whose tables are written.
+    fn record_written(&mut self) {
+        while !self.has_journal_failed
+            && let Some(PendingEvent { mut entry, digests }) =
+                self.pending.pop_front_if(|event| event.is_written())
+        {
+            entry.tables = digests.and_then(|digests| digests.try_recv().ok()).unwrap_or_default();
+            match self.recorder.as_mut().map_or(Ok(()), |recorder| recorder.add(&entry)) {
+                Ok(()) => self.summary.add(&entry),
+                Err(error) => {
+                    self.failure.get_or_insert(error);
+                    self.has_journal_failed = true;
+                }
+            }
         }
-        Ok(())
     }
 }
 
-/// What all threads of a run report to.
-struct Desk<'a>(Mutex<Ledger<'a>>, ProgressBar);
+/// The state that all threads of a run share.
+struct RunState<'a> {
+    completed: Mutex<CompletedEvents<'a>>,
+    progress: ProgressBar,
+}
 
-impl<'a> Desk<'a> {
-    fn ledger(&self) -> MutexGuard<'_, Ledger<'a>> {
-        locked(&self.0)
+impl<'a> RunState<'a> {
+    fn completed(&self) -> MutexGuard<'_, CompletedEvents<'a>> {
+        locked(&self.completed)
     }
 
-    fn done(&self, turn: usize, entry: Result<Entry>) {
-        let mut ledger = self.ledger();
-        if let Err(error) = entry.and_then(|entry| ledger.enter(turn, entry)) {
-            ledger.failure.get_or_insert(error);
-        }
-        self.1.inc(1);
+    /// Adds the next event, for which there are no tables to write.
+    fn add_without_tables(&self, entry: Entry) {
+        let mut completed = self.completed();
+        completed.pending.push_back(PendingEvent { entry, digests: None });
+        completed.record_written();
+        self.progress.inc(1);
+    }
+
+    /// Adds the next event, and waits until one of the `writers` has taken its `result`.
+    fn add_with_tables(
+        &self,
+        entry: Entry,
+        result: Reconstruction,
+        writers: &Sender<WriteRequest>,
+    ) {
+        let (sender, receiver) = oneshot::channel();
+        self.completed().pending.push_back(PendingEvent { entry, digests: Some(receiver) });
+        _ = writers.send((result, sender));
     }
 }
 
+/// Reads, reconstructs and writes the events of one run.
 pub struct Pipeline<'a> {
     pub inputs: Inputs<'a>,
     pub reconstructor: &'a Reconstructor,
-    /// What is written, if anything.
+    /// The output folder and its tables, or `None` if nothing is written.
     pub job: Option<&'a Job<'a>>,
+    /// What an interrupted run has left in the output folder.
     pub earlier: &'a Earlier,
+    /// Whether a bad event is listed and skipped, instead of ending the run.
     pub keeps_going: bool,
 }
 
 impl Pipeline<'_> {
-    /// Does the events that are not kept from an earlier run. The error is what has ended that early.
-    pub fn run<'l>(&self, ledger: Ledger<'l>) -> (Ledger<'l>, Result<()>) {
+    /// Processes the events that are not kept from an earlier run. Returns `completed` with those added, and
+    /// the error that ended the run early, if any.
+    pub fn run<'c>(&self, completed: CompletedEvents<'c>) -> (CompletedEvents<'c>, Result<()>) {
         let (events, kept) = (&self.inputs.prepared.events, &self.earlier.kept);
-        let desk = match crate::progress(events.len()) {
-            Ok(progress) => Desk(Mutex::new(ledger), progress.with_position(kept.len() as u64)),
-            Err(error) => return (ledger, Err(error)),
+        let state = match crate::progress(events.len()) {
+            Ok(progress) => RunState {
+                completed: Mutex::new(completed),
+                progress: progress.with_position(kept.len() as u64),
+            },
+            Err(error) => return (completed, Err(error)),
         };
-        let is_missing = |place| events.number(place).is_some_and(|n| !kept.contains(&n));
+        let is_missing = |index| events.number(index).is_some_and(|n| !kept.contains(&n));
         let outcome = std::thread::scope(|scope| {
-            let (sender, results) = sync_channel(0);
-            // Only the writers hold it, so that no result waits for ever if they are gone.
-            for results in std::iter::repeat_n(
-                Arc::new(Mutex::new(results)),
-                rayon::current_num_threads().min(events.len()),
-            ) {
-                let desk = &desk;
+            let (writers, requests) = crossbeam_channel::bounded(0);
+            // Only the writers hold receivers, so that sending cannot block for ever if they have all panicked.
+            let count = rayon::current_num_threads().min(events.len());
+            for requests in std::iter::repeat_n(requests, count) {
+                let state = &state;
                 let writer = std::thread::Builder::new();
-                let writer = writer.spawn_scoped(scope, move || self.write(&results, desk));
+                let writer = writer.spawn_scoped(scope, move || self.run_writer(&requests, state));
                 writer.context("a thread cannot be started; try fewer --threads")?;
             }
-            let mut turn = 0;
-            for places in ranges(events.len(), is_missing) {
-                self.reconstruct(places, &mut turn, &sender, &desk)?;
+            for indices in ranges(events.len(), is_missing) {
+                self.reconstruct(indices, &writers, &state)?;
             }
             events.check_end()
         });
-        desk.1.finish_and_clear();
-        let mut ledger = desk.0.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let outcome = ledger.failure.take().map_or(outcome, Err);
-        (ledger, outcome)
+        state.progress.finish_and_clear();
+        let mut completed = state.completed.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let outcome = completed.failure.take().map_or(outcome, Err);
+        (completed, outcome)
     }
 
     /// Writes the tables of `result`, and returns their digests.
-    fn write_tables(&self, result: &Reconstruction, desk: &Desk<'_>) -> Result<Vec<Digest>> {
+    fn write_tables(&self, result: &Reconstruction, state: &RunState<'_>) -> Result<Vec<Digest>> {
         let Some(Job { folder, tables, format, .. }) = self.job else { return Ok(Vec::new()) };
-        desk.ledger().recorder.as_mut().map_or(Ok(()), Recorder::start)?;
+        state.completed().recorder.as_mut().map_or(Ok(()), Recorder::start)?;
         let mut digests = Vec::new();
         for table in *tables {
             io::write_whole(&folder.join(table.file_name(result.number(), *format)), |out| {
@@ -140,35 +190,46 @@ impl Pipeline<'_> {
         Ok(digests)
     }
 
-    fn write(&self, results: &Mutex<Receiver<Placed>>, desk: &Desk<'_>) {
+    /// Writes the tables of the results that this thread takes from `requests`, until the channel closes.
+    fn run_writer(&self, requests: &Receiver<WriteRequest>, state: &RunState<'_>) {
         let mut hardest = Hardest::default();
-        while let Some((turn, mut entry, result)) =
-            results.lock().ok().and_then(|results| results.recv().ok())
-        {
+        for (result, digests) in requests {
             hardest.add(&result);
-            let written = self.write_tables(&result, desk).map(|tables| entry.tables = tables);
-            desk.done(turn, written.map(|()| entry));
+            let written = self.write_tables(&result, state);
+            let mut completed = state.completed();
+            match written {
+                Ok(tables) => _ = digests.send(tables),
+                // The event stays pending, and so keeps all later ones out of the journal.
+                Err(error) => _ = completed.failure.get_or_insert(error),
+            }
+            completed.record_written();
+            state.progress.inc(1);
         }
-        desk.ledger().summary.hardest.merge(hardest);
+        state.completed().summary.hardest.merge(hardest);
     }
 
-    /// Does the events at `places`, of which the first has this `turn`. After a bad event, the reading
-    /// and the streams start anew.
+    /// Processes the input events with these `indices`.
+    ///
+    /// The reconstructor stops at a bad event, having delivered exactly those before it. With `--keep-going`
+    /// that event is listed, and reading and reconstruction start again at the next one.
     fn reconstruct(
         &self,
-        mut places: Range<usize>,
-        turn: &mut usize,
-        writers: &SyncSender<Placed>,
-        desk: &Desk<'_>,
+        mut indices: Range<usize>,
+        writers: &Sender<WriteRequest>,
+        state: &RunState<'_>,
     ) -> Result<()> {
         let (Prepared { events, keep, config, .. }, reconstructor) =
             (self.inputs.prepared, self.reconstructor);
-        let goes_on = || interrupt::received().is_none() && desk.ledger().failure.is_none();
+        let should_continue =
+            || interrupt::received().is_none() && state.completed().failure.is_none();
         loop {
-            let (wanted, in_flight) = (places.clone(), Mutex::new(HashMap::new()));
+            let (remaining, in_flight) = (indices.clone(), Mutex::new(HashMap::new()));
             let prepare = |event: Event| {
                 let (event, noted) = self.inputs.complete(event)?;
-                self.earlier.entries.get(&event.number()).map_or(Ok(()), |own| noted.check(own))?;
+                self.earlier
+                    .entries
+                    .get(&event.number())
+                    .map_or(Ok(()), |entry| noted.check(entry))?;
                 locked(&in_flight).insert(event.number(), noted);
                 Ok(event)
             };
@@ -177,40 +238,45 @@ impl Pipeline<'_> {
                 let entry = entry_of(&result, &noted, &config.selections);
                 let is_accepted = result.decision().is_some_and(|decision| decision.is_accepted());
                 if *keep == Keep::All || (*keep == Keep::Accepted && is_accepted) {
-                    _ = writers.send((*turn, entry, result.with_track_ids(noted.track_ids)));
+                    state.add_with_tables(entry, result.with_track_ids(noted.track_ids), writers);
                 } else {
-                    desk.done(*turn, Ok(entry));
+                    state.add_without_tables(entry);
                 }
-                (places.start, *turn) = (places.start + 1, *turn + 1);
+                indices.start += 1;
             };
-            let (computing, reading) =
-                events.stream(wanted, &|words| reconstructor.memory(words), &prepare, |events| {
-                    reconstructor.for_each_in_order(events.take_while(|_| goes_on()), deliver)
-                });
-            if let Some(signal) = interrupt::received().filter(|_| !places.is_empty()) {
+            let (computing, reading) = events.stream(
+                remaining,
+                &|words| reconstructor.memory(words),
+                &prepare,
+                |events| {
+                    reconstructor
+                        .for_each_in_order(events.take_while(|_| should_continue()), deliver)
+                },
+            );
+            if let Some(signal) = interrupt::received().filter(|_| !indices.is_empty()) {
                 return Err(signal.into());
             }
-            // Reading is ahead of computing, so its error is of a later event.
+            // Reading runs ahead, so if both have failed, the reconstructor's error is the earlier event's.
             let Err(error) = computing.map_err(Into::into).and(reading) else { return Ok(()) };
             let is_too_large = error.downcast_ref().is_some_and(traccc::Error::is_of_size);
-            let is_of_the_event = is_too_large
+            let is_event_at_fault = is_too_large
                 || matches!(error.downcast_ref(), None | Some(traccc::Error::Damaged { .. }));
             let mut error =
                 error.downcast().map_or_else(|other| other, |error| events.blame(error));
-            let Some(number) = events.number(places.start) else { return Err(error) };
+            let Some(number) = events.number(indices.start) else { return Err(error) };
             if is_too_large {
                 error = error.context(format!("event {number}"));
             }
-            // An event that was sound before must not lose its results.
+            // Skipping an event that an earlier run completed would discard its results.
             let is_new = !self.earlier.entries.contains_key(&number) && !error.is::<OtherInput>();
-            if !(self.keeps_going && is_of_the_event && is_new && goes_on()) {
+            if !(self.keeps_going && is_event_at_fault && is_new && should_continue()) {
                 return Err(error);
             }
-            desk.1.suspend(|| note!("error: {error:#}"));
+            state.progress.suspend(|| note!("error: {error:#}"));
             let mut entry = Entry::default();
             (entry.event, entry.error) = (number, Some(format!("{error:#}")));
-            desk.done(*turn, Ok(entry));
-            (places.start, *turn) = (places.start + 1, *turn + 1);
+            state.add_without_tables(entry);
+            indices.start += 1;
         }
     }
 }
