@@ -348,9 +348,9 @@ impl ReconstructorBuilder {
     /// # Errors
     ///
     /// - [`Error::Apparatus`], if the chain goes on to seeds or tracks and the [field](Self::field) or the
-    /// detector's material is not stated, or if the field fails its [check](MagneticField::check).
+    ///   detector's material is not stated, or if the field fails its [check](MagneticField::check).
     /// - [`Error::Config`], [`Error::Field`] or [`Error::Conditions`], if a setting is out of range or does
-    /// not fit the others.
+    ///   not fit the others.
     /// - [`Error::Sequence`], if one of your own stages does not fit its place in the chain.
     /// - [`Error::NoGpu`], if a GPU was asked for and none can be used.
     pub fn build(&self) -> Result<Reconstructor, Error> {

@@ -99,7 +99,7 @@ impl Reconstructor {
     /// # Errors
     ///
     /// - [`Error::ForeignEvent`] or [`Error::Input`], if the event was made for another detector or holds
-    /// another kind of input than the reconstructor was built for.
+    ///   another kind of input than the reconstructor was built for.
     /// - [`Error::HitList`], if the event's hit lists cannot be used.
     /// - [`Error::Damaged`], if a raw event is corrupt.
     /// - [`Error::OutOfMemory`], [`Error::Memory`] or [`Error::Limit`], if the event is too large.

@@ -12,7 +12,7 @@ use crate::Error;
 use crate::threads::locked;
 
 /// An event together with all that is needed to run it.
-pub(crate) trait Task: Cost + Sized + Send + 'static {
+pub(crate) trait Task: Cost + Sized + Send + Sync + 'static {
     type Output: Send;
 
     /// Runs `batch` on the stream with this number, and delivers its results in order.
