@@ -1,3 +1,3 @@
 fn main() -> Result<(), ptx_builder::Error> {
-    ptx_builder::Builder::new("kernel").embed("isolation.ptx")
+    ptx_builder::Builder::new("kernel").embed("kernels.ptx")
 }

@@ -1,55 +1,62 @@
-//! Adds track isolation to the chain, and fails unless a GPU gives the CPU's bits.
+//! Adds two stages to the chain and replaces the fit. It fails unless a GPU gives the CPU's bits.
 
-use isolation::{ConePt, Isolate, IsolatedTracks};
-use traccc::sequence::{
-    Batch, DeviceCode, Launcher, PerEvent, PerTrack, PrimaryVertices, Stage, Tracks,
-};
-use traccc::{Backend, Error, Reconstructor, Until, io};
+mod stages;
 
-struct Isolation;
+use own_stage_kernels::{IsolatedTracks, LeverArm};
+use stages::{HelixFit, Isolation, LeverArms};
+use traccc::io::{self, Format, ResultTable};
+use traccc::sequence::TableRow;
+use traccc::{Backend, Config, Error, Event, Reconstruction, Reconstructor, ReconstructorBuilder, Until};
 
-// SAFETY: each thread writes the cone of its own track, and one thread the count of its event. The
-// build script compiles the PTX from the same crate.
-unsafe impl Stage<f32> for Isolation {
-    const NAME: &'static str = "isolation";
-    const DEVICE_CODE: &'static [DeviceCode] =
-        &[DeviceCode::new("cuda", include_str!(concat!(env!("OUT_DIR"), "/isolation.ptx")))];
-    type Inputs = (Batch, Tracks<f32>, PrimaryVertices<f32>);
-    type Outputs = (PerTrack<ConePt>, PerEvent<IsolatedTracks>);
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-    fn launch<L>(&self, inputs: Self::Inputs, outputs: Self::Outputs, launcher: &mut Launcher<'_>) {
-        let ((batch, tracks, vertices), (PerTrack(cones), PerEvent(isolated))) = (inputs, outputs);
-        launcher.blocks(Isolate { batch, tracks, vertices, cones, isolated });
-    }
-}
+const SETTINGS: &str = r#"
+[stages.isolation]
+cone_radius = 0.3
+line = "isolated_track"
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let detector = io::DetectorFiles::trackml().read()?;
-    let events = vec![io::read_cells(&io::sample(), &detector)?; 3];
-    let builder = Reconstructor::builder(&detector).until(Until::Vertices);
+[[selections.lines]]
+name = "isolated_track"
+kind = "stage"
+"#;
 
-    let too_early = builder.clone().backend(Backend::Cpu).stage("fit", Isolation).build();
-    println!("after the fit, {}", too_early.err().ok_or("a missing input was not refused")?);
-
-    let builder = builder.stage("primary_vertices", Isolation);
-    let on_cpu = builder.clone().backend(Backend::Cpu).build()?.reconstruct_all(&events)?;
-    let (cones, IsolatedTracks(isolated)) =
-        on_cpu[0].per_track().zip(on_cpu[0].per_event()).ok_or("the stage did not run")?;
-    let hard = on_cpu[0].tracks().zip(cones).filter(|(_, ConePt(around))| *around >= 0.0);
-    let least =
-        hard.min_by(|a, b| (f64::from(a.1.0) / a.0.pt()).total_cmp(&(f64::from(b.1.0) / b.0.pt())));
-    let (track, ConePt(around)) = least.ok_or("the event has no hard track")?;
-    println!(
-        "{isolated} isolated tracks; the loneliest has {:.1} GeV, and {around:.1} around it",
-        track.pt()
-    );
-
+/// Returns the CPU's result for the first of `events`, after comparing all with a GPU's if there is one.
+fn on_both(builder: ReconstructorBuilder, events: &[Event]) -> Result<Reconstruction> {
+    let mut on_cpu = builder.clone().backend(Backend::Cpu).build()?.reconstruct_all(events)?;
     match builder.backend(Backend::Cuda).build() {
         Err(error @ Error::NoGpu(_)) => println!("the GPU is skipped: {error}"),
-        gpu => match gpu?.reconstruct_all(&events)? == on_cpu {
+        gpu => match gpu?.reconstruct_all(events)? == on_cpu {
             true => println!("the GPU gives the same bits"),
             false => return Err("the GPU's results differ".into()),
         },
     }
-    Ok(())
+    Ok(on_cpu.swap_remove(0))
+}
+
+fn main() -> Result<()> {
+    let detector = io::DetectorFiles::trackml().read()?;
+    let events = vec![io::read_cells(&io::sample(), &detector)?; 3];
+    let config: Config = toml::from_str(SETTINGS)?;
+
+    let builder = Reconstructor::builder(&detector).config(config).until(Until::Selections);
+    let builder = builder.stage("fit", LeverArms).stage("primary_vertices", Isolation);
+    let result = on_both(builder, &events)?;
+    let IsolatedTracks(isolated) = result.per_event().ok_or("the stage did not run")?;
+    let is_accepted = result.decision().is_some_and(|decision| decision.is_accepted());
+    println!("{isolated} isolated tracks; accepted: {is_accepted}");
+    if is_accepted != (isolated > 0) {
+        return Err("the decision does not follow the stage".into());
+    }
+    let mut table = Vec::new();
+    ResultTable::OfStage(LeverArm::LAYOUT).write(&mut table, &result, Format::Csv)?;
+    String::from_utf8(table)?.lines().take(3).for_each(|line| println!("{line}"));
+
+    let by_helix = on_both(Reconstructor::builder(&detector).fitter(HelixFit), &events)?;
+    let pairs = by_helix.tracks().zip(result.tracks());
+    let agreeing = pairs.filter(|(helix, kalman)| {
+        (helix.qop / kalman.qop - 1.0).abs() < 0.1 && (helix.d0 - kalman.d0).abs() < 1.0
+    });
+    let (agreeing, all) = (agreeing.count(), result.tracks().len());
+    println!("the helix is within 10 % in q/p and 1 mm in d0 of the Kalman fit for {agreeing} of {all} tracks");
+    if 10 * agreeing < 9 * all { Err("the two fits disagree".into()) } else { Ok(()) }
 }

@@ -1,14 +1,16 @@
 //! Stages of a user's own, and the memory plan.
 #![allow(unsafe_code)]
 
-use traccc::sequence::{Data, Launcher, PerTrack, Placer, Stage, Tracks};
-use traccc::{Keep, Precision, Until};
+use traccc::config::LineKind;
+use traccc::sequence::{Batch, Candidates, Const, Measurements, SurfacesView, Data, Launcher, PerTrack, Placer, Stage, Tracks};
+use traccc::{Config, Keep, Precision, Until};
 use traccc_core::kernel::{ItemKernel, Memory};
 use vecmem::View;
 
 use crate::cli::Shell;
 use crate::invariance::mixed_events;
 use crate::selections::choosy;
+use crate::simulated::{gun_in, pions, shoot};
 use crate::support::*;
 
 #[derive(Clone, Copy)]
@@ -160,4 +162,94 @@ fn the_arena_is_smaller_than_what_it_holds() {
     assert!(plan.bytes * 10 < asked * 6, "{plan}");
     let [text, _] = Shell::new().with_small_event().run("bench in --seconds 0.05 --memory-plan", 0);
     assert!(text.contains("sorted cells") && text.contains("an arena of"), "{text}");
+}
+
+/// Makes one candidate of all measurements of each event.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct TakeAll {
+    /// 0 for the launch that gives each event its index, and 1 for the one that sets the candidates.
+    sets: u32,
+    modules: u32,
+    batch: Batch,
+    measurements: Measurements<f32>,
+    candidates: Candidates<f32>,
+}
+
+impl ItemKernel for TakeAll {
+    type Item = u32;
+    const NAME: &'static str = "take_all";
+
+    fn capacity(&self) -> u32 {
+        self.batch.capacity() + 1
+    }
+
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        match self.sets {
+            0 => self.batch.events(memory) + 1,
+            _ if self.candidates.fit(memory) => self.batch.events(memory),
+            _ => 0,
+        }
+    }
+
+    fn run(&self, memory: Memory<'_>, event: u32) {
+        if self.sets == 0 {
+            self.candidates.set_first(memory, event, event);
+        } else {
+            let hits = self.measurements.of_event(memory, self.modules, event);
+            self.candidates.set(memory, &self.measurements, event, event, hits, 1.0);
+        }
+    }
+}
+
+struct SingleTrackFinder;
+
+// SAFETY: an item writes only its own event's offset and candidate. No GPU runs it.
+unsafe impl Stage<f32> for SingleTrackFinder {
+    const NAME: &'static str = "single_track";
+    type Inputs = (Const<SurfacesView<f32>>, Batch, Measurements<f32>);
+    type Outputs = (Candidates<f32>,);
+
+    fn launch<L>(&self, inputs: Self::Inputs, (candidates,): Self::Outputs, launcher: &mut Launcher<'_>) {
+        let (Const(surfaces), batch, measurements) = inputs;
+        for sets in 0..2 {
+            launcher.items(TakeAll { sets, modules: surfaces.modules(), batch, measurements, candidates });
+        }
+    }
+}
+
+#[test]
+fn a_finder_of_ones_own_needs_no_seeds_and_its_candidates_are_fitted() {
+    let momenta = Vec::from_iter((2..40).map(f64::from));
+    let mut events = Vec::from_iter(momenta.iter().map(|&pt| {
+        let gun = pions(1).pt(pt..=pt).eta(0.05..=0.05).phi(0.3..=0.3);
+        shoot(gun_in(&DETECTOR, gun)).cell_event(&DETECTOR).unwrap()
+    }));
+    events.push(event_of(&[]));
+    let on = on_cpu().batch(events.len()).finder(SingleTrackFinder).build().unwrap();
+    let results = on.reconstruct_all(&events).unwrap();
+    for (result, pt) in results.iter().zip(&momenta) {
+        let tracks = Vec::from_iter(result.tracks());
+        assert!(tracks.len() == 1 && (tracks[0].pt() / pt - 1.0).abs() < 0.1, "{pt}: {tracks:?}");
+        assert_eq!(result.counts().seeds, 0);
+    }
+    assert_eq!(results[momenta.len()].counts().tracks, 0);
+    assert!(!on.memory_plan().unwrap().stages.contains(&"spacepoints"));
+}
+
+#[test]
+fn a_replacement_must_make_what_later_stages_need_and_settings_need_their_stage() {
+    let mut by_stage = Config::default();
+    by_stage.selections.lines[0].kind = LineKind::Stage;
+    let mut stray = Config::default();
+    stray.stages.insert("cuont".into(), 1.into());
+    for (builder, message) in [
+        (on_cpu().replace_stage("ambiguity", SingleTrackFinder), "it needs `resolved tracks`"),
+        (on_cpu().replace_stage("gsf", Count), "it is to replace `gsf`, but the stages are"),
+        (on_cpu().config(by_stage).until(Until::Selections), "no stage makes what the line `hard_track`"),
+        (on_cpu().config(stray).stage("fit", Count), "`stages.cuont` must be named after a stage"),
+    ] {
+        let error = builder.build().unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
 }
