@@ -25,6 +25,21 @@ impl Event {
     }
 }
 
+/// The events of a folder or a file, listed but not yet read.
+#[pyclass(frozen)]
+pub struct EventSource(io::EventSource);
+
+#[pymethods]
+impl EventSource {
+    fn __len__(&self) -> usize {
+        self.0.len()
+    }
+
+    fn check_end(&self) -> PyResult<()> {
+        self.0.check_end().map_err(bad_input)
+    }
+}
+
 #[pyclass(frozen)]
 pub struct Ticket {
     /// None, once it has been waited for.
@@ -125,24 +140,25 @@ impl Reconstructor {
         })
     }
 
-    fn read(
-        &self,
-        py: Python<'_>,
-        path: Option<PathBuf>,
-        of_cells: bool,
-        number: u64,
-    ) -> PyResult<Event> {
-        let beside = py.detach(|| path.as_ref().map(|path| self.inner.record_beside(path)));
+    /// Lists the events at `path`, or the built-in event if that is `None`.
+    fn open(&self, py: Python<'_>, path: Option<PathBuf>, of_cells: bool) -> PyResult<EventSource> {
+        let detector = self.inner.main().detector();
+        let kind = if of_cells { io::EventKind::Cells } else { io::EventKind::Measurements };
+        let source = py.detach(|| match path {
+            Some(path) => io::EventSource::open(&path, &kind, detector),
+            None => Ok(io::EventSource::sample(detector)),
+        });
+        source.map(EventSource).map_err(bad_input)
+    }
+
+    fn read(&self, py: Python<'_>, source: &EventSource, index: usize) -> PyResult<Event> {
+        let beside = py.detach(|| source.0.path(index).map(|path| self.inner.record_beside(path)));
         let (record, warnings) = beside.transpose().map_err(not_set_up)?.unwrap_or_default();
         for warning in warnings {
             let warning = CString::new(warning).map_err(bad_input)?;
             PyErr::warn(py, &py.get_type::<PyUserWarning>(), &warning, 2)?;
         }
-        let read = if of_cells { io::read_cells } else { io::read_measurements };
-        let event = py.detach(|| {
-            read(&path.map_or_else(io::sample, Into::into), self.inner.main().detector())
-        });
-        Ok(Event(event.map_err(bad_input)?.with_number(number), record))
+        Ok(Event(py.detach(|| source.0.read_decoded(index)).map_err(bad_input)?, record))
     }
 
     fn reconstruct(&self, py: Python<'_>, event: &Event) -> PyResult<Tables> {

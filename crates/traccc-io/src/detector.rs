@@ -127,7 +127,12 @@ impl DetectorFiles {
             let cause = "tables of material are for a surfaces CSV; detray JSON has its own";
             return Err(Error::in_file(table, cause));
         }
-        let located = |e: detray::json::Error| Error { file: e.file, line: e.line, cause: e.cause };
+        let located = |e: detray::json::Error| Error {
+            file: e.file,
+            line: e.line,
+            row: None,
+            cause: e.cause,
+        };
         let paths = detray::json::files_in(self.surfaces.path().unwrap_or("".as_ref()));
         let files = paths.map_err(located)?.into_iter().map(|path| {
             let source = Source::from(path);

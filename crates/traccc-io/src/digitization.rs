@@ -7,7 +7,7 @@ use serde::Deserialize;
 use traccc_core::host::Segmentation;
 
 use crate::surfaces::Listing;
-use crate::table::Table;
+use crate::table::{Contents, Table};
 use crate::{Error, Source};
 
 /// By how much of a cell an edge may be off an even division.
@@ -27,11 +27,11 @@ pub(crate) struct Digitization {
 
 impl Digitization {
     pub fn read(source: &Source) -> Result<Self, Error> {
-        let text = source.text()?;
-        let entries = if text.contains('{') {
-            Entries::ByLevels(read_json(source, &text)?)
-        } else {
-            Entries::ByModule(read_table(source, text)?)
+        let entries = match source.contents()? {
+            Contents::Text(text) if text.contains('{') => {
+                Entries::ByLevels(read_json(source, &text)?)
+            }
+            table => Entries::ByModule(read_table(source, table)?),
         };
         Ok(Self { name: source.to_string(), entries })
     }
@@ -67,8 +67,8 @@ impl Digitization {
     }
 }
 
-fn read_table(source: &Source, text: String) -> Result<HashMap<u64, Segmentation>, Error> {
-    let table = Table::parse(source, text, &["geometry_id", "bins0"])?;
+fn read_table(source: &Source, contents: Contents) -> Result<HashMap<u64, Segmentation>, Error> {
+    let table = Table::parse(source, contents, &["geometry_id", "bins0"])?;
     let (id, bins) = (table.column("geometry_id")?, table.columns(["bins0", "bins1"])?);
     let (min, max) = (table.columns(["min0", "min1"])?, table.columns(["max0", "max1"])?);
     let mut segmentations = HashMap::new();
@@ -189,11 +189,8 @@ fn read_json(
     source: &Source,
     text: &str,
 ) -> Result<HashMap<[u64; 3], Option<Segmentation>>, Error> {
-    let File { header, entries } = serde_json::from_str(text).map_err(|error| {
-        let message = error.to_string();
-        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        Error::on_line(source, error.line() as u64, cause)
-    })?;
+    let File { header, entries } =
+        serde_json::from_str(text).map_err(|error| Error::in_json(source, &error))?;
     if header.value_identifier != "digitization-configuration" || header.format_version != 0 {
         return Err(Error::in_file(
             source,

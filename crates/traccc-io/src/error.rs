@@ -3,13 +3,15 @@
 use std::fmt;
 
 /// A file that could not be read or written.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub struct Error {
     /// Its name.
     pub file: String,
     /// Counted from 1, if the fault is on one line.
     pub line: Option<u64>,
+    /// The row of a Parquet table that the error concerns, counted from 1, if it concerns one.
+    pub row: Option<u64>,
     /// What is wrong.
     pub cause: String,
 }
@@ -17,12 +19,24 @@ pub struct Error {
 impl Error {
     /// A fault of the file as a whole.
     pub fn in_file(file: impl fmt::Display, cause: impl fmt::Display) -> Self {
-        Self { file: file.to_string(), line: None, cause: cause.to_string() }
+        Self { file: file.to_string(), line: None, row: None, cause: cause.to_string() }
     }
 
     /// A fault on one line.
     pub fn on_line(file: impl fmt::Display, line: u64, cause: impl fmt::Display) -> Self {
         Self { line: Some(line), ..Self::in_file(file, cause) }
+    }
+
+    /// Returns an error in one `row` of a Parquet table, counted from 1.
+    pub(crate) fn in_row(file: impl fmt::Display, row: u64, cause: impl fmt::Display) -> Self {
+        Self { row: Some(row), ..Self::in_file(file, cause) }
+    }
+
+    /// Returns an error in JSON. The line is moved from the parser's message into [`Self::line`].
+    pub(crate) fn in_json(file: impl fmt::Display, error: &serde_json::Error) -> Self {
+        let message = error.to_string();
+        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+        Self::on_line(file, error.line() as u64, cause)
     }
 
     /// A fault at a byte of the file's `text`.
@@ -36,28 +50,22 @@ impl Error {
         Self::on_line(file, line as u64, cause)
     }
 
+    /// Returns an error in the TOML `text`, with its line and a hint if one applies.
     pub(crate) fn in_toml(file: impl fmt::Display, text: &str, error: &toml::de::Error) -> Self {
         let Some(span) = error.span() else { return Self::in_file(file, error.message()) };
         let start =
             text.get(..span.start).and_then(|before| before.rfind('\n')).map_or(0, |i| i + 1);
-        let line = text[start..].split(['\n', '#']).next().unwrap_or_default();
-        let is_comma = |own: &[u8]| matches!(own, [b'0'..=b'9', b',', b'0'..=b'9']);
-        let hint = if line.contains("E+1") {
-            ". A spreadsheet may have rounded an identifier"
-        } else if !line.contains('[') && line.as_bytes().windows(3).any(is_comma) {
-            ". A number in TOML has a decimal point, not a comma"
-        } else {
-            ""
-        };
+        let hint = lenient_text::hints::toml_line(text[start..].lines().next().unwrap_or_default());
         Self::at_offset(file, text, span.start, format!("{}{hint}", error.message()))
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            Some(line) => write!(f, "{}, line {line}: {}", self.file, self.cause),
-            None => write!(f, "{}: {}", self.file, self.cause),
+        match (self.line, self.row) {
+            (Some(line), _) => write!(f, "{}, line {line}: {}", self.file, self.cause),
+            (None, Some(row)) => write!(f, "{}, row {row}: {}", self.file, self.cause),
+            (None, None) => write!(f, "{}: {}", self.file, self.cause),
         }
     }
 }

@@ -18,7 +18,7 @@ pub(crate) fn read_cells(
     table: &Table,
     detector: &Detector,
 ) -> Result<Event, Error> {
-    let (hits, mut modules) = (crate::events::beside(source, "hits")?, HashMap::new());
+    let (hits, mut modules) = (crate::event_files::sibling_table(source, "hits")?, HashMap::new());
     for_each_hit(&hits, detector, |hit| {
         modules.insert(hit.id, hit.module.id());
         hit.local(&Conditions::default()).map(drop)

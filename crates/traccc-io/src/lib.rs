@@ -3,12 +3,14 @@
 mod apparatus;
 mod calibration;
 mod cells;
+mod compression;
 mod conditions;
 pub mod config;
 mod detector;
 mod digitization;
 mod error;
-mod events;
+mod event_files;
+mod event_source;
 mod field;
 mod foreign;
 mod hit_lists;
@@ -31,7 +33,6 @@ mod source;
 mod surfaces;
 #[doc(hidden)]
 pub mod table;
-mod unpack;
 
 pub use apparatus::{Apparatus, ApparatusOptions, ApparatusRecord, Needs, sha256};
 pub use calibration::{read_calibration, write_calibration};
@@ -39,7 +40,8 @@ pub use cells::{read_cells, sample, write_cells};
 pub use conditions::read_conditions;
 pub use detector::DetectorFiles;
 pub use error::Error;
-pub use events::{EventFile, event_file_name, find_events, list_events, parse_name};
+pub use event_files::{EventFile, event_file_name, find_events, list_events, parse_name};
+pub use event_source::{EventAllocator, EventKind, EventSource};
 pub use field::{named_field, read_field, write_field};
 #[doc(hidden)]
 pub use hit_lists::MeasurementIndex;
@@ -54,7 +56,7 @@ pub use nearest::HitIndex;
 pub use output::{write_new, write_whole};
 #[cfg(feature = "parquet")]
 pub use parquet::ColliderMlHits;
-pub use raw::{RawFile, RawWriter, is_raw};
+pub use raw::{RawFile, RawWriter, is_raw, is_raw_file};
 pub use results::{Column, Format, ResultTable};
 pub use solenoid::solenoid;
 pub use source::Source;

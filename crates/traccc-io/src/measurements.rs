@@ -2,15 +2,25 @@
 
 use traccc_core::host::{Detector, Event};
 
-use crate::table::{Column, Row, Table};
+use crate::table::{Number, Table, Value};
 use crate::{Error, Source};
 
-/// ACTS's `local_key`: bit 1 is set if local0 is measured, and bit 2 if local1 is. ACTS writes it as
-/// one raw byte, and a person as digits.
-fn key(row: &Row<'_>, column: Column) -> Result<u32, Error> {
-    match row.text(column).as_bytes() {
-        &[byte] if !byte.is_ascii_digit() => Ok(byte.into()),
-        _ => row.get(column),
+/// ACTS's `local_key`: bit 1 is set if local0 is measured, and bit 2 if local1 is.
+struct LocalKey(u32);
+
+impl Value for LocalKey {
+    const KIND: &'static str = u32::KIND;
+
+    /// ACTS writes the key as one raw byte, and other programs write it as digits.
+    fn parse(text: &str) -> Option<Self> {
+        match text.trim().as_bytes() {
+            &[byte] if !byte.is_ascii_digit() => Some(Self(byte.into())),
+            _ => u32::parse(text).map(Self),
+        }
+    }
+
+    fn from_number(number: Number) -> Option<Self> {
+        u32::from_number(number).map(Self)
     }
 }
 
@@ -32,7 +42,7 @@ pub fn read_measurements(source: &Source, detector: &Detector) -> Result<Event, 
         (table.columns(names)?, table.optional("local_key")?);
     let mut event = Event::of_measurements(detector);
     table.for_each_row(|row| {
-        let key = local_key.map_or(Ok(u32::MAX), |column| key(row, column))?;
+        let LocalKey(key) = local_key.map_or(Ok(LocalKey(u32::MAX)), |column| row.get(column))?;
         let (mut local, mut variance) = ([0.0; 2], [f64::INFINITY; 2]);
         for (axis, columns) in [[local0, var0], [local1, var1]].into_iter().enumerate() {
             if key & 2 << axis != 0 {

@@ -7,8 +7,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::Error;
+use crate::compression::{compression_name, decompress};
 use crate::limits::{MAX_FILE_BYTES, too_large};
-use crate::unpack::{compression_name, unpack};
+use crate::table::Contents;
 
 const PARQUET_MAGIC: &[u8] = b"PAR1";
 
@@ -47,14 +48,29 @@ impl Source {
         if let Origin::Path(path) = &self.0 { Some(path) } else { None }
     }
 
-    /// Its text, without a byte order mark, in lines that end in `\n`. Bytes that are not text become
-    /// U+FFFD. The text of a Parquet table is the CSV of the same columns.
+    /// Returns the file's text without a byte order mark, in lines that end in `\n`.
+    ///
+    /// Bytes that are not valid text become U+FFFD. A Parquet table is rendered as CSV. Fails if the
+    /// file cannot be read or decompressed, or is in a known binary format.
     pub fn text(&self) -> Result<String, Error> {
         self.text_of(self.bytes()?.into_owned())
     }
 
     /// Returns the [`text`](Self::text) of this file's `bytes`, for a reader that had to see them first.
     pub(crate) fn text_of(&self, bytes: Vec<u8>) -> Result<String, Error> {
+        match self.contents_of(bytes)? {
+            Contents::Text(text) => Ok(text),
+            Contents::Columns(columns) => crate::table::to_csv(self, &*columns),
+        }
+    }
+
+    /// Returns the typed columns of a Parquet file, or the [`text`](Self::text) of any other.
+    #[doc(hidden)]
+    pub fn contents(&self) -> Result<Contents, Error> {
+        self.contents_of(self.bytes()?.into_owned())
+    }
+
+    fn contents_of(&self, bytes: Vec<u8>) -> Result<Contents, Error> {
         if let Some(cause) = crate::foreign::refusal(&bytes) {
             return Err(Error::in_file(self, cause));
         } else if let Some(name) = compression_name(&bytes) {
@@ -62,7 +78,9 @@ impl Source {
             return Err(Error::in_file(self, cause));
         } else if bytes.starts_with(PARQUET_MAGIC) {
             #[cfg(feature = "parquet")]
-            return crate::parquet::to_text(self, bytes);
+            return Ok(Contents::Columns(Box::new(crate::parquet::FlatColumns::open(
+                self, bytes,
+            )?)));
             #[cfg(not(feature = "parquet"))]
             return Err(Error::in_file(
                 self,
@@ -70,11 +88,11 @@ impl Source {
             ));
         }
         // Most files are such text already, and need no copy.
-        Ok(match String::from_utf8(bytes) {
+        Ok(Contents::Text(match String::from_utf8(bytes) {
             Ok(text) if text.contains('\n') && !text.starts_with('\u{feff}') => text,
             Ok(text) => Self::decode(text.as_bytes()),
             Err(other) => Self::decode(other.as_bytes()),
-        })
+        }))
     }
 
     fn decode(bytes: &[u8]) -> String {
@@ -87,7 +105,7 @@ impl Source {
             Origin::Path(path) => read(path).map_err(|e| Error::in_file(self, e))?.into(),
             Origin::BuiltIn((_, bytes)) => Cow::Borrowed(*bytes),
         };
-        let plain = unpack(&stored).map_err(|cause| Error::in_file(self, cause))?;
+        let plain = decompress(&stored).map_err(|cause| Error::in_file(self, cause))?;
         Ok(plain.map_or(stored, Cow::Owned))
     }
 }

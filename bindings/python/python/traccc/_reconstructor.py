@@ -141,17 +141,21 @@ class Reconstructor:
         return self._native.measurements(_whole("geometry_id", geometry_id, np.uint64), columns, number)
 
     def read(self, path: Path) -> Iterator[Event]:
-        """The events of a folder of ACTS's or Kaggle's files, or of one such file. Each is read when it is due.
+        """The events of a folder of ACTS's or Kaggle's files, one such file, or a raw file. Each is read when due.
 
         They are reconstructed with the field and the material of the `simulation.json` beside them, where the
         settings state none. Where the settings state others, those are used, with a warning.
         """
-        files = _native.find_events(path, "cells" if self._of_cells else "measurements")
-        return (self._native.read(file, self._of_cells, number) for number, file in files)
+        return self._read(self._native.open(path, self._of_cells))
+
+    def _read(self, source: _native.EventSource) -> Iterator[Event]:
+        for index in range(len(source)):
+            yield self._native.read(source, index)
+        source.check_end()
 
     def sample(self) -> Event:
         """The built-in event: a top pair and 200 other collisions in the built-in detector."""
-        return self._native.read(None, True, 0)
+        return self._native.read(self._native.open(None, True), 0)
 
     def reconstruct(self, event: Event) -> Result:
         """Reconstructs one event by itself, as soon as can be."""

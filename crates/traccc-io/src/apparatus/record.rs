@@ -87,11 +87,8 @@ impl ApparatusRecord {
             return setup.map(|setup| Self::from_json(setup, &path)).transpose();
         }
         let text = Source::from(&path).text()?;
-        let File { format_version, setup } = serde_json::from_str(&text).map_err(|error| {
-            let message = error.to_string();
-            let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-            Error::on_line(path.display(), error.line() as u64, cause)
-        })?;
+        let File { format_version, setup } =
+            serde_json::from_str(&text).map_err(|error| Error::in_json(path.display(), &error))?;
         if let Some(version) = format_version.filter(|&version| version != FORMAT_VERSION) {
             let cause = format!("it is of version {version}, and this release reads version 1");
             return Err(Error::in_file(path.display(), cause));

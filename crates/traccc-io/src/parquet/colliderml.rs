@@ -8,24 +8,23 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use parquet::errors::Result;
-use parquet::file::reader::{FileReader, SerializedFileReader};
 use traccc_core::host::{Conditions, Detector, Event};
 
-use super::read::{Column, fault, group_rows, guarded};
-use super::value::Value;
+use super::read::{ColumnChunk, ParquetFile, catch_errors, fail};
 use crate::Error;
 use crate::hits::Hit;
+use crate::table::{Number, TypedField};
 
 const LISTS: [&str; 6] = ["x", "y", "z", "volume_id", "layer_id", "surface_id"];
 const MAX_EVENTS: usize = 1 << 24;
 
 /// The lists of one row group, and the places of the events that they have not come to.
-type Cursor = (Vec<Column>, Range<usize>);
+type Cursor = (Vec<ColumnChunk>, Range<usize>);
 
 /// A file of ColliderML's tracker hits. Its events are read fastest in their order.
 pub struct ColliderMlHits {
     path: PathBuf,
-    file: SerializedFileReader<File>,
+    file: ParquetFile<File>,
     lists: Vec<usize>,
     numbers: Vec<u64>,
     /// The place after the last event of each row group.
@@ -40,53 +39,75 @@ impl fmt::Debug for ColliderMlHits {
 }
 
 /// The column of this name, which is inside so many `lists`.
-fn find(file: &dyn FileReader, name: &str, lists: i16) -> Result<usize> {
-    let all = file.metadata().file_metadata().schema_descr().columns().iter().enumerate();
+fn find(file: &ParquetFile<File>, name: &str, lists: i16) -> Result<usize> {
+    let all = file.columns().iter().enumerate();
     let mut named = all.filter(|(_, own)| own.path().parts()[0].eq_ignore_ascii_case(name));
     match (named.next(), named.next()) {
         (Some((index, own)), None) if own.max_rep_level() == lists => Ok(index),
-        (None, _) => fault(format!("no column `{name}`, which ColliderML's tracker hits have")),
-        _ => fault(format!(
+        (None, _) => fail(format!("no column `{name}`, which ColliderML's tracker hits have")),
+        _ => fail(format!(
             "`{name}` must be one column of {}",
             if lists == 0 { "numbers" } else { "lists of numbers" }
         )),
     }
 }
 
+fn as_identifier(field: &TypedField) -> Option<u64> {
+    match *field {
+        TypedField::Number(Number::Signed(number)) => number.try_into().ok(),
+        TypedField::Number(Number::Unsigned(number)) => Some(number),
+        _ => None,
+    }
+}
+
+/// Returns a finite number. An `f32` is widened exactly, since these files have no CSV form to match.
+fn as_coordinate(field: &TypedField) -> Option<f64> {
+    let number = match *field {
+        TypedField::Number(Number::Single(number)) => number.into(),
+        TypedField::Number(number) => number.to_f64(),
+        _ => return None,
+    };
+    Some(number).filter(|number: &f64| number.is_finite())
+}
+
 impl ColliderMlHits {
     /// Whether `path` is a Parquet file of many events, and not one event's table.
     pub fn is_meant(path: &Path) -> bool {
         let has_lists = || {
-            let file = SerializedFileReader::new(File::open(path)?)?;
+            let file = ParquetFile::open(File::open(path)?)?;
             find(&file, "event_id", 0)?;
-            let columns = file.metadata().file_metadata().schema_descr().columns();
+            let columns = file.columns();
             Ok(columns.iter().any(|column| column.max_rep_level() > 0))
         };
-        path.is_file() && guarded("", has_lists).unwrap_or(false)
+        path.is_file() && catch_errors("", has_lists).unwrap_or(false)
     }
 
     /// Reads the numbers of its events.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref().to_owned();
         let file = File::open(&path).map_err(|cause| Error::in_file(path.display(), cause))?;
-        guarded(path.clone().display(), || {
-            let file = SerializedFileReader::new(file)?;
+        catch_errors(path.clone().display(), || {
+            let file = ParquetFile::open(file)?;
             let lists = LISTS.iter().map(|name| find(&file, name, 1)).collect::<Result<_>>()?;
             let (id, mut seen) = (find(&file, "event_id", 0)?, HashSet::new());
             let (mut numbers, mut ends) = (Vec::new(), Vec::new());
-            for (group, rows) in group_rows(&file, MAX_EVENTS)?.into_iter().enumerate() {
-                for value in Column::open(&file, group, id)?.read(rows)? {
+            for (group, rows) in file.group_sizes(MAX_EVENTS)?.into_iter().enumerate() {
+                for value in file.column_chunk(group, id)?.read(rows)? {
                     let row = numbers.len() + 1;
-                    match value.whole() {
+                    match as_identifier(&value) {
                         Some(number) if seen.insert(number) => numbers.push(number),
-                        Some(number) => return fault(format!("row {row} repeats event {number}")),
-                        None => return fault(format!("`event_id` is no count in row {row}")),
+                        Some(number) => return fail(format!("row {row} repeats event {number}")),
+                        None => return fail(format!("`event_id` is no count in row {row}")),
                     }
                 }
                 ends.push(numbers.len());
             }
             Ok(Self { path, file, lists, numbers, ends, cursor: Mutex::default() })
         })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
     }
 
     /// Those of its events, in the order of its rows.
@@ -104,14 +125,16 @@ impl ColliderMlHits {
     ) -> Result<Event, Error> {
         let number = self.numbers[place];
         let lists =
-            guarded(format!("{}: event {number}", self.path.display()), || self.row(place))?;
+            catch_errors(format!("{}: event {number}", self.path.display()), || self.row(place))?;
         let mut event = Event::of_measurements(detector);
         let mut add = |i: usize| {
             let wrong = |list: usize, kind| format!("`{}` is not {kind}", LISTS[list]);
-            let [x, y, z] = [0, 1, 2]
-                .map(|list| lists[list][i].real().ok_or_else(|| wrong(list, "a finite number")));
-            let [volume, layer, surface] = [3, 4, 5]
-                .map(|list| lists[list][i].whole().ok_or_else(|| wrong(list, "a whole number")));
+            let [x, y, z] = [0, 1, 2].map(|list| {
+                as_coordinate(&lists[list][i]).ok_or_else(|| wrong(list, "a finite number"))
+            });
+            let [volume, layer, surface] = [3, 4, 5].map(|list| {
+                as_identifier(&lists[list][i]).ok_or_else(|| wrong(list, "a whole number"))
+            });
             let (position, levels) = ([x?, y?, z?].into(), [volume?, layer?, surface?]);
             let module = detector.module_at_levels(levels)?;
             Hit { id: i as u64, module, position }.add_to(&mut event, detector, conditions, error)
@@ -124,14 +147,14 @@ impl ColliderMlHits {
     }
 
     /// The lists of the event at `place`, which are equally long.
-    fn row(&self, place: usize) -> Result<Vec<Vec<Value>>> {
+    fn row(&self, place: usize) -> Result<Vec<Vec<TypedField>>> {
         // After an error there is none, so the next event starts afresh.
         let mut cursor = self.cursor.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut columns, ahead) = match cursor.take().filter(|own| own.1.contains(&place)) {
             Some(cursor) => cursor,
             None => {
                 let group = self.ends.partition_point(|&end| end <= place);
-                let columns = self.lists.iter().map(|&list| Column::open(&self.file, group, list));
+                let columns = self.lists.iter().map(|&list| self.file.column_chunk(group, list));
                 let first = group.checked_sub(1).map_or(0, |before| self.ends[before]);
                 (columns.collect::<Result<_>>()?, first..self.ends[group])
             }
@@ -141,11 +164,11 @@ impl ColliderMlHits {
             lists = columns.iter_mut().map(|column| column.read(1)).collect::<Result<_>>()?;
         }
         *cursor = Some((columns, place + 1..ahead.end));
-        if lists.iter().all(|list| list == &[Value::Nothing]) {
+        if lists.iter().all(|list| list == &[TypedField::Null]) {
             lists.iter_mut().for_each(Vec::clear);
         }
         match lists.iter().position(|list| list.len() != lists[0].len()) {
-            Some(list) => fault(format!("`x` and `{}` are not equally long", LISTS[list])),
+            Some(list) => fail(format!("`x` and `{}` are not equally long", LISTS[list])),
             None => Ok(lists),
         }
     }

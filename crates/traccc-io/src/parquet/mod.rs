@@ -1,12 +1,13 @@
-//! Apache Parquet: results out; flat tables and ColliderML's hits in.
+//! Apache Parquet: writes tables of results, and reads flat tables and ColliderML's hits.
 
 mod checksum;
 mod colliderml;
 mod flat;
+mod logical_type;
+mod pages;
 mod read;
-mod value;
 mod write;
 
 pub use colliderml::ColliderMlHits;
-pub(crate) use flat::to_text;
+pub(crate) use flat::FlatColumns;
 pub(crate) use write::write;

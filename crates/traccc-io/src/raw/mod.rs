@@ -21,3 +21,8 @@ const _: () = assert!(cfg!(target_endian = "little"));
 pub fn is_raw(path: &std::path::Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("raw"))
 }
+
+/// Returns whether `path` is named as a raw file, and is not a folder. It need not exist.
+pub fn is_raw_file(path: &std::path::Path) -> bool {
+    is_raw(path) && !path.is_dir()
+}

@@ -42,7 +42,7 @@ impl RawFile {
         let size = file.metadata().map_err(|cause| wrong(&cause))?.len();
         let mut start = Vec::new();
         (&file).take(HEADER_BYTES).read_to_end(&mut start).map_err(|cause| wrong(&cause))?;
-        if let Some(name) = crate::unpack::compression_name(&start) {
+        if let Some(name) = crate::compression::compression_name(&start) {
             return Err(wrong(&format!("it is compressed with {name}: unpack the raw file first")));
         } else if !start.iter().zip(MAGIC.to_le_bytes()).all(|(&own, magic)| own == magic) {
             return Err(wrong(&"it is not a raw file: it does not begin with TRACCRAW"));

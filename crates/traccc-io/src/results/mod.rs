@@ -90,7 +90,7 @@ impl ResultTable {
 
     /// `eventNNNNNNNNN-<kind>.<extension>`.
     pub fn file_name(self, event: u64, format: Format) -> String {
-        crate::events::file_name(event, self.kind(), format)
+        crate::event_files::file_name(event, self.kind(), format)
     }
 
     /// Writes this table of `result`.

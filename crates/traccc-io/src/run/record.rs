@@ -1,11 +1,13 @@
 //! `run.json` and the journals that it is made of.
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::ser::{Error as _, SerializeSeq};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use traccc_core::host::results::Counts;
 
@@ -270,22 +272,47 @@ impl Record {
         parse(path, Source::from(path).text()?.as_bytes())
     }
 
-    /// Writes it with `more_events` after its own. Each takes one line, and none is kept in memory.
+    /// Writes the record as JSON, with `more_events` after its own events.
+    ///
+    /// Each event takes one line, and `more_events` are not kept in memory. Fails if `out` or an item of
+    /// `more_events` does.
     pub fn write(
-        mut self,
+        self,
         out: &mut dyn Write,
         more_events: impl Iterator<Item = io::Result<Entry>>,
     ) -> io::Result<()> {
-        const LIST: &str = "\n  \"events\": [";
-        let events = std::mem::take(&mut self.events).into_iter().map(Ok).chain(more_events);
-        let text = serde_json::to_string_pretty(&self)?;
-        let (before, after) = text.split_once(LIST).expect("a record has the member `events`");
-        write!(out, "{before}{LIST}")?;
-        for (index, entry) in events.enumerate() {
-            let comma = if index == 0 { "" } else { "," };
-            write!(out, "{comma}\n    {}", serde_json::to_string(&entry?)?)?;
+        let Self { header, events, selections, error, shards } = self;
+        let events = StreamedEntries(RefCell::new(events.into_iter().map(Ok).chain(more_events)));
+        let record = StreamedRecord { header, events, selections, error, shards };
+        serde_json::to_writer_pretty(&mut *out, &record)?;
+        writeln!(out)
+    }
+}
+
+/// A [`Record`] whose events are any serialisable sequence, so that they need not be in memory.
+#[derive(Serialize)]
+struct StreamedRecord<Events> {
+    #[serde(flatten)]
+    header: Header,
+    events: Events,
+    selections: Option<Rates>,
+    error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shards: Option<Shards>,
+}
+
+/// An iterator of entries that is consumed as it is serialised.
+struct StreamedEntries<I>(RefCell<I>);
+
+impl<I: Iterator<Item = io::Result<Entry>>> Serialize for StreamedEntries<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut sequence = serializer.serialize_seq(None)?;
+        for entry in &mut *self.0.borrow_mut() {
+            // A raw value is not indented, so the entry stays on one line.
+            let line = serde_json::value::to_raw_value(&entry.map_err(S::Error::custom)?);
+            sequence.serialize_element(&line.map_err(S::Error::custom)?)?;
         }
-        writeln!(out, "\n  {after}")
+        sequence.end()
     }
 }
 

@@ -1,101 +1,105 @@
-//! Tables of delimited text, whose columns are found by name.
+//! Tables whose columns are found by name. One reader serves both delimited text and Parquet.
 
-mod header;
+mod row;
+mod split;
+mod text;
+mod typed;
+mod value;
 
-use std::fmt;
-use std::str::FromStr;
-use std::sync::OnceLock;
-
-use header::{Header, SPACES, is_comment, is_decorated};
+use lenient_text::{Header, is_decorated_name, normalized_name};
+use row::Fields;
+pub use row::Row;
+use text::TextRows;
+pub(crate) use typed::to_csv;
+pub use typed::{Batch, TypedColumns, TypedField};
+pub use value::{Number, Value};
 
 use crate::{Error, Source};
 
-/// A table in memory, with its header read.
+/// What a file holds once it is decompressed, as [`Source::contents`] returns it.
 #[derive(Debug)]
-pub struct Table {
-    name: String,
-    text: String,
-    delimiter: u8,
-    header: Vec<String>,
-    header_line: u64,
-    /// The offset of the line after the header.
-    body: usize,
-    has_decimal_commas: OnceLock<bool>,
+pub enum Contents {
+    /// Text of any kind, whose lines end in `\n`.
+    Text(String),
+    /// The columns of a Parquet file.
+    Columns(Box<dyn TypedColumns>),
 }
 
-/// A column of a [`Table`].
+impl Contents {
+    /// Returns the text, unless the file has typed columns.
+    pub fn as_text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+}
+
+#[derive(Debug)]
+enum Rows {
+    Text(TextRows),
+    Typed(Box<dyn TypedColumns>),
+}
+
+/// A table in memory whose column names are known. Its rows are decoded when they are visited.
+#[derive(Debug)]
+pub struct Table {
+    file: String,
+    /// The name of each column, in lower case.
+    names: Vec<String>,
+    rows: Rows,
+}
+
+/// The position of a column in a [`Table`].
 #[derive(Clone, Copy, Debug)]
 pub struct Column(usize);
 
-/// The places of `delimiter` and of line ends in `bytes`, and then their length. Fields are too short for
-/// a search each, so the compiler's vector code marks 64 bytes at a time.
-fn field_ends(bytes: &[u8], delimiter: u8) -> impl Iterator<Item = usize> {
-    let marks_of = move |block: &[u8]| {
-        let mut padded = [b'0'; 64];
-        padded[..block.len()].copy_from_slice(block);
-        let flags =
-            padded.map(|byte| u8::from((byte == delimiter) | (byte == b'\n') | (byte == b'\r')));
-        // The product gathers the lowest bits of eight bytes in its highest byte.
-        let eights = flags
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&eight| u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56);
-        eights.rev().fold(0, |marks, eight| marks << 8 | eight)
-    };
-    let (mut blocks, mut first, mut marks) = ((0..).step_by(64).zip(bytes.chunks(64)), 0, 0u64);
-    let ends = std::iter::from_fn(move || {
-        while marks == 0 {
-            (first, marks) = blocks.next().map(|(first, block)| (first, marks_of(block)))?;
-        }
-        let end = first + marks.trailing_zeros() as usize;
-        marks &= marks - 1;
-        Some(end)
-    });
-    ends.chain([bytes.len()])
-}
-
 impl Table {
-    /// Reads `source`. Its header is the first line with a column that is named in `landmarks`.
-    pub fn read(source: &Source, landmarks: &[&str]) -> Result<Self, Error> {
-        Self::parse(source, source.text()?, landmarks)
+    /// Reads the table in `source`. In text, the header is the first line that has one of the
+    /// `expected` column names, which are in lower case.
+    ///
+    /// Fails if the file cannot be read, or has none of those columns.
+    pub fn read(source: &Source, expected: &[&str]) -> Result<Self, Error> {
+        Self::parse(source, source.contents()?, expected)
     }
 
-    /// The same, where the `text` of `source` has been read already.
-    pub fn parse(source: &Source, text: String, landmarks: &[&str]) -> Result<Self, Error> {
-        crate::check_lines(source, &text)?;
-        if let Some(Header { names: header, line: header_line, end: body, delimiter }) =
-            Header::find(&text, landmarks)
-        {
-            let (name, has_decimal_commas) = (source.to_string(), OnceLock::new());
-            return Ok(Self {
-                name,
-                text,
-                delimiter,
-                header,
-                header_line,
-                body,
-                has_decimal_commas,
-            });
+    /// Does what [`read`](Self::read) does, for a caller that has the `contents` of `source` already.
+    pub fn parse(source: &Source, contents: Contents, expected: &[&str]) -> Result<Self, Error> {
+        let file = source.to_string();
+        let no_header = || format!("no header with a column `{}`", expected.join("` or `"));
+        match contents {
+            Contents::Text(text) => {
+                crate::check_lines(source, &text)?;
+                match Header::find(&text, expected) {
+                    Some(header) => Ok(Self {
+                        names: header.names.clone(),
+                        rows: Rows::Text(TextRows::new(file.clone(), text, header)),
+                        file,
+                    }),
+                    None if text.trim().is_empty() => {
+                        Err(Error::in_file(file, "the file is empty: it needs a header at least"))
+                    }
+                    None => Err(Error::on_line(file, 1, no_header())),
+                }
+            }
+            Contents::Columns(columns) => {
+                let names = Vec::from_iter(columns.names().into_iter().map(normalized_name));
+                if !names.iter().any(|name| expected.contains(&&**name)) {
+                    return Err(Error::in_file(file, no_header()));
+                }
+                Ok(Self { file, names, rows: Rows::Typed(columns) })
+            }
         }
-        Err(if text.trim().is_empty() {
-            Error::in_file(source, "the file is empty: it needs a header at least")
-        } else {
-            let cause = format!("no header with a column `{}`", landmarks.join("` or `"));
-            Error::on_line(source, 1, cause)
-        })
     }
 
-    /// The column of this name, in any letter case, if there is one.
+    /// Returns the column called `name` in any letter case, if there is one.
+    ///
+    /// Fails if there are two, or if the only one has a unit in its name.
     pub fn optional(&self, name: &str) -> Result<Option<Column>, Error> {
-        let mut found =
-            (0..self.header.len()).filter(|&i| self.header[i].eq_ignore_ascii_case(name));
+        let mut found = (0..self.names.len()).filter(|&i| self.names[i].eq_ignore_ascii_case(name));
         match (found.next(), found.next()) {
             (Some(only), None) => Ok(Some(Column(only))),
             // A default must not take the place of a column that the file does have.
-            (None, _) => match self.header.iter().find(|own| is_decorated(own, name)) {
-                Some(own) => Err(self.header_error(format!(
-                    "the column `{own}` must be named just `{name}`; units are mm, GeV and rad"
+            (None, _) => match self.names.iter().find(|title| is_decorated_name(title, name)) {
+                Some(title) => Err(self.header_error(format!(
+                    "the column `{title}` must be named just `{name}`; units are mm, GeV and rad"
                 ))),
                 None => Ok(None),
             },
@@ -103,14 +107,14 @@ impl Table {
         }
     }
 
-    /// The column of this name.
+    /// Returns the column called `name`. Fails unless there is exactly one.
     pub fn column(&self, name: &str) -> Result<Column, Error> {
         self.optional(name)?.ok_or_else(|| {
-            self.header_error(format!("no column `{name}` among {}", self.header.join(", ")))
+            self.header_error(format!("no column `{name}` among {}", self.names.join(", ")))
         })
     }
 
-    /// The columns of these names.
+    /// Returns the column of each of the `names`. Fails unless each has exactly one.
     pub fn columns<const N: usize>(&self, names: [&str; N]) -> Result<[Column; N], Error> {
         let mut columns = [Column(0); N];
         for (column, name) in columns.iter_mut().zip(names) {
@@ -119,216 +123,44 @@ impl Table {
         Ok(columns)
     }
 
-    /// Whether there is nothing under the header.
+    /// Returns whether the table has nothing but its header.
     pub fn is_empty(&self) -> bool {
-        self.text[self.body..].trim().is_empty()
+        match &self.rows {
+            Rows::Text(rows) => rows.body().trim().is_empty(),
+            Rows::Typed(columns) => columns.row_count() == 0,
+        }
     }
 
     fn header_error(&self, cause: String) -> Error {
-        Error::on_line(&self.name, self.header_line, cause)
+        match &self.rows {
+            Rows::Text(rows) => Error::on_line(&self.file, rows.header.line, cause),
+            Rows::Typed(_) => Error::in_file(&self.file, cause),
+        }
     }
 
-    /// Calls `visit` with each row that is neither blank nor a comment.
+    /// Calls `visit` with each row in order. Blank lines and comments in text are skipped.
+    ///
+    /// Fails at the first row that is malformed, or for which `visit` fails.
     pub fn for_each_row(
         &self,
         mut visit: impl FnMut(&Row<'_>) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let named = self.header.iter().rposition(|name| !name.is_empty()).map_or(0, |i| i + 1);
-        self.for_each_record(|row| {
-            let is_blank = |field: &&str| field.trim_ascii().is_empty();
-            if row.fields.iter().all(is_blank) || is_comment(row.fields[0]) {
-                Ok(())
-            } else if row.fields.len() < named
-                || !row.fields.iter().skip(self.header.len()).all(is_blank)
-            {
-                Err(row.error(format!("{} fields, under a header of {named}", row.fields.len())))
-            } else {
-                visit(row)
-            }
-        })
-    }
-
-    fn for_each_record(
-        &self,
-        mut visit: impl FnMut(&Row<'_>) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let body = &self.text[self.body..];
-        if self.delimiter == SPACES {
-            let (mut fields, mut start) = (Vec::new(), 0);
-            for line in body.split_inclusive('\n') {
-                fields.clear();
-                fields.extend(line.split_ascii_whitespace().map(|field| field.trim_matches('"')));
-                visit(&Row { table: self, fields: &fields, start })?;
-                start += line.len();
-            }
-            return Ok(());
-        } else if body.contains('"') {
-            let mut reader = csv::ReaderBuilder::new();
-            let mut reader = reader
-                .delimiter(self.delimiter)
-                .has_headers(false)
-                .flexible(true)
-                .from_reader(body.as_bytes());
-            let mut record = csv::StringRecord::new();
-            while reader.read_record(&mut record).map_err(|e| Error::in_file(&self.name, e))? {
-                // The reader's own position is where the row before ended, which may be blank lines above.
-                let from = record.position().map_or(0, |at| at.byte() as usize);
-                let start = from
-                    + body.as_bytes()[from..].iter().take_while(|b| b"\r\n".contains(b)).count();
-                let row = Row { table: self, fields: &Vec::from_iter(&record), start };
-                // It would swallow the rows below it.
-                if record.as_slice().contains('\n') {
-                    return Err(row.error("a quote is not closed on its line"));
-                }
-                visit(&row)?;
-            }
-            return Ok(());
-        }
-        // With no quotes, the fields can stay where they are.
-        let (mut fields, mut row_start, mut field_start) = (Vec::new(), 0, 0);
-        for end in field_ends(body.as_bytes(), self.delimiter) {
-            fields.push(&body[field_start..end]);
-            field_start = end + 1;
-            if body.as_bytes().get(end) != Some(&self.delimiter) {
-                visit(&Row { table: self, fields: &fields, start: row_start })?;
-                fields.clear();
-                row_start = field_start;
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether some number can only have a decimal comma, as `0,25` and unlike `1,250`, and none has a point.
-    fn has_decimal_commas(&self) -> bool {
-        *self.has_decimal_commas.get_or_init(|| {
-            let (mut has_comma, mut has_point) = (false, false);
-            _ = self.for_each_record(|row| {
-                for field in
-                    row.fields.iter().map(|field| field.trim().trim_start_matches(['-', '+']))
-                {
-                    if field.replacen(',', ".", 1).parse::<f64>().is_ok() {
-                        let may_group = |(before, after): (&str, &str)| {
-                            (1..=3).contains(&before.len())
-                                && !before.starts_with('0')
-                                && after.len() == 3
-                        };
-                        has_comma |= field.split_once(',').is_some_and(|parts| !may_group(parts));
-                        has_point |= field.contains('.');
+        match &self.rows {
+            Rows::Text(rows) => rows.for_each_row(|fields, offset| {
+                visit(&Row { table: self, fields: Fields::Text { fields, rows, offset } })
+            }),
+            Rows::Typed(columns) => {
+                let mut rows_before = 0;
+                columns.for_each_batch(&mut |batch| {
+                    let len = batch.first().map_or(0, Vec::len);
+                    for index in 0..len {
+                        let fields = Fields::Typed { batch, index, rows_before };
+                        visit(&Row { table: self, fields })?;
                     }
-                }
-                Ok(())
-            });
-            has_comma && !has_point
-        })
-    }
-}
-
-/// What a field can hold.
-pub trait Value: Sized {
-    /// Its description in an error.
-    const KIND: &'static str;
-    /// Reads it.
-    fn parse(text: &str) -> Option<Self>;
-}
-
-macro_rules! value {
-    ($($type:ty: $kind:literal, $parse:expr;)+) => {$(
-        impl Value for $type {
-            const KIND: &'static str = $kind;
-
-            #[inline]
-            fn parse(text: &str) -> Option<Self> {
-                $parse(text)
+                    rows_before += len;
+                    Ok(())
+                })
             }
         }
-    )+};
-}
-
-/// Also as a data frame writes it: `301.0` or `3.01E+02`. `1.000` may be a thousand, and is refused.
-#[inline]
-fn whole<T: FromStr + TryFrom<i64> + TryFrom<u64>>(text: &str) -> Option<T> {
-    let plain =
-        atoi_simd::parse_pos::<u64>(text.as_bytes()).ok().and_then(|value| T::try_from(value).ok());
-    plain.or_else(|| text.parse().ok()).or_else(|| {
-        let is_plain = text.ends_with(".0") || text.contains(['e', 'E']);
-        let value =
-            text.parse().ok().filter(|x: &f64| is_plain && x.fract() == 0.0 && x.abs() < 1e10)?;
-        T::try_from(value as i64).ok()
-    })
-}
-
-value! {
-    u64: "a whole number from 0 to 2^64 - 1, with all its digits", whole;
-    u32: "a whole number from 0 to 2^32 - 1", whole;
-    i32: "a whole number", whole;
-    f64: "a finite number with a decimal point", |t: &str| t.parse().ok().filter(|x: &f64| x.is_finite());
-    f32: "a finite number with a decimal point", |t: &str| t.parse().ok().filter(|x: &f32| x.is_finite());
-}
-
-/// A row of a [`Table`].
-#[derive(Debug)]
-pub struct Row<'a> {
-    table: &'a Table,
-    fields: &'a [&'a str],
-    /// Its offset in the table's body.
-    start: usize,
-}
-
-impl Row<'_> {
-    /// A field as it stands, without the spaces around it.
-    pub fn text(&self, column: Column) -> &str {
-        self.fields.get(column.0).map_or("", |field| field.trim())
-    }
-
-    /// A field's value.
-    #[inline]
-    pub fn get<T: Value>(&self, column: Column) -> Result<T, Error> {
-        self.fields
-            .get(column.0)
-            .and_then(|field| T::parse(field))
-            .map_or_else(|| self.get_unusual(column), Ok)
-    }
-
-    #[cold]
-    fn get_unusual<T: Value>(&self, column: Column) -> Result<T, Error> {
-        let text = self.text(column);
-        let with_point = text.replacen(',', ".", 1);
-        let (value, shown) = (T::parse(&with_point), String::from_iter(text.chars().take(40)));
-        let is_rounded = text.contains(['e', 'E'])
-            && with_point.parse().is_ok_and(|x: f64| (1e10..2e19).contains(&x));
-        let advice = match value {
-            Some(value) if with_point == text || self.table.has_decimal_commas() => {
-                return Ok(value);
-            }
-            Some(_) => {
-                ". A comma is taken for one only where the table has no points, and it cannot be grouping thousands"
-            }
-            None if is_rounded => {
-                ". A spreadsheet has rounded it, and its digits are lost: import the column as text, and save it again"
-            }
-            None => "",
-        };
-        Err(self.error(format!(
-            "`{}` is {shown:?}, not {}{advice}",
-            self.table.header[column.0],
-            T::KIND
-        )))
-    }
-
-    /// The values of several fields.
-    pub fn get_all<T: Value + Default + Copy, const N: usize>(
-        &self,
-        columns: [Column; N],
-    ) -> Result<[T; N], Error> {
-        let mut values = [T::default(); N];
-        for (value, column) in values.iter_mut().zip(columns) {
-            *value = self.get(column)?;
-        }
-        Ok(values)
-    }
-
-    /// An error on this row's line.
-    pub fn error(&self, cause: impl fmt::Display) -> Error {
-        Error::at_offset(&self.table.name, &self.table.text, self.table.body + self.start, cause)
     }
 }

@@ -37,19 +37,20 @@ impl Recording {
         let path = path.as_ref();
         if !path.is_dir() {
             let source = Source::from(path);
-            let text = source.text()?;
-            if hepmc::is_meant(path, &text) {
-                let collisions = hepmc::read(&source, &text)?;
+            let contents = source.contents()?;
+            if let Some(text) = contents.as_text().filter(|text| hepmc::is_meant(path, text)) {
+                let collisions = hepmc::read(&source, text)?;
                 let has_vertices = collisions.iter().any(|collision| collision.is_placed);
                 let events = (0..).zip(collisions.into_iter().map(|own| own.particles)).collect();
                 return Ok(Self { events, has_vertices, is_hepmc: true });
             }
             let number = find_events(path, "particles")?[0].number;
-            let events = [(number, table::read(&source, text)?)].into();
+            let events = [(number, table::read(&source, contents)?)].into();
             return Ok(Self { events, has_vertices: true, is_hepmc: false });
         }
-        let read =
-            |file: EventFile| Ok((file.number, table::read(&file.source, file.source.text()?)?));
+        let read = |file: EventFile| {
+            Ok((file.number, table::read(&file.source, file.source.contents()?)?))
+        };
         // In two steps, so that the error is that of the first bad file.
         let events: Vec<_> = particle_files(path)?.into_par_iter().map(read).collect();
         let events = events.into_iter().collect::<Result<_, traccc_io::Error>>()?;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use traccc_io::table::{Column, Row, Table};
+use traccc_io::table::{Column, Contents, Row, Table};
 use traccc_io::{Error, Source};
 
 use crate::species::{self, PION_MASS};
@@ -61,9 +61,9 @@ fn species(row: &Row<'_>, [pdg, mass, charge]: [Option<Column>; 3]) -> Result<Sp
 }
 
 /// Reads the particles of one event.
-pub(super) fn read(source: &Source, text: String) -> Result<Vec<Particle>, Error> {
+pub(super) fn read(source: &Source, contents: Contents) -> Result<Vec<Particle>, Error> {
     let names = ["px", "py", "pz", "vx", "vy", "vz"];
-    let table = Table::parse(source, text, &names)?;
+    let table = Table::parse(source, contents, &names)?;
     let ([px, py, pz, vx, vy, vz], ids) = (table.columns(names)?, Identifiers::find(&table)?);
     let pdg = table.optional("particle_type")?;
     let charge = if pdg.is_some() { table.optional("q")? } else { Some(table.column("q")?) };

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use traccc_io::table::{Table, Value};
+use traccc_io::table::{Number, Table, Value};
 use traccc_io::{Error, Source};
 
 pub struct Fit {
@@ -21,6 +21,10 @@ impl Value for Fitted {
 
     fn parse(text: &str) -> Option<Self> {
         if text.is_empty() { Some(Self(f64::NAN)) } else { text.parse().ok().map(Self) }
+    }
+
+    fn from_number(number: Number) -> Option<Self> {
+        Some(Self(number.to_f64()))
     }
 }
 

@@ -196,7 +196,7 @@ fn the_program_gives_the_same_files_from_csv_from_raw_and_back() {
     shell.fails("convert a.raw a.raw", "it is an input too");
     shell.fails("convert a.raw in", "the folder holds");
     shell.fails("convert in cells.csv", "named as a field map");
-    shell.fails("reco a.raw --from measurements", "a raw file is of cells");
+    shell.fails("reco a.raw --from measurements", "a raw file holds cells");
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Finds the columns of a magnetic map, and their units, from the lines above its rows.
 
-use super::rows::{COMMENT, Column, Rows, without_comment};
+use lenient_text::{COMMENT_MARKS, without_comment};
+
+use super::rows::{Column, Rows};
 use super::title::{Name, Title, titles, without_brackets};
 use super::units::{Dimension, Remarks, Unit};
 use super::{FORMS, RZ, XYZ};
@@ -79,8 +81,8 @@ fn form(titles: &[Title<'_>]) -> Option<&'static [&'static str]> {
 impl<'a> Line<'a> {
     /// Returns `None` for a line that is blank or only a rule.
     fn new((number, whole): (u64, &'a str)) -> Option<Self> {
-        let is_comment = whole.trim_start().starts_with(COMMENT);
-        let text = whole.trim_start_matches(' ').trim_start_matches(COMMENT);
+        let is_comment = whole.trim_start().starts_with(COMMENT_MARKS);
+        let text = whole.trim_start_matches(' ').trim_start_matches(COMMENT_MARKS);
         text.contains(char::is_alphanumeric).then_some(Self { number, text, is_comment })
     }
 

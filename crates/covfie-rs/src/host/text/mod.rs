@@ -17,7 +17,6 @@
 //!   a point, and one at least cannot be grouping thousands, as `0,25` cannot and `1,250` can.
 //! - `#` and `%` start comments, and lines above the first row that begin with a word are a header.
 
-mod commas;
 mod header;
 mod place;
 mod rows;
@@ -25,7 +24,7 @@ mod title;
 mod units;
 mod write;
 
-use commas::with_points;
+use lenient_text::with_decimal_points;
 use rows::{Column, Rows};
 pub use write::{Style, write, write_map};
 
@@ -44,7 +43,7 @@ const FORMS: &str = "`r z Br Bz` or `x y z Bx By Bz`";
 ///
 /// A header that is not understood is an error, and so is a negative r.
 pub fn read_map(text: &str) -> Result<MagneticMap, Error> {
-    let text = with_points(text);
+    let text = with_decimal_points(text);
     let rows = Rows::find(&text)?;
     let columns = header::columns(&rows)?;
     if columns.len() == XYZ.len() {
@@ -68,7 +67,7 @@ pub fn read_map(text: &str) -> Result<MagneticMap, Error> {
 /// # Ok::<(), covfie::Error>(())
 /// ```
 pub fn read<const N: usize, const M: usize>(text: &str) -> Result<Grid<N, M>, Error> {
-    let text = with_points(text);
+    let text = with_decimal_points(text);
     let rows = Rows::find(&text)?;
     if rows.width != N + M {
         return Err(rows.wrong_width(&format!("{N} coordinates and {M} components")));

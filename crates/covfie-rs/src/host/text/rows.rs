@@ -1,8 +1,8 @@
 //! From text to rows of numbers.
 
-use crate::Error;
+use lenient_text::{hints, is_row_of_numbers, split_fields, without_comment};
 
-pub const COMMENT: [char; 2] = ['#', '%'];
+use crate::Error;
 
 /// A column to read.
 pub struct Column {
@@ -27,8 +27,8 @@ impl<'a> Rows<'a> {
         let text = text.trim_start_matches('\u{feff}');
         let (mut legend_line, mut lines) = (None, lines(text).peekable());
         while let Some((first_line, line)) = lines.next() {
-            let fields = fields(without_comment(line));
-            if !is_row(&fields) {
+            let fields = split_fields(without_comment(line));
+            if !is_row_of_numbers(&fields) {
                 continue;
             }
             // An Opera table has the sizes of its grid, lines like `1 X [CM]`, and a line `0`.
@@ -60,7 +60,7 @@ impl<'a> Rows<'a> {
     pub fn numbers(&self, columns: &[Column]) -> Result<(Vec<u64>, Vec<f64>), Error> {
         let (mut row_lines, mut numbers) = (Vec::new(), Vec::new());
         for (line, text) in lines(self.text).skip_while(|&(line, _)| line < self.first_line) {
-            let fields = fields(without_comment(text));
+            let fields = split_fields(without_comment(text));
             if fields.is_empty() {
                 continue;
             }
@@ -81,45 +81,13 @@ impl<'a> Rows<'a> {
     pub fn wrong_width(&self, wanted: &str) -> Error {
         let (line, cause) = (self.first_line, format!("{} numbers, not {wanted}", self.width));
         let row = lines(self.text).find(|row| row.0 == line).map_or("", |row| row.1);
-        first_fault(line, &fields(without_comment(row))).unwrap_or(Error::on_line(line, cause))
+        first_fault(line, &split_fields(without_comment(row)))
+            .unwrap_or(Error::on_line(line, cause))
     }
-}
-
-/// The fields of a line, without the empty ones that spreadsheets leave at its end.
-pub fn fields(line: &str) -> Vec<&str> {
-    fn bare(field: &str) -> &str {
-        field.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\'')
-    }
-    let mut fields: Vec<_> = match [';', '|', ','].into_iter().find(|&c| line.contains(c)) {
-        Some(separator) => line.split(separator).map(bare).collect(),
-        None => line.split_whitespace().map(bare).collect(),
-    };
-    while fields.pop_if(|field| field.is_empty()).is_some() {}
-    fields
-}
-
-/// A spreadsheet's error after a separator, such as `,#N/A`, is a field and not a comment.
-pub fn without_comment(line: &str) -> &str {
-    let is_error_cell = |at: usize| {
-        let after = &line[at + 1..];
-        line[..at].ends_with([',', ';'])
-            && ["N/A", "DIV/0!", "VALUE!", "REF!", "NUM!", "NAME?"]
-                .iter()
-                .any(|name| after.starts_with(name))
-    };
-    line.find(COMMENT).filter(|&at| !is_error_cell(at)).map_or(line, |at| &line[..at])
 }
 
 fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
     (1..).zip(text.lines())
-}
-
-/// Returns whether `fields` start with a number, and are not mostly words as in the title `2 T solenoid`.
-fn is_row(fields: &[&str]) -> bool {
-    let is_word =
-        |field: &&&str| field.starts_with(char::is_alphabetic) && field.parse::<f64>().is_err();
-    fields.iter().find(|field| !field.is_empty()).is_some_and(|first| begins_a_row(first))
-        && 2 * fields.iter().filter(is_word).count() <= fields.len()
 }
 
 /// Returns the title in `line`, if that is the entry of this `number` in an Opera table's legend.
@@ -128,11 +96,6 @@ fn legend_entry(line: &str, number: usize) -> Option<&str> {
     let first_word = title.split_whitespace().next()?;
     let is_name = first_word.starts_with(char::is_alphabetic) && first_word.parse::<f64>().is_err();
     (own.parse() == Ok(number) && is_name).then_some(title.trim())
-}
-
-/// A row with the wrong decimal mark or mixed separators counts, so that it gets its own message.
-fn begins_a_row(field: &str) -> bool {
-    field.split([',', ' ', '\t']).next().is_some_and(|start| start.parse::<f64>().is_ok())
 }
 
 /// A field that is no number says more than a count of fields does.
@@ -152,14 +115,9 @@ fn scaled(field: &str, exponent: i32) -> Option<f64> {
 
 fn number(line: u64, column: usize, field: &str, exponent: i32) -> Result<f64, Error> {
     scaled(field, exponent).filter(|number: &f64| number.is_finite()).ok_or_else(|| {
-        let advice = if field.contains([',', ' ', '\t']) {
-            ": use one kind of separator, and a point for decimals"
-        } else {
-            ""
-        };
         let cause = match field {
             "" => format!("column {} is empty", column + 1),
-            _ => format!("{field:.40} is not a finite number{advice}"),
+            _ => format!("{field:.40} is not a finite number{}", hints::mixed_delimiters(field)),
         };
         Error::on_line(line, cause)
     })

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use traccc::io::output::{OutputFolder, ScratchFolder, check_writable, would_replace};
-use traccc::io::{self, ApparatusRecord, RawWriter};
+use traccc::io::{self, ApparatusRecord, EventKind, EventSource, RawWriter};
 use traccc::{Detector, Event};
 
 use crate::flags::DetectorArgs;
-use crate::input::{self, Events, Form, Window};
+use crate::input::{self, Window};
 use crate::outputs::{Outputs, Overwrite, SIMULATION, is_of_events, is_record};
 
 /// Those of an output that is a field map.
@@ -46,8 +46,8 @@ impl Args {
     /// Hands `write` the wanted events up to the first bad one, and returns how many it has taken.
     fn for_each(
         &self,
-        inputs: &[Events],
-        mut write: impl FnMut(&Events, Event) -> Result<(), Fault>,
+        inputs: &[EventSource],
+        mut write: impl FnMut(&EventSource, Event) -> Result<(), Fault>,
     ) -> (u64, Result<(), Fault>) {
         let mut written = 0;
         let outcome = inputs.iter().try_for_each(|input| {
@@ -62,22 +62,22 @@ impl Args {
                     }
                     Ok(())
                 });
-            writing.and(reading.and(input.check_end()).map_err(Fault::Input))
+            writing.and(reading.and_then(|()| Ok(input.check_end()?)).map_err(Fault::Input))
         });
         (written, outcome)
     }
 
-    fn open(&self, detector: &Detector) -> Result<Vec<Events>> {
+    fn open(&self, detector: &Detector) -> Result<Vec<EventSource>> {
         let (mut wanted, mut inputs) = (self.window.skip..self.window.end(), Vec::new());
         for path in &self.input {
-            let mut events = Events::open(path, &Form::Cells, detector)?;
+            let mut events = EventSource::open(path, &EventKind::Cells, detector)?;
             let all = events.len();
             events.narrow(wanted.clone());
             wanted = wanted.start.saturating_sub(all)..wanted.end.saturating_sub(all);
             inputs.push(events);
         }
         ensure!(
-            self.window.skip == 0 || inputs.iter().any(|input| input.len() > 0),
+            self.window.skip == 0 || inputs.iter().any(|input| !input.is_empty()),
             "--skip {} leaves no event",
             self.window.skip
         );
@@ -86,7 +86,7 @@ impl Args {
 
     fn to_raw(
         &self,
-        inputs: &[Events],
+        inputs: &[EventSource],
         detector: &Detector,
         outputs: &Outputs,
     ) -> Result<(u64, Result<()>)> {
@@ -124,7 +124,7 @@ impl Args {
 
     fn to_folder(
         &self,
-        inputs: &[Events],
+        inputs: &[EventSource],
         detector: &Detector,
         outputs: &Outputs,
     ) -> Result<(u64, Result<()>)> {
@@ -200,7 +200,7 @@ pub fn run(args: &Args) -> Result<()> {
         "{output}: it is recorded with another field or material; give --overwrite to replace it, \
          or another output"
     );
-    let convert = if input::is_raw_file(&args.output) { Args::to_raw } else { Args::to_folder };
+    let convert = if io::is_raw_file(&args.output) { Args::to_raw } else { Args::to_folder };
     let (events, outcome) = convert(args, &inputs, &detector, &outputs)?;
     if outcome.is_ok() || events > 0 {
         if record.is_some() || earlier.is_none() {

@@ -97,7 +97,7 @@ pub fn run(args: &Args) -> Result<()> {
         .sparing(prepared.files().into_iter().chain(args.input.path().map(Into::into)));
     args.json.iter().try_for_each(|path| outputs.check_report(path))?;
     let reconstructor = flags::start(&prepared.builder)?;
-    let (events, length) = (prepared.events.read_all()?, args.seconds / PERIODS);
+    let (events, length) = (prepared.events.read_all::<anyhow::Error>()?, args.seconds / PERIODS);
     ensure!(!events.is_empty(), "the input has no events");
 
     let pin = |event: Event| if args.pageable { Ok(event) } else { reconstructor.pin(&event) };
@@ -106,7 +106,8 @@ pub fn run(args: &Args) -> Result<()> {
     // The arenas grow to their sizes here.
     for _ in 0..MAX_WARM_UPS {
         let before = reconstructor.arena_bytes();
-        period(&reconstructor, &events, length).map_err(|error| prepared.events.blame(error))?;
+        period(&reconstructor, &events, length)
+            .map_err(|error| prepared.events.blame::<anyhow::Error>(error))?;
         if reconstructor.arena_bytes() == before {
             break;
         }

@@ -109,7 +109,9 @@ pub fn run(args: &Args) -> Result<()> {
     outputs.check_report(&args.output)?;
     let event = pick(args, &prepared, stored.as_ref())?;
     let reconstructor = flags::start(&prepared.builder.clone().measurements(true))?;
-    let result = reconstructor.reconstruct(&event).map_err(|error| prepared.events.blame(error))?;
+    let result = reconstructor
+        .reconstruct(&event)
+        .map_err(|error| prepared.events.blame::<anyhow::Error>(error))?;
 
     let scratch;
     let results = &match stored {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use traccc::io::{ApparatusRecord, Needs};
+use traccc::io::{EventKind, EventSource};
 use traccc::{Conditions, Config, Reconstructor, ReconstructorBuilder, io};
 use traccc_cuda::Gpu;
 
@@ -13,7 +14,7 @@ use super::apparatus::warn;
 use super::choices::{
     Backend, Keep, Navigator, Origin, Precision, Preset, Simd, Stepper, Until, up_to,
 };
-use crate::input::{Events, Form, Input};
+use crate::input::Input;
 
 #[derive(clap::Args)]
 pub struct Setup {
@@ -90,8 +91,8 @@ pub struct Prepared {
     pub conditions: Conditions,
     pub apparatus: io::Apparatus,
     config_file: Option<PathBuf>,
-    form: Form,
-    pub events: Events,
+    form: EventKind,
+    pub events: EventSource,
     /// Keeps the driver started.
     _gpu: Option<Gpu>,
 }
@@ -173,9 +174,12 @@ impl Setup {
             self.apparatus.files.require_cells(detector)?;
         }
         let form = match self.from {
-            Origin::Cells => Form::Cells,
-            Origin::Measurements => Form::Measurements,
-            Origin::Hits => Form::Hits(conditions.clone(), config.seeding.point_error),
+            Origin::Cells => EventKind::Cells,
+            Origin::Measurements => EventKind::Measurements,
+            Origin::Hits => EventKind::Hits {
+                conditions: conditions.clone(),
+                error: config.seeding.point_error,
+            },
         };
         let mut builder = ReconstructorBuilder::from_apparatus(&apparatus)
             .field_texture(self.field_texture)

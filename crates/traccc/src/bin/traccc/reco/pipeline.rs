@@ -118,7 +118,7 @@ impl Pipeline<'_> {
             for places in ranges(events.len(), is_missing) {
                 self.reconstruct(places, &mut turn, &sender, &desk)?;
             }
-            events.check_end()
+            Ok(events.check_end()?)
         });
         desk.1.finish_and_clear();
         let mut ledger = desk.0.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -191,7 +191,9 @@ impl Pipeline<'_> {
                 return Err(signal.into());
             }
             // Reading is ahead of computing, so its error is of a later event.
-            let Err(error) = computing.map_err(Into::into).and(reading) else { return Ok(()) };
+            let Err(error) = computing.map_err(anyhow::Error::from).and(reading) else {
+                return Ok(());
+            };
             let is_too_large = error.downcast_ref().is_some_and(traccc::Error::is_of_size);
             let is_of_the_event = is_too_large
                 || matches!(error.downcast_ref(), None | Some(traccc::Error::Damaged { .. }));

@@ -239,7 +239,7 @@ pub fn run(args: &Args) -> Result<()> {
         (args.simulator(&apparatus, recording, spread)?, &apparatus.detector);
     let inputs = args.settings.input.iter().chain(&args.settings.pileup_input).cloned();
     let outputs = args.overwrite.sparing(inputs.chain(args.apparatus.paths()));
-    let events = if crate::input::is_raw_file(&args.output) {
+    let events = if io::is_raw_file(&args.output) {
         ensure!(args.settings.smear.is_none(), "a raw file holds cells, and --smear makes none");
         outputs.check_raw(&args.output)?;
         let mut events = Vec::new();

@@ -10,20 +10,24 @@ use crate::limits::{MAX_FILE_BYTES, too_large};
 /// `xz -9` needs 64 MiB. Zstandard's decoder has the same limit by itself.
 const MAX_WINDOW_KIB: u32 = 129 << 10;
 /// Bytes that are kept before the whole is known to be within the limit.
-const ON_TRUST: u64 = 256 << 20;
+const FIRST_PASS_BYTES: u64 = 256 << 20;
 
-type Decoder = fn(&[u8], &mut Tally) -> io::Result<()>;
+type Decoder = fn(&[u8], &mut BoundedSink) -> io::Result<()>;
+/// The name of a compression format, and its decoder.
+type Codec = (&'static str, Decoder);
+
+const ZSTANDARD: Codec = ("Zstandard", zstd_catching_allocation_failure);
 
 /// Counts bytes up to a limit, and keeps the first of them.
-struct Tally {
+struct BoundedSink {
     kept: Vec<u8>,
     seen: u64,
-    keeps: u64,
+    max_kept: u64,
     limit: u64,
 }
 
-impl Tally {
-    fn admit(&self, bytes: u64) -> io::Result<()> {
+impl BoundedSink {
+    fn check_room(&self, bytes: u64) -> io::Result<()> {
         if bytes > self.limit - self.seen {
             Err(io::ErrorKind::FileTooLarge.into())
         } else {
@@ -32,11 +36,11 @@ impl Tally {
     }
 }
 
-impl Write for Tally {
+impl Write for BoundedSink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.admit(bytes.len() as u64)?;
+        self.check_room(bytes.len() as u64)?;
         self.seen += bytes.len() as u64;
-        if self.seen <= self.keeps {
+        if self.seen <= self.max_kept {
             self.kept.try_reserve(bytes.len())?;
             self.kept.extend_from_slice(bytes);
         }
@@ -48,9 +52,17 @@ impl Write for Tally {
     }
 }
 
-/// What `stored` holds, if it is compressed.
-pub(crate) fn unpack(stored: &[u8]) -> Result<Option<Vec<u8>>, String> {
-    within(stored, ON_TRUST, MAX_FILE_BYTES)
+/// Returns the decompressed contents of `stored`, or `None` if it is not compressed.
+pub(crate) fn decompress(stored: &[u8]) -> Result<Option<Vec<u8>>, String> {
+    let run = |format| decompress_within(stored, format, FIRST_PASS_BYTES, MAX_FILE_BYTES);
+    compression(stored).map(run).transpose()
+}
+
+/// Returns the contents of the Zstandard frames in `stored`, which is part of a Parquet page.
+#[cfg(feature = "parquet")]
+pub(crate) fn decompress_zstd(stored: &[u8]) -> Result<Vec<u8>, String> {
+    // The size of a page is an `i32`.
+    decompress_within(stored, ZSTANDARD, FIRST_PASS_BYTES, i32::MAX as u64)
 }
 
 /// Returns the name of the compression format that `stored` starts with, if any.
@@ -59,13 +71,11 @@ pub(crate) fn compression_name(stored: &[u8]) -> Option<&'static str> {
 }
 
 /// Returns the name and the decoder of the compression format that `stored` starts with.
-fn compression(stored: &[u8]) -> Option<(&'static str, Decoder)> {
+fn compression(stored: &[u8]) -> Option<Codec> {
     Some(match stored {
         [0x1f, 0x8b, ..] => ("gzip", gzip),
         [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => ("xz", xz),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            ("Zstandard", zstd_or_shortage)
-        }
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => ZSTANDARD,
         [b'B', b'Z', b'h', b'1'..=b'9', 0x31 | 0x17, ..] => ("bzip2", bzip2),
         [0x04, 0x22, 0x4d, 0x18, ..] => ("LZ4", lz4),
         [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => ("zip", zip),
@@ -73,11 +83,17 @@ fn compression(stored: &[u8]) -> Option<(&'static str, Decoder)> {
     })
 }
 
-fn within(stored: &[u8], on_trust: u64, limit: u64) -> Result<Option<Vec<u8>>, String> {
-    let Some((name, decode)) = compression(stored) else { return Ok(None) };
-    let pass = |keeps| {
-        let mut tally = Tally { kept: Vec::new(), seen: 0, keeps, limit };
-        decode(stored, &mut tally).map(|()| tally).map_err(|error| match error.kind() {
+/// Decompresses `stored` to at most `limit` bytes. Output beyond `first_pass_bytes` is only counted at
+/// first, and is decoded again if it fits, so a decompression bomb cannot exhaust the memory.
+fn decompress_within(
+    stored: &[u8],
+    (name, decode): Codec,
+    first_pass_bytes: u64,
+    limit: u64,
+) -> Result<Vec<u8>, String> {
+    let pass = |max_kept| {
+        let mut sink = BoundedSink { kept: Vec::new(), seen: 0, max_kept, limit };
+        decode(stored, &mut sink).map(|()| sink).map_err(|error| match error.kind() {
             io::ErrorKind::FileTooLarge => too_large(),
             io::ErrorKind::OutOfMemory => {
                 format!("the {name} data need a window above 128 MiB, or more memory than there is")
@@ -86,27 +102,31 @@ fn within(stored: &[u8], on_trust: u64, limit: u64) -> Result<Option<Vec<u8>>, S
             _ => format!("the {name} data are damaged or cut short ({error})"),
         })
     };
-    let whole = Some(pass(on_trust)?).filter(|tally| tally.seen <= on_trust);
-    Ok(Some(whole.map_or_else(|| pass(limit), Ok)?.kept))
+    let first = pass(first_pass_bytes)?;
+    if first.seen <= first_pass_bytes {
+        return Ok(first.kept);
+    }
+    drop(first);
+    Ok(pass(limit)?.kept)
 }
 
-fn copy(mut from: impl Read, plain: &mut Tally) -> io::Result<()> {
-    io::copy(&mut from, plain).map(drop)
+fn copy(mut from: impl Read, output: &mut BoundedSink) -> io::Result<()> {
+    io::copy(&mut from, output).map(drop)
 }
 
-fn gzip(stored: &[u8], plain: &mut Tally) -> io::Result<()> {
-    copy(flate2::bufread::MultiGzDecoder::new(stored), plain)
+fn gzip(stored: &[u8], output: &mut BoundedSink) -> io::Result<()> {
+    copy(flate2::bufread::MultiGzDecoder::new(stored), output)
 }
 
-fn xz(stored: &[u8], plain: &mut Tally) -> io::Result<()> {
-    copy(lzma_rust2::XzReader::new_mem_limit(stored, true, MAX_WINDOW_KIB), plain)
+fn xz(stored: &[u8], output: &mut BoundedSink) -> io::Result<()> {
+    copy(lzma_rust2::XzReader::new_mem_limit(stored, true, MAX_WINDOW_KIB), output)
 }
 
-fn bzip2(stored: &[u8], plain: &mut Tally) -> io::Result<()> {
-    copy(bzip2::bufread::MultiBzDecoder::new(stored), plain)
+fn bzip2(stored: &[u8], output: &mut BoundedSink) -> io::Result<()> {
+    copy(bzip2::bufread::MultiBzDecoder::new(stored), output)
 }
 
-fn lz4(stored: &[u8], plain: &mut Tally) -> io::Result<()> {
+fn lz4(stored: &[u8], output: &mut BoundedSink) -> io::Result<()> {
     // The decoder takes a frame that is cut between two blocks for a whole one, unless its input
     // reports an error at that point.
     struct Strict<'a>(&'a [u8]);
@@ -120,12 +140,12 @@ fn lz4(stored: &[u8], plain: &mut Tally) -> io::Result<()> {
     }
     let mut rest = Strict(stored);
     while !rest.0.is_empty() {
-        copy(lz4_flex::frame::FrameDecoder::new(&mut rest), plain)?;
+        copy(lz4_flex::frame::FrameDecoder::new(&mut rest), output)?;
     }
     Ok(())
 }
 
-fn zip(stored: &[u8], plain: &mut Tally) -> io::Result<()> {
+fn zip(stored: &[u8], output: &mut BoundedSink) -> io::Result<()> {
     let unsupported = |cause: &str| io::Error::new(io::ErrorKind::Unsupported, cause);
     let mut archive = zip::ZipArchive::new(io::Cursor::new(stored)).map_err(io::Error::other)?;
     // Names of folders end in a slash. macOS adds a hidden file for each real one.
@@ -138,7 +158,7 @@ fn zip(stored: &[u8], plain: &mut Tally) -> io::Result<()> {
             Err(unsupported("it is a spreadsheet: save the table as CSV"))
         }
         [index] => match archive.by_index(index) {
-            Ok(file) => copy(file, plain),
+            Ok(file) => copy(file, output),
             Err(error) => Err(unsupported(&format!("unpack this zip archive first ({error})"))),
         },
         ref files => Err(unsupported(&format!(
@@ -149,8 +169,8 @@ fn zip(stored: &[u8], plain: &mut Tally) -> io::Result<()> {
 }
 
 /// As [`zstd`], whose decoder panics if it cannot allocate its window.
-fn zstd_or_shortage(stored: &[u8], plain: &mut Tally) -> io::Result<()> {
-    catch_unwind(AssertUnwindSafe(|| zstd(stored, plain))).unwrap_or_else(|panic| {
+fn zstd_catching_allocation_failure(stored: &[u8], output: &mut BoundedSink) -> io::Result<()> {
+    catch_unwind(AssertUnwindSafe(|| zstd(stored, output))).unwrap_or_else(|panic| {
         match panic.downcast_ref::<String>() {
             Some(text) if text.starts_with("Allocating") => Err(io::ErrorKind::OutOfMemory.into()),
             _ => resume_unwind(panic),
@@ -158,7 +178,7 @@ fn zstd_or_shortage(stored: &[u8], plain: &mut Tally) -> io::Result<()> {
     })
 }
 
-fn zstd(mut rest: &[u8], plain: &mut Tally) -> io::Result<()> {
+fn zstd(mut rest: &[u8], output: &mut BoundedSink) -> io::Result<()> {
     // Files that were joined with `cat` have several frames.
     while !rest.is_empty() {
         // `pzstd` and the seekable format keep their indices in skippable frames.
@@ -172,8 +192,8 @@ fn zstd(mut rest: &[u8], plain: &mut Tally) -> io::Result<()> {
                 FrameDecoderError::WindowSizeTooBig { .. } => io::ErrorKind::OutOfMemory.into(),
                 error => io::Error::other(error),
             })?;
-        plain.admit(frame.decoder.content_size())?;
-        copy(&mut frame, plain)?;
+        output.check_room(frame.decoder.content_size())?;
+        copy(&mut frame, output)?;
         let declared = frame.decoder.get_checksum_from_data();
         if declared.is_some() && declared != frame.decoder.get_calculated_checksum() {
             return Err(io::Error::other("the checksum differs"));
@@ -183,11 +203,11 @@ fn zstd(mut rest: &[u8], plain: &mut Tally) -> io::Result<()> {
 }
 
 #[test]
-fn what_is_beyond_trust_is_measured_and_then_kept_or_refused() {
-    let plain: Vec<_> = (0..100_000u32).map(|i| (i % 251) as u8).collect();
+fn large_output_is_measured_first_and_then_kept_or_refused() {
+    let output: Vec<_> = (0..100_000u32).map(|i| (i % 251) as u8).collect();
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
-    encoder.write_all(&plain).unwrap();
+    encoder.write_all(&output).unwrap();
     let stored = encoder.finish().unwrap();
-    assert_eq!(within(&stored, 1000, 100_000), Ok(Some(plain)));
-    assert_eq!(within(&stored, 1000, 99_999), Err(too_large()));
+    assert_eq!(decompress_within(&stored, ("gzip", gzip), 1000, 100_000), Ok(output));
+    assert_eq!(decompress_within(&stored, ("gzip", gzip), 1000, 99_999), Err(too_large()));
 }

@@ -78,7 +78,7 @@ fn resembles(path: &Path, kind: &str) -> Option<u64> {
 }
 
 /// The file of another `kind` of the same event, in the same folder.
-pub(crate) fn beside(source: &Source, kind: &str) -> Result<Source, Error> {
+pub(crate) fn sibling_table(source: &Source, kind: &str) -> Result<Source, Error> {
     let missing = || Error::in_file(source, format!("it needs its event's -{kind}.csv beside it"));
     let path = source.path().ok_or_else(missing)?;
     let (number, own) = parse_name(path).ok_or_else(missing)?;
