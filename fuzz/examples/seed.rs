@@ -1,4 +1,4 @@
-//! Writes each target's first inputs into `corpus`, and checks that its reader accepts them.
+//! Writes each target's seed inputs into `corpus`, and checks that its reader accepts them.
 
 use std::fs;
 use std::path::Path;

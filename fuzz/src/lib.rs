@@ -1,6 +1,7 @@
-//! Every reader of users' files, as a function of bytes. Each must return, with a result or an error.
+//! Fuzz targets: every reader of users' files, as a function of bytes. Each must return a result or
+//! an error, and never panic or hang.
 //!
-//! Where a reader takes several files, form feeds part them.
+//! Where a reader takes several files, form feeds separate them in the bytes.
 
 pub mod seeds;
 
@@ -21,6 +22,7 @@ static FOLDER: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
 static DETECTOR: LazyLock<Detector> =
     LazyLock::new(|| DetectorFiles::new(file("fixed.csv", seeds::SURFACES)).read().unwrap());
 
+/// Writes `bytes` to the temporary file `name`, and returns its path.
 fn file(name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
     let path = FOLDER.path().join(name);
     std::fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -28,22 +30,23 @@ fn file(name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
     path
 }
 
+/// Splits `bytes` at form feeds, and writes one part to each of the temporary files `names`.
 fn files<const N: usize>(names: [&str; N], bytes: &[u8]) -> [Source; N] {
     let mut parts = bytes.splitn(N, |&byte| byte == b'\x0c');
     names.map(|name| file(name, parts.next().unwrap_or_default()).into())
 }
 
-/// Succeeds if one of the readers does.
+/// Succeeds if any of the `outcomes` is a success.
 fn any<const N: usize>(outcomes: [Result<(), io::Error>; N]) -> Outcome {
     Ok(outcomes.into_iter().reduce(Result::or).unwrap()?)
 }
 
-/// Compressed files and Parquet, as far as their text.
+/// Decodes a compressed file or a Parquet file to text.
 pub fn containers(bytes: &[u8]) -> Outcome {
     Ok(Source::from(file("container", bytes)).text().map(drop)?)
 }
 
-/// The tables of one event, packed or not; with Kaggle's hits and truth beside them.
+/// Reads a table as each kind of per-event table, with Kaggle's hits and truth beside it.
 pub fn events(bytes: &[u8]) -> Outcome {
     let [table, hits, truth] = files(["event1-cells.csv", "event1-hits.csv", "truth.csv"], bytes);
     any([
@@ -55,7 +58,8 @@ pub fn events(bytes: &[u8]) -> Outcome {
     ])
 }
 
-/// Surfaces, digitization, two tables of material, and a calibration. All but the first may be empty.
+/// Reads surfaces, a digitization, two tables of material, and a calibration. All but the first may
+/// be empty.
 pub fn detector(bytes: &[u8]) -> Outcome {
     let [surfaces, rest @ ..] = files(["surfaces", "cells", "modules", "passive", "errors"], bytes);
     let has_bytes = |source: &Source| source.path().unwrap().metadata().unwrap().len() > 0;
@@ -66,13 +70,15 @@ pub fn detector(bytes: &[u8]) -> Outcome {
     Ok(files.read().map(drop)?)
 }
 
+/// Reads the files of a detector in detray JSON.
 pub fn detray(bytes: &[u8]) -> Outcome {
     let texts = str::from_utf8(bytes)?.split('\x0c');
     let files = Vec::from_iter(texts.map(|text| ("file".to_owned(), text.to_owned())));
     Ok(detray::json::read(&files).map(drop)?)
 }
 
-/// As it is, and then with the checksums mended, which would keep the fuzzer from all behind them.
+/// Reads a raw file twice: as it is, and with its checksums repaired, so that the fuzzer reaches
+/// the code behind them.
 pub fn raw(bytes: &[u8]) -> Outcome {
     let read = |bytes: &[u8]| -> Outcome {
         let raw = io::RawFile::open(file("events.raw", bytes), &DETECTOR)?;
@@ -99,23 +105,25 @@ pub fn raw(bytes: &[u8]) -> Outcome {
     read(bytes).and(read(bytemuck::cast_slice(&words)))
 }
 
+/// Reads a field map in covfie's binary format, and evaluates it.
 pub fn cvf(bytes: &[u8]) -> Outcome {
     _ = Cvf::<2, 1>::read(bytes).map(|field| field.at([0.5, -1e9]));
     Cvf::<3, 3>::read(bytes)?.at([1.0, f64::NAN, -3.0]);
     field_text(bytes)
 }
 
+/// Reads a field map in any format, and evaluates it.
 pub fn field_text(bytes: &[u8]) -> Outcome {
     io::read_field(&file("field", bytes).into())?.at([1.0, -2.0, 1e9]);
     Ok(())
 }
 
-/// HepMC3, or a table.
+/// Reads generated particles from HepMC3 or from a table.
 pub fn particles(bytes: &[u8]) -> Outcome {
     Ok(traccc_sim::Recording::read(file("particles", bytes)).map(drop)?)
 }
 
-/// A configuration, one setting, conditions, or the record of a simulation.
+/// Reads a configuration, a single setting, conditions, or a `simulation.json`.
 pub fn settings(bytes: &[u8]) -> Outcome {
     let (source, base) = (file("settings.toml", bytes).into(), Config::default());
     any([
@@ -127,7 +135,7 @@ pub fn settings(bytes: &[u8]) -> Outcome {
     ])
 }
 
-/// An event's truth and its results, as far as the report.
+/// Validates an event's results against its truth, and renders the reports.
 pub fn truth(bytes: &[u8]) -> Outcome {
     let names = [
         "truth/event1-particles.csv",
@@ -151,7 +159,7 @@ pub fn truth(bytes: &[u8]) -> Outcome {
     Ok(())
 }
 
-/// A flat table, or ColliderML's hits.
+/// Reads a Parquet file as a flat table, or as ColliderML's hits.
 pub fn parquet(bytes: &[u8]) -> Outcome {
     let path = file("hits.parquet", bytes);
     if io::ColliderMlHits::is_meant(&path) { collider_ml(&path) } else { events(bytes) }

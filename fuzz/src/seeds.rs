@@ -1,4 +1,4 @@
-//! Small sound inputs for each target to start from.
+//! Small valid inputs from which each fuzz target starts.
 
 use std::sync::Arc;
 
@@ -11,6 +11,7 @@ use traccc_io::{DetectorFiles, RawWriter};
 
 use crate::{DETECTOR, Outcome};
 
+/// A target's name, its function, and its seed inputs.
 pub type Target = (&'static str, fn(&[u8]) -> Outcome, Vec<Vec<u8>>);
 
 /// Two modules in volume 0 and layer 0, so that their identifiers are short.
@@ -48,7 +49,8 @@ fn texts<const N: usize>(texts: [&str; N]) -> Vec<Vec<u8>> {
     texts.map(Into::into).into()
 }
 
-/// The bytes of files that the tests keep: one for each kind of compression, and Parquet's logical types.
+/// Includes files of the integration tests: one for each kind of compression, and Parquet's logical
+/// types.
 macro_rules! forms {
     ($($name:literal),+) => {
         vec![$(include_bytes!(concat!("../../crates/traccc/tests/chain/forms/", $name)).to_vec()),+]
@@ -157,7 +159,8 @@ fn cvf() -> Vec<Vec<u8>> {
     all
 }
 
-/// Two events of ColliderML, or two hits as a flat table.
+/// Returns a Parquet file of two ColliderML events if `has_lists` is set, and else a flat table of
+/// two hits.
 fn parquet(has_lists: bool) -> Vec<u8> {
     let (kind, id, names) = match has_lists {
         true => ("repeated", "event_id", "surface_id"),

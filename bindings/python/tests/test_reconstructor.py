@@ -134,6 +134,10 @@ def test_bad_settings_and_files_are_named(whole, events, tmp_path):
         next(results)
 
 
+def test_a_raw_file_gives_the_results_of_its_tables(whole, events, results):
+    assert list(whole.map(whole.read(events.parent / "all.raw"))) == results
+
+
 def test_conditions_change_between_events(events, tmp_path):
     (file := tmp_path / "far.toml").write_text("version = 1\nbeam_spot = [9.0, 0.0, 0.0]\n")
     reconstructor = traccc.Reconstructor()

@@ -1,4 +1,4 @@
-//! Cluster errors as a table.
+//! Reads and writes the calibration of cluster positions and errors as a table.
 
 use std::io::Write;
 
@@ -20,7 +20,10 @@ const COLUMNS: [&str; 9] = [
     "error",
 ];
 
-/// Reads what [`write_calibration`] writes. A header alone leaves all errors to the model of the sensor.
+/// Reads a table that [`write_calibration`] has written. With no rows, all errors follow from the
+/// model of the sensor.
+///
+/// Fails if the table is malformed, has another format version, or has an invalid entry.
 pub fn read_calibration(source: &Source) -> Result<Calibration, Error> {
     let (table, mut calibration) = (Table::read(source, &COLUMNS)?, Calibration::default());
     let [version, pitch0, pitch1, thickness, axis, size, overhang, gain, error] =
@@ -41,7 +44,7 @@ pub fn read_calibration(source: &Source) -> Result<Calibration, Error> {
     Ok(calibration)
 }
 
-/// Writes a row for each entry.
+/// Writes `calibration` as CSV, with one row for each entry. Fails if `out` does.
 pub fn write_calibration(out: &mut dyn Write, calibration: &Calibration) -> std::io::Result<()> {
     writeln!(out, "{}", COLUMNS.join(","))?;
     for CalibrationEntry {

@@ -1,4 +1,4 @@
-//! An event's cells.
+//! Reads and writes the cells of an event as a table.
 
 use std::io::Write;
 
@@ -8,12 +8,15 @@ use crate::occupancy::Occupancy;
 use crate::table::Table;
 use crate::{Error, Source};
 
-/// The cells of the built-in event: a top pair and 200 other collisions in the TrackML detector.
+/// Returns the table of cells of the built-in event: tt̄ at pile-up 200 in the TrackML detector.
 pub fn sample() -> Source {
     Source::built_in(traccc_data::SAMPLE_CELLS)
 }
 
-/// Reads a `-cells.csv` of ACTS, traccc or Kaggle. Its `measurement_id` is truth, and is not looked at.
+/// Reads a `-cells.csv` of ACTS, traccc or Kaggle. Its column `measurement_id` is truth, and is
+/// ignored.
+///
+/// Fails if the table is malformed, or if its cells do not fit the modules of `detector`.
 pub fn read_cells(source: &Source, detector: &Detector) -> Result<Event, Error> {
     let names = ["geometry_id", "channel0", "channel1", "value"];
     let table = Table::read(source, &names)?;
@@ -21,7 +24,7 @@ pub fn read_cells(source: &Source, detector: &Detector) -> Result<Event, Error> 
         return crate::kaggle::read_cells(source, &table, detector);
     }
     let [channel0, channel1, value] = table.columns(["channel0", "channel1", "value"])?;
-    // Until 2021 it had the second name.
+    // ACTS called this column `module_id` until 2021.
     let module =
         table.column("geometry_id").or_else(|error| table.optional("module_id")?.ok_or(error))?;
     let time = table.optional("timestamp")?;
@@ -39,7 +42,8 @@ pub fn read_cells(source: &Source, detector: &Detector) -> Result<Event, Error> 
     event.try_build().map_err(|cause| Error::in_file(source, cause))
 }
 
-/// Writes a `-cells.csv`.
+/// Writes `cells` as a `-cells.csv` that [`read_cells`] reads back to the same bits. Fails if `out`
+/// does.
 pub fn write_cells(out: &mut dyn Write, cells: &[GivenCell]) -> std::io::Result<()> {
     writeln!(out, "geometry_id,channel0,channel1,timestamp,value")?;
     cells.iter().try_for_each(

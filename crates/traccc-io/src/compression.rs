@@ -7,9 +7,10 @@ use ruzstd::decoding::errors::FrameDecoderError;
 
 use crate::limits::{MAX_FILE_BYTES, too_large};
 
-/// `xz -9` needs 64 MiB. Zstandard's decoder has the same limit by itself.
+/// The memory limit of the xz decoder. `xz -9` needs 64 MiB. The Zstandard decoder has the same
+/// limit by default.
 const MAX_WINDOW_KIB: u32 = 129 << 10;
-/// Bytes that are kept before the whole is known to be within the limit.
+/// The number of decompressed bytes that are kept before the total is known to be within the limit.
 const FIRST_PASS_BYTES: u64 = 256 << 20;
 
 type Decoder = fn(&[u8], &mut BoundedSink) -> io::Result<()>;
@@ -18,7 +19,8 @@ type Codec = (&'static str, Decoder);
 
 const ZSTANDARD: Codec = ("Zstandard", zstd_catching_allocation_failure);
 
-/// Counts bytes up to a limit, and keeps the first of them.
+/// A writer that fails beyond `limit` bytes, and stores them only while there are at most
+/// `max_kept`.
 struct BoundedSink {
     kept: Vec<u8>,
     seen: u64,
@@ -168,7 +170,7 @@ fn zip(stored: &[u8], output: &mut BoundedSink) -> io::Result<()> {
     }
 }
 
-/// As [`zstd`], whose decoder panics if it cannot allocate its window.
+/// Runs [`zstd`], whose decoder panics if it cannot allocate its window.
 fn zstd_catching_allocation_failure(stored: &[u8], output: &mut BoundedSink) -> io::Result<()> {
     catch_unwind(AssertUnwindSafe(|| zstd(stored, output))).unwrap_or_else(|panic| {
         match panic.downcast_ref::<String>() {

@@ -1,4 +1,4 @@
-//! Conditions as TOML.
+//! Reads conditions from TOML: alignment, dead modules, Lorentz shifts and the beam spot.
 
 use std::collections::BTreeSet;
 
@@ -8,11 +8,12 @@ use traccc_core::host::{Conditions, Detector};
 
 use crate::{Error, Source};
 
-/// The version of the format.
+/// The format version that this release reads.
 const VERSION: u32 = 1;
 
+/// The version alone. It is checked first, since a later format may have other keys.
 #[derive(Deserialize)]
-struct Head {
+struct VersionOnly {
     version: Spanned<u32>,
 }
 
@@ -51,14 +52,16 @@ struct Module {
     lorentz_shift: [f64; 2],
 }
 
-/// Reads the conditions of `detector`.
+/// Reads the conditions of `detector` from a TOML file.
+///
+/// Fails if the file is malformed, names an unknown module, or has a value out of range.
 pub fn read_conditions(source: &Source, detector: &Detector) -> Result<Conditions, Error> {
     let (text, geometry) = (source.text()?, detector.geometry());
     let at = |offset: usize, cause: &dyn std::fmt::Display| {
         Error::at_offset(source, &text, offset, cause)
     };
     let located = |error: toml::de::Error| Error::in_toml(source, &text, &error);
-    let Head { version } = toml::from_str(&text).map_err(located)?;
+    let VersionOnly { version } = toml::from_str(&text).map_err(located)?;
     if *version.get_ref() != VERSION {
         let cause = format!("`version` is {version}, and this release reads version {VERSION}");
         return Err(at(version.span().start, &cause));
@@ -85,10 +88,10 @@ pub fn read_conditions(source: &Source, detector: &Detector) -> Result<Condition
     let mut seen = BTreeSet::new();
     for Module { id, shift, rotation, lorentz_shift } in file.modules {
         let module = find(&id)?;
-        let own = conditions.module_mut(module.id());
-        (own.shift, own.rotation, own.lorentz_shift) = (shift, rotation, lorentz_shift);
+        let entry = conditions.module_mut(module.id());
+        (entry.shift, entry.rotation, entry.lorentz_shift) = (shift, rotation, lorentz_shift);
         let flaw =
-            if seen.insert(module.id()) { own.flaw(module) } else { Some("it is listed twice") };
+            if seen.insert(module.id()) { entry.flaw(module) } else { Some("it is listed twice") };
         if let Some(flaw) = flaw {
             return Err(at(id.span().start, &format!("module {}: {flaw}", module.id())));
         }

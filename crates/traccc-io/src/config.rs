@@ -1,29 +1,31 @@
-//! Changing a configuration by a TOML file, or one setting at a time.
+//! The presets, and changes to a configuration from a TOML file or from single settings.
 
 use toml::{Table, Value};
 use traccc_core::host::config::{Config, DEFAULT_TOML};
 
 use crate::{Error, Source};
 
-/// Above any real one. Each part is a level of recursion.
+/// The limit on the dotted parts of a key, each of which costs a level of recursion. No real key
+/// comes near it.
 const MAX_KEY_PARTS: usize = 16;
 
-/// A configuration that is ready made.
+/// A predefined configuration.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Preset {
-    /// pT > 0.5 GeV and |η| < 3.
+    /// Finds tracks with pT > 0.5 GeV and |η| < 3.
     #[default]
     Default,
-    /// pT > 0.9 GeV, for a trigger.
+    /// Finds tracks with pT > 0.9 GeV, and is meant for a trigger.
     Fast,
-    /// pT > 0.2 GeV and |η| < 4, and displaced tracks.
+    /// Finds tracks with pT > 0.2 GeV and |η| < 4, and also displaced tracks.
     Full,
 }
 
 impl Preset {
-    /// As commented TOML. The other presets list only what they change of the default.
+    /// Returns the preset as commented TOML. `Fast` and `Full` list only their differences from
+    /// `Default`.
     pub fn toml(self) -> &'static str {
         match self {
             Self::Default => DEFAULT_TOML,
@@ -32,20 +34,23 @@ impl Preset {
         }
     }
 
-    /// Its settings.
+    /// Returns the preset's complete configuration.
     pub fn config(self) -> Config {
         parse(&Config::default(), self.toml(), &"a preset").expect("the presets are tested")
     }
 }
 
-/// `base` with the settings that `source` gives. A list of passes replaces the whole list.
+/// Returns `base` with the settings in the TOML file `source`. A list of passes replaces the whole
+/// list.
+///
+/// Fails if the file is malformed, has an unknown key, or has a value out of range.
 pub fn read(base: &Config, source: &Source) -> Result<Config, Error> {
     parse(base, &source.text()?, source)
 }
 
 fn parse(base: &Config, text: &str, source: &dyn std::fmt::Display) -> Result<Config, Error> {
     let located = |error| Error::in_toml(source, text, &error);
-    // Only the text itself can tell on which line a key is unknown.
+    // Parsing the text directly is the only way to get the line of an unknown key.
     toml::from_str::<Config>(text).map_err(located)?;
     let changes: Table = toml::from_str(text).map_err(located)?;
     let config = changed(base, |tree| {
@@ -57,7 +62,10 @@ fn parse(base: &Config, text: &str, source: &dyn std::fmt::Display) -> Result<Co
     Ok(config)
 }
 
-/// `base` with one setting changed, as in `finding.max_chi2=20` or `passes.0.min_hits=7`.
+/// Returns `base` with one setting changed, as in `finding.max_chi2=20` or `passes.0.min_hits=7`.
+///
+/// Fails if the key is unknown or the value has the wrong type. Ranges are left to
+/// [`Config::check`].
 pub fn set(base: &Config, assignment: &str) -> Result<Config, Error> {
     let config = changed(base, |mut tree| {
         let (key, text) = assignment.split_once('=').ok_or("a setting is written KEY=VALUE")?;
@@ -69,7 +77,7 @@ pub fn set(base: &Config, assignment: &str) -> Result<Config, Error> {
                 Value::Table(table) => table.entry(part).or_insert(Value::Table(Table::new())),
                 Value::Array(list) => {
                     let cause = format!(
-                        "`{part}` is not a place in a list of {}, counted from 0",
+                        "`{part}` is not an index into a list of {}, counted from 0",
                         list.len()
                     );
                     part.parse().ok().and_then(|i: usize| list.get_mut(i)).ok_or(cause)?

@@ -1,4 +1,5 @@
-//! A detector from its files: surfaces or detray JSON, cells, material and cluster errors.
+//! Builds a detector from its files: surfaces or detray JSON, segmentation, material and
+//! calibration.
 
 use std::path::Path;
 
@@ -7,7 +8,7 @@ use detray::material::Material;
 use traccc_core::host::Detector;
 
 use crate::digitization::Digitization;
-use crate::surfaces::{self, Listing};
+use crate::surfaces::{self, ModuleInfo};
 use crate::{Error, Source, read_calibration};
 
 /// The field of the built-in detector, in tesla along +z.
@@ -17,22 +18,25 @@ const BUILT_IN_FIELD: f64 = 2.0;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct DetectorFiles {
-    /// ACTS's `detectors.csv`, or a folder of detray JSON.
+    /// The geometry: ACTS's `detectors.csv`, or a folder of detray JSON.
     pub surfaces: Source,
-    /// The cells of each module: a table, or ACTS's digitization JSON. With none, the pitches among
-    /// the surfaces count. With neither, the detector takes only measurements.
+    /// The division of each module into cells: a table, or ACTS's digitization JSON. By default the
+    /// pitches in the table of surfaces are used. If there are none either, the detector accepts
+    /// only measurements.
     pub segmentation: Option<Source>,
-    /// For a `detectors.csv`. A module that none of these covers is silicon of its own thickness.
+    /// Tables of material for a `detectors.csv`. A module that no table covers is silicon of its
+    /// own thickness.
     pub material: Vec<Source>,
-    /// States that there is no material but the sensors; `material` is then not read. Tracks can be
-    /// reconstructed only with this, with tables of material, or in detray JSON that has material.
+    /// Whether the sensors are the only material, in which case `material` is not read. Default
+    /// `false`. Reconstructing tracks requires this, tables of material, or detray JSON that has
+    /// material.
     pub sensors_only: bool,
-    /// Cluster errors. With none, they follow from a model of the sensor.
+    /// The table of cluster errors. By default they follow from a model of the sensor.
     pub calibration: Option<Source>,
 }
 
 impl DetectorFiles {
-    /// A detector with no other files.
+    /// Describes a detector by its `surfaces` alone.
     pub fn new(surfaces: impl Into<Source>) -> Self {
         Self {
             surfaces: surfaces.into(),
@@ -43,7 +47,8 @@ impl DetectorFiles {
         }
     }
 
-    /// The built-in detector: ACTS's generic one, as in the TrackML challenge. It comes with a field of 2 T.
+    /// Returns the files of the built-in detector: ACTS's generic detector, as in the TrackML
+    /// challenge. Its default field is 2 T.
     pub fn trackml() -> Self {
         Self {
             surfaces: Source::built_in(traccc_data::SURFACES),
@@ -54,12 +59,14 @@ impl DetectorFiles {
         }
     }
 
-    /// As `--detector` takes it: `trackml`, or a path.
+    /// Interprets a value of `--detector`: `trackml` for the built-in detector, or the path of the
+    /// surfaces.
     pub fn named(name: impl AsRef<Path>) -> Self {
         if name.as_ref() == "trackml" { Self::trackml() } else { Self::new(name) }
     }
 
-    /// Whether [`surfaces`](Self::surfaces) is a folder of detray JSON, which has its own material.
+    /// Returns whether [`surfaces`](Self::surfaces) is a folder of detray JSON, which has its own
+    /// material.
     #[doc(hidden)]
     pub fn is_detray(&self) -> bool {
         self.surfaces.path().is_some_and(|path| path.is_dir())
@@ -73,22 +80,26 @@ impl DetectorFiles {
         if self.sensors_only { &[] } else { &self.material }
     }
 
-    /// Reads the files and builds the detector.
+    /// Reads the files and builds the detector. Fails if a file is unreadable or malformed, or if
+    /// the files do not fit each other.
     pub fn read(&self) -> Result<Detector, Error> {
         let digitization = self.segmentation.as_ref().map(Digitization::read).transpose()?;
-        let (geometry, listings) = if self.is_detray() {
+        let (geometry, infos) = if self.is_detray() {
             let geometry = self.read_detray()?;
-            // ACTS counts modules from 1, so only the old layout has one with nothing above its last byte.
-            let is_old = geometry.modules().iter().any(|module| module.id() >> 8 & 0xf_ffff == 0);
-            let listings =
-                Vec::from_iter(geometry.modules().iter().map(|own| listing(own, is_old)));
+            // ACTS counts modules from 1, so only in the old layout of identifiers can bits 8 to 27
+            // all be zero.
+            let has_old_ids =
+                geometry.modules().iter().any(|module| module.id() >> 8 & 0xf_ffff == 0);
+            let infos = Vec::from_iter(
+                geometry.modules().iter().map(|module| module_info(module, has_old_ids)),
+            );
             if self.sensors_only {
                 let thickness =
-                    |index: usize| digitization.as_ref()?.thickness(listings[index].levels);
+                    |index: usize| digitization.as_ref()?.thickness(infos[index].levels);
                 let bare = only_sensors(&geometry, thickness);
-                (bare.map_err(|cause| Error::in_file(&self.surfaces, cause))?, listings)
+                (bare.map_err(|cause| Error::in_file(&self.surfaces, cause))?, infos)
             } else {
-                (geometry, listings)
+                (geometry, infos)
             }
         } else if self.surfaces.path().and_then(|path| path.extension()) == Some("json".as_ref()) {
             return Err(Error::in_file(
@@ -101,9 +112,9 @@ impl DetectorFiles {
         let has_material =
             if self.is_detray() { has_material(&geometry) } else { !self.material.is_empty() };
         let cells =
-            geometry.modules().iter().zip(&listings).map(|(module, listing)| match &digitization {
-                Some(digitization) => digitization.cells(module, listing).map(Some),
-                None => Ok(listing.cells),
+            geometry.modules().iter().zip(&infos).map(|(module, info)| match &digitization {
+                Some(digitization) => digitization.cells(module, info).map(Some),
+                None => Ok(info.cells),
             });
         let detector = match cells.collect::<Result<Option<Vec<_>>, _>>()? {
             Some(cells) => {
@@ -117,7 +128,7 @@ impl DetectorFiles {
         let calibration = self.calibration.as_ref().map(read_calibration).transpose()?;
         Ok(detector
             .with_calibration(calibration.unwrap_or_default())
-            .with_levels(listings.iter().map(|listing| listing.levels))
+            .with_levels(infos.iter().map(|info| info.levels))
             .with_stated_material(self.sensors_only || has_material)
             .with_own_field(self.is_built_in().then_some(BUILT_IN_FIELD)))
     }
@@ -150,8 +161,8 @@ fn has_material(geometry: &Geometry) -> bool {
     surfaces.any(|surface| !surface.material.sheets().is_empty())
 }
 
-/// `geometry` with material on its modules only. A module that has none becomes silicon, of the
-/// `thickness` for its index.
+/// Returns `geometry` with material on its modules only. A module that has no material becomes
+/// silicon, with the `thickness` in mm for its index.
 fn only_sensors(
     geometry: &Geometry,
     thickness: impl Fn(usize) -> Option<f64>,
@@ -161,7 +172,7 @@ fn only_sensors(
         if !module.surface().material.sheets().is_empty() {
             return module;
         }
-        let thickness = thickness(index as usize).unwrap_or(surfaces::USUAL_THICKNESS);
+        let thickness = thickness(index as usize).unwrap_or(surfaces::DEFAULT_THICKNESS);
         module.with_material(Sheet::new(Material::SILICON, thickness))
     };
     let volumes = geometry.volumes().iter().cloned().enumerate().map(|(index, mut volume)| {
@@ -174,14 +185,17 @@ fn only_sensors(
     Geometry::from_volumes(geometry.name(), volumes.collect())
 }
 
-/// detray JSON names a module by ACTS's identifier, and gives no thickness but that of its material.
-/// In the layout that `is_old`, of before September 2022, a module's number ends at the lowest bit.
-fn listing(module: &Module, is_old: bool) -> Listing {
+/// Derives the metadata of a module of detray JSON from its ACTS identifier and from its material
+/// slab.
+///
+/// `has_old_ids` selects the layout of before September 2022, in which the module's number ends at the
+/// lowest bit.
+fn module_info(module: &Module, has_old_ids: bool) -> ModuleInfo {
     let id = module.id();
     let thickness = match module.surface().material {
         SurfaceMaterial::Slab(sheet) => Some(sheet.thickness),
         _ => None,
     };
-    let number = (id & 0xfff_ffff) >> if is_old { 0 } else { 8 };
-    Listing { levels: [id >> 56, id >> 36 & 0xfff, number], thickness, cells: None }
+    let number = (id & 0xfff_ffff) >> if has_old_ids { 0 } else { 8 };
+    ModuleInfo { levels: [id >> 56, id >> 36 & 0xfff, number], thickness, cells: None }
 }

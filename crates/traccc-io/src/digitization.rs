@@ -1,4 +1,4 @@
-//! The cells of modules: from a table by module, or from ACTS's digitization JSON.
+//! Reads the segmentation of modules into cells, from a table or from ACTS's digitization JSON.
 
 use std::collections::HashMap;
 
@@ -6,17 +6,19 @@ use detray::builder::Module;
 use serde::Deserialize;
 use traccc_core::host::Segmentation;
 
-use crate::surfaces::Listing;
+use crate::surfaces::ModuleInfo;
 use crate::table::{Contents, Table};
 use crate::{Error, Source};
 
-/// By how much of a cell an edge may be off an even division.
+/// How far a cell's edge may be from an even division of its axis, as a fraction of the pitch.
 const EDGE_TOLERANCE: f64 = 1e-3;
 
-/// A thickness of 0 is one that the file does not give.
+/// The segmentations in a file. A thickness of 0 means that the file gives none.
 enum Entries {
+    /// Keyed by `geometry_id`.
     ByModule(HashMap<u64, Segmentation>),
-    /// By volume, layer and sensitive surface, with 0 for any. `None` for an entry that only smears.
+    /// Keyed by volume, layer and sensitive surface, where 0 matches any. An entry that only smears
+    /// hits is `None`.
     ByLevels(HashMap<[u64; 3], Option<Segmentation>>),
 }
 
@@ -36,32 +38,35 @@ impl Digitization {
         Ok(Self { name: source.to_string(), entries })
     }
 
-    /// The most specific entry.
+    /// Returns the most specific entry for a volume, a layer and a module's number.
     fn entry(&self, [volume, layer, number]: [u64; 3]) -> Option<Option<Segmentation>> {
         let Entries::ByLevels(entries) = &self.entries else { return None };
         let keys = [[volume, layer, number], [volume, layer, 0], [volume, 0, 0], [0; 3]];
         keys.iter().find_map(|key| entries.get(key).copied())
     }
 
+    /// Returns the sensor's thickness in mm, if the file gives one for this volume, layer and
+    /// number.
     pub fn thickness(&self, levels: [u64; 3]) -> Option<f64> {
         Some(self.entry(levels)??.thickness).filter(|&thickness| thickness > 0.0)
     }
 
-    pub fn cells(&self, module: &Module, listing: &Listing) -> Result<Segmentation, Error> {
-        let (id, [volume, layer, _]) = (module.id(), listing.levels);
+    /// Returns the segmentation of `module`. Fails if the file has none for it.
+    pub fn cells(&self, module: &Module, info: &ModuleInfo) -> Result<Segmentation, Error> {
+        let (id, [volume, layer, _]) = (module.id(), info.levels);
         let found = match &self.entries {
             Entries::ByModule(entries) => entries.get(&id).copied().map(Some),
-            Entries::ByLevels(_) => self.entry(listing.levels),
+            Entries::ByLevels(_) => self.entry(info.levels),
         };
-        let wrong = |cause| {
+        let invalid = |cause| {
             let what = format!("module {id} (volume {volume}, layer {layer})");
             Error::in_file(&self.name, format!("{what}: {cause}"))
         };
         let mut cells = found
-            .ok_or_else(|| wrong("its segmentation is not given"))?
-            .ok_or_else(|| wrong("its entry has no `geometric` part, and so no cells"))?;
+            .ok_or_else(|| invalid("its segmentation is not given"))?
+            .ok_or_else(|| invalid("its entry has no `geometric` part, and so no cells"))?;
         if cells.thickness == 0.0 {
-            cells.thickness = listing.thickness.unwrap_or(0.0);
+            cells.thickness = info.thickness.unwrap_or(0.0);
         }
         Ok(cells)
     }
@@ -124,7 +129,7 @@ struct Value {
     geometric: Option<Cells>,
 }
 
-/// Made while the file is read, so that an error has its line.
+/// A segmentation that is validated while the file is parsed, so that an error has its line.
 #[derive(Deserialize)]
 #[serde(try_from = "Geometric")]
 struct Cells(Segmentation);
@@ -156,7 +161,7 @@ struct Axis {
 }
 
 impl Axis {
-    fn is_even(&self) -> bool {
+    fn is_equidistant(&self) -> bool {
         let pitch = (self.max - self.min) / f64::from(self.bins);
         let offsets =
             (0..).zip(&self.boundaries).map(|(i, edge)| (edge - self.min) / pitch - f64::from(i));
@@ -175,7 +180,7 @@ impl TryFrom<Geometric> for Cells {
             Segmentation::new([u.bins, v.bins], [u.min, v.min], [u.max, v.max], given.thickness);
         (cells.threshold, cells.is_digital) = (given.threshold, given.digital);
         cells.flaw().map_or(Ok(()), Err)?;
-        if !(u.is_even() && v.is_even()) {
+        if !(u.is_equidistant() && v.is_equidistant()) {
             Err("the cells of an axis must be equally wide")
         } else if (0..2).any(|axis| cells.bins[axis] > 1 && !given.indices.contains(&axis)) {
             Err("`indices` leaves out an axis that has several bins")

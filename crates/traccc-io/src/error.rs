@@ -1,28 +1,28 @@
-//! What can be wrong with a file.
+//! The error type of all readers and writers.
 
 use std::fmt;
 
-/// A file that could not be read or written.
+/// An error from reading or writing a file. It displays as `FILE, line N: CAUSE`.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub struct Error {
-    /// Its name.
+    /// The name of the file, or of the setting, that the error concerns.
     pub file: String,
-    /// Counted from 1, if the fault is on one line.
+    /// The line of text that the error concerns, counted from 1, if it concerns one.
     pub line: Option<u64>,
     /// The row of a Parquet table that the error concerns, counted from 1, if it concerns one.
     pub row: Option<u64>,
-    /// What is wrong.
+    /// A description of what is wrong, often with the remedy.
     pub cause: String,
 }
 
 impl Error {
-    /// A fault of the file as a whole.
+    /// Returns an error that concerns `file` as a whole.
     pub fn in_file(file: impl fmt::Display, cause: impl fmt::Display) -> Self {
         Self { file: file.to_string(), line: None, row: None, cause: cause.to_string() }
     }
 
-    /// A fault on one line.
+    /// Returns an error on one `line` of `file`, counted from 1.
     pub fn on_line(file: impl fmt::Display, line: u64, cause: impl fmt::Display) -> Self {
         Self { line: Some(line), ..Self::in_file(file, cause) }
     }
@@ -39,7 +39,7 @@ impl Error {
         Self::on_line(file, error.line() as u64, cause)
     }
 
-    /// A fault at a byte of the file's `text`.
+    /// Returns an error on the line that holds the byte at `offset` in the file's `text`.
     pub(crate) fn at_offset(
         file: impl fmt::Display,
         text: &str,

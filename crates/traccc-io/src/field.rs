@@ -1,4 +1,5 @@
-//! Magnetic fields in files. `covfie` has the formats, and this has their units.
+//! Reads and writes magnetic fields. `covfie` implements the formats, and this module converts
+//! their units.
 
 use std::fmt::Display;
 use std::path::Path;
@@ -11,21 +12,23 @@ use traccc_core::host::MagneticField;
 
 use crate::{Error, Source, write_whole};
 
-/// How far the map that stands for a uniform field reaches, in mm. ACTS has no field beyond a map.
-const UNIFORM_REACH: f64 = 1e5;
+/// The half-width of the map that represents a uniform field, in mm. ACTS has no field outside a
+/// map.
+const UNIFORM_HALF_WIDTH: f64 = 1e5;
 
-/// Tesla, and the radius and the length in mm: a coil around the TrackML detector.
+/// The default solenoid, which encloses the TrackML detector: the field in tesla, then the radius
+/// and the length in mm.
 const SOLENOID: [f64; 3] = [2.0, 1200.0, 6000.0];
 
-/// What comes before the path of a map that is to be mirrored.
+/// The prefix of the path of a map that is to be mirrored.
 const MIRROR: &str = "mirror:";
 
 /// A value of `--field`.
 #[derive(Debug, PartialEq)]
 pub(crate) enum FieldName<'a> {
-    /// B_z in tesla.
+    /// A uniform field, with B_z in tesla.
     Uniform(f64),
-    /// The strength in tesla, and the radius and the length in mm.
+    /// An ideal solenoid: the field at its centre in tesla, then the radius and the length in mm.
     Solenoid([f64; 3]),
     Map {
         path: &'a Path,
@@ -50,7 +53,7 @@ impl<'a> FieldName<'a> {
         }
     }
 
-    /// The file that `name` refers to, if it is that of a map.
+    /// Returns the path in `name`, if `name` refers to a map.
     pub fn map_path(name: &'a str) -> Option<&'a Path> {
         if let Ok(Self::Map { path, .. }) = Self::parse(name) { Some(path) } else { None }
     }
@@ -70,30 +73,33 @@ impl Display for FieldName<'_> {
     }
 }
 
-/// The field that a value of `--field` names: a strength like `2T`, `solenoid`,
-/// `solenoid:TESLA,RADIUS,LENGTH`, a map's path, or `mirror:PATH` for a map that is to be
-/// [mirrored](MagneticField::mirrored).
+/// Returns the field that a value of `--field` names.
+///
+/// `name` is a strength like `2T`, `solenoid`, `solenoid:TESLA,RADIUS,LENGTH`, the path of a map, or
+/// `mirror:PATH` for a map that is to be [mirrored](MagneticField::mirrored). Fails if `name` is
+/// none of these, or if the map cannot be read.
 pub fn named_field(name: &str) -> Result<MagneticField, Error> {
-    let wrong = |cause: &dyn Display| Error::in_file(format!("field `{name}`"), cause);
-    match FieldName::parse(name).map_err(|cause| wrong(&cause))? {
+    let invalid = |cause: &dyn Display| Error::in_file(format!("field `{name}`"), cause);
+    match FieldName::parse(name).map_err(|cause| invalid(&cause))? {
         FieldName::Uniform(tesla) => Ok(MagneticField::uniform(tesla)),
         FieldName::Solenoid([tesla, radius, length]) => {
-            crate::solenoid(tesla, radius, length).map_err(|cause| wrong(&cause))
+            crate::solenoid(tesla, radius, length).map_err(|cause| invalid(&cause))
         }
         FieldName::Map { path, .. } if !path.exists() => {
-            Err(wrong(&"it is neither a strength like 2T, nor the file of a map"))
+            Err(invalid(&"it is neither a strength like 2T, nor the file of a map"))
         }
         FieldName::Map { path, is_mirrored: false } => read_field(&path.into()),
         FieldName::Map { path, is_mirrored: true } => {
-            read_field(&path.into())?.mirrored().map_err(|cause| wrong(&cause))
+            read_field(&path.into())?.mirrored().map_err(|cause| invalid(&cause))
         }
     }
 }
 
-/// Reads a `.cvf` file in mm and GeV/(e mm), or else rows of `r z Br Bz` or of `x y z Bx By Bz` in
-/// mm and tesla. The first bytes tell which.
+/// Reads a field map from a `.cvf` file in mm and GeV/(e mm), or from rows of `r z Br Bz` or
+/// `x y z Bx By Bz` in mm and tesla. The format is recognised by the first bytes.
 ///
-/// See [`covfie::text`] and [`Cvf::into_grid`] for what each may hold.
+/// [`covfie::text`] and [`Cvf::into_grid`] describe what each format may hold. Fails if the file is
+/// unreadable or malformed.
 pub fn read_field(source: &Source) -> Result<MagneticField, Error> {
     let in_source = |error| match error {
         covfie::Error::Line { line, cause } => Error::on_line(source, line, cause),
@@ -118,7 +124,7 @@ pub fn read_field(source: &Source) -> Result<MagneticField, Error> {
     field.map_err(|error| Error::in_file(source, error))
 }
 
-/// The value of `file`, if it is the same everywhere.
+/// Returns the field vector of `file`, if it is the same everywhere.
 fn constant(file: &Cvf<3, 3>) -> Option<[f64; 3]> {
     let Content::Constant(value) = file.content else { return None };
     let differs = |layer: &_| matches!(layer, Layer::Backup { outside, .. } if *outside != value);
@@ -127,16 +133,21 @@ fn constant(file: &Cvf<3, 3>) -> Option<[f64; 3]> {
 
 fn native_grid(file: Cvf<3, 3>) -> Result<Grid<3, 3>, covfie::Error> {
     match constant(&file) {
-        Some(value) => Grid::from_fn([-UNIFORM_REACH; 3], [UNIFORM_REACH; 3], [2; 3], |_| value),
+        Some(value) => {
+            Grid::from_fn([-UNIFORM_HALF_WIDTH; 3], [UNIFORM_HALF_WIDTH; 3], [2; 3], |_| value)
+        }
         None => file.into_grid(),
     }
 }
 
-/// Writes `field` in the form that the extension of `path` names: `.cvf`, `.csv`, or else text.
+/// Writes `field` in the format that the extension of `path` names: `.cvf`, `.csv`, or plain text
+/// for any other.
 ///
-/// A `.cvf` file is in single precision and over x, y and z, as traccc's C++ expects. So an r-z map is
-/// sampled for it, as [`MagneticMap::into_xyz`] describes. A uniform field is a constant there, and an
-/// r-z map of four nodes in text.
+/// A `.cvf` file is in single precision and over x, y and z, as the C++ traccc expects. An r-z map
+/// is therefore resampled for it, as [`MagneticMap::into_xyz`] describes. A uniform field becomes a
+/// constant in a `.cvf` file, and an r-z map of four nodes in text.
+///
+/// Fails if the field is not finite, the resampled map is too large, or the file cannot be written.
 pub fn write_field(path: &Path, field: &MagneticField) -> Result<(), Error> {
     let has_extension =
         |name| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(name));
@@ -157,7 +168,9 @@ pub fn write_field(path: &Path, field: &MagneticField) -> Result<(), Error> {
         Some(map) => map,
         None => {
             let grid =
-                Grid::from_fn([0.0, -UNIFORM_REACH], [UNIFORM_REACH; 2], [2; 2], |_| [0.0, bz]);
+                Grid::from_fn([0.0, -UNIFORM_HALF_WIDTH], [UNIFORM_HALF_WIDTH; 2], [2; 2], |_| {
+                    [0.0, bz]
+                });
             uniform = MagneticMap::Rz(grid.map_err(in_path)?);
             &uniform
         }

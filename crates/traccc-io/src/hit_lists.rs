@@ -1,4 +1,4 @@
-//! Seeds or tracks as lists of hits.
+//! Reads seeds or tracks as lists of hits, and matches the hits to measurements.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -7,21 +7,22 @@ use traccc_core::host::results::Measurement;
 use crate::table::Table;
 use crate::{Error, HitIndex, Source};
 
-/// How far a hit may be from its measurement, in standard deviations of one cell.
+/// How far a hit may be from its measurement, in standard deviations of that measurement.
 const MAX_DISTANCE: f64 = 5.0;
 
-/// An event's measurements, arranged for finding them by their positions.
+/// A spatial index for finding an event's measurements by their local positions.
 #[derive(Debug)]
 pub struct MeasurementIndex(HitIndex);
 
 impl MeasurementIndex {
-    /// Arranges `measurements`, which may be in any order.
+    /// Indexes `measurements`, which may be in any order.
     pub fn new(measurements: &[Measurement]) -> Self {
         let hit = |m: &Measurement| (m.module, m.local, m.variance.map(f64::recip));
         Self(HitIndex::new(measurements.iter().map(hit)))
     }
 
-    /// The place of the measurement at `local` on `module`, if one is within five standard deviations.
+    /// Returns the index of the measurement nearest to `local` on `module`, if one is within five
+    /// standard deviations.
     pub fn find(&self, module: u64, local: [f64; 2]) -> Option<usize> {
         self.0.nearest(module, local, MAX_DISTANCE).map(|nearest| nearest.0)
     }
@@ -29,7 +30,8 @@ impl MeasurementIndex {
 
 /// Reads a `-seeds.csv` or a `-tracks.csv`, and finds each hit among `measurements` by its position.
 ///
-/// The lists are by `track_id`, and their hits in the order of the file.
+/// The result maps each `track_id` to the indices of its measurements, in the order of the file.
+/// Fails if the table is malformed, if a hit matches no measurement, or if a track has a hit twice.
 pub fn read_hit_lists(
     source: &Source,
     measurements: &[Measurement],
@@ -51,8 +53,10 @@ pub fn read_hit_lists(
     Ok(lists)
 }
 
-/// Reads from a `-track_params.csv` how many hits the fit has dropped from each track, by `track_id`. A table
-/// with no column `outliers` gives none.
+/// Reads the number of outliers that the fit dropped from each track of a `-track_params.csv`,
+/// keyed by `track_id`.
+///
+/// The map is empty if the table has no column `outliers`. Fails if the table is malformed.
 pub fn read_dropped_outliers(source: &Source) -> Result<BTreeMap<u64, u16>, Error> {
     let (table, mut dropped) = (Table::read(source, &["track_id"])?, BTreeMap::new());
     if let Some(outliers) = table.optional("outliers")? {

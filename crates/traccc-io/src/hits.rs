@@ -1,4 +1,4 @@
-//! Hits as positions in space: Kaggle's, or ACTS's simulated ones.
+//! Reads hits that are given as global positions: Kaggle's hits, or ACTS's simulated hits.
 
 use std::collections::HashSet;
 
@@ -13,7 +13,8 @@ use crate::{Error, Source};
 /// How far a hit may be from its module's plane and outline, in mm.
 const TOLERANCE: f64 = 5.0;
 
-/// ACTS's `geometry_id` for a volume, a layer and a module's number.
+/// Packs a volume, a layer and a module's number into ACTS's `geometry_id`. Fails if one is too
+/// large.
 pub(crate) fn module_id([volume, layer, number]: [u64; 3]) -> Result<u64, &'static str> {
     if volume >> 8 != 0 || layer >> 12 != 0 || number >> 20 != 0 {
         return Err(
@@ -23,15 +24,15 @@ pub(crate) fn module_id([volume, layer, number]: [u64; 3]) -> Result<u64, &'stat
     Ok(volume << 56 | layer << 36 | number << 8)
 }
 
-/// A hit on its module.
+/// A global position in mm, and the module that it lies on.
 pub(crate) struct Hit<'a> {
-    /// Kaggle's `hit_id`; or else its row, from 0.
+    /// Kaggle's `hit_id`, or else the hit's row, counted from 0.
     pub id: u64,
     pub module: &'a Module,
     pub position: Vector3<f64>,
 }
 
-/// Calls `visit` with each hit of a `-hits.csv` of either kind.
+/// Calls `visit` with each hit in a `-hits.csv` of Kaggle or of ACTS.
 pub(crate) fn for_each_hit(
     source: &Source,
     detector: &Detector,
@@ -69,7 +70,8 @@ pub(crate) fn for_each_hit(
 }
 
 impl Hit<'_> {
-    /// Its coordinates on its module, which stands as `conditions` say.
+    /// Returns the hit's local coordinates on its module, aligned by `conditions`. Fails if the hit
+    /// is off the module.
     pub fn local(&self, conditions: &Conditions) -> Result<[f64; 2], String> {
         let (mask, id) = (&self.module.surface().mask, self.module.id());
         let local = conditions.module(id).placement(self.module).point_to_local(self.position);
@@ -81,12 +83,13 @@ impl Hit<'_> {
             Ok([local.x, local.y])
         } else {
             Err(format!(
-                "the hit is more than {TOLERANCE} mm off module {id}: is it of another --detector?"
+                "the hit is more than {TOLERANCE} mm off module {id}: does it belong to another --detector?"
             ))
         }
     }
 
-    /// Adds it with the errors of one cell; or of `error` mm, if the detector's cells are not known.
+    /// Adds the hit to `event` as a measurement with the variance pitch²/12, or with `error`² in
+    /// mm² if its module has no segmentation.
     pub fn add_to(
         &self,
         event: &mut MeasurementsBuilder<'_>,
@@ -96,19 +99,22 @@ impl Hit<'_> {
     ) -> Result<(), String> {
         let variance =
             detector.segmentation(self.module.id()).map_or([error * error; 2], |cells| {
-                let of_cell = cells.pitch().map(|pitch| pitch.powi(2) / 12.0);
-                [0, 1].map(
-                    |axis| if cells.is_measured()[axis] { of_cell[axis] } else { f64::INFINITY },
-                )
+                let cell_variance = cells.pitch().map(|pitch| pitch.powi(2) / 12.0);
+                [0, 1].map(|axis| {
+                    if cells.is_measured()[axis] { cell_variance[axis] } else { f64::INFINITY }
+                })
             });
         let added = event.measurement(self.module.id(), self.local(conditions)?, variance);
         added.map_err(|cause| cause.to_string())
     }
 }
 
-/// Reads a `-hits.csv` of Kaggle or of ACTS as an event of measurements, which count by its rows.
+/// Reads a `-hits.csv` of Kaggle or of ACTS as an event of measurements, which are numbered by
+/// their rows.
 ///
-/// Each has the errors of one cell; or `error` mm, if the detector's cells are not known.
+/// Each hit is projected on its module, which is aligned by `conditions`. Its variance is
+/// pitch²/12, or `error`² in mm² if the detector has no segmentation. Fails if the table is
+/// malformed, or if a hit is more than 5 mm off its module.
 pub fn read_hits(
     source: &Source,
     detector: &Detector,

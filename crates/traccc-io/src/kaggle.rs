@@ -1,4 +1,4 @@
-//! The TrackML challenge's cells, submissions and score.
+//! The cells, the submissions and the score of the TrackML challenge on Kaggle.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -9,10 +9,11 @@ use crate::occupancy::Occupancy;
 use crate::table::Table;
 use crate::{Error, HitIndex, Source};
 
-/// How far a track's hit is expected to be from Kaggle's at most, beyond one cell, in mm.
-const SLACK: f64 = 0.5;
+/// How far a track's hit may be from Kaggle's hit, in addition to one pitch, in mm.
+const MATCH_TOLERANCE: f64 = 0.5;
 
-/// The `table` of `source` names no modules: those of its hits are in the `-hits.csv` beside it.
+/// Reads Kaggle's `table` of cells. It names hits instead of modules, so the `-hits.csv` beside
+/// `source` is read too.
 pub(crate) fn read_cells(
     source: &Source,
     table: &Table,
@@ -38,13 +39,17 @@ pub(crate) fn read_cells(
     event.try_build().map_err(|cause| Error::in_file(source, cause))
 }
 
-/// One event of a submission: for each `hit_id`, 1 more than its track's `track_id`, or 0 if it has none.
+/// One event of a TrackML submission. It labels each `hit_id` with its track's `track_id` plus 1,
+/// or with 0 if it is on no track.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Submission(BTreeMap<u64, u64>);
 
 impl Submission {
-    /// Gives each hit of a `-tracks.csv` the nearest of Kaggle's `hits` on its module. One that two
-    /// tracks share goes to the first. It is an error if most are far from any.
+    /// Matches each hit in the `-tracks.csv` `tracks` to the nearest of Kaggle's `hits` on the same
+    /// module.
+    ///
+    /// A hit that two tracks share goes to the first. Fails if a table is malformed, or if most
+    /// hits of the tracks are far from all of Kaggle's.
     pub fn read(hits: &Source, tracks: &Source, detector: &Detector) -> Result<Self, Error> {
         let mut all = Vec::new();
         for_each_hit(hits, detector, |hit| {
@@ -55,24 +60,26 @@ impl Submission {
         let mut labels = BTreeMap::from_iter(all.iter().map(|hit| (hit.0, 0)));
         let names = ["track_id", "geometry_id", "local0", "local1"];
         let table = Table::read(tracks, &names)?;
-        let ([track, module, place @ ..], mut rows, mut strays) = (table.columns(names)?, 0, 0);
+        let ([track, module, position @ ..], mut rows, mut unmatched) =
+            (table.columns(names)?, 0, 0);
         table.for_each_row(|row| {
             let ([track, module], local): ([u64; 2], [f64; 2]) =
-                (row.get_all([track, module])?, row.get_all(place)?);
+                (row.get_all([track, module])?, row.get_all(position)?);
             let nearest = index.nearest(module, local, f64::INFINITY);
             let missing = || row.error(format!("{hits} has no hit on module {module}"));
             let (id, _, found) = all[nearest.ok_or_else(missing)?.0];
             let cell = detector.segmentation(module).map_or([0.0; 2], |cells| cells.pitch());
-            let is_near = |axis: usize| (found[axis] - local[axis]).abs() <= cell[axis] + SLACK;
-            (rows, strays) = (rows + 1, strays + usize::from(!(is_near(0) && is_near(1))));
+            let is_near =
+                |axis: usize| (found[axis] - local[axis]).abs() <= cell[axis] + MATCH_TOLERANCE;
+            (rows, unmatched) = (rows + 1, unmatched + usize::from(!(is_near(0) && is_near(1))));
             labels.entry(id).and_modify(|label| {
                 *label = if *label == 0 { track.saturating_add(1) } else { *label }
             });
             Ok(())
         })?;
-        if 2 * strays > rows {
+        if 2 * unmatched > rows {
             let cause = format!(
-                "the tracks belong to other events: {strays} of their {rows} hits are not among \
+                "the tracks belong to other events: {unmatched} of their {rows} hits are not among \
                  those of {hits}. Give the events that were reconstructed"
             );
             return Err(Error::in_file(tracks, cause));
@@ -80,18 +87,22 @@ impl Submission {
         Ok(Self(labels))
     }
 
-    /// Each `hit_id` and its label, by rising `hit_id`.
+    /// Returns each `hit_id` with its label, in ascending order of `hit_id`.
     pub fn rows(&self) -> impl Iterator<Item = (u64, u64)> {
         self.0.iter().map(|(&hit, &label)| (hit, label))
     }
 
-    /// The challenge's score against a `-truth.csv`: the share of the weight that lies on a label which
-    /// has more than half of a particle's hits, and more than half of its own hits from that particle.
+    /// Returns the challenge's score against a `-truth.csv`, from 0 to 1.
+    ///
+    /// A track matches a particle if it has more than half of the particle's hits, and more than
+    /// half of its own hits come from that particle. The score is the fraction of the total hit
+    /// weight that lies in such matches. Fails if `truth` is malformed, has other hits, or has no
+    /// weight.
     pub fn score(&self, truth: &Source) -> Result<f64, Error> {
         let table = Table::read(truth, &["hit_id"])?;
         let [ids @ .., weight] = table.columns(["hit_id", "particle_id", "weight"])?;
         let (mut unseen, mut pairs) = (self.0.clone(), BTreeMap::<_, (usize, f64)>::new());
-        let (mut of_label, mut of_particle) =
+        let (mut hits_by_label, mut hits_by_particle) =
             (HashMap::<_, usize>::new(), HashMap::<_, usize>::new());
         table.for_each_row(|row| {
             let ([hit, particle], weight): ([u64; 2], f64) = (row.get_all(ids)?, row.get(weight)?);
@@ -100,8 +111,8 @@ impl Submission {
             })?;
             let pair = pairs.entry((label, particle)).or_default();
             *pair = (pair.0 + 1, pair.1 + weight);
-            *of_label.entry(label).or_default() += 1;
-            *of_particle.entry(particle).or_default() += 1;
+            *hits_by_label.entry(label).or_default() += 1;
+            *hits_by_particle.entry(particle).or_default() += 1;
             Ok(())
         })?;
         let total: f64 = pairs.values().map(|pair| pair.1).sum();
@@ -110,9 +121,9 @@ impl Submission {
         } else if total <= 0.0 {
             return Err(Error::in_file(truth, "its hits have no weight"));
         }
-        let good = pairs.iter().filter(|((label, particle), pair)| {
-            2 * pair.0 > of_label[label].max(of_particle[particle])
+        let matches = pairs.iter().filter(|((label, particle), pair)| {
+            2 * pair.0 > hits_by_label[label].max(hits_by_particle[particle])
         });
-        Ok(good.fold(0.0, |sum, (_, pair)| sum + pair.1) / total)
+        Ok(matches.fold(0.0, |sum, (_, pair)| sum + pair.1) / total)
     }
 }

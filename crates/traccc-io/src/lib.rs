@@ -1,6 +1,32 @@
-//! The files that the traccc tracker reads and writes. `docs/formats.md` describes each.
+//! The files that the traccc tracker reads and writes. Users of the `traccc` crate see this crate as
+//! `traccc::io`, and `docs/formats.md` describes each format.
+//!
+//! | to | use |
+//! | --- | --- |
+//! | read a detector with its material, conditions and field | [`ApparatusOptions`], or [`DetectorFiles`] for the detector alone |
+//! | read the events of a folder, a table, a raw file or a ColliderML file | [`EventSource`] |
+//! | read one table | [`read_cells`], [`read_measurements`], [`read_hits`] |
+//! | read or write a magnetic field | [`named_field`], [`read_field`], [`write_field`] |
+//! | choose or change the settings | [`config`] |
+//! | write events compactly | [`RawWriter`] |
+//! | write results | [`ResultTable`] |
+//! | read a folder of results | [`run::ResultsFolder`] |
+//!
+//! A [`Source`] is a file to read, which may be compressed. Tables may be delimited text or, with the
+//! feature `parquet`, Parquet. An [`Error`] names the file, and the line or the row if it can. Units
+//! are mm, GeV, e, rad and tesla.
+//!
+//! ```
+//! use traccc_io::{DetectorFiles, EventSource};
+//!
+//! let detector = DetectorFiles::trackml().read()?;
+//! let event = EventSource::sample(&detector).read(0)?;
+//! assert!(event.cell_count() > 100_000);
+//! # Ok::<(), traccc_io::Error>(())
+//! ```
 
 mod apparatus;
+mod binary_formats;
 mod calibration;
 mod cells;
 mod compression;
@@ -12,7 +38,6 @@ mod error;
 mod event_files;
 mod event_source;
 mod field;
-mod foreign;
 mod hit_lists;
 mod hits;
 mod kaggle;

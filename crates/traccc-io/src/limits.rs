@@ -4,7 +4,8 @@ use std::fmt;
 
 use crate::Error;
 
-/// Of a file that is read whole, once it is unpacked. The cells of 2,000 collisions take 0.2 GB.
+/// The limit on the decompressed size of a file that is read whole. The cells of an event at
+/// pile-up 2,000 take 0.2 GB.
 pub(crate) const MAX_FILE_BYTES: u64 = 4 << 30;
 const MAX_LINE_BYTES: usize = 1 << 20;
 
@@ -12,7 +13,8 @@ pub(crate) fn too_large() -> String {
     format!("a file may hold at most {} GiB, once it is unpacked", MAX_FILE_BYTES >> 30)
 }
 
-/// Refuses a line of more than 1 MiB in the `text` of `file`, before it is split into fields.
+/// Fails if the `text` of `file` has a line of more than 1 MiB. Call it before splitting lines into
+/// fields.
 #[doc(hidden)]
 pub fn check_lines(file: impl fmt::Display, text: &str) -> Result<(), Error> {
     let mut start = 0;

@@ -1,4 +1,4 @@
-//! Tables of material: that of modules by volume, and passive cylinders and discs.
+//! Reads tables of material: the material of modules by volume, and passive cylinders and discs.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,8 @@ use crate::{Error, Source};
 
 const SLAB: [&str; 4] = ["thickness", "X0", "Z", "molar_density"];
 
-/// `nuclei` are the columns `L0` and `A`, which only an export needs.
+/// Reads the material slab in `row`. `nuclei` are the columns `L0` and `A`, which only an export
+/// needs.
 fn slab(
     row: &Row<'_>,
     (columns, nuclei): ([Column; 4], Option<(Column, Column)>),
@@ -28,11 +29,12 @@ fn slab(
     Ok(Sheet::new(material, thickness))
 }
 
-/// Adds a table with a column `shape` to `builder`, and any other to `of_volume`.
+/// Reads one table. Passive surfaces, which have a column `shape`, are added to `builder`. The
+/// material of modules is added to `by_volume`.
 pub(crate) fn read(
     source: &Source,
     builder: &mut DetectorBuilder,
-    of_volume: &mut BTreeMap<u64, Sheet>,
+    by_volume: &mut BTreeMap<u64, Sheet>,
 ) -> Result<(), Error> {
     let table = Table::read(source, &["thickness", "x0"])?;
     let columns = (table.columns(SLAB)?, table.optional("L0")?.zip(table.optional("A")?));
@@ -42,7 +44,7 @@ pub(crate) fn read(
     if table.optional("shape")?.is_none() && table.optional("r_min")?.is_none() {
         let volume = table.column("volume_id")?;
         return table.for_each_row(|row| {
-            match of_volume.insert(row.get(volume)?, slab(row, columns)?) {
+            match by_volume.insert(row.get(volume)?, slab(row, columns)?) {
                 Some(_) => {
                     Err(row.error(format!("volume {} has material already", row.text(volume))))
                 }

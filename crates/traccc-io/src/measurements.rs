@@ -1,4 +1,4 @@
-//! An event's measurements, as input.
+//! Reads the measurements of an event from a table.
 
 use traccc_core::host::{Detector, Event};
 
@@ -24,17 +24,19 @@ impl Value for LocalKey {
     }
 }
 
-/// The `local_key` and the variances that a file has for `variance`, which is infinite where a
-/// coordinate is not measured.
+/// Returns the `local_key` and the variances to write for `variance`, which is infinite for a
+/// coordinate that is not measured.
 #[doc(hidden)]
 pub fn keyed_variance(variance: [f64; 2]) -> (u8, [f64; 2]) {
     let key = 2 * u8::from(variance[0].is_finite()) + 4 * u8::from(variance[1].is_finite());
     (key, variance.map(|v| if v.is_finite() { v } else { 0.0 }))
 }
 
-/// Reads a `-measurements.csv` of ACTS, or of ours. Results count them by their rows.
+/// Reads a `-measurements.csv` of ACTS or of this tracker. Results number the measurements by their
+/// rows, from 0.
 ///
-/// With no column `local_key`, both coordinates are taken to be measured.
+/// If there is no column `local_key`, both coordinates count as measured. Fails if the table is
+/// malformed, names an unknown module, or has a position or a variance out of range.
 pub fn read_measurements(source: &Source, detector: &Detector) -> Result<Event, Error> {
     let names = ["geometry_id", "local0", "local1", "var_local0", "var_local1"];
     let table = Table::read(source, &names)?;

@@ -1,9 +1,9 @@
-//! Finding the nearest of the hits on a module, in about logarithmic time.
+//! Finds the nearest hit on a module with a k-d tree, in about logarithmic time.
 
 use std::collections::HashMap;
 
-/// Ranges of at most so many points are searched one by one.
-const LEAF: usize = 8;
+/// The largest number of points in a leaf, which is searched linearly.
+const MAX_LEAF_POINTS: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
 struct Point {
@@ -12,7 +12,7 @@ struct Point {
     index: usize,
 }
 
-/// The box around some points, and the least of their weights.
+/// The bounding box of some points, and their smallest weight on each axis.
 #[derive(Clone, Copy, Debug)]
 struct Bounds {
     low: [f64; 2],
@@ -33,7 +33,7 @@ impl Bounds {
         }
     }
 
-    /// A lower limit of the squared distance from `at` to each of the points.
+    /// Returns a lower bound on the squared distance from `at` to any of the points.
     fn distance(&self, at: [f64; 2]) -> f64 {
         let inside = [0, 1].map(|axis| at[axis].max(self.low[axis]).min(self.high[axis]));
         squared_distance(inside, self.weights, at)
@@ -58,7 +58,7 @@ type Best = (f64, usize);
 
 impl Tree {
     fn new(points: &mut [Point]) -> Self {
-        if points.len() <= LEAF {
+        if points.len() <= MAX_LEAF_POINTS {
             return Self::Leaf(points.to_vec());
         }
         let Bounds { low, high, weights } = Bounds::of(points);
@@ -69,13 +69,13 @@ impl Tree {
         Self::Halves(Box::new(halves.map(|half| (Bounds::of(half), Self::new(half)))))
     }
 
-    /// Improves `best`, and returns the number of points that it has looked at.
+    /// Updates `best` with any nearer point, and returns the number of points that were visited.
     fn search(&self, at: [f64; 2], best: &mut Best) -> usize {
         match self {
             Self::Leaf(points) => {
                 for point in points {
-                    let own = (squared_distance(point.local, point.weights, at), point.index);
-                    *best = if own < *best { own } else { *best };
+                    let candidate = (squared_distance(point.local, point.weights, at), point.index);
+                    *best = if candidate < *best { candidate } else { *best };
                 }
                 points.len()
             }
@@ -95,24 +95,27 @@ impl Tree {
     }
 }
 
-/// The hits of an event, arranged for finding the nearest one on a module.
+/// A spatial index for finding the nearest hit on a module.
 #[derive(Debug, Default)]
 pub struct HitIndex(HashMap<u64, Vec<Tree>>);
 
 impl HitIndex {
-    /// Takes the module, the local position and the weights of each hit. A hit's squared distance is
-    /// the sum over both axes of weight × difference², so an axis of weight 0 does not count.
+    /// Indexes `hits`, each given by its module, its local position and a weight for each axis.
+    ///
+    /// The squared distance to a hit is the sum over both axes of weight × difference², so an axis
+    /// of weight 0 is ignored.
     pub fn new(hits: impl IntoIterator<Item = (u64, [f64; 2], [f64; 2])>) -> Self {
         // Strips along different axes get a tree each, since a weight of 0 prunes nothing.
         let mut groups = HashMap::<_, Vec<_>>::new();
         for (index, (module, local, weights)) in hits.into_iter().enumerate() {
-            let counts = weights.map(|weight| weight > 0.0);
-            let local = [0, 1].map(|axis| if counts[axis] { local[axis] } else { 0.0 });
-            groups.entry((module, counts)).or_default().push(Point { local, weights, index });
+            let is_weighted = weights.map(|weight| weight > 0.0);
+            let local = [0, 1].map(|axis| if is_weighted[axis] { local[axis] } else { 0.0 });
+            groups.entry((module, is_weighted)).or_default().push(Point { local, weights, index });
         }
         let mut trees = HashMap::<_, Vec<_>>::new();
         for ((module, _), mut points) in groups {
-            // Of equal points only the first can be found, and a search would visit them all.
+            // Only the first of several equal points can be returned, yet a search would visit them
+            // all.
             let key = |point: &Point| [point.local, point.weights].map(|x| x.map(f64::to_bits));
             points.sort_by_key(key);
             points.dedup_by_key(|point| key(point));
@@ -121,8 +124,8 @@ impl HitIndex {
         Self(trees)
     }
 
-    /// The place of the hit on `module` that is nearest to `at`, and its distance, if that is at most
-    /// `limit`. Of equally near hits it is the first.
+    /// Returns the index of the hit on `module` that is nearest to `at`, and its distance, if that
+    /// is at most `limit`. A tie goes to the lowest index.
     pub fn nearest(&self, module: u64, at: [f64; 2], limit: f64) -> Option<(usize, f64)> {
         let mut best = (limit * limit, usize::MAX);
         self.0.get(&module)?.iter().for_each(|tree| _ = tree.search(at, &mut best));
@@ -136,8 +139,8 @@ mod tests {
 
     fn hits(count: usize, weights: impl Fn(usize) -> [f64; 2]) -> Vec<(u64, [f64; 2], [f64; 2])> {
         // On a grid, so that there are ties and repeats.
-        let place = |i: usize| [(i * 7919 % 613) as f64, (i * i % 101) as f64];
-        (0..count).map(|i| (1, place(i), weights(i))).collect()
+        let position = |i: usize| [(i * 7919 % 613) as f64, (i * i % 101) as f64];
+        (0..count).map(|i| (1, position(i), weights(i))).collect()
     }
 
     #[test]
@@ -162,7 +165,7 @@ mod tests {
             let work = |hit: &(_, [f64; 2], _)| {
                 tree.search(hit.1.map(|x| x + 0.3), &mut (f64::INFINITY, usize::MAX))
             };
-            assert!(hits.iter().step_by(97).all(|hit| work(hit) <= 8 * LEAF));
+            assert!(hits.iter().step_by(97).all(|hit| work(hit) <= 8 * MAX_LEAF_POINTS));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Telling from an event's cells that the digitization has half their pitch.
+//! Detects from an event's cells that the digitization has half of the true pitch.
 //!
 //! Such a digitization covers its modules exactly, but the cells fill only half of each axis.
 #![allow(clippy::disallowed_methods, reason = "nothing here runs on a GPU")]
@@ -9,17 +9,19 @@ use traccc_core::host::Detector;
 
 use crate::{Error, Source};
 
-/// The modules that must have cells before the pattern counts. By chance it has a probability of 2⁻⁴⁰.
+/// The number of modules that must have cells before the pattern counts. By chance it then has a
+/// probability of 2⁻⁴⁰.
 const MIN_MODULES: usize = 40;
 
-/// How far along the first axis the cells must reach, so that a few low channels are not mistaken for it.
+/// The fraction of the first axis that the cells must reach, so that a few low channels are not
+/// mistaken for the pattern.
 const MIN_REACH: f64 = 0.45;
 
 /// How far an event's cells reach along the axes of their modules.
 pub(crate) struct Occupancy<'a> {
     detector: &'a Detector,
     modules: HashSet<u64>,
-    /// The highest channel on each measured axis, as a share of that axis.
+    /// The highest channel on each axis, as a fraction of the number of channels.
     reach: [f64; 2],
 }
 
@@ -32,7 +34,7 @@ impl<'a> Occupancy<'a> {
         self.reach.iter().all(|&reach| reach < 0.5)
     }
 
-    /// Notes a cell. In a sound event, this does nothing after the first few.
+    /// Records a cell. With the right digitization, this returns at once after the first few cells.
     pub fn add(&mut self, module: u64, channels: [u32; 2]) {
         if self.is_in_lower_half()
             && let Some(cells) = self.detector.segmentation(module)
@@ -45,7 +47,7 @@ impl<'a> Occupancy<'a> {
         }
     }
 
-    /// Refuses the event in `source` if its cells end at the middle of their modules.
+    /// Fails if the cells of the event in `source` end at the middle of their modules.
     pub fn check(&self, source: &Source) -> Result<(), Error> {
         let modules = self.modules.len();
         if self.is_in_lower_half() && self.reach[0] > MIN_REACH && modules >= MIN_MODULES {

@@ -1,4 +1,4 @@
-//! Where bytes come from.
+//! A file to read, on disk or built into the program, and its decoding.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -19,7 +19,10 @@ enum Origin {
     BuiltIn(traccc_data::File),
 }
 
-/// A file to read. It may be compressed with Zstandard, gzip, xz, bzip2 or LZ4, or be the only file of a zip archive.
+/// A file to read. Any path converts into it.
+///
+/// The file may be compressed with Zstandard, gzip, xz, bzip2 or LZ4, or be the only file in a zip
+/// archive. The format is recognised by its contents, not by its name.
 #[derive(Clone, Debug)]
 pub struct Source(Origin);
 
@@ -43,7 +46,7 @@ impl Source {
         Self(Origin::BuiltIn(file))
     }
 
-    /// Where it is, unless it is built in.
+    /// Returns the file's path, or `None` if the file is built in.
     pub fn path(&self) -> Option<&Path> {
         if let Origin::Path(path) = &self.0 { Some(path) } else { None }
     }
@@ -71,7 +74,7 @@ impl Source {
     }
 
     fn contents_of(&self, bytes: Vec<u8>) -> Result<Contents, Error> {
-        if let Some(cause) = crate::foreign::refusal(&bytes) {
+        if let Some(cause) = crate::binary_formats::describe(&bytes) {
             return Err(Error::in_file(self, cause));
         } else if let Some(name) = compression_name(&bytes) {
             let cause = format!("it is compressed twice, the first time with {name}: unpack it");
@@ -87,7 +90,7 @@ impl Source {
                 "this build reads no Parquet: save the table as CSV, or build with the feature `parquet`",
             ));
         }
-        // Most files are such text already, and need no copy.
+        // Most files are UTF-8 with `\n` already, and need no copy.
         Ok(Contents::Text(match String::from_utf8(bytes) {
             Ok(text) if text.contains('\n') && !text.starts_with('\u{feff}') => text,
             Ok(text) => Self::decode(text.as_bytes()),
@@ -100,6 +103,7 @@ impl Source {
         if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") }
     }
 
+    /// Returns the file's decompressed bytes.
     pub(crate) fn bytes(&self) -> Result<Cow<'static, [u8]>, Error> {
         let stored = match &self.0 {
             Origin::Path(path) => read(path).map_err(|e| Error::in_file(self, e))?.into(),

@@ -1,4 +1,5 @@
-//! ACTS's table of surfaces, in its three generations; and Kaggle's.
+//! Reads ACTS's table of surfaces, `detectors.csv`, in any of its three historical layouts or in
+//! Kaggle's.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::f64::consts::PI;
@@ -13,26 +14,28 @@ use crate::digitization::Digitization;
 use crate::table::{Column, Row, Table};
 use crate::{Error, Source, material};
 
-/// The silicon of a module whose thickness no file gives, in mm.
-pub(crate) const USUAL_THICKNESS: f64 = 0.3;
+/// The thickness of a module's silicon if no file gives one, in mm.
+pub(crate) const DEFAULT_THICKNESS: f64 = 0.3;
 
-/// What a detector's file says of a module besides its surface.
-pub(crate) struct Listing {
-    /// Its volume, layer and number, as ACTS counts them.
+/// What a detector's files say about a module besides its surface.
+pub(crate) struct ModuleInfo {
+    /// The module's volume, layer and number, as ACTS counts them.
     pub levels: [u64; 3],
+    /// The sensor's thickness in mm, if a file gives it.
     pub thickness: Option<f64>,
+    /// The segmentation that follows from the pitches in the table, if it has them.
     pub cells: Option<Segmentation>,
 }
 
-/// The columns of a module's outline.
-enum Outline {
-    /// `bounds_type` and its parameters.
+/// The columns that give a module's bounds.
+enum BoundsColumns {
+    /// `bounds_type`, and the columns of its parameters.
     Typed(Column, Vec<Column>),
-    /// The half widths at −v and +v, and the half length.
+    /// The half-widths at −v and +v, and the half-length.
     Trapezoid([Column; 3]),
 }
 
-impl Outline {
+impl BoundsColumns {
     fn of(table: &Table) -> Result<Self, Error> {
         if table.optional("module_hv")?.is_some() && table.optional("bounds_type")?.is_none() {
             return table
@@ -59,25 +62,27 @@ impl Outline {
                 (row.get(*shape)?, bounds.iter().map(|&c| row.get(c)).collect::<Result<_, _>>()?)
             }
         };
-        let is_whole = |half_sector: f64| half_sector > PI - 1e-4;
-        let wrong = |cause: &str| Err(row.error(cause));
+        let is_full_circle = |half_sector: f64| half_sector > PI - 1e-4;
+        let invalid = |cause: &str| Err(row.error(cause));
         match (shape, &bounds[..]) {
-            (1, &[r, z, sector, ..]) if is_whole(sector) => Ok(Mask::of::<Cylinder>(&[r, -z, z])),
-            (3, &[inner, outer, sector, ..]) if is_whole(sector) => {
+            (1, &[r, z, sector, ..]) if is_full_circle(sector) => {
+                Ok(Mask::of::<Cylinder>(&[r, -z, z]))
+            }
+            (3, &[inner, outer, sector, ..]) if is_full_circle(sector) => {
                 Ok(Mask::of::<Ring>(&[inner, outer]))
             }
-            (1 | 3, _) => wrong("a cylinder or a disc must go all the way round"),
+            (1 | 3, _) => invalid("a cylinder or a disc must go all the way round"),
             (5, &[r, z, ..]) => Ok(Mask::of::<Straw>(&[r, z])),
             (6, &[min_x, min_y, x, y, ..]) if min_x == -x && min_y == -y => {
                 Ok(Mask::of::<Rectangle>(&[x, y]))
             }
-            (6, _) => wrong("a rectangle must be centred on its origin"),
-            // Old files have −1 for no turn.
+            (6, _) => invalid("a rectangle must be centred on its origin"),
+            // Old files have −1 where there is no rotation.
             (7, &[low, high, y, 0.0 | -1.0, ..]) => Ok(Mask::of::<Trapezoid>(&[low, high, y])),
-            (7, _) => wrong("a trapezoid must not be turned"),
+            (7, _) => invalid("a trapezoid must not be rotated"),
             (11, [_, _, _, _, _, _, _]) => Ok(Mask::of::<Annulus>(&bounds)),
-            (11, _) => wrong("an annulus needs the columns `bound_param0` to `bound_param6`"),
-            (other, _) => wrong(&format!(
+            (11, _) => invalid("an annulus needs the columns `bound_param0` to `bound_param6`"),
+            (other, _) => invalid(&format!(
                 "`bounds_type` is {other}, not 1 (cylinder), 3 (disc), 5 (line), 6 (rectangle), \
                  7 (trapezoid) or 11 (annulus)"
             )),
@@ -85,7 +90,8 @@ impl Outline {
     }
 }
 
-/// Cells of `pitch` over the box around a flat module, from its lower corner.
+/// Divides the bounding box of a planar module into cells of `pitch`, starting from its lower
+/// corner.
 fn cells(mask: &Mask, pitch: [f64; 2], thickness: f64) -> Segmentation {
     let ranges = mask.ranges();
     let min = ranges.map(|range| range[0]);
@@ -96,27 +102,27 @@ fn cells(mask: &Mask, pitch: [f64; 2], thickness: f64) -> Segmentation {
     Segmentation::new(bins, min, [end(0), end(1)], thickness)
 }
 
-/// The detector, and the listing of each of its modules in their order.
+/// Reads the geometry, and the metadata of each module in the order of the geometry's modules.
 pub(crate) fn read(
     source: &Source,
     materials: &[Source],
     digitization: Option<&Digitization>,
-) -> Result<(Geometry, Vec<Listing>), Error> {
+) -> Result<(Geometry, Vec<ModuleInfo>), Error> {
     let name = source.path().map_or(Some("trackml"), |path| path.file_prefix()?.to_str());
-    let (mut builder, mut sheets) =
+    let (mut builder, mut slabs) =
         (DetectorBuilder::new(name.unwrap_or("detector")), BTreeMap::new());
     for source in materials {
-        material::read(source, &mut builder, &mut sheets)?;
+        material::read(source, &mut builder, &mut slabs)?;
     }
 
     let names = ["geometry_id", "volume_id", "layer_id", "module_id"];
     let table = Table::read(source, &names)?;
-    let (ids, outline) =
-        (table.columns(["volume_id", "layer_id", "module_id"])?, Outline::of(&table)?);
-    // Kaggle's table has none.
-    let id = match outline {
-        Outline::Trapezoid(_) => table.optional("geometry_id")?,
-        Outline::Typed(..) => Some(table.column("geometry_id")?),
+    let (ids, bounds_columns) =
+        (table.columns(["volume_id", "layer_id", "module_id"])?, BoundsColumns::of(&table)?);
+    // Kaggle's table has no `geometry_id`.
+    let id = match bounds_columns {
+        BoundsColumns::Trapezoid(_) => table.optional("geometry_id")?,
+        BoundsColumns::Typed(..) => Some(table.column("geometry_id")?),
     };
     let thickness = table.optional("module_t")?;
     let pitch = table.optional("pitch_u")?.zip(table.optional("pitch_v")?);
@@ -127,7 +133,7 @@ pub(crate) fn read(
         table.columns(["rot_xw", "rot_yw", "rot_zw"])?,
     ];
 
-    let (mut listings, mut has_pitches) = (BTreeMap::new(), None);
+    let (mut infos, mut has_pitches) = (BTreeMap::new(), None);
     table.for_each_row(|row| {
         let levels: [u64; 3] = row.get_all(ids)?;
         let id = match id {
@@ -136,7 +142,7 @@ pub(crate) fn read(
         };
         let [volume, layer, number] = levels;
         if number == 0 {
-            // A layer or a boundary.
+            // The row describes a layer or a boundary, not a module.
             return Ok(());
         }
         // ACTS writes −1 for what it does not know.
@@ -145,13 +151,13 @@ pub(crate) fn read(
             return Err(row.error("`module_t` is negative"));
         }
         let thickness = thickness.or_else(|| digitization?.thickness(levels));
-        let silicon = Sheet::new(Material::SILICON, thickness.unwrap_or(USUAL_THICKNESS));
+        let silicon = Sheet::new(Material::SILICON, thickness.unwrap_or(DEFAULT_THICKNESS));
         let [translation, u, v, w] =
             pose.map(|columns| row.get_all(columns).map(Vector3::<f64>::from));
         let placement = Transform3 { translation: translation?, u: u?, v: v?, w: w? };
-        let mask = outline.mask(row)?;
+        let mask = bounds_columns.mask(row)?;
         let module = Module::new(id, volume << 32 | layer, placement, mask)
-            .with_material(sheets.get(&volume).copied().unwrap_or(silicon));
+            .with_material(slabs.get(&volume).copied().unwrap_or(silicon));
         if let Some(flaw) = module.surface().flaw() {
             return Err(row.error(format!("module {id}: {flaw}")));
         }
@@ -166,16 +172,17 @@ pub(crate) fn read(
             return Err(
                 row.error("`pitch_u` and `pitch_v` must be above 0 for all modules, or for none")
             );
-        } else if listings.insert(id, Listing { levels, thickness, cells }).is_some() {
+        } else if infos.insert(id, ModuleInfo { levels, thickness, cells }).is_some() {
             return Err(row.error(format!("module {id} is listed twice")));
         }
         builder.module(module);
         Ok(())
     })?;
-    // Either alone is fine: a part of a detector, or a table for a part of it.
-    let volumes: BTreeSet<_> = listings.values().map(|listing| listing.levels[0]).collect();
-    if let Some(unused) = sheets.keys().find(|volume| !volumes.contains(volume))
-        && let Some(bare) = volumes.iter().find(|volume| !sheets.contains_key(volume))
+    // Either mismatch alone is allowed: the surfaces or the material may cover only part of a
+    // detector.
+    let volumes: BTreeSet<_> = infos.values().map(|info| info.levels[0]).collect();
+    if let Some(unused) = slabs.keys().find(|volume| !volumes.contains(volume))
+        && let Some(bare) = volumes.iter().find(|volume| !slabs.contains_key(volume))
     {
         let cause = format!(
             "volume {bare} has no material, and the material of volume {unused} has no module"
@@ -183,5 +190,5 @@ pub(crate) fn read(
         return Err(Error::in_file(source, format!("{cause}: the tables number them differently")));
     }
     let geometry = builder.build().map_err(|e| Error::in_file(source, e))?;
-    Ok((geometry, listings.into_values().collect()))
+    Ok((geometry, infos.into_values().collect()))
 }

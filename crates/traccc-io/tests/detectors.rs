@@ -1,4 +1,4 @@
-//! The files of a detector, its conditions, and measurements.
+//! Reading the files of a detector, its conditions, and measurements.
 
 use tempfile::TempDir;
 use traccc_core::host::Detector;
@@ -8,7 +8,8 @@ const IDS: &str = "geometry_id,volume_id,layer_id,module_id";
 const POSE: &str = "cx,cy,cz,rot_xu,rot_xv,rot_xw,rot_yu,rot_yv,rot_yw,rot_zu,rot_zv,rot_zw";
 const BOUNDS: &str = "bounds_type,bound_param0,bound_param1,bound_param2,bound_param3";
 
-/// Two modules across z, both with the fields `rest` under `columns`.
+/// Returns a table of two modules perpendicular to z, which both have the fields `rest` under the
+/// extra `columns`.
 fn surfaces(columns: &str, rest: &str) -> String {
     let row = |id, z| format!("{id},8,2,{id},50,0,{z},1,0,0,0,1,0,0,0,1,{rest}\n");
     format!("{IDS},{POSE},{columns}\n{}{}", row(1, 100), row(2, 102))
@@ -88,7 +89,7 @@ fn surfaces_that_make_no_sense_are_refused() {
     for (rest, cause) in [
         ("6,-10,-20,11,20", "Some(2): a rectangle must be centred"),
         ("6,0,0,0,0", "Some(2): module 1: its bounds enclose no surface"),
-        ("7,8,10,20,-0.3", "Some(2): a trapezoid must not be turned"),
+        ("7,8,10,20,-0.3", "Some(2): a trapezoid must not be rotated"),
         ("3,10,20,1,0", "Some(2): a cylinder or a disc must go all the way"),
         ("11,40,80,-0.1,0.1", "Some(2): an annulus needs"),
         ("2,1,1,1,1", "Some(2): `bounds_type` is 2"),

@@ -1,4 +1,4 @@
-//! Magnetic fields, written and read again.
+//! Magnetic fields that are written and read back.
 
 use covfie::cvf::{Cvf, Layer, Order, Precision};
 use detray::units::TESLA;

@@ -1,4 +1,4 @@
-//! Files as people save them, and files that are wrong.
+//! Files as people save them are read, and malformed files are refused.
 
 use traccc_core::host::MagneticField;
 use traccc_core::host::config::Config;
@@ -24,7 +24,7 @@ fn rows(source: &Source) -> Result<Vec<(u32, f64)>, Error> {
     Ok(rows)
 }
 
-/// The first of the ordinary forms.
+/// The table `id,x\n301,0.5\n`, compressed with xz.
 const XZ: &[u8] =
     b"\xfd\x37\x7a\x58\x5a\x00\x00\x04\xe6\xd6\xb4\x46\x02\x00\x21\x01\x16\x00\x00\x00\
         \x74\x2f\xe5\xa3\x01\x00\x0c\x69\x64\x2c\x78\x0a\x33\x30\x31\x2c\x30\x2e\x35\x0a\
@@ -136,7 +136,7 @@ fn a_long_line_and_a_large_file_are_refused() {
     assert!(read(&text, rows).unwrap_err().starts_with("Some(3): a line may have at most"));
     assert!(read(&text, read_field).unwrap_err().starts_with("Some(3): a line may have at most"));
 
-    // It has a length, and takes no room on the disk.
+    // The file is sparse, so it takes no space on the disk.
     let file = tempfile::NamedTempFile::new().unwrap();
     file.as_file().set_len(1 << 40).unwrap();
     assert!(rows(&file.path().into()).unwrap_err().cause.contains("at most 4 GiB"));

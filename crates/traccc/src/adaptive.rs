@@ -50,7 +50,7 @@ impl State {
         record: &ApparatusRecord,
     ) -> Result<(Arc<Reconstructor>, Vec<String>), SetupError> {
         for (apparatus, reconstructor) in &self.variants {
-            if let Some(warnings) = apparatus.suits(record)? {
+            if let Some(warnings) = apparatus.check_against(record)? {
                 return Ok((Arc::clone(reconstructor), warnings));
             }
         }

@@ -1,4 +1,4 @@
-//! Text and CSV.
+//! Reading and writing grids as text and CSV.
 
 use covfie::text::{self, Style};
 use covfie::{Grid, MagneticMap};

@@ -17,22 +17,24 @@ const REAL_SILICON: &str = "trackml-real";
 const SENSORS: &str = "sensors";
 const KEYWORDS: [&str; 3] = [BUILT_IN, REAL_SILICON, SENSORS];
 
-/// What a detector is made of.
+/// The source of a detector's material.
 #[derive(Clone, Debug)]
 pub(super) enum Material {
     /// The material that is in a folder of detray JSON.
     Detray,
     /// Only the sensors.
     Sensors,
-    /// The tables of the built-in detector as ACTS defines it, with very thin silicon.
+    /// The tables of the built-in detector as ACTS defines it, whose silicon has a very low
+    /// density.
     BuiltIn,
-    /// Those tables with silicon at its real density.
+    /// The tables of the built-in detector, with silicon at its real density.
     RealSilicon,
+    /// The user's tables of material.
     Tables(Vec<NamedFile>),
 }
 
 impl Material {
-    /// Interprets the values of `--material`. `None` if there are none.
+    /// Interprets the values of `--material`. Returns `None` if there are none.
     pub fn named(files: Vec<NamedFile>) -> Result<Option<Self>, String> {
         let keyword = files.iter().map(|file| &*file.name).find(|n| KEYWORDS.contains(n));
         match keyword {
@@ -60,6 +62,7 @@ impl Material {
         }
     }
 
+    /// Returns whether both describe the same material. The order of the tables does not matter.
     pub fn matches(&self, other: &Self) -> bool {
         let (own, others) = (self.tables(), other.tables());
         matches!(self, Self::Detray) == matches!(other, Self::Detray)
@@ -85,7 +88,7 @@ impl fmt::Display for Material {
 /// A magnetic field, with its file if it is a map.
 #[derive(Clone, Debug)]
 pub(super) struct Field {
-    /// As `--field` takes it.
+    /// The value of `--field` that names the field.
     pub text: String,
     pub map: Option<NamedFile>,
 }
@@ -105,7 +108,7 @@ impl Field {
         }
     }
 
-    /// The same field with its map found again; see [`NamedFile::find`].
+    /// Returns this field with the present path of its map, which [`NamedFile::find`] looks for.
     pub fn find(&self, record: &Path) -> Result<Self, String> {
         let (Some(map), Ok(FieldName::Map { is_mirrored, .. })) =
             (&self.map, FieldName::parse(&self.text))
@@ -125,7 +128,7 @@ pub(super) struct Readout {
     pub modules: String,
     /// The [`Detector::fingerprint`], which also covers the number of cells on each axis.
     pub cells: String,
-    /// The hash of where each module's cells begin and end, to 1 µm.
+    /// The hash of the coordinates at which each module's cells begin and end, rounded to 1 µm.
     #[serde(default)]
     pub edges: Option<String>,
 }
@@ -135,7 +138,8 @@ impl Readout {
         let ids = detector.geometry().modules().iter().flat_map(|module| module.id().to_le_bytes());
         let grids = detector.geometry().modules().iter();
         let grids = grids.filter_map(|module| detector.segmentation(module.id()));
-        // The offset keeps round figures away from the steps, which two spellings of one could straddle.
+        // The offset moves the rounding boundaries away from round values, where two spellings of
+        // one value could fall on different sides.
         let micrometres = |mm: f64| ((1000.0 * mm + 0.437).floor() as i64).to_le_bytes();
         let edges = grids.flat_map(|grid| [grid.min, grid.max]).flatten().flat_map(micrometres);
         detector.has_cells().then(|| Self {
@@ -146,7 +150,7 @@ impl Readout {
     }
 }
 
-/// The parts of an apparatus. Those that are `None` are not stated.
+/// The parts of an apparatus. A part is `None` if nothing states it.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Description {
     pub detector: Option<NamedFile>,
@@ -158,7 +162,7 @@ pub(super) struct Description {
     pub readout: Option<Readout>,
 }
 
-/// The members of the JSON object. Release 0.1.0 wrote the first six.
+/// The JSON form of a [`Description`]. Release 0.1.0 wrote only the first six members.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Json {
@@ -170,7 +174,7 @@ struct Json {
     conditions: Option<String>,
     field: Option<String>,
     sha256: Hashes,
-    /// The absolute path of each file, by its hash.
+    /// The absolute path of each file, keyed by its hash.
     locations: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     readout: Option<Readout>,
@@ -185,19 +189,19 @@ struct Hashes {
     others: BTreeMap<String, String>,
 }
 
-/// A file that is called `name`, and that may not exist.
+/// Returns a file of which only the `name` is known. It need not exist.
 fn only_named(name: &str) -> NamedFile {
     NamedFile { name: name.into(), sha256: None, location: None }
 }
 
-/// The file at `path`, unless `path` is a keyword.
+/// Hashes the file at `path`, unless `path` is a keyword such as `trackml`.
 pub(super) fn file_or_keyword(path: &Path) -> NamedFile {
     let keyword = KEYWORDS.into_iter().find(|&word| path == word);
     keyword.map_or_else(|| NamedFile::at(path), only_named)
 }
 
-/// The material that an empty list stands for with the detector of this name. The files may be
-/// gone, so the name has to tell a table from a folder.
+/// Returns the material that an empty list stands for with the detector of this name. The files may
+/// no longer exist, so the name alone has to tell a table from a folder.
 fn default_material(detector: &str) -> Material {
     let name = Path::new(detector).file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     if detector == BUILT_IN {
@@ -211,8 +215,8 @@ fn default_material(detector: &str) -> Material {
 
 impl Description {
     pub fn from_json(json: &serde_json::Value, record: &Path) -> Result<Self, Error> {
-        let wrong = |cause: &dyn fmt::Display| Error::in_file(record.display(), cause);
-        let json = Json::deserialize(json).map_err(|cause| wrong(&cause))?;
+        let invalid = |cause: &dyn fmt::Display| Error::in_file(record.display(), cause);
+        let json = Json::deserialize(json).map_err(|cause| invalid(&cause))?;
         let with_hash = |name: &str, sha256: Option<&String>| NamedFile {
             name: name.into(),
             sha256: sha256.cloned(),
@@ -232,7 +236,7 @@ impl Description {
         Ok(Self {
             detector: file("detector", json.detector.as_deref()),
             digitization: file("digitization", json.digitization.as_deref()),
-            material: material.transpose().map_err(|cause| wrong(&cause))?,
+            material: material.transpose().map_err(|cause| invalid(&cause))?,
             calibration: file("calibration", json.calibration.as_deref()),
             conditions: file("conditions", json.conditions.as_deref()),
             field,
@@ -240,7 +244,8 @@ impl Description {
         })
     }
 
-    /// Whether its detector may be the `recorded` one. Without a hash, any two files may be the same.
+    /// Returns whether the detector may be the `recorded` one. If no hash was recorded, any two
+    /// files may be the same.
     pub fn may_have_detector_of(&self, recorded: &Self) -> bool {
         self.detector.as_ref().zip(recorded.detector.as_ref()).is_none_or(|(own, recorded)| {
             own.matches(recorded)
@@ -248,7 +253,7 @@ impl Description {
         })
     }
 
-    /// Each file other than a table of material, with its role.
+    /// Returns each file other than the tables of material, with its key in the JSON.
     fn single_files(&self) -> [(&'static str, Option<&NamedFile>); 5] {
         [
             ("detector", self.detector.as_ref()),

@@ -16,7 +16,8 @@ fn hex(digest: &[u8]) -> String {
     digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// The SHA-256 hash of a file in hexadecimal, as `sha256sum` prints it.
+/// Returns the SHA-256 hash of a file in hexadecimal, as `sha256sum` prints it. Fails if the file
+/// cannot be read.
 pub fn sha256(path: &Path) -> Result<String, Error> {
     let hash = || {
         let (mut file, mut hasher, mut buffer) =
@@ -31,12 +32,14 @@ pub fn sha256(path: &Path) -> Result<String, Error> {
     hash().map_err(|cause: std::io::Error| Error::in_file(path.display(), cause))
 }
 
-/// The files that `path` stands for: those of a folder of detray JSON, or else itself.
+/// Returns the files that `path` stands for: the detray JSON files if it is a folder, and else
+/// `path` itself.
 pub(super) fn members(path: &Path) -> Vec<PathBuf> {
     if path.is_dir() { detray::json::files_in(path).unwrap_or_default() } else { vec![path.into()] }
 }
 
-/// The hash of a file or of a folder of detray JSON. A pipe has none, since it can be read only once.
+/// Returns the hash of a file or of a folder of detray JSON. A pipe has none, since it can be read
+/// only once.
 fn hash_of(path: &Path) -> Option<String> {
     if path.is_dir() {
         let hashes = members(path).into_iter().map(|file| sha256(&file).ok());
@@ -48,14 +51,14 @@ fn hash_of(path: &Path) -> Option<String> {
     }
 }
 
-/// A file as a record names it.
+/// A file as `simulation.json` or `run.json` identifies it.
 #[derive(Clone, Debug)]
 pub(super) struct NamedFile {
     /// The path as the user gave it.
     pub name: String,
-    /// The hash of its contents. Records of release 0.1.0 have none.
+    /// The hash of the file's contents. Records of release 0.1.0 have none.
     pub sha256: Option<String>,
-    /// Its absolute path when the record was made.
+    /// The file's absolute path at the time that the record was written.
     pub location: Option<String>,
 }
 
@@ -66,7 +69,7 @@ impl NamedFile {
         Self { name: text(path), sha256: hash_of(path), location }
     }
 
-    /// Whether both have the same contents or, where those are not known, the same name.
+    /// Returns whether both files have the same contents or, if a hash is missing, the same name.
     pub fn matches(&self, other: &Self) -> bool {
         match (&self.sha256, &other.sha256) {
             (Some(own), Some(other)) => own == other,
@@ -74,20 +77,23 @@ impl NamedFile {
         }
     }
 
-    /// Finds the file again for the record at `record`, or says why that cannot be done.
+    /// Finds the file that the record at `record` refers to. Fails if it is missing, changed or
+    /// ambiguous.
     ///
-    /// A relative name is tried from the record's folder and from each folder above it. The working
-    /// directory of today says nothing about that of the run, so it counts only if a hash confirms it.
+    /// A relative name is tried from the record's folder and from each folder above it. The present
+    /// working directory may differ from that of the run, so it counts only if a hash confirms the
+    /// file.
     pub fn find(&self, record: &Path) -> Result<Self, String> {
         let (name, record) = (Path::new(&self.name), record.canonicalize().unwrap_or_default());
-        let mut places = Vec::from_iter(record.ancestors().skip(1).map(|folder| folder.join(name)));
+        let mut candidates =
+            Vec::from_iter(record.ancestors().skip(1).map(|folder| folder.join(name)));
         if self.sha256.is_some() {
             let beside = name.file_name().map(|name| record.with_file_name(name));
             let first = [name.into()].into_iter().chain(self.location.iter().map(PathBuf::from));
-            places = first.chain(places).chain(beside).collect();
+            candidates = first.chain(candidates).chain(beside).collect();
         }
-        places.dedup();
-        let mut found = places.iter().filter(|path| path.is_file()).map(|path| Self::at(path));
+        candidates.dedup();
+        let mut found = candidates.iter().filter(|path| path.is_file()).map(|path| Self::at(path));
         let Some(first) = found.next() else { return Err(format!("{} is not found", self.name)) };
         if self.sha256.is_some() {
             let changed = format!("the contents of {} have changed since", first.name);

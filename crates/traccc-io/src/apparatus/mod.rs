@@ -1,7 +1,8 @@
-//! Deciding which detector, material and magnetic field a run uses.
+//! Decides which detector, material, conditions and magnetic field a run uses. Together they are
+//! its *apparatus*.
 //!
-//! The field and the material come from the user's options; else from the `simulation.json` beside
-//! the events; else, for the built-in detector only, from that detector.
+//! The field and the material come from the user's options. Where those state none, they come from
+//! the `simulation.json` beside the events, and failing that, the built-in detector has defaults.
 
 mod description;
 mod files;
@@ -22,32 +23,38 @@ use crate::{DetectorFiles, Error, Source, named_field, read_conditions};
 /// The field of the built-in detector, and the default of a simulation.
 const DEFAULT_FIELD: &str = "2T";
 
-/// What the user has stated about the apparatus. Each member is the program's flag of the same name.
+/// What the user has stated about the apparatus. Each member corresponds to the program's flag of
+/// the same name.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ApparatusOptions {
-    /// `trackml`, a table of surfaces, or a folder of detray JSON. Default: `trackml`, the built-in detector.
+    /// The geometry: `trackml`, a table of surfaces, or a folder of detray JSON. Default:
+    /// `trackml`, the built-in detector.
     pub detector: Option<PathBuf>,
-    /// The file that divides the modules into cells.
+    /// The file that divides the modules into cells. Default: the detector's own segmentation, if
+    /// it has one.
     pub digitization: Option<PathBuf>,
-    /// Tables of material; or one of `sensors`, `trackml` and `trackml-real`.
+    /// Tables of material, or one of the keywords `sensors`, `trackml` and `trackml-real`. Default:
+    /// see [`define`](Self::define) and [`resolve`](Self::resolve).
     pub material: Vec<PathBuf>,
-    /// The table of cluster errors.
+    /// The table of cluster errors. By default they follow from a model of the sensor.
     pub calibration: Option<PathBuf>,
-    /// The file of alignment, dead modules, Lorentz shifts and the beam spot.
+    /// The file of alignment, dead modules, Lorentz shifts and the beam spot. Default: nominal
+    /// conditions.
     pub conditions: Option<PathBuf>,
-    /// The magnetic field, as [`named_field`] takes it.
+    /// The magnetic field, as [`named_field`] takes it. Default: see [`define`](Self::define) and
+    /// [`resolve`](Self::resolve).
     pub field: Option<String>,
 }
 
 /// The parts of an apparatus that a run depends on.
 #[derive(Clone, Copy, Debug)]
 pub struct Needs {
-    /// Whether it reads cells, which must be numbered as they were simulated.
+    /// Whether the run reads cells, which must then be numbered as they were in the simulation.
     pub cells: bool,
-    /// Whether it cannot do without the magnetic field. One that is stated is used in any case.
+    /// Whether the run requires the magnetic field. A field that is stated is used in any case.
     pub field: bool,
-    /// Whether it needs the material.
+    /// Whether the run requires the material.
     pub material: bool,
 }
 
@@ -57,11 +64,12 @@ pub struct Needs {
 pub struct Apparatus {
     /// The detector, with its material and its cluster errors.
     pub detector: Detector,
-    /// The conditions; nominal if no file was given.
+    /// The conditions, which are nominal if no file was given.
     pub conditions: Conditions,
-    /// The magnetic field. `None` if nothing states it.
+    /// The magnetic field, or `None` if nothing states it.
     pub field: Option<MagneticField>,
-    /// Where the options contradict the events' record. Show these to the user.
+    /// A warning for each option that contradicts the events' `simulation.json`. Show these to the
+    /// user.
     pub warnings: Vec<String>,
     options: ApparatusOptions,
     needs: Needs,
@@ -69,14 +77,14 @@ pub struct Apparatus {
     record: Option<PathBuf>,
 }
 
-/// Adds what the user can do to an error about a record.
+/// Appends advice for the user to an error about a record.
 fn with_remedy(mut error: Error, remedy: &str) -> Error {
     error.cause = format!("{}; {remedy}", error.cause);
     error
 }
 
 impl ApparatusOptions {
-    /// The files that the options name.
+    /// Returns the existing files that the options name.
     pub fn paths(&self) -> Vec<PathBuf> {
         let files = [&self.detector, &self.digitization, &self.calibration, &self.conditions];
         let files = files.into_iter().flatten().chain(&self.material).map(PathBuf::as_path);
@@ -88,6 +96,7 @@ impl ApparatusOptions {
         self.detector.as_deref().unwrap_or(BUILT_IN.as_ref())
     }
 
+    /// Describes the parts that the options state, and hashes their files.
     fn stated(&self) -> Result<Description, Error> {
         let file = |path: &Option<PathBuf>| path.as_deref().map(NamedFile::at);
         let material = Material::named(self.material.iter().map(|p| file_or_keyword(p)).collect());
@@ -102,8 +111,11 @@ impl ApparatusOptions {
         })
     }
 
-    /// Reads the apparatus for a simulation, which defines it. By default the field is 2 T, the built-in
-    /// detector has real silicon, and a table of surfaces has only its sensors.
+    /// Reads the apparatus for a simulation, which has no earlier record to follow.
+    ///
+    /// By default the field is 2 T, the built-in detector has silicon at its real density, and a
+    /// table of surfaces has no material but its sensors. Fails if a file is unreadable or
+    /// malformed.
     pub fn define(&self) -> Result<Apparatus, Error> {
         let mut description = self.stated()?;
         description.field.get_or_insert_with(|| Field::named(DEFAULT_FIELD));
@@ -115,10 +127,16 @@ impl ApparatusOptions {
         self.read(description, Needs { cells: true, field: true, material: true }, None)
     }
 
-    /// Reads the apparatus for reconstructing the folder or file `events`, or events in memory.
+    /// Reads the apparatus for reconstructing the folder or file `events`, or events in memory if
+    /// that is `None`.
     ///
-    /// What the options leave open comes from the `simulation.json` beside the events, or else from the
-    /// built-in detector. If neither states it, building a reconstructor that needs it fails.
+    /// What the options leave open comes from the `simulation.json` beside the events, or else from
+    /// the built-in detector. If neither states a part, building a reconstructor that needs it
+    /// fails.
+    ///
+    /// Fails if a file is missing or malformed, or if the events were made with another
+    /// segmentation. It also fails if they were made in another detector than the built-in one, and
+    /// no detector is given.
     pub fn resolve(&self, events: Option<&Path>, needs: Needs) -> Result<Apparatus, Error> {
         #[cfg(feature = "parquet")]
         if let Some(path) = events.filter(|path| crate::ColliderMlHits::is_meant(path)) {
@@ -135,7 +153,8 @@ impl ApparatusOptions {
         Ok(apparatus)
     }
 
-    /// The record beside `events`. One that cannot be read is only a warning if the options replace it.
+    /// Reads the record beside `events`. If it is unreadable and the options replace it, this
+    /// returns a warning instead of failing.
     fn read_record(
         &self,
         events: &Path,
@@ -147,13 +166,13 @@ impl ApparatusOptions {
             Ok(record) => Ok((record, None)),
             Err(error) if is_needed => Err(with_remedy(
                 error,
-                "it should state the events' apparatus, so mend it, or give --field and --material",
+                "it should state the events' apparatus, so repair it, or give --field and --material",
             )),
             Err(error) => Ok((None, Some(format!("{error}; the file is not used")))),
         }
     }
 
-    /// As [`resolve`](Self::resolve), with `record` in the place of a `simulation.json`.
+    /// Does what [`resolve`](Self::resolve) does, with `record` in place of the `simulation.json`.
     pub fn resolve_by(
         &self,
         record: Option<&ApparatusRecord>,
@@ -168,7 +187,8 @@ impl ApparatusOptions {
                     found => found.ok().flatten(),
                 };
             }
-            // detray JSON takes no tables, and nothing else has its material.
+            // Tables of material do not apply to detray JSON, and its material applies to no other
+            // detector.
             let applies = |material: &Material| match material {
                 Material::Sensors => true,
                 Material::Detray => {
@@ -195,17 +215,17 @@ impl ApparatusOptions {
         }
         let mut apparatus = self.read(description, needs, record)?;
         if let Some(record) = record {
-            apparatus.warnings = apparatus.suits(record)?.unwrap_or_default();
+            apparatus.warnings = apparatus.check_against(record)?.unwrap_or_default();
         }
         Ok(apparatus)
     }
 
-    /// Refuses to assume the built-in detector for events that were made in another.
+    /// Fails if the built-in detector would be assumed for events that were made in another.
     fn check_detector(&self, record: &ApparatusRecord) -> Result<(), Error> {
         match &record.description.detector {
             Some(NamedFile { name, .. }) if self.detector.is_none() && name != BUILT_IN => {
                 Err(record.error(format!(
-                    "the events are of the detector {name}, not of the built-in one; give \
+                    "the events were made in the detector {name}, not in the built-in one; give \
                      --detector, and --digitization if they were made with one"
                 )))
             }
@@ -256,7 +276,8 @@ impl ApparatusOptions {
 }
 
 impl Apparatus {
-    /// The record beside `events`; or a warning, if it cannot be read and the options replace it.
+    /// Reads the record beside `events`. If it is unreadable and the options replace it, this
+    /// returns a warning instead of failing.
     #[doc(hidden)]
     pub fn record_beside(
         &self,
@@ -265,16 +286,19 @@ impl Apparatus {
         self.options.read_record(events, self.needs)
     }
 
-    /// The apparatus that the same options come to for the events of `record`.
+    /// Resolves the same options again, for the events that `record` describes.
     #[doc(hidden)]
     pub fn for_record(&self, record: &ApparatusRecord) -> Result<Self, Error> {
         self.options.resolve_by(Some(record), self.needs)
     }
 
-    /// If it suits the events of `record`, a warning for each part in which the options overrule that.
-    /// `None` if it differs in a part that the options leave open.
+    /// Checks whether this apparatus can be used for the events that `record` describes.
+    ///
+    /// If so, it returns a warning for each part in which the options override the record. It
+    /// returns `None` if they differ in a part that the options leave open, and fails if the
+    /// detector or its segmentation does not fit.
     #[doc(hidden)]
-    pub fn suits(&self, record: &ApparatusRecord) -> Result<Option<Vec<String>>, Error> {
+    pub fn check_against(&self, record: &ApparatusRecord) -> Result<Option<Vec<String>>, Error> {
         let (own, recorded, options) = (&self.description, &record.description, &self.options);
         options.check_detector(record)?;
         if let Some((own, recorded)) = own.readout.as_ref().zip(recorded.readout.as_ref())
@@ -288,12 +312,12 @@ impl Apparatus {
                  cells. Give the --digitization that they were made with",
             ));
         }
-        let (mut warnings, mut suits) = (Vec::new(), true);
+        let (mut warnings, mut is_usable) = (Vec::new(), true);
         let mut differs = |part: &str, own: &str, recorded: &str, is_stated: bool| {
             let own = if own == recorded { "another file of that name" } else { own };
             let cause = format!("the events' {part} is {recorded}, but {own} is given and used");
             warnings.push(record.error(cause).to_string());
-            suits &= is_stated;
+            is_usable &= is_stated;
         };
         if let Some((detector, other)) = own.detector.as_ref().zip(recorded.detector.as_ref())
             && !own.may_have_detector_of(recorded)
@@ -309,27 +333,30 @@ impl Apparatus {
             && self.needs.material
             && !own.matches(recorded)
         {
-            // To name detray JSON is to state its material; and no other detector can take that over.
+            // Naming detray JSON states its material too, and no other detector can inherit that.
             let is_detray = [own, recorded].iter().any(|any| matches!(any, Material::Detray));
             let is_stated = is_detray || !options.material.is_empty();
             differs("material", &own.to_string(), &recorded.to_string(), is_stated);
         }
-        Ok(suits.then_some(warnings))
+        Ok(is_usable.then_some(warnings))
     }
 
-    /// The name of a file that was read from a pipe, and whose contents the record therefore lacks.
+    /// Returns the name of a file that was read from a pipe, if there is one. Such a file has no
+    /// hash in the record.
     pub fn piped_file(&self) -> Option<&str> {
         let is_pipe = |name: &&str| Path::new(name).metadata().is_ok_and(|own| !own.is_dir());
         let unhashed = self.description.files().filter(|file| file.sha256.is_none());
         unhashed.map(|file| &*file.name).filter(|name| !Path::new(name).is_file()).find(is_pipe)
     }
 
-    /// The name of each part and the hash of each file, as `simulation.json` and `run.json` hold them.
+    /// Returns the name of each part and the hash of each file, as `simulation.json` and `run.json`
+    /// hold them.
     pub fn describe(&self) -> serde_json::Value {
         self.description.to_json()
     }
 
-    /// The files that it was read from, with the record that named some of them.
+    /// Returns the files that the apparatus was read from, including the record that named some of
+    /// them.
     pub fn paths(&self) -> Vec<PathBuf> {
         let named = self.description.paths().flat_map(|path| files::members(&path));
         let mut paths =

@@ -28,8 +28,8 @@ pub struct ApparatusRecord {
     pub(super) description: Description,
 }
 
-/// Where the record of the events at `events` is written. A raw file has one of its own.
-fn own_path(events: &Path) -> PathBuf {
+/// Returns the path at which the record of `events` is written. A raw file has a record of its own.
+fn record_path(events: &Path) -> PathBuf {
     if events.is_dir() {
         events.join(FILE_NAME)
     } else if is_raw(events) {
@@ -39,7 +39,8 @@ fn own_path(events: &Path) -> PathBuf {
     }
 }
 
-/// For each sample that the links to events in `folder` lead to, one of its files.
+/// Follows the symbolic links to events in `folder`, and returns one target from each folder that
+/// they lead to.
 fn linked_samples(folder: &Path) -> Vec<PathBuf> {
     let links = folder.read_dir().into_iter().flatten().flatten().filter(|entry| {
         entry.file_type().is_ok_and(|kind| kind.is_symlink())
@@ -51,37 +52,40 @@ fn linked_samples(folder: &Path) -> Vec<PathBuf> {
     targets
 }
 
-/// The record that lies with `events` themselves, or with the file or folder that `events` links to.
+/// Returns the record that is stored with `events`, or with the file or folder that `events` links
+/// to.
 fn record_with(events: &Path) -> Option<PathBuf> {
     let target = events.canonicalize().ok()?;
-    let mut places = vec![own_path(events), own_path(&target)];
+    let mut candidates = vec![record_path(events), record_path(&target)];
     if target.is_file() {
-        places.extend([events, &target].map(|file| file.with_file_name(FILE_NAME)));
+        candidates.extend([events, &target].map(|file| file.with_file_name(FILE_NAME)));
     }
-    // The measurements of an earlier run are events too.
-    places.extend((!is_raw(&target)).then(|| own_path(&target).with_file_name(RECORD)));
-    places.into_iter().find(|path| path.symlink_metadata().is_ok())
+    // The measurements that an earlier run has written can be events too.
+    candidates.extend((!is_raw(&target)).then(|| record_path(&target).with_file_name(RECORD)));
+    candidates.into_iter().find(|path| path.symlink_metadata().is_ok())
 }
 
 impl ApparatusRecord {
-    /// The path of the `simulation.json` that describes `events`, if there is one.
+    /// Returns the path of the `simulation.json` that describes `events`, if there is one.
     ///
-    /// It is in the folder of the events. For `NAME.raw`, `NAME.raw.simulation.json` comes first.
-    /// Among the results of a run, its `run.json` serves. If `events` is a link, or a folder of links,
-    /// the places that they lead to are tried next.
+    /// The file is looked for in the folder of the events. For `NAME.raw`,
+    /// `NAME.raw.simulation.json` has precedence. In a folder of results, `run.json` takes its
+    /// place. If `events` is a symbolic link, or a folder of links, their targets are tried next.
     pub fn path_beside(events: &Path) -> Option<PathBuf> {
         let linked = || linked_samples(events).iter().find_map(|file| record_with(file));
         record_with(events).or_else(linked)
     }
 
-    /// Reads the `simulation.json` that describes `events`. `None` if there is none, or if it says
-    /// nothing of the apparatus.
+    /// Reads the `simulation.json` that describes `events`.
+    ///
+    /// Returns `None` if there is none, or if it does not describe an apparatus. Fails if it is
+    /// malformed or has another format version.
     pub fn beside(events: &Path) -> Result<Option<Self>, Error> {
         let Some(path) = record_with(events) else {
             return Self::shared_by(&linked_samples(events));
         };
         if path.ends_with(RECORD) {
-            // Version 1 does not tell a field that was stated from the default.
+            // Format version 1 does not distinguish a stated field from the default.
             let header = Record::read(&path).map(|record| record.header).unwrap_or_default();
             let setup = (header.format_version > 1).then_some(&header.setup);
             return setup.map(|setup| Self::from_json(setup, &path)).transpose();
@@ -90,31 +94,34 @@ impl ApparatusRecord {
         let File { format_version, setup } =
             serde_json::from_str(&text).map_err(|error| Error::in_json(path.display(), &error))?;
         if let Some(version) = format_version.filter(|&version| version != FORMAT_VERSION) {
-            let cause = format!("it is of version {version}, and this release reads version 1");
+            let cause =
+                format!("it has format version {version}, and this release reads version 1");
             return Err(Error::in_file(path.display(), cause));
         }
         let apparatus = setup.get("apparatus").filter(|apparatus| !apparatus.is_null());
         apparatus.map(|apparatus| Self::from_json(apparatus, &path)).transpose()
     }
 
-    /// Interprets what [`Apparatus::describe`](crate::Apparatus::describe) gave, such as the `setup` of
-    /// a `run.json`. `path` is the file that it was read from.
+    /// Parses the output of [`Apparatus::describe`](crate::Apparatus::describe), such as the
+    /// `setup` of a `run.json`. `path` is the file that it was read from. Fails if `json` has
+    /// another structure.
     pub fn from_json(json: &Value, path: &Path) -> Result<Self, Error> {
         let mut description = Description::from_json(json, path)?;
         // Release 0.1.0 recorded only names. Those files that can be found get their hashes here.
-        let pin = |file: &mut NamedFile| {
+        let add_hash = |file: &mut NamedFile| {
             if let Some(found) = file.sha256.is_none().then(|| file.find(path).ok()).flatten() {
                 (file.sha256, file.location) = (found.sha256, found.location);
             }
         };
-        description.field.iter_mut().flat_map(|field| &mut field.map).for_each(pin);
+        description.field.iter_mut().flat_map(|field| &mut field.map).for_each(add_hash);
         if let Some(Material::Tables(files)) = &mut description.material {
-            files.iter_mut().for_each(pin);
+            files.iter_mut().for_each(add_hash);
         }
         Ok(Self { path: path.into(), description })
     }
 
-    /// Reads the recorded field, if there is one. A map must still have the contents that it had.
+    /// Reads the recorded magnetic field, if there is one. Fails if its map is missing or has
+    /// changed.
     pub fn field(&self) -> Result<Option<MagneticField>, Error> {
         self.find_field()?.map(|field| named_field(&field.text)).transpose()
     }
@@ -137,25 +144,28 @@ impl ApparatusRecord {
         Ok(Some(Material::Tables(found.map_err(lost)?)))
     }
 
-    /// Whether events without a record would be taken to have the same field and material.
+    /// Returns whether the field and the material are those that are assumed for events without a
+    /// record.
     fn is_default(&self) -> bool {
         let Description { field, material, .. } = &self.description;
         field.as_ref().is_none_or(|field| field.matches(&Field::named(super::DEFAULT_FIELD)))
             && material.as_ref().is_none_or(|material| material.matches(&Material::BuiltIn))
     }
 
-    /// Whether it has the same field and material as `other`, as far as both state them.
+    /// Returns whether this record has the same field and material as `other`, as far as both state
+    /// them.
     pub fn agrees_with(&self, other: &Self) -> bool {
         let (own, other) = (&self.description, &other.description);
         own.field.as_ref().zip(other.field.as_ref()).is_none_or(|(a, b)| a.matches(b))
             && own.material.as_ref().zip(other.material.as_ref()).is_none_or(|(a, b)| a.matches(b))
     }
 
-    /// The record for the events of all `inputs` together. It is an error if their fields or their
-    /// materials differ, since one run takes only one of each.
+    /// Returns the record that describes the events of all `inputs`, if each of them has one.
+    ///
+    /// Fails if their fields or their materials differ, since a run has only one of each.
     pub fn shared_by(inputs: &[PathBuf]) -> Result<Option<Self>, Error> {
         let records = inputs.iter().map(|input| Self::beside(input));
-        let remedy = |error| super::with_remedy(error, "mend the file, or remove it");
+        let remedy = |error| super::with_remedy(error, "repair the file, or remove it");
         let records: Vec<_> = records.collect::<Result<_, _>>().map_err(remedy)?;
         let Some(first) = records.iter().flatten().next() else { return Ok(None) };
         // Without a record, only the built-in detector has a field and material.
@@ -174,21 +184,25 @@ impl ApparatusRecord {
         Ok(records.iter().all(Option::is_some).then(|| first.clone()))
     }
 
-    /// The files that it names, where they were and where they can be found now.
+    /// Returns the files that the record names, both at their recorded paths and where they are
+    /// found now.
     pub fn paths(&self) -> Vec<PathBuf> {
         let found = self.description.files().filter_map(|file| file.find(&self.path).ok());
         let recorded = self.description.files().filter_map(|file| file.location.clone());
         found.map(|file| file.name).chain(recorded).map(PathBuf::from).collect()
     }
 
-    /// The record as [`Apparatus::describe`](crate::Apparatus::describe) gives it.
+    /// Returns the record in the form that [`Apparatus::describe`](crate::Apparatus::describe)
+    /// gives.
     pub fn to_json(&self) -> Value {
         self.description.to_json()
     }
 
-    /// Records `apparatus` for the raw file or the folder `events`, which must exist.
+    /// Writes the `simulation.json` that records `apparatus` for the raw file or the folder
+    /// `events`, which must exist.
     ///
-    /// With no `apparatus`, it makes sure that no record of other events is taken for theirs.
+    /// If `apparatus` is `None`, an empty record is written only where that of other events would
+    /// otherwise apply. Fails if the file cannot be written.
     pub fn write_beside(events: &Path, apparatus: Option<Value>) -> Result<(), Error> {
         let is_stored = events.is_dir() || events.is_file();
         if !is_stored || (apparatus.is_none() && Self::path_beside(events).is_none()) {
@@ -199,6 +213,6 @@ impl ApparatusRecord {
             "version": env!("CARGO_PKG_VERSION"),
             "setup": { "apparatus": apparatus },
         });
-        write_whole(&own_path(events), |out| writeln!(out, "{record:#}"))
+        write_whole(&record_path(events), |out| writeln!(out, "{record:#}"))
     }
 }

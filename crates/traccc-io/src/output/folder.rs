@@ -1,4 +1,4 @@
-//! Writing a set of files, such as simulated events, in place of an earlier set.
+//! Writes a set of files, such as simulated events, in place of an earlier set.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
@@ -9,8 +9,10 @@ use std::sync::{Mutex, PoisonError};
 use super::{Staged, check_writable, compare, remove_unfinished, stage, unfinished};
 use crate::Error;
 
-/// Makes `folder` if need be, and locks it until the result is dropped. If another process has the
-/// lock, this `waits` for it or fails. A file system without locks gives `None`.
+/// Creates `folder` if necessary, and locks it until the returned file is dropped.
+///
+/// If another process holds the lock, this blocks if `waits` is set, and fails otherwise. It
+/// returns `None` on a file system without locks.
 pub fn lock_folder(folder: &Path, waits: bool) -> Result<Option<File>, Error> {
     let failed = |cause: &dyn std::fmt::Display| Error::in_file(folder.display(), cause);
     if folder.exists() && !folder.is_dir() {
@@ -27,10 +29,11 @@ pub fn lock_folder(folder: &Path, waits: bool) -> Result<Option<File>, Error> {
     }
 }
 
-/// A folder that one job writes a set of files into, while no other can.
+/// A locked folder into which one job writes a set of files.
 ///
-/// If it holds no earlier set, each file appears as soon as it is written. Otherwise nothing changes
-/// until [`finish`](Self::finish), so a job that fails leaves the earlier set whole.
+/// If the folder holds no earlier set, each file appears as soon as it is written. Otherwise
+/// nothing changes until [`finish`](Self::finish), so a job that fails leaves the earlier set
+/// intact.
 #[derive(Debug)]
 pub struct OutputFolder {
     path: PathBuf,
@@ -42,33 +45,40 @@ pub struct OutputFolder {
 }
 
 impl OutputFolder {
-    /// Makes and locks the folder. Its files for which `is_of_set` holds are the earlier set. Without
-    /// `overwrite`, the new set must repeat all of that, as the same job does.
+    /// Creates and locks the folder. The files in it for which `belongs_to_set` holds are the
+    /// earlier set.
+    ///
+    /// Without `overwrite`, the new set must reproduce all of the earlier one, as a repeated job
+    /// does. Fails if the folder cannot be created or listed, or if another job holds its lock.
     pub fn open(
         path: &Path,
         overwrite: bool,
-        is_of_set: impl Fn(&Path) -> bool,
+        belongs_to_set: impl Fn(&Path) -> bool,
     ) -> Result<Self, Error> {
         let _lock = lock_folder(path, false)?;
         let list = || path.read_dir()?.map(|entry| Ok(entry?.path())).collect();
         let all: io::Result<BTreeSet<_>> = list();
         let all = all.map_err(|cause| Error::in_file(path.display(), cause))?;
-        let (earlier, others): (Vec<_>, _) = all.into_iter().partition(|file| is_of_set(file));
+        let (earlier, others): (Vec<_>, _) = all.into_iter().partition(|file| belongs_to_set(file));
         let (path, earlier) = (path.to_owned(), BTreeSet::from_iter(earlier));
         Ok(Self { path, overwrite, earlier, others, staged: Mutex::default(), _lock })
     }
 
-    /// The files of the earlier set.
+    /// Returns the files of the earlier set.
     pub fn earlier(&self) -> impl Iterator<Item = &Path> {
         self.earlier.iter().map(PathBuf::as_path)
     }
 
-    /// Everything else in the folder, by name. None of it is touched.
+    /// Returns everything else in the folder, sorted by name. None of it is changed.
     pub fn others(&self) -> impl Iterator<Item = &Path> {
         self.others.iter().map(PathBuf::as_path)
     }
 
-    /// Writes the file `name` of the set. Threads may write at the same time.
+    /// Lets `contents` write the file `name` of the set. Several threads may write at the same
+    /// time.
+    ///
+    /// Fails if the writing does, or if the file differs from the earlier one and `overwrite` was
+    /// not set.
     pub fn write(
         &self,
         name: &str,
@@ -88,14 +98,15 @@ impl OutputFolder {
         Ok(())
     }
 
-    /// Replaces the earlier set by the new one.
+    /// Replaces the earlier set with the new one. Fails if that would remove a read-only file, or
+    /// any file without `overwrite`.
     pub fn finish(mut self) -> Result<(), Error> {
         let staged = self.staged.into_inner().unwrap_or_else(PoisonError::into_inner);
         staged.iter().for_each(|(path, _)| _ = self.earlier.remove(path));
         let stale = Vec::from_iter(self.earlier);
         if let Some(other) = stale.first().filter(|_| !self.overwrite) {
             let cause =
-                "the file is of another job; give --overwrite to remove it, or another folder";
+                "the file belongs to another job; give --overwrite to remove it, or another folder";
             return Err(Error::in_file(other.display(), cause));
         }
         stale.iter().try_for_each(|path| check_writable(path))?;

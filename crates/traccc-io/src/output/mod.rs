@@ -1,4 +1,4 @@
-//! Writing a file whole or not at all.
+//! Writes files atomically: each appears complete or not at all.
 
 mod folder;
 mod target;
@@ -11,11 +11,11 @@ use std::path::{Path, PathBuf};
 pub use self::folder::{OutputFolder, lock_folder};
 use self::target::Target;
 pub use self::target::{FileId, check_writable, would_replace};
-use self::unfinished::Unfinished;
+use self::unfinished::TemporaryFile;
 pub use self::unfinished::{ScratchFolder, abandon_unfinished, remove_unfinished};
 use crate::Error;
 
-/// Where the contents of a file are written to.
+/// The writer that receives the contents of a file.
 type Out<'a> = &'a mut (dyn Write + Send);
 
 const BUFFER_BYTES: usize = 1 << 16;
@@ -23,11 +23,12 @@ const BUFFER_BYTES: usize = 1 << 16;
 /// A complete temporary file, which is removed unless it is moved into place.
 #[derive(Debug)]
 struct Staged {
-    file: Unfinished,
+    file: TemporaryFile,
     target: PathBuf,
 }
 
-/// Writes `contents` beside the file that `path` leads to. A device or a pipe is written directly.
+/// Writes `contents` to a temporary file beside the file that `path` leads to. A device or a pipe
+/// is written directly, and gives `None`.
 fn stage(
     path: &Path,
     contents: impl FnOnce(Out<'_>) -> io::Result<()>,
@@ -35,12 +36,12 @@ fn stage(
     let (out, staged): (Box<dyn Write + Send>, _) = match Target::of(path)? {
         Target::Stream => (target::open_stream(path)?, None),
         Target::New(target) => {
-            let (out, file) = Unfinished::beside(&target)?;
+            let (out, file) = TemporaryFile::beside(&target)?;
             (Box::new(out), Some(Staged { file, target }))
         }
         Target::Existing(target, old) => {
             target::ensure_writable(&target, &old)?;
-            let (out, file) = Unfinished::beside(&target)?;
+            let (out, file) = TemporaryFile::beside(&target)?;
             target::inherit(&out, &old)?;
             (Box::new(out), Some(Staged { file, target }))
         }
@@ -51,10 +52,11 @@ fn stage(
     Ok(staged)
 }
 
-/// Lets `contents` write a file, which replaces any at `path` only once it is complete.
+/// Lets `contents` write a file, which replaces any file at `path` only once it is complete.
 ///
-/// A symbolic link is written through. A file that is replaced passes on its permissions, and a
-/// read-only one is an error. A device or a pipe is written directly.
+/// A symbolic link is followed, and the new file inherits the permissions of the one that it
+/// replaces. A device or a pipe is written directly. Fails if the writing does, or if the existing
+/// file is read-only.
 pub fn write_whole(
     path: &Path,
     contents: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
@@ -63,7 +65,7 @@ pub fn write_whole(
     unfinished::commit(staged, &[])
 }
 
-/// As [`write_whole`], but an error if `path` already holds other contents.
+/// Does what [`write_whole`] does, but fails if `path` already holds different contents.
 ///
 /// The comparison stops `contents` at the first byte that differs.
 pub fn write_new(
@@ -77,7 +79,7 @@ pub fn write_new(
     compared.map_err(|cause| Error::in_file(path.display(), cause))
 }
 
-/// Passes bytes on as long as they repeat those of an older file.
+/// A writer that passes bytes on as long as they equal those of an older file.
 struct Comparison<'a> {
     out: Out<'a>,
     old: BufReader<File>,
@@ -107,7 +109,7 @@ impl Write for Comparison<'_> {
     }
 }
 
-/// Writes `contents` to `out`, and fails if replacing the file `old` by them would lose anything.
+/// Writes `contents` to `out`, and fails if replacing the file `old` with them would lose any data.
 fn compare(
     old: &Path,
     out: Out<'_>,

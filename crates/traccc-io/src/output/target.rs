@@ -1,4 +1,4 @@
-//! What the path of an output leads to.
+//! Resolves the path of an output, and checks that it may be written.
 
 use std::fs::{File, Metadata};
 use std::io::{self, Write};
@@ -17,7 +17,7 @@ pub(super) enum Target {
     Stream,
 }
 
-/// The folder that holds `path`.
+/// Returns the folder that holds `path`.
 pub(super) fn parent(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref())
 }
@@ -43,8 +43,8 @@ impl Target {
     }
 }
 
-/// Opens a [`Target::Stream`]. The standard streams are not opened anew: if they are redirected to
-/// a file, a second descriptor would write over what the first does.
+/// Opens a [`Target::Stream`]. The standard streams are not opened again: if they are redirected to
+/// a file, a second descriptor would overwrite what the first has written.
 pub(super) fn open_stream(path: &Path) -> io::Result<Box<dyn Write + Send>> {
     let is = |name: &str| FileId::of(path).is_some_and(|id| FileId::of(name.as_ref()) == Some(id));
     Ok(if is("/dev/stdout") {
@@ -56,7 +56,8 @@ pub(super) fn open_stream(path: &Path) -> io::Result<Box<dyn Write + Send>> {
     })
 }
 
-/// Renaming needs no permission on the file that it replaces, so that is checked here.
+/// Fails if the file is read-only. Renaming needs no permission on the file that it replaces, so it
+/// would not notice.
 pub(super) fn ensure_writable(path: &Path, metadata: &Metadata) -> io::Result<()> {
     if metadata.permissions().readonly() {
         let cause = "the file is read-only; make it writable, or give another output";
@@ -78,7 +79,7 @@ pub(super) fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
     if is_same { Ok(()) } else { file.set_permissions(old.permissions()) }
 }
 
-/// Whether writing to `path` would replace a file, as it does not for a new name or a stream.
+/// Returns whether writing to `path` would replace a file. It would not for a new name or a stream.
 pub fn would_replace(path: &Path) -> bool {
     matches!(Target::of(path), Ok(Target::Existing(..)))
 }
@@ -97,7 +98,8 @@ pub fn check_writable(path: &Path) -> Result<(), Error> {
 pub struct FileId(#[cfg(unix)] [u64; 2], #[cfg(not(unix))] PathBuf);
 
 impl FileId {
-    /// The identity of the file at `path`, if there is one. It is not opened, so it may be a pipe.
+    /// Returns the identity of the file at `path`, if there is one. The file is not opened, so it
+    /// may be a pipe.
     pub fn of(path: &Path) -> Option<Self> {
         #[cfg(unix)]
         {

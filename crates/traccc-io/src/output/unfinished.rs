@@ -1,4 +1,4 @@
-//! Temporary files. The process keeps a list of them, so that a signal can remove them all.
+//! Temporary files. The process keeps a list of them, so that they can all be removed on a signal.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -12,29 +12,29 @@ use super::Staged;
 use super::target::parent;
 use crate::Error;
 
-/// What the name of a temporary file begins with.
+/// The prefix of every temporary file's name.
 const PREFIX: &str = ".traccc-unfinished-";
 
 static PATHS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 /// Held for reading while files are made or moved into place, and for writing when the process ends.
-static ENDING: RwLock<()> = RwLock::new(());
+static SHUTDOWN: RwLock<()> = RwLock::new(());
 
 fn paths() -> MutexGuard<'static, BTreeSet<PathBuf>> {
     PATHS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// An entry of [`PATHS`], until it is dropped.
+/// A guard that keeps a path in [`PATHS`] until it is dropped.
 #[derive(Debug)]
-struct Listed(PathBuf);
+struct Registration(PathBuf);
 
-impl Listed {
+impl Registration {
     fn new(path: &Path) -> Self {
         paths().insert(path.to_owned());
         Self(path.to_owned())
     }
 }
 
-impl Drop for Listed {
+impl Drop for Registration {
     fn drop(&mut self) {
         paths().remove(&self.0);
     }
@@ -42,33 +42,36 @@ impl Drop for Listed {
 
 /// A temporary file, which is removed when this is dropped.
 #[derive(Debug)]
-pub(super) struct Unfinished {
+pub(super) struct TemporaryFile {
     path: TempPath,
-    _listed: Listed,
+    _registration: Registration,
 }
 
-impl Unfinished {
-    /// Makes one in the folder of `target`, and opens it.
+impl TemporaryFile {
+    /// Creates and opens a temporary file in the folder of `target`.
     pub fn beside(target: &Path) -> io::Result<(File, Self)> {
         let name = target.file_name().unwrap_or_default().to_string_lossy();
-        let _guard = ENDING.read();
-        // Made as any file is, so that it gets the usual permissions.
+        let _guard = SHUTDOWN.read();
+        // `File::create_new` gives the usual permissions, where `tempfile` would restrict them.
         let (file, path) = tempfile::Builder::new()
             .prefix(&format!("{PREFIX}{name:.32}-"))
             .make_in(parent(target), |path| File::create_new(path))?
             .into_parts();
-        Ok((file, Self { _listed: Listed::new(&path), path }))
+        Ok((file, Self { _registration: Registration::new(&path), path }))
     }
 }
 
-/// Moves the `staged` files into place and removes the `stale` ones. A signal waits for all of that.
+/// Moves the `staged` files into place, and removes the `stale` ones. [`abandon_unfinished`] waits
+/// for this to end.
 pub(super) fn commit(
     staged: impl IntoIterator<Item = Staged>,
     stale: &[PathBuf],
 ) -> Result<(), Error> {
-    let _guard = ENDING.read();
+    let _guard = SHUTDOWN.read();
     for Staged { file, target } in staged {
-        file.path.persist(&target).map_err(|own| Error::in_file(target.display(), own.error))?;
+        file.path
+            .persist(&target)
+            .map_err(|failure| Error::in_file(target.display(), failure.error))?;
     }
     let remove =
         |path: &PathBuf| fs::remove_file(path).map_err(|e| Error::in_file(path.display(), e));
@@ -79,33 +82,34 @@ pub(super) fn commit(
 #[derive(Debug)]
 pub struct ScratchFolder {
     folder: TempDir,
-    _listed: Listed,
+    _registration: Registration,
 }
 
 impl ScratchFolder {
-    /// Makes one among the system's temporary files.
+    /// Creates a folder in the system's temporary directory. Fails if that is not writable.
     pub fn new() -> io::Result<Self> {
-        let _guard = ENDING.read();
+        let _guard = SHUTDOWN.read();
         let folder = tempfile::tempdir()?;
-        Ok(Self { _listed: Listed::new(folder.path()), folder })
+        Ok(Self { _registration: Registration::new(folder.path()), folder })
     }
 
-    /// Where it is.
+    /// Returns the folder's path.
     pub fn path(&self) -> &Path {
         self.folder.path()
     }
 }
 
-/// Removes all temporary files of this process, which must then end: any further write blocks.
+/// Removes all temporary files of this process. The process must then exit, since any further write
+/// blocks.
 pub fn abandon_unfinished() {
-    std::mem::forget(ENDING.write());
+    std::mem::forget(SHUTDOWN.write());
     for path in paths().iter() {
         _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
     }
 }
 
 /// Removes the temporary files that a killed process has left in `folder`, if `is_wanted` holds for
-/// how their final names begin.
+/// the start of their final names. Fails if one cannot be removed.
 pub fn remove_unfinished(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Result<(), Error> {
     let remove = || {
         folder.read_dir()?.try_for_each(|entry| {

@@ -1,4 +1,4 @@
-//! One value of a Parquet column, and how the column's logical type turns stored data into it.
+//! Converts the stored data of a Parquet column to values, according to the column's logical type.
 
 use num_bigint::BigInt;
 use parquet::basic::{ConvertedType, LogicalType, SortOrder};
@@ -25,7 +25,7 @@ fn decimal(unscaled: &BigInt, scale: usize) -> Number {
     Number::Double(format!("{digits}e-{scale}").parse().unwrap_or(f64::NAN))
 }
 
-/// What the stored integers or bytes of a column mean.
+/// How the stored integers or bytes of a column are to be interpreted.
 #[derive(Clone, Copy)]
 pub(super) enum Interpretation {
     /// Signed integers, or text.

@@ -1,4 +1,4 @@
-//! A table of results as a Parquet file.
+//! Writes a table of results as a Parquet file.
 
 use std::io::Write;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use parquet::schema::parser::parse_message_type;
 use super::checksum::ChecksummedPages;
 use crate::Column;
 
-/// As in `run.json`.
+/// The value of the metadata key `traccc.format_version`.
 const FORMAT_VERSION: &str = "1";
 
 /// Stores `columns` as one row group, with a checksum in each page.
@@ -43,15 +43,23 @@ pub(crate) fn write(out: &mut (dyn Write + Send), columns: &[(String, Column)]) 
         let pages = Box::new(ChecksummedPages(&mut chunk));
         let mut column = get_column_writer(descriptor, Arc::clone(&properties), pages);
         match values {
-            Column::Ids(all) => {
-                typed::<Int64Type>(&mut column).write_batch(bytemuck::cast_slice(all), None, None)
+            Column::Ids(values) => typed::<Int64Type>(&mut column).write_batch(
+                bytemuck::cast_slice(values),
+                None,
+                None,
+            ),
+            Column::Whole(values) => {
+                typed::<Int64Type>(&mut column).write_batch(values, None, None)
             }
-            Column::Whole(all) => typed::<Int64Type>(&mut column).write_batch(all, None, None),
-            Column::Single(all) => typed::<FloatType>(&mut column).write_batch(all, None, None),
-            Column::Double(all) => typed::<DoubleType>(&mut column).write_batch(all, None, None),
-            Column::Words(all) => {
-                let all = Vec::from_iter(all.iter().map(|&word| ByteArray::from(word)));
-                typed::<ByteArrayType>(&mut column).write_batch(&all, None, None)
+            Column::Single(values) => {
+                typed::<FloatType>(&mut column).write_batch(values, None, None)
+            }
+            Column::Double(values) => {
+                typed::<DoubleType>(&mut column).write_batch(values, None, None)
+            }
+            Column::Words(values) => {
+                let values = Vec::from_iter(values.iter().map(|&word| ByteArray::from(word)));
+                typed::<ByteArrayType>(&mut column).write_batch(&values, None, None)
             }
         }?;
         let metadata = column.close()?;

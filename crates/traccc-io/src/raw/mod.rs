@@ -1,4 +1,5 @@
-//! Raw files: many events of one detector, with an index. `docs/formats.md` has the layout.
+//! Raw files, which hold the cells of many events and an index. `docs/formats.md` describes the
+//! layout.
 
 mod read;
 mod write;
@@ -9,15 +10,17 @@ pub use write::RawWriter;
 const MAGIC: u64 = u64::from_le_bytes(*b"TRACCRAW");
 const INDEX_MAGIC: u64 = u64::from_le_bytes(*b"TRACCIDX");
 const VERSION: u64 = 1;
-/// The magic, the version, the detector's hash, and their checksum.
+/// The length of the header in 64-bit words: the magic number, the version, the detector's hash,
+/// and their checksum.
 const HEADER_WORDS: usize = 4;
-/// The number of events, the checksum of the index, and its magic.
+/// The length of the footer in 64-bit words: the number of events, the index's checksum, and the
+/// index's magic number.
 const FOOTER_WORDS: usize = 3;
 
-// Records go to the kernels as they lie in the file.
+// Records go to the kernels exactly as they are stored in the file.
 const _: () = assert!(cfg!(target_endian = "little"));
 
-/// Whether `path` is named as a raw file.
+/// Returns whether `path` has the extension `.raw`, in any letter case.
 pub fn is_raw(path: &std::path::Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("raw"))
 }

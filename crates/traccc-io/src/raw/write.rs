@@ -1,4 +1,4 @@
-//! Writing a raw file.
+//! Writes raw files.
 
 use std::io::{self, Write};
 
@@ -27,28 +27,30 @@ use super::{HEADER_WORDS, INDEX_MAGIC, MAGIC, VERSION};
 pub struct RawWriter<W> {
     out: W,
     detector: Detector,
-    /// Its magic, and then the number and the offset of each event.
+    /// The index so far: its magic number, and then the number and the offset of each event.
     index: Vec<u64>,
     bytes: u64,
 }
 
 impl<W: Write> RawWriter<W> {
-    /// Begins a file of events in `detector`.
+    /// Writes the header of a raw file for events in `detector`. Fails if `out` does.
     pub fn new(out: W, detector: &Detector) -> io::Result<Self> {
         let mut writer =
             Self { out, detector: detector.clone(), index: vec![INDEX_MAGIC], bytes: 0 };
         let mut header: [u64; HEADER_WORDS] = [MAGIC, VERSION, detector.fingerprint(), 0];
         header[3] = checksum(&header[..3]).into();
-        writer.put(&header).map(|()| writer)
+        writer.write_words(&header).map(|()| writer)
     }
 
-    fn put(&mut self, words: &[u64]) -> io::Result<()> {
+    fn write_words(&mut self, words: &[u64]) -> io::Result<()> {
         self.bytes += size_of_val(words) as u64;
         self.out.write_all(bytemuck::cast_slice(words))
     }
 
-    /// Adds `event`, whose number must be above that of the one before. If the event is at fault, the
-    /// error's kind is `InvalidInput`, and the file can still be finished.
+    /// Appends `event`, whose number must be greater than that of the previous event.
+    ///
+    /// If the event is unsuitable, the error has the kind `InvalidInput`, and the file can still be
+    /// finished.
     pub fn write(&mut self, event: &Event) -> io::Result<()> {
         let invalid = |error: Error| io::Error::new(io::ErrorKind::InvalidInput, error);
         if let [.., before, _] = self.index[1..]
@@ -62,15 +64,15 @@ impl<W: Write> RawWriter<W> {
         }
         let (header, body) = event.to_record(&self.detector).map_err(invalid)?;
         self.index.extend([event.number(), self.bytes]);
-        self.put(&header.to_words())?;
-        self.put(&body)
+        self.write_words(&header.to_words())?;
+        self.write_words(&body)
     }
 
-    /// Writes the index. Without that, the file reads as one that was cut short.
+    /// Writes the index, without which the file reads as truncated. Fails if the output does.
     pub fn finish(mut self) -> io::Result<()> {
         let index = std::mem::take(&mut self.index);
-        self.put(&index)?;
-        self.put(&[index.len() as u64 / 2, checksum(&index).into(), INDEX_MAGIC])?;
+        self.write_words(&index)?;
+        self.write_words(&[index.len() as u64 / 2, checksum(&index).into(), INDEX_MAGIC])?;
         self.out.flush()
     }
 }

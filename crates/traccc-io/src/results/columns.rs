@@ -4,37 +4,38 @@ use std::io::Result;
 
 use traccc_core::host::results::Precision;
 
-use super::sheet::{Field, Sheet, Type, columns};
+use super::writer::{ColumnType, Field, TableWriter, columns};
 
 /// The values of one column of a [`ResultTable`](super::ResultTable).
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Column {
-    /// Identifiers.
+    /// Identifiers of modules or tracks.
     Ids(Vec<u64>),
-    /// Other whole numbers.
+    /// Integers other than identifiers.
     Whole(Vec<i64>),
-    /// Real numbers, of a chain in single precision.
+    /// Real numbers from a reconstruction in single precision.
     Single(Vec<f32>),
-    /// Those of one in double precision.
+    /// Real numbers from a reconstruction in double precision.
     Double(Vec<f64>),
-    /// Words.
+    /// Keywords, such as the status of a fit.
     Words(Vec<&'static str>),
 }
 
-pub(super) struct Columns {
+/// A [`TableWriter`] that collects the rows into named columns.
+pub(super) struct ColumnCollector {
     pub precision: Precision,
     pub named: Vec<(String, Column)>,
 }
 
-impl Sheet for Columns {
-    fn header(&mut self, groups: &[(Type, &str)]) -> Result<()> {
+impl TableWriter for ColumnCollector {
+    fn header(&mut self, groups: &[(ColumnType, &str)]) -> Result<()> {
         let empty = |kind| match (kind, self.precision) {
-            (Type::Id, _) => Column::Ids(vec![]),
-            (Type::Whole, _) => Column::Whole(vec![]),
-            (Type::Real, Precision::F32) => Column::Single(vec![]),
-            (Type::Real, _) => Column::Double(vec![]),
-            (Type::Word, _) => Column::Words(vec![]),
+            (ColumnType::Id, _) => Column::Ids(vec![]),
+            (ColumnType::Integer, _) => Column::Whole(vec![]),
+            (ColumnType::Real, Precision::F32) => Column::Single(vec![]),
+            (ColumnType::Real, _) => Column::Double(vec![]),
+            (ColumnType::Keyword, _) => Column::Words(vec![]),
         };
         self.named = columns(groups).map(|(kind, name)| (name.into(), empty(kind))).collect();
         Ok(())
@@ -45,11 +46,13 @@ impl Sheet for Columns {
         for field in fields {
             for i in 0..if let Field::Reals(values) = field { values.len() } else { 1 } {
                 match (columns.next(), field) {
-                    (Some(Column::Ids(all)), Field::Id(id)) => all.push(*id),
-                    (Some(Column::Whole(all)), Field::Whole(number)) => all.push(*number),
-                    (Some(Column::Single(all)), Field::Reals(own)) => all.push(own[i] as f32),
-                    (Some(Column::Double(all)), Field::Reals(own)) => all.push(own[i]),
-                    (Some(Column::Words(all)), Field::Word(word)) => all.push(word),
+                    (Some(Column::Ids(column)), Field::Id(id)) => column.push(*id),
+                    (Some(Column::Whole(column)), Field::Integer(number)) => column.push(*number),
+                    (Some(Column::Single(column)), Field::Reals(values)) => {
+                        column.push(values[i] as f32)
+                    }
+                    (Some(Column::Double(column)), Field::Reals(values)) => column.push(values[i]),
+                    (Some(Column::Words(column)), Field::Keyword(word)) => column.push(word),
                     _ => unreachable!("a row has the types of its header"),
                 }
             }

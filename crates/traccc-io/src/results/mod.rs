@@ -1,31 +1,31 @@
-//! An event's results as tables.
+//! Writes the results of an event as tables.
 
 mod columns;
-mod sheet;
 mod tracks;
 mod vertices;
+mod writer;
 
 use std::io::{Result, Write};
 
 pub use columns::Column;
-use columns::Columns;
-use sheet::{Csv, Sheet};
+use columns::ColumnCollector;
 use traccc_core::host::results::Reconstruction;
+use writer::{CsvWriter, TableWriter};
 
-/// How a table is stored.
+/// The file format of a table of results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
-    /// As text.
+    /// Comma-separated text. This is the default.
     #[default]
     Csv,
-    /// As Apache Parquet, with the same columns.
+    /// Apache Parquet, with the same columns as the CSV.
     #[cfg(feature = "parquet")]
     Parquet,
 }
 
 impl Format {
-    /// What the names of its files end in, after the point.
+    /// Returns the format's file extension, without the dot.
     pub fn extension(self) -> &'static str {
         match self {
             Self::Csv => "csv",
@@ -35,32 +35,32 @@ impl Format {
     }
 }
 
-/// One of the tables that an event's results make. `docs/results.md` has their columns.
+/// One of the tables that hold an event's results. `docs/results.md` lists their columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ResultTable {
-    /// A row for each cluster.
+    /// The measurements, with a row for each cluster.
     Measurements,
-    /// For each that has a place in space.
+    /// The spacepoints, with a row for each measurement that has one.
     Spacepoints,
-    /// For each hit of each seed.
+    /// The seeds, with a row for each hit of each seed.
     Seeds,
-    /// For each hit of each track.
+    /// The tracks, with a row for each hit of each track.
     Tracks,
-    /// For each track.
+    /// The fitted perigee parameters, with a row for each track.
     TrackParams,
-    /// The smoothed state at each hit.
+    /// The smoothed track states, with a row for each hit of each track.
     TrackStates,
-    /// For each primary vertex.
+    /// The primary vertices, with a row for each.
     Vertices,
-    /// What each track has to do with those.
+    /// The association of tracks with primary vertices, with a row for each track.
     TrackWeights,
-    /// For each pair of tracks that meet elsewhere.
+    /// The secondary vertices, with a row for each pair of tracks that forms one.
     SecondaryVertices,
 }
 
 impl ResultTable {
-    /// Every one.
+    /// All tables, in the order of the stages that fill them.
     pub const ALL: &[Self] = &[
         Self::Measurements,
         Self::Spacepoints,
@@ -73,7 +73,7 @@ impl ResultTable {
         Self::SecondaryVertices,
     ];
 
-    /// Its part of a file's name.
+    /// Returns the word for this table in a file's name, such as `track_params`.
     pub fn kind(self) -> &'static str {
         match self {
             Self::Measurements => "measurements",
@@ -88,12 +88,12 @@ impl ResultTable {
         }
     }
 
-    /// `eventNNNNNNNNN-<kind>.<extension>`.
+    /// Returns the table's file name for `event`: `eventNNNNNNNNN-<kind>.<extension>`.
     pub fn file_name(self, event: u64, format: Format) -> String {
         crate::event_files::file_name(event, self.kind(), format)
     }
 
-    /// Writes this table of `result`.
+    /// Writes this table of `result` in the given `format`. Fails if `out` does.
     pub fn write(
         self,
         out: &mut (dyn Write + Send),
@@ -101,7 +101,7 @@ impl ResultTable {
         format: Format,
     ) -> Result<()> {
         match format {
-            Format::Csv => self.fill(&mut Csv::new(out, result.precision()), result),
+            Format::Csv => self.fill(&mut CsvWriter::new(out, result.precision()), result),
             #[cfg(feature = "parquet")]
             Format::Parquet => {
                 crate::parquet::write(out, &self.columns(result)).map_err(std::io::Error::other)
@@ -109,26 +109,26 @@ impl ResultTable {
         }
     }
 
-    /// This table of `result` in memory: each column's name and values.
+    /// Returns this table of `result` in memory, as the name and the values of each column.
     pub fn columns(self, result: &Reconstruction) -> Vec<(String, Column)> {
-        let mut columns = Columns { precision: result.precision(), named: Vec::new() };
+        let mut columns = ColumnCollector { precision: result.precision(), named: Vec::new() };
         self.fill(&mut columns, result).expect("only writing to a file can fail");
         columns.named
     }
 
-    fn fill(self, sheet: &mut dyn Sheet, result: &Reconstruction) -> Result<()> {
+    fn fill(self, writer: &mut dyn TableWriter, result: &Reconstruction) -> Result<()> {
         match self {
-            Self::Measurements => tracks::measurements(sheet, result),
-            Self::Spacepoints => tracks::spacepoints(sheet, result),
-            Self::Seeds => tracks::hit_lists(sheet, (0..).zip(result.seeds())),
+            Self::Measurements => tracks::measurements(writer, result),
+            Self::Spacepoints => tracks::spacepoints(writer, result),
+            Self::Seeds => tracks::hit_lists(writer, (0..).zip(result.seeds())),
             Self::Tracks => {
-                tracks::hit_lists(sheet, result.tracks().map(|track| (track.id, track.hits)))
+                tracks::hit_lists(writer, result.tracks().map(|track| (track.id, track.hits)))
             }
-            Self::TrackParams => tracks::parameters(sheet, result),
-            Self::TrackStates => tracks::states(sheet, result),
-            Self::Vertices => vertices::primaries(sheet, result),
-            Self::TrackWeights => vertices::weights(sheet, result),
-            Self::SecondaryVertices => vertices::secondaries(sheet, result),
+            Self::TrackParams => tracks::parameters(writer, result),
+            Self::TrackStates => tracks::states(writer, result),
+            Self::Vertices => vertices::primaries(writer, result),
+            Self::TrackWeights => vertices::weights(writer, result),
+            Self::SecondaryVertices => vertices::secondaries(writer, result),
         }
     }
 }

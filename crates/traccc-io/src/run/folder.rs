@@ -1,4 +1,4 @@
-//! Reading a folder of results by its `run.json`.
+//! Reads a folder of results, and checks it against its `run.json`.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -9,19 +9,25 @@ use super::{Digest, Entry, Header, RECORD, Record};
 use crate::table::Table;
 use crate::{Error, EventFile, Source, event_file_name, list_events};
 
-/// The results in a folder. If it has a `run.json`, they are the tables that this lists, and no others.
-/// Without one they are whatever tables it has, as of another tracker.
+/// The results in a folder.
+///
+/// If the folder has a `run.json`, the results are the tables that it lists, and no others.
+/// Otherwise they are all tables in the folder, which may come from another tracker.
 #[derive(Debug)]
 pub struct ResultsFolder {
     path: PathBuf,
     record: Option<Record>,
-    /// The place of each event among those of the record.
-    places: HashMap<u64, usize>,
+    /// The index in [`Record::events`] of each event number.
+    indices: HashMap<u64, usize>,
+    /// The tables of each kind, sorted by event number.
     files: HashMap<String, Vec<EventFile>>,
 }
 
 impl ResultsFolder {
-    /// Lists the tables of these `kinds`. A run that is under way, or has ended early, is an error.
+    /// Lists the tables of these `kinds` in the folder at `path`.
+    ///
+    /// Fails if the folder or its `run.json` cannot be read, or if the run is under way or has
+    /// ended early.
     pub fn open(path: &Path, kinds: &[&str]) -> Result<Self, Error> {
         let unfinished = |why: &str| {
             let cause = format!(
@@ -42,16 +48,17 @@ impl ResultsFolder {
             let name = entry.map_err(|cause| Error::in_file(path.display(), cause))?.file_name();
             let name = name.to_string_lossy();
             if name == "run.journal" || name.starts_with("shard-") && name.ends_with(".journal") {
-                return Err(unfinished(&format!("{name} is of a run that has not ended")));
+                return Err(unfinished(&format!("{name} belongs to a run that has not ended")));
             } else if record.is_none() && name.starts_with("shard-") && name.ends_with(".jsonl") {
                 return Err(unfinished(&format!("{name} has no {RECORD} beside it")));
             }
         }
         let entries = record.iter().flat_map(|record| &record.events);
-        let places = entries.enumerate().map(|(place, entry)| (entry.event, place)).collect();
-        let mut folder = Self { path: path.to_owned(), record, places, files: HashMap::new() };
+        let indices = entries.enumerate().map(|(index, entry)| (entry.event, index)).collect();
+        let mut folder = Self { path: path.to_owned(), record, indices, files: HashMap::new() };
         for &kind in kinds {
-            let is_listed = folder.header().map(|own| own.files.iter().any(|own| own == kind));
+            let is_listed =
+                folder.header().map(|run| run.files.iter().any(|listed| listed == kind));
             let files = if is_listed == Some(false) { vec![] } else { list_events(path, kind)? };
             if is_listed.unwrap_or(!files.is_empty()) {
                 folder.files.insert(kind.to_owned(), files);
@@ -60,35 +67,37 @@ impl ResultsFolder {
         Ok(folder)
     }
 
-    /// Where it is.
+    /// Returns the folder's path.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// Its `run.json`, if it has one.
+    /// Returns the folder's `run.json`, if it has one.
     pub fn record(&self) -> Option<&Record> {
         self.record.as_ref()
     }
 
-    /// What the run was asked to do, if `traccc reco` has written the folder.
+    /// Returns what the run was asked to do, if `traccc reco` wrote the folder.
     pub fn header(&self) -> Option<&Header> {
         self.record().map(|record| &record.header).filter(|header| header.format_version > 0)
     }
 
-    /// Whether the results have tables of this kind, which must be one that was asked for.
+    /// Returns whether the results have tables of this `kind`, which must have been given to
+    /// [`open`](Self::open).
     pub fn has(&self, kind: &str) -> bool {
         self.files.contains_key(kind)
     }
 
-    /// What the record says about `event`.
+    /// Returns the entry of `event` in `run.json`, if it has one.
     pub fn entry(&self, event: u64) -> Option<&Entry> {
-        Some(&self.record()?.events[*self.places.get(&event)?])
+        Some(&self.record()?.events[*self.indices.get(&event)?])
     }
 
-    /// Whether the record lists `event`; or, without a record, whether the event has any table.
+    /// Returns whether `run.json` lists `event` or, if there is no such file, whether the event has
+    /// any table.
     pub fn covers(&self, event: u64) -> bool {
         match self.header() {
-            Some(_) => self.places.contains_key(&event),
+            Some(_) => self.indices.contains_key(&event),
             None => self.files.keys().any(|kind| self.find(event, kind).is_some()),
         }
     }
@@ -98,7 +107,8 @@ impl ResultsFolder {
         files.binary_search_by_key(&event, |file| file.number).ok().map(|i| &files[i].source)
     }
 
-    /// Fails unless the run has reconstructed `event`. Results without a record pass.
+    /// Fails unless the run has reconstructed `event`. It never fails for results without a
+    /// `run.json`.
     pub fn check_done(&self, event: u64) -> Result<(), Error> {
         let shards = self.record().and_then(|record| record.shards.as_ref());
         let cause = match (self.entry(event).map(|entry| &entry.error), shards) {
@@ -117,14 +127,15 @@ impl ResultsFolder {
         Err(Error::in_file(self.path.display(), format!("the results are incomplete: {cause}")))
     }
 
-    /// Fails if the record says that `event` had other contents than `input`, which is of `source`.
+    /// Fails if `run.json` records another digest for `event` than `input`, which was computed from
+    /// `source`.
     pub fn check_input(
         &self,
         event: u64,
         input: Digest,
         source: impl std::fmt::Display,
     ) -> Result<(), Error> {
-        if self.entry(event).is_none_or(|entry| entry.is_of(input)) {
+        if self.entry(event).is_none_or(|entry| entry.matches_input(input)) {
             return Ok(());
         }
         let cause = format!(
@@ -134,10 +145,12 @@ impl ResultsFolder {
         Err(Error::in_file(self.path.display(), cause))
     }
 
-    /// The table of `kind` for `event`, which must be there. It is not read.
+    /// Returns the table of this `kind` for `event`, without reading it. Fails if the event was not
+    /// reconstructed, or if the table is missing.
     pub fn source(&self, event: u64, kind: &str) -> Result<&Source, Error> {
         self.check_done(event)?;
-        let is_kept = self.header().zip(self.entry(event)).map(|(run, own)| run.has_tables(own));
+        let is_kept =
+            self.header().zip(self.entry(event)).map(|(run, entry)| run.has_tables(entry));
         let cause = match self.find(event, kind).filter(|_| is_kept != Some(false)) {
             Some(source) => return Ok(source),
             None if is_kept.is_none() => "the file is missing, and every event needs one",
@@ -148,15 +161,17 @@ impl ResultsFolder {
         Err(Error::in_file(self.path.join(event_file_name(event, kind)).display(), cause))
     }
 
-    /// The same, once it is found to be complete. A table in the form that `reco` writes must have the
-    /// recorded checksum. One that another program has saved anew, or one of version 1, must have the
-    /// recorded count of tracks or vertices.
+    /// Returns the table that [`source`](Self::source) returns, and also fails if it is incomplete.
+    ///
+    /// A table in the form that `reco` writes must have the recorded checksum. If another program
+    /// has saved it again, or the record has format version 1, it must have the recorded number of
+    /// tracks or vertices.
     pub fn table(&self, event: u64, kind: &str) -> Result<&Source, Error> {
         let source = self.source(event, kind)?;
         let Some((header, entry)) = self.header().zip(self.entry(event)) else { return Ok(source) };
-        let place = header.files.iter().position(|own| own == kind);
-        let (recorded, bytes) = (place.and_then(|place| entry.tables.get(place)), source.bytes()?);
-        let is_whole = match recorded.filter(|_| is_own_form(&bytes)) {
+        let index = header.files.iter().position(|listed| listed == kind);
+        let (recorded, bytes) = (index.and_then(|index| entry.tables.get(index)), source.bytes()?);
+        let is_complete = match recorded.filter(|_| is_as_written(&bytes)) {
             Some(&recorded) => recorded == Digest::of_bytes(&bytes),
             None => entry.counts.map_or(Ok(true), |counts| has_count(source, kind, &counts))?,
         };
@@ -164,12 +179,13 @@ impl ResultsFolder {
             "the table is cut short or changed since the run wrote it. `traccc reco --resume` writes \
              it again; to use edited tables, remove {RECORD}"
         );
-        if is_whole { Ok(source) } else { Err(Error::in_file(source, cause)) }
+        if is_complete { Ok(source) } else { Err(Error::in_file(source, cause)) }
     }
 }
 
-/// Whether a table begins as those of `reco` do: as Parquet, or with a plain header of commas.
-fn is_own_form(bytes: &[u8]) -> bool {
+/// Returns whether a table begins as those of `reco` do: as Parquet, or with a plain
+/// comma-separated header.
+fn is_as_written(bytes: &[u8]) -> bool {
     let is_plain = |byte: &&u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b',');
     let header = Vec::from_iter(bytes.iter().take_while(is_plain));
     let end = bytes.get(header.len());
@@ -177,7 +193,7 @@ fn is_own_form(bytes: &[u8]) -> bool {
         || end.is_none_or(|&end| end == 0 || end == b'\n' && header.contains(&&b','))
 }
 
-/// Whether a table has as many seeds, tracks, measurements or vertices as `counts` says.
+/// Returns whether a table has as many seeds, tracks, measurements or vertices as `counts` says.
 fn has_count(source: &Source, kind: &str, counts: &Counts) -> Result<bool, Error> {
     let (column, expected) = match kind {
         "seeds" => ("track_id", counts.seeds),

@@ -1,4 +1,4 @@
-//! A folder of results as one run: its `run.json`, its journals, and the checksums in them.
+//! The record of a run in a folder of results: `run.json`, its journals, and the checksums in them.
 //! `docs/results.md` describes the formats.
 
 mod digest;

@@ -1,4 +1,4 @@
-//! `run.json` and the journals that it is made of.
+//! The contents of `run.json`, and of the journals from which it is assembled.
 
 use std::cell::RefCell;
 use std::fs::File;
@@ -15,9 +15,10 @@ use super::Digest;
 use crate::field::FieldName;
 use crate::{ApparatusRecord, Error, Source};
 
-/// The name of a run's record in its folder.
+/// The file name of a run's record in its folder.
 pub const RECORD: &str = "run.json";
-/// The version that is written. Version 1 has no checksums, and is still read.
+/// The format version of the records that this release writes. Version 1 has no checksums, and is
+/// still read.
 pub const FORMAT_VERSION: u32 = 2;
 
 /// What a run was asked to do: the first members of `run.json`, and the first line of a journal.
@@ -27,46 +28,50 @@ pub const FORMAT_VERSION: u32 = 2;
 pub struct Header {
     /// The version of the record's format. It is 0 if the file states none.
     pub format_version: u32,
-    /// The version of the program.
+    /// The version of the program that wrote the record.
     pub version: String,
-    /// The apparatus and all settings that decide a result.
+    /// The apparatus, and all settings that affect the results.
     pub setup: Value,
-    /// The z component of the field at the beam spot, in tesla. Version 1 lacks it.
+    /// The z component of the magnetic field at the beam spot, in tesla. Format version 1 lacks it.
     pub bz: Option<f64>,
-    /// The count and the checksum of the event numbers of all shards. Version 1 lacks it.
+    /// The digest of the event numbers of all shards. Format version 1 lacks it.
     pub event_numbers: Option<Digest>,
-    /// `seeds` or `tracks`, if those were given and not searched for.
+    /// `seeds` or `tracks`, if the run read those from files instead of searching for them.
     pub given: Option<String>,
-    /// The kinds of table that each kept event has.
+    /// The kinds of table that are written for each kept event, such as `tracks`.
     pub files: Vec<String>,
-    /// The extension of those tables.
+    /// The file extension of the tables: `csv` or `parquet`.
     pub format: String,
 }
 
 impl Header {
-    /// Whether the input was cells, as opposed to measurements or hits.
-    pub fn is_of_cells(&self) -> bool {
+    /// Returns whether the run's input was cells, as opposed to measurements or hits.
+    pub fn input_is_cells(&self) -> bool {
         self.setup["from"] == "cells"
     }
 
-    /// Whether the input was measurements.
-    pub fn is_of_measurements(&self) -> bool {
+    /// Returns whether the run's input was measurements.
+    pub fn input_is_measurements(&self) -> bool {
         self.setup["from"] == "measurements"
     }
 
-    /// Whether every event has tables, as it has not after `--keep accepted` or `decisions`.
+    /// Returns whether the run keeps tables for every event. With `--keep accepted` or
+    /// `--keep decisions` it does not.
     pub fn keeps_all(&self) -> bool {
         self.setup["keep"].as_str().is_none_or(|keep| keep == "all")
     }
 
-    /// Whether the run has written tables for the event of `entry`.
+    /// Returns whether the run wrote tables for the event of `entry`.
     pub fn has_tables(&self, entry: &Entry) -> bool {
         let is_accepted = entry.decision.as_ref().is_some_and(|decision| decision.accepted);
         entry.error.is_none() && !self.files.is_empty() && (self.keeps_all() || is_accepted)
     }
 
-    /// The z component of the field at the beam spot in tesla, if the run had a field. For version 1
-    /// it is that at the origin, and a map is looked for from the `run.json` at `path`.
+    /// Returns the z component of the magnetic field at the beam spot in tesla, if the run had a
+    /// field.
+    ///
+    /// For format version 1 it is the value at the origin. A map is then looked for from the
+    /// `run.json` at `path`, and this fails if the map cannot be found or read.
     pub fn field(&self, path: &Path) -> Result<Option<f64>, Error> {
         if self.format_version != 1 {
             return Ok(self.bz);
@@ -75,10 +80,11 @@ impl Header {
         Ok(field.map(|field| field.at([0.0; 3])[2]))
     }
 
-    /// The first key of the job in which `other` differs, such as `setup.config.fit.max_outliers`.
+    /// Returns the first key in which the job of `other` differs, such as
+    /// `setup.config.fit.max_outliers`.
     ///
-    /// Files of the apparatus are compared by their contents, wherever they lie. If `self` is of
-    /// version 1, only its own keys are compared, and files by their names.
+    /// Files of the apparatus are compared by their contents, wherever they are. If `self` has
+    /// format version 1, only its own keys are compared, and files are compared by name.
     pub fn difference(&self, other: &Self) -> Option<String> {
         let is_old = self.format_version == 1;
         let job = |header: &Self| {
@@ -102,7 +108,7 @@ impl Header {
     }
 }
 
-/// `setup` with the hash of each file in place of its name.
+/// Returns `setup` with the hash of each file in place of its name.
 fn by_contents(setup: &Value) -> Value {
     let Some(mut setup) = setup.as_object().cloned() else { return setup.clone() };
     setup.remove("locations");
@@ -111,7 +117,7 @@ fn by_contents(setup: &Value) -> Value {
         *field = FieldName::parse(field).map_or_else(|_| field.clone(), |name| name.to_string());
     }
     if let Some(Value::Object(hashes)) = setup.remove("sha256") {
-        // Half a map that is mirrored is another field than the same file as it is.
+        // The same file gives a different field when it is mirrored.
         let is_mirrored =
             setup.get("field").and_then(Value::as_str).map(|own| own.starts_with("mirror:"));
         setup.insert("field_is_mirrored".into(), is_mirrored.into());
@@ -120,7 +126,7 @@ fn by_contents(setup: &Value) -> Value {
     setup.into()
 }
 
-/// The path to the first value in `own` that `other` does not have.
+/// Returns the dotted path to the first value in `own` that is missing or different in `other`.
 fn first_difference(own: &Value, other: &Value) -> Option<String> {
     let within = |key: &dyn std::fmt::Display, own, other| {
         first_difference(own, other).map(|rest| format!(".{key}{rest}"))
@@ -136,39 +142,40 @@ fn first_difference(own: &Value, other: &Value) -> Option<String> {
     }
 }
 
-/// What the selections decided about an event.
+/// The trigger decision for one event.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Decision {
-    /// Whether any line accepted the event.
+    /// Whether any trigger line accepted the event.
     pub accepted: bool,
     /// Whether the event passed the global event cut.
     pub passes_global_cut: bool,
-    /// The names of the lines whose cuts it passed.
+    /// The names of the trigger lines whose cuts the event passed.
     pub fired: Vec<String>,
-    /// The names of the fired lines whose prescale let it through.
+    /// The names of the fired lines that also accepted the event after their prescale.
     pub accepted_by: Vec<String>,
 }
 
-/// What became of one event.
+/// The outcome of one event.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Entry {
     /// The event's number.
     pub event: u64,
-    /// The digest of its cells or measurements. Version 1 lacks it.
+    /// The digest of the event's cells or measurements. Format version 1 lacks it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input: Option<Digest>,
-    /// The digest of its given seeds or tracks.
+    /// The digest of the seeds or tracks that were read with the event, if any were.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub given: Option<Digest>,
-    /// How much each stage found, unless the event failed.
+    /// The number of objects that each stage found. It is `None` if the event failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub counts: Option<Counts>,
-    /// The decision, if the chain went on to the selections.
+    /// The trigger decision, if the selections were run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decision: Option<Decision>,
-    /// The digest of each table, in the order of [`Header::files`]. Version 1 lacks them.
+    /// The digest of each of the event's tables, in the order of [`Header::files`]. Format version
+    /// 1 lacks them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tables: Vec<Digest>,
     /// Why the event failed, if it did.
@@ -177,8 +184,9 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Whether it is of an event with this digest. Version 1 can only tell by the size.
-    pub fn is_of(&self, input: Digest) -> bool {
+    /// Returns whether the entry was made from an event with the digest `input`. For format version
+    /// 1, only the sizes are compared.
+    pub fn matches_input(&self, input: Digest) -> bool {
         let has_size = |counts: Counts| {
             input.0 == if counts.cells > 0 { counts.cells } else { counts.measurements } as u64
         };
@@ -186,46 +194,46 @@ impl Entry {
     }
 }
 
-/// How many events one line of the selections let through.
+/// The number of events that one trigger line selected.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct LineRate {
     /// The line's name.
     pub name: String,
-    /// It accepts one in so many of the events in which it fires.
+    /// The line accepts one in this many of the events for which it fires.
     pub prescale: u64,
-    /// The events that passed its cuts.
+    /// The number of events that passed the line's cuts.
     pub fired: u64,
-    /// The events that it accepted.
+    /// The number of events that the line accepted after its prescale.
     pub accepted: u64,
-    /// Those as a share of all events.
+    /// The fraction of all events that the line accepted.
     pub rate: f64,
 }
 
-/// How many events the selections let through.
+/// The number of events that the trigger selected.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Rates {
-    /// The events that have a decision.
+    /// The number of events that have a decision.
     pub events: u64,
-    /// The events that passed the global event cut.
+    /// The number of events that passed the global event cut.
     pub passed_global_cut: u64,
-    /// The events that any line accepted.
+    /// The number of events that any line accepted.
     pub accepted: u64,
-    /// Those as a share of all events.
+    /// The fraction of all events that any line accepted.
     pub rate: f64,
-    /// The same for each line.
+    /// The counts of each trigger line.
     pub lines: Vec<LineRate>,
 }
 
-/// The shards that a folder has, while it lacks some.
+/// The shards whose results are in a folder that does not yet have them all.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shards {
-    /// Their indices.
+    /// The indices of the shards that are in the folder, counted from 0.
     pub listed: Vec<usize>,
-    /// The number of all shards.
+    /// The total number of shards.
     pub of: usize,
 }
 
@@ -237,18 +245,19 @@ pub struct Record {
     /// What the run was asked to do.
     #[serde(flatten)]
     pub header: Header,
-    /// What became of each event, in the order of the input.
+    /// The outcome of each event, in the order of the input.
     pub events: Vec<Entry>,
-    /// The rates, if the chain went on to the selections.
+    /// The trigger rates, if the selections were run.
     pub selections: Option<Rates>,
-    /// What ended the run before its last event.
+    /// The error that ended the run before its last event, if one did.
     pub error: Option<String>,
-    /// Which shards are here, if not all are.
+    /// The shards that are in the folder, if some are missing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shards: Option<Shards>,
 }
 
-/// Parses a record or a header, whose version is checked first: a later one may have another shape.
+/// Parses a record or a header. The version is checked first, since a later one may have another
+/// structure.
 fn parse<T: DeserializeOwned>(path: &Path, text: &[u8]) -> Result<T, Error> {
     #[derive(Deserialize)]
     struct Version {
@@ -267,7 +276,8 @@ fn parse<T: DeserializeOwned>(path: &Path, text: &[u8]) -> Result<T, Error> {
 }
 
 impl Record {
-    /// Reads a `run.json` of this or an earlier version.
+    /// Reads a `run.json` of this or an earlier format version. Fails if it is unreadable,
+    /// malformed or newer.
     pub fn read(path: &Path) -> Result<Self, Error> {
         parse(path, Source::from(path).text()?.as_bytes())
     }
@@ -316,18 +326,19 @@ impl<I: Iterator<Item = io::Result<Entry>>> Serialize for StreamedEntries<I> {
     }
 }
 
-/// A journal or a shard's record, which yields its entries in the order of their lines.
+/// An iterator over the entries of a journal or of a shard's record, in the order of their lines.
 ///
-/// Lines that a crash has cut or zeroed are passed over, so their events count as not done.
+/// Lines that a crash has truncated or zeroed are skipped, so their events count as not done.
 #[derive(Debug)]
 pub struct JournalReader {
-    /// Its first line.
+    /// What the run was asked to do, from the journal's first line.
     pub header: Header,
     lines: io::Split<BufReader<File>>,
 }
 
 impl JournalReader {
-    /// Opens one of this or an earlier version.
+    /// Opens a journal of this or an earlier format version. Fails if its first line is unreadable,
+    /// malformed or newer.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let failed = |cause| Error::in_file(path.display(), cause);
         let mut lines = BufReader::new(File::open(path).map_err(failed)?).split(b'\n');

@@ -131,7 +131,7 @@ impl StoredResults {
     pub fn check_input(&self, truth: &Truth<'_>) -> Result<(), Error> {
         let (event, folder) = (truth.event, self.folder(truth.event)?);
         let Some((header, entry)) = folder.header().zip(folder.entry(event)) else { return Ok(()) };
-        if let Some(Digest(given, _)) = entry.input.filter(|_| header.is_of_measurements()) {
+        if let Some(Digest(given, _)) = entry.input.filter(|_| header.input_is_measurements()) {
             let own = truth.measurements.len() as f64;
             let tolerance = if truth.cells_file().is_some() { CLUSTERING_TOLERANCE } else { 0.0 };
             if (given as f64 - own).abs() > (tolerance * own).ceil() {
@@ -141,7 +141,7 @@ impl StoredResults {
                 )));
             }
         }
-        match truth.cells_file().filter(|_| header.is_of_cells()) {
+        match truth.cells_file().filter(|_| header.input_is_cells()) {
             Some(cells) => folder.check_input(event, Digest::of_cells(cells)?, cells),
             // Measurements may be those of an earlier run, and then only lie near the true ones.
             None if header.has_tables(entry) && folder.source(event, MEASUREMENTS).is_ok() => {

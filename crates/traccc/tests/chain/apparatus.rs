@@ -95,7 +95,7 @@ fn flags_win_over_the_record_and_say_so() {
     assert!(summary.contains("field             2T\nmaterial          material.csv\n"));
     assert!(messages.contains("field is 3T, but 2T is given"), "{messages}");
     assert!(messages.contains("material is sensors, but material.csv is given"), "{messages}");
-    shell.fails("reco events", "of the detector detectors.csv, not of the built-in one");
+    shell.fails("reco events", "in the detector detectors.csv, not in the built-in one");
 }
 
 #[test]

@@ -1,16 +1,16 @@
-//! Finds the columns of a magnetic map, and their units, from the lines above its rows.
+//! Finds the columns of a field map, and their units, from the lines above its rows.
 
 use lenient_text::{COMMENT_MARKS, without_comment};
 
 use super::rows::{Column, Rows};
 use super::title::{Name, Title, titles, without_brackets};
 use super::units::{Dimension, Remarks, Unit};
-use super::{FORMS, RZ, XYZ};
+use super::{LAYOUTS, RZ, XYZ};
 use crate::Error;
 
 const SEPARATORS: [char; 5] = [';', ',', '\t', '|', ' '];
 const PUNCTUATION: [char; 4] = [',', ';', ':', '='];
-/// How many words of a sentence may come before the titles.
+/// The limit on the words of a sentence that come before the column titles.
 const MAX_WORDS: usize = 32;
 
 /// A line above the rows, without its comment mark.
@@ -26,8 +26,9 @@ struct Header<'a> {
     /// One title for each column of a row.
     titles: Vec<Title<'a>>,
     /// [`RZ`] or [`XYZ`].
+    /// The columns that the map needs: [`RZ`] or [`XYZ`].
     names: &'static [&'static str],
-    /// The words of the line that are no titles.
+    /// The words of the line that are not column titles. They may state units.
     remark: String,
 }
 
@@ -66,49 +67,54 @@ pub fn columns(rows: &Rows<'_>) -> Result<Vec<Column>, Error> {
     let names: &[_] = match rows.width {
         4 => &RZ,
         6 => &XYZ,
-        _ => return Err(rows.wrong_width(FORMS)),
+        _ => return Err(rows.wrong_width(LAYOUTS)),
     };
     let titles = names.iter().map(|&text| Title { text, name: Some(Name(text)), unit: None });
     Header { line: 1, titles: titles.collect(), names, remark: String::new() }.columns(&remarks)
 }
 
-/// Returns the form of map of which `titles` name every column.
-fn form(titles: &[Title<'_>]) -> Option<&'static [&'static str]> {
+/// Returns [`XYZ`] or [`RZ`], if `titles` name every column of that layout.
+fn layout(titles: &[Title<'_>]) -> Option<&'static [&'static str]> {
     let is_named = |&name: &&'static str| titles.iter().any(|title| title.name == Some(Name(name)));
     [&XYZ[..], &RZ].into_iter().find(|names| names.iter().all(is_named))
 }
 
 impl<'a> Line<'a> {
-    /// Returns `None` for a line that is blank or only a rule.
+    /// Returns `None` for a line that is blank, or that only draws a rule such as `-----`.
     fn new((number, whole): (u64, &'a str)) -> Option<Self> {
         let is_comment = whole.trim_start().starts_with(COMMENT_MARKS);
         let text = whole.trim_start_matches(' ').trim_start_matches(COMMENT_MARKS);
         text.contains(char::is_alphanumeric).then_some(Self { number, text, is_comment })
     }
 
-    /// The ways to split the line into titles.
+    /// Splits the line into titles once for each separator that it might use.
     fn splits(&self) -> impl Iterator<Item = Vec<Title<'a>>> {
         let text = without_comment(self.text);
         let separators = SEPARATORS.into_iter().filter(move |&c| c == ' ' || text.contains(c));
         separators.map(move |separator| titles(text, separator))
     }
 
+    /// Interprets the line as a header. Fails if it names the columns of a map, but not as many as
+    /// the rows have.
     fn header(&self, rows: &Rows<'_>) -> Result<Option<Header<'a>>, Error> {
-        // After bare names, a unit is a remark on all of them and no part of the last title.
+        // A unit after bare names applies to all of them, and is not part of the last title.
         if !self.text.contains(['[', '(', '/']) {
             let words = self.text.split(PUNCTUATION).flat_map(str::split_whitespace);
-            if let Some(header) = self.within(words.map(Title::new).collect(), rows.width) {
+            if let Some(header) =
+                self.header_in_sentence(words.map(Title::new).collect(), rows.width)
+            {
                 return Ok(Some(header));
             }
         }
         let (line, mut other_count) = (self.number, None);
         let trailing_comment = &self.text[without_comment(self.text).len()..];
         for titles in self.splits() {
-            let Some(names) = form(&titles) else { continue };
-            // A row has lost the empty fields at its end.
+            let Some(names) = layout(&titles) else { continue };
+            // There may be more titles than fields, since the empty fields at the end of a row are
+            // dropped.
             let fits = titles.len() == rows.width
                 || (titles.len() > rows.width
-                    && form(&titles[..rows.width]) == Some(names)
+                    && layout(&titles[..rows.width]) == Some(names)
                     && !self.is_comment);
             if fits {
                 let rest = Vec::from_iter(titles[rows.width..].iter().map(|title| title.text));
@@ -122,23 +128,26 @@ impl<'a> Line<'a> {
             Some(count) => Err(rows.wrong_width(&format!("the {count} that line {line} names"))),
             None => {
                 let parts = self.text.split(PUNCTUATION);
-                Ok(self.within(parts.flat_map(|part| titles(part, ' ')).collect(), rows.width))
+                Ok(self.header_in_sentence(
+                    parts.flat_map(|part| titles(part, ' ')).collect(),
+                    rows.width,
+                ))
             }
         }
     }
 
     /// Finds the `width` titles of a map among the `words` of a sentence, as in
     /// `# columns: z, r, Bz, Br in cm and kG`.
-    fn within(&self, mut words: Vec<Title<'a>>, width: usize) -> Option<Header<'a>> {
-        let is_header = |own: &[Title<'_>]| form(own).is_some_and(|names| names.len() == width);
+    fn header_in_sentence(&self, mut words: Vec<Title<'a>>, width: usize) -> Option<Header<'a>> {
+        let is_header = |own: &[Title<'_>]| layout(own).is_some_and(|names| names.len() == width);
         let start = words.windows(width).take(MAX_WORDS).position(is_header)?;
         let titles: Vec<_> = words.drain(start..start + width).collect();
         let remark = Vec::from_iter(words.iter().map(|word| word.text)).join(" ");
-        Some(Header { line: self.number, names: form(&titles)?, titles, remark })
+        Some(Header { line: self.number, names: layout(&titles)?, titles, remark })
     }
 
-    /// Refuses a line that seems to give the columns titles, though not those of a map. Read by their
-    /// positions, `x y z Bz` and `z s Bz Bs` would both pass for an r-z map.
+    /// Fails if the line seems to hold column titles, though not those of a map. If columns were
+    /// read by position, `x y z Bz` and `z s Bz Bs` would both pass for an r-z map.
     fn refuse_titles(&self, width: usize, is_last: bool) -> Result<(), Error> {
         for titles in self.splits() {
             let symbols = titles.iter().filter(|title| title.is_symbol()).count();
@@ -158,7 +167,7 @@ impl<'a> Line<'a> {
                 let detail =
                     unknown.map(|title| format!(": `{:.40}` is not understood", title.text));
                 let cause = format!(
-                    "the columns are not {FORMS}{}. Give them those names, or remove the line if it is no header",
+                    "the columns are not {LAYOUTS}{}. Give them those names, or remove the line if it is no header",
                     detail.unwrap_or_default()
                 );
                 return Err(Error::on_line(self.number, cause));
@@ -186,20 +195,22 @@ impl<'a> Header<'a> {
         is_unit_row
     }
 
+    /// Returns the index and the unit of each needed column. Fails if a unit is unknown or
+    /// ambiguous.
     fn columns(&self, remarks: &Remarks) -> Result<Vec<Column>, Error> {
-        let wrong = |cause: String| Error::on_line(self.line, cause);
-        // For each name, its place in a row and the exponent of the unit in its title.
+        let invalid = |cause: String| Error::on_line(self.line, cause);
+        // For each name, its index in a row and the exponent of the unit in its title.
         let mut found = Vec::new();
         for name in self.names.iter().map(|&name| Name(name)) {
             let mut named = self.titles.iter().enumerate().filter(|own| own.1.name == Some(name));
             let (Some((index, title)), None) = (named.next(), named.next()) else {
-                return Err(wrong(format!("two columns are named `{}`", name.0)));
+                return Err(invalid(format!("two columns are named `{}`", name.0)));
             };
             let exponent = title.unit.map(|text| {
                 let unit = Unit::parse(text).filter(|unit| unit.dimension == name.dimension());
                 unit.map(|unit| unit.exponent).ok_or_else(|| {
                     let choices = name.dimension().choices();
-                    wrong(format!("`{}` is in {text:.20}, but must be in {choices}", name.0))
+                    invalid(format!("`{}` is in {text:.20}, but must be in {choices}", name.0))
                 })
             });
             found.push((name, index, exponent.transpose()?));
@@ -208,15 +219,21 @@ impl<'a> Header<'a> {
             let dimension = name.dimension();
             let exponent = match (own, remarks.stated(dimension)?) {
                 (Some(own), Some((line, stated))) if own != stated => {
-                    return Err(wrong(format!("line {line} states another unit for `{}`", name.0)));
+                    return Err(invalid(format!(
+                        "line {line} states another unit for `{}`",
+                        name.0
+                    )));
                 }
                 (Some(exponent), _) | (_, Some((_, exponent))) => exponent,
                 (None, None) => {
-                    let mut alike = found.iter().filter(|other| other.0.dimension() == dimension);
-                    if let Some((other, ..)) = alike.find(|other| other.2.is_some_and(|e| e != 0)) {
+                    let mut same_dimension =
+                        found.iter().filter(|other| other.0.dimension() == dimension);
+                    if let Some((other, ..)) =
+                        same_dimension.find(|other| other.2.is_some_and(|e| e != 0))
+                    {
                         let cause =
                             format!("`{}` has a unit, so `{}` needs one too", other.0, name.0);
-                        return Err(wrong(cause));
+                        return Err(invalid(cause));
                     }
                     remarks.check_default(dimension).map(|()| 0)?
                 }

@@ -1,4 +1,5 @@
-//! Grids as text or CSV: a row for each node, with its position and then its value.
+//! Reads and writes grids as text or CSV: one row for each node, with its position and then its
+//! value.
 //!
 //! ```
 //! use covfie::text::{self, Style};
@@ -10,15 +11,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! - Rows may come in any order. Each node of a regular grid must be there once, within a thousandth
-//!   of a step of its place. A map of one octant is not mirrored.
-//! - Semicolons, bars, commas or white space part the numbers: the first of these that a row has.
-//!   Numbers may be quoted. Between semicolons, bars or tabs they may have decimal commas, if none has
-//!   a point, and one at least cannot be grouping thousands, as `0,25` cannot and `1,250` can.
-//! - `#` and `%` start comments, and lines above the first row that begin with a word are a header.
+//! - Rows may come in any order. Each node of a regular grid must occur once, within a thousandth of
+//!   the grid spacing of its nominal position. A map of one octant is not mirrored.
+//! - Numbers are separated by semicolons, bars, commas or white space: the first of these that a row
+//!   contains. They may be quoted.
+//! - Between semicolons, bars or tabs, numbers may have decimal commas. No number may then have a
+//!   point, and some comma must be unambiguous: that in `0,25` is, but `1,250` may mean 1250.
+//! - `#` and `%` start comments. Lines above the first row that begin with a word are a header.
 
+mod assemble;
 mod header;
-mod place;
 mod rows;
 mod title;
 mod units;
@@ -32,24 +34,26 @@ use super::{Error, Grid, MagneticMap};
 
 const RZ: [&str; 4] = ["r", "z", "Br", "Bz"];
 const XYZ: [&str; 6] = ["x", "y", "z", "Bx", "By", "Bz"];
-const FORMS: &str = "`r z Br Bz` or `x y z Bx By Bz`";
+const LAYOUTS: &str = "`r z Br Bz` or `x y z Bx By Bz`";
 
-/// Reads rows of `r z Br Bz` or of `x y z Bx By Bz`, by default in mm and tesla.
+/// Reads a magnetic field map from rows of `r z Br Bz` or of `x y z Bx By Bz`, by default in mm and
+/// tesla.
 ///
 /// If a line of the header has those names, the columns may be in any order, and others are ignored.
 /// Usual spellings such as `rho`, `B_z` and `mf.Br` are understood, and so are the headers of COMSOL,
 /// Opera and Poisson Superfish. A unit may follow a name (`r[cm]`, `r (cm)`, `r/cm`, `r_cm`), stand in a
 /// row below the names, or be stated in a comment (`# units: cm, kG`); the map is converted to mm and tesla.
 ///
-/// A header that is not understood is an error, and so is a negative r.
+/// Fails if the header is not understood, if a field is not a finite number, if the rows do not
+/// form a regular grid, or if r is negative.
 pub fn read_map(text: &str) -> Result<MagneticMap, Error> {
     let text = with_decimal_points(text);
     let rows = Rows::find(&text)?;
     let columns = header::columns(&rows)?;
     if columns.len() == XYZ.len() {
-        return place::on_grid(&rows, &columns).map(MagneticMap::Xyz);
+        return assemble::grid(&rows, &columns).map(MagneticMap::Xyz);
     }
-    let grid: Grid<2, 2> = place::on_grid(&rows, &columns)?;
+    let grid: Grid<2, 2> = assemble::grid(&rows, &columns)?;
     if grid.min()[0] < 0.0 {
         let (lines, radii) = rows.numbers(&columns[..1])?;
         let line = lines[radii.iter().position(|&r| r < 0.0).unwrap_or(0)];
@@ -59,7 +63,10 @@ pub fn read_map(text: &str) -> Result<MagneticMap, Error> {
     Ok(MagneticMap::Rz(grid))
 }
 
-/// Reads rows of `N` coordinates and `M` components, in that order whatever the header says.
+/// Reads a grid from rows of `N` coordinates and `M` components, in that order whatever the header
+/// says.
+///
+/// Fails if a row is not `N + M` finite numbers, or if the rows do not form a regular grid.
 ///
 /// ```
 /// let grid = covfie::text::read::<1, 2>("t,u,v\n0,1,2\n4,3,4")?;
@@ -72,5 +79,5 @@ pub fn read<const N: usize, const M: usize>(text: &str) -> Result<Grid<N, M>, Er
     if rows.width != N + M {
         return Err(rows.wrong_width(&format!("{N} coordinates and {M} components")));
     }
-    place::on_grid(&rows, &Vec::from_iter((0..N + M).map(|index| Column { index, exponent: 0 })))
+    assemble::grid(&rows, &Vec::from_iter((0..N + M).map(|index| Column { index, exponent: 0 })))
 }

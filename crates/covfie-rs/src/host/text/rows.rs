@@ -1,4 +1,4 @@
-//! From text to rows of numbers.
+//! Finds the rows of numbers in a text, and parses them.
 
 use lenient_text::{hints, is_row_of_numbers, split_fields, without_comment};
 
@@ -6,9 +6,9 @@ use crate::Error;
 
 /// A column to read.
 pub struct Column {
-    /// Its place in a row.
+    /// The column's index in a row.
     pub index: usize,
-    /// Its numbers are multiplied by ten to this power.
+    /// The power of ten that converts the column's numbers to mm or tesla.
     pub exponent: i32,
 }
 
@@ -23,6 +23,7 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
+    /// Finds the first row of numbers in `text`. Fails if there is none.
     pub fn find(text: &'a str) -> Result<Self, Error> {
         let text = text.trim_start_matches('\u{feff}');
         let (mut legend_line, mut lines) = (None, lines(text).peekable());
@@ -43,7 +44,7 @@ impl<'a> Rows<'a> {
         Err(Error::invalid("no row of numbers: it is not a field map"))
     }
 
-    /// The lines above the first row, comments included.
+    /// Returns the lines above the first row with their numbers, comments included.
     pub fn header(&self) -> impl Iterator<Item = (u64, &'a str)> {
         lines(self.text).take_while(|&(line, _)| line < self.first_line)
     }
@@ -56,7 +57,7 @@ impl<'a> Rows<'a> {
         Some((first, Vec::from_iter(titles).join(";")))
     }
 
-    /// The line of each row, and the numbers in `columns` of all rows, end to end.
+    /// Returns the line number of each row, and the numbers in `columns` of all rows, concatenated.
     pub fn numbers(&self, columns: &[Column]) -> Result<(Vec<u64>, Vec<f64>), Error> {
         let (mut row_lines, mut numbers) = (Vec::new(), Vec::new());
         for (line, text) in lines(self.text).skip_while(|&(line, _)| line < self.first_line) {
@@ -67,7 +68,7 @@ impl<'a> Rows<'a> {
             if fields.len() != self.width {
                 let (first, width) = (self.first_line, self.width);
                 let cause = format!("{} numbers, but line {first} has {width}", fields.len());
-                return Err(first_fault(line, &fields).unwrap_or(Error::on_line(line, cause)));
+                return Err(first_bad_field(line, &fields).unwrap_or(Error::on_line(line, cause)));
             }
             for &Column { index, exponent } in columns {
                 numbers.push(number(line, index, fields[index], exponent)?);
@@ -77,11 +78,11 @@ impl<'a> Rows<'a> {
         Ok((row_lines, numbers))
     }
 
-    /// For a first row that is not `wanted`.
+    /// Returns the error for a first row that does not have the `wanted` number of fields.
     pub fn wrong_width(&self, wanted: &str) -> Error {
         let (line, cause) = (self.first_line, format!("{} numbers, not {wanted}", self.width));
         let row = lines(self.text).find(|row| row.0 == line).map_or("", |row| row.1);
-        first_fault(line, &split_fields(without_comment(row)))
+        first_bad_field(line, &split_fields(without_comment(row)))
             .unwrap_or(Error::on_line(line, cause))
     }
 }
@@ -98,8 +99,9 @@ fn legend_entry(line: &str, number: usize) -> Option<&str> {
     (own.parse() == Ok(number) && is_name).then_some(title.trim())
 }
 
-/// A field that is no number says more than a count of fields does.
-fn first_fault(line: u64, fields: &[&str]) -> Option<Error> {
+/// Returns an error for the first field that is not a number. That says more than a count of fields
+/// does.
+fn first_bad_field(line: u64, fields: &[&str]) -> Option<Error> {
     fields.iter().enumerate().find_map(|(column, field)| number(line, column, field, 0).err())
 }
 

@@ -1,4 +1,4 @@
-//! The title of one column of a magnetic map, such as `B_z [kG]`, `r/cm`, `z_mm` or `mf.Br (T)`.
+//! The title of one column of a field map, such as `B_z [kG]`, `r/cm`, `z_mm` or `mf.Br (T)`.
 
 use super::units::{Dimension, Unit};
 
@@ -10,7 +10,8 @@ const CLOSING: [char; 2] = [']', ')'];
 pub struct Name(pub &'static str);
 
 impl Name {
-    /// Reads any usual spelling. COMSOL puts the name of a physics interface and a point before it.
+    /// Parses any usual spelling of a name. COMSOL prefixes it with a physics interface, as in
+    /// `mf.Br`.
     pub fn parse(text: &str) -> Option<Self> {
         let last = text.trim_end_matches(['.', ' ']).rsplit('.').next()?.to_lowercase();
         Some(Self(match &*last.replace(['_', ' ', '$', '{', '}', '\\'], "") {
@@ -31,6 +32,7 @@ impl Name {
     }
 }
 
+/// A column's title as it is written, with the name and the unit that were recognised in it.
 pub struct Title<'a> {
     pub text: &'a str,
     pub name: Option<Name>,
@@ -53,7 +55,7 @@ impl<'a> Title<'a> {
         Self { text, name: Name::parse(name.strip_suffix(" in").unwrap_or(name)), unit }
     }
 
-    /// Returns whether it looks more like a symbol than like a word of a sentence.
+    /// Returns whether the title looks more like a symbol than like a word of a sentence.
     pub fn is_symbol(&self) -> bool {
         let has = |test: fn(&char) -> bool| self.text.chars().any(|c| test(&c));
         self.name.is_some()

@@ -1,4 +1,4 @@
-//! The units of a magnetic map, and how a comment can state them.
+//! The units of a field map, and how a comment can state them.
 
 use super::title::Name;
 use crate::Error;
@@ -11,7 +11,7 @@ pub enum Dimension {
 }
 
 impl Dimension {
-    /// Lists its units, for a message.
+    /// Lists the units of this dimension, for an error message.
     pub fn choices(self) -> &'static str {
         match self {
             Self::Length => "um, mm, cm or m",
@@ -50,9 +50,10 @@ impl Unit {
 
 /// Words that a statement of units may have, besides units and the names of columns.
 const FILLERS: &str = "all and are b components coordinate coordinates density distance distances \
+    /// Units that are recognised but not converted.
     field fields flux for in is length lengths magnetic of position positions the unit units values";
 /// Units that are not converted.
-const FOREIGN: [(&str, Dimension); 7] = [
+const UNSUPPORTED: [(&str, Dimension); 7] = [
     ("inch", Dimension::Length),
     ("inches", Dimension::Length),
     ("feet", Dimension::Length),
@@ -62,16 +63,17 @@ const FOREIGN: [(&str, Dimension); 7] = [
     ("oersted", Dimension::Field),
 ];
 
-/// What the lines above a map say about its units, apart from the columns' titles.
+/// What the lines above a map say about its units, apart from the column titles.
 #[derive(Default)]
 pub struct Remarks {
     /// Each unit that a line states, as `% Length unit: cm` and `# r and z in mm, B in kG` do.
     stated: Vec<(u64, Unit)>,
-    /// Other lines that speak of units besides mm and tesla, each with the word in question.
-    doubts: Vec<(u64, Dimension, String)>,
+    /// Each other line that mentions a unit besides mm and tesla, with the dimension and the word.
+    mentions: Vec<(u64, Dimension, String)>,
 }
 
 impl Remarks {
+    /// Records the units that `text`, which is on this `line`, states or mentions.
     pub fn add(&mut self, line: u64, text: &str) {
         let text = text.to_lowercase();
         let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
@@ -83,7 +85,7 @@ impl Remarks {
                 || FILLERS.split(' ').any(|filler| filler == *word)
         };
         if text.contains("length unit") && units.iter().all(|u| u.dimension != Dimension::Length) {
-            self.doubts.push((line, Dimension::Length, words[words.len() - 1].into()));
+            self.mentions.push((line, Dimension::Length, words[words.len() - 1].into()));
         }
         let bracketed = Vec::from_iter(["m", "g"].into_iter().filter(|symbol| {
             text.contains(&format!("[{symbol}]")) || text.contains(&format!("({symbol})"))
@@ -94,19 +96,20 @@ impl Remarks {
             let before = index.checked_sub(1).map_or("", |index| words[index]);
             let unit = Unit::parse(word);
             // `1.2 m` is a quantity, and a lone G may be an initial.
-            let is_meant = !before.ends_with(|c: char| c.is_ascii_digit())
+            let is_used_as_unit = !before.ends_with(|c: char| c.is_ascii_digit())
                 && (word.len() > 1
                     || ["in", "unit", "units"].contains(&before)
                     || bracketed.contains(&word));
-            let foreign = FOREIGN.iter().find(|foreign| foreign.0 == word).map(|own| own.1);
-            match (unit, foreign) {
+            let unsupported =
+                UNSUPPORTED.iter().find(|unsupported| unsupported.0 == word).map(|entry| entry.1);
+            match (unit, unsupported) {
                 (Some(unit), _) if is_statement => self.stated.push((line, unit)),
-                (Some(Unit { dimension, exponent }), _) if exponent != 0 && is_meant => {
-                    self.doubts.push((line, dimension, word.into()));
+                (Some(Unit { dimension, exponent }), _) if exponent != 0 && is_used_as_unit => {
+                    self.mentions.push((line, dimension, word.into()));
                 }
                 // `Si` is also silicon.
-                (_, Some(dimension)) if is_meant && (word != "si" || speaks_of_units) => {
-                    self.doubts.push((line, dimension, word.into()));
+                (_, Some(dimension)) if is_used_as_unit && (word != "si" || speaks_of_units) => {
+                    self.mentions.push((line, dimension, word.into()));
                 }
                 _ => {}
             }
@@ -126,9 +129,11 @@ impl Remarks {
         }
     }
 
-    /// Refuses to assume mm or tesla for `dimension` if a line speaks of another unit.
+    /// Fails if a line mentions another unit for `dimension`, so that mm or tesla cannot be
+    /// assumed.
     pub fn check_default(&self, dimension: Dimension) -> Result<(), Error> {
-        let Some((line, _, word)) = self.doubts.iter().find(|doubt| doubt.1 == dimension) else {
+        let Some((line, _, word)) = self.mentions.iter().find(|mention| mention.1 == dimension)
+        else {
             return Ok(());
         };
         let cause = format!(

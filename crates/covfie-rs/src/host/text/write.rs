@@ -1,4 +1,4 @@
-//! From a grid to rows.
+//! Writes a grid as rows of text.
 
 use std::io::{self, Write};
 
@@ -6,19 +6,21 @@ use super::{RZ, XYZ};
 use crate::host::grid::node_of;
 use crate::{Grid, MagneticMap};
 
-/// The look of a text.
+/// The delimiter and the header of a written grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Style {
-    /// Spaces, under four lines of comment: as many as covfie's converter skips.
+    /// Fields are separated by spaces, under four lines of comment, which is as many as covfie's
+    /// converter skips.
     Plain,
-    /// Commas, under a line of names.
+    /// Fields are separated by commas, under a line of column names.
     Csv,
 }
 
 /// Writes `map` in the order that ACTS assumes: z varies fastest in an xyz map, and r in an r-z map.
 ///
 /// Each number has the fewest digits that read back to the same bits. `out` should be buffered.
+/// Fails if `out` does.
 pub fn write_map(map: &MagneticMap, out: impl Write, style: Style) -> io::Result<()> {
     match map {
         MagneticMap::Xyz(grid) => write(grid, &XYZ, out, style),
@@ -30,9 +32,9 @@ pub fn write_map(map: &MagneticMap, out: impl Write, style: Style) -> io::Result
     }
 }
 
-/// As [`write_map`], for any grid, with the last axis varying fastest.
+/// Writes any grid as [`write_map`] writes a map, with the last axis varying fastest.
 ///
-/// `names` are those of the `N + M` columns. Any other number is an error of the kind `InvalidInput`.
+/// Fails with `InvalidInput` unless there are `N + M` column `names`, and fails if `out` does.
 pub fn write<const N: usize, const M: usize>(
     grid: &Grid<N, M>,
     names: &[&str],

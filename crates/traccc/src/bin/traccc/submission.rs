@@ -48,7 +48,7 @@ pub fn run(args: &Args) -> Result<()> {
     let mut scores = Vec::new();
     let mut rows = |EventFile { number, source, .. }: &EventFile| -> Result<Submission> {
         // The cells need not be here, nor the digitization that they were read with.
-        if results.header().is_some_and(Header::is_of_cells)
+        if results.header().is_some_and(Header::input_is_cells)
             && let Some(cells) = find(&cells, *number)
             && let Ok(event) = io::read_cells(cells, &detector)
         {

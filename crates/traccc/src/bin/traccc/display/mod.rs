@@ -89,8 +89,8 @@ fn pick(args: &Args, prepared: &Prepared, results: Option<&ResultsFolder>) -> Re
     let event = prepared.events.pick(args.event.or(first.map(|entry| entry.event)))?;
     if let Some((results, (header, _))) = results.zip(run)
         && match event.input() {
-            traccc::Input::Measurements => header.is_of_measurements(),
-            _ => header.is_of_cells(),
+            traccc::Input::Measurements => header.input_is_measurements(),
+            _ => header.input_is_cells(),
         }
     {
         let digest = Digest::of_event(&event, &prepared.apparatus.detector);

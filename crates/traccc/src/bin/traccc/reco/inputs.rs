@@ -41,7 +41,7 @@ pub struct Noted {
 impl Noted {
     /// Fails unless `entry` is of the same event.
     pub fn check(&self, entry: &Entry) -> Result<(), OtherInput> {
-        let is_same = self.input.is_none_or(|input| entry.is_of(input))
+        let is_same = self.input.is_none_or(|input| entry.matches_input(input))
             && entry.given.is_none_or(|given| Some(given) == self.given);
         if is_same { Ok(()) } else { Err(OtherInput(entry.event)) }
     }

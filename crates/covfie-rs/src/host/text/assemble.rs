@@ -1,13 +1,14 @@
-//! From rows in any order to a grid.
+//! Assembles a regular grid from rows in any order.
 
 use super::rows::{Column, Rows};
 use crate::{Error, Grid};
 
-/// How far a node may be from its place on the grid, in steps.
+/// How far a node may be from its nominal position, as a fraction of the grid spacing.
 const NODE_TOLERANCE: f64 = 1e-3;
 
-/// `columns` are those of the `N` coordinates, and then of the `M` components.
-pub fn on_grid<const N: usize, const M: usize>(
+/// Builds the grid of `rows`. The `columns` are those of the `N` coordinates, then those of the `M`
+/// components.
+pub fn grid<const N: usize, const M: usize>(
     rows: &Rows<'_>,
     columns: &[Column],
 ) -> Result<Grid<N, M>, Error> {
@@ -21,20 +22,20 @@ pub fn on_grid<const N: usize, const M: usize>(
         values
     });
     let sizes = axes.each_ref().map(|values| values.len() as u32);
-    let wanted: f64 = sizes.iter().map(|&size| f64::from(size)).product();
-    if wanted > lines.len() as f64 {
+    let nodes: f64 = sizes.iter().map(|&size| f64::from(size)).product();
+    if nodes > lines.len() as f64 {
         let cause = format!("{} rows do not fill a grid of {sizes:?} nodes", lines.len());
         return Err(Error::invalid(cause));
     }
     let (min, max) = (axes.each_ref().map(|v| v[0]), axes.each_ref().map(|v| v[v.len() - 1]));
-    let mut values = vec![None; wanted as usize];
+    let mut values = vec![None; nodes as usize];
     for (&line, row) in lines.iter().zip(rows) {
         let mut index = 0;
         for axis in 0..N {
             let rank = axes[axis].partition_point(|&value| value < row[axis]);
-            let place =
+            let steps =
                 (row[axis] - min[axis]) / (max[axis] - min[axis]) * f64::from(sizes[axis] - 1);
-            if (place - rank as f64).abs() > NODE_TOLERANCE {
+            if (steps - rank as f64).abs() > NODE_TOLERANCE {
                 return Err(Error::on_line(line, "the nodes are not evenly spaced"));
             }
             index = index * sizes[axis] as usize + rank;

@@ -18,8 +18,8 @@ const FORMATS: [(usize, &[u8], &str, &str); 11] = [
     (0, b"\xd0\xcf\x11\xe0", "a spreadsheet", EXPORT),
 ];
 
-/// Returns the cause for refusing `bytes` as text, if they start like a known binary format.
-pub(crate) fn refusal(bytes: &[u8]) -> Option<String> {
+/// Returns the name of the binary format that `bytes` start with, and the remedy, if it is known.
+pub(crate) fn describe(bytes: &[u8]) -> Option<String> {
     let (_, _, name, remedy) = FORMATS.iter().find(|(offset, signature, ..)| {
         bytes.get(*offset..).is_some_and(|rest| rest.starts_with(signature))
     })?;
