@@ -85,6 +85,6 @@ fn a_damaged_file_gives_an_error_or_events() {
 #[test]
 fn a_page_with_no_dictionary_is_named() {
     let file = Source::from(std::path::Path::new("tests/chain/no-dictionary.parquet"));
-    let error = traccc::io::read_cells(&file, &DETECTOR).unwrap_err().to_string();
+    let error = file.text().unwrap_err().to_string();
     assert!(error.ends_with("a dictionary that its column lacks"), "{error}");
 }
