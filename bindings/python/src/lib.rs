@@ -5,6 +5,7 @@ mod reconstructor;
 mod result;
 
 use std::fmt::Display;
+use std::path::PathBuf;
 
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
@@ -40,12 +41,18 @@ fn not_set_up(error: traccc::SetupError) -> PyErr {
     }
 }
 
+#[pyfunction]
+fn find_events(py: Python<'_>, path: PathBuf, kind: &str) -> PyResult<Vec<(u64, PathBuf)>> {
+    let files = py.detach(|| traccc::io::find_events(&path, kind)).map_err(bad_input)?;
+    Ok(files.iter().filter_map(|file| Some((file.number, file.source.path()?.into()))).collect())
+}
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
     use super::reconstructor::{Event, EventSource, Reconstructor, Ticket};
     #[pymodule_export]
-    use super::{BackendError, Error, InputError, QueueFullError};
+    use super::{BackendError, Error, InputError, QueueFullError, find_events};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any, TypeAlias, final
 
 import numpy as np
@@ -10,6 +11,7 @@ __all__ = [
     "BackendError",
     "Error",
     "Event",
+    "EventSource",
     "InputError",
     "QueueFullError",
     "Reconstructor",
@@ -61,3 +63,5 @@ class Reconstructor:
     def read(self, source: EventSource, index: int) -> Event: ...
     def reconstruct(self, event: Event) -> _Tables: ...
     def submit(self, event: Event, waits: bool) -> Ticket: ...
+
+def find_events(path: _Path, kind: str) -> list[tuple[int, Path]]: ...
