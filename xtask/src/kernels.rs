@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
@@ -126,6 +126,16 @@ pub fn write(only: &[String]) -> Result<()> {
     }
     if only.is_empty() {
         fs::write(STAMP, stamp()?)?;
+    }
+    Ok(())
+}
+
+/// Compiles every module into `folder`, with a trap on any index beyond its view.
+pub fn write_checked(folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder)?;
+    for module in MODULES {
+        let ptx = builder(module).bounds_checks(true).build()?;
+        fs::write(folder.join(module).with_extension("ptx"), ptx)?;
     }
     Ok(())
 }

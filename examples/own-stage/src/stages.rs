@@ -4,8 +4,9 @@ use own_stage_kernels::{ConePt, FitHelix, Isolate, IsolatedTracks, LeverArm, Mea
 use serde::Deserialize;
 use traccc::Error;
 use traccc::sequence::{
-    AnyField, Batch, Candidates, Const, Constant, Constants, DeviceCode, FiredLines, Launcher, Measurements, PerEvent,
-    PerTrack, PrimaryVertices, ResolvedTracks, Stage, SurfacesView, TrackTable, Tracks,
+    AnyField, Batch, Candidates, Const, Constant, Constants, DeviceCode, FiredLines, Launcher,
+    Measurements, PerEvent, PerTrack, PrimaryVertices, ResolvedTracks, Stage, SurfacesView,
+    TrackTable, Tracks,
 };
 
 /// The kernels as the build script has compiled them.
@@ -49,7 +50,8 @@ impl Constant for IsolationCuts {
     fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
         let (config, stage) = (constants.config(), Isolation::NAME);
         let IsolationSettings { cone_radius, line } = config.stage_settings(stage)?;
-        let missing = || Error::Sequence { stage, cause: format!("the selections have no line `{line}`") };
+        let missing =
+            || Error::Sequence { stage, cause: format!("the selections have no line `{line}`") };
         Ok(Self { cone_radius, line: config.selections.line_index(&line).ok_or_else(missing)? })
     }
 }
@@ -68,7 +70,16 @@ unsafe impl Stage<f32> for Isolation {
     fn launch<L>(&self, inputs: Self::Inputs, outputs: Self::Outputs, launcher: &mut Launcher<'_>) {
         let (Const(IsolationCuts { cone_radius, line }), batch, tracks, vertices) = inputs;
         let (PerTrack(cones), PerEvent(isolated), fired) = outputs;
-        launcher.blocks(Isolate { cone_radius, line, batch, tracks, vertices, cones, isolated, fired });
+        launcher.blocks(Isolate {
+            cone_radius,
+            line,
+            batch,
+            tracks,
+            vertices,
+            cones,
+            isolated,
+            fired,
+        });
     }
 }
 
@@ -80,12 +91,31 @@ pub struct HelixFit;
 unsafe impl Stage<f32> for HelixFit {
     const NAME: &'static str = "helix_fit";
     const DEVICE_CODE: &'static [DeviceCode] = DEVICE_CODE;
-    type Inputs =
-        (Const<SurfacesView<f32>>, Const<AnyField<f32>>, Batch, Measurements<f32>, Candidates<f32>, ResolvedTracks);
+    type Inputs = (
+        Const<SurfacesView<f32>>,
+        Const<AnyField<f32>>,
+        Batch,
+        Measurements<f32>,
+        Candidates<f32>,
+        ResolvedTracks,
+    );
     type Outputs = (Tracks<f32>,);
 
-    fn launch<L>(&self, inputs: Self::Inputs, (tracks,): Self::Outputs, launcher: &mut Launcher<'_>) {
+    fn launch<L>(
+        &self,
+        inputs: Self::Inputs,
+        (tracks,): Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
         let (Const(surfaces), Const(field), batch, measurements, candidates, resolved) = inputs;
-        launcher.blocks(FitHelix { surfaces, field, batch, measurements, candidates, resolved, tracks });
+        launcher.blocks(FitHelix {
+            surfaces,
+            field,
+            batch,
+            measurements,
+            candidates,
+            resolved,
+            tracks,
+        });
     }
 }

@@ -20,7 +20,6 @@ pub use self::collect::{EventOutputs, OutputKey, OutputPart};
 pub use self::counts::{Counts, Work};
 pub use self::resident::{Resident, ResidentArray};
 use self::stage_output::StageOutput;
-pub use self::stage_output::{ColumnType, TableLayout};
 use self::storage::Records;
 pub(crate) use self::storage::with_room;
 pub use self::storage::{HostMemory, Outputs};
@@ -29,6 +28,7 @@ pub use self::trigger::{Decision, PrimaryVertex, SecondaryVertex, TrackWeight};
 use crate::measured::Measured;
 pub use crate::records::FitStatus;
 use crate::records::{self, Cluster, ClusterSize, DecisionRecord, LocalMeasurement, unpack};
+pub use crate::records::{ColumnType, TableLayout};
 use crate::{Detector, Error, Event};
 
 /// The width of the floating-point numbers that the chain computes with.

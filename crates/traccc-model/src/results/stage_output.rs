@@ -6,25 +6,7 @@ use bytemuck::Pod;
 
 use super::storage::Records;
 use super::{AnyRaw, OutputKey, Reconstruction, with_raw};
-
-/// The type of a column in a [`TableLayout`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ColumnType {
-    /// An `f32`.
-    F32,
-    /// A `u32`.
-    U32,
-}
-
-/// Describes a table that a stage writes, with a row for each track.
-#[derive(Debug, PartialEq, Eq)]
-pub struct TableLayout {
-    /// The table's name. Its files are called `eventNNNNNNNNN-NAME.csv`.
-    pub name: &'static str,
-    /// The name and the type of each field of a row, in the order of the row's `#[repr(C)]` struct.
-    pub columns: &'static [(&'static str, ColumnType)],
-}
+use crate::records::TableLayout;
 
 /// An event's part of an array that a further stage has written.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,6 +33,14 @@ impl Reconstruction {
     /// Returns what a stage of your own has written to a `PerEvent<T>`.
     pub fn per_event<T: Pod>(&self) -> Option<T> {
         self.stage_output(|key| key == OutputKey::PerEvent(TypeId::of::<T>()))?.pop()
+    }
+
+    /// Returns the layout of each table that a stage has written as a `TrackTable`.
+    pub fn stage_tables(&self) -> impl Iterator<Item = &'static TableLayout> {
+        with_raw!(self, |raw| &raw.of_stages).iter().filter_map(|output| match output.key {
+            OutputKey::PerTrack(_, table) => table,
+            _ => None,
+        })
     }
 
     /// Returns the fields of the table with this `layout` row by row, each as the bits of its value.

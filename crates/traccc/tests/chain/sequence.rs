@@ -2,7 +2,10 @@
 #![allow(unsafe_code)]
 
 use traccc::config::LineKind;
-use traccc::sequence::{Batch, Candidates, Const, Measurements, SurfacesView, Data, Launcher, PerTrack, Placer, Stage, Tracks};
+use traccc::sequence::{
+    Batch, Candidates, Const, Data, Launcher, Measurements, PerTrack, Placer, Stage, SurfacesView,
+    Tracks,
+};
 use traccc::{Config, Keep, Precision, Until};
 use traccc_core::kernel::{ItemKernel, Memory};
 use vecmem::View;
@@ -210,10 +213,21 @@ unsafe impl Stage<f32> for SingleTrackFinder {
     type Inputs = (Const<SurfacesView<f32>>, Batch, Measurements<f32>);
     type Outputs = (Candidates<f32>,);
 
-    fn launch<L>(&self, inputs: Self::Inputs, (candidates,): Self::Outputs, launcher: &mut Launcher<'_>) {
+    fn launch<L>(
+        &self,
+        inputs: Self::Inputs,
+        (candidates,): Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
         let (Const(surfaces), batch, measurements) = inputs;
         for sets in 0..2 {
-            launcher.items(TakeAll { sets, modules: surfaces.modules(), batch, measurements, candidates });
+            launcher.items(TakeAll {
+                sets,
+                modules: surfaces.modules(),
+                batch,
+                measurements,
+                candidates,
+            });
         }
     }
 }
@@ -246,7 +260,10 @@ fn a_replacement_must_make_what_later_stages_need_and_settings_need_their_stage(
     for (builder, message) in [
         (on_cpu().replace_stage("ambiguity", SingleTrackFinder), "it needs `resolved tracks`"),
         (on_cpu().replace_stage("gsf", Count), "it is to replace `gsf`, but the stages are"),
-        (on_cpu().config(by_stage).until(Until::Selections), "no stage makes what the line `hard_track`"),
+        (
+            on_cpu().config(by_stage).until(Until::Selections),
+            "no stage makes what the line `hard_track`",
+        ),
         (on_cpu().config(stray).stage("fit", Count), "`stages.cuont` must be named after a stage"),
     ] {
         let error = builder.build().unwrap_err().to_string();

@@ -66,7 +66,8 @@ impl FitHelix {
             holes: candidate.holes,
             ..Track::zeroed()
         };
-        let first_measurement = self.measurements.of_event(memory, self.surfaces.modules(), event).start;
+        let first_measurement =
+            self.measurements.of_event(memory, self.surfaces.modules(), event).start;
         let hit = |i: u32| {
             let measurement = self.candidates.hit(memory, candidate_index, i);
             Hit {

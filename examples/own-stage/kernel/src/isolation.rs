@@ -71,7 +71,8 @@ impl BlockKernel for Isolate {
             indices.end - indices.start,
             #[inline(always)]
             |i| {
-                let (index, track) = (indices.start + i, self.tracks.get(memory, indices.start + i));
+                let (index, track) =
+                    (indices.start + i, self.tracks.get(memory, indices.start + i));
                 if !track.is_fitted() || track.pt() < MIN_PT {
                     self.cones.set(memory.work, index, ConePt(-1.0));
                     return 0;
@@ -81,7 +82,8 @@ impl BlockKernel for Isolate {
                     if other != index && vertex(other) == vertex(index) {
                         let other = self.tracks.get(memory, other);
                         let [eta, phi] = direction(&other);
-                        let distance2 = (eta - axis[0]).squared() + (phi - axis[1]).wrapped().squared();
+                        let distance2 =
+                            (eta - axis[0]).squared() + (phi - axis[1]).wrapped().squared();
                         if other.is_fitted() && distance2 < self.cone_radius.squared() {
                             sum += other.pt();
                         }
