@@ -43,6 +43,8 @@ pub trait Data<S: Real>: Clone + Send + Sync + 'static {
     }
 }
 
+type Derive = fn(&mut Constants<'_>) -> Result<(), Error>;
+
 /// A type of [`Data`], as a value.
 #[derive(Clone, Copy)]
 pub struct Kind {
@@ -52,7 +54,7 @@ pub struct Kind {
     /// Whether a stage can do without it.
     pub(super) is_optional: bool,
     /// How a constant is derived. A constant is no stage's output.
-    pub(super) derive: Option<fn(&mut Constants<'_>) -> Result<(), Error>>,
+    pub(super) derive: Option<Derive>,
     /// The table of results that it is written as.
     pub(super) table: Option<&'static TableLayout>,
     pub(super) place: fn(&mut Placement, &Chain, &Room),
