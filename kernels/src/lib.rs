@@ -30,7 +30,7 @@ mod common {
         find_doublets = seeding::FindDoublets<S>;
         find_triplets = seeding::FindTriplets<S>;
         confirm_triplets = seeding::ConfirmTriplets<S>;
-        elect_seeds = seeding::ElectSeeds<S>;
+        select_triplets = seeding::SelectTriplets<S>;
         keep_seeds = seeding::KeepSeeds;
         collect_seeds = seeding::CollectSeeds<S>;
         join_legs = finding::JoinLegs<S>;

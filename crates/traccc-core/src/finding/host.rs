@@ -17,7 +17,7 @@ use crate::order::SortTracks;
 use crate::propagation::{Propagation, Steppers, with_steppers};
 use crate::readout::Readout;
 use crate::runtime::{Const, Data, Launcher, Placer, Stage};
-use crate::seeding::host::{SeedCount, SpaceTables};
+use crate::seeding::host::{SeedCount, SpacepointGeometry};
 use crate::seeding::{Seeds, Spacepoints};
 
 /// A branch is dropped once its pT is below this share of its pass's least.
@@ -74,7 +74,7 @@ impl<S: Real> Leg<S> {
     fn launch<W: Scalar<Number = S>>(
         self,
         readout: Readout<S>,
-        space: &SpaceTables<S>,
+        space: &SpacepointGeometry<S>,
         Steppers { scalar, wide: stepper, detector }: Steppers<
             impl Stepper<S> + Sync,
             W,
@@ -140,7 +140,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
     type Inputs = (
         Const<Propagation<S>>,
         Const<Readout<S>>,
-        Const<SpaceTables<S>>,
+        Const<SpacepointGeometry<S>>,
         Batch,
         Measurements<S>,
         Spacepoints<S>,

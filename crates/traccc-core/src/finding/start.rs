@@ -169,9 +169,9 @@ impl<S: Real, P> EstimateStarts<S, P> {
         let mut added = 0;
         for i in 3..count {
             let hit = hits.get(work, seed, i);
-            let layer = self.spacepoints.tags.get(work, hit).layer();
+            let layer = self.spacepoints.attributes.get(work, hit).layer();
             if added < 2
-                && layer != self.spacepoints.tags.get(work, guides[2]).layer()
+                && layer != self.spacepoints.attributes.get(work, guides[2]).layer()
                 && self.spacepoints.points.get(work, hit).exists()
             {
                 (guides, added) = ([guides[1], guides[2], hit], added + 1);

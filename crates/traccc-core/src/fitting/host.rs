@@ -20,7 +20,7 @@ use crate::order::SortTracks;
 use crate::propagation::{Propagation, with_steppers};
 use crate::readout::Readout;
 use crate::runtime::{Const, Data, Kind, Launcher, Placer, Stage};
-use crate::seeding::host::SpaceTables;
+use crate::seeding::host::SpacepointGeometry;
 
 impl<S: Real> Data<S> for Tracks<S> {
     const NAME: &'static str = "tracks";
@@ -144,7 +144,7 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
     type Inputs = (
         Const<Propagation<S>>,
         Const<Readout<S>>,
-        Const<SpaceTables<S>>,
+        Const<SpacepointGeometry<S>>,
         Batch,
         Measurements<S>,
         Candidates<S>,

@@ -101,7 +101,7 @@ impl<S: Real> GivenHits<'_, S> {
             let least = S::of(MIN_STEREO) * strip.half.norm() * other.half.norm();
             let distance = (other.middle - strip.middle).norm();
             if strip.half.cross(other.half).norm() > least && distance < nearest {
-                (position, nearest) = (strip.at(strip.meeting(&other)), distance);
+                (position, nearest) = (strip.at(strip.crossing(&other)), distance);
             }
         }
         HitPosition {

@@ -17,7 +17,7 @@ use crate::propagation::{Propagation, with_steppers};
 use crate::runtime::{COPY_IN, Const, Data, InputWriter, Launcher, Placer, Region, Stage};
 use crate::scan::ClearCounts;
 use crate::seeding::Seeds;
-use crate::seeding::host::{SeedCount, SpaceTables};
+use crate::seeding::host::{SeedCount, SpacepointGeometry};
 
 /// The measurements that the user has given, by event and module.
 #[derive(Clone, Copy)]
@@ -156,7 +156,7 @@ pub(crate) struct ImportLists;
 // SAFETY: an item writes only its own seed and candidate, and a hit that is out of range halts the batch.
 unsafe impl<S: Real> Stage<S> for ImportLists {
     const NAME: &'static str = "seeds";
-    type Inputs = (Const<SpaceTables<S>>, Batch, GivenLists, Measurements<S>);
+    type Inputs = (Const<SpacepointGeometry<S>>, Batch, GivenLists, Measurements<S>);
     type Outputs = (Seeds, Candidates<S>);
 
     fn launch<L: Scalar<Number = S>>(
@@ -178,7 +178,8 @@ pub(crate) struct Prefit;
 // SAFETY: an item writes only the state of its own candidate.
 unsafe impl<S: Real> Stage<S> for Prefit {
     const NAME: &'static str = "seeds";
-    type Inputs = (Const<Propagation<S>>, Const<SpaceTables<S>>, Measurements<S>, Candidates<S>);
+    type Inputs =
+        (Const<Propagation<S>>, Const<SpacepointGeometry<S>>, Measurements<S>, Candidates<S>);
     type Outputs = (Candidates<S>,);
 
     fn launch<L: Scalar<Number = S>>(

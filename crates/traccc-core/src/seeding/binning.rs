@@ -1,11 +1,11 @@
-//! Sorting the free spacepoints into bins: count, scan, fill.
+//! Sorts the unused spacepoints into a grid, by a counting sort: count, prefix sum, fill.
 
 use algebra::{Gap, Integer, Lanewise, Mask, Real, Scalar, Wide};
 use traccc_model::records::{Counter, NONE, Spacepoint};
 use vecmem::{Arena, View};
 
 use super::window::Window;
-use super::{COLUMNS, Election, Layer, Spacepoints, Tables};
+use super::{Layer, PHI_BINS, SeedSelection, SeedingTables, Spacepoints};
 use crate::batch::Batch;
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory, in_use};
@@ -14,90 +14,98 @@ use crate::scan::Offsets;
 /// What seeding needs of a spacepoint besides its position.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
-pub(crate) struct Tag<S: Scalar> {
-    /// The range of |dz/dr| that its cluster's length allows.
+pub(crate) struct SpacepointAttributes<S: Scalar> {
+    /// The least and greatest |dz/dr| that the length of the cluster allows.
     pub slopes: [S; 2],
+    /// The index of the measurement in the batch.
     pub measurement: S::Integer,
-    /// `event << 16 | layer`.
-    pub place: S::Integer,
+    /// The event's index in the high 16 bits, and the layer's index in the low 16 bits.
+    pub event_and_layer: S::Integer,
     pub gap: Gap<S, 2>,
 }
 
-algebra::pod!(Tag<S: Scalar> { slopes, measurement, place, gap });
-algebra::wide!(Tag<S: Scalar> { slopes, measurement, place, gap });
+algebra::pod!(SpacepointAttributes<S: Scalar> { slopes, measurement, event_and_layer, gap });
+algebra::wide!(SpacepointAttributes<S: Scalar> { slopes, measurement, event_and_layer, gap });
 
-impl<S: Scalar> Tag<S> {
+impl<S: Scalar> SpacepointAttributes<S> {
     #[inline(always)]
     pub fn layer(&self) -> S::Integer {
-        self.place & 0xffff
+        self.event_and_layer & 0xffff
     }
 
     #[inline(always)]
     pub fn event(&self) -> S::Integer {
-        self.place >> 16
+        self.event_and_layer >> 16
     }
 
-    /// Whether a track that rises by `dz` over `dr` > 0 could have left this cluster.
+    /// Returns whether a track that advances by `dz` over `dr` > 0 could have left this cluster.
     #[inline(always)]
-    pub fn admits(&self, dz: S, dr: S) -> S::Mask {
+    pub fn allows_slope(&self, dz: S, dr: S) -> S::Mask {
         (self.slopes[0] * dr).is_at_most(dz.abs()) & dz.abs().is_at_most(self.slopes[1] * dr)
     }
 }
 
-/// A spacepoint in its bin. It is one sector of a GPU's memory, so it is written without a read.
+/// A spacepoint as the grid stores it. In single precision it fills one 32-byte sector of GPU
+/// memory, so writing it needs no read.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Binned<S: Scalar> {
+pub(crate) struct BinnedSpacepoint<S: Scalar> {
     point: Spacepoint<S>,
-    tag: Tag<S>,
+    attributes: SpacepointAttributes<S>,
 }
 
-algebra::pod!(Binned<S: Scalar> { point, tag });
-algebra::wide!(Binned<S: Scalar> { point, tag });
+algebra::pod!(BinnedSpacepoint<S: Scalar> { point, attributes });
+algebra::wide!(BinnedSpacepoint<S: Scalar> { point, attributes });
 
-/// The spacepoints of one pass, ordered by event, layer, column in φ, and row along the layer.
+/// The spacepoints of one pass, ordered by event, layer, bin in φ, and bin along the layer.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Bins<S: Real> {
+pub(crate) struct SpacepointGrid<S: Real> {
+    /// The index in `points` of each bin's first point.
     pub offsets: Offsets,
-    pub points: View<Binned<S>>,
+    pub points: View<BinnedSpacepoint<S>>,
     pub batch: Batch,
-    /// Of the pass.
+    /// 1 if the pass cuts on cluster lengths, and otherwise 0.
     pub uses_cluster_length: u32,
-    /// The most that the searches of one thread may test.
+    /// The most points that the searches of one thread may test.
     pub max_points: u32,
 }
 
-/// A column, not yet wrapped, for `phi` within 3π of zero.
+/// Returns the bin of an angle `phi` within 3π of zero. It is not yet reduced modulo `PHI_BINS`.
 #[inline(always)]
-fn column<S: Scalar>(phi: S) -> S::Integer {
-    let per_radian = S::of(f64::from(COLUMNS) / core::f64::consts::TAU);
-    phi.mul_add(per_radian, S::of(f64::from(2 * COLUMNS))).bin((4 * COLUMNS).into())
+fn phi_bin<S: Scalar>(phi: S) -> S::Integer {
+    let per_radian = S::of(f64::from(PHI_BINS) / core::f64::consts::TAU);
+    phi.mul_add(per_radian, S::of(f64::from(2 * PHI_BINS))).bin((4 * PHI_BINS).into())
 }
 
-impl<T: Real> Bins<T> {
+impl<T: Real> SpacepointGrid<T> {
     #[inline(always)]
     pub(super) fn point<S: Scalar<Number = T>>(
         &self,
         work: Arena<'_>,
         index: S::Integer,
     ) -> Spacepoint<S> {
-        self.points.gather::<Binned<S>>(work, index).point
+        self.points.gather::<BinnedSpacepoint<S>>(work, index).point
     }
 
+    /// Returns the attributes of a point. They allow any slope if the pass ignores cluster lengths.
     #[inline(always)]
-    pub(super) fn tag<S: Scalar<Number = T>>(&self, work: Arena<'_>, index: S::Integer) -> Tag<S> {
-        let tag = self.points.gather::<Binned<S>>(work, index).tag;
+    pub(super) fn attributes<S: Scalar<Number = T>>(
+        &self,
+        work: Arena<'_>,
+        index: S::Integer,
+    ) -> SpacepointAttributes<S> {
+        let attributes = self.points.gather::<BinnedSpacepoint<S>>(work, index).attributes;
         if self.uses_cluster_length == 0 {
-            Tag { slopes: [S::ZERO, S::INFINITY], ..tag }
+            SpacepointAttributes { slopes: [S::ZERO, S::INFINITY], ..attributes }
         } else {
-            tag
+            attributes
         }
     }
 
-    /// Accounts for searches that have `tested` so many points.
+    /// Adds the number of points that a thread has `tested` to its event's work counters.
     #[inline(always)]
-    pub(super) fn count<I: Integer>(
+    pub(super) fn count_tested<I: Integer>(
         &self,
         memory: Memory<'_>,
         lanes: I::Mask,
@@ -114,15 +122,16 @@ impl<T: Real> Bins<T> {
         );
     }
 
-    /// Whether searches that have come to so many points have left some out. That depends only on how
-    /// full the bins are, and not on the order within them.
+    /// Returns whether a thread that has met `tested` points has skipped some of them. That depends
+    /// only on how full the bins are, and not on the order within them.
     #[inline(always)]
-    pub(super) fn is_cut_short<I: Integer>(&self, tested: I) -> I::Mask {
+    pub(super) fn exceeds_limit<I: Integer>(&self, tested: I) -> I::Mask {
         !tested.is_at_most(self.max_points)
     }
 
     /// Calls `visit` with each point in the bins that `window` touches, and adds their number to
-    /// `tested`, until that [is too many](Self::is_cut_short). `first_bin` is the event's.
+    /// `tested`, until that [exceeds the limit](Self::exceeds_limit). `first_bin` is the event's
+    /// first bin.
     #[inline(always)]
     pub(super) fn search<S: Scalar<Number = T>>(
         &self,
@@ -134,21 +143,30 @@ impl<T: Real> Bins<T> {
         mut visit: impl FnMut(S::Mask, S::Integer),
     ) {
         let half = S::PI.lesser(window.phi.half);
-        let mut next = column(window.phi.middle - half);
-        let end = (column(window.phi.middle + half) + 1).lesser(next + COLUMNS).masked(lanes);
-        let rows =
-            [layer.part(window.along[0], layer.rows), layer.part(window.along[1], layer.rows) + 1];
-        // One loop over all columns' points: nested loops would leave lanes and threads idle in turn.
+        let mut next = phi_bin(window.phi.middle - half);
+        let end = (phi_bin(window.phi.middle + half) + 1).lesser(next + PHI_BINS).masked(lanes);
+        let range_along = [
+            layer.part(window.along[0], layer.bins_along),
+            layer.part(window.along[1], layer.bins_along) + 1,
+        ];
+        // A single loop covers the points of all φ bins: nested loops would leave lanes and threads
+        // idle.
         let [mut point, mut last] = [S::Integer::from(0); 2];
         loop {
-            let moves_on = !point.is_below(last) & next.is_below(end);
-            if moves_on.any() {
-                let bin = first_bin + layer.first_bin + (next & (COLUMNS - 1)) * layer.rows;
-                point.set_if(moves_on, self.offsets.get(memory, (bin + rows[0]).masked(moves_on)));
-                last.set_if(moves_on, self.offsets.get(memory, (bin + rows[1]).masked(moves_on)));
-                next = next + S::Integer::count(moves_on);
-                *tested = *tested + (last - point).masked(moves_on);
-                last.set_if(self.is_cut_short(*tested), point);
+            let needs_next_bin = !point.is_below(last) & next.is_below(end);
+            if needs_next_bin.any() {
+                let bin = first_bin + layer.first_bin + (next & (PHI_BINS - 1)) * layer.bins_along;
+                point.set_if(
+                    needs_next_bin,
+                    self.offsets.get(memory, (bin + range_along[0]).masked(needs_next_bin)),
+                );
+                last.set_if(
+                    needs_next_bin,
+                    self.offsets.get(memory, (bin + range_along[1]).masked(needs_next_bin)),
+                );
+                next = next + S::Integer::count(needs_next_bin);
+                *tested = *tested + (last - point).masked(needs_next_bin);
+                last.set_if(self.exceeds_limit(*tested), point);
             }
             let has_point = point.is_below(last);
             if has_point.any() {
@@ -161,17 +179,17 @@ impl<T: Real> Bins<T> {
     }
 }
 
-/// Counts the points of each bin, and begins the election anew.
+/// Counts the unused spacepoints of each bin, and resets the seed selection.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CountSpacepoints<S: Scalar> {
-    pub(crate) tables: Tables<S::Number>,
+    pub(crate) tables: SeedingTables<S::Number>,
     pub(crate) measurements: Measurements<S::Number>,
     pub(crate) spacepoints: Spacepoints<S::Number>,
-    pub(crate) bins: Bins<S::Number>,
-    /// For each measurement, its bin or `NONE`, and its place in that bin.
-    pub(crate) places: View<[u32; 2]>,
-    pub(crate) election: Election,
+    pub(crate) grid: SpacepointGrid<S::Number>,
+    /// For each measurement, its bin (or `NONE`) and its index within that bin.
+    pub(crate) bin_slots: View<[u32; 2]>,
+    pub(crate) selection: SeedSelection,
 }
 
 impl<S: Scalar> ItemKernel for CountSpacepoints<S> {
@@ -179,7 +197,7 @@ impl<S: Scalar> ItemKernel for CountSpacepoints<S> {
     const NAME: &'static str = "count_spacepoints";
 
     fn capacity(&self) -> u32 {
-        self.places.len()
+        self.bin_slots.len()
     }
 
     #[inline(always)]
@@ -191,41 +209,41 @@ impl<S: Scalar> ItemKernel for CountSpacepoints<S> {
     fn run(&self, memory: Memory<'_>, item: S::Integer) {
         let (work, lanes) = (memory.work, in_use(item));
         let index = item.confined(lanes);
-        let tag: Tag<S> = self.spacepoints.tags.gather(work, index);
+        let attributes: SpacepointAttributes<S> = self.spacepoints.attributes.gather(work, index);
         let (layer, mut bin) =
-            (self.tables.layer::<S>(memory.constants, tag.layer()), S::Integer::from(NONE));
+            (self.tables.layer::<S>(memory.constants, attributes.layer()), S::Integer::from(NONE));
         if layer.is_used().any() {
             let point @ Spacepoint::<S> { position, r } =
                 self.spacepoints.points.gather(work, index);
-            let own = tag.event() * self.tables.bins
+            let own = attributes.event() * self.tables.bins_per_event
                 + layer.first_bin.masked(layer.is_used())
-                + (column(position.phi()) & (COLUMNS - 1)) * layer.rows
-                + layer.part(layer.coordinate(r, position.z), layer.rows);
+                + (phi_bin(position.phi()) & (PHI_BINS - 1)) * layer.bins_along
+                + layer.part(layer.coordinate(r, position.z), layer.bins_along);
             bin.set_if(layer.is_used() & point.exists(), own);
         }
-        self.bins.offsets.values.prefetch(work, bin.masked(!bin.equals(NONE)));
+        self.grid.offsets.values.prefetch(work, bin.masked(!bin.equals(NONE)));
         lanes.for_each(
             #[inline(always)]
             |lane| {
                 let (index, bin, mut place) = (index.lane(lane), bin.lane(lane), [NONE, 0]);
-                self.election.clear(work, index);
+                self.selection.clear(work, index);
                 if bin != NONE && self.spacepoints.is_taken.get(work, index) == 0 {
-                    place = [bin, self.bins.offsets.values.fetch_add(work, bin, 1)];
+                    place = [bin, self.grid.offsets.values.fetch_add(work, bin, 1)];
                 }
-                self.places.set(work, index, place);
+                self.bin_slots.set(work, index, place);
             },
         );
     }
 }
 
-/// Copies each point to its place.
+/// Copies each counted spacepoint into its bin.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct FillBins<S: Real> {
     pub(crate) measurements: Measurements<S>,
     pub(crate) spacepoints: Spacepoints<S>,
-    pub(crate) bins: Bins<S>,
-    pub(crate) places: View<[u32; 2]>,
+    pub(crate) grid: SpacepointGrid<S>,
+    pub(crate) bin_slots: View<[u32; 2]>,
 }
 
 impl<S: Real> ItemKernel for FillBins<S> {
@@ -233,7 +251,7 @@ impl<S: Real> ItemKernel for FillBins<S> {
     const NAME: &'static str = "fill_bins";
 
     fn capacity(&self) -> u32 {
-        self.places.len()
+        self.bin_slots.len()
     }
 
     #[inline(always)]
@@ -243,15 +261,15 @@ impl<S: Real> ItemKernel for FillBins<S> {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, index: u32) {
-        let (work, Self { spacepoints, bins, places, .. }) = (memory.work, self);
-        let [bin, rank] = places.get(work, index);
+        let (work, Self { spacepoints, grid, bin_slots, .. }) = (memory.work, self);
+        let [bin, rank] = bin_slots.get(work, index);
         if bin != NONE {
-            let place = bins.offsets.get(memory, bin) + rank;
-            let binned = Binned {
+            let place = grid.offsets.get(memory, bin) + rank;
+            let binned = BinnedSpacepoint {
                 point: spacepoints.points.get(work, index),
-                tag: spacepoints.tags.get(work, index),
+                attributes: spacepoints.attributes.get(work, index),
             };
-            bins.points.set(work, place, binned);
+            grid.points.set(work, place, binned);
         }
     }
 }

@@ -1,17 +1,20 @@
-//! Pairs of a middle and a top point.
+//! Finds doublets: pairs of a middle and a top spacepoint.
 
 use algebra::{Integer, Lanewise, Mask, Scalar, Wide};
 use traccc_model::records::Counter;
 use vecmem::AppendView;
 
-use super::window::{Bundle, Span};
-use super::{Bins, Cuts, Election, Link, Tables, Tag, for_each_viable};
+use super::window::{Interval, TrackBundle};
+use super::{
+    LayerLink, SeedCuts, SeedSelection, SeedingTables, SpacepointAttributes, SpacepointGrid,
+    for_each_filtered,
+};
 use crate::kernel::{ItemKernel, Memory, in_use};
 
-/// Doublets that a thread keeps before it writes them.
-const HELD: usize = 6;
+/// The number of doublets that a thread buffers before it appends them. It affects only speed.
+const BUFFERED: usize = 6;
 
-/// Two binned points.
+/// A middle and a top spacepoint, as indices into the grid.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(8))]
 pub(crate) struct Doublet<I: Integer = u32> {
@@ -22,15 +25,16 @@ pub(crate) struct Doublet<I: Integer = u32> {
 algebra::pod!(Doublet<I: Integer> { middle, top });
 algebra::wide!(Doublet<I: Integer> { middle, top });
 
-/// Pairs each middle point with the points further out that a wanted track could reach.
+/// Pairs each middle point with the points further out that a track in the acceptance could reach.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct FindDoublets<S: Scalar> {
-    pub(crate) tables: Tables<S::Number>,
-    pub(crate) bins: Bins<S::Number>,
+    pub(crate) tables: SeedingTables<S::Number>,
+    pub(crate) grid: SpacepointGrid<S::Number>,
     pub(crate) doublets: AppendView<Doublet>,
-    pub(crate) election: Election,
-    /// A middle point with more is given up: each would be a search for bottom points.
+    pub(crate) selection: SeedSelection,
+    /// The most doublets of one middle point. A point with more is abandoned, since each doublet
+    /// costs a search for bottom points.
     pub(crate) max_doublets: u32,
 }
 
@@ -42,70 +46,71 @@ impl<S: Scalar> ItemKernel for FindDoublets<S> {
     const SPREAD: u32 = 24;
 
     fn capacity(&self) -> u32 {
-        self.bins.points.len()
+        self.grid.points.len()
     }
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        self.bins.offsets.total.get(memory)
+        self.grid.offsets.total.get(memory)
     }
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, item: S::Integer) {
         let lanes = in_use(item);
         let middle = item.confined(lanes);
-        let tag: Tag<S> = self.bins.tag(memory.work, middle);
-        // A few doublets share an atomic operation.
-        let (mut tops, mut held) = ([S::Integer::from(0); HELD], S::Integer::from(0));
+        let attributes: SpacepointAttributes<S> = self.grid.attributes(memory.work, middle);
+        // Buffering lets several doublets share one atomic operation.
+        let (mut tops, mut buffered) = ([S::Integer::from(0); BUFFERED], S::Integer::from(0));
         let mut found = S::Integer::from(0);
-        let tested = self.tops(
+        let tested = self.for_each_top(
             memory,
             lanes,
             middle,
-            &tag,
+            &attributes,
             #[inline(always)]
             |mut lanes, top| {
                 found = found + S::Integer::count(lanes);
                 lanes &= found.is_at_most(self.max_doublets);
-                for i in 1..HELD {
-                    let newer = tops[HELD - i - 1];
-                    tops[HELD - i].set_if(lanes, newer);
+                for i in 1..BUFFERED {
+                    let newer = tops[BUFFERED - i - 1];
+                    tops[BUFFERED - i].set_if(lanes, newer);
                 }
                 tops[0].set_if(lanes, top);
-                held = held + S::Integer::count(lanes);
-                if held.equals(HELD as u32).any() {
-                    self.append(memory, middle, tag.event(), &tops, held);
-                    held = 0.into();
+                buffered = buffered + S::Integer::count(lanes);
+                if buffered.equals(BUFFERED as u32).any() {
+                    self.append(memory, middle, attributes.event(), &tops, buffered);
+                    buffered = 0.into();
                 }
             },
         );
-        if !held.equals(0u32).all() {
-            self.append(memory, middle, tag.event(), &tops, held);
+        if !buffered.equals(0u32).all() {
+            self.append(memory, middle, attributes.event(), &tops, buffered);
         }
-        let is_crowded = self.bins.is_cut_short(tested) | !found.is_at_most(self.max_doublets);
-        self.election.give_up(memory.work, is_crowded, tag.measurement);
-        self.bins.count(memory, lanes, tag.event(), tested);
+        let is_crowded = self.grid.exceeds_limit(tested) | !found.is_at_most(self.max_doublets);
+        self.selection.abandon(memory.work, is_crowded, attributes.measurement);
+        self.grid.count_tested(memory, lanes, attributes.event(), tested);
     }
 }
 
 impl<S: Scalar> FindDoublets<S> {
+    /// Appends the doublets of `middle` with the first `buffered` of `tops`.
     #[inline(always)]
     fn append(
         &self,
         memory: Memory<'_>,
         middle: S::Integer,
         event: S::Integer,
-        tops: &[S::Integer; HELD],
-        held: S::Integer,
+        tops: &[S::Integer; BUFFERED],
+        buffered: S::Integer,
     ) {
-        let (lanes, mut count) = (!held.equals(0u32), 0);
-        self.bins.batch.work(memory, lanes, event, Counter::Doublets, None, held);
+        let (lanes, mut count) = (!buffered.equals(0u32), 0);
+        self.grid.batch.work(memory, lanes, event, Counter::Doublets, None, buffered);
         for lane in 0..S::LANES {
-            count += held.lane(lane);
+            count += buffered.lane(lane);
         }
         let Some(mut place) = self.doublets.reserve(memory.work, count) else { return };
-        for i in 0..HELD {
-            (!held.is_at_most(i as u32)).for_each(
+        for i in 0..BUFFERED {
+            (!buffered.is_at_most(i as u32)).for_each(
                 #[inline(always)]
                 |lane| {
                     self.doublets.items.set(
@@ -119,38 +124,50 @@ impl<S: Scalar> FindDoublets<S> {
         }
     }
 
-    /// The link of `attempt`, whether it rises, and the slopes that are left for it. A cluster's length
-    /// does not tell the sign of the slope, so each link is tried with both.
+    /// Returns the link of `attempt`, whether z rises along the tracks, and the least and greatest
+    /// slope that the link, the beam line and the cluster's length all allow.
+    ///
+    /// A cluster's length does not tell the sign of the slope, so link i is tried twice: attempt 2i
+    /// is for rising z, and attempt 2i + 1 for falling z.
     #[inline(always)]
-    fn attempted(
+    fn slopes_of_attempt(
         &self,
         memory: Memory<'_>,
         attempt: S::Integer,
-        tag: &Tag<S>,
+        attributes: &SpacepointAttributes<S>,
         from_beam: [S; 2],
-    ) -> (Link<S>, S::Mask, S, S) {
-        let link: Link<S> = self.tables.tops.items.gather(memory.constants, attempt >> 1);
+    ) -> (LayerLink<S>, S::Mask, S, S) {
+        let link: LayerLink<S> = self.tables.tops.items.gather(memory.constants, attempt >> 1);
         let rising = (attempt & 1).equals(0u32);
-        let of_cluster = Lanewise::select(rising, tag.slopes, [-tag.slopes[1], -tag.slopes[0]]);
+        let of_cluster = Lanewise::select(
+            rising,
+            attributes.slopes,
+            [-attributes.slopes[1], -attributes.slopes[0]],
+        );
         let low = link.slopes[0].greater(from_beam[0]).greater(of_cluster[0]);
         let high = link.slopes[1].lesser(from_beam[1]).lesser(of_cluster[1]);
         (link, rising, low, high)
     }
 
+    /// Calls `found` with each top point of `middle`, and returns the number of points tested.
     #[inline(always)]
-    fn tops(
+    fn for_each_top(
         &self,
         memory: Memory<'_>,
         lanes: S::Mask,
         middle: S::Integer,
-        tag: &Tag<S>,
+        attributes: &SpacepointAttributes<S>,
         mut found: impl FnMut(S::Mask, S::Integer),
     ) -> S::Integer {
-        let (Memory { constants, work, .. }, Self { tables, bins, .. }) = (memory, self);
-        let (point, cuts) = (bins.point::<S>(work, middle), Cuts::<S>::splat(tables.cuts));
+        let (Memory { constants, work, .. }, Self { tables, grid, .. }) = (memory, self);
+        let (point, cuts) = (grid.point::<S>(work, middle), SeedCuts::<S>::splat(tables.cuts));
         let (m, first_bin, mut tested) =
-            (point.position, tag.event() * tables.bins, S::Integer::from(0));
-        let region = tables.layer::<S>(constants, tag.layer()).region(tag.layer(), point.r, m.z);
+            (point.position, attributes.event() * tables.bins_per_event, S::Integer::from(0));
+        let region = tables.layer::<S>(constants, attributes.layer()).region(
+            attributes.layer(),
+            point.r,
+            m.z,
+        );
         let [first, end] = tables.tops.gather_row(constants, region);
         if first.equals(end).all() {
             return tested;
@@ -158,29 +175,34 @@ impl<S: Scalar> FindDoublets<S> {
 
         let (phi, from_beam) =
             (m.phi(), [(m.z - cuts.max_z0) / point.r, (m.z + cuts.max_z0) / point.r]);
-        for_each_viable(
+        for_each_filtered(
             lanes,
             [first + first, end + end],
             #[inline(always)]
             |attempt| {
-                let (.., low, high) = self.attempted(memory, attempt, tag, from_beam);
+                let (.., low, high) =
+                    self.slopes_of_attempt(memory, attempt, attributes, from_beam);
                 low.is_at_most(high)
             },
             #[inline(always)]
             |lanes, attempt| {
-                let (link, rising, low, high) = self.attempted(memory, attempt, tag, from_beam);
-                let bundle = Bundle {
+                let (link, rising, low, high) =
+                    self.slopes_of_attempt(memory, attempt, attributes, from_beam);
+                let bundle = TrackBundle {
                     point,
                     phi,
-                    slope: Span::between(low, high),
-                    half_curvature: Span { middle: S::ZERO, half: cuts.max_curvature * S::HALF },
-                    d0: Span { middle: S::ZERO, half: cuts.max_d0 },
+                    slope: Interval::between(low, high),
+                    half_curvature: Interval {
+                        middle: S::ZERO,
+                        half: cuts.max_curvature * S::HALF,
+                    },
+                    d0: Interval { middle: S::ZERO, half: cuts.max_d0 },
                     coupling: S::ZERO,
-                    blur: [S::ZERO; 2],
+                    margin: [S::ZERO; 2],
                 };
                 let layer = tables.layer(constants, link.layer);
                 let Some((lanes, window)) = bundle.window(lanes, &layer, true) else { return };
-                bins.search(
+                grid.search(
                     memory,
                     lanes,
                     first_bin,
@@ -188,11 +210,12 @@ impl<S: Scalar> FindDoublets<S> {
                     &mut tested,
                     #[inline(always)]
                     |mut lanes, top| {
-                        let other = bins.point::<S>(work, top);
+                        let other = grid.point::<S>(work, top);
                         let (step, dr) = (other.position - m, other.r - point.r);
-                        // The circle through both and the origin has curvature 2 (m × t)/(r_m r_t chord),
-                        // and an impact parameter d changes that by 2 d/(r_m r_t).
-                        let reach =
+                        // The circle through the origin and the points m and t has the curvature 2
+                        // (m × t)/(r_m r_t |t − m|). An impact parameter d0 changes that by 2
+                        // d0/(r_m r_t).
+                        let max_distance =
                             (cuts.max_curvature * S::HALF * point.r).mul_add(other.r, cuts.max_d0);
                         lanes &= cuts.min_step.is_at_most(dr)
                             & !(S::ZERO.is_at_most(step.z) ^ rising)
@@ -203,9 +226,9 @@ impl<S: Scalar> FindDoublets<S> {
                             & m.cross(step)
                                 .z
                                 .squared()
-                                .is_at_most(reach.squared() * step.dot_xy(step));
+                                .is_at_most(max_distance.squared() * step.dot_xy(step));
                         if lanes.any() {
-                            lanes &= bins.tag::<S>(work, top).admits(step.z, dr);
+                            lanes &= grid.attributes::<S>(work, top).allows_slope(step.z, dr);
                         }
                         if lanes.any() {
                             found(lanes, top);

@@ -12,11 +12,11 @@ use traccc_model::records::Counter;
 use traccc_model::{Error, Given, Until};
 use vecmem::{AppendView, View};
 
-use super::layer_links::Scene;
+use super::layer_links::SeedingGeometry;
 use super::{
-    Bins, CollectSeeds, ConfirmTriplets, CountSpacepoints, Cuts, Doublet, ElectSeeds, Election,
-    FillBins, FindDoublets, FindTriplets, KeepSeeds, MakeSpacepoints, MakeStripSpacepoints, Seeds,
-    Spacepoints, StereoSide, StripGeometry, Tables, Triplet, stereo,
+    CollectSeeds, ConfirmTriplets, CountSpacepoints, Doublet, FillBins, FindDoublets, FindTriplets,
+    KeepSeeds, MakeSpacepoints, MakeStripSpacepoints, SeedCuts, SeedSelection, SeedingTables,
+    Seeds, SelectTriplets, SpacepointGrid, Spacepoints, StereoSide, StripGeometry, Triplet, stereo,
 };
 use crate::batch::Batch;
 use crate::candidates::PassOffsets;
@@ -35,10 +35,11 @@ use crate::scan::{ClearCounts, Offsets};
 const DOUBLETS: GrowingBuffer = GrowingBuffer { name: "doublets", per_cell: 0.4 };
 const TRIPLETS: GrowingBuffer = GrowingBuffer { name: "triplets", per_cell: 0.04 };
 
-/// The range of |B_z| at the origin, in tesla, in which seeds can tell a momentum.
+/// The range of |B_z| at the beam spot, in tesla, in which a seed's curvature measures a momentum.
 const FIELD_RANGE: std::ops::RangeInclusive<f64> = 0.01..=100.0;
 
-/// Returns the B_z that seeds are made in, in GeV/(e mm).
+/// Returns the B_z at the beam spot that seeding assumes, in GeV/(e mm). It fails if seeds are
+/// wanted and the field is outside `FIELD_RANGE`, or if the field is above that range.
 fn seeding_field(setup: &Setup) -> Result<f64, Error> {
     let tesla = setup.field.at(setup.conditions.beam_spot)[2];
     let has_seeds =
@@ -53,23 +54,28 @@ fn seeding_field(setup: &Setup) -> Result<f64, Error> {
     }
 }
 
-/// All that places a measurement of any kind in space.
+/// The constant tables that turn a measurement of any kind into a global position.
 #[derive(Clone)]
-pub(crate) struct SpaceTables<S: Real> {
+pub(crate) struct SpacepointGeometry<S: Real> {
     pub surfaces: SurfacesView<S>,
     pub beam_spot: Vector3<S>,
     /// The stereo side of each module. It is empty if every measurement is of pixels on a plane.
     pub sides: View<StereoSide<S>>,
-    /// The same sides in host memory.
+    /// A copy of `sides` in host memory, in double precision.
     host_sides: Arc<[StereoSide<f64>]>,
 }
 
-impl<S: Real> Constant for SpaceTables<S> {
+impl<S: Real> Constant for SpacepointGeometry<S> {
     fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
         let host_sides = stereo::sides(constants.detector(), constants.setup.options.input);
-        let sides = host_sides.iter().map(|&StereoSide { half, spread, partner, is_back }| {
-            StereoSide { half: half.map(S::of), spread: spread.map(S::of), partner, is_back }
-        });
+        let sides = host_sides.iter().map(
+            |&StereoSide { half, variance_coefficients, partner, is_back }| StereoSide {
+                half: half.map(S::of),
+                variance_coefficients: variance_coefficients.map(S::of),
+                partner,
+                is_back,
+            },
+        );
         Ok(Self {
             surfaces: constants.get()?,
             beam_spot: constants.conditions().beam_spot.map(S::of).into(),
@@ -79,7 +85,7 @@ impl<S: Real> Constant for SpaceTables<S> {
     }
 }
 
-impl<S: Real> SpaceTables<S> {
+impl<S: Real> SpacepointGeometry<S> {
     pub fn strips(&self, measurements: Measurements<S>) -> StripGeometry<S> {
         let Self { surfaces, beam_spot, sides, .. } = *self;
         StripGeometry { surfaces, beam_spot, sides, measurements }
@@ -106,16 +112,20 @@ impl Constant for LayerOfModule {
 
 /// The seeding tables of each pass.
 #[derive(Clone)]
-pub(crate) struct PassTables<S: Real>(Arc<[Tables<S>]>);
+pub(crate) struct PassTables<S: Real>(Arc<[SeedingTables<S>]>);
 
 impl<S: Real> Constant for PassTables<S> {
     fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
         let (setup, bz) = (constants.setup, seeding_field(constants.setup)?);
-        let sides = constants.get::<SpaceTables<S>>()?.host_sides;
-        let scene =
-            Scene::new(setup, &sides, constants.get::<Propagation<S>>()?.max_displacement, bz);
+        let sides = constants.get::<SpacepointGeometry<S>>()?.host_sides;
+        let geometry = SeedingGeometry::new(
+            setup,
+            &sides,
+            constants.get::<Propagation<S>>()?.max_displacement,
+            bz,
+        );
         let tables =
-            setup.config.passes.iter().map(|pass| scene.tables(pass, &mut constants.image));
+            setup.config.passes.iter().map(|pass| geometry.tables(pass, &mut constants.image));
         tables.collect::<Result<_, _>>().map(Self)
     }
 }
@@ -128,7 +138,7 @@ impl<S: Real> Data<S> for Spacepoints<S> {
             (placer.capacity(&MEASUREMENTS), placer.setup().options.until == Until::Spacepoints);
         Self {
             points: placer.output(is_wanted, Rows::Counted(Counter::Measurements), len),
-            tags: placer.array(len),
+            attributes: placer.array(len),
             is_taken: placer.array(len),
         }
     }
@@ -162,43 +172,44 @@ impl<S: Real> Data<S> for SeedCount {
     }
 }
 
-/// The points of one pass in their bins, and the ballots of its election.
+/// The spacepoint grid of one pass, and scratch for choosing the best triplet of each middle point.
 #[derive(Clone, Copy)]
-pub(crate) struct Binned<S: Real> {
-    bins: Bins<S>,
-    places: View<[u32; 2]>,
-    election: Election,
+pub(crate) struct PassGrid<S: Real> {
+    grid: SpacepointGrid<S>,
+    /// For each measurement, its bin (or `NONE`) and its index within that bin.
+    bin_slots: View<[u32; 2]>,
+    selection: SeedSelection,
 }
 
-impl<S: Real> Data<S> for Binned<S> {
+impl<S: Real> Data<S> for PassGrid<S> {
     const NAME: &'static str = "binned points";
     const IS_REMADE: bool = true;
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
         let (n, batch) = (placer.capacity(&MEASUREMENTS), placer.get::<Batch>());
-        let bins = placer
+        let bins_per_event = placer
             .constant::<PassTables<S>>()
             .0
             .iter()
-            .map(|tables| tables.bins)
+            .map(|tables| tables.bins_per_event)
             .max()
             .unwrap_or(0);
         let (measurements, total) =
             (placer.get::<ModuleOffsets>().0.total, placer.get::<SeedCount>().0);
         Self {
-            bins: Bins {
+            grid: SpacepointGrid {
                 offsets: placer.offsets(
                     Region::Device,
                     batch.events,
-                    placer.room.events * bins as usize,
+                    placer.room.events * bins_per_event as usize,
                 ),
                 points: placer.array(n),
                 batch,
                 uses_cluster_length: 0,
                 max_points: placer.setup().config.seeding.max_points,
             },
-            places: placer.array(n),
-            election: Election {
+            bin_slots: placer.array(n),
+            selection: SeedSelection {
                 cost_and_bottom: placer.array(n),
                 top: placer.array(n),
                 claims: placer.array(n),
@@ -209,20 +220,22 @@ impl<S: Real> Data<S> for Binned<S> {
     }
 }
 
-impl<S: Real> Binned<S> {
-    fn bins_of(&self, tables: &Tables<S>, pass: &Pass) -> Bins<S> {
-        let mut bins = self.bins;
-        bins.offsets.len = bins.batch.events.times(tables.bins);
-        bins.uses_cluster_length = pass.use_cluster_length.into();
-        bins
+impl<S: Real> PassGrid<S> {
+    /// Returns the grid with the number of bins and the cluster-length switch of `pass`.
+    fn grid_of(&self, tables: &SeedingTables<S>, pass: &Pass) -> SpacepointGrid<S> {
+        let mut grid = self.grid;
+        grid.offsets.len = grid.batch.events.times(tables.bins_per_event);
+        grid.uses_cluster_length = pass.use_cluster_length.into();
+        grid
     }
 }
 
+/// The lists of doublets and triplets, which all passes reuse.
 #[derive(Clone, Copy)]
 pub(crate) struct Combinations<S: Real> {
     doublets: View<Doublet>,
     triplets: View<Triplet<S>>,
-    /// Of those two, for each pass.
+    /// For each pass, the counters of doublets and of triplets.
     counts: [[View<u64>; 2]; MAX_PASSES],
 }
 
@@ -245,7 +258,7 @@ impl<S: Real> Data<S> for Combinations<S> {
     }
 }
 
-/// Places each measurement in space.
+/// The stage that makes a spacepoint of each measurement.
 pub(crate) struct FormSpacepoints;
 
 // SAFETY: an item writes only the spacepoint of its own measurement.
@@ -254,7 +267,7 @@ unsafe impl<S: Real> Stage<S> for FormSpacepoints {
     type Inputs = (
         Const<Readout<S>>,
         Const<LayerOfModule>,
-        Const<SpaceTables<S>>,
+        Const<SpacepointGeometry<S>>,
         Const<PassTables<S>>,
         Batch,
         Measurements<S>,
@@ -286,7 +299,7 @@ unsafe impl<S: Real> Stage<S> for FormSpacepoints {
             spacepoints,
         });
         if !space.sides.is_empty() {
-            let widest = |cut: fn(&Cuts<S>) -> S| {
+            let widest = |cut: fn(&SeedCuts<S>) -> S| {
                 tables.iter().map(|tables| cut(&tables.cuts)).fold(S::ZERO, S::greater)
             };
             launcher.items(MakeStripSpacepoints {
@@ -300,14 +313,14 @@ unsafe impl<S: Real> Stage<S> for FormSpacepoints {
     }
 }
 
-/// Sorts the free spacepoints into the bins of the pass with this index.
+/// The stage that sorts the unused spacepoints into the grid of the pass with this index.
 pub(crate) struct BinSpacepoints(pub usize);
 
 // SAFETY: atomic counts give each spacepoint a place of its own in its bin.
 unsafe impl<S: Real> Stage<S> for BinSpacepoints {
     const NAME: &'static str = "binning";
     type Inputs = (Const<PassTables<S>>, Measurements<S>, Spacepoints<S>);
-    type Outputs = (Binned<S>,);
+    type Outputs = (PassGrid<S>,);
 
     fn launch<L: Scalar<Number = S>>(
         &self,
@@ -316,31 +329,31 @@ unsafe impl<S: Real> Stage<S> for BinSpacepoints {
         launcher: &mut Launcher<'_>,
     ) {
         let (Const(PassTables(tables)), measurements, spacepoints) = inputs;
-        let (binned,) = outputs;
+        let (pass_grid,) = outputs;
         let tables = tables[self.0];
-        let bins = binned.bins_of(&tables, &launcher.config().passes[self.0]);
-        let Binned { places, election, .. } = binned;
-        launcher.items(ClearCounts(bins.offsets));
+        let grid = pass_grid.grid_of(&tables, &launcher.config().passes[self.0]);
+        let PassGrid { bin_slots, selection, .. } = pass_grid;
+        launcher.items(ClearCounts(grid.offsets));
         launcher.items(CountSpacepoints::<L> {
             tables,
             measurements,
             spacepoints,
-            bins,
-            places,
-            election,
+            grid,
+            bin_slots,
+            selection,
         });
-        launcher.scan(bins.offsets);
-        launcher.items(FillBins { measurements, spacepoints, bins, places });
+        launcher.scan(grid.offsets);
+        launcher.items(FillBins { measurements, spacepoints, grid, bin_slots });
     }
 }
 
-/// Finds the seeds of the pass with this index.
+/// The stage that finds the seeds of the pass with this index.
 pub(crate) struct FindSeeds(pub usize);
 
 // SAFETY: doublets and triplets are appended atomically, and the batch halts before a list that has overflowed is read.
 unsafe impl<S: Real> Stage<S> for FindSeeds {
     const NAME: &'static str = "seeds";
-    type Inputs = (Const<PassTables<S>>, Measurements<S>, Binned<S>);
+    type Inputs = (Const<PassTables<S>>, Measurements<S>, PassGrid<S>);
     type Outputs = (Combinations<S>, Seeds, SeedCount);
 
     fn launch<L: Scalar<Number = S>>(
@@ -349,27 +362,27 @@ unsafe impl<S: Real> Stage<S> for FindSeeds {
         outputs: Self::Outputs,
         launcher: &mut Launcher<'_>,
     ) {
-        let (Const(PassTables(tables)), measurements, binned) = inputs;
+        let (Const(PassTables(tables)), measurements, pass_grid) = inputs;
         let (combinations, seeds, _) = outputs;
-        let (pass, election) = (self.0, binned.election);
+        let (pass, selection) = (self.0, pass_grid.selection);
         let (tables, config) = (tables[pass], launcher.config());
-        let bins = binned.bins_of(&tables, &config.passes[pass]);
+        let grid = pass_grid.grid_of(&tables, &config.passes[pass]);
         let [doublets, triplets] = combinations.counts[pass];
         let doublets = AppendView { requested: doublets, items: combinations.doublets };
         let triplets = AppendView { requested: triplets, items: combinations.triplets };
         let max_doublets = config.seeding.max_doublets;
-        launcher.items(FindDoublets::<L> { tables, bins, doublets, election, max_doublets });
-        launcher.items(FindTriplets::<L> { tables, bins, doublets, triplets, election });
-        launcher.items(ConfirmTriplets::<L> { tables, bins, triplets, election });
-        launcher.items(ElectSeeds { bins, triplets, election });
+        launcher.items(FindDoublets::<L> { tables, grid, doublets, selection, max_doublets });
+        launcher.items(FindTriplets::<L> { tables, grid, doublets, triplets, selection });
+        launcher.items(ConfirmTriplets::<L> { tables, grid, triplets, selection });
+        launcher.items(SelectTriplets { grid, triplets, selection });
         launcher.items(KeepSeeds {
             max_shared: config.passes[pass].max_shared_points,
-            batch: bins.batch,
+            batch: grid.batch,
             events: measurements.events,
-            election,
+            selection,
         });
-        launcher.scan(election.ranks);
+        launcher.scan(selection.ranks);
         let modules = modules(launcher.setup());
-        launcher.items(CollectSeeds { pass: pass as u32, modules, measurements, election, seeds });
+        launcher.items(CollectSeeds { pass: pass as u32, modules, measurements, selection, seeds });
     }
 }

@@ -1,4 +1,4 @@
-//! Deriving a pass's seeding tables from the geometry, by shooting rays from the beam line.
+//! Derives a pass's seeding tables from the geometry, by tracing straight rays from the beam line.
 
 use algebra::{Real, Scalar};
 use detray::builder::Layer as Shape;
@@ -11,75 +11,91 @@ use traccc_model::config::{Acceptance, Pass};
 
 use super::stereo;
 use crate::runtime::Setup;
-use crate::seeding::{COLUMNS, Cuts, Layer, Link, REGIONS, StereoSide, Tables, slant};
+use crate::seeding::{
+    Layer, LayerLink, PHI_BINS, REGIONS, SeedCuts, SeedingTables, StereoSide, path_excess,
+};
 
-/// Starting points along the beam line.
-const ORIGINS: u32 = 24;
+/// The number of steps between the rays' origins along the beam line. Each link's range of slopes
+/// is widened by one step, so this pure number sets only how tight the links are.
+const ORIGIN_STEPS: u32 = 24;
 /// A ray within this of a layer's edge may or may not cross it: mm, and as a share of its way there.
 const EDGE: [f64; 2] = [2.0, 0.02];
-/// The length of a bin along a layer over its mean radius, unless that makes more than `MAX_ROWS`.
-const ROW_LENGTH: f64 = 0.08;
-const MAX_ROWS: f64 = 128.0;
-/// Layers that may lie between the top point and the fourth.
+/// The length of a bin along a layer, divided by the layer's mean radius. It is chosen for speed.
+const BIN_LENGTH: f64 = 0.08;
+/// The most bins along a layer. It is chosen for speed.
+const MAX_BINS_ALONG: f64 = 128.0;
+/// The number of layers that may lie between the top point and the fourth point.
 const SKIP_TO_FOURTH: u32 = 1;
 /// Highland's 13.6 MeV, times his logarithmic term for a layer of about 2 % of a radiation length.
 const SCATTERING_SCALE: f64 = 13.6e-3 * 0.86;
 
 /// A layer that a ray may cross.
-struct Meeting {
+struct LayerCrossing {
     layer: usize,
+    /// The radius of the crossing, in mm.
     r: f64,
-    is_sure: bool,
+    /// Whether the ray is so far from the layer's edges that a real track along it crosses the
+    /// layer.
+    is_certain: bool,
 }
 
-/// Where the ray z = z0 + slope r meets `shape`, if it may.
-fn meet(layer: usize, shape: &Shape, z0: f64, slope: f64, from: [f64; 2]) -> Option<Meeting> {
-    let (depth, along) = (shape.range_across(), shape.range_along());
-    let at = depth.map(|d| if shape.is_barrel { z0 + slope * d } else { (d - z0) / slope });
+/// Returns where the ray z = z0 + slope × r crosses `shape`, or `None` if it clearly misses. `from`
+/// is the (r, z) of the point that the ray is aimed through, in mm.
+fn cross_layer(
+    layer: usize,
+    shape: &Shape,
+    z0: f64,
+    slope: f64,
+    from: [f64; 2],
+) -> Option<LayerCrossing> {
+    let (across, along) = (shape.range_across(), shape.range_along());
+    let at = across.map(|d| if shape.is_barrel { z0 + slope * d } else { (d - z0) / slope });
     let (low, high) = (at[0].lesser(at[1]), at[0].greater(at[1]));
     let margin = EDGE[0] + EDGE[1] * (low - from[usize::from(shape.is_barrel)]).abs();
-    let r = 0.5 * if shape.is_barrel { depth[0] + depth[1] } else { low + high };
+    let r = 0.5 * if shape.is_barrel { across[0] + across[1] } else { low + high };
     (r > 0.0 && r.is_finite() && high > along[0] - margin && low < along[1] + margin).then_some(
-        Meeting { layer, r, is_sure: low > along[0] + margin && high < along[1] - margin },
+        LayerCrossing { layer, r, is_certain: low > along[0] + margin && high < along[1] - margin },
     )
 }
 
-/// The meetings of `others`, which lead away from a point, with at most `skip` sure ones before.
-fn within<'a>(
-    others: impl Iterator<Item = &'a Meeting>,
+/// Returns those of the crossings `others`, which are ordered away from a point, that come after at
+/// most `skip` certain crossings.
+fn within_skip<'a>(
+    others: impl Iterator<Item = &'a LayerCrossing>,
     skip: u32,
-) -> impl Iterator<Item = &'a Meeting> {
-    others.scan(0, move |passed, meeting| {
+) -> impl Iterator<Item = &'a LayerCrossing> {
+    others.scan(0, move |passed, crossing| {
         let reached = *passed <= skip;
-        *passed += u32::from(meeting.is_sure);
-        reached.then_some(meeting)
+        *passed += u32::from(crossing.is_certain);
+        reached.then_some(crossing)
     })
 }
 
-/// For each region of each layer, the layers that it leads to and the range of slopes.
-struct Table(Vec<Vec<(usize, [f64; 2])>>);
+/// For each region of each layer, the layers that tracks reach from it, with their range of slopes.
+struct LinkTable(Vec<Vec<(usize, [f64; 2])>>);
 
-impl Table {
+impl LinkTable {
+    /// Links each of the regions `rows` to each crossed layer, widening existing links to `slopes`.
     fn add<'a>(
         &mut self,
         rows: &[usize],
-        meetings: impl Iterator<Item = &'a Meeting>,
+        crossings: impl Iterator<Item = &'a LayerCrossing>,
         slopes: [f64; 2],
     ) {
-        for meeting in meetings {
+        for crossing in crossings {
             for &row in rows {
-                match self.0[row].iter_mut().find(|link| link.0 == meeting.layer) {
+                match self.0[row].iter_mut().find(|link| link.0 == crossing.layer) {
                     Some((_, range)) => {
                         *range = [range[0].lesser(slopes[0]), range[1].greater(slopes[1])]
                     }
-                    None => self.0[row].push((meeting.layer, slopes)),
+                    None => self.0[row].push((crossing.layer, slopes)),
                 }
             }
         }
     }
 
-    fn rows<S: Real>(&self) -> Vec<Vec<Link<S>>> {
-        let link = |&(layer, slopes): &(usize, [f64; 2])| Link {
+    fn rows<S: Real>(&self) -> Vec<Vec<LayerLink<S>>> {
+        let link = |&(layer, slopes): &(usize, [f64; 2])| LayerLink {
             slopes: slopes.map(S::of),
             layer: layer as u32,
             padding: 0,
@@ -88,24 +104,30 @@ impl Table {
     }
 }
 
-/// The tables of tops, bottoms and fourth points.
-fn scan(shapes: &[Shape], pass: &Pass, acceptance: &Acceptance, max_curvature: f64) -> [Table; 3] {
+/// Returns the links to the layers of top points, of bottom points and of fourth points.
+fn trace_rays(
+    shapes: &[Shape],
+    pass: &Pass,
+    acceptance: &Acceptance,
+    max_curvature: f64,
+) -> [LinkTable; 3] {
     let [mut tops, mut bottoms, mut fourths] =
-        [(); 3].map(|()| Table(vec![Vec::new(); shapes.len() * REGIONS as usize]));
+        [(); 3].map(|()| LinkTable(vec![Vec::new(); shapes.len() * REGIONS as usize]));
     let [first, last] = pass.middle_layers;
-    let z0_step = 2.0 * acceptance.max_z0 / f64::from(ORIGINS);
+    let z0_step = 2.0 * acceptance.max_z0 / f64::from(ORIGIN_STEPS);
     for (layer, shape) in shapes.iter().enumerate() {
-        let ([start, end], depth) =
+        let ([start, end], across) =
             (shape.range_along(), 0.5 * (shape.range_across()[0] + shape.range_across()[1]));
         for edge in 0..=REGIONS {
-            // A ray through the edge between two regions speaks for both.
+            // A ray through the boundary between two regions counts for both.
             let rows = [edge.saturating_sub(1), edge.min(REGIONS - 1)]
                 .map(|region| layer * REGIONS as usize + region as usize);
             let along = start + (end - start) * f64::from(edge) / f64::from(REGIONS);
-            let (r, z) = if shape.is_barrel { (depth, along) } else { (along.greater(1.0), depth) };
-            let bending = slant(0.5 * max_curvature * r);
+            let (r, z) =
+                if shape.is_barrel { (across, along) } else { (along.greater(1.0), across) };
+            let bending = path_excess(0.5 * max_curvature * r);
             let max_slope = libm::sinh(acceptance.max_eta) * (1.0 + EDGE[1] + bending);
-            for origin in 0..=ORIGINS {
+            for origin in 0..=ORIGIN_STEPS {
                 let z0 = z0_step * f64::from(origin) - acceptance.max_z0;
                 let slope = (z - z0) / r;
                 let half = z0_step / r + slope.abs() * bending;
@@ -113,21 +135,24 @@ fn scan(shapes: &[Shape], pass: &Pass, acceptance: &Acceptance, max_curvature: f
                     continue;
                 }
                 let slopes = [(slope - half).greater(-max_slope), (slope + half).lesser(max_slope)];
-                let mut meetings: Vec<_> = (shapes.iter().enumerate())
+                let mut crossings: Vec<_> = (shapes.iter().enumerate())
                     .filter(|&(other, _)| other != layer)
-                    .filter_map(|(other, shape)| meet(other, shape, z0, slope, [r, z]))
+                    .filter_map(|(other, shape)| cross_layer(other, shape, z0, slope, [r, z]))
                     .collect();
-                meetings.sort_by(|a, b| a.r.total_cmp(&b.r));
+                crossings.sort_by(|a, b| a.r.total_cmp(&b.r));
                 let (inner, outer) =
-                    meetings.split_at(meetings.partition_point(|meeting| meeting.r < r));
-                let earliest = inner.iter().filter(|meeting| meeting.is_sure).count() as u32 + 1;
+                    crossings.split_at(crossings.partition_point(|crossing| crossing.r < r));
+                // The point's layer is between the `earliest` and the `latest` of the track,
+                // counted from 1.
+                let earliest =
+                    inner.iter().filter(|crossing| crossing.is_certain).count() as u32 + 1;
                 let latest = inner.len() as u32 + 1;
                 if earliest <= last && latest >= first {
-                    tops.add(&rows, within(outer.iter(), pass.skip_above), slopes);
-                    bottoms.add(&rows, within(inner.iter().rev(), pass.skip_below), slopes);
+                    tops.add(&rows, within_skip(outer.iter(), pass.skip_above), slopes);
+                    bottoms.add(&rows, within_skip(inner.iter().rev(), pass.skip_below), slopes);
                 }
                 if earliest <= last + 1 + pass.skip_above && latest > first {
-                    fourths.add(&rows, within(outer.iter(), SKIP_TO_FOURTH), slopes);
+                    fourths.add(&rows, within_skip(outer.iter(), SKIP_TO_FOURTH), slopes);
                 }
             }
         }
@@ -135,30 +160,37 @@ fn scan(shapes: &[Shape], pass: &Pass, acceptance: &Acceptance, max_curvature: f
     [tops, bottoms, fourths]
 }
 
-/// What the tables of all passes are derived from.
-pub(super) struct Scene<'a> {
+/// The detector as seeding sees it, from which the tables of all passes are derived.
+pub(super) struct SeedingGeometry<'a> {
     setup: &'a Setup,
     sides: &'a [StereoSide<f64>],
     /// The layers as seen from the beam spot, wide enough for wherever their modules have moved.
     shapes: Vec<Shape>,
-    /// On the beam line, in GeV/(e mm).
+    /// B_z at the beam spot, in GeV/(e mm).
     bz: f64,
 }
 
-impl<'a> Scene<'a> {
-    /// Alignment has moved no point of a module by more than `play`.
-    pub fn new(setup: &'a Setup, sides: &'a [StereoSide<f64>], play: f64, bz: f64) -> Self {
+impl<'a> SeedingGeometry<'a> {
+    /// Creates the geometry. Alignment has moved no point of a module by more than
+    /// `max_displacement` mm.
+    pub fn new(
+        setup: &'a Setup,
+        sides: &'a [StereoSide<f64>],
+        max_displacement: f64,
+        bz: f64,
+    ) -> Self {
         let ([x, y, z], mut shapes) =
             (setup.conditions.beam_spot, setup.detector.geometry().layers().to_vec());
         for Shape { extent, .. } in &mut shapes {
-            let sway = play + libm::hypot(x, y);
-            extent.r = [(extent.r[0] - sway).greater(0.0), extent.r[1] + sway];
-            extent.z = [extent.z[0] - play - z, extent.z[1] + play - z];
+            let radial_margin = max_displacement + libm::hypot(x, y);
+            extent.r = [(extent.r[0] - radial_margin).greater(0.0), extent.r[1] + radial_margin];
+            extent.z = [extent.z[0] - max_displacement - z, extent.z[1] + max_displacement - z];
         }
         Self { setup, sides, shapes, bz }
     }
 
-    /// That of a layer, with the second module of a stereo pair.
+    /// Returns a layer's thickness in radiation lengths, including the second module of a stereo
+    /// pair.
     fn radiation_lengths(&self, shape: &Shape) -> f64 {
         let modules = self.setup.detector.geometry().modules();
         let backs = shape
@@ -171,7 +203,8 @@ impl<'a> Scene<'a> {
         shape.radiation_lengths + thickest
     }
 
-    /// The variances of a layer's spacepoints across and along it: those of its coarsest module.
+    /// Returns the variances of a layer's spacepoints in rφ and along the layer, in mm². They are
+    /// those of its coarsest module: pitch²/12 for pixels.
     fn variances(&self, shape: &Shape, max_curvature: f64) -> [f64; 2] {
         let (detector, mut worst) = (&self.setup.detector, [0.0; 2]);
         for &index in &shape.modules {
@@ -196,12 +229,17 @@ impl<'a> Scene<'a> {
         worst
     }
 
-    /// The tables of `pass`.
-    pub fn tables<S: Real>(&self, pass: &Pass, image: &mut Image) -> Result<Tables<S>, Error> {
+    /// Derives the tables of `pass`, and stores their arrays in `image`. It fails if memory runs
+    /// out.
+    pub fn tables<S: Real>(
+        &self,
+        pass: &Pass,
+        image: &mut Image,
+    ) -> Result<SeedingTables<S>, Error> {
         let (config, shapes, bz) = (&self.setup.config, &self.shapes, self.bz);
         let acceptance = pass.acceptance(&config.acceptance);
         let max_curvature = bz.abs() / acceptance.min_pt;
-        let links = scan(shapes, pass, &acceptance, max_curvature);
+        let links = trace_rays(shapes, pass, &acceptance, max_curvature);
 
         let mut used = vec![false; shapes.len()];
         for (row, links) in links.iter().flat_map(|table| table.0.iter().enumerate()) {
@@ -209,17 +247,18 @@ impl<'a> Scene<'a> {
                 (used[layer], used[row / REGIONS as usize]) = (true, true);
             }
         }
-        let mut bins = 0;
+        let mut bins_per_event = 0;
         let layers: Vec<_> = (shapes.iter().zip(used))
             .map(|(shape, is_used)| {
                 let length = shape.range_along()[1] - shape.range_along()[0];
-                let rows = (length / (ROW_LENGTH * shape.extent.r[0].midpoint(shape.extent.r[1])))
-                    .ceil()
-                    .clamp(1.0, MAX_ROWS) as u32;
-                let first_bin = if is_used { bins } else { NONE };
-                bins += if is_used { rows * COLUMNS } else { 0 };
+                let bins_along = (length
+                    / (BIN_LENGTH * shape.extent.r[0].midpoint(shape.extent.r[1])))
+                .ceil()
+                .clamp(1.0, MAX_BINS_ALONG) as u32;
+                let first_bin = if is_used { bins_per_event } else { NONE };
+                bins_per_event += if is_used { bins_along * PHI_BINS } else { 0 };
                 Layer {
-                    depth: shape.range_across().map(S::of),
+                    across: shape.range_across().map(S::of),
                     along: shape.range_along().map(S::of),
                     inverse_length: S::of(1.0 / length),
                     variance: self.variances(shape, max_curvature).map(S::of),
@@ -227,14 +266,14 @@ impl<'a> Scene<'a> {
                         (SCATTERING_SCALE / bz).powi(2) * self.radiation_lengths(shape),
                     ),
                     is_barrel: shape.is_barrel.into(),
-                    rows,
+                    bins_along,
                     first_bin,
                     padding: 0,
                 }
             })
             .collect();
 
-        let cuts = Cuts {
+        let cuts = SeedCuts {
             max_curvature: S::of(max_curvature),
             max_d0: S::of(acceptance.max_d0),
             max_z0: S::of(acceptance.max_z0),
@@ -243,13 +282,13 @@ impl<'a> Scene<'a> {
             min_step: S::of(config.seeding.min_step),
             needs_confirmation: pass.needs_confirmation.into(),
         };
-        Ok(Tables {
+        Ok(SeedingTables {
             cuts,
             layers: image.push(&layers)?,
             tops: image.push_jagged(&links[0].rows())?,
             bottoms: image.push_jagged(&links[1].rows())?,
             fourths: image.push_jagged(&links[2].rows())?,
-            bins,
+            bins_per_event,
         })
     }
 }

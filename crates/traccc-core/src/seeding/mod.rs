@@ -1,16 +1,21 @@
-//! From measurements to seeds: triplets of spacepoints on a helix from the beam line.
+//! Seeding: finds triplets of spacepoints that lie on a helix from the beam line.
 //!
-//! Seeding runs once for each pass, on the spacepoints that no track has taken yet:
+//! The points of a triplet are called bottom, middle and top, from the inside out. Positions are
+//! relative to the beam spot, in mm. A *slope* is dz/dr, and a *curvature* is the signed inverse
+//! radius in the x-y plane, in 1/mm. `docs/seeding.md` has the equations.
 //!
-//! 1. bin them by layer, φ, and position along the layer;
-//! 2. pair each middle point with the top points that a wanted track could reach;
-//! 3. look for each doublet's bottom point, in the narrow window that the two leave;
-//! 4. look for a fourth point beyond the top one, and give the triplet a cost;
-//! 5. keep the cheapest triplet of each middle point, unless cheaper ones have its points.
+//! Spacepoints are made once (`spacepoints`, `strips`). Each pass then works on those that no track
+//! candidate has taken yet:
 //!
-//! Points within a bin, doublets and triplets are in the order in which threads came by. Step 5
-//! takes a minimum in a total order, so that never reaches a seed. Where a search has too many points to
-//! try, all that it has found is therefore given up.
+//! 1. `binning` sorts them by layer, φ and position along the layer.
+//! 2. `doublets` pairs each middle point with the top points that an accepted track could reach.
+//! 3. `triplets` looks for each doublet's bottom points, in the narrow window that it predicts.
+//! 4. `confirmation` looks for a fourth point beyond the top one, and completes the triplet's cost.
+//! 5. `selection` keeps each middle point's triplet of least cost, unless better ones use its points.
+//!
+//! The order of the points in a bin, of the doublets and of the triplets depends on the timing of
+//! threads. Step 5 takes a minimum in a total order, so the seeds do not depend on it. For the same
+//! reason, a search that exceeds a work limit discards all that it has found.
 
 mod binning;
 mod circle;
@@ -26,23 +31,25 @@ mod spacepoints;
 pub(crate) mod stereo;
 mod strips;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod triplets;
 mod window;
 
 use algebra::{Integer, Mask, Scalar};
-pub(crate) use binning::{Bins, Tag};
 pub use binning::{CountSpacepoints, FillBins};
+pub(crate) use binning::{SpacepointAttributes, SpacepointGrid};
 pub(crate) use circle::Circle;
 pub use confirmation::ConfirmTriplets;
 pub(crate) use doublets::Doublet;
 pub use doublets::FindDoublets;
-pub(crate) use selection::Election;
-pub use selection::{CollectSeeds, ElectSeeds, KeepSeeds};
+pub(crate) use selection::SeedSelection;
+pub use selection::{CollectSeeds, KeepSeeds, SelectTriplets};
 pub use spacepoints::MakeSpacepoints;
 pub(crate) use spacepoints::Spacepoints;
 pub use strips::MakeStripSpacepoints;
 pub(crate) use strips::{MIN_STEREO, StereoSide, StripGeometry};
-pub(crate) use tables::{COLUMNS, Cuts, Layer, Link, REGIONS, Tables};
+pub(crate) use tables::{Layer, LayerLink, PHI_BINS, REGIONS, SeedCuts, SeedingTables};
 use traccc_model::records::Seed;
 pub use triplets::FindTriplets;
 pub(crate) use triplets::Triplet;
@@ -58,42 +65,47 @@ pub struct Seeds {
     pub(crate) offsets: PassOffsets,
 }
 
-/// Calls `heavy` with each index from `first` up to `end` that `is_viable`. All are tested first, so
-/// that lanes, and the threads of a warp, come to their heavy work together.
+/// Calls `body` with each index in `first..end` that passes `filter`.
+///
+/// Up to 32 indices are filtered before any call, so that SIMD lanes, and the threads of a
+/// subgroup, run the expensive `body` together.
 #[inline(always)]
-fn for_each_viable<I: Integer>(
+fn for_each_filtered<I: Integer>(
     mut lanes: I::Mask,
     [mut first, end]: [I; 2],
-    is_viable: impl Fn(I) -> I::Mask,
-    mut heavy: impl FnMut(I::Mask, I),
+    filter: impl Fn(I) -> I::Mask,
+    mut body: impl FnMut(I::Mask, I),
 ) {
     loop {
         lanes &= first.is_below(end);
         if !lanes.any() {
             return;
         }
-        let (mut viable, mut testing, mut i) = (I::from(0), lanes, 0);
+        let (mut passed, mut testing, mut i) = (I::from(0), lanes, 0);
         while testing.any() && i < u32::BITS {
-            viable = viable | I::count(testing & is_viable((first + i).masked(testing))) << i;
+            passed = passed | I::count(testing & filter((first + i).masked(testing))) << i;
             i += 1;
             testing &= (first + i).is_below(end);
         }
-        while !viable.equals(0u32).all() {
-            let has_one = !viable.equals(0u32);
+        while !passed.equals(0u32).all() {
+            let has_one = !passed.equals(0u32);
             let offset = I::from_lanes(
                 #[inline(always)]
-                |lane| viable.lane(lane).trailing_zeros(),
+                |lane| passed.lane(lane).trailing_zeros(),
             );
-            heavy(has_one, (first + offset).masked(has_one));
-            viable = viable & (viable - I::count(has_one));
+            body(has_one, (first + offset).masked(has_one));
+            passed = passed & (passed - I::count(has_one));
         }
         first = first + u32::BITS;
     }
 }
 
-/// `1/cos β − 1` at most, for `|sin β| ≤ sine`: how much longer than radial a path can be.
+/// Returns an upper bound on 1/cos β − 1 for |sin β| ≤ `sine`, where β is a track's angle to the
+/// radial direction. That is the fraction by which its path in x-y exceeds its step in r.
+///
+/// The bound is sin²β / (2 cos²β). A numerical safeguard caps sin²β at 0.95.
 #[inline(always)]
-pub(crate) fn slant<S: Scalar>(sine: S) -> S {
+pub(crate) fn path_excess<S: Scalar>(sine: S) -> S {
     let square = S::of(0.95).lesser(sine.squared());
     S::HALF * square / (S::ONE - square)
 }

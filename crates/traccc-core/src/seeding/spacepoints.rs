@@ -1,4 +1,4 @@
-//! Measurements as points in space.
+//! Makes spacepoints: the global positions of measurements, relative to the beam spot.
 
 use algebra::{Integer, Lanewise, Mask, Real, Scalar, Transform3, Vector3, Wide};
 use detray::geometry::SurfacesView;
@@ -6,7 +6,7 @@ use traccc_model::records::Spacepoint;
 use traccc_model::records::{CellGrid, Cluster, LocalMeasurement, unpack};
 use vecmem::View;
 
-use super::Tag;
+use super::SpacepointAttributes;
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory, in_use};
 use crate::readout::Readout;
@@ -16,18 +16,22 @@ use crate::readout::Readout;
 #[repr(C)]
 pub(crate) struct Spacepoints<S: Real> {
     pub points: View<Spacepoint<S>>,
-    pub tags: View<Tag<S>>,
-    /// It is 1 once a candidate has the measurement, which later passes then make no seed of.
+    pub attributes: View<SpacepointAttributes<S>>,
+    /// 1 for a measurement that a track candidate has used, and otherwise 0. Later passes skip
+    /// those.
     pub is_taken: View<u32>,
 }
 
-/// Makes the spacepoints, and from each cluster's length the slopes that its track can have.
+/// Makes the spacepoints, and derives from each cluster's length the slopes that its track can
+/// have.
 ///
-/// It takes every module for a plane of pixels. [`MakeStripSpacepoints`](super::MakeStripSpacepoints) mends the rest.
+/// It treats every module as a plane of pixels.
+/// [`MakeStripSpacepoints`](super::MakeStripSpacepoints) then corrects the points of other modules.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct MakeSpacepoints<S: Scalar> {
-    /// Cells by which a cluster may be longer or shorter than its track's path in the sensor.
+    /// The number of cells by which a cluster may be longer or shorter than its track's path in the
+    /// sensor.
     pub(crate) length_slack: S::Number,
     pub(crate) surfaces: SurfacesView<S::Number>,
     pub(crate) beam_spot: Vector3<S::Number>,
@@ -61,6 +65,8 @@ impl<S: Scalar> ItemKernel for MakeSpacepoints<S> {
         let r = position.perp();
 
         let design: CellGrid<S> = self.readout.design(constants, cluster.module);
+        // Only a local axis that is parallel to z, in a sensor of known thickness, limits the
+        // slope.
         let mut along_z = [S::ZERO, S::INFINITY];
         for axis in 0..2 {
             let is_along_z = S::of(0.999).is_below([plane.u.z, plane.v.z][axis].abs());
@@ -69,22 +75,30 @@ impl<S: Scalar> ItemKernel for MakeSpacepoints<S> {
                 along_z.set_if(is_known, self.slopes_in_sensor(&cluster, &design, axis));
             }
         }
-        // From dz/dw to dz/dr. The slack covers a track at 0.3 rad to the radius, and its bending.
-        let facing = position.dot_xy(plane.w).abs() / r;
+        // Convert dz/dw, where w is the module's normal, to dz/dr. For a radial track the factor is
+        // cos α, where α is the angle between w and the radius. A track at an angle β to the radius
+        // changes it by about β sin α.
+        let cos_alpha = position.dot_xy(plane.w).abs() / r;
         let slack = (position.cross(plane.w).z.abs() / r).mul_add(S::of(0.3), S::of(0.03));
-        let slopes = [along_z[0] * (facing - slack), along_z[1] * (facing + slack)];
+        let slopes = [along_z[0] * (cos_alpha - slack), along_z[1] * (cos_alpha + slack)];
 
         let layer = S::Integer::from_lanes(
             #[inline(always)]
             |lane| self.layer_of_module.get(constants, cluster.module.lane(lane)).into(),
         );
-        let place = self.measurements.events.gather::<S::Integer>(work, index) << 16 | layer;
+        let event_and_layer =
+            self.measurements.events.gather::<S::Integer>(work, index) << 16 | layer;
         self.spacepoints.points.scatter(work, lanes, index, Spacepoint { position, r });
-        self.spacepoints.tags.scatter(
+        self.spacepoints.attributes.scatter(
             work,
             lanes,
             index,
-            Tag { slopes, measurement: index, place, gap: Default::default() },
+            SpacepointAttributes {
+                slopes,
+                measurement: index,
+                event_and_layer,
+                gap: Default::default(),
+            },
         );
         lanes.for_each(
             #[inline(always)]
@@ -94,7 +108,10 @@ impl<S: Scalar> ItemKernel for MakeSpacepoints<S> {
 }
 
 impl<S: Scalar> MakeSpacepoints<S> {
-    /// A path that is L cells long fires between L and L + 2 of them, or fewer at a module's edge.
+    /// Returns the least and greatest |dz/dw| of a track that left `cluster`, where w is the
+    /// module's normal and the local `axis` is parallel to z.
+    ///
+    /// A path that is L cells long fires between L and L + 2 cells, or fewer at a module's edge.
     #[inline(always)]
     fn slopes_in_sensor(
         &self,
@@ -104,11 +121,11 @@ impl<S: Scalar> MakeSpacepoints<S> {
     ) -> [S; 2] {
         let (low, high) = (unpack(cluster.low)[axis], unpack(cluster.high)[axis]);
         let (length, per_cell) = (S::of_integer(high - low + 1), S::ONE / design.depth[axis]);
-        let (is_cut, slack) =
+        let (is_at_edge, slack) =
             (low.equals(0u32) | (high + 1).equals(design.bins[axis]), S::splat(self.length_slack));
         [
             (length - S::TWO - slack).greater(S::ZERO) * per_cell,
-            S::select(is_cut, S::INFINITY, (length + slack) * per_cell),
+            S::select(is_at_edge, S::INFINITY, (length + slack) * per_cell),
         ]
     }
 }

@@ -1,39 +1,45 @@
-//! What a pass knows of the detector, and what it asks of a seed.
+//! The constant tables of a seeding pass: its layers, the links between them, and its cuts.
 
 use algebra::{Integer, Mask, Real, Scalar};
 use traccc_model::records::NONE;
 use vecmem::{ConstArena, JaggedView, View};
 
-/// Bins in φ of every layer. A power of two, so that a mask wraps them.
-pub(crate) const COLUMNS: u32 = 128;
-/// Stretches of a layer that have links of their own.
+/// The number of bins in φ on every layer, chosen for speed. It is a power of two, so that a bit
+/// mask wraps an index around.
+pub(crate) const PHI_BINS: u32 = 128;
+/// The number of equal regions along a layer, each of which has its own links to other layers.
 pub(crate) const REGIONS: u32 = 32;
 
 /// A barrel or a disc, as seeding sees it.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Layer<S: Scalar> {
-    /// r of a barrel, z of a disc.
-    pub depth: [S; 2],
-    /// z of a barrel, r of a disc.
+    /// The range that the layer's thickness covers, in mm: r for a barrel, z for a disc.
+    pub across: [S; 2],
+    /// The range along the layer, in mm: z for a barrel, r for a disc.
     pub along: [S; 2],
+    /// The inverse of the length of `along`, in 1/mm.
     pub inverse_length: S,
-    /// Of a measurement across and along the layer, in mm².
+    /// The variances of a spacepoint in rφ and along the layer, in mm².
     pub variance: [S; 2],
-    /// The variance of the scattering angle at normal incidence, over the curvature squared: mm².
+    /// The variance of the scattering angle at normal incidence, divided by the squared curvature,
+    /// in mm². By Highland's formula for β = 1 it is (13.6 MeV × f / B_z)² x/X₀, with B_z in GeV/(e
+    /// mm) and f the setting `seeding.scattering_log_factor`.
     pub scattering: S,
     pub is_barrel: S::Integer,
-    pub rows: S::Integer,
-    /// `NONE` if the pass has no use for the layer.
+    /// The number of bins along the layer.
+    pub bins_along: S::Integer,
+    /// The index of the layer's first bin within an event, or `NONE` if the pass does not use the
+    /// layer.
     pub first_bin: S::Integer,
     pub padding: S::Integer,
 }
 
 algebra::pod!(Layer<S: Scalar> {
-    depth, along, inverse_length, variance, scattering, is_barrel, rows, first_bin, padding
+    across, along, inverse_length, variance, scattering, is_barrel, bins_along, first_bin, padding
 });
 algebra::wide!(Layer<S: Scalar> {
-    depth, along, inverse_length, variance, scattering, is_barrel, rows, first_bin, padding
+    across, along, inverse_length, variance, scattering, is_barrel, bins_along, first_bin, padding
 });
 
 impl<S: Scalar> Layer<S> {
@@ -47,39 +53,46 @@ impl<S: Scalar> Layer<S> {
         self.is_barrel.equals(0u32)
     }
 
+    /// Returns a point's coordinate along the layer: z on a barrel, r on a disc.
     #[inline(always)]
     pub fn coordinate(&self, r: S, z: S) -> S {
         S::select(self.is_disc(), r, z)
     }
 
-    /// Which of `parts` equal parts of the layer holds the coordinate `along`.
+    /// Returns which of `parts` equal parts of the layer holds the coordinate `along`.
     #[inline(always)]
     pub fn part(&self, along: S, parts: S::Integer) -> S::Integer {
         ((along - self.along[0]) * self.inverse_length * S::of_integer(parts)).bin(parts)
     }
 
-    /// The row of the link tables for a point on this layer, which is number `index`.
+    /// Returns the row of the link tables for a point on this layer, whose index is `index`.
     #[inline(always)]
     pub fn region(&self, index: S::Integer, r: S, z: S) -> S::Integer {
         index * REGIONS + self.part(self.coordinate(r, z), REGIONS.into())
     }
 
-    /// The variance of a measurement in z, at a given path in x-y, for a track of this cot θ.
+    /// Returns a spacepoint's variance in z at a fixed path length in x-y, in mm², for a track of
+    /// this cot θ.
     #[inline(always)]
     pub fn z_variance(&self, cot_theta: S) -> S {
         S::select(self.is_disc(), self.variance[1] * cot_theta.squared(), self.variance[1])
     }
 
-    /// The variance of a measurement across a track in x-y, where sin β is its angle to the radius.
+    /// Returns a spacepoint's variance across a track in x-y, in mm². β is the track's angle to the
+    /// radius.
     #[inline(always)]
     pub fn across_variance(&self, sin_beta: S) -> S {
         let on_disc = sin_beta.squared().mul_add(self.variance[1], self.variance[0]);
         S::select(self.is_disc(), on_disc, self.variance[0])
     }
 
-    /// The variance of the kink in φ. That in cot θ is `1 + cot²θ` times as large.
+    /// Returns the variance of the scattering angle in φ, in rad². That of cot θ is 1 + cot²θ times
+    /// as large.
+    ///
+    /// The square root is the path correction: 1/sin θ in a barrel, and 1/|cos θ| in a disc, where
+    /// a numerical safeguard caps it at about 10.
     #[inline(always)]
-    pub fn kink_variance(&self, curvature: S, cot_theta: S) -> S {
+    pub fn scattering_variance(&self, curvature: S, cot_theta: S) -> S {
         let mut tangent2 = cot_theta.squared();
         if self.is_disc().any() {
             tangent2.set_if(self.is_disc(), S::ONE / tangent2.greater(S::of(0.01)));
@@ -91,61 +104,65 @@ impl<S: Scalar> Layer<S> {
 /// A layer that tracks reach from some region, and the slopes dz/dr at which they do.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Link<S: Scalar> {
+pub(crate) struct LayerLink<S: Scalar> {
     pub slopes: [S; 2],
     pub layer: S::Integer,
     pub padding: S::Integer,
 }
 
-algebra::pod!(Link<S: Scalar> { slopes, layer, padding });
-algebra::wide!(Link<S: Scalar> { slopes, layer, padding });
+algebra::pod!(LayerLink<S: Scalar> { slopes, layer, padding });
+algebra::wide!(LayerLink<S: Scalar> { slopes, layer, padding });
 
-impl<S: Scalar> Link<S> {
+impl<S: Scalar> LayerLink<S> {
+    /// Returns whether `slope` is in the link's range.
     #[inline(always)]
-    pub fn admits(&self, slope: S) -> S::Mask {
+    pub fn allows_slope(&self, slope: S) -> S::Mask {
         self.slopes[0].is_at_most(slope) & slope.is_at_most(self.slopes[1])
     }
 }
 
-/// The tracks that a pass looks for.
+/// The cuts of one pass.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Cuts<S: Scalar> {
-    /// In the x-y plane, 1/mm.
+pub(crate) struct SeedCuts<S: Scalar> {
+    /// The greatest curvature in the x-y plane, in 1/mm: |B_z| / `min_pt`.
     pub max_curvature: S,
+    /// The greatest transverse impact parameter with respect to the beam spot, in mm.
     pub max_d0: S,
+    /// The greatest longitudinal impact parameter with respect to the beam spot, in mm.
     pub max_z0: S,
-    /// Of the bottom point in z, for one degree of freedom.
+    /// The greatest χ² of the bottom point in z, with one degree of freedom.
     pub max_triplet_chi2: S,
-    /// Of the fourth point, for two.
+    /// The greatest χ² of the fourth point, with two degrees of freedom.
     pub max_confirmation_chi2: S,
-    /// The least step in r between two points, mm.
+    /// The least step in r between two successive points of a triplet, in mm.
     pub min_step: S,
+    /// 1 if a triplet with no fourth point is rejected, and otherwise 0.
     pub needs_confirmation: S::Integer,
 }
 
-algebra::wide!(Cuts<S: Scalar> {
+algebra::wide!(SeedCuts<S: Scalar> {
     max_curvature, max_d0, max_z0, max_triplet_chi2, max_confirmation_chi2, min_step,
     needs_confirmation
 });
 
-/// The tables of one pass. Links are by `layer * REGIONS + region`.
+/// The tables of one pass. A link table has the row `layer * REGIONS + region` for each region.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Tables<S: Real> {
-    pub cuts: Cuts<S>,
+pub(crate) struct SeedingTables<S: Real> {
+    pub cuts: SeedCuts<S>,
     pub layers: View<Layer<S>>,
-    /// From a middle point outwards.
-    pub tops: JaggedView<Link<S>>,
-    /// From a middle point inwards.
-    pub bottoms: JaggedView<Link<S>>,
-    /// From a top point outwards.
-    pub fourths: JaggedView<Link<S>>,
-    /// Bins of one event.
-    pub bins: u32,
+    /// The links from a middle point outwards, to the layers of top points.
+    pub tops: JaggedView<LayerLink<S>>,
+    /// The links from a middle point inwards, to the layers of bottom points.
+    pub bottoms: JaggedView<LayerLink<S>>,
+    /// The links from a top point outwards, to the layers of fourth points.
+    pub fourths: JaggedView<LayerLink<S>>,
+    /// The number of bins of one event, over all layers.
+    pub bins_per_event: u32,
 }
 
-impl<T: Real> Tables<T> {
+impl<T: Real> SeedingTables<T> {
     #[inline(always)]
     pub fn layer<S: Scalar<Number = T>>(
         &self,

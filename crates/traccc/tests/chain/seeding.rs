@@ -1,3 +1,8 @@
+//! Seeding on a tt̄ event in the TrackML pixel barrel, against exact helices through all triplets.
+//!
+//! This test shares no table with the product. The unit tests in traccc-core's `seeding` module compare
+//! whole seeds, with the default passes.
+
 use std::collections::HashSet;
 
 use detray::units::TESLA;
@@ -6,7 +11,8 @@ use traccc::{Config, Precision, Until};
 
 use crate::support::*;
 
-/// pT, |d0|, |z0| and the middle point's distance in z from the helix through three points.
+/// Returns pT (GeV, at 2 T), |d0| and |z0| of the helix through three points, and the middle point's
+/// distance from it in z (all in mm).
 fn helix([a, b, c]: [[f64; 3]; 3]) -> [f64; 4] {
     let square = |p: [f64; 3]| p[0] * p[0] + p[1] * p[1];
     let det = 2.0 * ((b[0] - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (b[1] - a[1]));
@@ -29,7 +35,7 @@ fn helix([a, b, c]: [[f64; 3]; 3]) -> [f64; 4] {
 }
 
 #[test]
-fn seeds_are_found_wherever_trying_all_triplets_finds_one() {
+fn every_middle_point_of_an_accepted_helix_in_the_pixel_barrel_has_a_seed() {
     let (mut config, mut pass) = (Config::default(), Pass::default());
     (pass.middle_layers, pass.needs_confirmation, pass.use_cluster_length) = ([2, 3], false, false);
     pass.max_shared_points = 3;
@@ -59,7 +65,7 @@ fn seeds_are_found_wherever_trying_all_triplets_finds_one() {
             let tops: Vec<_> = layers[2].iter().filter(same_side).collect();
             for &bottom in layers[0].iter().filter(same_side) {
                 for &&top in &tops {
-                    // Far more than bending can explain. It only saves time.
+                    // This cut only saves time: bending cannot explain a miss of 5 mm.
                     let [(r0, z0), (r1, z1), (r2, z2)] =
                         [bottom, middle, top].map(|i| (radii[i], points[i][2]));
                     if (z1 - z0 - (z2 - z0) * (r1 - r0) / (r2 - r0)).abs() > 5.0 {
@@ -78,7 +84,7 @@ fn seeds_are_found_wherever_trying_all_triplets_finds_one() {
     assert!(wanted.len() > 300, "{}", wanted.len());
     assert_eq!(wanted.difference(&seeded).count(), 0);
 
-    // Errors widen the cuts, but not by this much.
+    // The points' errors widen the cuts, but not as far as these bounds.
     for hits in seeds.iter().filter(|hits| hits.iter().all(|hit| hit.module >> 56 == 8)) {
         let found @ [pt, d0, z0, _] = helix([0, 1, 2].map(|i| points[hits[i].measurement]));
         assert!(pt > 0.35 && d0 < 6.0 && z0 < 230.0, "{found:?}");
