@@ -2,58 +2,54 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Algorithm, Error};
+use super::Algorithm;
+use crate::Error;
 
-/// How the cells of a cluster are averaged.
+/// How the position of a cluster is computed from its cells.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Centre {
-    /// By their charges.
+    /// The position is the mean of the cells' positions, weighted by their charges.
     #[default]
     Weighted,
-    /// All alike.
+    /// The position is the unweighted mean of the cells' positions.
     Digital,
 }
 
 section! {
-    /// Which cells make a measurement.
+    /// The settings of clustering, which joins touching cells into measurements.
     Clustering {
-        /// How they are joined.
+        /// The algorithm that joins cells. "forest" and "sparse-ccl" are exact. "hoshen-kopelman",
+        /// "iterative-hoshen-kopelman" and "fconn" are approximate: they split a cluster with two tops.
         algorithm: Algorithm = Algorithm::Forest,
-        /// 8 if cells that share only a corner touch, or else 4.
+        /// The number of neighbours that a cell touches: 8, or 4 to keep apart cells that share only a corner.
         connectivity: u32 = 8,
-        /// A cell with less is left out.
-        min_charge: f64 = 0.0,
-        /// If given, cells touch only if their times differ by this at most.
+        /// The charge threshold, in the unit of the cells' `value`. A cell with less charge is left out.
+        min_charge: f64 = 0.0 => 0.0..=1e30,
+        /// The greatest difference in `timestamp` between cells that touch. If it is not set, times are ignored.
         #[serde(skip_serializing_if = "Option::is_none")]
-        time_window: Option<f64> = None,
-        /// How they are averaged.
+        time_window: Option<f64> = None => 0.0..=1e30,
+        /// How a cluster's position is computed: "weighted" weights its cells by charge, and "digital" equally.
         centre: Centre = Centre::Weighted,
-        /// Unless all of the above are the defaults, a module with more cells is left out.
-        max_module_cells: u32 = 16384,
+        /// The most cells in one module. A module with more is left out, and `run.json` counts its cells.
+        /// The limit does not apply while all other clustering settings have their defaults.
+        max_module_cells: u32 = 16384 => 1..=268435456,
     }
 }
 
 impl Clustering {
-    /// Whether all cells count by their charge, and touch all eight neighbours.
+    /// Returns whether all settings but `algorithm` and `max_module_cells` have their defaults.
     pub fn is_plain(&self) -> bool {
         let Self { algorithm, max_module_cells, .. } = *self;
         *self == Self { algorithm, max_module_cells, ..Self::default() }
     }
 
     pub(super) fn check(&self) -> Result<(), Error> {
-        let wrong = |key, allowed| Err(Error::Config { key: format!("clustering.{key}"), allowed });
-        require! { self as "clustering.";
-            min_charge in 0.0..=1e30,
-            max_module_cells in 1..=268435456,
-        }
+        self.check_ranges("clustering.")?;
         if ![4, 8].contains(&self.connectivity) {
-            wrong("connectivity", "4 or 8")
-        } else if self.time_window.is_some_and(|window| !(0.0..=1e30).contains(&window)) {
-            wrong("time_window", "from 0.0 to 1e30")
-        } else {
-            Ok(())
+            return Err(Error::Config { key: "clustering.connectivity".into(), allowed: "4 or 8" });
         }
+        Ok(())
     }
 }

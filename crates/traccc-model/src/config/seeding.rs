@@ -1,0 +1,99 @@
+//! The settings of seeding, and of the passes of seeding and track finding.
+
+use super::{Acceptance, Finding};
+use crate::Error;
+
+/// The most entries that [`Config::passes`](super::Config::passes) may have.
+pub const MAX_PASSES: usize = 16;
+
+section! {
+    /// The settings of seeding. A seed is a triplet of spacepoints (bottom, middle and top), which a
+    /// fourth spacepoint may confirm.
+    Seeding {
+        /// The greatest χ² in z of the bottom point against the line through the other two, with one degree
+        /// of freedom. Raising it keeps more triplets, both true and fake.
+        max_triplet_chi2: f64 = 12.0 => 0.1..=1000.0,
+        /// The greatest χ² of the fourth point against the triplet's helix, with two degrees of freedom.
+        /// Raising it confirms more triplets, both true and fake.
+        max_confirmation_chi2: f64 = 16.0 => 0.1..=1000.0,
+        /// The least difference in radius between two points of a seed, in mm. Lower it for very forward
+        /// tracks, which gain little radius from one disc to the next.
+        min_step: f64 = 5.0 => 0.1..=1000.0,
+        /// How many cells longer or shorter a cluster may be than its track's path in the sensor. Raising
+        /// it allows each spacepoint a wider range of slopes, so more combinations are tried.
+        cluster_length_slack: f64 = 0.5 => 0.0..=1000.0,
+        /// The position error of a spacepoint, in mm, where the cell size cannot give it: with no
+        /// digitization, or on a module that is not flat. Raising it widens the searches.
+        point_error: f64 = 0.1 => 1e-4..=100.0,
+        /// The most spacepoints that one search may try. A middle point or a triplet that needs more is
+        /// abandoned, and counted in `run.json`.
+        max_points: u32 = 4096 => 1..=32768,
+        /// The most top points that one middle point may pair with. A middle point with more is abandoned,
+        /// and counted in `run.json`.
+        max_doublets: u32 = 1024 => 1..=32768,
+        /// The most triplets that one middle point may form. A middle point with more is abandoned, and
+        /// counted in `run.json`.
+        max_triplets: u32 = 1024 => 1..=1000000,
+    }
+}
+
+section! {
+    /// The settings of one pass, which is a round of seeding and track finding.
+    Pass {
+        /// The first and the last layer along a track, counted from 1, that a seed's middle point may be on.
+        /// A wider range recovers tracks that lack a hit, and takes longer.
+        middle_layers: [u32; 2] = [2, 4],
+        /// The most layers that a seed may skip between its bottom and its middle point.
+        skip_below: u32 = 0 => 0..=8,
+        /// The most layers that a seed may skip between its middle and its top point.
+        skip_above: u32 = 0 => 0..=8,
+        /// Whether a seed needs a fourth point. Without one, many more fake seeds are followed.
+        needs_confirmation: bool = true,
+        /// Whether a cluster's length limits the slope of its track, which saves trying combinations.
+        use_cluster_length: bool = true,
+        /// The most points that a seed may share with better seeds of its pass. Raising it keeps more
+        /// seeds for each particle.
+        max_shared_points: u32 = 1 => 0..=3,
+        /// The fewest hits that a track candidate needs. It needs `min_score` too: for shorter tracks, also
+        /// lower that by `finding.hit_score` for each hit fewer.
+        min_hits: u32 = 6 => 4..=256,
+        /// The least score that a track candidate needs. Lowering it keeps more tracks, both true and fake.
+        min_score: f64 = 135.0 => -10000.0..=10000.0,
+        /// The most holes between a candidate's first hit and the beam line. Raise it for displaced tracks.
+        max_inner_holes: u32 = 2 => 0..=100,
+        /// The least transverse momentum in this pass, in GeV. If set, it replaces `acceptance.min_pt`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        min_pt: Option<f64> = None => 0.05..=10000.0,
+        /// The greatest |d0| in this pass, in mm. If set, it replaces `acceptance.max_d0`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        max_d0: Option<f64> = None => 0.0..=1000.0,
+        /// The greatest |z0| in this pass, in mm. If set, it replaces `acceptance.max_z0`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        max_z0: Option<f64> = None => 0.1..=10000.0,
+    }
+}
+
+impl Pass {
+    /// Returns the acceptance of this pass, which is `general` with the pass's own limits applied.
+    pub fn acceptance(&self, general: &Acceptance) -> Acceptance {
+        Acceptance {
+            min_pt: self.min_pt.unwrap_or(general.min_pt),
+            max_eta: general.max_eta,
+            max_d0: self.max_d0.unwrap_or(general.max_d0),
+            max_z0: self.max_z0.unwrap_or(general.max_z0),
+        }
+    }
+
+    pub(super) fn check(&self, prefix: &str, finding: &Finding) -> Result<(), Error> {
+        let invalid = |key, allowed| Err(Error::Config { key: format!("{prefix}{key}"), allowed });
+        self.check_ranges(prefix)?;
+        if self.min_hits > finding.max_hits {
+            return invalid("min_hits", "at most `finding.max_hits`");
+        }
+        let [first, last] = self.middle_layers;
+        if first < 2 || last < first || last > 100 {
+            return invalid("middle_layers", "two numbers from 2 to 100, the lesser first");
+        }
+        Ok(())
+    }
+}
