@@ -67,7 +67,9 @@ pub(crate) struct SpacepointGeometry<S: Real> {
 
 impl<S: Real> Constant for SpacepointGeometry<S> {
     fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
-        let host_sides = stereo::sides(constants.detector(), constants.setup.options.input);
+        let max_gap = constants.config().seeding.max_stereo_gap;
+        let host_sides =
+            stereo::sides(constants.detector(), constants.setup.options.input, max_gap);
         let sides = host_sides.iter().map(
             |&StereoSide { half, variance_coefficients, partner, is_back }| StereoSide {
                 half: half.map(S::of),
@@ -291,6 +293,8 @@ unsafe impl<S: Real> Stage<S> for FormSpacepoints {
         let (spacepoints,) = outputs;
         launcher.items(MakeSpacepoints::<L> {
             length_slack: S::of(launcher.config().seeding.cluster_length_slack),
+            angle_slack: S::of(launcher.config().seeding.cluster_angle_slack),
+            slope_slack: S::of(launcher.config().seeding.cluster_slope_slack),
             surfaces: space.surfaces,
             beam_spot: space.beam_spot,
             readout,

@@ -7,7 +7,7 @@ use traccc_model::records::NONE;
 use vecmem::Image;
 
 use traccc_model::Error;
-use traccc_model::config::{Acceptance, Pass};
+use traccc_model::config::{Acceptance, Pass, Seeding};
 
 use super::stereo;
 use crate::runtime::Setup;
@@ -18,16 +18,14 @@ use crate::seeding::{
 /// The number of steps between the rays' origins along the beam line. Each link's range of slopes
 /// is widened by one step, so this pure number sets only how tight the links are.
 const ORIGIN_STEPS: u32 = 24;
-/// A ray within this of a layer's edge may or may not cross it: mm, and as a share of its way there.
-const EDGE: [f64; 2] = [2.0, 0.02];
 /// The length of a bin along a layer, divided by the layer's mean radius. It is chosen for speed.
 const BIN_LENGTH: f64 = 0.08;
 /// The most bins along a layer. It is chosen for speed.
 const MAX_BINS_ALONG: f64 = 128.0;
 /// The number of layers that may lie between the top point and the fourth point.
 const SKIP_TO_FOURTH: u32 = 1;
-/// Highland's 13.6 MeV, times his logarithmic term for a layer of about 2 % of a radiation length.
-const SCATTERING_SCALE: f64 = 13.6e-3 * 0.86;
+/// The scale of Highland's formula for multiple scattering, in GeV.
+const HIGHLAND_SCALE: f64 = 13.6e-3;
 
 /// A layer that a ray may cross.
 struct LayerCrossing {
@@ -47,11 +45,13 @@ fn cross_layer(
     z0: f64,
     slope: f64,
     from: [f64; 2],
+    settings: &Seeding,
 ) -> Option<LayerCrossing> {
     let (across, along) = (shape.range_across(), shape.range_along());
     let at = across.map(|d| if shape.is_barrel { z0 + slope * d } else { (d - z0) / slope });
     let (low, high) = (at[0].lesser(at[1]), at[0].greater(at[1]));
-    let margin = EDGE[0] + EDGE[1] * (low - from[usize::from(shape.is_barrel)]).abs();
+    let margin = settings.edge_tolerance
+        + settings.relative_edge_tolerance * (low - from[usize::from(shape.is_barrel)]).abs();
     let r = 0.5 * if shape.is_barrel { across[0] + across[1] } else { low + high };
     (r > 0.0 && r.is_finite() && high > along[0] - margin && low < along[1] + margin).then_some(
         LayerCrossing { layer, r, is_certain: low > along[0] + margin && high < along[1] - margin },
@@ -109,6 +109,7 @@ fn trace_rays(
     shapes: &[Shape],
     pass: &Pass,
     acceptance: &Acceptance,
+    settings: &Seeding,
     max_curvature: f64,
 ) -> [LinkTable; 3] {
     let [mut tops, mut bottoms, mut fourths] =
@@ -126,7 +127,8 @@ fn trace_rays(
             let (r, z) =
                 if shape.is_barrel { (across, along) } else { (along.greater(1.0), across) };
             let bending = path_excess(0.5 * max_curvature * r);
-            let max_slope = libm::sinh(acceptance.max_eta) * (1.0 + EDGE[1] + bending);
+            let max_slope =
+                libm::sinh(acceptance.max_eta) * (1.0 + settings.relative_edge_tolerance + bending);
             for origin in 0..=ORIGIN_STEPS {
                 let z0 = z0_step * f64::from(origin) - acceptance.max_z0;
                 let slope = (z - z0) / r;
@@ -137,7 +139,9 @@ fn trace_rays(
                 let slopes = [(slope - half).greater(-max_slope), (slope + half).lesser(max_slope)];
                 let mut crossings: Vec<_> = (shapes.iter().enumerate())
                     .filter(|&(other, _)| other != layer)
-                    .filter_map(|(other, shape)| cross_layer(other, shape, z0, slope, [r, z]))
+                    .filter_map(|(other, shape)| {
+                        cross_layer(other, shape, z0, slope, [r, z], settings)
+                    })
                     .collect();
                 crossings.sort_by(|a, b| a.r.total_cmp(&b.r));
                 let (inner, outer) =
@@ -239,7 +243,8 @@ impl<'a> SeedingGeometry<'a> {
         let (config, shapes, bz) = (&self.setup.config, &self.shapes, self.bz);
         let acceptance = pass.acceptance(&config.acceptance);
         let max_curvature = bz.abs() / acceptance.min_pt;
-        let links = trace_rays(shapes, pass, &acceptance, max_curvature);
+        let links = trace_rays(shapes, pass, &acceptance, &config.seeding, max_curvature);
+        let scattering_scale = HIGHLAND_SCALE * config.seeding.scattering_log_factor;
 
         let mut used = vec![false; shapes.len()];
         for (row, links) in links.iter().flat_map(|table| table.0.iter().enumerate()) {
@@ -263,7 +268,7 @@ impl<'a> SeedingGeometry<'a> {
                     inverse_length: S::of(1.0 / length),
                     variance: self.variances(shape, max_curvature).map(S::of),
                     scattering: S::of(
-                        (SCATTERING_SCALE / bz).powi(2) * self.radiation_lengths(shape),
+                        (scattering_scale / bz).powi(2) * self.radiation_lengths(shape),
                     ),
                     is_barrel: shape.is_barrel.into(),
                     bins_along,

@@ -33,6 +33,10 @@ pub struct MakeSpacepoints<S: Scalar> {
     /// The number of cells by which a cluster may be longer or shorter than its track's path in the
     /// sensor.
     pub(crate) length_slack: S::Number,
+    /// The greatest angle in x-y between a track and the radius that the slopes allow for, in rad.
+    pub(crate) angle_slack: S::Number,
+    /// The fraction by which bending may change a slope.
+    pub(crate) slope_slack: S::Number,
     pub(crate) surfaces: SurfacesView<S::Number>,
     pub(crate) beam_spot: Vector3<S::Number>,
     pub(crate) readout: Readout<S::Number>,
@@ -79,7 +83,8 @@ impl<S: Scalar> ItemKernel for MakeSpacepoints<S> {
         // cos α, where α is the angle between w and the radius. A track at an angle β to the radius
         // changes it by about β sin α.
         let cos_alpha = position.dot_xy(plane.w).abs() / r;
-        let slack = (position.cross(plane.w).z.abs() / r).mul_add(S::of(0.3), S::of(0.03));
+        let slack = (position.cross(plane.w).z.abs() / r)
+            .mul_add(S::splat(self.angle_slack), S::splat(self.slope_slack));
         let slopes = [along_z[0] * (cos_alpha - slack), along_z[1] * (cos_alpha + slack)];
 
         let layer = S::Integer::from_lanes(

@@ -8,8 +8,6 @@ use traccc_model::records::NONE;
 use crate::seeding::{MIN_STEREO, StereoSide};
 use traccc_model::{Detector, Input, coordinate_ranges};
 
-/// The most that the two planes of a pair are apart, in mm.
-const MAX_GAP: f64 = 15.0;
 /// The greatest offset between the centres of a pair within their plane, as a fraction of the half
 /// width. It is a pure number that tells a module's partner from the partner's neighbours.
 const MAX_OFFSET: f64 = 0.5;
@@ -41,10 +39,10 @@ impl ModulePlane {
 
     /// Returns the distance between the two planes in mm, if `other` can form a stereo pair with
     /// this one.
-    fn gap(&self, other: &Self) -> Option<f64> {
+    fn gap(&self, other: &Self, max_gap: f64) -> Option<f64> {
         let step = other.middle - self.middle;
         let gap = step.dot(self.normal).abs();
-        let is_pair = gap <= MAX_GAP
+        let is_pair = gap <= max_gap
             && step.dot(step) - gap * gap <= (MAX_OFFSET * self.half_width).powi(2)
             && self.normal.dot(other.normal).abs() >= MIN_NORMAL_COSINE
             && self.stereo_sine(other) >= MIN_STEREO;
@@ -71,7 +69,7 @@ pub(crate) fn may_have_strips(detector: &Detector, input: Input) -> bool {
 
 /// Returns each module's part in a stereo pair, whose planes are at most `max_gap` mm apart. The
 /// list is empty if every measurement is of pixels on a plane.
-pub(super) fn sides(detector: &Detector, input: Input) -> Vec<StereoSide<f64>> {
+pub(super) fn sides(detector: &Detector, input: Input, max_gap: f64) -> Vec<StereoSide<f64>> {
     let modules = detector.geometry().modules();
     if !may_have_strips(detector, input) {
         return Vec::new();
@@ -90,9 +88,10 @@ pub(super) fn sides(detector: &Detector, input: Input) -> Vec<StereoSide<f64>> {
     planes.sort_by(|a, b| a.1.middle.norm().total_cmp(&b.1.middle.norm()));
     for (place, (front, plane)) in planes.iter().enumerate() {
         let is_free = |index: u32| sides[index as usize].partner == NONE;
-        let reach = plane.middle.norm() + MAX_GAP + MAX_OFFSET * plane.half_width;
+        let reach = plane.middle.norm() + max_gap + MAX_OFFSET * plane.half_width;
         let near = planes[place + 1..].iter().take_while(|(_, other)| other.middle.norm() <= reach);
-        let backs = near.filter_map(|(back, other)| Some((plane.gap(other)?, *back, other)));
+        let backs =
+            near.filter_map(|(back, other)| Some((plane.gap(other, max_gap)?, *back, other)));
         let back = backs.filter(|back| is_free(back.1)).min_by(|a, b| a.0.total_cmp(&b.0));
         if let Some((gap, back, other)) = back.filter(|_| is_free(*front)) {
             // The two strips add their variances. A curvature k turns a track by k r/2 from the ray

@@ -136,7 +136,7 @@ impl<S: Real> StripGeometry<S> {
 pub struct MakeStripSpacepoints<S: Real> {
     /// The greatest curvature that any pass accepts, in 1/mm.
     pub(crate) max_curvature: S,
-    /// The furthest that a track may start from the beam spot along z, in mm.
+    /// The greatest distance along z from the beam spot at which a track may start, in mm.
     pub(crate) max_z0: S,
     pub(crate) batch: Batch,
     pub(crate) strips: StripGeometry<S>,

@@ -23,7 +23,7 @@ pub(crate) struct Layer<S: Scalar> {
     /// The variances of a spacepoint in rφ and along the layer, in mm².
     pub variance: [S; 2],
     /// The variance of the scattering angle at normal incidence, divided by the squared curvature,
-    /// in mm². By Highland's formula for β = 1 it is (13.6 MeV × f / B_z)² x/X₀, with B_z in GeV/(e
+    /// in mm². By Highland's formula for v = c it is (13.6 MeV × f / B_z)² x/X₀, with B_z in GeV/(e
     /// mm) and f the setting `seeding.scattering_log_factor`.
     pub scattering: S,
     pub is_barrel: S::Integer,

@@ -292,11 +292,21 @@ fn the_default_passes_give_exactly_the_seeds_of_trying_all_combinations() {
     (0..3).for_each(|event| assert_seeds_equal_the_reference(&setup(), event));
 }
 
+/// The windows cover the acceptance, but not all of the 2.5 σ by which d0 may exceed its cut. With no
+/// confirmation, the reference can therefore keep a chance triplet out there that the kernels never try.
 #[test]
-fn a_loose_pass_gives_exactly_the_seeds_of_trying_all_combinations() {
-    let (mut setup, mut pass) = (setup(), Pass::default());
+fn a_loose_pass_lacks_only_seeds_of_the_reference_that_are_beyond_max_d0() {
+    let (setup, mut pass) = (setup(), Pass::default());
     (pass.skip_below, pass.skip_above) = (1, 1);
     (pass.needs_confirmation, pass.use_cluster_length) = (false, false);
-    setup.config.passes = vec![pass];
-    assert_seeds_equal_the_reference(&setup, 3);
+    let points = crowded_event(&setup, 84, &mut Rng::with_seed(3));
+    let mut fixture = Fixture::new(&setup, &pass, &points, &[]);
+    let seeds = fixture.seeds();
+    let mut expected = Reference { fixture: &fixture, points: &points, taken: &[] }.seeds();
+    expected.retain(|seed| {
+        let d0 = reference::impact_parameter(seed.map(|index| points[index as usize].position));
+        seeds.contains(seed) || d0 <= setup.config.acceptance.max_d0
+    });
+    assert!(seeds.len() > 50);
+    assert_eq!(seeds, expected);
 }

@@ -34,6 +34,24 @@ section! {
         /// The most triplets that one middle point may form. A middle point with more is abandoned, and
         /// counted in `run.json`.
         max_triplets: u32 = 1024 => 1..=1000000,
+        /// The factor 1 + 0.038 ln(x/X₀) of Highland's formula, which seeding takes to be the same for all
+        /// layers. The default suits about 2 % of a radiation length. Raising it widens the searches.
+        scattering_log_factor: f64 = 0.86 => 0.1..=10.0,
+        /// The distance from a layer's edge, in mm, within which a track may or may not cross the layer.
+        /// Raising it links each layer to more others, so more combinations are tried.
+        edge_tolerance: f64 = 2.0 => 0.0..=1000.0,
+        /// The growth of `edge_tolerance` for each mm that a track advances along the layer on its way
+        /// there. The greatest slope dz/dr of the acceptance is widened by the same fraction.
+        relative_edge_tolerance: f64 = 0.02 => 0.0..=1.0,
+        /// The greatest angle in x-y between a track and the radius, in rad, that the cut on cluster
+        /// lengths allows for on a tilted module. Raise it for very soft or displaced tracks.
+        cluster_angle_slack: f64 = 0.3 => 0.0..=10.0,
+        /// The fraction by which bending may change the slope that a cluster's length implies. Raising it
+        /// allows each spacepoint a wider range of slopes, so more combinations are tried.
+        cluster_slope_slack: f64 = 0.03 => 0.0..=1.0,
+        /// The greatest distance between the two modules of a stereo pair, in mm. Strip modules that are
+        /// further apart give no spacepoints.
+        max_stereo_gap: f64 = 15.0 => 0.0..=1000.0,
     }
 }
 

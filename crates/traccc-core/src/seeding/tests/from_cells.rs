@@ -71,15 +71,16 @@ fn a_pixel_spacepoint_is_where_the_track_crossed_whatever_the_beam_spot() {
 #[test]
 fn a_stereo_pair_gives_one_spacepoint_on_its_front_unless_its_gap_is_too_wide() {
     let (angle, direction) = (0.04, Vector3::new(1.0, 0.013, 0.42));
-    let points = |gap| {
-        let setup = setup(&[barrel(200.0).stereo(angle, gap)], [400, 1], Until::Spacepoints);
+    let points = |gap, max_gap| {
+        let mut setup = setup(&[barrel(200.0).stereo(angle, gap)], [400, 1], Until::Spacepoints);
+        setup.config.seeding.max_stereo_gap = max_gap;
         Vec::from_iter(reconstruct(&setup, direction, 1).spacepoints().flatten())
     };
-    let found = points(4.0);
+    let found = points(4.0, 15.0);
     assert_eq!(found.len(), 1);
     let miss = Vector3::from(found[0]) - direction * 198.0;
     assert!(miss.perp() < PITCH && miss.z.abs() < PITCH / angle, "{miss:?}");
-    assert!(points(16.0).is_empty());
+    assert_eq!([15.0, 17.0].map(|max_gap| points(16.0, max_gap).len()), [0, 1]);
 }
 
 #[test]

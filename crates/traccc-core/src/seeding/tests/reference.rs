@@ -33,6 +33,11 @@ impl Circle {
     }
 }
 
+/// Returns |d0| of the circle through three points, in mm.
+pub fn impact_parameter(points: [Vector3<f64>; 3]) -> f64 {
+    Circle::through(points).distance(Vector3::ZERO)
+}
+
 /// The variances at one point: across the track and in z (mm²), and of the scattering in φ (rad²).
 struct Variances {
     across: f64,
