@@ -1,4 +1,4 @@
-//! Cluster errors: from the readout alone, or learnt from simulated hits.
+//! The calibration of cluster positions and errors, and how it is learnt from simulated hits.
 
 use std::collections::BTreeMap;
 
@@ -7,50 +7,59 @@ use algebra::{Real, Scalar, Vector3};
 use super::cluster_errors::SensorAxis;
 use super::results::Measurement;
 use super::{Conditions, Detector, Segmentation};
-use crate::records::Cluster;
-use crate::records::{ClusterResponse, OVERHANG_BINS, RESPONSES, SIZE_CLASSES, UNMEASURED};
+use crate::records::{
+    Cluster, ClusterResponse, OVERHANG_BINS, RESPONSES, SIZE_CLASSES, UNMEASURED,
+};
 
-/// No error is taken as less, in cells: a track's direction is not known exactly.
-const LEAST_ERROR: f64 = 0.02;
-/// The fewest clusters that an entry is made of.
-const LEAST_CLUSTERS: usize = 50;
-/// The share of the clusters, those furthest off, that an entry's error leaves to outlier rejection.
-const TAIL: f64 = 0.005;
+/// The error that is added in quadrature to every learnt one, in cells, since a track's direction is not
+/// known exactly.
+const MIN_ERROR: f64 = 0.02;
+/// The fewest clusters from which an entry is learnt.
+const MIN_CLUSTERS: usize = 50;
+/// The fraction of clusters, those with the largest residuals, that an entry's error ignores. They are left
+/// to outlier rejection.
+const TAIL_FRACTION: f64 = 0.005;
 
-/// What tells one kind of sensor from another: its two pitches and its thickness, in 0.1 µm.
+/// The key that identifies a kind of sensor: its two pitches and its thickness, in units of 0.1 µm.
 type Sensor = [u32; 3];
 
 fn sensor(pitch: [f64; 2], thickness: f64) -> Sensor {
     [pitch[0], pitch[1], thickness].map(|length| (length * 1e4).round() as u32)
 }
 
-/// How well one kind of cluster places a track on one axis.
+/// The position correction and the error on one axis, for one kind of sensor, cluster size and track angle.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct CalibrationEntry {
-    /// Of the sensor, in mm.
+    /// The sensor's pitch on each axis, in mm.
     pub pitch: [f64; 2],
-    /// Of the sensor, in mm.
+    /// The sensor's thickness, in mm.
     pub thickness: f64,
-    /// 0 or 1.
+    /// The local axis that the entry is for: 0 or 1.
     pub axis: u32,
-    /// The least length of the clusters on that axis: 1, 2, 3, 4, 6 or 10 cells.
+    /// The least cluster length on that axis that the entry is for: 1, 2, 3, 4, 6 or 10 cells.
     pub size: u32,
-    /// The least length of the track's path in the two end cells: 0, 0.25 … 1.75 cells.
+    /// The least overhang that the entry is for: 0, 0.25, … or 1.75 cells. The overhang is the length of
+    /// the track's path in the cluster's two end cells.
     pub overhang: f64,
-    /// The share to apply of the shift that the end cells' charges suggest.
+    /// The fraction that is applied of the shift which the end cells' charges suggest.
     pub gain: f64,
-    /// The standard deviation of the position, in cells.
+    /// The standard deviation of the corrected position, in cells.
     pub error: f64,
 }
 
-/// Cluster errors by sensor, cluster size and track angle. Where it has no entry, they follow from
-/// a model of a real sensor, with fluctuating charges and an unknown Lorentz drift.
+/// A table of cluster errors by sensor, cluster size and track angle. Where it has no entry, the errors
+/// come from a model of a real sensor, with fluctuating charges and an unknown Lorentz drift.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Calibration(BTreeMap<(Sensor, u32), [f64; 2]>);
 
 impl Calibration {
-    /// Adds `entry`, or says what is wrong with it.
+    /// Adds `entry` to the table.
+    ///
+    /// # Errors
+    ///
+    /// Returns a message if a field of the entry is out of range, or if the table already had an entry for
+    /// those clusters.
     pub fn insert(&mut self, entry: &CalibrationEntry) -> Result<(), &'static str> {
         let class = SIZE_CLASSES.iter().position(|&size| size == entry.size);
         let class = class.ok_or("the size must be 1, 2, 3, 4, 6 or 10")? as u32;
@@ -70,7 +79,7 @@ impl Calibration {
             .map_or(Ok(()), |_| Err("the entry is given twice"))
     }
 
-    /// Its entries, in one defined order.
+    /// Returns the entries, ordered by sensor, axis, size and overhang.
     pub fn entries(&self) -> impl ExactSizeIterator<Item = CalibrationEntry> {
         self.0.iter().map(|(&(sensor, index), &[gain, error])| {
             let [pitch0, pitch1, thickness] = sensor.map(|length| f64::from(length) / 1e4);
@@ -86,8 +95,8 @@ impl Calibration {
         })
     }
 
-    /// The responses of both axes of `design`. `deflecting_field` is the part of the magnetic field, in
-    /// tesla, that deflects charge along each.
+    /// Returns the responses of `design` for axis 0 and then axis 1. `deflecting_field` is the component of
+    /// the magnetic field, in tesla, that deflects drifting charge along each axis.
     #[doc(hidden)]
     pub fn responses<S: Real>(
         &self,
@@ -119,6 +128,7 @@ impl Calibration {
     }
 }
 
+/// Returns the lower edge of this bin of overhang, in cells.
 fn overhang(bin: u32) -> f64 {
     2.0 * f64::from(bin) / f64::from(OVERHANG_BINS)
 }
@@ -128,12 +138,12 @@ fn overhang(bin: u32) -> f64 {
 pub struct Calibrator {
     detector: Detector,
     conditions: Conditions,
-    /// For each cluster, the suggested shift and the true one.
+    /// For each cluster, the shift that its charges suggest and the true shift, in cells.
     samples: BTreeMap<(Sensor, u32), Vec<[f64; 2]>>,
 }
 
 impl Calibrator {
-    /// For the modules of `detector`.
+    /// Returns a calibrator for the modules of `detector`, under nominal conditions.
     pub fn new(detector: &Detector) -> Self {
         Self {
             detector: detector.clone(),
@@ -142,19 +152,20 @@ impl Calibrator {
         }
     }
 
-    /// The same, for events that were simulated under `conditions`.
+    /// Sets the conditions under which the events were simulated.
     #[must_use]
     pub fn with_conditions(self, conditions: Conditions) -> Self {
         Self { conditions, ..self }
     }
 
-    /// Adds a measurement of one particle, which crossed the sensor's middle at `position` (mm) in
-    /// `direction`. One that is cut by an edge, or does not fit the direction, teaches nothing.
+    /// Adds the measurement of one particle, which crossed the sensor's mid-plane at the global `position`,
+    /// in mm, along `direction`. A cluster is ignored if it is cut by the module's edge, or if its length
+    /// does not fit the direction.
     pub fn add(&mut self, measurement: &Measurement, position: [f64; 3], direction: [f64; 3]) {
         let Some(index) = self.detector.geometry().module_index(measurement.module) else { return };
         let Some(cells) = self.detector.segmentation_at(index) else { return };
-        let own = self.conditions.module(measurement.module);
-        let plane = own.placement(&self.detector.geometry().modules()[index as usize]);
+        let state = self.conditions.module(measurement.module);
+        let plane = state.placement(&self.detector.geometry().modules()[index as usize]);
         let [position, direction] = [position, direction].map(Vector3::from);
         let (design, local) = (cells.design::<f64>(), plane.point_to_local(position));
         let path = design.path(plane.vector_to_local(direction.normalized()));
@@ -166,7 +177,7 @@ impl Calibrator {
         );
         for (axis, local) in [local.x, local.y].into_iter().enumerate() {
             let extent = design.extent(&cluster, axis, path[axis]);
-            let truth = (local + own.lorentz_shift[axis] - design.origin[axis])
+            let truth = (local + state.lorentz_shift[axis] - design.origin[axis])
                 / design.pitch[axis]
                 - extent.middle;
             let is_known = cells.thickness > 0.0 && cells.is_measured()[axis];
@@ -180,9 +191,10 @@ impl Calibrator {
         }
     }
 
-    /// The least-squares gain and the error of each kind of cluster that was seen often enough.
+    /// Returns the calibration, with the least-squares gain and the error of each kind of cluster that was
+    /// seen at least 50 times.
     pub fn finish(&self) -> Calibration {
-        let entries = self.samples.iter().filter(|(_, samples)| samples.len() >= LEAST_CLUSTERS);
+        let entries = self.samples.iter().filter(|(_, samples)| samples.len() >= MIN_CLUSTERS);
         let entries = entries.map(|(&key, samples)| {
             let moment = |k: usize| samples.iter().map(|sample| sample[0] * sample[k]).sum::<f64>();
             let gain =
@@ -190,9 +202,9 @@ impl Calibrator {
             let mut squares: Vec<_> =
                 samples.iter().map(|[shift, truth]| (truth - gain * shift).powi(2)).collect();
             squares.sort_by(f64::total_cmp);
-            squares.truncate(squares.len() - (TAIL * squares.len() as f64) as usize);
+            squares.truncate(squares.len() - (TAIL_FRACTION * squares.len() as f64) as usize);
             let error =
-                (squares.iter().sum::<f64>() / squares.len() as f64 + LEAST_ERROR.powi(2)).sqrt();
+                (squares.iter().sum::<f64>() / squares.len() as f64 + MIN_ERROR.powi(2)).sqrt();
             (key, [gain, error.lesser(1e3)].map(|value| (value * 1e4).round() / 1e4))
         });
         Calibration(entries.collect())

@@ -1,4 +1,4 @@
-//! What changes in a detector from one run to the next.
+//! The conditions of a detector, which change from one run to the next.
 
 use std::collections::BTreeMap;
 
@@ -12,36 +12,38 @@ const MAX_SHIFT: f64 = 20.0;
 /// The furthest that the beam spot may be from the origin along x, y and z, in mm.
 const MAX_BEAM_OFFSET: [f64; 3] = [10.0, 10.0, 1e4];
 
-/// The state of one module. The default is a module that works, in its nominal place.
+/// The conditions of one module. The default is a working module in its nominal position.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct ModuleConditions {
-    /// From its nominal centre to its true one, along its nominal axes u, v and w, in mm.
+    /// The displacement from the module's nominal centre to its true one, along its nominal axes u, v and
+    /// w, in mm.
     pub shift: [f64; 3],
-    /// The axis that it is turned about, along those axes, times the angle in rad.
+    /// The module's rotation vector, in its nominal axes: the axis of rotation times the angle in rad.
     pub rotation: [f64; 3],
-    /// From where a particle crosses to where its charge is read out, along both coordinates, in mm.
+    /// The displacement from where a particle crosses to where its charge is read out, in both local
+    /// coordinates, in mm.
     pub lorentz_shift: [f64; 2],
-    /// A track that crosses a dead module has no hole there.
+    /// Whether the module is dead. A track that crosses a dead module gets no hole for it.
     pub is_dead: bool,
 }
 
 impl ModuleConditions {
-    /// Where `module` truly is.
+    /// Returns the true placement of `module`: its nominal one with this shift and rotation applied.
     pub fn placement(&self, module: &Module) -> Transform3<f64> {
-        let [translation, turn] =
+        let [translation, rotation] =
             [self.shift, self.rotation].map(|[u, v, w]| Vector3::new(u, v, w));
-        if self.is_in_place() {
+        if self.is_nominally_placed() {
             return *module.transform();
         }
-        Transform3 { translation, ..Transform3::rotation(turn) }.then(module.transform())
+        Transform3 { translation, ..Transform3::rotation(rotation) }.then(module.transform())
     }
 
-    fn is_in_place(&self) -> bool {
+    fn is_nominally_placed(&self) -> bool {
         self.shift == [0.0; 3] && self.rotation == [0.0; 3]
     }
 
-    /// What is wrong with these conditions of `module`, if anything.
+    /// Returns what is wrong with these conditions for `module`, or `None` if they are valid.
     #[doc(hidden)]
     pub fn flaw(&self, module: &Module) -> Option<&'static str> {
         let is_small = |values: &[f64], most: f64| values.iter().all(|x| x.abs() <= most);
@@ -68,45 +70,56 @@ impl ModuleConditions {
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conditions {
-    /// The centre of the collisions, in mm. Seeds point to it; tracks are still given at the z axis.
+    /// The centre of the beam spot, in mm. Seeds point to it, but track parameters still refer to the z
+    /// axis.
     pub beam_spot: [f64; 3],
     modules: BTreeMap<u64, ModuleConditions>,
 }
 
 impl Conditions {
-    /// The state of the module with this identifier.
+    /// Returns the conditions of the module with this identifier, which are the default unless they were
+    /// set.
     pub fn module(&self, id: u64) -> ModuleConditions {
         self.modules.get(&id).copied().unwrap_or_default()
     }
 
-    /// The same, to be changed.
+    /// Returns the conditions of the module with this identifier, for changing them.
     pub fn module_mut(&mut self, id: u64) -> &mut ModuleConditions {
         self.modules.entry(id).or_default()
     }
 
-    /// The modules whose state has been set, by identifier.
+    /// Returns the modules whose conditions have been set, in order of their identifiers.
     pub fn modules(&self) -> impl ExactSizeIterator<Item = (u64, &ModuleConditions)> {
-        self.modules.iter().map(|(&id, own)| (id, own))
+        self.modules.iter().map(|(&id, state)| (id, state))
     }
 
-    /// Whether they make sense for `geometry`.
+    /// Checks that the conditions are valid for `geometry`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Conditions`], if a module is unknown, if alignment or a Lorentz shift moves a point by more
+    /// than 20 mm, or if the beam spot is more than 10 mm from the origin in x or y, or 10 m in z.
     pub fn check(&self, geometry: &Geometry) -> Result<(), Error> {
         if !(0..3).all(|axis| self.beam_spot[axis].abs() <= MAX_BEAM_OFFSET[axis]) {
             let cause =
                 "the beam spot must be within 10 mm of the origin in x and y, and 10 m in z";
             return Err(Error::Conditions(cause.to_owned()));
         }
-        self.modules().try_for_each(|(id, own)| {
+        self.modules().try_for_each(|(id, state)| {
             let flaw = match geometry.module_index(id) {
-                Some(index) => own.flaw(&geometry.modules()[index as usize]),
+                Some(index) => state.flaw(&geometry.modules()[index as usize]),
                 None => Some("the detector has no such module"),
             };
             flaw.map_or(Ok(()), |cause| Err(Error::Conditions(format!("module {id}: {cause}"))))
         })
     }
 
-    /// Writes `geometry` into `image` with every module where it truly is. Also gives the most that
-    /// a point of one has moved, in mm.
+    /// Writes the aligned `geometry` into `image`. Returns its view, and the greatest distance that a point
+    /// of any module has moved, in mm.
+    ///
+    /// # Errors
+    ///
+    /// Fails as [`check`](Self::check) does, and if the geometry cannot be stored.
     #[doc(hidden)]
     pub fn store<M: detray::geometry::Metadata>(
         &self,
@@ -114,19 +127,25 @@ impl Conditions {
         image: &mut vecmem::Image,
     ) -> Result<(detray::geometry::DetectorView<M>, f64), Error> {
         self.check(geometry)?;
-        let moved = self.modules().filter(|(_, own)| !own.is_in_place()).filter_map(|(id, own)| {
-            let module = &geometry.modules()[geometry.module_index(id)? as usize];
-            Some((module, own.placement(module)))
-        });
+        let moved = self.modules().filter(|(_, state)| !state.is_nominally_placed()).filter_map(
+            |(id, state)| {
+                let module = &geometry.modules()[geometry.module_index(id)? as usize];
+                Some((module, state.placement(module)))
+            },
+        );
         let moved: Vec<_> = moved.collect();
         if moved.is_empty() {
             return Ok((geometry.store(image)?, 0.0));
         }
         let distances = moved.iter().map(|(module, placement)| module.displacement(placement));
-        let play = distances.fold(0.0, Scalar::greater);
-        let geometry = geometry.clone().with_alignment_envelope(play);
+        let max_displacement = distances.fold(0.0, Scalar::greater);
+        let geometry = geometry.clone().with_alignment_envelope(max_displacement);
         let view = geometry.store(image)?;
-        geometry.align(&view, image, moved.iter().map(|(module, place)| (module.id(), *place)))?;
-        Ok((view, play))
+        geometry.align(
+            &view,
+            image,
+            moved.iter().map(|(module, placement)| (module.id(), *placement)),
+        )?;
+        Ok((view, max_displacement))
     }
 }

@@ -1,4 +1,4 @@
-//! A detector as the chain needs it: its geometry, and the cells of each module.
+//! A detector as reconstruction needs it: its geometry, and the segmentation of each module into cells.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -9,15 +9,16 @@ use detray::builder::{Geometry, Module};
 use super::{Calibration, Error};
 use crate::records::{CellGrid, measures};
 
-/// The most cells along one axis of a module: a channel travels in 16 bits.
+/// The most cells along one axis of a module, since a channel number is stored in 16 bits.
 const MAX_BINS: u32 = 1 << 16;
 
-/// In mm. The variance of a longer cell could pass for that of a coordinate that is not measured.
+/// The greatest pitch, in mm. The variance of a longer cell could be mistaken for that of a coordinate that
+/// is not measured.
 const MAX_PITCH: f64 = 1e5;
 
-const FNV_START: u64 = 0xcbf2_9ce4_8422_2325;
+const FNV_OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
 
-/// FNV-1a, continued over the little-endian bytes of `word`.
+/// Continues the FNV-1a hash `before` over the little-endian bytes of `word`.
 fn hash(before: u64, word: u64) -> u64 {
     word.to_le_bytes()
         .iter()
@@ -28,37 +29,39 @@ fn hash(before: u64, word: u64) -> u64 {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Segmentation {
-    /// Cells along each local axis.
+    /// The number of cells along each local axis.
     pub bins: [u32; 2],
-    /// Where the first cell begins on each, in mm.
+    /// The local coordinate at which the first cell begins on each axis, in mm.
     pub min: [f64; 2],
-    /// Where the last ends.
+    /// The local coordinate at which the last cell ends on each axis, in mm.
     pub max: [f64; 2],
-    /// Of the sensitive layer, in mm. 0 if it is not known.
+    /// The thickness of the sensitive layer in mm, or 0 if it is not known.
     pub thickness: f64,
-    /// A cell fires if a particle's path in it is longer than this, in mm. Only a simulation asks.
+    /// The path length in a cell above which it fires, in mm. Only simulation uses it.
     pub threshold: f64,
-    /// Whether a cell tells only that it has fired, and no charge.
+    /// Whether the readout is binary, so that a cell reports no charge.
     pub is_digital: bool,
 }
 
 impl Segmentation {
-    /// The fields say what each argument is. It has no threshold, and is not digital.
+    /// Returns a segmentation of `bins` cells from `min` to `max`, in a sensor of this `thickness`. Lengths
+    /// are in mm. It has no threshold, and its cells report their charge.
     pub fn new(bins: [u32; 2], min: [f64; 2], max: [f64; 2], thickness: f64) -> Self {
         Self { bins, min, max, thickness, threshold: 0.0, is_digital: false }
     }
 
-    /// Whether it measures each coordinate. Strips, with one cell along an axis, do not on that axis.
+    /// Returns whether each local coordinate is measured. Strips, which have one cell along an axis, do not
+    /// measure that coordinate.
     pub fn is_measured(&self) -> [bool; 2] {
         [0, 1].map(|axis| measures(self.bins, axis))
     }
 
-    /// The size of a cell, in mm.
+    /// Returns the size of a cell on each axis, in mm.
     pub fn pitch(&self) -> [f64; 2] {
         [0, 1].map(|axis| (self.max[axis] - self.min[axis]) / f64::from(self.bins[axis]))
     }
 
-    /// What is wrong with it, if anything.
+    /// Returns what is wrong with the segmentation, or `None` if it is valid.
     #[doc(hidden)]
     pub fn flaw(&self) -> Option<&'static str> {
         if self.bins.iter().any(|bins| !(1..=MAX_BINS).contains(bins)) {
@@ -90,11 +93,13 @@ impl Segmentation {
     }
 }
 
+/// A geometry, with the segmentation of each of its modules.
 #[derive(Debug)]
-struct Parts {
+struct SegmentedGeometry {
     geometry: Geometry,
-    /// Both are empty if the cells are not known.
+    /// The distinct segmentations. It is empty if the cells are not known.
     designs: Vec<Segmentation>,
+    /// For each module, the index of its segmentation in `designs`. It is empty if the cells are not known.
     design_of_module: Vec<u32>,
     fingerprint: u64,
 }
@@ -102,123 +107,150 @@ struct Parts {
 /// What the files of a detector say besides its geometry. The default is that of a detector built in code.
 #[derive(Clone, Debug, Default)]
 struct Annotations {
-    /// B_z in tesla, if the detector comes with a field.
+    /// The uniform B_z in tesla, if the detector comes with a field.
     own_field: Option<f64>,
     is_material_missing: bool,
-    /// The volume, layer and number of each module with its index, sorted. Empty if identifiers hold them.
+    /// The volume, layer and module number of each module, with its index, sorted. It is empty if the
+    /// modules' identifiers encode those numbers.
     levels: Arc<[([u64; 3], u32)]>,
 }
 
-/// A tracking detector. A clone shares its data.
+/// A tracking detector: a geometry, the segmentation of its modules, and a calibration of cluster errors. A
+/// clone shares its data.
 #[derive(Clone, Debug)]
-pub struct Detector(Arc<Parts>, Arc<Calibration>, Annotations);
+pub struct Detector {
+    modules: Arc<SegmentedGeometry>,
+    calibration: Arc<Calibration>,
+    annotations: Annotations,
+}
 
 impl Detector {
-    /// `segmentation` gives the cells of each module of `geometry`, by its identifier.
+    /// Returns the detector with this `geometry`. The function `segmentation` gives the cells of each
+    /// module, by its identifier.
     ///
-    /// It is an error if the cells do not fit their module, as with a wrong unit or exchanged axes.
+    /// # Errors
+    ///
+    /// [`Error::Segmentation`] if a module's segmentation is missing or invalid, and [`Error::Apparatus`]
+    /// if the cells do not fit their module, as happens with a wrong unit or exchanged axes.
     pub fn new(
         geometry: Geometry,
         segmentation: impl Fn(u64) -> Option<Segmentation>,
     ) -> Result<Self, Error> {
         let (mut designs, mut design_of_module) = (Vec::new(), Vec::new());
-        let (mut places, mut fingerprint) = (HashMap::new(), FNV_START);
+        let (mut design_indices, mut fingerprint) = (HashMap::new(), FNV_OFFSET_BASIS);
         for module in geometry.modules().iter().map(|module| module.id()) {
-            let wrong = |cause| Error::Segmentation { module, cause };
-            let design = segmentation(module).ok_or(wrong("its segmentation is not given"))?;
-            design.flaw().map_or(Ok(()), |cause| Err(wrong(cause)))?;
+            let invalid = |cause| Error::Segmentation { module, cause };
+            let design = segmentation(module).ok_or(invalid("its segmentation is not given"))?;
+            design.flaw().map_or(Ok(()), |cause| Err(invalid(cause)))?;
             let bins = u64::from(design.bins[1]) << 32 | u64::from(design.bins[0]);
             fingerprint = hash(hash(fingerprint, module), bins);
             let Segmentation { min, max, thickness, threshold, is_digital, .. } = design;
             let numbers = [min, max, [thickness, threshold]].map(|pair| pair.map(f64::to_bits));
-            let index = *places.entry((bins, numbers, is_digital)).or_insert_with(|| {
+            let index = *design_indices.entry((bins, numbers, is_digital)).or_insert_with(|| {
                 designs.push(design);
                 designs.len() - 1
             });
             design_of_module.push(index as u32);
         }
-        super::misfit::check_cells(&geometry, &designs, &design_of_module)?;
-        Ok(Self(
-            Arc::new(Parts { geometry, designs, design_of_module, fingerprint }),
-            Arc::default(),
-            Annotations::default(),
-        ))
+        crate::plausibility::check_cells(&geometry, &designs, &design_of_module)?;
+        Ok(Self::uncalibrated(SegmentedGeometry {
+            geometry,
+            designs,
+            design_of_module,
+            fingerprint,
+        }))
     }
 
-    /// A detector whose cells are not known. Its events are [of measurements](super::Input).
+    fn uncalibrated(modules: SegmentedGeometry) -> Self {
+        Self {
+            modules: Arc::new(modules),
+            calibration: Arc::default(),
+            annotations: Annotations::default(),
+        }
+    }
+
+    /// Returns a detector whose cells are not known. Its events must be [given as
+    /// measurements](super::Input).
     pub fn without_cells(geometry: Geometry) -> Self {
-        let fingerprint = geometry.modules().iter().map(|module| module.id()).fold(FNV_START, hash);
+        let fingerprint =
+            geometry.modules().iter().map(|module| module.id()).fold(FNV_OFFSET_BASIS, hash);
         let (designs, design_of_module) = (Vec::new(), Vec::new());
-        let parts = Parts { geometry, designs, design_of_module, fingerprint };
-        Self(Arc::new(parts), Arc::default(), Annotations::default())
+        Self::uncalibrated(SegmentedGeometry { geometry, designs, design_of_module, fingerprint })
     }
 
-    /// Whether it knows the cells of its modules.
+    /// Returns whether the segmentation of the modules is known.
     pub fn has_cells(&self) -> bool {
-        !self.0.designs.is_empty()
+        !self.modules.designs.is_empty()
     }
 
-    /// The same detector with these cluster errors. Events of either serve the other too.
+    /// Sets the calibration of cluster errors. Events that were built for the detector remain valid for it.
     #[must_use]
     pub fn with_calibration(self, calibration: Calibration) -> Self {
-        Self(self.0, Arc::new(calibration), self.2)
+        Self { calibration: Arc::new(calibration), ..self }
     }
 
-    /// The same detector with a uniform field of its own, in tesla. Only the built-in detector has one.
+    /// Sets the uniform field that the detector comes with, in tesla. Only the built-in detector has one.
     #[doc(hidden)]
     #[must_use]
     pub fn with_own_field(mut self, tesla: Option<f64>) -> Self {
-        self.2.own_field = tesla;
+        self.annotations.own_field = tesla;
         self
     }
 
-    /// The uniform field, in tesla, that a reconstructor takes if it is given none.
+    /// Returns the uniform field, in tesla, that a reconstructor uses if it is given none.
     #[doc(hidden)]
     pub fn own_field(&self) -> Option<f64> {
-        self.2.own_field
+        self.annotations.own_field
     }
 
-    /// The same detector, marked as having or lacking a statement of its material.
+    /// Records whether the detector's files state its material.
     #[doc(hidden)]
     #[must_use]
     pub fn with_stated_material(mut self, is_stated: bool) -> Self {
-        self.2.is_material_missing = !is_stated;
+        self.annotations.is_material_missing = !is_stated;
         self
     }
 
-    /// Whether its material was stated. If not, tracks cannot be reconstructed in it.
+    /// Returns whether the detector's material was stated. If not, tracks cannot be reconstructed in it.
     #[doc(hidden)]
     pub fn has_stated_material(&self) -> bool {
-        !self.2.is_material_missing
+        !self.annotations.is_material_missing
     }
 
-    /// The same detector with the volume, layer and number of each module, in the modules' order.
+    /// Sets the volume, layer and module number of each module, in the order of the geometry's modules.
     #[doc(hidden)]
     #[must_use]
     pub fn with_levels(mut self, levels: impl IntoIterator<Item = [u64; 3]>) -> Self {
         let mut levels = Vec::from_iter(levels.into_iter().zip(0..));
         levels.sort_unstable();
-        self.2.levels = levels.into();
+        self.annotations.levels = levels.into();
         self
     }
 
-    /// The one module that has this volume, layer and number, however its identifier is packed.
+    /// Returns the module with this volume, layer and module number, however its identifier is packed.
+    ///
+    /// # Errors
+    ///
+    /// Returns a message if there is no such module, or more than one.
     #[doc(hidden)]
     pub fn module_at_levels(&self, wanted: [u64; 3]) -> Result<&Module, String> {
         let ([volume, layer, number], modules) = (wanted, self.geometry().modules());
-        let found = if self.2.levels.is_empty() {
-            // ACTS's packing, whose last byte is the experiment's own.
+        let found = if self.annotations.levels.is_empty() {
+            // The bit fields of ACTS's `GeometryIdentifier`. Its last byte is left to the experiment.
             let unpack = |id: u64| [id >> 56, id >> 36 & 0xfff, id >> 8 & 0xf_ffff];
-            let first =
-                modules.partition_point(|own| own.id() < volume << 56 | layer << 36 | number << 8);
+            let first = modules
+                .partition_point(|module| module.id() < volume << 56 | layer << 36 | number << 8);
             [first, first + 1]
-                .map(|index| modules.get(index).filter(|own| unpack(own.id()) == wanted))
+                .map(|index| modules.get(index).filter(|module| unpack(module.id()) == wanted))
         } else {
-            let first = self.2.levels.partition_point(|entry| entry.0 < wanted);
-            let entry = |place| {
-                self.2.levels.get(place).filter(|entry: &&([u64; 3], u32)| entry.0 == wanted)
+            let first = self.annotations.levels.partition_point(|entry| entry.0 < wanted);
+            let entry = |index| {
+                self.annotations
+                    .levels
+                    .get(index)
+                    .filter(|entry: &&([u64; 3], u32)| entry.0 == wanted)
             };
-            [first, first + 1].map(|place| modules.get(entry(place)?.1 as usize))
+            [first, first + 1].map(|index| modules.get(entry(index)?.1 as usize))
         };
         match found {
             [Some(module), None] => Ok(module),
@@ -229,17 +261,18 @@ impl Detector {
         }
     }
 
-    /// Its cluster errors.
+    /// Returns the calibration of cluster errors.
     pub fn calibration(&self) -> &Calibration {
-        &self.1
+        &self.calibration
     }
 
-    /// Its modules, layers and volumes.
+    /// Returns the geometry, with its modules, layers and volumes.
     pub fn geometry(&self) -> &Geometry {
-        &self.0.geometry
+        &self.modules.geometry
     }
 
-    /// The cells of the module with this identifier.
+    /// Returns the segmentation of the module with this identifier, or `None` if the module or its cells
+    /// are not known.
     pub fn segmentation(&self, module: u64) -> Option<&Segmentation> {
         self.geometry().module_index(module).and_then(|index| self.segmentation_at(index))
     }
@@ -247,22 +280,23 @@ impl Detector {
     /// Returns the segmentation of the module with this index in the geometry.
     #[doc(hidden)]
     pub fn segmentation_at(&self, index: u32) -> Option<&Segmentation> {
-        Some(&self.0.designs[*self.0.design_of_module.get(index as usize)? as usize])
+        Some(&self.modules.designs[*self.modules.design_of_module.get(index as usize)? as usize])
     }
 
     pub(crate) fn module_id(&self, index: u32) -> u64 {
         self.geometry().modules()[index as usize].id()
     }
 
-    /// The kinds of segmentation, and the kind of each module.
+    /// Returns the distinct segmentations, and for each module the index of its own among them.
     #[doc(hidden)]
     pub fn designs(&self) -> (&[Segmentation], &[u32]) {
-        (&self.0.designs, &self.0.design_of_module)
+        (&self.modules.designs, &self.modules.design_of_module)
     }
 
-    /// Equal for detectors whose cells are numbered alike, in every release. Raw files have it.
+    /// Returns a hash of the modules' identifiers and their numbers of cells. It is equal for detectors
+    /// whose cells are numbered alike, and does not change between releases. Raw files store it.
     pub fn fingerprint(&self) -> u64 {
-        self.0.fingerprint
+        self.modules.fingerprint
     }
 }
 

@@ -1,29 +1,29 @@
-//! What can go wrong in setting up or running the chain.
+//! The errors of setting up and running reconstruction.
 
-/// The chain could not be set up or run.
+/// The reason why reconstruction could not be set up or run.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A setting is out of its range.
     #[error("configuration: `{key}` must be {allowed}")]
     Config {
-        /// The setting's full name.
+        /// The setting's full name, such as `finding.max_chi2`.
         key: String,
-        /// Its range.
+        /// A description of the values that the setting may have.
         allowed: &'static str,
     },
-    /// The modules do not make a detector.
+    /// The modules do not make a valid geometry.
     #[error(transparent)]
     Geometry(#[from] detray::builder::Error),
-    /// A module's division into cells is missing or makes no sense.
+    /// A module's segmentation into cells is missing or invalid.
     #[error("module {module}: {cause}")]
     Segmentation {
         /// The module's identifier.
         module: u64,
-        /// What is wrong.
+        /// What is wrong with the segmentation.
         cause: &'static str,
     },
-    /// The field cannot be used, or not in the way asked for.
+    /// The magnetic field is invalid, or cannot be used in the way that was requested.
     #[error("magnetic field: {0}")]
     Field(&'static str),
     /// The field or the material is not stated, or the field or the digitization does not fit the detector.
@@ -32,49 +32,50 @@ pub enum Error {
     /// The conditions do not fit the detector.
     #[error("conditions: {0}")]
     Conditions(String),
-    /// An event is of cells where measurements are expected, or the other way round.
+    /// An event or a result does not hold the kind of data that is needed, such as cells where measurements
+    /// are expected.
     #[error("{0}")]
     Input(&'static str),
-    /// A cell cannot be part of its event.
+    /// A cell cannot be added to its event.
     #[error(transparent)]
     Cell(#[from] super::CellError),
-    /// Nor can a measurement.
+    /// A measurement cannot be added to its event.
     #[error(transparent)]
     Measurement(#[from] super::MeasurementError),
-    /// Module indices mean nothing in another detector.
+    /// An event was built for another detector, so its module indices have no meaning in this one.
     #[error("an event was made for another detector than the one that reconstructs it")]
     ForeignEvent,
-    /// A list of hits cannot be used.
+    /// The seeds or tracks that were given with an event cannot be used.
     #[error("hit lists: {0}")]
     HitList(String),
-    /// A stage does not fit where it is put.
+    /// A stage cannot run where it is in the sequence, or its settings are wrong.
     #[error("the stage `{stage}`: {cause}")]
     Sequence {
-        /// Its name.
+        /// The stage's name.
         stage: &'static str,
-        /// What is wrong.
+        /// What is wrong with the stage.
         cause: String,
     },
-    /// A raw record is not as it was written, or was written wrongly.
+    /// A raw record is damaged, or was written with invalid contents.
     #[error("event {event}, at byte {offset}: {cause}")]
     Damaged {
         /// The event's number.
         event: u64,
-        /// In its file: of the word at fault if that is known, or else of the record.
+        /// The position in the file, in bytes, of the invalid word if that is known, or else of the record.
         offset: u64,
-        /// What is wrong.
+        /// What is wrong with the record.
         cause: &'static str,
     },
-    /// Something is larger than the kernels can count.
+    /// A size exceeds what the kernels can count or index.
     #[error("{0}")]
     Limit(&'static str),
-    /// There is no GPU to run on.
+    /// There is no usable GPU to run on.
     #[error("no usable GPU: {0}")]
     NoGpu(String),
     /// The back end failed.
     #[error("{0}")]
     Backend(String),
-    /// The GPU or its driver failed. After a kernel's fault, this process cannot use the card again.
+    /// The GPU or its driver failed. After a fault in a kernel, this process cannot use the GPU again.
     #[error(
         "the GPU failed in {} `{}`: {cause}",
         if stages.len() == 1 { "the stage" } else { "one of the stages" },
@@ -82,12 +83,13 @@ pub enum Error {
     )]
     #[non_exhaustive]
     Gpu {
-        /// Several if streams were in different ones: a fault ends them all.
+        /// The stage that was running. There are several if streams were in different stages, since a fault
+        /// ends them all.
         stages: Vec<&'static str>,
-        /// What the driver reports.
+        /// The message that the driver reports.
         cause: String,
     },
-    /// One event does not fit, even with all the memory to itself.
+    /// An event does not fit in memory, even in a batch of its own.
     #[error(
         "it takes {:.1} MiB of memory or more, and {}",
         mebibytes(*needed),
@@ -95,12 +97,12 @@ pub enum Error {
     )]
     #[non_exhaustive]
     OutOfMemory {
-        /// Bytes, for the stages that it has come to.
+        /// The bytes that are needed by the stages which the event has reached. Later stages may need more.
         needed: usize,
-        /// That which was set, if it is what is in the way.
+        /// The memory limit in bytes, if one was set and it is what the event exceeds.
         limit: Option<usize>,
     },
-    /// Other memory could not be had.
+    /// Some other allocation failed.
     #[error(transparent)]
     Memory(#[from] vecmem::Error),
 }
@@ -112,13 +114,14 @@ impl Error {
         Self::OutOfMemory { needed, limit }
     }
 
+    /// Returns an [`Error::Gpu`] with this error's cause, attributed to `stages`.
     #[doc(hidden)]
     pub fn in_stages(self, stages: Vec<&'static str>) -> Self {
         let cause = if let Self::Gpu { cause, .. } = self { cause } else { self.to_string() };
         Self::Gpu { stages, cause }
     }
 
-    /// Whether it comes of the size of the events, so that smaller ones would not cause it.
+    /// Returns whether the error is due to the size of the events, so that smaller ones would not cause it.
     #[doc(hidden)]
     pub fn is_of_size(&self) -> bool {
         matches!(

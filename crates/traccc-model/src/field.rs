@@ -7,20 +7,20 @@ use vecmem::ConstArena;
 /// Values on a regular grid of `N` dimensions, interpolated linearly.
 pub type Map<S, const N: usize> = LinearMap<S, N, N>;
 
-/// A magnetic field, in GeV/(e mm). Every thread takes the same arm, so choosing at run time is
-/// nearly free, and one compiled module serves all.
+/// A magnetic field of any supported kind, in GeV/(e mm). Every thread takes the same arm of the match, so
+/// choosing at run time is nearly free, and one set of compiled kernels serves every kind.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, u32)]
 pub enum AnyField<S> {
-    /// The same everywhere.
+    /// A field that is the same everywhere.
     Uniform(Constant<[S; 3]>),
-    /// Symmetric about the z axis.
+    /// A map in r and z, for a field that is symmetric about the z axis.
     Rz(Cylindrical<Map<S, 2>>),
-    /// Any.
+    /// A map in x, y and z, for any field.
     Xyz(Map<S, 3>),
-    /// As `Rz`, by a GPU's texture units. A look-up on the host panics.
+    /// A map in r and z that a GPU's texture units interpolate. A look-up on the host panics.
     RzTexture(Cylindrical<TextureMap<S, 2, 2>>),
-    /// As `Xyz`, by a GPU's texture units. A look-up on the host panics.
+    /// A map in x, y and z that a GPU's texture units interpolate. A look-up on the host panics.
     XyzTexture(TextureMap<S, 3, 3>),
 }
 

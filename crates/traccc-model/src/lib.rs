@@ -1,27 +1,31 @@
-//! The data model of the traccc tracker. It holds no algorithm, so files, simulation and validation
-//! can use it without compiling any kernel.
+//! The data model of the traccc tracker: what goes into reconstruction, and what comes out.
 //!
-//! | what goes in | what comes out |
-//! | --- | --- |
-//! | a `Detector`, its `Conditions`, its `Calibration` and a `MagneticField` | |
-//! | a `config::Config` | |
-//! | an `Event` of cells, measurements or raw bytes | a `results::Reconstruction` |
+//! The crate holds no reconstruction algorithm, so file formats, simulation and validation can use it
+//! without compiling any kernel. Programs normally use its types through the `traccc` crate.
 //!
-//! Those need the feature `std`. The [`records`] that kernels work on, and the [`field`]s and
-//! [`propagation`] kinds that they are compiled for, are `no_std`. Lengths are in mm, momenta in GeV and angles in rad.
+//! - A `Detector` is a geometry with the `Segmentation` of each module and a `Calibration` of cluster
+//!   errors. `Conditions` add the alignment, the dead modules and the beam spot, and a `MagneticField`
+//!   is uniform or a map.
+//! - A `config::Config` holds the settings of every stage.
+//! - An `Event` holds cells, measurements or a raw record.
+//! - A `results::Reconstruction` holds an event's measurements, tracks, vertices and trigger decision.
 //!
-//! Programs use these types through the `traccc` crate.
+//! Those types need the feature `std`, which is on by default. The rest is `no_std`, since kernels use
+//! it: the [`records`] that they read and write, and the kinds of [`field`] and [`propagation`] that they
+//! are compiled for. Lengths are in mm, momenta in GeV and angles in rad.
 #![cfg_attr(not(feature = "std"), no_std)]
 
 pub mod field;
 pub mod propagation;
 pub mod records;
 
-/// Declares items that only the host has.
+/// Declares items that exist only with the feature `std`.
 macro_rules! with_std {
     ($($item:item)+) => {$(#[cfg(feature = "std")] $item)+};
 }
 
+#[cfg(feature = "std")]
+mod allocation;
 #[cfg(feature = "std")]
 mod calibration;
 #[cfg(feature = "std")]
@@ -33,23 +37,17 @@ pub mod config;
 #[cfg(feature = "std")]
 mod detector;
 #[cfg(feature = "std")]
-mod digest;
-#[cfg(feature = "std")]
 mod error;
 #[cfg(feature = "std")]
 mod event;
 #[cfg(feature = "std")]
 mod magnetic_field;
 #[cfg(feature = "std")]
-mod measured;
-#[cfg(feature = "std")]
 mod mirror;
-#[cfg(feature = "std")]
-mod misfit;
 #[cfg(feature = "std")]
 mod options;
 #[cfg(feature = "std")]
-mod raw_record;
+mod plausibility;
 #[cfg(feature = "std")]
 pub mod results;
 
@@ -58,13 +56,12 @@ with_std! {
     pub use conditions::{Conditions, ModuleConditions};
     pub use detector::{Detector, Segmentation, coordinate_ranges};
     #[doc(hidden)]
-    pub use digest::EventChecksum;
+    pub use event::EventChecksum;
     pub use error::Error;
     pub use event::{
-        CellError, Event, EventBuilder, EventContents, EventMemory, HitList, pageable_memory,
+        CellError, Event, EventBuilder, EventContents, EventMemory, GivenCell, HitList,
+        MeasurementError, MeasurementsBuilder, RecordHeader, checksum, pageable_memory,
     };
     pub use magnetic_field::MagneticField;
-    pub use measured::{MeasurementError, MeasurementsBuilder};
     pub use options::{Given, Input, Keep, NavigatorKind, StepperKind, Until};
-    pub use raw_record::{GivenCell, RecordHeader, checksum};
 }

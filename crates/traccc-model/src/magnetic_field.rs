@@ -14,44 +14,55 @@ enum Kind {
     Map(MagneticMap),
 }
 
-/// A magnetic field. A map is interpolated linearly, and must [cover the modules](Self::check).
-/// Beyond an edge it has that edge's value.
+/// A magnetic field, which is either uniform or a map. A map is interpolated linearly, and must [cover the
+/// modules](Self::check). Outside the map, the field has the value at the nearest edge.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MagneticField(Kind);
 
 impl MagneticField {
-    /// The same `tesla` along +z everywhere.
+    /// Returns a uniform field of `tesla` along +z.
     pub fn uniform(tesla: f64) -> Self {
         Self(Kind::Uniform(tesla))
     }
 
-    /// `[B_r, B_z]` in tesla on `sizes` evenly spaced nodes from `min` to `max` in r and z (mm),
-    /// with z varying fastest.
+    /// Returns a map that is symmetric about the z axis. `tesla` holds `[B_r, B_z]` on `sizes` evenly
+    /// spaced nodes from `min` to `max` in r and z (mm), with z varying fastest.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Field`], if an axis has fewer than two nodes or does not increase, if the number of values
+    /// is wrong, or if a value is not finite.
     pub fn rz_map(
         min: [f64; 2],
         max: [f64; 2],
         sizes: [u32; 2],
         tesla: Vec<[f64; 2]>,
     ) -> Result<Self, Error> {
-        Ok(Self(Kind::Map(MagneticMap::Rz(checked(min, max, sizes, tesla)?))))
+        Ok(Self(Kind::Map(MagneticMap::Rz(checked_grid(min, max, sizes, tesla)?))))
     }
 
-    /// As [`rz_map`](Self::rz_map), for `[B_x, B_y, B_z]` over x, y and z.
+    /// Returns a three-dimensional map. `tesla` holds `[B_x, B_y, B_z]` on `sizes` evenly spaced nodes from
+    /// `min` to `max` in x, y and z (mm), with z varying fastest.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Field`], if an axis has fewer than two nodes or does not increase, if the number of values
+    /// is wrong, or if a value is not finite.
     pub fn xyz_map(
         min: [f64; 3],
         max: [f64; 3],
         sizes: [u32; 3],
         tesla: Vec<[f64; 3]>,
     ) -> Result<Self, Error> {
-        Ok(Self(Kind::Map(MagneticMap::Xyz(checked(min, max, sizes, tesla)?))))
+        Ok(Self(Kind::Map(MagneticMap::Xyz(checked_grid(min, max, sizes, tesla)?))))
     }
 
-    /// B_z in tesla, if the field is uniform.
+    /// Returns B_z in tesla, or `None` if the field is a map.
     pub fn as_uniform(&self) -> Option<f64> {
         if let Kind::Uniform(tesla) = self.0 { Some(tesla) } else { None }
     }
 
-    /// `[B_x, B_y, B_z]` in tesla, at a point in mm.
+    /// Returns `[B_x, B_y, B_z]` in tesla, at a `point` in mm.
     pub fn at(&self, point: [f64; 3]) -> [f64; 3] {
         match &self.0 {
             Kind::Uniform(tesla) => [0.0, 0.0, *tesla],
@@ -59,20 +70,22 @@ impl MagneticField {
         }
     }
 
-    /// The nodes in tesla, unless the field is uniform.
+    /// Returns the map in tesla, or `None` if the field is uniform.
     #[doc(hidden)]
     pub fn as_map(&self) -> Option<&MagneticMap> {
         if let Kind::Map(map) = &self.0 { Some(map) } else { None }
     }
 
-    /// The nodes in GeV/(e mm), for a back end to make a texture of. `None` if the field is uniform.
+    /// Returns the map in GeV/(e mm), from which a back end can make a texture, or `None` if the field is
+    /// uniform.
     #[doc(hidden)]
     pub fn native_map(&self) -> Option<MagneticMap> {
         let native = self.as_map()?.clone().scaled(TESLA);
         Some(native.expect("a factor below 1 keeps every value finite"))
     }
 
-    /// Writes the field into `image`, for a stepper.
+    /// Writes the field into `image`, and returns it in the form that a stepper uses. It fails if the image
+    /// cannot hold the map.
     #[doc(hidden)]
     pub fn store<S: Real>(&self, image: &mut Image) -> Result<AnyField<S>, Error> {
         Ok(match &self.0 {
@@ -85,7 +98,7 @@ impl MagneticField {
     }
 }
 
-fn checked<const N: usize>(
+fn checked_grid<const N: usize>(
     min: [f64; N],
     max: [f64; N],
     sizes: [u32; N],
@@ -99,7 +112,7 @@ fn checked<const N: usize>(
     } else if !tesla.as_flattened().iter().all(|value| value.is_finite()) {
         Err(Error::Field("a value of the map is not finite"))
     } else {
-        // The number of nodes is all that is left for it to refuse.
+        // After the checks above, `Grid::new` can fail only for the number of nodes.
         Grid::new(min, max, sizes, tesla)
             .map_err(|_| Error::Field("a map must have fewer than 2^31 nodes"))
     }

@@ -5,7 +5,8 @@ use covfie::{Grid, MagneticMap};
 
 use super::{Error, MagneticField};
 
-/// The share of a map's largest component that may remain on a mirror plane, of those that change sign there.
+/// A component that changes sign at a mirror plane should vanish on it. This is the most that may remain,
+/// as a fraction of the map's largest component.
 const MAX_ASYMMETRY: f64 = 0.05;
 
 /// The nodes of a map, with the last axis varying fastest.
@@ -64,7 +65,8 @@ impl<const N: usize> Nodes<N> {
         Ok(true)
     }
 
-    /// Reflects `grid` in each of the `planes` that it ends at: an axis, and the components that are odd in it.
+    /// Reflects `grid` in each of the `planes` that it ends at. A plane is given by its normal axis, and
+    /// the components that change sign across it.
     fn mirrored(grid: &Grid<N, N>, planes: &[(usize, [bool; N])]) -> Result<Self, Error> {
         let (min, max, sizes) = (grid.min(), grid.max(), grid.sizes());
         let (mut nodes, mut has_grown) =
@@ -79,11 +81,15 @@ impl<const N: usize> Nodes<N> {
 }
 
 impl MagneticField {
-    /// The whole map of a solenoid along z, given one half, quadrant or octant of it.
+    /// Returns the whole map of a solenoid along z, given one half, quadrant or octant of it.
     ///
-    /// Each of x, y and z whose nodes end at 0, or half a step from it, is mirrored. B_z is even in
-    /// all of them; B_r is odd in z, B_x in x and z, and B_y in y and z. It is an error if there is no
-    /// such axis, or if the map does not have that symmetry on the mirror plane.
+    /// Each of x, y and z whose nodes end at 0, or half a step from it, is mirrored. B_z is even in all of
+    /// them. B_r is odd in z, B_x in x and z, and B_y in y and z.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Field`], if the field is uniform, if there is no such axis, or if the map does not have
+    /// that symmetry on the mirror plane.
     pub fn mirrored(&self) -> Result<Self, Error> {
         match self.as_map() {
             None => Err(Error::Field("only a map can be mirrored")),

@@ -1,29 +1,30 @@
-//! The choices of what a chain starts from, how it propagates, where it stops and what it returns.
+//! The choices of what reconstruction starts from, how it propagates, where it stops and what it returns.
 
 use serde::{Deserialize, Serialize};
 
-/// What the events are made of.
+/// The kind of data that events hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Input {
-    /// From [`Event::builder`](super::Event::builder).
+    /// Cells, as built with [`Event::builder`](super::Event::builder).
     #[default]
     Cells,
-    /// From [`Event::of_measurements`](super::Event::of_measurements).
+    /// Measurements, as built with [`Event::of_measurements`](super::Event::of_measurements).
     Measurements,
     /// Cells in the [records](super::RecordHeader) of a raw file, which the kernels check and decode.
     Raw,
 }
 
-/// How tracks find their way from surface to surface.
+/// The navigator, which finds the next surface that a track crosses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum NavigatorKind {
-    /// The faster. It needs barrels and discs of flat modules, and slabs of material.
+    /// The layer navigator, which is the faster. It needs barrels and discs of flat modules, and slabs of
+    /// material.
     Layers,
-    /// For any geometry.
+    /// The portal navigator, which goes from volume to volume and works in any geometry.
     Portals,
 }
 
@@ -32,53 +33,58 @@ pub enum NavigatorKind {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Until {
-    /// Clusters and their positions on the modules.
+    /// Stops after clustering, with the clusters and their positions on the modules.
     Measurements,
-    /// Those positions in space.
+    /// Stops after the measurements have been converted to positions in space.
     Spacepoints,
-    /// The seeds of all passes. Tracks are followed too, since each pass needs those before it.
+    /// Stops with the seeds of all passes. Track finding runs too, since each pass seeds on the hits that
+    /// earlier passes leave.
     Seeds,
-    /// Resolved and fitted tracks.
+    /// Stops after ambiguity resolution and the track fit.
     #[default]
     Tracks,
-    /// Primary vertices; and secondary ones, if they are asked for.
+    /// Stops after the primary vertices, and the secondary vertices if they are requested.
     Vertices,
-    /// A decision on each event.
+    /// Stops after the trigger selections, with a decision on each event.
     Selections,
 }
 
-/// Of which events the results come back. Counts and decisions always do.
+/// Which events' results are returned. The counts and the decision are returned for every event.
+///
+/// With any choice but `All`, an event that fails the global event cut is not reconstructed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Keep {
-    /// Of all. With either of the others, an event beyond the global event cut is not reconstructed.
+    /// The results of every event are returned.
     #[default]
     All,
-    /// Of those that the selections accept.
+    /// The results are returned only for events that the selections accept.
     Accepted,
-    /// Of none.
+    /// Only the counts and the decisions are returned.
     Decisions,
 }
 
-/// How tracks are moved through the field.
+/// The stepper, which transports tracks through the magnetic field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum StepperKind {
-    /// The exact helix. It needs a uniform field.
+    /// The exact helix, which needs a uniform field.
     Helix,
-    /// Adaptive Runge-Kutta-Nyström.
+    /// The adaptive Runge-Kutta-Nyström stepper, which works in any field.
     Rkn,
 }
 
-/// What the hit lists of events are, where they take the place of a search.
+/// What the [hit lists](super::Event::with_hit_lists) of events are, when they replace seeding or track
+/// finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Given {
-    /// Three hits each. They are followed with the cuts of the last pass, resolved and fitted.
+    /// Each list is a seed of three hits. The seeds are followed with the cuts of the last pass, and the
+    /// tracks are then resolved and fitted.
     Seeds,
-    /// Whole tracks. Each is fitted, and they come back in the same order.
+    /// Each list is a whole track. The tracks are fitted, and returned in the same order.
     Tracks,
 }

@@ -8,9 +8,9 @@ use vecmem::ConstArena;
 
 use crate::field::Rkn;
 
-/// A stepper, and the kind of detector that it is used in.
+/// A stepper, paired with the kind of detector and navigator that it is compiled for.
 pub trait PropagationKind<S: Scalar>: Stepper<S> + Sync {
-    /// That kind, with its navigator.
+    /// The kind of detector, which also decides the navigator.
     type Metadata: Metadata<Scalar = S> + core::fmt::Debug;
 }
 
@@ -26,13 +26,14 @@ impl<S: Real> PropagationKind<S> for AnyStepper<S> {
     type Metadata = General<S>;
 }
 
-/// Either stepper. Beside the portal navigator, choosing at run time costs little.
+/// A stepper that is chosen at run time. It is used with the portal navigator, beside whose cost the choice
+/// is cheap.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, u32)]
 pub enum AnyStepper<S: Real> {
-    /// For a uniform field.
+    /// The exact helix, for a uniform field.
     Helix(HelixStepper<S>),
-    /// For any.
+    /// The Runge-Kutta-Nyström stepper, for any field.
     Rkn(Rkn<S>),
 }
 

@@ -3,33 +3,33 @@
 use algebra::Integer;
 use bytemuck::{Pod, Zeroable};
 
-/// One pixel or strip that fired.
+/// A pixel or strip that fired.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C, align(8))]
 pub struct Cell {
-    /// `channel1 << 16 | channel0`: cells sort row by row.
+    /// The cell's two channel numbers, packed as `channel1 << 16 | channel0` so that cells sort row by row.
     pub channels: u32,
-    /// Its charge, in any unit.
+    /// The cell's charge, in any unit.
     pub value: f32,
 }
 
-/// The cells of one module in one event. They end where the next run starts.
+/// A run: the consecutive cells of one module in one event. It ends where the next run starts.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C, align(8))]
 pub struct ModuleCells {
-    /// Its first cell.
+    /// The index of the run's first cell.
     pub start: u32,
-    /// `event * modules + module`. It rises from run to run.
+    /// The event and the module, as `event * module_count + module`. It increases from one run to the next.
     pub slot: u32,
 }
 
-/// `[channel0, channel1]` of packed channels.
+/// Returns `[channel0, channel1]`, given the two packed as in [`Cell::channels`].
 #[inline(always)]
 pub fn unpack<I: Integer>(channels: I) -> [I; 2] {
     [channels & 0xffff, channels >> 16]
 }
 
-/// A bijection in which each bit of the input reaches all of the output: MurmurHash3's finaliser.
+/// Hashes `x` with MurmurHash3's finaliser, a bijection in which each input bit affects every output bit.
 #[inline(always)]
 pub fn mix(mut x: u32) -> u32 {
     x = (x ^ x >> 16).wrapping_mul(0x85eb_ca6b);
@@ -37,9 +37,11 @@ pub fn mix(mut x: u32) -> u32 {
     x ^ x >> 16
 }
 
-/// What word `index` adds to a checksum. Unlike a CRC's, the terms can be summed in any order.
+/// Returns what the `word` at `index` adds to a raw record's checksum. Unlike those of a CRC, the terms can
+/// be summed in any order, and so in parallel.
 #[inline(always)]
 pub fn checksum_term(index: u32, word: u64) -> u32 {
-    let term = |place: u32, half: u32| mix(half.wrapping_add(place.wrapping_mul(0x9e37_79b9)));
+    let term =
+        |position: u32, half: u32| mix(half.wrapping_add(position.wrapping_mul(0x9e37_79b9)));
     term(2 * index + 1, word as u32).wrapping_add(term(2 * index + 2, (word >> 32) as u32))
 }

@@ -10,21 +10,26 @@
 #[repr(u32)]
 #[non_exhaustive]
 pub enum Algorithm {
-    /// Exact. A thread a cell: links to earlier neighbours, lock-free unions and pointer jumping.
+    /// An exact union-find with one thread for each cell. It links cells to their earlier neighbours,
+    /// merges the trees without locks, and flattens them by pointer jumping.
     #[default]
     Forest,
-    /// Exact. A thread a module: SparseCCL (Hennequin et al., DASIP 2019).
+    /// The exact algorithm SparseCCL (Hennequin et al., DASIP 2019), with one thread for each module.
     SparseCcl,
-    /// Approximate. A thread a module gives each cell the lowest label of its earlier neighbours.
+    /// An approximate algorithm with one thread for each module, which gives each cell the lowest label
+    /// among its earlier neighbours.
     HoshenKopelman,
-    /// Approximate. The same labels from a thread a cell, in rounds until none changes.
+    /// An approximate algorithm that gives the labels of `HoshenKopelman`. It has one thread for each cell,
+    /// and repeats until no label changes.
     IterativeHoshenKopelman,
-    /// Approximate. A thread a cell follows the nearest earlier neighbours to an origin.
+    /// An approximate algorithm with one thread for each cell, which follows the chain of nearest earlier
+    /// neighbours to its first cell.
     Fconn,
 }
 
 impl Algorithm {
-    /// Whether it finds the connected components. The others split a cluster that has two tops, as a V.
+    /// Returns whether the algorithm finds the connected components exactly. The approximate ones split a
+    /// cluster that has two tops, such as one in the shape of a V.
     pub fn is_exact(self) -> bool {
         matches!(self, Self::Forest | Self::SparseCcl)
     }

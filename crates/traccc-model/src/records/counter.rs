@@ -1,48 +1,59 @@
 //! The counters that the kernels keep for each event.
 
-/// Something that is counted for each event.
+/// Names one of the counters that the kernels keep for each event. Its value is the counter's index.
 #[derive(Clone, Copy, Debug)]
 pub enum Counter {
+    /// The number of measurements.
     Measurements,
+    /// The number of track candidates, before ambiguity resolution.
     Candidates,
+    /// The number of tracks whose status is not [`Fitted`](super::FitStatus::Fitted).
     FailedFits,
-    /// Given lists that name a measurement that the event does not have.
+    /// The number of given hit lists that name a measurement which the event does not have.
     UnknownHits,
-    /// Searches that ended because the propagation failed.
+    /// The number of searches in track finding that ended because propagation failed.
     LostInPropagation,
-    /// Searches that had a branch left over at `max_branches`.
+    /// The number of searches in track finding that left a branch untried, for the limit on branches.
     BranchLimited,
-    /// Searches that ended at `max_hits`.
+    /// The number of searches and candidates that reached `finding.max_hits`.
     HitLimited,
-    /// Branches that ended because they had visited too many modules.
+    /// The number of branches that ended because they had visited too many modules.
     VisitLimited,
-    /// Strips on the back of a stereo pair that got no spacepoint, since their module had too many.
+    /// The number of strips on the back of a stereo pair that got no spacepoint, because their module had
+    /// too many hits.
     StripsLeftOut,
-    /// Cells of modules with more than `max_module_cells`.
+    /// The number of cells that were left out because their module had more than
+    /// `clustering.max_module_cells`.
     CellsLeftOut,
-    /// Middle points and triplets that seeding gave up.
+    /// The number of middle points and triplets that seeding abandoned at one of its work limits.
     SeedingLimited,
-    /// Displaced tracks beyond `max_tracks`.
+    /// The number of displaced tracks beyond `secondary_vertices.max_displaced`.
     TracksLeftOut,
+    /// The number of primary vertices.
     PrimaryVertices,
+    /// The number of secondary vertices.
     SecondaryVertices,
-    /// The sum of a raw record's words.
+    /// The checksum of a raw record's body, as the kernels computed it.
     Checksum,
-    /// The complement of the first word of a raw record that makes no sense, or 0.
+    /// The bitwise complement of the index of the first invalid word in a raw record, or 0 if all are
+    /// valid. The complement lets an atomic maximum find the first.
     Flaw,
-    // The rest are counted only on request.
+    // The counters below measure the work done, and are kept only on request.
+    /// The number of doublets that seeding formed.
     Doublets,
+    /// The number of triplets that seeding formed.
     Triplets,
-    /// Spacepoints that the searches of seeding looked at.
+    /// The number of spacepoints that the searches of seeding tested.
     PointsTested,
-    /// The most that one thread did.
+    /// The most spacepoints that one thread of seeding tested.
     LongestSearch,
-    /// Modules that track finding went to.
+    /// The number of modules that track finding visited.
     ModulesVisited,
-    /// The most that one thread did.
+    /// The most modules that one thread of track finding visited.
     LongestLeg,
 }
 
 impl Counter {
+    /// The number of counters that each event has.
     pub const COUNT: u32 = Self::LongestLeg as u32 + 1;
 }

@@ -5,17 +5,18 @@ use bytemuck::{Pod, Zeroable};
 
 use super::unpack;
 
-/// The variance of a coordinate that a module does not measure, in mm². It takes all weight from that
-/// coordinate, so strips need no filter of their own; and its square still fits single precision.
+/// The variance given to a coordinate that a module does not measure, in mm². It is so large that the
+/// coordinate has no weight, so strips need no Kalman update of their own. Its square still fits single
+/// precision.
 pub const UNMEASURED: f64 = 1e12;
 
-/// A position on a module, with its errors.
+/// A measured position on a module, with its variances.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 pub struct LocalMeasurement<S: Scalar> {
-    /// mm.
+    /// The two local coordinates, in mm.
     pub local: [S; 2],
-    /// mm².
+    /// The variance of each coordinate, in mm². It is about [`UNMEASURED`] for one that is not measured.
     pub variance: [S; 2],
 }
 
@@ -23,8 +24,8 @@ algebra::pod!(LocalMeasurement<S: Scalar> { local, variance });
 algebra::wide!(LocalMeasurement<S: Scalar> { local, variance });
 
 impl<S: Scalar> LocalMeasurement<S> {
-    /// The same point, with each periodic coordinate within half a period of that of `local`. A period
-    /// of 0 marks a coordinate that has none.
+    /// Returns the measurement with each periodic coordinate shifted to within half a period of that of
+    /// `local`. A period of 0 marks a coordinate that is not periodic.
     #[inline(always)]
     pub fn wrapped_towards(mut self, local: [S; 2], periods: Option<[S; 2]>) -> Self {
         let Some(periods) = periods else { return self };
@@ -39,28 +40,30 @@ impl<S: Scalar> LocalMeasurement<S> {
 }
 
 impl<S: Real> LocalMeasurement<S> {
+    /// Returns whether the coordinate `axis`, 0 or 1, is measured.
     #[inline(always)]
     pub fn is_measured(&self, axis: usize) -> bool {
         self.variance[axis] < S::of(0.5 * UNMEASURED)
     }
 
-    /// Whether it is of a strip or a wire, with only one coordinate measured.
+    /// Returns whether only one coordinate is measured, as by a strip or a wire.
     #[inline(always)]
     pub fn is_strip(&self) -> bool {
         !(self.is_measured(0) && self.is_measured(1))
     }
 }
 
-/// Where a measurement is from, and the shape of its cluster.
+/// The module that a measurement is on, and the shape of its cluster.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 pub struct Cluster<I: Integer = u32> {
+    /// The index of the module in the geometry.
     pub module: I,
-    /// For each axis, in 16 bits; see [`Cluster::asymmetry`].
+    /// The [charge asymmetry](Cluster::asymmetry) on each axis, as two 16-bit fixed-point numbers.
     pub asymmetries: I,
-    /// The least channel on each axis, packed as a cell's.
+    /// The cluster's least channel on each axis, packed as in [`Cell::channels`](super::Cell::channels).
     pub low: I,
-    /// The greatest.
+    /// The cluster's greatest channel on each axis, packed as in [`Cell::channels`](super::Cell::channels).
     pub high: I,
 }
 
@@ -68,8 +71,10 @@ algebra::pod!(Cluster<I: Integer> { module, asymmetries, low, high });
 algebra::wide!(Cluster<I: Integer> { module, asymmetries, low, high });
 
 impl<I: Integer> Cluster<I> {
+    /// The fixed-point scale: an asymmetry a is stored as (a + 1) times this, rounded.
     const ASYMMETRY_UNIT: f64 = 16384.0;
 
+    /// Packs a cluster from its least and greatest channels and its charge asymmetry on each axis.
     #[inline(always)]
     pub fn new<S: Scalar<Integer = I>>(
         module: I,
@@ -87,7 +92,8 @@ impl<I: Integer> Cluster<I> {
         Self { module, asymmetries, low: low[1] << 16 | low[0], high: high[1] << 16 | high[0] }
     }
 
-    /// The charge at the greatest channel less that at the least, over their sum.
+    /// Returns the charge asymmetry on `axis`, from −1 to 1. It is (q₁ − q₀)/(q₁ + q₀), where q₀ is the
+    /// charge at the least channel and q₁ is the charge at the greatest.
     #[inline(always)]
     pub fn asymmetry<S: Scalar<Integer = I>>(&self, axis: usize) -> S {
         S::of_integer(unpack(self.asymmetries)[axis])
@@ -95,31 +101,38 @@ impl<I: Integer> Cluster<I> {
     }
 }
 
-/// The number of cells in a cluster, without repeats.
+/// The number of distinct cells in a cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct ClusterSize(pub u32);
 
-/// A measurement, and where it is from.
+/// A measurement that the user gave instead of cells, with its event and its module.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct GivenMeasurement<S: Real> {
+    /// The measured position and its variances.
     pub point: LocalMeasurement<S>,
+    /// The index of the event in its batch.
     pub event: u32,
+    /// The index of the module in the geometry.
     pub module: u32,
-    /// If this is the k-th measurement of its module, the distance from it to the k-th by position.
+    /// An index offset that orders a module's measurements by position. From the k-th measurement that was
+    /// given on the module, it leads to the k-th by first measured coordinate.
     pub to_sorted: i32,
+    /// Padding, which fills the record up to its alignment.
     pub padding: u32,
 }
 
 algebra::pod!(GivenMeasurement<S: Real> { point, event, module, to_sorted, padding });
 
-/// A measurement in space, as seen from the beam spot.
+/// The position of a measurement in space, relative to the beam spot.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 pub struct Spacepoint<S: Scalar> {
+    /// The global position minus that of the beam spot, in mm.
     pub position: Vector3<S>,
-    /// Negative for a strip that makes no point. `position` is then its middle.
+    /// The distance from the beam line, in mm. It is negative for a strip that makes no spacepoint, whose
+    /// `position` is then the strip's centre.
     pub r: S,
 }
 
@@ -127,16 +140,19 @@ algebra::pod!(Spacepoint<S: Scalar> { position, r });
 algebra::wide!(Spacepoint<S: Scalar> { position, r });
 
 impl<S: Scalar> Spacepoint<S> {
+    /// Returns whether this is a true spacepoint, and not the placeholder of a strip that makes none.
     #[inline(always)]
     pub fn exists(&self) -> S::Mask {
         S::ZERO.is_at_most(self.r)
     }
 }
 
-/// Three measurements, from the inside out.
+/// A triplet of measurements from which track finding starts.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub struct Seed {
+    /// The indices of the bottom, middle and top measurements, among those of the batch.
     pub measurements: [u32; 3],
+    /// The index of the event in its batch.
     pub event: u32,
 }

@@ -1,5 +1,11 @@
 //! The plain records that kernels read and write. They have the same layout on every device.
-#![allow(missing_docs)] // To be removed.
+//!
+//! Clustering turns [`Cell`]s into a [`LocalMeasurement`] and a [`Cluster`] each. Seeding makes
+//! [`Spacepoint`]s and [`Seed`]s, track finding makes [`Candidate`]s, and the fit makes [`Track`]s with
+//! their [`Hit`]s and [`State`]s. The vertices and the [`DecisionRecord`] come last.
+//!
+//! A record that is generic over a `Scalar` or an `Integer` can hold either one value, or one value for
+//! each SIMD lane.
 
 mod cell;
 mod clustering;
@@ -21,5 +27,5 @@ pub use readout::{
 pub use track::{Candidate, FitStatus, Hit, State, Track};
 pub use vertex::{DecisionRecord, PrimaryVertexRecord, SecondaryVertexRecord, VertexAssociation};
 
-/// The index that refers to nothing.
+/// The value of an index that refers to nothing.
 pub const NONE: u32 = u32::MAX;

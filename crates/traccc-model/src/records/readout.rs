@@ -1,81 +1,92 @@
-//! How a module is divided into cells, and how well its clusters place a track.
+//! How a module is divided into cells, and how precisely its clusters locate a track.
 //!
-//! A track whose path through the sensor is L cells long on an axis, and which fires N, has crossed
-//! the inner N − 2 whole. The rest, its *overhang* L − (N − 2), lies in the two end cells, and is
-//! shared between them as their charges are. That places it far better than a mean of all cells.
+//! Suppose that a track's path through the sensor is L cells long on one axis, and that it fires N cells.
+//! It has crossed the inner N − 2 completely. The rest of the path, L − (N − 2), is called the *overhang*.
+//! It lies in the two end cells, and is shared between them in proportion to their charges. This head-tail
+//! rule locates the track far better than the mean of all the cells does.
 
 use algebra::{Gap, Integer, Scalar, Vector3};
 
 use super::{Cluster, unpack};
 
-/// The least length, in cells, of each class of clusters.
+/// The least cluster length of each size class, in cells.
 pub const SIZE_CLASSES: [u32; 6] = [1, 2, 3, 4, 6, 10];
-/// Equal bins of the overhang, from 0 to 2.
+/// The number of equal bins of the overhang, which runs from 0 to 2 cells.
 pub const OVERHANG_BINS: u32 = 8;
-/// Responses for one axis of one design.
+/// The number of [`ClusterResponse`]s for one axis of one [`CellGrid`]: one for each size class and bin of
+/// overhang.
 pub const RESPONSES: u32 = SIZE_CLASSES.len() as u32 * OVERHANG_BINS;
 
-/// The segmentation that a kind of module has.
+/// The segmentation of one kind of module into cells, in the form that the kernels use.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 pub struct CellGrid<S: Scalar> {
-    /// The centre of cell (0, 0), less the Lorentz shift, in mm.
+    /// The local position of the centre of cell (0, 0), minus the Lorentz shift, in mm.
     pub origin: [S; 2],
+    /// The size of a cell on each axis, in mm.
     pub pitch: [S; 2],
-    /// The thickness over the pitch; 0 if it is not known.
+    /// The sensor's thickness divided by the pitch on each axis, or 0 if the thickness is not known.
     pub depth: [S; 2],
+    /// The number of cells on each axis.
     pub bins: [S::Integer; 2],
+    /// Padding, which fills the record up to its alignment.
     pub gap: Gap<S, 2>,
 }
 
 algebra::pod!(CellGrid<S: Scalar> { origin, pitch, depth, bins, gap });
 algebra::wide!(CellGrid<S: Scalar> { origin, pitch, depth, bins, gap });
 
-/// How well the clusters of one size and overhang place a track.
+/// The position correction and the variance for clusters of one size class and bin of overhang.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 pub struct ClusterResponse<S: Scalar> {
-    /// The share of [`ClusterExtent::shift`] to apply.
+    /// The fraction of [`ClusterExtent::shift`] that is applied to the position.
     pub gain: S,
-    /// A further shift, in cells, for each unit of the cluster's asymmetry. It does not depend on the track.
+    /// A further shift for each unit of the cluster's charge asymmetry, in cells. It does not depend on the
+    /// track.
     pub fixed_gain: S,
-    /// The variance of the position, in cells².
+    /// The variance of the corrected position, in cells².
     pub variance: S,
-    /// That of a cluster whose end cells have equal charges, as all have from a binary readout.
+    /// The variance in cells² if the cluster's end cells have equal charges, as they always do with a
+    /// binary readout.
     pub symmetric_variance: S,
 }
 
 algebra::pod!(ClusterResponse<S: Scalar> { gain, fixed_gain, variance, symmetric_variance });
 algebra::wide!(ClusterResponse<S: Scalar> { gain, fixed_gain, variance, symmetric_variance });
 
-/// A cluster on one axis, against a track. All is in cells.
+/// A cluster's extent on one axis, compared with a track's path through the sensor.
 #[derive(Clone, Copy, Debug)]
 pub struct ClusterExtent<S: Scalar> {
+    /// The midpoint of the cluster's first and last channels.
     pub middle: S,
-    /// From `middle` to where the end cells' charges put the track.
+    /// The offset from `middle` to where the charges of the end cells put the track, in cells.
     pub shift: S,
-    /// By how much the cluster is too long or too short for the track.
+    /// By how many cells the cluster is too long or too short for the track.
     pub excess: S,
-    /// Among the [`RESPONSES`] of the axis.
+    /// The index of the cluster's [`ClusterResponse`] among the [`RESPONSES`] of the axis.
     pub response: S::Integer,
-    /// Whether it touches the module's edge, and so may be cut short.
+    /// Whether the cluster touches the module's edge, and so may be truncated.
     pub is_cut: S::Mask,
 }
 
-/// Whether cells of these numbers tell anything of `axis`. Strips do not along themselves.
+/// Returns whether a module with `bins` cells on its two axes measures the coordinate `axis`. Strips do not
+/// measure the coordinate along their length.
 #[inline(always)]
 pub fn measures<I: Integer>(bins: [I; 2], axis: usize) -> I::Mask {
     !bins[axis].is_at_most(1u32) | bins[1 - axis].equals(1u32)
 }
 
 impl<S: Scalar> CellGrid<S> {
-    /// The path through the sensor on each axis, in cells, for a local `direction`.
+    /// Returns the length in cells, on each axis, of the path through the sensor of a track whose local
+    /// unit direction is `direction`.
     #[inline(always)]
     pub fn path(&self, direction: Vector3<S>) -> [S; 2] {
         let inverse = S::ONE / direction.z.abs().greater(S::of(1e-3));
         [direction.x.abs() * inverse * self.depth[0], direction.y.abs() * inverse * self.depth[1]]
     }
 
+    /// Compares `cluster` on `axis` with a track whose path through the sensor is `path` cells long there.
     #[inline(always)]
     pub fn extent(&self, cluster: &Cluster<S::Integer>, axis: usize, path: S) -> ClusterExtent<S> {
         let (low, high) = (unpack(cluster.low)[axis], unpack(cluster.high)[axis]);

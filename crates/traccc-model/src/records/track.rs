@@ -1,20 +1,23 @@
 //! Track candidates, fitted tracks, and their hits and states.
 
 use algebra::{Gap, Integer, Real, Symmetric5};
+use detray::parameters::{QOP, SIZE, THETA};
 
-/// What became of a seed.
+/// A track candidate: the outcome of following one seed.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Candidate<I: Integer = u32> {
-    /// 0 if nothing did.
+    /// The number of hits, or 0 if the seed gave no candidate.
     pub hits: I,
+    /// The number of modules crossed without a hit.
     pub holes: I,
-    /// The hits that an earlier fit has dropped from it. They count towards `max_outliers`.
+    /// The number of hits that an earlier fit has dropped. They count towards `fit.max_outliers`.
     pub outliers: I,
-    /// Its score, as an integer in the same order.
+    /// The candidate's score, mapped to an integer that sorts in the same order.
     pub merit: I,
+    /// The index of the event in its batch.
     pub event: I,
-    /// Where the outward leg had its last hit.
+    /// The index of the module on which the outward search found its last hit.
     pub last_module: I,
 }
 
@@ -22,57 +25,60 @@ algebra::pod!(Candidate<I: Integer> { hits, holes, outliers, merit, event, last_
 algebra::wide!(Candidate<I: Integer> { hits, holes, outliers, merit, event, last_module });
 
 impl Candidate {
-    /// Greater for the better candidate, and never 0. A tie goes to the earlier seed.
+    /// Returns a key that is greater for the better candidate, and never 0. A tie goes to the earlier seed.
     #[inline(always)]
     pub fn rank(merit: u32, seed: u32) -> u64 {
         u64::from(merit) << 32 | u64::from(!seed)
     }
 }
 
-/// How a fit ended.
+/// The outcome of a track fit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FitStatus {
-    /// The parameters are good.
+    /// The fit succeeded, and the track's parameters are valid.
     Fitted = 0,
-    /// The track could not be carried to one of its hits.
+    /// The track could not be propagated to one of its hits.
     PropagationFailed = 1,
-    /// A result was not finite, or a variance not positive.
+    /// A result was not finite, or a variance was not positive.
     NumericalFailure = 2,
-    /// All hits are fitted, but the track comes nearest to the z axis outside the detector, as one
-    /// along that axis may. Its χ² and its states are good, and it has no parameters.
+    /// All hits were fitted, but the closest approach to the z axis lies outside the detector, as it may
+    /// for a track almost along that axis. The χ² and the states are valid, but there are no perigee
+    /// parameters.
     NoPerigee = 3,
     /// The hits do not determine all parameters, as with parallel strips or fewer than five measured
-    /// coordinates. The track's χ² is good. The parameters that its hits leave free keep the guess and
-    /// the broad error that the fit started with.
+    /// coordinates. The χ² is valid. The undetermined parameters keep the initial estimate and the large
+    /// error that the fit started with.
     Undetermined = 4,
 }
 
-/// A fitted track. If the fit failed, its numbers are 0.
+/// A fitted track, as the kernels store it. If the fit failed, its parameters, covariance and χ² are 0.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 pub struct Track<S: Real> {
-    /// d0, z0, φ, θ, q/p.
-    pub parameters: [S; 5],
-    /// Of those.
+    /// The perigee parameters with respect to the z axis: d0 and z0 in mm, φ and θ in rad, and q/p in
+    /// e/GeV.
+    pub parameters: [S; SIZE],
+    /// The covariance of the perigee parameters.
     pub covariance: Symmetric5<S>,
-    /// Of the fit.
+    /// The χ² of the fit.
     pub chi2: S,
-    /// Among the hits of its event.
+    /// The index of the track's first [`Hit`] among those of its event.
     pub first_hit: u32,
-    /// How many it has.
+    /// The number of hits.
     pub hits: u32,
-    /// Modules crossed without a hit.
+    /// The number of modules crossed without a hit.
     pub holes: u32,
-    /// Hits that the fit dropped.
+    /// The number of hits that the fit dropped as outliers.
     pub outliers: u32,
-    /// A [`FitStatus`].
+    /// The outcome of the fit, as the value of a [`FitStatus`].
     pub status: u32,
-    /// The coordinates that its hits measure.
+    /// The total number of coordinates that the hits measure.
     pub dimensions: u32,
-    /// The degrees of freedom: those coordinates, less the parameters that they determine.
+    /// The number of degrees of freedom: `dimensions` minus the number of parameters that the hits
+    /// determine.
     pub ndf: u32,
-    /// Padding.
+    /// Padding, which fills the record up to its alignment.
     pub gap: Gap<S, 3>,
 }
 
@@ -80,35 +86,36 @@ algebra::pod!(Track<S: Real> {
     parameters, covariance, chi2, first_hit, hits, holes, outliers, status, dimensions, ndf, gap
 });
 
-/// A measurement on a track.
+/// A measurement on a track, as the kernels store it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 pub struct Hit<S: Real> {
-    /// mm.
+    /// The local position on the module, in mm.
     pub local: [S; 2],
-    /// Among the measurements of its event, by module.
+    /// The index of the measurement among those of its event, which are ordered by module.
     pub measurement: u32,
-    /// Among the modules of the geometry.
+    /// The index of the module in the geometry.
     pub module: u32,
-    /// Padding.
+    /// Padding, which fills the record up to its alignment.
     pub gap: Gap<S, 2>,
 }
 
 algebra::pod!(Hit<S: Real> { local, measurement, module, gap });
 
 impl<S: Real> Track<S> {
-    /// Whether its parameters are good.
+    /// Returns whether the fit succeeded, so that the parameters are valid.
     #[inline(always)]
     pub fn is_fitted(&self) -> bool {
         self.status == FitStatus::Fitted as u32
     }
 
-    /// Of a fitted track of unit charge, in GeV.
+    /// Returns the transverse momentum of a fitted track in GeV, assuming unit charge.
     #[inline(always)]
     pub fn pt(&self) -> S {
-        self.parameters[3].sin_cos().0 / self.parameters[4].abs()
+        self.parameters[THETA].sin_cos().0 / self.parameters[QOP].abs()
     }
 
+    /// Returns whether the fit reached every hit without failing, so that the track's [`State`]s are valid.
     #[inline(always)]
     pub fn has_states(&self) -> bool {
         self.status != FitStatus::PropagationFailed as u32
@@ -116,16 +123,19 @@ impl<S: Real> Track<S> {
     }
 }
 
-/// A track on one of its modules, from all of its hits.
+/// The smoothed state of a track on one of its modules, estimated from all its hits.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C)]
 pub struct State<S: Real> {
-    /// local0, local1, φ, θ, q/p.
-    pub parameters: [S; 5],
+    /// The bound parameters: the two local coordinates in mm, φ and θ in rad, and q/p in e/GeV.
+    pub parameters: [S; SIZE],
+    /// The covariance of the bound parameters.
     pub covariance: Symmetric5<S>,
-    /// The measurement less the track. Both this and its variance are 0 where nothing is measured.
+    /// The measured position minus the track's, in mm. It is 0 for a coordinate that is not measured.
     pub residual: [S; 2],
+    /// The variance of the residual, in mm². It is 0 for a coordinate that is not measured.
     pub residual_variance: [S; 2],
+    /// The amount by which the track's χ² would fall without this hit.
     pub chi2: S,
 }
 

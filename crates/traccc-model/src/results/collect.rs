@@ -6,10 +6,11 @@ use std::ops::Range;
 use algebra::Real;
 use vecmem::{Plain, View};
 
+use super::event_records::{AnyEventRecords, EventRecords};
+use super::precision::in_precision;
+use super::stage_output::StageOutput;
 use super::storage::Records;
-use super::{
-    AnyRaw, Counts, Outputs, Precision, Raw, Reconstruction, StageOutput, TableLayout, Work,
-};
+use super::{Counts, Outputs, Precision, Reconstruction, TableLayout, Work};
 use crate::records::{self, Counter, DecisionRecord, Seed};
 use crate::{Detector, Error, Event};
 
@@ -18,16 +19,17 @@ use crate::{Detector, Error, Event};
 pub enum OutputKey {
     /// The array of one type of [record](crate::records).
     Records(TypeId),
-    /// An array of a further stage, with a value of this type for each track.
+    /// An array of a user's stage, with a value of this type for each track, and its layout if it is a
+    /// table.
     PerTrack(TypeId, Option<&'static TableLayout>),
-    /// An array of a further stage, with a value of this type for each event.
+    /// An array of a user's stage, with a value of this type for each event.
     PerEvent(TypeId),
 }
 
 /// The elements that one event has in an array of results.
 #[derive(Clone, Debug)]
 pub struct OutputPart {
-    /// The array that it is a part of.
+    /// The array that these elements belong to.
     pub key: OutputKey,
     /// The bytes of the whole array.
     pub bytes: View<u8>,
@@ -35,7 +37,7 @@ pub struct OutputPart {
     pub element_size: usize,
     /// The indices of the event's elements.
     pub elements: Range<usize>,
-    /// Whether the user gets those elements. If not, they are only counted.
+    /// Whether the elements are returned to the user. If not, they are only counted.
     pub is_returned: bool,
 }
 
@@ -51,7 +53,7 @@ impl OutputPart {
 pub struct EventOutputs<'a> {
     /// The event, as the user gave it.
     pub event: &'a Event,
-    /// Its detector.
+    /// The detector that the event was reconstructed in.
     pub detector: &'a Detector,
     /// The beam spot in mm, which spacepoints are relative to.
     pub beam_spot: [f64; 3],
@@ -64,23 +66,6 @@ pub struct EventOutputs<'a> {
     /// The memory that the arrays are in.
     pub memory: &'a Outputs<'a>,
 }
-
-/// Evaluates `$body` with `$scalar` as the floating-point type of `$precision`.
-macro_rules! in_precision {
-    ($precision:expr, $scalar:ident => $body:expr) => {
-        match $precision {
-            Precision::F32 => {
-                type $scalar = f32;
-                $body
-            }
-            Precision::F64 => {
-                type $scalar = f64;
-                $body
-            }
-        }
-    };
-}
-pub(super) use in_precision;
 
 impl EventOutputs<'_> {
     fn parts_of<T: 'static>(&self) -> impl Iterator<Item = &OutputPart> {
@@ -103,14 +88,14 @@ impl EventOutputs<'_> {
         }
     }
 
-    pub(super) fn verdict(&self) -> Option<DecisionRecord> {
+    pub(super) fn decision(&self) -> Option<DecisionRecord> {
         let part = self.returned::<DecisionRecord>()?;
         Some(self.memory.slice(part.bytes.cast())[part.elements.start])
     }
 
     /// Returns whether a line of the selections has accepted the event.
     pub fn is_accepted(&self) -> bool {
-        self.verdict().is_some_and(|verdict| verdict.accepted != 0)
+        self.decision().is_some_and(|decision| decision.accepted != 0)
     }
 
     /// Returns the hits of each seed, as indices among the event's measurements.
@@ -123,15 +108,16 @@ impl EventOutputs<'_> {
         seeds.map(|seed| seed.measurements.map(|index| index - first)).collect()
     }
 
-    fn raw<S: Real>(&self) -> Result<Raw<S>, Error> {
-        let of_stages = self.parts.iter().filter(|part| !matches!(part.key, OutputKey::Records(_)));
-        let of_stages = of_stages.filter(|part| part.is_returned).map(|part| {
+    fn event_records<S: Real>(&self) -> Result<EventRecords<S>, Error> {
+        let stage_outputs =
+            self.parts.iter().filter(|part| !matches!(part.key, OutputKey::Records(_)));
+        let stage_outputs = stage_outputs.filter(|part| part.is_returned).map(|part| {
             Ok(StageOutput {
                 key: part.key,
                 bytes: self.memory.keep(part.bytes, part.byte_range())?,
             })
         });
-        Ok(Raw {
+        Ok(EventRecords {
             beam_spot: self.beam_spot.map(S::of).into(),
             points: self.records()?,
             clusters: self.records()?,
@@ -144,7 +130,7 @@ impl EventOutputs<'_> {
             primaries: self.records()?,
             associations: self.records()?,
             secondaries: self.records()?,
-            of_stages: of_stages.collect::<Result<_, Error>>()?,
+            stage_outputs: stage_outputs.collect::<Result<_, Error>>()?,
         })
     }
 
@@ -186,14 +172,14 @@ impl EventOutputs<'_> {
     pub fn to_reconstruction(&self) -> Result<Reconstruction, Error> {
         Ok(Reconstruction {
             detector: self.detector.clone(),
-            number: self.event.number,
+            number: self.event.number(),
             counts: self.counts(),
-            verdict: self.verdict(),
+            decision: self.decision(),
             track_ids: Vec::new(),
-            measured: self.event.measured.clone(),
-            raw: match self.precision {
-                Precision::F32 => AnyRaw::F32(self.raw()?),
-                Precision::F64 => AnyRaw::F64(self.raw()?),
+            given_measurements: self.event.given_measurements().cloned(),
+            arrays: match self.precision {
+                Precision::F32 => AnyEventRecords::F32(self.event_records()?),
+                Precision::F64 => AnyEventRecords::F64(self.event_records()?),
             },
         })
     }

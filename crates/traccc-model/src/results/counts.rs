@@ -2,66 +2,76 @@
 
 use serde::{Deserialize, Serialize};
 
-/// How much of everything an event had. A stage that did not run counts 0.
+/// The number of objects that each stage made in an event, and how often a work limit was reached. The
+/// counts of a stage that did not run are 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Counts {
-    /// As given, with repeats.
+    /// The number of cells in the input, counting a repeated cell each time.
     pub cells: usize,
-    /// One for each cluster.
+    /// The number of measurements: one for each cluster, or as many as were given.
     pub measurements: usize,
-    /// Of all passes.
+    /// The number of seeds, summed over all passes.
     pub seeds: usize,
-    /// Seeds that grew into a track, before ambiguity resolution.
+    /// The number of seeds that grew into a track candidate, before ambiguity resolution.
     pub candidates: usize,
-    /// After it.
+    /// The number of tracks after ambiguity resolution.
     pub tracks: usize,
-    /// Collisions.
+    /// The number of primary vertices.
     pub primary_vertices: usize,
-    /// Pairs of tracks that meet elsewhere.
+    /// The number of secondary vertices.
     pub secondary_vertices: usize,
-    /// Those of the tracks whose status is not [`Fitted`](super::FitStatus::Fitted).
+    /// The number of tracks whose status is not [`Fitted`](super::FitStatus::Fitted).
     pub failed_fits: usize,
-    /// Branches that ended because they could not be propagated.
+    /// The number of branches in track finding that ended because propagation failed.
     pub lost_in_propagation: usize,
-    /// Searches that left a branch untried.
+    /// The number of searches in track finding that left a branch untried.
     pub limited_by_max_branches: usize,
-    /// Branches and candidates that had more hits than may be kept.
+    /// The number of branches and candidates that had more hits than `finding.max_hits` allows.
     pub limited_by_max_hits: usize,
-    /// Branches that ended after visiting four modules for each hit that they may have.
+    /// The number of branches that ended after visiting four modules for each hit that they may have.
     pub limited_by_module_visits: usize,
-    /// Strips on the back of a stereo pair that got no spacepoint, since more than 16 of their module's
-    /// strips were hit. Those on the front still get theirs.
+    /// The number of strips on the back of a stereo pair that got no spacepoint, because more than 16
+    /// strips of their module were hit. The strips on the front still get theirs.
     pub limited_in_strip_pairing: usize,
-    /// Cells that were left out, since their module had too many.
+    /// The number of cells that were left out because their module had more than
+    /// `clustering.max_module_cells`.
     pub limited_by_max_module_cells: usize,
-    /// Middle points and triplets that were given up, since they had too many points to try.
+    /// The number of middle points and triplets that seeding abandoned, because they had too many points to
+    /// try.
     pub limited_in_seeding: usize,
-    /// Displaced tracks that were left out of the secondary vertices.
+    /// The number of displaced tracks beyond `secondary_vertices.max_displaced`, which were not paired.
     pub limited_by_max_displaced: usize,
+    /// The work that the searches did. It is counted only on request.
     #[doc(hidden)]
     #[serde(skip)]
     pub work: Work,
 }
 
 impl Counts {
-    /// Whether a part of the event was too crowded to be worked through, so that tracks or vertices may
-    /// be missing. The limits on a single track and on strip pairing do not count.
+    /// Returns whether part of the event was too crowded to be processed in full, so that tracks or
+    /// vertices may be missing. The limits on a single track and on strip pairing do not count.
     pub fn is_crowded(&self) -> bool {
         self.limited_by_max_module_cells + self.limited_in_seeding + self.limited_by_max_displaced
             > 0
     }
 }
 
-/// What the searches of an event cost, in figures that do not depend on the machine.
+/// The work that the searches of an event did, in figures that do not depend on the machine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[doc(hidden)]
 pub struct Work {
+    /// The number of doublets that seeding formed.
     pub doublets: usize,
+    /// The number of triplets that seeding formed.
     pub triplets: usize,
+    /// The number of spacepoints that the searches of seeding tested.
     pub points_tested: usize,
+    /// The most spacepoints that one thread of seeding tested.
     pub longest_search: usize,
+    /// The number of modules that track finding visited.
     pub modules_visited: usize,
+    /// The most modules that one thread of track finding visited.
     pub longest_leg: usize,
 }

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use vecmem::{Plain, View};
 
-use super::collect::in_precision;
+use super::precision::in_precision;
 use super::{Counts, Decision, EventOutputs, Outputs, Precise, Precision};
 use crate::records::{self, DecisionRecord};
 
-/// Where an arena is.
+/// The memory that a batch's arena is in: the host's, or a GPU's.
 #[derive(Clone, Copy, Debug)]
-enum Place<'a> {
+enum Location<'a> {
     Host(&'a Outputs<'a>),
     Device { ordinal: usize, address: u64 },
 }
@@ -24,13 +24,13 @@ impl<'a> EventOutputs<'a> {
             self.returned::<records::Hit<S>>(),
             self.returned::<records::PrimaryVertexRecord<S>>(),
         ]);
-        let on_device = device.map(|(ordinal, address)| Place::Device { ordinal, address });
+        let on_device = device.map(|(ordinal, address)| Location::Device { ordinal, address });
         Resident {
-            number: self.event.number,
+            number: self.event.number(),
             counts: self.counts(),
-            verdict: self.verdict(),
+            decision: self.decision(),
             precision: self.precision,
-            place: on_device.unwrap_or(Place::Host(self.memory)),
+            location: on_device.unwrap_or(Location::Host(self.memory)),
             arrays: parts.map(|part| {
                 part.map(|part| (part.bytes, part.elements.clone())).unwrap_or_default()
             }),
@@ -38,53 +38,55 @@ impl<'a> EventOutputs<'a> {
     }
 }
 
-/// An event's results in the arena that they were computed in, which the next batch will overwrite.
+/// An event's results in the memory that they were computed in, which the next batch will overwrite.
 ///
-/// Each array is of the kernels' own records. It is `None` if `S` is not the chain's precision, and
-/// empty if its stage did not run.
+/// Each array holds the kernels' own [records](crate::records). An accessor returns `None` if `S` is not
+/// the precision of the reconstruction, and an empty array if its stage did not run.
 #[derive(Debug)]
 pub struct Resident<'a> {
     number: u64,
     counts: Counts,
-    verdict: Option<DecisionRecord>,
+    decision: Option<DecisionRecord>,
     precision: Precision,
-    place: Place<'a>,
-    /// Of tracks, hits and primary vertices: the batch's array, and the event's elements of it.
+    location: Location<'a>,
+    /// For tracks, hits and primary vertices in turn: the batch's array, and the event's range in it.
     arrays: [(View<u8>, Range<usize>); 3],
 }
 
 impl<'a> Resident<'a> {
-    /// The event's number.
+    /// Returns the event's number.
     pub fn number(&self) -> u64 {
         self.number
     }
 
-    /// How much of everything there was.
+    /// Returns the number of objects that each stage made, and how often a work limit was reached.
     pub fn counts(&self) -> &Counts {
         &self.counts
     }
 
-    /// If the chain went on to selections.
+    /// Returns the trigger decision, or `None` if the selections did not run.
     pub fn decision(&self) -> Option<Decision> {
-        self.verdict.map(Decision)
+        self.decision.map(Decision)
     }
 
-    /// The number of the GPU that has the arrays, in its primary context; or `None` for the host.
+    /// Returns the number of the GPU that holds the arrays in its primary context, or `None` if the host
+    /// holds them.
     pub fn device(&self) -> Option<usize> {
-        if let Place::Device { ordinal, .. } = self.place { Some(ordinal) } else { None }
+        if let Location::Device { ordinal, .. } = self.location { Some(ordinal) } else { None }
     }
 
-    /// The tracks.
+    /// Returns the array of fitted tracks, or `None` if `S` is the wrong precision.
     pub fn tracks<S: Precise>(&self) -> Option<ResidentArray<'a, records::Track<S>>> {
         self.array::<S, _>(0)
     }
 
-    /// Their hits. Some slots between those of two tracks are unused.
+    /// Returns the array of the tracks' hits, or `None` if `S` is the wrong precision. There may be unused
+    /// elements between the hits of two tracks.
     pub fn hits<S: Precise>(&self) -> Option<ResidentArray<'a, records::Hit<S>>> {
         self.array::<S, _>(1)
     }
 
-    /// The primary vertices.
+    /// Returns the array of primary vertices, or `None` if `S` is the wrong precision.
     pub fn primary_vertices<S: Precise>(
         &self,
     ) -> Option<ResidentArray<'a, records::PrimaryVertexRecord<S>>> {
@@ -92,23 +94,25 @@ impl<'a> Resident<'a> {
     }
 
     fn array<S: Precise, T: Plain>(&self, index: usize) -> Option<ResidentArray<'a, T>> {
-        let (bytes, own) = self.arrays.get(index).filter(|_| S::PRECISION == self.precision)?;
-        let (address, on_host) = match self.place {
-            Place::Host(outputs) => {
-                // An array that is not there is not aligned either.
+        let (bytes, elements) =
+            self.arrays.get(index).filter(|_| S::PRECISION == self.precision)?;
+        let (address, on_host) = match self.location {
+            Location::Host(outputs) => {
+                // The empty view of an absent array may be misaligned, so the cast can fail.
                 let all = bytemuck::try_cast_slice(outputs.slice(*bytes)).unwrap_or_default();
-                let records: &[T] = &all[own.clone()];
+                let records: &[T] = &all[elements.clone()];
                 (records.as_ptr().expose_provenance() as u64, Some(records))
             }
-            Place::Device { address, .. } => {
-                (address + (bytes.byte_range().start + own.start * size_of::<T>()) as u64, None)
-            }
+            Location::Device { address, .. } => (
+                address + (bytes.byte_range().start + elements.start * size_of::<T>()) as u64,
+                None,
+            ),
         };
-        Some(ResidentArray { address, len: own.len(), on_host })
+        Some(ResidentArray { address, len: elements.len(), on_host })
     }
 }
 
-/// Records in a GPU's memory, or in the host's.
+/// An array of records in the memory of a GPU or of the host.
 #[derive(Clone, Copy, Debug)]
 pub struct ResidentArray<'a, T> {
     address: u64,
@@ -117,22 +121,22 @@ pub struct ResidentArray<'a, T> {
 }
 
 impl<'a, T> ResidentArray<'a, T> {
-    /// That of the first. On a GPU it is a `CUdeviceptr`.
+    /// Returns the address of the first record. For an array on a GPU it is a device pointer.
     pub fn address(&self) -> u64 {
         self.address
     }
 
-    /// How many there are.
+    /// Returns the number of records.
     pub fn len(&self) -> usize {
         self.len
     }
 
-    /// Whether there are none.
+    /// Returns whether the array has no records.
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
 
-    /// The records, unless they are on a GPU.
+    /// Returns the records as a slice, or `None` if they are on a GPU.
     pub fn on_host(&self) -> Option<&'a [T]> {
         self.on_host
     }

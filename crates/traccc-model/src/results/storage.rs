@@ -7,16 +7,11 @@ use std::sync::Arc;
 use vecmem::{Buffer, Frozen, HostAccessible, Plain, View};
 
 use crate::Error;
+use crate::allocation::try_with_capacity;
 
-/// An empty vector with room for `len` elements, unless memory is short.
-pub(crate) fn with_room<T>(len: usize) -> Option<Vec<T>> {
-    let mut vector = Vec::new();
-    vector.try_reserve_exact(len).ok().map(|()| vector)
-}
-
-/// A buffer in host memory.
+/// A buffer in host memory that results can share.
 pub trait HostMemory: Debug + Send + Sync {
-    /// Its contents.
+    /// Returns a read-only view of the buffer.
     fn contents(&self) -> Frozen<'_>;
 }
 
@@ -26,17 +21,18 @@ impl<R: HostAccessible + Debug + Send + Sync> HostMemory for Buffer<R> {
     }
 }
 
-/// The part of a batch's memory that has come back to the host.
+/// The part of a batch's memory that has been copied back to the host.
 #[derive(Debug)]
 pub enum Outputs<'a> {
-    /// In memory that the next job will overwrite.
+    /// The outputs are in memory that the next batch will overwrite, so results must copy them.
     Borrowed(Frozen<'a>),
-    /// In memory that the stream leaves alone for as long as anyone holds it.
+    /// The outputs are in memory that the stream does not reuse while anyone holds it, so results can share
+    /// it.
     Lent(Arc<dyn HostMemory>),
 }
 
 impl Outputs<'_> {
-    /// Returns the elements of `view`, which must lie in this part.
+    /// Returns the elements of `view`, which must lie within these outputs.
     pub fn slice<T: Plain>(&self, view: View<T>) -> &[T] {
         match self {
             Self::Borrowed(memory) => memory.slice(view),
@@ -44,7 +40,8 @@ impl Outputs<'_> {
         }
     }
 
-    /// The elements `range` of `view`. If there are none, the view need not be among the outputs.
+    /// Returns the elements `range` of `view` in a form that outlives the batch. If the range is empty, the
+    /// view need not lie within these outputs.
     pub(super) fn keep<T: Plain>(
         &self,
         view: View<T>,
@@ -55,7 +52,7 @@ impl Outputs<'_> {
             Self::Borrowed(memory) => {
                 let records = &memory.slice(view)[range];
                 let failed = Error::OutOfMemory { needed: size_of_val(records), limit: None };
-                let mut copy = with_room(records.len()).ok_or(failed)?;
+                let mut copy = try_with_capacity(records.len()).ok_or(failed)?;
                 copy.extend_from_slice(records);
                 Records::Copied(copy)
             }
@@ -64,6 +61,7 @@ impl Outputs<'_> {
     }
 }
 
+/// An array of one event's records, which is either a copy or a range of lent memory.
 #[derive(Clone, Debug)]
 pub(super) enum Records<T> {
     Copied(Vec<T>),

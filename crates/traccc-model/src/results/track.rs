@@ -1,25 +1,29 @@
 //! Measurements and tracks, as users get them.
 
+use detray::parameters::SIZE;
+
 use super::FitStatus;
 
 /// The position of a cluster on its module.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Measurement {
-    /// The module's identifier.
+    /// The identifier of the module.
     pub module: u64,
-    /// mm.
+    /// The two local coordinates, in mm.
     pub local: [f64; 2],
-    /// That of one cell, pitch²/12, in mm². A track, whose angle is known, does better. It is
-    /// infinite for a coordinate that is not measured, as along a strip; `local` has its middle there.
+    /// The variance of each coordinate in mm², which for a cluster is that of one cell, pitch²/12. The fit
+    /// uses a better estimate, since it knows the track's angle. The variance is infinite for a coordinate
+    /// that is not measured, as along a strip, and `local` then has the centre of that coordinate's range.
     pub variance: [f64; 2],
-    /// The cells of the cluster, without repeats. This and the rest are 0 if the measurement was given.
+    /// The number of distinct cells in the cluster, or 0 if the measurement was given.
     pub cells: u32,
-    /// Its least channel on each axis.
+    /// The cluster's least channel on each axis, or 0 if the measurement was given.
     pub first_channel: [u32; 2],
-    /// Its greatest.
+    /// The cluster's greatest channel on each axis, or 0 if the measurement was given.
     pub last_channel: [u32; 2],
-    /// On each axis, the charge at the last channel less that at the first, over their sum.
+    /// The charge asymmetry (q₁ − q₀)/(q₁ + q₀) on each axis, where q₀ is the charge at the first channel
+    /// and q₁ is the charge at the last. It is 0 if the measurement was given.
     pub asymmetry: [f64; 2],
 }
 
@@ -27,73 +31,79 @@ pub struct Measurement {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Hit {
-    /// Its index among the event's measurements.
+    /// The index of the measurement among those of the event.
     pub measurement: usize,
-    /// Its module's identifier.
+    /// The identifier of the module.
     pub module: u64,
-    /// Its position there, in mm.
+    /// The local position on the module, in mm.
     pub local: [f64; 2],
 }
 
-/// A track on one of its modules, from all of its hits.
+/// The smoothed state of a track on one of its modules, estimated from all its hits.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct TrackState {
-    /// local0, local1, φ, θ and q/p.
-    pub parameters: [f64; 5],
-    /// Their covariance.
-    pub covariance: [[f64; 5]; 5],
-    /// The measurement, as the track's angle refines it, less the track, in mm.
+    /// The bound parameters: the two local coordinates in mm, φ and θ in rad, and q/p in e/GeV.
+    pub parameters: [f64; SIZE],
+    /// The covariance of the bound parameters.
+    pub covariance: [[f64; SIZE]; SIZE],
+    /// The measured position, corrected for the track's angle, minus the track's position, in mm. It is 0
+    /// for a coordinate that is not measured.
     pub residual: [f64; 2],
-    /// mm². Both are 0 for a coordinate that is not measured.
+    /// The variance of the residual, in mm². It is 0 for a coordinate that is not measured.
     pub residual_variance: [f64; 2],
-    /// What the track's χ² would fall by without this hit.
+    /// The amount by which the track's χ² would fall without this hit.
     pub chi2: f64,
 }
 
-/// A fitted track, at its closest approach to the z axis: `(−d0 sin φ, d0 cos φ, z0)`.
+/// A fitted track. Its parameters are given at the perigee, the point of closest approach to the z axis,
+/// which is at `(−d0 sin φ, d0 cos φ, z0)`.
 ///
-/// Unless `status` is [`FitStatus::Fitted`], its hits hold but its parameters are 0.
+/// The hits are always valid. The parameters are valid only if `status` is [`FitStatus::Fitted`], and are 0
+/// if the fit failed.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Track {
-    /// Its place among the tracks of its event, or [what it was given](super::Reconstruction::with_track_ids).
+    /// The track's index in its event, unless it was [given an
+    /// identifier](super::Reconstruction::with_track_ids).
     pub id: u64,
-    /// mm.
+    /// The signed transverse impact parameter with respect to the z axis, in mm.
     pub d0: f64,
-    /// mm.
+    /// The longitudinal impact parameter, which is the z of the perigee, in mm.
     pub z0: f64,
-    /// The azimuth of the momentum, in [−π, π].
+    /// The azimuthal angle φ of the momentum, in rad, from −π to π.
     pub phi: f64,
-    /// Its angle to the z axis.
+    /// The polar angle θ between the momentum and the z axis, in rad.
     pub theta: f64,
-    /// Charge over momentum, in e/GeV.
+    /// The charge divided by the momentum, q/p, in e/GeV.
     pub qop: f64,
-    /// Of those five, in that order.
-    pub covariance: [[f64; 5]; 5],
-    /// Of the fit.
+    /// The covariance of d0, z0, φ, θ and q/p, in that order.
+    pub covariance: [[f64; SIZE]; SIZE],
+    /// The χ² of the fit.
     pub chi2: f64,
-    /// Its degrees of freedom: the coordinates that its hits measure, less 5; or 4, with no field.
+    /// The number of degrees of freedom: the number of coordinates that the hits measure, minus 5, or minus
+    /// 4 if there is no field.
     pub ndf: u32,
-    /// Modules crossed without a hit, between the first hit and the last. 0 for a given track.
+    /// The number of modules crossed without a hit, between the first hit and the last. It is 0 for a given
+    /// track.
     pub holes: u32,
-    /// Hits that the fit dropped.
+    /// The number of hits that the fit dropped as outliers.
     pub outliers: u32,
-    /// How the fit ended.
+    /// The outcome of the fit.
     pub status: FitStatus,
-    /// From the inside out.
+    /// The track's hits, from the innermost to the outermost.
     pub hits: Vec<Hit>,
-    /// One for each hit if they were asked for, or else none.
+    /// The smoothed state at each hit. It is empty unless states were requested.
     pub states: Vec<TrackState>,
 }
 
 impl Track {
-    /// The transverse momentum in GeV, for a unit charge.
+    /// Returns the transverse momentum in GeV, assuming unit charge.
     pub fn pt(&self) -> f64 {
         libm::sin(self.theta) / self.qop.abs()
     }
 
-    /// The pseudorapidity.
+    /// Returns the pseudorapidity, η = −ln tan(θ/2).
     pub fn eta(&self) -> f64 {
         -libm::log(libm::tan(0.5 * self.theta))
     }

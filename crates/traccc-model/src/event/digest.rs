@@ -4,7 +4,8 @@
 //! file format, or on the detector's numbering of its modules. Stored results hold these values, so
 //! the definition must not change.
 
-use super::{Detector, Event};
+use super::Event;
+use crate::Detector;
 
 /// Multiplies two words, and folds the halves of the product into one.
 fn mix(word: u64, factor: u64) -> u64 {
@@ -12,7 +13,7 @@ fn mix(word: u64, factor: u64) -> u64 {
     product as u64 ^ (product >> 64) as u64
 }
 
-/// An odd factor that stands for a module, or for what is not on one.
+/// Returns an odd factor that is derived from a module's identifier. Times use that of `u64::MAX`.
 fn factor_of(module: u64) -> u64 {
     mix(module, 0x9e37_79b9_7f4a_7c15) | 1
 }
@@ -22,7 +23,7 @@ fn factor_of(module: u64) -> u64 {
 pub struct EventChecksum(u64);
 
 impl EventChecksum {
-    /// Adds a cell, given as to [`timed_cell`](super::EventBuilder::timed_cell).
+    /// Adds a cell. The arguments are those of [`timed_cell`](crate::EventBuilder::timed_cell).
     pub fn add_cell(&mut self, module: u64, channels: [u32; 2], value: f32, time: f32) {
         let word = u64::from(value.to_bits()) << 32 | u64::from(channels[1] << 16 | channels[0]);
         self.add_words(module, &[word]);
@@ -40,37 +41,39 @@ impl EventChecksum {
         }
     }
 
-    /// The checksum of all that was added.
+    /// Returns the checksum of the cells that have been added.
     pub fn value(self) -> u32 {
         (self.0 ^ self.0 >> 32) as u32
     }
 }
 
 impl Event {
-    /// The number of its cells or measurements, and their checksum. The body of a raw event need
-    /// not be sound.
+    /// Returns the number of the event's cells or measurements, and their checksum. It is safe to call on a
+    /// raw event whose body is damaged.
     #[doc(hidden)]
     pub fn digest(&self, detector: &Detector) -> (u64, u32) {
         let modules = detector.geometry().modules();
         let id = |index: u32| modules.get(index as usize).map_or(0, |module| module.id());
-        let (raw_runs, rest) = self.words().0.split_at(self.run_count() - self.runs.len());
+        // A raw record has its runs and times among its words. An event of cells has them apart.
+        let contents = self.contents();
+        let (raw_runs, rest) = self.words().0.split_at(contents.run_count - contents.runs.len());
         let (cells, raw_times) = rest.split_at(self.cell_count());
 
         let mut sum = EventChecksum::default();
         let raw_runs = raw_runs.iter().map(|&word| (word as u32, (word >> 32) as u32));
-        let runs = self.runs.iter().map(|run| (run.start, run.slot)).chain(raw_runs);
+        let runs = contents.runs.iter().map(|run| (run.start, run.slot)).chain(raw_runs);
         let mut rest = cells;
         for (start, module) in runs.rev() {
-            let (before, own) = rest.split_at(rest.len().min(start as usize));
-            sum.add_words(id(module), own);
+            let (before, module_cells) = rest.split_at(rest.len().min(start as usize));
+            sum.add_words(id(module), module_cells);
             rest = before;
         }
         let raw_times: &[f32] = bytemuck::cast_slice(raw_times);
-        self.times.iter().chain(raw_times).for_each(|&time| sum.add_time(time));
+        contents.times.iter().chain(raw_times).for_each(|&time| sum.add_time(time));
 
-        if let Some(measured) = &self.measured {
+        if let Some(measurements) = self.given_measurements() {
             // Results refer to measurements by their rows, so their order counts.
-            for (given, &row) in measured.points.iter().zip(&measured.indices) {
+            for (given, &row) in measurements.points.iter().zip(&measurements.given_index) {
                 let values = given.point.local.iter().chain(&given.point.variance);
                 let word = values.fold(row.into(), |word, x| mix(word ^ x.to_bits(), factor_of(0)));
                 sum.add_words(id(given.module), &[word]);

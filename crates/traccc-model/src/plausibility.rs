@@ -9,24 +9,25 @@ use detray::geometry::Frame;
 
 use super::{Error, MagneticField, Segmentation};
 
-/// The share of a module's width that its cells must cover. The rest may be an inactive margin.
+/// The fraction of a module's width that its cells must cover. The rest may be an inactive margin.
 const MIN_COVERAGE: f64 = 2.0 / 3.0;
 
 /// How many times wider a grid of cells may be than the widest module that uses it. ACTS gives all
 /// rings of an endcap one grid, which is 1.75 times as wide as the Open Data Detector's inner ring.
 const MAX_OVERSIZE: f64 = 1.8;
 
-/// The cells of at least one module must end within this share of its width from its edges, or within a cell.
+/// The cells of at least one module must end within this fraction of its width from its edges, or within a
+/// cell.
 const EDGE_TOLERANCE: f64 = 0.11;
 
-/// The share of a field map's length by which a module may reach beyond it, on each axis.
+/// The fraction of a field map's length by which a module may reach beyond it, on each axis.
 const MAP_TOLERANCE: f64 = 0.02;
 
-/// The strongest field, in tesla, that a map may have at a module. Trackers have up to 4 T, and
+/// The greatest_magnitude field, in tesla, that a map may have at a module. Trackers have up to 4 T, and
 /// designs up to 6 T, while 1 T in kilogauss reads as 10.
 const MAX_TESLA_AT_MODULES: f64 = 8.0;
 
-/// The range, in tesla, of the strongest value of a map. Its end also limits a uniform field.
+/// The allowed range of a map's strongest value, in tesla. Its upper end also limits a uniform field.
 const PEAK_TESLA: std::ops::RangeInclusive<f64> = 0.01..=100.0;
 
 fn length([low, high]: [f64; 2]) -> f64 {
@@ -37,13 +38,14 @@ fn union(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
     [a[0].min(b[0]), a[1].max(b[1])]
 }
 
+/// The empty interval, from which a union of intervals starts.
 const EMPTY: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
 
 fn grid_ranges(cells: &Segmentation) -> [[f64; 2]; 2] {
     [0, 1].map(|axis| [cells.min[axis], cells.max[axis]])
 }
 
-fn cell_misfit(module: &Module, cells: &Segmentation, cause: &str) -> Error {
+fn segmentation_error(module: &Module, cells: &Segmentation, cause: &str) -> Error {
     let show = |[[a, b], [c, d]]: [[f64; 2]; 2]| format!("{a:.3} to {b:.3} by {c:.3} to {d:.3}");
     Error::Apparatus(format!(
         "the digitization does not fit module {}: {cause}. The cells span {}, and the module {}. \
@@ -54,7 +56,7 @@ fn cell_misfit(module: &Module, cells: &Segmentation, cause: &str) -> Error {
     ))
 }
 
-/// Checks the grids in `designs` against the modules that `design_of_module` gives them to.
+/// Checks that each segmentation in `designs` fits the modules that `design_of_module` assigns it to.
 pub(crate) fn check_cells(
     geometry: &Geometry,
     designs: &[Segmentation],
@@ -62,7 +64,7 @@ pub(crate) fn check_cells(
 ) -> Result<(), Error> {
     // For each design and axis, the widest module and its width.
     let mut widest: Vec<[Option<(&Module, f64)>; 2]> = vec![[None; 2]; designs.len()];
-    let (mut misfit, mut has_fitting_module) = (None, false);
+    let (mut first_checked, mut has_fitting_module) = (None, false);
     for (module, &design) in geometry.modules().iter().zip(design_of_module) {
         let (mask, cells) = (&module.surface().mask, &designs[design as usize]);
         if mask.frame() == Frame::Line {
@@ -72,7 +74,7 @@ pub(crate) fn check_cells(
         let (outline, grid) = (mask.ranges(), grid_ranges(cells));
         let agree = |i: usize, j: usize| (length(grid[i]) / length(outline[j]) - 1.0).abs() < 0.01;
         if agree(0, 1) && agree(1, 0) && !agree(0, 0) && !agree(1, 1) {
-            return Err(cell_misfit(module, cells, "its axes are exchanged"));
+            return Err(segmentation_error(module, cells, "its axes are exchanged"));
         }
         let mut fits = true;
         for axis in (0..2).filter(|&axis| cells.is_measured()[axis]) {
@@ -82,7 +84,11 @@ pub(crate) fn check_cells(
                 matches!((mask.frame(), axis), (Frame::Polar, 1) | (Frame::Cylinder, 0));
             let overlap = [grid[0].max(outline[0]), grid[1].min(outline[1])];
             if length(if is_azimuth { grid } else { overlap }) < MIN_COVERAGE * length(outline) {
-                return Err(cell_misfit(module, cells, "it leaves over a third without cells"));
+                return Err(segmentation_error(
+                    module,
+                    cells,
+                    "it leaves over a third without cells",
+                ));
             }
             let slack = (EDGE_TOLERANCE * length(outline)).max(cells.pitch()[axis]);
             fits &= is_azimuth || (0..2).all(|end| (grid[end] - outline[end]).abs() <= slack);
@@ -92,14 +98,14 @@ pub(crate) fn check_cells(
             }
         }
         has_fitting_module |= fits;
-        misfit.get_or_insert((module, cells));
+        first_checked.get_or_insert((module, cells));
     }
     for (cells, widest) in designs.iter().zip(widest) {
         for (axis, widest) in widest.into_iter().enumerate() {
             // The last cell may stick out.
             let span = length(grid_ranges(cells)[axis]) - cells.pitch()[axis];
             if let Some((module, _)) = widest.filter(|(_, width)| span > MAX_OVERSIZE * width) {
-                return Err(cell_misfit(
+                return Err(segmentation_error(
                     module,
                     cells,
                     "it is far larger than any module it is for",
@@ -107,15 +113,15 @@ pub(crate) fn check_cells(
             }
         }
     }
-    match misfit.filter(|_| !has_fitting_module) {
+    match first_checked.filter(|_| !has_fitting_module) {
         Some((module, cells)) => {
-            Err(cell_misfit(module, cells, "on no module do the cells end at the edges"))
+            Err(segmentation_error(module, cells, "on no module do the cells end at the edges"))
         }
         None => Ok(()),
     }
 }
 
-/// Checks that the box from `min` to `max` holds every module, whose own box `bounds` gives.
+/// Checks that the box from `min` to `max` contains every module. `bounds` gives a module's bounding box.
 fn check_coverage<const N: usize>(
     geometry: &Geometry,
     axes: [&str; N],
@@ -124,13 +130,13 @@ fn check_coverage<const N: usize>(
 ) -> Result<(), Error> {
     let map: [_; N] = std::array::from_fn(|axis| [min[axis], max[axis]]);
     let (mut all, mut outside) = ([EMPTY; N], 0);
-    for own in geometry.modules().iter().map(|module| bounds(module.surface())) {
+    for module_box in geometry.modules().iter().map(|module| bounds(module.surface())) {
         let sticks_out = |axis: usize| {
-            let reach = (min[axis] - own[axis][0]).max(own[axis][1] - max[axis]);
+            let reach = (min[axis] - module_box[axis][0]).max(module_box[axis][1] - max[axis]);
             reach > MAP_TOLERANCE * length(map[axis])
         };
         outside += usize::from((0..N).any(sticks_out));
-        all = std::array::from_fn(|axis| union(all[axis], own[axis]));
+        all = std::array::from_fn(|axis| union(all[axis], module_box[axis]));
     }
     if outside == 0 {
         return Ok(());
@@ -149,15 +155,19 @@ fn check_coverage<const N: usize>(
     )))
 }
 
-fn strongest<const N: usize>(values: impl IntoIterator<Item = [f64; N]>) -> f64 {
+fn greatest_magnitude<const N: usize>(values: impl IntoIterator<Item = [f64; N]>) -> f64 {
     let squares = values.into_iter().map(|value| value.iter().map(|b| b * b).sum::<f64>());
     squares.fold(0.0, f64::max).sqrt()
 }
 
 impl MagneticField {
     /// Checks that the field has a plausible strength, and that a map covers every module of `geometry`.
-    ///
     /// Reconstructors and simulators do this when they are built.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Field`] if a uniform field is above 100 T. [`Error::Apparatus`] if a map misses a module,
+    /// is above 8 T at one, or has a peak outside 0.01 to 100 T.
     pub fn check(&self, geometry: &Geometry) -> Result<(), Error> {
         let peak = match self.as_map() {
             None if self.at([0.0; 3])[2].abs() <= *PEAK_TESLA.end() => return Ok(()),
@@ -167,7 +177,7 @@ impl MagneticField {
                     let extent = Extent::of(surface);
                     [extent.r, extent.z]
                 })?;
-                strongest(grid.values().iter().copied())
+                greatest_magnitude(grid.values().iter().copied())
             }
             Some(MagneticMap::Xyz(grid)) => {
                 check_coverage(geometry, ["x", "y", "z"], (grid.min(), grid.max()), |surface| {
@@ -176,11 +186,11 @@ impl MagneticField {
                         [0, 1, 2].map(|axis| union(all[axis], [corner[axis]; 2]))
                     })
                 })?;
-                strongest(grid.values().iter().copied())
+                greatest_magnitude(grid.values().iter().copied())
             }
         };
         let centres = geometry.modules().iter().map(|module| module.transform().translation);
-        let at_modules = strongest(centres.map(|centre| self.at(centre.into())));
+        let at_modules = greatest_magnitude(centres.map(|centre| self.at(centre.into())));
         let cause = if at_modules > MAX_TESLA_AT_MODULES {
             format!("{at_modules:.1} T at a module, and the limit is {MAX_TESLA_AT_MODULES} T")
         } else if !PEAK_TESLA.contains(&peak) {

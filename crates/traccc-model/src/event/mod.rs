@@ -1,0 +1,146 @@
+//! The input of reconstruction: one event of cells, of measurements, or of a raw record.
+
+mod cells;
+mod digest;
+mod measurements;
+mod memory;
+mod raw_record;
+mod upload;
+
+use std::sync::Arc;
+
+pub use self::cells::{CellError, EventBuilder};
+pub use self::digest::EventChecksum;
+pub(crate) use self::measurements::SortedMeasurements;
+pub use self::measurements::{MeasurementError, MeasurementsBuilder};
+use self::memory::SharedWords;
+pub use self::memory::{EventMemory, pageable_memory};
+pub use self::raw_record::{GivenCell, RecordHeader, checksum};
+pub use self::upload::{EventContents, HitList};
+use crate::records::ModuleCells;
+use crate::{Detector, Input};
+
+/// The most cells in an event, which is about 600 times as many as at pile-up 200.
+pub(crate) const MAX_CELLS: usize = 1 << 28;
+
+/// The cells or the measurements of one event, grouped by module. A clone shares them.
+///
+/// Start one with [`Event::builder`] or [`Event::of_measurements`], or read it from a file.
+#[derive(Clone, Debug)]
+pub struct Event {
+    payload: Payload,
+    number: u64,
+    /// The fingerprint of the detector that the event was made for.
+    detector_fingerprint: u64,
+    /// The number of modules in that detector. Fingerprints can collide, and the kernels trust module indices.
+    module_count: usize,
+    /// The seeds or tracks that were given, each as indices of measurements.
+    hit_lists: Vec<Vec<usize>>,
+    /// The number of outliers that each hit list has already lost. A list with no entry has lost none.
+    dropped_outliers: Vec<u16>,
+}
+
+/// The detector data of an event, in one of the forms of [`Input`].
+#[derive(Clone, Debug)]
+enum Payload {
+    Cells {
+        /// The cells, grouped by module. Each word is a [`Cell`](crate::records::Cell).
+        cells: SharedWords,
+        /// The start of each module's cells. Here a run's `slot` is the module's index.
+        runs: Vec<ModuleCells>,
+        /// The time of each cell. It is empty if all are 0.
+        times: Arc<[f32]>,
+    },
+    Measurements(Arc<SortedMeasurements>),
+    Raw {
+        header: RecordHeader,
+        /// The body of the record, which has not been checked.
+        body: SharedWords,
+        /// The position of the record in its file, in bytes.
+        file_offset: u64,
+    },
+}
+
+impl Event {
+    fn new(detector: &Detector, payload: Payload) -> Self {
+        Self {
+            payload,
+            number: 0,
+            detector_fingerprint: detector.fingerprint(),
+            module_count: detector.geometry().modules().len(),
+            hit_lists: Vec::new(),
+            dropped_outliers: Vec::new(),
+        }
+    }
+
+    /// Starts an event of cells in `detector`.
+    pub fn builder(detector: &Detector) -> EventBuilder<'_> {
+        EventBuilder::new(detector)
+    }
+
+    /// Starts an event of measurements in `detector`. It needs a reconstructor whose input is
+    /// [`Input::Measurements`].
+    pub fn of_measurements(detector: &Detector) -> MeasurementsBuilder<'_> {
+        MeasurementsBuilder::new(detector)
+    }
+
+    /// Sets the event's number, which is 0 by default. Prescales depend on it, and a raw file stores it.
+    #[must_use]
+    pub fn with_number(self, number: u64) -> Self {
+        Self { number, ..self }
+    }
+
+    /// Attaches seeds or tracks, for a reconstructor that is told that they are [`Given`](crate::Given).
+    ///
+    /// Each hit is an index among the event's measurements. Each list is ordered along its track, in
+    /// either direction. This resets the numbers of [dropped outliers](Self::with_dropped_outliers).
+    #[must_use]
+    pub fn with_hit_lists(self, lists: Vec<Vec<usize>>) -> Self {
+        Self { hit_lists: lists, dropped_outliers: Vec::new(), ..self }
+    }
+
+    /// Sets the number of hits that an earlier fit has dropped as outliers from each of the event's
+    /// [hit lists](Self::with_hit_lists). They count towards `fit.max_outliers`, so that a refit does not
+    /// drop further hits. By default there are none.
+    #[must_use]
+    pub fn with_dropped_outliers(self, outliers: Vec<u16>) -> Self {
+        Self { dropped_outliers: outliers, ..self }
+    }
+
+    /// Returns the event's number.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// Returns whether the event holds cells, measurements or a raw record.
+    pub fn input(&self) -> Input {
+        match self.payload {
+            Payload::Cells { .. } => Input::Cells,
+            Payload::Measurements(_) => Input::Measurements,
+            Payload::Raw { .. } => Input::Raw,
+        }
+    }
+
+    /// Returns the number of cells, counting a repeated cell each time. It is 0 for an event of measurements.
+    pub fn cell_count(&self) -> usize {
+        match &self.payload {
+            Payload::Cells { cells, .. } => cells.range.len(),
+            Payload::Measurements(_) => 0,
+            Payload::Raw { header, .. } => header.cells as usize,
+        }
+    }
+
+    /// Returns the measurements, if the event was given as measurements.
+    pub(crate) fn given_measurements(&self) -> Option<&Arc<SortedMeasurements>> {
+        if let Payload::Measurements(given) = &self.payload { Some(given) } else { None }
+    }
+
+    fn given_measurement_count(&self) -> usize {
+        self.given_measurements().map_or(0, |given| given.points.len())
+    }
+
+    /// Returns the number of cells or given measurements, to which the global event cut applies.
+    fn occupancy(&self) -> u64 {
+        (self.cell_count() + self.given_measurement_count()) as u64
+    }
+}
