@@ -112,10 +112,3 @@ fn default_toml_is_current() {
         panic!("{path} was out of date and has been rewritten: commit it");
     }
 }
-
-#[test]
-fn the_default_configuration_is_valid_and_rejects_no_event_for_its_size() {
-    let config = Config::default();
-    config.check().unwrap();
-    assert_eq!(config.selections.max_cells, crate::event::MAX_CELLS as u64);
-}

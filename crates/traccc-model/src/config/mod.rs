@@ -18,6 +18,8 @@ mod fit;
 mod propagation;
 mod seeding;
 mod selections;
+#[cfg(test)]
+mod tests;
 mod vertexing;
 
 pub use acceptance::Acceptance;

@@ -40,7 +40,7 @@ impl<'a> EventOutputs<'a> {
 
 /// An event's results in the memory that they were computed in, which the next batch will overwrite.
 ///
-/// Each array holds the kernels' own [records](crate::records). An accessor returns `None` if `S` is not
+/// Each array holds the kernels' own [records]. An accessor returns `None` if `S` is not
 /// the precision of the reconstruction, and an empty array if its stage did not run.
 #[derive(Debug)]
 pub struct Resident<'a> {
