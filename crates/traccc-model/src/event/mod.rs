@@ -5,6 +5,8 @@ mod digest;
 mod measurements;
 mod memory;
 mod raw_record;
+#[cfg(test)]
+mod tests;
 mod upload;
 
 use std::sync::Arc;
