@@ -6,9 +6,9 @@ use bytemuck::Pod;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ColumnType {
-    /// An `f32`.
+    /// The column holds `f32` values.
     F32,
-    /// A `u32`.
+    /// The column holds `u32` values.
     U32,
 }
 
