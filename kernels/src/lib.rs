@@ -66,7 +66,7 @@ mod trigger {
     }
     entries! { blocks:
         decode_records = input::DecodeRecords;
-        label_by_rule = clustering::LabelByRule;
+        label_with_settings = clustering::LabelWithSettings;
         find_primary_vertices = vertexing::FindPrimaryVertices<S>;
         list_displaced = vertexing::ListDisplaced<S>;
         count_pairs = vertexing::CountPairs<S>;

@@ -1,15 +1,16 @@
-//! The members of the clustering family. Each returns the array that has every cell's label, which is
-//! the first cell of its cluster.
+//! The connected-component labelling algorithms that `clustering.algorithm` selects. Each returns the array
+//! that holds every cell's label, which is the first cell of its cluster.
 
 use simt::{Block, Words};
 
-use super::family::Neighbours;
+use super::configurable::Neighbours;
 use super::label::{flatten, unite};
 
-/// After so many rounds, one pass gives the same labels sooner.
+/// The rounds after which the iterative algorithm finishes with one serial pass, which gives the same labels
+/// sooner. It affects only speed.
 const MAX_ROUNDS: u32 = 128;
 
-/// The root of `i`, where no thread changes the links on the way.
+/// Returns the root of cell `i`. No thread may change the links meanwhile.
 #[inline(always)]
 fn root(parents: impl Words, mut i: u32) -> u32 {
     while parents.get(i) != i {
@@ -19,7 +20,8 @@ fn root(parents: impl Words, mut i: u32) -> u32 {
 }
 
 impl<W: Words> Neighbours<'_, W> {
-    /// A phase that links each cell to its nearest earlier neighbour, or else to itself.
+    /// Links each cell to its nearest earlier neighbour, or else to itself. All threads of the block must call
+    /// it.
     #[inline(always)]
     fn link(&self, block: &impl Block, parents: W) {
         block.for_each(
@@ -27,7 +29,7 @@ impl<W: Words> Neighbours<'_, W> {
             #[inline(always)]
             |i| {
                 let mut nearest = i;
-                self.earlier(i, |j| {
+                self.for_each_earlier(i, |j| {
                     nearest = j;
                     false
                 });
@@ -36,18 +38,19 @@ impl<W: Words> Neighbours<'_, W> {
         );
     }
 
-    /// The lowest of `i` and the `labels` of its earlier neighbours.
+    /// Returns the lowest of `i` and the `labels` of its earlier neighbours.
     #[inline(always)]
     fn lowest_label(&self, labels: W, i: u32) -> u32 {
         let mut lowest = i;
-        self.earlier(i, |j| {
+        self.for_each_earlier(i, |j| {
             lowest = lowest.min(labels.get(j));
             true
         });
         lowest
     }
 
-    /// Also returns the other array.
+    /// Labels exactly, with a thread a cell: links, lock-free unions and pointer jumping. Returns the labels
+    /// and the array that is left free.
     #[inline(always)]
     pub fn forest(&self, block: &impl Block, parents: W, spare: W) -> (W, W) {
         self.link(block, parents);
@@ -56,7 +59,7 @@ impl<W: Words> Neighbours<'_, W> {
             #[inline(always)]
             |i| {
                 let mut is_linked = true;
-                self.earlier(i, |j| {
+                self.for_each_earlier(i, |j| {
                     if !core::mem::take(&mut is_linked) {
                         unite(parents, i, j);
                     }
@@ -67,6 +70,8 @@ impl<W: Words> Neighbours<'_, W> {
         flatten(block, self.len(), parents, spare)
     }
 
+    /// Labels exactly, with a thread a module, by SparseCCL (Hennequin, Couturier, Gligorov and Lacassagne,
+    /// DASIP 2019).
     #[inline(always)]
     pub fn sparse_ccl(&self, block: &impl Block, parents: W) -> W {
         self.for_each_module(
@@ -80,7 +85,7 @@ impl<W: Words> Neighbours<'_, W> {
                     while self.rows_between(window, i) > 1 {
                         window += 1;
                     }
-                    for j in if self.counts(i) { window } else { i }..i {
+                    for j in if self.is_kept(i) { window } else { i }..i {
                         if self.touch(j, i) {
                             let other = root(parents, j);
                             parents.set(own.max(other), own.min(other));
@@ -96,8 +101,10 @@ impl<W: Words> Neighbours<'_, W> {
         parents
     }
 
+    /// Labels approximately, with a thread a module. Each cell takes the lowest label of its earlier
+    /// neighbours, and labels are never merged.
     #[inline(always)]
-    pub fn one_pass(&self, block: &impl Block, labels: W) -> W {
+    pub fn hoshen_kopelman(&self, block: &impl Block, labels: W) -> W {
         self.for_each_module(
             block,
             #[inline(always)]
@@ -110,9 +117,10 @@ impl<W: Words> Neighbours<'_, W> {
         labels
     }
 
-    /// Also returns the other array. A label moves a cell each round.
+    /// Gives the labels of [`hoshen_kopelman`](Self::hoshen_kopelman) with a thread a cell. A label spreads by
+    /// one cell in each round. Returns the labels and the array that is left free.
     #[inline(always)]
-    pub fn in_rounds(&self, block: &impl Block, mut labels: W, mut next: W) -> (W, W) {
+    pub fn iterative_hoshen_kopelman(&self, block: &impl Block, mut labels: W, mut next: W) -> (W, W) {
         block.for_each(self.len(), |i| labels.set(i, i));
         for _ in 0..MAX_ROUNDS {
             let changes = block.sum(
@@ -129,9 +137,11 @@ impl<W: Words> Neighbours<'_, W> {
                 return (labels, next);
             }
         }
-        (self.one_pass(block, labels), next)
+        (self.hoshen_kopelman(block, labels), next)
     }
 
+    /// Labels approximately, with a thread a cell. Each cell follows its nearest earlier neighbours until one
+    /// has none.
     #[inline(always)]
     pub fn fconn(&self, block: &impl Block, links: W, labels: W) -> W {
         self.link(block, links);

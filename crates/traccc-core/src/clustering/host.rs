@@ -12,9 +12,9 @@ use traccc_model::{Error, Input};
 use vecmem::View;
 
 use super::{
-    ClusterCells, CountMeasurements, LabelByRule, LabelClusters, Labelling, MakeMeasurements,
-    Measurements, Members, PARTITION_CELLS, PartitionCells, Partitions, PlaceSeamClusters,
-    RegroupCells, Rule, SCRATCH_ARRAYS, Seams, SortCells,
+    ClusterCells, CountMeasurements, LabelWithSettings, LabelClusters, Labelling, MakeMeasurements,
+    Measurements, ClusterRange, PARTITION_CELLS, PartitionCells, Partitions, PlaceSeamClusters,
+    RegroupCells, LabelSettings, SCRATCH_ARRAYS, Seams, SortCells,
 };
 use crate::batch::Batch;
 use crate::input::Cells;
@@ -52,6 +52,7 @@ impl Constant for Seams {
     }
 }
 
+/// The cells of a batch, sorted row by row within each module.
 #[derive(Clone, Copy)]
 pub(crate) struct SortedCells {
     partitions: Partitions,
@@ -78,20 +79,22 @@ impl<S: Real> Data<S> for SortedCells {
     }
 }
 
+/// The label of each sorted cell, and the range of cells of each cluster.
 #[derive(Clone, Copy)]
 pub(crate) struct Labels {
     labels: View<u32>,
-    members: View<Members>,
+    ranges: View<ClusterRange>,
 }
 
 impl<S: Real> Data<S> for Labels {
     const NAME: &'static str = "cluster labels";
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
-        Self { labels: placer.array(placer.room.cells), members: placer.array(placer.room.cells) }
+        Self { labels: placer.array(placer.room.cells), ranges: placer.array(placer.room.cells) }
     }
 }
 
+/// The index of the first measurement of each slot, `event * modules + module`.
 #[derive(Clone, Copy)]
 pub(crate) struct ModuleOffsets(pub Offsets);
 
@@ -175,24 +178,24 @@ unsafe impl<S: Real> Stage<S> for Label {
     ) {
         let (Const(readout), Const(seams), batch, SortedCells { partitions, sorted, times, .. }) =
             inputs;
-        let (Labels { labels, members }, ModuleOffsets(counts)) = outputs;
+        let (Labels { labels, ranges }, ModuleOffsets(counts)) = outputs;
         let (config, threads) =
             (&launcher.config().clustering, launcher.setup().options.cluster_threads);
-        let labelling = Labelling { partitions, sorted, labels, members, counts, seams, threads };
+        let labelling = Labelling { partitions, sorted, labels, ranges, counts, seams, threads };
         launcher.items(ClearCounts(counts));
         if config.is_plain() && config.algorithm == Algorithm::Forest {
             launcher.blocks(LabelClusters { labelling, lanes: PhantomData::<L::Integer> });
         } else {
-            let rule = Rule {
+            let settings = LabelSettings {
                 algorithm: config.algorithm,
-                reach: config.connectivity / 4,
+                max_distance: config.connectivity / 4,
                 min_charge: config.min_charge as f32,
                 time_window: config.time_window.unwrap_or(0.0) as f32,
                 is_digital: (config.centre == Centre::Digital).into(),
                 max_module_cells: config.max_module_cells,
             };
             let modules = readout.modules();
-            launcher.blocks(LabelByRule { rule, labelling, times, batch, modules });
+            launcher.blocks(LabelWithSettings { settings, labelling, times, batch, modules });
         }
         launcher.scan(counts);
     }
@@ -218,11 +221,11 @@ unsafe impl<S: Real> Stage<S> for Measure {
             Const(seams),
             batch,
             SortedCells { partitions, sorted, .. },
-            Labels { labels, members },
+            Labels { labels, ranges },
             ModuleOffsets(offsets),
         ) = inputs;
         let (measurements,) = outputs;
-        let cells = ClusterCells { partitions, sorted, labels, members, offsets };
+        let cells = ClusterCells { partitions, sorted, labels, ranges, offsets };
         launcher.blocks(RegroupCells(cells));
         launcher.blocks(MakeMeasurements::<L> { readout, cells, measurements });
         if !seams.0.is_empty() {

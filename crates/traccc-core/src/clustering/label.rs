@@ -1,4 +1,4 @@
-//! Exact 8-connected components of sorted cells, a thread a cell.
+//! Labels the 8-connected components of sorted cells exactly, with one thread for each cell.
 
 use core::marker::PhantomData;
 use traccc_model::records::{Cell, NONE, unpack};
@@ -12,33 +12,37 @@ use super::{Partitions, SCRATCH_ARRAYS, Seams};
 use crate::kernel::{BlockKernel, Memory};
 use crate::scan::{Offsets, partition_point};
 
-/// Links that a cell follows in one round of flattening. Depth falls by this factor each round.
+/// The links that a cell follows in one round of pointer jumping. The depth of the trees falls by this factor
+/// each round. It affects only speed.
 const HOPS: u32 = 8;
 
-/// Where the cells of a cluster are: among `first..=last`, those labelled `first`.
+/// The range of sorted cells that holds a cluster. Its cells are those among `first..=last` whose label is
+/// `first`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Members<I: Integer = u32> {
+pub(crate) struct ClusterRange<I: Integer = u32> {
     pub first: I,
     pub last: I,
+    /// The cluster's `event * modules + module`.
     pub slot: I,
 }
 
-algebra::pod!(Members<I: Integer> { first, last, slot });
-algebra::wide!(Members<I: Integer> { first, last, slot });
+algebra::pod!(ClusterRange<I: Integer> { first, last, slot });
+algebra::wide!(ClusterRange<I: Integer> { first, last, slot });
 
-/// What every way of labelling reads and writes.
+/// The arrays that both labelling kernels read and write.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Labelling {
     pub partitions: Partitions,
     pub sorted: View<Cell>,
     pub labels: View<u32>,
-    /// A partition's clusters, from the index of its first cell on.
-    pub members: View<Members>,
+    /// The range of each cluster. A partition's clusters are listed from the index of its first cell on.
+    pub ranges: View<ClusterRange>,
+    /// Receives the number of clusters in each slot.
     pub counts: Offsets,
     pub seams: Seams,
-    /// Of a block.
+    /// The number of threads in a block.
     pub threads: u32,
 }
 
@@ -74,7 +78,7 @@ impl<I: Integer> BlockKernel for LabelClusters<I> {
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, block: &impl Block, index: u32) {
         let partition = self.labelling.partitions.get(memory, index);
-        if partition.is_small::<I>() {
+        if partition.fits_shared_memory::<I>() {
             self.label::<I, false, _>(memory, block, &partition, block.shared());
         } else {
             self.label::<u32, true, _>(
@@ -123,7 +127,7 @@ impl<I> LabelClusters<I> {
                 }
                 let (first, i) = (group * lanes, L::lane_numbers() + group * lanes);
                 let starts = L::select(i.is_below(n), read(spare, first), i);
-                // Lanes that have come to the start of `channels` read on into the array before it.
+                // Lanes that reach the start of `channels` read on into the array before it, and are masked.
                 let [parent, other] = earlier_neighbours(scratch, stride + first, i, starts);
                 write(parents, first, parent);
                 write(spare, first, other);
@@ -155,8 +159,8 @@ impl<I> LabelClusters<I> {
 }
 
 impl Labelling {
-    /// Unites the trees of cells that are neighbours across the seam of a closed module, where `touch`
-    /// holds for the two cells and for whether they share only a corner.
+    /// Unites the trees of cells that are neighbours across the φ seam of a closed module. `touch` decides for
+    /// each pair, given both cells and whether they share only a corner.
     #[inline(always)]
     pub(super) fn join_across_seams<W: Words>(
         &self,
@@ -194,8 +198,10 @@ impl Labelling {
         );
     }
 
-    /// Stores the labels and lists the clusters, from each cell's run and its cluster's first cell. That
-    /// is `NONE` for a cell in no cluster, if there `MAY_DROP` be such. The other two arrays are scratch.
+    /// Stores the labels, and lists and counts the clusters.
+    ///
+    /// `runs` has each cell's run, and `parents` its root. If `MAY_DROP`, the root may be `NONE`, for a cell in
+    /// no cluster. `last` and `ranks` are scratch.
     #[inline(always)]
     pub(super) fn finish<const MAY_DROP: bool, B: Block, W: Words>(
         &self,
@@ -205,7 +211,7 @@ impl Labelling {
         [runs, parents, last, ranks]: [W; 4],
     ) {
         let (work, first, n) = (memory.work, partition.first_cell, partition.len);
-        // `last` is kept as a complement, since shared words offer a minimum.
+        // `last` holds complements, because shared words have an atomic minimum and no maximum.
         block.for_each(
             n,
             #[inline(always)]
@@ -233,8 +239,8 @@ impl Labelling {
                 ranks.set(i, rank);
                 if is_root == 1 {
                     let slot = self.partitions.cells.runs.get(work, runs.get(i)).slot;
-                    let members = Members { first: first + i, last: first + !last.get(i), slot };
-                    self.members.set(work, first + rank, members);
+                    let ranges = ClusterRange { first: first + i, last: first + !last.get(i), slot };
+                    self.ranges.set(work, first + rank, ranges);
                 }
             },
         );
@@ -251,10 +257,10 @@ impl Labelling {
     }
 }
 
-/// The neighbours of cell `i` among `start..i` that it must be joined to: the first is `i` itself
-/// if there is none, and the second is `NONE` unless it may be in another tree than the first.
+/// Returns the two neighbours among `start..i` that cell `i` must be joined to. The first is `i` itself if
+/// there is none. The second is `NONE` unless it may be in another tree than the first.
 ///
-/// The lanes are neighbouring cells, and the first one's channels are word `own` of `channels`.
+/// The SIMD lanes hold consecutive cells, and the channels of the first are word `own` of `channels`.
 #[inline(always)]
 fn earlier_neighbours<I: Integer>(channels: impl Words, mut own: u32, i: I, start: I) -> [I; 2] {
     let [column, row] = unpack(read::<I>(channels, own));
@@ -265,18 +271,18 @@ fn earlier_neighbours<I: Integer>(channels: impl Words, mut own: u32, i: I, star
         let [other_column, other_row] = unpack(read::<I>(channels, own));
         seeking &= !((other_row + 1).is_below(row)
             | (other_row.is_below(row) & (other_column + 1).is_below(column)));
-        // A repeat, or the cell above: it touches every other earlier neighbour already.
-        let is_in_line = seeking & other_column.equals(column);
-        left.set_if(is_in_line | (seeking & (other_column + 1).equals(column)), j);
+        // A repeat of this cell, or the cell above it, already touches every other earlier neighbour.
+        let is_same_column = seeking & other_column.equals(column);
+        left.set_if(is_same_column | (seeking & (other_column + 1).equals(column)), j);
         right.set_if(seeking & other_column.equals(column + 1), j);
-        right.set_if(is_in_line, NONE.into());
-        seeking &= !is_in_line & start.is_below(j);
+        right.set_if(is_same_column, NONE.into());
+        seeking &= !is_same_column & start.is_below(j);
     }
     algebra::Lanewise::select(left.equals(NONE), [right.lesser(i), left], [left, right])
 }
 
-/// As [`earlier_neighbours`], for one cell. It finds the row above by bisection, so the work does not grow
-/// with the length of a row.
+/// Returns neighbours as [`earlier_neighbours`] does, for one cell. It finds the row above by bisection, so the
+/// work does not grow with the length of a row.
 #[inline(always)]
 fn bisect_earlier_neighbours(channels: impl Words, i: u32, start: u32) -> [u32; 2] {
     let own = channels.get(i);
@@ -309,7 +315,8 @@ fn bisect_earlier_neighbours(channels: impl Words, i: u32, start: u32) -> [u32; 
     if left == NONE { [right.min(i), NONE] } else { [left, right] }
 }
 
-/// Links each of `n` cells to its root. Returns the array that has those links, and the other one.
+/// Links each of `n` cells directly to its root. Returns the array that has those links, and the array that is
+/// left free.
 #[inline(always)]
 pub(super) fn flatten<B: Block, W: Words>(
     block: &B,
@@ -318,7 +325,7 @@ pub(super) fn flatten<B: Block, W: Words>(
     mut spare: W,
 ) -> (W, W) {
     if B::IS_SERIAL {
-        // A parent comes earlier, and so is done.
+        // A parent precedes its children, so it already points to its root.
         block.for_each(
             n,
             #[inline(always)]
@@ -346,8 +353,8 @@ pub(super) fn flatten<B: Block, W: Words>(
     }
 }
 
-/// Joins the trees of `a` and `b` while other threads do the same. Every link leads to a lower
-/// index, so each turn of the loop lowers `a + b`.
+/// Joins the trees of `a` and `b` while other threads do the same. Every link leads to a lower index, so each
+/// iteration lowers `a + b`, and the loop ends.
 #[inline(always)]
 pub(super) fn unite(parents: impl Words, mut a: u32, mut b: u32) {
     while a != b {
@@ -356,7 +363,7 @@ pub(super) fn unite(parents: impl Words, mut a: u32, mut b: u32) {
         if before == high {
             break;
         }
-        // `high` keeps the lower of its two parents, which are now to be joined in their turn.
+        // `high` keeps the lower of its two parents, which must now be joined to each other.
         (a, b) = (before, low);
     }
 }

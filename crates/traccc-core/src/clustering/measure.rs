@@ -1,4 +1,4 @@
-//! From a cluster to its position.
+//! Computes the position, the variance and the shape of each cluster.
 
 use core::ops::Range;
 use traccc_model::records::{
@@ -8,13 +8,17 @@ use traccc_model::records::{
 use algebra::{Integer, Lanewise, Mask, Real, Scalar, Wide};
 use simt::Block;
 
-use super::{ClusterCells, Measurements, Members};
+use super::{ClusterCells, Measurements, ClusterRange};
 use crate::batch::Batch;
 use crate::kernel::{BlockKernel, ItemKernel, Memory};
 use crate::readout::Readout;
 use crate::scan::Offsets;
 
-/// Makes each cluster's measurement: the mean of its cells' centres, weighted by charge.
+/// Makes each cluster's measurement, with one block for each partition.
+///
+/// On each axis, the position in mm is x₀ + p Σ qᵢ cᵢ / Σ qᵢ, where x₀ is the centre of channel 0, p is the
+/// pitch, and cell i has the channel cᵢ and the charge qᵢ. The variance is p²/12. The asymmetry is (q_high −
+/// q_low)/(q_high + q_low), for the charges in the highest and the lowest channel.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct MakeMeasurements<S: Scalar> {
@@ -50,15 +54,16 @@ impl<S: Scalar> BlockKernel for MakeMeasurements<S> {
             |group| {
                 let i = S::Integer::lane_numbers() + group * lanes;
                 let lanes = i.is_below(clusters) | S::Mask::of(lanes == 1);
-                let members =
-                    self.cells.members.gather(memory.work, i.masked(lanes) + partition.first_cell);
-                self.measure(memory, lanes, members, i + first);
+                let ranges =
+                    self.cells.ranges.gather(memory.work, i.masked(lanes) + partition.first_cell);
+                self.measure(memory, lanes, ranges, i + first);
             },
         );
     }
 }
 
 impl<S: Scalar> MakeMeasurements<S> {
+    /// Returns the packed channels and the charge of sorted cell `i`.
     #[inline(always)]
     fn cell(&self, memory: Memory<'_>, i: S::Integer) -> (S::Integer, S) {
         (
@@ -73,18 +78,19 @@ impl<S: Scalar> MakeMeasurements<S> {
         )
     }
 
+    /// Measures one cluster in each of the active `lanes`, and stores it at `index`.
     #[inline(always)]
     fn measure(
         &self,
         memory: Memory<'_>,
         lanes: S::Mask,
-        members: Members<S::Integer>,
+        ranges: ClusterRange<S::Integer>,
         index: S::Integer,
     ) {
         let work = memory.work;
-        // Each cell is loaded a turn early, so that a GPU waits for memory while it sums.
-        let (mut i, mut ahead) = (members.first, (members.first, self.cell(memory, members.first)));
-        // Sums run from the first cell, which keeps them small.
+        // Each cell is loaded one iteration early, so that a GPU sums while it waits for memory.
+        let (mut i, mut ahead) = (ranges.first, (ranges.first, self.cell(memory, ranges.first)));
+        // Channels are taken relative to the first cell, which keeps the sums small.
         let origin = unpack(ahead.1.0);
         let (mut low, mut high, mut previous, mut cells) =
             (origin, origin, ahead.1.0, S::Integer::from(1));
@@ -92,9 +98,9 @@ impl<S: Scalar> MakeMeasurements<S> {
         let (mut at_low, mut at_high) = ([S::ZERO; 2], [S::ZERO; 2]);
         let mut summing = lanes;
         while summing.any() {
-            let ((label, (channels, value)), next) = (ahead, members.last.lesser(i + 1));
+            let ((label, (channels, value)), next) = (ahead, ranges.last.lesser(i + 1));
             ahead = (self.cells.labels.gather(work, next), self.cell(memory, next));
-            let (is_member, channel) = (summing & label.equals(members.first), unpack(channels));
+            let (is_member, channel) = (summing & label.equals(ranges.first), unpack(channels));
             cells = cells + S::Integer::count(is_member & !channels.equals(previous));
             previous.set_if(is_member, channels);
             charge.set_if(is_member, charge + value);
@@ -116,21 +122,21 @@ impl<S: Scalar> MakeMeasurements<S> {
                 low[axis].set_if(at_end[0], channel[axis]);
                 high[axis].set_if(at_end[1], channel[axis]);
             }
-            summing &= i.is_below(members.last);
+            summing &= i.is_below(ranges.last);
             i = next;
         }
 
         let event = S::Integer::from_lanes(
             #[inline(always)]
-            |lane| members.slot.lane(lane) / self.readout.modules(),
+            |lane| ranges.slot.lane(lane) / self.readout.modules(),
         );
-        let module = members.slot - event * self.readout.modules();
+        let module = ranges.slot - event * self.readout.modules();
         let design: CellGrid<S> = self.readout.design(memory.constants, module);
         let mut point = LocalMeasurement { local: [S::ZERO; 2], variance: [S::ZERO; 2] };
         let mut asymmetry = [S::ZERO; 2];
         for axis in 0..2 {
             let mut centre = S::of_integer(origin[axis]) + moment[axis] / charge;
-            // No charge to weigh by, as from a binary readout.
+            // Without charges, as from a binary readout, the position is the middle of the cluster.
             centre.set_if(
                 !(centre.is_finite() & charge.is_finite()),
                 S::of_integer(low[axis] + high[axis]) * S::HALF,
@@ -152,7 +158,7 @@ impl<S: Scalar> MakeMeasurements<S> {
     }
 }
 
-/// Tells the host how many measurements each event has.
+/// Adds the number of each event's measurements to its counters.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CountMeasurements {

@@ -1,11 +1,15 @@
-//! From cells to measurements.
+//! Groups neighbouring cells into clusters, and makes a measurement of each. `docs/clustering.md` describes the
+//! methods.
 //!
-//! The cells of a batch are cut into partitions of whole modules and about equal size. One block
-//! sorts and labels a partition in shared memory; where a crowded module makes it too large for
-//! that, the same code runs on scratch words in the arena.
+//! The cells of a batch are cut into *partitions* of whole modules and about equal size. One block sorts and
+//! labels a partition in shared memory. Where a crowded module makes it too large for that, the same code runs
+//! on scratch words in the arena.
+//!
+//! A *run* is the consecutive cells of one module in one event, and its *slot* is `event * modules + module`. A
+//! cell's *label* is the index of the first cell of its cluster.
 
 mod algorithms;
-mod family;
+mod configurable;
 #[cfg(feature = "std")]
 pub(crate) mod host;
 mod label;
@@ -14,14 +18,16 @@ mod partition;
 mod regroup;
 mod seam;
 mod sort;
+#[cfg(test)]
+mod tests;
 
 use core::ops::Range;
 
 use algebra::{Integer, Real};
-pub use family::LabelByRule;
-pub(crate) use family::Rule;
+pub use configurable::LabelWithSettings;
+pub(crate) use configurable::LabelSettings;
 pub use label::LabelClusters;
-pub(crate) use label::{Labelling, Members};
+pub(crate) use label::{Labelling, ClusterRange};
 pub use measure::{CountMeasurements, MakeMeasurements};
 pub use partition::PartitionCells;
 pub(crate) use partition::{PARTITION_CELLS, Partitions, SCRATCH_ARRAYS};
@@ -40,15 +46,16 @@ use crate::scan::Offsets;
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Measurements<S: Real> {
-    /// The first measurement of each `event * modules + module`.
+    /// The index of the first measurement of each slot, `event * modules + module`.
     pub(crate) offsets: Offsets,
     pub(crate) points: View<LocalMeasurement<S>>,
     pub(crate) clusters: View<Cluster>,
+    /// The event of each measurement.
     pub(crate) events: View<u32>,
-    /// The cells of each cluster. Empty unless the host wants them.
+    /// The number of cells in each cluster. It is empty unless the measurements are returned to the host.
     pub(crate) sizes: View<u32>,
-    /// Each module's measurements in the order of their first measured coordinate. It is empty for
-    /// clusters, since those of strips come in that order.
+    /// The indices of each module's measurements, ordered by their first measured coordinate. It is empty when
+    /// the input is cells, since the clusters of strips already come in that order.
     pub(crate) by_position: View<u32>,
     pub(crate) capacity: Capacity,
 }
@@ -59,13 +66,15 @@ impl<S: Real> Measurements<S> {
         self.points.len()
     }
 
-    /// Returns the indices of the measurements of `event`, in a detector of so many `modules`.
+    /// Returns the indices in the batch of the measurements of `event`. `modules` is the number of modules in
+    /// the detector.
     #[inline(always)]
     pub fn of_event(&self, memory: Memory<'_>, modules: u32, event: u32) -> Range<u32> {
         self.offsets.get(memory, event * modules)..self.offsets.get(memory, (event + 1) * modules)
     }
 
-    /// Returns the indices of the measurements that `event` has on one `module` of `modules`.
+    /// Returns the indices in the batch of the measurements of `event` on `module`. `modules` is the number of
+    /// modules in the detector.
     #[inline(always)]
     pub fn of_module(
         &self,
@@ -78,7 +87,7 @@ impl<S: Real> Measurements<S> {
         self.offsets.get(memory, slot)..self.offsets.get(memory, slot + 1)
     }
 
-    /// Returns the local position of the measurement with this index in the batch.
+    /// Returns the local position, in mm, and its variance for the measurement with this index in the batch.
     #[inline(always)]
     pub fn get(&self, memory: Memory<'_>, index: u32) -> LocalMeasurement<S> {
         self.points.get(memory.work, index)
@@ -90,6 +99,7 @@ impl<S: Real> Measurements<S> {
         self.clusters.get(memory.work, index)
     }
 
+    /// Returns the index of the module that `measurement` is on.
     #[inline(always)]
     pub(crate) fn module<I: Integer>(&self, work: vecmem::Arena<'_>, measurement: I) -> I {
         self.clusters.gather::<Cluster<I>>(work, measurement).module

@@ -1,4 +1,4 @@
-//! Cutting the cells into partitions of whole modules.
+//! Cuts the cells of a batch into partitions of whole modules.
 
 use crate::input::Cells;
 use algebra::{Integer, Mask, Real};
@@ -8,11 +8,12 @@ use vecmem::{ArenaWords, View};
 use crate::kernel::{ItemKernel, Memory};
 use crate::readout::Readout;
 
-/// Partition `p` has the modules that start among the cells `p * PARTITION_CELLS..` of this length.
+/// The nominal number of cells in a partition. Partition `p` has the modules whose first cell is in `p *
+/// PARTITION_CELLS..(p + 1) * PARTITION_CELLS`. It affects only speed.
 pub(crate) const PARTITION_CELLS: u32 = 1024;
-/// The longest array of a partition in shared memory.
+/// The most cells of a partition that shared memory holds.
 pub(super) const SHARED_CELLS: u32 = 2048;
-/// Scratch words for each cell.
+/// The number of scratch words for each cell.
 pub(crate) const SCRATCH_ARRAYS: u32 = 4;
 
 /// The partitions of a batch.
@@ -22,11 +23,12 @@ pub(crate) struct Partitions {
     pub cells: Cells,
     /// The first run of each partition, and then the number of runs.
     pub first_runs: View<u32>,
-    /// For partitions that shared memory cannot hold.
+    /// Scratch words for the partitions that shared memory cannot hold.
     pub scratch: View<u32>,
 }
 
-/// One partition. It is empty where a module of an earlier one covers it.
+/// The runs and the cells of one partition. It is empty if a large module of an earlier partition covers its
+/// range.
 #[derive(Clone, Copy)]
 pub(super) struct Partition {
     pub first_run: u32,
@@ -36,16 +38,19 @@ pub(super) struct Partition {
 }
 
 impl Partitions {
+    /// Returns the most partitions that the batch can have.
     #[inline(always)]
     pub(super) fn capacity(&self) -> u32 {
         self.first_runs.len() - 1
     }
 
+    /// Returns the number of partitions.
     #[inline(always)]
     pub(super) fn count(&self, memory: Memory<'_>) -> u32 {
         self.cells.cell_count.get(memory).div_ceil(PARTITION_CELLS)
     }
 
+    /// Returns the index in the batch of the first cell of `run`.
     #[inline(always)]
     pub(super) fn start(&self, memory: Memory<'_>, run: u32) -> u32 {
         self.cells.runs.get(memory.work, run).start
@@ -59,7 +64,8 @@ impl Partitions {
         Partition { first_run, end_run, first_cell, len: self.start(memory, end_run) - first_cell }
     }
 
-    /// A phase that calls `visit` with each cell of `partition`, its run, and that run's first cell and end.
+    /// Calls `visit` with each cell of `partition`, its run, and that run's first cell and end. Cells are
+    /// counted from the partition's first. All threads of the block must call it.
     #[inline(always)]
     pub(super) fn for_each_cell<B: Block>(
         &self,
@@ -83,6 +89,7 @@ impl Partitions {
         }
     }
 
+    /// Returns the first cell and the end of `run`, counted from the first cell of `partition`.
     #[inline(always)]
     pub(super) fn cells_of(&self, memory: Memory<'_>, partition: &Partition, run: u32) -> [u32; 2] {
         [
@@ -91,7 +98,7 @@ impl Partitions {
         ]
     }
 
-    /// The run that holds cell `i` of `partition`.
+    /// Returns the run that holds cell `i` of `partition`.
     #[inline(always)]
     fn run_of(&self, memory: Memory<'_>, partition: &Partition, i: u32) -> u32 {
         let (mut low, mut len) = (partition.first_run, partition.end_run - partition.first_run);
@@ -105,6 +112,7 @@ impl Partitions {
         low
     }
 
+    /// Returns the arena's scratch words that belong to `partition`.
     #[inline(always)]
     pub(super) fn scratch<'a>(&self, memory: Memory<'a>, partition: &Partition) -> ArenaWords<'a> {
         let words = memory.work.words(self.scratch);
@@ -113,19 +121,19 @@ impl Partitions {
 }
 
 impl Partition {
-    /// Whether shared memory holds its [`arrays`](Self::arrays).
+    /// Returns whether shared memory holds the partition's [`arrays`](Self::arrays).
     #[inline(always)]
-    pub fn is_small<I: Integer>(&self) -> bool {
+    pub fn fits_shared_memory<I: Integer>(&self) -> bool {
         self.stride::<I>() <= SHARED_CELLS
     }
 
-    /// With room for lanes that start at the last cell.
+    /// Returns the length of each scratch array, with room for a SIMD load that starts at the last cell.
     #[inline(always)]
     pub fn stride<I: Integer>(&self) -> u32 {
         self.len + (I::Mask::LANES as u32 - 1)
     }
 
-    /// `scratch` as arrays of a word a cell.
+    /// Splits `scratch` into arrays of one word for each cell.
     #[inline(always)]
     pub fn arrays<I: Integer, W: Words>(&self, scratch: W) -> [W; SCRATCH_ARRAYS as usize] {
         let n = self.stride::<I>();
@@ -133,7 +141,7 @@ impl Partition {
     }
 }
 
-/// The words from `first` on, one in each lane.
+/// Returns the words from `first` on, one in each SIMD lane.
 #[inline(always)]
 pub(super) fn read<I: Integer>(words: impl Words, first: u32) -> I {
     let mut lanes = [I::from(0)];
@@ -141,12 +149,13 @@ pub(super) fn read<I: Integer>(words: impl Words, first: u32) -> I {
     lanes[0]
 }
 
+/// Stores the SIMD `lanes` in the words from `first` on.
 #[inline(always)]
 pub(super) fn write<I: Integer>(words: impl Words, first: u32, lanes: I) {
     words.write(first, bytemuck::cast_slice(&[lanes]));
 }
 
-/// Finds each partition's first run, and each run's cells per row.
+/// Finds each partition's first run, and each run's mean number of cells in a row. One thread takes each run.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct PartitionCells<S: Real> {

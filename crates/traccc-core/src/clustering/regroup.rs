@@ -1,7 +1,8 @@
-//! Keeping the work of measuring linear where many large clusters are interleaved.
+//! Keeps the work of measuring linear in the cells where many large clusters are interleaved.
 //!
-//! A cluster is measured by going through all sorted cells from its first to its last. With stripes
-//! across a wide module, that is the square of the cells. Such a partition is first sorted by cluster.
+//! A cluster is measured by going through all sorted cells from its first to its last. With stripes across a
+//! wide module, that work grows with the square of the cells, so such a partition is first sorted by cluster.
+//! The thresholds affect only speed.
 
 use core::ops::Range;
 use traccc_model::records::{Cell, NONE};
@@ -10,7 +11,7 @@ use simt::{Block, Words};
 use vecmem::View;
 
 use super::partition::Partition;
-use super::{Members, Partitions};
+use super::{ClusterRange, Partitions};
 use crate::kernel::{BlockKernel, Memory};
 use crate::scan::Offsets;
 
@@ -25,16 +26,16 @@ const MAX_WIDE_CLUSTERS: u32 = 16;
 pub(crate) struct ClusterCells {
     pub partitions: Partitions,
     pub sorted: View<Cell>,
-    /// For each cell, the first cell of its cluster; or `NONE`, if it is in none.
+    /// The first cell of each cell's cluster, or `NONE` for a cell in no cluster.
     pub labels: View<u32>,
-    /// A partition's clusters, from the index of its first cell on.
-    pub members: View<Members>,
-    /// The first measurement of each `event * modules + module`.
+    /// The range of each cluster. A partition's clusters are listed from the index of its first cell on.
+    pub ranges: View<ClusterRange>,
+    /// The index of the first measurement of each slot, `event * modules + module`.
     pub offsets: Offsets,
 }
 
 impl ClusterCells {
-    /// The measurements that the clusters of `partition` become.
+    /// Returns the indices of the measurements that the clusters of `partition` become.
     #[inline(always)]
     pub(super) fn measurements_of(&self, memory: Memory<'_>, partition: &Partition) -> Range<u32> {
         let runs = self.partitions.cells.runs;
@@ -43,8 +44,8 @@ impl ClusterCells {
     }
 }
 
-/// Sorts the cells of a partition by cluster, if it has many that are widely spread. The cells of one
-/// cluster keep their order, so no measurement changes.
+/// Sorts the cells of a partition by cluster, if it has many widely spread clusters. The cells of one cluster
+/// keep their order, so no measurement changes.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct RegroupCells(pub(crate) ClusterCells);
@@ -65,16 +66,16 @@ impl BlockKernel for RegroupCells {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, block: &impl Block, index: u32) {
-        let ClusterCells { partitions, sorted, labels, members, .. } = self.0;
+        let ClusterCells { partitions, sorted, labels, ranges, .. } = self.0;
         let (work, partition) = (memory.work, partitions.get(memory, index));
-        if partition.is_small::<u32>() {
+        if partition.fits_shared_memory::<u32>() {
             return;
         }
         let (first, n) = (partition.first_cell, partition.len);
         let own = self.0.measurements_of(memory, &partition);
         let clusters = own.end - own.start;
         let wide = block.sum(clusters, |cluster| {
-            let Members { first, last, .. } = members.get(work, first + cluster);
+            let ClusterRange { first, last, .. } = ranges.get(work, first + cluster);
             u32::from(last - first > WIDE_SPAN)
         });
         if wide <= MAX_WIDE_CLUSTERS {
@@ -96,15 +97,15 @@ impl BlockKernel for RegroupCells {
             for i in first..first + n {
                 let (label, cell) = (labels.get(work, i), sorted.get(work, i));
                 if label != NONE {
-                    let place = starts.get(label - first);
-                    starts.set(label - first, place + 1);
-                    channels.set(place, cell.channels);
-                    values.set(place, cell.value.to_bits());
+                    let target = starts.get(label - first);
+                    starts.set(label - first, target + 1);
+                    channels.set(target, cell.channels);
+                    values.set(target, cell.value.to_bits());
                 }
             }
         });
         block.for_each(clusters, |cluster| {
-            let old = members.get(work, first + cluster);
+            let old = ranges.get(work, first + cluster);
             let end = starts.get(old.first - first);
             let start = end - sizes.get(old.first - first);
             for i in start..end {
@@ -112,8 +113,8 @@ impl BlockKernel for RegroupCells {
                 sorted.set(work, first + i, Cell { channels: channels.get(i), value });
                 labels.set(work, first + i, first + start);
             }
-            let new = Members { first: first + start, last: first + end - 1, ..old };
-            members.set(work, first + cluster, new);
+            let new = ClusterRange { first: first + start, last: first + end - 1, ..old };
+            ranges.set(work, first + cluster, new);
         });
     }
 }

@@ -1,4 +1,4 @@
-//! Clusters across φ = ±π, on a cylinder or a ring whose cells go all the way round.
+//! Handles clusters across the *seam* at φ = ±π, on a cylinder or a ring whose cells go all the way round.
 
 use algebra::Real;
 use simt::Words;
@@ -10,16 +10,17 @@ use crate::kernel::{BlockKernel, Memory};
 use crate::readout::Readout;
 use crate::scan::partition_point;
 
-/// For each module, the number of its cells in φ if the last one touches the first, and else 0. φ is
-/// the first axis of a cylinder and the second of a ring. The view is empty if no module is closed.
+/// For each module and axis, the number of cells if the last one touches the first, and 0 otherwise. Only the φ
+/// axis can be closed: the first of a cylinder, or the second of a ring. The view is empty if no module is
+/// closed.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Seams(pub View<[u32; 2]>);
 
 impl Seams {
-    /// Calls `visit` with each cell at the far side of the seam that touches cell `i` of a module, if that
-    /// is at the near side, and with whether they share only a corner. The module's cells are those of
-    /// `channels` from `start` to `end`, in sorted order.
+    /// If cell `i` is in the first φ channel of a closed module, calls `visit` with each cell in the last φ
+    /// channel that touches it, and with whether they share only a corner. The module's cells are `start..end`
+    /// of `channels`, in sorted order.
     #[inline(always)]
     pub fn for_each_neighbour(
         &self,
@@ -33,11 +34,11 @@ impl Seams {
         let (bins, [column, row]) =
             (self.0.get(constants, slot % self.0.len()), unpack(channels.get(i)));
         let is_cylinder = bins[0] != 0;
-        let (round, across) = if is_cylinder { (column, row) } else { (row, column) };
-        if round != 0 || bins[0] + bins[1] == 0 {
+        let (phi_channel, other_channel) = if is_cylinder { (column, row) } else { (row, column) };
+        if phi_channel != 0 || bins[0] + bins[1] == 0 {
             return;
         }
-        for other in across.saturating_sub(1)..(across + 2).min(1 << 16) {
+        for other in other_channel.saturating_sub(1)..(other_channel + 2).min(1 << 16) {
             let wanted =
                 if is_cylinder { other << 16 | (bins[0] - 1) } else { (bins[1] - 1) << 16 | other };
             let mut j = start
@@ -47,15 +48,16 @@ impl Seams {
                     |j| channels.get(start + j) < wanted,
                 );
             while j < end && channels.get(j) == wanted {
-                visit(j, other != across);
+                visit(j, other != other_channel);
                 j += 1;
             }
         }
     }
 }
 
-/// Places each cluster that lies across a seam. The mean of its channels is on the opposite side of the
-/// module, so it is taken again with the channels of the upper half counted back from the seam.
+/// Corrects the position of each cluster that lies across a seam. The plain mean of its channels is on the
+/// opposite side of the module, so the mean is taken again with the channels of the upper half counted back
+/// from the seam.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct PlaceSeamClusters<S: Real> {
@@ -85,29 +87,30 @@ impl<S: Real> BlockKernel for PlaceSeamClusters<S> {
         block.for_each(
             own.end - own.start,
             #[inline(always)]
-            |i| self.place(memory, partition.first_cell + i, own.start + i),
+            |i| self.correct(memory, partition.first_cell + i, own.start + i),
         );
     }
 }
 
 impl<S: Real> PlaceSeamClusters<S> {
-    /// `listed` is the cluster's place among the members, and `index` that among the measurements.
+    /// Corrects one cluster, if it lies across a seam. `range_index` is its index among the cluster ranges, and
+    /// `index` that among the measurements.
     #[inline(always)]
-    fn place(&self, memory: Memory<'_>, listed: u32, index: u32) {
+    fn correct(&self, memory: Memory<'_>, range_index: u32, index: u32) {
         let Memory { constants, work, .. } = memory;
         let cluster = self.measurements.clusters.get(work, index);
         let closed = self.seams.0.get(constants, cluster.module);
         let (is_cylinder, bins) = (closed[0] != 0, closed[0] + closed[1]);
-        let round = |channels: u32| if is_cylinder { channels & 0xffff } else { channels >> 16 };
-        if round(cluster.low) != 0 || round(cluster.high) + 1 != bins {
+        let phi_channel = |channels: u32| if is_cylinder { channels & 0xffff } else { channels >> 16 };
+        if phi_channel(cluster.low) != 0 || phi_channel(cluster.high) + 1 != bins {
             return;
         }
-        let members = self.cells.members.get(work, listed);
+        let ranges = self.cells.ranges.get(work, range_index);
         let (mut charge, mut moment, mut low, mut high) = (S::ZERO, S::ZERO, 0, 0);
-        for i in members.first..members.last + 1 {
-            if self.cells.labels.get(work, i) == members.first {
+        for i in ranges.first..ranges.last + 1 {
+            if self.cells.labels.get(work, i) == ranges.first {
                 let cell = self.cells.sorted.get(work, i);
-                let channel = round(cell.channels);
+                let channel = phi_channel(cell.channels);
                 let from_seam = channel as i32 - if 2 * channel < bins { 0 } else { bins as i32 };
                 charge += S::of_f32(cell.value);
                 moment = S::of_i32(from_seam).mul_add(S::of_f32(cell.value), moment);

@@ -1,4 +1,4 @@
-//! Sorting the cells of each module row by row.
+//! Sorts the cells of each module row by row.
 
 use crate::input::Cells;
 use core::marker::PhantomData;
@@ -13,18 +13,21 @@ use super::{Partitions, SCRATCH_ARRAYS};
 use crate::kernel::{BlockKernel, Memory};
 use crate::scan::partition_point;
 
-/// Counting takes the square of a bucket's cells, so with more than this a partition is merged instead.
+/// The most cells in a bucket before a partition is merge-sorted instead, since ranking a bucket takes the
+/// square of its cells. It affects only speed.
 const MAX_BUCKET: u32 = 1024;
 
-/// A bucket sort. A module has as many buckets as cells, spread evenly over its rows, so a bucket
-/// holds few cells, and each finds its place by counting those before it.
+/// Sorts each module's cells by row and column, with one block for each partition.
+///
+/// It is a bucket sort. A module has as many buckets as cells, spread evenly over its rows. A bucket thus holds
+/// few cells, and each finds its rank by counting those that precede it.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct SortCells<I> {
     pub(crate) partitions: Partitions,
     pub(crate) cells_per_row: View<f32>,
     pub(crate) sorted: View<Cell>,
-    /// Empty if those of the cells are.
+    /// The times of the sorted cells. It is empty if the batch has no times.
     pub(crate) sorted_times: View<f32>,
     pub(crate) lanes: PhantomData<I>,
 }
@@ -46,7 +49,7 @@ impl<I: Integer> BlockKernel for SortCells<I> {
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, block: &impl Block, index: u32) {
         let partition = self.partitions.get(memory, index);
-        if partition.is_small::<I>() {
+        if partition.fits_shared_memory::<I>() {
             self.sort::<I, false>(memory, block, &partition, block.shared());
         } else {
             self.sort::<u32, true>(
@@ -97,9 +100,9 @@ impl<I> SortCells<I> {
         }
         block.scan(n, |i| ends.get(i), |i, start, _| ends.set(i, start));
         block.for_each(n, |i| {
-            let place = ends.fetch_add(bucket_of.get(i), 1);
-            channels.set(place, cells.get(work, first + i).channels);
-            origins.set(place, i);
+            let rank = ends.fetch_add(bucket_of.get(i), 1);
+            channels.set(rank, cells.get(work, first + i).channels);
+            origins.set(rank, i);
         });
         block.for_each(
             n,
@@ -108,35 +111,36 @@ impl<I> SortCells<I> {
                 let (cell, bucket) = (cells.get(work, first + i), bucket_of.get(i));
                 let (start, end) =
                     (if bucket == 0 { 0 } else { ends.get(bucket - 1) }, ends.get(bucket));
-                // The lanes go to the bucket's cells.
-                let (mut place, mut copies, mut other) = (start, 0, start);
+                // The SIMD lanes compare this cell with several of the bucket's at once.
+                let (mut rank, mut copies, mut other) = (start, 0, start);
                 while other < end {
                     let (theirs, inside) =
                         (read::<L>(channels, other), L::lane_numbers().is_below(end - other));
-                    place += (inside & theirs.is_below(cell.channels)).bits().count_ones();
+                    rank += (inside & theirs.is_below(cell.channels)).bits().count_ones();
                     copies += (inside & theirs.equals(cell.channels)).bits().count_ones();
                     other += L::Mask::LANES as u32;
                 }
                 if copies > 1 {
-                    // Repeats go by value and time, so that the order in the file changes no sum.
+                    // Repeats of a cell are ordered by charge and time, so that their order in the file
+                    // changes no sum.
                     let time =
                         |j| if times.is_empty() { 0 } else { times.get(work, first + j).to_bits() };
                     for other in start..end {
                         if channels.get(other) == cell.channels {
                             let j = origins.get(other);
                             let value = cells.get(work, first + j).value;
-                            place += u32::from(
+                            rank += u32::from(
                                 (value.to_bits(), time(j), j) < (cell.value.to_bits(), time(i), i),
                             );
                         }
                     }
                 }
-                self.put(memory, first + place, first + i, cell);
+                self.store(memory, first + rank, first + i, cell);
             },
         );
     }
 
-    /// The same order by a merge sort, in which each cell finds its place by bisection.
+    /// Gives the same order as the bucket sort by a merge sort, in which each cell finds its rank by bisection.
     #[inline(always)]
     fn merge<W: Words>(
         &self,
@@ -171,30 +175,30 @@ impl<I> SortCells<I> {
         block.for_each(
             n,
             #[inline(always)]
-            |place| {
-                let i = first + from.get(place);
-                self.put(memory, first + place, i, self.partitions.cells.cells.get(memory.work, i));
+            |rank| {
+                let i = first + from.get(rank);
+                self.store(memory, first + rank, i, self.partitions.cells.cells.get(memory.work, i));
             },
         );
     }
 
-    /// What orders cell `i` of the partition that begins at `first`.
+    /// Returns the sort key of cell `i` of the partition that begins at cell `first`.
     #[inline(always)]
     fn key(&self, memory: Memory<'_>, first: u32, bucket_of: impl Words, i: u32) -> (u128, u32) {
         let Cells { cells, times, .. } = self.partitions.cells;
         let cell = cells.get(memory.work, first + i);
         let time = if times.is_empty() { 0 } else { times.get(memory.work, first + i).to_bits() };
-        let place = u128::from(bucket_of.get(i)) << 32 | u128::from(cell.channels);
-        (place << 64 | u128::from(cell.value.to_bits()) << 32 | u128::from(time), i)
+        let position = u128::from(bucket_of.get(i)) << 32 | u128::from(cell.channels);
+        (position << 64 | u128::from(cell.value.to_bits()) << 32 | u128::from(time), i)
     }
 
-    /// Stores `cell`, which is cell `i` of the batch, at its `place`.
+    /// Stores `cell`, which is input cell `i` of the batch, at the index `rank` of the sorted cells.
     #[inline(always)]
-    fn put(&self, memory: Memory<'_>, place: u32, i: u32, cell: Cell) {
+    fn store(&self, memory: Memory<'_>, rank: u32, i: u32, cell: Cell) {
         let (work, times) = (memory.work, self.partitions.cells.times);
-        self.sorted.set(work, place, cell);
+        self.sorted.set(work, rank, cell);
         if !times.is_empty() {
-            self.sorted_times.set(work, place, times.get(work, i));
+            self.sorted_times.set(work, rank, times.get(work, i));
         }
     }
 }

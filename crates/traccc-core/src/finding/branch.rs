@@ -9,7 +9,7 @@ use super::nearest::{SKIP, nearest_two};
 use super::{FollowTracks, Limits, Tally};
 use crate::kalman::{Filter, Prediction};
 use crate::kernel::Memory;
-use crate::readout::{Incidence, Refined};
+use crate::readout::{SensorPath, Refined};
 use traccc_model::propagation::PropagationKind;
 
 /// Standard deviations by which a track may miss a module and still be looked for on it; and by
@@ -119,7 +119,7 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
 
         let prediction = Prediction::new(&state, &filter.covariance, &crossing);
         let incidence =
-            self.readout.incidence(memory.constants, crossing.module, crossing.direction);
+            self.readout.sensor_path(memory.constants, crossing.module, crossing.direction);
         let periods = detector.periods(crossing.module);
         let mut offered = [branch.choice, SKIP.into()];
         if (lanes & searches).any() {
@@ -233,7 +233,7 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
         memory: Memory<'_>,
         mut lanes: S::Mask,
         prediction: &Prediction<S>,
-        (incidence, periods): (&Incidence<S>, Option<[S; 2]>),
+        (incidence, periods): (&SensorPath<S>, Option<[S; 2]>),
         offered: [S::Integer; 2],
         limit: S,
     ) -> [Choice<S>; 2] {

@@ -249,7 +249,7 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
         let Some((lanes, crossing)) = arrival.on_module else { return S::Mask::NONE };
 
         let incidence =
-            self.readout.incidence(memory.constants, crossing.module, crossing.direction);
+            self.readout.sensor_path(memory.constants, crossing.module, crossing.direction);
         let (cluster, plain) = (
             self.fit.measurements.clusters.gather(work, measurement),
             self.fit.measurements.points.gather(work, measurement),

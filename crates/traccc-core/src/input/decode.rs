@@ -1,4 +1,4 @@
-//! Decoding raw records, whose bytes the host has not looked at. `docs/formats.md` has their layout.
+//! Decodes and checks raw records, whose bytes the host has not looked at. `docs/formats.md` has their layout.
 
 use crate::input::Cells;
 use algebra::Real;
@@ -13,13 +13,14 @@ use crate::kernel::{BlockKernel, DeviceCount, ItemKernel, Memory};
 use crate::readout::Readout;
 use crate::scan::partition_point;
 
-/// The words that one block decodes.
+/// The number of 64-bit words in a tile, which is the part of a record that one block decodes. It affects only
+/// speed.
 pub(crate) const TILE_WORDS: u32 = 2048;
 
-/// Where one event's words are, and where its contents go.
+/// Where one event's raw record lies among the batch's words, and where its runs and cells go.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(16))]
-pub(crate) struct Record {
+pub(crate) struct RecordLayout {
     pub first_word: u32,
     pub words: u32,
     pub first_tile: u32,
@@ -33,21 +34,22 @@ pub(crate) struct Record {
 /// The raw records of a batch, without their headers.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Records {
+pub struct RawRecords {
     pub(crate) words: View<u64>,
-    pub(crate) records: View<Record>,
+    pub(crate) records: View<RecordLayout>,
+    /// The number of tiles in all records.
     pub(crate) tiles: DeviceCount,
-    /// Not 0 once a word has been found that makes no sense.
-    pub(crate) is_flawed: DeviceCount,
+    /// Becomes non-zero once an invalid word has been found.
+    pub(crate) has_invalid_word: DeviceCount,
 }
 
-/// Sums each record's checksum, checks its modules, charges and times, and lays them out as a batch.
+/// Sums each record's checksum, checks its modules, charges and times, and unpacks them into the batch's cells.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct DecodeRecords {
     pub(crate) modules: u32,
     pub(crate) batch: Batch,
-    pub(crate) records: Records,
+    pub(crate) records: RawRecords,
     pub(crate) cells: Cells,
 }
 
@@ -66,7 +68,7 @@ impl BlockKernel for DecodeRecords {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, block: &impl Block, tile: u32) {
-        let (work, Records { words, records, is_flawed, .. }) = (memory.work, self.records);
+        let (work, RawRecords { words, records, has_invalid_word, .. }) = (memory.work, self.records);
         let event = partition_point(
             self.batch.events(memory),
             #[inline(always)]
@@ -80,9 +82,10 @@ impl BlockKernel for DecodeRecords {
             |i| {
                 let word = words.get(work, record.first_word + first + i);
                 if !self.decode(memory, event, &record, first + i, word) {
-                    // No halt yet: the checksums must be whole, to tell damage from a wrong writer.
+                    // Do not halt yet: only a complete checksum tells damaged data from a faulty writer. The
+                    // counter keeps a maximum, so the complement gives the first invalid word.
                     self.batch.raise(memory, event, Counter::Flaw, !(first + i));
-                    is_flawed.word.fetch_max(work, 0, 1);
+                    has_invalid_word.word.fetch_max(work, 0, 1);
                 }
                 checksum_term(first + i, word)
             },
@@ -92,9 +95,9 @@ impl BlockKernel for DecodeRecords {
 }
 
 impl DecodeRecords {
-    /// Stores word `i` of `record`, and tells whether it is valid.
+    /// Stores word `i` of `record`, and returns whether it is valid.
     #[inline(always)]
-    fn decode(&self, memory: Memory<'_>, event: u32, record: &Record, i: u32, word: u64) -> bool {
+    fn decode(&self, memory: Memory<'_>, event: u32, record: &RecordLayout, i: u32, word: u64) -> bool {
         let (work, Cells { cells, times, runs, .. }) = (memory.work, self.cells);
         let (low, high) = (word as u32, (word >> 32) as u32);
         let (first_time, first_cell) = (record.runs + record.cells, record.first_cell);
@@ -113,10 +116,10 @@ impl DecodeRecords {
             };
             is_in_order && low < record.cells && high < self.modules
         } else if i < first_time {
-            let (place, value) = (first_cell + i - record.runs, f32::from_bits(high));
-            cells.set(work, place, Cell { channels: low, value });
+            let (index, value) = (first_cell + i - record.runs, f32::from_bits(high));
+            cells.set(work, index, Cell { channels: low, value });
             if !times.is_empty() && record.words == first_time {
-                times.set(work, place, 0.0);
+                times.set(work, index, 0.0);
             }
             value.is_finite() && value >= 0.0
         } else {
@@ -131,13 +134,14 @@ impl DecodeRecords {
     }
 }
 
-/// Halts the batch unless every cell is on its module, and all else was valid. It also ends the runs.
+/// Halts the batch if a cell lies outside its module, or if decoding found an invalid word. It also writes the
+/// entry that ends the runs.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CheckChannels<S: Real> {
     pub(crate) readout: Readout<S>,
     pub(crate) batch: Batch,
-    pub(crate) records: Records,
+    pub(crate) records: RawRecords,
     pub(crate) cells: Cells,
 }
 
@@ -152,7 +156,7 @@ impl<S: Real> ItemKernel for CheckChannels<S> {
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        if self.records.is_flawed.get(memory) != 0 {
+        if self.records.has_invalid_word.get(memory) != 0 {
             memory.halt();
             return 0;
         }
@@ -175,14 +179,14 @@ impl<S: Real> ItemKernel for CheckChannels<S> {
         };
         let bins = self.readout.design::<S>(memory.constants, slot % modules).bins;
         // No early exit, so that the loads do not wait for each other.
-        let mut first_off = end;
+        let mut first_outside = end;
         for i in start..end {
             let [column, row] = unpack(cells.get(work, i).channels);
-            first_off = first_off.min(if column < bins[0] && row < bins[1] { end } else { i });
+            first_outside = first_outside.min(if column < bins[0] && row < bins[1] { end } else { i });
         }
-        if first_off < end {
+        if first_outside < end {
             let record = self.records.records.get(work, slot / modules);
-            let word = record.runs + first_off - record.first_cell;
+            let word = record.runs + first_outside - record.first_cell;
             self.batch.raise(memory, slot / modules, Counter::Flaw, !word);
             memory.halt();
         }

@@ -5,7 +5,7 @@ use algebra::{Real, Scalar};
 use traccc_model::records::ModuleCells;
 use traccc_model::{Error, Event, Input};
 
-use super::decode::{Record, Records, TILE_WORDS};
+use super::decode::{RecordLayout, RawRecords, TILE_WORDS};
 use super::{Cells, CheckChannels, DecodeRecords};
 use crate::batch::Batch;
 use crate::readout::Readout;
@@ -71,30 +71,31 @@ impl<S: Real> Data<S> for Cells {
     }
 }
 
-/// Writes the runs of all `events` with the batch's numbering, and then one that marks their end.
+/// Writes the runs of all `events` with the batch's numbering, and then one entry that marks their end.
 fn write_runs<'a>(
-    slots: &mut [ModuleCells],
+    batch_runs: &mut [ModuleCells],
     modules: u32,
     events: impl Iterator<Item = &'a Event>,
 ) {
     let (mut next, mut end) = (0, ModuleCells { start: 0, slot: 0 });
     for event in events {
         let runs = event.contents().runs;
-        for (slot, run) in slots[next..].iter_mut().zip(runs) {
+        for (slot, run) in batch_runs[next..].iter_mut().zip(runs) {
             *slot = ModuleCells { start: end.start + run.start, slot: end.slot + run.slot };
         }
         next += runs.len();
         end =
             ModuleCells { start: end.start + event.cell_count() as u32, slot: end.slot + modules };
     }
-    slots[next] = end;
+    batch_runs[next] = end;
 }
 
+/// Returns the number of tiles in the raw record of `event`.
 fn tiles(event: &Event) -> usize {
     event.words().0.len().div_ceil(TILE_WORDS as usize)
 }
 
-impl<S: Real> Data<S> for Records {
+impl<S: Real> Data<S> for RawRecords {
     const NAME: &'static str = "raw records";
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
@@ -104,7 +105,7 @@ impl<S: Real> Data<S> for Records {
             words,
             records: placer.view(Region::Input, placer.room.events),
             tiles: placer.count(),
-            is_flawed: placer.count(),
+            has_invalid_word: placer.count(),
         }
     }
 
@@ -120,7 +121,7 @@ impl<S: Real> Data<S> for Records {
             ];
             let [words, _, runs, cells] = lengths.map(|len| len as u32);
             let [first_word, first_tile, first_run, first_cell] = firsts;
-            *record = Record {
+            *record = RecordLayout {
                 first_word,
                 words,
                 first_tile,
@@ -155,7 +156,7 @@ pub(crate) struct CopyRecords;
 unsafe impl<S: Real> Stage<S> for CopyRecords {
     const NAME: &'static str = COPY_IN;
     type Inputs = ();
-    type Outputs = (Batch, Records);
+    type Outputs = (Batch, RawRecords);
 
     fn launch<L: Scalar<Number = S>>(&self, (): (), _: Self::Outputs, _: &mut Launcher<'_>) {}
 }
@@ -163,10 +164,10 @@ unsafe impl<S: Real> Stage<S> for CopyRecords {
 /// Checks raw records, and unpacks their cells.
 pub(crate) struct Decode;
 
-// SAFETY: each word goes to a place of its own, and a batch with an index that is out of range halts.
+// SAFETY: each word goes to an element of its own, and a batch with an index that is out of range halts.
 unsafe impl<S: Real> Stage<S> for Decode {
     const NAME: &'static str = "decode";
-    type Inputs = (Const<Readout<S>>, Batch, Records);
+    type Inputs = (Const<Readout<S>>, Batch, RawRecords);
     type Outputs = (Cells,);
 
     fn launch<L: Scalar<Number = S>>(

@@ -1,4 +1,7 @@
-//! Brings a batch's cells to where the kernels run: as the host has grouped them, or by decoding raw records.
+//! Brings a batch's cells to where the kernels run, either as the host has grouped them or by decoding raw
+//! records.
+//!
+//! A *run* is the consecutive cells of one module in one event. Its *slot* is `event * modules + module`.
 
 mod decode;
 #[cfg(feature = "std")]
@@ -15,9 +18,10 @@ use crate::kernel::DeviceCount;
 #[repr(C)]
 pub struct Cells {
     pub(crate) cells: View<Cell>,
-    /// Empty unless clustering has a time window.
+    /// The time of each cell. It is empty unless clustering has a time window.
     pub(crate) times: View<f32>,
-    /// One more than `run_count`, for the end of the last.
+    /// The first cell and the slot of each run. An extra entry after the `run_count` runs marks the end of the
+    /// last.
     pub(crate) runs: View<ModuleCells>,
     pub(crate) cell_count: DeviceCount,
     pub(crate) run_count: DeviceCount,

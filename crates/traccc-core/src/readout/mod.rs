@@ -1,5 +1,5 @@
-//! The cells and the cluster errors of every module, and the position that a cluster gives for a track
-//! whose direction is known. [`CellGrid::extent`] has the rule.
+//! The segmentation and the cluster errors of every module, and the refinement of a cluster's position for a
+//! track of known direction. [`CellGrid::extent`] has the rule.
 
 #[cfg(feature = "std")]
 pub(crate) mod host;
@@ -9,59 +9,69 @@ use traccc_model::records::{CellGrid, ClusterResponse, RESPONSES};
 use traccc_model::records::{Cluster, LocalMeasurement};
 use vecmem::{ConstArena, View};
 
-/// What the chain knows of one module.
+/// Where one module's entries are in the tables of [`Readout`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(8))]
-pub(crate) struct Link<I: Integer = u32> {
+pub(crate) struct ModuleIndices<I: Integer = u32> {
+    /// The index of the module's [`CellGrid`].
     pub design: I,
-    /// Its first [`ClusterResponse`], and [`DEAD`](Self::DEAD).
+    /// The index of the module's first [`ClusterResponse`], with the bit [`DEAD`](Self::DEAD) set if the module
+    /// is dead.
     pub responses: I,
 }
 
-algebra::pod!(Link<I: Integer> { design, responses });
-algebra::wide!(Link<I: Integer> { design, responses });
+algebra::pod!(ModuleIndices<I: Integer> { design, responses });
+algebra::wide!(ModuleIndices<I: Integer> { design, responses });
 
-impl Link {
-    /// An array of its own for this bit would make track finding spill on a GPU.
+impl ModuleIndices {
+    /// The bit that marks a dead module. A separate array for it would make track finding spill registers on a
+    /// GPU.
     pub const DEAD: u32 = 1 << 31;
 }
 
-/// The segmentation of every module.
+/// The segmentation, the cluster errors and the dead-module flag of every module.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Readout<S: Real> {
+    /// The distinct segmentations, which modules share.
     pub(crate) designs: View<CellGrid<S>>,
-    pub(crate) links: View<Link>,
-    /// By segmentation, axis, size class and overhang.
+    /// The table indices of each module.
+    pub(crate) module_indices: View<ModuleIndices>,
+    /// The cluster responses, ordered by segmentation, axis, size class and overhang.
     pub(crate) responses: View<ClusterResponse<S>>,
 }
 
-/// A track on a module, ready to judge that module's clusters.
-pub(crate) struct Incidence<S: Scalar> {
+/// A track's path through a sensor, with what is needed to refine that module's clusters for it.
+pub(crate) struct SensorPath<S: Scalar> {
     design: CellGrid<S>,
     first_response: S::Integer,
+    /// The length of the path along each local axis, in cells.
     path: [S; 2],
 }
 
-/// A measurement as one track sees it.
+/// A measurement, corrected for the direction of one track.
 #[derive(Clone, Copy)]
 pub(crate) struct Refined<S: Scalar> {
     pub point: LocalMeasurement<S>,
-    /// The greater excess of its two axes, unless the module's edge explains it.
+    /// The number of cells by which the cluster is too long or too short for the track, on the worse axis. An
+    /// axis on which the module's edge may have cut the cluster does not count.
     pub excess: S,
 }
 
 impl<T: Real> Readout<T> {
+    /// Returns the number of modules.
     #[inline(always)]
     pub(crate) fn modules(&self) -> u32 {
-        self.links.len()
+        self.module_indices.len()
     }
 
+    /// Returns whether the conditions mark `module` as dead.
     #[inline(always)]
     pub(crate) fn is_dead<I: Integer>(&self, constants: ConstArena<'_>, module: I) -> I::Mask {
-        !(self.links.gather::<Link<I>>(constants, module).responses & Link::DEAD).equals(0u32)
+        !(self.module_indices.gather::<ModuleIndices<I>>(constants, module).responses & ModuleIndices::DEAD).equals(0u32)
     }
 
+    /// Returns the segmentation of `module`.
     #[inline(always)]
     pub(crate) fn design<S: Scalar<Number = T>>(
         &self,
@@ -69,40 +79,47 @@ impl<T: Real> Readout<T> {
         module: S::Integer,
     ) -> CellGrid<S> {
         self.designs
-            .gather(constants, self.links.gather::<Link<S::Integer>>(constants, module).design)
+            .gather(constants, self.module_indices.gather::<ModuleIndices<S::Integer>>(constants, module).design)
     }
 
+    /// Returns the path through the sensor of `module` for a track with this local `direction`.
     #[inline(always)]
-    pub(crate) fn incidence<S: Scalar<Number = T>>(
+    pub(crate) fn sensor_path<S: Scalar<Number = T>>(
         &self,
         constants: ConstArena<'_>,
         module: S::Integer,
         direction: Vector3<S>,
-    ) -> Incidence<S> {
-        let Link { design, responses } = self.links.gather::<Link<S::Integer>>(constants, module);
+    ) -> SensorPath<S> {
+        let ModuleIndices { design, responses } = self.module_indices.gather::<ModuleIndices<S::Integer>>(constants, module);
         let design: CellGrid<S> = self.designs.gather(constants, design);
-        Incidence { design, first_response: responses & !Link::DEAD, path: design.path(direction) }
+        SensorPath { design, first_response: responses & !ModuleIndices::DEAD, path: design.path(direction) }
     }
 
-    /// `point`, the plain measurement of `cluster`, made better. `blur`, in cells², adds to its variances.
+    /// Corrects `point`, the centroid of `cluster`, for the track's path through the sensor. `extra_variance`,
+    /// in cells², adds to its variances. A module of unknown thickness leaves `point` as it is.
+    ///
+    /// In cells, the position on an axis is m + g s + f a. Here m is the cluster's middle, a is the charge
+    /// asymmetry of its end cells, s is the shift that a implies for this path, and g and f are the gains of
+    /// the [`ClusterResponse`].
     #[inline(always)]
     pub(crate) fn refine<S: Scalar<Number = T>>(
         &self,
         constants: ConstArena<'_>,
-        incidence: &Incidence<S>,
+        sensor_path: &SensorPath<S>,
         cluster: &Cluster<S::Integer>,
         mut point: LocalMeasurement<S>,
-        blur: S,
+        extra_variance: S,
     ) -> Refined<S> {
-        let (design, mut excess) = (&incidence.design, S::ZERO);
+        let (design, mut excess) = (&sensor_path.design, S::ZERO);
         let has_depth = S::ZERO.is_below(design.depth[0]);
         for axis in 0..if has_depth.any() { 2 } else { 0 } {
-            let extent = design.extent(cluster, axis, incidence.path[axis]);
-            let index = incidence.first_response + axis as u32 * RESPONSES + extent.response;
+            let extent = design.extent(cluster, axis, sensor_path.path[axis]);
+            let index = sensor_path.first_response + axis as u32 * RESPONSES + extent.response;
             let ClusterResponse::<S> { gain, fixed_gain, variance, symmetric_variance } =
                 self.responses.gather(constants, index.masked(has_depth));
-            // What is missing or too much could be at either end.
-            let doubt = (extent.excess * S::HALF).squared()
+            // The excess length could be at either end. A cluster that is cut by the edge gets the variance of
+            // a uniform distribution over half a cell, (1/2)²/12.
+            let excess_variance = (extent.excess * S::HALF).squared()
                 + S::select(extent.is_cut, S::of(1.0 / 48.0), S::ZERO);
             let pitch = design.pitch[axis];
             let asymmetry = cluster.asymmetry::<S>(axis);
@@ -110,7 +127,7 @@ impl<T: Real> Readout<T> {
             let local = centre.mul_add(pitch, design.origin[axis]);
             let variance = S::select(asymmetry.equals(S::ZERO), symmetric_variance, variance);
             point.local[axis].set_if(has_depth, local);
-            point.variance[axis].set_if(has_depth, (variance + doubt + blur) * pitch.squared());
+            point.variance[axis].set_if(has_depth, (variance + excess_variance + extra_variance) * pitch.squared());
             excess.set_if(has_depth & !extent.is_cut, excess.greater(extent.excess));
         }
         Refined { point, excess }

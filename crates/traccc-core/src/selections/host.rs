@@ -1,4 +1,4 @@
-//! The stage that decides on each event.
+//! The stage that makes each event's trigger decision.
 #![allow(unsafe_code)]
 
 use algebra::{Real, Scalar};
@@ -7,15 +7,16 @@ use traccc_model::config::{self, LineKind};
 use traccc_model::records::mix;
 use vecmem::View;
 
-use super::{BY_STAGE, Decide, Decisions, FiredLines, Line, ONE_TRACK, TWO_TRACKS, Ticket};
+use super::{BY_STAGE, Decide, Decisions, FiredLines, LineCuts, ONE_TRACK, TWO_TRACKS, EventSummary};
 use crate::fitting::Tracks;
 use crate::runtime::{
     Const, Constant, Constants, Data, InputWriter, Launcher, Placer, Region, Rows, Stage,
 };
 use crate::vertexing::{PrimaryVertices, SecondaryVertices};
 
-fn line<S: Real>(line: &config::Line) -> Line<S> {
-    Line {
+/// Converts a line's settings for the kernel. A cut that is not set lets everything pass.
+fn line_cuts<S: Real>(line: &config::Line) -> LineCuts<S> {
+    LineCuts {
         min_pt: S::of(line.min_pt),
         min_ip_significance: S::of(line.min_ip_significance),
         max_chi2_per_ndf: S::of(line.max_chi2_per_ndf),
@@ -30,14 +31,14 @@ fn line<S: Real>(line: &config::Line) -> Line<S> {
             _ => ONE_TRACK,
         },
         prescale: line.prescale,
-        salt: line.name.bytes().fold(0, |hash, byte| mix(hash ^ u32::from(byte))),
+        name_hash: line.name.bytes().fold(0, |hash, byte| mix(hash ^ u32::from(byte))),
         padding: [0; 3],
     }
 }
 
-/// The lines of the selections, in the order of the configuration.
+/// The trigger menu: the lines in the order of the configuration.
 #[derive(Clone, Copy)]
-pub(crate) struct Menu<S: Real>(View<Line<S>>);
+pub(crate) struct Menu<S: Real>(View<LineCuts<S>>);
 
 impl<S: Real> Constant for Menu<S> {
     fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
@@ -51,7 +52,7 @@ impl<S: Real> Constant for Menu<S> {
             let cause = format!("no stage makes what the line `{}` selects on", line.name);
             return Err(Error::Sequence { stage: <Select as Stage<S>>::NAME, cause });
         }
-        constants.store(&Vec::from_iter(lines.iter().map(line))).map(Self)
+        constants.store(&Vec::from_iter(lines.iter().map(line_cuts))).map(Self)
     }
 }
 
@@ -69,25 +70,25 @@ impl<S: Real> Data<S> for Decisions {
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
         Self {
-            tickets: placer.view(Region::Input, placer.events()),
-            verdicts: placer.output(true, Rows::Events, placer.events()),
+            summaries: placer.view(Region::Input, placer.events()),
+            records: placer.output(true, Rows::Events, placer.events()),
         }
     }
 
     fn write_input(&self, input: &mut InputWriter<'_>) -> Result<(), Error> {
         let (events, max_cells) =
             (input.original_events(), input.setup.config.selections.max_cells);
-        for (ticket, event) in input.slice_mut(self.tickets).iter_mut().zip(events) {
-            *ticket = Ticket::new(event.number(), event.contents().occupancy, max_cells);
+        for (summary, event) in input.slice_mut(self.summaries).iter_mut().zip(events) {
+            *summary = EventSummary::new(event.number(), event.contents().occupancy, max_cells);
         }
         Ok(())
     }
 }
 
-/// Shows each event to every line, and applies the prescales.
+/// Applies every trigger line and its prescale to each event.
 pub(crate) struct Select;
 
-// SAFETY: one thread writes each event's verdict, and the menu has no line whose input is missing.
+// SAFETY: one thread writes each event's decision, and the menu has no line whose input is missing.
 unsafe impl<S: Real> Stage<S> for Select {
     const NAME: &'static str = "selections";
     type Inputs = (

@@ -1,7 +1,12 @@
-//! Deciding on each event.
+//! The trigger decision: applies the global event cut, every trigger line and its prescale to each event.
+//!
+//! A line *fires* if a track or a secondary vertex passes all its cuts, or if a user's stage says so. It
+//! *accepts* the event if it fires and passes its prescale. `docs/trigger.md` describes the settings.
 
 #[cfg(feature = "std")]
 pub(crate) mod host;
+#[cfg(test)]
+mod tests;
 
 use algebra::Real;
 use bytemuck::{Pod, Zeroable};
@@ -17,11 +22,11 @@ use traccc_model::records::{DecisionRecord, SecondaryVertexRecord, mix};
 const ONE_TRACK: u32 = 0;
 /// The kind of a line that selects secondary vertices.
 const TWO_TRACKS: u32 = 1;
-/// The kind of a line that a further stage fires.
+/// The kind of a line that a user's stage fires.
 const BY_STAGE: u32 = 2;
 
-/// The lines of the kind `stage` that have fired in each event. A stage before `selections` that has this
-/// among its outputs can so feed the decision.
+/// The trigger lines of the kind `stage` that have fired in each event. A stage that runs before `selections`
+/// takes part in the decision by listing this type among its outputs.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct FiredLines {
@@ -30,8 +35,8 @@ pub struct FiredLines {
 }
 
 impl FiredLines {
-    /// Fires a line in `event`. `line` is what `Selections::line_index` gives for its name. Any number of
-    /// threads may do this at once.
+    /// Fires a trigger line in `event`. `line` is what `Selections::line_index` returns for the line's name.
+    /// Any number of threads may call this at once.
     #[inline(always)]
     pub fn fire(&self, memory: Memory<'_>, event: u32, line: u32) {
         self.flags.fetch_max(memory.work, event * self.lines + line, 1);
@@ -43,10 +48,11 @@ impl FiredLines {
     }
 }
 
-/// The cuts of one line. `config::Line` says what each is.
+/// The cuts of one trigger line, in the kernels' precision. [`traccc_model::config`] documents them under
+/// `Line`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
-pub(crate) struct Line<S: Real> {
+pub(crate) struct LineCuts<S: Real> {
     pub min_pt: S,
     pub min_ip_significance: S,
     pub max_chi2_per_ndf: S,
@@ -54,32 +60,34 @@ pub(crate) struct Line<S: Real> {
     pub mass: [S; 2],
     pub min_flight_significance: S,
     pub min_cos_pointing: S,
-    /// The least and the greatest magnitude.
+    /// The least and the greatest magnitude of a pair's total charge, in e.
     pub charge: [u32; 2],
-    /// [`ONE_TRACK`], [`TWO_TRACKS`] or [`BY_STAGE`].
+    /// What the line selects on: [`ONE_TRACK`], [`TWO_TRACKS`] or [`BY_STAGE`].
     pub kind: u32,
     pub prescale: u32,
-    /// A hash of its name, so that the prescales of two lines are independent.
-    pub salt: u32,
+    /// A hash of the line's name, which makes the prescales of two lines independent.
+    pub name_hash: u32,
     pub padding: [u32; 3],
 }
 
-algebra::pod!(Line<S: Real> {
+algebra::pod!(LineCuts<S: Real> {
     min_pt, min_ip_significance, max_chi2_per_ndf, min_pair_pt, mass, min_flight_significance,
-    min_cos_pointing, charge, kind, prescale, salt, padding
+    min_cos_pointing, charge, kind, prescale, name_hash, padding
 });
 
-/// What the host tells of an event.
+/// What the host computes of an event for its trigger decision.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(8))]
-pub(crate) struct Ticket {
-    /// What prescales draw on.
+pub(crate) struct EventSummary {
+    /// The pseudo-random number of the event, which decides its prescales.
     hash: u32,
+    /// 1 if the event passes the global event cut, and 0 otherwise.
     passes_global_cut: u32,
 }
 
-impl Ticket {
-    /// The cells are in the hash too, so that events with no numbers do not all draw alike.
+impl EventSummary {
+    /// Summarises the event with this `number` and count of `cells`. The hash includes the count, so that
+    /// unnumbered events do not all get the same prescale decision.
     pub fn new(number: u64, cells: u64, max_cells: u64) -> Self {
         let hash = [(number >> 32) as u32, cells as u32]
             .into_iter()
@@ -88,24 +96,24 @@ impl Ticket {
     }
 }
 
-/// The decisions of a batch.
+/// The trigger decisions of a batch, and the host's input to them.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Decisions {
-    pub(crate) tickets: View<Ticket>,
-    pub(crate) verdicts: View<DecisionRecord>,
+    pub(crate) summaries: View<EventSummary>,
+    pub(crate) records: View<DecisionRecord>,
 }
 
-/// A block for each event.
+/// Makes the trigger decisions, with one block for each event.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Decide<S: Real> {
-    pub(crate) lines: View<Line<S>>,
+    pub(crate) lines: View<LineCuts<S>>,
     pub(crate) tracks: Tracks<S>,
     pub(crate) primaries: PrimaryVertices<S>,
-    /// Looked at only for a line of pairs.
+    /// The secondary vertices. Only two-track lines read them.
     pub(crate) secondaries: SecondaryVertices<S>,
-    /// Looked at only for a line that a stage fires.
+    /// The lines that users' stages have fired. Only lines of the kind `stage` read them.
     pub(crate) fired: FiredLines,
     pub(crate) decisions: Decisions,
 }
@@ -125,14 +133,14 @@ impl<S: Real> BlockKernel for Decide<S> {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, block: &impl Block, event: u32) {
-        let (ticket, tracks) =
-            (self.decisions.tickets.get(memory.work, event), self.tracks.of_event(memory, event));
-        let mut verdict = DecisionRecord {
+        let (summary, tracks) =
+            (self.decisions.summaries.get(memory.work, event), self.tracks.of_event(memory, event));
+        let mut decision = DecisionRecord {
             fired: 0,
             accepted: 0,
-            passes_global_cut: ticket.passes_global_cut.into(),
+            passes_global_cut: summary.passes_global_cut.into(),
         };
-        for index in 0..self.lines.len() * ticket.passes_global_cut {
+        for index in 0..self.lines.len() * summary.passes_global_cut {
             let line = self.lines.get(memory.constants, index);
             let candidates = match line.kind {
                 ONE_TRACK => tracks.clone(),
@@ -144,39 +152,41 @@ impl<S: Real> BlockKernel for Decide<S> {
                 #[inline(always)]
                 |i| {
                     u32::from(if line.kind == ONE_TRACK {
-                        self.takes_track(memory, &line, candidates.start + i)
+                        self.passes_track_cuts(memory, &line, candidates.start + i)
                     } else {
                         let pair = self.secondaries.get(memory, candidates.start + i);
-                        line.takes_pair(&pair)
-                            && self.takes_track(memory, &line, tracks.start + pair.tracks[0])
-                            && self.takes_track(memory, &line, tracks.start + pair.tracks[1])
+                        line.passes_pair_cuts(&pair)
+                            && self.passes_track_cuts(memory, &line, tracks.start + pair.tracks[0])
+                            && self.passes_track_cuts(memory, &line, tracks.start + pair.tracks[1])
                     })
                 },
             );
             let fires =
                 passed > 0 || (line.kind == BY_STAGE && self.fired.has_fired(memory, event, index));
-            let is_drawn = mix(ticket.hash ^ line.salt).checked_rem(line.prescale) == Some(0);
-            verdict.fired |= u64::from(fires) << index;
-            verdict.accepted |= u64::from(fires && is_drawn) << index;
+            let passes_prescale = mix(summary.hash ^ line.name_hash).checked_rem(line.prescale) == Some(0);
+            decision.fired |= u64::from(fires) << index;
+            decision.accepted |= u64::from(fires && passes_prescale) << index;
         }
-        block.for_each(1, |_| self.decisions.verdicts.set(memory.work, event, verdict));
+        block.for_each(1, |_| self.decisions.records.set(memory.work, event, decision));
     }
 }
 
 impl<S: Real> Decide<S> {
+    /// Returns whether the track with this `index` in the batch passes the track cuts of `line`.
     #[inline(always)]
-    fn takes_track(&self, memory: Memory<'_>, line: &Line<S>, place: u32) -> bool {
-        let track = self.tracks.get(memory, place);
+    fn passes_track_cuts(&self, memory: Memory<'_>, line: &LineCuts<S>, index: u32) -> bool {
+        let track = self.tracks.get(memory, index);
         track.is_fitted()
             && track.pt() >= line.min_pt
             && track.chi2 <= line.max_chi2_per_ndf * S::of_integer(track.ndf)
-            && self.primaries.association(memory, place).ip_significance >= line.min_ip_significance
+            && self.primaries.association(memory, index).ip_significance >= line.min_ip_significance
     }
 }
 
-impl<S: Real> Line<S> {
+impl<S: Real> LineCuts<S> {
+    /// Returns whether `pair` passes the line's cuts on a secondary vertex, apart from those on its tracks.
     #[inline(always)]
-    fn takes_pair(&self, pair: &SecondaryVertexRecord<S>) -> bool {
+    fn passes_pair_cuts(&self, pair: &SecondaryVertexRecord<S>) -> bool {
         pair.momentum.perp() >= self.min_pair_pt
             && (self.mass[0]..=self.mass[1]).contains(&pair.mass)
             && pair.flight_significance >= self.min_flight_significance

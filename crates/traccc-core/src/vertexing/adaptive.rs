@@ -1,41 +1,50 @@
-//! The fit of primary vertices in space.
+//! The adaptive fit of primary vertices in space (compare Waltenberger, Frühwirth and Vanlaer, J. Phys. G 34,
+//! 2007).
+//!
+//! Each vertex minimises Σ p u χ² + |b|²/w². Here χ² is that of a track's residual across and along the beam, p
+//! and u are the track's probability and damping as in `finder`, b is the vertex's transverse offset from the
+//! beam line, and w is the beam width, both in mm.
 
 use algebra::{Real, Symmetric, Vector3};
 use simt::Block;
 use traccc_model::records::{NONE, PrimaryVertexRecord, VertexAssociation};
 
-use super::approach::{Normal, gradient};
-use super::finder::{REACH, background, damping, likelihood};
-use super::line::Line;
-use super::spots::Part;
-use super::{PrimaryCuts, Site, Spot};
+use super::approach::{NormalEquations, gradient};
+use super::finder::{MAX_SIGMAS, background, damping, likelihood};
+use super::linearized::LinearizedTrack;
+use super::event_slice::EventSlice;
+use super::{PrimaryCuts, VertexCandidate, TrackAtBeamLine};
 use crate::scan::partition_point;
 
-/// It starts where the fit in z has ended.
+/// The number of Gauss-Newton steps. Few are needed, since the fit starts from the result of the fit in z.
 const FIT_STEPS: u32 = 2;
 
-/// The adaptive fit of all vertices of an event at once, with the mixture's shares as weights.
-pub(super) struct Fit<'a, S: Real> {
+/// The adaptive fit of all vertices of an event at once. The tracks' weights are their probabilities in the
+/// mixture.
+pub(super) struct AdaptiveFit<'a, S: Real> {
     pub cuts: &'a PrimaryCuts<S>,
-    pub lines: Part<'a, Line<S>>,
-    pub spots: Part<'a, Spot<S>>,
-    /// For each spot, 1 over the sum of its likelihoods.
-    pub factors: Part<'a, S>,
-    pub vertices: Part<'a, PrimaryVertexRecord<S>>,
+    pub linearized_tracks: EventSlice<'a, LinearizedTrack<S>>,
+    /// The tracks that are compatible with the beam, by rising z.
+    pub positions: EventSlice<'a, TrackAtBeamLine<S>>,
+    /// For each of `positions`, 1 over the sum of that track's likelihoods.
+    pub factors: EventSlice<'a, S>,
+    pub vertices: EventSlice<'a, PrimaryVertexRecord<S>>,
 }
 
-impl<S: Real> Fit<'_, S> {
+impl<S: Real> AdaptiveFit<'_, S> {
+    /// Fits a vertex from each of the `candidates`, and marks the one with the greatest Σ pT² as the hard
+    /// scatter.
     #[inline(always)]
-    pub fn run(&self, block: &impl Block, sites: Part<'_, Site<S>>) {
-        let (vertices, zero, across) = (self.vertices, S::ZERO, self.cuts.beam_width.squared());
+    pub fn run(&self, block: &impl Block, candidates: EventSlice<'_, VertexCandidate<S>>) {
+        let (vertices, zero, transverse_variance) = (self.vertices, S::ZERO, self.cuts.beam_width.squared());
         block.for_each(
             vertices.len,
             #[inline(always)]
             |v| {
-                let Site { z, tracks: weight, variance, .. } = sites.get(v);
+                let VertexCandidate { z, weight_sum: weight, variance, .. } = candidates.get(v);
                 let (position, covariance) = (
                     Vector3 { z, ..self.cuts.beam_spot },
-                    Symmetric::from_diagonal([across, across, variance]),
+                    Symmetric::from_diagonal([transverse_variance, transverse_variance, variance]),
                 );
                 vertices.set(
                     v,
@@ -52,14 +61,14 @@ impl<S: Real> Fit<'_, S> {
                 );
             },
         );
-        // The last turn only sums, with the weights that tracks are then given.
+        // The last iteration moves no vertex, so its sums use the same weights that the tracks report.
         for step in 0..=FIT_STEPS {
             block.for_each(
-                self.spots.len,
+                self.positions.len,
                 #[inline(always)]
                 |i| {
-                    let spot = self.spots.get(i);
-                    self.factors.set(i, S::ONE / self.shares(&spot, &self.lines.get(spot.track)).0);
+                    let on_beam = self.positions.get(i);
+                    self.factors.set(i, S::ONE / self.likelihoods(&on_beam, &self.linearized_tracks.get(on_beam.track)).0);
                 },
             );
             block.for_each(
@@ -85,36 +94,37 @@ impl<S: Real> Fit<'_, S> {
         );
     }
 
-    /// The sum of a track's likelihoods; and the greatest, with its vertex.
+    /// Returns the sum of a track's likelihoods with the background, the greatest likelihood of a vertex, and
+    /// that vertex's index.
     #[inline(always)]
-    fn shares(&self, spot: &Spot<S>, line: &Line<S>) -> (S, S, u32) {
-        let (weight, mut shares) = (line.covariance.inverse(), (background(spot), S::ZERO, NONE));
+    fn likelihoods(&self, on_beam: &TrackAtBeamLine<S>, linearized: &LinearizedTrack<S>) -> (S, S, u32) {
+        let (weight, mut likelihoods) = (linearized.covariance.inverse(), (background(on_beam, self.cuts), S::ZERO, NONE));
         self.vertices.near(
             |vertex| vertex.position.z,
-            spot.z,
-            S::of(REACH) / spot.weight.sqrt(),
+            on_beam.z,
+            S::of(MAX_SIGMAS) / on_beam.weight.sqrt(),
             #[inline(always)]
             |v, vertex| {
-                let chi2 = weight.quadratic_form(line.miss(vertex.position, self.cuts.beam_spot));
+                let chi2 = weight.quadratic_form(linearized.residual(vertex.position, self.cuts.beam_spot));
                 let own = vertex.weight * likelihood(damping(chi2));
-                shares.0 += own;
-                if own > shares.1 {
-                    (shares.1, shares.2) = (own, v);
+                likelihoods.0 += own;
+                if own > likelihoods.1 {
+                    (likelihoods.1, likelihoods.2) = (own, v);
                 }
             },
         );
-        shares
+        likelihoods
     }
 
-    /// `vertex` with its sums anew and, if it `moves`, at its next position.
+    /// Returns `vertex` with its sums over tracks recomputed and, if it `moves`, after one Gauss-Newton step.
     #[inline(always)]
     fn step(&self, vertex: PrimaryVertexRecord<S>, moves: bool) -> PrimaryVertexRecord<S> {
         let (beam_spot, zero) = (self.cuts.beam_spot, S::ZERO);
         let (off_beam, beam_weight) =
             (vertex.position - beam_spot, S::ONE / self.cuts.beam_width.squared());
-        let mut normal = Normal {
+        let mut normal = NormalEquations {
             information: Symmetric::from_diagonal([beam_weight, beam_weight, zero]),
-            pull: Vector3 { z: zero, ..off_beam * -beam_weight },
+            weighted_residual: Vector3 { z: zero, ..off_beam * -beam_weight },
         };
         let mut sums = PrimaryVertexRecord {
             chi2: off_beam.dot_xy(off_beam) * beam_weight,
@@ -123,29 +133,29 @@ impl<S: Real> Fit<'_, S> {
             tracks: 0,
             ..vertex
         };
-        self.spots.near(
-            |spot| spot.z,
+        self.positions.near(
+            |on_beam| on_beam.z,
             vertex.position.z,
-            S::of(REACH) * self.cuts.max_z_error,
+            S::of(MAX_SIGMAS) * self.cuts.max_z_error,
             #[inline(always)]
-            |i, spot| {
-                if (spot.z - vertex.position.z).squared() * spot.weight < S::of(REACH * REACH) {
-                    let line = self.lines.get(spot.track);
-                    let (miss, weight) =
-                        (line.miss(vertex.position, beam_spot), line.covariance.inverse());
-                    let chi2 = weight.quadratic_form(miss);
+            |i, on_beam| {
+                if (on_beam.z - vertex.position.z).squared() * on_beam.weight < S::of(MAX_SIGMAS * MAX_SIGMAS) {
+                    let linearized = self.linearized_tracks.get(on_beam.track);
+                    let (residual, weight) =
+                        (linearized.residual(vertex.position, beam_spot), linearized.covariance.inverse());
+                    let chi2 = weight.quadratic_form(residual);
                     let damping = damping(chi2);
-                    let share = vertex.weight * likelihood(damping) * self.factors.get(i);
-                    if share > zero {
+                    let probability = vertex.weight * likelihood(damping) * self.factors.get(i);
+                    if probability > zero {
                         normal.add(
-                            miss,
-                            &gradient(line.tangent, line.cot),
-                            &(weight * (share * damping)),
+                            residual,
+                            &gradient(linearized.tangent, linearized.cot_theta),
+                            &(weight * (probability * damping)),
                         );
-                        sums.chi2 = share.mul_add(chi2, sums.chi2);
-                        sums.sum_pt2 = share.mul_add(line.pt2, sums.sum_pt2);
+                        sums.chi2 = probability.mul_add(chi2, sums.chi2);
+                        sums.sum_pt2 = probability.mul_add(linearized.pt2, sums.sum_pt2);
                         (sums.weight, sums.tracks) =
-                            (sums.weight + share, sums.tracks + u32::from(share > S::HALF));
+                            (sums.weight + probability, sums.tracks + u32::from(probability > S::HALF));
                     }
                 }
             },
@@ -158,9 +168,11 @@ impl<S: Real> Fit<'_, S> {
         }
     }
 
+    /// Returns the vertex, the weight and the impact parameter significance of the track with this index in its
+    /// event.
     #[inline(always)]
     pub fn associate(&self, track: u32) -> VertexAssociation<S> {
-        let (line, vertices, zero) = (self.lines.get(track), self.vertices, S::ZERO);
+        let (linearized, vertices, zero) = (self.linearized_tracks.get(track), self.vertices, S::ZERO);
         let mut association = VertexAssociation {
             weight: zero,
             ip_significance: zero,
@@ -168,31 +180,31 @@ impl<S: Real> Fit<'_, S> {
             padding: 0,
             gap: Default::default(),
         };
-        if line.covariance[(0, 0)] == zero {
+        if linearized.covariance[(0, 0)] == zero {
             return association;
         }
-        let across = self.cuts.beam_width.mul_add(self.cuts.beam_width, line.covariance[(0, 0)]);
-        let mut least = if vertices.len == 0 { line.aside.squared() / across } else { S::INFINITY };
+        let transverse_variance = self.cuts.beam_width.mul_add(self.cuts.beam_width, linearized.covariance[(0, 0)]);
+        let mut least = if vertices.len == 0 { linearized.beam_distance.squared() / transverse_variance } else { S::INFINITY };
         let above = partition_point(
             vertices.len,
             #[inline(always)]
-            |v| vertices.get(v).position.z < line.z[1],
+            |v| vertices.get(v).position.z < linearized.constrained_z,
         );
         for v in above.saturating_sub(1)..vertices.len.min(above + 1) {
             let vertex = vertices.get(v);
             let covariance =
-                line.covariance + vertex.covariance.similarity(&gradient(line.tangent, line.cot));
+                linearized.covariance + vertex.covariance.similarity(&gradient(linearized.tangent, linearized.cot_theta));
             let chi2 = covariance
                 .inverse()
-                .quadratic_form(line.miss(vertex.position, self.cuts.beam_spot));
+                .quadratic_form(linearized.residual(vertex.position, self.cuts.beam_spot));
             if chi2 < least {
                 (least, association.vertex) = (chi2, v);
             }
         }
         association.ip_significance =
             if least.is_finite() { least.greater(zero).sqrt() } else { zero };
-        if let Some(spot) = line.spot(track) {
-            let (sum, greatest, vertex) = self.shares(&spot, &line);
+        if let Some(on_beam) = linearized.at_beam_line(track) {
+            let (sum, greatest, vertex) = self.likelihoods(&on_beam, &linearized);
             if vertex != NONE {
                 (association.weight, association.vertex) = (greatest / sum, vertex);
             }

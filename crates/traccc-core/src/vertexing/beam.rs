@@ -1,10 +1,12 @@
-//! Measuring the transverse position of the beam from the tracks of one event.
+//! Measures the transverse position of the beam from the tracks of one event.
 //!
-//! A track of azimuth φ that comes from a beam displaced by (x, y) has the impact parameter
-//! d = −x sin φ + y cos φ. The displacement is fitted to that by iteratively reweighted least squares
-//! with deterministic annealing (Frühwirth and Waltenberger, Austrian J. Stat. 37, 2008): each track's
-//! error is widened by a length that starts at the greatest displacement and halves at every step.
-//! Decay products so lose their weight, and the fit ends where most tracks meet.
+//! A track of azimuth φ that comes from a beam displaced by (x, y) has the impact parameter d = −x sin φ + y
+//! cos φ, in mm. The displacement is fitted to that by iteratively reweighted least squares with deterministic
+//! annealing (Frühwirth and Waltenberger, Austrian J. Stat. 37, 2008): each track's error is widened by a
+//! length that starts at `max_beam_offset` and halves at every step. Decay products thus lose their weight, and
+//! the fit ends where most tracks meet.
+//!
+//! The constants here are pure numbers of the algorithm, so they are not settings.
 
 use algebra::{Real, Symmetric, Symmetric2};
 use simt::{Block, Words};
@@ -12,20 +14,21 @@ use simt::{Block, Words};
 use super::PrimaryCuts;
 use super::approach::gradient;
 use super::finder::{damping, likelihood};
-use super::line::Line;
-use super::spots::Part;
+use super::linearized::LinearizedTrack;
+use super::event_slice::EventSlice;
 
-/// Steps of the annealing. They narrow 10 mm down to 5 µm.
+/// The number of annealing steps. They narrow 10 mm down to 5 µm.
 const STEPS: u32 = 12;
-/// The most tracks that are used, spread evenly over the event's. So many place the beam to 5 µm.
+/// The most tracks that are used, spread evenly over those of the event. That many place the beam to 5 µm.
 const MAX_TRACKS: u32 = 512;
 /// The tracks are summed in this many groups, side by side, and the groups then in order.
 const GROUPS: u32 = 32;
 /// The sums that one pass over the tracks makes.
 const SUMS: usize = 5;
-/// Room in shared memory for one number of either precision.
+/// The words of shared memory that hold one number of either precision.
 const NUMBER_WORDS: u32 = 2;
-/// Passes alternate between two sets of sums, so one may be written while the other is still read.
+/// The words of shared memory that the fit needs. Passes alternate between two sets of sums, so one may be
+/// written while the other is still read.
 pub(super) const SHARED_WORDS: u32 = 2 * GROUPS * SUMS as u32 * NUMBER_WORDS;
 
 /// The least χ² of the displacement, with two degrees of freedom, for it to be used.
@@ -36,22 +39,22 @@ const COMPATIBLE_CHI2: f64 = 4.0;
 const INCOMPATIBLE_CHI2: f64 = 16.0;
 /// The fewest tracks that show a collision in the transverse plane, where any two cross somewhere.
 const MIN_TRACKS: f64 = 3.0;
-/// If at least this share of the tracks at the measured position come from the assumed one instead,
-/// the beam is where it was assumed, and what was measured is a decay.
+/// The measured position is taken for a decay vertex if the tracks that come only from the assumed position
+/// number at least this fraction of those that come from the measured one.
 const DECAY_VETO: f64 = 0.125;
-/// What was measured is also a decay if more than this share of its tracks' pT points straight away from
-/// the assumed position. The pT of a collision is balanced.
+/// The measured position is also taken for a decay vertex if more than this fraction of its tracks' pT points
+/// straight away from the assumed position. The pT of a collision is balanced.
 const DECAY_POINTING: f64 = 0.9;
 
 /// The tracks of one event, with their distances from the assumed beam line.
 pub(super) struct BeamFit<'a, S: Real> {
     pub cuts: &'a PrimaryCuts<S>,
-    pub lines: Part<'a, Line<S>>,
+    pub linearized_tracks: EventSlice<'a, LinearizedTrack<S>>,
 }
 
 impl<S: Real> BeamFit<'_, S> {
-    /// The cuts with the measured beam position, and a beam width that includes its error. `None` if the
-    /// tracks do not show that the beam is elsewhere than assumed.
+    /// Returns the cuts with the measured beam position, and a beam width that includes its error. Returns
+    /// `None` if the tracks do not show that the beam is displaced from its assumed position.
     #[inline(always)]
     pub fn displaced_beam(&self, block: &impl Block) -> Option<PrimaryCuts<S>> {
         let (range, width) = (self.cuts.max_beam_offset, self.cuts.beam_width);
@@ -66,12 +69,12 @@ impl<S: Real> BeamFit<'_, S> {
                 block,
                 step,
                 #[inline(always)]
-                |line| {
-                    let ([gx, gy], variance) = (normal(line), line.covariance[(0, 0)] + extra);
-                    let chi2 = distance(line, offset).squared() / variance;
+                |linearized| {
+                    let ([gx, gy], variance) = (normal(linearized), linearized.covariance[(0, 0)] + extra);
+                    let chi2 = distance(linearized, offset).squared() / variance;
                     let weight = likelihood(damping(chi2)) / variance;
                     let (wx, wy) = (weight * gx, weight * gy);
-                    [wx * gx, wx * gy, wy * gy, -wx * line.aside, -wy * line.aside]
+                    [wx * gx, wx * gy, wy * gy, -wx * linearized.beam_distance, -wy * linearized.beam_distance]
                 },
             );
             // The range is also a prior, which holds the fit where all tracks are parallel.
@@ -85,18 +88,18 @@ impl<S: Real> BeamFit<'_, S> {
             block,
             STEPS,
             #[inline(always)]
-            |line| {
-                let weight = S::ONE / width.mul_add(width, line.covariance[(0, 0)]);
-                let measured = distance(line, offset).squared() * weight;
-                let is_from_assumed = line.aside.squared() * weight < S::of(COMPATIBLE_CHI2);
+            |linearized| {
+                let weight = S::ONE / width.mul_add(width, linearized.covariance[(0, 0)]);
+                let measured = distance(linearized, offset).squared() * weight;
+                let is_from_assumed = linearized.beam_distance.squared() * weight < S::of(COMPATIBLE_CHI2);
                 let count = |holds: bool| if holds { S::ONE } else { S::ZERO };
                 let is_from_measured = measured < S::of(COMPATIBLE_CHI2);
-                let pt = if is_from_measured { line.pt2.sqrt() } else { S::ZERO };
+                let pt = if is_from_measured { linearized.pt2.sqrt() } else { S::ZERO };
                 [
                     count(is_from_measured),
                     count(is_from_assumed && measured > S::of(INCOMPATIBLE_CHI2)),
-                    pt * line.tangent[0],
-                    pt * line.tangent[1],
+                    pt * linearized.tangent[0],
+                    pt * linearized.tangent[1],
                     pt,
                 ]
             },
@@ -104,7 +107,7 @@ impl<S: Real> BeamFit<'_, S> {
         let spread = covariance + Symmetric::from_diagonal([width.squared(); 2]);
         let length = offset[0].mul_add(offset[0], offset[1].squared()).sqrt();
         let is_collision = from_measured >= S::of(MIN_TRACKS)
-            || (self.lines.len == 2 && from_measured > S::ONE && self.pair_meets(offset, &spread));
+            || (self.linearized_tracks.len == 2 && from_measured > S::ONE && self.pair_meets(offset, &spread));
         let is_decay = only_from_assumed
             >= S::of(MIN_TRACKS).greater(S::of(DECAY_VETO) * from_measured)
             || px.mul_add(offset[0], py * offset[1]) > S::of(DECAY_POINTING) * sum_pt * length;
@@ -123,42 +126,42 @@ impl<S: Real> BeamFit<'_, S> {
         Some(cuts)
     }
 
-    /// Whether the event's two tracks have the same z at `offset`, whose covariance is `spread`.
+    /// Returns whether the event's two tracks have the same z at `offset`, whose covariance is `spread`.
     #[inline(always)]
     fn pair_meets(&self, offset: [S; 2], spread: &Symmetric2<S>) -> bool {
-        let (a, b) = (self.lines.get(0), self.lines.get(1));
+        let (a, b) = (self.linearized_tracks.get(0), self.linearized_tracks.get(1));
         let slope = [
-            a.cot * a.tangent[0] - b.cot * b.tangent[0],
-            a.cot * a.tangent[1] - b.cot * b.tangent[1],
+            a.cot_theta * a.tangent[0] - b.cot_theta * b.tangent[0],
+            a.cot_theta * a.tangent[1] - b.cot_theta * b.tangent[1],
         ];
-        let gap = slope[0].mul_add(offset[0], slope[1].mul_add(offset[1], a.z[0] - b.z[0]));
+        let gap = slope[0].mul_add(offset[0], slope[1].mul_add(offset[1], a.z - b.z));
         let variance = a.covariance[(1, 1)] + b.covariance[(1, 1)] + spread.quadratic_form(slope);
         gap.squared() < S::of(INCOMPATIBLE_CHI2) * variance
     }
 
-    /// The sums of `terms` over the tracks that have parameters. Every thread gets them, with the same
+    /// Returns the sums of `terms` over the tracks that have parameters. Every thread gets them, with the same
     /// bits on every back end. `pass` counts the calls.
     #[inline(always)]
     fn sum(
         &self,
         block: &impl Block,
         pass: u32,
-        terms: impl Fn(&Line<S>) -> [S; SUMS],
+        terms: impl Fn(&LinearizedTrack<S>) -> [S; SUMS],
     ) -> [S; SUMS] {
-        let (shared, stride) = (block.shared(), self.lines.len.div_ceil(MAX_TRACKS));
+        let (shared, stride) = (block.shared(), self.linearized_tracks.len.div_ceil(MAX_TRACKS));
         let word = |group: u32, sum: usize| {
             (((pass & 1) * GROUPS + group) * SUMS as u32 + sum as u32) * NUMBER_WORDS
         };
-        let groups = GROUPS.min(self.lines.len);
+        let groups = GROUPS.min(self.linearized_tracks.len);
         block.for_each(
             groups,
             #[inline(always)]
             |group| {
                 let (mut sums, mut track) = ([S::ZERO; SUMS], group * stride);
-                while track < self.lines.len {
-                    let line = self.lines.get(track);
-                    if line.covariance[(0, 0)] > S::ZERO {
-                        let terms = terms(&line);
+                while track < self.linearized_tracks.len {
+                    let linearized = self.linearized_tracks.get(track);
+                    if linearized.covariance[(0, 0)] > S::ZERO {
+                        let terms = terms(&linearized);
                         for i in 0..SUMS {
                             sums[i] += terms[i];
                         }
@@ -184,16 +187,16 @@ impl<S: Real> BeamFit<'_, S> {
     }
 }
 
-/// The derivatives of a track's distance from the beam line by the beam's x and y.
+/// Returns the derivatives of a track's distance from the beam line with respect to the beam's x and y.
 #[inline(always)]
-fn normal<S: Real>(line: &Line<S>) -> [S; 2] {
-    let [x, y, _] = gradient(line.tangent, line.cot)[0];
+fn normal<S: Real>(linearized: &LinearizedTrack<S>) -> [S; 2] {
+    let [x, y, _] = gradient(linearized.tangent, linearized.cot_theta)[0];
     [x, y]
 }
 
-/// The signed distance, in mm, of a track from a beam that is `offset` from the assumed one.
+/// Returns the signed distance, in mm, of a track from a beam that is `offset` from the assumed one.
 #[inline(always)]
-fn distance<S: Real>(line: &Line<S>, offset: [S; 2]) -> S {
-    let [x, y] = normal(line);
-    x.mul_add(offset[0], y.mul_add(offset[1], line.aside))
+fn distance<S: Real>(linearized: &LinearizedTrack<S>, offset: [S; 2]) -> S {
+    let [x, y] = normal(linearized);
+    x.mul_add(offset[0], y.mul_add(offset[1], linearized.beam_distance))
 }

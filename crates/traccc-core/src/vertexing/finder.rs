@@ -1,126 +1,148 @@
-//! Finding the collisions in z: a mixture of one component each, fitted by expectation-maximisation.
+//! Finds primary vertices in z, by fitting a mixture of Student's t distributions with expectation-maximisation
+//! (EM; Dempster, Laird and Rubin, J. R. Stat. Soc. B 39, 1977).
 //!
-//! Each round starts components at the peaks of the density of spots that none explains yet. Those
-//! that end with too few tracks, or too near a stronger one, are dropped.
+//! Track i has the position zᵢ and the error σᵢ, and candidate v the position z_v, all in mm. With χ² = (zᵢ −
+//! z_v)²/σᵢ², the damping is u = ν/(ν + χ²), and the likelihood is L = u⁴ for ν = 7. The probability that the
+//! track is from the candidate is p = n_v L / (ρ σᵢ + Σ n L), where the sum is over all candidates and ρ is the
+//! background density in tracks per mm. An EM step sets n_v to the sum of p over all tracks, and z_v to the
+//! mean of zᵢ with the weights p u/σᵢ².
+//!
+//! Each round seeds candidates at the peaks of the density of the tracks that no candidate explains yet.
+//! Candidates that end with too few tracks, or too near a stronger one, are dropped.
+//!
+//! The constants here are pure numbers of the algorithm, so they are not settings.
 
 use algebra::Real;
 use simt::Block;
 
 use super::PrimaryCuts;
-use super::spots::{Part, Spot};
+use super::beam_line::TrackAtBeamLine;
+use super::event_slice::EventSlice;
 
+/// The number of times that candidates are seeded.
 const ROUNDS: u32 = 2;
-const STEPS: u32 = 4;
-/// Of the Student's t that a track is spread by. Scattering has tails, and this needs no `exp`.
-const DEGREES: f64 = 7.0;
-/// A vertex has no share in a track beyond so many standard deviations.
-pub(super) const REACH: f64 = 6.0;
-/// Tracks of no vertex, per mm.
-const BACKGROUND: f64 = 0.05;
-/// The least density that starts a component, in tracks.
+/// The EM steps after each seeding. The last round takes one more.
+const EM_STEPS: u32 = 4;
+/// The degrees of freedom ν of the Student's t distribution of a track's z. Multiple scattering has tails, and
+/// with ν = 7 the density needs no `exp`.
+const DEGREES_OF_FREEDOM: f64 = 7.0;
+/// A track further than this many standard deviations from a vertex has no weight in it.
+pub(super) const MAX_SIGMAS: f64 = 6.0;
+/// The least height of a density peak that seeds a candidate, in tracks.
 const MIN_PEAK: f64 = 0.8;
-/// A site that is the likeliest source of fewer spots is a piece of its neighbour.
-const MIN_OWNED: f64 = 2.0;
-/// A peak is the highest within this many seed widths.
+/// A candidate that is the likeliest source of fewer tracks than this is a fragment of its neighbour.
+const MIN_ASSIGNED_TRACKS: f64 = 2.0;
+/// A peak must be the highest density within this many seed widths.
 const PEAK_WIDTHS: f64 = 3.0;
 
-/// One component of the mixture.
+/// A candidate for a primary vertex: one component of the mixture.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
-pub(crate) struct Site<S: Real> {
+pub(crate) struct VertexCandidate<S: Real> {
+    /// The position on the beam line, in mm.
     pub z: S,
-    /// The sum of its shares in tracks; or 0 once it is dropped.
-    pub tracks: S,
-    /// Of `z`; or 0, before its first step.
+    /// The sum of the probabilities that tracks come from the candidate. It is 0 for a candidate that is to be
+    /// dropped.
+    pub weight_sum: S,
+    /// The variance of `z`, in mm². It is 0 before the candidate's first EM step.
     pub variance: S,
-    /// The spots that are likelier to be from it than from anything else.
-    pub owned: S,
+    /// The number of tracks whose likeliest source is this candidate.
+    pub assigned: S,
 }
 
-algebra::pod!(Site<S: Real> { z, tracks, variance, owned });
+algebra::pod!(VertexCandidate<S: Real> { z, weight_sum, variance, assigned });
 
-/// What a track counts for in a fit, at this χ² from the vertex.
+/// Returns the factor ν/(ν + χ²) by which a track's weight in a fit falls with its χ² from the vertex, or 0
+/// beyond [`MAX_SIGMAS`].
 #[inline(always)]
 pub(super) fn damping<S: Real>(chi2: S) -> S {
-    if chi2 < S::of(REACH * REACH) { S::of(DEGREES) / (S::of(DEGREES) + chi2) } else { S::ZERO }
+    if chi2 < S::of(MAX_SIGMAS * MAX_SIGMAS) { S::of(DEGREES_OF_FREEDOM) / (S::of(DEGREES_OF_FREEDOM) + chi2) } else { S::ZERO }
 }
 
-/// The density of Student's t, with 1 at the peak: the damping to the power (ν + 1)/2.
+/// Returns the density of Student's t, scaled to 1 at its peak: `damping` to the power (ν + 1)/2.
 #[inline(always)]
 pub(super) fn likelihood<S: Real>(damping: S) -> S {
     damping.squared().squared()
 }
 
-/// That of being from no vertex, in the same unit.
+/// Returns the likelihood ρ σ that `track` comes from no vertex, on the scale of [`likelihood`].
 #[inline(always)]
-pub(super) fn background<S: Real>(spot: &Spot<S>) -> S {
-    S::of(BACKGROUND) / spot.weight.sqrt()
+pub(super) fn background<S: Real>(track: &TrackAtBeamLine<S>, cuts: &PrimaryCuts<S>) -> S {
+    cuts.background_density / track.weight.sqrt()
 }
 
-/// The state of one event's search. There is room for a factor a spot, and for two of the rest.
+/// The state of one event's search. `factors` has room for one element a track, and `densities`, `candidates`
+/// and `updated` for two.
 #[derive(Clone, Copy)]
 pub(super) struct Finder<'a, S: Real> {
     pub cuts: &'a PrimaryCuts<S>,
-    pub spots: Part<'a, Spot<S>>,
-    /// For each spot, how far no site explains it, or else 1 over the sum of its likelihoods.
-    pub factors: Part<'a, S>,
-    pub densities: Part<'a, S>,
-    /// In order of z.
-    pub sites: Part<'a, Site<S>>,
-    pub moved: Part<'a, Site<S>>,
+    /// The tracks that are compatible with the beam, by rising z.
+    pub tracks: EventSlice<'a, TrackAtBeamLine<S>>,
+    /// A factor for each track. In seeding it runs from 0 to 1, for a track that no candidate explains. In an
+    /// EM step it is 1 over the sum of the track's likelihoods.
+    pub factors: EventSlice<'a, S>,
+    /// The track density at each track. Outside seeding, the array is reused as scratch.
+    pub densities: EventSlice<'a, S>,
+    /// The current candidates, by rising z.
+    pub candidates: EventSlice<'a, VertexCandidate<S>>,
+    /// The candidates after seeding or an EM step, before they are pruned and sorted.
+    pub updated: EventSlice<'a, VertexCandidate<S>>,
 }
 
 impl<S: Real> Finder<'_, S> {
+    /// Runs the search, and leaves its result in `candidates`.
     #[inline(always)]
     pub fn find(&mut self, block: &impl Block) {
         for round in 0..ROUNDS {
             self.seed(block);
-            for step in 0..STEPS + u32::from(round + 1 == ROUNDS) {
-                // Sites that have split one vertex's tracks are merged before any is judged by its own.
-                self.settle(block, step > 2);
-                self.step(block);
+            for step in 0..EM_STEPS + u32::from(round + 1 == ROUNDS) {
+                // Candidates that split one vertex's tracks between them must merge before any is dropped for
+                // having too few.
+                self.prune(block, step > 2);
+                self.em_step(block);
             }
-            self.settle(block, true);
+            self.prune(block, true);
         }
     }
 
-    /// Calls `visit` with the sites that can have a share in `spot`, and its χ² against each.
+    /// Calls `visit` with each candidate within [`MAX_SIGMAS`] of `track`, and the track's χ² against it.
     #[inline(always)]
-    fn sites_near(&self, spot: &Spot<S>, mut visit: impl FnMut(&Site<S>, S)) {
-        self.sites.near(
-            |site| site.z,
-            spot.z,
-            S::of(REACH) / spot.weight.sqrt(),
+    fn candidates_near(&self, track: &TrackAtBeamLine<S>, mut visit: impl FnMut(&VertexCandidate<S>, S)) {
+        self.candidates.near(
+            |candidate| candidate.z,
+            track.z,
+            S::of(MAX_SIGMAS) / track.weight.sqrt(),
             #[inline(always)]
-            |_, site| visit(&site, (site.z - spot.z).squared() * spot.weight),
+            |_, candidate| visit(&candidate, (candidate.z - track.z).squared() * track.weight),
         );
     }
 
-    /// Adds a site to `moved` at each peak.
+    /// Fills `updated` with the current candidates, and a new one at each peak of the density of unexplained
+    /// tracks.
     #[inline(always)]
     fn seed(&mut self, block: &impl Block) {
-        let (Self { spots, factors, densities, .. }, width) = (*self, self.cuts.seed_width);
+        let (Self { tracks, factors, densities, .. }, width) = (*self, self.cuts.seed_width);
         block.for_each(
-            spots.len,
+            tracks.len,
             #[inline(always)]
             |i| {
                 let mut least = S::INFINITY;
-                self.sites_near(&spots.get(i), |_, chi2| least = least.lesser(chi2));
+                self.candidates_near(&tracks.get(i), |_, chi2| least = least.lesser(chi2));
                 factors.set(i, S::ONE - likelihood(damping(S::HALF * least)));
             },
         );
         block.for_each(
-            spots.len,
+            tracks.len,
             #[inline(always)]
             |i| {
-                let (z, mut density) = (spots.get(i).z, S::ZERO);
-                spots.near(
-                    |spot| spot.z,
+                let (z, mut density) = (tracks.get(i).z, S::ZERO);
+                tracks.near(
+                    |track| track.z,
                     z,
                     self.cuts.max_z_error,
                     #[inline(always)]
                     |j, other| {
-                        // A sharp track counts for more than a wide one, but not in proportion.
+                        // A precise track counts for more than an imprecise one, but less than in proportion.
                         let sharpness = width.squared() * other.weight;
                         let widened = other.weight / (S::ONE + sharpness);
                         let height = (width * widened.sqrt()).sqrt() * factors.get(j);
@@ -131,18 +153,18 @@ impl<S: Real> Finder<'_, S> {
                 densities.set(i, density * factors.get(i).sqrt());
             },
         );
-        let (moved, known) = (self.moved, self.sites.len);
-        block.for_each(known, |i| moved.set(i, self.sites.get(i)));
+        let (updated, known) = (self.updated, self.candidates.len);
+        block.for_each(known, |i| updated.set(i, self.candidates.get(i)));
         let peaks = block.scan(
-            spots.len,
+            tracks.len,
             #[inline(always)]
             |i| {
                 let own = densities.get(i);
                 let mut is_peak = own > S::of(MIN_PEAK);
                 if is_peak {
-                    spots.near(
-                        |spot| spot.z,
-                        spots.get(i).z,
+                    tracks.near(
+                        |track| track.z,
+                        tracks.get(i).z,
                         S::of(PEAK_WIDTHS) * width,
                         |j, _| {
                             is_peak &=
@@ -155,70 +177,72 @@ impl<S: Real> Finder<'_, S> {
             #[inline(always)]
             |i, rank, is_peak| {
                 if is_peak == 1 {
-                    let (z, tracks) = (spots.get(i).z, densities.get(i));
-                    moved.set(known + rank, Site { z, tracks, variance: S::ZERO, owned: S::ZERO });
+                    let (z, weight_sum) = (tracks.get(i).z, densities.get(i));
+                    updated.set(known + rank, VertexCandidate { z, weight_sum, variance: S::ZERO, assigned: S::ZERO });
                 }
             },
         );
-        self.moved.len = known + peaks;
+        self.updated.len = known + peaks;
     }
 
-    /// Makes `sites` those of `moved` that stand apart, and have any tracks; or if it `is_strict`, enough.
+    /// Sorts `updated` into `candidates`, without those that have no tracks or are too near a stronger one. If
+    /// `is_strict`, it also drops those that have too few tracks.
     #[inline(always)]
-    fn settle(&mut self, block: &impl Block, is_strict: bool) {
-        let (moved, sites, flags) = (self.moved, self.sites, self.densities);
+    fn prune(&mut self, block: &impl Block, is_strict: bool) {
+        let (updated, candidates, kept_z) = (self.updated, self.candidates, self.densities);
         let separation = self.cuts.min_separation.squared();
-        let (min_tracks, min_owned) =
-            if is_strict { (self.cuts.min_tracks, S::of(MIN_OWNED)) } else { (S::ZERO, S::ZERO) };
+        let (min_tracks, min_assigned) =
+            if is_strict { (self.cuts.min_tracks, S::of(MIN_ASSIGNED_TRACKS)) } else { (S::ZERO, S::ZERO) };
         let len = block.sum(
-            moved.len,
+            updated.len,
             #[inline(always)]
             |i| {
-                let own = moved.get(i);
-                let mut is_kept = own.tracks > min_tracks && own.owned >= min_owned;
-                for j in 0..moved.len {
-                    let other = moved.get(j);
+                let own = updated.get(i);
+                let mut is_kept = own.weight_sum > min_tracks && own.assigned >= min_assigned;
+                for j in 0..updated.len {
+                    let other = updated.get(j);
                     let is_stronger =
-                        (other.tracks > own.tracks) | ((other.tracks == own.tracks) & (j < i));
+                        (other.weight_sum > own.weight_sum) | ((other.weight_sum == own.weight_sum) & (j < i));
                     is_kept &= !(is_stronger
                         & ((other.z - own.z).squared()
                             < separation * (own.variance + other.variance)));
                 }
-                flags.set(i, if is_kept { own.z } else { S::INFINITY });
+                kept_z.set(i, if is_kept { own.z } else { S::INFINITY });
                 is_kept.into()
             },
         );
         block.for_each(
-            moved.len,
+            updated.len,
             #[inline(always)]
             |i| {
-                let (z, mut place) = (flags.get(i), 0);
-                for j in 0..moved.len {
-                    place += u32::from((flags.get(j) < z) | ((flags.get(j) == z) & (j < i)));
+                let (z, mut rank) = (kept_z.get(i), 0);
+                for j in 0..updated.len {
+                    rank += u32::from((kept_z.get(j) < z) | ((kept_z.get(j) == z) & (j < i)));
                 }
                 if z < S::INFINITY {
-                    sites.set(place, moved.get(i));
+                    candidates.set(rank, updated.get(i));
                 }
             },
         );
-        (self.sites.len, self.moved.len) = (len, len);
+        (self.candidates.len, self.updated.len) = (len, len);
     }
 
-    /// One step from `sites` to `moved`.
+    /// Takes one EM step from `candidates`, and writes the result to `updated`.
     #[inline(always)]
-    fn step(&self, block: &impl Block) {
-        let Self { spots, factors, densities: greatest, sites, moved, .. } = *self;
+    fn em_step(&self, block: &impl Block) {
+        let Self { tracks, factors, densities: greatest, candidates, updated, .. } = *self;
         block.for_each(
-            spots.len,
+            tracks.len,
             #[inline(always)]
             |i| {
-                let spot = spots.get(i);
-                let (mut sum, mut best) = (background(&spot), background(&spot));
-                self.sites_near(
-                    &spot,
+                let track = tracks.get(i);
+                let mut sum = background(&track, self.cuts);
+let mut best = sum;
+                self.candidates_near(
+                    &track,
                     #[inline(always)]
-                    |site, chi2| {
-                        let own = site.tracks * likelihood(damping(chi2));
+                    |candidate, chi2| {
+                        let own = candidate.weight_sum * likelihood(damping(chi2));
                         (sum, best) = (sum + own, best.greater(own));
                     },
                 );
@@ -227,39 +251,39 @@ impl<S: Real> Finder<'_, S> {
             },
         );
         block.for_each(
-            sites.len,
+            candidates.len,
             #[inline(always)]
             |v| {
-                let (site, mut tracks, mut weight, mut moment) =
-                    (sites.get(v), S::ZERO, S::ZERO, S::ZERO);
-                let mut owned = 0;
-                spots.near(
-                    |spot| spot.z,
-                    site.z,
-                    S::of(REACH) * self.cuts.max_z_error,
+                let (candidate, mut weight_sum, mut weight, mut moment) =
+                    (candidates.get(v), S::ZERO, S::ZERO, S::ZERO);
+                let mut assigned = 0;
+                tracks.near(
+                    |track| track.z,
+                    candidate.z,
+                    S::of(MAX_SIGMAS) * self.cuts.max_z_error,
                     #[inline(always)]
-                    |i, spot| {
-                        let damping = damping((spot.z - site.z).squared() * spot.weight);
-                        let likelihood = site.tracks * likelihood(damping);
-                        owned += u32::from(likelihood >= greatest.get(i));
-                        let share = likelihood * factors.get(i);
-                        let own = share * damping * spot.weight;
-                        (tracks, weight, moment) =
-                            (tracks + share, weight + own, own.mul_add(spot.z - site.z, moment));
+                    |i, track| {
+                        let damping = damping((track.z - candidate.z).squared() * track.weight);
+                        let likelihood = candidate.weight_sum * likelihood(damping);
+                        assigned += u32::from(likelihood >= greatest.get(i));
+                        let probability = likelihood * factors.get(i);
+                        let own = probability * damping * track.weight;
+                        (weight_sum, weight, moment) =
+                            (weight_sum + probability, weight + own, own.mul_add(track.z - candidate.z, moment));
                     },
                 );
                 let variance = S::ONE / weight;
-                let site = if variance.is_finite() {
-                    Site {
-                        z: moment.mul_add(variance, site.z),
-                        tracks,
+                let candidate = if variance.is_finite() {
+                    VertexCandidate {
+                        z: moment.mul_add(variance, candidate.z),
+                        weight_sum,
                         variance,
-                        owned: S::of_integer(owned),
+                        assigned: S::of_integer(assigned),
                     }
                 } else {
-                    Site { tracks: S::ZERO, ..site }
+                    VertexCandidate { weight_sum: S::ZERO, ..candidate }
                 };
-                moved.set(v, site);
+                updated.set(v, candidate);
             },
         );
     }

@@ -7,8 +7,8 @@ use traccc_model::records::Counter;
 use vecmem::View;
 
 use super::{
-    CountPairs, Displaced, FindPrimaryVertices, FitPairs, ListDisplaced, PairCuts, Pairs,
-    PrimaryCuts, PrimaryScratch, PrimaryVertices, SecondaryVertices, slots,
+    CountPairs, DisplacedTrack, FindPrimaryVertices, FitPairs, ListDisplaced, PairCuts, Pairs,
+    PrimaryCuts, PrimaryScratch, PrimaryVertices, SecondaryVertices, max_vertices,
 };
 use crate::batch::Batch;
 use crate::fitting::Tracks;
@@ -24,23 +24,25 @@ fn beam_spot_and_field<S: Real>(setup: &Setup) -> (Vector3<S>, S) {
     (setup.conditions.beam_spot.map(S::of).into(), S::of(field_at_beam_spot(setup)))
 }
 
+/// Converts the settings for the kernel. `beam_spot` is in mm, and `bz` in GeV/(e mm).
 pub(crate) fn primary_cuts<S: Real>(
     config: &Config,
     beam_spot: Vector3<S>,
     bz: S,
 ) -> PrimaryCuts<S> {
-    let own = &config.primary_vertices;
+    let settings = &config.primary_vertices;
     PrimaryCuts {
         beam_spot,
         bz,
         half_length: S::of(config.acceptance.max_z0),
-        beam_width: S::of(own.beam_width),
-        max_beam_offset: S::of(own.max_beam_offset),
-        max_beam_chi2: S::of(own.max_beam_chi2),
-        max_z_error: S::of(own.max_z_error),
-        seed_width: S::of(own.seed_width),
-        min_separation: S::of(own.min_separation),
-        min_tracks: S::of(own.min_tracks),
+        beam_width: S::of(settings.beam_width),
+        max_beam_offset: S::of(settings.max_beam_offset),
+        max_beam_chi2: S::of(settings.max_beam_chi2),
+        max_z_error: S::of(settings.max_z_error),
+        seed_width: S::of(settings.seed_width),
+        min_separation: S::of(settings.min_separation),
+        min_tracks: S::of(settings.min_tracks),
+        background_density: S::of(settings.background_density),
     }
 }
 
@@ -52,7 +54,7 @@ impl<S: Real> Data<S> for PrimaryVertices<S> {
             (placer.get::<Tracks<S>>().track_offsets, placer.track_rows());
         let rows = Rows::Sparse {
             offsets: track_offsets.values,
-            start: slots,
+            start: max_vertices,
             len: Counter::PrimaryVertices,
         };
         Self {
@@ -91,9 +93,10 @@ impl<S: Real> Data<S> for SecondaryVertices<S> {
     }
 }
 
+/// The working arrays of secondary vertexing.
 #[derive(Clone, Copy)]
 pub(crate) struct DisplacedTracks {
-    displaced: View<Displaced>,
+    displaced: View<DisplacedTrack>,
     total: View<u64>,
     capacity: Capacity,
 }
@@ -151,19 +154,21 @@ unsafe impl<S: Real> Stage<S> for SecondaryVertexing {
         let (_, primaries) = inputs;
         let (DisplacedTracks { displaced, total, capacity }, secondaries) = outputs;
         let (beam_spot, bz) = beam_spot_and_field(launcher.setup());
-        let own = &launcher.config().secondary_vertices;
+        let settings = &launcher.config().secondary_vertices;
         let cuts = PairCuts {
             beam_spot,
             bz,
-            max_chi2: S::of(own.max_chi2),
-            max_radius: S::of(own.max_radius),
-            min_cos_pointing: S::of(own.min_cos_pointing),
-            mass: S::of(own.mass),
+            max_chi2: S::of(settings.max_chi2),
+            max_radius: S::of(settings.max_radius),
+max_gap: S::of(settings.max_gap),
+max_gap_per_radius: S::of(settings.max_gap_per_radius),
+            min_cos_pointing: S::of(settings.min_cos_pointing),
+            mass: S::of(settings.mass),
         };
         let pairs = Pairs {
             cuts,
-            min_ip_significance: S::of(own.min_ip_significance),
-            max_displaced: own.max_displaced,
+            min_ip_significance: S::of(settings.min_ip_significance),
+            max_displaced: settings.max_displaced,
             primaries,
             displaced,
             total,

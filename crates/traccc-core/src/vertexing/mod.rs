@@ -1,6 +1,13 @@
-//! Primary vertices, and secondary ones from pairs of tracks. `docs/trigger.md` has the methods.
+//! Finds and fits primary vertices, and secondary vertices of two tracks. `docs/vertexing.md` has the
+//! equations.
 //!
-//! A track is its helix in the field at the beam spot. Each sum is one thread's, so it has one order.
+//! For primary vertices, `primary` runs these steps on each event: `linearized` takes the tracks to the beam
+//! line, `beam` checks the beam's position, `beam_line` sorts the tracks in z, `finder` finds the vertices in
+//! z, and `adaptive` fits them in space. For secondary vertices, `secondary` lists the pairs of displaced
+//! tracks, and `pair` fits each.
+//!
+//! A track is modelled as its helix in the field at the beam spot. Every floating-point sum has a fixed order,
+//! so all back ends give the same bits.
 
 mod adaptive;
 mod approach;
@@ -8,22 +15,25 @@ mod beam;
 mod finder;
 #[cfg(feature = "std")]
 pub(crate) mod host;
-mod line;
+mod linearized;
 mod pair;
 mod primary;
 mod secondary;
-mod spots;
+mod beam_line;
+mod event_slice;
 #[cfg(feature = "std")]
 mod standalone;
+#[cfg(test)]
+pub(crate) mod tests;
 
 use algebra::{Real, Symmetric};
-use finder::Site;
+use finder::VertexCandidate;
 pub(crate) use pair::PairCuts;
 pub use primary::FindPrimaryVertices;
 pub(crate) use primary::{PrimaryCuts, PrimaryScratch};
 pub use secondary::{CountPairs, FitPairs, ListDisplaced};
-pub(crate) use secondary::{Displaced, Pairs};
-use spots::Spot;
+pub(crate) use secondary::{DisplacedTrack, Pairs};
+use beam_line::TrackAtBeamLine;
 #[cfg(feature = "std")]
 pub use standalone::{PerigeeTrack, find_primary_vertices};
 use traccc_model::records::Counter;
@@ -37,9 +47,10 @@ use crate::scan::Offsets;
 
 type Symmetric3<S> = Symmetric<S, 3, 6>;
 
-/// The primary vertices that so many tracks can have. An event's begin at that of its first track.
+/// Returns the most primary vertices that a number of `tracks` can make. Applied to the index of an event's
+/// first track, it gives the index of the event's first vertex.
 #[inline(always)]
-pub(crate) fn slots(tracks: u32) -> u32 {
+pub(crate) fn max_vertices(tracks: u32) -> u32 {
     tracks / 2
 }
 
@@ -54,19 +65,21 @@ pub struct PrimaryVertices<S: Real> {
 }
 
 impl<S: Real> PrimaryVertices<S> {
-    /// How many `event` has.
+    /// Returns the number of primary vertices in `event`.
     #[inline(always)]
     pub fn count(&self, memory: Memory<'_>, event: u32) -> u32 {
         self.batch.counted(memory, event, Counter::PrimaryVertices)
     }
 
-    /// One of them, by rising z.
+    /// Returns the primary vertex with the index `vertex` in `event`. An event's vertices are ordered by rising
+    /// z.
     #[inline(always)]
     pub fn get(&self, memory: Memory<'_>, event: u32, vertex: u32) -> PrimaryVertexRecord<S> {
-        self.vertices.get(memory.work, slots(self.track_offsets.get(memory, event)) + vertex)
+        self.vertices.get(memory.work, max_vertices(self.track_offsets.get(memory, event)) + vertex)
     }
 
-    /// Of a track, by its place in the batch.
+    /// Returns the vertex, the weight and the impact parameter significance of the track with this index in the
+    /// batch.
     #[inline(always)]
     pub fn association(&self, memory: Memory<'_>, track: u32) -> VertexAssociation<S> {
         self.associations.get(memory.work, track)
@@ -78,22 +91,23 @@ impl<S: Real> PrimaryVertices<S> {
 #[repr(C)]
 pub struct SecondaryVertices<S: Real> {
     pub(crate) tracks: Tracks<S>,
-    /// For each place of a track, the first vertex of the displaced track that is listed there.
+    /// The index of the first vertex of each entry in the list of displaced tracks. That list has an entry for
+    /// every track, so an event's entries have the same indices as its tracks.
     pub(crate) offsets: Offsets,
     pub(crate) vertices: View<SecondaryVertexRecord<S>>,
 }
 
 impl<S: Real> SecondaryVertices<S> {
-    /// The places of those of `event`.
+    /// Returns the indices in the batch of the secondary vertices of `event`.
     #[inline(always)]
     pub fn of_event(&self, memory: Memory<'_>, event: u32) -> core::ops::Range<u32> {
         let tracks = self.tracks.of_event(memory, event);
         self.offsets.get(memory, tracks.start)..self.offsets.get(memory, tracks.end)
     }
 
-    /// The one at a place.
+    /// Returns the secondary vertex with this index in the batch.
     #[inline(always)]
-    pub fn get(&self, memory: Memory<'_>, place: u32) -> SecondaryVertexRecord<S> {
-        self.vertices.get(memory.work, place)
+    pub fn get(&self, memory: Memory<'_>, index: u32) -> SecondaryVertexRecord<S> {
+        self.vertices.get(memory.work, index)
     }
 }

@@ -1,27 +1,31 @@
-//! An event's primary vertices: found in z, fitted in space, and given their tracks.
+//! The kernel that finds an event's primary vertices in z, fits them in space, and associates tracks with them.
 
 use algebra::{Real, Vector3};
 use simt::{Block, Words};
 use traccc_model::records::Counter;
 use vecmem::View;
 
-use super::adaptive::Fit;
+use super::adaptive::AdaptiveFit;
 use super::beam::{self, BeamFit};
 use super::finder::Finder;
-use super::line::Line;
-use super::spots::{self, Part, SORT_ARRAYS};
-use super::{PrimaryVertices, Site, Spot, slots};
+use super::linearized::LinearizedTrack;
+use super::beam_line::{self, SORT_ARRAYS};
+use super::event_slice::EventSlice;
+use super::{PrimaryVertices, VertexCandidate, TrackAtBeamLine, max_vertices};
 use crate::fitting::Tracks;
 use crate::kernel::{BlockKernel, Memory};
 
-/// The settings, with the beam and its field.
+/// The beam spot, the field there, and the settings. [`traccc_model::config`] documents those under
+/// `primary_vertices`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct PrimaryCuts<S: Real> {
+    /// The centre of the beam spot, in mm.
     pub beam_spot: Vector3<S>,
-    /// GeV/(e mm).
+    /// The field along z at the beam spot, in GeV/(e mm).
     pub bz: S,
-    /// Most collisions are within this of the beam spot.
+    /// The distance in z from the beam spot within which most collisions lie, in mm. It sizes the buckets of
+    /// the sort, and cuts nothing.
     pub half_length: S,
     pub beam_width: S,
     pub max_beam_offset: S,
@@ -30,17 +34,19 @@ pub(crate) struct PrimaryCuts<S: Real> {
     pub seed_width: S,
     pub min_separation: S,
     pub min_tracks: S,
+    pub background_density: S,
 }
 
-/// An element for each track; two, of the sites and the densities; and [`SORT_ARRAYS`] of the words.
+/// The working arrays of [`FindPrimaryVertices`]. For each track, `densities` and both `candidates` have two
+/// elements, `words` has [`SORT_ARRAYS`], and the others have one.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct PrimaryScratch<S: Real> {
-    lines: View<Line<S>>,
-    spots: View<Spot<S>>,
+    linearized_tracks: View<LinearizedTrack<S>>,
+    positions: View<TrackAtBeamLine<S>>,
     factors: View<S>,
     densities: View<S>,
-    sites: [View<Site<S>>; 2],
+    candidates: [View<VertexCandidate<S>>; 2],
     words: View<u32>,
 }
 
@@ -48,17 +54,17 @@ pub(crate) struct PrimaryScratch<S: Real> {
 impl<S: Real> PrimaryScratch<S> {
     pub fn place<P: vecmem::Placer>(placer: &mut P, tracks: usize) -> Result<Self, P::Error> {
         Ok(Self {
-            lines: placer.place(tracks)?,
-            spots: placer.place(tracks)?,
+            linearized_tracks: placer.place(tracks)?,
+            positions: placer.place(tracks)?,
             factors: placer.place(tracks)?,
             densities: placer.place(2 * tracks)?,
-            sites: [placer.place(2 * tracks)?, placer.place(2 * tracks)?],
+            candidates: [placer.place(2 * tracks)?, placer.place(2 * tracks)?],
             words: placer.place(SORT_ARRAYS as usize * tracks)?,
         })
     }
 }
 
-/// A block for each event.
+/// Finds and fits the primary vertices, with one block for each event.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct FindPrimaryVertices<S: Real> {
@@ -87,40 +93,40 @@ impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
         let (work, scratch, own) =
             (memory.work, &self.scratch, self.tracks.of_event(memory, event));
         let (first, len) = (own.start, own.end - own.start);
-        let lines = Part { work, view: scratch.lines, first, len };
-        self.take_to_beam_line(memory, block, &self.cuts, lines);
-        let displaced = BeamFit { cuts: &self.cuts, lines }.displaced_beam(block);
+        let linearized_tracks = EventSlice { work, view: scratch.linearized_tracks, first, len };
+        self.linearize(memory, block, &self.cuts, linearized_tracks);
+        let displaced = BeamFit { cuts: &self.cuts, linearized_tracks }.displaced_beam(block);
         let cuts = &displaced.unwrap_or(self.cuts);
         if displaced.is_some() {
-            self.take_to_beam_line(memory, block, cuts, lines);
+            self.linearize(memory, block, cuts, linearized_tracks);
         }
-        let mut spots = Part { work, view: scratch.spots, first, len };
-        spots.len = spots::sort(
+        let mut positions = EventSlice { work, view: scratch.positions, first, len };
+        positions.len = beam_line::sort(
             block,
-            spots,
+            positions,
             work.words(scratch.words).part(SORT_ARRAYS * first, SORT_ARRAYS * len),
             [cuts.beam_spot.z - cuts.half_length, cuts.beam_spot.z + cuts.half_length],
             #[inline(always)]
-            |track| lines.get(track).spot(track),
+            |track| linearized_tracks.get(track).at_beam_line(track),
         );
-        let factors = Part { work, view: scratch.factors, first, len };
+        let factors = EventSlice { work, view: scratch.factors, first, len };
         let mut finder = Finder {
             cuts,
-            spots,
+            tracks: positions,
             factors,
-            densities: Part { work, view: scratch.densities, first: 2 * first, len },
-            sites: Part { work, view: scratch.sites[0], first: 2 * first, len: 0 },
-            moved: Part { work, view: scratch.sites[1], first: 2 * first, len: 0 },
+            densities: EventSlice { work, view: scratch.densities, first: 2 * first, len },
+            candidates: EventSlice { work, view: scratch.candidates[0], first: 2 * first, len: 0 },
+            updated: EventSlice { work, view: scratch.candidates[1], first: 2 * first, len: 0 },
         };
         finder.find(block);
 
-        // Each has shares in more than two tracks, so only rounding could make them too many.
-        let len = finder.sites.len.min(slots(len));
-        let vertices = Part { work, view: self.primaries.vertices, first: slots(first), len };
-        let fit = Fit { cuts, lines, spots, factors, vertices };
-        fit.run(block, finder.sites);
+        // Each candidate has a weight of more than two tracks, so only rounding could make them too many.
+        let len = finder.candidates.len.min(max_vertices(len));
+        let vertices = EventSlice { work, view: self.primaries.vertices, first: max_vertices(first), len };
+        let fit = AdaptiveFit { cuts, linearized_tracks, positions, factors, vertices };
+        fit.run(block, finder.candidates);
         block.for_each(
-            lines.len,
+            linearized_tracks.len,
             #[inline(always)]
             |i| self.primaries.associations.set(work, first + i, fit.associate(i)),
         );
@@ -133,19 +139,19 @@ impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
 }
 
 impl<S: Real> FindPrimaryVertices<S> {
-    /// Fills `lines` with an event's tracks, at their closest approach to the beam line of `cuts`.
+    /// Fills `linearized_tracks` with an event's tracks, at their closest approach to the beam line of `cuts`.
     #[inline(always)]
-    fn take_to_beam_line(
+    fn linearize(
         &self,
         memory: Memory<'_>,
         block: &impl Block,
         cuts: &PrimaryCuts<S>,
-        lines: Part<'_, Line<S>>,
+        linearized_tracks: EventSlice<'_, LinearizedTrack<S>>,
     ) {
         block.for_each(
-            lines.len,
+            linearized_tracks.len,
             #[inline(always)]
-            |i| lines.set(i, Line::new(&self.tracks.get(memory, lines.first + i), cuts)),
+            |i| linearized_tracks.set(i, LinearizedTrack::new(&self.tracks.get(memory, linearized_tracks.first + i), cuts)),
         );
     }
 }

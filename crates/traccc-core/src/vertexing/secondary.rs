@@ -1,40 +1,47 @@
-//! Trying every pair of an event's displaced tracks: count, scan, fill.
+//! The kernels that try every pair of an event's displaced tracks.
+//!
+//! [`ListDisplaced`] lists the tracks, and [`CountPairs`] counts the vertices of each. A prefix sum turns the
+//! counts into offsets, at which [`FitPairs`] stores the vertices. Their order thus does not depend on the
+//! threads.
 
 use algebra::{Real, Symmetric, Vector3};
 use bytemuck::{Pod, Zeroable};
+use detray::parameters::QOP;
 use simt::{Block, Words};
 use traccc_model::records::{Counter, NONE, SecondaryVertexRecord};
 use vecmem::View;
 
 use super::approach::Helix;
-use super::pair::{Meeting, crossing, meet};
+use super::pair::{PairVertex, crossing, fit_vertex};
 use super::{PairCuts, PrimaryVertices, SecondaryVertices, Symmetric3};
 use crate::kernel::{BlockKernel, Capacity, Memory};
 
-/// The partners that are looked through at one time.
+/// The number of partners that a block tests at one time. It affects only speed.
 const CHUNK: u32 = 512;
 
-/// An entry of an event's list of displaced tracks, which begins at the place of its first track.
+/// An entry of an event's list of tracks, in which the displaced ones come first. The list begins at the index
+/// of the event's first track.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(16))]
-pub(crate) struct Displaced {
+pub(crate) struct DisplacedTrack {
+    /// The index of the track in the batch.
     track: u32,
     event: u32,
-    /// The entries after it. Places beyond the list have none.
+    /// The number of following entries that this one is paired with. It is 0 for a track that is not displaced.
     partners: u32,
     padding: u32,
 }
 
-/// What the three kernels share.
+/// The arguments that the three kernels of secondary vertexing share.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Pairs<S: Real> {
     pub cuts: PairCuts<S>,
     pub min_ip_significance: S,
-    /// The first so many displaced tracks of an event are paired.
+    /// The most displaced tracks of an event that are paired. Later ones are counted as left out.
     pub max_displaced: u32,
     pub primaries: PrimaryVertices<S>,
-    pub displaced: View<Displaced>,
+    pub displaced: View<DisplacedTrack>,
     /// The number of vertices in the batch. The total of the offsets has only 32 bits, and could wrap.
     pub total: View<u64>,
     pub capacity: Capacity,
@@ -42,18 +49,19 @@ pub(crate) struct Pairs<S: Real> {
 }
 
 impl<S: Real> Pairs<S> {
-    /// Lists in shared memory those partners of the entry at `place` that come near it, a chunk at a
-    /// time, and calls `fit` with their number. Few do, and the threads then fit those side by side.
+    /// Lists in shared memory the partners that come near the entry `first`, at `index`, one chunk at a time,
+    /// and calls `fit` with their number. Few partners come near, so compacting them keeps the threads busy in
+    /// the fit.
     #[inline(always)]
     fn for_each_chunk(
         &self,
         memory: Memory<'_>,
         block: &impl Block,
-        place: u32,
-        first: &Displaced,
+        index: u32,
+        first: &DisplacedTrack,
         mut fit: impl FnMut(u32),
     ) {
-        let (mut next, end) = (place + 1, place + 1 + first.partners);
+        let (mut next, end) = (index + 1, index + 1 + first.partners);
         while next < end {
             let (own, partner) = (self.helix(memory, first.track), |i| {
                 self.displaced.get(memory.work, next + i).track
@@ -62,7 +70,7 @@ impl<S: Real> Pairs<S> {
                 CHUNK.min(end - next),
                 #[inline(always)]
                 |i| {
-                    crossing(&[own, self.helix(memory, partner(i))], self.cuts.max_radius)
+                    crossing(&[own, self.helix(memory, partner(i))], &self.cuts)
                         .is_some()
                         .into()
                 },
@@ -82,21 +90,21 @@ impl<S: Real> Pairs<S> {
         Helix::new(self.secondaries.tracks.get(memory, track).parameters, self.cuts.bz)
     }
 
-    /// The vertex of the entry `first` with the track at the place `partner`, if they make one.
+    /// Returns the vertex of the entry `first` and the track with the index `partner`, if it passes the cuts.
     #[inline(always)]
     fn vertex(
         &self,
         memory: Memory<'_>,
-        first: &Displaced,
+        first: &DisplacedTrack,
         partner: u32,
     ) -> Option<SecondaryVertexRecord<S>> {
         let (all, cuts) = (&self.secondaries.tracks, &self.cuts);
-        let places = [first.track, partner];
-        let tracks = [all.get(memory, places[0]), all.get(memory, places[1])];
+        let indices = [first.track, partner];
+        let tracks = [all.get(memory, indices[0]), all.get(memory, indices[1])];
         let helices =
             [Helix::new(tracks[0].parameters, cuts.bz), Helix::new(tracks[1].parameters, cuts.bz)];
-        let Meeting { position, covariance, chi2, momentum, mass } =
-            meet(&tracks, &helices, crossing(&helices, cuts.max_radius)?, cuts)?;
+        let PairVertex { position, covariance, chi2, momentum, mass } =
+            fit_vertex(&tracks, &helices, crossing(&helices, cuts)?, cuts)?;
         let direction = momentum.normalized();
         let (primary, origin, origin_covariance) =
             self.origin(memory, first.event, position, direction);
@@ -106,9 +114,9 @@ impl<S: Real> Pairs<S> {
             flight_distance / (covariance + origin_covariance).quadratic_form(flight.into()).sqrt();
         let (cos_pointing, first_track) =
             (flight.dot(direction), all.of_event(memory, first.event).start);
-        let charge = |track: usize| if tracks[track].parameters[4] < S::ZERO { -1 } else { 1 };
+        let charge = |track: usize| if tracks[track].parameters[QOP] < S::ZERO { -1 } else { 1 };
         let significance =
-            |track: usize| self.primaries.association(memory, places[track]).ip_significance;
+            |track: usize| self.primaries.association(memory, indices[track]).ip_significance;
         (cos_pointing >= cuts.min_cos_pointing && flight_significance.is_finite()).then_some(
             SecondaryVertexRecord {
                 position,
@@ -120,7 +128,7 @@ impl<S: Real> Pairs<S> {
                 flight_significance,
                 cos_pointing,
                 ip_significance: significance(0).lesser(significance(1)),
-                tracks: [places[0] - first_track, places[1] - first_track],
+                tracks: [indices[0] - first_track, indices[1] - first_track],
                 primary,
                 charge: charge(0) + charge(1),
                 padding: [0; 2],
@@ -129,7 +137,9 @@ impl<S: Real> Pairs<S> {
         )
     }
 
-    /// The primary vertex that is nearest to a straight flight; with none, that point of the beam line.
+    /// Returns the index, position and covariance of the primary vertex that is closest to the straight line
+    /// through `end` along `direction`. If the event has none, it returns `NONE` and the closest point of the
+    /// beam line.
     #[inline(always)]
     fn origin(
         &self,
@@ -140,9 +150,9 @@ impl<S: Real> Pairs<S> {
     ) -> (u32, Vector3<S>, Symmetric3<S>) {
         let (mut best, mut least) = (NONE, S::INFINITY);
         for v in 0..self.primaries.count(memory, event) {
-            let miss = (end - self.primaries.get(memory, event, v).position).cross(direction);
-            if miss.dot(miss) < least {
-                (best, least) = (v, miss.dot(miss));
+            let residual = (end - self.primaries.get(memory, event, v).position).cross(direction);
+            if residual.dot(residual) < least {
+                (best, least) = (v, residual.dot(residual));
             }
         }
         if best == NONE {
@@ -158,7 +168,7 @@ impl<S: Real> Pairs<S> {
     }
 }
 
-/// A block for each event.
+/// Lists the displaced tracks, with one block for each event.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct ListDisplaced<S: Real>(pub(crate) Pairs<S>);
@@ -193,22 +203,23 @@ impl<S: Real> BlockKernel for ListDisplaced<S> {
             primaries.batch.add(memory, event, Counter::TracksLeftOut, len - paired);
         });
         block.scan(n, is_displaced, |i, rank, is_displaced| {
-            let (place, partners) = if is_displaced == 1 {
+            let (index, partners) = if is_displaced == 1 {
                 (rank, paired.saturating_sub(rank + 1))
             } else {
                 (len + i - rank, 0)
             };
             displaced.set(
                 work,
-                first + place,
-                Displaced { track: first + i, event, partners, padding: 0 },
+                first + index,
+                DisplacedTrack { track: first + i, event, partners, padding: 0 },
             );
-            secondaries.offsets.values.set(work, first + place, 0);
+            secondaries.offsets.values.set(work, first + index, 0);
         });
     }
 }
 
-/// A block for each displaced track, and a thread for each of its partners.
+/// Counts the secondary vertices, with one block for each displaced track and one thread for each of its
+/// partners.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CountPairs<S: Real>(pub(crate) Pairs<S>);
@@ -229,14 +240,14 @@ impl<S: Real> BlockKernel for CountPairs<S> {
     }
 
     #[inline(always)]
-    fn run(&self, memory: Memory<'_>, block: &impl Block, place: u32) {
-        let first = self.0.displaced.get(memory.work, place);
+    fn run(&self, memory: Memory<'_>, block: &impl Block, index: u32) {
+        let first = self.0.displaced.get(memory.work, index);
         if first.partners > 0 {
             let mut count = 0;
             self.0.for_each_chunk(
                 memory,
                 block,
-                place,
+                index,
                 &first,
                 #[inline(always)]
                 |near| {
@@ -248,7 +259,7 @@ impl<S: Real> BlockKernel for CountPairs<S> {
                 },
             );
             block.for_each(1, |_| {
-                self.0.secondaries.offsets.values.set(memory.work, place, count);
+                self.0.secondaries.offsets.values.set(memory.work, index, count);
                 self.0.total.fetch_add(memory.work, 0, count.into());
                 self.0.primaries.batch.add(memory, first.event, Counter::SecondaryVertices, count);
             });
@@ -256,7 +267,7 @@ impl<S: Real> BlockKernel for CountPairs<S> {
     }
 }
 
-/// The same blocks, where they have counted any.
+/// Fits and stores the secondary vertices, with one block for each displaced track that has any.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct FitPairs<S: Real>(pub(crate) Pairs<S>);
@@ -279,17 +290,17 @@ impl<S: Real> BlockKernel for FitPairs<S> {
     }
 
     #[inline(always)]
-    fn run(&self, memory: Memory<'_>, block: &impl Block, place: u32) {
+    fn run(&self, memory: Memory<'_>, block: &impl Block, index: u32) {
         let SecondaryVertices { offsets, vertices, .. } = &self.0.secondaries;
         let (first, mut start) =
-            (self.0.displaced.get(memory.work, place), offsets.get(memory, place));
-        if start < offsets.get(memory, place + 1) {
-            // A thread stores each value before it is asked for its next.
+            (self.0.displaced.get(memory.work, index), offsets.get(memory, index));
+        if start < offsets.get(memory, index + 1) {
+            // `scan` has each thread store one value before it computes its next, so one cell is enough.
             let found = core::cell::Cell::new(None);
             self.0.for_each_chunk(
                 memory,
                 block,
-                place,
+                index,
                 &first,
                 #[inline(always)]
                 |near| {

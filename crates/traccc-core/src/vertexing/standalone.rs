@@ -2,6 +2,7 @@
 
 use algebra::{Matrix, Symmetric};
 use bytemuck::Zeroable;
+use detray::parameters::SIZE;
 use detray::units::TESLA;
 use vecmem::{Buffer, Host, Image, Layout, View};
 
@@ -18,11 +19,16 @@ use crate::runtime::run_blocks;
 use crate::scan::Offsets;
 use crate::vertexing::{FindPrimaryVertices, PrimaryScratch, PrimaryVertices};
 
-/// d0, z0, φ, θ and q/p at the closest approach to the z axis, and their covariance.
-pub type PerigeeTrack = ([f64; 5], [[f64; 5]; 5]);
+/// A track's parameters (d0, z0, φ, θ, q/p) at its closest approach to the z axis, and their covariance. Units
+/// are mm, rad and e/GeV.
+pub type PerigeeTrack = ([f64; SIZE], [[f64; SIZE]; SIZE]);
 
-/// Runs the chain's search for primary vertices on `given` tracks, in double precision on the calling
-/// thread. `bz` is the field at the `beam_spot`, in tesla.
+/// Finds and fits the primary vertices of the `given` tracks as the chain does, in double precision on the
+/// calling thread. `beam_spot` is in mm, and `bz` is the field there in tesla.
+///
+/// # Errors
+///
+/// A setting of `config` is out of range, or there is not enough memory for the tracks.
 pub fn find_primary_vertices(
     given: &[PerigeeTrack],
     beam_spot: [f64; 3],
@@ -31,7 +37,7 @@ pub fn find_primary_vertices(
 ) -> Result<Vec<PrimaryVertex>, Error> {
     config.check()?;
     let (mut layout, n) = (Layout::new(), given.len());
-    // No count is read but those of the offsets.
+    // The kernel reads only the values of the offsets, and none of these counts.
     let unused = DeviceCount { word: View::default(), factor: 0 };
     let offsets =
         Offsets { values: layout.view(2)?, len: unused, total: unused, tiles: View::default() };

@@ -1,6 +1,7 @@
-//! Labelling by any of a family of algorithms, with any rule for which cells touch.
+//! The labelling kernel for settings other than the defaults: any algorithm, connectivity, charge threshold or
+//! time window.
 //!
-//! `docs/clustering.md` says how each is read from its source, and how accurate it is.
+//! `docs/clustering.md` describes each algorithm and its accuracy.
 
 use simt::{Block, Words};
 use traccc_model::records::Algorithm;
@@ -14,39 +15,42 @@ use crate::batch::Batch;
 use crate::kernel::{BlockKernel, Memory};
 use crate::scan::partition_point;
 
-/// Marks a cell that is left out, in the word that has its module's first cell.
+/// The bit that marks a cell as left out, in the word that holds its module's first cell.
 const DROPPED: u32 = 1 << 31;
 
-/// Which cells count, and which touch.
+/// The clustering settings as the kernel uses them: which cells are kept, and which are neighbours.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Rule {
+pub(crate) struct LabelSettings {
     pub algorithm: Algorithm,
-    /// The greatest sum of two neighbours' distances in rows and columns: 1, or 2 with diagonals.
-    pub reach: u32,
+    /// The greatest Manhattan distance between neighbours, in cells: 1 for 4-connectivity, and 2 for
+    /// 8-connectivity.
+    pub max_distance: u32,
+    /// The least charge of a cell, summed over its repeats.
     pub min_charge: f32,
-    /// It applies if there are times.
+    /// The greatest time difference between neighbours. It applies only if the batch has times.
     pub time_window: f32,
-    /// Not 0 to give every cell the same weight.
+    /// Non-zero to give every cell the same weight in the centroid.
     pub is_digital: u32,
-    /// The work grows with the square of a cell's repeats, so a module with more cells is left out.
+    /// The most cells of a module that is not left out. The work grows with the square of a cell's repeats.
     pub max_module_cells: u32,
 }
 
-/// Labels each cell with the first cell of its cluster, and counts each module's clusters.
+/// Labels each cell with the first cell of its cluster under any clustering settings, and counts each module's
+/// clusters. One block takes each partition.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct LabelByRule {
-    pub(crate) rule: Rule,
+pub struct LabelWithSettings {
+    pub(crate) settings: LabelSettings,
     pub(crate) labelling: Labelling,
     pub(crate) times: View<f32>,
     pub(crate) batch: Batch,
     pub(crate) modules: u32,
 }
 
-impl BlockKernel for LabelByRule {
+impl BlockKernel for LabelWithSettings {
     type Item = u32;
-    const NAME: &'static str = "label_by_rule";
+    const NAME: &'static str = "label_with_settings";
     const SHARED_WORDS: u32 = SCRATCH_ARRAYS * SHARED_CELLS;
 
     fn threads(&self) -> u32 {
@@ -66,7 +70,7 @@ impl BlockKernel for LabelByRule {
     fn run(&self, memory: Memory<'_>, block: &impl Block, index: u32) {
         let partitions = &self.labelling.partitions;
         let partition = partitions.get(memory, index);
-        if partition.is_small::<u32>() {
+        if partition.fits_shared_memory::<u32>() {
             self.label(memory, block, partition, block.shared());
         } else {
             self.label(memory, block, partition, partitions.scratch(memory, &partition));
@@ -74,7 +78,7 @@ impl BlockKernel for LabelByRule {
     }
 }
 
-impl LabelByRule {
+impl LabelWithSettings {
     #[inline(always)]
     fn label<W: Words>(
         &self,
@@ -94,21 +98,21 @@ impl LabelByRule {
             #[inline(always)]
             |i, run, [start, end]| {
                 channels.set(i, sorted.get(work, first + i).channels);
-                let is_crowded = end - start > self.rule.max_module_cells;
+                let is_crowded = end - start > self.settings.max_module_cells;
                 if is_crowded && i == start {
                     let event = partitions.cells.runs.get(work, run).slot / self.modules;
                     self.batch.add(memory, event, Counter::CellsLeftOut, end - start);
                 }
                 let is_dropped = is_crowded
-                    || (self.rule.min_charge > 0.0
-                        && cells.charge(i, start, end) < self.rule.min_charge);
+                    || (self.settings.min_charge > 0.0
+                        && cells.charge(i, start, end) < self.settings.min_charge);
                 starts.set(i, if is_dropped { start | DROPPED } else { start });
             },
         );
-        let (mut labels, mut spare) = match self.rule.algorithm {
+        let (mut labels, mut spare) = match self.settings.algorithm {
             Algorithm::SparseCcl => (cells.sparse_ccl(block, parents), spare),
-            Algorithm::HoshenKopelman => (cells.one_pass(block, parents), spare),
-            Algorithm::IterativeHoshenKopelman => cells.in_rounds(block, parents, spare),
+            Algorithm::HoshenKopelman => (cells.hoshen_kopelman(block, parents), spare),
+            Algorithm::IterativeHoshenKopelman => cells.iterative_hoshen_kopelman(block, parents, spare),
             Algorithm::Fconn => (cells.fconn(block, parents, spare), parents),
             _ => cells.forest(block, parents, spare),
         };
@@ -120,7 +124,7 @@ impl LabelByRule {
                 channels,
                 labels,
                 #[inline(always)]
-                |i, j, is_diagonal| (!is_diagonal || self.rule.reach == 2) && cells.may_join(j, i),
+                |i, j, is_diagonal| (!is_diagonal || self.settings.max_distance == 2) && cells.may_join(j, i),
             );
             (labels, spare) = flatten(block, n, labels, spare);
         }
@@ -131,13 +135,13 @@ impl LabelByRule {
             &partition,
             #[inline(always)]
             |i, run, _| {
-                if !cells.counts(i) {
+                if !cells.is_kept(i) {
                     labels.set(i, NONE);
                 }
                 runs.set(i, run);
             },
         );
-        if self.rule.is_digital != 0 {
+        if self.settings.is_digital != 0 {
             block.for_each(
                 n,
                 #[inline(always)]
@@ -161,12 +165,12 @@ impl LabelByRule {
     }
 }
 
-/// The sorted cells of one partition, and which of them touch.
+/// The sorted cells of one partition, with the tests of which are neighbours.
 pub(super) struct Neighbours<'a, W> {
-    kernel: &'a LabelByRule,
+    kernel: &'a LabelWithSettings,
     memory: Memory<'a>,
     partition: Partition,
-    /// The first cell of each cell's module, and `DROPPED`.
+    /// The first cell of each cell's module, with the bit [`DROPPED`] set for a cell that is left out.
     starts: W,
     channels: W,
 }
@@ -177,8 +181,9 @@ impl<W: Words> Neighbours<'_, W> {
         self.partition.len
     }
 
+    /// Returns whether cell `i` takes part in clustering.
     #[inline(always)]
-    pub fn counts(&self, i: u32) -> bool {
+    pub fn is_kept(&self, i: u32) -> bool {
         self.starts.get(i) & DROPPED == 0
     }
 
@@ -187,10 +192,11 @@ impl<W: Words> Neighbours<'_, W> {
         let (times, work, first) = (self.kernel.times, self.memory.work, self.partition.first_cell);
         times.is_empty()
             || (times.get(work, first + i) - times.get(work, first + j)).abs()
-                <= self.kernel.rule.time_window
+                <= self.kernel.settings.time_window
     }
 
-    /// Of cell `i` and its repeats, which are among `start..end`.
+    /// Returns the total charge of cell `i` and its repeats within the time window. The module's cells are
+    /// `start..end`.
     #[inline(always)]
     fn charge(&self, i: u32, start: u32, end: u32) -> f32 {
         let cell =
@@ -206,34 +212,34 @@ impl<W: Words> Neighbours<'_, W> {
         charge
     }
 
-    /// The rows from cell `j` on to the later cell `i`.
+    /// Returns the difference in rows between cell `j` and the later cell `i`.
     #[inline(always)]
     pub fn rows_between(&self, j: u32, i: u32) -> u32 {
         unpack(self.channels.get(i))[1] - unpack(self.channels.get(j))[1]
     }
 
-    /// Whether cell `i` touches the earlier cell `j` of its module.
+    /// Returns whether cell `i` touches the earlier cell `j` of its module.
     #[inline(always)]
     pub fn touch(&self, j: u32, i: u32) -> bool {
         let columns = unpack(self.channels.get(i))[0].abs_diff(unpack(self.channels.get(j))[0]);
         let rows = self.rows_between(j, i);
-        (columns | rows) <= 1 && columns + rows <= self.kernel.rule.reach && self.may_join(j, i)
+        (columns | rows) <= 1 && columns + rows <= self.kernel.settings.max_distance && self.may_join(j, i)
     }
 
-    /// Whether two cells would be in one cluster if they were neighbours.
+    /// Returns whether two cells would be in one cluster if they were neighbours.
     #[inline(always)]
     fn may_join(&self, j: u32, i: u32) -> bool {
-        self.counts(i) && self.counts(j) && self.are_in_time(i, j)
+        self.is_kept(i) && self.is_kept(j) && self.are_in_time(i, j)
     }
 
-    /// Calls `visit` with the earlier cells that touch `i`, from the nearest on, while it returns true.
+    /// Calls `visit` with each earlier cell that touches cell `i`, the nearest first, until it returns false.
     #[inline(always)]
-    pub fn earlier(&self, i: u32, mut visit: impl FnMut(u32) -> bool) {
+    pub fn for_each_earlier(&self, i: u32, mut visit: impl FnMut(u32) -> bool) {
         // Cells before the one above and to the left cannot touch.
         let least = self.channels.get(i).saturating_sub(1 << 16 | 1);
-        // The mark of a cell that is left out puts its start beyond all cells.
+        // For a cell that is left out, `DROPPED` puts the start beyond all cells, so the loop does not run.
         let (start, mut j) = (self.starts.get(i), i);
-        // Nor can those between the one above and to the right, and the one to the left.
+        // The cells after the upper right neighbour and before the left one cannot touch either.
         let between = least + 3..self.channels.get(i).saturating_sub(1);
         while j > start && self.channels.get(j - 1) >= least {
             j -= 1;
@@ -252,7 +258,8 @@ impl<W: Words> Neighbours<'_, W> {
         }
     }
 
-    /// A phase that calls `visit` with the first cell and the end of each module.
+    /// Calls `visit` with the first cell and the end of each module, with a thread a module. All threads of the
+    /// block must call it.
     #[inline(always)]
     pub fn for_each_module(&self, block: &impl Block, mut visit: impl FnMut(u32, u32)) {
         let (Partition { first_run, end_run, .. }, partitions) =
