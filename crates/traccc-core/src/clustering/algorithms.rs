@@ -120,7 +120,12 @@ impl<W: Words> Neighbours<'_, W> {
     /// Gives the labels of [`hoshen_kopelman`](Self::hoshen_kopelman) with a thread a cell. A label spreads by
     /// one cell in each round. Returns the labels and the array that is left free.
     #[inline(always)]
-    pub fn iterative_hoshen_kopelman(&self, block: &impl Block, mut labels: W, mut next: W) -> (W, W) {
+    pub fn iterative_hoshen_kopelman(
+        &self,
+        block: &impl Block,
+        mut labels: W,
+        mut next: W,
+    ) -> (W, W) {
         block.for_each(self.len(), |i| labels.set(i, i));
         for _ in 0..MAX_ROUNDS {
             let changes = block.sum(

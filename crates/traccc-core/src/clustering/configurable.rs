@@ -112,7 +112,9 @@ impl LabelWithSettings {
         let (mut labels, mut spare) = match self.settings.algorithm {
             Algorithm::SparseCcl => (cells.sparse_ccl(block, parents), spare),
             Algorithm::HoshenKopelman => (cells.hoshen_kopelman(block, parents), spare),
-            Algorithm::IterativeHoshenKopelman => cells.iterative_hoshen_kopelman(block, parents, spare),
+            Algorithm::IterativeHoshenKopelman => {
+                cells.iterative_hoshen_kopelman(block, parents, spare)
+            }
             Algorithm::Fconn => (cells.fconn(block, parents, spare), parents),
             _ => cells.forest(block, parents, spare),
         };
@@ -124,7 +126,9 @@ impl LabelWithSettings {
                 channels,
                 labels,
                 #[inline(always)]
-                |i, j, is_diagonal| (!is_diagonal || self.settings.max_distance == 2) && cells.may_join(j, i),
+                |i, j, is_diagonal| {
+                    (!is_diagonal || self.settings.max_distance == 2) && cells.may_join(j, i)
+                },
             );
             (labels, spare) = flatten(block, n, labels, spare);
         }
@@ -223,7 +227,9 @@ impl<W: Words> Neighbours<'_, W> {
     pub fn touch(&self, j: u32, i: u32) -> bool {
         let columns = unpack(self.channels.get(i))[0].abs_diff(unpack(self.channels.get(j))[0]);
         let rows = self.rows_between(j, i);
-        (columns | rows) <= 1 && columns + rows <= self.kernel.settings.max_distance && self.may_join(j, i)
+        (columns | rows) <= 1
+            && columns + rows <= self.kernel.settings.max_distance
+            && self.may_join(j, i)
     }
 
     /// Returns whether two cells would be in one cluster if they were neighbours.

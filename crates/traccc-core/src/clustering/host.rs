@@ -12,9 +12,9 @@ use traccc_model::{Error, Input};
 use vecmem::View;
 
 use super::{
-    ClusterCells, CountMeasurements, LabelWithSettings, LabelClusters, Labelling, MakeMeasurements,
-    Measurements, ClusterRange, PARTITION_CELLS, PartitionCells, Partitions, PlaceSeamClusters,
-    RegroupCells, LabelSettings, SCRATCH_ARRAYS, Seams, SortCells,
+    ClusterCells, ClusterRange, CountMeasurements, LabelClusters, LabelSettings, LabelWithSettings,
+    Labelling, MakeMeasurements, Measurements, PARTITION_CELLS, PartitionCells, Partitions,
+    PlaceSeamClusters, RegroupCells, SCRATCH_ARRAYS, Seams, SortCells,
 };
 use crate::batch::Batch;
 use crate::input::Cells;

@@ -239,8 +239,8 @@ impl Labelling {
                 ranks.set(i, rank);
                 if is_root == 1 {
                     let slot = self.partitions.cells.runs.get(work, runs.get(i)).slot;
-                    let ranges = ClusterRange { first: first + i, last: first + !last.get(i), slot };
-                    self.ranges.set(work, first + rank, ranges);
+                    let range = ClusterRange { first: first + i, last: first + !last.get(i), slot };
+                    self.ranges.set(work, first + rank, range);
                 }
             },
         );

@@ -8,7 +8,7 @@ use traccc_model::records::{
 use algebra::{Integer, Lanewise, Mask, Real, Scalar, Wide};
 use simt::Block;
 
-use super::{ClusterCells, Measurements, ClusterRange};
+use super::{ClusterCells, ClusterRange, Measurements};
 use crate::batch::Batch;
 use crate::kernel::{BlockKernel, ItemKernel, Memory};
 use crate::readout::Readout;
@@ -54,9 +54,9 @@ impl<S: Scalar> BlockKernel for MakeMeasurements<S> {
             |group| {
                 let i = S::Integer::lane_numbers() + group * lanes;
                 let lanes = i.is_below(clusters) | S::Mask::of(lanes == 1);
-                let ranges =
+                let range =
                     self.cells.ranges.gather(memory.work, i.masked(lanes) + partition.first_cell);
-                self.measure(memory, lanes, ranges, i + first);
+                self.measure(memory, lanes, range, i + first);
             },
         );
     }
@@ -84,12 +84,12 @@ impl<S: Scalar> MakeMeasurements<S> {
         &self,
         memory: Memory<'_>,
         lanes: S::Mask,
-        ranges: ClusterRange<S::Integer>,
+        range: ClusterRange<S::Integer>,
         index: S::Integer,
     ) {
         let work = memory.work;
         // Each cell is loaded one iteration early, so that a GPU sums while it waits for memory.
-        let (mut i, mut ahead) = (ranges.first, (ranges.first, self.cell(memory, ranges.first)));
+        let (mut i, mut ahead) = (range.first, (range.first, self.cell(memory, range.first)));
         // Channels are taken relative to the first cell, which keeps the sums small.
         let origin = unpack(ahead.1.0);
         let (mut low, mut high, mut previous, mut cells) =
@@ -98,9 +98,9 @@ impl<S: Scalar> MakeMeasurements<S> {
         let (mut at_low, mut at_high) = ([S::ZERO; 2], [S::ZERO; 2]);
         let mut summing = lanes;
         while summing.any() {
-            let ((label, (channels, value)), next) = (ahead, ranges.last.lesser(i + 1));
+            let ((label, (channels, value)), next) = (ahead, range.last.lesser(i + 1));
             ahead = (self.cells.labels.gather(work, next), self.cell(memory, next));
-            let (is_member, channel) = (summing & label.equals(ranges.first), unpack(channels));
+            let (is_member, channel) = (summing & label.equals(range.first), unpack(channels));
             cells = cells + S::Integer::count(is_member & !channels.equals(previous));
             previous.set_if(is_member, channels);
             charge.set_if(is_member, charge + value);
@@ -122,15 +122,15 @@ impl<S: Scalar> MakeMeasurements<S> {
                 low[axis].set_if(at_end[0], channel[axis]);
                 high[axis].set_if(at_end[1], channel[axis]);
             }
-            summing &= i.is_below(ranges.last);
+            summing &= i.is_below(range.last);
             i = next;
         }
 
         let event = S::Integer::from_lanes(
             #[inline(always)]
-            |lane| ranges.slot.lane(lane) / self.readout.modules(),
+            |lane| range.slot.lane(lane) / self.readout.modules(),
         );
-        let module = ranges.slot - event * self.readout.modules();
+        let module = range.slot - event * self.readout.modules();
         let design: CellGrid<S> = self.readout.design(memory.constants, module);
         let mut point = LocalMeasurement { local: [S::ZERO; 2], variance: [S::ZERO; 2] };
         let mut asymmetry = [S::ZERO; 2];

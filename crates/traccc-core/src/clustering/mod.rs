@@ -24,10 +24,10 @@ mod tests;
 use core::ops::Range;
 
 use algebra::{Integer, Real};
-pub use configurable::LabelWithSettings;
 pub(crate) use configurable::LabelSettings;
+pub use configurable::LabelWithSettings;
 pub use label::LabelClusters;
-pub(crate) use label::{Labelling, ClusterRange};
+pub(crate) use label::{ClusterRange, Labelling};
 pub use measure::{CountMeasurements, MakeMeasurements};
 pub use partition::PartitionCells;
 pub(crate) use partition::{PARTITION_CELLS, Partitions, SCRATCH_ARRAYS};

@@ -101,14 +101,15 @@ impl<S: Real> PlaceSeamClusters<S> {
         let cluster = self.measurements.clusters.get(work, index);
         let closed = self.seams.0.get(constants, cluster.module);
         let (is_cylinder, bins) = (closed[0] != 0, closed[0] + closed[1]);
-        let phi_channel = |channels: u32| if is_cylinder { channels & 0xffff } else { channels >> 16 };
+        let phi_channel =
+            |channels: u32| if is_cylinder { channels & 0xffff } else { channels >> 16 };
         if phi_channel(cluster.low) != 0 || phi_channel(cluster.high) + 1 != bins {
             return;
         }
-        let ranges = self.cells.ranges.get(work, range_index);
+        let range = self.cells.ranges.get(work, range_index);
         let (mut charge, mut moment, mut low, mut high) = (S::ZERO, S::ZERO, 0, 0);
-        for i in ranges.first..ranges.last + 1 {
-            if self.cells.labels.get(work, i) == ranges.first {
+        for i in range.first..range.last + 1 {
+            if self.cells.labels.get(work, i) == range.first {
                 let cell = self.cells.sorted.get(work, i);
                 let channel = phi_channel(cell.channels);
                 let from_seam = channel as i32 - if 2 * channel < bins { 0 } else { bins as i32 };

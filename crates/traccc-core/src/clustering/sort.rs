@@ -177,7 +177,12 @@ impl<I> SortCells<I> {
             #[inline(always)]
             |rank| {
                 let i = first + from.get(rank);
-                self.store(memory, first + rank, i, self.partitions.cells.cells.get(memory.work, i));
+                self.store(
+                    memory,
+                    first + rank,
+                    i,
+                    self.partitions.cells.cells.get(memory.work, i),
+                );
             },
         );
     }

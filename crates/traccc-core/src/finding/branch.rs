@@ -9,7 +9,7 @@ use super::nearest::{SKIP, nearest_two};
 use super::{FollowTracks, Limits, Tally};
 use crate::kalman::{Filter, Prediction};
 use crate::kernel::Memory;
-use crate::readout::{SensorPath, Refined};
+use crate::readout::{Refined, SensorPath};
 use traccc_model::propagation::PropagationKind;
 
 /// Standard deviations by which a track may miss a module and still be looked for on it; and by

@@ -68,7 +68,8 @@ impl BlockKernel for DecodeRecords {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, block: &impl Block, tile: u32) {
-        let (work, RawRecords { words, records, has_invalid_word, .. }) = (memory.work, self.records);
+        let (work, RawRecords { words, records, has_invalid_word, .. }) =
+            (memory.work, self.records);
         let event = partition_point(
             self.batch.events(memory),
             #[inline(always)]
@@ -97,7 +98,14 @@ impl BlockKernel for DecodeRecords {
 impl DecodeRecords {
     /// Stores word `i` of `record`, and returns whether it is valid.
     #[inline(always)]
-    fn decode(&self, memory: Memory<'_>, event: u32, record: &RecordLayout, i: u32, word: u64) -> bool {
+    fn decode(
+        &self,
+        memory: Memory<'_>,
+        event: u32,
+        record: &RecordLayout,
+        i: u32,
+        word: u64,
+    ) -> bool {
         let (work, Cells { cells, times, runs, .. }) = (memory.work, self.cells);
         let (low, high) = (word as u32, (word >> 32) as u32);
         let (first_time, first_cell) = (record.runs + record.cells, record.first_cell);
@@ -182,7 +190,8 @@ impl<S: Real> ItemKernel for CheckChannels<S> {
         let mut first_outside = end;
         for i in start..end {
             let [column, row] = unpack(cells.get(work, i).channels);
-            first_outside = first_outside.min(if column < bins[0] && row < bins[1] { end } else { i });
+            first_outside =
+                first_outside.min(if column < bins[0] && row < bins[1] { end } else { i });
         }
         if first_outside < end {
             let record = self.records.records.get(work, slot / modules);

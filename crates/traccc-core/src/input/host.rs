@@ -5,7 +5,7 @@ use algebra::{Real, Scalar};
 use traccc_model::records::ModuleCells;
 use traccc_model::{Error, Event, Input};
 
-use super::decode::{RecordLayout, RawRecords, TILE_WORDS};
+use super::decode::{RawRecords, RecordLayout, TILE_WORDS};
 use super::{Cells, CheckChannels, DecodeRecords};
 use crate::batch::Batch;
 use crate::readout::Readout;

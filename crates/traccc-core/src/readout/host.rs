@@ -17,7 +17,8 @@ use crate::runtime::{Constant, Constants, Setup};
 fn deflecting_field(setup: &Setup, module: &Module) -> [u8; 2] {
     let plane = module.transform();
     let deflection = plane.w.cross(setup.field.at(plane.translation.into()).into());
-    [plane.u, plane.v].map(|axis| (axis.dot(deflection).abs() / setup.config.clustering.field_step).round() as u8)
+    [plane.u, plane.v]
+        .map(|axis| (axis.dot(deflection).abs() / setup.config.clustering.field_step).round() as u8)
 }
 
 impl<S: Real> Constant for Readout<S> {
@@ -56,8 +57,10 @@ impl<S: Real> Constant for Readout<S> {
             let first = kind.map_or(0, |&kind| {
                 let steps = deflecting_field(setup, module);
                 *first_responses.entry((kind, steps)).or_insert_with(|| {
-                    let (mut cells, field) =
-                        (kinds[kind as usize], steps.map(|n| f64::from(n) * setup.config.clustering.field_step));
+                    let (mut cells, field) = (
+                        kinds[kind as usize],
+                        steps.map(|n| f64::from(n) * setup.config.clustering.field_step),
+                    );
                     match setup.config.clustering.centre {
                         // A calibration describes clusters with charges, so it does not apply here.
                         Centre::Digital => {

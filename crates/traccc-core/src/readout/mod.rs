@@ -68,7 +68,9 @@ impl<T: Real> Readout<T> {
     /// Returns whether the conditions mark `module` as dead.
     #[inline(always)]
     pub(crate) fn is_dead<I: Integer>(&self, constants: ConstArena<'_>, module: I) -> I::Mask {
-        !(self.module_indices.gather::<ModuleIndices<I>>(constants, module).responses & ModuleIndices::DEAD).equals(0u32)
+        !(self.module_indices.gather::<ModuleIndices<I>>(constants, module).responses
+            & ModuleIndices::DEAD)
+            .equals(0u32)
     }
 
     /// Returns the segmentation of `module`.
@@ -78,8 +80,10 @@ impl<T: Real> Readout<T> {
         constants: ConstArena<'_>,
         module: S::Integer,
     ) -> CellGrid<S> {
-        self.designs
-            .gather(constants, self.module_indices.gather::<ModuleIndices<S::Integer>>(constants, module).design)
+        self.designs.gather(
+            constants,
+            self.module_indices.gather::<ModuleIndices<S::Integer>>(constants, module).design,
+        )
     }
 
     /// Returns the path through the sensor of `module` for a track with this local `direction`.
@@ -90,9 +94,14 @@ impl<T: Real> Readout<T> {
         module: S::Integer,
         direction: Vector3<S>,
     ) -> SensorPath<S> {
-        let ModuleIndices { design, responses } = self.module_indices.gather::<ModuleIndices<S::Integer>>(constants, module);
+        let ModuleIndices { design, responses } =
+            self.module_indices.gather::<ModuleIndices<S::Integer>>(constants, module);
         let design: CellGrid<S> = self.designs.gather(constants, design);
-        SensorPath { design, first_response: responses & !ModuleIndices::DEAD, path: design.path(direction) }
+        SensorPath {
+            design,
+            first_response: responses & !ModuleIndices::DEAD,
+            path: design.path(direction),
+        }
     }
 
     /// Corrects `point`, the centroid of `cluster`, for the track's path through the sensor. `extra_variance`,
@@ -127,7 +136,8 @@ impl<T: Real> Readout<T> {
             let local = centre.mul_add(pitch, design.origin[axis]);
             let variance = S::select(asymmetry.equals(S::ZERO), symmetric_variance, variance);
             point.local[axis].set_if(has_depth, local);
-            point.variance[axis].set_if(has_depth, (variance + excess_variance + extra_variance) * pitch.squared());
+            point.variance[axis]
+                .set_if(has_depth, (variance + excess_variance + extra_variance) * pitch.squared());
             excess.set_if(has_depth & !extent.is_cut, excess.greater(extent.excess));
         }
         Refined { point, excess }

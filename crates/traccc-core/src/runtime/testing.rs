@@ -30,7 +30,8 @@ impl Executor for SerialExecutor<'_> {
 pub(crate) struct KernelTest {
     /// The arrays that kernels read as constants.
     pub constants: Image,
-    layout: Layout,
+    /// Places arrays whose first contents do not matter.
+    pub layout: Layout,
     work: Buffer<Host>,
     flags: View<u64>,
 }

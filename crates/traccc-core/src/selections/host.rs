@@ -7,7 +7,9 @@ use traccc_model::config::{self, LineKind};
 use traccc_model::records::mix;
 use vecmem::View;
 
-use super::{BY_STAGE, Decide, Decisions, FiredLines, LineCuts, ONE_TRACK, TWO_TRACKS, EventSummary};
+use super::{
+    BY_STAGE, Decide, Decisions, EventSummary, FiredLines, LineCuts, ONE_TRACK, TWO_TRACKS,
+};
 use crate::fitting::Tracks;
 use crate::runtime::{
     Const, Constant, Constants, Data, InputWriter, Launcher, Placer, Region, Rows, Stage,
@@ -15,7 +17,7 @@ use crate::runtime::{
 use crate::vertexing::{PrimaryVertices, SecondaryVertices};
 
 /// Converts a line's settings for the kernel. A cut that is not set lets everything pass.
-fn line_cuts<S: Real>(line: &config::Line) -> LineCuts<S> {
+pub(super) fn line_cuts<S: Real>(line: &config::Line) -> LineCuts<S> {
     LineCuts {
         min_pt: S::of(line.min_pt),
         min_ip_significance: S::of(line.min_ip_significance),

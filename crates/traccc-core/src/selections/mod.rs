@@ -163,7 +163,8 @@ impl<S: Real> BlockKernel for Decide<S> {
             );
             let fires =
                 passed > 0 || (line.kind == BY_STAGE && self.fired.has_fired(memory, event, index));
-            let passes_prescale = mix(summary.hash ^ line.name_hash).checked_rem(line.prescale) == Some(0);
+            let passes_prescale =
+                mix(summary.hash ^ line.name_hash).checked_rem(line.prescale) == Some(0);
             decision.fired |= u64::from(fires) << index;
             decision.accepted |= u64::from(fires && passes_prescale) << index;
         }

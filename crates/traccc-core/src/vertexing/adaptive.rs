@@ -10,10 +10,10 @@ use simt::Block;
 use traccc_model::records::{NONE, PrimaryVertexRecord, VertexAssociation};
 
 use super::approach::{NormalEquations, gradient};
+use super::event_slice::EventSlice;
 use super::finder::{MAX_SIGMAS, background, damping, likelihood};
 use super::linearized::LinearizedTrack;
-use super::event_slice::EventSlice;
-use super::{PrimaryCuts, VertexCandidate, TrackAtBeamLine};
+use super::{PrimaryCuts, TrackAtBeamLine, VertexCandidate};
 use crate::scan::partition_point;
 
 /// The number of Gauss-Newton steps. Few are needed, since the fit starts from the result of the fit in z.
@@ -23,7 +23,7 @@ const FIT_STEPS: u32 = 2;
 /// mixture.
 pub(super) struct AdaptiveFit<'a, S: Real> {
     pub cuts: &'a PrimaryCuts<S>,
-    pub linearized_tracks: EventSlice<'a, LinearizedTrack<S>>,
+    pub linearized: EventSlice<'a, LinearizedTrack<S>>,
     /// The tracks that are compatible with the beam, by rising z.
     pub positions: EventSlice<'a, TrackAtBeamLine<S>>,
     /// For each of `positions`, 1 over the sum of that track's likelihoods.
@@ -36,7 +36,8 @@ impl<S: Real> AdaptiveFit<'_, S> {
     /// scatter.
     #[inline(always)]
     pub fn run(&self, block: &impl Block, candidates: EventSlice<'_, VertexCandidate<S>>) {
-        let (vertices, zero, transverse_variance) = (self.vertices, S::ZERO, self.cuts.beam_width.squared());
+        let (vertices, zero, transverse_variance) =
+            (self.vertices, S::ZERO, self.cuts.beam_width.squared());
         block.for_each(
             vertices.len,
             #[inline(always)]
@@ -68,7 +69,10 @@ impl<S: Real> AdaptiveFit<'_, S> {
                 #[inline(always)]
                 |i| {
                     let on_beam = self.positions.get(i);
-                    self.factors.set(i, S::ONE / self.likelihoods(&on_beam, &self.linearized_tracks.get(on_beam.track)).0);
+                    self.factors.set(
+                        i,
+                        S::ONE / self.likelihoods(&on_beam, &self.linearized.get(on_beam.track)).0,
+                    );
                 },
             );
             block.for_each(
@@ -97,15 +101,21 @@ impl<S: Real> AdaptiveFit<'_, S> {
     /// Returns the sum of a track's likelihoods with the background, the greatest likelihood of a vertex, and
     /// that vertex's index.
     #[inline(always)]
-    fn likelihoods(&self, on_beam: &TrackAtBeamLine<S>, linearized: &LinearizedTrack<S>) -> (S, S, u32) {
-        let (weight, mut likelihoods) = (linearized.covariance.inverse(), (background(on_beam, self.cuts), S::ZERO, NONE));
+    fn likelihoods(
+        &self,
+        on_beam: &TrackAtBeamLine<S>,
+        linearized: &LinearizedTrack<S>,
+    ) -> (S, S, u32) {
+        let (weight, mut likelihoods) =
+            (linearized.covariance.inverse(), (background(on_beam, self.cuts), S::ZERO, NONE));
         self.vertices.near(
             |vertex| vertex.position.z,
             on_beam.z,
             S::of(MAX_SIGMAS) / on_beam.weight.sqrt(),
             #[inline(always)]
             |v, vertex| {
-                let chi2 = weight.quadratic_form(linearized.residual(vertex.position, self.cuts.beam_spot));
+                let chi2 = weight
+                    .quadratic_form(linearized.residual(vertex.position, self.cuts.beam_spot));
                 let own = vertex.weight * likelihood(damping(chi2));
                 likelihoods.0 += own;
                 if own > likelihoods.1 {
@@ -139,10 +149,14 @@ impl<S: Real> AdaptiveFit<'_, S> {
             S::of(MAX_SIGMAS) * self.cuts.max_z_error,
             #[inline(always)]
             |i, on_beam| {
-                if (on_beam.z - vertex.position.z).squared() * on_beam.weight < S::of(MAX_SIGMAS * MAX_SIGMAS) {
-                    let linearized = self.linearized_tracks.get(on_beam.track);
-                    let (residual, weight) =
-                        (linearized.residual(vertex.position, beam_spot), linearized.covariance.inverse());
+                if (on_beam.z - vertex.position.z).squared() * on_beam.weight
+                    < S::of(MAX_SIGMAS * MAX_SIGMAS)
+                {
+                    let linearized = self.linearized.get(on_beam.track);
+                    let (residual, weight) = (
+                        linearized.residual(vertex.position, beam_spot),
+                        linearized.covariance.inverse(),
+                    );
                     let chi2 = weight.quadratic_form(residual);
                     let damping = damping(chi2);
                     let probability = vertex.weight * likelihood(damping) * self.factors.get(i);
@@ -154,8 +168,10 @@ impl<S: Real> AdaptiveFit<'_, S> {
                         );
                         sums.chi2 = probability.mul_add(chi2, sums.chi2);
                         sums.sum_pt2 = probability.mul_add(linearized.pt2, sums.sum_pt2);
-                        (sums.weight, sums.tracks) =
-                            (sums.weight + probability, sums.tracks + u32::from(probability > S::HALF));
+                        (sums.weight, sums.tracks) = (
+                            sums.weight + probability,
+                            sums.tracks + u32::from(probability > S::HALF),
+                        );
                     }
                 }
             },
@@ -172,7 +188,7 @@ impl<S: Real> AdaptiveFit<'_, S> {
     /// event.
     #[inline(always)]
     pub fn associate(&self, track: u32) -> VertexAssociation<S> {
-        let (linearized, vertices, zero) = (self.linearized_tracks.get(track), self.vertices, S::ZERO);
+        let (linearized, vertices, zero) = (self.linearized.get(track), self.vertices, S::ZERO);
         let mut association = VertexAssociation {
             weight: zero,
             ip_significance: zero,
@@ -183,8 +199,13 @@ impl<S: Real> AdaptiveFit<'_, S> {
         if linearized.covariance[(0, 0)] == zero {
             return association;
         }
-        let transverse_variance = self.cuts.beam_width.mul_add(self.cuts.beam_width, linearized.covariance[(0, 0)]);
-        let mut least = if vertices.len == 0 { linearized.beam_distance.squared() / transverse_variance } else { S::INFINITY };
+        let transverse_variance =
+            self.cuts.beam_width.mul_add(self.cuts.beam_width, linearized.covariance[(0, 0)]);
+        let mut least = if vertices.len == 0 {
+            linearized.beam_distance.squared() / transverse_variance
+        } else {
+            S::INFINITY
+        };
         let above = partition_point(
             vertices.len,
             #[inline(always)]
@@ -192,8 +213,8 @@ impl<S: Real> AdaptiveFit<'_, S> {
         );
         for v in above.saturating_sub(1)..vertices.len.min(above + 1) {
             let vertex = vertices.get(v);
-            let covariance =
-                linearized.covariance + vertex.covariance.similarity(&gradient(linearized.tangent, linearized.cot_theta));
+            let covariance = linearized.covariance
+                + vertex.covariance.similarity(&gradient(linearized.tangent, linearized.cot_theta));
             let chi2 = covariance
                 .inverse()
                 .quadratic_form(linearized.residual(vertex.position, self.cuts.beam_spot));

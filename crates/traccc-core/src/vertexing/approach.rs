@@ -124,16 +124,19 @@ impl<S: Real> NormalEquations<S> {
     pub fn add(&mut self, residual: [S; 2], gradient: &Matrix<S, 2, 3>, weight: &Symmetric2<S>) {
         let transposed = gradient.transposed();
         self.information = self.information + weight.similarity(&transposed);
-        self.weighted_residual = self.weighted_residual - Vector3::from(transposed * (weight.corner::<2, 2>() * residual));
+        self.weighted_residual = self.weighted_residual
+            - Vector3::from(transposed * (weight.corner::<2, 2>() * residual));
     }
 
     /// Returns the step to the best point and that point's covariance, or `None` if the equations are singular.
     #[inline(always)]
     pub fn solve(&self) -> Option<(Vector3<S>, Symmetric3<S>)> {
         let covariance = self.information.inverse();
-        let step = Vector3::from(covariance.corner::<3, 3>() * <[S; 3]>::from(self.weighted_residual));
+        let step =
+            Vector3::from(covariance.corner::<3, 3>() * <[S; 3]>::from(self.weighted_residual));
         let [x, y, z] = covariance.diagonal();
-        let is_regular = S::ZERO < x.lesser(y).lesser(z) && (step.dot(step) + x + y + z).is_finite();
+        let is_regular =
+            S::ZERO < x.lesser(y).lesser(z) && (step.dot(step) + x + y + z).is_finite();
         is_regular.then_some((step, covariance))
     }
 }
@@ -155,7 +158,8 @@ fn the_derivatives_are_those_of_finite_differences() {
         let (jacobian, gradient) = (helix.jacobian(&at), gradient(at.tangent, helix.cot_theta));
         for row in 0..2 {
             let slope = |parameters, point| {
-                (Helix::new(parameters, bz).approach(point).unwrap().residual[row] - at.residual[row])
+                (Helix::new(parameters, bz).approach(point).unwrap().residual[row]
+                    - at.residual[row])
                     / step
             };
             for i in 0..SIZE {

@@ -13,9 +13,9 @@ use simt::{Block, Words};
 
 use super::PrimaryCuts;
 use super::approach::gradient;
+use super::event_slice::EventSlice;
 use super::finder::{damping, likelihood};
 use super::linearized::LinearizedTrack;
-use super::event_slice::EventSlice;
 
 /// The number of annealing steps. They narrow 10 mm down to 5 µm.
 const STEPS: u32 = 12;
@@ -49,7 +49,7 @@ const DECAY_POINTING: f64 = 0.9;
 /// The tracks of one event, with their distances from the assumed beam line.
 pub(super) struct BeamFit<'a, S: Real> {
     pub cuts: &'a PrimaryCuts<S>,
-    pub linearized_tracks: EventSlice<'a, LinearizedTrack<S>>,
+    pub linearized: EventSlice<'a, LinearizedTrack<S>>,
 }
 
 impl<S: Real> BeamFit<'_, S> {
@@ -70,11 +70,18 @@ impl<S: Real> BeamFit<'_, S> {
                 step,
                 #[inline(always)]
                 |linearized| {
-                    let ([gx, gy], variance) = (normal(linearized), linearized.covariance[(0, 0)] + extra);
+                    let ([gx, gy], variance) =
+                        (normal(linearized), linearized.covariance[(0, 0)] + extra);
                     let chi2 = distance(linearized, offset).squared() / variance;
                     let weight = likelihood(damping(chi2)) / variance;
                     let (wx, wy) = (weight * gx, weight * gy);
-                    [wx * gx, wx * gy, wy * gy, -wx * linearized.beam_distance, -wy * linearized.beam_distance]
+                    [
+                        wx * gx,
+                        wx * gy,
+                        wy * gy,
+                        -wx * linearized.beam_distance,
+                        -wy * linearized.beam_distance,
+                    ]
                 },
             );
             // The range is also a prior, which holds the fit where all tracks are parallel.
@@ -91,7 +98,8 @@ impl<S: Real> BeamFit<'_, S> {
             |linearized| {
                 let weight = S::ONE / width.mul_add(width, linearized.covariance[(0, 0)]);
                 let measured = distance(linearized, offset).squared() * weight;
-                let is_from_assumed = linearized.beam_distance.squared() * weight < S::of(COMPATIBLE_CHI2);
+                let is_from_assumed =
+                    linearized.beam_distance.squared() * weight < S::of(COMPATIBLE_CHI2);
                 let count = |holds: bool| if holds { S::ONE } else { S::ZERO };
                 let is_from_measured = measured < S::of(COMPATIBLE_CHI2);
                 let pt = if is_from_measured { linearized.pt2.sqrt() } else { S::ZERO };
@@ -107,7 +115,9 @@ impl<S: Real> BeamFit<'_, S> {
         let spread = covariance + Symmetric::from_diagonal([width.squared(); 2]);
         let length = offset[0].mul_add(offset[0], offset[1].squared()).sqrt();
         let is_collision = from_measured >= S::of(MIN_TRACKS)
-            || (self.linearized_tracks.len == 2 && from_measured > S::ONE && self.pair_meets(offset, &spread));
+            || (self.linearized.len == 2
+                && from_measured > S::ONE
+                && self.pair_meets(offset, &spread));
         let is_decay = only_from_assumed
             >= S::of(MIN_TRACKS).greater(S::of(DECAY_VETO) * from_measured)
             || px.mul_add(offset[0], py * offset[1]) > S::of(DECAY_POINTING) * sum_pt * length;
@@ -129,7 +139,7 @@ impl<S: Real> BeamFit<'_, S> {
     /// Returns whether the event's two tracks have the same z at `offset`, whose covariance is `spread`.
     #[inline(always)]
     fn pair_meets(&self, offset: [S; 2], spread: &Symmetric2<S>) -> bool {
-        let (a, b) = (self.linearized_tracks.get(0), self.linearized_tracks.get(1));
+        let (a, b) = (self.linearized.get(0), self.linearized.get(1));
         let slope = [
             a.cot_theta * a.tangent[0] - b.cot_theta * b.tangent[0],
             a.cot_theta * a.tangent[1] - b.cot_theta * b.tangent[1],
@@ -148,18 +158,18 @@ impl<S: Real> BeamFit<'_, S> {
         pass: u32,
         terms: impl Fn(&LinearizedTrack<S>) -> [S; SUMS],
     ) -> [S; SUMS] {
-        let (shared, stride) = (block.shared(), self.linearized_tracks.len.div_ceil(MAX_TRACKS));
+        let (shared, stride) = (block.shared(), self.linearized.len.div_ceil(MAX_TRACKS));
         let word = |group: u32, sum: usize| {
             (((pass & 1) * GROUPS + group) * SUMS as u32 + sum as u32) * NUMBER_WORDS
         };
-        let groups = GROUPS.min(self.linearized_tracks.len);
+        let groups = GROUPS.min(self.linearized.len);
         block.for_each(
             groups,
             #[inline(always)]
             |group| {
                 let (mut sums, mut track) = ([S::ZERO; SUMS], group * stride);
-                while track < self.linearized_tracks.len {
-                    let linearized = self.linearized_tracks.get(track);
+                while track < self.linearized.len {
+                    let linearized = self.linearized.get(track);
                     if linearized.covariance[(0, 0)] > S::ZERO {
                         let terms = terms(&linearized);
                         for i in 0..SUMS {

@@ -1,11 +1,15 @@
 //! Finds primary vertices in z, by fitting a mixture of Student's t distributions with expectation-maximisation
 //! (EM; Dempster, Laird and Rubin, J. R. Stat. Soc. B 39, 1977).
 //!
-//! Track i has the position zᵢ and the error σᵢ, and candidate v the position z_v, all in mm. With χ² = (zᵢ −
-//! z_v)²/σᵢ², the damping is u = ν/(ν + χ²), and the likelihood is L = u⁴ for ν = 7. The probability that the
-//! track is from the candidate is p = n_v L / (ρ σᵢ + Σ n L), where the sum is over all candidates and ρ is the
-//! background density in tracks per mm. An EM step sets n_v to the sum of p over all tracks, and z_v to the
-//! mean of zᵢ with the weights p u/σᵢ².
+//! Track i has the position zᵢ and the error σᵢ, and candidate v has the position zᵥ, all in mm. With ν = 7,
+//! and the background density ρ in tracks per mm, one EM step is
+//!
+//! ```text
+//! uᵢᵥ = ν / (ν + (zᵢ − zᵥ)²/σᵢ²)            the damping, whose fourth power is the likelihood
+//! pᵢᵥ = nᵥ uᵢᵥ⁴ / (ρ σᵢ + Σₖ nₖ uᵢₖ⁴)       the probability that track i is from candidate v
+//! nᵥ  = Σᵢ pᵢᵥ
+//! zᵥ  = Σᵢ (pᵢᵥ uᵢᵥ zᵢ/σᵢ²) / Σᵢ (pᵢᵥ uᵢᵥ/σᵢ²)
+//! ```
 //!
 //! Each round seeds candidates at the peaks of the density of the tracks that no candidate explains yet.
 //! Candidates that end with too few tracks, or too near a stronger one, are dropped.
@@ -56,7 +60,11 @@ algebra::pod!(VertexCandidate<S: Real> { z, weight_sum, variance, assigned });
 /// beyond [`MAX_SIGMAS`].
 #[inline(always)]
 pub(super) fn damping<S: Real>(chi2: S) -> S {
-    if chi2 < S::of(MAX_SIGMAS * MAX_SIGMAS) { S::of(DEGREES_OF_FREEDOM) / (S::of(DEGREES_OF_FREEDOM) + chi2) } else { S::ZERO }
+    if chi2 < S::of(MAX_SIGMAS * MAX_SIGMAS) {
+        S::of(DEGREES_OF_FREEDOM) / (S::of(DEGREES_OF_FREEDOM) + chi2)
+    } else {
+        S::ZERO
+    }
 }
 
 /// Returns the density of Student's t, scaled to 1 at its peak: `damping` to the power (ν + 1)/2.
@@ -107,7 +115,11 @@ impl<S: Real> Finder<'_, S> {
 
     /// Calls `visit` with each candidate within [`MAX_SIGMAS`] of `track`, and the track's χ² against it.
     #[inline(always)]
-    fn candidates_near(&self, track: &TrackAtBeamLine<S>, mut visit: impl FnMut(&VertexCandidate<S>, S)) {
+    fn candidates_near(
+        &self,
+        track: &TrackAtBeamLine<S>,
+        mut visit: impl FnMut(&VertexCandidate<S>, S),
+    ) {
         self.candidates.near(
             |candidate| candidate.z,
             track.z,
@@ -178,7 +190,10 @@ impl<S: Real> Finder<'_, S> {
             |i, rank, is_peak| {
                 if is_peak == 1 {
                     let (z, weight_sum) = (tracks.get(i).z, densities.get(i));
-                    updated.set(known + rank, VertexCandidate { z, weight_sum, variance: S::ZERO, assigned: S::ZERO });
+                    updated.set(
+                        known + rank,
+                        VertexCandidate { z, weight_sum, variance: S::ZERO, assigned: S::ZERO },
+                    );
                 }
             },
         );
@@ -191,8 +206,11 @@ impl<S: Real> Finder<'_, S> {
     fn prune(&mut self, block: &impl Block, is_strict: bool) {
         let (updated, candidates, kept_z) = (self.updated, self.candidates, self.densities);
         let separation = self.cuts.min_separation.squared();
-        let (min_tracks, min_assigned) =
-            if is_strict { (self.cuts.min_tracks, S::of(MIN_ASSIGNED_TRACKS)) } else { (S::ZERO, S::ZERO) };
+        let (min_tracks, min_assigned) = if is_strict {
+            (self.cuts.min_tracks, S::of(MIN_ASSIGNED_TRACKS))
+        } else {
+            (S::ZERO, S::ZERO)
+        };
         let len = block.sum(
             updated.len,
             #[inline(always)]
@@ -201,8 +219,8 @@ impl<S: Real> Finder<'_, S> {
                 let mut is_kept = own.weight_sum > min_tracks && own.assigned >= min_assigned;
                 for j in 0..updated.len {
                     let other = updated.get(j);
-                    let is_stronger =
-                        (other.weight_sum > own.weight_sum) | ((other.weight_sum == own.weight_sum) & (j < i));
+                    let is_stronger = (other.weight_sum > own.weight_sum)
+                        | ((other.weight_sum == own.weight_sum) & (j < i));
                     is_kept &= !(is_stronger
                         & ((other.z - own.z).squared()
                             < separation * (own.variance + other.variance)));
@@ -237,7 +255,7 @@ impl<S: Real> Finder<'_, S> {
             |i| {
                 let track = tracks.get(i);
                 let mut sum = background(&track, self.cuts);
-let mut best = sum;
+                let mut best = sum;
                 self.candidates_near(
                     &track,
                     #[inline(always)]
@@ -268,8 +286,11 @@ let mut best = sum;
                         assigned += u32::from(likelihood >= greatest.get(i));
                         let probability = likelihood * factors.get(i);
                         let own = probability * damping * track.weight;
-                        (weight_sum, weight, moment) =
-                            (weight_sum + probability, weight + own, own.mul_add(track.z - candidate.z, moment));
+                        (weight_sum, weight, moment) = (
+                            weight_sum + probability,
+                            weight + own,
+                            own.mul_add(track.z - candidate.z, moment),
+                        );
                     },
                 );
                 let variance = S::ONE / weight;

@@ -24,7 +24,7 @@ fn beam_spot_and_field<S: Real>(setup: &Setup) -> (Vector3<S>, S) {
     (setup.conditions.beam_spot.map(S::of).into(), S::of(field_at_beam_spot(setup)))
 }
 
-/// Converts the settings for the kernel. `beam_spot` is in mm, and `bz` in GeV/(e mm).
+/// Converts the settings for the kernel of primary vertices. `beam_spot` is in mm, and `bz` in GeV/(e mm).
 pub(crate) fn primary_cuts<S: Real>(
     config: &Config,
     beam_spot: Vector3<S>,
@@ -43,6 +43,21 @@ pub(crate) fn primary_cuts<S: Real>(
         min_separation: S::of(settings.min_separation),
         min_tracks: S::of(settings.min_tracks),
         background_density: S::of(settings.background_density),
+    }
+}
+
+/// Converts the settings for the fit of a pair. `beam_spot` is in mm, and `bz` in GeV/(e mm).
+pub(super) fn pair_cuts<S: Real>(config: &Config, beam_spot: Vector3<S>, bz: S) -> PairCuts<S> {
+    let settings = &config.secondary_vertices;
+    PairCuts {
+        beam_spot,
+        bz,
+        max_chi2: S::of(settings.max_chi2),
+        max_radius: S::of(settings.max_radius),
+        max_gap: S::of(settings.max_gap),
+        max_gap_per_radius: S::of(settings.max_gap_per_radius),
+        min_cos_pointing: S::of(settings.min_cos_pointing),
+        mass: S::of(settings.mass),
     }
 }
 
@@ -155,16 +170,7 @@ unsafe impl<S: Real> Stage<S> for SecondaryVertexing {
         let (DisplacedTracks { displaced, total, capacity }, secondaries) = outputs;
         let (beam_spot, bz) = beam_spot_and_field(launcher.setup());
         let settings = &launcher.config().secondary_vertices;
-        let cuts = PairCuts {
-            beam_spot,
-            bz,
-            max_chi2: S::of(settings.max_chi2),
-            max_radius: S::of(settings.max_radius),
-max_gap: S::of(settings.max_gap),
-max_gap_per_radius: S::of(settings.max_gap_per_radius),
-            min_cos_pointing: S::of(settings.min_cos_pointing),
-            mass: S::of(settings.mass),
-        };
+        let cuts = pair_cuts(launcher.config(), beam_spot, bz);
         let pairs = Pairs {
             cuts,
             min_ip_significance: S::of(settings.min_ip_significance),

@@ -21,18 +21,21 @@ pub(super) struct LinearizedTrack<S: Real> {
     /// The signed transverse distance from the track to the beam line, in mm. It is positive if the beam line
     /// is to the left of the track.
     pub beam_distance: S,
-    /// The covariance of `beam_distance` and `z`, in mm². It is 0 if the track has no valid parameters, and the
-    /// other fields then mean nothing.
+    /// The covariance of the track's transverse position d = −`beam_distance` and of `z`, in mm². It is 0 if
+    /// the track has no valid parameters, and the other fields then mean nothing.
     pub covariance: Symmetric2<S>,
     /// The unit direction in the transverse plane, (cos φ, sin φ).
     pub tangent: [S; 2],
+    /// The slope dz/ds along the transverse path s.
     pub cot_theta: S,
     /// The squared transverse momentum, in GeV², reduced where q/p is poorly known.
     pub pt2: S,
     pub padding: S,
 }
 
-algebra::pod!(LinearizedTrack<S: Real> { z, constrained_z, weight, beam_distance, covariance, tangent, cot_theta, pt2, padding });
+algebra::pod!(LinearizedTrack<S: Real> {
+    z, constrained_z, weight, beam_distance, covariance, tangent, cot_theta, pt2, padding
+});
 
 impl<S: Real> LinearizedTrack<S> {
     /// Linearizes `track` at the beam line of `cuts`.
@@ -47,14 +50,15 @@ impl<S: Real> LinearizedTrack<S> {
         let transverse_variance = cuts.beam_width.mul_add(cuts.beam_width, covariance[(0, 0)]);
         let slope = covariance[(0, 1)] / transverse_variance;
         let variance = (-slope).mul_add(covariance[(0, 1)], covariance[(1, 1)]);
-        let is_from_beam =
-            beam_distance.squared() < cuts.max_beam_chi2 * transverse_variance && variance < cuts.max_z_error.squared();
+        let is_from_beam = beam_distance.squared() < cuts.max_beam_chi2 * transverse_variance
+            && variance < cuts.max_z_error.squared();
         // Adding the variance of q/p keeps an unmeasured curvature from passing for a high momentum.
         let (qop, qop_variance) = (track.parameters[QOP], track.covariance[(QOP, QOP)]);
         let pt2 = S::ONE / (qop.mul_add(qop, qop_variance) * helix.inverse_sin_theta.squared());
         // The collision may lie up to about w before or after the beam line, which spreads z by w cot θ.
         let z_spread = helix.cot_theta * cuts.beam_width;
-        let weight = if is_from_beam { S::ONE / z_spread.mul_add(z_spread, variance) } else { zero };
+        let weight =
+            if is_from_beam { S::ONE / z_spread.mul_add(z_spread, variance) } else { zero };
         let constrained_z = slope.mul_add(beam_distance, z);
         let is_finite_and_positive = covariance[(0, 0)] > zero
             && covariance.determinant() > zero

@@ -12,6 +12,8 @@
 mod adaptive;
 mod approach;
 mod beam;
+mod beam_line;
+mod event_slice;
 mod finder;
 #[cfg(feature = "std")]
 pub(crate) mod host;
@@ -19,21 +21,19 @@ mod linearized;
 mod pair;
 mod primary;
 mod secondary;
-mod beam_line;
-mod event_slice;
 #[cfg(feature = "std")]
 mod standalone;
 #[cfg(test)]
 pub(crate) mod tests;
 
 use algebra::{Real, Symmetric};
+use beam_line::TrackAtBeamLine;
 use finder::VertexCandidate;
 pub(crate) use pair::PairCuts;
 pub use primary::FindPrimaryVertices;
 pub(crate) use primary::{PrimaryCuts, PrimaryScratch};
 pub use secondary::{CountPairs, FitPairs, ListDisplaced};
 pub(crate) use secondary::{DisplacedTrack, Pairs};
-use beam_line::TrackAtBeamLine;
 #[cfg(feature = "std")]
 pub use standalone::{PerigeeTrack, find_primary_vertices};
 use traccc_model::records::Counter;

@@ -69,10 +69,14 @@ pub(super) fn crossing<S: Real>(helices: &[Helix<S>; 2], cuts: &PairCuts<S>) -> 
             && let (Some(one), Some(other)) =
                 (helices[0].approach(point), helices[1].approach(point))
         {
-            let gap = (one.residual[1] - other.residual[1]).abs() + one.residual[0].abs() + other.residual[0].abs();
+            let gap = (one.residual[1] - other.residual[1]).abs()
+                + one.residual[0].abs()
+                + other.residual[0].abs();
             if gap < least.lesser(radius.mul_add(cuts.max_gap_per_radius, cuts.max_gap)) {
-                (best, least) =
-                    (Some(Vector3 { z: -S::HALF * (one.residual[1] + other.residual[1]), ..point }), gap);
+                (best, least) = (
+                    Some(Vector3 { z: -S::HALF * (one.residual[1] + other.residual[1]), ..point }),
+                    gap,
+                );
             }
         }
     }

@@ -7,11 +7,11 @@ use vecmem::View;
 
 use super::adaptive::AdaptiveFit;
 use super::beam::{self, BeamFit};
-use super::finder::Finder;
-use super::linearized::LinearizedTrack;
 use super::beam_line::{self, SORT_ARRAYS};
 use super::event_slice::EventSlice;
-use super::{PrimaryVertices, VertexCandidate, TrackAtBeamLine, max_vertices};
+use super::finder::Finder;
+use super::linearized::LinearizedTrack;
+use super::{PrimaryVertices, TrackAtBeamLine, VertexCandidate, max_vertices};
 use crate::fitting::Tracks;
 use crate::kernel::{BlockKernel, Memory};
 
@@ -42,7 +42,7 @@ pub(crate) struct PrimaryCuts<S: Real> {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct PrimaryScratch<S: Real> {
-    linearized_tracks: View<LinearizedTrack<S>>,
+    linearized: View<LinearizedTrack<S>>,
     positions: View<TrackAtBeamLine<S>>,
     factors: View<S>,
     densities: View<S>,
@@ -54,7 +54,7 @@ pub(crate) struct PrimaryScratch<S: Real> {
 impl<S: Real> PrimaryScratch<S> {
     pub fn place<P: vecmem::Placer>(placer: &mut P, tracks: usize) -> Result<Self, P::Error> {
         Ok(Self {
-            linearized_tracks: placer.place(tracks)?,
+            linearized: placer.place(tracks)?,
             positions: placer.place(tracks)?,
             factors: placer.place(tracks)?,
             densities: placer.place(2 * tracks)?,
@@ -93,12 +93,12 @@ impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
         let (work, scratch, own) =
             (memory.work, &self.scratch, self.tracks.of_event(memory, event));
         let (first, len) = (own.start, own.end - own.start);
-        let linearized_tracks = EventSlice { work, view: scratch.linearized_tracks, first, len };
-        self.linearize(memory, block, &self.cuts, linearized_tracks);
-        let displaced = BeamFit { cuts: &self.cuts, linearized_tracks }.displaced_beam(block);
+        let linearized = EventSlice { work, view: scratch.linearized, first, len };
+        self.linearize(memory, block, &self.cuts, linearized);
+        let displaced = BeamFit { cuts: &self.cuts, linearized }.displaced_beam(block);
         let cuts = &displaced.unwrap_or(self.cuts);
         if displaced.is_some() {
-            self.linearize(memory, block, cuts, linearized_tracks);
+            self.linearize(memory, block, cuts, linearized);
         }
         let mut positions = EventSlice { work, view: scratch.positions, first, len };
         positions.len = beam_line::sort(
@@ -107,7 +107,7 @@ impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
             work.words(scratch.words).part(SORT_ARRAYS * first, SORT_ARRAYS * len),
             [cuts.beam_spot.z - cuts.half_length, cuts.beam_spot.z + cuts.half_length],
             #[inline(always)]
-            |track| linearized_tracks.get(track).at_beam_line(track),
+            |track| linearized.get(track).at_beam_line(track),
         );
         let factors = EventSlice { work, view: scratch.factors, first, len };
         let mut finder = Finder {
@@ -122,11 +122,12 @@ impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
 
         // Each candidate has a weight of more than two tracks, so only rounding could make them too many.
         let len = finder.candidates.len.min(max_vertices(len));
-        let vertices = EventSlice { work, view: self.primaries.vertices, first: max_vertices(first), len };
-        let fit = AdaptiveFit { cuts, linearized_tracks, positions, factors, vertices };
+        let vertices =
+            EventSlice { work, view: self.primaries.vertices, first: max_vertices(first), len };
+        let fit = AdaptiveFit { cuts, linearized, positions, factors, vertices };
         fit.run(block, finder.candidates);
         block.for_each(
-            linearized_tracks.len,
+            linearized.len,
             #[inline(always)]
             |i| self.primaries.associations.set(work, first + i, fit.associate(i)),
         );
@@ -139,19 +140,24 @@ impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
 }
 
 impl<S: Real> FindPrimaryVertices<S> {
-    /// Fills `linearized_tracks` with an event's tracks, at their closest approach to the beam line of `cuts`.
+    /// Fills `linearized` with an event's tracks, at their closest approach to the beam line of `cuts`.
     #[inline(always)]
     fn linearize(
         &self,
         memory: Memory<'_>,
         block: &impl Block,
         cuts: &PrimaryCuts<S>,
-        linearized_tracks: EventSlice<'_, LinearizedTrack<S>>,
+        linearized: EventSlice<'_, LinearizedTrack<S>>,
     ) {
         block.for_each(
-            linearized_tracks.len,
+            linearized.len,
             #[inline(always)]
-            |i| linearized_tracks.set(i, LinearizedTrack::new(&self.tracks.get(memory, linearized_tracks.first + i), cuts)),
+            |i| {
+                linearized.set(
+                    i,
+                    LinearizedTrack::new(&self.tracks.get(memory, linearized.first + i), cuts),
+                )
+            },
         );
     }
 }

@@ -69,11 +69,7 @@ impl<S: Real> Pairs<S> {
             fit(block.scan(
                 CHUNK.min(end - next),
                 #[inline(always)]
-                |i| {
-                    crossing(&[own, self.helix(memory, partner(i))], &self.cuts)
-                        .is_some()
-                        .into()
-                },
+                |i| crossing(&[own, self.helix(memory, partner(i))], &self.cuts).is_some().into(),
                 #[inline(always)]
                 |i, rank, is_near| {
                     if is_near == 1 {

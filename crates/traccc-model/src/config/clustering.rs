@@ -33,16 +33,20 @@ section! {
         /// How a cluster's position is computed: "weighted" weights its cells by charge, and "digital" equally.
         centre: Centre = Centre::Weighted,
         /// The most cells in one module. A module with more is left out, and `run.json` counts its cells.
-        /// The limit does not apply while all other clustering settings have their defaults.
+        /// The limit does not apply while `connectivity`, `min_charge`, `time_window` and `centre` have their
+        /// defaults and `algorithm` is "forest".
         max_module_cells: u32 = 16384 => 1..=268435456,
+        /// The step to which the field at a module is rounded for the model of its cluster errors, in tesla.
+        /// A smaller step follows the field more closely, but fewer modules then share a table of errors.
+        field_step: f64 = 0.5 => 0.05..=10.0,
     }
 }
 
 impl Clustering {
-    /// Returns whether all settings but `algorithm` and `max_module_cells` have their defaults.
+    /// Returns whether all settings but `algorithm`, `max_module_cells` and `field_step` have their defaults.
     pub fn is_plain(&self) -> bool {
-        let Self { algorithm, max_module_cells, .. } = *self;
-        *self == Self { algorithm, max_module_cells, ..Self::default() }
+        let Self { algorithm, max_module_cells, field_step, .. } = *self;
+        *self == Self { algorithm, max_module_cells, field_step, ..Self::default() }
     }
 
     pub(super) fn check(&self) -> Result<(), Error> {

@@ -21,6 +21,9 @@ section! {
         min_separation: f64 = 3.0 => 0.0..=100.0,
         /// The least sum of track weights that a vertex needs. Raising it drops the smallest vertices.
         min_tracks: f64 = 2.0 => 2.0..=1000.0,
+        /// The assumed density along z of tracks that come from no primary vertex, in tracks per mm. Raising
+        /// it lowers the weights of imprecise and outlying tracks, and so drops the smallest vertices.
+        background_density: f64 = 0.05 => 0.000001..=100.0,
     }
 }
 
@@ -41,5 +44,11 @@ section! {
         mass: f64 = 0.13957 => 0.0..=1000.0,
         /// The most displaced tracks that are paired in one event. The rest are counted in `run.json`.
         max_displaced: u32 = 4096 => 2..=16384,
+        /// The greatest gap between two tracks where their circles cross, in mm, for the pair to be fitted.
+        /// The gap is their distance in z, plus the transverse one if the circles only pass each other.
+        /// Raising it fits more pairs, which takes longer.
+        max_gap: f64 = 5.0 => 0.0..=10000.0,
+        /// The growth of `max_gap` with the crossing's distance from the z axis, in mm per mm.
+        max_gap_per_radius: f64 = 0.05 => 0.0..=100.0,
     }
 }

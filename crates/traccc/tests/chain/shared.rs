@@ -1,4 +1,4 @@
-//! Detectors that others wrote. `TRACCC_SHARED` names the folder that has them.
+//! Tests on detectors and tracks from other projects. `TRACCC_SHARED` names the folder that has their files.
 
 use std::array::from_fn;
 use std::path::{Path, PathBuf};
@@ -77,7 +77,8 @@ fn shared_open_data_detector_needs_no_settings_of_its_own() {
     assert!(result.tracks().any(|track| (track.ndf as usize) < 2 * track.hits.len() - 5));
 }
 
-/// Run with `--nocapture` for the table that `docs/trigger.md` sums up.
+/// Compares with ACTS's adaptive multi-vertex finder on the event of its unit tests. `--nocapture` prints
+/// the table that `docs/vertexing.md` summarises.
 #[test]
 #[ignore = "needs TRACCC_SHARED"]
 fn shared_acts_vertices_are_found() {
@@ -90,7 +91,7 @@ fn shared_acts_vertices_are_found() {
         });
         read.map(|()| rows).unwrap()
     };
-    // Its momenta are in MeV.
+    // The file's momenta are in MeV.
     let (names, units) = (["D0", "Z0", "Phi", "Theta", "QovP"], [1.0, 1.0, 1.0, 1.0, 1e3]);
     let pairs: Vec<_> = (0..25usize)
         .map(|i| format!("cov{}{}", names[(i / 5).min(i % 5)], names[(i / 5).max(i % 5)]))
@@ -106,7 +107,7 @@ fn shared_acts_vertices_are_found() {
     });
     let mut config = Config::default();
     config.primary_vertices.beam_width = beam[3].sqrt();
-    // Its perigees are at the beam line.
+    // The file's perigees are relative to the beam line, so the beam spot is at the origin.
     let ours =
         traccc::find_primary_vertices(&Vec::from_iter(tracks), [0.0; 3], 2.0, &config).unwrap();
     let mut theirs = table("vertices_AMVF", &["posZ", "covZZ", "nTracks"]);
@@ -124,6 +125,9 @@ fn shared_acts_vertices_are_found() {
     theirs.iter().for_each(|v| println!("ACTS {:9.3} ± {:.3} {:3}", v[0], v[1].sqrt(), v[2]));
     let is_found =
         |v: &&Vec<f64>| ours.iter().any(|own| (own.position[2] - v[0]).abs() < 2.0 * v[1].sqrt());
-    assert!(theirs.len() == 24 && theirs.iter().filter(is_found).count() == 20 && ours.len() == 20);
+    let found = theirs.iter().filter(is_found).count();
+    assert_eq!(theirs.len(), 24);
+    assert!(found >= 20, "only {found} of ACTS's vertices are found");
+    assert!(ours.len() <= found, "{} vertices match only {found} of ACTS's", ours.len());
     assert!(ours.iter().any(|own| own.is_hard_scatter && (own.position[2] - hardest).abs() < 0.05));
 }
