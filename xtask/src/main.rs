@@ -17,6 +17,8 @@ enum Task {
         /// Only these modules, such as helix-f32. The PTX then still counts as stale
         modules: Vec<String>,
     },
+    /// Compile the kernels with bounds checks into a folder, which tests load if TRACCC_KERNELS names it
+    CheckedKernels { folder: PathBuf },
     /// Fail unless the shipped PTX was made from the present sources
     CheckPtx,
     /// Compile the kernels with the recorded compiler, and fail unless that gives the shipped instructions
@@ -55,6 +57,7 @@ fn main() -> anyhow::Result<()> {
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
     match Task::parse() {
         Task::Kernels { modules } => kernels::write(&modules),
+        Task::CheckedKernels { folder } => kernels::write_checked(&folder),
         Task::CheckPtx => kernels::check(),
         Task::ReproducePtx => kernels::reproduce(),
         Task::LintKernels => kernels::lint().and_then(|()| outside::lint_kernels()),

@@ -151,13 +151,8 @@ impl traccc_result {
         };
         let (tracks, vertices) =
             (inner.tracks().map(track).collect(), inner.primary_vertices().map(vertex).collect());
-        Self {
-            inner,
-            tracks,
-            hits,
-            vertices,
-            tables: vec![OnceLock::new(); ResultTable::ALL.len()],
-        }
+        let tables = vec![OnceLock::new(); ResultTable::all_of(&inner).count()];
+        Self { inner, tracks, hits, vertices, tables }
     }
 }
 
@@ -236,8 +231,9 @@ pub unsafe extern "C" fn traccc_result_column(
         let (out, result) = (non_null(out, "out")?.write(none), non_null(result, "result")?);
         // SAFETY: the header requires the caller to pass valid pointers.
         let (table, name) = unsafe { (text(table, "table")?, text(name, "name")?) };
-        let found =
-            ResultTable::ALL.iter().zip(&result.tables).find(|found| found.0.kind() == table);
+        let found = ResultTable::all_of(&result.inner)
+            .zip(&result.tables)
+            .find(|found| found.0.kind() == table);
         let columns =
             found.map(|(table, columns)| columns.get_or_init(|| table.columns(&result.inner)));
         *out = match columns.into_iter().flatten().find(|column| column.0 == name) {

@@ -1,30 +1,42 @@
-//! An event's measurements, as input.
+//! Reads the measurements of an event from a table.
 
 use traccc_model::{Detector, Event};
 
-use crate::table::{Column, Row, Table};
+use crate::table::{Number, Table, Value};
 use crate::{Error, Source};
 
-/// ACTS's `local_key`: bit 1 is set if local0 is measured, and bit 2 if local1 is. ACTS writes it as
-/// one raw byte, and a person as digits.
-fn key(row: &Row<'_>, column: Column) -> Result<u32, Error> {
-    match row.text(column).as_bytes() {
-        &[byte] if !byte.is_ascii_digit() => Ok(byte.into()),
-        _ => row.get(column),
+/// ACTS's `local_key`: bit 1 is set if local0 is measured, and bit 2 if local1 is.
+struct LocalKey(u32);
+
+impl Value for LocalKey {
+    const KIND: &'static str = u32::KIND;
+
+    /// ACTS writes the key as one raw byte, and other programs write it as digits.
+    fn parse(text: &str) -> Option<Self> {
+        match text.trim().as_bytes() {
+            &[byte] if !byte.is_ascii_digit() => Some(Self(byte.into())),
+            _ => u32::parse(text).map(Self),
+        }
+    }
+
+    fn from_number(number: Number) -> Option<Self> {
+        u32::from_number(number).map(Self)
     }
 }
 
-/// The `local_key` and the variances that a file has for `variance`, which is infinite where a
-/// coordinate is not measured.
+/// Returns the `local_key` and the variances to write for `variance`, which is infinite for a
+/// coordinate that is not measured.
 #[doc(hidden)]
 pub fn keyed_variance(variance: [f64; 2]) -> (u8, [f64; 2]) {
     let key = 2 * u8::from(variance[0].is_finite()) + 4 * u8::from(variance[1].is_finite());
     (key, variance.map(|v| if v.is_finite() { v } else { 0.0 }))
 }
 
-/// Reads a `-measurements.csv` of ACTS, or of ours. Results count them by their rows.
+/// Reads a `-measurements.csv` of ACTS or of this tracker. Results number the measurements by their
+/// rows, from 0.
 ///
-/// With no column `local_key`, both coordinates are taken to be measured.
+/// If there is no column `local_key`, both coordinates count as measured. Fails if the table is
+/// malformed, names an unknown module, or has a position or a variance out of range.
 pub fn read_measurements(source: &Source, detector: &Detector) -> Result<Event, Error> {
     let names = ["geometry_id", "local0", "local1", "var_local0", "var_local1"];
     let table = Table::read(source, &names)?;
@@ -32,7 +44,7 @@ pub fn read_measurements(source: &Source, detector: &Detector) -> Result<Event, 
         (table.columns(names)?, table.optional("local_key")?);
     let mut event = Event::of_measurements(detector);
     table.for_each_row(|row| {
-        let key = local_key.map_or(Ok(u32::MAX), |column| key(row, column))?;
+        let LocalKey(key) = local_key.map_or(Ok(LocalKey(u32::MAX)), |column| row.get(column))?;
         let (mut local, mut variance) = ([0.0; 2], [f64::INFINITY; 2]);
         for (axis, columns) in [[local0, var0], [local1, var1]].into_iter().enumerate() {
             if key & 2 << axis != 0 {

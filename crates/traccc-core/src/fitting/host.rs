@@ -6,7 +6,7 @@ use std::any::TypeId;
 use algebra::{Real, Scalar};
 use bytemuck::Pod;
 use traccc_model::config::MAX_OUTLIERS;
-use traccc_model::records::State;
+use traccc_model::records::{State, TableRow};
 use traccc_model::results::{OutputKey, TableLayout};
 use vecmem::{AppendView, View};
 
@@ -20,7 +20,7 @@ use crate::order::SortTracks;
 use crate::propagation::{Propagation, with_steppers};
 use crate::readout::Readout;
 use crate::runtime::{Const, Data, Kind, Launcher, Placer, Stage};
-use crate::seeding::host::SpaceTables;
+use crate::seeding::host::SpacepointGeometry;
 
 impl<S: Real> Data<S> for Tracks<S> {
     const NAME: &'static str = "tracks";
@@ -60,12 +60,6 @@ impl<S: Real, T: Pod> Data<S> for PerTrack<T> {
     fn kind() -> Kind {
         Kind::of::<S, Self>().named_after::<T>()
     }
-}
-
-/// A row of a [`TrackTable`]: a `#[repr(C)]` struct whose fields are all `f32` or `u32`.
-pub trait TableRow: Pod {
-    /// The name of the table, and the name and type of each field.
-    const LAYOUT: &'static TableLayout;
 }
 
 /// Like [`PerTrack`], but the rows are also a table of results, which can be written as CSV or Parquet.
@@ -144,7 +138,7 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
     type Inputs = (
         Const<Propagation<S>>,
         Const<Readout<S>>,
-        Const<SpaceTables<S>>,
+        Const<SpacepointGeometry<S>>,
         Batch,
         Measurements<S>,
         Candidates<S>,

@@ -18,7 +18,7 @@ pub(crate) use finish::Outliers;
 pub use fit::FitTracks;
 pub(crate) use fit::{Ending, LEAST_START_INFLATION, Round};
 #[cfg(feature = "std")]
-pub use host::{PerTrack, TableRow, TrackTable};
+pub use host::{PerTrack, TrackTable};
 pub(crate) use smoother::Step;
 pub(crate) use states::Halves;
 pub use states::MakeStates;

@@ -1,14 +1,14 @@
-//! From text to rows of numbers.
+//! Finds the rows of numbers in a text, and parses them.
+
+use lenient_text::{hints, is_row_of_numbers, split_fields, without_comment};
 
 use crate::Error;
 
-pub const COMMENT: [char; 2] = ['#', '%'];
-
 /// A column to read.
 pub struct Column {
-    /// Its place in a row.
+    /// The column's index in a row.
     pub index: usize,
-    /// Its numbers are multiplied by ten to this power.
+    /// The power of ten that converts the column's numbers to mm or tesla.
     pub exponent: i32,
 }
 
@@ -23,12 +23,13 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
+    /// Finds the first row of numbers in `text`. Fails if there is none.
     pub fn find(text: &'a str) -> Result<Self, Error> {
         let text = text.trim_start_matches('\u{feff}');
         let (mut legend_line, mut lines) = (None, lines(text).peekable());
         while let Some((first_line, line)) = lines.next() {
-            let fields = fields(without_comment(line));
-            if !is_row(&fields) {
+            let fields = split_fields(without_comment(line));
+            if !is_row_of_numbers(&fields) {
                 continue;
             }
             // An Opera table has the sizes of its grid, lines like `1 X [CM]`, and a line `0`.
@@ -43,7 +44,7 @@ impl<'a> Rows<'a> {
         Err(Error::invalid("no row of numbers: it is not a field map"))
     }
 
-    /// The lines above the first row, comments included.
+    /// Returns the lines above the first row with their numbers, comments included.
     pub fn header(&self) -> impl Iterator<Item = (u64, &'a str)> {
         lines(self.text).take_while(|&(line, _)| line < self.first_line)
     }
@@ -56,18 +57,18 @@ impl<'a> Rows<'a> {
         Some((first, Vec::from_iter(titles).join(";")))
     }
 
-    /// The line of each row, and the numbers in `columns` of all rows, end to end.
+    /// Returns the line number of each row, and the numbers in `columns` of all rows, concatenated.
     pub fn numbers(&self, columns: &[Column]) -> Result<(Vec<u64>, Vec<f64>), Error> {
         let (mut row_lines, mut numbers) = (Vec::new(), Vec::new());
         for (line, text) in lines(self.text).skip_while(|&(line, _)| line < self.first_line) {
-            let fields = fields(without_comment(text));
+            let fields = split_fields(without_comment(text));
             if fields.is_empty() {
                 continue;
             }
             if fields.len() != self.width {
                 let (first, width) = (self.first_line, self.width);
                 let cause = format!("{} numbers, but line {first} has {width}", fields.len());
-                return Err(first_fault(line, &fields).unwrap_or(Error::on_line(line, cause)));
+                return Err(first_bad_field(line, &fields).unwrap_or(Error::on_line(line, cause)));
             }
             for &Column { index, exponent } in columns {
                 numbers.push(number(line, index, fields[index], exponent)?);
@@ -77,49 +78,17 @@ impl<'a> Rows<'a> {
         Ok((row_lines, numbers))
     }
 
-    /// For a first row that is not `wanted`.
+    /// Returns the error for a first row that does not have the `wanted` number of fields.
     pub fn wrong_width(&self, wanted: &str) -> Error {
         let (line, cause) = (self.first_line, format!("{} numbers, not {wanted}", self.width));
         let row = lines(self.text).find(|row| row.0 == line).map_or("", |row| row.1);
-        first_fault(line, &fields(without_comment(row))).unwrap_or(Error::on_line(line, cause))
+        first_bad_field(line, &split_fields(without_comment(row)))
+            .unwrap_or(Error::on_line(line, cause))
     }
-}
-
-/// The fields of a line, without the empty ones that spreadsheets leave at its end.
-pub fn fields(line: &str) -> Vec<&str> {
-    fn bare(field: &str) -> &str {
-        field.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\'')
-    }
-    let mut fields: Vec<_> = match [';', '|', ','].into_iter().find(|&c| line.contains(c)) {
-        Some(separator) => line.split(separator).map(bare).collect(),
-        None => line.split_whitespace().map(bare).collect(),
-    };
-    while fields.pop_if(|field| field.is_empty()).is_some() {}
-    fields
-}
-
-/// A spreadsheet's error after a separator, such as `,#N/A`, is a field and not a comment.
-pub fn without_comment(line: &str) -> &str {
-    let is_error_cell = |at: usize| {
-        let after = &line[at + 1..];
-        line[..at].ends_with([',', ';'])
-            && ["N/A", "DIV/0!", "VALUE!", "REF!", "NUM!", "NAME?"]
-                .iter()
-                .any(|name| after.starts_with(name))
-    };
-    line.find(COMMENT).filter(|&at| !is_error_cell(at)).map_or(line, |at| &line[..at])
 }
 
 fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
     (1..).zip(text.lines())
-}
-
-/// Returns whether `fields` start with a number, and are not mostly words as in the title `2 T solenoid`.
-fn is_row(fields: &[&str]) -> bool {
-    let is_word =
-        |field: &&&str| field.starts_with(char::is_alphabetic) && field.parse::<f64>().is_err();
-    fields.iter().find(|field| !field.is_empty()).is_some_and(|first| begins_a_row(first))
-        && 2 * fields.iter().filter(is_word).count() <= fields.len()
 }
 
 /// Returns the title in `line`, if that is the entry of this `number` in an Opera table's legend.
@@ -130,13 +99,9 @@ fn legend_entry(line: &str, number: usize) -> Option<&str> {
     (own.parse() == Ok(number) && is_name).then_some(title.trim())
 }
 
-/// A row with the wrong decimal mark or mixed separators counts, so that it gets its own message.
-fn begins_a_row(field: &str) -> bool {
-    field.split([',', ' ', '\t']).next().is_some_and(|start| start.parse::<f64>().is_ok())
-}
-
-/// A field that is no number says more than a count of fields does.
-fn first_fault(line: u64, fields: &[&str]) -> Option<Error> {
+/// Returns an error for the first field that is not a number. That says more than a count of fields
+/// does.
+fn first_bad_field(line: u64, fields: &[&str]) -> Option<Error> {
     fields.iter().enumerate().find_map(|(column, field)| number(line, column, field, 0).err())
 }
 
@@ -152,14 +117,9 @@ fn scaled(field: &str, exponent: i32) -> Option<f64> {
 
 fn number(line: u64, column: usize, field: &str, exponent: i32) -> Result<f64, Error> {
     scaled(field, exponent).filter(|number: &f64| number.is_finite()).ok_or_else(|| {
-        let advice = if field.contains([',', ' ', '\t']) {
-            ": use one kind of separator, and a point for decimals"
-        } else {
-            ""
-        };
         let cause = match field {
             "" => format!("column {} is empty", column + 1),
-            _ => format!("{field:.40} is not a finite number{advice}"),
+            _ => format!("{field:.40} is not a finite number{}", hints::mixed_delimiters(field)),
         };
         Error::on_line(line, cause)
     })

@@ -58,7 +58,7 @@ pub struct Args {
 }
 
 /// The tables that each event gets.
-fn tables(args: &Args, prepared: &Prepared) -> Vec<ResultTable> {
+fn tables(args: &Args, prepared: &Prepared, reconstructor: &Reconstructor) -> Vec<ResultTable> {
     let Prepared { until, secondary_vertices, .. } = *prepared;
     let all = [
         (true, ResultTable::Measurements),
@@ -71,7 +71,11 @@ fn tables(args: &Args, prepared: &Prepared) -> Vec<ResultTable> {
         (args.weights, ResultTable::TrackWeights),
         (secondary_vertices, ResultTable::SecondaryVertices),
     ];
-    all.into_iter().filter_map(|(is_wanted, table)| is_wanted.then_some(table)).collect()
+    let of_stages = reconstructor.stage_tables().iter().map(|&layout| ResultTable::OfStage(layout));
+    all.into_iter()
+        .filter_map(|(is_wanted, table)| is_wanted.then_some(table))
+        .chain(of_stages)
+        .collect()
 }
 
 /// What the run is to write into `folder`.
@@ -120,7 +124,7 @@ pub fn run(args: &Args) -> Result<()> {
         builder = builder.given(given);
     }
     let reconstructor = &flags::start(&builder)?;
-    let tables = if has_files { tables(args, prepared) } else { Vec::new() };
+    let tables = if has_files { tables(args, prepared, reconstructor) } else { Vec::new() };
     let inputs = Inputs { prepared, lists: lists.as_ref(), is_recorded: args.output.is_some() };
     let job =
         args.output.as_deref().map(|folder| job(args, folder, &tables, inputs, reconstructor));
