@@ -30,7 +30,7 @@ mod common {
         find_doublets = seeding::FindDoublets<S>;
         find_triplets = seeding::FindTriplets<S>;
         confirm_triplets = seeding::ConfirmTriplets<S>;
-        elect_seeds = seeding::ElectSeeds<S>;
+        select_triplets = seeding::SelectTriplets<S>;
         keep_seeds = seeding::KeepSeeds;
         collect_seeds = seeding::CollectSeeds<S>;
         join_legs = finding::JoinLegs<S>;
@@ -66,7 +66,7 @@ mod trigger {
     }
     entries! { blocks:
         decode_records = input::DecodeRecords;
-        label_by_rule = clustering::LabelByRule;
+        label_with_settings = clustering::LabelWithSettings;
         find_primary_vertices = vertexing::FindPrimaryVertices<S>;
         list_displaced = vertexing::ListDisplaced<S>;
         count_pairs = vertexing::CountPairs<S>;

@@ -78,6 +78,7 @@ fn programs(toy: Option<&Path>) -> Result<()> {
     for (workspace, task, name) in BUILDS {
         executables(workspace, task, name)?;
     }
+    crate::kernels::write_checked(&Path::new(STAGING).join("checked"))?;
     let archive = format!("{FOLDER}/programs.tar.xz");
     let mut tar = Command::new("tar");
     // Three executables embed the same event, which a dictionary of this size stores once.

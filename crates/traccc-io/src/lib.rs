@@ -1,16 +1,43 @@
-//! The files that the traccc tracker reads and writes. `docs/formats.md` describes each.
+//! The files that the traccc tracker reads and writes. Users of the `traccc` crate see this crate as
+//! `traccc::io`, and `docs/formats.md` describes each format.
+//!
+//! | to | use |
+//! | --- | --- |
+//! | read a detector with its material, conditions and field | [`ApparatusOptions`], or [`DetectorFiles`] for the detector alone |
+//! | read the events of a folder, a table, a raw file or a ColliderML file | [`EventSource`] |
+//! | read one table | [`read_cells`], [`read_measurements`], [`read_hits`] |
+//! | read or write a magnetic field | [`named_field`], [`read_field`], [`write_field`] |
+//! | choose or change the settings | [`config`] |
+//! | write events compactly | [`RawWriter`] |
+//! | write results | [`ResultTable`] |
+//! | read a folder of results | [`run::ResultsFolder`] |
+//!
+//! A [`Source`] is a file to read, which may be compressed. Tables may be delimited text or, with the
+//! feature `parquet`, Parquet. An [`Error`] names the file, and the line or the row if it can. Units
+//! are mm, GeV, e, rad and tesla.
+//!
+//! ```
+//! use traccc_io::{DetectorFiles, EventSource};
+//!
+//! let detector = DetectorFiles::trackml().read()?;
+//! let event = EventSource::sample(&detector).read(0)?;
+//! assert!(event.cell_count() > 100_000);
+//! # Ok::<(), traccc_io::Error>(())
+//! ```
 
 mod apparatus;
+mod binary_formats;
 mod calibration;
 mod cells;
+mod compression;
 mod conditions;
 pub mod config;
 mod detector;
 mod digitization;
 mod error;
-mod events;
+mod event_files;
+mod event_source;
 mod field;
-mod foreign;
 mod hit_lists;
 mod hits;
 mod kaggle;
@@ -31,7 +58,6 @@ mod source;
 mod surfaces;
 #[doc(hidden)]
 pub mod table;
-mod unpack;
 
 pub use apparatus::{Apparatus, ApparatusOptions, ApparatusRecord, Needs, sha256};
 pub use calibration::{read_calibration, write_calibration};
@@ -39,7 +65,8 @@ pub use cells::{read_cells, sample, write_cells};
 pub use conditions::read_conditions;
 pub use detector::DetectorFiles;
 pub use error::Error;
-pub use events::{EventFile, event_file_name, find_events, list_events, parse_name};
+pub use event_files::{EventFile, event_file_name, find_events, list_events, parse_name};
+pub use event_source::{EventAllocator, EventKind, EventSource};
 pub use field::{named_field, read_field, write_field};
 #[doc(hidden)]
 pub use hit_lists::MeasurementIndex;
@@ -54,7 +81,7 @@ pub use nearest::HitIndex;
 pub use output::{write_new, write_whole};
 #[cfg(feature = "parquet")]
 pub use parquet::ColliderMlHits;
-pub use raw::{RawFile, RawWriter, is_raw};
+pub use raw::{RawFile, RawWriter, is_raw, is_raw_file};
 pub use results::{Column, Format, ResultTable};
 pub use solenoid::solenoid;
 pub use source::Source;

@@ -1,4 +1,4 @@
-//! Where bytes come from.
+//! A file to read, on disk or built into the program, and its decoding.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -7,8 +7,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::Error;
+use crate::compression::{compression_name, decompress};
 use crate::limits::{MAX_FILE_BYTES, too_large};
-use crate::unpack::{compression_name, unpack};
+use crate::table::Contents;
 
 const PARQUET_MAGIC: &[u8] = b"PAR1";
 
@@ -18,7 +19,10 @@ enum Origin {
     BuiltIn(traccc_data::File),
 }
 
-/// A file to read. It may be compressed with Zstandard, gzip, xz, bzip2 or LZ4, or be the only file of a zip archive.
+/// A file to read. Any path converts into it.
+///
+/// The file may be compressed with Zstandard, gzip, xz, bzip2 or LZ4, or be the only file in a zip
+/// archive. The format is recognised by its contents, not by its name.
 #[derive(Clone, Debug)]
 pub struct Source(Origin);
 
@@ -42,39 +46,56 @@ impl Source {
         Self(Origin::BuiltIn(file))
     }
 
-    /// Where it is, unless it is built in.
+    /// Returns the file's path, or `None` if the file is built in.
     pub fn path(&self) -> Option<&Path> {
         if let Origin::Path(path) = &self.0 { Some(path) } else { None }
     }
 
-    /// Its text, without a byte order mark, in lines that end in `\n`. Bytes that are not text become
-    /// U+FFFD. The text of a Parquet table is the CSV of the same columns.
+    /// Returns the file's text without a byte order mark, in lines that end in `\n`.
+    ///
+    /// Bytes that are not valid text become U+FFFD. A Parquet table is rendered as CSV. Fails if the
+    /// file cannot be read or decompressed, or is in a known binary format.
     pub fn text(&self) -> Result<String, Error> {
         self.text_of(self.bytes()?.into_owned())
     }
 
     /// Returns the [`text`](Self::text) of this file's `bytes`, for a reader that had to see them first.
     pub(crate) fn text_of(&self, bytes: Vec<u8>) -> Result<String, Error> {
-        if let Some(cause) = crate::foreign::refusal(&bytes) {
+        match self.contents_of(bytes)? {
+            Contents::Text(text) => Ok(text),
+            Contents::Columns(columns) => crate::table::to_csv(self, &*columns),
+        }
+    }
+
+    /// Returns the typed columns of a Parquet file, or the [`text`](Self::text) of any other.
+    #[doc(hidden)]
+    pub fn contents(&self) -> Result<Contents, Error> {
+        self.contents_of(self.bytes()?.into_owned())
+    }
+
+    fn contents_of(&self, bytes: Vec<u8>) -> Result<Contents, Error> {
+        if let Some(cause) = crate::binary_formats::describe(&bytes) {
             return Err(Error::in_file(self, cause));
         } else if let Some(name) = compression_name(&bytes) {
             let cause = format!("it is compressed twice, the first time with {name}: unpack it");
             return Err(Error::in_file(self, cause));
         } else if bytes.starts_with(PARQUET_MAGIC) {
             #[cfg(feature = "parquet")]
-            return crate::parquet::to_text(self, bytes);
+            return Ok(Contents::Columns(Box::new(crate::parquet::FlatColumns::open(
+                self, bytes,
+            )?)));
             #[cfg(not(feature = "parquet"))]
             return Err(Error::in_file(
                 self,
                 "this build reads no Parquet: save the table as CSV, or build with the feature `parquet`",
             ));
         }
-        // Most files are such text already, and need no copy.
-        Ok(match String::from_utf8(bytes) {
+        // Most files are UTF-8 with `\n` already, and need no copy.
+        Ok(Contents::Text(match String::from_utf8(bytes) {
             Ok(text) if text.contains('\n') && !text.starts_with('\u{feff}') => text,
             Ok(text) => Self::decode(text.as_bytes()),
             Err(other) => Self::decode(other.as_bytes()),
-        })
+        }))
     }
 
     fn decode(bytes: &[u8]) -> String {
@@ -82,12 +103,13 @@ impl Source {
         if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") }
     }
 
+    /// Returns the file's decompressed bytes.
     pub(crate) fn bytes(&self) -> Result<Cow<'static, [u8]>, Error> {
         let stored = match &self.0 {
             Origin::Path(path) => read(path).map_err(|e| Error::in_file(self, e))?.into(),
             Origin::BuiltIn((_, bytes)) => Cow::Borrowed(*bytes),
         };
-        let plain = unpack(&stored).map_err(|cause| Error::in_file(self, cause))?;
+        let plain = decompress(&stored).map_err(|cause| Error::in_file(self, cause))?;
         Ok(plain.map_or(stored, Cow::Owned))
     }
 }

@@ -108,13 +108,14 @@ pub mod sequence {
     pub use traccc_core::batch::Batch;
     pub use traccc_core::candidates::Candidates;
     pub use traccc_core::clustering::Measurements;
-    pub use traccc_core::fitting::{PerTrack, TableRow, TrackTable, Tracks};
+    pub use traccc_core::fitting::{PerTrack, TrackTable, Tracks};
     pub use traccc_core::runtime::{
         Const, Constant, Constants, Data, DataSet, DeviceCode, Launcher, PerEvent, Placer, Stage,
     };
     pub use traccc_core::selections::FiredLines;
     pub use traccc_core::vertexing::{PrimaryVertices, SecondaryVertices};
     pub use traccc_model::field::AnyField;
+    pub use traccc_model::records::TableRow;
     pub use traccc_model::records::{
         Hit as HitRecord, PrimaryVertexRecord as PrimaryRecord, Track as TrackRecord,
     };

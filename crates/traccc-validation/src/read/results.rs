@@ -139,7 +139,7 @@ impl StoredResults {
     pub fn check_input(&self, truth: &Truth<'_>) -> Result<(), Error> {
         let (event, folder) = (truth.event, self.folder(truth.event)?);
         let Some((header, entry)) = folder.header().zip(folder.entry(event)) else { return Ok(()) };
-        if let Some(Digest(given, _)) = entry.input.filter(|_| header.is_of_measurements()) {
+        if let Some(Digest(given, _)) = entry.input.filter(|_| header.input_is_measurements()) {
             let simulated = truth.measurements.len() as f64;
             let tolerance = if truth.cells_file().is_some() { CLUSTERING_TOLERANCE } else { 0.0 };
             if (given as f64 - simulated).abs() > (tolerance * simulated).ceil() {
@@ -149,7 +149,7 @@ impl StoredResults {
                 )));
             }
         }
-        match truth.cells_file().filter(|_| header.is_of_cells()) {
+        match truth.cells_file().filter(|_| header.input_is_cells()) {
             Some(cells) => folder.check_input(event, Digest::of_cells(cells)?, cells),
             // The input measurements may come from an earlier run, and are then only close to the
             // simulated ones.

@@ -168,7 +168,7 @@ impl Pipeline<'_> {
             for indices in ranges(events.len(), is_missing) {
                 self.reconstruct(indices, &writers, &state)?;
             }
-            events.check_end()
+            Ok(events.check_end()?)
         });
         state.progress.finish_and_clear();
         let mut completed = state.completed.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -257,7 +257,9 @@ impl Pipeline<'_> {
                 return Err(signal.into());
             }
             // Reading runs ahead, so if both have failed, the reconstructor's error is the earlier event's.
-            let Err(error) = computing.map_err(Into::into).and(reading) else { return Ok(()) };
+            let Err(error) = computing.map_err(anyhow::Error::from).and(reading) else {
+                return Ok(());
+            };
             let is_too_large = error.downcast_ref().is_some_and(traccc::Error::is_of_size);
             let is_event_at_fault = is_too_large
                 || matches!(error.downcast_ref(), None | Some(traccc::Error::Damaged { .. }));
