@@ -1,4 +1,5 @@
-//! The PTX entry points. `cargo xtask kernels` compiles them.
+//! The PTX entry points of the built-in kernels. `cargo xtask kernels` compiles one module for each
+//! combination of a group of kernels and a precision, which the features select.
 #![no_std]
 #![feature(abi_ptx, stdarch_nvptx)]
 

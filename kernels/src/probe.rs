@@ -1,10 +1,11 @@
-//! One barrier between two branches on the same condition. It must stay one barrier.
+//! A test kernel with one barrier between two branches on the same condition. `cargo xtask lint-kernels`
+//! checks that the compiler does not duplicate the barrier into the branches.
 
 use simt::{Block, DeviceBlock, Words, thread};
 
 /// # Safety
 ///
-/// It is compiled to be read, and never launched.
+/// This kernel must never be launched. It is compiled only so that its PTX can be inspected.
 #[unsafe(no_mangle)]
 pub unsafe extern "ptx-kernel" fn reverse(values: *mut u32, n: u32) {
     let t = thread::thread_idx_x();

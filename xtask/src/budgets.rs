@@ -1,4 +1,4 @@
-//! Keeping kernels out of local memory, as far as `ptxas` can tell without a GPU.
+//! Checks each kernel's use of local memory against its budget, with `ptxas` and without a GPU.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -10,10 +10,11 @@ use crate::kernels::{MODULES, path};
 
 const FILE: &str = "kernels/budgets.txt";
 const HEADER: &str = "# Bytes of stack frame, spill stores and spill loads by ptxas 13.0. Other kernels have none.\n";
-/// The oldest cards that are supported, and those that speed is measured on.
+/// The oldest supported GPU architecture, and the one on which speed is measured.
 const ARCHITECTURES: [&str; 2] = ["sm_75", "sm_90"];
 
-/// The three figures of each `architecture module entry` that has any.
+/// Bytes of stack frame, spill stores and spill loads, keyed by `architecture module entry`. Kernels that use
+/// none are left out.
 type Figures = BTreeMap<String, Vec<u32>>;
 
 fn numbers(text: &str) -> Vec<u32> {
@@ -46,6 +47,7 @@ fn measure() -> Result<Figures> {
     Ok(figures)
 }
 
+/// Fails if a kernel exceeds its budget. With `record`, writes the current figures as the budgets instead.
 pub fn check(record: bool) -> Result<()> {
     let figures = measure()?;
     if record {

@@ -1,4 +1,5 @@
-//! Everything that a machine with a GPU and no toolchain needs, in one folder.
+//! Builds the bundle: one folder with everything needed to test and benchmark on a machine that has a GPU but
+//! no toolchain.
 
 use std::fs;
 use std::io::Write;
@@ -12,7 +13,8 @@ use crate::outside::{BENCHMARKS, EXAMPLE};
 const FOLDER: &str = "bundle";
 const STAGING: &str = "target/bundle";
 const TOY_GEOMETRY: &str = "toy_detector_geometry.json";
-/// A workspace, what cargo does there, and the name of the tests or the benchmark that it makes.
+/// The builds that go into the bundle. Each is a workspace, cargo's arguments, and the file name for the
+/// tests or the benchmark that it makes.
 const BUILDS: [(&str, &str, &str); 12] = [
     (
         ".",
@@ -35,7 +37,7 @@ const BUILDS: [(&str, &str, &str); 12] = [
 /// The columns that reconstruction reads.
 const COLUMNS: [&str; 4] = ["geometry_id", "channel0", "channel1", "value"];
 
-/// Has cargo do `task`, and strips its executables into the staging folder: programs under their own
+/// Runs `cargo {task}`, and strips its executables into the staging folder: programs under their own
 /// names, and the tests or the benchmark as `name`.
 fn executables(workspace: &str, task: &str, name: &str) -> Result<()> {
     let output = Command::new(env!("CARGO"))
@@ -60,7 +62,8 @@ fn executables(workspace: &str, task: &str, name: &str) -> Result<()> {
     Ok(())
 }
 
-/// Of the toy detector's files, the propagation benchmark reads only this.
+/// Copies the toy detector's geometry, which is the only one of its files that the propagation benchmark
+/// reads.
 fn toy_geometry(folder: &Path) -> Result<()> {
     let (file, copy) = (folder.join(TOY_GEOMETRY), Path::new(STAGING).join("toy"));
     fs::create_dir(&copy)?;

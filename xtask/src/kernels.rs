@@ -1,4 +1,4 @@
-//! Making the shipped PTX, and telling when it is stale.
+//! Builds the shipped PTX, and detects when it is stale.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -22,10 +22,11 @@ pub const MODULES: [&str; 10] = [
     "rkn-f64",
     "general-f64",
 ];
-/// The hash of the sources and the compiler's version, and that of the PTX made from them.
+/// The file with two hashes: one of the sources and the compiler's version, and one of the PTX made from
+/// them.
 const STAMP: &str = "crates/traccc-cuda/ptx/stamp.txt";
-/// The `rustc --version` that the shipped PTX is made with. The build uses unstable features of the
-/// compiler, so another version needs the checks on a GPU again.
+/// The file with the `rustc --version` that the shipped PTX is made with. The build uses unstable features of
+/// the compiler, so the checks on a GPU must be repeated with any other version.
 const COMPILER: &str = "kernels/compiler.txt";
 const SOURCES: [&str; 16] = [
     COMPILER,
@@ -45,8 +46,8 @@ const SOURCES: [&str; 16] = [
     "crates/traccc-ptx/src",
     "crates/vecmem-rs/src",
 ];
-/// Paths among those that no kernel is compiled from. Nor is any from a file called `host.rs` in `traccc-core`,
-/// or from one called `tests.rs`.
+/// The paths under `SOURCES` that no kernel is compiled from. Files called `tests.rs`, and those called
+/// `host.rs` in `traccc-core`, are left out too.
 const HOST_ONLY: [&str; 6] = [
     "crates/covfie-rs/src/host",
     "crates/detray-rs/src/builder",
@@ -105,12 +106,13 @@ fn stamp() -> Result<String> {
     Ok(format!("{}\n{ptx}\n", source_hash()?))
 }
 
-/// The version of the recorded compiler, and that of the one in use.
+/// Returns the version of the recorded compiler, and that of the compiler in use.
 fn compilers() -> Result<(String, String)> {
     let present = Command::new("rustc").arg("--version").current_dir("kernels").output()?.stdout;
     Ok((fs::read_to_string(COMPILER)?.trim().into(), String::from_utf8(present)?.trim().into()))
 }
 
+/// Compiles the modules named in `only`. If it is empty, compiles all and updates the stamp.
 pub fn write(only: &[String]) -> Result<()> {
     let (recorded, present) = compilers()?;
     ensure!(
@@ -140,6 +142,7 @@ pub fn write_checked(folder: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Fails if the sources or the shipped PTX differ from the hashes in the stamp.
 pub fn check() -> Result<()> {
     let (recorded, advice) = (fs::read_to_string(STAMP)?, "run `cargo xtask kernels`");
     ensure!(recorded.starts_with(&source_hash()?), "the kernels' sources have changed: {advice}");
@@ -147,9 +150,9 @@ pub fn check() -> Result<()> {
     Ok(())
 }
 
-/// How often each entry point has each instruction, with its operands' numbers left out. Checkouts at
-/// different paths compile to PTX that differs in the order of independent instructions, and so in the
-/// numbers of registers and labels.
+/// Counts how often each entry point has each instruction, ignoring the numbers of registers and labels.
+/// Checkouts at different paths compile to PTX that differs in the order of independent instructions, and so
+/// in those numbers.
 fn instruction_counts(ptx: &str) -> BTreeMap<(&str, String), usize> {
     let (mut counts, mut entry) = (BTreeMap::new(), "");
     for line in ptx.lines().map(str::trim).filter(|line| !line.starts_with("//")) {
@@ -185,6 +188,7 @@ pub fn reproduce() -> Result<()> {
     Ok(())
 }
 
+/// Runs clippy on the kernels, and checks that the compiler does not duplicate a barrier.
 pub fn lint() -> Result<()> {
     let probe = Builder::new("kernels").feature("barrier-probe");
     for builder in [

@@ -1,4 +1,4 @@
-//! Chores of the workspace: `cargo xtask --help`.
+//! Maintenance tasks for the workspace. `cargo xtask --help` lists them.
 
 mod budgets;
 mod bundle;
@@ -14,7 +14,7 @@ use clap::Parser;
 enum Task {
     /// Compile the kernels into crates/traccc-cuda/ptx
     Kernels {
-        /// Only these modules, such as helix-f32. The PTX then still counts as stale
+        /// Compile only these modules, such as helix-f32. The PTX then still counts as stale
         modules: Vec<String>,
     },
     /// Compile the kernels with bounds checks into a folder, which tests load if TRACCC_KERNELS names it
@@ -23,11 +23,11 @@ enum Task {
     CheckPtx,
     /// Compile the kernels with the recorded compiler, and fail unless that gives the shipped instructions
     ReproducePtx,
-    /// Run clippy on the kernels, and check that the compiler keeps a barrier single
+    /// Run clippy on the kernels, and check that the compiler does not duplicate a barrier
     LintKernels,
     /// Fail if `ptxas -v` gives a kernel more local memory than kernels/budgets.txt allows, for sm_75 or sm_90
     CheckBudgets {
-        /// Record today's figures instead
+        /// Record the current figures as the budgets instead
         #[arg(long)]
         record: bool,
     },
@@ -36,7 +36,7 @@ enum Task {
         #[arg(default_value = "bundle/out")]
         folder: PathBuf,
     },
-    /// Draw tracks a second against their number, from the figures of the propagation benchmark
+    /// Plot tracks per second against the number of tracks, from the figures of the propagation benchmark
     PlotPropagation {
         #[arg(default_value = "bundle/out/propagation.json")]
         figures: PathBuf,

@@ -4,11 +4,11 @@ use anyhow::{Result, ensure};
 use ptx_builder::Builder;
 
 pub const EXAMPLE: &str = "examples/own-kernel";
-/// A member of ours, but not a default one.
+/// The example of a user's stage. It is a member of the main workspace, but not a default one.
 const STAGE: &str = "examples/own-stage";
 pub const BENCHMARKS: &str = "benches/libraries";
 
-/// Clippy on the host does not see their entry points.
+/// Runs clippy on the kernels of these workspaces, whose entry points clippy on the host does not see.
 pub fn lint_kernels() -> Result<()> {
     for workspace in [EXAMPLE, STAGE, BENCHMARKS] {
         let mut clippy = Builder::new(format!("{workspace}/kernel")).cargo("clippy");

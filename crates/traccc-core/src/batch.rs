@@ -1,4 +1,4 @@
-//! What the host hands over for a batch of events, and what is counted for each.
+//! A batch of events as the kernels see it: the number of events, and the counters of each.
 
 use algebra::{Integer, Mask};
 use traccc_model::records::Counter;
@@ -6,46 +6,48 @@ use vecmem::View;
 
 use crate::kernel::{DeviceCount, Memory};
 
-/// The events of a launch.
+/// The events that one launch processes, and their counters.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Batch {
     pub(crate) events: DeviceCount,
     pub(crate) counters: View<u32>,
-    /// Not 0 to count work, which takes many atomic operations on few words.
+    /// Nonzero if the work counters are filled, which costs many atomic operations on a few words.
     pub(crate) counts_work: u32,
 }
 
 impl Batch {
-    /// The most events that there can be.
+    /// Returns the maximum number of events that the batch can hold.
     #[inline(always)]
     pub fn capacity(&self) -> u32 {
         self.counters.len() / Counter::COUNT
     }
 
-    /// The number of events.
+    /// Returns the number of events in the batch.
     #[inline(always)]
     pub fn events(&self, memory: Memory<'_>) -> u32 {
         self.events.get(memory)
     }
 
-    /// What earlier kernels have counted.
+    /// Returns the value that earlier kernels have left in a `counter` of `event`.
     #[inline(always)]
     pub(crate) fn counted(&self, memory: Memory<'_>, event: u32, counter: Counter) -> u32 {
         self.counters.get(memory.work, event * Counter::COUNT + counter as u32)
     }
 
-    /// Raises a counter to `n`.
+    /// Raises a `counter` of `event` to at least `n`.
     #[inline(always)]
     pub(crate) fn raise(&self, memory: Memory<'_>, event: u32, counter: Counter, n: u32) {
         self.counters.fetch_max(memory.work, event * Counter::COUNT + counter as u32, n);
     }
 
+    /// Adds 1 to a `counter` of `event`.
     #[inline(always)]
     pub(crate) fn count(&self, memory: Memory<'_>, event: u32, counter: Counter) {
         self.add(memory, event, counter, 1);
     }
 
+    /// Adds 1 to a `counter` of the event in each of `lanes`.
     #[inline(always)]
     pub(crate) fn count_lanes<I: Integer>(
         &self,
@@ -60,7 +62,8 @@ impl Batch {
         );
     }
 
-    /// Adds the `n` of one thread to a sum, and to the greatest so far if one is kept.
+    /// Records that each of `lanes` did `n` units of work, if work is counted: adds `n` to the counter `sum`,
+    /// and raises the counter `longest` to `n`.
     #[inline(always)]
     pub(crate) fn work<I: Integer>(
         &self,
@@ -85,6 +88,7 @@ impl Batch {
         }
     }
 
+    /// Adds `n` to a `counter` of `event`.
     #[inline(always)]
     pub(crate) fn add(&self, memory: Memory<'_>, event: u32, counter: Counter, n: u32) {
         self.counters.fetch_add(memory.work, event * Counter::COUNT + counter as u32, n);

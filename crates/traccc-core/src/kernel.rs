@@ -1,4 +1,5 @@
-//! The three kinds of kernel, and the memory that they see.
+//! The three kinds of kernel ([`ItemKernel`], [`StepKernel`] and [`BlockKernel`]), and the [`Memory`] that
+//! they work in.
 
 use algebra::{Integer, Lanewise, Mask};
 use simt::Block;
@@ -7,52 +8,53 @@ use vecmem::{AppendView, Arena, ConstArena, Plain, View};
 
 /// The index in [`Memory::flags`] of the word that halts a batch.
 pub(crate) const HALT_FLAG: u32 = 0;
-/// The index of the word that marks a batch as urgent.
+/// The index in [`Memory::flags`] of the word that marks a batch as urgent.
 pub(crate) const URGENT_FLAG: u32 = 1;
 /// The number of flags.
 pub(crate) const FLAGS: usize = 2;
 
-/// The word in which kernels tell the host how many elements a buffer has too little room for.
+/// The word in which kernels report an overflow to the host: the number of elements that a buffer needs.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Capacity {
     pub needed: View<u64>,
 }
 
-/// All that a kernel can reach.
+/// All the memory that a kernel can access.
 #[derive(Clone, Copy, Debug)]
 pub struct Memory<'a> {
-    /// The detector, the field and tables made from them.
+    /// The read-only data: the detector, the magnetic field, and tables derived from them.
     pub constants: ConstArena<'a>,
-    /// The arena of one batch.
+    /// The arena that holds the input, the working arrays and the results of one batch.
     pub work: Arena<'a>,
     /// Two words in `work`, which tell whether the batch has halted and whether it is urgent.
     pub flags: View<u64>,
 }
 
 impl Memory<'_> {
-    /// Whether an earlier kernel ran out of room. The batch is then run again, in a larger arena.
+    /// Returns whether an earlier kernel overflowed a buffer. The batch is then run again in a larger arena.
     #[inline(always)]
     pub fn halted(&self) -> bool {
         self.flags.get(self.work, HALT_FLAG) != 0
     }
 
-    /// Whether the batch is to be done soon, rather than cheaply. It changes no result.
+    /// Returns whether the batch is run for low latency rather than for throughput. No result depends on it.
     #[inline(always)]
     pub fn is_urgent(&self) -> bool {
         self.flags.get(self.work, URGENT_FLAG) != 0
     }
 
-    /// Keeps all later kernels from running.
+    /// Halts the batch, so that no later kernel runs.
     #[inline(always)]
     pub(crate) fn halt(&self) {
         self.flags.fetch_max(self.work, HALT_FLAG, 1);
     }
 
-    /// Whether `needed` items fit in `room`. If not, the batch halts.
+    /// Returns whether `needed` elements fit in a buffer of `room` elements. If not, records the need in
+    /// `capacity` and halts the batch.
     ///
-    /// For the `items` or `blocks` of the kernel that is first to rely on it: all its threads then
-    /// come to the same answer.
+    /// Call it in the `items` or `blocks` of the first kernel that relies on the buffer, so that all its
+    /// threads get the same answer.
     #[inline(always)]
     pub(crate) fn fits(&self, capacity: Capacity, needed: u64, room: u32) -> bool {
         if needed > u64::from(room) {
@@ -62,7 +64,7 @@ impl Memory<'_> {
         needed <= u64::from(room)
     }
 
-    /// The length of `list`; or 0 if it overflowed, and the batch halts.
+    /// Returns the length of `list`. If the list has overflowed, halts the batch and returns 0.
     #[inline(always)]
     pub(crate) fn filled<T: Plain>(&self, list: AppendView<T>) -> u32 {
         let len = list.len(self.work);
@@ -73,58 +75,66 @@ impl Memory<'_> {
     }
 }
 
-/// The lanes that hold an item. Those past the last hold `NONE`.
+/// Returns the mask of the SIMD lanes that hold an item. Lanes past the last item hold `NONE`.
 #[inline(always)]
 pub(crate) fn in_use<I: Integer>(item: I) -> I::Mask {
     if I::Mask::LANES == 1 { I::Mask::ALL } else { !item.equals(NONE) }
 }
 
-/// A kernel whose items are independent. The struct is its argument, and must be `#[repr(C)]`.
+/// A kernel that processes independent items, one in each thread or SIMD lane.
+///
+/// The implementing struct is the kernel's argument, and must be `#[repr(C)]`.
 pub trait ItemKernel: Copy + Sync {
-    /// `u32`; or an index for each SIMD lane, with `u32::MAX` in those past the last item.
+    /// The index of an item: `u32`, or one index in each SIMD lane, with `u32::MAX` in the lanes past the
+    /// last item.
     type Item: Integer;
-    /// Its entry point.
+    /// The name of the kernel's entry point in device code.
     const NAME: &'static str;
-    /// Threads in a block on a GPU.
+    /// The number of threads in a block on a GPU.
     const THREADS: u32 = 256;
-    /// The fewest items that are worth a task on a CPU.
+    /// The smallest number of items that is worth a parallel task on a CPU.
     const GRAIN: u32 = 2048;
-    /// For long items that each go their own way, or else 0. A subgroup, whose threads run in
-    /// lockstep, takes as long as all their ways together. So in an urgent batch the items are spread thinly over this many subgroups
-    /// of each multiprocessor.
+    /// The number of subgroups on each multiprocessor over which an urgent batch spreads its items, or 0 for
+    /// no spreading.
+    ///
+    /// Set it for long items whose control flow diverges. The threads of a subgroup run in lockstep, so a
+    /// subgroup takes as long as all their branches together, and finishes sooner with fewer items.
     const SPREAD: u32 = 0;
 
-    /// The most items that there can be, which sizes the launch.
+    /// Returns an upper bound on the number of items, from which the host sizes the launch.
     fn capacity(&self) -> u32;
-    /// The number of items, read where the kernel runs.
+    /// Returns the actual number of items. It is evaluated on the device.
     fn items(&self, memory: Memory<'_>) -> u32;
-    /// Does one item.
+    /// Processes one item, or one in each SIMD lane.
     fn run(&self, memory: Memory<'_>, item: Self::Item);
 }
 
-/// A kernel whose items are independent, and are each done in some number of long steps. The struct
-/// is its argument, and must be `#[repr(C)]`.
+/// A kernel that processes independent items in a varying number of long steps, such as tracks from one
+/// surface to the next.
 ///
-/// A step is more code than a multiprocessor's instruction cache holds, and subgroups that each fetched
-/// it for themselves would spend most of their time on that. So on a GPU one block fills a
+/// The implementing struct is the kernel's argument, and must be `#[repr(C)]`.
+///
+/// A step has more code than a multiprocessor's instruction cache holds, so subgroups that each fetched it
+/// separately would spend most of their time waiting for instructions. On a GPU, one block therefore fills a
 /// multiprocessor, and all its threads begin each step together.
 pub trait StepKernel: Copy + Sync {
-    /// As [`ItemKernel::Item`].
+    /// The index of an item, as in [`ItemKernel::Item`].
     type Item: Integer;
-    /// Its entry point.
+    /// The name of the kernel's entry point in device code.
     const NAME: &'static str;
-    /// An item between two steps. It is kept in registers.
+    /// The state of an item between two steps. It is kept in registers.
     type State;
-    /// What else an item keeps, in memory that may be indexed. Items find it as others have left it.
+    /// Further state of an item, in memory that can be indexed at run time. It is not cleared between items.
     type Stack: Default;
 
-    /// The most items that there can be, which sizes the launch.
+    /// Returns an upper bound on the number of items, from which the host sizes the launch.
     fn capacity(&self) -> u32;
-    /// The number of items, read where the kernel runs.
+    /// Returns the actual number of items. It is evaluated on the device.
     fn items(&self, memory: Memory<'_>) -> u32;
-    /// Begins an item in each lane, and tells which need a step. `None` if none does.
+    /// Starts an item in each lane. Returns the lanes that need a step and their state, or `None` if no lane
+    /// does.
     fn begin(&self, memory: Memory<'_>, item: Self::Item) -> Option<(LanesOf<Self>, Self::State)>;
-    /// Takes a step in `lanes`, of which there is one at least, and tells which have more.
+    /// Takes one step in `lanes`, which is never empty, and returns the lanes that need another.
     fn step(
         &self,
         memory: Memory<'_>,
@@ -137,31 +147,33 @@ pub trait StepKernel: Copy + Sync {
 /// The mask of a [`StepKernel`]'s lanes.
 pub type LanesOf<K> = <<K as StepKernel>::Item as Lanewise>::Mask;
 
-/// A kernel whose threads work together in blocks. The struct is its argument, and must be
-/// `#[repr(C)]`.
+/// A kernel whose threads cooperate in blocks, through shared memory and barriers.
+///
+/// The implementing struct is the kernel's argument, and must be `#[repr(C)]`.
 pub trait BlockKernel: Copy + Sync {
-    /// `u32`, or the SIMD lanes that each thread works with.
+    /// The integer type that each thread works with: `u32`, or a vector of SIMD lanes.
     type Item: Integer;
-    /// Its entry point.
+    /// The name of the kernel's entry point in device code.
     const NAME: &'static str;
-    /// Threads in a block on a GPU.
+    /// The number of threads in a block on a GPU.
     const THREADS: u32 = 256;
-    /// Words of shared memory that a block uses.
+    /// The number of 32-bit words of shared memory that a block uses.
     const SHARED_WORDS: u32 = 0;
 
-    /// The threads of this launch's blocks: a multiple of 32, and at most 1,024.
+    /// Returns the number of threads in each block of this launch: a multiple of 32, and at most 1,024.
     fn threads(&self) -> u32 {
         Self::THREADS
     }
-    /// The most blocks that there can be, which sizes the launch.
+    /// Returns an upper bound on the number of blocks, from which the host sizes the launch.
     fn capacity(&self) -> u32;
-    /// The number of blocks, read where the kernel runs.
+    /// Returns the actual number of blocks. It is evaluated on the device.
     fn blocks(&self, memory: Memory<'_>) -> u32;
     /// Does the work of block `index`.
     fn run(&self, memory: Memory<'_>, block: &impl Block, index: u32);
 }
 
-/// A number that stays on the device, times a constant.
+/// A count that is stored on the device, multiplied by a constant factor. Kernels read it, so the host need
+/// not wait for it.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct DeviceCount {

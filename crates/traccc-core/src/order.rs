@@ -1,7 +1,8 @@
-//! Putting tracks that take like ways through the detector side by side.
+//! Sorting tracks so that those with similar paths through the detector are adjacent.
 //!
-//! Neighbouring threads of a GPU, and SIMD lanes, then cross the same layers at the same steps. The order among
-//! equals is that in which threads came by, and no result depends on it.
+//! Neighbouring GPU threads and SIMD lanes then cross the same layers at the same steps. Tracks with equal
+//! keys are in the order in which their threads ran. No result depends on the order, so the constants here
+//! affect only speed.
 
 use algebra::Real;
 use detray::FreeState;
@@ -10,17 +11,19 @@ use vecmem::View;
 
 use crate::kernel::{BlockKernel, DeviceCount, Memory};
 
-/// Bins in |η|, of which the last has all beyond `MAX_ETA`.
+/// The number of bins in |η|. The last bin also holds everything beyond `MAX_ETA`.
 const ETA_BINS: u32 = 64;
 const MAX_ETA: f64 = 3.2;
-/// Bins in z0, of this many mm.
+/// The number of bins in the longitudinal impact parameter z0.
 const Z0_BINS: u32 = 8;
-const Z0_STEP: f64 = 30.0;
+/// The width of a bin in z0, in mm.
+const Z0_BIN_WIDTH: f64 = 30.0;
 const KEYS: u32 = ETA_BINS * Z0_BINS;
-/// Items that one block sorts.
+/// The number of items that one block sorts.
 const CHUNK: u32 = 1 << 15;
 
-/// The kind of way that a track takes. The two halves of the detector count alike.
+/// Returns a key below `KEYS` from a track's |η| and z0, which together determine the layers that it crosses.
+/// Mirror images in z get the same key.
 #[inline(always)]
 pub(crate) fn sort_key<S: Real>(state: &FreeState<S>) -> u32 {
     let inverse_sin = S::ONE / state.direction.perp().greater(S::of(1e-3));
@@ -28,17 +31,19 @@ pub(crate) fn sort_key<S: Real>(state: &FreeState<S>) -> u32 {
     let z0 = (-cot)
         .mul_add(state.position.perp(), state.position.z * S::ONE.times_sign_of(state.direction.z));
     let eta = ((cot + inverse_sin).ln() * S::of(f64::from(ETA_BINS) / MAX_ETA)).bin(ETA_BINS);
-    let z0 = z0.mul_add(S::of(1.0 / Z0_STEP), S::of_i32(Z0_BINS as i32 / 2)).bin(Z0_BINS);
-    // Forward tracks are the longest, and should begin first.
+    let z0 = z0.mul_add(S::of(1.0 / Z0_BIN_WIDTH), S::of_i32(Z0_BINS as i32 / 2)).bin(Z0_BINS);
+    // Forward tracks are the longest, so they start first. The z0 bins run in alternate directions, so that
+    // adjacent keys are always similar.
     (ETA_BINS - 1 - eta) * Z0_BINS + if eta.is_multiple_of(2) { z0 } else { Z0_BINS - 1 - z0 }
 }
 
-/// Items, and the order to do them in.
+/// The kernel that sorts tracks by their keys, separately within each chunk of 32,768.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct SortTracks {
     /// Each item's [`sort_key`].
     pub(crate) sort_keys: View<u32>,
+    /// The output: the indices of the items, in sorted order.
     pub(crate) items: View<u32>,
     pub(crate) len: DeviceCount,
 }
@@ -61,15 +66,15 @@ impl BlockKernel for SortTracks {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, block: &impl Block, chunk: u32) {
-        let (work, places, first) = (memory.work, block.shared(), chunk * CHUNK);
+        let (work, offsets, first) = (memory.work, block.shared(), chunk * CHUNK);
         let len = CHUNK.min(self.len.get(memory) - first);
-        block.for_each(KEYS, |key| places.set(key, 0));
-        block.for_each(len, |i| _ = places.fetch_add(self.sort_keys.get(work, first + i), 1));
-        block.scan(KEYS, |key| places.get(key), |key, place, _| places.set(key, place));
+        block.for_each(KEYS, |key| offsets.set(key, 0));
+        block.for_each(len, |i| _ = offsets.fetch_add(self.sort_keys.get(work, first + i), 1));
+        block.scan(KEYS, |key| offsets.get(key), |key, offset, _| offsets.set(key, offset));
         block.for_each(len, |i| {
             self.items.set(
                 work,
-                first + places.fetch_add(self.sort_keys.get(work, first + i), 1),
+                first + offsets.fetch_add(self.sort_keys.get(work, first + i), 1),
                 first + i,
             );
         });

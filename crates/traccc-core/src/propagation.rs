@@ -12,19 +12,20 @@ use traccc_model::{Error, Given, MagneticField, NavigatorKind, StepperKind};
 use crate::runtime::{Constant, Constants, Setup};
 use crate::seeding::stereo::may_have_strips;
 
-/// The layer navigator looks along helices about z. It is chosen only if the field across z, as a
-/// root mean square over the modules, is below this share of that along z.
-const MAX_CROSS_FIELD: f64 = 0.5;
+/// The largest ratio of the transverse field to B_z, each as a root mean square over the modules, at which
+/// the layer navigator is chosen. That navigator assumes helices about z.
+const MAX_TRANSVERSE_FIELD_RATIO: f64 = 0.5;
 
+/// Returns whether the field is close enough to the z direction for the layer navigator.
 fn is_along_z(field: &MagneticField, geometry: &Geometry) -> bool {
     let excess = geometry.modules().iter().map(|module| {
         let [bx, by, bz] = field.at(module.transform().translation.into());
-        bx * bx + by * by - (MAX_CROSS_FIELD * bz).powi(2)
+        bx * bx + by * by - (MAX_TRANSVERSE_FIELD_RATIO * bz).powi(2)
     });
     excess.sum::<f64>() <= 0.0
 }
 
-/// Returns the navigator that `setup` names, or else the faster one that fits.
+/// Returns the navigator that `setup` names, or else the fastest one that suits the detector and the field.
 pub(crate) fn choose_navigator(setup: &Setup) -> NavigatorKind {
     setup.options.navigator.unwrap_or_else(|| {
         let (geometry, options) = (setup.detector.geometry(), &setup.options);
@@ -36,7 +37,8 @@ pub(crate) fn choose_navigator(setup: &Setup) -> NavigatorKind {
     })
 }
 
-/// Returns the stepper that `setup` names, or else the faster one that fits.
+/// Returns the stepper that `setup` names, or else the fastest one that suits the field. Fails if the helix
+/// stepper is named for a non-uniform field.
 pub(crate) fn choose_stepper(setup: &Setup) -> Result<StepperKind, Error> {
     match (setup.options.stepper, setup.field.as_uniform()) {
         (Some(StepperKind::Helix), None) => {
@@ -73,12 +75,13 @@ pub(crate) enum AnyPropagationKind<S: Real> {
     General(AnyStepper<S>, DetectorView<General<S>>),
 }
 
-/// All that carries tracks through the aligned detector.
+/// Everything needed to propagate tracks through the aligned detector: the stepper, the navigator's view and
+/// the surfaces.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Propagation<S: Real> {
     pub motion: AnyPropagationKind<S>,
     pub surfaces: SurfacesView<S>,
-    /// The most that alignment has moved any point of a module, in mm.
+    /// The largest distance by which alignment has moved any point of a module, in mm.
     pub max_displacement: f64,
 }
 

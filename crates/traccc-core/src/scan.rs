@@ -1,4 +1,5 @@
-//! Zeroing counts, and turning them into offsets.
+//! Exclusive prefix sums, which turn counts into offsets. The counts are split into tiles, and one block
+//! scans each tile.
 
 use algebra::Integer;
 use simt::Block;
@@ -6,18 +7,18 @@ use vecmem::View;
 
 use crate::kernel::{BlockKernel, DeviceCount, ItemKernel, Memory};
 
-/// Counts that one block sums.
+/// The number of counts in a tile.
 pub(crate) const TILE: u32 = 2048;
 
 /// An array of counts that becomes offsets in place, with the total after the last.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Offsets {
-    /// One more than the most counts.
+    /// The counts or offsets. Its length is the maximum number of counts, plus one for the total.
     pub(crate) values: View<u32>,
     pub(crate) len: DeviceCount,
     pub(crate) total: DeviceCount,
-    /// The sum of each tile. Empty if there can be only one.
+    /// The sum of each tile. Empty if the counts always fit in one tile.
     pub(crate) tiles: View<u32>,
 }
 
@@ -38,7 +39,7 @@ impl Offsets {
     }
 }
 
-/// How many of `0..len` satisfy `is_before`, where those that do come first.
+/// Returns how many indices in `0..len` satisfy `is_before`, by binary search. All that do must come first.
 #[inline(always)]
 pub(crate) fn partition_point(mut len: u32, is_before: impl Fn(u32) -> bool) -> u32 {
     let mut low = 0;
@@ -75,7 +76,7 @@ impl ItemKernel for ClearCounts {
     }
 }
 
-/// Sums each tile.
+/// Sums the counts of each tile: the first step of a scan.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct SumTiles(pub(crate) Offsets);
@@ -100,7 +101,7 @@ impl BlockKernel for SumTiles {
     }
 }
 
-/// Turns the tiles' sums into their offsets.
+/// Turns the tiles' sums into their offsets: the second step of a scan.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct ScanTileSums(pub(crate) Offsets);
@@ -130,7 +131,7 @@ impl BlockKernel for ScanTileSums {
     }
 }
 
-/// Turns each tile's counts into offsets.
+/// Turns each tile's counts into offsets, and writes the total: the last step of a scan.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct ScanTiles(pub(crate) Offsets);
@@ -176,7 +177,7 @@ pub(crate) fn tiles_for(capacity: usize) -> usize {
 
 #[cfg(feature = "std")]
 impl<S: algebra::Real> crate::runtime::Placer<'_, S> {
-    /// Returns room in `region` for `len` counts, of which there may be up to `capacity`.
+    /// Allocates an array in `region` for `len` counts, where `len` is at most `capacity`.
     pub(crate) fn offsets(
         &mut self,
         region: crate::runtime::Region,

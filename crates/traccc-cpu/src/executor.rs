@@ -11,10 +11,10 @@ use vecmem::{Arena, Buffer, Host, Image, View};
 
 use crate::load::Load;
 
-/// The memory of a job, for all threads at once.
+/// The memory of a job, shared by all threads.
 struct SharedMemory<'a> {
     constants: &'a Image,
-    /// It is borrowed exclusively in [`run`], for as long as this lives.
+    /// The arena, which [`run`] borrows exclusively for as long as this struct lives.
     work: &'a Buffer<Host>,
     flags: View<u64>,
 }
@@ -22,7 +22,7 @@ struct SharedMemory<'a> {
 impl SharedMemory<'_> {
     fn handle(&self) -> Memory<'_> {
         // SAFETY: nothing else can reach the buffer, and only a `Job`'s kernels get the handle.
-        // Those keep to the rule for threads; see `Job`.
+        // Those kernels have no data races; see `Job`.
         let work = unsafe { Arena::from_raw(self.work.as_ptr(), self.work.bytes()) };
         Memory { constants: self.constants.arena(), work, flags: self.flags }
     }

@@ -18,9 +18,11 @@ use traccc_model::Error;
 use crate::load::Load;
 use crate::stream::CpuProgram;
 
-/// In an unoptimised build, one kernel's frame is larger than the usual 2 MiB. Untouched pages cost nothing.
+/// The stack size of each thread. In an unoptimised build, one kernel's frame exceeds the usual 2 MiB.
+/// Untouched pages cost nothing.
 const STACK_BYTES: usize = 32 << 20;
-/// The cells of a batch at which the cost of its launches stops mattering. It affects only the speed.
+/// The number of cells in a batch above which the overhead of launches is negligible. It affects only the
+/// speed.
 const BATCH_CELLS: usize = 60_000;
 
 /// The CPU as a [`Device`]. Its parallel loops run in a pool of its own, not in the caller's.
@@ -32,7 +34,7 @@ pub struct Cpu {
 }
 
 impl Cpu {
-    /// Starts so many `threads`, which use the instructions of `simd`.
+    /// Starts a pool of `threads` threads, which use the instruction set `simd`.
     ///
     /// # Errors
     ///

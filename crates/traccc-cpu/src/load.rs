@@ -1,17 +1,17 @@
-//! Whether the threads have a batch each.
+//! Tracks whether every thread of the pool already has a batch of its own.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// Counts the streams that are at work in one pool.
+/// Counts the streams that are running in one thread pool.
 ///
-/// With one for each thread, a launch stays on its own thread. To share it out would only move its
-/// data to another cache, and a thread that waited for a share might begin another stream's batch.
+/// With a stream for each thread, a launch stays on its own thread. Splitting it would only move its data to
+/// another cache, and a thread that waited for another's part might start another stream's batch.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Load(Arc<AtomicUsize>);
 
 impl Load {
-    /// Counts one more stream for as long as `work` takes.
+    /// Runs `work`, and counts one more stream while it does.
     pub fn during<R>(&self, work: impl FnOnce() -> R) -> R {
         struct Counted<'a>(&'a AtomicUsize);
         impl Drop for Counted<'_> {
@@ -24,7 +24,7 @@ impl Load {
         work()
     }
 
-    /// Whether every thread of the caller's pool has a stream.
+    /// Returns whether every thread of the caller's pool has a stream.
     pub(crate) fn is_full(&self) -> bool {
         self.0.load(Relaxed) >= rayon::current_num_threads()
     }

@@ -13,7 +13,7 @@ use vecmem::{Buffer, Host, View};
 use crate::executor;
 use crate::load::Load;
 
-/// The words that one task copies.
+/// The number of 64-bit words that one parallel task copies.
 const COPY_GRAIN: usize = 1 << 15;
 
 /// A chain, and how the CPU runs it.

@@ -13,7 +13,8 @@ use traccc_model::{Detector, Event, Segmentation, Until};
 
 const HALF_SIZE: [f64; 2] = [20.0, 300.0];
 const PITCH: f64 = 0.05;
-/// Enough for every launch over measurements, seeds or tracks to be cut into several tasks.
+/// The number of particles: enough to split every launch over measurements, seeds or tracks into several
+/// tasks.
 const PARTICLES: u32 = 400;
 
 fn barrels() -> Detector {
@@ -28,7 +29,8 @@ fn barrels() -> Detector {
     Detector::new(builder.build().unwrap(), |_| Some(cells)).unwrap()
 }
 
-/// Exact helices from five collisions. Every tenth starts off the beam line, for the secondary vertices.
+/// Returns an event of exact helices from five primary vertices. Every tenth starts off the beam line, to
+/// give secondary vertices.
 fn event(detector: &Detector) -> Event {
     let mut event = Event::builder(detector);
     for particle in 0..PARTICLES {

@@ -8,10 +8,10 @@ use std::sync::Arc;
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result, sys};
 use traccc_model::Error;
 
-/// CUDA 11.4, of driver 470, brought `cuGraphInstantiateWithFlags`.
-const LEAST_VERSION: i32 = 11_040;
+/// The oldest supported CUDA version. 11.4 (driver 470) introduced `cuGraphInstantiateWithFlags`.
+const MIN_CUDA_VERSION: i32 = 11_040;
 
-/// Puts what was being done into a driver's error.
+/// Converts a driver error into an [`Error`] that says what was being done.
 pub(crate) trait Describe<T> {
     fn while_doing(self, what: &str) -> Result<T, Error>;
 }
@@ -22,7 +22,7 @@ impl<T> Describe<T> for Result<T, DriverError> {
     }
 }
 
-/// The latest CUDA that the driver supports. Its library must be present.
+/// Returns the latest CUDA version that the driver supports. The driver's library must be present.
 fn version() -> Result<i32, DriverError> {
     let mut version = 0;
     // SAFETY: every driver has this function, which needs no `cuInit` and writes to a local.
@@ -30,11 +30,12 @@ fn version() -> Result<i32, DriverError> {
     Ok(version)
 }
 
-fn dotted(version: i32) -> String {
+fn format_version(version: i32) -> String {
     format!("{}.{}", version / 1000, version % 1000 / 10)
 }
 
-fn check() -> Result<(), Error> {
+/// Checks that a real and recent enough NVIDIA driver is installed.
+fn check_driver() -> Result<(), Error> {
     vecmem::cuda::prefer_driver_to_stub();
     // SAFETY: this loads NVIDIA's own library. Any other call would panic without it.
     if !unsafe { sys::is_culib_present() } {
@@ -50,24 +51,24 @@ fn check() -> Result<(), Error> {
             _ => format!("the driver reports {status:?}"),
         })
     })?;
-    if version < LEAST_VERSION {
+    if version < MIN_CUDA_VERSION {
         return Err(Error::NoGpu(format!(
             "the NVIDIA driver is too old: it is for CUDA {}, and {} or later is needed",
-            dotted(version),
-            dotted(LEAST_VERSION)
+            format_version(version),
+            format_version(MIN_CUDA_VERSION)
         )));
     }
     Ok(())
 }
 
 pub(crate) fn count() -> Result<usize, Error> {
-    check()?;
+    check_driver()?;
     let count = CudaContext::device_count();
     Ok(count.map_err(|error| Error::NoGpu(format!("the driver reports {:?}", error.0)))? as usize)
 }
 
 pub(crate) fn open(ordinal: usize) -> Result<Arc<CudaContext>, Error> {
-    check()?;
+    check_driver()?;
     let context = CudaContext::new(ordinal).map_err(|error| {
         Error::NoGpu(format!("the driver reports {:?} for card {ordinal}", error.0))
     })?;
@@ -76,7 +77,7 @@ pub(crate) fn open(ordinal: usize) -> Result<Arc<CudaContext>, Error> {
     Ok(context)
 }
 
-/// Compiled kernels.
+/// A PTX module that the driver has compiled and loaded.
 #[derive(Debug)]
 pub(crate) struct Module {
     context: Arc<CudaContext>,
@@ -98,7 +99,7 @@ impl Module {
             Err(DriverError(sys::CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION)) => {
                 Err(Error::Backend(format!(
                     "the NVIDIA driver is too old for the kernels' PTX: it is for CUDA {}",
-                    dotted(version().while_doing(doing)?)
+                    format_version(version().while_doing(doing)?)
                 )))
             }
             module => Ok(Self { context: Arc::clone(context), module: module.while_doing(doing)? }),
@@ -110,7 +111,7 @@ impl Module {
         unsafe { result::module::get_function(self.module, CString::new(name).unwrap_or_default()) }
     }
 
-    /// The largest block that the registers of the entry point `name` allow.
+    /// Returns the largest block size that the register use of the entry point `name` allows.
     pub fn max_threads(&self, name: &str) -> Result<u32, DriverError> {
         let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
         let (function, mut threads) = (self.function(name)?, 0);
@@ -119,7 +120,7 @@ impl Module {
         Ok(threads as u32)
     }
 
-    /// Queues the entry point `name`.
+    /// Queues a launch of the entry point `name` on `stream`.
     ///
     /// # Safety
     ///
@@ -129,7 +130,7 @@ impl Module {
         &self,
         stream: &CudaStream,
         name: &str,
-        shape: Shape,
+        shape: LaunchShape,
         arguments: &mut [*mut c_void],
     ) -> Result<(), DriverError> {
         let function = self.function(name)?;
@@ -151,20 +152,21 @@ impl Module {
 impl Drop for Module {
     fn drop(&mut self) {
         self.context.record_err(self.context.bind_to_thread());
-        // SAFETY: every stream that launches from it holds it, and waits before it lets go.
+        // SAFETY: every stream that launches from the module owns a reference, and synchronises before
+        // dropping it.
         self.context.record_err(unsafe { result::module::unload(self.module) });
     }
 }
 
-/// The size of a launch.
+/// The dimensions of a launch: its blocks, and the threads and shared memory of each.
 #[derive(Clone, Copy)]
-pub(crate) struct Shape {
+pub(crate) struct LaunchShape {
     pub blocks: u32,
     pub threads: u32,
     pub shared_bytes: u32,
 }
 
-/// Launches that were recorded once, to be replayed.
+/// A CUDA graph: launches that are recorded once, and replayed for each batch.
 #[derive(Debug)]
 pub(crate) struct Graph {
     stream: Arc<CudaStream>,
@@ -181,7 +183,7 @@ impl Graph {
         queue: impl FnOnce() -> Result<(), Error>,
     ) -> Result<Self, Error> {
         let doing = "recording the launches";
-        // Other threads go on allocating and waiting meanwhile.
+        // The capture is thread-local, so that other threads can allocate and synchronise meanwhile.
         stream
             .begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)
             .while_doing(doing)?;
@@ -200,7 +202,8 @@ impl Graph {
     }
 
     pub fn launch(&mut self) -> Result<(), DriverError> {
-        // SAFETY: both are alive, and those who recorded the launches promised that they are sound.
+        // SAFETY: the graph and the stream are alive, and the launches were promised to be sound when
+        // recorded.
         unsafe { result::graph::launch(self.executable, self.stream.cu_stream()) }
     }
 }

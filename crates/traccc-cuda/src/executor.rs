@@ -1,4 +1,4 @@
-//! Putting launches on a stream.
+//! The executor that queues a job's kernels on a CUDA stream.
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
@@ -12,25 +12,27 @@ use traccc_model::Error;
 use vecmem::cuda::Device;
 use vecmem::{Buffer, View};
 
-use crate::driver::{Describe, Module, Shape};
+use crate::driver::{Describe, Module, LaunchShape};
 use crate::program::CudaProgram;
 use crate::progress::Progress;
 
-/// The most threads of a launch, in those that the card holds at once. Kernels loop over the rest.
+/// The maximum size of a launch, as a multiple of the threads that the GPU holds at once. Kernels loop over
+/// any further items.
 const MAX_WAVES: u32 = 4;
 const WARP_SIZE: u32 = 32;
 
-/// The moments at which stages began.
-pub(crate) type Marks = Vec<(&'static str, CudaEvent)>;
+/// CUDA events that record when each stage began.
+pub(crate) type StageStarts = Vec<(&'static str, CudaEvent)>;
 
-pub(crate) fn mark(
-    marks: &mut Option<Marks>,
+/// Records the start of `stage` on `stream`, if stages are being timed.
+pub(crate) fn record_stage_start(
+    stage_starts: &mut Option<StageStarts>,
     stream: &CudaStream,
     stage: &'static str,
 ) -> Result<(), Error> {
-    if let Some(marks) = marks {
+    if let Some(stage_starts) = stage_starts {
         let event = stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
-        marks.push((stage, event.while_doing("timing a stage")?));
+        stage_starts.push((stage, event.while_doing("timing a stage")?));
     }
     Ok(())
 }
@@ -41,7 +43,7 @@ struct CudaExecutor<'a> {
     work: *mut u8,
     flags: View<u64>,
     is_for_lone_events: bool,
-    marks: &'a mut Option<Marks>,
+    stage_starts: &'a mut Option<StageStarts>,
     progress: &'a Progress,
     stage: &'static str,
     outcome: Result<(), Error>,
@@ -51,7 +53,7 @@ struct CudaExecutor<'a> {
 ///
 /// # Safety
 ///
-/// `job` must be of `program`'s chain. `work` must have `job.bytes()`, and it, `program` and
+/// `job` must belong to `program`'s chain. `work` must hold `job.bytes()`, and it, `program` and
 /// `progress` must outlive every run of these launches.
 pub(crate) unsafe fn queue(
     job: &Job<'_>,
@@ -59,7 +61,7 @@ pub(crate) unsafe fn queue(
     work: &Buffer<Device>,
     progress: &Progress,
     stream: &Arc<CudaStream>,
-    marks: &mut Option<Marks>,
+    stage_starts: &mut Option<StageStarts>,
 ) -> Result<(), Error> {
     let (work, flags) = (work.as_ptr(), job.flags());
     let mut executor = CudaExecutor {
@@ -68,7 +70,7 @@ pub(crate) unsafe fn queue(
         work,
         flags,
         is_for_lone_events: job.is_for_lone_events(),
-        marks,
+        stage_starts,
         progress,
         stage: COPY_IN,
         outcome: Ok(()),
@@ -78,7 +80,7 @@ pub(crate) unsafe fn queue(
 }
 
 impl CudaExecutor<'_> {
-    fn shape(&self, module: &Module, kernel: &AnyKernel<'_>) -> Result<Shape, Error> {
+    fn shape(&self, module: &Module, kernel: &AnyKernel<'_>) -> Result<LaunchShape, Error> {
         let gpu = &self.program.gpu;
         let (blocks, threads, shared_words) = match kernel.shape {
             KernelShape::Items { threads, spread } => {
@@ -96,7 +98,7 @@ impl CudaExecutor<'_> {
             }
         };
         let blocks = blocks.clamp(1, MAX_WAVES * gpu.resident_threads / threads.clamp(1, 1024));
-        Ok(Shape { blocks, threads, shared_bytes: 4 * shared_words })
+        Ok(LaunchShape { blocks, threads, shared_bytes: 4 * shared_words })
     }
 
     fn try_launch(&mut self, kernel: &AnyKernel<'_>) -> Result<(), Error> {
@@ -120,9 +122,9 @@ impl Executor for CudaExecutor<'_> {
     fn begin_stage(&mut self, stage: &'static str) {
         if self.outcome.is_ok() {
             self.stage = stage;
-            // SAFETY: it lives by the promise made to `queue`.
+            // SAFETY: `progress` outlives the launch, by the promise made to `queue`.
             let entered = unsafe { self.progress.enter(stage, self.stream) };
-            self.outcome = entered.and_then(|()| mark(self.marks, self.stream, stage));
+            self.outcome = entered.and_then(|()| record_stage_start(self.stage_starts, self.stream, stage));
         }
     }
 

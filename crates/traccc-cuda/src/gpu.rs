@@ -1,4 +1,4 @@
-//! Finding the card.
+//! Opening a GPU, and loading modules on it.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -10,42 +10,52 @@ use traccc_core::runtime::{BatchDefaults, Device, Program, Setup};
 use traccc_model::{Error, EventMemory, Input};
 
 use crate::driver::{self, Describe, Module};
-use crate::pinned::SparePins;
+use crate::pinned::PinnedPool;
 use crate::program::CudaProgram;
-use crate::progress::Stages;
+use crate::progress::ActiveStages;
 
-/// The shipped PTX is for Turing and later.
-const LEAST_CAPABILITY: (i32, i32) = (7, 5);
-/// Seven batches in flight hide the copies and the host's work behind kernels, and so many cells fill an H100.
-/// Both affect only the speed.
+/// The lowest supported compute capability. The shipped PTX is for Turing and later.
+const MIN_COMPUTE_CAPABILITY: (i32, i32) = (7, 5);
+/// The default batching, which affects only the speed. Seven batches in flight hide the copies and the host's
+/// work behind kernels, and 3.2 million cells in a batch fill an H100.
 const BATCH_DEFAULTS: BatchDefaults = BatchDefaults { streams: 7, cells: 3_200_000 };
 
 /// An NVIDIA GPU.
 #[derive(Clone, Debug)]
 pub struct Gpu {
     pub(crate) context: Arc<CudaContext>,
-    /// The threads that it can hold at one time.
+    /// The number of threads that the GPU can hold at one time.
     pub(crate) resident_threads: u32,
     pub(crate) multiprocessors: u32,
-    pub(crate) spare_pins: Arc<SparePins>,
-    pub(crate) stages: Arc<Stages>,
-    /// By the address of their PTX. New conditions make a new chain of the same kernels.
+    pub(crate) pinned_pool: Arc<PinnedPool>,
+    pub(crate) stages: Arc<ActiveStages>,
+    /// The loaded modules, by the address of their PTX. They are cached because new conditions make a new
+    /// chain of the same kernels.
     modules: Arc<Mutex<HashMap<usize, Arc<Module>>>>,
     name: String,
 }
 
 impl Gpu {
-    /// The cards that this process can see, or [`Error::NoGpu`].
+    /// Returns the number of GPUs that this process can see.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoGpu`], if there is no usable NVIDIA driver, or it cannot list the GPUs.
     pub fn count() -> Result<usize, Error> {
         driver::count()
     }
 
-    /// Opens the card numbered `ordinal`, or gives [`Error::NoGpu`].
+    /// Opens the GPU numbered `ordinal`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoGpu`], if there is no usable driver, no such GPU, or its compute capability is below 7.5.
+    /// [`Error::Backend`], if the driver cannot report its properties.
     pub fn open(ordinal: usize) -> Result<Self, Error> {
         let context = driver::open(ordinal)?;
         let name = context.name().while_doing("asking the GPU's name")?;
         let (major, minor) = context.compute_capability().while_doing("asking the GPU's kind")?;
-        if (major, minor) < LEAST_CAPABILITY {
+        if (major, minor) < MIN_COMPUTE_CAPABILITY {
             return Err(Error::NoGpu(format!(
                 "{name} has compute capability {major}.{minor}, below 7.5"
             )));
@@ -54,11 +64,11 @@ impl Gpu {
         let multiprocessors = ask(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32;
         let resident_threads = multiprocessors
             * ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)? as u32;
-        let (spare_pins, stages, modules) = Default::default();
-        Ok(Self { context, resident_threads, multiprocessors, spare_pins, stages, modules, name })
+        let (pinned_pool, stages, modules) = Default::default();
+        Ok(Self { context, resident_threads, multiprocessors, pinned_pool, stages, modules, name })
     }
 
-    /// Has the driver compile `ptx`, unless it has already.
+    /// Returns the module for `ptx`, which the driver compiles on first use.
     pub(crate) fn module(&self, ptx: &'static str) -> Result<Arc<Module>, Error> {
         let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(module) = modules.get(&ptx.as_ptr().addr()) {

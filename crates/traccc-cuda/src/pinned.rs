@@ -23,9 +23,9 @@ type Pool = Arc<CachingPool<Pinned>>;
 
 /// A GPU's pool of pinned buffers, created on first use.
 #[derive(Debug, Default)]
-pub(crate) struct SparePins(OnceLock<Pool>);
+pub(crate) struct PinnedPool(OnceLock<Pool>);
 
-impl Drop for SparePins {
+impl Drop for PinnedPool {
     fn drop(&mut self) {
         // An event that outlives the `Gpu` keeps the pool alive, and should not keep the spares too.
         if let Some(pool) = self.0.get() {
@@ -79,7 +79,7 @@ impl Gpu {
     /// Fails if no spare buffer is large enough and the driver cannot pin a new one.
     pub fn pinned(&self, words: usize) -> Result<Box<dyn EventMemory>, Error> {
         let view = Layout::new().view(words)?;
-        let pool = self.spare_pins.0.get_or_init(|| {
+        let pool = self.pinned_pool.0.get_or_init(|| {
             Arc::new(CachingPool::with_max_blocks(Pinned(Arc::clone(&self.context)), MAX_SPARES))
         });
         // SAFETY: the pool's memory is written only through `PinnedWords`, as whole `u64`s.

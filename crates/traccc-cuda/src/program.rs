@@ -1,4 +1,4 @@
-//! A chain on the card: its kernels and its constants.
+//! A chain loaded on a GPU: its kernels and its constants.
 
 use std::sync::Arc;
 
@@ -27,7 +27,8 @@ fn module_text(_name: &str, shipped: &'static str) -> &'static str {
     shipped
 }
 
-/// Returns three modules: the kernels that do not propagate, those that do, and those that not every chain needs.
+/// Returns the PTX of three modules: the kernels that do not propagate tracks, the kernels that do, and the
+/// optional ones (raw input, other clustering rules, vertexing and selections).
 fn ptx(precision: Precision, stepper: StepperKind, navigator: NavigatorKind) -> [&'static str; 3] {
     macro_rules! modules {
         ($($name:literal),+) => {
@@ -46,7 +47,7 @@ fn ptx(precision: Precision, stepper: StepperKind, navigator: NavigatorKind) -> 
     }
 }
 
-/// An entry point's name, and the size of its last parameter.
+/// An entry point's name, and the size in bytes of its last parameter, which is the kernel's struct.
 type Entry = (&'static str, usize);
 
 fn entries(ptx: &'static str) -> impl Iterator<Item = Entry> {
@@ -65,26 +66,26 @@ fn own_ptx(device_code: &[DeviceCode]) -> Option<&'static str> {
 /// A module that the driver has compiled.
 #[derive(Debug)]
 struct LoadedModule {
-    /// Its PTX, if that is a user's.
+    /// The module's PTX if it comes from a user's stage, or `None` for a shipped module.
     own_ptx: Option<&'static str>,
     module: Arc<Module>,
     entries: Vec<Entry>,
 }
 
-/// What all streams of one chain share.
+/// The GPU resources that all streams of one chain share.
 #[derive(Debug)]
 pub(crate) struct CudaProgram {
     pub gpu: Gpu,
     pub chain: Arc<Chain>,
     pub constants: Buffer<Device>,
     modules: Vec<LoadedModule>,
-    /// The stepper of `chain` has its handle.
+    /// The field's texture, kept alive here because the stepper of `chain` holds its handle.
     _texture: Option<FieldTexture>,
 }
 
 impl CudaProgram {
     /// Makes the chain of `setup`, has the driver compile the modules that it needs, and copies its
-    /// constants to the card.
+    /// constants to the GPU.
     pub fn new(gpu: Gpu, setup: &Setup) -> Result<Self, Error> {
         let (chain, _texture) = if setup.options.field_texture {
             FieldTexture::chain(&gpu, setup).map(|(chain, texture)| (chain, Some(texture)))?
@@ -102,10 +103,10 @@ impl CudaProgram {
             }
         }
         for (stage, name, own_ptx) in kernels {
-            let wrong = |cause| Error::Sequence { stage, cause };
+            let stage_error = |cause| Error::Sequence { stage, cause };
             match own_ptx {
                 Some(ptx) if modules.iter().all(|loaded| loaded.own_ptx != own_ptx) => {
-                    let module = gpu.module(ptx).map_err(|error| wrong(error.to_string()))?;
+                    let module = gpu.module(ptx).map_err(|error| stage_error(error.to_string()))?;
                     modules.push(LoadedModule { own_ptx, module, entries: entries(ptx).collect() });
                 }
                 None if !modules
@@ -113,7 +114,7 @@ impl CudaProgram {
                     .flat_map(|own| &own.entries)
                     .any(|entry| entry.0 == name) =>
                 {
-                    return Err(wrong(format!(
+                    return Err(stage_error(format!(
                         "it has no device code for `cuda` with the kernel `{name}`"
                     )));
                 }
@@ -124,8 +125,8 @@ impl CudaProgram {
         Ok(Self { gpu, chain: Arc::new(chain), constants, modules, _texture })
     }
 
-    /// Returns the module whose entry point `name` takes an argument of `size` bytes: that of a stage's
-    /// `device_code`, or else a shipped one.
+    /// Returns the module whose entry point `name` takes an argument of `size` bytes. That is the stage's own
+    /// module if `device_code` has one, and otherwise a shipped one.
     pub fn module(
         &self,
         device_code: &[DeviceCode],

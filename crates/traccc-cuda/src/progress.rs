@@ -1,5 +1,7 @@
-//! Which stage each stream is in. A kernel's fault ends the context, so it cannot be asked afterwards:
-//! as a stage begins, a kernel of one thread writes its number into the host's memory.
+//! Tracks which stage each stream is in, so that an error can name it.
+//!
+//! A fault in a kernel destroys the CUDA context, so the GPU cannot be asked afterwards. Instead, at the
+//! start of each stage, a kernel of one thread writes the stage's number into pinned host memory.
 #![allow(unsafe_code)]
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -11,7 +13,7 @@ use vecmem::Buffer;
 use vecmem::cuda::Pinned;
 
 use crate::Gpu;
-use crate::driver::{Describe, Module, Shape};
+use crate::driver::{Describe, Module, LaunchShape};
 
 const PTX: &str = "
 .version 6.3
@@ -27,32 +29,32 @@ const PTX: &str = "
 }";
 
 #[derive(Debug, Default)]
-struct Lists {
-    /// A stage's number is its place here, plus 1.
+struct Registry {
+    /// The names of the stages. A stage's number is its index here plus 1, and 0 means that a stream is idle.
     names: Vec<&'static str>,
-    words: Vec<Weak<Word>>,
+    words: Vec<Weak<StageWord>>,
 }
 
-/// Those of all streams of one card.
+/// The current stages of all streams of one GPU.
 #[derive(Debug, Default)]
-pub(crate) struct Stages(Mutex<Lists>);
+pub(crate) struct ActiveStages(Mutex<Registry>);
 
-impl Stages {
-    fn lists(&self) -> MutexGuard<'_, Lists> {
+impl ActiveStages {
+    fn registry(&self) -> MutexGuard<'_, Registry> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Those that streams have begun, in a batch that has not ended well.
+    /// Returns the stages that streams have entered, in batches that have not finished successfully.
     pub fn under_way(&self) -> Vec<&'static str> {
-        let lists = self.lists();
-        let words = lists.words.iter().filter_map(Weak::upgrade);
+        let registry = self.registry();
+        let words = registry.words.iter().filter_map(Weak::upgrade);
         let numbers: Vec<_> = words.map(|word| word.get().load(Relaxed)).collect();
-        let numbered = (1..).zip(&lists.names);
+        let numbered = (1..).zip(&registry.names);
         numbered.filter(|(number, _)| numbers.contains(number)).map(|(_, name)| *name).collect()
     }
 
     fn number(&self, stage: &'static str) -> u32 {
-        let names = &mut self.lists().names;
+        let names = &mut self.registry().names;
         let place = names.iter().position(|name| *name == stage).unwrap_or_else(|| {
             names.push(stage);
             names.len() - 1
@@ -61,34 +63,35 @@ impl Stages {
     }
 }
 
+/// The word of pinned memory that holds the number of one stream's current stage.
 #[derive(Debug)]
-struct Word(Buffer<Pinned>);
+struct StageWord(Buffer<Pinned>);
 
-impl Word {
+impl StageWord {
     fn get(&self) -> &AtomicU32 {
         // SAFETY: the buffer has four aligned bytes, which nothing else on the host touches.
         unsafe { AtomicU32::from_ptr(self.0.as_ptr().cast()) }
     }
 }
 
-/// That of one stream.
+/// The record of which stage one stream is in.
 #[derive(Debug)]
 pub(crate) struct Progress {
-    word: Arc<Word>,
+    word: Arc<StageWord>,
     module: Arc<Module>,
-    stages: Arc<Stages>,
+    stages: Arc<ActiveStages>,
 }
 
 impl Progress {
     pub fn new(gpu: &Gpu) -> Result<Self, Error> {
-        let word = Arc::new(Word(Buffer::new(Pinned(Arc::clone(&gpu.context)), 4)?));
-        let words = &mut gpu.stages.lists().words;
+        let word = Arc::new(StageWord(Buffer::new(Pinned(Arc::clone(&gpu.context)), 4)?));
+        let words = &mut gpu.stages.registry().words;
         words.retain(|word| word.strong_count() > 0);
         words.push(Arc::downgrade(&word));
         Ok(Self { word, module: gpu.module(PTX)?, stages: Arc::clone(&gpu.stages) })
     }
 
-    /// Queues the mark of `stage`.
+    /// Queues a kernel that records the start of `stage`.
     ///
     /// # Safety
     ///
@@ -96,14 +99,14 @@ impl Progress {
     pub unsafe fn enter(&self, stage: &'static str, stream: &CudaStream) -> Result<(), Error> {
         let (mut word, mut number) = (self.word.get().as_ptr(), self.stages.number(stage));
         let mut arguments = [(&raw mut word).cast(), (&raw mut number).cast()];
-        let shape = Shape { blocks: 1, threads: 1, shared_bytes: 0 };
-        // SAFETY: these are its parameters, and the card sees pinned memory at the host's address.
+        let shape = LaunchShape { blocks: 1, threads: 1, shared_bytes: 0 };
+        // SAFETY: these are the kernel's parameters, and the GPU sees pinned memory at the host's address.
         unsafe { self.module.launch(stream, "enter_stage", shape, &mut arguments) }
             .while_doing("starting it")
     }
 
-    /// Tells that no kernel of this stream runs.
-    pub fn rest(&self) {
+    /// Records that no kernel of this stream is running.
+    pub fn set_idle(&self) {
         self.word.get().store(0, Relaxed);
     }
 }

@@ -1,4 +1,5 @@
-//! One batch at a time: upload, replay a graph, download, wait.
+//! A CUDA stream that runs one batch at a time: it uploads the input, replays a graph, downloads the results
+//! and waits.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
@@ -15,25 +16,26 @@ use vecmem::cuda::{Device, Pinned, wait};
 use vecmem::{Buffer, View};
 
 use crate::driver::{Describe, Graph};
-use crate::executor::{Marks, mark, queue};
+use crate::executor::{StageStarts, record_stage_start, queue};
 use crate::program::CudaProgram;
 use crate::progress::Progress;
 
-/// Batches of one stream whose results can be held before further ones must be copied.
-const LOANS: usize = 2;
+/// The number of output buffers that a stream can lend to results. While all are lent, further results are
+/// copied.
+const LENDABLE_BUFFERS: usize = 2;
 
-/// An arena on the card, and a pinned copy of its first part.
+/// An arena on the GPU, and a pinned host copy of its first part.
 #[derive(Debug)]
 pub(crate) struct CudaStream {
-    // First, so that it is dropped before the memory and the kernels that it names.
+    // This field is first, so that it is dropped before the memory and the kernels that it refers to.
     graph: Option<Graph>,
     stream: Arc<cudarc::driver::CudaStream>,
-    /// A thread that waits for this sleeps.
+    /// Signals the end of a batch. A thread that waits for it sleeps instead of spinning.
     done: CudaEvent,
     shared: Buffer<Pinned>,
-    /// Buffers for outputs that results may keep. While all are kept, outputs go to `shared`.
+    /// Output buffers that are lent to results. While all are lent, outputs go to `shared`.
     loans: Vec<Arc<Buffer<Pinned>>>,
-    /// Which of those has the last job's.
+    /// The index in `loans` of the buffer that holds the last job's outputs, if any does.
     last_loan: Option<usize>,
     work: Buffer<Device>,
     progress: Progress,
@@ -41,7 +43,7 @@ pub(crate) struct CudaStream {
 }
 
 impl CudaStream {
-    /// A stream for `program`.
+    /// Creates a stream for `program`, with an empty arena.
     pub fn new(program: Arc<CudaProgram>) -> Result<Self, Error> {
         let (context, doing) = (&program.gpu.context, "making a stream");
         Ok(Self {
@@ -59,6 +61,9 @@ impl CudaStream {
         })
     }
 
+    /// Queues the copies and the kernels of `job`, and waits for them. Without `copies`, only the header is
+    /// copied.
+    ///
     /// # Safety
     ///
     /// The stream must be waited for before `self` is touched again, even after an error.
@@ -66,13 +71,13 @@ impl CudaStream {
         &mut self,
         job: &Job<'_>,
         copies: bool,
-        marks: &mut Option<Marks>,
+        stage_starts: &mut Option<StageStarts>,
     ) -> Result<(), Error> {
         let Self { graph, stream, shared, loans, last_loan, work, progress, program, .. } = self;
         *last_loan = loans.iter_mut().position(|loan| Arc::get_mut(loan).is_some());
         let outputs = last_loan.and_then(|loan| Arc::get_mut(&mut loans[loan]));
         assert!(job.is_of(&program.chain) && job.bytes() <= work.bytes());
-        mark(marks, stream, COPY_IN)?;
+        record_stage_start(stage_starts, stream, COPY_IN)?;
         // SAFETY: the caller's wait covers the copies and the launches, and each event is staged in
         // a place of its own. The graph is dropped with the arena that it was recorded for.
         unsafe {
@@ -82,7 +87,7 @@ impl CudaStream {
             }
             let view = job.word_view();
             for (first, mut words, is_pinned) in job.words().filter(|_| copies) {
-                // Raw records have no place there, so the driver stages those that are not pinned.
+                // Raw records have no room in `shared`, so the driver stages those that are not pinned.
                 if !is_pinned && view.byte_range().end <= shared.bytes() {
                     let staged = &mut shared.slice_mut(view)[first..][..words.len()];
                     staged.copy_from_slice(words);
@@ -90,8 +95,8 @@ impl CudaStream {
                 }
                 work.upload(view.first(first as u32).byte_range().end, words, stream)?;
             }
-            if marks.is_some() {
-                queue(job, program, work, progress, stream, marks)?;
+            if stage_starts.is_some() {
+                queue(job, program, work, progress, stream, stage_starts)?;
             } else {
                 let graph = match graph {
                     Some(graph) => graph,
@@ -101,12 +106,12 @@ impl CudaStream {
                 };
                 graph.launch().while_doing("starting the kernels")?;
             }
-            mark(marks, stream, COPY_OUT)?;
+            record_stage_start(stage_starts, stream, COPY_OUT)?;
             let bytes = if copies { job.outputs() } else { job.header() };
             let queued = work.download(outputs.unwrap_or(shared), bytes, stream);
             queued.map_err(|error| Error::from(error).in_stages(vec![COPY_OUT]))?;
         }
-        mark(marks, stream, COPY_OUT)?;
+        record_stage_start(stage_starts, stream, COPY_OUT)?;
         // Waking a thread takes a tenth of a millisecond, which only a lone event notices.
         let waited = if job.is_urgent() {
             stream.synchronize()
@@ -116,12 +121,12 @@ impl CudaStream {
         waited.while_doing("running the kernels")
     }
 
-    /// `error` with its stage, which is `otherwise` if none is known. Once the context `is_lost`, every
-    /// call of every stream fails, so the fault lies in one of the stages that were under way.
-    fn placed(&self, error: Error, is_lost: bool, otherwise: &'static str) -> Error {
+    /// Returns `error` labelled with its stage, which is `otherwise` if none is known. Once the context
+    /// `is_lost`, every call on every stream fails, so the fault may lie in any stage that was under way.
+    fn with_stage(&self, error: Error, is_lost: bool, otherwise: &'static str) -> Error {
         let stages = self.program.gpu.stages.under_way();
         if !is_lost {
-            self.progress.rest();
+            self.progress.set_idle();
         }
         match error {
             error if is_lost && !stages.is_empty() => error.in_stages(stages),
@@ -146,7 +151,7 @@ unsafe impl Stream for CudaStream {
         let (device, pinned) = (self.work.resource().clone(), self.shared.resource().clone());
         self.graph = None;
         self.work = Buffer::new(device, bytes)?;
-        let loans = (0..LOANS).map(|_| Buffer::new(pinned.clone(), output_bytes).map(Arc::new));
+        let loans = (0..LENDABLE_BUFFERS).map(|_| Buffer::new(pinned.clone(), output_bytes).map(Arc::new));
         (self.loans, self.last_loan) = (loans.collect::<Result<_, _>>()?, None);
         self.shared = Buffer::new(pinned, shared_bytes)?;
         Ok(())
@@ -168,19 +173,19 @@ unsafe impl Stream for CudaStream {
     }
 
     fn run(&mut self, job: &Job<'_>, mode: &mut Mode<'_>) -> Result<(), Error> {
-        let mut marks = matches!(mode, Mode::Timed(_)).then(Vec::new);
+        let mut stage_starts = matches!(mode, Mode::Timed(_)).then(Vec::new);
         let copies = !matches!(mode, Mode::Again);
-        // SAFETY: it has waited if it succeeds, and the wait below covers the rest.
-        let submit = || unsafe { self.submit(job, copies, &mut marks) };
+        // SAFETY: `submit` has waited if it succeeds, and the wait below covers errors and panics.
+        let submit = || unsafe { self.submit(job, copies, &mut stage_starts) };
         let outcome = catch_unwind(AssertUnwindSafe(submit));
         if !matches!(outcome, Ok(Ok(()))) {
             let is_lost = wait(&self.stream).is_err();
             let error = outcome.unwrap_or_else(|panic| resume_unwind(panic));
-            return error.map_err(|error| self.placed(error, is_lost, COPY_IN));
+            return error.map_err(|error| self.with_stage(error, is_lost, COPY_IN));
         }
-        self.progress.rest();
-        if let (Mode::Timed(times), Some(marks)) = (mode, marks) {
-            for pair in marks.windows(2) {
+        self.progress.set_idle();
+        if let (Mode::Timed(times), Some(stage_starts)) = (mode, stage_starts) {
+            for pair in stage_starts.windows(2) {
                 let ms = pair[0].1.elapsed_ms(&pair[1].1).while_doing("timing a stage")?;
                 times.add(pair[0].0, Duration::from_secs_f32(ms.abs() * 1e-3));
             }
@@ -205,6 +210,6 @@ unsafe impl Stream for CudaStream {
             .try_for_each(|bytes| unsafe { work.download(host, bytes.clone(), stream) });
         let waited = wait(stream);
         let is_lost = waited.is_err();
-        waited.and(queued).map_err(|error| self.placed(error.into(), is_lost, COPY_OUT))
+        waited.and(queued).map_err(|error| self.with_stage(error.into(), is_lost, COPY_OUT))
     }
 }

@@ -19,7 +19,8 @@ pub(crate) enum FieldTexture {
 }
 
 impl FieldTexture {
-    /// The chain of `setup`, and the texture that its stepper reads, which must outlive its launches.
+    /// Returns the chain of `setup`, and the texture that its stepper reads. The texture must outlive the
+    /// chain's launches.
     pub fn chain(gpu: &Gpu, setup: &Setup) -> Result<(Chain, Self), Error> {
         let texture = match setup.field.native_map() {
             Some(MagneticMap::Rz(grid)) => TextureArray::new(&gpu.context, &grid).map(Self::Rz),
@@ -35,7 +36,7 @@ impl FieldTexture {
 
     fn field<S: Real>(&self) -> AnyField<S> {
         // SAFETY: the field goes only into the chain of a `CudaProgram`, which keeps this texture too. Its
-        // streams are of this context, hold it, and wait for their launches before they let go.
+        // streams belong to this context, own the program, and wait for their launches before dropping it.
         unsafe {
             match self {
                 Self::Rz(array) => AnyField::RzTexture(Cylindrical(array.field())),

@@ -11,10 +11,11 @@ pub use vecmem::{Arena, ConstArena, View};
 pub use traccc_core::kernel::Memory;
 use traccc_core::kernel::{BlockKernel, ItemKernel, StepKernel};
 
-/// In an urgent batch, stepped items are spread over this many warps of each block: one for each
-/// scheduler. So few need not wait for each other.
+/// The number of warps in each block over which an urgent batch spreads the items of a `StepKernel`: one for
+/// each warp scheduler. So few warps need not take their steps together.
 const URGENT_WARPS: u32 = 4;
 
+/// Runs an [`ItemKernel`] in a grid-stride loop over its items.
 #[inline(always)]
 pub fn items<K: ItemKernel<Item = u32>>(kernel: &K, memory: Memory<'_>, multiprocessors: u32) {
     let (items, thread, threads) = (kernel.items(memory), index_1d(), grid_dim_x() * block_dim_x());
@@ -31,6 +32,8 @@ pub fn items<K: ItemKernel<Item = u32>>(kernel: &K, memory: Memory<'_>, multipro
     }
 }
 
+/// Runs a [`BlockKernel`] in a grid-stride loop over its blocks.
+///
 /// # Safety
 ///
 /// The launch must have the kernel's threads and shared memory.
@@ -49,6 +52,8 @@ pub unsafe fn blocks<K: BlockKernel<Item = u32>>(
     }
 }
 
+/// Runs a [`StepKernel`], with all threads of a block starting each step together.
+///
 /// # Safety
 ///
 /// The launch must have the shared memory that a block reserves.
@@ -86,8 +91,8 @@ pub unsafe fn steps<K: StepKernel<Item = u32>>(
     }
 }
 
-/// Declares entry points for kernels of one kind: `items`, `blocks` or `steps`. Each must have its
-/// kernel's `NAME`.
+/// Declares entry points for kernels of one kind: `items`, `blocks` or `steps`. Each entry point must be
+/// named by its kernel's `NAME`.
 #[macro_export]
 macro_rules! entries {
     ($loop:ident: $($name:ident = $kernel:ty;)+) => {$(

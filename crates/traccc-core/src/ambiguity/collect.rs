@@ -1,4 +1,4 @@
-//! Listing the candidates that were kept.
+//! Collecting the accepted candidates into the list of tracks to fit.
 
 use crate::candidates::Candidates;
 use algebra::{Integer, Real};
@@ -13,7 +13,9 @@ use crate::scan::Offsets;
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(8))]
 pub(crate) struct ResolvedTrack<I: Integer = u32> {
+    /// The index in the batch of the candidate that the track is made from.
     pub seed: I,
+    /// The index of the track's first hit among the track hits of the batch.
     pub first_hit: I,
 }
 
@@ -28,9 +30,9 @@ pub struct ResolvedTracks {
     pub(crate) resolved_tracks: View<ResolvedTrack>,
     /// The key of each track, by which the fit brings similar ones together.
     pub(crate) sort_keys: View<u32>,
-    /// The first track of each event.
+    /// The index of the first track of each event.
     pub(crate) track_offsets: Offsets,
-    /// The first hit of each event.
+    /// The index of the first track hit of each event.
     pub(crate) hit_offsets: Offsets,
 }
 
@@ -41,19 +43,19 @@ impl ResolvedTracks {
         self.resolved_tracks.get(memory.work, track).seed
     }
 
-    /// Returns the value for the `first_hit` of a `track` of `event`. From there on it has room for all hits
-    /// of its candidate.
+    /// Returns the index of the first hit of `track` among the track hits of its `event`, which a fitter
+    /// stores as the track's `first_hit`. From that index on there is room for all hits of the candidate.
     #[inline(always)]
     pub fn first_hit(&self, memory: Memory<'_>, event: u32, track: u32) -> u32 {
         self.resolved_tracks.get(memory.work, track).first_hit - self.hit_offsets.get(memory, event)
     }
 }
 
-/// Lists the accepted candidates, by event, pass and seed.
+/// Lists the accepted candidates, ordered by event and then by candidate index.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CollectTracks<S: Real> {
-    /// The most hits that the tracks of the batch can have.
+    /// The maximum total number of hits on the tracks of the batch.
     pub(crate) max_hits: u32,
     pub(crate) track_capacity: Capacity,
     pub(crate) hit_capacity: Capacity,
@@ -89,18 +91,18 @@ impl<S: Real> ItemKernel for CollectTracks<S> {
     fn run(&self, memory: Memory<'_>, index: u32) {
         let entry = self.entries.get(memory.work, index);
         if entry.verdict != REJECTED {
-            let event = self.candidates.candidates.get(memory.work, entry.seed).event;
+            let event = self.candidates.candidates.get(memory.work, entry.candidate).event;
             let first_hit = self.resolved.hit_offsets.get(memory, event) + entry.first_hit;
             let track = self.resolved.track_offsets.get(memory, event) + entry.track;
             self.resolved.sort_keys.set(
                 memory.work,
                 track,
-                sort_key(&self.candidates.ends.get(memory.work, entry.seed).state),
+                sort_key(&self.candidates.ends.get(memory.work, entry.candidate).state),
             );
             self.resolved.resolved_tracks.set(
                 memory.work,
                 track,
-                ResolvedTrack { seed: entry.seed, first_hit },
+                ResolvedTrack { seed: entry.candidate, first_hit },
             );
         }
     }

@@ -21,7 +21,7 @@ const TRACKS: GrowingBuffer = GrowingBuffer { name: "tracks", per_cell: 0.0102 }
 pub(crate) const TRACK_HITS: GrowingBuffer = GrowingBuffer { name: "track hits", per_cell: 0.125 };
 
 impl<S: Real> Placer<'_, S> {
-    /// Returns the most tracks that the arena will hold.
+    /// Returns the maximum number of tracks that the arena will hold.
     pub fn tracks(&self) -> usize {
         self.capacity(&TRACKS)
     }

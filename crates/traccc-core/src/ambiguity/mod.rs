@@ -1,12 +1,13 @@
-//! From candidates to tracks that share few hits.
+//! Ambiguity resolution: selects the track candidates that share few hits with better ones.
 //!
-//! The rule is the greedy one: in order of falling score, a candidate is kept unless more than
-//! `max_shared` of its hits are on better ones that were kept. Here the undecided bid for their hits,
-//! in rounds, and each decides as soon as the better ones can no longer change its fate. That is the
-//! sequential result exactly.
+//! The rule is the greedy one: in order of falling score, a candidate is accepted unless more than
+//! `max_shared` of its hits are on better candidates that were accepted. It is computed in parallel, in
+//! rounds. In each round the undecided candidates bid for their hits with their rank. A candidate is accepted
+//! if it would pass even if all higher bidders were accepted, and rejected if it has already lost too many
+//! hits. This gives exactly the sequential result.
 //!
-//! The first round settles nearly all, and runs over the whole batch. One block for each event does
-//! the rest.
+//! The first round decides nearly all candidates, and runs over the whole batch. One block for each event
+//! runs the remaining rounds.
 
 mod collect;
 #[cfg(feature = "std")]
@@ -28,6 +29,7 @@ use crate::candidates::Candidates;
 use crate::kernel::{DeviceCount, ItemKernel, Memory};
 
 const UNDECIDED: u32 = 0;
+/// The verdict on a candidate that was accepted in this round, and has not yet claimed its hits.
 const JUST_ACCEPTED: u32 = 1;
 const ACCEPTED: u32 = 2;
 const REJECTED: u32 = 3;
@@ -38,42 +40,44 @@ const REJECTED: u32 = 3;
 pub(crate) struct Bidding<S: Real> {
     pub max_shared: u32,
     pub candidates: Candidates<S>,
-    /// For each seed, after the first round.
+    /// The verdict on each candidate after the first round.
     pub verdicts: View<u32>,
-    /// For each measurement, the best undecided candidate that has it.
+    /// For each measurement, the rank of the best undecided candidate that contains it, or 0.
     pub bids: View<u64>,
-    /// The best accepted one.
+    /// For each measurement, the rank of the best accepted candidate that contains it, or 0.
     pub owners: View<u64>,
 }
 
 impl<S: Real> Bidding<S> {
-    /// Calls `visit` with each hit of the candidate of `seed`, and the candidate's rank.
+    /// Calls `visit` with each hit of the candidate at `index`, and with the candidate's rank.
     #[inline(always)]
-    fn hits(&self, memory: Memory<'_>, seed: u32, mut visit: impl FnMut(u32, u64)) {
-        let candidate = self.candidates.candidates.get(memory.work, seed);
+    fn hits(&self, memory: Memory<'_>, index: u32, mut visit: impl FnMut(u32, u64)) {
+        let candidate = self.candidates.candidates.get(memory.work, index);
         for i in 0..candidate.hits {
             visit(
-                self.candidates.hits.get(memory.work, seed, i),
-                Candidate::rank(candidate.merit, seed),
+                self.candidates.hits.get(memory.work, index, i),
+                Candidate::rank(candidate.merit, index),
             );
         }
     }
 
-    /// Whether `claims` gives too many hits of the candidate of `seed` to better ones.
+    /// Returns whether `claims` gives more than `max_shared` hits of the candidate at `index` to better
+    /// candidates.
     #[inline(always)]
-    fn is_outranked(&self, memory: Memory<'_>, seed: u32, claims: View<u64>) -> bool {
+    fn is_outranked(&self, memory: Memory<'_>, index: u32, claims: View<u64>) -> bool {
         let mut lost = 0;
-        self.hits(memory, seed, |hit, rank| lost += u32::from(claims.get(memory.work, hit) > rank));
+        self.hits(memory, index, |hit, rank| lost += u32::from(claims.get(memory.work, hit) > rank));
         lost > self.max_shared
     }
 
+    /// Raises `claims` to the rank of the candidate at `index`, on each of its hits.
     #[inline(always)]
-    fn claim(&self, memory: Memory<'_>, seed: u32, claims: View<u64>) {
-        self.hits(memory, seed, |hit, rank| _ = claims.fetch_max(memory.work, hit, rank));
+    fn claim(&self, memory: Memory<'_>, index: u32, claims: View<u64>) {
+        self.hits(memory, index, |hit, rank| _ = claims.fetch_max(memory.work, hit, rank));
     }
 }
 
-/// Frees every measurement of all claims.
+/// Clears the bid and the owner of every measurement.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct ClearClaims {
@@ -103,7 +107,7 @@ impl ItemKernel for ClearClaims {
     }
 }
 
-/// Declares a kernel of the first round, with a thread for each seed.
+/// Declares the kernels of the first round, which have a thread for each candidate.
 macro_rules! first_round {
     ($(#[$doc:meta] $kernel:ident, $name:literal, $body:ident;)+) => {$(
         #[$doc]
@@ -127,8 +131,8 @@ macro_rules! first_round {
             }
 
             #[inline(always)]
-            fn run(&self, memory: Memory<'_>, seed: u32) {
-                self.0.verdicts.set(memory.work, seed, $body(&self.0, memory, seed));
+            fn run(&self, memory: Memory<'_>, index: u32) {
+                self.0.verdicts.set(memory.work, index, $body(&self.0, memory, index));
             }
         }
     )+};
@@ -137,34 +141,34 @@ macro_rules! first_round {
 first_round! {
     /// Lets every candidate bid for its hits.
     BidForHits, "bid_for_hits", bid;
-    /// Accepts the candidates that are safe whatever becomes of the others.
+    /// Accepts the candidates that pass even if all higher bidders are accepted.
     AcceptCandidates, "accept_candidates", accept;
-    /// Rejects those that have lost to these.
+    /// Rejects the candidates that have lost too many hits to better, accepted ones.
     RejectCandidates, "reject_candidates", reject;
 }
 
 #[inline(always)]
-fn bid<S: Real>(bidding: &Bidding<S>, memory: Memory<'_>, seed: u32) -> u32 {
-    bidding.claim(memory, seed, bidding.bids);
+fn bid<S: Real>(bidding: &Bidding<S>, memory: Memory<'_>, index: u32) -> u32 {
+    bidding.claim(memory, index, bidding.bids);
     UNDECIDED
 }
 
 #[inline(always)]
-fn accept<S: Real>(bidding: &Bidding<S>, memory: Memory<'_>, seed: u32) -> u32 {
-    if bidding.candidates.candidates.get(memory.work, seed).hits == 0 {
+fn accept<S: Real>(bidding: &Bidding<S>, memory: Memory<'_>, index: u32) -> u32 {
+    if bidding.candidates.candidates.get(memory.work, index).hits == 0 {
         REJECTED
-    } else if bidding.is_outranked(memory, seed, bidding.bids) {
+    } else if bidding.is_outranked(memory, index, bidding.bids) {
         UNDECIDED
     } else {
-        bidding.claim(memory, seed, bidding.owners);
+        bidding.claim(memory, index, bidding.owners);
         ACCEPTED
     }
 }
 
 #[inline(always)]
-fn reject<S: Real>(bidding: &Bidding<S>, memory: Memory<'_>, seed: u32) -> u32 {
-    let verdict = bidding.verdicts.get(memory.work, seed);
-    if verdict == UNDECIDED && bidding.is_outranked(memory, seed, bidding.owners) {
+fn reject<S: Real>(bidding: &Bidding<S>, memory: Memory<'_>, index: u32) -> u32 {
+    let verdict = bidding.verdicts.get(memory.work, index);
+    if verdict == UNDECIDED && bidding.is_outranked(memory, index, bidding.owners) {
         REJECTED
     } else {
         verdict

@@ -1,4 +1,4 @@
-//! The rounds after the first.
+//! The rounds of bidding after the first, with one block for each event.
 
 use algebra::Real;
 use bytemuck::{Pod, Zeroable};
@@ -10,15 +10,16 @@ use crate::batch::Batch;
 use crate::kernel::{BlockKernel, Memory};
 use crate::scan::Offsets;
 
-/// A candidate in the resolution.
+/// The state of one candidate during ambiguity resolution.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub(crate) struct Entry {
-    pub seed: u32,
+    /// The index of the candidate in the batch.
+    pub candidate: u32,
     pub verdict: u32,
-    /// Among the tracks of its event.
+    /// If the candidate is accepted, its index among the tracks of its event.
     pub track: u32,
-    /// Among the hits of those.
+    /// If the candidate is accepted, the index of its first hit among the track hits of its event.
     pub first_hit: u32,
 }
 
@@ -28,15 +29,17 @@ pub(crate) struct Entry {
 pub struct ResolveAmbiguities<S: Real> {
     pub(crate) bidding: Bidding<S>,
     pub(crate) batch: Batch,
-    /// One for each seed, by event.
+    /// One entry for each candidate, grouped by event.
     pub(crate) entries: View<Entry>,
-    /// For each event.
+    /// The output: the number of tracks in each event.
     pub(crate) track_counts: Offsets,
+    /// The output: the number of track hits in each event.
     pub(crate) hit_counts: Offsets,
 }
 
 impl<S: Real> ResolveAmbiguities<S> {
-    /// Lists the event's seeds. Returns where the list starts, its length, and its undecided.
+    /// Writes the entries of the candidates of `event`, from all passes. Returns the index of the first
+    /// entry, the number of entries, and the number that are undecided.
     #[inline(always)]
     fn list(&self, memory: Memory<'_>, block: &impl Block, event: u32) -> (u32, u32, u32) {
         let (work, offsets) = (memory.work, self.bidding.candidates.offsets);
@@ -49,11 +52,11 @@ impl<S: Real> ResolveAmbiguities<S> {
             let start = offsets.first(memory, pass, event);
             let count = offsets.first(memory, pass, event + 1) - start;
             undecided += block.sum(count, |i| {
-                let (seed, verdict) = (start + i, verdicts.get(work, start + i));
+                let (candidate, verdict) = (start + i, verdicts.get(work, start + i));
                 self.entries.set(
                     work,
                     first + len + i,
-                    Entry { seed, verdict, track: 0, first_hit: 0 },
+                    Entry { candidate, verdict, track: 0, first_hit: 0 },
                 );
                 u32::from(verdict == UNDECIDED)
             });
@@ -62,30 +65,30 @@ impl<S: Real> ResolveAmbiguities<S> {
         (first, len, undecided)
     }
 
-    /// Decides what can be decided, and returns the number still undecided.
+    /// Runs one round of bidding, and returns the number of candidates that are still undecided.
     #[inline(always)]
     fn round(&self, memory: Memory<'_>, block: &impl Block, first: u32, len: u32) -> u32 {
         let (work, bidding) = (memory.work, &self.bidding);
         block.for_each(len, |i| {
             let entry = self.entries.get(work, first + i);
             if entry.verdict == UNDECIDED {
-                bidding.hits(memory, entry.seed, |hit, _| _ = bidding.bids.fetch_min(work, hit, 0));
+                bidding.hits(memory, entry.candidate, |hit, _| _ = bidding.bids.fetch_min(work, hit, 0));
             } else if entry.verdict == JUST_ACCEPTED {
-                bidding.claim(memory, entry.seed, bidding.owners);
+                bidding.claim(memory, entry.candidate, bidding.owners);
                 self.entries.set(work, first + i, Entry { verdict: ACCEPTED, ..entry });
             }
         });
         block.for_each(len, |i| {
             let entry = self.entries.get(work, first + i);
             if entry.verdict == UNDECIDED {
-                bidding.claim(memory, entry.seed, bidding.bids);
+                bidding.claim(memory, entry.candidate, bidding.bids);
             }
         });
         block.sum(len, |i| {
             let mut entry = self.entries.get(work, first + i);
             if entry.verdict == UNDECIDED {
                 let (mut lost, mut at_risk) = (0, 0);
-                bidding.hits(memory, entry.seed, |hit, rank| {
+                bidding.hits(memory, entry.candidate, |hit, rank| {
                     let (owner, bid) = (bidding.owners.get(work, hit), bidding.bids.get(work, hit));
                     lost += u32::from(owner > rank);
                     at_risk += u32::from(owner > rank || bid > rank);
@@ -130,7 +133,7 @@ impl<S: Real> BlockKernel for ResolveAmbiguities<S> {
             if entry.verdict == REJECTED {
                 0
             } else {
-                self.bidding.candidates.candidates.get(work, entry.seed).hits
+                self.bidding.candidates.candidates.get(work, entry.candidate).hits
             }
         };
         let tracks = block.scan(

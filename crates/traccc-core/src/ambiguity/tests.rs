@@ -8,7 +8,7 @@ use crate::runtime::testing::KernelTest;
 const STRIDE: u32 = 8;
 const MEASUREMENTS: u32 = 300;
 
-/// One candidate after another, from the best down.
+/// Returns which candidates the greedy rule keeps, taking them one at a time from the best down.
 fn sequential(candidates: &[(u32, Vec<u32>)], max_shared: u32) -> Vec<bool> {
     let mut order: Vec<_> = (0..candidates.len()).collect();
     order.sort_by_key(|&i| (!candidates[i].0, i));
@@ -23,6 +23,7 @@ fn sequential(candidates: &[(u32, Vec<u32>)], max_shared: u32) -> Vec<bool> {
     kept
 }
 
+/// Returns which candidates the kernels keep. Each candidate is a merit and a list of hits.
 fn in_rounds(candidates: &[(u32, Vec<u32>)], max_shared: u32) -> Vec<bool> {
     let (mut test, len) = (KernelTest::new(), candidates.len());
     let (events, counts) = (test.count(1), test.offsets(&[0, 0]));
@@ -68,7 +69,7 @@ fn in_rounds(candidates: &[(u32, Vec<u32>)], max_shared: u32) -> Vec<bool> {
 fn rounds_of_bidding_keep_what_the_sequential_greedy_rule_keeps() {
     let mut rng = fastrand::Rng::with_seed(1);
     for trial in 0..200 {
-        // Few merits, so that many tie; near hits, so that conflicts form long chains.
+        // Few distinct merits make many ties, and hits with nearby indices make long chains of conflicts.
         let candidates: Vec<_> = (0..rng.usize(1..150))
             .map(|_| {
                 let first = rng.u32(..MEASUREMENTS - 16);

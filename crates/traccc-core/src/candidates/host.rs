@@ -9,13 +9,13 @@ use crate::seeding::Seeds;
 
 const CANDIDATES: GrowingBuffer = GrowingBuffer { name: "candidates", per_cell: 0.012 };
 
-/// Returns the most candidates that a batch can have. Each seed and each given hit list makes one.
+/// Returns the maximum number of candidates in a batch. Each seed and each given hit list makes one.
 pub(crate) fn candidate_capacity<S: Real>(placer: &Placer<'_, S>) -> usize {
     let given = placer.setup().options.given.map_or(0, |_| placer.room.lists);
     placer.capacity(&CANDIDATES).max(given)
 }
 
-/// Returns room for the hits of every candidate.
+/// Allocates the hit lists of all candidates.
 pub(crate) fn hit_lists<S: Real>(placer: &mut Placer<'_, S>) -> HitLists {
     let stride = placer.setup().config.finding.max_hits;
     HitLists { slots: placer.array(candidate_capacity(placer) * stride as usize), stride }

@@ -16,19 +16,19 @@ use vecmem::View;
 use crate::clustering::Measurements;
 use crate::kernel::{Capacity, DeviceCount, Memory};
 
-/// A track on a measurement's module, with uncorrelated errors.
+/// An estimate of a track's state on a measurement's module, with a diagonal covariance.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct TrackEstimate<S: Scalar> {
     pub state: FreeState<S>,
-    /// Of the curvilinear parameters.
+    /// The variances of the curvilinear parameters.
     pub variances: [S; 5],
 }
 
 algebra::pod!(TrackEstimate<S: Scalar> { state, variances });
 algebra::wide!(TrackEstimate<S: Scalar> { state, variances });
 
-/// Room for `stride` measurements for each candidate.
+/// The measurement indices of all candidates, in `stride` slots for each candidate.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct HitLists {
@@ -38,13 +38,13 @@ pub(crate) struct HitLists {
 
 impl HitLists {
     #[inline(always)]
-    pub fn get<I: Integer>(&self, work: vecmem::Arena<'_>, seed: I, i: I) -> I {
-        self.slots.gather(work, seed * self.stride + i)
+    pub fn get<I: Integer>(&self, work: vecmem::Arena<'_>, candidate: I, i: I) -> I {
+        self.slots.gather(work, candidate * self.stride + i)
     }
 
     #[inline(always)]
-    pub fn set(&self, work: vecmem::Arena<'_>, seed: u32, i: u32, measurement: u32) {
-        self.slots.set(work, seed * self.stride + i, measurement);
+    pub fn set(&self, work: vecmem::Arena<'_>, candidate: u32, i: u32, measurement: u32) {
+        self.slots.set(work, candidate * self.stride + i, measurement);
     }
 
     #[inline(always)]
@@ -52,11 +52,11 @@ impl HitLists {
         &self,
         work: vecmem::Arena<'_>,
         lanes: I::Mask,
-        seed: I,
+        candidate: I,
         i: I,
         measurement: I,
     ) {
-        self.slots.scatter(work, lanes, seed * self.stride + i, measurement);
+        self.slots.scatter(work, lanes, candidate * self.stride + i, measurement);
     }
 }
 
@@ -85,7 +85,7 @@ impl PassOffsets {
         self.values.get(memory.work, pass * self.stride + event)
     }
 
-    /// Returns the index after the last of `pass`.
+    /// Returns the index just past the end of `pass`.
     #[inline(always)]
     pub fn end(&self, memory: Memory<'_>, pass: u32) -> u32 {
         self.first(memory, pass, self.events.get(memory))
@@ -120,12 +120,12 @@ pub struct Candidates<S: Real> {
 }
 
 impl<S: Real> Candidates<S> {
-    /// Returns the most candidates that the batch can have.
+    /// Returns the maximum number of candidates in the batch.
     pub fn capacity(&self) -> u32 {
         self.candidates.len()
     }
 
-    /// Returns the most hits that a candidate can have, which is the setting `finding.max_hits`.
+    /// Returns the maximum number of hits on a candidate, which is the setting `finding.max_hits`.
     #[inline(always)]
     pub fn max_hits(&self) -> u32 {
         self.hits.stride

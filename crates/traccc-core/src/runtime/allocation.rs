@@ -1,4 +1,4 @@
-//! From the stages in which arrays live to their offsets.
+//! Assigns each array its offset in the arena. Arrays whose lifetimes do not overlap share memory.
 
 use std::any::TypeId;
 use std::cmp::Reverse;
@@ -12,20 +12,23 @@ use super::sequence::Sequence;
 /// The parts of an arena, in their order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Region {
-    /// Zeroed by the host, apart from the counts that it gives, and read back after every batch.
+    /// Counts and flags. The host zeroes them, apart from the counts of its input, and reads them back after
+    /// every batch.
     Header,
-    /// Results.
+    /// Results, which the host reads.
     Output,
-    /// Written by the host.
+    /// Input that the host writes.
     Input,
-    /// Copied from the events' own memory, through the host's side of the arena if that is not pinned.
+    /// Input that is copied from the events' own memory, by way of the host's side of the arena if their
+    /// memory is not pinned.
     Staged,
-    /// Copied from the events' own memory directly.
+    /// Input that is copied directly from the events' own memory.
     Fetched,
-    /// Known only to kernels.
+    /// Working arrays, which only kernels access.
     Device,
 }
 
+/// One array in the arena. `owner` is the kind of data that it belongs to, and `start` its offset in bytes.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Array {
     pub owner: TypeId,
@@ -35,13 +38,13 @@ pub(super) struct Array {
 }
 
 impl Array {
-    /// The first byte after it at which another may start.
+    /// Returns the first aligned offset after this array.
     fn end(&self) -> usize {
         Layout::starting_at(self.start + self.bytes).bytes()
     }
 }
 
-/// Where the regions end.
+/// The offsets at which the regions of an arena end, in bytes.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Ends {
     pub header: usize,
@@ -51,9 +54,11 @@ pub(super) struct Ends {
     pub all: usize,
 }
 
-/// For each kind of data, whether it lives in each stage.
+/// For each kind of data, whether it is live in each stage.
 pub(super) type Lifetimes = HashMap<TypeId, Vec<bool>>;
 
+/// Returns the lifetime of each kind of data: from the stage that makes it to the last stage that uses it, or
+/// that uses data which borrows it.
 pub(super) fn lifetimes(sequence: &Sequence, placed: &[Placed]) -> Lifetimes {
     let stages = sequence.stages().len();
     let mut lifetimes: Lifetimes =
@@ -67,7 +72,7 @@ pub(super) fn lifetimes(sequence: &Sequence, placed: &[Placed]) -> Lifetimes {
         }
         for kind in stage.inputs.iter().chain(&stage.outputs) {
             let first = *made.entry(kind.id).or_insert(index);
-            lifetimes.entry(kind.id).and_modify(|life| life[first..=index].fill(true));
+            lifetimes.entry(kind.id).and_modify(|lifetime| lifetime[first..=index].fill(true));
         }
     }
     // A borrower is listed after all that it borrows.
@@ -76,13 +81,14 @@ pub(super) fn lifetimes(sequence: &Sequence, placed: &[Placed]) -> Lifetimes {
         for &id in &data.borrows {
             lifetimes
                 .entry(id)
-                .and_modify(|life| life.iter_mut().zip(&own).for_each(|(a, b)| *a |= b));
+                .and_modify(|lifetime| lifetime.iter_mut().zip(&own).for_each(|(a, b)| *a |= b));
         }
     }
     lifetimes
 }
 
-/// Sets the start of each array. On the device the largest come first, each into the lowest gap.
+/// Sets the start of each array. The arrays of [`Region::Device`] are placed largest first, each in the
+/// lowest gap that is free for its whole lifetime.
 pub(super) fn allocate(arrays: &mut [Array], lifetimes: &Lifetimes) -> Ends {
     let mut next = 0;
     let [header, output, input, staged, fetched] =
@@ -98,14 +104,14 @@ pub(super) fn allocate(arrays: &mut [Array], lifetimes: &Lifetimes) -> Ends {
     let mut rest: Vec<_> =
         arrays.iter_mut().filter(|array| array.region == Region::Device).collect();
     rest.sort_by_key(|array| Reverse(array.bytes));
-    // In the order of their starts.
+    // The arrays that have been placed, sorted by their starts.
     let mut done: Vec<Array> = Vec::new();
     for array in rest {
         let own = &lifetimes[&array.owner];
         array.start = fetched;
         for other in &done {
-            let do_meet = own.iter().zip(&lifetimes[&other.owner]).any(|(a, b)| a & b);
-            if do_meet && other.start < array.end() {
+            let lifetimes_overlap = own.iter().zip(&lifetimes[&other.owner]).any(|(a, b)| a & b);
+            if lifetimes_overlap && other.start < array.end() {
                 array.start = array.start.max(other.end());
             }
         }
@@ -121,8 +127,8 @@ fn only_arrays_whose_lifetimes_do_not_overlap_share_memory() {
         [TypeId::of::<u8>(), TypeId::of::<u16>(), TypeId::of::<u32>(), TypeId::of::<u64>()];
     let (mut rng, mut saved) = (fastrand::Rng::with_seed(1), 0);
     for _ in 0..200 {
-        let life = |owner| (owner, (0..4).map(|_| rng.u8(..3) == 0).collect());
-        let lifetimes: Lifetimes = owners.map(life).into();
+        let lifetime = |owner| (owner, (0..4).map(|_| rng.u8(..3) == 0).collect());
+        let lifetimes: Lifetimes = owners.map(lifetime).into();
         let mut arrays = [(); 12].map(|()| Array {
             owner: owners[rng.usize(..4)],
             region: [Region::Output, Region::Device, Region::Device][rng.usize(..3)],

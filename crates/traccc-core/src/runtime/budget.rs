@@ -1,4 +1,4 @@
-//! The memory that the workers of one chain have between them.
+//! The memory limit that the workers of one chain share.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -13,16 +13,17 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// With no arena yet.
+    /// Returns a budget of `limit` bytes, in which only the `constants` bytes are in use.
     pub fn new(constants: usize, limit: usize) -> Self {
         Self { constants, arenas: AtomicUsize::new(0), limit }
     }
 
-    /// The bytes in use.
+    /// Returns the number of bytes in use.
     pub fn used(&self) -> usize {
         self.constants + self.arenas.load(Relaxed)
     }
 
+    /// Reserves `bytes` for an arena, or fails if that would exceed the limit.
     pub(super) fn take(&self, bytes: usize) -> Result<(), Error> {
         let room = self.limit.saturating_sub(self.constants);
         let add = |used: usize| Some(used + bytes).filter(|&sum| sum <= room);
@@ -34,7 +35,7 @@ impl Budget {
         self.arenas.fetch_sub(bytes, Relaxed);
     }
 
-    /// The error for an arena of `bytes` that could not be had.
+    /// Returns the error for an arena of `bytes` that could not be allocated.
     pub(super) fn shortage(&self, bytes: usize, limit: Option<usize>) -> Error {
         Error::out_of_memory(self.constants + bytes, limit)
     }

@@ -1,4 +1,4 @@
-//! A memory plan, for people.
+//! A printable description of the memory plan.
 
 use std::fmt;
 
@@ -7,15 +7,15 @@ use super::allocation::{Array, Lifetimes};
 use super::plan::Placed;
 use super::sequence::Sequence;
 
-/// What one arena holds in which stages. It prints as a chart.
+/// The data that an arena holds during each stage. It prints as a chart.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct MemoryPlan {
     /// The names of the stages, in their order.
     pub stages: Vec<&'static str>,
-    /// All that they make, in that order.
+    /// The data that the stages produce, in the order of the stages.
     pub data: Vec<PlannedData>,
-    /// The size of the arena.
+    /// The size of the arena, in bytes.
     pub bytes: usize,
 }
 
@@ -23,13 +23,13 @@ pub struct MemoryPlan {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct PlannedData {
-    /// What it is.
+    /// The name of the data.
     pub name: &'static str,
-    /// The bytes that the host reads or writes. They are never used for anything else.
+    /// The number of bytes that the host reads or writes. They are never used for other data.
     pub fixed_bytes: usize,
-    /// The bytes that others use while it does not live.
+    /// The number of bytes that other data may use outside the lifetime of this data.
     pub reused_bytes: usize,
-    /// Whether it lives in each stage.
+    /// For each stage, whether the data is live during it.
     pub lives: Vec<bool>,
 }
 

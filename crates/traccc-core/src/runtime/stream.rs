@@ -12,9 +12,9 @@ use vecmem::View;
 use super::events::Events;
 use super::{Chain, Executor, Plan};
 
-/// The stage in which a batch is copied to where the kernels run.
+/// The name of the stage that copies a batch to the device.
 pub const COPY_IN: &str = "copy_in";
-/// That in which its results come back.
+/// The name of the stage that copies a batch's results back to the host.
 pub const COPY_OUT: &str = "copy_out";
 
 /// The time that each stage took, by its name.
@@ -22,12 +22,12 @@ pub const COPY_OUT: &str = "copy_out";
 pub struct StageTimes(Vec<(&'static str, Duration)>);
 
 impl StageTimes {
-    /// In the order in which the stages first ran.
+    /// Returns each stage's name and time, in the order in which the stages first ran.
     pub fn iter(&self) -> impl Iterator<Item = (&'static str, Duration)> + Clone {
         self.0.iter().copied()
     }
 
-    /// That of one stage, which is 0 if it did not run.
+    /// Returns the time that `stage` took, which is zero if it did not run.
     pub fn of(&self, stage: &str) -> Duration {
         self.iter().find(|entry| entry.0 == stage).map_or(Duration::ZERO, |entry| entry.1)
     }
@@ -43,36 +43,37 @@ impl StageTimes {
 
 /// One batch, ready to run.
 ///
-/// Only this crate makes one, so a back end runs only kernels of which a [`Stage`](super::Stage) has made
-/// these promises. Each stays within its views,
-/// and none lets two threads touch one element between barriers unless both only read it or both
-/// use atomic operations. The one exception is the flag that halts a batch: a GPU thread may read it
-/// while another sets it, and then does no work whichever it sees, or work that is thrown away.
+/// Only this crate can make a `Job`, so a back end runs only kernels for which a [`Stage`](super::Stage) has
+/// made two promises. Each kernel stays within its views. No two threads access one element between barriers,
+/// unless both only read it or both use atomic operations.
+///
+/// The one exception is the flag that halts a batch, which a GPU thread may read while another sets it.
+/// Whichever value the thread sees, it does no work, or work that is thrown away.
 pub struct Job<'a> {
     pub(super) chain: &'a Chain,
     pub(super) plan: &'a Plan,
     pub(super) events: Events<'a>,
     pub(super) is_urgent: bool,
-    /// Whether all results are copied to the host, whatever the decisions are.
+    /// Whether all results are copied to the host, whatever the selections decide.
     pub(super) copies_all: bool,
 }
 
 /// How a batch is run.
 #[derive(Debug)]
 pub enum Mode<'a> {
-    /// For the most events a second.
+    /// Runs for the highest throughput.
     Normal,
-    /// For the least time until this batch is done, at the cost of others.
+    /// Runs for the lowest latency of this batch, at the expense of other batches.
     Urgent,
-    /// Adding the time of each stage to these.
+    /// Adds the time of each stage to the given totals.
     Timed(&'a mut StageTimes),
-    /// For benchmarks: the batch that the stream ran last, from the input that is still in its arena.
+    /// Repeats the stream's last batch from the input that is still in its arena, for benchmarks.
     /// Only the [`header`](Job::header) is copied, and there is no result.
     Again,
 }
 
 impl Mode<'_> {
-    /// Does `work` on the host, as a part of `stage`.
+    /// Runs `work` on the host. In [`Mode::Timed`], adds its time to that of `stage`.
     pub fn timed<R>(&mut self, stage: &'static str, work: impl FnOnce() -> R) -> R {
         let Self::Timed(times) = self else { return work() };
         let start = Instant::now();
@@ -83,7 +84,7 @@ impl Mode<'_> {
 }
 
 impl Job<'_> {
-    /// Whether its views of constants are those of `chain`.
+    /// Returns whether the job was made for `chain`, so that its views refer to that chain's constants.
     pub fn is_of(&self, chain: &Chain) -> bool {
         std::ptr::eq(self.chain, chain)
     }
@@ -93,12 +94,13 @@ impl Job<'_> {
         self.plan.flags
     }
 
-    /// See [`Memory::is_urgent`](crate::kernel::Memory::is_urgent).
+    /// Returns whether the job is run for low latency; see
+    /// [`Memory::is_urgent`](crate::kernel::Memory::is_urgent).
     pub fn is_urgent(&self) -> bool {
         self.is_urgent
     }
 
-    /// Whether the arena has never held more than one event.
+    /// Returns whether the arena is sized for a single event.
     pub fn is_for_lone_events(&self) -> bool {
         self.plan.counters.len() as usize == super::outputs::COUNTERS
     }
@@ -108,27 +110,30 @@ impl Job<'_> {
         self.chain.launch(self.plan, simd, executor);
     }
 
-    /// The size of the arena that the kernels use.
+    /// Returns the size of the arena that the kernels use, in bytes.
     pub fn bytes(&self) -> usize {
         self.plan.ends.all
     }
 
-    /// The bytes of counts and flags, which the host writes for each run and reads after it.
+    /// Returns the byte range of the counts and flags, which the host writes before each run and reads after
+    /// it.
     pub fn header(&self) -> Range<usize> {
         0..self.plan.ends.header
     }
 
-    /// The other bytes that the host has written.
+    /// Returns the byte range of the input that the host has written, apart from the header.
     pub fn inputs(&self) -> Range<usize> {
         self.plan.ends.output..self.plan.ends.input
     }
 
-    /// The array that the back end must fill with the events' words. The host's side may not have it.
+    /// Returns the array that the back end must fill with the events' [`words`](Self::words). It may lie
+    /// beyond the host's side of the arena.
     pub fn word_view(&self) -> View<u64> {
         self.plan.event_words
     }
 
-    /// For each event that has any: its first place in that array, its words, and whether they are pinned.
+    /// Returns, for each event that has data: its first index in [`word_view`](Self::word_view), its data as
+    /// 64-bit words, and whether those are in pinned memory.
     pub fn words(&self) -> impl Iterator<Item = (usize, &[u64], bool)> {
         let words = self.events.iter().map(Event::words).filter(|words| !words.0.is_empty());
         words.scan(0, |next, (words, is_pinned)| {
@@ -136,7 +141,7 @@ impl Job<'_> {
         })
     }
 
-    /// The bytes that the host will read whatever the decisions are.
+    /// Returns the byte range that the host will read, whatever the selections decide.
     pub fn outputs(&self) -> Range<usize> {
         if self.copies_all { 0..self.plan.ends.output } else { self.header() }
     }
@@ -151,12 +156,16 @@ impl Job<'_> {
 /// and the job's first kernel, only the job's own words may be written to it.
 #[allow(unsafe_code)]
 pub unsafe trait Stream: Send {
-    /// The chain whose constants it has.
+    /// Returns the chain that this stream runs.
     fn chain(&self) -> &Arc<Chain>;
 
-    /// Makes a new arena of `bytes`, of which the host needs the first `shared_bytes`, and reads the
-    /// first `output_bytes`. Until the next call, every job has the same launches. Sizes of 0 free the
-    /// old arena.
+    /// Replaces the arena with one of `bytes`. The host accesses the first `shared_bytes`, and reads results
+    /// from the first `output_bytes`. Until the next call, every job has the same launches. Sizes of 0 free
+    /// the old arena.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the memory cannot be allocated.
     fn reserve(
         &mut self,
         output_bytes: usize,
@@ -167,15 +176,25 @@ pub unsafe trait Stream: Send {
     /// Returns the bytes `view` of the host's side of the arena, for the worker to write a batch's input.
     fn input(&mut self, view: View<u8>) -> &mut [u8];
 
-    /// The number of the GPU that has the arena, and its address there; or `None` if the host has it.
+    /// Returns the number of the GPU that holds the arena and the arena's address there, or `None` if it is
+    /// in host memory.
     fn device_address(&self) -> Option<(usize, u64)>;
 
-    /// What the last job left for the host.
+    /// Returns the results that the last job left for the host.
     fn outputs(&self) -> Outputs<'_>;
 
-    /// Runs `job` to its end.
+    /// Runs `job`, and waits until it has finished.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the device reports an error in a copy or a kernel.
     fn run(&mut self, job: &Job<'_>, mode: &mut Mode<'_>) -> Result<(), Error>;
 
-    /// Adds these `bytes` of the last job's results to its [`outputs`](Self::outputs).
+    /// Copies the ranges `bytes` of the last job's results to the host, adding them to its
+    /// [`outputs`](Self::outputs).
+    ///
+    /// # Errors
+    ///
+    /// Fails if the device reports an error in a copy.
     fn fetch(&mut self, bytes: &[Range<usize>]) -> Result<(), Error>;
 }
