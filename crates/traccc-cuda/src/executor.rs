@@ -12,7 +12,7 @@ use traccc_model::Error;
 use vecmem::cuda::Device;
 use vecmem::{Buffer, View};
 
-use crate::driver::{Describe, Module, LaunchShape};
+use crate::driver::{Describe, LaunchShape, Module};
 use crate::program::CudaProgram;
 use crate::progress::Progress;
 
@@ -124,7 +124,8 @@ impl Executor for CudaExecutor<'_> {
             self.stage = stage;
             // SAFETY: `progress` outlives the launch, by the promise made to `queue`.
             let entered = unsafe { self.progress.enter(stage, self.stream) };
-            self.outcome = entered.and_then(|()| record_stage_start(self.stage_starts, self.stream, stage));
+            self.outcome =
+                entered.and_then(|()| record_stage_start(self.stage_starts, self.stream, stage));
         }
     }
 

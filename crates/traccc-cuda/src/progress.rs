@@ -13,7 +13,7 @@ use vecmem::Buffer;
 use vecmem::cuda::Pinned;
 
 use crate::Gpu;
-use crate::driver::{Describe, Module, LaunchShape};
+use crate::driver::{Describe, LaunchShape, Module};
 
 const PTX: &str = "
 .version 6.3

@@ -16,7 +16,7 @@ use vecmem::cuda::{Device, Pinned, wait};
 use vecmem::{Buffer, View};
 
 use crate::driver::{Describe, Graph};
-use crate::executor::{StageStarts, record_stage_start, queue};
+use crate::executor::{StageStarts, queue, record_stage_start};
 use crate::program::CudaProgram;
 use crate::progress::Progress;
 
@@ -151,7 +151,8 @@ unsafe impl Stream for CudaStream {
         let (device, pinned) = (self.work.resource().clone(), self.shared.resource().clone());
         self.graph = None;
         self.work = Buffer::new(device, bytes)?;
-        let loans = (0..LENDABLE_BUFFERS).map(|_| Buffer::new(pinned.clone(), output_bytes).map(Arc::new));
+        let loans =
+            (0..LENDABLE_BUFFERS).map(|_| Buffer::new(pinned.clone(), output_bytes).map(Arc::new));
         (self.loans, self.last_loan) = (loans.collect::<Result<_, _>>()?, None);
         self.shared = Buffer::new(pinned, shared_bytes)?;
         Ok(())

@@ -8,7 +8,7 @@ use std::process::Command;
 use traccc::{Backend, Given, Input, Reconstructor, Until, io};
 use traccc_sim::{Gun, Simulator, Species};
 
-/// Checks the exit status, and returns standard output followed by standard error.
+/// Runs the program, checks its exit status, and returns standard output followed by standard error.
 fn run(folder: &Path, arguments: &str, status: i32) -> String {
     let mut command = Command::new(env!("CARGO_BIN_EXE_traccc"));
     let output = command.args(arguments.split(' ')).current_dir(folder).output().unwrap();
@@ -17,7 +17,7 @@ fn run(folder: &Path, arguments: &str, status: i32) -> String {
     text
 }
 
-/// The number after `label`, on the first line that starts with it.
+/// Returns the number after `label`, on the first line that starts with it.
 fn figure(text: &str, label: &str) -> f64 {
     let rest = text.lines().find_map(|line| line.trim().strip_prefix(label)).unwrap();
     rest.split_whitespace().next().unwrap().parse().unwrap()

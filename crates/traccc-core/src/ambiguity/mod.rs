@@ -66,7 +66,9 @@ impl<S: Real> Bidding<S> {
     #[inline(always)]
     fn is_outranked(&self, memory: Memory<'_>, index: u32, claims: View<u64>) -> bool {
         let mut lost = 0;
-        self.hits(memory, index, |hit, rank| lost += u32::from(claims.get(memory.work, hit) > rank));
+        self.hits(memory, index, |hit, rank| {
+            lost += u32::from(claims.get(memory.work, hit) > rank)
+        });
         lost > self.max_shared
     }
 

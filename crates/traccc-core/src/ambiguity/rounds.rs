@@ -72,7 +72,9 @@ impl<S: Real> ResolveAmbiguities<S> {
         block.for_each(len, |i| {
             let entry = self.entries.get(work, first + i);
             if entry.verdict == UNDECIDED {
-                bidding.hits(memory, entry.candidate, |hit, _| _ = bidding.bids.fetch_min(work, hit, 0));
+                bidding.hits(memory, entry.candidate, |hit, _| {
+                    _ = bidding.bids.fetch_min(work, hit, 0)
+                });
             } else if entry.verdict == JUST_ACCEPTED {
                 bidding.claim(memory, entry.candidate, bidding.owners);
                 self.entries.set(work, first + i, Entry { verdict: ACCEPTED, ..entry });

@@ -12,18 +12,19 @@ use crate::support::*;
 const MATERIAL: &str = "volume_id,thickness,X0,Z,molar_density\n8,0.5,95.7,14,8.3e-5\n";
 const GUN: &str = "--events 1 --particles 20 --pt 2 --eta=-0.2:0.2";
 
-/// A uniform r-z map that covers the small detector.
+/// Returns the text of a uniform r-z field map that covers the small detector.
 pub fn map(tesla: f64) -> String {
     let rows = [(0, -200), (400, -200), (0, 200), (400, 200)];
     rows.map(|(r, z)| format!("{r} {z} 0 {tesla}\n")).concat()
 }
 
-/// Has `detectors.csv` with eight small barrels, `material.csv`, and `map.txt` of 3 T.
+/// Returns a shell whose folder has `detectors.csv` with eight small barrels, `material.csv`, and a 3 T
+/// `map.txt`.
 pub fn small_detector() -> Shell {
     crate::kaggle::as_kaggle().with("material.csv", MATERIAL).with("map.txt", &map(3.0))
 }
 
-/// Checks that the hardest track in the summary of `reco` has the gun's 2 GeV, and returns the messages.
+/// Checks that the highest-pT track in the summary of `reco` has the gun's 2 GeV, and returns the messages.
 fn finds_the_momentum(shell: &Shell, arguments: &str) -> String {
     let [summary, messages] = shell.run(&format!("reco {arguments}"), 0);
     let mut tracks = summary.lines().skip_while(|line| !line.contains("pT/GeV")).skip(1);
@@ -45,14 +46,14 @@ fn simulated_in_a_subfolder() -> Shell {
     for name in ["events", "map.txt", "material.csv"] {
         rename(&shell, name, &format!("work/{name}"));
     }
-    // Other contents under the same name, in the working directory.
+    // A different map under the same name, in the working directory.
     shell.with("map.txt", &map(1.0))
 }
 
 const MOVED: &str = "work/events --detector detectors.csv";
 
 #[test]
-fn the_field_follows_the_events_through_every_form() {
+fn the_recorded_field_follows_the_events_through_every_format() {
     let shell = Shell::new();
     shell.run(&format!("simulate -o events {GUN} --field 3T"), 0);
     shell.run(&format!("simulate -o weak.raw {GUN} --field=-1T"), 0);
@@ -76,7 +77,7 @@ fn the_field_follows_the_events_through_every_form() {
     assert_eq!(shell.json("found/run.json")["setup"]["field"], "3T");
     shell.fails("convert strong.raw weak.raw both.raw --renumber", "take them separately");
 
-    // Events without a record do not take that of their new neighbours.
+    // Events without a `simulation.json` do not take that of the folder that they are put into.
     let shell = shell.with_small_event();
     shell.run("convert in events/other.raw", 0);
     assert!(shell.run("reco events/other.raw", 0)[0].contains("field             2T\n"));
@@ -176,7 +177,7 @@ fn a_record_without_hashes_is_used_only_if_its_names_are_unambiguous() {
 }
 
 #[test]
-fn a_damaged_record_is_not_passed_over() {
+fn a_damaged_simulation_record_is_not_ignored() {
     for (text, cause) in [
         ("{\n\"setup\": {\"appar", "simulation.json, line 2"),
         ("", "simulation.json, line 1"),
@@ -200,7 +201,8 @@ fn settings_follow_the_record_of_their_events() {
     let expected = reconstructor.reconstruct(&event).unwrap();
     assert!(expected.tracks().len() == 20 && expected.tracks().all(|t| (t.pt() - 2.0).abs() < 0.1));
 
-    // The bindings' reconstructor does so without that setting, unless the field is stated.
+    // The bindings' reconstructor follows the record without the `events` setting, unless the field is
+    // stated.
     let adaptive = traccc::AdaptiveReconstructor::new([("backend", "cpu")]).unwrap();
     let (record, warnings) = adaptive.record_beside(&file).unwrap();
     assert!(warnings.is_empty());

@@ -9,7 +9,7 @@ use crate::support::{DETECTOR, on_cpu};
 
 on_both_back_ends!(
     a_displaced_beam_is_found_in_each_event,
-    a_beam_in_its_place_changes_nothing,
+    a_beam_at_its_nominal_position_changes_nothing,
     a_decay_with_many_tracks_is_not_taken_for_the_beam,
     a_jet_or_a_pair_shows_the_beam_unless_it_points_away_from_it,
 );
@@ -32,7 +32,8 @@ fn trigger(max_beam_offset: Option<f64>) -> ReconstructorBuilder {
     on_cpu().config(config).until(Until::Selections)
 }
 
-/// The default menu's first line is the only one for tracks from a collision.
+/// Returns whether a line for displaced tracks fires. Only the default menu's first line is for prompt
+/// tracks.
 fn fires_a_displaced_line(result: &Reconstruction) -> bool {
     result.decision().unwrap().fired().any(|line| line > 0)
 }
@@ -57,7 +58,7 @@ fn a_displaced_beam_is_found_in_each_event(on: On) {
     assert!(fires_a_displaced_line(&on.one(&trigger(Some(0.0)), &far_off)));
 }
 
-fn a_beam_in_its_place_changes_nothing(on: On) {
+fn a_beam_at_its_nominal_position_changes_nothing(on: On) {
     let events = [1, 2, 3].map(|seed| cells(&collisions(5, 20, [0.0; 2], seed)));
     let [looked_for, assumed] = [None, Some(0.0)].map(|range| on.all(&trigger(range), &events));
     assert!(looked_for == assumed);

@@ -29,7 +29,8 @@ pub(crate) use on_both_back_ends;
 pub struct On(pub Backend);
 
 impl On {
-    /// The results, which are checked to be sound, and the same with any SIMD or as on the CPU.
+    /// Reconstructs `events`, and checks the results with [`assert_sound`]. Also checks that they are the
+    /// same with every SIMD instruction set, or on the GPU as on the CPU.
     pub fn all(self, builder: &ReconstructorBuilder, events: &[Event]) -> Vec<Reconstruction> {
         let on = |backend| builder.clone().backend(backend);
         let results = if self.0 == Backend::Cpu {
@@ -50,7 +51,7 @@ impl On {
     }
 }
 
-/// Every number is finite, and every fit that claims to be good has positive variances.
+/// Asserts that every number is finite, and that every successful fit has positive variances.
 pub fn assert_sound(result: &Reconstruction) {
     for track in result.tracks() {
         let states = track.states.iter();

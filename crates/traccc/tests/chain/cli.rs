@@ -11,7 +11,7 @@ use crate::support::*;
 const HEADER: &str = "geometry_id,channel0,channel1,value\n";
 const CELLS: &str = "in/event000000004-cells.csv";
 
-/// A folder to run in.
+/// A temporary folder in which the program is run.
 pub struct Shell(TempDir);
 
 impl Shell {
@@ -34,7 +34,7 @@ impl Shell {
         self.with(CELLS, &small(1, "cells").text().unwrap())
     }
 
-    /// All three, with their truth.
+    /// Adds all three events of `ttbar_small`, with their truth.
     pub fn with_small_events(self) -> Self {
         for file in fs::read_dir(format!("{DATA}/ttbar_small")).unwrap().map(Result::unwrap) {
             fs::copy(file.path(), self.path("in").join(file.file_name())).unwrap();
@@ -50,7 +50,7 @@ impl Shell {
         serde_json::from_str(&self.read(name)).unwrap()
     }
 
-    /// The program with these `arguments`, not yet started. No GPU is visible to it.
+    /// Returns a command that runs the program with `arguments`. No GPU is visible to it.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_traccc"));
         command
@@ -60,7 +60,7 @@ impl Shell {
         command
     }
 
-    /// Checks the exit status, and returns standard output and standard error.
+    /// Runs the program, checks its exit status, and returns standard output and standard error.
     pub fn run(&self, arguments: &str, status: i32) -> [String; 2] {
         let output = self.command(arguments).output().unwrap();
         let texts = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());

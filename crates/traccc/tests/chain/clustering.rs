@@ -29,7 +29,8 @@ fn the_crowded_event_has_as_many_clusters_as_in_acts() {
     assert_eq!(result.counts().measurements, 124_010);
 }
 
-/// The module, the cells and the centre in channels of each cluster, in the order of first cells.
+/// Returns the module, the number of cells and the centre in channels of each cluster, in the order of their
+/// first cells.
 fn flood_fill(cells: &[Cell]) -> Vec<(u64, u32, [f64; 2])> {
     let (mut left, mut clusters) = (BTreeMap::new(), Vec::new());
     for &(module, [x, y], value) in cells {

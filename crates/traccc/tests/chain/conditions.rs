@@ -20,7 +20,8 @@ fn up_to<const N: usize>(most: f64, rng: &mut fastrand::Rng) -> [f64; N] {
     [0; N].map(|_| most * (2.0 * rng.f64() - 1.0))
 }
 
-/// All kinds at once.
+/// Returns conditions of all kinds at once: misalignment, a Lorentz shift, dead modules and a displaced beam
+/// spot.
 pub fn rough() -> Conditions {
     let mut conditions = for_each_module(|module, rng| {
         (module.shift, module.rotation) = (up_to(0.3, rng), up_to(0.002, rng));
@@ -34,8 +35,9 @@ pub fn simulate(conditions: &Conditions) -> SimulatedEvent {
     shoot(gun_in(&DETECTOR, pions(400).pt(2.0..=20.0)).conditions(conditions.clone()))
 }
 
-/// The truth; and the results of a reconstructor that is not told of `conditions`, and then is.
-fn blind_and_told(conditions: &Conditions) -> (SimulatedEvent, [Reconstruction; 2]) {
+/// Returns an event simulated under `conditions`, and its reconstructions first without them and then with
+/// them.
+fn without_and_with(conditions: &Conditions) -> (SimulatedEvent, [Reconstruction; 2]) {
     let (truth, reconstructor) = (simulate(conditions), on_cpu().build().unwrap());
     let event = truth.cell_event(&DETECTOR).unwrap();
     let blind = reconstructor.reconstruct(&event).unwrap();
@@ -53,9 +55,9 @@ fn chi2_per_ndf(result: &Reconstruction) -> f64 {
 }
 
 #[test]
-fn a_dead_module_is_no_hole() {
+fn a_dead_module_does_not_count_as_a_hole() {
     let conditions = for_each_module(|module, rng| module.is_dead = rng.f64() < 0.1);
-    let (truth, [blind, told]) = blind_and_told(&conditions);
+    let (truth, [blind, told]) = without_and_with(&conditions);
     let holes = |result: &Reconstruction| result.tracks().map(|track| track.holes).sum::<u32>();
     assert!(holes(&blind) > 200 && holes(&told) < 5, "{} {}", holes(&blind), holes(&told));
     assert!(efficiency(&truth, &told) > efficiency(&truth, &blind));
@@ -66,7 +68,7 @@ fn alignment_restores_the_tracks() {
     let conditions = for_each_module(|module, rng| {
         (module.shift, module.rotation) = (up_to(1.0, rng), up_to(0.01, rng));
     });
-    let (truth, [blind, told]) = blind_and_told(&conditions);
+    let (truth, [blind, told]) = without_and_with(&conditions);
     assert!(efficiency(&truth, &blind) < 0.2 && efficiency(&truth, &told) > 0.99);
     assert!(chi2_per_ndf(&told) < 1.2, "{}", chi2_per_ndf(&told));
 
@@ -79,8 +81,9 @@ fn alignment_restores_the_tracks() {
 }
 
 #[test]
-fn a_lorentz_shift_is_taken_off() {
-    let (_, results) = blind_and_told(&for_each_module(|module, _| module.lorentz_shift[0] = 0.03));
+fn a_lorentz_shift_is_corrected() {
+    let (_, results) =
+        without_and_with(&for_each_module(|module, _| module.lorentz_shift[0] = 0.03));
     let [blind, told] = results.map(|result| {
         let central: Vec<_> = result.tracks().filter(|track| track.eta().abs() < 1.0).collect();
         central.iter().map(|track| track.d0).sum::<f64>().abs() / central.len() as f64
@@ -92,7 +95,7 @@ fn a_lorentz_shift_is_taken_off() {
 fn seeds_point_to_the_beam_spot() {
     let mut conditions = Conditions::default();
     conditions.beam_spot = [6.0, -4.0, 260.0];
-    let (truth, [blind, told]) = blind_and_told(&conditions);
+    let (truth, [blind, told]) = without_and_with(&conditions);
     assert!(efficiency(&truth, &blind) < 0.3 && efficiency(&truth, &told) > 0.98);
     let from_spot =
         |track: &traccc::Track| track.d0 + 6.0 * track.phi.sin() + 4.0 * track.phi.cos();

@@ -65,7 +65,7 @@ fn a_strip_finds_its_partner_among_hundreds(on: On) {
     let (crowded, left_out) = points(&fronts, &backs);
     assert_eq!(left_out, backs.len());
     for (position, point) in fronts.into_iter().zip(crowded) {
-        // So few are all tried, and the best of the 600 is among them.
+        // With only the nearest 60 strips every one is tried, and the best of the 600 is among them.
         let mut nearest = backs.clone();
         nearest.sort_by(|a, b| (a - position).abs().total_cmp(&(b - position).abs()));
         assert!(point.is_some());

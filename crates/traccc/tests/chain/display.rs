@@ -1,4 +1,4 @@
-//! What `traccc display` puts into its page. `tests/display` has the page in a browser.
+//! The data that `traccc display` puts into its page. `tests/display` tests the page in a browser.
 
 use std::fs;
 
@@ -18,7 +18,7 @@ fn count(data: &Value, kind: &str) -> usize {
 }
 
 #[test]
-fn the_page_is_the_same_of_stored_results_and_of_new_ones() {
+fn the_page_is_the_same_for_stored_results_and_new_ones() {
     let shell = Shell::new().with_small_events();
     shell.run("reco in -o out", 0);
     let (data, counts) =

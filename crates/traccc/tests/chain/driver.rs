@@ -24,7 +24,8 @@ fn mock_driver(shell: &Shell, path: &str, functions: &[(&str, &str, &str)]) {
     assert!(rustc.status().unwrap().success());
 }
 
-/// Checks that with these library `folders`, `cuda` fails and `auto` takes the CPU, both naming `cause`.
+/// Checks that with these library `folders`, `cuda` fails and `auto` falls back to the CPU, and that both
+/// report `cause`.
 #[cfg(target_os = "linux")]
 fn falls_back(shell: &Shell, folders: &str, cause: &str) {
     for (backend, status) in [("cuda", 1), ("auto", 0)] {
@@ -51,7 +52,7 @@ fn a_driver_that_is_too_old_is_named_even_behind_the_toolkits_stub() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_card_that_refuses_the_kernels_leaves_the_cpu() {
+fn a_gpu_that_refuses_the_kernels_falls_back_to_the_cpu() {
     let shell = Shell::new().with_small_event();
     let functions = [
         ("cuDriverGetVersion", "version: &mut i32", "*version = 12080; 0"),
@@ -108,7 +109,7 @@ unsafe impl Stage<f32> for Trap {
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn a_fault_on_the_gpu_names_its_stage() {
-    // A fault ends the process's use of the card, so the test runs itself in another.
+    // A fault ends the process's use of the GPU, so the test runs itself in a child process.
     const STREAMS: &str = "TRACCC_TEST_STREAMS";
     let Ok(streams) = std::env::var(STREAMS) else {
         for streams in ["1", "4"] {

@@ -13,21 +13,21 @@ use crate::support::*;
 
 on_both_back_ends!(
     a_repeated_cell_is_one_with_the_charges_summed,
-    times_part_clusters_only_if_they_are_used,
+    cell_times_split_clusters_only_if_they_are_used,
     cells_may_come_in_any_order,
     a_block_and_a_snake_are_one_cluster_each,
-    each_module_has_its_own_pitch_and_place,
+    each_module_has_its_own_pitch_and_position,
     a_strip_measures_one_coordinate,
     an_empty_event_leaves_its_neighbours_alone,
     identifiers_are_those_of_the_input,
-    beyond_a_map_its_edge_holds,
+    outside_a_field_map_the_value_at_its_edge_is_used,
 );
 
 fn block(side: u32) -> Vec<Cell> {
     (0..side * side).map(|i| (PIXEL_MODULE, [i % side, i / side], 1.0)).collect()
 }
 
-/// The cells of each cluster, and its centre in channels.
+/// Returns the number of cells of each cluster, and its centre in channels.
 fn clusters(result: &Reconstruction) -> Vec<(u32, [f64; 2])> {
     let in_channels = |m: traccc::Measurement| {
         let grid = DETECTOR.segmentation(m.module).unwrap();
@@ -50,7 +50,7 @@ fn a_repeated_cell_is_one_with_the_charges_summed(on: On) {
 }
 
 // acts#4762
-fn times_part_clusters_only_if_they_are_used(on: On) {
+fn cell_times_split_clusters_only_if_they_are_used(on: On) {
     let event =
         timed_event(&[(0, [5, 5], 1.0, 0.0), (0, [5, 5], 1.0, 100.0), (0, [6, 5], 1.0, 100.0)]);
     let [without, .., with] = rules(Algorithm::Forest);
@@ -83,7 +83,7 @@ fn a_block_and_a_snake_are_one_cluster_each(on: On) {
 }
 
 // #197
-fn each_module_has_its_own_pitch_and_place(on: On) {
+fn each_module_has_its_own_pitch_and_position(on: On) {
     let modules = DETECTOR.geometry().modules();
     let cells: Vec<_> = modules.iter().map(|module| (module.id(), [7, 9], 1.0)).collect();
     let result = on.one(&on_cpu().until(Until::Spacepoints), &event_of(&cells));
@@ -132,7 +132,7 @@ fn identifiers_are_those_of_the_input(on: On) {
 }
 
 // detray#1067
-fn beyond_a_map_its_edge_holds(on: On) {
+fn outside_a_field_map_the_value_at_its_edge_is_used(on: On) {
     let map = |values| MagneticField::xyz_map([-3e3; 3], [3e3; 3], [2; 3], values).unwrap();
     let distinct = map((0..8).map(|i| [0.0, 0.0, 2.0 + 0.01 * f64::from(i)]).collect());
     assert_eq!(distinct.at([-3001.0; 3]), distinct.at([-3e3; 3]));

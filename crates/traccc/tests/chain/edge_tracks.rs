@@ -20,17 +20,17 @@ on_both_back_ends!(
     three_hits_make_a_seed_at_most,
     a_clean_track_is_found_at_any_momentum,
     an_impact_cut_beyond_the_first_layer_searches_all_around,
-    the_seam_in_phi_is_like_any_other_place,
+    tracks_at_phi_of_pi_are_found_like_any_other,
     badly_scaled_errors_give_a_fit_or_a_status,
     exact_hits_on_close_planes_keep_the_variances_positive,
     straight_tracks_and_tracks_along_the_beam_are_finite,
     a_hit_out_of_reach_fails_its_track_alone,
-    loopers_end,
+    looping_tracks_terminate,
     a_track_that_starts_outside_ends_with_a_reason,
     a_tie_is_broken_the_same_way_each_time,
     any_number_of_seeds_gives_its_tracks,
     the_limits_on_holes_hold_exactly,
-    of_two_that_share_all_hits_but_one_the_better_stays,
+    of_two_tracks_that_share_all_hits_but_one_the_better_is_kept,
 );
 
 fn of_measurements(config: Config) -> ReconstructorBuilder {
@@ -45,7 +45,7 @@ fn event_with<'a>(measurements: impl IntoIterator<Item = &'a Measurement>) -> Ev
     event.build()
 }
 
-/// With no scattering, and hits that are where the particle was.
+/// Simulates an event with no scattering, and with hits at the true positions.
 fn clean(gun: Gun, vertex: [f64; 3]) -> SimulatedEvent {
     let simulator = gun_in(&DETECTOR, gun).vertex(vertex).scattering(false);
     let mut truth = shoot(simulator.smear([1e-6; 2]));
@@ -103,7 +103,7 @@ fn an_impact_cut_beyond_the_first_layer_searches_all_around(on: On) {
 }
 
 // #736, acts#5662
-fn the_seam_in_phi_is_like_any_other_place(on: On) {
+fn tracks_at_phi_of_pi_are_found_like_any_other(on: On) {
     for phi in [PI - 1e-4, 1e-4 - PI, 0.0] {
         let gun = pions(1).vertices(600).pt(1.0..=10.0).eta(-2.0..=2.0).phi(phi..=phi);
         let simulator = gun_in(&DETECTOR, gun).vertex_spread([0.0, 0.0, 50.0]);
@@ -190,7 +190,7 @@ fn a_hit_out_of_reach_fails_its_track_alone(on: On) {
 }
 
 // #922, acts#581
-fn loopers_end(on: On) {
+fn looping_tracks_terminate(on: On) {
     let slow = pions(20).pt(0.04..=0.04).eta(-4.0..=-4.0);
     let round = pions(20).pt(0.1..=0.1).theta(FRAC_PI_2..=FRAC_PI_2);
     let truths = [slow, round].map(|gun| {
@@ -229,7 +229,7 @@ fn a_track_that_starts_outside_ends_with_a_reason(on: On) {
 // #1256, #1257
 fn a_tie_is_broken_the_same_way_each_time(on: On) {
     let events = (0..20).map(|i| {
-        // A mirror image is a tie but for rounding, and a copy is one to the bit.
+        // A mirror image ties up to rounding, and a copy ties exactly.
         let (mut hits, layer, step) = (TEN_HITS.clone(), i / 2, [0.0, 0.01][i % 2]);
         hits.push(hits[layer].clone());
         hits[layer].local[0] -= step;
@@ -261,7 +261,7 @@ fn any_number_of_seeds_gives_its_tracks(on: On) {
 // #1153, #911
 fn the_limits_on_holes_hold_exactly(on: On) {
     let hits = TEN_HITS.clone();
-    // The hits of the track that lacks those of `layers`, or 0.
+    // For each set of missing layers in `lacking`, the number of hits on the track that is found, or 0.
     let found = |change: fn(&mut Config), lacking: &[&[usize]]| {
         let mut config = Config::default();
         config.passes.iter_mut().for_each(|pass| (pass.min_hits, pass.min_score) = (4, 0.0));
@@ -285,7 +285,7 @@ fn the_limits_on_holes_hold_exactly(on: On) {
 }
 
 // #1298
-fn of_two_that_share_all_hits_but_one_the_better_stays(on: On) {
+fn of_two_tracks_that_share_all_hits_but_one_the_better_is_kept(on: On) {
     let mut hits = TEN_HITS.clone();
     hits.push(hits[1].clone());
     hits[1].local[0] += 0.04;

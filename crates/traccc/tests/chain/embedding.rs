@@ -20,8 +20,8 @@ use crate::support::*;
 
 on_both_back_ends!(
     threads_get_the_results_of_their_own_events,
-    a_bad_event_takes_no_other_with_it,
-    an_event_keeps_the_conditions_that_it_was_handed_in_under,
+    a_bad_event_makes_no_other_event_fail,
+    an_event_keeps_the_conditions_under_which_it_was_submitted,
     single_stages_hand_on_their_results,
     resident_results_are_those_that_would_be_copied,
 );
@@ -48,7 +48,7 @@ fn threads_get_the_results_of_their_own_events(On(backend): On) {
     check_threads(&to_the_end().backend(backend).queue(5).build().unwrap());
 }
 
-/// With one card, both workers are on it.
+/// On a machine with one GPU, both workers use that one.
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn two_workers_give_the_results_of_one() {
@@ -67,7 +67,7 @@ fn two_workers_give_the_results_of_one() {
 }
 
 #[test]
-fn named_devices_are_never_passed_over() {
+fn named_devices_are_never_ignored() {
     let shell = Shell::new();
     shell.fails("reco --devices 0,0", "no usable GPU");
     shell.fails("reco --devices all", "no usable GPU");
@@ -75,7 +75,7 @@ fn named_devices_are_never_passed_over() {
     assert!(shell.run("reco --devices 0-1", 2)[1].contains("numbers like 0,1"));
 }
 
-/// Holds each batch until it can have the lock, and counts them.
+/// A stage that blocks each batch until it gets the lock, and counts the batches.
 #[derive(Clone, Default)]
 struct Gate(Arc<Mutex<u32>>);
 
@@ -117,7 +117,7 @@ fn a_full_queue_gives_the_event_back_and_what_has_waited_is_one_batch() {
     }
 }
 
-fn a_bad_event_takes_no_other_with_it(On(backend): On) {
+fn a_bad_event_makes_no_other_event_fail(On(backend): On) {
     let reconstructor = on_cpu().backend(backend).streams(1).batch(8).queue(16).build().unwrap();
     let bad = Event::of_measurements(&DETECTOR).build();
     let events = [&*CROWDED, &SMALL[1], &bad, &SMALL[2], &bad];
@@ -133,7 +133,7 @@ fn a_bad_event_takes_no_other_with_it(On(backend): On) {
     }
 }
 
-fn an_event_keeps_the_conditions_that_it_was_handed_in_under(On(backend): On) {
+fn an_event_keeps_the_conditions_under_which_it_was_submitted(On(backend): On) {
     let reconstructor = on_cpu().backend(backend).streams(1).queue(16).build().unwrap();
     let submit = || [0, 1, 0].map(|i| reconstructor.submit(SMALL[i].clone()));
     let before = submit();
@@ -191,8 +191,8 @@ fn single_stages_hand_on_their_results(on: On) {
     assert!(matches!(whole.to_event(), Err(Error::Input(_))));
 }
 
-/// As a framework's own code would reach them.
-fn fetched<T: bytemuck::AnyBitPattern>(array: ResidentArray<'_, T>) -> Vec<T> {
+/// Copies a resident array to the host, as a framework's own code would.
+fn copy_to_host<T: bytemuck::AnyBitPattern>(array: ResidentArray<'_, T>) -> Vec<T> {
     array.on_host().map(<[T]>::to_vec).unwrap_or_else(|| {
         let mut bytes = vec![0u8; array.len() * size_of::<T>()];
         if !array.is_empty() {
@@ -214,8 +214,10 @@ fn resident_results_are_those_that_would_be_copied(On(backend): On) {
             result.counts() == expected[i].counts() && result.decision() == expected[i].decision()
         );
         assert!(result.number() == events[i].number() && result.tracks::<f64>().is_none());
-        let (tracks, hits) =
-            (fetched(result.tracks::<f32>().unwrap()), fetched(result.hits::<f32>().unwrap()));
+        let (tracks, hits) = (
+            copy_to_host(result.tracks::<f32>().unwrap()),
+            copy_to_host(result.hits::<f32>().unwrap()),
+        );
         assert_eq!(tracks.len(), expected[i].counts().tracks);
         for (record, track) in tracks.iter().zip(expected[i].tracks()) {
             assert_eq!(
@@ -229,7 +231,7 @@ fn resident_results_are_those_that_would_be_copied(On(backend): On) {
                     .eq(track.hits.iter().map(|hit| hit.measurement))
             );
         }
-        let vertices = fetched(result.primary_vertices::<f32>().unwrap());
+        let vertices = copy_to_host(result.primary_vertices::<f32>().unwrap());
         let places = vertices.iter().map(|vertex| f64::from(vertex.position.z));
         assert!(places.eq(expected[i].primary_vertices().map(|vertex| vertex.position[2])));
         visited.lock().unwrap().push(i);
@@ -241,7 +243,7 @@ fn resident_results_are_those_that_would_be_copied(On(backend): On) {
 }
 
 #[test]
-fn settings_in_text_are_the_builders() {
+fn settings_in_text_match_those_of_the_builder() {
     let settings = [
         ("acceptance.min_pt", "1.5"),
         ("preset", "fast"),

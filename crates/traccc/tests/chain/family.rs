@@ -1,4 +1,4 @@
-//! The clustering family, and the rules for which cells touch.
+//! The family of clustering algorithms, and the rules for which cells are neighbours.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,7 @@ pub const ALGORITHMS: [Algorithm; 5] = [
     Algorithm::Fconn,
 ];
 
-/// The module's place, the channels, the charge and the time.
+/// A cell as its module's index, its channels, its charge and its time.
 type TimedCell = (usize, [u32; 2], f32, f32);
 
 pub fn timed_event(cells: &[TimedCell]) -> Event {
@@ -30,7 +30,7 @@ pub fn timed_event(cells: &[TimedCell]) -> Event {
     event.build()
 }
 
-/// The awkward cells at three times, with charges in eighths so that their sums are exact.
+/// Returns the awkward cells at three different times, with charges in eighths so that their sums are exact.
 pub fn awkward_timed_cells() -> Vec<Vec<TimedCell>> {
     let mut rng = fastrand::Rng::with_seed(5);
     let mut timed = |(module, channels, value): Cell| {
@@ -40,7 +40,7 @@ pub fn awkward_timed_cells() -> Vec<Vec<TimedCell>> {
     awkward_cells().into_iter().map(|cells| cells.into_iter().map(&mut timed).collect()).collect()
 }
 
-/// The plain rule, and others that between them change every setting.
+/// Returns the default neighbour rule, and three others that together change every setting.
 pub fn rules(algorithm: Algorithm) -> [Clustering; 4] {
     let mut rules = [(); 4].map(|()| Clustering::default());
     (rules[1].connectivity, rules[2].min_charge, rules[2].centre) = (4, 0.5, Centre::Digital);
@@ -55,7 +55,7 @@ pub fn clustering(rule: &Clustering) -> ReconstructorBuilder {
     on_cpu().config(config).until(Until::Measurements).precision(Precision::F64)
 }
 
-/// The module, the cells, and the centre in channels.
+/// A cluster as its module's index, its number of cells, and its centre in channels.
 type Cluster = (usize, u32, [f64; 2]);
 
 fn flood_fill(cells: &[TimedCell], rule: &Clustering) -> Vec<Cluster> {
@@ -105,7 +105,7 @@ fn found(reconstructor: &Reconstructor, cells: &[TimedCell]) -> Vec<Cluster> {
 }
 
 fn rounded(clusters: Vec<Cluster>) -> Vec<(usize, u32, [i64; 2])> {
-    // The odd scale keeps the simple fractions away from a step.
+    // The odd scale keeps simple fractions away from the boundaries of the rounding.
     let round = |(module, cells, centre): Cluster| {
         (module, cells, centre.map(|x| (x * 1234.567 + 0.123).round() as i64))
     };
@@ -136,7 +136,7 @@ fn for_any_cells(test: impl Fn(&[TimedCell])) {
 }
 
 #[test]
-fn the_exact_ones_equal_a_flood_fill_under_every_rule() {
+fn the_exact_algorithms_equal_a_flood_fill_under_every_rule() {
     for rule in ALGORITHMS.into_iter().filter(|algorithm| algorithm.is_exact()).flat_map(rules) {
         let reconstructor = clustering(&rule).build().unwrap();
         let check = |cells: &[TimedCell]| {
@@ -152,7 +152,7 @@ fn the_exact_ones_equal_a_flood_fill_under_every_rule() {
 }
 
 #[test]
-fn the_approximate_ones_only_split_and_both_hoshen_kopelmans_agree() {
+fn the_approximate_algorithms_only_split_and_both_hoshen_kopelmans_agree() {
     for index in 0..3 {
         let [exact, _, one_pass, iterative, fconn] =
             ALGORITHMS.map(|algorithm| clustering(&rules(algorithm)[index]).build().unwrap());
@@ -170,7 +170,7 @@ fn the_approximate_ones_only_split_and_both_hoshen_kopelmans_agree() {
 }
 
 #[test]
-fn a_v_is_split_by_the_approximate_ones_and_a_lambda_by_none() {
+fn a_v_shape_is_split_by_the_approximate_algorithms_and_a_lambda_shape_by_none() {
     let shape = |cells: [[u32; 2]; 3]| cells.map(|channels| (0, channels, 1.0, 0.0));
     for algorithm in ALGORITHMS {
         let on = clustering(&rules(algorithm)[0]).build().unwrap();

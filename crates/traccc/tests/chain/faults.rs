@@ -10,7 +10,7 @@ use crate::support::*;
 
 const EVENTS: usize = 200;
 
-/// With `long.raw`, of many small events.
+/// Returns a shell whose folder has `long.raw`, a file of many small events.
 fn with_long_run() -> Shell {
     let shell = Shell::new().with_small_event();
     shell.run("convert in one.raw", 0);
@@ -54,7 +54,7 @@ fn keep_going_lists_each_bad_event_and_does_the_rest() {
 }
 
 #[test]
-fn keep_going_passes_damaged_records_and_headers() {
+fn keep_going_skips_damaged_records_and_headers() {
     let shell = with_long_run();
     let mut bytes = fs::read(shell.path("long.raw")).unwrap();
     let record = (bytes.len() - 64) / EVENTS - 16;

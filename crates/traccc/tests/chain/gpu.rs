@@ -1,4 +1,5 @@
-//! The GPU against the CPU with and without SIMD, bit for bit. Run with `-- --ignored` where there is a card.
+//! Compares the GPU bit for bit with the CPU, with and without SIMD. Run with `-- --ignored` on a machine
+//! with a GPU.
 
 use traccc::{
     Backend, Event, Given, Input, Keep, MagneticField, NavigatorKind, Precision, Preset,
@@ -32,14 +33,14 @@ fn check(builder: ReconstructorBuilder, paces: &[(usize, usize)]) {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn for_any_batch_and_streams() {
+fn equals_the_cpu_for_any_batch_and_streams() {
     check(on_cpu(), &[(0, 0)]);
     check(to_the_end(), &[(0, 0), (1, 1), (3, 4), (16, 1)]);
 }
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn at_each_stage() {
+fn equals_the_cpu_at_each_stage() {
     for until in [Until::Measurements, Until::Spacepoints, Until::Seeds] {
         check(on_cpu().until(until), &[(5, 2)]);
     }
@@ -47,7 +48,7 @@ fn at_each_stage() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn for_each_precision_stepper_and_field() {
+fn equals_the_cpu_for_each_precision_stepper_and_field() {
     let solenoid = traccc::io::read_field(&data("trackml/solenoid-rz.txt.zst")).unwrap();
     for precision in [Precision::F32, Precision::F64] {
         let builder = to_the_end().precision(precision).measurements(true).states(true);
@@ -59,7 +60,7 @@ fn for_each_precision_stepper_and_field() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn for_each_preset_and_given_lists() {
+fn equals_the_cpu_for_each_preset_and_given_lists() {
     check(on_cpu().config(Preset::Fast.config()), &[(0, 0)]);
     check(to_the_end().config(Preset::Full.config()), &[(0, 0)]);
     let found = on_cpu().build().unwrap().reconstruct(&SMALL[0]).unwrap();
@@ -77,7 +78,7 @@ fn for_each_preset_and_given_lists() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn when_buffers_overflow() {
+fn results_are_unchanged_when_buffers_overflow() {
     crate::invariance::buffers_overflow_on(&*traccc::open_gpu(0).unwrap());
 }
 
@@ -92,7 +93,7 @@ fn agree(builder: &ReconstructorBuilder, event: &Event) {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn with_the_portal_navigator() {
+fn equals_the_cpu_with_the_portal_navigator() {
     let solenoid = traccc::io::read_field(&data("trackml/solenoid-rz.txt.zst")).unwrap();
     for precision in [Precision::F32, Precision::F64] {
         let builder = on_cpu().precision(precision).navigator(NavigatorKind::Portals).states(true);
@@ -103,7 +104,7 @@ fn with_the_portal_navigator() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn on_strips_wires_and_a_telescope() {
+fn equals_the_cpu_on_strips_wires_and_a_telescope() {
     let central = pions(300).pt(1.0..=10.0).eta(-0.8..=0.8);
     let cells = shoot(gun_in(&STRIPS, central.clone())).cell_event(&STRIPS).unwrap();
     let in_wires = shoot(gun_in(&WIRES, central).smear([0.05, f64::INFINITY]));
@@ -122,7 +123,7 @@ fn on_strips_wires_and_a_telescope() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn under_changing_conditions_and_from_measurements() {
+fn equals_the_cpu_under_changing_conditions_and_from_measurements() {
     let (conditions, gpu) = (rough(), on_cpu().backend(Backend::Cuda).build().unwrap());
     let truth = simulate(&conditions);
     let (event, told) =
@@ -171,7 +172,7 @@ fn on_both(builder: &ReconstructorBuilder, events: &[Event]) {
         [Backend::Cpu, Backend::Cuda].map(|on| builder.clone().backend(on).build().unwrap());
     let (expected, pinned) =
         (cpu.reconstruct_all(events).unwrap(), events.iter().map(|event| gpu.pin(event).unwrap()));
-    // The first results still hold a stream's loans when the last are made.
+    // The first results still hold the output buffers that a stream lends when the last are made.
     let found = [events, &Vec::from_iter(pinned), events]
         .map(|events| gpu.reconstruct_all(events).unwrap());
     assert!(found.iter().all(|found| *found == expected));
@@ -179,9 +180,9 @@ fn on_both(builder: &ReconstructorBuilder, events: &[Event]) {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn for_the_clustering_family() {
+fn equals_the_cpu_for_every_clustering_algorithm() {
     let timed = awkward_timed_cells().into_iter().map(|cells| timed_event(&cells));
-    // A snake takes the iterative one thousands of rounds.
+    // A snake-shaped cluster takes the iterative algorithm thousands of rounds.
     let events: Vec<_> = timed.take(7).chain([SMALL[0].clone()]).collect();
     ALGORITHMS.into_iter().flat_map(rules).for_each(|rule| on_both(&clustering(&rule), &events));
     on_both(
@@ -192,7 +193,7 @@ fn for_the_clustering_family() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn from_raw_records_to_the_events_that_are_kept() {
+fn equals_the_cpu_from_raw_records_to_the_events_that_are_kept() {
     let raw = from_bytes(&to_bytes(&hard_events())).0;
     for keep in [Keep::All, Keep::Accepted, Keep::Decisions] {
         on_both(&choosy().keep(keep).input(Input::Raw), &raw);

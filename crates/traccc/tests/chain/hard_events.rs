@@ -1,4 +1,5 @@
-//! Events far more crowded than usual, and nonsense: each ends, and says where work was limited.
+//! Events that are far more crowded than usual, or make no sense. Each must finish, and report where work was
+//! limited.
 
 use traccc::config::Algorithm;
 use traccc::{Config, Event, Given, Input, NavigatorKind, Preset, Until};
@@ -13,8 +14,8 @@ on_both_back_ends!(
     a_hot_pixel_is_one_cell,
     a_full_module_is_one_cluster_or_is_left_out,
     hot_modules_on_a_line_cost_no_other_track,
-    a_very_dense_jet_ends_and_says_so,
-    ten_times_the_usual_event_ends,
+    a_very_dense_jet_finishes_and_reports_its_limits,
+    ten_times_the_usual_occupancy_finishes,
     work_is_limited_alike_in_any_batch,
     senseless_measurements_give_sound_results,
 );
@@ -68,13 +69,13 @@ fn jet(particles: u32) -> Event {
     shoot(gun_in(&DETECTOR, gun).smear([0.015; 2])).measurement_event(&DETECTOR).unwrap()
 }
 
-fn a_very_dense_jet_ends_and_says_so(on: On) {
+fn a_very_dense_jet_finishes_and_reports_its_limits(on: On) {
     let results = on.all(&to_the_end().input(Input::Measurements), &[jet(20), jet(3000)]);
     assert!(!results[0].counts().is_crowded() && results[0].counts().tracks >= 18);
     assert!(results[1].counts().limited_in_seeding > 0);
 }
 
-fn ten_times_the_usual_event_ends(on: On) {
+fn ten_times_the_usual_occupancy_finishes(on: On) {
     let simulator = gun_in(&DETECTOR, pions(200).pt(2.0..=10.0)).vertex_spread([0.01, 0.01, 55.0]);
     let truth = shoot(simulator.pile_up(2000.0, Gun::minimum_bias()));
     let (event, mut config) = (truth.cell_event(&DETECTOR).unwrap(), Config::default());

@@ -1,4 +1,4 @@
-//! What must not change a result.
+//! Results must not depend on batches, streams, threads, SIMD instructions or buffer overflows.
 
 use traccc::io::DetectorFiles;
 use traccc::{
@@ -8,13 +8,13 @@ use traccc_core::runtime::{Device, Setup, Worker};
 
 use crate::support::*;
 
-/// With an empty event, and one with no track, between the others.
+/// Returns the small events, with two empty events and one without tracks among them.
 pub fn mixed_events() -> Vec<Event> {
     let (empty, lone) = (event_of(&[]), event_of(&[(PIXEL_MODULE, [5, 5], 1.0)]));
     vec![SMALL[1].clone(), empty.clone(), SMALL[0].clone(), lone, SMALL[2].clone(), empty]
 }
 
-/// That of [`to_the_end`].
+/// Returns the setup that [`to_the_end`] builds.
 pub fn whole_chain() -> Setup {
     let mut setup = Setup::new(&DETECTOR);
     (setup.options.until, setup.options.secondary_vertices) = (traccc::Until::Selections, true);
@@ -27,7 +27,7 @@ pub fn one_by_one(events: &[Event]) -> Vec<Reconstruction> {
 }
 
 #[test]
-fn batches_streams_and_threads() {
+fn batches_streams_and_threads_change_no_result() {
     let events = mixed_events();
     let expected = one_by_one(&events);
     let has_tracks: Vec<_> = expected.iter().map(|result| result.counts().tracks > 0).collect();
@@ -35,20 +35,21 @@ fn batches_streams_and_threads() {
     for (batch, streams, threads) in [(6, 1, 1), (4, 2, 3), (1, 5, 2), (0, 0, 0)] {
         let reconstructor =
             to_the_end().batch(batch).streams(streams).threads(threads).build().unwrap();
-        // The second time, the arenas hold what the first has left.
+        // In the second run, the arenas still hold the data of the first.
         for _ in 0..2 {
             assert!(reconstructor.reconstruct_all(&events).unwrap() == expected);
         }
     }
 }
 
-/// With the crowded event as number 6, and awkward clusters.
+/// Returns the mixed events, then the pile-up 200 event at index 6, then events of awkward clusters.
 pub fn hard_events() -> Vec<Event> {
     let awkward = awkward_cells().into_iter().map(|cells| event_of(&cells));
     mixed_events().into_iter().chain([CROWDED.clone()]).chain(awkward).collect()
 }
 
-/// The results without SIMD, which those with each kind that this processor has are checked to equal.
+/// Returns the results without SIMD, after checking that every instruction set of this processor gives the
+/// same.
 pub fn with_any_simd(builder: &ReconstructorBuilder, events: &[Event]) -> Vec<Reconstruction> {
     let with = |simd| builder.clone().simd(simd).build().unwrap().reconstruct_all(events).unwrap();
     let expected = with(Simd::Scalar);
@@ -64,7 +65,7 @@ pub fn with_any_simd(builder: &ReconstructorBuilder, events: &[Event]) -> Vec<Re
 }
 
 #[test]
-fn the_vector_instructions() {
+fn simd_instructions_change_no_result() {
     let solenoid = traccc::io::read_field(&data("trackml/solenoid-rz.txt.zst")).unwrap();
     for precision in [Precision::F32, Precision::F64] {
         let builder = on_cpu().precision(precision).measurements(true).states(true).count_work();
@@ -87,7 +88,7 @@ fn instructions_that_the_processor_lacks_are_refused() {
 }
 
 #[test]
-fn buffers_that_overflow() {
+fn buffer_overflows_change_no_result() {
     buffers_overflow_on(&traccc_cpu::Cpu::new(1, Simd::best()).unwrap());
 }
 
@@ -103,7 +104,7 @@ pub fn buffers_overflow_on(device: &dyn Device) {
 }
 
 #[test]
-fn the_stepper_barely() {
+fn the_choice_of_stepper_barely_changes_the_tracks() {
     let helix = on_cpu().build().unwrap().reconstruct(&SMALL[0]).unwrap();
     let rkn = on_cpu().stepper(StepperKind::Rkn).build().unwrap().reconstruct(&SMALL[0]).unwrap();
     let others: Vec<_> = rkn.tracks().collect();

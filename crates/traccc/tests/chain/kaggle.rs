@@ -22,7 +22,7 @@ fn the_solenoid_has_the_known_field_on_its_axis_and_obeys_maxwell() {
             let divergence =
                 slope(0, 25.0, 0.0) + field.at([r, 0.0, z])[0] / r + slope(2, 0.0, 25.0);
             let curl = slope(0, 0.0, 25.0) - slope(2, 25.0, 0.0);
-            // The terms are up to 10⁻³ T/mm.
+            // The terms that cancel are as large as 10⁻³ T/mm.
             assert!(divergence.abs() < 1e-5 && curl.abs() < 1e-5, "{r} {z}: {divergence} {curl}");
         }
     }
@@ -51,7 +51,8 @@ fn simulated_hits_give_the_tracks() {
         .fails("reco hits.csv --from hits", "line 2: the hit is more than 5 mm off");
 }
 
-/// Eight barrels in Kaggle's form, and two straight tracks through the first module of each.
+/// Returns a shell with Kaggle's files for eight barrels, and for two straight tracks through the first
+/// module of each.
 pub fn as_kaggle() -> Shell {
     let mut detector = String::from(
         ",volume_id,layer_id,module_id,cx,cy,cz,rot_xu,rot_xv,rot_xw,rot_yu,rot_yv,rot_yw,rot_zu,rot_zv,rot_zw,module_t,module_minhu,module_maxhu,module_hv,pitch_u,pitch_v\n",
@@ -69,7 +70,7 @@ pub fn as_kaggle() -> Shell {
             let (x, y, half) = (r * cos, r * sin, 8 * layer);
             writeln!(detector, "0,8,{layer},{},{x},{y},0,{},0,{cos},{cos},0,{sin},0,1,0,0.01,{half},{half},100,0.05,0.05", module + 1, -sin).unwrap();
         }
-        // The second is seen in half of the layers only, which makes no track.
+        // The second particle is seen in only half of the layers, which makes no track.
         for (particle, step) in [(1, 30), (2, -50)].into_iter().take(1 + layer as usize % 2) {
             let (id, channel) = (10 * layer + particle, step * layer);
             let place = 0.05 * (f64::from(channel) + 0.5);
@@ -89,7 +90,7 @@ pub fn as_kaggle() -> Shell {
 }
 
 #[test]
-fn kaggles_files_are_told_by_their_headers_and_scored() {
+fn kaggles_files_are_recognised_by_their_headers_and_scored() {
     let shell = as_kaggle();
     for from in ["cells", "hits"] {
         shell.run(&format!("reco in --detector detectors.csv --from {from} -o {from} --field 2T --material sensors"), 0);

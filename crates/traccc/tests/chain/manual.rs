@@ -1,5 +1,5 @@
-//! The manual and `--help` against the product: their commands run, their snippets are cut from code that
-//! CI runs, and their links lead somewhere.
+//! Tests the manual and `--help` against the product: their commands run, their snippets come from code that
+//! CI runs, and their links resolve.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -25,7 +25,7 @@ const SOURCES: [&str; 8] = [
     "bindings/python/examples",
     "bindings/python/tests",
 ];
-/// A command with one of these needs files of other projects, so only its flags are checked.
+/// A command that contains one of these words needs files of other projects, so only its flags are checked.
 const FOREIGN: [&str; 4] = ["odd", ".hepmc3", "muons", "TELESCOPE"];
 
 fn texts(folder: &str) -> impl Iterator<Item = (PathBuf, String)> {
@@ -43,7 +43,7 @@ fn pages() -> Vec<(PathBuf, String)> {
         .collect()
 }
 
-/// With all that the commands name.
+/// Returns a shell whose folder has every file that the manual's commands name.
 fn fixtures() -> Shell {
     let (shell, kaggle) = (Shell::new().with_small_events(), as_kaggle());
     fs::rename(shell.path("in"), shell.path("EVENTS")).unwrap();
@@ -69,7 +69,7 @@ fn fixtures() -> Shell {
     shell
 }
 
-/// The indented lines of `text` that call the program, less their comments.
+/// Returns the indented lines of `text` that call the program, without their comments.
 fn commands(text: &str) -> Vec<String> {
     let joined = text.replace("\\\n", " ");
     let lines = joined.lines().filter(|line| line.starts_with("  ")).map(str::trim);
@@ -77,7 +77,7 @@ fn commands(text: &str) -> Vec<String> {
     calls.map(|line| line.split(" #").next().unwrap().trim().into()).collect()
 }
 
-/// Runs them in order, in a copy of the `fixtures`. The `known` ones have made those.
+/// Runs `commands` in order, in a copy of `fixtures`. Skips the `known` ones, which made the fixtures.
 fn run(commands: &[String], fixtures: &Shell, known: &BTreeSet<String>) {
     let shell = Shell::new();
     let status =

@@ -1,4 +1,4 @@
-//! Running short of memory, by a limit of our own.
+//! Running out of memory, under a limit that the test sets.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 

@@ -10,7 +10,7 @@ use crate::apparatus::{map, small_detector};
 use crate::cli::Shell;
 use crate::support::*;
 
-/// Has the symmetry of a solenoid, and no other.
+/// Returns a field that has the symmetry of a solenoid, and no other.
 fn solenoid_like([x, y, z]: [f64; 3]) -> [f64; 3] {
     [2e-7 * x * z, 1e-7 * y * z, 2.0 - 1e-7 * z * z + 1e-8 * x * x]
 }
@@ -98,7 +98,7 @@ fn cells_must_fit_their_modules() {
         let cells = Segmentation::new([960, 100], min, max, 0.2);
         Detector::new(builder.build().unwrap(), |_| Some(cells)).map_err(|error| error.to_string())
     };
-    // An inactive margin.
+    // A module may have an inactive margin without cells.
     with_cells([-42.0, -50.0], [42.0, 50.0]).unwrap();
     for (min, max, cause) in [
         ([-4.8, -5.4], [4.8, 5.4], "without cells"),
@@ -127,7 +127,7 @@ fn a_digitization_of_half_the_pitch_is_refused() {
         }
         text
     };
-    // It has twice the cells over the same range, so it covers the modules exactly.
+    // This table has twice the cells over the same range, so it still covers the modules exactly.
     let finer = table(2, 1.0);
     let shell = Shell::new().with_small_event().with("finer.csv", &finer);
     shell.fails("reco in --digitization finer.csv", "end at half of their range");

@@ -11,10 +11,10 @@ use vecmem::Image;
 
 use crate::support::*;
 
-/// mm.
-const ACCURACY: f64 = 5e-3;
+/// The tolerance on the position of a crossing, in mm.
+const POSITION_TOLERANCE: f64 = 5e-3;
 
-/// The index of a module, and the position on it.
+/// The crossings of one track: each is a module's index, and the local position on it.
 type Crossings = Vec<(u32, [f64; 2])>;
 
 fn navigate<S: Real>(
@@ -119,10 +119,14 @@ fn rkn<S: Real>(field: &MagneticField, image: &mut Image) -> traccc_model::field
 
 fn check_at_two_tesla<S: Real>(tracks: &[(FreeState<f64>, Crossings)]) {
     let field = MagneticField::uniform(2.0);
-    assert_eq!(extra_crossings(tracks, ACCURACY, |_| HelixStepper::new(S::of(2.0 * TESLA))), 0);
-    assert_eq!(extra_crossings(tracks, ACCURACY, |image| rkn::<S>(&field, image)), 0);
     assert_eq!(
-        extra_crossings(tracks, ACCURACY, |image| rkn::<S>(&field, image).in_uniform_field()),
+        extra_crossings(tracks, POSITION_TOLERANCE, |_| HelixStepper::new(S::of(2.0 * TESLA))),
+        0
+    );
+    assert_eq!(extra_crossings(tracks, POSITION_TOLERANCE, |image| rkn::<S>(&field, image)), 0);
+    assert_eq!(
+        extra_crossings(tracks, POSITION_TOLERANCE, |image| rkn::<S>(&field, image)
+            .in_uniform_field()),
         0
     );
 }

@@ -170,7 +170,7 @@ fn a_report_replaces_a_report_and_no_data() {
     shell.run("validate a r --json digitization.json --overwrite", 0);
     assert_eq!(shell.json("digitization.json")["events"], 4);
 
-    // Standard output is a file, which has the table and the report one after the other.
+    // Standard output is a file, which gets the table and then the report.
     symlink("/dev/fd/1", shell.path("stdout")).unwrap();
     let mut command = shell.command("validate a r --json stdout");
     assert!(
@@ -186,7 +186,7 @@ fn a_signal_leaves_no_hidden_file() {
     make_pipe(&shell, &cells("a", 3));
     for (signal, number) in [("INT", 2), ("TERM", 15)] {
         let mut child = shell.command(&format!("convert a in/a.raw {APPARATUS}")).spawn().unwrap();
-        // This waits until the program reads the pipe, when its output is begun.
+        // This waits until the program reads the pipe, by which time it has started its output.
         let _pipe = fs::File::create(shell.path(&cells("a", 3))).unwrap();
         assert_eq!(contents(&shell, "in").len(), 1);
         let kill = format!("kill -{signal} {}", child.id());
@@ -197,7 +197,7 @@ fn a_signal_leaves_no_hidden_file() {
 }
 
 #[test]
-fn a_closed_or_full_stream_is_no_panic() {
+fn a_closed_or_full_stream_causes_no_panic() {
     let shell = with_events().with(&cells("a", 2), "junk");
     let sound = make_pipe(&shell, &cells("a", 0));
     let mut command =

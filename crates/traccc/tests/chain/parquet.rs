@@ -8,7 +8,7 @@ use crate::cli::Shell;
 use crate::faults::contents;
 use crate::support::*;
 
-/// The hits of the small events 1 and 2, as `data/README.md` describes.
+/// Returns a shell with the hits of the small events 1 and 2 in ColliderML's format; see `data/README.md`.
 fn with_collider_ml() -> Shell {
     let shell = Shell::new().with_small_events();
     fs::copy(format!("{DATA}/colliderml/hits.parquet"), shell.path("hits.parquet")).unwrap();
@@ -67,7 +67,7 @@ fn a_damaged_file_gives_an_error_or_events() {
     let whole = fs::read(&path).unwrap();
     for turn in 0..300 {
         let mut bytes = whole.clone();
-        // The description of the file is at its end.
+        // A Parquet file's metadata is at its end.
         bytes[rng.usize(if turn % 2 == 0 { 0 } else { whole.len() - 1500 }..whole.len())] ^=
             rng.u8(1..);
         bytes.truncate(if turn % 30 == 0 { rng.usize(..whole.len()) } else { usize::MAX });

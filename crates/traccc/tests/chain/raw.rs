@@ -13,7 +13,7 @@ use crate::family::{awkward_timed_cells, clustering, rules, timed_event};
 use crate::invariance::mixed_events;
 use crate::support::*;
 
-/// The events as a file, numbered 10, 20 and so on.
+/// Returns `events` as a raw file, in which they are numbered 10, 20 and so on.
 pub fn to_bytes(events: &[Event]) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut raw = RawWriter::new(&mut bytes, &DETECTOR).unwrap();
@@ -22,7 +22,7 @@ pub fn to_bytes(events: &[Event]) -> Vec<u8> {
     bytes
 }
 
-/// The events that can be read, and the first error.
+/// Returns the events that can be read, and the first error.
 pub fn from_bytes(bytes: &[u8]) -> (Vec<Event>, Option<String>) {
     let file = NamedTempFile::new().unwrap();
     fs::write(&file, bytes).unwrap();
@@ -38,14 +38,15 @@ pub fn from_bytes(bytes: &[u8]) -> (Vec<Event>, Option<String>) {
     )
 }
 
-/// The numbers of the events that are reconstructed, and the first error.
+/// Returns the numbers of the events that are reconstructed, and the first error.
 fn outcome(on: &Reconstructor, bytes: &[u8]) -> (Vec<u64>, Option<String>) {
     let ((events, reading), mut numbers) = (from_bytes(bytes), Vec::new());
     let error = on.for_each_in_order(&events, |result| numbers.push(result.number())).err();
     (numbers, error.map(|error| error.to_string()).or(reading))
 }
 
-/// Three events, of 2 modules, 3 cells and their times each. The second's record is at byte 120.
+/// Returns a raw file of three events, each with 3 timed cells on 2 modules. The second record starts at byte
+/// 120.
 fn tiny() -> Vec<u8> {
     to_bytes(&vec![
         timed_event(&[
@@ -121,7 +122,7 @@ pub fn check_damage(builder: ReconstructorBuilder) {
         }
     }
 
-    // Words that make no sense, under right checksums: the second record's body is words 19 to 25.
+    // Invalid words under correct checksums. The second record's body is words 19 to 25.
     let cell = |channels: u64, value: f32| u64::from(value.to_bits()) << 32 | channels;
     for (word, value, cause) in [
         (19, 1, "module's entry"),

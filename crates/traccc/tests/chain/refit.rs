@@ -39,7 +39,7 @@ fn refit(on: On, builder: &ReconstructorBuilder, event: &Event) -> [Reconstructi
     [first, second]
 }
 
-/// Every refit succeeds, and 99 % are within a fifth of a standard deviation of the first fit.
+/// Asserts that every refit succeeds, and that 99 % are within 0.2 standard deviations of the first fit.
 fn assert_agreement([first, second]: &[Reconstruction; 2]) {
     let parameters = |track: &Track| [track.d0, track.z0, track.phi, track.theta, track.qop];
     let mut differing = 0;
@@ -74,7 +74,7 @@ fn a_refit_of_soft_tracks_that_end_on_long_strips_agrees_with_the_first_fit(on: 
         Some(Segmentation::new(bins, [-24.0, -54.0], [24.0, 54.0], 0.3))
     });
     let detector = detector.unwrap();
-    // At 4 T these turn back near the last layer.
+    // At 4 T these tracks turn back near the last layer.
     let gun = pions(40).vertices(8).pt(0.5..=0.6).eta(-0.7..=0.7);
     let simulator = gun_in(&detector, gun).field(MagneticField::uniform(4.0)).max_turns(0.5);
     let truth = shoot(simulator.vertex_spread([0.0, 0.0, 50.0]));
@@ -98,7 +98,7 @@ fn a_refit_drops_no_further_outlier(on: On) {
     assert_eq!((second.outliers, second.hits.len()), (1, first.hits.len()));
 }
 
-/// The fits of the true tracks of `particles` pions, from their first `hits` hits.
+/// Returns the fits of ten pions within ±`phi` in azimuth, from their first `hits` true hits.
 fn fits(on: On, detector: &Detector, phi: f64, hits: usize) -> Vec<Track> {
     let gun = pions(10).pt(2.0..=5.0).eta(0.3..=0.5).phi(-phi..=phi);
     let simulator = gun_in(detector, gun).field(MagneticField::uniform(2.0));

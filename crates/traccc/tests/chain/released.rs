@@ -17,7 +17,7 @@ use crate::support::*;
 
 const SAMPLES: &str = "tests/chain/version-1";
 
-/// Whether everything in `stored` is in `read` too.
+/// Returns whether everything in `stored` is also in `read`.
 fn is_within(stored: &Value, read: &Value) -> bool {
     match stored {
         Value::Object(members) => members.iter().all(|(key, value)| is_within(value, &read[key])),
@@ -86,7 +86,7 @@ fn open_results(folder: &Path, events: &Path) {
     shell.run(&format!("reco {events} --tracks {folder} --until tracks"), 0);
 }
 
-/// Opens every file in the folder of one release, by what its name says that it is.
+/// Opens every file in the folder of one release, in the format that its name indicates.
 fn open_release(release: &Path) {
     let release = release.canonicalize().unwrap();
     let events = release.join("events");

@@ -14,7 +14,8 @@ use crate::support::*;
 /// The flags for the detector of [`with_events`].
 pub const APPARATUS: &str = "--detector detector.csv";
 
-/// With a small barrel detector, and four events of ten muons in each of the folders `a` and `b`.
+/// Returns a shell with a small barrel detector, and four events of ten muons in each of the folders `a` and
+/// `b`.
 pub fn with_events() -> Shell {
     let mut table = String::from(
         "volume_id,layer_id,module_id,cx,cy,cz,rot_xu,rot_xv,rot_xw,rot_yu,rot_yv,rot_yw,\
@@ -74,7 +75,7 @@ impl Shell {
         }
     }
 
-    /// Runs `reco a` with `flags` while event 2 is unreadable, and then repairs that.
+    /// Runs `reco a` with `flags` while event 2 is unreadable, and then repairs the event.
     fn with_bad_event(&self, flags: &str) {
         let sound = self.read(&cells("a", 2));
         fs::write(self.path(&cells("a", 2)), "junk").unwrap();
@@ -87,7 +88,7 @@ pub fn cells(folder: &str, event: u64) -> String {
     format!("{folder}/{}", io::event_file_name(event, "cells"))
 }
 
-/// Puts a named pipe in the place of a file, and returns what that held.
+/// Replaces a file with a named pipe, and returns the file's contents.
 pub fn make_pipe(shell: &Shell, name: &str) -> String {
     let text = shell.read(name);
     fs::remove_file(shell.path(name)).unwrap();
@@ -116,7 +117,7 @@ fn an_event_has_one_digest_in_any_form() {
         assert_eq!([&event, &raw[0]].map(|own| Digest::of_event(own, &DETECTOR)), [digest; 2]);
         digest
     };
-    // Stored results hold such values, so this one must not change.
+    // Stored results contain digests, so this value must never change.
     assert_eq!(digest(&rows), Digest(3, 3269213249));
     assert_eq!(digest(&[rows[2], rows[0], rows[1]]), digest(&rows));
     for other in [(1, "1,2,0.5,1"), (0, "2,1,0.5,1"), (0, "1,2,0.75,1"), (0, "1,2,0.5,3")] {
@@ -223,7 +224,7 @@ fn resuming_redoes_what_a_loss_of_power_has_damaged() {
 }
 
 #[test]
-fn a_second_run_in_the_folder_is_refused_while_the_first_lives() {
+fn a_second_run_in_the_folder_is_refused_while_the_first_is_running() {
     let shell = with_events();
     shell.reco("a -o whole", 0);
     let last = make_pipe(&shell, &cells("a", 3));

@@ -19,7 +19,7 @@ const DETECTOR_FILES: [&str; 5] = [
 const FLAGS: &str =
     "--detector 0.csv --digitization 1.csv --material 2.csv 3.csv --calibration 4.csv";
 
-/// From a spreadsheet of a country that has decimal commas, with the columns the other way round.
+/// Returns the table `text` as a spreadsheet with decimal commas would export it, with the columns reversed.
 fn exported(text: &str) -> String {
     let mut saved = String::from("\u{feff}Run 7\r\n\r\n");
     for (row, line) in text.lines().enumerate() {
@@ -35,7 +35,7 @@ fn with_tabs(text: &str) -> String {
     text.replace(',', "\t")
 }
 
-/// One event with its truth, and the detector.
+/// Returns a shell with one event, its truth and the detector, after applying `change` to the tables.
 fn with_tables(change: impl Fn(&str) -> String) -> Shell {
     let mut shell = Shell::new();
     for kind in TRUTH {

@@ -44,7 +44,8 @@ fn builder(detector: &Detector) -> ReconstructorBuilder {
     Reconstructor::builder(detector).field(MagneticField::uniform(2.0))
 }
 
-/// With `BINS` cells in φ, over this share of a turn, and 100 across.
+/// Returns cylinders or rings with `BINS` cells in φ, which cover this `share` of a turn, and 100 cells
+/// across.
 fn segmented(is_cylinder: bool, share: f64) -> Detector {
     let half = PI * share;
     let detector = if is_cylinder {
@@ -59,7 +60,8 @@ fn segmented(is_cylinder: bool, share: f64) -> Detector {
     detector.unwrap()
 }
 
-/// The cells and the φ, in cells from the lower edge, of the clusters of `cells`: (in φ, across, charge).
+/// Clusters `cells`, each given as (channel in φ, channel across, charge). Returns each cluster's number of
+/// cells, and its φ in cells from the lower edge.
 fn clusters(
     on: On,
     is_cylinder: bool,

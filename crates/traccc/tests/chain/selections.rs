@@ -20,7 +20,7 @@ fn deciding(max_cells: u64, lines: Vec<Line>) -> ReconstructorBuilder {
     on_cpu().config(config).until(Until::Selections).secondary_vertices(true)
 }
 
-/// What `line` asks, worked out from the results.
+/// Returns whether `line` should fire, by applying its cuts to the results.
 fn fires(line: &Line, result: &Reconstruction) -> bool {
     let good = result.tracks().zip(result.track_weights()).map(|(track, weight)| {
         track.status == FitStatus::Fitted
@@ -108,7 +108,8 @@ fn prescales_keep_their_share_independently_and_by_the_event_alone() {
     assert_eq!(accepted(deciding(1000, lines.to_vec()).batch(7), &events[550..]), all[550..]);
 }
 
-/// The crowded ones of the mixed events fail its global cut, and those with no tracks its lines.
+/// Returns a builder with selections that reject some of the mixed events: the crowded ones fail the global
+/// event cut, and those with no tracks fire no line.
 pub fn choosy() -> ReconstructorBuilder {
     deciding(20_000, Config::default().selections.lines).measurements(true).states(true).batch(6)
 }

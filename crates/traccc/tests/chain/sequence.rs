@@ -27,7 +27,7 @@ impl Data<f32> for HitCounts {
     }
 }
 
-/// Writes each track's hits, plus what `before` has for it.
+/// A kernel that writes each track's number of hits, plus the track's value in `before`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct AddHits {
@@ -90,7 +90,7 @@ unsafe impl Stage<f32> for Double {
 }
 
 #[test]
-fn own_data_live_through_our_stages_and_come_back_with_the_kept_events() {
+fn a_users_data_survive_the_built_in_stages_and_come_back_with_the_kept_events() {
     let on = choosy()
         .keep(Keep::Accepted)
         .stage("fit", Count)
@@ -233,7 +233,7 @@ unsafe impl Stage<f32> for SingleTrackFinder {
 }
 
 #[test]
-fn a_finder_of_ones_own_needs_no_seeds_and_its_candidates_are_fitted() {
+fn a_users_finder_needs_no_seeds_and_its_candidates_are_fitted() {
     let momenta = Vec::from_iter((2..40).map(f64::from));
     let mut events = Vec::from_iter(momenta.iter().map(|&pt| {
         let gun = pions(1).pt(pt..=pt).eta(0.05..=0.05).phi(0.3..=0.3);

@@ -1,4 +1,4 @@
-//! `--shard`.
+//! Splitting one run into several with `--shard`.
 
 use std::fs;
 
@@ -10,7 +10,7 @@ fn shards_in_one_folder_leave_the_bytes_of_one_run() {
     let shell = Shell::new().with_small_events();
     shell.run("convert in in.raw", 0);
     shell.run("reco in -o whole", 0);
-    // With five, some have no event.
+    // With five shards, some get no event.
     for (input, count) in [("in", 2), ("in.raw", 5)] {
         let shard =
             |index| shell.run(&format!("reco {input} -o {count} --shard {index}/{count}"), 0);

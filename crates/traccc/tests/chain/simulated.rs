@@ -15,7 +15,7 @@ use traccc_sim::{Gun, SimulatedEvent, Simulator, SimulatorBuilder, Species};
 
 pub const SILICON: Sheet = Sheet::new(Material::SILICON, 0.3);
 
-/// Five barrels of nothing but stereo pairs of strips.
+/// A detector of five barrels that have only stereo pairs of strips.
 pub static STRIPS: LazyLock<Detector> = LazyLock::new(|| {
     let mut builder = DetectorBuilder::new("strips");
     for layer in 1..=5 {
@@ -28,7 +28,7 @@ pub static STRIPS: LazyLock<Detector> = LazyLock::new(|| {
     Detector::new(builder.build().unwrap(), |_| Some(strips)).unwrap()
 });
 
-/// Twelve layers of drift cells, turned by ±0.05 in turn.
+/// A drift chamber of twelve layers, with alternating stereo angles of ±0.05 rad.
 pub static WIRES: LazyLock<Detector> = LazyLock::new(|| {
     let mut builder = DetectorBuilder::new("wires");
     for layer in 0..12 {
@@ -51,7 +51,7 @@ pub static WIRES: LazyLock<Detector> = LazyLock::new(|| {
     Detector::without_cells(builder.build().unwrap())
 });
 
-/// Planes along z.
+/// A telescope of planes along z.
 pub static TELESCOPE: LazyLock<Detector> = LazyLock::new(|| {
     let planes = Telescope::new(
         Mask::of::<Rectangle>(&[300.0, 300.0]),
@@ -64,12 +64,12 @@ pub fn dipole() -> MagneticField {
     MagneticField::xyz_map([-1e3; 3], [1e3; 3], [2; 3], vec![[0.0, 1.0, 0.0]; 8]).unwrap()
 }
 
-/// A builder for `detector` in a field of 2 T.
+/// Returns a builder for `detector` in a field of 2 T.
 pub fn at_2_tesla(detector: &Detector) -> ReconstructorBuilder {
     Reconstructor::builder(detector).field(MagneticField::uniform(2.0))
 }
 
-/// Of the mass that the fit assumes.
+/// Returns a gun of `count` charged pions, whose mass is the one that the fit assumes.
 pub fn pions(count: u32) -> Gun {
     Gun::default().particles(count).species([211, -211].map(|pdg| Species::from_pdg(pdg).unwrap()))
 }
@@ -82,14 +82,15 @@ pub fn shoot(simulator: SimulatorBuilder) -> SimulatedEvent {
     simulator.build().unwrap().event(0).unwrap()
 }
 
-/// A builder for fits of given measurements, and the event with its true lists.
+/// Returns a builder that fits given measurements, and the event with its true hit lists.
 pub fn fit_of(detector: &Detector, truth: &SimulatedEvent) -> (ReconstructorBuilder, Event) {
     let builder = at_2_tesla(detector).backend(Backend::Cpu).input(Input::Measurements);
     let event = truth.measurement_event(detector).unwrap().with_hit_lists(truth.hit_lists());
     (builder.given(Given::Tracks).states(true), event)
 }
 
-/// The root mean square of the pulls of the five parameters on the first module of each given track.
+/// Returns the root mean square of the pulls of each of the five parameters, on the first module of each
+/// given track.
 pub fn pulls(truth: &SimulatedEvent, result: &Reconstruction) -> [f64; 5] {
     let mut firsts: Vec<_> = truth.hits.iter().filter(|hit| hit.index == 0).collect();
     firsts.sort_by_key(|hit| hit.particle);
@@ -120,8 +121,8 @@ pub fn assert_unit<const N: usize>(pulls: [f64; N]) {
     assert!(pulls.iter().all(|pull| (0.9..1.1).contains(pull)), "{pulls:?}");
 }
 
-/// The share of the particles that `is_target` takes which have a track of their own, and the share
-/// of the tracks that have no particle. A track's particle has more than half of its hits.
+/// Returns the efficiency for the particles that `is_target` accepts, and the fake rate. A track is matched
+/// to the particle that has more than half of its hits.
 pub fn efficiency_and_fakes(
     truth: &SimulatedEvent,
     result: &Reconstruction,

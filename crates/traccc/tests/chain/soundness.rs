@@ -12,13 +12,13 @@ use traccc::{
 
 use crate::support::{SMALL, on_cpu};
 
-/// Gives a small event, but a large one when it is asked for the `large_at`-th time.
-struct Fickle {
+/// A source that returns a small event, except that its `large_at`-th answer is a large one.
+struct ChangingEvent {
     calls: AtomicUsize,
     large_at: usize,
 }
 
-impl Borrow<Event> for Fickle {
+impl Borrow<Event> for ChangingEvent {
     fn borrow(&self) -> &Event {
         &SMALL[if self.calls.fetch_add(1, Ordering::Relaxed) == self.large_at { 0 } else { 2 }]
     }
@@ -29,7 +29,8 @@ fn an_event_that_changes_between_borrows_gives_the_result_of_one_of_them() {
     let builder = on_cpu().until(Until::Measurements).threads(1);
     let expected = [0, 2].map(|i| builder.build().unwrap().reconstruct(&SMALL[i]).unwrap());
     for large_at in 0..16 {
-        let (event, mut results) = (Fickle { calls: AtomicUsize::new(0), large_at }, Vec::new());
+        let (event, mut results) =
+            (ChangingEvent { calls: AtomicUsize::new(0), large_at }, Vec::new());
         builder.build().unwrap().for_each_in_order([event], |result| results.push(result)).unwrap();
         assert!(results.len() == 1 && expected.contains(&results[0]), "{large_at}");
     }

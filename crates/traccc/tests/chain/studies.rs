@@ -222,7 +222,7 @@ fn tracks_that_graze_a_layer_take_no_hit_twice() {
 }
 
 #[test]
-fn a_calibration_sharpens_the_fit() {
+fn a_calibration_improves_the_resolution() {
     let shell = with_truth(0..=2);
     shell.run("calibrate in -o learnt.csv", 0);
     let learnt = shell.read("learnt.csv");

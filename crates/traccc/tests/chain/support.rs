@@ -5,17 +5,18 @@ use traccc::io::table::Table;
 use traccc::io::{self, DetectorFiles, Source};
 use traccc::{Backend, Detector, Event, Reconstructor, ReconstructorBuilder, Until};
 
-/// From the crate's folder, where tests run.
+/// The data folder, relative to the crate's folder, where tests run.
 pub const DATA: &str = "../../data";
-/// Of 336 × 1440 pixels, in the innermost barrel.
+/// The identifier of a module of 336 × 1440 pixels in the innermost barrel.
 pub const PIXEL_MODULE: u64 = 576460889742408192;
 
 pub static DETECTOR: LazyLock<Detector> =
     LazyLock::new(|| DetectorFiles::trackml().read().unwrap());
-/// A top pair with 20 other collisions, and two alone.
+/// Three small events: tt̄ at pile-up 20, and two tt̄ events without pile-up.
 pub static SMALL: LazyLock<Vec<Event>> = LazyLock::new(|| {
     (0..3).map(|n| io::read_cells(&small(n, "cells"), &DETECTOR).unwrap()).collect()
 });
+/// The built-in sample: a tt̄ event at pile-up 200.
 pub static CROWDED: LazyLock<Event> =
     LazyLock::new(|| io::read_cells(&io::sample(), &DETECTOR).unwrap());
 
@@ -31,12 +32,12 @@ pub fn on_cpu() -> ReconstructorBuilder {
     Reconstructor::builder(&DETECTOR).backend(Backend::Cpu)
 }
 
-/// With all vertices, and decisions.
+/// Returns a builder for the whole chain, with secondary vertices and selections.
 pub fn to_the_end() -> ReconstructorBuilder {
     on_cpu().until(Until::Selections).secondary_vertices(true)
 }
 
-/// The columns `values` of each row, grouped by the column `key`.
+/// Returns the columns `values` of each row, grouped by the column `key`.
 pub fn grouped<const N: usize>(
     source: &Source,
     key: &str,
@@ -63,8 +64,9 @@ pub fn event_of(cells: &[Cell]) -> Event {
     event.build()
 }
 
-/// Cells of three modules, from sparse to so crowded that shared memory cannot hold one module, in
-/// random order and with repeats; then a block, a snake and a comb.
+/// Returns events that are hard to cluster. The first have cells on three modules, in random order and with
+/// repeats, from sparse to so crowded that shared memory cannot hold one module. The last are clusters shaped
+/// as a block, a snake and a comb.
 pub fn awkward_cells() -> Vec<Vec<Cell>> {
     let mut rng = fastrand::Rng::with_seed(7);
     let modules = DETECTOR.geometry().modules();

@@ -8,7 +8,8 @@ use traccc::io::event_file_name;
 use crate::cli::Shell;
 use crate::support::*;
 
-/// With these events of `ttbar_small` in the folder `in`. They stay compressed, as they are shipped.
+/// Returns a shell with these `events` of `ttbar_small` in the folder `in`. They stay compressed, as they are
+/// shipped.
 pub fn with_truth(events: RangeInclusive<u64>) -> Shell {
     let shell = Shell::new();
     for event in events {
@@ -27,7 +28,7 @@ fn assert_within(report: &Value, path: &str, limits: RangeInclusive<f64>) {
     assert!(limits.contains(&value), "{path} is {value}, outside {limits:?}");
 }
 
-/// The limits allow two more lost targets or bad tracks, and resolutions about 5 % worse.
+/// The limits allow two more lost target particles or bad tracks, and resolutions about 5 % worse.
 #[test]
 fn the_physics_has_not_regressed() {
     let shell = with_truth(0..=2);

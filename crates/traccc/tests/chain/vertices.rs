@@ -20,7 +20,7 @@ fn of(event: &Event, builder: traccc::ReconstructorBuilder) -> Reconstruction {
 }
 
 #[test]
-fn the_collisions_of_the_small_events_are_found_and_the_top_pair_is_marked() {
+fn the_vertices_of_the_small_events_are_found_and_the_hard_scatter_is_marked() {
     let shell = Shell::new().with_small_events();
     let calibration = data("trackml/calibration.csv").text().unwrap();
     let shell = shell.with("calibration.csv", &calibration);
@@ -93,7 +93,7 @@ fn tracks_that_are_given_have_the_vertices_of_the_chain() {
 
 const KAON: f64 = 0.497611;
 
-/// A collision of 20 pions, and 30 K⁰s that decay 5 to 60 mm from it.
+/// Simulates a primary vertex of 20 pions, and 30 K⁰s that decay 5 to 60 mm from it.
 fn kaons(tesla: f64) -> SimulatedEvent {
     let (mut rng, pion) = (fastrand::Rng::with_seed(11), 0.13957f64);
     let mut text = String::from(
@@ -129,7 +129,7 @@ fn kaons(tesla: f64) -> SimulatedEvent {
 }
 
 #[test]
-fn kaons_have_their_mass_their_place_and_their_flight() {
+fn kaons_have_their_mass_decay_position_and_flight_distance() {
     for (precision, tesla) in [(Precision::F32, 2.0), (Precision::F64, -2.0)] {
         let (truth, builder) = (
             kaons(tesla),

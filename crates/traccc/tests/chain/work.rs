@@ -1,4 +1,4 @@
-//! What the sample costs, in figures that do not depend on the machine.
+//! Budgets for the work that the sample event takes, in counts that do not depend on the machine.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -21,7 +21,7 @@ fn no_stage_does_more_work_than_its_budget() {
         ("modules visited by one thread", work.longest_leg, 45),
         ("candidates", counts.candidates, 4_750),
     ] {
-        // A budget that is far too high would let a later change through.
+        // A budget that is far too high would hide a later regression.
         assert!(
             done <= budget && 4 * done > 3 * budget,
             "{what}: {done}, for a budget of {budget}"
