@@ -1,5 +1,6 @@
-//! Propagation to a module, with the covariance, and the Kalman update, on each back end of the
-//! algebra. An iteration is 1000 tracks, so µs read as ns a track.
+//! Benchmarks propagation to a module, with the covariance, and the Kalman update, on each back end
+//! of the `algebra` crate. An iteration has 1,000 tracks, so a time in µs is also the time per
+//! track in ns.
 
 #[path = "../tests/back_ends/track.rs"]
 mod track;
@@ -17,7 +18,7 @@ use vecmem::Image;
 const TRACKS: usize = 1000;
 
 #[derive(Clone, Copy)]
-enum Stage {
+enum Operation {
     Helix,
     RungeKutta,
     Update,
@@ -46,12 +47,12 @@ fn time<S: Scalar, T>(
     });
 }
 
-fn on<S: Scalar>(criterion: &mut Criterion, stage: Stage, back_end: &str) {
+fn benchmark_back_end<S: Scalar>(criterion: &mut Criterion, operation: Operation, back_end: &str) {
     let image = Image::new().expect("an empty image needs no memory");
     let arena = image.arena();
     let tracks = (0..TRACKS).step_by(S::LANES).map(Track::<S>::numbered);
-    match stage {
-        Stage::Helix => {
+    match operation {
+        Operation::Helix => {
             let stepper = black_box(HelixStepper::new(S::of(BZ)));
             time(
                 criterion,
@@ -61,7 +62,7 @@ fn on<S: Scalar>(criterion: &mut Criterion, stage: Stage, back_end: &str) {
                 |track| track.propagate(&stepper, arena),
             );
         }
-        Stage::RungeKutta => {
+        Operation::RungeKutta => {
             let field = Constant([0.0, 0.0, BZ].map(S::Lane::of));
             let stepper = black_box(RknStepper::new(field, S::of(1e-4)));
             time(
@@ -72,8 +73,8 @@ fn on<S: Scalar>(criterion: &mut Criterion, stage: Stage, back_end: &str) {
                 |track| track.propagate(&stepper, arena),
             );
         }
-        Stage::Update => {
-            let tracks = tracks.map(|track| track.landed(arena));
+        Operation::Update => {
+            let tracks = tracks.map(|track| track.at_module(arena));
             time(
                 criterion,
                 ["Kalman update", back_end],
@@ -92,13 +93,13 @@ fn main() {
         .sample_size(20)
         .nresamples(2000)
         .configure_from_args();
-    for stage in [Stage::Helix, Stage::RungeKutta, Stage::Update] {
-        on::<f32>(criterion, stage, "arrays f32");
-        on::<Nalgebra<f32>>(criterion, stage, "nalgebra f32");
-        on::<Lanes<f32, 8>>(criterion, stage, "lanes f32");
-        on::<f64>(criterion, stage, "arrays f64");
-        on::<Nalgebra<f64>>(criterion, stage, "nalgebra f64");
-        on::<Lanes<f64, 4>>(criterion, stage, "lanes f64");
+    for operation in [Operation::Helix, Operation::RungeKutta, Operation::Update] {
+        benchmark_back_end::<f32>(criterion, operation, "arrays f32");
+        benchmark_back_end::<Nalgebra<f32>>(criterion, operation, "nalgebra f32");
+        benchmark_back_end::<Lanes<f32, 8>>(criterion, operation, "lanes f32");
+        benchmark_back_end::<f64>(criterion, operation, "arrays f64");
+        benchmark_back_end::<Nalgebra<f64>>(criterion, operation, "nalgebra f64");
+        benchmark_back_end::<Lanes<f64, 4>>(criterion, operation, "lanes f64");
     }
     criterion.final_summary();
 }

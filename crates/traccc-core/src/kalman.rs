@@ -1,7 +1,20 @@
-//! The Kalman filter's steps, shared by track finding and the fit.
+//! The prediction and update of the Kalman filter, which track finding and the fit share.
 //!
-//! They run on every back end of [`algebra`]. On [`Lanes`](algebra::Lanes), each lane has its own
-//! track, module and measurement.
+//! The symbols are those of R. Frühwirth, Nucl. Instrum. Meth. A 262 (1987) 444. A track has the
+//! predicted parameters x with covariance C. A measurement m has the covariance V, and H projects
+//! the parameters onto its two coordinates.
+//!
+//! | quantity | formula |
+//! | --- | --- |
+//! | residual | r = m − H x |
+//! | its covariance | S = V + H C Hᵀ |
+//! | gain | K = C Hᵀ S⁻¹ |
+//! | filtered parameters | x + K r |
+//! | filtered covariance | C − K S Kᵀ |
+//! | χ² increment | rᵀ S⁻¹ r |
+//!
+//! The code runs on every back end of [`algebra`]. On [`Lanes`](algebra::Lanes), each SIMD lane has
+//! its own track, module and measurement.
 //!
 //! ```
 //! use algebra::{Symmetric, Transform3, Vector3};
@@ -16,32 +29,35 @@
 //! assert!(propagate_to_plane(&stepper, image.arena(), &mut state, &mut covariance, &module));
 //!
 //! let crossing = Crossing::new(0u32, module, &state);
-//! let point = LocalMeasurement { local: [0.5, 0.0], variance: [1e-4; 2] };
+//! let measurement = LocalMeasurement { local: [0.5, 0.0], variance: [1e-4; 2] };
 //! let field = stepper.field(image.arena(), state.position);
 //! let prediction = Prediction::new(&state, &covariance, &crossing);
-//! let update = prediction.update(&mut state, &mut covariance, &crossing, field, &point);
+//! let update = prediction.update(&mut state, &mut covariance, &crossing, field, &measurement);
 //! assert!(update.chi2 < 1.0 && (state.position.x - 20.5f64).abs() < 1e-3);
 //! # Ok::<(), vecmem::Error>(())
 //! ```
 
 use algebra::{Lanewise, Matrix, Scalar, Symmetric, Symmetric2, Symmetric5, Vector3};
 use detray::material::Slab;
+use detray::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1, QOP, SIZE};
 use detray::{Actor, Crossing, Curvilinear, FreeState, Jacobian, Sense};
 
 pub use traccc_model::records::LocalMeasurement;
 
-/// The covariance of a track in its curvilinear frame, kept up as it is propagated.
+/// A propagation actor that transports a track's covariance, and applies the effects of material.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Filter<S: Scalar> {
+pub(crate) struct CovarianceActor<S: Scalar> {
+    /// The covariance C, in the [`Curvilinear`] frame.
     pub covariance: Symmetric5<S>,
-    /// GeV.
+    /// The particle's assumed mass, in GeV.
     pub mass: S,
-    /// The q/p to take the effects of material at. With `None` it is the estimate so far, softened
-    /// by its error.
+    /// The q/p at which material effects are computed, in e/GeV. With `None`, it is the current
+    /// estimate and its error added in quadrature, which overestimates the scattering of a track
+    /// whose momentum is still poorly known.
     pub reference_qop: Option<S>,
 }
 
-impl<S: Scalar> Actor<S> for Filter<S> {
+impl<S: Scalar> Actor<S> for CovarianceActor<S> {
     #[inline(always)]
     fn stepped(&mut self, lanes: S::Mask, jacobian: &Jacobian<S>) {
         self.covariance.set_if(lanes, jacobian.transport(&self.covariance));
@@ -54,13 +70,13 @@ impl<S: Scalar> Actor<S> for Filter<S> {
         state: &mut FreeState<S>,
         sense: Sense,
         slab: &Slab<S>,
-        stretch: S,
+        path_correction: S,
     ) {
         let qop = match self.reference_qop {
             Some(qop) => qop,
-            None => state.qop.mul_add(state.qop, self.covariance[(4, 4)]).sqrt(),
+            None => state.qop.mul_add(state.qop, self.covariance[(QOP, QOP)]).sqrt(),
         };
-        slab.interact(self.mass, qop, stretch).apply(
+        slab.interact(self.mass, qop, path_correction).apply(
             lanes,
             state,
             &mut self.covariance,
@@ -70,71 +86,80 @@ impl<S: Scalar> Actor<S> for Filter<S> {
     }
 }
 
-/// Where a track is expected on a module.
+/// A track's predicted position on a module, with its errors.
 #[derive(Clone, Copy, Debug)]
 pub struct Prediction<S: Scalar> {
     frame: Curvilinear<S>,
     local: [S; 2],
-    /// From the two curvilinear displacements to the module's coordinates.
+    /// The non-zero block of H: the Jacobian of the module's local coordinates with respect to the
+    /// two curvilinear offsets.
     pub projection: Matrix<S, 2, 2>,
-    /// Of the position on the module.
+    /// The covariance H C Hᵀ of the predicted local position, in mm².
     pub covariance: Symmetric2<S>,
 }
 
-/// The part of a [`Prediction`] that measurements are compared with.
+/// The part of a [`Prediction`] that measurements are compared with: H x and H C Hᵀ.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Expectation<S: Scalar> {
+pub(crate) struct PredictedPosition<S: Scalar> {
     pub local: [S; 2],
     covariance: Symmetric2<S>,
 }
 
-algebra::wide!(Expectation<S: Scalar> { local, covariance });
+algebra::wide!(PredictedPosition<S: Scalar> { local, covariance });
 
-impl<S: Scalar> Expectation<S> {
+impl<S: Scalar> PredictedPosition<S> {
+    /// Returns the residual r and its covariance S.
     #[inline(always)]
-    fn residual(&self, point: &LocalMeasurement<S>) -> ([S; 2], Symmetric2<S>) {
-        let residual = [point.local[0] - self.local[0], point.local[1] - self.local[1]];
-        (residual, self.covariance + Symmetric::from_diagonal(point.variance))
+    fn residual(&self, measurement: &LocalMeasurement<S>) -> ([S; 2], Symmetric2<S>) {
+        let residual = [measurement.local[0] - self.local[0], measurement.local[1] - self.local[1]];
+        (residual, self.covariance + Symmetric::from_diagonal(measurement.variance))
     }
 
-    /// Whether `point` is in the box around those whose χ² is below `limit`.
+    /// Tests whether `measurement` is inside the bounding box of the ellipse χ² < `limit`. This is
+    /// cheaper than computing the χ².
     #[inline(always)]
-    pub fn is_near(&self, point: &LocalMeasurement<S>, limit: S) -> S::Mask {
-        let (r, s) = self.residual(point);
+    pub fn is_near(&self, measurement: &LocalMeasurement<S>, limit: S) -> S::Mask {
+        let (r, s) = self.residual(measurement);
         r[0].squared().is_below(limit * s.0[0]) & r[1].squared().is_below(limit * s.0[2])
     }
 
+    /// Returns the χ² increment rᵀ S⁻¹ r of `measurement`.
     #[inline(always)]
-    pub fn chi2(&self, point: &LocalMeasurement<S>) -> S {
-        let (residual, spread) = self.residual(point);
-        spread.inverse().quadratic_form(residual)
+    pub fn chi2(&self, measurement: &LocalMeasurement<S>) -> S {
+        let (residual, residual_covariance) = self.residual(measurement);
+        residual_covariance.inverse().quadratic_form(residual)
     }
 }
 
-/// What an update did, for the smoother.
+/// The intermediate results of a Kalman update, which the smoother needs.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Update<S: Scalar> {
-    /// Of the measurement against the prediction.
+    /// The χ² increment rᵀ S⁻¹ r.
     pub chi2: S,
-    /// With the position in the module's coordinates.
-    pub gain: Matrix<S, 5, 2>,
-    /// The inverse covariance of the residual.
+    /// The gain matrix K. Its two position rows are in the module's local coordinates.
+    pub gain: Matrix<S, SIZE, 2>,
+    /// The weight matrix S⁻¹ of the residual, in 1/mm².
     pub weight: Symmetric2<S>,
-    /// That times the residual.
-    pub pull: [S; 2],
-    /// From the module's coordinates to the displacements across the new direction.
-    pub embedding: Matrix<S, 2, 2>,
+    /// The weighted residual S⁻¹ r, in 1/mm.
+    pub weighted_residual: [S; 2],
+    /// The Jacobian of the two curvilinear offsets of the filtered track with respect to the
+    /// module's local coordinates.
+    pub local_to_curvilinear: Matrix<S, 2, 2>,
 }
 
 impl<S: Scalar> Prediction<S> {
-    /// For a track that stands at `crossing`, with its `covariance` in the [`Curvilinear`] frame.
+    /// Creates the prediction for a track that has been propagated to `crossing`. Its `covariance`
+    /// is in the [`Curvilinear`] frame.
     #[inline(always)]
     pub fn new(state: &FreeState<S>, covariance: &Symmetric5<S>, crossing: &Crossing<S>) -> Self {
         let frame = Curvilinear::new(state.direction);
         let projection = crossing.local_to_curvilinear(&frame).inverse();
-        let position: Symmetric2<S> =
-            Symmetric([covariance[(0, 0)], covariance[(1, 0)], covariance[(1, 1)]]);
+        let position: Symmetric2<S> = Symmetric([
+            covariance[(LOC0, LOC0)],
+            covariance[(LOC1, LOC0)],
+            covariance[(LOC1, LOC1)],
+        ]);
         Self {
             frame,
             local: crossing.local,
@@ -144,22 +169,23 @@ impl<S: Scalar> Prediction<S> {
     }
 
     #[inline(always)]
-    pub(crate) fn expectation(&self) -> Expectation<S> {
-        Expectation { local: self.local, covariance: self.covariance }
+    pub(crate) fn position(&self) -> PredictedPosition<S> {
+        PredictedPosition { local: self.local, covariance: self.covariance }
     }
 
-    /// The χ² that an update with `point` would add.
+    /// Returns the χ² that an update with `measurement` would add.
     #[inline(always)]
-    pub fn chi2(&self, point: &LocalMeasurement<S>) -> S {
-        self.expectation().chi2(point)
+    pub fn chi2(&self, measurement: &LocalMeasurement<S>) -> S {
+        self.position().chi2(measurement)
     }
 
-    /// Takes `point` into the state and its covariance. The state stays on the module. The first
-    /// three arguments are those of [`new`](Self::new), and `field` is that at the track.
+    /// Updates `state` and `covariance` with `measurement`. The state stays on the module. The
+    /// first three arguments must be those given to [`new`](Self::new), and `field` is the magnetic
+    /// field at the track, in GeV/(e mm).
     ///
-    /// The work is done in the module's coordinates, where the measured rows of the new covariance
-    /// are products, V S⁻¹ C. The usual difference C − K S Kᵀ loses all its digits in single
-    /// precision when a broad prediction meets a sharp measurement.
+    /// The update is done in the module's coordinates, where the measured rows of the filtered
+    /// covariance are the product V S⁻¹ H C. The usual difference C − K S Kᵀ loses all its digits
+    /// in single precision when a broad prediction meets a precise measurement.
     #[inline(always)]
     pub fn update(
         &self,
@@ -167,59 +193,77 @@ impl<S: Scalar> Prediction<S> {
         covariance: &mut Symmetric5<S>,
         crossing: &Crossing<S>,
         field: Vector3<S>,
-        point: &LocalMeasurement<S>,
+        measurement: &LocalMeasurement<S>,
     ) -> Update<S> {
-        let (residual, spread) = self.expectation().residual(point);
-        let weight = spread.inverse();
-        let pull = weight.corner::<2, 2>() * residual;
+        let (residual, residual_covariance) = self.position().residual(measurement);
+        let weight = residual_covariance.inverse();
+        let weighted_residual = weight.corner::<2, 2>() * residual;
 
-        // The other three parameters against the two on the module.
-        let columns = covariance.corner::<5, 2>();
-        let cross = Matrix([columns[2], columns[3], columns[4]]) * self.projection.transposed();
+        // K = C Hᵀ S⁻¹ in two blocks: the rows of the position, and those of the other parameters
+        // (the two angles and q/p). `cross_covariance` is C Hᵀ for the latter.
+        let columns = covariance.corner::<SIZE, 2>();
+        let cross_covariance = Matrix([columns[ANGLE_U], columns[ANGLE_V], columns[QOP]])
+            * self.projection.transposed();
         let position_gain = self.covariance.corner::<2, 2>() * weight.corner::<2, 2>();
-        let other_gain = cross * weight.corner::<2, 2>();
+        let other_gain = cross_covariance * weight.corner::<2, 2>();
 
-        let (moved, change) = (position_gain * residual, other_gain * residual);
-        // On the module the track has moved along itself too, and has turned on the way.
-        let lead = moved[0].mul_add(crossing.direction.x, moved[1] * crossing.direction.y);
-        let turned =
-            self.frame.v.mul_add(change[1], self.frame.u.mul_add(change[0], state.direction));
-        state.direction = state.curvature_vector(field).mul_add(lead, turned).normalized();
-        state.position =
-            crossing.plane.point_to_global([self.local[0] + moved[0], self.local[1] + moved[1]]);
-        state.qop += change[2];
+        let (position_change, other_change) = (position_gain * residual, other_gain * residual);
+        // x ← x + K r. A shift within an inclined module is partly a shift along the track, over
+        // which the field bends it.
+        let path_shift = position_change[0]
+            .mul_add(crossing.direction.x, position_change[1] * crossing.direction.y);
+        let deflected = self
+            .frame
+            .v
+            .mul_add(other_change[1], self.frame.u.mul_add(other_change[0], state.direction));
+        state.direction = state.curvature_vector(field).mul_add(path_shift, deflected).normalized();
+        state.position = crossing.plane.point_to_global([
+            self.local[0] + position_change[0],
+            self.local[1] + position_change[1],
+        ]);
+        state.qop += other_change[2];
 
-        let [v0, v1] = point.variance;
-        let embedding = crossing.local_to_curvilinear(&Curvilinear::new(state.direction));
+        // The measured columns of the filtered covariance are K V. Only the block of the other
+        // parameters needs the difference C − K S Kᵀ.
+        let [v0, v1] = measurement.variance;
+        let local_to_curvilinear =
+            crossing.local_to_curvilinear(&Curvilinear::new(state.direction));
         let on_module: Symmetric2<S> = Symmetric([
             position_gain[0][0] * v0,
             position_gain[1][0] * v0,
             position_gain[1][1] * v1,
         ]);
-        let position: Symmetric2<S> = on_module.similarity(&embedding);
-        [covariance[(0, 0)], covariance[(1, 0)], covariance[(1, 1)]] = position.0;
-        let learnt = other_gain * cross.transposed();
-        for i in 0..3 {
-            [covariance[(i + 2, 0)], covariance[(i + 2, 1)]] =
-                embedding * [other_gain[i][0] * v0, other_gain[i][1] * v1];
-            for j in 0..3 {
+        let position: Symmetric2<S> = on_module.similarity(&local_to_curvilinear);
+        [covariance[(LOC0, LOC0)], covariance[(LOC1, LOC0)], covariance[(LOC1, LOC1)]] = position.0;
+        let reduction = other_gain * cross_covariance.transposed();
+        for i in 0..SIZE - ANGLE_U {
+            [covariance[(ANGLE_U + i, LOC0)], covariance[(ANGLE_U + i, LOC1)]] =
+                local_to_curvilinear * [other_gain[i][0] * v0, other_gain[i][1] * v1];
+            for j in 0..SIZE - ANGLE_U {
                 if j < i {
-                    covariance[(i + 2, j + 2)] -= learnt[i][j];
+                    covariance[(ANGLE_U + i, ANGLE_U + j)] -= reduction[i][j];
                 }
             }
-            // What is left of a variance cannot be told from less than its rounding.
-            let before = covariance[(i + 2, i + 2)];
-            covariance[(i + 2, i + 2)] =
-                (before * S::EPSILON * S::of(4.0)).greater(before - learnt[i][i]);
+            // A variance is kept above the rounding error of the subtraction.
+            let predicted_variance = covariance[(ANGLE_U + i, ANGLE_U + i)];
+            covariance[(ANGLE_U + i, ANGLE_U + i)] = (predicted_variance * S::EPSILON * S::of(4.0))
+                .greater(predicted_variance - reduction[i][i]);
         }
 
-        let top = position_gain;
         Update {
-            chi2: S::ZERO.greater(pull[0].mul_add(residual[0], pull[1] * residual[1])),
-            gain: Matrix([top[0], top[1], other_gain[0], other_gain[1], other_gain[2]]),
+            chi2: S::ZERO.greater(
+                weighted_residual[0].mul_add(residual[0], weighted_residual[1] * residual[1]),
+            ),
+            gain: Matrix([
+                position_gain[0],
+                position_gain[1],
+                other_gain[0],
+                other_gain[1],
+                other_gain[2],
+            ]),
             weight,
-            pull,
-            embedding,
+            weighted_residual,
+            local_to_curvilinear,
         }
     }
 }

@@ -1,77 +1,82 @@
-//! Taking one branch of a leg through one module.
+//! One step of track finding: propagating a branch to its next module, and choosing a hit there.
 
 use crate::candidates::TrackEstimate;
 use algebra::{Integer, Lanewise, Mask, Scalar, Wide};
+use detray::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1, QOP};
 use detray::{Goal, Propagator, Search, Sense, StopReason, Tolerance};
 use traccc_model::records::{LocalMeasurement, NONE};
 
-use super::nearest::{SKIP, nearest_two};
-use super::{FollowTracks, Limits, Tally};
-use crate::kalman::{Filter, Prediction};
+use super::nearest::{NO_HIT, nearest_two};
+use super::{BranchQuality, FollowTracks, SearchSettings};
+use crate::kalman::{CovarianceActor, Prediction};
 use crate::kernel::Memory;
 use crate::readout::{Incidence, Refined};
 use traccc_model::propagation::PropagationKind;
 
-/// Standard deviations by which a track may miss a module and still be looked for on it; and by
-/// which it must be inside to leave a hole.
-const EDGE_SIGMAS: f64 = 3.0;
-/// The furthest that it may miss one, in mm.
-const MAX_EDGE_TOLERANCE: f64 = 5.0;
-/// Modules that a branch may visit, for each hit that it may have.
+/// The number of modules that a branch may visit for each hit that it may have. It is a safeguard
+/// that bounds the work, and `limited_by_module_visits` counts the branches that reach it.
 const MODULES_PER_HIT: u32 = 4;
-/// Added to a measurement's variance, in cells², so that tails do not end a search.
-const BLUR: f64 = 0.01;
 
-/// One way through the detector.
+/// One hypothesis for a track's hits, with its filtered state.
 #[derive(Clone, Copy)]
 pub(super) struct Branch<S: Scalar, P: PropagationKind<S>> {
     pub track: Propagator<P::Metadata>,
     pub covariance: algebra::Symmetric5<S>,
-    pub tally: Tally<S>,
-    /// The module to go to next, or `NONE` to search.
+    pub quality: BranchQuality<S>,
+    /// The next module if it is already known, or `NONE` if the navigator must find it.
     pub module: S::Integer,
-    /// The measurement to take there, or `SKIP`.
+    /// The measurement to take on a known `module`, or `NO_HIT`.
     pub choice: S::Integer,
+    /// The number of modules visited so far.
     pub visits: S::Integer,
 }
 
-algebra::lanewise!(Branch<S: Scalar, P: PropagationKind<S>> { track, covariance, tally, module, choice, visits });
+algebra::lanewise!(Branch<S: Scalar, P: PropagationKind<S>> {
+    track, covariance, quality, module, choice, visits
+});
 
-/// A measurement that a branch could take.
+/// A measurement that a branch could take, corrected for the track's angle of incidence.
 #[derive(Clone, Copy)]
-struct Choice<S: Scalar> {
+struct HitChoice<S: Scalar> {
     index: S::Integer,
     chi2: S,
     point: LocalMeasurement<S>,
 }
 
-algebra::lanewise!(Choice<S: Scalar> { index, chi2, point });
+algebra::lanewise!(HitChoice<S: Scalar> { index, chi2, point });
 
-/// The lanes whose branch goes on, and why others end. The rest are too poor to go on with.
+/// The result of one step, as masks of SIMD lanes. A lane that is in no mask has ended because its
+/// branch has too many holes or too low a pT.
 #[derive(Clone, Copy)]
-pub(super) struct Outcome<M> {
-    pub goes_on: M,
-    /// There is nothing more to cross.
-    pub is_through: M,
+pub(super) struct StepOutcome<M> {
+    pub continues: M,
+    /// The branch has no more modules to cross.
+    pub is_complete: M,
+    /// The propagation failed, or the χ² is not finite.
     pub has_failed: M,
+    /// The branch found a hit, but already has `finding.max_hits`.
     pub is_full: M,
-    /// The branch could go on, but has visited as many modules as it may.
+    /// The branch could continue, but has visited as many modules as it may.
     pub is_out_of_visits: M,
 }
 
 impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
+    /// Returns the navigation query for the next module. If that is not known, the tolerance at the
+    /// modules' edges follows from the track's errors.
     #[inline(always)]
     fn search(&self, lanes: S::Mask, branch: &Branch<S, P>) -> Search<S> {
         let (searches, mut search) =
             (lanes & branch.module.equals(NONE), Search::direct_to_module(branch.module));
         if searches.any() {
-            let (c, sigmas) = (&branch.covariance, S::of(EDGE_SIGMAS));
-            // One σ for the wider axis: errors in long strips would otherwise reach far across them.
-            let distance = (sigmas * c[(0, 0)].lesser(c[(1, 1)]).sqrt())
-                .greater(c[(0, 0)].greater(c[(1, 1)]).sqrt());
+            let (c, sigmas) = (&branch.covariance, S::splat(self.settings.edge_sigmas));
+            // The larger position error counts only once. Otherwise the error along a long strip
+            // would make the search reach far across it.
+            let distance = (sigmas * c[(LOC0, LOC0)].lesser(c[(LOC1, LOC1)]).sqrt())
+                .greater(c[(LOC0, LOC0)].greater(c[(LOC1, LOC1)]).sqrt());
             let tolerance = Tolerance {
-                distance: S::of(MAX_EDGE_TOLERANCE).lesser(distance),
-                angle: S::of(0.02).lesser(sigmas * c[(2, 2)].greater(c[(3, 3)]).sqrt()),
+                distance: S::splat(self.settings.max_edge_tolerance).lesser(distance),
+                angle: S::splat(self.settings.max_edge_angle)
+                    .lesser(sigmas * c[(ANGLE_U, ANGLE_U)].greater(c[(ANGLE_V, ANGLE_V)]).sqrt()),
             };
             let goal = if self.sense == Sense::Forward { Goal::Exit } else { Goal::BeamLine };
             search.set_if(searches, Search::for_modules(goal, tolerance));
@@ -79,9 +84,10 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
         search
     }
 
-    /// Takes `branch` through its next module, and hands any other way through it to `fork`.
+    /// Propagates `branch` to its next module, and updates it with the best hit there. If the
+    /// module offers a second continuation, that is passed to `fork`.
     ///
-    /// Of a lane that does not go on, only the tally keeps a meaning.
+    /// In a lane that does not continue, only the branch's `quality` stays meaningful.
     #[inline(always)]
     pub(super) fn cross_module(
         &self,
@@ -90,18 +96,24 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
         [seed, event]: [S::Integer; 2],
         branch: &mut Branch<S, P>,
         mut fork: impl FnMut(S::Mask, Branch<S, P>),
-    ) -> Outcome<S::Mask> {
-        let (work, detector, limits) =
-            (memory.work, self.detector.on(memory.constants), Limits::<S>::splat(self.limits));
+    ) -> StepOutcome<S::Mask> {
+        let (work, detector, settings) = (
+            memory.work,
+            self.detector.on(memory.constants),
+            SearchSettings::<S>::splat(self.settings),
+        );
         let search = self.search(lanes, branch);
-        let mut filter =
-            Filter { covariance: branch.covariance, mass: limits.mass, reference_qop: None };
+        let mut actor = CovarianceActor {
+            covariance: branch.covariance,
+            mass: settings.mass,
+            reference_qop: None,
+        };
         let arrival =
-            branch.track.advance_lanes(lanes, detector, &self.stepper, search, &mut filter);
+            branch.track.advance_lanes(lanes, detector, &self.stepper, search, &mut actor);
         let has_failed = arrival.stops.any() & !arrival.stops.by(StopReason::LeftDetector);
-        let mut outcome = Outcome {
-            goes_on: S::Mask::NONE,
-            is_through: lanes & !has_failed,
+        let mut outcome = StepOutcome {
+            continues: S::Mask::NONE,
+            is_complete: lanes & !has_failed,
             has_failed,
             is_full: S::Mask::NONE,
             is_out_of_visits: S::Mask::NONE,
@@ -109,28 +121,28 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
         let Some((mut lanes, crossing)) = arrival.on_module else { return outcome };
         let (state, searches) = (branch.track.state, branch.module.equals(NONE));
         if self.sense == Sense::Forward {
-            // Not a looper on its way back in.
+            // A track that has curled round and is moving towards the beam again ends here.
             lanes &= !(searches & state.position.dot_xy(state.direction).is_below(S::ZERO));
         }
         if !lanes.any() {
             return outcome;
         }
-        outcome.is_through &= !lanes;
+        outcome.is_complete &= !lanes;
 
-        let prediction = Prediction::new(&state, &filter.covariance, &crossing);
+        let prediction = Prediction::new(&state, &actor.covariance, &crossing);
         let incidence =
             self.readout.incidence(memory.constants, crossing.module, crossing.direction);
         let periods = detector.periods(crossing.module);
-        let mut offered = [branch.choice, SKIP.into()];
+        let mut nearest = [branch.choice, NO_HIT.into()];
         if (lanes & searches).any() {
             let slot = (event * self.detector.modules() + crossing.module).masked(lanes);
-            let (expectation, limit) = (prediction.expectation(), self.limits.max_chi2);
-            offered.set_if(
+            let (predicted, limit) = (prediction.position(), self.settings.max_chi2);
+            nearest.set_if(
                 searches,
                 nearest_two(
                     memory,
                     lanes & searches,
-                    &expectation,
+                    &predicted,
                     periods,
                     &self.measurements,
                     slot,
@@ -138,30 +150,25 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
                 ),
             );
         }
-        let limit = S::select(searches, limits.max_chi2, S::INFINITY);
+        let limit = S::select(searches, settings.max_chi2, S::INFINITY);
         let [best, second] =
-            self.ranked(memory, lanes, &prediction, (&incidence, periods), offered, limit);
-        let Choice { index: choice, chi2, point } = best;
-        let is_hit = !choice.equals(SKIP);
+            self.ranked(memory, lanes, &prediction, (&incidence, periods), nearest, limit);
+        let HitChoice { index: choice, chi2, point } = best;
+        let is_hit = !choice.equals(NO_HIT);
         let has_second =
-            !second.index.equals(SKIP) & second.chi2.is_below(chi2 + limits.branch_chi2);
-        let forks = lanes & searches & is_hit & (has_second | limits.branch_chi2.is_below(chi2));
+            !second.index.equals(NO_HIT) & second.chi2.is_below(chi2 + settings.branch_chi2);
+        let forks = lanes & searches & is_hit & (has_second | settings.branch_chi2.is_below(chi2));
         if forks.any() {
-            let choice = S::Integer::select(has_second, second.index, SKIP.into());
+            let choice = S::Integer::select(has_second, second.index, NO_HIT.into());
             fork(
                 forks,
-                Branch {
-                    covariance: filter.covariance,
-                    module: crossing.module,
-                    choice,
-                    ..*branch
-                },
+                Branch { covariance: actor.covariance, module: crossing.module, choice, ..*branch },
             );
         }
-        let tally = &mut branch.tally;
-        let is_not_a_number = lanes & !searches & !is_hit & !offered[0].equals(SKIP);
+        let quality = &mut branch.quality;
+        let is_not_a_number = lanes & !searches & !is_hit & !nearest[0].equals(NO_HIT);
         outcome.has_failed |= is_not_a_number;
-        outcome.is_full = lanes & is_hit & tally.hits.equals(self.best.hits.stride);
+        outcome.is_full = lanes & is_hit & quality.hits.equals(self.best.hits.stride);
         lanes &= !(is_not_a_number | outcome.is_full);
         if !lanes.any() {
             return outcome;
@@ -169,64 +176,71 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
 
         let (hits, misses) = (lanes & is_hit, lanes & !is_hit);
         if misses.any() {
-            let ([v0, v1], sigmas) = (prediction.covariance.diagonal(), S::of(EDGE_SIGMAS));
+            let ([v0, v1], sigmas) =
+                (prediction.covariance.diagonal(), S::splat(self.settings.edge_sigmas));
             let is_hole = misses
                 & !self.readout.is_dead(memory.constants, crossing.module)
                 & detector.is_well_inside(&crossing, [sigmas * v0.sqrt(), sigmas * v1.sqrt()]);
-            tally.open_holes = tally.open_holes + S::Integer::count(is_hole);
-            tally.score.set_if(is_hole, tally.score - limits.hole_cost);
+            quality.trailing_holes = quality.trailing_holes + S::Integer::count(is_hole);
+            quality.score.set_if(is_hole, quality.score - settings.hole_cost);
         }
         if hits.any() {
-            let (mut state, mut covariance) = (state, filter.covariance);
+            let (mut state, mut covariance) = (state, actor.covariance);
             let field = self.stepper.field(memory.constants, state.position);
             prediction.update(&mut state, &mut covariance, &crossing, field, &point);
             branch.track.state.set_if(hits, state);
-            filter.covariance.set_if(hits, covariance);
-            self.best.hits.scatter(work, hits, seed, tally.hits, choice);
+            actor.covariance.set_if(hits, covariance);
+            self.best.hits.scatter(work, hits, seed, quality.hits, choice);
             self.best.ends.scatter(
                 work,
                 hits,
                 seed,
                 TrackEstimate { state, variances: covariance.diagonal() },
             );
-            let with_hit = Tally {
-                chi2: tally.chi2 + chi2,
-                score: tally.score + (limits.hit_score - chi2),
-                hits: tally.hits + 1,
-                holes: tally.holes + tally.open_holes,
-                open_holes: 0.into(),
+            let with_hit = BranchQuality {
+                chi2: quality.chi2 + chi2,
+                score: quality.score + (settings.hit_score - chi2),
+                hits: quality.hits + 1,
+                holes: quality.holes + quality.trailing_holes,
+                trailing_holes: 0.into(),
                 padding: 0.into(),
             };
-            tally.set_if(hits, with_hit);
+            quality.set_if(hits, with_hit);
         }
-        branch.track.leave_lanes(lanes, detector, &crossing, &mut filter);
-        branch.covariance = filter.covariance;
+        branch.track.leave_lanes(lanes, detector, &crossing, &mut actor);
+        branch.covariance = actor.covariance;
         branch.visits = branch.visits + 1;
 
+        // Until the three seed hits are filtered, the next module is that of the next seed hit.
         branch.module = NONE.into();
-        let is_guided = lanes & tally.hits.is_below(3u32);
-        if is_guided.any() {
-            let guide =
-                self.best.hits.get(work, seed.confined(is_guided), tally.hits.masked(is_guided));
-            branch.choice = guide;
-            branch.module.set_if(is_guided, self.measurements.module(work, branch.choice));
+        let is_in_seed = lanes & quality.hits.is_below(3u32);
+        if is_in_seed.any() {
+            let seed_hit = self.best.hits.get(
+                work,
+                seed.confined(is_in_seed),
+                quality.hits.masked(is_in_seed),
+            );
+            branch.choice = seed_hit;
+            branch.module.set_if(is_in_seed, self.measurements.module(work, branch.choice));
         }
         let state = &branch.track.state;
-        let softest = S::of(EDGE_SIGMAS).mul_add(
-            filter.covariance[(4, 4)].sqrt(),
-            limits.max_curvature * state.direction.perp(),
+        let max_qop = S::splat(self.settings.edge_sigmas).mul_add(
+            actor.covariance[(QOP, QOP)].sqrt(),
+            settings.max_curvature * state.direction.perp(),
         );
         let is_viable = lanes
-            & state.qop.abs().is_at_most(softest)
-            & tally.open_holes.is_at_most(limits.max_holes_in_a_row)
-            & (tally.holes + tally.open_holes).is_at_most(limits.max_holes);
+            & state.qop.abs().is_at_most(max_qop)
+            & quality.trailing_holes.is_at_most(settings.max_holes_in_a_row)
+            & (quality.holes + quality.trailing_holes).is_at_most(settings.max_holes);
         let has_visits = branch.visits.is_below(MODULES_PER_HIT * self.best.hits.stride);
-        (outcome.goes_on, outcome.is_out_of_visits) =
+        (outcome.continues, outcome.is_out_of_visits) =
             (is_viable & has_visits, is_viable & !has_visits);
         outcome
     }
 
-    /// The `offered` measurements whose χ², once they are refined, is below `limit`: the better first.
+    /// Corrects the `nearest` measurements for the track's angle of incidence, and returns those
+    /// whose χ² is then below `limit`, the better first. The χ² includes the penalty for a cluster
+    /// of the wrong length.
     #[inline(always)]
     fn ranked(
         &self,
@@ -234,34 +248,39 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
         mut lanes: S::Mask,
         prediction: &Prediction<S>,
         (incidence, periods): (&Incidence<S>, Option<[S; 2]>),
-        offered: [S::Integer; 2],
+        nearest: [S::Integer; 2],
         limit: S,
-    ) -> [Choice<S>; 2] {
+    ) -> [HitChoice<S>; 2] {
         let point = LocalMeasurement { local: [S::ZERO; 2], variance: [S::ZERO; 2] };
-        let mut ranked = [Choice { index: SKIP.into(), chi2: limit, point }; 2];
-        let [mut index, mut next] = offered;
+        let mut ranked = [HitChoice { index: NO_HIT.into(), chi2: limit, point }; 2];
+        let [mut index, mut next] = nearest;
         loop {
-            lanes &= !index.equals(SKIP);
+            lanes &= !index.equals(NO_HIT);
             if !lanes.any() {
                 return ranked;
             }
-            let (cluster, plain) = (
+            let (cluster, unrefined) = (
                 self.measurements.clusters.gather(memory.work, index.masked(lanes)),
                 self.measurements.points.gather(memory.work, index.masked(lanes)),
             );
-            let Refined { point, excess } =
-                self.readout.refine(memory.constants, incidence, &cluster, plain, S::of(BLUR));
-            let point = point.wrapped_towards(prediction.expectation().local, periods);
-            let chi2 = S::splat(self.limits.size_cost)
+            let Refined { point, excess } = self.readout.refine(
+                memory.constants,
+                incidence,
+                &cluster,
+                unrefined,
+                S::splat(self.settings.extra_hit_variance),
+            );
+            let point = point.wrapped_towards(prediction.position().local, periods);
+            let chi2 = S::splat(self.settings.size_cost)
                 .mul_add(S::ONE.lesser(excess.squared()), prediction.chi2(&point));
-            let choice = Choice { index, chi2, point };
+            let choice = HitChoice { index, chi2, point };
             let both = Lanewise::select(
                 chi2.is_below(ranked[0].chi2),
                 [choice, ranked[0]],
                 [ranked[0], choice],
             );
             ranked.set_if(lanes & chi2.is_below(limit), both);
-            (index, next) = (next, SKIP.into());
+            (index, next) = (next, NO_HIT.into());
         }
     }
 }

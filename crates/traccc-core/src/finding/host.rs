@@ -4,10 +4,14 @@
 use algebra::{Real, Scalar};
 use detray::Sense;
 use detray::stepper::Stepper;
+use traccc_model::config::Finding;
 use traccc_model::propagation::PropagationKind;
 use vecmem::View;
 
-use super::{EstimateStarts, FollowTracks, JoinLegs, Legs, Limits, Selection, Start};
+use super::{
+    CandidateCuts, EstimateStarts, FollowTracks, JoinLegs, LegResults, LegStart, SearchSettings,
+    StartErrors,
+};
 use crate::batch::Batch;
 use crate::candidates::Candidates;
 use crate::candidates::host::{candidate_capacity, hit_lists};
@@ -20,27 +24,44 @@ use crate::runtime::{Const, Data, Launcher, Placer, Stage};
 use crate::seeding::host::{SeedCount, SpaceTables};
 use crate::seeding::{Seeds, Spacepoints};
 
-/// A branch is dropped once its pT is below this share of its pass's least.
-const SOFTEST_SHARE: f64 = 0.8;
-
-#[derive(Clone, Copy)]
-pub(crate) struct Branches<S: Real> {
-    starts: View<Start<S>>,
-    sort_keys: View<u32>,
-    order: View<u32>,
-    saved: Legs<S>,
-    outward: Legs<S>,
-    inward: Legs<S>,
+impl<S: Real> StartErrors<S> {
+    pub(crate) fn new(config: &Finding) -> Self {
+        let variance = |error: f64| S::of(error * error);
+        Self {
+            position_inflation: S::of(config.start_position_inflation),
+            max_position_variance: variance(config.start_max_position_error),
+            angle_variance: variance(config.start_angle_error),
+            strip_angle_variance: variance(config.start_strip_angle_error),
+            curvature_error: S::of(config.start_curvature_error),
+            relative_curvature_error: S::of(config.start_relative_curvature_error),
+            stereo_inflation: S::of(config.stereo_inflation),
+            stereo_position_variance: variance(config.stereo_position_error),
+            stereo_angle_variance: variance(config.stereo_angle_error),
+        }
+    }
 }
 
-impl<S: Real> Data<S> for Branches<S> {
+/// The working arrays of track finding, with an element for each seed. See the kernels' fields.
+#[derive(Clone, Copy)]
+pub(crate) struct FindingScratch<S: Real> {
+    starts: View<LegStart<S>>,
+    sort_keys: View<u32>,
+    order: View<u32>,
+    saved: LegResults<S>,
+    outward: LegResults<S>,
+    inward: LegResults<S>,
+}
+
+impl<S: Real> Data<S> for FindingScratch<S> {
     const NAME: &'static str = "branches";
     const IS_REMADE: bool = true;
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
         let (n, candidates) = (candidate_capacity(placer), placer.get::<Candidates<S>>());
-        let [saved, outward, inward] = [None, Some(candidates.ends), None].map(|ends| Legs {
-            tallies: placer.array(n),
+        // The outward leg ends where the fit starts, so it writes its final states into the
+        // candidates.
+        let [saved, outward, inward] = [None, Some(candidates.ends), None].map(|ends| LegResults {
+            qualities: placer.array(n),
             ends: ends.unwrap_or_else(|| placer.array(n)),
             hits: hit_lists(placer),
         });
@@ -55,22 +76,23 @@ impl<S: Real> Data<S> for Branches<S> {
     }
 }
 
-/// The search from each seed in one direction.
+/// The arguments of the launches for one leg: the outward or inward search from every seed of a
+/// pass.
 #[derive(Clone, Copy)]
-struct Leg<S: Real> {
+struct LegLaunch<S: Real> {
     pass: u32,
     sense: Sense,
-    limits: Limits<S>,
+    settings: SearchSettings<S>,
     batch: Batch,
     measurements: Measurements<S>,
     spacepoints: Spacepoints<S>,
     seeds: Seeds,
     len: DeviceCount,
-    scratch: Branches<S>,
-    best: Legs<S>,
+    scratch: FindingScratch<S>,
+    best: LegResults<S>,
 }
 
-impl<S: Real> Leg<S> {
+impl<S: Real> LegLaunch<S> {
     fn launch<W: Scalar<Number = S>>(
         self,
         readout: Readout<S>,
@@ -85,7 +107,7 @@ impl<S: Real> Leg<S> {
         let Self {
             pass,
             sense,
-            limits,
+            settings,
             batch,
             measurements,
             spacepoints,
@@ -94,10 +116,11 @@ impl<S: Real> Leg<S> {
             scratch,
             best,
         } = self;
-        let Branches { starts, sort_keys, order, saved, outward, .. } = scratch;
+        let FindingScratch { starts, sort_keys, order, saved, outward, .. } = scratch;
         launcher.time_as("start_parameters");
         launcher.items(EstimateStarts {
             stepper: scalar,
+            errors: StartErrors::new(&launcher.config().finding),
             pass,
             sense,
             beam_spot: space.beam_spot,
@@ -115,7 +138,7 @@ impl<S: Real> Leg<S> {
         launcher.time_as(<FindTracks as Stage<S>>::NAME);
         launcher.steps(FollowTracks {
             stepper,
-            limits,
+            settings,
             pass,
             sense,
             detector,
@@ -131,7 +154,8 @@ impl<S: Real> Leg<S> {
     }
 }
 
-/// Follows the seeds of the pass with this index outwards and back in, and makes candidates of them.
+/// The stage that follows the seeds of the pass with this index outwards and back in, and makes
+/// track candidates of them.
 pub(crate) struct FindTracks(pub usize);
 
 // SAFETY: an item writes only the branches and the candidate of its own seed, and marks spacepoints atomically.
@@ -147,7 +171,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
         Seeds,
         SeedCount,
     );
-    type Outputs = (Branches<S>, Candidates<S>);
+    type Outputs = (FindingScratch<S>, Candidates<S>);
 
     fn launch<L: Scalar<Number = S>>(
         &self,
@@ -166,25 +190,30 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             SeedCount(len),
         ) = inputs;
         let (scratch, candidates) = outputs;
-        let (config, Branches { outward, inward, .. }) = (launcher.config(), scratch);
-        let (finding, own, pass) = (&config.finding, &config.passes[self.0], self.0 as u32);
-        let limits = Limits {
+        let (config, FindingScratch { outward, inward, .. }) = (launcher.config(), scratch);
+        let (finding, pass_config, pass) = (&config.finding, &config.passes[self.0], self.0 as u32);
+        let min_pt = pass_config.acceptance(&config.acceptance).min_pt;
+        let settings = SearchSettings {
             mass: S::of(config.propagation.mass),
             max_chi2: S::of(finding.max_chi2),
             hit_score: S::of(finding.hit_score),
             branch_chi2: S::of(finding.branch_chi2),
             hole_cost: S::of(finding.hole_cost),
             size_cost: S::of(finding.size_cost),
-            max_curvature: S::of(1.0 / (SOFTEST_SHARE * own.acceptance(&config.acceptance).min_pt)),
+            max_curvature: S::of(1.0 / (finding.min_pt_fraction * min_pt)),
             max_holes: finding.max_holes,
+            edge_sigmas: S::of(finding.edge_sigmas),
+            max_edge_tolerance: S::of(finding.max_edge_tolerance),
+            max_edge_angle: S::of(finding.max_edge_angle),
+            extra_hit_variance: S::of(finding.extra_hit_variance),
             max_holes_in_a_row: finding.max_holes_in_a_row,
             max_branches: finding.max_branches,
         };
         for (sense, best) in [(Sense::Forward, outward), (Sense::Backward, inward)] {
-            let leg = Leg {
+            let leg = LegLaunch {
                 pass,
                 sense,
-                limits,
+                settings,
                 batch,
                 measurements,
                 spacepoints,
@@ -196,16 +225,16 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             with_steppers!(propagation, L, |steppers| leg
                 .launch(readout, &space, steppers, launcher));
         }
-        let selection = Selection {
+        let cuts = CandidateCuts {
             max_chi2_per_ndf: S::of(finding.max_chi2_per_ndf),
-            hit_score: limits.hit_score,
-            min_score: S::of(own.min_score),
-            min_hits: own.min_hits,
+            hit_score: settings.hit_score,
+            min_score: S::of(pass_config.min_score),
+            min_hits: pass_config.min_hits,
             max_holes: finding.max_holes,
-            max_inner_holes: own.max_inner_holes,
+            max_inner_holes: pass_config.max_inner_holes,
         };
         launcher.items(JoinLegs {
-            selection,
+            cuts,
             pass,
             may_have_strips: (!space.sides.is_empty()).into(),
             batch,

@@ -1,9 +1,10 @@
-//! Joining the two legs of a seed into a candidate.
+//! The kernel that joins the inward and outward searches (legs) of a seed into a track candidate.
 
 use algebra::Real;
+use detray::parameters::SIZE;
 use traccc_model::records::{Counter, NONE};
 
-use super::Legs;
+use super::LegResults;
 use crate::batch::Batch;
 use crate::candidates::{Candidates, merit_of};
 use crate::clustering::Measurements;
@@ -11,38 +12,41 @@ use crate::kernel::{ItemKernel, Memory};
 use crate::seeding::{Seeds, Spacepoints};
 use traccc_model::records::Candidate;
 
-/// An update can move a track back behind a module that it has crossed, so a leg may take a hit
-/// again. That is within this many.
-const RECENT: usize = 6;
+/// The number of preceding hits that a hit is compared with to remove duplicates. An update can
+/// move a track back behind a module that it has just crossed, so a leg may take a hit twice. This
+/// is a safeguard, not a cut.
+const DUPLICATE_WINDOW: usize = 6;
 
-/// What a candidate must have.
+/// The cuts on a track candidate.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Selection<S: Real> {
+pub(crate) struct CandidateCuts<S: Real> {
     pub max_chi2_per_ndf: S,
-    /// The score of a hit with no χ².
+    /// The score that a hit adds, before its χ² is subtracted.
     pub hit_score: S,
     pub min_score: S,
     pub min_hits: u32,
+    /// The most holes between the innermost and the outermost hit.
     pub max_holes: u32,
-    /// Between the innermost hit and the beam line.
+    /// The most holes between the innermost hit and the beam line.
     pub max_inner_holes: u32,
 }
 
-/// Makes each seed's candidate, and takes the hits of a good one away from later passes.
+/// Makes each seed's candidate. If it passes the cuts, its hits are removed from the seeding of
+/// later passes.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct JoinLegs<S: Real> {
-    pub(crate) selection: Selection<S>,
+    pub(crate) cuts: CandidateCuts<S>,
     pub(crate) pass: u32,
-    /// 0 if every measurement has two coordinates, and else 1.
+    /// 0 if every measurement has two coordinates, and 1 otherwise.
     pub(crate) may_have_strips: u32,
     pub(crate) batch: Batch,
     pub(crate) seeds: Seeds,
     pub(crate) measurements: Measurements<S>,
     pub(crate) spacepoints: Spacepoints<S>,
-    pub(crate) outward: Legs<S>,
-    pub(crate) inward: Legs<S>,
+    pub(crate) outward: LegResults<S>,
+    pub(crate) inward: LegResults<S>,
     pub(crate) candidates: Candidates<S>,
 }
 
@@ -72,9 +76,9 @@ impl<S: Real> ItemKernel for JoinLegs<S> {
 }
 
 impl<S: Real> JoinLegs<S> {
-    /// How many of a leg's `hits`, after its three guides, measure only one coordinate.
+    /// Counts the `hits` of a leg, after its three seed hits, that measure only one coordinate.
     #[inline(always)]
-    fn strips_found(&self, memory: Memory<'_>, legs: &Legs<S>, seed: u32, hits: u32) -> u32 {
+    fn strips_found(&self, memory: Memory<'_>, legs: &LegResults<S>, seed: u32, hits: u32) -> u32 {
         let mut strips = 0;
         for i in 3..hits * self.may_have_strips {
             let hit = legs.hits.get(memory.work, seed, i);
@@ -83,53 +87,55 @@ impl<S: Real> JoinLegs<S> {
         strips
     }
 
+    /// Writes the candidate's hits from the inside out, and returns it if it passes the cuts.
     #[inline(always)]
     fn join(&self, memory: Memory<'_>, seed: u32, event: u32) -> Option<Candidate> {
-        let (work, selection) = (memory.work, &self.selection);
+        let (work, cuts) = (memory.work, &self.cuts);
         let (outer, inner) =
-            (self.outward.tallies.get(work, seed), self.inward.tallies.get(work, seed));
+            (self.outward.qualities.get(work, seed), self.inward.qualities.get(work, seed));
         if inner.hits < 3 {
             return None;
         }
-        // The inward leg's last guide is where the outward leg's hits start to count.
-        let anchor = if self.inward.hits.get(work, seed, 2) == self.outward.hits.get(work, seed, 1)
-        {
-            1
-        } else {
-            2
-        };
-        let (inside, found) = (inner.hits - 3, inner.hits - 3 + outer.hits - anchor);
-        let (list, mut hits, mut recent) = (&self.candidates.hits, 0, [NONE; RECENT]);
+        // The legs overlap. The outward leg's hits are used from the inward leg's last seed hit on.
+        let first_outward =
+            if self.inward.hits.get(work, seed, 2) == self.outward.hits.get(work, seed, 1) {
+                1
+            } else {
+                2
+            };
+        let (inner_hits, found) = (inner.hits - 3, inner.hits - 3 + outer.hits - first_outward);
+        let (list, mut hits, mut recent) = (&self.candidates.hits, 0, [NONE; DUPLICATE_WINDOW]);
         for i in 0..found {
-            let measurement = if i < inside {
+            let measurement = if i < inner_hits {
                 self.inward.hits.get(work, seed, inner.hits - 1 - i)
             } else {
-                self.outward.hits.get(work, seed, i - inside + anchor)
+                self.outward.hits.get(work, seed, i - inner_hits + first_outward)
             };
             let mut is_new = true;
-            for k in 0..RECENT {
+            for k in 0..DUPLICATE_WINDOW {
                 is_new &= recent[k] != measurement;
-                recent[k] = if k + 1 < RECENT { recent[k + 1] } else { measurement };
+                recent[k] = if k + 1 < DUPLICATE_WINDOW { recent[k + 1] } else { measurement };
             }
             if is_new && hits < list.stride {
                 list.set(work, seed, hits, measurement);
             }
             hits += u32::from(is_new);
         }
-        let (holes, counted_twice) = (inner.holes + outer.holes, 3 + anchor + found - hits);
-        let score = (-S::of_i32(counted_twice as i32))
-            .mul_add(selection.hit_score, inner.score + outer.score);
-        // Each leg's three guides are points in space, and bring one degree of freedom. Every other
-        // hit brings one for each coordinate that it measures.
+        let (holes, counted_twice) = (inner.holes + outer.holes, 3 + first_outward + found - hits);
+        let score =
+            (-S::of_i32(counted_twice as i32)).mul_add(cuts.hit_score, inner.score + outer.score);
+        // Each leg's three seed hits are spacepoints and count as two coordinates each. Every other
+        // hit counts the coordinates that it measures. Each leg determines the track parameters
+        // once.
         let strips = self.strips_found(memory, &self.inward, seed, inner.hits)
             + self.strips_found(memory, &self.outward, seed, outer.hits);
-        let ndf = S::of_integer(2 * (inner.hits + outer.hits) - 10 - strips);
-        let good = hits >= selection.min_hits
-            && holes <= selection.max_holes
-            && inner.open_holes <= selection.max_inner_holes
-            && score >= selection.min_score
-            && inner.chi2 + outer.chi2 <= selection.max_chi2_per_ndf * ndf;
-        if !good {
+        let ndf = S::of_integer(2 * (inner.hits + outer.hits) - 2 * SIZE as u32 - strips);
+        let is_accepted = hits >= cuts.min_hits
+            && holes <= cuts.max_holes
+            && inner.trailing_holes <= cuts.max_inner_holes
+            && score >= cuts.min_score
+            && inner.chi2 + outer.chi2 <= cuts.max_chi2_per_ndf * ndf;
+        if !is_accepted {
             return None;
         }
 

@@ -1,9 +1,14 @@
-//! From seeds to track candidates, by a combinatorial Kalman filter.
+//! Track finding: from seeds to track candidates, by a combinatorial Kalman filter with limited
+//! branching. `docs/finding.md` describes the method.
 //!
-//! A track is followed in two legs. The first goes through the seed and outwards. The second goes
-//! back in to the beam line from the seed's top point, with the momentum that the first has
-//! measured. It chooses every hit inside that point anew, so it finds those that the seed passed
-//! over, and mends a seed whose inner points were wrong.
+//! Each seed is followed in two searches, called legs. The outward leg filters the seed's hits and
+//! continues away from the beam. The inward leg goes back from the seed's top spacepoint to the
+//! beam line, with the momentum that the outward leg has measured. It chooses every hit inside that
+//! spacepoint anew, so it finds hits that the seed skipped, and repairs a seed whose inner hits
+//! were wrong.
+//!
+//! For each leg, [`EstimateStarts`] computes the initial parameters and [`FollowTracks`] runs the
+//! search. [`JoinLegs`] then makes the candidate and applies the cuts.
 
 mod branch;
 mod follow;
@@ -11,59 +16,62 @@ mod follow;
 pub(crate) mod host;
 mod join;
 mod nearest;
+mod stack;
 mod start;
-mod waiting;
+#[cfg(test)]
+pub(crate) mod tests;
 
 use algebra::{Real, Scalar};
 pub use follow::FollowTracks;
-pub(crate) use follow::Limits;
+pub(crate) use follow::SearchSettings;
+pub(crate) use join::CandidateCuts;
 pub use join::JoinLegs;
-pub(crate) use join::Selection;
 pub use start::EstimateStarts;
-pub(crate) use start::MAX_POSITION_ERROR;
+pub(crate) use start::StartErrors;
 use vecmem::View;
 
 use crate::candidates::{HitLists, TrackEstimate};
 
-/// How a leg begins.
+/// The initial state of one leg, the outward or inward search from a seed.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
-pub(crate) struct Start<S: Scalar> {
-    /// On the first guide.
+pub(crate) struct LegStart<S: Scalar> {
+    /// The track parameters on the module of the first seed hit.
     pub estimate: TrackEstimate<S>,
-    /// The measurements to take before any is searched for. The first is `NONE` if there is no leg.
-    pub guides: [S::Integer; 3],
+    /// The three measurements that are filtered before any is searched for, in the order of the
+    /// leg. The first is `NONE` if the seed has no such leg.
+    pub seed_hits: [S::Integer; 3],
     pub event: S::Integer,
 }
 
-algebra::pod!(Start<S: Scalar> { estimate, guides, event });
-algebra::wide!(Start<S: Scalar> { estimate, guides, event });
+algebra::pod!(LegStart<S: Scalar> { estimate, seed_hits, event });
+algebra::wide!(LegStart<S: Scalar> { estimate, seed_hits, event });
 
-/// The account of a leg, or of one branch of it.
+/// The χ², score and hit counts of one branch of a leg.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Tally<S: Scalar> {
+pub(crate) struct BranchQuality<S: Scalar> {
     pub chi2: S,
-    /// Rises with each hit, and falls with its χ² and with each hole.
+    /// The score. Each hit adds `hit_score` minus its χ², and each hole subtracts `hole_cost`.
     pub score: S,
-    /// With the three guides.
+    /// The number of hits, including the three seed hits.
     pub hits: S::Integer,
-    /// Modules crossed without a hit, before the last hit.
+    /// The number of holes (modules crossed without a hit) before the last hit.
     pub holes: S::Integer,
-    /// The same, after it.
-    pub open_holes: S::Integer,
+    /// The number of holes after the last hit.
+    pub trailing_holes: S::Integer,
     pub padding: S::Integer,
 }
 
-algebra::pod!(Tally<S: Scalar> { chi2, score, hits, holes, open_holes, padding });
-algebra::wide!(Tally<S: Scalar> { chi2, score, hits, holes, open_holes, padding });
+algebra::pod!(BranchQuality<S: Scalar> { chi2, score, hits, holes, trailing_holes, padding });
+algebra::wide!(BranchQuality<S: Scalar> { chi2, score, hits, holes, trailing_holes, padding });
 
-/// The best branch of a leg.
+/// One branch of a leg for each seed. Once the search has ended, it is the best branch.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Legs<S: Real> {
-    pub tallies: View<Tally<S>>,
-    /// At the last hit.
+pub(crate) struct LegResults<S: Real> {
+    pub qualities: View<BranchQuality<S>>,
+    /// The filtered state at each branch's last hit.
     pub ends: View<TrackEstimate<S>>,
     pub hits: HitLists,
 }

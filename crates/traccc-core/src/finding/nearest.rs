@@ -1,25 +1,29 @@
-//! Searching a module for the measurements that a track could have left.
+//! The search of one module for the measurements nearest to a track's predicted position.
 
 use algebra::{Integer, Lanewise, Mask, Scalar, Wide};
 use traccc_model::records::{LocalMeasurement, NONE};
 
 use crate::clustering::Measurements;
-use crate::kalman::Expectation;
+use crate::kalman::PredictedPosition;
 use crate::kernel::Memory;
 
-/// As a choice of measurement: to take none.
-pub(super) const SKIP: u32 = NONE - 1;
-/// The fewest measurements that are loaded together, so that a GPU waits for memory once for all.
+/// The measurement index that stands for taking no hit on a module.
+pub(super) const NO_HIT: u32 = NONE - 1;
+/// The least number of measurements that are loaded together, so that a GPU waits for memory once
+/// for all of them. It affects only speed.
 const GROUP: usize = 8;
 
-/// The two measurements of `slot` with the least plain χ² below `limit`; or `SKIP`.
+/// Returns the two measurements with the smallest χ² below `limit`, the better first, or `NO_HIT`
+/// in their place. They are not yet corrected for the angle of incidence. `slot` is `event *
+/// modules + module`, and `periods` are those of the module's periodic coordinates.
 ///
-/// The tracks take turns, and the lanes go to the measurements: modules differ too much in their number.
+/// The tracks are handled one after another, with a measurement in each SIMD lane, since modules
+/// differ too much in their number of measurements.
 #[inline(always)]
 pub(super) fn nearest_two<S: Scalar>(
     memory: Memory<'_>,
     lanes: S::Mask,
-    expectation: &Expectation<S>,
+    predicted: &PredictedPosition<S>,
     periods: Option<[S; 2]>,
     measurements: &Measurements<S::Number>,
     slot: S::Integer,
@@ -27,39 +31,42 @@ pub(super) fn nearest_two<S: Scalar>(
 ) -> [S::Integer; 2] {
     let (first, end) =
         (measurements.offsets.get(memory, slot), measurements.offsets.get(memory, slot + 1));
-    // The first and the last, which for most modules is all.
+    // On most modules, the first and the last measurement cover all the cache lines.
     for index in [first, end.greater(1u32) - 1] {
         measurements.points.prefetch(memory.work, index);
         measurements.clusters.prefetch(memory.work, index);
     }
-    let mut found = [S::Integer::from(SKIP); 2];
+    let mut found = [S::Integer::from(NO_HIT); 2];
     (lanes & first.is_below(end)).for_each(
         #[inline(always)]
         |lane| {
-            let (range, expectation) = ([first.lane(lane), end.lane(lane)], expectation.lane(lane));
+            let (range, predicted) = ([first.lane(lane), end.lane(lane)], predicted.lane(lane));
             let periods = periods.map(
                 #[inline(always)]
                 |periods| periods.lane(lane),
             );
-            let own = for_one_track::<S>(memory, &expectation, periods, measurements, range, limit);
-            measurements.clusters.prefetch(memory.work, S::Integer::from(own[0]));
-            found.set_if(S::Mask::only(lane), Wide::splat(own));
+            let nearest =
+                for_one_track::<S>(memory, &predicted, periods, measurements, range, limit);
+            measurements.clusters.prefetch(memory.work, S::Integer::from(nearest[0]));
+            found.set_if(S::Mask::only(lane), Wide::splat(nearest));
         },
     );
     found
 }
 
+/// Does the work of [`nearest_two`] for one track, over the measurements `first..end`.
 #[inline(always)]
 fn for_one_track<S: Scalar>(
     memory: Memory<'_>,
-    expectation: &Expectation<S::Number>,
+    predicted: &PredictedPosition<S::Number>,
     periods: Option<[S::Number; 2]>,
     measurements: &Measurements<S::Number>,
     [mut first, end]: [u32; 2],
     limit: S::Number,
 ) -> [u32; 2] {
-    let (in_all, group) = (Expectation::<S>::splat(*expectation), GROUP.next_multiple_of(S::LANES));
-    let (mut best, mut second) = ((SKIP, limit), (SKIP, limit));
+    let (on_all_lanes, group) =
+        (PredictedPosition::<S>::splat(*predicted), GROUP.next_multiple_of(S::LANES));
+    let (mut best, mut second) = ((NO_HIT, limit), (NO_HIT, limit));
     while first < end {
         let mut near = 0u32;
         for i in 0..group / S::LANES {
@@ -67,14 +74,14 @@ fn for_one_track<S: Scalar>(
             let index = S::Integer::lane_numbers() + (first + offset);
             let point: LocalMeasurement<S> =
                 measurements.points.gather(memory.work, index.lesser(end - 1));
-            let point = point.wrapped_towards(in_all.local, periods.map(Wide::splat));
-            near |=
-                (in_all.is_near(&point, S::splat(limit)) & index.is_below(end)).bits() << offset;
+            let point = point.wrapped_towards(on_all_lanes.local, periods.map(Wide::splat));
+            near |= (on_all_lanes.is_near(&point, S::splat(limit)) & index.is_below(end)).bits()
+                << offset;
         }
         while near != 0 {
             let index = first + near.trailing_zeros();
             let point = measurements.points.get(memory.work, index);
-            let chi2 = expectation.chi2(&point.wrapped_towards(expectation.local, periods));
+            let chi2 = predicted.chi2(&point.wrapped_towards(predicted.local, periods));
             if chi2 < second.1 {
                 (best, second) =
                     if chi2 < best.1 { ((index, chi2), best) } else { (best, (index, chi2)) };

@@ -1,62 +1,84 @@
-//! The parameters that a leg starts from.
+//! The initial track parameters of a leg, the outward or inward search from a seed.
 
 use crate::candidates::TrackEstimate;
 use algebra::{Real, Vector3};
+use detray::parameters::{ANGLE_U, QOP};
 use detray::stepper::Stepper;
 use detray::{FreeState, Sense};
 use traccc_model::records::NONE;
 use vecmem::View;
 
-use super::{Legs, Start};
+use super::{LegResults, LegStart};
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory};
 use crate::order::sort_key;
 use crate::seeding::{Circle, Seeds, Spacepoints, StereoSide};
 
-// The guides are filtered like any hit, so the errors at the start need only be broad.
-/// Times the variance of the first measurement.
-const POSITION_INFLATION: f64 = 100.0;
-/// Times that of a stereo point.
-const STEREO_INFLATION: f64 = 4.0;
-/// Besides that, in mm and rad: for scattering, and for a track from elsewhere than the beam spot.
-const STEREO_ERRORS: [f64; 2] = [1.0, 0.01];
-/// The most that a position is taken to be off, in mm: about the half length of a strip.
-pub(crate) const MAX_POSITION_ERROR: f64 = 50.0;
-/// rad, if pixels give the direction, and if a strip does.
-const ANGLE_ERROR: [f64; 2] = [0.03, 0.3];
-/// Of q/pT, in 1/GeV, and as a share of it.
-const CURVATURE_ERROR: [f64; 2] = [0.1, 0.3];
+/// The errors that a search starts with. The seed hits are filtered like any other hit, so these need
+/// only be broad. They come from the `finding.start_*` and `finding.stereo_*` settings.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct StartErrors<S: Real> {
+    /// The variance of the position, as a multiple of the first measurement's.
+    pub position_inflation: S,
+    /// The upper limit on the variance of the position, in mm².
+    pub max_position_variance: S,
+    /// The variance of a direction from pixels, in rad².
+    pub angle_variance: S,
+    /// The variance of a direction that a strip takes part in, in rad².
+    pub strip_angle_variance: S,
+    /// The constant term of the error on q/pT, in e/GeV.
+    pub curvature_error: S,
+    /// The term of the error on q/pT that is proportional to it.
+    pub relative_curvature_error: S,
+    /// The variance of the position, as a multiple of a stereo spacepoint's along its strip.
+    pub stereo_inflation: S,
+    /// The variance added to that position, in mm², for multiple scattering and for tracks that do
+    /// not come from the beam spot.
+    pub stereo_position_variance: S,
+    /// The variance added to a direction from stereo spacepoints for the same reasons, in rad².
+    pub stereo_angle_variance: S,
+}
 
-impl<S: Real> TrackEstimate<S> {
-    /// `state`, from a helix through three hits, on a measurement of these variances.
+impl<S: Real> StartErrors<S> {
+    /// Gives broad errors to a `state` from a helix through three hits. `v0` and `v1` are the
+    /// variances of the measurement that it lies on, in mm².
     #[inline(always)]
-    pub fn broad(state: FreeState<S>, [v0, v1]: [S; 2], has_strips: bool) -> Self {
-        let across = (v0.greater(v1) * S::of(POSITION_INFLATION))
-            .lesser(S::of(MAX_POSITION_ERROR * MAX_POSITION_ERROR));
-        let [sharp, blunt] = ANGLE_ERROR;
-        let angle = S::of(if has_strips { blunt * blunt } else { sharp * sharp });
-        let floor = state.direction.perp() * S::of(CURVATURE_ERROR[0]);
-        let qop = state.qop.abs().mul_add(S::of(CURVATURE_ERROR[1]), floor).squared();
-        Self { state, variances: [across, across, angle, angle, qop] }
+    pub fn estimate(
+        &self,
+        state: FreeState<S>,
+        [v0, v1]: [S; 2],
+        has_strips: bool,
+    ) -> TrackEstimate<S> {
+        let position =
+            (v0.greater(v1) * self.position_inflation).lesser(self.max_position_variance);
+        let (pixel_angle, strip_angle) = (self.angle_variance, self.strip_angle_variance);
+        let angle = if has_strips { strip_angle } else { pixel_angle };
+        let floor = state.direction.perp() * self.curvature_error;
+        let qop = state.qop.abs().mul_add(self.relative_curvature_error, floor).squared();
+        TrackEstimate { state, variances: [position, position, angle, angle, qop] }
     }
 }
 
-/// Estimates each leg's first state from the helix through its three guides.
+/// Estimates each leg's initial state from the helix through its three seed hits.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct EstimateStarts<S: Real, P> {
     pub(crate) stepper: P,
+    pub(crate) errors: StartErrors<S>,
     pub(crate) pass: u32,
+    /// The direction of the leg: `Forward` is outward, and `Backward` inward.
     pub(crate) sense: Sense,
     pub(crate) beam_spot: Vector3<S>,
+    /// The stereo geometry of each module, for detectors with strips.
     pub(crate) sides: View<StereoSide<S>>,
     pub(crate) measurements: Measurements<S>,
     pub(crate) spacepoints: Spacepoints<S>,
     pub(crate) seeds: Seeds,
-    /// Read by the inward leg.
-    pub(crate) outward: Legs<S>,
-    pub(crate) starts: View<Start<S>>,
-    /// Written for the outward leg.
+    /// The results of the outward leg, which the inward leg starts from.
+    pub(crate) outward: LegResults<S>,
+    pub(crate) starts: View<LegStart<S>>,
+    /// The keys that the seeds are sorted by. They are written only for the outward leg.
     pub(crate) sort_keys: View<u32>,
 }
 
@@ -81,9 +103,9 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
         let seed = self.seeds.seeds.get(work, index);
         let outward = self.sense == Sense::Forward;
         let Some([inner, middle, outer]) =
-            (if outward { Some(seed.measurements) } else { self.inward_guides(memory, index) })
+            (if outward { Some(seed.measurements) } else { self.inward_seed_hits(memory, index) })
         else {
-            let none = Start { guides: [NONE; 3], ..bytemuck::Zeroable::zeroed() };
+            let none = LegStart { seed_hits: [NONE; 3], ..bytemuck::Zeroable::zeroed() };
             return self.starts.set(work, index, none);
         };
 
@@ -91,92 +113,96 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
         let b = self.spacepoints.points.get(work, middle).position;
         let c = self.spacepoints.points.get(work, outer).position;
         let curvature = Circle::curvature_through(a, b, c);
-        let (guides, position, direction) = if outward {
+        let (seed_hits, position, direction) = if outward {
             ([inner, middle, outer], a, Circle::new(a, b, curvature).direction(-S::ONE))
         } else {
             ([outer, middle, inner], c, Circle::new(b, c, curvature).direction(S::ONE))
         };
         let points = self.measurements.points;
-        let (first, second) = (points.get(work, guides[0]), points.get(work, guides[1]));
+        let (first, second) = (points.get(work, seed_hits[0]), points.get(work, seed_hits[1]));
         let field = self.stepper.field(memory.constants, b + self.beam_spot);
         let qop = -curvature * direction.perp() / field.z;
         let state = FreeState { position: position + self.beam_spot, direction, qop };
         let mut estimate =
-            TrackEstimate::broad(state, first.variance, first.is_strip() || second.is_strip());
+            self.errors.estimate(state, first.variance, first.is_strip() || second.is_strip());
         if first.is_strip() || second.is_strip() {
-            self.narrow(memory, guides, curvature, &mut estimate);
+            self.apply_stereo_errors(memory, seed_hits, curvature, &mut estimate);
         }
         if outward {
             self.sort_keys.set(work, item, sort_key(&estimate.state));
         } else {
-            // The guides are in the outward leg's estimate already, and add little to it.
+            // The inward leg takes q/p from the outward leg. Its seed hits are already in that
+            // estimate, but add little to it, so doubling the variance covers the double counting.
             let end = self.outward.ends.get(work, index);
-            (estimate.state.qop, estimate.variances[4]) =
-                (end.state.qop, S::TWO * end.variances[4]);
+            (estimate.state.qop, estimate.variances[QOP]) =
+                (end.state.qop, S::TWO * end.variances[QOP]);
         }
-        self.starts.set(work, index, Start { estimate, guides, event: seed.event });
+        self.starts.set(work, index, LegStart { estimate, seed_hits, event: seed.event });
     }
 }
 
 impl<S: Real, P> EstimateStarts<S, P> {
-    /// Of a stereo point, the filter takes only one strip. What the other knows must be in the errors
-    /// at the start, or three guides would leave the track free along their strips.
+    /// Reduces the initial errors to what the stereo spacepoints measure.
+    ///
+    /// The filter takes only one strip of a stereo spacepoint. The information of the other must be
+    /// in the initial errors, or the three seed hits would leave the track free along their strips.
     #[inline(always)]
-    fn narrow(
+    fn apply_stereo_errors(
         &self,
         memory: Memory<'_>,
-        guides: [u32; 3],
+        seed_hits: [u32; 3],
         curvature: S,
         estimate: &mut TrackEstimate<S>,
     ) {
         let (work, points) = (memory.work, self.spacepoints.points);
-        let mut worst = [S::ZERO; 2];
+        let mut position_variances = [S::ZERO; 2];
         for i in 0..2 {
-            let point = self.measurements.points.get(work, guides[i]);
+            let point = self.measurements.points.get(work, seed_hits[i]);
             let [v0, v1] = point.variance;
-            let module = self.measurements.clusters.get(work, guides[i]).module;
+            let module = self.measurements.clusters.get(work, seed_hits[i]).module;
             let along =
                 self.sides.get(memory.constants, module).variance_along(v0.lesser(v1), curvature);
-            worst[i] = if point.is_strip() {
-                along.mul_add(S::of(STEREO_INFLATION), S::of(STEREO_ERRORS[0] * STEREO_ERRORS[0]))
+            position_variances[i] = if point.is_strip() {
+                along.mul_add(self.errors.stereo_inflation, self.errors.stereo_position_variance)
             } else {
-                v0.greater(v1) * S::of(POSITION_INFLATION)
+                v0.greater(v1) * self.errors.position_inflation
             };
         }
-        let (first, second) = (points.get(work, guides[0]), points.get(work, guides[1]));
+        let (first, second) = (points.get(work, seed_hits[0]), points.get(work, seed_hits[1]));
         if first.exists() && second.exists() {
             let step = second.position - first.position;
-            let angle =
-                (worst[0] + worst[1]) / step.dot(step) + S::of(STEREO_ERRORS[1] * STEREO_ERRORS[1]);
-            for i in 0..4 {
-                let narrow = if i < 2 { worst[0] } else { angle };
-                estimate.variances[i] = narrow.lesser(estimate.variances[i]);
+            let angle = (position_variances[0] + position_variances[1]) / step.dot(step)
+                + self.errors.stereo_angle_variance;
+            for i in 0..QOP {
+                let stereo = if i < ANGLE_U { position_variances[0] } else { angle };
+                estimate.variances[i] = stereo.lesser(estimate.variances[i]);
             }
         }
     }
 
-    /// The seed's top point and the next two points on other layers; or its middle point too, if the
-    /// outward leg found only one.
+    /// Returns the seed hits of the inward leg, from the inside out. They are the seed's top
+    /// spacepoint and the next two spacepoints that the outward leg found on further layers. If it
+    /// found only one, the seed's middle spacepoint is used too; if none, there is no inward leg.
     #[inline(always)]
-    fn inward_guides(&self, memory: Memory<'_>, seed: u32) -> Option<[u32; 3]> {
+    fn inward_seed_hits(&self, memory: Memory<'_>, seed: u32) -> Option<[u32; 3]> {
         let (work, hits) = (memory.work, &self.outward.hits);
-        let count = self.outward.tallies.get(work, seed).hits;
+        let count = self.outward.qualities.get(work, seed).hits;
         if count <= 3 {
             return None;
         }
-        let mut guides =
+        let mut seed_hits =
             [hits.get(work, seed, 0), hits.get(work, seed, 1), hits.get(work, seed, 2)];
         let mut added = 0;
         for i in 3..count {
             let hit = hits.get(work, seed, i);
             let layer = self.spacepoints.tags.get(work, hit).layer();
             if added < 2
-                && layer != self.spacepoints.tags.get(work, guides[2]).layer()
+                && layer != self.spacepoints.tags.get(work, seed_hits[2]).layer()
                 && self.spacepoints.points.get(work, hit).exists()
             {
-                (guides, added) = ([guides[1], guides[2], hit], added + 1);
+                (seed_hits, added) = ([seed_hits[1], seed_hits[2], hit], added + 1);
             }
         }
-        (added > 0).then_some(guides)
+        (added > 0).then_some(seed_hits)
     }
 }

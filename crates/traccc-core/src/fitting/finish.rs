@@ -1,46 +1,53 @@
-//! What follows a track's filter: its perigee, its hits, the smoother, and the search for an outlier.
+//! The kernel that follows the Kalman filter. It computes each track's perigee parameters, writes
+//! its hits, runs the smoother and looks for an outlier.
 
 use algebra::{Gap, Real, Symmetric};
 use detray::Perigee;
+use detray::parameters::{QOP, SIZE};
 use detray::stepper::Stepper;
 use traccc_model::records::{Counter, FitStatus, Hit, NONE, Track};
 use vecmem::AppendView;
 
 use super::determination::{FilteredTrack, is_blind_to_azimuth};
 use super::smoother::Adjoint;
-use super::{Ending, Halves, Round, Tracks};
+use super::{FinalState, FitRound, SmootherInput, Tracks};
 use crate::batch::Batch;
 use crate::kernel::{ItemKernel, Memory};
 use crate::seeding::StripGeometry;
 
-/// So many hits with two coordinates each fix a track's position and direction.
+/// The number of two-dimensional hits that are sure to determine a track's position and direction.
+/// With [`DECISIVE_REDUCTION`], it lets most tracks skip the full test of their parameters.
 const DECISIVE_PIXEL_HITS: u32 = 4;
-/// Its q/p is then determined if the fit has reduced the variance by this factor.
+/// The factor by which the fit must reduce the variance of q/p for that to be surely determined.
 const DECISIVE_REDUCTION: f64 = 4.0;
 
-/// Which hits the fit drops.
+/// The cuts that decide which hits the fit drops as outliers.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Outliers<S: Real> {
-    /// The χ² against the other hits that makes an outlier.
+pub(crate) struct OutlierCuts<S: Real> {
+    /// A hit is an outlier if its χ² with respect to the track's other hits is above this.
     pub chi2: S,
-    /// None is dropped from a track of so few hits.
+    /// No hit is dropped from a track that has this many hits or fewer.
     pub min_hits: u32,
-    pub most: u32,
+    /// The most hits that are dropped from one track.
+    pub max_count: u32,
 }
 
-/// Writes out the tracks of one round of the fit, and lists those that lose an outlier for the next.
+/// Writes the tracks of one round of the fit. Those that lose an outlier are listed for the next
+/// round.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct FinishTracks<S: Real, P> {
     pub(crate) stepper: P,
+    /// The number of modules in the detector.
     pub(crate) modules: u32,
-    /// The parameters of a track: 5, or 4 with no field.
+    /// The number of track parameters: 5, or 4 if there is no field.
     pub(crate) parameters: u32,
-    pub(crate) fit: Round<S>,
+    pub(crate) fit: FitRound<S>,
     pub(crate) strips: StripGeometry<S>,
     pub(crate) batch: Batch,
-    pub(crate) outliers: Outliers<S>,
+    pub(crate) outliers: OutlierCuts<S>,
+    /// The indices of the tracks that must be fitted again.
     pub(crate) next_round: AppendView<u32>,
     pub(crate) tracks: Tracks<S>,
 }
@@ -73,7 +80,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
             hits,
             holes: candidate.holes,
             outliers: candidate.outliers + fit.round,
-            parameters: [S::ZERO; 5],
+            parameters: [S::ZERO; SIZE],
             covariance: Symmetric::ZERO,
             chi2: S::ZERO,
             status: 0,
@@ -81,8 +88,8 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
             ndf: 0,
             gap: Gap::default(),
         };
-        let ending = fit.endings.get(work, index);
-        if let Err(status) = self.at_perigee(memory, &ending, &mut track) {
+        let final_state = fit.final_states.get(work, index);
+        if let Err(status) = self.at_perigee(memory, &final_state, &mut track) {
             track.status = status as u32;
         }
 
@@ -103,10 +110,11 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
         }
         let mut determined = self.parameters;
         if track.has_states() {
-            let start = fit.candidates.ends.get(work, resolved.seed).inflated_variances();
-            let (steps, first_step, end) = (fit.steps, resolved.first_hit, &ending.covariance);
-            let has_momentum =
-                self.parameters < 5 || end[(4, 4)] * S::of(DECISIVE_REDUCTION) < start[4];
+            let start =
+                fit.candidates.ends.get(work, resolved.seed).inflated_variances(&fit.inflation);
+            let (steps, first_step, end) = (fit.steps, resolved.first_hit, &final_state.covariance);
+            let has_momentum = self.parameters < SIZE as u32
+                || end[(QOP, QOP)] * S::of(DECISIVE_REDUCTION) < start[QOP];
             if track.dimensions - hits < DECISIVE_PIXEL_HITS || !has_momentum {
                 let filtered = FilteredTrack { work, steps, first_step, hits, start, end };
                 determined = filtered.determined_parameters(self.parameters).min(track.dimensions);
@@ -122,11 +130,11 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
         track.ndf = track.dimensions.saturating_sub(determined);
         self.tracks.tracks.set(work, index, track);
 
-        // No hit adds more than the whole χ².
-        let may_drop = track.outliers < self.outliers.most
+        // No hit's χ² exceeds the track's, so a track with a small χ² needs no search for outliers.
+        let may_drop = track.outliers < self.outliers.max_count
             && hits > self.outliers.min_hits
             && track.chi2 > self.outliers.chi2;
-        if track.has_states() && (may_drop || !fit.halves.is_empty()) {
+        if track.has_states() && (may_drop || !fit.smoother_inputs.is_empty()) {
             let outlier = self.smooth(memory, resolved.first_hit, hits);
             if may_drop && outlier != NONE {
                 for i in outlier..hits - 1 {
@@ -143,15 +151,15 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
 }
 
 impl<S: Real, P: Stepper<S> + Sync> FinishTracks<S, P> {
-    /// Fills in the numbers of `track`.
+    /// Sets the perigee parameters, covariance and χ² of `track`, or returns why the fit failed.
     #[inline(always)]
     fn at_perigee(
         &self,
         memory: Memory<'_>,
-        ending: &Ending<S>,
+        final_state: &FinalState<S>,
         track: &mut Track<S>,
     ) -> Result<(), FitStatus> {
-        let Ending { state, covariance, chi2, status, .. } = *ending;
+        let FinalState { state, covariance, chi2, status, .. } = *final_state;
         if status == FitStatus::PropagationFailed as u32 {
             return Err(FitStatus::PropagationFailed);
         } else if !chi2.is_finite() {
@@ -162,37 +170,38 @@ impl<S: Real, P: Stepper<S> + Sync> FinishTracks<S, P> {
         }
         let perigee = Perigee::new(&state, self.stepper.field(memory.constants, state.position));
         let covariance = perigee.covariance(&covariance);
-        let mut sound = true;
-        for i in 0..5 {
-            sound &= perigee.parameters[i].is_finite() && covariance[(i, i)] > S::ZERO;
+        let mut is_valid = true;
+        for i in 0..SIZE {
+            is_valid &= perigee.parameters[i].is_finite() && covariance[(i, i)] > S::ZERO;
         }
         for element in covariance.0 {
-            sound &= element.is_finite();
+            is_valid &= element.is_finite();
         }
-        if !sound {
+        if !is_valid {
             return Err(FitStatus::NumericalFailure);
         }
         (track.parameters, track.covariance, track.chi2) = (perigee.parameters, covariance, chi2);
         Ok(())
     }
 
-    /// Smooths from the innermost hit outwards, and returns the worst outlier or `NONE`.
+    /// Runs the smoother from the innermost hit outwards. Returns the position on the track of the
+    /// worst outlier, or `NONE`.
     #[inline(always)]
     fn smooth(&self, memory: Memory<'_>, first: u32, hits: u32) -> u32 {
-        let (mut adjoint, mut worst) = (Adjoint::LAST, (NONE, self.outliers.chi2));
+        let (mut adjoint, mut worst) = (Adjoint::ZERO, (NONE, self.outliers.chi2));
         for i in 0..hits {
             let before = adjoint;
-            let agreement = adjoint.back(&self.fit.steps.get(memory.work, first + i));
-            if agreement.chi2() > worst.1 {
-                worst = (i, agreement.chi2());
+            let smoothed_residual = adjoint.step_back(&self.fit.steps.get(memory.work, first + i));
+            if smoothed_residual.chi2() > worst.1 {
+                worst = (i, smoothed_residual.chi2());
             }
-            if !self.fit.halves.is_empty() {
-                let halves = Halves {
+            if !self.fit.smoother_inputs.is_empty() {
+                let input = SmootherInput {
                     adjoint: before,
-                    agreement,
-                    ..self.fit.halves.get(memory.work, first + i)
+                    smoothed_residual,
+                    ..self.fit.smoother_inputs.get(memory.work, first + i)
                 };
-                self.fit.halves.set(memory.work, first + i, halves);
+                self.fit.smoother_inputs.set(memory.work, first + i, input);
             }
         }
         worst.0

@@ -1,78 +1,92 @@
-//! Filtering one track, from its outermost hit to the beam line.
+//! The kernel that runs the Kalman filter of each track, from its outermost hit to the beam line.
 
 use crate::candidates::{Candidates, TrackEstimate};
 use algebra::{Gap, Integer, Lanewise, Mask, Matrix, Real, Scalar, Symmetric, Symmetric5, Wide};
+use detray::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1, SIZE};
 use detray::{FreeState, Goal, Propagator, Search, Sense};
 use traccc_model::records::{Candidate, FitStatus};
 use vecmem::{AppendView, View};
 
-use super::smoother::{Adjoint, Agreement};
-use super::{Halves, Step};
+use super::smoother::{Adjoint, SmoothedResidual};
+use super::{FilterStep, SmootherInput};
 use crate::ambiguity::ResolvedTrack;
 use crate::clustering::Measurements;
-use crate::kalman::{Filter, Prediction};
+use crate::kalman::{CovarianceActor, Prediction};
 use crate::kernel::{DeviceCount, Memory, StepKernel, in_use};
 use crate::readout::Readout;
 use detray::geometry::DetectorView;
 use traccc_model::propagation::PropagationKind;
 
-/// The fit starts from the variances at the end of track finding, times this. It is large enough that
-/// the hits do not count twice, and small enough for single precision.
-const START_INFLATION: f64 = 400.0;
-/// A variance is inflated by no more than this, where its error would exceed [`LINEAR_RANGE`].
-pub(crate) const LEAST_START_INFLATION: f64 = 25.0;
-/// Errors of the position (mm), the direction (rad) and q/p (1/GeV) within which the filter is linear
-/// enough. With broader ones, the first few strips can drag the track so far along themselves that it is
-/// lost, or ends with a χ² of thousands.
-const LINEAR_RANGE: [f64; 3] = [3.0, 0.02, 0.05];
+/// The factors by which the fit inflates the variances of the estimate that it starts from.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct StartInflation<S: Real> {
+    /// The usual factor: large enough that the hits do not count twice, and small enough for single
+    /// precision.
+    pub factor: S,
+    /// The smallest factor, which applies even if the variance then exceeds `linear_variances`.
+    pub min_factor: S,
+    /// The variances of the position (mm²), the direction (rad²) and q/p (e²/GeV²) within which the
+    /// filter is linear enough. With broader ones, the first few strips can drag the track so far
+    /// along themselves that it is lost, or ends with a χ² of thousands.
+    pub linear_variances: [S; 3],
+}
 
 impl<S: Scalar> TrackEstimate<S> {
-    /// The variances that a fit from this estimate starts with.
+    /// Returns the variances that a fit from this estimate starts with.
     #[inline(always)]
-    pub fn inflated_variances(&self) -> [S; 5] {
-        let mut variances = self.variances;
-        for i in 0..5 {
-            let range = S::of(LINEAR_RANGE[i / 2] * LINEAR_RANGE[i / 2]);
-            let most = range.greater(variances[i] * S::of(LEAST_START_INFLATION));
-            variances[i] = most.lesser(variances[i] * S::of(START_INFLATION));
+    pub fn inflated_variances(&self, inflation: &StartInflation<S::Number>) -> [S; SIZE] {
+        let [position, angle, qop] = inflation.linear_variances;
+        let (mut variances, linear) = (self.variances, [position, position, angle, angle, qop]);
+        for i in 0..SIZE {
+            let limit = S::splat(linear[i]).greater(variances[i] * S::splat(inflation.min_factor));
+            variances[i] = limit.lesser(variances[i] * S::splat(inflation.factor));
         }
         variances
     }
 }
 
-/// Where a track's filter ended.
+/// The state in which a track's filter ended. Unless it failed, that is at the perigee.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
-pub(crate) struct Ending<S: Scalar> {
+pub(crate) struct FinalState<S: Scalar> {
     pub state: FreeState<S>,
     pub covariance: Symmetric5<S>,
     pub chi2: S,
-    /// A [`FitStatus`], as far as the way decides it.
+    /// The [`FitStatus`], as far as the propagation decides it.
     pub status: S::Integer,
     pub gap: Gap<S, 1>,
 }
 
-algebra::pod!(Ending<S: Scalar> { state, covariance, chi2, status, gap });
-algebra::wide!(Ending<S: Scalar> { state, covariance, chi2, status, gap });
+algebra::pod!(FinalState<S: Scalar> { state, covariance, chi2, status, gap });
+algebra::wide!(FinalState<S: Scalar> { state, covariance, chi2, status, gap });
 
-/// The tracks of one round. Round 0 takes all. Each later round takes those that lost an outlier in
-/// the one before, so that the many good tracks do not wait for the few.
+/// The tracks and arrays of one round of the fit.
+///
+/// Round 0 fits all tracks. Each later round refits those that lost an outlier in the round before,
+/// so that the many good tracks do not wait for the few.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Round<S: Real> {
+pub(crate) struct FitRound<S: Real> {
+    /// The index of the round, which is also the number of hits dropped from each of its tracks.
     pub round: u32,
+    pub inflation: StartInflation<S>,
     pub measurements: Measurements<S>,
     pub candidates: Candidates<S>,
     pub resolved_tracks: View<ResolvedTrack>,
+    /// The indices of the tracks to fit in this round.
     pub this_round: AppendView<u32>,
+    /// The number of tracks in the batch.
     pub track_count: DeviceCount,
-    pub steps: View<Step<S>>,
-    /// Empty unless states are wanted.
-    pub halves: View<Halves<S>>,
-    pub endings: View<Ending<S>>,
+    /// The filter's record of each hit, for the smoother.
+    pub steps: View<FilterStep<S>>,
+    /// The inputs of each hit's smoothed state. It is empty unless states are requested.
+    pub smoother_inputs: View<SmootherInput<S>>,
+    pub final_states: View<FinalState<S>>,
 }
 
-impl<S: Real> Round<S> {
+impl<S: Real> FitRound<S> {
+    /// Returns the number of tracks in this round.
     #[inline(always)]
     pub fn len(&self, memory: Memory<'_>) -> u32 {
         if self.round == 0 {
@@ -82,47 +96,48 @@ impl<S: Real> Round<S> {
         }
     }
 
-    /// The track that is `item` of this round.
+    /// Returns the index in the batch of track number `item` of this round.
     #[inline(always)]
     pub fn track<I: Integer>(&self, memory: Memory<'_>, item: I) -> I {
         self.this_round.items.gather(memory.work, item)
     }
 }
 
-/// Filters the tracks of one round.
+/// Runs the Kalman filter on the tracks of one round, one hit in each step.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct FitTracks<S: Scalar, P: PropagationKind<S>> {
     pub(crate) stepper: P,
-    /// GeV.
+    /// The particle's assumed mass, in GeV.
     pub(crate) mass: S::Number,
     pub(crate) detector: DetectorView<P::Metadata>,
     pub(crate) readout: Readout<S::Number>,
-    pub(crate) fit: Round<S::Number>,
+    pub(crate) fit: FitRound<S::Number>,
 }
 
-/// A track that is being filtered.
-pub struct Progress<S: Scalar, P: PropagationKind<S>> {
+/// The state of one track between two steps of [`FitTracks`].
+pub struct FitProgress<S: Scalar, P: PropagationKind<S>> {
     propagator: Propagator<P::Metadata>,
-    filter: Filter<S>,
-    /// Of the last update.
-    embedding: Matrix<S, 2, 2>,
+    actor: CovarianceActor<S>,
+    /// The Jacobian from the previous hit's local coordinates to the curvilinear offsets.
+    local_to_curvilinear: Matrix<S, 2, 2>,
     chi2: S,
     track: S::Integer,
     resolved: ResolvedTrack<S::Integer>,
-    /// The hits still to take.
-    left: S::Integer,
+    /// The number of hits that have yet to be filtered.
+    hits_left: S::Integer,
 }
 
 impl<S: Scalar, P: PropagationKind<S>> FitTracks<S, P> {
-    /// Asks for what the step to hit number `left` ends with, and what the next begins with.
+    /// Prefetches into the CPU's cache what the current step needs at its end, and the next step at
+    /// its start.
     #[inline(always)]
     fn prefetch(
         &self,
         memory: Memory<'_>,
         lanes: S::Mask,
         resolved: &ResolvedTrack<S::Integer>,
-        left: S::Integer,
+        hits_left: S::Integer,
         measurement: S::Integer,
     ) {
         let (work, fit) = (memory.work, &self.fit);
@@ -130,11 +145,11 @@ impl<S: Scalar, P: PropagationKind<S>> FitTracks<S, P> {
             let next = fit.candidates.hits.get(
                 work,
                 resolved.seed.confined(lanes),
-                (left.greater(1u32) - 1).masked(lanes),
+                (hits_left.greater(1u32) - 1).masked(lanes),
             );
             fit.measurements.clusters.prefetch(work, next);
             fit.measurements.points.prefetch(work, measurement);
-            fit.steps.prefetch(work, resolved.first_hit + left);
+            fit.steps.prefetch(work, resolved.first_hit + hits_left);
         }
     }
 }
@@ -142,7 +157,7 @@ impl<S: Scalar, P: PropagationKind<S>> FitTracks<S, P> {
 impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
     const NAME: &'static str = "fit_tracks";
     type Item = S::Integer;
-    type State = Progress<S, P>;
+    type State = FitProgress<S, P>;
     type Stack = ();
 
     fn capacity(&self) -> u32 {
@@ -155,32 +170,32 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
     }
 
     #[inline(always)]
-    fn begin(&self, memory: Memory<'_>, item: S::Integer) -> Option<(S::Mask, Progress<S, P>)> {
+    fn begin(&self, memory: Memory<'_>, item: S::Integer) -> Option<(S::Mask, FitProgress<S, P>)> {
         let (work, lanes) = (memory.work, in_use(item));
         let track = self.fit.track(memory, item.confined(lanes));
         let resolved: ResolvedTrack<S::Integer> = self.fit.resolved_tracks.gather(work, track);
         let candidate: Candidate<S::Integer> =
             self.fit.candidates.candidates.gather(work, resolved.seed);
         let start: TrackEstimate<S> = self.fit.candidates.ends.gather(work, resolved.seed);
-        let (state, variances) = (start.state, start.inflated_variances());
+        let (state, variances) = (start.state, start.inflated_variances(&self.fit.inflation));
         let detector = self.detector.on(memory.constants);
-        let progress = Progress {
+        let progress = FitProgress {
             propagator: Propagator::on_module(
                 detector,
                 candidate.last_module,
                 state,
                 Sense::Backward,
             ),
-            filter: Filter {
+            actor: CovarianceActor {
                 covariance: Symmetric::from_diagonal(variances),
                 mass: S::splat(self.mass),
                 reference_qop: Some(state.qop),
             },
-            embedding: Matrix::IDENTITY,
+            local_to_curvilinear: Matrix::IDENTITY,
             chi2: S::ZERO,
             track,
             resolved,
-            left: candidate.hits - self.fit.round,
+            hits_left: candidate.hits - self.fit.round,
         };
         Some((lanes, progress))
     }
@@ -190,22 +205,30 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
         &self,
         memory: Memory<'_>,
         lanes: S::Mask,
-        progress: &mut Progress<S, P>,
+        progress: &mut FitProgress<S, P>,
         (): &mut (),
     ) -> S::Mask {
         let (work, detector) = (memory.work, self.detector.on(memory.constants));
-        let Progress { propagator, filter, embedding, chi2, track, resolved, left } = progress;
-        let has_hit = lanes & !left.equals(0u32);
+        let FitProgress {
+            propagator,
+            actor,
+            local_to_curvilinear,
+            chi2,
+            track,
+            resolved,
+            hits_left,
+        } = progress;
+        let has_hit = lanes & !hits_left.equals(0u32);
         let (mut search, mut measurement) =
             (Search::direct_to(Goal::BeamLine), S::Integer::from(0));
         if has_hit.any() {
-            *left = *left - S::Integer::count(has_hit);
+            *hits_left = *hits_left - S::Integer::count(has_hit);
             measurement = self.fit.candidates.hits.get(
                 work,
                 resolved.seed.confined(has_hit),
-                left.masked(has_hit),
+                hits_left.masked(has_hit),
             );
-            self.prefetch(memory, has_hit, resolved, *left, measurement);
+            self.prefetch(memory, has_hit, resolved, *hits_left, measurement);
             search.set_if(
                 has_hit,
                 Search::direct_to_module(self.fit.measurements.module(work, measurement)),
@@ -213,14 +236,14 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
         }
         let mut transport = Matrix::IDENTITY;
         for i in 0..2 {
-            [transport[i][0], transport[i][1]] = embedding[i];
+            [transport[i][LOC0], transport[i][LOC1]] = local_to_curvilinear[i];
         }
         let arrival = propagator.advance_lanes(
             lanes,
             detector,
             &self.stepper,
             search,
-            &mut (&mut *filter, &mut transport),
+            &mut (&mut *actor, &mut transport),
         );
 
         let ends = lanes
@@ -236,60 +259,63 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
                 arrival.stops.any() & has_hit,
                 (FitStatus::PropagationFailed as u32).into(),
             );
-            let ending = Ending {
+            let final_state = FinalState {
                 state: propagator.state,
-                covariance: filter.covariance,
+                covariance: actor.covariance,
                 chi2: *chi2,
                 status,
                 gap: Gap::default(),
             };
-            self.fit.endings.scatter(work, ends, *track, ending);
+            self.fit.final_states.scatter(work, ends, *track, final_state);
         }
-        // The lanes that have ended are not kept as they are.
+        // From here on, the state of a lane that has ended may be overwritten.
         let Some((lanes, crossing)) = arrival.on_module else { return S::Mask::NONE };
 
         let incidence =
             self.readout.incidence(memory.constants, crossing.module, crossing.direction);
-        let (cluster, plain) = (
+        let (cluster, unrefined) = (
             self.fit.measurements.clusters.gather(work, measurement),
             self.fit.measurements.points.gather(work, measurement),
         );
         let point =
-            self.readout.refine(memory.constants, &incidence, &cluster, plain, S::ZERO).point;
+            self.readout.refine(memory.constants, &incidence, &cluster, unrefined, S::ZERO).point;
         let point = point.wrapped_towards(crossing.local, detector.periods(crossing.module));
         let state = &mut propagator.state;
-        let prediction = Prediction::new(state, &filter.covariance, &crossing);
+        let prediction = Prediction::new(state, &actor.covariance, &crossing);
         let field = self.stepper.field(memory.constants, state.position);
-        let update = prediction.update(state, &mut filter.covariance, &crossing, field, &point);
+        let update = prediction.update(state, &mut actor.covariance, &crossing, field, &point);
         *chi2 += update.chi2;
-        *embedding = update.embedding;
-        let local = prediction.projection * Matrix([transport[0], transport[1]]);
-        let step = Step {
-            transport: Matrix([local[0], local[1], transport[2], transport[3]]),
+        *local_to_curvilinear = update.local_to_curvilinear;
+        let local = prediction.projection * Matrix([transport[LOC0], transport[LOC1]]);
+        let step = FilterStep {
+            transport: Matrix([local[0], local[1], transport[ANGLE_U], transport[ANGLE_V]]),
             gain: update.gain,
             weight: update.weight,
-            pull: update.pull,
+            weighted_residual: update.weighted_residual,
             padding: S::ZERO,
         };
-        let place = resolved.first_hit + *left;
-        self.fit.steps.scatter(work, lanes, place, step);
-        if !self.fit.halves.is_empty() {
+        let slot = resolved.first_hit + *hits_left;
+        self.fit.steps.scatter(work, lanes, slot, step);
+        if !self.fit.smoother_inputs.is_empty() {
             lanes.for_each(
                 #[inline(always)]
                 |lane| {
-                    let halves = Halves {
+                    let input = SmootherInput {
                         filtered: state.lane(lane),
-                        covariance: filter.covariance.lane(lane),
+                        covariance: actor.covariance.lane(lane),
                         variance: point.variance.lane(lane),
-                        embedding: embedding.lane(lane),
-                        adjoint: Adjoint::LAST,
-                        agreement: Agreement { pull: [Scalar::ZERO; 2], weight: Symmetric::ZERO },
+                        local_to_curvilinear: local_to_curvilinear.lane(lane),
+                        adjoint: Adjoint::ZERO,
+                        smoothed_residual: SmoothedResidual {
+                            weighted_residual: [Scalar::ZERO; 2],
+                            weight: Symmetric::ZERO,
+                        },
                     };
-                    self.fit.halves.set(work, place.lane(lane), halves);
+                    self.fit.smoother_inputs.set(work, slot.lane(lane), input);
                 },
             );
         }
-        propagator.leave_lanes(lanes, detector, &crossing, filter);
+        propagator.leave_lanes(lanes, detector, &crossing, actor);
         lanes
     }
 }

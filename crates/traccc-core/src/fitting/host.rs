@@ -5,12 +5,16 @@ use std::any::TypeId;
 
 use algebra::{Real, Scalar};
 use bytemuck::Pod;
-use traccc_model::config::MAX_OUTLIERS;
+use detray::parameters::SIZE;
+use traccc_model::config::{Fit, MAX_OUTLIERS};
 use traccc_model::records::State;
 use traccc_model::results::{OutputKey, TableLayout};
 use vecmem::{AppendView, View};
 
-use super::{Ending, FinishTracks, FitTracks, Halves, MakeStates, Outliers, Round, Step, Tracks};
+use super::{
+    FilterStep, FinalState, FinishTracks, FitRound, FitTracks, MakeStates, OutlierCuts,
+    SmootherInput, StartInflation, Tracks,
+};
 use crate::ambiguity::ResolvedTracks;
 use crate::ambiguity::host::TRACK_HITS;
 use crate::batch::Batch;
@@ -37,6 +41,7 @@ impl<S: Real> Data<S> for Tracks<S> {
     }
 }
 
+/// Places an output array with an element for each track.
 fn per_track<S: Real, T: Pod>(
     placer: &mut Placer<'_, S>,
     table: Option<&'static TableLayout>,
@@ -45,8 +50,10 @@ fn per_track<S: Real, T: Pod>(
     placer.keyed_output(OutputKey::PerTrack(TypeId::of::<T>(), table), true, rows, placer.tracks())
 }
 
-/// A `T` for each track of the batch, which comes back as
-/// [`Reconstruction::per_track`](traccc_model::results::Reconstruction::per_track). The stage must write all.
+/// A stage's output of one `T` for each track of the batch. The stage must write every element.
+///
+/// The user reads it with
+/// [`Reconstruction::per_track`](traccc_model::results::Reconstruction::per_track).
 #[derive(Clone, Copy, Debug)]
 pub struct PerTrack<T>(pub View<T>);
 
@@ -68,7 +75,8 @@ pub trait TableRow: Pod {
     const LAYOUT: &'static TableLayout;
 }
 
-/// Like [`PerTrack`], but the rows are also a table of results, which can be written as CSV or Parquet.
+/// A stage's output of one row for each track. It is like [`PerTrack`], but is also a table of
+/// results that can be written as CSV or Parquet.
 #[derive(Clone, Copy, Debug)]
 pub struct TrackTable<T>(pub View<T>);
 
@@ -90,10 +98,12 @@ impl<S: Real, T: TableRow> Data<S> for TrackTable<T> {
     }
 }
 
-fn state_room<S: Real>(placer: &Placer<'_, S>) -> usize {
+/// Returns the most smoothed states that a batch can have, which is 0 unless they are requested.
+fn state_capacity<S: Real>(placer: &Placer<'_, S>) -> usize {
     if placer.setup().options.states { placer.capacity(&TRACK_HITS) } else { 0 }
 }
 
+/// The smoothed state at each hit of each track.
 #[derive(Clone, Copy)]
 pub(crate) struct States<S: Real>(pub View<State<S>>);
 
@@ -102,20 +112,22 @@ impl<S: Real> Data<S> for States<S> {
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
         let rows = placer.hit_rows();
-        Self(placer.output(placer.setup().options.states, rows, state_room(placer)))
+        Self(placer.output(placer.setup().options.states, rows, state_capacity(placer)))
     }
 }
 
+/// The working arrays of the fit. See the fields of [`FitRound`].
 #[derive(Clone, Copy)]
-pub(crate) struct Filtered<S: Real> {
-    /// The tracks of each round, and of one more that is never run.
+pub(crate) struct FitScratch<S: Real> {
+    /// The indices of the tracks of each round. The last round appends to one more list, which
+    /// stays empty.
     rounds: [AppendView<u32>; MAX_OUTLIERS + 2],
-    steps: View<Step<S>>,
-    halves: View<Halves<S>>,
-    endings: View<Ending<S>>,
+    steps: View<FilterStep<S>>,
+    smoother_inputs: View<SmootherInput<S>>,
+    final_states: View<FinalState<S>>,
 }
 
-impl<S: Real> Data<S> for Filtered<S> {
+impl<S: Real> Data<S> for FitScratch<S> {
     const NAME: &'static str = "filtered states";
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
@@ -129,13 +141,25 @@ impl<S: Real> Data<S> for Filtered<S> {
         Self {
             rounds,
             steps: placer.array(placer.capacity(&TRACK_HITS)),
-            halves: placer.array(state_room(placer)),
-            endings: placer.array(placer.tracks()),
+            smoother_inputs: placer.array(state_capacity(placer)),
+            final_states: placer.array(placer.tracks()),
         }
     }
 }
 
-/// Fits the resolved tracks with a Kalman filter, and drops their outliers.
+impl<S: Real> StartInflation<S> {
+    pub(crate) fn new(config: &Fit) -> Self {
+        let errors =
+            [config.linear_position_error, config.linear_angle_error, config.linear_qop_error];
+        Self {
+            factor: S::of(config.start_inflation),
+            min_factor: S::of(config.min_start_inflation),
+            linear_variances: errors.map(|error| S::of(error * error)),
+        }
+    }
+}
+
+/// The stage that fits the resolved tracks with a Kalman filter, and drops their outliers.
 pub(crate) struct KalmanFit;
 
 // SAFETY: an item touches only the hits, the steps and the hit list of its own track.
@@ -150,7 +174,7 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
         Candidates<S>,
         ResolvedTracks,
     );
-    type Outputs = (Filtered<S>, Tracks<S>, States<S>);
+    type Outputs = (FitScratch<S>, Tracks<S>, States<S>);
 
     fn launch<L: Scalar<Number = S>>(
         &self,
@@ -167,29 +191,32 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
             candidates,
             ResolvedTracks { resolved_tracks, sort_keys, .. },
         ) = inputs;
-        let (Filtered { rounds, steps, halves, endings }, tracks, States(states)) = outputs;
+        let (FitScratch { rounds, steps, smoother_inputs, final_states }, tracks, States(states)) =
+            outputs;
         let (config, track_count) = (launcher.config(), tracks.track_offsets.total);
         let (mass, surfaces) = (S::of(config.propagation.mass), space.surfaces);
-        // With no field, the hits say nothing of q/p.
-        let parameters = if launcher.setup().field.as_uniform() == Some(0.0) { 4 } else { 5 };
-        let outliers = Outliers {
+        // With no field, the hits do not measure q/p.
+        let parameters =
+            if launcher.setup().field.as_uniform() == Some(0.0) { SIZE - 1 } else { SIZE } as u32;
+        let outliers = OutlierCuts {
             chi2: S::of(config.fit.outlier_chi2),
             min_hits: config.passes.iter().map(|pass| pass.min_hits).min().unwrap_or(0),
-            most: config.fit.max_outliers,
+            max_count: config.fit.max_outliers,
         };
         launcher.blocks(SortTracks { sort_keys, items: rounds[0].items, len: track_count });
-        for (round, lists) in (0..=outliers.most).zip(rounds.windows(2)) {
+        for (round, lists) in (0..=outliers.max_count).zip(rounds.windows(2)) {
             let (this_round, next_round) = (lists[0], lists[1]);
-            let fit = Round {
+            let fit = FitRound {
                 round,
+                inflation: StartInflation::new(&config.fit),
                 measurements,
                 candidates,
                 resolved_tracks,
                 track_count,
                 this_round,
                 steps,
-                halves,
-                endings,
+                smoother_inputs,
+                final_states,
             };
             with_steppers!(propagation, L, |steppers| {
                 let Steppers { scalar, wide: stepper, detector } = steppers;
@@ -214,7 +241,7 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
                 resolved_tracks,
                 candidates: candidates.candidates,
                 tracks,
-                halves,
+                smoother_inputs,
                 states
             }));
         }

@@ -1,8 +1,10 @@
-//! The Kalman fit and smoother.
+//! The track fit: a Kalman filter and a smoother. `docs/fitting.md` describes the method.
 //!
-//! The filter runs from the outermost hit to the beam line, so it ends on the perigee with all hits
-//! in it, and no covariance there comes of a subtraction. The smoother then runs back out. It tells
-//! how well each hit agrees with all the others; a track with an outlier is fitted again without.
+//! [`FitTracks`] filters from the outermost hit to the beam line. It so ends at the perigee with
+//! the information of all hits, and the covariance there needs no smoothing, which would lose
+//! digits in a subtraction. [`FinishTracks`] then runs the smoother outwards, which gives each
+//! hit's χ² with respect to all the others. A track with an outlier is fitted again without it.
+//! [`MakeStates`] computes the smoothed states, if they are requested. The result is [`Tracks`].
 
 mod determination;
 mod finish;
@@ -11,57 +13,62 @@ mod fit;
 pub(crate) mod host;
 mod smoother;
 mod states;
+#[cfg(test)]
+mod tests;
 
 use algebra::Real;
 pub use finish::FinishTracks;
-pub(crate) use finish::Outliers;
+pub(crate) use finish::OutlierCuts;
 pub use fit::FitTracks;
-pub(crate) use fit::{Ending, LEAST_START_INFLATION, Round};
+pub(crate) use fit::{FinalState, FitRound, StartInflation};
 #[cfg(feature = "std")]
 pub use host::{PerTrack, TableRow, TrackTable};
-pub(crate) use smoother::Step;
-pub(crate) use states::Halves;
+pub(crate) use smoother::FilterStep;
 pub use states::MakeStates;
+pub(crate) use states::SmootherInput;
 use traccc_model::records::{Hit, Track};
 use vecmem::View;
 
 use crate::kernel::Memory;
 use crate::scan::Offsets;
 
-/// The tracks of a batch. An outlier leaves an unused slot after its track's hits.
+/// The fitted tracks of a batch and their hits, as kernels see them.
+///
+/// Each outlier that the fit drops leaves an unused slot after its track's hits.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Tracks<S: Real> {
-    /// By event.
+    /// The index of each event's first track.
     pub(crate) track_offsets: Offsets,
+    /// The index of each event's first hit.
     pub(crate) hit_offsets: Offsets,
     pub(crate) tracks: View<Track<S>>,
-    /// From the inside out.
+    /// The hits of each track, from the inside out.
     pub(crate) hits: View<Hit<S>>,
 }
 
 impl<S: Real> Tracks<S> {
-    /// The most that there can be.
+    /// Returns the most tracks that the batch can have.
     pub fn capacity(&self) -> u32 {
         self.tracks.len()
     }
 
-    /// How many the batch has.
+    /// Returns the number of tracks in the batch.
     #[inline(always)]
     pub fn count(&self, memory: Memory<'_>) -> u32 {
         self.track_offsets.total.get(memory)
     }
 
-    /// The places of those of `event`.
+    /// Returns the indices in the batch of the tracks of `event`.
     #[inline(always)]
     pub fn of_event(&self, memory: Memory<'_>, event: u32) -> core::ops::Range<u32> {
         self.track_offsets.get(memory, event)..self.track_offsets.get(memory, event + 1)
     }
 
-    /// The one at a place.
+    /// Returns the track with this index in the batch.
     #[inline(always)]
-    pub fn get(&self, memory: Memory<'_>, place: u32) -> Track<S> {
-        self.tracks.get(memory.work, place)
+    pub fn get(&self, memory: Memory<'_>, index: u32) -> Track<S> {
+        self.tracks.get(memory.work, index)
     }
 
     /// Returns hit `i` of a `track` of `event`, counted from the inside.

@@ -1,90 +1,111 @@
-//! The modified Bryson-Frazier smoother (Bierman, 1973).
+//! The modified Bryson-Frazier smoother (G. J. Bierman, "Fixed interval smoothing with discrete
+//! measurements", Int. J. Control 18, 1973).
 //!
-//! It carries an adjoint vector λ and its covariance Λ back along the filter's steps, and so needs
-//! neither a second propagation nor a 5 × 5 inverse. Positions are in each module's coordinates,
-//! which an update leaves as they are; the curvilinear frame turns with the track.
+//! It carries an adjoint vector λ and its covariance Λ back through the filter's steps, so it needs
+//! neither a second propagation nor a 5 × 5 inverse. With the symbols of [`crate::kalman`], and the
+//! transport Jacobian F from the previous hit, a step is
+//!
+//! ```text
+//! u = S⁻¹ r − Kᵀ λ          λ ← Fᵀ (λ + Hᵀ u)
+//! D = S⁻¹ + Kᵀ Λ K          Λ ← Fᵀ (Λ + Hᵀ D H − Hᵀ Kᵀ Λ − Λ K H) F
+//! ```
+//!
+//! Positions are in each module's local coordinates, which an update leaves unchanged, whereas the
+//! curvilinear frame turns with the track. H then selects the first two parameters.
 
 use algebra::{Matrix, Real, Scalar, Symmetric, Symmetric2, Symmetric5};
+use detray::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1, QOP, SIZE};
 
-/// What the filter did at one hit.
+/// The Kalman filter's record of one hit.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
-pub(crate) struct Step<S: Scalar> {
-    /// The Jacobian from the hit before; its last row is the identity's.
-    pub transport: Matrix<S, 4, 5>,
-    pub gain: Matrix<S, 5, 2>,
-    /// The inverse covariance of the predicted residual.
+pub(crate) struct FilterStep<S: Scalar> {
+    /// The transport Jacobian F from the previous hit. Its row for q/p is that of the identity, and
+    /// is not stored.
+    pub transport: Matrix<S, { SIZE - 1 }, SIZE>,
+    /// The gain matrix K.
+    pub gain: Matrix<S, SIZE, 2>,
+    /// The weight matrix S⁻¹ of the predicted residual, in 1/mm².
     pub weight: Symmetric2<S>,
-    /// That times the residual.
-    pub pull: [S; 2],
+    /// The weighted residual S⁻¹ r, in 1/mm.
+    pub weighted_residual: [S; 2],
     pub padding: S,
 }
 
-algebra::pod!(Step<S: Scalar> { transport, gain, weight, pull, padding });
-algebra::wide!(Step<S: Scalar> { transport, gain, weight, pull, padding });
+algebra::pod!(FilterStep<S: Scalar> { transport, gain, weight, weighted_residual, padding });
+algebra::wide!(FilterStep<S: Scalar> { transport, gain, weight, weighted_residual, padding });
 
-/// What the hits that the filter took later say about a state: the smoothed one is `x + C λ`, with
-/// covariance `C − C Λ C`, for the filtered `x` and `C`.
+/// The information on a state from the hits that the filter took after it. For the filtered
+/// parameters x and covariance C, the smoothed ones are x + C λ and C − C Λ C.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Adjoint<S: Real> {
-    pub vector: [S; 5],
+    /// The adjoint vector λ.
+    pub vector: [S; SIZE],
+    /// The covariance Λ of the adjoint vector.
     pub covariance: Symmetric5<S>,
 }
 
 algebra::pod!(Adjoint<S: Real> { vector, covariance });
 
-/// A hit against all the others. With `V` its own covariance, its smoothed residual is `V pull`,
-/// with covariance `V weight V` (de Jong, 1989).
+/// A hit's residual with respect to the smoothed track, in weighted form.
+///
+/// For a measurement with covariance V, the smoothed residual is V u, and its covariance is V D V
+/// (de Jong, 1989).
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Agreement<S: Real> {
-    pub pull: [S; 2],
+pub(crate) struct SmoothedResidual<S: Real> {
+    /// The weighted smoothed residual u, in 1/mm.
+    pub weighted_residual: [S; 2],
+    /// The covariance D of u, in 1/mm².
     pub weight: Symmetric2<S>,
 }
 
-algebra::pod!(Agreement<S: Real> { pull, weight });
+algebra::pod!(SmoothedResidual<S: Real> { weighted_residual, weight });
 
-impl<S: Real> Agreement<S> {
-    /// What the track's χ² would fall by without the hit.
+impl<S: Real> SmoothedResidual<S> {
+    /// Returns uᵀ D⁻¹ u, by which the track's χ² would fall without this hit.
     #[inline(always)]
     pub fn chi2(&self) -> S {
-        let chi2 = self.weight.inverse().quadratic_form(self.pull);
+        let chi2 = self.weight.inverse().quadratic_form(self.weighted_residual);
         if chi2.is_finite() { S::ZERO.greater(chi2) } else { S::ZERO }
     }
 }
 
 impl<S: Real> Adjoint<S> {
-    /// At the last hit that the filter took.
-    pub const LAST: Self = Self { vector: [S::ZERO; 5], covariance: Symmetric::ZERO };
+    /// The adjoint at the last hit that the filter took, where the smoother starts.
+    pub const ZERO: Self = Self { vector: [S::ZERO; SIZE], covariance: Symmetric::ZERO };
 
-    /// Goes back over `step`, to just after the hit before it.
+    /// Moves the adjoint back through `step`, to the filtered state of the previous hit. Returns
+    /// the smoothed residual of the step's own hit.
     #[inline(always)]
-    pub fn back(&mut self, step: &Step<S>) -> Agreement<S> {
+    pub fn step_back(&mut self, step: &FilterStep<S>) -> SmoothedResidual<S> {
         let gain = step.gain.transposed();
-        let known = gain * self.vector;
-        let pull = [step.pull[0] - known[0], step.pull[1] - known[1]];
+        let correction = gain * self.vector;
+        let weighted_residual =
+            [step.weighted_residual[0] - correction[0], step.weighted_residual[1] - correction[1]];
         let weight = step.weight + self.covariance.similarity(&gain);
 
-        // λ += Hᵀ u, and Λ += Hᵀ D H − Hᵀ Kᵀ Λ − Λ K H, where H picks the first two parameters.
-        let mixed = gain * self.covariance.corner::<5, 5>();
+        // λ += Hᵀ u, and Λ += Hᵀ D H − Hᵀ Kᵀ Λ − Λ K H.
+        let gain_times_covariance = gain * self.covariance.corner::<SIZE, SIZE>();
         for i in 0..2 {
-            self.vector[i] += pull[i];
-            for j in 0..5 {
-                if j >= 2 {
-                    self.covariance[(i, j)] -= mixed[i][j];
+            self.vector[i] += weighted_residual[i];
+            for j in 0..SIZE {
+                if j >= ANGLE_U {
+                    self.covariance[(i, j)] -= gain_times_covariance[i][j];
                 } else if j <= i {
-                    self.covariance[(i, j)] += weight[(i, j)] - mixed[i][j] - mixed[j][i];
+                    self.covariance[(i, j)] +=
+                        weight[(i, j)] - gain_times_covariance[i][j] - gain_times_covariance[j][i];
                 }
             }
         }
 
-        let (t, last) = (&step.transport, Matrix::<S, 5, 5>::IDENTITY[4]);
-        let backward = Matrix([t[0], t[1], t[2], t[3], last]).transposed();
+        let (t, last) = (&step.transport, Matrix::<S, SIZE, SIZE>::IDENTITY[QOP]);
+        let backward = Matrix([t[LOC0], t[LOC1], t[ANGLE_U], t[ANGLE_V], last]).transposed();
         *self = Self {
             vector: backward * self.vector,
             covariance: self.covariance.similarity(&backward),
         };
-        Agreement { pull, weight }
+        SmoothedResidual { weighted_residual, weight }
     }
 }

@@ -1,7 +1,9 @@
-//! Smoothed states on the modules, for those who ask.
+//! The kernel that computes the smoothed track state at each hit. It runs only if states are
+//! requested.
 
 use algebra::{Matrix, Real, Symmetric5};
 use detray::geometry::SurfacesView;
+use detray::parameters::{ANGLE_U, LOC0, LOC1, PHI, QOP, SIZE, THETA};
 use detray::stepper::Stepper;
 use detray::{Curvilinear, FreeState};
 use traccc_model::records::State;
@@ -9,30 +11,34 @@ use traccc_model::records::{Candidate, Hit, LocalMeasurement};
 use vecmem::View;
 
 use super::Tracks;
-use super::smoother::{Adjoint, Agreement};
+use super::smoother::{Adjoint, SmoothedResidual};
 use crate::ambiguity::ResolvedTrack;
 use crate::kernel::{ItemKernel, Memory};
 
-/// Along the z axis φ has no meaning. This keeps its variance finite.
+/// The lower limit on sin θ. It is a numerical safeguard that keeps the variance of φ finite for a
+/// track along the z axis.
 const MIN_SIN_THETA: f64 = 1e-6;
 
-/// The two halves of a smoothed state: the filter's, and the smoother's.
+/// What the filter and the smoother leave at one hit for computing its smoothed state.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Halves<S: Real> {
+pub(crate) struct SmootherInput<S: Real> {
     pub(super) filtered: FreeState<S>,
+    /// The filtered covariance, in the curvilinear frame.
     pub(super) covariance: Symmetric5<S>,
-    /// Of the measurement, as the fit took it.
+    /// The variances of the measurement as the fit used them, in mm².
     pub(super) variance: [S; 2],
-    /// From the module's coordinates to those of `covariance`.
-    pub(super) embedding: Matrix<S, 2, 2>,
+    /// The Jacobian from the module's local coordinates to the curvilinear offsets of `covariance`.
+    pub(super) local_to_curvilinear: Matrix<S, 2, 2>,
     pub(super) adjoint: Adjoint<S>,
-    pub(super) agreement: Agreement<S>,
+    pub(super) smoothed_residual: SmoothedResidual<S>,
 }
 
-algebra::pod!(Halves<S: Real> { filtered, covariance, variance, embedding, adjoint, agreement });
+algebra::pod!(SmootherInput<S: Real> {
+    filtered, covariance, variance, local_to_curvilinear, adjoint, smoothed_residual
+});
 
-/// Joins the halves of each hit's state, in its module's coordinates.
+/// Computes the smoothed state at each hit, as parameters bound to its module.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct MakeStates<S: Real, P> {
@@ -41,7 +47,7 @@ pub struct MakeStates<S: Real, P> {
     pub(crate) resolved_tracks: View<ResolvedTrack>,
     pub(crate) candidates: View<Candidate>,
     pub(crate) tracks: Tracks<S>,
-    pub(crate) halves: View<Halves<S>>,
+    pub(crate) smoother_inputs: View<SmootherInput<S>>,
     pub(crate) states: View<State<S>>,
 }
 
@@ -74,10 +80,17 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for MakeStates<S, P> {
 }
 
 impl<S: Real, P: Stepper<S>> MakeStates<S, P> {
+    /// Returns the smoothed state at the hit with this index in the batch.
     #[inline(always)]
     fn state(&self, memory: Memory<'_>, hit: u32) -> State<S> {
-        let Halves { filtered, covariance, variance, embedding, adjoint, agreement } =
-            self.halves.get(memory.work, hit);
+        let SmootherInput {
+            filtered,
+            covariance,
+            variance,
+            local_to_curvilinear,
+            adjoint,
+            smoothed_residual,
+        } = self.smoother_inputs.get(memory.work, hit);
         let Hit { module, local: measured, .. } = self.tracks.hits.get(memory.work, hit);
         let (local, plane) = self.surfaces.frame(memory.constants, module).local_and_tangent_plane(
             &self.surfaces.transform(memory.constants, module),
@@ -87,61 +100,68 @@ impl<S: Real, P: Stepper<S>> MakeStates<S, P> {
         // At φ = ±π, the state is given on the same side as its hit.
         let periods = Some(self.surfaces.periods(memory.constants, module));
         let local = LocalMeasurement { local, variance }.wrapped_towards(measured, periods).local;
-        let (projection, mut to_module) = (embedding.inverse(), Matrix::<S, 5, 5>::IDENTITY);
+        let (projection, mut to_module) =
+            (local_to_curvilinear.inverse(), Matrix::<S, SIZE, SIZE>::IDENTITY);
         for i in 0..2 {
-            [to_module[i][0], to_module[i][1]] = projection[i];
+            [to_module[i][LOC0], to_module[i][LOC1]] = projection[i];
         }
-        let dense = covariance.corner::<5, 5>() * to_module.transposed();
-        let smoothed = covariance - adjoint.covariance.similarity(&dense);
-        let (field, rate) = (
+        let cross_covariance = covariance.corner::<SIZE, SIZE>() * to_module.transposed();
+        let smoothed = covariance - adjoint.covariance.similarity(&cross_covariance);
+        let (field, cos_incidence) = (
             self.stepper.field(memory.constants, filtered.position),
             plane.w.dot(filtered.direction),
         );
 
-        // A displacement moves the crossing along the track, which turns on the way.
+        // The Jacobian from curvilinear to bound parameters. An offset moves the intersection with
+        // the module along the track, over which the field bends it.
         let (frame, bending) =
             (Curvilinear::new(filtered.direction), filtered.curvature_vector(field));
-        let mut jacobian = Matrix::<S, 5, 5>::IDENTITY;
+        let mut jacobian = Matrix::<S, SIZE, SIZE>::IDENTITY;
         let (axes, sin_theta) = ([frame.u, frame.v], frame.sin_theta.greater(S::of(MIN_SIN_THETA)));
         for k in 0..2 {
-            let lead = -plane.w.dot(axes[k]) / rate;
-            (jacobian[0][k], jacobian[1][k]) = (projection[0][k], projection[1][k]);
-            jacobian[2][k] = lead * bending.dot(frame.u) / sin_theta;
-            jacobian[3][k] = lead * bending.dot(frame.v);
+            let path_shift = -plane.w.dot(axes[k]) / cos_incidence;
+            (jacobian[LOC0][k], jacobian[LOC1][k]) = (projection[0][k], projection[1][k]);
+            jacobian[PHI][k] = path_shift * bending.dot(frame.u) / sin_theta;
+            jacobian[THETA][k] = path_shift * bending.dot(frame.v);
         }
-        jacobian[2][2] = S::ONE / sin_theta;
-        let before: Symmetric5<S> = covariance.similarity(&jacobian);
+        jacobian[PHI][ANGLE_U] = S::ONE / sin_theta;
+        let filtered_covariance: Symmetric5<S> = covariance.similarity(&jacobian);
         let mut covariance: Symmetric5<S> = smoothed.similarity(&jacobian);
-        // Where the filter had seen few hits, the subtraction above keeps few digits.
-        for i in 0..5 {
-            covariance[(i, i)] = (before[(i, i)].abs() * S::EPSILON).greater(covariance[(i, i)]);
+        // Where the filter had seen few hits, C − C Λ C keeps few digits, so each variance is kept
+        // above its rounding error.
+        for i in 0..SIZE {
+            covariance[(i, i)] =
+                (filtered_covariance[(i, i)].abs() * S::EPSILON).greater(covariance[(i, i)]);
         }
 
-        let (mut variance, weight) = (variance, agreement.weight.diagonal());
+        let SmoothedResidual { weighted_residual, weight } = smoothed_residual;
+        let (mut variance, weight) = (variance, weight.diagonal());
         for axis in 0..2 {
             if !(LocalMeasurement { local, variance }).is_measured(axis) {
                 variance[axis] = S::ZERO;
             }
         }
-        let change = jacobian * (dense * adjoint.vector);
-        // Near the z axis the change in φ is not small, and θ could leave [0, π].
-        let direction =
-            frame.v.mul_add(change[3], frame.u.mul_add(change[2] * sin_theta, filtered.direction));
+        let change = jacobian * (cross_covariance * adjoint.vector);
+        // The angles are corrected through the direction vector. Near the z axis the change in φ is
+        // not small, and adding to θ could take it out of [0, π].
+        let direction = frame
+            .v
+            .mul_add(change[THETA], frame.u.mul_add(change[PHI] * sin_theta, filtered.direction));
         State {
             parameters: [
-                local[0] + change[0],
-                local[1] + change[1],
+                local[0] + change[LOC0],
+                local[1] + change[LOC1],
                 direction.phi(),
                 direction.theta(),
-                filtered.qop + change[4],
+                filtered.qop + change[QOP],
             ],
             covariance,
-            residual: [variance[0] * agreement.pull[0], variance[1] * agreement.pull[1]],
+            residual: [variance[0] * weighted_residual[0], variance[1] * weighted_residual[1]],
             residual_variance: [
                 variance[0].squared() * weight[0],
                 variance[1].squared() * weight[1],
             ],
-            chi2: agreement.chi2(),
+            chi2: smoothed_residual.chi2(),
         }
     }
 }

@@ -2,51 +2,63 @@
 
 use crate::candidates::{HitLists, TrackEstimate};
 use algebra::{Real, Transform3, Vector3};
+use detray::parameters::QOP;
 use detray::stepper::Stepper;
 use detray::{Curvilinear, FreeState};
 
+use crate::finding::StartErrors;
 use crate::kernel::Memory;
 use crate::seeding::{Circle, MIN_STEREO, StripGeometry};
 
-/// How far q/p from three strips may be off, in 1/GeV.
-const STRIP_QOP_ERROR: f64 = 1.0;
-/// Two strips at an angle make a point in space if their middles are within this, in mm.
-const MAX_STEREO_GAP: f64 = 20.0;
-/// Three points make a helix if the middle one is at least this far from the others, in mm.
-const MIN_SEPARATION: f64 = 10.0;
+/// The settings of a given track's first estimate.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct EstimateSettings<S: Real> {
+    pub errors: StartErrors<S>,
+    /// The variance added to a q/p from hits that are not all spacepoints, in e²/GeV².
+    pub strip_qop_variance: S,
+    /// The largest distance between the centres of two strips that make a spacepoint, in mm.
+    pub max_stereo_gap: S,
+    /// The smallest distance of the middle spacepoint from the other two, in mm.
+    pub min_separation: S,
+    /// The q/p of a track that no field bends, in e/GeV.
+    pub assumed_qop: S,
+}
 
 /// The hits of one given track, from the inside out.
 #[derive(Clone, Copy)]
 pub(super) struct GivenHits<'a, S: Real> {
     pub memory: Memory<'a>,
+    pub settings: &'a EstimateSettings<S>,
     pub strips: &'a StripGeometry<S>,
     pub lists: &'a HitLists,
     pub track: u32,
     pub len: u32,
 }
 
-/// Where a hit is.
+/// The global position of a hit.
 #[derive(Clone, Copy)]
 struct HitPosition<S: Real> {
     position: Vector3<S>,
-    /// Whether that is known in all directions, as of a pixel or a stereo pair of strips.
+    /// Whether the position is measured in all directions, as by a pixel or a stereo pair of
+    /// strips.
     is_spacepoint: bool,
 }
 
 impl<S: Real> GivenHits<'_, S> {
-    /// The measurement that is hit `i`.
+    /// Returns the index in the batch of the measurement that is hit `i`.
     #[inline(always)]
     pub fn measurement(&self, i: u32) -> u32 {
         self.lists.get(self.memory.work, self.track, i)
     }
 
-    /// The first and the last hit that is a spacepoint, and the one farthest from both. `None` if there
-    /// are no three that lie apart.
+    /// Chooses three hits that are spacepoints: the first, the one farthest from both ends, and the
+    /// last. Returns `None` if no three are far enough apart.
     #[inline(always)]
     pub fn spacepoints(&self) -> Option<[u32; 3]> {
         let (mut first, mut last) = ((self.len, Vector3::ZERO), (0, Vector3::ZERO));
-        let mut middle = (self.len, S::of(MIN_SEPARATION));
-        // The first turn finds the ends, and the second the middle.
+        let mut middle = (self.len, self.settings.min_separation);
+        // The first loop over the hits finds the ends, and the second the middle.
         for step in 0..2 * self.len {
             let i = if step < self.len { step } else { step - self.len };
             let HitPosition { position, is_spacepoint } = self.position(i);
@@ -60,37 +72,40 @@ impl<S: Real> GivenHits<'_, S> {
         (middle.0 < self.len).then_some([first.0, middle.0, last.0])
     }
 
-    /// The helix through the hits `three`, at the first of them if it is to be `inner`, and else at the
-    /// last. A track that nothing bends is straight, and gets `assumed_qop`.
+    /// Returns the state of the helix through the hits `triplet`: at the first of them if `inner`,
+    /// and otherwise at the last. A track that no field bends is straight, and gets the assumed
+    /// q/p.
     #[inline(always)]
     pub fn estimate(
         &self,
         stepper: &impl Stepper<S>,
-        three: [u32; 3],
+        triplet: [u32; 3],
         inner: bool,
-        assumed_qop: S,
     ) -> TrackEstimate<S> {
         let Memory { constants, work, .. } = self.memory;
-        let (mut points, mut left, mut has_strips) = ([Vector3::ZERO; 3], three, false);
+        let (mut points, mut remaining, mut has_strips) = ([Vector3::ZERO; 3], triplet, false);
         for _ in 0..3 {
-            let hit = self.position(left[0]);
-            (points, left) = ([points[1], points[2], hit.position], [left[1], left[2], left[0]]);
+            let hit = self.position(remaining[0]);
+            (points, remaining) =
+                ([points[1], points[2], hit.position], [remaining[1], remaining[2], remaining[0]]);
             has_strips |= !hit.is_spacepoint;
         }
         let mut state = helix_through(points, stepper.field(constants, points[1]), inner);
         if !state.qop.is_finite() {
-            (state.direction, state.qop) = ((points[2] - points[0]).normalized(), assumed_qop);
+            (state.direction, state.qop) =
+                ((points[2] - points[0]).normalized(), self.settings.assumed_qop);
         }
-        let own = self.measurement(if inner { three[0] } else { three[2] });
-        let variance = self.strips.measurements.points.get(work, own).variance;
-        let mut estimate = TrackEstimate::broad(state, variance, has_strips);
+        let measurement = self.measurement(if inner { triplet[0] } else { triplet[2] });
+        let variance = self.strips.measurements.points.get(work, measurement).variance;
+        let mut estimate = self.settings.errors.estimate(state, variance, has_strips);
         if has_strips {
-            estimate.variances[4] += S::of(STRIP_QOP_ERROR * STRIP_QOP_ERROR);
+            estimate.variances[QOP] += self.settings.strip_qop_variance;
         }
         estimate
     }
 
-    /// Where hit `i` is. A strip is crossed with the nearest neighbour that is at an angle.
+    /// Returns the position of hit `i`. A strip is intersected with the nearest strip at a stereo
+    /// angle to it, among the two hits on either side.
     #[inline(always)]
     fn position(&self, i: u32) -> HitPosition<S> {
         let strip = self.strips.get(self.memory, self.measurement(i));
@@ -98,21 +113,22 @@ impl<S: Real> GivenHits<'_, S> {
         let is_pixel = strip.half.norm() == S::ZERO;
         for neighbour in i.saturating_sub(2)..if is_pixel { 0 } else { self.len.min(i + 3) } {
             let other = self.strips.get(self.memory, self.measurement(neighbour));
-            let least = S::of(MIN_STEREO) * strip.half.norm() * other.half.norm();
+            let min_cross = S::of(MIN_STEREO) * strip.half.norm() * other.half.norm();
             let distance = (other.middle - strip.middle).norm();
-            if strip.half.cross(other.half).norm() > least && distance < nearest {
+            if strip.half.cross(other.half).norm() > min_cross && distance < nearest {
                 (position, nearest) = (strip.at(strip.meeting(&other)), distance);
             }
         }
         HitPosition {
             position: position + self.strips.beam_spot,
-            is_spacepoint: is_pixel || nearest < S::of(MAX_STEREO_GAP),
+            is_spacepoint: is_pixel || nearest < self.settings.max_stereo_gap,
         }
     }
 }
 
-/// The track through three points in a uniform `field`, at the first of them if it is to be `inner`, and
-/// else at the last. It is not finite if there is no field, or they lie along it.
+/// Returns the state of the helix through three points in a uniform `field`: at the first point if
+/// `inner`, and otherwise at the last. It is not finite if there is no field, or if the points lie
+/// along the field.
 #[inline(always)]
 fn helix_through<S: Real>(
     [a, b, c]: [Vector3<S>; 3],
@@ -122,10 +138,15 @@ fn helix_through<S: Real>(
     let w = field.normalized();
     let across = Curvilinear::new(w);
     let axes = Transform3 { translation: Vector3::ZERO, u: across.v, v: across.u, w };
-    let turned = [axes.vector_to_local(a), axes.vector_to_local(b), axes.vector_to_local(c)];
-    let curvature = Circle::curvature_through(turned[0], turned[1], turned[2]);
-    let (position, from, to, end) =
-        if inner { (a, turned[0], turned[1], -S::ONE) } else { (c, turned[1], turned[2], S::ONE) };
+    let in_field_frame =
+        [axes.vector_to_local(a), axes.vector_to_local(b), axes.vector_to_local(c)];
+    let curvature =
+        Circle::curvature_through(in_field_frame[0], in_field_frame[1], in_field_frame[2]);
+    let (position, from, to, end) = if inner {
+        (a, in_field_frame[0], in_field_frame[1], -S::ONE)
+    } else {
+        (c, in_field_frame[1], in_field_frame[2], S::ONE)
+    };
     let direction = Circle::new(from, to, curvature).direction(end);
     let qop = -curvature * direction.perp() / field.norm();
     FreeState { position, direction: axes.vector_to_global(direction), qop }

@@ -6,11 +6,14 @@ use traccc_model::records::{GivenMeasurement, LocalMeasurement};
 use traccc_model::{Error, Given};
 use vecmem::View;
 
-use super::{CandidatesFromLists, List, PrefitTracks, StoreMeasurements};
+use super::estimate::EstimateSettings;
+use super::{CandidatesFromLists, HitRange, PrefitTracks, StoreMeasurements};
 use crate::batch::Batch;
 use crate::candidates::{Candidates, PassOffsets};
 use crate::clustering::host::ModuleOffsets;
 use crate::clustering::{CountMeasurements, Measurements};
+use crate::finding::StartErrors;
+use crate::fitting::StartInflation;
 use crate::input::host::modules;
 use crate::kernel::DeviceCount;
 use crate::propagation::{Propagation, with_steppers};
@@ -19,7 +22,7 @@ use crate::scan::ClearCounts;
 use crate::seeding::Seeds;
 use crate::seeding::host::{SeedCount, SpaceTables};
 
-/// The measurements that the user has given, by event and module.
+/// The measurements that the user has given, sorted by event and then by module.
 #[derive(Clone, Copy)]
 pub(crate) struct GivenMeasurements<S: Real> {
     points: View<GivenMeasurement<S>>,
@@ -38,8 +41,8 @@ impl<S: Real> Data<S> for GivenMeasurements<S> {
         if input.is_repeat {
             return Ok(());
         }
-        let points = (0..).zip(input.events()).flat_map(|(event, own)| {
-            own.contents().points.iter().map(
+        let points = (0..).zip(input.events()).flat_map(|(event, input_event)| {
+            input_event.contents().points.iter().map(
                 move |&GivenMeasurement { point, module, to_sorted, padding, .. }| {
                     let point = LocalMeasurement {
                         local: point.local.map(S::of),
@@ -57,7 +60,7 @@ impl<S: Real> Data<S> for GivenMeasurements<S> {
 /// The seeds or the tracks that the user has given, as lists of hits.
 #[derive(Clone, Copy)]
 pub(crate) struct GivenLists {
-    lists: View<List>,
+    lists: View<HitRange>,
     hits: View<u32>,
     count: DeviceCount,
     offsets: PassOffsets,
@@ -76,12 +79,12 @@ impl<S: Real> Data<S> for GivenLists {
     }
 
     fn write_input(&self, input: &mut InputWriter<'_>) -> Result<(), Error> {
-        let is_of_seeds = input.setup.options.given == Some(Given::Seeds);
-        let max_hits = if is_of_seeds { 3 } else { input.setup.config.finding.max_hits as usize };
+        let are_seeds = input.setup.options.given == Some(Given::Seeds);
+        let max_hits = if are_seeds { 3 } else { input.setup.config.finding.max_hits as usize };
         let (mut lists, mut first) = (0, 0);
         input.sum(self.count, |event| event.hit_lists().len());
-        for (event, own) in input.events().enumerate() {
-            for (index, list) in own.hit_lists().enumerate() {
+        for (event, input_event) in input.events().enumerate() {
+            for (index, list) in input_event.hit_lists().enumerate() {
                 let len = list.hits().len();
                 if !(3..=max_hits).contains(&len) {
                     return Err(Error::HitList(format!(
@@ -90,7 +93,7 @@ impl<S: Real> Data<S> for GivenLists {
                 }
                 let (event, outliers) = (event as u32, list.outliers.into());
                 input.slice_mut(self.lists)[lists] =
-                    List { first: first as u32, len: len as u32, event, outliers };
+                    HitRange { first: first as u32, len: len as u32, event, outliers };
                 let slots = input.slice_mut(self.hits)[first..].iter_mut();
                 slots.zip(list.hits()).for_each(|(slot, hit)| *slot = hit);
                 (lists, first) = (lists + 1, first + len);
@@ -101,7 +104,7 @@ impl<S: Real> Data<S> for GivenLists {
     }
 }
 
-/// Copies the events' measurements to where the kernels run.
+/// The stage that copies the events' measurements to the device.
 pub(crate) struct CopyMeasurements;
 
 // SAFETY: it launches nothing, and the host checks the indices that it writes.
@@ -113,7 +116,7 @@ unsafe impl<S: Real> Stage<S> for CopyMeasurements {
     fn launch<L: Scalar<Number = S>>(&self, (): (), _: Self::Outputs, _: &mut Launcher<'_>) {}
 }
 
-/// Copies the events' hit lists to where the kernels run.
+/// The stage that copies the events' hit lists to the device.
 pub(crate) struct CopyLists;
 
 // SAFETY: it launches nothing, and the host checks the indices that it writes.
@@ -125,7 +128,7 @@ unsafe impl<S: Real> Stage<S> for CopyLists {
     fn launch<L: Scalar<Number = S>>(&self, (): (), _: Self::Outputs, _: &mut Launcher<'_>) {}
 }
 
-/// Puts given measurements where clustering would have put its own.
+/// The stage that stores given measurements in the arrays that clustering would fill.
 pub(crate) struct ImportMeasurements;
 
 // SAFETY: an item writes only its own measurement, and the host has checked its module.
@@ -150,7 +153,7 @@ unsafe impl<S: Real> Stage<S> for ImportMeasurements {
     }
 }
 
-/// Makes a seed and a candidate of each given hit list.
+/// The stage that makes a seed and a track candidate of each given hit list.
 pub(crate) struct ImportLists;
 
 // SAFETY: an item writes only its own seed and candidate, and a hit that is out of range halts the batch.
@@ -172,7 +175,8 @@ unsafe impl<S: Real> Stage<S> for ImportLists {
     }
 }
 
-/// Estimates the state that the fit starts from, for candidates that are only lists of hits.
+/// The stage that estimates the state that the fit starts from, for candidates that are only lists
+/// of hits.
 pub(crate) struct Prefit;
 
 // SAFETY: an item writes only the state of its own candidate.
@@ -189,11 +193,20 @@ unsafe impl<S: Real> Stage<S> for Prefit {
     ) {
         let (Const(propagation), Const(space), measurements, _) = inputs;
         let (candidates,) = outputs;
-        let config = launcher.config();
+        let (config, fit) = (launcher.config(), &launcher.config().fit);
+        let settings = EstimateSettings {
+            errors: StartErrors::new(&config.finding),
+            strip_qop_variance: S::of(fit.given_strip_qop_error * fit.given_strip_qop_error),
+            max_stereo_gap: S::of(fit.given_max_stereo_gap),
+            min_separation: S::of(fit.given_min_separation),
+            assumed_qop: S::of(1.0 / fit.assumed_momentum),
+        };
         with_steppers!(propagation, S, |steppers| launcher.items(PrefitTracks {
             stepper: steppers.wide,
             mass: S::of(config.propagation.mass),
-            assumed_qop: S::of(1.0 / config.fit.assumed_momentum),
+            settings,
+            inflation: StartInflation::new(fit),
+            deflation: S::of(1.0 / fit.min_start_inflation),
             detector: steppers.detector,
             strips: space.strips(measurements),
             candidates,

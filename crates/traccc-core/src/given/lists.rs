@@ -1,4 +1,4 @@
-//! Seeds or tracks that come as lists of hits.
+//! The kernel that imports seeds or tracks that the user gives as lists of hits.
 
 use crate::candidates::Candidates;
 use algebra::Real;
@@ -10,31 +10,32 @@ use crate::batch::Batch;
 use crate::kernel::{ItemKernel, Memory};
 use crate::seeding::{Seeds, StripGeometry};
 
-/// A list runs along z, not outwards, if its ends differ in r by less than this share of that in z.
+/// A list is ordered by |z|, and not by r, if its ends differ in r by less than this fraction of
+/// their difference in |z|. It serves only to tell which end is the inner one.
 const FORWARD_SLOPE: f64 = 0.03;
 
-/// One list of hits: a range of [`CandidatesFromLists::hits`].
+/// One given seed or track, as a range of [`CandidatesFromLists::hits`].
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct List {
+pub(crate) struct HitRange {
     pub first: u32,
-    /// At least 3, and no more than a candidate holds.
+    /// The number of hits: at least 3, and at most `finding.max_hits`.
     pub len: u32,
     pub event: u32,
-    /// The hits that an earlier fit has dropped from it as outliers.
+    /// The number of hits that an earlier fit has dropped from the list as outliers.
     pub outliers: u32,
 }
 
-/// Makes a seed of each list's first, middle and last hit, and a candidate of all.
+/// Makes a seed of each list's first, middle and last hit, and a track candidate of all its hits.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CandidatesFromLists<S: Real> {
     pub(crate) batch: Batch,
-    pub(crate) lists: View<List>,
-    /// Among the measurements of their events.
+    pub(crate) lists: View<HitRange>,
+    /// The hits of all lists, each as an index among the measurements of its event.
     pub(crate) hits: View<u32>,
     pub(crate) strips: StripGeometry<S>,
-    /// The host has written their offsets.
+    /// The seeds to fill. The host has already written their offsets.
     pub(crate) seeds: Seeds,
     pub(crate) candidates: Candidates<S>,
 }
@@ -55,8 +56,8 @@ impl<S: Real> ItemKernel for CandidatesFromLists<S> {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, seed: u32) {
-        let (work, kept) = (memory.work, &self.candidates.hits);
-        let List { first, len, event, outliers } = self.lists.get(work, seed);
+        let (work, candidate_hits) = (memory.work, &self.candidates.hits);
+        let HitRange { first, len, event, outliers } = self.lists.get(work, seed);
         let (measurements, modules) = (&self.strips.measurements, self.strips.surfaces.modules());
         let start = measurements.offsets.get(memory, event * modules);
         let count = measurements.offsets.get(memory, (event + 1) * modules) - start;
@@ -66,25 +67,31 @@ impl<S: Real> ItemKernel for CandidatesFromLists<S> {
                 self.batch.count(memory, event, Counter::UnknownHits);
                 return memory.halt();
             }
-            kept.set(work, seed, i, start + hit);
+            candidate_hits.set(work, seed, i, start + hit);
         }
         let (head, tail) = (
-            self.strips.get(memory, kept.get(work, seed, 0)).middle,
-            self.strips.get(memory, kept.get(work, seed, len - 1)).middle,
+            self.strips.get(memory, candidate_hits.get(work, seed, 0)).middle,
+            self.strips.get(memory, candidate_hits.get(work, seed, len - 1)).middle,
         );
         let (dr, dz) = (tail.perp() - head.perp(), tail.z.abs() - head.z.abs());
         if (if dr.abs() < S::of(FORWARD_SLOPE) * dz.abs() { dz } else { dr }) < S::ZERO {
-            // It was given from the outside in.
+            // The list runs from the outside in, so it is reversed.
             for i in 0..len / 2 {
-                let (low, high) = (kept.get(work, seed, i), kept.get(work, seed, len - 1 - i));
-                kept.set(work, seed, i, high);
-                kept.set(work, seed, len - 1 - i, low);
+                let (low, high) = (
+                    candidate_hits.get(work, seed, i),
+                    candidate_hits.get(work, seed, len - 1 - i),
+                );
+                candidate_hits.set(work, seed, i, high);
+                candidate_hits.set(work, seed, len - 1 - i, low);
             }
         }
-        let three =
-            [kept.get(work, seed, 0), kept.get(work, seed, len / 2), kept.get(work, seed, len - 1)];
-        self.seeds.seeds.set(work, seed, Seed { measurements: three, event });
-        let last_module = measurements.clusters.get(work, three[2]).module;
+        let seed_hits = [
+            candidate_hits.get(work, seed, 0),
+            candidate_hits.get(work, seed, len / 2),
+            candidate_hits.get(work, seed, len - 1),
+        ];
+        self.seeds.seeds.set(work, seed, Seed { measurements: seed_hits, event });
+        let last_module = measurements.clusters.get(work, seed_hits[2]).module;
         self.candidates.candidates.set(
             work,
             seed,

@@ -1,4 +1,4 @@
-//! Measurements that come ready made.
+//! The kernel that imports the user's measurements, in place of clustering.
 
 use algebra::Real;
 use traccc_model::records::Cluster;
@@ -8,12 +8,14 @@ use vecmem::View;
 use crate::clustering::Measurements;
 use crate::kernel::{DeviceCount, ItemKernel, Memory};
 
-/// Puts measurements where clustering would have, and counts those of each module.
+/// Copies the user's measurements into the arrays that clustering would fill, and counts those of
+/// each module.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct StoreMeasurements<S: Real> {
+    /// The number of modules in the detector.
     pub(crate) modules: u32,
-    /// By event and module.
+    /// The user's measurements, sorted by event and then by module.
     pub(crate) given: View<GivenMeasurement<S>>,
     pub(crate) len: DeviceCount,
     pub(crate) measurements: Measurements<S>,

@@ -1,4 +1,9 @@
-//! Measurements, seeds or tracks that the user gives, in place of those that the chain would find.
+//! The import of measurements, seeds or tracks that the user gives, in place of those that the
+//! chain would find.
+//!
+//! [`StoreMeasurements`] takes the place of clustering. [`CandidatesFromLists`] turns lists of hits
+//! into seeds and track candidates, and [`PrefitTracks`] estimates the state that their fit starts
+//! from.
 
 mod estimate;
 #[cfg(feature = "std")]
@@ -8,6 +13,6 @@ mod measurements;
 mod prefit;
 
 pub use lists::CandidatesFromLists;
-pub(crate) use lists::List;
+pub(crate) use lists::HitRange;
 pub use measurements::StoreMeasurements;
 pub use prefit::PrefitTracks;

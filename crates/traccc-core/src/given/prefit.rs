@@ -1,48 +1,55 @@
-//! Bringing the first estimate of a given track near enough for the fit.
+//! The kernel that improves the first estimate of a given track until the fit can start from it.
 //!
-//! The fit starts at the outermost hit, and takes scattering at the momentum that it starts with. A found
-//! track gets that start from the search, which has filtered it outwards. So a given track is filtered
-//! outwards too, from its first spacepoint: the outermost hit is often a long strip, near where the track
-//! turns, and an estimate made there can miss the next module altogether. Each start is proved by
-//! filtering inwards from it, as the fit will.
+//! The fit starts at the outermost hit, and computes multiple scattering at its initial momentum. A
+//! found track gets that start from track finding, which has filtered it outwards. So a given track
+//! is filtered outwards too, from its first spacepoint. An estimate made directly at the outermost
+//! hit can miss the next module altogether, since that hit is often a long strip near the track's
+//! turning point. Each start is verified by filtering inwards from it, as the fit will.
+//!
+//! A sweep is one run of the filter over the hits, and an attempt is a series of sweeps from one
+//! first estimate. The constants here are pure numbers that control this iteration.
 
 use crate::candidates::{Candidates, TrackEstimate};
 use algebra::{Real, Symmetric};
 use detray::geometry::DetectorView;
+use detray::parameters::{LOC0, LOC1, SIZE};
 use detray::{Goal, Propagator, Search, Sense};
 
-use super::estimate::GivenHits;
-use crate::finding::MAX_POSITION_ERROR;
-use crate::fitting::LEAST_START_INFLATION;
-use crate::kalman::{Filter, Prediction};
+use super::estimate::{EstimateSettings, GivenHits};
+use crate::fitting::StartInflation;
+use crate::kalman::{CovarianceActor, Prediction};
 use crate::kernel::{ItemKernel, Memory};
 use crate::seeding::StripGeometry;
 use traccc_model::propagation::PropagationKind;
 
-/// The most times that a track is filtered from one first estimate, outwards and inwards in turn.
+/// The most sweeps in one attempt. They go outwards and inwards in turn.
 const MAX_SWEEPS: u32 = 6;
-/// A start is good enough if the filter from it changes q/p by less than this share.
-const SETTLED_QOP: f64 = 0.1;
-/// With more χ² than this for each hit, another first estimate is tried too.
+/// An attempt has converged if an inward sweep changes q/p by less than this fraction.
+const QOP_CONVERGENCE: f64 = 0.1;
+/// The χ² per hit above which a further attempt is made.
 const GOOD_CHI2_PER_HIT: f64 = 10.0;
-/// The most first estimates that are tried for a better χ².
+/// The most attempts that are made to improve the χ².
 const ATTEMPTS_TO_IMPROVE: u32 = 4;
-/// The most that are tried while the track is lost from every one.
-const ATTEMPTS: u32 = 8;
-/// The further ones count only below this χ² for each hit, so that hits which are no track still fail.
+/// The most attempts that are made while the track is lost in every one.
+const MAX_ATTEMPTS: u32 = 8;
+/// The largest χ² per hit that an attempt after [`ATTEMPTS_TO_IMPROVE`] may have, so that hits
+/// which form no track still fail.
 const MAX_CHI2_PER_HIT: f64 = 100.0;
-/// Single precision cannot reduce a variance below this share in one sweep. What is less is rounding.
-const LEAST_VARIANCE_SHARE: f64 = 1e-6;
+/// The smallest fraction to which one sweep may reduce a variance. In single precision, anything
+/// less is rounding error.
+const MIN_VARIANCE_FRACTION: f64 = 1e-6;
 
-/// Filters each given track to and fro, and leaves an estimate for the fit to start from.
+/// Filters each given track outwards and inwards, and stores the state that its fit starts from.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct PrefitTracks<S: Real, P: PropagationKind<S>> {
     pub(crate) stepper: P,
-    /// GeV.
+    /// The particle's assumed mass, in GeV.
     pub(crate) mass: S,
-    /// The q/p of a track that nothing bends, in 1/GeV.
-    pub(crate) assumed_qop: S,
+    pub(crate) settings: EstimateSettings<S>,
+    pub(crate) inflation: StartInflation<S>,
+    /// The reciprocal of [`StartInflation::min_factor`].
+    pub(crate) deflation: S,
     pub(crate) detector: DetectorView<P::Metadata>,
     pub(crate) strips: StripGeometry<S>,
     pub(crate) candidates: Candidates<S>,
@@ -70,20 +77,22 @@ impl<S: Real, P: PropagationKind<S>> ItemKernel for PrefitTracks<S, P> {
             return;
         }
         let (strips, lists) = (&self.strips, &self.candidates.hits);
-        let hits = GivenHits { memory, strips, lists, track, len };
+        let hits = GivenHits { memory, settings: &self.settings, strips, lists, track, len };
         let (spacepoints, mut best_chi2) = (hits.spacepoints(), S::INFINITY);
-        // The first estimate is from three spacepoints, if there are such. The others take any hits.
-        for attempt in u32::from(spacepoints.is_none())..ATTEMPTS {
+        // Attempt 0 uses three spacepoints, if the track has them. The others use any three hits.
+        for attempt in u32::from(spacepoints.is_none())..MAX_ATTEMPTS {
             let (from, to, is_inner) = span_of_attempt(attempt, len);
-            let any = [from, (from + to).div_ceil(2), to];
-            let three = spacepoints.filter(|_| attempt == 0).unwrap_or(any);
-            let first = hits.estimate(&self.stepper, three, is_inner, self.assumed_qop);
-            let (start, chi2) = self.refined(&hits, &first, is_inner.then_some(three[0]));
-            // A softer start has more scattering and so less χ², and a small gain means nothing. With no
-            // start proved, the fit gets the one made on the outermost hit, and says how it fails.
-            let most = S::of(MAX_CHI2_PER_HIT) * S::of_integer(len);
-            let bar = if attempt < ATTEMPTS_TO_IMPROVE { S::HALF * best_chi2 } else { most };
-            if chi2 < bar || (best_chi2 == S::INFINITY && attempt == 1) {
+            let any_triplet = [from, (from + to).div_ceil(2), to];
+            let triplet = spacepoints.filter(|_| attempt == 0).unwrap_or(any_triplet);
+            let first = hits.estimate(&self.stepper, triplet, is_inner);
+            let (start, chi2) = self.refine_start(&hits, &first, is_inner.then_some(triplet[0]));
+            // A start at a lower momentum has more scattering and so a smaller χ², so only a large
+            // improvement counts. If no start is verified, the fit gets the estimate made at the
+            // outermost hit, and reports how it fails.
+            let max_chi2 = S::of(MAX_CHI2_PER_HIT) * S::of_integer(len);
+            let threshold =
+                if attempt < ATTEMPTS_TO_IMPROVE { S::HALF * best_chi2 } else { max_chi2 };
+            if chi2 < threshold || (best_chi2 == S::INFINITY && attempt == 1) {
                 best_chi2 = chi2;
                 self.candidates.ends.set(memory.work, track, start);
             }
@@ -95,8 +104,8 @@ impl<S: Real, P: PropagationKind<S>> ItemKernel for PrefitTracks<S, P> {
     }
 }
 
-/// The first and the last of a track's `len` hits that an attempt makes its estimate from, and whether
-/// that is made at the inner one of them.
+/// Returns the first and the last of the track's `len` hits that `attempt` makes its estimate from,
+/// and whether the estimate is made at the inner of the two.
 #[inline(always)]
 fn span_of_attempt(attempt: u32, len: u32) -> (u32, u32, bool) {
     let (last, half) = (len - 1, (len / 2).max(2));
@@ -112,53 +121,58 @@ fn span_of_attempt(attempt: u32, len: u32) -> (u32, u32, bool) {
 }
 
 impl<S: Real, P: PropagationKind<S>> PrefitTracks<S, P> {
-    /// A start on the outermost hit, and the χ² of filtering inwards from it, which is infinite if that
-    /// fails. `first` is on hit `inner_hit`, or else on the outermost.
+    /// Runs the sweeps of one attempt. Returns a start at the outermost hit and the χ² of the
+    /// inward sweep from it, which is infinite if that fails. The estimate `first` is at the hit
+    /// `inner_hit`, or with `None` at the outermost.
     #[inline(always)]
-    fn refined(
+    fn refine_start(
         &self,
         hits: &GivenHits<'_, S>,
         first: &TrackEstimate<S>,
         inner_hit: Option<u32>,
     ) -> (TrackEstimate<S>, S) {
-        // Every sweep but a first one outwards inflates the errors that it starts with, as the fit does. What the
-        // hits leave free must not grow with each.
-        let mut broadest = first.variances;
-        [broadest[0], broadest[1]] = [S::of(MAX_POSITION_ERROR * MAX_POSITION_ERROR); 2];
-        for i in 0..5 {
-            broadest[i] *= S::of(1.0 / LEAST_START_INFLATION);
+        // Every sweep inflates its initial errors as the fit does, except a first outward one. The
+        // errors of parameters that the hits do not measure are capped, or they would grow each
+        // time.
+        let mut max_variances = first.variances;
+        [max_variances[LOC0], max_variances[LOC1]] =
+            [self.settings.errors.max_position_variance; 2];
+        for i in 0..SIZE {
+            max_variances[i] *= self.deflation;
         }
         let mut start = *first;
-        for i in 0..5 {
-            start.variances[i] *= S::of(1.0 / LEAST_START_INFLATION);
+        for i in 0..SIZE {
+            start.variances[i] *= self.deflation;
         }
-        let (mut proved, mut from) = ((start, S::INFINITY), inner_hit);
+        let (mut verified, mut from) = ((start, S::INFINITY), inner_hit);
         for sweep in 0..MAX_SWEEPS {
             let is_rough = sweep == 0 && from.is_some();
-            let variances = if is_rough { first.variances } else { start.inflated_variances() };
+            let variances =
+                if is_rough { first.variances } else { start.inflated_variances(&self.inflation) };
             let inflated = TrackEstimate { state: start.state, variances };
             let Some((mut end, chi2)) = self.sweep(hits, &inflated, from, is_rough) else {
                 break;
             };
             if from.is_none() {
-                proved = (start, chi2);
+                verified = (start, chi2);
                 let change = (end.state.qop - start.state.qop).abs();
-                if sweep > 0 && change < S::of(SETTLED_QOP) * start.state.qop.abs() {
+                if sweep > 0 && change < S::of(QOP_CONVERGENCE) * start.state.qop.abs() {
                     break;
                 }
             }
-            for i in 0..5 {
-                let least = variances[i] * S::of(LEAST_VARIANCE_SHARE);
-                end.variances[i] = end.variances[i].greater(least).lesser(broadest[i]);
+            for i in 0..SIZE {
+                let min_variance = variances[i] * S::of(MIN_VARIANCE_FRACTION);
+                end.variances[i] = end.variances[i].greater(min_variance).lesser(max_variances[i]);
             }
             (start, from) = (end, if from.is_none() { Some(0) } else { None });
         }
-        proved
+        verified
     }
 
-    /// Filters from `start`: outwards from the hit `from`, or else inwards from the outermost. Gives the
-    /// estimate at the last hit and the χ², unless the track is lost on the way. The momentum of a rough
-    /// start is not trusted for scattering.
+    /// Filters from `start`: outwards from the hit `from`, or with `None` inwards from the
+    /// outermost. Returns the state at the last hit and the χ², unless the track is lost on the
+    /// way. If the start `is_rough`, material effects use the current estimate of the momentum and
+    /// not the initial one.
     #[inline(always)]
     fn sweep(
         &self,
@@ -171,26 +185,27 @@ impl<S: Real, P: PropagationKind<S>> PrefitTracks<S, P> {
         let (detector, measurements) = (self.detector.on(constants), &self.strips.measurements);
         let covariance = Symmetric::from_diagonal(start.variances);
         let reference_qop = if is_rough { None } else { Some(start.state.qop) };
-        let mut filter = Filter { covariance, mass: self.mass, reference_qop };
+        let mut actor = CovarianceActor { covariance, mass: self.mass, reference_qop };
         let sense = if from.is_some() { Sense::Forward } else { Sense::Backward };
-        let outset = measurements.module(work, hits.measurement(from.unwrap_or(hits.len - 1)));
-        let mut track = Propagator::on_module(detector, outset, start.state, sense);
+        let first_module =
+            measurements.module(work, hits.measurement(from.unwrap_or(hits.len - 1)));
+        let mut track = Propagator::on_module(detector, first_module, start.state, sense);
         let mut chi2 = S::ZERO;
         for i in from.unwrap_or(0)..hits.len {
             let hit = hits.measurement(if from.is_some() { i } else { hits.len - 1 - i });
             let search = Search::direct_to(Goal::Module(measurements.module(work, hit)));
-            let crossing = track.advance(detector, &self.stepper, search, &mut filter).ok()??;
+            let crossing = track.advance(detector, &self.stepper, search, &mut actor).ok()??;
             let field = self.stepper.field(constants, track.state.position);
             let point = measurements.points.get(work, hit);
             let point = point.wrapped_towards(crossing.local, detector.periods(crossing.module));
-            let prediction = Prediction::new(&track.state, &filter.covariance, &crossing);
-            let Filter { covariance, .. } = &mut filter;
+            let prediction = Prediction::new(&track.state, &actor.covariance, &crossing);
+            let CovarianceActor { covariance, .. } = &mut actor;
             chi2 += prediction.update(&mut track.state, covariance, &crossing, field, &point).chi2;
             if i + 1 < hits.len {
-                track.leave(detector, &crossing, &mut filter);
+                track.leave(detector, &crossing, &mut actor);
             }
         }
-        let end = TrackEstimate { state: track.state, variances: filter.covariance.diagonal() };
+        let end = TrackEstimate { state: track.state, variances: actor.covariance.diagonal() };
         (end.state.qop + chi2).is_finite().then_some((end, chi2))
     }
 }

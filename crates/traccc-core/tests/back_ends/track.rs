@@ -1,4 +1,5 @@
-//! Tracks on their way to a module, for the tests and the benchmarks of the back ends.
+//! Random tracks with a module ahead of each, for the tests and benchmarks of the `algebra` back
+//! ends.
 
 use std::array::from_fn;
 
@@ -10,6 +11,7 @@ use fastrand::Rng;
 use traccc_core::kalman::{LocalMeasurement, Prediction};
 use vecmem::ConstArena;
 
+/// The magnetic field along z, in GeV/(e mm).
 pub const BZ: f64 = 2.0 * TESLA;
 
 #[derive(Clone, Copy, Debug)]
@@ -17,12 +19,12 @@ pub struct Track<S: Scalar> {
     pub state: FreeState<S>,
     pub covariance: Symmetric5<S>,
     pub module: Transform3<S>,
-    pub point: LocalMeasurement<S>,
+    pub measurement: LocalMeasurement<S>,
 }
 
 impl<S: Scalar> Track<S> {
-    /// The tracks numbered from `first` on, one in each lane. Each has 0.4 to 4 GeV across the beam,
-    /// and a tilted module 30 to 300 mm ahead.
+    /// Returns the tracks numbered from `first` on, one in each SIMD lane. Each has a pT of 0.4 to
+    /// 4 GeV, and a tilted module 30 to 300 mm ahead.
     pub fn numbered(first: usize) -> Self {
         let mut rngs: Vec<_> =
             (first..first + S::LANES).map(|i| Rng::with_seed(i as u64)).collect();
@@ -42,18 +44,20 @@ impl<S: Scalar> Track<S> {
             state,
             covariance: Symmetric5::from_diagonal([1e-2, 1e-2, 1e-5, 1e-5, 1e-3].map(S::of)),
             module: Transform3::rotation(from_fn(|_| between(-0.3, 0.3)).into()).then(&facing),
-            point: LocalMeasurement {
+            measurement: LocalMeasurement {
                 local: from_fn(|_| between(-0.2, 0.2)),
                 variance: [S::of(2.5e-3); 2],
             },
         }
     }
 
-    /// These tracks on their modules, with the point as an offset from where each arrived.
-    pub fn landed(mut self, arena: ConstArena<'_>) -> Self {
+    /// Propagates the tracks to their modules, and adds each one's local position there to its
+    /// measurement, which is until then only an offset.
+    pub fn at_module(mut self, arena: ConstArena<'_>) -> Self {
         self.propagate(&HelixStepper::new(S::of(BZ)), arena);
         let local = self.module.point_to_local(self.state.position);
-        self.point.local = [self.point.local[0] + local.x, self.point.local[1] + local.y];
+        self.measurement.local =
+            [self.measurement.local[0] + local.x, self.measurement.local[1] + local.y];
         self
     }
 
@@ -62,13 +66,13 @@ impl<S: Scalar> Track<S> {
         propagate_to_plane(stepper, arena, &mut self.state, &mut self.covariance, &self.module)
     }
 
-    /// Returns the χ².
+    /// Applies the Kalman update, and returns the χ² increment.
     #[inline(always)]
     pub fn update(&mut self) -> S {
         let crossing = Crossing::new(0, self.module, &self.state);
         let field = Vector3::new(S::ZERO, S::ZERO, S::of(BZ));
         Prediction::new(&self.state, &self.covariance, &crossing)
-            .update(&mut self.state, &mut self.covariance, &crossing, field, &self.point)
+            .update(&mut self.state, &mut self.covariance, &crossing, field, &self.measurement)
             .chi2
     }
 }

@@ -28,5 +28,52 @@ section! {
         max_hits: u32 = 32 => 4..=256,
         /// The greatest χ² per degree of freedom of a track candidate. One with more is dropped.
         max_chi2_per_ndf: f64 = 5.0 => 0.1..=1000.0,
+        /// The fraction of its pass's `min_pt` below which a branch is dropped. Lowering it keeps
+        /// softer tracks, and takes longer.
+        min_pt_fraction: f64 = 0.8 => 0.01..=1.0,
+        /// The number of standard deviations by which a track may miss a module that is still
+        /// searched for hits, and by which it must be inside a module to leave a hole. It is also
+        /// the margin on q/p for `min_pt_fraction`. Raising it searches more modules and counts
+        /// fewer holes.
+        edge_sigmas: f64 = 3.0 => 0.0..=100.0,
+        /// The upper limit on the distance by which a track may miss a module that is still
+        /// searched, in mm, at the start of a step. Raising it searches more modules for tracks
+        /// with large errors.
+        max_edge_tolerance: f64 = 5.0 => 0.0..=1000.0,
+        /// The upper limit on how fast that distance (see `max_edge_tolerance`) grows with the
+        /// length of the step, in rad. Raise it if thick material scatters tracks by more.
+        max_edge_angle: f64 = 0.02 => 0.0..=1.0,
+        /// The variance added to each cluster's position during the search, in units of the pitch
+        /// squared. Raising it accepts hits further out in the tails. The fit does not add it.
+        extra_hit_variance: f64 = 0.01 => 0.0..=100.0,
+        /// The variance of the position that a search starts with, as a multiple of the first
+        /// hit's. It need only be broad. The `start_` settings also apply to the first estimate of
+        /// a given track.
+        start_position_inflation: f64 = 100.0 => 1.0..=10000.0,
+        /// The upper limit on the error of the position that a search starts with, in mm. It should
+        /// be about half the length of the longest strip.
+        start_max_position_error: f64 = 50.0 => 0.01..=1000.0,
+        /// The error of the direction that a search starts with if its first two hits are pixels,
+        /// in rad. If it is too small, the seed's estimate biases the track.
+        start_angle_error: f64 = 0.03 => 1e-5..=1.0,
+        /// The error of the direction that a search starts with if one of its first two hits is a
+        /// strip, in rad. Stereo spacepoints reduce it; see `stereo_inflation`.
+        start_strip_angle_error: f64 = 0.3 => 1e-5..=1.0,
+        /// The constant term of the error on q/pT that a search starts with, in e/GeV. Raise it if
+        /// the seeds measure the momentum poorly, as in a weak field.
+        start_curvature_error: f64 = 0.1 => 1e-5..=100.0,
+        /// The term of the error on q/pT that a search starts with which is proportional to q/pT.
+        /// Raise it if the field varies much over the length of a seed.
+        start_relative_curvature_error: f64 = 0.3 => 0.0..=10.0,
+        /// The variance of the position that a search from a stereo spacepoint starts with, as a
+        /// multiple of that spacepoint's variance along its strip. Raising it widens the search
+        /// along the strips.
+        stereo_inflation: f64 = 4.0 => 1.0..=10000.0,
+        /// The error added in quadrature to the starting position from a stereo spacepoint, in mm.
+        /// Raise it for more multiple scattering, or for tracks from further outside the beam spot.
+        stereo_position_error: f64 = 1.0 => 0.0..=1000.0,
+        /// The error added in quadrature to the starting direction from stereo spacepoints, in rad.
+        /// Raise it for more multiple scattering, or for tracks from further outside the beam spot.
+        stereo_angle_error: f64 = 0.01 => 0.0..=1.0,
     }
 }

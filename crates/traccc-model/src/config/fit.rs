@@ -14,5 +14,33 @@ section! {
         /// The momentum assumed where there is no field to measure it, in GeV. With `--field 0T`, given
         /// tracks are fitted as straight lines, and scatter as particles of this momentum would.
         assumed_momentum: f64 = 1.0 => 0.001..=1000000.0,
+        /// The factor on the variances from track finding that the fit starts with. If it is too
+        /// small, the hits count twice and the errors come out too small. If it is too large,
+        /// single precision fails.
+        start_inflation: f64 = 400.0 => 1.0..=1000000.0,
+        /// The factor that `start_inflation` may be reduced to, for a parameter whose error would
+        /// exceed its `linear_` setting. Lowering it keeps the filter more nearly linear, but
+        /// counts the hits twice to a greater degree.
+        min_start_inflation: f64 = 25.0 => 1.0..=1000000.0,
+        /// The error of the starting position up to which the fit is taken to be linear, in mm. If
+        /// it is too large, the first few strips can drag a track along themselves until it is
+        /// lost.
+        linear_position_error: f64 = 3.0 => 0.001..=1000.0,
+        /// The error of the starting direction up to which the fit is taken to be linear, in rad.
+        /// Above it, the variance is inflated only by `min_start_inflation`.
+        linear_angle_error: f64 = 0.02 => 1e-5..=1.0,
+        /// The error of the starting q/p up to which the fit is taken to be linear, in e/GeV. Above
+        /// it, the variance is inflated only by `min_start_inflation`.
+        linear_qop_error: f64 = 0.05 => 1e-5..=100.0,
+        /// The error added in quadrature to the first estimate of a given track's q/p if that uses
+        /// single strips, in e/GeV. Raise it for very soft tracks.
+        given_strip_qop_error: f64 = 1.0 => 0.0..=100.0,
+        /// The greatest distance between the centres of two strips of a given track that count as a
+        /// stereo spacepoint for its first estimate, in mm. Raise it for stereo modules that are
+        /// further apart.
+        given_max_stereo_gap: f64 = 20.0 => 0.0..=1000.0,
+        /// The least distance between the middle and the outer spacepoints that give a given
+        /// track's first estimate, in mm. A track with no such three starts from any three hits.
+        given_min_separation: f64 = 10.0 => 0.0..=1000.0,
     }
 }
