@@ -36,7 +36,8 @@ mod pace;
 mod queue;
 mod reconstructor;
 #[cfg(feature = "io")]
-mod settings;
+#[doc(hidden)]
+pub mod settings;
 mod threads;
 mod ticket;
 mod timing;
@@ -70,9 +71,6 @@ pub use devices::gpu_count;
 #[doc(hidden)]
 pub use devices::open_gpu;
 pub use reconstructor::Reconstructor;
-#[cfg(feature = "io")]
-#[doc(hidden)]
-pub use settings::devices;
 pub use ticket::{Full, Ticket};
 pub use traccc_core::runtime::{MemoryPlan, PlannedData, StageTimes};
 pub use traccc_core::vertexing::{PerigeeTrack, find_primary_vertices};

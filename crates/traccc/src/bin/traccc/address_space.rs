@@ -1,4 +1,4 @@
-//! Making do with a limit on address space, as `ulimit -v` and some batch systems set.
+//! Adapts the allocator to a limit on address space, as `ulimit -v` and some batch systems set.
 #![allow(unsafe_code, reason = "two calls of the C library")]
 
 /// Limits the heaps of the allocator to one for each GiB that the process may map. It must be

@@ -1,4 +1,4 @@
-//! `traccc calibrate`.
+//! `traccc calibrate`: derives cluster position errors from simulated events.
 
 use std::path::PathBuf;
 
@@ -12,15 +12,15 @@ use crate::outputs::Overwrite;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A folder of simulated events, with their cells and truth
+    /// Folder of simulated events, with their cells and truth
     events: PathBuf,
-    /// The table to write, for --calibration
+    /// Write the table of cluster errors to this file, for use with --calibration
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// Leave out particles below this, in GeV: they turn within a sensor
+    /// Minimum pT of the particles that are used, in GeV; softer ones bend within a sensor
     #[arg(long, default_value_t = 0.3)]
     min_pt: f64,
-    /// The conditions that the events were simulated under
+    /// TOML file of the conditions that the events were simulated with
     #[arg(long, value_name = "FILE")]
     conditions: Option<PathBuf>,
     #[command(flatten)]
@@ -31,7 +31,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let inputs = args.conditions.iter().chain([&args.events]).cloned();
-    let outputs = args.overwrite.sparing(inputs.chain(args.detector.paths()));
+    let outputs = args.overwrite.protecting(inputs.chain(args.detector.paths()));
     outputs.check_data(&args.output)?;
     let truth = Events::open(&args.events)?;
     let apparatus = args.detector.for_clustering(&args.events, args.conditions.as_deref())?;
@@ -63,6 +63,6 @@ pub fn run(args: &Args) -> Result<()> {
          are not those that the events were simulated with",
         args.events.display()
     );
-    outputs.data(&args.output, |out| io::write_calibration(out, &calibration))?;
+    outputs.write_data(&args.output, |out| io::write_calibration(out, &calibration))?;
     crate::print(&format!("{entries} kinds of cluster, from {hits} hits\n"))
 }

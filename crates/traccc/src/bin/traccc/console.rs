@@ -12,12 +12,12 @@ macro_rules! note {
     ($($arguments:tt)+) => { $crate::console::write_note(format_args!($($arguments)+)) };
 }
 
-/// The function behind [`note!`]. A message that cannot be written is dropped, and the work goes on.
+/// Writes the line of a [`note!`]. A message that cannot be written is dropped.
 pub fn write_note(message: Arguments<'_>) {
     _ = std::io::stderr().write_all(format!("{message}\n").as_bytes());
 }
 
-/// Writes to standard output. A reader that has left, as `head` does, is no error; a full disk is.
+/// Writes to standard output. A closed pipe, as after `head`, is not an error; a full disk is.
 pub fn print(text: &str) -> Result<()> {
     let mut out = std::io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
@@ -26,7 +26,7 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-/// A progress bar over so many `events`, which is drawn only on a terminal.
+/// Returns a progress bar for this number of `events`. It is drawn only on a terminal.
 pub fn progress(events: usize) -> Result<ProgressBar> {
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} events, {eta} left")?;
     Ok(ProgressBar::new(events as u64).with_style(style))

@@ -1,4 +1,4 @@
-//! `traccc convert`.
+//! `traccc convert`: converts events between folders and raw files, and field maps between formats.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -12,21 +12,22 @@ use traccc::{Detector, Event};
 
 use crate::flags::DetectorArgs;
 use crate::input::{self, Events, Form, Window};
-use crate::outputs::{Outputs, Overwrite, SIMULATION, is_of_events, is_record};
+use crate::outputs::{Outputs, Overwrite, SIMULATION, is_input_table, is_record};
 
-/// Those of an output that is a field map.
+/// The extensions that mark the output as a field map.
 const FIELD_EXTENSIONS: [&str; 3] = ["cvf", "txt", "csv"];
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Folders of eventNNNNNNNNN-cells.csv, such files, or .raw files; or one field map
+    /// Events to convert: folders of eventNNNNNNNNN-cells.csv, such files, or .raw files; or one
+    /// field map
     #[arg(required = true)]
     input: Vec<PathBuf>,
-    /// A .raw file, or else a folder, for events; a .cvf, .txt or .csv file for a field map
+    /// Output: a .raw file or a folder for events; a .cvf, .txt or .csv file for a field map
     output: PathBuf,
     #[command(flatten)]
     window: Window,
-    /// Number the events anew from 0, as inputs with the same numbers need
+    /// Renumber the events from 0, which is necessary if the inputs share event numbers
     #[arg(long)]
     renumber: bool,
     #[command(flatten)]
@@ -36,19 +37,21 @@ pub struct Args {
 }
 
 /// Why an event was not written.
-enum Fault {
-    /// The output can still be finished.
+enum Failure {
+    /// The event is bad. The output can still be finished with the events before it.
     Input(anyhow::Error),
+    /// Writing has failed, so the output cannot be finished.
     Output(std::io::Error),
 }
 
 impl Args {
-    /// Hands `write` the wanted events up to the first bad one, and returns how many it has taken.
+    /// Calls `write` on the selected events up to the first bad one. Returns the number of events
+    /// written, and the failure if there was one.
     fn for_each(
         &self,
         inputs: &[Events],
-        mut write: impl FnMut(&Events, Event) -> Result<(), Fault>,
-    ) -> (u64, Result<(), Fault>) {
+        mut write: impl FnMut(&Events, Event) -> Result<(), Failure>,
+    ) -> (u64, Result<(), Failure>) {
         let mut written = 0;
         let outcome = inputs.iter().try_for_each(|input| {
             let (writing, reading) =
@@ -62,11 +65,12 @@ impl Args {
                     }
                     Ok(())
                 });
-            writing.and(reading.and(input.check_end()).map_err(Fault::Input))
+            writing.and(reading.and(input.check_end()).map_err(Failure::Input))
         });
         (written, outcome)
     }
 
+    /// Opens the inputs, and applies `--skip` and `--events` to their combined list of events.
     fn open(&self, detector: &Detector) -> Result<Vec<Events>> {
         let (mut wanted, mut inputs) = (self.window.skip..self.window.end(), Vec::new());
         for path in &self.input {
@@ -84,6 +88,8 @@ impl Args {
         Ok(inputs)
     }
 
+    /// Writes a raw file. Returns the number of events in it, and the error of a bad event if there
+    /// was one.
     fn to_raw(
         &self,
         inputs: &[Events],
@@ -92,23 +98,24 @@ impl Args {
     ) -> Result<(u64, Result<()>)> {
         outputs.check_raw(&self.output)?;
         let (mut outcome, is_new) = ((0, Ok(())), !would_replace(&self.output));
-        let written = outputs.data(&self.output, |out| {
+        let written = outputs.write_data(&self.output, |out| {
             let mut raw = RawWriter::new(out, detector)?;
-            let (events, fault) = self.for_each(inputs, |input, event| {
+            let (events, failure) = self.for_each(inputs, |input, event| {
                 raw.write(&event).map_err(|error| match error.downcast::<traccc::Error>() {
-                    Ok(error) => Fault::Input(input.blame(error)),
+                    Ok(error) => Failure::Input(input.blame(error)),
                     Err(error) if error.kind() == ErrorKind::InvalidInput => {
-                        Fault::Input(anyhow!("{error}; see --renumber"))
+                        Failure::Input(anyhow!("{error}; see --renumber"))
                     }
-                    Err(error) => Fault::Output(error),
+                    Err(error) => Failure::Output(error),
                 })
             });
-            match fault {
-                Err(Fault::Output(error)) => return Err(error),
-                Err(Fault::Input(error)) => outcome = (events, Err(error)),
+            match failure {
+                Err(Failure::Output(error)) => return Err(error),
+                Err(Failure::Input(error)) => outcome = (events, Err(error)),
                 Ok(()) => outcome.0 = events,
             }
-            // The events before a bad one are worth a new file, but never replace an old one.
+            // Keep the events before a bad one in a new file, but never replace an existing file
+            // with them.
             if outcome.1.is_err() && !(events > 0 && is_new) {
                 outcome.0 = 0;
                 Err(ErrorKind::Interrupted.into())
@@ -122,6 +129,8 @@ impl Args {
         }
     }
 
+    /// Writes a folder of cell tables. Returns the number of events in it, and the error of a bad
+    /// event if there was one.
     fn to_folder(
         &self,
         inputs: &[Events],
@@ -130,11 +139,11 @@ impl Args {
     ) -> Result<(u64, Result<()>)> {
         let is_cells = |path: &Path| io::parse_name(path).is_some_and(|name| name.1 == "cells");
         outputs
-            .spare_inputs_in(&self.output, |path| is_cells(path) || path.ends_with(SIMULATION))?;
+            .check_no_input_in(&self.output, |path| is_cells(path) || path.ends_with(SIMULATION))?;
         let folder = OutputFolder::open(&self.output, outputs.overwrite, is_cells)?;
         let (is_new, record) = (folder.earlier().next().is_none(), self.output.join(SIMULATION));
         ensure!(
-            !folder.others().any(|path| is_of_events(path) || is_record(path)),
+            !folder.others().any(|path| is_input_table(path) || is_record(path)),
             "{}: the folder holds truth or results, which these cells would not match; give another",
             self.output.display()
         );
@@ -145,21 +154,22 @@ impl Args {
         );
         check_writable(&record)?;
         let mut seen = HashSet::new();
-        let (events, fault) = self.for_each(inputs, |input, event| {
-            let cells = event.cells(detector).map_err(|error| Fault::Input(input.blame(error)))?;
+        let (events, failure) = self.for_each(inputs, |input, event| {
+            let cells =
+                event.cells(detector).map_err(|error| Failure::Input(input.blame(error)))?;
             if !seen.insert(event.number()) {
-                return Err(Fault::Input(anyhow!(
+                return Err(Failure::Input(anyhow!(
                     "two events have the number {}; see --renumber",
                     event.number()
                 )));
             }
             let name = io::event_file_name(event.number(), "cells");
             let written = folder.write(&name, |out| io::write_cells(out, &cells));
-            written.map_err(|error| Fault::Output(std::io::Error::other(error)))
+            written.map_err(|error| Failure::Output(std::io::Error::other(error)))
         });
-        match fault {
-            Err(Fault::Output(error)) => Err(error.into()),
-            Err(Fault::Input(error)) => Ok((if is_new { events } else { 0 }, Err(error))),
+        match failure {
+            Err(Failure::Output(error)) => Err(error.into()),
+            Err(Failure::Input(error)) => Ok((if is_new { events } else { 0 }, Err(error))),
             Ok(()) => Ok(folder.finish().map(|()| (events, Ok(())))?),
         }
     }
@@ -167,32 +177,33 @@ impl Args {
 
 fn has_field_extension(path: &Path) -> bool {
     path.extension()
-        .is_some_and(|own| FIELD_EXTENSIONS.iter().any(|field| own.eq_ignore_ascii_case(field)))
+        .is_some_and(|found| FIELD_EXTENSIONS.iter().any(|field| found.eq_ignore_ascii_case(field)))
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let outputs = args.overwrite.sparing(args.input.iter().cloned().chain(args.detector.paths()));
+    let outputs =
+        args.overwrite.protecting(args.input.iter().cloned().chain(args.detector.paths()));
     let output = args.output.display();
     outputs.check_data(&args.output)?;
     if has_field_extension(&args.output) {
-        let about =
+        let hint =
             || format!("{output} is named as a field map; events go to a .raw file or a folder");
         ensure!(
             args.input.len() == 1 && !args.input[0].is_dir() && !io::is_raw(&args.input[0]),
-            about()
+            hint()
         );
-        let field = io::read_field(&(&args.input[0]).into()).with_context(about)?;
-        // The map is made first, so that it can be compared with a file of that name.
+        let field = io::read_field(&(&args.input[0]).into()).with_context(hint)?;
+        // Write the map to a scratch file first, so that it can be compared with an existing output.
         let scratch = ScratchFolder::new()?;
         let map = scratch.path().join(args.output.file_name().unwrap_or_default());
         io::write_field(&map, &field).map_err(|error| anyhow!("{output}: {}", error.cause))?;
         return outputs
-            .data(&args.output, |out| std::io::copy(&mut File::open(map)?, out).map(drop));
+            .write_data(&args.output, |out| std::io::copy(&mut File::open(map)?, out).map(drop));
     }
     let detector = args.detector.detector_with_cells()?;
     let inputs = args.open(&detector)?;
     let record = ApparatusRecord::shared_by(&args.input)?;
-    // Without --overwrite, an output that exists keeps its events, and so its record.
+    // Without --overwrite, an existing output keeps its events, and so also its `simulation.json`.
     let earlier = ApparatusRecord::beside(&args.output).ok().flatten();
     let earlier = earlier.filter(|_| !outputs.overwrite);
     ensure!(

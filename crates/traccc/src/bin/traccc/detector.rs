@@ -1,4 +1,4 @@
-//! `traccc detector`.
+//! `traccc detector`: describes, checks, draws or exports a detector.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -14,27 +14,27 @@ use traccc::io::output::OutputFolder;
 use crate::flags::DetectorArgs;
 use crate::outputs::Overwrite;
 
-/// The faults that are printed.
+/// The maximum number of faults that `check` prints for each navigator.
 const MAX_FAULTS: usize = 50;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Print its size, its layers, and the navigator that it gets
+    /// Print a detector's size, its layers and the navigator that it uses
     Info(DetectorArgs),
-    /// Scan it for gaps, bad links and surfaces that a navigator misses
+    /// Scan a detector for gaps, bad portal links and surfaces that a navigator misses
     Check {
-        /// Rays and helices in random directions, besides a ray at each module
+        /// Number of rays and helices in random directions, in addition to one ray aimed at each module
         #[arg(long, value_name = "N", default_value_t = 1000)]
         tracks: usize,
         #[command(flatten)]
         detector: DetectorArgs,
     },
-    /// Draw it as xy.svg and rz.svg
+    /// Draw a detector as xy.svg and rz.svg
     Draw {
         /// Write the drawings into this folder
         #[arg(short, long, value_name = "DIR")]
         output: PathBuf,
-        /// The x-y drawing shows what reaches to this z, in mm
+        /// Position in z of the x-y drawing, in mm: it shows the surfaces that reach this z
         #[arg(long, default_value_t = 0.0, allow_negative_numbers = true)]
         z: f64,
         #[command(flatten)]
@@ -42,9 +42,9 @@ pub enum Command {
         #[command(flatten)]
         detector: DetectorArgs,
     },
-    /// Write it as detray JSON
+    /// Write a detector as detray JSON
     Export {
-        /// Write the files into this folder, which must have no other JSON
+        /// Write the files into this folder, which must hold no other JSON files
         #[arg(short, long, value_name = "DIR")]
         output: PathBuf,
         #[command(flatten)]
@@ -60,11 +60,12 @@ pub fn run(command: &Command) -> Result<()> {
         Command::Check { tracks, detector } => check(detector.detector()?.geometry(), *tracks),
         Command::Draw { output, z, overwrite, detector } => {
             ensure!(z.is_finite(), "--z must be finite");
-            let (outputs, detector) = (overwrite.sparing(detector.paths()), detector.detector()?);
+            let (outputs, detector) =
+                (overwrite.protecting(detector.paths()), detector.detector()?);
             let views = [("xy.svg", Projection::Xy { z: *z }), ("rz.svg", Projection::Rz)];
             let files = views.map(|(name, view)| (name.into(), svg(detector.geometry(), view)));
-            outputs.reports(output, &files)?;
-            list(output, &files)
+            outputs.write_reports(output, &files)?;
+            print_paths(output, &files)
         }
         Command::Export { output, overwrite, detector } => export(output, *overwrite, detector),
     }
@@ -73,27 +74,28 @@ pub fn run(command: &Command) -> Result<()> {
 fn export(output: &Path, overwrite: Overwrite, detector: &DetectorArgs) -> Result<()> {
     let files = detray::json::write(detector.detector()?.geometry())?;
     let is_own = |path: &Path| files.iter().any(|(name, _)| path.ends_with(name));
-    overwrite.sparing(detector.paths()).spare_inputs_in(output, is_own)?;
-    // A folder is read as one detector, so it can hold no JSON of another.
-    let held = detray::json::files_in(output).unwrap_or_default();
+    overwrite.protecting(detector.paths()).check_no_input_in(output, is_own)?;
+    // A folder is read as one detector, so it must not hold JSON files of another.
+    let existing = detray::json::files_in(output).unwrap_or_default();
     let cause = "the folder holds JSON files already; give -o another";
-    ensure!(held.iter().all(|path| is_own(path)), "{}: {cause}", output.display());
+    ensure!(existing.iter().all(|path| is_own(path)), "{}: {cause}", output.display());
     let folder = OutputFolder::open(output, overwrite.is_allowed, is_own)?;
     files
         .iter()
         .try_for_each(|(name, text)| folder.write(name, |out| out.write_all(text.as_bytes())))?;
     folder.finish()?;
-    list(output, &files)
+    print_paths(output, &files)
 }
 
 /// Prints the paths of the `files` that were written into `folder`.
-fn list(folder: &Path, files: &[(String, String)]) -> Result<()> {
+fn print_paths(folder: &Path, files: &[(String, String)]) -> Result<()> {
     files
         .iter()
         .try_for_each(|(name, _)| crate::print(&format!("{}\n", folder.join(name).display())))
 }
 
-fn readout(detector: &Detector, layer: &Layer) -> String {
+/// Returns the cell pitch of a layer's first module in µm, as text for the table of layers.
+fn pitch_text(detector: &Detector, layer: &Layer) -> String {
     let first = &detector.geometry().modules()[layer.modules[0] as usize];
     let Some(cells) = detector.segmentation(first.id()) else { return "not known".to_owned() };
     match (cells.pitch().map(|pitch| 1e3 * pitch), cells.is_measured()) {
@@ -126,7 +128,7 @@ fn info(detector: &Detector) -> Result<String> {
         let [r, z] =
             [layer.extent.r, layer.extent.z].map(|[from, to]| format!("{from:.1} to {to:.1}"));
         let (modules, material) = (layer.modules.len(), 100.0 * layer.radiation_lengths);
-        let pitch = readout(detector, layer);
+        let pitch = pitch_text(detector, layer);
         writeln!(text, "{index:>5} {kind:<7}{modules:>8}{r:>20}{z:>20}{material:>11.2}  {pitch}")?;
     }
     Ok(text)

@@ -1,18 +1,18 @@
-//! Ending cleanly at Ctrl-C, or when a batch system asks.
+//! Ends the program cleanly on Ctrl-C, or on a signal from a batch system.
 
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
-/// Whether the first signal is only noted, for the command to act on.
-static DEFERS: AtomicBool = AtomicBool::new(false);
-/// The signal that was noted, or 0.
+/// Whether the first signal is only recorded, so that the command can finish its events in flight.
+static IS_DEFERRED: AtomicBool = AtomicBool::new(false);
+/// The number of the signal that was recorded, or 0.
 static RECEIVED: AtomicU8 = AtomicU8::new(0);
 
-/// The signal that has ended a run.
+/// The error that a signal has ended the run. It holds the number of the signal.
 #[derive(Clone, Copy, Debug)]
 pub struct Interrupted(u8);
 
 impl Interrupted {
-    /// As a shell gives it for a program that the signal has killed.
+    /// Returns the exit status that a shell reports for a program that this signal has killed.
     pub fn exit_status(self) -> u8 {
         128 + self.0
     }
@@ -26,14 +26,15 @@ impl std::fmt::Display for Interrupted {
 
 impl std::error::Error for Interrupted {}
 
-/// Whether Linux says that this process ignores `signal`, as it does SIGHUP under `nohup`.
+/// Returns whether this process ignores `signal`, as it ignores SIGHUP under `nohup`. Only Linux
+/// tells; elsewhere the result is `None`.
 #[cfg(unix)]
 fn is_ignored(signal: i32) -> Option<bool> {
-    let mask = crate::bench::host::field("/proc/self/status", "SigIgn")?;
+    let mask = crate::bench::host::proc_value("/proc/self/status", "SigIgn")?;
     Some(u64::from_str_radix(&mask, 16).ok()? >> (signal - 1) & 1 == 1)
 }
 
-/// From now on a signal removes all temporary files before it ends the program.
+/// Installs handlers that remove all temporary files before a signal ends the program.
 #[cfg(unix)]
 pub fn install() -> std::io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
@@ -42,9 +43,9 @@ pub fn install() -> std::io::Result<()> {
     let mut signals =
         signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ].into_iter().chain(hangup))?;
     let watch = move || {
-        // Once SIGXFSZ is caught, a write beyond the limit of a file's size fails as on a full disk.
+        // With SIGXFSZ caught, a write beyond the file size limit fails as it does on a full disk.
         for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
-            if !DEFERS.load(Relaxed) || RECEIVED.swap(signal as u8, Relaxed) != 0 {
+            if !IS_DEFERRED.load(Relaxed) || RECEIVED.swap(signal as u8, Relaxed) != 0 {
                 traccc::io::output::abandon_unfinished();
                 _ = signal_hook::low_level::emulate_default_handler(signal);
             }
@@ -53,18 +54,18 @@ pub fn install() -> std::io::Result<()> {
     std::thread::Builder::new().stack_size(1 << 18).spawn(watch).map(drop)
 }
 
-/// Other systems keep their default handling.
+/// Does nothing: systems other than Unix keep their default handling of signals.
 #[cfg(not(unix))]
 pub fn install() -> std::io::Result<()> {
     Ok(())
 }
 
-/// From now on a first signal is only noted for [`received`]. A second ends the program at once.
+/// Makes the first signal only be recorded for [`received`]. A second signal ends the program at once.
 pub fn defer() {
-    DEFERS.store(true, Relaxed);
+    IS_DEFERRED.store(true, Relaxed);
 }
 
-/// The signal that has come since [`defer`] was called.
+/// Returns the signal that has arrived since [`defer`] was called, if any.
 pub fn received() -> Option<Interrupted> {
     Some(RECEIVED.load(Relaxed)).filter(|&signal| signal != 0).map(Interrupted)
 }

@@ -1,5 +1,5 @@
-//! The `traccc` program.
-// The standard macros panic if their stream is closed or full. See `console`.
+//! The `traccc` program: its commands, and the exit status of each outcome.
+// The standard printing macros panic if their stream is closed or full. Use `console` instead.
 #![deny(clippy::print_stdout, clippy::print_stderr, clippy::dbg_macro)]
 
 #[macro_use]
@@ -33,8 +33,8 @@ macro_rules! examples {
     ($($arguments:literal),+) => { concat!("Examples:", $("\n  traccc ", $arguments),+) };
 }
 
-/// A charged-particle tracker: detector cells in, fitted tracks and vertices out, with the same bits on an NVIDIA
-/// GPU and on a CPU.
+/// A charged-particle tracker. It reconstructs fitted tracks and vertices from detector cells, with
+/// bitwise identical results on an NVIDIA GPU and on a CPU.
 #[derive(Parser)]
 #[command(name = "traccc", version, after_help = examples!(
     "reco",
@@ -53,17 +53,17 @@ struct Program {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Reconstruct events, and print what was found
+    /// Reconstruct events, and print a summary of the results
     #[command(after_help = examples!(
         "reco EVENTS -o RESULTS",
         "reco EVENTS --preset fast --set acceptance.min_pt=1.5 --until tracks",
         "reco run.raw --keep accepted -o accepted --shard 0/4"
     ))]
     Reco(reco::Args),
-    /// Time the chain, from cells in memory to fitted tracks in memory
+    /// Measure the throughput and latency of reconstruction, without reading or writing files
     #[command(after_help = examples!("bench EVENTS --seconds 1 --json speed.json"))]
     Bench(bench::Args),
-    /// Judge results against the truth: efficiency, fakes, resolutions and pulls
+    /// Compare results with the simulated truth: efficiency, fake rate, resolutions and pulls
     #[command(after_help = examples!("validate EVENTS RESULTS --pt 1 --html report.html"))]
     Validate(validate::Args),
     /// Draw an event as one HTML page: detector, hits, tracks and vertices
@@ -75,7 +75,7 @@ enum Command {
     /// Simulate events with their truth, from a particle gun, a particle CSV or HepMC3
     #[command(after_help = examples!("simulate -o gun --events 2 --seed 7"))]
     Simulate(simulate::Args),
-    /// Convert events to or from a raw file, or a field map to another form
+    /// Convert events to or from a raw file, or a field map to another format
     #[command(after_help = examples!("convert EVENTS run.raw", "convert map.txt map.cvf"))]
     Convert(convert::Args),
     /// Write tracks of Kaggle's events as a submission to the TrackML challenge, and score it
@@ -86,7 +86,7 @@ enum Command {
     /// Write the true seeds and tracks of simulated events
     #[command(after_help = examples!("truth EVENTS -o truth"))]
     Truth(truth::Args),
-    /// Learn cluster errors from simulated events
+    /// Derive cluster position errors from simulated events
     #[command(after_help = examples!("calibrate EVENTS -o calibration.csv"))]
     Calibrate(calibrate::Args),
     /// Describe, check, draw or export a detector
@@ -95,13 +95,16 @@ enum Command {
     /// Print the default configuration as commented TOML
     #[command(after_help = examples!("config > settings.toml"))]
     Config {
-        /// Print what this preset changes of it instead
-        #[arg(long, default_value = "default")]
-        preset: flags::Preset,
+        /// Print only the changes that this preset makes to the default configuration
+        #[arg(long, default_value = "default", value_parser = flags::preset_parser())]
+        preset: traccc::Preset,
     },
     /// Print a script that completes commands and flags in a shell
     #[command(after_help = examples!("completions bash > traccc.bash"))]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// Shell to print the script for
+        shell: clap_complete::Shell,
+    },
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
@@ -120,19 +123,21 @@ fn main() -> ExitCode {
         log.with_writer(std::io::stderr).log_internal_errors(false).init();
     }
     let outcome =
-        interrupt::install().context("signals cannot be caught").and_then(|()| match command {
-            Command::Reco(args) => reco::run(&args),
-            Command::Bench(args) => bench::run(&args),
-            Command::Config { preset } => print(preset.get().toml()),
-            Command::Completions { shell } => completions(shell),
-            Command::Display(args) => display::run(&args),
-            Command::Convert(args) => convert::run(&args),
-            Command::Validate(args) => validate::run(&args),
-            Command::Calibrate(args) => calibrate::run(&args),
-            Command::Detector(command) => detector::run(&command),
-            Command::Simulate(args) => simulate::run(&args),
-            Command::Submission(args) => submission::run(&args),
-            Command::Truth(args) => truth::run(&args),
+        interrupt::install().context("the signal handlers cannot be installed").and_then(|()| {
+            match command {
+                Command::Reco(args) => reco::run(&args),
+                Command::Bench(args) => bench::run(&args),
+                Command::Config { preset } => print(preset.toml()),
+                Command::Completions { shell } => completions(shell),
+                Command::Display(args) => display::run(&args),
+                Command::Convert(args) => convert::run(&args),
+                Command::Validate(args) => validate::run(&args),
+                Command::Calibrate(args) => calibrate::run(&args),
+                Command::Detector(command) => detector::run(&command),
+                Command::Simulate(args) => simulate::run(&args),
+                Command::Submission(args) => submission::run(&args),
+                Command::Truth(args) => truth::run(&args),
+            }
         });
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     note!("error: {error:#}");

@@ -1,4 +1,5 @@
-//! What a command may replace: never an input, data only with `--overwrite`, and a report freely.
+//! The rules for replacing files: an input is never replaced, data only with `--overwrite`, and a
+//! report by any newer report.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
@@ -11,7 +12,8 @@ use serde::de::IgnoredAny;
 use traccc::io::output::{FileId, check_writable, would_replace};
 use traccc::io::{self, ApparatusRecord};
 
-/// The name of the record of simulated events; for a raw file, what is added to its name.
+/// The name of the file that records how events were simulated. Beside a raw file, it is appended
+/// to that file's name.
 pub const SIMULATION: &str = "simulation.json";
 
 /// The kinds of file that mark a folder of events.
@@ -27,14 +29,14 @@ const EVENT_KINDS: [&str; 7] = [
 
 #[derive(clap::Args, Clone, Copy)]
 pub struct Overwrite {
-    /// Replace what another job has left at the output. An input is never replaced
+    /// Replace existing output of a different job. An input file is never replaced
     #[arg(long = "overwrite", id = "overwrite")]
     pub is_allowed: bool,
 }
 
 impl Overwrite {
-    /// The rules for a command that reads these files, and the events or results in these folders.
-    pub fn sparing<P: Into<PathBuf>>(self, inputs: impl IntoIterator<Item = P>) -> Outputs {
+    /// Returns the output rules of a command whose `inputs` are these files and folders.
+    pub fn protecting<P: Into<PathBuf>>(self, inputs: impl IntoIterator<Item = P>) -> Outputs {
         let inputs = inputs.into_iter().map(Into::into).collect();
         Outputs { overwrite: self.is_allowed, inputs, input_files: OnceLock::new() }
     }
@@ -44,17 +46,17 @@ impl Overwrite {
 pub struct Outputs {
     pub overwrite: bool,
     inputs: Vec<PathBuf>,
-    /// Listed only once an output turns out to exist.
+    /// The files of the inputs by identity. They are listed only once an output is found to exist.
     input_files: OnceLock<HashMap<FileId, PathBuf>>,
 }
 
-/// Whether `path` is named as a table that events have, and results have not.
-pub fn is_of_events(path: &Path) -> bool {
+/// Returns whether `path` is named as a table that only input events have, and results do not.
+pub fn is_input_table(path: &Path) -> bool {
     io::parse_name(path)
-        .is_some_and(|(_, kind)| EVENT_KINDS.iter().any(|own| own.eq_ignore_ascii_case(kind)))
+        .is_some_and(|(_, kind)| EVENT_KINDS.iter().any(|known| known.eq_ignore_ascii_case(kind)))
 }
 
-/// Whether `path` is named as a `run.json`, a journal or a shard's record.
+/// Returns whether `path` is named as a `run.json`, a journal or a shard's record.
 pub fn is_record(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_shard =
@@ -62,8 +64,8 @@ pub fn is_record(path: &Path) -> bool {
     is_shard || name == io::run::RECORD || name == "run.journal"
 }
 
-/// The files that belong to `input`. A file of one event stands for its folder, since the others
-/// there may be read with it.
+/// Returns the files that belong to `input`. A file of one event stands for its whole folder, since
+/// the other files there may be read with it.
 fn files_of(input: &Path) -> Vec<PathBuf> {
     let parent = input.parent().filter(|_| io::parse_name(input).is_some());
     let folder = if input.is_dir() { Some(input) } else { parent };
@@ -79,7 +81,7 @@ fn files_of(input: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Whether the file at `path` is a report, a page, or a placeholder for one, and not data.
+/// Returns whether the file at `path` is a report, a page or an empty placeholder, rather than data.
 fn is_report(path: &Path) -> std::io::Result<bool> {
     let mut head = Vec::new();
     File::open(path)?.take(1024).read_to_end(&mut head)?;
@@ -93,44 +95,47 @@ fn is_report(path: &Path) -> std::io::Result<bool> {
         }));
     }
     let extension = path.canonicalize()?.extension().unwrap_or_default().to_ascii_lowercase();
-    let is_named_so = ["json", "html", "htm", "svg"].iter().any(|own| extension == *own);
+    let has_report_extension =
+        ["json", "html", "htm", "svg"].iter().any(|known| extension == *known);
     let is_page = ["<!doctype html", "<html", "<svg"].iter().any(|start| head.starts_with(start));
-    Ok(head.is_empty() || is_page || is_named_so && !head.contains('\0'))
+    Ok(head.is_empty() || is_page || has_report_extension && !head.contains('\0'))
 }
 
 impl Outputs {
     /// Fails if `path` is an input, under any name or link.
-    pub fn spare_inputs(&self, path: &Path) -> Result<()> {
+    pub fn check_not_input(&self, path: &Path) -> Result<()> {
         let Some(id) = FileId::of(path).filter(|_| path.is_file()) else { return Ok(()) };
         let files = self.input_files.get_or_init(|| {
             let all = self.inputs.iter().flat_map(|input| files_of(input));
             all.filter_map(|file| Some((FileId::of(&file)?, file))).collect()
         });
         let Some(input) = files.get(&id) else { return Ok(()) };
-        let is_alike = input.strip_prefix(".").unwrap_or(input) == path;
-        let alias = if is_alike { String::new() } else { format!(", as {}", input.display()) };
+        let has_same_name = input.strip_prefix(".").unwrap_or(input) == path;
+        let alias = if has_same_name { String::new() } else { format!(", as {}", input.display()) };
         bail!(
             "{}: it is an input too{alias}, and is never replaced; give another output",
             path.display()
         )
     }
 
-    /// Fails unless [`data`](Self::data) could write to `path`, as far as that can be told before the work.
+    /// Fails if it is clear in advance that [`write_data`](Self::write_data) cannot write to `path`.
     pub fn check_data(&self, path: &Path) -> Result<()> {
-        self.spare_inputs(path)?;
+        self.check_not_input(path)?;
         Ok(if self.overwrite { check_writable(path) } else { Ok(()) }?)
     }
 
-    /// As [`check_data`](Self::check_data), for a raw file and the record of its apparatus beside it.
+    /// Applies [`check_data`](Self::check_data) to a raw file, and checks the `simulation.json`
+    /// beside it.
     pub fn check_raw(&self, path: &Path) -> Result<()> {
         self.check_data(path)?;
         let record = path.with_added_extension(SIMULATION);
-        self.spare_inputs(&record)?;
+        self.check_not_input(&record)?;
         Ok(check_writable(&record)?)
     }
 
-    /// Writes events, a map or the like. Other contents at `path` are replaced only with `--overwrite`.
-    pub fn data(
+    /// Writes data, such as events or a field map. A file with different contents at `path` is
+    /// replaced only with `--overwrite`.
+    pub fn write_data(
         &self,
         path: &Path,
         contents: impl FnOnce(&mut (dyn Write + Send)) -> std::io::Result<()>,
@@ -140,9 +145,9 @@ impl Outputs {
         Ok(write(path, contents)?)
     }
 
-    /// Fails unless [`report`](Self::report) may write to `path`.
+    /// Fails unless [`write_report`](Self::write_report) may write to `path`.
     pub fn check_report(&self, path: &Path) -> Result<()> {
-        self.spare_inputs(path)?;
+        self.check_not_input(path)?;
         let name = path.display();
         ensure!(
             self.overwrite || !would_replace(path) || is_report(path).context(name.to_string())?,
@@ -153,28 +158,28 @@ impl Outputs {
     }
 
     /// Writes a report or a page, which may replace an older one.
-    pub fn report(&self, path: &Path, text: &str) -> Result<()> {
+    pub fn write_report(&self, path: &Path, text: &str) -> Result<()> {
         self.check_report(path)?;
         Ok(io::write_whole(path, |out| out.write_all(text.as_bytes()))?)
     }
 
     /// Writes drawings, each a name and a text, into `folder`. All are checked before any is written.
-    pub fn reports(&self, folder: &Path, files: &[(String, String)]) -> Result<()> {
+    pub fn write_reports(&self, folder: &Path, files: &[(String, String)]) -> Result<()> {
         fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
         files.iter().try_for_each(|(name, _)| self.check_report(&folder.join(name)))?;
-        files.iter().try_for_each(|(name, text)| self.report(&folder.join(name), text))
+        files.iter().try_for_each(|(name, text)| self.write_report(&folder.join(name), text))
     }
 
     /// Fails if any file in `folder` for which `is_replaced` holds is an input.
-    pub fn spare_inputs_in(
+    pub fn check_no_input_in(
         &self,
         folder: &Path,
         is_replaced: impl Fn(&Path) -> bool,
     ) -> Result<()> {
         let files =
             folder.read_dir().into_iter().flatten().filter_map(|file| Some(file.ok()?.path()));
-        let spared =
-            files.filter(|file| is_replaced(file)).try_for_each(|file| self.spare_inputs(&file));
-        spared.with_context(|| format!("{}: the folder holds the input", folder.display()))
+        let checked =
+            files.filter(|file| is_replaced(file)).try_for_each(|file| self.check_not_input(&file));
+        checked.with_context(|| format!("{}: the folder holds the input", folder.display()))
     }
 }

@@ -1,4 +1,4 @@
-//! `traccc submission`.
+//! `traccc submission`: writes and scores a submission to the TrackML challenge.
 
 use std::path::PathBuf;
 
@@ -11,9 +11,9 @@ use crate::outputs::Overwrite;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A folder of Kaggle's -hits.csv; and, for the score, its -truth.csv
+    /// Folder of Kaggle's -hits.csv files, with their -truth.csv files if a score is wanted
     events: PathBuf,
-    /// A folder of their -tracks.csv
+    /// Folder of the -tracks.csv files that `reco` has written for those events
     results: PathBuf,
     /// Write the submission to this file
     #[arg(short, long, value_name = "FILE")]
@@ -26,13 +26,14 @@ pub struct Args {
 
 const TRACKS: &str = "tracks";
 
+/// Returns the file of `event`. The `files` must be sorted by event number.
 fn find(files: &[EventFile], event: u64) -> Option<&io::Source> {
-    files.binary_search_by_key(&event, |file| file.number).ok().map(|place| &files[place].source)
+    files.binary_search_by_key(&event, |file| file.number).ok().map(|index| &files[index].source)
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let folders = [args.events.clone(), args.results.clone()];
-    let outputs = args.overwrite.sparing(folders.into_iter().chain(args.detector.paths()));
+    let outputs = args.overwrite.protecting(folders.into_iter().chain(args.detector.paths()));
     outputs.check_data(&args.output)?;
     let (detector, hits) = (args.detector.detector()?, io::find_events(&args.events, "hits")?);
     let (truths, cells) =
@@ -47,7 +48,7 @@ pub fn run(args: &Args) -> Result<()> {
 
     let mut scores = Vec::new();
     let mut rows = |EventFile { number, source, .. }: &EventFile| -> Result<Submission> {
-        // The cells need not be here, nor the digitization that they were read with.
+        // The input is checked only if possible: the cells or their digitization may be absent.
         if results.header().is_some_and(Header::is_of_cells)
             && let Some(cells) = find(&cells, *number)
             && let Ok(event) = io::read_cells(cells, &detector)
@@ -58,7 +59,7 @@ pub fn run(args: &Args) -> Result<()> {
         scores.extend(find(&truths, *number).map(|truth| submission.score(truth)).transpose()?);
         Ok(submission)
     };
-    outputs.data(&args.output, |out| {
+    outputs.write_data(&args.output, |out| {
         writeln!(out, "event_id,hit_id,track_id")?;
         hits.iter().try_for_each(|file| {
             let not_written =

@@ -1,4 +1,4 @@
-//! `traccc truth`.
+//! `traccc truth`: writes the true seeds and tracks of simulated events.
 
 use std::path::{Path, PathBuf};
 
@@ -20,10 +20,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (events, outputs) = (args.targets.events()?, args.overwrite.sparing([args.targets.path()]));
+    let (events, outputs) =
+        (args.targets.events()?, args.overwrite.protecting([args.targets.path()]));
     let is_list =
         |file: &Path| matches!(traccc::io::parse_name(file), Some((_, "tracks" | "seeds")));
-    outputs.spare_inputs_in(&args.output, is_list)?;
+    outputs.check_no_input_in(&args.output, is_list)?;
     let write = if outputs.overwrite { overwrite_truth_tracks } else { write_truth_tracks };
     let TruthCounts { seeds, tracks, .. } = write(&events, &args.targets.cuts(), &args.output)?;
     if tracks == 0 {

@@ -1,4 +1,4 @@
-//! `traccc validate`.
+//! `traccc validate`: compares results with the simulated truth, and writes reports.
 
 use std::path::PathBuf;
 
@@ -6,38 +6,40 @@ use anyhow::{Result, ensure};
 use traccc::io::output::would_replace;
 use traccc_validation::{Cuts, Validation};
 
-use crate::flags::{Targets, limit};
+use crate::flags::{Targets, non_negative};
 use crate::outputs::Overwrite;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     targets: Targets,
-    /// A folder of seeds, tracks, track parameters, vertices or decisions of those events; or one for each shard
+    /// Folder of the results for those events: seeds, tracks, track parameters, vertices or trigger
+    /// decisions. Give one folder per shard if they are separate
     #[arg(required = true)]
     results: Vec<PathBuf>,
-    /// The name of RESULTS in the report [default: the folder's]
+    /// Name of RESULTS in the report [default: the folder's name]
     #[arg(long, value_name = "NAME")]
     label: Option<String>,
-    /// Show other results of the same events beside them
+    /// Show other results for the same events beside RESULTS
     #[arg(long, value_name = "OTHER_RESULTS")]
     compare: Option<PathBuf>,
-    /// The name of OTHER_RESULTS in the report [default: the folder's]
+    /// Name of OTHER_RESULTS in the report [default: the folder's name]
     #[arg(long, value_name = "NAME", requires = "compare")]
     compare_label: Option<String>,
-    /// Judge fits only on particles that these results found too. May be repeated
+    /// Evaluate the fits only for particles that the results in this folder have found too. May be
+    /// repeated
     #[arg(long, value_name = "DIR")]
     common: Vec<PathBuf>,
-    /// The targets that make a collision findable
+    /// Minimum number of target particles for a collision to count as findable
     #[arg(long, value_name = "N", default_value_t = Cuts::default().vertex_tracks)]
     vertex_tracks: usize,
-    /// Pair a vertex with a collision only within this in z
-    #[arg(long, value_name = "MM", value_parser = limit, default_value_t = Cuts::default().vertex_dz)]
+    /// Maximum distance in z between a reconstructed vertex and the collision that it is matched to
+    #[arg(long, value_name = "MM", value_parser = non_negative, default_value_t = Cuts::default().vertex_dz)]
     vertex_dz: f64,
-    /// Write every figure, overall and in bins, as JSON
+    /// Write all results of the validation, overall and in bins, as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
-    /// Write a report with plots, as one page
+    /// Write a report with plots as one HTML page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     /// Write each plot as an SVG file into this folder
@@ -49,7 +51,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let folders = args.results.iter().chain(&args.compare).chain(&args.common);
-    let outputs = args.overwrite.sparing(folders.map(|own| &**own).chain([args.targets.path()]));
+    let outputs =
+        args.overwrite.protecting(folders.map(PathBuf::as_path).chain([args.targets.path()]));
     args.json.iter().chain(&args.html).try_for_each(|path| outputs.check_report(path))?;
     let is_file = |path: &PathBuf| !path.exists() || would_replace(path);
     let [json, html] =
@@ -75,13 +78,13 @@ pub fn run(args: &Args) -> Result<()> {
 
     crate::print(&report.to_string())?;
     if let Some(path) = &args.json {
-        outputs.report(path, &report.json())?;
+        outputs.write_report(path, &report.json())?;
     }
     if let Some(path) = &args.html {
-        outputs.report(path, &report.html())?;
+        outputs.write_report(path, &report.html())?;
     }
     if let Some(folder) = &args.plots {
-        outputs.reports(folder, &report.plots())?;
+        outputs.write_reports(folder, &report.plots())?;
     }
     Ok(())
 }

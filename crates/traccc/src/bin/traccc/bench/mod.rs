@@ -1,4 +1,4 @@
-//! `traccc bench`.
+//! `traccc bench`: measures the throughput, the latency and the time of each stage.
 
 pub mod host;
 
@@ -15,25 +15,27 @@ use crate::flags::{self, Setup};
 use crate::input::Input;
 use crate::outputs::Overwrite;
 
+/// The number of periods that the throughput is measured in. The median is reported.
 const PERIODS: u32 = 5;
+/// The maximum number of untimed periods in which the arenas may grow.
 const MAX_WARM_UPS: u32 = 5;
-/// The fewest events that are timed alone.
+/// The minimum number of single events that are timed for the latency.
 const LATENCY_SAMPLES: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     input: Input,
-    /// Also write the figures to this file
+    /// Also write the measured figures to this file, as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
-    /// The time to measure the throughput for, in five periods
+    /// Duration of the throughput measurement in seconds, which is split into five periods
     #[arg(long, value_name = "S", default_value = "5", value_parser = seconds)]
     seconds: Duration,
-    /// Leave the cells in ordinary memory, so that each run must first copy them to pinned memory
+    /// Keep the cells in pageable memory, so that the timing includes their copy to pinned memory
     #[arg(long)]
     pageable: bool,
-    /// Also print what a stream's memory holds in each stage
+    /// Also print which buffers are in a stream's memory during each stage
     #[arg(long)]
     memory_plan: bool,
     #[command(flatten)]
@@ -48,9 +50,10 @@ fn seconds(text: &str) -> Result<Duration> {
     Ok(Duration::from_secs_f64(seconds))
 }
 
-/// Cycles through `events` until `length` has passed, and to the end of that cycle. Returns the
-/// events a second, with the filling and draining of the pipeline, and each event's last result.
-fn period(
+/// Reconstructs `events` repeatedly until `length` has passed and the cycle is complete. Returns
+/// the rate in events/s, including the filling and draining of the pipeline, and each event's last
+/// result.
+fn time_period(
     reconstructor: &Reconstructor,
     events: &[Event],
     length: Duration,
@@ -59,8 +62,8 @@ fn period(
     let start = Instant::now();
     let cycles = (0..).take_while(|&cycle| cycle == 0 || start.elapsed() < length);
     reconstructor.for_each(cycles.flat_map(|_| events), |index, result| {
-        // The result before is freed outside the lock.
-        let _before = last.lock().map(|mut last| {
+        // The previous result is freed outside the lock.
+        let _previous = last.lock().map(|mut last| {
             last.0 += 1;
             last.1[index % events.len()].replace(result)
         });
@@ -75,7 +78,7 @@ fn sorted(mut values: Vec<f64>) -> Vec<f64> {
     values
 }
 
-/// The median time of one event alone, in ms.
+/// Returns the median time to reconstruct one event alone, in ms.
 fn latency(reconstructor: &Reconstructor, events: &[Event], length: Duration) -> Result<f64> {
     let (begun, mut times) = (Instant::now(), Vec::new());
     for event in events.iter().cycle() {
@@ -94,7 +97,7 @@ pub fn run(args: &Args) -> Result<()> {
     let prepared = args.setup.prepare(&args.input, Until::Tracks)?;
     let outputs = args
         .overwrite
-        .sparing(prepared.files().into_iter().chain(args.input.path().map(Into::into)));
+        .protecting(prepared.files().into_iter().chain(args.input.path().map(Into::into)));
     args.json.iter().try_for_each(|path| outputs.check_report(path))?;
     let reconstructor = flags::start(&prepared.builder)?;
     let (events, length) = (prepared.events.read_all()?, args.seconds / PERIODS);
@@ -103,10 +106,11 @@ pub fn run(args: &Args) -> Result<()> {
     let pin = |event: Event| if args.pageable { Ok(event) } else { reconstructor.pin(&event) };
     let events = events.into_iter().map(pin).collect::<Result<Vec<_>, _>>()?;
 
-    // The arenas grow to their sizes here.
+    // Warm up until the arenas stop growing.
     for _ in 0..MAX_WARM_UPS {
         let before = reconstructor.arena_bytes();
-        period(&reconstructor, &events, length).map_err(|error| prepared.events.blame(error))?;
+        time_period(&reconstructor, &events, length)
+            .map_err(|error| prepared.events.blame(error))?;
         if reconstructor.arena_bytes() == before {
             break;
         }
@@ -114,7 +118,7 @@ pub fn run(args: &Args) -> Result<()> {
     let (start, cpu_start) = (Instant::now(), host::cpu_seconds());
     let (mut rates, mut timed) = (Vec::new(), Vec::new());
     for _ in 0..PERIODS {
-        let (rate, results) = period(&reconstructor, &events, length)?;
+        let (rate, results) = time_period(&reconstructor, &events, length)?;
         rates.push(rate);
         timed = results;
     }
@@ -132,7 +136,8 @@ pub fn run(args: &Args) -> Result<()> {
     let (is_gpu, peak_host_bytes) = (reconstructor.backend() == Backend::Cuda, host::peak_bytes());
     let arena_bytes = reconstructor.arena_bytes();
 
-    // A new one, which has seen no other batch, and whose arena is no larger than one event needs.
+    // Check the results and measure the latency with a new reconstructor, which has seen no other
+    // batch, and whose arena is no larger than one event needs.
     let (alone, mut tracks) = (prepared.builder.build()?, 0);
     for (event, timed) in events.iter().zip(timed) {
         let expected = alone.reconstruct(event)?;
@@ -184,7 +189,7 @@ pub fn run(args: &Args) -> Result<()> {
             "hardware": { "runs_on": reconstructor.hardware(), "cpu": host::cpu_model() },
             "setup": args.setup.describe(&prepared, &reconstructor),
         });
-        outputs.report(path, &format!("{figures:#}\n"))?;
+        outputs.write_report(path, &format!("{figures:#}\n"))?;
     }
     Ok(())
 }

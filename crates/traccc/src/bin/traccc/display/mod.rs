@@ -1,4 +1,4 @@
-//! `traccc display`.
+//! `traccc display`: draws one event as a self-contained HTML page.
 
 mod scene;
 mod tracks;
@@ -33,14 +33,16 @@ const TABLES: [ResultTable; 3] =
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// What `reco` takes as INPUT. If it is a folder with truth, tracks are coloured by that
+    /// Events, in any form that `reco` takes as INPUT. If this is a folder with truth, tracks are
+    /// coloured as found, duplicate or fake
     events: PathBuf,
-    /// The folder that `reco` has written of them [default: reconstruct the event now]
+    /// Folder of the results that `reco` has written for those events [default: reconstruct the
+    /// event now]
     results: Option<PathBuf>,
-    /// The page to write
+    /// Write the HTML page to this file
     #[arg(short, long, value_name = "FILE.html")]
     output: PathBuf,
-    /// The event's number [default: the first, or the first that RESULTS has]
+    /// Number of the event to draw [default: the first event, or the first that RESULTS has]
     #[arg(long, value_name = "N")]
     event: Option<u64>,
     #[command(flatten)]
@@ -49,7 +51,7 @@ pub struct Args {
     setup: Setup,
 }
 
-/// Writes what the page needs of `result`, as `reco` would.
+/// Writes the tables of `result` that the page needs into `folder`, as `reco` would.
 fn write_results(result: &Reconstruction, folder: &Path) -> Result<(), io::Error> {
     TABLES.iter().try_for_each(|table| {
         let path = folder.join(table.file_name(result.number(), Format::Csv));
@@ -57,8 +59,9 @@ fn write_results(result: &Reconstruction, folder: &Path) -> Result<(), io::Error
     })
 }
 
-/// Those of the tracks in `results`, if the event has truth.
-fn verdicts(events: &Path, results: &Path, event: u64, cuts: &Cuts) -> Option<Verdicts> {
+/// Matches the tracks in `results` to the true particles. Returns `None` if the event has no usable
+/// truth.
+fn match_to_truth(events: &Path, results: &Path, event: u64, cuts: &Cuts) -> Option<Verdicts> {
     let events = Events::open(events).ok().filter(|events| events.numbers().contains(&event))?;
     let warn = |error: &_| note!("warning: the tracks are not coloured by truth: {error}");
     events.verdicts(event, results, cuts).inspect_err(warn).ok()
@@ -72,19 +75,19 @@ fn prepare(args: &Args, results: Option<&ResultsFolder>) -> Result<Prepared> {
         return args.setup.prepare(&input, Until::Measurements);
     };
     let (mut setup, path) = (header.setup.clone(), results.path().join(RECORD));
-    // The page needs only the field at the beam spot, so the run's map may be gone.
+    // The page needs only the field at the beam spot, so it works even if the run's field map is gone.
     if let Some(bz) = header.bz.filter(|_| flags::recorded_field(&setup, &path).is_err()) {
         setup["field"] = format!("{bz}T").into();
     }
     args.setup.prepare_as_recorded(&input, Until::Measurements, &setup, &path)
 }
 
-/// The event to show. It is an error if the record of `results` has another under its number.
+/// Reads the event to show. Fails if `results` were made from a different event with the same number.
 fn pick(args: &Args, prepared: &Prepared, results: Option<&ResultsFolder>) -> Result<Event> {
     let run = results.and_then(|results| results.header().zip(results.record()));
     let first = run.and_then(|(header, record)| {
         let numbers = HashSet::<_>::from_iter(prepared.events.numbers_of_all_shards());
-        record.events.iter().find(|own| header.has_tables(own) && numbers.contains(&own.event))
+        record.events.iter().find(|e| header.has_tables(e) && numbers.contains(&e.event))
     });
     let event = prepared.events.pick(args.event.or(first.map(|entry| entry.event)))?;
     if let Some((results, (header, _))) = results.zip(run)
@@ -105,7 +108,7 @@ pub fn run(args: &Args) -> Result<()> {
     let prepared = prepare(args, stored.as_ref())?;
     ensure!(prepared.keep == Keep::All, "a display needs all results, so it takes no --keep");
     let folders = args.results.iter().chain([&args.events]).cloned();
-    let outputs = args.overwrite.sparing(folders.chain(prepared.files()));
+    let outputs = args.overwrite.protecting(folders.chain(prepared.files()));
     outputs.check_report(&args.output)?;
     let event = pick(args, &prepared, stored.as_ref())?;
     let reconstructor = flags::start(&prepared.builder.clone().measurements(true))?;
@@ -127,7 +130,7 @@ pub fn run(args: &Args) -> Result<()> {
     let mut cuts = Cuts::default();
     cuts.bz = Some(bz);
     let tracks = tracks::read(results, &result, &scene)?;
-    let verdicts = verdicts(&args.events, results.path(), number, &cuts);
+    let verdicts = match_to_truth(&args.events, results.path(), number, &cuts);
 
     let data = json!({
         "title": format!("{}, event {number}", args.events.display()),
@@ -141,8 +144,8 @@ pub fn run(args: &Args) -> Result<()> {
             cuts.pt[0], cuts.eta, cuts.min_measurements
         ),
     });
-    // With no `<`, nothing in it can end its script element.
+    // Escape `<`, so that no text in the data can close its script element.
     let data = data.to_string().replace('<', "\\u003c");
     let page = format!(include_str!("page/page.html"), style = STYLE, data = data, script = SCRIPT);
-    outputs.report(&args.output, &page)
+    outputs.write_report(&args.output, &page)
 }

@@ -1,4 +1,4 @@
-//! The tracks and the vertices of one event, from a folder of results.
+//! Reads the tracks and the vertices of one event from a folder of results.
 
 use std::collections::BTreeMap;
 
@@ -11,8 +11,8 @@ use traccc::io::{MeasurementIndex, ResultTable, Source};
 
 use super::scene::Scene;
 
-/// Of `-track_params.csv`.
-pub const FIT: [&str; 12] = [
+/// The columns of `-track_params.csv` that the page shows.
+pub const FIT_COLUMNS: [&str; 12] = [
     "d0",
     "z0",
     "phi",
@@ -27,16 +27,18 @@ pub const FIT: [&str; 12] = [
     "ndf",
 ];
 
+/// A track as the result tables store it.
 #[derive(Default)]
 pub struct Track {
     pub id: u64,
-    /// None, if it has failed.
-    pub fit: Option<[f64; FIT.len()]>,
-    /// Each a module and a position on it.
+    /// The values of [`FIT_COLUMNS`], or `None` if the fit has failed.
+    pub fit: Option<[f64; FIT_COLUMNS.len()]>,
+    /// The hits, each as a module identifier and a local position in mm.
     pub hits: Vec<(u64, [f64; 2])>,
 }
 
-/// The checked `table` of `event`, unless the results have none of that kind.
+/// Returns the file of `table` for `event`, checked against the record of the run, or `None` if the
+/// results have no such tables.
 fn find(results: &ResultsFolder, event: u64, table: ResultTable) -> Result<Option<&Source>> {
     Ok(results.has(table.kind()).then(|| results.table(event, table.kind())).transpose()?)
 }
@@ -49,17 +51,17 @@ fn check_hits(
 ) -> Result<()> {
     let index = MeasurementIndex::new(&Vec::from_iter(result.measurements()));
     let hits = tracks.values().flat_map(|track| &track.hits);
-    let strays = hits.clone().filter(|hit| index.find(hit.0, hit.1).is_none()).count();
+    let unmatched = hits.clone().filter(|hit| index.find(hit.0, hit.1).is_none()).count();
     let (all, event) = (hits.count(), result.number());
     ensure!(
-        2 * strays <= all,
-        "{source}: the results belong to other events: {strays} of these {all} hits are at no \
+        2 * unmatched <= all,
+        "{source}: the results belong to other events: {unmatched} of these {all} hits are at no \
          measurement of event {event}. Give the events that were reconstructed, with their --from and --conditions"
     );
     Ok(())
 }
 
-/// The stored tracks of the event whose measurements are in `result`.
+/// Reads the stored tracks of the event whose measurements are in `result`.
 pub fn read(
     results: &ResultsFolder,
     result: &Reconstruction,
@@ -84,7 +86,7 @@ pub fn read(
     check_hits(&tracks, result, results.table(event, kind)?)?;
     if let Some(source) = find(results, event, ResultTable::TrackParams)? {
         let table = Table::read(source, &["track_id"])?;
-        let (id, fit) = (table.column("track_id")?, table.columns(FIT)?);
+        let (id, fit) = (table.column("track_id")?, table.columns(FIT_COLUMNS)?);
         table.for_each_row(|row| {
             let track =
                 tracks.get_mut(&row.get(id)?).ok_or_else(|| row.error("the track has no hits"))?;
@@ -95,7 +97,7 @@ pub fn read(
     Ok(tracks.into_values().collect())
 }
 
-/// Each one's x, y and z.
+/// Reads the x, y and z of each primary vertex, in mm.
 pub fn read_vertices(results: &ResultsFolder, event: u64) -> Result<Value> {
     let mut vertices = Vec::<[f64; 3]>::new();
     if let Some(source) = find(results, event, ResultTable::Vertices)? {

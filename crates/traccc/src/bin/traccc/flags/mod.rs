@@ -1,13 +1,13 @@
 //! The flags that several commands share.
 
 mod apparatus;
-mod choices;
 mod setup;
 mod shard;
+mod table;
 mod targets;
 
-pub use apparatus::{Apparatus, DetectorArgs, recorded_field};
-pub use choices::{Format, Preset, up_to};
+pub use apparatus::{ApparatusArgs, DetectorArgs, recorded_field};
 pub use setup::{Prepared, Setup, start};
 pub use shard::Shard;
-pub use targets::{Targets, limit};
+pub use table::{preset_parser, up_to};
+pub use targets::{Targets, non_negative};

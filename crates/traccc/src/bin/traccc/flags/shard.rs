@@ -1,9 +1,9 @@
-//! `--shard I/N`.
+//! The flag `--shard I/N`, which splits a run among several processes.
 
 use std::ops::Range;
 use std::str::FromStr;
 
-/// One of `count` runs of consecutive events, whose lengths differ by one at most.
+/// Part `index` of `count` consecutive parts of the events. Their lengths differ by at most one.
 #[derive(Clone, Copy)]
 pub struct Shard {
     pub index: usize,
@@ -23,9 +23,9 @@ impl FromStr for Shard {
 }
 
 impl Shard {
-    /// Its part of `places`.
-    pub fn of(self, places: &Range<usize>) -> Range<usize> {
-        let bound = |index| places.start + places.len() * index / self.count;
+    /// Returns this shard's part of the event indices `all`.
+    pub fn of(self, all: &Range<usize>) -> Range<usize> {
+        let bound = |index| all.start + all.len() * index / self.count;
         bound(self.index)..bound(self.index + 1)
     }
 }

@@ -1,4 +1,5 @@
-//! What a folder holds before a run writes into it, and whether that is of the same job.
+//! Inspects the output folder before a run writes into it, and decides whether its files belong to
+//! the same job: the same input, apparatus and settings.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -12,14 +13,14 @@ use traccc::io::{self, Format, ResultTable};
 
 use super::inputs::Inputs;
 use crate::flags::Shard;
-use crate::outputs::{is_of_events, is_record};
+use crate::outputs::{is_input_table, is_record};
 
-/// The extension of the journal of a run that is under way.
+/// The extension of the journal of a run that is in progress.
 pub const JOURNAL: &str = "journal";
-/// That of the same file, once its shard is done.
+/// The extension that a shard's journal gets when the shard has finished.
 pub const DONE: &str = "jsonl";
 
-/// What a run is to write into a folder.
+/// The description of a run that writes into a folder: its input, its settings and its tables.
 pub struct Job<'a> {
     pub folder: &'a Path,
     pub header: Header,
@@ -28,30 +29,30 @@ pub struct Job<'a> {
     pub tables: &'a [ResultTable],
     pub format: Format,
     pub inputs: Inputs<'a>,
-    /// The place of each event number among those of all shards.
-    pub places: HashMap<u64, usize>,
+    /// The index of each event number in the list of the events of all shards.
+    pub indices: HashMap<u64, usize>,
 }
 
 impl Job<'_> {
-    /// The path of its own journal, or of its record as a shard.
+    /// Returns the path of this run's journal, with the `extension` [`JOURNAL`] or [`DONE`].
     pub fn path(&self, extension: &str) -> PathBuf {
         let stem = self.shard.map(|Shard { index, count }| format!("shard-{index}-of-{count}"));
         self.folder.join(stem.as_deref().unwrap_or("run")).with_extension(extension)
     }
 
-    /// Whether `event` is one of `shard`'s; with no shard, whether it is one of the run's.
-    pub fn is_in(&self, shard: Option<Shard>, event: u64) -> bool {
-        let all = 0..self.places.len();
-        let own = shard.map_or(all.clone(), |shard| shard.of(&all));
-        self.places.get(&event).is_some_and(|place| own.contains(place))
+    /// Returns whether `event` belongs to `shard`, or to the whole run if `shard` is `None`.
+    pub fn is_in_shard(&self, shard: Option<Shard>, event: u64) -> bool {
+        let all = 0..self.indices.len();
+        let range = shard.map_or(all.clone(), |shard| shard.of(&all));
+        self.indices.get(&event).is_some_and(|index| range.contains(index))
     }
 
-    /// Whether `path` has the name of one of the tables of `event`.
+    /// Returns whether `path` has the name of a table that this job writes for `event`.
     pub fn writes(&self, path: &Path, event: u64) -> bool {
         self.tables.iter().any(|table| path.ends_with(table.file_name(event, self.format)))
     }
 
-    /// Whether `entry` is done, and its tables are as they were written.
+    /// Returns whether the event of `entry` was completed, and its tables still match their digests.
     fn is_intact(&self, entry: &Entry) -> bool {
         let tables = if self.header.has_tables(entry) { self.tables } else { &[] };
         let found = tables.iter().map(|table| {
@@ -61,14 +62,19 @@ impl Job<'_> {
         entry.input.is_some() && found.eq(entry.tables.iter().copied().map(Some))
     }
 
-    /// The numbers of those `entries` that need not be done again.
+    /// Returns the numbers of the events in `entries` that need not be reconstructed again.
     pub fn intact(&self, entries: &HashMap<u64, Entry>) -> HashSet<u64> {
-        entries.par_iter().filter(|(_, entry)| self.is_intact(entry)).map(|own| *own.0).collect()
+        entries
+            .par_iter()
+            .filter(|(_, entry)| self.is_intact(entry))
+            .map(|(event, _)| *event)
+            .collect()
     }
 
-    /// Fails unless `other` is the header of the same job. If it `may_grow`, it may have had fewer events.
+    /// Fails unless `other` is the header of the same job. With `may_grow`, that run may have had
+    /// fewer events.
     pub fn check_same(&self, other: &Header, may_grow: bool) -> Result<()> {
-        ensure!(other.format_version > 0, "it holds a {RECORD} that is not of this program");
+        ensure!(other.format_version > 0, "it holds a {RECORD} that this program did not write");
         if let Some(key) = other.difference(&self.header) {
             bail!("it holds results of other settings: that run had another `{key}`");
         }
@@ -92,64 +98,67 @@ impl Job<'_> {
         Ok(())
     }
 
-    /// Whether `part` is named as that of another shard of as many as this run has.
-    pub fn is_sibling(&self, part: &Part) -> bool {
-        let pair = self.shard.zip(part.shard);
+    /// Returns whether `file` is named as the record of another shard, with the same number of shards.
+    pub fn is_sibling(&self, file: &RecordFile) -> bool {
+        let pair = self.shard.zip(file.shard);
         pair.is_some_and(|(own, other)| own.count == other.count && own.index != other.index)
     }
 
-    /// The records of the other shards of this very job.
-    pub fn siblings<'c>(&self, contents: &'c Contents) -> Vec<&'c Part> {
-        let is_same =
-            |part: &Part| part.header.as_ref().is_ok_and(|own| self.check_same(own, false).is_ok());
-        contents.parts.iter().filter(|part| self.is_sibling(part) && is_same(part)).collect()
+    /// Returns the records of the other shards of this job.
+    pub fn siblings<'c>(&self, contents: &'c FolderContents) -> Vec<&'c RecordFile> {
+        let is_same = |file: &RecordFile| {
+            file.header.as_ref().is_ok_and(|header| self.check_same(header, false).is_ok())
+        };
+        contents.records.iter().filter(|file| self.is_sibling(file) && is_same(file)).collect()
     }
 
-    /// Fails if a sample shows that the `siblings` have another input.
-    pub fn check_input_of(&self, siblings: &[&Part]) -> Result<()> {
-        let entries = siblings.iter().map(|part| part.entries()).collect::<Result<Vec<_>>>()?;
+    /// Fails if a sample of their events shows that the `siblings` have read a different input.
+    pub fn check_input_of(&self, siblings: &[&RecordFile]) -> Result<()> {
+        let entries = siblings.iter().map(|file| file.entries()).collect::<Result<Vec<_>>>()?;
         Ok(self.inputs.sample(&entries.concat())?)
     }
 
-    /// The events of this shard that the same job has done before. It is an error if the folder holds
-    /// anything of another job.
-    pub fn earlier(&self, contents: &Contents, resumes: bool) -> Result<HashMap<u64, Entry>> {
+    /// Returns the entries of this shard's events that an earlier run of the same job has
+    /// completed. Fails if the folder holds any file of another job.
+    pub fn earlier(&self, contents: &FolderContents, resumes: bool) -> Result<HashMap<u64, Entry>> {
         let (may_grow, mut earlier) = (resumes && self.shard.is_none(), HashMap::new());
-        let mut is_claimed = false;
-        for part in &contents.parts {
-            let header = match &part.header {
+        let mut has_record = false;
+        for file in &contents.records {
+            let header = match &file.header {
                 Ok(header) => header,
-                // After a loss of power. The events that it listed are done again.
-                Err(_) if part.is_damaged() && (resumes || !part.is(RECORD)) => {
-                    is_claimed |= resumes;
+                // A power failure can leave such a file. The events that it listed are redone.
+                Err(_) if file.is_damaged() && (resumes || !file.has_name(RECORD)) => {
+                    has_record |= resumes;
                     continue;
                 }
                 Err(error) => bail!("its record cannot be read ({error})"),
             };
             self.check_same(header, may_grow)?;
-            is_claimed = true;
+            has_record = true;
             let count = |shard: Option<Shard>| shard.map_or(1, |shard| shard.count);
             ensure!(
-                self.shard.is_none() || part.is(RECORD) || count(part.shard) == count(self.shard),
+                self.shard.is_none()
+                    || file.has_name(RECORD)
+                    || count(file.shard) == count(self.shard),
                 "it holds a run in {} shards, not {}",
-                count(part.shard),
+                count(file.shard),
                 count(self.shard)
             );
-            if self.is_sibling(part) {
+            if self.is_sibling(file) {
                 continue;
             }
-            for entry in part.entries()?.into_iter().filter(|entry| entry.error.is_none()) {
+            for entry in file.entries()?.into_iter().filter(|entry| entry.error.is_none()) {
                 let event = entry.event;
                 ensure!(
-                    self.is_in(None, event),
+                    self.is_in_shard(None, event),
                     "it holds results of event {event}, which this input lacks"
                 );
-                earlier.extend(self.is_in(self.shard, event).then_some((event, entry)));
+                earlier.extend(self.is_in_shard(self.shard, event).then_some((event, entry)));
             }
         }
         for (path, event) in &contents.tables {
             ensure!(
-                is_claimed && self.is_in(None, *event) && self.writes(path, *event),
+                has_record && self.is_in_shard(None, *event) && self.writes(path, *event),
                 "it holds {}, which is not of this run",
                 path.file_name().unwrap_or_default().display()
             );
@@ -159,24 +168,24 @@ impl Job<'_> {
     }
 }
 
-/// A `run.json`, a journal, or a finished shard's record.
-pub struct Part {
+/// A file that records a run: a `run.json`, a journal, or the record of a finished shard.
+pub struct RecordFile {
     pub path: PathBuf,
     pub shard: Option<Shard>,
     pub header: Result<Header, io::Error>,
-    /// Whether it is of a run that came to its end: of all its shards, if it is a `run.json`.
+    /// Whether the recorded run has finished. For a `run.json`, all of its shards must have.
     pub is_finished: bool,
 }
 
-impl Part {
+impl RecordFile {
     fn open(path: PathBuf) -> Self {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let shard =
-            name.strip_prefix("shard-").and_then(|own| own.replace("-of-", "/").parse().ok());
+            name.strip_prefix("shard-").and_then(|rest| rest.replace("-of-", "/").parse().ok());
         let (header, is_finished) = if path.ends_with(RECORD) {
             let record = Record::read(&path);
             let is_finished =
-                record.as_ref().is_ok_and(|own| own.error.is_none() && own.shards.is_none());
+                record.as_ref().is_ok_and(|run| run.error.is_none() && run.shards.is_none());
             (record.map(|record| record.header), is_finished)
         } else {
             let header = JournalReader::open(&path).map(|journal| journal.header);
@@ -185,7 +194,7 @@ impl Part {
         Self { path, shard, header, is_finished }
     }
 
-    pub fn is(&self, name: &str) -> bool {
+    pub fn has_name(&self, name: &str) -> bool {
         self.path.ends_with(name)
     }
 
@@ -193,7 +202,8 @@ impl Part {
         self.path.extension() == Some(JOURNAL.as_ref())
     }
 
-    /// Whether it does not even begin with JSON, as opposed to being of another program or release.
+    /// Returns whether the file does not begin with valid JSON. A file of another program or
+    /// release does not count as damaged.
     fn is_damaged(&self) -> bool {
         fs::read(&self.path).is_ok_and(|bytes| {
             let first =
@@ -203,7 +213,7 @@ impl Part {
     }
 
     fn entries(&self) -> Result<Vec<Entry>> {
-        if self.is(RECORD) {
+        if self.has_name(RECORD) {
             return Ok(Record::read(&self.path)?.events);
         }
         let entries: std::io::Result<_> = JournalReader::open(&self.path)?.collect();
@@ -211,41 +221,42 @@ impl Part {
     }
 }
 
-/// The files of a folder that have the names of a run's. Any others are left alone.
-pub struct Contents {
-    /// From the oldest kind to the newest: `run.json`, records of shards, journals.
-    pub parts: Vec<Part>,
-    /// Each with its event's number.
+/// The files of a folder that are named like the output of a run. All other files are left alone.
+pub struct FolderContents {
+    /// The records of runs, oldest kind first: `run.json`, then finished shards, then journals.
+    pub records: Vec<RecordFile>,
+    /// The result tables, each with the number of its event.
     pub tables: Vec<(PathBuf, u64)>,
 }
 
-impl Contents {
-    /// Lists `folder`, which must hold no events: their `-measurements.csv` have the name of a result.
+impl FolderContents {
+    /// Lists `folder`. Fails if it holds input events, whose `-measurements.csv` a result would
+    /// replace.
     pub fn of(folder: &Path) -> Result<Self> {
-        let (mut parts, mut tables) = (Vec::new(), Vec::new());
+        let (mut records, mut tables) = (Vec::new(), Vec::new());
         for entry in folder.read_dir().with_context(|| folder.display().to_string())? {
             let path = entry?.path();
             ensure!(
-                !is_of_events(&path),
+                !is_input_table(&path),
                 "{}: the folder holds input, which could be overwritten; give another for the output",
                 folder.display()
             );
             let is_result =
-                |name: &(u64, &str)| ResultTable::ALL.iter().any(|own| own.kind() == name.1);
+                |name: &(u64, &str)| ResultTable::ALL.iter().any(|table| table.kind() == name.1);
             if let Some((event, _)) = io::parse_name(&path).filter(is_result) {
                 tables.push((path, event));
             } else if is_record(&path) {
-                parts.push(Part::open(path));
+                records.push(RecordFile::open(path));
             }
         }
-        parts.sort_by_key(|part| {
-            (!part.is(RECORD), part.is_journal(), part.shard.map(|own| own.index))
+        records.sort_by_key(|file| {
+            (!file.has_name(RECORD), file.is_journal(), file.shard.map(|shard| shard.index))
         });
         tables.sort();
-        Ok(Self { parts, tables })
+        Ok(Self { records, tables })
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.parts.iter().map(|part| &part.path).chain(self.tables.iter().map(|table| &table.0))
+        self.records.iter().map(|file| &file.path).chain(self.tables.iter().map(|table| &table.0))
     }
 }

@@ -1,4 +1,4 @@
-//! Seeds or tracks from files, in place of a search.
+//! Reads seeds or tracks from files, to replace seeding or track finding.
 
 use std::path::PathBuf;
 
@@ -12,26 +12,29 @@ use super::inputs::Noted;
 #[derive(clap::Args)]
 #[group(id = "given", multiple = false)]
 pub struct Args {
-    /// Follow the seeds in this folder's -seeds.csv, such as those of `traccc truth`
+    /// Skip seeding, and find tracks from the seeds in this folder's -seeds.csv, such as those of
+    /// `traccc truth`
     #[arg(long, value_name = "DIR")]
     seeds: Option<PathBuf>,
-    /// Only fit the hit lists in this folder's -tracks.csv
+    /// Skip seeding and track finding, and fit the hit lists in this folder's -tracks.csv
     #[arg(long, value_name = "DIR")]
     tracks: Option<PathBuf>,
 }
 
-pub struct Lists {
+/// The files of given seeds or tracks, one for each event.
+pub struct GivenLists {
     pub kind: Given,
     files: Vec<EventFile>,
-    /// The tables of an earlier fit of given tracks, which tell the outliers that it has dropped.
+    /// The `-track_params` tables of an earlier fit, which count the outliers that it has dropped.
     fits: Vec<EventFile>,
-    /// Makes the measurements that the hits are looked up in.
+    /// A chain that only makes the measurements, among which the listed hits are looked up.
     clustering: Reconstructor,
     pub folder: PathBuf,
 }
 
 impl Args {
-    pub fn open(&self, builder: &ReconstructorBuilder) -> Result<Option<Lists>> {
+    /// Lists the files of `--seeds` or `--tracks`, or returns `None` if neither flag is given.
+    pub fn open(&self, builder: &ReconstructorBuilder) -> Result<Option<GivenLists>> {
         let (kind, folder, files) = match (&self.seeds, &self.tracks) {
             (Some(folder), _) => (Given::Seeds, folder, io::find_events(folder, "seeds")?),
             (_, Some(folder)) => (Given::Tracks, folder, io::find_events(folder, "tracks")?),
@@ -41,7 +44,7 @@ impl Args {
             Given::Tracks if folder.is_dir() => io::list_events(folder, "track_params")?,
             _ => Vec::new(),
         };
-        Ok(Some(Lists {
+        Ok(Some(GivenLists {
             kind,
             files,
             fits,
@@ -51,11 +54,12 @@ impl Args {
     }
 }
 
-impl Lists {
-    /// `event` with its lists, and what is noted of those.
+impl GivenLists {
+    /// Returns `event` with its hit lists attached, and their digest and track identifiers.
     pub fn attach(&self, event: Event, max_hits: u32) -> Result<(Event, Noted)> {
-        let (number, most) = (event.number(), if self.kind == Given::Seeds { 3 } else { max_hits });
-        let file = of_event(&self.files, number);
+        let (number, max_length) =
+            (event.number(), if self.kind == Given::Seeds { 3 } else { max_hits });
+        let file = file_of_event(&self.files, number);
         let missing =
             || format!("{}: no hit lists are given for event {number}", self.folder.display());
         let (file, result) =
@@ -63,12 +67,13 @@ impl Lists {
         let lists = io::read_hit_lists(file, &Vec::from_iter(result.measurements()))?;
         for (id, hits) in lists.iter().map(|(id, hits)| (id, hits.len())) {
             ensure!(
-                (3..=most as usize).contains(&hits),
+                (3..=max_length as usize).contains(&hits),
                 "{file}: track_id {id} has {hits} hits; a seed has 3, and a track from 3 to \
                  finding.max_hits"
             );
         }
-        let fit = of_event(&self.fits, number).map(|fit| io::read_dropped_outliers(&fit.source));
+        let fit =
+            file_of_event(&self.fits, number).map(|fit| io::read_dropped_outliers(&fit.source));
         let dropped = fit.transpose()?.unwrap_or_default();
         let outliers: Vec<_> =
             lists.keys().map(|id| dropped.get(id).copied().unwrap_or(0)).collect();
@@ -84,7 +89,7 @@ impl Lists {
     }
 }
 
-/// The one of `files`, which are in the order of their events, that is of event `number`.
-fn of_event(files: &[EventFile], number: u64) -> Option<&EventFile> {
+/// Returns the file of event `number`. The `files` must be sorted by event number.
+fn file_of_event(files: &[EventFile], number: u64) -> Option<&EventFile> {
     files.binary_search_by_key(&number, |file| file.number).ok().map(|i| &files[i])
 }

@@ -1,4 +1,5 @@
-//! Identifying each event as it is read, so that two inputs are never mixed in one folder.
+//! Computes a digest of each event as it is read, so that results of two different inputs are never
+//! mixed in one folder.
 
 use std::ops::Range;
 
@@ -6,14 +7,15 @@ use anyhow::Result;
 use traccc::Event;
 use traccc::io::run::{Digest, Entry};
 
-use super::given::Lists;
+use super::given::GivenLists;
 use crate::flags::Prepared;
 use crate::input::pageable;
 
-/// The events of other shards that a shard reads, to see that all have the same input.
-const SAMPLES: usize = 6;
+/// The number of events of other shards that a shard reads, to check that all have the same input.
+const SAMPLED_EVENTS: usize = 6;
 
-/// The folder holds results of an input that differs from the present one in this event.
+/// The error that the folder holds results of a different input. It has the number of an event that
+/// differs.
 #[derive(Clone, Copy, Debug)]
 pub struct OtherInput(pub u64);
 
@@ -29,17 +31,19 @@ impl std::fmt::Display for OtherInput {
 
 impl std::error::Error for OtherInput {}
 
-/// What is noted of an event between its reading and its results.
+/// The digests and identifiers of an event, kept from its reading until its results are recorded.
 #[derive(Default)]
 pub struct Noted {
+    /// The digest of the event's cells or measurements, if a record is written.
     pub input: Option<Digest>,
+    /// The digest of the event's given seeds or tracks, if it has any.
     pub given: Option<Digest>,
-    /// The identifiers of its given tracks.
+    /// The identifiers of the event's given tracks.
     pub track_ids: Vec<u64>,
 }
 
 impl Noted {
-    /// Fails unless `entry` is of the same event.
+    /// Fails unless `entry` was recorded for an event with the same digests.
     pub fn check(&self, entry: &Entry) -> Result<(), OtherInput> {
         let is_same = self.input.is_none_or(|input| entry.is_of(input))
             && entry.given.is_none_or(|given| Some(given) == self.given);
@@ -51,13 +55,13 @@ impl Noted {
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
     pub prepared: &'a Prepared,
-    pub lists: Option<&'a Lists>,
-    /// Whether a record is written. Without one, events need no digest.
+    pub lists: Option<&'a GivenLists>,
+    /// Whether the run writes a record. Without one, events need no digest.
     pub is_recorded: bool,
 }
 
 impl Inputs<'_> {
-    /// Gives `event` its hit lists, if any, and identifies it.
+    /// Attaches the given hit lists to `event`, if there are any, and computes its digests.
     pub fn complete(&self, event: Event) -> Result<(Event, Noted)> {
         let detector = &self.prepared.apparatus.detector;
         let input = self.is_recorded.then(|| Digest::of_event(&event, detector));
@@ -70,10 +74,10 @@ impl Inputs<'_> {
         }
     }
 
-    /// Reads the events at `places`, and fails unless each is the one that its `entry` was made of.
+    /// Reads the events at `indices`, and fails unless each matches its `entry`, if it has one.
     pub fn verify<'e>(
         &self,
-        places: Range<usize>,
+        indices: Range<usize>,
         entry: impl Fn(u64) -> Option<&'e Entry> + Sync,
     ) -> Result<()> {
         let check = |event: Event| {
@@ -81,29 +85,31 @@ impl Inputs<'_> {
             entry(event.number()).map_or(Ok(()), |entry| noted.check(entry))?;
             Ok(event)
         };
-        self.prepared.events.stream(places, &pageable, &check, |events| events.count()).1
+        self.prepared.events.stream(indices, &pageable, &check, |events| events.count()).1
     }
 
-    /// Compares a few events that other shards have done with the same events of this input.
+    /// Fails if a few of the `entries` of other shards do not match the same events of this input.
     pub fn sample(&self, entries: &[Entry]) -> Result<(), OtherInput> {
         let has_data = |entry: &&Entry| entry.input.is_some_and(|input| input.0 > 0);
         let entries = Vec::from_iter(entries.iter().filter(has_data));
-        entries.iter().step_by(entries.len().div_ceil(SAMPLES).max(1)).try_for_each(|entry| {
-            // An event that cannot be read here tells nothing, and is not this shard's to report.
-            let event = self.prepared.events.peek(entry.event);
-            let completed = event.and_then(|event| self.complete(event).ok());
-            completed.map_or(Ok(()), |(_, noted)| noted.check(entry))
-        })
+        entries.iter().step_by(entries.len().div_ceil(SAMPLED_EVENTS).max(1)).try_for_each(
+            |entry| {
+                // An unreadable event proves nothing, and is reported by the shard that owns it.
+                let event = self.prepared.events.peek(entry.event);
+                let completed = event.and_then(|event| self.complete(event).ok());
+                completed.map_or(Ok(()), |(_, noted)| noted.check(entry))
+            },
+        )
     }
 }
 
-/// The runs of consecutive places among `0..count` for which `is_wanted` holds.
+/// Returns the ranges of consecutive indices in `0..count` for which `is_wanted` holds.
 pub fn ranges(count: usize, is_wanted: impl Fn(usize) -> bool) -> Vec<Range<usize>> {
     let mut ranges = Vec::<Range<usize>>::new();
-    for place in (0..count).filter(|&place| is_wanted(place)) {
+    for index in (0..count).filter(|&index| is_wanted(index)) {
         match ranges.last_mut() {
-            Some(last) if last.end == place => last.end += 1,
-            _ => ranges.push(place..place + 1),
+            Some(last) if last.end == index => last.end += 1,
+            _ => ranges.push(index..index + 1),
         }
     }
     ranges

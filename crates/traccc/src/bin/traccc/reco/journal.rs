@@ -1,5 +1,5 @@
-//! The events that a run has finished, a line each. `run.json` is made of it, and `--resume` goes on
-//! from it. A run holds a lock on its journal for as long as it lives.
+//! The journal of a run: one line of JSON for each finished event. `run.json` is made from it, and
+//! `--resume` continues from it. A run holds a lock on its journal until it ends.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, Read, Seek, Write};
@@ -9,28 +9,29 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use traccc::io::run::{Entry, Header};
 
-/// A kill loses the lines of so long, whose events are then done again.
+/// The time between flushes. If the process is killed, the events since the last flush are redone.
 const FLUSH_PERIOD: Duration = Duration::from_millis(200);
 
+/// The error message for a folder that another run has locked.
 pub const IS_BUSY: &str = "another run is writing into the folder; wait for it, or give another";
 
-/// Whether a run is writing the journal at `path`.
+/// Returns whether a run is writing the journal at `path`.
 pub fn is_live(path: &Path) -> bool {
     File::open(path)
         .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-/// Its first line is the header of `run.json`.
+/// An open, locked journal. Its first line is the header of `run.json`.
 pub struct Journal {
     pub path: PathBuf,
     out: BufWriter<File>,
     flushed: Instant,
-    /// What the file held before this run.
+    /// The contents of the file before this run, for [`Self::restore`].
     before: Vec<u8>,
 }
 
 impl Journal {
-    /// Opens or makes the file, and locks it.
+    /// Opens or creates the journal at `path`, and locks it. Fails if another run has locked it.
     pub fn claim(path: PathBuf) -> Result<Self> {
         let (name, mut before) = (|| path.display().to_string(), Vec::new());
         let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
@@ -44,7 +45,8 @@ impl Journal {
         Ok(Self { path, out, flushed: Instant::now(), before })
     }
 
-    fn with_name(&mut self, write: impl FnOnce(&mut Self) -> io::Result<()>) -> Result<()> {
+    /// Calls `write`, and adds the journal's path to its error.
+    fn with_path(&mut self, write: impl FnOnce(&mut Self) -> io::Result<()>) -> Result<()> {
         write(self).with_context(|| self.path.display().to_string())
     }
 
@@ -58,13 +60,13 @@ impl Journal {
         self.out.write_all(b"\n")
     }
 
-    /// Replaces its contents, and waits until they are on the disk.
+    /// Replaces the contents of the journal, and waits until they are on the disk.
     pub fn restart<'a>(
         &mut self,
         header: &Header,
         mut entries: impl Iterator<Item = &'a Entry>,
     ) -> Result<()> {
-        self.with_name(|journal| {
+        self.with_path(|journal| {
             journal.clear()?;
             journal.write_line(header)?;
             entries.try_for_each(|entry| journal.write_line(entry))
@@ -72,9 +74,9 @@ impl Journal {
         self.sync()
     }
 
-    /// Adds a line, which overrides any earlier one of the same event.
+    /// Appends `entry`, which overrides any earlier entry of the same event.
     pub fn add(&mut self, entry: &Entry) -> Result<()> {
-        self.with_name(|journal| {
+        self.with_path(|journal| {
             journal.write_line(entry)?;
             if journal.flushed.elapsed() > FLUSH_PERIOD {
                 journal.flushed = Instant::now();
@@ -84,24 +86,24 @@ impl Journal {
         })
     }
 
-    /// Waits until all that it has is on the disk.
+    /// Waits until all entries are on the disk.
     pub fn sync(&mut self) -> Result<()> {
-        self.with_name(|journal| {
+        self.with_path(|journal| {
             journal.out.flush().and_then(|()| journal.out.get_ref().sync_data())
         })
     }
 
     /// Removes the file.
     pub fn remove(mut self) -> Result<()> {
-        self.with_name(|journal| fs::remove_file(&journal.path))
+        self.with_path(|journal| fs::remove_file(&journal.path))
     }
 
-    /// Leaves things as they were before this run.
+    /// Restores the file to its state before this run, or removes it if it was empty or absent.
     pub fn restore(mut self) -> Result<()> {
         if self.before.is_empty() {
             return self.remove();
         }
-        self.with_name(|journal| {
+        self.with_path(|journal| {
             journal.clear().and_then(|()| journal.out.write_all(&journal.before))
         })?;
         self.sync()

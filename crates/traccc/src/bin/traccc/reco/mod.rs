@@ -1,4 +1,4 @@
-//! `traccc reco`.
+//! `traccc reco`: reconstructs events, and writes their results and `run.json` into a folder.
 
 mod folder;
 mod given;
@@ -13,8 +13,9 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
-use traccc::io::ResultTable;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use traccc::io::run::{Digest, FORMAT_VERSION, Header};
+use traccc::io::{Format, ResultTable};
 use traccc::{Given, Keep, Reconstructor, Until};
 
 use self::folder::Job;
@@ -34,19 +35,20 @@ pub struct Args {
     /// Write the results into this folder
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// Of the tables in that folder
-    #[arg(long, default_value = "csv", requires = "output")]
-    format: flags::Format,
+    /// File format of the result tables
+    #[arg(long, default_value = "csv", requires = "output", value_parser = format_parser())]
+    format: Format,
     /// Also write each track's smoothed state and residual at each hit
     #[arg(long, requires = "output")]
     states: bool,
     /// Also write each track's primary vertex, weight and impact-parameter significance
     #[arg(long, requires = "output")]
     weights: bool,
-    /// List a bad event and go on; the exit status is still 1
+    /// Report a bad event and continue with the next; the exit status is still 1
     #[arg(long)]
     keep_going: bool,
-    /// Do only the events that the same job has not left complete in that folder
+    /// Continue an interrupted run: reconstruct only the events whose results are missing from the
+    /// output folder
     #[arg(long, requires = "output")]
     resume: bool,
     #[command(flatten)]
@@ -57,7 +59,12 @@ pub struct Args {
     setup: Setup,
 }
 
-/// The tables that each event gets.
+fn format_parser() -> impl TypedValueParser<Value = Format> {
+    let format = |word: String| if word == "csv" { Format::Csv } else { Format::Parquet };
+    PossibleValuesParser::new(["csv", "parquet"]).map(format)
+}
+
+/// Returns the tables that are written for each event.
 fn tables(args: &Args, prepared: &Prepared) -> Vec<ResultTable> {
     let Prepared { until, secondary_vertices, .. } = *prepared;
     let all = [
@@ -74,7 +81,7 @@ fn tables(args: &Args, prepared: &Prepared) -> Vec<ResultTable> {
     all.into_iter().filter_map(|(is_wanted, table)| is_wanted.then_some(table)).collect()
 }
 
-/// What the run is to write into `folder`.
+/// Describes what the run will write into `folder`.
 fn job<'a>(
     args: &Args,
     folder: &'a Path,
@@ -83,18 +90,19 @@ fn job<'a>(
     reconstructor: &Reconstructor,
 ) -> Job<'a> {
     let Prepared { events, apparatus, conditions, .. } = inputs.prepared;
-    let (numbers, format) = (events.numbers_of_all_shards(), args.format.get());
+    let (numbers, format) = (events.numbers_of_all_shards(), args.format);
     let mut header = Header::default();
     (header.format_version, header.version) = (FORMAT_VERSION, env!("CARGO_PKG_VERSION").into());
     header.setup = args.setup.describe(inputs.prepared, reconstructor);
     header.bz = apparatus.field.as_ref().map(|field| field.at(conditions.beam_spot)[2]);
     header.event_numbers = Some(Digest::of_words(&numbers));
-    header.given =
-        inputs.lists.map(|own| if own.kind == Given::Seeds { "seeds" } else { "tracks" }.into());
+    header.given = inputs
+        .lists
+        .map(|lists| if lists.kind == Given::Seeds { "seeds" } else { "tracks" }.into());
     header.files = tables.iter().map(|table| table.kind().into()).collect();
     header.format = format.extension().into();
-    let places = numbers.into_iter().zip(0..).collect();
-    Job { folder, header, shard: args.input.shard, tables, format, inputs, places }
+    let indices = numbers.into_iter().zip(0..).collect();
+    Job { folder, header, shard: args.input.shard, tables, format, inputs, indices }
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -126,10 +134,10 @@ pub fn run(args: &Args) -> Result<()> {
         args.output.as_deref().map(|folder| job(args, folder, &tables, inputs, reconstructor));
     let folders = args.input.path().into_iter().chain(lists.iter().map(|lists| &*lists.folder));
     let outputs =
-        args.overwrite.sparing(prepared.files().into_iter().chain(folders.map(Into::into)));
+        args.overwrite.protecting(prepared.files().into_iter().chain(folders.map(Into::into)));
 
-    let begun = job.as_ref().map(|job| Recorder::begin(job, &outputs, args.resume));
-    let (recorder, earlier) = begun.transpose()?.unzip();
+    let started = job.as_ref().map(|job| Recorder::begin(job, &outputs, args.resume));
+    let (recorder, earlier) = started.transpose()?.unzip();
     interrupt::defer();
     let (earlier, mut summary) = (&earlier.unwrap_or_default(), Summary::new(prepared));
     earlier.kept.iter().for_each(|event| summary.add(&earlier.entries[event]));
@@ -160,7 +168,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     if summary.crowded() > 0 {
         note!(
-            "warning: in {} of the events a part was too crowded to be worked through; the counts \
+            "warning: in {} of the events a region was too crowded to be searched completely; the counts \
              `limited_…` in run.json say which",
             summary.crowded()
         );

@@ -1,11 +1,11 @@
-//! The rates of the selections.
+//! Counts how often each trigger line fires and accepts an event.
 
 use std::fmt;
 
 use traccc::config::Line;
 use traccc::io::run::{Decision, LineRate, Rates};
 
-/// The rates of `lines` before any event.
+/// Returns the rates of the trigger `lines`, with all counts at zero.
 pub fn new(lines: &[Line]) -> Rates {
     let mut rates = Rates::default();
     for line in lines {
@@ -16,7 +16,7 @@ pub fn new(lines: &[Line]) -> Rates {
     rates
 }
 
-/// Counts one more event.
+/// Adds the trigger decision of one event to the `rates`.
 pub fn add(rates: &mut Rates, decision: &Decision) {
     rates.events += 1;
     rates.passed_global_cut += u64::from(decision.passes_global_cut);
@@ -29,7 +29,7 @@ pub fn add(rates: &mut Rates, decision: &Decision) {
     }
 }
 
-/// Writes them as a table.
+/// Writes the `rates` as a table for the terminal.
 pub fn write(rates: &Rates, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     writeln!(
         f,

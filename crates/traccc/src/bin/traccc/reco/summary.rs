@@ -1,4 +1,4 @@
-//! What a run found, for the terminal.
+//! The summary of a run that `reco` prints.
 
 use std::fmt;
 
@@ -8,16 +8,16 @@ use traccc::{Counts, FitStatus, Reconstruction, Track, Until};
 use super::rates;
 use crate::flags::Prepared;
 
-/// The tracks that are shown.
-const HARDEST: usize = 5;
+/// The number of highest-pT tracks that the summary lists.
+const LISTED_TRACKS: usize = 5;
 
-/// They are not always looked for.
+/// The name of the one row that is left out at a count of zero, since that search is optional.
 const SECONDARY: &str = "secondary vertices";
 
-/// A line of the table: the stage that it needs, its name, and what it counts.
-type Line = (Until, &'static str, fn(&Counts) -> usize);
+/// A row of the table of counts: the stage that it needs, its name, and the count that it sums.
+type Row = (Until, &'static str, fn(&Counts) -> usize);
 
-const LINES: [Line; 8] = [
+const ROWS: [Row; 8] = [
     (Until::Measurements, "cells", |counts| counts.cells),
     (Until::Measurements, "measurements", |counts| counts.measurements),
     (Until::Seeds, "seeds", |counts| counts.seeds),
@@ -28,16 +28,16 @@ const LINES: [Line; 8] = [
     (Until::Vertices, SECONDARY, |counts| counts.secondary_vertices),
 ];
 
-/// The tracks of the greatest pT, each with its event's number.
+/// The fitted tracks with the highest pT, each with the number of its event.
 #[derive(Default)]
 pub struct Hardest(Vec<(u64, Track)>);
 
 impl Hardest {
     pub fn add(&mut self, result: &Reconstruction) {
         let fitted = result.tracks().filter(|track| track.status == FitStatus::Fitted);
-        // One at a time, so that this takes no memory in proportion to the event.
+        // Merge one track at a time, so that memory use does not grow with the size of the event.
         for track in fitted {
-            if self.0.get(HARDEST - 1).is_none_or(|last| track.pt() >= last.1.pt()) {
+            if self.0.get(LISTED_TRACKS - 1).is_none_or(|last| track.pt() >= last.1.pt()) {
                 self.merge(Self(vec![(result.number(), track)]));
             }
         }
@@ -45,18 +45,19 @@ impl Hardest {
 
     pub fn merge(&mut self, other: Self) {
         self.0.extend(other.0);
-        // A positive number's bits order as it does.
+        // The bit patterns of positive floats are ordered like their values.
         self.0.sort_by_cached_key(|(event, track)| (!track.pt().to_bits(), *event, track.id));
-        self.0.truncate(HARDEST);
+        self.0.truncate(LISTED_TRACKS);
     }
 }
 
+/// The totals of a run, its trigger rates and its highest-pT tracks.
 pub struct Summary {
     until: Until,
     events: usize,
     failures: usize,
     crowded: usize,
-    totals: [usize; LINES.len()],
+    totals: [usize; ROWS.len()],
     rates: Option<Rates>,
     pub hardest: Hardest,
 }
@@ -69,13 +70,13 @@ impl Summary {
             events: 0,
             failures: 0,
             crowded: 0,
-            totals: [0; LINES.len()],
+            totals: [0; ROWS.len()],
             rates,
             hardest: Hardest::default(),
         }
     }
 
-    /// The events that are done or have failed.
+    /// Returns the number of events that were reconstructed or have failed.
     pub fn entries(&self) -> usize {
         self.events + self.failures
     }
@@ -84,7 +85,7 @@ impl Summary {
         self.failures
     }
 
-    /// The events whose work was limited.
+    /// Returns the number of events that reached a limit on work in a crowded region.
     pub fn crowded(&self) -> usize {
         self.crowded
     }
@@ -93,7 +94,7 @@ impl Summary {
         self.rates.as_ref()
     }
 
-    /// Whether seeds were looked for among some measurements, and none was found.
+    /// Returns whether seeding ran on some measurements, and found no seed in any event.
     pub fn lacks_seeds(&self) -> bool {
         let [_, measurements, seeds, ..] = self.totals;
         self.until >= Until::Seeds && measurements > 0 && seeds == 0
@@ -103,7 +104,7 @@ impl Summary {
         let Some(counts) = &entry.counts else { return self.failures += 1 };
         self.events += 1;
         self.crowded += usize::from(counts.is_crowded());
-        for (total, (_, _, count)) in self.totals.iter_mut().zip(LINES) {
+        for (total, (_, _, count)) in self.totals.iter_mut().zip(ROWS) {
             *total += count(counts);
         }
         if let (Some(rates), Some(decision)) = (&mut self.rates, &entry.decision) {
@@ -115,7 +116,7 @@ impl Summary {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{:<18}{:>12}", "events", self.events)?;
-        for ((stage, name, _), total) in LINES.into_iter().zip(self.totals) {
+        for ((stage, name, _), total) in ROWS.into_iter().zip(self.totals) {
             if stage <= self.until && (name != SECONDARY || total > 0) {
                 writeln!(f, "{name:<18}{total:>12}")?;
             }

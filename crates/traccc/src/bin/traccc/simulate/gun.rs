@@ -5,15 +5,15 @@ use serde::Serialize;
 use traccc_sim::{Gun, Species};
 
 #[derive(clap::Args, Serialize)]
-#[command(next_help_heading = "Gun (a RANGE is MIN:MAX, or one value)")]
+#[command(next_help_heading = "Particle gun (a RANGE is MIN:MAX, or one value)")]
 pub struct GunArgs {
-    /// Particles from each vertex
+    /// Number of particles from each vertex
     #[arg(long, value_name = "N", default_value_t = 100)]
     particles: u32,
-    /// Vertices in each event
+    /// Number of vertices in each event
     #[arg(long, value_name = "N", default_value_t = 1)]
     vertices: u32,
-    /// PDG codes; each particle is one of them, with equal chances
+    /// PDG codes of the particle species; each is drawn with equal probability
     #[arg(
         long,
         value_name = "CODE,…",
@@ -22,23 +22,24 @@ pub struct GunArgs {
         allow_hyphen_values = true
     )]
     pdg: Vec<i32>,
-    /// Transverse momentum in GeV
+    /// Transverse momentum of the particles, in GeV
     #[arg(long, value_name = "RANGE", default_value = "1:10", value_parser = range)]
     pt: [f64; 2],
-    /// Momentum in GeV, in place of --pt
+    /// Total momentum of the particles in GeV, instead of --pt
     #[arg(long, value_name = "RANGE", value_parser = range, conflicts_with = "pt")]
     p: Option<[f64; 2]>,
-    /// Pseudorapidity
+    /// Pseudorapidity of the particles
     #[arg(long, value_name = "RANGE", default_value = "-2.5:2.5", value_parser = range, allow_hyphen_values = true)]
     eta: [f64; 2],
-    /// Angle to the z axis in rad, in place of --eta
+    /// Polar angle of the particles in rad, instead of --eta
     #[arg(long, value_name = "RANGE", value_parser = range, conflicts_with = "eta")]
     theta: Option<[f64; 2]>,
-    /// Azimuth in rad [default: all round]
+    /// Azimuthal angle of the particles in rad [default: the full circle]
     #[arg(long, value_name = "RANGE", value_parser = range, allow_hyphen_values = true)]
     phi: Option<[f64; 2]>,
 }
 
+/// Splits `text` into numbers at each `separator`. The result is empty if any part is not a number.
 pub fn numbers(text: &str, separator: char) -> Vec<f64> {
     let numbers = text.split(separator).map(|part| part.trim().parse().ok());
     numbers.collect::<Option<_>>().unwrap_or_default()
@@ -57,13 +58,13 @@ impl GunArgs {
         let species = self.pdg.iter().map(|&pdg| {
             Species::from_pdg(pdg).with_context(|| {
                 format!(
-                    "--pdg {pdg}: its mass is not known; a particle CSV with `m` and `q` takes any"
+                    "--pdg {pdg}: its mass is not known; a particle CSV with `m` and `q` can hold any species"
                 )
             })
         });
         let gun = Gun::default().particles(self.particles).vertices(self.vertices);
         let mut gun = gun.species(species.collect::<Result<Vec<_>>>()?);
-        // The later of two that exclude each other counts.
+        // The setter that is called later wins, so --p overrides --pt, and --theta overrides --eta.
         let ranges = [Some(self.pt), self.p, Some(self.eta), self.theta, self.phi];
         for (range, set) in
             ranges.into_iter().zip([Gun::pt, Gun::p, Gun::eta, Gun::theta, Gun::phi])

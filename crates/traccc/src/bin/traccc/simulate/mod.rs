@@ -1,4 +1,4 @@
-//! `traccc simulate`.
+//! `traccc simulate`: generates events, and transports their particles through the detector.
 
 mod gun;
 
@@ -14,14 +14,14 @@ use traccc_sim::{
 };
 
 use self::gun::{GunArgs, numbers};
-use crate::flags::{Apparatus, up_to};
+use crate::flags::{ApparatusArgs, up_to};
 use crate::outputs::{Outputs, Overwrite, SIMULATION};
 
-/// Of a gun, unless `--events` says otherwise.
+/// The number of events that the particle gun makes, unless `--events` is given.
 const GUN_EVENTS: u64 = 10;
-/// The luminous region of the High-Luminosity LHC, in mm.
-const COLLIDER_SPREAD: [f64; 3] = [0.0125, 0.0125, 55.5];
-/// Events that are handed out at one time, for each thread.
+/// The standard deviations in x, y and z of the High-Luminosity LHC's beam spot, in mm.
+const HL_LHC_BEAM_SPOT_SIZE: [f64; 3] = [0.0125, 0.0125, 55.5];
+/// The number of events per thread that are simulated together before their results are written.
 const EVENTS_PER_THREAD: usize = 4;
 
 #[derive(clap::Args)]
@@ -31,45 +31,48 @@ pub struct Args {
     output: PathBuf,
     #[command(flatten)]
     overwrite: Overwrite,
-    /// CPU threads; they change no result [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = up_to(4096))]
+    /// Number of CPU threads, which does not change the results [default: one per core]
+    #[arg(long, value_name = "N", value_parser = up_to(traccc::settings::MAX_THREADS))]
     threads: Option<u32>,
     #[command(flatten)]
-    settings: Settings,
+    settings: SimulationArgs,
     #[command(flatten)]
     gun: GunArgs,
     #[command(flatten)]
-    apparatus: Apparatus,
+    apparatus: ApparatusArgs,
 }
 
 #[derive(clap::Args, Serialize)]
-struct Settings {
-    /// In place of the gun: HepMC3, a particle CSV, or a folder of -particles_initial.csv
+struct SimulationArgs {
+    /// Read the particles from HepMC3, a particle CSV, or a folder of -particles_initial.csv,
+    /// instead of using the particle gun
     #[arg(short, long, value_name = "PATH", conflicts_with = "GunArgs")]
     input: Option<PathBuf>,
-    /// Make at most this many events [default: 10 of the gun, or all of the input]
+    /// Simulate at most this many events [default: 10 with the particle gun, or all events of --input]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
     events: Option<u32>,
-    /// Leave out this many at the start; the others come out as they would have
+    /// Skip this many events at the start; the later events are the same as without skipping
     #[arg(long, value_name = "N", default_value_t = 0)]
     skip: u32,
-    /// Of all random numbers
+    /// Seed of all random numbers
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
 
-    /// Add a Poisson number of collisions, of this mean
+    /// Mean pile-up: add a Poisson-distributed number of collisions to each event
     #[arg(long, value_name = "MEAN", help_heading = "Collisions")]
     pileup: Option<f64>,
-    /// Draw them from this, which is as for --input [default: 50 soft pions each]
+    /// Draw the pile-up collisions from this source, in any format of --input [default: 50 soft
+    /// pions per collision]
     #[arg(long, value_name = "PATH", requires = "pileup", help_heading = "Collisions")]
     pileup_input: Option<PathBuf>,
-    /// The mean vertex, in mm from the beam spot [default: 0,0,0]
+    /// Mean position of the collision vertices relative to the beam spot, in mm [default: 0,0,0]
     #[arg(long, value_name = "X,Y,Z", value_parser = triple, allow_hyphen_values = true, help_heading = "Collisions")]
     vertex: Option<[f64; 3]>,
-    /// Its standard deviation in mm [default: 0,0,0; with pile-up, or HepMC3 at the origin, 0.0125,0.0125,55.5]
+    /// Standard deviations of the vertex position, in mm [default: 0,0,0; with pile-up, or HepMC3
+    /// collisions at the origin, 0.0125,0.0125,55.5]
     #[arg(long, value_name = "X,Y,Z", value_parser = triple, help_heading = "Collisions")]
     vertex_spread: Option<[f64; 3]>,
-    /// That of its time, as c·t in mm [default: 0]
+    /// Standard deviation of the collision time, as c·t in mm [default: 0]
     #[arg(long, value_name = "MM", help_heading = "Collisions")]
     time_spread: Option<f64>,
 
@@ -79,14 +82,15 @@ struct Settings {
     /// Switch energy loss off
     #[arg(long, help_heading = "Transport")]
     no_energy_loss: bool,
-    /// End a particle after this many turns in the field
+    /// Stop a particle after this many turns in the magnetic field
     #[arg(long, value_name = "TURNS", default_value_t = 0.5, help_heading = "Transport")]
     max_turns: f64,
 
-    /// No cells: measurements with these Gaussian errors, in mm. With one, they are one-dimensional
+    /// Write measurements with these Gaussian errors in mm, instead of cells. With one error, the
+    /// measurements are one-dimensional
     #[arg(long, value_name = "S0[,S1]", value_parser = sigmas, help_heading = "Readout")]
     smear: Option<[f64; 2]>,
-    /// The standard deviation of a cell's charge, as a path in mm
+    /// Standard deviation of a cell's charge, as the equivalent path length in mm
     #[arg(
         long,
         value_name = "MM",
@@ -95,7 +99,7 @@ struct Settings {
         help_heading = "Readout"
     )]
     charge_spread: f64,
-    /// Random cells, or measurements, in each module and event on average
+    /// Mean number of noise cells per module and event; with --smear, of noise measurements
     #[arg(long, value_name = "MEAN", default_value_t = 0.0, help_heading = "Readout")]
     noise: f64,
 }
@@ -113,10 +117,10 @@ fn sigmas(text: &str) -> Result<[f64; 2], &'static str> {
 }
 
 impl Args {
-    /// Collisions that a HepMC3 file has placed are moved only if the flags ask for a shift, and there
-    /// is no pile-up that they could mean.
+    /// Lets the vertex flags move collisions that have their own positions in a HepMC3 file. That
+    /// happens only if a flag asks for a shift, and there is no pile-up that it could refer to.
     fn shifted_if_asked(&self, recording: Recording) -> Result<Recording> {
-        let Settings { pileup, vertex, vertex_spread, time_spread, .. } = self.settings;
+        let SimulationArgs { pileup, vertex, vertex_spread, time_spread, .. } = self.settings;
         let mut lengths = vertex.into_iter().chain(vertex_spread).flatten().chain(time_spread);
         if pileup.is_some() || lengths.all(|length| length == 0.0) {
             return Ok(recording);
@@ -129,11 +133,12 @@ impl Args {
         Ok(recording)
     }
 
+    /// Returns the standard deviations of the vertex position in mm: `--vertex-spread` or its default.
     fn vertex_spread(&self, recording: Option<&Recording>) -> [f64; 3] {
-        let Settings { pileup, vertex_spread, .. } = self.settings;
+        let SimulationArgs { pileup, vertex_spread, .. } = self.settings;
         let has_vertices = recording.map(Recording::has_vertices);
         let is_collider = pileup.is_some() || has_vertices == Some(false);
-        vertex_spread.unwrap_or(if is_collider { COLLIDER_SPREAD } else { [0.0; 3] })
+        vertex_spread.unwrap_or(if is_collider { HL_LHC_BEAM_SPOT_SIZE } else { [0.0; 3] })
     }
 
     fn simulator(
@@ -172,6 +177,7 @@ impl Args {
         Ok(settings.smear.into_iter().fold(builder, |builder, s| builder.smear(s)).build()?)
     }
 
+    /// Returns the numbers of the events to simulate.
     fn numbers(&self, recording: Option<&Recording>) -> Result<Vec<u64>> {
         let (skip, events) = (self.settings.skip, self.settings.events);
         let Some(recording) = recording else {
@@ -184,7 +190,7 @@ impl Args {
         Ok(rest.take(events.map_or(all, |events| events as usize)).collect())
     }
 
-    /// The output, unless the events that it would lose are the input.
+    /// Opens the output folder. Fails if any of the files that it would replace is an input.
     fn folder(
         &self,
         spread: [f64; 3],
@@ -193,7 +199,7 @@ impl Args {
     ) -> Result<EventFolder> {
         let is_replaced =
             |path: &Path| io::parse_name(path).is_some() || path.ends_with(SIMULATION);
-        outputs.spare_inputs_in(&self.output, is_replaced)?;
+        outputs.check_no_input_in(&self.output, is_replaced)?;
         let mut setup = serde_json::to_value(&self.settings)?;
         setup["vertex_spread"] = json!(spread);
         setup["gun"] = json!(self.settings.input.is_none().then_some(&self.gun));
@@ -202,7 +208,8 @@ impl Args {
     }
 }
 
-/// Makes the events and does `each` to them in parallel, and then `in_order` to what that gives.
+/// Simulates the events and calls `each` on them in parallel. Then it passes the results of `each`
+/// to `in_order`, in the order of the events.
 fn simulate<T: Send>(
     simulator: &Simulator,
     numbers: &[u64],
@@ -231,19 +238,19 @@ pub fn run(args: &Args) -> Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
     let recording = args.settings.input.as_ref().map(Recording::read).transpose()?;
     let spread = args.vertex_spread(recording.as_ref());
-    let recording = recording.map(|own| args.shifted_if_asked(own)).transpose()?;
+    let recording = recording.map(|read| args.shifted_if_asked(read)).transpose()?;
     let recording = recording.as_ref();
     let numbers = args.numbers(recording)?;
     let apparatus = args.apparatus.options().define()?;
     let (simulator, detector) =
         (args.simulator(&apparatus, recording, spread)?, &apparatus.detector);
     let inputs = args.settings.input.iter().chain(&args.settings.pileup_input).cloned();
-    let outputs = args.overwrite.sparing(inputs.chain(args.apparatus.paths()));
+    let outputs = args.overwrite.protecting(inputs.chain(args.apparatus.paths()));
     let events = if crate::input::is_raw_file(&args.output) {
         ensure!(args.settings.smear.is_none(), "a raw file holds cells, and --smear makes none");
         outputs.check_raw(&args.output)?;
         let mut events = Vec::new();
-        outputs.data(&args.output, |out| {
+        outputs.write_data(&args.output, |out| {
             let mut raw = RawWriter::new(out, detector)?;
             let cells =
                 |event: &SimulatedEvent| Ok(event.cell_event(detector)?.with_number(event.number));
@@ -263,7 +270,7 @@ pub fn run(args: &Args) -> Result<()> {
     let mut total = Counts::default();
     events.iter().for_each(|&(_, counts)| total += counts);
     if total.hits == 0 {
-        note!("warning: no particle met a module; check the vertex and the directions");
+        note!("warning: no particle hit a module; check the vertex and the directions");
     }
     crate::print(&format!("{apparatus}{:<22}{:>12}\n{total}", "events", events.len()))
 }

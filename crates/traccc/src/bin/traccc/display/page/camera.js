@@ -1,29 +1,29 @@
-// From the detector's frame to the canvas.
+// Projects points from the detector's frame onto the canvas.
 
 class Camera {
-  /** @param {{r: number, z: number}} reach Of the detector. */
-  constructor(reach) {
-    this.reach = reach;
+  /** @param {{r: number, z: number}} extent The detector's outer radius and half-length, in mm. */
+  constructor(extent) {
+    this.extent = extent;
     this.size = [1, 1];
     this.show("xy");
   }
 
-  /** @param {string} view `xy`, `rz` or `space`. */
+  /** Switches to a view, and resets the zoom and the rotation. @param {string} view `xy`, `rz` or `space`. */
   show(view) {
     this.view = view;
     this.zoom = 1;
-    this.centre = [0, view === "rz" ? this.reach.r / 2 : 0];
+    this.centre = [0, view === "rz" ? this.extent.r / 2 : 0];
     [this.yaw, this.pitch] = [0.9, 0.3];
   }
 
-  /** Pixels for a mm. */
+  /** The scale of the view, in pixels per mm. */
   get scale() {
-    const { r, z } = this.reach;
+    const { r, z } = this.extent;
     const spans = { xy: [2 * r, 2 * r], rz: [2 * z, r], space: [1.8 * Math.hypot(r, z), 3 * r] }[this.view];
     return 0.94 * this.zoom * Math.min(this.size[0] / spans[0], this.size[1] / spans[1]);
   }
 
-  /** The canvas's right and up, as weights of x, y, z and r. @returns {number[][]} */
+  /** The canvas's right and up directions, as coefficients of x, y, z and r. @returns {number[][]} */
   get axes() {
     if (this.view === "xy") return [[1, 0, 0, 0], [0, 1, 0, 0]];
     if (this.view === "rz") return [[0, 0, 1, 0], [0, 0, 0, 1]];
@@ -34,7 +34,7 @@ class Camera {
     ];
   }
 
-  /** @returns {(point: Point) => number[]} Pixels from the upper left corner. */
+  /** @returns {(point: Point) => number[]} A function from a point to its pixel, counted from the upper left corner. */
   projection() {
     const { axes, scale, centre, size } = this;
     return ([x, y, z]) => {
@@ -45,18 +45,18 @@ class Camera {
     };
   }
 
-  /** @param {number} right @param {number} down In pixels. */
+  /** @param {number} right The drag to the right, in pixels. @param {number} down The drag downwards, in pixels. */
   move(right, down) {
     this.centre = [this.centre[0] - right / this.scale, this.centre[1] + down / this.scale];
   }
 
-  /** @param {number} right @param {number} down In pixels. */
+  /** @param {number} right The drag to the right, in pixels. @param {number} down The drag downwards, in pixels. */
   turn(right, down) {
     this.yaw += right / 200;
     this.pitch = Math.max(-1.5, Math.min(1.5, this.pitch + down / 200));
   }
 
-  /** What is at `pixel` stays there. @param {number} factor @param {number[]} pixel */
+  /** Zooms by `factor`, and keeps the point under `pixel` fixed. @param {number} factor @param {number[]} pixel */
   magnify(factor, pixel = this.size.map((side) => side / 2)) {
     const [right, down] = [pixel[0] - this.size[0] / 2, pixel[1] - this.size[1] / 2];
     this.move(-right, -down);
@@ -65,15 +65,15 @@ class Camera {
   }
 }
 
-/** From `pixel` to the nearest segment of `line`. @param {number[]} pixel @param {number[][]} line */
+/** Returns the distance from `pixel` to the nearest segment of `line`, in pixels. @param {number[]} pixel @param {number[][]} line */
 function distance([x, y], line) {
-  let least = Infinity;
+  let minDistance = Infinity;
   for (let i = 1; i < line.length; i++) {
     const [ax, ay] = line[i - 1];
     const [dx, dy] = [line[i][0] - ax, line[i][1] - ay];
-    const share = Math.max(0, Math.min(1, ((x - ax) * dx + (y - ay) * dy) / (dx * dx + dy * dy) || 0));
-    least = Math.min(least, Math.hypot(ax + share * dx - x, ay + share * dy - y));
+    const fraction = Math.max(0, Math.min(1, ((x - ax) * dx + (y - ay) * dy) / (dx * dx + dy * dy) || 0));
+    minDistance = Math.min(minDistance, Math.hypot(ax + fraction * dx - x, ay + fraction * dy - y));
   }
-  return least;
+  return minDistance;
 }
 

@@ -1,24 +1,24 @@
-// From the points of the data to lines. All lengths here are in mm.
+// Turns the points of tracks into lines that can be drawn. Lengths are in mm unless stated otherwise.
 
 /** @typedef {[number, number, number]} Point */
 /**
  * @typedef {object} Path A track, or a particle that was missed.
- * @property {string} kind
- * @property {?number} pt GeV; null if its fit failed.
- * @property {number} curvature 1/mm, and positive if it turns anticlockwise.
- * @property {number[]} points µm.
- * @property {string[]} modules Of its last points.
+ * @property {string} kind `track`, `found`, `duplicate`, `fake` or `missed`.
+ * @property {?number} pt The transverse momentum in GeV, or null if the fit failed.
+ * @property {number} curvature The signed curvature in 1/mm, positive for an anticlockwise turn.
+ * @property {number[]} points The x, y and z of each point, in µm.
+ * @property {string[]} modules The module of each hit. The hits are the last of the points.
  * @property {string} [id]
- * @property {?number[]} [fit] Five parameters, their variances, χ² and its degrees of freedom.
+ * @property {?number[]} [fit] The five perigee parameters, their variances, χ² and its degrees of freedom.
  * @property {Point} [momentum]
  * @property {number} [charge]
  * @property {Point[]} line
  */
 
-/** The most that one segment may turn by, in rad. */
+/** The maximum angle that the track may turn by within one drawn segment, in rad. */
 const MAX_TURN = 0.04;
 
-/** @param {number[]} microns @returns {Point[]} */
+/** Converts a flat list of coordinates in µm to points in mm. @param {number[]} microns @returns {Point[]} */
 function unpack(microns) {
   const points = [];
   for (let i = 0; i < microns.length; i += 3) {
@@ -28,7 +28,7 @@ function unpack(microns) {
 }
 
 /**
- * Pieces of a helix from each point to the next, so the line meets its hits in any field.
+ * Returns arcs of a helix from each point to the next, so that the line passes through its hits in any field.
  * @param {Point[]} points @param {number} curvature @returns {Point[]}
  */
 function helixThrough(points, curvature) {
@@ -39,17 +39,17 @@ function helixThrough(points, curvature) {
     const halfTurn = Math.asin(Math.max(-1, Math.min(1, 0.5 * curvature * chord)));
     const steps = Math.ceil((2 * Math.abs(halfTurn)) / MAX_TURN);
     for (let step = 1; step < steps; step++) {
-      const share = step / steps;
-      const length = (chord * Math.sin(share * halfTurn)) / Math.sin(halfTurn);
-      const angle = direction + (share - 1) * halfTurn;
-      line.push([x + length * Math.cos(angle), y + length * Math.sin(angle), z + share * (to[2] - z)]);
+      const fraction = step / steps;
+      const length = (chord * Math.sin(fraction * halfTurn)) / Math.sin(halfTurn);
+      const angle = direction + (fraction - 1) * halfTurn;
+      line.push([x + length * Math.cos(angle), y + length * Math.sin(angle), z + fraction * (to[2] - z)]);
     }
     line.push(to);
   }
   return line;
 }
 
-/** The two ends of each segment of `line`. @param {Point[]} line @returns {Point[]} */
+/** Returns the two ends of each segment of `line`. @param {Point[]} line @returns {Point[]} */
 function segments(line) {
   return line.slice(1).flatMap((point, i) => [line[i], point]);
 }

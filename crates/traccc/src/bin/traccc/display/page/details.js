@@ -1,6 +1,6 @@
-// What is told of the track that was clicked.
+// Builds the panel with the parameters and the hits of the selected track.
 
-/** A string among `children` is always text. @param {string} tag @param {(Node | string)[]} children */
+/** Creates an element. A string among `children` is inserted as text, never as HTML. @param {string} tag @param {(Node | string)[]} children */
 function element(tag, ...children) {
   const made = document.createElement(tag);
   made.append(...children);

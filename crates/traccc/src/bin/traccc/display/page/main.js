@@ -1,8 +1,8 @@
-// The event's layers, and what the controls do to them.
+// Builds the layers of the drawing from the event's data, and connects the controls.
 
-/** Pixels within which a click takes a track, and beyond which it is a drag. */
-const REACH = 6;
-/** @type {Record<string, Style & {label: string}>} In the order of drawing. The colours suit the colour-blind. */
+/** The distance in pixels within which a click selects a track. A pointer that moves further is dragging. */
+const CLICK_RADIUS = 6;
+/** @type {Record<string, Style & {label: string}>} The style of each layer, in drawing order. The colours are safe for colour-blind readers. */
 const STYLES = {
   detector: { label: "modules", colour: "#5b6b7c", opacity: 0.3 },
   hits: { label: "hits", colour: "#c9d1d9", opacity: 0.35, size: 1.5 },
@@ -25,13 +25,13 @@ if (!gl) throw new Error("no WebGL");
 const painter = new Painter(gl);
 
 const outlines = data.modules.map(([isEndcap, corners]) => ({ isEndcap, corners: unpack(corners) }));
-const reach = { r: 1, z: 1 };
+const extent = { r: 1, z: 1 };
 for (const [x, y, z] of outlines.flatMap((module) => module.corners)) {
-  [reach.r, reach.z] = [Math.max(reach.r, Math.hypot(x, y)), Math.max(reach.z, Math.abs(z))];
+  [extent.r, extent.z] = [Math.max(extent.r, Math.hypot(x, y)), Math.max(extent.z, Math.abs(z))];
 }
-const camera = new Camera(reach);
+const camera = new Camera(extent);
 
-/** Edges that fall on each other in the view are drawn once. @param {string} view @returns {Shape} */
+/** Stores the module outlines for a view. Outlines that coincide in it are stored once. @param {string} view @returns {Shape} */
 function detectorIn(view) {
   const barrel = outlines.filter((module) => !module.isEndcap);
   const shown = view === "xy" && barrel.length > 0 ? barrel : outlines;
@@ -41,7 +41,7 @@ function detectorIn(view) {
   return painter.store([...distinct.values()].flatMap((corners) => segments([...corners, corners[0]])));
 }
 
-/** Hardest first, so that a cut leaves a beginning. One with no fit passes any. @param {string} kind */
+/** Stores the paths of one kind by falling pT, so that a pT cut keeps a prefix. A track without a fit passes any cut. @param {string} kind */
 function layerOf(kind) {
   /** @type {Path[]} */
   const paths = [...data.tracks, ...(data.missed ?? [])].filter((path) => path.kind === kind);
@@ -61,61 +61,61 @@ const layers = {
   ...Object.fromEntries(kinds.map((kind) => [kind, layerOf(kind)])),
   vertices: { count: data.vertices.length, shape: painter.store(data.vertices) },
 };
-/** @type {Record<string, Shape>} By view. */
+/** @type {Record<string, Shape>} The module outlines of each view that has been shown. */
 const detectors = {};
-let chosen = { line: painter.store([]), hits: painter.store([]) };
-let isDue = false;
+let selected = { line: painter.store([]), hits: painter.store([]) };
+let isPaintScheduled = false;
 
 function paint() {
-  isDue = false;
+  isPaintScheduled = false;
   camera.size = [canvas.clientWidth, canvas.clientHeight];
   painter.begin(camera);
   layers.detector.shape = detectors[camera.view] ??= detectorIn(camera.view);
-  const dimming = chosen.line.count > 0 ? 0.45 : 1;
+  const dimming = selected.line.count > 0 ? 0.45 : 1;
   for (const [kind, layer] of Object.entries(layers)) {
     const style = { ...STYLES[kind], opacity: STYLES[kind].opacity * dimming };
-    // Hits grow and the detector comes forward as there is room for them.
+    // Hits grow with the zoom. The detector is faint in 3-D, where its modules overlap.
     if (kind === "hits") style.size *= Math.min(3, Math.max(1, camera.zoom ** 0.3));
     if (kind === "detector") style.opacity = camera.view === "space" ? 0.12 : 0.9;
     if (layer.box.checked) painter.draw(layer.shape, style, layer.ends?.[layer.count]);
   }
-  painter.draw(chosen.line, { colour: "#ffffff", opacity: 1 });
-  painter.draw(chosen.hits, { colour: "#ffffff", opacity: 1, size: 7 });
+  painter.draw(selected.line, { colour: "#ffffff", opacity: 1 });
+  painter.draw(selected.hits, { colour: "#ffffff", opacity: 1, size: 7 });
 
-  const rough = 160 / camera.scale;
-  const decade = 10 ** Math.floor(Math.log10(rough));
-  const bar = decade * [5, 2, 1].find((multiple) => multiple * decade <= rough * 1.001);
+  const maxBarLength = 160 / camera.scale;
+  const decade = 10 ** Math.floor(Math.log10(maxBarLength));
+  const bar = decade * [5, 2, 1].find((multiple) => multiple * decade <= maxBarLength * 1.001);
   byId("scale").textContent = `${Number(bar.toPrecision(1))} mm`;
   byId("scale").style.width = `${bar * camera.scale}px`;
 }
 
 function repaint() {
-  if (!isDue) requestAnimationFrame(paint);
-  isDue = true;
+  if (!isPaintScheduled) requestAnimationFrame(paint);
+  isPaintScheduled = true;
 }
 
 /** @param {?Path} path */
-function choose(path) {
+function select(path) {
   const [line, hits] = path ? [segments(path.line), hitsOf(path)] : [[], []];
-  chosen = { line: painter.store(line, chosen.line), hits: painter.store(hits, chosen.hits) };
+  selected = { line: painter.store(line, selected.line), hits: painter.store(hits, selected.hits) };
   byId("details").replaceChildren(...details(path));
   repaint();
 }
 
-/** @param {number[]} pixel @returns {?Path} */
+/** Returns the visible path that is nearest to a click. @param {number[]} pixel @returns {?Path} */
 function pathAt(pixel) {
   const project = camera.projection();
-  let [nearest, least] = [null, REACH];
+  let [nearest, minDistance] = [null, CLICK_RADIUS];
   for (const layer of kinds.map((kind) => layers[kind]).filter((layer) => layer.box.checked)) {
     for (const path of layer.paths.slice(0, layer.count)) {
       const gap = distance(pixel, path.line.map(project));
-      if (gap < least) [nearest, least] = [path, gap];
+      if (gap < minDistance) [nearest, minDistance] = [path, gap];
     }
   }
   return nearest;
 }
 
-/** @param {number} minPt GeV. */
+/** Shows only the paths above a pT cut. @param {number} minPt The cut, in GeV. */
 function cut(minPt) {
   for (const layer of Object.values(layers)) {
     layer.count = layer.paths?.filter((path) => (path.pt ?? Infinity) > minPt).length ?? layer.count;
@@ -170,7 +170,7 @@ canvas.onpointermove = (event) => {
   repaint();
 };
 canvas.onpointerup = (event) => {
-  if (drag?.travel < REACH) choose(pathAt([event.offsetX, event.offsetY]));
+  if (drag?.travel < CLICK_RADIUS) select(pathAt([event.offsetX, event.offsetY]));
   drag = null;
 };
 canvas.onpointercancel = () => (drag = null);
@@ -183,5 +183,5 @@ canvas.onwheel = (event) => {
 new ResizeObserver(repaint).observe(canvas);
 
 cut(Number(byId("min-pt").value));
-choose(null);
+select(null);
 show("xy");

@@ -1,6 +1,6 @@
-// Drawing with WebGL. Points go to the card once, and a frame only sets the camera.
+// Draws with WebGL. Points are uploaded to the GPU once, and each frame only sets the camera.
 
-/** @typedef {{colour: string, opacity: number, size?: number}} Style With a size, of dots; else of lines. */
+/** @typedef {{colour: string, opacity: number, size?: number}} Style A style with a size draws dots, and one without draws lines. */
 /** @typedef {{buffer: WebGLBuffer, count: number}} Shape */
 
 const VERTEX_SHADER = `
@@ -38,7 +38,7 @@ class Painter {
     this.uniforms = Object.fromEntries(names.map((name) => [name, gl.getUniformLocation(program, name)]));
   }
 
-  /** @param {Point[]} points @param {Shape} [old] One to replace. @returns {Shape} */
+  /** Uploads points to the GPU. @param {Point[]} points @param {Shape} [old] A shape whose buffer is reused. @returns {Shape} */
   store(points, old) {
     const [gl, buffer] = [this.gl, old?.buffer ?? this.gl.createBuffer()];
     const numbers = new Float32Array(3 * points.length);
@@ -48,7 +48,7 @@ class Painter {
     return { buffer, count: points.length };
   }
 
-  /** @param {Camera} camera */
+  /** Clears the canvas, and sets the camera for a new frame. @param {Camera} camera */
   begin(camera) {
     const { gl, uniforms } = this;
     const [width, height] = camera.size.map((side) => Math.round(side * devicePixelRatio));
@@ -61,7 +61,7 @@ class Painter {
     gl.uniform2fv(uniforms.scale, camera.size.map((side) => (2 * camera.scale) / side));
   }
 
-  /** @param {Shape} shape @param {Style} style @param {number} count Of its first points. */
+  /** @param {Shape} shape @param {Style} style @param {number} count The number of points to draw, from the first. */
   draw(shape, style, count = shape.count) {
     const { gl, uniforms } = this;
     const colour = [1, 3, 5].map((i) => parseInt(style.colour.slice(i, i + 2), 16) / 255);
