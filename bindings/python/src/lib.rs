@@ -55,7 +55,7 @@ fn find_events(py: Python<'_>, path: PathBuf, kind: &str) -> PyResult<Vec<(u64, 
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::reconstructor::{Event, Reconstructor, Ticket};
+    use super::reconstructor::{Event, EventSource, Reconstructor, Ticket};
     #[pymodule_export]
     use super::{BackendError, Error, InputError, QueueFullError, find_events};
 

@@ -28,7 +28,7 @@ impl Tables {
         });
         let (number, counts) = (result.number(), result.counts());
         let summary = json!({ "number": number, "counts": counts, "is_crowded": counts.is_crowded(), "decision": decision });
-        let tables = ResultTable::ALL.iter().map(|table| (table.kind(), table.columns(result)));
+        let tables = ResultTable::all_of(result).map(|table| (table.kind(), table.columns(result)));
         Self { summary: summary.to_string(), tables: tables.collect() }
     }
 }

@@ -1,4 +1,4 @@
-//! Runs the traccc kernels on an NVIDIA GPU, from PTX that ships with the crate.
+//! The CUDA back end of traccc. [`Gpu`] runs the kernels on an NVIDIA GPU, from PTX that ships with the crate.
 //!
 //! It needs only the driver, and looks for that at run time. Programs use the `traccc` crate, which
 //! drives this one.

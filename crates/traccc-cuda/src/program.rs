@@ -13,24 +13,31 @@ use crate::driver::Module;
 use crate::stream::CudaStream;
 use crate::texture::FieldTexture;
 
-/// The kernels that do not step, those that do, and those that not every chain needs.
+/// Returns the module `name` from the folder `$TRACCC_KERNELS`, if that is set, and else the `shipped` one.
+#[cfg(feature = "kernels-from-folder")]
+fn module_text(name: &str, shipped: &'static str) -> &'static str {
+    std::env::var_os("TRACCC_KERNELS").map_or(shipped, |folder| {
+        let path = std::path::Path::new(&folder).join(name).with_extension("ptx");
+        std::fs::read_to_string(path).expect("TRACCC_KERNELS has every module").leak()
+    })
+}
+
+#[cfg(not(feature = "kernels-from-folder"))]
+fn module_text(_name: &str, shipped: &'static str) -> &'static str {
+    shipped
+}
+
+/// Returns three modules: the kernels that do not propagate, those that do, and those that not every chain needs.
 fn ptx(precision: Precision, stepper: StepperKind, navigator: NavigatorKind) -> [&'static str; 3] {
+    macro_rules! modules {
+        ($($name:literal),+) => {
+            [$(module_text($name, include_str!(concat!("../ptx/", $name, ".ptx")))),+]
+        };
+    }
     let [common, trigger, helix, rkn, general] = if precision == Precision::F32 {
-        [
-            include_str!("../ptx/common-f32.ptx"),
-            include_str!("../ptx/trigger-f32.ptx"),
-            include_str!("../ptx/helix-f32.ptx"),
-            include_str!("../ptx/rkn-f32.ptx"),
-            include_str!("../ptx/general-f32.ptx"),
-        ]
+        modules!("common-f32", "trigger-f32", "helix-f32", "rkn-f32", "general-f32")
     } else {
-        [
-            include_str!("../ptx/common-f64.ptx"),
-            include_str!("../ptx/trigger-f64.ptx"),
-            include_str!("../ptx/helix-f64.ptx"),
-            include_str!("../ptx/rkn-f64.ptx"),
-            include_str!("../ptx/general-f64.ptx"),
-        ]
+        modules!("common-f64", "trigger-f64", "helix-f64", "rkn-f64", "general-f64")
     };
     match (navigator, stepper) {
         (NavigatorKind::Layers, StepperKind::Helix) => [common, helix, trigger],

@@ -6,7 +6,9 @@ use own_stage_kernels::{IsolatedTracks, LeverArm};
 use stages::{HelixFit, Isolation, LeverArms};
 use traccc::io::{self, Format, ResultTable};
 use traccc::sequence::TableRow;
-use traccc::{Backend, Config, Error, Event, Reconstruction, Reconstructor, ReconstructorBuilder, Until};
+use traccc::{
+    Backend, Config, Error, Event, Reconstruction, Reconstructor, ReconstructorBuilder, Until,
+};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -57,6 +59,8 @@ fn main() -> Result<()> {
         (helix.qop / kalman.qop - 1.0).abs() < 0.1 && (helix.d0 - kalman.d0).abs() < 1.0
     });
     let (agreeing, all) = (agreeing.count(), result.tracks().len());
-    println!("the helix is within 10 % in q/p and 1 mm in d0 of the Kalman fit for {agreeing} of {all} tracks");
+    println!(
+        "the helix is within 10 % in q/p and 1 mm in d0 of the Kalman fit for {agreeing} of {all} tracks"
+    );
     if 10 * agreeing < 9 * all { Err("the two fits disagree".into()) } else { Ok(()) }
 }

@@ -147,17 +147,21 @@ class Reconstructor:
         return self._native.measurements(_integer_column("geometry_id", geometry_id, np.uint64), columns, number)
 
     def read(self, path: Path) -> Iterator[Event]:
-        """Yields the events of a folder of ACTS's or Kaggle's files, or of one such file, reading each on demand.
+        """Yields the events of a folder of ACTS's or Kaggle's files, of one such file, or of a raw file, on demand.
 
         If the settings give no field or material, those of the `simulation.json` beside the files are used. If the
         settings give different ones, the settings win, with a warning.
         """
-        files = _native.find_events(path, "cells" if self._of_cells else "measurements")
-        return (self._native.read(file, self._of_cells, number) for number, file in files)
+        return self._read(self._native.open(path, self._of_cells))
+
+    def _read(self, source: _native.EventSource) -> Iterator[Event]:
+        for index in range(len(source)):
+            yield self._native.read(source, index)
+        source.check_end()
 
     def sample(self) -> Event:
         """Returns the built-in event: tt̄ at pile-up 200 in the built-in detector."""
-        return self._native.read(None, True, 0)
+        return self._native.read(self._native.open(None, True), 0)
 
     def reconstruct(self, event: Event) -> Result:
         """Reconstructs one event on its own, with the lowest latency. `map` and `submit` give more throughput."""

@@ -6,6 +6,7 @@ mod clustering;
 mod counter;
 mod measurement;
 mod readout;
+mod table;
 mod track;
 mod vertex;
 
@@ -18,6 +19,7 @@ pub use measurement::{
 pub use readout::{
     CellGrid, ClusterExtent, ClusterResponse, OVERHANG_BINS, RESPONSES, SIZE_CLASSES, measures,
 };
+pub use table::{ColumnType, TableLayout, TableRow};
 pub use track::{Candidate, FitStatus, Hit, State, Track};
 pub use vertex::{DecisionRecord, PrimaryVertexRecord, SecondaryVertexRecord, VertexAssociation};
 

@@ -61,7 +61,9 @@ impl BlockKernel for MeasureLeverArm {
                 let radius = |hit: u32| {
                     let hit = self.tracks.hit(memory, event, &track, hit);
                     // Only a wire's hit would need the track's direction.
-                    self.surfaces.position(memory.constants, hit.module, hit.local, Vector3::ZERO).perp()
+                    self.surfaces
+                        .position(memory.constants, hit.module, hit.local, Vector3::ZERO)
+                        .perp()
                 };
                 let row = LeverArm { inner_r: radius(0), outer_r: radius(track.hits - 1) };
                 self.rows.set(memory.work, indices.start + i, row);

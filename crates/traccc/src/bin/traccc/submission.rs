@@ -49,7 +49,7 @@ pub fn run(args: &Args) -> Result<()> {
     let mut scores = Vec::new();
     let mut rows = |EventFile { number, source, .. }: &EventFile| -> Result<Submission> {
         // The input is checked only if possible: the cells or their digitization may be absent.
-        if results.header().is_some_and(Header::is_of_cells)
+        if results.header().is_some_and(Header::input_is_cells)
             && let Some(cells) = find(&cells, *number)
             && let Ok(event) = io::read_cells(cells, &detector)
         {

@@ -100,7 +100,7 @@ pub fn run(args: &Args) -> Result<()> {
         .protecting(prepared.files().into_iter().chain(args.input.path().map(Into::into)));
     args.json.iter().try_for_each(|path| outputs.check_report(path))?;
     let reconstructor = flags::start(&prepared.builder)?;
-    let (events, length) = (prepared.events.read_all()?, args.seconds / PERIODS);
+    let (events, length) = (prepared.events.read_all::<anyhow::Error>()?, args.seconds / PERIODS);
     ensure!(!events.is_empty(), "the input has no events");
 
     let pin = |event: Event| if args.pageable { Ok(event) } else { reconstructor.pin(&event) };
@@ -110,7 +110,7 @@ pub fn run(args: &Args) -> Result<()> {
     for _ in 0..MAX_WARM_UPS {
         let before = reconstructor.arena_bytes();
         time_period(&reconstructor, &events, length)
-            .map_err(|error| prepared.events.blame(error))?;
+            .map_err(|error| prepared.events.blame::<anyhow::Error>(error))?;
         if reconstructor.arena_bytes() == before {
             break;
         }

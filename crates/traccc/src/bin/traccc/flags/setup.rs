@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use traccc::io::{ApparatusRecord, Needs};
+use traccc::io::{ApparatusRecord, EventKind, EventSource, Needs};
 use traccc::settings::{Settings, devices, parse, parse_word};
 use traccc::{Conditions, Config, Reconstructor, ReconstructorBuilder, io};
 
 use super::apparatus::{print_warnings, require_cells};
 use super::table::{RECONSTRUCTION, setting_flags};
-use crate::input::{Events, Form, Input};
+use crate::input::Input;
 
 setting_flags! {
     /// The flags of all settings that the program shares with the bindings.
@@ -28,16 +28,21 @@ pub struct Setup {
 
 /// Everything that a command has read and decided from its flags, before it builds a reconstructor.
 pub struct Prepared {
+    /// A builder with all flags applied.
     pub builder: ReconstructorBuilder,
+    /// The last stage to run.
     pub until: traccc::Until,
+    /// Which events' results are copied back.
     pub keep: traccc::Keep,
     pub secondary_vertices: bool,
     pub config: Config,
     pub conditions: Conditions,
     pub apparatus: io::Apparatus,
     config_file: Option<PathBuf>,
-    form: Form,
-    pub events: Events,
+    /// The kind of file that is read, from `--from`.
+    form: EventKind,
+    /// The selected events, not yet read.
+    pub events: EventSource,
     /// An open GPU, which keeps the driver initialised until the reconstructor is built.
     _gpu: Option<std::sync::Arc<dyn traccc_core::runtime::Device>>,
 }
@@ -122,9 +127,12 @@ impl Setup {
             require_cells(settings, detector)?;
         }
         let form = match settings.text("from") {
-            Some("measurements") => Form::Measurements,
-            Some("hits") => Form::Hits(conditions.clone(), config.seeding.point_error),
-            _ => Form::Cells,
+            Some("measurements") => EventKind::Measurements,
+            Some("hits") => EventKind::Hits {
+                conditions: conditions.clone(),
+                error: config.seeding.point_error,
+            },
+            _ => EventKind::Cells,
         };
         let builder = settings.builder(&apparatus, config.clone())?;
         let builder = builder.input(input.kind(&form)?).until(until);
