@@ -11,9 +11,9 @@ use std::sync::LazyLock;
 
 use covfie::cvf::Cvf;
 use tempfile::TempDir;
+use traccc_io::{self as io, DetectorFiles, Source};
 use traccc_model::config::Config;
 use traccc_model::{Conditions, Detector, RecordHeader, checksum};
-use traccc_io::{self as io, DetectorFiles, Source};
 use traccc_validation::{Events, Validation};
 
 pub type Outcome = Result<(), Box<dyn Error>>;

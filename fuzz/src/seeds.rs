@@ -6,8 +6,8 @@ use covfie::Grid;
 use covfie::cvf::{Cvf, Layer, Order, Precision};
 use parquet::data_type::{FloatType, Int32Type, Int64Type};
 use parquet::file::writer::SerializedFileWriter;
-use traccc_model::Event;
 use traccc_io::{DetectorFiles, RawWriter};
+use traccc_model::Event;
 
 use crate::{DETECTOR, Outcome};
 

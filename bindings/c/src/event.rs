@@ -3,14 +3,14 @@
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
-use traccc::{Event, Record, io};
+use traccc::{Event, SimulationRecord, io};
 
 use crate::pointers::{free, new_handle, non_null, slice, text};
 use crate::reconstructor::traccc_reconstructor;
 use crate::status::traccc_status;
 
 /// The cells or the measurements of one event.
-pub struct traccc_event(pub(crate) Event, pub(crate) Record);
+pub struct traccc_event(pub(crate) Event, pub(crate) SimulationRecord);
 
 /// A pixel or a strip that has fired.
 #[repr(C)]
