@@ -41,7 +41,7 @@ pub(crate) struct SearchSettings<S: Scalar> {
     pub edge_sigmas: S,
     /// The upper limit on the tolerance at a module's edge, at the start of a step, in mm.
     pub max_edge_tolerance: S,
-    /// The upper limit on the growth of that tolerance with path length, in rad.
+    /// The upper limit on the growth of the edge tolerance with path length, in rad.
     pub max_edge_angle: S,
     /// The variance added to each measurement so that tails do not end a search, in pitch².
     pub extra_hit_variance: S,

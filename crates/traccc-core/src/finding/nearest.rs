@@ -14,8 +14,9 @@ pub(super) const NO_HIT: u32 = NONE - 1;
 const GROUP: usize = 8;
 
 /// Returns the two measurements with the smallest χ² below `limit`, the better first, or `NO_HIT`
-/// in their place. They are not yet corrected for the angle of incidence. `slot` is `event *
-/// modules + module`, and `periods` are those of the module's periodic coordinates.
+/// in their place. They are not yet corrected for the angle of incidence.
+///
+/// `slot` is `event * modules + module`. `periods` are those of the module's periodic coordinates.
 ///
 /// The tracks are handled one after another, with a measurement in each SIMD lane, since modules
 /// differ too much in their number of measurements.

@@ -29,14 +29,15 @@ pub(crate) struct StartErrors<S: Real> {
     pub strip_angle_variance: S,
     /// The constant term of the error on q/pT, in e/GeV.
     pub curvature_error: S,
-    /// The term of the error on q/pT that is proportional to it.
+    /// The relative term of the error on q/pT, as a fraction of q/pT.
     pub relative_curvature_error: S,
     /// The variance of the position, as a multiple of a stereo spacepoint's along its strip.
     pub stereo_inflation: S,
-    /// The variance added to that position, in mm², for multiple scattering and for tracks that do
-    /// not come from the beam spot.
+    /// The variance added to a position from a stereo spacepoint, in mm², for multiple scattering
+    /// and for tracks that do not come from the beam spot.
     pub stereo_position_variance: S,
-    /// The variance added to a direction from stereo spacepoints for the same reasons, in rad².
+    /// The variance added to a direction from stereo spacepoints, in rad², for multiple scattering
+    /// and for tracks that do not come from the beam spot.
     pub stereo_angle_variance: S,
 }
 

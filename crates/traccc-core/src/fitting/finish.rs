@@ -18,7 +18,8 @@ use crate::seeding::StripGeometry;
 /// The number of two-dimensional hits that are sure to determine a track's position and direction.
 /// With [`DECISIVE_REDUCTION`], it lets most tracks skip the full test of their parameters.
 const DECISIVE_PIXEL_HITS: u32 = 4;
-/// The factor by which the fit must reduce the variance of q/p for that to be surely determined.
+/// The factor by which the fit must reduce the variance of q/p for q/p to count as determined
+/// without the full test.
 const DECISIVE_REDUCTION: f64 = 4.0;
 
 /// The cuts that decide which hits the fit drops as outliers.
