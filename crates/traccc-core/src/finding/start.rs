@@ -53,8 +53,10 @@ impl<S: Real> StartErrors<S> {
     ) -> TrackEstimate<S> {
         let position =
             (v0.greater(v1) * self.position_inflation).lesser(self.max_position_variance);
-        let (pixel_angle, strip_angle) = (self.angle_variance, self.strip_angle_variance);
-        let angle = if has_strips { strip_angle } else { pixel_angle };
+        // An `if` would choose between the two fields' addresses, which puts the kernel's argument in
+        // a GPU's local memory. The factors are 0 and 1, so this is exact.
+        let strips = if has_strips { S::ONE } else { S::ZERO };
+        let angle = strips * self.strip_angle_variance + (S::ONE - strips) * self.angle_variance;
         let floor = state.direction.perp() * self.curvature_error;
         let qop = state.qop.abs().mul_add(self.relative_curvature_error, floor).squared();
         TrackEstimate { state, variances: [position, position, angle, angle, qop] }

@@ -21,7 +21,7 @@ section! {
     /// The settings of clustering, which joins touching cells into measurements.
     Clustering {
         /// The algorithm that joins cells. "forest" and "sparse-ccl" are exact. "hoshen-kopelman",
-        /// "iterative-hoshen-kopelman" and "fconn" are approximate: they split a cluster with two tops.
+        /// "iterative-hoshen-kopelman" and "fconn" are approximate: they split a cluster with two upper ends, such as a V.
         algorithm: Algorithm = Algorithm::Forest,
         /// The number of neighbours that a cell touches: 8, or 4 to keep apart cells that share only a corner.
         connectivity: u32 = 8,

@@ -7,7 +7,7 @@ use traccc::io::run::Digest;
 use traccc::io::{self, EventFile};
 use traccc::{Event, Given, Keep, Reconstructor, ReconstructorBuilder, Until};
 
-use super::inputs::Noted;
+use super::inputs::EventDigests;
 
 #[derive(clap::Args)]
 #[group(id = "given", multiple = false)]
@@ -56,7 +56,7 @@ impl Args {
 
 impl GivenLists {
     /// Returns `event` with its hit lists attached, and their digest and track identifiers.
-    pub fn attach(&self, event: Event, max_hits: u32) -> Result<(Event, Noted)> {
+    pub fn attach(&self, event: Event, max_hits: u32) -> Result<(Event, EventDigests)> {
         let (number, max_length) =
             (event.number(), if self.kind == Given::Seeds { 3 } else { max_hits });
         let file = file_of_event(&self.files, number);
@@ -85,7 +85,7 @@ impl GivenLists {
         let (ids, lists) = lists.into_iter().unzip();
         let track_ids = if self.kind == Given::Tracks { ids } else { Vec::new() };
         let event = event.with_hit_lists(lists).with_dropped_outliers(outliers);
-        Ok((event, Noted { input: None, given, track_ids }))
+        Ok((event, EventDigests { input: None, given, track_ids }))
     }
 }
 

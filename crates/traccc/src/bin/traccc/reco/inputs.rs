@@ -17,9 +17,9 @@ const SAMPLED_EVENTS: usize = 6;
 /// The error that the folder holds results of a different input. It has the number of an event that
 /// differs.
 #[derive(Clone, Copy, Debug)]
-pub struct OtherInput(pub u64);
+pub struct InputMismatch(pub u64);
 
-impl std::fmt::Display for OtherInput {
+impl std::fmt::Display for InputMismatch {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(
             f,
@@ -29,11 +29,11 @@ impl std::fmt::Display for OtherInput {
     }
 }
 
-impl std::error::Error for OtherInput {}
+impl std::error::Error for InputMismatch {}
 
 /// The digests and identifiers of an event, kept from its reading until its results are recorded.
 #[derive(Default)]
-pub struct Noted {
+pub struct EventDigests {
     /// The digest of the event's cells or measurements, if a record is written.
     pub input: Option<Digest>,
     /// The digest of the event's given seeds or tracks, if it has any.
@@ -42,12 +42,12 @@ pub struct Noted {
     pub track_ids: Vec<u64>,
 }
 
-impl Noted {
+impl EventDigests {
     /// Fails unless `entry` was recorded for an event with the same digests.
-    pub fn check(&self, entry: &Entry) -> Result<(), OtherInput> {
+    pub fn check(&self, entry: &Entry) -> Result<(), InputMismatch> {
         let is_same = self.input.is_none_or(|input| entry.matches_input(input))
             && entry.given.is_none_or(|given| Some(given) == self.given);
-        if is_same { Ok(()) } else { Err(OtherInput(entry.event)) }
+        if is_same { Ok(()) } else { Err(InputMismatch(entry.event)) }
     }
 }
 
@@ -62,15 +62,16 @@ pub struct Inputs<'a> {
 
 impl Inputs<'_> {
     /// Attaches the given hit lists to `event`, if there are any, and computes its digests.
-    pub fn complete(&self, event: Event) -> Result<(Event, Noted)> {
+    pub fn complete(&self, event: Event) -> Result<(Event, EventDigests)> {
         let detector = &self.prepared.apparatus.detector;
         let input = self.is_recorded.then(|| Digest::of_event(&event, detector));
         match self.lists {
             Some(lists) => {
-                let (event, noted) = lists.attach(event, self.prepared.config.finding.max_hits)?;
-                Ok((event, Noted { input, ..noted }))
+                let (event, digests) =
+                    lists.attach(event, self.prepared.config.finding.max_hits)?;
+                Ok((event, EventDigests { input, ..digests }))
             }
-            None => Ok((event, Noted { input, ..Noted::default() })),
+            None => Ok((event, EventDigests { input, ..EventDigests::default() })),
         }
     }
 
@@ -81,15 +82,15 @@ impl Inputs<'_> {
         entry: impl Fn(u64) -> Option<&'e Entry> + Sync,
     ) -> Result<()> {
         let check = |event: Event| {
-            let (event, noted) = self.complete(event)?;
-            entry(event.number()).map_or(Ok(()), |entry| noted.check(entry))?;
+            let (event, digests) = self.complete(event)?;
+            entry(event.number()).map_or(Ok(()), |entry| digests.check(entry))?;
             Ok(event)
         };
         self.prepared.events.stream(indices, &pageable, &check, |events| events.count()).1
     }
 
     /// Fails if a few of the `entries` of other shards do not match the same events of this input.
-    pub fn sample(&self, entries: &[Entry]) -> Result<(), OtherInput> {
+    pub fn sample(&self, entries: &[Entry]) -> Result<(), InputMismatch> {
         let has_data = |entry: &&Entry| entry.input.is_some_and(|input| input.0 > 0);
         let entries = Vec::from_iter(entries.iter().filter(has_data));
         entries.iter().step_by(entries.len().div_ceil(SAMPLED_EVENTS).max(1)).try_for_each(
@@ -97,7 +98,7 @@ impl Inputs<'_> {
                 // An unreadable event proves nothing, and is reported by the shard that owns it.
                 let event = self.prepared.events.peek(entry.event);
                 let completed = event.and_then(|event| self.complete(event).ok());
-                completed.map_or(Ok(()), |(_, noted)| noted.check(entry))
+                completed.map_or(Ok(()), |(_, digests)| digests.check(entry))
             },
         )
     }

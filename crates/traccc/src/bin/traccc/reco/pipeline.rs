@@ -15,9 +15,9 @@ use traccc::io::run::{Decision, Digest, Entry};
 use traccc::{Event, Keep, Reconstruction, Reconstructor, io};
 
 use super::folder::Job;
-use super::inputs::{Inputs, Noted, OtherInput, ranges};
-use super::record::{Earlier, Recorder};
-use super::summary::{Hardest, Summary};
+use super::inputs::{EventDigests, InputMismatch, Inputs, ranges};
+use super::record::{EarlierRun, Recorder};
+use super::summary::{HighestPtTracks, Summary};
 use crate::flags::Prepared;
 use crate::interrupt;
 
@@ -29,10 +29,10 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Returns the journal entry of `result`, without the digests of its tables.
-fn entry_of(result: &Reconstruction, noted: &Noted, selections: &Selections) -> Entry {
+fn entry_of(result: &Reconstruction, digests: &EventDigests, selections: &Selections) -> Entry {
     let (name, mut entry) = (|line: usize| selections.lines[line].name.clone(), Entry::default());
     (entry.event, entry.counts) = (result.number(), Some(*result.counts()));
-    (entry.input, entry.given) = (noted.input, noted.given);
+    (entry.input, entry.given) = (digests.input, digests.given);
     entry.decision = result.decision().map(|trigger| {
         let mut decision = Decision::default();
         decision.accepted = trigger.is_accepted();
@@ -137,7 +137,7 @@ pub struct Pipeline<'a> {
     /// The output folder and its tables, or `None` if nothing is written.
     pub job: Option<&'a Job<'a>>,
     /// What an interrupted run has left in the output folder.
-    pub earlier: &'a Earlier,
+    pub earlier: &'a EarlierRun,
     /// Whether a bad event is listed and skipped, instead of ending the run.
     pub keeps_going: bool,
 }
@@ -192,7 +192,7 @@ impl Pipeline<'_> {
 
     /// Writes the tables of the results that this thread takes from `requests`, until the channel closes.
     fn run_writer(&self, requests: &Receiver<WriteRequest>, state: &RunState<'_>) {
-        let mut hardest = Hardest::default();
+        let mut hardest = HighestPtTracks::default();
         for (result, digests) in requests {
             hardest.add(&result);
             let written = self.write_tables(&result, state);
@@ -225,20 +225,20 @@ impl Pipeline<'_> {
         loop {
             let (remaining, in_flight) = (indices.clone(), Mutex::new(HashMap::new()));
             let prepare = |event: Event| {
-                let (event, noted) = self.inputs.complete(event)?;
+                let (event, digests) = self.inputs.complete(event)?;
                 self.earlier
                     .entries
                     .get(&event.number())
-                    .map_or(Ok(()), |entry| noted.check(entry))?;
-                locked(&in_flight).insert(event.number(), noted);
+                    .map_or(Ok(()), |entry| digests.check(entry))?;
+                locked(&in_flight).insert(event.number(), digests);
                 Ok(event)
             };
             let deliver = |result: Reconstruction| {
-                let noted = locked(&in_flight).remove(&result.number()).unwrap_or_default();
-                let entry = entry_of(&result, &noted, &config.selections);
+                let digests = locked(&in_flight).remove(&result.number()).unwrap_or_default();
+                let entry = entry_of(&result, &digests, &config.selections);
                 let is_accepted = result.decision().is_some_and(|decision| decision.is_accepted());
                 if *keep == Keep::All || (*keep == Keep::Accepted && is_accepted) {
-                    state.add_with_tables(entry, result.with_track_ids(noted.track_ids), writers);
+                    state.add_with_tables(entry, result.with_track_ids(digests.track_ids), writers);
                 } else {
                     state.add_without_tables(entry);
                 }
@@ -270,7 +270,8 @@ impl Pipeline<'_> {
                 error = error.context(format!("event {number}"));
             }
             // Skipping an event that an earlier run completed would discard its results.
-            let is_new = !self.earlier.entries.contains_key(&number) && !error.is::<OtherInput>();
+            let is_new =
+                !self.earlier.entries.contains_key(&number) && !error.is::<InputMismatch>();
             if !(self.keeps_going && is_event_at_fault && is_new && should_continue()) {
                 return Err(error);
             }

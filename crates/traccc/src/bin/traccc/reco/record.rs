@@ -11,14 +11,14 @@ use traccc::io::output::{check_writable, lock_folder, remove_unfinished};
 use traccc::io::run::{Entry, JournalReader, RECORD, Record, Shards};
 
 use super::folder::{DONE, FolderContents, JOURNAL, Job, RecordFile};
-use super::inputs::{OtherInput, ranges};
+use super::inputs::{InputMismatch, ranges};
 use super::journal::{IS_BUSY, Journal, is_live};
 use super::summary::Summary;
 use crate::outputs::Outputs;
 
 /// The events that an earlier run of the same job has completed in the folder.
 #[derive(Default)]
-pub struct Earlier {
+pub struct EarlierRun {
     /// The entries of the completed events, by event number. The input must still match each.
     pub entries: HashMap<u64, Entry>,
     /// The numbers of the events that `--resume` need not reconstruct again.
@@ -61,7 +61,7 @@ fn find_earlier(job: &Job<'_>, contents: &FolderContents, resumes: bool) -> Resu
     {
         job.inputs.verify(indices, |event| entries.get(&event))?;
     }
-    Ok(Earlier { entries, kept })
+    Ok(EarlierRun { entries, kept })
 }
 
 /// Returns the files that `--overwrite` removes at the start. Other shards of the same job stay. So
@@ -88,7 +88,7 @@ fn find_stale(job: &Job<'_>, contents: &FolderContents) -> Result<Vec<PathBuf>> 
 impl<'a> Recorder<'a> {
     /// Claims the folder for `job`. Fails if another run is writing there, or if the folder holds
     /// the input, or files of another job that may not be overwritten.
-    pub fn begin(job: &'a Job<'a>, outputs: &Outputs, resumes: bool) -> Result<(Self, Earlier)> {
+    pub fn begin(job: &'a Job<'a>, outputs: &Outputs, resumes: bool) -> Result<(Self, EarlierRun)> {
         // Shards wait for each other's lock. An unsharded run shares the folder with no other.
         let lock = lock_folder(job.folder, job.shard.is_some())?;
         let contents = FolderContents::of(job.folder)?;
@@ -117,7 +117,7 @@ impl<'a> Recorder<'a> {
                 if !was_used {
                     recorder.start()?;
                 }
-                return Ok((recorder, Earlier::default()));
+                return Ok((recorder, EarlierRun::default()));
             }
         };
         let own_records = || contents.records.iter().filter(|file| !job.is_sibling(file));
@@ -161,7 +161,12 @@ impl<'a> Recorder<'a> {
 
     /// Finishes the record of a run with this `outcome`. Returns the outcome, or else any error in
     /// writing the record.
-    pub fn end(mut self, earlier: &Earlier, summary: &Summary, outcome: Result<()>) -> Result<()> {
+    pub fn end(
+        mut self,
+        earlier: &EarlierRun,
+        summary: &Summary,
+        outcome: Result<()>,
+    ) -> Result<()> {
         if outcome.is_ok() && summary.entries() == 0 {
             self.start()?;
         }
@@ -175,7 +180,7 @@ impl<'a> Recorder<'a> {
         let contents = FolderContents::of(job.folder)?;
         // Check again: a shard that started at the same time had no events to compare with then.
         let outcome = outcome.and_then(|()| job.check_input_of(&job.siblings(&contents)));
-        let is_other_input = outcome.as_ref().is_err_and(|error| error.is::<OtherInput>());
+        let is_other_input = outcome.as_ref().is_err_and(|error| error.is::<InputMismatch>());
         let has_nothing = summary.entries() == 0 && !self.was_used;
         if is_other_input || outcome.is_err() && (self.was_finished || has_nothing) {
             let is_kept =

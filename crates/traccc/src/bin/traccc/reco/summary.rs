@@ -30,9 +30,9 @@ const ROWS: [Row; 8] = [
 
 /// The fitted tracks with the highest pT, each with the number of its event.
 #[derive(Default)]
-pub struct Hardest(Vec<(u64, Track)>);
+pub struct HighestPtTracks(Vec<(u64, Track)>);
 
-impl Hardest {
+impl HighestPtTracks {
     pub fn add(&mut self, result: &Reconstruction) {
         let fitted = result.tracks().filter(|track| track.status == FitStatus::Fitted);
         // Merge one track at a time, so that memory use does not grow with the size of the event.
@@ -59,7 +59,7 @@ pub struct Summary {
     crowded: usize,
     totals: [usize; ROWS.len()],
     rates: Option<Rates>,
-    pub hardest: Hardest,
+    pub hardest: HighestPtTracks,
 }
 
 impl Summary {
@@ -72,7 +72,7 @@ impl Summary {
             crowded: 0,
             totals: [0; ROWS.len()],
             rates,
-            hardest: Hardest::default(),
+            hardest: HighestPtTracks::default(),
         }
     }
 
