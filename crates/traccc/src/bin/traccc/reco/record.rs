@@ -52,7 +52,7 @@ fn remove(path: &Path) -> Result<()> {
 }
 
 /// Returns the events that `job` has completed before. Fails if the folder holds files of another job.
-fn find_earlier(job: &Job<'_>, contents: &FolderContents, resumes: bool) -> Result<Earlier> {
+fn find_earlier(job: &Job<'_>, contents: &FolderContents, resumes: bool) -> Result<EarlierRun> {
     let entries = job.earlier(contents, resumes)?;
     let kept = if resumes { job.intact(&entries) } else { HashSet::new() };
     let events = &job.inputs.prepared.events;
