@@ -180,8 +180,8 @@ impl Worker {
             mode.timed(COPY_IN, || write_input(&mut *self.stream, &job, false))?;
             self.stream.run(&job, mode)?;
 
-            let memory = &self.stream.outputs();
-            let batch = FinishedBatch { memory, chain, plan, events };
+            let memory = self.stream.outputs();
+            let batch = FinishedBatch { memory: &memory, chain, plan, events };
             if let Some((index, error)) = batch.fault() {
                 (events, outcome) = (events.first(index), Err(error));
             } else if memory.slice(plan.flags)[HALT_FLAG as usize] != 0 {
@@ -196,6 +196,8 @@ impl Worker {
                 if keep == Keep::Accepted {
                     batch.kept_bytes(&mut self.scratch.parts, &mut self.scratch.kept_bytes);
                 }
+                // A stream can fetch further results only into memory that nobody else holds.
+                drop(memory);
                 return self.deliver(chain, events, mode, delivery).and(outcome);
             }
         }
