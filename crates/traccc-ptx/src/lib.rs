@@ -1,4 +1,4 @@
-//! The device side of the CUDA back end. [`entries!`] declares a PTX entry point for a kernel, which makes the
+//! The device side of the CUDA back end. `entries!` declares a PTX entry point for a kernel, which makes the
 //! handles on memory and loops over the grid. On any other target the crate is empty.
 #![no_std]
 #![cfg(target_arch = "nvptx64")]
