@@ -72,7 +72,7 @@ impl<S: Real> Data<S> for SortedCells {
                 first_runs: placer.array(room.cells.div_ceil(PARTITION_CELLS as usize) + 1),
                 scratch: placer.array(room.cells * SCRATCH_ARRAYS as usize),
             },
-            cells_per_row: placer.array(room.runs),
+            cells_per_row: placer.array(room.active_modules),
             sorted: placer.array(room.cells),
             times: placer.array(cells.times.len() as usize),
         }

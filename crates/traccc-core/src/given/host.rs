@@ -33,7 +33,10 @@ impl<S: Real> Data<S> for GivenMeasurements<S> {
     const NAME: &'static str = "given measurements";
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
-        Self { points: placer.view(Region::Input, placer.room.points), len: placer.count() }
+        Self {
+            points: placer.view(Region::Input, placer.room.input_measurements),
+            len: placer.count(),
+        }
     }
 
     fn write_input(&self, input: &mut InputWriter<'_>) -> Result<(), Error> {

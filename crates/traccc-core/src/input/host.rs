@@ -45,7 +45,7 @@ impl<S: Real> Data<S> for Cells {
             cells: placer.view(bulk, room.cells),
             times: placer
                 .view(small, setup.config.clustering.time_window.map_or(0, |_| room.cells)),
-            runs: placer.view(small, room.runs + 1),
+            runs: placer.view(small, room.active_modules + 1),
             cell_count: placer.count(),
             run_count: placer.count(),
         };

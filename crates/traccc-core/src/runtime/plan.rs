@@ -23,7 +23,7 @@ use crate::kernel::{Capacity, DeviceCount, FLAGS};
 pub(crate) struct GrowingBuffer {
     /// Its name, which no other buffer may have.
     pub name: &'static str,
-    /// The first guess of its elements for each cell. It suits the built-in detector, and affects no result.
+    /// Its initial capacity, in elements for each cell of the input. It suits the built-in detector, and affects no result.
     pub per_cell: f64,
 }
 
@@ -32,18 +32,18 @@ pub(crate) struct GrowingBuffer {
 pub(crate) struct Room {
     pub events: usize,
     /// The modules that have cells, summed over the events.
-    pub runs: usize,
+    pub active_modules: usize,
     pub cells: usize,
     /// The words of raw records.
     pub words: usize,
-    /// The measurements that are given.
-    pub points: usize,
-    /// The hit lists that are given.
+    /// The measurements of events that the caller supplies in that form.
+    pub input_measurements: usize,
+    /// The seeds or tracks that the caller supplies, each as a list of hits.
     pub lists: usize,
     /// The hits of those lists.
     pub list_hits: usize,
-    /// The number of cells that each [`GrowingBuffer`] is guessed for.
-    pub guessed_cells: usize,
+    /// The number of cells that [`GrowingBuffer::per_cell`] is multiplied by.
+    pub sizing_cells: usize,
     /// The capacity of each buffer that has overflowed, by its name.
     pub grown: Vec<(&'static str, usize)>,
 }
@@ -51,7 +51,7 @@ pub(crate) struct Room {
 impl Room {
     pub fn capacity(&self, buffer: &GrowingBuffer) -> usize {
         let grown = self.grown.iter().filter(|(name, _)| *name == buffer.name);
-        let guess = (buffer.per_cell * self.guessed_cells as f64) as usize;
+        let guess = (buffer.per_cell * self.sizing_cells as f64) as usize;
         grown.map(|&(_, capacity)| capacity).fold(guess, usize::max)
     }
 }
@@ -63,7 +63,7 @@ type WriteInput = fn(&dyn Any, &mut InputWriter<'_>) -> Result<(), Error>;
 pub(super) struct Placed {
     pub id: TypeId,
     pub name: &'static str,
-    /// The other data whose views it has among its own.
+    /// The other types of data whose arrays this one refers to, and so keeps alive.
     pub borrows: Vec<TypeId>,
     views: Box<dyn Any + Send + Sync>,
     write_input: WriteInput,
@@ -99,7 +99,7 @@ impl Placement {
         })
     }
 
-    /// Places the outputs of every stage, and returns the view of the batch's flags.
+    /// Places the outputs of every stage, and returns the view of the batch's flags for halting and urgency.
     fn place_all(&mut self, chain: &Chain, room: &Room) -> Result<View<u64>, vecmem::Error> {
         *self = Self { arrays: std::mem::take(&mut self.arrays), ..Self::default() };
         let flags = self.view(Region::Header, FLAGS);
@@ -159,6 +159,7 @@ impl<'a, S: Real> Placer<'a, S> {
         self.placement.view(region, len)
     }
 
+    /// Returns a counter that is zero at the start of each batch, for the host or a kernel to fill.
     pub(crate) fn count(&mut self) -> DeviceCount {
         DeviceCount { word: self.zeroed(1), factor: 1 }
     }
@@ -218,7 +219,7 @@ impl<'a, S: Real> Placer<'a, S> {
         view
     }
 
-    /// Gives each event further `rows` of the output that was placed last.
+    /// Adds another range of elements for each event to the output array that was placed last.
     pub(crate) fn more_rows(&mut self, rows: Rows) {
         let outputs = &mut self.placement.outputs;
         outputs.extend(outputs.last().map(|&last| Output { rows, ..last }));
@@ -270,6 +271,7 @@ pub struct Plan {
     pub(super) outputs: Vec<Output>,
     /// The words in which kernels tell what they need of each growing buffer.
     pub(super) demands: Vec<(&'static GrowingBuffer, View<u64>)>,
+    /// The byte offset at which each [`Region`] ends.
     pub(super) ends: Ends,
     pub(super) report: MemoryPlan,
     placed: Vec<Placed>,

@@ -292,8 +292,8 @@ impl Worker {
             sum(|event| if event.input() == Input::Raw { event.words().0.len() } else { 0 });
         let mut inputs = [
             (&mut room.cells, sum(Event::cell_count)),
-            (&mut room.runs, sum(|event| event.contents().run_count)),
-            (&mut room.points, sum(|event| event.contents().points.len())),
+            (&mut room.active_modules, sum(|event| event.contents().run_count)),
+            (&mut room.input_measurements, sum(|event| event.contents().points.len())),
             (&mut room.words, words),
             (&mut room.lists, sum(|event| event.hit_lists().len())),
             (
@@ -306,7 +306,7 @@ impl Worker {
                 **room = with_headroom(*needed).max(**room);
             }
             let guessed = if self.guesses_sizes { with_headroom(sum(Event::weight)) } else { 0 };
-            (room.guessed_cells, has_grown) = (room.guessed_cells.max(guessed), true);
+            (room.sizing_cells, has_grown) = (room.sizing_cells.max(guessed), true);
         }
         if has_grown {
             self.plan = None;

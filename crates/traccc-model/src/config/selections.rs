@@ -58,11 +58,11 @@ section! {
 section! {
     /// The settings of the trigger selections, which accept or reject each event.
     Selections {
-        /// The global event cut: an event with more cells, or given measurements, is rejected. The default
-        /// is the most that an event can hold, so it rejects none.
+        /// The global event cut: an event is rejected if it has more than this many cells (or measurements,
+        /// where those are the input). The default is the most that an event can hold, so it rejects none.
         max_cells: u64 = 268435456,
-        /// The trigger lines, up to 64. An event is accepted if any line accepts it. A file that has any
-        /// lines replaces them all.
+        /// The trigger lines, up to 64. An event is accepted if any line accepts it. If a configuration
+        /// file defines any line, the default lines are dropped.
         lines: Vec<Line> = vec![
             Line { name: "hard_track".into(), min_pt: 10.0, ..Line::default() },
             Line {

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use traccc_validation::{TruthCounts, overwrite_truth_tracks, write_truth_tracks};
 
-use crate::flags::Targets;
+use crate::flags::TargetParticleArgs;
 use crate::outputs::Overwrite;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    targets: Targets,
+    targets: TargetParticleArgs,
     /// Write the seeds and the tracks into this folder
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,

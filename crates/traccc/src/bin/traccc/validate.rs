@@ -6,13 +6,13 @@ use anyhow::{Result, ensure};
 use traccc::io::output::would_replace;
 use traccc_validation::{Cuts, Validation};
 
-use crate::flags::{Targets, non_negative};
+use crate::flags::{TargetParticleArgs, non_negative};
 use crate::outputs::Overwrite;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    targets: Targets,
+    targets: TargetParticleArgs,
     /// Folder of the results for those events: seeds, tracks, track parameters, vertices or trigger
     /// decisions. Give one folder per shard if they are separate
     #[arg(required = true)]

@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 use traccc::{Backend, Event, Reconstruction, Reconstructor, Until};
 
-use crate::flags::{self, Setup};
+use crate::flags::{self, ChainArgs};
 use crate::input::Input;
 use crate::outputs::Overwrite;
 
@@ -41,7 +41,7 @@ pub struct Args {
     #[command(flatten)]
     overwrite: Overwrite,
     #[command(flatten)]
-    setup: Setup,
+    setup: ChainArgs,
 }
 
 fn seconds(text: &str) -> Result<Duration> {
@@ -99,7 +99,7 @@ pub fn run(args: &Args) -> Result<()> {
         .overwrite
         .protecting(prepared.files().into_iter().chain(args.input.path().map(Into::into)));
     args.json.iter().try_for_each(|path| outputs.check_report(path))?;
-    let reconstructor = flags::start(&prepared.builder)?;
+    let reconstructor = flags::start_reconstructor(&prepared.builder)?;
     let (events, length) = (prepared.events.read_all::<anyhow::Error>()?, args.seconds / PERIODS);
     ensure!(!events.is_empty(), "the input has no events");
 

@@ -15,7 +15,7 @@ use traccc::{Event, Keep, Reconstruction, Until};
 use traccc_validation::{Cuts, Events, Verdicts};
 
 use self::scene::Scene;
-use crate::flags::{self, Prepared, Setup};
+use crate::flags::{self, ChainArgs, PreparedRun};
 use crate::input::Input;
 use crate::outputs::Overwrite;
 
@@ -48,7 +48,7 @@ pub struct Args {
     #[command(flatten)]
     overwrite: Overwrite,
     #[command(flatten)]
-    setup: Setup,
+    setup: ChainArgs,
 }
 
 /// Writes the tables of `result` that the page needs into `folder`, as `reco` would.
@@ -68,7 +68,7 @@ fn match_to_truth(events: &Path, results: &Path, event: u64, cuts: &Cuts) -> Opt
 }
 
 /// Reads the apparatus, with the field and the material of the run that made `results`.
-fn prepare(args: &Args, results: Option<&ResultsFolder>) -> Result<Prepared> {
+fn prepare(args: &Args, results: Option<&ResultsFolder>) -> Result<PreparedRun> {
     let input = Input::at(&args.events);
     let Some(results) = results else { return args.setup.prepare(&input, Until::Vertices) };
     let Some(header) = results.header() else {
@@ -83,7 +83,7 @@ fn prepare(args: &Args, results: Option<&ResultsFolder>) -> Result<Prepared> {
 }
 
 /// Reads the event to show. Fails if `results` were made from a different event with the same number.
-fn pick(args: &Args, prepared: &Prepared, results: Option<&ResultsFolder>) -> Result<Event> {
+fn pick(args: &Args, prepared: &PreparedRun, results: Option<&ResultsFolder>) -> Result<Event> {
     let run = results.and_then(|results| results.header().zip(results.record()));
     let first = run.and_then(|(header, record)| {
         let numbers = HashSet::<_>::from_iter(prepared.events.numbers_of_all_shards());
@@ -111,7 +111,7 @@ pub fn run(args: &Args) -> Result<()> {
     let outputs = args.overwrite.protecting(folders.chain(prepared.files()));
     outputs.check_report(&args.output)?;
     let event = pick(args, &prepared, stored.as_ref())?;
-    let reconstructor = flags::start(&prepared.builder.clone().measurements(true))?;
+    let reconstructor = flags::start_reconstructor(&prepared.builder.clone().measurements(true))?;
     let result = reconstructor
         .reconstruct(&event)
         .map_err(|error| prepared.events.blame::<anyhow::Error>(error))?;

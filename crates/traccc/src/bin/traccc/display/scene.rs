@@ -1,4 +1,5 @@
-//! Converts modules, hits and tracks to points in space for the page. A point is three whole
+//! Converts modules, hits and tracks to points in space for the event display's page.
+//! A point is three whole
 //! numbers: x, y and z in µm.
 
 use std::collections::HashMap;
@@ -57,7 +58,8 @@ impl<'a> Scene<'a> {
         let placement = self.conditions.module(module.id()).placement(module);
         // A drift distance is drawn on the side where a track from the origin would pass.
         let (mask, outward) = (&module.surface().mask, placement.translation);
-        mask.frame().position(&placement, mask.bounds()[0], local, outward)
+        let cylinder_radius = mask.bounds()[0];
+        mask.frame().position(&placement, cylinder_radius, local, outward)
     }
 
     /// Returns, for each module, whether it is an end-cap module (its normal is along the beam),
@@ -107,11 +109,13 @@ impl<'a> Scene<'a> {
                 std::array::from_fn(|i| if i == axis { end } else { local[i] }),
             )
         });
-        let [first, last] = ends.map(|end| {
+        // The distance in z of each end of the strip from the helix.
+        let [dz_start, dz_end] = ends.map(|end| {
             let arc = (half_curvature * end.perp()).clamp(0.0, 1.0).asin() / half_curvature;
             end.z - z0 - arc / theta.tan()
         });
-        let fraction = if first == last { 0.5 } else { (first / (first - last)).clamp(0.0, 1.0) };
+        let fraction =
+            if dz_start == dz_end { 0.5 } else { (dz_start / (dz_start - dz_end)).clamp(0.0, 1.0) };
         (ends[1] - ends[0]).mul_add(fraction, ends[0])
     }
 

@@ -7,7 +7,7 @@ mod table;
 mod targets;
 
 pub use apparatus::{ApparatusArgs, DetectorArgs, recorded_field};
-pub use setup::{Prepared, Setup, start};
+pub use setup::{ChainArgs, PreparedRun, start_reconstructor};
 pub use shard::Shard;
-pub use table::{preset_parser, up_to};
-pub use targets::{Targets, non_negative};
+pub use table::{integer_up_to, preset_parser};
+pub use targets::{TargetParticleArgs, non_negative};

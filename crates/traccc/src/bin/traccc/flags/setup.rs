@@ -18,7 +18,7 @@ setting_flags! {
 }
 
 #[derive(clap::Args)]
-pub struct Setup {
+pub struct ChainArgs {
     #[command(flatten)]
     settings: SettingArgs,
     /// Change one key of the configuration, such as acceptance.min_pt=0.9. May be repeated
@@ -27,7 +27,7 @@ pub struct Setup {
 }
 
 /// Everything that a command has read and decided from its flags, before it builds a reconstructor.
-pub struct Prepared {
+pub struct PreparedRun {
     /// A builder with all flags applied.
     pub builder: ReconstructorBuilder,
     /// The last stage to run.
@@ -47,21 +47,21 @@ pub struct Prepared {
     _gpu: Option<std::sync::Arc<dyn traccc_core::runtime::Device>>,
 }
 
-impl Prepared {
+impl PreparedRun {
     /// Returns the files of the apparatus and of the configuration, which no output may replace.
     pub fn files(&self) -> Vec<PathBuf> {
         self.apparatus.paths().into_iter().chain(self.config_file.clone()).collect()
     }
 }
 
-impl Setup {
+impl ChainArgs {
     fn settings(&self) -> &Settings {
         &self.settings.0
     }
 
     /// Reads the configuration and the apparatus, and opens the input. The chain ends at `last`, unless
     /// a flag asks for another stage.
-    pub fn prepare(&self, input: &Input, last: traccc::Until) -> Result<Prepared> {
+    pub fn prepare(&self, input: &Input, last: traccc::Until) -> Result<PreparedRun> {
         self.prepare_with(input, last, |needs| {
             self.settings().apparatus_options().resolve(input.path(), needs)
         })
@@ -75,7 +75,7 @@ impl Setup {
         last: traccc::Until,
         setup: &Value,
         run_json: &Path,
-    ) -> Result<Prepared> {
+    ) -> Result<PreparedRun> {
         let record = ApparatusRecord::from_json(setup, run_json)?;
         self.prepare_with(input, last, |needs| {
             self.settings()
@@ -89,7 +89,7 @@ impl Setup {
         input: &Input,
         last: traccc::Until,
         resolve: impl FnOnce(Needs) -> Result<io::Apparatus, io::Error>,
-    ) -> Result<Prepared> {
+    ) -> Result<PreparedRun> {
         let settings = self.settings();
         // The size of the global pool is also the number of threads that read and write files.
         let threads = settings.get("threads", parse)?.unwrap_or(0);
@@ -137,7 +137,7 @@ impl Setup {
         let builder = settings.builder(&apparatus, config.clone())?;
         let builder = builder.input(input.kind(&form)?).until(until);
         let events = input.open(&form, detector)?;
-        Ok(Prepared {
+        Ok(PreparedRun {
             builder,
             until,
             keep,
@@ -153,7 +153,7 @@ impl Setup {
     }
 
     /// Returns the `setup` of `run.json`: all settings that affect the results, and no others.
-    pub fn describe(&self, prepared: &Prepared, reconstructor: &Reconstructor) -> Value {
+    pub fn describe(&self, prepared: &PreparedRun, reconstructor: &Reconstructor) -> Value {
         let mut setup = prepared.apparatus.describe();
         setup["field_texture"] = json!(self.settings().text("field_texture") == Some("true"));
         setup["from"] = json!(prepared.form.name());
@@ -168,7 +168,7 @@ impl Setup {
 }
 
 /// Builds a reconstructor, and prints where it runs.
-pub fn start(builder: &ReconstructorBuilder) -> Result<Reconstructor> {
+pub fn start_reconstructor(builder: &ReconstructorBuilder) -> Result<Reconstructor> {
     let reconstructor = builder.build()?;
     let reason = reconstructor.why_no_gpu().map(|why| format!(" ({why})")).unwrap_or_default();
     note!("running on {}{reason}", reconstructor.hardware());

@@ -10,7 +10,7 @@ use traccc::settings::{Group, SETTINGS, Setting, Settings, Values, parse_word};
 pub(super) const RECONSTRUCTION: &str = "Reconstruction";
 
 /// Returns a parser of whole numbers from 1 to `max`.
-pub fn up_to(max: u32) -> RangedI64ValueParser<u32> {
+pub fn integer_up_to(max: u32) -> RangedI64ValueParser<u32> {
     value_parser!(u32).range(1..=i64::from(max))
 }
 
@@ -39,7 +39,7 @@ fn flag(setting: &'static Setting) -> Arg {
             .value_name(&*setting.name.to_uppercase().leak())
             .value_parser(PossibleValuesParser::new(words))
             .default_value(default),
-        Values::Count { unit, max } => flag.value_name(unit).value_parser(up_to(max)),
+        Values::Count { unit, max } => flag.value_name(unit).value_parser(integer_up_to(max)),
         Values::Devices => {
             flag.value_name("all|N,N…").value_parser(|list: &str| Values::Devices.check(list))
         }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use traccc_validation::{Cuts, Events};
 
 #[derive(clap::Args)]
-pub struct Targets {
+pub struct TargetParticleArgs {
     /// Folder of simulated events with their truth, in ACTS's CSV format
     events: PathBuf,
     /// Use at most this many events
@@ -52,7 +52,7 @@ fn field_strength(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|x: &f64| x.is_normal()).ok_or("not a finite number other than 0")
 }
 
-impl Targets {
+impl TargetParticleArgs {
     /// Returns the folder of the events.
     pub fn path(&self) -> &Path {
         &self.events

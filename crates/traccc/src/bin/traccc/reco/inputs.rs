@@ -8,7 +8,7 @@ use traccc::Event;
 use traccc::io::run::{Digest, Entry};
 
 use super::given::GivenLists;
-use crate::flags::Prepared;
+use crate::flags::PreparedRun;
 use crate::input::pageable;
 
 /// The number of events of other shards that a shard reads, to check that all have the same input.
@@ -54,7 +54,7 @@ impl EventDigests {
 /// The events of a run, and the seeds or tracks that are given with them.
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
-    pub prepared: &'a Prepared,
+    pub prepared: &'a PreparedRun,
     pub lists: Option<&'a GivenLists>,
     /// Whether the run writes a record. Without one, events need no digest.
     pub is_recorded: bool,

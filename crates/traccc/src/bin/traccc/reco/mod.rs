@@ -23,7 +23,7 @@ use self::inputs::Inputs;
 use self::pipeline::{CompletedEvents, Pipeline};
 use self::record::Recorder;
 use self::summary::Summary;
-use crate::flags::{self, Prepared, Setup};
+use crate::flags::{self, ChainArgs, PreparedRun};
 use crate::input::Input;
 use crate::interrupt;
 use crate::outputs::Overwrite;
@@ -56,7 +56,7 @@ pub struct Args {
     #[command(flatten)]
     given: given::Args,
     #[command(flatten)]
-    setup: Setup,
+    setup: ChainArgs,
 }
 
 fn format_parser() -> impl TypedValueParser<Value = Format> {
@@ -65,8 +65,8 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
 }
 
 /// Returns the tables that are written for each event.
-fn tables(args: &Args, prepared: &Prepared, reconstructor: &Reconstructor) -> Vec<ResultTable> {
-    let Prepared { until, secondary_vertices, .. } = *prepared;
+fn tables(args: &Args, prepared: &PreparedRun, reconstructor: &Reconstructor) -> Vec<ResultTable> {
+    let PreparedRun { until, secondary_vertices, .. } = *prepared;
     let all = [
         (true, ResultTable::Measurements),
         (until == Until::Spacepoints, ResultTable::Spacepoints),
@@ -93,7 +93,7 @@ fn job<'a>(
     inputs: Inputs<'a>,
     reconstructor: &Reconstructor,
 ) -> Job<'a> {
-    let Prepared { events, apparatus, conditions, .. } = inputs.prepared;
+    let PreparedRun { events, apparatus, conditions, .. } = inputs.prepared;
     let (numbers, format) = (events.numbers_of_all_shards(), args.format);
     let mut header = Header::default();
     (header.format_version, header.version) = (FORMAT_VERSION, env!("CARGO_PKG_VERSION").into());
@@ -131,7 +131,7 @@ pub fn run(args: &Args) -> Result<()> {
     if let Some(given) = given {
         builder = builder.given(given);
     }
-    let reconstructor = &flags::start(&builder)?;
+    let reconstructor = &flags::start_reconstructor(&builder)?;
     let tables = if has_files { tables(args, prepared, reconstructor) } else { Vec::new() };
     let inputs = Inputs { prepared, lists: lists.as_ref(), is_recorded: args.output.is_some() };
     let job =

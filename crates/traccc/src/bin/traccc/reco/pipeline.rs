@@ -18,7 +18,7 @@ use super::folder::Job;
 use super::inputs::{EventDigests, InputMismatch, Inputs, ranges};
 use super::record::{EarlierRun, Recorder};
 use super::summary::{HighestPtTracks, Summary};
-use crate::flags::Prepared;
+use crate::flags::PreparedRun;
 use crate::interrupt;
 
 /// A result for a writer thread, and the channel for the digests of the tables that it writes.
@@ -218,7 +218,7 @@ impl Pipeline<'_> {
         writers: &Sender<WriteRequest>,
         state: &RunState<'_>,
     ) -> Result<()> {
-        let (Prepared { events, keep, config, .. }, reconstructor) =
+        let (PreparedRun { events, keep, config, .. }, reconstructor) =
             (self.inputs.prepared, self.reconstructor);
         let should_continue =
             || interrupt::received().is_none() && state.completed().failure.is_none();

@@ -6,7 +6,7 @@ use traccc::io::run::{Entry, Rates};
 use traccc::{Counts, FitStatus, Reconstruction, Track, Until};
 
 use super::rates;
-use crate::flags::Prepared;
+use crate::flags::PreparedRun;
 
 /// The number of highest-pT tracks that the summary lists.
 const LISTED_TRACKS: usize = 5;
@@ -63,7 +63,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn new(&Prepared { until, ref config, .. }: &Prepared) -> Self {
+    pub fn new(&PreparedRun { until, ref config, .. }: &PreparedRun) -> Self {
         let rates = (until >= Until::Selections).then(|| rates::new(&config.selections.lines));
         Self {
             until,

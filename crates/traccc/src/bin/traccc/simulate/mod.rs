@@ -14,7 +14,7 @@ use traccc_sim::{
 };
 
 use self::gun::{GunArgs, numbers};
-use crate::flags::{ApparatusArgs, up_to};
+use crate::flags::{ApparatusArgs, integer_up_to};
 use crate::outputs::{Outputs, Overwrite, SIMULATION};
 
 /// The number of events that the particle gun makes, unless `--events` is given.
@@ -32,7 +32,7 @@ pub struct Args {
     #[command(flatten)]
     overwrite: Overwrite,
     /// Number of CPU threads, which does not change the results [default: one per core]
-    #[arg(long, value_name = "N", value_parser = up_to(traccc::settings::MAX_THREADS))]
+    #[arg(long, value_name = "N", value_parser = integer_up_to(traccc::settings::MAX_THREADS))]
     threads: Option<u32>,
     #[command(flatten)]
     settings: SimulationArgs,
