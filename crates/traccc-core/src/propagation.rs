@@ -29,7 +29,7 @@ fn is_along_z(field: &MagneticField, geometry: &Geometry) -> bool {
 pub(crate) fn choose_navigator(setup: &Setup) -> NavigatorKind {
     setup.options.navigator.unwrap_or_else(|| {
         let (geometry, options) = (setup.detector.geometry(), &setup.options);
-        // The first estimate of a given track of strips or wires can point anywhere.
+        // If a given track has only strip or wire hits, its initial parameters can point in any direction.
         let may_stray =
             options.given == Some(Given::Tracks) && may_have_strips(&setup.detector, options.input);
         let fits = geometry.fits_layer_navigator().is_ok() && is_along_z(&setup.field, geometry);
@@ -70,8 +70,11 @@ impl<S: Real> Constant for SurfacesView<S> {
 /// One of the [`PropagationKind`]s, with the detector in the form that its navigator needs.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum AnyPropagationKind<S: Real> {
+    /// The helix stepper with the layer navigator.
     Helix(HelixStepper<S>, DetectorView<Cylindrical<S>>),
+    /// The Runge-Kutta-Nyström stepper with the layer navigator.
     Rkn(Rkn<S>, DetectorView<Cylindrical<S>>),
+    /// Either stepper with the portal navigator.
     General(AnyStepper<S>, DetectorView<General<S>>),
 }
 
@@ -79,6 +82,7 @@ pub(crate) enum AnyPropagationKind<S: Real> {
 /// the surfaces.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Propagation<S: Real> {
+    /// The stepper, and the detector as the navigator sees it.
     pub motion: AnyPropagationKind<S>,
     pub surfaces: SurfacesView<S>,
     /// The largest distance by which alignment has moved any point of a module, in mm.
@@ -123,8 +127,8 @@ pub(crate) struct Steppers<O, W: Scalar, P: PropagationKind<W>> {
     pub detector: DetectorView<P::Metadata>,
 }
 
-/// Evaluates `$body` with the [`Steppers`] of `$propagation`. They use the SIMD lanes `$lanes` if the
-/// navigator can.
+/// Evaluates `$body` with the [`Steppers`] of `$propagation`. The `wide` stepper uses the SIMD type
+/// `$lanes` with the layer navigator, and is scalar with the portal navigator.
 macro_rules! with_steppers {
     ($propagation:expr, $lanes:ty, |$steppers:ident| $body:expr) => {{
         use $crate::propagation::{AnyPropagationKind, Steppers};

@@ -11,9 +11,9 @@ use crate::{
     vertexing,
 };
 
-/// The slot of all stages between measurements and track candidates.
+/// The name of the slot, or replaceable group, of all stages between measurements and track candidates.
 pub const FINDER: &str = "finder";
-/// The slot of the stage that makes tracks of the resolved candidates.
+/// The name of the slot of the stage that fits the candidates that ambiguity resolution has kept.
 pub const FITTER: &str = "fitter";
 
 /// Returns the stages that `setup` needs, in their order.
@@ -66,7 +66,8 @@ fn stages<S: Precise>(setup: &Setup) -> Vec<AnyStage> {
     stages
 }
 
-/// Checks `setup`, and returns it with every choice made that it leaves open.
+/// Checks `setup`, and returns a copy in which the navigator and the stepper are chosen, and the options
+/// for results agree with the last stage. With given seeds or tracks, only the last pass is kept.
 pub(crate) fn resolved(setup: &Setup) -> Result<Setup, Error> {
     setup.check()?;
     let (navigator, stepper) =
@@ -100,6 +101,7 @@ pub fn chain(setup: &Setup, preset: Vec<Box<dyn Any + Send + Sync>>) -> Result<C
     Chain::new(setup, stages, preset)
 }
 
+/// Returns the stage that estimates the fit's initial track parameters from a candidate's hits.
 fn prefit(precision: Precision) -> AnyStage {
     match precision {
         Precision::F32 => AnyStage::new::<f32, _>(given::host::Prefit),
@@ -109,7 +111,7 @@ fn prefit(precision: Precision) -> AnyStage {
 
 /// Returns the edit that puts `stage` in the place of the stages or the slot called `name`.
 ///
-/// A finder gives only lists of hits, so the stage that estimates their first states is put after it.
+/// A finder gives only lists of hits, so a stage that estimates their initial parameters follows it.
 pub fn replacement<S: Precise>(name: &str, stage: impl Stage<S>) -> SequenceEdit {
     SequenceEdit {
         placement: Placement::InPlaceOf(name.into()),

@@ -26,12 +26,12 @@ impl<S: Real> Placer<'_, S> {
         self.capacity(&TRACKS)
     }
 
-    /// Returns the rows of an array that has an element for each track.
+    /// Returns how an array with an element for each track is divided among the events.
     pub(crate) fn track_rows(&mut self) -> Rows {
         Rows::Between { offsets: self.get::<ResolvedTracks>().track_offsets.values, first: 0 }
     }
 
-    /// Returns the rows of an array that has an element for each hit of a track.
+    /// Returns how an array with an element for each hit of a track is divided among the events.
     pub(crate) fn hit_rows(&mut self) -> Rows {
         Rows::Between { offsets: self.get::<ResolvedTracks>().hit_offsets.values, first: 0 }
     }
@@ -53,12 +53,19 @@ impl<S: Real> Data<S> for ResolvedTracks {
 /// The working arrays of ambiguity resolution.
 #[derive(Clone, Copy)]
 pub(crate) struct Claims {
+    /// One entry for each candidate, grouped by event.
     entries: View<Entry>,
+    /// The verdict on each candidate after the first round of bidding for hits.
     verdicts: View<u32>,
+    /// For each measurement, the rank of the best undecided candidate that contains it, or 0.
     bids: View<u64>,
+    /// For each measurement, the rank of the best accepted candidate that contains it, or 0.
     owners: View<u64>,
+    /// The word that reports an overflow of the array of tracks.
     track_capacity: Capacity,
+    /// The word that reports an overflow of the array of track hits.
     hit_capacity: Capacity,
+    /// The most hits that all tracks of the batch can have together.
     max_hits: u32,
 }
 

@@ -15,7 +15,7 @@ pub(crate) fn candidate_capacity<S: Real>(placer: &Placer<'_, S>) -> usize {
     placer.capacity(&CANDIDATES).max(given)
 }
 
-/// Allocates the hit lists of all candidates.
+/// Allocates a hit list for each candidate, with room for `finding.max_hits` hits.
 pub(crate) fn hit_lists<S: Real>(placer: &mut Placer<'_, S>) -> HitLists {
     let stride = placer.setup().config.finding.max_hits;
     HitLists { slots: placer.array(candidate_capacity(placer) * stride as usize), stride }

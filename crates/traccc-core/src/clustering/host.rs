@@ -56,8 +56,10 @@ impl Constant for Seams {
 #[derive(Clone, Copy)]
 pub(crate) struct SortedCells {
     partitions: Partitions,
+    /// For each module with cells in each event, the mean number of cells in a row.
     cells_per_row: View<f32>,
     sorted: View<Cell>,
+    /// The time of each sorted cell. It is empty unless `clustering.time_window` is set.
     times: View<f32>,
 }
 
@@ -94,7 +96,8 @@ impl<S: Real> Data<S> for Labels {
     }
 }
 
-/// The index of the first measurement of each slot, `event * modules + module`.
+/// The index of the first measurement of each module in each event. It is indexed by the slot, `event *
+/// modules + module`.
 #[derive(Clone, Copy)]
 pub(crate) struct ModuleOffsets(pub Offsets);
 

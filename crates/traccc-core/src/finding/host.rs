@@ -41,14 +41,21 @@ impl<S: Real> StartErrors<S> {
     }
 }
 
-/// The working arrays of track finding, with an element for each seed. See the kernels' fields.
+/// The working arrays of the combinatorial Kalman filter, with an element for each seed. A leg is the
+/// outward or the inward search from a seed.
 #[derive(Clone, Copy)]
 pub(crate) struct FindingScratch<S: Real> {
+    /// The initial track state of the current leg.
     starts: View<LegStart<S>>,
+    /// The keys by which the seeds are sorted into `order`.
     sort_keys: View<u32>,
+    /// The indices of the seeds within the pass, in the order in which they are followed.
     order: View<u32>,
+    /// A copy of the best branch so far, while another is tried.
     saved: LegResults<S>,
+    /// The best branch of the outward leg.
     outward: LegResults<S>,
+    /// The best branch of the inward leg.
     inward: LegResults<S>,
 }
 
@@ -81,18 +88,22 @@ impl<S: Real> Data<S> for FindingScratch<S> {
 #[derive(Clone, Copy)]
 struct LegLaunch<S: Real> {
     pass: u32,
+    /// The direction of the leg: `Forward` is outward, and `Backward` inward.
     sense: Sense,
     settings: SearchSettings<S>,
     batch: Batch,
     measurements: Measurements<S>,
     spacepoints: Spacepoints<S>,
     seeds: Seeds,
+    /// The number of seeds in the pass.
     len: DeviceCount,
     scratch: FindingScratch<S>,
+    /// The arrays that receive the best branch of this leg: `scratch.outward` or `scratch.inward`.
     best: LegResults<S>,
 }
 
 impl<S: Real> LegLaunch<S> {
+    /// Launches the kernels that estimate the initial states and follow the seeds through the detector.
     fn launch<W: Scalar<Number = S>>(
         self,
         readout: Readout<S>,

@@ -41,7 +41,8 @@ impl<S: Real> Data<S> for Tracks<S> {
     }
 }
 
-/// Places an output array with an element for each track.
+/// Places an output array with an element for each track. `table` is its layout, if it is a table of
+/// results.
 fn per_track<S: Real, T: Pod>(
     placer: &mut Placer<'_, S>,
     table: Option<&'static TableLayout>,
@@ -113,8 +114,8 @@ impl<S: Real> Data<S> for States<S> {
 /// The working arrays of the fit. See the fields of [`FitRound`].
 #[derive(Clone, Copy)]
 pub(crate) struct FitScratch<S: Real> {
-    /// The indices of the tracks of each round. The last round appends to one more list, which
-    /// stays empty.
+    /// The indices of the tracks to fit in each round. A track that drops an outlier is fitted again in the
+    /// next round. The last round appends to one more list, which stays empty.
     rounds: [AppendView<u32>; MAX_OUTLIERS + 2],
     steps: View<FilterStep<S>>,
     smoother_inputs: View<SmootherInput<S>>,

@@ -63,9 +63,13 @@ impl<S: Real> Data<S> for GivenMeasurements<S> {
 /// The seeds or the tracks that the user has given, as lists of hits.
 #[derive(Clone, Copy)]
 pub(crate) struct GivenLists {
+    /// For each list, its event and its range in `hits`.
     lists: View<HitRange>,
+    /// The hits of all lists, one list after another.
     hits: View<u32>,
+    /// The number of lists in the batch.
     count: DeviceCount,
+    /// The index of each event's first list.
     offsets: PassOffsets,
 }
 

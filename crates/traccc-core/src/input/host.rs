@@ -71,7 +71,8 @@ impl<S: Real> Data<S> for Cells {
     }
 }
 
-/// Writes the runs of all `events` with the batch's numbering, and then one entry that marks their end.
+/// Writes the runs of all `events`, and then one entry that marks their end. A run is the consecutive cells
+/// of one module; its first cell and its slot are renumbered from the event to the batch.
 fn write_runs<'a>(
     batch_runs: &mut [ModuleCells],
     modules: u32,
@@ -90,7 +91,7 @@ fn write_runs<'a>(
     batch_runs[next] = end;
 }
 
-/// Returns the number of tiles in the raw record of `event`.
+/// Returns the number of tiles in the raw record of `event`. A tile is the part that one block decodes.
 fn tiles(event: &Event) -> usize {
     event.words().0.len().div_ceil(TILE_WORDS as usize)
 }

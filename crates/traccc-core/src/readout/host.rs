@@ -27,7 +27,8 @@ impl<S: Real> Constant for Readout<S> {
         let (detector, has_cells) = (&setup.detector, setup.options.input != Input::Measurements);
         let (kinds, kind_of_module) = detector.designs();
         let (mut responses, mut first_responses) = (Vec::new(), HashMap::new());
-        // Given measurements get this grid. It has no depth, so they are never refined.
+        // The placeholder grid for input of measurements. Its depth of 0 turns off their correction for the
+        // track's angle.
         let no_cells = CellGrid {
             origin: [0.0; 2],
             pitch: [1.0; 2],
@@ -47,7 +48,7 @@ impl<S: Real> Constant for Readout<S> {
                 designs.push(CellGrid {
                     origin: [0, 1].map(|axis| S::of(origin[axis] - conditions.lorentz_shift[axis])),
                     pitch: pitch.map(S::of),
-                    // The path through a sensor is known only where its axes are straight.
+                    // A track's path through the depth of a sensor is modelled only for Cartesian axes.
                     depth: depth.map(|depth| S::of(if is_flat { depth } else { 0.0 })),
                     bins,
                     gap: Default::default(),

@@ -9,7 +9,7 @@ use vecmem::Layout;
 use super::plan::Placed;
 use super::sequence::Sequence;
 
-/// The parts of an arena, in their order.
+/// The regions of an arena, in the order in which they lie in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Region {
     /// Counts and flags. The host zeroes them, apart from the counts of its input, and reads them back after
@@ -19,8 +19,8 @@ pub(crate) enum Region {
     Output,
     /// Input that the host writes.
     Input,
-    /// Input that is copied from the events' own memory, by way of the host's side of the arena if their
-    /// memory is not pinned.
+    /// Input that the back end copies from the events' own memory. If that memory is not pinned, the copy
+    /// goes through the host's side of the arena, the part that the host can access.
     Staged,
     /// Input that is copied directly from the events' own memory.
     Fetched,
@@ -51,6 +51,7 @@ pub(super) struct Ends {
     pub output: usize,
     pub input: usize,
     pub staged: usize,
+    /// The end of `Region::Device`, which is the size of the whole arena.
     pub all: usize,
 }
 
@@ -58,7 +59,7 @@ pub(super) struct Ends {
 pub(super) type Lifetimes = HashMap<TypeId, Vec<bool>>;
 
 /// Returns the lifetime of each kind of data: from the stage that makes it to the last stage that uses it, or
-/// that uses data which borrows it.
+/// that uses other data which refer to its arrays ("borrow" it).
 pub(super) fn lifetimes(sequence: &Sequence, placed: &[Placed]) -> Lifetimes {
     let stages = sequence.stages().len();
     let mut lifetimes: Lifetimes =
@@ -75,7 +76,7 @@ pub(super) fn lifetimes(sequence: &Sequence, placed: &[Placed]) -> Lifetimes {
             lifetimes.entry(kind.id).and_modify(|lifetime| lifetime[first..=index].fill(true));
         }
     }
-    // A borrower is listed after all that it borrows.
+    // A borrower is listed after all that it borrows, so the reverse order also covers indirect borrows.
     for data in placed.iter().rev() {
         let own = lifetimes[&data.id].clone();
         for &id in &data.borrows {
@@ -87,8 +88,8 @@ pub(super) fn lifetimes(sequence: &Sequence, placed: &[Placed]) -> Lifetimes {
     lifetimes
 }
 
-/// Sets the start of each array. The arrays of [`Region::Device`] are placed largest first, each in the
-/// lowest gap that is free for its whole lifetime.
+/// Sets the start of each array, and returns where the regions end. The arrays of [`Region::Device`] are
+/// placed largest first, each in the lowest gap that is free for its whole lifetime.
 pub(super) fn allocate(arrays: &mut [Array], lifetimes: &Lifetimes) -> Ends {
     let mut next = 0;
     let [header, output, input, staged, fetched] =

@@ -7,8 +7,11 @@ use traccc_model::Error;
 /// Counts the bytes of a chain's constants and arenas, and keeps them within a limit.
 #[derive(Debug)]
 pub struct Budget {
+    /// The size of the chain's constants, in bytes.
     constants: usize,
+    /// The total size of all workers' arenas, in bytes.
     arenas: AtomicUsize,
+    /// The most bytes that the constants and the arenas may take together.
     limit: usize,
 }
 
@@ -31,6 +34,7 @@ impl Budget {
         taken.map(drop).map_err(|_| self.shortage(bytes, Some(self.limit)))
     }
 
+    /// Releases `bytes` that `take` has reserved.
     pub(super) fn give_back(&self, bytes: usize) {
         self.arenas.fetch_sub(bytes, Relaxed);
     }

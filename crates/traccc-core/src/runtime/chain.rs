@@ -1,4 +1,4 @@
-//! All of a reconstruction that does not change from event to event.
+//! The parts of the reconstruction that do not change from event to event: its stages and constants.
 
 use std::any::Any;
 use std::fmt;
@@ -19,8 +19,9 @@ pub struct Chain {
     pub(super) sequence: Sequence,
     /// The arrays of all constants, which a back end copies to its device.
     image: Image,
+    /// The value of each constant. Its views point into `image`.
     constants: Derived,
-    /// Stands in for an event that the global event cut spares the work on.
+    /// The event that the kernels get in place of one that fails the global event cut on occupancy.
     pub(super) empty_event: Event,
 }
 
@@ -31,8 +32,8 @@ impl fmt::Debug for Chain {
 }
 
 impl Chain {
-    /// Applies the edits of `setup` to `stages`, and derives the constants of all. Those in `preset` are
-    /// taken as they are.
+    /// Applies the edits of `setup` to `stages`, and derives every constant that the stages take as input.
+    /// The constants in `preset` are used as they are, and not derived.
     pub(crate) fn new(
         setup: Setup,
         stages: Vec<AnyStage>,
@@ -73,10 +74,12 @@ impl Chain {
         self.sequence.tables().collect()
     }
 
+    /// Returns the constant of type `T`. Panics if it has not been derived for any stage.
     pub(crate) fn constant<T: Constant>(&self) -> T {
         constants::find(&self.constants).expect("a stage has the constant among its inputs")
     }
 
+    /// Hands every stage's kernels to `executor`, in order, with the views of `plan` as their arguments.
     pub(super) fn launch(&self, plan: &Plan, simd: Simd, executor: &mut dyn Executor) {
         self.sequence.stages().iter().for_each(|stage| stage.launch(self, plan, simd, executor));
     }
@@ -91,6 +94,8 @@ impl Chain {
         &self,
         visit: impl FnMut(&'static str, &'static str, &'static [DeviceCode]),
     ) -> Result<(), Error> {
+        /// An executor that runs nothing. It holds the current stage's name, and reports each kernel to
+        /// `F`.
         struct Recorder<F>(&'static str, F);
         impl<F: FnMut(&'static str, &'static str, &'static [DeviceCode])> Executor for Recorder<F> {
             fn begin_stage(&mut self, name: &'static str) {

@@ -25,11 +25,13 @@ pub trait Constant: Clone + Send + Sync + 'static {
 /// The constants that have been derived, by their types.
 pub(super) type Derived = Vec<Box<dyn Any + Send + Sync>>;
 
+/// Returns the constant of type `T`, if it has been derived.
 pub(super) fn find<T: Constant>(derived: &Derived) -> Option<T> {
     derived.iter().find_map(|value| value.downcast_ref()).cloned()
 }
 
-/// What a [`Constant`] is derived from, and where it stores its arrays.
+/// The context in which a [`Constant`] is derived: it gives the detector, the conditions, the settings and
+/// the other constants, and stores the arrays.
 pub struct Constants<'a> {
     pub(crate) setup: &'a Setup,
     pub(crate) image: Image,
@@ -38,7 +40,7 @@ pub struct Constants<'a> {
 }
 
 impl<'a> Constants<'a> {
-    /// Returns the detector as it was designed.
+    /// Returns the nominal detector, without alignment corrections.
     pub fn detector(&self) -> &'a Detector {
         &self.setup.detector
     }
@@ -53,7 +55,7 @@ impl<'a> Constants<'a> {
         &self.setup.config
     }
 
-    /// Copies `values` to where kernels read them, through `Memory::constants`.
+    /// Copies `values` into the arena of constants. Kernels read the returned view in `Memory::constants`.
     ///
     /// # Errors
     ///

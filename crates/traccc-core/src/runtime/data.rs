@@ -14,14 +14,17 @@ use super::plan::{Placement, Room};
 use super::{Chain, Constants, Placer, Plan, Rows, Setup, Stream};
 use crate::kernel::DeviceCount;
 
-/// The views of something that one stage makes and later ones use. A sequence identifies it by its type.
+/// The views of a batch's arrays that one stage writes and later stages read, like a collection in an event
+/// store. A sequence identifies the data by this type.
 pub trait Data<S: Real>: Clone + Send + Sync + 'static {
     /// The data's name in errors and in the memory plan.
     const NAME: &'static str;
-    /// Whether each stage that makes the data begins anew, so that its memory is free in between.
+    /// Whether each stage that outputs the data discards the earlier contents, as each seeding pass does
+    /// with its grid. Other data can then use the memory between the last reader and the next such stage.
     const IS_REMADE: bool = false;
 
-    /// Asks `placer` for the data's arrays. For equal capacities it must ask for the same.
+    /// Asks `placer` for the data's arrays. It is called more than once, and must ask for the same arrays
+    /// whenever the placer's capacities are the same.
     fn place(placer: &mut Placer<'_, S>) -> Self;
 
     /// Writes the data's contents on the host before a batch runs, if they come from the events.
@@ -43,9 +46,10 @@ pub trait Data<S: Real>: Clone + Send + Sync + 'static {
     }
 }
 
+/// A function that derives one constant, and adds it to the `Constants`.
 type Derive = fn(&mut Constants<'_>) -> Result<(), Error>;
 
-/// A type of [`Data`], as a value.
+/// A description of one [`Data`] type, with which the sequence is checked and the arena is laid out.
 #[derive(Clone, Copy)]
 pub struct Kind {
     pub(super) id: TypeId,
@@ -53,10 +57,11 @@ pub struct Kind {
     pub(super) is_remade: bool,
     /// Whether a stage can do without it.
     pub(super) is_optional: bool,
-    /// How a constant is derived. A constant is no stage's output.
+    /// The function that derives the data, if they are a constant. A constant is no stage's output.
     pub(super) derive: Option<Derive>,
-    /// The table of results that it is written as.
+    /// The table of results that the data are written as, if any.
     pub(super) table: Option<&'static TableLayout>,
+    /// The function that places the data's arrays in an arena, unless that has been done already.
     pub(super) place: fn(&mut Placement, &Chain, &Room),
 }
 
@@ -78,6 +83,7 @@ impl Kind {
         Self { name: type_name::<T>(), ..self }
     }
 
+    /// Marks the data as the rows of `table`, and names the kind after it.
     pub(crate) fn with_table(self, table: &'static TableLayout) -> Self {
         Self { name: table.name, table: Some(table), ..self }
     }
@@ -106,7 +112,7 @@ impl<S: Real, D: Data<S>> Data<S> for Option<D> {
     }
 }
 
-/// A tuple of up to twelve [`Data`].
+/// A stage's inputs or its outputs: a tuple of up to twelve [`Data`].
 pub trait DataSet<S: Real> {
     #[doc(hidden)]
     fn kinds() -> Vec<Kind>;
@@ -164,12 +170,14 @@ pub struct InputWriter<'a> {
     pub(super) stream: &'a mut dyn Stream,
     pub(super) events: Events<'a>,
     pub(crate) setup: &'a Setup,
-    /// Whether the arena still has this batch, so that only its counts must be written again.
+    /// Whether the arena still holds this batch's input from the last run, so that only the counts in its
+    /// header must be written again.
     pub(crate) is_repeat: bool,
 }
 
 impl<'a> InputWriter<'a> {
-    /// Returns the events as the kernels get them: one beyond the global event cut may be empty.
+    /// Returns the events as the kernels get them: one that fails the global event cut may be replaced by
+    /// an empty event.
     pub(crate) fn events(&self) -> impl Iterator<Item = &'a Event> + Clone + use<'a> {
         self.events.iter()
     }
@@ -179,6 +187,7 @@ impl<'a> InputWriter<'a> {
         self.events.originals()
     }
 
+    /// Returns the elements of `view` in the host's side of the arena, for writing.
     pub(crate) fn slice_mut<T: Pod>(&mut self, view: View<T>) -> &mut [T] {
         if view.is_empty() {
             &mut []

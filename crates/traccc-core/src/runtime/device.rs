@@ -7,7 +7,7 @@ use traccc_model::{Error, EventMemory};
 
 use super::{Chain, Setup, Stream};
 
-/// The batches that suit a device.
+/// The default size and number of batches for a device.
 #[derive(Clone, Copy, Debug)]
 pub struct BatchDefaults {
     /// The number of batches to keep in flight.
@@ -20,7 +20,7 @@ pub struct BatchDefaults {
 pub trait Device: Display + Send + Sync {
     /// Builds the chain of `setup`, loads its kernels, and copies its constants to the device.
     ///
-    /// `holds_events` tells that [`event_memory`](Self::event_memory) will be asked of this device.
+    /// `holds_events` is true if events will be kept in this device's [`event_memory`](Self::event_memory).
     ///
     /// # Errors
     ///
@@ -35,7 +35,7 @@ pub trait Device: Display + Send + Sync {
         false
     }
 
-    /// Returns host memory of so many 8-byte `words`, for an event's cells or raw bytes.
+    /// Allocates host memory for an event's cells or raw bytes. `words` is its size in units of 8 bytes.
     ///
     /// # Errors
     ///
@@ -44,7 +44,8 @@ pub trait Device: Display + Send + Sync {
         traccc_model::pageable_memory(words)
     }
 
-    /// Calls `work`, and counts one more stream as busy meanwhile.
+    /// Calls `work`, and counts one more stream as busy meanwhile. The CPU back end uses that count to
+    /// decide whether to split a launch among threads.
     fn while_busy(&self, work: &mut dyn FnMut()) {
         work();
     }
@@ -60,7 +61,7 @@ pub trait Program: Send + Sync {
     /// Returns the chain.
     fn chain(&self) -> &Arc<Chain>;
 
-    /// Returns a further stream, which has no arena yet.
+    /// Creates a stream for the chain, which has no arena yet.
     ///
     /// # Errors
     ///

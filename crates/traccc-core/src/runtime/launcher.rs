@@ -9,9 +9,9 @@ use traccc_model::config::Config;
 use super::{Chain, DeviceCode, Setup};
 use crate::kernel::{BlockKernel, ItemKernel, Memory, StepKernel};
 
-/// The items of a [`StepKernel`] that are worth a task on a CPU.
+/// The number of items of a [`StepKernel`] that is enough work for one task of a CPU thread pool.
 const STEPPED_GRAIN: u32 = 32;
-/// The blocks of a [`BlockKernel`] that are worth a task on a CPU.
+/// The number of blocks of a [`BlockKernel`] that is enough work for one task of a CPU thread pool.
 const BLOCK_GRAIN: u32 = 4;
 
 /// The kind of a kernel, with what a GPU needs to size its launch.
@@ -43,11 +43,11 @@ pub struct AnyKernel<'a> {
     pub device_code: &'static [DeviceCode],
     /// The bytes of the kernel's struct, which lives for `'a`.
     pub argument: *const [u8],
-    /// Its kind.
+    /// Whether the kernel is made of items, steps or blocks, and the size of its blocks.
     pub shape: KernelShape,
-    /// The most items or blocks that it can have.
+    /// The most items or blocks that the kernel can have in this arena.
     pub capacity: u32,
-    /// The number of items or blocks that is worth a task on a CPU.
+    /// The number of items or blocks that is enough work for one task of a CPU thread pool.
     pub grain: u32,
     /// Returns the number of items or blocks that it has in this batch.
     pub len: &'a dyn Fn(Memory<'_>) -> u32,
@@ -66,7 +66,7 @@ pub trait Executor {
 
 /// Runs a [`Stage`](super::Stage)'s kernels on the back end, each after the one before has ended.
 pub struct Launcher<'a> {
-    /// It is `None` only in the unit test of a kernel.
+    /// The chain that the stage belongs to. It is `None` only in the unit test of a kernel.
     pub(super) chain: Option<&'a Chain>,
     pub(super) device_code: &'static [DeviceCode],
     pub(super) executor: &'a mut dyn Executor,
@@ -138,7 +138,7 @@ impl<'a> Launcher<'a> {
     }
 }
 
-/// Calls `run` with as many of `items` at a time as there are SIMD lanes.
+/// Calls `run` with the indices of the range, one in each SIMD lane. Lanes past the end get `u32::MAX`.
 #[inline(always)]
 fn in_lanes<I: Integer>(Range { start: mut first, end }: Range<u32>, mut run: impl FnMut(I)) {
     while first < end {
@@ -148,6 +148,7 @@ fn in_lanes<I: Integer>(Range { start: mut first, end }: Range<u32>, mut run: im
     }
 }
 
+/// Runs `items` of `kernel` on the calling thread.
 fn run_items<K: ItemKernel>(kernel: K, memory: Memory<'_>, items: Range<u32>) {
     K::Item::with_instructions(
         #[inline(always)]

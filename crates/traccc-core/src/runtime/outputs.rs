@@ -18,7 +18,7 @@ pub(super) const COUNTERS: usize = Counter::COUNT as usize;
 pub(crate) enum Rows {
     /// Each event has one element.
     Events,
-    /// The events follow each other, and each has as many elements as this counter says.
+    /// The events' elements are consecutive, and each event has as many as its value of this counter.
     Counted(Counter),
     /// Event i has the elements from `offsets[first + i]` up to `offsets[first + i + 1]`.
     Between { offsets: View<u32>, first: usize },
@@ -29,8 +29,11 @@ pub(crate) enum Rows {
 /// An array of results.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Output {
+    /// The key by which the results look the array up.
     pub key: OutputKey,
+    /// The whole array as bytes. The view is empty if the array is not returned.
     pub bytes: View<u8>,
+    /// The size of one element, in bytes.
     pub element_size: usize,
     pub rows: Rows,
     /// Whether the array goes back to the host. If not, its rows are only counted.
@@ -40,6 +43,7 @@ pub(super) struct Output {
 /// A batch whose kernels have ended.
 #[derive(Clone, Copy)]
 pub(super) struct FinishedBatch<'a> {
+    /// The part of the arena that the host can read results from.
     pub memory: &'a Outputs<'a>,
     pub chain: &'a Chain,
     pub plan: &'a Plan,
@@ -47,6 +51,7 @@ pub(super) struct FinishedBatch<'a> {
 }
 
 impl<'a> FinishedBatch<'a> {
+    /// Returns the counters of each event in turn.
     fn counters(self) -> impl Iterator<Item = &'a [u32]> {
         self.memory.slice(self.plan.counters).chunks(COUNTERS)
     }
@@ -95,6 +100,9 @@ impl<'a> FinishedBatch<'a> {
         Ok(())
     }
 
+    /// Returns the indices of the elements of `event` in an array that is divided as `rows` says.
+    /// `counters` are the event's own, and `sums_before` are their sums over the earlier events of the
+    /// batch.
     fn elements(
         self,
         rows: Rows,
@@ -116,7 +124,8 @@ impl<'a> FinishedBatch<'a> {
         }
     }
 
-    /// Lists the bytes beyond the header that hold the results of the events that are kept.
+    /// Fills `bytes` with the arena's byte ranges, beyond the header, that hold the results of the events
+    /// that are kept. `parts` is scratch space.
     pub fn kept_bytes(self, parts: &mut Vec<OutputPart>, bytes: &mut Vec<Range<usize>>) {
         bytes.clear();
         let Ok(()) = self.try_for_each::<std::convert::Infallible>(parts, |_, outputs| {

@@ -25,7 +25,7 @@ pub struct MemoryPlan {
 pub struct PlannedData {
     /// The name of the data.
     pub name: &'static str,
-    /// The number of bytes that the host reads or writes. They are never used for other data.
+    /// The number of bytes that the host reads or writes. That memory is never shared with other data.
     pub fixed_bytes: usize,
     /// The number of bytes that other data may use outside the lifetime of this data.
     pub reused_bytes: usize,

@@ -12,7 +12,8 @@ use super::{AnyStage, Setup};
 pub enum Placement {
     /// After the last stage of this name, and after the user's stages that follow it already.
     After(String),
-    /// In the place of all stages of this name, or of this slot.
+    /// In the place of all stages of this name, or of all stages in the slot of this name. A slot is a
+    /// group of stages that is replaced as one, such as the finder.
     InPlaceOf(String),
 }
 
@@ -36,7 +37,7 @@ pub(super) struct Sequence {
 impl Sequence {
     /// Applies the edits of `setup` to `stages`, and checks the outcome.
     pub fn new(stages: Vec<AnyStage>, setup: &Setup) -> Result<Self, Error> {
-        // Each with whether the user has added it.
+        // Each stage is paired with whether the user has added it.
         let mut stages = Vec::from_iter(stages.into_iter().map(|stage| (stage, false)));
         for edit in &setup.edits {
             let wrong = |cause: String| Error::Sequence { stage: edit.stage.name, cause };
@@ -62,6 +63,8 @@ impl Sequence {
         }
     }
 
+    /// Fails if a stage has an input that no earlier stage makes. Constants are exempt, and so are optional
+    /// inputs that no stage makes at all.
     fn check_inputs(&self) -> Result<(), Error> {
         let mut made = Vec::new();
         for stage in &self.stages {

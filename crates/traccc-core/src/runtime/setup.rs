@@ -1,4 +1,4 @@
-//! All that decides the result of an event.
+//! The setup from which a chain is built.
 
 use traccc_model::config::Config;
 use traccc_model::results::Precision;
@@ -14,15 +14,17 @@ use super::SequenceEdit;
 pub struct Options {
     /// The floating-point precision of all stages.
     pub precision: Precision,
-    /// What the events are made of.
+    /// The form of the input events: cells, raw records or measurements.
     pub input: Input,
-    /// The navigator. `None` chooses that of layers wherever it fits.
+    /// The navigator. `None` chooses the layer navigator if it suits the detector and the field, and
+    /// otherwise the portal navigator.
     pub navigator: Option<NavigatorKind>,
     /// The stepper. `None` chooses the helix in a uniform field, and Runge-Kutta-Nyström in any other.
     pub stepper: Option<StepperKind>,
     /// Whether a GPU's texture units interpolate the field map.
     pub field_texture: bool,
-    /// What the events' hit lists are. With `None`, seeds and tracks are searched for.
+    /// Whether the hit lists that come with the events are seeds or tracks. With `None`, the chain finds
+    /// seeds and tracks itself.
     pub given: Option<Given>,
     /// The last stage to run.
     pub until: Until,
@@ -32,11 +34,12 @@ pub struct Options {
     pub states: bool,
     /// Whether the [`Work`](traccc_model::results::Work) of each event is counted.
     pub counts_work: bool,
-    /// Whether secondary vertices are returned, and made even if no line needs them.
+    /// Whether secondary vertices are returned. They are then made even if no trigger line needs them.
     pub secondary_vertices: bool,
     /// The events whose results are returned.
     pub keep: Keep,
-    /// The threads of a GPU's block that labels cells: a multiple of 32, up to 1,024.
+    /// The number of threads in each GPU block of the connected-component labelling of cells: a multiple of
+    /// 32, up to 1,024.
     pub cluster_threads: u32,
 }
 
@@ -60,12 +63,13 @@ impl Default for Options {
     }
 }
 
-/// All that decides the result of an event.
+/// Everything apart from the event that determines its result: the detector, the conditions, the field, the
+/// settings and the stages.
 #[derive(Clone, Debug)]
 pub struct Setup {
-    /// The detector as it was designed.
+    /// The nominal detector, without alignment corrections.
     pub detector: Detector,
-    /// Its alignment, its dead modules and the beam spot.
+    /// The detector's alignment, its dead modules and the beam spot.
     pub conditions: Conditions,
     /// The magnetic field.
     pub field: MagneticField,

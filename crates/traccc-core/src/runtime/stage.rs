@@ -1,4 +1,4 @@
-//! The one contract of all stages, built-in or a user's.
+//! The trait that every stage implements, whether it is built in or a user's.
 #![allow(unsafe_code)]
 
 use std::fmt;
@@ -63,13 +63,14 @@ pub unsafe trait Stage<S: Real>: Send + Sync + 'static {
     );
 }
 
+/// A stage's `launch` method with the stage's type erased. It finds the inputs and outputs in the plan.
 type Launch = dyn Fn(&Plan, Simd, &mut Launcher<'_>) + Send + Sync;
 
 /// A [`Stage`] of any type and precision.
 #[derive(Clone)]
 pub struct AnyStage {
     pub(super) name: &'static str,
-    /// The name of a group of stages that can be replaced as one.
+    /// The name of the group that the stage belongs to, if any. A user can replace such a group as one.
     pub(super) slot: Option<&'static str>,
     pub(super) precision: Precision,
     pub(super) inputs: Vec<Kind>,
@@ -78,7 +79,7 @@ pub struct AnyStage {
     launch: Arc<Launch>,
 }
 
-/// A launch of `stage` that waits for the choice of its SIMD lanes.
+/// The arguments of a launch of `stage`, held until `Simd::run` has chosen the SIMD type to call it with.
 struct PendingLaunch<'a, 'b, T> {
     stage: &'a T,
     plan: &'a Plan,

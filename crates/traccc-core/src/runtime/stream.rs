@@ -53,6 +53,7 @@ pub struct Job<'a> {
     pub(super) chain: &'a Chain,
     pub(super) plan: &'a Plan,
     pub(super) events: Events<'a>,
+    /// Whether the batch runs in `Mode::Urgent`, for low latency.
     pub(super) is_urgent: bool,
     /// Whether all results are copied to the host, whatever the selections decide.
     pub(super) copies_all: bool,
@@ -105,7 +106,8 @@ impl Job<'_> {
         self.plan.counters.len() as usize == super::outputs::COUNTERS
     }
 
-    /// Launches every stage. Kernels that can take an item in each SIMD lane take those of `simd`.
+    /// Hands every stage's kernels to `executor`. `simd` is the instruction set for those that can take an
+    /// item in each SIMD lane.
     pub fn launch(&self, simd: Simd, executor: &mut dyn Executor) {
         self.chain.launch(self.plan, simd, executor);
     }
@@ -141,7 +143,7 @@ impl Job<'_> {
         })
     }
 
-    /// Returns the byte range that the host will read, whatever the selections decide.
+    /// Returns the byte range to copy to the host after every run, whatever the trigger selections decide.
     pub fn outputs(&self) -> Range<usize> {
         if self.copies_all { 0..self.plan.ends.output } else { self.header() }
     }

@@ -14,6 +14,7 @@ use crate::scan::Offsets;
 
 const ARENA_BYTES: usize = 8 << 20;
 
+/// An executor that runs each kernel at once, on the calling thread.
 struct SerialExecutor<'a>(Memory<'a>);
 
 impl Executor for SerialExecutor<'_> {
@@ -30,8 +31,9 @@ impl Executor for SerialExecutor<'_> {
 pub(crate) struct KernelTest {
     /// The arrays that kernels read as constants.
     pub constants: Image,
-    /// Places arrays whose first contents do not matter.
+    /// The allocator of the arena. Use it directly for arrays whose initial contents do not matter.
     pub layout: Layout,
+    /// The memory of the arena.
     work: Buffer<Host>,
     flags: View<u64>,
 }
@@ -56,10 +58,12 @@ impl KernelTest {
         self.array(&vec![T::zeroed(); len])
     }
 
+    /// Returns a count in the arena that holds `value`.
     pub fn count(&mut self, value: u32) -> DeviceCount {
         DeviceCount { word: self.array(&[value]), factor: 1 }
     }
 
+    /// Returns a zeroed word in which a kernel can report that a buffer has overflowed.
     pub fn capacity(&mut self) -> Capacity {
         Capacity { needed: self.zeroed(1) }
     }
@@ -87,6 +91,7 @@ impl KernelTest {
     }
 }
 
+/// A stream that runs its chain on the calling thread, without SIMD, in an arena in host memory.
 struct SerialStream(Arc<Chain>, Buffer<Host>);
 
 // SAFETY: only `reserve` replaces the arena, and `run` copies only the job's words into it.

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::kernel::{HALT_FLAG, URGENT_FLAG};
 
-/// Returns `needed` and an eighth more, so that a slightly larger batch does not mean a new arena.
+/// Returns `needed` plus an eighth plus 64, so that a slightly larger batch does not need a new arena.
 fn with_headroom(needed: usize) -> usize {
     needed + needed / 8 + 64
 }
@@ -45,11 +45,11 @@ fn check(chain: &Chain, events: Events<'_>) -> Result<(), Error> {
     }
 }
 
-/// The receiver of each event's index in its batch and its results.
+/// The callback that receives each event's index in its batch, and its results.
 pub enum Delivery<'a> {
-    /// It gets results in host memory.
+    /// A callback that gets the results in host memory.
     Copied(&'a mut (dyn FnMut(usize, Reconstruction) + Send)),
-    /// It sees the results in the arena where they were computed.
+    /// A callback that borrows the results in the arena where they were computed, which may be on a GPU.
     Resident(&'a mut (dyn FnMut(usize, Resident<'_>) + Send)),
 }
 
@@ -84,12 +84,15 @@ struct Scratch {
 /// Reconstructs batches of events on a [`Stream`], in an arena that grows to fit them.
 pub struct Worker {
     stream: Box<dyn Stream>,
-    // After the stream, so that the memory is free before the budget has it back.
+    // Declared after the stream, so that on drop the arena is freed before its bytes return to the budget.
     reservation: Reservation,
+    /// The capacities that the arena is sized for.
     room: Room,
     /// The layout of the arena. It is `None` if there is no arena, or if `room` has outgrown it.
     plan: Option<Plan>,
+    /// Whether growing buffers start with a capacity that is estimated from the input, rather than with 0.
     guesses_sizes: bool,
+    /// The number of arenas that have been allocated so far.
     arenas: u32,
     scratch: Scratch,
 }
@@ -123,7 +126,8 @@ impl Worker {
         self.plan.as_ref().map(|plan| plan.report.clone())
     }
 
-    /// Returns how many arenas it has had.
+    /// Returns how many arenas the worker has allocated so far. It allocates a new one each time that it
+    /// grows.
     pub fn arenas(&self) -> u32 {
         self.arenas
     }
@@ -154,11 +158,13 @@ impl Worker {
     ) -> Result<(), Error> {
         let borrowed = borrow_all(events, std::mem::take(&mut self.scratch.events));
         let outcome = self.process_borrowed(&borrowed, mode, delivery);
-        // Collecting in place keeps the allocation, under another lifetime.
+        // This empties the list and changes its lifetime to `'static`. Collecting reuses the allocation.
         self.scratch.events = borrowed.into_iter().map_while(|_| None).collect();
         outcome
     }
 
+    /// Does the work of `process`. It runs the batch again after a buffer has overflowed, and runs only the
+    /// events before a faulty one after a fault.
     fn process_borrowed(
         &mut self,
         events: &[&Event],
@@ -172,7 +178,7 @@ impl Worker {
         let is_urgent = matches!(mode, Mode::Urgent);
         check(chain, events)?;
         self.make_room_for(events);
-        // Every turn but the last makes one buffer large enough for one launch, or drops events.
+        // The loop ends: each iteration but the last enlarges a buffer that has overflowed, or drops events.
         while events.len > 0 {
             let plan = self.plan.take().map_or_else(|| self.new_arena(chain), Ok)?;
             let plan = &*self.plan.insert(plan);
@@ -237,7 +243,7 @@ impl Worker {
 
     /// Replaces the arena. After an error there is none, and the next is no larger than its batch needs.
     fn new_arena(&mut self, chain: &Chain) -> Result<Plan, Error> {
-        // The old one goes first, so that the two never add up.
+        // The old arena is freed first, so that the two never take memory at the same time.
         let room = std::mem::take(&mut self.room);
         self.stream.reserve(0, 0, 0)?;
         self.reservation.release();
@@ -281,7 +287,8 @@ impl Worker {
         Ok(())
     }
 
-    /// Enlarges the room to fit the input of `events`, and drops the plan if that was needed.
+    /// Raises the capacities in `room` to fit the input of `events`. If any has grown, it drops the plan,
+    /// so that a new arena is allocated.
     fn make_room_for(&mut self, events: Events<'_>) {
         let sum = |of_event: fn(&Event) -> usize| events.iter().map(of_event).sum::<usize>();
         let (room, mut has_grown) = (&mut self.room, false);

@@ -38,8 +38,8 @@ const TRIPLETS: GrowingBuffer = GrowingBuffer { name: "triplets", per_cell: 0.04
 /// The range of |B_z| at the beam spot, in tesla, in which a seed's curvature measures a momentum.
 const FIELD_RANGE: std::ops::RangeInclusive<f64> = 0.01..=100.0;
 
-/// Returns the B_z at the beam spot that seeding assumes, in GeV/(e mm). It fails if seeds are
-/// wanted and the field is outside `FIELD_RANGE`, or if the field is above that range.
+/// Returns the B_z at the beam spot that seeding assumes, in GeV/(e mm). Fails if |B_z| is above
+/// `FIELD_RANGE`, or if it is below and seeds are wanted. If none are, a weaker field is replaced by 1 T.
 fn seeding_field(setup: &Setup) -> Result<f64, Error> {
     let tesla = setup.field.at(setup.conditions.beam_spot)[2];
     let has_seeds =
@@ -58,8 +58,10 @@ fn seeding_field(setup: &Setup) -> Result<f64, Error> {
 #[derive(Clone)]
 pub(crate) struct SpacepointGeometry<S: Real> {
     pub surfaces: SurfacesView<S>,
+    /// The position of the beam spot, in mm.
     pub beam_spot: Vector3<S>,
-    /// The stereo side of each module. It is empty if every measurement is of pixels on a plane.
+    /// For each module, its strip geometry and its partner in a stereo pair. It is empty if all
+    /// measurements are of pixels on planes.
     pub sides: View<StereoSide<S>>,
     /// A copy of `sides` in host memory, in double precision.
     host_sides: Arc<[StereoSide<f64>]>,
@@ -88,6 +90,7 @@ impl<S: Real> Constant for SpacepointGeometry<S> {
 }
 
 impl<S: Real> SpacepointGeometry<S> {
+    /// Returns these tables together with `measurements`, as the kernels that handle strips take them.
     pub fn strips(&self, measurements: Measurements<S>) -> StripGeometry<S> {
         let Self { surfaces, beam_spot, sides, .. } = *self;
         StripGeometry { surfaces, beam_spot, sides, measurements }
@@ -223,7 +226,7 @@ impl<S: Real> Data<S> for PassGrid<S> {
 }
 
 impl<S: Real> PassGrid<S> {
-    /// Returns the grid with the number of bins and the cluster-length switch of `pass`.
+    /// Returns the grid as `pass` uses it: with its number of bins, and its `use_cluster_length` setting.
     fn grid_of(&self, tables: &SeedingTables<S>, pass: &Pass) -> SpacepointGrid<S> {
         let mut grid = self.grid;
         grid.offsets.len = grid.batch.events.times(tables.bins_per_event);

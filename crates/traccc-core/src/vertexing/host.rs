@@ -24,7 +24,7 @@ fn beam_spot_and_field<S: Real>(setup: &Setup) -> (Vector3<S>, S) {
     (setup.conditions.beam_spot.map(S::of).into(), S::of(field_at_beam_spot(setup)))
 }
 
-/// Converts the settings for the kernel of primary vertices. `beam_spot` is in mm, and `bz` in GeV/(e mm).
+/// Returns the cuts of the primary vertex finder. `beam_spot` is in mm, and `bz` in GeV/(e mm).
 pub(crate) fn primary_cuts<S: Real>(
     config: &Config,
     beam_spot: Vector3<S>,
@@ -46,7 +46,7 @@ pub(crate) fn primary_cuts<S: Real>(
     }
 }
 
-/// Converts the settings for the fit of a pair. `beam_spot` is in mm, and `bz` in GeV/(e mm).
+/// Returns the cuts of the two-track vertex fit. `beam_spot` is in mm, and `bz` in GeV/(e mm).
 pub(super) fn pair_cuts<S: Real>(config: &Config, beam_spot: Vector3<S>, bz: S) -> PairCuts<S> {
     let settings = &config.secondary_vertices;
     PairCuts {
@@ -112,7 +112,9 @@ impl<S: Real> Data<S> for SecondaryVertices<S> {
 #[derive(Clone, Copy)]
 pub(crate) struct DisplacedTracks {
     displaced: View<DisplacedTrack>,
+    /// The number of secondary vertices in the batch, in 64 bits so that it cannot wrap.
     total: View<u64>,
+    /// The word that reports an overflow of the array of secondary vertices.
     capacity: Capacity,
 }
 
