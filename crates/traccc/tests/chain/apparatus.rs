@@ -9,7 +9,9 @@ use crate::cli::Shell;
 use crate::runs::{cells, make_pipe};
 use crate::support::*;
 
+/// A table of module material for the small detector: 0.5 mm of silicon.
 const MATERIAL: &str = "volume_id,thickness,X0,Z,molar_density\n8,0.5,95.7,14,8.3e-5\n";
+/// The flags of `simulate` for one event of 20 central particles with a pT of 2 GeV.
 const GUN: &str = "--events 1 --particles 20 --pt 2 --eta=-0.2:0.2";
 
 /// Returns the text of a uniform r-z field map that covers the small detector.
@@ -50,6 +52,7 @@ fn simulated_in_a_subfolder() -> Shell {
     shell.with("map.txt", &map(1.0))
 }
 
+/// The arguments with which `reco` reads the events of `simulated_in_a_subfolder`.
 const MOVED: &str = "work/events --detector detectors.csv";
 
 #[test]

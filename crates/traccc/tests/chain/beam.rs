@@ -1,4 +1,4 @@
-//! Vertices and decisions where the beam is not at its assumed position.
+//! Vertices and trigger decisions when the beam is not at its nominal position.
 
 use traccc::{Config, Event, Reconstruction, ReconstructorBuilder, Until};
 use traccc_sim::SimulatedEvent;
@@ -14,6 +14,7 @@ on_both_back_ends!(
     a_jet_or_a_pair_shows_the_beam_unless_it_points_away_from_it,
 );
 
+/// Simulates `vertices` collisions of `particles` pions each, on a beam line at `[x, y]` in mm.
 fn collisions(vertices: u32, particles: u32, [x, y]: [f64; 2], seed: u64) -> SimulatedEvent {
     let gun = pions(particles).vertices(vertices).pt(0.6..=8.0).eta(-2.0..=2.0);
     shoot(
@@ -25,6 +26,8 @@ fn cells(truth: &SimulatedEvent) -> Event {
     truth.cell_event(&DETECTOR).unwrap()
 }
 
+/// Returns a builder that runs through the selections. `max_beam_offset` overrides the default distance, in
+/// mm, up to which the beam is searched for; 0 turns the search off.
 fn trigger(max_beam_offset: Option<f64>) -> ReconstructorBuilder {
     let mut config = Config::default();
     let own = &mut config.primary_vertices.max_beam_offset;

@@ -4,7 +4,8 @@ use traccc::{Backend, Event, FitStatus, Reconstruction, ReconstructorBuilder};
 
 use crate::invariance::with_any_simd;
 
-/// Makes a test of each function for the CPU, and one for the GPU.
+/// Makes two tests of each named function, which takes an `On`: `cpu::name`, and `gpu::name`, which is
+/// ignored by default.
 macro_rules! on_both_back_ends {
     ($($name:ident),+ $(,)?) => {
         mod cpu {
@@ -25,6 +26,7 @@ macro_rules! on_both_back_ends {
 }
 pub(crate) use on_both_back_ends;
 
+/// The back end that a test runs on.
 #[derive(Clone, Copy)]
 pub struct On(pub Backend);
 
@@ -46,6 +48,7 @@ impl On {
         results
     }
 
+    /// Reconstructs one event, with the checks of `all`.
     pub fn one(self, builder: &ReconstructorBuilder, event: &Event) -> Reconstruction {
         self.all(builder, std::slice::from_ref(event)).remove(0)
     }

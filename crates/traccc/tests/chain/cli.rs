@@ -8,13 +8,16 @@ use traccc::Config;
 
 use crate::support::*;
 
+/// The header row of a table of cells.
 const HEADER: &str = "geometry_id,channel0,channel1,value\n";
+/// The path of the cells in tests of a single event, which has the number 4.
 const CELLS: &str = "in/event000000004-cells.csv";
 
 /// A temporary folder in which the program is run.
 pub struct Shell(TempDir);
 
 impl Shell {
+    /// Makes a temporary folder that holds only the empty input folder `in`.
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir(folder.path().join("in")).unwrap();
@@ -25,11 +28,13 @@ impl Shell {
         self.0.path().join(name)
     }
 
+    /// Writes `text` to the file `name`.
     pub fn with(self, name: &str, text: &str) -> Self {
         fs::write(self.0.path().join(name), text).unwrap();
         self
     }
 
+    /// Adds the cells of event 1 of `ttbar_small`, as event 4 and without truth.
     pub fn with_small_event(self) -> Self {
         self.with(CELLS, &small(1, "cells").text().unwrap())
     }
@@ -68,6 +73,7 @@ impl Shell {
         texts
     }
 
+    /// Checks that the program exits with status 1, and that its standard error contains `message`.
     pub fn fails(&self, arguments: &str, message: &str) {
         let [_, errors] = self.run(arguments, 1);
         assert!(errors.contains(message), "{arguments}: {errors}");

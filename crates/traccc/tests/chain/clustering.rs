@@ -1,3 +1,5 @@
+//! Compares the default clustering with ACTS's measurements and with a flood fill.
+
 use std::collections::BTreeMap;
 
 use traccc::{Precision, Until};

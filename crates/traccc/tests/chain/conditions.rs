@@ -6,6 +6,7 @@ use traccc_sim::SimulatedEvent;
 use crate::simulated::*;
 use crate::support::*;
 
+/// Returns nominal conditions after applying `change` to every module of the built-in detector.
 fn for_each_module(
     mut change: impl FnMut(&mut ModuleConditions, &mut fastrand::Rng),
 ) -> Conditions {
@@ -16,6 +17,7 @@ fn for_each_module(
     conditions
 }
 
+/// Returns `N` random numbers, each uniform between −`most` and `most`.
 fn up_to<const N: usize>(most: f64, rng: &mut fastrand::Rng) -> [f64; N] {
     [0; N].map(|_| most * (2.0 * rng.f64() - 1.0))
 }
@@ -31,6 +33,7 @@ pub fn rough() -> Conditions {
     conditions
 }
 
+/// Simulates 400 pions in the built-in detector under `conditions`.
 pub fn simulate(conditions: &Conditions) -> SimulatedEvent {
     shoot(gun_in(&DETECTOR, pions(400).pt(2.0..=20.0)).conditions(conditions.clone()))
 }
@@ -45,6 +48,7 @@ fn without_and_with(conditions: &Conditions) -> (SimulatedEvent, [Reconstruction
     (truth, [blind, reconstructor.reconstruct(&event).unwrap()])
 }
 
+/// Returns the tracking efficiency for particles with at least 7 hits.
 fn efficiency(truth: &SimulatedEvent, result: &Reconstruction) -> f64 {
     efficiency_and_fakes(truth, result, |_, hits| hits >= 7).0
 }

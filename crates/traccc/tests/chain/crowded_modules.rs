@@ -1,4 +1,5 @@
-//! Modules with very many cells or strips give the same results by the paths that keep their work linear.
+//! Modules with very many cells or strips take other code paths, which keep the work linear in their
+//! number. Those paths must give the same results.
 
 use traccc::config::Algorithm;
 use traccc::{Config, Event, Input, MagneticField, Reconstructor, Until};
@@ -47,6 +48,7 @@ fn a_strip_finds_its_partner_among_hundreds(on: On) {
         by_distance.iter().skip(1).find(|m| (centre(m) - centre(front)).norm() < 3.0).unwrap();
     let builder = Reconstructor::builder(&STRIPS).field(MagneticField::uniform(2.0));
     let builder = builder.input(Input::Measurements).until(Until::Spacepoints);
+    // Returns the spacepoints of the front strips, and the count `limited_in_strip_pairing`.
     let points = |fronts: &[f64], backs: &[f64]| {
         let mut event = Event::of_measurements(&STRIPS);
         for (module, positions) in [(front, fronts), (back, backs)] {

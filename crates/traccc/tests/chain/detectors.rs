@@ -180,7 +180,7 @@ fn stiff_tracks_are_found_in_discs_of_strips() {
     let result = reconstructor.reconstruct(&truth.cell_event(&detector).unwrap()).unwrap();
     let (efficiency, fakes) = efficiency_and_fakes(&truth, &result, |_, hits| hits >= 16);
     assert!(efficiency > 0.95 && fakes < 0.02, "{efficiency} {fakes}");
-    // With nine tracks to a module, a few keep a ghost crossing.
+    // With nine tracks to a module, a few keep a ghost: a crossing of two different particles' strips.
     let astray = result.tracks().filter(|track| track.z0.abs() > 20.0).count();
     assert!(astray * 20 < result.tracks().len(), "{astray}");
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::cli::Shell;
 
+/// Runs `traccc display` with `arguments`, and returns the JSON that is embedded in the page.
 fn data_of(shell: &Shell, arguments: &str) -> Value {
     shell.run(&format!("display {arguments} -o page.html"), 0);
     let page = shell.read("page.html");
@@ -13,6 +14,7 @@ fn data_of(shell: &Shell, arguments: &str) -> Value {
     serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
 }
 
+/// Returns how many tracks of the page are of this `kind`, such as `found`, `duplicate` or `fake`.
 fn count(data: &Value, kind: &str) -> usize {
     data["tracks"].as_array().unwrap().iter().filter(|track| track["kind"] == kind).count()
 }

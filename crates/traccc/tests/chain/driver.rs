@@ -70,6 +70,7 @@ fn a_gpu_that_refuses_the_kernels_falls_back_to_the_cpu() {
     falls_back(&shell, "driver", "CUDA_ERROR_INVALID_PTX while loading the kernels");
 }
 
+/// A stage, and its kernel, that faults on the GPU. It holds the kernel's number of items.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Trap(u32);

@@ -1,5 +1,5 @@
 //! Cells, measurements and fields of the kinds that have gone wrong in other trackers. A comment
-//! names the report: `#N` is an issue of acts-project/traccc.
+//! above a test names the bug report: `#N` is an issue of acts-project/traccc.
 
 use std::collections::HashMap;
 
@@ -23,6 +23,7 @@ on_both_back_ends!(
     outside_a_field_map_the_value_at_its_edge_is_used,
 );
 
+/// Returns a square of `side` × `side` cells of unit charge on one pixel module.
 fn block(side: u32) -> Vec<Cell> {
     (0..side * side).map(|i| (PIXEL_MODULE, [i % side, i / side], 1.0)).collect()
 }

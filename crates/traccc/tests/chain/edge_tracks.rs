@@ -1,5 +1,5 @@
-//! Tracks of the kinds that have gone wrong in other trackers. A comment names the report: `#N` is an
-//! issue of acts-project/traccc.
+//! Tracks of the kinds that have gone wrong in other trackers. A comment above a test names the bug report:
+//! `#N` is an issue of acts-project/traccc.
 
 use std::f64::consts::{FRAC_PI_2, PI};
 use std::sync::LazyLock;
@@ -33,6 +33,7 @@ on_both_back_ends!(
     of_two_tracks_that_share_all_hits_but_one_the_better_is_kept,
 );
 
+/// Returns a builder for the built-in detector that takes measurements as input.
 fn of_measurements(config: Config) -> ReconstructorBuilder {
     on_cpu().input(Input::Measurements).config(config)
 }
@@ -63,6 +64,7 @@ static TEN_HITS: LazyLock<Vec<Measurement>> = LazyLock::new(|| {
     truth.hit_lists()[0].iter().map(|&i| truth.measurements[i].clone()).collect()
 });
 
+/// Returns the measurement indices of each track.
 fn hits_of(result: &Reconstruction) -> Vec<Vec<usize>> {
     result.tracks().map(|track| track.hits.iter().map(|hit| hit.measurement).collect()).collect()
 }

@@ -1,4 +1,5 @@
-//! What a framework uses: the queue, single stages, results that are not copied, and settings in text.
+//! What an experiment's framework uses: the event queue, single stages, results that stay in the back end's
+//! memory (resident results), and settings given as text.
 #![allow(unsafe_code)]
 
 use std::pin::pin;
@@ -26,6 +27,7 @@ on_both_back_ends!(
     resident_results_are_those_that_would_be_copied,
 );
 
+/// Checks that four threads that submit events to `shared` at once each get their own events' results.
 fn check_threads(shared: &Reconstructor) {
     let events = mixed_events();
     let expected = to_the_end().build().unwrap().reconstruct_all(&events).unwrap();
@@ -96,7 +98,7 @@ fn a_full_queue_gives_the_event_back_and_what_has_waited_is_one_batch() {
     let reconstructor =
         on_cpu().streams(1).batch(8).queue(6).stage("fit", gate.clone()).build().unwrap();
     let event = |number| SMALL[2].clone().with_number(number);
-    // The arena grows now, so that no later batch runs twice.
+    // Grow the arena now: a batch that overflows it is run again, and the gate would count it twice.
     let expected = reconstructor.reconstruct_all(&[0; 8].map(event)).unwrap().remove(0);
 
     let mut batches = gate.0.lock().unwrap();

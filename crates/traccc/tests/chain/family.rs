@@ -49,6 +49,7 @@ pub fn rules(algorithm: Algorithm) -> [Clustering; 4] {
     rules
 }
 
+/// Returns a builder that only clusters, by `rule` and in double precision.
 pub fn clustering(rule: &Clustering) -> ReconstructorBuilder {
     let mut config = Config::default();
     config.clustering = rule.clone();
@@ -58,6 +59,7 @@ pub fn clustering(rule: &Clustering) -> ReconstructorBuilder {
 /// A cluster as its module's index, its number of cells, and its centre in channels.
 type Cluster = (usize, u32, [f64; 2]);
 
+/// Returns the reference clusters: the connected components of `cells` under `rule`.
 fn flood_fill(cells: &[TimedCell], rule: &Clustering) -> Vec<Cluster> {
     let mut at = std::collections::HashMap::<_, Vec<usize>>::new();
     cells.iter().enumerate().for_each(|(i, cell)| at.entry((cell.0, cell.1)).or_default().push(i));
@@ -94,6 +96,7 @@ fn flood_fill(cells: &[TimedCell], rule: &Clustering) -> Vec<Cluster> {
     clusters
 }
 
+/// Returns the clusters that `reconstructor` makes of `cells`.
 fn found(reconstructor: &Reconstructor, cells: &[TimedCell]) -> Vec<Cluster> {
     let result = reconstructor.reconstruct(&timed_event(cells)).unwrap();
     let cluster = |m: traccc::Measurement| {
@@ -104,8 +107,10 @@ fn found(reconstructor: &Reconstructor, cells: &[TimedCell]) -> Vec<Cluster> {
     result.measurements().map(cluster).collect()
 }
 
+/// Sorts `clusters` and rounds their centres to about 0.001 channels, so that lists can be compared
+/// exactly.
 fn rounded(clusters: Vec<Cluster>) -> Vec<(usize, u32, [i64; 2])> {
-    // The odd scale keeps simple fractions away from the boundaries of the rounding.
+    // The arbitrary scale and offset keep simple fractions away from the boundaries of the rounding.
     let round = |(module, cells, centre): Cluster| {
         (module, cells, centre.map(|x| (x * 1234.567 + 0.123).round() as i64))
     };
@@ -114,6 +119,7 @@ fn rounded(clusters: Vec<Cluster>) -> Vec<(usize, u32, [i64; 2])> {
     rounded
 }
 
+/// Runs `test` on 64 random lists of cells on three modules, as a property test with a fixed seed.
 fn for_any_cells(test: impl Fn(&[TimedCell])) {
     let cells = (1..24u32).prop_flat_map(|side| {
         let cell = (0..3usize, [0..side, 0..side], 1..9u8, 0..4u8);

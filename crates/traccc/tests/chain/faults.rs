@@ -8,6 +8,7 @@ use std::time::Duration;
 use crate::cli::Shell;
 use crate::support::*;
 
+/// The number of events in `long.raw`.
 const EVENTS: usize = 200;
 
 /// Returns a shell whose folder has `long.raw`, a file of many small events.
@@ -18,6 +19,7 @@ fn with_long_run() -> Shell {
     shell
 }
 
+/// Returns the bytes of each file in `folder`, by the file's name.
 pub fn contents(shell: &Shell, folder: &str) -> BTreeMap<std::ffi::OsString, Vec<u8>> {
     let files = fs::read_dir(shell.path(folder)).unwrap().map(Result::unwrap);
     files.map(|file| (file.file_name(), fs::read(file.path()).unwrap())).collect()

@@ -20,6 +20,7 @@ use vecmem::Image;
 
 use crate::support::*;
 
+/// The number of tracks that are compared.
 const TRACKS: usize = 24;
 /// An upper bound on the number of material slabs that a track crosses.
 const MAX_SLABS: usize = 60;
@@ -103,6 +104,7 @@ fn gaussian(rng: &mut Rng) -> f64 {
 }
 
 struct SimulatedTrack {
+    /// The true perigee parameters: d0 and z0 in mm, φ and θ in rad, and q/p in e/GeV.
     perigee: [f64; SIZE],
     /// The trajectory, with its positions smeared by [`RESOLUTION`].
     measured: Trajectory,
@@ -125,12 +127,15 @@ fn simulate(detector: Detector<'_, Cylindrical<f64>>, rng: &mut Rng) -> Simulate
     SimulatedTrack { perigee, measured }
 }
 
+/// The result of the least-squares fit of one track. Its parameters are the five of the perigee, followed
+/// by three fluctuations for each material slab.
 struct DenseFit {
     parameters: DVector<f64>,
     covariance: DMatrix<f64>,
     chi2: f64,
     /// The two fitted local coordinates at each hit.
     positions: DVector<f64>,
+    /// The variances of `positions`, in mm².
     position_variances: DVector<f64>,
 }
 
@@ -199,7 +204,7 @@ fn the_fit_and_the_smoother_agree_with_a_dense_fit() {
         let result = reconstructor.reconstruct(&event_with(&simulated)).unwrap();
         assert_eq!(result.tracks().len(), TRACKS);
 
-        // Values differ in standard deviations, and variances and χ² as fractions.
+        // Differences of values are in standard deviations; those of (co)variances and χ² are relative.
         let [mut parameters, mut covariances, mut chi2s, mut states, mut state_variances] =
             [const { Vec::new() }; 5];
         for (track, dense) in result.tracks().zip(&references) {

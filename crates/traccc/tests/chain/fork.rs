@@ -14,6 +14,7 @@ unsafe extern "C" {
     safe fn _exit(status: i32) -> !;
 }
 
+/// Returns whether `outcome` is the error that a reconstructor gives in a forked child.
 fn is_refused<T>(outcome: Result<T, Error>) -> bool {
     matches!(outcome, Err(Error::Backend(cause)) if cause.contains("fork"))
 }

@@ -8,6 +8,7 @@ use traccc::io::{Error, Source, list_events};
 
 use crate::cli::Shell;
 
+/// Returns the bytes of the test file `forms/<name>`.
 fn stored(name: &str) -> Vec<u8> {
     fs::read(Path::new("tests/chain/forms").join(name)).unwrap()
 }
@@ -139,6 +140,8 @@ fn simulate_moves_a_placed_collision_only_on_request() {
     }
 }
 
+/// Returns the event numbers that `list_events` finds in a folder of files with these `names`, or its
+/// error.
 fn listed(names: &[&str]) -> Result<Vec<u64>, String> {
     let folder = tempfile::tempdir().unwrap();
     names.iter().for_each(|name| fs::write(folder.path().join(name), "").unwrap());

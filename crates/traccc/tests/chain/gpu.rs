@@ -14,6 +14,8 @@ use crate::selections::choosy;
 use crate::simulated::*;
 use crate::support::*;
 
+/// Checks that the GPU gives the CPU's results on the hard events, from pageable and from pinned memory.
+/// Each of `paces` is a batch size and a number of streams, where 0 selects the default.
 fn check(builder: ReconstructorBuilder, paces: &[(usize, usize)]) {
     let events = hard_events();
     let expected = with_any_simd(&builder, &events);
@@ -82,6 +84,8 @@ fn results_are_unchanged_when_buffers_overflow() {
     crate::invariance::buffers_overflow_on(&*traccc::open_gpu(0).unwrap());
 }
 
+/// Checks that the GPU, and the CPU with every SIMD instruction set, agree on two copies of `event`, which
+/// must have more than 1000 measurements.
 fn agree(builder: &ReconstructorBuilder, event: &Event) {
     let events = [event.clone(), event.clone()];
     let cpu = with_any_simd(&builder.clone().backend(Backend::Cpu), &events);
@@ -167,12 +171,15 @@ fn a_texture_gives_nearly_the_same_tracks() {
     }
 }
 
+/// Checks that one GPU reconstructor gives the CPU's results in three runs over `events`: from pageable
+/// memory, from pinned memory, and from pageable memory again.
 fn on_both(builder: &ReconstructorBuilder, events: &[Event]) {
     let [cpu, gpu] =
         [Backend::Cpu, Backend::Cuda].map(|on| builder.clone().backend(on).build().unwrap());
     let (expected, pinned) =
         (cpu.reconstruct_all(events).unwrap(), events.iter().map(|event| gpu.pin(event).unwrap()));
-    // The first results still hold the output buffers that a stream lends when the last are made.
+    // Results borrow their stream's output buffers. Those of the first run are still alive during the last
+    // run, which must not overwrite them.
     let found = [events, &Vec::from_iter(pinned), events]
         .map(|events| gpu.reconstruct_all(events).unwrap());
     assert!(found.iter().all(|found| *found == expected));

@@ -1,5 +1,5 @@
-//! Events that are far more crowded than usual, or make no sense. Each must finish, and report where work was
-//! limited.
+//! Events that are far more crowded than usual, or make no sense. Each must finish, and report in its
+//! `limited_*` counts where a limit cut the work short.
 
 use traccc::config::Algorithm;
 use traccc::{Config, Event, Given, Input, NavigatorKind, Preset, Until};
@@ -20,6 +20,7 @@ on_both_back_ends!(
     senseless_measurements_give_sound_results,
 );
 
+/// Returns cells of unit charge all over `module`, at every `step`-th channel along both axes.
 fn whole_module(module: u64, step: usize) -> impl Iterator<Item = Cell> {
     let [columns, rows] = DETECTOR.segmentation(module).unwrap().bins;
     let along = move |x| (0..rows).step_by(step).map(move |y| (module, [x, y], 1.0));
@@ -64,6 +65,7 @@ fn hot_modules_on_a_line_cost_no_other_track(on: On) {
     );
 }
 
+/// Returns the measurements of a jet of `particles` pions, within 0.02 × 0.02 in η and φ.
 fn jet(particles: u32) -> Event {
     let gun = pions(particles).pt(2.0..=50.0).eta(0.49..=0.51).phi(0.99..=1.01);
     shoot(gun_in(&DETECTOR, gun).smear([0.015; 2])).measurement_event(&DETECTOR).unwrap()

@@ -21,6 +21,7 @@ pub fn whole_chain() -> Setup {
     setup
 }
 
+/// Returns the reference results: the whole chain on one CPU thread, one event at a time.
 pub fn one_by_one(events: &[Event]) -> Vec<Reconstruction> {
     let reconstructor = to_the_end().threads(1).build().unwrap();
     events.iter().map(|event| reconstructor.reconstruct(event).unwrap()).collect()
@@ -92,6 +93,8 @@ fn buffer_overflows_change_no_result() {
     buffers_overflow_on(&traccc_cpu::Cpu::new(1, Simd::best()).unwrap());
 }
 
+/// Checks that results on `device` are unchanged if the buffers start too small and the arena must grow,
+/// and that it does not grow again for the same events.
 pub fn buffers_overflow_on(device: &dyn Device) {
     let stream = device.load(&whole_chain(), false).unwrap().new_stream().unwrap();
     let mut worker = Worker::new(stream).without_guesses();

@@ -76,7 +76,8 @@ pub fn as_kaggle() -> Shell {
             let place = 0.05 * (f64::from(channel) + 0.5);
             writeln!(hits, "{id},{r},{place},{place},8,{layer},1").unwrap();
             writeln!(cells, "{id},{},{},1", 160 * layer + channel, 2000 + channel).unwrap();
-            // Those hits are of two particles, so their common label has no majority.
+            // The hits on no track share the label 0 in the submission. The truth splits them between two
+            // particles, so that neither has a majority of that label and it earns no score.
             let owner = if particle == 2 && layer > 4 { 3 } else { particle };
             writeln!(truth, "{id},{owner},{}", 0.25 * f64::from(particle)).unwrap();
         }

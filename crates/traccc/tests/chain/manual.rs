@@ -13,6 +13,7 @@ use crate::cli::Shell;
 use crate::kaggle::as_kaggle;
 use crate::support::*;
 
+/// The root of the repository, relative to the crate's folder, where tests run.
 const ROOT: &str = "../..";
 /// The code that snippets may be from.
 const SOURCES: [&str; 8] = [
@@ -28,12 +29,14 @@ const SOURCES: [&str; 8] = [
 /// A command that contains one of these words needs files of other projects, so only its flags are checked.
 const FOREIGN: [&str; 4] = ["odd", ".hepmc3", "muons", "TELESCOPE"];
 
+/// Returns the path and the contents of each text file in the repository's `folder`.
 fn texts(folder: &str) -> impl Iterator<Item = (PathBuf, String)> {
     let paths =
         fs::read_dir(Path::new(ROOT).join(folder)).unwrap().map(|entry| entry.unwrap().path());
     paths.filter_map(|path| fs::read_to_string(&path).ok().map(|text| (path, text)))
 }
 
+/// Returns the path and the text of each Markdown page of the manual.
 fn pages() -> Vec<(PathBuf, String)> {
     let folders = ["", "docs", "data", "examples/odd", "examples/own-kernel", "examples/own-stage"];
     folders

@@ -10,6 +10,7 @@ use crate::support::*;
 
 on_both_back_ends!(batches_and_streams_shrink_to_fit, an_event_that_cannot_fit_says_what_it_needs);
 
+/// Returns the size in bytes of the arena that the whole chain needs for `event` alone.
 fn bytes_for(on: On, event: &Event) -> usize {
     let alone = to_the_end().backend(on.0).build().unwrap();
     alone.reconstruct(event).unwrap();

@@ -1,3 +1,6 @@
+//! Compares the modules that the propagator crosses with exact helices, with ACTS, and with a brute-force
+//! search.
+
 use std::collections::BTreeMap;
 
 use algebra::{Real, Vector3};
@@ -17,6 +20,7 @@ const POSITION_TOLERANCE: f64 = 5e-3;
 /// The crossings of one track: each is a module's index, and the local position on it.
 type Crossings = Vec<(u32, [f64; 2])>;
 
+/// Propagates a track from `start` until it leaves the detector, and returns its module crossings.
 fn navigate<S: Real>(
     detector: Detector<'_, Cylindrical<S>>,
     stepper: &impl Stepper<S>,
@@ -43,7 +47,8 @@ fn navigate<S: Real>(
     }
 }
 
-/// Returns the crossings that `ours` has beyond `theirs`, after it has checked that none is missing.
+/// Checks that `ours` has every crossing of `theirs`, in order and within `accuracy` in mm. Returns how
+/// many further crossings `ours` has. Crossings within `accuracy` of a module's edge are ignored.
 fn compare<S: Real>(
     detector: Detector<'_, Cylindrical<S>>,
     ours: &Crossings,
@@ -70,6 +75,8 @@ fn compare<S: Real>(
         .count()
 }
 
+/// Returns the initial state of each reference track, with its crossings from the table `name` in
+/// `data/propagation`.
 fn oracle(name: &str) -> Vec<(FreeState<f64>, Crossings)> {
     let table = Table::read(&data(&format!("propagation/{name}.csv.zst")), &["track_id"]).unwrap();
     let [track, module, x, y] =
@@ -96,6 +103,8 @@ fn oracle(name: &str) -> Vec<(FreeState<f64>, Crossings)> {
     tracks.collect()
 }
 
+/// Propagates `tracks`, checks that every reference crossing is found within `accuracy` in mm, and returns
+/// the total number of crossings that the reference lacks.
 fn extra_crossings<S: Real, P: Stepper<S>>(
     tracks: &[(FreeState<f64>, Crossings)],
     accuracy: f64,
@@ -113,10 +122,12 @@ fn extra_crossings<S: Real, P: Stepper<S>>(
         .sum()
 }
 
+/// Returns a Runge-Kutta-Nyström stepper with the default tolerance, after storing `field` in `image`.
 fn rkn<S: Real>(field: &MagneticField, image: &mut Image) -> traccc_model::field::Rkn<S> {
     RknStepper::new(field.store(image).unwrap(), S::of(Config::default().propagation.rkn_tolerance))
 }
 
+/// Checks that each stepper finds exactly the reference crossings of `tracks` in a uniform field of 2 T.
 fn check_at_two_tesla<S: Real>(tracks: &[(FreeState<f64>, Crossings)]) {
     let field = MagneticField::uniform(2.0);
     assert_eq!(
@@ -149,7 +160,8 @@ fn in_a_solenoid_every_crossing_of_acts_is_found() {
     assert!(extra <= 10, "{extra}");
 }
 
-/// Tries every module against each 100 mm of the helix, by bisection.
+/// Returns the crossings of a helix at 2 T without the navigator, by trying every module against each 100
+/// mm of path and bisecting.
 fn brute_force(detector: Detector<'_, Cylindrical<f64>>, start: &FreeState<f64>) -> Crossings {
     let helix = Helix {
         position: start.position,

@@ -58,6 +58,7 @@ fn tiny() -> Vec<u8> {
     ])
 }
 
+/// Builds a reconstructor that takes raw records as input.
 fn of_raw(builder: ReconstructorBuilder) -> Reconstructor {
     builder.input(Input::Raw).build().unwrap()
 }
@@ -103,9 +104,12 @@ fn a_file_of_version_1_is_read_and_written_as_it_was() {
     assert_eq!((cell.channels, cell.value, cell.time), ([3, 4], 1.0, 2.0));
 }
 
+/// Flips a bit of each byte of a tiny raw file, and cuts the file at each byte. Checks that the error
+/// locates the damage, and that the events before it are still reconstructed.
 pub fn check_damage(builder: ReconstructorBuilder) {
     let (whole, on) = (tiny(), of_raw(builder.until(Until::Measurements).batch(2).streams(2)));
     assert_eq!(outcome(&on, &whole), (vec![10, 20, 30], None));
+    // The file's header has 32 bytes, and each event's record has 88.
     for byte in 0..whole.len() {
         let (mut flipped, before) = (whole.clone(), (byte.saturating_sub(32) / 88).min(3));
         flipped[byte] ^= 1 << (byte % 8);
@@ -165,6 +169,7 @@ fn a_reconstructor_takes_only_its_own_kind_of_event() {
     assert!(matches!(of_raw(on_cpu()).reconstruct(&SMALL[1]), Err(Error::Input(_))));
 }
 
+/// Returns a shell with the small events in the folder `in`, and converted to `a.raw`.
 fn converted() -> Shell {
     let shell = Shell::new().with_small_events();
     assert_eq!(shell.run("convert in a.raw", 0)[0], "a.raw has 3 events\n");

@@ -25,6 +25,8 @@ fn builder(detector: &Detector, tesla: f64) -> ReconstructorBuilder {
     Reconstructor::builder(detector).field(MagneticField::uniform(tesla))
 }
 
+/// Reconstructs `event`, then fits the hit lists of its tracks again. Returns the first result and the
+/// refit.
 fn refit(on: On, builder: &ReconstructorBuilder, event: &Event) -> [Reconstruction; 2] {
     let first = on.one(&builder.clone().measurements(true), event);
     let lists = first.to_event().unwrap();

@@ -26,6 +26,7 @@ fn is_within(stored: &Value, read: &Value) -> bool {
     }
 }
 
+/// Returns the number of data rows in the table `source`.
 fn rows(source: &io::Source) -> usize {
     let (table, mut rows) =
         (Table::read(source, &["track_id", "geometry_id", "z", "gain"]).unwrap(), 0);
@@ -37,6 +38,7 @@ fn rows(source: &io::Source) -> usize {
     rows
 }
 
+/// Checks that reading the run journal at `path` loses nothing that it stores.
 fn open_journal(path: &Path) {
     let text = fs::read_to_string(path).unwrap();
     let stored: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
@@ -46,6 +48,8 @@ fn open_journal(path: &Path) {
     assert!(stored.len() > 1 && is_within(&stored.into(), &read.into()), "{}", path.display());
 }
 
+/// Checks that the stored results in `folder` are read whole and agree with their `run.json`, and that they
+/// can be validated, displayed and refitted with their `events`.
 fn open_results(folder: &Path, events: &Path) {
     let (path, record) = (folder.join("run.json"), Record::read(&folder.join("run.json")).unwrap());
     let stored: Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();

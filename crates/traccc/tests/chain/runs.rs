@@ -39,6 +39,7 @@ pub fn with_events() -> Shell {
 }
 
 impl Shell {
+    /// Simulates four events of ten muons in the detector `detector.csv`.
     fn simulate(&self, flags: &str) {
         self.run(
             &format!("simulate --events 4 --particles 10 --eta=-0.8:0.8 {APPARATUS} {flags}"),
@@ -61,12 +62,14 @@ impl Shell {
         assert!(contents(self, folder) == before, "{flags}");
     }
 
+    /// Asserts that two folders hold the same files, byte for byte.
     #[track_caller]
     fn assert_same(&self, one: &str, other: &str) {
         let [one, other] = [one, other].map(|folder| contents(self, folder));
         assert!(one == other, "{:?}\n{:?}", one.keys(), other.keys());
     }
 
+    /// Copies the files of the folder `from` into the new folder `to`.
     pub fn copy(&self, from: impl AsRef<std::path::Path>, to: &str) {
         fs::create_dir(self.path(to)).unwrap();
         for file in self.path("").join(from).read_dir().unwrap().map(Result::unwrap) {
@@ -84,6 +87,7 @@ impl Shell {
     }
 }
 
+/// Returns the path of the cells of `event` in `folder`.
 pub fn cells(folder: &str, event: u64) -> String {
     format!("{folder}/{}", io::event_file_name(event, "cells"))
 }

@@ -7,8 +7,10 @@ use crate::faults::contents;
 use crate::shared::shared;
 use crate::support::*;
 
+/// The tables of a simulated event: its cells and its truth.
 const TRUTH: [&str; 6] =
     ["cells", "hits", "measurements", "measurement-simhit-map", "particles_initial", "vertices"];
+/// The tables of the built-in detector, which `with_tables` writes as `0.csv` to `4.csv`.
 const DETECTOR_FILES: [&str; 5] = [
     "detectors.csv.zst",
     "segmentation.csv.zst",
@@ -16,6 +18,7 @@ const DETECTOR_FILES: [&str; 5] = [
     "material-passive.csv",
     "calibration.csv",
 ];
+/// The flags that name the detector files of `with_tables`.
 const FLAGS: &str =
     "--detector 0.csv --digitization 1.csv --material 2.csv 3.csv --calibration 4.csv";
 
@@ -51,7 +54,8 @@ fn with_tables(change: impl Fn(&str) -> String) -> Shell {
 
 #[test]
 fn each_reader_gives_the_result_of_the_clean_file() {
-    // The records have the hashes of the detector's files, which differ with their form.
+    // Only the event tables are compared: the JSON records hold hashes of the detector's files, which
+    // change with the files' format.
     let tables = |shell: &Shell, folder| {
         let mut files = contents(shell, folder);
         files.retain(|name, _| name.as_encoded_bytes().starts_with(b"event"));
@@ -82,6 +86,7 @@ fn each_reader_gives_the_result_of_the_clean_file() {
 
 #[test]
 fn the_old_layout_of_identifiers_and_the_header_of_2021_give_the_same_tracks() {
+    // Rewrites a table in the old layout, in which the module number starts at bit 0, not at bit 8.
     let older = |text: &str| {
         let column = text.lines().next().unwrap().split(',').position(|name| name == "geometry_id");
         let rows = text.lines().map(|line| {

@@ -20,8 +20,10 @@ on_both_back_ends!(
     tracks_along_the_seam_are_found_and_fitted,
 );
 
+/// The number of cells in φ.
 const BINS: u32 = 1000;
 
+/// Returns eight whole cylinders, each one module, whose radius is 50 mm times its identifier.
 pub fn cylinders() -> Geometry {
     let mut builder = DetectorBuilder::new("cylinders");
     builder.modules((1..=8).map(|i| {
@@ -31,6 +33,7 @@ pub fn cylinders() -> Geometry {
     builder.build().unwrap()
 }
 
+/// Returns eight whole rings, each one module, 150 mm apart along z.
 fn rings() -> Geometry {
     let mut builder = DetectorBuilder::new("rings");
     builder.modules((1..=8).map(|i| {

@@ -1,7 +1,7 @@
 //! Seeding on a tt̄ event in the TrackML pixel barrel, against exact helices through all triplets.
 //!
-//! This test shares no table with the product. The unit tests in traccc-core's `seeding` module compare
-//! whole seeds, with the default passes.
+//! The reference in this test uses none of the seeder's own tables. The unit tests in traccc-core's
+//! `seeding` module compare whole seeds, with the default passes.
 
 use std::collections::HashSet;
 

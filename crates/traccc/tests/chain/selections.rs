@@ -1,4 +1,4 @@
-//! Lines, prescales, the global event cut, and keeping only some events.
+//! Trigger lines, prescales, the global event cut, and keeping only some events.
 
 use traccc::config::{Line, LineKind};
 use traccc::{Config, Event, FitStatus, Keep, Reconstruction, ReconstructorBuilder, Until};
@@ -7,6 +7,7 @@ use crate::cli::Shell;
 use crate::invariance::mixed_events;
 use crate::support::*;
 
+/// Returns a trigger line with the default cuts, as modified by `change`.
 fn line(name: &str, change: impl FnOnce(&mut Line)) -> Line {
     let mut line = Line::default();
     line.name = name.into();
@@ -14,6 +15,7 @@ fn line(name: &str, change: impl FnOnce(&mut Line)) -> Line {
     line
 }
 
+/// Returns a builder for the whole chain, with the trigger `lines` and a global event cut at `max_cells`.
 fn deciding(max_cells: u64, lines: Vec<Line>) -> ReconstructorBuilder {
     let mut config = Config::default();
     (config.selections.max_cells, config.selections.lines) = (max_cells, lines);

@@ -16,6 +16,7 @@ use crate::selections::choosy;
 use crate::simulated::{gun_in, pions, shoot};
 use crate::support::*;
 
+/// A user's own data, passed from one stage to another: the number of hits of each track.
 #[derive(Clone, Copy)]
 struct HitCounts(View<u32>);
 
@@ -54,7 +55,9 @@ impl ItemKernel for AddHits {
     }
 }
 
+/// A stage that writes each track's number of hits to `HitCounts`.
 struct Count;
+/// A stage that adds each track's number of hits to its `HitCounts`, and returns the sum to the caller.
 struct Double;
 
 // SAFETY: an item writes only its own element. No GPU runs it.
@@ -167,12 +170,13 @@ fn the_arena_is_smaller_than_what_it_holds() {
     assert!(text.contains("sorted cells") && text.contains("an arena of"), "{text}");
 }
 
-/// Makes one candidate of all measurements of each event.
+/// A kernel that makes one track candidate per event, of all the event's measurements.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct TakeAll {
-    /// 0 for the launch that gives each event its index, and 1 for the one that sets the candidates.
+    /// Which launch this is: 0 sets the index of each event's first candidate, and 1 fills the candidates.
     sets: u32,
+    /// The number of modules in the detector.
     modules: u32,
     batch: Batch,
     measurements: Measurements<f32>,
@@ -205,6 +209,7 @@ impl ItemKernel for TakeAll {
     }
 }
 
+/// A user's track finder for events of one particle, which launches `TakeAll`.
 struct SingleTrackFinder;
 
 // SAFETY: an item writes only its own event's offset and candidate. No GPU runs it.

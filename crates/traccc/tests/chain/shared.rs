@@ -13,10 +13,13 @@ use traccc_sim::{Recording, Simulator};
 use crate::simulated::*;
 use crate::support::*;
 
+/// Returns the path of `name` in the folder `TRACCC_SHARED`.
 pub fn shared(name: &str) -> PathBuf {
     Path::new(&std::env::var("TRACCC_SHARED").unwrap()).join(name)
 }
 
+/// Reads a detector from a tar `archive` of detray JSON, with an optional digitization file. Both paths are
+/// relative to `TRACCC_SHARED`.
 fn unpack(archive: &str, segmentation: Option<&str>) -> Detector {
     let folder = TempDir::new().unwrap();
     let status =

@@ -13,6 +13,7 @@ use traccc::{
 };
 use traccc_sim::{Gun, SimulatedEvent, Simulator, SimulatorBuilder, Species};
 
+/// The material of a module: 0.3 mm of silicon.
 pub const SILICON: Sheet = Sheet::new(Material::SILICON, 0.3);
 
 /// A detector of five barrels that have only stereo pairs of strips.
@@ -60,6 +61,7 @@ pub static TELESCOPE: LazyLock<Detector> = LazyLock::new(|| {
     Detector::without_cells(planes.material(SILICON).build().unwrap())
 });
 
+/// Returns a field map of 1 T along y.
 pub fn dipole() -> MagneticField {
     MagneticField::xyz_map([-1e3; 3], [1e3; 3], [2; 3], vec![[0.0, 1.0, 0.0]; 8]).unwrap()
 }
@@ -74,10 +76,12 @@ pub fn pions(count: u32) -> Gun {
     Gun::default().particles(count).species([211, -211].map(|pdg| Species::from_pdg(pdg).unwrap()))
 }
 
+/// Returns a builder that simulates the particle gun `gun` in `detector`, with a fixed random seed.
 pub fn gun_in(detector: &Detector, gun: Gun) -> SimulatorBuilder {
     Simulator::builder(detector).generator(gun).seed(3)
 }
 
+/// Simulates event 0, and returns it with its truth.
 pub fn shoot(simulator: SimulatorBuilder) -> SimulatedEvent {
     simulator.build().unwrap().event(0).unwrap()
 }
@@ -116,13 +120,14 @@ pub fn pulls(truth: &SimulatedEvent, result: &Reconstruction) -> [f64; 5] {
     sums.map(|sum| (sum / result.tracks().len() as f64).sqrt())
 }
 
+/// Asserts that each of `pulls`, the root mean square of a pull distribution, is within 10 % of 1.
 #[track_caller]
 pub fn assert_unit<const N: usize>(pulls: [f64; N]) {
     assert!(pulls.iter().all(|pull| (0.9..1.1).contains(pull)), "{pulls:?}");
 }
 
-/// Returns the efficiency for the particles that `is_target` accepts, and the fake rate. A track is matched
-/// to the particle that has more than half of its hits.
+/// Returns the efficiency for the particles that `is_target` accepts, given each with its number of hits,
+/// and the fake rate. A track is matched to the particle that made more than half of the track's hits.
 pub fn efficiency_and_fakes(
     truth: &SimulatedEvent,
     result: &Reconstruction,

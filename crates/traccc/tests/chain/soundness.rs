@@ -12,7 +12,7 @@ use traccc::{
 
 use crate::support::{SMALL, on_cpu};
 
-/// A source that returns a small event, except that its `large_at`-th answer is a large one.
+/// An event whose `borrow` returns a small event, except that call number `large_at` returns a large one.
 struct ChangingEvent {
     calls: AtomicUsize,
     large_at: usize,
@@ -36,6 +36,7 @@ fn an_event_that_changes_between_borrows_gives_the_result_of_one_of_them() {
     }
 }
 
+/// Returns a telescope with one small plane for each of the module identifiers `ids`.
 fn planes(ids: &[u64]) -> Geometry {
     let mut builder = DetectorBuilder::new("planes");
     builder.modules((1..).zip(ids).map(|(layer, &id)| {
@@ -49,6 +50,7 @@ fn planes(ids: &[u64]) -> Geometry {
 fn an_event_of_a_larger_detector_with_the_same_fingerprint_is_refused() {
     let cells = Segmentation::new([10, 10], [-5.0; 2], [5.0; 2], 0.3);
     let small = Detector::new(planes(&[1]), |_| Some(cells)).unwrap();
+    // This identifier is chosen so that the two detectors' fingerprints collide.
     let second = 10 << 32 | 10;
     let large = Detector::without_cells(planes(&[1, second]));
     assert_eq!(small.fingerprint(), large.fingerprint());

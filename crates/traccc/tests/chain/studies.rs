@@ -6,6 +6,7 @@ use crate::cli::Shell;
 use crate::support::*;
 use crate::validation::with_truth;
 
+/// Returns the measurement indices of each track.
 fn lists(result: &Reconstruction) -> Vec<Vec<usize>> {
     result.tracks().map(|track| track.hits.iter().map(|hit| hit.measurement).collect()).collect()
 }
@@ -17,6 +18,7 @@ fn figures(shell: &Shell, flags: &str, cuts: &str) -> serde_json::Value {
     shell.json("out.json")
 }
 
+/// Returns the number at the JSON `pointer` in a validation report.
 fn number(figures: &serde_json::Value, pointer: &str) -> f64 {
     figures.pointer(pointer).and_then(|value| value.as_f64()).unwrap_or_else(|| panic!("{pointer}"))
 }

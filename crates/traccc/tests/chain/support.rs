@@ -1,3 +1,5 @@
+//! The detector, events and builders that the tests share.
+
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
@@ -10,6 +12,7 @@ pub const DATA: &str = "../../data";
 /// The identifier of a module of 336 × 1440 pixels in the innermost barrel.
 pub const PIXEL_MODULE: u64 = 576460889742408192;
 
+/// The built-in TrackML detector.
 pub static DETECTOR: LazyLock<Detector> =
     LazyLock::new(|| DetectorFiles::trackml().read().unwrap());
 /// Three small events: tt̄ at pile-up 20, and two tt̄ events without pile-up.
@@ -20,14 +23,17 @@ pub static SMALL: LazyLock<Vec<Event>> = LazyLock::new(|| {
 pub static CROWDED: LazyLock<Event> =
     LazyLock::new(|| io::read_cells(&io::sample(), &DETECTOR).unwrap());
 
+/// Returns the file `name` of the data folder.
 pub fn data(name: &str) -> Source {
     format!("{DATA}/{name}").into()
 }
 
+/// Returns the table `kind`, such as `cells` or `hits`, of event `number` in `ttbar_small`.
 pub fn small(number: u64, kind: &str) -> Source {
     data(&format!("ttbar_small/{}.zst", io::event_file_name(number, kind)))
 }
 
+/// Returns a builder for the built-in detector, with the CPU back end and otherwise the defaults.
 pub fn on_cpu() -> ReconstructorBuilder {
     Reconstructor::builder(&DETECTOR).backend(Backend::Cpu)
 }
@@ -54,8 +60,10 @@ pub fn grouped<const N: usize>(
     groups
 }
 
+/// A cell as its module's identifier, its two channels and its charge.
 pub type Cell = (u64, [u32; 2], f32);
 
+/// Returns an event of `cells` in the built-in detector.
 pub fn event_of(cells: &[Cell]) -> Event {
     let mut event = Event::builder(&DETECTOR);
     cells

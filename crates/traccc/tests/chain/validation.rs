@@ -22,6 +22,7 @@ pub fn with_truth(events: RangeInclusive<u64>) -> Shell {
     shell
 }
 
+/// Asserts that the number at the JSON pointer `path` in `report` is within `limits`.
 #[track_caller]
 fn assert_within(report: &Value, path: &str, limits: RangeInclusive<f64>) {
     let value = report.pointer(path).and_then(Value::as_f64).expect(path);

@@ -9,6 +9,7 @@ use crate::cli::Shell;
 use crate::simulated::*;
 use crate::support::*;
 
+/// Reconstructs `event` as far as its primary and secondary vertices.
 fn of(event: &Event, builder: traccc::ReconstructorBuilder) -> Reconstruction {
     builder
         .until(Until::Vertices)
@@ -91,6 +92,7 @@ fn tracks_that_are_given_have_the_vertices_of_the_chain() {
     );
 }
 
+/// The mass of the K⁰, in GeV.
 const KAON: f64 = 0.497611;
 
 /// Simulates a primary vertex of 20 pions, and 30 K⁰s that decay 5 to 60 mm from it.
@@ -108,7 +110,8 @@ fn kaons(tesla: f64) -> SimulatedEvent {
             turn.cos() * [-phi.sin(), phi.cos(), 0.0][k]
                 + turn.sin() * [-cot * phi.cos(), -cot * phi.sin(), 1.0][k] / norm
         });
-        // They decay at right angles to their flight.
+        // In the kaon's rest frame the pions leave at right angles to its flight, each with momentum
+        // `kick`.
         let kick = if i < 20 { 0.0 } else { (KAON * KAON / 4.0 - pion * pion).sqrt() };
         for (part, q) in [1.0, -1.0].into_iter().enumerate().take(if i < 20 { 1 } else { 2 }) {
             let ([x, y, z], [px, py, pz]) = (

@@ -31,6 +31,7 @@ fn no_stage_does_more_work_than_its_budget() {
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
 
+/// The system's allocator, which also counts each thread's allocations in `ALLOCATIONS`.
 struct Counting;
 
 #[global_allocator]
