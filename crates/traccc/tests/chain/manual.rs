@@ -177,6 +177,8 @@ fn every_snippet_is_of_tested_code() {
                 "toml" => {
                     io::config::read(&Config::default(), &file.into()).unwrap().check().unwrap()
                 }
+                // Sketches and equations are not code.
+                "text" => {}
                 _ => assert!(sources.contains(&bare(snippet)), "{}:\n{snippet}", page.display()),
             }
         }
