@@ -13,7 +13,7 @@ type S = f64;
 
 #[cfg(feature = "common")]
 mod common {
-    use traccc_core::{ambiguity, clustering, finding, given, order, scan, seeding};
+    use traccc_core::{ambiguity, clustering, finding, fitting, given, order, scan, seeding};
     use traccc_ptx::entries;
 
     use crate::S;
@@ -34,12 +34,15 @@ mod common {
         select_triplets = seeding::SelectTriplets<S>;
         keep_seeds = seeding::KeepSeeds;
         collect_seeds = seeding::CollectSeeds<S>;
+        estimate_starts = finding::EstimateStarts<S>;
         join_legs = finding::JoinLegs<S>;
         clear_claims = ambiguity::ClearClaims;
         bid_for_hits = ambiguity::BidForHits<S>;
         accept_candidates = ambiguity::AcceptCandidates<S>;
         reject_candidates = ambiguity::RejectCandidates<S>;
         collect_tracks = ambiguity::CollectTracks<S>;
+        finish_tracks = fitting::FinishTracks<S>;
+        make_states = fitting::MakeStates<S>;
     }
     entries! { blocks:
         sum_tiles = scan::SumTiles;
@@ -92,9 +95,6 @@ mod propagation {
 
     entries! { items:
         prefit_tracks = given::PrefitTracks<S, Stepper>;
-        estimate_starts = finding::EstimateStarts<S, Stepper>;
-        finish_tracks = fitting::FinishTracks<S, Stepper>;
-        make_states = fitting::MakeStates<S, Stepper>;
     }
     entries! { steps:
         follow_tracks = finding::FollowTracks<S, Stepper>;

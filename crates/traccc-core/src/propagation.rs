@@ -1,12 +1,12 @@
 //! The detector and the field as the kernels see them, and the choice of the stepper and the navigator.
 
-use algebra::{Real, Scalar};
+use algebra::Real;
 use detray::builder::Geometry;
 use detray::geometry::{Cylindrical, DetectorView, General, SurfacesView};
 use detray::stepper::{HelixStepper, RknStepper};
 use detray::units::TESLA;
 use traccc_model::field::{AnyField, Rkn};
-use traccc_model::propagation::{AnyStepper, PropagationKind};
+use traccc_model::propagation::AnyStepper;
 use traccc_model::{Error, Given, MagneticField, NavigatorKind, StepperKind};
 
 use crate::runtime::{Constant, Constants, Setup};
@@ -67,7 +67,7 @@ impl<S: Real> Constant for SurfacesView<S> {
     }
 }
 
-/// One of the [`PropagationKind`]s, with the detector in the form that its navigator needs.
+/// A [`PropagationKind`](traccc_model::propagation::PropagationKind), with the detector in the form that its navigator needs.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum AnyPropagationKind<S: Real> {
     /// The helix stepper with the layer navigator.
@@ -84,6 +84,8 @@ pub(crate) enum AnyPropagationKind<S: Real> {
 pub(crate) struct Propagation<S: Real> {
     /// The stepper, and the detector as the navigator sees it.
     pub motion: AnyPropagationKind<S>,
+    /// The same stepper, for kernels that only look up the field.
+    pub stepper: AnyStepper<S>,
     pub surfaces: SurfacesView<S>,
     /// The largest distance by which alignment has moved any point of a module, in mm.
     pub max_displacement: f64,
@@ -105,11 +107,12 @@ impl<S: Real> Constant for Propagation<S> {
                 AnyStepper::Helix(stepper) => AnyPropagationKind::Helix(stepper, view),
                 AnyStepper::Rkn(stepper) => AnyPropagationKind::Rkn(stepper, view),
             };
-            Self { motion, surfaces: *view.surfaces(), max_displacement }
+            Self { motion, stepper, surfaces: *view.surfaces(), max_displacement }
         } else {
             let (view, max_displacement) = conditions.store(geometry, image)?;
             Self {
                 motion: AnyPropagationKind::General(stepper, view),
+                stepper,
                 surfaces: *view.surfaces(),
                 max_displacement,
             }
@@ -117,37 +120,22 @@ impl<S: Real> Constant for Propagation<S> {
     }
 }
 
-/// The steppers and the detector of one [`PropagationKind`], with their types known.
-#[derive(Clone, Copy)]
-pub(crate) struct Steppers<O, W: Scalar, P: PropagationKind<W>> {
-    /// The stepper for kernels that take one track at a time.
-    pub scalar: O,
-    /// The stepper for kernels that take a track in each lane of `W`.
-    pub wide: P,
-    pub detector: DetectorView<P::Metadata>,
-}
-
-/// Evaluates `$body` with the [`Steppers`] of `$propagation`. The `wide` stepper uses the SIMD type
-/// `$lanes` with the layer navigator, and is scalar with the portal navigator.
-macro_rules! with_steppers {
-    ($propagation:expr, $lanes:ty, |$steppers:ident| $body:expr) => {{
-        use $crate::propagation::{AnyPropagationKind, Steppers};
+/// Evaluates `$body` with the stepper and the detector of `$propagation`, whose types are then known. They
+/// use the SIMD type `$lanes` with the layer navigator, and are scalar with the portal navigator.
+macro_rules! with_stepper {
+    ($propagation:expr, $lanes:ty, |$stepper:ident, $detector:ident| $body:expr) => {{
+        use $crate::propagation::AnyPropagationKind;
         match $propagation.motion {
-            AnyPropagationKind::Helix(scalar, detector) => {
-                let (wide, detector) = (scalar.on_lanes::<$lanes>(), detector.on_lanes());
-                let $steppers = Steppers::<_, $lanes, _> { scalar, wide, detector };
+            AnyPropagationKind::Helix(stepper, detector) => {
+                let ($stepper, $detector) = (stepper.on_lanes::<$lanes>(), detector.on_lanes());
                 $body
             }
-            AnyPropagationKind::Rkn(scalar, detector) => {
-                let (wide, detector) = (scalar.on_lanes::<$lanes>(), detector.on_lanes());
-                let $steppers = Steppers::<_, $lanes, _> { scalar, wide, detector };
+            AnyPropagationKind::Rkn(stepper, detector) => {
+                let ($stepper, $detector) = (stepper.on_lanes::<$lanes>(), detector.on_lanes());
                 $body
             }
-            AnyPropagationKind::General(scalar, detector) => {
-                let $steppers = Steppers { scalar, wide: scalar, detector };
-                $body
-            }
+            AnyPropagationKind::General($stepper, $detector) => $body,
         }
     }};
 }
-pub(crate) use with_steppers;
+pub(crate) use with_stepper;

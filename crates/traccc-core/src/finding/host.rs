@@ -3,9 +3,7 @@
 
 use algebra::{Real, Scalar};
 use detray::Sense;
-use detray::stepper::Stepper;
 use traccc_model::config::Finding;
-use traccc_model::propagation::PropagationKind;
 use vecmem::View;
 
 use super::{
@@ -16,9 +14,8 @@ use crate::batch::Batch;
 use crate::candidates::Candidates;
 use crate::candidates::host::{candidate_capacity, hit_lists};
 use crate::clustering::Measurements;
-use crate::kernel::DeviceCount;
 use crate::order::SortTracks;
-use crate::propagation::{Propagation, Steppers, with_steppers};
+use crate::propagation::{Propagation, with_stepper};
 use crate::readout::Readout;
 use crate::runtime::{Const, Data, Launcher, Placer, Stage};
 use crate::seeding::host::{SeedCount, SpacepointGeometry};
@@ -83,88 +80,6 @@ impl<S: Real> Data<S> for FindingScratch<S> {
     }
 }
 
-/// The arguments of the launches for one leg: the outward or inward search from every seed of a
-/// pass.
-#[derive(Clone, Copy)]
-struct LegLaunch<S: Real> {
-    pass: u32,
-    /// The direction of the leg: `Forward` is outward, and `Backward` inward.
-    sense: Sense,
-    settings: SearchSettings<S>,
-    batch: Batch,
-    measurements: Measurements<S>,
-    spacepoints: Spacepoints<S>,
-    seeds: Seeds,
-    /// The number of seeds in the pass.
-    len: DeviceCount,
-    scratch: FindingScratch<S>,
-    /// The arrays that receive the best branch of this leg: `scratch.outward` or `scratch.inward`.
-    best: LegResults<S>,
-}
-
-impl<S: Real> LegLaunch<S> {
-    /// Launches the kernels that estimate the initial states and follow the seeds through the detector.
-    fn launch<W: Scalar<Number = S>>(
-        self,
-        readout: Readout<S>,
-        space: &SpacepointGeometry<S>,
-        Steppers { scalar, wide: stepper, detector }: Steppers<
-            impl Stepper<S> + Sync,
-            W,
-            impl PropagationKind<W>,
-        >,
-        launcher: &mut Launcher<'_>,
-    ) {
-        let Self {
-            pass,
-            sense,
-            settings,
-            batch,
-            measurements,
-            spacepoints,
-            seeds,
-            len,
-            scratch,
-            best,
-        } = self;
-        let FindingScratch { starts, sort_keys, order, saved, outward, .. } = scratch;
-        launcher.time_as("start_parameters");
-        launcher.items(EstimateStarts {
-            stepper: scalar,
-            errors: StartErrors::new(&launcher.config().finding),
-            pass,
-            sense,
-            beam_spot: space.beam_spot,
-            sides: space.sides,
-            measurements,
-            spacepoints,
-            seeds,
-            outward,
-            starts,
-            sort_keys,
-        });
-        if sense == Sense::Forward {
-            launcher.blocks(SortTracks { sort_keys, items: order, len });
-        }
-        launcher.time_as(<FindTracks as Stage<S>>::NAME);
-        launcher.steps(FollowTracks {
-            stepper,
-            settings,
-            pass,
-            sense,
-            detector,
-            readout,
-            batch,
-            measurements,
-            seeds,
-            starts,
-            order,
-            saved,
-            best,
-        });
-    }
-}
-
 /// The stage that follows the seeds of the pass with this index outwards and back in, and makes
 /// track candidates of them.
 pub(crate) struct FindTracks(pub usize);
@@ -200,8 +115,9 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             seeds,
             SeedCount(len),
         ) = inputs;
-        let (scratch, candidates) = outputs;
-        let (config, FindingScratch { outward, inward, .. }) = (launcher.config(), scratch);
+        let (FindingScratch { starts, sort_keys, order, saved, outward, inward }, candidates) =
+            outputs;
+        let config = launcher.config();
         let (finding, pass_config, pass) = (&config.finding, &config.passes[self.0], self.0 as u32);
         let min_pt = pass_config.acceptance(&config.acceptance).min_pt;
         let settings = SearchSettings {
@@ -221,20 +137,42 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             max_branches: finding.max_branches,
         };
         for (sense, best) in [(Sense::Forward, outward), (Sense::Backward, inward)] {
-            let leg = LegLaunch {
+            launcher.time_as("start_parameters");
+            launcher.items(EstimateStarts {
+                stepper: propagation.stepper,
+                errors: StartErrors::new(finding),
                 pass,
                 sense,
-                settings,
-                batch,
+                beam_spot: space.beam_spot,
+                sides: space.sides,
                 measurements,
                 spacepoints,
                 seeds,
-                len,
-                scratch,
-                best,
-            };
-            with_steppers!(propagation, L, |steppers| leg
-                .launch(readout, &space, steppers, launcher));
+                outward,
+                starts,
+                sort_keys,
+            });
+            if sense == Sense::Forward {
+                launcher.blocks(SortTracks { sort_keys, items: order, len });
+            }
+            launcher.time_as(<Self as Stage<S>>::NAME);
+            with_stepper!(propagation, L, |stepper, detector| {
+                launcher.steps(FollowTracks {
+                    stepper,
+                    settings,
+                    pass,
+                    sense,
+                    detector,
+                    readout,
+                    batch,
+                    measurements,
+                    seeds,
+                    starts,
+                    order,
+                    saved,
+                    best,
+                })
+            });
         }
         let cuts = CandidateCuts {
             max_chi2_per_ndf: S::of(finding.max_chi2_per_ndf),

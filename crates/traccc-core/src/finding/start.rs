@@ -5,6 +5,7 @@ use algebra::{Real, Vector3};
 use detray::parameters::{ANGLE_U, QOP};
 use detray::stepper::Stepper;
 use detray::{FreeState, Sense};
+use traccc_model::propagation::AnyStepper;
 use traccc_model::records::NONE;
 use vecmem::View;
 
@@ -66,8 +67,9 @@ impl<S: Real> StartErrors<S> {
 /// Estimates each leg's initial state from the helix through its three seed hits.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct EstimateStarts<S: Real, P> {
-    pub(crate) stepper: P,
+pub struct EstimateStarts<S: Real> {
+    /// The stepper, which only looks up the field here.
+    pub(crate) stepper: AnyStepper<S>,
     pub(crate) errors: StartErrors<S>,
     pub(crate) pass: u32,
     /// The direction of the leg: `Forward` is outward, and `Backward` inward.
@@ -85,7 +87,7 @@ pub struct EstimateStarts<S: Real, P> {
     pub(crate) sort_keys: View<u32>,
 }
 
-impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
+impl<S: Real> ItemKernel for EstimateStarts<S> {
     type Item = u32;
     const NAME: &'static str = "estimate_starts";
     const THREADS: u32 = 128;
@@ -144,7 +146,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for EstimateStarts<S, P> {
     }
 }
 
-impl<S: Real, P> EstimateStarts<S, P> {
+impl<S: Real> EstimateStarts<S> {
     /// Reduces the initial errors to what the stereo spacepoints measure.
     ///
     /// The filter takes only one strip of a stereo spacepoint. The information of the other must be

@@ -5,6 +5,7 @@ use algebra::{Gap, Real, Symmetric};
 use detray::Perigee;
 use detray::parameters::{QOP, SIZE};
 use detray::stepper::Stepper;
+use traccc_model::propagation::AnyStepper;
 use traccc_model::records::{Counter, FitStatus, Hit, NONE, Track};
 use vecmem::AppendView;
 
@@ -38,8 +39,9 @@ pub(crate) struct OutlierCuts<S: Real> {
 /// round.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct FinishTracks<S: Real, P> {
-    pub(crate) stepper: P,
+pub struct FinishTracks<S: Real> {
+    /// The stepper, which only looks up the field here.
+    pub(crate) stepper: AnyStepper<S>,
     /// The number of modules in the detector.
     pub(crate) modules: u32,
     /// The number of track parameters: 5, or 4 if there is no field.
@@ -53,7 +55,7 @@ pub struct FinishTracks<S: Real, P> {
     pub(crate) tracks: Tracks<S>,
 }
 
-impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
+impl<S: Real> ItemKernel for FinishTracks<S> {
     type Item = u32;
     const NAME: &'static str = "finish_tracks";
     const THREADS: u32 = 64;
@@ -151,7 +153,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for FinishTracks<S, P> {
     }
 }
 
-impl<S: Real, P: Stepper<S> + Sync> FinishTracks<S, P> {
+impl<S: Real> FinishTracks<S> {
     /// Sets the perigee parameters, covariance and χ² of `track`, or returns why the fit failed.
     #[inline(always)]
     fn at_perigee(

@@ -21,7 +21,7 @@ use crate::batch::Batch;
 use crate::candidates::Candidates;
 use crate::clustering::Measurements;
 use crate::order::SortTracks;
-use crate::propagation::{Propagation, with_steppers};
+use crate::propagation::{Propagation, with_stepper};
 use crate::readout::Readout;
 use crate::runtime::{Const, Data, Kind, Launcher, Placer, Stage};
 use crate::seeding::host::SpacepointGeometry;
@@ -213,32 +213,31 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
                 smoother_inputs,
                 final_states,
             };
-            with_steppers!(propagation, L, |steppers| {
-                let Steppers { scalar, wide: stepper, detector } = steppers;
-                launcher.steps(FitTracks { stepper, mass, detector, readout, fit });
-                launcher.items(FinishTracks {
-                    stepper: scalar,
-                    modules: detector.modules(),
-                    parameters,
-                    fit,
-                    strips: space.strips(measurements),
-                    batch,
-                    outliers,
-                    next_round,
-                    tracks,
-                });
+            with_stepper!(propagation, L, |stepper, detector| {
+                launcher.steps(FitTracks { stepper, mass, detector, readout, fit })
+            });
+            launcher.items(FinishTracks {
+                stepper: propagation.stepper,
+                modules: readout.modules(),
+                parameters,
+                fit,
+                strips: space.strips(measurements),
+                batch,
+                outliers,
+                next_round,
+                tracks,
             });
         }
         if launcher.setup().options.states {
-            with_steppers!(propagation, L, |steppers| launcher.items(MakeStates {
-                stepper: steppers.scalar,
+            launcher.items(MakeStates {
+                stepper: propagation.stepper,
                 surfaces,
                 resolved_tracks,
                 candidates: candidates.candidates,
                 tracks,
                 smoother_inputs,
-                states
-            }));
+                states,
+            });
         }
     }
 }

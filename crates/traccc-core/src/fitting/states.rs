@@ -6,6 +6,7 @@ use detray::geometry::SurfacesView;
 use detray::parameters::{ANGLE_U, LOC0, LOC1, PHI, QOP, SIZE, THETA};
 use detray::stepper::Stepper;
 use detray::{Curvilinear, FreeState};
+use traccc_model::propagation::AnyStepper;
 use traccc_model::records::State;
 use traccc_model::records::{Candidate, Hit, LocalMeasurement};
 use vecmem::View;
@@ -41,8 +42,9 @@ algebra::pod!(SmootherInput<S: Real> {
 /// Computes the smoothed state at each hit, as parameters bound to its module.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct MakeStates<S: Real, P> {
-    pub(crate) stepper: P,
+pub struct MakeStates<S: Real> {
+    /// The stepper, which only looks up the field here.
+    pub(crate) stepper: AnyStepper<S>,
     pub(crate) surfaces: SurfacesView<S>,
     pub(crate) resolved_tracks: View<ResolvedTrack>,
     pub(crate) candidates: View<Candidate>,
@@ -51,7 +53,7 @@ pub struct MakeStates<S: Real, P> {
     pub(crate) states: View<State<S>>,
 }
 
-impl<S: Real, P: Stepper<S> + Sync> ItemKernel for MakeStates<S, P> {
+impl<S: Real> ItemKernel for MakeStates<S> {
     type Item = u32;
     const NAME: &'static str = "make_states";
     const THREADS: u32 = 64;
@@ -79,7 +81,7 @@ impl<S: Real, P: Stepper<S> + Sync> ItemKernel for MakeStates<S, P> {
     }
 }
 
-impl<S: Real, P: Stepper<S>> MakeStates<S, P> {
+impl<S: Real> MakeStates<S> {
     /// Returns the smoothed state at the hit with this index in the batch.
     #[inline(always)]
     fn state(&self, memory: Memory<'_>, hit: u32) -> State<S> {

@@ -16,7 +16,7 @@ use crate::finding::StartErrors;
 use crate::fitting::StartInflation;
 use crate::input::host::modules;
 use crate::kernel::DeviceCount;
-use crate::propagation::{Propagation, with_steppers};
+use crate::propagation::{Propagation, with_stepper};
 use crate::runtime::{COPY_IN, Const, Data, InputWriter, Launcher, Placer, Region, Stage};
 use crate::scan::ClearCounts;
 use crate::seeding::Seeds;
@@ -209,13 +209,13 @@ unsafe impl<S: Real> Stage<S> for Prefit {
             min_separation: S::of(fit.given_min_separation),
             assumed_qop: S::of(1.0 / fit.assumed_momentum),
         };
-        with_steppers!(propagation, S, |steppers| launcher.items(PrefitTracks {
-            stepper: steppers.wide,
+        with_stepper!(propagation, S, |stepper, detector| launcher.items(PrefitTracks {
+            stepper,
             mass: S::of(config.propagation.mass),
             settings,
             inflation: StartInflation::new(fit),
             deflation: S::of(1.0 / fit.min_start_inflation),
-            detector: steppers.detector,
+            detector,
             strips: space.strips(measurements),
             candidates,
         }));

@@ -50,7 +50,6 @@ impl Unit {
 
 /// Words that a statement of units may have, besides units and the names of columns.
 const FILLERS: &str = "all and are b components coordinate coordinates density distance distances \
-    /// Units that are recognised but not converted.
     field fields flux for in is length lengths magnetic of position positions the unit units values";
 /// Units that are not converted.
 const UNSUPPORTED: [(&str, Dimension); 7] = [
