@@ -1,4 +1,4 @@
-//! Layers that define a field outside a box.
+//! Layers that decide what value a field has outside a box. Each wraps an inner field.
 
 use vecmem::ConstArena;
 
@@ -103,6 +103,8 @@ impl<F: Lattice<N, Value = V>, V: Copy, const N: usize> Lattice<N> for Backup<F,
     }
 }
 
+/// Returns the point of the box from `min` to `max` that is nearest to `point`. A NaN coordinate
+/// becomes that of `min`.
 #[inline(always)]
 pub(crate) fn clamped<C: Copy + PartialOrd, const N: usize>(
     mut point: [C; N],

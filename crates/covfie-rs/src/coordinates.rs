@@ -75,6 +75,7 @@ impl<F: Field<[S; N]>, S: Real, const N: usize> Field<[S; N]> for AffineMatrix<F
     }
 }
 
+/// Returns `matrix · point + translation`.
 #[inline(always)]
 pub(crate) fn transformed<S: Real, const N: usize>(
     point: [S; N],
@@ -84,7 +85,8 @@ pub(crate) fn transformed<S: Real, const N: usize>(
     let mut sum = translation;
     for row in 0..N {
         for column in 0..N {
-            // Otherwise an infinite coordinate would give NaN in those that do not depend on it.
+            // Zero entries are skipped. Since 0 × ∞ is NaN, an infinite input coordinate would
+            // otherwise spoil the output coordinates that do not depend on it.
             if matrix[row][column] != S::ZERO {
                 sum[row] = matrix[row][column].mul_add(point[column], sum[row]);
             }

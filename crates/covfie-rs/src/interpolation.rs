@@ -72,7 +72,8 @@ impl<S: Real, F: Lattice<N>, const N: usize> Field<[S; N]> for Nearest<F> {
         let (sizes, mut node) = (self.0.sizes(), [0; N]);
         for axis in 0..N {
             let below = point[axis].bin(sizes[axis]);
-            // Adding a half first would round the number just under a half upwards.
+            // Truncating `x + 0.5` would be wrong for the largest number below 0.5, since that sum
+            // is rounded up to 1.
             let is_upper = point[axis] - S::of_i32(below as i32) >= S::HALF;
             node[axis] = (below + u32::from(is_upper)).min(sizes[axis] - 1);
         }

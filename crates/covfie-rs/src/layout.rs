@@ -88,13 +88,15 @@ impl<F: Field<u32>, const N: usize> Lattice<N> for Morton<F, N> {
     }
 }
 
-/// Returns the index of `node` in [`Morton`] order. The grid must have a [`morton_len`].
+/// Returns the index of `node` in [`Morton`] order. The grid must be small enough for
+/// [`morton_len`] to return `Some`.
 #[inline(always)]
 pub fn morton_index<const N: usize>(node: [u32; N]) -> u32 {
     const { assert!(0 < N && N <= 32, "an index has a bit for 32 axes at most") };
     let mut index = 0;
     for axis in 0..N {
-        // Each step splits every run of bits into two halves.
+        // Move the coordinate's bits `N` places apart. Each call of `spread` splits every run of
+        // adjacent bits into two halves, until the runs are single bits.
         let bits = spread::<N, 16>(node[axis]);
         let bits = spread::<N, 4>(spread::<N, 8>(bits));
         index |= spread::<N, 1>(spread::<N, 2>(bits)) << axis;

@@ -1,14 +1,16 @@
 //! Vector fields composed at compile time from storage, layout, interpolation and coordinates.
 //!
 //! A field is a stack of *layers*. Each layer is a [`Field`] that wraps the one inside it, and
-//! holds only numbers and views. So a field can be passed to a kernel as it is, and a look-up
-//! compiles to straight code with no dispatch. The design and the `.cvf` format are those of
+//! holds only numbers and views, which are the offsets and lengths of arrays in an arena. So a
+//! field can be passed to a kernel as it is, and a look-up compiles to inlined code with no dynamic
+//! dispatch. The design and the `.cvf` format are those of
 //! [covfie](https://github.com/acts-project/covfie).
 //!
 //! # From a file to a look-up
 //!
-//! A [`Grid`] owns values on the host. It writes them into an [`Image`], an arena that can be copied
-//! to a GPU byte for byte, and gives back the field that reads them there.
+//! A [`Grid`] owns values on the host, one for each of its points, which are called *nodes*. It
+//! writes the values into an [`Image`], an arena that can be copied to a GPU byte for byte, and
+//! returns the field that reads them from that arena.
 //!
 //! ```
 //! use covfie::{Cylindrical, Field, Image, MagneticMap};
@@ -31,8 +33,8 @@
 //!
 //! # Layers
 //!
-//! The table lists the layers from the inside out. A field has `N` axes and `M` components, in any
-//! number except in a texture, and `S` is `f32` or `f64`. In *grid coordinates*, node `i` of an
+//! The table lists the layers from the inside out. A field has `N` axes and `M` components. Only a
+//! [`Texture`] limits those numbers. `S` is `f32` or `f64`. In *grid coordinates*, node `i` of an
 //! axis is at `i`.
 //!
 //! | kind | layer | takes | passes to the inner layer |
@@ -80,8 +82,8 @@
 //! image to the GPU, and pass the kernel its address and the field. Every layer is `repr(C)`, and
 //! all but [`Texture`] give the same bits as on the host.
 //!
-//! On x86-64, look up from a function that has the `fma` target feature. Elsewhere each fused
-//! multiply-add of [`Linear`] is a library call: the bits are the same, but it is slower.
+//! On x86-64, look up from a function that has the `fma` target feature. Without that feature, each
+//! fused multiply-add of [`Linear`] is a library call, which gives the same bits but is slower.
 //!
 //! # Features
 //!

@@ -7,12 +7,13 @@ use vecmem::ConstArena;
 use crate::Field;
 
 /// A grid of 2 or 3 dimensions with 1 to 4 components, which a GPU's texture units interpolate. It
-/// takes the place of `Linear<Strided<Array<_>>>`, with the same coordinates and the same edge rule.
+/// takes the place of `Linear<Strided<Array<_>>>`, with the same coordinates and the same
+/// [treatment of points outside the grid](crate#the-edge-of-a-map).
 ///
-/// Whatever the precision of the point, the values are `f32` and the weights have 8 bits. So along
-/// each axis a result may be off by 1/256 of the difference between neighbouring nodes. With three
-/// axes the unit also rounds the weights of the eight corners to 256ths, and in a smooth field the
-/// error is then up to twice that.
+/// Whatever the precision of the point, the values are `f32` and the interpolation weights have 8
+/// bits. So along each axis a result may be off by 1/256 of the difference between neighbouring
+/// nodes. With three axes the texture unit also rounds the weights of the eight corners to 256ths,
+/// and in a smooth field the error is then up to twice as large.
 ///
 /// This type is only a handle for kernels. The only way to get one is the unsafe
 /// `cuda::TextureArray::field`, which needs the `cuda` feature.
@@ -23,6 +24,7 @@ use crate::Field;
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Texture<const N: usize, const M: usize> {
+    /// The CUDA driver's handle of the texture object.
     object: u64,
     /// The index of the last node on each axis.
     last: [f32; N],
@@ -41,7 +43,7 @@ impl<const N: usize, const M: usize> Texture<N, M> {
     }
 
     /// Converts grid coordinates to texture coordinates, in which x is the axis that varies fastest
-    /// (the grid's last), and nodes are at the centres of texels.
+    /// (the grid's last), and nodes are at the centres of texels, the elements of a texture.
     #[inline(always)]
     fn coordinates<S: Real>(&self, point: [S; N]) -> [f32; 3] {
         const {
@@ -58,13 +60,15 @@ impl<const N: usize, const M: usize> Texture<N, M> {
         texel
     }
 
+    /// Returns the four channels that the texture unit interpolates at the given texture
+    /// coordinates.
     #[cfg(target_arch = "nvptx64")]
     #[inline(always)]
     fn fetch(&self, [x, y, z]: [f32; 3]) -> [f32; 4] {
         let (r, g, b, a);
         // SAFETY: the object is alive and has `N` dimensions, by the promise made to `new`, and a
-        // fetch writes only its registers. It is not `pure`, so that it is never moved out of a
-        // branch to where the handle is not one.
+        // fetch writes only its registers. The assembly is not marked `pure`, so that the compiler
+        // never hoists it out of a branch to a place where `object` may not be a valid handle.
         unsafe {
             if N == 2 {
                 core::arch::asm!(

@@ -31,9 +31,10 @@ pub trait Actor<S: Scalar> {
     #[inline(always)]
     fn stepped(&mut self, _lanes: S::Mask, _jacobian: &Jacobian<S>) {}
 
-    /// Is called when the track has advanced by `path` mm, to a surface or to a point where the
-    /// navigator searches again. Returns the lanes that continue. The others are aborted before
-    /// that surface is reported or its material is applied.
+    /// Is called when the track has advanced by `path` mm, to a surface or to an intermediate point
+    /// from which the navigator looks for the next surface. Returns the lanes that continue. The
+    /// others are aborted before the propagator returns a crossing of the surface or applies its
+    /// material.
     #[inline(always)]
     fn arrived(&mut self, lanes: S::Mask, _state: &FreeState<S>, _path: S) -> S::Mask {
         lanes

@@ -32,9 +32,9 @@ impl<S: Scalar> Crossing<S> {
         Self { module: module.into(), local: [local.x, local.y], direction, plane }
     }
 
-    /// Returns the Jacobian of the two [`Curvilinear`] offsets with respect to the
-    /// [`local`](Self::local) coordinates. Its columns are the module's axes, projected onto the
-    /// plane perpendicular to the track.
+    /// Returns the Jacobian of the position along the axes `u` and `v` of the [`Curvilinear`]
+    /// `frame` with respect to the [`local`](Self::local) coordinates. Its columns are the module's
+    /// axes, projected onto the plane perpendicular to the track.
     #[inline(always)]
     pub fn local_to_curvilinear(&self, frame: &Curvilinear<S>) -> Matrix<S, 2, 2> {
         let (u, v) = (self.plane.u, self.plane.v);

@@ -28,8 +28,8 @@ const POINTS_PER_EDGE: u32 = 4;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Projection {
-    /// The transverse view of the layers and other surfaces that extend to `z`. If no layer does,
-    /// the nearest is drawn.
+    /// The transverse view of the layers and other surfaces whose range in z includes `z`. If no
+    /// layer's range does, the nearest layer is drawn.
     Xy {
         /// The position of the cross-section along the beam line, in mm.
         z: f64,
@@ -49,7 +49,8 @@ impl Projection {
         match (self, surface.mask.frame()) {
             (Self::Rz, Frame::Line) => corners = vec![wire(-b[1]), wire(b[1])],
             (Self::Xy { z }, Frame::Line) => {
-                // Draw the cell's cross-section where the wire is nearest to the plane of the view.
+                // Draw the cross-section of the straw or drift cell where the wire is nearest to
+                // the plane of the view.
                 let along = (z - surface.transform.translation.z) / surface.transform.w.z;
                 let shift = surface.transform.w * (b[1] + (-b[1]).greater(along).lesser(b[1]));
                 corners = corners[..4].iter().map(|&corner| corner + shift).collect();
@@ -57,6 +58,7 @@ impl Projection {
             _ => {}
         }
         corners.push(corners[0]);
+        // An outline with many points follows a curve already, and needs no subdivision.
         let steps = if self == Self::Rz && corners.len() < 10 { POINTS_PER_EDGE } else { 1 };
         let edges = corners.windows(2).flat_map(|ends| {
             (0..steps)
@@ -111,12 +113,16 @@ pub fn svg(geometry: &Geometry, projection: Projection) -> String {
 
 /// The mapping from mm to pixels, with the same scale on both axes.
 struct Page {
+    /// The horizontal and the vertical range of the drawing, in mm.
     ranges: [[f64; 2]; 2],
+    /// The number of pixels per mm.
     scale: f64,
+    /// The width and the height of the page with its margins, in pixels.
     size: [f64; 2],
 }
 
 impl Page {
+    /// Creates a page that shows all `points` and the origin, and is at least 600 pixels wide.
     fn around<'a>(points: impl Iterator<Item = &'a [f64; 2]>) -> Self {
         let mut ranges = [[0.0, 1.0]; 2];
         for (axis, &x) in points.flat_map(|point| point.iter().enumerate()) {
@@ -135,6 +141,7 @@ impl Page {
         ]
     }
 
+    /// Returns the SVG path data of `line`, closed into a polygon.
     fn path(&self, line: &Polyline) -> String {
         let mut points: Vec<_> = line
             .iter()
@@ -145,6 +152,8 @@ impl Page {
         format!("M{}z", points.join(" "))
     }
 
+    /// Returns the SVG text of the title, the axis names and the tick labels. Ticks are 1, 2 or 5
+    /// times a power of ten apart in mm, and at least 100 pixels apart.
     fn axes(&self, title: &str, [horizontal, vertical]: [&str; 2]) -> String {
         let min_step = 100.0 / self.scale;
         let decade = libm::exp10(libm::log10(min_step).floor());

@@ -4,6 +4,7 @@ use algebra::{Lanewise, Mask, Scalar, Transform3, Vector3};
 
 /// The path length to a plane is refined until its estimated error is below this, in mm.
 const PLANE_ACCURACY: f64 = 1e-3;
+/// The maximum number of corrections in refining the path length to a plane.
 const MAX_PLANE_CORRECTIONS: u32 = 8;
 
 /// The trajectory of a track in a uniform magnetic field along z. Path lengths s are measured in
@@ -73,6 +74,7 @@ impl<S: Scalar> Helix<S> {
         let [numerator, denominator] =
             Lanewise::select(S::ZERO.is_below(b * sign), [-c, b + root], [root - b, a]);
         let tau = numerator / denominator;
+        // s = (2/ω) atan(ωτ/2), written as τ atan(x)/x so that it also holds for ω = 0.
         let path = tau * S::select(intersects, half_rate * tau, S::ZERO).atan_ratio();
         S::select(intersects & path.is_finite(), path, S::INFINITY)
     }
@@ -153,9 +155,10 @@ pub(crate) struct Arc<S> {
     /// (1 − cos α)/ω: the transverse displacement perpendicular to the initial direction, divided
     /// by sin θ.
     pub lateral: S,
-    /// (1 − cos α)/ω², for the derivatives with respect to q/p.
+    /// (1 − cos α)/ω²: the derivative of the end point with respect to ω, divided by sin θ. This is
+    /// its transverse component perpendicular to the final direction.
     pub lateral_by_rate: S,
-    /// (α − sin α)/ω², for the derivatives with respect to q/p.
+    /// (α − sin α)/ω²: the transverse component of the same derivative along the final direction.
     pub ahead_by_rate: S,
 }
 
@@ -163,6 +166,7 @@ impl<S: Scalar> Arc<S> {
     #[inline(always)]
     pub fn new(turn_rate: S, path: S) -> Self {
         let angle = turn_rate * path;
+        // `even` is (1 − cos α)/α², and `odd` is (α − sin α)/α³.
         let (even, odd) = angle.sin_cos_remainders();
         let sinc = (-angle.squared()).mul_add(odd, S::ONE);
         Self {

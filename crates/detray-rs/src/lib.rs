@@ -1,6 +1,7 @@
 //! The geometry of a tracking detector, and the propagation of charged particles through it, on a
 //! CPU or in a GPU kernel. The design follows ACTS's detray: a detector is a set of flat arrays
-//! that link to each other by index, so it can be copied to a device as it is.
+//! that link to each other by index, so it can be copied to a device as it is. A *module* is a
+//! sensitive surface, and a *passive* surface has material but measures nothing.
 //!
 //! # Tour
 //!

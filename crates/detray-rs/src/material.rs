@@ -1,6 +1,7 @@
 //! Material, and its effects on a charged particle: multiple scattering and ionisation loss.
 //!
-//! The formulas are those of the Particle Data Group's review "Passage of particles through matter".
+//! The formulas are those of the Particle Data Group's review "Passage of particles through
+//! matter".
 
 use algebra::{Real, Scalar, Symmetric5};
 
@@ -23,11 +24,11 @@ pub struct Material {
     pub atomic_number: f64,
     /// The molar density, in mol/mm³.
     pub molar_density: f64,
-    /// The nuclear interaction length in mm, or 0 if it is unknown. It is kept for files, and does
-    /// not affect propagation.
+    /// The nuclear interaction length in mm, or 0 if it is unknown. It is kept only to be written
+    /// to detray's files, and does not affect propagation.
     pub interaction_length: f64,
-    /// The molar mass in g/mol, or 0 if it is unknown. It is kept for files, and does not affect
-    /// propagation.
+    /// The molar mass in g/mol, or 0 if it is unknown. It is kept only to be written to detray's
+    /// files, and does not affect propagation.
     pub molar_mass: f64,
 }
 
@@ -95,8 +96,8 @@ impl<S: Scalar> Interaction<S> {
     /// Applies the effects to the tracks in `lanes`. `qop` is the q/p that they were computed for.
     ///
     /// Scattering and straggling are added to the curvilinear `covariance`. The mean momentum loss,
-    /// limited to one half, is subtracted from `state` in forward propagation and restored in
-    /// backward propagation.
+    /// limited to half of the momentum, is subtracted from `state` in forward propagation and
+    /// restored in backward propagation.
     #[inline(always)]
     pub fn apply(
         &self,

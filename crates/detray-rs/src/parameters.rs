@@ -6,14 +6,16 @@
 //! | [`Perigee`](crate::Perigee) | [`D0`] | [`Z0`] | [`PHI`] | [`THETA`] | [`QOP`] |
 //! | [`Curvilinear`](crate::Curvilinear) | [`LOC0`] | [`LOC1`] | [`ANGLE_U`] | [`ANGLE_V`] | [`QOP`] |
 //!
-//! The order is that of ACTS, without the time.
+//! The order is that of ACTS, without the time. `u` and `v` below are the axes of the curvilinear
+//! frame, which are perpendicular to the track and point towards growing φ and growing θ.
 
 /// The number of track parameters.
 pub const SIZE: usize = 5;
 
 /// Index of the first local coordinate. In the curvilinear frame it is the offset along `u`, in mm.
 pub const LOC0: usize = 0;
-/// Index of the second local coordinate. In the curvilinear frame it is the offset along `v`, in mm.
+/// Index of the second local coordinate. In the curvilinear frame it is the offset along `v`, in
+/// mm.
 pub const LOC1: usize = 1;
 /// Index of the azimuthal angle φ of the momentum, in rad.
 pub const PHI: usize = 2;

@@ -9,13 +9,13 @@ use crate::navigator::{
 use crate::stepper::{FINAL_STEP, Stepper};
 use crate::{Actor, Crossing, FreeState, Search, Sense, StopReason, StopReasons, Trajectory};
 
-/// The maximum number of steps in one call of [`Propagator::advance`]. A looper that hits nothing
-/// makes 64 turns in these.
+/// The maximum number of steps in one call of [`Propagator::advance`]. A track that spirals without
+/// crossing a surface makes 64 turns in that many steps, at a quarter turn each.
 const MAX_STEPS: u32 = 256;
 /// The maximum number of Newton iterations to reach one surface.
 const MAX_NEWTON_STEPS: u32 = 8;
-/// If the remaining path length to the surface after a step exceeds this, in mm, the track only
-/// grazes the surface and does not reach it.
+/// The longest correction by Newton's method, in mm. A track that needs a longer one is nearly
+/// parallel to the surface, and counts as unable to reach it.
 const MAX_NEWTON_STEP_LENGTH: f64 = 200.0;
 /// The maximum path length in a slab, in units of its thickness. It stands for the finite size of a
 /// real slab at grazing incidence.
@@ -27,7 +27,8 @@ const MAX_PATH_CORRECTION: f64 = 100.0;
 #[non_exhaustive]
 pub struct PropagationResult<S: Scalar> {
     /// The mask of the lanes that are on a module, and their crossings; `None` if no lane is. The
-    /// other lanes of the crossing also hold a valid module index, so it is safe to gather by it.
+    /// lanes outside the mask also hold a valid module index, so arrays can safely be indexed with
+    /// all lanes of `Crossing::module`.
     pub on_module: Option<(S::Mask, Crossing<S>)>,
     /// The reason why each lane has stopped, if it has.
     pub stops: StopReasons<S>,
@@ -45,7 +46,8 @@ pub struct Propagator<M: Metadata> {
     sense: Sense,
 }
 
-/// The lanes share one direction of propagation, and `select` takes it from `no`.
+/// All lanes share one direction of propagation. `select` takes that direction from its argument
+/// `no`.
 impl<S: Scalar, M: Metadata<Scalar = S>> Lanewise for Propagator<M> {
     type Mask = S::Mask;
 
@@ -133,7 +135,8 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
         actor: &mut A,
     ) -> PropagationResult<S> {
         let (look_ahead, sign) = (stepper.look_ahead_distance(), self.sense.sign::<S>());
-        // In a uniform field the path to the goal stays valid from step to step.
+        // In a uniform field, and if no actor deflects the track, the path length to the goal need
+        // be computed only once.
         let goal_stays_valid = look_ahead.equals(S::INFINITY).all() && !A::DEFLECTS;
         let (mut goal, mut stops, mut arrived) =
             (Target::nowhere(), StopReasons::<S>::none(), S::Mask::NONE);
@@ -283,8 +286,8 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
     }
 
     /// Returns the local coordinates on the passive surface that the track is on, and the cosine of
-    /// its angle of incidence. A layered detector has no material maps, so there the coordinates
-    /// are left at 0.
+    /// its angle of incidence. A detector that uses the layer navigator has no material maps, so
+    /// for it the coordinates are left at 0.
     #[inline(always)]
     fn passive_incidence(
         &self,
@@ -340,8 +343,8 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
         actor: &mut impl Actor<S>,
         stops: &mut StopReasons<S>,
     ) {
-        // Inactive lanes get a harmless state, since stale values could make a stepper iterate for
-        // long.
+        // Inactive lanes get a harmless state, since their stale values could make an adaptive
+        // stepper take many iterations.
         let idle = FreeState {
             position: Vector3::ZERO,
             direction: Vector3::new(S::ONE, S::ZERO, S::ZERO),

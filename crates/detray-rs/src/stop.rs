@@ -37,6 +37,7 @@ impl core::error::Error for StopReason {}
 pub struct StopReasons<S: Scalar>(S::Integer);
 
 impl<S: Scalar> StopReasons<S> {
+    /// The value of a lane that has not stopped. Any other lane holds its reason's discriminant.
     const NONE: u32 = u32::MAX;
 
     #[inline(always)]

@@ -81,8 +81,8 @@ impl Sense {
 /// [`parameters`](crate::parameters) names their indices. ACTS's curvilinear parameters have φ and
 /// θ in place of the two deflections.
 ///
-/// The frame belongs to no surface, so a step needs no conversion at either end, and multiple
-/// scattering adds the same variance to both deflections.
+/// The frame belongs to no surface, so the parameters need no conversion at either end of a step.
+/// Multiple scattering adds the same variance to both deflections.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Curvilinear<S: Scalar> {

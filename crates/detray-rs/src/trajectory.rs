@@ -1,4 +1,7 @@
 //! Rays and helices about any axis, and their intersections with surfaces.
+//!
+//! To find an intersection, a trajectory is divided into *segments*, each short enough to be
+//! approximated by a parabola.
 
 use algebra::{Real, Scalar, Transform3, Vector3};
 
@@ -7,10 +10,11 @@ use crate::{FreeState, Helix};
 
 /// The path length to a surface is refined until a correction is below this, in mm.
 const ACCURACY: f64 = 1e-2;
+/// The maximum number of corrections in refining one path length.
 const MAX_CORRECTIONS: u32 = 12;
 /// The maximum length of a segment, in mm. It matters only for nearly straight tracks.
 const MAX_SEGMENT_LENGTH: f64 = 1e5;
-/// [`Trajectory::intersect`] gives up after this many segments, which is some kilometres of a 1 GeV
+/// [`Trajectory::intersect`] gives up after this many segments, which cover about 6 km of a 1 GeV
 /// track in 2 T.
 const MAX_SEGMENTS: u32 = 100_000;
 
@@ -87,6 +91,7 @@ impl<S: Real> Trajectory<S> {
     pub fn at(&self, path: S) -> Self {
         let turn = self.rotation_rate * path;
         let angle2 = turn.dot(turn);
+        // For the turning angle α, `even` is (1 − cos α)/α² and `odd` is (α − sin α)/α³.
         let (even, odd) = angle2.sqrt().sin_cos_remainders();
         let first_order = turn.cross(self.direction);
         let second_order = turn.cross(first_order);
@@ -133,7 +138,8 @@ impl<S: Real> Trajectory<S> {
             let equation = self.at(start).parabola().surface_equation(surface);
             let (mut estimate, mut next_estimate) = equation.crossings(surface.frame);
             while estimate < S::INFINITY {
-                // Segments overlap, so that the parabola's error loses no intersection between two.
+                // Segments overlap, so that the parabola's error loses no intersection at the
+                // boundary between two segments.
                 if estimate.abs() <= segment_length {
                     let path = self.refine_path(surface, start + estimate);
                     let Self { position, direction, .. } = self.at(path);
@@ -177,8 +183,9 @@ impl<S: Real> Trajectory<S> {
         S::INFINITY
     }
 
-    /// Returns the length of a segment in mm: the path length s over which the parabola stays
-    /// within about 0.03 mm of the trajectory. The deviation is κ² s³/6, for the curvature κ.
+    /// Returns the length s of a segment in mm, which is 1.5/√κ for the curvature κ in 1/mm. Over
+    /// that length the parabola deviates from the trajectory by κ² s³/6: in 2 T, by 0.014 mm at a
+    /// pT of 1 GeV, and by 0.03 mm at 0.2 GeV.
     #[inline(always)]
     pub(crate) fn segment_length(&self) -> S {
         let curvature = self.rotation_rate.cross(self.direction).norm();
@@ -226,9 +233,9 @@ impl<S: Real> Parabola<S> {
 
     /// Returns a quadratic in the path length that is 0 on `surface`.
     ///
-    /// For a plane it is the signed distance along the normal. For a cylinder of radius R it is r²
-    /// − R², and for a line r dr/ds, where r is the distance from the surface's axis. The last two
-    /// are truncated at second order.
+    /// For a plane it is the signed distance along the normal. For a cylinder of radius R it is
+    /// r² − R², and for a line r dr/ds, where r is the distance from the surface's axis. The
+    /// expressions for the cylinder and the line are truncated at second order.
     #[inline(always)]
     pub fn surface_equation(&self, surface: &UnboundedSurface<S>) -> SurfaceEquation<S> {
         let Transform3 { translation, u, v, w } = surface.placement;

@@ -37,7 +37,8 @@ pub struct TextureArray<const N: usize, const M: usize> {
 }
 
 impl<const N: usize, const M: usize> TextureArray<N, M> {
-    /// The number of channels in a texel, which CUDA requires to be 1, 2 or 4.
+    /// The number of channels in a texel, the texture's element for one node. CUDA requires it to
+    /// be 1, 2 or 4.
     const CHANNELS: usize = M.next_power_of_two();
 
     /// Copies `grid` to the GPU, rounded to `f32`. The copy is complete on return.
@@ -70,7 +71,8 @@ impl<const N: usize, const M: usize> TextureArray<N, M> {
     /// Only kernels of this array's context may look up the field or a copy of it, and all of them
     /// must have ended before the array is dropped.
     pub unsafe fn field<S: Real>(&self) -> TextureMap<S, N, M> {
-        // SAFETY: the object is of this kind, and the caller keeps it alive.
+        // SAFETY: the object is a texture of `f32` texels in `N` dimensions, and the caller keeps
+        // it alive.
         let texture = unsafe { Texture::new(self.object, self.sizes) };
         Affine::spanning(texture, self.min.map(S::of), self.max.map(S::of), self.sizes)
     }
@@ -93,7 +95,8 @@ impl<const N: usize, const M: usize> Drop for TextureArray<N, M> {
     fn drop(&mut self) {
         let context = &self.array.context;
         context.record_err(context.bind_to_thread());
-        // SAFETY: no kernel uses it any more, by the promise made to `field`. The array goes next.
+        // SAFETY: no kernel uses the texture object any more, by the promise made to `field`. The
+        // array that it reads is destroyed only afterwards.
         context.record_err(unsafe { sys::cuTexObjectDestroy(self.object) }.result());
     }
 }
@@ -113,7 +116,7 @@ struct CudaArray {
 
 // SAFETY: the driver lets any thread use an array whose context it has bound.
 unsafe impl Send for CudaArray {}
-// SAFETY: as above, and it is written only before it is shared.
+// SAFETY: as for `Send`, and the array is written only before it is shared.
 unsafe impl Sync for CudaArray {}
 
 impl CudaArray {
@@ -199,7 +202,8 @@ impl CudaArray {
             Height: self.shape.Height,
             Depth: self.shape.Depth.max(1),
         };
-        // A stream of its own, since the default one may not be used while a graph is captured.
+        // The copy gets a stream of its own, since the default stream must not be used while a CUDA
+        // graph is being captured.
         let stream = self.context.new_stream()?;
         // SAFETY: `new_stream` made the context current, and `host` has the array's size and stays
         // borrowed until the wait has ended.
@@ -219,7 +223,8 @@ impl CudaArray {
         sampling.filterMode = sys::CUfilter_mode::CU_TR_FILTER_MODE_LINEAR;
         let mut object = 0;
         self.context.bind_to_thread()?;
-        // SAFETY: the context is current, the array is alive, and a view is optional.
+        // SAFETY: the context is current, the array is alive, and the last argument, a resource
+        // view, may be null.
         unsafe {
             sys::cuTexObjectCreate(
                 &raw mut object,
@@ -236,7 +241,8 @@ impl CudaArray {
 impl Drop for CudaArray {
     fn drop(&mut self) {
         self.context.record_err(self.context.bind_to_thread());
-        // SAFETY: every copy has been waited for, and its texture object is gone.
+        // SAFETY: every copy has been waited for, and the array's texture object has been
+        // destroyed.
         self.context.record_err(unsafe { sys::cuArrayDestroy(self.handle) }.result());
     }
 }

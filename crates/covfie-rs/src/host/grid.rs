@@ -114,8 +114,9 @@ impl<const N: usize, const M: usize> Grid<N, M> {
         Self::new(self.min, self.max, self.sizes, self.values)
     }
 
-    /// Interpolates linearly at `point`, as the field of [`linear`](Self::linear) does in `f64`. It
-    /// needs no image, but sets the field up again for each call.
+    /// Interpolates linearly at `point`, as the field of [`linear`](Self::linear) does in `f64`.
+    /// This needs no [`Image`], but is slower, since it builds the field's layers again for each
+    /// call.
     pub fn at(&self, point: [f64; N]) -> [f64; M] {
         self.borrowed().at(no_arena(), point)
     }
@@ -138,7 +139,7 @@ impl<V: Copy> Field<u32> for Slice<'_, V> {
     }
 }
 
-/// Returns an empty arena, for looking up fields that have no views.
+/// Returns an empty arena, for looking up fields that read nothing from an arena.
 pub(super) fn no_arena() -> ConstArena<'static> {
     static EMPTY: LazyLock<Image> = LazyLock::new(|| Image::new().expect("it takes one byte"));
     EMPTY.arena()

@@ -4,8 +4,8 @@ use super::grid::no_arena;
 use super::{Error, Grid};
 use crate::{Cylindrical, Field};
 
-/// Maximum number of nodes in an r-z map that is converted to x, y and z. The conversion squares
-/// the number of radii, so a small file could otherwise ask for any amount of memory.
+/// The maximum number of nodes that converting an r-z map to x, y and z may produce. The conversion
+/// squares the number of radii, so a small file could otherwise ask for any amount of memory.
 const MAX_REVOLVED_NODES: f64 = (1 << 27) as f64;
 
 /// A magnetic field map, by convention with lengths in mm and the field in tesla.
@@ -40,9 +40,9 @@ impl MagneticMap {
 
     /// Converts the map to a grid over x, y and z.
     ///
-    /// An r-z map is sampled at its own nodes in z, and with its spacing in r across the square
-    /// that holds its largest circle. Between those nodes, the two maps differ by the interpolation
-    /// error.
+    /// An r-z map keeps its nodes in z. In x and y the new grid runs from −r to r for the map's
+    /// largest r, with at most the map's spacing in r. Between the new nodes, the result differs
+    /// from the r-z map by the interpolation error.
     ///
     /// # Errors
     ///

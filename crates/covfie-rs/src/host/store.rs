@@ -18,8 +18,8 @@ impl<const N: usize, const M: usize> Grid<N, M> {
         Ok(self.placed(Linear(self.strided(image)?)))
     }
 
-    /// Writes the values into `image` in row-major order, rounded to `S`, and returns the field of
-    /// the nodes.
+    /// Writes the values into `image` in row-major order, rounded to `S`, and returns a field that
+    /// is looked up by node indices, without interpolation.
     ///
     /// # Errors
     ///
@@ -29,8 +29,8 @@ impl<const N: usize, const M: usize> Grid<N, M> {
         Ok(Strided::new(Array(image.push(&values)?), self.sizes()))
     }
 
-    /// Writes the values into `image` in Morton order, rounded to `S`, and returns the field of the
-    /// nodes.
+    /// Writes the values into `image` in Morton order, rounded to `S`, and returns a field that is
+    /// looked up by node indices, without interpolation.
     ///
     /// # Errors
     ///

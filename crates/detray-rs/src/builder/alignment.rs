@@ -28,7 +28,8 @@ impl Geometry {
     }
 
     /// Sets the transforms of the modules whose identifiers are in `placements`, and resets all
-    /// others to nominal. `view` and `image` must be those that this geometry was stored with.
+    /// other modules to the transforms that the geometry was built with. `view` and `image` must be
+    /// those that this geometry was stored with.
     ///
     /// Only the transforms are written: volumes, grids and all views stay valid.
     ///

@@ -35,8 +35,9 @@ impl DetectorBuilder {
         self
     }
 
-    /// Builds the geometry. A cylinder around all surfaces is divided into tubes, with one layer in
-    /// each wherever a cut at constant r or z can separate the layers.
+    /// Builds the geometry. A cylinder around all surfaces is divided into volumes, each a tube
+    /// about the z axis. Each layer gets a tube of its own wherever a cut at constant r or z can
+    /// separate the layers.
     ///
     /// # Errors
     ///
@@ -67,6 +68,9 @@ impl DetectorBuilder {
     }
 }
 
+/// Returns the portals of the tube `extent`, one for each section of a face that leads into one
+/// neighbour or out of the detector. The faces 0 to 3 are at lower z, upper z, inner r and outer r.
+/// A tube that reaches the z axis has no inner face.
 fn portals(boundaries: &Boundaries, extent: Extent) -> Vec<Portal> {
     let faces = (0..4).filter(|&face| face != 2 || extent.r[0] > 0.0);
     let portals = faces.flat_map(|face| {

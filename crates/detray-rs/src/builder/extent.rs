@@ -16,6 +16,7 @@ pub struct Extent {
 
 const EMPTY_RANGE: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
 
+/// Returns the minimum and the maximum of `values`.
 pub(super) fn range_of(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
     values.into_iter().fold(EMPTY_RANGE, |[low, high], x| [low.lesser(x), high.greater(x)])
 }

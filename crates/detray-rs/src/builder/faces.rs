@@ -1,5 +1,5 @@
-//! Grouping of a volume's portals into faces, each a common plane or cylinder with a known outer
-//! side.
+//! Grouping of a volume's portals into faces. A face is a plane or cylinder in which one or more
+//! portals lie, together with the side of it that is outside the volume.
 
 use std::cell::LazyCell;
 
@@ -12,8 +12,9 @@ use crate::trajectory::UnboundedSurface;
 
 /// A point closer to a surface than this, in mm, counts as on it.
 pub(crate) const ON_SURFACE: f64 = 2e-3;
-/// The number of portals of a tube or a box up to which the outer side of each is found separately,
-/// by a test against all others.
+/// Finding the outer side of a portal takes a test against all other portals of its volume. If a
+/// tube or a box has more portals than this, the test is made only for the first portal of each
+/// face.
 const FEW_PORTALS: usize = 64;
 
 /// A plane or cylinder that bounds a volume, with the portals that lie in it.
@@ -56,12 +57,13 @@ pub(crate) fn crossings(
 }
 
 /// Returns 1 if the normal of `portal` points out of `volume`, and otherwise −1. A ray that starts
-/// inwards crosses the boundary an odd number of times. Several rays vote, since one may slip
-/// through an edge.
+/// from the portal into the volume crosses the volume's boundary an odd number of times. The rays
+/// from all `points` on the portal vote, since a single ray may slip between two portals.
 fn outward(volume: &Volume, portal: &Surface, points: &[Vector3<f64>]) -> f64 {
     let votes =
         points.iter().flat_map(|&point| [(point, 1.0), (point, -1.0)]).map(|(point, side)| {
             let normal = signed_distance(&portal.unbounded(), point).1 * side;
+            // The small, arbitrary tilt keeps the ray from running along an edge or a face.
             let ray =
                 Trajectory::ray(point, (normal + Vector3::new(0.013, 0.021, 0.034)).normalized());
             let paths =
@@ -76,8 +78,8 @@ fn outward(volume: &Volume, portal: &Surface, points: &[Vector3<f64>]) -> f64 {
 /// side of all its faces.
 pub(crate) fn faces(volume: &Volume) -> (Vec<Face>, bool) {
     let (mut faces, mut corners) = (Vec::<Face>::new(), Vec::new());
-    // A tube or a box lies on one side of each of its faces, so the first portal of a face tells the
-    // side for the rest.
+    // A tube or a box lies on one side of each of its faces, so the first portal of a face tells
+    // the outer side for the face's other portals.
     let is_side_shared = volume.kind != VolumeKind::Other && volume.portals.len() > FEW_PORTALS;
     for (index, portal) in volume.portals.iter().enumerate() {
         let (surface, points) = (portal.surface.unbounded(), portal.surface.samples(6));
@@ -86,6 +88,8 @@ pub(crate) fn faces(volume: &Volume) -> (Vec<Face>, bool) {
             continue;
         }
         let side = LazyCell::new(|| outward(volume, &portal.surface, &points));
+        // The portal belongs to a face if all its sample points lie on that face, with normals that
+        // agree within 2.6° (a cosine of 0.999).
         let is_shared = |face: &&mut Face| {
             points.iter().all(|&point| {
                 let (distance, normal) = signed_distance(&face.surface, point);
@@ -101,6 +105,7 @@ pub(crate) fn faces(volume: &Volume) -> (Vec<Face>, bool) {
         }
         corners.extend(portal.surface.outline());
     }
+    // A corner may lie up to 0.01 mm outside a face, to allow for rounding.
     let encloses_corners = |face: &Face| {
         corners.iter().all(|&point| signed_distance(&face.surface, point).0 * face.outward < 0.01)
     };

@@ -8,19 +8,21 @@ use super::partition::{self, Tube};
 use super::{Error, Extent, Module, Surface, SurfaceMaterial, Volume, VolumeKind};
 use crate::geometry::Frame;
 
+/// The maximum number of layers, which is set by the 16-bit layer index of a hit.
 const MAX_LAYERS: usize = u16::MAX as usize;
 
 /// One barrel layer or one endcap disc of modules.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Layer {
-    /// Whether the layer is a barrel, whose modules' normals are mostly perpendicular to z, and not
-    /// a disc.
+    /// Whether the layer is a barrel and not a disc. It is a disc if at least half of its modules
+    /// are flat, with a normal within 45° of the z axis.
     pub is_barrel: bool,
     /// The range in r and z that contains the layer's modules.
     pub extent: Extent,
-    /// The layer's thickness in radiation lengths: that of its thickest module, plus its share of
-    /// the passive surfaces and of the parallel portals of its volume.
+    /// The layer's thickness in radiation lengths: that of its thickest module, plus a share of the
+    /// other material of its volume. That material is all passive surfaces and the thickest portal
+    /// parallel to the layer, and the volume's layers share it equally.
     pub radiation_lengths: f64,
     /// The indices of the layer's modules.
     pub modules: Vec<u32>,
@@ -33,7 +35,8 @@ fn is_disc_like(surface: &Surface) -> bool {
 }
 
 impl Layer {
-    /// Groups the modules `all` into layers, in the order of their layer keys.
+    /// Groups the modules `all` into layers, in ascending order of the `layer` that each module was
+    /// created with.
     pub(super) fn group(all: &[Module]) -> Vec<Self> {
         let mut members = BTreeMap::<u64, Vec<u32>>::new();
         for (index, module) in (0..).zip(all) {
@@ -54,7 +57,8 @@ impl Layer {
     }
 
     /// Returns the material of `volume` besides its modules, in radiation lengths: that of all
-    /// passive surfaces, and of the thickest portal that is parallel to a barrel or to a disc.
+    /// passive surfaces, and of the thickest portal that is parallel to the layer, which is a
+    /// barrel if `is_barrel` and otherwise a disc.
     fn support(volume: &Volume, is_barrel: bool) -> f64 {
         let passives: f64 = volume.passives.iter().map(|s| s.material.radiation_lengths()).sum();
         let portals = volume.portals.iter().map(|portal| &portal.surface);
@@ -83,7 +87,8 @@ pub struct Geometry {
     volumes: Vec<Volume>,
     /// The indices of the modules of each volume.
     contents: Vec<Vec<u32>>,
-    /// The volumes for the layer navigator, or the reason why that cannot handle the geometry.
+    /// The volumes for the layer navigator, or the reason why that navigator cannot handle the
+    /// geometry.
     pub(super) tubes: Result<Vec<Tube>, &'static str>,
     /// The distance by which alignment may move a module, in mm.
     pub(super) alignment_envelope: f64,
@@ -180,6 +185,7 @@ impl Geometry {
     }
 }
 
+/// Returns an error if there is a `flaw`. `surface` gives the description of the faulty surface.
 fn surface_error(
     surface: impl FnOnce() -> String,
     flaw: Option<&'static str>,
@@ -223,7 +229,8 @@ pub(super) fn check_volume(volume: &Volume, volumes: usize) -> Result<(), Error>
     })
 }
 
-/// Returns the volumes for the layer navigator, or the reason why that cannot handle the geometry.
+/// Returns the volumes for the layer navigator, or the reason why that navigator cannot handle the
+/// geometry.
 fn layer_tubes(
     modules: &[Module],
     layers: &[Layer],

@@ -13,14 +13,15 @@ const Z: Vector3<f64> = Vector3::new(0.0, 0.0, 1.0);
 #[derive(Clone, Debug, Default)]
 struct Sensors {
     material: SurfaceMaterial,
+    /// The offset along the normal between overlapping neighbours, in mm.
     stagger: f64,
     /// The stereo angle (rad) and the gap (mm) between the two sensors of a stereo pair.
     stereo: Option<(f64, f64)>,
 }
 
 impl Sensors {
-    /// Creates the modules at `placements`. Their identifiers follow ACTS, with `volume` and
-    /// `layer` in the high bits.
+    /// Creates the modules at `placements`. Their identifiers follow ACTS: `volume` is in bits 56
+    /// to 63, `layer` in bits 36 to 47, and the module's number, counted from 1, starts at bit 8.
     fn modules(
         &self,
         volume: u8,
@@ -142,6 +143,7 @@ impl Barrel {
 #[must_use]
 pub struct Endcap {
     z: f64,
+    /// For each ring, its radius in mm, its number of modules and their mask.
     rings: Vec<(f64, u32, Mask)>,
     sensors: Sensors,
 }
@@ -166,6 +168,8 @@ impl Endcap {
     pub fn modules(&self, volume: u8, layer: u16) -> Vec<Module> {
         let placements = (0u32..).zip(&self.rings).flat_map(|(ring, &(radius, modules, mask))| {
             (0..modules).map(move |i| {
+                // Alternate modules and alternate rings are staggered, which gives four levels in
+                // z, centred on the disc.
                 let level = f64::from(2 * (ring % 2) + i % 2) - 1.5;
                 let v = Transform3::rotation(Z * (TAU * f64::from(i) / f64::from(modules))).u;
                 let translation = v * radius + Z * (self.z + self.sensors.stagger * level);

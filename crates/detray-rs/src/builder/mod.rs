@@ -3,7 +3,7 @@
 //! | to make a [`Geometry`] of | use |
 //! | --- | --- |
 //! | modules and passive surfaces, with automatic volumes | [`DetectorBuilder`] |
-//! | barrels and endcaps, by their dimensions | [`Barrel`] and [`Endcap`], with that builder |
+//! | barrels and endcaps, by their dimensions | [`Barrel`] and [`Endcap`], with a [`DetectorBuilder`] |
 //! | a row of planes | [`Telescope`] |
 //! | explicit volumes and portals | [`Geometry::from_volumes`] |
 

@@ -30,14 +30,17 @@ struct Item {
     is_layer: bool,
 }
 
-/// Items whose ranges along one axis overlap, or that are kept together.
+/// Items that no cut along one axis is to separate: their ranges overlap, or they are a layer and
+/// the passive surfaces beside it.
 struct Group {
+    /// The range that the items cover along that axis, in mm.
     range: [f64; 2],
     items: Vec<Item>,
     /// How many of the items are layers.
     layers: usize,
 }
 
+/// A function that selects the range in r or the range in z of an extent.
 type Axis = fn(&mut Extent) -> &mut [f64; 2];
 
 /// Returns volumes that together fill a cylinder around all `layers` and `passives`.
@@ -97,6 +100,7 @@ struct Boundary {
 }
 
 impl Boundary {
+    /// Returns the face of `extent` with the number `face`; see `Boundaries` for the numbering.
     fn of(extent: Extent, face: usize, tube: u32) -> Self {
         let (across, span) = if face < 2 { (extent.z, extent.r) } else { (extent.r, extent.z) };
         // Adding zero turns −0 into +0, so that the two are sorted together.
@@ -122,9 +126,10 @@ impl Boundaries {
     }
 
     /// Returns the sections of one face of `extent`, in order along it, each with the index of the
-    /// tube behind it.
+    /// tube behind it, or with `None` if no tube is.
     pub fn behind(&self, extent: Extent, face: usize) -> Vec<([f64; 2], Option<u32>)> {
         let Boundary { position, span: [low, high], .. } = Boundary::of(extent, face, 0);
+        // A neighbour touches this face with its opposite one: 0 pairs with 1, and 2 with 3.
         let opposite = &self.0[face ^ 1];
         let first =
             opposite.partition_point(|wall| (wall.position, wall.span[1]) <= (position, low));
@@ -160,8 +165,9 @@ fn overlapping(items: &[Item], axis: Axis) -> Vec<Group> {
     groups
 }
 
-/// Merges each group of passive surfaces into the nearest neighbouring group if that has a single
-/// layer, because every portal costs navigation time.
+/// Merges each group that has only passive surfaces into the nearer of its neighbouring groups, if
+/// that neighbour has exactly one layer. This saves a volume, and every portal costs navigation
+/// time.
 fn with_supports(groups: Vec<Group>) -> Vec<Group> {
     let (mut joined, mut rest) = (Vec::<Group>::new(), groups.into_iter().peekable());
     while let Some(mut group) = rest.next() {
@@ -182,6 +188,7 @@ fn with_supports(groups: Vec<Group>) -> Vec<Group> {
     joined
 }
 
+/// Merges `later` into `group`, which must not start after it along the axis.
 fn absorb(group: &mut Group, later: Group) {
     group.range[1] = Scalar::greater(group.range[1], later.range[1]);
     group.layers += later.layers;

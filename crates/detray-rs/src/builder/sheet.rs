@@ -25,6 +25,8 @@ impl Sheet {
         Slab::new(self.material, self.thickness)
     }
 
+    /// Returns whether the radiation length is positive, and the thickness, Z and molar density are
+    /// neither negative nor absurdly large (10⁶ or more).
     fn is_valid(&self) -> bool {
         let Material { radiation_length, atomic_number, molar_density, .. } = self.material;
         let amounts = [self.thickness, atomic_number, molar_density];
@@ -63,7 +65,7 @@ pub enum SurfaceMaterial {
     None,
     /// A homogeneous slab.
     Slab(Sheet),
-    /// A wire on a line's axis, whose radius is the sheet's thickness.
+    /// A solid wire along the axis of a line surface. The sheet's thickness is the wire's radius.
     Rod(Sheet),
     /// A map of material that varies over the surface.
     Map(Arc<MaterialMap>),

@@ -7,7 +7,8 @@ use super::extent::range_of;
 use crate::geometry::{Bounds, Cylinder, Frame, Ring, Shape};
 use crate::trajectory::UnboundedSurface;
 
-/// The tolerance on the orthonormality of a transform's axes. It allows for files with six digits.
+/// The tolerance on the orthonormality of a transform's axes. It allows for files that give the
+/// axes to only six digits.
 const AXIS_TOLERANCE: f64 = 1e-3;
 /// The maximum of any length, in mm. Its square must be well within the range of single precision.
 const MAX_LENGTH: f64 = 1e8;
@@ -75,8 +76,8 @@ impl Mask {
     /// Returns the minimum and maximum of each of the two local coordinates of the mask's
     /// [`Frame`].
     pub fn ranges(&self) -> [[f64; 2]; 2] {
-        // The local coordinates on a line depend on the track's direction. For a track along y,
-        // they span the cell's width.
+        // The local coordinates on a line depend on the track's direction. For a track along y, the
+        // first coordinate spans the width of the straw or drift cell.
         let along = Vector3::new(0.0, -1.0, 0.0);
         let coordinates =
             |corner| self.frame.local_and_tangent_plane(&Transform3::IDENTITY, corner, along).0;
@@ -130,10 +131,12 @@ impl Surface {
         let mean =
             corners.iter().fold(Vector3::ZERO, |sum, &c| sum + c) * (1.0 / corners.len() as f64);
         let points = (0..corners.len()).step_by((corners.len() / count).max(1)).map(|i| {
-            // The centre of a round shape is not on its surface. Its outline returns along the
-            // opposite edge, so interpolate towards that.
+            // Each point lies between a corner and the shape's centre. The centre of a ring or a
+            // cylinder is not on the surface, so there the matching corner of the opposite edge is
+            // used. The outline runs out along one edge and back along the other.
             let is_convex = self.mask.frame == Frame::Plane;
             let opposite = if is_convex { mean } else { corners[corners.len() - 1 - i] };
+            // Multiples of the golden ratio spread the points evenly, from 5% to 95% of the way.
             let fraction = 0.05 + 0.9 * ((i + 1) as f64 * 0.618_034).fract();
             let point = (opposite - corners[i]).mul_add(fraction, corners[i]);
             if self.mask.frame == Frame::Line { Vector3::new(0.0, 0.0, point.z) } else { point }
@@ -153,6 +156,7 @@ impl Surface {
         }
     }
 
+    /// Returns the unbounded plane, cylinder or line that the surface lies on.
     pub(crate) fn unbounded(&self) -> UnboundedSurface<f64> {
         let radius = if self.mask.frame == Frame::Cylinder { self.mask.bounds[0] } else { 0.0 };
         UnboundedSurface { frame: self.mask.frame, placement: self.transform, radius }
@@ -174,7 +178,8 @@ impl Surface {
     }
 }
 
-/// Returns whether a transform consists of orthonormal axes and a translation of sane length.
+/// Returns whether a transform consists of orthonormal axes and a translation shorter than
+/// `MAX_LENGTH`.
 pub(super) fn is_rigid(&Transform3 { translation, u, v, w }: &Transform3<f64>) -> bool {
     let deviations = [u.norm() - 1.0, v.norm() - 1.0, w.norm() - 1.0, u.dot(v), v.dot(w), w.dot(u)];
     translation.norm() < MAX_LENGTH

@@ -56,8 +56,8 @@ impl Telescope {
         Self { material: material.into(), ..self }
     }
 
-    /// Sets the margin between the modules or the origin and the walls of the enclosing box, in mm.
-    /// The default is 100.
+    /// Sets the margin in mm that the enclosing box leaves around the modules and the origin. The
+    /// default is 100.
     pub fn envelope(self, envelope: f64) -> Self {
         Self { envelope, ..self }
     }
@@ -66,8 +66,8 @@ impl Telescope {
     ///
     /// # Errors
     ///
-    /// Fails if there are no modules or over 65,535, or if the mask, the material or a placement is
-    /// invalid.
+    /// Fails if the number of modules is 0 or over 65,535, or if the mask, the material or a
+    /// placement is invalid.
     pub fn build(&self) -> Result<Geometry, Error> {
         let (frame, w) = (Curvilinear::new(self.direction), self.direction);
         let axes = Transform3 { translation: Vector3::ZERO, u: frame.v, v: frame.u, w };

@@ -44,11 +44,11 @@ pub struct Volume {
     pub name: String,
     /// The volume's form.
     pub kind: VolumeKind,
-    /// The volume's transform, which is only kept for files. Surfaces are placed in the global
-    /// frame, not relative to their volume.
+    /// The volume's transform, which is kept only to be written to detray's files. Surfaces are
+    /// placed in the global frame, not relative to their volume.
     pub transform: Transform3<f64>,
-    /// The portals that enclose the volume. Two neighbours each have their own copy of a shared
-    /// boundary.
+    /// The portals that enclose the volume. Two neighbouring volumes each have their own copy of a
+    /// shared boundary.
     pub portals: Vec<Portal>,
     /// The passive surfaces in the volume, which have material but measure nothing.
     pub passives: Vec<Surface>,

@@ -66,10 +66,12 @@ impl fmt::Display for Fault {
 pub struct Report {
     /// The number of tracks that were propagated.
     pub tracks: usize,
-    /// The number of module crossings that the navigator had to find.
+    /// The number of module crossings that the brute-force search found, and that the navigator was
+    /// therefore expected to find.
     pub crossings: usize,
     /// The faults found. Each is listed once, however often it was seen.
     pub faults: Vec<Fault>,
+    /// The descriptions of the faults that are listed already.
     seen: BTreeSet<String>,
 }
 

@@ -12,7 +12,9 @@ use crate::geometry::Frame;
 /// Portals that miss each other by less than this, in mm, count as touching. It allows for files in
 /// single precision.
 const TOLERANCE: f64 = 0.01;
+/// The approximate number of points at which each portal is tested.
 const POINTS_PER_PORTAL: usize = 16;
+/// The number of random rays that are sent into the volume from each of those points.
 const RAYS_PER_POINT: usize = 8;
 
 /// Returns whether `point` is on `surface`, within its bounds widened by `tolerance` mm.
@@ -21,6 +23,7 @@ fn is_on_surface(surface: &Surface, point: Vector3<f64>, tolerance: f64) -> bool
         && surface.mask.contains(surface.transform.point_to_local(point), [tolerance; 2])
 }
 
+/// Adds the gaps and the bad links of all volumes to `report`.
 pub fn check(geometry: &Geometry, rng: &mut Rng, report: &mut Report) {
     for (index, volume) in geometry.volumes().iter().enumerate() {
         let (faces, earlier_faults) = (faces(volume).0, report.faults.len());
@@ -76,9 +79,12 @@ fn check_rays(
     report: &mut Report,
 ) {
     for _ in 0..RAYS_PER_POINT {
+        // `inward` is weighted by more than 1, so that the sum of the unit vectors always points
+        // inwards.
         let ray = Trajectory::ray(point, (inward * 1.1 + random_direction(rng)).normalized());
         let mut paths =
             volume.portals.iter().flat_map(|portal| crossings(&ray, &portal.surface, TOLERANCE));
+        // The small lower limit excludes the crossing at the ray's own starting point.
         if !paths.any(|path| path > 1e-3 * ON_SURFACE) {
             let what = format!("rays from here leave volume `{}` through no portal", volume.name);
             report.add(FaultKind::Gap, point, what);

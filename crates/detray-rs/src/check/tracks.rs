@@ -14,14 +14,18 @@ use crate::{FreeState, Goal, Propagator, Search, Sense, Tolerance, Trajectory};
 
 /// The field along z for the test helices, whose transverse momenta are 1 GeV and above.
 const BZ: f64 = 2.0 * TESLA;
-/// The spacing in mm of the points along a track near which modules are collected.
+/// The brute-force search tests the modules that are near sample points on the track. This is the
+/// spacing of those points, in mm.
 const SAMPLE_SPACING: f64 = 50.0;
+/// The path length after which the brute-force search stops, in mm.
 const MAX_PATH: f64 = 2e4;
 /// The navigator need not find a crossing that is closer than this to a module's edge, in mm.
 const EDGE_MARGIN: f64 = 0.02;
 /// The navigator need not find a crossing whose angle of incidence has a cosine below this.
 const MIN_COSINE: f64 = 0.05;
 
+/// A geometry in both forms: as described on the host for the brute-force search, and as stored for
+/// the navigator.
 struct Scan<'a, M: Metadata<Scalar: algebra::Real>> {
     geometry: &'a Geometry,
     detector: Detector<'a, M>,
@@ -37,6 +41,8 @@ fn bounding_sphere(surface: &Surface) -> (Vector3<f64>, f64) {
     (centre, corners.iter().map(|&corner| (corner - centre).norm()).fold(0.0, Scalar::greater))
 }
 
+/// Aims one ray at each module, and then propagates `tracks` rays and helices in random directions.
+/// Adds the modules that the navigator misses to `report`.
 pub fn check<M: Metadata<Scalar: algebra::Real>>(
     geometry: &Geometry,
     tracks: usize,
@@ -48,7 +54,7 @@ pub fn check<M: Metadata<Scalar: algebra::Real>>(
     let spheres =
         geometry.modules().iter().map(|module| bounding_sphere(module.surface())).collect();
     let scan = Scan { geometry, detector: view.on(image.arena()), spheres };
-    // Where the origin is outside the detector, tracks start beside a module.
+    // If the origin is outside the detector, tracks start 1 mm from the centre of the first module.
     let beside = scan.spheres[0].0 - geometry.modules()[0].transform().w;
     let origin = if scan.is_in_detector(Vector3::ZERO) { Vector3::ZERO } else { beside };
 
@@ -111,7 +117,8 @@ impl<M: Metadata<Scalar: algebra::Real>> Scan<'_, M> {
         found
     }
 
-    /// Returns such crossings of all modules, up to where the track first leaves the detector.
+    /// Returns what `crossings` gives for all modules, up to where the track first leaves the
+    /// detector.
     fn all_crossings(&self, start: &FreeState<f64>) -> Vec<ExpectedCrossing> {
         let (trajectory, mut near, mut end) = (Self::trajectory(start), Vec::new(), 0.0);
         while end < MAX_PATH && self.is_in_detector(trajectory.at(end).position) {
@@ -133,8 +140,9 @@ impl<M: Metadata<Scalar: algebra::Real>> Scan<'_, M> {
         near.into_iter().flat_map(|module| self.crossings(start, module, end)).collect()
     }
 
-    /// Propagates a track from `start`, and reports each of the `expected` crossings that it
-    /// misses.
+    /// Propagates a track from `start`, and reports each of the `expected` crossings that the
+    /// navigator misses. A crossing counts as found if the track stops on the same module within
+    /// 0.1 mm of it.
     fn compare(&self, start: &FreeState<f64>, expected: &[ExpectedCrossing], report: &mut Report) {
         let (position, direction) = (start.position.cast(), start.direction.cast());
         let state = FreeState { position, direction, qop: M::Scalar::of(start.qop) };

@@ -102,8 +102,8 @@ pub struct Detector<'a, M: Metadata> {
 }
 
 impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
-    /// Whether the detector uses the layer navigator. This is a constant, so the compiler removes
-    /// the code for general geometries, which handles one lane at a time.
+    /// Whether the detector uses the layer navigator. This is a constant, so for such a detector
+    /// the compiler removes the code for general geometries, which handles one lane at a time.
     pub(crate) const IS_LAYERED: bool = <M::Navigator as Navigator<S>>::IS_LAYERED;
 
     /// Returns the arena that holds the detector.
@@ -119,6 +119,8 @@ impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
     }
 
     /// Returns the index of the volume that contains `surface`, in the navigator's own numbering.
+    /// The layer navigator divides space anew, so its indices may differ from those of
+    /// `Geometry::volumes`.
     #[inline(always)]
     pub fn volume_of(self, surface: S::Integer) -> S::Integer {
         self.surface(surface).volume
@@ -182,8 +184,8 @@ impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
         )
     }
 
-    /// Returns the slab at `local` on `surface` and its thickness factor; see
-    /// [`SurfacesView::material`].
+    /// Returns the slab of material at the coordinates `local` on `surface`, and the factor by
+    /// which to multiply its thickness; see [`SurfacesView::material`].
     #[inline(always)]
     pub(crate) fn material(self, surface: S::Integer, local: [S; 2]) -> (Slab<S>, S) {
         if Self::IS_LAYERED {
@@ -205,6 +207,8 @@ impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
         self.view.surfaces.records.gather(self.arena, surface)
     }
 
+    /// Returns the shape and the bounds of `surface`: its mask in detray's sense, not a mask of
+    /// lanes.
     #[inline(always)]
     pub(crate) fn mask(self, surface: S::Integer) -> SurfaceMask<M> {
         let record = self.surface(surface);
@@ -219,6 +223,7 @@ impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
         self.view.surfaces.frame(self.arena, surface)
     }
 
+    /// Returns the unbounded plane, cylinder or line that `surface` lies on.
     #[inline(always)]
     pub(crate) fn unbounded(self, surface: u32) -> UnboundedSurface<S::Number> {
         self.view.surfaces.unbounded(self.arena, surface)

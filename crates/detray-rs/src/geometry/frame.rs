@@ -22,6 +22,7 @@ pub enum Frame {
 }
 
 impl Frame {
+    /// Returns the frame whose discriminant is `number`.
     #[inline(always)]
     pub(crate) fn numbered(number: u32) -> Self {
         match number {
@@ -53,6 +54,7 @@ impl Frame {
             let plane = Transform3 { u, v: axis, w: u.cross(axis), ..*placement };
             return ([(position - placement.translation).dot(u), local.z], plane);
         }
+        // The lower limit on r avoids a division by zero on the axis.
         let (r, phi) = (local.perp().greater(S::of(1e-9)), local.phi());
         let outward = placement.v.mul_add(local.y / r, placement.u * (local.x / r));
         let azimuthal = axis.cross(outward);
@@ -97,6 +99,8 @@ impl Frame {
         match self {
             Self::Plane => on_plane,
             Self::Polar => [on_plane[0].greater(on_plane[1]); 2],
+            // On a cylinder or a line, the tolerance along the axis grows as 1/sin of the track's
+            // angle to the axis, by a factor of at most 10.
             _ => [tolerance, tolerance / direction.perp().greater(S::of(0.1))],
         }
     }

@@ -9,6 +9,7 @@ const CIRCLE_CHORDS: usize = 64;
 /// The number of chords that approximate one arc of an annulus.
 const ARC_CHORDS: usize = 16;
 
+/// Converts cylindrical coordinates to a Cartesian point.
 fn polar(r: f64, phi: f64, z: f64) -> Vector3<f64> {
     let (sin, cos) = Scalar::sin_cos(phi);
     Vector3::new(r * cos, r * sin, z)
@@ -27,6 +28,8 @@ fn box_corner(&[half, z, ..]: &Bounds<f64>, i: usize) -> Vector3<f64> {
     Vector3::new(x, y, if i < 4 { -z } else { z })
 }
 
+/// Returns whether the squared radius `r2` lies in the ring from `bounds[0]` to `bounds[1]`,
+/// widened by `tolerance` mm on each side.
 #[inline(always)]
 fn is_between_radii<S: Scalar>(r2: S, bounds: &Bounds<S>, tolerance: S) -> S::Mask {
     (bounds[0] - tolerance).greater(S::ZERO).squared().is_at_most(r2)
@@ -112,9 +115,9 @@ impl Shape for Ring {
 /// The shape of an endcap strip module with a built-in stereo angle. Its straight edges point at
 /// the origin, like its strips, and its curved edges are circles about another point.
 ///
-/// Its seven bounds, in mm and rad, are the circles' inner and outer radius; the minimum and
-/// maximum φ, relative to the average φ; that average; and the x and y of the circles' centre, in
-/// the frame that is rotated by the average φ.
+/// Its seven bounds, in mm and rad, are the radii of the inner and the outer circle; the minimum
+/// and maximum φ, relative to the module's average φ; the average φ itself; and the x and y of the
+/// circles' centre, in the frame that is rotated by the average φ.
 #[derive(Clone, Copy, Debug)]
 pub struct Annulus;
 
@@ -147,6 +150,8 @@ impl Shape for Annulus {
     }
 
     fn is_valid(&[inner, outer, low, high, average, x, y, _]: &Bounds<f64>) -> bool {
+        // The limit of 10 rad on the average φ is loose: it admits angles given in −π to π or in 0
+        // to 2π.
         let is_sector = -f64::PI <= low && low < high && high <= f64::PI && average.abs() < 10.0;
         Vector3::new(x, y, 0.0).perp() < inner && inner < outer && is_sector
     }

@@ -15,9 +15,12 @@ pub(crate) struct Surface<I: Integer = u32> {
     /// The packed type codes: the shape's ID in bits 0 to 15, the frame in bits 16 to 23, and in
     /// bits 24 to 31 the kind of material, which selects the array that `material` indexes.
     pub kinds: I,
-    /// The index of the surface's bounds.
+    /// The index of the surface's bounds in `SurfacesView::masks`.
     pub mask: I,
+    /// The index of the surface's material among the slabs, the rods or the maps, as `kinds`
+    /// selects.
     pub material: I,
+    /// The index of the volume that contains the surface.
     pub volume: I,
 }
 
@@ -25,6 +28,7 @@ algebra::pod!(Surface<I: Integer> { kinds, mask, material, volume });
 algebra::wide!(Surface<I: Integer> { kinds, mask, material, volume });
 
 impl<I: Integer> Surface<I> {
+    /// Returns the `Shape::ID` of the surface's shape.
     #[inline(always)]
     pub fn shape(&self) -> I {
         self.kinds & 0xffff
@@ -32,11 +36,13 @@ impl<I: Integer> Surface<I> {
 }
 
 impl Surface {
+    /// Packs the three type codes into the value of the field `kinds`.
     #[cfg(feature = "std")]
     pub fn kinds(shape: u16, frame: Frame, material: u8) -> u32 {
         u32::from(shape) | (frame as u32) << 16 | u32::from(material) << 24
     }
 
+    // The kinds of material: a homogeneous slab, a `Rod` or a `Map`.
     pub const SLAB: u8 = 0;
     pub const ROD: u8 = 1;
     #[cfg(feature = "std")]
@@ -63,6 +69,7 @@ pub(crate) struct Map<S: Real> {
     pub min: [S; 2],
     pub bins_per_unit: [S; 2],
     pub bins: [u32; 2],
+    /// The index of the first bin's slab in `SurfacesView::slabs`.
     pub first_slab: u32,
     pub padding: u32,
 }
@@ -77,10 +84,12 @@ pub struct SurfacesView<S: Real> {
     /// The surfaces: first the modules, and then the others in the order of their volumes.
     pub(crate) records: View<Surface>,
     pub(crate) transforms: View<Transform3<S>>,
+    /// The distinct sets of bounds. Surfaces with equal bounds share one entry.
     pub(crate) masks: View<Bounds<S>>,
     pub(crate) slabs: View<Slab<S>>,
     pub(crate) rods: View<Rod<S>>,
     pub(crate) maps: View<Map<S>>,
+    /// The number of modules.
     pub(crate) modules: u32,
 }
 
@@ -144,6 +153,7 @@ impl<S: Real> SurfacesView<S> {
         frame.position(&placement, radius, local, direction)
     }
 
+    /// Returns the unbounded plane, cylinder or line that `surface` lies on.
     #[inline(always)]
     pub(crate) fn unbounded(&self, arena: ConstArena<'_>, surface: u32) -> UnboundedSurface<S> {
         let frame = self.frame(arena, surface);
@@ -153,7 +163,8 @@ impl<S: Real> SurfacesView<S> {
     }
 
     /// Returns the slab at the coordinates `local` of a surface, and a factor on its thickness at
-    /// normal incidence. The factor is 1 except for a rod, where it is the chord over the radius.
+    /// normal incidence. The factor is 1 except for a rod, where it is the length of the track's
+    /// chord through the rod's cross-section, divided by the rod's radius.
     #[inline(always)]
     pub(crate) fn material(
         &self,

@@ -1,4 +1,4 @@
-//! Surface grids for detray's own navigator.
+//! The surface grids that are written to files, for the navigator of the C++ detray library.
 
 use std::f64::consts::{PI, TAU};
 
@@ -7,12 +7,15 @@ use algebra::Scalar;
 use super::payload::{Axis, Bin, Grid, TypedLink};
 use crate::builder::{Extent, Surface, phi_range};
 
+// detray's numbers for the types of grid: in r and φ for a disc, and in φ and z for a barrel.
 const POLAR: u64 = 3;
 const CONCENTRIC_CYLINDER: u64 = 4;
+/// The maximum number of bins on each axis.
 const MAX_BINS: f64 = 256.0;
 
 /// Builds the grid of `modules`, which are the first surfaces of `volume`. A bin is about as large
-/// as a module and lists every module that overlaps it, so detray needs no search window.
+/// as a module and lists every module that overlaps it, so detray need not look in neighbouring
+/// bins.
 pub fn grid(volume: u64, modules: &[&Surface]) -> Grid<u32> {
     let extents: Vec<_> = modules.iter().map(|module| Extent::of(module)).collect();
     let whole = extents.iter().copied().fold(Extent::EMPTY, Extent::union);

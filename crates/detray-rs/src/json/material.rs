@@ -15,30 +15,36 @@ const CYLINDER_MAP: u64 = 4;
 const SLAB: u64 = 6;
 const ROD: u64 = 7;
 const NO_MATERIAL: u64 = 9;
+/// detray's number for an unknown state of matter, as opposed to solid, liquid or gas.
 const UNKNOWN_STATE: f64 = 3.0;
 
+/// The mass of 1 GeV in g. The files give mass densities in GeV/mm³.
 const GRAMS_PER_GEV: f64 = 1.782_662e-24;
 const VACUUM: Sheet = Sheet::new(Material::new(f32::MAX as f64, 0.0, 0.0), 0.0);
 /// The maximum number of bins of a map whose file does not list them all. It keeps a small file
 /// from claiming a large amount of memory.
 const MAX_SPARSE_BINS: u64 = 1 << 16;
 
+/// Converts a slab of the file to a sheet. A radiation length above 10³⁰ mm stands for vacuum.
 fn sheet(item: &payload::Sheet) -> Sheet {
     let [x0, l0, a, z, mass_density, molar_density, _] = item.material.params;
     // ACTS writes an empty bin of a map with no thickness, and zeros for all its parameters.
     if x0 > 1e30 || item.thickness == 0.0 {
         return VACUUM;
     }
-    // detray derives the molar density from the mass density. If the two agree, take the stated
-    // molar density, so that it survives a round trip exactly.
+    // detray derives the molar density from the mass density. If the derived value agrees with the
+    // molar density in the file, take the file's, so that writing and reading a detector does not
+    // change it.
     let derived = mass_density * GRAMS_PER_GEV / a;
     let agree = a == 0.0 || (derived - molar_density).abs() <= 1e-5 * derived;
     let material = Material::new(x0, z, if agree { molar_density } else { derived });
     Sheet::new(material.with_nuclear_properties(l0, a), item.thickness)
 }
 
+/// Converts a sheet to the file's entry for the surface `surface_idx`. `kind` is `SLAB` or `ROD`.
 fn item(kind: u64, surface_idx: u64, &Sheet { material: m, thickness }: &Sheet) -> payload::Sheet {
-    // detray divides by A, and needs only its ratio to the mass density.
+    // detray divides the mass density by the molar mass A, so A must not be 0. Only that ratio
+    // matters, so 2Z stands in for an unknown A.
     let a = if m.molar_mass > 0.0 { m.molar_mass } else { 2.0 * m.atomic_number };
     let (z, density) = (m.atomic_number, m.molar_density);
     let params = [
@@ -53,6 +59,7 @@ fn item(kind: u64, surface_idx: u64, &Sheet { material: m, thickness }: &Sheet) 
     payload::Sheet { kind, surface_idx, thickness, material: payload::Material { params } }
 }
 
+/// Converts a slab or a rod of the file to the material of a surface.
 pub fn read_homogeneous(item: &payload::Sheet) -> Result<SurfaceMaterial, String> {
     match (item.kind, sheet(item)) {
         (NO_MATERIAL, _) => Ok(SurfaceMaterial::None),
@@ -63,6 +70,8 @@ pub fn read_homogeneous(item: &payload::Sheet) -> Result<SurfaceMaterial, String
     }
 }
 
+/// Returns the file's entry for the surface `index`, or `None` unless `material` is a slab or a
+/// rod.
 pub fn write_homogeneous(index: u64, material: &SurfaceMaterial) -> Option<payload::Sheet> {
     match material {
         SurfaceMaterial::Slab(sheet) => Some(item(SLAB, index, sheet)),

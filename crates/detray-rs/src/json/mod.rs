@@ -1,8 +1,9 @@
-//! Reading and writing of detray's JSON files. Both the present format and the older one are read.
+//! Reading and writing of detray's JSON files. Both the present format and the older one, in which
+//! a surface has a single `mask`, are read.
 //!
 //! Geometry, homogeneous material and material maps are read. Files of surface grids are accepted
-//! but not used, since this crate builds its own grids. They are written so that detray can
-//! navigate an exported detector.
+//! but not used, since this crate builds its own grids. Such files are written so that the C++
+//! detray library can navigate an exported detector.
 //!
 //! A module's identifier is its `source` in the file, or its detray `identifier` if it has no
 //! source.
@@ -60,6 +61,7 @@ impl fmt::Display for Error {
     }
 }
 
+/// The extensions of compressed files.
 const COMPRESSED: [&str; 9] = ["zst", "zstd", "gz", "gzip", "xz", "bz2", "lz4", "zip", "7z"];
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {

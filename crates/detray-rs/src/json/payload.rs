@@ -24,6 +24,7 @@ fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Vec<T
     Ok(Option::deserialize(from)?.unwrap_or_default())
 }
 
+/// One whole file. The `tag` in its header tells the type of its `data`.
 #[derive(Serialize, Deserialize)]
 pub struct File<T> {
     pub header: Option<Header>,
@@ -35,6 +36,7 @@ pub struct Header {
     pub common: Common,
 }
 
+/// The part of the header that all kinds of file have.
 #[derive(Serialize, Deserialize)]
 pub struct Common {
     #[serde(default)]
@@ -71,6 +73,7 @@ pub struct Surface {
     pub identifier: Option<u64>,
     #[serde(rename = "type")]
     pub kind: u64,
+    /// The experiment's identifier of the surface, such as ACTS's `geometry_id`.
     pub source: u64,
     pub transform: Transform,
     #[serde(default, deserialize_with = "list")]
@@ -78,12 +81,15 @@ pub struct Surface {
     /// The single mask that older files have in place of `masks`.
     #[serde(skip_serializing)]
     pub mask: Option<Mask>,
+    /// The surface's index within its volume, by which the material files refer to it.
     pub index_in_coll: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Mask {
     pub shape: u64,
+    /// For a portal, the index of the volume behind it. For any other surface, that of its own
+    /// volume.
     pub volume_link: u64,
     pub boundaries: Vec<f64>,
 }
@@ -108,6 +114,7 @@ impl From<Transform3<f64>> for Transform {
     }
 }
 
+/// The homogeneous material of the surfaces of the volume with the index `volume_link`.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct VolumeMaterial {
@@ -119,6 +126,7 @@ pub struct VolumeMaterial {
     pub material_rods: Vec<Sheet>,
 }
 
+/// A slab or a rod of material, on the surface whose `index_in_coll` is `surface_idx`.
 #[derive(Serialize, Deserialize)]
 pub struct Sheet {
     #[serde(rename = "type")]
@@ -159,9 +167,12 @@ pub struct VolumeGrids<T> {
     pub grid_data: Vec<Grid<T>>,
 }
 
+/// A material map, whose bins hold slabs, or a surface grid, whose bins hold surface indices.
 #[derive(Serialize, Deserialize)]
 #[serde(bound(deserialize = "T: Deserialize<'de>"))]
 pub struct Grid<T> {
+    /// The index of the surface that a material map is on, or of the volume that a surface grid is
+    /// in.
     pub owner_link: u64,
     pub grid_link: TypedLink,
     pub axes: Vec<Axis>,
@@ -169,6 +180,7 @@ pub struct Grid<T> {
     pub bins: Vec<Bin<T>>,
 }
 
+/// detray's number for a type of grid, and an index among the grids of that type.
 #[derive(Serialize, Deserialize)]
 pub struct TypedLink {
     #[serde(rename = "type")]
@@ -188,6 +200,7 @@ pub struct Axis {
 }
 
 impl Axis {
+    /// Creates an axis of equidistant bins, which is circular if `is_phi` and otherwise closed.
     pub fn regular(label: usize, is_phi: bool, bins: u32, range: [f64; 2]) -> Self {
         Self {
             label: label as u64,
@@ -202,6 +215,7 @@ impl Axis {
 #[derive(Serialize, Deserialize)]
 #[serde(bound(deserialize = "T: Deserialize<'de>"))]
 pub struct Bin<T> {
+    /// The bin's index on each axis.
     pub loc_index: Vec<u32>,
     #[serde(deserialize_with = "list")]
     pub content: Vec<T>,

@@ -24,8 +24,10 @@ fn parse<T: DeserializeOwned>((name, text): &NamedText) -> Result<File<T>, Error
 
 /// A surface as the file lists it. It becomes one [`Surface`] for each of its masks.
 struct Entry {
+    /// `PORTAL`, `SENSITIVE` or `PASSIVE`.
     kind: u64,
     id: u64,
+    /// Whether `id` is the file's `source`, the experiment's identifier, and not detray's own.
     has_source: bool,
     /// The z of the surface's translation in the file, in mm.
     z: f64,
@@ -86,6 +88,7 @@ pub fn read(files: &[(String, String)]) -> Result<Geometry, Error> {
     Geometry::from_volumes(&name, volumes).map_err(|error| in_geometry(error.to_string()))
 }
 
+/// Converts the volumes of a geometry file with their surfaces, which have no material yet.
 fn read_volumes(listed: Vec<payload::Volume>) -> Result<Vec<Contents>, String> {
     let mut surfaces = 0;
     let volumes = (0..).zip(listed).map(|(index, listed)| {
@@ -106,7 +109,9 @@ fn read_volumes(listed: Vec<payload::Volume>) -> Result<Vec<Contents>, String> {
             if contents.positions.insert(local, place).is_some() {
                 return Err(located("another has the same `index_in_coll`".into()));
             }
-            // The identifier that detray would give the surface, for files that state none.
+            // The identifier that detray would give the surface, for files that state none. From
+            // the top, its bit fields are the volume, the surface type, the surface's index, its
+            // transform's index, and six spare bits that are all set.
             let identifier = index << 52 | SENSITIVE << 48 | surfaces << 27 | surfaces << 6 | 0x3f;
             contents.entries.push(read_entry(surface, identifier).map_err(located)?);
             surfaces += 1;
@@ -116,6 +121,7 @@ fn read_volumes(listed: Vec<payload::Volume>) -> Result<Vec<Contents>, String> {
     volumes.collect()
 }
 
+/// Converts one surface of the file. `identifier` is used if the file gives the surface none.
 fn read_entry(surface: payload::Surface, identifier: u64) -> Result<Entry, String> {
     let (kind, transform) = (surface.kind, Transform3::from(surface.transform));
     let parts = surface.masks.iter().chain(&surface.mask).map(|mask| {
@@ -194,9 +200,10 @@ fn classify_surfaces(
             } else if kind == PASSIVE {
                 volume.passives.push(surface);
             } else {
-                // The files have no layers. In a cylindrical volume, modules are grouped by their
-                // ACTS layer, or else form one layer. In any other volume, they are grouped by
-                // their plane.
+                // The files have no layers. In a cylindrical volume, modules are grouped by the
+                // ACTS layer in their `source`, and those without a source form one layer. In any
+                // other volume, they are grouped by the distance of their plane from the origin,
+                // rounded to 1 mm.
                 let Surface { transform, mask, material } = surface;
                 let key = match volume.kind {
                     VolumeKind::Cylinder if has_source => id & ACTS_LAYER,

@@ -46,6 +46,7 @@ pub fn numbers(surface: &Surface) -> Option<(u64, Vec<f64>)> {
     let id = surface.mask.shape();
     let mut bounds = surface.mask.bounds()[..shape(id.into())?.1].to_vec();
     if id == Trapezoid::ID {
+        // detray stores 1/(2 × the half length in y) as a fourth boundary.
         bounds.push(0.5 / bounds[2]);
     }
     let is_placed = id == Cylinder::ID && !surface.is_concentric();

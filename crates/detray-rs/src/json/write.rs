@@ -46,6 +46,7 @@ pub fn write(geometry: &Geometry) -> Result<Vec<(String, String)>, Error> {
             let grid_data = vec![grids::grid(volume_link, modules)];
             bins.push(payload::VolumeGrids { volume_link, grid_data });
         }
+        // These are detray's numbers for the types of volume.
         let kind = match volume.kind {
             VolumeKind::Cylinder => 0,
             VolumeKind::Cuboid => 4,
@@ -68,6 +69,7 @@ pub fn write(geometry: &Geometry) -> Result<Vec<(String, String)>, Error> {
     files.into_iter().filter(|file| file.0).map(|file| file.1).collect()
 }
 
+/// Returns the name and the text of the file that has the header `tag` and holds `data`.
 fn file(detector: &str, tag: &str, data: impl Serialize) -> Result<(String, String), Error> {
     let common = payload::Common {
         version: VERSION.into(),
@@ -82,7 +84,8 @@ fn file(detector: &str, tag: &str, data: impl Serialize) -> Result<(String, Stri
 }
 
 /// Returns the surfaces of the volume `index` as the file lists them, modules first. Adjacent
-/// portals may merge into one entry, so it also returns the first [`Surface`] of each entry.
+/// portals may merge into one entry, so the function also returns the first [`Surface`] of each
+/// entry.
 fn surfaces(
     geometry: &Geometry,
     index: usize,

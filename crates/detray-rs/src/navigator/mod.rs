@@ -2,7 +2,11 @@
 //!
 //! Both navigators follow the track's local helix through the portals of as many volumes as
 //! necessary, so the track is stepped only to modules and to surfaces with material. A detector's
-//! [`Metadata`] selects one of them.
+//! [`Metadata`] selects one of the navigators.
+//!
+//! A *target* is the end point of one step: a surface, or a point at which the navigator has to
+//! search for surfaces again. The [`Goal`] is the end point of the whole propagation. The *local
+//! helix* is the path that the track would take if the field at its present position were uniform.
 
 pub(crate) mod layers;
 pub(crate) mod portals;
@@ -34,7 +38,8 @@ pub trait Navigator<S: Scalar>: Lanewise<Mask = S::Mask> + Debug {
     #[doc(hidden)]
     const IS_LAYERED: bool;
 
-    /// Writes this navigator's volumes into `image`, and enters their surfaces in `surfaces`.
+    /// Writes this navigator's volumes into `image`. Adds their passive surfaces and any portal
+    /// surfaces to `surfaces`, and records there which volume each module is in.
     #[doc(hidden)]
     #[cfg(feature = "std")]
     fn store<'a>(
@@ -54,12 +59,14 @@ pub trait Navigator<S: Scalar>: Lanewise<Mask = S::Mask> + Debug {
     #[doc(hidden)]
     fn in_volume(volume: S::Integer) -> Self;
 
-    /// Sets the current volume to that of the module that the track is on. The two can differ if
-    /// the module was a goal, and the track reached its plane outside its bounds.
+    /// Sets the current volume to `volume`, that of the module that the track is on. This changes
+    /// the volume if the module was the goal, and the track reached the module's plane outside its
+    /// bounds.
     #[doc(hidden)]
     fn enter(&mut self, lanes: S::Mask, volume: S::Integer);
 
-    /// Discards the cached candidate surfaces, because the track has been deflected.
+    /// Discards any targets that are cached from an earlier search, because the track has been
+    /// deflected.
     #[doc(hidden)]
     #[inline(always)]
     fn invalidate(&mut self, _lanes: S::Mask) {}
@@ -71,7 +78,7 @@ pub trait Navigator<S: Scalar>: Lanewise<Mask = S::Mask> + Debug {
         &mut self,
         lanes: S::Mask,
         detector: Detector<'_, M>,
-        outlook: NavigationQuery<S>,
+        query: NavigationQuery<S>,
         stops: &mut StopReasons<S>,
     ) -> Target<S>;
 }

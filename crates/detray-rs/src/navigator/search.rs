@@ -4,21 +4,21 @@ use algebra::{Integer, Mask, Scalar, Vector3};
 
 use super::{BEAM_LINE, NO_SURFACE};
 
-/// The final target of a propagation.
+/// The place at which a propagation ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Goal {
     /// The outer boundary of the detector.
     Exit,
-    /// The surface of the module with this index, whether or not the track crosses it within its
-    /// bounds.
+    /// The surface of the module with this index, even if the track crosses that surface outside
+    /// the module's bounds.
     Module(u32),
     /// The closest approach to the z axis.
     BeamLine,
 }
 
-/// The distance by which a track may miss a module's bounds and still stop on it. It is measured
-/// perpendicular to the track, and grows linearly with the path length.
+/// The distance by which a track may miss a module's bounds and still stop on it. The distance is
+/// measured perpendicular to the track, and grows linearly with the path length.
 #[derive(Clone, Copy, Debug)]
 pub struct Tolerance<S: Scalar> {
     /// The tolerance at the start of the propagation, in mm.
@@ -44,6 +44,8 @@ impl<S: Scalar> Tolerance<S> {
 /// track's direction in the plane's frame.
 #[inline(always)]
 pub(crate) fn project_tolerance<S: Scalar>(tolerance: S, direction: Vector3<S>) -> [S; 2] {
+    // The cosine of the angle of incidence counts as at least 0.1, so that the result stays finite
+    // for a track that is parallel to the plane.
     let per_slope = tolerance / direction.z.abs().greater(S::of(0.1));
     [
         direction.x.abs().mul_add(per_slope, tolerance),
@@ -55,7 +57,7 @@ pub(crate) fn project_tolerance<S: Scalar>(tolerance: S, direction: Vector3<S>) 
 /// SIMD lanes can be given different searches with [`select`](algebra::Lanewise::select).
 #[derive(Clone, Copy, Debug)]
 pub struct Search<S: Scalar> {
-    /// A module's index, `BEAM_LINE`, or `NO_SURFACE` for [`Goal::Exit`].
+    /// The goal: a module's index, `BEAM_LINE`, or `NO_SURFACE` for [`Goal::Exit`].
     pub(crate) goal: S::Integer,
     /// Whether the track also stops at the modules on its way.
     pub(crate) seeks_modules: S::Mask,

@@ -10,12 +10,13 @@ use crate::trajectory::UnboundedSurface;
 /// Surfaces that are closer together than this along the track, in mm, are crossed in the order of
 /// their indices.
 pub(crate) const COINCIDENCE_TOLERANCE: f64 = 1e-3;
-/// The margin in mm that is added to a surface's bounds to cover the error of a parabola. The
-/// propagator tests the bounds again on arrival.
+/// The margin in mm that a navigator adds to a surface's bounds, to cover the error of
+/// approximating the track by a parabola. The propagator tests a module's bounds again when the
+/// track arrives.
 pub(crate) const BOUNDS_MARGIN: f64 = 0.05;
 
-/// The surface index of a target that is no surface: the track steps there, and the navigator
-/// searches again.
+/// The surface index of a target that is only a point on the track. The track steps to that point,
+/// and the navigator searches for surfaces again from there.
 pub(crate) const NO_SURFACE: u32 = NONE;
 /// The surface index that stands for the closest approach to the z axis.
 pub(crate) const BEAM_LINE: u32 = NONE - 1;
@@ -25,10 +26,12 @@ pub(crate) const BEAM_LINE: u32 = NONE - 1;
 pub struct NavigationQuery<S: Scalar> {
     /// The track's local helix, oriented in the direction of propagation.
     pub(crate) trajectory: Trajectory<S>,
-    /// The path length over which `trajectory` can be trusted, in mm.
+    /// The path length over which `trajectory` is close enough to the true track to find surfaces
+    /// with, in mm.
     pub(crate) look_ahead: S,
     /// The index of the surface that the track is on, or `NONE`.
     pub(crate) current_surface: S::Integer,
+    /// The surfaces at which the propagation is to stop.
     pub(crate) search: Search<S>,
     /// The goal of `search`, with the path length to it.
     pub(crate) goal: Target<S>,
@@ -45,17 +48,20 @@ pub struct Target<S: Scalar> {
 algebra::lanewise!(Target<S: Scalar> { path, surface });
 
 impl<S: Scalar> Target<S> {
+    /// Creates a target that is only a point, `path` mm along the track.
     #[inline(always)]
     pub(crate) fn without_surface(path: S) -> Self {
         Self { path, surface: NO_SURFACE.into() }
     }
 
+    /// Creates the placeholder for "no target", which is infinitely far away.
     #[inline(always)]
     pub(crate) fn nowhere() -> Self {
         Self::without_surface(S::INFINITY)
     }
 
-    /// Returns whether the track reaches this target before `other`. The lower index wins a tie.
+    /// Returns whether the track reaches this target before `other`. If the path lengths agree
+    /// within `COINCIDENCE_TOLERANCE`, the lower surface index comes first.
     #[inline(always)]
     pub(crate) fn is_before(&self, other: &Self) -> S::Mask {
         let slack = S::of(COINCIDENCE_TOLERANCE);
@@ -115,7 +121,8 @@ fn path_to<S: Real>(module: &UnboundedSurface<S>, trajectory: &Trajectory<S>) ->
         Frame::Plane => {
             (module.placement.translation - trajectory.position).dot(trajectory.direction)
         }
-        // On a cylinder, start from the first crossing ahead of the track.
+        // On a cylinder, start from the first crossing that is ahead of the track, or less than 1
+        // mm behind it.
         Frame::Cylinder => {
             let (first, second) =
                 trajectory.parabola().surface_equation(module).crossings(module.frame);

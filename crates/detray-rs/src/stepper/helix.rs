@@ -56,8 +56,9 @@ impl<S: Scalar> Stepper<S> for HelixStepper<S> {
         (state.position, state.direction) = (end.position, end.direction);
 
         // The derivatives of the end point with respect to the five curvilinear parameters at the
-        // start, at a fixed path length. Their three components are perpendicular to the final
-        // direction in the x-y plane, parallel to it in that plane, and along z.
+        // start, at a fixed path length. Each array holds one component of the derivatives:
+        // `perpendicular` and `parallel` are relative to the final direction in the x-y plane, and
+        // `z` is along the field.
         let arc = Arc::new(turn_rate, path);
         let qop_factor = -self.bz * sin_theta;
         let perpendicular = [

@@ -27,8 +27,9 @@ pub trait Stepper<S: Scalar>: Copy {
     /// Returns the magnetic field at `position`, in GeV/(e mm).
     fn field(&self, arena: ConstArena<'_>, position: Vector3<S>) -> Vector3<S>;
 
-    /// Returns the distance in mm over which a navigator may approximate the track by its local
-    /// helix to find the next surface. It is infinite if tracks are exact helices about z.
+    /// Returns the distance in mm over which a navigator may approximate the track by a helix in
+    /// the field at the track's position, to find the next surface. The distance is infinite if
+    /// tracks are exact helices about z.
     fn look_ahead_distance(&self) -> S;
 
     /// Moves `state` by `path` mm, backward if that is negative, and returns the step's Jacobian.

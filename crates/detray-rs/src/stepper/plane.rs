@@ -9,8 +9,8 @@ use crate::FreeState;
 /// The maximum number of steps to reach the plane.
 const MAX_STEPS: u32 = 8;
 
-/// Moves `state` onto `plane`, forward or backward, and transports its [`Curvilinear`] `covariance`.
-/// Each lane has its own track and its own plane.
+/// Moves `state` onto `plane`, forward or backward, and transports its [`Curvilinear`]
+/// `covariance`. Each lane has its own track and its own plane.
 ///
 /// Returns the mask of the lanes that arrived; the others are unchanged. The path length is found
 /// by Newton's method, starting from a straight line, so the track should not turn by much more

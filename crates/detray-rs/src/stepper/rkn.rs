@@ -20,7 +20,8 @@ use crate::{Curvilinear, FreeState, Jacobian, StopReason};
 
 /// The maximum number of trial steps, accepted or rejected, in one call of `step`.
 const MAX_TRIALS: u32 = 1000;
-/// The longest step, in mm. A step samples the field at three points only.
+/// The longest step, in mm. A step samples the field at three points only, so a longer one could
+/// miss a change of the field.
 const MAX_STEP: f64 = 300.0;
 /// The [`Stepper::look_ahead_distance`] in a non-uniform field, in mm. Over this distance a radial
 /// field of 0.3 T moves a 1 GeV track 0.1 mm off its helix.
@@ -34,6 +35,7 @@ const LOOK_AHEAD: f64 = 50.0;
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct RknStepper<S, F> {
+    /// The largest error estimate with which a step is accepted, in mm.
     tolerance: S,
     look_ahead: S,
     field: F,
@@ -81,8 +83,9 @@ struct Stages<S: Scalar> {
 
 impl<S: Scalar> Stages<S> {
     /// Evaluates the stages of a step of length `h` from the direction `start`. `b` is q/p times
-    /// the field at the start, the middle and the end. Only the derivative with respect to q/p has
-    /// a `source`, which is T × B at each stage.
+    /// the field at the start, the middle and the end. The same equation holds for the track and
+    /// for its derivatives with respect to the initial parameters. `source` is `None`, except for
+    /// the derivative with respect to q/p, where it is T × B at each stage.
     #[inline(always)]
     fn new(start: Vector3<S>, h: S, b: &[Vector3<S>; 3], source: Option<&[Vector3<S>; 4]>) -> Self {
         let mut stages = Self { directions: [start; 4], accelerations: [Vector3::ZERO; 4] };
@@ -143,8 +146,9 @@ impl<S: Scalar, F: Field<[S::Lane; 3], Value = [S::Lane; 3]>> Stepper<S> for Rkn
     ) -> Result<Jacobian<S>, StopReason> {
         let start = Curvilinear::new(state.direction);
         let mut track = PhaseSpacePoint { position: state.position, direction: state.direction };
-        // The derivatives with respect to the two deflections and q/p. Without a field gradient,
-        // those with respect to the two offsets are constant.
+        // The derivatives of the position and the direction with respect to the initial `ANGLE_U`,
+        // `ANGLE_V` and q/p. Without a field gradient, those with respect to `LOC0` and `LOC1` are
+        // constant, and need no integration.
         let mut derivatives = [
             PhaseSpacePoint { position: Vector3::ZERO, direction: start.u },
             PhaseSpacePoint { position: Vector3::ZERO, direction: start.v },
@@ -152,7 +156,8 @@ impl<S: Scalar, F: Field<[S::Lane; 3], Value = [S::Lane; 3]>> Stepper<S> for Rkn
         ];
         let qop = state.qop;
         let mut start_field = self.field(arena, track.position);
-        // On a circle of curvature κ the error estimate is about h⁴ κ³/3.
+        // On a circle of curvature κ the error estimate is about h⁴ κ³/3. The first trial step is
+        // chosen to make that two thirds of the tolerance.
         let curvature = (start_field.norm() * qop.abs()).greater(S::of(1e-9));
         let mut step_size =
             (S::TWO * self.tolerance / (curvature.squared() * curvature)).sqrt().sqrt();
@@ -204,6 +209,8 @@ impl<S: Scalar, F: Field<[S::Lane; 3], Value = [S::Lane; 3]>> Stepper<S> for Rkn
                 }
                 remaining = S::select(accepted, remaining - h, remaining);
             }
+            // The error scales as h⁴. Aim for 0.9 of the step size that would just meet the
+            // tolerance, and change the size by no more than a factor of 4.
             let scale = S::of(0.9) * (self.tolerance / error.greater(S::of(1e-20))).sqrt().sqrt();
             step_size = h.abs() * S::of(0.25).greater(scale).lesser(S::of(4.0));
         }
@@ -221,7 +228,8 @@ impl<S: Scalar, F: Field<[S::Lane; 3], Value = [S::Lane; 3]>> Stepper<S> for Rkn
 /// the plane perpendicular to the track at the step's end.
 ///
 /// A variation δr of the end point changes the path length to that plane by δs = −T·δr, and so the
-/// direction by a further δs dT/ds. Both are then projected onto the axes u and v.
+/// direction by a further δs dT/ds. The variations of the position and the direction are then
+/// projected onto the axes u and v.
 #[inline(always)]
 fn curvilinear_jacobian<S: Scalar>(
     start: &Curvilinear<S>,

@@ -11,23 +11,27 @@ pub struct Words<'a> {
 }
 
 impl Words<'_> {
+    /// Returns the word `i` as an unsigned integer.
     pub fn integer(self, i: usize) -> u64 {
         let mut word = [0; 8];
         word[..self.width].copy_from_slice(&self.bytes[i * self.width..][..self.width]);
         u64::from_le_bytes(word)
     }
 
+    /// Returns the word `i` as a floating-point number.
     pub fn float(self, i: usize) -> f64 {
         let bits = self.integer(i);
         if self.width == 4 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
     }
 
+    /// Returns `K` words from the index `first` on, as floating-point numbers.
     pub fn floats<const K: usize>(self, first: usize) -> [f64; K] {
         std::array::from_fn(|k| self.float(first + k))
     }
 }
 
-/// A position in a file. The `what` of its methods names the item being read, for error messages.
+/// A position in a file. The argument `what` of its methods names the item being read, for error
+/// messages.
 pub struct Cursor<'a> {
     file: &'a [u8],
     offset: usize,
@@ -46,6 +50,7 @@ impl<'a> Cursor<'a> {
         &self.file[self.offset..]
     }
 
+    /// Reads the next `len` bytes. Fails if fewer are left.
     pub fn take(&mut self, len: usize, what: &str) -> Result<&'a [u8], Error> {
         let bytes = self.rest().get(..len).ok_or_else(|| {
             let left = self.rest().len();
@@ -57,6 +62,7 @@ impl<'a> Cursor<'a> {
         Ok(bytes)
     }
 
+    /// Reads an unsigned integer that is `width` bytes wide.
     pub fn integer(&mut self, width: usize, what: &str) -> Result<u64, Error> {
         Ok(Words { bytes: self.take(width, what)?, width }.integer(0))
     }
@@ -88,6 +94,7 @@ impl<'a> Cursor<'a> {
         self.rest().get(len..).is_some_and(|after| after.starts_with(&bytes))
     }
 
+    /// Reads the two words of a header or a footer: the magic number and the tag.
     fn marker(&mut self, what: &str) -> Result<[u32; 2], Error> {
         let words = Words { bytes: self.take(8, what)?, width: 4 };
         Ok([0, 1].map(|i| words.integer(i) as u32))

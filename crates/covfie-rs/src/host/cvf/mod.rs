@@ -14,17 +14,18 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A file consists of nested layers, each between a header and a footer that carry its tag. It
-//! records neither its units nor its dimensions: the caller gives the number of axes as `N`, and
-//! the number of components as `M`. The files of the ACTS project's traccc have `N = M = 3`,
-//! [`Precision::F32`] and [`Order::Strided`], with lengths in mm and the field in GeV/(e mm).
+//! A file consists of nested layers, each between a header and a footer that carry its tag, a
+//! number that tells the kind of layer. The file records neither its units nor its dimensions: the
+//! caller gives the number of axes as `N`, and the number of components as `M`. The files of the
+//! ACTS project's traccc have `N = M = 3`, [`Precision::F32`] and [`Order::Strided`], with lengths
+//! in mm and the field in GeV/(e mm).
 //!
 //! | layer | how it is read |
 //! | --- | --- |
 //! | array, in a strided or Morton layout | as `f32` or `f64`, with or without the width field that files have had since 2023 |
 //! | constant | as `f32` or `f64` |
 //! | affine, clamp, backup | any number of them, in any order, as `f32` or `f64` |
-//! | clamp or backup of node indices | as the same box outside the interpolation, so a backup value starts at the box's edge, whereas in covfie it fades in over one cell |
+//! | clamp or backup of node indices | as the same box applied before the interpolation, so a backup value starts abruptly at the box's edge, whereas in covfie it fades in over one node spacing |
 //! | linear, nearest neighbour | ignored; only files from before 2024 name their interpolation |
 //! | any other | as an error that gives its offset and its tag |
 
@@ -38,8 +39,9 @@ use crate::bounds::{clamped, is_inside};
 use crate::coordinates::transformed;
 
 /// The distance by which a box may end short of a grid's edge and still count as containing the
-/// grid, in units of the node spacing. Users of covfie stay just inside the last node, since its
-/// interpolation reads the next one.
+/// grid, in units of the node spacing. The box is that of a clamp or backup layer. Users of the C++
+/// covfie library end it just inside the last node, since that library's interpolation also reads
+/// the following node.
 const EDGE_TOLERANCE: f64 = 1e-2;
 
 /// Returns whether `bytes` begin with the magic number of a `.cvf` file.
@@ -75,8 +77,8 @@ pub enum Content<const N: usize, const M: usize> {
     /// One value that holds everywhere.
     Constant([f64; M]),
     /// One value for each node of a grid. A grid that was read from a file has its nodes at 0, 1, 2
-    /// and so on, and the layers place it in space. Any other grid is written with one more affine
-    /// layer.
+    /// and so on, and the layers place it in space. A grid with its nodes elsewhere is written with
+    /// an extra affine layer that maps its positions to 0, 1, 2 and so on.
     Grid(Grid<N, M>),
 }
 
@@ -95,8 +97,8 @@ pub enum Precision {
 pub enum Order {
     /// Row-major order, as in [`Strided`](crate::Strided).
     Strided,
-    /// Morton order, as in [`Morton`](crate::Morton). As in covfie, the file holds the whole
-    /// enclosing cube.
+    /// Morton order, as in [`Morton`](crate::Morton). As in covfie, the grid is padded to a cube
+    /// whose side is a power of two.
     Morton,
 }
 
@@ -158,8 +160,8 @@ impl<const N: usize, const M: usize> Cvf<N, M> {
 }
 
 impl<const N: usize, const M: usize> Layer<N, M> {
-    /// Converts the `ends` of a grid's axis from the coordinates inside this layer to those outside
-    /// it.
+    /// Converts the `ends` of a grid's axis from the coordinates that this layer passes inwards to
+    /// the coordinates that it receives. `size` is the number of nodes on the axis.
     fn ends_outside(&self, axis: usize, ends: [f64; 2], size: u32) -> Result<[f64; 2], Error> {
         match *self {
             Self::Affine { matrix, translation } => {

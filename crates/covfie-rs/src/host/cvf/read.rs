@@ -1,7 +1,7 @@
 //! Reading a `.cvf` file.
 //!
-//! A file does not state the width of most of its numbers. The reader infers it from the position
-//! of the next header or footer.
+//! A file does not state the width of most of its numbers, which is 4 or 8 bytes. The reader infers
+//! the width from the position of the next header or footer.
 
 use super::cursor::{Cursor, Words};
 use super::tag::{self, FOOTER, HEADER};
@@ -52,6 +52,7 @@ impl<const N: usize, const M: usize> Cvf<N, M> {
     }
 }
 
+/// A reader of the layers of a field with `N` axes and `M` components.
 struct Reader<'a, const N: usize, const M: usize>(Cursor<'a>);
 
 impl<'a, const N: usize, const M: usize> Reader<'a, N, M> {
@@ -65,8 +66,9 @@ impl<'a, const N: usize, const M: usize> Reader<'a, N, M> {
         Ok(found)
     }
 
-    /// Reads a layer's payload. Its length is the first of `lengths` that is followed by an inner
-    /// layer's header or, for the innermost layer, by its own footer.
+    /// Reads a layer's payload: the numbers that follow its header. The payload's length is the
+    /// first of `lengths` that is followed by an inner layer's header or, for the innermost layer,
+    /// by its own footer.
     fn payload(&mut self, tag: u32, lengths: &[usize]) -> Result<&'a [u8], Error> {
         let is_leaf = matches!(tag, tag::ARRAY | tag::CONSTANT);
         let next: &[_] = if is_leaf { &[FOOTER, tag::closing(tag)] } else { &[HEADER] };
@@ -85,6 +87,8 @@ impl<'a, const N: usize, const M: usize> Reader<'a, N, M> {
         Err(Error::at_offset(self.0.offset(), cause))
     }
 
+    /// Reads the payload of an affine, clamp or backup layer. Its coordinates and its field values
+    /// may each be 4 or 8 bytes wide.
     fn wrapper(&mut self, tag: u32) -> Result<Wrapper<'a, N, M>, Error> {
         let (coordinates, values) = Wrapper::<N, M>::counts(tag);
         let mut lengths =
@@ -137,7 +141,9 @@ impl<'a, const N: usize, const M: usize> Reader<'a, N, M> {
         let start = self.0.offset();
         let first = self.0.integer(4, "the array's width")?;
         let second = self.0.integer(4, "the array's length")?;
-        // Old files begin with the length, whose upper half is 0. Newer ones have its lower half there.
+        // An array from before 2023 begins with its 64-bit length, so `second` is the length's
+        // upper half, which is 0. A newer array begins with a 32-bit width, so `second` is the
+        // length's lower half.
         let (widths, count) = match first {
             _ if second == 0 && first > 0 => ([4, 8], first),
             4 | 8 => ([first as usize; 2], second | self.0.integer(4, "the array's length")? << 32),
@@ -189,8 +195,8 @@ impl<const N: usize, const M: usize> Wrapper<'_, N, M> {
         }
     }
 
-    /// Decodes the payload. If its length allows either width, values are taken to be as wide as
-    /// the content's.
+    /// Decodes the payload. If its length allows field values of either 4 or 8 bytes, they are
+    /// taken to have `content_width`, the width of the numbers in the innermost layer.
     fn decode(&self, content_width: usize) -> Result<Layer<N, M>, Error> {
         let ((coordinates, values), len) = (Self::counts(self.tag), self.payload.len());
         let fits = [4, 8].iter().any(|c| coordinates * c + values * content_width == len);
@@ -222,9 +228,10 @@ impl<const N: usize, const M: usize> Wrapper<'_, N, M> {
     }
 }
 
-/// Returns the lower and upper corners of a box. Inside an interpolation layer they are stored as
-/// integers. Read as floats, those would all be 0, subnormal, or the NaN that has every bit set,
-/// which no box of positions is.
+/// Returns the lower and upper corners of a box. The file does not say whether they are positions,
+/// stored as floats, or node indices, stored as integers. They are taken as indices if, read as
+/// floats, each would be 0, subnormal, or the NaN that has every bit set. No real box of positions
+/// has such corners.
 fn corners<const N: usize>(words: Words<'_>) -> ([f64; N], [f64; N]) {
     let (least_normal, all_ones) =
         if words.width == 4 { (1 << 23, u32::MAX.into()) } else { (1 << 52, u64::MAX) };

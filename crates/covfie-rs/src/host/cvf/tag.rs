@@ -5,6 +5,7 @@ pub const HEADER: u32 = 0xC04F_1EAB;
 /// The magic number before the [`closing`] tag at the end of a layer.
 pub const FOOTER: u32 = 0xC04F_1E70;
 
+// The tags, with which covfie identifies each kind of layer. `FIELD` encloses the whole file.
 pub const FIELD: u32 = 0xAB00_0000;
 pub const ARRAY: u32 = 0xAB01_0000;
 pub const CONSTANT: u32 = 0xAB01_0001;

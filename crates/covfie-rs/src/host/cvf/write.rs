@@ -11,7 +11,7 @@ impl<const N: usize, const M: usize> Cvf<N, M> {
     /// buffered.
     ///
     /// A grid is always written inside an affine layer, since C++ readers must know the layers in
-    /// advance and expect one.
+    /// advance and expect an affine layer.
     ///
     /// # Errors
     ///
@@ -59,16 +59,18 @@ fn invalid_input(cause: impl ToString) -> io::Error {
 struct Writer<W> {
     out: W,
     precision: Precision,
-    /// The layers that still need a footer.
+    /// The tags of the layers that still need a footer, outermost first.
     open: Vec<u32>,
 }
 
 impl<W: Write> Writer<W> {
+    /// Writes the header of a layer with `tag`.
     fn begin(&mut self, tag: u32) -> io::Result<()> {
         self.open.push(tag);
         self.out.write_all([HEADER, tag].map(u32::to_le_bytes).as_flattened())
     }
 
+    /// Writes the footers of all open layers, innermost first, and flushes the output.
     fn finish(mut self) -> io::Result<()> {
         for &tag in self.open.iter().rev() {
             self.out.write_all([FOOTER, tag::closing(tag)].map(u32::to_le_bytes).as_flattened())?;
@@ -99,6 +101,7 @@ impl<W: Write> Writer<W> {
         self.floats(&numbers)
     }
 
+    /// Writes the layout layer of `grid`, and the array of values inside that layer.
     fn grid<const N: usize, const M: usize>(
         &mut self,
         grid: &Grid<N, M>,

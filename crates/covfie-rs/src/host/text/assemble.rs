@@ -3,7 +3,8 @@
 use super::rows::{Column, Rows};
 use crate::{Error, Grid};
 
-/// How far a node may be from its nominal position, as a fraction of the grid spacing.
+/// How far a node may be from its position on an evenly spaced grid, as a fraction of the grid
+/// spacing.
 const NODE_TOLERANCE: f64 = 1e-3;
 
 /// Builds the grid of `rows`. The `columns` are those of the `N` coordinates, then those of the `M`

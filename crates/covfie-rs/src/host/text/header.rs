@@ -1,4 +1,7 @@
 //! Finds the columns of a field map, and their units, from the lines above its rows.
+//!
+//! A *title* is the text that labels one column, such as `B_z [kG]`. A *remark* is any other text
+//! above the rows, and may state units.
 
 use lenient_text::{COMMENT_MARKS, without_comment};
 
@@ -8,9 +11,11 @@ use super::units::{Dimension, Remarks, Unit};
 use super::{LAYOUTS, RZ, XYZ};
 use crate::Error;
 
+/// The characters that may separate column titles, in the order in which they are tried.
 const SEPARATORS: [char; 5] = [';', ',', '\t', '|', ' '];
+/// The characters that separate the words of a sentence, besides white space.
 const PUNCTUATION: [char; 4] = [',', ';', ':', '='];
-/// The limit on the words of a sentence that come before the column titles.
+/// Column titles inside a sentence must start within this many words of its beginning.
 const MAX_WORDS: usize = 32;
 
 /// A line above the rows, without its comment mark.
@@ -25,14 +30,14 @@ struct Header<'a> {
     line: u64,
     /// One title for each column of a row.
     titles: Vec<Title<'a>>,
-    /// [`RZ`] or [`XYZ`].
     /// The columns that the map needs: [`RZ`] or [`XYZ`].
     names: &'static [&'static str],
     /// The words of the line that are not column titles. They may state units.
     remark: String,
 }
 
-/// Returns the columns `r z Br Bz` or `x y z Bx By Bz`, in that order.
+/// Returns the columns `r z Br Bz` or `x y z Bx By Bz`, in that order. The last line that names
+/// them all is the header. Without such a line, the columns are taken by position.
 pub fn columns(rows: &Rows<'_>) -> Result<Vec<Column>, Error> {
     let legend = rows.legend();
     let lines: Vec<_> = match &legend {
@@ -97,7 +102,8 @@ impl<'a> Line<'a> {
     /// Interprets the line as a header. Fails if it names the columns of a map, but not as many as
     /// the rows have.
     fn header(&self, rows: &Rows<'_>) -> Result<Option<Header<'a>>, Error> {
-        // A unit after bare names applies to all of them, and is not part of the last title.
+        // In `r z Br Bz in cm`, the unit does not belong to the last title alone. So a line without
+        // brackets or slashes is first read as a sentence.
         if !self.text.contains(['[', '(', '/']) {
             let words = self.text.split(PUNCTUATION).flat_map(str::split_whitespace);
             if let Some(header) =
@@ -146,8 +152,10 @@ impl<'a> Line<'a> {
         Some(Header { line: self.number, names: layout(&titles)?, titles, remark })
     }
 
-    /// Fails if the line seems to hold column titles, though not those of a map. If columns were
-    /// read by position, `x y z Bz` and `z s Bz Bs` would both pass for an r-z map.
+    /// Fails if the line seems to hold column titles, though not those of a map. Otherwise the
+    /// columns would be taken by position, and `x y z Bz` and `z s Bz Bs` would both pass for an
+    /// r-z map. `width` is the number of fields in a row, and `is_last` tells whether the line is
+    /// the last one above the rows.
     fn refuse_titles(&self, width: usize, is_last: bool) -> Result<(), Error> {
         for titles in self.splits() {
             let symbols = titles.iter().filter(|title| title.is_symbol()).count();
@@ -178,7 +186,8 @@ impl<'a> Line<'a> {
 }
 
 impl<'a> Header<'a> {
-    /// Takes the units from `text` if that is a row with one for each column, as Poisson Superfish writes.
+    /// If `text` is a row with one unit for each column, as Poisson Superfish writes, gives the
+    /// titles those units and returns `true`.
     fn take_units(&mut self, text: &'a str) -> bool {
         let fields = text.split(SEPARATORS).map(|field| field.trim_matches(['"', '\'']));
         let fields: Vec<_> = fields.filter(|field| !field.is_empty()).collect();
@@ -199,7 +208,8 @@ impl<'a> Header<'a> {
     /// ambiguous.
     fn columns(&self, remarks: &Remarks) -> Result<Vec<Column>, Error> {
         let invalid = |cause: String| Error::on_line(self.line, cause);
-        // For each name, its index in a row and the exponent of the unit in its title.
+        // For each name, its index in a row and the power of ten that converts the unit in its
+        // title to mm or tesla.
         let mut found = Vec::new();
         for name in self.names.iter().map(|&name| Name(name)) {
             let mut named = self.titles.iter().enumerate().filter(|own| own.1.name == Some(name));

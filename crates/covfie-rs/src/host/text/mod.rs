@@ -11,12 +11,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! - Rows may come in any order. Each node of a regular grid must occur once, within a thousandth of
-//!   the grid spacing of its nominal position. A map of one octant is not mirrored.
-//! - Numbers are separated by semicolons, bars, commas or white space: the first of these that a row
-//!   contains. They may be quoted.
+//! - Rows may come in any order. Each node of a regular grid must occur once, and may be off its
+//!   exact position by a thousandth of the grid spacing. A map that covers only one octant is not
+//!   mirrored into the other octants.
+//! - Numbers are separated by semicolons, vertical bars, commas or white space: the first in this
+//!   list that a row contains. Numbers may be quoted.
 //! - Between semicolons, bars or tabs, numbers may have decimal commas. No number may then have a
-//!   point, and some comma must be unambiguous: that in `0,25` is, but `1,250` may mean 1250.
+//!   point, and at least one comma must clearly be decimal, as in `0,25`. The comma in `1,250` is
+//!   not, since that may mean 1250.
 //! - `#` and `%` start comments. Lines above the first row that begin with a word are a header.
 
 mod assemble;
@@ -32,19 +34,23 @@ pub use write::{Style, write, write_map};
 
 use super::{Error, Grid, MagneticMap};
 
+/// The names of the columns of an r-z map.
 const RZ: [&str; 4] = ["r", "z", "Br", "Bz"];
+/// The names of the columns of a map over x, y and z.
 const XYZ: [&str; 6] = ["x", "y", "z", "Bx", "By", "Bz"];
+/// Both sets of column names, for error messages.
 const LAYOUTS: &str = "`r z Br Bz` or `x y z Bx By Bz`";
 
 /// Reads a magnetic field map from rows of `r z Br Bz` or of `x y z Bx By Bz`, by default in mm and
 /// tesla.
 ///
-/// If a line of the header has those names, the columns may be in any order, and others are ignored.
-/// Usual spellings such as `rho`, `B_z` and `mf.Br` are understood, and so are the headers of COMSOL,
-/// Opera and Poisson Superfish. A unit may follow a name (`r[cm]`, `r (cm)`, `r/cm`, `r_cm`), stand in a
-/// row below the names, or be stated in a comment (`# units: cm, kG`); the map is converted to mm and tesla.
+/// If a line of the header has those names, the columns may be in any order, and other columns are
+/// ignored. Usual spellings such as `rho`, `B_z` and `mf.Br` are understood, and so are the headers
+/// of COMSOL, Opera and Poisson Superfish. A unit may follow a name (`r[cm]`, `r (cm)`, `r/cm`,
+/// `r_cm`), stand in a row below the names, or be stated in a comment (`# units: cm, kG`); the map
+/// is converted to mm and tesla.
 ///
-/// Fails if the header is not understood, if a field is not a finite number, if the rows do not
+/// Fails if the header is not understood, if an entry is not a finite number, if the rows do not
 /// form a regular grid, or if r is negative.
 pub fn read_map(text: &str) -> Result<MagneticMap, Error> {
     let text = with_decimal_points(text);

@@ -1,4 +1,5 @@
-//! Finds the rows of numbers in a text, and parses them.
+//! Finds the rows of numbers in a text, and parses them. In this file a *field* is one entry of a
+//! row, not the magnetic field.
 
 use lenient_text::{hints, is_row_of_numbers, split_fields, without_comment};
 
@@ -15,8 +16,10 @@ pub struct Column {
 /// A text whose first row has been found.
 pub struct Rows<'a> {
     text: &'a str,
+    /// The line number of the first row, counted from 1.
     first_line: u64,
-    /// The line on which the legend of an Opera table starts.
+    /// The line on which the legend starts, if the text is a table from the magnet design program
+    /// Opera. The legend gives one column's title on each line, as in `1 X [CM]`.
     legend_line: Option<u64>,
     /// The number of fields in each row.
     pub width: usize,
@@ -32,7 +35,8 @@ impl<'a> Rows<'a> {
             if !is_row_of_numbers(&fields) {
                 continue;
             }
-            // An Opera table has the sizes of its grid, lines like `1 X [CM]`, and a line `0`.
+            // An Opera table starts with the sizes of its grid, which look like a row of numbers.
+            // Then come the legend and a line `0`, and only then the rows.
             match lines.peek().filter(|next| legend_entry(next.1, 1).is_some()) {
                 Some(&(next, _)) if legend_line.is_none() => {
                     legend_line = Some(next);
@@ -49,7 +53,8 @@ impl<'a> Rows<'a> {
         lines(self.text).take_while(|&(line, _)| line < self.first_line)
     }
 
-    /// Returns the first line of an Opera table's legend, and its titles with semicolons between them.
+    /// Returns the number of the first line of an Opera table's legend, and the legend's titles
+    /// joined by semicolons.
     pub fn legend(&self) -> Option<(u64, String)> {
         let first = self.legend_line?;
         let legend = self.header().skip_while(|&(line, _)| line < first).zip(1..);
@@ -87,6 +92,7 @@ impl<'a> Rows<'a> {
     }
 }
 
+/// Returns the lines of `text` with their numbers, counted from 1.
 fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
     (1..).zip(text.lines())
 }
@@ -99,14 +105,14 @@ fn legend_entry(line: &str, number: usize) -> Option<&str> {
     (own.parse() == Ok(number) && is_name).then_some(title.trim())
 }
 
-/// Returns an error for the first field that is not a number. That says more than a count of fields
-/// does.
+/// Returns an error for the first field that is not a number. Such an error helps the user more
+/// than one about the number of fields.
 fn first_bad_field(line: u64, fields: &[&str]) -> Option<Error> {
     fields.iter().enumerate().find_map(|(column, field)| number(line, column, field, 0).err())
 }
 
-/// Reads `field` times 10^`exponent`. Changing the exponent in the text adds no rounding error, so a
-/// map gives the same bits in any unit.
+/// Reads `field` times 10^`exponent`. Changing the exponent in the text adds no rounding error, so
+/// a map gives the same bits in any unit.
 fn scaled(field: &str, exponent: i32) -> Option<f64> {
     if exponent == 0 {
         return field.parse().ok();
@@ -115,6 +121,8 @@ fn scaled(field: &str, exponent: i32) -> Option<f64> {
     format!("{digits}e{}", own.parse::<i32>().ok()?.saturating_add(exponent)).parse().ok()
 }
 
+/// Parses `field` as a finite number, times 10^`exponent`. `line` and `column` are for the error
+/// message.
 fn number(line: u64, column: usize, field: &str, exponent: i32) -> Result<f64, Error> {
     scaled(field, exponent).filter(|number: &f64| number.is_finite()).ok_or_else(|| {
         let cause = match field {

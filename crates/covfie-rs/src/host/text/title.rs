@@ -10,8 +10,8 @@ const CLOSING: [char; 2] = [']', ')'];
 pub struct Name(pub &'static str);
 
 impl Name {
-    /// Parses any usual spelling of a name. COMSOL prefixes it with a physics interface, as in
-    /// `mf.Br`.
+    /// Parses any usual spelling of a name. The simulation program COMSOL adds a prefix and a dot,
+    /// as in `mf.Br`.
     pub fn parse(text: &str) -> Option<Self> {
         let last = text.trim_end_matches(['.', ' ']).rsplit('.').next()?.to_lowercase();
         Some(Self(match &*last.replace(['_', ' ', '$', '{', '}', '\\'], "") {
@@ -41,9 +41,10 @@ pub struct Title<'a> {
 }
 
 impl<'a> Title<'a> {
+    /// Splits the title `text` into a name and a unit, either of which may be missing.
     pub fn new(text: &'a str) -> Self {
         let text = text.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\'');
-        // COMSOL appends the parameters of a study.
+        // COMSOL appends the parameters of a simulation after an `@`.
         let own = text.split('@').next().unwrap_or_default().trim();
         let suffixed =
             || own.rsplit_once(['_', ' ']).filter(|(_, unit)| Unit::parse(unit).is_some());
@@ -67,12 +68,15 @@ impl<'a> Title<'a> {
     }
 }
 
+/// Returns `text` without its opening bracket, and without its closing bracket and all that
+/// follows.
 pub fn without_brackets(text: &str) -> &str {
     text.trim().trim_start_matches(OPENING).split(CLOSING).next().unwrap_or_default().trim()
 }
 
-/// Splits `line` into titles at `separator`. If that is a space, any white space separates them, and a
-/// unit that stands apart, as in `r [cm]`, `r / cm` or `r in cm`, belongs to the title before it.
+/// Splits `line` into titles at `separator`. If `separator` is a space, any white space separates
+/// titles, and a unit that stands apart, as in `r [cm]`, `r / cm` or `r in cm`, belongs to the
+/// title before it.
 pub fn titles(line: &str, separator: char) -> Vec<Title<'_>> {
     if separator != ' ' {
         let line = line.trim_end_matches([separator, ' ']);

@@ -52,7 +52,7 @@ impl Unit {
 const FILLERS: &str = "all and are b components coordinate coordinates density distance distances \
     /// Units that are recognised but not converted.
     field fields flux for in is length lengths magnetic of position positions the unit units values";
-/// Units that are not converted.
+/// Units, and systems of units, that are recognised but cannot be converted.
 const UNSUPPORTED: [(&str, Dimension); 7] = [
     ("inch", Dimension::Length),
     ("inches", Dimension::Length),
@@ -66,9 +66,12 @@ const UNSUPPORTED: [(&str, Dimension); 7] = [
 /// What the lines above a map say about its units, apart from the column titles.
 #[derive(Default)]
 pub struct Remarks {
-    /// Each unit that a line states, as `% Length unit: cm` and `# r and z in mm, B in kG` do.
+    /// The line number and the unit of each statement of a unit. A line is a statement if it has
+    /// only units, column names and `FILLERS`, as `% Length unit: cm` and
+    /// `# r and z in mm, B in kG` do.
     stated: Vec<(u64, Unit)>,
-    /// Each other line that mentions a unit besides mm and tesla, with the dimension and the word.
+    /// The line number, the dimension and the word of each other mention of a unit besides mm and
+    /// tesla. A mention is too vague to convert by, but makes it unsafe to assume mm or tesla.
     mentions: Vec<(u64, Dimension, String)>,
 }
 
@@ -95,7 +98,9 @@ impl Remarks {
         for (index, &word) in words.iter().enumerate() {
             let before = index.checked_sub(1).map_or("", |index| words[index]);
             let unit = Unit::parse(word);
-            // `1.2 m` is a quantity, and a lone G may be an initial.
+            // A unit after a number, as in `1.2 m`, belongs to that number and not to a column. A
+            // single letter such as G may be a person's initial, so it counts only in brackets or
+            // after "in", "unit" or "units".
             let is_used_as_unit = !before.ends_with(|c: char| c.is_ascii_digit())
                 && (word.len() > 1
                     || ["in", "unit", "units"].contains(&before)
@@ -116,7 +121,8 @@ impl Remarks {
         }
     }
 
-    /// Returns the exponent of the unit that is stated for `dimension`, if any, with the statement's line.
+    /// Returns the line number and the `Unit::exponent` of the unit that is stated for `dimension`,
+    /// if any is. Fails if two different units are stated.
     pub fn stated(&self, dimension: Dimension) -> Result<Option<(u64, i32)>, Error> {
         let mut all = self.stated.iter().filter(|(_, unit)| unit.dimension == dimension);
         let Some(&(first_line, first)) = all.next() else { return Ok(None) };
@@ -129,8 +135,8 @@ impl Remarks {
         }
     }
 
-    /// Fails if a line mentions another unit for `dimension`, so that mm or tesla cannot be
-    /// assumed.
+    /// Fails if a line mentions a unit of `dimension` other than the default, mm or tesla. The
+    /// default cannot then be assumed.
     pub fn check_default(&self, dimension: Dimension) -> Result<(), Error> {
         let Some((line, _, word)) = self.mentions.iter().find(|mention| mention.1 == dimension)
         else {

@@ -10,17 +10,18 @@ use crate::{Grid, MagneticMap};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Style {
-    /// Fields are separated by spaces, under four lines of comment, which is as many as covfie's
-    /// converter skips.
+    /// Numbers are separated by spaces. Four comment lines come first, because the C++ covfie
+    /// library's converter of text files skips exactly four lines.
     Plain,
-    /// Fields are separated by commas, under a line of column names.
+    /// Numbers are separated by commas, under a line of column names.
     Csv,
 }
 
-/// Writes `map` in the order that ACTS assumes: z varies fastest in an xyz map, and r in an r-z map.
+/// Writes `map` in the order that ACTS assumes: z varies fastest in an xyz map, and r in an r-z
+/// map.
 ///
 /// Each number has the fewest digits that read back to the same bits. `out` should be buffered.
-/// Fails if `out` does.
+/// Fails if writing to `out` fails.
 pub fn write_map(map: &MagneticMap, out: impl Write, style: Style) -> io::Result<()> {
     match map {
         MagneticMap::Xyz(grid) => write(grid, &XYZ, out, style),
@@ -34,7 +35,7 @@ pub fn write_map(map: &MagneticMap, out: impl Write, style: Style) -> io::Result
 
 /// Writes any grid as [`write_map`] writes a map, with the last axis varying fastest.
 ///
-/// Fails with `InvalidInput` unless there are `N + M` column `names`, and fails if `out` does.
+/// Fails with `InvalidInput` unless there are `N + M` column `names`, or if writing to `out` fails.
 pub fn write<const N: usize, const M: usize>(
     grid: &Grid<N, M>,
     names: &[&str],
@@ -48,6 +49,8 @@ pub fn write<const N: usize, const M: usize>(
     write_rows(grid, names, 0..grid.values().len(), out, style)
 }
 
+/// Writes the header, and one row for each node. `order` gives the nodes as indices into the grid's
+/// values.
 fn write_rows<const N: usize, const M: usize>(
     grid: &Grid<N, M>,
     names: &[&str],

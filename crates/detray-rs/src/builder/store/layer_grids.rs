@@ -11,8 +11,8 @@ use crate::navigator::layers::{Axis, Grid};
 const BINS_PER_MODULE: f64 = 3.0;
 /// The maximum number of bins on each axis.
 const MAX_BINS: f64 = 1024.0;
-/// The maximum number of bins per module. It limits the grid of a layer whose few modules are small
-/// and far apart.
+/// The maximum ratio of a grid's total number of bins to its number of modules. It limits the grid
+/// of a layer whose few modules are small and far apart.
 const MAX_BINS_PER_MODULE: usize = 4096;
 /// The margin in mm that is added to ranges to cover rounding in single precision.
 const ROUNDING: f64 = 0.01;
@@ -26,6 +26,8 @@ pub(super) fn grid<S: Real>(
     let widened = |[low, high]: [f64; 2]| {
         [low - geometry.alignment_envelope, high + geometry.alignment_envelope]
     };
+    // A module's footprint is its index, its range along the layer (z for a barrel, r for a disc),
+    // and the centre and half width of its range in φ. Both ranges allow for alignment.
     let footprints: Vec<_> = (layer.modules.iter())
         .map(|&index| {
             let surface = geometry.modules()[index as usize].surface();
@@ -36,6 +38,7 @@ pub(super) fn grid<S: Real>(
             (index, widened(if layer.is_barrel { extent.z } else { extent.r }), (phi, half))
         })
         .collect();
+    // The number of bins on an axis of length `whole`, if the footprints' lengths sum to `covered`.
     let count = |whole: f64, covered: f64| {
         let typical = covered / footprints.len() as f64;
         1f64.greater(BINS_PER_MODULE * whole / typical).lesser(MAX_BINS) as u32

@@ -9,6 +9,8 @@ use crate::builder::{Error, Geometry};
 use crate::geometry::NONE;
 use crate::navigator::layers::{Neighbour, Portal, Volume, Volumes};
 
+/// Writes the layer navigator's arrays into `image`. Adds the passive surfaces to `surfaces`, and
+/// records there which volume each module is in.
 pub(crate) fn store_layers<'a, S: Real>(
     geometry: &'a Geometry,
     surfaces: &mut SurfaceTable<'a>,

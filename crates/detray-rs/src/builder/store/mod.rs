@@ -55,6 +55,8 @@ impl<'a> SurfaceTable<'a> {
         modules.iter().for_each(|&module| self.0[module as usize].1 = volume);
     }
 
+    /// Writes the surfaces with their transforms, bounds and material into `image`. `modules` is
+    /// the number of modules.
     fn store<S: Real>(&self, modules: usize, image: &mut Image) -> Result<SurfacesView<S>, Error> {
         let (mut masks, mut known, mut materials) = (Vec::new(), HashMap::new(), Materials::new());
         let records = self.0.iter().map(|&(surface, volume)| {
@@ -88,17 +90,21 @@ struct Materials<S: Real> {
     slabs: Vec<Slab<S>>,
     rods: Vec<Rod<S>>,
     maps: Vec<Map<S>>,
+    /// The index of each stored slab, by the bits of its thickness, X₀, Z and molar density.
     known_slabs: HashMap<[u64; 4], u32>,
+    /// The index of each stored map, by the address of the builder's map.
     known_maps: HashMap<*const MaterialMap, u32>,
 }
 
 impl<S: Real> Materials<S> {
+    /// Creates the arrays with vacuum as slab 0, which all surfaces without material refer to.
     fn new() -> Self {
         let (slabs, known_slabs, known_maps) =
             (vec![Slab::VACUUM.cast()], HashMap::new(), HashMap::new());
         Self { slabs, rods: Vec::new(), maps: Vec::new(), known_slabs, known_maps }
     }
 
+    /// Returns the index of the slab of `sheet`, and adds that slab if it is new.
     fn slab(&mut self, sheet: &Sheet) -> u32 {
         let m = &sheet.material;
         let key = [sheet.thickness, m.radiation_length, m.atomic_number, m.molar_density];

@@ -11,15 +11,17 @@ use crate::navigator::portals::{Grid, Ranges};
 
 /// The number of bins across a typical module.
 const BINS_PER_MODULE: f64 = 2.0;
-/// No grid has more bins than this for each of its modules.
+/// The maximum ratio of a grid's total number of bins to its number of modules.
 const MAX_BINS_PER_MODULE: usize = 64;
 /// The margin in mm that is added to every range to cover rounding in single precision.
 const ROUNDING_MARGIN: f64 = 0.01;
-/// The further margin of a curved outline, as a fraction of its size, for what its chords cut off.
+/// The extra margin of a curved surface, as a fraction of its size. Its outline consists of chords,
+/// which lie slightly inside the true edge.
 const CHORD_MARGIN: f64 = 2e-3;
 
 /// Returns the ranges of the grid's coordinates that `surface` can cover if it moves by up to
-/// `envelope` mm, and their lengths in mm.
+/// `envelope` mm, and the lengths of those ranges in mm. The coordinates are r, φ and z if
+/// `is_cylindrical`, and otherwise x, y and z.
 fn footprint(surface: &Surface, is_cylindrical: bool, envelope: f64) -> (Ranges<f64>, [f64; 3]) {
     let corners = surface.outline();
     let mut ranges = [
@@ -44,7 +46,8 @@ fn footprint(surface: &Surface, is_cylindrical: bool, envelope: f64) -> (Ranges<
 }
 
 /// Builds the surface grid of `modules`, and appends its bins to `bins`. Returns the grid, and the
-/// maximum length in mm of a track segment for one lookup in it.
+/// maximum length in mm of a track segment for one lookup in the grid, which is twice the longest
+/// dimension of an average module.
 pub(super) fn grid<S: Real>(
     geometry: &Geometry,
     kind: VolumeKind,
@@ -69,7 +72,8 @@ pub(super) fn grid<S: Real>(
     }
     let mut counts = [0, 1, 2].map(|axis| {
         let typical = mean(footprints.iter().map(|module| module[axis][1] - module[axis][0]).sum());
-        // Bins along a flat module's normal are no finer than those in its plane.
+        // Bins along a flat module's normal are no finer than those in its plane. No axis gets more
+        // than 1024 bins.
         let typical = typical * 1f64.greater(sorted[1] / lengths[axis]);
         1f64.greater(BINS_PER_MODULE * spans[axis] / typical).lesser(1024.0) as u32
     });

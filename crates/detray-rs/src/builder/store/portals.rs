@@ -10,6 +10,8 @@ use crate::geometry::NONE;
 use crate::navigator::BOUNDS_MARGIN;
 use crate::navigator::portals::{Face, FacePortal, Volume, Volumes};
 
+/// Writes the portal navigator's arrays into `image`. Adds the passive surfaces and the portals to
+/// `surfaces`, and records there which volume each module is in.
 pub(crate) fn store_portals<'a, S: Real>(
     geometry: &'a Geometry,
     surfaces: &mut SurfaceTable<'a>,

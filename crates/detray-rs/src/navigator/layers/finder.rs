@@ -8,24 +8,28 @@ use crate::Helix;
 use crate::geometry::{Detector, Metadata};
 use crate::navigator::{COINCIDENCE_TOLERANCE, Target, is_ahead};
 
-/// The state of one search for the surfaces ahead of a track.
+/// The state of one search for candidates: the surfaces that the track's helix crosses, each of
+/// which may become the target of a step.
 pub(super) struct CandidateFinder<'a, M: Metadata> {
     pub detector: Detector<'a, M>,
     pub helix: Helix<M::Scalar>,
+    /// The index of the surface that the track is on, or `NONE`.
     pub current_surface: <M::Scalar as Wide>::Integer,
-    /// The path length over which `helix` can be trusted, in mm.
+    /// The path length over which `helix` is close enough to the true track to find surfaces with,
+    /// in mm.
     pub look_ahead: M::Scalar,
-    /// The candidate surfaces found so far.
+    /// The candidates found so far.
     pub found: Queue<M::Scalar>,
 }
 
 impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> CandidateFinder<'_, M> {
     /// Returns the path length to the portal through which the track leaves `volume`, and the
-    /// portal's number from 0 to 3. `entry` is the path length at which it enters, and `r_dr_ds` is
-    /// r dr/ds there.
+    /// portal's number: 0 at lower z, 1 at upper z, 2 at inner r and 3 at outer r. `entry` is the
+    /// path length at which the track enters the volume, and `r_dr_ds` is r dr/ds there.
     ///
     /// A track that is already beyond a portal, and moving away from it, gets a negative path
-    /// length. So a track that a Kalman update has moved into the next volume is no special case.
+    /// length. So a track that a Kalman update has moved into the next volume needs no special
+    /// treatment.
     #[inline(always)]
     pub fn exit(
         &self,
@@ -75,9 +79,9 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Candidat
         }
     }
 
-    /// Adds the passive surfaces up to the path length `end` to the candidates. `may_turn` marks
-    /// the tracks whose radial motion may reverse before then, and which may so cross a cylinder
-    /// twice.
+    /// Adds to the candidates the passive surfaces of `volume` that the track crosses before the
+    /// path length `end`. `may_turn` marks the tracks whose radial motion may reverse before then,
+    /// and which may therefore cross a cylinder twice.
     #[inline(always)]
     pub fn find_passives(
         &mut self,
@@ -109,6 +113,8 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Candidat
                     S::ZERO,
                     path.mul_add(helix.direction.z, helix.position.z),
                 );
+                // Only the first crossing of a cylinder is queued. If there may be a second, the
+                // volume has to be searched again.
                 self.found.is_complete &=
                     !(intersects & may_turn & S::ZERO.is_below(path) & path.is_at_most(end));
             }

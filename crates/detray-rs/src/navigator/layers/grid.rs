@@ -18,9 +18,10 @@ algebra::pod!(Axis<S: Scalar> { min, max, bins_per_unit });
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Grid<S: Scalar> {
-    /// The range of the layer's modules in r for a barrel and in z for a disc, in mm.
+    /// The range that the layer's modules occupy across the layer, in mm: r for a barrel, and z for
+    /// a disc.
     pub depth: [S; 2],
-    /// The axis of the rows.
+    /// The axis of the rows, which runs along the layer: z for a barrel, and r for a disc.
     pub along: Axis<S>,
     pub columns_per_radian: S,
     pub padding: [S; 2],
@@ -42,20 +43,23 @@ algebra::wide!(Grid<S: Scalar> {
 });
 
 impl<S: Scalar> Grid<S> {
-    /// The flag of a bin entry whose module is also listed in the previous row.
+    /// The flag of a bin entry whose module is also listed in the previous row. An entry is a
+    /// module's index plus flags. The flags let a scan over several bins visit each module once.
     pub const IN_PREVIOUS_ROW: u32 = 1 << 31;
     /// The flag of a bin entry whose module is also listed in the previous column.
     pub const IN_PREVIOUS_COLUMN: u32 = 1 << 30;
     /// The bits of a bin entry that hold the module's index.
     pub const MODULE: u32 = Self::IN_PREVIOUS_COLUMN - 1;
 
+    /// Returns the row of the coordinate `along`. A coordinate outside the grid gives the nearest
+    /// row.
     #[inline(always)]
     pub fn row(&self, along: S) -> S::Integer {
         ((along - self.along.min) * self.along.bins_per_unit).bin(self.rows)
     }
 
-    /// Returns the first column of the range `phi ± half_width`, not yet wrapped, and the number of
-    /// columns in that range.
+    /// Returns the first column of the range `phi ± half_width`, and the number of columns in that
+    /// range. Columns are counted from φ = −2π, and `bin` wraps them into one turn.
     #[inline(always)]
     pub fn columns_around(&self, phi: S, half_width: S) -> (S::Integer, S::Integer) {
         let half_width = S::PI.lesser(half_width);
@@ -67,6 +71,7 @@ impl<S: Scalar> Grid<S> {
         (first, (last.greater(first) - first + 1).lesser(self.columns))
     }
 
+    /// Returns the index of a bin among the bins of all grids. `column` is wrapped into one turn.
     #[inline(always)]
     pub fn bin(&self, row: S::Integer, column: S::Integer) -> S::Integer {
         self.first_bin + row * self.columns + (column & (self.columns - 1))

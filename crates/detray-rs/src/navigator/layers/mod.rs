@@ -2,8 +2,9 @@
 //!
 //! The volumes are rectangles in r and z that together fill a cylinder about the beam line. Each
 //! has any number of passive surfaces, and at most one layer of modules with a surface grid. One
-//! search along the exact helix finds all surfaces that the track crosses in a volume. These
-//! candidates are kept in a short queue for the following steps.
+//! search along the exact helix finds the *candidates*: the surfaces that the track will cross in a
+//! volume. They are kept in a short queue, and become the targets of the following steps. The next
+//! search takes place when the queue is empty.
 
 mod finder;
 mod grid;
@@ -30,6 +31,7 @@ use crate::stop::StopReasons;
 /// follow one track in each SIMD lane.
 #[derive(Clone, Copy, Debug)]
 pub struct LayerNavigator<S: Scalar> {
+    /// The index of the volume that the track is in, or that the queued targets are in.
     volume: S::Integer,
     queue: Queue<S>,
     /// Whether the search that filled the queue included modules.
@@ -91,9 +93,13 @@ impl<S: Scalar> Navigator<S> for LayerNavigator<S> {
         stops: &mut StopReasons<S>,
     ) -> Target<S> {
         let NavigationQuery { trajectory, look_ahead, current_surface, search, goal } = query;
+        // The queue is stale if the caller has switched between stopping at modules and ignoring
+        // them.
         self.queue.invalidate(lanes & (search.seeks_modules ^ self.has_modules));
         self.has_modules.set_if(lanes, search.seeks_modules);
         let mut needs_search = lanes & self.queue.is_empty();
+        // If the goal is a module of this volume, and no candidates remain in the volume, the track
+        // can step to the goal without a search.
         let goal_may_be_here =
             needs_search & self.queue.is_complete & goal.surface.is_below(detector.view.modules());
         if goal_may_be_here.any() {
@@ -123,6 +129,7 @@ impl<S: Scalar> Navigator<S> for LayerNavigator<S> {
             S::select(lanes, target.path, S::ZERO),
             lanes & target.surface.equals(first.surface),
         );
+        // Search again after a step that ends on no surface, or that goes back by more than 1 mm.
         self.queue.invalidate(
             lanes & (target.surface.equals(NO_SURFACE) | target.path.is_below(-S::ONE)),
         );
@@ -132,8 +139,8 @@ impl<S: Scalar> Navigator<S> for LayerNavigator<S> {
 }
 
 impl<S: Scalar> LayerNavigator<S> {
-    /// Follows the helix from volume to volume, and fills the queue from the first that contains a
-    /// candidate surface or the goal.
+    /// Follows the helix from volume to volume, and fills the queue from the first volume that
+    /// contains a candidate or the goal.
     #[inline(always)]
     fn find_candidates<M: Metadata<Scalar = S, Navigator = Self>>(
         &mut self,
@@ -144,7 +151,8 @@ impl<S: Scalar> LayerNavigator<S> {
         stops: &mut StopReasons<S>,
     ) {
         let (Detector { view, arena }, helix) = (finder.detector, finder.helix);
-        // Intersections are found within half a turn, so none is missed within a quarter turn.
+        // `Helix` finds intersections only within half a turn forward or backward. A search stops
+        // after a quarter turn, which is safely inside that range.
         let quarter_turn = S::HALF * S::PI / helix.turn_rate.abs();
         let (mut index, mut entry, mut r_dr_ds) = (self.volume, S::ZERO, helix.r_dr_ds());
 
@@ -155,6 +163,8 @@ impl<S: Scalar> LayerNavigator<S> {
             let (exit, face) = finder.exit(lanes, &volume, entry, r_dr_ds);
             let (end, unsearched) = (exit.lesser(quarter_turn), lanes & !finder.found.is_complete);
             if unsearched.any() {
+                // The portals 2 and 3 are the inner and the outer cylinder. Unless the track leaves
+                // through the one that it is now moving towards, its radial motion may reverse.
                 let radial_face = S::Integer::count(S::ZERO.is_below(helix.r_dr_ds())) + 2;
                 let may_turn = !face.equals(radial_face);
                 finder.found.is_complete |= unsearched;
@@ -173,7 +183,8 @@ impl<S: Scalar> LayerNavigator<S> {
             let has_found = lanes & (!finder.found.is_empty() | goal.path.is_at_most(end));
             if has_found.any() {
                 let path = finder.found.first().path.lesser(goal.path);
-                // If the step ends in an earlier volume, the next search crosses the portals again.
+                // A step towards a distant target stops short, possibly before this volume. The
+                // current volume then stays as it is, and the next search starts from there.
                 let reaches_volume = path.is_at_most(finder.look_ahead)
                     | entry.is_at_most(approach_length(path, finder.look_ahead));
                 self.volume.set_if(has_found & reaches_volume, index);
@@ -199,8 +210,9 @@ impl<S: Scalar> LayerNavigator<S> {
     }
 }
 
-/// Returns the length of a step towards a target beyond the look-ahead distance. It ends short of
-/// the target, so that the navigator can search again from nearby.
+/// Returns the length of a step towards a target beyond the look-ahead distance. The step ends
+/// short of the target, by a tenth of `path` or by half of `look_ahead`, whichever is more, so that
+/// the navigator can search again from nearby.
 #[inline(always)]
 fn approach_length<S: Scalar>(path: S, look_ahead: S) -> S {
     path - (path * S::of(0.1)).greater(look_ahead * S::HALF)

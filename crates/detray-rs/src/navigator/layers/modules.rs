@@ -8,8 +8,8 @@ use crate::navigator::{
     BOUNDS_MARGIN, COINCIDENCE_TOLERANCE, Target, Tolerance, is_ahead, project_tolerance,
 };
 
-/// An upper bound on a parabola's error along the track, in mm. Shorter path lengths are
-/// recomputed.
+/// An upper bound in mm on the error of a path length that comes from approximating the track by a
+/// parabola. Shorter path lengths could have the wrong sign, so `recompute_if_short` corrects them.
 const SHORT_PATH: f64 = 2.0;
 
 /// An iterator over the modules in a rectangular range of grid bins, which yields each module once.
@@ -20,6 +20,7 @@ struct BinCursor<S: Scalar> {
     columns: [S::Integer; 2],
     /// The row of the next bin to read.
     row: S::Integer,
+    /// The column of the next bin to read.
     column: S::Integer,
     /// The half-open range of the entries that remain in the current bin.
     entries: [S::Integer; 2],
@@ -28,7 +29,8 @@ struct BinCursor<S: Scalar> {
 }
 
 impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> CandidateFinder<'_, M> {
-    /// Adds the modules of the layer `grid`, up to the path length `end`, to the candidates.
+    /// Adds to the candidates the modules of `grid` that the track crosses before the path length
+    /// `end`. `may_turn` marks the tracks whose radial motion may reverse before then.
     #[inline(always)]
     pub fn find_modules(
         &mut self,
@@ -54,8 +56,9 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Candidat
                 tolerance.after(leave) + S::of(BOUNDS_MARGIN),
             );
         }
-        // Search again behind the layer if the track may return to it, or may have left the helix
-        // by then.
+        // Queue a point at which the navigator is to search again. That point is the entry into the
+        // layer, if the layer is beyond the look-ahead distance. It is just behind the layer, if
+        // the look-ahead distance ends inside the layer or the track may curl back into the layer.
         let searches_again = is_in_range
             & (self.look_ahead.is_below(leave) | (may_turn & is_barrel & leave.is_below(end)));
         let path = S::select(is_beyond_look_ahead, enter, leave + S::of(2.0 * BOUNDS_MARGIN));
@@ -63,8 +66,8 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Candidat
     }
 
     /// Returns the path lengths at which the track next enters and leaves the range from `low` to
-    /// `high`, in r for a barrel and in z for a disc. If it does not, the second is below the
-    /// first.
+    /// `high`, in r for a barrel and in z for a disc. If the track misses the range, the path
+    /// length of the exit is less than that of the entry.
     #[inline(always)]
     fn entry_and_exit(&self, lanes: S::Mask, is_barrel: S::Mask, [low, high]: [S; 2]) -> [S; 2] {
         let (helix, barrels, mut paths) = (&self.helix, lanes & is_barrel, [S::INFINITY, S::ZERO]);
@@ -98,9 +101,9 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Candidat
         paths
     }
 
-    /// Returns `path`, recomputed from the track's own position if it is short. Its error could
-    /// otherwise put a plane that the track is on ahead of the track, which would then cycle
-    /// through the modules of that plane for ever.
+    /// Returns `path`, the path length to `plane`, recomputed from the track's own position if it
+    /// is short. Otherwise the error of `path` could make a plane that the track is already on seem
+    /// to lie ahead, and the track would cycle through the modules of that plane for ever.
     #[inline(always)]
     fn recompute_if_short(&self, lanes: S::Mask, mut path: S, plane: &Transform3<S>) -> S {
         let is_short = lanes & !S::of(SHORT_PATH).is_below(path.abs());
@@ -115,7 +118,8 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Candidat
         path
     }
 
-    /// Tests the modules near the part of the track with path lengths of `middle ± half`.
+    /// Adds to the candidates the modules that the track crosses, within `tolerance` mm, near the
+    /// path lengths `middle ± half`.
     #[inline(always)]
     fn modules_around(
         &mut self,
@@ -136,8 +140,9 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Candidat
             [r, radial, direction.z],
             [position.z, direction.z, radial],
         );
-        // The search window is the sum of the straight passage, a bound on the effect of the
-        // track's and the layer's curvature, and the tolerance.
+        // On each axis of the grid, the half width of the search window has three terms: the
+        // distance that a straight track covers over the path length `half`, a bound on the effect
+        // of the track's and the layer's curvature, and the tolerance.
         let curvature_margin =
             half.squared() * direction.dot_xy(direction).mul_add(inverse_r, near.turn_rate.abs());
         let margin = project_tolerance(tolerance, Vector3::new(azimuthal, tangential, normal));

@@ -23,7 +23,8 @@ pub(crate) struct Volume<S: Scalar> {
 algebra::pod!(Volume<S: Scalar> { r, z, portals, passives, grid });
 algebra::wide!(Volume<S: Scalar> { r, z, portals, passives, grid });
 
-/// One face of a volume, with the range of the neighbours behind it.
+/// One of the four faces of a volume. Several volumes may lie behind it, so it refers to a range of
+/// the array of neighbours.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Portal<I: Integer = u32> {
@@ -57,5 +58,6 @@ pub struct Volumes<S: Real> {
     pub(crate) portals: View<Portal>,
     pub(crate) neighbours: View<Neighbour<S>>,
     pub(crate) grids: View<Grid<S>>,
+    /// The bins of all grids. Each bin lists the modules that overlap it.
     pub(crate) bins: JaggedView<u32>,
 }

@@ -1,4 +1,8 @@
 //! Intersection of one segment of a track with the portals and surfaces of one volume.
+//!
+//! A segment is a part of the track that is short enough to be approximated by a parabola. A face
+//! is a plane or cylinder that bounds a volume, and holds one or more portals. Path lengths are
+//! measured from the start of the segment, unless stated otherwise.
 
 use algebra::Real;
 
@@ -20,6 +24,7 @@ pub(super) struct CandidateFinder<'a, M: Metadata<Scalar: Real>> {
     parabola: Parabola<M::Scalar>,
     /// The path length from the track's position to the start of the segment, in mm.
     start: M::Scalar,
+    /// The index of the surface that the track is on, or `NONE`.
     current_surface: u32,
     /// The nearest surface found so far, with its path length from the track's position.
     pub next: Target<M::Scalar>,
@@ -42,10 +47,10 @@ impl<'a, S: Real, M: Metadata<Scalar = S, Navigator = PortalNavigator>> Candidat
     }
 
     /// Returns the path length to the face through which the track leaves `volume`, and that face's
-    /// index. Returns `reach` and `NONE` if it does not leave within `reach` mm.
+    /// index. Returns `reach` and `NONE` if the track does not leave within `reach` mm.
     ///
     /// A track that is already beyond a face, and moving away from it, gets a negative path length.
-    /// So a track that a Kalman update has moved into the next volume is no special case.
+    /// So a track that a Kalman update has moved into the next volume needs no special treatment.
     #[inline(always)]
     pub fn exit(&self, volume: &Volume<S>, reach: S) -> (S, u32) {
         let (mut exit, mut nearest) = (reach, NONE);
@@ -71,8 +76,8 @@ impl<'a, S: Real, M: Metadata<Scalar = S, Navigator = PortalNavigator>> Candidat
         (exit, nearest)
     }
 
-    /// Returns the index of the first portal of `face` that contains the point at `path`, or
-    /// `NONE`.
+    /// Returns the index of the first portal of `face` whose bounds, widened by `tolerance` mm,
+    /// contain the point at `path`, or `NONE`.
     #[inline(always)]
     fn portal_within(&self, face: &Face<S>, path: S, tolerance: S) -> u32 {
         let (Detector { view, arena }, point) = (self.detector, self.parabola.point(path));
@@ -86,6 +91,7 @@ impl<'a, S: Real, M: Metadata<Scalar = S, Navigator = PortalNavigator>> Candidat
         NONE
     }
 
+    /// Returns whether the point at `path` is on one of the portals of `face`.
     #[inline(always)]
     fn hits_portal(&self, face: &Face<S>, path: S) -> bool {
         self.portal_within(face, path, S::of(BOUNDS_MARGIN)) != NONE
@@ -96,6 +102,8 @@ impl<'a, S: Real, M: Metadata<Scalar = S, Navigator = PortalNavigator>> Candidat
     pub fn nearest_portal(&self, face: u32, path: S) -> FacePortal {
         let (face, mut tolerance) = (self.face(face), S::ZERO);
         let mut index = if face.portals[1] - face.portals[0] == 1 { face.portals[0] } else { NONE };
+        // Widen the bounds until a portal contains the point: by 0, by 1 µm, and then by about
+        // eight times more in each round. Beyond 100 m, give up and take the face's last portal.
         while index == NONE && tolerance < S::of(1e5) {
             index = self.portal_within(&face, path, tolerance);
             tolerance = tolerance.mul_add(S::of(8.0), S::of(1e-3));
@@ -106,8 +114,9 @@ impl<'a, S: Real, M: Metadata<Scalar = S, Navigator = PortalNavigator>> Candidat
     /// Returns whether the segment, which must be straight, starts inside `volume`.
     #[inline(always)]
     pub fn starts_in(&self, volume: &Volume<S>) -> bool {
-        // A point is in a simple volume if it is on the inner side of every face. It is in any
-        // other volume if the first portal that a ray from it crosses leads outwards.
+        // A simple volume, such as a box or a tube, contains a point that is on the inner side of
+        // every face. Any other volume contains a point if a ray from the point is heading out of
+        // the volume at the first portal that it crosses.
         let (mut is_inside, mut nearest) = (volume.is_simple == 1, S::INFINITY);
         for index in volume.faces[0]..volume.faces[1] {
             let face = self.face(index);
@@ -127,8 +136,9 @@ impl<'a, S: Real, M: Metadata<Scalar = S, Navigator = PortalNavigator>> Candidat
         is_inside
     }
 
-    /// Tests the passive surfaces up to the path length `end`. If `modules` holds a tolerance, it
-    /// tests the modules too.
+    /// Updates `self.next` with the nearest passive surface of `volume` that the segment crosses
+    /// before the path length `end`. If `modules` holds a tolerance, the volume's modules are
+    /// considered too, with their bounds widened by that tolerance.
     #[inline(always)]
     pub fn find_surfaces(&mut self, volume: &Volume<S>, end: S, modules: Option<Tolerance<S>>) {
         let Detector { view, arena } = self.detector;
@@ -146,7 +156,8 @@ impl<'a, S: Real, M: Metadata<Scalar = S, Navigator = PortalNavigator>> Candidat
         };
 
         let spans = grid.spans(&ranges);
-        // One loop over all bins' entries: on a GPU, nested loops would idle in turn.
+        // One loop runs over the entries of all bins. With nested loops, GPU threads that run in
+        // lockstep would wait for each other at the end of every bin.
         let (mut bin, mut entries, mut duplicate_flags) =
             ([spans[0][0], spans[1][0], spans[2][0]], 0..0, 0);
         loop {
@@ -158,7 +169,9 @@ impl<'a, S: Real, M: Metadata<Scalar = S, Navigator = PortalNavigator>> Candidat
             } else if bin[0] < spans[0][1] {
                 (entries, duplicate_flags) = (view.volumes.bins.row(arena, grid.bin(bin)), 0);
                 let mut carry = 1;
-                // A loop over an array of the axes would keep `bin` in a GPU's local memory.
+                // Advance `bin` like an odometer, last axis first. The loop is over a range,
+                // because one over an array of the axes would move `bin` from a GPU's registers to
+                // its slower local memory.
                 for axis in (0..3).rev() {
                     if bin[axis] > spans[axis][0] {
                         duplicate_flags |= Grid::<S>::in_previous_bin(axis);

@@ -15,10 +15,12 @@ pub(crate) struct Grid<S: Real> {
     pub ranges: Ranges<S>,
     pub bins_per_unit: [S; 3],
     pub padding: [S; 3],
-    /// The number of bins on each axis. The second is a power of two, so that a bit mask wraps φ.
+    /// The number of bins on each axis. That of the second axis is a power of two, so that a bit
+    /// mask wraps φ.
     pub bins: [u32; 3],
     /// 1 if the coordinates are r, φ and z, and 0 if they are x, y and z.
     pub is_cylindrical: u32,
+    /// The index of this grid's first bin among the bins of all grids.
     pub first_bin: u32,
     pub unused: [u32; 3],
 }
@@ -26,18 +28,19 @@ pub(crate) struct Grid<S: Real> {
 algebra::pod!(Grid<S: Real> { ranges, bins_per_unit, padding, bins, is_cylindrical, first_bin, unused });
 
 impl<S: Real> Grid<S> {
-    /// The bits of a bin entry that hold the module's index.
+    /// The bits of a bin entry that hold the module's index. The top three bits are the flags of
+    /// `in_previous_bin`.
     pub const MODULE: u32 = Self::in_previous_bin(0) - 1;
 
     /// Returns the flag of a bin entry whose module is also listed in the previous bin along
-    /// `axis`.
+    /// `axis`. The flags let a scan over several bins visit each module once.
     #[inline(always)]
     pub const fn in_previous_bin(axis: usize) -> u32 {
         1 << (29 + axis)
     }
 
-    /// Returns the half-open range of the bins that `ranges` covers on each axis, not yet wrapped
-    /// in φ.
+    /// Returns the half-open range of the bins that `ranges` covers on each axis. Bins in φ are
+    /// counted from −2π, and `bin` wraps them into one turn.
     #[inline(always)]
     pub fn spans(&self, ranges: &Ranges<S>) -> [[u32; 2]; 3] {
         let mut spans = [[0; 2]; 3];
@@ -52,6 +55,7 @@ impl<S: Real> Grid<S> {
         spans
     }
 
+    /// Returns the index of a bin among the bins of all grids, given its number on each axis.
     #[inline(always)]
     pub fn bin(&self, [first, second, third]: [u32; 3]) -> u32 {
         let second = second & (self.bins[1] - 1);
@@ -83,6 +87,7 @@ impl<S: Real> Grid<S> {
     }
 }
 
+/// Returns the range between `a` and `b`, widened by `margin` at both ends.
 #[inline(always)]
 fn between<S: Real>(a: S, b: S, margin: S) -> [S; 2] {
     [a.lesser(b) - margin, a.greater(b) + margin]

@@ -1,8 +1,8 @@
 //! Navigation by portals, for any geometry.
 //!
 //! The trajectory is divided into segments, each approximated by a parabola, whose intersection
-//! with every type of surface has a closed form. Each search finds only the next surface, so no
-//! cached candidate goes stale after a Kalman update or scattering.
+//! with every type of surface has a closed form. Each search finds only the next surface, so there
+//! is no cached list of surfaces that could go stale after a Kalman update or scattering.
 
 mod finder;
 mod grid;
@@ -21,8 +21,8 @@ use crate::geometry::{Detector, Metadata, NONE};
 use crate::stop::StopReasons;
 use crate::{StopReason, Trajectory};
 
-/// The maximum number of segments in one search. After these the track steps to their end, and the
-/// navigator searches again.
+/// The maximum number of segments in one search. If none of them crosses a surface, the track steps
+/// to the end of the last one, and the navigator searches again from there.
 const MAX_SEGMENTS: u32 = 32;
 
 /// The general navigator, for volumes of any form, surfaces of any
@@ -30,6 +30,7 @@ const MAX_SEGMENTS: u32 = 32;
 /// one track at a time.
 #[derive(Clone, Copy, Debug)]
 pub struct PortalNavigator {
+    /// The index of the volume that the track is in, or `NONE` once it has left the detector.
     volume: u32,
 }
 

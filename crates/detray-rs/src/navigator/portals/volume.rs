@@ -8,7 +8,7 @@ use super::grid::Grid;
 use crate::geometry::Frame;
 use crate::trajectory::UnboundedSurface;
 
-/// A region of space that is closed by faces.
+/// A region of space that is enclosed by faces, each a plane or a cylinder.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct Volume<S: Real> {
@@ -64,6 +64,7 @@ pub(crate) struct FacePortal {
     pub surface: u32,
     /// The index of the neighbouring volume, or `NONE` at the detector's outer boundary.
     pub volume: u32,
+    /// 1 if the portal has material, so that the track has to stop on it, and otherwise 0.
     pub has_material: u32,
     pub padding: u32,
 }
@@ -76,5 +77,6 @@ pub struct Volumes<S: Real> {
     pub(crate) faces: View<Face<S>>,
     pub(crate) portals: View<FacePortal>,
     pub(crate) grids: View<Grid<S>>,
+    /// The bins of all grids. Each bin lists the modules that overlap it.
     pub(crate) bins: JaggedView<u32>,
 }
