@@ -11,8 +11,11 @@ use crate::kernel::{DeviceCount, Memory};
 #[repr(C)]
 pub struct Batch {
     pub(crate) events: DeviceCount,
+    /// The value of each [`Counter`] in each event, at the index
+    /// `event * Counter::COUNT + counter`.
     pub(crate) counters: View<u32>,
-    /// Nonzero if the work counters are filled, which costs many atomic operations on a few words.
+    /// Non-zero if [`work`](Self::work) records how much work the kernels do. That is slow, since
+    /// many threads then update the same few words atomically.
     pub(crate) counts_work: u32,
 }
 
@@ -47,7 +50,7 @@ impl Batch {
         self.add(memory, event, counter, 1);
     }
 
-    /// Adds 1 to a `counter` of the event in each of `lanes`.
+    /// For each SIMD lane that is set in `lanes`, adds 1 to a `counter` of that lane's `event`.
     #[inline(always)]
     pub(crate) fn count_lanes<I: Integer>(
         &self,
@@ -62,8 +65,9 @@ impl Batch {
         );
     }
 
-    /// Records that each of `lanes` did `n` units of work, if work is counted: adds `n` to the counter `sum`,
-    /// and raises the counter `longest` to `n`.
+    /// Records that each SIMD lane that is set in `lanes` did `n` units of work for its `event`. It
+    /// adds `n` to the counter `sum`, and raises the counter `longest` to at least `n`. It does
+    /// nothing unless `counts_work` is set.
     #[inline(always)]
     pub(crate) fn work<I: Integer>(
         &self,

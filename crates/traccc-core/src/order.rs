@@ -1,8 +1,8 @@
 //! Sorting tracks so that those with similar paths through the detector are adjacent.
 //!
-//! Neighbouring GPU threads and SIMD lanes then cross the same layers at the same steps. Tracks with equal
-//! keys are in the order in which their threads ran. No result depends on the order, so the constants here
-//! affect only speed.
+//! Neighbouring GPU threads and SIMD lanes then cross the same layers at the same steps. The order
+//! of tracks with equal sort keys depends on the timing of the threads. No result depends on the
+//! order, so the constants here affect only speed.
 
 use algebra::Real;
 use detray::FreeState;
@@ -13,37 +13,41 @@ use crate::kernel::{BlockKernel, DeviceCount, Memory};
 
 /// The number of bins in |η|. The last bin also holds everything beyond `MAX_ETA`.
 const ETA_BINS: u32 = 64;
+/// The upper end of the range of |η| that is divided into bins.
 const MAX_ETA: f64 = 3.2;
 /// The number of bins in the longitudinal impact parameter z0.
 const Z0_BINS: u32 = 8;
 /// The width of a bin in z0, in mm.
 const Z0_BIN_WIDTH: f64 = 30.0;
+/// The number of distinct sort keys.
 const KEYS: u32 = ETA_BINS * Z0_BINS;
-/// The number of items that one block sorts.
+/// The number of tracks that one block sorts.
 const CHUNK: u32 = 1 << 15;
 
-/// Returns a key below `KEYS` from a track's |η| and z0, which together determine the layers that it crosses.
-/// Mirror images in z get the same key.
+/// Returns a key below `KEYS` from a track's |η| and z0, which together determine the layers that
+/// it crosses. Mirror images in z get the same key.
 #[inline(always)]
 pub(crate) fn sort_key<S: Real>(state: &FreeState<S>) -> u32 {
+    // sin θ is kept above 10⁻³, so that a track along the beam has a finite η.
     let inverse_sin = S::ONE / state.direction.perp().greater(S::of(1e-3));
     let cot = state.direction.z.abs() * inverse_sin;
     let z0 = (-cot)
         .mul_add(state.position.perp(), state.position.z * S::ONE.times_sign_of(state.direction.z));
     let eta = ((cot + inverse_sin).ln() * S::of(f64::from(ETA_BINS) / MAX_ETA)).bin(ETA_BINS);
     let z0 = z0.mul_add(S::of(1.0 / Z0_BIN_WIDTH), S::of_i32(Z0_BINS as i32 / 2)).bin(Z0_BINS);
-    // Forward tracks are the longest, so they start first. The z0 bins run in alternate directions, so that
-    // adjacent keys are always similar.
+    // Tracks at high |η| are the longest, so they get the lowest keys and start first. The order of
+    // the z0 bins reverses from one η bin to the next, so that adjacent keys always belong to
+    // similar tracks.
     (ETA_BINS - 1 - eta) * Z0_BINS + if eta.is_multiple_of(2) { z0 } else { Z0_BINS - 1 - z0 }
 }
 
-/// The kernel that sorts tracks by their keys, separately within each chunk of 32,768.
+/// The kernel that sorts tracks by their keys, separately within each chunk of 32,768 tracks.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct SortTracks {
-    /// Each item's [`sort_key`].
+    /// Each track's [`sort_key`].
     pub(crate) sort_keys: View<u32>,
-    /// The output: the indices of the items, in sorted order.
+    /// The output: the indices of the tracks, in sorted order.
     pub(crate) items: View<u32>,
     pub(crate) len: DeviceCount,
 }

@@ -1,5 +1,5 @@
-//! Exclusive prefix sums, which turn counts into offsets. The counts are split into tiles, and one block
-//! scans each tile.
+//! Exclusive prefix sums, or *scans*, which turn counts into offsets. The counts are split into
+//! *tiles* of equal length, and one block scans each tile.
 
 use algebra::Integer;
 use simt::Block;
@@ -10,13 +10,15 @@ use crate::kernel::{BlockKernel, DeviceCount, ItemKernel, Memory};
 /// The number of counts in a tile.
 pub(crate) const TILE: u32 = 2048;
 
-/// An array of counts that becomes offsets in place, with the total after the last.
+/// An array of counts that becomes offsets in place, with the total stored after the last offset.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Offsets {
     /// The counts or offsets. Its length is the maximum number of counts, plus one for the total.
     pub(crate) values: View<u32>,
+    /// The number of counts in use.
     pub(crate) len: DeviceCount,
+    /// The sum of all counts, which the scan writes.
     pub(crate) total: DeviceCount,
     /// The sum of each tile. Empty if the counts always fit in one tile.
     pub(crate) tiles: View<u32>,
@@ -28,6 +30,8 @@ impl Offsets {
         self.values.gather(memory.work, i)
     }
 
+    /// Returns the number of tiles in use. The last tile is never full, and may be empty, so it has
+    /// room for the total.
     #[inline(always)]
     fn tile_count(&self, memory: Memory<'_>) -> u32 {
         self.len.get(memory) / TILE + 1
@@ -39,7 +43,8 @@ impl Offsets {
     }
 }
 
-/// Returns how many indices in `0..len` satisfy `is_before`, by binary search. All that do must come first.
+/// Returns how many indices in `0..len` satisfy `is_before`, by binary search. The indices that
+/// satisfy it must precede all those that do not.
 #[inline(always)]
 pub(crate) fn partition_point(mut len: u32, is_before: impl Fn(u32) -> bool) -> u32 {
     let mut low = 0;

@@ -30,6 +30,7 @@ fn version() -> Result<i32, DriverError> {
     Ok(version)
 }
 
+/// Formats a CUDA version, which the driver encodes as 1000 × major + 10 × minor.
 fn format_version(version: i32) -> String {
     format!("{}.{}", version / 1000, version % 1000 / 10)
 }
@@ -41,7 +42,8 @@ fn check_driver() -> Result<(), Error> {
     if !unsafe { sys::is_culib_present() } {
         return Err(Error::NoGpu("the NVIDIA driver is not installed".into()));
     }
-    // `cudarc` panics at a function that the driver lacks, so this comes before any other call.
+    // `cudarc` panics at a function that the driver lacks, so the version is checked before any
+    // other call.
     let version = version().map_err(|DriverError(status)| {
         Error::NoGpu(match status {
             sys::CUresult::CUDA_ERROR_STUB_LIBRARY => format!(
@@ -61,12 +63,14 @@ fn check_driver() -> Result<(), Error> {
     Ok(())
 }
 
+/// Returns the number of GPUs that this process can see.
 pub(crate) fn count() -> Result<usize, Error> {
     check_driver()?;
     let count = CudaContext::device_count();
     Ok(count.map_err(|error| Error::NoGpu(format!("the driver reports {:?}", error.0)))? as usize)
 }
 
+/// Returns the CUDA context of the GPU numbered `ordinal`.
 pub(crate) fn open(ordinal: usize) -> Result<Arc<CudaContext>, Error> {
     check_driver()?;
     let context = CudaContext::new(ordinal).map_err(|error| {
@@ -77,7 +81,7 @@ pub(crate) fn open(ordinal: usize) -> Result<Arc<CudaContext>, Error> {
     Ok(context)
 }
 
-/// A PTX module that the driver has compiled and loaded.
+/// A unit of PTX, NVIDIA's portable assembly code, that the driver has compiled and loaded.
 #[derive(Debug)]
 pub(crate) struct Module {
     context: Arc<CudaContext>,
@@ -124,8 +128,9 @@ impl Module {
     ///
     /// # Safety
     ///
-    /// `arguments` must point to values of its parameters' types, and it must be sound to run with
-    /// them in this shape for as long as the stream, or a graph captured from it, may do so.
+    /// `arguments` must point to values of the entry point's parameter types. Running the entry
+    /// point with these arguments and this `shape` must be sound for as long as the stream, or a
+    /// graph captured from the stream, may run it.
     pub unsafe fn launch(
         &self,
         stream: &CudaStream,
@@ -152,8 +157,8 @@ impl Module {
 impl Drop for Module {
     fn drop(&mut self) {
         self.context.record_err(self.context.bind_to_thread());
-        // SAFETY: every stream that launches from the module owns a reference, and synchronises before
-        // dropping it.
+        // SAFETY: every stream that launches from the module owns a reference, and synchronises
+        // before dropping it.
         self.context.record_err(unsafe { result::module::unload(self.module) });
     }
 }
@@ -183,14 +188,16 @@ impl Graph {
         queue: impl FnOnce() -> Result<(), Error>,
     ) -> Result<Self, Error> {
         let doing = "recording the launches";
-        // The capture is thread-local, so that other threads can allocate and synchronise meanwhile.
+        // The capture is thread-local, so that other threads can allocate and synchronise
+        // meanwhile.
         stream
             .begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)
             .while_doing(doing)?;
         // A user's stage may panic, and a capture that stays open would forbid every wait.
         let (queued, mut executable) =
             (catch_unwind(AssertUnwindSafe(queue)), std::ptr::null_mut());
-        // SAFETY: the stream is capturing, and an executable does not need the graph it is made of.
+        // SAFETY: the stream is capturing, and the executable graph stays valid after the captured
+        // graph is destroyed.
         let made = unsafe {
             result::stream::end_capture(stream.cu_stream()).and_then(|graph| {
                 let made = sys::cuGraphInstantiateWithFlags(&raw mut executable, graph, 0).result();
@@ -202,8 +209,8 @@ impl Graph {
     }
 
     pub fn launch(&mut self) -> Result<(), DriverError> {
-        // SAFETY: the graph and the stream are alive, and the launches were promised to be sound when
-        // recorded.
+        // SAFETY: the graph and the stream are alive, and the caller of `Module::launch` guaranteed
+        // that each recorded launch is sound to replay.
         unsafe { result::graph::launch(self.executable, self.stream.cu_stream()) }
     }
 }
@@ -212,7 +219,8 @@ impl Drop for Graph {
     fn drop(&mut self) {
         let context = self.stream.context();
         context.record_err(context.bind_to_thread());
-        // SAFETY: it is not used again, and the driver lets a replay in flight finish.
+        // SAFETY: the executable graph is not used again, and the driver lets a replay in flight
+        // finish.
         context.record_err(unsafe { result::graph::exec_destroy(self.executable) });
     }
 }

@@ -1,4 +1,5 @@
-//! The executor that queues a job's kernels on a CUDA stream.
+//! The executor that queues a job's kernels on a CUDA stream. Here a [`Job`] is the work of one
+//! batch.
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
@@ -16,8 +17,8 @@ use crate::driver::{Describe, LaunchShape, Module};
 use crate::program::CudaProgram;
 use crate::progress::Progress;
 
-/// The maximum size of a launch, as a multiple of the threads that the GPU holds at once. Kernels loop over
-/// any further items.
+/// The maximum size of a launch, as a multiple of the threads that the GPU holds at once. Kernels
+/// loop over any further items.
 const MAX_WAVES: u32 = 4;
 const WARP_SIZE: u32 = 32;
 
@@ -40,12 +41,16 @@ pub(crate) fn record_stage_start(
 struct CudaExecutor<'a> {
     program: &'a CudaProgram,
     stream: &'a Arc<CudaStream>,
+    /// The GPU address of the batch's arena.
     work: *mut u8,
+    /// Where the batch's flags lie in the arena.
     flags: View<u64>,
+    /// Whether the arena is sized for a single event.
     is_for_lone_events: bool,
     stage_starts: &'a mut Option<StageStarts>,
     progress: &'a Progress,
     stage: &'static str,
+    /// The first error, after which nothing more is queued.
     outcome: Result<(), Error>,
 }
 
@@ -53,8 +58,8 @@ struct CudaExecutor<'a> {
 ///
 /// # Safety
 ///
-/// `job` must belong to `program`'s chain. `work` must hold `job.bytes()`, and it, `program` and
-/// `progress` must outlive every run of these launches.
+/// `job` must belong to `program`'s chain. `work` must have at least `job.bytes()` bytes. `work`,
+/// `program` and `progress` must outlive every run of these launches.
 pub(crate) unsafe fn queue(
     job: &Job<'_>,
     program: &CudaProgram,
@@ -80,6 +85,8 @@ pub(crate) unsafe fn queue(
 }
 
 impl CudaExecutor<'_> {
+    /// Chooses the number of blocks, and the threads and shared memory of each, for a launch of
+    /// `kernel`.
     fn shape(&self, module: &Module, kernel: &AnyKernel<'_>) -> Result<LaunchShape, Error> {
         let gpu = &self.program.gpu;
         let (blocks, threads, shared_words) = match kernel.shape {
@@ -111,8 +118,8 @@ impl CudaExecutor<'_> {
             (&raw const self.program.gpu.multiprocessors).cast_mut().cast(),
             kernel.argument.cast_mut().cast(),
         ];
-        // SAFETY: every entry point has these five parameters, and its last is the kernel. A job's
-        // kernels stay within the arenas, which live by the promise made to `queue`.
+        // SAFETY: every entry point has these five parameters, and its last is the kernel's struct.
+        // A job's kernels stay within the arenas, which the caller of `queue` keeps alive.
         let launched = unsafe { module.launch(self.stream, kernel.name, shape, &mut arguments) };
         launched.while_doing(&format!("launching `{}`", kernel.name))
     }
@@ -122,7 +129,7 @@ impl Executor for CudaExecutor<'_> {
     fn begin_stage(&mut self, stage: &'static str) {
         if self.outcome.is_ok() {
             self.stage = stage;
-            // SAFETY: `progress` outlives the launch, by the promise made to `queue`.
+            // SAFETY: `progress` outlives the launch, as the caller of `queue` guarantees.
             let entered = unsafe { self.progress.enter(stage, self.stream) };
             self.outcome =
                 entered.and_then(|()| record_stage_start(self.stage_starts, self.stream, stage));

@@ -1,4 +1,5 @@
-//! Opening a GPU, and loading modules on it.
+//! Opening a GPU, and loading modules on it. Here a *module* is a unit of compiled kernels, not a
+//! sensor.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -16,8 +17,8 @@ use crate::progress::ActiveStages;
 
 /// The lowest supported compute capability. The shipped PTX is for Turing and later.
 const MIN_COMPUTE_CAPABILITY: (i32, i32) = (7, 5);
-/// The default batching, which affects only the speed. Seven batches in flight hide the copies and the host's
-/// work behind kernels, and 3.2 million cells in a batch fill an H100.
+/// The default batching, which affects only the speed. Seven batches in flight let the copies and
+/// the host's work overlap with kernels, and 3.2 million cells in a batch fill an H100.
 const BATCH_DEFAULTS: BatchDefaults = BatchDefaults { streams: 7, cells: 3_200_000 };
 
 /// An NVIDIA GPU.
@@ -29,8 +30,8 @@ pub struct Gpu {
     pub(crate) multiprocessors: u32,
     pub(crate) pinned_pool: Arc<PinnedPool>,
     pub(crate) stages: Arc<ActiveStages>,
-    /// The loaded modules, by the address of their PTX. They are cached because new conditions make a new
-    /// chain of the same kernels.
+    /// The loaded modules, by the address of their PTX. They are cached because a change of the
+    /// detector's conditions builds a new chain, which uses the same kernels.
     modules: Arc<Mutex<HashMap<usize, Arc<Module>>>>,
     name: String,
 }
@@ -49,8 +50,8 @@ impl Gpu {
     ///
     /// # Errors
     ///
-    /// [`Error::NoGpu`], if there is no usable driver, no such GPU, or its compute capability is below 7.5.
-    /// [`Error::Backend`], if the driver cannot report its properties.
+    /// [`Error::NoGpu`], if there is no usable driver, no such GPU, or its compute capability is
+    /// below 7.5. [`Error::Backend`], if the driver cannot report its properties.
     pub fn open(ordinal: usize) -> Result<Self, Error> {
         let context = driver::open(ordinal)?;
         let name = context.name().while_doing("asking the GPU's name")?;

@@ -1,7 +1,8 @@
-//! The CUDA back end of traccc. [`Gpu`] runs the kernels on an NVIDIA GPU, from PTX that ships with the crate.
+//! The CUDA back end of traccc. [`Gpu`] runs the kernels on an NVIDIA GPU, from PTX (NVIDIA's
+//! portable assembly code) that ships with the crate.
 //!
-//! It needs only the driver, and looks for that at run time. Programs use the `traccc` crate, which
-//! drives this one.
+//! It needs only the NVIDIA driver, which it loads at run time. Applications use it through the
+//! `traccc` crate.
 
 mod driver;
 mod executor;

@@ -10,11 +10,11 @@ use vecmem::{Buffer, CachingPool, Layout, View};
 
 use crate::Gpu;
 
-/// Maximum number of freed buffers that are kept for later events. Pinning memory takes milliseconds,
-/// and stalls the GPU.
+/// Maximum number of *spares*: freed buffers that are kept for later events. Pinning memory takes
+/// milliseconds, and stalls the GPU.
 const MAX_SPARES: usize = 128;
-/// Number of buffers that are pinned in advance: about as many as all streams and the readers of a
-/// file hold at full speed.
+/// Number of buffers that are pinned in advance: about as many as are in use at once when all
+/// streams and all threads that read a file are busy.
 const INITIAL_SPARES: usize = 80;
 /// Size of each buffer that is pinned in advance, in 64-bit words (4 MiB).
 const SPARE_WORDS: usize = 1 << 19;
@@ -27,7 +27,8 @@ pub(crate) struct PinnedPool(OnceLock<Pool>);
 
 impl Drop for PinnedPool {
     fn drop(&mut self) {
-        // An event that outlives the `Gpu` keeps the pool alive, and should not keep the spares too.
+        // An event that outlives the `Gpu` keeps the pool alive, and should not keep the spares
+        // too.
         if let Some(pool) = self.0.get() {
             pool.release();
         }

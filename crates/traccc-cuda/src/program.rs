@@ -1,4 +1,7 @@
 //! A chain loaded on a GPU: its kernels and its constants.
+//!
+//! Here a *module* is a unit of PTX, NVIDIA's portable assembly code, with one *entry point* for
+//! each kernel. A module is either *shipped* with this crate, or is a user's stage's *own*.
 
 use std::sync::Arc;
 
@@ -13,7 +16,8 @@ use crate::driver::Module;
 use crate::stream::CudaStream;
 use crate::texture::FieldTexture;
 
-/// Returns the module `name` from the folder `$TRACCC_KERNELS`, if that is set, and else the `shipped` one.
+/// Returns the module `name` from the folder `$TRACCC_KERNELS`, if that is set, and else the
+/// `shipped` one.
 #[cfg(feature = "kernels-from-folder")]
 fn module_text(name: &str, shipped: &'static str) -> &'static str {
     std::env::var_os("TRACCC_KERNELS").map_or(shipped, |folder| {
@@ -27,8 +31,8 @@ fn module_text(_name: &str, shipped: &'static str) -> &'static str {
     shipped
 }
 
-/// Returns the PTX of three modules: the kernels that do not propagate tracks, the kernels that do, and the
-/// optional ones (raw input, other clustering rules, vertexing and selections).
+/// Returns the PTX of three modules: the kernels that do not propagate tracks, the kernels that do,
+/// and the optional ones (raw input, other clustering rules, vertexing and selections).
 fn ptx(precision: Precision, stepper: StepperKind, navigator: NavigatorKind) -> [&'static str; 3] {
     macro_rules! modules {
         ($($name:literal),+) => {
@@ -47,9 +51,12 @@ fn ptx(precision: Precision, stepper: StepperKind, navigator: NavigatorKind) -> 
     }
 }
 
-/// An entry point's name, and the size in bytes of its last parameter, which is the kernel's struct.
+/// An entry point's name, and the size in bytes of its last parameter, which is the kernel's
+/// struct.
 type Entry = (&'static str, usize);
 
+/// Lists the entry points of `ptx`. The size is read from the last parameter's declaration, which
+/// ends in `[size]`.
 fn entries(ptx: &'static str) -> impl Iterator<Item = Entry> {
     ptx.split(".entry ").skip(1).filter_map(|entry| {
         let (name, rest) = entry.split_once('(')?;
@@ -58,7 +65,7 @@ fn entries(ptx: &'static str) -> impl Iterator<Item = Entry> {
     })
 }
 
-/// Returns the PTX among a stage's `device_code`.
+/// Returns the PTX that a user's stage brings in its `device_code`, if there is any.
 fn own_ptx(device_code: &[DeviceCode]) -> Option<&'static str> {
     device_code.iter().find(|code| code.backend == "cuda").map(|code| code.module)
 }
@@ -125,8 +132,8 @@ impl CudaProgram {
         Ok(Self { gpu, chain: Arc::new(chain), constants, modules, _texture })
     }
 
-    /// Returns the module whose entry point `name` takes an argument of `size` bytes. That is the stage's own
-    /// module if `device_code` has one, and otherwise a shipped one.
+    /// Returns the module whose entry point `name` takes an argument of `size` bytes. That is the
+    /// stage's own module if `device_code` has one, and otherwise a shipped one.
     pub fn module(
         &self,
         device_code: &[DeviceCode],

@@ -1,7 +1,8 @@
 //! Tracks which stage each stream is in, so that an error can name it.
 //!
-//! A fault in a kernel destroys the CUDA context, so the GPU cannot be asked afterwards. Instead, at the
-//! start of each stage, a kernel of one thread writes the stage's number into pinned host memory.
+//! A fault in a kernel destroys the CUDA context, so the GPU cannot be asked afterwards. Instead,
+//! at the start of each stage, a kernel of one thread writes the stage's number into pinned host
+//! memory.
 #![allow(unsafe_code)]
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -15,6 +16,7 @@ use vecmem::cuda::Pinned;
 use crate::Gpu;
 use crate::driver::{Describe, LaunchShape, Module};
 
+/// The kernel `enter_stage`, which writes the number `stage` to the address `word`.
 const PTX: &str = "
 .version 6.3
 .target sm_75
@@ -28,9 +30,11 @@ const PTX: &str = "
     ret;
 }";
 
+/// The numbering of the stages, and each stream's record of its current stage.
 #[derive(Debug, Default)]
 struct Registry {
-    /// The names of the stages. A stage's number is its index here plus 1, and 0 means that a stream is idle.
+    /// The names of the stages. A stage's number is its index here plus 1, and 0 means that a
+    /// stream is idle.
     names: Vec<&'static str>,
     words: Vec<Weak<StageWord>>,
 }
@@ -44,7 +48,7 @@ impl ActiveStages {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Returns the stages that streams have entered, in batches that have not finished successfully.
+    /// Returns the last stage entered by each stream whose batch is still running or has failed.
     pub fn under_way(&self) -> Vec<&'static str> {
         let registry = self.registry();
         let words = registry.words.iter().filter_map(Weak::upgrade);
@@ -53,6 +57,7 @@ impl ActiveStages {
         numbered.filter(|(number, _)| numbers.contains(number)).map(|(_, name)| *name).collect()
     }
 
+    /// Returns the number of `stage`, and assigns one if it has none yet.
     fn number(&self, stage: &'static str) -> u32 {
         let names = &mut self.registry().names;
         let place = names.iter().position(|name| *name == stage).unwrap_or_else(|| {
@@ -95,12 +100,13 @@ impl Progress {
     ///
     /// # Safety
     ///
-    /// `self` must outlive every run of the launch.
+    /// `self` must outlive every run of that kernel, including replays from a graph.
     pub unsafe fn enter(&self, stage: &'static str, stream: &CudaStream) -> Result<(), Error> {
         let (mut word, mut number) = (self.word.get().as_ptr(), self.stages.number(stage));
         let mut arguments = [(&raw mut word).cast(), (&raw mut number).cast()];
         let shape = LaunchShape { blocks: 1, threads: 1, shared_bytes: 0 };
-        // SAFETY: these are the kernel's parameters, and the GPU sees pinned memory at the host's address.
+        // SAFETY: these are the kernel's parameters, and the GPU sees pinned memory at the host's
+        // address.
         unsafe { self.module.launch(stream, "enter_stage", shape, &mut arguments) }
             .while_doing("starting it")
     }

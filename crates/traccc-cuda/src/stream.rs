@@ -1,5 +1,9 @@
-//! A CUDA stream that runs one batch at a time: it uploads the input, replays a graph, downloads the results
-//! and waits.
+//! A CUDA stream that runs one batch at a time: it uploads the input, replays a CUDA graph of the
+//! kernel launches, downloads the results and waits.
+//!
+//! Here a [`Job`] is the work of one batch. Its *header* is the part of the arena with the counts
+//! and flags. A result can read its outputs in place from a pinned buffer that is *lent* to it,
+//! which saves a copy.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
@@ -20,23 +24,27 @@ use crate::executor::{StageStarts, queue, record_stage_start};
 use crate::program::CudaProgram;
 use crate::progress::Progress;
 
-/// The number of output buffers that a stream can lend to results. While all are lent, further results are
-/// copied.
+/// The number of output buffers that a stream can lend to results. While all are lent, further
+/// results are copied.
 const LENDABLE_BUFFERS: usize = 2;
 
-/// An arena on the GPU, and a pinned host copy of its first part.
+/// A CUDA stream with its arena on the GPU, and a pinned host copy of the part of the arena that
+/// the host writes or reads.
 #[derive(Debug)]
 pub(crate) struct CudaStream {
-    // This field is first, so that it is dropped before the memory and the kernels that it refers to.
+    // This field is first, so that it is dropped before the memory and the kernels that it refers
+    // to.
     graph: Option<Graph>,
     stream: Arc<cudarc::driver::CudaStream>,
     /// Signals the end of a batch. A thread that waits for it sleeps instead of spinning.
     done: CudaEvent,
+    /// The host's copy of the start of the arena. It is unrelated to a GPU block's shared memory.
     shared: Buffer<Pinned>,
     /// Output buffers that are lent to results. While all are lent, outputs go to `shared`.
     loans: Vec<Arc<Buffer<Pinned>>>,
     /// The index in `loans` of the buffer that holds the last job's outputs, if any does.
     last_loan: Option<usize>,
+    /// The arena on the GPU.
     work: Buffer<Device>,
     progress: Progress,
     program: Arc<CudaProgram>,
@@ -61,12 +69,12 @@ impl CudaStream {
         })
     }
 
-    /// Queues the copies and the kernels of `job`, and waits for them. Without `copies`, only the header is
-    /// copied.
+    /// Queues the copies and the kernels of `job`, and waits for them. If `copies` is false, only
+    /// the header is copied in and out.
     ///
     /// # Safety
     ///
-    /// The stream must be waited for before `self` is touched again, even after an error.
+    /// If this fails or panics, the caller must wait for the stream before it uses `self` again.
     unsafe fn submit(
         &mut self,
         job: &Job<'_>,
@@ -78,8 +86,9 @@ impl CudaStream {
         let outputs = last_loan.and_then(|loan| Arc::get_mut(&mut loans[loan]));
         assert!(job.is_of(&program.chain) && job.bytes() <= work.bytes());
         record_stage_start(stage_starts, stream, COPY_IN)?;
-        // SAFETY: the caller's wait covers the copies and the launches, and each event is staged in
-        // a place of its own. The graph is dropped with the arena that it was recorded for.
+        // SAFETY: the buffers stay untouched until the stream has been waited for, below or by the
+        // caller, and each event is copied to its own part of `shared`. The graph is dropped with
+        // the arena that it was recorded for.
         unsafe {
             work.mirror(shared, job.header(), stream)?;
             if copies {
@@ -87,7 +96,8 @@ impl CudaStream {
             }
             let view = job.word_view();
             for (first, mut words, is_pinned) in job.words().filter(|_| copies) {
-                // Raw records have no room in `shared`, so the driver stages those that are not pinned.
+                // Raw records have no room in `shared`, so the driver copies those that are not
+                // pinned through a buffer of its own.
                 if !is_pinned && view.byte_range().end <= shared.bytes() {
                     let staged = &mut shared.slice_mut(view)[first..][..words.len()];
                     staged.copy_from_slice(words);
@@ -112,7 +122,8 @@ impl CudaStream {
             queued.map_err(|error| Error::from(error).in_stages(vec![COPY_OUT]))?;
         }
         record_stage_start(stage_starts, stream, COPY_OUT)?;
-        // Waking a thread takes a tenth of a millisecond, which only a lone event notices.
+        // Waking a sleeping thread takes a tenth of a millisecond. That matters only to an urgent
+        // job, which is run for low latency and so does not sleep on `done`.
         let waited = if job.is_urgent() {
             stream.synchronize()
         } else {
@@ -121,8 +132,9 @@ impl CudaStream {
         waited.while_doing("running the kernels")
     }
 
-    /// Returns `error` labelled with its stage, which is `otherwise` if none is known. Once the context
-    /// `is_lost`, every call on every stream fails, so the fault may lie in any stage that was under way.
+    /// Returns `error` labelled with its stage, or with the stage `otherwise` if none is known.
+    /// `is_lost` says that a fault has destroyed the CUDA context. Every call on every stream then
+    /// fails, so the error is labelled with all stages that were under way.
     fn with_stage(&self, error: Error, is_lost: bool, otherwise: &'static str) -> Error {
         let stages = self.program.gpu.stages.under_way();
         if !is_lost {
@@ -136,7 +148,8 @@ impl CudaStream {
     }
 }
 
-// SAFETY: only `reserve` replaces the arena, and `run` uploads the host's side and the job's words unchanged.
+// SAFETY: only `reserve` replaces the arena, and `run` uploads the contents of `shared` and the
+// events' data unchanged.
 unsafe impl Stream for CudaStream {
     fn chain(&self) -> &Arc<Chain> {
         &self.program.chain

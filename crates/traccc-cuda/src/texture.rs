@@ -12,6 +12,7 @@ use traccc_model::field::AnyField;
 
 use crate::Gpu;
 
+/// The texture of a field map, on a grid in r and z or in x, y and z.
 #[derive(Debug)]
 pub(crate) enum FieldTexture {
     Rz(TextureArray<2, 2>),
@@ -19,8 +20,8 @@ pub(crate) enum FieldTexture {
 }
 
 impl FieldTexture {
-    /// Returns the chain of `setup`, and the texture that its stepper reads. The texture must outlive the
-    /// chain's launches.
+    /// Returns the chain of `setup`, and the texture that its stepper reads. The texture must
+    /// outlive the chain's launches.
     pub fn chain(gpu: &Gpu, setup: &Setup) -> Result<(Chain, Self), Error> {
         let texture = match setup.field.native_map() {
             Some(MagneticMap::Rz(grid)) => TextureArray::new(&gpu.context, &grid).map(Self::Rz),
@@ -34,9 +35,11 @@ impl FieldTexture {
         Ok((traccc_core::standard::chain(setup, fields)?, texture))
     }
 
+    /// Returns a field that reads this texture, in the precision `S`.
     fn field<S: Real>(&self) -> AnyField<S> {
-        // SAFETY: the field goes only into the chain of a `CudaProgram`, which keeps this texture too. Its
-        // streams belong to this context, own the program, and wait for their launches before dropping it.
+        // SAFETY: the field goes only into the chain of a `CudaProgram`, which keeps this texture
+        // too. The program's streams belong to the texture's CUDA context. Each keeps the program
+        // alive until the stream's launches have finished.
         unsafe {
             match self {
                 Self::Rz(array) => AnyField::RzTexture(Cylindrical(array.field())),

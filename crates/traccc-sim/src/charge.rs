@@ -26,7 +26,9 @@ fn quark(flavour: u32) -> Option<i32> {
     (1..=8).contains(&flavour).then_some(if flavour.is_multiple_of(2) { 2 } else { -1 })
 }
 
-/// Returns the charge in thirds of e of the code `family` × 10,000 + `number`.
+/// Returns the charge in thirds of e of the elementary particle with the code `family` × 10,000 +
+/// `number`. Family 0 includes the Standard Model. In the other families, `number` is mostly the
+/// code of the particle's Standard Model partner.
 fn elementary(family: u32, number: u32) -> Option<i32> {
     let is_fermion = matches!(number, 1..=6 | 11..=16);
     let is_known = match family {
@@ -62,7 +64,8 @@ fn composite(code: u32) -> Option<i32> {
     let [n, n_r, n_l, q1, q2, q3, j] =
         [6, 5, 4, 3, 2, 1, 0].map(|place| code / 10u32.pow(place) % 10);
     let sum = |flavours: &[u32]| flavours.iter().map(|&flavour| quark(flavour)).sum();
-    // Where the heavier quark of a meson is of the down type, as in K⁺ and B⁺, it is the antiquark.
+    // Where the heavier quark of a meson is of the down type, as in K⁺ and B⁺, the positive code
+    // has it as the antiquark.
     let meson = || Some((quark(q2)? - quark(q3)?) * if q2 % 2 == 1 { -1 } else { 1 });
     let hadron = || match [q1, q2, q3] {
         [0, ..] if q2 >= q3 && j % 2 == 1 => meson(),

@@ -16,7 +16,8 @@ pub enum Fate {
     Outside,
     /// The particle's kinetic energy fell below 1 MeV, or was below that from the start.
     Stopped,
-    /// The particle reached the [maximum number of turns](crate::SimulatorBuilder::max_turns).
+    /// The particle curled in the field until it reached the [maximum number of
+    /// turns](crate::SimulatorBuilder::max_turns).
     Looper,
     /// The propagation failed. The hits made before the failure are kept.
     Lost,
@@ -96,16 +97,16 @@ pub struct SimulatedEvent {
     /// The fired cells, sorted by module, second channel and first channel. `None` if hits were
     /// smeared.
     pub cells: Option<Vec<Cell>>,
-    /// The measurements, sorted by module. Clusters are in the order in which the reconstruction
-    /// finds them.
+    /// The measurements, sorted by module. A module's clusters are ordered by their first cell, as
+    /// in the reconstruction.
     pub measurements: Vec<Measurement>,
 }
 
 impl SimulatedEvent {
     /// Returns the measurement indices of each particle, in order along its trajectory.
     ///
-    /// Lists of three or more can be passed to [`Event::with_hit_lists`], for an event of either
-    /// cells or measurements.
+    /// Lists of three or more measurements can be passed to [`Event::with_hit_lists`], for an event
+    /// of either cells or measurements.
     pub fn hit_lists(&self) -> Vec<Vec<usize>> {
         let mut hits: Vec<_> = self.hits.iter().collect();
         hits.sort_unstable_by_key(|hit| (hit.particle, hit.index));

@@ -36,6 +36,7 @@ const FORMAT_VERSION: u32 = 1;
 #[derive(Debug)]
 pub struct EventFolder {
     path: PathBuf,
+    /// The settings that `simulation.json` records.
     setup: Value,
     files: OutputFolder,
 }
@@ -45,8 +46,9 @@ fn event_number(name: &str) -> Option<u64> {
     name.strip_prefix("event")?.split_once('-')?.0.parse().ok()
 }
 
-/// Returns `setup` without the hashes and locations of its input files. A change in their contents
-/// also changes the events, and those are compared as they are written.
+/// Returns `setup` without the hashes and locations of its input files. These need no comparison:
+/// an input file with other contents gives other events, and each event file is compared with the
+/// earlier one when it is written.
 fn settings(setup: &Value) -> Value {
     let mut setup = setup.clone();
     if let Some(Value::Object(apparatus)) = setup.get_mut("apparatus") {
@@ -125,6 +127,7 @@ impl EventFolder {
     }
 }
 
+/// Writes `simulation.json`. `events` is null until the simulation is complete.
 fn write_record(folder: &Path, setup: &Value, events: Value) -> Result<(), Error> {
     let record = json!({
         "format_version": FORMAT_VERSION,

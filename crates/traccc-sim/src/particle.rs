@@ -15,9 +15,11 @@ pub struct Barcode {
     pub secondary_vertex: u32,
     /// Number of the particle within the collision, starting at 1.
     pub particle: u32,
-    /// Number of interactions with the detector among the particle's ancestors.
+    /// Number of interactions with the detector's material that lie between the collision and this
+    /// particle.
     pub generation: u32,
-    /// Number that distinguishes the products of those interactions within a generation.
+    /// Number that distinguishes the descendants of one generated particle that have the same
+    /// `generation`.
     pub sub_particle: u32,
 }
 

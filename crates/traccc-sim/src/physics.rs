@@ -14,7 +14,8 @@ use crate::{Fate, Particle, Species};
 /// much below it.
 const MIN_KINETIC_ENERGY: f64 = 1e-3;
 
-/// The switches of the material effects, and the limit on loopers.
+/// Which material effects are simulated, and the number of helix turns after which a particle is
+/// dropped as a *looper*.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Physics {
     pub scattering: bool,
@@ -23,7 +24,7 @@ pub(crate) struct Physics {
 }
 
 /// The propagation actor that applies material effects to one charged particle, and keeps its
-/// momentum and time. `F` returns the field at a point, in GeV/(e mm).
+/// momentum and time. The function `field` returns the field at a point, in GeV/(e mm).
 pub(crate) struct ParticleActor<F> {
     physics: Physics,
     field: F,
@@ -63,13 +64,15 @@ impl<F> ParticleActor<F> {
         [x, y, z, self.energy()]
     }
 
+    /// Subtracts the mean energy loss of `effect` with a Gaussian fluctuation, and stops the
+    /// particle if too little kinetic energy remains.
     fn apply_energy_loss(&mut self, state: &mut FreeState<f64>, effect: &Interaction<f64>) {
         // `effect` gives the loss as a fraction of p, and ΔE = β Δp = (p²/E) Δp/p.
         let scale = self.momentum.powi(2) / self.energy();
         let (before, mean) = (self.kinetic_energy(), effect.momentum_loss * scale);
         let kinetic =
             before - (mean + self.random.gaussian(effect.straggling * scale)).greater(0.0);
-        // No fluctuation carries a particle through a slab that is thicker than its range.
+        // A particle stops if the mean loss exceeds its kinetic energy, whatever the fluctuation.
         if mean < before && kinetic >= MIN_KINETIC_ENERGY {
             self.momentum = (kinetic * (kinetic + 2.0 * self.species.mass)).sqrt();
             state.qop = self.species.charge / self.momentum;
@@ -104,7 +107,8 @@ impl<F: Fn(Vector3<f64>) -> Vector3<f64>> Actor<f64> for ParticleActor<F> {
             return;
         }
         // The Highland and Bethe formulas depend on the charge z only through z² times the path
-        // length. The maximum energy transfer needs a mass above zero.
+        // length. Bethe's maximum energy transfer needs a mass above zero, so a lighter particle is
+        // given the electron's.
         let Species { mass, charge, .. } = self.species;
         let (mass, path_correction) =
             (mass.greater(ELECTRON_MASS), path_correction * charge * charge);

@@ -6,8 +6,8 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::{Poisson, StandardNormal};
 use rand_pcg::Pcg64Mcg;
 
-/// The use of a random stream. Each use has its own, so changing the settings of one does not
-/// change the numbers drawn for the others.
+/// What a stream of random numbers is used for. Each purpose has its own stream, so changing the
+/// settings of one does not change the numbers drawn for the others.
 #[derive(Clone, Copy)]
 pub(crate) enum StreamKind {
     Signal,
@@ -25,7 +25,8 @@ pub(crate) struct Streams {
 }
 
 impl Streams {
-    /// Returns the stream for one `item`, which is a particle index or a module identifier.
+    /// Returns the stream for one `item`, which is a particle index or a module identifier, or 0
+    /// where the event has only one stream of this `kind`.
     pub fn get(self, kind: StreamKind, item: u64) -> Random {
         // `seed_from_u64` scrambles its argument, so similar keys give unrelated streams.
         let absorb = |mut stream: Pcg64Mcg, word: u64| {

@@ -25,7 +25,8 @@ impl Simulator {
         SimulatorBuilder::new(detector)
     }
 
-    /// Generates and simulates the event with this `number`. A gun can generate any number.
+    /// Generates and simulates the event with this `number`. With a gun as the generator, every
+    /// event number is valid.
     ///
     /// # Errors
     ///
@@ -36,7 +37,7 @@ impl Simulator {
     }
 
     /// Simulates exactly these `particles`, without adding pile-up or moving them to the beam spot.
-    /// `number` selects the random streams.
+    /// `number` is the event's number, which together with the seed decides the random numbers.
     ///
     /// ```
     /// use traccc_sim::{Barcode, Fate, Particle, Simulator, Species};
@@ -67,6 +68,7 @@ impl Simulator {
         Streams { seed: self.seed, event }
     }
 
+    /// Propagates `particles` through the detector, and digitizes their hits.
     fn run(&self, number: u64, particles: Vec<Particle>) -> SimulatedEvent {
         let streams = self.streams(number);
         let propagate = |(index, particle)| {

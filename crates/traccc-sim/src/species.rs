@@ -55,7 +55,7 @@ impl Species {
 }
 
 /// Returns the mass in GeV, or `None` if the code is not in the table. A nucleus that is not listed
-/// gets A atomic mass units.
+/// gets one atomic mass unit for each nucleon.
 pub(crate) fn mass(pdg: i32) -> Option<f64> {
     Some(match pdg.unsigned_abs() {
         12 | 14 | 16 | 22 => 0.0,

@@ -21,7 +21,9 @@ const MAX_HITS: usize = 100_000;
 /// Propagates particles through the true, misaligned detector in its field.
 #[derive(Debug)]
 pub(crate) struct Transport {
+    /// The memory that holds the geometry and any field map. `view` and `stepper` refer into it.
     image: Image,
+    /// The detector's geometry, with its alignment applied.
     view: DetectorView<General<f64>>,
     stepper: AnyStepper<f64>,
     physics: Physics,

@@ -45,7 +45,8 @@ fn particles(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
     })
 }
 
-/// Writes each collision at the production vertex of its first primary particle.
+/// Writes one row for each collision. Its position is the production vertex of its first primary
+/// particle.
 fn vertices(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
     let mut vertices = BTreeMap::new();
     for particle in event.particles.iter().filter(|particle| particle.barcode.is_primary()) {
@@ -82,13 +83,15 @@ fn measurements(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
     )?;
     event.measurements.iter().enumerate().try_for_each(|(id, measurement)| {
         let Measurement { module, local, variance, position, .. } = measurement;
-        // ACTS writes the bits of the measured coordinates as one raw byte.
+        // `local_key` has one bit for each measured coordinate. ACTS writes it as a raw byte, not
+        // as a decimal number.
         let (key, variance) = traccc_io::keyed_variance(*variance);
         let [local, variance, position] = [&local[..], &variance, position].map(Numbers);
         writeln!(out, "{id},{module},{}{local},0,0,0{variance},0,0,0{position}", char::from(key))
     })
 }
 
+/// Writes one row for each pair of a measurement and a hit that contributed to it.
 fn links(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
     writeln!(out, "measurement_id,hit_id")?;
     event.measurements.iter().enumerate().try_for_each(|(id, measurement)| {

@@ -29,6 +29,7 @@ impl Variable {
         ["pT / GeV", "η", "φ / rad"][self as usize]
     }
 
+    /// Returns the bin edges. η has bins of 0.25 from −6 to 6, and φ has 16 equal bins.
     pub fn edges(self) -> Vec<f64> {
         match self {
             Self::Pt => PT_EDGES.to_vec(),

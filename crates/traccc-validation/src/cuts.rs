@@ -29,7 +29,8 @@ pub struct Cuts {
     /// perigee. It must not be 0. By default it is read from the results' `run.json`, then from the
     /// events' `simulation.json`, and is 2 T if neither has it.
     pub bz: Option<f64>,
-    /// Minimum number of targets from a collision for it to count as *findable*. Default 4.
+    /// Minimum number of targets from a collision for the collision to count as *findable*, and so
+    /// to enter the vertex efficiency. Default 4.
     pub vertex_tracks: usize,
     /// Maximum distance in z between a reconstructed vertex and the collision that it is paired
     /// with, in mm. Default 0.2.

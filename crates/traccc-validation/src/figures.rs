@@ -1,4 +1,7 @@
 //! Computes efficiencies, rates and resolutions from the matching outcomes, overall and in bins.
+//!
+//! A *figure* is one number of the report with its error, not a plot. A *target* is a particle that
+//! passes the cuts, and so ought to be found.
 
 use crate::binning::Variable;
 use crate::matching::Stage;
@@ -26,6 +29,8 @@ pub fn figure(
     Figure { key: key.into(), title: title.into(), unit, estimate }
 }
 
+/// Returns the number of `targets` and their efficiency. Except for seeds, it adds the
+/// double-majority efficiency and the mean completeness.
 fn target_figures(targets: &[&TargetOutcome], stage: Stage) -> Vec<Figure> {
     let found = || targets.iter().filter_map(|target| target.completeness);
     let rate = |count| Estimate::rate(count, targets.len());
@@ -43,6 +48,8 @@ fn target_figures(targets: &[&TargetOutcome], stage: Stage) -> Vec<Figure> {
     figures
 }
 
+/// Returns the number of `tracks`, their fake and duplicate rates, and the mean purity of those
+/// that are matched.
 fn track_figures(tracks: &[&TrackOutcome]) -> Vec<Figure> {
     let matched = || tracks.iter().filter_map(|track| track.matched.as_ref());
     let rate = |count| Estimate::rate(count, tracks.len());
@@ -60,6 +67,8 @@ fn track_figures(tracks: &[&TrackOutcome]) -> Vec<Figure> {
     ]
 }
 
+/// Returns the numbers of successful and failed `fits`, each parameter's resolution and pulls, and
+/// the median χ²/ndf.
 fn fit_figures(fits: &[&FitOutcome]) -> Vec<Figure> {
     let fitted: Vec<_> = fits.iter().filter_map(|fit| fit.residuals.as_ref()).collect();
     let unfitted = fits.len() - fitted.len();

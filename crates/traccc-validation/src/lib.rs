@@ -1,8 +1,8 @@
 //! Measures a tracker's efficiency, fake rate and resolutions against simulation truth.
 //!
 //! It reads CSV files in the layout of ACTS, so it can validate any tracker that writes them, and
-//! it needs no back end. `docs/validation.md` defines each figure. Units are mm, GeV, e, rad and
-//! tesla.
+//! it needs no back end. `docs/validation.md` defines each *figure*, which here means a number in
+//! the report. Units are mm, GeV, e, rad and tesla.
 //!
 //! - [`Events`] is a folder of simulated events with their truth.
 //! - [`Cuts`] select the *targets*, the particles that the tracker is expected to find.

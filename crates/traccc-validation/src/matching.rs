@@ -29,7 +29,8 @@ impl Stage {
     }
 }
 
-/// A seed or a track, with its truth content.
+/// A seed or a track, with the particle that contributed most to it, which is called its *leading*
+/// particle.
 pub struct Track {
     pub id: u64,
     pub hits: HitList,
@@ -55,8 +56,8 @@ impl Track {
         self.shared as f64 / (self.hits.measurements.len() + self.hits.unmatched) as f64
     }
 
-    /// Returns the matched particle, or `None` for a fake. A seed must be pure, and a track more
-    /// than half pure.
+    /// Returns the matched particle, or `None` for a fake. The leading particle must have
+    /// contributed all hits of a seed, or more than half of the hits of a track.
     pub fn particle(&self, stage: Stage) -> Option<usize> {
         let purity = self.purity();
         self.leading.filter(|_| if stage == Stage::Seeds { purity == 1.0 } else { purity > 0.5 })
@@ -72,6 +73,7 @@ pub struct Matching {
 }
 
 impl Matching {
+    /// Reads the seeds or tracks of `stage` for the event of `truth`, and matches them.
     pub fn read(results: &StoredResults, stage: Stage, truth: &Truth<'_>) -> Result<Self, Error> {
         let lists = read_hit_lists(results.table(truth.event, stage.kind())?, truth)?;
         let tracks: Vec<_> =

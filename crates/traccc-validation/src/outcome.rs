@@ -1,4 +1,8 @@
 //! The outcome of truth matching for each target, track and fit.
+//!
+//! A *target* is a particle that ought to be found. A track's *leading* particle is the one that
+//! contributed the most of its measurements, and a particle's *best* track is the matched track
+//! with the most of the particle's measurements.
 
 use std::collections::HashMap;
 
@@ -22,7 +26,9 @@ pub struct TrackOutcome {
     pub matched: Option<Match>,
 }
 
+/// How well a seed or track matches its particle.
 pub struct Match {
+    /// Whether another track is the particle's best.
     pub is_duplicate: bool,
     pub purity: f64,
     /// Mean distance from the track's hits to their simulated measurements, in mm.
@@ -36,6 +42,7 @@ pub struct FitOutcome {
     pub residuals: Option<Residuals>,
 }
 
+/// The comparison of one fit with the truth.
 pub struct Residuals {
     /// Fitted minus true perigee parameters. The residual of q/p is divided by the true |q/p|.
     pub values: PerigeeValues,
@@ -66,8 +73,8 @@ pub struct Outcomes {
 }
 
 impl Outcomes {
-    /// Evaluates one event. A fit is included only if every matching in `common` also found its
-    /// particle.
+    /// Evaluates one event. `fits` are keyed by `track_id`. `common` has the matchings of other
+    /// runs, and a fit is included only if its particle has a track in all of them.
     pub fn new(
         truth: &Truth<'_>,
         matching: &Matching,

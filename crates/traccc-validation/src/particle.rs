@@ -40,11 +40,13 @@ pub struct ParticleHit {
     pub position: [f64; 3],
 }
 
+/// A simulated particle, with its production vertex in mm, its momentum there in GeV, and its
+/// charge in e.
 #[derive(Clone, Debug)]
 pub struct Particle {
     pub is_primary: bool,
-    /// Whether the PDG code is 0 in a file that has other codes too. Such a row is the generator's
-    /// bookkeeping, and is never a target.
+    /// Whether the PDG code is 0 in a file that has other codes too. A row with that code is the
+    /// generator's bookkeeping and not a real particle, so it is never a target.
     pub is_pseudo: bool,
     /// Number of the primary vertex that the particle descends from.
     pub collision: u64,
@@ -83,7 +85,8 @@ impl Particle {
             let (ahead, d0) = ((x * px + y * py) / pt, (y * px - x * py) / pt);
             return [d0, z - ahead * pz / pt, py.atan2(px), theta, qop];
         }
-        // The centre in units of R, along the momentum and to its left.
+        // The position of the circle's centre in units of R, as components along the transverse
+        // momentum and to its left. `turn` is the change of φ from the vertex to the perigee.
         let along = (x * px + y * py) / (pt * radius);
         let left = (y * px - x * py) / (pt * radius) + 1.0;
         let turn = (-along).atan2(left);

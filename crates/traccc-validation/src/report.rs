@@ -1,4 +1,4 @@
-//! The result of a validation.
+//! The result of a validation. A *figure* is one number in it, with its error.
 
 use crate::binning::Variable;
 use crate::{Cuts, Estimate};
@@ -60,6 +60,7 @@ impl Section {
     }
 }
 
+/// The figures in one bin of pT, η or φ.
 #[derive(Clone, Debug)]
 pub struct Bin {
     pub variable: Variable,
@@ -67,6 +68,7 @@ pub struct Bin {
     pub figures: Vec<Figure>,
 }
 
+/// The distribution of the pulls of one track parameter.
 #[derive(Clone, Debug)]
 pub struct Histogram {
     pub key: &'static str,
@@ -85,6 +87,7 @@ pub struct Figure {
     pub estimate: Estimate,
 }
 
+/// Returns the estimate of the figure with this `key`.
 pub fn find(figures: &[Figure], key: &str) -> Option<Estimate> {
     figures.iter().find(|figure| figure.key == key).map(|figure| figure.estimate)
 }
@@ -93,12 +96,17 @@ pub fn find(figures: &[Figure], key: &str) -> Option<Estimate> {
 /// fractions.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unit {
+    /// A number of objects, which has no error.
     Count,
     /// A fraction from 0 to 1, displayed in percent.
     Fraction,
+    /// A length in mm, displayed in µm.
     Length,
+    /// An angle in rad, displayed in mrad.
     Angle,
+    /// A relative residual, displayed in percent.
     Relative,
+    /// A dimensionless number, displayed as it is.
     Number,
     /// A dimensionless number whose ideal value is the one given.
     Near(f64),

@@ -17,10 +17,13 @@ pub struct Estimate {
 }
 
 impl Estimate {
+    /// Creates an estimate from its value and the ends of its confidence interval.
     fn within(value: f64, [low, high]: [f64; 2], entries: usize) -> Self {
         Self { value, error: Some([(value - low).max(0.0), (high - value).max(0.0)]), entries }
     }
 
+    /// Creates an estimate as [`within`](Self::within) does, but with no error if there is only one
+    /// entry.
     fn from_sample(value: f64, interval: [f64; 2], entries: usize) -> Self {
         let estimate = Self::within(value, interval, entries);
         Self { error: estimate.error.filter(|_| entries > 1), ..estimate }
@@ -31,8 +34,8 @@ impl Estimate {
     }
 
     /// Returns the rate k/n, for k `passed` of n `entries`, with the Wilson (1927) score interval
-    /// at z = 1: (k + ½ ± √(k (n − k)/n + ¼))/(n + 1). The interval does not vanish at rates of 0
-    /// or 1.
+    /// at z = 1: (k + ½ ± √(k (n − k)/n + ¼))/(n + 1). The interval has a non-zero width even at a
+    /// rate of 0 or 1.
     pub(crate) fn rate(passed: usize, entries: usize) -> Self {
         if entries == 0 {
             return Self::default();
@@ -80,9 +83,9 @@ impl Sample {
         if below == above { below } else { below + at.fract() * (above - below) }
     }
 
-    /// Estimates a `figure` that is a function of the quantile fraction c, with the interval from c
-    /// ± √(c (1 − c)/n). The fraction of n values between true quantiles is binomial, whatever
-    /// their distribution.
+    /// Estimates a quantity that is computed from quantiles. Its value is `figure`(c), where c is
+    /// `fraction`, and its interval is `figure` at c ± √(c (1 − c)/n) for n values. This holds for
+    /// any distribution, since the number of values between two true quantiles is binomial.
     fn by_quantiles(&self, fraction: f64, figure: impl Fn(f64) -> f64) -> Estimate {
         if self.0.is_empty() {
             return Estimate::default();
@@ -99,8 +102,8 @@ impl Sample {
         self.by_quantiles(0.5, |fraction| self.quantile(fraction))
     }
 
-    /// Returns half the central interval that holds 68.27 % of the values. For a Gaussian this is
-    /// σ.
+    /// Returns half the width of the central interval that holds 68.27 % of the values. For a
+    /// Gaussian this is σ.
     pub fn width(&self) -> Estimate {
         self.by_quantiles(ONE_SIGMA, |fraction| {
             (self.quantile(0.5 + fraction / 2.0) - self.quantile(0.5 - fraction / 2.0)) / 2.0

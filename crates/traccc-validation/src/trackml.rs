@@ -5,11 +5,13 @@ use crate::particle::Particle;
 
 /// The relative hit weight along a track, from its first hit to its last.
 const PROFILE: [f64; 9] = [10.0, 8.0, 6.0, 5.0, 3.0, 3.0, 3.0, 5.0, 6.0];
+/// The hits of a particle with fewer hits than this have no weight.
 const MIN_HITS: usize = 4;
+/// Only this many of a particle's hits, counted from its vertex, have weight.
 const MAX_HITS: usize = 20;
 
-/// Returns [`PROFILE`] interpolated to `hits` points and normalised to a sum of 1. Hits beyond the
-/// end of the list have no weight.
+/// Returns the weights of a particle's `hits` by their order along the track: [`PROFILE`]
+/// interpolated to that many points, up to [`MAX_HITS`], and normalised to a sum of 1.
 fn order_weights(hits: usize) -> Vec<f64> {
     if hits < MIN_HITS {
         return Vec::new();
@@ -24,7 +26,8 @@ fn order_weights(hits: usize) -> Vec<f64> {
     weights.map(|weight| weight / sum).collect()
 }
 
-/// Returns the weight factor of a particle with transverse momentum `pt`, in GeV.
+/// Returns the weight factor of a particle with transverse momentum `pt`, in GeV. It is 0 below
+/// 0.05 GeV and 0.2 up to 0.5 GeV, and rises linearly to 1 at 3 GeV.
 fn pt_weight(pt: f64) -> f64 {
     if pt < 0.05 { 0.0 } else { 0.2 + 0.8 * ((pt - 0.5) / 2.5).clamp(0.0, 1.0) }
 }
@@ -36,14 +39,16 @@ fn weights(particle: &Particle) -> impl Iterator<Item = (usize, f64)> {
     let mut depths: Vec<_> = particle.hits.iter().map(|hit| depth(hit.position[2])).collect();
     depths.sort_by(f64::total_cmp);
     particle.hits.iter().map(move |hit| {
-        // Hits at the same distance in z share the mean of their ranks, rounded down.
+        // Hits are ranked by their distance in z from the vertex. Those at the same distance share
+        // the mean of their ranks, rounded down.
         let first = depths.partition_point(|&other| other < depth(hit.position[2]));
         let last = depths.partition_point(|&other| other <= depth(hit.position[2])) - 1;
         (hit.measurement, by_pt * order.get((first + last) / 2).unwrap_or(&0.0))
     })
 }
 
-/// Returns the score of one event, or `None` if none of its hits has weight.
+/// Returns the score of one event: the fraction of the total hit weight that is on tracks with a
+/// double-majority match to the hit's particle. Returns `None` if no hit has weight.
 ///
 /// The challenge allowed a hit on only one track. Here tracks may share hits, and only a particle's
 /// best track scores.

@@ -55,7 +55,8 @@ fn write_lists(out: &mut dyn Write, lists: &[TruthTrack], truth: &Truth<'_>) -> 
 /// # Errors
 ///
 /// Fails if the truth cannot be read or the files cannot be written. It also fails if `folder` is
-/// the events' own, or holds reconstruction results, or holds different seeds or tracks.
+/// the folder of the events, holds reconstruction results, or holds seeds or tracks that differ
+/// from the new ones.
 pub fn write_truth_tracks(
     events: &Events,
     cuts: &Cuts,
@@ -78,8 +79,8 @@ pub fn overwrite_truth_tracks(
     write(events, cuts, folder, true)
 }
 
-/// Returns whether a file belongs to a tracker's results. Truth tracks written beside it would be
-/// mistaken for results too.
+/// Returns whether a file belongs to a tracker's results. Truth tracks written into the same folder
+/// would be mistaken for that tracker's tracks.
 fn is_result(path: &Path) -> bool {
     let is_record =
         path.ends_with(traccc_io::run::RECORD) || path.extension() == Some("journal".as_ref());

@@ -12,15 +12,20 @@ use crate::report::Section;
 use crate::vertices::{self, VERTICES, VertexOutcome};
 use crate::{Cuts, Events, Report, Run, figures, selections};
 
+/// The name suffix of the files of fitted track parameters.
 const FITS: &str = "track_params";
 
 /// The settings of a validation: the result folders to evaluate, and the cuts.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Validation {
+    /// The folder of the results, and its label in the report.
     results: (PathBuf, String),
+    /// The folders of the run's other shards.
     shards: Vec<PathBuf>,
+    /// The folder and the label of a second set of results.
     compared: Option<(PathBuf, String)>,
+    /// The folders in which a particle must also have a track for its fit to be evaluated.
     common: Vec<PathBuf>,
     cuts: Cuts,
 }
@@ -117,9 +122,10 @@ impl Validation {
 /// The results of one run, and the stages that they contain.
 struct Results {
     stored: StoredResults,
-    /// The kinds of table that are evaluated.
+    /// The name suffixes of the files that are evaluated, such as `tracks`.
     kinds: Vec<&'static str>,
     stages: Vec<Stage>,
+    /// The report section with the trigger rates, if the run made trigger decisions.
     selections: Option<Section>,
 }
 
@@ -131,7 +137,8 @@ impl Results {
         let mut kinds = [&Stage::ALL.map(Stage::kind)[..], &[FITS, VERTICES]].concat();
         let shards = Vec::from_iter(shards.iter().map(PathBuf::as_path));
         let stored = StoredResults::open(path, &shards, &kinds)?;
-        // The files of accepted events alone would give biased figures.
+        // If the run kept files only for the events that its trigger accepted, figures from them
+        // would be biased, so none is evaluated.
         kinds.retain(|kind| stored.has(kind) && stored.keeps_all());
         let selections = selections::section(&stored, events.numbers());
         let stages: Vec<_> = Stage::ALL.into_iter().filter(|s| kinds.contains(&s.kind())).collect();
@@ -153,6 +160,7 @@ impl Results {
         stage == Stage::Tracks && self.kinds.contains(&FITS)
     }
 
+    /// Matches the results of one event to its `truth`.
     fn evaluate(
         &self,
         truth: &Truth<'_>,
@@ -177,6 +185,7 @@ impl Results {
         ))
     }
 
+    /// Combines the outcomes of all `events` into the report's sections.
     fn summarise(&self, events: Vec<EventOutcomes>, label: &str, cuts: &Cuts) -> Run {
         let mut totals: Vec<_> = self.stages.iter().map(|_| Outcomes::default()).collect();
         let mut vertex_outcomes = Vec::new();

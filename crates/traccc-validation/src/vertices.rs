@@ -12,8 +12,10 @@ use crate::{Cuts, Estimate};
 /// The name suffix of vertex files, which is also the section's JSON key.
 pub const VERTICES: &str = "vertices";
 
+/// A reconstructed primary vertex. The optional fields are `None` if the file lacks their column.
 struct Vertex {
     z: f64,
+    /// The variance of z, in mm².
     variance: Option<f64>,
     is_hard_scatter: Option<bool>,
 }
@@ -38,10 +40,15 @@ fn read(source: &Source) -> Result<Vec<Vertex>, Error> {
 /// The vertex matching of one event. The first collision is the one with the lowest number,
 /// normally the hard scatter.
 pub struct VertexOutcome {
+    /// Number of true collisions.
     collisions: usize,
+    /// Number of collisions with at least [`Cuts::vertex_tracks`] target particles.
     findable: usize,
+    /// Number of reconstructed vertices.
     found: usize,
+    /// Number of findable collisions that are paired with a reconstructed vertex.
     paired_findable: usize,
+    /// Whether the first collision is paired with a reconstructed vertex.
     is_first_paired: bool,
     /// Whether the first collision's vertex is flagged as the hard scatter, or `None` if the file
     /// has no such flags.
@@ -52,6 +59,8 @@ pub struct VertexOutcome {
 }
 
 impl VertexOutcome {
+    /// Reads an event's vertices from `source`, and pairs them one to one with its collisions.
+    /// Pairs are taken in order of increasing distance in z, up to [`Cuts::vertex_dz`].
     pub fn new(source: &Source, truth: &Truth<'_>, cuts: &Cuts) -> Result<Self, Error> {
         let (found, collisions) = (read(source)?, truth.collisions()?);
         let mut targets = vec![0; collisions.len()];
@@ -108,6 +117,7 @@ impl VertexOutcome {
     }
 }
 
+/// Returns the report section with the vertex efficiency and the z resolution.
 pub fn section(events: &[VertexOutcome]) -> Section {
     let sum = |of: fn(&VertexOutcome) -> usize| events.iter().map(of).sum::<usize>();
     let mean = |of: fn(&VertexOutcome) -> usize| {

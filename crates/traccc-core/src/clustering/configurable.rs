@@ -1,7 +1,9 @@
-//! The labelling kernel for settings other than the defaults: any algorithm, connectivity, charge threshold or
-//! time window.
+//! The labelling kernel for settings other than the defaults: any algorithm, connectivity, charge
+//! threshold or time window.
 //!
-//! `docs/clustering.md` describes each algorithm and its accuracy.
+//! `docs/clustering.md` describes each algorithm and its accuracy. A *partition* is a group of
+//! whole modules that one block labels. Cells are sorted by row and column, and *earlier* refers to
+//! that order. A *repeat* is a further cell with the same module and channels.
 
 use simt::{Block, Words};
 use traccc_model::records::Algorithm;
@@ -15,7 +17,7 @@ use crate::batch::Batch;
 use crate::kernel::{BlockKernel, Memory};
 use crate::scan::partition_point;
 
-/// The bit that marks a cell as left out, in the word that holds its module's first cell.
+/// The bit of [`Neighbours::starts`] that marks a cell as left out of clustering.
 const DROPPED: u32 = 1 << 31;
 
 /// The clustering settings as the kernel uses them: which cells are kept, and which are neighbours.
@@ -23,21 +25,22 @@ const DROPPED: u32 = 1 << 31;
 #[repr(C)]
 pub(crate) struct LabelSettings {
     pub algorithm: Algorithm,
-    /// The greatest Manhattan distance between neighbours, in cells: 1 for 4-connectivity, and 2 for
-    /// 8-connectivity.
+    /// The greatest Manhattan distance between neighbours, in cells: 1 for 4-connectivity, and 2
+    /// for 8-connectivity.
     pub max_distance: u32,
-    /// The least charge of a cell, summed over its repeats.
+    /// A cell is left out if its charge, summed over its repeats, is below this.
     pub min_charge: f32,
     /// The greatest time difference between neighbours. It applies only if the batch has times.
     pub time_window: f32,
     /// Non-zero to give every cell the same weight in the centroid.
     pub is_digital: u32,
-    /// The most cells of a module that is not left out. The work grows with the square of a cell's repeats.
+    /// A module with more cells than this in one event is left out. This bounds the work, which
+    /// grows with the square of the number of a cell's repeats.
     pub max_module_cells: u32,
 }
 
-/// Labels each cell with the first cell of its cluster under any clustering settings, and counts each module's
-/// clusters. One block takes each partition.
+/// Labels each cell with the first cell of its cluster under any clustering settings, and counts
+/// each module's clusters. One block takes each partition.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct LabelWithSettings {
@@ -79,6 +82,7 @@ impl BlockKernel for LabelWithSettings {
 }
 
 impl LabelWithSettings {
+    /// Labels one partition. `scratch` is in shared memory or, for a large partition, in the arena.
     #[inline(always)]
     fn label<W: Words>(
         &self,
@@ -145,6 +149,7 @@ impl LabelWithSettings {
                 runs.set(i, run);
             },
         );
+        // For equal weights, each cell gets the charge 1, and its repeats in the same cluster 0.
         if self.settings.is_digital != 0 {
             block.for_each(
                 n,
@@ -174,8 +179,10 @@ pub(super) struct Neighbours<'a, W> {
     kernel: &'a LabelWithSettings,
     memory: Memory<'a>,
     partition: Partition,
-    /// The first cell of each cell's module, with the bit [`DROPPED`] set for a cell that is left out.
+    /// The first cell of each cell's module, with the bit [`DROPPED`] set for a cell that is left
+    /// out.
     starts: W,
+    /// The channels of each cell, packed as `row << 16 | column`.
     channels: W,
 }
 
@@ -191,6 +198,7 @@ impl<W: Words> Neighbours<'_, W> {
         self.starts.get(i) & DROPPED == 0
     }
 
+    /// Returns whether cells `i` and `j` are within the time window, or the batch has no times.
     #[inline(always)]
     fn are_in_time(&self, i: u32, j: u32) -> bool {
         let (times, work, first) = (self.kernel.times, self.memory.work, self.partition.first_cell);
@@ -199,8 +207,8 @@ impl<W: Words> Neighbours<'_, W> {
                 <= self.kernel.settings.time_window
     }
 
-    /// Returns the total charge of cell `i` and its repeats within the time window. The module's cells are
-    /// `start..end`.
+    /// Returns the total charge of cell `i` and its repeats within the time window. The module's
+    /// cells are `start..end`.
     #[inline(always)]
     fn charge(&self, i: u32, start: u32, end: u32) -> f32 {
         let cell =
@@ -238,14 +246,17 @@ impl<W: Words> Neighbours<'_, W> {
         self.is_kept(i) && self.is_kept(j) && self.are_in_time(i, j)
     }
 
-    /// Calls `visit` with each earlier cell that touches cell `i`, the nearest first, until it returns false.
+    /// Calls `visit` with each earlier cell that touches cell `i`, going backwards in the sorted
+    /// order, until `visit` returns false.
     #[inline(always)]
     pub fn for_each_earlier(&self, i: u32, mut visit: impl FnMut(u32) -> bool) {
         // Cells before the one above and to the left cannot touch.
         let least = self.channels.get(i).saturating_sub(1 << 16 | 1);
-        // For a cell that is left out, `DROPPED` puts the start beyond all cells, so the loop does not run.
+        // For a cell that is left out, `DROPPED` puts the start beyond all cells, so the loop does
+        // not run.
         let (start, mut j) = (self.starts.get(i), i);
-        // The cells after the upper right neighbour and before the left one cannot touch either.
+        // The cells after the upper right neighbour and before the left one cannot touch either. In
+        // a large partition they are skipped by bisection.
         let between = least + 3..self.channels.get(i).saturating_sub(1);
         while j > start && self.channels.get(j - 1) >= least {
             j -= 1;
@@ -264,8 +275,8 @@ impl<W: Words> Neighbours<'_, W> {
         }
     }
 
-    /// Calls `visit` with the first cell and the end of each module, with a thread a module. All threads of the
-    /// block must call it.
+    /// Calls `visit` with the first cell and the end of each module, with one thread for each
+    /// module. All threads of the block must call it.
     #[inline(always)]
     pub fn for_each_module(&self, block: &impl Block, mut visit: impl FnMut(u32, u32)) {
         let (Partition { first_run, end_run, .. }, partitions) =

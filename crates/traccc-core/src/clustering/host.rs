@@ -25,6 +25,8 @@ use crate::runtime::{
 };
 use crate::scan::{ClearCounts, Offsets};
 
+/// The buffer of measurements. Its initial capacity for each input cell suits the built-in
+/// detector, and it grows if a batch needs more.
 pub(crate) const MEASUREMENTS: GrowingBuffer =
     GrowingBuffer { name: "measurements", per_cell: 0.29 };
 
@@ -81,7 +83,8 @@ impl<S: Real> Data<S> for SortedCells {
     }
 }
 
-/// The label of each sorted cell, and the range of cells of each cluster.
+/// The label of each sorted cell, which is the index of its cluster's first cell, and the range of
+/// cells of each cluster.
 #[derive(Clone, Copy)]
 pub(crate) struct Labels {
     labels: View<u32>,
@@ -96,8 +99,8 @@ impl<S: Real> Data<S> for Labels {
     }
 }
 
-/// The index of the first measurement of each module in each event. It is indexed by the slot, `event *
-/// modules + module`.
+/// The index of the first measurement of each module in each event. It is indexed by the slot,
+/// `event * modules + module`.
 #[derive(Clone, Copy)]
 pub(crate) struct ModuleOffsets(pub Offsets);
 
@@ -207,7 +210,8 @@ unsafe impl<S: Real> Stage<S> for Label {
 /// Makes a measurement of each cluster.
 pub(crate) struct Measure;
 
-// SAFETY: the offsets give each cluster a measurement of its own, and the batch halts if they do not fit.
+// SAFETY: the offsets give each cluster a measurement of its own, and the batch halts if they do
+// not fit.
 unsafe impl<S: Real> Stage<S> for Measure {
     const NAME: &'static str = "measurements";
     type Inputs = (Const<Readout<S>>, Const<Seams>, Batch, SortedCells, Labels, ModuleOffsets);

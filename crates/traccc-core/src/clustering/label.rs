@@ -1,4 +1,9 @@
 //! Labels the 8-connected components of sorted cells exactly, with one thread for each cell.
+//!
+//! Cells are sorted by row and column, so the *earlier* neighbours of a cell are the three in the
+//! row above and the one to its left. A *repeat* is a further cell with the same module and
+//! channels. A *run* is the cells of one module in one event, and a *partition* is the runs that
+//! one block labels.
 
 use core::marker::PhantomData;
 use traccc_model::records::{Cell, NONE, unpack};
@@ -12,12 +17,12 @@ use super::{Partitions, SCRATCH_ARRAYS, Seams};
 use crate::kernel::{BlockKernel, Memory};
 use crate::scan::{Offsets, partition_point};
 
-/// The links that a cell follows in one round of pointer jumping. The depth of the trees falls by this factor
-/// each round. It affects only speed.
+/// The number of parent links that a cell follows in one round of [`flatten`]. The depth of the
+/// trees falls by this factor each round. It affects only speed.
 const HOPS: u32 = 8;
 
-/// The range of sorted cells that holds a cluster. Its cells are those among `first..=last` whose label is
-/// `first`.
+/// The range of sorted cells that holds a cluster. Its cells are those among `first..=last` whose
+/// label is `first`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct ClusterRange<I: Integer = u32> {
@@ -37,9 +42,9 @@ pub(crate) struct Labelling {
     pub partitions: Partitions,
     pub sorted: View<Cell>,
     pub labels: View<u32>,
-    /// The range of each cluster. A partition's clusters are listed from the index of its first cell on.
+    /// The range of each cluster. Cluster `k` of a partition is at the index `first_cell + k`.
     pub ranges: View<ClusterRange>,
-    /// Receives the number of clusters in each slot.
+    /// Receives the number of clusters in each slot, `event * modules + module`.
     pub counts: Offsets,
     pub seams: Seams,
     /// The number of threads in a block.
@@ -48,8 +53,10 @@ pub(crate) struct Labelling {
 
 /// Labels each cell with the first cell of its cluster, and counts each module's clusters.
 ///
-/// A cell links to one earlier neighbour, which makes a forest with no race. Only a cell that joins
-/// two trees needs a union, and a union keeps the lower root, so arrival order does not matter.
+/// This is a union-find. Each cell first takes one earlier neighbour as its parent, which builds
+/// trees without any two threads writing the same word. Only a cell that touches two trees then
+/// needs a union. A union keeps the root with the lower index, so the result does not depend on the
+/// order in which threads run.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct LabelClusters<I> {
@@ -92,6 +99,8 @@ impl<I: Integer> BlockKernel for LabelClusters<I> {
 }
 
 impl<I> LabelClusters<I> {
+    /// Labels one partition, using the SIMD type `L`. `IS_LARGE` says that the partition does not
+    /// fit in shared memory, so that `scratch` is in the arena.
     #[inline(always)]
     fn label<L: Integer, const IS_LARGE: bool, B: Block>(
         &self,
@@ -101,6 +110,8 @@ impl<I> LabelClusters<I> {
         scratch: impl Words,
     ) {
         let (work, first, n) = (memory.work, partition.first_cell, partition.len);
+        // `spare` holds the first cell of each cell's module, and later the second neighbour that
+        // each cell must be united with.
         let [runs, channels, parents, spare] = partition.arrays::<L, _>(scratch);
         let (lanes, stride) = (L::Mask::LANES as u32, partition.stride::<L>());
 
@@ -127,7 +138,8 @@ impl<I> LabelClusters<I> {
                 }
                 let (first, i) = (group * lanes, L::lane_numbers() + group * lanes);
                 let starts = L::select(i.is_below(n), read(spare, first), i);
-                // Lanes that reach the start of `channels` read on into the array before it, and are masked.
+                // Lanes that reach the start of `channels` read on into the array before it, and
+                // are masked.
                 let [parent, other] = earlier_neighbours(scratch, stride + first, i, starts);
                 write(parents, first, parent);
                 write(spare, first, other);
@@ -159,8 +171,9 @@ impl<I> LabelClusters<I> {
 }
 
 impl Labelling {
-    /// Unites the trees of cells that are neighbours across the φ seam of a closed module. `touch` decides for
-    /// each pair, given both cells and whether they share only a corner.
+    /// Unites the trees of cells that are neighbours across φ = ±π, on a module whose cells go all
+    /// the way round. `touch` says whether to unite a pair, given the indices of both cells and
+    /// whether they share only a corner.
     #[inline(always)]
     pub(super) fn join_across_seams<W: Words>(
         &self,
@@ -200,8 +213,8 @@ impl Labelling {
 
     /// Stores the labels, and lists and counts the clusters.
     ///
-    /// `runs` has each cell's run, and `parents` its root. If `MAY_DROP`, the root may be `NONE`, for a cell in
-    /// no cluster. `last` and `ranks` are scratch.
+    /// `runs` has each cell's run, and `parents` its root. If `MAY_DROP`, the root may be `NONE`,
+    /// for a cell in no cluster. `last` and `ranks` are scratch.
     #[inline(always)]
     pub(super) fn finish<const MAY_DROP: bool, B: Block, W: Words>(
         &self,
@@ -211,7 +224,8 @@ impl Labelling {
         [runs, parents, last, ranks]: [W; 4],
     ) {
         let (work, first, n) = (memory.work, partition.first_cell, partition.len);
-        // `last` holds complements, because shared words have an atomic minimum and no maximum.
+        // `last` receives the bitwise complement of the index of each root's last cell, because
+        // scratch words have an atomic minimum but no atomic maximum.
         block.for_each(
             n,
             #[inline(always)]
@@ -257,10 +271,12 @@ impl Labelling {
     }
 }
 
-/// Returns the two neighbours among `start..i` that cell `i` must be joined to. The first is `i` itself if
-/// there is none. The second is `NONE` unless it may be in another tree than the first.
+/// Returns up to two neighbours among the cells `start..i` that cell `i` must be joined to. The
+/// first becomes its parent, and is `i` itself if it has no earlier neighbour. The second is `NONE`
+/// unless a neighbour may be in a different tree from the first.
 ///
-/// The SIMD lanes hold consecutive cells, and the channels of the first are word `own` of `channels`.
+/// The SIMD lanes hold consecutive cells, and word `own` of `channels` holds the packed channels of
+/// the cell in lane 0.
 #[inline(always)]
 fn earlier_neighbours<I: Integer>(channels: impl Words, mut own: u32, i: I, start: I) -> [I; 2] {
     let [column, row] = unpack(read::<I>(channels, own));
@@ -271,7 +287,8 @@ fn earlier_neighbours<I: Integer>(channels: impl Words, mut own: u32, i: I, star
         let [other_column, other_row] = unpack(read::<I>(channels, own));
         seeking &= !((other_row + 1).is_below(row)
             | (other_row.is_below(row) & (other_column + 1).is_below(column)));
-        // A repeat of this cell, or the cell above it, already touches every other earlier neighbour.
+        // A repeat of this cell, or the cell above it, already touches every other earlier
+        // neighbour.
         let is_same_column = seeking & other_column.equals(column);
         left.set_if(is_same_column | (seeking & (other_column + 1).equals(column)), j);
         right.set_if(seeking & other_column.equals(column + 1), j);
@@ -281,8 +298,8 @@ fn earlier_neighbours<I: Integer>(channels: impl Words, mut own: u32, i: I, star
     algebra::Lanewise::select(left.equals(NONE), [right.lesser(i), left], [left, right])
 }
 
-/// Returns neighbours as [`earlier_neighbours`] does, for one cell. It finds the row above by bisection, so the
-/// work does not grow with the length of a row.
+/// Returns neighbours as [`earlier_neighbours`] does, for one cell. It finds the row above by
+/// bisection, so the work does not grow with the length of a row.
 #[inline(always)]
 fn bisect_earlier_neighbours(channels: impl Words, i: u32, start: u32) -> [u32; 2] {
     let own = channels.get(i);
@@ -295,6 +312,7 @@ fn bisect_earlier_neighbours(channels: impl Words, i: u32, start: u32) -> [u32; 
     let mut left = if column > 0 && holds(previous, own - 1) { previous } else { NONE };
     let mut right = NONE;
     if row > 0 {
+        // Channels are packed as `row << 16 | column`.
         let above = own - (1 << 16);
         let j = start
             + partition_point(
@@ -315,8 +333,8 @@ fn bisect_earlier_neighbours(channels: impl Words, i: u32, start: u32) -> [u32; 
     if left == NONE { [right.min(i), NONE] } else { [left, right] }
 }
 
-/// Links each of `n` cells directly to its root. Returns the array that has those links, and the array that is
-/// left free.
+/// Links each of `n` cells directly to its root. Returns whichever of `parents` and `spare` holds
+/// those links, and then the other for use as scratch.
 #[inline(always)]
 pub(super) fn flatten<B: Block, W: Words>(
     block: &B,
@@ -353,8 +371,8 @@ pub(super) fn flatten<B: Block, W: Words>(
     }
 }
 
-/// Joins the trees of `a` and `b` while other threads do the same. Every link leads to a lower index, so each
-/// iteration lowers `a + b`, and the loop ends.
+/// Joins the trees of `a` and `b` while other threads do the same. Every link leads to a lower
+/// index, so each iteration lowers `a + b`, and the loop ends.
 #[inline(always)]
 pub(super) fn unite(parents: impl Words, mut a: u32, mut b: u32) {
     while a != b {
@@ -363,7 +381,8 @@ pub(super) fn unite(parents: impl Words, mut a: u32, mut b: u32) {
         if before == high {
             break;
         }
-        // `high` keeps the lower of its two parents, which must now be joined to each other.
+        // `high` already had the parent `before`. It now links to the lower of `before` and `low`,
+        // and the trees of those two cells remain to be joined.
         (a, b) = (before, low);
     }
 }

@@ -14,11 +14,12 @@ use crate::kernel::{BlockKernel, ItemKernel, Memory};
 use crate::readout::Readout;
 use crate::scan::Offsets;
 
-/// Makes each cluster's measurement, with one block for each partition.
+/// Makes each cluster's measurement, with one block for each partition (a group of whole modules).
 ///
-/// On each axis, the position in mm is x₀ + p Σ qᵢ cᵢ / Σ qᵢ, where x₀ is the centre of channel 0, p is the
-/// pitch, and cell i has the channel cᵢ and the charge qᵢ. The variance is p²/12. The asymmetry is (q_high −
-/// q_low)/(q_high + q_low), for the charges in the highest and the lowest channel.
+/// On each axis, the position in mm is x₀ + p Σ qᵢ cᵢ / Σ qᵢ, where x₀ is the centre of channel 0,
+/// p is the pitch, and cell i has the channel cᵢ and the charge qᵢ. The variance is p²/12. The
+/// asymmetry is (q_high − q_low)/(q_high + q_low), where q_high and q_low are the total charges in
+/// the cluster's highest and lowest channel on that axis.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct MakeMeasurements<S: Scalar> {
@@ -101,6 +102,7 @@ impl<S: Scalar> MakeMeasurements<S> {
             let ((label, (channels, value)), next) = (ahead, range.last.lesser(i + 1));
             ahead = (self.cells.labels.gather(work, next), self.cell(memory, next));
             let (is_member, channel) = (summing & label.equals(range.first), unpack(channels));
+            // A cell that the input lists several times counts once in the cluster's size.
             cells = cells + S::Integer::count(is_member & !channels.equals(previous));
             previous.set_if(is_member, channels);
             charge.set_if(is_member, charge + value);
@@ -136,7 +138,7 @@ impl<S: Scalar> MakeMeasurements<S> {
         let mut asymmetry = [S::ZERO; 2];
         for axis in 0..2 {
             let mut centre = S::of_integer(origin[axis]) + moment[axis] / charge;
-            // Without charges, as from a binary readout, the position is the middle of the cluster.
+            // If the charges give no finite mean, as when all are 0, take the cluster's middle.
             centre.set_if(
                 !(centre.is_finite() & charge.is_finite()),
                 S::of_integer(low[axis] + high[axis]) * S::HALF,

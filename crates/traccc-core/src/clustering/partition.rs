@@ -1,4 +1,7 @@
-//! Cuts the cells of a batch into partitions of whole modules.
+//! Cuts the cells of a batch into *partitions* of whole modules, each of which one block sorts and
+//! labels.
+//!
+//! A *run* is the consecutive cells of one module in one event.
 
 use crate::input::Cells;
 use algebra::{Integer, Mask, Real};
@@ -8,8 +11,8 @@ use vecmem::{ArenaWords, View};
 use crate::kernel::{ItemKernel, Memory};
 use crate::readout::Readout;
 
-/// The nominal number of cells in a partition. Partition `p` has the modules whose first cell is in `p *
-/// PARTITION_CELLS..(p + 1) * PARTITION_CELLS`. It affects only speed.
+/// The nominal number of cells in a partition. Partition `p` has the modules whose first cell is in
+/// `p * PARTITION_CELLS..(p + 1) * PARTITION_CELLS`. It affects only speed.
 pub(crate) const PARTITION_CELLS: u32 = 1024;
 /// The most cells of a partition that shared memory holds.
 pub(super) const SHARED_CELLS: u32 = 2048;
@@ -21,14 +24,15 @@ pub(crate) const SCRATCH_ARRAYS: u32 = 4;
 #[repr(C)]
 pub(crate) struct Partitions {
     pub cells: Cells,
-    /// The first run of each partition, and then the number of runs.
+    /// The index of each partition's first run, followed by the total number of runs.
     pub first_runs: View<u32>,
     /// Scratch words for the partitions that shared memory cannot hold.
     pub scratch: View<u32>,
 }
 
-/// The runs and the cells of one partition. It is empty if a large module of an earlier partition covers its
-/// range.
+/// The runs and the cells of one partition. A partition is empty if no module starts among its
+/// [`PARTITION_CELLS`] nominal cells, because a large module of an earlier partition covers them
+/// all.
 #[derive(Clone, Copy)]
 pub(super) struct Partition {
     pub first_run: u32,
@@ -64,8 +68,8 @@ impl Partitions {
         Partition { first_run, end_run, first_cell, len: self.start(memory, end_run) - first_cell }
     }
 
-    /// Calls `visit` with each cell of `partition`, its run, and that run's first cell and end. Cells are
-    /// counted from the partition's first. All threads of the block must call it.
+    /// Calls `visit` with each cell of `partition`, its run, and that run's first cell and end.
+    /// Cells are counted from the partition's first. All threads of the block must call it.
     #[inline(always)]
     pub(super) fn for_each_cell<B: Block>(
         &self,
@@ -127,7 +131,8 @@ impl Partition {
         self.stride::<I>() <= SHARED_CELLS
     }
 
-    /// Returns the length of each scratch array, with room for a SIMD load that starts at the last cell.
+    /// Returns the length of each scratch array, with room for a SIMD load that starts at the last
+    /// cell.
     #[inline(always)]
     pub fn stride<I: Integer>(&self) -> u32 {
         self.len + (I::Mask::LANES as u32 - 1)
@@ -155,7 +160,8 @@ pub(super) fn write<I: Integer>(words: impl Words, first: u32, lanes: I) {
     words.write(first, bytemuck::cast_slice(&[lanes]));
 }
 
-/// Finds each partition's first run, and each run's mean number of cells in a row. One thread takes each run.
+/// Finds each partition's first run, and each run's mean number of cells in a row. There is one
+/// thread for each run, and one for the entry that marks the end of the last run.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct PartitionCells<S: Real> {
@@ -193,6 +199,8 @@ impl<S: Real> ItemKernel for PartitionCells<S> {
             let cells = partitions.start(memory, run + 1) - own.start;
             self.cells_per_row.set(memory.work, run, cells as f32 / rows as f32);
         }
+        // This is the first run of each partition whose nominal first cell comes after the previous
+        // run's start, and not after this run's.
         for partition in first..last + 1 {
             partitions.first_runs.set(memory.work, partition, run);
         }

@@ -1,8 +1,10 @@
-//! Keeps the work of measuring linear in the cells where many large clusters are interleaved.
+//! Sorts cells by cluster where many large clusters are interleaved, so that the work of measuring
+//! them stays proportional to the number of cells.
 //!
-//! A cluster is measured by going through all sorted cells from its first to its last. With stripes across a
-//! wide module, that work grows with the square of the cells, so such a partition is first sorted by cluster.
-//! The thresholds affect only speed.
+//! A cluster is measured by going through all sorted cells from its first to its last, including
+//! those of other clusters in between. If many clusters are stripes that span the same rows, that
+//! work grows with the square of the number of cells. The partition (the group of whole modules
+//! that one block handles) is then sorted by cluster first. The thresholds affect only speed.
 
 use core::ops::Range;
 use traccc_model::records::{Cell, NONE};
@@ -28,7 +30,7 @@ pub(crate) struct ClusterCells {
     pub sorted: View<Cell>,
     /// The first cell of each cell's cluster, or `NONE` for a cell in no cluster.
     pub labels: View<u32>,
-    /// The range of each cluster. A partition's clusters are listed from the index of its first cell on.
+    /// The range of each cluster. Cluster `k` of a partition is at the index `first_cell + k`.
     pub ranges: View<ClusterRange>,
     /// The index of the first measurement of each slot, `event * modules + module`.
     pub offsets: Offsets,
@@ -44,8 +46,8 @@ impl ClusterCells {
     }
 }
 
-/// Sorts the cells of a partition by cluster, if it has many widely spread clusters. The cells of one cluster
-/// keep their order, so no measurement changes.
+/// Sorts the cells of a partition by cluster, if it has many widely spread clusters. The cells of
+/// one cluster keep their order, so no measurement changes.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct RegroupCells(pub(crate) ClusterCells);
@@ -92,7 +94,8 @@ impl BlockKernel for RegroupCells {
             }
         });
         block.scan(n, |i| sizes.get(i), |i, start, _| starts.set(i, start));
-        // One thread moves them all, to keep their order. It leaves each start at its cluster's end.
+        // One thread moves all cells, to keep their order. Afterwards `starts` holds the end of
+        // each cluster.
         block.for_each(1, |_| {
             for i in first..first + n {
                 let (label, cell) = (labels.get(work, i), sorted.get(work, i));

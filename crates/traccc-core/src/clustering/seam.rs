@@ -1,4 +1,5 @@
-//! Handles clusters across the *seam* at φ = ±π, on a cylinder or a ring whose cells go all the way round.
+//! Handles clusters across the *seam* at φ = ±π, on a cylinder or a ring whose cells go all the way
+//! round. Such a module is called *closed*.
 
 use algebra::Real;
 use simt::Words;
@@ -10,17 +11,18 @@ use crate::kernel::{BlockKernel, Memory};
 use crate::readout::Readout;
 use crate::scan::partition_point;
 
-/// For each module and axis, the number of cells if the last one touches the first, and 0 otherwise. Only the φ
-/// axis can be closed: the first of a cylinder, or the second of a ring. The view is empty if no module is
-/// closed.
+/// For each module and axis, the number of cells if the last one touches the first, and 0
+/// otherwise. Only the φ axis can be closed: the first of a cylinder, or the second of a ring. The
+/// view is empty if no module is closed.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Seams(pub View<[u32; 2]>);
 
 impl Seams {
-    /// If cell `i` is in the first φ channel of a closed module, calls `visit` with each cell in the last φ
-    /// channel that touches it, and with whether they share only a corner. The module's cells are `start..end`
-    /// of `channels`, in sorted order.
+    /// If cell `i` is in the first φ channel of a closed module, calls `visit` for each cell in the
+    /// last φ channel that touches cell `i`, with that cell's index and whether it touches only at
+    /// a corner. `slot` is `event * modules + module`. The module's cells are `start..end` of
+    /// `channels`, in sorted order, each packed as `row << 16 | column`.
     #[inline(always)]
     pub fn for_each_neighbour(
         &self,
@@ -55,9 +57,9 @@ impl Seams {
     }
 }
 
-/// Corrects the position of each cluster that lies across a seam. The plain mean of its channels is on the
-/// opposite side of the module, so the mean is taken again with the channels of the upper half counted back
-/// from the seam.
+/// Corrects the position of each cluster that lies across a seam. The plain mean of its channels is
+/// on the opposite side of the module, so the mean is taken again with the upper half of the φ
+/// channels numbered −1, −2, … backwards from the seam.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct PlaceSeamClusters<S: Real> {
@@ -93,8 +95,8 @@ impl<S: Real> BlockKernel for PlaceSeamClusters<S> {
 }
 
 impl<S: Real> PlaceSeamClusters<S> {
-    /// Corrects one cluster, if it lies across a seam. `range_index` is its index among the cluster ranges, and
-    /// `index` that among the measurements.
+    /// Corrects one cluster, if it lies across a seam. `range_index` is the cluster's index in
+    /// [`ClusterCells::ranges`], and `index` is the index of its measurement.
     #[inline(always)]
     fn correct(&self, memory: Memory<'_>, range_index: u32, index: u32) {
         let Memory { constants, work, .. } = memory;
@@ -120,7 +122,8 @@ impl<S: Real> PlaceSeamClusters<S> {
         }
         let mut centre = moment / charge;
         if !(centre.is_finite() && charge.is_finite()) {
-            // A binary readout has no charge to weigh by.
+            // If the charges give no finite mean, as when all are 0, take the middle of the
+            // cluster.
             centre = S::of_i32(low + high) * S::HALF;
         }
         if centre < -S::HALF {

@@ -1,4 +1,7 @@
 //! Sorts the cells of each module row by row.
+//!
+//! A cell's column and row are its first and second channel. A *partition* is a group of whole
+//! modules that one block handles. A *repeat* is a further cell with the same module and channels.
 
 use crate::input::Cells;
 use core::marker::PhantomData;
@@ -13,18 +16,20 @@ use super::{Partitions, SCRATCH_ARRAYS};
 use crate::kernel::{BlockKernel, Memory};
 use crate::scan::partition_point;
 
-/// The most cells in a bucket before a partition is merge-sorted instead, since ranking a bucket takes the
-/// square of its cells. It affects only speed.
+/// If a bucket has more cells than this, its partition is merge-sorted instead, since the work of
+/// ordering a bucket grows with the square of its size. It affects only speed.
 const MAX_BUCKET: u32 = 1024;
 
 /// Sorts each module's cells by row and column, with one block for each partition.
 ///
-/// It is a bucket sort. A module has as many buckets as cells, spread evenly over its rows. A bucket thus holds
-/// few cells, and each finds its rank by counting those that precede it.
+/// It is a bucket sort. A module has as many buckets as cells, spread evenly over its rows. A
+/// bucket thus holds few cells, and each cell finds its rank by counting the cells of its bucket
+/// that precede it.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct SortCells<I> {
     pub(crate) partitions: Partitions,
+    /// For each module with cells in each event, the mean number of cells in a row.
     pub(crate) cells_per_row: View<f32>,
     pub(crate) sorted: View<Cell>,
     /// The times of the sorted cells. It is empty if the batch has no times.
@@ -63,6 +68,8 @@ impl<I: Integer> BlockKernel for SortCells<I> {
 }
 
 impl<I> SortCells<I> {
+    /// Sorts one partition, using the SIMD type `L`. `IS_LARGE` says that the partition does not
+    /// fit in shared memory, so that `scratch` is in the arena.
     #[inline(always)]
     fn sort<L: Integer, const IS_LARGE: bool>(
         &self,
@@ -73,6 +80,8 @@ impl<I> SortCells<I> {
     ) {
         let (work, first, n) = (memory.work, partition.first_cell, partition.len);
         let Cells { cells, times, .. } = self.partitions.cells;
+        // `ends` holds each bucket's size, then its start, and finally its end. `channels` and
+        // `origins` hold the cells' packed channels and input indices, grouped by bucket.
         let [bucket_of, ends, channels, origins] = partition.arrays::<L, _>(scratch);
 
         block.for_each(n, |i| ends.set(i, 0));
@@ -121,8 +130,8 @@ impl<I> SortCells<I> {
                     other += L::Mask::LANES as u32;
                 }
                 if copies > 1 {
-                    // Repeats of a cell are ordered by charge and time, so that their order in the file
-                    // changes no sum.
+                    // Repeats of a cell are ordered by charge and time, so that their order in the
+                    // file changes no sum.
                     let time =
                         |j| if times.is_empty() { 0 } else { times.get(work, first + j).to_bits() };
                     for other in start..end {
@@ -140,7 +149,8 @@ impl<I> SortCells<I> {
         );
     }
 
-    /// Gives the same order as the bucket sort by a merge sort, in which each cell finds its rank by bisection.
+    /// Merge-sorts a partition into the order that the bucket sort would give. In each round, a
+    /// cell finds its rank by bisecting the sorted sequence that its own sequence is merged with.
     #[inline(always)]
     fn merge<W: Words>(
         &self,
@@ -187,7 +197,8 @@ impl<I> SortCells<I> {
         );
     }
 
-    /// Returns the sort key of cell `i` of the partition that begins at cell `first`.
+    /// Returns the sort key of cell `i` of the partition that begins at cell `first`. The key
+    /// orders by bucket, row, column, charge, time and input index.
     #[inline(always)]
     fn key(&self, memory: Memory<'_>, first: u32, bucket_of: impl Words, i: u32) -> (u128, u32) {
         let Cells { cells, times, .. } = self.partitions.cells;
@@ -197,7 +208,8 @@ impl<I> SortCells<I> {
         (position << 64 | u128::from(cell.value.to_bits()) << 32 | u128::from(time), i)
     }
 
-    /// Stores `cell`, which is input cell `i` of the batch, at the index `rank` of the sorted cells.
+    /// Stores `cell`, which is input cell `i` of the batch, at the index `rank` of the sorted
+    /// cells.
     #[inline(always)]
     fn store(&self, memory: Memory<'_>, rank: u32, i: u32, cell: Cell) {
         let (work, times) = (memory.work, self.partitions.cells.times);

@@ -14,17 +14,19 @@ use crate::input::host::CopyCells;
 use crate::runtime::testing::run_stages;
 use crate::runtime::{AnyStage, Setup};
 
-/// The cells of a module on each axis.
+/// The number of cells along each axis of a module.
 const BINS: u32 = 100;
 /// A module whose cells cover less than a whole turn.
 const OPEN: u64 = 1;
-/// A module whose cells cover a whole turn, and so has a seam.
+/// A module whose cells cover a whole turn, and so has a seam, where its last column touches its
+/// first.
 const CLOSED: u64 = 2;
 
 /// A cell's column and row, and its charge.
 type TestCell = ([u32; 2], f32);
 
-/// Returns two cylinders whose cells are 1 mm square, with the centre of cell (50, 50) at (0.5, 0.5).
+/// Returns two cylinders whose cells are 1 mm square, with the centre of cell (50, 50) at (0.5,
+/// 0.5).
 fn detector() -> Detector {
     let mut builder = DetectorBuilder::new("cylinders");
     builder.modules([(OPEN, 55.0 / PI), (CLOSED, 50.0 / PI)].map(|(id, radius)| {
@@ -34,7 +36,8 @@ fn detector() -> Detector {
     Detector::new(builder.build().unwrap(), |_| Some(cells)).unwrap()
 }
 
-/// Runs the three stages on one event with these `cells` on `module`.
+/// Runs sorting, labelling and measuring on one event with these `cells` on `module`. `change`
+/// edits the default settings.
 fn measure(
     module: u64,
     cells: &[TestCell],
@@ -57,7 +60,8 @@ fn measure(
     run_stages(&setup, stages, &[event.build()])[0].measurements().collect()
 }
 
-/// Returns the size and the centroid in mm of each cluster by flood fill, in the order of its first cell.
+/// Returns the size and the centroid in mm of each cluster by flood fill, in the order of its first
+/// cell.
 fn flood_fill(cells: &[TestCell], connectivity: u32) -> Vec<(u32, [f64; 2])> {
     let (mut charges, mut clusters) = (BTreeMap::new(), Vec::new());
     for &([column, row], charge) in cells {

@@ -1,4 +1,5 @@
-//! A first estimate of a given track, from the helix through three of its hits.
+//! A first estimate of a *given* track, which the user supplies as a list of hits. The estimate is
+//! the helix through three of the hits.
 
 use crate::candidates::{HitLists, TrackEstimate};
 use algebra::{Real, Transform3, Vector3};
@@ -14,14 +15,17 @@ use crate::seeding::{Circle, MIN_STEREO, StripGeometry};
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct EstimateSettings<S: Real> {
+    /// The initial errors of the track parameters, which are the same as for a seed in track
+    /// finding.
     pub errors: StartErrors<S>,
-    /// The variance added to a q/p from hits that are not all spacepoints, in e²/GeV².
+    /// The variance that is added to that of q/p if any of the three hits is not a spacepoint, in
+    /// e²/GeV².
     pub strip_qop_variance: S,
     /// The largest distance between the centres of two strips that make a spacepoint, in mm.
     pub max_stereo_gap: S,
     /// The smallest distance of the middle spacepoint from the other two, in mm.
     pub min_separation: S,
-    /// The q/p of a track that no field bends, in e/GeV.
+    /// The q/p that is assumed if there is no field to measure it, in e/GeV.
     pub assumed_qop: S,
 }
 
@@ -30,9 +34,13 @@ pub(crate) struct EstimateSettings<S: Real> {
 pub(super) struct GivenHits<'a, S: Real> {
     pub memory: Memory<'a>,
     pub settings: &'a EstimateSettings<S>,
+    /// The geometry that gives each measurement's position in space. A pixel is a strip of length
+    /// 0.
     pub strips: &'a StripGeometry<S>,
     pub lists: &'a HitLists,
+    /// The index of the track in `lists`.
     pub track: u32,
+    /// The number of the track's hits.
     pub len: u32,
 }
 
@@ -84,6 +92,7 @@ impl<S: Real> GivenHits<'_, S> {
     ) -> TrackEstimate<S> {
         let Memory { constants, work, .. } = self.memory;
         let (mut points, mut remaining, mut has_strips) = ([Vector3::ZERO; 3], triplet, false);
+        // Each iteration locates the next hit of `triplet`, and shifts it into `points`.
         for _ in 0..3 {
             let hit = self.position(remaining[0]);
             (points, remaining) =
@@ -105,7 +114,8 @@ impl<S: Real> GivenHits<'_, S> {
     }
 
     /// Returns the position of hit `i`. A strip is intersected with the nearest strip at a stereo
-    /// angle to it, among the two hits on either side.
+    /// angle to it, among the two hits before it and the two after it. If there is no such strip,
+    /// the position is the strip's centre.
     #[inline(always)]
     fn position(&self, i: u32) -> HitPosition<S> {
         let strip = self.strips.get(self.memory, self.measurement(i));

@@ -138,7 +138,7 @@ unsafe impl<S: Real> Stage<S> for CopyLists {
 /// The stage that stores given measurements in the arrays that clustering would fill.
 pub(crate) struct ImportMeasurements;
 
-// SAFETY: an item writes only its own measurement, and the host has checked its module.
+// SAFETY: each thread writes only its own measurement, and the host has checked its module.
 unsafe impl<S: Real> Stage<S> for ImportMeasurements {
     const NAME: &'static str = "measurements";
     type Inputs = (Batch, GivenMeasurements<S>);
@@ -163,7 +163,8 @@ unsafe impl<S: Real> Stage<S> for ImportMeasurements {
 /// The stage that makes a seed and a track candidate of each given hit list.
 pub(crate) struct ImportLists;
 
-// SAFETY: an item writes only its own seed and candidate, and a hit that is out of range halts the batch.
+// SAFETY: each thread writes only its own seed and candidate, and a hit that is out of range halts
+// the batch.
 unsafe impl<S: Real> Stage<S> for ImportLists {
     const NAME: &'static str = "seeds";
     type Inputs = (Const<SpacepointGeometry<S>>, Batch, GivenLists, Measurements<S>);
@@ -186,7 +187,7 @@ unsafe impl<S: Real> Stage<S> for ImportLists {
 /// of hits.
 pub(crate) struct Prefit;
 
-// SAFETY: an item writes only the state of its own candidate.
+// SAFETY: each thread writes only the state of its own candidate.
 unsafe impl<S: Real> Stage<S> for Prefit {
     const NAME: &'static str = "seeds";
     type Inputs =

@@ -10,8 +10,8 @@ use crate::batch::Batch;
 use crate::kernel::{ItemKernel, Memory};
 use crate::seeding::{Seeds, StripGeometry};
 
-/// A list is ordered by |z|, and not by r, if its ends differ in r by less than this fraction of
-/// their difference in |z|. It serves only to tell which end is the inner one.
+/// The inner end of a list is normally the one at smaller r. If the ends differ in r by less than
+/// this fraction of their difference in |z|, it is the one at smaller |z| instead.
 const FORWARD_SLOPE: f64 = 0.03;
 
 /// One given seed or track, as a range of [`CandidatesFromLists::hits`].
@@ -34,6 +34,7 @@ pub struct CandidatesFromLists<S: Real> {
     pub(crate) lists: View<HitRange>,
     /// The hits of all lists, each as an index among the measurements of its event.
     pub(crate) hits: View<u32>,
+    /// The geometry that gives each measurement's position in space, for pixels as well as strips.
     pub(crate) strips: StripGeometry<S>,
     /// The seeds to fill. The host has already written their offsets.
     pub(crate) seeds: Seeds,

@@ -1,13 +1,15 @@
-//! The kernel that improves the first estimate of a given track until the fit can start from it.
+//! The kernel that improves the first estimate of a *given* track, which the user supplies as a
+//! list of hits, until the fit can start from it.
 //!
-//! The fit starts at the outermost hit, and computes multiple scattering at its initial momentum. A
-//! found track gets that start from track finding, which has filtered it outwards. So a given track
-//! is filtered outwards too, from its first spacepoint. An estimate made directly at the outermost
-//! hit can miss the next module altogether, since that hit is often a long strip near the track's
-//! turning point. Each start is verified by filtering inwards from it, as the fit will.
+//! The fit starts at the outermost hit, and computes multiple scattering at its initial momentum.
+//! The state and variances that it begins with are called its *start*. A track from the CKF has a
+//! start, because the CKF has filtered the track outwards. So a given track is filtered outwards
+//! too, from its first spacepoint. An estimate made directly at the outermost hit can miss the next
+//! module altogether, since that hit is often a long strip near the track's turning point. Each
+//! start is verified by filtering inwards from it, as the fit will.
 //!
-//! A sweep is one run of the filter over the hits, and an attempt is a series of sweeps from one
-//! first estimate. The constants here are pure numbers that control this iteration.
+//! A *sweep* is one run of the Kalman filter over the hits, and an *attempt* is a series of sweeps
+//! from one first estimate. The constants here are dimensionless, and control this iteration.
 
 use crate::candidates::{Candidates, TrackEstimate};
 use algebra::{Real, Symmetric};
@@ -30,7 +32,7 @@ const QOP_CONVERGENCE: f64 = 0.1;
 const GOOD_CHI2_PER_HIT: f64 = 10.0;
 /// The most attempts that are made to improve the χ².
 const ATTEMPTS_TO_IMPROVE: u32 = 4;
-/// The most attempts that are made while the track is lost in every one.
+/// The most attempts that are made if none has given a verified start.
 const MAX_ATTEMPTS: u32 = 8;
 /// The largest χ² per hit that an attempt after [`ATTEMPTS_TO_IMPROVE`] may have, so that hits
 /// which form no track still fail.
@@ -48,7 +50,8 @@ pub struct PrefitTracks<S: Real, P: PropagationKind<S>> {
     pub(crate) mass: S,
     pub(crate) settings: EstimateSettings<S>,
     pub(crate) inflation: StartInflation<S>,
-    /// The reciprocal of [`StartInflation::min_factor`].
+    /// The reciprocal of [`StartInflation::min_factor`]. Variances are multiplied by it to offset
+    /// the inflation that a sweep or the fit applies to its start.
     pub(crate) deflation: S,
     pub(crate) detector: DetectorView<P::Metadata>,
     pub(crate) strips: StripGeometry<S>,
@@ -79,16 +82,17 @@ impl<S: Real, P: PropagationKind<S>> ItemKernel for PrefitTracks<S, P> {
         let (strips, lists) = (&self.strips, &self.candidates.hits);
         let hits = GivenHits { memory, settings: &self.settings, strips, lists, track, len };
         let (spacepoints, mut best_chi2) = (hits.spacepoints(), S::INFINITY);
-        // Attempt 0 uses three spacepoints, if the track has them. The others use any three hits.
+        // Attempt 0 uses three spacepoints, if the track has them. The others use the ends and the
+        // middle of the hits that `span_of_attempt` selects.
         for attempt in u32::from(spacepoints.is_none())..MAX_ATTEMPTS {
             let (from, to, is_inner) = span_of_attempt(attempt, len);
             let any_triplet = [from, (from + to).div_ceil(2), to];
             let triplet = spacepoints.filter(|_| attempt == 0).unwrap_or(any_triplet);
             let first = hits.estimate(&self.stepper, triplet, is_inner);
             let (start, chi2) = self.refine_start(&hits, &first, is_inner.then_some(triplet[0]));
-            // A start at a lower momentum has more scattering and so a smaller χ², so only a large
-            // improvement counts. If no start is verified, the fit gets the estimate made at the
-            // outermost hit, and reports how it fails.
+            // A start at a lower momentum has more scattering and so a smaller χ², so a new start
+            // must at least halve the χ². If no start is verified, the fit gets the estimate that
+            // attempt 1 made at the outermost hit, and reports its own failure.
             let max_chi2 = S::of(MAX_CHI2_PER_HIT) * S::of_integer(len);
             let threshold =
                 if attempt < ATTEMPTS_TO_IMPROVE { S::HALF * best_chi2 } else { max_chi2 };
@@ -105,7 +109,8 @@ impl<S: Real, P: PropagationKind<S>> ItemKernel for PrefitTracks<S, P> {
 }
 
 /// Returns the first and the last of the track's `len` hits that `attempt` makes its estimate from,
-/// and whether the estimate is made at the inner of the two.
+/// and whether the estimate is made at the first of those hits rather than the last. Successive
+/// attempts use the whole track, then half of it, and then three hits at one end.
 #[inline(always)]
 fn span_of_attempt(attempt: u32, len: u32) -> (u32, u32, bool) {
     let (last, half) = (len - 1, (len / 2).max(2));
@@ -122,8 +127,8 @@ fn span_of_attempt(attempt: u32, len: u32) -> (u32, u32, bool) {
 
 impl<S: Real, P: PropagationKind<S>> PrefitTracks<S, P> {
     /// Runs the sweeps of one attempt. Returns a start at the outermost hit and the χ² of the
-    /// inward sweep from it, which is infinite if that fails. The estimate `first` is at the hit
-    /// `inner_hit`, or with `None` at the outermost.
+    /// inward sweep from it, which is infinite if no inward sweep succeeds. The estimate `first` is
+    /// at the hit `inner_hit`, or at the outermost hit if `inner_hit` is `None`.
     #[inline(always)]
     fn refine_start(
         &self,
@@ -132,8 +137,8 @@ impl<S: Real, P: PropagationKind<S>> PrefitTracks<S, P> {
         inner_hit: Option<u32>,
     ) -> (TrackEstimate<S>, S) {
         // Every sweep inflates its initial errors as the fit does, except a first outward one. The
-        // errors of parameters that the hits do not measure are capped, or they would grow each
-        // time.
+        // errors of parameters that the hits do not measure are capped, or they would grow with
+        // each sweep.
         let mut max_variances = first.variances;
         [max_variances[LOC0], max_variances[LOC1]] =
             [self.settings.errors.max_position_variance; 2];
@@ -169,10 +174,10 @@ impl<S: Real, P: PropagationKind<S>> PrefitTracks<S, P> {
         verified
     }
 
-    /// Filters from `start`: outwards from the hit `from`, or with `None` inwards from the
-    /// outermost. Returns the state at the last hit and the χ², unless the track is lost on the
-    /// way. If the start `is_rough`, material effects use the current estimate of the momentum and
-    /// not the initial one.
+    /// Runs one sweep from `start`: outwards from the hit `from`, or inwards from the outermost hit
+    /// if `from` is `None`. Returns the state at the last hit reached and the χ², or `None` if the
+    /// propagation or the filter fails. `is_rough` says that the momentum of `start` is only a
+    /// first estimate, so material effects use the filter's current momentum instead.
     #[inline(always)]
     fn sweep(
         &self,

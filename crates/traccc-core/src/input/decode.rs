@@ -1,4 +1,8 @@
-//! Decodes and checks raw records, whose bytes the host has not looked at. `docs/formats.md` has their layout.
+//! Decodes and checks raw records, whose contents the host has not checked.
+//!
+//! A *raw record* is one event as a raw file stores it; `docs/formats.md` has the layout. After its
+//! header come 64-bit words: one for each run, one for each cell, and optionally one for the times
+//! of each two cells. A *run* is the consecutive cells of one module in one event.
 
 use crate::input::Cells;
 use algebra::Real;
@@ -13,11 +17,13 @@ use crate::kernel::{BlockKernel, DeviceCount, ItemKernel, Memory};
 use crate::readout::Readout;
 use crate::scan::partition_point;
 
-/// The number of 64-bit words in a tile, which is the part of a record that one block decodes. It affects only
-/// speed.
+/// The number of 64-bit words in a tile, which is the part of a record that one block decodes. It
+/// affects only speed.
 pub(crate) const TILE_WORDS: u32 = 2048;
 
-/// Where one event's raw record lies among the batch's words, and where its runs and cells go.
+/// Where one event's raw record lies among the batch's words, and where its runs and cells go. Each
+/// `first_` field is an index in the batch, and `words`, `runs` and `cells` are the record's
+/// counts.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub(crate) struct RecordLayout {
@@ -43,7 +49,8 @@ pub struct RawRecords {
     pub(crate) has_invalid_word: DeviceCount,
 }
 
-/// Sums each record's checksum, checks its modules, charges and times, and unpacks them into the batch's cells.
+/// Computes each record's checksum, checks its modules, charges and times, and unpacks the record
+/// into the batch's cells.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct DecodeRecords {
@@ -83,8 +90,9 @@ impl BlockKernel for DecodeRecords {
             |i| {
                 let word = words.get(work, record.first_word + first + i);
                 if !self.decode(memory, event, &record, first + i, word) {
-                    // Do not halt yet: only a complete checksum tells damaged data from a faulty writer. The
-                    // counter keeps a maximum, so the complement gives the first invalid word.
+                    // Do not halt the batch yet: only the complete checksum shows whether the file
+                    // was damaged or was written wrongly. The counter keeps a maximum, so storing
+                    // the complement of the index records the first invalid word.
                     self.batch.raise(memory, event, Counter::Flaw, !(first + i));
                     has_invalid_word.word.fetch_max(work, 0, 1);
                 }
@@ -96,7 +104,9 @@ impl BlockKernel for DecodeRecords {
 }
 
 impl DecodeRecords {
-    /// Stores word `i` of `record`, and returns whether it is valid.
+    /// Decodes word `i` of `record` into the batch's runs, cells or times, and returns whether it
+    /// is valid. The low and high halves of a word are a run's first cell and module, a cell's
+    /// packed channels and charge, or the times of two cells.
     #[inline(always)]
     fn decode(
         &self,
@@ -142,8 +152,8 @@ impl DecodeRecords {
     }
 }
 
-/// Halts the batch if a cell lies outside its module, or if decoding found an invalid word. It also writes the
-/// entry that ends the runs.
+/// Halts the batch if a cell lies outside its module, or if decoding found an invalid word. It also
+/// writes the extra entry of `Cells::runs` that marks the end of the last run.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CheckChannels<S: Real> {

@@ -1,4 +1,5 @@
-//! The stages that copy cells or raw records in, and the stage that decodes the records.
+//! The stages that copy cells or raw records to the device, and the stage that decodes the records.
+//! A *raw record* is one event as a raw file stores it.
 #![allow(unsafe_code)]
 
 use algebra::{Real, Scalar};
@@ -71,8 +72,9 @@ impl<S: Real> Data<S> for Cells {
     }
 }
 
-/// Writes the runs of all `events`, and then one entry that marks their end. A run is the consecutive cells
-/// of one module; its first cell and its slot are renumbered from the event to the batch.
+/// Writes the runs of all `events`, and then one entry that marks their end. A run is the
+/// consecutive cells of one module; its first cell and its slot are renumbered from the event to
+/// the batch.
 fn write_runs<'a>(
     batch_runs: &mut [ModuleCells],
     modules: u32,
@@ -91,7 +93,8 @@ fn write_runs<'a>(
     batch_runs[next] = end;
 }
 
-/// Returns the number of tiles in the raw record of `event`. A tile is the part that one block decodes.
+/// Returns the number of tiles in the raw record of `event`. A tile is the part that one block
+/// decodes.
 fn tiles(event: &Event) -> usize {
     event.words().0.len().div_ceil(TILE_WORDS as usize)
 }
@@ -165,7 +168,8 @@ unsafe impl<S: Real> Stage<S> for CopyRecords {
 /// Checks raw records, and unpacks their cells.
 pub(crate) struct Decode;
 
-// SAFETY: each word goes to an element of its own, and a batch with an index that is out of range halts.
+// SAFETY: each word goes to an element of its own, and a batch with an index that is out of range
+// halts.
 unsafe impl<S: Real> Stage<S> for Decode {
     const NAME: &'static str = "decode";
     type Inputs = (Const<Readout<S>>, Batch, RawRecords);

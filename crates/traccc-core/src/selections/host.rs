@@ -16,7 +16,7 @@ use crate::runtime::{
 };
 use crate::vertexing::{PrimaryVertices, SecondaryVertices};
 
-/// Converts a line's settings for the kernel. A cut that is not set lets everything pass.
+/// Converts a trigger line's settings for the kernel. A cut that is not set lets everything pass.
 pub(super) fn line_cuts<S: Real>(line: &config::Line) -> LineCuts<S> {
     LineCuts {
         min_pt: S::of(line.min_pt),

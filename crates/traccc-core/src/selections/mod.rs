@@ -1,7 +1,10 @@
-//! The trigger decision: applies the global event cut, every trigger line and its prescale to each event.
+//! The trigger decision: applies the global event cut, every trigger line and its prescale to each
+//! event.
 //!
-//! A line *fires* if a track or a secondary vertex passes all its cuts, or if a user's stage says so. It
-//! *accepts* the event if it fires and passes its prescale. `docs/trigger.md` describes the settings.
+//! The *global event cut* rejects an event that has more than `selections.max_cells` cells. A line
+//! *fires* if a track or a secondary vertex passes all its cuts, or if a user's stage says so. It
+//! *accepts* the event if it fires and passes its prescale. `docs/trigger.md` describes the
+//! settings.
 
 #[cfg(feature = "std")]
 pub(crate) mod host;
@@ -25,18 +28,20 @@ const TWO_TRACKS: u32 = 1;
 /// The kind of a line that a user's stage fires.
 const BY_STAGE: u32 = 2;
 
-/// The trigger lines of the kind `stage` that have fired in each event. A stage that runs before `selections`
-/// takes part in the decision by listing this type among its outputs.
+/// The trigger lines of the kind `stage` that have fired in each event. A stage that runs before
+/// `selections` takes part in the decision by listing this type among its outputs.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct FiredLines {
+    /// Non-zero for a line that has fired, at the index `event * lines + line`.
     flags: View<u32>,
+    /// The number of trigger lines.
     lines: u32,
 }
 
 impl FiredLines {
-    /// Fires a trigger line in `event`. `line` is what `Selections::line_index` returns for the line's name.
-    /// Any number of threads may call this at once.
+    /// Fires a trigger line in `event`. `line` is what `Selections::line_index` returns for the
+    /// line's name. Any number of threads may call this at once.
     #[inline(always)]
     pub fn fire(&self, memory: Memory<'_>, event: u32, line: u32) {
         self.flags.fetch_max(memory.work, event * self.lines + line, 1);
@@ -48,8 +53,8 @@ impl FiredLines {
     }
 }
 
-/// The cuts of one trigger line, in the kernels' precision. [`traccc_model::config`] documents them under
-/// `Line`.
+/// The cuts of one trigger line, in the kernels' precision. [`traccc_model::config`] documents each
+/// cut under `Line`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct LineCuts<S: Real> {
@@ -79,15 +84,16 @@ algebra::pod!(LineCuts<S: Real> {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(8))]
 pub(crate) struct EventSummary {
-    /// The pseudo-random number of the event, which decides its prescales.
+    /// A pseudo-random number for the event. Mixed with a line's `name_hash`, it decides whether
+    /// the event passes that line's prescale.
     hash: u32,
     /// 1 if the event passes the global event cut, and 0 otherwise.
     passes_global_cut: u32,
 }
 
 impl EventSummary {
-    /// Summarises the event with this `number` and count of `cells`. The hash includes the count, so that
-    /// unnumbered events do not all get the same prescale decision.
+    /// Summarises the event with this `number` and count of `cells`. The hash includes the count,
+    /// so that unnumbered events do not all get the same prescale decision.
     pub fn new(number: u64, cells: u64, max_cells: u64) -> Self {
         let hash = [(number >> 32) as u32, cells as u32]
             .into_iter()
@@ -140,6 +146,7 @@ impl<S: Real> BlockKernel for Decide<S> {
             accepted: 0,
             passes_global_cut: summary.passes_global_cut.into(),
         };
+        // No line is evaluated for an event that fails the global event cut.
         for index in 0..self.lines.len() * summary.passes_global_cut {
             let line = self.lines.get(memory.constants, index);
             let candidates = match line.kind {
@@ -163,6 +170,7 @@ impl<S: Real> BlockKernel for Decide<S> {
             );
             let fires =
                 passed > 0 || (line.kind == BY_STAGE && self.fired.has_fired(memory, event, index));
+            // A prescale of 0 accepts no event.
             let passes_prescale =
                 mix(summary.hash ^ line.name_hash).checked_rem(line.prescale) == Some(0);
             decision.fired |= u64::from(fires) << index;
@@ -185,7 +193,8 @@ impl<S: Real> Decide<S> {
 }
 
 impl<S: Real> LineCuts<S> {
-    /// Returns whether `pair` passes the line's cuts on a secondary vertex, apart from those on its tracks.
+    /// Returns whether `pair` passes the line's cuts on a secondary vertex, apart from those on its
+    /// tracks.
     #[inline(always)]
     fn passes_pair_cuts(&self, pair: &SecondaryVertexRecord<S>) -> bool {
         pair.momentum.perp() >= self.min_pair_pt

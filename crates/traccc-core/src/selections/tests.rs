@@ -6,7 +6,7 @@ use super::*;
 use crate::runtime::testing::KernelTest;
 use crate::vertexing::tests::{batch_of, track};
 
-/// The global event cut of these tests.
+/// The global event cut of these tests: an event with more cells is rejected.
 const MAX_CELLS: u64 = 100;
 
 #[derive(Clone, Default)]
@@ -19,6 +19,7 @@ struct TestEvent {
     cells: u64,
 }
 
+/// Returns an event with one track from the origin for each pT in `pts`, in GeV.
 fn with_pts(pts: &[f64]) -> TestEvent {
     let tracks = pts.iter().map(|&pt| track([0.0; 3], [pt, 0.0, pt], 1.0)).collect();
     TestEvent { tracks, ..TestEvent::default() }
@@ -61,6 +62,7 @@ fn decide(menu: &[Line], events: &[TestEvent]) -> Vec<DecisionRecord> {
     test.get(decisions.records).to_vec()
 }
 
+/// Returns the lines that fire in each event, with bit `i` for line `i` of `menu`.
 fn fired(menu: &[Line], events: &[TestEvent]) -> Vec<u64> {
     decide(menu, events).iter().map(|decision| decision.fired).collect()
 }

@@ -54,6 +54,7 @@ pub struct Gun {
     phi: RangeInclusive<f64>,
 }
 
+/// Returns the species with this PDG code, and its antiparticle.
 fn both_charges(pdg: i32) -> Vec<Species> {
     [pdg, -pdg].into_iter().filter_map(Species::from_pdg).collect()
 }
@@ -79,7 +80,8 @@ impl Gun {
         Self { momentum: Momentum::MinimumBias, ..pions.eta(-4.0..=4.0) }
     }
 
-    /// Sets the number of vertices in each event. Default 1. A pile-up collision always has one.
+    /// Sets the number of vertices in each event. Default 1. A gun that is used for pile-up ignores
+    /// this, and makes one vertex for each collision.
     pub fn vertices(self, vertices: u32) -> Self {
         Self { vertices, ..self }
     }
@@ -120,6 +122,7 @@ impl Gun {
         Self { phi: range, ..self }
     }
 
+    /// Fails if a setting is out of range.
     pub(super) fn check(&self) -> Result<(), Error> {
         let within = |range: &RangeInclusive<f64>, low, high| {
             low <= *range.start() && !range.is_empty() && *range.end() <= high
@@ -173,6 +176,7 @@ impl Gun {
                 Momentum::Total(range) => random.uniform(range),
                 Momentum::Transverse(range) => random.uniform(range) / sin_theta,
                 Momentum::MinimumBias => {
+                    // The sum of two exponential variates has the minimum-bias spectrum.
                     let pt = random.exponential(0.5 * MINIMUM_BIAS_MEAN_PT)
                         + random.exponential(0.5 * MINIMUM_BIAS_MEAN_PT);
                     pt / sin_theta

@@ -51,6 +51,7 @@ pub(crate) struct Collisions {
 }
 
 impl Collisions {
+    /// Fails if a setting is out of range.
     pub fn check(&self) -> Result<(), Error> {
         for generator in [&self.signal, &self.pile_up] {
             if let Generator::Gun(gun) = generator {

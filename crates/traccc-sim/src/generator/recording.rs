@@ -23,8 +23,9 @@ use crate::{Error, Particle};
 pub struct Recording {
     /// Each event's number and particles, sorted by number.
     pub(super) events: Arc<[(u64, Vec<Particle>)]>,
+    /// Whether the simulation keeps the vertex positions of the file.
     has_vertices: bool,
-    /// Whether each event is a single collision, as in HepMC3.
+    /// Whether the events come from a HepMC3 file, in which each is a single collision.
     is_hepmc: bool,
 }
 
@@ -86,8 +87,9 @@ impl Recording {
         self.has_vertices
     }
 
-    /// Makes the simulation shift each event of a HepMC3 file by a vertex from the beam spot, even if
-    /// the file has placed its collisions already. It has no effect on events from CSV.
+    /// Makes the simulation shift each event of a HepMC3 file by a vertex from the beam spot, even
+    /// if the file already puts its collisions away from the origin. It has no effect on events
+    /// from CSV.
     #[must_use]
     pub fn shifted(self) -> Self {
         Self { has_vertices: self.has_vertices && !self.is_hepmc, ..self }
@@ -112,6 +114,8 @@ impl Recording {
     }
 }
 
+/// Lists a folder's `-particles_initial.csv` files, or its `-particles.csv` files if there are
+/// none.
 fn particle_files(path: &Path) -> Result<Vec<EventFile>, traccc_io::Error> {
     const KINDS: [&str; 2] = ["particles_initial", "particles"];
     for kind in KINDS {

@@ -21,6 +21,7 @@ enum Identifiers {
 }
 
 impl Identifiers {
+    /// Chooses the kind of identifier from the table's columns. A column `nhits` marks Kaggle data.
     fn find(table: &Table) -> Result<Self, Error> {
         if Barcode::COLUMNS.iter().any(|name| !matches!(table.optional(name), Ok(None))) {
             return table.columns(Barcode::COLUMNS).map(Self::Parts);
@@ -32,7 +33,9 @@ impl Identifiers {
         })
     }
 
+    /// Returns the barcode of `row`, which has this `index` in the table.
     fn get(&self, row: &Row<'_>, index: usize) -> Result<Barcode, Error> {
+        // Each field of a packed identifier is given as (lowest bit, number of bits).
         let unpack = |id: u64, fields: [(u32, u32); 5]| {
             fields.map(|(lowest, bits)| (id >> lowest & ((1 << bits) - 1)) as u32)
         };
@@ -50,7 +53,8 @@ impl Identifiers {
     }
 }
 
-/// Reads a row's species. A missing mass or charge is taken from the PDG code.
+/// Reads a row's species. A missing mass or charge is taken from the PDG code. A particle with
+/// neither a code nor a mass gets the pion's mass.
 fn species(row: &Row<'_>, [pdg, mass, charge]: [Option<Column>; 3]) -> Result<Species, Error> {
     let pdg = pdg.map_or(Ok(0), |column| row.get(column))?;
     let value = |column: Option<Column>, known: Option<f64>, name| match column {

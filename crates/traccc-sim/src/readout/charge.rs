@@ -23,7 +23,9 @@ pub(super) struct Deposit {
 /// A cell above its threshold.
 pub(super) struct FiredCell<'a> {
     pub channels: [u32; 2],
+    /// The reported charge, as a path length in mm, or 1 for a binary readout.
     pub value: f32,
+    /// The deposits that make up the charge.
     pub deposits: &'a [Deposit],
 }
 
@@ -89,8 +91,8 @@ pub(super) fn from_hits(
     deposits
 }
 
-/// Draws a noise deposit in a random cell. Its charge exceeds the threshold by up to one sensor
-/// thickness.
+/// Draws a noise deposit in a random cell. Its charge, as a path length, is the threshold plus a
+/// random fraction of the sensor's thickness. Returns `None` if the drawn point is in no cell.
 pub(super) fn from_noise(
     sensor: &Sensor,
     segmentation: &Segmentation,
@@ -102,8 +104,9 @@ pub(super) fn from_noise(
     Some(Deposit { channels, path, hit: None })
 }
 
-/// Sums the charge in each cell, smears it by `spread` unless it is pure noise, and applies the
-/// threshold. The cells are sorted by second channel, then by first.
+/// Sums the charge in each cell, smears the sum by a Gaussian of standard deviation `spread` unless
+/// the cell has only noise, and applies the threshold. The cells are sorted by second channel, then
+/// by first.
 pub(super) fn collect<'a>(
     deposits: &'a mut [Deposit],
     segmentation: &Segmentation,

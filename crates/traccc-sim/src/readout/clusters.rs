@@ -8,7 +8,8 @@ use super::{ModuleOutput, Sensor};
 use crate::{Cell, Hit};
 
 /// Returns the cluster label of each cell, and the members of each cluster. Cells that share an
-/// edge or a corner are connected. Clusters are ordered by their first cell.
+/// edge or a corner are connected. Clusters are ordered by their first cell, and a label is an
+/// index in that order. `fired` must be sorted by row (second channel) and then by column.
 fn connect(fired: &[FiredCell<'_>]) -> (Vec<usize>, Vec<Vec<usize>>) {
     const NONE: usize = usize::MAX;
     let (mut labels, mut clusters) = (vec![NONE; fired.len()], Vec::new());
@@ -66,8 +67,8 @@ pub(super) fn read(
 ) -> ModuleOutput {
     let (labels, clusters) = connect(fired);
     let mut output = ModuleOutput { links: vec![None; hits.len()], ..ModuleOutput::default() };
-    // A cell below threshold can split a hit into two clusters. The hit is linked to the one with
-    // its longest path.
+    // A cell below threshold can split a hit into two clusters. The hit is linked to the cluster in
+    // whose cells its path is longest.
     let mut longest = vec![0.0; hits.len()];
     for (label, members) in clusters.iter().enumerate() {
         let members: Vec<_> = members.iter().map(|&member| &fired[member]).collect();

@@ -98,6 +98,7 @@ impl Readout {
         event.cells = self.response.smearing.is_none().then_some(cells);
     }
 
+    /// Digitizes or smears the `hits` of one module, and adds its noise.
     fn read_module(&self, sensor: &Sensor, hits: &[Hit], streams: Streams) -> ModuleOutput {
         let [mut random, mut noise] =
             [StreamKind::Readout, StreamKind::Noise].map(|kind| streams.get(kind, sensor.id));

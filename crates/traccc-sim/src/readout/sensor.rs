@@ -14,13 +14,17 @@ use crate::{Hit, Measurement};
 /// large part of its coordinate ranges, so this is ample.
 const MAX_DRAWS: usize = 100;
 
+/// One module that is not dead, with its true position and its division into cells.
 #[derive(Debug)]
 pub(super) struct Sensor {
     pub id: u64,
+    /// The division into cells, or `None` if the detector has no digitization.
     pub cells: Option<Segmentation>,
+    /// The drift of the charge along each local axis, which is added to a hit's position.
     pub lorentz_shift: [f64; 2],
     /// The true local-to-global transform, including misalignment.
     placement: Transform3<f64>,
+    /// The module's shape and bounds, which detray calls its mask.
     mask: Mask,
     /// The ranges of the two local coordinates.
     ranges: [RangeInclusive<f64>; 2],
@@ -46,10 +50,14 @@ impl Sensor {
         self.mask.frame() == Frame::Plane
     }
 
+    /// Converts `local` to a point in space, for the module placed by the transform `on`. `along`
+    /// is the track's direction, which matters only for a wire.
     fn point(&self, on: &Transform3<f64>, local: [f64; 2], along: Vector3<f64>) -> Vector3<f64> {
         self.mask.frame().position(on, self.mask.bounds()[0], local, along)
     }
 
+    /// Returns whether `local` is inside the module's bounds, with a tolerance of 10⁻⁹ for
+    /// rounding.
     pub fn contains(&self, local: [f64; 2]) -> bool {
         let axes = Transform3::IDENTITY;
         self.mask.contains(self.point(&axes, local, axes.v), [1e-9; 2])
@@ -66,7 +74,7 @@ impl Sensor {
     }
 
     /// Builds a measurement at `local`. `contributors` are the indices in `hits` of the hits that
-    /// made it.
+    /// made it. A coordinate of infinite variance is unmeasured, and is set to the module's centre.
     pub fn measurement(
         &self,
         local: [f64; 2],
@@ -76,7 +84,7 @@ impl Sensor {
     ) -> Measurement {
         let local =
             [0, 1].map(|i| if variance[i].is_finite() { local[i] } else { self.centre()[i] });
-        // The side of a wire depends on the direction of the track.
+        // On a wire, the sign of the drift distance is defined by the direction of the track.
         let along = contributors.first().map_or(self.placement.v, |&hit| {
             let [x, y, z, _] = hits[hit].momentum;
             Vector3::new(x, y, z).normalized()

@@ -24,6 +24,7 @@ const KINDS: [&str; 8] = [
 pub struct Events {
     pub(crate) folder: Folder,
     numbers: Vec<u64>,
+    /// Number of events that [`skip`](Self::skip) has dropped.
     skipped: usize,
 }
 

@@ -21,8 +21,12 @@ pub struct HitList {
 
 /// The columns by which a file identifies its hits.
 enum HitColumns {
+    /// The simulation's `measurement_id`.
     Id(Column),
+    /// The module and the two local coordinates.
     Position(Column, [Column; 2]),
+    /// The module and the two channels of a cell, with the map from those three to the index of the
+    /// cell's measurement.
     Cell([Column; 3], HashMap<[u64; 3], usize>),
 }
 
@@ -51,8 +55,9 @@ impl HitColumns {
     }
 }
 
-/// Calls `visit` with each row of `table` and its simulated measurement. Fails if most rows
-/// coincide with no measurement, since the file then belongs to another event.
+/// Calls `visit` with each row of `table` and its simulated measurement. Fails if more than half of
+/// the rows are not close to any measurement (see [`Nearest::coincides`]), since the file then
+/// belongs to another event.
 fn for_each_hit(
     source: &Source,
     table: &Table,

@@ -39,6 +39,8 @@ impl BarcodeColumns {
     }
 }
 
+/// The true crossing of a module by a particle, with its global position in mm and its momentum in
+/// GeV.
 pub struct SimulatedHit {
     /// Index of the particle, or `None` if the particle file omits it.
     pub particle: Option<usize>,
@@ -75,12 +77,14 @@ pub fn read_particles(source: &Source) -> Result<(Vec<Particle>, HashMap<Barcode
         Ok(())
     })?;
     if particles.iter().all(|particle| particle.is_pseudo) {
-        // The file has no PDG codes at all, so a 0 does not mark a bookkeeping row.
+        // The file has no PDG codes at all, so a code of 0 does not mark a row as the generator's
+        // bookkeeping rather than a real particle.
         particles.iter_mut().for_each(|particle| particle.is_pseudo = false);
     }
     Ok((particles, rows))
 }
 
+/// Reads the simulated hits. `particles` maps each barcode to its particle's index.
 pub fn read_hits(
     source: &Source,
     particles: &HashMap<Barcode, usize>,

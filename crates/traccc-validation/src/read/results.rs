@@ -1,4 +1,7 @@
 //! The results of one run, in one folder or in one for each shard.
+//!
+//! A *table* is one file of an event, and its *kind* is its name suffix, such as `tracks`. A
+//! folder's *record* is its `run.json`, which has a header of settings and an entry for each event.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -71,7 +74,8 @@ impl StoredResults {
         Error::in_file(self.0[0].path().display(), cause)
     }
 
-    /// Returns the folder that holds `event`, or the first folder if none does.
+    /// Returns the folder that holds `event`, or the first folder if none does. Fails if several
+    /// do.
     fn folder(&self, event: u64) -> Result<&ResultsFolder, Error> {
         let mut holders = self.0.iter().filter(|folder| folder.covers(event));
         match (holders.next(), holders.next()) {
@@ -95,8 +99,8 @@ impl StoredResults {
     /// Fails unless each of `events` was reconstructed and has the tables of `kinds`. No table is
     /// read.
     ///
-    /// Trigger rates are fractions of the events that the run lists, so a trigger run with all of
-    /// its shards may omit some events.
+    /// A run that kept tables only for accepted events may lack some of `events`, provided that all
+    /// its shards are given. Its trigger rates are then fractions of the events that it lists.
     pub fn check_complete(&self, events: &Events, kinds: &[&str]) -> Result<(), Error> {
         let numbers = events.numbers();
         let is_listed = |event: &u64| self.entry(*event).is_some();
@@ -134,8 +138,8 @@ impl StoredResults {
         Ok(())
     }
 
-    /// Fails if `run.json` shows that the run's input under this event number was not the event of
-    /// `truth`.
+    /// Fails if the results for the event number of `truth` were reconstructed from a different
+    /// event. It compares `truth` with the input that `run.json` records.
     pub fn check_input(&self, truth: &Truth<'_>) -> Result<(), Error> {
         let (event, folder) = (truth.event, self.folder(truth.event)?);
         let Some((header, entry)) = folder.header().zip(folder.entry(event)) else { return Ok(()) };

@@ -9,12 +9,13 @@ use super::Folder;
 use super::particles::{SimulatedHit, read_hits, read_particles};
 use crate::particle::{Particle, ParticleHit};
 
-/// A hit matches a measurement only within this many standard deviations, plus a margin.
+/// A reconstructed hit matches a simulated measurement only if, on each axis, it is within this
+/// many of the measurement's standard deviations plus a margin.
 const MATCH_SIGMAS: f64 = 5.0;
 /// The margin for matching, in mm. It allows for clusters that a tracker has split or merged.
 const MATCH_MARGIN: f64 = 2.0;
-/// The tighter margin, in mm, that most hits meet if they belong to this event, and few meet
-/// otherwise.
+/// A tighter margin, in mm, for checking that results belong to this event. Most hits of the right
+/// event *coincide* with a measurement within this margin, and few hits of another event do.
 const COINCIDENCE_MARGIN: f64 = 0.3;
 
 /// The simulated measurement that corresponds to a reconstructed hit.
@@ -24,7 +25,7 @@ pub struct Nearest {
     pub measurement: usize,
     /// Distance from the hit along the measured axes, in mm.
     pub distance: f64,
-    /// Whether the two are so close that a chance match is unlikely.
+    /// Whether the hit and the measurement are so close that a chance match is unlikely.
     pub coincides: bool,
 }
 
@@ -35,7 +36,8 @@ pub struct Measurement {
     pub local: [f64; 2],
     /// The standard deviations, if the file has them. That of an unmeasured axis is infinite.
     sigmas: Option<[f64; 2]>,
-    /// Indices of the contributing hits: none for noise, and several for a merged cluster.
+    /// Indices of the contributing simulated hits: none for noise, and several for a merged
+    /// cluster.
     pub hits: Vec<usize>,
     /// Indices of the contributing particles, without repeats.
     pub particles: Vec<usize>,
@@ -48,7 +50,9 @@ pub struct Truth<'a> {
     pub particles: Vec<Particle>,
     pub hits: Vec<SimulatedHit>,
     pub measurements: Vec<Measurement>,
+    /// The index in `measurements` of each `measurement_id`.
     rows_by_id: HashMap<u64, usize>,
+    /// The measurements' positions, arranged for finding the nearest one on a module.
     positions: HitIndex,
 }
 
@@ -65,6 +69,7 @@ impl<'a> Truth<'a> {
         Ok(truth)
     }
 
+    /// Reads the event's file with the name suffix `kind`, and finds its columns `names`.
     fn table<const N: usize>(
         &self,
         kind: &str,
@@ -93,6 +98,7 @@ impl<'a> Truth<'a> {
             self.measurements.push(Measurement { id, module, local, sigmas, hits, particles });
             Ok(())
         })?;
+        // An unmeasured axis has weight 0 in the distance to a measurement.
         let weights = |m: &Measurement| {
             m.sigmas.map_or([1.0; 2], |sigmas| sigmas.map(|sigma| sigma.is_finite().into()))
         };
@@ -101,6 +107,7 @@ impl<'a> Truth<'a> {
         Ok(())
     }
 
+    /// Reads which simulated hits contributed to each measurement.
     fn read_links(&mut self) -> Result<(), Error> {
         let (table, [id, hit]) =
             self.table("measurement-simhit-map", ["measurement_id", "hit_id"])?;
@@ -127,6 +134,8 @@ impl<'a> Truth<'a> {
         })
     }
 
+    /// Fills in the particles of each measurement, and the measurements of each particle in order
+    /// along its trajectory.
     fn link_hits_to_particles(&mut self) {
         let mut links: Vec<_> = (self.measurements.iter().enumerate())
             .flat_map(|(row, m)| m.hits.iter().map(move |&hit| (row, hit)))

@@ -18,10 +18,12 @@ impl Axis {
         let ends = [values.clone().reduce(f64::min), values.reduce(f64::max)];
         let unit = Self { low: 0.0, high: 1.0, is_log };
         let [low, high] = ends.map(|end| unit.scaled(end.unwrap_or(1.0)));
+        // If all values are equal, the axis gets a width of one unit, or of one decade.
         let margin = if high - low > 1e-9 { margin * (high - low) } else { 0.5 };
         Self { low: unit.unscaled(low - margin), high: unit.unscaled(high + margin), is_log }
     }
 
+    /// Converts `value` to the coordinate in which the axis is linear. `unscaled` is the inverse.
     fn scaled(&self, value: f64) -> f64 {
         if self.is_log { value.log10() } else { value }
     }
@@ -61,6 +63,7 @@ impl Ranged for Axis {
         } else if !self.is_log || self.high < 5.0 * self.low {
             return self.even_ticks(hint.max_num_points());
         }
+        // An axis of more than three decades has ticks only at the powers of ten.
         let steps: &[f64] = if self.high > 1e3 * self.low { &[1.0] } else { &[1.0, 2.0, 5.0] };
         let ticks =
             (-9..=9).flat_map(|power| steps.iter().map(move |step| step * 10f64.powi(power)));
@@ -74,7 +77,7 @@ impl Ranged for Axis {
 
 impl ValueFormatter<f64> for Axis {
     fn format(value: &f64) -> String {
-        // Adding 0 turns −0 into 0.
+        // Rounding to nine decimals hides floating-point error, and adding 0 turns −0 into 0.
         ((value * 1e9).round() / 1e9 + 0.0).to_string()
     }
 }

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use crate::binning::Variable;
 use crate::report::{Figure, Report, Run, Section, Unit};
 
+/// Adds each figure to `object` under its key and, unless it is a count, its error under
+/// `<key>_error`. A key `a/b` goes into the nested object `a`.
 fn add_figures(object: &mut Value, figures: &[Figure]) {
     for Figure { key, unit, estimate, .. } in figures {
         let (object, key) = match key.split_once('/') {

@@ -10,6 +10,7 @@ mod table;
 use crate::report::{Figure, Report, Run, Section};
 
 impl Report {
+    /// Returns the main results, followed by the compared ones if there are any.
     fn runs(&self) -> impl Iterator<Item = &Run> {
         std::iter::once(&self.results).chain(&self.compared)
     }

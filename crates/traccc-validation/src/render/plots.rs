@@ -16,6 +16,8 @@ const MIN_ENTRIES: usize = 20;
 /// Plots that are shown side by side, under a title.
 pub type Row<'a> = (&'a str, Vec<Plot<'a>>);
 
+/// Returns the point of one bin, with its values multiplied by `scale`, or `None` if the bin is not
+/// to be drawn.
 fn point(edges: [f64; 2], estimate: Estimate, scale: f64) -> Option<Point> {
     let [below, above] = estimate.error.filter(|_| estimate.entries >= MIN_ENTRIES)?;
     let values = [-below, 0.0, above].map(|error| (estimate.value + error) * scale);
@@ -33,6 +35,7 @@ impl Report {
         series.collect()
     }
 
+    /// Returns the plot of `figure` against `variable`.
     fn profile(&self, section: &str, figure: &Figure, variable: Variable) -> Plot<'_> {
         let (scale, symbol) = figure.unit.display_scale();
         let prefix = if section == "seeds" { "seed " } else { "" };
@@ -58,6 +61,7 @@ impl Report {
         }
     }
 
+    /// Returns the plot of a pull `histogram`, normalised as a probability density.
     fn distribution(&self, section: &str, histogram: &Histogram) -> Plot<'_> {
         Plot {
             name: format!("{section}-{}-pull", histogram.key),
@@ -77,7 +81,7 @@ impl Report {
         }
     }
 
-    /// Returns the plots of a section, without the empty ones.
+    /// Returns the plots of a section, grouped in rows, without those that have no points.
     pub(super) fn rows(&self, section: &Section) -> Vec<Row<'_>> {
         let pulls = section.pulls.iter().map(|h| self.distribution(section.key, h)).collect();
         let mut rows = vec![("pulls, beside a Gaussian of width 1", pulls)];

@@ -7,6 +7,7 @@ use plotters::prelude::*;
 
 use super::axis::Axis;
 
+/// Width and height of a plot, in pixels.
 const SIZE: (u32, u32) = (420, 300);
 const FONT: (&str, u32) = ("sans-serif", 15);
 /// Blue and vermilion, which colour-blind readers can tell apart.
@@ -18,12 +19,15 @@ const LABEL_LENGTH: usize = 22;
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
+/// One bin of a plot.
 pub struct Point {
+    /// The lower and upper edges of the bin on the x axis.
     pub edges: [f64; 2],
     /// The lower end of the error bar, the value, and the upper end.
     pub values: [f64; 3],
 }
 
+/// The points of one run.
 pub struct Series<'a> {
     pub label: &'a str,
     pub points: Vec<Point>,
@@ -33,17 +37,20 @@ pub struct Series<'a> {
 #[derive(Clone, Copy)]
 pub enum Reference {
     None,
+    /// A horizontal line at this value.
     Level(f64),
+    /// The standard normal density.
     Gaussian,
 }
 
 pub struct Plot<'a> {
+    /// The name of the plot's file, without its extension.
     pub name: String,
     pub x_title: String,
     pub y_title: String,
     pub is_log_x: bool,
-    /// Whether the plot shows a resolution. Its y axis is then logarithmic if the values span a
-    /// wide range, and otherwise starts at 0.
+    /// Whether the plot shows a resolution. Its y axis is then logarithmic if the values span more
+    /// than a factor of 8, and otherwise starts at 0.
     pub is_resolution: bool,
     pub reference: Reference,
     pub series: Vec<Series<'a>>,
@@ -69,6 +76,7 @@ impl Plot<'_> {
         let area = SVGBackend::with_string(&mut text, SIZE).into_drawing_area();
         self.draw(&area).and_then(|()| area.present()).expect("drawing into a string cannot fail");
         drop(area);
+        // These attributes are SVG's defaults, so removing them only makes the file smaller.
         text.replace(" opacity=\"1\"", "").replace(" stroke-width=\"1\"", "")
     }
 
@@ -76,6 +84,7 @@ impl Plot<'_> {
         self.series.iter().flat_map(|series| &series.points)
     }
 
+    /// Returns the points of the reference curve.
     fn reference(&self, x: Axis) -> Vec<(f64, f64)> {
         match self.reference {
             Reference::None => Vec::new(),

@@ -24,6 +24,7 @@ fn cell(estimate: Option<Estimate>, unit: Unit) -> [String; 2] {
         0.0 => 2,
         error => (1.0 - error.log10().floor()).clamp(0.0, 5.0) as usize,
     };
+    // Upper and lower errors that agree within 20 % are shown as one symmetric error.
     let error = if estimate.error.is_none() {
         String::new()
     } else if (above - below).abs() <= 0.2 * above.max(below) {

@@ -15,6 +15,7 @@ type LineError = (u64, String);
 
 /// A particle of the event record, in the file's units.
 pub(super) struct GenParticle {
+    /// Number of the line in the file that describes the particle.
     pub line: u64,
     /// The particle's origin: a vertex id if negative, a particle id if positive, and the event's
     /// position if 0.
@@ -22,10 +23,13 @@ pub(super) struct GenParticle {
     pub pdg: i32,
     pub momentum: [f64; 3],
     pub mass: f64,
+    /// Whether the particle is in the final state, which HepMC3 marks by status 1.
     pub is_final: bool,
 }
 
+/// A vertex of the event record.
 pub(super) struct Vertex {
+    /// The position (x, y, z, c·t) in the file's unit, if the file gives one.
     pub position: Option<[f64; 4]>,
     /// Id of the first incoming particle. A vertex without a position inherits that particle's
     /// production vertex.
@@ -41,9 +45,11 @@ pub(crate) struct Collision {
 
 /// The particles and vertices of one event, as they are read.
 pub(super) struct EventGraph {
+    /// Number of the event's `E` line in the file.
     line: u64,
     /// Number of particles that the event's `E` line announces.
     declared: usize,
+    /// The position (x, y, z, c·t) on the `E` line, in the file's unit, or 0 if there is none.
     position: [f64; 4],
     particles: Vec<GenParticle>,
     vertices: HashMap<i64, Vertex>,
@@ -75,9 +81,10 @@ impl EventGraph {
         }
     }
 
-    /// Returns the production vertex (x, y, z, c·t) of `node` in mm: the position of its nearest
-    /// ancestor vertex that has one. `known` caches the links already followed, so that each is
-    /// followed once.
+    /// Returns the production vertex (x, y, z, c·t) of `node` in mm: the first position found by
+    /// going up through its ancestors. A *link* is a vertex or particle id, encoded as in
+    /// [`GenParticle::parent`]. `known` caches the position that each link leads to, so that no
+    /// link is followed twice.
     fn production_vertex(
         &self,
         node: &GenParticle,
@@ -108,7 +115,8 @@ impl EventGraph {
         Ok(position.map(|x| x * self.mm))
     }
 
-    /// Returns the particles of status 1, with the barcodes of a single collision.
+    /// Returns the final-state particles, with barcodes of primary vertex 1. Particles produced at
+    /// the same point away from the collision share a secondary vertex number.
     pub fn final_state(self) -> Result<Collision, LineError> {
         let (declared, found) = (self.declared, self.particles.len());
         if declared != found {

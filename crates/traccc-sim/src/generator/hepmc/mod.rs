@@ -18,6 +18,8 @@ pub(super) fn is_hepmc(path: &Path, text: &str) -> bool {
 struct Fields<'a>(SplitWhitespace<'a>);
 
 impl Fields<'_> {
+    /// Parses the next field. For the error message, `name` is what the field means and `kind` the
+    /// type of value that it must hold.
     fn parse<T: FromStr>(&mut self, name: &str, kind: &str) -> Result<T, String> {
         let text = self.0.next().ok_or_else(|| format!("the line ends before {name}"))?;
         text.parse().map_err(|_| format!("{name} is `{text:.40}`, not {kind}"))
@@ -49,6 +51,7 @@ impl Fields<'_> {
         Self::expect_end(self.0.next()).map(|()| Some(position).filter(|at| *at != [0.0; 4]))
     }
 
+    /// Fails if `field`, which follows the last expected field, exists.
     fn expect_end(field: Option<&str>) -> Result<(), String> {
         field.map_or(Ok(()), |text| Err(format!("`{text:.40}` is one field too many")))
     }
