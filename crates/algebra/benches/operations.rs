@@ -1,5 +1,5 @@
-//! Times single operations on each back end. An iteration has 1000, so its time in µs is that of
-//! one operation in ns.
+//! Times single operations on each implementation of `Scalar`. One iteration runs 1000 operations,
+//! so its time in µs is the time of one operation in ns.
 
 use std::array::from_fn;
 use std::hint::black_box;

@@ -1,6 +1,7 @@
 //! Elementary functions, as Taylor series on a reduced range, truncated at the type's precision.
 //!
-//! A rare and costly branch is skipped when no lane needs it.
+//! Each SIMD lane may need a different branch, so results are combined with `select`. A rare and
+//! costly branch is skipped when no lane needs it.
 
 use core::f64::consts::{FRAC_PI_2, FRAC_PI_4, LN_2, SQRT_2};
 
@@ -8,7 +9,7 @@ use crate::{Integer, Lanewise, Mask, Real, Scalar};
 
 /// The largest argument of the arctangent's series, tan(π/8).
 const TAN_PI_8: f64 = SQRT_2 - 1.0;
-/// The rounding error of the constant: π/2 − `FRAC_PI_2`.
+/// The rounding error of `FRAC_PI_2`: the exact π/2 minus that `f64`.
 const FRAC_PI_2_REST: f64 = 6.123_233_995_736_766e-17;
 
 /// Returns `1/(first + 2k)!` for each `k` below `N`.
@@ -36,7 +37,9 @@ const fn inverse_odds<const N: usize>() -> [f64; N] {
     terms
 }
 
-/// Returns `Σ terms[k] x^k` by Horner's rule. Single precision uses only the first `single` terms.
+/// Returns `Σ terms[k] x^k` by Horner's rule. Double precision uses all `N` terms, and single
+/// precision only the first `single`. Callers choose both counts so that the omitted terms are
+/// below the rounding error for their range of `x`.
 #[inline(always)]
 fn series<S: Scalar, const N: usize>(x: S, terms: [f64; N], single: usize) -> S {
     let n = if S::DIGITS <= f32::MANTISSA_DIGITS { single } else { N };
@@ -57,6 +60,8 @@ fn small_remainders<S: Scalar>(x: S) -> (S, S) {
     )
 }
 
+/// Returns `((1 − cos x)/x², (x − sin x)/x³)`: from the series for |x| ≤ π/4, where these formulas
+/// would cancel, and from the sine and the cosine otherwise.
 #[inline(always)]
 pub(crate) fn sin_cos_remainders<S: Scalar>(x: S) -> (S, S) {
     let is_small = x.abs().is_at_most(S::of(FRAC_PI_4));
@@ -73,6 +78,8 @@ pub(crate) fn sin_cos_remainders<S: Scalar>(x: S) -> (S, S) {
     (S::select(is_small, small.0, large.0), S::select(is_small, small.1, large.1))
 }
 
+/// Returns `(sin x, cos x)`. It subtracts the nearest multiple of π/2, `quadrant` π/2, evaluates
+/// the series on what is left, and rotates the result by `quadrant` right angles.
 #[inline(always)]
 pub(crate) fn sin_cos<S: Scalar>(x: S) -> (S, S) {
     let quadrant = x.mul_add(S::of(1.0 / FRAC_PI_2), S::HALF.times_sign_of(x)).truncated();
@@ -95,6 +102,7 @@ fn small_atan_ratio<S: Scalar>(x: S) -> S {
     series(-x.squared(), const { inverse_odds::<20>() }, 9)
 }
 
+/// Returns `atan(x)/x`: from the series for |x| ≤ tan(π/8), and from `atan2` otherwise.
 #[inline(always)]
 pub(crate) fn atan_ratio<S: Scalar>(x: S) -> S {
     let is_small = x.abs().is_at_most(S::of(TAN_PI_8));
@@ -105,6 +113,10 @@ pub(crate) fn atan_ratio<S: Scalar>(x: S) -> S {
     if is_small.any() { S::select(is_small, small_atan_ratio(x), large) } else { large }
 }
 
+/// Returns the angle of the point `(x, y)` to the x axis.
+///
+/// Symmetry reduces the problem to atan t, with t = `small / large` in [0, 1]. For t > tan(π/8),
+/// atan t = π/4 + atan((t − 1)/(t + 1)) brings the argument into the range of the series.
 #[inline(always)]
 pub(crate) fn atan2<S: Scalar>(y: S, x: S) -> S {
     let steep = x.abs().is_below(y.abs());

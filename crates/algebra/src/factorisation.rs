@@ -16,7 +16,8 @@ fn eliminate<S: Scalar, const N: usize, const C: usize>(
 ) -> S {
     let mut determinant = S::ONE;
     for k in 0..N {
-        // Each lane has its own pivot, so rows are exchanged by selection and not by index.
+        // Each SIMD lane holds its own matrix and may need a different pivot row. So row `k` is
+        // exchanged with row `i` in just those lanes where row `i` offers a larger pivot.
         for i in 0..N {
             if i > k {
                 let larger = a[k][k].abs().is_below(a[i][k].abs());
@@ -27,7 +28,8 @@ fn eliminate<S: Scalar, const N: usize, const C: usize>(
         }
         let pivot = a[k][k];
         determinant *= pivot;
-        // Below a pivot of 0 there are only zeros, and the determinant must stay 0.
+        // A pivot of 0 has only zeros below it. Dividing them by 1 instead avoids 0/0, which would
+        // turn the determinant from 0 into NaN.
         let divisor = S::select(pivot.equals(S::ZERO), S::ONE, pivot);
         for i in 0..N {
             if i > k {
@@ -40,6 +42,7 @@ fn eliminate<S: Scalar, const N: usize, const C: usize>(
     determinant
 }
 
+/// Exchanges rows `i` and `k` in the SIMD lanes where `mask` is true.
 #[inline(always)]
 fn exchange_rows<S: Scalar, const R: usize, const C: usize>(
     mask: S::Mask,
@@ -91,6 +94,7 @@ pub(crate) fn determinant<S: Scalar, const N: usize>(a: &Matrix<S, N, N>) -> S {
     if N == 2 {
         return a[0][0].mul_add(a[1][1], -(a[0][1] * a[1][0]));
     }
+    // Only the determinant is wanted, so the right-hand side has no columns.
     eliminate(&mut { *a }, &mut Matrix([[]; N]))
 }
 

@@ -1,7 +1,8 @@
 //! The square root and the fused multiply-add, which stable Rust has only in `std`.
 //!
-//! IEEE 754 requires both to be correctly rounded, so all three sources give the same bits: the GPU's
-//! instructions, the standard library and the `libm` crate. The names are those of C's `math.h`.
+//! IEEE 754 requires both operations to be correctly rounded, so the GPU's instructions, the
+//! standard library and the `libm` crate all give the same bits. The functions have the names that
+//! C's `math.h` gives them.
 
 simt::select_target! {
     device => {
@@ -11,8 +12,8 @@ simt::select_target! {
         #[cfg(not(feature = "std"))]
         pub(crate) use libm::{fma, fmaf, sqrt, sqrtf};
 
-        // These become single instructions when they are inlined into a function with the target
-        // feature. Those of `libm` stay calls.
+        // The standard library's methods become single instructions when they are inlined into a
+        // function that is compiled for FMA. The functions of `libm` always remain calls.
         #[cfg(feature = "std")]
         macro_rules! from_std {
             ($float:ident, $fma:ident, $sqrt:ident) => {

@@ -7,7 +7,8 @@ use core::fmt;
 use crate::back_ends::x86::{avx2, avx512};
 use crate::{Real, Scalar};
 
-/// Runs `work` compiled with AVX2 and FMA if the processor has them, and as it is otherwise.
+/// Runs a version of `work` that is compiled for AVX2 and FMA if the processor has them, and the
+/// version for the build's own target features otherwise.
 ///
 /// Only code that is inlined into `work` benefits, so mark the closure and everything that it calls
 /// `#[inline(always)]`. Detecting the instructions needs the `std` feature.
@@ -29,8 +30,8 @@ pub fn with_best_instructions<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// A SIMD instruction set that can be chosen at run time. Results are the same bit for bit with
-/// each.
+/// A SIMD instruction set that can be chosen at run time. Every choice gives the same results, bit
+/// for bit.
 ///
 /// ```
 /// use algebra::{Integer, Scalar, Simd, Task};
@@ -108,17 +109,19 @@ pub trait Task<T: Real> {
     /// The result of the computation.
     type Output;
 
-    /// Runs the computation on the back end `S`. To be fast, its arithmetic must be inlined into
+    /// Runs the computation with the type `S`, which holds one `T` in each lane. To be fast, the
+    /// arithmetic must be inlined into the closure that is passed to
     /// [`Integer::with_instructions`](crate::Integer::with_instructions).
     fn run<S: Scalar<Number = T>>(self) -> Self::Output;
 }
 
-/// A type that a vector register can hold: `f32` or `f64`.
+/// A number type that a SIMD register can hold: `f32` or `f64`.
 pub trait Float: Real {
     #[doc(hidden)]
     fn run<K: Task<Self>>(simd: Simd, task: K) -> K::Output;
 }
 
+/// Implements [`Float`] for `$float`. `$lanes` names its SIMD type in both `avx2` and `avx512`.
 macro_rules! float {
     ($float:ty, $lanes:ident) => {
         impl Float for $float {

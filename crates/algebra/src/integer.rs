@@ -1,4 +1,7 @@
-//! Indices and counts, one for each lane.
+//! Indices and counts, one for each SIMD lane.
+//!
+//! A *gather* reads one array element for each lane, at that lane's index. A *scatter* writes one.
+//! A lane is *inactive* if the caller's mask is false in it, so that its result will be ignored.
 
 use core::fmt::Debug;
 use core::ops::{Add, BitAnd, BitOr, Mul, Shl, Shr, Sub};
@@ -7,13 +10,15 @@ use bytemuck::Pod;
 
 use crate::{Lanewise, Mask, Wide, with_best_instructions};
 
-/// Keeps other crates from implementing [`Integer`], because unsafe code relies on its comparisons.
+/// Keeps other crates from implementing [`Integer`], because unsafe code uses the comparisons of
+/// `Integer` to check bounds.
 pub trait Sealed {}
 
 /// A `u32` for each lane of a [`Scalar`](crate::Scalar). For a single number it is `u32` itself.
 ///
 /// The right side of an operator may also be one `u32` for all lanes. Types with several lanes wrap
-/// on overflow, since inactive lanes may hold anything. A shift must be by less than 32.
+/// on overflow, since lanes that are not in use may hold any value. A shift must be by less than 32
+/// bits.
 pub trait Integer:
     Wide<Lane = u32, Integer = Self>
     + Pod
@@ -59,19 +64,20 @@ pub trait Integer:
 
     /// Returns `self` where `mask` is true, and 0 in the other lanes.
     ///
-    /// This gives the inactive lanes of a gather a valid index, if the array is not empty. If
-    /// element 0 may be stale, or another thread may be writing it, use
-    /// [`confined`](Self::confined).
+    /// Use it on the indices of a gather, which reads one array element for every lane, even where
+    /// `mask` is false. Those lanes then read element 0, so the array must not be empty. If element
+    /// 0 may be stale, or another thread may be writing it, use [`confined`](Self::confined).
     #[inline(always)]
     fn masked(self, mask: Self::Mask) -> Self {
         Self::select(mask, self, 0.into())
     }
 
-    /// Returns `self` where `mask` is true, and the value of the first such lane in the other
-    /// lanes.
+    /// Returns `self` where `mask` is true. Every other lane gets the value of the first lane where
+    /// `mask` is true, or that of lane 0 if there is none.
     ///
-    /// In a gather, the inactive lanes then read only an element that an active lane reads. This
-    /// matters when other threads write to the rest of the array.
+    /// Use it on the indices of a gather, which reads one array element for every lane. The reads
+    /// are then confined to the elements that the lanes in `mask` ask for. This matters when other
+    /// threads write to the rest of the array.
     #[inline(always)]
     fn confined(self, mask: Self::Mask) -> Self {
         let first = mask.bits().trailing_zeros() as usize % Self::Mask::LANES;
@@ -84,13 +90,15 @@ pub trait Integer:
         Self::from_lanes(|lane| lane as u32)
     }
 
-    /// Transposes four words from each lane: lane `i` of result `k` is `row(i)[k]`.
+    /// Transposes a table that has a row of four 32-bit words for each lane: lane `i` of result `k`
+    /// is `row(i)[k]`. A gather uses it to load 16 bytes of each lane's element at a time.
     #[inline(always)]
     fn from_rows(row: impl Fn(usize) -> [u32; 4]) -> [Self; 4] {
         Wide::from_lanes(row)
     }
 
     /// Rearranges `words` so that [`row`](Self::row) can read the four words of one lane quickly.
+    /// The arrangement depends on the type, and only `row` should read it.
     #[inline(always)]
     fn to_rows(words: [Self; 4]) -> [Self; 4] {
         words

@@ -2,7 +2,8 @@
 
 use crate::{Integer, Mask};
 
-/// A value with one part in each SIMD lane, of which a [`Mask`] can select each separately.
+/// A value that has a separate part in each SIMD lane, so that a [`Mask`] can choose between two
+/// values lane by lane.
 ///
 /// [`lanewise!`](crate::lanewise) implements it for a struct.
 pub trait Lanewise: Copy {
@@ -23,7 +24,10 @@ pub trait Lanewise: Copy {
     }
 }
 
-/// A number or a struct in each SIMD lane, stored as one vector for each field.
+/// A type that holds one value of the type [`Lane`](Self::Lane) in each SIMD lane.
+///
+/// It is the "wide" form of `Lane`: `Vector3<Lanes<f32, 8>>` holds eight `Vector3<f32>`, with one
+/// SIMD register for each of x, y and z. A type with a single lane is its own `Lane`.
 ///
 /// [`wide!`](crate::wide) implements it for a struct.
 pub trait Wide: Lanewise {
@@ -32,8 +36,10 @@ pub trait Wide: Lanewise {
     /// The type that holds a `u32` for each lane.
     type Integer: Integer<Mask = Self::Mask>;
 
-    /// A bit mask over the first 128 32-bit words of a [`Lane`](Self::Lane). A bit is set if its
-    /// word holds data, and clear if it is padding.
+    /// A bit mask (not a count) of the 32-bit words of a [`Lane`](Self::Lane) that hold data. Bit
+    /// `k` is set if word `k` holds data, and clear if it is padding, such as a
+    /// [`Gap`](crate::Gap). Only the first 128 words are described. By default, every word holds
+    /// data.
     const WORDS: u128 = !u128::MAX.unbounded_shl(size_of::<Self::Lane>() as u32 / 4);
 
     /// Returns `value` in every lane.
@@ -42,8 +48,8 @@ pub trait Wide: Lanewise {
     fn lane(&self, index: usize) -> Self::Lane;
     /// Sets the value in lane `index`, which must be less than the number of lanes.
     fn set_lane(&mut self, index: usize, value: Self::Lane);
-    /// Builds a value from its 32-bit words: `words[k]` holds word `k`, in memory order, of each
-    /// lane.
+    /// Builds a value from its 32-bit words. Lane `i` of `words[k]` is word `k`, in memory order,
+    /// of the value in lane `i`.
     fn from_words(words: &[Self::Integer]) -> Self;
     /// Splits the value into its 32-bit words. This is the inverse of
     /// [`from_words`](Self::from_words).
@@ -72,7 +78,8 @@ impl<T: Lanewise, const N: usize> Lanewise for [T; N] {
     }
 }
 
-/// Builds the array of `$value` for each index `$k`. `array::from_fn` might not be inlined.
+/// Builds an array of `N` elements by evaluating `$value` for each index `$k`. It stands in for
+/// `array::from_fn`, which the compiler might not inline.
 macro_rules! array {
     ($k:ident => $value:expr) => {{
         let $k = 0;
@@ -163,8 +170,9 @@ macro_rules! lanewise {
     };
 }
 
-/// Implements [`Lanewise`] and [`Wide`] for a struct whose fields all implement them. The struct's
-/// one type parameter must be a [`Scalar`](crate::Scalar) or an [`Integer`].
+/// Implements [`Lanewise`] and [`Wide`] for a struct whose fields all implement both traits. The
+/// struct must have one type parameter, a [`Scalar`](crate::Scalar) or an [`Integer`]. List any
+/// `const` parameters after a semicolon, and all the fields in braces.
 ///
 /// ```
 /// use algebra::{Integer, Lanes, Scalar, Wide};
@@ -192,6 +200,8 @@ macro_rules! wide {
             type Integer = <$S as $crate::Wide>::Integer;
 
             const WORDS: u128 = {
+                // Shifts a field's bit mask to the field's position in the struct. The function
+                // argument serves only to infer the field's type `F`.
                 const fn words<R, F: $crate::Wide>(_: fn(&R) -> &F, offset: usize) -> u128 {
                     F::WORDS.unbounded_shl(offset as u32 / 4)
                 }

@@ -1,7 +1,12 @@
-//! Scalars, vectors and small matrices for tracking, written once for three back ends.
+//! Scalars, vectors and small matrices for tracking, written once for three algebra back ends.
 //!
-//! [`Vector3`], [`Matrix`], [`Symmetric`] and [`Transform3`] are generic over one trait, [`Scalar`].
-//! The scalar type is the back end, so the choice is made at compile time and costs nothing.
+//! [`Vector3`], [`Matrix`], [`Symmetric`] and [`Transform3`] are generic over their element type,
+//! which implements [`Scalar`]. "Scalar" is meant as in linear algebra: an element of a vector or a
+//! matrix. It may be a single number, or a SIMD register with one number in each of its *lanes*.
+//!
+//! In this crate, a *back end* is an implementation of `Scalar`. It is unrelated to the tracker's
+//! back ends, which run kernels on a CPU or a GPU. The element type selects the back end, so the
+//! choice is made at compile time and costs nothing.
 //!
 //! | back end | single precision | double precision | matrix routines | results |
 //! | --- | --- | --- | --- | --- |
@@ -9,8 +14,8 @@
 //! | nalgebra | `Nalgebra<f32>` | `Nalgebra<f64>` | nalgebra's | differ from plain by rounding |
 //! | SIMD lanes | [`Lanes<f32, 8>`] | [`Lanes<f64, 4>`] | the plain ones, with one track in each lane | the same bits as plain, in each lane |
 //!
-//! [`Lanes`] are arrays, and work on any processor. [`Simd::run`] instead runs a [`Task`] on the
-//! registers of AVX2 or AVX-512, chosen at run time.
+//! [`Lanes`] is an ordinary array, and works on any processor. To use the registers of AVX2 or
+//! AVX-512 explicitly, write the computation as a [`Task`] and pass it to [`Simd::run`].
 //!
 //! ```
 //! use algebra::{Lanes, Scalar, Symmetric, Symmetric2};
@@ -28,9 +33,10 @@
 //!
 //! # Branches
 //!
-//! Lanes may disagree on a comparison, so a [`Scalar`] compares into a [`Mask`]. Choose values with
-//! [`Lanewise::select`], and skip work with [`Mask::any`] and [`Mask::all`]. For a single number the
-//! mask is a `bool`, and this compiles to the ordinary branch.
+//! A comparison may be true in some lanes and false in others, so it returns a [`Mask`], which has
+//! one `bool` for each lane. Choose values with [`Lanewise::select`], and skip work with
+//! [`Mask::any`] and [`Mask::all`]. For a single number the mask is a plain `bool`, and these calls
+//! compile to an ordinary branch.
 //!
 //! ```
 //! use algebra::{Lanes, Mask, Scalar};
@@ -49,17 +55,17 @@
 //! assert_eq!(halved_until_below_one(Lanes([6.0f32, 0.1])), Lanes([0.75, 0.1]));
 //! ```
 //!
-//! Each lane also has an [`Integer`], and [`wide!`] gives lanes to a whole struct. So even a search
-//! can run on lanes, with a mask of those that have not finished. Code that needs ordinary branches
-//! asks for a [`Real`]: a scalar with one lane, which has `<`. The plain and nalgebra back ends are
-//! `Real`.
+//! An [`Integer`] holds one index or count for each lane, and [`wide!`] lets a struct hold one set
+//! of field values for each lane. So even a search can run in all lanes at once, with a mask of the
+//! lanes that have not finished. Code that needs ordinary branches requires a [`Real`]: a scalar
+//! with one lane, which can be compared with `<`. The plain and nalgebra back ends are `Real`.
 //!
 //! # Reproducible results
 //!
 //! Only operations that IEEE 754 defines exactly are used, and every fused multiply-add is
 //! explicit. The elementary functions are series built from those operations, not calls to the
-//! platform's library. On a concrete `f32` or `f64`, the standard library's methods of the same
-//! names take precedence, so name the trait there:
+//! platform's library. On a concrete `f32` or `f64`, a call such as `y.atan2(x)` resolves to the
+//! standard library's method, so name the trait to get this crate's version:
 //!
 //! ```
 //! use algebra::Scalar;
@@ -69,13 +75,14 @@
 //!
 //! # Failure
 //!
-//! No value makes an operation panic, since a panic on a GPU ends the whole context. The inverse of
-//! a singular matrix is not finite, and does not affect the other lanes.
+//! No value makes an operation panic, since a panic on a GPU destroys the whole CUDA context. The
+//! inverse of a singular matrix is not finite, and does not affect the matrices in other lanes.
 //!
 //! # Speed
 //!
-//! On x86-64, enter this code through [`with_best_instructions`], or compile with the target features
-//! `avx2` and `fma`. Otherwise the results are the same, but each multiply-add is a library call.
+//! On x86-64, call this crate from inside [`with_best_instructions`], or compile with the target
+//! features `avx2` and `fma`. Otherwise the results are the same, but each multiply-add is a
+//! library call.
 //!
 //! `cargo bench -p algebra` times the operations on each back end, side by side.
 //!

@@ -1,4 +1,4 @@
-//! Masks: the results of comparisons, lane by lane.
+//! Masks: the results of comparisons, with one `bool` for each SIMD lane.
 
 use core::fmt::Debug;
 use core::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, Not};
@@ -64,7 +64,7 @@ pub trait Mask:
     fn for_each(self, mut visit: impl FnMut(usize)) {
         let mut bits = self.bits();
         while bits != 0 {
-            // The remainder changes nothing, but lets the compiler drop bounds checks on the index.
+            // The `%` never changes the index, but lets the compiler drop bounds checks on it.
             visit(bits.trailing_zeros() as usize % Self::LANES);
             bits &= bits - 1;
         }

@@ -21,6 +21,8 @@ use crate::Scalar;
 #[repr(transparent)]
 pub struct Matrix<S: Scalar, const R: usize, const C: usize>(pub [[S; C]; R]);
 
+// Implements `Lanewise` and `Wide`, so that each SIMD lane can hold a matrix of its own. The braces
+// list the struct's fields: `0` is the only field of this tuple struct.
 crate::wide!(Matrix<S: Scalar; R, C> { 0 });
 
 impl<S: Scalar, const R: usize, const C: usize> Matrix<S, R, C> {

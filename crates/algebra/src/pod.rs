@@ -1,4 +1,8 @@
-//! Support for structs that are generic over the precision and may still be read as bytes (`Pod`).
+//! Lets structs that are generic over the precision implement bytemuck's `Pod` ("plain old data"),
+//! so that they can be copied and read as bytes.
+//!
+//! A `Pod` struct must have no *implicit padding*, the unused bytes that the compiler inserts to
+//! align fields. A struct that would have some with `f64` fills those bytes with a [`Gap`] field.
 #![allow(unsafe_code)]
 
 use core::fmt::Debug;
@@ -7,35 +11,39 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::{Lanewise, Scalar, Wide};
 
-/// A number with the memory layout of `f32` or `f64`. Every [`Real`](crate::Real) is one, so a
-/// struct that has no padding with `f32` or `f64` has none with any `Real`.
+/// A number with the memory layout of `f32` or `f64`. Every [`Real`](crate::Real) implements this
+/// trait. So if a struct is free of implicit padding both with `f32` and with `f64`, it is free of
+/// it with any `Real`.
 ///
 /// # Safety
 ///
-/// The type must have the size, the alignment and the `Padding` of `f32`, or all three of `f64`.
+/// The type must have the same size, alignment and [`Padding`](Self::Padding) as `f32`, or the same
+/// size, alignment and `Padding` as `f64`.
 pub unsafe trait FloatLayout: Pod {
-    /// An array of the 32-bit words by which the type is wider than `f32`.
+    /// One element of a [`Gap`]: an array of 32-bit words that is empty for `f32`, and has one word
+    /// for `f64`.
     type Padding: Pod + Debug + Default + PartialEq + Send + Sync;
 }
 
-// SAFETY: a type has its own layout.
+// SAFETY: this is `f32` itself.
 unsafe impl FloatLayout for f32 {
     type Padding = [u32; 0];
 }
 
-// SAFETY: a type has its own layout.
+// SAFETY: this is `f64` itself.
 unsafe impl FloatLayout for f64 {
     type Padding = [u32; 1];
 }
 
-// SAFETY: the wrapper is `repr(transparent)`.
+// SAFETY: `Nalgebra<T>` is `repr(transparent)`, so it has the layout of `T`.
 #[cfg(feature = "nalgebra")]
 unsafe impl<T: FloatLayout> FloatLayout for crate::Nalgebra<T> {
     type Padding = T::Padding;
 }
 
-/// Explicit padding for a struct that needs it only in double precision. It is `N` 32-bit words if
-/// `S` is made of `f64`, and empty if it is made of `f32`.
+/// A filler field that occupies the bytes which the compiler would otherwise leave as implicit
+/// padding in double precision. Its size is `4 N` bytes if the numbers in `S` are `f64`, and 0 if
+/// they are `f32`.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Gap<S: Scalar, const N: usize>([<S::Number as FloatLayout>::Padding; N]);
@@ -56,10 +64,11 @@ impl<S: Scalar, const N: usize> Lanewise for Gap<S, N> {
     }
 }
 
-/// A gap holds no data, so a gather or a scatter need not move its words.
+/// A gap holds no data, so it is skipped when a struct is moved between memory and SIMD lanes.
 impl<S: Scalar, const N: usize> Wide for Gap<S, N> {
     type Lane = Gap<S::Number, N>;
     type Integer = S::Integer;
+    // `WORDS` is a bit mask of the 32-bit words that hold data, and a gap has none.
     const WORDS: u128 = 0;
 
     #[inline(always)]
@@ -84,10 +93,13 @@ impl<S: Scalar, const N: usize> Wide for Gap<S, N> {
     fn to_words(&self, _: &mut [S::Integer]) {}
 }
 
-/// Implements bytemuck's `Pod` and `Zeroable` for a struct that is generic over a number, which bytemuck
-/// cannot derive. It does not compile if the struct has padding in either precision.
+/// Implements bytemuck's `Pod` and `Zeroable` for a struct that is generic over a number type, for
+/// which bytemuck cannot derive them. The call fails to compile if the struct has implicit padding
+/// with `f32` or with `f64`.
 ///
-/// A struct of `S: Scalar` is `Pod` where `S` is a single number, and one of `I: Integer` where `I` is `u32`.
+/// The struct is `Zeroable` for any type parameter, but `Pod` only if the parameter has a single
+/// SIMD lane. That is, a parameter `S: Scalar` must be a [`Real`](crate::Real), and a parameter
+/// `I: Integer` must be `u32`.
 ///
 /// ```
 /// use algebra::Real;
@@ -104,7 +116,7 @@ impl<S: Scalar, const N: usize> Wide for Gap<S, N> {
 /// assert_eq!(bytemuck::bytes_of(&Hit { position: 0.0f64, channels: [0; 2] }), [0; 16]);
 /// ```
 ///
-/// With one channel, four bytes of a `Hit<f64>` would be padding:
+/// With only one channel, a `Hit<f64>` would end in four bytes of implicit padding:
 ///
 /// ```compile_fail,E0080
 /// # use algebra::Real;
@@ -144,8 +156,8 @@ macro_rules! pod {
                 }
             }
 
-            // SAFETY: `has_pod_fields` compiles only if every field is `Pod`. The check of sizes rules
-            // out padding with `f32` and `f64`, whose layouts are those of every `Real`.
+            // SAFETY: `has_pod_fields` compiles only if every field is `Pod`. The `@check` rule
+            // rejects padding with `f32` and `f64`, and every `Real` has one of their layouts.
             unsafe impl<$($generics)*> Pod for $name<$single> {}
 
             #[allow(dead_code)]

@@ -12,8 +12,8 @@ pub(crate) fn dot<S: Scalar, const N: usize>(a: &[S; N], b: &[S; N]) -> S {
     sum
 }
 
-/// Returns the scalar product. Going through [`dot`] and arrays would make the GPU's track finder
-/// spill more registers.
+/// Returns the scalar product. It does not call [`dot`], because converting the vectors to arrays
+/// makes the GPU's track finder spill more registers to memory.
 #[inline(always)]
 pub(crate) fn dot3<S: Scalar>(a: Vector3<S>, b: Vector3<S>) -> S {
     a.z.mul_add(b.z, a.dot_xy(b))

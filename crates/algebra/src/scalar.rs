@@ -1,4 +1,4 @@
-//! The trait that a back end implements, [`Scalar`], and its subtrait for single numbers, [`Real`].
+//! [`Scalar`], the element type of vectors and matrices, and [`Real`], a scalar with one SIMD lane.
 
 use core::fmt::Debug;
 use core::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
@@ -7,14 +7,16 @@ use bytemuck::Pod;
 
 use crate::{Mask, Matrix, Symmetric, Vector3, Wide, elementary, factorisation, products};
 
-/// A back end: a number, or one number in each of several SIMD lanes, with its vector and matrix
-/// routines.
+/// The element type of vectors and matrices: either a single number, or a SIMD register with one
+/// number in each lane. Each lane usually belongs to a different track.
 ///
-/// Code that is generic over this trait cannot branch on a value. It compares into a [`Mask`] and
-/// calls [`select`](crate::Lanewise::select). [`Real`] allows branches, but has only one lane.
+/// Code that is generic over this trait cannot branch on a value, since lanes may differ. A
+/// comparison returns a [`Mask`], with which [`select`](crate::Lanewise::select) chooses a value
+/// for each lane. [`Real`] allows branches, but has only one lane.
 ///
-/// The functions from [`dot`](Self::dot) on are the vector and matrix routines. [`Vector3`],
-/// [`Matrix`] and [`Symmetric`] call them, and a back end may override them.
+/// [`dot`](Self::dot) and the functions after it are the vector and matrix routines that
+/// [`Vector3`], [`Matrix`] and [`Symmetric`] call. An implementation of this trait (an algebra
+/// *back end*) may override them.
 pub trait Scalar:
     Wide<Lane = Self::Number>
     + Pod
@@ -56,8 +58,8 @@ pub trait Scalar:
     fn of(value: f64) -> Self;
     /// Converts each lane's integer, read as an `i32`, to the nearest number.
     fn of_integer(value: Self::Integer) -> Self;
-    /// Rounds towards zero, and returns the bits of that `i32`. The result saturates, and NaN gives
-    /// 0.
+    /// Rounds each lane towards zero to an `i32`, and returns its bits as a `u32`. A value out of
+    /// range gives `i32::MIN` or `i32::MAX`, and NaN gives 0.
     fn truncated(self) -> Self::Integer;
     /// Returns the index of the bin that holds `self`, among `bins` bins of unit width that start
     /// at 0. A value beyond either end gives the bin at that end. `bins` must be less than 2³¹.
@@ -207,7 +209,7 @@ pub trait Scalar:
     }
 }
 
-/// A [`Scalar`] with one lane, on whose value code can branch.
+/// A [`Scalar`] with one lane, that is, a single number. It can be compared with `<` in an `if`.
 pub trait Real:
     Scalar<Number = Self, Mask = bool, Integer = u32> + PartialOrd + crate::FloatLayout
 {

@@ -7,14 +7,16 @@ use bytemuck::{Pod, Zeroable};
 use crate::{Matrix, Scalar};
 
 /// A symmetric `N` × `N` matrix, stored as the `LEN = N (N + 1)/2` elements of its lower triangle,
-/// row by row. `matrix[(i, j)]` and `matrix[(j, i)]` are one element.
+/// row by row. `matrix[(i, j)]` and `matrix[(j, i)]` refer to the same stored element.
+///
+/// `LEN` is a parameter of its own because stable Rust cannot compute an array's length from `N`.
 ///
 /// ```
 /// use algebra::{Matrix, Symmetric, Symmetric2};
 ///
 /// let covariance: Symmetric2<f32> = Symmetric([4.0, 2.0, 5.0]);
 /// assert_eq!(covariance.inverse().quadratic_form([2.0, 1.0]), 1.0);
-/// // The variance of the sum of the two.
+/// // The variance of x + y, where x and y are the variables that `covariance` describes.
 /// assert_eq!(covariance.similarity::<1, 1>(&Matrix([[1.0, 1.0]])).0, [13.0]);
 /// assert_eq!(covariance.cholesky(), Matrix([[2.0, 0.0], [1.0, 2.0]]));
 /// ```
@@ -22,6 +24,8 @@ use crate::{Matrix, Scalar};
 #[repr(transparent)]
 pub struct Symmetric<S: Scalar, const N: usize, const LEN: usize>(pub [S; LEN]);
 
+// Implements `Lanewise` and `Wide`, so that each SIMD lane can hold a matrix of its own. The braces
+// list the struct's fields: `0` is the only field of this tuple struct.
 crate::wide!(Symmetric<S: Scalar; N, LEN> { 0 });
 
 /// A symmetric 2 × 2 matrix, such as the covariance of a measurement.
@@ -88,8 +92,8 @@ impl<S: Scalar, const N: usize, const LEN: usize> Symmetric<S, N, LEN> {
         S::dot(&(self.corner::<N, N>() * v), &v)
     }
 
-    /// Returns `a self aᵀ`, which transports a covariance with the Jacobian `a`. `OUT` must be `M
-    /// (M + 1)/2`.
+    /// Returns `a self aᵀ`, which transports a covariance with the Jacobian `a`. `OUT` is the
+    /// number of stored elements of the result, and must be `M (M + 1)/2`.
     #[inline(always)]
     pub fn similarity<const M: usize, const OUT: usize>(
         &self,
@@ -98,7 +102,7 @@ impl<S: Scalar, const N: usize, const LEN: usize> Symmetric<S, N, LEN> {
         let left = *a * self.corner::<N, N>();
         let mut result = Symmetric::ZERO;
         for i in 0..M {
-            // A constant bound unrolls where `0..=i` does not.
+            // The compiler unrolls `0..M` but not `0..=i`, so an `if` selects the lower triangle.
             for j in 0..M {
                 if j <= i {
                     result[(i, j)] = S::dot(&left[i], &a[j]);
@@ -138,8 +142,8 @@ impl<S: Scalar, const N: usize, const LEN: usize> Symmetric<S, N, LEN> {
         S::symmetric_inverse(self)
     }
 
-    /// Returns the Cholesky factor of a positive definite matrix: the lower triangular `L` with `L
-    /// Lᵀ = self`. It is not finite if an eigenvalue is negative.
+    /// Returns the Cholesky factor of a positive definite matrix: the lower triangular `L` with
+    /// `L Lᵀ = self`. The result is not finite if `self` has a negative eigenvalue.
     #[inline(always)]
     pub fn cholesky(&self) -> Matrix<S, N, N> {
         S::cholesky(self)

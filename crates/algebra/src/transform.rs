@@ -8,7 +8,7 @@ use crate::{Real, Scalar, Vector3};
 /// ```
 /// use algebra::{Transform3, Vector3};
 ///
-/// // A module 30 mm out on a stave, which is turned by a right angle about the beam.
+/// // A module 30 mm along the x axis of its support (a stave), which is rotated by 90° about z.
 /// let stave = Transform3::rotation(Vector3::new(0.0, 0.0, std::f64::consts::FRAC_PI_2));
 /// let module = Transform3::translation(Vector3::new(30.0, 0.0, 0.0)).then(&stave);
 /// let hit = module.place(Vector3::new(0.0, 0.0, 5.0));
@@ -75,8 +75,8 @@ impl<S: Scalar> Transform3<S> {
         Vector3::new(global.dot(self.u), global.dot(self.v), global.dot(self.w))
     }
 
-    /// Returns the composition that applies this transform first and `outer` second. If this frame
-    /// is given relative to `outer`, the result is its global placement.
+    /// Returns the composition that applies this transform first and `outer` second. If `self`
+    /// places an object in the local frame of `outer`, the result places it in the global frame.
     #[inline(always)]
     pub fn then(&self, outer: &Self) -> Self {
         Self {

@@ -1,13 +1,14 @@
-//! Compiles a crate of Rust kernels to PTX, NVIDIA's portable assembly, with rustc's own back end.
-//! [`Builder`] describes and runs one compilation.
+//! Compiles a crate of Rust kernels to PTX, NVIDIA's portable assembly, with rustc's own code
+//! generator. [`Builder`] describes and runs one compilation.
 //!
 //! A stable toolchain is enough, but the build turns on unstable features of its compiler with
-//! `RUSTC_BOOTSTRAP=1`. Those may change with any release, so test the kernels on a GPU after
-//! changing the compiler.
+//! `RUSTC_BOOTSTRAP=1`. Those features may change with any release, so test the kernels on a GPU
+//! after changing the compiler.
 //!
-//! The kernel crate is any `no_std` library with entry points and a panic handler for `nvptx64`, so
-//! host code can depend on it too. It is built in its own `target` folder. The standard library's
-//! source must be installed: `rustup component add rust-src`.
+//! The kernel crate is any `no_std` library that, when compiled for `nvptx64`, has a panic handler
+//! and *entry points*, the functions that the host can launch. Since it is a library, host code can
+//! depend on it too. It is built in its own `target` folder. The standard library's source must be
+//! installed: `rustup component add rust-src`.
 //!
 //! ```no_run
 //! let ptx = ptx_builder::Builder::new("kernels").feature("f32").build()?;
@@ -22,8 +23,12 @@ mod symbols;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-/// The flags that kernels are compiled with. Without the last two, the compiler copies a barrier
-/// into both arms of a branch, and the threads of a block then wait at different barriers.
+/// The flags that kernels are compiled with. `sm_75` is compute capability 7.5 (Turing), the oldest
+/// that can run the PTX.
+///
+/// The flags that turn off `JumpThreading` and force `convergent` keep the compiler from copying a
+/// barrier into both arms of a branch. The threads of a block would then wait at different
+/// barriers.
 pub const RUSTFLAGS: &str = "-Ctarget-cpu=sm_75 -Zunstable-options -Cpanic=immediate-abort \
     -Zmir-enable-passes=-JumpThreading -Cllvm-args=-force-attribute=convergent";
 
@@ -74,17 +79,18 @@ impl Builder {
     }
 
     /// Limits the number of registers for each thread of the entry point `entry`, as CUDA's
-    /// `__launch_bounds__` would. More threads then fit on a multiprocessor, but each may spill
-    /// more.
+    /// `__launch_bounds__` would. More threads then fit on a multiprocessor, but each may have to
+    /// keep more of its variables in memory (register spilling).
     pub fn max_registers(mut self, entry: &str, registers: u32) -> Self {
         self.register_limits.push((entry.to_owned(), registers));
         self
     }
 
-    /// Chooses whether `vecmem`'s views check their indices on the GPU. The default is `false`.
+    /// Chooses whether the array views of the `vecmem` crate check their indices on the GPU. The
+    /// default is `false`.
     ///
-    /// With checks, an index beyond the length of its view traps, which fails the launch and ends
-    /// the CUDA context. The kernels are slower, so this is meant for tests.
+    /// With checks, an index beyond the length of its view aborts the kernel, which fails the
+    /// launch and destroys the CUDA context. The kernels are slower, so this is meant for tests.
     pub fn bounds_checks(mut self, enabled: bool) -> Self {
         self.bounds_checks = enabled;
         self
@@ -97,7 +103,7 @@ impl Builder {
         cargo
             .current_dir(&self.folder)
             .args([subcommand, "--release", "--target", TARGET, "-Zbuild-std=core"])
-            // The cargo that runs a build script holds the lock on its own target folder.
+            // A separate folder is needed: the cargo that runs a build script locks its own.
             .args(["--target-dir=target", "--features", &self.features.join(",")])
             // There is no linker, so all code must end up in one compilation unit.
             .env("CARGO_PROFILE_RELEASE_LTO", "fat")
@@ -120,7 +126,8 @@ impl Builder {
     pub fn build(&self) -> Result<String, Error> {
         let scratch = std::path::absolute(self.folder.join("target/ptx"))?;
         std::fs::create_dir_all(&scratch)?;
-        // Cargo does not rewrite the file if it finds the build fresh, so each variant has its own.
+        // Cargo does not rewrite the PTX file if the build is up to date, so each combination of
+        // features and bounds checks has a file of its own.
         let variant = if self.bounds_checks { "checked" } else { "with" };
         let path = scratch.join(format!("{variant}-{}.ptx", self.features.join("-")));
         let mut cargo = self.cargo("rustc");

@@ -31,8 +31,10 @@ impl Builder {
     }
 }
 
-/// Returns the prerequisites of the makefile rule that cargo writes beside a library.
+/// Returns the source files that a library depends on. `rule` is the text of the `.d` file that
+/// cargo writes beside the library: a makefile rule, `library: source source ...`.
 fn prerequisites(rule: &str) -> Vec<String> {
+    // A NUL stands in for each escaped space in a path while the rule is split at spaces.
     let unescaped = rule.replace("\\ ", "\0");
     unescaped.split_whitespace().skip(1).map(|path| path.replace('\0', " ")).collect()
 }

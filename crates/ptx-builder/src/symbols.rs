@@ -2,15 +2,18 @@
 
 use std::collections::HashMap;
 
-/// The prefixes of hashed names: those of statics, constants and functions that were not inlined.
+/// The prefixes of the symbol names that contain a hash. Such names belong to statics, constants
+/// and functions that were not inlined.
 const HASHED: [&str; 5] = ["_ZN", "_RN", "_RI", "anon_$_", "alloc_"];
+/// PTX names a function's parameter by the function's name, this text and the parameter's index.
 const PARAMETER: &str = "_param_";
 
 fn is_part_of_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '$'
 }
 
-/// Returns `ptx` with each hashed symbol renamed by its order of appearance.
+/// Returns `ptx` with the hashed symbols renamed to `symbol0`, `symbol1` and so on, in the order of
+/// their first appearance.
 pub(crate) fn renamed(ptx: &str) -> String {
     let (mut numbers, mut out) = (HashMap::new(), String::new());
     for piece in ptx.split_inclusive(|c| !is_part_of_name(c)) {

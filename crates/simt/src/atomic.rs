@@ -1,4 +1,4 @@
-//! Relaxed atomic operations on words of global memory.
+//! Relaxed atomic operations on integers in global memory, which all threads of a kernel can reach.
 #![allow(unsafe_code)]
 
 /// An integer that several threads can update atomically, with relaxed ordering.
@@ -19,7 +19,8 @@ pub trait Atomic: Copy {
     unsafe fn fetch_max(at: *mut Self, value: Self) -> Self;
 }
 
-// A GPU has its own implementations, because `core`'s atomics would also order against the host.
+// A GPU has its own implementations in `nvptx::atomic`. Those of `core` would be atomic with
+// respect to the host too, which kernels do not need.
 select_target! {
     device => {}
     host => {
@@ -29,14 +30,14 @@ select_target! {
                     #[inline(always)]
                     unsafe fn load(at: *mut Self) -> Self {
                         use core::sync::atomic::{Ordering, $atomic};
-                        // SAFETY: the caller's promise is that of `from_ptr`.
+                        // SAFETY: `from_ptr` requires what the caller promises for `at`.
                         unsafe { $atomic::from_ptr(at) }.load(Ordering::Relaxed)
                     }
                     $(
                     #[inline(always)]
                     unsafe fn $method(at: *mut Self, value: Self) -> Self {
                         use core::sync::atomic::{Ordering, $atomic};
-                        // SAFETY: the caller's promise is that of `from_ptr`.
+                        // SAFETY: `from_ptr` requires what the caller promises for `at`.
                         unsafe { $atomic::from_ptr(at) }.$method(value, Ordering::Relaxed)
                     }
                 )+}

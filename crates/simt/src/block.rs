@@ -1,14 +1,17 @@
-//! The two traits that cooperative kernels are written against.
+//! [`Block`] and [`Words`], the traits for kernels in which the threads of a block work together.
 
 /// The number of 32-bit words of a GPU block's shared memory that [`Block::scan`] and
-/// [`Block::sum`] use internally. A launch must request these in addition to what its kernel uses.
+/// [`Block::sum`] use internally: one for each warp (32 threads) of the largest block (1024
+/// threads). A launch must request these words in addition to those that its kernel uses.
 pub const RESERVED_WORDS: u32 = 32;
 
 /// An array of 32-bit words that the threads of one block share.
 ///
-/// It gives out no references: the compiler would assume that no other thread writes behind one,
-/// and would drop the reload after a barrier. Within a phase (see [`Block`]), a word that one item
-/// changes may be accessed by other items only if all of them use the `fetch_` methods.
+/// It gives out no references. The compiler would assume that no other thread changes a referenced
+/// word, and would not read the word again after a barrier.
+///
+/// Within one phase (a parallel loop of a [`Block`]), a word that one iteration changes may be
+/// accessed by other iterations only if all of them use the `fetch_` methods.
 pub trait Words: Copy {
     /// Reads word `i`.
     fn get(self, i: u32) -> u32;
@@ -62,7 +65,8 @@ pub trait Block {
 
     /// Computes an exclusive prefix sum, and returns the total.
     ///
-    /// For each `i` in `0..n`, it calls `value(i)` and later `store(i, sum of the values before i,
-    /// value(i))`, on the same thread and before that thread's next call of `value`.
+    /// For each `i` in `0..n`, it calls `value(i)` and later `store(i, before, value(i))`, where
+    /// `before` is the sum of the values of `0..i`. One thread makes both calls for an `i`, and
+    /// makes no other call of `value` between them.
     fn scan(&self, n: u32, value: impl FnMut(u32) -> u32, store: impl FnMut(u32, u32, u32)) -> u32;
 }

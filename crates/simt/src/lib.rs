@@ -1,9 +1,10 @@
 //! Blocks of threads, shared memory and atomics, for kernels that run on a GPU and on a CPU alike.
 //! SIMT (single instruction, multiple threads) is the execution model of a GPU.
 //!
-//! A cooperative kernel is a sequence of *phases* over a [`Block`], whose threads exchange data
-//! through shared [`Words`]. On a GPU (`DeviceBlock`), a phase is a loop that is strided over the
-//! block's threads and ends in a barrier. On a CPU ([`HostBlock`]), it is a plain loop.
+//! A kernel whose threads work together is a sequence of *phases*: parallel loops that a [`Block`]
+//! runs one after another. The threads exchange data through [`Words`], an array in shared memory.
+//! On a GPU (`DeviceBlock`), the iterations of a phase are dealt out to the block's threads in
+//! turn, and the phase ends in a barrier. On a CPU ([`HostBlock`]), a phase is a plain loop.
 //!
 //! ```
 //! use simt::{Block, HostBlock, Words};

@@ -10,10 +10,11 @@ cfg_select! {
         }
     }
     _ => {
-        /// Expands to the code of the `device` arm when compiling for a GPU, and otherwise to that of
-        /// the `host` arm. The arms may hold items, statements or an expression.
+        /// Expands to the code of the `device` arm when compiling for a GPU, and otherwise to that
+        /// of the `host` arm. The arms may hold items, statements or an expression.
         ///
-        /// Use it for code that compiles on one side only. Otherwise, test [`IS_DEVICE`].
+        /// Use it for code that compiles only for a GPU or only for the host. Where the code
+        /// compiles for both, test [`IS_DEVICE`] instead.
         ///
         /// ```
         /// fn thread_index() -> u32 {

@@ -23,7 +23,8 @@ impl<T: Plain> AppendView<T> {
         (first + u64::from(count) <= u64::from(self.items.len())).then_some(first as u32)
     }
 
-    /// Appends `item` if it fits. [`len`](Self::len) tells afterwards whether all items did.
+    /// Appends `item` if it fits. [`len`](Self::len) tells afterwards whether all items have
+    /// fitted.
     #[cfg(target_has_atomic = "64")]
     #[inline(always)]
     pub fn push(self, arena: Arena<'_>, item: T) {
@@ -32,8 +33,8 @@ impl<T: Plain> AppendView<T> {
         }
     }
 
-    /// Returns the number of items, or `None` if some did not fit. Do not call it in a launch that
-    /// appends.
+    /// Returns the number of items, or `None` if some did not fit. Do not call it in a kernel
+    /// launch that also appends to this buffer.
     #[inline(always)]
     pub fn len(self, arena: Arena<'_>) -> Option<u32> {
         let requested = self.requested.get(arena, 0);

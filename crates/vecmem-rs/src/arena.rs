@@ -1,4 +1,5 @@
-//! Handles to an arena, the block of memory that views point into. Here offsets become addresses.
+//! Handles to an arena, the block of memory that views point into. A handle holds the arena's base
+//! address, and so turns a view's offset into an address.
 #![allow(unsafe_code)]
 
 use core::marker::PhantomData;
@@ -8,7 +9,7 @@ use simt::atomic::Atomic;
 
 use crate::{Plain, View};
 
-/// Views start at multiples of this many bytes, so 32-bit offsets span 64 GiB.
+/// The unit of a view's offset, in bytes. With it, a 32-bit offset spans 64 GiB.
 pub(crate) const UNIT: usize = 16;
 
 /// Whether an index is checked against the length of its view.
@@ -17,8 +18,9 @@ const CHECKS_INDICES: bool = !simt::IS_DEVICE || cfg!(vecmem_bounds_checks);
 /// A handle for reading an arena, the block of memory that [`View`]s point into.
 ///
 /// On the host, every access is checked against the view and the arena, and panics if it is outside
-/// either. On a GPU nothing is checked by default, because a check doubles the cost of a gather and
-/// a trap ends the whole context. See [bounds checks on a GPU](crate#bounds-checks-on-a-gpu).
+/// either. On a GPU nothing is checked by default, because a check doubles the cost of an indexed
+/// read, and a failed check destroys the whole CUDA context. See
+/// [bounds checks on a GPU](crate#bounds-checks-on-a-gpu).
 #[derive(Clone, Copy, Debug)]
 pub struct ConstArena<'a> {
     base: *mut u8,
@@ -32,7 +34,8 @@ impl ConstArena<'_> {
     /// # Safety
     ///
     /// `base` must be aligned to 16 and point to `bytes` initialised bytes that nobody writes while
-    /// the handle lives. On a GPU, they must be global memory and every access must be in bounds.
+    /// the handle lives. On a GPU, the bytes must be in global memory, and every access must be in
+    /// bounds.
     #[inline(always)]
     pub unsafe fn from_raw(base: *const u8, bytes: usize) -> Self {
         Self { base: base.cast_mut(), bytes, memory: PhantomData }
@@ -44,7 +47,7 @@ impl ConstArena<'_> {
     pub(crate) fn start<T: Plain>(self, view: View<T>) -> *mut T {
         const { assert!(align_of::<T>() <= UNIT) };
         let bytes = view.byte_range();
-        // A kernel need not be told the size of its arena.
+        // The check is for the host only, so that a kernel need not be told the size of its arena.
         if !simt::IS_DEVICE {
             assert!(bytes.end <= self.bytes, "a view reaches past its arena");
         }
@@ -75,9 +78,9 @@ impl<'a> Arena<'a> {
     ///
     /// # Safety
     ///
-    /// As [`ConstArena::from_raw`], except that the bytes may be written through handles like this
-    /// one. Threads that touch the same element between two barriers must all only read it, or all
-    /// use atomic operations.
+    /// As for [`ConstArena::from_raw`], except that the bytes may be written through `Arena`
+    /// handles. If several threads access the same element between two barriers, then either all of
+    /// them must only read it, or all of them must use atomic operations.
     #[inline(always)]
     pub unsafe fn from_raw(base: *mut u8, bytes: usize) -> Self {
         Self(ConstArena { base, bytes, memory: PhantomData })
@@ -104,8 +107,8 @@ impl<'a> From<Arena<'a>> for ConstArena<'a> {
     }
 }
 
-/// Copies one `T`. On a GPU, an aligned `T` moves 16 bytes at a time; LLVM by itself would move a
-/// struct 8 bytes at a time, and through local memory.
+/// Copies one `T`. On a GPU, a `T` that is aligned to 16 bytes is moved 16 bytes at a time. LLVM by
+/// itself would move a struct 8 bytes at a time, and through the thread's slow local memory.
 ///
 /// # Safety
 ///
@@ -117,7 +120,7 @@ unsafe fn copy<T>(from: *const T, to: *mut T) {
             if align_of::<T>() == UNIT {
                 let (from, to) = (from.cast::<[u8; UNIT]>(), to.cast::<[u8; UNIT]>());
                 for i in 0..size_of::<T>() / UNIT {
-                    // SAFETY: a `T` is a whole number of aligned units.
+                    // SAFETY: the size of a `T` is a multiple of its alignment, `UNIT`.
                     unsafe { simt::intrinsics::copy_aligned(from.add(i), to.add(i)) };
                 }
                 return;
@@ -137,7 +140,7 @@ unsafe fn copy<T>(from: *const T, to: *mut T) {
 #[inline(always)]
 unsafe fn load<T>(from: *const T) -> T {
     let mut value = MaybeUninit::uninit();
-    // SAFETY: by the caller's promise; the copy makes the whole value.
+    // SAFETY: by the caller's promise; the copy initialises the whole value.
     unsafe {
         copy(from, value.as_mut_ptr());
         value.assume_init()
@@ -148,7 +151,7 @@ impl<T: Plain> View<T> {
     /// Reads element `i`.
     #[inline(always)]
     pub fn get<'a>(self, arena: impl Into<ConstArena<'a>>, i: u32) -> T {
-        // SAFETY: the address is aligned and in the arena, and any bits are a `T`.
+        // SAFETY: the address is aligned and in the arena, and any bit pattern is a valid `T`.
         unsafe { load(arena.into().element(self, i)) }
     }
 
@@ -198,6 +201,7 @@ impl<T: Plain + Atomic> View<T> {
 pub struct ArenaWords<'a> {
     arena: Arena<'a>,
     view: View<u32>,
+    /// The index in `view` of this array's word 0.
     start: u32,
 }
 

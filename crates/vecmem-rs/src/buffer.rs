@@ -1,4 +1,4 @@
-//! The owner of an arena's memory.
+//! [`Buffer`], which owns the memory of an arena: one allocation that holds many arrays.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
@@ -54,8 +54,8 @@ impl<R: MemoryResource> Buffer<R> {
         &self.resource
     }
 
-    /// Returns references to the base address and the size, since a launch takes its arguments by
-    /// address.
+    /// Returns references to the base address and the size, since CUDA takes a pointer to each
+    /// argument of a kernel launch.
     #[cfg(feature = "cuda")]
     pub(crate) fn raw_parts(&self) -> (&NonNull<u8>, &usize) {
         (&self.base, &self.bytes)
@@ -74,14 +74,16 @@ impl<R: MemoryResource> Buffer<R> {
         Ok(())
     }
 
-    /// Copies the range `bytes` of `from` to the start of this buffer. Either may be on a device.
+    /// Copies the range `bytes` of `from` to the start of this buffer. Either buffer may be on a
+    /// device.
     pub(crate) fn copy_from(
         &mut self,
         from: &Buffer<impl MemoryResource>,
         bytes: Range<usize>,
     ) -> Result<(), Error> {
         let to = self.at(&(0..bytes.len()));
-        // SAFETY: `at` checks both ranges, and the borrows make them distinct and leave them alone.
+        // SAFETY: `at` checks both ranges. The borrows ensure that the buffers are distinct, and
+        // that nothing else writes `from` or uses `self`.
         unsafe {
             from.resource.space().copy(from.at(&bytes), self.resource.space(), to, bytes.len())
         }
@@ -98,7 +100,8 @@ impl<R: MemoryResource> Buffer<R> {
         let mut value = T::zeroed();
         assert!(!view.is_empty(), "an index reaches past its view");
         let (from, to) = (self.at(&view.byte_range()), (&raw mut value).cast());
-        // SAFETY: `at` checks the range, which holds a `T` at least, and any bits are one.
+        // SAFETY: `at` checks the range, which holds at least one `T`, and any bit pattern is a
+        // valid `T`.
         unsafe { self.resource.space().copy(from, Space::Host, to, size_of::<T>()) }?;
         Ok(value)
     }
@@ -127,7 +130,7 @@ impl<R: HostAccessible> Buffer<R> {
         unsafe { ConstArena::from_raw(self.as_ptr(), self.bytes) }
     }
 
-    /// Borrows the contents for reading as slices, in a type that does not name the resource.
+    /// Borrows the contents for reading as slices. The result's type does not depend on `R`.
     pub fn frozen(&self) -> Frozen<'_> {
         Frozen(self.const_arena())
     }
@@ -151,15 +154,17 @@ impl<R: HostAccessible> Buffer<R> {
     }
 }
 
-/// A shared borrow of a [`Buffer`] that the host can read, whatever its resource. Nothing writes to
-/// the buffer meanwhile, so its views can be read as slices.
+/// A read-only borrow of a [`Buffer`] that the host can access, without the buffer's resource type.
+/// The buffer is "frozen": nothing writes to it during the borrow, so its arrays can be read as
+/// slices.
 #[derive(Clone, Copy, Debug)]
 pub struct Frozen<'a>(ConstArena<'a>);
 
 impl<'a> Frozen<'a> {
     /// Returns the elements of `view`. Panics if it reaches past the buffer.
     pub fn slice<T: Plain>(self, view: View<T>) -> &'a [T] {
-        // SAFETY: `start` checks the bounds, any bits are a `T`, and the buffer stays borrowed.
+        // SAFETY: `start` checks the bounds, any bit pattern is a valid `T`, and the buffer stays
+        // borrowed.
         unsafe { std::slice::from_raw_parts(self.0.start(view), view.len() as usize) }
     }
 }

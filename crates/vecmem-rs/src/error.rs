@@ -31,7 +31,8 @@ pub enum Error {
     #[cfg(feature = "cuda")]
     #[error("this GPU cannot share managed memory with the host while kernels run")]
     ManagedUnsupported,
-    /// A copy was queued on a stream that is being captured, so the graph would outlive its memory.
+    /// A copy was queued on a stream whose work is being recorded (captured) into a CUDA graph. The
+    /// graph could replay the copy after its memory has been freed.
     #[cfg(feature = "cuda")]
     #[error("a copy that borrows its memory cannot be captured into a CUDA graph")]
     Capturing,

@@ -1,9 +1,12 @@
-//! Building an arena of constant data.
+//! [`Image`], which collects arrays of constant data in one allocation (an arena) on the host.
 
 use crate::{Buffer, ConstArena, Error, Host, JaggedView, Layout, Plain, View};
 
-/// An arena of constant data, such as a detector, that is filled on the host one array at a time.
-/// Its views stay valid in a plain copy of its bytes on a device.
+/// An arena of constant data, such as a detector's geometry, that is filled on the host one array
+/// at a time.
+///
+/// It is an image in the sense of a disk image: the bytes are copied to a device unchanged. Views
+/// hold offsets and not addresses, so they are valid in the copy too.
 #[derive(Debug)]
 pub struct Image {
     layout: Layout,
@@ -69,6 +72,7 @@ impl Image {
         self.buffer.slice(self.units()).as_flattened()
     }
 
+    /// Returns a view of all the bytes that are in use, as elements of `UNIT` bytes.
     fn units(&self) -> View<[u8; crate::arena::UNIT]> {
         View::new(0, (self.layout.bytes() / crate::arena::UNIT) as u32)
     }

@@ -1,5 +1,9 @@
-//! Gathers and scatters, which convert between structs in memory and one SIMD register for each
-//! field.
+//! Gathers and scatters, which move structs between an array in memory and SIMD registers.
+//!
+//! A *gather* reads one element for each SIMD lane, at that lane's index, and a *scatter* writes
+//! one. In registers, the elements form a [`Wide`] value, which has one register for each field.
+//! Converting between the two layouts is a transposition, done in *units* of 16 bytes, that is, of
+//! four 32-bit words.
 #![allow(unsafe_code)]
 
 use algebra::{Integer, Mask, Wide};
@@ -8,9 +12,10 @@ use crate::arena::UNIT;
 use crate::{AppendView, Arena, ConstArena, JaggedView, Plain, View};
 
 /// The size of the largest element that is transposed in registers, in units of [`UNIT`] bytes. A
-/// larger one is moved lane by lane.
+/// larger element is moved lane by lane. `each_unit!` must list every index below this number.
 const MAX_UNITS: usize = 18;
 
+/// The size of a CPU's cache line, in bytes.
 const CACHE_LINE: usize = 64;
 
 #[inline(always)]
@@ -23,8 +28,8 @@ fn prefetch(_address: *const u8) {
     }
 }
 
-/// Runs `$body` for the index `$unit` of each 16 bytes of a `$type`. The optimiser would not unroll
-/// so long a loop.
+/// Runs `$body` once for each 16-byte unit of a `$type`, with the unit's index in `$unit`. The
+/// macro repeats the code, because the optimiser would not unroll a loop with so long a body.
 macro_rules! each_unit {
     ($type:ty, $unit:ident => $body:expr) => {
         each_unit!($type, $unit => $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17)
@@ -37,7 +42,8 @@ macro_rules! each_unit {
     )+};
 }
 
-/// Reads 32-bit word number `word` of element `index` in each lane.
+/// Returns, in each lane, the 32-bit word number `word` of the element that the lane's `index`
+/// selects from the array at `start`.
 ///
 /// # Safety
 ///
@@ -54,8 +60,8 @@ unsafe fn column<T, I: Integer>(start: *const T, index: I, word: usize) -> I {
 }
 
 impl<T: Plain> View<T> {
-    /// Reads element `index` in each lane. The index of every lane, active or not, must be in the
-    /// view; see [`Integer::masked`].
+    /// Reads one element for each SIMD lane, at that lane's `index`. Every index must be in the
+    /// view, even in lanes whose result is ignored. [`Integer::masked`] sets those indices to 0.
     ///
     /// ```
     /// use algebra::{LaneIntegers, Lanes};
@@ -78,7 +84,8 @@ impl<T: Plain> View<T> {
         assert!(index.is_below(self.len()).all(), "an index reaches past its view");
         let start = arena.into().start(self);
         if const { size_of::<T>() > MAX_UNITS * UNIT || !size_of::<T>().is_multiple_of(4) } {
-            // SAFETY: every index is in the view, the view is in the arena, and any bits are a `T`.
+            // SAFETY: every index is in the view, the view is in the arena, and any bit pattern is
+            // a valid `T`.
             return W::from_lanes(
                 #[inline(always)]
                 |lane| unsafe { start.add(index.lane(lane) as usize).read() },
@@ -86,7 +93,8 @@ impl<T: Plain> View<T> {
         }
         let mut words = [W::Integer::from(0); 4 * MAX_UNITS];
         each_unit!(T, unit => {
-            // Padding may be uninitialised, and is not read.
+            // `WORDS` has a bit for each word that holds data. The other words are padding, and are
+            // not read. A unit whose four words all hold data is loaded in one piece.
             let data_words = (W::WORDS >> (4 * unit)) as u32 & 0b1111;
             if data_words == 0b1111 && unit < size_of::<T>() / UNIT {
                 words[4 * unit..][..4].copy_from_slice(&W::Integer::from_rows(
@@ -108,8 +116,8 @@ impl<T: Plain> View<T> {
         W::from_words(&words)
     }
 
-    /// Asks the processor to fetch element `index` of each lane into its cache. The indices need
-    /// not be in the view. With one lane, as on a GPU, it does nothing.
+    /// Asks the processor to fetch into its cache the element at each lane's `index`. The indices
+    /// need not be in the view. With one lane, as on a GPU, this function does nothing.
     #[inline(always)]
     pub fn prefetch<'a, I: Integer>(self, arena: impl Into<ConstArena<'a>>, index: I) {
         if const { I::Mask::LANES > 1 } {
@@ -123,8 +131,8 @@ impl<T: Plain> View<T> {
         }
     }
 
-    /// Writes element `index` in each lane where `lanes` is true. If indices are equal, the later
-    /// lane wins.
+    /// Writes each lane's `value` at that lane's `index`, for the lanes where the mask `lanes` is
+    /// true. If several lanes have the same index, the value of the highest lane is kept.
     #[inline(always)]
     pub fn scatter<W: Wide<Lane = T>>(
         self,
@@ -152,7 +160,8 @@ impl<T: Plain> View<T> {
         lanes.for_each(
             #[inline(always)]
             |lane| {
-                // SAFETY: as in `set`; the index is in the view, and these rows have been written.
+                // SAFETY: as in `set`. The index is in the view, and `rows` is initialised for
+                // every unit of a `T`.
                 unsafe {
                     let element = start.add(index.lane(lane) as usize).cast::<[u32; 4]>();
                     each_unit!(T, unit => element
@@ -165,7 +174,8 @@ impl<T: Plain> View<T> {
 }
 
 impl<T: Plain> AppendView<T> {
-    /// Appends the item of each lane where `lanes` is true, with one atomic operation for all.
+    /// Appends the item of each lane where the mask `lanes` is true. One atomic operation reserves
+    /// the slots for all of them.
     #[cfg(target_has_atomic = "64")]
     #[inline(always)]
     pub fn push_lanes<W: Wide<Lane = T>>(self, arena: Arena<'_>, lanes: W::Mask, items: W) {

@@ -3,8 +3,8 @@
 use crate::arena::UNIT;
 use crate::{AppendView, Error, JaggedView, Placer, Record, SoaView, View};
 
-/// Arrays start on a GPU cache line, so that the loads of neighbouring threads touch as few lines
-/// as possible.
+/// The size of a GPU cache line, in bytes. Arrays start at multiples of it, so that the loads of
+/// neighbouring threads touch as few cache lines as possible.
 const ALIGNMENT: usize = 128;
 
 /// Assigns offsets in an arena to arrays and returns their views, before any memory is allocated.

@@ -12,10 +12,10 @@
 //! | records, with an array for each field ([`soa!`]) | [`SoaVector`] | [`SoaView`] |
 //! | what kernels append | [`AppendBuffer`] | [`AppendView`] |
 //! | several of those together | [`Container`] | your own struct of views |
-//! | anything, with the views kept elsewhere | [`Buffer`] and a [`Layout`], or an [`Image`] | any |
+//! | anything, with the views kept elsewhere | [`Buffer`] and a [`Layout`], or an [`Image`] (constant data) | any |
 //!
-//! A container takes its memory from a *resource*. An *adaptor* is a resource that wraps another, its
-//! *upstream*. The last three resources below are adaptors.
+//! A container takes its memory from an allocator, called a *resource*. An *adaptor* is a resource
+//! that wraps another, its *upstream*. The last three resources below are adaptors.
 //!
 //! | [`MemoryResource`] | memory | [`HostAccessible`] | [`DeviceAccessible`] |
 //! | --- | --- | --- | --- |
@@ -35,23 +35,25 @@
 //! | --- | --- |
 //! | none | views and arenas, `no_std`, for kernels |
 //! | `std` (default) | containers, layouts, host memory and the adaptors |
-//! | `lanes` | gathers and scatters for the SIMD lanes of the `algebra` crate |
+//! | `lanes` | reading (*gather*) and writing (*scatter*) one element for each SIMD lane of the `algebra` crate |
 //! | `cuda` | the `cuda` module; the driver is loaded at run time, so a build needs no CUDA |
 //!
 //! Without `std` the crate builds for any target. Atomic operations exist only where the target has
-//! them, so appending to an [`AppendView`] needs 64-bit atomics.
+//! them. In particular, appending to an [`AppendView`] needs a target with 64-bit atomics.
 //!
 //! # Bounds checks on a GPU
 //!
 //! On the host, views always check their indices. On a GPU they do so only if the kernels are
 //! compiled with `--cfg vecmem_bounds_checks`, which `ptx_builder::Builder::bounds_checks` sets. An
-//! index beyond the length of its view then traps, and the launch fails. Such a build is slower,
-//! and is meant for tests. It does not check that a view lies within its arena.
+//! index beyond the length of its view then aborts the kernel, and the launch fails. A build with
+//! these checks is slower, and is meant for tests. It does not check that a view lies within its
+//! arena.
 //!
 //! # One function for the host and for a kernel
 //!
-//! A view reads and writes through an [`Arena`] or a [`ConstArena`]. The host borrows one from the
-//! container, and a kernel builds one from its parameters.
+//! A view reads and writes through a handle to the arena: an [`Arena`], or a [`ConstArena`] for
+//! reading only. The host borrows the handle from the container, and a kernel builds it from its
+//! parameters.
 //!
 //! ```
 //! use vecmem::{Arena, ConstArena, Host, JaggedVector, JaggedView, Vector, View};
@@ -72,7 +74,8 @@
 //!
 //! # Stacking resources
 //!
-//! Adaptors wrap any resource, in any order, and threads can share them by reference or in an `Arc`.
+//! Adaptors wrap any resource, in any order. Threads can share a resource by reference or in an
+//! `Arc`.
 //!
 //! ```
 //! use vecmem::{ArenaResource, CachingPool, Host, Instrumented, Vector};
@@ -88,8 +91,9 @@
 //!
 //! # Nothing outlives its memory
 //!
-//! An arena borrows its owner, and the owner borrows its resource. A view that is kept longer is
-//! only numbers: on the host, it is checked against whatever arena it is used with.
+//! An arena handle borrows its container, and the container borrows its resource. A view may be
+//! kept longer, since it is only an offset and a length. On the host, it is checked against
+//! whatever arena it is used with.
 //!
 //! ```
 //! # use vecmem::{CachingPool, Host, Vector};
@@ -102,7 +106,7 @@
 //! # Ok::<(), vecmem::Error>(())
 //! ```
 //!
-//! So a view cannot be read once its owner is gone,
+//! So a view cannot be read once its container has been dropped,
 //!
 //! ```compile_fail,E0505
 //! # use vecmem::{CachingPool, Host, Vector};
@@ -114,7 +118,7 @@
 //! # Ok::<(), vecmem::Error>(())
 //! ```
 //!
-//! and a pool cannot go before what was allocated from it:
+//! and a pool cannot be dropped before the containers that were allocated from it:
 //!
 //! ```compile_fail,E0505
 //! # use vecmem::{CachingPool, Host, Vector};
@@ -152,10 +156,11 @@ pub use append::AppendView;
 pub use arena::{Arena, ArenaWords, ConstArena};
 #[cfg(feature = "std")]
 pub use buffer::{Buffer, Frozen};
-/// A type that an arena can hold: any bits are a value of it, and it has no padding. Derive `Pod` and
-/// `Zeroable` with `bytemuck`, on a `#[repr(C)]` struct with an alignment of at most 16.
+/// A type that an arena can hold: every bit pattern is a valid value, and the compiler inserts no
+/// padding between or after its fields. Derive `Pod` and `Zeroable` with `bytemuck`, on a
+/// `#[repr(C)]` struct with an alignment of at most 16.
 ///
-/// Padding is refused because an arena's bytes can be read as any type, and padding is uninitialised:
+/// Padding is refused because it is uninitialised, and an arena's bytes can be read as any type:
 ///
 /// ```compile_fail,E0277
 /// #[derive(Clone, Copy, bytemuck::AnyBitPattern)]

@@ -5,8 +5,8 @@ use core::ops::Deref;
 
 use crate::{Arena, ConstArena, View};
 
-/// Anything that assigns offsets in an arena to arrays, such as a `Layout`. It is a trait so that
-/// crates without `std` can declare a [`Record`].
+/// Anything that assigns offsets in an arena to arrays, such as a `Layout`. `Layout` needs `std`,
+/// so [`Record`] uses this trait instead, and crates without `std` can declare records.
 pub trait Placer {
     /// The error for an array that cannot be placed.
     type Error;
@@ -39,8 +39,8 @@ pub trait Record: Sized {
 }
 
 /// A view of records that are stored with one array for each field, so that neighbouring threads
-/// that read one field read neighbouring words. It dereferences to its columns: `hits.energy` is a
-/// [`View`].
+/// that read one field read neighbouring addresses. It dereferences to the struct of those arrays,
+/// its *columns*: if a record has a field `energy`, then `view.energy` is a [`View`].
 #[repr(C)]
 pub struct SoaView<T: Record> {
     columns: T::Columns,
@@ -102,7 +102,8 @@ impl<T: Record<Columns: fmt::Debug>> fmt::Debug for SoaView<T> {
     }
 }
 
-/// Declares a [`Record`] whose fields are [`Plain`](crate::Plain), and the struct of its columns.
+/// Declares a [`Record`] whose fields are [`Plain`](crate::Plain), and the struct of its *columns*,
+/// which has a [`View`] for each field.
 ///
 /// It needs no `std`, so the host and a kernel can share one declaration.
 ///

@@ -1,4 +1,4 @@
-//! A typed range of an arena.
+//! [`View`], which locates one array within an arena: an allocation that holds many arrays.
 
 use core::fmt;
 use core::marker::PhantomData;
@@ -9,6 +9,7 @@ use crate::arena::UNIT;
 /// An array of `T` in an arena, given by its offset and its length. The default view is empty.
 #[repr(C)]
 pub struct View<T> {
+    /// The distance from the start of the arena, in units of [`UNIT`] bytes.
     offset: u32,
     len: u32,
     element: PhantomData<fn() -> T>,
@@ -38,8 +39,8 @@ impl<T> View<T> {
         Self::new(self.offset, len.min(self.len))
     }
 
-    /// Returns a view of the same bytes as elements of type `U`: as many as fit, and at most 2³² −
-    /// 1.
+    /// Returns a view of the same bytes as elements of type `U`. It has as many elements as fit, up
+    /// to `u32::MAX`.
     pub fn cast<U>(self) -> View<U> {
         let len = self.byte_range().len().checked_div(size_of::<U>()).unwrap_or(0);
         View::new(self.offset, u32::try_from(len).unwrap_or(u32::MAX))

@@ -1,8 +1,9 @@
-//! The portable SIMD back end: an array with one number for each lane, usually one lane for each
-//! track.
+//! The portable SIMD implementation of [`Scalar`]: an array with one number for each lane. Each
+//! lane usually belongs to a different track.
 //!
-//! Every operation is a plain loop, which the compiler turns into one vector instruction of whatever
-//! width the calling function has. `array::from_fn` and iterator adaptors would be left as calls.
+//! Every operation is a plain loop, which the compiler turns into the SIMD instructions that the
+//! calling function is compiled for. `array::from_fn` and iterator adaptors are avoided, because
+//! the compiler would not inline them.
 
 use core::ops::{Neg, Not};
 
@@ -29,7 +30,7 @@ use crate::{Integer, Lanewise, Mask, Real, Scalar, Wide};
 pub struct Lanes<T: Real, const N: usize>(pub [T; N]);
 
 /// The result of comparing [`Lanes`]: one truth value for each lane. See [`Mask`].
-// A lane is all ones or all zeros, as vector comparisons leave it.
+// Each `u32` has all bits set for true and none for false, as in the result of a SIMD comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LaneMask<const N: usize>([u32; N]);
 
@@ -51,7 +52,10 @@ macro_rules! each_lane {
     }};
 }
 
-// LLVM takes minutes to unroll the thousands of loops that forced inlining leaves in one function.
+/// Sets each lane `i` to `value(i)`.
+///
+/// Debug builds do not force inlining: it leaves thousands of loops in one function, which LLVM
+/// takes minutes to unroll.
 #[cfg_attr(debug_assertions, inline)]
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn fill<T, const N: usize>(lanes: &mut [T; N], value: impl Fn(usize) -> T) {
@@ -60,6 +64,7 @@ fn fill<T, const N: usize>(lanes: &mut [T; N], value: impl Fn(usize) -> T) {
     }
 }
 
+/// Returns the form in which a [`LaneMask`] stores `holds` in one lane.
 #[inline(always)]
 fn lane_bits(holds: bool) -> u32 {
     if holds { u32::MAX } else { 0 }
@@ -96,6 +101,7 @@ macro_rules! array_of_lanes {
 
         #[inline(always)]
         fn from_words(words: &[LaneIntegers<N>]) -> Self {
+            // A lane's value has one 32-bit word or two. With one, the second word is ignored.
             let last = size_of::<$lane>() / 4 - 1;
             each_lane!(Self::zeroed(), i => <$lane>::from_words(&[words[0].0[i], words[last].0[i]]))
         }

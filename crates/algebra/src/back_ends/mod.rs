@@ -1,6 +1,8 @@
-//! The implementations of [`Scalar`](crate::Scalar).
+//! The algebra back ends, which are the implementations of [`Scalar`](crate::Scalar), and the
+//! macros that they share.
 
-/// Defines the trait items that are the same for every type with a single lane.
+/// Defines the trait items that are the same for every type with a single SIMD lane. The argument
+/// names the trait: `Lanewise`, `Wide` or `Scalar`.
 macro_rules! one_lane {
     (@lanewise) => {
         type Mask = bool;
@@ -75,8 +77,8 @@ macro_rules! one_lane {
     };
 }
 
-/// Defines the constants of `Scalar`, by applying `$splat` to each constant of the lane type
-/// `$lane`.
+/// Defines the constants of `Scalar` for a type that wraps numbers of the type `$lane`. The
+/// expression `$splat` builds each constant from `$x`, the same constant of `$lane`.
 macro_rules! constants {
     ($lane:ty, $x:ident => $splat:expr) => {
         constants!(@each $lane, $x => $splat, ZERO ONE HALF TWO EPSILON INFINITY PI);
@@ -119,7 +121,7 @@ macro_rules! operator {
     };
 }
 
-/// Implements the operators between a vector of integers and one `u32` that applies to all lanes.
+/// Implements the operators between an `Integer` type and one `u32` that applies to all its lanes.
 macro_rules! operators_with_u32 {
     ($generics:tt $type:ty) => {
         operator!($generics $type: Add add; |a, b: u32| a + Self::from(b));

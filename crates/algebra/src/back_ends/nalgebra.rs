@@ -1,4 +1,4 @@
-//! The back end that uses the vector and matrix routines of the nalgebra crate.
+//! The implementation of [`Scalar`] that uses the vector and matrix routines of the nalgebra crate.
 //!
 //! nalgebra is column-major and [`Matrix`] is row-major, so nalgebra sees the same memory as the
 //! transpose. The routines here work on that transpose, so that no element is moved.
@@ -26,11 +26,13 @@ use crate::{Lanewise, Matrix, Real, Scalar, Symmetric, Vector3, Wide, factorisat
 #[repr(transparent)]
 pub struct Nalgebra<T>(pub T);
 
+/// Converts an array to a column vector of nalgebra.
 #[inline(always)]
 fn column<T: Real, const N: usize>(v: [Nalgebra<T>; N]) -> SVector<T, N> {
     SVector::from_array_storage(ArrayStorage(cast(v)))
 }
 
+/// Reinterprets the memory of `a` as a matrix of nalgebra, which is then the transpose of `a`.
 #[inline(always)]
 fn transpose_of<T: Real + RealField, const R: usize, const C: usize>(
     a: &Matrix<Nalgebra<T>, R, C>,
@@ -38,6 +40,7 @@ fn transpose_of<T: Real + RealField, const R: usize, const C: usize>(
     SMatrix::from_array_storage(ArrayStorage(cast(a.0)))
 }
 
+/// Undoes [`transpose_of`].
 #[inline(always)]
 fn from_transpose<T: Real + RealField, const R: usize, const C: usize>(
     a: SMatrix<T, C, R>,
@@ -45,8 +48,8 @@ fn from_transpose<T: Real + RealField, const R: usize, const C: usize>(
     Matrix(cast(a.data.0))
 }
 
-/// Returns a matrix of NaN in place of nalgebra's `None`, since failure is a result that is not
-/// finite.
+/// Returns a matrix of NaN. It replaces nalgebra's `None`, because this crate reports a failed
+/// inversion or factorisation by a result that is not finite.
 #[inline(always)]
 fn failure<T: Real, const N: usize>() -> SMatrix<T, N, N> {
     SMatrix::repeat(T::of(f64::NAN))
@@ -124,7 +127,8 @@ impl<T: Real + RealField> Scalar for Nalgebra<T> {
 
     #[inline(always)]
     fn determinant<const N: usize>(a: &Matrix<Self, N, N>) -> Self {
-        // Padding with the identity gives a size that nalgebra supports, and keeps the determinant.
+        // Extending `a` with rows and columns of the identity gives a size that nalgebra supports,
+        // and keeps the determinant.
         let padded = |i: usize, j: usize| {
             if i < N && j < N {
                 a[i][j].0

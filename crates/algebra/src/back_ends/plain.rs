@@ -1,7 +1,10 @@
-//! The plain back end: `f32` and `f64` themselves, with the default routines on arrays.
+//! The plain implementation of [`Scalar`]: `f32` and `f64` themselves, with the trait's default
+//! vector and matrix routines.
 
 use crate::{Lanewise, Real, Scalar, Wide, ieee};
 
+/// Implements [`Real`] and its supertraits for `$float`. `$bits` is the unsigned integer of the
+/// same size, and `$fma` and `$sqrt` name the functions in `ieee` for that precision.
 macro_rules! real {
     ($float:ident, $bits:ident, $fma:ident, $sqrt:ident) => {
         impl Lanewise for $float {

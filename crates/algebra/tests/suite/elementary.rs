@@ -1,4 +1,4 @@
-//! The portable elementary functions against the platform's, in `f64`.
+//! Tests of this crate's elementary functions against the standard library's, in `f64`.
 
 use algebra::{Real, Scalar};
 

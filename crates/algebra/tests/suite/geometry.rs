@@ -1,4 +1,4 @@
-//! Vectors and transforms.
+//! Tests of vectors and transforms.
 
 use algebra::{Matrix, Scalar, Transform3, Vector3, Wide};
 use fastrand::Rng;

@@ -1,4 +1,5 @@
-//! One suite of seeded property tests, run on every back end in both precisions.
+//! Property tests with fixed random seeds, run on every implementation of `Scalar` (back end) in
+//! both precisions.
 
 /// Makes a test of each generic function, for each back end.
 macro_rules! on_every_back_end {

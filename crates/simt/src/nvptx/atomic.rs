@@ -1,21 +1,25 @@
-//! Atomic operations as PTX instructions, which order only among the threads of the GPU.
+//! Atomic operations in PTX, NVIDIA's portable assembly. They are atomic among the threads of one
+//! GPU, but not with respect to the host.
 #![allow(unsafe_code)]
 
 use crate::atomic::Atomic;
 
+/// Implements [`Atomic`] for `$int`, whose values are held in PTX registers of class `$register`.
 macro_rules! ptx_atomic {
     ($int:ident, $register:ident, $($method:ident = $instruction:literal),+) => {
         impl Atomic for $int {
             #[inline(always)]
             unsafe fn load(at: *mut Self) -> Self {
-                // SAFETY: the caller promises a valid address. In PTX, a volatile load is a relaxed one.
+                // SAFETY: the caller promises a valid address. In PTX, a volatile load is a relaxed
+                // atomic load.
                 unsafe { at.read_volatile() }
             }
             $(
             #[inline(always)]
             unsafe fn $method(at: *mut Self, value: Self) -> Self {
                 let old: $int;
-                // SAFETY: the caller promises a valid address; arenas are in global memory.
+                // SAFETY: the caller promises a valid address, which is in global memory because
+                // the arrays that kernels share (`vecmem`'s arenas) are.
                 unsafe {
                     core::arch::asm!(
                         "{{ .reg .u64 at; cvta.to.global.u64 at, {1};",

@@ -6,12 +6,14 @@ use core::arch::{asm, global_asm};
 use super::thread::{self, WARP_SIZE};
 use crate::{Block, RESERVED_WORDS, Words};
 
-// Through a Rust pointer, shared memory would be reached by slow generic loads and stores.
+// Declares the block's dynamic shared memory. It is accessed in assembly, because a Rust pointer
+// would give PTX's generic loads and stores, which are slower than those for shared memory.
 global_asm!(".extern .shared .align 16 .b8 simt_shared[];");
 
 /// An array of 32-bit words in a GPU block's shared memory. Indices are not checked.
 #[derive(Clone, Copy, Debug)]
 pub struct SharedWords {
+    /// The byte address of word 0 within the block's shared memory.
     address: u32,
 }
 
@@ -67,6 +69,8 @@ impl Words for SharedWords {
 /// The [`Block`] that this GPU thread belongs to.
 #[derive(Debug)]
 pub struct DeviceBlock {
+    /// The start of shared memory. `scan_threads` uses the first [`RESERVED_WORDS`] words, and the
+    /// rest belongs to the kernel.
     reserved: SharedWords,
 }
 
@@ -75,8 +79,9 @@ impl DeviceBlock {
     ///
     /// # Safety
     ///
-    /// The block must be whole warps in x, launched with [`RESERVED_WORDS`] of dynamic shared
-    /// memory plus all that the kernel indexes.
+    /// The block must be one-dimensional (in x), and its size a multiple of the warp size, 32. The
+    /// launch must request dynamic shared memory for [`RESERVED_WORDS`] words plus all the words
+    /// that the kernel indexes.
     #[inline(always)]
     pub unsafe fn new() -> Self {
         let address: u32;
@@ -94,6 +99,9 @@ impl DeviceBlock {
     }
 
     /// Returns the sum of `value` over the threads before this one, and its sum over all threads.
+    ///
+    /// Each warp computes its own prefix sums, and writes its total to shared memory. Every warp
+    /// then computes the prefix sums of those totals, with lane `k` holding the total of warp `k`.
     #[inline(always)]
     fn scan_threads(&self, value: u32) -> (u32, u32) {
         let (warp, lane) = (thread::thread_idx_x() / WARP_SIZE, thread::thread_idx_x() % WARP_SIZE);
@@ -114,7 +122,8 @@ impl DeviceBlock {
     }
 }
 
-/// Returns the inclusive prefix sum of `value` over a warp.
+/// Returns the sum of `value` over this warp's threads up to and including this one. `lane` is this
+/// thread's index in the warp.
 #[inline(always)]
 fn scan_warp(mut value: u32, lane: u32) -> u32 {
     for step in 0..WARP_SIZE.ilog2() {

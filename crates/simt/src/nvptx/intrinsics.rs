@@ -1,4 +1,5 @@
-//! GPU instructions that stable Rust cannot reach. The arithmetic has the names of C's `math.h`.
+//! GPU instructions that stable Rust cannot reach. The arithmetic functions have the names that C's
+//! `math.h` gives them.
 #![allow(unsafe_code)]
 
 use core::mem::MaybeUninit;

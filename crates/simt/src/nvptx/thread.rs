@@ -1,6 +1,10 @@
 //! Thread indices, barriers and warp shuffles, under the names that rust-cuda's `cuda_std` gives
 //! them.
 //!
+//! The *grid* is all the blocks of one launch. A *warp* is a group of 32 threads that execute in
+//! lockstep, and a thread's *lane* is its index in the warp. A *shuffle* passes values between the
+//! threads of a warp without going through memory.
+//!
 //! Barriers and shuffles are LLVM intrinsics, not `asm!`: the optimiser duplicates `asm!` across
 //! branches, and the threads of a block then wait at different barriers.
 #![allow(unsafe_code)]
@@ -10,6 +14,8 @@ use core::arch::nvptx;
 /// The number of threads in a warp, the group that executes in lockstep.
 pub const WARP_SIZE: u32 = 32;
 
+// `mask` has a bit for each lane that takes part. `clamp` bounds the lanes that can be read: it is
+// the lowest lane for `shfl_up`, and the highest for `shfl_idx`.
 unsafe extern "C" {
     #[link_name = "llvm.nvvm.shfl.sync.up.i32"]
     fn shfl_up(mask: u32, value: u32, delta: u32, clamp: u32) -> u32;
@@ -17,6 +23,7 @@ unsafe extern "C" {
     fn shfl_idx(mask: u32, value: u32, lane: u32, clamp: u32) -> u32;
 }
 
+/// Defines functions that each read one of the GPU's special registers.
 macro_rules! register {
     ($(#[$doc:meta] $name:ident = $intrinsic:ident;)+) => {$(
         #[$doc]
@@ -52,8 +59,8 @@ pub fn sync_threads() {
     unsafe { nvptx::_syncthreads() }
 }
 
-/// Returns the `value` of the lane `delta` below this one, or this lane's own if there is none.
-/// Every thread of the warp must call it.
+/// Returns the `value` of the thread whose lane is `delta` less than the caller's, or the caller's
+/// own `value` if there is no such lane. Every thread of the warp must call this function.
 #[inline(always)]
 pub fn warp_shuffle_up(value: u32, delta: u32) -> u32 {
     // SAFETY: a shuffle touches no memory.

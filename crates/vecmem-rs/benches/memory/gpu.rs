@@ -34,8 +34,8 @@ pub fn run(criterion: &mut Criterion) {
 /// Every case but `driver_unzeroed` ends with zeroed memory that any stream can use.
 fn allocate_device(criterion: &mut Criterion, device: &Device, stream: &CudaStream) {
     let mut group = group(criterion, "allocate_device");
-    // The driver cuts small allocations out of 2 MiB pages. Without one that stays, it would map
-    // and unmap a page each time, which a program with other allocations does not pay for.
+    // The driver cuts small allocations out of 2 MiB pages. Unless one allocation stays alive, it
+    // maps and unmaps a page each time, a cost that a program with other allocations does not pay.
     let _resident = Vector::<u8, _>::zeroed(device, 1).unwrap();
     for bytes in [4 << 10, 1 << 20, 64 << 20] {
         adaptors(&mut group, "driver", device, bytes);

@@ -1,4 +1,4 @@
-//! The owner of an [`AppendView`].
+//! [`AppendBuffer`], the container that owns the memory of an [`AppendView`].
 
 use crate::{AppendView, Container, Error, HostAccessible, MemoryResource, Plain, Vector};
 
@@ -34,7 +34,7 @@ impl<T: Plain, R: MemoryResource> AppendBuffer<T, R> {
         self.view.items.len() as usize
     }
 
-    /// Returns the number of items. In device memory, this takes a small transfer.
+    /// Returns the number of items. If the buffer is on a device, the count is copied to the host.
     ///
     /// # Errors
     ///

@@ -1,4 +1,4 @@
-//! The owner of a [`JaggedView`].
+//! [`JaggedVector`], the container that owns the memory of a [`JaggedView`].
 
 use std::ops::{Index, IndexMut, Range};
 
@@ -41,7 +41,7 @@ impl<T: Plain, R: HostAccessible> JaggedVector<T, R> {
             Self::with_layout(resource, |layout| layout.jagged_view(lens.len(), items))?;
         let mut end = 0;
         for (offset, &len) in jagged.slice_mut(jagged.view.offsets)[1..].iter_mut().zip(lens) {
-            // The layout has checked that the sum fits.
+            // `jagged_view` has checked that the sum of the lengths fits in a `u32`.
             end += len as u32;
             *offset = end;
         }
@@ -67,6 +67,7 @@ impl<T: Plain, R: HostAccessible> JaggedVector<T, R> {
         (0..self.row_count()).map(|row| &self[row])
     }
 
+    /// Returns the range of the array of all items that `row` covers.
     fn span(&self, row: usize) -> Range<usize> {
         let offsets = self.slice(self.view.offsets);
         offsets[row] as usize..offsets[row + 1] as usize

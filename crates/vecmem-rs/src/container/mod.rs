@@ -16,9 +16,9 @@ use crate::{
 
 /// One allocation from the resource `R`, together with the view `V` of its contents.
 ///
-/// [`Vector`], [`JaggedVector`], [`SoaVector`] and [`AppendBuffer`] are all this type, with the
-/// methods of their kind added. Views hold no addresses, so each is copied in a single transfer. `V`
-/// can also be a struct of your own, to move several arrays together:
+/// [`Vector`], [`JaggedVector`], [`SoaVector`] and [`AppendBuffer`] are aliases of this type, each
+/// with methods of its own. Views hold offsets and not addresses, so any container is copied in a
+/// single transfer. `V` can also be a struct of your own, to move several arrays together:
 ///
 /// ```
 /// use vecmem::{AppendView, Container, Host, View};
@@ -75,8 +75,8 @@ impl<V: Copy, R: MemoryResource> Container<V, R> {
         Ok(Self { buffer: Buffer::new(resource, bytes)?, view, bytes })
     }
 
-    /// Returns the view of the contents. It holds only offsets, and needs an arena to read
-    /// anything.
+    /// Returns the view of the contents. A view holds only offsets and lengths, so reading through
+    /// it also needs a handle to the memory, such as [`const_arena`](Self::const_arena) returns.
     pub fn view(&self) -> V {
         self.view
     }

@@ -1,4 +1,4 @@
-//! The owner of a [`SoaView`].
+//! [`SoaVector`], the container that owns the memory of a [`SoaView`].
 
 use crate::{Container, Error, HostAccessible, MemoryResource, Record, SoaView};
 

@@ -1,4 +1,4 @@
-//! The owner of a [`View`].
+//! [`Vector`], the container that owns the memory of a [`View`].
 
 use std::ops::{Deref, DerefMut};
 

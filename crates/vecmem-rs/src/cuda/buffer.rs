@@ -9,7 +9,8 @@ use super::{Device, Pinned, driver};
 use crate::{Buffer, Error, Image, Plain};
 
 impl Buffer<Device> {
-    /// Copies `image` to a new buffer on the device, and waits for the copy.
+    /// Copies `image`, a set of constant arrays on the host, to a new buffer on the device, and
+    /// waits for the copy.
     ///
     /// # Errors
     ///
@@ -17,7 +18,7 @@ impl Buffer<Device> {
     pub fn from_image(device: Device, image: &Image) -> Result<Self, Error> {
         let bytes = image.as_bytes();
         let buffer = Self::new(device, bytes.len())?;
-        // SAFETY: the sizes are equal, and both outlive the wait.
+        // SAFETY: `bytes` and `buffer` have the same size, and live until `run` has waited.
         driver::run(&buffer.resource().0, |stream| unsafe {
             driver::copy(bytes.as_ptr(), buffer.as_ptr(), bytes.len(), stream)
         })?;
@@ -98,7 +99,7 @@ impl Buffer<Device> {
     ) -> Result<(), Error> {
         assert!(bytes.start <= bytes.end && bytes.end <= self.bytes().min(host.bytes()));
         stream.context().bind_to_thread()?;
-        // SAFETY: the range is in both buffers, and the caller does not touch it.
+        // SAFETY: the range is in both buffers, and the caller leaves that range of `host` alone.
         unsafe {
             let to = std::slice::from_raw_parts_mut(host.as_ptr().add(bytes.start), bytes.len());
             let from = self.as_ptr() as u64 + bytes.start as u64;

@@ -1,4 +1,7 @@
-//! The driver's fills, copies and waits, on raw addresses.
+//! The CUDA driver's fills, copies and waits, on raw addresses.
+//!
+//! During a *graph capture*, the work that is queued on a stream is not run, but recorded into a
+//! CUDA graph that can be replayed later.
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
@@ -22,8 +25,8 @@ pub(crate) fn run(
 
 /// Waits until nothing runs on `stream`, because its work is done or the context is lost.
 ///
-/// Callers free memory on the strength of that guarantee. cudarc's own `synchronize` does not give
-/// it, since it first returns any error that an earlier `Drop` has left in the context.
+/// Callers rely on this guarantee to free memory. cudarc's own `synchronize` does not give it: if
+/// an earlier `Drop` has left an error in the context, it returns that error without waiting.
 ///
 /// # Errors
 ///
@@ -31,10 +34,11 @@ pub(crate) fn run(
 ///
 /// # Aborts
 ///
-/// Aborts the process if a graph capture is open on `stream`, since it can then neither wait nor
-/// safely go on.
+/// Aborts the process if a graph capture is open on `stream`. Waiting is then impossible, and
+/// returning would let the caller free memory that is still in use.
 pub fn wait(stream: &CudaStream) -> Result<(), Error> {
-    // In any other mode, the capture of an unrelated stream forbids waiting.
+    // Switch this thread to the relaxed capture mode for the wait. In any other mode, a graph
+    // capture on an unrelated stream forbids waiting.
     let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
     // SAFETY: the stream is borrowed, and keeps its context alive.
     let waited = unsafe {
@@ -73,8 +77,8 @@ pub(crate) fn enter(stream: &CudaStream) -> Result<CUstream, Error> {
 ///
 /// # Safety
 ///
-/// `stream` must be of the current context. The range must be memory that the GPU can reach, and
-/// stay allocated and otherwise unused until the stream is done with it.
+/// `stream` must belong to the current context. The range must be memory that the GPU can reach,
+/// and must stay allocated and otherwise unused until the stream has done the fill.
 pub(crate) unsafe fn zero(start: *mut u8, bytes: usize, stream: CUstream) -> Result<(), Error> {
     if bytes > 0 {
         // SAFETY: by the caller's promise.
@@ -87,8 +91,8 @@ pub(crate) unsafe fn zero(start: *mut u8, bytes: usize, stream: CUstream) -> Res
 ///
 /// # Safety
 ///
-/// `stream` must be of the current context. Until it is done with them, both ranges must stay
-/// allocated, and nobody else may write the first or use the second.
+/// `stream` must belong to the current context. Until the stream has done the copy, both ranges
+/// must stay allocated, and nothing else may write the source, or read or write the destination.
 pub(crate) unsafe fn copy(
     from: *const u8,
     to: *mut u8,

@@ -28,7 +28,7 @@ unsafe impl<T> DeviceRepr for AppendView<T> {}
 unsafe impl<T: Record> DeviceRepr for SoaView<T> {}
 
 /// Passes the buffer as two parameters: `base: *mut u8` and `bytes: usize`.
-// SAFETY: both stay borrowed for as long as the builder has their addresses.
+// SAFETY: both values stay borrowed for as long as the launch builder has their addresses.
 unsafe impl<'a, 'b: 'a, R: DeviceAccessible> PushKernelArg<&'b Buffer<R>> for LaunchArgs<'a> {
     fn arg(&mut self, buffer: &'b Buffer<R>) -> &mut Self {
         let (base, size) = buffer.raw_parts();
@@ -45,7 +45,7 @@ unsafe impl<'a, 'b: 'a, R: DeviceAccessible> PushKernelArg<&'b mut Buffer<R>> fo
 }
 
 /// Passes the container as three parameters: `base: *mut u8`, `bytes: usize` and `view: V`.
-// SAFETY: all stay borrowed for as long as the builder has their addresses.
+// SAFETY: all three values stay borrowed for as long as the launch builder has their addresses.
 unsafe impl<'a, 'b: 'a, V, R: DeviceAccessible> PushKernelArg<&'b Container<V, R>>
     for LaunchArgs<'a>
 {
@@ -54,8 +54,8 @@ unsafe impl<'a, 'b: 'a, V, R: DeviceAccessible> PushKernelArg<&'b Container<V, R
     }
 }
 
-/// Passes the container to a kernel that writes it, as `base: *mut u8`, `bytes: usize` and `view:
-/// V`.
+/// Passes the container to a kernel that writes it, as `base: *mut u8`, `bytes: usize` and
+/// `view: V`.
 // SAFETY: as for a shared reference.
 unsafe impl<'a, 'b: 'a, V, R: DeviceAccessible> PushKernelArg<&'b mut Container<V, R>>
     for LaunchArgs<'a>

@@ -1,9 +1,11 @@
-//! Making cudarc load the driver when the CUDA toolkit's stub is on the library path.
+//! Making cudarc load the real driver when the CUDA toolkit's stub is on the library path. The
+//! *stub* is a stand-in for the driver that serves only for linking, and whose functions all fail.
 //!
-//! cudarc opens `libcuda.so` before `libcuda.so.1`, and cannot be told otherwise. The toolkit's stub
-//! has only the first name, so it wins wherever its folder is on the path. The dynamic loader, though,
-//! looks among the libraries that are loaded before it searches the path. So an empty library that is
-//! named `libcuda.so`, and depends on `libcuda.so.1`, leads cudarc to the driver.
+//! cudarc tries `libcuda.so` before `libcuda.so.1`, and cannot be told otherwise. The stub's file
+//! is named `libcuda.so`, so cudarc gets the stub whenever its folder is on the path. However, the
+//! dynamic loader looks among the libraries that are already loaded before it searches the path. So
+//! this module loads an empty library that calls itself `libcuda.so` and depends on `libcuda.so.1`.
+//! Through that library, cudarc finds the driver's functions.
 #![allow(unsafe_code)]
 
 use std::io::Write;
@@ -21,8 +23,9 @@ const LINKER_NAME: &str = "libcuda.so";
 pub fn prefer_driver_to_stub() {
     static LOADED: OnceLock<Option<[Library; 2]>> = OnceLock::new();
     LOADED.get_or_init(|| {
-        // SAFETY: these are NVIDIA's libraries, which cudarc would load. The driver comes first,
-        // since the stub calls itself `libcuda.so.1` too. The stub is unloaded after its one call.
+        // SAFETY: these are NVIDIA's libraries, which cudarc would load. The driver is loaded
+        // first, since the stub's internal name (its soname) is `libcuda.so.1` too. The stub is
+        // unloaded after its one call.
         let (driver, status) = unsafe {
             let (driver, other) = (Library::new(DRIVER).ok()?, Library::new(LINKER_NAME).ok()?);
             let version = other.get::<unsafe extern "C" fn(&mut i32) -> u32>(b"cuDriverGetVersion");
@@ -42,20 +45,25 @@ pub fn prefer_driver_to_stub() {
 /// nothing else.
 fn forwarding_library() -> Vec<u8> {
     let names = format!("\0{LINKER_NAME}\0{DRIVER}\0");
-    // Offsets: the file header and three program headers come before the dynamic section.
+    // The byte offsets of the file's parts. In order, it has a header of 64 bytes, three program
+    // headers of 56, six dynamic entries of 16, one symbol of 24, and the names.
     let dynamic = 64 + 3 * 56;
     let symbols = dynamic + 6 * 16;
     let strings = symbols + 24;
     let end = strings + names.len() as u64;
+    // ELF's codes for the processor: EM_AARCH64 and EM_X86_64.
     let machine = if cfg!(target_arch = "aarch64") { 183 } else { 62 };
+    // Builds a program header: the type and flags, the offset in the file, the virtual and physical
+    // addresses, the sizes in the file and in memory, and the alignment.
     let segment = |kind: u64, start, size, alignment| {
         const READ_WRITE: u64 = 6 << 32;
         [kind | READ_WRITE, start, start, start, size, size, alignment]
     };
     let words: [&[u64]; 8] = [
-        // The magic; ET_DYN of version 1; no entry point; program headers at 64; no sections.
+        // The file header: ELF's magic number; a shared library (ET_DYN, 3) of version 1; no entry
+        // point; program headers at byte 64; no section headers.
         &[u64::from_le_bytes(*b"\x7fELF\x02\x01\x01\0"), 0, 3 | machine << 16 | 1 << 32, 0, 64, 0],
-        // The sizes of the file header and of a program header, and the number of those.
+        // The sizes of the file header and of a program header, and the number of program headers.
         &[64 << 32 | 56 << 48, 3],
         // PT_LOAD, PT_DYNAMIC and PT_GNU_STACK.
         &segment(1, 0, end, 1 << 16),

@@ -22,9 +22,10 @@ pub struct Pinned(pub Arc<CudaContext>);
 
 /// The resource for managed memory, whose pages migrate to the host or the GPU on access.
 ///
-/// Asking for more than the GPU has free can hang it, so such a request is refused. Pages that are
-/// still on the host do not count as used, so keep the sum of all requests small too. A GPU that
-/// locks the host out while kernels run, as under Windows, gives [`Error::ManagedUnsupported`].
+/// Asking for more memory than the GPU has free can hang the GPU, so such a request is refused.
+/// That check misses earlier allocations whose pages are still on the host, so the caller must also
+/// keep the sum of all requests small. If the host may not access managed memory while kernels run,
+/// as under Windows, allocation fails with [`Error::ManagedUnsupported`].
 #[derive(Clone, Debug)]
 pub struct Managed(pub Arc<CudaContext>);
 
@@ -49,7 +50,8 @@ unsafe fn zeroed(
 
 /// Calls `free` with `context` current. A failure is left for the context's next call to report.
 fn free_in(context: &CudaContext, free: impl FnOnce() -> Result<(), DriverError>) {
-    // Not `bind_to_thread`, which binds nothing while an error waits to be reported.
+    // cudarc's `bind_to_thread` would not make the context current while an earlier error waits to
+    // be reported, so call `set_current` directly.
     // SAFETY: the context is borrowed.
     context.record_err(unsafe { result::ctx::set_current(context.cu_ctx()) }.and_then(|()| free()));
 }
@@ -120,12 +122,13 @@ unsafe impl MemoryResource for Managed {
 
 // SAFETY: pinned memory is host memory.
 unsafe impl HostAccessible for Pinned {}
-// SAFETY: `allocate` has checked that the host may touch it at any time.
+// SAFETY: `allocate` has checked that the host may access managed memory while kernels run.
 unsafe impl HostAccessible for Managed {}
 
 // SAFETY: it is the GPU's own memory.
 unsafe impl DeviceAccessible for Device {}
-// SAFETY: with unified addressing, which every 64-bit driver has, it is mapped at the same address.
+// SAFETY: with unified addressing, which every 64-bit driver has, pinned memory has the same
+// address on the GPU as on the host.
 unsafe impl DeviceAccessible for Pinned {}
-// SAFETY: it has one address on both sides.
+// SAFETY: managed memory has the same address on the GPU as on the host.
 unsafe impl DeviceAccessible for Managed {}

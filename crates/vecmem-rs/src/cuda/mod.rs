@@ -2,9 +2,9 @@
 //!
 //! # Launching a kernel
 //!
-//! A container is an argument of cudarc's launch builder. It stands for three parameters: its base
-//! address, its size in bytes and its view. A [`Buffer`](crate::Buffer) stands for the first two, and
-//! a view alone for the third.
+//! A container can be passed to cudarc's launch builder as one argument. The kernel receives it as
+//! three parameters: the base address, the size in bytes and the view. A [`Buffer`](crate::Buffer)
+//! gives only the address and the size, and a view can also be passed by itself.
 //!
 //! ```text
 //! #[unsafe(no_mangle)]
@@ -46,9 +46,10 @@
 //! # Ok::<(), vecmem::Error>(())
 //! ```
 //!
-//! The caller of a launch promises that, until the kernel is done, only later work on the same
-//! stream frees or writes the kernel's memory, or reads what the kernel writes. Neither a pool nor
-//! a synchronous copy waits for kernels. A [`Queued`] keeps that promise on its scope's stream.
+//! Whoever launches a kernel must ensure that, until the kernel is done, nothing frees or writes
+//! the kernel's memory, or reads what the kernel writes. Only later work on the same stream is
+//! exempt. Neither a pool nor a synchronous copy waits for kernels. A container that is held as a
+//! [`Queued`] meets this condition for kernels on the stream of its [`scope`].
 //!
 //! # The host cannot read device memory
 //!

@@ -19,9 +19,9 @@ use crate::{AppendView, Container, DeviceAccessible, Error, MemoryResource};
 ///
 /// # Errors
 ///
-/// Returns the error of `work`, or else that of the wait. Copies cannot be captured into a graph,
-/// so a stream that is being captured gives [`Error::Capturing`]. If `work` begins a capture of
-/// `stream` and does not end it, the wait is impossible, and the process aborts.
+/// Returns the error of `work`, or else that of the wait. Copies cannot be recorded (captured) into
+/// a CUDA graph, so a stream that is being captured gives [`Error::Capturing`]. If `work` begins a
+/// capture of `stream` and does not end it, the wait is impossible, and the process aborts.
 ///
 /// # Examples
 ///
@@ -55,7 +55,7 @@ use crate::{AppendView, Container, DeviceAccessible, Error, MemoryResource};
 /// # Ok::<(), vecmem::Error>(())
 /// ```
 ///
-/// Nor can either side be freed before the wait:
+/// Nor can the source or the destination be freed before the wait:
 ///
 /// ```compile_fail,E0597
 /// # use vecmem::{Vector, cuda::{self, Device, Pinned}};
@@ -86,8 +86,8 @@ pub fn scope<'env, T>(
 struct ScopedStream<'scope> {
     stream: &'scope CudaStream,
     /// Makes the type invariant in `'scope`, so that no shorter borrow can be passed for it. It
-    /// also makes the type `!Send`: on another thread, a per-thread stream would be one that nobody
-    /// waits for.
+    /// also makes the type `!Send`. On another thread, the handle of CUDA's per-thread stream would
+    /// mean that thread's stream, which the scope does not wait for.
     scope: PhantomData<*mut &'scope ()>,
 }
 
@@ -99,8 +99,8 @@ impl<'scope> ScopedStream<'scope> {
     ) -> Result<Queued<'scope, V, R>, Error> {
         to.take_layout(from)?;
         let (bytes, stream) = (0..from.bytes(), driver::enter(self.stream)?);
-        // SAFETY: `at` checks the ranges, and both stay borrowed until the scope has waited. Only
-        // work on this stream can write either of them meanwhile.
+        // SAFETY: `at` checks the ranges, and both containers stay borrowed until the scope has
+        // waited. Only work on this stream can write either container meanwhile.
         unsafe { driver::copy(from.buffer.at(&bytes), to.buffer.at(&bytes), bytes.len(), stream) }?;
         Ok(Queued { scoped: self, container: to })
     }

@@ -1,4 +1,8 @@
-//! An adaptor that cuts many small allocations out of a few large ones.
+//! A memory resource that cuts many small allocations (*pieces*) out of a few large ones
+//! (*chunks*). It is an *adaptor*: it gets the chunks from another resource, its *upstream*.
+//!
+//! "Arena" is meant here as in "arena allocator". It is unrelated to [`Arena`](crate::Arena), the
+//! handle through which views are read.
 #![allow(unsafe_code)]
 
 use std::collections::BTreeMap;
@@ -13,11 +17,13 @@ use crate::{DeviceAccessible, Error, HostAccessible, MemoryResource, Space};
 /// driver gives.
 const GRANULARITY: usize = 256;
 
+/// Rounds `bytes` up to a multiple of [`GRANULARITY`] that is not 0.
 fn rounded(bytes: usize) -> usize {
     // A size that cannot be rounded is left for the upstream to refuse.
     bytes.max(1).checked_next_multiple_of(GRANULARITY).unwrap_or(bytes)
 }
 
+/// One allocation from the upstream resource, with the list of its free ranges.
 #[derive(Debug)]
 struct Chunk {
     base: Block,
@@ -25,7 +31,8 @@ struct Chunk {
 }
 
 impl Chunk {
-    /// Takes a piece of `bytes`. Returns its address, and how many of its first bytes need zeroing.
+    /// Takes a piece of `bytes`. Returns its address, and how many bytes at its start were used
+    /// before and so need zeroing.
     fn take(&mut self, bytes: usize) -> Option<(NonNull<u8>, usize)> {
         let (start, dirty) = self.free.take(bytes)?;
         Some((NonNull::new(self.base.0.as_ptr().wrapping_add(start))?, dirty))
@@ -99,8 +106,8 @@ impl<R: MemoryResource> ArenaResource<R> {
     }
 }
 
-// SAFETY: pieces are disjoint parts of the upstream's chunks, at multiples of `GRANULARITY`, and what has
-// been used of them is zeroed.
+// SAFETY: pieces are disjoint parts of the upstream's chunks, and start at multiples of
+// `GRANULARITY`. `allocate` zeroes the bytes of a piece that were used before.
 unsafe impl<R: MemoryResource> MemoryResource for ArenaResource<R> {
     fn allocate(&self, bytes: usize) -> Result<NonNull<u8>, Error> {
         let size = rounded(bytes);
@@ -136,7 +143,8 @@ unsafe impl<R: DeviceAccessible> DeviceAccessible for ArenaResource<R> {}
 
 impl<R: MemoryResource> Drop for ArenaResource<R> {
     fn drop(&mut self) {
-        // A chunk with a forgotten piece leaks, as that piece would have without this adaptor.
+        // A chunk leaks if one of its pieces was never freed, as that piece would have leaked
+        // without this adaptor.
         self.release();
     }
 }

@@ -7,10 +7,11 @@ use std::ops::Range;
 /// which the host may be unable to access.
 #[derive(Debug)]
 pub(super) struct FreeList {
-    /// The end of each range, by its start.
+    /// Maps the start of each free range to its end, both as byte offsets in the chunk.
     free: BTreeMap<usize, usize>,
+    /// The size of the chunk.
     bytes: usize,
-    /// The offset from which on nothing was ever taken, so that the memory is still zero.
+    /// No byte at or after this offset has ever been handed out, so those bytes are still zero.
     untouched: usize,
 }
 
@@ -27,8 +28,8 @@ impl FreeList {
         self.free.get(&0) == Some(&self.bytes)
     }
 
-    /// Takes the first range that fits. Returns its start, and how many of its first bytes have
-    /// been used before.
+    /// Takes `bytes` from the first free range that is large enough. Returns the offset of the
+    /// piece taken, and how many bytes at its start have been used before.
     pub fn take(&mut self, bytes: usize) -> Option<(usize, usize)> {
         let (&start, &end) = self.free.iter().find(|&(start, end)| end - start >= bytes)?;
         self.free.remove(&start);
@@ -40,6 +41,7 @@ impl FreeList {
         Some((start, dirty))
     }
 
+    /// Marks `range` as free, and merges it with the free ranges that it touches.
     pub fn give_back(&mut self, range: Range<usize>) {
         let end = self.free.remove(&range.end).unwrap_or(range.end);
         match self.free.range_mut(..range.start).next_back() {

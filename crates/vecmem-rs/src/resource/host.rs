@@ -11,7 +11,7 @@ use crate::{Error, HostAccessible, MemoryResource, Space};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Host;
 
-// SAFETY: the global allocator keeps these promises.
+// SAFETY: `alloc_zeroed` returns unshared, zeroed host memory with the alignment asked for.
 unsafe impl MemoryResource for Host {
     fn allocate(&self, bytes: usize) -> Result<NonNull<u8>, Error> {
         let layout = alloc::Layout::from_size_align(bytes.max(1), UNIT).ok();

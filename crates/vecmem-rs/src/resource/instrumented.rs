@@ -1,4 +1,4 @@
-//! An adaptor that counts allocations.
+//! A memory resource that counts the allocations made from another resource, its *upstream*.
 #![allow(unsafe_code)]
 
 use std::ptr::NonNull;
@@ -82,7 +82,8 @@ unsafe impl<R: MemoryResource> MemoryResource for Instrumented<R> {
     }
 
     unsafe fn deallocate(&self, base: NonNull<u8>, bytes: usize) {
-        // This comes first, or the peak would count twice a block that another thread gets at once.
+        // Subtract before freeing. Otherwise another thread could be given this memory while it
+        // still counts as live, and `peak_bytes` would include it twice.
         lock(&self.statistics).live_bytes -= bytes;
         let start = Instant::now();
         // SAFETY: by the caller's promise.

@@ -1,4 +1,6 @@
 //! Memory resources: the allocators that buffers take their memory from.
+//!
+//! An *adaptor* is a resource that gets its memory from another resource, its *upstream*.
 #![allow(unsafe_code)]
 
 mod arena;
@@ -24,12 +26,13 @@ use crate::Error;
 ///
 /// # Safety
 ///
-/// `allocate` must return zeroed memory of the size asked for, aligned to 16 bytes at least, that
-/// stays valid and unshared until it is passed to `deallocate` or the resource is dropped. It must
-/// lie in the space that `space` names, and that must never change.
+/// `allocate` must return zeroed memory of the size asked for, aligned to at least 16 bytes, that
+/// stays valid and unshared until it is passed to `deallocate` or the resource is dropped. The
+/// memory must lie in the address space that `space` returns, and `space` must always return the
+/// same one.
 pub unsafe trait MemoryResource {
-    /// Allocates `bytes`, which must not be 0. The memory is zeroed on return, as seen from every
-    /// stream.
+    /// Allocates `bytes`, which must not be 0. The zeroing is complete on return, so work on any
+    /// CUDA stream sees zeroes.
     ///
     /// # Errors
     ///
@@ -40,8 +43,9 @@ pub unsafe trait MemoryResource {
     ///
     /// # Safety
     ///
-    /// `base` and `bytes` must be those of one call of `allocate`, and not be used again, not even
-    /// by work that is already queued on a GPU: a pool hands the memory on without waiting.
+    /// `base` and `bytes` must be the result and the argument of one call of `allocate`. The memory
+    /// must not be used again, not even by work that is already queued on a GPU, because a pool
+    /// reuses it without waiting.
     unsafe fn deallocate(&self, base: NonNull<u8>, bytes: usize);
 
     /// Returns where the memory lies, which decides how it is zeroed and copied.
@@ -62,6 +66,7 @@ pub unsafe trait HostAccessible: MemoryResource {}
 /// Its pointers must be valid in a kernel.
 pub unsafe trait DeviceAccessible: MemoryResource {}
 
+/// Makes each `$pointer` to a resource `R` a resource too, by forwarding every call.
 macro_rules! shared_resource {
     ($($pointer:ty),+) => {$(
         // SAFETY: every call goes to the resource behind the pointer.
@@ -96,8 +101,8 @@ struct Block(NonNull<u8>);
 // SAFETY: an adaptor is only as `Send` or `Sync` as its upstream, which the memory belongs to.
 unsafe impl Send for Block {}
 
-/// Locks an adaptor's state, even if it is poisoned. Adaptors run no foreign code under their
-/// locks, so a panic elsewhere leaves the state consistent.
+/// Locks an adaptor's state, even if the mutex is poisoned. Adaptors call neither their upstream
+/// nor user code while they hold a lock, so a panic there leaves the state consistent.
 fn lock<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {
     state.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,4 +1,5 @@
-//! An adaptor that keeps freed blocks for later requests.
+//! A memory resource that keeps freed blocks of memory for later requests. It is an *adaptor*: it
+//! gets new blocks from another resource, its *upstream*.
 #![allow(unsafe_code)]
 
 use std::collections::BTreeMap;
@@ -17,12 +18,14 @@ const SMALLEST_CLASS: usize = 256;
 fn class_of(bytes: usize) -> usize {
     let bytes = bytes.max(SMALLEST_CLASS);
     // A size that cannot be rounded is left for the upstream to refuse.
+    // Round up to a multiple of a quarter of the largest power of two that is at most `bytes`.
     bytes.checked_next_multiple_of(1 << (bytes.ilog2() - 2)).unwrap_or(bytes)
 }
 
 /// The freed blocks that a pool holds.
 #[derive(Debug, Default)]
 struct Cache {
+    /// The blocks, by their size class, which is their size in bytes.
     by_class: BTreeMap<usize, Vec<Block>>,
     bytes: usize,
     blocks: usize,
@@ -75,12 +78,14 @@ impl<R: MemoryResource> CachingPool<R> {
         Self { upstream, max_bytes: limit, max_blocks: usize::MAX, cache: Mutex::default() }
     }
 
-    /// Creates a pool that keeps the `max_blocks` largest freed blocks, and passes the rest upstream.
+    /// Creates a pool that keeps the `max_blocks` largest freed blocks, and passes the rest
+    /// upstream.
     pub fn with_max_blocks(upstream: R, max_blocks: usize) -> Self {
         Self { upstream, max_bytes: usize::MAX, max_blocks, cache: Mutex::default() }
     }
 
-    /// Returns a buffer of at least `bytes` with unspecified contents, for a caller that overwrites it.
+    /// Returns a buffer of at least `bytes` with unspecified contents, for a caller that overwrites
+    /// it.
     ///
     /// Unlike [`Buffer::new`], this does not zero a reused block, and it takes the smallest cached
     /// block that is large enough, however much larger that is.
@@ -104,7 +109,7 @@ impl<R: MemoryResource> CachingPool<R> {
             None => (self.allocate_upstream(class)?, class),
         };
         // SAFETY: the upstream zeroed the whole block, and the caller promises that it is still
-        // initialised. A class is its own class, so `deallocate` files the block correctly.
+        // initialised. `class_of(class)` is `class`, so `deallocate` finds the block's true size.
         Ok(unsafe { Buffer::from_raw(Arc::clone(self), base, class) })
     }
 
@@ -138,7 +143,9 @@ impl<R: MemoryResource> CachingPool<R> {
         }
     }
 
-    /// Caches `block`. Returns the block that must be freed to stay within the limits, with its class.
+    /// Caches `block` if the limits allow. If they are exceeded, returns a block for the caller to
+    /// free, with its class: `block` itself for the limit on bytes, or the smallest cached block
+    /// for the limit on their number.
     fn keep(&self, block: Block, class: usize) -> Option<(Block, usize)> {
         let mut cache = lock(&self.cache);
         if class > self.max_bytes - cache.bytes {

@@ -5,7 +5,8 @@ use crate::Error;
 #[cfg(feature = "cuda")]
 use crate::cuda::driver;
 
-/// The address space of a resource's memory. An adaptor returns that of its upstream resource.
+/// The address space in which a memory resource allocates. A resource that wraps another has the
+/// same space as the one that it wraps.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Space {
@@ -17,7 +18,7 @@ pub enum Space {
 }
 
 impl Space {
-    /// Zeroes `bytes` at `start`, and waits for that.
+    /// Zeroes `bytes` bytes at `start`, and returns when they are zeroed.
     ///
     /// # Safety
     ///
@@ -25,7 +26,7 @@ impl Space {
     pub(crate) unsafe fn zero(&self, start: *mut u8, bytes: usize) -> Result<(), Error> {
         #[cfg(feature = "cuda")]
         if let Self::Device(context) = self {
-            // SAFETY: by the caller's promise, which lasts until `run` has waited.
+            // SAFETY: by the caller's promise. `run` waits, so the work ends within this call.
             return driver::run(context, |stream| unsafe { driver::zero(start, bytes, stream) });
         }
         // SAFETY: by the caller's promise.
@@ -33,11 +34,13 @@ impl Space {
         Ok(())
     }
 
-    /// Copies `bytes` from `from` in this space to `to` in `target`, and waits for that.
+    /// Copies `bytes` bytes from the address `from` in this space to the address `to` in the space
+    /// `target`, and returns when the copy is complete.
     ///
     /// # Safety
     ///
-    /// Each range must be allocated in its space. Nobody else may write the first or use the second.
+    /// Each range must be allocated in its space. Nothing else may write the source, or read or
+    /// write the destination.
     pub(crate) unsafe fn copy(
         &self,
         from: *const u8,
@@ -47,7 +50,7 @@ impl Space {
     ) -> Result<(), Error> {
         #[cfg(feature = "cuda")]
         if let (Self::Device(context), _) | (_, Self::Device(context)) = (self, &target) {
-            // SAFETY: by the caller's promise, which lasts until `run` has waited.
+            // SAFETY: by the caller's promise. `run` waits, so the work ends within this call.
             return driver::run(context, |stream| unsafe { driver::copy(from, to, bytes, stream) });
         }
         // SAFETY: by the caller's promise.

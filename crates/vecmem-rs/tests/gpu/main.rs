@@ -1,5 +1,5 @@
-//! The driver's memory, copies and launches. Managed memory is tried with small sizes only: too
-//! much of it can hang a GPU.
+//! Tests of the CUDA driver's memory, copies and launches. Managed memory is tried with small sizes
+//! only, because too much of it can hang a GPU.
 #![cfg(feature = "cuda")]
 
 #[path = "../common/mod.rs"]
@@ -13,8 +13,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use vecmem::cuda::cudarc::driver::{CudaContext, CudaStream};
 use vecmem::cuda::{Device, Managed, Pinned};
 
-/// The GPU, locked for one test at a time: a wait for the whole context would break another test's
-/// capture.
+/// The GPU, locked for one test at a time, because a wait for the whole context would break another
+/// test's CUDA graph capture.
 struct Gpu {
     stream: Arc<CudaStream>,
     device: Device,

@@ -1,4 +1,5 @@
-//! Gathering and scattering, against `get` and `set`.
+//! Tests of `gather` and `scatter`, which move one element for each SIMD lane, against `get` and
+//! `set`.
 
 use algebra::{Integer, LaneIntegers, Mask, Scalar, Simd, Task, Wide};
 use vecmem::{Buffer, Host, Layout, View};

@@ -1,4 +1,7 @@
-//! The back end for AVX2 with FMA. A mask is a register with all ones or all zeros in each lane.
+//! [`Scalar`], [`Integer`] and [`Mask`] on the registers of AVX2 with FMA. A mask is a register in
+//! which each lane has all bits set for true, or none for false.
+//!
+//! The macros that declare the types are documented in the parent module.
 
 use core::arch::x86_64::*;
 
@@ -15,6 +18,7 @@ pub(crate) fn is_supported() -> bool {
         && std::is_x86_feature_detected!("popcnt")
 }
 
+/// Runs `work`. Whatever is inlined into this function is compiled for AVX2 and FMA.
 #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt")]
 pub(crate) fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
     work()
@@ -45,8 +49,9 @@ mask! {
     };
 }
 
-/// Hides from the optimiser that a mask is the result of a comparison. It would otherwise pack the
-/// mask into narrower lanes at each branch, and unpack it again.
+/// Defines `compared`, which wraps the result of a comparison as a mask and hides its origin from
+/// the optimiser. The optimiser would otherwise pack the mask into narrower lanes at each branch,
+/// and unpack it again.
 macro_rules! opaque {
     ($($mask:ident($register:ty))+) => {$(
         impl $mask {
@@ -92,6 +97,7 @@ float! {
     _mm256_min_ps _mm256_max_ps _mm256_and_ps _mm256_or_ps _mm256_xor_ps _mm256_cmp_ps
     _mm256_cvtepi32_ps _mm256_cvttps_epi32;
     select |m, yes, no| _mm256_blendv_ps(no, yes, m);
+    // The exponent lies above the 23 bits of the fraction.
     exponent |words| words[0] >> 23;
     from_words |words| cast(words[0]);
     to_words |x| [cast(x)];
@@ -103,6 +109,7 @@ float! {
     _mm256_min_pd _mm256_max_pd _mm256_and_pd _mm256_or_pd _mm256_xor_pd _mm256_cmp_pd
     _mm256_cvtepi32_pd _mm256_cvttpd_epi32;
     select |m, yes, no| _mm256_blendv_pd(no, yes, m);
+    // The exponent lies in the high word, above that word's 20 bits of the fraction.
     exponent |words| words[1] >> 20;
     from_words |words| {
         let (low, high) = (words[0].0, words[1].0);

@@ -1,5 +1,7 @@
-//! The back end for AVX-512, with the subsets that Skylake servers have. A mask has one bit for
-//! each lane.
+//! [`Scalar`], [`Integer`] and [`Mask`] on the registers of AVX-512, using its subsets F, VL, DQ
+//! and BW, which Skylake servers have. A mask has one bit for each lane.
+//!
+//! The macros that declare the types are documented in the parent module.
 
 use core::arch::x86_64::*;
 
@@ -16,6 +18,7 @@ pub(crate) fn is_supported() -> bool {
         && std::is_x86_feature_detected!("avx512bw")
 }
 
+/// Runs `work`. Whatever is inlined into this function is compiled for AVX-512.
 #[target_feature(enable = "avx512f,avx512vl,avx512dq,avx512bw,bmi1,bmi2,popcnt")]
 fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
     work()
@@ -36,6 +39,7 @@ mask! {
 }
 
 impl Mask16 {
+    /// Wraps the result of a comparison as a mask.
     #[inline(always)]
     fn compared(mask: u16) -> Self {
         Self(mask)
@@ -43,6 +47,7 @@ impl Mask16 {
 }
 
 impl Mask8 {
+    /// Wraps the result of a comparison as a mask.
     #[inline(always)]
     fn compared(mask: u8) -> Self {
         Self(mask)
@@ -74,6 +79,7 @@ float! {
     _mm512_min_ps _mm512_max_ps _mm512_and_ps _mm512_or_ps _mm512_xor_ps _mm512_cmp_ps_mask
     _mm512_cvtepi32_ps _mm512_cvttps_epi32;
     select |m, yes, no| _mm512_mask_blend_ps(m, no, yes);
+    // The exponent lies above the 23 bits of the fraction.
     exponent |words| words[0] >> 23;
     from_words |words| cast(words[0]);
     to_words |x| [cast(x)];
@@ -85,6 +91,7 @@ float! {
     _mm512_min_pd _mm512_max_pd _mm512_and_pd _mm512_or_pd _mm512_xor_pd _mm512_cmp_pd_mask
     _mm512_cvtepi32_pd _mm512_cvttpd_epi32;
     select |m, yes, no| _mm512_mask_blend_pd(m, no, yes);
+    // The exponent lies in the high word, above that word's 20 bits of the fraction.
     exponent |words| words[1] >> 20;
     from_words |words| {
         let (low, high) = (_mm512_cvtepu32_epi64(words[0].0), _mm512_cvtepu32_epi64(words[1].0));

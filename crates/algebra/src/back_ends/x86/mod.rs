@@ -1,9 +1,12 @@
-//! The back ends on the vector registers of AVX2 and AVX-512.
+//! Macros that implement [`Scalar`](crate::Scalar), [`Integer`](crate::Integer) and
+//! [`Mask`](crate::Mask) on the SIMD registers of x86-64. The modules `avx2` and `avx512` call
+//! them.
 //!
-//! No other crate can name these types. They are handed out only by [`Simd::run`](crate::Simd::run),
-//! once the processor is known to have their instructions, and that is why each intrinsic here is
-//! safe to call. The compiler inlines the intrinsics only into a function that has their target
-//! features, which [`Integer::with_instructions`](crate::Integer::with_instructions) provides.
+//! No other crate can name the resulting types. Only [`Simd::run`](crate::Simd::run) hands them
+//! out, after it has checked that the processor has their instructions, and that is why each
+//! intrinsic here is safe to call. The compiler inlines the intrinsics only into a function that
+//! has their target features, which
+//! [`Integer::with_instructions`](crate::Integer::with_instructions) provides.
 #![allow(unsafe_code)]
 
 /// Evaluates an expression that calls SIMD intrinsics.
@@ -17,7 +20,8 @@ macro_rules! simd {
     }};
 }
 
-/// Declares the wrapper of a register or, with `@wide`, the items of `Wide` that access its lanes.
+/// Declares a struct that wraps a SIMD register. With `@wide`, it instead defines the items of the
+/// trait `Wide` that read and write the lanes of that struct.
 macro_rules! register {
     ($name:ident($register:ty)) => {
         #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
@@ -53,8 +57,8 @@ macro_rules! register {
     };
 }
 
-/// Declares a [`Mask`](crate::Mask) type. The operations that are passed in work on its `$inner`
-/// type.
+/// Declares a [`Mask`](crate::Mask) type that wraps an `$inner`. The constants and operations that
+/// are passed in are those of `$inner`.
 macro_rules! mask {
     (
         $name:ident($inner:ty), $lanes:literal, $all:expr, $none:expr;
@@ -105,7 +109,8 @@ macro_rules! mask {
     };
 }
 
-/// Declares a module that gives the integer intrinsics of one register width uniform names.
+/// Declares a module that gives the integer intrinsics of one register width uniform names. The
+/// modules are named after the registers: `xmm` has 128 bits, `ymm` 256 and `zmm` 512.
 macro_rules! integer_intrinsics {
     ($module:ident: $($intrinsic:ident)+) => {
         integer_intrinsics!(@ $module: [$($intrinsic)+]
@@ -131,8 +136,11 @@ integer_intrinsics!(zmm:
     _mm512_min_epu32 _mm512_max_epu32 _mm512_sllv_epi32 _mm512_srlv_epi32
     _mm512_unpacklo_epi32 _mm512_unpackhi_epi32 _mm512_unpacklo_epi64 _mm512_unpackhi_epi64);
 
-/// Declares an [`Integer`](crate::Integer) type. `$join` builds a register from the 128-bit pieces
-/// `$piece.get(0)`, `$piece.get(1)`, and so on.
+/// Declares an [`Integer`](crate::Integer) type.
+///
+/// `$width` is the module of intrinsics for the register, and `$enter` runs a closure with the
+/// target features enabled. `$select` takes `$a` where the mask `$m` is true, and `$b` elsewhere.
+/// `$join` builds a register from the 128-bit pieces `$piece.get(0)`, `$piece.get(1)`, and so on.
 macro_rules! integer {
     (
         $name:ident($register:ty), $lanes:literal, $mask:ident, $width:ident, $enter:path;
@@ -229,7 +237,8 @@ macro_rules! integer {
                 ])
             }
 
-            /// Transposes each 4 × 4 block of words. The operation is its own inverse.
+            /// Transposes each 4 × 4 block of 32-bit words, a block being the same 128 bits of all
+            /// four registers. The operation is its own inverse.
             #[inline(always)]
             fn to_rows([Self(a), Self(b), Self(c), Self(d)]: [Self; 4]) -> [Self; 4] {
                 use super::$width::{high32, high64, low32, low64};
@@ -257,7 +266,8 @@ macro_rules! integer {
     };
 }
 
-/// The 128-bit pieces of one register in a transposition: every fourth row, starting at `first`.
+/// The 128-bit pieces from which `Integer::from_rows` builds one register. Piece `k` is the four
+/// 32-bit words `row(first + 4 k)`.
 struct Pieces<'a, F> {
     row: &'a F,
     first: usize,
@@ -271,6 +281,9 @@ impl<F: Fn(usize) -> [u32; 4]> Pieces<'_, F> {
 }
 
 /// Declares a [`Scalar`](crate::Scalar) type on a register of floats.
+///
+/// `$exponent` extracts the biased exponent of a positive number from its 32-bit words `$x`. It
+/// shifts out the fraction, which takes 23 bits of an `f32`, and 20 bits of an `f64`'s high word.
 macro_rules! float {
     (
         $name:ident($register:ty), [$lane:ty; $lanes:literal], $integer:ident, $mask:ident;
@@ -392,7 +405,7 @@ macro_rules! float {
                 simd!($mask::compared($compare::<_CMP_EQ_OQ>(self.0, other.0)))
             }
 
-            // These two instructions give their second operand on a tie or a NaN.
+            // x86's min and max return their second operand on a tie or a NaN, so `self` is second.
             #[inline(always)]
             fn lesser(self, other: Self) -> Self {
                 Self(simd!($min(other.0, self.0)))
