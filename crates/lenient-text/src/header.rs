@@ -24,11 +24,15 @@ pub struct Header {
 }
 
 impl Header {
-    /// Returns the first line of `text` that has one of the `expected` column names, in lower case.
+    /// Returns the first line of `text` that has one of the `expected` column names, which must be
+    /// given in lower case.
     ///
-    /// `numpy.savetxt` writes the header as a comment, and by default separates it with spaces. A title
-    /// can look like that too, so the last such line counts only if there is no plain header.
+    /// A line that is a comment, or is separated by white space, may be a header as `numpy.savetxt`
+    /// writes it, but may also be a title. Such a line is only a fallback, for a text with no
+    /// ordinary header. If several come before the first row, the last of them is taken.
     pub fn find(text: &str, expected: &[&str]) -> Option<Self> {
+        // `searched` counts the lines so far that are neither blank nor comments. `fallback` holds
+        // a header, and the value of `searched` just after that header's line.
         let (mut end, mut searched, mut fallback) = (0, 0, None);
         for (line, whole) in (1..).zip(text.split_inclusive('\n')) {
             end += whole.len();
@@ -43,7 +47,7 @@ impl Header {
                 Some(header) if !is_comment && header.delimiter != WHITESPACE => {
                     return Some(header);
                 }
-                // Below the first row, a comment is about the rows and is not a header.
+                // A fallback is replaced only if no row lies between it and this line.
                 Some(header) if fallback.as_ref().is_none_or(|&(_, above)| above == searched) => {
                     fallback = Some((header, searched + usize::from(!is_comment)));
                 }
@@ -70,7 +74,8 @@ fn split_names(line: &str, delimiter: u8) -> Vec<String> {
     }
 }
 
-/// Returns whether `title` is `name` with a unit or with marks around it, such as `m_[mev]` or `//m`.
+/// Returns whether `title` is `name` with a unit or with punctuation around it, such as `m_[mev]`
+/// or `//m`.
 pub fn is_decorated_name(title: &str, name: &str) -> bool {
     let is_mark = |c: char| !c.is_alphanumeric();
     let bare = title.trim_start_matches(is_mark).split(['[', '(']).next().unwrap_or_default();

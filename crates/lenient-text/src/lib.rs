@@ -1,8 +1,9 @@
 //! Rules for reading tables of numbers as people and spreadsheets save them.
 //!
-//! The readers of `traccc-io` and `covfie-rs` accept more than strict CSV. Every guess that they make
-//! about the form of a text is in this crate, so that the two agree. A guess is made only where the
-//! text allows one reading; otherwise the reader fails, and [`hints`] tells the user what to change.
+//! The readers of `traccc-io` and `covfie-rs` accept more than strict CSV. Every guess that they
+//! make about the form of a text is in this crate, so that both crates accept the same texts. A
+//! guess is made only where the text allows one reading; otherwise the reader fails, and [`hints`]
+//! tells the user what to change.
 //!
 //! | to handle | use |
 //! | --- | --- |

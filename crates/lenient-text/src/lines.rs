@@ -7,8 +7,8 @@ const ERROR_CELLS: [&str; 6] = ["N/A", "DIV/0!", "VALUE!", "REF!", "NUM!", "NAME
 
 /// Returns whether the row whose first field is `field` is a comment.
 ///
-/// A `#` before a capital letter is taken for a spreadsheet's error cell, such as `#N/A`, so that the
-/// row is reported and not skipped.
+/// A `#` before a capital letter is taken for a spreadsheet's error cell, such as `#N/A`, so that
+/// the row is reported and not skipped.
 #[inline]
 pub fn starts_comment(field: &str) -> bool {
     field.strip_prefix('#').is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_uppercase()))
@@ -25,7 +25,8 @@ pub fn without_comment(line: &str) -> &str {
 
 /// Splits `line` at semicolons, bars, commas or white space: the first of these that it contains.
 ///
-/// Quotes around a field are removed, and so are the empty fields that spreadsheets leave at the end.
+/// Quotes around a field are removed, and so are the empty fields that spreadsheets leave at the
+/// end.
 pub fn split_fields(line: &str) -> Vec<&str> {
     fn unquoted(field: &str) -> &str {
         field.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\'')
@@ -38,9 +39,11 @@ pub fn split_fields(line: &str) -> Vec<&str> {
     fields
 }
 
-/// Returns whether `fields` start with a number, and are not mostly words as in the title `2 T solenoid`.
+/// Returns whether `fields` start with a number, and are not mostly words as in the title
+/// `2 T solenoid`.
 ///
-/// A row with the wrong decimal mark or with mixed delimiters counts, so that it gets its own error.
+/// A row with the wrong decimal mark or with mixed delimiters counts, so that it gets its own
+/// error.
 pub fn is_row_of_numbers(fields: &[&str]) -> bool {
     let is_number = |text: &str| text.parse::<f64>().is_ok();
     let is_word = |field: &&&str| field.starts_with(char::is_alphabetic) && !is_number(field);

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::without_comment;
 
-/// The delimiters between which an unquoted number can have a decimal comma.
+/// The delimiters of a table in which a number can have a decimal comma without being quoted.
 const DELIMITERS_BESIDES_COMMA: [char; 3] = [';', '|', '\t'];
 /// From this size on, an integer that was saved as a floating-point number may have lost digits.
 pub(crate) const MAX_EXACT_INTEGER: f64 = 1e10;
@@ -30,14 +30,15 @@ impl DecimalMarks {
         }
     }
 
-    /// Returns whether no number has a point, and some comma cannot be a thousands separator. The comma
-    /// in `0,25` cannot be one, and the comma in `1,250` can.
+    /// Returns whether no number has a point, and some comma cannot be a thousands separator. The
+    /// comma in `0,25` cannot be one, and the comma in `1,250` can.
     pub fn are_commas(self) -> bool {
         self.has_unambiguous_comma && !self.has_point
     }
 }
 
-/// Returns `text` with points in place of its commas, if [`DecimalMarks`] finds them to be decimal marks.
+/// Returns `text` with points in place of its commas, if [`DecimalMarks`] finds that the commas are
+/// decimal marks.
 ///
 /// Only lines with semicolons, bars or tabs give evidence.
 pub fn with_decimal_points(text: &str) -> Cow<'_, str> {

@@ -1,4 +1,5 @@
-//! Recognises binary formats that no reader takes, so that an error can name the format and the remedy.
+//! Recognises binary formats that no reader takes, so that an error can name the format and the
+//! remedy.
 
 const UNPACK: &str = "unpack it first";
 const EXPORT: &str = "save the table as CSV or Parquet";

@@ -1,4 +1,6 @@
 //! Reads and writes the calibration of cluster positions and errors as a table.
+//!
+//! [`CalibrationEntry`] explains the columns.
 
 use std::io::Write;
 
@@ -44,7 +46,7 @@ pub fn read_calibration(source: &Source) -> Result<Calibration, Error> {
     Ok(calibration)
 }
 
-/// Writes `calibration` as CSV, with one row for each entry. Fails if `out` does.
+/// Writes `calibration` as CSV, with one row for each entry. Fails if writing to `out` fails.
 pub fn write_calibration(out: &mut dyn Write, calibration: &Calibration) -> std::io::Result<()> {
     writeln!(out, "{}", COLUMNS.join(","))?;
     for CalibrationEntry {

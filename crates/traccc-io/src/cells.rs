@@ -13,13 +13,14 @@ pub fn sample() -> Source {
     Source::built_in(traccc_data::SAMPLE_CELLS)
 }
 
-/// Reads a `-cells.csv` of ACTS, traccc or Kaggle. Its column `measurement_id` is truth, and is
-/// ignored.
+/// Reads a `-cells.csv` of ACTS, of traccc, or of the TrackML challenge on Kaggle. A column
+/// `measurement_id` holds the simulation's true clusters, and is ignored.
 ///
 /// Fails if the table is malformed, or if its cells do not fit the modules of `detector`.
 pub fn read_cells(source: &Source, detector: &Detector) -> Result<Event, Error> {
     let names = ["geometry_id", "channel0", "channel1", "value"];
     let table = Table::read(source, &names)?;
+    // Only the TrackML challenge calls the channels `ch0` and `ch1`.
     if table.optional("ch0")?.is_some() && table.optional("channel0")?.is_none() {
         return crate::kaggle::read_cells(source, &table, detector);
     }
@@ -42,8 +43,8 @@ pub fn read_cells(source: &Source, detector: &Detector) -> Result<Event, Error> 
     event.try_build().map_err(|cause| Error::in_file(source, cause))
 }
 
-/// Writes `cells` as a `-cells.csv` that [`read_cells`] reads back to the same bits. Fails if `out`
-/// does.
+/// Writes `cells` as a `-cells.csv` that [`read_cells`] reads back to the same bits. Fails if
+/// writing to `out` fails.
 pub fn write_cells(out: &mut dyn Write, cells: &[GivenCell]) -> std::io::Result<()> {
     writeln!(out, "geometry_id,channel0,channel1,timestamp,value")?;
     cells.iter().try_for_each(

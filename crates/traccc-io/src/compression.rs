@@ -7,8 +7,8 @@ use ruzstd::decoding::errors::FrameDecoderError;
 
 use crate::limits::{MAX_FILE_BYTES, too_large};
 
-/// The memory limit of the xz decoder. `xz -9` needs 64 MiB. The Zstandard decoder has the same
-/// limit by default.
+/// The memory limit of the xz decoder, in KiB: 128 MiB for its window of earlier output, and 1 MiB
+/// to spare. `xz -9` needs 64 MiB. The Zstandard decoder allows the same window by default.
 const MAX_WINDOW_KIB: u32 = 129 << 10;
 /// The number of decompressed bytes that are kept before the total is known to be within the limit.
 const FIRST_PASS_BYTES: u64 = 256 << 20;
@@ -19,8 +19,8 @@ type Codec = (&'static str, Decoder);
 
 const ZSTANDARD: Codec = ("Zstandard", zstd_catching_allocation_failure);
 
-/// A writer that fails beyond `limit` bytes, and stores them only while there are at most
-/// `max_kept`.
+/// A writer that counts its bytes in `seen`, and fails if they would exceed `limit`. It stores the
+/// bytes in `kept` only while `seen` is at most `max_kept`.
 struct BoundedSink {
     kept: Vec<u8>,
     seen: u64,
@@ -85,8 +85,8 @@ fn compression(stored: &[u8]) -> Option<Codec> {
     })
 }
 
-/// Decompresses `stored` to at most `limit` bytes. Output beyond `first_pass_bytes` is only counted at
-/// first, and is decoded again if it fits, so a decompression bomb cannot exhaust the memory.
+/// Decompresses `stored` to at most `limit` bytes. Output beyond `first_pass_bytes` is only counted
+/// at first, and is decoded again if it fits, so a decompression bomb cannot exhaust the memory.
 fn decompress_within(
     stored: &[u8],
     (name, decode): Codec,
@@ -129,8 +129,8 @@ fn bzip2(stored: &[u8], output: &mut BoundedSink) -> io::Result<()> {
 }
 
 fn lz4(stored: &[u8], output: &mut BoundedSink) -> io::Result<()> {
-    // The decoder takes a frame that is cut between two blocks for a whole one, unless its input
-    // reports an error at that point.
+    // If the input ends between two blocks of a frame, the decoder takes the frame for complete.
+    // `Strict` prevents that by reporting the end of the input as an error.
     struct Strict<'a>(&'a [u8]);
     impl Read for Strict<'_> {
         fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -156,6 +156,7 @@ fn zip(stored: &[u8], output: &mut BoundedSink) -> io::Result<()> {
     };
     let names = archive.file_names().collect::<Result<Vec<_>, _>>().map_err(io::Error::other)?;
     match Vec::from_iter((0..names.len()).filter(|&index| is_file(&names[index])))[..] {
+        // These names mark Excel and OpenDocument files, which are zip archives too.
         _ if names.iter().any(|name| name == "xl/workbook.xml" || name == "mimetype") => {
             Err(unsupported("it is a spreadsheet: save the table as CSV"))
         }
@@ -183,7 +184,8 @@ fn zstd_catching_allocation_failure(stored: &[u8], output: &mut BoundedSink) -> 
 fn zstd(mut rest: &[u8], output: &mut BoundedSink) -> io::Result<()> {
     // Files that were joined with `cat` have several frames.
     while !rest.is_empty() {
-        // `pzstd` and the seekable format keep their indices in skippable frames.
+        // `pzstd` and the seekable format keep their indices in skippable frames, which start with
+        // one of these magic numbers and a 32-bit length.
         if let [0x50..=0x5f, 0x2a, 0x4d, 0x18, a, b, c, d, ref after @ ..] = *rest {
             let len = u32::from_le_bytes([a, b, c, d]) as usize;
             rest = after.get(len..).ok_or(io::ErrorKind::UnexpectedEof)?;

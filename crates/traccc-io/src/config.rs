@@ -48,6 +48,7 @@ pub fn read(base: &Config, source: &Source) -> Result<Config, Error> {
     parse(base, &source.text()?, source)
 }
 
+/// Returns `base` with the settings in the TOML `text`. Errors name `source` as the file.
 fn parse(base: &Config, text: &str, source: &dyn std::fmt::Display) -> Result<Config, Error> {
     let located = |error| Error::in_toml(source, text, &error);
     // Parsing the text directly is the only way to get the line of an unknown key.
@@ -64,8 +65,8 @@ fn parse(base: &Config, text: &str, source: &dyn std::fmt::Display) -> Result<Co
 
 /// Returns `base` with one setting changed, as in `finding.max_chi2=20` or `passes.0.min_hits=7`.
 ///
-/// Fails if the key is unknown or the value has the wrong type. Ranges are left to
-/// [`Config::check`].
+/// Fails if the key is unknown or the value has the wrong type. Whether the value is in range is
+/// left to [`Config::check`].
 pub fn set(base: &Config, assignment: &str) -> Result<Config, Error> {
     let config = changed(base, |mut tree| {
         let (key, text) = assignment.split_once('=').ok_or("a setting is written KEY=VALUE")?;
@@ -91,6 +92,7 @@ pub fn set(base: &Config, assignment: &str) -> Result<Config, Error> {
     config.map_err(|cause| Error::in_file(format!("setting `{assignment}`"), cause))
 }
 
+/// Converts `base` to a TOML tree, applies `change` to the tree, and converts it back.
 fn changed(
     base: &Config,
     change: impl FnOnce(&mut Value) -> Result<(), String>,
@@ -100,10 +102,12 @@ fn changed(
     tree.try_into().map_err(|e: toml::de::Error| e.message().to_owned())
 }
 
+/// Writes `changes` into `tree`. Tables are merged key by key, and any other value is replaced.
 fn merge(tree: &mut Value, changes: Value) {
     match (tree, changes) {
         (Value::Table(table), Value::Table(changes)) => {
             for (key, change) in changes {
+                // The `false` is a placeholder for a new key, and is replaced at once.
                 merge(table.entry(key).or_insert(Value::Boolean(false)), change);
             }
         }

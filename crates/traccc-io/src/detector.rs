@@ -28,8 +28,8 @@ pub struct DetectorFiles {
     /// own thickness.
     pub material: Vec<Source>,
     /// Whether the sensors are the only material, in which case `material` is not read. Default
-    /// `false`. Reconstructing tracks requires this, tables of material, or detray JSON that has
-    /// material.
+    /// `false`. Reconstructing tracks requires that the material is stated: by this flag, by tables
+    /// in `material`, or by detray JSON that has material.
     pub sensors_only: bool,
     /// The table of cluster errors. By default they follow from a model of the sensor.
     pub calibration: Option<Source>,
@@ -76,6 +76,7 @@ impl DetectorFiles {
         self.surfaces.path().is_none()
     }
 
+    /// Returns the tables of material that are to be read.
     fn tables(&self) -> &[Source] {
         if self.sensors_only { &[] } else { &self.material }
     }
@@ -86,8 +87,9 @@ impl DetectorFiles {
         let digitization = self.segmentation.as_ref().map(Digitization::read).transpose()?;
         let (geometry, infos) = if self.is_detray() {
             let geometry = self.read_detray()?;
-            // ACTS counts modules from 1, so only in the old layout of identifiers can bits 8 to 27
-            // all be zero.
+            // ACTS keeps a module's number in bits 8 to 27 of its identifier, or in bits 0 to 27 in
+            // the layout of before September 2022. Numbers start at 1, so bits 8 to 27 can all be
+            // zero only in that old layout.
             let has_old_ids =
                 geometry.modules().iter().any(|module| module.id() >> 8 & 0xf_ffff == 0);
             let infos = Vec::from_iter(
@@ -153,6 +155,7 @@ impl DetectorFiles {
     }
 }
 
+/// Returns whether any module, passive surface or portal of `geometry` has material.
 fn has_material(geometry: &Geometry) -> bool {
     let portals = geometry.volumes().iter().flat_map(|volume| &volume.portals);
     let mut surfaces = (geometry.modules().iter().map(Module::surface))
@@ -162,7 +165,8 @@ fn has_material(geometry: &Geometry) -> bool {
 }
 
 /// Returns `geometry` with material on its modules only. A module that has no material becomes
-/// silicon, with the `thickness` in mm for its index.
+/// silicon, whose thickness in mm is `thickness(index)` for the module's index, or else the
+/// default.
 fn only_sensors(
     geometry: &Geometry,
     thickness: impl Fn(usize) -> Option<f64>,
@@ -188,8 +192,9 @@ fn only_sensors(
 /// Derives the metadata of a module of detray JSON from its ACTS identifier and from its material
 /// slab.
 ///
-/// `has_old_ids` selects the layout of before September 2022, in which the module's number ends at the
-/// lowest bit.
+/// `has_old_ids` selects the layout of before September 2022, in which the module's number starts
+/// at bit 0 and not at bit 8. In both layouts the number ends at bit 27, the layer is in bits 36 to
+/// 47, and the volume is in bits 56 to 63.
 fn module_info(module: &Module, has_old_ids: bool) -> ModuleInfo {
     let id = module.id();
     let thickness = match module.surface().material {

@@ -15,13 +15,14 @@ const EDGE_TOLERANCE: f64 = 1e-3;
 
 /// The segmentations in a file. A thickness of 0 means that the file gives none.
 enum Entries {
-    /// Keyed by `geometry_id`.
+    /// The rows of a table, keyed by `geometry_id`.
     ByModule(HashMap<u64, Segmentation>),
-    /// Keyed by volume, layer and sensitive surface, where 0 matches any. An entry that only smears
-    /// hits is `None`.
+    /// The entries of ACTS's JSON, keyed by *levels*: the volume, the layer and the module's
+    /// number, where 0 matches any. An entry that only smears hits, and so has no cells, is `None`.
     ByLevels(HashMap<[u64; 3], Option<Segmentation>>),
 }
 
+/// The contents of a digitization file, with the file's `name` for error messages.
 pub(crate) struct Digitization {
     name: String,
     entries: Entries,
@@ -38,14 +39,15 @@ impl Digitization {
         Ok(Self { name: source.to_string(), entries })
     }
 
-    /// Returns the most specific entry for a volume, a layer and a module's number.
+    /// Returns the most specific JSON entry for a volume, a layer and a module's number. The result
+    /// is `None` if no entry matches, and `Some(None)` if the entry has no cells.
     fn entry(&self, [volume, layer, number]: [u64; 3]) -> Option<Option<Segmentation>> {
         let Entries::ByLevels(entries) = &self.entries else { return None };
         let keys = [[volume, layer, number], [volume, layer, 0], [volume, 0, 0], [0; 3]];
         keys.iter().find_map(|key| entries.get(key).copied())
     }
 
-    /// Returns the sensor's thickness in mm, if the file gives one for this volume, layer and
+    /// Returns the sensor's full thickness in mm, if the file gives one for this volume, layer and
     /// number.
     pub fn thickness(&self, levels: [u64; 3]) -> Option<f64> {
         Some(self.entry(levels)??.thickness).filter(|&thickness| thickness > 0.0)
@@ -92,6 +94,7 @@ fn read_table(source: &Source, contents: Contents) -> Result<HashMap<u64, Segmen
     Ok(segmentations)
 }
 
+/// ACTS's digitization JSON. This type and those below mirror its structure and its keys.
 #[derive(Deserialize)]
 struct File {
     #[serde(rename = "acts-geometry-hierarchy-map")]
@@ -134,6 +137,8 @@ struct Value {
 #[serde(try_from = "Geometric")]
 struct Cells(Segmentation);
 
+/// The part of an entry that divides a module into cells. `indices` lists the local axes that are
+/// measured, and `digital` is set for a binary readout.
 #[derive(Deserialize)]
 struct Geometric {
     indices: Vec<usize>,
@@ -203,6 +208,7 @@ fn read_json(
         ));
     }
     let mut found = HashMap::new();
+    // Entries for boundary and approach surfaces concern no module.
     for entry in entries.into_iter().filter(|entry| entry.boundary == 0 && entry.approach == 0) {
         let Entry { volume, layer, sensitive, value, .. } = entry;
         if found.insert([volume, layer, sensitive], value.geometric.map(|cells| cells.0)).is_some()

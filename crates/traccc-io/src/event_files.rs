@@ -23,7 +23,8 @@ impl EventFile {
     }
 }
 
-/// Returns `eventNNNNNNNNN-<kind>.csv`, the name of the table of this `kind` for event `number`.
+/// Returns `eventNNNNNNNNN-<kind>.csv`, the name of a table of event `number`. `kind` says what the
+/// table holds, such as `cells` or `hits`.
 pub fn event_file_name(number: u64, kind: &str) -> String {
     file_name(number, kind, Format::Csv)
 }
@@ -32,7 +33,8 @@ pub(crate) fn file_name(number: u64, kind: &str, format: Format) -> String {
     format!("event{number:09}-{kind}.{}", format.extension())
 }
 
-/// The extensions that a table's name may have. The format itself is recognised by the contents.
+/// The extensions that a table's name may have. The format itself is recognised by the file's
+/// contents.
 const TABLE_EXTENSIONS: [&str; 6] = [".csv", ".parquet", ".tsv", ".txt", ".pq", ".parq"];
 /// The extensions that may follow one of the [`TABLE_EXTENSIONS`].
 const COMPRESSION_EXTENSIONS: [&str; 9] =
@@ -105,7 +107,7 @@ pub(crate) fn sibling_table(source: &Source, kind: &str) -> Result<Source, Error
 /// Lists the tables of one `kind`, such as `cells`, in the folder `input`, sorted by event number.
 ///
 /// If `input` is a file, it is the only table, and its number is 0 unless its name has one. Fails
-/// if a folder has no such table, and where [`list_events`] fails.
+/// if a folder has no such table, and whenever [`list_events`] fails.
 pub fn find_events(input: &Path, kind: &str) -> Result<Vec<EventFile>, Error> {
     let failed = |cause| Error::in_file(input.display(), cause);
     if !input.metadata().map_err(failed)?.is_dir() {

@@ -12,15 +12,16 @@ use traccc_model::MagneticField;
 
 use crate::{Error, Source, write_whole};
 
-/// The half-width of the map that represents a uniform field, in mm. ACTS has no field outside a
-/// map.
+/// The half-width in mm of the map that stands for a uniform field in a file. It is far larger than
+/// any detector, since ACTS has no field outside a map.
 const UNIFORM_HALF_WIDTH: f64 = 1e5;
 
 /// The default solenoid, which encloses the TrackML detector: the field in tesla, then the radius
 /// and the length in mm.
 const SOLENOID: [f64; 3] = [2.0, 1200.0, 6000.0];
 
-/// The prefix of the path of a map that is to be mirrored.
+/// The prefix in `--field` for a map that holds half, a quadrant or an octant of the field, and is
+/// to be completed by reflection.
 const MIRROR: &str = "mirror:";
 
 /// A value of `--field`.
@@ -75,8 +76,8 @@ impl Display for FieldName<'_> {
 
 /// Returns the field that a value of `--field` names.
 ///
-/// `name` is a strength like `2T`, `solenoid`, `solenoid:TESLA,RADIUS,LENGTH`, the path of a map, or
-/// `mirror:PATH` for a map that is to be [mirrored](MagneticField::mirrored). Fails if `name` is
+/// `name` is a strength like `2T`, `solenoid`, `solenoid:TESLA,RADIUS,LENGTH`, the path of a map,
+/// or `mirror:PATH` for a map that is to be [mirrored](MagneticField::mirrored). Fails if `name` is
 /// none of these, or if the map cannot be read.
 pub fn named_field(name: &str) -> Result<MagneticField, Error> {
     let invalid = |cause: &dyn Display| Error::in_file(format!("field `{name}`"), cause);
@@ -95,8 +96,8 @@ pub fn named_field(name: &str) -> Result<MagneticField, Error> {
     }
 }
 
-/// Reads a field map from a `.cvf` file in mm and GeV/(e mm), or from rows of `r z Br Bz` or
-/// `x y z Bx By Bz` in mm and tesla. The format is recognised by the first bytes.
+/// Reads a field map from a `.cvf` file, covfie's binary format, in mm and GeV/(e mm), or from rows
+/// of `r z Br Bz` or `x y z Bx By Bz` in mm and tesla. The format is recognised by the first bytes.
 ///
 /// [`covfie::text`] and [`Cvf::into_grid`] describe what each format may hold. Fails if the file is
 /// unreadable or malformed.
@@ -127,10 +128,12 @@ pub fn read_field(source: &Source) -> Result<MagneticField, Error> {
 /// Returns the field vector of `file`, if it is the same everywhere.
 fn constant(file: &Cvf<3, 3>) -> Option<[f64; 3]> {
     let Content::Constant(value) = file.content else { return None };
+    // A `Backup` layer gives the field another value, `outside`, beyond a box.
     let differs = |layer: &_| matches!(layer, Layer::Backup { outside, .. } if *outside != value);
     (!file.layers.iter().any(differs)).then_some(value)
 }
 
+/// Returns the field of `file` on a grid, in the file's own unit of GeV/(e mm).
 fn native_grid(file: Cvf<3, 3>) -> Result<Grid<3, 3>, covfie::Error> {
     match constant(&file) {
         Some(value) => {

@@ -28,7 +28,8 @@ impl MeasurementIndex {
     }
 }
 
-/// Reads a `-seeds.csv` or a `-tracks.csv`, and finds each hit among `measurements` by its position.
+/// Reads a `-seeds.csv` or a `-tracks.csv`, in which each row is one hit of a seed or a track, and
+/// finds each hit among `measurements` by its position.
 ///
 /// The result maps each `track_id` to the indices of its measurements, in the order of the file.
 /// Fails if the table is malformed, if a hit matches no measurement, or if a track has a hit twice.

@@ -1,4 +1,5 @@
-//! Reads hits that are given as global positions: Kaggle's hits, or ACTS's simulated hits.
+//! Reads hits that are given as global positions: ACTS's simulated hits, or those of the TrackML
+//! challenge, which are called Kaggle's after the site that distributes them.
 
 use std::collections::HashSet;
 
@@ -13,8 +14,8 @@ use crate::{Error, Source};
 /// How far a hit may be from its module's plane and outline, in mm.
 const TOLERANCE: f64 = 5.0;
 
-/// Packs a volume, a layer and a module's number into ACTS's `geometry_id`. Fails if one is too
-/// large.
+/// Packs a volume, a layer and a module's number into ACTS's `geometry_id`. Fails if one does not
+/// fit its field of 8, 12 or 20 bits, respectively.
 pub(crate) fn module_id([volume, layer, number]: [u64; 3]) -> Result<u64, &'static str> {
     if volume >> 8 != 0 || layer >> 12 != 0 || number >> 20 != 0 {
         return Err(
@@ -42,6 +43,7 @@ pub(crate) fn for_each_hit(
         (Table::read(source, &["geometry_id", "hit_id"])?, detector.geometry(), 0..);
     let is_kaggle = table.optional("geometry_id")?.is_none() && table.optional("hit_id")?.is_some();
     let position = table.columns(if is_kaggle { ["x", "y", "z"] } else { ["tx", "ty", "tz"] })?;
+    // ACTS's table needs only `geometry_id`, which is repeated so that both arrays have one length.
     let ids = table.columns(if is_kaggle {
         ["hit_id", "volume_id", "layer_id", "module_id"]
     } else {
@@ -56,6 +58,8 @@ pub(crate) fn for_each_hit(
             }
             detector.module_at_levels(levels)
         } else {
+            // `id` was read from `geometry_id`. It becomes the module, and the row becomes the
+            // `id`.
             let module = std::mem::replace(&mut id, rows.next().unwrap_or(0));
             let unknown = || format!("the detector has no module {module}");
             geometry
@@ -88,8 +92,8 @@ impl Hit<'_> {
         }
     }
 
-    /// Adds the hit to `event` as a measurement with the variance pitch²/12, or with `error`² in
-    /// mm² if its module has no segmentation.
+    /// Adds the hit to `event` as a measurement with the variance pitch²/12, or with `error`² if
+    /// its module has no segmentation. `error` is a standard deviation in mm.
     pub fn add_to(
         &self,
         event: &mut MeasurementsBuilder<'_>,
@@ -113,8 +117,8 @@ impl Hit<'_> {
 /// their rows.
 ///
 /// Each hit is projected on its module, which is aligned by `conditions`. Its variance is
-/// pitch²/12, or `error`² in mm² if the detector has no segmentation. Fails if the table is
-/// malformed, or if a hit is more than 5 mm off its module.
+/// pitch²/12, or `error`² if the detector has no segmentation, where `error` is in mm. Fails if the
+/// table is malformed, or if a hit is more than 5 mm off its module.
 pub fn read_hits(
     source: &Source,
     detector: &Detector,

@@ -9,11 +9,12 @@ use crate::occupancy::Occupancy;
 use crate::table::Table;
 use crate::{Error, HitIndex, Source};
 
-/// How far a track's hit may be from Kaggle's hit, in addition to one pitch, in mm.
+/// A track's hit is near one of Kaggle's hits if they differ by at most one pitch plus this
+/// distance on each axis, in mm.
 const MATCH_TOLERANCE: f64 = 0.5;
 
-/// Reads Kaggle's `table` of cells. It names hits instead of modules, so the `-hits.csv` beside
-/// `source` is read too.
+/// Reads Kaggle's `table` of cells. Each row names the cell's hit and not its module, so the
+/// `-hits.csv` beside `source` is read too.
 pub(crate) fn read_cells(
     source: &Source,
     table: &Table,
@@ -40,13 +41,13 @@ pub(crate) fn read_cells(
 }
 
 /// One event of a TrackML submission. It labels each `hit_id` with its track's `track_id` plus 1,
-/// or with 0 if it is on no track.
+/// or with 0 if the hit is on no track.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Submission(BTreeMap<u64, u64>);
 
 impl Submission {
-    /// Matches each hit in the `-tracks.csv` `tracks` to the nearest of Kaggle's `hits` on the same
-    /// module.
+    /// Matches each hit in `tracks`, a `-tracks.csv`, to the nearest hit on the same module in
+    /// `hits`, Kaggle's `-hits.csv`.
     ///
     /// A hit that two tracks share goes to the first. Fails if a table is malformed, or if most
     /// hits of the tracks are far from all of Kaggle's.
@@ -101,6 +102,8 @@ impl Submission {
     pub fn score(&self, truth: &Source) -> Result<f64, Error> {
         let table = Table::read(truth, &["hit_id"])?;
         let [ids @ .., weight] = table.columns(["hit_id", "particle_id", "weight"])?;
+        // `pairs` holds the number and the total weight of the hits that each track label shares
+        // with each particle. `unseen` holds the hits that `truth` has not listed yet.
         let (mut unseen, mut pairs) = (self.0.clone(), BTreeMap::<_, (usize, f64)>::new());
         let (mut hits_by_label, mut hits_by_particle) =
             (HashMap::<_, usize>::new(), HashMap::<_, usize>::new());

@@ -1,5 +1,5 @@
-//! The files that the traccc tracker reads and writes. Users of the `traccc` crate see this crate as
-//! `traccc::io`, and `docs/formats.md` describes each format.
+//! The files that the traccc tracker reads and writes. Users of the `traccc` crate see this crate
+//! as `traccc::io`, and `docs/formats.md` describes each format.
 //!
 //! | to | use |
 //! | --- | --- |
@@ -12,9 +12,9 @@
 //! | write results | [`ResultTable`] |
 //! | read a folder of results | [`run::ResultsFolder`] |
 //!
-//! A [`Source`] is a file to read, which may be compressed. Tables may be delimited text or, with the
-//! feature `parquet`, Parquet. An [`Error`] names the file, and the line or the row if it can. Units
-//! are mm, GeV, e, rad and tesla.
+//! A [`Source`] is a file to read, which may be compressed. Tables may be delimited text or, with
+//! the feature `parquet`, Parquet. An [`Error`] names the file, and the line or the row if it can.
+//! Units are mm, GeV, e, rad and tesla.
 //!
 //! ```
 //! use traccc_io::{DetectorFiles, EventSource};

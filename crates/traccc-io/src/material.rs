@@ -8,10 +8,13 @@ use detray::material::Material;
 use crate::table::{Column, Row, Table};
 use crate::{Error, Source};
 
+/// The columns that describe a slab of material: its thickness and radiation length in mm, its
+/// atomic number, and its molar density in mol/mm³.
 const SLAB: [&str; 4] = ["thickness", "X0", "Z", "molar_density"];
 
-/// Reads the material slab in `row`. `nuclei` are the columns `L0` and `A`, which only an export
-/// needs.
+/// Reads the slab of material in `row`. `columns` are those of [`SLAB`]. `nuclei` are the columns
+/// of the nuclear interaction length `L0` and the atomic mass `A`, which are needed only to export
+/// the detector.
 fn slab(
     row: &Row<'_>,
     (columns, nuclei): ([Column; 4], Option<(Column, Column)>),
@@ -30,8 +33,9 @@ fn slab(
     Ok(Sheet::new(material, thickness))
 }
 
-/// Reads one table. Passive surfaces, which have a column `shape`, are added to `builder`. The
-/// material of modules is added to `by_volume`.
+/// Reads one table of material. A table with a column `shape` lists passive surfaces, which are
+/// added to `builder`. Any other table gives the material of the modules in each volume, which is
+/// added to `by_volume` under its `volume_id`.
 pub(crate) fn read(
     source: &Source,
     builder: &mut DetectorBuilder,

@@ -5,7 +5,8 @@ use traccc_model::{Detector, Event};
 use crate::table::{Number, Table, Value};
 use crate::{Error, Source};
 
-/// ACTS's `local_key`: bit 1 is set if local0 is measured, and bit 2 if local1 is.
+/// ACTS's `local_key`: bit 1 (value 2) is set if local0 is measured, and bit 2 (value 4) if local1
+/// is.
 struct LocalKey(u32);
 
 impl Value for LocalKey {
@@ -24,8 +25,8 @@ impl Value for LocalKey {
     }
 }
 
-/// Returns the `local_key` and the variances to write for `variance`, which is infinite for a
-/// coordinate that is not measured.
+/// Returns the `local_key` and the variances to write for `variance`, in which a coordinate that is
+/// not measured has an infinite variance. That variance is written as 0.
 #[doc(hidden)]
 pub fn keyed_variance(variance: [f64; 2]) -> (u8, [f64; 2]) {
     let key = 2 * u8::from(variance[0].is_finite()) + 4 * u8::from(variance[1].is_finite());

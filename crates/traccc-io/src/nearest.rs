@@ -5,6 +5,8 @@ use std::collections::HashMap;
 /// The largest number of points in a leaf, which is searched linearly.
 const MAX_LEAF_POINTS: usize = 8;
 
+/// A hit: its local position, the weight of each axis in the squared distance, and its index among
+/// the hits given to [`HitIndex::new`].
 #[derive(Clone, Copy, Debug)]
 struct Point {
     local: [f64; 2],
@@ -105,7 +107,8 @@ impl HitIndex {
     /// The squared distance to a hit is the sum over both axes of weight × difference², so an axis
     /// of weight 0 is ignored.
     pub fn new(hits: impl IntoIterator<Item = (u64, [f64; 2], [f64; 2])>) -> Self {
-        // Strips along different axes get a tree each, since a weight of 0 prunes nothing.
+        // Hits are grouped by the axes on which they have weight, and each group gets a tree. In a
+        // mixed tree, a box's smallest weight would be 0, and its distance would exclude nothing.
         let mut groups = HashMap::<_, Vec<_>>::new();
         for (index, (module, local, weights)) in hits.into_iter().enumerate() {
             let is_weighted = weights.map(|weight| weight > 0.0);

@@ -1,6 +1,7 @@
 //! Detects from an event's cells that the digitization has half of the true pitch.
 //!
-//! Such a digitization covers its modules exactly, but the cells fill only half of each axis.
+//! Such a digitization covers its modules exactly, so nothing is wrong with the detector by itself.
+//! But the event's channel numbers all lie in the lower half of each axis.
 #![allow(clippy::disallowed_methods, reason = "nothing here runs on a GPU")]
 
 use std::collections::HashSet;
@@ -9,17 +10,18 @@ use traccc_model::Detector;
 
 use crate::{Error, Source};
 
-/// The number of modules that must have cells before the pattern counts. By chance it then has a
-/// probability of 2⁻⁴⁰.
+/// The number of modules that must have cells before the check can fail. The chance that the cells
+/// of so many modules all lie in the lower half by accident is at most 2⁻⁴⁰.
 const MIN_MODULES: usize = 40;
 
-/// The fraction of the first axis that the cells must reach, so that a few low channels are not
-/// mistaken for the pattern.
+/// The fraction of the first axis that the highest channel must exceed for the check to fail. With
+/// half the true pitch it comes close to 0.5, and an event of only low channels is no evidence.
 const MIN_REACH: f64 = 0.45;
 
 /// How far an event's cells reach along the axes of their modules.
 pub(crate) struct Occupancy<'a> {
     detector: &'a Detector,
+    /// The identifiers of the modules on which cells have been recorded.
     modules: HashSet<u64>,
     /// The highest channel on each axis, as a fraction of the number of channels.
     reach: [f64; 2],
@@ -34,7 +36,8 @@ impl<'a> Occupancy<'a> {
         self.reach.iter().all(|&reach| reach < 0.5)
     }
 
-    /// Records a cell. With the right digitization, this returns at once after the first few cells.
+    /// Records a cell. Once any cell has been in the upper half of an axis, further calls do
+    /// nothing.
     pub fn add(&mut self, module: u64, channels: [u32; 2]) {
         if self.is_in_lower_half()
             && let Some(cells) = self.detector.segmentation(module)

@@ -6,8 +6,8 @@ use traccc_model::{Error, MagneticField};
 
 /// The number of grid steps of the map in one coil radius.
 const STEPS: u32 = 48;
-/// The number of points of the midpoint rule over half a turn. The rule converges geometrically,
-/// though slowly near the winding.
+/// The number of points of the midpoint rule with which [`current_sheet`] integrates over φ from 0
+/// to π. The rule converges geometrically, though slowly near the winding.
 const ANGLES: u32 = 96;
 
 /// Returns B_r and B_z of a cylindrical current sheet of unit radius, in units of μ₀K/2π, where K
@@ -42,6 +42,8 @@ pub fn solenoid(tesla: f64, radius: f64, length: f64) -> Result<MagneticField, E
             "a solenoid needs a finite strength, and a length of 0.01 to 100 radii",
         ));
     }
+    // These lengths are in coil radii. `scale` converts the sheet's field to tesla, and the nodes
+    // along z are numbered from `-last` to `last`.
     let (half_length, step) = (0.5 * length / radius, 1.0 / f64::from(STEPS));
     let (scale, last) = (
         tesla / current_sheet(0.0, 0.0, half_length)[1],

@@ -53,13 +53,14 @@ impl Source {
 
     /// Returns the file's text without a byte order mark, in lines that end in `\n`.
     ///
-    /// Bytes that are not valid text become U+FFFD. A Parquet table is rendered as CSV. Fails if the
-    /// file cannot be read or decompressed, or is in a known binary format.
+    /// Bytes that are not valid text become U+FFFD. A Parquet table is rendered as CSV. Fails if
+    /// the file cannot be read or decompressed, or is in a known binary format.
     pub fn text(&self) -> Result<String, Error> {
         self.text_of(self.bytes()?.into_owned())
     }
 
-    /// Returns the [`text`](Self::text) of this file's `bytes`, for a reader that had to see them first.
+    /// Returns the [`text`](Self::text) of this file's `bytes`, for a caller that has already read
+    /// the bytes to recognise their format.
     pub(crate) fn text_of(&self, bytes: Vec<u8>) -> Result<String, Error> {
         match self.contents_of(bytes)? {
             Contents::Text(text) => Ok(text),
@@ -98,6 +99,8 @@ impl Source {
         }))
     }
 
+    /// Decodes UTF-8, or UTF-16 if a byte order mark says so. In a text with no `\n`, each `\r`
+    /// becomes one.
     fn decode(bytes: &[u8]) -> String {
         let text = encoding_rs::UTF_8.decode(bytes).0;
         if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") }
@@ -114,6 +117,7 @@ impl Source {
     }
 }
 
+/// Reads a whole file or pipe. Fails if it is longer than [`MAX_FILE_BYTES`].
 fn read(path: &Path) -> io::Result<Vec<u8>> {
     let (file, mut bytes) = (File::open(path)?, Vec::new());
     let check =

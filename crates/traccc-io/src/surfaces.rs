@@ -1,5 +1,12 @@
-//! Reads ACTS's table of surfaces, `detectors.csv`, in any of its three historical layouts or in
-//! Kaggle's.
+//! Reads the modules of a detector from ACTS's table of surfaces, `detectors.csv`.
+//!
+//! ACTS has written this table in three layouts. The oldest describes every module as a trapezoid,
+//! by `module_minhu`, `module_maxhu` and `module_hv`. The other two give a `bounds_type` and its
+//! parameters, either with or without the thickness `module_t` and the pitches `pitch_u` and
+//! `pitch_v`. The table of the TrackML challenge, which Kaggle distributes, has the oldest layout
+//! without the column `geometry_id`.
+//!
+//! The local axes u and v lie in a module's plane, and w is its normal.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::f64::consts::PI;
@@ -14,28 +21,31 @@ use crate::digitization::Digitization;
 use crate::table::{Column, Row, Table};
 use crate::{Error, Source, material};
 
-/// The thickness of a module's silicon if no file gives one, in mm.
+/// The full thickness of a module's silicon if no file gives one, in mm.
 pub(crate) const DEFAULT_THICKNESS: f64 = 0.3;
 
 /// What a detector's files say about a module besides its surface.
 pub(crate) struct ModuleInfo {
-    /// The module's volume, layer and number, as ACTS counts them.
+    /// The module's place in ACTS's hierarchy: its `volume_id`, `layer_id` and `module_id`.
     pub levels: [u64; 3],
-    /// The sensor's thickness in mm, if a file gives it.
+    /// The sensor's full thickness in mm, if a file gives it. `module_t` is taken as that.
     pub thickness: Option<f64>,
-    /// The segmentation that follows from the pitches in the table, if it has them.
+    /// The module's segmentation into cells, if the table has pitches and no digitization file
+    /// overrides them.
     pub cells: Option<Segmentation>,
 }
 
 /// The columns that give a module's bounds.
 enum BoundsColumns {
-    /// `bounds_type`, and the columns of its parameters.
+    /// The column `bounds_type`, and the columns from `bound_param0` on.
     Typed(Column, Vec<Column>),
-    /// The half-widths at −v and +v, and the half-length.
+    /// The columns of the oldest layout: the half-widths along u at the edges −v and +v, and the
+    /// half-length along v.
     Trapezoid([Column; 3]),
 }
 
 impl BoundsColumns {
+    /// Finds the columns of whichever layout `table` has.
     fn of(table: &Table) -> Result<Self, Error> {
         if table.optional("module_hv")?.is_some() && table.optional("bounds_type")?.is_none() {
             return table
@@ -55,6 +65,8 @@ impl BoundsColumns {
         Ok(Self::Typed(shape, bounds))
     }
 
+    /// Returns the shape and size of the module in `row`. The codes of `bounds_type` are those of
+    /// ACTS's `SurfaceBounds::BoundsType`, and the last error message below lists them.
     fn mask(&self, row: &Row<'_>) -> Result<Mask, Error> {
         let (shape, bounds): (i32, Vec<f64>) = match self {
             Self::Trapezoid(columns) => return Ok(Mask::of::<Trapezoid>(&row.get_all(*columns)?)),
@@ -62,6 +74,7 @@ impl BoundsColumns {
                 (row.get(*shape)?, bounds.iter().map(|&c| row.get(c)).collect::<Result<_, _>>()?)
             }
         };
+        // The margin of 10⁻⁴ rad allows for the rounding of π in the file.
         let is_full_circle = |half_sector: f64| half_sector > PI - 1e-4;
         let invalid = |cause: &str| Err(row.error(cause));
         match (shape, &bounds[..]) {
@@ -77,7 +90,7 @@ impl BoundsColumns {
                 Ok(Mask::of::<Rectangle>(&[x, y]))
             }
             (6, _) => invalid("a rectangle must be centred on its origin"),
-            // Old files have −1 where there is no rotation.
+            // The fourth parameter is the angle of rotation. Old files have −1 for none.
             (7, &[low, high, y, 0.0 | -1.0, ..]) => Ok(Mask::of::<Trapezoid>(&[low, high, y])),
             (7, _) => invalid("a trapezoid must not be rotated"),
             (11, [_, _, _, _, _, _, _]) => Ok(Mask::of::<Annulus>(&bounds)),
@@ -92,27 +105,31 @@ impl BoundsColumns {
 
 /// Divides the bounding box of a planar module into cells of `pitch`, starting from its lower
 /// corner.
-fn cells(mask: &Mask, pitch: [f64; 2], thickness: f64) -> Segmentation {
+fn segmentation(mask: &Mask, pitch: [f64; 2], thickness: f64) -> Segmentation {
     let ranges = mask.ranges();
     let min = ranges.map(|range| range[0]);
+    // A remainder of less than 1% of a pitch is taken for rounding in the file, and gets no cell.
     let bins = [0, 1].map(|i| (((ranges[i][1] - min[i]) / pitch[i] - 1e-2).ceil() as u32).max(1));
-    // A strip is as long as its module.
+    // A single cell along an axis is a strip, which ends with its module whatever the pitch.
     let end =
         |i: usize| if bins[i] == 1 { ranges[i][1] } else { f64::from(bins[i]) * pitch[i] + min[i] };
     Segmentation::new(bins, min, [end(0), end(1)], thickness)
 }
 
-/// Reads the geometry, and the metadata of each module in the order of the geometry's modules.
+/// Reads the geometry from the table of surfaces in `source` and the tables of `materials`. Also
+/// returns a [`ModuleInfo`] for each module, in the order of the geometry's modules.
 pub(crate) fn read(
     source: &Source,
     materials: &[Source],
     digitization: Option<&Digitization>,
 ) -> Result<(Geometry, Vec<ModuleInfo>), Error> {
+    // The detector is named after its file. Only the built-in detector, `trackml`, has no path.
     let name = source.path().map_or(Some("trackml"), |path| path.file_prefix()?.to_str());
-    let (mut builder, mut slabs) =
+    // `volume_material` maps a `volume_id` to the material of each module in that volume.
+    let (mut builder, mut volume_material) =
         (DetectorBuilder::new(name.unwrap_or("detector")), BTreeMap::new());
     for source in materials {
-        material::read(source, &mut builder, &mut slabs)?;
+        material::read(source, &mut builder, &mut volume_material)?;
     }
 
     let names = ["geometry_id", "volume_id", "layer_id", "module_id"];
@@ -133,6 +150,7 @@ pub(crate) fn read(
         table.columns(["rot_xw", "rot_yw", "rot_zw"])?,
     ];
 
+    // The first row whose pitches are read sets `has_pitches`, and later rows must agree.
     let (mut infos, mut has_pitches) = (BTreeMap::new(), None);
     table.for_each_row(|row| {
         let levels: [u64; 3] = row.get_all(ids)?;
@@ -156,15 +174,17 @@ pub(crate) fn read(
             pose.map(|columns| row.get_all(columns).map(Vector3::<f64>::from));
         let placement = Transform3 { translation: translation?, u: u?, v: v?, w: w? };
         let mask = bounds_columns.mask(row)?;
+        // The second argument identifies the layer. It includes the volume, since ACTS numbers the
+        // layers anew in each volume.
         let module = Module::new(id, volume << 32 | layer, placement, mask)
-            .with_material(slabs.get(&volume).copied().unwrap_or(silicon));
+            .with_material(volume_material.get(&volume).copied().unwrap_or(silicon));
         if let Some(flaw) = module.surface().flaw() {
             return Err(row.error(format!("module {id}: {flaw}")));
         }
         let pitch = pitch.filter(|_| digitization.is_none() && mask.frame() == Frame::Plane);
         let pitch = pitch.map(|(u, v)| row.get_all::<f64, 2>([u, v])).transpose()?;
         let cells = (pitch.filter(|pitch| pitch.iter().all(|&pitch| pitch > 0.0)))
-            .map(|pitch| cells(&mask, pitch, thickness.unwrap_or(0.0)));
+            .map(|pitch| segmentation(&mask, pitch, thickness.unwrap_or(0.0)));
         if let Some(flaw) = cells.and_then(|cells| cells.flaw()) {
             return Err(row.error(flaw));
         } else if pitch.is_some() && *has_pitches.get_or_insert(cells.is_some()) != cells.is_some()
@@ -178,16 +198,17 @@ pub(crate) fn read(
         builder.module(module);
         Ok(())
     })?;
-    // Either mismatch alone is allowed: the surfaces or the material may cover only part of a
-    // detector.
+    // A volume may have modules but no row of material, or a row of material but no modules, since
+    // either table may cover only part of a detector. If both occur, the tables probably number the
+    // volumes differently.
     let volumes: BTreeSet<_> = infos.values().map(|info| info.levels[0]).collect();
-    if let Some(unused) = slabs.keys().find(|volume| !volumes.contains(volume))
-        && let Some(bare) = volumes.iter().find(|volume| !slabs.contains_key(volume))
+    if let Some(unused) = volume_material.keys().find(|volume| !volumes.contains(volume))
+        && let Some(missing) = volumes.iter().find(|volume| !volume_material.contains_key(volume))
     {
         let cause = format!(
-            "volume {bare} has no material, and the material of volume {unused} has no module"
+            "volume {missing} has no material, and the material of volume {unused} is unused"
         );
-        return Err(Error::in_file(source, format!("{cause}: the tables number them differently")));
+        return Err(Error::in_file(source, format!("{cause}: the files disagree on volume IDs")));
     }
     let geometry = builder.build().map_err(|e| Error::in_file(source, e))?;
     Ok((geometry, infos.into_values().collect()))

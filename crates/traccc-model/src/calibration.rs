@@ -1,4 +1,9 @@
 //! The calibration of cluster positions and errors, and how it is learnt from simulated hits.
+//!
+//! On each axis, a cluster's position is its middle plus *gain* × *shift*. The shift is a·h/2,
+//! where a is the asymmetry of the charges in the two end cells, and the *overhang* h is the length
+//! of the track's path in those cells. A *response* is the gain and the error for one class of
+//! cluster length and one bin of overhang. Lengths "in cells" are in units of the pitch.
 
 use std::collections::BTreeMap;
 
@@ -11,13 +16,13 @@ use crate::records::{
     Cluster, ClusterResponse, OVERHANG_BINS, RESPONSES, SIZE_CLASSES, UNMEASURED,
 };
 
-/// The error that is added in quadrature to every learnt one, in cells, since a track's direction is not
-/// known exactly.
+/// An error in cells that is added in quadrature to every learnt error, since reconstruction does
+/// not know a track's direction exactly.
 const MIN_ERROR: f64 = 0.02;
 /// The fewest clusters from which an entry is learnt.
 const MIN_CLUSTERS: usize = 50;
-/// The fraction of clusters, those with the largest residuals, that an entry's error ignores. They are left
-/// to outlier rejection.
+/// The fraction of clusters, those with the largest residuals, that an entry's error ignores. They
+/// are left to outlier rejection.
 const TAIL_FRACTION: f64 = 0.005;
 
 /// The key that identifies a kind of sensor: its two pitches and its thickness, in units of 0.1 µm.
@@ -27,7 +32,8 @@ fn sensor(pitch: [f64; 2], thickness: f64) -> Sensor {
     [pitch[0], pitch[1], thickness].map(|length| (length * 1e4).round() as u32)
 }
 
-/// The position correction and the error on one axis, for one kind of sensor, cluster size and track angle.
+/// The position correction and the error on one axis, for one kind of sensor, cluster size and
+/// track angle.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct CalibrationEntry {
@@ -39,17 +45,19 @@ pub struct CalibrationEntry {
     pub axis: u32,
     /// The least cluster length on that axis that the entry is for: 1, 2, 3, 4, 6 or 10 cells.
     pub size: u32,
-    /// The least overhang that the entry is for: 0, 0.25, … or 1.75 cells. The overhang is the length of
-    /// the track's path in the cluster's two end cells.
+    /// The least overhang that the entry is for: 0, 0.25, … or 1.75 cells. The overhang is the
+    /// length of the track's path in the cluster's two end cells.
     pub overhang: f64,
-    /// The fraction that is applied of the shift which the end cells' charges suggest.
+    /// The factor on the shift from the cluster's middle that the charges of its end cells suggest.
+    /// With 0 the position is the middle, and with 1 the whole shift is applied.
     pub gain: f64,
     /// The standard deviation of the corrected position, in cells.
     pub error: f64,
 }
 
-/// A table of cluster errors by sensor, cluster size and track angle. Where it has no entry, the errors
-/// come from a model of a real sensor, with fluctuating charges and an unknown Lorentz drift.
+/// A table of cluster errors by sensor, cluster size and track angle. Where it has no entry, the
+/// errors come from a model of a real sensor, with fluctuating charges and an unknown Lorentz
+/// drift.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Calibration(BTreeMap<(Sensor, u32), [f64; 2]>);
 
@@ -58,8 +66,8 @@ impl Calibration {
     ///
     /// # Errors
     ///
-    /// Returns a message if a field of the entry is out of range, or if the table already had an entry for
-    /// those clusters.
+    /// Returns a message if a field of the entry is out of range, or if the table already had an
+    /// entry for the same sensor, axis, size and overhang.
     pub fn insert(&mut self, entry: &CalibrationEntry) -> Result<(), &'static str> {
         let class = SIZE_CLASSES.iter().position(|&size| size == entry.size);
         let class = class.ok_or("the size must be 1, 2, 3, 4, 6 or 10")? as u32;
@@ -81,6 +89,8 @@ impl Calibration {
 
     /// Returns the entries, ordered by sensor, axis, size and overhang.
     pub fn entries(&self) -> impl ExactSizeIterator<Item = CalibrationEntry> {
+        // The table maps a sensor and a response's `index` to `[gain, error]`. The index is axis ×
+        // `RESPONSES` + size class × `OVERHANG_BINS` + bin of overhang.
         self.0.iter().map(|(&(sensor, index), &[gain, error])| {
             let [pitch0, pitch1, thickness] = sensor.map(|length| f64::from(length) / 1e4);
             CalibrationEntry {
@@ -95,8 +105,9 @@ impl Calibration {
         })
     }
 
-    /// Returns the responses of `design` for axis 0 and then axis 1. `deflecting_field` is the component of
-    /// the magnetic field, in tesla, that deflects drifting charge along each axis.
+    /// Returns all responses of a module with the segmentation `design`: those of axis 0, and then
+    /// those of axis 1. `deflecting_field` is the component of the magnetic field, in tesla, that
+    /// deflects drifting charge along each axis.
     #[doc(hidden)]
     pub fn responses<S: Real>(
         &self,
@@ -123,6 +134,7 @@ impl Calibration {
             };
             let bin = index % OVERHANG_BINS;
             let middle = overhang(bin).midpoint(overhang(bin + 1));
+            // The first `OVERHANG_BINS` responses of an axis are those for clusters of one cell.
             model.response(middle, index % RESPONSES < OVERHANG_BINS)
         })
     }
@@ -138,7 +150,8 @@ fn overhang(bin: u32) -> f64 {
 pub struct Calibrator {
     detector: Detector,
     conditions: Conditions,
-    /// For each cluster, the shift that its charges suggest and the true shift, in cells.
+    /// For each cluster, the shift that its charges suggest and the true shift, in cells. The keys
+    /// are those of [`Calibration`].
     samples: BTreeMap<(Sensor, u32), Vec<[f64; 2]>>,
 }
 
@@ -158,9 +171,9 @@ impl Calibrator {
         Self { conditions, ..self }
     }
 
-    /// Adds the measurement of one particle, which crossed the sensor's mid-plane at the global `position`,
-    /// in mm, along `direction`. A cluster is ignored if it is cut by the module's edge, or if its length
-    /// does not fit the direction.
+    /// Adds the measurement of one particle, which crossed the sensor's mid-plane at the global
+    /// `position`, in mm, along `direction`. A cluster is ignored if it is cut by the module's
+    /// edge, or if its length does not fit the direction.
     pub fn add(&mut self, measurement: &Measurement, position: [f64; 3], direction: [f64; 3]) {
         let Some(index) = self.detector.geometry().module_index(measurement.module) else { return };
         let Some(cells) = self.detector.segmentation_at(index) else { return };
@@ -181,6 +194,8 @@ impl Calibrator {
                 / design.pitch[axis]
                 - extent.middle;
             let is_known = cells.thickness > 0.0 && cells.is_measured()[axis];
+            // `excess` is the number of cells by which the cluster is too long or too short for the
+            // track.
             if is_known && !extent.is_cut && extent.excess < 0.1 && truth.is_finite() {
                 let key = (
                     sensor(design.pitch, cells.thickness),
@@ -191,11 +206,12 @@ impl Calibrator {
         }
     }
 
-    /// Returns the calibration, with the least-squares gain and the error of each kind of cluster that was
-    /// seen at least 50 times.
+    /// Returns the calibration, with the least-squares gain and the error of each kind of cluster
+    /// that was seen at least 50 times.
     pub fn finish(&self) -> Calibration {
         let entries = self.samples.iter().filter(|(_, samples)| samples.len() >= MIN_CLUSTERS);
         let entries = entries.map(|(&key, samples)| {
+            // `moment(0)` is Σ shift², and `moment(1)` is Σ shift × truth.
             let moment = |k: usize| samples.iter().map(|sample| sample[0] * sample[k]).sum::<f64>();
             let gain =
                 if moment(0) > 0.0 { (moment(1) / moment(0)).clamp(-10.0, 10.0) } else { 0.0 };
@@ -205,6 +221,7 @@ impl Calibrator {
             squares.truncate(squares.len() - (TAIL_FRACTION * squares.len() as f64) as usize);
             let error =
                 (squares.iter().sum::<f64>() / squares.len() as f64 + MIN_ERROR.powi(2)).sqrt();
+            // The limits here and on the gain are those of `insert`. Four decimals are kept.
             (key, [gain, error.lesser(1e3)].map(|value| (value * 1e4).round() / 1e4))
         });
         Calibration(entries.collect())

@@ -1,42 +1,49 @@
-//! The position and error of a cluster where no calibration is given, from a model of a real sensor.
+//! The position and error of a cluster where no calibration is given, from a model of a real
+//! sensor.
 //!
-//! All lengths are in cells. The overhang h is the length of a track's path in the two end cells of its
-//! cluster. There are two estimates of the track's position. One is the middle of the cluster, about which
-//! the track lies anywhere in a range of min(h, 2 − h). The other is a h/2 from that middle, where a is the
-//! asymmetry of the end cells' charges (the head-tail rule of Turchetta, NIM A 335, 1993). The model uses
-//! their least-squares combination. Where Lorentz drift makes h uncertain, it tends to the centre of
-//! gravity, which for a cluster of two cells is a/2 from the middle.
+//! All lengths are in cells, that is, in units of the pitch. The overhang h is the length of a
+//! track's path in the two end cells of its cluster. There are two estimates of the track's
+//! position. One is the middle of the cluster, about which the track lies anywhere in a range of
+//! min(h, 2 − h). The other lies at the distance a·h/2 from that middle, where a is the asymmetry
+//! of the end cells' charges (the head-tail rule of Turchetta, NIM A 335, 1993). The model uses the
+//! least-squares combination of the two estimates. Where Lorentz drift makes h uncertain, the
+//! combination tends to the centre of gravity, which for a cluster of two cells is a/2 from the
+//! middle.
 
 use algebra::{Real, Scalar};
 
 use crate::records::ClusterResponse;
 
-/// The error of the asymmetry, from Landau fluctuations, noise and a coarse digitization of the charge.
+/// The error of the asymmetry, from Landau fluctuations, noise and a coarse digitization of the
+/// charge.
 const ASYMMETRY_ERROR: f64 = 0.25;
-/// The error that is added in quadrature to every other, in cells, for diffusion, thresholds and δ rays.
+/// An error in cells that is added in quadrature to every position's error, for diffusion,
+/// thresholds and δ rays.
 const MIN_ERROR: f64 = 0.1;
-/// The tangent of the Lorentz angle in 1 T, for a sensor that collects electrons. For holes it is less.
+/// The tangent of the Lorentz angle in 1 T, for a sensor that collects electrons. For a sensor that
+/// collects holes it is less.
 const LORENTZ_TANGENT_PER_TESLA: f64 = 0.12;
-/// The variance of the overhang among clusters of one size, if nothing is known of their tracks: that of a
-/// triangular distribution from 0 to 2.
+/// The variance of the overhang among clusters of one size, if nothing is known of their tracks:
+/// that of a triangular distribution from 0 to 2.
 const OVERHANG_VARIANCE: f64 = 1.0 / 6.0;
 
 /// One axis of a sensor.
 pub(crate) struct SensorAxis {
     /// The sensor's thickness divided by the pitch.
     pub depth: f64,
-    /// The component of the magnetic field, in tesla, that deflects drifting charge along this axis.
+    /// The component of the magnetic field, in tesla, that deflects drifting charge along this
+    /// axis.
     pub deflecting_field: f64,
     /// Whether the readout is binary, so that the cells report no charge.
     pub is_digital: bool,
 }
 
 impl SensorAxis {
-    /// Returns the response for tracks with about this `overhang`. `one_cell` says whether it is for
-    /// clusters of one cell, or for longer ones.
+    /// Returns the position correction and the variance for tracks with about this `overhang`.
+    /// `one_cell` says whether they are for clusters of one cell, or for longer ones.
     pub fn response<S: Real>(&self, overhang: f64, one_cell: bool) -> ClusterResponse<S> {
-        // Lorentz drift lengthens or shortens a cluster by an unknown amount. The greater that may be, the
-        // less the track's angle says of the overhang, whose mean is 1.
+        // Lorentz drift lengthens or shortens a cluster by an unknown amount. The greater that may
+        // be, the less the track's angle says of the overhang, whose mean is 1.
         let drift = LORENTZ_TANGENT_PER_TESLA * self.deflecting_field * self.depth;
         let drift_fraction = drift.powi(2) / (drift.powi(2) + OVERHANG_VARIANCE);
         let overhang = overhang + drift_fraction * (1.0 - overhang);

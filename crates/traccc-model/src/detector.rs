@@ -1,4 +1,5 @@
-//! A detector as reconstruction needs it: its geometry, and the segmentation of each module into cells.
+//! A detector as reconstruction needs it: its geometry, and the segmentation of each module into
+//! cells.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,10 +13,11 @@ use crate::records::{CellGrid, measures};
 /// The most cells along one axis of a module, since a channel number is stored in 16 bits.
 const MAX_BINS: u32 = 1 << 16;
 
-/// The greatest pitch, in mm. The variance of a longer cell could be mistaken for that of a coordinate that
-/// is not measured.
+/// The greatest pitch, in mm. The variance of a longer cell would approach `UNMEASURED`, the value
+/// that marks a coordinate as not measured.
 const MAX_PITCH: f64 = 1e5;
 
+/// The starting value of an FNV-1a hash.
 const FNV_OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
 
 /// Continues the FNV-1a hash `before` over the little-endian bytes of `word`.
@@ -35,23 +37,24 @@ pub struct Segmentation {
     pub min: [f64; 2],
     /// The local coordinate at which the last cell ends on each axis, in mm.
     pub max: [f64; 2],
-    /// The thickness of the sensitive layer in mm, or 0 if it is not known.
+    /// The full thickness of the sensitive layer in mm, or 0 if it is not known.
     pub thickness: f64,
-    /// The path length in a cell above which it fires, in mm. Only simulation uses it.
+    /// The length of a particle's path in a cell above which the cell fires, in mm. Only simulation
+    /// uses it.
     pub threshold: f64,
     /// Whether the readout is binary, so that a cell reports no charge.
     pub is_digital: bool,
 }
 
 impl Segmentation {
-    /// Returns a segmentation of `bins` cells from `min` to `max`, in a sensor of this `thickness`. Lengths
-    /// are in mm. It has no threshold, and its cells report their charge.
+    /// Returns a segmentation of `bins` cells from `min` to `max`, in a sensor of this `thickness`.
+    /// Lengths are in mm. It has no threshold, and its cells report their charge.
     pub fn new(bins: [u32; 2], min: [f64; 2], max: [f64; 2], thickness: f64) -> Self {
         Self { bins, min, max, thickness, threshold: 0.0, is_digital: false }
     }
 
-    /// Returns whether each local coordinate is measured. Strips, which have one cell along an axis, do not
-    /// measure that coordinate.
+    /// Returns whether each local coordinate is measured. Strips, which have one cell along an
+    /// axis, do not measure that coordinate.
     pub fn is_measured(&self) -> [bool; 2] {
         [0, 1].map(|axis| measures(self.bins, axis))
     }
@@ -79,7 +82,7 @@ impl Segmentation {
         }
     }
 
-    /// Returns the grid in the form that the kernels use.
+    /// Returns the segmentation in the form that the kernels use.
     #[doc(hidden)]
     pub fn design<S: Real>(&self) -> CellGrid<S> {
         let pitch = self.pitch();
@@ -97,26 +100,32 @@ impl Segmentation {
 #[derive(Debug)]
 struct SegmentedGeometry {
     geometry: Geometry,
-    /// The distinct segmentations. It is empty if the cells are not known.
+    /// The distinct segmentations, which are called *designs*. The list is empty if the cells are
+    /// not known.
     designs: Vec<Segmentation>,
-    /// For each module, the index of its segmentation in `designs`. It is empty if the cells are not known.
+    /// For each module, the index of its segmentation in `designs`. It is empty if the cells are
+    /// not known.
     design_of_module: Vec<u32>,
+    /// The hash that [`Detector::fingerprint`] returns.
     fingerprint: u64,
 }
 
-/// What the files of a detector say besides its geometry. The default is that of a detector built in code.
+/// What the files of a detector say besides its geometry. The default is that of a detector built
+/// in code.
 #[derive(Clone, Debug, Default)]
 struct Annotations {
     /// The uniform B_z in tesla, if the detector comes with a field.
     own_field: Option<f64>,
+    /// Whether the files leave the material unstated, so that tracks cannot be reconstructed.
     is_material_missing: bool,
-    /// The volume, layer and module number of each module, with its index, sorted. It is empty if the
-    /// modules' identifiers encode those numbers.
+    /// The *levels* of each module (its volume, layer and module number in ACTS's hierarchy) with
+    /// the module's index, sorted by levels. The list is empty if the modules' identifiers encode
+    /// those numbers.
     levels: Arc<[([u64; 3], u32)]>,
 }
 
-/// A tracking detector: a geometry, the segmentation of its modules, and a calibration of cluster errors. A
-/// clone shares its data.
+/// A tracking detector: a geometry, the segmentation of its modules, and a calibration of cluster
+/// errors. A clone shares its data.
 #[derive(Clone, Debug)]
 pub struct Detector {
     modules: Arc<SegmentedGeometry>,
@@ -125,13 +134,14 @@ pub struct Detector {
 }
 
 impl Detector {
-    /// Returns the detector with this `geometry`. The function `segmentation` gives the cells of each
-    /// module, by its identifier.
+    /// Returns the detector with this `geometry`. The function `segmentation` gives the cells of
+    /// each module, by its identifier.
     ///
     /// # Errors
     ///
-    /// [`Error::Segmentation`] if a module's segmentation is missing or invalid, and [`Error::Apparatus`]
-    /// if the cells do not fit their module, as happens with a wrong unit or exchanged axes.
+    /// [`Error::Segmentation`] if a module's segmentation is missing or invalid, and
+    /// [`Error::Apparatus`] if the cells do not fit their module, as happens with a wrong unit or
+    /// exchanged axes.
     pub fn new(
         geometry: Geometry,
         segmentation: impl Fn(u64) -> Option<Segmentation>,
@@ -183,13 +193,15 @@ impl Detector {
         !self.modules.designs.is_empty()
     }
 
-    /// Sets the calibration of cluster errors. Events that were built for the detector remain valid for it.
+    /// Sets the calibration of cluster errors. Events that were built for the detector remain valid
+    /// for it.
     #[must_use]
     pub fn with_calibration(self, calibration: Calibration) -> Self {
         Self { calibration: Arc::new(calibration), ..self }
     }
 
-    /// Sets the uniform field that the detector comes with, in tesla. Only the built-in detector has one.
+    /// Sets the uniform field that the detector comes with, in tesla. Only the built-in detector
+    /// has one.
     #[doc(hidden)]
     #[must_use]
     pub fn with_own_field(mut self, tesla: Option<f64>) -> Self {
@@ -211,13 +223,15 @@ impl Detector {
         self
     }
 
-    /// Returns whether the detector's material was stated. If not, tracks cannot be reconstructed in it.
+    /// Returns whether the detector's material was stated. If not, tracks cannot be reconstructed
+    /// in it.
     #[doc(hidden)]
     pub fn has_stated_material(&self) -> bool {
         !self.annotations.is_material_missing
     }
 
-    /// Sets the volume, layer and module number of each module, in the order of the geometry's modules.
+    /// Sets the volume, layer and module number of each module, in the order of the geometry's
+    /// modules.
     #[doc(hidden)]
     #[must_use]
     pub fn with_levels(mut self, levels: impl IntoIterator<Item = [u64; 3]>) -> Self {
@@ -227,7 +241,8 @@ impl Detector {
         self
     }
 
-    /// Returns the module with this volume, layer and module number, however its identifier is packed.
+    /// Returns the module with this volume, layer and module number, however its identifier is
+    /// packed.
     ///
     /// # Errors
     ///
@@ -236,7 +251,8 @@ impl Detector {
     pub fn module_at_levels(&self, wanted: [u64; 3]) -> Result<&Module, String> {
         let ([volume, layer, number], modules) = (wanted, self.geometry().modules());
         let found = if self.annotations.levels.is_empty() {
-            // The bit fields of ACTS's `GeometryIdentifier`. Its last byte is left to the experiment.
+            // The bit fields of ACTS's `GeometryIdentifier`. Its last byte is left to the
+            // experiment.
             let unpack = |id: u64| [id >> 56, id >> 36 & 0xfff, id >> 8 & 0xf_ffff];
             let first = modules
                 .partition_point(|module| module.id() < volume << 56 | layer << 36 | number << 8);
@@ -252,6 +268,7 @@ impl Detector {
             };
             [first, first + 1].map(|index| modules.get(entry(index)?.1 as usize))
         };
+        // `found` holds the first two modules that match, so a second one reveals an ambiguity.
         match found {
             [Some(module), None] => Ok(module),
             [first, _] => Err(format!(
@@ -271,8 +288,8 @@ impl Detector {
         &self.modules.geometry
     }
 
-    /// Returns the segmentation of the module with this identifier, or `None` if the module or its cells
-    /// are not known.
+    /// Returns the segmentation of the module with this identifier, or `None` if the module or its
+    /// cells are not known.
     pub fn segmentation(&self, module: u64) -> Option<&Segmentation> {
         self.geometry().module_index(module).and_then(|index| self.segmentation_at(index))
     }
@@ -287,20 +304,23 @@ impl Detector {
         self.geometry().modules()[index as usize].id()
     }
 
-    /// Returns the distinct segmentations, and for each module the index of its own among them.
+    /// Returns the distinct segmentations, and for each module the index of its segmentation among
+    /// them.
     #[doc(hidden)]
     pub fn designs(&self) -> (&[Segmentation], &[u32]) {
         (&self.modules.designs, &self.modules.design_of_module)
     }
 
-    /// Returns a hash of the modules' identifiers and their numbers of cells. It is equal for detectors
-    /// whose cells are numbered alike, and does not change between releases. Raw files store it.
+    /// Returns a hash of the modules' identifiers and their numbers of cells. It is equal for
+    /// detectors whose cells are numbered alike, and does not change between releases. Raw files
+    /// store it.
     pub fn fingerprint(&self) -> u64 {
         self.modules.fingerprint
     }
 }
 
-/// Returns the middle of the range of each local coordinate of `module`, and half the length of that range.
+/// Returns the middle of the range of each local coordinate of `module`, and half the length of
+/// that range.
 pub fn coordinate_ranges(module: &Module) -> ([f64; 2], [f64; 2]) {
     let ranges = module.surface().mask.ranges();
     (ranges.map(|[low, high]| low.midpoint(high)), ranges.map(|[low, high]| 0.5 * (high - low)))

@@ -26,14 +26,15 @@ pub enum Error {
     /// The magnetic field is invalid, or cannot be used in the way that was requested.
     #[error("magnetic field: {0}")]
     Field(&'static str),
-    /// The field or the material is not stated, or the field or the digitization does not fit the detector.
+    /// The field or the material is not stated, or the field or the digitization does not fit the
+    /// detector.
     #[error("{0}")]
     Apparatus(String),
     /// The conditions do not fit the detector.
     #[error("conditions: {0}")]
     Conditions(String),
-    /// An event or a result does not hold the kind of data that is needed, such as cells where measurements
-    /// are expected.
+    /// An event or a result does not hold the kind of data that is needed, such as cells where
+    /// measurements are expected.
     #[error("{0}")]
     Input(&'static str),
     /// A cell cannot be added to its event.
@@ -56,12 +57,13 @@ pub enum Error {
         /// What is wrong with the stage.
         cause: String,
     },
-    /// A raw record is damaged, or was written with invalid contents.
+    /// An event's record in a raw file is damaged, or was written with invalid contents.
     #[error("event {event}, at byte {offset}: {cause}")]
     Damaged {
         /// The event's number.
         event: u64,
-        /// The position in the file, in bytes, of the invalid word if that is known, or else of the record.
+        /// The position in the file, in bytes, of the invalid word if that is known, or else of the
+        /// record.
         offset: u64,
         /// What is wrong with the record.
         cause: &'static str,
@@ -75,7 +77,8 @@ pub enum Error {
     /// The back end failed.
     #[error("{0}")]
     Backend(String),
-    /// The GPU or its driver failed. After a fault in a kernel, this process cannot use the GPU again.
+    /// The GPU or its driver failed. After a fault in a kernel, this process cannot use the GPU
+    /// again.
     #[error(
         "the GPU failed in {} `{}`: {cause}",
         if stages.len() == 1 { "the stage" } else { "one of the stages" },
@@ -83,8 +86,8 @@ pub enum Error {
     )]
     #[non_exhaustive]
     Gpu {
-        /// The stage that was running. There are several if streams were in different stages, since a fault
-        /// ends them all.
+        /// The stage that was running. Several are listed if the GPU's streams were in different
+        /// stages, since a fault ends all streams and cannot be traced to one.
         stages: Vec<&'static str>,
         /// The message that the driver reports.
         cause: String,
@@ -97,9 +100,10 @@ pub enum Error {
     )]
     #[non_exhaustive]
     OutOfMemory {
-        /// The bytes that are needed by the stages which the event has reached. Later stages may need more.
+        /// The bytes that are needed by the stages which the event has reached. Later stages may
+        /// need more.
         needed: usize,
-        /// The memory limit in bytes, if one was set and it is what the event exceeds.
+        /// The memory limit in bytes, if the user set one and the event exceeds it.
         limit: Option<usize>,
     },
     /// Some other allocation failed.
@@ -121,7 +125,8 @@ impl Error {
         Self::Gpu { stages, cause }
     }
 
-    /// Returns whether the error is due to the size of the events, so that smaller ones would not cause it.
+    /// Returns whether the error is due to the size of the events, so that smaller ones would not
+    /// cause it.
     #[doc(hidden)]
     pub fn is_of_size(&self) -> bool {
         matches!(

@@ -1,4 +1,4 @@
-//! The magnetic fields that the shipped kernels can use.
+//! The kinds of magnetic field that the kernels are compiled for.
 
 use algebra::{Real, Scalar};
 use covfie::{Constant, Cylindrical, Field, LinearMap, TextureMap};
@@ -7,8 +7,9 @@ use vecmem::ConstArena;
 /// Values on a regular grid of `N` dimensions, interpolated linearly.
 pub type Map<S, const N: usize> = LinearMap<S, N, N>;
 
-/// A magnetic field of any supported kind, in GeV/(e mm). Every thread takes the same arm of the match, so
-/// choosing at run time is nearly free, and one set of compiled kernels serves every kind.
+/// A magnetic field of any supported kind, in GeV/(e mm). Every thread takes the same arm of the
+/// match, so choosing at run time is nearly free, and one set of compiled kernels serves every
+/// kind.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, u32)]
 pub enum AnyField<S> {
@@ -39,5 +40,5 @@ impl<S: Real> Field<[S; 3]> for AnyField<S> {
     }
 }
 
-/// The Runge-Kutta-Nyström stepper of the shipped kernels.
+/// The Runge-Kutta-Nyström stepper in a field of any of these kinds.
 pub type Rkn<S> = detray::stepper::RknStepper<S, AnyField<<S as Scalar>::Number>>;

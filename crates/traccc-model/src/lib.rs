@@ -1,18 +1,19 @@
 //! The data model of the traccc tracker: what goes into reconstruction, and what comes out.
 //!
-//! The crate holds no reconstruction algorithm, so file formats, simulation and validation can use it
-//! without compiling any kernel. Programs normally use its types through the `traccc` crate.
+//! The crate holds no reconstruction algorithm, so file formats, simulation and validation can use
+//! it without compiling any kernel. Programs normally use its types through the `traccc` crate.
 //!
-//! - A `Detector` is a geometry with the `Segmentation` of each module and a `Calibration` of cluster
-//!   errors. `Conditions` add the alignment, the dead modules and the beam spot, and a `MagneticField`
-//!   is uniform or a map.
+//! - A `Detector` is a geometry with the `Segmentation` of each module and a `Calibration` of
+//!   cluster errors. `Conditions` add the alignment, the dead modules and the beam spot, and a
+//!   `MagneticField` is uniform or a map.
 //! - A `config::Config` holds the settings of every stage.
-//! - An `Event` holds cells, measurements or a raw record.
-//! - A `results::Reconstruction` holds an event's measurements, tracks, vertices and trigger decision.
+//! - An `Event` holds cells, measurements or the undecoded cells from a raw file.
+//! - A `results::Reconstruction` holds an event's measurements, tracks, vertices and trigger
+//!   decision.
 //!
-//! Those types need the feature `std`, which is on by default. The rest is `no_std`, since kernels use
-//! it: the [`records`] that they read and write, and the kinds of [`field`] and [`propagation`] that they
-//! are compiled for. Lengths are in mm, momenta in GeV and angles in rad.
+//! Those types need the feature `std`, which is on by default. The rest is `no_std`, since kernels
+//! use it: the [`records`] that they read and write, and the kinds of [`field`] and [`propagation`]
+//! that they are compiled for. Lengths are in mm, momenta in GeV and angles in rad.
 #![cfg_attr(not(feature = "std"), no_std)]
 
 pub mod field;

@@ -14,8 +14,11 @@ enum Kind {
     Map(MagneticMap),
 }
 
-/// A magnetic field, which is either uniform or a map. A map is interpolated linearly, and must [cover the
-/// modules](Self::check). Outside the map, the field has the value at the nearest edge.
+/// A magnetic field, which is either uniform or a map of values on a regular grid.
+///
+/// A map is interpolated linearly between its nodes. Every module of the detector must lie inside
+/// the grid, which [`check`](Self::check) verifies. Outside the grid, the field has the value at
+/// the nearest point of the grid's boundary.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MagneticField(Kind);
 
@@ -25,13 +28,13 @@ impl MagneticField {
         Self(Kind::Uniform(tesla))
     }
 
-    /// Returns a map that is symmetric about the z axis. `tesla` holds `[B_r, B_z]` on `sizes` evenly
-    /// spaced nodes from `min` to `max` in r and z (mm), with z varying fastest.
+    /// Returns a map that is symmetric about the z axis. `tesla` holds `[B_r, B_z]` on `sizes`
+    /// evenly spaced nodes from `min` to `max` in r and z (mm), with z varying fastest.
     ///
     /// # Errors
     ///
-    /// [`Error::Field`], if an axis has fewer than two nodes or does not increase, if the number of values
-    /// is wrong, or if a value is not finite.
+    /// [`Error::Field`], if an axis has fewer than two nodes, if its `max − min` is not between
+    /// 10⁻³ and 10⁹ mm, if the number of values is wrong, or if a value is not finite.
     pub fn rz_map(
         min: [f64; 2],
         max: [f64; 2],
@@ -41,13 +44,13 @@ impl MagneticField {
         Ok(Self(Kind::Map(MagneticMap::Rz(checked_grid(min, max, sizes, tesla)?))))
     }
 
-    /// Returns a three-dimensional map. `tesla` holds `[B_x, B_y, B_z]` on `sizes` evenly spaced nodes from
-    /// `min` to `max` in x, y and z (mm), with z varying fastest.
+    /// Returns a three-dimensional map. `tesla` holds `[B_x, B_y, B_z]` on `sizes` evenly spaced
+    /// nodes from `min` to `max` in x, y and z (mm), with z varying fastest.
     ///
     /// # Errors
     ///
-    /// [`Error::Field`], if an axis has fewer than two nodes or does not increase, if the number of values
-    /// is wrong, or if a value is not finite.
+    /// [`Error::Field`], if an axis has fewer than two nodes, if its `max − min` is not between
+    /// 10⁻³ and 10⁹ mm, if the number of values is wrong, or if a value is not finite.
     pub fn xyz_map(
         min: [f64; 3],
         max: [f64; 3],
@@ -76,16 +79,18 @@ impl MagneticField {
         if let Kind::Map(map) = &self.0 { Some(map) } else { None }
     }
 
-    /// Returns the map in GeV/(e mm), from which a back end can make a texture, or `None` if the field is
-    /// uniform.
+    /// Returns the map in the kernels' native unit, GeV/(e mm), or `None` if the field is uniform.
+    /// A GPU back end makes its texture from this map.
     #[doc(hidden)]
     pub fn native_map(&self) -> Option<MagneticMap> {
         let native = self.as_map()?.clone().scaled(TESLA);
         Some(native.expect("a factor below 1 keeps every value finite"))
     }
 
-    /// Writes the field into `image`, and returns it in the form that a stepper uses. It fails if the image
-    /// cannot hold the map.
+    /// Returns the field in the form that a stepper uses, in GeV/(e mm).
+    ///
+    /// The values of a map are appended to `image`, the arena of constant data that is later copied
+    /// to the device. Fails if `image` cannot hold them.
     #[doc(hidden)]
     pub fn store<S: Real>(&self, image: &mut Image) -> Result<AnyField<S>, Error> {
         Ok(match &self.0 {
@@ -98,6 +103,7 @@ impl MagneticField {
     }
 }
 
+/// Builds the grid of a map from the arguments of `rz_map` or `xyz_map`, if they are valid.
 fn checked_grid<const N: usize>(
     min: [f64; N],
     max: [f64; N],
@@ -108,7 +114,7 @@ fn checked_grid<const N: usize>(
     if sizes.iter().any(|&size| size < 2) || nodes != Some(tesla.len()) {
         Err(Error::Field("a map needs two nodes or more on each axis, and a value at each node"))
     } else if !(0..N).all(|axis| (1e-3..1e9).contains(&(max[axis] - min[axis]))) {
-        Err(Error::Field("each axis of a map must end beyond where it begins"))
+        Err(Error::Field("on each axis of a map, max - min must be between 1e-3 and 1e9 mm"))
     } else if !tesla.as_flattened().iter().all(|value| value.is_finite()) {
         Err(Error::Field("a value of the map is not finite"))
     } else {
@@ -118,11 +124,15 @@ fn checked_grid<const N: usize>(
     }
 }
 
+/// Appends the values of the grid `tesla` to `image` in GeV/(e mm), and returns a map that
+/// interpolates them.
 fn store<S: Real, const N: usize>(
     tesla: &Grid<N, N>,
     image: &mut Image,
 ) -> Result<Map<S, N>, Error> {
     let values: Vec<_> =
         tesla.values().iter().map(|value| value.map(|b| S::of(b * TESLA))).collect();
+    // From the inside out: `Array` holds the values, `Strided` finds a node among them, `Linear`
+    // interpolates between nodes, and `placed` converts a position in mm to node indices.
     Ok(tesla.placed(Linear(Strided::new(Array(image.push(&values)?), tesla.sizes()))))
 }

@@ -5,8 +5,8 @@ use covfie::{Grid, MagneticMap};
 
 use super::{Error, MagneticField};
 
-/// A component that changes sign at a mirror plane should vanish on it. This is the most that may remain,
-/// as a fraction of the map's largest component.
+/// A field component that changes sign at a mirror plane should vanish on the plane. This is the
+/// largest value that is tolerated there, as a fraction of the map's largest component.
 const MAX_ASYMMETRY: f64 = 0.05;
 
 /// The nodes of a map, with the last axis varying fastest.
@@ -18,13 +18,15 @@ struct Nodes<const N: usize> {
 }
 
 impl<const N: usize> Nodes<N> {
-    /// Adds the mirror image along `axis`, if the nodes end at 0 or half a step from it. The
-    /// components that are marked in `is_odd` change their sign. Returns whether it did so.
+    /// Adds the mirror image along `axis`, if the nodes end at 0 or half a step from it. The field
+    /// components that are marked in `is_odd` change their sign. Returns whether the image was
+    /// added.
     fn reflect(&mut self, axis: usize, is_odd: [bool; N]) -> Result<bool, Error> {
         let (min, max, size) = (self.min[axis], self.max[axis], self.sizes[axis] as usize);
         let (is_positive, step) = (max > -min, (max - min) / (size - 1) as f64);
         // The distance from the mirror plane to the nearest node, in steps.
         let gap = if is_positive { min } else { -max } / step;
+        // A deviation of a thousandth of a step is taken for rounding.
         let Some(gap) = [0.0, 0.5].into_iter().find(|usual| (gap - usual).abs() < 1e-3) else {
             return Ok(false);
         };
@@ -32,11 +34,13 @@ impl<const N: usize> Nodes<N> {
         let peak = self.values.as_flattened().iter().fold(0.0, |peak, b| b.abs().max(peak));
         let mut whole = Vec::with_capacity(2 * self.values.len());
         for block in self.values.chunks(size * stride) {
+            // The slices of nodes across `axis`, in order of their distance from the mirror plane.
             let mut outwards = Vec::from_iter(block.chunks(stride));
             if !is_positive {
                 outwards.reverse();
             }
             let is_symmetric = outwards[0].iter().zip(outwards[1]).all(|(first, second)| {
+                // Component `i`, extrapolated linearly from the two nearest nodes to the plane.
                 let on_plane = |i: usize| first[i] - gap * (second[i] - first[i]);
                 (0..N).all(|i| !is_odd[i] || on_plane(i).abs() <= MAX_ASYMMETRY * peak)
             });
@@ -65,8 +69,8 @@ impl<const N: usize> Nodes<N> {
         Ok(true)
     }
 
-    /// Reflects `grid` in each of the `planes` that it ends at. A plane is given by its normal axis, and
-    /// the components that change sign across it.
+    /// Reflects `grid` in each of the `planes` that it ends at. A plane is given by its normal
+    /// axis, and the components that change sign across it.
     fn mirrored(grid: &Grid<N, N>, planes: &[(usize, [bool; N])]) -> Result<Self, Error> {
         let (min, max, sizes) = (grid.min(), grid.max(), grid.sizes());
         let (mut nodes, mut has_grown) =
@@ -83,13 +87,13 @@ impl<const N: usize> Nodes<N> {
 impl MagneticField {
     /// Returns the whole map of a solenoid along z, given one half, quadrant or octant of it.
     ///
-    /// Each of x, y and z whose nodes end at 0, or half a step from it, is mirrored. B_z is even in all of
-    /// them. B_r is odd in z, B_x in x and z, and B_y in y and z.
+    /// Each of x, y and z whose nodes end at 0, or half a step from it, is mirrored. B_z is even in
+    /// all of them. B_r is odd in z, B_x in x and z, and B_y in y and z.
     ///
     /// # Errors
     ///
-    /// [`Error::Field`], if the field is uniform, if there is no such axis, or if the map does not have
-    /// that symmetry on the mirror plane.
+    /// [`Error::Field`], if the field is uniform, if there is no such axis, or if the map does not
+    /// have that symmetry on the mirror plane.
     pub fn mirrored(&self) -> Result<Self, Error> {
         match self.as_map() {
             None => Err(Error::Field("only a map can be mirrored")),

@@ -1,4 +1,5 @@
-//! The choices of what reconstruction starts from, how it propagates, where it stops and what it returns.
+//! The choices of what reconstruction starts from, how it propagates, where it stops and what it
+//! returns.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +13,8 @@ pub enum Input {
     Cells,
     /// Measurements, as built with [`Event::of_measurements`](super::Event::of_measurements).
     Measurements,
-    /// Cells in the [records](super::RecordHeader) of a raw file, which the kernels check and decode.
+    /// Cells in the [records](super::RecordHeader) of a raw file, which the kernels check and
+    /// decode.
     Raw,
 }
 
@@ -21,8 +23,8 @@ pub enum Input {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum NavigatorKind {
-    /// The layer navigator, which is the faster. It needs barrels and discs of flat modules, and slabs of
-    /// material.
+    /// The layer navigator, which goes from layer to layer and is the faster of the two. It needs
+    /// barrels and discs of flat modules, and material that is uniform on each surface.
     Layers,
     /// The portal navigator, which goes from volume to volume and works in any geometry.
     Portals,
@@ -37,8 +39,8 @@ pub enum Until {
     Measurements,
     /// Stops after the measurements have been converted to positions in space.
     Spacepoints,
-    /// Stops with the seeds of all passes. Track finding runs too, since each pass seeds on the hits that
-    /// earlier passes leave.
+    /// Stops with the seeds of all passes. Track finding runs too, since each pass seeds on the
+    /// hits that earlier passes leave.
     Seeds,
     /// Stops after ambiguity resolution and the track fit.
     #[default]
@@ -49,9 +51,11 @@ pub enum Until {
     Selections,
 }
 
-/// Which events' results are returned. The counts and the decision are returned for every event.
+/// Which events' results are returned. The counts and the trigger decision are returned for every
+/// event.
 ///
-/// With any choice but `All`, an event that fails the global event cut is not reconstructed.
+/// With any choice but `All`, an event that has more cells than the global event cut,
+/// `selections.max_cells`, is not reconstructed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -76,14 +80,14 @@ pub enum StepperKind {
     Rkn,
 }
 
-/// What the [hit lists](super::Event::with_hit_lists) of events are, when they replace seeding or track
-/// finding.
+/// What the [hit lists](super::Event::with_hit_lists) of events are, when they replace seeding or
+/// track finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Given {
-    /// Each list is a seed of three hits. The seeds are followed with the cuts of the last pass, and the
-    /// tracks are then resolved and fitted.
+    /// Each list is a seed of three hits. The seeds are followed with the cuts of the last pass,
+    /// and the tracks then go through ambiguity resolution and the fit.
     Seeds,
     /// Each list is a whole track. The tracks are fitted, and returned in the same order.
     Tracks,

@@ -1,6 +1,7 @@
 //! Checks that a digitization and a magnetic field fit the modules of a detector.
 //!
-//! They catch wrong units, exchanged axes and partial maps, all of which give plausible but wrong tracks.
+//! They catch wrong units, exchanged axes and partial maps, all of which give plausible but wrong
+//! tracks.
 #![allow(clippy::disallowed_methods, reason = "nothing here runs on a GPU")]
 
 use covfie::MagneticMap;
@@ -16,18 +17,19 @@ const MIN_COVERAGE: f64 = 2.0 / 3.0;
 /// rings of an endcap one grid, which is 1.75 times as wide as the Open Data Detector's inner ring.
 const MAX_OVERSIZE: f64 = 1.8;
 
-/// The cells of at least one module must end within this fraction of its width from its edges, or within a
-/// cell.
+/// On at least one module, the grid of cells must end near the module's edges: within this fraction
+/// of the module's width, or within one pitch if that is more.
 const EDGE_TOLERANCE: f64 = 0.11;
 
 /// The fraction of a field map's length by which a module may reach beyond it, on each axis.
 const MAP_TOLERANCE: f64 = 0.02;
 
-/// The greatest_magnitude field, in tesla, that a map may have at a module. Trackers have up to 4 T, and
-/// designs up to 6 T, while 1 T in kilogauss reads as 10.
+/// The strongest field, in tesla, that a map may have at a module. Existing trackers have up to 4 T
+/// and planned ones up to 6 T, whereas a 1 T map in kilogauss would read as 10.
 const MAX_TESLA_AT_MODULES: f64 = 8.0;
 
-/// The allowed range of a map's strongest value, in tesla. Its upper end also limits a uniform field.
+/// The allowed range of a map's strongest value, in tesla. Its upper end also limits a uniform
+/// field.
 const PEAK_TESLA: std::ops::RangeInclusive<f64> = 0.01..=100.0;
 
 fn length([low, high]: [f64; 2]) -> f64 {
@@ -56,7 +58,8 @@ fn segmentation_error(module: &Module, cells: &Segmentation, cause: &str) -> Err
     ))
 }
 
-/// Checks that each segmentation in `designs` fits the modules that `design_of_module` assigns it to.
+/// Checks that each segmentation fits the modules that use it. `designs` are the distinct
+/// segmentations, and `design_of_module` has an index into them for each module.
 pub(crate) fn check_cells(
     geometry: &Geometry,
     designs: &[Segmentation],
@@ -72,6 +75,7 @@ pub(crate) fn check_cells(
             continue;
         }
         let (outline, grid) = (mask.ranges(), grid_ranges(cells));
+        // Whether the grid's length on axis `i` is within 1% of the module's on axis `j`.
         let agree = |i: usize, j: usize| (length(grid[i]) / length(outline[j]) - 1.0).abs() < 0.01;
         if agree(0, 1) && agree(1, 0) && !agree(0, 0) && !agree(1, 1) {
             return Err(segmentation_error(module, cells, "its axes are exchanged"));
@@ -121,7 +125,8 @@ pub(crate) fn check_cells(
     }
 }
 
-/// Checks that the box from `min` to `max` contains every module. `bounds` gives a module's bounding box.
+/// Checks that the box from `min` to `max` contains every module. `bounds` gives a module's
+/// bounding box.
 fn check_coverage<const N: usize>(
     geometry: &Geometry,
     axes: [&str; N],
@@ -161,13 +166,13 @@ fn greatest_magnitude<const N: usize>(values: impl IntoIterator<Item = [f64; N]>
 }
 
 impl MagneticField {
-    /// Checks that the field has a plausible strength, and that a map covers every module of `geometry`.
-    /// Reconstructors and simulators do this when they are built.
+    /// Checks that the field has a plausible strength, and that a map covers every module of
+    /// `geometry`. Reconstructors and simulators do this when they are built.
     ///
     /// # Errors
     ///
-    /// [`Error::Field`] if a uniform field is above 100 T. [`Error::Apparatus`] if a map misses a module,
-    /// is above 8 T at one, or has a peak outside 0.01 to 100 T.
+    /// [`Error::Field`] if a uniform field is above 100 T. [`Error::Apparatus`] if a module reaches
+    /// outside a map, or if the map is above 8 T at a module or has a peak outside 0.01 to 100 T.
     pub fn check(&self, geometry: &Geometry) -> Result<(), Error> {
         let peak = match self.as_map() {
             None if self.at([0.0; 3])[2].abs() <= *PEAK_TESLA.end() => return Ok(()),

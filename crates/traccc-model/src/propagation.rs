@@ -26,8 +26,8 @@ impl<S: Real> PropagationKind<S> for AnyStepper<S> {
     type Metadata = General<S>;
 }
 
-/// A stepper that is chosen at run time. It is used with the portal navigator, beside whose cost the choice
-/// is cheap.
+/// A stepper that is chosen at run time. It is used with the portal navigator, which costs far more
+/// than making the choice at each step.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, u32)]
 pub enum AnyStepper<S: Real> {

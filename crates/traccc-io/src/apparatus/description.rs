@@ -1,4 +1,7 @@
 //! How `simulation.json` and `run.json` describe an apparatus.
+//!
+//! Either file is called a *record* here. "Built-in" refers to the TrackML detector that is
+//! compiled into the program.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,8 +16,11 @@ use crate::field::FieldName;
 
 /// The name of the built-in detector, and of its material.
 pub(super) const BUILT_IN: &str = "trackml";
+/// The value of `--material` for [`Material::RealSilicon`].
 const REAL_SILICON: &str = "trackml-real";
+/// The value of `--material` for [`Material::Sensors`].
 const SENSORS: &str = "sensors";
+/// The words that stand in place of a file's path.
 const KEYWORDS: [&str; 3] = [BUILT_IN, REAL_SILICON, SENSORS];
 
 /// The source of a detector's material.
@@ -22,7 +28,7 @@ const KEYWORDS: [&str; 3] = [BUILT_IN, REAL_SILICON, SENSORS];
 pub(super) enum Material {
     /// The material that is in a folder of detray JSON.
     Detray,
-    /// Only the sensors.
+    /// The modules' own sensors, and no other material.
     Sensors,
     /// The tables of the built-in detector as ACTS defines it, whose silicon has a very low
     /// density.
@@ -48,6 +54,7 @@ impl Material {
         }
     }
 
+    /// Returns the tables that hold this material, whether they are built in or the user's.
     fn tables(&self) -> Vec<NamedFile> {
         let built_in = |(name, bytes): (&str, &[u8])| NamedFile {
             name: name.into(),
@@ -94,11 +101,13 @@ pub(super) struct Field {
 }
 
 impl Field {
+    /// Describes the field that the value `text` of `--field` names, and hashes its map if any.
     pub fn named(text: &str) -> Self {
         Self { text: text.into(), map: FieldName::map_path(text).map(NamedFile::at) }
     }
 
     pub fn matches(&self, other: &Self) -> bool {
+        // Maps are compared by their files, and other fields by their parameters.
         match [self, other].map(|field| (FieldName::parse(&field.text), &field.map)) {
             [
                 (Ok(FieldName::Map { is_mirrored: own, .. }), Some(own_map)),
@@ -121,7 +130,8 @@ impl Field {
     }
 }
 
-/// Hashes that tell whether two detectors number their cells alike.
+/// Hashes that tell whether two detectors have the same modules, divided into the same cells. Each
+/// has 16 hexadecimal digits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Readout {
     /// The hash of the modules' identifiers.
@@ -134,12 +144,14 @@ pub(super) struct Readout {
 }
 
 impl Readout {
+    /// Returns the hashes of `detector`, or `None` if its modules have no segmentation.
     pub fn of(detector: &Detector) -> Option<Self> {
         let ids = detector.geometry().modules().iter().flat_map(|module| module.id().to_le_bytes());
         let grids = detector.geometry().modules().iter();
         let grids = grids.filter_map(|module| detector.segmentation(module.id()));
-        // The offset moves the rounding boundaries away from round values, where two spellings of
-        // one value could fall on different sides.
+        // Rounding with the arbitrary offset 0.437 in place of 0.5 keeps round values, such as 12.5
+        // µm, away from the rounding boundary. Otherwise a difference in the last bit could change
+        // the hash.
         let micrometres = |mm: f64| ((1000.0 * mm + 0.437).floor() as i64).to_le_bytes();
         let edges = grids.flat_map(|grid| [grid.min, grid.max]).flatten().flat_map(micrometres);
         detector.has_cells().then(|| Self {
@@ -180,6 +192,7 @@ struct Json {
     readout: Option<Readout>,
 }
 
+/// The hashes of the files: a list for the tables of material, and one entry for each other part.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Hashes {
@@ -200,8 +213,9 @@ pub(super) fn file_or_keyword(path: &Path) -> NamedFile {
     keyword.map_or_else(|| NamedFile::at(path), only_named)
 }
 
-/// Returns the material that an empty list stands for with the detector of this name. The files may
-/// no longer exist, so the name alone has to tell a table from a folder.
+/// Returns the material that an empty list `material` in the JSON stands for, given the name of the
+/// `detector`. The files may no longer exist, so the name alone has to tell a table of surfaces
+/// from a folder of detray JSON.
 fn default_material(detector: &str) -> Material {
     let name = Path::new(detector).file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     if detector == BUILT_IN {
@@ -214,6 +228,7 @@ fn default_material(detector: &str) -> Material {
 }
 
 impl Description {
+    /// Parses `json`, which was read from the file `record`.
     pub fn from_json(json: &serde_json::Value, record: &Path) -> Result<Self, Error> {
         let invalid = |cause: &dyn fmt::Display| Error::in_file(record.display(), cause);
         let json = Json::deserialize(json).map_err(|cause| invalid(&cause))?;
@@ -244,8 +259,8 @@ impl Description {
         })
     }
 
-    /// Returns whether the detector may be the `recorded` one. If no hash was recorded, any two
-    /// files may be the same.
+    /// Returns whether the detector may be the `recorded` one. If the record has no hash of its
+    /// detector, any two detectors other than the built-in one count as the same.
     pub fn may_have_detector_of(&self, recorded: &Self) -> bool {
         self.detector.as_ref().zip(recorded.detector.as_ref()).is_none_or(|(own, recorded)| {
             own.matches(recorded)
@@ -272,6 +287,7 @@ impl Description {
         self.single_files().into_iter().filter_map(|(_, file)| file).chain(self.material_files())
     }
 
+    /// Returns the paths as the user gave them, without keywords and files that were not found.
     pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
         self.files().filter(|file| file.location.is_some()).map(|file| PathBuf::from(&file.name))
     }

@@ -1,4 +1,6 @@
 //! The files of an apparatus, identified by their contents.
+//!
+//! A *record* is a `simulation.json` or a `run.json`, which names the files that a run used.
 
 use std::fs::File;
 use std::io::Read;
@@ -8,6 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::Error;
 
+/// Returns the SHA-256 hash of `bytes` in hexadecimal.
 pub(super) fn hex_digest(bytes: impl AsRef<[u8]>) -> String {
     hex(&Sha256::digest(bytes))
 }
@@ -63,6 +66,7 @@ pub(super) struct NamedFile {
 }
 
 impl NamedFile {
+    /// Describes the file that is now at `path`, and hashes its contents.
     pub fn at(path: &Path) -> Self {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let location = path.canonicalize().ok().as_deref().map(text);
@@ -77,12 +81,13 @@ impl NamedFile {
         }
     }
 
-    /// Finds the file that the record at `record` refers to. Fails if it is missing, changed or
-    /// ambiguous.
+    /// Finds this file, which the record at the path `record` names. Fails if it is missing,
+    /// changed or ambiguous.
     ///
     /// A relative name is tried from the record's folder and from each folder above it. The present
-    /// working directory may differ from that of the run, so it counts only if a hash confirms the
-    /// file.
+    /// working directory may differ from that of the run, so it is searched only if a hash can
+    /// confirm the file. With a hash, the recorded absolute path is tried too, and so is the bare
+    /// file name in the record's folder.
     pub fn find(&self, record: &Path) -> Result<Self, String> {
         let (name, record) = (Path::new(&self.name), record.canonicalize().unwrap_or_default());
         let mut candidates =

@@ -2,7 +2,9 @@
 //! its *apparatus*.
 //!
 //! The field and the material come from the user's options. Where those state none, they come from
-//! the `simulation.json` beside the events, and failing that, the built-in detector has defaults.
+//! the `simulation.json` beside the events, and failing that, the built-in detector has defaults. A
+//! file that says which apparatus its events were made in, `simulation.json` or `run.json`, is
+//! called a *record*.
 
 mod description;
 mod files;
@@ -23,7 +25,7 @@ use crate::{DetectorFiles, Error, Source, named_field, read_conditions};
 /// The field of the built-in detector, and the default of a simulation.
 const DEFAULT_FIELD: &str = "2T";
 
-/// What the user has stated about the apparatus. Each member corresponds to the program's flag of
+/// What the user has stated about the apparatus. Each field corresponds to the program's flag of
 /// the same name.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -74,6 +76,7 @@ pub struct Apparatus {
     options: ApparatusOptions,
     needs: Needs,
     description: Description,
+    /// The path of the record that the options were completed from, if there was one.
     record: Option<PathBuf>,
 }
 
@@ -135,8 +138,8 @@ impl ApparatusOptions {
     /// fails.
     ///
     /// Fails if a file is missing or malformed, or if the events were made with another
-    /// segmentation. It also fails if they were made in another detector than the built-in one, and
-    /// no detector is given.
+    /// segmentation. It also fails if no detector is given, and the events were not made in the
+    /// built-in one.
     pub fn resolve(&self, events: Option<&Path>, needs: Needs) -> Result<Apparatus, Error> {
         #[cfg(feature = "parquet")]
         if let Some(path) = events.filter(|path| crate::ColliderMlHits::is_meant(path)) {
@@ -153,8 +156,8 @@ impl ApparatusOptions {
         Ok(apparatus)
     }
 
-    /// Reads the record beside `events`. If it is unreadable and the options replace it, this
-    /// returns a warning instead of failing.
+    /// Reads the record beside `events`. If the record is unreadable but the options state all that
+    /// the run needs, this returns no record and a warning instead of failing.
     fn read_record(
         &self,
         events: &Path,
@@ -187,8 +190,8 @@ impl ApparatusOptions {
                     found => found.ok().flatten(),
                 };
             }
-            // Tables of material do not apply to detray JSON, and its material applies to no other
-            // detector.
+            // Recorded tables of material do not apply to a detector in detray JSON. The material
+            // of detray JSON applies only to the detector that it came with.
             let applies = |material: &Material| match material {
                 Material::Sensors => true,
                 Material::Detray => {
@@ -233,6 +236,7 @@ impl ApparatusOptions {
         }
     }
 
+    /// Reads the detector, the conditions and the field that `description` names.
     fn read(
         &self,
         mut description: Description,
@@ -276,8 +280,8 @@ impl ApparatusOptions {
 }
 
 impl Apparatus {
-    /// Reads the record beside `events`. If it is unreadable and the options replace it, this
-    /// returns a warning instead of failing.
+    /// Reads the record beside `events`. If the record is unreadable but the options state all that
+    /// the run needs, this returns no record and a warning instead of failing.
     #[doc(hidden)]
     pub fn record_beside(
         &self,
@@ -295,8 +299,8 @@ impl Apparatus {
     /// Checks whether this apparatus can be used for the events that `record` describes.
     ///
     /// If so, it returns a warning for each part in which the options override the record. It
-    /// returns `None` if they differ in a part that the options leave open, and fails if the
-    /// detector or its segmentation does not fit.
+    /// returns `None` if the apparatus and the record differ in a part that the options leave open,
+    /// and fails if the detector or its segmentation does not fit.
     #[doc(hidden)]
     pub fn check_against(&self, record: &ApparatusRecord) -> Result<Option<Vec<String>>, Error> {
         let (own, recorded, options) = (&self.description, &record.description, &self.options);
@@ -333,7 +337,8 @@ impl Apparatus {
             && self.needs.material
             && !own.matches(recorded)
         {
-            // Naming detray JSON states its material too, and no other detector can inherit that.
+            // Naming detray JSON states its material too, and another detector cannot take that
+            // material from the record.
             let is_detray = [own, recorded].iter().any(|any| matches!(any, Material::Detray));
             let is_stated = is_detray || !options.material.is_empty();
             differs("material", &own.to_string(), &recorded.to_string(), is_stated);

@@ -1,4 +1,6 @@
 //! The apparatus that an earlier run has recorded: in `simulation.json`, or in `run.json`.
+//!
+//! Either file is called a *record*.
 
 use std::path::{Path, PathBuf};
 
@@ -28,7 +30,8 @@ pub struct ApparatusRecord {
     pub(super) description: Description,
 }
 
-/// Returns the path at which the record of `events` is written. A raw file has a record of its own.
+/// Returns the path at which the record of `events` is written. That of the raw file `NAME.raw` is
+/// `NAME.raw.simulation.json`.
 fn record_path(events: &Path) -> PathBuf {
     if events.is_dir() {
         events.join(FILE_NAME)
@@ -52,8 +55,8 @@ fn linked_samples(folder: &Path) -> Vec<PathBuf> {
     targets
 }
 
-/// Returns the record that is stored with `events`, or with the file or folder that `events` links
-/// to.
+/// Returns the path of the record that is stored with `events`, or with the file or folder that
+/// `events` links to.
 fn record_with(events: &Path) -> Option<PathBuf> {
     let target = events.canonicalize().ok()?;
     let mut candidates = vec![record_path(events), record_path(&target)];
@@ -85,7 +88,7 @@ impl ApparatusRecord {
             return Self::shared_by(&linked_samples(events));
         };
         if path.ends_with(RECORD) {
-            // Format version 1 does not distinguish a stated field from the default.
+            // Format version 1 of `run.json` does not distinguish a stated field from the default.
             let header = Record::read(&path).map(|record| record.header).unwrap_or_default();
             let setup = (header.format_version > 1).then_some(&header.setup);
             return setup.map(|setup| Self::from_json(setup, &path)).transpose();
@@ -130,11 +133,13 @@ impl ApparatusRecord {
         Error::in_file(self.path.display(), cause)
     }
 
+    /// Returns the recorded field, with the path at which its map, if it has one, is found now.
     pub(super) fn find_field(&self) -> Result<Option<Field>, Error> {
         let field = self.description.field.as_ref().map(|field| field.find(&self.path));
         field.transpose().map_err(|cause| self.error(format!("it names a field map, but {cause}")))
     }
 
+    /// Returns the recorded material, with the paths at which its tables, if any, are found now.
     pub(super) fn find_material(&self) -> Result<Option<Material>, Error> {
         let Some(Material::Tables(files)) = &self.description.material else {
             return Ok(self.description.material.clone());
@@ -201,8 +206,9 @@ impl ApparatusRecord {
     /// Writes the `simulation.json` that records `apparatus` for the raw file or the folder
     /// `events`, which must exist.
     ///
-    /// If `apparatus` is `None`, an empty record is written only where that of other events would
-    /// otherwise apply. Fails if the file cannot be written.
+    /// If `apparatus` is `None`, an empty record is written only if `events` would otherwise be
+    /// taken to have an existing record, which describes other events. Fails if the file cannot be
+    /// written.
     pub fn write_beside(events: &Path, apparatus: Option<Value>) -> Result<(), Error> {
         let is_stored = events.is_dir() || events.is_file();
         if !is_stored || (apparatus.is_none() && Self::path_beside(events).is_none()) {

@@ -1,4 +1,6 @@
 //! One type for the events of a folder, a single table, a raw file or a ColliderML file.
+//!
+//! ColliderML is a public data set of simulated events, with many events in each Parquet file.
 
 mod read_ahead;
 mod smeared;
@@ -20,7 +22,8 @@ pub enum EventKind {
     Cells,
     /// Measurements, as [`read_measurements`](crate::read_measurements) reads them.
     Measurements,
-    /// Global positions, as [`read_hits`](crate::read_hits) reads them. ColliderML files hold these too.
+    /// Global positions, as [`read_hits`](crate::read_hits) reads them. ColliderML files hold these
+    /// too.
     Hits {
         /// The conditions whose alignment places the modules that the hits are projected on.
         conditions: Conditions,
@@ -66,6 +69,8 @@ impl EventKind {
     }
 }
 
+/// Where the events are stored. The fields of `ColliderMl` beside `file` are those of
+/// [`EventKind::Hits`].
 #[derive(Debug)]
 enum Storage {
     Tables(Vec<EventFile>, EventKind),
@@ -106,11 +111,12 @@ pub struct EventSource {
     name: String,
     storage: Storage,
     detector: Detector,
-    /// The positions of the selected events in the storage.
+    /// The positions of the selected events. A *position* counts all events in `storage` from 0.
     selected: Range<usize>,
     /// The positions that were selected before they were divided into shards.
     unsharded: Range<usize>,
-    /// The damage after the last readable event of a raw file, if the selection reaches beyond that.
+    /// The error for a raw file that is damaged after its last readable event. It is `None` if the
+    /// selected events end before the damage.
     damage: Option<Error>,
 }
 
@@ -120,7 +126,8 @@ impl EventSource {
     /// # Errors
     ///
     /// Fails if `path` cannot be read, holds no events of this kind, or is a raw file of another
-    /// detector. It also fails if all tables of cells are empty and there are measurements beside them.
+    /// detector. It also fails if all tables of cells are empty and there are measurements beside
+    /// them.
     pub fn open(path: &Path, kind: &EventKind, detector: &Detector) -> Result<Self, Error> {
         let name = path.display().to_string();
         #[cfg(feature = "parquet")]
@@ -176,14 +183,16 @@ impl EventSource {
 
     /// Keeps only the events at `indices`, as one shard of a job that several processes share.
     ///
-    /// Unlike after [`narrow`](Self::narrow), the other events can still be [peeked](Self::peek) at. Only
-    /// the shard that has the last event reports damage after it.
+    /// Unlike after [`narrow`](Self::narrow), [`peek`](Self::peek) can still read the other events.
+    /// If a raw file is damaged after its last readable event, only the shard with that event
+    /// reports the damage.
     pub fn keep_shard(&mut self, indices: Range<usize>) {
         self.damage.take_if(|_| indices.end < self.selected.len());
         self.selected = self.positions(indices);
     }
 
-    /// Converts `indices` to positions in the storage, and cuts them off at the last selected event.
+    /// Converts `indices` to positions in the storage, and cuts them off at the last selected
+    /// event.
     fn positions(&self, indices: Range<usize>) -> Range<usize> {
         let position = |index: usize| self.selected.start + index.min(self.len());
         position(indices.start)..position(indices.end)
@@ -237,7 +246,8 @@ impl EventSource {
         self.read_at(position.ok_or_else(|| self.lacks(format!("event at index {index}")))?)
     }
 
-    /// Does what [`read`](Self::read) does, but decodes an event of a raw file for [`Input::Cells`].
+    /// Does what [`read`](Self::read) does, but decodes an event of a raw file for
+    /// [`Input::Cells`].
     pub fn read_decoded(&self, index: usize) -> Result<Event, Error> {
         let event = self.read(index)?;
         if event.input() != Input::Raw {
@@ -265,8 +275,8 @@ impl EventSource {
         self.read(index.ok_or_else(|| self.lacks(wanted()))?)
     }
 
-    /// Reads the event with this `number` from any shard. Returns `None` if it is missing or malformed,
-    /// or if it comes through a pipe, which could not be read again.
+    /// Reads the event with this `number` from any shard. Returns `None` if it is missing or
+    /// malformed, or if it comes through a pipe, which could not be read again.
     pub fn peek(&self, number: u64) -> Option<Event> {
         let position = self.unsharded.clone().find(|&at| self.number_at(at) == Some(number))?;
         if let Storage::Tables(files, _) = &self.storage
@@ -277,6 +287,7 @@ impl EventSource {
         self.read_at(position).ok()
     }
 
+    /// Returns the error that the input does not have what is `wanted`.
     fn lacks(&self, wanted: String) -> Error {
         Error::in_file(&self.name, format!("the input has no {wanted}"))
     }
@@ -311,8 +322,8 @@ impl EventSource {
         self.damage.clone().map_or(Ok(()), Err)
     }
 
-    /// Converts an `error` from reconstructing these events. If the kernels have found a damaged raw
-    /// record, the result names the raw file.
+    /// Converts an `error` from reconstructing these events. If the kernels have found a damaged
+    /// raw record, the result names the raw file.
     pub fn blame<E: From<Error> + From<traccc_model::Error>>(
         &self,
         error: traccc_model::Error,

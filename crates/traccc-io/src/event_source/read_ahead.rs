@@ -8,14 +8,16 @@ use traccc_model::{Event, pageable_memory};
 use super::{EventAllocator, EventSource, Storage};
 use crate::Error;
 
-/// Consecutive raw events are fetched by one read, up to this many 64-bit words. It affects only speed.
+/// The size limit of a *chunk*, the consecutive raw events that one read fetches, in 64-bit words
+/// (4 MiB). It affects only speed.
 const MAX_CHUNK_WORDS: usize = 1 << 19;
-/// The limit on the threads that read a raw file. More are no faster, and each holds memory that is
-/// slow to pin.
+/// The limit on the threads that read a raw file. More are no faster, and each holds pinned memory,
+/// which is slow to allocate.
 const MAX_RAW_READERS: usize = 8;
 
 impl EventSource {
-    /// Divides the events at `indices` into the ranges of positions that are read together.
+    /// Divides the events at `indices` into chunks, each given as a range of positions in the
+    /// storage. Only a raw file has chunks of more than one event.
     fn chunks(&self, indices: &Range<usize>) -> impl Iterator<Item = Range<usize>> {
         let start = self.selected.start;
         let (mut next, end) = (start + indices.start, start + indices.end);
@@ -32,12 +34,13 @@ impl EventSource {
         })
     }
 
-    /// Gives `consume` the events at `indices` in order, while other threads read a few events ahead.
+    /// Gives `consume` the events at `indices` in order, while other threads read a few events
+    /// ahead.
     ///
     /// There are at most as many readers as rayon's current pool has threads. They read raw events
-    /// into memory from `allocator`, and pass each event through `prepare`. The iterator ends before
-    /// the first event that cannot be read or prepared. Its error is returned beside the result of
-    /// `consume`. Panics if `indices` reach beyond the last event.
+    /// into memory from `allocator`, and pass each event through `prepare`. The iterator ends
+    /// before the first event that cannot be read or prepared. That event's error is returned
+    /// beside the result of `consume`. Panics if `indices` reach beyond the last event.
     pub fn stream<R, E: From<Error> + From<traccc_model::Error> + Send>(
         &self,
         indices: Range<usize>,
@@ -49,7 +52,7 @@ impl EventSource {
         let max_readers = match self.storage {
             Storage::Tables(..) => usize::MAX,
             Storage::Raw(_) => MAX_RAW_READERS,
-            // The rows of a row group can only be decoded one after another.
+            // The rows of a Parquet row group can only be decoded one after another.
             #[cfg(feature = "parquet")]
             Storage::ColliderMl { .. } => 1,
         };
@@ -60,7 +63,8 @@ impl EventSource {
             Err(error) => vec![Err(error.into())],
         };
         std::thread::scope(|scope| {
-            // The readers take turns by chunk, so polling their channels in turn restores the order.
+            // The readers take turns by chunk, so polling their channels in turn restores the
+            // order.
             let start_reader = |reader| {
                 let (sender, receiver) = sync_channel(0);
                 let thread = std::thread::Builder::new().spawn_scoped(scope, move || {
@@ -81,7 +85,8 @@ impl EventSource {
             let events = chunks
                 .flatten()
                 .map_while(|event| event.map_err(|error| failure = Some(error)).ok());
-            // The upper bound on the length tells a reconstructor how many streams are worth starting.
+            // The upper bound on the length tells a reconstructor how many streams are worth
+            // starting.
             let outcome = consume(&mut events.fuse().take(indices.len()));
             (outcome, failure.map_or(Ok(()), Err))
         })

@@ -1,4 +1,5 @@
-//! Recognises the output of an ACTS job that smears hits: measurements, and empty tables of cells.
+//! Recognises the output of an ACTS job that smears the true hits into measurements and simulates
+//! no cells. Such a job still writes tables of cells, but they are empty.
 
 use std::path::Path;
 

@@ -38,8 +38,12 @@ pub fn lock_folder(folder: &Path, waits: bool) -> Result<Option<File>, Error> {
 pub struct OutputFolder {
     path: PathBuf,
     overwrite: bool,
+    /// The files of the earlier set.
     earlier: BTreeSet<PathBuf>,
+    /// Everything else that was in the folder.
     others: Vec<PathBuf>,
+    /// The path of each new file, with the temporary file that waits to be moved there. A device or
+    /// a pipe has no temporary file.
     staged: Mutex<Vec<(PathBuf, Option<Staged>)>>,
     _lock: Option<File>,
 }
@@ -85,7 +89,8 @@ impl OutputFolder {
         contents: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
     ) -> Result<(), Error> {
         let path = self.path.join(name);
-        // A file that a crash has cut short may be completed.
+        // Without `overwrite`, the new contents must start with the old. They may be longer, so
+        // that a file that a crash has cut short can be completed.
         let must_repeat = !self.overwrite && self.earlier.contains(&path) && path.is_file();
         let staged = stage(&path, |out| {
             if must_repeat { compare(&path, out, true, contents) } else { contents(out) }
@@ -98,8 +103,8 @@ impl OutputFolder {
         Ok(())
     }
 
-    /// Replaces the earlier set with the new one. Fails if that would remove a read-only file, or
-    /// any file without `overwrite`.
+    /// Replaces the earlier set with the new one. Earlier files that were not written again are
+    /// removed. Fails if one of those is read-only, or if there is one and `overwrite` was not set.
     pub fn finish(mut self) -> Result<(), Error> {
         let staged = self.staged.into_inner().unwrap_or_else(PoisonError::into_inner);
         staged.iter().for_each(|(path, _)| _ = self.earlier.remove(path));

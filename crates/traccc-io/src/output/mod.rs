@@ -85,6 +85,7 @@ struct Comparison<'a> {
     old: BufReader<File>,
     /// Whether the new contents may go on beyond the end of the old.
     may_extend: bool,
+    /// A buffer for the old file's bytes that the current write is compared with.
     expected: Vec<u8>,
 }
 
@@ -109,7 +110,8 @@ impl Write for Comparison<'_> {
     }
 }
 
-/// Writes `contents` to `out`, and fails if replacing the file `old` with them would lose any data.
+/// Lets `contents` write to `out`, and fails unless it writes exactly the bytes of the file `old`.
+/// With `may_extend`, it may write further bytes after those.
 fn compare(
     old: &Path,
     out: Out<'_>,

@@ -11,7 +11,9 @@ const MAX_LINKS: usize = 40;
 
 /// What a path names once its symbolic links are followed.
 pub(super) enum Target {
+    /// A path at which nothing exists yet.
     New(PathBuf),
+    /// A regular file.
     Existing(PathBuf, Metadata),
     /// A device, a pipe, or an open descriptor such as `/dev/stdout`.
     Stream,
@@ -32,6 +34,8 @@ impl Target {
                 }
                 found => found?,
             };
+            // `/dev/stdout` and its like lead to links under `/proc`, which stand for open
+            // descriptors.
             if found.is_file() {
                 return Ok(Self::Existing(path, found));
             } else if !found.is_symlink() || parent(&path).canonicalize()?.starts_with("/proc") {
@@ -56,8 +60,8 @@ pub(super) fn open_stream(path: &Path) -> io::Result<Box<dyn Write + Send>> {
     })
 }
 
-/// Fails if the file is read-only. Renaming needs no permission on the file that it replaces, so it
-/// would not notice.
+/// Fails if the file is read-only. The rename that replaces a file needs no permission on that
+/// file, and would succeed without this check.
 pub(super) fn ensure_writable(path: &Path, metadata: &Metadata) -> io::Result<()> {
     if metadata.permissions().readonly() {
         let cause = "the file is read-only; make it writable, or give another output";

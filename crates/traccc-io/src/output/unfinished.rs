@@ -15,8 +15,10 @@ use crate::Error;
 /// The prefix of every temporary file's name.
 const PREFIX: &str = ".traccc-unfinished-";
 
+/// The paths of all temporary files and folders that the process has at present.
 static PATHS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
-/// Held for reading while files are made or moved into place, and for writing when the process ends.
+/// Held for reading while files are made or moved into place, and for writing when the process
+/// ends.
 static SHUTDOWN: RwLock<()> = RwLock::new(());
 
 fn paths() -> MutexGuard<'static, BTreeSet<PathBuf>> {
@@ -108,8 +110,9 @@ pub fn abandon_unfinished() {
     }
 }
 
-/// Removes the temporary files that a killed process has left in `folder`, if `is_wanted` holds for
-/// the start of their final names. Fails if one cannot be removed.
+/// Removes the temporary files that a killed process has left in `folder`, if `is_wanted` selects
+/// them for removal. It is given the temporary name without its prefix, which starts with up to 32
+/// characters of the final name. Fails if one cannot be removed.
 pub fn remove_unfinished(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Result<(), Error> {
     let remove = || {
         folder.read_dir()?.try_for_each(|entry| {

@@ -1,11 +1,13 @@
-//! Writes Parquet pages with the format's optional CRC-32, which the `parquet` crate verifies but cannot write.
+//! Writes Parquet pages with the format's optional CRC-32, which the `parquet` crate verifies but
+//! cannot write.
 
 use parquet::column::page::{CompressedPage, PageWriteSpec, PageWriter};
 use parquet::errors::Result;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 
-/// The start of the `crc` field of a page header in Thrift's compact protocol: type `i32`, field number 4.
-/// This long form of a field's start is valid after any other field.
+/// The start of the `crc` field of a page header in Thrift's compact protocol: the code 5 of the
+/// type `i32`, and the field number 4 in zigzag form. This long form, which states the number in
+/// full, is valid after any other field.
 const CRC_FIELD: [u8; 2] = [0x05, 4 << 1];
 /// The byte that ends a Thrift structure.
 const STOP: u8 = 0;
@@ -33,6 +35,7 @@ impl PageWriter for ChecksummedPages<'_> {
         spec.bytes_written += field.len() as u64;
         spec.compressed_size += field.len();
         spec.uncompressed_size += field.len();
+        // The new field goes before the `STOP` that ends the page's header.
         let header_end = self.0.len() - data_len - 1;
         debug_assert_eq!(self.0[header_end], STOP);
         self.0.splice(header_end..header_end, field);

@@ -1,4 +1,5 @@
-//! ColliderML's tracker hits: a Parquet file with a row for each event, and a list in each column.
+//! Reads the tracker hits of ColliderML, a public data set of simulated events. Its Parquet files
+//! have a row for each event. A row holds the `event_id`, and lists with one value for each hit.
 
 use std::collections::HashSet;
 use std::fmt;
@@ -17,6 +18,7 @@ use crate::table::{Number, TypedField};
 
 /// The columns that hold a list with one value for each hit.
 const LISTS: [&str; 6] = ["x", "y", "z", "volume_id", "layer_id", "surface_id"];
+/// The limit on the events in one file.
 const MAX_EVENTS: usize = 1 << 24;
 
 /// The open list columns of one row group, and the indices of the events that they have yet to
@@ -41,7 +43,8 @@ impl fmt::Debug for ColliderMlHits {
     }
 }
 
-/// Returns the index of the column called `name`, which must be nested in this many `lists`.
+/// Returns the index of the column called `name`, whose depth of nesting must be `lists`: 0 for
+/// plain values, or 1 for lists of them.
 fn find_column(file: &ParquetFile<File>, name: &str, lists: i16) -> Result<usize> {
     let all = file.columns().iter().enumerate();
     let mut named = all.filter(|(_, column)| column.path().parts()[0].eq_ignore_ascii_case(name));
@@ -63,7 +66,8 @@ fn as_identifier(field: &TypedField) -> Option<u64> {
     }
 }
 
-/// Returns a finite number. An `f32` is widened exactly, since these files have no CSV form to match.
+/// Returns the number in `field`, if it is finite. An `f32` is widened exactly, and not by way of
+/// its decimal form as in other tables, since there is no CSV of these files to agree with.
 fn as_coordinate(field: &TypedField) -> Option<f64> {
     let number = match *field {
         TypedField::Number(Number::Single(number)) => number.into(),
@@ -179,6 +183,7 @@ impl ColliderMlHits {
             lists = columns.iter_mut().map(|column| column.read(1)).collect::<Result<_>>()?;
         }
         *cursor = Some((columns, index + 1..remaining.end));
+        // An empty list is read as a single null.
         if lists.iter().all(|list| list == &[TypedField::Null]) {
             lists.iter_mut().for_each(Vec::clear);
         }

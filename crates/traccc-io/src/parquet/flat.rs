@@ -6,7 +6,7 @@ use super::read::{ParquetFile, catch_errors};
 use crate::table::{Batch, TypedColumns};
 use crate::{Error, Source};
 
-/// The limit on the rows of a table. It equals that on the cells of an event.
+/// The limit on the rows of a table. It equals the limit on the cells of an event.
 const MAX_ROWS: usize = 1 << 28;
 /// The number of rows that are decoded at a time.
 const BATCH_ROWS: usize = 4096;

@@ -6,10 +6,12 @@ use parquet::schema::types::ColumnDescriptor;
 
 use crate::table::{Number, TypedField};
 
-/// The longest text or decimal that is kept, in bytes. It is enough for any number, and for a message.
+/// The longest text or decimal that is kept, in bytes. It is enough to spell any number, and to
+/// quote a field in an error message.
 const MAX_BYTES: usize = 64;
 
-/// Returns `unscaled` × 10^−`scale`. A whole number keeps all its digits, since it may be an identifier.
+/// Returns `unscaled` × 10^−`scale`. A whole number keeps all its digits, since it may be an
+/// identifier.
 fn decimal(unscaled: &BigInt, scale: usize) -> Number {
     let digits = unscaled.to_string();
     let zeros = digits.len() - digits.trim_end_matches('0').len();
@@ -44,7 +46,9 @@ const OTHER_TYPE: &str = "a Parquet value of no numeric type";
 impl Interpretation {
     pub fn of(column: &ColumnDescriptor) -> Self {
         use ConvertedType as Old;
-        // Old files have only the converted type, and newer types have none.
+        // Parquet annotates a column with a logical type, or with its predecessor, the converted
+        // type. Old files have only the converted type, and recent logical types have no such
+        // equivalent.
         match (column.logical_type_ref(), column.converted_type()) {
             (_, Old::DECIMAL) => Self::Decimal { scale: column.type_scale().max(0) as usize },
             (Some(LogicalType::Float16), _) => Self::Float16,
@@ -61,7 +65,7 @@ impl Interpretation {
         }
     }
 
-    /// Converts a stored integer, whose bits are given in both interpretations.
+    /// Converts a stored integer, which is passed both as a `signed` and as an `unsigned` number.
     pub fn integer(self, signed: i64, unsigned: u64) -> TypedField {
         match self {
             Self::Plain | Self::Float16 => TypedField::Number(Number::Signed(signed)),

@@ -1,8 +1,8 @@
 //! Checks the pages of a column chunk, and decompresses those that use Zstandard.
 //!
 //! The `parquet` crate decodes Zstandard with the C library. That feature is off: such pages are
-//! fetched as they are stored, and go through the decoder that all other files use. So the build has
-//! one Zstandard decoder, and compiles no C.
+//! fetched as they are stored, and go through the decoder that all other files use. So the build
+//! has one Zstandard decoder, and compiles no C.
 
 use std::sync::Arc;
 
@@ -16,7 +16,8 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use super::read::fail;
 use crate::compression::decompress_zstd;
 
-/// The limit on the values in a page. Writers end a page after about 1 MB, or at the end of that row.
+/// The limit on the values in a page. Writers normally end a page with the row in which it reaches
+/// about 1 MB.
 const MAX_PAGE_VALUES: u32 = 1 << 24;
 
 /// A reader of pages that refuses those on which the `parquet` crate would panic or exhaust memory.
@@ -45,7 +46,8 @@ impl<R: ChunkReader> CheckedPages<R> {
 
 /// Decompresses a `page` of a column chunk that uses Zstandard.
 fn decompress(page: &mut Page) -> Result<()> {
-    // A data page of version 2 starts with its levels, which are never compressed.
+    // A data page of version 2 starts with its repetition and definition levels, which are never
+    // compressed.
     let (buffer, level_bytes) = match page {
         Page::DataPageV2 { is_compressed: false, .. } => return Ok(()),
         Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, .. } => {

@@ -78,7 +78,7 @@ impl<R: ChunkReader + 'static> ParquetFile<R> {
 pub(super) struct ColumnChunk {
     reader: ColumnReader,
     interpretation: Interpretation,
-    /// The definition level of a value that is not null.
+    /// Parquet's definition level for a value that is present. A lower level marks a null.
     defined_level: i16,
 }
 
@@ -115,6 +115,8 @@ impl ColumnChunk {
     }
 }
 
+/// Reads the next `rows` of a column, and applies `convert` to each value. Parquet stores no value
+/// for a null, so nulls are put back where the definition level is not `defined_level`.
 fn read<T: DataType>(
     reader: &mut ColumnReaderImpl<T>,
     rows: usize,

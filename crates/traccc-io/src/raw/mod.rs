@@ -1,5 +1,8 @@
 //! Raw files, which hold the cells of many events and an index. `docs/formats.md` describes the
 //! layout.
+//!
+//! A file is a sequence of 64-bit words: a header, one *record* for each event, an index with the
+//! number and the offset of each record, and a footer.
 
 mod read;
 mod write;

@@ -1,4 +1,7 @@
 //! Reads raw files.
+//!
+//! A raw file has a header, one *record* for each event, an index of the records, and a footer. All
+//! consist of 8-byte words. `docs/formats.md` describes the layout.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -58,6 +61,8 @@ impl RawFile {
             bytemuck::try_pod_read_unaligned(&start).map_err(|_| {
                 invalid(&format!("at byte {size}: the file is cut short within its header"))
             })?;
+        // The header's words are the magic number, the version, the detector's fingerprint, and the
+        // checksum of those three.
         if header[3] != u64::from(checksum(&header[..3])) {
             return Err(invalid(&"at byte 0: the file's header is damaged: its checksum differs"));
         } else if header[1] != VERSION {
@@ -82,8 +87,8 @@ impl RawFile {
         Ok(raw)
     }
 
-    /// Lists the records without the index, by stepping from each to the next. Returns why that had
-    /// to stop.
+    /// Lists the records without the index, by stepping from each to the next. Returns a message
+    /// that says where and why the scan ended.
     fn scan_records(&mut self, file: &mut File, size: u64) -> io::Result<String> {
         let mut offset = HEADER_BYTES;
         loop {
@@ -139,7 +144,8 @@ impl RawFile {
         ((self.offsets[positions.end] - self.offsets[positions.start]) / 8) as usize
     }
 
-    /// Reads the event at `position`, for a reconstructor of [`Input::Raw`](traccc_model::Input::Raw).
+    /// Reads the event at `position`, for a reconstructor of
+    /// [`Input::Raw`](traccc_model::Input::Raw).
     ///
     /// Fails if the record's header is damaged; its body is checked later, by the kernels. Panics
     /// if `position` is beyond the last event.
@@ -208,6 +214,8 @@ impl RawFile {
 /// Returns the event numbers and the record offsets, or `None` if the index is missing or
 /// inconsistent.
 fn read_index(file: &mut File, size: u64) -> io::Result<Option<(Vec<u64>, Vec<u64>)>> {
+    // The index is its magic number and then 16 bytes for each event: its number and its offset.
+    // `index_overhead` is the size in bytes of that magic number and the footer.
     let (mut footer, index_overhead) = ([0; FOOTER_WORDS], 8 * (1 + FOOTER_WORDS as u64));
     if size < HEADER_BYTES + index_overhead || !size.is_multiple_of(8) {
         return Ok(None);

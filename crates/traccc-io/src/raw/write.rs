@@ -29,11 +29,12 @@ pub struct RawWriter<W> {
     detector: Detector,
     /// The index so far: its magic number, and then the number and the offset of each event.
     index: Vec<u64>,
+    /// The number of bytes written so far, which is the offset of the next event.
     bytes: u64,
 }
 
 impl<W: Write> RawWriter<W> {
-    /// Writes the header of a raw file for events in `detector`. Fails if `out` does.
+    /// Writes the header of a raw file for events in `detector`. Fails if writing to `out` fails.
     pub fn new(out: W, detector: &Detector) -> io::Result<Self> {
         let mut writer =
             Self { out, detector: detector.clone(), index: vec![INDEX_MAGIC], bytes: 0 };
@@ -49,8 +50,8 @@ impl<W: Write> RawWriter<W> {
 
     /// Appends `event`, whose number must be greater than that of the previous event.
     ///
-    /// If the event is unsuitable, the error has the kind `InvalidInput`, and the file can still be
-    /// finished.
+    /// If the number is not greater, or if the event is of another detector, holds measurements or
+    /// is damaged, the error has the kind `InvalidInput`, and the file can still be finished.
     pub fn write(&mut self, event: &Event) -> io::Result<()> {
         let invalid = |error: Error| io::Error::new(io::ErrorKind::InvalidInput, error);
         if let [.., before, _] = self.index[1..]
@@ -68,7 +69,7 @@ impl<W: Write> RawWriter<W> {
         self.write_words(&body)
     }
 
-    /// Writes the index, without which the file reads as truncated. Fails if the output does.
+    /// Writes the index, without which the file reads as truncated. Fails if the writing fails.
     pub fn finish(mut self) -> io::Result<()> {
         let index = std::mem::take(&mut self.index);
         self.write_words(&index)?;

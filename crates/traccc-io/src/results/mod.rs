@@ -63,7 +63,8 @@ pub enum ResultTable {
 }
 
 impl ResultTable {
-    /// All tables that the built-in stages have fixed columns for, in the order of the stages that fill them.
+    /// All tables except those of [`OfStage`](Self::OfStage), in the order of the stages that fill
+    /// them.
     pub const ALL: &[Self] = &[
         Self::Measurements,
         Self::Spacepoints,
@@ -102,7 +103,7 @@ impl ResultTable {
         crate::event_files::file_name(event, self.kind(), format)
     }
 
-    /// Writes this table of `result` in the given `format`. Fails if `out` does.
+    /// Writes this table of `result` in the given `format`. Fails if writing to `out` fails.
     pub fn write(
         self,
         out: &mut (dyn Write + Send),

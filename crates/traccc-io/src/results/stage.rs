@@ -19,6 +19,7 @@ pub(super) fn rows(
     });
     writer.header(&Vec::from_iter([(ColumnType::Id, "track_id")].into_iter().chain(own)))?;
 
+    // Each word holds the 32 bits of one field, which is an `f32` or a `u32`.
     let words = result.table_words(layout).unwrap_or_default();
     for (track, words) in result.tracks().zip(words.chunks(layout.columns.len().max(1))) {
         let reals = Vec::from_iter(words.iter().map(|&word| [f64::from(f32::from_bits(word))]));

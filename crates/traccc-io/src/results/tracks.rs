@@ -1,4 +1,7 @@
 //! The tables of measurements, seeds and tracks.
+//!
+//! Each public function writes the header and the rows of one table. `docs/results.md` explains the
+//! columns.
 
 use std::io::Result;
 
@@ -29,6 +32,7 @@ pub fn spacepoints(writer: &mut dyn TableWriter, result: &Reconstruction) -> Res
     })
 }
 
+/// Writes seeds or tracks, each given as its `track_id` and its hits, with a row for each hit.
 pub fn hit_lists(
     writer: &mut dyn TableWriter,
     lists: impl Iterator<Item = (u64, Vec<Hit>)>,

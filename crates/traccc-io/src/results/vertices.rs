@@ -1,4 +1,7 @@
 //! The tables of vertices.
+//!
+//! Each public function writes the header and the rows of one table. `docs/results.md` explains the
+//! columns.
 
 use std::io::Result;
 
@@ -10,10 +13,12 @@ use super::writer::{ColumnType, TableWriter};
 const POINT: (ColumnType, &str) =
     (ColumnType::Real, "x,y,z,var_x,var_y,var_z,cov_x_y,cov_x_z,cov_y_z,chi2");
 
+/// Returns the values of the columns in [`POINT`], given a position and its covariance `c`.
 fn point([x, y, z]: [f64; 3], c: [[f64; 3]; 3], chi2: f64) -> [f64; 10] {
     [x, y, z, c[0][0], c[1][1], c[2][2], c[0][1], c[0][2], c[1][2], chi2]
 }
 
+/// Returns the index of a vertex as a field, with −1 for no vertex.
 fn vertex_id(vertex: Option<usize>) -> Field<'static> {
     Integer(vertex.map_or(-1, |index| index as i64))
 }

@@ -8,7 +8,8 @@ use traccc_model::{Detector, Event, EventChecksum};
 use crate::table::Table;
 use crate::{Error, Source};
 
-/// A size and a 32-bit checksum. A digest detects accidental changes, but not deliberate ones.
+/// A size and a 32-bit checksum. The size counts bytes, words, cells or measurements, depending on
+/// the constructor. A digest detects accidental changes, but not deliberate ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Digest(pub u64, pub u32);
 

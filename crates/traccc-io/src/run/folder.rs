@@ -1,4 +1,7 @@
 //! Reads a folder of results, and checks it against its `run.json`.
+//!
+//! While a run is under way, it lists its finished events in a *journal*, `run.journal`. A shard
+//! has `shard-I-of-N.journal` instead, which becomes `shard-I-of-N.jsonl` when the shard ends.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -163,9 +166,9 @@ impl ResultsFolder {
 
     /// Returns the table that [`source`](Self::source) returns, and also fails if it is incomplete.
     ///
-    /// A table in the form that `reco` writes must have the recorded checksum. If another program
-    /// has saved it again, or the record has format version 1, it must have the recorded number of
-    /// tracks or vertices.
+    /// A table in the form that `traccc reco` writes must have the recorded checksum. If another
+    /// program has saved the table again, or `run.json` has format version 1, the table must
+    /// instead have the recorded number of tracks or vertices.
     pub fn table(&self, event: u64, kind: &str) -> Result<&Source, Error> {
         let source = self.source(event, kind)?;
         let Some((header, entry)) = self.header().zip(self.entry(event)) else { return Ok(source) };
@@ -183,8 +186,8 @@ impl ResultsFolder {
     }
 }
 
-/// Returns whether a table begins as those of `reco` do: as Parquet, or with a plain
-/// comma-separated header.
+/// Returns whether a table begins as those of `traccc reco` do: as Parquet, or with a plain
+/// comma-separated header. A header that a crash has cut short or zeroed counts too.
 fn is_as_written(bytes: &[u8]) -> bool {
     let is_plain = |byte: &&u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b',');
     let header = Vec::from_iter(bytes.iter().take_while(is_plain));

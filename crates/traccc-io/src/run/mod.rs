@@ -1,4 +1,5 @@
 //! The record of a run in a folder of results: `run.json`, its journals, and the checksums in them.
+//! A *journal* is the file to which a run under way appends a line for each finished event.
 //! `docs/results.md` describes the formats.
 
 mod digest;

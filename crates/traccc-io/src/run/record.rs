@@ -1,4 +1,7 @@
 //! The contents of `run.json`, and of the journals from which it is assembled.
+//!
+//! `run.json` is the *record* of a run. A *journal* is the file that a run writes while it is under
+//! way: a line for the [`Header`], and then a line for the [`Entry`] of each finished event.
 
 use std::cell::RefCell;
 use std::fs::File;
@@ -38,7 +41,7 @@ pub struct Header {
     pub event_numbers: Option<Digest>,
     /// `seeds` or `tracks`, if the run read those from files instead of searching for them.
     pub given: Option<String>,
-    /// The kinds of table that are written for each kept event, such as `tracks`.
+    /// The kinds of table that are written, such as `tracks`. `--keep` decides for which events.
     pub files: Vec<String>,
     /// The file extension of the tables: `csv` or `parquet`.
     pub format: String,
@@ -70,8 +73,9 @@ impl Header {
     /// Returns the z component of the magnetic field at the beam spot in tesla, if the run had a
     /// field.
     ///
-    /// For format version 1 it is the value at the origin. A map is then looked for from the
-    /// `run.json` at `path`, and this fails if the map cannot be found or read.
+    /// For format version 1 it is the value at the origin. If the field is a map, its file is then
+    /// looked for relative to the `run.json` at `path`, and this fails if the file cannot be found
+    /// or read.
     pub fn field(&self, path: &Path) -> Result<Option<f64>, Error> {
         if self.format_version != 1 {
             return Ok(self.bz);
@@ -80,8 +84,8 @@ impl Header {
         Ok(field.map(|field| field.at([0.0; 3])[2]))
     }
 
-    /// Returns the first key in which the job of `other` differs, such as
-    /// `setup.config.fit.max_outliers`.
+    /// Returns the first key whose value differs between this header and `other`, such as
+    /// `setup.config.fit.max_outliers`. The event numbers are not compared.
     ///
     /// Files of the apparatus are compared by their contents, wherever they are. If `self` has
     /// format version 1, only its own keys are compared, and files are compared by name.
@@ -148,7 +152,7 @@ fn first_difference(own: &Value, other: &Value) -> Option<String> {
 pub struct Decision {
     /// Whether any trigger line accepted the event.
     pub accepted: bool,
-    /// Whether the event passed the global event cut.
+    /// Whether the event passed the global event cut, `selections.max_cells`.
     pub passes_global_cut: bool,
     /// The names of the trigger lines whose cuts the event passed.
     pub fired: Vec<String>,
@@ -184,8 +188,8 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Returns whether the entry was made from an event with the digest `input`. For format version
-    /// 1, only the sizes are compared.
+    /// Returns whether the entry was made from an event with the digest `input`. Format version 1
+    /// has no digest, so only the number of cells or measurements is compared.
     pub fn matches_input(&self, input: Digest) -> bool {
         let has_size = |counts: Counts| {
             input.0 == if counts.cells > 0 { counts.cells } else { counts.measurements } as u64
@@ -218,7 +222,7 @@ pub struct LineRate {
 pub struct Rates {
     /// The number of events that have a decision.
     pub events: u64,
-    /// The number of events that passed the global event cut.
+    /// The number of events that passed the global event cut, `selections.max_cells`.
     pub passed_global_cut: u64,
     /// The number of events that any line accepted.
     pub accepted: u64,
@@ -284,8 +288,8 @@ impl Record {
 
     /// Writes the record as JSON, with `more_events` after its own events.
     ///
-    /// Each event takes one line, and `more_events` are not kept in memory. Fails if `out` or an item of
-    /// `more_events` does.
+    /// Each event takes one line, and `more_events` are not kept in memory. Fails if writing to
+    /// `out` fails, or if an item of `more_events` is an error.
     pub fn write(
         self,
         out: &mut dyn Write,

@@ -60,7 +60,8 @@ impl Table {
         Self::parse(source, source.contents()?, expected)
     }
 
-    /// Does what [`read`](Self::read) does, for a caller that has the `contents` of `source` already.
+    /// Does what [`read`](Self::read) does, for a caller that has the `contents` of `source`
+    /// already.
     pub fn parse(source: &Source, contents: Contents, expected: &[&str]) -> Result<Self, Error> {
         let file = source.to_string();
         let no_header = || format!("no header with a column `{}`", expected.join("` or `"));
@@ -96,7 +97,8 @@ impl Table {
         let mut found = (0..self.names.len()).filter(|&i| self.names[i].eq_ignore_ascii_case(name));
         match (found.next(), found.next()) {
             (Some(only), None) => Ok(Some(Column(only))),
-            // A default must not take the place of a column that the file does have.
+            // Returning `None` for a title such as `m [MeV]` would make the caller use a default,
+            // although the file has the values.
             (None, _) => match self.names.iter().find(|title| is_decorated_name(title, name)) {
                 Some(title) => Err(self.header_error(format!(
                     "the column `{title}` must be named just `{name}`; units are mm, GeV and rad"

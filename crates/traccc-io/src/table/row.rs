@@ -17,7 +17,7 @@ const SHOWN_CHARS: usize = 40;
 pub(super) enum Fields<'a> {
     /// The line at `offset` in the body of `rows`.
     Text { fields: &'a [&'a str], rows: &'a TextRows, offset: usize },
-    /// Row `index` of `batch`, which has `rows_before` it in the file.
+    /// Row `index` of `batch`, where `rows_before` is the number of rows in earlier batches.
     Typed { batch: &'a Batch, index: usize, rows_before: usize },
 }
 
@@ -84,7 +84,8 @@ impl Row<'_> {
         Ok(values)
     }
 
-    /// Returns an error that names this row: by its line in text, and by its number in typed columns.
+    /// Returns an error that names this row: by its line in text, and by its number in typed
+    /// columns.
     pub fn error(&self, cause: impl fmt::Display) -> Error {
         match self.fields {
             Fields::Text { rows, offset, .. } => rows.error(offset, cause),

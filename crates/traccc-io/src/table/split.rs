@@ -1,23 +1,26 @@
 //! Splits delimited text that has no quotes, without copying its fields.
 //!
-//! The `csv` crate reads every table that has a quote, and could read these too. This splitter exists
-//! because it is faster, and most tables of cells have no quotes.
+//! The `csv` crate reads every table that has a quote, and could read these too. This splitter
+//! exists because it is faster, and most tables of cells have no quotes.
 //!
 //! | time for one table of cells | this splitter | `csv` 1.4 |
 //! | --- | --- | --- |
 //! | splitting alone | 18 ms | 32 ms |
 //! | splitting, and parsing five numbers in each row | 40 ms | 54 ms |
 //!
-//! The table is that of a tt̄ event at pile-up 200: 19.6 MB in 441,590 rows of six columns, already in
-//! memory. Each time is the least CPU time of 15 runs on one thread of a virtual AMD EPYC, with Rust
-//! 1.95 at `opt-level = 3` for baseline x86-64. `csv` read every row into the same `StringRecord`.
+//! The table is that of a tt̄ event at pile-up 200: 19.6 MB in 441,590 rows of six columns, already
+//! in memory. Each time is the least CPU time of 15 runs on one thread of a virtual AMD EPYC, with
+//! Rust 1.95 at `opt-level = 3` for baseline x86-64. `csv` read every row into the same
+//! `StringRecord`.
 
-/// Returns the offset of each `delimiter`, `\n` and `\r` in `bytes`, and then the length of `bytes`.
+/// Returns the offset of each `delimiter`, `\n` and `\r` in `bytes`, and then the length of
+/// `bytes`.
 ///
-/// Fields are too short for one `memchr` each. Instead 64 bytes at a time are turned into a bit mask,
-/// by code that the compiler vectorises.
+/// Fields are too short for one `memchr` each. Instead 64 bytes at a time are turned into a bit
+/// mask, by code that the compiler vectorises.
 pub(super) fn field_ends(bytes: &[u8], delimiter: u8) -> impl Iterator<Item = usize> {
     let mask_of = move |block: &[u8]| {
+        // The padding is a digit, which ends no field.
         let mut padded = [b'0'; 64];
         padded[..block.len()].copy_from_slice(block);
         let flags =

@@ -31,12 +31,14 @@ impl TextRows {
         Error::at_offset(&self.file, &self.text, self.header.end + offset, cause)
     }
 
-    /// Calls `visit` with the fields and the offset of each row that is neither blank nor a comment.
+    /// Calls `visit` with the fields and the offset of each row that is neither blank nor a
+    /// comment.
     pub fn for_each_row(
         &self,
         mut visit: impl FnMut(&[&str], usize) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let names = &self.header.names;
+        // The number of columns, without any unnamed ones at the end of the header.
         let named = names.iter().rposition(|name| !name.is_empty()).map_or(0, |i| i + 1);
         self.for_each_line(|fields, offset| {
             let is_blank = |field: &&str| field.trim_ascii().is_empty();
@@ -82,6 +84,7 @@ impl TextRows {
         Ok(())
     }
 
+    /// Does what `for_each_line` does, for a body that contains quotes.
     fn for_each_quoted_line(
         &self,
         mut visit: impl FnMut(&[&str], usize) -> Result<(), Error>,
@@ -94,7 +97,8 @@ impl TextRows {
             .from_reader(body);
         let mut record = csv::StringRecord::new();
         while reader.read_record(&mut record).map_err(|e| Error::in_file(&self.file, e))? {
-            // The reader's position is where the previous row ended, which may be blank lines above.
+            // The reader's position is where the previous row ended, which may be blank lines
+            // above.
             let from = record.position().map_or(0, |at| at.byte() as usize);
             let offset = from + body[from..].iter().take_while(|b| b"\r\n".contains(b)).count();
             // An open quote would swallow the rows below it.

@@ -32,7 +32,7 @@ impl fmt::Display for TypedField {
 /// Some consecutive rows of a table, as one equally long list for each column.
 pub type Batch = [Vec<TypedField>];
 
-/// A file of named, typed columns that is decoded a batch of rows at a time.
+/// A file of named, typed columns that is decoded one [`Batch`] of rows at a time.
 pub trait TypedColumns: fmt::Debug + Send + Sync {
     /// Returns the names of the columns, as the file spells them.
     fn names(&self) -> Vec<&str>;
@@ -49,7 +49,8 @@ pub trait TypedColumns: fmt::Debug + Send + Sync {
 
 /// Returns `columns` as CSV, for [`Source::text`](crate::Source::text).
 ///
-/// Characters that would need quotes become U+FFFD. Fails if the text exceeds the limit of a file.
+/// Characters that would need quotes become U+FFFD. Fails if the text exceeds the size limit of a
+/// file.
 pub(crate) fn to_csv(file: impl fmt::Display, columns: &dyn TypedColumns) -> Result<String, Error> {
     fn line(fields: impl Iterator<Item = impl ToString>) -> String {
         let plain = |field: String| field.replace([',', '"', '#', '\n', '\r'], "\u{fffd}");

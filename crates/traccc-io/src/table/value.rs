@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 /// A number as a typed column stores it.
 ///
-/// Each conversion gives the bits that parsing the number's shortest decimal form gives. So a table of
-/// results reads the same from Parquet as from CSV, where it is written in that form.
+/// Each conversion gives the bits that parsing the number's shortest decimal form gives. So a table
+/// of results reads the same from Parquet as from CSV, where it is written in that form.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
     /// A signed integer.
@@ -55,8 +55,9 @@ impl Number {
             Self::Signed(number) => number as f32,
             Self::Unsigned(number) => number as f32,
             Self::Single(number) => number,
-            // The decimal form can round otherwise only from exactly halfway between two `f32`. Such
-            // a number has 25 significant bits at most, so the lowest 28 of its 53 are zero.
+            // Going through the decimal form differs from a cast only for a number exactly halfway
+            // between two `f32`. Such a number has 25 significant bits at most, so the lowest 28 of
+            // its 53 are zero.
             Self::Double(number) if number.to_bits().trailing_zeros() >= 28 => {
                 via_decimal(number).unwrap_or(number as f32)
             }

@@ -52,7 +52,8 @@ pub struct EventBuilder<'a> {
     cells: Vec<u64>,
     /// The cells' times, up to the last one that is not 0.
     times: Vec<f32>,
-    /// One run for each stretch of cells that were added to the same module.
+    /// The *runs*: stretches of consecutive cells on one module. A run's `slot` is the module's
+    /// index.
     runs: Vec<ModuleCells>,
     /// The identifier and the index of the last run's module.
     current: Option<(u64, u32)>,
@@ -63,13 +64,13 @@ impl<'a> EventBuilder<'a> {
         Self { detector, cells: Vec::new(), times: Vec::new(), runs: Vec::new(), current: None }
     }
 
-    /// Adds the cell at `channels` of `module`, with the charge `value` in any unit. A cell that is given
-    /// twice counts once, with the sum of its charges.
+    /// Adds the cell at `channels` of `module`, with the charge `value` in any unit. A cell that is
+    /// given twice counts once, with the sum of its charges.
     ///
     /// # Errors
     ///
-    /// Fails if the detector has no such cell, if the charge is negative or not finite, or if there is no
-    /// room.
+    /// Fails if the detector has no such cell, if the charge is negative or not finite, or if the
+    /// event is full or memory runs out.
     pub fn cell(&mut self, module: u64, channels: [u32; 2], value: f32) -> Result<(), CellError> {
         let known = self.current.filter(|&(id, _)| id == module).map(|(_, index)| index);
         let index = known.or_else(|| self.detector.geometry().module_index(module));
@@ -97,8 +98,9 @@ impl<'a> EventBuilder<'a> {
         Ok(())
     }
 
-    /// Adds a cell with a `time` in any unit, for [`time_window`](crate::config::Clustering::time_window).
-    /// Cells that are added without a time are at time 0.
+    /// Adds a cell with a `time` in any unit, for
+    /// [`time_window`](crate::config::Clustering::time_window). Cells that are added without a time
+    /// are at time 0.
     ///
     /// # Errors
     ///
@@ -145,6 +147,9 @@ impl<'a> EventBuilder<'a> {
             times.try_reserve_exact(cells.len() - times.len()).or(Err(CellError::OutOfMemory))?;
             times.resize(cells.len(), 0.0);
         }
+        // If the modules were not added in ascending order, the runs are sorted and the cells
+        // copied, so that each module has one run. `scattered` holds the cells and the times in
+        // their old order.
         if !runs.is_sorted_by(|a, b| a.slot < b.slot) {
             let ends = runs.iter().skip(1).map(|run| run.start as usize).chain([cells.len()]);
             let vectors = try_with_capacity(runs.len())

@@ -7,13 +7,15 @@
 use super::Event;
 use crate::Detector;
 
-/// Multiplies two words, and folds the halves of the product into one.
+/// Multiplies two words, and folds the halves of the product into one. The constant, the first 64
+/// bits of π's fraction, keeps a `word` of 0 from giving 0.
 fn mix(word: u64, factor: u64) -> u64 {
     let product = u128::from(word ^ 0x243f_6a88_85a3_08d3) * u128::from(factor);
     product as u64 ^ (product >> 64) as u64
 }
 
-/// Returns an odd factor that is derived from a module's identifier. Times use that of `u64::MAX`.
+/// Returns an odd factor that is derived from a module's identifier. The constant is 2⁶⁴ divided by
+/// the golden ratio. Times are hashed as if they were on the module `u64::MAX`.
 fn factor_of(module: u64) -> u64 {
     mix(module, 0x9e37_79b9_7f4a_7c15) | 1
 }
@@ -48,13 +50,15 @@ impl EventChecksum {
 }
 
 impl Event {
-    /// Returns the number of the event's cells or measurements, and their checksum. It is safe to call on a
-    /// raw event whose body is damaged.
+    /// Returns the number of the event's cells or measurements, and their checksum. It is safe to
+    /// call on a raw event whose body is damaged.
     #[doc(hidden)]
     pub fn digest(&self, detector: &Detector) -> (u64, u32) {
         let modules = detector.geometry().modules();
         let id = |index: u32| modules.get(index as usize).map_or(0, |module| module.id());
-        // A raw record has its runs and times among its words. An event of cells has them apart.
+        // A run gives the first cell and the index of one module. The words of a raw record are its
+        // runs, its cells and its times. An event of cells has only the cells there, and the rest
+        // in `contents`.
         let contents = self.contents();
         let (raw_runs, rest) = self.words().0.split_at(contents.run_count - contents.runs.len());
         let (cells, raw_times) = rest.split_at(self.cell_count());

@@ -9,10 +9,11 @@ use crate::{Detector, coordinate_ranges};
 
 /// The most measurements in an event.
 const MAX_MEASUREMENTS: usize = 1 << 26;
-/// The allowed range of a variance, in mm². Products of several variances must fit single precision.
+/// The allowed range of a variance, in mm². Products of several variances must fit single
+/// precision.
 const VARIANCE_RANGE: std::ops::RangeInclusive<f64> = 1e-14..=1e8;
-/// A measurement may lie beyond its module's edge by this margin in mm, plus half the module's width, plus
-/// ten standard deviations.
+/// A measurement may lie beyond its module's edge by this margin in mm, plus half the module's
+/// width, plus ten standard deviations.
 const EDGE_MARGIN: f64 = 100.0;
 
 /// The reason why a measurement cannot be added to an event.
@@ -39,7 +40,8 @@ pub enum MeasurementError {
     OutOfMemory,
 }
 
-/// Given measurements in the kernels' order, with the maps between that order and the user's.
+/// The measurements that the user gave, in the kernels' order, with the maps between that order and
+/// the user's.
 #[derive(Debug)]
 pub(crate) struct SortedMeasurements {
     /// The measurements, sorted by module.
@@ -50,8 +52,8 @@ pub(crate) struct SortedMeasurements {
     pub sorted_index: Vec<u32>,
 }
 
-/// Builds an [`Event`] from measurements, which may be added in any order. Results and hit lists number
-/// them in the order that they were added. [`Event::of_measurements`] starts one.
+/// Builds an [`Event`] from measurements, which may be added in any order. Results and hit lists
+/// number them in the order that they were added. [`Event::of_measurements`] starts one.
 #[derive(Debug)]
 pub struct MeasurementsBuilder<'a> {
     detector: &'a Detector,
@@ -65,13 +67,14 @@ impl<'a> MeasurementsBuilder<'a> {
 
     /// Adds a measurement at the coordinates `local` of `module`, in mm, with `variance` in mm².
     ///
-    /// A coordinate whose variance is infinite is not measured, and its value is ignored. A drift distance
-    /// must be signed. The position is used as it is given: no Lorentz shift is applied.
+    /// A coordinate whose variance is infinite is not measured, and its value is ignored. A wire's
+    /// drift distance must be signed. The position is used as it is given: no Lorentz shift is
+    /// applied.
     ///
     /// # Errors
     ///
-    /// Fails if the module is unknown, if a coordinate or a variance is out of range, if neither coordinate
-    /// is measured, or if there is no room.
+    /// Fails if the module is unknown, if a coordinate or a variance is out of range, if neither
+    /// coordinate is measured, or if the event is full or memory runs out.
     pub fn measurement(
         &mut self,
         module: u64,
@@ -142,8 +145,8 @@ impl<'a> MeasurementsBuilder<'a> {
     }
 }
 
-/// Sets `to_sorted` in one module's measurements, so that it orders them by their first measured
-/// coordinate.
+/// Sets `to_sorted` in one module's measurements, so that `points[k + points[k].to_sorted]` is the
+/// k-th in the order of the first measured coordinate.
 fn order_by_position(points: &mut [GivenMeasurement<f64>]) -> Result<(), MeasurementError> {
     let position = |index: i32| {
         let point = &points[index as usize].point;

@@ -15,7 +15,8 @@ pub trait EventMemory: Debug + Send + Sync {
     /// Returns the words for writing.
     fn words_mut(&mut self) -> &mut [u64];
 
-    /// Returns whether the memory is pinned, so that a GPU can copy from it without the host's help.
+    /// Returns whether the memory is pinned, so that a GPU can copy from it without the host's
+    /// help.
     fn is_pinned(&self) -> bool {
         false
     }

@@ -1,4 +1,6 @@
 //! The input of reconstruction: one event of cells, of measurements, or of a raw record.
+//!
+//! A *raw record* is an event's cells as a raw file stores them, not yet checked or decoded.
 
 mod cells;
 mod digest;
@@ -34,11 +36,13 @@ pub struct Event {
     number: u64,
     /// The fingerprint of the detector that the event was made for.
     detector_fingerprint: u64,
-    /// The number of modules in that detector. Fingerprints can collide, and the kernels trust module indices.
+    /// The number of modules in that detector. Fingerprints can collide, and the kernels trust
+    /// module indices.
     module_count: usize,
     /// The seeds or tracks that were given, each as indices of measurements.
     hit_lists: Vec<Vec<usize>>,
-    /// The number of outliers that each hit list has already lost. A list with no entry has lost none.
+    /// The number of outliers that an earlier fit has dropped from each hit list. If this vector is
+    /// shorter than `hit_lists`, the remaining lists have lost none.
     dropped_outliers: Vec<u16>,
 }
 
@@ -48,7 +52,8 @@ enum Payload {
     Cells {
         /// The cells, grouped by module. Each word is a [`Cell`](crate::records::Cell).
         cells: SharedWords,
-        /// The start of each module's cells. Here a run's `slot` is the module's index.
+        /// One *run* for each module that has cells, which says where those cells start. Here a
+        /// run's `slot` is just the module's index.
         runs: Vec<ModuleCells>,
         /// The time of each cell. It is empty if all are 0.
         times: Arc<[f32]>,
@@ -86,24 +91,27 @@ impl Event {
         MeasurementsBuilder::new(detector)
     }
 
-    /// Sets the event's number, which is 0 by default. Prescales depend on it, and a raw file stores it.
+    /// Sets the event's number, which is 0 by default. Prescales depend on it, and a raw file
+    /// stores it.
     #[must_use]
     pub fn with_number(self, number: u64) -> Self {
         Self { number, ..self }
     }
 
-    /// Attaches seeds or tracks, for a reconstructor that is told that they are [`Given`](crate::Given).
+    /// Attaches seeds or tracks, each as a list of hits. The reconstructor's setting
+    /// [`Given`](crate::Given) says which of the two they are.
     ///
-    /// Each hit is an index among the event's measurements. Each list is ordered along its track, in
-    /// either direction. This resets the numbers of [dropped outliers](Self::with_dropped_outliers).
+    /// Each hit is an index among the event's measurements. Each list is ordered along its track,
+    /// in either direction. This resets the numbers of [dropped
+    /// outliers](Self::with_dropped_outliers).
     #[must_use]
     pub fn with_hit_lists(self, lists: Vec<Vec<usize>>) -> Self {
         Self { hit_lists: lists, dropped_outliers: Vec::new(), ..self }
     }
 
     /// Sets the number of hits that an earlier fit has dropped as outliers from each of the event's
-    /// [hit lists](Self::with_hit_lists). They count towards `fit.max_outliers`, so that a refit does not
-    /// drop further hits. By default there are none.
+    /// [hit lists](Self::with_hit_lists). They count towards `fit.max_outliers`, so that a refit
+    /// does not drop further hits. By default there are none.
     #[must_use]
     pub fn with_dropped_outliers(self, outliers: Vec<u16>) -> Self {
         Self { dropped_outliers: outliers, ..self }
@@ -123,7 +131,8 @@ impl Event {
         }
     }
 
-    /// Returns the number of cells, counting a repeated cell each time. It is 0 for an event of measurements.
+    /// Returns the number of cells, counting a repeated cell each time. It is 0 for an event of
+    /// measurements.
     pub fn cell_count(&self) -> usize {
         match &self.payload {
             Payload::Cells { cells, .. } => cells.range.len(),
@@ -141,7 +150,8 @@ impl Event {
         self.given_measurements().map_or(0, |given| given.points.len())
     }
 
-    /// Returns the number of cells or given measurements, to which the global event cut applies.
+    /// Returns the number of cells or given measurements, to which the trigger's global event cut,
+    /// `selections.max_cells`, applies.
     fn occupancy(&self) -> u64 {
         (self.cell_count() + self.given_measurement_count()) as u64
     }

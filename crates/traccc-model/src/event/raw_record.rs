@@ -1,4 +1,8 @@
 //! The record in which a raw file stores one event. `docs/formats.md` describes the layout.
+//!
+//! A record is a header and a body of 8-byte words. The body has one *run* for each module with
+//! cells, then one word for each cell, and then any times, two to a word. A run holds the index of
+//! the module's first cell (`start`), and the index of the module (`slot`).
 
 use std::sync::Arc;
 
@@ -15,6 +19,7 @@ pub fn checksum(words: &[u64]) -> u32 {
     (0..).zip(words).fold(0, |sum, (index, &word)| sum.wrapping_add(checksum_term(index, word)))
 }
 
+/// Returns the low and the high 32 bits of `word`.
 fn halves(word: u64) -> [u32; 2] {
     [word as u32, (word >> 32) as u32]
 }
@@ -40,15 +45,16 @@ pub struct RecordHeader {
 impl RecordHeader {
     /// The length of a header in a file, in 8-byte words.
     pub const WORDS: usize = 4;
-    /// The length of the longest record, in 8-byte words. Each cell takes one word, up to one more for its
-    /// module, and half a word for its time.
+    /// The length of the longest record, in 8-byte words. Each cell takes one word, up to one more
+    /// for its module's run, and half a word for its time.
     pub const MAX_RECORD_WORDS: usize = Self::WORDS + MAX_CELLS / 2 * 5;
 
     /// Reads a header from its words in a file.
     ///
     /// # Errors
     ///
-    /// Returns a message if the header's own checksum is wrong, or if its flags or sizes are impossible.
+    /// Returns a message if the header's own checksum is wrong, or if its flags or sizes are
+    /// impossible.
     pub fn parse(words: [u64; Self::WORDS]) -> Result<Self, &'static str> {
         let ([runs, cells], [flags, body_checksum]) = (halves(words[1]), halves(words[2]));
         if words[3] != u64::from(checksum(&words[..3])) {
@@ -101,8 +107,8 @@ pub struct GivenCell {
 }
 
 impl Event {
-    /// Returns the event whose body starts at word `first` of `memory`, and whose record starts at byte
-    /// `offset` of its file. The body is not checked until the event is reconstructed.
+    /// Returns the event whose body starts at word `first` of `memory`, and whose record starts at
+    /// byte `offset` of its file. The body is not checked until the event is reconstructed.
     ///
     /// # Panics
     ///
@@ -126,8 +132,8 @@ impl Event {
     ///
     /// # Errors
     ///
-    /// Fails if the event is of another detector, holds measurements, or is a raw record with a wrong
-    /// checksum.
+    /// Fails if the event is of another detector, holds measurements, or is a raw record with a
+    /// wrong checksum.
     #[doc(hidden)]
     pub fn to_record(
         &self,
@@ -161,8 +167,9 @@ impl Event {
         ))
     }
 
-    /// Returns the error of a raw event, given the computed `checksum` of its body and the index of the
-    /// body's first invalid word. It is `None` if the record is intact, or if the event is not raw.
+    /// Returns the error of a raw event, given the computed `checksum` of its body and the index of
+    /// the body's first invalid word. It is `None` if the record is intact, or if the event is not
+    /// raw.
     pub(super) fn raw_record_error(
         &self,
         checksum: u32,
@@ -184,7 +191,8 @@ impl Event {
         Some(Error::Damaged { event: header.number, offset: offset + 8 * words, cause })
     }
 
-    /// Returns the event's cells, grouped by module, and within a module in the order that they were given.
+    /// Returns the event's cells, grouped by module, and within a module in the order that they
+    /// were given.
     ///
     /// # Errors
     ///

@@ -1,4 +1,5 @@
-//! What the runtime needs of an event in order to copy it to where the kernels run, and to check it there.
+//! What the runtime needs of an event in order to copy it to where the kernels run, and to check it
+//! there.
 
 use super::{Event, EventMemory, Payload};
 use crate::records::{Counter, GivenMeasurement, ModuleCells};
@@ -8,7 +9,8 @@ use crate::{Detector, Error};
 #[derive(Clone, Copy, Debug)]
 #[doc(hidden)]
 pub struct EventContents<'a> {
-    /// The run of each module that has cells. It is empty for a raw record, whose words hold the runs.
+    /// For each module that has cells, its *run*, which says where those cells start. The slice is
+    /// empty for a raw record, whose words hold the runs.
     pub runs: &'a [ModuleCells],
     /// The number of modules that have cells, in a raw record too.
     pub run_count: usize,
@@ -16,7 +18,8 @@ pub struct EventContents<'a> {
     pub times: &'a [f32],
     /// The measurements that were given, ordered by module.
     pub points: &'a [GivenMeasurement<f64>],
-    /// The number of cells or given measurements, to which the global event cut applies.
+    /// The number of cells or given measurements, to which the trigger's global event cut,
+    /// `selections.max_cells`, applies.
     pub occupancy: u64,
 }
 
@@ -31,7 +34,8 @@ pub struct HitList<'a> {
 }
 
 impl HitList<'_> {
-    /// Returns the kernels' index of each hit within the event, or `u32::MAX` if it has no such measurement.
+    /// Returns the kernels' index of each hit within the event, or `u32::MAX` for a hit that is
+    /// known to be beyond the event's last measurement.
     pub fn hits(&self) -> impl ExactSizeIterator<Item = u32> {
         self.hits.iter().map(|&hit| match self.event.given_measurements() {
             Some(given) => given.sorted_index.get(hit).copied().unwrap_or(u32::MAX),
@@ -53,14 +57,14 @@ impl Event {
         EventContents { runs, run_count, times, points, occupancy: self.occupancy() }
     }
 
-    /// Returns the event's size for the purpose of batching: its number of cells, or about as many
-    /// as its measurements would have.
+    /// Returns the event's size for the purpose of batching: its number of cells. A given
+    /// measurement counts as 3.5 cells, about the size of a cluster.
     pub fn weight(&self) -> usize {
         self.cell_count() + self.given_measurement_count() * 7 / 2
     }
 
-    /// Returns the event's cells or the body of its raw record, and whether that memory is pinned. An
-    /// event of measurements has no words.
+    /// Returns the event's cells or the body of its raw record, and whether that memory is pinned.
+    /// An event of measurements has no words.
     pub fn words(&self) -> (&[u64], bool) {
         match &self.payload {
             Payload::Cells { cells: words, .. } | Payload::Raw { body: words, .. } => {
@@ -70,7 +74,8 @@ impl Event {
         }
     }
 
-    /// Returns a copy of the event whose [`words`](Self::words) are in `memory`, which must have room for them.
+    /// Returns a copy of the event whose [`words`](Self::words) are in `memory`, which must have
+    /// room for them.
     pub fn copied_to(&self, memory: Box<dyn EventMemory>) -> Self {
         let mut copy = self.clone();
         if let Payload::Cells { cells: words, .. } | Payload::Raw { body: words, .. } =
@@ -96,7 +101,8 @@ impl Event {
             == (detector.fingerprint(), detector.geometry().modules().len())
     }
 
-    /// Returns the error that the kernels have found in the event's input, if its `counters` show one.
+    /// Returns the error that the kernels have found in the event's input, if its `counters` show
+    /// one.
     pub fn fault(&self, counters: &[u32]) -> Option<Error> {
         let [checksum, flaw, unknown_hits] =
             [Counter::Checksum, Counter::Flaw, Counter::UnknownHits]

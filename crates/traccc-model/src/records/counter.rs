@@ -1,6 +1,10 @@
 //! The counters that the kernels keep for each event.
+//!
+//! In track finding, a *search* or *leg* follows one seed either outwards or inwards. A *branch* is
+//! one choice of hits within a search.
 
-/// Names one of the counters that the kernels keep for each event. Its value is the counter's index.
+/// Names one of the counters that the kernels keep for each event. Its value is the counter's
+/// index.
 #[derive(Clone, Copy, Debug)]
 pub enum Counter {
     /// The number of measurements.
@@ -11,21 +15,23 @@ pub enum Counter {
     FailedFits,
     /// The number of given hit lists that name a measurement which the event does not have.
     UnknownHits,
-    /// The number of searches in track finding that ended because propagation failed.
+    /// The number of branches in track finding that ended because propagation failed.
     LostInPropagation,
-    /// The number of searches in track finding that left a branch untried, for the limit on branches.
+    /// The number of searches in track finding that reached the limit on branches, and so left a
+    /// branch untried.
     BranchLimited,
-    /// The number of searches and candidates that reached `finding.max_hits`.
+    /// The number of branches and candidates that reached `finding.max_hits`.
     HitLimited,
     /// The number of branches that ended because they had visited too many modules.
     VisitLimited,
-    /// The number of strips on the back of a stereo pair that got no spacepoint, because their module had
-    /// too many hits.
+    /// The number of strips on the back of a stereo pair that got no spacepoint, because their
+    /// module had too many hits.
     StripsLeftOut,
     /// The number of cells that were left out because their module had more than
     /// `clustering.max_module_cells`.
     CellsLeftOut,
-    /// The number of middle points and triplets that seeding abandoned at one of its work limits.
+    /// The number of middle spacepoints and triplets that seeding abandoned because they had too
+    /// many combinations to try.
     SeedingLimited,
     /// The number of displaced tracks beyond `secondary_vertices.max_displaced`.
     TracksLeftOut,
@@ -35,8 +41,8 @@ pub enum Counter {
     SecondaryVertices,
     /// The checksum of a raw record's body, as the kernels computed it.
     Checksum,
-    /// The bitwise complement of the index of the first invalid word in a raw record, or 0 if all are
-    /// valid. The complement lets an atomic maximum find the first.
+    /// The bitwise complement of the index of the first invalid word in a raw record, or 0 if all
+    /// are valid. The complement lets an atomic maximum find the first.
     Flaw,
     // The counters below measure the work done, and are kept only on request.
     /// The number of doublets that seeding formed.

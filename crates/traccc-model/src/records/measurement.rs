@@ -5,9 +5,9 @@ use bytemuck::{Pod, Zeroable};
 
 use super::unpack;
 
-/// The variance given to a coordinate that a module does not measure, in mm². It is so large that the
-/// coordinate has no weight, so strips need no Kalman update of their own. Its square still fits single
-/// precision.
+/// The variance given to a coordinate that a module does not measure, in mm². It is so large that
+/// the coordinate has no weight, so strips need no Kalman update of their own. Its square still
+/// fits single precision.
 pub const UNMEASURED: f64 = 1e12;
 
 /// A measured position on a module, with its variances.
@@ -16,7 +16,8 @@ pub const UNMEASURED: f64 = 1e12;
 pub struct LocalMeasurement<S: Scalar> {
     /// The two local coordinates, in mm.
     pub local: [S; 2],
-    /// The variance of each coordinate, in mm². It is about [`UNMEASURED`] for one that is not measured.
+    /// The variance of each coordinate, in mm². It is about [`UNMEASURED`] for one that is not
+    /// measured.
     pub variance: [S; 2],
 }
 
@@ -24,8 +25,9 @@ algebra::pod!(LocalMeasurement<S: Scalar> { local, variance });
 algebra::wide!(LocalMeasurement<S: Scalar> { local, variance });
 
 impl<S: Scalar> LocalMeasurement<S> {
-    /// Returns the measurement with each periodic coordinate shifted to within half a period of that of
-    /// `local`. A period of 0 marks a coordinate that is not periodic.
+    /// Returns the measurement with each periodic coordinate, such as an azimuth, shifted by a
+    /// period if that brings it within half a period of the same coordinate in `local`. A period of
+    /// 0 marks a coordinate that is not periodic.
     #[inline(always)]
     pub fn wrapped_towards(mut self, local: [S; 2], periods: Option<[S; 2]>) -> Self {
         let Some(periods) = periods else { return self };
@@ -61,9 +63,11 @@ pub struct Cluster<I: Integer = u32> {
     pub module: I,
     /// The [charge asymmetry](Cluster::asymmetry) on each axis, as two 16-bit fixed-point numbers.
     pub asymmetries: I,
-    /// The cluster's least channel on each axis, packed as in [`Cell::channels`](super::Cell::channels).
+    /// The cluster's least channel on each axis, packed as in
+    /// [`Cell::channels`](super::Cell::channels).
     pub low: I,
-    /// The cluster's greatest channel on each axis, packed as in [`Cell::channels`](super::Cell::channels).
+    /// The cluster's greatest channel on each axis, packed as in
+    /// [`Cell::channels`](super::Cell::channels).
     pub high: I,
 }
 
@@ -92,8 +96,8 @@ impl<I: Integer> Cluster<I> {
         Self { module, asymmetries, low: low[1] << 16 | low[0], high: high[1] << 16 | high[0] }
     }
 
-    /// Returns the charge asymmetry on `axis`, from −1 to 1. It is (q₁ − q₀)/(q₁ + q₀), where q₀ is the
-    /// charge at the least channel and q₁ is the charge at the greatest.
+    /// Returns the charge asymmetry on `axis`, from −1 to 1. It is (q₁ − q₀)/(q₁ + q₀), where q₀ is
+    /// the charge at the least channel and q₁ is the charge at the greatest.
     #[inline(always)]
     pub fn asymmetry<S: Scalar<Integer = I>>(&self, axis: usize) -> S {
         S::of_integer(unpack(self.asymmetries)[axis])
@@ -116,8 +120,9 @@ pub struct GivenMeasurement<S: Real> {
     pub event: u32,
     /// The index of the module in the geometry.
     pub module: u32,
-    /// An index offset that orders a module's measurements by position. From the k-th measurement that was
-    /// given on the module, it leads to the k-th by first measured coordinate.
+    /// An index offset that orders a module's measurements by their first measured coordinate. If
+    /// this is the module's measurement k in the order given, measurement `k + to_sorted` is the
+    /// k-th by that coordinate.
     pub to_sorted: i32,
     /// Padding, which fills the record up to its alignment.
     pub padding: u32,
@@ -131,8 +136,8 @@ algebra::pod!(GivenMeasurement<S: Real> { point, event, module, to_sorted, paddi
 pub struct Spacepoint<S: Scalar> {
     /// The global position minus that of the beam spot, in mm.
     pub position: Vector3<S>,
-    /// The distance from the beam line, in mm. It is negative for a strip that makes no spacepoint, whose
-    /// `position` is then the strip's centre.
+    /// The distance from the beam line, in mm. It is negative for a strip that makes no spacepoint,
+    /// whose `position` is then the strip's centre.
     pub r: S,
 }
 
@@ -140,7 +145,8 @@ algebra::pod!(Spacepoint<S: Scalar> { position, r });
 algebra::wide!(Spacepoint<S: Scalar> { position, r });
 
 impl<S: Scalar> Spacepoint<S> {
-    /// Returns whether this is a true spacepoint, and not the placeholder of a strip that makes none.
+    /// Returns whether this is a true spacepoint, and not the placeholder of a strip that makes
+    /// none.
     #[inline(always)]
     pub fn exists(&self) -> S::Mask {
         S::ZERO.is_at_most(self.r)

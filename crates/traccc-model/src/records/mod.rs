@@ -1,11 +1,12 @@
 //! The plain records that kernels read and write. They have the same layout on every device.
 //!
-//! Clustering turns [`Cell`]s into a [`LocalMeasurement`] and a [`Cluster`] each. Seeding makes
-//! [`Spacepoint`]s and [`Seed`]s, track finding makes [`Candidate`]s, and the fit makes [`Track`]s with
-//! their [`Hit`]s and [`State`]s. The vertices and the [`DecisionRecord`] come last.
+//! Clustering groups [`Cell`]s, and makes a [`LocalMeasurement`] and a [`Cluster`] of each group.
+//! Seeding makes [`Spacepoint`]s and [`Seed`]s, track finding makes [`Candidate`]s, and the fit
+//! makes [`Track`]s with their [`Hit`]s and [`State`]s. The vertices and the [`DecisionRecord`]
+//! come last.
 //!
-//! A record that is generic over a `Scalar` or an `Integer` can hold either one value, or one value for
-//! each SIMD lane.
+//! A record that is generic over a `Scalar` or an `Integer` can hold either one value, or one value
+//! for each SIMD lane.
 
 mod cell;
 mod clustering;

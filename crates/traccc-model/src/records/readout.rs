@@ -1,20 +1,22 @@
 //! How a module is divided into cells, and how precisely its clusters locate a track.
 //!
-//! Suppose that a track's path through the sensor is L cells long on one axis, and that it fires N cells.
-//! It has crossed the inner N − 2 completely. The rest of the path, L − (N − 2), is called the *overhang*.
-//! It lies in the two end cells, and is shared between them in proportion to their charges. This head-tail
-//! rule locates the track far better than the mean of all the cells does.
+//! Suppose that a track's path through the sensor is L cells long on one axis, and that it fires N
+//! cells. It has crossed the inner N − 2 completely. The rest of the path, L − (N − 2), is called
+//! the *overhang*. The overhang lies in the two end cells, and is shared between them in proportion
+//! to their charges. Using those two charges, which is known as the head-tail rule, locates the
+//! track far better than the mean of all the cells does.
 
 use algebra::{Gap, Integer, Scalar, Vector3};
 
 use super::{Cluster, unpack};
 
-/// The least cluster length of each size class, in cells.
+/// Clusters are divided into size classes by their length on one axis. These are the least lengths
+/// of the classes, in cells.
 pub const SIZE_CLASSES: [u32; 6] = [1, 2, 3, 4, 6, 10];
 /// The number of equal bins of the overhang, which runs from 0 to 2 cells.
 pub const OVERHANG_BINS: u32 = 8;
-/// The number of [`ClusterResponse`]s for one axis of one [`CellGrid`]: one for each size class and bin of
-/// overhang.
+/// The number of [`ClusterResponse`]s for one axis of one [`CellGrid`]: one for each size class and
+/// bin of overhang.
 pub const RESPONSES: u32 = SIZE_CLASSES.len() as u32 * OVERHANG_BINS;
 
 /// The segmentation of one kind of module into cells, in the form that the kernels use.
@@ -25,7 +27,8 @@ pub struct CellGrid<S: Scalar> {
     pub origin: [S; 2],
     /// The size of a cell on each axis, in mm.
     pub pitch: [S; 2],
-    /// The sensor's thickness divided by the pitch on each axis, or 0 if the thickness is not known.
+    /// The sensor's thickness divided by the pitch on each axis, or 0 if the thickness is not
+    /// known.
     pub depth: [S; 2],
     /// The number of cells on each axis.
     pub bins: [S::Integer; 2],
@@ -42,13 +45,13 @@ algebra::wide!(CellGrid<S: Scalar> { origin, pitch, depth, bins, gap });
 pub struct ClusterResponse<S: Scalar> {
     /// The fraction of [`ClusterExtent::shift`] that is applied to the position.
     pub gain: S,
-    /// A further shift for each unit of the cluster's charge asymmetry, in cells. It does not depend on the
-    /// track.
+    /// A further shift for each unit of the cluster's charge asymmetry, in cells. It does not
+    /// depend on the track.
     pub fixed_gain: S,
     /// The variance of the corrected position, in cells².
     pub variance: S,
-    /// The variance in cells² if the cluster's end cells have equal charges, as they always do with a
-    /// binary readout.
+    /// The variance in cells² if the cluster's end cells have equal charges, as they always do with
+    /// a binary readout.
     pub symmetric_variance: S,
 }
 
@@ -70,23 +73,26 @@ pub struct ClusterExtent<S: Scalar> {
     pub is_cut: S::Mask,
 }
 
-/// Returns whether a module with `bins` cells on its two axes measures the coordinate `axis`. Strips do not
-/// measure the coordinate along their length.
+/// Returns whether a module with `bins` cells on its two axes measures the coordinate `axis`.
+/// Strips do not measure the coordinate along their length. A module of a single cell measures
+/// both.
 #[inline(always)]
 pub fn measures<I: Integer>(bins: [I; 2], axis: usize) -> I::Mask {
     !bins[axis].is_at_most(1u32) | bins[1 - axis].equals(1u32)
 }
 
 impl<S: Scalar> CellGrid<S> {
-    /// Returns the length in cells, on each axis, of the path through the sensor of a track whose local
-    /// unit direction is `direction`.
+    /// Returns the length in cells, on each axis, of the path through the sensor of a track whose
+    /// local unit direction is `direction`.
     #[inline(always)]
     pub fn path(&self, direction: Vector3<S>) -> [S; 2] {
+        // The floor of 10⁻³ keeps the path finite for a track in the sensor's plane.
         let inverse = S::ONE / direction.z.abs().greater(S::of(1e-3));
         [direction.x.abs() * inverse * self.depth[0], direction.y.abs() * inverse * self.depth[1]]
     }
 
-    /// Compares `cluster` on `axis` with a track whose path through the sensor is `path` cells long there.
+    /// Compares `cluster` on `axis` with a track whose path through the sensor is `path` cells long
+    /// there.
     #[inline(always)]
     pub fn extent(&self, cluster: &Cluster<S::Integer>, axis: usize, path: S) -> ClusterExtent<S> {
         let (low, high) = (unpack(cluster.low)[axis], unpack(cluster.high)[axis]);
@@ -95,6 +101,7 @@ impl<S: Scalar> CellGrid<S> {
             class = class + S::Integer::count(!size.is_below(SIZE_CLASSES[i]));
         }
         let overhang = path - (S::of_integer(size) - S::TWO);
+        // The overhang, limited to the 0 to 2 cells that the two end cells can hold.
         let possible = S::TWO.lesser(overhang).greater(S::ZERO);
         let bin = (possible * S::of(f64::from(OVERHANG_BINS) / 2.0)).bin(OVERHANG_BINS.into());
         ClusterExtent {

@@ -1,4 +1,5 @@
-//! Describes the tables of results that further stages write.
+//! Describes the tables of results that a stage defines itself, such as a stage that the user has
+//! added.
 
 use bytemuck::Pod;
 

@@ -13,7 +13,8 @@ pub struct Candidate<I: Integer = u32> {
     pub holes: I,
     /// The number of hits that an earlier fit has dropped. They count towards `fit.max_outliers`.
     pub outliers: I,
-    /// The candidate's score, mapped to an integer that sorts in the same order.
+    /// The score by which track finding ranks the candidate, mapped to an integer that sorts in the
+    /// same order.
     pub merit: I,
     /// The index of the event in its batch.
     pub event: I,
@@ -25,7 +26,8 @@ algebra::pod!(Candidate<I: Integer> { hits, holes, outliers, merit, event, last_
 algebra::wide!(Candidate<I: Integer> { hits, holes, outliers, merit, event, last_module });
 
 impl Candidate {
-    /// Returns a key that is greater for the better candidate, and never 0. A tie goes to the earlier seed.
+    /// Returns a key that is greater for the better candidate, and never 0. Of two candidates with
+    /// equal `merit`, the one with the lower index `seed` is the better.
     #[inline(always)]
     pub fn rank(merit: u32, seed: u32) -> u64 {
         u64::from(merit) << 32 | u64::from(!seed)
@@ -42,22 +44,23 @@ pub enum FitStatus {
     PropagationFailed = 1,
     /// A result was not finite, or a variance was not positive.
     NumericalFailure = 2,
-    /// All hits were fitted, but the closest approach to the z axis lies outside the detector, as it may
-    /// for a track almost along that axis. The χ² and the states are valid, but there are no perigee
-    /// parameters.
+    /// All hits were fitted, but the closest approach to the z axis lies outside the detector, as
+    /// it may for a track almost along that axis. The χ² and the states are valid, but there are no
+    /// perigee parameters.
     NoPerigee = 3,
-    /// The hits do not determine all parameters, as with parallel strips or fewer than five measured
-    /// coordinates. The χ² is valid. The undetermined parameters keep the initial estimate and the large
-    /// error that the fit started with.
+    /// The hits do not determine all parameters, as with parallel strips or fewer than five
+    /// measured coordinates. The χ² is valid. The undetermined parameters keep the initial estimate
+    /// and the large error that the fit started with.
     Undetermined = 4,
 }
 
-/// A fitted track, as the kernels store it. If the fit failed, its parameters, covariance and χ² are 0.
+/// A fitted track, as the kernels store it. If the fit failed, its parameters, covariance and χ²
+/// are 0.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(16))]
 pub struct Track<S: Real> {
-    /// The perigee parameters with respect to the z axis: d0 and z0 in mm, φ and θ in rad, and q/p in
-    /// e/GeV.
+    /// The perigee parameters with respect to the z axis: d0 and z0 in mm, φ and θ in rad, and q/p
+    /// in e/GeV.
     pub parameters: [S; SIZE],
     /// The covariance of the perigee parameters.
     pub covariance: Symmetric5<S>,
@@ -115,7 +118,8 @@ impl<S: Real> Track<S> {
         self.parameters[THETA].sin_cos().0 / self.parameters[QOP].abs()
     }
 
-    /// Returns whether the fit reached every hit without failing, so that the track's [`State`]s are valid.
+    /// Returns whether the fit reached every hit without failing, so that the track's [`State`]s
+    /// are valid.
     #[inline(always)]
     pub fn has_states(&self) -> bool {
         self.status != FitStatus::PropagationFailed as u32
@@ -131,7 +135,8 @@ pub struct State<S: Real> {
     pub parameters: [S; SIZE],
     /// The covariance of the bound parameters.
     pub covariance: Symmetric5<S>,
-    /// The measured position minus the track's, in mm. It is 0 for a coordinate that is not measured.
+    /// The measured position minus the track's, in mm. It is 0 for a coordinate that is not
+    /// measured.
     pub residual: [S; 2],
     /// The variance of the residual, in mm². It is 0 for a coordinate that is not measured.
     pub residual_variance: [S; 2],

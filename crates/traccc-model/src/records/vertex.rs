@@ -3,6 +3,7 @@
 use algebra::{Gap, Real, Symmetric, Vector3};
 use bytemuck::{Pod, Zeroable};
 
+/// A symmetric 3 × 3 matrix, stored as its 6 distinct elements.
 type Symmetric3<S> = Symmetric<S, 3, 6>;
 
 /// A primary vertex, which is the position of one collision, as the kernels store it.
@@ -38,11 +39,11 @@ algebra::pod!(PrimaryVertexRecord<S: Real> {
 pub struct VertexAssociation<S: Real> {
     /// The probability that the track comes from `vertex`, or 0 if the track is in no vertex fit.
     pub weight: S,
-    /// The impact parameter significance: the track's least distance from any primary vertex, in standard
-    /// deviations. If the event has no vertex, the distance is from the beam line.
+    /// The impact parameter significance: the track's least distance from any primary vertex, in
+    /// standard deviations. If the event has no vertex, the distance is from the beam line.
     pub ip_significance: S,
-    /// The index in its event of the track's likeliest vertex, or else of the nearest. It is `u32::MAX` if
-    /// there is none.
+    /// The index in its event of the track's likeliest vertex, or else of the nearest. It is
+    /// `u32::MAX` if there is none.
     pub vertex: u32,
     /// Padding, which fills the record up to its alignment.
     pub padding: u32,
@@ -64,7 +65,8 @@ pub struct SecondaryVertexRecord<S: Real> {
     pub momentum: Vector3<S>,
     /// The χ² of the vertex fit, which has one degree of freedom.
     pub chi2: S,
-    /// The invariant mass of the pair, in GeV. Each track is given the mass `secondary_vertices.mass`.
+    /// The invariant mass of the pair, in GeV. Each track is given the mass
+    /// `secondary_vertices.mass`.
     pub mass: S,
     /// The distance from the primary vertex, in mm.
     pub flight_distance: S,
@@ -76,8 +78,8 @@ pub struct SecondaryVertexRecord<S: Real> {
     pub ip_significance: S,
     /// The indices of the two tracks among those of the event.
     pub tracks: [u32; 2],
-    /// The index of the primary vertex that the pair points back to best, or `u32::MAX` if the event has
-    /// none.
+    /// The index of the primary vertex that the pair points back to best, or `u32::MAX` if the
+    /// event has none.
     pub primary: u32,
     /// The sum of the two tracks' charges, in e.
     pub charge: i32,
@@ -92,7 +94,8 @@ algebra::pod!(SecondaryVertexRecord<S: Real> {
     ip_significance, tracks, primary, charge, padding, gap
 });
 
-/// The trigger decision on an event, as the kernels store it. Bit i stands for line i of the configuration.
+/// The trigger decision on an event, as the kernels store it. Bit i of `fired` and `accepted`
+/// stands for trigger line i of `selections.lines`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct DecisionRecord {

@@ -19,8 +19,8 @@ use crate::{Detector, Error, Event};
 pub enum OutputKey {
     /// The array of one type of [record](crate::records).
     Records(TypeId),
-    /// An array of a user's stage, with a value of this type for each track, and its layout if it is a
-    /// table.
+    /// An array of a user's stage, with a value of this type for each track. The layout is given if
+    /// the array is a table.
     PerTrack(TypeId, Option<&'static TableLayout>),
     /// An array of a user's stage, with a value of this type for each event.
     PerEvent(TypeId),
@@ -72,7 +72,7 @@ impl EventOutputs<'_> {
         self.parts.iter().filter(|part| part.key == OutputKey::Records(TypeId::of::<T>()))
     }
 
-    /// Returns the event's part of the array of `T`, if the user gets it.
+    /// Returns the event's part of the array of `T`, if that part is returned to the user.
     pub(super) fn returned<T: 'static>(&self) -> Option<&OutputPart> {
         self.parts_of::<T>().find(|part| part.is_returned)
     }
@@ -93,7 +93,7 @@ impl EventOutputs<'_> {
         Some(self.memory.slice(part.bytes.cast())[part.elements.start])
     }
 
-    /// Returns whether a line of the selections has accepted the event.
+    /// Returns whether a trigger line has accepted the event.
     pub fn is_accepted(&self) -> bool {
         self.decision().is_some_and(|decision| decision.accepted != 0)
     }
@@ -101,6 +101,8 @@ impl EventOutputs<'_> {
     /// Returns the hits of each seed, as indices among the event's measurements.
     fn seeds(&self) -> Vec<[u32; 3]> {
         let clusters = self.parts_of::<records::Cluster>().next();
+        // A seed's indices count the measurements of the whole batch, and `first` is the index of
+        // this event's first one.
         let first = clusters.map_or(0, |part| part.elements.start as u32);
         let parts = self.parts_of::<Seed>().filter(|part| part.is_returned);
         let seeds = parts

@@ -1,9 +1,12 @@
 //! What was counted in an event.
+//!
+//! In track finding, a *search* or *leg* follows one seed either outwards or inwards. A *branch* is
+//! one choice of hits within a search.
 
 use serde::{Deserialize, Serialize};
 
-/// The number of objects that each stage made in an event, and how often a work limit was reached. The
-/// counts of a stage that did not run are 0.
+/// The number of objects that each stage made in an event, and how often a work limit was reached.
+/// The counts of a stage that did not run are 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -26,22 +29,25 @@ pub struct Counts {
     pub failed_fits: usize,
     /// The number of branches in track finding that ended because propagation failed.
     pub lost_in_propagation: usize,
-    /// The number of searches in track finding that left a branch untried.
+    /// The number of searches in track finding that reached the limit on branches, and so left a
+    /// branch untried.
     pub limited_by_max_branches: usize,
     /// The number of branches and candidates that had more hits than `finding.max_hits` allows.
     pub limited_by_max_hits: usize,
-    /// The number of branches that ended after visiting four modules for each hit that they may have.
+    /// The number of branches that ended at the limit on visited modules, which is four times the
+    /// most hits that a branch may have.
     pub limited_by_module_visits: usize,
-    /// The number of strips on the back of a stereo pair that got no spacepoint, because more than 16
-    /// strips of their module were hit. The strips on the front still get theirs.
+    /// The number of strips on the back of a stereo pair that got no spacepoint, because more than
+    /// 16 strips of their module were hit. The strips on the front still get theirs.
     pub limited_in_strip_pairing: usize,
     /// The number of cells that were left out because their module had more than
     /// `clustering.max_module_cells`.
     pub limited_by_max_module_cells: usize,
-    /// The number of middle points and triplets that seeding abandoned, because they had too many points to
-    /// try.
+    /// The number of middle spacepoints and triplets that seeding abandoned, because they had too
+    /// many combinations to try.
     pub limited_in_seeding: usize,
-    /// The number of displaced tracks beyond `secondary_vertices.max_displaced`, which were not paired.
+    /// The number of displaced tracks beyond `secondary_vertices.max_displaced`, which were not
+    /// paired.
     pub limited_by_max_displaced: usize,
     /// The work that the searches did. It is counted only on request.
     #[doc(hidden)]

@@ -3,7 +3,8 @@
 use super::Reconstruction;
 use crate::records::DecisionRecord;
 
-/// The trigger decision on an event. Lines are identified by their indices in `selections.lines`.
+/// The trigger decision on an event. Trigger lines are identified by their indices in
+/// `selections.lines`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Decision(pub(super) DecisionRecord);
 
@@ -13,7 +14,8 @@ impl Decision {
         self.0.accepted != 0
     }
 
-    /// Returns whether the event has passed the global event cut. If it has not, no line was evaluated.
+    /// Returns whether the event has passed the global event cut, `selections.max_cells`. If it has
+    /// not, no line was evaluated.
     pub fn passes_global_cut(&self) -> bool {
         self.0.passes_global_cut != 0
     }
@@ -23,7 +25,8 @@ impl Decision {
         set_bits(self.0.fired)
     }
 
-    /// Returns the indices of the lines that have fired and whose prescales have let the event through.
+    /// Returns the indices of the lines that have fired and whose prescales have let the event
+    /// through.
     pub fn accepted_by(&self) -> impl Iterator<Item = usize> + use<> {
         set_bits(self.0.accepted)
     }

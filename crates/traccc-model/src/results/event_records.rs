@@ -6,11 +6,13 @@ use super::stage_output::StageOutput;
 use super::storage::Records;
 use crate::records::{self, Cluster, ClusterSize, LocalMeasurement};
 
-/// One event's part of each array that its batch has written. An array that was not returned is empty.
+/// One event's part of each array that its batch has written. An array that was not returned is
+/// empty.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct EventRecords<S: Real> {
     /// The position that spacepoints are relative to, in mm.
     pub beam_spot: Vector3<S>,
+    /// The measurements. `clusters` and `sizes` have one element for each of them.
     pub points: Records<LocalMeasurement<S>>,
     pub clusters: Records<Cluster>,
     pub sizes: Records<ClusterSize>,
@@ -34,7 +36,8 @@ pub(super) enum AnyEventRecords {
     F64(EventRecords<f64>),
 }
 
-/// Evaluates `$body` with `$arrays` bound to the [`EventRecords`] of `$result`, in whichever precision.
+/// Evaluates `$body` with `$arrays` bound to the [`EventRecords`] of `$result`, in whichever
+/// precision.
 macro_rules! with_records {
     ($result:expr, |$arrays:ident| $body:expr) => {
         match &$result.arrays {

@@ -1,8 +1,9 @@
 //! The results of reconstructing an event.
 //!
 //! A [`Reconstruction`] holds them all. Its accessors return [`Measurement`]s, [`Track`]s,
-//! [`PrimaryVertex`]es, [`SecondaryVertex`]es, a [`Decision`] and [`Counts`]. It keeps the kernels' own
-//! records, and converts each to `f64` when it is read, which is exact for single precision too.
+//! [`PrimaryVertex`]es, [`SecondaryVertex`]es, a [`Decision`] and [`Counts`]. It keeps the kernels'
+//! own records, and converts each to `f64` when it is read, which is exact for single precision
+//! too.
 //!
 //! A [`Resident`] gives access to the records where the kernels wrote them, without a copy.
 

@@ -13,15 +13,17 @@ use crate::{Detector, Error, Event};
 
 /// Everything that was found in one event.
 ///
-/// A result from a GPU may share the pinned memory that its batch arrived in. Each stream lends only a few
-/// such buffers. While results hold on to them all, the results of further batches are copied.
+/// A result from a GPU may share the pinned memory that its batch arrived in. Each stream lends
+/// only a few such buffers. While results hold on to them all, the results of further batches are
+/// copied.
 #[derive(Clone, Debug)]
 pub struct Reconstruction {
     pub(super) detector: Detector,
     pub(super) number: u64,
     pub(super) counts: Counts,
     pub(super) decision: Option<DecisionRecord>,
-    /// The identifiers of the first tracks. Any later track is identified by its index.
+    /// The identifier of each track, by index. A track beyond the end of this list is identified by
+    /// its index.
     pub(super) track_ids: Vec<u64>,
     /// The order of the event's measurements, if it was given as measurements.
     pub(super) given_measurements: Option<Arc<SortedMeasurements>>,
@@ -30,6 +32,7 @@ pub struct Reconstruction {
 
 impl PartialEq for Reconstruction {
     fn eq(&self, other: &Self) -> bool {
+        // The detector, the event's number and the tracks' identifiers are not compared.
         self.counts == other.counts
             && self.decision == other.decision
             && self.arrays == other.arrays
@@ -51,14 +54,16 @@ impl Reconstruction {
         self.track_ids.get(index).copied().unwrap_or(index as u64)
     }
 
-    /// Returns the kernels' index of each of `len` measurements, in the order that the user sees them.
+    /// Returns the kernels' index of each of `len` measurements, in the order that the user sees
+    /// them.
     fn sorted_indices(&self, len: usize) -> impl ExactSizeIterator<Item = usize> {
         (0..len).map(|i| {
             self.given_measurements.as_ref().map_or(i, |given| given.sorted_index[i] as usize)
         })
     }
 
-    /// Sets the identifiers of the first tracks, so that given tracks can keep those that they had.
+    /// Sets the identifiers of the tracks in order, so that tracks that were given as input can
+    /// keep theirs. A track beyond the end of `track_ids` is identified by its index.
     #[must_use]
     pub fn with_track_ids(self, track_ids: Vec<u64>) -> Self {
         Self { track_ids, ..self }
@@ -74,8 +79,9 @@ impl Reconstruction {
         if matches!(self.arrays, AnyEventRecords::F32(_)) { Precision::F32 } else { Precision::F64 }
     }
 
-    /// Returns the measurements, ordered by module and first cell, or in the order that they were given. If
-    /// reconstruction went on to tracks, there are none unless they were requested.
+    /// Returns the measurements, ordered by module and first cell. If the input was measurements,
+    /// they keep its order. If reconstruction went on to tracks, measurements are returned only on
+    /// request.
     pub fn measurements(&self) -> impl ExactSizeIterator<Item = Measurement> {
         self.sorted_indices(with_records!(self, |arrays| arrays.points.len())).map(|i| {
             with_records!(self, |arrays| Measurement {
@@ -93,8 +99,9 @@ impl Reconstruction {
         })
     }
 
-    /// Returns the global position of each measurement in mm, if reconstruction stopped at spacepoints. Of
-    /// two strips that cross in a stereo pair, one has the spacepoint. All other strips give `None`.
+    /// Returns the global position of each measurement in mm, if reconstruction stopped at
+    /// spacepoints. Of two strips that cross in a stereo pair, one has the spacepoint. All other
+    /// strips give `None`.
     pub fn spacepoints(&self) -> impl ExactSizeIterator<Item = Option<[f64; 3]>> {
         self.sorted_indices(with_records!(self, |arrays| arrays.spacepoints.len())).map(|i| {
             with_records!(self, |arrays| {
@@ -104,8 +111,8 @@ impl Reconstruction {
         })
     }
 
-    /// Returns the hits of each seed from the innermost to the outermost, if reconstruction stopped at
-    /// seeds.
+    /// Returns the hits of each seed from the innermost to the outermost, if reconstruction stopped
+    /// at seeds.
     pub fn seeds(&self) -> impl ExactSizeIterator<Item = Vec<Hit>> {
         with_records!(self, |arrays| &arrays.seeds).iter().map(|seed| {
             let hit = |&measurement: &u32| {
@@ -127,13 +134,13 @@ impl Reconstruction {
             .map(|i| with_records!(self, |arrays| self.track(arrays, i)))
     }
 
-    /// Returns the measurements as an event from which reconstruction can go on. Its hit lists are the
-    /// tracks, or else the seeds. The shapes of the clusters are not kept.
+    /// Returns the measurements as an event from which reconstruction can go on. Its hit lists are
+    /// the tracks, or else the seeds. The shapes of the clusters are not kept.
     ///
     /// # Errors
     ///
-    /// [`Error::Input`] if the measurements were not returned with the result, and [`Error::Measurement`]
-    /// if one of them cannot be added to an event.
+    /// [`Error::Input`] if the measurements were not returned with the result, and
+    /// [`Error::Measurement`] if one of them cannot be added to an event.
     pub fn to_event(&self) -> Result<Event, Error> {
         if self.measurements().len() != self.counts.measurements {
             return Err(Error::Input("the result has come without its measurements"));

@@ -16,8 +16,8 @@ enum Location<'a> {
 }
 
 impl<'a> EventOutputs<'a> {
-    /// Returns a view of the event's results in their arena. `device` has the number of the GPU and the
-    /// arena's address there, unless the arena is in host memory.
+    /// Returns a view of the event's results in their arena. `device` holds the number of the GPU
+    /// and the arena's address there, or is `None` if the arena is in host memory.
     pub fn to_resident(&self, device: Option<(usize, u64)>) -> Resident<'a> {
         let parts = in_precision!(self.precision, S => [
             self.returned::<records::Track<S>>(),
@@ -38,7 +38,8 @@ impl<'a> EventOutputs<'a> {
     }
 }
 
-/// An event's results in the memory that they were computed in, which the next batch will overwrite.
+/// An event's results in the memory that they were computed in, which the next batch will
+/// overwrite.
 ///
 /// Each array holds the kernels' own [records]. An accessor returns `None` if `S` is not
 /// the precision of the reconstruction, and an empty array if its stage did not run.
@@ -49,7 +50,8 @@ pub struct Resident<'a> {
     decision: Option<DecisionRecord>,
     precision: Precision,
     location: Location<'a>,
-    /// For tracks, hits and primary vertices in turn: the batch's array, and the event's range in it.
+    /// For tracks, hits and primary vertices in turn: the batch's array, and the event's range in
+    /// it.
     arrays: [(View<u8>, Range<usize>); 3],
 }
 
@@ -69,8 +71,8 @@ impl<'a> Resident<'a> {
         self.decision.map(Decision)
     }
 
-    /// Returns the number of the GPU that holds the arrays in its primary context, or `None` if the host
-    /// holds them.
+    /// Returns the number of the GPU that holds the arrays in its primary CUDA context, or `None`
+    /// if the host holds them.
     pub fn device(&self) -> Option<usize> {
         if let Location::Device { ordinal, .. } = self.location { Some(ordinal) } else { None }
     }
@@ -80,8 +82,8 @@ impl<'a> Resident<'a> {
         self.array::<S, _>(0)
     }
 
-    /// Returns the array of the tracks' hits, or `None` if `S` is the wrong precision. There may be unused
-    /// elements between the hits of two tracks.
+    /// Returns the array of the tracks' hits, or `None` if `S` is the wrong precision. There may be
+    /// unused elements between the hits of two tracks.
     pub fn hits<S: Precise>(&self) -> Option<ResidentArray<'a, records::Hit<S>>> {
         self.array::<S, _>(1)
     }

@@ -17,22 +17,23 @@ pub(super) struct StageOutput {
 }
 
 impl Reconstruction {
+    /// Returns the values of the first stage output whose key satisfies `is_wanted`.
     fn stage_output<T: Pod>(&self, is_wanted: impl Fn(OutputKey) -> bool) -> Option<Vec<T>> {
         let outputs = with_records!(self, |arrays| &arrays.stage_outputs);
         let bytes = &outputs.iter().find(|output| is_wanted(output.key))?.bytes;
         Some(bytes.chunks_exact(size_of::<T>().max(1)).map(bytemuck::pod_read_unaligned).collect())
     }
 
-    /// Returns what a stage of your own has written to a `PerTrack<T>` or a `TrackTable<T>`, in the order
-    /// of the tracks. It is `None` if no such array was returned.
+    /// Returns what a stage of your own has written to a `PerTrack<T>` or a `TrackTable<T>`, in the
+    /// order of the tracks. It is `None` if no such array was returned.
     pub fn per_track<T: Pod>(&self) -> Option<Vec<T>> {
         self.stage_output(
             |key| matches!(key, OutputKey::PerTrack(id, _) if id == TypeId::of::<T>()),
         )
     }
 
-    /// Returns what a stage of your own has written to a `PerEvent<T>`, or `None` if no such value was
-    /// returned.
+    /// Returns what a stage of your own has written to a `PerEvent<T>`, or `None` if no such value
+    /// was returned.
     pub fn per_event<T: Pod>(&self) -> Option<T> {
         self.stage_output(|key| key == OutputKey::PerEvent(TypeId::of::<T>()))?.pop()
     }
@@ -47,8 +48,8 @@ impl Reconstruction {
         })
     }
 
-    /// Returns the fields of the table with this `layout` row by row, each as the bits of its value. It is
-    /// `None` if no such table was returned.
+    /// Returns the fields of the table with this `layout` row by row, each as the bits of its
+    /// value. It is `None` if no such table was returned.
     pub fn table_words(&self, layout: &TableLayout) -> Option<Vec<u32>> {
         self.stage_output(|key| matches!(key, OutputKey::PerTrack(_, Some(own)) if own == layout))
     }

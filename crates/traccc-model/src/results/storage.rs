@@ -1,4 +1,5 @@
-//! Arrays of results: copied out of a stream's memory, or left in memory that it has lent.
+//! Arrays of results. Each is either copied out of a stream's buffer, or left in a buffer that the
+//! stream has *lent*: the stream does not reuse it while any result refers to it.
 
 use std::fmt::Debug;
 use std::ops::{Deref, Range};
@@ -26,8 +27,8 @@ impl<R: HostAccessible + Debug + Send + Sync> HostMemory for Buffer<R> {
 pub enum Outputs<'a> {
     /// The outputs are in memory that the next batch will overwrite, so results must copy them.
     Borrowed(Frozen<'a>),
-    /// The outputs are in memory that the stream does not reuse while anyone holds it, so results can share
-    /// it.
+    /// The outputs are in memory that the stream does not reuse while anyone holds it, so results
+    /// can share it.
     Lent(Arc<dyn HostMemory>),
 }
 
@@ -40,8 +41,8 @@ impl Outputs<'_> {
         }
     }
 
-    /// Returns the elements `range` of `view` in a form that outlives the batch. If the range is empty, the
-    /// view need not lie within these outputs.
+    /// Returns the elements `range` of `view` in a form that outlives the batch. If the range is
+    /// empty, the view need not lie within these outputs.
     pub(super) fn keep<T: Plain>(
         &self,
         view: View<T>,

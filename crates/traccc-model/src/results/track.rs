@@ -12,18 +12,22 @@ pub struct Measurement {
     pub module: u64,
     /// The two local coordinates, in mm.
     pub local: [f64; 2],
-    /// The variance of each coordinate in mm², which for a cluster is that of one cell, pitch²/12. The fit
-    /// uses a better estimate, since it knows the track's angle. The variance is infinite for a coordinate
-    /// that is not measured, as along a strip, and `local` then has the centre of that coordinate's range.
+    /// The variance of each coordinate in mm², which for a cluster is that of one cell, pitch²/12.
+    /// The fit uses a better estimate, since it knows the track's angle. The variance is infinite
+    /// for a coordinate that is not measured, as along a strip, and `local` then has the centre of
+    /// that coordinate's range.
     pub variance: [f64; 2],
-    /// The number of distinct cells in the cluster, or 0 if the measurement was given.
+    /// The number of distinct cells in the cluster, or 0 if the input was measurements and not
+    /// cells.
     pub cells: u32,
-    /// The cluster's least channel on each axis, or 0 if the measurement was given.
+    /// The cluster's least channel on each axis, or 0 if the input was measurements and not cells.
     pub first_channel: [u32; 2],
-    /// The cluster's greatest channel on each axis, or 0 if the measurement was given.
+    /// The cluster's greatest channel on each axis, or 0 if the input was measurements and not
+    /// cells.
     pub last_channel: [u32; 2],
-    /// The charge asymmetry (q₁ − q₀)/(q₁ + q₀) on each axis, where q₀ is the charge at the first channel
-    /// and q₁ is the charge at the last. It is 0 if the measurement was given.
+    /// The charge asymmetry (q₁ − q₀)/(q₁ + q₀) on each axis, where q₀ is the charge at the first
+    /// channel and q₁ is the charge at the last. It is 0 if the input was measurements and not
+    /// cells.
     pub asymmetry: [f64; 2],
 }
 
@@ -47,8 +51,8 @@ pub struct TrackState {
     pub parameters: [f64; SIZE],
     /// The covariance of the bound parameters.
     pub covariance: [[f64; SIZE]; SIZE],
-    /// The measured position, corrected for the track's angle, minus the track's position, in mm. It is 0
-    /// for a coordinate that is not measured.
+    /// The measured position, corrected for the track's angle, minus the track's position, in mm.
+    /// It is 0 for a coordinate that is not measured.
     pub residual: [f64; 2],
     /// The variance of the residual, in mm². It is 0 for a coordinate that is not measured.
     pub residual_variance: [f64; 2],
@@ -56,11 +60,11 @@ pub struct TrackState {
     pub chi2: f64,
 }
 
-/// A fitted track. Its parameters are given at the perigee, the point of closest approach to the z axis,
-/// which is at `(−d0 sin φ, d0 cos φ, z0)`.
+/// A fitted track. Its parameters are given at the perigee, the point of closest approach to the z
+/// axis, which is at `(−d0 sin φ, d0 cos φ, z0)`.
 ///
-/// The hits are always valid. The parameters are valid only if `status` is [`FitStatus::Fitted`], and are 0
-/// if the fit failed.
+/// The hits are always valid. The parameters are valid only if `status` is [`FitStatus::Fitted`],
+/// and are 0 if the fit failed.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Track {
@@ -81,11 +85,11 @@ pub struct Track {
     pub covariance: [[f64; SIZE]; SIZE],
     /// The χ² of the fit.
     pub chi2: f64,
-    /// The number of degrees of freedom: the number of coordinates that the hits measure, minus 5, or minus
-    /// 4 if there is no field.
+    /// The number of degrees of freedom: the number of coordinates that the hits measure, minus 5,
+    /// or minus 4 if there is no field.
     pub ndf: u32,
-    /// The number of modules crossed without a hit, between the first hit and the last. It is 0 for a given
-    /// track.
+    /// The number of modules crossed without a hit, between the first hit and the last. It is 0 for
+    /// a track that was given as input.
     pub holes: u32,
     /// The number of hits that the fit dropped as outliers.
     pub outliers: u32,

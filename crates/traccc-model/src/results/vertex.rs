@@ -33,13 +33,13 @@ pub struct PrimaryVertex {
 pub struct TrackWeight {
     /// The track's [`id`](super::Track::id).
     pub track: u64,
-    /// The index of the track's likeliest primary vertex, or else of the nearest. It is `None` if there is
-    /// none.
+    /// The index of the track's likeliest primary vertex, or else of the nearest. It is `None` if
+    /// there is none.
     pub vertex: Option<usize>,
     /// The probability that the track comes from `vertex`, or 0 if the track is in no vertex fit.
     pub weight: f64,
-    /// The impact parameter significance: the track's least distance from any primary vertex, in standard
-    /// deviations. If the event has no vertex, the distance is from the beam line.
+    /// The impact parameter significance: the track's least distance from any primary vertex, in
+    /// standard deviations. If the event has no vertex, the distance is from the beam line.
     pub ip_significance: f64,
 }
 
@@ -59,10 +59,11 @@ pub struct SecondaryVertex {
     pub momentum: [f64; 3],
     /// The sum of the two tracks' charges, in e.
     pub charge: i32,
-    /// The invariant mass of the pair, in GeV. Each track is given the mass `secondary_vertices.mass`.
+    /// The invariant mass of the pair, in GeV. Each track is given the mass
+    /// `secondary_vertices.mass`.
     pub mass: f64,
-    /// The index of the primary vertex that the pair points back to best. If the event has none, the flight
-    /// is measured from the beam line.
+    /// The index of the primary vertex that the pair points back to best. If the event has none,
+    /// the flight is measured from the beam line.
     pub primary_vertex: Option<usize>,
     /// The distance from the primary vertex, in mm.
     pub flight_distance: f64,
@@ -105,8 +106,8 @@ impl Reconstruction {
             .map(|i| with_records!(self, |arrays| PrimaryVertex::new(&arrays.primaries[i])))
     }
 
-    /// Returns the association of each track with the primary vertices. There are none unless vertexing
-    /// ran.
+    /// Returns the association of each track with the primary vertices. There are none unless
+    /// vertexing ran.
     pub fn track_weights(&self) -> impl ExactSizeIterator<Item = TrackWeight> {
         (0..with_records!(self, |arrays| arrays.associations.len())).map(|i| {
             with_records!(self, |arrays| TrackWeight {
@@ -118,8 +119,8 @@ impl Reconstruction {
         })
     }
 
-    /// Returns the secondary vertices, ordered by their first track and then their second. There are none
-    /// unless they were requested.
+    /// Returns the secondary vertices, ordered by their first track and then their second. There
+    /// are none unless they were requested.
     pub fn secondary_vertices(&self) -> impl ExactSizeIterator<Item = SecondaryVertex> {
         (0..with_records!(self, |arrays| arrays.secondaries.len())).map(|i| {
             with_records!(self, |arrays| {
