@@ -97,7 +97,9 @@ impl ChainArgs {
         let config = settings.config(&self.set)?;
         config.check()?;
         if !config.clustering.algorithm.is_exact() {
-            note!("the clustering is approximate: it splits a cluster that has two local maxima");
+            note!(
+                "the clustering is approximate: it splits a cluster whose shape has two upper ends, like a U"
+            );
         }
 
         let keep = settings.get("keep", parse_word)?.unwrap_or(traccc::Keep::All);
