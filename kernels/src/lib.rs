@@ -35,6 +35,7 @@ mod common {
         keep_seeds = seeding::KeepSeeds;
         collect_seeds = seeding::CollectSeeds<S>;
         estimate_starts = finding::EstimateStarts<S>;
+        restart_at_kinks = finding::RestartAtKinks<S>;
         join_legs = finding::JoinLegs<S>;
         clear_claims = ambiguity::ClearClaims;
         bid_for_hits = ambiguity::BidForHits<S>;

@@ -55,6 +55,9 @@ pub(crate) struct CovarianceActor<S: Scalar> {
     /// estimate and its error added in quadrature, which overestimates the scattering of a track
     /// whose momentum is still poorly known.
     pub reference_qop: Option<S>,
+    /// The factor on the variances of scattering and of energy loss. It is above 1 for a particle that
+    /// seems slower than `mass` makes it.
+    pub scattering_scale: S,
 }
 
 impl<S: Scalar> Actor<S> for CovarianceActor<S> {
@@ -76,13 +79,12 @@ impl<S: Scalar> Actor<S> for CovarianceActor<S> {
             Some(qop) => qop,
             None => state.qop.mul_add(state.qop, self.covariance[(QOP, QOP)]).sqrt(),
         };
-        slab.interact(self.mass, qop, path_correction).apply(
-            lanes,
-            state,
-            &mut self.covariance,
-            qop,
-            sense,
-        );
+        let mut interaction = slab.interact(self.mass, qop, path_correction);
+        interaction.angle_variance *= self.scattering_scale;
+        // The energy loss of a slower particle is greater by about the same factor, and its loss of
+        // momentum by more. The excess is unknown, so it counts as an error.
+        interaction.straggling += interaction.momentum_loss * (self.scattering_scale - S::ONE);
+        interaction.apply(lanes, state, &mut self.covariance, qop, sense);
     }
 }
 

@@ -108,7 +108,14 @@ unsafe impl<S: Real> Stage<S> for Resolve {
             resolved,
         ) = outputs;
         let max_shared = launcher.config().ambiguity.max_shared_hits;
-        let bidding = Bidding { max_shared, candidates, verdicts, bids, owners };
+        let bidding = Bidding {
+            max_shared,
+            min_own: launcher.config().ambiguity.min_own_hits,
+            candidates,
+            verdicts,
+            bids,
+            owners,
+        };
         launcher.items(ClearClaims { measurements: measurements.offsets.total, bids, owners });
         // Given tracks make no bids, so all are kept.
         if launcher.setup().options.given != Some(Given::Tracks) {

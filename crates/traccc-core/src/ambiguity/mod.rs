@@ -28,6 +28,9 @@ use traccc_model::records::Candidate;
 use crate::candidates::Candidates;
 use crate::kernel::{DeviceCount, ItemKernel, Memory};
 
+/// The unshared hits that every candidate needs, unless it has only three.
+const MIN_OWN_HITS: u32 = 3;
+
 const UNDECIDED: u32 = 0;
 /// The verdict on a candidate that was accepted in this round, and has not yet claimed its hits.
 const JUST_ACCEPTED: u32 = 1;
@@ -39,6 +42,7 @@ const REJECTED: u32 = 3;
 #[repr(C)]
 pub(crate) struct Bidding<S: Real> {
     pub max_shared: u32,
+    pub min_own: u32,
     pub candidates: Candidates<S>,
     /// The verdict on each candidate after the first round.
     pub verdicts: View<u32>,
@@ -61,7 +65,7 @@ impl<S: Real> Bidding<S> {
         }
     }
 
-    /// Returns whether `claims` gives more than `max_shared` hits of the candidate at `index` to better
+    /// Returns whether `claims` gives more than its allowance of hits of the candidate at `index` to better
     /// candidates.
     #[inline(always)]
     fn is_outranked(&self, memory: Memory<'_>, index: u32, claims: View<u64>) -> bool {
@@ -69,7 +73,16 @@ impl<S: Real> Bidding<S> {
         self.hits(memory, index, |hit, rank| {
             lost += u32::from(claims.get(memory.work, hit) > rank)
         });
-        lost > self.max_shared
+        lost > self.allowance(memory, index)
+    }
+
+    /// Returns the most hits that the candidate at `index` may share with better ones.
+    #[inline(always)]
+    fn allowance(&self, memory: Memory<'_>, index: u32) -> u32 {
+        let hits = self.candidates.candidates.get(memory.work, index).hits;
+        self.max_shared
+            .max(hits.saturating_sub(self.min_own).min(hits / 2))
+            .min(hits.saturating_sub(MIN_OWN_HITS).max(hits / 3))
     }
 
     /// Raises `claims` to the rank of the candidate at `index`, on each of its hits.

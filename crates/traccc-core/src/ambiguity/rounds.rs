@@ -95,9 +95,10 @@ impl<S: Real> ResolveAmbiguities<S> {
                     lost += u32::from(owner > rank);
                     at_risk += u32::from(owner > rank || bid > rank);
                 });
-                if lost > bidding.max_shared {
+                let allowance = bidding.allowance(memory, entry.candidate);
+                if lost > allowance {
                     entry.verdict = REJECTED;
-                } else if at_risk <= bidding.max_shared {
+                } else if at_risk <= allowance {
                     entry.verdict = JUST_ACCEPTED;
                 }
                 self.entries.set(work, first + i, entry);

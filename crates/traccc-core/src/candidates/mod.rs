@@ -188,8 +188,15 @@ impl<S: Real> Candidates<S> {
             (len, last_module) = (len + 1, measurements.module(memory.work, hit));
         }
         let hits = if len < 3 { 0 } else { len };
-        let candidate =
-            Candidate { hits, holes: 0, outliers: 0, merit: merit_of(score), event, last_module };
+        let candidate = Candidate {
+            hits,
+            holes: 0,
+            outliers: 0,
+            kinks: 0,
+            merit: merit_of(score),
+            event,
+            last_module,
+        };
         self.candidates.set(memory.work, index, candidate);
     }
 }

@@ -1,12 +1,13 @@
 //! One step of track finding: propagating a branch to its next module, and choosing a hit there.
 
 use crate::candidates::TrackEstimate;
-use algebra::{Integer, Lanewise, Mask, Scalar, Wide};
+use algebra::{Integer, Lanewise, Mask, Scalar, Symmetric, Wide};
 use detray::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1, QOP};
 use detray::{Goal, Propagator, Search, Sense, StopReason, Tolerance};
 use traccc_model::records::{LocalMeasurement, NONE};
 
-use super::nearest::{NO_HIT, nearest_two};
+use super::nearest::{Choices, NO_HIT, nearest_two};
+use super::odds;
 use super::{BranchQuality, FollowTracks, SearchSettings};
 use crate::kalman::{CovarianceActor, Prediction};
 use crate::kernel::Memory;
@@ -17,22 +18,48 @@ use traccc_model::propagation::PropagationKind;
 /// that bounds the work, and `limited_by_module_visits` counts the branches that reach it.
 const MODULES_PER_HIT: u32 = 4;
 
+/// The most modules on which the first hit after a kink is searched for.
+const MODULES_AFTER_KINK: u32 = 6;
+/// The greatest χ² of the first hit after a kink. Its errors are broad, and have no tails.
+const MAX_CHI2_AFTER_KINK: f64 = 9.0;
+/// The share of a kink's variance that is added again at the first hit after it, since the kink may
+/// be anywhere on the way there.
+const LATE_KINK_SHARE: f64 = 0.25;
+/// The most that a hit of an earlier pass's candidate adds to the log odds. That candidate explains
+/// it already, but it may be a cluster of two particles, so it is better than a hole.
+const MAX_GAIN_IF_TAKEN: f64 = 0.5;
+
+/// What all branches of one leg have in common.
+#[derive(Clone, Copy)]
+pub(super) struct Leg<S: Scalar> {
+    pub seed: S::Integer,
+    pub event: S::Integer,
+    /// The number of hits up to which the leg filters given hits, and after which it searches.
+    pub given_hits: S::Integer,
+    /// The least factor on the variance of multiple scattering.
+    pub scattering_scale: S,
+}
+
 /// One hypothesis for a track's hits, with its filtered state.
 #[derive(Clone, Copy)]
 pub(super) struct Branch<S: Scalar, P: PropagationKind<S>> {
     pub track: Propagator<P::Metadata>,
     pub covariance: algebra::Symmetric5<S>,
     pub quality: BranchQuality<S>,
+    /// The log odds that the branch would have if it ended at the last hit that it is sure to keep.
+    /// Later hits are kept only once they have raised the log odds above this.
+    pub fallback: S,
     /// The next module if it is already known, or `NONE` if the navigator must find it.
     pub module: S::Integer,
-    /// The measurement to take on a known `module`, or `NO_HIT`.
+    /// The measurement to take on a known `module`, or `NO_HIT`. For the first hit after a kink, it
+    /// is the measurement that was tried last.
     pub choice: S::Integer,
     /// The number of modules visited so far.
     pub visits: S::Integer,
 }
 
 algebra::lanewise!(Branch<S: Scalar, P: PropagationKind<S>> {
-    track, covariance, quality, module, choice, visits
+    track, covariance, quality, fallback, module, choice, visits
 });
 
 /// A measurement that a branch could take, corrected for the track's angle of incidence.
@@ -48,16 +75,18 @@ algebra::lanewise!(HitChoice<S: Scalar> { index, chi2, point });
 /// The result of one step, as masks of SIMD lanes. A lane that is in no mask has ended because its
 /// branch has too many holes or too low a pT.
 #[derive(Clone, Copy)]
-pub(super) struct StepOutcome<M> {
-    pub continues: M,
+pub(super) struct StepOutcome<S: Scalar> {
+    pub continues: S::Mask,
     /// The branch has no more modules to cross.
-    pub is_complete: M,
+    pub is_complete: S::Mask,
+    /// What the track's closeness to the beam line adds to the log odds of a complete inward leg.
+    pub impact_gain: S,
     /// The propagation failed, or the χ² is not finite.
-    pub has_failed: M,
+    pub has_failed: S::Mask,
     /// The branch found a hit, but already has `finding.max_hits`.
-    pub is_full: M,
+    pub is_full: S::Mask,
     /// The branch could continue, but has visited as many modules as it may.
-    pub is_out_of_visits: M,
+    pub is_out_of_visits: S::Mask,
 }
 
 impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
@@ -93,10 +122,10 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
         &self,
         memory: Memory<'_>,
         lanes: S::Mask,
-        [seed, event]: [S::Integer; 2],
+        Leg { seed, event, given_hits, scattering_scale }: Leg<S>,
         branch: &mut Branch<S, P>,
         mut fork: impl FnMut(S::Mask, Branch<S, P>),
-    ) -> StepOutcome<S::Mask> {
+    ) -> StepOutcome<S> {
         let (work, detector, settings) = (
             memory.work,
             self.detector.on(memory.constants),
@@ -107,6 +136,10 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
             covariance: branch.covariance,
             mass: settings.mass,
             reference_qop: None,
+            scattering_scale: (settings.max_mass * branch.track.state.qop)
+                .squared()
+                .lesser(branch.quality.scattering_scale().greater(scattering_scale) - S::ONE)
+                + S::ONE,
         };
         let arrival =
             branch.track.advance_lanes(lanes, detector, &self.stepper, search, &mut actor);
@@ -114,13 +147,28 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
         let mut outcome = StepOutcome {
             continues: S::Mask::NONE,
             is_complete: lanes & !has_failed,
+            impact_gain: S::ZERO,
             has_failed,
             is_full: S::Mask::NONE,
             is_out_of_visits: S::Mask::NONE,
         };
+        let on_module = arrival.on_module.map_or(
+            S::Mask::NONE,
+            #[inline(always)]
+            |(lanes, _)| lanes,
+        );
+        if self.sense == Sense::Backward && (outcome.is_complete & !on_module).any() {
+            let gain = self.prior.of_impact(&branch.track.state, &actor.covariance);
+            outcome.impact_gain = S::select(on_module | arrival.stops.any(), S::ZERO, gain);
+        }
         let Some((mut lanes, crossing)) = arrival.on_module else { return outcome };
-        let (state, searches) = (branch.track.state, branch.module.equals(NONE));
-        if self.sense == Sense::Forward {
+        let is_after_kink = if self.after_kink == 1 {
+            branch.quality.hits.equals(given_hits)
+        } else {
+            S::Mask::NONE
+        };
+        let (state, searches) = (branch.track.state, branch.module.equals(NONE) | is_after_kink);
+        if self.sense == Sense::Forward && self.follows_loopers == 0 {
             // A track that has curled round and is moving towards the beam again ends here.
             lanes &= !(searches & state.position.dot_xy(state.direction).is_below(S::ZERO));
         }
@@ -133,37 +181,44 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
         let incidence =
             self.readout.sensor_path(memory.constants, crossing.module, crossing.direction);
         let periods = detector.periods(crossing.module);
+        let slot = (event * self.detector.modules() + crossing.module).masked(lanes);
+        let offsets = &self.measurements.offsets;
+        let range = [offsets.get(memory, slot), offsets.get(memory, slot + 1)];
         let mut nearest = [branch.choice, NO_HIT.into()];
         if (lanes & searches).any() {
-            let slot = (event * self.detector.modules() + crossing.module).masked(lanes);
+            let choices = Choices {
+                range,
+                after: S::Integer::select(branch.module.equals(NONE), NONE.into(), branch.choice),
+                is_excluded: self.is_excluded,
+            };
             let (predicted, limit) = (prediction.position(), self.settings.max_chi2);
-            nearest.set_if(
-                searches,
-                nearest_two(
-                    memory,
-                    lanes & searches,
-                    &predicted,
-                    periods,
-                    &self.measurements,
-                    slot,
-                    limit,
-                ),
+            let found = nearest_two(
+                memory,
+                lanes & searches,
+                &predicted,
+                periods,
+                &self.measurements,
+                choices,
+                limit,
             );
+            nearest.set_if(searches, found);
+            nearest[1].set_if(is_after_kink, NO_HIT.into());
         }
-        let limit = S::select(searches, settings.max_chi2, S::INFINITY);
+        let limit = S::select(searches & !is_after_kink, settings.max_chi2, S::INFINITY);
         let [best, second] =
             self.ranked(memory, lanes, &prediction, (&incidence, periods), nearest, limit);
         let HitChoice { index: choice, chi2, point } = best;
-        let is_hit = !choice.equals(NO_HIT);
+        let is_far = is_after_kink & S::of(MAX_CHI2_AFTER_KINK).is_below(prediction.chi2(&point));
+        let is_hit = !choice.equals(NO_HIT) & !is_far;
         let has_second =
             !second.index.equals(NO_HIT) & second.chi2.is_below(chi2 + settings.branch_chi2);
-        let forks = lanes & searches & is_hit & (has_second | settings.branch_chi2.is_below(chi2));
+        let is_doubtful = has_second | settings.branch_chi2.is_below(chi2) | is_after_kink;
+        let forks = lanes & searches & is_hit & is_doubtful;
         if forks.any() {
-            let choice = S::Integer::select(has_second, second.index, NO_HIT.into());
-            fork(
-                forks,
-                Branch { covariance: actor.covariance, module: crossing.module, choice, ..*branch },
-            );
+            let mut other = S::Integer::select(has_second, second.index, NO_HIT.into());
+            other.set_if(is_after_kink, choice);
+            let (covariance, module) = (actor.covariance, crossing.module);
+            fork(forks, Branch { covariance, module, choice: other, ..*branch });
         }
         let quality = &mut branch.quality;
         let is_not_a_number = lanes & !searches & !is_hit & !nearest[0].equals(NO_HIT);
@@ -176,44 +231,80 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
 
         let (hits, misses) = (lanes & is_hit, lanes & !is_hit);
         if misses.any() {
-            let ([v0, v1], sigmas) =
-                (prediction.covariance.diagonal(), S::splat(self.settings.edge_sigmas));
+            let ([v0, v1], sigmas) = (
+                prediction.covariance.diagonal(),
+                S::select(is_after_kink, S::ZERO, settings.edge_sigmas),
+            );
             let is_hole = misses
                 & !self.readout.is_dead(memory.constants, crossing.module)
                 & detector.is_well_inside(&crossing, [sigmas * v0.sqrt(), sigmas * v1.sqrt()]);
             quality.trailing_holes = quality.trailing_holes + S::Integer::count(is_hole);
-            quality.score.set_if(is_hole, quality.score - settings.hole_cost);
+            quality.log_odds.set_if(is_hole, quality.log_odds - S::HALF * settings.hole_cost);
         }
         if hits.any() {
             let (mut state, mut covariance) = (state, actor.covariance);
             let field = self.stepper.field(memory.constants, state.position);
             prediction.update(&mut state, &mut covariance, &crossing, field, &point);
+            if is_after_kink.any() {
+                let late = S::of(LATE_KINK_SHARE) * (settings.kink_momentum * state.qop).squared();
+                for i in ANGLE_U..QOP {
+                    covariance[(i, i)] += S::select(is_after_kink, late, S::ZERO);
+                }
+            }
             branch.track.state.set_if(hits, state);
             actor.covariance.set_if(hits, covariance);
-            self.best.hits.scatter(work, hits, seed, quality.hits, choice);
-            self.best.ends.scatter(
-                work,
-                hits,
-                seed,
-                TrackEstimate { state, variances: covariance.diagonal() },
+
+            let mut gain = odds::of_hit(
+                chi2,
+                &(prediction.covariance + Symmetric::from_diagonal(point.variance)),
+                S::of_integer(range[1] - range[0]),
+                self.inverse_sizes.gather(memory.constants, crossing.module.masked(hits)),
             );
+            let is_free =
+                self.is_taken.gather::<S::Integer>(work, choice.masked(hits)).equals(0u32);
+            gain = gain.lesser(S::select(
+                is_free,
+                S::HALF * (settings.hit_score - chi2),
+                S::of(MAX_GAIN_IF_TAKEN),
+            ));
+            // The first hit of a search only says where the track is.
+            let counts = hits & !branch.visits.equals(0u32);
+            self.best.hits.scatter(work, counts, seed, quality.hits, choice);
+            self.best.gains.scatter(
+                work,
+                counts,
+                (seed * self.best.hits.stride + quality.hits).confined(hits),
+                gain,
+            );
+            let is_given = quality.hits.is_below(given_hits);
             let with_hit = BranchQuality {
                 chi2: quality.chi2 + chi2,
-                score: quality.score + (settings.hit_score - chi2),
+                log_odds: quality.log_odds + S::select(counts, gain, S::ZERO),
                 hits: quality.hits + 1,
                 holes: quality.holes + quality.trailing_holes,
                 trailing_holes: 0.into(),
-                padding: 0.into(),
+                kink: quality.kink,
             };
             quality.set_if(hits, with_hit);
+            let is_kept = hits & (is_given | branch.fallback.is_below(quality.log_odds));
+            let end = TrackEstimate { state, variances: covariance.diagonal() };
+            self.best.ends.scatter(work, is_kept, seed, end);
+            self.saved.qualities.scatter(work, is_kept, seed, *quality);
+            // Ending early costs as much as a hole. The log odds before a kink have paid that already.
+            let cost = if self.after_kink == 1 {
+                S::select(is_given, S::ZERO, S::HALF * settings.hole_cost)
+            } else {
+                S::HALF * settings.hole_cost
+            };
+            branch.fallback.set_if(is_kept, quality.log_odds - cost);
         }
         branch.track.leave_lanes(lanes, detector, &crossing, &mut actor);
         branch.covariance = actor.covariance;
         branch.visits = branch.visits + 1;
 
-        // Until the three seed hits are filtered, the next module is that of the next seed hit.
+        // Until the seed hits are filtered, the next module is that of the next seed hit.
         branch.module = NONE.into();
-        let is_in_seed = lanes & quality.hits.is_below(3u32);
+        let is_in_seed = lanes & quality.hits.is_below(given_hits);
         if is_in_seed.any() {
             let seed_hit = self.best.hits.get(
                 work,
@@ -228,7 +319,19 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
             actor.covariance[(QOP, QOP)].sqrt(),
             settings.max_curvature * state.direction.perp(),
         );
+        // After a kink, the first hit must come soon, and no hole may follow until the hits are kept.
+        let is_hopeless = if self.after_kink == 1 {
+            let has_holes = !quality.trailing_holes.equals(0u32);
+            let is_late = !branch.visits.is_at_most(MODULES_AFTER_KINK)
+                | !quality.trailing_holes.is_at_most(1u32);
+            let is_unsure =
+                quality.log_odds.is_below(branch.fallback - S::HALF * settings.hole_cost);
+            (is_after_kink & misses & is_late) | (!is_after_kink & has_holes & is_unsure)
+        } else {
+            S::Mask::NONE
+        };
         let is_viable = lanes
+            & !is_hopeless
             & state.qop.abs().is_at_most(max_qop)
             & quality.trailing_holes.is_at_most(settings.max_holes_in_a_row)
             & (quality.holes + quality.trailing_holes).is_at_most(settings.max_holes);

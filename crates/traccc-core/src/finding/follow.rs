@@ -3,11 +3,11 @@
 use algebra::{Integer, Lanewise, Mask, Scalar, Symmetric, Wide};
 use detray::{Propagator, Sense};
 use traccc_model::records::{Counter, NONE};
-use vecmem::View;
+use vecmem::{AppendView, View};
 
-use super::branch::Branch;
+use super::branch::{Branch, Leg, StepOutcome};
 use super::stack::{BranchStack, PendingBranch, STACK_DEPTH};
-use super::{BranchQuality, LegResults, LegStart};
+use super::{BranchQuality, LegResults, LegStart, TrackPrior};
 use crate::batch::Batch;
 use crate::clustering::Measurements;
 use crate::kernel::{Memory, StepKernel, in_use};
@@ -23,14 +23,18 @@ use traccc_model::propagation::PropagationKind;
 pub(crate) struct SearchSettings<S: Scalar> {
     /// The particle's assumed mass, in GeV.
     pub mass: S,
+    /// The greatest mass that the scattering may be scaled up to, in GeV.
+    pub max_mass: S,
+    /// The momentum transfer of a kink, as a standard deviation on each axis, in GeV.
+    pub kink_momentum: S,
     /// The largest χ² increment of a hit.
     pub max_chi2: S,
-    /// The score that a hit adds, before its χ² is subtracted.
+    /// Twice the most that a hit adds to the log odds, before its χ² is subtracted.
     pub hit_score: S,
     /// The second-best hit starts a branch if its χ² is within this of the best hit's. Otherwise,
     /// taking no hit starts a branch if the best hit's χ² is above this.
     pub branch_chi2: S,
-    /// The score that a hole subtracts.
+    /// Twice what a hole subtracts from the log odds.
     pub hole_cost: S,
     /// The χ² added for a cluster whose length is wrong by a cell or more.
     pub size_cost: S,
@@ -51,7 +55,7 @@ pub(crate) struct SearchSettings<S: Scalar> {
 }
 
 algebra::wide!(SearchSettings<S: Scalar> {
-    mass, max_chi2, hit_score, branch_chi2, hole_cost, size_cost, max_curvature, edge_sigmas,
+    mass, max_mass, kink_momentum, max_chi2, hit_score, branch_chi2, hole_cost, size_cost, max_curvature, edge_sigmas,
     max_edge_tolerance, max_edge_angle, extra_hit_variance, max_holes, max_holes_in_a_row,
     max_branches
 });
@@ -66,18 +70,32 @@ algebra::wide!(SearchSettings<S: Scalar> {
 pub struct FollowTracks<S: Scalar, P: PropagationKind<S>> {
     pub(crate) stepper: P,
     pub(crate) settings: SearchSettings<S::Number>,
+    pub(crate) prior: TrackPrior<S::Number>,
     pub(crate) pass: u32,
+    /// 1 if the search continues the listed legs after a kink, and 0 if it starts a leg for each
+    /// seed.
+    pub(crate) after_kink: u32,
+    /// 1 if the outward leg goes on when the track turns back towards the beam, and otherwise 0.
+    pub(crate) follows_loopers: u32,
     /// The direction of the leg: `Forward` is outward, and `Backward` inward.
     pub(crate) sense: Sense,
     pub(crate) detector: DetectorView<P::Metadata>,
     pub(crate) readout: Readout<S::Number>,
+    /// For each module, 1 over the range of each local coordinate.
+    pub(crate) inverse_sizes: View<[S::Number; 2]>,
+    /// For each measurement, 1 if a candidate of an earlier pass has it, and otherwise 0.
+    pub(crate) is_taken: View<u32>,
+    /// The flags of the measurements that may not be taken. It is empty if all may.
+    pub(crate) is_excluded: View<u32>,
     pub(crate) batch: Batch,
     pub(crate) measurements: Measurements<S::Number>,
     pub(crate) seeds: Seeds,
     pub(crate) starts: View<LegStart<S::Number>>,
     /// The indices of the seeds within the pass, in the order in which they are followed.
-    pub(crate) order: View<u32>,
-    /// A copy of the best branch so far, while another is tried. Its `qualities` are not used.
+    /// Only a search after a kink uses the list's length.
+    pub(crate) order: AppendView<u32>,
+    /// A copy of the best branch so far, while another is tried. Its `qualities` are those of the
+    /// current branch at the last hit that it is sure to keep.
     pub(crate) saved: LegResults<S::Number>,
     /// The current branch during the search, and the best one after it.
     pub(crate) best: LegResults<S::Number>,
@@ -86,8 +104,7 @@ pub struct FollowTracks<S: Scalar, P: PropagationKind<S>> {
 /// The state of one leg between two steps of [`FollowTracks`].
 pub struct LegState<S: Scalar, P: PropagationKind<S>> {
     branch: Branch<S, P>,
-    seed: S::Integer,
-    event: S::Integer,
+    leg: Leg<S>,
     /// The number of branches on the stack.
     pending: S::Integer,
     /// The number of branches so far, including the first. It exceeds `max_branches` if one was
@@ -95,7 +112,7 @@ pub struct LegState<S: Scalar, P: PropagationKind<S>> {
     branches: S::Integer,
     /// The number of steps taken, summed over all branches.
     steps: S::Integer,
-    best_score: S,
+    best_log_odds: S,
     /// The score deficit of the best branch that crossed all its modules. A branch with a larger
     /// deficit cannot win, and is dropped.
     deficit_bound: S,
@@ -113,24 +130,40 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        self.seeds.offsets.len(memory, self.pass)
+        if self.after_kink == 1 {
+            self.order.len(memory.work).unwrap_or(0)
+        } else {
+            self.seeds.offsets.len(memory, self.pass)
+        }
     }
 
     #[inline(always)]
     fn begin(&self, memory: Memory<'_>, item: S::Integer) -> Option<(S::Mask, LegState<S, P>)> {
         let (work, mut lanes) = (memory.work, in_use(item));
-        let index_in_pass: S::Integer = self.order.gather(work, item.confined(lanes));
+        let index_in_pass: S::Integer = self.order.items.gather(work, item.confined(lanes));
         let seed = index_in_pass + self.seeds.offsets.first(memory, self.pass, 0);
-        let LegStart::<S> { estimate, seed_hits, event } = self.starts.gather(work, seed);
-        let empty: BranchQuality<S> = bytemuck::Zeroable::zeroed();
-        self.best.qualities.scatter(work, lanes, seed, empty);
-        lanes &= !seed_hits[0].equals(NONE);
-        if !lanes.any() {
-            return None;
+        let LegStart::<S> { estimate, seed_hits, event, log_odds, scattering_scale, .. } =
+            self.starts.gather(work, seed);
+        let mut quality: BranchQuality<S> = bytemuck::Zeroable::zeroed();
+        let (mut given_hits, mut best_log_odds) = (S::Integer::from(1), -S::INFINITY);
+        if self.after_kink == 1 {
+            // The leg's last hit is filtered again, and the leg as it is is the branch to beat.
+            quality = self.best.qualities.gather(work, seed);
+            (given_hits, best_log_odds) = (quality.hits, quality.log_odds);
+            (quality.hits, quality.trailing_holes, quality.kink) =
+                (given_hits - 1, 0.into(), given_hits);
+        } else {
+            self.best.qualities.scatter(work, lanes, seed, quality);
+            lanes &= !seed_hits[0].equals(NONE);
+            if !lanes.any() {
+                return None;
+            }
+            for i in 0..3 {
+                self.best.hits.scatter(work, lanes, seed, (i as u32).into(), seed_hits[i]);
+            }
+            given_hits.set_if(!seed_hits[1].equals(NONE), 3.into());
         }
-        for i in 0..3 {
-            self.best.hits.scatter(work, lanes, seed, (i as u32).into(), seed_hits[i]);
-        }
+        quality.log_odds = log_odds;
         let module = self.measurements.module(work, seed_hits[0].masked(lanes));
         let branch = Branch {
             track: Propagator::on_module(
@@ -140,19 +173,19 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
                 self.sense,
             ),
             covariance: Symmetric::from_diagonal(estimate.variances),
-            quality: empty,
+            quality,
+            fallback: log_odds,
             module,
             choice: seed_hits[0],
             visits: 0.into(),
         };
         let leg = LegState {
             branch,
-            seed,
-            event,
+            leg: Leg { seed, event, given_hits, scattering_scale },
             pending: 0.into(),
             branches: 1.into(),
             steps: 0.into(),
-            best_score: -S::INFINITY,
+            best_log_odds,
             deficit_bound: S::INFINITY,
         };
         Some((lanes, leg))
@@ -167,11 +200,11 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
         stack: &mut BranchStack<S, P>,
     ) -> S::Mask {
         let (work, seed, event, max_branches) =
-            (memory.work, leg.seed, leg.event, self.settings.max_branches);
+            (memory.work, leg.leg.seed, leg.leg.event, self.settings.max_branches);
         let outcome = self.cross_module(
             memory,
             lanes,
-            [seed, event],
+            leg.leg,
             &mut leg.branch,
             #[inline(always)]
             |forks, other| {
@@ -182,7 +215,8 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
                 leg.branches.set_if(forks & !fits, leg.branches.greater(max_branches + 1));
                 if fits.any() {
                     let end = self.best.ends.gather(work, seed.confined(fits));
-                    stack.put(fits, leg.pending, PendingBranch { branch: other, end });
+                    let kept = self.saved.qualities.gather(work, seed.confined(fits));
+                    stack.put(fits, leg.pending, PendingBranch { branch: other, end, kept });
                     leg.pending = leg.pending + S::Integer::count(fits);
                 }
             },
@@ -198,10 +232,14 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
         self.batch.count_lanes(memory, outcome.has_failed, event, Counter::LostInPropagation);
         self.batch.count_lanes(memory, outcome.is_full, event, Counter::HitLimited);
         self.batch.count_lanes(memory, outcome.is_out_of_visits, event, Counter::VisitLimited);
-        let is_best = ends & !quality.hits.is_below(3u32) & leg.best_score.is_below(quality.score);
-        self.best.qualities.scatter(work, is_best, seed, quality);
-        leg.best_score.set_if(is_best, quality.score);
-        leg.deficit_bound.set_if(is_best & outcome.is_complete, self.score_deficit(&quality));
+        let kept = self.kept(memory, seed.confined(ends), &leg.branch, &outcome);
+        let is_best = ends
+            & !quality.hits.is_below(leg.leg.given_hits)
+            & leg.best_log_odds.is_below(kept.log_odds);
+        self.best.qualities.scatter(work, is_best, seed, kept);
+        leg.best_log_odds.set_if(is_best, kept.log_odds);
+        let is_whole = is_best & outcome.is_complete & kept.hits.equals(quality.hits);
+        leg.deficit_bound.set_if(is_whole, self.score_deficit(&quality));
         let resumes = ends & !leg.pending.equals(0u32);
         // A best branch is saved if another follows it. It is restored if the last branch was
         // worse.
@@ -218,6 +256,7 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
                 #[inline(always)]
                 |lanes, fork| {
                     self.best.ends.scatter(work, lanes, seed, fork.end);
+                    self.saved.qualities.scatter(work, lanes, seed, fork.kept);
                     leg.branch.set_if(lanes, fork.branch);
                 },
             );
@@ -231,17 +270,36 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
             Some(Counter::LongestLeg),
             leg.steps,
         );
-        self.batch.count_lanes(
-            memory,
-            is_done & !leg.branches.is_at_most(max_branches),
-            event,
-            Counter::BranchLimited,
-        );
+        if self.after_kink == 0 {
+            let is_limited = is_done & !leg.branches.is_at_most(max_branches);
+            self.batch.count_lanes(memory, is_limited, event, Counter::BranchLimited);
+        }
         lanes & !is_done
     }
 }
 
 impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
+    /// Returns the quality of a `branch` that has ended, without the hits at its end that did not
+    /// raise its log odds. Those count as holes.
+    #[inline(always)]
+    fn kept(
+        &self,
+        memory: Memory<'_>,
+        seed: S::Integer,
+        Branch { quality, fallback, .. }: &Branch<S, P>,
+        outcome: &StepOutcome<S>,
+    ) -> BranchQuality<S> {
+        let mut kept: BranchQuality<S> = self.saved.qualities.gather(memory.work, seed);
+        let is_whole = outcome.is_complete & kept.hits.equals(quality.hits);
+        let later = quality.hits + quality.holes + quality.trailing_holes - kept.hits - kept.holes;
+        kept.trailing_holes = later.greater(S::Integer::count(!is_whole));
+        kept.log_odds = *fallback;
+        // A kink with no hit after it explains nothing.
+        let counts = is_whole & kept.kink.is_below(kept.hits);
+        kept.log_odds.set_if(counts, fallback.greater(quality.log_odds) + outcome.impact_gain);
+        kept
+    }
+
     /// Returns how far a branch's score is below that of a perfect one through the same modules.
     #[inline(always)]
     fn score_deficit(&self, quality: &BranchQuality<S>) -> S {
@@ -254,9 +312,6 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
     fn keep_best(&self, memory: Memory<'_>, seed: u32, is_best: bool) {
         let (work, (from, to)) =
             (memory.work, if is_best { (self.best, self.saved) } else { (self.saved, self.best) });
-        to.ends.set(work, seed, from.ends.get(work, seed));
-        for i in 0..self.best.qualities.get(work, seed).hits {
-            to.hits.set(work, seed, i, from.hits.get(work, seed, i));
-        }
+        from.copy(work, seed, self.best.qualities.get(work, seed).hits, &to);
     }
 }

@@ -3,12 +3,13 @@
 
 use algebra::{Real, Scalar};
 use detray::Sense;
-use traccc_model::config::Finding;
-use vecmem::View;
+use traccc_model::config::{Finding, MAX_PASSES};
+use traccc_model::{Error, coordinate_ranges};
+use vecmem::{AppendView, View};
 
 use super::{
-    CandidateCuts, EstimateStarts, FollowTracks, JoinLegs, LegResults, LegStart, SearchSettings,
-    StartErrors,
+    CandidateCuts, EstimateStarts, FollowTracks, JoinLegs, LegResults, LegStart, Legs,
+    RestartAtKinks, SearchSettings, StartErrors, TrackPrior,
 };
 use crate::batch::Batch;
 use crate::candidates::Candidates;
@@ -17,7 +18,7 @@ use crate::clustering::Measurements;
 use crate::order::SortTracks;
 use crate::propagation::{Propagation, with_stepper};
 use crate::readout::Readout;
-use crate::runtime::{Const, Data, Launcher, Placer, Stage};
+use crate::runtime::{Const, Constant, Constants, Data, Launcher, Placer, Stage};
 use crate::seeding::host::{SeedCount, SpacepointGeometry};
 use crate::seeding::{Seeds, Spacepoints};
 
@@ -38,6 +39,24 @@ impl<S: Real> StartErrors<S> {
     }
 }
 
+/// What a kink subtracts from the log odds, beyond what ending early does. A hadron is absorbed about
+/// three times as often as it scatters elastically, and ln 3 ≈ 1.
+const KINK_COST: f64 = 1.0;
+/// The least range of d0 in the prior of a track, in mm. A pass with `max_d0` = 0 still has errors.
+const MIN_D0_RANGE: f64 = 0.1;
+
+/// For each module, 1 over the range of each of its local coordinates.
+#[derive(Clone, Copy)]
+pub(crate) struct InverseSizes<S: Real>(View<[S; 2]>);
+
+impl<S: Real> Constant for InverseSizes<S> {
+    fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
+        let modules = constants.detector().geometry().modules().iter();
+        let sizes = modules.map(|module| coordinate_ranges(module).1.map(|half| S::of(0.5 / half)));
+        constants.store(&Vec::from_iter(sizes)).map(Self)
+    }
+}
+
 /// The working arrays of the combinatorial Kalman filter, with an element for each seed. A leg is the
 /// outward or the inward search from a seed.
 #[derive(Clone, Copy)]
@@ -48,6 +67,10 @@ pub(crate) struct FindingScratch<S: Real> {
     sort_keys: View<u32>,
     /// The indices of the seeds within the pass, in the order in which they are followed.
     order: View<u32>,
+    /// For each pass, the numbers of inward and of outward legs that are followed after a kink.
+    kink_counts: [[View<u64>; 2]; MAX_PASSES],
+    /// The number of seed hits of each inward leg.
+    inward_seed_hits: View<u32>,
     /// A copy of the best branch so far, while another is tried.
     saved: LegResults<S>,
     /// The best branch of the outward leg.
@@ -64,15 +87,24 @@ impl<S: Real> Data<S> for FindingScratch<S> {
         let (n, candidates) = (candidate_capacity(placer), placer.get::<Candidates<S>>());
         // The outward leg ends where the fit starts, so it writes its final states into the
         // candidates.
-        let [saved, outward, inward] = [None, Some(candidates.ends), None].map(|ends| LegResults {
-            qualities: placer.array(n),
-            ends: ends.unwrap_or_else(|| placer.array(n)),
-            hits: hit_lists(placer),
+        let [saved, outward, inward] = [None, Some(candidates.ends), None].map(|ends| {
+            let hits = hit_lists(placer);
+            LegResults {
+                qualities: placer.array(n),
+                ends: ends.unwrap_or_else(|| placer.array(n)),
+                gains: placer.array(n * hits.stride as usize),
+                hits,
+            }
         });
+        let passes = placer.setup().config.passes.len();
         Self {
             starts: placer.array(n),
             sort_keys: placer.array(n),
             order: placer.array(n),
+            kink_counts: std::array::from_fn(|pass| {
+                [(); 2].map(|()| placer.zeroed(usize::from(pass < passes)))
+            }),
+            inward_seed_hits: placer.array(n),
             saved,
             outward,
             inward,
@@ -90,6 +122,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
     type Inputs = (
         Const<Propagation<S>>,
         Const<Readout<S>>,
+        Const<InverseSizes<S>>,
         Const<SpacepointGeometry<S>>,
         Batch,
         Measurements<S>,
@@ -108,6 +141,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
         let (
             Const(propagation),
             Const(readout),
+            Const(InverseSizes(inverse_sizes)),
             Const(space),
             batch,
             measurements,
@@ -115,19 +149,38 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             seeds,
             SeedCount(len),
         ) = inputs;
-        let (FindingScratch { starts, sort_keys, order, saved, outward, inward }, candidates) =
-            outputs;
+        let (
+            FindingScratch {
+                starts,
+                sort_keys,
+                order,
+                kink_counts,
+                inward_seed_hits,
+                saved,
+                outward,
+                inward,
+            },
+            candidates,
+        ) = outputs;
         let config = launcher.config();
         let (finding, pass_config, pass) = (&config.finding, &config.passes[self.0], self.0 as u32);
-        let min_pt = pass_config.acceptance(&config.acceptance).min_pt;
+        let acceptance = pass_config.acceptance(&config.acceptance);
+        let prior = TrackPrior {
+            beam_spot: space.beam_spot,
+            min_pt: S::of(acceptance.min_pt),
+            max_d0: S::of(acceptance.max_d0.greater(MIN_D0_RANGE)),
+            max_z0: S::of(acceptance.max_z0),
+        };
         let settings = SearchSettings {
             mass: S::of(config.propagation.mass),
+            max_mass: S::of(config.propagation.max_mass),
+            kink_momentum: S::of(config.propagation.kink_momentum),
             max_chi2: S::of(finding.max_chi2),
             hit_score: S::of(finding.hit_score),
             branch_chi2: S::of(finding.branch_chi2),
             hole_cost: S::of(finding.hole_cost),
             size_cost: S::of(finding.size_cost),
-            max_curvature: S::of(1.0 / (finding.min_pt_fraction * min_pt)),
+            max_curvature: S::of(1.0 / (finding.min_pt_fraction * acceptance.min_pt)),
             max_holes: finding.max_holes,
             edge_sigmas: S::of(finding.edge_sigmas),
             max_edge_tolerance: S::of(finding.max_edge_tolerance),
@@ -136,39 +189,74 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             max_holes_in_a_row: finding.max_holes_in_a_row,
             max_branches: finding.max_branches,
         };
-        for (sense, best) in [(Sense::Forward, outward), (Sense::Backward, inward)] {
+        let (legs, [inward_kinks, outward_kinks]) = (Legs { outward, inward }, kink_counts[self.0]);
+        let searches = [
+            (Sense::Forward, outward, None),
+            (Sense::Backward, inward, None),
+            (Sense::Backward, inward, Some(inward_kinks)),
+            (Sense::Forward, outward, Some(outward_kinks)),
+        ];
+        let follows_kinks = pass_config.follow_kinks && config.propagation.kink_momentum > 0.0;
+        for (sense, best, kinks) in searches.into_iter().take(if follows_kinks { 4 } else { 2 }) {
+            let chosen = AppendView { requested: kinks.unwrap_or_default(), items: order };
+            let (mut settings, mut is_excluded) = (settings, View::default());
             launcher.time_as("start_parameters");
-            launcher.items(EstimateStarts {
-                stepper: propagation.stepper,
-                errors: StartErrors::new(finding),
-                pass,
-                sense,
-                beam_spot: space.beam_spot,
-                sides: space.sides,
-                measurements,
-                spacepoints,
-                seeds,
-                outward,
-                starts,
-                sort_keys,
-            });
-            if sense == Sense::Forward {
-                launcher.blocks(SortTracks { sort_keys, items: order, len });
+            if kinks.is_some() {
+                (settings.max_branches, is_excluded) =
+                    (finding.max_kink_branches, spacepoints.is_taken);
+                launcher.items(RestartAtKinks {
+                    kink_momentum: settings.kink_momentum,
+                    min_log_odds: S::of(finding.min_log_odds_before_kink),
+                    cost: S::of(KINK_COST),
+                    pass,
+                    seeds,
+                    legs,
+                    leg: best,
+                    saved,
+                    starts,
+                    chosen,
+                });
+            } else {
+                launcher.items(EstimateStarts {
+                    stepper: propagation.stepper,
+                    errors: StartErrors::new(finding),
+                    pass,
+                    min_outward_hits: 3 + u32::from(pass_config.needs_confirmation),
+                    sense,
+                    prior,
+                    sides: space.sides,
+                    measurements,
+                    spacepoints,
+                    seeds,
+                    outward,
+                    starts,
+                    inward_seed_hits,
+                    sort_keys,
+                });
+                if sense == Sense::Forward {
+                    launcher.blocks(SortTracks { sort_keys, items: order, len });
+                }
             }
             launcher.time_as(<Self as Stage<S>>::NAME);
             with_stepper!(propagation, L, |stepper, detector| {
                 launcher.steps(FollowTracks {
                     stepper,
                     settings,
+                    prior,
                     pass,
+                    after_kink: kinks.is_some().into(),
+                    follows_loopers: finding.follow_loopers.into(),
                     sense,
                     detector,
                     readout,
+                    inverse_sizes,
+                    is_taken: spacepoints.is_taken,
+                    is_excluded,
                     batch,
                     measurements,
                     seeds,
                     starts,
-                    order,
+                    order: chosen,
                     saved,
                     best,
                 })
@@ -177,6 +265,8 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
         let cuts = CandidateCuts {
             max_chi2_per_ndf: S::of(finding.max_chi2_per_ndf),
             hit_score: settings.hit_score,
+            hole_cost: settings.hole_cost,
+            min_log_odds: S::of(pass_config.min_log_odds),
             min_score: S::of(pass_config.min_score),
             min_hits: pass_config.min_hits,
             max_holes: finding.max_holes,
@@ -190,8 +280,8 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             seeds,
             measurements,
             spacepoints,
-            outward,
-            inward,
+            legs,
+            inward_seed_hits,
             candidates,
         });
     }

@@ -3,8 +3,9 @@
 use algebra::Real;
 use detray::parameters::SIZE;
 use traccc_model::records::{Counter, NONE};
+use vecmem::View;
 
-use super::LegResults;
+use super::{LegResults, Legs};
 use crate::batch::Batch;
 use crate::candidates::{Candidates, merit_of};
 use crate::clustering::Measurements;
@@ -17,6 +18,9 @@ use traccc_model::records::Candidate;
 /// is a safeguard, not a cut.
 const DUPLICATE_WINDOW: usize = 6;
 
+/// The fewest degrees of freedom that the cut on χ²/ndf assumes. With fewer, it would be too tight.
+const MIN_NDF: u32 = 5;
+
 /// The cuts on a track candidate.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -24,7 +28,10 @@ pub(crate) struct CandidateCuts<S: Real> {
     pub max_chi2_per_ndf: S,
     /// The score that a hit adds, before its χ² is subtracted.
     pub hit_score: S,
+    pub hole_cost: S,
     pub min_score: S,
+    pub min_log_odds: S,
+    /// The fewest hits of a candidate that has a hole, or has ended early.
     pub min_hits: u32,
     /// The most holes between the innermost and the outermost hit.
     pub max_holes: u32,
@@ -45,8 +52,9 @@ pub struct JoinLegs<S: Real> {
     pub(crate) seeds: Seeds,
     pub(crate) measurements: Measurements<S>,
     pub(crate) spacepoints: Spacepoints<S>,
-    pub(crate) outward: LegResults<S>,
-    pub(crate) inward: LegResults<S>,
+    pub(crate) legs: Legs<S>,
+    /// The number of seed hits of each inward leg.
+    pub(crate) inward_seed_hits: View<u32>,
     pub(crate) candidates: Candidates<S>,
 }
 
@@ -90,27 +98,37 @@ impl<S: Real> JoinLegs<S> {
     /// Writes the candidate's hits from the inside out, and returns it if it passes the cuts.
     #[inline(always)]
     fn join(&self, memory: Memory<'_>, seed: u32, event: u32) -> Option<Candidate> {
-        let (work, cuts) = (memory.work, &self.cuts);
-        let (outer, inner) =
-            (self.outward.qualities.get(work, seed), self.inward.qualities.get(work, seed));
-        if inner.hits < 3 {
+        let (work, cuts, Legs { outward, inward }) = (memory.work, &self.cuts, &self.legs);
+        let (outer, inner) = (outward.qualities.get(work, seed), inward.qualities.get(work, seed));
+        if inner.hits == 0 {
             return None;
         }
-        // The legs overlap. The outward leg's hits are used from the inward leg's last seed hit on.
-        let first_outward =
-            if self.inward.hits.get(work, seed, 2) == self.outward.hits.get(work, seed, 1) {
-                1
-            } else {
-                2
-            };
-        let (inner_hits, found) = (inner.hits - 3, inner.hits - 3 + outer.hits - first_outward);
+        // The legs overlap. The outward leg's hits are used from the inward leg's last seed hit on,
+        // which is the seed's top hit unless the inward leg started where the outward one ended.
+        let inward_seed_hits = self.inward_seed_hits.get(work, seed);
+        let (junction, mut first_outward) = (inward.hits.get(work, seed, inward_seed_hits - 1), 2);
+        while first_outward + 1 < outer.hits
+            && outward.hits.get(work, seed, first_outward) != junction
+        {
+            first_outward += 1;
+        }
+        let inner_hits = inner.hits - inward_seed_hits;
+        let found = inner_hits + outer.hits - first_outward;
         let (list, mut hits, mut recent) = (&self.candidates.hits, 0, [NONE; DUPLICATE_WINDOW]);
+        let mut kinks = 0;
         for i in 0..found {
-            let measurement = if i < inner_hits {
-                self.inward.hits.get(work, seed, inner.hits - 1 - i)
+            let (measurement, place, kink) = if i < inner_hits {
+                let place = inner.hits - 1 - i;
+                (inward.hits.get(work, seed, place), place, inner.kink)
             } else {
-                self.outward.hits.get(work, seed, i - inner_hits + first_outward)
+                let place = i - inner_hits + first_outward;
+                (outward.hits.get(work, seed, place), place, outer.kink)
             };
+            if kink > 0 && place == kink {
+                // The kink is between this hit and the one before it in its leg.
+                let lower = if i < inner_hits { hits } else { hits.max(1) - 1 };
+                kinks |= 3u32.checked_shl(lower).unwrap_or(0);
+            }
             let mut is_new = true;
             for k in 0..DUPLICATE_WINDOW {
                 is_new &= recent[k] != measurement;
@@ -121,20 +139,22 @@ impl<S: Real> JoinLegs<S> {
             }
             hits += u32::from(is_new);
         }
-        let (holes, counted_twice) = (inner.holes + outer.holes, 3 + first_outward + found - hits);
+        let (holes, chi2) = (inner.holes + outer.holes, inner.chi2 + outer.chi2);
+        let missing = holes + inner.trailing_holes + outer.trailing_holes;
         let score =
-            (-S::of_i32(counted_twice as i32)).mul_add(cuts.hit_score, inner.score + outer.score);
-        // Each leg's three seed hits are spacepoints and count as two coordinates each. Every other
-        // hit counts the coordinates that it measures. Each leg determines the track parameters
-        // once.
-        let strips = self.strips_found(memory, &self.inward, seed, inner.hits)
-            + self.strips_found(memory, &self.outward, seed, outer.hits);
-        let ndf = S::of_integer(2 * (inner.hits + outer.hits) - 2 * SIZE as u32 - strips);
-        let is_accepted = hits >= cuts.min_hits
+            S::of_integer(hits) * cuts.hit_score - S::of_integer(missing) * cuts.hole_cost - chi2;
+        // Each leg's first three hits count as two coordinates each. Every other hit counts the
+        // coordinates that it measures. Each leg determines the track parameters once.
+        let strips = self.strips_found(memory, inward, seed, inner.hits)
+            + self.strips_found(memory, outward, seed, outer.hits);
+        let ndf = (2 * (inner.hits + outer.hits)).saturating_sub(2 * SIZE as u32 + strips);
+        let log_odds = self.legs.log_odds(work, seed);
+        let is_accepted = (hits >= cuts.min_hits || (missing == 0 && hits >= 3))
             && holes <= cuts.max_holes
             && inner.trailing_holes <= cuts.max_inner_holes
             && score >= cuts.min_score
-            && inner.chi2 + outer.chi2 <= cuts.max_chi2_per_ndf * ndf;
+            && log_odds >= cuts.min_log_odds
+            && chi2 <= cuts.max_chi2_per_ndf * S::of_integer(ndf.max(MIN_NDF));
         if !is_accepted {
             return None;
         }
@@ -147,13 +167,14 @@ impl<S: Real> JoinLegs<S> {
             self.spacepoints.is_taken.fetch_max(work, list.get(work, seed, i), 1);
         }
         self.batch.count(memory, event, Counter::Candidates);
-        let last = self.outward.hits.get(work, seed, outer.hits - 1);
+        let last = outward.last_hit(work, seed);
         let last_module = self.measurements.clusters.get(work, last).module;
         Some(Candidate {
             hits: kept,
             holes,
             outliers: 0,
-            merit: merit_of(score),
+            kinks,
+            merit: merit_of(log_odds),
             event,
             last_module,
         })

@@ -8,27 +8,34 @@
 //! were wrong.
 //!
 //! For each leg, [`EstimateStarts`] computes the initial parameters and [`FollowTracks`] runs the
-//! search. [`JoinLegs`] then makes the candidate and applies the cuts.
+//! search. If a leg ends early, [`RestartAtKinks`] lets it go on with a sudden change of direction.
+//! [`JoinLegs`] then makes the candidate and applies the cuts.
+//!
+//! Branches and candidates are judged by their log odds, which `odds` defines.
 
 mod branch;
 mod follow;
 #[cfg(feature = "std")]
 pub(crate) mod host;
 mod join;
+mod kink;
 mod nearest;
+mod odds;
 mod stack;
 mod start;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use algebra::{Real, Scalar};
+use algebra::{Integer, Real, Scalar};
 pub use follow::FollowTracks;
 pub(crate) use follow::SearchSettings;
 pub(crate) use join::CandidateCuts;
 pub use join::JoinLegs;
+pub use kink::RestartAtKinks;
+pub(crate) use odds::TrackPrior;
 pub use start::EstimateStarts;
 pub(crate) use start::StartErrors;
-use vecmem::View;
+use vecmem::{Arena, View};
 
 use crate::candidates::{HitLists, TrackEstimate};
 
@@ -38,33 +45,52 @@ use crate::candidates::{HitLists, TrackEstimate};
 pub(crate) struct LegStart<S: Scalar> {
     /// The track parameters on the module of the first seed hit.
     pub estimate: TrackEstimate<S>,
-    /// The three measurements that are filtered before any is searched for, in the order of the
-    /// leg. The first is `NONE` if the seed has no such leg.
+    /// The measurements that are filtered before any is searched for, in the order of the leg.
+    /// There are three, or one and then `NONE`. The first is `NONE` if the seed has no such leg.
     pub seed_hits: [S::Integer; 3],
     pub event: S::Integer,
+    /// The log odds before any hit is counted.
+    pub log_odds: S,
+    /// The least factor on the variance of multiple scattering, from the χ² of an earlier leg.
+    pub scattering_scale: S,
+    pub padding: [S; 2],
 }
 
-algebra::pod!(LegStart<S: Scalar> { estimate, seed_hits, event });
-algebra::wide!(LegStart<S: Scalar> { estimate, seed_hits, event });
+algebra::pod!(LegStart<S: Scalar> { estimate, seed_hits, event, log_odds, scattering_scale, padding });
+algebra::wide!(LegStart<S: Scalar> { estimate, seed_hits, event, log_odds, scattering_scale, padding });
 
-/// The χ², score and hit counts of one branch of a leg.
+/// The χ², log odds and hit counts of one branch of a leg.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct BranchQuality<S: Scalar> {
     pub chi2: S,
-    /// The score. Each hit adds `hit_score` minus its χ², and each hole subtracts `hole_cost`.
-    pub score: S,
-    /// The number of hits, including the three seed hits.
+    pub log_odds: S,
+    /// The number of hits, including the seed hits.
     pub hits: S::Integer,
     /// The number of holes (modules crossed without a hit) before the last hit.
     pub holes: S::Integer,
-    /// The number of holes after the last hit.
+    /// The number of holes after the last hit. It is at least 1 for a leg that has ended early.
     pub trailing_holes: S::Integer,
-    pub padding: S::Integer,
+    /// The number of hits before the branch's kink, or 0 if it has none.
+    pub kink: S::Integer,
 }
 
-algebra::pod!(BranchQuality<S: Scalar> { chi2, score, hits, holes, trailing_holes, padding });
-algebra::wide!(BranchQuality<S: Scalar> { chi2, score, hits, holes, trailing_holes, padding });
+algebra::pod!(BranchQuality<S: Scalar> { chi2, log_odds, hits, holes, trailing_holes, kink });
+algebra::wide!(BranchQuality<S: Scalar> { chi2, log_odds, hits, holes, trailing_holes, kink });
+
+impl<S: Scalar> BranchQuality<S> {
+    /// The weight of the assumption that the particle scatters as one of the configured mass does,
+    /// in degrees of freedom.
+    const PRIOR_NDF: f64 = 3.0;
+
+    /// Returns the factor by which the particle seems to scatter more than assumed, as a slow proton
+    /// does. It is (χ² + ν)/(ndf + ν), with ν = `PRIOR_NDF`.
+    #[inline(always)]
+    pub fn scattering_scale(&self) -> S {
+        let (ndf, prior) = ((self.hits + self.hits).greater(5u32) - 5, S::of(Self::PRIOR_NDF));
+        (self.chi2 + prior) / (S::of_integer(ndf) + prior)
+    }
+}
 
 /// One branch of a leg for each seed. Once the search has ended, it is the best branch.
 #[derive(Clone, Copy, Debug)]
@@ -74,4 +100,57 @@ pub(crate) struct LegResults<S: Real> {
     /// The filtered state at each branch's last hit.
     pub ends: View<TrackEstimate<S>>,
     pub hits: HitLists,
+    /// What each hit has added to the log odds, at the same index as in `hits`.
+    pub gains: View<S>,
+}
+
+impl<S: Real> LegResults<S> {
+    /// Copies the end state and the first `hits` hits of `seed` into `to`.
+    #[inline(always)]
+    fn copy(&self, work: Arena<'_>, seed: u32, hits: u32, to: &Self) {
+        to.ends.set(work, seed, self.ends.get(work, seed));
+        let first = seed * self.hits.stride;
+        for slot in first..first + hits {
+            to.hits.slots.set(work, slot, self.hits.slots.get(work, slot));
+            to.gains.set(work, slot, self.gains.get(work, slot));
+        }
+    }
+
+    /// Returns the last hit of the branch of `seed`, which must have one.
+    #[inline(always)]
+    fn last_hit(&self, work: Arena<'_>, seed: u32) -> u32 {
+        self.hits.get(work, seed, self.qualities.get(work, seed).hits - 1)
+    }
+}
+
+/// The results of both legs of each seed.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct Legs<S: Real> {
+    pub outward: LegResults<S>,
+    pub inward: LegResults<S>,
+}
+
+impl<S: Real> Legs<S> {
+    /// The number of the outward leg's first hits among which the inward leg can have started.
+    const MAX_SHARED: u32 = 16;
+
+    /// Returns the log odds of the track that both legs of `seed` make together, which must have an
+    /// inward leg. A hit that both legs have counts only in the inward one, and so do the seed's.
+    #[inline(always)]
+    fn log_odds(&self, work: Arena<'_>, seed: u32) -> S {
+        let (outer, inner) =
+            (self.outward.qualities.get(work, seed), self.inward.qualities.get(work, seed));
+        let mut log_odds = inner.log_odds + outer.log_odds;
+        for i in 1..outer.hits.min(Self::MAX_SHARED) {
+            let (hit, mut is_shared) = (self.outward.hits.get(work, seed, i), i < 3);
+            for j in 0..inner.hits {
+                is_shared |= self.inward.hits.get(work, seed, j) == hit;
+            }
+            if is_shared {
+                log_odds -= self.outward.gains.get(work, seed * self.outward.hits.stride + i);
+            }
+        }
+        log_odds
+    }
 }

@@ -2,6 +2,7 @@
 
 use algebra::{Integer, Lanewise, Mask, Scalar, Wide};
 use traccc_model::records::{LocalMeasurement, NONE};
+use vecmem::View;
 
 use crate::clustering::Measurements;
 use crate::kalman::PredictedPosition;
@@ -13,10 +14,21 @@ pub(super) const NO_HIT: u32 = NONE - 1;
 /// for all of them. It affects only speed.
 const GROUP: usize = 8;
 
+/// The measurements of one module that a search considers.
+#[derive(Clone, Copy)]
+pub(super) struct Choices<I> {
+    /// The index of the module's first measurement, and that after its last.
+    pub range: [I; 2],
+    /// A measurement that has been tried, or `NONE`. Only those with a greater χ² are considered.
+    pub after: I,
+    /// The flags of the measurements to leave out. It is empty if all are considered.
+    pub is_excluded: View<u32>,
+}
+
 /// Returns the two measurements with the smallest χ² below `limit`, the better first, or `NO_HIT`
 /// in their place. They are not yet corrected for the angle of incidence.
 ///
-/// `slot` is `event * modules + module`. `periods` are those of the module's periodic coordinates.
+/// `periods` are those of the module's periodic coordinates.
 ///
 /// The tracks are handled one after another, with a measurement in each SIMD lane, since modules
 /// differ too much in their number of measurements.
@@ -27,11 +39,9 @@ pub(super) fn nearest_two<S: Scalar>(
     predicted: &PredictedPosition<S>,
     periods: Option<[S; 2]>,
     measurements: &Measurements<S::Number>,
-    slot: S::Integer,
+    Choices { range: [first, end], after, is_excluded }: Choices<S::Integer>,
     limit: S::Number,
 ) -> [S::Integer; 2] {
-    let (first, end) =
-        (measurements.offsets.get(memory, slot), measurements.offsets.get(memory, slot + 1));
     // On most modules, the first and the last measurement cover all the cache lines.
     for index in [first, end.greater(1u32) - 1] {
         measurements.points.prefetch(memory.work, index);
@@ -42,12 +52,13 @@ pub(super) fn nearest_two<S: Scalar>(
         #[inline(always)]
         |lane| {
             let (range, predicted) = ([first.lane(lane), end.lane(lane)], predicted.lane(lane));
+            let choices = Choices { range, after: after.lane(lane), is_excluded };
             let periods = periods.map(
                 #[inline(always)]
                 |periods| periods.lane(lane),
             );
             let nearest =
-                for_one_track::<S>(memory, &predicted, periods, measurements, range, limit);
+                for_one_track::<S>(memory, &predicted, periods, measurements, choices, limit);
             measurements.clusters.prefetch(memory.work, S::Integer::from(nearest[0]));
             found.set_if(S::Mask::only(lane), Wide::splat(nearest));
         },
@@ -55,19 +66,24 @@ pub(super) fn nearest_two<S: Scalar>(
     found
 }
 
-/// Does the work of [`nearest_two`] for one track, over the measurements `first..end`.
+/// Does the work of [`nearest_two`] for one track.
 #[inline(always)]
 fn for_one_track<S: Scalar>(
     memory: Memory<'_>,
     predicted: &PredictedPosition<S::Number>,
     periods: Option<[S::Number; 2]>,
     measurements: &Measurements<S::Number>,
-    [mut first, end]: [u32; 2],
+    Choices { range: [mut first, end], after, is_excluded }: Choices<u32>,
     limit: S::Number,
 ) -> [u32; 2] {
     let (on_all_lanes, group) =
         (PredictedPosition::<S>::splat(*predicted), GROUP.next_multiple_of(S::LANES));
     let (mut best, mut second) = ((NO_HIT, limit), (NO_HIT, limit));
+    let mut floor = -S::Number::ONE;
+    if after != NONE {
+        let point = measurements.points.get(memory.work, after);
+        floor = predicted.chi2(&point.wrapped_towards(predicted.local, periods));
+    }
     while first < end {
         let mut near = 0u32;
         for i in 0..group / S::LANES {
@@ -83,7 +99,10 @@ fn for_one_track<S: Scalar>(
             let index = first + near.trailing_zeros();
             let point = measurements.points.get(memory.work, index);
             let chi2 = predicted.chi2(&point.wrapped_towards(predicted.local, periods));
-            if chi2 < second.1 {
+            if floor < chi2
+                && chi2 < second.1
+                && (is_excluded.is_empty() || is_excluded.get(memory.work, index) == 0)
+            {
                 (best, second) =
                     if chi2 < best.1 { ((index, chi2), best) } else { (best, (index, chi2)) };
             }

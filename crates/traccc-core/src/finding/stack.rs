@@ -3,6 +3,7 @@
 use crate::candidates::TrackEstimate;
 use algebra::{Integer, Lanewise, Mask, Scalar};
 
+use super::BranchQuality;
 use super::branch::Branch;
 use traccc_model::propagation::PropagationKind;
 
@@ -10,14 +11,16 @@ use traccc_model::propagation::PropagationKind;
 /// thread's local memory. `limited_by_max_branches` counts the searches that exceed it.
 pub(super) const STACK_DEPTH: usize = 3;
 
-/// A branch that has yet to be followed, with the filtered state at its last hit.
+/// A branch that has yet to be followed, with its quality and its filtered state at the last hit that
+/// it is sure to keep.
 #[derive(Clone, Copy)]
 pub(super) struct PendingBranch<S: Scalar, P: PropagationKind<S>> {
     pub branch: Branch<S, P>,
     pub end: TrackEstimate<S>,
+    pub kept: BranchQuality<S>,
 }
 
-algebra::lanewise!(PendingBranch<S: Scalar, P: PropagationKind<S>> { branch, end });
+algebra::lanewise!(PendingBranch<S: Scalar, P: PropagationKind<S>> { branch, end, kept });
 
 /// The pending branches of a search. Each SIMD lane has its own depth, which the caller keeps.
 pub struct BranchStack<S: Scalar, P: PropagationKind<S>>(

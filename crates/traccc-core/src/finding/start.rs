@@ -1,19 +1,23 @@
 //! The initial track parameters of a leg, the outward or inward search from a seed.
 
 use crate::candidates::TrackEstimate;
-use algebra::{Real, Vector3};
-use detray::parameters::{ANGLE_U, QOP};
+use algebra::Real;
+use detray::parameters::{ANGLE_U, LOC0, LOC1, QOP, SIZE};
 use detray::stepper::Stepper;
 use detray::{FreeState, Sense};
 use traccc_model::propagation::AnyStepper;
 use traccc_model::records::NONE;
 use vecmem::View;
 
-use super::{LegResults, LegStart};
+use super::{LegResults, LegStart, TrackPrior};
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory};
 use crate::order::sort_key;
 use crate::seeding::{Circle, Seeds, Spacepoints, StereoSide};
+
+/// The factor on the outward leg's final variances with which the inward leg of a short track starts.
+/// The hits that both legs filter then count only a ninth too much.
+const SHORT_TRACK_INFLATION: f64 = 9.0;
 
 /// The errors that a search starts with. The seed hits are filtered like any other hit, so these need
 /// only be broad. They come from the `finding.start_*` and `finding.stereo_*` settings.
@@ -72,9 +76,11 @@ pub struct EstimateStarts<S: Real> {
     pub(crate) stepper: AnyStepper<S>,
     pub(crate) errors: StartErrors<S>,
     pub(crate) pass: u32,
+    /// The fewest hits with which an outward leg that has ended early gets an inward leg.
+    pub(crate) min_outward_hits: u32,
     /// The direction of the leg: `Forward` is outward, and `Backward` inward.
     pub(crate) sense: Sense,
-    pub(crate) beam_spot: Vector3<S>,
+    pub(crate) prior: TrackPrior<S>,
     /// The stereo geometry of each module, for detectors with strips.
     pub(crate) sides: View<StereoSide<S>>,
     pub(crate) measurements: Measurements<S>,
@@ -83,6 +89,8 @@ pub struct EstimateStarts<S: Real> {
     /// The results of the outward leg, which the inward leg starts from.
     pub(crate) outward: LegResults<S>,
     pub(crate) starts: View<LegStart<S>>,
+    /// The number of seed hits of each inward leg. It is written only for that leg.
+    pub(crate) inward_seed_hits: View<u32>,
     /// The keys that the seeds are sorted by. They are written only for the outward leg.
     pub(crate) sort_keys: View<u32>,
 }
@@ -107,11 +115,32 @@ impl<S: Real> ItemKernel for EstimateStarts<S> {
         let (work, index) = (memory.work, self.seeds.offsets.first(memory, self.pass, 0) + item);
         let seed = self.seeds.seeds.get(work, index);
         let outward = self.sense == Sense::Forward;
+        let end = self.outward.qualities.get(work, index);
+        let is_too_short =
+            end.hits == 0 || (end.hits < self.min_outward_hits && end.trailing_holes > 0);
+        let mut start = LegStart {
+            seed_hits: [NONE; 3],
+            event: seed.event,
+            scattering_scale: if outward { S::ONE } else { end.scattering_scale().greater(S::ONE) },
+            ..bytemuck::Zeroable::zeroed()
+        };
+        if !outward && is_too_short {
+            return self.starts.set(work, index, start);
+        }
         let Some([inner, middle, outer]) =
-            (if outward { Some(seed.measurements) } else { self.inward_seed_hits(memory, index) })
+            (if outward { Some(seed.measurements) } else { self.outer_triplet(memory, index) })
         else {
-            let none = LegStart { seed_hits: [NONE; 3], ..bytemuck::Zeroable::zeroed() };
-            return self.starts.set(work, index, none);
+            start.estimate = self.outward.ends.get(work, index);
+            let variances = &mut start.estimate.variances;
+            let position = variances[LOC0].greater(variances[LOC1]);
+            (variances[LOC0], variances[LOC1]) = (position, position);
+            for i in 0..SIZE {
+                variances[i] *= S::of(SHORT_TRACK_INFLATION);
+            }
+            self.inward_seed_hits.set(work, index, 1);
+            start.seed_hits[0] = self.outward.last_hit(work, index);
+            start.log_odds = self.prior.of_start(&start.estimate);
+            return self.starts.set(work, index, start);
         };
 
         let a = self.spacepoints.points.get(work, inner).position;
@@ -125,9 +154,9 @@ impl<S: Real> ItemKernel for EstimateStarts<S> {
         };
         let points = self.measurements.points;
         let (first, second) = (points.get(work, seed_hits[0]), points.get(work, seed_hits[1]));
-        let field = self.stepper.field(memory.constants, b + self.beam_spot);
+        let field = self.stepper.field(memory.constants, b + self.prior.beam_spot);
         let qop = -curvature * direction.perp() / field.z;
-        let state = FreeState { position: position + self.beam_spot, direction, qop };
+        let state = FreeState { position: position + self.prior.beam_spot, direction, qop };
         let mut estimate =
             self.errors.estimate(state, first.variance, first.is_strip() || second.is_strip());
         if first.is_strip() || second.is_strip() {
@@ -141,8 +170,10 @@ impl<S: Real> ItemKernel for EstimateStarts<S> {
             let end = self.outward.ends.get(work, index);
             (estimate.state.qop, estimate.variances[QOP]) =
                 (end.state.qop, S::TWO * end.variances[QOP]);
+            start.log_odds = self.prior.of_start(&estimate);
+            self.inward_seed_hits.set(work, index, 3);
         }
-        self.starts.set(work, index, LegStart { estimate, seed_hits, event: seed.event });
+        self.starts.set(work, index, LegStart { estimate, seed_hits, ..start });
     }
 }
 
@@ -187,14 +218,11 @@ impl<S: Real> EstimateStarts<S> {
 
     /// Returns the seed hits of the inward leg, from the inside out. They are the seed's top
     /// spacepoint and the next two spacepoints that the outward leg found on further layers. If it
-    /// found only one, the seed's middle spacepoint is used too; if none, there is no inward leg.
+    /// found fewer, this returns `None`, and the inward leg starts where the outward one has ended.
     #[inline(always)]
-    fn inward_seed_hits(&self, memory: Memory<'_>, seed: u32) -> Option<[u32; 3]> {
+    fn outer_triplet(&self, memory: Memory<'_>, seed: u32) -> Option<[u32; 3]> {
         let (work, hits) = (memory.work, &self.outward.hits);
         let count = self.outward.qualities.get(work, seed).hits;
-        if count <= 3 {
-            return None;
-        }
         let mut seed_hits =
             [hits.get(work, seed, 0), hits.get(work, seed, 1), hits.get(work, seed, 2)];
         let mut added = 0;
@@ -208,6 +236,6 @@ impl<S: Real> EstimateStarts<S> {
                 (seed_hits, added) = ([seed_hits[1], seed_hits[2], hit], added + 1);
             }
         }
-        (added > 0).then_some(seed_hits)
+        (added == 2).then_some(seed_hits)
     }
 }

@@ -1,5 +1,5 @@
 //! The kernel that follows the Kalman filter. It computes each track's perigee parameters, writes
-//! its hits, runs the smoother and looks for an outlier.
+//! its hits, runs the smoother and looks for the cause of a high χ².
 
 use algebra::{Gap, Real, Symmetric};
 use detray::Perigee;
@@ -10,6 +10,7 @@ use traccc_model::records::{Counter, FitStatus, Hit, NONE, Track};
 use vecmem::AppendView;
 
 use super::determination::{FilteredTrack, is_blind_to_azimuth};
+use super::model::{TrackModel, gain_of_kink, gain_of_scale};
 use super::smoother::Adjoint;
 use super::{FinalState, FitRound, SmootherInput, Tracks};
 use crate::batch::Batch;
@@ -23,19 +24,35 @@ const DECISIVE_PIXEL_HITS: u32 = 4;
 /// without the full test.
 const DECISIVE_REDUCTION: f64 = 4.0;
 
-/// The cuts that decide which hits the fit drops as outliers.
+/// The cuts that decide which tracks are fitted again, and with which [`TrackModel`].
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct OutlierCuts<S: Real> {
+pub(crate) struct RefitCuts<S: Real> {
     /// A hit is an outlier if its χ² with respect to the track's other hits is above this.
     pub chi2: S,
+    /// The least gain in 2 ln(likelihood) for a kink.
+    pub kink_chi2: S,
+    /// The least gain in 2 ln(likelihood) for stronger scattering.
+    pub heavy_chi2: S,
+    /// The greatest mass that the scattering may be scaled up to, in GeV.
+    pub max_mass: S,
+    /// The index of the last round, after which no track is fitted again.
+    pub last_round: u32,
     /// No hit is dropped from a track that has this many hits or fewer.
     pub min_hits: u32,
     /// The most hits that are dropped from one track.
     pub max_count: u32,
 }
 
-/// Writes the tracks of one round of the fit. Those that lose an outlier are listed for the next
+/// The likeliest local causes of a track's χ², each with its gain in 2 ln(likelihood).
+struct Suspects<S> {
+    /// The position on the track of the hit that fits worst.
+    outlier: (u32, S),
+    /// The bits that a kink sets in [`TrackModel::kinks`].
+    kink: (u32, S),
+}
+
+/// Writes the tracks of one round of the fit. Those whose model changes are listed for the next
 /// round.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -49,7 +66,7 @@ pub struct FinishTracks<S: Real> {
     pub(crate) fit: FitRound<S>,
     pub(crate) strips: StripGeometry<S>,
     pub(crate) batch: Batch,
-    pub(crate) outliers: OutlierCuts<S>,
+    pub(crate) cuts: RefitCuts<S>,
     /// The indices of the tracks that must be fitted again.
     pub(crate) next_round: AppendView<u32>,
     pub(crate) tracks: Tracks<S>,
@@ -77,12 +94,13 @@ impl<S: Real> ItemKernel for FinishTracks<S> {
         let (index, lists) = (fit.track(memory, item), &fit.candidates.hits);
         let resolved = fit.resolved_tracks.get(work, index);
         let candidate = fit.candidates.candidates.get(work, resolved.seed);
-        let hits = candidate.hits - fit.round;
+        let model: TrackModel<S> = fit.model(memory, index, &candidate);
+        let hits = candidate.hits - model.dropped;
         let mut track = Track {
             first_hit: resolved.first_hit - self.tracks.hit_offsets.get(memory, candidate.event),
             hits,
             holes: candidate.holes,
-            outliers: candidate.outliers + fit.round,
+            outliers: candidate.outliers + model.dropped,
             parameters: [S::ZERO; SIZE],
             covariance: Symmetric::ZERO,
             chi2: S::ZERO,
@@ -133,19 +151,16 @@ impl<S: Real> ItemKernel for FinishTracks<S> {
         track.ndf = track.dimensions.saturating_sub(determined);
         self.tracks.tracks.set(work, index, track);
 
-        // No hit's χ² exceeds the track's, so a track with a small χ² needs no search for outliers.
-        let may_drop = track.outliers < self.outliers.max_count
-            && hits > self.outliers.min_hits
-            && track.chi2 > self.outliers.chi2;
-        if track.has_states() && (may_drop || !fit.smoother_inputs.is_empty()) {
-            let outlier = self.smooth(memory, resolved.first_hit, hits);
-            if may_drop && outlier != NONE {
-                for i in outlier..hits - 1 {
-                    lists.set(work, resolved.seed, i, lists.get(work, resolved.seed, i + 1));
-                }
-                self.next_round.push(work, index);
-                return;
+        if track.has_states()
+            && let Some((model, outlier)) =
+                self.better_model(memory, resolved.first_hit, &track, model, final_state.state.qop)
+        {
+            for i in outlier..hits - 1 {
+                lists.set(work, resolved.seed, i, lists.get(work, resolved.seed, i + 1));
             }
+            fit.models.set(work, index, model);
+            self.next_round.push(work, index);
+            return;
         }
         if !track.is_fitted() {
             self.batch.count(memory, candidate.event, Counter::FailedFits);
@@ -187,17 +202,63 @@ impl<S: Real> FinishTracks<S> {
         Ok(())
     }
 
-    /// Runs the smoother from the innermost hit outwards. Returns the position on the track of the
-    /// worst outlier, or `NONE`.
+    /// Returns the model that `track` is to be fitted with next, and the position of the hit to drop
+    /// or `NONE`. Returns `None` if `model` stands. `first` is the index of the track's first hit in
+    /// the batch.
     #[inline(always)]
-    fn smooth(&self, memory: Memory<'_>, first: u32, hits: u32) -> u32 {
-        let (mut adjoint, mut worst) = (Adjoint::ZERO, (NONE, self.outliers.chi2));
+    fn better_model(
+        &self,
+        memory: Memory<'_>,
+        first: u32,
+        track: &Track<S>,
+        model: TrackModel<S>,
+        qop: S,
+    ) -> Option<(TrackModel<S>, u32)> {
+        let (cuts, is_last) = (&self.cuts, self.fit.round == self.cuts.last_round);
+        let max_scale = ((cuts.max_mass * qop).squared() + S::ONE) / model.scattering_scale;
+        let (scale, gain) = gain_of_scale(track.chi2, track.ndf, max_scale);
+        let heavy_margin = gain - cuts.heavy_chi2;
+        // No gain exceeds the track's χ², so a track with a small one needs no smoother.
+        let may_change = !is_last && track.chi2 > cuts.chi2.lesser(cuts.kink_chi2);
+        let mut suspects = Suspects { outlier: (NONE, S::ZERO), kink: (0, S::ZERO) };
+        if may_change || !self.fit.smoother_inputs.is_empty() {
+            let kink_variance = (self.fit.kink_momentum * qop).squared();
+            suspects = self.smooth(memory, first, track.hits, kink_variance);
+        }
+        let may_drop = track.outliers < cuts.max_count && track.hits > cuts.min_hits;
+        let outlier_margin = if may_drop { suspects.outlier.1 - cuts.chi2 } else { S::ZERO };
+        let kink_margin = suspects.kink.1 - cuts.kink_chi2;
+        let best = outlier_margin.greater(kink_margin).greater(heavy_margin);
+        if is_last || best <= S::ZERO {
+            None
+        } else if best == outlier_margin {
+            Some((model.without_hit(suspects.outlier.0), suspects.outlier.0))
+        } else if best == kink_margin {
+            Some((TrackModel { kinks: model.kinks | suspects.kink.0, ..model }, NONE))
+        } else {
+            Some((TrackModel { scattering_scale: model.scattering_scale * scale, ..model }, NONE))
+        }
+    }
+
+    /// Runs the smoother from the innermost hit outwards, and returns the likeliest outlier and kink.
+    /// `kink_variance` is in rad².
+    #[inline(always)]
+    fn smooth(&self, memory: Memory<'_>, first: u32, hits: u32, kink_variance: S) -> Suspects<S> {
+        let (mut adjoint, mut previous_gain, mut best_sum) = (Adjoint::ZERO, S::ZERO, S::ZERO);
+        let mut suspects = Suspects { outlier: (NONE, S::ZERO), kink: (0, S::ZERO) };
         for i in 0..hits {
             let before = adjoint;
             let smoothed_residual = adjoint.step_back(&self.fit.steps.get(memory.work, first + i));
-            if smoothed_residual.chi2() > worst.1 {
-                worst = (i, smoothed_residual.chi2());
+            if smoothed_residual.chi2() > suspects.outlier.1 {
+                suspects.outlier = (i, smoothed_residual.chi2());
             }
+            // The kink is put between the two neighbouring hits that gain most from one.
+            let gain = gain_of_kink(&before, kink_variance);
+            if (1..u32::BITS).contains(&i) && gain + previous_gain > best_sum {
+                (best_sum, suspects.kink) =
+                    (gain + previous_gain, (3 << (i - 1), gain.greater(previous_gain)));
+            }
+            previous_gain = gain;
             if !self.fit.smoother_inputs.is_empty() {
                 let input = SmootherInput {
                     adjoint: before,
@@ -207,6 +268,6 @@ impl<S: Real> FinishTracks<S> {
                 self.fit.smoother_inputs.set(memory.work, first + i, input);
             }
         }
-        worst.0
+        suspects
     }
 }

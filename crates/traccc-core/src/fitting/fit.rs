@@ -7,6 +7,7 @@ use detray::{FreeState, Goal, Propagator, Search, Sense};
 use traccc_model::records::{Candidate, FitStatus};
 use vecmem::{AppendView, View};
 
+use super::model::TrackModel;
 use super::smoother::{Adjoint, SmoothedResidual};
 use super::{FilterStep, SmootherInput};
 use crate::ambiguity::ResolvedTrack;
@@ -63,12 +64,12 @@ algebra::wide!(FinalState<S: Scalar> { state, covariance, chi2, status, gap });
 
 /// The tracks and arrays of one round of the fit.
 ///
-/// Round 0 fits all tracks. Each later round refits those that lost an outlier in the round before,
-/// so that the many good tracks do not wait for the few.
+/// Round 0 fits all tracks. Each later round refits those whose [`TrackModel`] the round before has
+/// changed, so that the many good tracks do not wait for the few.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct FitRound<S: Real> {
-    /// The index of the round, which is also the number of hits dropped from each of its tracks.
+    /// The index of the round.
     pub round: u32,
     pub inflation: StartInflation<S>,
     pub measurements: Measurements<S>,
@@ -83,6 +84,10 @@ pub(crate) struct FitRound<S: Real> {
     /// The inputs of each hit's smoothed state. It is empty unless states are requested.
     pub smoother_inputs: View<SmootherInput<S>>,
     pub final_states: View<FinalState<S>>,
+    /// The model of each track that is fitted again.
+    pub models: View<TrackModel<S>>,
+    /// The momentum transfer of a kink, as a standard deviation on each axis, in GeV.
+    pub kink_momentum: S,
 }
 
 impl<S: Real> FitRound<S> {
@@ -93,6 +98,21 @@ impl<S: Real> FitRound<S> {
             self.track_count.get(memory)
         } else {
             self.this_round.len(memory.work).unwrap_or(0)
+        }
+    }
+
+    /// Returns the model that `track`, made from `candidate`, is fitted with in this round.
+    #[inline(always)]
+    pub fn model<W: Scalar<Number = S>>(
+        &self,
+        memory: Memory<'_>,
+        track: W::Integer,
+        candidate: &Candidate<W::Integer>,
+    ) -> TrackModel<W> {
+        if self.round == 0 {
+            TrackModel { scattering_scale: W::ONE, kinks: candidate.kinks, dropped: 0.into() }
+        } else {
+            self.models.gather(memory.work, track)
         }
     }
 
@@ -126,6 +146,8 @@ pub struct FitProgress<S: Scalar, P: PropagationKind<S>> {
     resolved: ResolvedTrack<S::Integer>,
     /// The number of hits that have yet to be filtered.
     hits_left: S::Integer,
+    /// The hits at which the track has a kink, as in [`TrackModel::kinks`].
+    kinks: S::Integer,
 }
 
 impl<S: Scalar, P: PropagationKind<S>> FitTracks<S, P> {
@@ -179,6 +201,7 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
         let start: TrackEstimate<S> = self.fit.candidates.ends.gather(work, resolved.seed);
         let (state, variances) = (start.state, start.inflated_variances(&self.fit.inflation));
         let detector = self.detector.on(memory.constants);
+        let model: TrackModel<S> = self.fit.model(memory, track, &candidate);
         let progress = FitProgress {
             propagator: Propagator::on_module(
                 detector,
@@ -190,12 +213,14 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
                 covariance: Symmetric::from_diagonal(variances),
                 mass: S::splat(self.mass),
                 reference_qop: Some(state.qop),
+                scattering_scale: model.scattering_scale,
             },
             local_to_curvilinear: Matrix::IDENTITY,
             chi2: S::ZERO,
             track,
             resolved,
-            hits_left: candidate.hits - self.fit.round,
+            hits_left: candidate.hits - model.dropped,
+            kinks: model.kinks,
         };
         Some((lanes, progress))
     }
@@ -217,6 +242,7 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
             track,
             resolved,
             hits_left,
+            kinks,
         } = progress;
         let has_hit = lanes & !hits_left.equals(0u32);
         let (mut search, mut measurement) =
@@ -314,6 +340,16 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
                     self.fit.smoother_inputs.set(work, slot.lane(lane), input);
                 },
             );
+        }
+        if !kinks.equals(0u32).all() {
+            let at_hit = S::Integer::from_lanes(
+                #[inline(always)]
+                |lane| kinks.lane(lane).checked_shr(hits_left.lane(lane)).unwrap_or(0) & 1,
+            );
+            let variance = (S::splat(self.fit.kink_momentum) * state.qop).squared();
+            for i in ANGLE_U..ANGLE_V + 1 {
+                actor.covariance[(i, i)] += S::select(at_hit.equals(1u32), variance, S::ZERO);
+            }
         }
         propagator.leave_lanes(lanes, detector, &crossing, actor);
         lanes

@@ -11,8 +11,9 @@ use traccc_model::records::{State, TableRow};
 use traccc_model::results::{OutputKey, TableLayout};
 use vecmem::{AppendView, View};
 
+use super::model::TrackModel;
 use super::{
-    FilterStep, FinalState, FinishTracks, FitRound, FitTracks, MakeStates, OutlierCuts,
+    FilterStep, FinalState, FinishTracks, FitRound, FitTracks, MakeStates, RefitCuts,
     SmootherInput, StartInflation, Tracks,
 };
 use crate::ambiguity::ResolvedTracks;
@@ -114,12 +115,13 @@ impl<S: Real> Data<S> for States<S> {
 /// The working arrays of the fit. See the fields of [`FitRound`].
 #[derive(Clone, Copy)]
 pub(crate) struct FitScratch<S: Real> {
-    /// The indices of the tracks to fit in each round. A track that drops an outlier is fitted again in the
+    /// The indices of the tracks to fit in each round. A track whose model changes is fitted again in the
     /// next round. The last round appends to one more list, which stays empty.
-    rounds: [AppendView<u32>; MAX_OUTLIERS + 2],
+    rounds: [AppendView<u32>; MAX_OUTLIERS + 3],
     steps: View<FilterStep<S>>,
     smoother_inputs: View<SmootherInput<S>>,
     final_states: View<FinalState<S>>,
+    models: View<TrackModel<S>>,
 }
 
 impl<S: Real> Data<S> for FitScratch<S> {
@@ -127,7 +129,7 @@ impl<S: Real> Data<S> for FitScratch<S> {
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
         let rounds = std::array::from_fn(|round| {
-            let is_used = usize::from(round < placer.setup().config.fit.max_outliers as usize + 2);
+            let is_used = usize::from(round < placer.setup().config.fit.max_outliers as usize + 3);
             AppendView {
                 requested: placer.zeroed(is_used),
                 items: placer.array(is_used * placer.tracks()),
@@ -138,6 +140,7 @@ impl<S: Real> Data<S> for FitScratch<S> {
             steps: placer.array(placer.capacity(&TRACK_HITS)),
             smoother_inputs: placer.array(state_capacity(placer)),
             final_states: placer.array(placer.tracks()),
+            models: placer.array(placer.tracks()),
         }
     }
 }
@@ -186,20 +189,27 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
             candidates,
             ResolvedTracks { resolved_tracks, sort_keys, .. },
         ) = inputs;
-        let (FitScratch { rounds, steps, smoother_inputs, final_states }, tracks, States(states)) =
-            outputs;
+        let (
+            FitScratch { rounds, steps, smoother_inputs, final_states, models },
+            tracks,
+            States(states),
+        ) = outputs;
         let (config, track_count) = (launcher.config(), tracks.track_offsets.total);
         let (mass, surfaces) = (S::of(config.propagation.mass), space.surfaces);
         // With no field, the hits do not measure q/p.
         let parameters =
             if launcher.setup().field.as_uniform() == Some(0.0) { SIZE - 1 } else { SIZE } as u32;
-        let outliers = OutlierCuts {
+        let cuts = RefitCuts {
+            kink_chi2: S::of(config.fit.kink_chi2),
+            heavy_chi2: S::of(config.fit.heavy_chi2),
+            max_mass: S::of(config.propagation.max_mass),
+            last_round: config.fit.max_outliers + 1,
             chi2: S::of(config.fit.outlier_chi2),
             min_hits: config.passes.iter().map(|pass| pass.min_hits).min().unwrap_or(0),
             max_count: config.fit.max_outliers,
         };
         launcher.blocks(SortTracks { sort_keys, items: rounds[0].items, len: track_count });
-        for (round, lists) in (0..=outliers.max_count).zip(rounds.windows(2)) {
+        for (round, lists) in (0..=cuts.last_round).zip(rounds.windows(2)) {
             let (this_round, next_round) = (lists[0], lists[1]);
             let fit = FitRound {
                 round,
@@ -212,6 +222,8 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
                 steps,
                 smoother_inputs,
                 final_states,
+                models,
+                kink_momentum: S::of(config.propagation.kink_momentum),
             };
             with_stepper!(propagation, L, |stepper, detector| {
                 launcher.steps(FitTracks { stepper, mass, detector, readout, fit })
@@ -223,7 +235,7 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
                 fit,
                 strips: space.strips(measurements),
                 batch,
-                outliers,
+                cuts,
                 next_round,
                 tracks,
             });

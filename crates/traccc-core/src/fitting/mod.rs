@@ -11,6 +11,7 @@ mod finish;
 mod fit;
 #[cfg(feature = "std")]
 pub(crate) mod host;
+mod model;
 mod smoother;
 mod states;
 #[cfg(test)]
@@ -18,7 +19,7 @@ mod tests;
 
 use algebra::Real;
 pub use finish::FinishTracks;
-pub(crate) use finish::OutlierCuts;
+pub(crate) use finish::RefitCuts;
 pub use fit::FitTracks;
 pub(crate) use fit::{FinalState, FitRound, StartInflation};
 #[cfg(feature = "std")]

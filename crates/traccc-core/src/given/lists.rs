@@ -96,7 +96,7 @@ impl<S: Real> ItemKernel for CandidatesFromLists<S> {
         self.candidates.candidates.set(
             work,
             seed,
-            Candidate { hits: len, holes: 0, outliers, merit: 1, event, last_module },
+            Candidate { hits: len, holes: 0, outliers, kinks: 0, merit: 1, event, last_module },
         );
     }
 }

@@ -190,7 +190,12 @@ impl<S: Real, P: PropagationKind<S>> PrefitTracks<S, P> {
         let (detector, measurements) = (self.detector.on(constants), &self.strips.measurements);
         let covariance = Symmetric::from_diagonal(start.variances);
         let reference_qop = if is_rough { None } else { Some(start.state.qop) };
-        let mut actor = CovarianceActor { covariance, mass: self.mass, reference_qop };
+        let mut actor = CovarianceActor {
+            covariance,
+            mass: self.mass,
+            reference_qop,
+            scattering_scale: S::ONE,
+        };
         let sense = if from.is_some() { Sense::Forward } else { Sense::Backward };
         let first_module =
             measurements.module(work, hits.measurement(from.unwrap_or(hits.len - 1)));

@@ -4,6 +4,7 @@ use algebra::{Integer, Mask, Scalar, Vector3, Wide};
 use traccc_model::records::Counter;
 use vecmem::AppendView;
 
+use super::tables::sector_bit;
 use super::window::{Interval, TrackBundle};
 use super::{
     Circle, LayerLink, SeedCuts, SeedSelection, SeedingTables, SpacepointGrid, Triplet,
@@ -11,8 +12,8 @@ use super::{
 };
 use crate::kernel::{ItemKernel, Memory, in_use};
 
-/// The cost of a missing fourth point, in passes that do not need one. It is a pure number, chosen
-/// to exceed the cost of any fourth point.
+/// The cost of a missing fourth point, in passes that do not need one, and for a track that
+/// reaches no further layer. It is a pure number, chosen to exceed the cost of any fourth point.
 const UNCONFIRMED_COST: f64 = 100.0;
 
 /// Adds the cost of its best fourth point to each triplet, and submits the triplet to the
@@ -118,11 +119,15 @@ impl<S: Scalar> ConfirmTriplets<S> {
         let links = tables
             .fourths
             .gather_row(constants, top_layer.region(attributes.layer(), t.r, t.position.z));
+        let (phi, mut reaches_layer) = (t.position.phi(), S::Mask::NONE);
+        let sector = sector_bit(phi);
         for_each_filtered(
             lanes,
             links,
             #[inline(always)]
-            |link| tables.fourths.items.gather::<LayerLink<S>>(constants, link).allows_slope(slope),
+            |link| {
+                tables.fourths.items.gather::<LayerLink<S>>(constants, link).allows(sector, slope)
+            },
             #[inline(always)]
             |lanes, link| {
                 let link: LayerLink<S> = tables.fourths.items.gather(constants, link);
@@ -135,7 +140,7 @@ impl<S: Scalar> ConfirmTriplets<S> {
                     + half_curvature_variance.sqrt() * S::ONE.greater(outer / t.r);
                 let bundle = TrackBundle {
                     point: t,
-                    phi: t.position.phi(),
+                    phi,
                     slope: Interval { middle: slope, half: sigmas * slope_variance.sqrt() },
                     half_curvature: Interval {
                         middle: curvature * S::HALF,
@@ -149,6 +154,7 @@ impl<S: Scalar> ConfirmTriplets<S> {
                     ],
                 };
                 let Some((lanes, window)) = bundle.window(lanes, &layer, true) else { return };
+                reaches_layer |= lanes;
                 grid.search(
                     memory,
                     lanes,
@@ -192,6 +198,7 @@ impl<S: Scalar> ConfirmTriplets<S> {
         grid.count_tested(memory, lanes, attributes.event(), tested);
         let exceeds_limit = grid.exceeds_limit(tested);
         grid.batch.count_lanes(memory, exceeds_limit, attributes.event(), Counter::SeedingLimited);
+        best.set_if(!reaches_layer, S::of(UNCONFIRMED_COST));
         (best, lanes & !exceeds_limit)
     }
 }

@@ -4,6 +4,7 @@ use algebra::{Integer, Lanewise, Mask, Scalar, Wide};
 use traccc_model::records::Counter;
 use vecmem::AppendView;
 
+use super::tables::sector_bit;
 use super::window::{Interval, TrackBundle};
 use super::{
     LayerLink, SeedCuts, SeedSelection, SeedingTables, SpacepointAttributes, SpacepointGrid,
@@ -175,14 +176,15 @@ impl<S: Scalar> FindDoublets<S> {
 
         let (phi, from_beam) =
             (m.phi(), [(m.z - cuts.max_z0) / point.r, (m.z + cuts.max_z0) / point.r]);
+        let sector = sector_bit(phi);
         for_each_filtered(
             lanes,
             [first + first, end + end],
             #[inline(always)]
             |attempt| {
-                let (.., low, high) =
+                let (link, _, low, high) =
                     self.slopes_of_attempt(memory, attempt, attributes, from_beam);
-                low.is_at_most(high)
+                link.holds_in(sector) & low.is_at_most(high)
             },
             #[inline(always)]
             |lanes, attempt| {

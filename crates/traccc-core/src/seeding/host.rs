@@ -12,7 +12,8 @@ use traccc_model::records::Counter;
 use traccc_model::{Error, Given, Until};
 use vecmem::{AppendView, View};
 
-use super::layer_links::SeedingGeometry;
+use super::geometry::SeedingGeometry;
+use super::layers::{self, SeedingLayer};
 use super::{
     CollectSeeds, ConfirmTriplets, CountSpacepoints, Doublet, FillBins, FindDoublets, FindTriplets,
     KeepSeeds, MakeSpacepoints, MakeStripSpacepoints, SeedCuts, SeedSelection, SeedingTables,
@@ -97,21 +98,25 @@ impl<S: Real> SpacepointGeometry<S> {
     }
 }
 
-/// The index of each module's layer.
-#[derive(Clone, Copy)]
-pub(crate) struct LayerOfModule(View<u16>);
+/// The layers of seeding, and the index of each module's layer.
+#[derive(Clone)]
+pub(crate) struct SeedingLayers {
+    of_module: View<u16>,
+    layers: Arc<[SeedingLayer]>,
+}
 
-impl Constant for LayerOfModule {
+impl Constant for SeedingLayers {
     fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
         let geometry = constants.detector().geometry();
-        if geometry.layers().len() > usize::from(u16::MAX) {
+        let layers = layers::group(geometry, constants.config().seeding.min_step);
+        if layers.len() > usize::from(u16::MAX) {
             return Err(Error::Limit("a detector may have at most 65,535 layers"));
         }
-        let mut layer_of_module = vec![0; geometry.modules().len()];
-        for (index, layer) in (0..u16::MAX).zip(geometry.layers()) {
-            layer.modules.iter().for_each(|&module| layer_of_module[module as usize] = index);
+        let mut of_module = vec![0; geometry.modules().len()];
+        for (index, layer) in (0..u16::MAX).zip(&layers) {
+            layer.modules.iter().for_each(|&module| of_module[module as usize] = index);
         }
-        constants.store(&layer_of_module).map(Self)
+        Ok(Self { of_module: constants.store(&of_module)?, layers: layers.into() })
     }
 }
 
@@ -125,6 +130,7 @@ impl<S: Real> Constant for PassTables<S> {
         let sides = constants.get::<SpacepointGeometry<S>>()?.host_sides;
         let geometry = SeedingGeometry::new(
             setup,
+            &constants.get::<SeedingLayers>()?.layers,
             &sides,
             constants.get::<Propagation<S>>()?.max_displacement,
             bz,
@@ -271,7 +277,7 @@ unsafe impl<S: Real> Stage<S> for FormSpacepoints {
     const NAME: &'static str = "spacepoints";
     type Inputs = (
         Const<Readout<S>>,
-        Const<LayerOfModule>,
+        Const<SeedingLayers>,
         Const<SpacepointGeometry<S>>,
         Const<PassTables<S>>,
         Batch,
@@ -287,7 +293,7 @@ unsafe impl<S: Real> Stage<S> for FormSpacepoints {
     ) {
         let (
             Const(readout),
-            Const(LayerOfModule(layer_of_module)),
+            Const(SeedingLayers { of_module: layer_of_module, .. }),
             Const(space),
             Const(PassTables(tables)),
             batch,

@@ -22,9 +22,13 @@ mod circle;
 mod confirmation;
 mod doublets;
 #[cfg(feature = "std")]
+mod geometry;
+#[cfg(feature = "std")]
 pub(crate) mod host;
 #[cfg(feature = "std")]
-mod layer_links;
+mod layers;
+#[cfg(feature = "std")]
+mod links;
 mod selection;
 mod spacepoints;
 #[cfg(feature = "std")]
@@ -49,7 +53,7 @@ pub use spacepoints::MakeSpacepoints;
 pub(crate) use spacepoints::Spacepoints;
 pub use strips::MakeStripSpacepoints;
 pub(crate) use strips::{MIN_STEREO, StereoSide, StripGeometry};
-pub(crate) use tables::{Layer, LayerLink, PHI_BINS, REGIONS, SeedCuts, SeedingTables};
+pub(crate) use tables::{Layer, LayerLink, PHI_BINS, REGIONS, SECTORS, SeedCuts, SeedingTables};
 use traccc_model::records::Seed;
 pub use triplets::FindTriplets;
 pub(crate) use triplets::Triplet;

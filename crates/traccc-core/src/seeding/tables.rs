@@ -1,6 +1,6 @@
 //! The constant tables of a seeding pass: its layers, the links between them, and its cuts.
 
-use algebra::{Integer, Mask, Real, Scalar};
+use algebra::{Integer, Mask, Real, Scalar, Wide};
 use traccc_model::records::NONE;
 use vecmem::{ConstArena, JaggedView, View};
 
@@ -9,6 +9,19 @@ use vecmem::{ConstArena, JaggedView, View};
 pub(crate) const PHI_BINS: u32 = 128;
 /// The number of equal regions along a layer, each of which has its own links to other layers.
 pub(crate) const REGIONS: u32 = 32;
+/// The number of equal sectors in φ, starting at φ = 0. A link has one bit for each.
+pub(crate) const SECTORS: u32 = u32::BITS;
+
+/// Returns a word in which only the bit of the sector of `phi` is set. `phi` is within π of zero.
+#[inline(always)]
+pub(crate) fn sector_bit<S: Scalar>(phi: S) -> S::Integer {
+    let per_radian = S::of(f64::from(SECTORS) / core::f64::consts::TAU);
+    let sector = phi.mul_add(per_radian, S::of(f64::from(SECTORS))).bin((2 * SECTORS).into());
+    S::Integer::from_lanes(
+        #[inline(always)]
+        |lane| 1 << (sector.lane(lane) % SECTORS),
+    )
+}
 
 /// A barrel or a disc, as seeding sees it.
 #[derive(Clone, Copy, Debug)]
@@ -107,17 +120,25 @@ impl<S: Scalar> Layer<S> {
 pub(crate) struct LayerLink<S: Scalar> {
     pub slopes: [S; 2],
     pub layer: S::Integer,
-    pub padding: S::Integer,
+    /// The sectors in φ in which the link holds, one bit for each. A link across a dead module holds
+    /// only near that module.
+    pub sectors: S::Integer,
 }
 
-algebra::pod!(LayerLink<S: Scalar> { slopes, layer, padding });
-algebra::wide!(LayerLink<S: Scalar> { slopes, layer, padding });
+algebra::pod!(LayerLink<S: Scalar> { slopes, layer, sectors });
+algebra::wide!(LayerLink<S: Scalar> { slopes, layer, sectors });
 
 impl<S: Scalar> LayerLink<S> {
-    /// Returns whether `slope` is in the link's range.
+    /// Returns whether the link holds in the sector with this [`sector_bit`].
     #[inline(always)]
-    pub fn allows_slope(&self, slope: S) -> S::Mask {
-        self.slopes[0].is_at_most(slope) & slope.is_at_most(self.slopes[1])
+    pub fn holds_in(&self, sector: S::Integer) -> S::Mask {
+        !(self.sectors & sector).equals(0u32)
+    }
+
+    /// Returns whether the link holds in `sector`, and `slope` is in its range.
+    #[inline(always)]
+    pub fn allows(&self, sector: S::Integer, slope: S) -> S::Mask {
+        self.holds_in(sector) & self.slopes[0].is_at_most(slope) & slope.is_at_most(self.slopes[1])
     }
 }
 

@@ -4,6 +4,7 @@ use algebra::{Integer, Mask, Scalar, Vector3, Wide};
 use traccc_model::records::{Counter, Spacepoint};
 use vecmem::AppendView;
 
+use super::tables::sector_bit;
 use super::window::{Interval, TrackBundle};
 use super::{
     Circle, Doublet, Layer, LayerLink, SeedCuts, SeedSelection, SeedingTables, SpacepointGrid,
@@ -122,11 +123,14 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
         let (first_bin, mut tested) =
             (attributes.event() * tables.bins_per_event, S::Integer::from(0));
         let region = doublet.middle_layer.region(attributes.layer(), m.r, m.position.z);
+        let sector = sector_bit(bundle.phi);
         for_each_filtered(
             self.selection.not_abandoned(work, lanes, attributes.measurement),
             tables.bottoms.gather_row(constants, region),
             #[inline(always)]
-            |link| tables.bottoms.items.gather::<LayerLink<S>>(constants, link).allows_slope(slope),
+            |link| {
+                tables.bottoms.items.gather::<LayerLink<S>>(constants, link).allows(sector, slope)
+            },
             #[inline(always)]
             |lanes, link| {
                 let link: LayerLink<S> = tables.bottoms.items.gather(constants, link);

@@ -12,10 +12,19 @@ section! {
         /// The most branches that are tried for a seed in each direction. At most three can wait at one
         /// time. `run.json` counts the searches that either limit cuts short.
         max_branches: u32 = 3 => 1..=1000,
-        /// What each hit adds to a track's score, before the hit's χ² is subtracted. Raising it favours
-        /// long tracks over those that fit well.
+        /// The most branches that are tried after a kink, in each direction. Raising it finds harder kinks in
+        /// crowded events, and takes longer.
+        max_kink_branches: u32 = 16 => 1..=1000,
+        /// The least log odds that a track needs for a search after a kink. Lowering it also tries the
+        /// shortest tracks, and takes longer.
+        min_log_odds_before_kink: f64 = 0.0 => -1000.0..=1000.0,
+        /// Whether a track that curls up inside the detector is followed on its way back, and on later turns.
+        follow_loopers: bool = true,
+        /// What each hit adds to a track's score, before the hit's χ² is subtracted. Half of that is also
+        /// the most that the hit adds to the log odds.
         hit_score: f64 = 25.0 => 0.1..=1000.0,
-        /// What each hole subtracts from a track's score. Raising it favours a poor hit over a hole.
+        /// What each hole subtracts from a track's score. Half of it is subtracted from the log odds.
+        /// Raising it favours a poor hit over a hole.
         hole_cost: f64 = 10.0 => 0.0..=1000.0,
         /// What a cluster adds to its χ² if it is longer or shorter than the track's path in the sensor by a
         /// cell or more. With 0, cluster sizes do not count.

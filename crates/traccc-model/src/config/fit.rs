@@ -11,6 +11,11 @@ section! {
         outlier_chi2: f64 = 30.0 => 1.0..=1000000.0,
         /// The most outliers that are dropped from one track. With 0, every hit is kept.
         max_outliers: u32 = 1 => 0..=8,
+        /// The least gain in 2 ln(likelihood) for which a track is fitted again with a kink.
+        kink_chi2: f64 = 20.0 => 0.0..=1000000.0,
+        /// The least gain in 2 ln(likelihood) for which a track is fitted again with the stronger scattering of
+        /// a heavier particle; see `propagation.max_mass`.
+        heavy_chi2: f64 = 5.0 => 0.0..=1000000.0,
         /// The momentum assumed where there is no field to measure it, in GeV. With `--field 0T`, given
         /// tracks are fitted as straight lines, and scatter as particles of this momentum would.
         assumed_momentum: f64 = 1.0 => 0.001..=1000000.0,

@@ -72,11 +72,18 @@ section! {
         /// The most points that a seed may share with better seeds of its pass. Raising it keeps more
         /// seeds for each particle.
         max_shared_points: u32 = 1 => 0..=3,
-        /// The fewest hits that a track candidate needs. It needs `min_score` too: for shorter tracks, also
-        /// lower that by `finding.hit_score` for each hit fewer.
-        min_hits: u32 = 6 => 4..=256,
-        /// The least score that a track candidate needs. Lowering it keeps more tracks, both true and fake.
-        min_score: f64 = 135.0 => -10000.0..=10000.0,
+        /// The fewest hits that a track candidate needs. A candidate with a hit on every working module that
+        /// it crosses needs only three.
+        min_hits: u32 = 5 => 3..=256,
+        /// The least log odds of a track candidate: the natural logarithm of how much likelier it is that its
+        /// hits are from one particle than that they are unrelated. Lowering it keeps more short tracks, both
+        /// true and fake.
+        min_log_odds: f64 = 5.0 => -1000.0..=1000.0,
+        /// The least score that a track candidate needs; see `finding.hit_score`. Unlike the log odds, the
+        /// score does not depend on how crowded the modules are.
+        min_score: f64 = 0.0 => -10000.0..=10000.0,
+        /// Whether a track that ends early is searched for again, with a kink after its last hit.
+        follow_kinks: bool = true,
         /// The most holes between a candidate's first hit and the beam line. Raise it for displaced tracks.
         max_inner_holes: u32 = 2 => 0..=100,
         /// The least transverse momentum in this pass, in GeV. If set, it replaces `acceptance.min_pt`.

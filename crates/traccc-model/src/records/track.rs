@@ -13,6 +13,9 @@ pub struct Candidate<I: Integer = u32> {
     pub holes: I,
     /// The number of hits that an earlier fit has dropped. They count towards `fit.max_outliers`.
     pub outliers: I,
+    /// One bit for each of the first 32 hits, from the inside out. It is set if the track may turn
+    /// sharply at that hit.
+    pub kinks: I,
     /// The score by which track finding ranks the candidate, mapped to an integer that sorts in the
     /// same order.
     pub merit: I,
@@ -22,8 +25,8 @@ pub struct Candidate<I: Integer = u32> {
     pub last_module: I,
 }
 
-algebra::pod!(Candidate<I: Integer> { hits, holes, outliers, merit, event, last_module });
-algebra::wide!(Candidate<I: Integer> { hits, holes, outliers, merit, event, last_module });
+algebra::pod!(Candidate<I: Integer> { hits, holes, outliers, kinks, merit, event, last_module });
+algebra::wide!(Candidate<I: Integer> { hits, holes, outliers, kinks, merit, event, last_module });
 
 impl Candidate {
     /// Returns a key that is greater for the better candidate, and never 0. Of two candidates with

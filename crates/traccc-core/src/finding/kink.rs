@@ -1,0 +1,90 @@
+//! Chooses the legs that are followed again with a kink.
+//!
+//! A hadron that scatters elastically on a nucleus keeps its momentum, but turns by tens of times the
+//! angle of multiple scattering. A leg that has ended early therefore gets a second search, which
+//! starts at its last hit with a broad error on the direction. That search replaces the first only if
+//! it reaches greater log odds.
+
+use algebra::Real;
+use detray::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1, QOP};
+use traccc_model::records::NONE;
+use vecmem::{AppendView, View};
+
+use super::{LegResults, LegStart, Legs};
+use crate::kernel::{ItemKernel, Memory};
+use crate::seeding::Seeds;
+
+/// The factor on the variance of the position at the last hit, which is filtered once more.
+const POSITION_INFLATION: f64 = 25.0;
+
+/// Lists the seeds whose leg in one direction has ended early, and prepares their second search.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct RestartAtKinks<S: Real> {
+    /// The momentum transfer of a kink, as a standard deviation on each axis, in GeV.
+    pub(crate) kink_momentum: S,
+    /// The least log odds of a track that gets a second search.
+    pub(crate) min_log_odds: S,
+    /// What the kink subtracts from the log odds, beyond what ending early has.
+    pub(crate) cost: S,
+    pub(crate) pass: u32,
+    pub(crate) seeds: Seeds,
+    pub(crate) legs: Legs<S>,
+    /// The one of `legs` that is followed again.
+    pub(crate) leg: LegResults<S>,
+    /// A copy of the leg as it is, which the search falls back on.
+    pub(crate) saved: LegResults<S>,
+    pub(crate) starts: View<LegStart<S>>,
+    /// The output: the indices of the chosen seeds within the pass, in no particular order.
+    pub(crate) chosen: AppendView<u32>,
+}
+
+impl<S: Real> ItemKernel for RestartAtKinks<S> {
+    type Item = u32;
+    const NAME: &'static str = "restart_at_kinks";
+    const THREADS: u32 = 128;
+    const GRAIN: u32 = 256;
+
+    fn capacity(&self) -> u32 {
+        self.starts.len()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.seeds.offsets.len(memory, self.pass)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, item: u32) {
+        let (work, seed) = (memory.work, self.seeds.offsets.first(memory, self.pass, 0) + item);
+        let quality = self.leg.qualities.get(work, seed);
+        if self.legs.inward.qualities.get(work, seed).hits == 0
+            || quality.trailing_holes == 0
+            || self.legs.log_odds(work, seed) < self.min_log_odds
+        {
+            return;
+        }
+        let mut estimate = self.leg.ends.get(work, seed);
+        let variances = &mut estimate.variances;
+        let angle = (self.kink_momentum * estimate.state.qop).squared();
+        let position = variances[LOC0].greater(variances[LOC1]) * S::of(POSITION_INFLATION);
+        *variances = [
+            position,
+            position,
+            variances[ANGLE_U] + angle,
+            variances[ANGLE_V] + angle,
+            variances[QOP],
+        ];
+        let start = LegStart {
+            estimate,
+            seed_hits: [self.leg.last_hit(work, seed), NONE, NONE],
+            event: self.seeds.seeds.get(work, seed).event,
+            log_odds: quality.log_odds - self.cost,
+            scattering_scale: S::ONE,
+            padding: [S::ZERO; 2],
+        };
+        self.starts.set(work, seed, start);
+        self.leg.copy(work, seed, quality.hits, &self.saved);
+        self.chosen.push(work, item);
+    }
+}

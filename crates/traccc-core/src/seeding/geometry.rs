@@ -1,0 +1,171 @@
+//! Derives a pass's seeding tables from the detector and its conditions.
+
+use algebra::{Real, Scalar};
+use detray::geometry::Frame;
+use traccc_model::Error;
+use traccc_model::config::Pass;
+use traccc_model::records::NONE;
+use vecmem::Image;
+
+use super::layers::{Coverage, SeedingLayer};
+use super::links::Links;
+use super::stereo;
+use crate::runtime::Setup;
+use crate::seeding::{Layer, PHI_BINS, REGIONS, SeedCuts, SeedingTables, StereoSide};
+
+/// The length of a bin along a layer, divided by the layer's mean radius. It is chosen for speed.
+const BIN_LENGTH: f64 = 0.08;
+/// The most bins along a layer. It is chosen for speed.
+const MAX_BINS_ALONG: f64 = 128.0;
+/// The scale of Highland's formula for multiple scattering, in GeV.
+const HIGHLAND_SCALE: f64 = 13.6e-3;
+
+/// The detector as seeding sees it, from which the tables of all passes are derived.
+pub(super) struct SeedingGeometry<'a> {
+    setup: &'a Setup,
+    sides: &'a [StereoSide<f64>],
+    /// The layers as seen from the beam spot, wide enough for wherever their modules have moved.
+    layers: Vec<(SeedingLayer, Coverage)>,
+    /// B_z at the beam spot, in GeV/(e mm).
+    bz: f64,
+}
+
+impl<'a> SeedingGeometry<'a> {
+    /// Creates the geometry. Alignment has moved no point of a module by more than
+    /// `max_displacement` mm.
+    pub fn new(
+        setup: &'a Setup,
+        layers: &[SeedingLayer],
+        sides: &'a [StereoSide<f64>],
+        max_displacement: f64,
+        bz: f64,
+    ) -> Self {
+        let (geometry, [x, y, z]) = (setup.detector.geometry(), setup.conditions.beam_spot);
+        let works =
+            |index: u32| !setup.conditions.module(geometry.modules()[index as usize].id()).is_dead;
+        let gives_points = |index: u32| match sides.get(index as usize) {
+            Some(side) if side.partner != NONE => works(index) && works(side.partner),
+            _ => {
+                let cells = setup.detector.segmentation_at(index);
+                works(index) && cells.is_none_or(|cells| cells.is_measured() == [true; 2])
+            }
+        };
+        let radial_margin = max_displacement + libm::hypot(x, y);
+        let layers = layers.iter().cloned().map(|mut layer| {
+            let coverage = Coverage::new(geometry, &layer, gives_points);
+            let SeedingLayer { is_barrel, across, along, .. } = &mut layer;
+            let (in_r, in_z) = if *is_barrel { (across, along) } else { (along, across) };
+            *in_r = [(in_r[0] - radial_margin).greater(0.0), in_r[1] + radial_margin];
+            *in_z = [in_z[0] - max_displacement - z, in_z[1] + max_displacement - z];
+            (layer, coverage)
+        });
+        Self { setup, sides, layers: layers.collect(), bz }
+    }
+
+    /// Returns a layer's thickness in radiation lengths, including the second module of a stereo
+    /// pair.
+    fn radiation_lengths(&self, shape: &SeedingLayer) -> f64 {
+        let modules = self.setup.detector.geometry().modules();
+        let backs = shape
+            .modules
+            .iter()
+            .filter_map(|&index| modules.get(self.sides.get(index as usize)?.partner as usize));
+        let thickest = backs
+            .map(|back| back.surface().material.radiation_lengths())
+            .fold(0.0, Scalar::greater);
+        shape.radiation_lengths + thickest
+    }
+
+    /// Returns the variances of a layer's spacepoints in rφ and along the layer, in mm². They are
+    /// those of its coarsest module: pitch²/12 for pixels.
+    fn variances(&self, shape: &SeedingLayer, max_curvature: f64) -> [f64; 2] {
+        let (detector, mut worst) = (&self.setup.detector, [0.0; 2]);
+        for &index in &shape.modules {
+            let module = &detector.geometry().modules()[index as usize];
+            let cells = detector.segmentation_at(index);
+            let mut own = match cells.filter(|_| module.surface().mask.frame() == Frame::Plane) {
+                Some(cells) => cells.pitch().map(|pitch| pitch * pitch / 12.0),
+                None => [self.setup.config.seeding.point_error.powi(2); 2],
+            };
+            if let Some(side) = self.sides.get(index as usize).filter(|side| side.partner != NONE) {
+                own = stereo::variances(side, own, max_curvature);
+            } else if cells.is_some_and(|cells| cells.is_measured() != [true; 2]) {
+                continue;
+            }
+            let plane = module.transform();
+            let sideways = algebra::Vector3::new(-plane.translation.y, plane.translation.x, 0.0);
+            if plane.u.dot(sideways).abs() < plane.v.dot(sideways).abs() {
+                own.reverse();
+            }
+            worst = [own[0].greater(worst[0]), own[1].greater(worst[1])];
+        }
+        worst
+    }
+
+    /// Derives the tables of `pass`, and stores their arrays in `image`. It fails if memory runs
+    /// out.
+    pub fn tables<S: Real>(
+        &self,
+        pass: &Pass,
+        image: &mut Image,
+    ) -> Result<SeedingTables<S>, Error> {
+        let (config, shapes, bz) = (&self.setup.config, &self.layers, self.bz);
+        let acceptance = pass.acceptance(&config.acceptance);
+        let max_curvature = bz.abs() / acceptance.min_pt;
+        let Links { tops, bottoms, fourths } =
+            Links::trace(shapes, pass, &acceptance, &config.seeding, max_curvature);
+        let scattering_scale = HIGHLAND_SCALE * config.seeding.scattering_log_factor;
+
+        let mut used = vec![false; shapes.len()];
+        for (row, links) in
+            [&tops, &bottoms, &fourths].iter().flat_map(|table| table.0.iter().enumerate())
+        {
+            for link in links {
+                (used[link.layer as usize], used[row / REGIONS as usize]) = (true, true);
+            }
+        }
+        let mut bins_per_event = 0;
+        let layers: Vec<_> = (shapes.iter().zip(used))
+            .map(|((shape, _), is_used)| {
+                let length = shape.along[1] - shape.along[0];
+                let radii = if shape.is_barrel { shape.across } else { shape.along };
+                let bins_along = (length / (BIN_LENGTH * radii[0].midpoint(radii[1])))
+                    .ceil()
+                    .clamp(1.0, MAX_BINS_ALONG) as u32;
+                let first_bin = if is_used { bins_per_event } else { NONE };
+                bins_per_event += if is_used { bins_along * PHI_BINS } else { 0 };
+                Layer {
+                    across: shape.across.map(S::of),
+                    along: shape.along.map(S::of),
+                    inverse_length: S::of(1.0 / length),
+                    variance: self.variances(shape, max_curvature).map(S::of),
+                    scattering: S::of(
+                        (scattering_scale / bz).powi(2) * self.radiation_lengths(shape),
+                    ),
+                    is_barrel: shape.is_barrel.into(),
+                    bins_along,
+                    first_bin,
+                    padding: 0,
+                }
+            })
+            .collect();
+
+        let cuts = SeedCuts {
+            max_curvature: S::of(max_curvature),
+            max_d0: S::of(acceptance.max_d0),
+            max_z0: S::of(acceptance.max_z0),
+            max_triplet_chi2: S::of(config.seeding.max_triplet_chi2),
+            max_confirmation_chi2: S::of(config.seeding.max_confirmation_chi2),
+            min_step: S::of(config.seeding.min_step),
+            needs_confirmation: pass.needs_confirmation.into(),
+        };
+        Ok(SeedingTables {
+            cuts,
+            layers: image.push(&layers)?,
+            tops: image.push_jagged(&tops.rows())?,
+            bottoms: image.push_jagged(&bottoms.rows())?,
+            fourths: image.push_jagged(&fourths.rows())?,
+            bins_per_event,
+        })
+    }
+}
