@@ -39,9 +39,6 @@ impl<S: Real> StartErrors<S> {
     }
 }
 
-/// What a kink subtracts from the log odds, beyond what ending early does. A hadron is absorbed about
-/// three times as often as it scatters elastically, and ln 3 ≈ 1.
-const KINK_COST: f64 = 1.0;
 /// The least range of d0 in the prior of a track, in mm. A pass with `max_d0` = 0 still has errors.
 const MIN_D0_RANGE: f64 = 0.1;
 
@@ -207,7 +204,9 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                 launcher.items(RestartAtKinks {
                     kink_momentum: settings.kink_momentum,
                     min_log_odds: S::of(finding.min_log_odds_before_kink),
-                    cost: S::of(KINK_COST),
+                    cost: S::of(finding.kink_cost),
+ max_hits: if sense == Sense::Forward { finding.max_hits_before_kink } else { finding.max_hits },
+ min_pt: S::of(finding.min_kink_pt), inward_seed_hits,
                     pass,
                     seeds,
                     legs,

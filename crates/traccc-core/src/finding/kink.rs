@@ -27,6 +27,10 @@ pub struct RestartAtKinks<S: Real> {
     pub(crate) min_log_odds: S,
     /// What the kink subtracts from the log odds, beyond what ending early has.
     pub(crate) cost: S,
+    /// The most hits, in both legs together, of a track that gets a second search.
+    pub(crate) max_hits: u32,
+    /// The least pT of a track that gets a second search, in GeV.
+    pub(crate) min_pt: S,
     pub(crate) pass: u32,
     pub(crate) seeds: Seeds,
     pub(crate) legs: Legs<S>,
@@ -34,9 +38,23 @@ pub struct RestartAtKinks<S: Real> {
     pub(crate) leg: LegResults<S>,
     /// A copy of the leg as it is, which the search falls back on.
     pub(crate) saved: LegResults<S>,
+    /// The number of seed hits of each inward leg.
+    pub(crate) inward_seed_hits: View<u32>,
     pub(crate) starts: View<LegStart<S>>,
     /// The output: the indices of the chosen seeds within the pass, in no particular order.
     pub(crate) chosen: AppendView<u32>,
+}
+
+impl<S: Real> RestartAtKinks<S> {
+    /// Returns about how many hits both legs of `seed` have together.
+    #[inline(always)]
+    fn hits(&self, memory: Memory<'_>, seed: u32) -> u32 {
+        let (work, Legs { outward, inward }) = (memory.work, &self.legs);
+        let (outer, inner) = (outward.qualities.get(work, seed), inward.qualities.get(work, seed));
+        // An inward leg with three seed hits shares them with the outward one, and searches anew for
+        // the first two of that. One with a single seed hit has searched for all.
+        if self.inward_seed_hits.get(work, seed) == 1 { inner.hits } else { inner.hits + outer.hits - 5 }
+    }
 }
 
 impl<S: Real> ItemKernel for RestartAtKinks<S> {
@@ -60,11 +78,15 @@ impl<S: Real> ItemKernel for RestartAtKinks<S> {
         let quality = self.leg.qualities.get(work, seed);
         if self.legs.inward.qualities.get(work, seed).hits == 0
             || quality.trailing_holes == 0
+            || self.hits(memory, seed) > self.max_hits
             || self.legs.log_odds(work, seed) < self.min_log_odds
         {
             return;
         }
         let mut estimate = self.leg.ends.get(work, seed);
+        if estimate.state.direction.perp() < self.min_pt * estimate.state.qop.abs() {
+            return;
+        }
         let variances = &mut estimate.variances;
         let angle = (self.kink_momentum * estimate.state.qop).squared();
         let position = variances[LOC0].greater(variances[LOC1]) * S::of(POSITION_INFLATION);

@@ -44,10 +44,10 @@ impl<'a> SeedingGeometry<'a> {
         let works =
             |index: u32| !setup.conditions.module(geometry.modules()[index as usize].id()).is_dead;
         let gives_points = |index: u32| match sides.get(index as usize) {
-            Some(side) if side.partner != NONE => works(index) && works(side.partner),
+            Some(side) if side.partner != NONE => Some(works(index) && works(side.partner)),
             _ => {
                 let cells = setup.detector.segmentation_at(index);
-                works(index) && cells.is_none_or(|cells| cells.is_measured() == [true; 2])
+                cells.is_none_or(|cells| cells.is_measured() == [true; 2]).then(|| works(index))
             }
         };
         let radial_margin = max_displacement + libm::hypot(x, y);

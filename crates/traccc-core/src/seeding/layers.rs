@@ -165,24 +165,25 @@ pub(super) struct Coverage {
 }
 
 impl Coverage {
-    /// Finds the coverage of `layer`. `gives_points` tells whether the module with an index works,
-    /// and gives spacepoints.
+    /// Finds the coverage of `layer`. `works` tells whether the module with an index gives
+    /// spacepoints under the conditions, and is `None` for a single strip module, which never does.
     pub fn new(
         geometry: &Geometry,
         layer: &SeedingLayer,
-        gives_points: impl Fn(u32) -> bool,
+        works: impl Fn(u32) -> Option<bool>,
     ) -> Self {
-        let (mut alive, mut blind) = ([0; REGIONS as usize], [0; REGIONS as usize]);
+        let (mut alive, mut dead) = ([0; REGIONS as usize], [0; REGIONS as usize]);
         for &index in &layer.modules {
+            let Some(works) = works(index) else { continue };
             let single = SeedingLayer::of_module(geometry, index, layer.is_barrel, 0.0);
             let [first, last] = single.along.map(|along| layer.region(along));
             let sectors = sectors_of(&geometry.modules()[index as usize]);
-            let regions = if gives_points(index) { &mut alive } else { &mut blind };
+            let regions = if works { &mut alive } else { &mut dead };
             regions[first..=last].iter_mut().for_each(|region| *region |= sectors);
         }
         Self {
             possible: alive.map(with_neighbours),
-            certain: std::array::from_fn(|i| !with_neighbours(!alive[i] | blind[i])),
+            certain: std::array::from_fn(|i| !with_neighbours(!alive[i] | dead[i])),
         }
     }
 }

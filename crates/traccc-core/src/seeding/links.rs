@@ -12,6 +12,9 @@ const ORIGIN_STEPS: u32 = 24;
 /// The number of layers that may lie between the top point and the fourth point.
 const SKIP_TO_FOURTH: u32 = 1;
 
+/// The most layers that a link passes over because a track may have missed them.
+const MAX_UNCERTAIN: u32 = 3;
+
 /// A layer that a ray in the r-z plane may cross. Sectors in φ are given as one bit for each.
 struct LayerCrossing {
     layer: usize,
@@ -53,6 +56,8 @@ impl Ray {
         let is_inside = low > along[0] + margin && high < along[1] - margin;
         let regions = shape.region(low - margin)..=shape.region(high + margin);
         let possible = coverage.possible[regions.clone()].iter().fold(0, |all, own| all | own);
+        let middle = low.midpoint(high);
+        let regions = shape.region(middle - margin)..=shape.region(middle + margin);
         let certain = coverage.certain[regions].iter().fold(u32::MAX, |all, own| all & own);
         Some(LayerCrossing { layer, r, possible, certain: if is_inside { certain } else { 0 } })
     }
@@ -75,7 +80,7 @@ fn within_skip<'a>(
     skip: u32,
 ) -> impl Iterator<Item = usize> {
     let possible = crossings.filter(move |crossing| crossing.possible & sectors != 0);
-    possible.scan(0, move |passed, crossing| {
+    possible.take((skip + MAX_UNCERTAIN + 1) as usize).scan(0, move |passed, crossing| {
         let reached = *passed <= skip;
         *passed += u32::from(crossing.certain & sectors != 0);
         reached.then_some(crossing.layer)

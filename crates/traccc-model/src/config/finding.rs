@@ -18,6 +18,15 @@ section! {
         /// The least log odds that a track needs for a search after a kink. Lowering it also tries the
         /// shortest tracks, and takes longer.
         min_log_odds_before_kink: f64 = 0.0 => -1000.0..=1000.0,
+        /// The most hits that a track may have for a search after a kink at its outer end. A longer track is
+        /// well measured already, and what follows it is often the product of a decay.
+        max_hits_before_kink: u32 = 7 => 0..=256,
+        /// The least pT of a track that is searched for after a kink, in GeV. Softer tracks turn by such large
+        /// angles that the hits after them are often wrong.
+        min_kink_pt: f64 = 0.48 => 0.0..=10000.0,
+        /// What a kink subtracts from the log odds, beyond what ending early does. Raising it finds fewer kinks,
+        /// both true and false.
+        kink_cost: f64 = 3.0 => 0.0..=1000.0,
         /// Whether a track that curls up inside the detector is followed on its way back, and on later turns.
         follow_loopers: bool = true,
         /// What each hit adds to a track's score, before the hit's χ² is subtracted. Half of that is also
