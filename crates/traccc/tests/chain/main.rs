@@ -20,6 +20,7 @@ mod fit;
 #[cfg(unix)]
 mod fork;
 mod forms;
+mod geant4;
 mod gpu;
 mod hard_events;
 mod invariance;
