@@ -78,7 +78,8 @@ pub(crate) fn resolved(setup: &Setup) -> Result<Setup, Error> {
     if options.given.is_some() {
         config.passes.drain(..config.passes.len() - 1);
     }
-    options.measurements |= options.until < Until::Tracks;
+    options.candidates &= options.until >= Until::Tracks && options.given != Some(Given::Tracks);
+    options.measurements |= options.until < Until::Tracks || options.candidates;
     options.states &= options.until >= Until::Tracks;
     options.secondary_vertices &= options.until >= Until::Vertices;
     Ok(setup)

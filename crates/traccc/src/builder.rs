@@ -191,6 +191,13 @@ impl ReconstructorBuilder {
         self
     }
 
+    /// Sets whether a result with tracks also includes the seeds, the track candidates before ambiguity
+    /// resolution, and all measurements. Off by default. It has no effect on [given](Self::given) tracks.
+    pub fn candidates(mut self, enabled: bool) -> Self {
+        self.settings.setup.options.candidates = enabled;
+        self
+    }
+
     /// Sets whether secondary vertices are found too. Off by default. It has an effect only if the chain goes
     /// on to primary vertices.
     pub fn secondary_vertices(mut self, enabled: bool) -> Self {

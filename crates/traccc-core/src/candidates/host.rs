@@ -1,10 +1,15 @@
 //! The arrays of track candidates.
 
+use std::any::TypeId;
+
 use algebra::Real;
+use traccc_model::records::Candidate;
+use traccc_model::results::OutputKey;
+use vecmem::View;
 
 use super::{Candidates, HitLists, PassOffsets};
 use crate::batch::Batch;
-use crate::runtime::{Data, GrowingBuffer, Placer};
+use crate::runtime::{Data, GrowingBuffer, Placer, Rows};
 use crate::seeding::Seeds;
 
 const CANDIDATES: GrowingBuffer = GrowingBuffer { name: "candidates", per_cell: 0.012 };
@@ -41,12 +46,33 @@ impl<S: Real> Data<S> for Candidates<S> {
     const NAME: &'static str = "candidates";
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
-        let capacity = candidate_capacity(placer);
-        Self {
-            offsets: placer.get(),
-            candidates: placer.array(capacity),
-            hits: hit_lists(placer),
-            ends: placer.array(capacity),
-        }
+        let (capacity, offsets) = (candidate_capacity(placer), placer.get());
+        let (candidates, hits) = if placer.setup().options.candidates {
+            let stride = placer.setup().config.finding.max_hits;
+            let candidates =
+                returned_array(placer, OutputKey::Records(TypeId::of::<Candidate>()), offsets, 1);
+            let slots = returned_array(placer, OutputKey::CandidateHits, offsets, stride as usize);
+            (candidates, HitLists { slots, stride })
+        } else {
+            (placer.array(capacity), hit_lists(placer))
+        };
+        Self { offsets, candidates, hits, ends: placer.array(capacity) }
     }
+}
+
+/// Allocates an array of `values` values for each candidate, which goes back to the host under `key`.
+fn returned_array<S: Real, T>(
+    placer: &mut Placer<'_, S>,
+    key: OutputKey,
+    offsets: PassOffsets,
+    values: usize,
+) -> View<T> {
+    let rows = |pass: u32| Rows::Between {
+        offsets: offsets.values,
+        first: (pass * offsets.stride) as usize,
+    };
+    let array = placer.keyed_output(key, true, rows(0), candidate_capacity(placer) * values);
+    placer.widen_elements(values);
+    (1..offsets.passes()).for_each(|pass| placer.more_rows(rows(pass)));
+    array
 }

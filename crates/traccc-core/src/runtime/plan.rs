@@ -8,6 +8,7 @@ use std::any::{Any, TypeId};
 use std::marker::PhantomData;
 
 use algebra::Real;
+use traccc_model::records::Seed;
 use traccc_model::results::OutputKey;
 use traccc_model::{Error, Keep};
 use vecmem::{Layout, View};
@@ -194,6 +195,9 @@ impl<'a, S: Real> Placer<'a, S> {
         rows: Rows,
         len: usize,
     ) -> View<T> {
+        // The seeds are returned with the candidates that they led to.
+        let is_wanted = is_wanted
+            || self.setup().options.candidates && TypeId::of::<T>() == TypeId::of::<Seed>();
         self.keyed_output(OutputKey::Records(TypeId::of::<T>()), is_wanted, rows, len)
     }
 
@@ -217,6 +221,13 @@ impl<'a, S: Real> Placer<'a, S> {
         let output = Output { key, bytes, element_size: size_of::<T>(), rows, is_returned };
         self.placement.outputs.push(output);
         view
+    }
+
+    /// Makes each element of the output array that was placed last consist of `values` consecutive values.
+    pub(crate) fn widen_elements(&mut self, values: usize) {
+        if let Some(last) = self.placement.outputs.last_mut() {
+            last.element_size *= values;
+        }
     }
 
     /// Adds another range of elements for each event to the output array that was placed last.

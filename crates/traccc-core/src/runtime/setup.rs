@@ -32,6 +32,8 @@ pub struct Options {
     pub measurements: bool,
     /// Whether the smoothed state at each hit is returned.
     pub states: bool,
+    /// Whether the seeds and the track candidates are returned with the tracks.
+    pub candidates: bool,
     /// Whether the [`Work`](traccc_model::results::Work) of each event is counted.
     pub counts_work: bool,
     /// Whether secondary vertices are returned. They are then made even if no trigger line needs them.
@@ -55,6 +57,7 @@ impl Default for Options {
             until: Until::default(),
             measurements: false,
             states: false,
+            candidates: false,
             counts_work: false,
             secondary_vertices: false,
             keep: Keep::default(),

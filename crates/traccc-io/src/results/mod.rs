@@ -46,6 +46,8 @@ pub enum ResultTable {
     Spacepoints,
     /// The seeds, with a row for each hit of each seed.
     Seeds,
+    /// The track candidates before ambiguity resolution, with a row for each hit of each.
+    Candidates,
     /// The tracks, with a row for each hit of each track.
     Tracks,
     /// The fitted perigee parameters, with a row for each track.
@@ -69,6 +71,7 @@ impl ResultTable {
         Self::Measurements,
         Self::Spacepoints,
         Self::Seeds,
+        Self::Candidates,
         Self::Tracks,
         Self::TrackParams,
         Self::TrackStates,
@@ -88,6 +91,7 @@ impl ResultTable {
             Self::Measurements => "measurements",
             Self::Spacepoints => "spacepoints",
             Self::Seeds => "seeds",
+            Self::Candidates => "ckf",
             Self::Tracks => "tracks",
             Self::TrackParams => "track_params",
             Self::TrackStates => "track_states",
@@ -131,6 +135,7 @@ impl ResultTable {
             Self::Measurements => tracks::measurements(writer, result),
             Self::Spacepoints => tracks::spacepoints(writer, result),
             Self::Seeds => tracks::hit_lists(writer, (0..).zip(result.seeds())),
+            Self::Candidates => tracks::hit_lists(writer, result.candidates()),
             Self::Tracks => {
                 tracks::hit_lists(writer, result.tracks().map(|track| (track.id, track.hits)))
             }

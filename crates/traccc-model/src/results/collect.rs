@@ -11,7 +11,7 @@ use super::precision::in_precision;
 use super::stage_output::StageOutput;
 use super::storage::Records;
 use super::{Counts, Outputs, Precision, Reconstruction, TableLayout, Work};
-use crate::records::{self, Counter, DecisionRecord, Seed};
+use crate::records::{self, Candidate, Counter, DecisionRecord, Seed};
 use crate::{Detector, Error, Event};
 
 /// Identifies an array of results.
@@ -19,6 +19,9 @@ use crate::{Detector, Error, Event};
 pub enum OutputKey {
     /// The array of one type of [record](crate::records).
     Records(TypeId),
+    /// The hit lists of the track candidates. An element is one list: `finding.max_hits` indices of
+    /// measurements, of which the candidate's record says how many are in use.
+    CandidateHits,
     /// An array of a user's stage, with a value of this type for each track. The layout is given if
     /// the array is a table.
     PerTrack(TypeId, Option<&'static TableLayout>),
@@ -61,7 +64,7 @@ pub struct EventOutputs<'a> {
     pub precision: Precision,
     /// The value of each [`Counter`].
     pub counters: &'a [u32],
-    /// The event's part of each array. Seeds have one part for each pass.
+    /// The event's part of each array. Seeds and candidates have one part for each pass.
     pub parts: &'a [OutputPart],
     /// The memory that the arrays are in.
     pub memory: &'a Outputs<'a>,
@@ -98,21 +101,40 @@ impl EventOutputs<'_> {
         self.decision().is_some_and(|decision| decision.accepted != 0)
     }
 
+    /// Returns the index of the event's first measurement among those of the whole batch, which is
+    /// how seeds and candidates count them.
+    fn first_measurement(&self) -> u32 {
+        self.parts_of::<records::Cluster>().next().map_or(0, |part| part.elements.start as u32)
+    }
+
     /// Returns the hits of each seed, as indices among the event's measurements.
     fn seeds(&self) -> Vec<[u32; 3]> {
-        let clusters = self.parts_of::<records::Cluster>().next();
-        // A seed's indices count the measurements of the whole batch, and `first` is the index of
-        // this event's first one.
-        let first = clusters.map_or(0, |part| part.elements.start as u32);
+        let first = self.first_measurement();
         let parts = self.parts_of::<Seed>().filter(|part| part.is_returned);
         let seeds = parts
             .flat_map(|part| &self.memory.slice(part.bytes.cast::<Seed>())[part.elements.clone()]);
         seeds.map(|seed| seed.measurements.map(|index| index - first)).collect()
     }
 
+    /// Returns the hits of each seed's candidate, as indices among the event's measurements, or `None`
+    /// if the candidates are not returned.
+    fn candidates(&self) -> Option<Vec<Vec<u32>>> {
+        let lists = self.parts.iter().find(|part| part.key == OutputKey::CandidateHits);
+        let lists = lists.filter(|part| part.is_returned)?;
+        let (first, stride) = (self.first_measurement(), lists.element_size / size_of::<u32>());
+        let candidates = self.parts_of::<Candidate>().flat_map(|part| {
+            part.elements.clone().map(move |index| {
+                let len = self.memory.slice(part.bytes.cast::<Candidate>())[index].hits as usize;
+                let hits = &self.memory.slice(lists.bytes.cast::<u32>())[index * stride..][..len];
+                hits.iter().map(|hit| hit - first).collect()
+            })
+        });
+        Some(candidates.collect())
+    }
+
     fn event_records<S: Real>(&self) -> Result<EventRecords<S>, Error> {
-        let stage_outputs =
-            self.parts.iter().filter(|part| !matches!(part.key, OutputKey::Records(_)));
+        let stage_outputs = (self.parts.iter())
+            .filter(|part| matches!(part.key, OutputKey::PerTrack(..) | OutputKey::PerEvent(_)));
         let stage_outputs = stage_outputs.filter(|part| part.is_returned).map(|part| {
             Ok(StageOutput {
                 key: part.key,
@@ -126,6 +148,7 @@ impl EventOutputs<'_> {
             sizes: self.records()?,
             spacepoints: self.records()?,
             seeds: self.seeds(),
+            candidates: self.candidates(),
             tracks: self.records()?,
             hits: self.records()?,
             states: self.records()?,

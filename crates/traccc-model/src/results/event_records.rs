@@ -19,6 +19,9 @@ pub(super) struct EventRecords<S: Real> {
     pub spacepoints: Records<records::Spacepoint<S>>,
     /// The hits of each seed, as indices among the event's measurements.
     pub seeds: Vec<[u32; 3]>,
+    /// The hits of each seed's candidate, if the candidates were returned. A list is empty if its
+    /// seed gave no candidate.
+    pub candidates: Option<Vec<Vec<u32>>>,
     pub tracks: Records<records::Track<S>>,
     pub hits: Records<records::Hit<S>>,
     pub states: Records<records::State<S>>,

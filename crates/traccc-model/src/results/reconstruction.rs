@@ -112,20 +112,30 @@ impl Reconstruction {
     }
 
     /// Returns the hits of each seed from the innermost to the outermost, if reconstruction stopped
-    /// at seeds.
+    /// at seeds or the candidates were requested.
     pub fn seeds(&self) -> impl ExactSizeIterator<Item = Vec<Hit>> {
-        with_records!(self, |arrays| &arrays.seeds).iter().map(|seed| {
-            let hit = |&measurement: &u32| {
-                with_records!(self, |arrays| {
-                    let (local, module) = (
-                        arrays.points[measurement as usize].local,
-                        arrays.clusters[measurement as usize].module,
-                    );
-                    self.hit(&records::Hit { local, measurement, module, gap: Default::default() })
-                })
-            };
-            seed.iter().map(hit).collect()
-        })
+        with_records!(self, |arrays| &arrays.seeds).iter().map(|seed| self.hits_at(seed))
+    }
+
+    /// Returns the track candidates before ambiguity resolution, if they were requested. Each is
+    /// the index of its seed, and its hits from the innermost to the outermost.
+    pub fn candidates(&self) -> impl Iterator<Item = (u64, Vec<Hit>)> {
+        let lists = (0..).zip(with_records!(self, |arrays| &arrays.candidates).iter().flatten());
+        lists.filter(|(_, hits)| !hits.is_empty()).map(|(seed, hits)| (seed, self.hits_at(hits)))
+    }
+
+    /// Returns the hits on the measurements that have these indices in the kernels' order.
+    fn hits_at(&self, measurements: &[u32]) -> Vec<Hit> {
+        let hit = |&measurement: &u32| {
+            with_records!(self, |arrays| {
+                let (local, module) = (
+                    arrays.points[measurement as usize].local,
+                    arrays.clusters[measurement as usize].module,
+                );
+                self.hit(&records::Hit { local, measurement, module, gap: Default::default() })
+            })
+        };
+        measurements.iter().map(hit).collect()
     }
 
     /// Returns the tracks, ordered by pass and then by the middle measurement of their seeds.
@@ -149,7 +159,9 @@ impl Reconstruction {
         for Measurement { module, local, variance, .. } in self.measurements() {
             event.measurement(module, local, variance)?;
         }
-        let lists = self.tracks().map(|track| track.hits).chain(self.seeds());
+        let ends_with_tracks = with_records!(self, |arrays| arrays.candidates.is_some());
+        let seeds = self.seeds().filter(|_| !ends_with_tracks);
+        let lists = self.tracks().map(|track| track.hits).chain(seeds);
         let lists = lists.map(|hits| hits.iter().map(|hit| hit.measurement).collect());
         let outliers = self.tracks().map(|track| track.outliers as u16).collect();
         let event = event.build().with_number(self.number).with_hit_lists(lists.collect());

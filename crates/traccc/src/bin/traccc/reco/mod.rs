@@ -44,6 +44,10 @@ pub struct Args {
     /// Also write each track's primary vertex, weight and impact-parameter significance
     #[arg(long, requires = "output")]
     weights: bool,
+    /// Also write the seeds, and the track candidates before ambiguity resolution. `validate` then
+    /// tells which stage lost each particle
+    #[arg(long, requires = "output", conflicts_with = "tracks")]
+    candidates: bool,
     /// Report a bad event and continue with the next; the exit status is still 1
     #[arg(long)]
     keep_going: bool,
@@ -70,7 +74,8 @@ fn tables(args: &Args, prepared: &PreparedRun, reconstructor: &Reconstructor) ->
     let all = [
         (true, ResultTable::Measurements),
         (until == Until::Spacepoints, ResultTable::Spacepoints),
-        (until == Until::Seeds, ResultTable::Seeds),
+        (until == Until::Seeds || args.candidates, ResultTable::Seeds),
+        (args.candidates, ResultTable::Candidates),
         (until >= Until::Tracks, ResultTable::Tracks),
         (until >= Until::Tracks, ResultTable::TrackParams),
         (args.states, ResultTable::TrackStates),
@@ -116,6 +121,14 @@ pub fn run(args: &Args) -> Result<()> {
         "--states needs the chain to go on to tracks"
     );
     ensure!(
+        !args.candidates || prepared.until >= Until::Tracks,
+        "--candidates needs the chain to go on to tracks"
+    );
+    ensure!(
+        !args.candidates || prepared.keep != Keep::Decisions,
+        "--keep decisions writes no candidates"
+    );
+    ensure!(
         !args.weights || prepared.until >= Until::Vertices,
         "--weights needs the chain to go on to vertices"
     );
@@ -125,7 +138,8 @@ pub fn run(args: &Args) -> Result<()> {
         "--keep decisions writes no states, weights or secondary vertices"
     );
     let has_files = args.output.is_some() && prepared.keep != Keep::Decisions;
-    let mut builder = prepared.builder.clone().measurements(has_files).states(args.states);
+    let builder = prepared.builder.clone().measurements(has_files);
+    let mut builder = builder.states(args.states).candidates(args.candidates);
     let lists = args.given.open(&builder)?;
     let given = lists.as_ref().map(|lists| lists.kind);
     if let Some(given) = given {
