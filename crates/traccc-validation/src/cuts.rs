@@ -35,6 +35,9 @@ pub struct Cuts {
     /// Maximum distance in z between a reconstructed vertex and the collision that it is paired
     /// with, in mm. Default 0.2.
     pub vertex_dz: f64,
+    /// Minimum pT of a jet, in GeV. Default 100. Softer jets have few particles in their cores, so
+    /// lowering it dilutes the figures near a jet's axis with isolated particles.
+    pub jet_pt: f64,
 }
 
 impl Default for Cuts {
@@ -49,6 +52,7 @@ impl Default for Cuts {
             bz: None,
             vertex_tracks: 4,
             vertex_dz: 0.2,
+            jet_pt: 100.0,
         }
     }
 }
@@ -88,9 +92,9 @@ impl Cuts {
     pub(crate) fn accept(&self, particle: &Particle) -> bool {
         let [x, y, _] = particle.vertex;
         let has_right_origin = match self.secondaries {
-            None => particle.is_primary,
+            None => particle.is_primary(),
             Some(radius) => {
-                !particle.is_primary
+                !particle.is_primary()
                     && x.hypot(y) < radius
                     && self.max_d0.is_none_or(|limit| particle.perigee(self.bz())[D0].abs() < limit)
             }

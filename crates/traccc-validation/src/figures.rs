@@ -31,7 +31,7 @@ pub fn figure(
 
 /// Returns the number of `targets` and their efficiency. Except for seeds, it adds the
 /// double-majority efficiency and the mean completeness.
-fn target_figures(targets: &[&TargetOutcome], stage: Stage) -> Vec<Figure> {
+pub fn target_figures(targets: &[&TargetOutcome], stage: Stage) -> Vec<Figure> {
     let found = || targets.iter().filter_map(|target| target.completeness);
     let rate = |count| Estimate::rate(count, targets.len());
     let mut figures = vec![
@@ -93,6 +93,8 @@ fn fit_figures(fits: &[&FitOutcome]) -> Vec<Figure> {
             ("pull_median", "pull median", Unit::Near(0.0), pulls.median()),
             ("pull_width", "pull width", Unit::Near(1.0), pulls.width()),
             ("pull_std", "pull standard deviation", Unit::Number, pulls.standard_deviation()),
+            ("pull_beyond_3", "pulls beyond 3σ", Unit::Fraction, pulls.share_beyond(3.0)),
+            ("pull_beyond_5", "pulls beyond 5σ", Unit::Fraction, pulls.share_beyond(5.0)),
         ];
         figures.extend(parameter_figures.map(|(part, title, unit, estimate)| {
             figure(format!("{key}/{part}"), format!("{name} {title}"), unit, estimate)
@@ -106,7 +108,7 @@ fn fit_figures(fits: &[&FitOutcome]) -> Vec<Figure> {
 }
 
 /// Pairs the bins of `variable` with their `figures`, and drops the empty ones.
-fn bins(variable: Variable, figures: impl Iterator<Item = Vec<Figure>>) -> Vec<Bin> {
+pub fn bins(variable: Variable, figures: impl Iterator<Item = Vec<Figure>>) -> Vec<Bin> {
     (variable.edges().windows(2).zip(figures))
         .filter(|(_, figures)| figures.iter().any(|figure| figure.estimate.entries > 0))
         .map(|(edges, figures)| Bin { variable, edges: [edges[0], edges[1]], figures })
@@ -152,7 +154,7 @@ pub fn finding(outcomes: &Outcomes, stage: Stage, cuts: &Cuts) -> Section {
         ));
     }
 
-    let bins = Variable::ALL.map(|variable| {
+    let bins = Variable::KINEMATIC.map(|variable| {
         let targets = variable.split(&outcomes.targets, |target| Some(target.kinematics));
         let tracks = variable.split(&outcomes.tracks, |track| track.kinematics);
         let both = targets.iter().zip(&tracks);
@@ -175,7 +177,7 @@ fn pull_histogram(fitted: &[&Residuals], parameter: usize) -> Histogram {
 
 /// Returns the report section with the resolutions and pulls.
 pub fn fitting(fits: &[FitOutcome]) -> Section {
-    let bins = Variable::ALL.map(|variable| {
+    let bins = Variable::KINEMATIC.map(|variable| {
         bins(
             variable,
             variable.split(fits, |fit| Some(fit.kinematics)).iter().map(|f| fit_figures(f)),

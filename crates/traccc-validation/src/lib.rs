@@ -9,6 +9,7 @@
 //! - [`Validation`] matches a folder of results to the truth, and returns a [`Report`].
 //! - A report prints as a table, and converts to JSON, HTML and SVG. Each figure is an
 //!   [`Estimate`].
+//! - [`Progress`] tells the [`LossStage`] in which a particle was lost.
 //! - [`write_truth_tracks`] writes the seeds and tracks that a perfect tracker would find.
 //!
 //! ```no_run
@@ -24,6 +25,8 @@
 mod binning;
 mod cuts;
 mod figures;
+mod jets;
+mod losses;
 mod matching;
 mod outcome;
 mod particle;
@@ -39,6 +42,7 @@ mod verdicts;
 mod vertices;
 
 pub use cuts::Cuts;
+pub use losses::{LossStage, Progress};
 pub use read::{Events, TrueMeasurement};
 pub use report::{Report, Run};
 pub use statistics::Estimate;

@@ -6,6 +6,7 @@
 
 use std::collections::HashMap;
 
+use crate::jets::Jets;
 use crate::matching::{Matching, Track};
 use crate::particle::{Kinematics, PHI, Particle, PerigeeValues, QOP, wrapped};
 use crate::read::{Fit, Truth};
@@ -16,6 +17,8 @@ pub struct TargetOutcome {
     pub kinematics: Kinematics,
     /// The fraction of the target's measurements on its best track, or `None` if it was not found.
     pub completeness: Option<f64>,
+    /// ΔR to the nearest axis of a jet of the target's collision, if there is one.
+    pub jet_distance: Option<f64>,
 }
 
 /// Whether a seed or track is matched to a particle.
@@ -77,6 +80,7 @@ impl Outcomes {
     /// runs, and a fit is included only if its particle has a track in all of them.
     pub fn new(
         truth: &Truth<'_>,
+        jets: &Jets,
         matching: &Matching,
         fits: &HashMap<u64, Fit>,
         common: &[Matching],
@@ -95,7 +99,8 @@ impl Outcomes {
         for (i, particle) in truth.particles.iter().enumerate().filter(|(_, p)| cuts.accept(p)) {
             let (kinematics, best) = (particle.kinematics(), matching.best(i));
             let completeness = best.map(|track| track.shared as f64 / particle.hits.len() as f64);
-            outcomes.targets.push(TargetOutcome { kinematics, completeness });
+            let jet_distance = jets.distance(particle);
+            outcomes.targets.push(TargetOutcome { kinematics, completeness, jet_distance });
             if let Some(track) = best.filter(|_| common.iter().all(|other| other.best(i).is_some()))
             {
                 let residuals =

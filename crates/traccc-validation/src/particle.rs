@@ -16,8 +16,12 @@ pub const QOP: usize = 4;
 /// One value for each perigee parameter, in the order d0, z0, φ, θ, q/p.
 pub type PerigeeValues = [f64; PARAMETER_COUNT];
 
+/// ACTS's particle identifier: primary vertex, secondary vertex, particle, generation and
+/// sub-particle.
+pub type Barcode = [u64; 5];
+
 /// The variables in which figures are binned: pT in GeV, η, and φ in rad.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Kinematics {
     pub pt: f64,
     pub eta: f64,
@@ -28,6 +32,16 @@ impl Kinematics {
     /// Computes the kinematics from perigee parameters, assuming unit charge.
     pub fn from_perigee([_, _, phi, theta, qop]: PerigeeValues) -> Self {
         Self { pt: (theta.sin() / qop).abs(), eta: theta.tan().recip().asinh(), phi: wrapped(phi) }
+    }
+
+    pub fn from_momentum([px, py, pz]: [f64; 3]) -> Self {
+        let pt = px.hypot(py);
+        Self { pt, eta: (pz / pt).asinh(), phi: wrapped(py.atan2(px)) }
+    }
+
+    /// Returns ΔR = √(Δη² + Δφ²) between two directions.
+    pub fn distance(self, other: Self) -> f64 {
+        (self.eta - other.eta).hypot(wrapped(self.phi - other.phi))
     }
 }
 
@@ -44,12 +58,12 @@ pub struct ParticleHit {
 /// charge in e.
 #[derive(Clone, Debug)]
 pub struct Particle {
-    pub is_primary: bool,
+    pub barcode: Barcode,
+    /// The PDG code, or 0 if the file has none.
+    pub pdg: i32,
     /// Whether the PDG code is 0 in a file that has other codes too. A row with that code is the
     /// generator's bookkeeping and not a real particle, so it is never a target.
     pub is_pseudo: bool,
-    /// Number of the primary vertex that the particle descends from.
-    pub collision: u64,
     pub vertex: [f64; 3],
     pub momentum: [f64; 3],
     pub charge: f64,
@@ -63,11 +77,27 @@ pub fn wrapped(angle: f64) -> f64 {
 }
 
 impl Particle {
+    /// Returns the number of the primary vertex that the particle descends from.
+    pub fn collision(&self) -> u64 {
+        let [primary_vertex, ..] = self.barcode;
+        primary_vertex
+    }
+
+    /// Returns whether the generator made the particle, and not the simulation of the detector.
+    pub fn is_from_generator(&self) -> bool {
+        let [_, _, _, generation, _] = self.barcode;
+        generation == 0
+    }
+
+    /// Returns whether the particle comes directly from a collision.
+    pub fn is_primary(&self) -> bool {
+        let [_, secondary_vertex, ..] = self.barcode;
+        secondary_vertex == 0 && self.is_from_generator()
+    }
+
     /// Returns the kinematics at the production vertex.
     pub fn kinematics(&self) -> Kinematics {
-        let [px, py, pz] = self.momentum;
-        let pt = px.hypot(py);
-        Kinematics { pt, eta: (pz / pt).asinh(), phi: wrapped(py.atan2(px)) }
+        Kinematics::from_momentum(self.momentum)
     }
 
     /// Returns the true d0, z0, φ, θ and q/p at the closest approach to the z axis, for a helix in
@@ -109,9 +139,9 @@ mod tests {
         // From (0, 3, 5) along +x, clockwise on a circle of 1 m, rising at 45°.
         let pt = 2.0 * TESLA * 1000.0;
         let particle = Particle {
-            is_primary: false,
+            barcode: [1, 1, 1, 0, 0],
+            pdg: 211,
             is_pseudo: false,
-            collision: 1,
             vertex: [1000.0, -997.0, 5.0 + 500.0 * PI],
             momentum: [0.0, -pt, pt],
             charge: 1.0,

@@ -1,6 +1,7 @@
 //! The result of a validation. A *figure* is one number in it, with its error.
 
 use crate::binning::Variable;
+use crate::losses::LostParticle;
 use crate::{Cuts, Estimate};
 
 /// The performance figures of one run, or of two that are compared. `Display` prints them as a
@@ -26,6 +27,8 @@ pub struct Report {
 pub struct Run {
     pub(crate) label: String,
     pub(crate) sections: Vec<Section>,
+    /// The targets that the tracks have lost, by event and then in the order of the particle file.
+    pub(crate) lost: Vec<LostParticle>,
 }
 
 impl Run {
@@ -54,13 +57,17 @@ pub struct Section {
 }
 
 impl Section {
-    /// Returns whether the section's figures are also given in bins of pT, η and φ.
-    pub fn is_binned(&self) -> bool {
-        !["vertices", "selections"].contains(&self.key)
+    /// Returns the variables in whose bins the section's figures are also given.
+    pub fn variables(&self) -> &'static [Variable] {
+        match self.key {
+            "losses" | "vertices" | "selections" => &[],
+            "jets" => &[Variable::JetDistance],
+            _ => &Variable::KINEMATIC,
+        }
     }
 }
 
-/// The figures in one bin of pT, η or φ.
+/// The figures in one bin of a variable.
 #[derive(Clone, Debug)]
 pub struct Bin {
     pub variable: Variable,

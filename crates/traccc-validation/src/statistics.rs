@@ -110,6 +110,11 @@ impl Sample {
         })
     }
 
+    /// Returns the fraction of the values whose magnitude exceeds `limit`.
+    pub fn share_beyond(&self, limit: f64) -> Estimate {
+        Estimate::rate(self.0.iter().filter(|value| value.abs() > limit).count(), self.0.len())
+    }
+
     pub fn mean(&self) -> Estimate {
         if self.0.is_empty() {
             return Estimate::default();

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use traccc_io::{Error, event_file_name};
 
+use crate::jets::{self, Jets};
+use crate::losses::{self, Clusters, LostParticle};
 use crate::matching::{Matching, Stage};
 use crate::outcome::Outcomes;
 use crate::read::{StoredResults, Truth, read_fits};
@@ -101,7 +103,8 @@ impl Validation {
                 Matching::read(stored, Stage::Tracks, truth)
             });
             let common = common.collect::<Result<Vec<_>, _>>()?;
-            let evaluate = |results: &Results| results.evaluate(truth, &common, &cuts);
+            let jets = Jets::find(&truth.particles, cuts.jet_pt);
+            let evaluate = |results: &Results| results.evaluate(truth, &jets, &common, &cuts);
             Ok((
                 evaluate(&results)?,
                 compared.as_ref().map(evaluate).transpose()?.unwrap_or_default(),
@@ -129,8 +132,16 @@ struct Results {
     selections: Option<Section>,
 }
 
-/// The outcomes of one event: those of each stage, and that of its vertices.
-type EventOutcomes = (Vec<Outcomes>, Option<VertexOutcome>);
+/// The outcomes of one event.
+#[derive(Default)]
+struct EventOutcomes {
+    /// The outcomes of each stage that the results have.
+    stages: Vec<Outcomes>,
+    /// The number of the generator's jets.
+    jets: usize,
+    lost: Vec<LostParticle>,
+    vertices: Option<VertexOutcome>,
+}
 
 impl Results {
     fn open(path: &Path, shards: &[PathBuf], events: &Events) -> Result<Self, Error> {
@@ -156,52 +167,59 @@ impl Results {
         Ok(Self { stored, kinds, stages, selections })
     }
 
-    fn has_fits(&self, stage: Stage) -> bool {
-        stage == Stage::Tracks && self.kinds.contains(&FITS)
-    }
-
     /// Matches the results of one event to its `truth`.
     fn evaluate(
         &self,
         truth: &Truth<'_>,
+        jets: &Jets,
         common: &[Matching],
         cuts: &Cuts,
     ) -> Result<EventOutcomes, Error> {
         self.stored.check_input(truth)?;
-        let evaluate_stage = |&stage| {
-            let matching = Matching::read(&self.stored, stage, truth)?;
-            let fits = if self.has_fits(stage) {
-                read_fits(self.stored.table(truth.event, FITS)?)?
-            } else {
-                HashMap::new()
-            };
-            Ok(Outcomes::new(truth, &matching, &fits, common, cuts))
+        let matchings = self.stages.iter().map(|&stage| Matching::read(&self.stored, stage, truth));
+        let matchings = matchings.collect::<Result<Vec<_>, _>>()?;
+        let table = |kind| self.kinds.contains(&kind).then(|| self.stored.table(truth.event, kind));
+        let fits = table(FITS).map(|table| read_fits(table?)).transpose()?;
+        let no_fits = HashMap::new();
+        let stages = matchings.iter().map(|matching| {
+            let fits = fits.as_ref().filter(|_| matching.stage == Stage::Tracks);
+            Outcomes::new(truth, jets, matching, fits.unwrap_or(&no_fits), common, cuts)
+        });
+        let lost = if self.stages.contains(&Stage::Tracks) {
+            let clusters = Clusters::new(truth, self.stored.measurement_counts(truth)?);
+            losses::lost_particles(truth, jets, &clusters, &matchings, fits.as_ref(), cuts)
+        } else {
+            Vec::new()
         };
-        let vertices = (self.kinds.contains(&VERTICES))
-            .then(|| VertexOutcome::new(self.stored.table(truth.event, VERTICES)?, truth, cuts));
-        Ok((
-            self.stages.iter().map(evaluate_stage).collect::<Result<_, _>>()?,
-            vertices.transpose()?,
-        ))
+        let vertices = table(VERTICES).map(|table| VertexOutcome::new(table?, truth, cuts));
+        let (stages, vertices) = (stages.collect(), vertices.transpose()?);
+        Ok(EventOutcomes { stages, jets: jets.count(), lost, vertices })
     }
 
     /// Combines the outcomes of all `events` into the report's sections.
     fn summarise(&self, events: Vec<EventOutcomes>, label: &str, cuts: &Cuts) -> Run {
         let mut totals: Vec<_> = self.stages.iter().map(|_| Outcomes::default()).collect();
-        let mut vertex_outcomes = Vec::new();
-        for (event, vertices) in events {
-            vertex_outcomes.extend(vertices);
-            totals.iter_mut().zip(event).for_each(|(total, outcomes)| total.append(outcomes));
+        let (mut jets, mut lost, mut vertex_outcomes) = (0, Vec::new(), Vec::new());
+        for event in events {
+            jets += event.jets;
+            lost.extend(event.lost);
+            vertex_outcomes.extend(event.vertices);
+            totals.iter_mut().zip(event.stages).for_each(|(total, stage)| total.append(stage));
         }
         let mut sections = Vec::new();
         for (&stage, outcomes) in self.stages.iter().zip(&totals) {
             sections.push(figures::finding(outcomes, stage, cuts));
-            sections.extend(self.has_fits(stage).then(|| figures::fitting(&outcomes.fits)));
+            if stage == Stage::Tracks {
+                sections.extend((jets > 0).then(|| jets::section(&outcomes.targets, jets)));
+                sections.push(losses::section(&lost, outcomes.targets.len(), &self.stages));
+                sections
+                    .extend(self.kinds.contains(&FITS).then(|| figures::fitting(&outcomes.fits)));
+            }
         }
         sections
             .extend(self.kinds.contains(&VERTICES).then(|| vertices::section(&vertex_outcomes)));
         sections.extend(self.selections.clone());
         // Control characters would break a line of the table, and XML forbids them.
-        Run { label: label.replace(char::is_control, " "), sections }
+        Run { label: label.replace(char::is_control, " "), sections, lost }
     }
 }

@@ -66,7 +66,7 @@ impl VertexOutcome {
         let mut targets = vec![0; collisions.len()];
         for particle in truth.particles.iter().filter(|particle| cuts.accept(particle)) {
             if let Ok(index) =
-                collisions.binary_search_by_key(&particle.collision, |collision| collision.0)
+                collisions.binary_search_by_key(&particle.collision(), |collision| collision.0)
             {
                 targets[index] += 1;
             }

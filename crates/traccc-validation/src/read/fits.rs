@@ -13,6 +13,8 @@ pub struct Fit {
     pub parameters: PerigeeValues,
     pub variances: PerigeeValues,
     pub chi2_ndf: Option<f64>,
+    /// The number of hits that the fit has dropped, or 0 if the results do not say.
+    pub outliers: usize,
 }
 
 /// A number that a failed fit may have left as `nan`, `inf` or nothing.
@@ -38,7 +40,7 @@ pub fn read_fits(source: &Source) -> Result<HashMap<u64, Fit>, Error> {
     let parameters = table.columns(["d0", "z0", "phi", "theta", "qop"])?;
     let variances = table.columns(["var_d0", "var_z0", "var_phi", "var_theta", "var_qop"])?;
     let quality = table.optional("chi2")?.map(|_| table.columns(["chi2", "ndf"])).transpose()?;
-    let status = table.optional("status")?;
+    let (status, outliers) = (table.optional("status")?, table.optional("outliers")?);
     let (mut fits, mut seen) = (HashMap::new(), HashSet::new());
     table.for_each_row(|row| {
         let track: u64 = row.get(track)?;
@@ -54,7 +56,8 @@ pub fn read_fits(source: &Source) -> Result<HashMap<u64, Fit>, Error> {
             && parameters.iter().chain(&variances).all(|value| value.is_finite())
             && variances.iter().all(|&variance| variance > 0.0)
         {
-            fits.insert(track, Fit { parameters, variances, chi2_ndf });
+            let outliers = outliers.map_or(Ok(0), |column| row.get::<u32>(column))? as usize;
+            fits.insert(track, Fit { parameters, variances, chi2_ndf, outliers });
         }
         Ok(())
     })?;

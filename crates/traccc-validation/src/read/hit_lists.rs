@@ -87,6 +87,17 @@ pub fn check_measurements(source: &Source, truth: &Truth<'_>) -> Result<(), Erro
     for_each_hit(source, &Table::read(source, &["geometry_id"])?, truth, |_, _| Ok(()))
 }
 
+/// Reads a reconstructed `-measurements.csv`, and returns the number of its rows that correspond to
+/// each simulated measurement.
+pub fn count_measurements(source: &Source, truth: &Truth<'_>) -> Result<Vec<usize>, Error> {
+    let mut counts = vec![0; truth.measurements.len()];
+    for_each_hit(source, &Table::read(source, &["geometry_id"])?, truth, |_, nearest| {
+        nearest.into_iter().for_each(|nearest| counts[nearest.measurement] += 1);
+        Ok(())
+    })?;
+    Ok(counts)
+}
+
 /// Reads the hit lists by `track_id`. The rows of a track need not be adjacent.
 pub fn read_hit_lists(source: &Source, truth: &Truth<'_>) -> Result<BTreeMap<u64, HitList>, Error> {
     let table = Table::read(source, &["track_id"])?;

@@ -5,11 +5,7 @@ use std::collections::HashMap;
 use traccc_io::table::{Column, Row, Table};
 use traccc_io::{Error, Source};
 
-use crate::particle::Particle;
-
-/// ACTS's particle identifier: primary vertex, secondary vertex, particle, generation and
-/// sub-particle.
-type Barcode = [u64; 5];
+use crate::particle::{Barcode, Particle};
 
 /// The columns that hold a barcode. ACTS packed it into one number until September 2025.
 enum BarcodeColumns {
@@ -60,15 +56,16 @@ pub fn read_particles(source: &Source) -> Result<(Vec<Particle>, HashMap<Barcode
     let pdg = table.optional("particle_type")?;
     let (mut particles, mut rows) = (Vec::new(), HashMap::new());
     table.for_each_row(|row| {
-        let barcode @ [collision, secondary_vertex, _, generation, _] = barcode.get(row)?;
+        let barcode = barcode.get(row)?;
         if rows.insert(barcode, particles.len()).is_some() {
             return Err(row.error(format!("the particle {barcode:?} is given twice")));
         }
         let [vx, vy, vz, px, py, pz, charge] = row.get_all(columns)?;
+        let pdg = pdg.map_or(Ok(0), |pdg| row.get(pdg))?;
         particles.push(Particle {
-            is_primary: secondary_vertex == 0 && generation == 0,
-            is_pseudo: pdg.map_or(Ok(0), |pdg| row.get::<i32>(pdg))? == 0,
-            collision,
+            barcode,
+            pdg,
+            is_pseudo: pdg == 0,
             vertex: [vx, vy, vz],
             momentum: [px, py, pz],
             charge,

@@ -9,7 +9,7 @@ use std::path::Path;
 use traccc_io::run::{Digest, Entry, Header, RECORD, Record, ResultsFolder};
 use traccc_io::{Error, Source};
 
-use super::hit_lists::check_measurements;
+use super::hit_lists::{check_measurements, count_measurements};
 use super::{Events, Truth};
 
 const MEASUREMENTS: &str = "measurements";
@@ -94,6 +94,16 @@ impl StoredResults {
     /// Returns the table of `kind` for `event`, after checking it against the run's record.
     pub fn table(&self, event: u64, kind: &str) -> Result<&Source, Error> {
         self.folder(event)?.table(event, kind)
+    }
+
+    /// Returns the number of reconstructed measurements that correspond to each simulated one, if
+    /// `traccc reco` made the results and their measurements have been kept.
+    pub fn measurement_counts(&self, truth: &Truth<'_>) -> Result<Option<Vec<usize>>, Error> {
+        let folder = self.folder(truth.event)?;
+        if folder.header().is_none() || folder.source(truth.event, MEASUREMENTS).is_err() {
+            return Ok(None);
+        }
+        count_measurements(folder.table(truth.event, MEASUREMENTS)?, truth).map(Some)
     }
 
     /// Fails unless each of `events` was reconstructed and has the tables of `kinds`. No table is

@@ -203,8 +203,8 @@ impl<'a> Truth<'a> {
                 None => Ok(()),
             })?;
         } else {
-            for particle in self.particles.iter().filter(|particle| particle.is_primary) {
-                collisions.entry(particle.collision).or_insert(particle.vertex[2]);
+            for particle in self.particles.iter().filter(|particle| particle.is_primary()) {
+                collisions.entry(particle.collision()).or_insert(particle.vertex[2]);
             }
         }
         Ok(collisions.into_iter().collect())

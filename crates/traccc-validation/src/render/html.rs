@@ -24,6 +24,7 @@ impl Report {
                 self.binned_sections().map(|section| self.html_plots(section)).collect::<String>(),
             vertex_tracks = self.cuts.vertex_tracks,
             vertex_dz = self.cuts.vertex_dz,
+            jet_pt = self.cuts.jet_pt,
             bz = self.cuts.bz(),
             version = env!("CARGO_PKG_VERSION"),
         )

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use crate::binning::Variable;
 use crate::report::{Figure, Report, Run, Section, Unit};
 
 /// Adds each figure to `object` under its key and, unless it is a count, its error under
@@ -25,7 +24,7 @@ fn add_figures(object: &mut Value, figures: &[Figure]) {
 fn section(section: &Section) -> Value {
     let mut object = json!({});
     add_figures(&mut object, &section.figures);
-    for variable in Variable::ALL.into_iter().filter(|_| section.is_binned()) {
+    for &variable in section.variables() {
         let bins = section.bins.iter().filter(|bin| bin.variable == variable).map(|bin| {
             let mut object = json!({ "low": bin.edges[0], "high": bin.edges[1] });
             add_figures(&mut object, &bin.figures);
@@ -57,6 +56,7 @@ impl Report {
                 "bz": self.cuts.bz(),
                 "vertex_tracks": self.cuts.vertex_tracks,
                 "vertex_dz": self.cuts.vertex_dz,
+                "jet_pt": self.cuts.jet_pt,
                 "common": self.common,
             },
         });

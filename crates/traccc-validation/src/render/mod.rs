@@ -1,8 +1,9 @@
-//! Renders a report as text, JSON, HTML and SVG.
+//! Renders a report as text, JSON, CSV, HTML and SVG.
 
 mod axis;
 mod html;
 mod json;
+mod lost;
 mod plots;
 mod svg;
 mod table;
@@ -18,13 +19,14 @@ impl Report {
     /// Returns one section of each kind that either run has, in the order of the reconstruction
     /// chain.
     fn sections(&self) -> impl Iterator<Item = &Section> {
-        let keys = ["seeds", "ckf", "tracks", "track_params", "vertices", "selections"].into_iter();
-        keys.filter_map(|key| self.runs().find_map(|run| run.section(key)))
+        let keys =
+            ["seeds", "ckf", "tracks", "jets", "losses", "track_params", "vertices", "selections"];
+        keys.into_iter().filter_map(|key| self.runs().find_map(|run| run.section(key)))
     }
 
     /// Returns the sections that have plots.
     fn binned_sections(&self) -> impl Iterator<Item = &Section> {
-        self.sections().filter(|section| section.is_binned())
+        self.sections().filter(|section| !section.variables().is_empty())
     }
 
     /// Describes the events and the cuts in sentences.
@@ -45,6 +47,9 @@ impl Report {
             cuts.eta,
             cuts.min_measurements
         );
+        if self.sections().any(|section| section.key == "jets") {
+            text += &format!("\nJets: cones of ΔR = 0.4 with pT > {} GeV.", cuts.jet_pt);
+        }
         if !self.common.is_empty() {
             text += &format!("\nFits: only of targets found in {} too.", self.common.join(" and "));
         }

@@ -90,9 +90,8 @@ impl Report {
             // A matched seed is pure by definition.
             let is_constant = section.key == "seeds" && figure.key == "purity";
             if !is_constant && !matches!(figure.unit, Unit::Count | Unit::Number) {
-                let plots =
-                    Variable::ALL.map(|variable| self.profile(section.key, figure, variable));
-                rows.push((&figure.title, plots.into()));
+                let plot = |&variable: &Variable| self.profile(section.key, figure, variable);
+                rows.push((&figure.title, section.variables().iter().map(plot).collect()));
             }
         }
         rows.retain_mut(|(_, plots): &mut Row<'_>| {

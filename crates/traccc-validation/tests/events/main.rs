@@ -3,6 +3,9 @@
 mod files;
 mod finding;
 mod fitting;
+mod jets;
+mod losses;
 mod matching;
 mod reports;
 mod support;
+mod tails;

@@ -98,7 +98,9 @@ fn is_report(path: &Path) -> std::io::Result<bool> {
     let has_report_extension =
         ["json", "html", "htm", "svg"].iter().any(|known| extension == *known);
     let is_page = ["<!doctype html", "<html", "<svg"].iter().any(|start| head.starts_with(start));
-    Ok(head.is_empty() || is_page || has_report_extension && !head.contains('\0'))
+    let is_lost_table =
+        head.starts_with("event,particle_id_pv,") && head.contains(",jet_dr,stage,");
+    Ok(head.is_empty() || is_page || is_lost_table || has_report_extension && !head.contains('\0'))
 }
 
 impl Outputs {

@@ -1,8 +1,9 @@
 //! `traccc validate`: compares results with the simulated truth, and writes reports.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail};
 use traccc::io::output::would_replace;
 use traccc_validation::{Cuts, Validation};
 
@@ -36,12 +37,18 @@ pub struct Args {
     /// Maximum distance in z between a reconstructed vertex and the collision that it is matched to
     #[arg(long, value_name = "MM", value_parser = non_negative, default_value_t = Cuts::default().vertex_dz)]
     vertex_dz: f64,
+    /// Minimum pT of the jets near whose axes the efficiency is measured
+    #[arg(long, value_name = "GEV", value_parser = non_negative, default_value_t = Cuts::default().jet_pt)]
+    jet_pt: f64,
     /// Write all results of the validation, overall and in bins, as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
     /// Write a report with plots as one HTML page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Write a CSV table of the lost particles, each with the stage that lost it
+    #[arg(long, value_name = "FILE")]
+    lost: Option<PathBuf>,
     /// Write each plot as an SVG file into this folder
     #[arg(long, value_name = "DIR")]
     plots: Option<PathBuf>,
@@ -53,17 +60,19 @@ pub fn run(args: &Args) -> Result<()> {
     let folders = args.results.iter().chain(&args.compare).chain(&args.common);
     let outputs =
         args.overwrite.protecting(folders.map(PathBuf::as_path).chain([args.targets.path()]));
-    args.json.iter().chain(&args.html).try_for_each(|path| outputs.check_report(path))?;
-    let is_file = |path: &PathBuf| !path.exists() || would_replace(path);
-    let [json, html] =
-        [&args.json, &args.html].map(|path| std::path::absolute(path.as_ref()?).ok());
-    ensure!(
-        json != html || !args.json.as_ref().is_some_and(is_file),
-        "--json and --html name the same file"
-    );
+    let mut files = HashMap::new();
+    for (flag, path) in [("--json", &args.json), ("--html", &args.html), ("--lost", &args.lost)] {
+        let Some(path) = path else { continue };
+        outputs.check_report(path)?;
+        let is_file = !path.exists() || would_replace(path);
+        if is_file && let Some(other) = files.insert(std::path::absolute(path)?, flag) {
+            bail!("{other} and {flag} name the same file");
+        }
+    }
 
     let mut cuts = args.targets.cuts();
     (cuts.vertex_tracks, cuts.vertex_dz) = (args.vertex_tracks, args.vertex_dz);
+    cuts.jet_pt = args.jet_pt;
     let first = Validation::new(&args.results[0]).cuts(cuts);
     let mut validation = args.results[1..].iter().fold(first, Validation::shard);
     if let Some(label) = &args.label {
@@ -82,6 +91,10 @@ pub fn run(args: &Args) -> Result<()> {
     }
     if let Some(path) = &args.html {
         outputs.write_report(path, &report.html())?;
+    }
+    if let Some(path) = &args.lost {
+        let table = report.lost_particles().context("--lost needs results with tracks")?;
+        outputs.write_report(path, &table)?;
     }
     if let Some(folder) = &args.plots {
         outputs.write_reports(folder, &report.plots())?;
