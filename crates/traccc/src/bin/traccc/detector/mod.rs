@@ -1,34 +1,29 @@
 //! `traccc detector`: describes, checks, draws or exports a detector.
+#![allow(clippy::disallowed_methods, reason = "nothing here runs on a GPU")]
+
+mod check;
+mod loss_map;
+mod trial;
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use detray::builder::{Geometry, Layer};
-use detray::check::Check;
+use detray::builder::Layer;
 use detray::draw::{Projection, svg};
-use detray::geometry::{Cylindrical, General};
 use traccc::Detector;
 use traccc::io::output::OutputFolder;
 
 use crate::flags::DetectorArgs;
 use crate::outputs::Overwrite;
 
-/// The maximum number of faults that `check` prints for each navigator.
-const MAX_FAULTS: usize = 50;
-
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Print a detector's size, its layers and the navigator that it uses
     Info(DetectorArgs),
-    /// Scan a detector for gaps, bad portal links and surfaces that a navigator misses
-    Check {
-        /// Number of rays and helices in random directions, in addition to one ray aimed at each module
-        #[arg(long, value_name = "N", default_value_t = 1000)]
-        tracks: usize,
-        #[command(flatten)]
-        detector: DetectorArgs,
-    },
+    /// Scan a detector for gaps, bad portal links and surfaces that a navigator misses. Then simulate
+    /// and reconstruct muons, and tell where and why they are lost
+    Check(check::Args),
     /// Draw a detector as xy.svg and rz.svg
     Draw {
         /// Write the drawings into this folder
@@ -57,7 +52,7 @@ pub enum Command {
 pub fn run(command: &Command) -> Result<()> {
     match command {
         Command::Info(args) => crate::print(&info(&args.detector()?)?),
-        Command::Check { tracks, detector } => check(detector.detector()?.geometry(), *tracks),
+        Command::Check(args) => check::run(args),
         Command::Draw { output, z, overwrite, detector } => {
             ensure!(z.is_finite(), "--z must be finite");
             let (outputs, detector) =
@@ -132,24 +127,4 @@ fn info(detector: &Detector) -> Result<String> {
         writeln!(text, "{index:>5} {kind:<7}{modules:>8}{r:>20}{z:>20}{material:>11.2}  {pitch}")?;
     }
     Ok(text)
-}
-
-fn check(geometry: &Geometry, tracks: usize) -> Result<()> {
-    let scan = Check::new().tracks(tracks);
-    let mut reports = vec![("portals", scan.run::<General<f64>>(geometry)?)];
-    if geometry.fits_layer_navigator().is_ok() {
-        reports.push(("layers", scan.run::<Cylindrical<f64>>(geometry)?));
-    }
-    let mut text = String::new();
-    for (navigator, report) in &reports {
-        let (tracks, crossings, faults) = (report.tracks, report.crossings, report.faults.len());
-        writeln!(text, "{navigator}: {tracks} tracks, {crossings} crossings, {faults} faults")?;
-        report.faults.iter().take(MAX_FAULTS).try_for_each(|fault| writeln!(text, "  {fault}"))?;
-        if faults > MAX_FAULTS {
-            writeln!(text, "  and {} more", faults - MAX_FAULTS)?;
-        }
-    }
-    crate::print(&text)?;
-    ensure!(reports.iter().all(|(_, report)| report.faults.is_empty()), "the detector has faults");
-    Ok(())
 }
