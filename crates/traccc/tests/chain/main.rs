@@ -8,6 +8,7 @@ mod clustering;
 mod conditions;
 mod crowded_modules;
 mod detector_cli;
+mod detector_losses;
 mod detectors;
 mod display;
 mod driver;
@@ -24,6 +25,7 @@ mod gpu;
 mod hard_events;
 mod invariance;
 mod kaggle;
+mod losses;
 #[cfg(unix)]
 mod manual;
 mod memory;
