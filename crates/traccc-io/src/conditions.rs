@@ -1,4 +1,4 @@
-//! Reads conditions from TOML: alignment, dead modules, Lorentz shifts and the beam spot.
+//! Reads conditions from TOML: alignment, dead modules, Lorentz shifts and the beam line.
 
 use std::collections::BTreeSet;
 
@@ -23,6 +23,7 @@ struct File {
     #[serde(rename = "version")]
     _version: u32,
     beam_spot: Option<Spanned<[f64; 3]>>,
+    beam_slope: Option<Spanned<[f64; 2]>>,
     #[serde(default)]
     dead: Vec<Spanned<Id>>,
     #[serde(default)]
@@ -72,6 +73,10 @@ pub fn read_conditions(source: &Source, detector: &Detector) -> Result<Condition
     if let Some(spot) = &file.beam_spot {
         conditions.beam_spot = *spot.get_ref();
         conditions.check(geometry).map_err(|error| at(spot.span().start, &error))?;
+    }
+    if let Some(slope) = &file.beam_slope {
+        conditions.beam_slope = *slope.get_ref();
+        conditions.check(geometry).map_err(|error| at(slope.span().start, &error))?;
     }
     let find = |id: &Spanned<Id>| {
         let text = match id.get_ref() {

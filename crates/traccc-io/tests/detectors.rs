@@ -157,6 +157,13 @@ fn conditions_are_read_or_refused_by_line() {
     assert!(conditions.module(2).is_dead && conditions.module(2).shift[2] == 0.1);
     assert_eq!(conditions.module(1), Default::default());
 
+    let tilted = read("version = 1\nbeam_slope = [0.025, 0]").unwrap();
+    assert_eq!([conditions.beam_slope, tilted.beam_slope], [[0.0; 2], [0.025, 0.0]]);
+    for slope in ["25", "nan"] {
+        let text = format!("version = 1\nbeam_slope = [0, {slope}]");
+        assert_refused(read(&text), "Some(2): conditions: the beam's slopes");
+    }
+
     assert_refused(read("dead = [1]"), "Some(1): missing field `version`");
     assert_refused(read("version = 2\nnew = 1"), "Some(1): `version` is 2");
     assert_refused(read(&text.replace("0.1]", "30]")), "Some(5): module 2: alignment may move");

@@ -11,6 +11,8 @@ use super::Error;
 const MAX_SHIFT: f64 = 20.0;
 /// The furthest that the beam spot may be from the origin along x, y and z, in mm.
 const MAX_BEAM_OFFSET: [f64; 3] = [10.0, 10.0, 1e4];
+/// The greatest slope of the beam line against the z axis, in x and in y.
+const MAX_BEAM_SLOPE: f64 = 0.05;
 
 /// The conditions of one module. The default is a working module in its nominal position.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -59,12 +61,13 @@ impl ModuleConditions {
     }
 }
 
-/// Alignment, dead modules, Lorentz shifts and the beam spot. The default is the nominal detector.
+/// Alignment, dead modules, Lorentz shifts and the beam line. The default is the nominal detector.
 ///
 /// ```
 /// # use traccc_model::Conditions;
 /// let mut conditions = Conditions::default();
 /// conditions.beam_spot = [0.4, -0.2, 3.0];
+/// conditions.beam_slope = [0.025, 0.0];
 /// conditions.module_mut(576460889742377216).is_dead = true;
 /// assert!(!conditions.module(7).is_dead);
 /// ```
@@ -73,6 +76,8 @@ pub struct Conditions {
     /// The centre of the beam spot, in mm. Seeds point to it, but track parameters still refer to the z
     /// axis.
     pub beam_spot: [f64; 3],
+    /// The slopes dx/dz and dy/dz of the beam line, which passes through the beam spot.
+    pub beam_slope: [f64; 2],
     modules: BTreeMap<u64, ModuleConditions>,
 }
 
@@ -98,11 +103,16 @@ impl Conditions {
     /// # Errors
     ///
     /// [`Error::Conditions`], if a module is unknown, if alignment or a Lorentz shift moves a point by more
-    /// than 20 mm, or if the beam spot is more than 10 mm from the origin in x or y, or 10 m in z.
+    /// than 20 mm, if the beam spot is more than 10 mm from the origin in x or y, or 10 m in z, or if a slope
+    /// of the beam line is beyond ±0.05.
     pub fn check(&self, geometry: &Geometry) -> Result<(), Error> {
         if !(0..3).all(|axis| self.beam_spot[axis].abs() <= MAX_BEAM_OFFSET[axis]) {
             let cause =
                 "the beam spot must be within 10 mm of the origin in x and y, and 10 m in z";
+            return Err(Error::Conditions(cause.to_owned()));
+        }
+        if !self.beam_slope.iter().all(|slope| slope.abs() <= MAX_BEAM_SLOPE) {
+            let cause = "the beam's slopes dx/dz and dy/dz must be from -0.05 to 0.05";
             return Err(Error::Conditions(cause.to_owned()));
         }
         self.modules().try_for_each(|(id, state)| {

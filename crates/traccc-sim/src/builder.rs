@@ -48,6 +48,8 @@ impl SimulatorBuilder {
                 mean_pile_up: 0.0,
                 centre: [0.0; 3],
                 spread: [0.0; 4],
+                beam_slope: [0.0; 2],
+                beam_z: 0.0,
             },
             physics: Physics { scattering: true, energy_loss: true, max_turns: 0.5 },
             response: Response { smearing: None, charge_spread: 0.01, noise: 0.0 },
@@ -168,6 +170,8 @@ impl SimulatorBuilder {
         let mut collisions = self.collisions.clone();
         collisions.check()?;
         (0..3).for_each(|axis| collisions.centre[axis] += conditions.beam_spot[axis]);
+        (collisions.beam_slope, collisions.beam_z) =
+            (conditions.beam_slope, conditions.beam_spot[2]);
         let transport = Transport::new(detector, conditions, field, *physics)?;
         let readout = Readout::new(detector, conditions, *response)?;
         Ok(Simulator { seed: *seed, collisions, transport, readout })

@@ -48,6 +48,10 @@ pub(crate) struct Collisions {
     pub centre: [f64; 3],
     /// Standard deviations of the vertex in x, y, z and c·t, in mm.
     pub spread: [f64; 4],
+    /// The slopes dx/dz and dy/dz of the beam line, which the vertices follow.
+    pub beam_slope: [f64; 2],
+    /// The z of the beam spot, about which the beam line is tilted, in mm.
+    pub beam_z: f64,
 }
 
 impl Collisions {
@@ -112,6 +116,7 @@ impl Collisions {
     ) -> impl Iterator<Item = Particle> + use<> {
         let mut vertex = self.spread.map(|sigma| random.gaussian(sigma));
         (0..3).for_each(|axis| vertex[axis] += self.centre[axis]);
+        (0..2).for_each(|axis| vertex[axis] += self.beam_slope[axis] * (vertex[2] - self.beam_z));
         collision.into_iter().map(move |mut particle| {
             particle.barcode.primary_vertex = number;
             particle.shifted_by(vertex)
