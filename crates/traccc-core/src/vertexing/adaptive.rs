@@ -8,6 +8,7 @@
 use algebra::{Real, Symmetric, Vector3};
 use simt::Block;
 use traccc_model::records::{NONE, PrimaryVertexRecord, VertexAssociation};
+use vecmem::View;
 
 use super::approach::{NormalEquations, gradient};
 use super::event_slice::EventSlice;
@@ -29,13 +30,20 @@ pub(super) struct AdaptiveFit<'a, S: Real> {
     /// For each of `positions`, 1 over the sum of that track's likelihoods.
     pub factors: EventSlice<'a, S>,
     pub vertices: EventSlice<'a, PrimaryVertexRecord<S>>,
+    /// The length by which the tracks' errors are widened in the current step, in mm. It ends as 0.
+    pub widening: S,
 }
 
 impl<S: Real> AdaptiveFit<'_, S> {
-    /// Fits a vertex from each of the `candidates`, and marks the one with the greatest Σ pT² as the hard
-    /// scatter.
+    /// Fits a vertex from each of the `candidates`, and moves those that have a track to `results`, which
+    /// `vertices` then refers to. It marks the one with the greatest Σ pT² as the hard scatter.
     #[inline(always)]
-    pub fn run(&self, block: &impl Block, candidates: EventSlice<'_, VertexCandidate<S>>) {
+    pub fn run(
+        &mut self,
+        block: &impl Block,
+        candidates: EventSlice<'_, VertexCandidate<S>>,
+        results: View<PrimaryVertexRecord<S>>,
+    ) {
         let (vertices, zero, transverse_variance) =
             (self.vertices, S::ZERO, self.cuts.beam_width.squared());
         block.for_each(
@@ -44,7 +52,7 @@ impl<S: Real> AdaptiveFit<'_, S> {
             |v| {
                 let VertexCandidate { z, weight_sum: weight, variance, .. } = candidates.get(v);
                 let (position, covariance) = (
-                    Vector3 { z, ..self.cuts.beam_spot },
+                    Vector3 { z, ..self.cuts.beam.spot },
                     Symmetric::from_diagonal([transverse_variance, transverse_variance, variance]),
                 );
                 vertices.set(
@@ -62,8 +70,18 @@ impl<S: Real> AdaptiveFit<'_, S> {
                 );
             },
         );
-        // The last iteration moves no vertex, so its sums use the same weights that the tracks report.
-        for step in 0..=FIT_STEPS {
+        // In a wide beam, a vertex may start too far from its tracks for them to have any weight. Further steps
+        // then come first, with the errors widened by a length that halves from the beam's width.
+        let (mut step, mut widening) = (0, self.cuts.beam_width);
+        // The last two iterations move no vertex. The first of them shows which vertices have no track, and the
+        // sums of the second use the same weights that the tracks report.
+        while step < FIT_STEPS + 2 {
+            let is_widened = widening > self.cuts.seed_width;
+            self.widening = if is_widened { widening } else { zero };
+            if step == FIT_STEPS + 1 {
+                self.keep_those_with_tracks(block, results);
+            }
+            let vertices = self.vertices;
             block.for_each(
                 self.positions.len,
                 #[inline(always)]
@@ -80,7 +98,9 @@ impl<S: Real> AdaptiveFit<'_, S> {
                 #[inline(always)]
                 |v| vertices.set(v, self.step(vertices.get(v), step < FIT_STEPS)),
             );
+            (step, widening) = (step + u32::from(!is_widened), S::HALF * widening);
         }
+        let vertices = self.vertices;
         block.for_each(
             vertices.len.min(1),
             #[inline(always)]
@@ -98,6 +118,33 @@ impl<S: Real> AdaptiveFit<'_, S> {
         );
     }
 
+    /// Copies the vertices that have a track to `results`, by rising z, and lets `vertices` refer to them.
+    #[inline(always)]
+    fn keep_those_with_tracks(
+        &mut self,
+        block: &impl Block,
+        results: View<PrimaryVertexRecord<S>>,
+    ) {
+        let (all, kept) = (self.vertices, EventSlice { view: results, ..self.vertices });
+        let len = block.sum(
+            all.len,
+            #[inline(always)]
+            |v| {
+                let (own, mut rank) = (all.get(v), 0);
+                for w in 0..all.len {
+                    let (other, z) = (all.get(w), own.position.z);
+                    let is_before = (other.position.z < z) | ((other.position.z == z) & (w < v));
+                    rank += u32::from(is_before & (other.tracks > 0));
+                }
+                if own.tracks > 0 {
+                    kept.set(rank, own);
+                }
+                (own.tracks > 0).into()
+            },
+        );
+        self.vertices = EventSlice { len, ..kept };
+    }
+
     /// Returns the sum of a track's likelihoods with the background, the greatest likelihood of a vertex, and
     /// that vertex's index.
     #[inline(always)]
@@ -107,15 +154,15 @@ impl<S: Real> AdaptiveFit<'_, S> {
         linearized: &LinearizedTrack<S>,
     ) -> (S, S, u32) {
         let (weight, mut likelihoods) =
-            (linearized.covariance.inverse(), (background(on_beam, self.cuts), S::ZERO, NONE));
+            (linearized.weight_matrix(self.widening), (on_beam.background, S::ZERO, NONE));
         self.vertices.near(
             |vertex| vertex.position.z,
             on_beam.z,
-            S::of(MAX_SIGMAS) / on_beam.weight.sqrt(),
+            self.cuts.reach_of(on_beam),
             #[inline(always)]
             |v, vertex| {
                 let chi2 = weight
-                    .quadratic_form(linearized.residual(vertex.position, self.cuts.beam_spot));
+                    .quadratic_form(linearized.residual(vertex.position, self.cuts.beam.spot));
                 let own = vertex.weight * likelihood(damping(chi2));
                 likelihoods.0 += own;
                 if own > likelihoods.1 {
@@ -129,7 +176,7 @@ impl<S: Real> AdaptiveFit<'_, S> {
     /// Returns `vertex` with its sums over tracks recomputed and, if it `moves`, after one Gauss-Newton step.
     #[inline(always)]
     fn step(&self, vertex: PrimaryVertexRecord<S>, moves: bool) -> PrimaryVertexRecord<S> {
-        let (beam_spot, zero) = (self.cuts.beam_spot, S::ZERO);
+        let (beam_spot, zero) = (self.cuts.beam.spot, S::ZERO);
         let (off_beam, beam_weight) =
             (vertex.position - beam_spot, S::ONE / self.cuts.beam_width.squared());
         let mut normal = NormalEquations {
@@ -146,7 +193,7 @@ impl<S: Real> AdaptiveFit<'_, S> {
         self.positions.near(
             |on_beam| on_beam.z,
             vertex.position.z,
-            S::of(MAX_SIGMAS) * self.cuts.max_z_error,
+            self.cuts.reach(),
             #[inline(always)]
             |i, on_beam| {
                 if (on_beam.z - vertex.position.z).squared() * on_beam.weight
@@ -155,7 +202,7 @@ impl<S: Real> AdaptiveFit<'_, S> {
                     let linearized = self.linearized.get(on_beam.track);
                     let (residual, weight) = (
                         linearized.residual(vertex.position, beam_spot),
-                        linearized.covariance.inverse(),
+                        linearized.weight_matrix(self.widening),
                     );
                     let chi2 = weight.quadratic_form(residual);
                     let damping = damping(chi2);
@@ -199,10 +246,8 @@ impl<S: Real> AdaptiveFit<'_, S> {
         if linearized.covariance[(0, 0)] == zero {
             return association;
         }
-        let transverse_variance =
-            self.cuts.beam_width.mul_add(self.cuts.beam_width, linearized.covariance[(0, 0)]);
         let mut least = if vertices.len == 0 {
-            linearized.beam_distance.squared() / transverse_variance
+            linearized.beam_chi2(self.cuts.beam_width)
         } else {
             S::INFINITY
         };
@@ -217,14 +262,15 @@ impl<S: Real> AdaptiveFit<'_, S> {
                 + vertex.covariance.similarity(&gradient(linearized.tangent, linearized.cot_theta));
             let chi2 = covariance
                 .inverse()
-                .quadratic_form(linearized.residual(vertex.position, self.cuts.beam_spot));
+                .quadratic_form(linearized.residual(vertex.position, self.cuts.beam.spot));
             if chi2 < least {
                 (least, association.vertex) = (chi2, v);
             }
         }
         association.ip_significance =
             if least.is_finite() { least.greater(zero).sqrt() } else { zero };
-        if let Some(on_beam) = linearized.at_beam_line(track) {
+        if let Some(mut on_beam) = linearized.at_beam_line(track) {
+            on_beam.background = background(self.cuts, &linearized, self.positions);
             let (sum, greatest, vertex) = self.likelihoods(&on_beam, &linearized);
             if vertex != NONE {
                 (association.weight, association.vertex) = (greatest / sum, vertex);

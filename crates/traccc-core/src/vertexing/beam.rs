@@ -18,30 +18,30 @@ use super::finder::{damping, likelihood};
 use super::linearized::LinearizedTrack;
 
 /// The number of annealing steps. They narrow 10 mm down to 5 µm.
-const STEPS: u32 = 12;
+pub(super) const STEPS: u32 = 12;
 /// The most tracks that are used, spread evenly over those of the event. That many place the beam to 5 µm.
 const MAX_TRACKS: u32 = 512;
 /// The tracks are summed in this many groups, side by side, and the groups then in order.
 const GROUPS: u32 = 32;
-/// The sums that one pass over the tracks makes.
-const SUMS: usize = 5;
+/// The most sums that one pass over the tracks makes.
+pub(super) const MAX_SUMS: usize = 14;
 /// The words of shared memory that hold one number of either precision.
 const NUMBER_WORDS: u32 = 2;
 /// The words of shared memory that the fit needs. Passes alternate between two sets of sums, so one may be
 /// written while the other is still read.
-pub(super) const SHARED_WORDS: u32 = 2 * GROUPS * SUMS as u32 * NUMBER_WORDS;
+pub(super) const SHARED_WORDS: u32 = 2 * GROUPS * MAX_SUMS as u32 * NUMBER_WORDS;
 
 /// The least χ² of the displacement, with two degrees of freedom, for it to be used.
-const MIN_DISPLACEMENT_CHI2: f64 = 9.0;
+pub(super) const MIN_DISPLACEMENT_CHI2: f64 = 9.0;
 /// A track comes from a position if its χ² against it is below this.
-const COMPATIBLE_CHI2: f64 = 4.0;
+pub(super) const COMPATIBLE_CHI2: f64 = 4.0;
 /// A track does not come from a position if its χ² against it is above this.
-const INCOMPATIBLE_CHI2: f64 = 16.0;
+pub(super) const INCOMPATIBLE_CHI2: f64 = 16.0;
 /// The fewest tracks that show a collision in the transverse plane, where any two cross somewhere.
-const MIN_TRACKS: f64 = 3.0;
+pub(super) const MIN_TRACKS: f64 = 3.0;
 /// The measured position is taken for a decay vertex if the tracks that come only from the assumed position
 /// number at least this fraction of those that come from the measured one.
-const DECAY_VETO: f64 = 0.125;
+pub(super) const DECAY_VETO: f64 = 0.125;
 /// The measured position is also taken for a decay vertex if more than this fraction of its tracks' pT points
 /// straight away from the assumed position. The pT of a collision is balanced.
 const DECAY_POINTING: f64 = 0.9;
@@ -53,21 +53,31 @@ pub(super) struct BeamFit<'a, S: Real> {
 }
 
 impl<S: Real> BeamFit<'_, S> {
-    /// Returns the cuts with the measured beam position, and a beam width that includes its error. Returns
-    /// `None` if the tracks do not show that the beam is displaced from its assumed position.
+    /// Returns the cuts with the measured beam line, and a beam width that includes its error. Returns `None`
+    /// if the tracks do not show that the beam is tilted against its assumed line, or displaced from it.
     #[inline(always)]
-    pub fn displaced_beam(&self, block: &impl Block) -> Option<PrimaryCuts<S>> {
-        let (range, width) = (self.cuts.max_beam_offset, self.cuts.beam_width);
-        if range == S::ZERO {
+    pub fn measured_beam(&self, block: &impl Block) -> Option<PrimaryCuts<S>> {
+        if self.cuts.max_beam_offset == S::ZERO {
             return None;
         }
+        let mut passes = 0;
+        match self.tilted_beam(block, &mut passes) {
+            None => self.displaced_beam(block, &mut passes),
+            tilted => tilted,
+        }
+    }
+
+    /// Returns the cuts with a beam line that is parallel to the assumed one, if the tracks show it.
+    #[inline(always)]
+    fn displaced_beam(&self, block: &impl Block, passes: &mut u32) -> Option<PrimaryCuts<S>> {
+        let (range, width) = (self.cuts.max_beam_offset, self.cuts.beam_width);
         let (mut offset, mut widening) = ([S::ZERO; 2], range);
         let mut covariance: Symmetric2<S> = Symmetric::ZERO;
-        for step in 0..STEPS {
+        for _ in 0..STEPS {
             let extra = widening.greater(width).squared();
             let [xx, xy, yy, x, y] = self.sum(
                 block,
-                step,
+                passes,
                 #[inline(always)]
                 |linearized| {
                     let ([gx, gy], variance) =
@@ -93,7 +103,7 @@ impl<S: Real> BeamFit<'_, S> {
 
         let [from_measured, only_from_assumed, px, py, sum_pt] = self.sum(
             block,
-            STEPS,
+            passes,
             #[inline(always)]
             |linearized| {
                 let weight = S::ONE / width.mul_add(width, linearized.covariance[(0, 0)]);
@@ -129,8 +139,8 @@ impl<S: Real> BeamFit<'_, S> {
             return None;
         }
         let mut cuts = *self.cuts;
-        cuts.beam_spot.x += offset[0];
-        cuts.beam_spot.y += offset[1];
+        cuts.beam.spot.x += offset[0];
+        cuts.beam.spot.y += offset[1];
         // The vertex fit uses the same tracks again, so the error enters its beam constraint generously.
         cuts.beam_width = width.mul_add(width, covariance[(0, 0)] + covariance[(1, 1)]).sqrt();
         Some(cuts)
@@ -150,17 +160,20 @@ impl<S: Real> BeamFit<'_, S> {
     }
 
     /// Returns the sums of `terms` over the tracks that have parameters. Every thread gets them, with the same
-    /// bits on every back end. `pass` counts the calls.
+    /// bits on every back end. `passes` counts the calls.
     #[inline(always)]
-    fn sum(
+    pub(super) fn sum<const SUMS: usize>(
         &self,
         block: &impl Block,
-        pass: u32,
+        passes: &mut u32,
         terms: impl Fn(&LinearizedTrack<S>) -> [S; SUMS],
     ) -> [S; SUMS] {
+        const { assert!(SUMS <= MAX_SUMS) };
+        *passes += 1;
+        let pass = *passes;
         let (shared, stride) = (block.shared(), self.linearized.len.div_ceil(MAX_TRACKS));
         let word = |group: u32, sum: usize| {
-            (((pass & 1) * GROUPS + group) * SUMS as u32 + sum as u32) * NUMBER_WORDS
+            (((pass & 1) * GROUPS + group) * MAX_SUMS as u32 + sum as u32) * NUMBER_WORDS
         };
         let groups = GROUPS.min(self.linearized.len);
         block.for_each(
@@ -199,14 +212,14 @@ impl<S: Real> BeamFit<'_, S> {
 
 /// Returns the derivatives of a track's distance from the beam line with respect to the beam's x and y.
 #[inline(always)]
-fn normal<S: Real>(linearized: &LinearizedTrack<S>) -> [S; 2] {
+pub(super) fn normal<S: Real>(linearized: &LinearizedTrack<S>) -> [S; 2] {
     let [x, y, _] = gradient(linearized.tangent, linearized.cot_theta)[0];
     [x, y]
 }
 
 /// Returns the signed distance, in mm, of a track from a beam that is `offset` from the assumed one.
 #[inline(always)]
-fn distance<S: Real>(linearized: &LinearizedTrack<S>, offset: [S; 2]) -> S {
+pub(super) fn distance<S: Real>(linearized: &LinearizedTrack<S>, offset: [S; 2]) -> S {
     let [x, y] = normal(linearized);
     x.mul_add(offset[0], y.mul_add(offset[1], linearized.beam_distance))
 }

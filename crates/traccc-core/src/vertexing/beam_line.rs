@@ -17,13 +17,14 @@ pub(crate) struct TrackAtBeamLine<S: Real> {
     pub z: S,
     /// The inverse variance of `z`, in 1/mm².
     pub weight: S,
+    /// The likelihood that the track comes from no vertex. It is 0 until the tracks are sorted.
+    pub background: S,
     /// The index of the track in its event.
     pub track: u32,
-    pub padding: u32,
-    pub gap: Gap<S, 2>,
+    pub gap: Gap<S, 1>,
 }
 
-algebra::pod!(TrackAtBeamLine<S: Real> { z, weight, track, padding, gap });
+algebra::pod!(TrackAtBeamLine<S: Real> { z, weight, background, track, gap });
 
 /// Fills `sorted` with the tracks for which `position_of` gives a position, by rising z, and returns their
 /// number.

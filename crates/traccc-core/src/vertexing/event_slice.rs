@@ -1,5 +1,7 @@
 //! One event's part of an array that covers the whole batch.
 
+use core::ops::Range;
+
 use algebra::Real;
 use vecmem::{Arena, Plain, View};
 
@@ -25,16 +27,9 @@ impl<T: Plain> EventSlice<'_, T> {
         self.view.set(self.work, self.first + i, value);
     }
 
-    /// Calls `visit` with the index and the value of each element within `reach` of `z`, in order. The elements
-    /// must be sorted by `z_of`.
+    /// Returns the indices of the elements within `reach` of `z`. The elements must be sorted by `z_of`.
     #[inline(always)]
-    pub fn near<S: Real>(
-        &self,
-        z_of: impl Fn(&T) -> S,
-        z: S,
-        reach: S,
-        mut visit: impl FnMut(u32, T),
-    ) {
+    pub fn within<S: Real>(&self, z_of: impl Fn(&T) -> S, z: S, reach: S) -> Range<u32> {
         let first = partition_point(
             self.len,
             #[inline(always)]
@@ -45,8 +40,21 @@ impl<T: Plain> EventSlice<'_, T> {
             #[inline(always)]
             |i| z_of(&self.get(i)) <= z + reach,
         );
+        first..end
+    }
+
+    /// Calls `visit` with the index and the value of each element within `reach` of `z`, in order. The elements
+    /// must be sorted by `z_of`.
+    #[inline(always)]
+    pub fn near<S: Real>(
+        &self,
+        z_of: impl Fn(&T) -> S,
+        z: S,
+        reach: S,
+        mut visit: impl FnMut(u32, T),
+    ) {
         // With both ends known, a GPU's loads do not wait for each other.
-        for i in first..end {
+        for i in self.within(z_of, z, reach) {
             visit(i, self.get(i));
         }
     }

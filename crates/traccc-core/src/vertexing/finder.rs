@@ -2,17 +2,18 @@
 //! (EM; Dempster, Laird and Rubin, J. R. Stat. Soc. B 39, 1977).
 //!
 //! Track i has the position zᵢ and the error σᵢ, and candidate v has the position zᵥ, all in mm. With ν = 7,
-//! and the background density ρ in tracks per mm, one EM step is
+//! and the background density ρᵢ in tracks per mm, one EM step is
 //!
 //! ```text
 //! uᵢᵥ = ν / (ν + (zᵢ − zᵥ)²/σᵢ²)            the damping, whose fourth power is the likelihood
-//! pᵢᵥ = nᵥ uᵢᵥ⁴ / (ρ σᵢ + Σₖ nₖ uᵢₖ⁴)       the probability that track i is from candidate v
+//! pᵢᵥ = nᵥ uᵢᵥ⁴ / (ρᵢ σᵢ + Σₖ nₖ uᵢₖ⁴)      the probability that track i is from candidate v
 //! nᵥ  = Σᵢ pᵢᵥ
 //! zᵥ  = Σᵢ (pᵢᵥ uᵢᵥ zᵢ/σᵢ²) / Σᵢ (pᵢᵥ uᵢᵥ/σᵢ²)
 //! ```
 //!
 //! Each round seeds candidates at the peaks of the density of the tracks that no candidate explains yet.
-//! Candidates that end with too few tracks, or too near a stronger one, are dropped.
+//! Candidates that end with too few tracks, or too near a stronger one, are dropped. So are those that
+//! fail the tests in `evidence` after the last round.
 //!
 //! The constants here are pure numbers of the algorithm, so they are not settings.
 
@@ -22,22 +23,25 @@ use simt::Block;
 use super::PrimaryCuts;
 use super::beam_line::TrackAtBeamLine;
 use super::event_slice::EventSlice;
+use super::linearized::LinearizedTrack;
 
 /// The number of times that candidates are seeded.
 const ROUNDS: u32 = 2;
-/// The EM steps after each seeding. The last round takes one more.
+/// The EM steps after each seeding. One more follows the tests of evidence.
 const EM_STEPS: u32 = 4;
 /// The degrees of freedom ν of the Student's t distribution of a track's z. Multiple scattering has tails, and
 /// with ν = 7 the density needs no `exp`.
-const DEGREES_OF_FREEDOM: f64 = 7.0;
+pub(super) const DEGREES_OF_FREEDOM: f64 = 7.0;
 /// A track further than this many standard deviations from a vertex has no weight in it.
 pub(super) const MAX_SIGMAS: f64 = 6.0;
 /// The least height of a density peak that seeds a candidate, in tracks.
-const MIN_PEAK: f64 = 0.8;
+const MIN_PEAK: f64 = 0.3;
 /// A candidate that is the likeliest source of fewer tracks than this is a fragment of its neighbour.
 const MIN_ASSIGNED_TRACKS: f64 = 2.0;
 /// A peak must be the highest density within this many seed widths.
-const PEAK_WIDTHS: f64 = 3.0;
+const PEAK_WIDTHS: f64 = 2.0;
+/// A track with this χ² against the beam line is twice as likely to be background as one that meets the line.
+const DOUBLING_CHI2: f64 = 3.0;
 
 /// A candidate for a primary vertex: one component of the mixture.
 #[derive(Clone, Copy, Debug)]
@@ -74,9 +78,43 @@ pub(super) fn likelihood<S: Real>(damping: S) -> S {
 }
 
 /// Returns the likelihood ρ σ that `track` comes from no vertex, on the scale of [`likelihood`].
+///
+/// Collisions are surrounded by their decay products and scattered tracks, so the density ρ grows with that of
+/// the other tracks nearby, which are among the sorted `positions`. It also grows with the track's distance
+/// from the beam line.
 #[inline(always)]
-pub(super) fn background<S: Real>(track: &TrackAtBeamLine<S>, cuts: &PrimaryCuts<S>) -> S {
-    cuts.background_density / track.weight.sqrt()
+pub(super) fn background<S: Real>(
+    cuts: &PrimaryCuts<S>,
+    track: &LinearizedTrack<S>,
+    positions: EventSlice<'_, TrackAtBeamLine<S>>,
+) -> S {
+    let near = positions.within(|other| other.z, track.constrained_z, cuts.reach());
+    let others = S::of_integer((near.end - near.start).saturating_sub(1)) / (S::TWO * cuts.reach());
+    let displacement = track.beam_chi2(cuts.beam_width) * S::of(1.0 / DOUBLING_CHI2);
+    cuts.outlier_fraction.mul_add(others, cuts.background_density)
+        * displacement.mul_add(displacement, S::ONE)
+        / track.weight.sqrt()
+}
+
+/// Sets the [`background`] of each of the sorted `positions`. `scratch` has room for one element a track.
+#[inline(always)]
+pub(super) fn add_background<S: Real>(
+    block: &impl Block,
+    cuts: &PrimaryCuts<S>,
+    linearized: EventSlice<'_, LinearizedTrack<S>>,
+    positions: EventSlice<'_, TrackAtBeamLine<S>>,
+    scratch: EventSlice<'_, S>,
+) {
+    block.for_each(
+        positions.len,
+        #[inline(always)]
+        |i| scratch.set(i, background(cuts, &linearized.get(positions.get(i).track), positions)),
+    );
+    block.for_each(
+        positions.len,
+        #[inline(always)]
+        |i| positions.set(i, TrackAtBeamLine { background: scratch.get(i), ..positions.get(i) }),
+    );
 }
 
 /// The state of one event's search. `factors` has room for one element a track, and `densities`, `candidates`
@@ -103,17 +141,23 @@ impl<S: Real> Finder<'_, S> {
     pub fn find(&mut self, block: &impl Block) {
         for round in 0..ROUNDS {
             self.seed(block);
-            for step in 0..EM_STEPS + u32::from(round + 1 == ROUNDS) {
+            let is_last = round + 1 == ROUNDS;
+            for step in 0..EM_STEPS + 2 * u32::from(is_last) {
                 // Candidates that split one vertex's tracks between them must merge before any is dropped for
                 // having too few.
-                self.prune(block, step > 2);
-                self.em_step(block);
+                self.prune(block, step == EM_STEPS);
+                self.sum_likelihoods(block);
+                if step == EM_STEPS {
+                    self.test_evidence(block);
+                } else {
+                    self.update_candidates(block);
+                }
             }
             self.prune(block, true);
         }
     }
 
-    /// Calls `visit` with each candidate within [`MAX_SIGMAS`] of `track`, and the track's χ² against it.
+    /// Calls `visit` with each candidate within the reach of `track`, and the track's χ² against it.
     #[inline(always)]
     fn candidates_near(
         &self,
@@ -123,7 +167,7 @@ impl<S: Real> Finder<'_, S> {
         self.candidates.near(
             |candidate| candidate.z,
             track.z,
-            S::of(MAX_SIGMAS) / track.weight.sqrt(),
+            self.cuts.reach_of(track),
             #[inline(always)]
             |_, candidate| visit(&candidate, (candidate.z - track.z).squared() * track.weight),
         );
@@ -140,7 +184,7 @@ impl<S: Real> Finder<'_, S> {
             |i| {
                 let mut least = S::INFINITY;
                 self.candidates_near(&tracks.get(i), |_, chi2| least = least.lesser(chi2));
-                factors.set(i, S::ONE - likelihood(damping(S::HALF * least)));
+                factors.set(i, S::ONE - likelihood(damping(least)));
             },
         );
         block.for_each(
@@ -151,7 +195,7 @@ impl<S: Real> Finder<'_, S> {
                 tracks.near(
                     |track| track.z,
                     z,
-                    self.cuts.max_z_error,
+                    S::HALF * self.cuts.max_z_error,
                     #[inline(always)]
                     |j, other| {
                         // A precise track counts for more than an imprecise one, but less than in proportion.
@@ -245,16 +289,17 @@ impl<S: Real> Finder<'_, S> {
         (self.candidates.len, self.updated.len) = (len, len);
     }
 
-    /// Takes one EM step from `candidates`, and writes the result to `updated`.
+    /// Takes the expectation half of an EM step: it stores 1 over the sum of each track's likelihoods in
+    /// `factors`, and the greatest of them in `densities`.
     #[inline(always)]
-    fn em_step(&self, block: &impl Block) {
-        let Self { tracks, factors, densities: greatest, candidates, updated, .. } = *self;
+    fn sum_likelihoods(&self, block: &impl Block) {
+        let Self { tracks, factors, densities: greatest, .. } = *self;
         block.for_each(
             tracks.len,
             #[inline(always)]
             |i| {
                 let track = tracks.get(i);
-                let mut sum = background(&track, self.cuts);
+                let mut sum = track.background;
                 let mut best = sum;
                 self.candidates_near(
                     &track,
@@ -268,6 +313,12 @@ impl<S: Real> Finder<'_, S> {
                 greatest.set(i, best);
             },
         );
+    }
+
+    /// Takes the maximisation half of an EM step from `candidates`, and writes the result to `updated`.
+    #[inline(always)]
+    fn update_candidates(&self, block: &impl Block) {
+        let Self { tracks, factors, densities: greatest, candidates, updated, .. } = *self;
         block.for_each(
             candidates.len,
             #[inline(always)]
@@ -278,7 +329,7 @@ impl<S: Real> Finder<'_, S> {
                 tracks.near(
                     |track| track.z,
                     candidate.z,
-                    S::of(MAX_SIGMAS) * self.cuts.max_z_error,
+                    self.cuts.reach(),
                     #[inline(always)]
                     |i, track| {
                         let damping = damping((track.z - candidate.z).squared() * track.weight);

@@ -1,14 +1,14 @@
 //! The stages that find primary and secondary vertices.
 #![allow(unsafe_code)]
 
-use algebra::{Real, Scalar, Vector3};
+use algebra::{Real, Scalar};
 use traccc_model::config::Config;
 use traccc_model::records::Counter;
 use vecmem::View;
 
 use super::{
-    CountPairs, DisplacedTrack, FindPrimaryVertices, FitPairs, ListDisplaced, PairCuts, Pairs,
-    PrimaryCuts, PrimaryScratch, PrimaryVertices, SecondaryVertices, max_vertices,
+    BeamLine, CountPairs, DisplacedTrack, FindPrimaryVertices, FitPairs, ListDisplaced, PairCuts,
+    Pairs, PrimaryCuts, PrimaryScratch, PrimaryVertices, SecondaryVertices, max_vertices,
 };
 use crate::batch::Batch;
 use crate::fitting::Tracks;
@@ -19,38 +19,39 @@ use crate::runtime::{Data, GrowingBuffer, Launcher, Placer, Region, Rows, Setup,
 const SECONDARY_VERTICES: GrowingBuffer =
     GrowingBuffer { name: "secondary vertices", per_cell: 0.0006 };
 
-/// Returns the beam spot in mm, and B_z there in GeV/(e mm).
-fn beam_spot_and_field<S: Real>(setup: &Setup) -> (Vector3<S>, S) {
-    (setup.conditions.beam_spot.map(S::of).into(), S::of(field_at_beam_spot(setup)))
+/// Returns the beam line, and B_z at the beam spot in GeV/(e mm).
+fn beam_and_field<S: Real>(setup: &Setup) -> (BeamLine<S>, S) {
+    let (spot, slope) = (setup.conditions.beam_spot, setup.conditions.beam_slope);
+    let beam = BeamLine { spot: spot.map(S::of).into(), slope: slope.map(S::of) };
+    (beam, S::of(field_at_beam_spot(setup)))
 }
 
-/// Returns the cuts of the primary vertex finder. `beam_spot` is in mm, and `bz` in GeV/(e mm).
-pub(crate) fn primary_cuts<S: Real>(
-    config: &Config,
-    beam_spot: Vector3<S>,
-    bz: S,
-) -> PrimaryCuts<S> {
+/// Returns the cuts of the primary vertex finder. `bz` is in GeV/(e mm).
+pub(crate) fn primary_cuts<S: Real>(config: &Config, beam: BeamLine<S>, bz: S) -> PrimaryCuts<S> {
     let settings = &config.primary_vertices;
     PrimaryCuts {
-        beam_spot,
+        beam,
         bz,
         half_length: S::of(config.acceptance.max_z0),
         beam_width: S::of(settings.beam_width),
         max_beam_offset: S::of(settings.max_beam_offset),
         max_beam_chi2: S::of(settings.max_beam_chi2),
         max_z_error: S::of(settings.max_z_error),
+        trusted_chi2_per_ndf: S::of(settings.trusted_chi2_per_ndf),
         seed_width: S::of(settings.seed_width),
         min_separation: S::of(settings.min_separation),
+        min_evidence: S::of(settings.min_evidence),
         min_tracks: S::of(settings.min_tracks),
         background_density: S::of(settings.background_density),
+        outlier_fraction: S::of(settings.outlier_fraction),
     }
 }
 
-/// Returns the cuts of the two-track vertex fit. `beam_spot` is in mm, and `bz` in GeV/(e mm).
-pub(super) fn pair_cuts<S: Real>(config: &Config, beam_spot: Vector3<S>, bz: S) -> PairCuts<S> {
+/// Returns the cuts of the two-track vertex fit. `bz` is in GeV/(e mm).
+pub(super) fn pair_cuts<S: Real>(config: &Config, beam: BeamLine<S>, bz: S) -> PairCuts<S> {
     let settings = &config.secondary_vertices;
     PairCuts {
-        beam_spot,
+        beam,
         bz,
         max_chi2: S::of(settings.max_chi2),
         max_radius: S::of(settings.max_radius),
@@ -147,8 +148,8 @@ unsafe impl<S: Real> Stage<S> for PrimaryVertexing {
     ) {
         let (tracks,) = inputs;
         let (scratch, primaries) = outputs;
-        let (beam_spot, bz) = beam_spot_and_field(launcher.setup());
-        let cuts = primary_cuts(launcher.config(), beam_spot, bz);
+        let (beam, bz) = beam_and_field(launcher.setup());
+        let cuts = primary_cuts(launcher.config(), beam, bz);
         launcher.blocks(FindPrimaryVertices { cuts, tracks, scratch, primaries });
     }
 }
@@ -170,9 +171,9 @@ unsafe impl<S: Real> Stage<S> for SecondaryVertexing {
     ) {
         let (_, primaries) = inputs;
         let (DisplacedTracks { displaced, total, capacity }, secondaries) = outputs;
-        let (beam_spot, bz) = beam_spot_and_field(launcher.setup());
+        let (beam, bz) = beam_and_field(launcher.setup());
         let settings = &launcher.config().secondary_vertices;
-        let cuts = pair_cuts(launcher.config(), beam_spot, bz);
+        let cuts = pair_cuts(launcher.config(), beam, bz);
         let pairs = Pairs {
             cuts,
             min_ip_significance: S::of(settings.min_ip_significance),

@@ -2,9 +2,10 @@
 //! equations.
 //!
 //! For primary vertices, `primary` runs these steps on each event: `linearized` takes the tracks to the beam
-//! line, `beam` checks the beam's position, `beam_line` sorts the tracks in z, `finder` finds the vertices in
-//! z, and `adaptive` fits them in space. For secondary vertices, `secondary` lists the pairs of displaced
-//! tracks, and `pair` fits each.
+//! line, `beam` and `tilt` check the beam's position and slope, `beam_line` sorts the tracks in z, `finder`
+//! finds the vertices in z, `evidence` tests them, and `adaptive` fits them in space. All of these work in the
+//! coordinates of `beam_frame`. For secondary vertices, `secondary` lists the pairs of displaced tracks, and
+//! `pair` fits each.
 //!
 //! A track is modelled as its helix in the field at the beam spot. Every floating-point sum has a fixed order,
 //! so all back ends give the same bits.
@@ -12,8 +13,10 @@
 mod adaptive;
 mod approach;
 mod beam;
+mod beam_frame;
 mod beam_line;
 mod event_slice;
+mod evidence;
 mod finder;
 #[cfg(feature = "std")]
 pub(crate) mod host;
@@ -25,8 +28,10 @@ mod secondary;
 mod standalone;
 #[cfg(test)]
 pub(crate) mod tests;
+mod tilt;
 
 use algebra::{Real, Symmetric};
+use beam_frame::BeamLine;
 use beam_line::TrackAtBeamLine;
 use finder::VertexCandidate;
 pub(crate) use pair::PairCuts;

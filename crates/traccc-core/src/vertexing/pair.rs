@@ -5,19 +5,18 @@ use algebra::{Real, Symmetric2, Vector3};
 use detray::parameters::{QOP, SIZE};
 use traccc_model::records::Track;
 
-use super::Symmetric3;
 use super::approach::{Helix, NormalEquations, gradient};
+use super::{BeamLine, Symmetric3};
 
 /// The number of Gauss-Newton steps. Few are needed, since the fit starts where the circles cross.
 const STEPS: u32 = 3;
 
-/// The beam spot, the field there, and the settings. [`traccc_model::config`] documents those under
+/// The beam line, the field at the beam spot, and the settings. [`traccc_model::config`] documents those under
 /// `secondary_vertices`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct PairCuts<S: Real> {
-    /// The centre of the beam spot, in mm.
-    pub beam_spot: Vector3<S>,
+    pub beam: BeamLine<S>,
     /// The field along z at the beam spot, in GeV/(e mm).
     pub bz: S,
     pub max_chi2: S,

@@ -1,27 +1,26 @@
 //! The kernel that finds an event's primary vertices in z, fits them in space, and associates tracks with them.
 
-use algebra::{Real, Vector3};
+use algebra::Real;
 use simt::{Block, Words};
-use traccc_model::records::Counter;
+use traccc_model::records::{Counter, PrimaryVertexRecord};
 use vecmem::View;
 
 use super::adaptive::AdaptiveFit;
 use super::beam::{self, BeamFit};
 use super::beam_line::{self, SORT_ARRAYS};
 use super::event_slice::EventSlice;
-use super::finder::Finder;
+use super::finder::{self, Finder};
 use super::linearized::LinearizedTrack;
-use super::{PrimaryVertices, TrackAtBeamLine, VertexCandidate, max_vertices};
+use super::{BeamLine, PrimaryVertices, TrackAtBeamLine, VertexCandidate, max_vertices};
 use crate::fitting::Tracks;
 use crate::kernel::{BlockKernel, Memory};
 
-/// The beam spot, the field there, and the settings. [`traccc_model::config`] documents those under
+/// The beam line, the field at the beam spot, and the settings. [`traccc_model::config`] documents those under
 /// `primary_vertices`.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct PrimaryCuts<S: Real> {
-    /// The centre of the beam spot, in mm.
-    pub beam_spot: Vector3<S>,
+    pub beam: BeamLine<S>,
     /// The field along z at the beam spot, in GeV/(e mm).
     pub bz: S,
     /// The distance in z from the beam spot within which most collisions lie, in mm. It sizes the buckets of
@@ -31,14 +30,31 @@ pub(crate) struct PrimaryCuts<S: Real> {
     pub max_beam_offset: S,
     pub max_beam_chi2: S,
     pub max_z_error: S,
+    pub trusted_chi2_per_ndf: S,
     pub seed_width: S,
     pub min_separation: S,
+    pub min_evidence: S,
     pub min_tracks: S,
     pub background_density: S,
+    pub outlier_fraction: S,
+}
+
+impl<S: Real> PrimaryCuts<S> {
+    /// Returns the greatest distance in z between a vertex and any of its tracks, in mm.
+    #[inline(always)]
+    pub(super) fn reach(&self) -> S {
+        S::of(3.0) * self.max_z_error
+    }
+
+    /// Returns the greatest distance in z between `track` and a vertex in which it has a weight, in mm.
+    #[inline(always)]
+    pub(super) fn reach_of(&self, track: &TrackAtBeamLine<S>) -> S {
+        self.reach().lesser(S::of(finder::MAX_SIGMAS) / track.weight.sqrt())
+    }
 }
 
 /// The working arrays of [`FindPrimaryVertices`]. For each track, `densities` and both `candidates` have two
-/// elements, `words` has [`SORT_ARRAYS`], and the others have one.
+/// elements, `words` has [`SORT_ARRAYS`], `vertices` has a half, and the others have one.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct PrimaryScratch<S: Real> {
@@ -47,6 +63,7 @@ pub(crate) struct PrimaryScratch<S: Real> {
     factors: View<S>,
     densities: View<S>,
     candidates: [View<VertexCandidate<S>>; 2],
+    vertices: View<PrimaryVertexRecord<S>>,
     words: View<u32>,
 }
 
@@ -59,6 +76,7 @@ impl<S: Real> PrimaryScratch<S> {
             factors: placer.place(tracks)?,
             densities: placer.place(2 * tracks)?,
             candidates: [placer.place(2 * tracks)?, placer.place(2 * tracks)?],
+            vertices: placer.place(tracks / 2)?,
             words: placer.place(SORT_ARRAYS as usize * tracks)?,
         })
     }
@@ -95,9 +113,9 @@ impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
         let (first, len) = (own.start, own.end - own.start);
         let linearized = EventSlice { work, view: scratch.linearized, first, len };
         self.linearize(memory, block, &self.cuts, linearized);
-        let displaced = BeamFit { cuts: &self.cuts, linearized }.displaced_beam(block);
-        let cuts = &displaced.unwrap_or(self.cuts);
-        if displaced.is_some() {
+        let measured = BeamFit { cuts: &self.cuts, linearized }.measured_beam(block);
+        let cuts = &measured.unwrap_or(self.cuts);
+        if measured.is_some() {
             self.linearize(memory, block, cuts, linearized);
         }
         let mut positions = EventSlice { work, view: scratch.positions, first, len };
@@ -105,11 +123,12 @@ impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
             block,
             positions,
             work.words(scratch.words).part(SORT_ARRAYS * first, SORT_ARRAYS * len),
-            [cuts.beam_spot.z - cuts.half_length, cuts.beam_spot.z + cuts.half_length],
+            [cuts.beam.spot.z - cuts.half_length, cuts.beam.spot.z + cuts.half_length],
             #[inline(always)]
             |track| linearized.get(track).at_beam_line(track),
         );
         let factors = EventSlice { work, view: scratch.factors, first, len };
+        finder::add_background(block, cuts, linearized, positions, factors);
         let mut finder = Finder {
             cuts,
             tracks: positions,
@@ -120,16 +139,23 @@ impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
         };
         finder.find(block);
 
-        // Each candidate has a weight of more than two tracks, so only rounding could make them too many.
-        let len = finder.candidates.len.min(max_vertices(len));
-        let vertices =
-            EventSlice { work, view: self.primaries.vertices, first: max_vertices(first), len };
-        let fit = AdaptiveFit { cuts, linearized, positions, factors, vertices };
-        fit.run(block, finder.candidates);
+        // Each candidate is the likeliest source of two tracks, so only ties could make them too many.
+        let (first_vertex, len) =
+            (max_vertices(first), finder.candidates.len.min(max_vertices(len)));
+        let vertices = EventSlice { work, view: scratch.vertices, first: first_vertex, len };
+        let mut fit =
+            AdaptiveFit { cuts, linearized, positions, factors, vertices, widening: S::ZERO };
+        fit.run(block, finder.candidates, self.primaries.vertices);
         block.for_each(
             linearized.len,
             #[inline(always)]
             |i| self.primaries.associations.set(work, first + i, fit.associate(i)),
+        );
+        let (vertices, len) = (fit.vertices, fit.vertices.len);
+        block.for_each(
+            if cuts.beam.is_tilted() { len } else { 0 },
+            #[inline(always)]
+            |v| vertices.set(v, cuts.beam.vertex_to_global(vertices.get(v))),
         );
         block.for_each(
             1,

@@ -152,12 +152,7 @@ impl<S: Real> Pairs<S> {
             }
         }
         if best == NONE {
-            let path = (end - self.cuts.beam_spot).dot_xy(direction) / direction.dot_xy(direction);
-            return (
-                NONE,
-                Vector3 { z: (-path).mul_add(direction.z, end.z), ..self.cuts.beam_spot },
-                Symmetric::ZERO,
-            );
+            return (NONE, self.cuts.beam.closest_to(end, direction), Symmetric::ZERO);
         }
         let primary = self.primaries.get(memory, event, best);
         (best, primary.position, primary.covariance)

@@ -17,7 +17,7 @@ use crate::fitting::Tracks;
 use crate::kernel::{DeviceCount, Memory};
 use crate::runtime::run_blocks;
 use crate::scan::Offsets;
-use crate::vertexing::{FindPrimaryVertices, PrimaryScratch, PrimaryVertices};
+use crate::vertexing::{BeamLine, FindPrimaryVertices, PrimaryScratch, PrimaryVertices};
 
 /// A track's parameters (d0, z0, φ, θ, q/p) at its closest approach to the z axis, and their covariance. Units
 /// are mm, rad and e/GeV.
@@ -25,6 +25,9 @@ pub type PerigeeTrack = ([f64; SIZE], [[f64; SIZE]; SIZE]);
 
 /// Finds and fits the primary vertices of the `given` tracks as the chain does, in double precision on the
 /// calling thread. `beam_spot` is in mm, and `bz` is the field there in tesla.
+///
+/// The beam line is taken to be parallel to the z axis, unless the tracks show otherwise. The tracks come with
+/// no χ², so their errors are trusted whatever `primary_vertices.trusted_chi2_per_ndf` is.
 ///
 /// # Errors
 ///
@@ -56,7 +59,7 @@ pub fn find_primary_vertices(
         associations: layout.view(n)?,
     };
     let (cuts, scratch) = (
-        primary_cuts(config, beam_spot.into(), bz * TESLA),
+        primary_cuts(config, BeamLine { spot: beam_spot.into(), slope: [0.0; 2] }, bz * TESLA),
         PrimaryScratch::place(&mut layout, n)?,
     );
 

@@ -71,18 +71,23 @@ struct Found {
     test: KernelTest,
     tracks: Tracks<f64>,
     primaries: PrimaryVertices<f64>,
+    beam: BeamLine<f64>,
 }
 
 impl Found {
     fn new(events: &[Vec<Track<f64>>], config: &Config) -> Self {
+        Self::on_beam(events, config, BeamLine { spot: Vector3::ZERO, slope: [0.0; 2] })
+    }
+
+    fn on_beam(events: &[Vec<Track<f64>>], config: &Config, beam: BeamLine<f64>) -> Self {
         let mut test = KernelTest::new();
         let (tracks, primaries) = batch_of(&mut test, events);
         let scratch = PrimaryScratch::place(&mut test.layout, tracks.capacity() as usize).unwrap();
-        let cuts = primary_cuts(config, Vector3::ZERO, BZ);
+        let cuts = primary_cuts(config, beam, BZ);
         test.launch(|launcher| {
             launcher.blocks(FindPrimaryVertices { cuts, tracks, scratch, primaries });
         });
-        Self { test, tracks, primaries }
+        Self { test, tracks, primaries, beam }
     }
 
     fn vertices(&mut self, event: u32) -> Vec<PrimaryVertexRecord<f64>> {
@@ -96,7 +101,7 @@ impl Found {
         let (offsets, vertices) = (test.offsets(&vec![0; n + 1]), test.zeroed(n * n));
         let secondaries = SecondaryVertices { tracks, offsets, vertices };
         let pairs = Pairs {
-            cuts: pair_cuts(config, Vector3::ZERO, BZ),
+            cuts: pair_cuts(config, self.beam, BZ),
             min_ip_significance: config.secondary_vertices.min_ip_significance,
             max_displaced: config.secondary_vertices.max_displaced,
             primaries: self.primaries,
@@ -161,14 +166,133 @@ fn the_pulls_of_vertices_in_z_have_unit_width() {
 }
 
 #[test]
-fn two_tracks_make_no_vertex_and_a_dense_background_drops_a_small_one() {
+fn two_tracks_make_a_vertex_unless_the_settings_ask_for_more() {
+    let events = [1, 2, 3].map(|n| collision([0.0; 3], n, 1.0));
+    let counts = |change: fn(&mut Config)| {
+        let mut config = Config::default();
+        change(&mut config);
+        let mut found = Found::new(&events, &config);
+        assert_eq!(found.test.get(found.primaries.associations)[0].vertex, NONE);
+        [0, 1, 2].map(|event| found.vertices(event).len())
+    };
+    assert_eq!(counts(|_| {}), [0, 1, 1]);
+    assert_eq!(counts(|config| config.primary_vertices.min_tracks = 2.0), [0, 0, 1]);
+    assert_eq!(counts(|config| config.primary_vertices.background_density = 100.0), [0; 3]);
+    assert_eq!(counts(|config| config.primary_vertices.min_evidence = 50.0), [0; 3]);
+}
+
+#[test]
+fn a_few_tracks_beside_a_collision_are_a_vertex_only_at_high_pile_up() {
+    let mut tracks = [collision([0.0; 3], 40, 1.0), collision([0.0, 0.0, 0.1], 4, 1.0)].concat();
+    let count = |tracks: &[Track<f64>]| {
+        let vertices = Found::new(&[tracks.to_vec()], &Config::default()).vertices(0);
+        vertices.iter().filter(|vertex| vertex.position.z.abs() < 1.0).count()
+    };
+    assert_eq!(count(&tracks), 1);
+    for i in 8..100 {
+        for side in [-0.5, 0.5] {
+            tracks.extend(collision([0.0, 0.0, side * f64::from(i)], 6, 1.0));
+        }
+    }
+    assert_eq!(count(&tracks), 2);
+}
+
+#[test]
+fn tracks_whose_chi2_shows_their_errors_to_be_too_small_do_not_split_a_vertex() {
+    let mut rng = fastrand::Rng::with_seed(2);
+    let mut gauss = || (0..12).map(|_| rng.f64()).sum::<f64>() - 6.0;
+    let mut events = vec![collision([0.0; 3], 100, 1.0); 20];
+    for track in events.iter_mut().flatten() {
+        track.parameters[D0] += 2.0 * SIGMA * gauss();
+        track.parameters[Z0] += 2.0 * SIGMA * gauss();
+        track.chi2 = 4.0 * f64::from(track.ndf);
+    }
+    let count = |trusted_chi2_per_ndf| {
+        let mut config = Config::default();
+        config.primary_vertices.trusted_chi2_per_ndf = trusted_chi2_per_ndf;
+        let mut found = Found::new(&events, &config);
+        let vertices = Vec::from_iter((0..20).flat_map(|event| found.vertices(event)));
+        assert!(vertices.iter().all(|vertex| vertex.tracks > 0));
+        vertices.len()
+    };
+    assert_eq!(count(Config::default().primary_vertices.trusted_chi2_per_ndf), 20);
+    assert!(count(100.0) > 24);
+}
+
+#[test]
+fn a_vertex_whose_tracks_do_not_meet_in_space_is_dropped() {
+    // Both tracks have the same z at the beam line, but pass on either side of it, each ten errors away.
+    let mut pair = [0.1, -0.1].map(|y| track([0.0, y, 5.0], [1.0, 0.0, 0.0], 1.0));
+    pair.iter_mut().for_each(|track| track.covariance[(D0, D0)] *= 0.1);
     let mut config = Config::default();
+    (config.primary_vertices.beam_width, config.primary_vertices.max_beam_offset) = (0.1, 0.0);
     let mut found =
-        Found::new(&[collision([0.0; 3], 2, 1.0), collision([0.0; 3], 3, 1.0)], &config);
-    assert_eq!([found.vertices(0).len(), found.vertices(1).len()], [0, 1]);
-    assert_eq!(found.test.get(found.primaries.associations)[0].vertex, NONE);
-    config.primary_vertices.background_density = 100.0;
-    assert!(Found::new(&[collision([0.0; 3], 3, 1.0)], &config).vertices(0).is_empty());
+        Found::new(&[[pair.into(), collision([0.0, 0.0, 9.0], 6, 1.0)].concat()], &config);
+    assert_eq!(Vec::from_iter(found.vertices(0).iter().map(|v| v.tracks)), [6]);
+    assert_eq!(found.test.get(found.primaries.associations)[2].vertex, 0);
+}
+
+#[test]
+fn the_vertices_of_a_wide_beam_are_fitted_where_they_are() {
+    let (truth, mut config) = ([[0.9, -0.7, -20.0], [-1.1, 0.2, 30.0]], Config::default());
+    (config.primary_vertices.beam_width, config.primary_vertices.max_beam_offset) = (1.0, 0.0);
+    let tracks = truth.map(|vertex| collision(vertex, 15, 2.0)).concat();
+    assert_positions(&Found::new(&[tracks], &config).vertices(0), &truth, 15, 0.005);
+}
+
+/// Asserts that the `vertices` are within `tolerance` of the `truth`, in mm, and have this many `tracks`.
+fn assert_positions(
+    vertices: &[PrimaryVertexRecord<f64>],
+    truth: &[[f64; 3]],
+    tracks: u32,
+    tolerance: f64,
+) {
+    assert_eq!(vertices.len(), truth.len(), "{vertices:?}");
+    for (vertex, &expected) in vertices.iter().zip(truth) {
+        assert!(distance(vertex.position, expected) < tolerance, "{vertex:?}");
+        assert_eq!(vertex.tracks, tracks);
+    }
+}
+
+/// A beam line that is both displaced and tilted.
+const TILTED: BeamLine<f64> =
+    BeamLine { spot: Vector3 { x: 0.3, y: -0.2, z: 10.0 }, slope: [0.025, -0.01] };
+
+#[test]
+fn a_declared_slope_places_the_vertices_and_correlates_x_with_z() {
+    let (truth, mut config) = ([-120.0, 80.0].map(|z| TILTED.at(z).into()), Config::default());
+    config.primary_vertices.max_beam_offset = 0.0;
+    let tracks = truth.map(|vertex| collision(vertex, 12, 1.0)).concat();
+    let mut found = Found::on_beam(&[tracks], &config, TILTED);
+    assert_positions(&found.vertices(0), &truth, 12, 1e-4);
+    assert!(found.test.get(found.primaries.associations).iter().all(|a| a.ip_significance < 0.01));
+
+    // In a very thin beam, a vertex can move only along the line.
+    config.primary_vertices.beam_width = 1e-4;
+    let vertex = Found::on_beam(&[collision(truth[0], 12, 1.0)], &config, TILTED).vertices(0)[0];
+    assert!((vertex.covariance[(0, 2)] / vertex.covariance[(2, 2)] - 0.025).abs() < 1e-3);
+}
+
+#[test]
+fn an_undeclared_slope_is_measured_from_three_collisions_but_not_from_two() {
+    let truth = [-70.0, 5.0, 40.0].map(|z| TILTED.at(z).into());
+    let collisions = truth.map(|vertex| collision(vertex, 12, 2.0));
+    let mut found =
+        Found::new(&[collisions.concat(), collisions[..2].concat()], &Config::default());
+    assert_positions(&found.vertices(0), &truth, 12, 0.005);
+    assert!(found.vertices(1).len() < 2);
+}
+
+#[test]
+fn without_a_primary_vertex_a_flight_starts_on_the_tilted_beam_line() {
+    let (start, mut config) = (TILTED.at(-60.0), Config::default());
+    config.primary_vertices.max_beam_offset = 0.0;
+    let decay = (start + Vector3::from(DECAY)).into();
+    let pions = vec![track(decay, [1.0, 0.2, 0.5], 1.0), track(decay, [1.0, -0.2, 0.5], -1.0)];
+    let vertices = Found::on_beam(&[pions], &config, TILTED).secondary_vertices(&config);
+    let [vertex] = vertices[..] else { panic!("{vertices:?}") };
+    assert!(vertex.primary == NONE && vertex.cos_pointing > 1.0 - 1e-9, "{vertex:?}");
+    assert!((vertex.flight_distance - 40f64.hypot(20.0)).abs() < 1e-3, "{vertex:?}");
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn a_setting_out_of_range_is_named_in_every_section() {
         ("finding", "max_hits", "3", "from 4 to 256"),
         ("ambiguity", "max_shared_hits", "257", "from 0 to 256"),
         ("fit", "max_outliers", "9", &format!("from 0 to {MAX_OUTLIERS}")),
-        ("primary_vertices", "min_tracks", "1.0", "from 2.0 to 1000.0"),
+        ("primary_vertices", "min_tracks", "0.5", "from 1.0 to 1000.0"),
         ("secondary_vertices", "min_cos_pointing", "1.5", "from -1.0 to 1.0"),
     ] {
         let expected = format!("configuration: `{section}.{key}` must be {allowed}");

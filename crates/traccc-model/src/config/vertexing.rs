@@ -6,24 +6,35 @@ section! {
         /// The transverse standard deviation of the beam spot, in mm. Its centre is given by the conditions.
         beam_width: f64 = 0.0125 => 0.0001..=100.0,
         /// How far from its assumed position the beam is searched for in each event, in mm. If an event's
-        /// tracks show that the beam is elsewhere, its vertices and decisions use the position that they
-        /// give. With 0 there is no search.
+        /// tracks show that the beam is elsewhere, its vertices and decisions use the position and the
+        /// slope that they give. With 0 there is no search.
         max_beam_offset: f64 = 5.0 => 0.0..=10.0,
         /// The greatest transverse χ² of a track against the beam line, with one degree of freedom. A track
         /// with more is in no primary vertex.
         max_beam_chi2: f64 = 12.0 => 0.1..=1000.0,
         /// The greatest error of a track's z at the beam line, in mm. A track with more is in no vertex fit.
-        max_z_error: f64 = 0.5 => 0.001..=100.0,
+        /// A vertex takes tracks from up to three times this distance, so raising it takes time.
+        max_z_error: f64 = 1.0 => 0.001..=100.0,
+        /// The χ²/ndf of a track's fit up to which its errors are trusted. Any excess is added to the factor
+        /// on its variances in a vertex fit. Lowering it splits fewer vertices of slow, heavy particles.
+        trusted_chi2_per_ndf: f64 = 1.5 => 0.0..=1000000.0,
         /// The width added to each track in the search for peaks in z, in mm. It should be about a vertex's
         /// error in z. Raising it merges nearby peaks.
         seed_width: f64 = 0.03 => 0.0001..=100.0,
         /// The least separation of two vertices in z, in standard deviations. Closer ones count as one.
-        min_separation: f64 = 3.0 => 0.0..=100.0,
-        /// The least sum of track weights that a vertex needs. Raising it drops the smallest vertices.
-        min_tracks: f64 = 2.0 => 2.0..=1000.0,
+        min_separation: f64 = 2.0 => 0.0..=100.0,
+        /// The least logarithm of the odds for a vertex, against its tracks being outliers or those of its
+        /// neighbour. Raising it gives fewer false and split vertices, and loses small and close ones.
+        min_evidence: f64 = 0.0 => -100.0..=100.0,
+        /// The least sum of track weights that a vertex needs. Raising it drops the smallest vertices, and
+        /// from 2 on those of two tracks.
+        min_tracks: f64 = 1.5 => 1.0..=1000.0,
         /// The assumed density along z of tracks that come from no primary vertex, in tracks per mm. Raising
         /// it lowers the weights of imprecise and outlying tracks, and so drops the smallest vertices.
-        background_density: f64 = 0.05 => 0.000001..=100.0,
+        background_density: f64 = 0.01 => 0.000001..=100.0,
+        /// The assumed fraction of tracks that miss their collision, as decay products do. That fraction of
+        /// the nearby tracks adds to `background_density`. Raising it drops small vertices beside large ones.
+        outlier_fraction: f64 = 0.03 => 0.0..=1.0,
     }
 }
 

@@ -48,6 +48,7 @@ mod simulated;
 mod soundness;
 mod studies;
 mod support;
+mod tilted_beam;
 mod validation;
 mod vertices;
 mod work;

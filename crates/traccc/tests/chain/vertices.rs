@@ -73,7 +73,10 @@ fn vertices_off_the_axis_have_unit_pulls_and_their_tracks() {
 
 #[test]
 fn tracks_that_are_given_have_the_vertices_of_the_chain() {
-    let result = of(&SMALL[0], on_cpu().precision(Precision::F64));
+    // Given tracks have no χ², so the chain must not use it either.
+    let mut config = Config::default();
+    config.primary_vertices.trusted_chi2_per_ndf = 1e6;
+    let result = of(&SMALL[0], on_cpu().config(config).precision(Precision::F64));
     let tracks: Vec<_> =
         result.tracks().map(|t| ([t.d0, t.z0, t.phi, t.theta, t.qop], t.covariance)).collect();
     let find =

@@ -1,0 +1,107 @@
+//! Tests whether an event's tracks call for each candidate vertex, by the likelihood of the mixture without it.
+//!
+//! In the symbols of `finder`, removing the candidate v, or merging it with a stronger neighbour w into m,
+//! lowers the logarithm of the extended likelihood by
+//!
+//! ```text
+//! removal:  −Σᵢ ln(1 − pᵢᵥ) − nᵥ
+//! merger:   −Σᵢ ln(1 − pᵢᵥ − pᵢw + pᵢₘ)
+//! ```
+//!
+//! The *evidence* for v is that loss plus a prior, which grows with the logarithm of the density of candidates
+//! around it. Two close groups of tracks are probably two collisions at high pile-up, but in an event that has
+//! no other vertex they are probably one collision and a decay.
+//!
+//! The weights of the priors are empirical. They were chosen on simulated collisions at pile-up from 0 to 200.
+
+use algebra::Real;
+use simt::Block;
+
+use super::VertexCandidate;
+use super::finder::{Finder, damping, likelihood};
+
+/// The distance in z within which other candidates are counted, in mm. It is about the length of a beam spot.
+const NEIGHBOURHOOD: f64 = 50.0;
+/// The priors are 0 where the candidates are on average this many seed widths apart.
+const NEUTRAL_SPACING: f64 = 15.0;
+/// The factor on the logarithm of the density of candidates, in the prior against a merger.
+const MERGER_PRIOR: f64 = 1.5;
+/// The factor on the logarithm of the density of candidates, in the prior against a removal.
+const REMOVAL_PRIOR: f64 = 0.75;
+
+impl<S: Real> Finder<'_, S> {
+    /// Copies `candidates` to `updated`, and marks those with too little evidence to be dropped. `factors` must
+    /// hold 1 over the sum of each track's likelihoods.
+    #[inline(always)]
+    pub(super) fn test_evidence(&self, block: &impl Block) {
+        block.for_each(
+            self.candidates.len,
+            #[inline(always)]
+            |v| {
+                let own = self.candidates.get(v);
+                let is_kept = self.evidence(v) >= self.cuts.min_evidence;
+                let weight_sum = if is_kept { own.weight_sum } else { S::ZERO };
+                self.updated.set(v, VertexCandidate { weight_sum, ..own });
+            },
+        );
+    }
+
+    /// Returns the nearer of the two neighbours of the candidate `v` that are stronger and within
+    /// `max_z_error`, or `v` if there is none.
+    #[inline(always)]
+    fn stronger_neighbour(&self, v: u32) -> u32 {
+        let (own, mut nearest, mut least) = (self.candidates.get(v), v, self.cuts.max_z_error);
+        for w in v.saturating_sub(1)..self.candidates.len.min(v + 2) {
+            let other = self.candidates.get(w);
+            let is_stronger =
+                other.weight_sum > own.weight_sum || (other.weight_sum == own.weight_sum && w < v);
+            if is_stronger && (other.z - own.z).abs() < least {
+                (nearest, least) = (w, (other.z - own.z).abs());
+            }
+        }
+        nearest
+    }
+
+    /// Returns the lesser of the evidences for the candidate `v`: against its removal, and against a merger.
+    #[inline(always)]
+    fn evidence(&self, v: u32) -> S {
+        let w = self.stronger_neighbour(v);
+        let (own, other) = (self.candidates.get(v), self.candidates.get(w));
+        let merged_z =
+            (other.z - own.z).mul_add(own.variance / (own.variance + other.variance), own.z);
+        let (mut removal, mut merger) = (-own.weight_sum, S::ZERO);
+        self.tracks.near(
+            |track| track.z,
+            own.z,
+            self.cuts.reach(),
+            #[inline(always)]
+            |i, track| {
+                let factor = self.factors.get(i);
+                // The background remains in any case, which keeps rounding from making a likelihood 0.
+                let least = track.background * factor;
+                let at_own = likelihood(damping((track.z - own.z).squared() * track.weight));
+                let rest = S::ONE - own.weight_sum * at_own * factor;
+                if at_own > S::ZERO {
+                    removal -= rest.greater(least).ln();
+                }
+                if w != v {
+                    let at_other =
+                        likelihood(damping((track.z - other.z).squared() * track.weight));
+                    let at_merged =
+                        likelihood(damping((track.z - merged_z).squared() * track.weight));
+                    let change = (own.weight_sum + other.weight_sum) * at_merged
+                        - other.weight_sum * at_other;
+                    merger -= change.mul_add(factor, rest).greater(least).ln();
+                }
+            },
+        );
+        // The candidate itself counts as a half, so that the density is not 0 around a lone one.
+        let near = self.candidates.within(|candidate| candidate.z, own.z, S::of(NEIGHBOURHOOD));
+        let density = (S::of_integer(near.end - near.start) - S::HALF) / S::of(2.0 * NEIGHBOURHOOD);
+        let prior = (density * S::of(NEUTRAL_SPACING) * self.cuts.seed_width).ln();
+        // Imprecise tracks meet by chance more easily than precise ones.
+        let imprecision = (own.variance / (S::TWO * self.cuts.seed_width.squared())).ln();
+        let removal = prior.mul_add(S::of(REMOVAL_PRIOR), removal - imprecision);
+        if w == v { removal } else { removal.lesser(prior.mul_add(S::of(MERGER_PRIOR), merger)) }
+    }
+}
