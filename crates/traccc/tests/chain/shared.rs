@@ -130,7 +130,7 @@ fn shared_acts_vertices_are_found() {
         |v: &&Vec<f64>| ours.iter().any(|own| (own.position[2] - v[0]).abs() < 2.0 * v[1].sqrt());
     let found = theirs.iter().filter(is_found).count();
     assert_eq!(theirs.len(), 24);
-    assert!(found >= 20, "only {found} of ACTS's vertices are found");
+    assert!(found >= 23, "only {found} of ACTS's vertices are found");
     assert!(ours.len() <= found, "{} vertices match only {found} of ACTS's", ours.len());
     assert!(ours.iter().any(|own| own.is_hard_scatter && (own.position[2] - hardest).abs() < 0.05));
 }

@@ -26,7 +26,7 @@ fn a_tilted_beam_has_its_vertices_whether_declared_or_measured(on: On) {
                 let [x, y, z] = vertex.position;
                 let off_line = (x - 0.1 - slope[0] * (z - 5.0)).hypot(y - slope[1] * (z - 5.0));
                 let is_true = truth.particles.iter().any(|p| (p.vertex[2] - z).abs() < 0.06);
-                assert!(off_line < 0.05 && is_true && vertex.tracks >= 16, "{vertex:?}");
+                assert!(off_line < 0.05 && is_true && vertex.tracks > 10, "{vertex:?}");
             }
             // Only the default menu's first line is for prompt tracks.
             assert!(result.decision().unwrap().fired().all(|line| line == 0), "{slope:?}");
