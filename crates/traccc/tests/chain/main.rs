@@ -51,6 +51,7 @@ mod simulated;
 mod soundness;
 mod studies;
 mod support;
+mod tilted_beam;
 mod validation;
 mod vertices;
 mod work;
