@@ -6,6 +6,8 @@ use algebra::{Lanewise, Mask, Scalar, Transform3, Vector3};
 const PLANE_ACCURACY: f64 = 1e-3;
 /// The maximum number of corrections in refining the path length to a plane.
 const MAX_PLANE_CORRECTIONS: u32 = 8;
+/// The greatest turning angle for which a path length is estimated along the tangent, in rad.
+const MAX_STRAIGHT_TURN: f64 = 0.5;
 
 /// The trajectory of a track in a uniform magnetic field along z. Path lengths s are measured in
 /// three dimensions, in mm from `position`.
@@ -115,6 +117,22 @@ impl<S: Scalar> Helix<S> {
         self.path_to_plane(S::Mask::ALL, plane)
     }
 
+    /// Estimates for `lanes` the path length to the closest approach to `point`, within half a turn.
+    #[inline(always)]
+    pub(crate) fn path_near(&self, lanes: S::Mask, point: Vector3<S>) -> S {
+        let (chord, rate) = (point - self.position, self.turn_rate);
+        let (mut path, sine2) = (chord.dot(self.direction), self.direction.dot_xy(self.direction));
+        let turns_far = lanes
+            & (S::of(MAX_STRAIGHT_TURN * MAX_STRAIGHT_TURN) * sine2)
+                .is_below(rate.squared() * chord.dot_xy(chord));
+        if turns_far.any() {
+            let lateral = self.direction.cross(chord).z;
+            let angle = (rate * chord.dot_xy(self.direction)).atan2(sine2 - rate * lateral);
+            path.set_if(turns_far, angle / rate);
+        }
+        path
+    }
+
     /// Computes [`to_plane`](Self::to_plane) for `lanes` only.
     #[inline(always)]
     pub(crate) fn path_to_plane(&self, lanes: S::Mask, plane: &Transform3<S>) -> S {
@@ -127,7 +145,7 @@ impl<S: Scalar> Helix<S> {
         if !pending.any() {
             return found;
         }
-        let mut path = (plane.translation - self.position).dot(self.direction);
+        let mut path = self.path_near(pending, plane.translation);
         for _ in 0..MAX_PLANE_CORRECTIONS {
             let correction =
                 self.at(S::select(pending, path, S::ZERO)).parabolic_intersection(plane).0;

@@ -21,16 +21,18 @@ pub enum Preset {
     Fast,
     /// Finds tracks with pT > 0.2 GeV and |η| < 4, and also displaced tracks.
     Full,
+    /// Finds as many particles as possible, down to pT = 0.1 GeV and to three hits, at the cost of more fakes.
+    Inclusive,
 }
 
 impl Preset {
-    /// Returns the preset as commented TOML. `Fast` and `Full` list only their differences from
-    /// `Default`.
+    /// Returns the preset as commented TOML. The others list only their differences from `Default`.
     pub fn toml(self) -> &'static str {
         match self {
             Self::Default => DEFAULT_TOML,
             Self::Fast => include_str!("presets/fast.toml"),
             Self::Full => include_str!("presets/full.toml"),
+            Self::Inclusive => include_str!("presets/inclusive.toml"),
         }
     }
 

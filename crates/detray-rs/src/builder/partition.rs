@@ -7,6 +7,9 @@ use super::{Extent, Layer};
 
 /// The margin between the outermost surfaces and the detector's outer boundary, in mm.
 const WORLD_MARGIN: f64 = 20.0;
+/// The radius of the outer boundary, relative to that of the outermost surface. A track that curls
+/// round within it can be followed back into the detector.
+const WORLD_RADIUS: f64 = 1.25;
 /// The minimum gap between two groups of surfaces for a cut to separate them, in mm.
 const MIN_GAP: f64 = 0.01;
 /// The maximum depth of the recursion. It bounds the time and the stack for geometries in which
@@ -57,7 +60,8 @@ pub(super) fn volumes(layers: &[Layer], passives: &[Extent]) -> Vec<Tube> {
     // Tracks start near the origin, so the detector must contain it even if all layers are on one
     // side.
     let half_length = all.z[0].abs().greater(all.z[1].abs()) + WORLD_MARGIN;
-    let world = Extent { r: [0.0, all.r[1] + WORLD_MARGIN], z: [-half_length, half_length] };
+    let world =
+        Extent { r: [0.0, WORLD_RADIUS * all.r[1] + WORLD_MARGIN], z: [-half_length, half_length] };
     let mut tubes = Vec::new();
     cut(world, items, 0, &mut tubes);
     tubes

@@ -5,7 +5,8 @@ use crate::batch::Batch;
 use crate::candidates::{HitLists, PassOffsets};
 use crate::runtime::testing::KernelTest;
 
-const STRIDE: u32 = 8;
+const STRIDE: u32 = 12;
+const MIN_OWN: u32 = 6;
 const MEASUREMENTS: u32 = 300;
 
 /// Returns which candidates the greedy rule keeps, taking them one at a time from the best down.
@@ -15,7 +16,10 @@ fn sequential(candidates: &[(u32, Vec<u32>)], max_shared: u32) -> Vec<bool> {
     let (mut owned, mut kept) = (HashSet::new(), vec![false; candidates.len()]);
     for i in order {
         let hits = &candidates[i].1;
-        if hits.iter().filter(|&hit| owned.contains(hit)).count() <= max_shared as usize {
+        let (all, shared) = (hits.len(), hits.iter().filter(|&hit| owned.contains(hit)).count());
+        let own = all - shared;
+        let may_share = shared <= max_shared as usize || (own >= MIN_OWN as usize && own >= shared);
+        if may_share && (own >= MIN_OWN_HITS as usize || 3 * shared <= all) {
             kept[i] = true;
             owned.extend(hits.iter().copied());
         }
@@ -38,6 +42,7 @@ fn in_rounds(candidates: &[(u32, Vec<u32>)], max_shared: u32) -> Vec<bool> {
     let values = test.array(&[0, len as u32]);
     let bidding = Bidding::<f32> {
         max_shared,
+        min_own: MIN_OWN,
         candidates: Candidates {
             offsets: PassOffsets { values, stride: 2, events, capacity: test.capacity() },
             candidates: test.array(&Vec::from_iter(records)),

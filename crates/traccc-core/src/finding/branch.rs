@@ -1,7 +1,8 @@
 //! One step of track finding: propagating a branch to its next module, and choosing a hit there.
 
 use crate::candidates::TrackEstimate;
-use algebra::{Integer, Lanewise, Mask, Scalar, Symmetric, Wide};
+use algebra::{Integer, Lanewise, Mask, Scalar, Wide};
+use detray::actors::PathLimit;
 use detray::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1, QOP};
 use detray::{Goal, Propagator, Search, Sense, StopReason, Tolerance};
 use traccc_model::records::{LocalMeasurement, NONE};
@@ -28,6 +29,14 @@ const LATE_KINK_SHARE: f64 = 0.25;
 /// The most that a hit of an earlier pass's candidate adds to the log odds. That candidate explains
 /// it already, but it may be a cluster of two particles, so it is better than a hole.
 const MAX_GAIN_IF_TAKEN: f64 = 0.5;
+
+/// The least cosine of the angle of incidence in x-y at which a module is searched. A curling track that
+/// grazes a module may cross its plane twice or not at all, so the fit could not rely on such a hit.
+const MIN_INCIDENCE: f64 = 0.25;
+
+/// The greatest angle by which a track may turn between two hits, in rad. The fit can propagate from
+/// hit to hit only within half a turn.
+const MAX_TURN: f64 = 2.0;
 
 /// What all branches of one leg have in common.
 #[derive(Clone, Copy)]
@@ -56,10 +65,12 @@ pub(super) struct Branch<S: Scalar, P: PropagationKind<S>> {
     pub choice: S::Integer,
     /// The number of modules visited so far.
     pub visits: S::Integer,
+    /// The path length since the last hit, in mm.
+    pub path: S,
 }
 
 algebra::lanewise!(Branch<S: Scalar, P: PropagationKind<S>> {
-    track, covariance, quality, fallback, module, choice, visits
+    track, covariance, quality, fallback, module, choice, visits, path
 });
 
 /// A measurement that a branch could take, corrected for the track's angle of incidence.
@@ -141,8 +152,10 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
                 .lesser(branch.quality.scattering_scale().greater(scattering_scale) - S::ONE)
                 + S::ONE,
         };
-        let arrival =
-            branch.track.advance_lanes(lanes, detector, &self.stepper, search, &mut actor);
+        let mut odometer = PathLimit::new(S::INFINITY);
+        let actors = &mut (&mut actor, &mut odometer);
+        let arrival = branch.track.advance_lanes(lanes, detector, &self.stepper, search, actors);
+        branch.path += odometer.path();
         let has_failed = arrival.stops.any() & !arrival.stops.by(StopReason::LeftDetector);
         let mut outcome = StepOutcome {
             continues: S::Mask::NONE,
@@ -172,6 +185,8 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
             // A track that has curled round and is moving towards the beam again ends here.
             lanes &= !(searches & state.position.dot_xy(state.direction).is_below(S::ZERO));
         }
+        let turn = (branch.path * state.qop * settings.field).abs();
+        lanes &= !(searches & S::of(MAX_TURN).is_below(turn));
         if !lanes.any() {
             return outcome;
         }
@@ -184,8 +199,14 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
         let slot = (event * self.detector.modules() + crossing.module).masked(lanes);
         let offsets = &self.measurements.offsets;
         let range = [offsets.get(memory, slot), offsets.get(memory, slot + 1)];
-        let mut nearest = [branch.choice, NO_HIT.into()];
-        if (lanes & searches).any() {
+        let mut nearest =
+            [S::Integer::select(searches, NO_HIT.into(), branch.choice), NO_HIT.into()];
+        let (direction, normal) = (state.direction, crossing.plane.w);
+        let most = S::of(MIN_INCIDENCE * MIN_INCIDENCE)
+            * direction.dot_xy(direction)
+            * normal.dot_xy(normal);
+        let grazes = searches & crossing.direction.z.squared().is_below(most);
+        if (lanes & searches & !grazes).any() {
             let choices = Choices {
                 range,
                 after: S::Integer::select(branch.module.equals(NONE), NONE.into(), branch.choice),
@@ -194,7 +215,7 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
             let (predicted, limit) = (prediction.position(), self.settings.max_chi2);
             let found = nearest_two(
                 memory,
-                lanes & searches,
+                lanes & searches & !grazes,
                 &predicted,
                 periods,
                 &self.measurements,
@@ -236,6 +257,7 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
                 S::select(is_after_kink, S::ZERO, settings.edge_sigmas),
             );
             let is_hole = misses
+                & !grazes
                 & !self.readout.is_dead(memory.constants, crossing.module)
                 & detector.is_well_inside(&crossing, [sigmas * v0.sqrt(), sigmas * v1.sqrt()]);
             quality.trailing_holes = quality.trailing_holes + S::Integer::count(is_hole);
@@ -251,12 +273,14 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
                     covariance[(i, i)] += S::select(is_after_kink, late, S::ZERO);
                 }
             }
+            covariance[(QOP, QOP)] += (settings.momentum_noise * state.qop).squared();
             branch.track.state.set_if(hits, state);
+            branch.path.set_if(hits, S::ZERO);
             actor.covariance.set_if(hits, covariance);
 
             let mut gain = odds::of_hit(
                 chi2,
-                &(prediction.covariance + Symmetric::from_diagonal(point.variance)),
+                (&prediction.covariance, point.variance),
                 S::of_integer(range[1] - range[0]),
                 self.inverse_sizes.gather(memory.constants, crossing.module.masked(hits)),
             );

@@ -3,6 +3,7 @@
 
 use algebra::{Real, Scalar};
 use detray::Sense;
+use detray::units::TESLA;
 use traccc_model::config::{Finding, MAX_PASSES};
 use traccc_model::{Error, coordinate_ranges};
 use vecmem::{AppendView, View};
@@ -159,11 +160,12 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             },
             candidates,
         ) = outputs;
-        let config = launcher.config();
+        let (setup, config) = (launcher.setup(), launcher.config());
         let (finding, pass_config, pass) = (&config.finding, &config.passes[self.0], self.0 as u32);
         let acceptance = pass_config.acceptance(&config.acceptance);
         let prior = TrackPrior {
             beam_spot: space.beam_spot,
+            beam_slope: setup.conditions.beam_slope.map(S::of),
             min_pt: S::of(acceptance.min_pt),
             max_d0: S::of(acceptance.max_d0.greater(MIN_D0_RANGE)),
             max_z0: S::of(acceptance.max_z0),
@@ -172,6 +174,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             mass: S::of(config.propagation.mass),
             max_mass: S::of(config.propagation.max_mass),
             kink_momentum: S::of(config.propagation.kink_momentum),
+            field: S::of(setup.field.at(setup.conditions.beam_spot)[2] * TESLA),
             max_chi2: S::of(finding.max_chi2),
             hit_score: S::of(finding.hit_score),
             branch_chi2: S::of(finding.branch_chi2),
@@ -183,6 +186,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             max_edge_tolerance: S::of(finding.max_edge_tolerance),
             max_edge_angle: S::of(finding.max_edge_angle),
             extra_hit_variance: S::of(finding.extra_hit_variance),
+            momentum_noise: S::of(finding.momentum_noise),
             max_holes_in_a_row: finding.max_holes_in_a_row,
             max_branches: finding.max_branches,
         };
@@ -205,8 +209,12 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                     kink_momentum: settings.kink_momentum,
                     min_log_odds: S::of(finding.min_log_odds_before_kink),
                     cost: S::of(finding.kink_cost),
- max_hits: if sense == Sense::Forward { finding.max_hits_before_kink } else { finding.max_hits },
- min_pt: S::of(finding.min_kink_pt), inward_seed_hits,
+                    max_hits: match sense {
+                        Sense::Forward => finding.max_hits_before_kink,
+                        Sense::Backward => finding.max_hits,
+                    },
+                    min_pt: S::of(finding.min_kink_pt),
+                    inward_seed_hits,
                     pass,
                     seeds,
                     legs,

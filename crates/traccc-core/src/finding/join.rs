@@ -115,7 +115,7 @@ impl<S: Real> JoinLegs<S> {
         let inner_hits = inner.hits - inward_seed_hits;
         let found = inner_hits + outer.hits - first_outward;
         let (list, mut hits, mut recent) = (&self.candidates.hits, 0, [NONE; DUPLICATE_WINDOW]);
-        let mut kinks = 0;
+        let (mut kinks, mut coordinates) = (0, 0);
         for i in 0..found {
             let (measurement, place, kink) = if i < inner_hits {
                 let place = inner.hits - 1 - i;
@@ -137,7 +137,10 @@ impl<S: Real> JoinLegs<S> {
             if is_new && hits < list.stride {
                 list.set(work, seed, hits, measurement);
             }
+            let is_strip = self.may_have_strips == 1
+                && self.measurements.points.get(work, measurement).is_strip();
             hits += u32::from(is_new);
+            coordinates += u32::from(is_new) * (2 - u32::from(is_strip));
         }
         let (holes, chi2) = (inner.holes + outer.holes, inner.chi2 + outer.chi2);
         let missing = holes + inner.trailing_holes + outer.trailing_holes;
@@ -149,7 +152,8 @@ impl<S: Real> JoinLegs<S> {
             + self.strips_found(memory, outward, seed, outer.hits);
         let ndf = (2 * (inner.hits + outer.hits)).saturating_sub(2 * SIZE as u32 + strips);
         let log_odds = self.legs.log_odds(work, seed);
-        let is_accepted = (hits >= cuts.min_hits || (missing == 0 && hits >= 3))
+        let is_accepted = (hits >= cuts.min_hits || missing == 0)
+            && coordinates > SIZE as u32
             && holes <= cuts.max_holes
             && inner.trailing_holes <= cuts.max_inner_holes
             && score >= cuts.min_score

@@ -53,7 +53,11 @@ impl<S: Real> RestartAtKinks<S> {
         let (outer, inner) = (outward.qualities.get(work, seed), inward.qualities.get(work, seed));
         // An inward leg with three seed hits shares them with the outward one, and searches anew for
         // the first two of that. One with a single seed hit has searched for all.
-        if self.inward_seed_hits.get(work, seed) == 1 { inner.hits } else { inner.hits + outer.hits - 5 }
+        if self.inward_seed_hits.get(work, seed) == 1 {
+            inner.hits
+        } else {
+            inner.hits + outer.hits - 5
+        }
     }
 }
 

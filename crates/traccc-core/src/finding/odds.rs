@@ -21,22 +21,24 @@ const BEAM_TOLERANCE: f64 = 0.05;
 /// Returns what a hit adds to the log odds, −χ²/2 − ln μ.
 ///
 /// μ = 2π √(det S) ρ is the number of unrelated measurements that are expected within the errors S of
-/// the `residual`. Their density ρ is that of the `count` measurements on a module whose sides have
-/// the lengths 1/`inverse_sizes`. The errors count only up to the module's size, which also handles
-/// the unmeasured coordinate of a strip.
+/// the residual, which are the sum of the `predicted` and the `measured` ones. Their density ρ is that
+/// of the `count` measurements on a module whose sides have the lengths 1/`inverse_sizes`. The
+/// unmeasured coordinate of a strip gets the variance length²/2π, with which its factor in μ is 1.
 #[inline(always)]
 pub(super) fn of_hit<S: Scalar>(
     chi2: S,
-    residual: &Symmetric2<S>,
+    (predicted, measured): (&Symmetric2<S>, [S; 2]),
     count: S,
     inverse_sizes: [S; 2],
 ) -> S {
-    let [first, both, second] = residual.0;
-    let variances = [first, second - both * (both / first)];
-    let mut squared = (count - S::HALF).squared();
-    for axis in 0..2 {
-        squared *= S::ONE.lesser(S::TWO * S::PI * variances[axis] * inverse_sizes[axis].squared());
-    }
+    // The variances are converted to units of length²/2π.
+    let [first, both, second] = predicted.0;
+    let first_unit = S::TWO * S::PI * inverse_sizes[0].squared();
+    let second_unit = S::TWO * S::PI * inverse_sizes[1].squared();
+    let first = first.mul_add(first_unit, S::ONE.lesser(measured[0] * first_unit));
+    let second = second.mul_add(second_unit, S::ONE.lesser(measured[1] * second_unit));
+    let determinant = first * second - (both * first_unit) * (both * second_unit);
+    let squared = (count - S::HALF).squared() * determinant;
     -S::HALF * (chi2 + squared.greater(S::of(1e-30)).ln())
 }
 
@@ -47,6 +49,8 @@ pub(super) fn of_hit<S: Scalar>(
 pub(crate) struct TrackPrior<S: Real> {
     /// The position of the beam spot, in mm.
     pub beam_spot: Vector3<S>,
+    /// The slopes dx/dz and dy/dz of the beam line.
+    pub beam_slope: [S; 2],
     /// The least pT, in GeV.
     pub min_pt: S,
     /// The greatest |d0|, in mm.
@@ -80,7 +84,9 @@ impl<T: Real> TrackPrior<T> {
         state: &FreeState<S>,
         covariance: &Symmetric5<S>,
     ) -> S {
-        let offset = state.position - algebra::Wide::splat(self.beam_spot);
+        let mut offset = state.position - algebra::Wide::splat(self.beam_spot);
+        offset.x -= offset.z * S::splat(self.beam_slope[0]);
+        offset.y -= offset.z * S::splat(self.beam_slope[1]);
         let d0 = offset.cross(state.direction).z / state.direction.perp();
         let scale =
             S::of(3.0) * (covariance[(LOC0, LOC0)] + S::of(BEAM_TOLERANCE * BEAM_TOLERANCE));

@@ -8,13 +8,13 @@ use detray::geometry::Cylindrical;
 use detray::stepper::HelixStepper;
 use detray::units::TESLA;
 use detray::{Crossing, FreeState, Goal, Propagator, Search, Sense, Tolerance};
-use traccc_model::records::LocalMeasurement;
+use traccc_model::records::{LocalMeasurement, NONE};
 use traccc_model::results::{Precision, Reconstruction};
 use traccc_model::{Detector, Event, Given, Input};
 use vecmem::{Image, View};
 
 use super::host::FindTracks;
-use super::nearest::{NO_HIT, nearest_two};
+use super::nearest::{Choices, NO_HIT, nearest_two};
 use crate::ambiguity::host::Resolve;
 use crate::clustering::Measurements;
 use crate::fitting::host::KalmanFit;
@@ -105,6 +105,7 @@ pub(crate) fn reconstruct(
 fn follow(setup: &Setup, hits: &[TestHit], seed: [usize; 3]) -> Option<(Vec<usize>, u32)> {
     let mut setup = setup.clone();
     setup.config.fit.max_outliers = 0;
+    setup.config.passes = vec![setup.config.passes[1].clone()];
     let result = reconstruct(&setup, AnyStage::without_simd::<f64, _>(FindTracks(0)), hits, &seed);
     let track = result.tracks().next()?;
     Some((track.hits.iter().map(|hit| hit.measurement).collect(), track.holes))
@@ -135,9 +136,22 @@ fn a_missing_hit_is_a_hole_and_too_many_holes_end_the_search() {
     let ((_, mut hits), mut setup) = (exact_track(), setup(Given::Seeds));
     hits.remove(5);
     assert_eq!(follow(&setup, &hits, [0, 1, 2]), Some((Vec::from_iter(0..LAYERS - 1), 1)));
-    // The five hits before the hole are too few for a candidate.
-    setup.config.finding.max_holes_in_a_row = 0;
+    (setup.config.finding.max_holes_in_a_row, setup.config.propagation.kink_momentum) = (0, 0.0);
+    assert_eq!(follow(&setup, &hits, [0, 1, 2]), Some((Vec::from_iter(0..5), 0)));
+    setup.config.passes[1].min_hits = 6;
     assert_eq!(follow(&setup, &hits, [0, 1, 2]), None);
+}
+
+#[test]
+fn the_search_goes_on_after_a_kink() {
+    let ((_, mut hits), mut setup) = (exact_track(), setup(Given::Seeds));
+    // The track turns by 30 mrad in θ at its fifth hit.
+    for (layers_beyond, hit) in (1..).zip(&mut hits[5..]) {
+        hit.local[1] += 0.03 * 40.0 * f64::from(layers_beyond);
+    }
+    assert_eq!(follow(&setup, &hits, [0, 1, 2]), all_layers());
+    setup.config.passes[1].follow_kinks = false;
+    assert_eq!(follow(&setup, &hits, [0, 1, 2]), Some((Vec::from_iter(0..5), 0)));
 }
 
 #[test]
@@ -190,7 +204,13 @@ fn the_search_of_a_module_returns_the_two_measurements_of_least_chi2() {
             capacity: test.capacity(),
         };
         let (memory, predicted) = (test.memory(), prediction.position());
-        let found = nearest_two::<f64>(memory, true, &predicted, None, &measurements, 1, MAX_CHI2);
-        assert_eq!(found, expected[..2]);
+        let search = |after| {
+            let choices = Choices { range: [3, end], after, is_excluded: View::default() };
+            nearest_two::<f64>(memory, true, &predicted, None, &measurements, choices, MAX_CHI2)
+        };
+        assert_eq!(search(NONE), expected[..2]);
+        if expected[0] != NO_HIT {
+            assert_eq!(search(expected[0]), expected[1..3]);
+        }
     }
 }

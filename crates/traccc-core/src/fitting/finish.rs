@@ -10,6 +10,7 @@ use traccc_model::records::{Counter, FitStatus, Hit, NONE, Track};
 use vecmem::AppendView;
 
 use super::determination::{FilteredTrack, is_blind_to_azimuth};
+use super::fit::STATUS_BITS;
 use super::model::{TrackModel, gain_of_kink, gain_of_scale};
 use super::smoother::Adjoint;
 use super::{FinalState, FitRound, SmootherInput, Tracks};
@@ -151,10 +152,17 @@ impl<S: Real> ItemKernel for FinishTracks<S> {
         track.ndf = track.dimensions.saturating_sub(determined);
         self.tracks.tracks.set(work, index, track);
 
-        if track.has_states()
-            && let Some((model, outlier)) =
-                self.better_model(memory, resolved.first_hit, &track, model, final_state.state.qop)
-        {
+        let change = if track.has_states() {
+            self.better_model(memory, resolved.first_hit, &track, model, final_state.state.qop)
+        } else {
+            // A hit that the filter cannot reach, as where a looper grazes a module, is an outlier.
+            let unreached = final_state.status >> STATUS_BITS;
+            let may_retry = track.status == FitStatus::PropagationFailed as u32
+                && self.may_drop(&track)
+                && fit.round < self.cuts.last_round;
+            may_retry.then_some((model.without_hit(unreached), unreached))
+        };
+        if let Some((model, outlier)) = change {
             for i in outlier..hits - 1 {
                 lists.set(work, resolved.seed, i, lists.get(work, resolved.seed, i + 1));
             }
@@ -169,6 +177,12 @@ impl<S: Real> ItemKernel for FinishTracks<S> {
 }
 
 impl<S: Real> FinishTracks<S> {
+    /// Returns whether `track` may lose another hit as an outlier.
+    #[inline(always)]
+    fn may_drop(&self, track: &Track<S>) -> bool {
+        track.outliers < self.cuts.max_count && track.hits > self.cuts.min_hits
+    }
+
     /// Sets the perigee parameters, covariance and χ² of `track`, or returns why the fit failed.
     #[inline(always)]
     fn at_perigee(
@@ -178,6 +192,7 @@ impl<S: Real> FinishTracks<S> {
         track: &mut Track<S>,
     ) -> Result<(), FitStatus> {
         let FinalState { state, covariance, chi2, status, .. } = *final_state;
+        let status = status % (1 << STATUS_BITS);
         if status == FitStatus::PropagationFailed as u32 {
             return Err(FitStatus::PropagationFailed);
         } else if !chi2.is_finite() {
@@ -225,8 +240,8 @@ impl<S: Real> FinishTracks<S> {
             let kink_variance = (self.fit.kink_momentum * qop).squared();
             suspects = self.smooth(memory, first, track.hits, kink_variance);
         }
-        let may_drop = track.outliers < cuts.max_count && track.hits > cuts.min_hits;
-        let outlier_margin = if may_drop { suspects.outlier.1 - cuts.chi2 } else { S::ZERO };
+        let outlier_margin =
+            if self.may_drop(track) { suspects.outlier.1 - cuts.chi2 } else { S::ZERO };
         let kink_margin = suspects.kink.1 - cuts.kink_chi2;
         let best = outlier_margin.greater(kink_margin).greater(heavy_margin);
         if is_last || best <= S::ZERO {

@@ -47,6 +47,9 @@ impl<S: Scalar> TrackEstimate<S> {
     }
 }
 
+/// The number of low bits of [`FinalState::status`] that hold the status.
+pub(super) const STATUS_BITS: u32 = 8;
+
 /// The state in which a track's filter ended. Unless it failed, that is at the perigee.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
@@ -54,7 +57,8 @@ pub(crate) struct FinalState<S: Scalar> {
     pub state: FreeState<S>,
     pub covariance: Symmetric5<S>,
     pub chi2: S,
-    /// The [`FitStatus`], as far as the propagation decides it.
+    /// The [`FitStatus`], as far as the propagation decides it. If that failed on the way to a hit, the
+    /// hit's position on the track is in the bits from [`STATUS_BITS`] on.
     pub status: S::Integer,
     pub gap: Gap<S, 1>,
 }
@@ -283,7 +287,7 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
             status.set_if(arrival.stops.any(), (FitStatus::NoPerigee as u32).into());
             status.set_if(
                 arrival.stops.any() & has_hit,
-                (FitStatus::PropagationFailed as u32).into(),
+                *hits_left << STATUS_BITS | FitStatus::PropagationFailed as u32,
             );
             let final_state = FinalState {
                 state: propagator.state,

@@ -13,7 +13,7 @@ use super::{
 use crate::kernel::{ItemKernel, Memory, in_use};
 
 /// The cost of a missing fourth point, in passes that do not need one, and for a track that
-/// reaches no further layer. It is a pure number, chosen to exceed the cost of any fourth point.
+/// reaches no further layer of its kind. It is a pure number, chosen to exceed the cost of any fourth point.
 const UNCONFIRMED_COST: f64 = 100.0;
 
 /// Adds the cost of its best fourth point to each triplet, and submits the triplet to the
@@ -154,7 +154,8 @@ impl<S: Scalar> ConfirmTriplets<S> {
                     ],
                 };
                 let Some((lanes, window)) = bundle.window(lanes, &layer, true) else { return };
-                reaches_layer |= lanes;
+                // A stereo point needs two hits and is coarse, so it cannot veto a triplet of pixels.
+                reaches_layer |= lanes & layer.is_stereo.is_at_most(top_layer.is_stereo);
                 grid.search(
                     memory,
                     lanes,
@@ -198,7 +199,7 @@ impl<S: Scalar> ConfirmTriplets<S> {
         grid.count_tested(memory, lanes, attributes.event(), tested);
         let exceeds_limit = grid.exceeds_limit(tested);
         grid.batch.count_lanes(memory, exceeds_limit, attributes.event(), Counter::SeedingLimited);
-        best.set_if(!reaches_layer, S::of(UNCONFIRMED_COST));
+        best.set_if(!reaches_layer, best.lesser(S::of(UNCONFIRMED_COST)));
         (best, lanes & !exceeds_limit)
     }
 }

@@ -2,9 +2,9 @@
 
 use algebra::{Real, Scalar};
 use detray::geometry::Frame;
-use traccc_model::Error;
 use traccc_model::config::Pass;
 use traccc_model::records::NONE;
+use traccc_model::{Error, Input, coordinate_ranges};
 use vecmem::Image;
 
 use super::layers::{Coverage, SeedingLayer};
@@ -62,14 +62,17 @@ impl<'a> SeedingGeometry<'a> {
         Self { setup, sides, layers: layers.collect(), bz }
     }
 
+    /// Returns the other module of the stereo pair that the module with this `index` is in.
+    fn partner(&self, index: u32) -> Option<u32> {
+        self.sides.get(index as usize).map(|side| side.partner).filter(|&partner| partner != NONE)
+    }
+
     /// Returns a layer's thickness in radiation lengths, including the second module of a stereo
     /// pair.
     fn radiation_lengths(&self, shape: &SeedingLayer) -> f64 {
         let modules = self.setup.detector.geometry().modules();
-        let backs = shape
-            .modules
-            .iter()
-            .filter_map(|&index| modules.get(self.sides.get(index as usize)?.partner as usize));
+        let backs =
+            shape.modules.iter().filter_map(|&index| modules.get(self.partner(index)? as usize));
         let thickest = backs
             .map(|back| back.surface().material.radiation_lengths())
             .fold(0.0, Scalar::greater);
@@ -77,24 +80,31 @@ impl<'a> SeedingGeometry<'a> {
     }
 
     /// Returns the variances of a layer's spacepoints in rφ and along the layer, in mm². They are
-    /// those of its coarsest module: pitch²/12 for pixels.
+    /// those of its coarsest module: pitch²/12 for pixels, or more if measurements are given.
     fn variances(&self, shape: &SeedingLayer, max_curvature: f64) -> [f64; 2] {
         let (detector, mut worst) = (&self.setup.detector, [0.0; 2]);
         for &index in &shape.modules {
             let module = &detector.geometry().modules()[index as usize];
             let cells = detector.segmentation_at(index);
-            let mut own = match cells.filter(|_| module.surface().mask.frame() == Frame::Plane) {
-                Some(cells) => cells.pitch().map(|pitch| pitch * pitch / 12.0),
-                None => [self.setup.config.seeding.point_error.powi(2); 2],
+            let (frame, placement) = (module.surface().mask.frame(), module.transform());
+            let assumed = self.setup.config.seeding.point_error.powi(2);
+            let least = if self.setup.options.input == Input::Measurements { assumed } else { 0.0 };
+            let mut own = match cells.filter(|_| frame == Frame::Plane) {
+                Some(cells) => cells.pitch().map(|pitch| (pitch * pitch / 12.0).greater(least)),
+                None => [assumed; 2],
             };
             if let Some(side) = self.sides.get(index as usize).filter(|side| side.partner != NONE) {
-                own = stereo::variances(side, own, max_curvature);
+                // The strips of a polar frame run along its first coordinate, the radius.
+                let is_second = cells.map_or(frame != Frame::Polar, |cells| cells.is_measured()[0]);
+                own = stereo::variances(side, own, usize::from(is_second), max_curvature);
             } else if cells.is_some_and(|cells| cells.is_measured() != [true; 2]) {
                 continue;
             }
-            let plane = module.transform();
-            let sideways = algebra::Vector3::new(-plane.translation.y, plane.translation.x, 0.0);
-            if plane.u.dot(sideways).abs() < plane.v.dot(sideways).abs() {
+            let middle = frame.position(placement, 0.0, coordinate_ranges(module).0, placement.w);
+            let (_, plane) = frame.local_and_tangent_plane(placement, middle, placement.w);
+            let sideways = algebra::Vector3::new(-middle.y, middle.x, 0.0);
+            let share = |axis: algebra::Vector3<f64>| axis.dot(sideways).abs() / axis.norm();
+            if share(plane.u) < share(plane.v) {
                 own.reverse();
             }
             worst = [own[0].greater(worst[0]), own[1].greater(worst[1])];
@@ -110,7 +120,10 @@ impl<'a> SeedingGeometry<'a> {
         image: &mut Image,
     ) -> Result<SeedingTables<S>, Error> {
         let (config, shapes, bz) = (&self.setup.config, &self.layers, self.bz);
-        let acceptance = pass.acceptance(&config.acceptance);
+        let mut acceptance = pass.acceptance(&config.acceptance);
+        // Seeds point to a line along z, from which a tilted beam departs most at the ends of its range.
+        let [slope_x, slope_y] = self.setup.conditions.beam_slope;
+        acceptance.max_d0 += libm::hypot(slope_x, slope_y) * acceptance.max_z0;
         let max_curvature = bz.abs() / acceptance.min_pt;
         let Links { tops, bottoms, fourths } =
             Links::trace(shapes, pass, &acceptance, &config.seeding, max_curvature);
@@ -145,7 +158,7 @@ impl<'a> SeedingGeometry<'a> {
                     is_barrel: shape.is_barrel.into(),
                     bins_along,
                     first_bin,
-                    padding: 0,
+                    is_stereo: shape.modules.iter().any(|&i| self.partner(i).is_some()).into(),
                 }
             })
             .collect();

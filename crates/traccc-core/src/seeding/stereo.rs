@@ -109,10 +109,15 @@ pub(super) fn sides(detector: &Detector, input: Input, max_gap: f64) -> Vec<Ster
 }
 
 /// Returns the variances of a pair's spacepoints in both local coordinates, in mm², from the
-/// variances `own` of one side's measurements. Curvatures are taken as uniform up to
-/// `max_curvature`, in 1/mm.
-pub(super) fn variances(side: &StereoSide<f64>, own: [f64; 2], max_curvature: f64) -> [f64; 2] {
-    let (along, mut variances) = (usize::from(own[1] >= own[0]), own);
+/// variances `own` of one side's measurements, whose strips run along the coordinate `along`.
+/// Curvatures are taken as uniform up to `max_curvature`, in 1/mm.
+pub(super) fn variances(
+    side: &StereoSide<f64>,
+    own: [f64; 2],
+    along: usize,
+    max_curvature: f64,
+) -> [f64; 2] {
+    let mut variances = own;
     variances[along] = side.variance_along(own[1 - along], max_curvature / 3f64.sqrt());
     // The strips are rotated by up to the stereo angle, which mixes the error along them into the
     // other.

@@ -45,14 +45,15 @@ pub(crate) struct Layer<S: Scalar> {
     /// The index of the layer's first bin within an event, or `NONE` if the pass does not use the
     /// layer.
     pub first_bin: S::Integer,
-    pub padding: S::Integer,
+    /// 1 if any of the layer's spacepoints are from stereo pairs of strips, and otherwise 0.
+    pub is_stereo: S::Integer,
 }
 
 algebra::pod!(Layer<S: Scalar> {
-    across, along, inverse_length, variance, scattering, is_barrel, bins_along, first_bin, padding
+    across, along, inverse_length, variance, scattering, is_barrel, bins_along, first_bin, is_stereo
 });
 algebra::wide!(Layer<S: Scalar> {
-    across, along, inverse_length, variance, scattering, is_barrel, bins_along, first_bin, padding
+    across, along, inverse_length, variance, scattering, is_barrel, bins_along, first_bin, is_stereo
 });
 
 impl<S: Scalar> Layer<S> {

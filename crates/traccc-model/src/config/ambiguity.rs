@@ -1,7 +1,7 @@
 //! The settings of ambiguity resolution.
 
 section! {
-    /// The settings of ambiguity resolution, which keeps track candidates in order of falling score.
+    /// The settings of ambiguity resolution, which keeps track candidates in order of falling log odds.
     Ambiguity {
         /// The most hits that a candidate may share with the tracks kept before it. Raising it keeps more
         /// close pairs of tracks, and more duplicates.

@@ -39,7 +39,7 @@ section! {
         /// cell or more. With 0, cluster sizes do not count.
         size_cost: f64 = 6.0 => 0.0..=1000.0,
         /// The most holes on a track. Raise it if there are dead modules that the conditions do not list.
-        max_holes: u32 = 3 => 0..=100,
+        max_holes: u32 = 5 => 0..=100,
         /// The most consecutive holes on a track. The search along a branch ends when it has more.
         max_holes_in_a_row: u32 = 2 => 0..=100,
         /// The most hits on a track. `run.json` counts the tracks that this limit cuts short.
@@ -64,6 +64,9 @@ section! {
         /// The variance added to each cluster's position during the search, in units of the pitch
         /// squared. Raising it accepts hits further out in the tails. The fit does not add it.
         extra_hit_variance: f64 = 0.01 => 0.0..=100.0,
+        /// The relative error of q/p that is added at each hit, since the field and the energy loss are not
+        /// known exactly. Raise it if the field is only an approximation. The fit does not add it.
+        momentum_noise: f64 = 0.0 => 0.0..=1.0,
         /// The variance of the position that a search starts with, as a multiple of the first
         /// hit's. It need only be broad. The `start_` settings also apply to the first estimate of
         /// a given track.

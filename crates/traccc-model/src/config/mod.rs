@@ -65,8 +65,26 @@ section! {
         /// The rounds of seeding and track finding, from 1 to 16. Each seeds only on the hits that no track
         /// of an earlier pass has taken. A file that has any passes replaces them all.
         passes: Vec<Pass> = vec![
-            Pass { middle_layers: [3, 3], max_shared_points: 0, min_hits: 8, min_log_odds: 15.0, max_inner_holes: 0, follow_kinks: false, ..Pass::default() },
-            Pass { middle_layers: [2, 5], ..Pass::default() },
+            Pass {
+                middle_layers: [3, 3],
+                max_shared_points: 0,
+                min_hits: 8,
+                min_log_odds: 15.0,
+                max_inner_holes: 0,
+                follow_kinks: false,
+                ..Pass::default()
+            },
+            Pass { middle_layers: [2, 5], max_shared_points: 2, ..Pass::default() },
+            // The cores of jets, whose inner clusters are merged.
+            Pass {
+                middle_layers: [3, 7],
+                use_cluster_length: false,
+                max_shared_points: 2,
+                follow_kinks: false,
+                min_pt: Some(8.0),
+                max_d0: Some(0.5),
+                ..Pass::default()
+            },
         ],
         /// The settings of stages of your own, in a table `[stages.NAME]` for each. A stage defines its own
         /// keys, and reads them with [`Config::stage_settings`].

@@ -23,7 +23,8 @@ section! {
         /// it allows each spacepoint a wider range of slopes, so more combinations are tried.
         cluster_length_slack: f64 = 0.5 => 0.0..=1000.0,
         /// The position error of a spacepoint, in mm, where the cell size cannot give it: with no
-        /// digitization, or on a module that is not flat. Raising it widens the searches.
+        /// digitization, or on a module that is not flat. It is also the least error of given measurements.
+        /// Raising it widens the searches.
         point_error: f64 = 0.1 => 1e-4..=100.0,
         /// The most spacepoints that one search may try. A middle point or a triplet that needs more is
         /// abandoned, and counted in `run.json`.

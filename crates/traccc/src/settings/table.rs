@@ -121,8 +121,8 @@ pub static SETTINGS: &[Setting] = &[
         name: "preset",
         group: Group::Reconstruction,
         help: "Configuration to start from: `fast` finds tracks with pT > 0.9 GeV; `full` extends to \
-               0.2 GeV, |η| < 4 and displaced tracks",
-        values: Values::words(&["default", "fast", "full"]),
+               0.2 GeV, |η| < 4 and displaced tracks; `inclusive` also finds the shortest and softest",
+        values: Values::words(&["default", "fast", "full", "inclusive"]),
         effect: Effect::Source,
     },
     Setting {

@@ -1,5 +1,6 @@
 //! The whole chain, on the detector and the events in `data/`, and on simulated ones.
 
+mod any_detector;
 mod apparatus;
 mod beam;
 mod both;
