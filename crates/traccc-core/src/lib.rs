@@ -13,6 +13,7 @@ pub mod ambiguity;
 pub mod batch;
 pub mod candidates;
 pub mod clustering;
+mod field_error;
 pub mod finding;
 pub mod fitting;
 pub mod given;

@@ -21,7 +21,7 @@ pub enum Preset {
     Fast,
     /// Finds tracks with pT > 0.2 GeV and |η| < 4, and also displaced tracks.
     Full,
-    /// Finds as many particles as possible, down to pT = 0.1 GeV and to three hits, at the cost of more fakes.
+    /// Finds as many particles as possible, down to pT = 0.15 GeV and to three hits, at the cost of more fakes.
     Inclusive,
 }
 

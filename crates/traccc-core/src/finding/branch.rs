@@ -185,13 +185,17 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
             // A track that has curled round and is moving towards the beam again ends here.
             lanes &= !(searches & state.position.dot_xy(state.direction).is_below(S::ZERO));
         }
-        let turn = (branch.path * state.qop * settings.field).abs();
+        let turn = (branch.path * state.qop * S::splat(self.field_error.central.z)).abs();
         lanes &= !(searches & S::of(MAX_TURN).is_below(turn));
         if !lanes.any() {
             return outcome;
         }
         outcome.is_complete &= !lanes;
 
+        if self.field_error.is_used() {
+            let field = self.stepper.field(memory.constants, state.position);
+            self.field_error.add(&mut actor.covariance, state.qop, field, odometer.path());
+        }
         let prediction = Prediction::new(&state, &actor.covariance, &crossing);
         let incidence =
             self.readout.sensor_path(memory.constants, crossing.module, crossing.direction);
@@ -273,7 +277,6 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
                     covariance[(i, i)] += S::select(is_after_kink, late, S::ZERO);
                 }
             }
-            covariance[(QOP, QOP)] += (settings.momentum_noise * state.qop).squared();
             branch.track.state.set_if(hits, state);
             branch.path.set_if(hits, S::ZERO);
             actor.covariance.set_if(hits, covariance);

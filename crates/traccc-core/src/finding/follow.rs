@@ -10,6 +10,7 @@ use super::stack::{BranchStack, PendingBranch, STACK_DEPTH};
 use super::{BranchQuality, LegResults, LegStart, TrackPrior};
 use crate::batch::Batch;
 use crate::clustering::Measurements;
+use crate::field_error::FieldError;
 use crate::kernel::{Memory, StepKernel, in_use};
 use crate::readout::Readout;
 use crate::seeding::Seeds;
@@ -27,8 +28,6 @@ pub(crate) struct SearchSettings<S: Scalar> {
     pub max_mass: S,
     /// The momentum transfer of a kink, as a standard deviation on each axis, in GeV.
     pub kink_momentum: S,
-    /// B_z at the beam spot, in GeV/(e mm).
-    pub field: S,
     /// The largest χ² increment of a hit.
     pub max_chi2: S,
     /// Twice the most that a hit adds to the log odds, before its χ² is subtracted.
@@ -51,16 +50,14 @@ pub(crate) struct SearchSettings<S: Scalar> {
     pub max_edge_angle: S,
     /// The variance added to each measurement so that tails do not end a search, in pitch².
     pub extra_hit_variance: S,
-    /// The relative error of q/p that is added at each hit.
-    pub momentum_noise: S,
     pub max_holes: S::Integer,
     pub max_holes_in_a_row: S::Integer,
     pub max_branches: S::Integer,
 }
 
 algebra::wide!(SearchSettings<S: Scalar> {
-    mass, max_mass, kink_momentum, field, max_chi2, hit_score, branch_chi2, hole_cost, size_cost, max_curvature, edge_sigmas,
-    max_edge_tolerance, max_edge_angle, extra_hit_variance, momentum_noise, max_holes, max_holes_in_a_row,
+    mass, max_mass, kink_momentum, max_chi2, hit_score, branch_chi2, hole_cost, size_cost, max_curvature, edge_sigmas,
+    max_edge_tolerance, max_edge_angle, extra_hit_variance, max_holes, max_holes_in_a_row,
     max_branches
 });
 
@@ -75,6 +72,7 @@ pub struct FollowTracks<S: Scalar, P: PropagationKind<S>> {
     pub(crate) stepper: P,
     pub(crate) settings: SearchSettings<S::Number>,
     pub(crate) prior: TrackPrior<S::Number>,
+    pub(crate) field_error: FieldError<S::Number>,
     pub(crate) pass: u32,
     /// 1 if the search continues the listed legs after a kink, and 0 if it starts a leg for each
     /// seed.

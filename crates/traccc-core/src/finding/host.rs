@@ -3,7 +3,6 @@
 
 use algebra::{Real, Scalar};
 use detray::Sense;
-use detray::units::TESLA;
 use traccc_model::config::{Finding, MAX_PASSES};
 use traccc_model::{Error, coordinate_ranges};
 use vecmem::{AppendView, View};
@@ -16,6 +15,7 @@ use crate::batch::Batch;
 use crate::candidates::Candidates;
 use crate::candidates::host::{candidate_capacity, hit_lists};
 use crate::clustering::Measurements;
+use crate::field_error::FieldError;
 use crate::order::SortTracks;
 use crate::propagation::{Propagation, with_stepper};
 use crate::readout::Readout;
@@ -174,7 +174,6 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             mass: S::of(config.propagation.mass),
             max_mass: S::of(config.propagation.max_mass),
             kink_momentum: S::of(config.propagation.kink_momentum),
-            field: S::of(setup.field.at(setup.conditions.beam_spot)[2] * TESLA),
             max_chi2: S::of(finding.max_chi2),
             hit_score: S::of(finding.hit_score),
             branch_chi2: S::of(finding.branch_chi2),
@@ -186,11 +185,11 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             max_edge_tolerance: S::of(finding.max_edge_tolerance),
             max_edge_angle: S::of(finding.max_edge_angle),
             extra_hit_variance: S::of(finding.extra_hit_variance),
-            momentum_noise: S::of(finding.momentum_noise),
             max_holes_in_a_row: finding.max_holes_in_a_row,
             max_branches: finding.max_branches,
         };
         let (legs, [inward_kinks, outward_kinks]) = (Legs { outward, inward }, kink_counts[self.0]);
+        let field_error = FieldError::new(setup);
         let searches = [
             (Sense::Forward, outward, None),
             (Sense::Backward, inward, None),
@@ -229,6 +228,8 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                     errors: StartErrors::new(finding),
                     pass,
                     min_outward_hits: 3 + u32::from(pass_config.needs_confirmation),
+                    max_curvature: settings.max_curvature,
+                    sigmas: settings.edge_sigmas,
                     sense,
                     prior,
                     sides: space.sides,
@@ -250,6 +251,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                     stepper,
                     settings,
                     prior,
+                    field_error,
                     pass,
                     after_kink: kinks.is_some().into(),
                     follows_loopers: finding.follow_loopers.into(),

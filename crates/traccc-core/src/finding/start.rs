@@ -18,6 +18,9 @@ use crate::seeding::{Circle, Seeds, Spacepoints, StereoSide};
 /// The factor on the outward leg's final variances with which the inward leg of a short track starts.
 /// The hits that both legs filter then count only a ninth too much.
 const SHORT_TRACK_INFLATION: f64 = 9.0;
+/// The most hits of an outward leg that is given up for its low pT. A longer one is of a particle that has
+/// lost its momentum on the way.
+const MAX_HITS_IF_SOFT: u32 = 7;
 
 /// The errors that a search starts with. The seed hits are filtered like any other hit, so these need
 /// only be broad. They come from the `finding.start_*` and `finding.stereo_*` settings.
@@ -78,6 +81,10 @@ pub struct EstimateStarts<S: Real> {
     pub(crate) pass: u32,
     /// The fewest hits with which an outward leg that has ended early gets an inward leg.
     pub(crate) min_outward_hits: u32,
+    /// The |q/pT| above which a branch is dropped, in e/GeV.
+    pub(crate) max_curvature: S,
+    /// The number of standard deviations by which a branch may exceed `max_curvature`.
+    pub(crate) sigmas: S,
     /// The direction of the leg: `Forward` is outward, and `Backward` inward.
     pub(crate) sense: Sense,
     pub(crate) prior: TrackPrior<S>,
@@ -124,7 +131,7 @@ impl<S: Real> ItemKernel for EstimateStarts<S> {
             scattering_scale: if outward { S::ONE } else { end.scattering_scale().greater(S::ONE) },
             ..bytemuck::Zeroable::zeroed()
         };
-        if !outward && is_too_short {
+        if !outward && (is_too_short || self.is_too_soft(memory, index, end.hits)) {
             return self.starts.set(work, index, start);
         }
         let Some([inner, middle, outer]) =
@@ -178,6 +185,16 @@ impl<S: Real> ItemKernel for EstimateStarts<S> {
 }
 
 impl<S: Real> EstimateStarts<S> {
+    /// Returns whether the outward leg of `seed` was stopped after a few `hits` because its pT is too low.
+    /// Its hits are left to a pass for softer tracks, which can follow it to its end.
+    #[inline(always)]
+    fn is_too_soft(&self, memory: Memory<'_>, seed: u32, hits: u32) -> bool {
+        let TrackEstimate { state, variances } = self.outward.ends.get(memory.work, seed);
+        let limit = self.max_curvature * state.direction.perp();
+        hits <= MAX_HITS_IF_SOFT
+            && state.qop.abs() > self.sigmas.mul_add(variances[QOP].sqrt(), limit)
+    }
+
     /// Reduces the initial errors to what the stereo spacepoints measure.
     ///
     /// The filter takes only one strip of a stereo spacepoint. The information of the other must be

@@ -2,6 +2,7 @@
 
 use crate::candidates::{Candidates, TrackEstimate};
 use algebra::{Gap, Integer, Lanewise, Mask, Matrix, Real, Scalar, Symmetric, Symmetric5, Wide};
+use detray::actors::PathLimit;
 use detray::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1, SIZE};
 use detray::{FreeState, Goal, Propagator, Search, Sense};
 use traccc_model::records::{Candidate, FitStatus};
@@ -12,6 +13,7 @@ use super::smoother::{Adjoint, SmoothedResidual};
 use super::{FilterStep, SmootherInput};
 use crate::ambiguity::ResolvedTrack;
 use crate::clustering::Measurements;
+use crate::field_error::FieldError;
 use crate::kalman::{CovarianceActor, Prediction};
 use crate::kernel::{DeviceCount, Memory, StepKernel, in_use};
 use crate::readout::Readout;
@@ -132,6 +134,7 @@ impl<S: Real> FitRound<S> {
 #[repr(C)]
 pub struct FitTracks<S: Scalar, P: PropagationKind<S>> {
     pub(crate) stepper: P,
+    pub(crate) field_error: FieldError<S::Number>,
     /// The particle's assumed mass, in GeV.
     pub(crate) mass: S::Number,
     pub(crate) detector: DetectorView<P::Metadata>,
@@ -268,12 +271,13 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
         for i in 0..2 {
             [transport[i][LOC0], transport[i][LOC1]] = local_to_curvilinear[i];
         }
+        let mut odometer = PathLimit::new(S::INFINITY);
         let arrival = propagator.advance_lanes(
             lanes,
             detector,
             &self.stepper,
             search,
-            &mut (&mut *actor, &mut transport),
+            &mut ((&mut *actor, &mut transport), &mut odometer),
         );
 
         let ends = lanes
@@ -311,8 +315,11 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
             self.readout.refine(memory.constants, &incidence, &cluster, unrefined, S::ZERO).point;
         let point = point.wrapped_towards(crossing.local, detector.periods(crossing.module));
         let state = &mut propagator.state;
-        let prediction = Prediction::new(state, &actor.covariance, &crossing);
         let field = self.stepper.field(memory.constants, state.position);
+        if self.field_error.is_used() {
+            self.field_error.add(&mut actor.covariance, state.qop, field, odometer.path());
+        }
+        let prediction = Prediction::new(state, &actor.covariance, &crossing);
         let update = prediction.update(state, &mut actor.covariance, &crossing, field, &point);
         *chi2 += update.chi2;
         *local_to_curvilinear = update.local_to_curvilinear;

@@ -21,6 +21,7 @@ use crate::ambiguity::host::TRACK_HITS;
 use crate::batch::Batch;
 use crate::candidates::Candidates;
 use crate::clustering::Measurements;
+use crate::field_error::FieldError;
 use crate::order::SortTracks;
 use crate::propagation::{Propagation, with_stepper};
 use crate::readout::Readout;
@@ -199,6 +200,7 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
         // With no field, the hits do not measure q/p.
         let parameters =
             if launcher.setup().field.as_uniform() == Some(0.0) { SIZE - 1 } else { SIZE } as u32;
+        let field_error = FieldError::new(launcher.setup());
         let cuts = RefitCuts {
             kink_chi2: S::of(config.fit.kink_chi2),
             heavy_chi2: S::of(config.fit.heavy_chi2),
@@ -226,7 +228,7 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
                 kink_momentum: S::of(config.propagation.kink_momentum),
             };
             with_stepper!(propagation, L, |stepper, detector| {
-                launcher.steps(FitTracks { stepper, mass, detector, readout, fit })
+                launcher.steps(FitTracks { stepper, field_error, mass, detector, readout, fit })
             });
             launcher.items(FinishTracks {
                 stepper: propagation.stepper,

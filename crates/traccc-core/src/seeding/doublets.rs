@@ -170,7 +170,10 @@ impl<S: Scalar> FindDoublets<S> {
             m.z,
         );
         let [first, end] = tables.tops.gather_row(constants, region);
-        if first.equals(end).all() {
+        let [least, most] = cuts.middle_radii;
+        let lanes =
+            lanes & first.is_below(end) & least.is_at_most(point.r) & point.r.is_at_most(most);
+        if !lanes.any() {
             return tested;
         }
 

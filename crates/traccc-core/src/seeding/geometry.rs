@@ -170,6 +170,7 @@ impl<'a> SeedingGeometry<'a> {
             max_triplet_chi2: S::of(config.seeding.max_triplet_chi2),
             max_confirmation_chi2: S::of(config.seeding.max_confirmation_chi2),
             min_step: S::of(config.seeding.min_step),
+            middle_radii: [pass.min_radius, pass.max_radius].map(S::of),
             needs_confirmation: pass.needs_confirmation.into(),
         };
         Ok(SeedingTables {

@@ -159,13 +159,15 @@ pub(crate) struct SeedCuts<S: Scalar> {
     pub max_confirmation_chi2: S,
     /// The least step in r between two successive points of a triplet, in mm.
     pub min_step: S,
+    /// The least and the greatest radius of a middle point, in mm.
+    pub middle_radii: [S; 2],
     /// 1 if a triplet with no fourth point is rejected, and otherwise 0.
     pub needs_confirmation: S::Integer,
 }
 
 algebra::wide!(SeedCuts<S: Scalar> {
     max_curvature, max_d0, max_z0, max_triplet_chi2, max_confirmation_chi2, min_step,
-    needs_confirmation
+    middle_radii, needs_confirmation
 });
 
 /// The tables of one pass. A link table has the row `layer * REGIONS + region` for each region.

@@ -110,12 +110,19 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
             .sqrt();
         let margin = (S::of(4.0) * z_variance * cuts.max_triplet_chi2).sqrt();
         let d0_margin = scattering.sqrt() * S::of(ACCEPTANCE_SIGMAS) * m.r;
+        // The curvature is tied to d0, so its limit may narrow the range of d0.
+        let per_curvature = S::HALF * m.r * t.r;
+        let d0 = Interval::between(
+            ((-cuts.max_curvature - doublet.prompt_curvature) * per_curvature)
+                .greater(-cuts.max_d0),
+            ((cuts.max_curvature - doublet.prompt_curvature) * per_curvature).lesser(cuts.max_d0),
+        );
         let bundle = TrackBundle {
             point: m,
             phi: m.position.phi(),
             slope: Interval { middle: slope, half: slope_error },
             half_curvature: Interval { middle: doublet.prompt_curvature * S::HALF, half: S::ZERO },
-            d0: Interval { middle: S::ZERO, half: cuts.max_d0 + d0_margin },
+            d0: Interval { half: d0.half + d0_margin, ..d0 },
             coupling,
             margin: [S::of(4.0) * doublet.middle_layer.variance[0].sqrt(), margin],
         };

@@ -64,9 +64,6 @@ section! {
         /// The variance added to each cluster's position during the search, in units of the pitch
         /// squared. Raising it accepts hits further out in the tails. The fit does not add it.
         extra_hit_variance: f64 = 0.01 => 0.0..=100.0,
-        /// The relative error of q/p that is added at each hit, since the field and the energy loss are not
-        /// known exactly. Raise it if the field is only an approximation. The fit does not add it.
-        momentum_noise: f64 = 0.0 => 0.0..=1.0,
         /// The variance of the position that a search starts with, as a multiple of the first
         /// hit's. It need only be broad. The `start_` settings also apply to the first estimate of
         /// a given track.

@@ -14,5 +14,9 @@ section! {
         /// The transverse momentum that a track gains when it scatters elastically on a nucleus, as a standard
         /// deviation on each axis, in GeV. With 0, neither finding nor the fit allows for such kinks.
         kink_momentum: f64 = 0.07 => 0.0..=10.0,
+        /// The error of the field at a point, as a fraction of its difference from the field at the beam spot.
+        /// Raise it if the field is a model of a coil and not a measured map, so that tracks are followed
+        /// through the coil's ends.
+        field_error: f64 = 0.0 => 0.0..=10.0,
     }
 }

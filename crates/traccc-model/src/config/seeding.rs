@@ -62,6 +62,11 @@ section! {
         /// The first and the last layer along a track, counted from 1, that a seed's middle point may be on.
         /// A wider range recovers tracks that lack a hit, and takes longer.
         middle_layers: [u32; 2] = [2, 4],
+        /// The least radius of a seed's middle point, in mm. Raise it in a pass with a large `max_d0`, since
+        /// nearly all points near the beam line could be combined.
+        min_radius: f64 = 0.0 => 0.0..=100000.0,
+        /// The greatest radius of a seed's middle point, in mm.
+        max_radius: f64 = 100000.0 => 0.0..=100000.0,
         /// The most layers that a seed may skip between its bottom and its middle point.
         skip_below: u32 = 0 => 0..=8,
         /// The most layers that a seed may skip between its middle and its top point.
@@ -90,6 +95,9 @@ section! {
         /// The least transverse momentum in this pass, in GeV. If set, it replaces `acceptance.min_pt`.
         #[serde(skip_serializing_if = "Option::is_none")]
         min_pt: Option<f64> = None => 0.05..=10000.0,
+        /// The greatest |η| in this pass. If set, it replaces `acceptance.max_eta`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        max_eta: Option<f64> = None => 0.01..=6.0,
         /// The greatest |d0| in this pass, in mm. If set, it replaces `acceptance.max_d0`.
         #[serde(skip_serializing_if = "Option::is_none")]
         max_d0: Option<f64> = None => 0.0..=1000.0,
@@ -104,7 +112,7 @@ impl Pass {
     pub fn acceptance(&self, general: &Acceptance) -> Acceptance {
         Acceptance {
             min_pt: self.min_pt.unwrap_or(general.min_pt),
-            max_eta: general.max_eta,
+            max_eta: self.max_eta.unwrap_or(general.max_eta),
             max_d0: self.max_d0.unwrap_or(general.max_d0),
             max_z0: self.max_z0.unwrap_or(general.max_z0),
         }
@@ -115,6 +123,9 @@ impl Pass {
         self.check_ranges(prefix)?;
         if self.min_hits > finding.max_hits {
             return invalid("min_hits", "at most `finding.max_hits`");
+        }
+        if self.max_radius < self.min_radius {
+            return invalid("max_radius", "at least `min_radius`");
         }
         let [first, last] = self.middle_layers;
         if first < 2 || last < first || last > 100 {

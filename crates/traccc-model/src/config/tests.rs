@@ -48,6 +48,6 @@ fn an_entry_of_a_list_is_named_by_its_index() {
 
 #[test]
 fn a_setting_that_a_stored_configuration_lacks_has_its_default() {
-    let stored: Config = toml::from_str("version = 1\n[finding]\nmax_holes = 3\n").unwrap();
+    let stored: Config = toml::from_str("version = 1\n[finding]\nmax_holes = 5\n").unwrap();
     assert_eq!(stored, Config::default());
 }

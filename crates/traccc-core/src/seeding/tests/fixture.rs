@@ -17,7 +17,8 @@ use crate::candidates::PassOffsets;
 use crate::clustering::Measurements;
 use crate::runtime::Setup;
 use crate::runtime::testing::KernelTest;
-use crate::seeding::layer_links::SeedingGeometry;
+use crate::seeding::geometry::SeedingGeometry;
+use crate::seeding::layers;
 use crate::seeding::*;
 
 /// The field in GeV/(e mm).
@@ -178,8 +179,10 @@ impl Fixture {
     /// Derives the tables of `pass`, and sorts `points`, apart from those `taken`, into the grid.
     pub fn new(setup: &Setup, pass: &Pass, points: &[Point], taken: &[u32]) -> Self {
         let (mut test, n, limits) = (KernelTest::new(), points.len(), &setup.config.seeding);
-        let tables: SeedingTables<f64> =
-            SeedingGeometry::new(setup, &[], 0.0, BZ).tables(pass, &mut test.constants).unwrap();
+        let layers = layers::group(setup.detector.geometry(), limits.min_step);
+        let tables: SeedingTables<f64> = SeedingGeometry::new(setup, &layers, &[], 0.0, BZ)
+            .tables(pass, &mut test.constants)
+            .unwrap();
         let counters = test.zeroed(Counter::COUNT as usize);
         let grid = SpacepointGrid {
             offsets: test.offsets(&vec![0; tables.bins_per_event as usize + 1]),
