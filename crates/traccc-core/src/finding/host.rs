@@ -3,8 +3,8 @@
 
 use algebra::{Real, Scalar};
 use detray::Sense;
-use traccc_model::config::{Finding, MAX_PASSES};
-use traccc_model::{Error, coordinate_ranges};
+use traccc_model::config::{Finding, MAX_PASSES, Pass};
+use traccc_model::{Error, Given, coordinate_ranges};
 use vecmem::{AppendView, View};
 
 use super::{
@@ -161,7 +161,12 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             candidates,
         ) = outputs;
         let (setup, config) = (launcher.setup(), launcher.config());
-        let (finding, pass_config, pass) = (&config.finding, &config.passes[self.0], self.0 as u32);
+        let (finding, pass) = (&config.finding, self.0 as u32);
+        let mut pass_config = config.passes[self.0].clone();
+        if setup.options.given == Some(Given::Seeds) {
+            // Given seeds have only one pass, so it accepts what any pass would.
+            pass_config = config.passes.iter().fold(pass_config, Pass::loosened);
+        }
         let acceptance = pass_config.acceptance(&config.acceptance);
         let prior = TrackPrior {
             beam_spot: space.beam_spot,
@@ -230,6 +235,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                     min_outward_hits: 3 + u32::from(pass_config.needs_confirmation),
                     max_curvature: settings.max_curvature,
                     sigmas: settings.edge_sigmas,
+                    scattering_scale: S::of(pass_config.scattering_factor.squared().greater(1.0)),
                     sense,
                     prior,
                     sides: space.sides,

@@ -85,6 +85,8 @@ pub struct EstimateStarts<S: Real> {
     pub(crate) max_curvature: S,
     /// The number of standard deviations by which a branch may exceed `max_curvature`.
     pub(crate) sigmas: S,
+    /// The least factor on the variance of multiple scattering.
+    pub(crate) scattering_scale: S,
     /// The direction of the leg: `Forward` is outward, and `Backward` inward.
     pub(crate) sense: Sense,
     pub(crate) prior: TrackPrior<S>,
@@ -128,7 +130,11 @@ impl<S: Real> ItemKernel for EstimateStarts<S> {
         let mut start = LegStart {
             seed_hits: [NONE; 3],
             event: seed.event,
-            scattering_scale: if outward { S::ONE } else { end.scattering_scale().greater(S::ONE) },
+            scattering_scale: self.scattering_scale.greater(if outward {
+                S::ONE
+            } else {
+                end.scattering_scale()
+            }),
             ..bytemuck::Zeroable::zeroed()
         };
         if !outward && (is_too_short || self.is_too_soft(memory, index, end.hits)) {

@@ -127,7 +127,8 @@ impl<'a> SeedingGeometry<'a> {
         let max_curvature = bz.abs() / acceptance.min_pt;
         let Links { tops, bottoms, fourths } =
             Links::trace(shapes, pass, &acceptance, &config.seeding, max_curvature);
-        let scattering_scale = HIGHLAND_SCALE * config.seeding.scattering_log_factor;
+        let scattering_scale =
+            HIGHLAND_SCALE * config.seeding.scattering_log_factor * pass.scattering_factor;
 
         let mut used = vec![false; shapes.len()];
         for (row, links) in

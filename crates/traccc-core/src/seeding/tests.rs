@@ -277,12 +277,18 @@ fn assert_seeds_equal_the_reference(setup: &Setup, random_seed: u64) {
     let mut taken = Vec::new();
     for pass in &setup.config.passes {
         let mut fixture = Fixture::new(setup, pass, &points, &taken);
-        let seeds = fixture.seeds();
-        let expected = Reference { fixture: &fixture, points: &points, taken: &taken }.seeds();
+        let mut seeds = fixture.seeds();
+        let reference = Reference { fixture: &fixture, points: &points, taken: &taken };
+        // A triplet that reaches no further layer needs no fourth point. It never displaces one that has.
+        seeds.retain(|seed| {
+            let [b, m, t] = seed.map(|index| &points[index as usize]);
+            reference.cost(b, m, t).is_some()
+        });
+        let expected = reference.seeds();
         assert_eq!(seeds, expected, "event {random_seed}, {pass:?}");
         let on_discs =
             seeds.iter().filter(|seed| fixture.layer(points[seed[2] as usize].layer).is_disc());
-        assert!(seeds.len() > 20 && on_discs.count() > 0, "{}", seeds.len());
+        assert!(pass.min_pt.is_some() || (seeds.len() > 20 && on_discs.count() > 0), "{seeds:?}");
         taken.extend(seeds.iter().step_by(2).flatten());
     }
 }

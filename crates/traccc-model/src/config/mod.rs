@@ -74,15 +74,28 @@ section! {
                 follow_kinks: false,
                 ..Pass::default()
             },
-            Pass { middle_layers: [2, 5], max_shared_points: 2, ..Pass::default() },
+            Pass { middle_layers: [2, 5], max_shared_points: 2, min_hits: 5, ..Pass::default() },
             // The cores of jets, whose inner clusters are merged.
             Pass {
-                middle_layers: [3, 7],
+                middle_layers: [3, 9],
+                needs_confirmation: false,
                 use_cluster_length: false,
                 max_shared_points: 2,
+                min_hits: 5,
                 follow_kinks: false,
+                max_inner_holes: 4,
                 min_pt: Some(8.0),
                 max_d0: Some(0.5),
+                ..Pass::default()
+            },
+            // Slow protons and nuclei.
+            Pass {
+                middle_layers: [2, 3],
+                scattering_factor: 3.5,
+                min_hits: 5,
+                follow_kinks: false,
+                max_eta: Some(1.3),
+                max_d0: Some(0.3),
                 ..Pass::default()
             },
         ],

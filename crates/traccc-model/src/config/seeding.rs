@@ -6,6 +6,10 @@ use crate::Error;
 /// The most entries that [`Config::passes`](super::Config::passes) may have.
 pub const MAX_PASSES: usize = 16;
 
+/// The share of its momentum that a slow particle loses on the layers of its seed, for each unit by which
+/// [`Pass::scattering_factor`] exceeds 1.
+const MOMENTUM_LOSS: f64 = 0.045;
+
 section! {
     /// The settings of seeding. A seed is a triplet of spacepoints (bottom, middle and top), which a
     /// fourth spacepoint may confirm.
@@ -75,12 +79,16 @@ section! {
         needs_confirmation: bool = true,
         /// Whether a cluster's length limits the slope of its track, which saves trying combinations.
         use_cluster_length: bool = true,
+        /// The factor on the angle of multiple scattering that the pass allows for. A particle of the
+        /// velocity β c needs 1/β. Raising it finds slower protons and nuclei, and widens the searches.
+        /// Since they lose momentum, the least pT is lowered by 4.5 % for each unit above 1.
+        scattering_factor: f64 = 1.0 => 0.1..=100.0,
         /// The most points that a seed may share with better seeds of its pass. Raising it keeps more
         /// seeds for each particle.
         max_shared_points: u32 = 1 => 0..=3,
         /// The fewest hits that a track candidate needs. A candidate with a hit on every working module that
         /// it crosses needs only three.
-        min_hits: u32 = 5 => 3..=256,
+        min_hits: u32 = 6 => 3..=256,
         /// The least log odds of a track candidate: the natural logarithm of how much likelier it is that its
         /// hits are from one particle than that they are unrelated. Lowering it keeps more short tracks, both
         /// true and fake.
@@ -110,11 +118,26 @@ section! {
 impl Pass {
     /// Returns the acceptance of this pass, which is `general` with the pass's own limits applied.
     pub fn acceptance(&self, general: &Acceptance) -> Acceptance {
+        let loss = MOMENTUM_LOSS * (self.scattering_factor - 1.0).clamp(0.0, 10.0);
         Acceptance {
-            min_pt: self.min_pt.unwrap_or(general.min_pt),
+            min_pt: self.min_pt.unwrap_or(general.min_pt) / (1.0 + loss),
             max_eta: self.max_eta.unwrap_or(general.max_eta),
             max_d0: self.max_d0.unwrap_or(general.max_d0),
             max_z0: self.max_z0.unwrap_or(general.max_z0),
+        }
+    }
+
+    /// Returns this pass with the cuts on candidates loosened to those of `other`, where they are looser.
+    #[must_use]
+    pub fn loosened(self, other: &Self) -> Self {
+        let lesser = |a: f64, b: f64| if a < b { a } else { b };
+        Self {
+            min_hits: self.min_hits.min(other.min_hits),
+            min_log_odds: lesser(self.min_log_odds, other.min_log_odds),
+            min_score: lesser(self.min_score, other.min_score),
+            max_inner_holes: self.max_inner_holes.max(other.max_inner_holes),
+            follow_kinks: self.follow_kinks || other.follow_kinks,
+            ..self
         }
     }
 

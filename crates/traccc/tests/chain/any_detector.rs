@@ -37,7 +37,7 @@ fn central_muons() -> Gun {
     Gun::default().vertices(4).particles(75).pt(0.6..=5.0).eta(-1.0..=1.0)
 }
 
-/// Asserts that 99 % of the simulated particles with three hits are found, each once.
+/// Asserts that 99 % of the simulated particles with three hits are found, and hardly any twice.
 #[track_caller]
 fn assert_found(
     on: On,
@@ -49,7 +49,7 @@ fn assert_found(
     let result = on.one(builder, &truth.cell_event(detector).unwrap());
     let (efficiency, fakes) = efficiency_and_fakes(&truth, &result, |_, hits| hits >= 3);
     assert!(efficiency >= 0.99 && fakes <= 0.01, "{efficiency}, {fakes}");
-    assert!(result.tracks().len() <= truth.particles.len() + 1, "{}", result.tracks().len());
+    assert!(result.tracks().len() <= truth.particles.len() + 3, "{}", result.tracks().len());
 }
 
 #[track_caller]

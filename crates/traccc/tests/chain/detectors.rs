@@ -137,10 +137,10 @@ fn given_measurements_keep_their_order() {
             .map(|m| (m.module, m.local))
             .eq(given.iter().map(|m| (m.module, m.local)))
     );
-    assert!(
-        results[1].counts().tracks.abs_diff(of_cells.counts().tracks) * 20
-            < of_cells.counts().tracks
-    );
+    // Only tracks in the acceptance count, since the margin beyond it depends on the errors.
+    let [given, clustered] = [&results[1], &of_cells]
+        .map(|result| result.tracks().filter(|track| track.pt() > 0.5).count());
+    assert!(given.abs_diff(clustered) * 50 < clustered, "{given}, {clustered}");
     for hit in results[1].tracks().flat_map(|track| track.hits) {
         assert_eq!(
             (hit.module, hit.local),

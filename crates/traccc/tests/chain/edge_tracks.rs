@@ -24,7 +24,7 @@ on_both_back_ends!(
     badly_scaled_errors_give_a_fit_or_a_status,
     exact_hits_on_close_planes_keep_the_variances_positive,
     straight_tracks_and_tracks_along_the_beam_are_finite,
-    a_hit_out_of_reach_fails_its_track_alone,
+    a_hit_out_of_reach_is_dropped_or_fails_its_track_alone,
     looping_tracks_terminate,
     a_track_that_starts_outside_ends_with_a_reason,
     a_tie_is_broken_the_same_way_each_time,
@@ -174,7 +174,7 @@ fn straight_tracks_and_tracks_along_the_beam_are_finite(on: On) {
 }
 
 // #569, #571
-fn a_hit_out_of_reach_fails_its_track_alone(on: On) {
+fn a_hit_out_of_reach_is_dropped_or_fails_its_track_alone(on: On) {
     let mut hits = TEN_HITS.clone();
     let forward = clean(pions(1).pt(1.0..=1.0).eta(3.0..=3.0).phi(3.0..=3.0), [0.0; 3]);
     hits.push(forward.measurements[*forward.hit_lists()[0].last().unwrap()].clone());
@@ -182,8 +182,13 @@ fn a_hit_out_of_reach_fails_its_track_alone(on: On) {
     let events = [vec![good.clone()], vec![good.clone(), bad, good]]
         .map(|lists| event_with(&hits).with_hit_lists(lists));
     for stepper in [traccc::StepperKind::Helix, traccc::StepperKind::Rkn] {
-        let fitter = of_measurements(Config::default()).given(Given::Tracks).stepper(stepper);
-        let results = on.all(&fitter, &events);
+        let fitter = |config| of_measurements(config).given(Given::Tracks).stepper(stepper);
+        let mended = on.one(&fitter(Config::default()), &events[1]).tracks().nth(1).unwrap();
+        assert_eq!((mended.status, mended.outliers), (FitStatus::Fitted, 1));
+
+        let mut config = Config::default();
+        config.fit.max_outliers = 0;
+        let results = on.all(&fitter(config), &events);
         let (alone, all) =
             (results[0].tracks().next().unwrap(), Vec::from_iter(results[1].tracks()));
         assert_eq!(all[1].status, FitStatus::PropagationFailed);
@@ -218,7 +223,9 @@ fn a_track_that_starts_outside_ends_with_a_reason(on: On) {
     (hits[9].local[0], hits[9].variance[0]) = (1e4, 1e6);
     let event = event_with(&hits).with_hit_lists(vec![vec![0, 1, 2], vec![9, 8, 7]]);
     for navigator in [traccc::NavigatorKind::Layers, traccc::NavigatorKind::Portals] {
-        let builder = of_measurements(Config::default()).navigator(navigator);
+        let mut config = Config::default();
+        config.fit.max_outliers = 0;
+        let builder = of_measurements(config).navigator(navigator);
         let fits = on.one(&builder.clone().given(Given::Tracks), &event);
         assert_eq!(fits.counts().tracks, 2);
         assert!(fits.tracks().all(|track| track.status != FitStatus::Fitted || track.chi2 > 100.0));

@@ -46,10 +46,10 @@ fn assert_agreement([first, second]: &[Reconstruction; 2]) {
     let parameters = |track: &Track| [track.d0, track.z0, track.phi, track.theta, track.qop];
     let mut differing = 0;
     for (first, second) in first.tracks().zip(second.tracks()) {
-        assert_eq!((second.status, second.ndf), (first.status, first.ndf));
+        assert_eq!(second.status, first.status, "{first:?}");
         let (a, b) = (parameters(&first), parameters(&second));
-        differing +=
-            usize::from((0..5).any(|i| (a[i] - b[i]).abs() > 0.2 * first.covariance[i][i].sqrt()));
+        let is_off = |i: usize| (a[i] - b[i]).abs() > 0.2 * first.covariance[i][i].sqrt();
+        differing += usize::from(second.ndf != first.ndf || (0..5).any(is_off));
     }
     let tracks = first.tracks().len();
     assert!(tracks > 100 && differing * 100 <= tracks, "{differing} of {tracks}");

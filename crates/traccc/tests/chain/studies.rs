@@ -205,6 +205,9 @@ fn each_preset_finds_its_particles() {
     let full = figures(&shell, "--preset full", "--pt 0.2 --eta 4");
     assert!(number(&full, "/tracks/double_pt0.2") > 0.97);
     assert!(number(&full, "/tracks/fake_rate") + number(&full, "/tracks/duplicate_rate") < 0.005);
+    let inclusive = figures(&shell, "--preset inclusive", "--pt 0.15 --eta 4 --min-measurements 4");
+    assert!(number(&inclusive, "/tracks/double_pt0.15") > 0.95);
+    assert!(number(&inclusive, "/tracks/fake_rate") < 0.02);
     assert!(
         number(&figures(&shell, "--preset full", "--secondaries 600"), "/tracks/double_pt0.5")
             > 0.9

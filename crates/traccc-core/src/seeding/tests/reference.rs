@@ -109,7 +109,7 @@ impl Reference<'_> {
     }
 
     /// Returns the cost of a triplet with its best fourth point, if it passes all cuts.
-    fn cost(&self, b: &Point, m: &Point, t: &Point) -> Option<f64> {
+    pub fn cost(&self, b: &Point, m: &Point, t: &Point) -> Option<f64> {
         let (tables, cuts) = (&self.fixture.tables, &self.fixture.tables.cuts);
         if m.r() - b.r() < cuts.min_step
             || !self.cluster_allows(b, slope(b, m))
