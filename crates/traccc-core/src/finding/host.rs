@@ -162,11 +162,10 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
         ) = outputs;
         let (setup, config) = (launcher.setup(), launcher.config());
         let (finding, pass) = (&config.finding, self.0 as u32);
-        let mut pass_config = config.passes[self.0].clone();
-        if setup.options.given == Some(Given::Seeds) {
-            // Given seeds have only one pass, so it accepts what any pass would.
-            pass_config = config.passes.iter().fold(pass_config, Pass::loosened);
-        }
+        let pass_config = match setup.options.given {
+            Some(Given::Seeds) => Pass::for_given_seeds(&config.passes, &config.acceptance),
+            _ => config.passes[self.0].clone(),
+        };
         let acceptance = pass_config.acceptance(&config.acceptance);
         let prior = TrackPrior {
             beam_spot: space.beam_spot,

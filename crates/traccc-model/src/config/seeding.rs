@@ -127,17 +127,24 @@ impl Pass {
         }
     }
 
-    /// Returns this pass with the cuts on candidates loosened to those of `other`, where they are looser.
-    #[must_use]
-    pub fn loosened(self, other: &Self) -> Self {
-        let lesser = |a: f64, b: f64| if a < b { a } else { b };
+    /// Returns the pass that given seeds are followed with. It accepts the tracks that any of `passes` would.
+    pub fn for_given_seeds(passes: &[Self], general: &Acceptance) -> Self {
+        let least = |of: &dyn Fn(&Self) -> f64| passes.iter().map(of).min_by(f64::total_cmp);
+        let most = |of: &dyn Fn(&Self) -> f64| passes.iter().map(of).max_by(f64::total_cmp);
         Self {
-            min_hits: self.min_hits.min(other.min_hits),
-            min_log_odds: lesser(self.min_log_odds, other.min_log_odds),
-            min_score: lesser(self.min_score, other.min_score),
-            max_inner_holes: self.max_inner_holes.max(other.max_inner_holes),
-            follow_kinks: self.follow_kinks || other.follow_kinks,
-            ..self
+            min_hits: passes.iter().map(|pass| pass.min_hits).min().unwrap_or_default(),
+            min_log_odds: least(&|pass| pass.min_log_odds).unwrap_or_default(),
+            min_score: least(&|pass| pass.min_score).unwrap_or_default(),
+            follow_kinks: passes.iter().any(|pass| pass.follow_kinks),
+            max_inner_holes: passes
+                .iter()
+                .map(|pass| pass.max_inner_holes)
+                .max()
+                .unwrap_or_default(),
+            min_pt: least(&|pass| pass.acceptance(general).min_pt),
+            max_d0: most(&|pass| pass.acceptance(general).max_d0),
+            max_z0: most(&|pass| pass.acceptance(general).max_z0),
+            ..Self::default()
         }
     }
 

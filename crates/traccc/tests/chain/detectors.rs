@@ -138,9 +138,9 @@ fn given_measurements_keep_their_order() {
             .eq(given.iter().map(|m| (m.module, m.local)))
     );
     // Only tracks in the acceptance count, since the margin beyond it depends on the errors.
-    let [given, clustered] = [&results[1], &of_cells]
+    let [of_given, clustered] = [&results[1], &of_cells]
         .map(|result| result.tracks().filter(|track| track.pt() > 0.5).count());
-    assert!(given.abs_diff(clustered) * 50 < clustered, "{given}, {clustered}");
+    assert!(of_given.abs_diff(clustered) * 50 < clustered, "{of_given}, {clustered}");
     for hit in results[1].tracks().flat_map(|track| track.hits) {
         assert_eq!(
             (hit.module, hit.local),

@@ -65,7 +65,7 @@ fn equals_the_cpu_for_each_precision_stepper_and_field() {
 fn equals_the_cpu_for_each_preset_and_given_lists() {
     check(on_cpu().config(Preset::Fast.config()), &[(0, 0)]);
     check(to_the_end().config(Preset::Full.config()), &[(0, 0)]);
-    let coil = MagneticField::solenoid(2.0, 1200.0, 5200.0).unwrap();
+    let coil = traccc::io::solenoid(2.0, 1200.0, 5200.0).unwrap();
     check(on_cpu().config(Preset::Inclusive.config()).field(coil), &[(0, 0)]);
     let found = on_cpu().build().unwrap().reconstruct(&SMALL[0]).unwrap();
     for (given, hits) in [(Given::Seeds, 3), (Given::Tracks, 32)] {
