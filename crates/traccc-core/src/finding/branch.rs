@@ -34,10 +34,6 @@ const MAX_GAIN_IF_TAKEN: f64 = 0.5;
 /// grazes a module may cross its plane twice or not at all, so the fit could not rely on such a hit.
 const MIN_INCIDENCE: f64 = 0.25;
 
-/// The greatest angle by which a track may turn between two hits, in rad. The fit can propagate from
-/// hit to hit only within half a turn.
-const MAX_TURN: f64 = 2.0;
-
 /// What all branches of one leg have in common.
 #[derive(Clone, Copy)]
 pub(super) struct Leg<S: Scalar> {
@@ -186,7 +182,7 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
             lanes &= !(searches & state.position.dot_xy(state.direction).is_below(S::ZERO));
         }
         let turn = (branch.path * state.qop * S::splat(self.field_error.central.z)).abs();
-        lanes &= !(searches & S::of(MAX_TURN).is_below(turn));
+        lanes &= !(searches & settings.max_turn.is_below(turn));
         if !lanes.any() {
             return outcome;
         }

@@ -50,6 +50,8 @@ pub(crate) struct SearchSettings<S: Scalar> {
     pub max_edge_angle: S,
     /// The variance added to each measurement so that tails do not end a search, in pitch².
     pub extra_hit_variance: S,
+    /// The greatest angle by which a track may turn between two hits, in rad.
+    pub max_turn: S,
     pub max_holes: S::Integer,
     pub max_holes_in_a_row: S::Integer,
     pub max_branches: S::Integer,
@@ -57,7 +59,7 @@ pub(crate) struct SearchSettings<S: Scalar> {
 
 algebra::wide!(SearchSettings<S: Scalar> {
     mass, max_mass, kink_momentum, max_chi2, hit_score, branch_chi2, hole_cost, size_cost, max_curvature, edge_sigmas,
-    max_edge_tolerance, max_edge_angle, extra_hit_variance, max_holes, max_holes_in_a_row,
+    max_edge_tolerance, max_edge_angle, extra_hit_variance, max_turn, max_holes, max_holes_in_a_row,
     max_branches
 });
 

@@ -189,6 +189,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             max_edge_tolerance: S::of(finding.max_edge_tolerance),
             max_edge_angle: S::of(finding.max_edge_angle),
             extra_hit_variance: S::of(finding.extra_hit_variance),
+            max_turn: S::of(finding.max_turn),
             max_holes_in_a_row: finding.max_holes_in_a_row,
             max_branches: finding.max_branches,
         };

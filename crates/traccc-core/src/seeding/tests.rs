@@ -288,7 +288,7 @@ fn assert_seeds_equal_the_reference(setup: &Setup, random_seed: u64) {
         assert_eq!(seeds, expected, "event {random_seed}, {pass:?}");
         let on_discs =
             seeds.iter().filter(|seed| fixture.layer(points[seed[2] as usize].layer).is_disc());
-        assert!(pass.min_pt.is_some() || (seeds.len() > 20 && on_discs.count() > 0), "{seeds:?}");
+        assert!(pass.max_d0.is_some() || (seeds.len() > 20 && on_discs.count() > 0), "{seeds:?}");
         taken.extend(seeds.iter().step_by(2).flatten());
     }
 }

@@ -29,6 +29,9 @@ section! {
         kink_cost: f64 = 3.0 => 0.0..=1000.0,
         /// Whether a track that curls up inside the detector is followed on its way back, and on later turns.
         follow_loopers: bool = true,
+        /// The greatest angle by which a track may turn between two hits, in rad. Raising it follows more
+        /// loopers through their outermost point, but the fit then fails for a few of them.
+        max_turn: f64 = 2.0 => 0.0..=3.0,
         /// What each hit adds to a track's score, before the hit's χ² is subtracted. Half of that is also
         /// the most that the hit adds to the log odds.
         hit_score: f64 = 25.0 => 0.1..=1000.0,

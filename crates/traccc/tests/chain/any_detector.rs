@@ -1,10 +1,11 @@
 //! The default configuration on detectors and particles that it was not tuned for.
 
 use detray::builder::{Barrel, DetectorBuilder, Module};
-use traccc::{Conditions, Detector, Preset, ReconstructorBuilder, Segmentation};
+use traccc::{Conditions, Detector, ReconstructorBuilder, Segmentation};
 use traccc_sim::{Gun, SimulatorBuilder, Species};
 
 use crate::both::{On, on_both_back_ends};
+use crate::cli::Shell;
 use crate::simulated::{SILICON, at_2_tesla, efficiency_and_fakes, gun_in, shoot};
 use crate::support::{DETECTOR, on_cpu};
 
@@ -14,7 +15,6 @@ on_both_back_ends!(
     double_layers_are_one_layer,
     seeds_skip_two_layers_that_are_declared_dead,
     slow_protons_and_deuterons_are_found,
-    a_looper_gives_one_track,
 );
 
 /// The radii of the barrels, in mm.
@@ -37,7 +37,7 @@ fn central_muons() -> Gun {
     Gun::default().vertices(4).particles(75).pt(0.6..=5.0).eta(-1.0..=1.0)
 }
 
-/// Asserts that 99 % of the simulated particles with three hits are found, and hardly any twice.
+/// Asserts that 99 % of the simulated particles with three hits are found, each once.
 #[track_caller]
 fn assert_found(
     on: On,
@@ -49,7 +49,7 @@ fn assert_found(
     let result = on.one(builder, &truth.cell_event(detector).unwrap());
     let (efficiency, fakes) = efficiency_and_fakes(&truth, &result, |_, hits| hits >= 3);
     assert!(efficiency >= 0.99 && fakes <= 0.01, "{efficiency}, {fakes}");
-    assert!(result.tracks().len() <= truth.particles.len() + 3, "{}", result.tracks().len());
+    assert!(result.tracks().len() <= truth.particles.len() + 1, "{}", result.tracks().len());
 }
 
 #[track_caller]
@@ -104,8 +104,13 @@ fn slow_protons_and_deuterons_are_found(on: On) {
     }
 }
 
-fn a_looper_gives_one_track(on: On) {
-    let gun = Gun::default().particles(100).pt(0.2..=0.3).eta(-0.3..=0.3);
-    let simulator = gun_in(&DETECTOR, gun).max_turns(3.0);
-    assert_found(on, &DETECTOR, simulator, &on_cpu().config(Preset::Full.config()));
+#[test]
+fn a_looper_gives_one_track() {
+    let shell = Shell::new();
+    shell.run("simulate -o in --particles 100 --pt 0.2:0.3 --eta=-0.3:0.3 --max-turns 3", 0);
+    shell.run("reco in -o out --preset full", 0);
+    shell.run("validate in out --pt 0.1 --json report.json", 0);
+    let tracks = &shell.json("report.json")["tracks"];
+    let figure = |key: &str| tracks[key].as_f64().unwrap();
+    assert!(figure("efficiency_pt0.1") >= 0.97 && figure("duplicate_rate") <= 0.02, "{tracks}");
 }

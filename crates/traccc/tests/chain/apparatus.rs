@@ -229,9 +229,11 @@ fn hits_find_their_modules_however_identifiers_are_packed() {
     let [packed, numbered] = ["detectors", "numbered"].map(|name| {
         let flags = "--from hits --field 2T --material sensors";
         let [summary, _] = shell.run(&format!("reco in --detector {name}.csv {flags}"), 0);
-        summary.split_once('\n').unwrap().1.to_owned()
+        // The track is straight, so its pT and its charge are rounding errors.
+        let (counts, track) = summary.split_once('\n').unwrap().1.split_once("chi2/ndf").unwrap();
+        (counts.to_owned(), String::from_iter(track.split_whitespace().skip(2)))
     });
-    assert!(packed == numbered && packed.contains("hardest tracks"), "{packed}{numbered}");
+    assert_eq!(packed, numbered);
 }
 
 #[test]

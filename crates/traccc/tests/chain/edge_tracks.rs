@@ -228,7 +228,10 @@ fn a_track_that_starts_outside_ends_with_a_reason(on: On) {
         let builder = of_measurements(config).navigator(navigator);
         let fits = on.one(&builder.clone().given(Given::Tracks), &event);
         assert_eq!(fits.counts().tracks, 2);
-        assert!(fits.tracks().all(|track| track.status != FitStatus::Fitted || track.chi2 > 100.0));
+        for track in fits.tracks().filter(|track| track.status == FitStatus::Fitted) {
+            // Some helix passes through any three points, but not one from the beam line.
+            assert!(track.chi2 > 100.0 || (track.ndf == 1 && track.d0.abs() > 20.0), "{track:?}");
+        }
         assert_eq!(on.one(&builder.given(Given::Seeds), &event).counts().tracks, 0);
     }
     let refused = Event::of_measurements(&DETECTOR).measurement(PIXEL_MODULE, [1e4; 2], [1.0; 2]);

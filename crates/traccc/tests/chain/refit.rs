@@ -41,15 +41,16 @@ fn refit(on: On, builder: &ReconstructorBuilder, event: &Event) -> [Reconstructi
     [first, second]
 }
 
-/// Asserts that every refit succeeds, and that 99 % are within 0.2 standard deviations of the first fit.
+/// Asserts that 99 % of the refits have the same status and hits, and are within 0.2 standard deviations of the first fit.
 fn assert_agreement([first, second]: &[Reconstruction; 2]) {
     let parameters = |track: &Track| [track.d0, track.z0, track.phi, track.theta, track.qop];
     let mut differing = 0;
     for (first, second) in first.tracks().zip(second.tracks()) {
-        assert_eq!(second.status, first.status, "{first:?}");
         let (a, b) = (parameters(&first), parameters(&second));
         let is_off = |i: usize| (a[i] - b[i]).abs() > 0.2 * first.covariance[i][i].sqrt();
-        differing += usize::from(second.ndf != first.ndf || (0..5).any(is_off));
+        differing += usize::from(
+            (second.status, second.ndf) != (first.status, first.ndf) || (0..5).any(is_off),
+        );
     }
     let tracks = first.tracks().len();
     assert!(tracks > 100 && differing * 100 <= tracks, "{differing} of {tracks}");

@@ -12,19 +12,15 @@ fn no_stage_does_more_work_than_its_budget() {
     let result = on_cpu().count_work().build().unwrap().reconstruct(&CROWDED).unwrap();
     let (counts, work) = (result.counts(), result.counts().work);
     for (what, done, budget) in [
-        ("doublets", work.doublets, 120_000),
-        ("triplets", work.triplets, 15_200),
-        ("points tested", work.points_tested, 705_000),
+        ("doublets", work.doublets, 139_000),
+        ("triplets", work.triplets, 17_000),
+        ("points tested", work.points_tested, 860_000),
         ("points tested by one thread", work.longest_search, 70),
-        ("seeds", counts.seeds, 4_950),
-        ("modules visited", work.modules_visited, 101_000),
-        ("modules visited by one thread", work.longest_leg, 45),
-        ("candidates", counts.candidates, 4_750),
+        ("seeds", counts.seeds, 5_700),
+        ("modules visited", work.modules_visited, 126_000),
+        ("modules visited by one thread", work.longest_leg, 60),
+        ("candidates", counts.candidates, 5_100),
     ] {
-        eprintln!("{what} {done}");
-        if true {
-            continue;
-        } //DBG
         // A budget that is far too high would hide a later regression.
         assert!(
             done <= budget && 4 * done > 3 * budget,

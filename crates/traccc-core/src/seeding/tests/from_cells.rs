@@ -86,7 +86,7 @@ fn a_stereo_pair_gives_one_spacepoint_on_its_front_unless_its_gap_is_too_wide() 
 #[test]
 fn clusters_must_be_as_long_as_the_slope_of_their_seed_implies() {
     let mut setup = setup(&[30.0, 60.0, 90.0, 120.0].map(barrel), [400, 8000], Until::Seeds);
-    setup.config.passes.truncate(1);
+    setup.config.passes[0].max_shared_points = 1;
     // At a slope of 1.2, the path in a sensor is six cells long.
     let seeds = |setup: &Setup, length| {
         reconstruct(setup, Vector3::new(1.0, 0.011, 1.2), length).seeds().len()
