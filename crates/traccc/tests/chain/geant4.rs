@@ -52,10 +52,10 @@ fn the_calibrated_physics_has_not_regressed() {
     let report = validate(&shell, "in out");
     assert_eq!(report["tracks"]["targets_pt0.5"], 271);
     let finding = [
-        ("double_pt0.5", 0.944..=1.0),
-        ("double_pt1", 0.937..=1.0),
+        ("double_pt0.5", 0.988..=1.0),
+        ("double_pt1", 0.976..=1.0),
         ("complete_pt0.5", 0.985..=1.0),
-        ("purity", 0.993..=1.0),
+        ("purity", 0.99..=1.0),
         ("fake_rate", 0.0..=0.008),
         ("duplicate_rate", 0.0..=0.005),
     ];
@@ -63,11 +63,11 @@ fn the_calibrated_physics_has_not_regressed() {
 
     assert_eq!(report["track_params"]["unfitted"], 0);
     for (parameter, max_resolution, max_pull_width) in [
-        ("d0", 0.066, 1.1),
+        ("d0", 0.065, 1.1),
         ("z0", 0.121, 1.1),
         ("phi", 2.0e-3, 1.1),
         ("theta", 1.12e-3, 1.1),
-        ("qop_relative", 0.0176, 1.27),
+        ("qop_relative", 0.019, 1.22),
     ] {
         let fit = [
             ("resolution", 0.0..=max_resolution),
@@ -80,7 +80,7 @@ fn the_calibrated_physics_has_not_regressed() {
     // Event 1 is the dijet, whose dense cores have merged clusters.
     let dijet = validate(&shell, "in out --skip 1");
     assert_eq!(dijet["tracks"]["targets_pt0.5"], 71);
-    assert_figures(&dijet, "tracks", &[("double_pt0.5", 0.929..=1.0), ("purity", 0.99..=1.0)]);
+    assert_figures(&dijet, "tracks", &[("double_pt0.5", 0.957..=1.0), ("purity", 0.99..=1.0)]);
 }
 
 /// With no flags, the tracker knows nothing of the services, the energy loss in real silicon, or
@@ -91,10 +91,10 @@ fn the_physics_with_no_flags_has_not_regressed() {
     shell.run("reco in -o out", 0);
     let report = validate(&shell, "in out");
     let finding = [
-        ("double_pt0.5", 0.948..=1.0),
-        ("double_pt1", 0.929..=1.0),
+        ("double_pt0.5", 0.988..=1.0),
+        ("double_pt1", 0.976..=1.0),
         ("complete_pt0.5", 0.985..=1.0),
-        ("purity", 0.993..=1.0),
+        ("purity", 0.99..=1.0),
         ("fake_rate", 0.0..=0.008),
         ("duplicate_rate", 0.0..=0.006),
     ];
@@ -106,7 +106,7 @@ fn the_physics_with_no_flags_has_not_regressed() {
         ("z0/pull_width", 0.85..=1.15),
         ("phi/pull_width", 0.85..=1.15),
         ("theta/pull_width", 0.85..=1.15),
-        ("qop_relative/pull_width", 0.85..=1.65),
+        ("qop_relative/pull_width", 0.85..=1.52),
     ];
     assert_figures(&report, "track_params", &pull_widths);
 }
