@@ -233,6 +233,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                     errors: StartErrors::new(finding),
                     pass,
                     min_outward_hits: 3 + u32::from(pass_config.needs_confirmation),
+                    min_outward_log_odds: S::of(pass_config.min_log_odds + finding.outward_margin),
                     max_curvature: settings.max_curvature,
                     sigmas: settings.edge_sigmas,
                     scattering_scale: S::of(pass_config.scattering_factor.squared().greater(1.0)),

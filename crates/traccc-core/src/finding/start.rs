@@ -81,6 +81,8 @@ pub struct EstimateStarts<S: Real> {
     pub(crate) pass: u32,
     /// The fewest hits with which an outward leg that has ended early gets an inward leg.
     pub(crate) min_outward_hits: u32,
+    /// The least log odds, without the prior, with which such a leg does.
+    pub(crate) min_outward_log_odds: S,
     /// The |q/pT| above which a branch is dropped, in e/GeV.
     pub(crate) max_curvature: S,
     /// The number of standard deviations by which a branch may exceed `max_curvature`.
@@ -125,8 +127,8 @@ impl<S: Real> ItemKernel for EstimateStarts<S> {
         let seed = self.seeds.seeds.get(work, index);
         let outward = self.sense == Sense::Forward;
         let end = self.outward.qualities.get(work, index);
-        let is_too_short =
-            end.hits == 0 || (end.hits < self.min_outward_hits && end.trailing_holes > 0);
+        let is_weak = end.hits < self.min_outward_hits || end.log_odds < self.min_outward_log_odds;
+        let is_too_short = end.hits == 0 || (is_weak && end.trailing_holes > 0);
         let mut start = LegStart {
             seed_hits: [NONE; 3],
             event: seed.event,

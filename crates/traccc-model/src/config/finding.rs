@@ -12,6 +12,9 @@ section! {
         /// The most branches that are tried for a seed in each direction. At most three can wait at one
         /// time. `run.json` counts the searches that either limit cuts short.
         max_branches: u32 = 3 => 1..=1000,
+        /// An outward leg that has ended early is given up if its log odds are below its pass's `min_log_odds`
+        /// plus this. Raising it saves the inward search of more fake seeds, and loses short tracks.
+        outward_margin: f64 = -10.0 => -1000.0..=1000.0,
         /// The most branches that are tried after a kink, in each direction. Raising it finds harder kinks in
         /// crowded events, and takes longer.
         max_kink_branches: u32 = 16 => 1..=1000,
@@ -20,7 +23,7 @@ section! {
         min_log_odds_before_kink: f64 = 0.0 => -1000.0..=1000.0,
         /// The most hits that a track may have for a search after a kink at its outer end. A longer track is
         /// well measured already, and what follows it is often the product of a decay.
-        max_hits_before_kink: u32 = 7 => 0..=256,
+        max_hits_before_kink: u32 = 6 => 0..=256,
         /// The least pT of a track that is searched for after a kink, in GeV. Softer tracks turn by such large
         /// angles that the hits after them are often wrong.
         min_kink_pt: f64 = 0.48 => 0.0..=10000.0,

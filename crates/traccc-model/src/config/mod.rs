@@ -93,6 +93,7 @@ section! {
                 middle_layers: [2, 3],
                 scattering_factor: 3.5,
                 min_hits: 5,
+                min_log_odds: 10.0,
                 follow_kinks: false,
                 max_eta: Some(1.3),
                 max_d0: Some(0.3),
