@@ -60,6 +60,32 @@ pub(crate) struct CovarianceActor<S: Scalar> {
     pub scattering_scale: S,
 }
 
+/// The relative error of the curvature around the point at which a looper turns back towards the beam. The
+/// track runs along the layers there, so the material that it crosses is hardly known.
+const TURNING_POINT_ERROR: f64 = 0.03;
+
+impl<S: Scalar> CovarianceActor<S> {
+    /// Adds the errors of a step in which the tracks in `lanes` have turned back towards the beam. The
+    /// step has the length `path` in mm, and ends at `state` in the field `bz`, in GeV/(e mm).
+    #[inline(always)]
+    pub fn add_turning_point(&mut self, lanes: S::Mask, state: &FreeState<S>, bz: S, path: S) {
+        let turn = (path * state.qop * bz).abs().lesser(S::ONE);
+        let variance = S::select(lanes, (S::of(TURNING_POINT_ERROR) * turn).squared(), S::ZERO);
+        self.covariance[(ANGLE_U, ANGLE_U)] += variance;
+        self.covariance[(ANGLE_V, ANGLE_V)] += variance;
+        self.covariance[(QOP, QOP)] += variance * state.qop.squared();
+    }
+
+    /// Lets the tracks in `lanes` turn by a transfer of `momentum`, in GeV, which is a standard
+    /// deviation on each axis.
+    #[inline(always)]
+    pub fn add_kink(&mut self, lanes: S::Mask, momentum: S, state: &FreeState<S>) {
+        for i in ANGLE_U..QOP {
+            self.covariance[(i, i)] += S::select(lanes, (momentum * state.qop).squared(), S::ZERO);
+        }
+    }
+}
+
 impl<S: Scalar> Actor<S> for CovarianceActor<S> {
     #[inline(always)]
     fn stepped(&mut self, lanes: S::Mask, jacobian: &Jacobian<S>) {
@@ -86,6 +112,12 @@ impl<S: Scalar> Actor<S> for CovarianceActor<S> {
         interaction.straggling += interaction.momentum_loss * (self.scattering_scale - S::ONE);
         interaction.apply(lanes, state, &mut self.covariance, qop, sense);
     }
+}
+
+/// Returns the tracks that are moving towards the z axis.
+#[inline(always)]
+pub(crate) fn approaches_beam<S: Scalar>(state: &FreeState<S>) -> S::Mask {
+    state.position.dot_xy(state.direction).is_below(S::ZERO)
 }
 
 /// A track's predicted position on a module, with its errors.

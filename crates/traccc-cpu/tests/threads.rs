@@ -80,7 +80,7 @@ fn several_threads_give_the_result_of_one() {
     let alone = on(1, Simd::Scalar);
     let counts = alone.counts();
     assert!(counts.tracks * 10 > 9 * PARTICLES as usize, "{counts:?}");
-    assert!(counts.primary_vertices >= 5 && counts.secondary_vertices > 0, "{counts:?}");
+    assert!(counts.primary_vertices == 5 && counts.secondary_vertices > 0, "{counts:?}");
     for simd in [Simd::Scalar, Simd::best()] {
         assert!(on(4, simd) == alone, "{simd}");
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use traccc_model::EarlierFit;
 use traccc_model::results::Measurement;
 
 use crate::table::Table;
@@ -54,19 +55,18 @@ pub fn read_hit_lists(
     Ok(lists)
 }
 
-/// Reads the number of outliers that the fit dropped from each track of a `-track_params.csv`,
-/// keyed by `track_id`.
+/// Reads the outliers and the kinks of each track of a `-track_params.csv`, keyed by `track_id`.
 ///
-/// The map is empty if the table has no column `outliers`. Fails if the table is malformed.
-pub fn read_dropped_outliers(source: &Source) -> Result<BTreeMap<u64, u16>, Error> {
-    let (table, mut dropped) = (Table::read(source, &["track_id"])?, BTreeMap::new());
-    if let Some(outliers) = table.optional("outliers")? {
-        let track = table.column("track_id")?;
-        table.for_each_row(|row| {
-            let count: u32 = row.get(outliers)?;
-            dropped.insert(row.get(track)?, count.try_into().unwrap_or(u16::MAX));
-            Ok(())
-        })?;
-    }
-    Ok(dropped)
+/// A missing column `outliers` or `kinks` counts as 0. Fails if the table is malformed.
+pub fn read_earlier_fits(source: &Source) -> Result<BTreeMap<u64, EarlierFit>, Error> {
+    let (table, mut fits) = (Table::read(source, &["track_id"])?, BTreeMap::new());
+    let (outliers, kinks) = (table.optional("outliers")?, table.optional("kinks")?);
+    let track = table.column("track_id")?;
+    table.for_each_row(|row| {
+        let [outliers, kinks] =
+            [outliers, kinks].map(|column| column.map_or(Ok(0), |c| row.get(c)));
+        fits.insert(row.get(track)?, EarlierFit { outliers: outliers?, kinks: kinks? });
+        Ok(())
+    })?;
+    Ok(fits)
 }

@@ -70,7 +70,7 @@ pub use event_source::{EventAllocator, EventKind, EventSource};
 pub use field::{named_field, read_field, write_field};
 #[doc(hidden)]
 pub use hit_lists::MeasurementIndex;
-pub use hit_lists::{read_dropped_outliers, read_hit_lists};
+pub use hit_lists::{read_earlier_fits, read_hit_lists};
 pub use hits::read_hits;
 pub use kaggle::Submission;
 pub use limits::check_lines;

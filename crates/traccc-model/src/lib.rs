@@ -60,6 +60,7 @@ with_std! {
     pub use event::EventChecksum;
     pub use error::Error;
     pub use event::{
+        EarlierFit,
         CellError, Event, EventBuilder, EventContents, EventMemory, GivenCell, HitList,
         MeasurementError, MeasurementsBuilder, RecordHeader, checksum, pageable_memory,
     };

@@ -145,8 +145,9 @@ pub use traccc_model::results::{
     Resident, ResidentArray, SecondaryVertex, Track, TrackState, TrackWeight,
 };
 pub use traccc_model::{
-    Calibration, CalibrationEntry, Calibrator, CellError, Conditions, Detector, Error, Event,
-    EventBuilder, EventMemory, Given, GivenCell, Input, Keep, MagneticField, MeasurementError,
-    MeasurementsBuilder, ModuleConditions, NavigatorKind, Segmentation, StepperKind, Until,
+    Calibration, CalibrationEntry, Calibrator, CellError, Conditions, Detector, EarlierFit, Error,
+    Event, EventBuilder, EventMemory, Given, GivenCell, Input, Keep, MagneticField,
+    MeasurementError, MeasurementsBuilder, ModuleConditions, NavigatorKind, Segmentation,
+    StepperKind, Until,
 };
 pub use {algebra, detray};

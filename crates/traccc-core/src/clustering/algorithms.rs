@@ -47,10 +47,14 @@ impl<W: Words> Neighbours<'_, W> {
     #[inline(always)]
     fn lowest_label(&self, labels: W, i: u32) -> u32 {
         let mut lowest = i;
-        self.for_each_earlier(i, |j| {
-            lowest = lowest.min(labels.get(j));
-            true
-        });
+        self.for_each_earlier(
+            i,
+            #[inline(always)]
+            |j| {
+                lowest = lowest.min(labels.get(j));
+                true
+            },
+        );
         lowest
     }
 

@@ -30,7 +30,7 @@ pub(crate) struct SearchSettings<S: Scalar> {
     pub kink_momentum: S,
     /// The largest χ² increment of a hit.
     pub max_chi2: S,
-    /// Twice the most that a hit adds to the log odds, before its χ² is subtracted.
+    /// A hit adds at most (`hit_score` − χ²)/2 to the log odds.
     pub hit_score: S,
     /// The second-best hit starts a branch if its χ² is within this of the best hit's. Otherwise,
     /// taking no hit starts a branch if the best hit's χ² is above this.
@@ -99,7 +99,8 @@ pub struct FollowTracks<S: Scalar, P: PropagationKind<S>> {
     /// Only a search after a kink uses the list's length.
     pub(crate) order: AppendView<u32>,
     /// A copy of the best branch so far, while another is tried. Its `qualities` are those of the
-    /// current branch at the last hit that it is sure to keep.
+    /// current branch at the hit where its log odds were greatest, to which it is cut back if later
+    /// hits do not raise them.
     pub(crate) saved: LegResults<S::Number>,
     /// The current branch during the search, and the best one after it.
     pub(crate) best: LegResults<S::Number>,
@@ -118,7 +119,7 @@ pub struct LegState<S: Scalar, P: PropagationKind<S>> {
     steps: S::Integer,
     best_log_odds: S,
     /// The score deficit of the best branch that crossed all its modules. A branch with a larger
-    /// deficit cannot win, and is dropped.
+    /// deficit is unlikely to reach greater log odds, and is dropped.
     deficit_bound: S,
 }
 
@@ -146,7 +147,7 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
         let (work, mut lanes) = (memory.work, in_use(item));
         let index_in_pass: S::Integer = self.order.items.gather(work, item.confined(lanes));
         let seed = index_in_pass + self.seeds.offsets.first(memory, self.pass, 0);
-        let LegStart::<S> { estimate, seed_hits, event, log_odds, scattering_scale, .. } =
+        let LegStart::<S> { estimate, initial_hits, event, log_odds, scattering_scale, .. } =
             self.starts.gather(work, seed);
         let mut quality: BranchQuality<S> = bytemuck::Zeroable::zeroed();
         let (mut given_hits, mut best_log_odds) = (S::Integer::from(1), -S::INFINITY);
@@ -158,17 +159,17 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
                 (given_hits - 1, 0.into(), given_hits);
         } else {
             self.best.qualities.scatter(work, lanes, seed, quality);
-            lanes &= !seed_hits[0].equals(NONE);
+            lanes &= !initial_hits[0].equals(NONE);
             if !lanes.any() {
                 return None;
             }
             for i in 0..3 {
-                self.best.hits.scatter(work, lanes, seed, (i as u32).into(), seed_hits[i]);
+                self.best.hits.scatter(work, lanes, seed, (i as u32).into(), initial_hits[i]);
             }
-            given_hits.set_if(!seed_hits[1].equals(NONE), 3.into());
+            given_hits.set_if(!initial_hits[1].equals(NONE), 3.into());
         }
         quality.log_odds = log_odds;
-        let module = self.measurements.module(work, seed_hits[0].masked(lanes));
+        let module = self.measurements.module(work, initial_hits[0].masked(lanes));
         let branch = Branch {
             track: Propagator::on_module(
                 self.detector.on(memory.constants),
@@ -180,7 +181,7 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
             quality,
             fallback: log_odds,
             module,
-            choice: seed_hits[0],
+            choice: initial_hits[0],
             visits: 0.into(),
             path: S::ZERO,
         };
@@ -285,7 +286,7 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
 
 impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
     /// Returns the quality of a `branch` that has ended, without the hits at its end that did not
-    /// raise its log odds. Those count as holes.
+    /// raise its log odds. Those are added to `trailing_holes`, and the log odds pay for one hole in all.
     #[inline(always)]
     fn kept(
         &self,
@@ -299,7 +300,8 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
         let later = quality.hits + quality.holes + quality.trailing_holes - kept.hits - kept.holes;
         kept.trailing_holes = later.greater(S::Integer::count(!is_whole));
         kept.log_odds = *fallback;
-        // A kink with no hit after it explains nothing.
+        // Only a branch that has reached the end of the leg, with a hit after its kink if it has one,
+        // gets the prior's peak in d0.
         let counts = is_whole & kept.kink.is_below(kept.hits);
         kept.log_odds.set_if(counts, fallback.greater(quality.log_odds) + outcome.impact_gain);
         kept

@@ -67,8 +67,8 @@ pub(crate) struct FindingScratch<S: Real> {
     order: View<u32>,
     /// For each pass, the numbers of inward and of outward legs that are followed after a kink.
     kink_counts: [[View<u64>; 2]; MAX_PASSES],
-    /// The number of seed hits of each inward leg.
-    inward_seed_hits: View<u32>,
+    /// The number of initial hits of each inward leg.
+    inward_initial_hits: View<u32>,
     /// A copy of the best branch so far, while another is tried.
     saved: LegResults<S>,
     /// The best branch of the outward leg.
@@ -102,7 +102,7 @@ impl<S: Real> Data<S> for FindingScratch<S> {
             kink_counts: std::array::from_fn(|pass| {
                 [(); 2].map(|()| placer.zeroed(usize::from(pass < passes)))
             }),
-            inward_seed_hits: placer.array(n),
+            inward_initial_hits: placer.array(n),
             saved,
             outward,
             inward,
@@ -153,7 +153,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                 sort_keys,
                 order,
                 kink_counts,
-                inward_seed_hits,
+                inward_initial_hits,
                 saved,
                 outward,
                 inward,
@@ -218,7 +218,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                         Sense::Backward => finding.max_hits,
                     },
                     min_pt: S::of(finding.min_kink_pt),
-                    inward_seed_hits,
+                    inward_initial_hits,
                     pass,
                     seeds,
                     legs,
@@ -245,7 +245,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                     seeds,
                     outward,
                     starts,
-                    inward_seed_hits,
+                    inward_initial_hits,
                     sort_keys,
                 });
                 if sense == Sense::Forward {
@@ -297,7 +297,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             measurements,
             spacepoints,
             legs,
-            inward_seed_hits,
+            inward_initial_hits,
             candidates,
         });
     }

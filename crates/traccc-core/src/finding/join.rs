@@ -21,6 +21,10 @@ const DUPLICATE_WINDOW: usize = 6;
 /// The fewest degrees of freedom that the cut on χ²/ndf assumes. With fewer, it would be too tight.
 const MIN_NDF: u32 = 5;
 
+/// The fewest measured coordinates of a candidate that has strips, unless it has both coordinates on every
+/// layer that it crosses. Fewer strips often leave a parameter undetermined.
+const MIN_COORDINATES_WITH_STRIPS: u32 = 8;
+
 /// The cuts on a track candidate.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -53,8 +57,8 @@ pub struct JoinLegs<S: Real> {
     pub(crate) measurements: Measurements<S>,
     pub(crate) spacepoints: Spacepoints<S>,
     pub(crate) legs: Legs<S>,
-    /// The number of seed hits of each inward leg.
-    pub(crate) inward_seed_hits: View<u32>,
+    /// The number of initial hits of each inward leg.
+    pub(crate) inward_initial_hits: View<u32>,
     pub(crate) candidates: Candidates<S>,
 }
 
@@ -84,7 +88,7 @@ impl<S: Real> ItemKernel for JoinLegs<S> {
 }
 
 impl<S: Real> JoinLegs<S> {
-    /// Counts the `hits` of a leg, after its three seed hits, that measure only one coordinate.
+    /// Counts the `hits` of a leg, after its first three, that measure only one coordinate.
     #[inline(always)]
     fn strips_found(&self, memory: Memory<'_>, legs: &LegResults<S>, seed: u32, hits: u32) -> u32 {
         let mut strips = 0;
@@ -103,19 +107,20 @@ impl<S: Real> JoinLegs<S> {
         if inner.hits == 0 {
             return None;
         }
-        // The legs overlap. The outward leg's hits are used from the inward leg's last seed hit on,
+        // The legs overlap. The outward leg's hits are used from the inward leg's last initial hit on,
         // which is the seed's top hit unless the inward leg started where the outward one ended.
-        let inward_seed_hits = self.inward_seed_hits.get(work, seed);
-        let (junction, mut first_outward) = (inward.hits.get(work, seed, inward_seed_hits - 1), 2);
+        let inward_initial_hits = self.inward_initial_hits.get(work, seed);
+        let (junction, mut first_outward) =
+            (inward.hits.get(work, seed, inward_initial_hits - 1), 2);
         while first_outward + 1 < outer.hits
             && outward.hits.get(work, seed, first_outward) != junction
         {
             first_outward += 1;
         }
-        let inner_hits = inner.hits - inward_seed_hits;
+        let inner_hits = inner.hits - inward_initial_hits;
         let found = inner_hits + outer.hits - first_outward;
         let (list, mut hits, mut recent) = (&self.candidates.hits, 0, [NONE; DUPLICATE_WINDOW]);
-        let (mut kinks, mut coordinates) = (0, 0);
+        let (mut kinks, mut coordinates, mut layers, mut last_layer) = (0, 0, 0, NONE);
         for i in 0..found {
             let (measurement, place, kink) = if i < inner_hits {
                 let place = inner.hits - 1 - i;
@@ -139,21 +144,28 @@ impl<S: Real> JoinLegs<S> {
             }
             let is_strip = self.may_have_strips == 1
                 && self.measurements.points.get(work, measurement).is_strip();
+            let layer = self.spacepoints.attributes.get(work, measurement).layer();
+            (layers, last_layer) = (layers + u32::from(layer != last_layer), layer);
             hits += u32::from(is_new);
             coordinates += u32::from(is_new) * (2 - u32::from(is_strip));
         }
-        let (holes, chi2) = (inner.holes + outer.holes, inner.chi2 + outer.chi2);
+        // An inward leg that starts at the last hit crosses the outward leg's holes again.
+        let holes = inner.holes + if inward_initial_hits == 1 { 0 } else { outer.holes };
+        let chi2 = inner.chi2 + outer.chi2;
         let missing = holes + inner.trailing_holes + outer.trailing_holes;
         let score =
             S::of_integer(hits) * cuts.hit_score - S::of_integer(missing) * cuts.hole_cost - chi2;
         // Each leg's first three hits count as two coordinates each. Every other hit counts the
-        // coordinates that it measures. Each leg determines the track parameters once.
+        // coordinates that it measures. Five degrees of freedom are subtracted for each leg, since each
+        // fits the five track parameters.
         let strips = self.strips_found(memory, inward, seed, inner.hits)
             + self.strips_found(memory, outward, seed, outer.hits);
         let ndf = (2 * (inner.hits + outer.hits)).saturating_sub(2 * SIZE as u32 + strips);
         let log_odds = self.legs.log_odds(work, seed);
+        let is_whole = missing == 0 && coordinates >= 2 * layers;
         let is_accepted = (hits >= cuts.min_hits || missing == 0)
             && coordinates > SIZE as u32
+            && (coordinates >= MIN_COORDINATES_WITH_STRIPS.min(2 * hits) || is_whole)
             && holes <= cuts.max_holes
             && inner.trailing_holes <= cuts.max_inner_holes
             && score >= cuts.min_score

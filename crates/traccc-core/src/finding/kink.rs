@@ -6,7 +6,7 @@
 //! it reaches greater log odds.
 
 use algebra::Real;
-use detray::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1, QOP};
+use detray::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1};
 use traccc_model::records::NONE;
 use vecmem::{AppendView, View};
 
@@ -25,7 +25,8 @@ pub struct RestartAtKinks<S: Real> {
     pub(crate) kink_momentum: S,
     /// The least log odds of a track that gets a second search.
     pub(crate) min_log_odds: S,
-    /// What the kink subtracts from the log odds, beyond what ending early has.
+    /// The penalty on the log odds for a kink, in addition to the `hole_cost`/2 that the leg has paid
+    /// for ending early.
     pub(crate) cost: S,
     /// The most hits, in both legs together, of a track that gets a second search.
     pub(crate) max_hits: u32,
@@ -38,8 +39,8 @@ pub struct RestartAtKinks<S: Real> {
     pub(crate) leg: LegResults<S>,
     /// A copy of the leg as it is, which the search falls back on.
     pub(crate) saved: LegResults<S>,
-    /// The number of seed hits of each inward leg.
-    pub(crate) inward_seed_hits: View<u32>,
+    /// The number of initial hits of each inward leg.
+    pub(crate) inward_initial_hits: View<u32>,
     pub(crate) starts: View<LegStart<S>>,
     /// The output: the indices of the chosen seeds within the pass, in no particular order.
     pub(crate) chosen: AppendView<u32>,
@@ -51,9 +52,9 @@ impl<S: Real> RestartAtKinks<S> {
     fn hits(&self, memory: Memory<'_>, seed: u32) -> u32 {
         let (work, Legs { outward, inward }) = (memory.work, &self.legs);
         let (outer, inner) = (outward.qualities.get(work, seed), inward.qualities.get(work, seed));
-        // An inward leg with three seed hits shares them with the outward one, and searches anew for
-        // the first two of that. One with a single seed hit has searched for all.
-        if self.inward_seed_hits.get(work, seed) == 1 {
+        // The inward leg covers five hits of the outward one: its own three initial hits, and the
+        // seed's bottom and middle. If it started at the last hit, it covers the whole track.
+        if self.inward_initial_hits.get(work, seed) == 1 {
             inner.hits
         } else {
             inner.hits + outer.hits - 5
@@ -87,23 +88,18 @@ impl<S: Real> ItemKernel for RestartAtKinks<S> {
         {
             return;
         }
-        let mut estimate = self.leg.ends.get(work, seed);
+        let mut estimate = self.leg.restart(work, seed);
         if estimate.state.direction.perp() < self.min_pt * estimate.state.qop.abs() {
             return;
         }
-        let variances = &mut estimate.variances;
         let angle = (self.kink_momentum * estimate.state.qop).squared();
-        let position = variances[LOC0].greater(variances[LOC1]) * S::of(POSITION_INFLATION);
-        *variances = [
-            position,
-            position,
-            variances[ANGLE_U] + angle,
-            variances[ANGLE_V] + angle,
-            variances[QOP],
-        ];
+        for (position, direction) in [(LOC0, ANGLE_U), (LOC1, ANGLE_V)] {
+            estimate.variances[position] *= S::of(POSITION_INFLATION);
+            estimate.variances[direction] += angle;
+        }
         let start = LegStart {
             estimate,
-            seed_hits: [self.leg.last_hit(work, seed), NONE, NONE],
+            initial_hits: [self.leg.last_hit(work, seed), NONE, NONE],
             event: self.seeds.seeds.get(work, seed).event,
             log_odds: quality.log_odds - self.cost,
             scattering_scale: S::ONE,

@@ -2,18 +2,20 @@
 //! branching. `docs/finding.md` describes the method.
 //!
 //! Each seed is followed in two searches, called legs. The outward leg filters the seed's hits and
-//! continues away from the beam. The inward leg goes back from the seed's top spacepoint to the
-//! beam line, with the momentum that the outward leg has measured. It chooses every hit inside that
-//! spacepoint anew, so it finds hits that the seed skipped, and repairs a seed whose inner hits
-//! were wrong.
+//! continues away from the beam. The inward leg starts at the second spacepoint beyond the seed's top
+//! one, or else at the last hit, and goes back to the beam line with the momentum that the outward leg
+//! has measured. It chooses every hit inside the top spacepoint anew, so it finds hits that the seed
+//! skipped, and repairs a seed whose inner hits were wrong.
 //!
 //! For each leg, [`EstimateStarts`] computes the initial parameters and [`FollowTracks`] runs the
-//! search. If a leg ends early, [`RestartAtKinks`] lets it go on with a sudden change of direction.
-//! [`JoinLegs`] then makes the candidate and applies the cuts.
+//! search. A leg *ends early* if its last hit is followed by a hole, or if its search stops before the
+//! leg's end. [`RestartAtKinks`] lets such a leg go on with a sudden change of direction. [`JoinLegs`]
+//! then makes the candidate and applies the cuts.
 //!
 //! Branches and candidates are judged by their log odds, which `odds` defines.
 
 mod branch;
+mod choice;
 mod follow;
 #[cfg(feature = "std")]
 pub(crate) mod host;
@@ -23,10 +25,12 @@ mod nearest;
 mod odds;
 mod stack;
 mod start;
+mod step;
 #[cfg(test)]
 pub(crate) mod tests;
 
 use algebra::{Integer, Real, Scalar};
+use detray::parameters::{LOC0, LOC1};
 pub use follow::FollowTracks;
 pub(crate) use follow::SearchSettings;
 pub(crate) use join::CandidateCuts;
@@ -43,21 +47,23 @@ use crate::candidates::{HitLists, TrackEstimate};
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
 pub(crate) struct LegStart<S: Scalar> {
-    /// The track parameters on the module of the first seed hit.
+    /// The track parameters on the module of the first initial hit.
     pub estimate: TrackEstimate<S>,
     /// The measurements that are filtered before any is searched for, in the order of the leg.
     /// There are three, or one and then `NONE`. The first is `NONE` if the seed has no such leg.
-    pub seed_hits: [S::Integer; 3],
+    pub initial_hits: [S::Integer; 3],
     pub event: S::Integer,
-    /// The log odds before any hit is counted.
+    /// The initial log odds: 0 for an outward leg, the prior for an inward one, and after a kink those
+    /// of the leg so far, less the kink's cost.
     pub log_odds: S,
-    /// The least factor on the variance of multiple scattering, from the χ² of an earlier leg.
+    /// The least factor on the variance of multiple scattering, from the pass's `scattering_factor`
+    /// and, for an inward leg, from the outward leg's χ².
     pub scattering_scale: S,
     pub padding: [S; 2],
 }
 
-algebra::pod!(LegStart<S: Scalar> { estimate, seed_hits, event, log_odds, scattering_scale, padding });
-algebra::wide!(LegStart<S: Scalar> { estimate, seed_hits, event, log_odds, scattering_scale, padding });
+algebra::pod!(LegStart<S: Scalar> { estimate, initial_hits, event, log_odds, scattering_scale, padding });
+algebra::wide!(LegStart<S: Scalar> { estimate, initial_hits, event, log_odds, scattering_scale, padding });
 
 /// The χ², log odds and hit counts of one branch of a leg.
 #[derive(Clone, Copy, Debug)]
@@ -65,7 +71,7 @@ algebra::wide!(LegStart<S: Scalar> { estimate, seed_hits, event, log_odds, scatt
 pub(crate) struct BranchQuality<S: Scalar> {
     pub chi2: S,
     pub log_odds: S,
-    /// The number of hits, including the seed hits.
+    /// The number of hits, including the leg's initial ones.
     pub hits: S::Integer,
     /// The number of holes (modules crossed without a hit) before the last hit.
     pub holes: S::Integer,
@@ -116,6 +122,16 @@ impl<S: Real> LegResults<S> {
         }
     }
 
+    /// Returns the state at the last hit of the branch of `seed`, for a search that starts there. Its
+    /// correlations are lost, so both coordinates of the position get the greater of their variances.
+    #[inline(always)]
+    fn restart(&self, work: Arena<'_>, seed: u32) -> TrackEstimate<S> {
+        let mut estimate = self.ends.get(work, seed);
+        let position = estimate.variances[LOC0].greater(estimate.variances[LOC1]);
+        (estimate.variances[LOC0], estimate.variances[LOC1]) = (position, position);
+        estimate
+    }
+
     /// Returns the last hit of the branch of `seed`, which must have one.
     #[inline(always)]
     fn last_hit(&self, work: Arena<'_>, seed: u32) -> u32 {
@@ -132,11 +148,12 @@ pub(crate) struct Legs<S: Real> {
 }
 
 impl<S: Real> Legs<S> {
-    /// The number of the outward leg's first hits among which the inward leg can have started.
+    /// Only this many of the outward leg's first hits are checked for being on the inward leg too.
     const MAX_SHARED: u32 = 16;
 
-    /// Returns the log odds of the track that both legs of `seed` make together, which must have an
-    /// inward leg. A hit that both legs have counts only in the inward one, and so do the seed's.
+    /// Returns the log odds of both legs of `seed` together. The seed must have an inward leg. The
+    /// outward leg's terms for the seed's three hits, and for any hit that the inward leg also has, are
+    /// left out.
     #[inline(always)]
     fn log_odds(&self, work: Arena<'_>, seed: u32) -> S {
         let (outer, inner) =

@@ -21,9 +21,10 @@ const BEAM_TOLERANCE: f64 = 0.05;
 /// Returns what a hit adds to the log odds, −χ²/2 − ln μ.
 ///
 /// μ = 2π √(det S) ρ is the number of unrelated measurements that are expected within the errors S of
-/// the residual, which are the sum of the `predicted` and the `measured` ones. Their density ρ is that
-/// of the `count` measurements on a module whose sides have the lengths 1/`inverse_sizes`. The
-/// unmeasured coordinate of a strip gets the variance length²/2π, with which its factor in μ is 1.
+/// the residual, which are the sum of the `predicted` and the `measured` ones. Their density ρ is
+/// `count` − ½ measurements on a module whose sides have the lengths 1/`inverse_sizes`, so the hit
+/// itself counts as a half. The unmeasured coordinate of a strip gets the variance length²/2π, with
+/// which its factor in μ is 1.
 #[inline(always)]
 pub(super) fn of_hit<S: Scalar>(
     chi2: S,
@@ -60,11 +61,11 @@ pub(crate) struct TrackPrior<S: Real> {
 }
 
 impl<T: Real> TrackPrior<T> {
-    /// Returns the log odds that a leg begins with, without the peak in d0.
+    /// Returns the initial log odds of an inward leg, from the part of the prior that is uniform in d0.
     ///
     /// The filter starts from the broad Gaussian of `start`, so this is the logarithm of the prior
-    /// density of the two angles and q/p, divided by that Gaussian's. At the radius r, the Jacobian
-    /// from (d0, z0, q/pT) to those three is r²/sin⁴θ.
+    /// density of the two angles and q/p, divided by the peak density of that Gaussian. At the radius
+    /// r, |∂(d0, z0, q/pT)/∂(angles, q/p)| = r²/sin⁴θ. The density is normalised for each charge.
     #[inline(always)]
     pub fn of_start(&self, start: &TrackEstimate<T>) -> T {
         let TrackEstimate { state, variances } = start;

@@ -2,7 +2,7 @@
 
 use crate::candidates::TrackEstimate;
 use algebra::Real;
-use detray::parameters::{ANGLE_U, LOC0, LOC1, QOP, SIZE};
+use detray::parameters::{ANGLE_U, QOP, SIZE};
 use detray::stepper::Stepper;
 use detray::{FreeState, Sense};
 use traccc_model::propagation::AnyStepper;
@@ -15,11 +15,11 @@ use crate::kernel::{ItemKernel, Memory};
 use crate::order::sort_key;
 use crate::seeding::{Circle, Seeds, Spacepoints, StereoSide};
 
-/// The factor on the outward leg's final variances with which the inward leg of a short track starts.
-/// The hits that both legs filter then count only a ninth too much.
+/// An inward leg that starts at the last hit takes the outward leg's final variances times this factor,
+/// so only a ninth of that leg's information is counted twice.
 const SHORT_TRACK_INFLATION: f64 = 9.0;
-/// The most hits of an outward leg that is given up for its low pT. A longer one is of a particle that has
-/// lost its momentum on the way.
+/// An outward leg whose pT ends clearly below the limit gives no candidate if it has at most this many
+/// hits. A longer one is kept, as its particle has probably lost momentum on the way.
 const MAX_HITS_IF_SOFT: u32 = 7;
 
 /// The errors that a search starts with. The seed hits are filtered like any other hit, so these need
@@ -71,7 +71,8 @@ impl<S: Real> StartErrors<S> {
     }
 }
 
-/// Estimates each leg's initial state from the helix through its three seed hits.
+/// Estimates each leg's initial state from the helix through its three initial hits, which it filters
+/// without a search.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct EstimateStarts<S: Real> {
@@ -81,7 +82,8 @@ pub struct EstimateStarts<S: Real> {
     pub(crate) pass: u32,
     /// The fewest hits with which an outward leg that has ended early gets an inward leg.
     pub(crate) min_outward_hits: u32,
-    /// The least log odds, without the prior, with which such a leg does.
+    /// The least log odds, without the prior, that an outward leg which has ended early needs to get an
+    /// inward leg.
     pub(crate) min_outward_log_odds: S,
     /// The |q/pT| above which a branch is dropped, in e/GeV.
     pub(crate) max_curvature: S,
@@ -100,8 +102,8 @@ pub struct EstimateStarts<S: Real> {
     /// The results of the outward leg, which the inward leg starts from.
     pub(crate) outward: LegResults<S>,
     pub(crate) starts: View<LegStart<S>>,
-    /// The number of seed hits of each inward leg. It is written only for that leg.
-    pub(crate) inward_seed_hits: View<u32>,
+    /// The number of initial hits of each inward leg. It is written only for that leg.
+    pub(crate) inward_initial_hits: View<u32>,
     /// The keys that the seeds are sorted by. They are written only for the outward leg.
     pub(crate) sort_keys: View<u32>,
 }
@@ -130,7 +132,7 @@ impl<S: Real> ItemKernel for EstimateStarts<S> {
         let is_weak = end.hits < self.min_outward_hits || end.log_odds < self.min_outward_log_odds;
         let is_too_short = end.hits == 0 || (is_weak && end.trailing_holes > 0);
         let mut start = LegStart {
-            seed_hits: [NONE; 3],
+            initial_hits: [NONE; 3],
             event: seed.event,
             scattering_scale: self.scattering_scale.greater(if outward {
                 S::ONE
@@ -145,15 +147,12 @@ impl<S: Real> ItemKernel for EstimateStarts<S> {
         let Some([inner, middle, outer]) =
             (if outward { Some(seed.measurements) } else { self.outer_triplet(memory, index) })
         else {
-            start.estimate = self.outward.ends.get(work, index);
-            let variances = &mut start.estimate.variances;
-            let position = variances[LOC0].greater(variances[LOC1]);
-            (variances[LOC0], variances[LOC1]) = (position, position);
+            start.estimate = self.outward.restart(work, index);
             for i in 0..SIZE {
-                variances[i] *= S::of(SHORT_TRACK_INFLATION);
+                start.estimate.variances[i] *= S::of(SHORT_TRACK_INFLATION);
             }
-            self.inward_seed_hits.set(work, index, 1);
-            start.seed_hits[0] = self.outward.last_hit(work, index);
+            self.inward_initial_hits.set(work, index, 1);
+            start.initial_hits[0] = self.outward.last_hit(work, index);
             start.log_odds = self.prior.of_start(&start.estimate);
             return self.starts.set(work, index, start);
         };
@@ -162,33 +161,34 @@ impl<S: Real> ItemKernel for EstimateStarts<S> {
         let b = self.spacepoints.points.get(work, middle).position;
         let c = self.spacepoints.points.get(work, outer).position;
         let curvature = Circle::curvature_through(a, b, c);
-        let (seed_hits, position, direction) = if outward {
+        let (initial_hits, position, direction) = if outward {
             ([inner, middle, outer], a, Circle::new(a, b, curvature).direction(-S::ONE))
         } else {
             ([outer, middle, inner], c, Circle::new(b, c, curvature).direction(S::ONE))
         };
         let points = self.measurements.points;
-        let (first, second) = (points.get(work, seed_hits[0]), points.get(work, seed_hits[1]));
+        let (first, second) =
+            (points.get(work, initial_hits[0]), points.get(work, initial_hits[1]));
         let field = self.stepper.field(memory.constants, b + self.prior.beam_spot);
         let qop = -curvature * direction.perp() / field.z;
         let state = FreeState { position: position + self.prior.beam_spot, direction, qop };
         let mut estimate =
             self.errors.estimate(state, first.variance, first.is_strip() || second.is_strip());
         if first.is_strip() || second.is_strip() {
-            self.apply_stereo_errors(memory, seed_hits, curvature, &mut estimate);
+            self.apply_stereo_errors(memory, initial_hits, curvature, &mut estimate);
         }
         if outward {
             self.sort_keys.set(work, item, sort_key(&estimate.state));
         } else {
-            // The inward leg takes q/p from the outward leg. Its seed hits are already in that
+            // The inward leg takes q/p from the outward leg. Its initial hits are already in that
             // estimate, but add little to it, so doubling the variance covers the double counting.
             let end = self.outward.ends.get(work, index);
             (estimate.state.qop, estimate.variances[QOP]) =
                 (end.state.qop, S::TWO * end.variances[QOP]);
             start.log_odds = self.prior.of_start(&estimate);
-            self.inward_seed_hits.set(work, index, 3);
+            self.inward_initial_hits.set(work, index, 3);
         }
-        self.starts.set(work, index, LegStart { estimate, seed_hits, ..start });
+        self.starts.set(work, index, LegStart { estimate, initial_hits, ..start });
     }
 }
 
@@ -206,21 +206,21 @@ impl<S: Real> EstimateStarts<S> {
     /// Reduces the initial errors to what the stereo spacepoints measure.
     ///
     /// The filter takes only one strip of a stereo spacepoint. The information of the other must be
-    /// in the initial errors, or the three seed hits would leave the track free along their strips.
+    /// in the initial errors, or the three initial hits would leave the track free along their strips.
     #[inline(always)]
     fn apply_stereo_errors(
         &self,
         memory: Memory<'_>,
-        seed_hits: [u32; 3],
+        initial_hits: [u32; 3],
         curvature: S,
         estimate: &mut TrackEstimate<S>,
     ) {
         let (work, points) = (memory.work, self.spacepoints.points);
         let mut position_variances = [S::ZERO; 2];
         for i in 0..2 {
-            let point = self.measurements.points.get(work, seed_hits[i]);
+            let point = self.measurements.points.get(work, initial_hits[i]);
             let [v0, v1] = point.variance;
-            let module = self.measurements.clusters.get(work, seed_hits[i]).module;
+            let module = self.measurements.clusters.get(work, initial_hits[i]).module;
             let along =
                 self.sides.get(memory.constants, module).variance_along(v0.lesser(v1), curvature);
             position_variances[i] = if point.is_strip() {
@@ -229,7 +229,8 @@ impl<S: Real> EstimateStarts<S> {
                 v0.greater(v1) * self.errors.position_inflation
             };
         }
-        let (first, second) = (points.get(work, seed_hits[0]), points.get(work, seed_hits[1]));
+        let (first, second) =
+            (points.get(work, initial_hits[0]), points.get(work, initial_hits[1]));
         if first.exists() && second.exists() {
             let step = second.position - first.position;
             let angle = (position_variances[0] + position_variances[1]) / step.dot(step)
@@ -241,26 +242,26 @@ impl<S: Real> EstimateStarts<S> {
         }
     }
 
-    /// Returns the seed hits of the inward leg, from the inside out. They are the seed's top
+    /// Returns the initial hits of the inward leg, from the inside out. They are the seed's top
     /// spacepoint and the next two spacepoints that the outward leg found on further layers. If it
     /// found fewer, this returns `None`, and the inward leg starts where the outward one has ended.
     #[inline(always)]
     fn outer_triplet(&self, memory: Memory<'_>, seed: u32) -> Option<[u32; 3]> {
         let (work, hits) = (memory.work, &self.outward.hits);
         let count = self.outward.qualities.get(work, seed).hits;
-        let mut seed_hits =
+        let mut initial_hits =
             [hits.get(work, seed, 0), hits.get(work, seed, 1), hits.get(work, seed, 2)];
         let mut added = 0;
         for i in 3..count {
             let hit = hits.get(work, seed, i);
             let layer = self.spacepoints.attributes.get(work, hit).layer();
             if added < 2
-                && layer != self.spacepoints.attributes.get(work, seed_hits[2]).layer()
+                && layer != self.spacepoints.attributes.get(work, initial_hits[2]).layer()
                 && self.spacepoints.points.get(work, hit).exists()
             {
-                (seed_hits, added) = ([seed_hits[1], seed_hits[2], hit], added + 1);
+                (initial_hits, added) = ([initial_hits[1], initial_hits[2], hit], added + 1);
             }
         }
-        (added == 2).then_some(seed_hits)
+        (added == 2).then_some(initial_hits)
     }
 }

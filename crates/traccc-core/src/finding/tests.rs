@@ -116,7 +116,7 @@ fn all_layers() -> Option<(Vec<usize>, u32)> {
 }
 
 #[test]
-fn the_two_legs_find_the_hits_outside_inside_and_between_the_seed_hits() {
+fn the_two_legs_find_the_hits_outside_inside_and_between_the_initial_hits() {
     let (_, hits) = exact_track();
     for seed in [[0, 1, 2], [2, 3, 4], [0, 2, 4]] {
         assert_eq!(follow(&setup(Given::Seeds), &hits, seed), all_layers(), "{seed:?}");

@@ -2,11 +2,12 @@
 //! its hits, runs the smoother and looks for the cause of a high χ².
 
 use algebra::{Gap, Real, Symmetric};
+use bytemuck::{Pod, Zeroable};
 use detray::Perigee;
 use detray::parameters::{QOP, SIZE};
 use detray::stepper::Stepper;
 use traccc_model::propagation::AnyStepper;
-use traccc_model::records::{Counter, FitStatus, Hit, NONE, Track};
+use traccc_model::records::{Candidate, Counter, FitStatus, Hit, NONE, Track};
 use vecmem::AppendView;
 
 use super::determination::{FilteredTrack, is_blind_to_azimuth};
@@ -43,6 +44,21 @@ pub(crate) struct RefitCuts<S: Real> {
     pub min_hits: u32,
     /// The most hits that are dropped from one track.
     pub max_count: u32,
+    /// 1 if a track that cannot be followed to a hit loses all hits from there outwards, and 0 if
+    /// only that hit is an outlier.
+    pub may_shorten: u32,
+}
+
+/// A track that has lost its outer hits, and needs a new state to start its fit from.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct ShortenedTrack {
+    /// The index of the track's candidate.
+    pub candidate: u32,
+    /// The number of hits that remain.
+    pub hits: u32,
+    /// The hits at which the track has a kink, as in [`TrackModel::kinks`].
+    pub kinks: u32,
 }
 
 /// The likeliest local causes of a track's χ², each with its gain in 2 ln(likelihood).
@@ -70,6 +86,8 @@ pub struct FinishTracks<S: Real> {
     pub(crate) cuts: RefitCuts<S>,
     /// The indices of the tracks that must be fitted again.
     pub(crate) next_round: AppendView<u32>,
+    /// Those of them that have been shortened.
+    pub(crate) shortened: AppendView<ShortenedTrack>,
     pub(crate) tracks: Tracks<S>,
 }
 
@@ -101,13 +119,15 @@ impl<S: Real> ItemKernel for FinishTracks<S> {
             first_hit: resolved.first_hit - self.tracks.hit_offsets.get(memory, candidate.event),
             hits,
             holes: candidate.holes,
-            outliers: candidate.outliers + model.dropped,
+            outliers: candidate.outliers.saturating_add(model.dropped),
             parameters: [S::ZERO; SIZE],
             covariance: Symmetric::ZERO,
             chi2: S::ZERO,
             status: 0,
             dimensions: 0,
             ndf: 0,
+            kinks: model.kinks,
+            padding: [0; 3],
             gap: Gap::default(),
         };
         let final_state = fit.final_states.get(work, index);
@@ -155,12 +175,13 @@ impl<S: Real> ItemKernel for FinishTracks<S> {
         let change = if track.has_states() {
             self.better_model(memory, resolved.first_hit, &track, model, final_state.state.qop)
         } else {
-            // A hit that the filter cannot reach, as where a looper grazes a module, is an outlier.
-            let unreached = final_state.status >> STATUS_BITS;
-            let may_retry = track.status == FitStatus::PropagationFailed as u32
-                && self.may_drop(&track)
-                && fit.round < self.cuts.last_round;
-            may_retry.then_some((model.without_hit(unreached), unreached))
+            self.reachable_model(
+                memory,
+                resolved.seed,
+                &track,
+                model,
+                final_state.status >> STATUS_BITS,
+            )
         };
         if let Some((model, outlier)) = change {
             for i in outlier..hits - 1 {
@@ -181,6 +202,39 @@ impl<S: Real> FinishTracks<S> {
     #[inline(always)]
     fn may_drop(&self, track: &Track<S>) -> bool {
         track.outliers < self.cuts.max_count && track.hits > self.cuts.min_hits
+    }
+
+    /// Returns the model with which a failed `track` of the candidate `seed` is fitted again, and the
+    /// position of the hit to drop or `NONE`. `unreached` is the position of the hit that its filter
+    /// could not reach. Returns `None` if the failure stands.
+    #[inline(always)]
+    fn reachable_model(
+        &self,
+        memory: Memory<'_>,
+        seed: u32,
+        track: &Track<S>,
+        model: TrackModel<S>,
+        unreached: u32,
+    ) -> Option<(TrackModel<S>, u32)> {
+        let (work, cuts, candidates) = (memory.work, &self.cuts, &self.fit.candidates);
+        if track.status != FitStatus::PropagationFailed as u32 || self.fit.round == cuts.last_round
+        {
+            return None;
+        } else if cuts.may_shorten == 0 || unreached < cuts.min_hits {
+            return self.may_drop(track).then_some((model.without_hit(unreached), unreached));
+        }
+        // Track finding has reached every hit, so this is where a looper grazes the modules and turns back.
+        let model = model.shortened(track.hits, unreached);
+        let last = candidates.hits.get(work, seed, unreached - 1);
+        let last_module = self.fit.measurements.module(work, last);
+        candidates.candidates.set(
+            work,
+            seed,
+            Candidate { last_module, ..candidates.candidates.get(work, seed) },
+        );
+        self.shortened
+            .push(work, ShortenedTrack { candidate: seed, hits: unreached, kinks: model.kinks });
+        Some((model, NONE))
     }
 
     /// Sets the perigee parameters, covariance and χ² of `track`, or returns why the fit failed.
@@ -249,7 +303,7 @@ impl<S: Real> FinishTracks<S> {
         } else if best == outlier_margin {
             Some((model.without_hit(suspects.outlier.0), suspects.outlier.0))
         } else if best == kink_margin {
-            Some((TrackModel { kinks: model.kinks | suspects.kink.0, ..model }, NONE))
+            Some((model.with_kink(suspects.kink.0), NONE))
         } else {
             Some((TrackModel { scattering_scale: model.scattering_scale * scale, ..model }, NONE))
         }

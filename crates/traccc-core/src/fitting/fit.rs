@@ -14,7 +14,7 @@ use super::{FilterStep, SmootherInput};
 use crate::ambiguity::ResolvedTrack;
 use crate::clustering::Measurements;
 use crate::field_error::FieldError;
-use crate::kalman::{CovarianceActor, Prediction};
+use crate::kalman::{CovarianceActor, Prediction, approaches_beam};
 use crate::kernel::{DeviceCount, Memory, StepKernel, in_use};
 use crate::readout::Readout;
 use detray::geometry::DetectorView;
@@ -271,7 +271,8 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
         for i in 0..2 {
             [transport[i][LOC0], transport[i][LOC1]] = local_to_curvilinear[i];
         }
-        let mut odometer = PathLimit::new(S::INFINITY);
+        let (mut odometer, was_returning) =
+            (PathLimit::new(S::INFINITY), approaches_beam(&propagator.state));
         let arrival = propagator.advance_lanes(
             lanes,
             detector,
@@ -319,6 +320,10 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
         if self.field_error.is_used() {
             self.field_error.add(&mut actor.covariance, state.qop, field, odometer.path());
         }
+        let has_turned = lanes & was_returning & !approaches_beam(state);
+        if has_turned.any() {
+            actor.add_turning_point(has_turned, state, field.z, odometer.path());
+        }
         let prediction = Prediction::new(state, &actor.covariance, &crossing);
         let update = prediction.update(state, &mut actor.covariance, &crossing, field, &point);
         *chi2 += update.chi2;
@@ -357,10 +362,7 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
                 #[inline(always)]
                 |lane| kinks.lane(lane).checked_shr(hits_left.lane(lane)).unwrap_or(0) & 1,
             );
-            let variance = (S::splat(self.fit.kink_momentum) * state.qop).squared();
-            for i in ANGLE_U..ANGLE_V + 1 {
-                actor.covariance[(i, i)] += S::select(at_hit.equals(1u32), variance, S::ZERO);
-            }
+            actor.add_kink(at_hit.equals(1u32), S::splat(self.fit.kink_momentum), state);
         }
         propagator.leave_lanes(lanes, detector, &crossing, actor);
         lanes

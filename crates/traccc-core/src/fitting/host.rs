@@ -6,6 +6,7 @@ use std::any::TypeId;
 use algebra::{Real, Scalar};
 use bytemuck::Pod;
 use detray::parameters::SIZE;
+use traccc_model::Given;
 use traccc_model::config::{Fit, MAX_OUTLIERS};
 use traccc_model::records::{State, TableRow};
 use traccc_model::results::{OutputKey, TableLayout};
@@ -14,7 +15,7 @@ use vecmem::{AppendView, View};
 use super::model::TrackModel;
 use super::{
     FilterStep, FinalState, FinishTracks, FitRound, FitTracks, MakeStates, RefitCuts,
-    SmootherInput, StartInflation, Tracks,
+    ShortenedTrack, SmootherInput, StartInflation, Tracks,
 };
 use crate::ambiguity::ResolvedTracks;
 use crate::ambiguity::host::TRACK_HITS;
@@ -22,6 +23,7 @@ use crate::batch::Batch;
 use crate::candidates::Candidates;
 use crate::clustering::Measurements;
 use crate::field_error::FieldError;
+use crate::given::host::launch_prefit;
 use crate::order::SortTracks;
 use crate::propagation::{Propagation, with_stepper};
 use crate::readout::Readout;
@@ -113,12 +115,25 @@ impl<S: Real> Data<S> for States<S> {
     }
 }
 
+/// The number of times that a track may be fitted again, beyond once for each outlier: for a kink and for
+/// stronger scattering.
+const OTHER_CHANGES: u32 = 2;
+/// The most rounds that the fit can have.
+const MAX_ROUNDS: usize = MAX_OUTLIERS + OTHER_CHANGES as usize + 1;
+
+/// Returns the index of the last round of the fit.
+fn last_round(config: &Fit) -> u32 {
+    config.max_outliers + OTHER_CHANGES
+}
+
 /// The working arrays of the fit. See the fields of [`FitRound`].
 #[derive(Clone, Copy)]
 pub(crate) struct FitScratch<S: Real> {
     /// The indices of the tracks to fit in each round. A track whose model changes is fitted again in the
     /// next round. The last round appends to one more list, which stays empty.
-    rounds: [AppendView<u32>; MAX_OUTLIERS + 3],
+    rounds: [AppendView<u32>; MAX_ROUNDS + 1],
+    /// The tracks that each round shortens. All rounds use the same array in turn.
+    shortened: [AppendView<ShortenedTrack>; MAX_ROUNDS],
     steps: View<FilterStep<S>>,
     smoother_inputs: View<SmootherInput<S>>,
     final_states: View<FinalState<S>>,
@@ -130,14 +145,16 @@ impl<S: Real> Data<S> for FitScratch<S> {
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
         let rounds = std::array::from_fn(|round| {
-            let is_used = usize::from(round < placer.setup().config.fit.max_outliers as usize + 3);
+            let is_used = usize::from(round <= last_round(&placer.setup().config.fit) as usize + 1);
             AppendView {
                 requested: placer.zeroed(is_used),
                 items: placer.array(is_used * placer.tracks()),
             }
         });
+        let items = placer.array(placer.tracks());
         Self {
             rounds,
+            shortened: std::array::from_fn(|_| AppendView { requested: placer.zeroed(1), items }),
             steps: placer.array(placer.capacity(&TRACK_HITS)),
             smoother_inputs: placer.array(state_capacity(placer)),
             final_states: placer.array(placer.tracks()),
@@ -161,7 +178,7 @@ impl<S: Real> StartInflation<S> {
 /// The stage that fits the resolved tracks with a Kalman filter, and drops their outliers.
 pub(crate) struct KalmanFit;
 
-// SAFETY: an item touches only the hits, the steps and the hit list of its own track.
+// SAFETY: an item touches only the hits, the steps and the candidate of its own track.
 unsafe impl<S: Real> Stage<S> for KalmanFit {
     const NAME: &'static str = "fit";
     type Inputs = (
@@ -191,7 +208,7 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
             ResolvedTracks { resolved_tracks, sort_keys, .. },
         ) = inputs;
         let (
-            FitScratch { rounds, steps, smoother_inputs, final_states, models },
+            FitScratch { rounds, shortened, steps, smoother_inputs, final_states, models },
             tracks,
             States(states),
         ) = outputs;
@@ -205,14 +222,19 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
             kink_chi2: S::of(config.fit.kink_chi2),
             heavy_chi2: S::of(config.fit.heavy_chi2),
             max_mass: S::of(config.propagation.max_mass),
-            last_round: config.fit.max_outliers + 1,
+            last_round: last_round(&config.fit),
             chi2: S::of(config.fit.outlier_chi2),
             min_hits: config.passes.iter().map(|pass| pass.min_hits).min().unwrap_or(0),
             max_count: config.fit.max_outliers,
+            may_shorten: u32::from(
+                config.fit.max_outliers > 0
+                    && launcher.setup().options.given != Some(Given::Tracks),
+            ),
         };
         launcher.blocks(SortTracks { sort_keys, items: rounds[0].items, len: track_count });
         for (round, lists) in (0..=cuts.last_round).zip(rounds.windows(2)) {
-            let (this_round, next_round) = (lists[0], lists[1]);
+            let (this_round, next_round, shortened) =
+                (lists[0], lists[1], shortened[round as usize]);
             let fit = FitRound {
                 round,
                 inflation: StartInflation::new(&config.fit),
@@ -239,8 +261,18 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
                 batch,
                 cuts,
                 next_round,
+                shortened,
                 tracks,
             });
+            if cuts.may_shorten == 1 && round < cuts.last_round {
+                launch_prefit(
+                    launcher,
+                    &propagation,
+                    space.strips(measurements),
+                    candidates,
+                    shortened,
+                );
+            }
         }
         if launcher.setup().options.states {
             launcher.items(MakeStates {

@@ -19,7 +19,7 @@ mod tests;
 
 use algebra::Real;
 pub use finish::FinishTracks;
-pub(crate) use finish::RefitCuts;
+pub(crate) use finish::{RefitCuts, ShortenedTrack};
 pub use fit::FitTracks;
 pub(crate) use fit::{FinalState, FitRound, StartInflation};
 #[cfg(feature = "std")]

@@ -3,6 +3,9 @@
 //! A high χ² has one of three causes: a wrong hit, a kink from elastic scattering on a nucleus, or a
 //! heavy particle, which is slower and scatters more. Each explanation raises 2 ln(likelihood) by some
 //! amount. The one that exceeds its threshold by most is adopted, and the track is fitted again.
+//!
+//! A dropped hit or a new kink resets the scattering, which the next fit then estimates anew. A refit
+//! that is given the final hits and kinks thus takes the same steps from there.
 
 use algebra::{Real, Scalar, Symmetric, Symmetric2};
 use detray::parameters::{ANGLE_U, ANGLE_V};
@@ -34,7 +37,20 @@ impl<S: Real> TrackModel<S> {
             let moved = (self.kinks >> place & 1) * (3u64 << place >> 1) as u32;
             self.kinks = self.kinks & below | self.kinks >> 1 & !below | moved;
         }
-        Self { dropped: self.dropped + 1, ..self }
+        Self { dropped: self.dropped + 1, scattering_scale: S::ONE, ..self }
+    }
+
+    /// Returns the model of a track of this many `hits` that keeps only the `kept` innermost ones.
+    #[inline(always)]
+    pub fn shortened(self, hits: u32, kept: u32) -> Self {
+        let kinks = self.kinks & !u32::MAX.checked_shl(kept).unwrap_or(0);
+        Self { scattering_scale: S::ONE, kinks, dropped: self.dropped + hits - kept }
+    }
+
+    /// Returns the model with these further `kinks`.
+    #[inline(always)]
+    pub fn with_kink(self, kinks: u32) -> Self {
+        Self { kinks: self.kinks | kinks, scattering_scale: S::ONE, ..self }
     }
 }
 

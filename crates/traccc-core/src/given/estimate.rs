@@ -11,6 +11,9 @@ use crate::finding::StartErrors;
 use crate::kernel::Memory;
 use crate::seeding::{Circle, MIN_STEREO, StripGeometry};
 
+/// A hit within this fraction of a track's greatest r is clearly inside the point where a looper turns.
+pub(super) const LOOPER_RADIUS_FRACTION: f64 = 0.75;
+
 /// The settings of a given track's first estimate.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -42,6 +45,8 @@ pub(super) struct GivenHits<'a, S: Real> {
     pub track: u32,
     /// The number of the track's hits.
     pub len: u32,
+    /// One bit for each of the first 32 hits, which is set if the track has a kink there.
+    pub kinks: u32,
 }
 
 /// The global position of a hit.
@@ -60,18 +65,34 @@ impl<S: Real> GivenHits<'_, S> {
         self.lists.get(self.memory.work, self.track, i)
     }
 
+    /// Returns the number of hits before the track, having gone outwards, is clearly on its way back.
+    #[inline(always)]
+    fn outgoing(&self) -> u32 {
+        let (mut first_r, mut greatest_r) = (S::ZERO, S::ZERO);
+        for i in 0..self.len {
+            let r = self.strips.get(self.memory, self.measurement(i)).middle.perp();
+            (first_r, greatest_r) = (if i == 0 { r } else { first_r }, greatest_r.greater(r));
+            if r.greater(first_r) < S::of(LOOPER_RADIUS_FRACTION) * greatest_r {
+                return i;
+            }
+        }
+        self.len
+    }
+
     /// Chooses three hits that are spacepoints: the first, the one farthest from both ends, and the
-    /// last. Returns `None` if no three are far enough apart.
+    /// last. Those that a looper leaves on its way back do not count. Returns `None` if no three are far
+    /// enough apart.
     #[inline(always)]
     pub fn spacepoints(&self) -> Option<[u32; 3]> {
         let (mut first, mut last) = ((self.len, Vector3::ZERO), (0, Vector3::ZERO));
         let mut middle = (self.len, self.settings.min_separation);
         // The first loop over the hits finds the ends, and the second the middle.
-        for step in 0..2 * self.len {
-            let i = if step < self.len { step } else { step - self.len };
+        let outgoing = self.outgoing();
+        for step in 0..2 * outgoing {
+            let i = if step < outgoing { step } else { step - outgoing };
             let HitPosition { position, is_spacepoint } = self.position(i);
             let distance = (position - first.1).norm().lesser((position - last.1).norm());
-            if is_spacepoint && step < self.len {
+            if is_spacepoint && step < outgoing {
                 (first, last) = (if i < first.0 { (i, position) } else { first }, (i, position));
             } else if is_spacepoint && distance > middle.1 {
                 middle = (i, distance);

@@ -3,8 +3,8 @@
 
 use algebra::{Real, Scalar};
 use traccc_model::records::{GivenMeasurement, LocalMeasurement};
-use traccc_model::{Error, Given};
-use vecmem::View;
+use traccc_model::{EarlierFit, Error, Given};
+use vecmem::{AppendView, View};
 
 use super::estimate::EstimateSettings;
 use super::{CandidatesFromLists, HitRange, PrefitTracks, StoreMeasurements};
@@ -13,13 +13,14 @@ use crate::candidates::{Candidates, PassOffsets};
 use crate::clustering::host::ModuleOffsets;
 use crate::clustering::{CountMeasurements, Measurements};
 use crate::finding::StartErrors;
-use crate::fitting::StartInflation;
+use crate::fitting::{ShortenedTrack, StartInflation};
 use crate::input::host::modules;
 use crate::kernel::DeviceCount;
 use crate::propagation::{Propagation, with_stepper};
 use crate::runtime::{COPY_IN, Const, Data, InputWriter, Launcher, Placer, Region, Stage};
 use crate::scan::ClearCounts;
 use crate::seeding::Seeds;
+use crate::seeding::StripGeometry;
 use crate::seeding::host::{SeedCount, SpacepointGeometry};
 
 /// The measurements that the user has given, sorted by event and then by module.
@@ -98,9 +99,9 @@ impl<S: Real> Data<S> for GivenLists {
                         "list {index} has {len} hits; a seed has 3, and a track from 3 to `finding.max_hits`"
                     )));
                 }
-                let (event, outliers) = (event as u32, list.outliers.into());
+                let (event, EarlierFit { outliers, kinks }) = (event as u32, list.earlier_fit);
                 input.slice_mut(self.lists)[lists] =
-                    HitRange { first: first as u32, len: len as u32, event, outliers };
+                    HitRange { first: first as u32, len: len as u32, event, outliers, kinks };
                 let slots = input.slice_mut(self.hits)[first..].iter_mut();
                 slots.zip(list.hits()).for_each(|(slot, hit)| *slot = hit);
                 (lists, first) = (lists + 1, first + len);
@@ -202,23 +203,43 @@ unsafe impl<S: Real> Stage<S> for Prefit {
     ) {
         let (Const(propagation), Const(space), measurements, _) = inputs;
         let (candidates,) = outputs;
-        let (config, fit) = (launcher.config(), &launcher.config().fit);
-        let settings = EstimateSettings {
-            errors: StartErrors::new(&config.finding),
-            strip_qop_variance: S::of(fit.given_strip_qop_error * fit.given_strip_qop_error),
-            max_stereo_gap: S::of(fit.given_max_stereo_gap),
-            min_separation: S::of(fit.given_min_separation),
-            assumed_qop: S::of(1.0 / fit.assumed_momentum),
-        };
-        with_stepper!(propagation, S, |stepper, detector| launcher.items(PrefitTracks {
-            stepper,
-            mass: S::of(config.propagation.mass),
-            settings,
-            inflation: StartInflation::new(fit),
-            deflation: S::of(1.0 / fit.min_start_inflation),
-            detector,
-            strips: space.strips(measurements),
+        let every_candidate = AppendView { requested: Default::default(), items: View::default() };
+        launch_prefit(
+            launcher,
+            &propagation,
+            space.strips(measurements),
             candidates,
-        }));
+            every_candidate,
+        );
     }
+}
+
+/// Launches [`PrefitTracks`] on the `shortened` tracks, or on all candidates if that list has no room.
+pub(crate) fn launch_prefit<S: Real>(
+    launcher: &mut Launcher<'_>,
+    propagation: &Propagation<S>,
+    strips: StripGeometry<S>,
+    candidates: Candidates<S>,
+    shortened: AppendView<ShortenedTrack>,
+) {
+    let (config, fit) = (launcher.config(), &launcher.config().fit);
+    let settings = EstimateSettings {
+        errors: StartErrors::new(&config.finding),
+        strip_qop_variance: S::of(fit.given_strip_qop_error * fit.given_strip_qop_error),
+        max_stereo_gap: S::of(fit.given_max_stereo_gap),
+        min_separation: S::of(fit.given_min_separation),
+        assumed_qop: S::of(1.0 / fit.assumed_momentum),
+    };
+    with_stepper!(propagation, S, |stepper, detector| launcher.items(PrefitTracks {
+        stepper,
+        mass: S::of(config.propagation.mass),
+        kink_momentum: S::of(config.propagation.kink_momentum),
+        settings,
+        inflation: StartInflation::new(fit),
+        deflation: S::of(1.0 / fit.min_start_inflation),
+        detector,
+        strips,
+        candidates,
+        shortened,
+    }));
 }

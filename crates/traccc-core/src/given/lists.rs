@@ -6,6 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use traccc_model::records::{Candidate, Counter, Seed};
 use vecmem::View;
 
+use super::estimate::LOOPER_RADIUS_FRACTION;
 use crate::batch::Batch;
 use crate::kernel::{ItemKernel, Memory};
 use crate::seeding::{Seeds, StripGeometry};
@@ -24,6 +25,8 @@ pub(crate) struct HitRange {
     pub event: u32,
     /// The number of hits that an earlier fit has dropped from the list as outliers.
     pub outliers: u32,
+    /// The kinks that an earlier fit has found, as in [`Candidate::kinks`].
+    pub kinks: u32,
 }
 
 /// Makes a seed of each list's first, middle and last hit, and a track candidate of all its hits.
@@ -58,10 +61,11 @@ impl<S: Real> ItemKernel for CandidatesFromLists<S> {
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, seed: u32) {
         let (work, candidate_hits) = (memory.work, &self.candidates.hits);
-        let HitRange { first, len, event, outliers } = self.lists.get(work, seed);
+        let HitRange { first, len, event, outliers, kinks } = self.lists.get(work, seed);
         let (measurements, modules) = (&self.strips.measurements, self.strips.surfaces.modules());
         let start = measurements.offsets.get(memory, event * modules);
         let count = measurements.offsets.get(memory, (event + 1) * modules) - start;
+        let mut greatest_r = S::ZERO;
         for i in 0..len {
             let hit = self.hits.get(work, first + i);
             if hit >= count {
@@ -69,13 +73,18 @@ impl<S: Real> ItemKernel for CandidatesFromLists<S> {
                 return memory.halt();
             }
             candidate_hits.set(work, seed, i, start + hit);
+            greatest_r = greatest_r.greater(self.strips.get(memory, start + hit).middle.perp());
         }
         let (head, tail) = (
             self.strips.get(memory, candidate_hits.get(work, seed, 0)).middle,
             self.strips.get(memory, candidate_hits.get(work, seed, len - 1)).middle,
         );
         let (dr, dz) = (tail.perp() - head.perp(), tail.z.abs() - head.z.abs());
-        if (if dr.abs() < S::of(FORWARD_SLOPE) * dz.abs() { dz } else { dr }) < S::ZERO {
+        // A looper may end nearer to the beam than it starts, so its list is taken as it is given.
+        let is_looper = head.perp() < S::of(LOOPER_RADIUS_FRACTION) * greatest_r;
+        if !is_looper
+            && (if dr.abs() < S::of(FORWARD_SLOPE) * dz.abs() { dz } else { dr }) < S::ZERO
+        {
             // The list runs from the outside in, so it is reversed.
             for i in 0..len / 2 {
                 let (low, high) = (
@@ -96,7 +105,7 @@ impl<S: Real> ItemKernel for CandidatesFromLists<S> {
         self.candidates.candidates.set(
             work,
             seed,
-            Candidate { hits: len, holes: 0, outliers, kinks: 0, merit: 1, event, last_module },
+            Candidate { hits: len, holes: 0, outliers, kinks, merit: 1, event, last_module },
         );
     }
 }

@@ -6,23 +6,27 @@
 //! start, because the CKF has filtered the track outwards. So a given track is filtered outwards
 //! too, from its first spacepoint. An estimate made directly at the outermost hit can miss the next
 //! module altogether, since that hit is often a long strip near the track's turning point. Each
-//! start is verified by filtering inwards from it, as the fit will.
+//! start is verified by filtering inwards from it, as the fit will. A found track that the fit has had
+//! to shorten gets its new start in the same way.
 //!
 //! A *sweep* is one run of the Kalman filter over the hits, and an *attempt* is a series of sweeps
 //! from one first estimate. The constants here are dimensionless, and control this iteration.
 
 use crate::candidates::{Candidates, TrackEstimate};
 use algebra::{Real, Symmetric};
+use detray::actors::PathLimit;
 use detray::geometry::DetectorView;
 use detray::parameters::{LOC0, LOC1, SIZE};
 use detray::{Goal, Propagator, Search, Sense};
+use vecmem::AppendView;
 
 use super::estimate::{EstimateSettings, GivenHits};
-use crate::fitting::StartInflation;
-use crate::kalman::{CovarianceActor, Prediction};
+use crate::fitting::{ShortenedTrack, StartInflation};
+use crate::kalman::{CovarianceActor, Prediction, approaches_beam};
 use crate::kernel::{ItemKernel, Memory};
 use crate::seeding::StripGeometry;
 use traccc_model::propagation::PropagationKind;
+use traccc_model::records::Candidate;
 
 /// The most sweeps in one attempt. They go outwards and inwards in turn.
 const MAX_SWEEPS: u32 = 6;
@@ -48,6 +52,8 @@ pub struct PrefitTracks<S: Real, P: PropagationKind<S>> {
     pub(crate) stepper: P,
     /// The particle's assumed mass, in GeV.
     pub(crate) mass: S,
+    /// The momentum transfer of a kink, as a standard deviation on each axis, in GeV.
+    pub(crate) kink_momentum: S,
     pub(crate) settings: EstimateSettings<S>,
     pub(crate) inflation: StartInflation<S>,
     /// The reciprocal of [`StartInflation::min_factor`]. Variances are multiplied by it to offset
@@ -56,6 +62,8 @@ pub struct PrefitTracks<S: Real, P: PropagationKind<S>> {
     pub(crate) detector: DetectorView<P::Metadata>,
     pub(crate) strips: StripGeometry<S>,
     pub(crate) candidates: Candidates<S>,
+    /// The tracks that the fit has shortened. If it has no room, all candidates are filtered instead.
+    pub(crate) shortened: AppendView<ShortenedTrack>,
 }
 
 impl<S: Real, P: PropagationKind<S>> ItemKernel for PrefitTracks<S, P> {
@@ -70,17 +78,28 @@ impl<S: Real, P: PropagationKind<S>> ItemKernel for PrefitTracks<S, P> {
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        self.candidates.count(memory)
+        if self.shortened.items.is_empty() {
+            self.candidates.count(memory)
+        } else {
+            memory.filled(self.shortened)
+        }
     }
 
     #[inline(always)]
-    fn run(&self, memory: Memory<'_>, track: u32) {
-        let len = self.candidates.candidates.get(memory.work, track).hits;
+    fn run(&self, memory: Memory<'_>, item: u32) {
+        let ShortenedTrack { candidate: track, hits: len, kinks } =
+            if self.shortened.items.is_empty() {
+                let Candidate { hits, kinks, .. } =
+                    self.candidates.candidates.get(memory.work, item);
+                ShortenedTrack { candidate: item, hits, kinks }
+            } else {
+                self.shortened.items.get(memory.work, item)
+            };
         if len == 0 {
             return;
         }
         let (strips, lists) = (&self.strips, &self.candidates.hits);
-        let hits = GivenHits { memory, settings: &self.settings, strips, lists, track, len };
+        let hits = GivenHits { memory, settings: &self.settings, strips, lists, track, len, kinks };
         let (spacepoints, mut best_chi2) = (hits.spacepoints(), S::INFINITY);
         // Attempt 0 uses three spacepoints, if the track has them. The others use the ends and the
         // middle of the hits that `span_of_attempt` selects.
@@ -200,22 +219,33 @@ impl<S: Real, P: PropagationKind<S>> PrefitTracks<S, P> {
         let first_module =
             measurements.module(work, hits.measurement(from.unwrap_or(hits.len - 1)));
         let mut track = Propagator::on_module(detector, first_module, start.state, sense);
-        let mut chi2 = S::ZERO;
+        let (mut chi2, mut path) = (S::ZERO, S::ZERO);
         for i in from.unwrap_or(0)..hits.len {
-            let hit = hits.measurement(if from.is_some() { i } else { hits.len - 1 - i });
+            let place = if from.is_some() { i } else { hits.len - 1 - i };
+            let hit = hits.measurement(place);
             let search = Search::direct_to(Goal::Module(measurements.module(work, hit)));
-            let crossing = track.advance(detector, &self.stepper, search, &mut actor).ok()??;
+            let (mut odometer, was_returning) =
+                (PathLimit::new(S::INFINITY), approaches_beam(&track.state));
+            let actors = &mut (&mut actor, &mut odometer);
+            let crossing = track.advance(detector, &self.stepper, search, actors).ok()??;
             let field = self.stepper.field(constants, track.state.position);
+            let is_returning = approaches_beam(&track.state);
+            let has_turned = is_returning != was_returning && is_returning == from.is_some();
+            actor.add_turning_point(has_turned, &track.state, field.z, odometer.path());
+            path += odometer.path();
             let point = measurements.points.get(work, hit);
             let point = point.wrapped_towards(crossing.local, detector.periods(crossing.module));
             let prediction = Prediction::new(&track.state, &actor.covariance, &crossing);
             let CovarianceActor { covariance, .. } = &mut actor;
             chi2 += prediction.update(&mut track.state, covariance, &crossing, field, &point).chi2;
             if i + 1 < hits.len {
+                let has_kink = hits.kinks.checked_shr(place).unwrap_or(0) & 1 == 1;
+                actor.add_kink(has_kink, self.kink_momentum, &track.state);
                 track.leave(detector, &crossing, &mut actor);
             }
         }
         let end = TrackEstimate { state: track.state, variances: actor.covariance.diagonal() };
-        (end.state.qop + chi2).is_finite().then_some((end, chi2))
+        // The same helix also fits the hits in reverse, with the other charge and a negative path length.
+        ((end.state.qop + chi2).is_finite() && path >= S::ZERO).then_some((end, chi2))
     }
 }

@@ -121,7 +121,8 @@ impl<'a> SeedingGeometry<'a> {
     ) -> Result<SeedingTables<S>, Error> {
         let (config, shapes, bz) = (&self.setup.config, &self.layers, self.bz);
         let mut acceptance = pass.acceptance(&config.acceptance);
-        // Seeds point to a line along z, from which a tilted beam departs most at the ends of its range.
+        // Seeding measures d0 from the parallel to the z axis through the beam spot, so `max_d0` is
+        // widened by a tilted beam's offset at `max_z0`.
         let [slope_x, slope_y] = self.setup.conditions.beam_slope;
         acceptance.max_d0 += libm::hypot(slope_x, slope_y) * acceptance.max_z0;
         let max_curvature = bz.abs() / acceptance.min_pt;

@@ -89,8 +89,8 @@ fn cut_at_gaps(
     groups
 }
 
-/// Groups `parts` of one orientation that no gap separates. A gap across the layers counts from
-/// `min_step` mm on, and one along them from twice that.
+/// Splits `parts`, which are all barrels or all discs, at gaps of more than `min_step` mm between their
+/// centres in `across`, or of more than twice that in `along`.
 fn connected(parts: Vec<SeedingLayer>, min_step: f64, depth: u32) -> Vec<Vec<SeedingLayer>> {
     let stacks = cut_at_gaps(parts, |part| part.centres, min_step).into_iter();
     let groups: Vec<_> =
@@ -101,9 +101,8 @@ fn connected(parts: Vec<SeedingLayer>, min_step: f64, depth: u32) -> Vec<Vec<See
     groups.into_iter().flat_map(|group| connected(group, min_step, depth + 1)).collect()
 }
 
-/// Returns the layers of `geometry`, in the order of their first modules. Modules whose centres are
-/// within `min_step` mm of each other across a layer cannot be two points of a seed, and so are in
-/// the same layer.
+/// Returns the layers of `geometry`, in the order of their first modules. Layers within `min_step` mm
+/// of each other are joined, unless a gap along them separates them or the result is too thick.
 pub(super) fn group(geometry: &Geometry, min_step: f64) -> Vec<SeedingLayer> {
     let mut parts = Vec::new();
     for numbered in geometry.layers() {
@@ -117,7 +116,8 @@ pub(super) fn group(geometry: &Geometry, min_step: f64) -> Vec<SeedingLayer> {
             parts.push(whole);
         } else {
             let is_barrel = |i: u32| geometry.modules()[i as usize].transform().w.z.powi(2) < 0.5;
-            // A wire or a whole cylinder has its local z axis along the beam, as a disc has.
+            // A wire or a whole cylinder has its local z axis along the beam, as a disc has, so it is
+            // recognised as a barrel by being longer in z than in r.
             let is_long = |i: u32| {
                 let Extent { r, z } = Extent::of(geometry.modules()[i as usize].surface());
                 z[1] - z[0] > r[1] - r[0]
@@ -150,7 +150,8 @@ fn sectors_of(module: &Module) -> u32 {
     (sector(low)..=sector(high)).fold(0, |bits, sector| bits | 1 << (sector % SECTORS))
 }
 
-/// Adds to `sectors` the neighbours of each. A track bends by up to a sector between two layers.
+/// Adds to `sectors` the neighbours of each. This allows for a track whose φ changes by up to one
+/// sector between two layers.
 fn with_neighbours(sectors: u32) -> u32 {
     sectors | sectors.rotate_left(1) | sectors.rotate_right(1)
 }
@@ -166,7 +167,8 @@ pub(super) struct Coverage {
 
 impl Coverage {
     /// Finds the coverage of `layer`. `works` tells whether the module with an index gives
-    /// spacepoints under the conditions, and is `None` for a single strip module, which never does.
+    /// spacepoints under the conditions, and is `None` for a strip module without a stereo partner,
+    /// which never does.
     pub fn new(
         geometry: &Geometry,
         layer: &SeedingLayer,

@@ -72,8 +72,8 @@ fn alike_sectors(crossings: &[LayerCrossing]) -> Vec<u32> {
     })
 }
 
-/// Returns the layers of those `crossings`, which are ordered away from a point, that come after at
-/// most `skip` certain ones in `sectors`.
+/// Returns the layers that a track in `sectors` can reach while skipping at most `skip` layers on which
+/// it must leave a spacepoint. `crossings` are in order of distance from the starting point.
 fn within_skip<'a>(
     crossings: impl Iterator<Item = &'a LayerCrossing>,
     sectors: u32,
@@ -197,8 +197,8 @@ impl Links {
         let count = |crossings: &[LayerCrossing], of: fn(&LayerCrossing) -> u32| {
             crossings.iter().filter(|crossing| of(crossing) & sectors != 0).count() as u32
         };
-        // Counted from 1, the point's layer is between the `earliest` and the `latest` of the
-        // track's working layers.
+        // The point is on the track's nth working layer, where n is from `earliest` to `latest`,
+        // depending on which uncertain layers the track crosses.
         let earliest = count(inner, |crossing| crossing.certain) + 1;
         let latest = count(inner, |crossing| crossing.possible) + 1;
         // A track that crosses few layers needs an earlier middle point, so that a top and a fourth

@@ -35,8 +35,9 @@ pub(super) struct AdaptiveFit<'a, S: Real> {
 }
 
 impl<S: Real> AdaptiveFit<'_, S> {
-    /// Fits a vertex from each of the `candidates`, and moves those that have a track to `results`, which
-    /// `vertices` then refers to. It marks the one with the greatest Σ pT² as the hard scatter.
+    /// Fits a vertex from each of the `candidates`, and moves those that have enough tracks to
+    /// `results`, which `vertices` then refers to. It marks the one with the greatest Σ pT² as the hard
+    /// scatter.
     #[inline(always)]
     pub fn run(
         &mut self,
@@ -73,8 +74,8 @@ impl<S: Real> AdaptiveFit<'_, S> {
         // In a wide beam, a vertex may start too far from its tracks for them to have any weight. Further steps
         // then come first, with the errors widened by a length that halves from the beam's width.
         let (mut step, mut widening) = (0, self.cuts.beam_width);
-        // The last two iterations move no vertex. The first of them shows which vertices have no track, and the
-        // sums of the second use the same weights that the tracks report.
+        // The last two iterations move no vertex. The first of them shows which vertices have too few
+        // tracks, and the sums of the second use the same weights that the tracks report.
         while step < FIT_STEPS + 2 {
             let is_widened = widening > self.cuts.seed_width;
             self.widening = if is_widened { widening } else { zero };
@@ -118,7 +119,14 @@ impl<S: Real> AdaptiveFit<'_, S> {
         );
     }
 
-    /// Copies the vertices that have a track to `results`, by rising z, and lets `vertices` refer to them.
+    /// Returns whether `vertex` has kept enough tracks in space. Two decay products may agree in z by chance,
+    /// and yet miss each other across the beam.
+    #[inline(always)]
+    fn has_tracks(&self, vertex: &PrimaryVertexRecord<S>) -> bool {
+        (vertex.tracks > 0) & (vertex.weight > self.cuts.min_tracks)
+    }
+
+    /// Copies the vertices that have enough tracks to `results`, by rising z, and lets `vertices` refer to them.
     #[inline(always)]
     fn keep_those_with_tracks(
         &mut self,
@@ -134,12 +142,12 @@ impl<S: Real> AdaptiveFit<'_, S> {
                 for w in 0..all.len {
                     let (other, z) = (all.get(w), own.position.z);
                     let is_before = (other.position.z < z) | ((other.position.z == z) & (w < v));
-                    rank += u32::from(is_before & (other.tracks > 0));
+                    rank += u32::from(is_before & self.has_tracks(&other));
                 }
-                if own.tracks > 0 {
+                if self.has_tracks(&own) {
                     kept.set(rank, own);
                 }
-                (own.tracks > 0).into()
+                self.has_tracks(&own).into()
             },
         );
         self.vertices = EventSlice { len, ..kept };

@@ -172,9 +172,6 @@ impl<S: Real> BeamFit<'_, S> {
         *passes += 1;
         let pass = *passes;
         let (shared, stride) = (block.shared(), self.linearized.len.div_ceil(MAX_TRACKS));
-        let word = |group: u32, sum: usize| {
-            (((pass & 1) * GROUPS + group) * MAX_SUMS as u32 + sum as u32) * NUMBER_WORDS
-        };
         let groups = GROUPS.min(self.linearized.len);
         block.for_each(
             groups,
@@ -194,7 +191,7 @@ impl<S: Real> BeamFit<'_, S> {
                 for i in 0..SUMS {
                     let mut words = [0; NUMBER_WORDS as usize];
                     sums[i].to_words(&mut words);
-                    shared.write(word(group, i), &words);
+                    shared.write(word_of_sum(pass, group, i), &words);
                 }
             },
         );
@@ -202,7 +199,7 @@ impl<S: Real> BeamFit<'_, S> {
         for group in 0..groups {
             for i in 0..SUMS {
                 let mut words = [0; NUMBER_WORDS as usize];
-                shared.read(word(group, i), &mut words);
+                shared.read(word_of_sum(pass, group, i), &mut words);
                 sums[i] += S::from_words(&words);
             }
         }
@@ -222,4 +219,10 @@ pub(super) fn normal<S: Real>(linearized: &LinearizedTrack<S>) -> [S; 2] {
 pub(super) fn distance<S: Real>(linearized: &LinearizedTrack<S>, offset: [S; 2]) -> S {
     let [x, y] = normal(linearized);
     x.mul_add(offset[0], y.mul_add(offset[1], linearized.beam_distance))
+}
+
+/// Returns where in shared memory a `group` keeps its partial `sum`. Successive passes use different halves.
+#[inline(always)]
+fn word_of_sum(pass: u32, group: u32, sum: usize) -> u32 {
+    (((pass & 1) * GROUPS + group) * MAX_SUMS as u32 + sum as u32) * NUMBER_WORDS
 }

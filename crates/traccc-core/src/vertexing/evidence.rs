@@ -8,9 +8,12 @@
 //! merger:   −Σᵢ ln(1 − pᵢᵥ − pᵢw + pᵢₘ)
 //! ```
 //!
-//! The *evidence* for v is that loss plus a prior, which grows with the logarithm of the density of candidates
-//! around it. Two close groups of tracks are probably two collisions at high pile-up, but in an event that has
-//! no other vertex they are probably one collision and a decay.
+//! A neighbour is stronger if it has more tracks. The merged candidate m has the tracks of both at
+//! their weighted mean z, and pᵢₘ has the same denominator as pᵢᵥ. Each loss becomes a log odds by
+//! adding a log prior, which grows with the density of candidates around v. That against removal is
+//! also lowered by ln(σᵥ²/(2 `seed_width`²)), for the error σᵥ of v. The *evidence* for v is the lesser
+//! of the two log odds. Two close groups of tracks are probably two collisions at high pile-up, but in
+//! an event that has no other vertex they are probably one collision and a decay.
 //!
 //! The weights of the priors are empirical. They were chosen on simulated collisions at pile-up from 0 to 200.
 
@@ -22,7 +25,8 @@ use super::finder::{Finder, damping, likelihood};
 
 /// The distance in z within which other candidates are counted, in mm. It is about the length of a beam spot.
 const NEIGHBOURHOOD: f64 = 50.0;
-/// The priors are 0 where the candidates are on average this many seed widths apart.
+/// The log priors are 0 where the candidates' mean spacing is this multiple of
+/// `primary_vertices.seed_width`.
 const NEUTRAL_SPACING: f64 = 15.0;
 /// The factor on the logarithm of the density of candidates, in the prior against a merger.
 const MERGER_PRIOR: f64 = 1.5;
@@ -30,8 +34,9 @@ const MERGER_PRIOR: f64 = 1.5;
 const REMOVAL_PRIOR: f64 = 0.75;
 
 impl<S: Real> Finder<'_, S> {
-    /// Copies `candidates` to `updated`, and marks those with too little evidence to be dropped. `factors` must
-    /// hold 1 over the sum of each track's likelihoods.
+    /// Copies `candidates` to `updated`, and sets `weight_sum` to 0 for those whose evidence is below
+    /// `min_evidence`, so that they are dropped. `factors` must hold 1 over the sum of each track's
+    /// likelihoods.
     #[inline(always)]
     pub(super) fn test_evidence(&self, block: &impl Block) {
         block.for_each(

@@ -1,9 +1,10 @@
 //! Measures the slope of the beam line from the tracks of one event.
 //!
 //! The fit is that of `beam`, with a displacement that grows along z: (x, y) + s (z − z̄), for the slopes s and
-//! the tracks' mean position z̄. It is made only if one step from the assumed line gives a reason to.
+//! the tracks' mean position z̄. It is made only if too few tracks are compatible with the assumed
+//! line, or if one trial iteration from that line finds a slope.
 //!
-//! The constants here are pure numbers of the algorithm, so they are not settings.
+//! The constants here are internal to the algorithm, so they are not settings.
 
 use algebra::{Real, Symmetric, Symmetric2};
 use simt::Block;
@@ -128,8 +129,8 @@ impl<S: Real> BeamFit<'_, S> {
                 let inverse = S::ONE / widening.mul_add(widening, track.covariance[(0, 0)]);
                 let weight = likelihood(damping(distance.squared() * inverse)) * inverse;
                 let (xx, xy, yy) = (weight * gx * gx, weight * gx * gy, weight * gy * gy);
-                let (pull, z2) = (-weight * track.beam_distance, z * z);
-                let (x, y) = (pull * gx, pull * gy);
+                let (weighted_residual, z2) = (-weight * track.beam_distance, z * z);
+                let (x, y) = (weighted_residual * gx, weighted_residual * gy);
                 // The lower triangle of the information matrix, and then the right-hand side.
                 [
                     xx,
@@ -159,7 +160,8 @@ impl<S: Real> BeamFit<'_, S> {
     }
 
     /// Returns the cuts with the fitted `line`, if its slope is significant and it passes through at least
-    /// three collisions. It must also explain more tracks than the assumed line, which explains `from_assumed`.
+    /// three collisions. At least `MIN_TRACKS` more tracks must be compatible with it than the
+    /// `from_assumed` of the assumed line, and few may be compatible only with the assumed line.
     #[inline(always)]
     fn accepted_tilt(
         &self,

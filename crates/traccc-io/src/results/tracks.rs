@@ -82,7 +82,7 @@ pub fn parameters(writer: &mut dyn TableWriter, result: &Reconstruction) -> Resu
         (ColumnType::Real, &covariances),
         (ColumnType::Integer, "holes"),
         (ColumnType::Keyword, "status"),
-        (ColumnType::Integer, "outliers"),
+        (ColumnType::Integer, "outliers,kinks"),
     ])?;
     result.tracks().try_for_each(|track| {
         writer.row(&[
@@ -101,6 +101,7 @@ pub fn parameters(writer: &mut dyn TableWriter, result: &Reconstruction) -> Resu
                 _ => "numerical_failure",
             }),
             Integer(track.outliers.into()),
+            Integer(track.kinks.into()),
         ])
     })
 }

@@ -7,13 +7,15 @@ section! {
         /// The greatest χ² of a hit against the track's predicted position. Raising it widens the search.
         max_chi2: f64 = 25.0 => 0.1..=1000.0,
         /// The χ² that decides where the search branches. A second hit on a module starts a branch if its χ²
-        /// is within this of the best hit's. Taking no hit starts one if the best hit's χ² is above this.
+        /// is within this of the best hit's. Otherwise, a branch without a hit on that module starts if
+        /// the best hit's χ² is above this.
         branch_chi2: f64 = 10.0 => 0.0..=1000.0,
         /// The most branches that are tried for a seed in each direction. At most three can wait at one
         /// time. `run.json` counts the searches that either limit cuts short.
         max_branches: u32 = 3 => 1..=1000,
-        /// An outward leg that has ended early is given up if its log odds are below its pass's `min_log_odds`
-        /// plus this. Raising it saves the inward search of more fake seeds, and loses short tracks.
+        /// An outward search that ends early gives no candidate if its log odds, without the prior, are
+        /// below its pass's `min_log_odds` plus this. Raising it rejects more fake seeds before their
+        /// inward search, and loses short tracks.
         outward_margin: f64 = -10.0 => -1000.0..=1000.0,
         /// The most branches that are tried after a kink, in each direction. Raising it finds harder kinks in
         /// crowded events, and takes longer.
@@ -27,16 +29,16 @@ section! {
         /// The least pT of a track that is searched for after a kink, in GeV. Softer tracks turn by such large
         /// angles that the hits after them are often wrong.
         min_kink_pt: f64 = 0.48 => 0.0..=10000.0,
-        /// What a kink subtracts from the log odds, beyond what ending early does. Raising it finds fewer kinks,
-        /// both true and false.
+        /// The penalty on the log odds for a kink, in addition to the `hole_cost`/2 for a search that
+        /// ends early. Raising it finds fewer kinks, both true and false.
         kink_cost: f64 = 3.0 => 0.0..=1000.0,
         /// Whether a track that curls up inside the detector is followed on its way back, and on later turns.
         follow_loopers: bool = true,
         /// The greatest angle by which a track may turn between two hits, in rad. Raising it follows more
-        /// loopers through their outermost point, but the fit then fails for a few of them.
+        /// loopers through their outermost point, but predicts their hits less well.
         max_turn: f64 = 2.0 => 0.0..=3.0,
-        /// What each hit adds to a track's score, before the hit's χ² is subtracted. Half of that is also
-        /// the most that the hit adds to the log odds.
+        /// A hit adds `hit_score` − χ² to a track's score, and at most (`hit_score` − χ²)/2 to its log
+        /// odds.
         hit_score: f64 = 25.0 => 0.1..=1000.0,
         /// What each hole subtracts from a track's score. Half of it is subtracted from the log odds.
         /// Raising it favours a poor hit over a hole.

@@ -9,7 +9,8 @@ section! {
         /// The χ² of a hit against all the track's other hits above which it is an outlier. An outlier is
         /// dropped, and the track is fitted again.
         outlier_chi2: f64 = 30.0 => 1.0..=1000000.0,
-        /// The most outliers that are dropped from one track. With 0, every hit is kept.
+        /// The most outliers that are dropped from one track. With 0, every hit is kept. Otherwise a
+        /// found track also loses the outer hits that its fit cannot start from, whatever their number.
         max_outliers: u32 = 1 => 0..=8,
         /// The least gain in 2 ln(likelihood) for which a track is fitted again with a kink.
         kink_chi2: f64 = 20.0 => 0.0..=1000000.0,

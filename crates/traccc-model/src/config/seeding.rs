@@ -21,10 +21,12 @@ section! {
         /// Raising it confirms more triplets, both true and fake.
         max_confirmation_chi2: f64 = 16.0 => 0.1..=1000.0,
         /// The least difference in radius between two points of a seed, in mm. Lower it for very forward
-        /// tracks, which gain little radius from one disc to the next.
+        /// tracks, which gain little radius from one disc to the next. Layers that are closer together
+        /// than this count as one.
         min_step: f64 = 5.0 => 0.1..=1000.0,
-        /// How many cells longer or shorter a cluster may be than its track's path in the sensor. Raising
-        /// it allows each spacepoint a wider range of slopes, so more combinations are tried.
+        /// A path of L cells in the sensor may give a cluster of L − ε to L + 2 + ε cells, where ε is
+        /// this setting. Raising it allows each spacepoint a wider range of slopes, so more
+        /// combinations are tried.
         cluster_length_slack: f64 = 0.5 => 0.0..=1000.0,
         /// The position error of a spacepoint, in mm, where the cell size cannot give it: with no
         /// digitization, or on a module that is not flat. It is also the least error of given measurements.
@@ -45,8 +47,9 @@ section! {
         /// The distance from a layer's edge, in mm, within which a track may or may not cross the layer.
         /// Raising it links each layer to more others, so more combinations are tried.
         edge_tolerance: f64 = 2.0 => 0.0..=1000.0,
-        /// The growth of `edge_tolerance` for each mm that a track advances along the layer on its way
-        /// there. The greatest slope dz/dr of the acceptance is widened by the same fraction.
+        /// `edge_tolerance` grows by this fraction of the distance from the seed's point to the
+        /// crossing, in z for a barrel and in r for a disc. The greatest slope dz/dr of the acceptance
+        /// is widened by the same fraction.
         relative_edge_tolerance: f64 = 0.02 => 0.0..=1.0,
         /// The greatest angle in x-y between a track and the radius, in rad, that the cut on cluster
         /// lengths allows for on a tilted module. Raise it for very soft or displaced tracks.
@@ -81,10 +84,11 @@ section! {
         use_cluster_length: bool = true,
         /// The factor on the angle of multiple scattering that the pass allows for. A particle of the
         /// velocity β c needs 1/β. Raising it finds slower protons and nuclei, and widens the searches.
-        /// Since they lose momentum, the least pT is lowered by 4.5 % for each unit above 1.
+        /// Since they lose momentum, the pass's least pT is divided by 1 + 0.045 (factor − 1), for
+        /// factors from 1 to 11.
         scattering_factor: f64 = 1.0 => 0.1..=100.0,
-        /// The most points that a seed may share with better seeds of its pass. Raising it keeps more
-        /// seeds for each particle.
+        /// The most points that a seed may share with better triplets of its pass, counting only the
+        /// best triplet of each middle point. Raising it keeps more seeds for each particle.
         max_shared_points: u32 = 1 => 0..=3,
         /// The fewest hits that a track candidate needs. A candidate with a hit on every working module that
         /// it crosses needs only three.
@@ -96,7 +100,8 @@ section! {
         /// The least score that a track candidate needs; see `finding.hit_score`. Unlike the log odds, the
         /// score does not depend on how crowded the modules are.
         min_score: f64 = 0.0 => -10000.0..=10000.0,
-        /// Whether a track that ends early is searched for again, with a kink after its last hit.
+        /// Whether a track that ends before it leaves the detector or reaches the beam line is searched
+        /// for again, with a kink after its last hit.
         follow_kinks: bool = true,
         /// The most holes between a candidate's first hit and the beam line. Raise it for displaced tracks.
         max_inner_holes: u32 = 2 => 0..=100,
@@ -127,7 +132,8 @@ impl Pass {
         }
     }
 
-    /// Returns the pass that given seeds are followed with. It accepts the tracks that any of `passes` would.
+    /// Returns the pass that given seeds are followed with. It has the loosest cuts of all `passes`,
+    /// and a `scattering_factor` of 1.
     pub fn for_given_seeds(passes: &[Self], general: &Acceptance) -> Self {
         let least = |of: &dyn Fn(&Self) -> f64| passes.iter().map(of).min_by(f64::total_cmp);
         let most = |of: &dyn Fn(&Self) -> f64| passes.iter().map(of).max_by(f64::total_cmp);

@@ -41,9 +41,19 @@ pub struct Event {
     module_count: usize,
     /// The seeds or tracks that were given, each as indices of measurements.
     hit_lists: Vec<Vec<usize>>,
-    /// The number of outliers that an earlier fit has dropped from each hit list. If this vector is
-    /// shorter than `hit_lists`, the remaining lists have lost none.
-    dropped_outliers: Vec<u16>,
+    /// The findings of an earlier fit of each hit list. If this vector is shorter than `hit_lists`,
+    /// the remaining lists have had no such fit.
+    earlier_fits: Vec<EarlierFit>,
+}
+
+/// What an earlier fit has found on a track, which a refit needs in order to agree with it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct EarlierFit {
+    /// The number of hits that it dropped as outliers. They count towards `fit.max_outliers`, so
+    /// that a refit does not drop further hits.
+    pub outliers: u32,
+    /// The hits at which the track has a kink, as in [`Track::kinks`](crate::results::Track::kinks).
+    pub kinks: u32,
 }
 
 /// The detector data of an event, in one of the forms of [`Input`].
@@ -76,7 +86,7 @@ impl Event {
             detector_fingerprint: detector.fingerprint(),
             module_count: detector.geometry().modules().len(),
             hit_lists: Vec::new(),
-            dropped_outliers: Vec::new(),
+            earlier_fits: Vec::new(),
         }
     }
 
@@ -102,19 +112,17 @@ impl Event {
     /// [`Given`](crate::Given) says which of the two they are.
     ///
     /// Each hit is an index among the event's measurements. Each list is ordered along its track,
-    /// in either direction. This resets the numbers of [dropped
-    /// outliers](Self::with_dropped_outliers).
+    /// in either direction. This resets the [earlier fits](Self::with_earlier_fits).
     #[must_use]
     pub fn with_hit_lists(self, lists: Vec<Vec<usize>>) -> Self {
-        Self { hit_lists: lists, dropped_outliers: Vec::new(), ..self }
+        Self { hit_lists: lists, earlier_fits: Vec::new(), ..self }
     }
 
-    /// Sets the number of hits that an earlier fit has dropped as outliers from each of the event's
-    /// [hit lists](Self::with_hit_lists). They count towards `fit.max_outliers`, so that a refit
-    /// does not drop further hits. By default there are none.
+    /// Sets what an earlier fit has found on each of the event's [hit lists](Self::with_hit_lists).
+    /// By default they have had no outliers and have no kinks.
     #[must_use]
-    pub fn with_dropped_outliers(self, outliers: Vec<u16>) -> Self {
-        Self { dropped_outliers: outliers, ..self }
+    pub fn with_earlier_fits(self, earlier_fits: Vec<EarlierFit>) -> Self {
+        Self { earlier_fits, ..self }
     }
 
     /// Returns the event's number.

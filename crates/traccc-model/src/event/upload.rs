@@ -29,8 +29,8 @@ pub struct EventContents<'a> {
 pub struct HitList<'a> {
     event: &'a Event,
     hits: &'a [usize],
-    /// The number of hits that an earlier fit has dropped from this list.
-    pub outliers: u16,
+    /// What an earlier fit has found on this list.
+    pub earlier_fit: super::EarlierFit,
 }
 
 impl HitList<'_> {
@@ -91,7 +91,7 @@ impl Event {
         self.hit_lists.iter().enumerate().map(|(index, hits)| HitList {
             event: self,
             hits,
-            outliers: self.dropped_outliers.get(index).copied().unwrap_or(0),
+            earlier_fit: self.earlier_fits.get(index).copied().unwrap_or_default(),
         })
     }
 

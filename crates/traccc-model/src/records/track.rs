@@ -84,12 +84,16 @@ pub struct Track<S: Real> {
     /// The number of degrees of freedom: `dimensions` minus the number of parameters that the hits
     /// determine.
     pub ndf: u32,
-    /// Padding, which fills the record up to its alignment.
+    /// The hits at which the track has a kink, as in [`Candidate::kinks`].
+    pub kinks: u32,
+    /// Padding, which fills the record up to its alignment in single precision.
+    pub padding: [u32; 3],
+    /// The further padding that double precision needs.
     pub gap: Gap<S, 3>,
 }
 
 algebra::pod!(Track<S: Real> {
-    parameters, covariance, chi2, first_hit, hits, holes, outliers, status, dimensions, ndf, gap
+    parameters, covariance, chi2, first_hit, hits, holes, outliers, status, dimensions, ndf, kinks, padding, gap
 });
 
 /// A measurement on a track, as the kernels store it.

@@ -163,9 +163,9 @@ impl Reconstruction {
         let seeds = self.seeds().filter(|_| !ends_with_tracks);
         let lists = self.tracks().map(|track| track.hits).chain(seeds);
         let lists = lists.map(|hits| hits.iter().map(|hit| hit.measurement).collect());
-        let outliers = self.tracks().map(|track| track.outliers as u16).collect();
+        let fits = self.tracks().map(|track| track.to_earlier_fit()).collect();
         let event = event.build().with_number(self.number).with_hit_lists(lists.collect());
-        Ok(event.with_dropped_outliers(outliers))
+        Ok(event.with_earlier_fits(fits))
     }
 
     fn hit<S: Real>(&self, hit: &records::Hit<S>) -> Hit {
@@ -203,6 +203,7 @@ impl Reconstruction {
             ndf: track.ndf,
             holes: track.holes,
             outliers: track.outliers,
+            kinks: track.kinks,
             status: match track.status {
                 0 => FitStatus::Fitted,
                 1 => FitStatus::PropagationFailed,

@@ -93,6 +93,10 @@ pub struct Track {
     pub holes: u32,
     /// The number of hits that the fit dropped as outliers.
     pub outliers: u32,
+    /// One bit for each of the first 32 hits, from the inside out. It is set if the fit has let the
+    /// track turn sharply at that hit, as after scattering on a nucleus. A kink between two hits
+    /// sets the bits of both.
+    pub kinks: u32,
     /// The outcome of the fit.
     pub status: FitStatus,
     /// The track's hits, from the innermost to the outermost.
@@ -102,6 +106,11 @@ pub struct Track {
 }
 
 impl Track {
+    /// Returns what a [refit](crate::Event::with_earlier_fits) needs to know of this fit.
+    pub fn to_earlier_fit(&self) -> crate::EarlierFit {
+        crate::EarlierFit { outliers: self.outliers, kinks: self.kinks }
+    }
+
     /// Returns the transverse momentum in GeV, assuming unit charge.
     pub fn pt(&self) -> f64 {
         libm::sin(self.theta) / self.qop.abs()

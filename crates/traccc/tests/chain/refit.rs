@@ -31,26 +31,26 @@ fn refit(on: On, builder: &ReconstructorBuilder, event: &Event) -> [Reconstructi
     let first = on.one(&builder.clone().measurements(true), event);
     let lists = first.to_event().unwrap();
     let hits = first.tracks().map(|t| t.hits.iter().map(|hit| hit.measurement).collect()).collect();
-    let outliers = first.tracks().map(|track| track.outliers as u16).collect();
+    let fits = first.tracks().map(|track| track.to_earlier_fit()).collect();
     // Cells are clustered again, so that the refit has their shapes too.
     let again = match event.input() {
-        Input::Cells => event.clone().with_hit_lists(hits).with_dropped_outliers(outliers),
+        Input::Cells => event.clone().with_hit_lists(hits).with_earlier_fits(fits),
         _ => lists,
     };
     let second = on.one(&builder.clone().given(Given::Tracks), &again);
     [first, second]
 }
 
-/// Asserts that 99 % of the refits have the same status and hits, and are within 0.2 standard deviations of the first fit.
+/// Asserts that every refit has the status and the hits of the first fit, and that 99 % are within 0.2
+/// standard deviations of it.
 fn assert_agreement([first, second]: &[Reconstruction; 2]) {
     let parameters = |track: &Track| [track.d0, track.z0, track.phi, track.theta, track.qop];
     let mut differing = 0;
     for (first, second) in first.tracks().zip(second.tracks()) {
         let (a, b) = (parameters(&first), parameters(&second));
         let is_off = |i: usize| (a[i] - b[i]).abs() > 0.2 * first.covariance[i][i].sqrt();
-        differing += usize::from(
-            (second.status, second.ndf) != (first.status, first.ndf) || (0..5).any(is_off),
-        );
+        assert_eq!((second.status, second.ndf), (first.status, first.ndf), "track {}", first.id);
+        differing += usize::from((0..5).any(is_off));
     }
     let tracks = first.tracks().len();
     assert!(tracks > 100 && differing * 100 <= tracks, "{differing} of {tracks}");

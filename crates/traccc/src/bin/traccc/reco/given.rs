@@ -25,7 +25,7 @@ pub struct Args {
 pub struct GivenLists {
     pub kind: Given,
     files: Vec<EventFile>,
-    /// The `-track_params` tables of an earlier fit, which count the outliers that it has dropped.
+    /// The `-track_params` tables of an earlier fit, which have its outliers and kinks.
     fits: Vec<EventFile>,
     /// A chain that only makes the measurements, among which the listed hits are looked up.
     clustering: Reconstructor,
@@ -72,19 +72,18 @@ impl GivenLists {
                  finding.max_hits"
             );
         }
-        let fit =
-            file_of_event(&self.fits, number).map(|fit| io::read_dropped_outliers(&fit.source));
-        let dropped = fit.transpose()?.unwrap_or_default();
-        let outliers: Vec<_> =
-            lists.keys().map(|id| dropped.get(id).copied().unwrap_or(0)).collect();
+        let fits = file_of_event(&self.fits, number).map(|fit| io::read_earlier_fits(&fit.source));
+        let fits = fits.transpose()?.unwrap_or_default();
+        let fits = Vec::from_iter(lists.keys().map(|id| fits.get(id).copied().unwrap_or_default()));
         let words = lists.iter().flat_map(|(&id, hits)| {
             [id, hits.len() as u64].into_iter().chain(hits.iter().map(|&hit| hit as u64))
         });
-        let words = words.chain(outliers.iter().map(|&count| count.into()));
+        let words =
+            words.chain(fits.iter().flat_map(|fit| [fit.outliers.into(), fit.kinks.into()]));
         let given = Some(Digest::of_words(&Vec::from_iter(words)));
         let (ids, lists) = lists.into_iter().unzip();
         let track_ids = if self.kind == Given::Tracks { ids } else { Vec::new() };
-        let event = event.with_hit_lists(lists).with_dropped_outliers(outliers);
+        let event = event.with_hit_lists(lists).with_earlier_fits(fits);
         Ok((event, EventDigests { input: None, given, track_ids }))
     }
 }
