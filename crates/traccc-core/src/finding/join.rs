@@ -13,11 +13,6 @@ use crate::kernel::{ItemKernel, Memory};
 use crate::seeding::{Seeds, Spacepoints};
 use traccc_model::records::Candidate;
 
-/// The number of preceding hits that a hit is compared with to remove duplicates. An update can
-/// move a track back behind a module that it has just crossed, so a leg may take a hit twice. This
-/// is a safeguard, not a cut.
-const DUPLICATE_WINDOW: usize = 6;
-
 /// The fewest degrees of freedom that the cut on χ²/ndf assumes. With fewer, it would be too tight.
 const MIN_NDF: u32 = 5;
 
@@ -119,7 +114,7 @@ impl<S: Real> JoinLegs<S> {
         }
         let inner_hits = inner.hits - inward_initial_hits;
         let found = inner_hits + outer.hits - first_outward;
-        let (list, mut hits, mut recent) = (&self.candidates.hits, 0, [NONE; DUPLICATE_WINDOW]);
+        let (list, mut hits) = (&self.candidates.hits, 0u32);
         let (mut kinks, mut coordinates, mut layers, mut last_layer) = (0, 0, 0, NONE);
         for i in 0..found {
             let (measurement, place, kink) = if i < inner_hits {
@@ -134,10 +129,11 @@ impl<S: Real> JoinLegs<S> {
                 let lower = if i < inner_hits { hits } else { hits.max(1) - 1 };
                 kinks |= 3u32.checked_shl(lower).unwrap_or(0);
             }
+            // A leg may take a hit twice: an update can move a track back behind a module that it has just
+            // crossed, and a looper can meet its own hits on a later turn.
             let mut is_new = true;
-            for k in 0..DUPLICATE_WINDOW {
-                is_new &= recent[k] != measurement;
-                recent[k] = if k + 1 < DUPLICATE_WINDOW { recent[k + 1] } else { measurement };
+            for k in 0..hits.min(list.stride) {
+                is_new &= list.get(work, seed, k) != measurement;
             }
             if is_new && hits < list.stride {
                 list.set(work, seed, hits, measurement);

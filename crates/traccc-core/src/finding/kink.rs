@@ -93,10 +93,10 @@ impl<S: Real> ItemKernel for RestartAtKinks<S> {
             return;
         }
         let angle = (self.kink_momentum * estimate.state.qop).squared();
-        for (position, direction) in [(LOC0, ANGLE_U), (LOC1, ANGLE_V)] {
-            estimate.variances[position] *= S::of(POSITION_INFLATION);
-            estimate.variances[direction] += angle;
-        }
+        estimate.variances[LOC0] *= S::of(POSITION_INFLATION);
+        estimate.variances[LOC1] *= S::of(POSITION_INFLATION);
+        estimate.variances[ANGLE_U] += angle;
+        estimate.variances[ANGLE_V] += angle;
         let start = LegStart {
             estimate,
             initial_hits: [self.leg.last_hit(work, seed), NONE, NONE],

@@ -116,7 +116,7 @@ fn all_layers() -> Option<(Vec<usize>, u32)> {
 }
 
 #[test]
-fn the_two_legs_find_the_hits_outside_inside_and_between_the_initial_hits() {
+fn the_two_legs_find_the_hits_outside_inside_and_between_the_seed_hits() {
     let (_, hits) = exact_track();
     for seed in [[0, 1, 2], [2, 3, 4], [0, 2, 4]] {
         assert_eq!(follow(&setup(Given::Seeds), &hits, seed), all_layers(), "{seed:?}");
@@ -140,6 +140,14 @@ fn a_missing_hit_is_a_hole_and_too_many_holes_end_the_search() {
     assert_eq!(follow(&setup, &hits, [0, 1, 2]), Some((Vec::from_iter(0..5), 0)));
     setup.config.passes[1].min_hits = 6;
     assert_eq!(follow(&setup, &hits, [0, 1, 2]), None);
+}
+
+#[test]
+fn a_hole_that_both_legs_cross_counts_once() {
+    let (_, mut hits) = exact_track();
+    hits.remove(6);
+    // Only one hit follows the seed, so the inward leg starts there.
+    assert_eq!(follow(&setup(Given::Seeds), &hits, [3, 4, 5]), Some((Vec::from_iter(0..7), 1)));
 }
 
 #[test]

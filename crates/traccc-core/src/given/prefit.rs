@@ -16,7 +16,7 @@ use crate::candidates::{Candidates, TrackEstimate};
 use algebra::{Real, Symmetric};
 use detray::actors::PathLimit;
 use detray::geometry::DetectorView;
-use detray::parameters::{LOC0, LOC1, SIZE};
+use detray::parameters::{LOC0, LOC1, QOP, SIZE};
 use detray::{Goal, Propagator, Search, Sense};
 use vecmem::AppendView;
 
@@ -108,7 +108,12 @@ impl<S: Real, P: PropagationKind<S>> ItemKernel for PrefitTracks<S, P> {
             let any_triplet = [from, (from + to).div_ceil(2), to];
             let triplet = spacepoints.filter(|_| attempt == 0).unwrap_or(any_triplet);
             let first = hits.estimate(&self.stepper, triplet, is_inner);
-            let (start, chi2) = self.refine_start(&hits, &first, is_inner.then_some(triplet[0]));
+            let (start, chi2) = self.refine_start(
+                &hits,
+                &first,
+                is_inner.then_some(triplet[0]),
+                spacepoints.is_some(),
+            );
             // A start at a lower momentum has more scattering and so a smaller χ², so a new start
             // must at least halve the χ². If no start is verified, the fit gets the estimate that
             // attempt 1 made at the outermost hit, and reports its own failure.
@@ -147,13 +152,15 @@ fn span_of_attempt(attempt: u32, len: u32) -> (u32, u32, bool) {
 impl<S: Real, P: PropagationKind<S>> PrefitTracks<S, P> {
     /// Runs the sweeps of one attempt. Returns a start at the outermost hit and the χ² of the
     /// inward sweep from it, which is infinite if no inward sweep succeeds. The estimate `first` is
-    /// at the hit `inner_hit`, or at the outermost hit if `inner_hit` is `None`.
+    /// at the hit `inner_hit`, or at the outermost hit if `inner_hit` is `None`. `has_spacepoints` says
+    /// that three of the track's hits are spacepoints.
     #[inline(always)]
     fn refine_start(
         &self,
         hits: &GivenHits<'_, S>,
         first: &TrackEstimate<S>,
         inner_hit: Option<u32>,
+        has_spacepoints: bool,
     ) -> (TrackEstimate<S>, S) {
         // Every sweep inflates its initial errors as the fit does, except a first outward one. The
         // errors of parameters that the hits do not measure are capped, or they would grow with
@@ -163,6 +170,11 @@ impl<S: Real, P: PropagationKind<S>> PrefitTracks<S, P> {
             [self.settings.errors.max_position_variance; 2];
         for i in 0..SIZE {
             max_variances[i] *= self.deflation;
+        }
+        if has_spacepoints {
+            // Track finding leaves q/p this free too. With less, a very forward track would be undetermined.
+            max_variances[QOP] =
+                self.settings.errors.estimate(first.state, [S::ZERO; 2], false).variances[QOP];
         }
         let mut start = *first;
         for i in 0..SIZE {

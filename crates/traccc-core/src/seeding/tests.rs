@@ -279,10 +279,14 @@ fn assert_seeds_equal_the_reference(setup: &Setup, random_seed: u64) {
         let mut fixture = Fixture::new(setup, pass, &points, &taken);
         let mut seeds = fixture.seeds();
         let reference = Reference { fixture: &fixture, points: &points, taken: &taken };
-        // A triplet that reaches no further layer needs no fourth point. It never displaces one that has.
+        // The reference has no search windows, so it cannot say exactly which triplets are excused from having
+        // a fourth point. Those never displace a confirmed one, and are checked by themselves.
         seeds.retain(|seed| {
-            let [b, m, t] = seed.map(|index| &points[index as usize]);
-            reference.cost(b, m, t).is_some()
+            let triplet = seed.map(|index| &points[index as usize]);
+            let [b, m, t] = triplet;
+            let is_confirmed = reference.cost(b, m, t, None).is_some();
+            assert!(is_confirmed || reference.is_excused(triplet), "{seed:?}, {pass:?}");
+            is_confirmed
         });
         let expected = reference.seeds();
         assert_eq!(seeds, expected, "event {random_seed}, {pass:?}");

@@ -34,7 +34,7 @@ section! {
         background_density: f64 = 0.01 => 0.000001..=100.0,
         /// The assumed fraction of tracks that miss their collision, as decay products do. That fraction of
         /// the nearby tracks adds to `background_density`. Raising it drops small vertices beside large ones.
-        outlier_fraction: f64 = 0.03 => 0.0..=1.0,
+        outlier_fraction: f64 = 0.05 => 0.0..=1.0,
     }
 }
 

@@ -105,10 +105,19 @@ fn slow_protons_and_deuterons_are_found(on: On) {
 }
 
 #[test]
-fn a_looper_gives_one_track() {
+fn a_looper_gives_one_fitted_track() {
     let shell = Shell::new();
     shell.run("simulate -o in --particles 100 --pt 0.2:0.3 --eta=-0.3:0.3 --max-turns 3", 0);
     shell.run("reco in -o out --preset full", 0);
+    shell.run("reco in -o refit --preset full --tracks out", 0);
+    let [first, second] = ["out", "refit"].map(|folder| {
+        let table = shell.read(&format!("{folder}/event000000000-track_params.csv"));
+        assert!(table.lines().skip(1).all(|row| row.contains(",fitted,")), "{table}");
+        let qop = |row: &str| row.split(',').nth(5).unwrap().parse::<f64>().unwrap();
+        Vec::from_iter(table.lines().skip(1).map(qop))
+    });
+    assert!(first.iter().zip(&second).all(|(a, b)| (a / b - 1.0).abs() < 0.05), "{second:?}");
+
     shell.run("validate in out --pt 0.1 --json report.json", 0);
     let tracks = &shell.json("report.json")["tracks"];
     let figure = |key: &str| tracks[key].as_f64().unwrap();

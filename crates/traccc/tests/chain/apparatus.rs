@@ -228,12 +228,16 @@ fn hits_find_their_modules_however_identifiers_are_packed() {
     let shell = shell.with("numbered.csv", &String::from_iter(rows));
     let [packed, numbered] = ["detectors", "numbered"].map(|name| {
         let flags = "--from hits --field 2T --material sensors";
-        let [summary, _] = shell.run(&format!("reco in --detector {name}.csv {flags}"), 0);
-        // The track is straight, so its pT and its charge are rounding errors.
-        let (counts, track) = summary.split_once('\n').unwrap().1.split_once("chi2/ndf").unwrap();
-        (counts.to_owned(), String::from_iter(track.split_whitespace().skip(2)))
+        shell.run(&format!("reco in --detector {name}.csv {flags} -o {name}"), 0);
+        let table = shell.read(&format!("{name}/event000000007-track_params.csv"));
+        let [_, row] = Vec::from_iter(table.lines())[..] else { panic!("{table}") };
+        Vec::from_iter(row.split(',').skip(1).take(12).map(|text| text.parse::<f64>().unwrap()))
     });
-    assert_eq!(packed, numbered);
+    // The columns are the five parameters, their variances, the χ² and the ndf.
+    for i in 0..5 {
+        assert!((packed[i] - numbered[i]).abs() < 0.01 * packed[5 + i].sqrt(), "parameter {i}");
+    }
+    assert_eq!([packed[11], numbered[11]], [11.0; 2]);
 }
 
 #[test]

@@ -223,9 +223,7 @@ fn a_track_that_starts_outside_ends_with_a_reason(on: On) {
     (hits[9].local[0], hits[9].variance[0]) = (1e4, 1e6);
     let event = event_with(&hits).with_hit_lists(vec![vec![0, 1, 2], vec![9, 8, 7]]);
     for navigator in [traccc::NavigatorKind::Layers, traccc::NavigatorKind::Portals] {
-        let mut config = Config::default();
-        config.fit.max_outliers = 0;
-        let builder = of_measurements(config).navigator(navigator);
+        let builder = of_measurements(Config::default()).navigator(navigator);
         let fits = on.one(&builder.clone().given(Given::Tracks), &event);
         assert_eq!(fits.counts().tracks, 2);
         for track in fits.tracks().filter(|track| track.status == FitStatus::Fitted) {

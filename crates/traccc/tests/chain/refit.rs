@@ -3,6 +3,7 @@
 use algebra::{Transform3, Vector3};
 use detray::builder::{Barrel, DetectorBuilder, Mask, Module};
 use detray::geometry::Rectangle;
+use traccc::io::read_cells;
 use traccc::{
     Detector, Event, FitStatus, Given, Input, MagneticField, Reconstruction, Reconstructor,
     ReconstructorBuilder, Segmentation, Track,
@@ -10,11 +11,12 @@ use traccc::{
 
 use crate::both::{On, on_both_back_ends};
 use crate::simulated::{SILICON, STRIPS, WIRES, gun_in, pions, shoot};
-use crate::support::{SMALL, on_cpu};
+use crate::support::{DETECTOR, SMALL, data, on_cpu};
 
 on_both_back_ends!(
     a_refit_in_pixels_agrees_with_the_first_fit,
     a_refit_of_soft_tracks_that_end_on_long_strips_agrees_with_the_first_fit,
+    a_refit_keeps_the_kinks_of_the_first_fit,
     a_refit_drops_no_further_outlier,
     parallel_strips_do_not_determine_a_track,
     too_few_wires_do_not_determine_a_track,
@@ -82,6 +84,14 @@ fn a_refit_of_soft_tracks_that_end_on_long_strips_agrees_with_the_first_fit(on: 
     let simulator = gun_in(&detector, gun).field(MagneticField::uniform(4.0)).max_turns(0.5);
     let truth = shoot(simulator.vertex_spread([0.0, 0.0, 50.0]));
     assert_agreement(&refit(on, &builder(&detector, 4.0), &truth.cell_event(&detector).unwrap()));
+}
+
+fn a_refit_keeps_the_kinks_of_the_first_fit(on: On) {
+    let cells = data("geant4_small/event000000000-cells.csv.zst");
+    let fits = refit(on, &on_cpu(), &read_cells(&cells, &DETECTOR).unwrap());
+    assert_agreement(&fits);
+    let [first, second] = fits.map(|fit| Vec::from_iter(fit.tracks().map(|track| track.kinks)));
+    assert!(first == second && first.iter().any(|&kinks| kinks != 0), "{first:?}, {second:?}");
 }
 
 fn a_refit_drops_no_further_outlier(on: On) {

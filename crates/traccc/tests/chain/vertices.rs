@@ -85,9 +85,11 @@ fn tracks_that_are_given_have_the_vertices_of_the_chain() {
         find(&tracks).into_iter().eq(result.primary_vertices())
             && result.counts().primary_vertices > 10
     );
+    // Copies of one track say nothing of the beam's position along it, so it must be a central track.
+    let is_central = |track: &traccc::Track| track.eta().abs() < 0.5 && track.d0.abs() < 0.01;
     let (nonsense, same) = (
         [([f64::NAN; 5], [[f64::NAN; 5]; 5]), ([0.0; 5], [[0.0; 5]; 5])],
-        [tracks[result.track_weights().position(|track| track.weight > 0.9).unwrap()]; 3000],
+        [tracks[result.tracks().position(|track| is_central(&track)).unwrap()]; 3000],
     );
     assert_eq!(
         [&[], &tracks[..1], &nonsense, &same].map(|tracks| find(tracks).len()),

@@ -61,6 +61,19 @@ impl Reference<'_> {
         (0..).zip(self.points).filter(|(index, _)| !self.taken.contains(index))
     }
 
+    /// Returns those of `links` that a track with this `slope` may take from the point `from`.
+    fn links(
+        &self,
+        links: JaggedView<LayerLink<f64>>,
+        from: &Point,
+        slope: f64,
+    ) -> impl Iterator<Item = LayerLink<f64>> {
+        let arena = self.fixture.test.constants.arena();
+        let region = self.fixture.layer(from.layer).region(from.layer, from.r(), from.position.z);
+        let links = links.row(arena, region).map(move |index| links.items.get(arena, index));
+        links.filter(move |link| (link.slopes[0]..=link.slopes[1]).contains(&slope))
+    }
+
     /// Returns whether a track with this `slope` leads from the point `from` to the layer of `to`.
     fn is_linked(
         &self,
@@ -69,12 +82,7 @@ impl Reference<'_> {
         to: &Point,
         slope: f64,
     ) -> bool {
-        let arena = self.fixture.test.constants.arena();
-        let region = self.fixture.layer(from.layer).region(from.layer, from.r(), from.position.z);
-        let mut links = links.row(arena, region).map(|index| links.items.get(arena, index));
-        links.any(|link| {
-            link.layer == to.layer && (link.slopes[0]..=link.slopes[1]).contains(&slope)
-        })
+        self.links(links, from, slope).any(|link| link.layer == to.layer)
     }
 
     fn cluster_allows(&self, point: &Point, slope: f64) -> bool {
@@ -108,8 +116,36 @@ impl Reference<'_> {
             && self.is_linked(tables.tops, m, t, slope)
     }
 
-    /// Returns the cost of a triplet with its best fourth point, if it passes all cuts.
-    pub fn cost(&self, b: &Point, m: &Point, t: &Point) -> Option<f64> {
+    /// Returns whether a triplet passes all other cuts, and its helix crosses no layer where a fourth point
+    /// could be.
+    pub fn is_excused(&self, [b, m, t]: [&Point; 3]) -> bool {
+        let circle = Circle::through([b.position, m.position, t.position]);
+        let cot_theta = (t.position.z - m.position.z) / circle.arc(m.position, t.position);
+        let sense = (m.position - b.position).cross(t.position - m.position).z.signum();
+        let at = |path: f64| {
+            let phi = (t.position - circle.centre).phi() + sense * path / circle.radius;
+            let radial = Vector3::new(libm::cos(phi), libm::sin(phi), 0.0) * circle.radius;
+            [(circle.centre + radial).perp(), t.position.z + path * cot_theta]
+        };
+        let crosses = |link: LayerLink<f64>| {
+            let layer = self.fixture.layer(link.layer);
+            let axes = if layer.is_barrel == 1 { [0, 1] } else { [1, 0] };
+            let steps = (0..2000).map(|step| [step, step + 1].map(|s| at(f64::from(s))));
+            let mut outgoing = steps.take_while(|[from, to]| to[0] > from[0]);
+            outgoing.any(|[from, to]| {
+                let middle = layer.across[0].midpoint(layer.across[1]);
+                (from[axes[0]] - middle) * (to[axes[0]] - middle) <= 0.0
+                    && (layer.along[0]..layer.along[1]).contains(&to[axes[1]])
+            })
+        };
+        self.is_doublet(m, t)
+            && self.cost(b, m, t, Some(0.0)).is_some()
+            && !self.links(self.fixture.tables.fourths, t, slope(m, t)).any(crosses)
+    }
+
+    /// Returns the cost of a triplet with its best fourth point, if it passes all cuts. `unconfirmed` is the
+    /// cost of a missing fourth point in a pass that needs one.
+    pub fn cost(&self, b: &Point, m: &Point, t: &Point, unconfirmed: Option<f64>) -> Option<f64> {
         let (tables, cuts) = (&self.fixture.tables, &self.fixture.tables.cuts);
         if m.r() - b.r() < cuts.min_step
             || !self.cluster_allows(b, slope(b, m))
@@ -157,8 +193,8 @@ impl Reference<'_> {
                 + (f.position.z - t.position.z - s * cot_theta).powi(2) / v_z;
             (chi2 <= cuts.max_confirmation_chi2).then(|| chi2 + (v_across * v_z).ln())
         });
-        let fourth =
-            costs.reduce(f64::lesser).or((cuts.needs_confirmation == 0).then_some(100.0))?;
+        let unconfirmed = if cuts.needs_confirmation == 0 { Some(100.0) } else { unconfirmed };
+        let fourth = costs.reduce(f64::lesser).or(unconfirmed)?;
         Some(chi2 + (d0 / sigma_d0).powi(2).lesser(8.0) + v_z.ln() + fourth)
     }
 
@@ -168,7 +204,7 @@ impl Reference<'_> {
             let tops = self.free_points().filter(|(_, t)| self.is_doublet(m, t));
             let triplets = tops.flat_map(|(top, t)| {
                 self.free_points().filter_map(move |(bottom, b)| {
-                    Some(((self.cost(b, m, t)? * 4096.0) as i32, [bottom, middle, top]))
+                    Some(((self.cost(b, m, t, None)? * 4096.0) as i32, [bottom, middle, top]))
                 })
             });
             triplets.min()
