@@ -1,10 +1,10 @@
 //! Ambiguity resolution: selects the track candidates that share few hits with better ones.
 //!
-//! The rule is the greedy one: in order of falling score, a candidate is accepted unless more than
-//! `max_shared` of its hits are on better candidates that were accepted. It is computed in parallel, in
-//! rounds. In each round the undecided candidates bid for their hits with their rank. A candidate is accepted
-//! if it would pass even if all higher bidders were accepted, and rejected if it has already lost too many
-//! hits. This gives exactly the sequential result.
+//! The rule is the greedy one: in order of falling score, a candidate is accepted unless it shares more
+//! hits with better, accepted candidates than `Bidding::allowance` permits. It is computed in parallel,
+//! in rounds. In each round the undecided candidates bid for their hits with their rank. A candidate is
+//! accepted if it would pass even if all higher bidders were accepted, and rejected if it has already
+//! lost too many hits. This gives exactly the sequential result.
 //!
 //! The first round decides nearly all candidates, and runs over the whole batch. One block for each event
 //! runs the remaining rounds.

@@ -8,7 +8,7 @@ use traccc_model::{Error, Input, coordinate_ranges};
 use vecmem::Image;
 
 use super::layers::{Coverage, SeedingLayer};
-use super::links::Links;
+use super::links::{Links, PassLimits};
 use super::stereo;
 use crate::runtime::Setup;
 use crate::seeding::{Layer, PHI_BINS, REGIONS, SeedCuts, SeedingTables, StereoSide};
@@ -71,16 +71,17 @@ impl<'a> SeedingGeometry<'a> {
     /// pair.
     fn radiation_lengths(&self, shape: &SeedingLayer) -> f64 {
         let modules = self.setup.detector.geometry().modules();
-        let backs =
+        let partners =
             shape.modules.iter().filter_map(|&index| modules.get(self.partner(index)? as usize));
-        let thickest = backs
-            .map(|back| back.surface().material.radiation_lengths())
+        let thickest = partners
+            .map(|partner| partner.surface().material.radiation_lengths())
             .fold(0.0, Scalar::greater);
         shape.radiation_lengths + thickest
     }
 
-    /// Returns the variances of a layer's spacepoints in rφ and along the layer, in mm². They are
-    /// those of its coarsest module: pitch²/12 for pixels, or more if measurements are given.
+    /// Returns the variances of a layer's spacepoints in rφ and along the layer, in mm². Each is the
+    /// greatest over its modules. Flat pixels have pitch²/12, or at least `point_error`² if
+    /// measurements are given. Stereo pairs have `stereo::variances`, and other modules `point_error`².
     fn variances(&self, shape: &SeedingLayer, max_curvature: f64) -> [f64; 2] {
         let (detector, mut worst) = (&self.setup.detector, [0.0; 2]);
         for &index in &shape.modules {
@@ -95,8 +96,9 @@ impl<'a> SeedingGeometry<'a> {
             };
             if let Some(side) = self.sides.get(index as usize).filter(|side| side.partner != NONE) {
                 // The strips of a polar frame run along its first coordinate, the radius.
-                let is_second = cells.map_or(frame != Frame::Polar, |cells| cells.is_measured()[0]);
-                own = stereo::variances(side, own, usize::from(is_second), max_curvature);
+                let strips_along_loc1 =
+                    cells.map_or(frame != Frame::Polar, |cells| cells.is_measured()[0]);
+                own = stereo::variances(side, own, usize::from(strips_along_loc1), max_curvature);
             } else if cells.is_some_and(|cells| cells.is_measured() != [true; 2]) {
                 continue;
             }
@@ -112,22 +114,37 @@ impl<'a> SeedingGeometry<'a> {
         worst
     }
 
-    /// Derives the tables of `pass`, and stores their arrays in `image`. It fails if memory runs
+    /// Derives the tables of each of `passes`, and stores their arrays in `image`. It fails if memory runs
     /// out.
     pub fn tables<S: Real>(
         &self,
-        pass: &Pass,
+        passes: &[Pass],
+        image: &mut Image,
+    ) -> Result<Vec<SeedingTables<S>>, Error> {
+        let limits = Vec::from_iter(passes.iter().map(|pass| {
+            let mut acceptance = pass.acceptance(&self.setup.config.acceptance);
+            // Seeding measures d0 from the parallel to the z axis through the beam spot, so `max_d0` is
+            // widened by a tilted beam's offset at `max_z0`.
+            let [slope_x, slope_y] = self.setup.conditions.beam_slope;
+            acceptance.max_d0 += libm::hypot(slope_x, slope_y) * acceptance.max_z0;
+            PassLimits { pass, max_curvature: self.bz.abs() / acceptance.min_pt, acceptance }
+        }));
+        let links = Links::trace(&self.layers, &limits, &self.setup.config.seeding);
+        limits
+            .into_iter()
+            .zip(links)
+            .map(|(pass, links)| self.of_pass(pass, links, image))
+            .collect()
+    }
+
+    /// Derives the tables of one pass from its links, and stores their arrays in `image`.
+    fn of_pass<S: Real>(
+        &self,
+        PassLimits { pass, acceptance, max_curvature }: PassLimits<'_>,
+        Links { tops, bottoms, fourths }: Links,
         image: &mut Image,
     ) -> Result<SeedingTables<S>, Error> {
         let (config, shapes, bz) = (&self.setup.config, &self.layers, self.bz);
-        let mut acceptance = pass.acceptance(&config.acceptance);
-        // Seeding measures d0 from the parallel to the z axis through the beam spot, so `max_d0` is
-        // widened by a tilted beam's offset at `max_z0`.
-        let [slope_x, slope_y] = self.setup.conditions.beam_slope;
-        acceptance.max_d0 += libm::hypot(slope_x, slope_y) * acceptance.max_z0;
-        let max_curvature = bz.abs() / acceptance.min_pt;
-        let Links { tops, bottoms, fourths } =
-            Links::trace(shapes, pass, &acceptance, &config.seeding, max_curvature);
         let scattering_scale =
             HIGHLAND_SCALE * config.seeding.scattering_log_factor * pass.scattering_factor;
 

@@ -135,9 +135,9 @@ impl<S: Real> Constant for PassTables<S> {
             constants.get::<Propagation<S>>()?.max_displacement,
             bz,
         );
-        let tables =
-            setup.config.passes.iter().map(|pass| geometry.tables(pass, &mut constants.image));
-        tables.collect::<Result<_, _>>().map(Self)
+        geometry
+            .tables(&setup.config.passes, &mut constants.image)
+            .map(|tables| Self(tables.into()))
     }
 }
 

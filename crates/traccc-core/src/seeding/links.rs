@@ -44,8 +44,9 @@ impl Ray {
         settings: &Seeding,
     ) -> Option<LayerCrossing> {
         let (Self { z0, slope, through }, SeedingLayer { across, along, .. }) = (self, shape);
-        let at = across.map(|d| if shape.is_barrel { z0 + slope * d } else { (d - z0) / slope });
-        let (low, high) = (at[0].lesser(at[1]), at[0].greater(at[1]));
+        let at = |d: f64| if shape.is_barrel { z0 + slope * d } else { (d - z0) / slope };
+        let (first, second) = (at(across[0]), at(across[1]));
+        let (low, high) = (first.lesser(second), first.greater(second));
         let margin = settings.edge_tolerance
             + settings.relative_edge_tolerance
                 * (low - through[usize::from(shape.is_barrel)]).abs();
@@ -125,6 +126,27 @@ impl LinkTable {
     }
 }
 
+/// A pass, and the tracks that it looks for.
+pub(super) struct PassLimits<'a> {
+    pub pass: &'a Pass,
+    pub acceptance: Acceptance,
+    /// The greatest curvature in the x-y plane, in 1/mm.
+    pub max_curvature: f64,
+}
+
+impl PassLimits<'_> {
+    /// Returns the range of slopes of the tracks that `ray` stands for, or `None` if all are outside the
+    /// acceptance. The origins of the rays are `z0_step` mm apart.
+    fn slopes_around(&self, ray: &Ray, z0_step: f64, settings: &Seeding) -> Option<[f64; 2]> {
+        let bending = path_excess(0.5 * self.max_curvature * ray.through[0]);
+        let max_slope = libm::sinh(self.acceptance.max_eta)
+            * (1.0 + settings.relative_edge_tolerance + bending);
+        let half = z0_step / ray.through[0] + ray.slope.abs() * bending;
+        let slopes = [(ray.slope - half).greater(-max_slope), (ray.slope + half).lesser(max_slope)];
+        (ray.slope.abs() - half <= max_slope).then_some(slopes)
+    }
+}
+
 /// The links of one pass, from middle points to top and to bottom points, and from top points to
 /// fourth points.
 pub(super) struct Links {
@@ -134,54 +156,61 @@ pub(super) struct Links {
 }
 
 impl Links {
-    /// Derives the links of `pass`. `max_curvature` is in 1/mm.
+    /// Derives the links of each of `passes`. Those with the same `max_z0` share their rays.
     pub fn trace(
         layers: &[(SeedingLayer, Coverage)],
-        pass: &Pass,
-        acceptance: &Acceptance,
+        passes: &[PassLimits<'_>],
         settings: &Seeding,
-        max_curvature: f64,
-    ) -> Self {
+    ) -> Vec<Self> {
         let table = || LinkTable(vec![Vec::new(); layers.len() * REGIONS as usize]);
-        let mut links = Self { tops: table(), bottoms: table(), fourths: table() };
-        let z0_step = 2.0 * acceptance.max_z0 / f64::from(ORIGIN_STEPS);
-        for (layer, (shape, _)) in layers.iter().enumerate() {
-            let ([start, end], across) = (shape.along, shape.across[0].midpoint(shape.across[1]));
-            for edge in 0..=REGIONS {
-                // A ray through the boundary between two regions counts for both.
-                let rows = [edge.saturating_sub(1), edge.min(REGIONS - 1)]
-                    .map(|region| layer * REGIONS as usize + region as usize);
-                let along = start + (end - start) * f64::from(edge) / f64::from(REGIONS);
-                let (r, z) =
-                    if shape.is_barrel { (across, along) } else { (along.greater(1.0), across) };
-                let bending = path_excess(0.5 * max_curvature * r);
-                let max_slope = libm::sinh(acceptance.max_eta)
-                    * (1.0 + settings.relative_edge_tolerance + bending);
-                for origin in 0..=ORIGIN_STEPS {
-                    let z0 = z0_step * f64::from(origin) - acceptance.max_z0;
-                    let ray = Ray { z0, slope: (z - z0) / r, through: [r, z] };
-                    let half = z0_step / r + ray.slope.abs() * bending;
-                    if ray.slope.abs() - half > max_slope {
-                        continue;
-                    }
-                    let slopes = [
-                        (ray.slope - half).greater(-max_slope),
-                        (ray.slope + half).lesser(max_slope),
-                    ];
-                    let others = layers.iter().enumerate().filter(|&(other, _)| other != layer);
-                    let mut crossings =
-                        Vec::from_iter(others.filter_map(|(other, (shape, coverage))| {
-                            ray.cross(other, (shape, coverage), settings)
-                        }));
-                    crossings.sort_by(|a, b| a.r.total_cmp(&b.r));
-                    let sides = crossings.split_at(crossings.partition_point(|other| other.r < r));
-                    for sectors in alike_sectors(&crossings) {
-                        links.add(pass, rows, sides, slopes, sectors);
-                    }
+        let empty = |_| Self { tops: table(), bottoms: table(), fourths: table() };
+        let mut links = Vec::from_iter(passes.iter().map(empty));
+        let mut in_order = Vec::from_iter(passes.iter().zip(&mut links));
+        in_order.sort_by(|a, b| a.0.acceptance.max_z0.total_cmp(&b.0.acceptance.max_z0));
+        for alike in in_order.chunk_by_mut(|a, b| a.0.acceptance.max_z0 == b.0.acceptance.max_z0) {
+            for layer in 0..layers.len() {
+                for edge in 0..=REGIONS {
+                    Self::trace_through(layers, (layer, edge), alike, settings);
                 }
             }
         }
         links
+    }
+
+    /// Adds to the links of `passes`, which have the same `max_z0`, those of the rays through the lower
+    /// boundary of the region `edge` of `layer`.
+    fn trace_through(
+        layers: &[(SeedingLayer, Coverage)],
+        (layer, edge): (usize, u32),
+        passes: &mut [(&PassLimits<'_>, &mut Self)],
+        settings: &Seeding,
+    ) {
+        // A ray through the boundary between two regions counts for both.
+        let rows = [edge.saturating_sub(1), edge.min(REGIONS - 1)]
+            .map(|region| layer * REGIONS as usize + region as usize);
+        let (shape, max_z0) = (&layers[layer].0, passes[0].0.acceptance.max_z0);
+        let ([start, end], across) = (shape.along, shape.across[0].midpoint(shape.across[1]));
+        let along = start + (end - start) * f64::from(edge) / f64::from(REGIONS);
+        let (r, z) = if shape.is_barrel { (across, along) } else { (along.greater(1.0), across) };
+        let z0_step = 2.0 * max_z0 / f64::from(ORIGIN_STEPS);
+        for origin in 0..=ORIGIN_STEPS {
+            let z0 = z0_step * f64::from(origin) - max_z0;
+            let ray = Ray { z0, slope: (z - z0) / r, through: [r, z] };
+            let others = layers.iter().enumerate().filter(|&(other, _)| other != layer);
+            let mut crossings = Vec::from_iter(others.filter_map(|(other, (shape, coverage))| {
+                ray.cross(other, (shape, coverage), settings)
+            }));
+            crossings.sort_by(|a, b| a.r.total_cmp(&b.r));
+            let sides = crossings.split_at(crossings.partition_point(|other| other.r < r));
+            let sector_sets = alike_sectors(&crossings);
+            for (limits, links) in &mut *passes {
+                if let Some(slopes) = limits.slopes_around(&ray, z0_step, settings) {
+                    for &sectors in &sector_sets {
+                        links.add(limits.pass, rows, sides, slopes, sectors);
+                    }
+                }
+            }
+        }
     }
 
     /// Adds the links of one ray through the regions `rows`, in `sectors`. The ray crosses the

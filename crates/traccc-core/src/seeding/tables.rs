@@ -37,7 +37,7 @@ pub(crate) struct Layer<S: Scalar> {
     pub variance: [S; 2],
     /// The variance of the scattering angle at normal incidence, divided by the squared curvature,
     /// in mm². By Highland's formula for v = c it is (13.6 MeV × f / B_z)² x/X₀, with B_z in GeV/(e
-    /// mm) and f the setting `seeding.scattering_log_factor`.
+    /// mm) and f the product of `seeding.scattering_log_factor` and the pass's `scattering_factor`.
     pub scattering: S,
     pub is_barrel: S::Integer,
     /// The number of bins along the layer.

@@ -79,11 +79,12 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
         let (lanes, cuts) = (in_use(item), SeedCuts::<S>::splat(tables.cuts));
         let Doublet::<S::Integer> { middle, top } =
             self.doublets.items.gather(work, item.masked(lanes));
-        let (m, t, attributes) = (
-            grid.point::<S>(work, middle),
-            grid.point::<S>(work, top),
-            grid.attributes::<S>(work, middle),
-        );
+        let attributes = grid.attributes::<S>(work, middle);
+        let lanes = self.selection.not_abandoned(work, lanes, attributes.measurement);
+        if !lanes.any() {
+            return;
+        }
+        let (m, t) = (grid.point::<S>(work, middle), grid.point::<S>(work, top));
         let doublet = DoubletGeometry {
             middle: m,
             top: t,
@@ -132,7 +133,7 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
         let region = doublet.middle_layer.region(attributes.layer(), m.r, m.position.z);
         let sector = sector_bit(bundle.phi);
         for_each_filtered(
-            self.selection.not_abandoned(work, lanes, attributes.measurement),
+            lanes,
             tables.bottoms.gather_row(constants, region),
             #[inline(always)]
             |link| {

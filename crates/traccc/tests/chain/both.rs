@@ -34,18 +34,31 @@ impl On {
     /// Reconstructs `events`, and checks the results with [`assert_sound`]. Also checks that they are the
     /// same with every SIMD instruction set, or on the GPU as on the CPU.
     pub fn all(self, builder: &ReconstructorBuilder, events: &[Event]) -> Vec<Reconstruction> {
-        let on = |backend| builder.clone().backend(backend);
-        let results = if self.0 == Backend::Cpu {
-            with_any_simd(&on(Backend::Cpu), events)
-        } else {
-            let [cpu, gpu] = [Backend::Cpu, self.0]
-                .map(|backend| on(backend).build().unwrap().reconstruct_all(events).unwrap());
-            cpu.iter().zip(&gpu).for_each(|(cpu, gpu)| assert_eq!(cpu.counts(), gpu.counts()));
-            assert!(cpu == gpu);
-            gpu
-        };
+        if self.0 != Backend::Cpu {
+            return self.with_best_simd(builder, events);
+        }
+        let results = with_any_simd(&builder.clone().backend(Backend::Cpu), events);
         results.iter().for_each(assert_sound);
         results
+    }
+
+    /// Does what `all` does, but with only the CPU's best instruction set. It is for events that take long.
+    pub fn with_best_simd(
+        self,
+        builder: &ReconstructorBuilder,
+        events: &[Event],
+    ) -> Vec<Reconstruction> {
+        let on = |backend| {
+            builder.clone().backend(backend).build().unwrap().reconstruct_all(events).unwrap()
+        };
+        let cpu = on(Backend::Cpu);
+        if self.0 != Backend::Cpu {
+            let gpu = on(self.0);
+            cpu.iter().zip(&gpu).for_each(|(cpu, gpu)| assert_eq!(cpu.counts(), gpu.counts()));
+            assert!(cpu == gpu);
+        }
+        cpu.iter().for_each(assert_sound);
+        cpu
     }
 
     /// Reconstructs one event, with the checks of `all`.

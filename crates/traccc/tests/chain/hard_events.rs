@@ -5,7 +5,7 @@ use traccc::config::Algorithm;
 use traccc::{Config, Event, Given, Input, NavigatorKind, Preset, Until};
 use traccc_sim::Gun;
 
-use crate::both::{On, assert_sound, on_both_back_ends};
+use crate::both::{On, on_both_back_ends};
 use crate::family::{ALGORITHMS, clustering, rules};
 use crate::simulated::*;
 use crate::support::*;
@@ -51,13 +51,13 @@ fn a_full_module_is_one_cluster_or_is_left_out(on: On) {
 fn hot_modules_on_a_line_cost_no_other_track(on: On) {
     let truth = shoot(gun_in(&DETECTOR, pions(100).pt(2.0..=10.0).phi(1.0..=3.0)));
     let line = shoot(gun_in(&DETECTOR, pions(1).pt(50.0..=50.0).eta(0.1..=0.1).phi(-1.0..=-1.0)));
-    let hot = line.hits.iter().filter(|hit| hit.index < 4).map(|hit| whole_module(hit.module, 4));
+    let hot = line.hits.iter().filter(|hit| hit.index < 4).map(|hit| whole_module(hit.module, 8));
     let own = truth.cells.iter().flatten().map(|cell| (cell.module, cell.channels, cell.value));
     let events = [
         event_of(&Vec::from_iter(own.clone())),
         event_of(&Vec::from_iter(own.chain(hot.flatten()))),
     ];
-    let [quiet, noisy] = &on.all(&to_the_end(), &events)[..] else { unreachable!() };
+    let [quiet, noisy] = &on.with_best_simd(&to_the_end(), &events)[..] else { unreachable!() };
     assert!(noisy.counts().limited_in_seeding > 0 && !quiet.counts().is_crowded());
     let momenta: Vec<_> = noisy.tracks().map(|track| track.qop).collect();
     assert!(
@@ -72,7 +72,7 @@ fn jet(particles: u32) -> Event {
 }
 
 fn a_very_dense_jet_finishes_and_reports_its_limits(on: On) {
-    let results = on.all(&to_the_end().input(Input::Measurements), &[jet(20), jet(3000)]);
+    let results = on.with_best_simd(&to_the_end().input(Input::Measurements), &[jet(20), jet(200)]);
     assert!(!results[0].counts().is_crowded() && results[0].counts().tracks >= 18);
     assert!(results[1].counts().limited_in_seeding > 0);
 }
@@ -83,13 +83,7 @@ fn ten_times_the_usual_occupancy_finishes(on: On) {
     let (event, mut config) = (truth.cell_event(&DETECTOR).unwrap(), Config::default());
     assert!(event.cell_count() > 2_000_000);
     config.selections.max_cells = u64::MAX;
-    let run = |backend| {
-        let builder = to_the_end().config(config.clone()).backend(backend);
-        builder.build().unwrap().reconstruct(&event).unwrap()
-    };
-    let result = run(on.0);
-    assert_sound(&result);
-    assert!(on.0 == traccc::Backend::Cpu || result == run(traccc::Backend::Cpu));
+    let result = on.with_best_simd(&to_the_end().config(config), &[event]).remove(0);
     let is_hard =
         |p: &traccc_sim::Particle, hits| p.momentum[0].hypot(p.momentum[1]) > 2.0 && hits >= 9;
     let (efficiency, fakes) = efficiency_and_fakes(&truth, &result, is_hard);

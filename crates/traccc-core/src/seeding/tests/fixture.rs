@@ -181,8 +181,8 @@ impl Fixture {
         let (mut test, n, limits) = (KernelTest::new(), points.len(), &setup.config.seeding);
         let layers = layers::group(setup.detector.geometry(), limits.min_step);
         let tables: SeedingTables<f64> = SeedingGeometry::new(setup, &layers, &[], 0.0, BZ)
-            .tables(pass, &mut test.constants)
-            .unwrap();
+            .tables(std::slice::from_ref(pass), &mut test.constants)
+            .unwrap()[0];
         let counters = test.zeroed(Counter::COUNT as usize);
         let grid = SpacepointGrid {
             offsets: test.offsets(&vec![0; tables.bins_per_event as usize + 1]),
