@@ -16,7 +16,7 @@ section! {
         kink_chi2: f64 = 20.0 => 0.0..=1000000.0,
         /// The least gain in 2 ln(likelihood) for which a track is fitted again with the stronger scattering of
         /// a heavier particle; see `propagation.max_mass`.
-        heavy_chi2: f64 = 5.0 => 0.0..=1000000.0,
+        heavy_chi2: f64 = 3.0 => 0.0..=1000000.0,
         /// The momentum assumed where there is no field to measure it, in GeV. With `--field 0T`, given
         /// tracks are fitted as straight lines, and scatter as particles of this momentum would.
         assumed_momentum: f64 = 1.0 => 0.001..=1000000.0,
