@@ -45,16 +45,16 @@ fn assert_figures(report: &Value, section: &str, figures: &[(&str, RangeInclusiv
     }
 }
 
-/// Asserts the limits that hold with and without a calibration.
+/// Asserts the limits on track finding, and that every found particle has a fit.
 #[track_caller]
-fn assert_tracks_are_found_and_fitted(report: &Value) {
+fn assert_tracks_are_found_and_fitted(report: &Value, max_duplicate_rate: f64) {
     let finding = [
         ("double_pt0.5", 0.988..=1.0),
         ("double_pt1", 0.976..=1.0),
         ("complete_pt0.5", 0.985..=1.0),
         ("purity", 0.99..=1.0),
         ("fake_rate", 0.0..=0.008),
-        ("duplicate_rate", 0.0..=0.006),
+        ("duplicate_rate", 0.0..=max_duplicate_rate),
     ];
     assert_figures(report, "tracks", &finding);
     assert_eq!(report["track_params"]["unfitted"], 0);
@@ -66,7 +66,7 @@ fn the_calibrated_physics_has_not_regressed() {
     shell.run(&format!("reco in -o out {CALIBRATED}"), 0);
     let report = validate(&shell, "in out");
     assert_eq!(report["tracks"]["targets_pt0.5"], 271);
-    assert_tracks_are_found_and_fitted(&report);
+    assert_tracks_are_found_and_fitted(&report, 0.005);
     for (parameter, max_resolution, max_pull_width) in [
         ("d0", 0.065, 1.1),
         ("z0", 0.121, 1.1),
@@ -95,7 +95,7 @@ fn the_physics_with_no_flags_has_not_regressed() {
     let shell = with_sample();
     shell.run("reco in -o out", 0);
     let report = validate(&shell, "in out");
-    assert_tracks_are_found_and_fitted(&report);
+    assert_tracks_are_found_and_fitted(&report, 0.006);
     let pull_widths = [
         ("d0/pull_width", 0.85..=1.15),
         ("z0/pull_width", 0.85..=1.15),
