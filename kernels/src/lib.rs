@@ -30,6 +30,7 @@ mod common {
         fill_bins = seeding::FillBins<S>;
         find_doublets = seeding::FindDoublets<S>;
         find_triplets = seeding::FindTriplets<S>;
+        filter_triplets = seeding::FilterTriplets<S>;
         confirm_triplets = seeding::ConfirmTriplets<S>;
         select_triplets = seeding::SelectTriplets<S>;
         keep_seeds = seeding::KeepSeeds;

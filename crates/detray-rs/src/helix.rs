@@ -52,7 +52,7 @@ impl<S: Scalar> Helix<S> {
 
     /// Returns the derivative of r dr/ds with respect to the path length s.
     #[inline(always)]
-    fn r_dr_ds_derivative(&self) -> S {
+    pub(crate) fn r_dr_ds_derivative(&self) -> S {
         self.turn_rate
             .mul_add(self.direction.cross(self.position).z, self.direction.dot_xy(self.direction))
     }

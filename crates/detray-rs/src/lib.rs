@@ -15,6 +15,7 @@
 //! 4. On a module, a [`Crossing`] gives the local position. Covariances are kept in the
 //!    [`Curvilinear`] frame and indexed by the constants of [`parameters`]. [`Perigee`] converts to
 //!    the parameters at the beam line.
+//! 5. Track finding needs less accuracy and more speed. It moves its tracks with an [`Extrapolator`].
 //!
 //! The units are mm, GeV, the elementary charge e, and rad; see [`units`]. Most types are generic
 //! over the scalar: `f32` or `f64` for one track, or a SIMD type for one track in each lane. An
@@ -63,6 +64,7 @@ pub mod check;
 mod crossing;
 #[cfg(feature = "std")]
 pub mod draw;
+mod extrapolator;
 pub mod geometry;
 mod helix;
 #[cfg(feature = "json")]
@@ -79,6 +81,7 @@ mod trajectory;
 
 pub use actors::Actor;
 pub use crossing::Crossing;
+pub use extrapolator::{CovarianceTransport, Destination, Extrapolation, Extrapolator};
 pub use helix::Helix;
 pub use navigator::{Goal, Search, Tolerance};
 pub use perigee::Perigee;

@@ -161,6 +161,19 @@ impl<S: Scalar> Slab<S> {
         self.radiation_lengths
     }
 
+    /// Returns the Landau width ξ at β = 1, in GeV.
+    #[inline(always)]
+    pub(crate) fn xi(&self) -> S {
+        self.xi
+    }
+
+    /// Creates a slab of this thickness and Landau width `xi`, in GeV, whose mean excitation energy and plasma
+    /// energy are those of [`Material::SILICON`].
+    #[inline(always)]
+    pub(crate) fn silicon(radiation_lengths: S, xi: S) -> Self {
+        Self { radiation_lengths, xi, excitation: S::of(3.529e7), density_effect: S::of(0.011_98) }
+    }
+
     /// Computes the effects on a particle of unit charge with `mass` (GeV) and `qop` (e/GeV).
     /// `path_correction` is its path length in the slab divided by the slab's thickness.
     ///
@@ -202,4 +215,12 @@ impl<S: Scalar> Slab<S> {
             straggling: S::of(1.7) * xi * inverse_beta2 * inverse_beta_p,
         }
     }
+}
+
+#[cfg(feature = "std")]
+#[test]
+fn the_constants_of_silicon_follow_from_its_properties() {
+    let (slab, derived) = (Slab::silicon(0.0, 0.0), Slab::new(Material::SILICON, 1.0));
+    assert!((slab.excitation / derived.excitation - 1.0f64).abs() < 1e-3);
+    assert!((slab.density_effect / derived.density_effect - 1.0f64).abs() < 1e-3);
 }

@@ -16,10 +16,10 @@ const MAX_STEPS: u32 = 256;
 const MAX_NEWTON_STEPS: u32 = 8;
 /// The longest correction by Newton's method, in mm. A track that needs a longer one is nearly
 /// parallel to the surface, and counts as unable to reach it.
-const MAX_NEWTON_STEP_LENGTH: f64 = 200.0;
+pub(crate) const MAX_NEWTON_STEP_LENGTH: f64 = 200.0;
 /// The maximum path length in a slab, in units of its thickness. It stands for the finite size of a
 /// real slab at grazing incidence.
-const MAX_PATH_CORRECTION: f64 = 100.0;
+pub(crate) const MAX_PATH_CORRECTION: f64 = 100.0;
 
 /// The result of [`Propagator::advance_lanes`]. A lane that was advanced, and is neither on a
 /// module nor stopped, has reached the beam line.
@@ -121,6 +121,12 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
     ) -> Self {
         let navigator = M::Navigator::in_volume(detector.volume_of(module));
         Self { state, navigator, surface: module, sense }
+    }
+
+    /// Returns the direction of propagation.
+    #[inline(always)]
+    pub(crate) fn sense(&self) -> Sense {
+        self.sense
     }
 
     /// Does what [`advance`](Self::advance) does for the tracks in `lanes`, of which there must be

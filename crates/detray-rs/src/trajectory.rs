@@ -57,24 +57,6 @@ pub struct Intersection<S: Real> {
 algebra::wide!(Trajectory<S: Scalar> { position, direction, rotation_rate });
 
 impl<S: Scalar> Trajectory<S> {
-    /// Returns the helix that the z component of the field alone would give.
-    #[inline(always)]
-    pub(crate) fn about_z(&self) -> Helix<S> {
-        Helix {
-            position: self.position,
-            direction: self.direction,
-            turn_rate: self.rotation_rate.z,
-        }
-    }
-}
-
-impl<S: Real> Trajectory<S> {
-    /// Creates a straight line through `position` along the unit vector `direction`.
-    #[inline(always)]
-    pub fn ray(position: Vector3<S>, direction: Vector3<S>) -> Self {
-        Self { position, direction, rotation_rate: Vector3::ZERO }
-    }
-
     /// Creates the trajectory of `state` in a uniform `field`, which is in GeV/(e mm).
     #[inline(always)]
     pub fn helix(state: &FreeState<S>, field: Vector3<S>) -> Self {
@@ -102,6 +84,24 @@ impl<S: Real> Trajectory<S> {
             direction: second_order.mul_add(even, rotated),
             rotation_rate: self.rotation_rate,
         }
+    }
+
+    /// Returns the helix that the z component of the field alone would give.
+    #[inline(always)]
+    pub(crate) fn about_z(&self) -> Helix<S> {
+        Helix {
+            position: self.position,
+            direction: self.direction,
+            turn_rate: self.rotation_rate.z,
+        }
+    }
+}
+
+impl<S: Real> Trajectory<S> {
+    /// Creates a straight line through `position` along the unit vector `direction`.
+    #[inline(always)]
+    pub fn ray(position: Vector3<S>, direction: Vector3<S>) -> Self {
+        Self { position, direction, rotation_rate: Vector3::ZERO }
     }
 
     /// Returns the first intersection, at a path length from 0 to `limit` mm, with the shape `T`

@@ -40,7 +40,7 @@
 use algebra::{Lanewise, Matrix, Scalar, Symmetric, Symmetric2, Symmetric5, Vector3};
 use detray::material::Slab;
 use detray::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1, QOP, SIZE};
-use detray::{Actor, Crossing, Curvilinear, FreeState, Jacobian, Sense};
+use detray::{Actor, CovarianceTransport, Crossing, Curvilinear, FreeState, Jacobian, Sense};
 
 pub use traccc_model::records::LocalMeasurement;
 
@@ -114,6 +114,13 @@ impl<S: Scalar> Actor<S> for CovarianceActor<S> {
     }
 }
 
+impl<S: Scalar> CovarianceTransport<S> for CovarianceActor<S> {
+    #[inline(always)]
+    fn covariance(&mut self) -> &mut Symmetric5<S> {
+        &mut self.covariance
+    }
+}
+
 /// Returns the tracks that are moving towards the z axis.
 #[inline(always)]
 pub(crate) fn approaches_beam<S: Scalar>(state: &FreeState<S>) -> S::Mask {
@@ -142,6 +149,12 @@ pub(crate) struct PredictedPosition<S: Scalar> {
 algebra::wide!(PredictedPosition<S: Scalar> { local, covariance });
 
 impl<S: Scalar> PredictedPosition<S> {
+    /// Returns the variances of the two local coordinates, in mm².
+    #[inline(always)]
+    pub fn variances(&self) -> [S; 2] {
+        self.covariance.diagonal()
+    }
+
     /// Returns the residual r and its covariance S.
     #[inline(always)]
     fn residual(&self, measurement: &LocalMeasurement<S>) -> ([S; 2], Symmetric2<S>) {

@@ -19,12 +19,14 @@ const MAX_ETA: f64 = 3.2;
 const Z0_BINS: u32 = 8;
 /// The width of a bin in z0, in mm.
 const Z0_BIN_WIDTH: f64 = 30.0;
+/// The sort key of an item that needs no work. Such items come last.
+pub(crate) const IDLE_KEY: u32 = ETA_BINS * Z0_BINS;
 /// The number of distinct sort keys.
-const KEYS: u32 = ETA_BINS * Z0_BINS;
+const KEYS: u32 = IDLE_KEY + 1;
 /// The number of tracks that one block sorts.
 const CHUNK: u32 = 1 << 15;
 
-/// Returns a key below `KEYS` from a track's |η| and z0, which together determine the layers that
+/// Returns a key below [`IDLE_KEY`] from a track's |η| and z0, which together determine the layers that
 /// it crosses. Mirror images in z get the same key.
 #[inline(always)]
 pub(crate) fn sort_key<S: Real>(state: &FreeState<S>) -> u32 {

@@ -3,7 +3,8 @@
 use algebra::{Real, Scalar, Vector3};
 use detray::geometry::{Cylindrical, General, Metadata};
 use detray::stepper::{HelixStepper, Stepper};
-use detray::{FreeState, Jacobian, StopReason};
+use detray::navigator::LayerExtrapolator;
+use detray::{Extrapolator, FreeState, Jacobian, Propagator, StopReason};
 use vecmem::ConstArena;
 
 use crate::field::Rkn;
@@ -12,18 +13,23 @@ use crate::field::Rkn;
 pub trait PropagationKind<S: Scalar>: Stepper<S> + Sync {
     /// The kind of detector, which also decides the navigator.
     type Metadata: Metadata<Scalar = S> + core::fmt::Debug;
+    /// The type that moves a track from module to module in track finding.
+    type Extrapolator: Extrapolator<S, Self::Metadata>;
 }
 
 impl<S: Scalar> PropagationKind<S> for HelixStepper<S> {
     type Metadata = Cylindrical<S>;
+    type Extrapolator = LayerExtrapolator<S>;
 }
 
 impl<S: Scalar> PropagationKind<S> for Rkn<S> {
     type Metadata = Cylindrical<S>;
+    type Extrapolator = LayerExtrapolator<S>;
 }
 
 impl<S: Real> PropagationKind<S> for AnyStepper<S> {
     type Metadata = General<S>;
+    type Extrapolator = Propagator<General<S>>;
 }
 
 /// A stepper that is chosen at run time. It is used with the portal navigator, which costs far more

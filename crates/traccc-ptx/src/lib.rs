@@ -5,7 +5,7 @@
 #![allow(unsafe_code)]
 #![allow(missing_docs, reason = "only `entries!` calls these")]
 
-use simt::thread::{WARP_SIZE, block_dim_x, block_idx_x, grid_dim_x, index_1d, thread_idx_x};
+use simt::thread::{WARP_SIZE, block_dim_x, block_idx_x, grid_dim_x, index_1d, sync_threads_or, thread_idx_x};
 pub use vecmem::{Arena, ConstArena, View};
 
 pub use traccc_core::kernel::Memory;
@@ -63,33 +63,36 @@ pub unsafe fn steps<K: StepKernel<Item = u32>>(
     memory: Memory<'_>,
     _multiprocessors: u32,
 ) {
-    // SAFETY: that is what the caller promises.
-    let (block, items) = (unsafe { simt::DeviceBlock::new() }, kernel.items(memory));
-    let (mut warps, mut lanes) = (block_dim_x() / WARP_SIZE, WARP_SIZE);
-    let is_spread = memory.is_urgent() && items <= grid_dim_x() * URGENT_WARPS * WARP_SIZE;
+    let items = kernel.items(memory);
+    let (mut blocks, mut warps, mut lanes) = (grid_dim_x(), block_dim_x() / WARP_SIZE, WARP_SIZE);
+    let is_spread = memory.is_urgent() && items <= blocks * URGENT_WARPS * WARP_SIZE;
     if is_spread {
         warps = warps.min(URGENT_WARPS);
-        lanes = items.div_ceil(grid_dim_x() * warps).clamp(1, WARP_SIZE);
+        lanes = items.div_ceil(blocks * warps).clamp(1, WARP_SIZE);
+    } else if !memory.is_urgent() {
+        blocks = blocks.min(items.div_ceil(ITEMS_PER_THREAD * block_dim_x()));
     }
     let (warp, lane) = (thread_idx_x() / WARP_SIZE, thread_idx_x() % WARP_SIZE);
-    let (mut first, mut stack) = (block_idx_x() * warps * lanes, K::Stack::default());
-    while first < items {
-        let item = first + warp * lanes + lane;
-        let mut state = if warp < warps && lane < lanes && item < items {
-            kernel.begin(memory, item).map(|(_, state)| state)
-        } else {
-            None
-        };
-        while if is_spread { state.is_some() } else { block.any(state.is_some()) } {
-            if let Some(live) = &mut state
-                && !kernel.step(memory, true, live, &mut stack)
-            {
-                state = None;
-            }
+    let has_items = block_idx_x() < blocks && warp < warps && lane < lanes;
+    let mut item = if has_items { (block_idx_x() * warps + warp) * lanes + lane } else { items };
+    let (mut state, mut stack) = (None, K::Stack::default());
+    loop {
+        if state.is_none() && item < items {
+            state = kernel.begin(memory, item).map(|(_, state)| state);
+            item = item.saturating_add(blocks * warps * lanes);
         }
-        first = first.saturating_add(grid_dim_x() * warps * lanes);
+        let has_work = state.is_some() || item < items;
+        if !(if is_spread || option_env!("NB").is_some() { has_work } else { sync_threads_or(has_work) }) {
+            return;
+        }
+        if let Some(live) = &mut state
+            && !kernel.step(memory, true, live, &mut stack)
+        {
+            state = None;
+        }
     }
 }
+const ITEMS_PER_THREAD: u32 = match option_env!("IPT") { Some(s) => (s.as_bytes()[0] - b'0') as u32, None => 1 };
 
 /// Declares entry points for kernels of one kind: `items`, `blocks` or `steps`. Each entry point must be
 /// named by its kernel's `NAME`.

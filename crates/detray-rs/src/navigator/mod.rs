@@ -16,7 +16,7 @@ mod target;
 use core::fmt::Debug;
 
 use algebra::{Lanewise, Scalar, Vector3};
-pub use layers::LayerNavigator;
+pub use layers::{LayerExtrapolator, LayerNavigator};
 pub use portals::PortalNavigator;
 pub(crate) use search::project_tolerance;
 pub use search::{Goal, Search, Tolerance};

@@ -49,6 +49,14 @@ impl<S: Scalar> Stepper<S> for HelixStepper<S> {
         state: &mut FreeState<S>,
         path: S,
     ) -> Result<Jacobian<S>, StopReason> {
+        Ok(self.advance(state, path))
+    }
+}
+
+impl<S: Scalar> HelixStepper<S> {
+    /// Does what [`Stepper::step`] does, which cannot fail for a helix.
+    #[inline(always)]
+    pub(super) fn advance(&self, state: &mut FreeState<S>, path: S) -> Jacobian<S> {
         let turn_rate = -state.qop * self.bz;
         let (sin_theta, cos_theta) = (state.direction.perp(), state.direction.z);
         let end =
@@ -87,6 +95,6 @@ impl<S: Scalar> Stepper<S> for HelixStepper<S> {
             let path_excess = sin_theta.mul_add(parallel[k], cos_theta * z[k]);
             rows[ANGLE_U][k] = (-turn_rate * sin_theta).mul_add(path_excess, rows[ANGLE_U][k]);
         }
-        Ok(Jacobian { rows, keeps_theta: true })
+        Jacobian { rows, keeps_theta: true }
     }
 }

@@ -2,12 +2,14 @@
 
 mod helix;
 mod line;
+mod mean_field;
 mod plane;
 mod rkn;
 
 use algebra::{Scalar, Vector3};
 pub use helix::HelixStepper;
 pub use line::LineStepper;
+pub(crate) use mean_field::step_in_mean_field;
 pub use plane::propagate_to_plane;
 pub use rkn::RknStepper;
 use vecmem::ConstArena;

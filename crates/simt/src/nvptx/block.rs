@@ -92,12 +92,6 @@ impl DeviceBlock {
         Self { reserved: SharedWords { address } }
     }
 
-    /// Waits for every thread of the block, and returns whether `condition` is true in any of them.
-    #[inline(always)]
-    pub fn any(&self, condition: bool) -> bool {
-        self.scan_threads(condition.into()).1 > 0
-    }
-
     /// Returns the sum of `value` over the threads before this one, and its sum over all threads.
     ///
     /// Each warp computes its own prefix sums, and writes its total to shared memory. Every warp

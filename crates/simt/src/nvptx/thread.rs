@@ -21,6 +21,8 @@ unsafe extern "C" {
     fn shfl_up(mask: u32, value: u32, delta: u32, clamp: u32) -> u32;
     #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
     fn shfl_idx(mask: u32, value: u32, lane: u32, clamp: u32) -> u32;
+    #[link_name = "llvm.nvvm.barrier0.or"]
+    fn barrier_or(condition: u32) -> u32;
 }
 
 /// Defines functions that each read one of the GPU's special registers.
@@ -57,6 +59,13 @@ pub fn index_1d() -> u32 {
 pub fn sync_threads() {
     // SAFETY: a barrier touches no memory.
     unsafe { nvptx::_syncthreads() }
+}
+
+/// Waits for every thread of the block, and returns whether `condition` is true in any of them.
+#[inline(always)]
+pub fn sync_threads_or(condition: bool) -> bool {
+    // SAFETY: a barrier touches no memory.
+    unsafe { barrier_or(condition.into()) != 0 }
 }
 
 /// Returns the `value` of the thread whose lane is `delta` less than the caller's, or the caller's

@@ -1,7 +1,6 @@
 //! A branch of the search, and the outcome of one step of it.
 
 use algebra::Scalar;
-use detray::Propagator;
 use traccc_model::propagation::PropagationKind;
 
 use super::BranchQuality;
@@ -15,12 +14,14 @@ pub(super) struct Leg<S: Scalar> {
     pub given_hits: S::Integer,
     /// The least factor on the variance of multiple scattering.
     pub scattering_scale: S,
+    /// The log odds below which a branch is dropped.
+    pub min_log_odds: S,
 }
 
 /// One hypothesis for a track's hits, with its filtered state.
 #[derive(Clone, Copy)]
 pub(super) struct Branch<S: Scalar, P: PropagationKind<S>> {
-    pub track: Propagator<P::Metadata>,
+    pub track: P::Extrapolator,
     pub covariance: algebra::Symmetric5<S>,
     pub quality: BranchQuality<S>,
     /// The log odds that the branch would have if it ended at the hit where they were greatest.
@@ -31,7 +32,7 @@ pub(super) struct Branch<S: Scalar, P: PropagationKind<S>> {
     /// The measurement to take on a known `module`, or `NO_HIT`. For the first hit after a kink, it
     /// is the measurement that was tried last.
     pub choice: S::Integer,
-    /// The number of modules visited so far.
+    /// The number of steps so far. Most end on a module.
     pub visits: S::Integer,
     /// The path length since the last hit, in mm.
     pub path: S,
@@ -42,7 +43,7 @@ algebra::lanewise!(Branch<S: Scalar, P: PropagationKind<S>> {
 });
 
 /// The result of one step, as masks of SIMD lanes. A lane that is in no mask has ended because its
-/// branch has too many holes or too low a pT.
+/// branch has too many holes, too low a pT or too low log odds.
 #[derive(Clone, Copy)]
 pub(super) struct StepOutcome<S: Scalar> {
     pub continues: S::Mask,

@@ -1,7 +1,7 @@
 //! The kernel that follows one leg of each seed (its outward or inward search), with its branches.
 
 use algebra::{Integer, Lanewise, Mask, Scalar, Symmetric, Wide};
-use detray::{Propagator, Sense};
+use detray::{Extrapolator, Sense};
 use traccc_model::records::{Counter, NONE};
 use vecmem::{AppendView, View};
 
@@ -37,6 +37,8 @@ pub(crate) struct SearchSettings<S: Scalar> {
     pub branch_chi2: S,
     /// Twice what a hole subtracts from the log odds.
     pub hole_cost: S,
+    /// The most by which a branch's log odds may fall below those that it would have if it ended earlier.
+    pub max_log_odds_loss: S,
     /// The χ² added for a cluster whose length is wrong by a cell or more.
     pub size_cost: S,
     /// The |q/pT| above which a branch is dropped, in e/GeV.
@@ -58,7 +60,7 @@ pub(crate) struct SearchSettings<S: Scalar> {
 }
 
 algebra::wide!(SearchSettings<S: Scalar> {
-    mass, max_mass, kink_momentum, max_chi2, hit_score, branch_chi2, hole_cost, size_cost, max_curvature, edge_sigmas,
+    mass, max_mass, kink_momentum, max_chi2, hit_score, branch_chi2, hole_cost, max_log_odds_loss, size_cost, max_curvature, edge_sigmas,
     max_edge_tolerance, max_edge_angle, extra_hit_variance, max_turn, max_holes, max_holes_in_a_row,
     max_branches
 });
@@ -147,7 +149,7 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
         let (work, mut lanes) = (memory.work, in_use(item));
         let index_in_pass: S::Integer = self.order.items.gather(work, item.confined(lanes));
         let seed = index_in_pass + self.seeds.offsets.first(memory, self.pass, 0);
-        let LegStart::<S> { estimate, initial_hits, event, log_odds, scattering_scale, .. } =
+        let LegStart::<S> { estimate, initial_hits, event, log_odds, scattering_scale, min_log_odds, .. } =
             self.starts.gather(work, seed);
         let mut quality: BranchQuality<S> = bytemuck::Zeroable::zeroed();
         let (mut given_hits, mut best_log_odds) = (S::Integer::from(1), -S::INFINITY);
@@ -171,8 +173,9 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
         quality.log_odds = log_odds;
         let module = self.measurements.module(work, initial_hits[0].masked(lanes));
         let branch = Branch {
-            track: Propagator::on_module(
+            track: Extrapolator::start(
                 self.detector.on(memory.constants),
+                &self.stepper,
                 module,
                 estimate.state,
                 self.sense,
@@ -187,7 +190,7 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
         };
         let leg = LegState {
             branch,
-            leg: Leg { seed, event, given_hits, scattering_scale },
+            leg: Leg { seed, event, given_hits, scattering_scale, min_log_odds },
             pending: 0.into(),
             branches: 1.into(),
             steps: 0.into(),

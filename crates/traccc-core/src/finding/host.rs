@@ -21,7 +21,7 @@ use crate::propagation::{Propagation, with_stepper};
 use crate::readout::Readout;
 use crate::runtime::{Const, Constant, Constants, Data, Launcher, Placer, Stage};
 use crate::seeding::host::{SeedCount, SpacepointGeometry};
-use crate::seeding::{Seeds, Spacepoints};
+use crate::seeding::{HardTracks, Seeds, Spacepoints};
 
 impl<S: Real> StartErrors<S> {
     pub(crate) fn new(config: &Finding) -> Self {
@@ -182,6 +182,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             hit_score: S::of(finding.hit_score),
             branch_chi2: S::of(finding.branch_chi2),
             hole_cost: S::of(finding.hole_cost),
+            max_log_odds_loss: S::of(finding.max_log_odds_loss),
             size_cost: S::of(finding.size_cost),
             max_curvature: S::of(1.0 / (finding.min_pt_fraction * acceptance.min_pt)),
             max_holes: finding.max_holes,
@@ -234,6 +235,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                     pass,
                     min_outward_hits: 3 + u32::from(pass_config.needs_confirmation),
                     min_outward_log_odds: S::of(pass_config.min_log_odds + finding.outward_margin),
+                    min_branch_log_odds: S::of(finding.min_branch_log_odds.lesser(pass_config.min_log_odds - finding.hole_cost)),
                     max_curvature: settings.max_curvature,
                     sigmas: settings.edge_sigmas,
                     scattering_scale: S::of(pass_config.scattering_factor.squared().greater(1.0)),
@@ -248,9 +250,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                     inward_initial_hits,
                     sort_keys,
                 });
-                if sense == Sense::Forward {
-                    launcher.blocks(SortTracks { sort_keys, items: order, len });
-                }
+                launcher.blocks(SortTracks { sort_keys, items: order, len });
             }
             launcher.time_as(<Self as Stage<S>>::NAME);
             with_stepper!(propagation, L, |stepper, detector| {
@@ -288,7 +288,10 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             max_holes: finding.max_holes,
             max_inner_holes: pass_config.max_inner_holes,
         };
+        let confined = config.passes.iter().filter(|pass| pass.near_hard_tracks);
+        let min_pts = confined.map(|pass| HardTracks::entry(pass.acceptance(&config.acceptance).min_pt));
         launcher.items(JoinLegs {
+            min_hard_pt: min_pts.min().unwrap_or(u32::MAX),
             cuts,
             pass,
             may_have_strips: (!space.sides.is_empty()).into(),

@@ -10,7 +10,7 @@ use crate::batch::Batch;
 use crate::candidates::{Candidates, merit_of};
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory};
-use crate::seeding::{Seeds, Spacepoints};
+use crate::seeding::{HardTracks, Seeds, Spacepoints};
 use traccc_model::records::Candidate;
 
 /// The fewest degrees of freedom that the cut on χ²/ndf assumes. With fewer, it would be too tight.
@@ -47,6 +47,8 @@ pub struct JoinLegs<S: Real> {
     pub(crate) pass: u32,
     /// 0 if every measurement has two coordinates, and 1 otherwise.
     pub(crate) may_have_strips: u32,
+    /// The least entry of [`HardTracks`] that any pass looks at.
+    pub(crate) min_hard_pt: u32,
     pub(crate) batch: Batch,
     pub(crate) seeds: Seeds,
     pub(crate) measurements: Measurements<S>,
@@ -177,6 +179,12 @@ impl<S: Real> JoinLegs<S> {
         }
         for i in 0..kept {
             self.spacepoints.is_taken.fetch_max(work, list.get(work, seed, i), 1);
+        }
+        let end = outward.ends.get(work, seed).state;
+        let pt = HardTracks::entry(end.direction.perp() / end.qop.abs());
+        if pt >= self.min_hard_pt {
+            let first = self.spacepoints.points.get(work, list.get(work, seed, 0));
+            self.spacepoints.hard_tracks.add(work, event, first.position, pt);
         }
         self.batch.count(memory, event, Counter::Candidates);
         let last = outward.last_hit(work, seed);

@@ -103,7 +103,8 @@ impl<S: Real> ItemKernel for RestartAtKinks<S> {
             event: self.seeds.seeds.get(work, seed).event,
             log_odds: quality.log_odds - self.cost,
             scattering_scale: S::ONE,
-            padding: [S::ZERO; 2],
+            min_log_odds: -S::INFINITY,
+            padding: S::ZERO,
         };
         self.starts.set(work, seed, start);
         self.leg.copy(work, seed, quality.hits, &self.saved);

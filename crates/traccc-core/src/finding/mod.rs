@@ -59,11 +59,13 @@ pub(crate) struct LegStart<S: Scalar> {
     /// The least factor on the variance of multiple scattering, from the pass's `scattering_factor`
     /// and, for an inward leg, from the outward leg's χ².
     pub scattering_scale: S,
-    pub padding: [S; 2],
+    /// The log odds below which a branch is dropped.
+    pub min_log_odds: S,
+    pub padding: S,
 }
 
-algebra::pod!(LegStart<S: Scalar> { estimate, initial_hits, event, log_odds, scattering_scale, padding });
-algebra::wide!(LegStart<S: Scalar> { estimate, initial_hits, event, log_odds, scattering_scale, padding });
+algebra::pod!(LegStart<S: Scalar> { estimate, initial_hits, event, log_odds, scattering_scale, min_log_odds, padding });
+algebra::wide!(LegStart<S: Scalar> { estimate, initial_hits, event, log_odds, scattering_scale, min_log_odds, padding });
 
 /// The χ², log odds and hit counts of one branch of a leg.
 #[derive(Clone, Copy, Debug)]
@@ -116,9 +118,20 @@ impl<S: Real> LegResults<S> {
     fn copy(&self, work: Arena<'_>, seed: u32, hits: u32, to: &Self) {
         to.ends.set(work, seed, self.ends.get(work, seed));
         let first = seed * self.hits.stride;
-        for slot in first..first + hits {
-            to.hits.slots.set(work, slot, self.hits.slots.get(work, slot));
-            to.gains.set(work, slot, self.gains.get(work, slot));
+        let (mut slot, end) = (first, first + hits);
+        while slot < end {
+            // All loads of a group come before its stores, so that a GPU waits for memory once.
+            let mut group = [(0, S::ZERO); 4];
+            for (i, item) in (0..).zip(&mut group) {
+                let slot = (end - 1).min(slot + i);
+                *item = (self.hits.slots.get(work, slot), self.gains.get(work, slot));
+            }
+            for (i, (hit, gain)) in (0..).zip(group) {
+                let slot = (end - 1).min(slot + i);
+                to.hits.slots.set(work, slot, hit);
+                to.gains.set(work, slot, gain);
+            }
+            slot += 4;
         }
     }
 

@@ -12,7 +12,7 @@ use vecmem::View;
 use super::{LegResults, LegStart, TrackPrior};
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory};
-use crate::order::sort_key;
+use crate::order::{IDLE_KEY, sort_key};
 use crate::seeding::{Circle, Seeds, Spacepoints, StereoSide};
 
 /// An inward leg that starts at the last hit takes the outward leg's final variances times this factor,
@@ -85,6 +85,9 @@ pub struct EstimateStarts<S: Real> {
     /// The least log odds, without the prior, that an outward leg which has ended early needs to get an
     /// inward leg.
     pub(crate) min_outward_log_odds: S,
+    /// The log odds below which a branch of an outward leg is dropped. An inward leg's limit is lower by
+    /// what the outward one has gained.
+    pub(crate) min_branch_log_odds: S,
     /// The |q/pT| above which a branch is dropped, in e/GeV.
     pub(crate) max_curvature: S,
     /// The number of standard deviations by which a branch may exceed `max_curvature`.
@@ -104,7 +107,7 @@ pub struct EstimateStarts<S: Real> {
     pub(crate) starts: View<LegStart<S>>,
     /// The number of initial hits of each inward leg. It is written only for that leg.
     pub(crate) inward_initial_hits: View<u32>,
-    /// The keys that the seeds are sorted by. They are written only for the outward leg.
+    /// The keys that the seeds are sorted by. An inward leg keeps that of the outward one.
     pub(crate) sort_keys: View<u32>,
 }
 
@@ -139,9 +142,12 @@ impl<S: Real> ItemKernel for EstimateStarts<S> {
             } else {
                 end.scattering_scale()
             }),
+            min_log_odds: self.min_branch_log_odds
+                - if outward { S::ZERO } else { end.log_odds.greater(S::ZERO) },
             ..bytemuck::Zeroable::zeroed()
         };
         if !outward && (is_too_short || self.is_too_soft(memory, index, end.hits)) {
+            self.sort_keys.set(work, item, IDLE_KEY);
             return self.starts.set(work, index, start);
         }
         let Some([inner, middle, outer]) =

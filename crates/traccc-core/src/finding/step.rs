@@ -2,14 +2,13 @@
 
 use crate::candidates::TrackEstimate;
 use algebra::{Integer, Lanewise, Mask, Scalar, Wide};
-use detray::actors::PathLimit;
 use detray::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1, QOP};
-use detray::{Goal, Search, Sense, StopReason, Tolerance};
+use detray::{Destination, Extrapolator, Sense, Tolerance};
 use traccc_model::records::NONE;
 
 use super::branch::{Branch, Leg, StepOutcome};
 use super::choice::HitChoice;
-use super::nearest::{Choices, NO_HIT, nearest_two};
+use super::nearest::{Choices, NO_HIT, around, nearest_two};
 use super::odds;
 use super::{BranchQuality, FollowTracks, SearchSettings};
 use crate::kalman::{CovarianceActor, Prediction, approaches_beam};
@@ -36,27 +35,25 @@ const MAX_GAIN_IF_TAKEN: f64 = 0.5;
 const MIN_INCIDENCE: f64 = 0.25;
 
 impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
-    /// Returns the navigation query for the next module. If that is not known, the tolerance at the
-    /// modules' edges follows from the track's errors.
+    /// Returns where `branch` goes next. If its next module is not known, the tolerance at the modules'
+    /// edges follows from the track's errors.
     #[inline(always)]
-    fn search(&self, lanes: S::Mask, branch: &Branch<S, P>) -> Search<S> {
-        let (searches, mut search) =
-            (lanes & branch.module.equals(NONE), Search::direct_to_module(branch.module));
-        if searches.any() {
-            let (c, sigmas) = (&branch.covariance, S::splat(self.settings.edge_sigmas));
-            // The larger position error counts only once. Otherwise the error along a long strip
-            // would make the search reach far across it.
-            let distance = (sigmas * c[(LOC0, LOC0)].lesser(c[(LOC1, LOC1)]).sqrt())
-                .greater(c[(LOC0, LOC0)].greater(c[(LOC1, LOC1)]).sqrt());
-            let tolerance = Tolerance {
+    fn destination(&self, branch: &Branch<S, P>, given_hits: S::Integer) -> Destination<S> {
+        let (c, sigmas) = (&branch.covariance, S::splat(self.settings.edge_sigmas));
+        // The larger position error counts only once. Otherwise the error along a long strip
+        // would make the search reach far across it.
+        let (u, v) = (c[(LOC0, LOC0)], c[(LOC1, LOC1)]);
+        let distance = (sigmas.squared() * u.lesser(v)).greater(u.greater(v)).sqrt();
+        let angle = sigmas * c[(ANGLE_U, ANGLE_U)].greater(c[(ANGLE_V, ANGLE_V)]).sqrt();
+        Destination {
+            module: branch.module,
+            searches_next: (branch.quality.hits + 1).equals(given_hits),
+            tolerance: Tolerance {
                 distance: S::splat(self.settings.max_edge_tolerance).lesser(distance),
-                angle: S::splat(self.settings.max_edge_angle)
-                    .lesser(sigmas * c[(ANGLE_U, ANGLE_U)].greater(c[(ANGLE_V, ANGLE_V)]).sqrt()),
-            };
-            let goal = if self.sense == Sense::Forward { Goal::Exit } else { Goal::BeamLine };
-            search.set_if(searches, Search::for_modules(goal, tolerance));
+                angle: S::splat(self.settings.max_edge_angle).lesser(angle),
+            },
+            sigmas,
         }
-        search
     }
 
     /// Propagates `branch` to its next module, and updates it with the best hit there. If the
@@ -68,7 +65,7 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
         &self,
         memory: Memory<'_>,
         lanes: S::Mask,
-        Leg { seed, event, given_hits, scattering_scale }: Leg<S>,
+        Leg { seed, event, given_hits, scattering_scale, min_log_odds }: Leg<S>,
         branch: &mut Branch<S, P>,
         mut fork: impl FnMut(S::Mask, Branch<S, P>),
     ) -> StepOutcome<S> {
@@ -77,37 +74,43 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
             self.detector.on(memory.constants),
             SearchSettings::<S>::splat(self.settings),
         );
-        let search = self.search(lanes, branch);
+        let destination = self.destination(branch, given_hits);
         let mut actor = CovarianceActor {
             covariance: branch.covariance,
             mass: settings.mass,
             reference_qop: None,
-            scattering_scale: (settings.max_mass * branch.track.state.qop)
+            scattering_scale: (settings.max_mass * branch.track.state().qop)
                 .squared()
                 .lesser(branch.quality.scattering_scale().greater(scattering_scale) - S::ONE)
                 + S::ONE,
         };
-        let mut odometer = PathLimit::new(S::INFINITY);
-        let actors = &mut (&mut actor, &mut odometer);
-        let arrival = branch.track.advance_lanes(lanes, detector, &self.stepper, search, actors);
-        branch.path += odometer.path();
-        let has_failed = arrival.stops.any() & !arrival.stops.by(StopReason::LeftDetector);
+        let arrival =
+            branch.track.extrapolate(lanes, detector, &self.stepper, destination, &mut actor);
+        let (state, field) = (*branch.track.state(), arrival.field);
+        if self.field_error.is_used() {
+            self.field_error.add(&mut actor.covariance, state.qop, field, arrival.path);
+        }
+        (branch.path, branch.covariance) = (branch.path + arrival.path, actor.covariance);
+        let turn = (branch.path * state.qop * S::splat(self.field_error.central.z)).abs();
+        let mut has_curled = settings.max_turn.is_below(turn);
+        if self.sense == Sense::Forward && self.follows_loopers == 0 {
+            // A track that has curled round and is moving towards the beam again ends here.
+            has_curled |= approaches_beam(&state);
+        }
+        let (is_under_way, max_visits) =
+            (arrival.is_under_way & !has_curled, MODULES_PER_HIT * self.best.hits.stride);
+        branch.visits = branch.visits + S::Integer::count(is_under_way);
         let mut outcome = StepOutcome {
-            continues: S::Mask::NONE,
-            is_complete: lanes & !has_failed,
+            continues: is_under_way & branch.visits.is_below(max_visits),
+            is_complete: lanes & !arrival.has_failed & !is_under_way,
             impact_gain: S::ZERO,
-            has_failed,
+            has_failed: arrival.has_failed,
             is_full: S::Mask::NONE,
-            is_out_of_visits: S::Mask::NONE,
+            is_out_of_visits: is_under_way & !branch.visits.is_below(max_visits),
         };
-        let on_module = arrival.on_module.map_or(
-            S::Mask::NONE,
-            #[inline(always)]
-            |(lanes, _)| lanes,
-        );
-        if self.sense == Sense::Backward && (outcome.is_complete & !on_module).any() {
-            let gain = self.prior.of_impact(&branch.track.state, &actor.covariance);
-            outcome.impact_gain = S::select(on_module | arrival.stops.any(), S::ZERO, gain);
+        if arrival.at_beam_line.any() {
+            let gain = self.prior.of_impact(&state, &actor.covariance);
+            outcome.impact_gain.set_if(arrival.at_beam_line, gain);
         }
         let Some((mut lanes, crossing)) = arrival.on_module else { return outcome };
         let is_after_kink = if self.after_kink == 1 {
@@ -115,22 +118,13 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
         } else {
             S::Mask::NONE
         };
-        let (state, searches) = (branch.track.state, branch.module.equals(NONE) | is_after_kink);
-        if self.sense == Sense::Forward && self.follows_loopers == 0 {
-            // A track that has curled round and is moving towards the beam again ends here.
-            lanes &= !(searches & approaches_beam(&state));
-        }
-        let turn = (branch.path * state.qop * S::splat(self.field_error.central.z)).abs();
-        lanes &= !(searches & settings.max_turn.is_below(turn));
+        let searches = branch.module.equals(NONE) | is_after_kink;
+        lanes &= !(searches & has_curled);
         if !lanes.any() {
             return outcome;
         }
         outcome.is_complete &= !lanes;
 
-        if self.field_error.is_used() {
-            let field = self.stepper.field(memory.constants, state.position);
-            self.field_error.add(&mut actor.covariance, state.qop, field, odometer.path());
-        }
         let prediction = Prediction::new(&state, &actor.covariance, &crossing);
         let incidence =
             self.readout.sensor_path(memory.constants, crossing.module, crossing.direction);
@@ -146,21 +140,19 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
             * normal.dot_xy(normal);
         let grazes = searches & crossing.direction.z.squared().is_below(most);
         if (lanes & searches & !grazes).any() {
+            let (predicted, limit) = (prediction.position(), self.settings.max_chi2);
+            let lanes = lanes & searches & !grazes;
             let choices = Choices {
-                range,
+                range: if periods.is_none() {
+                    around(memory, lanes, &predicted, &incidence, &self.measurements, range, limit)
+                } else {
+                    range
+                },
                 after: S::Integer::select(branch.module.equals(NONE), NONE.into(), branch.choice),
                 is_excluded: self.is_excluded,
             };
-            let (predicted, limit) = (prediction.position(), self.settings.max_chi2);
-            let found = nearest_two(
-                memory,
-                lanes & searches & !grazes,
-                &predicted,
-                periods,
-                &self.measurements,
-                choices,
-                limit,
-            );
+            let found =
+                nearest_two(memory, lanes, &predicted, periods, &self.measurements, choices, limit);
             nearest.set_if(searches, found);
             nearest[1].set_if(is_after_kink, NO_HIT.into());
         }
@@ -172,13 +164,14 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
         let is_hit = !choice.equals(NO_HIT) & !is_far;
         let has_second =
             !second.index.equals(NO_HIT) & second.chi2.is_below(chi2 + settings.branch_chi2);
-        let is_doubtful = has_second | settings.branch_chi2.is_below(chi2) | is_after_kink;
+        let bears_hole = min_log_odds.is_below(branch.quality.log_odds - S::HALF * settings.hole_cost);
+        let is_doubtful =
+            has_second | (settings.branch_chi2.is_below(chi2) & bears_hole) | is_after_kink;
         let forks = lanes & searches & is_hit & is_doubtful;
         if forks.any() {
             let mut other = S::Integer::select(has_second, second.index, NO_HIT.into());
             other.set_if(is_after_kink, choice);
-            let (covariance, module) = (actor.covariance, crossing.module);
-            fork(forks, Branch { covariance, module, choice: other, ..*branch });
+            fork(forks, Branch { module: crossing.module, choice: other, ..*branch });
         }
         let quality = &mut branch.quality;
         let is_not_a_number = lanes & !searches & !is_hit & !nearest[0].equals(NO_HIT);
@@ -204,7 +197,6 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
         }
         if hits.any() {
             let (mut state, mut covariance) = (state, actor.covariance);
-            let field = self.stepper.field(memory.constants, state.position);
             prediction.update(&mut state, &mut covariance, &crossing, field, &point);
             if is_after_kink.any() {
                 let late = S::of(LATE_KINK_SHARE) * (settings.kink_momentum * state.qop).squared();
@@ -212,7 +204,7 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
                     covariance[(i, i)] += S::select(is_after_kink, late, S::ZERO);
                 }
             }
-            branch.track.state.set_if(hits, state);
+            branch.track.state().set_if(hits, state);
             branch.path.set_if(hits, S::ZERO);
             actor.covariance.set_if(hits, covariance);
 
@@ -260,9 +252,9 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
             };
             branch.fallback.set_if(is_kept, quality.log_odds - cost);
         }
-        branch.track.leave_lanes(lanes, detector, &crossing, &mut actor);
+        branch.track.pass_through(lanes, detector, &crossing, &mut actor);
         branch.covariance = actor.covariance;
-        branch.visits = branch.visits + 1;
+        branch.visits = branch.visits + S::Integer::count(lanes);
 
         // Until the initial hits are filtered, the next module is that of the next one.
         branch.module = NONE.into();
@@ -276,7 +268,7 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
             branch.choice = next_hit;
             branch.module.set_if(is_initial, self.measurements.module(work, branch.choice));
         }
-        let state = &branch.track.state;
+        let state = *branch.track.state();
         let max_qop = S::splat(self.settings.edge_sigmas).mul_add(
             actor.covariance[(QOP, QOP)].sqrt(),
             settings.max_curvature * state.direction.perp(),
@@ -292,14 +284,16 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
         } else {
             S::Mask::NONE
         };
+        let least = min_log_odds.greater(branch.fallback - settings.max_log_odds_loss);
         let is_viable = lanes
             & !is_hopeless
+            & (is_initial | least.is_at_most(quality.log_odds))
             & state.qop.abs().is_at_most(max_qop)
             & quality.trailing_holes.is_at_most(settings.max_holes_in_a_row)
             & (quality.holes + quality.trailing_holes).is_at_most(settings.max_holes);
-        let has_visits = branch.visits.is_below(MODULES_PER_HIT * self.best.hits.stride);
-        (outcome.continues, outcome.is_out_of_visits) =
-            (is_viable & has_visits, is_viable & !has_visits);
+        let has_visits = branch.visits.is_below(max_visits);
+        outcome.continues |= is_viable & has_visits;
+        outcome.is_out_of_visits |= is_viable & !has_visits;
         outcome
     }
 }

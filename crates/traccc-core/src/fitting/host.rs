@@ -270,7 +270,7 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
                     &propagation,
                     space.strips(measurements),
                     candidates,
-                    shortened,
+                    Some(shortened),
                 );
             }
         }

@@ -180,7 +180,8 @@ unsafe impl<S: Real> Stage<S> for ImportLists {
         let (Const(space), batch, GivenLists { lists, hits, .. }, measurements) = inputs;
         let (seeds, candidates) = outputs;
         let strips = space.strips(measurements);
-        launcher.items(CandidatesFromLists { batch, lists, hits, strips, seeds, candidates });
+        let max_z0 = S::of(launcher.config().acceptance.max_z0);
+        launcher.items(CandidatesFromLists { batch, lists, hits, strips, seeds, candidates, max_z0 });
     }
 }
 
@@ -203,24 +204,17 @@ unsafe impl<S: Real> Stage<S> for Prefit {
     ) {
         let (Const(propagation), Const(space), measurements, _) = inputs;
         let (candidates,) = outputs;
-        let every_candidate = AppendView { requested: Default::default(), items: View::default() };
-        launch_prefit(
-            launcher,
-            &propagation,
-            space.strips(measurements),
-            candidates,
-            every_candidate,
-        );
+        launch_prefit(launcher, &propagation, space.strips(measurements), candidates, None);
     }
 }
 
-/// Launches [`PrefitTracks`] on the `shortened` tracks, or on all candidates if that list has no room.
+/// Launches [`PrefitTracks`] on the `shortened` tracks, or on all candidates if there is no such list.
 pub(crate) fn launch_prefit<S: Real>(
     launcher: &mut Launcher<'_>,
     propagation: &Propagation<S>,
     strips: StripGeometry<S>,
     candidates: Candidates<S>,
-    shortened: AppendView<ShortenedTrack>,
+    shortened: Option<AppendView<ShortenedTrack>>,
 ) {
     let (config, fit) = (launcher.config(), &launcher.config().fit);
     let settings = EstimateSettings {
@@ -240,6 +234,8 @@ pub(crate) fn launch_prefit<S: Real>(
         detector,
         strips,
         candidates,
-        shortened,
+        is_for_all: shortened.is_none().into(),
+        shortened: shortened
+            .unwrap_or(AppendView { requested: View::default(), items: View::default() }),
     }));
 }

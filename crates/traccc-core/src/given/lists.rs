@@ -1,7 +1,7 @@
 //! The kernel that imports seeds or tracks that the user gives as lists of hits.
 
 use crate::candidates::Candidates;
-use algebra::Real;
+use algebra::{Real, Vector3};
 use bytemuck::{Pod, Zeroable};
 use traccc_model::records::{Candidate, Counter, Seed};
 use vecmem::View;
@@ -25,7 +25,8 @@ pub(crate) struct HitRange {
     pub event: u32,
     /// The number of hits that an earlier fit has dropped from the list as outliers.
     pub outliers: u32,
-    /// The kinks that an earlier fit has found, as in [`Candidate::kinks`].
+    /// The kinks that an earlier fit has found, as in [`Candidate::kinks`]: counted from the inside,
+    /// whichever way the list runs.
     pub kinks: u32,
 }
 
@@ -42,6 +43,27 @@ pub struct CandidatesFromLists<S: Real> {
     /// The seeds to fill. The host has already written their offsets.
     pub(crate) seeds: Seeds,
     pub(crate) candidates: Candidates<S>,
+    /// The greatest distance of a collision from the beam spot along z, in mm.
+    pub(crate) max_z0: S,
+}
+
+impl<S: Real> CandidatesFromLists<S> {
+    /// Returns whether a list with the ends `head` and `tail` runs from the outside in. `greatest_r` is the
+    /// greatest radius of its hits.
+    #[inline(always)]
+    fn is_reversed(&self, head: Vector3<S>, tail: Vector3<S>, greatest_r: S) -> bool {
+        let fraction = S::of(LOOPER_RADIUS_FRACTION);
+        if head.perp().greater(tail.perp()) < fraction * greatest_r {
+            // A looper may come back to any radius, but it also moves along z. Its start is the end that is
+            // clearly nearer to the luminous region. If neither is, nothing tells its direction but the list.
+            let distance = |end: Vector3<S>| {
+                Vector3 { z: (end.z.abs() - self.max_z0).greater(S::ZERO), ..end }.norm()
+            };
+            return distance(tail) < fraction * distance(head);
+        }
+        let (dr, dz) = (tail.perp() - head.perp(), tail.z.abs() - head.z.abs());
+        (if dr.abs() < S::of(FORWARD_SLOPE) * dz.abs() { dz } else { dr }) < S::ZERO
+    }
 }
 
 impl<S: Real> ItemKernel for CandidatesFromLists<S> {
@@ -79,12 +101,7 @@ impl<S: Real> ItemKernel for CandidatesFromLists<S> {
             self.strips.get(memory, candidate_hits.get(work, seed, 0)).middle,
             self.strips.get(memory, candidate_hits.get(work, seed, len - 1)).middle,
         );
-        let (dr, dz) = (tail.perp() - head.perp(), tail.z.abs() - head.z.abs());
-        // A looper may end nearer to the beam than it starts, so its list is taken as it is given.
-        let is_looper = head.perp() < S::of(LOOPER_RADIUS_FRACTION) * greatest_r;
-        if !is_looper
-            && (if dr.abs() < S::of(FORWARD_SLOPE) * dz.abs() { dz } else { dr }) < S::ZERO
-        {
+        if self.is_reversed(head, tail, greatest_r) {
             // The list runs from the outside in, so it is reversed.
             for i in 0..len / 2 {
                 let (low, high) = (

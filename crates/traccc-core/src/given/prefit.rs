@@ -62,7 +62,9 @@ pub struct PrefitTracks<S: Real, P: PropagationKind<S>> {
     pub(crate) detector: DetectorView<P::Metadata>,
     pub(crate) strips: StripGeometry<S>,
     pub(crate) candidates: Candidates<S>,
-    /// The tracks that the fit has shortened. If it has no room, all candidates are filtered instead.
+    /// 1 if all candidates are filtered, and 0 if only those in `shortened` are.
+    pub(crate) is_for_all: u32,
+    /// The tracks that the fit has shortened.
     pub(crate) shortened: AppendView<ShortenedTrack>,
 }
 
@@ -78,7 +80,7 @@ impl<S: Real, P: PropagationKind<S>> ItemKernel for PrefitTracks<S, P> {
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        if self.shortened.items.is_empty() {
+        if self.is_for_all == 1 {
             self.candidates.count(memory)
         } else {
             memory.filled(self.shortened)
@@ -88,7 +90,7 @@ impl<S: Real, P: PropagationKind<S>> ItemKernel for PrefitTracks<S, P> {
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, item: u32) {
         let ShortenedTrack { candidate: track, hits: len, kinks } =
-            if self.shortened.items.is_empty() {
+            if self.is_for_all == 1 {
                 let Candidate { hits, kinks, .. } =
                     self.candidates.candidates.get(memory.work, item);
                 ShortenedTrack { candidate: item, hits, kinks }

@@ -43,10 +43,10 @@ pub struct Readout<S: Real> {
 
 /// A track's path through a sensor, with what is needed to refine that module's clusters for it.
 pub(crate) struct SensorPath<S: Scalar> {
-    design: CellGrid<S>,
+    pub design: CellGrid<S>,
     first_response: S::Integer,
     /// The length of the path along each local axis, in cells.
-    path: [S; 2],
+    pub path: [S; 2],
 }
 
 /// A measurement, corrected for the direction of one track.

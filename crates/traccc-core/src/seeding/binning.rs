@@ -1,11 +1,11 @@
 //! Sorts the unused spacepoints into a grid, by a counting sort: count, prefix sum, fill.
 
-use algebra::{Gap, Integer, Lanewise, Mask, Real, Scalar, Wide};
+use algebra::{Gap, Integer, Lanewise, Mask, Real, Scalar, Vector3, Wide};
 use traccc_model::records::{Counter, NONE, Spacepoint};
 use vecmem::{Arena, View};
 
 use super::window::Window;
-use super::{Layer, PHI_BINS, SeedSelection, SeedingTables, Spacepoints};
+use super::{Layer, PHI_BINS, SeedCuts, SeedSelection, SeedingTables, Spacepoints, path_excess};
 use crate::batch::Batch;
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory, in_use};
@@ -76,6 +76,32 @@ pub(crate) struct SpacepointGrid<S: Real> {
 fn phi_bin<S: Scalar>(phi: S) -> S::Integer {
     let per_radian = S::of(f64::from(PHI_BINS) / core::f64::consts::TAU);
     phi.mul_add(per_radian, S::of(f64::from(2 * PHI_BINS))).bin((4 * PHI_BINS).into())
+}
+
+/// For each event and each of its bins in φ, the greatest pT of the track candidates near that bin, in whole
+/// MeV.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct HardTracks(pub View<u32>);
+
+impl HardTracks {
+    /// The number of bins on each side of its own that a track counts for. They cover at least 0.1 rad.
+    const REACH: u32 = 2;
+
+    /// Returns `pt`, in GeV, in the unit of the entries.
+    #[inline(always)]
+    pub fn entry<S: Real>(pt: S) -> u32 {
+        (pt * S::of(1e3)).bin(1 << 24)
+    }
+
+    /// Records a candidate of `event` that passes through `position`.
+    #[inline(always)]
+    pub fn add<S: Real>(&self, work: Arena<'_>, event: u32, position: Vector3<S>, entry: u32) {
+        let own = phi_bin(position.phi());
+        for bin in own - Self::REACH..own + Self::REACH + 1 {
+            self.0.fetch_max(work, event * PHI_BINS + bin % PHI_BINS, entry);
+        }
+    }
 }
 
 impl<T: Real> SpacepointGrid<T> {
@@ -179,7 +205,7 @@ impl<T: Real> SpacepointGrid<T> {
     }
 }
 
-/// Counts the unused spacepoints of each bin, and resets the seed selection.
+/// Counts the unused spacepoints of each bin, apart from those that no track of the pass can have, and resets the seed selection.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CountSpacepoints<S: Scalar> {
@@ -215,11 +241,18 @@ impl<S: Scalar> ItemKernel for CountSpacepoints<S> {
         if layer.is_used().any() {
             let point @ Spacepoint::<S> { position, r } =
                 self.spacepoints.points.gather(work, index);
+            let (cuts, column) =
+                (SeedCuts::<S>::splat(self.tables.cuts), phi_bin(position.phi()) & (PHI_BINS - 1));
             let own = attributes.event() * self.tables.bins_per_event
                 + layer.first_bin.masked(layer.is_used())
-                + (phi_bin(position.phi()) & (PHI_BINS - 1)) * layer.bins_along
+                + column * layer.bins_along
                 + layer.part(layer.coordinate(r, position.z), layer.bins_along);
-            bin.set_if(layer.is_used() & point.exists(), own);
+            let path = r * (S::ONE + path_excess(S::HALF * cuts.max_curvature * r));
+            let is_in_acceptance = position.z.abs().is_at_most(cuts.max_slope.mul_add(path, cuts.max_z0));
+            let hardest: S::Integer =
+                self.spacepoints.hard_tracks.0.gather(work, attributes.event() * PHI_BINS + column);
+            let is_wanted = is_in_acceptance & cuts.min_nearby_pt.is_at_most(hardest);
+            bin.set_if(layer.is_used() & point.exists() & is_wanted, own);
         }
         self.grid.offsets.values.prefetch(work, bin.masked(!bin.equals(NONE)));
         lanes.for_each(

@@ -11,12 +11,14 @@ use super::layers::{Coverage, SeedingLayer};
 use super::links::{Links, PassLimits};
 use super::stereo;
 use crate::runtime::Setup;
-use crate::seeding::{Layer, PHI_BINS, REGIONS, SeedCuts, SeedingTables, StereoSide};
+use crate::seeding::{HardTracks, Layer, PHI_BINS, REGIONS, SeedCuts, SeedingTables, StereoSide};
 
 /// The length of a bin along a layer, divided by the layer's mean radius. It is chosen for speed.
 const BIN_LENGTH: f64 = 0.08;
 /// The most bins along a layer. It is chosen for speed.
 const MAX_BINS_ALONG: f64 = 128.0;
+/// The factor on the greatest |cot θ| beyond which no spacepoint is binned. It allows for scattering.
+const SLOPE_TOLERANCE: f64 = 1.1;
 /// The scale of Highland's formula for multiple scattering, in GeV.
 const HIGHLAND_SCALE: f64 = 13.6e-3;
 
@@ -186,11 +188,13 @@ impl<'a> SeedingGeometry<'a> {
             max_curvature: S::of(max_curvature),
             max_d0: S::of(acceptance.max_d0),
             max_z0: S::of(acceptance.max_z0),
+            max_slope: S::of(libm::sinh(acceptance.max_eta) * SLOPE_TOLERANCE),
             max_triplet_chi2: S::of(config.seeding.max_triplet_chi2),
             max_confirmation_chi2: S::of(config.seeding.max_confirmation_chi2),
             min_step: S::of(config.seeding.min_step),
             middle_radii: [pass.min_radius, pass.max_radius].map(S::of),
             needs_confirmation: pass.needs_confirmation.into(),
+            min_nearby_pt: if pass.near_hard_tracks { HardTracks::entry(acceptance.min_pt) } else { 0 },
         };
         Ok(SeedingTables {
             cuts,

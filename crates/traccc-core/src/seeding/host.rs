@@ -15,7 +15,7 @@ use vecmem::{AppendView, View};
 use super::geometry::SeedingGeometry;
 use super::layers::{self, SeedingLayer};
 use super::{
-    CollectSeeds, ConfirmTriplets, CountSpacepoints, Doublet, FillBins, FindDoublets, FindTriplets,
+    CollectSeeds, ConfirmTriplets, CountSpacepoints, Doublet, FillBins, FilterTriplets, HardTracks, PHI_BINS, UnfilteredTriplet, FindDoublets, FindTriplets,
     KeepSeeds, MakeSpacepoints, MakeStripSpacepoints, SeedCuts, SeedSelection, SeedingTables,
     Seeds, SelectTriplets, SpacepointGrid, Spacepoints, StereoSide, StripGeometry, Triplet, stereo,
 };
@@ -33,7 +33,8 @@ use crate::runtime::{
 };
 use crate::scan::{ClearCounts, Offsets};
 
-const DOUBLETS: GrowingBuffer = GrowingBuffer { name: "doublets", per_cell: 0.4 };
+const DOUBLETS: GrowingBuffer = GrowingBuffer { name: "doublets", per_cell: 0.7 };
+const UNFILTERED: GrowingBuffer = GrowingBuffer { name: "unfiltered triplets", per_cell: 0.1 };
 const TRIPLETS: GrowingBuffer = GrowingBuffer { name: "triplets", per_cell: 0.04 };
 
 /// The range of |B_z| at the beam spot, in tesla, in which a seed's curvature measures a momentum.
@@ -151,6 +152,7 @@ impl<S: Real> Data<S> for Spacepoints<S> {
             points: placer.output(is_wanted, Rows::Counted(Counter::Measurements), len),
             attributes: placer.array(len),
             is_taken: placer.array(len),
+            hard_tracks: HardTracks(placer.array(placer.events() * PHI_BINS as usize)),
         }
     }
 }
@@ -245,9 +247,10 @@ impl<S: Real> PassGrid<S> {
 #[derive(Clone, Copy)]
 pub(crate) struct Combinations<S: Real> {
     doublets: View<Doublet>,
+    unfiltered: View<UnfilteredTriplet>,
     triplets: View<Triplet<S>>,
-    /// For each pass, the counters of doublets and of triplets.
-    counts: [[View<u64>; 2]; MAX_PASSES],
+    /// For each pass, the counters of the three lists.
+    counts: [[View<u64>; 3]; MAX_PASSES],
 }
 
 impl<S: Real> Data<S> for Combinations<S> {
@@ -258,12 +261,13 @@ impl<S: Real> Data<S> for Combinations<S> {
         let passes = placer.setup().config.passes.len();
         Self {
             doublets: placer.array(placer.capacity(&DOUBLETS)),
+            unfiltered: placer.array(placer.capacity(&UNFILTERED)),
             triplets: placer.array(placer.capacity(&TRIPLETS)),
             counts: std::array::from_fn(|pass| {
                 let demand = |buffer| {
                     if pass < passes { placer.demand(buffer).needed } else { View::default() }
                 };
-                [&DOUBLETS, &TRIPLETS].map(demand)
+                [&DOUBLETS, &UNFILTERED, &TRIPLETS].map(demand)
             }),
         }
     }
@@ -300,6 +304,8 @@ unsafe impl<S: Real> Stage<S> for FormSpacepoints {
             measurements,
         ) = inputs;
         let (spacepoints,) = outputs;
+        let (values, len) = (spacepoints.hard_tracks.0, batch.events.times(PHI_BINS));
+        launcher.items(ClearCounts(Offsets { values, len, ..measurements.offsets }));
         launcher.items(MakeSpacepoints::<L> {
             length_slack: S::of(launcher.config().seeding.cluster_length_slack),
             angle_slack: S::of(launcher.config().seeding.cluster_angle_slack),
@@ -380,12 +386,14 @@ unsafe impl<S: Real> Stage<S> for FindSeeds {
         let (pass, selection) = (self.0, pass_grid.selection);
         let (tables, config) = (tables[pass], launcher.config());
         let grid = pass_grid.grid_of(&tables, &config.passes[pass]);
-        let [doublets, triplets] = combinations.counts[pass];
+        let [doublets, unfiltered, triplets] = combinations.counts[pass];
+        let unfiltered = AppendView { requested: unfiltered, items: combinations.unfiltered };
         let doublets = AppendView { requested: doublets, items: combinations.doublets };
         let triplets = AppendView { requested: triplets, items: combinations.triplets };
         let max_doublets = config.seeding.max_doublets;
         launcher.items(FindDoublets::<L> { tables, grid, doublets, selection, max_doublets });
-        launcher.items(FindTriplets::<L> { tables, grid, doublets, triplets, selection });
+        launcher.items(FindTriplets::<L> { tables, grid, doublets, unfiltered, selection });
+        launcher.items(FilterTriplets::<L> { tables, grid, unfiltered, triplets });
         launcher.items(ConfirmTriplets::<L> { tables, grid, triplets, selection });
         launcher.items(SelectTriplets { grid, triplets, selection });
         launcher.items(KeepSeeds {

@@ -10,6 +10,7 @@
 //! 1. `binning` sorts them by layer, φ and position along the layer.
 //! 2. `doublets` pairs each middle point with the top points that an accepted track could reach.
 //! 3. `triplets` looks for each doublet's bottom points, in the narrow window that it predicts.
+//!    `filter` applies the cuts to each triplet.
 //! 4. `confirmation` looks for a fourth point beyond the top one, and completes the triplet's cost.
 //! 5. `selection` keeps each middle point's triplet of least cost, unless better ones use its points.
 //!
@@ -21,6 +22,7 @@ mod binning;
 mod circle;
 mod confirmation;
 mod doublets;
+mod filter;
 #[cfg(feature = "std")]
 mod geometry;
 #[cfg(feature = "std")]
@@ -42,11 +44,13 @@ mod window;
 
 use algebra::{Integer, Mask, Scalar};
 pub use binning::{CountSpacepoints, FillBins};
-pub(crate) use binning::{SpacepointAttributes, SpacepointGrid};
+pub(crate) use binning::{HardTracks, SpacepointAttributes, SpacepointGrid};
 pub(crate) use circle::Circle;
 pub use confirmation::ConfirmTriplets;
 pub(crate) use doublets::Doublet;
 pub use doublets::FindDoublets;
+pub use filter::FilterTriplets;
+pub(crate) use filter::UnfilteredTriplet;
 pub(crate) use selection::SeedSelection;
 pub use selection::{CollectSeeds, KeepSeeds, SelectTriplets};
 pub use spacepoints::MakeSpacepoints;

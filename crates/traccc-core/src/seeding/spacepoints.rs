@@ -6,7 +6,7 @@ use traccc_model::records::Spacepoint;
 use traccc_model::records::{CellGrid, Cluster, LocalMeasurement, unpack};
 use vecmem::View;
 
-use super::SpacepointAttributes;
+use super::{HardTracks, SpacepointAttributes};
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory, in_use};
 use crate::readout::Readout;
@@ -20,6 +20,7 @@ pub(crate) struct Spacepoints<S: Real> {
     /// 1 for a measurement that a track candidate has used, and otherwise 0. Later passes skip
     /// those.
     pub is_taken: View<u32>,
+    pub hard_tracks: HardTracks,
 }
 
 /// Makes the spacepoints, and derives from each cluster's length the slopes that its track can

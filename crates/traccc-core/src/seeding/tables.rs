@@ -153,6 +153,8 @@ pub(crate) struct SeedCuts<S: Scalar> {
     pub max_d0: S,
     /// The greatest longitudinal impact parameter with respect to the beam spot, in mm.
     pub max_z0: S,
+    /// The greatest |cot θ|, with a tolerance.
+    pub max_slope: S,
     /// The greatest χ² of the bottom point in z, with one degree of freedom.
     pub max_triplet_chi2: S,
     /// The greatest χ² of the fourth point, with two degrees of freedom.
@@ -163,11 +165,13 @@ pub(crate) struct SeedCuts<S: Scalar> {
     pub middle_radii: [S; 2],
     /// 1 if a triplet with no fourth point is rejected, and otherwise 0.
     pub needs_confirmation: S::Integer,
+    /// The least entry of [`HardTracks`](super::HardTracks) in the bins that the pass uses.
+    pub min_nearby_pt: S::Integer,
 }
 
 algebra::wide!(SeedCuts<S: Scalar> {
-    max_curvature, max_d0, max_z0, max_triplet_chi2, max_confirmation_chi2, min_step,
-    middle_radii, needs_confirmation
+    max_curvature, max_d0, max_z0, max_slope, max_triplet_chi2, max_confirmation_chi2, min_step,
+    middle_radii, needs_confirmation, min_nearby_pt
 });
 
 /// The tables of one pass. A link table has the row `layer * REGIONS + region` for each region.

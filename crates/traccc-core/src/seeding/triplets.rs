@@ -1,23 +1,20 @@
 //! Completes doublets to triplets with a bottom spacepoint.
 
 use algebra::{Integer, Mask, Scalar, Vector3, Wide};
-use traccc_model::records::{Counter, Spacepoint};
+use traccc_model::records::Spacepoint;
 use vecmem::AppendView;
 
 use super::tables::sector_bit;
 use super::window::{Interval, TrackBundle};
 use super::{
     Circle, Doublet, Layer, LayerLink, SeedCuts, SeedSelection, SeedingTables, SpacepointGrid,
-    for_each_filtered,
+    UnfilteredTriplet, for_each_filtered,
 };
 use crate::kernel::{ItemKernel, Memory, in_use};
 
 /// The number of standard deviations by which a triplet's curvature and d0 may exceed their cuts.
 /// It is a pure number of the algorithm.
-const ACCEPTANCE_SIGMAS: f64 = 2.5;
-/// The most that (d0/σ)² adds to the cost, a pure number. Prompt tracks are favoured, but displaced
-/// ones must remain possible.
-const MAX_D0_COST: f64 = 8.0;
+pub(super) const ACCEPTANCE_SIGMAS: f64 = 2.5;
 
 /// A bottom, a middle and a top spacepoint, as indices into the grid.
 #[derive(Clone, Copy, Debug)]
@@ -44,18 +41,96 @@ pub struct FindTriplets<S: Scalar> {
     pub(crate) tables: SeedingTables<S::Number>,
     pub(crate) grid: SpacepointGrid<S::Number>,
     pub(crate) doublets: AppendView<Doublet>,
-    pub(crate) triplets: AppendView<Triplet<S::Number>>,
+    pub(crate) unfiltered: AppendView<UnfilteredTriplet>,
     pub(crate) selection: SeedSelection,
 }
 
 /// The properties of a doublet that the test of each of its bottom points needs.
-struct DoubletGeometry<S: Scalar> {
-    middle: Spacepoint<S>,
-    top: Spacepoint<S>,
-    middle_layer: Layer<S>,
-    top_layer: Layer<S>,
+pub(super) struct DoubletGeometry<S: Scalar> {
+    pub middle: Spacepoint<S>,
+    pub top: Spacepoint<S>,
+    pub middle_layer: Layer<S>,
+    pub top_layer: Layer<S>,
     /// The curvature of the circle through both points and the beam spot, in 1/mm.
-    prompt_curvature: S,
+    pub prompt_curvature: S,
+}
+
+impl<S: Scalar> DoubletGeometry<S> {
+    /// Describes the doublet of the points `middle` and `top` of `grid`.
+    #[inline(always)]
+    pub fn new(
+        Memory { constants, work, .. }: Memory<'_>,
+        tables: &SeedingTables<S::Number>,
+        grid: &SpacepointGrid<S::Number>,
+        middle: S::Integer,
+        top: S::Integer,
+    ) -> Self {
+        let (m, t) = (grid.point::<S>(work, middle), grid.point::<S>(work, top));
+        Self {
+            middle: m,
+            top: t,
+            middle_layer: tables.layer(constants, grid.attributes::<S>(work, middle).layer()),
+            top_layer: tables.layer(constants, grid.attributes::<S>(work, top).layer()),
+            prompt_curvature: Circle::curvature_through(Vector3::ZERO, m.position, t.position),
+        }
+    }
+}
+
+/// The band in the x-y plane in which a doublet's bottom point must be, for the triplet to pass the cut on d0.
+///
+/// A circle of curvature k through the middle point m and the top point t misses a point b by k D/2 − L, as in
+/// [`Circle::offset`]. D is (b − m)·(b − t), and L is linear in b. For the beam spot D is m·t, so a limit on
+/// d0 is a limit on how far k is from the prompt curvature.
+struct Band<S: Scalar> {
+    /// The factors of the x and y of b − m in L.
+    normal: [S; 2],
+    /// The greatest difference of k/2 from that of the prompt circle, in 1/mm.
+    half_width: S,
+    /// The variance of the miss, without the bottom point's own, is the first term plus the second times
+    /// |b − m|². It is an upper bound on the one that the filter uses.
+    variance: [S; 2],
+    /// The sine of the track's greatest angle to the radius.
+    sin_beta: S,
+}
+
+impl<S: Scalar> Band<S> {
+    /// The factor on `half_width` for the terms of second order.
+    const SLACK: f64 = 1.3;
+
+    /// Creates the band of `doublet`, whose angle of scattering has at most this variance.
+    #[inline(always)]
+    fn new(doublet: &DoubletGeometry<S>, cuts: &SeedCuts<S>, scattering: S) -> Self {
+        let (m, t) = (doublet.middle.position, doublet.top.position);
+        let (step, product) = (t - m, m.dot_xy(t));
+        let inverse_chord2 = S::ONE / step.dot_xy(step);
+        let scale = (S::of(-0.25).mul_add(doublet.prompt_curvature.squared(), inverse_chord2))
+            .greater(S::ZERO)
+            .sqrt();
+        let sin_beta = S::HALF * cuts.max_curvature * doublet.middle.r;
+        let twice_middle = S::TWO * doublet.middle_layer.across_variance(sin_beta);
+        let lever = (twice_middle + doublet.top_layer.across_variance(sin_beta)) * inverse_chord2;
+        Self {
+            normal: [-step.y * scale, step.x * scale],
+            half_width: S::of(Self::SLACK) * cuts.max_d0 / product.greater(S::of(1e-3)),
+            variance: [twice_middle, scattering + lever],
+            sin_beta,
+        }
+    }
+
+    /// Returns whether the point `b` of `layer` is in the band.
+    #[inline(always)]
+    fn contains(&self, doublet: &DoubletGeometry<S>, layer: &Layer<S>, b: Vector3<S>) -> S::Mask {
+        let from_middle = b - doublet.middle.position;
+        let product = from_middle.dot_xy(b - doublet.top.position);
+        let left = self.normal[0].mul_add(from_middle.x, self.normal[1] * from_middle.y);
+        let miss = (S::HALF * doublet.prompt_curvature).mul_add(product, -left).abs();
+        let excess = (-self.half_width).mul_add(product.abs(), miss).greater(S::ZERO);
+        let variance = self.variance[1].mul_add(
+            from_middle.dot_xy(from_middle),
+            self.variance[0] + layer.across_variance(self.sin_beta),
+        );
+        excess.squared().is_at_most(S::of(Self::SLACK * ACCEPTANCE_SIGMAS * ACCEPTANCE_SIGMAS) * variance)
+    }
 }
 
 impl<S: Scalar> ItemKernel for FindTriplets<S> {
@@ -84,14 +159,8 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
         if !lanes.any() {
             return;
         }
-        let (m, t) = (grid.point::<S>(work, middle), grid.point::<S>(work, top));
-        let doublet = DoubletGeometry {
-            middle: m,
-            top: t,
-            middle_layer: tables.layer(constants, attributes.layer()),
-            top_layer: tables.layer(constants, grid.attributes::<S>(work, top).layer()),
-            prompt_curvature: Circle::curvature_through(Vector3::ZERO, m.position, t.position),
-        };
+        let doublet = DoubletGeometry::<S>::new(memory, tables, grid, middle, top);
+        let (m, t) = (doublet.middle, doublet.top);
 
         // The search window allows for scattering at the middle point and for the points' errors,
         // at the greatest curvature that the doublet can have.
@@ -128,6 +197,8 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
             margin: [S::of(4.0) * doublet.middle_layer.variance[0].sqrt(), margin],
         };
 
+        let band = Band::new(&doublet, &cuts, scattering);
+
         let (first_bin, mut tested) =
             (attributes.event() * tables.bins_per_event, S::Integer::from(0));
         let region = doublet.middle_layer.region(attributes.layer(), m.r, m.position.z);
@@ -159,28 +230,14 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
                                 .mul_add(dr, dz)
                                 .abs()
                                 .is_at_most(window.slope.half.mul_add(dr, margin));
+                        lanes &= band.contains(&doublet, &layer, b.position);
                         if lanes.any() {
                             lanes &= grid.attributes::<S>(work, bottom).allows_slope(dz, dr);
+                            lanes = self.selection.count_triplet(work, lanes, attributes.measurement);
                         }
-                        if lanes.any()
-                            && let Some((lanes, curvature, cost)) =
-                                self.evaluate(lanes, &doublet, &b, &layer)
-                        {
-                            grid.batch.work(
-                                memory,
-                                lanes,
-                                attributes.event(),
-                                Counter::Triplets,
-                                None,
-                                1.into(),
-                            );
-                            let triplet =
-                                Triplet { curvature, cost, bottom, middle, top, padding: 0.into() };
-                            let lanes =
-                                self.selection.count_triplet(work, lanes, attributes.measurement);
-                            if lanes.any() {
-                                self.triplets.push_lanes(work, lanes, triplet);
-                            }
+                        if lanes.any() {
+                            let triplet = UnfilteredTriplet { bottom, middle, top };
+                            self.unfiltered.push_lanes(work, lanes, triplet);
                         }
                     },
                 );
@@ -188,64 +245,5 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
         );
         self.selection.abandon(work, grid.exceeds_limit(tested), attributes.measurement);
         grid.count_tested(memory, lanes, attributes.event(), tested);
-    }
-}
-
-impl<S: Scalar> FindTriplets<S> {
-    /// Returns those of `lanes` in which the triplet passes the cuts, with its curvature and its
-    /// cost; or `None` if it passes in no lane.
-    ///
-    /// The cost is χ² + min((d0/σ)², `MAX_D0_COST`) + ln V_z. χ² is the bottom point's squared pull
-    /// in z, and V_z is the variance of its residual in mm².
-    #[inline(always)]
-    fn evaluate(
-        &self,
-        lanes: S::Mask,
-        doublet: &DoubletGeometry<S>,
-        bottom: &Spacepoint<S>,
-        layer: &Layer<S>,
-    ) -> Option<(S::Mask, S, S)> {
-        let (b, m, t, cuts) = (
-            bottom.position,
-            doublet.middle.position,
-            doublet.top.position,
-            SeedCuts::<S>::splat(self.tables.cuts),
-        );
-        let curvature = Circle::curvature_through(b, m, t);
-        let (inner, outer) = (Circle::new(b, m, curvature).length(), Circle::new(m, t, curvature));
-        let (cot_theta, ratio) = (outer.cot_theta(), inner / outer.length());
-        let scattering_curvature =
-            curvature.abs().greater(doublet.prompt_curvature.abs()).lesser(cuts.max_curvature);
-        let scattering = doublet.middle_layer.scattering_variance(scattering_curvature, cot_theta)
-            * inner.squared();
-
-        // The variances of the bottom point about the extrapolation from the other two.
-        let weights = [(S::ONE + ratio).squared(), ratio.squared()];
-        let z_variance = scattering
-            .mul_add(cot_theta.mul_add(cot_theta, S::ONE), layer.z_variance(cot_theta))
-            + weights[0] * doublet.middle_layer.z_variance(cot_theta)
-            + weights[1] * doublet.top_layer.z_variance(cot_theta);
-        let sin_beta = S::HALF * scattering_curvature * doublet.middle.r;
-        let across_variance = scattering
-            + layer.across_variance(sin_beta)
-            + weights[0] * doublet.middle_layer.across_variance(sin_beta)
-            + weights[1] * doublet.top_layer.across_variance(sin_beta);
-
-        let chi2 = cot_theta.mul_add(inner, b.z - m.z).squared() / z_variance;
-        let curvature_error = S::TWO * across_variance.sqrt() / (inner * (inner + outer.length()));
-        let (d0, d0_error) = (
-            outer.offset(Vector3::ZERO),
-            S::HALF * curvature_error * doublet.middle.r * doublet.top.r,
-        );
-        let sigmas = S::of(ACCEPTANCE_SIGMAS);
-        let passes = lanes
-            & chi2.is_at_most(cuts.max_triplet_chi2)
-            & curvature.abs().is_at_most(curvature_error.mul_add(sigmas, cuts.max_curvature))
-            & d0.abs().is_at_most(d0_error.mul_add(sigmas, cuts.max_d0));
-        if !passes.any() {
-            return None;
-        }
-        let d0_cost = S::of(MAX_D0_COST).lesser((d0 / d0_error).squared());
-        Some((passes, curvature, chi2 + d0_cost + z_variance.ln()))
     }
 }

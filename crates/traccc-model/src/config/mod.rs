@@ -78,6 +78,7 @@ section! {
             // The cores of jets, whose inner clusters are merged.
             Pass {
                 middle_layers: [3, 9],
+                near_hard_tracks: true,
                 needs_confirmation: false,
                 use_cluster_length: false,
                 max_shared_points: 2,

@@ -38,7 +38,7 @@ section! {
         /// The most top points that one middle point may pair with. A middle point with more is abandoned,
         /// and counted in `run.json`.
         max_doublets: u32 = 1024 => 1..=32768,
-        /// The most triplets that one middle point may form. A middle point with more is abandoned, and
+        /// The most triplets that one middle point may form, before their cuts. A middle point with more is abandoned, and
         /// counted in `run.json`.
         max_triplets: u32 = 1024 => 1..=1000000,
         /// The factor 1 + 0.038 ln(x/X₀) of Highland's formula, which seeding takes to be the same for all
@@ -74,6 +74,9 @@ section! {
         min_radius: f64 = 0.0 => 0.0..=100000.0,
         /// The greatest radius of a seed's middle point, in mm.
         max_radius: f64 = 100000.0 => 0.0..=100000.0,
+        /// Whether the pass seeds only within about 0.1 rad in φ of a candidate of an earlier pass that has this
+        /// pass's least pT. That confines it to the cores of jets.
+        near_hard_tracks: bool = false,
         /// The most layers that a seed may skip between its bottom and its middle point.
         skip_below: u32 = 0 => 0..=8,
         /// The most layers that a seed may skip between its middle and its top point.

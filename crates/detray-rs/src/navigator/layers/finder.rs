@@ -2,7 +2,6 @@
 
 use algebra::{Integer, Lanewise, Mask, Scalar, Vector3, Wide};
 
-use super::volume::{Neighbour, Portal};
 use super::{LayerNavigator, Queue, Volume};
 use crate::Helix;
 use crate::geometry::{Detector, Metadata};
@@ -60,23 +59,6 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Candidat
             face.set_if(is_inner, 2.into());
         }
         (exit, face)
-    }
-
-    /// Returns the volume behind `portal` at the coordinate `along`, which is z on a cylinder and r
-    /// on a disc.
-    #[inline(always)]
-    pub fn volume_behind(&self, lanes: S::Mask, portal: S::Integer, along: S) -> S::Integer {
-        let Detector { view, arena } = self.detector;
-        let portal: Portal<S::Integer> = view.volumes.portals.gather(arena, portal.masked(lanes));
-        let (mut index, last) = (portal.neighbours, portal.neighbours + portal.neighbour_count - 1);
-        loop {
-            let neighbour: Neighbour<S> = view.volumes.neighbours.gather(arena, index);
-            let is_further = lanes & index.is_below(last) & neighbour.end.is_below(along);
-            if !is_further.any() {
-                return neighbour.volume;
-            }
-            index = index + S::Integer::count(is_further);
-        }
     }
 
     /// Adds to the candidates the passive surfaces of `volume` that the track crosses before the

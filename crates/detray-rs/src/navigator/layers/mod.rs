@@ -6,17 +6,20 @@
 //! volume. They are kept in a short queue, and become the targets of the following steps. The next
 //! search takes place when the queue is empty.
 
+mod extrapolator;
 mod finder;
 mod grid;
 mod modules;
 mod queue;
 mod volume;
+mod walk;
 
 use algebra::{Integer, Lanewise, Mask, Scalar, Vector3};
+pub use extrapolator::LayerExtrapolator;
 use finder::CandidateFinder;
 pub(crate) use grid::Grid;
 use queue::Queue;
-pub(crate) use volume::{Volume, Volumes};
+pub(crate) use volume::{PassiveSheet, Volume, Volumes};
 #[cfg(feature = "std")]
 pub(crate) use {grid::Axis, volume::Neighbour, volume::Portal};
 
@@ -197,7 +200,7 @@ impl<S: Scalar> LayerNavigator<S> {
             let at_portal = helix.at(S::select(lanes, exit, S::ZERO));
             let along =
                 S::select(face.is_below(2u32), at_portal.position.perp(), at_portal.position.z);
-            index = finder.volume_behind(lanes, volume.portals + face, along);
+            index = view.volumes.behind(arena, lanes, volume.portals + face, along);
             let is_outside = lanes & index.equals(NONE);
             stops.record(is_outside, StopReason::LeftDetector);
             lanes &= !is_outside;

@@ -1,8 +1,9 @@
 //! Intersection of a helix with the modules of one layer.
 
-use algebra::{Integer, Lanewise, Mask, Scalar, Transform3, Vector3};
+use algebra::{Integer, Lanewise, Mask, Scalar, Transform3, Vector3, Wide};
 
 use super::{CandidateFinder, Grid, LayerNavigator};
+use crate::Helix;
 use crate::geometry::{Detector, Metadata};
 use crate::navigator::{
     BOUNDS_MARGIN, COINCIDENCE_TOLERANCE, Target, Tolerance, is_ahead, project_tolerance,
@@ -48,12 +49,17 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Candidat
             (lanes & self.look_ahead.is_below(enter), lanes & !self.look_ahead.is_below(enter));
         if is_in_range.any() {
             let middle = S::select(is_in_range, (enter + leave) * S::HALF, S::ZERO);
-            self.modules_around(
+            let Self { detector, helix, current_surface, .. } = *self;
+            ModuleSearch { detector, helix, current_surface }.around(
                 is_in_range,
                 grid,
-                middle,
-                leave - middle,
+                [middle, leave - middle],
                 tolerance.after(leave) + S::of(BOUNDS_MARGIN),
+                #[inline(always)]
+                |lanes, target| {
+                    let is_ahead = is_ahead(target.path, target.surface, current_surface);
+                    self.found.insert(lanes & is_ahead, target);
+                },
             );
         }
         // Queue a point at which the navigator is to search again. That point is the entry into the
@@ -101,6 +107,17 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Candidat
         paths
     }
 
+}
+
+/// A search for the modules of one layer that a helix crosses.
+pub(super) struct ModuleSearch<'a, M: Metadata> {
+    pub detector: Detector<'a, M>,
+    pub helix: Helix<M::Scalar>,
+    /// The index of the surface that the track is on, or `NONE`. The search leaves it out.
+    pub current_surface: <M::Scalar as Wide>::Integer,
+}
+
+impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> ModuleSearch<'_, M> {
     /// Returns `path`, the path length to `plane`, recomputed from the track's own position if it
     /// is short. Otherwise the error of `path` could make a plane that the track is already on seem
     /// to lie ahead, and the track would cycle through the modules of that plane for ever.
@@ -118,16 +135,16 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Candidat
         path
     }
 
-    /// Adds to the candidates the modules that the track crosses, within `tolerance` mm, near the
+    /// Calls `found` with each module of `grid` that the track crosses, within `tolerance` mm, near the
     /// path lengths `middle ± half`.
     #[inline(always)]
-    fn modules_around(
-        &mut self,
+    pub fn around(
+        &self,
         mut lanes: S::Mask,
         grid: &Grid<S>,
-        middle: S,
-        half: S,
+        [middle, half]: [S; 2],
         tolerance: S,
+        mut found: impl FnMut(S::Mask, Target<S>),
     ) {
         let near = self.helix.at(middle);
         let (position, direction) = (near.position, near.direction);
@@ -175,10 +192,7 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Candidat
             let inside = self.detector.mask(module).contains(lanes, local, tolerance);
             if inside.any() {
                 let path = self.recompute_if_short(inside, middle + offset, &plane);
-                self.found.insert(
-                    inside & is_ahead(path, module, self.current_surface),
-                    Target { path, surface: module },
-                );
+                found(inside, Target { path, surface: module });
             }
         }
     }

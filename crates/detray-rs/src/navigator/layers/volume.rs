@@ -1,7 +1,7 @@
 //! The volumes of the layer navigator, and the portals between them.
 
-use algebra::{Integer, Real, Scalar};
-use vecmem::{JaggedView, View};
+use algebra::{Integer, Mask, Real, Scalar};
+use vecmem::{ConstArena, JaggedView, View};
 
 use super::Grid;
 
@@ -50,6 +50,27 @@ pub(crate) struct Neighbour<S: Scalar> {
 algebra::pod!(Neighbour<S: Scalar> { end, volume, padding });
 algebra::wide!(Neighbour<S: Scalar> { end, volume, padding });
 
+/// A passive surface, in the form in which a [`LayerExtrapolator`](super::LayerExtrapolator) crosses it.
+#[derive(Clone, Copy, Debug)]
+#[repr(C, align(16))]
+pub(crate) struct PassiveSheet<S: Scalar> {
+    /// The radius of a cylinder or the z of a disc, in mm. A surface within the depth of a parallel layer is
+    /// moved to the nearer side of that layer, so that no step from module to module crosses it.
+    pub position: S,
+    /// The range of z on a cylinder in mm, or of r² on a disc in mm².
+    pub along: [S; 2],
+    /// The thickness in radiation lengths.
+    pub radiation_lengths: S,
+    /// The Landau width ξ at β = 1, in GeV.
+    pub xi: S,
+    /// 1 for a cylinder, 0 for a disc.
+    pub is_cylinder: S,
+    pub padding: [S; 2],
+}
+
+algebra::pod!(PassiveSheet<S: Scalar> { position, along, radiation_lengths, xi, is_cylinder, padding });
+algebra::wide!(PassiveSheet<S: Scalar> { position, along, radiation_lengths, xi, is_cylinder, padding });
+
 /// The views of the layer navigator's arrays.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -57,7 +78,33 @@ pub struct Volumes<S: Real> {
     pub(crate) volumes: View<Volume<S>>,
     pub(crate) portals: View<Portal>,
     pub(crate) neighbours: View<Neighbour<S>>,
+    /// The passive surfaces, by their surface index minus the number of modules.
+    pub(crate) sheets: View<PassiveSheet<S>>,
     pub(crate) grids: View<Grid<S>>,
     /// The bins of all grids. Each bin lists the modules that overlap it.
     pub(crate) bins: JaggedView<u32>,
+}
+
+impl<T: Real> Volumes<T> {
+    /// Returns the volume behind `portal` at the coordinate `along`, which is z on a cylinder and r
+    /// on a disc.
+    #[inline(always)]
+    pub(super) fn behind<S: Scalar<Number = T>>(
+        &self,
+        arena: ConstArena<'_>,
+        lanes: S::Mask,
+        portal: S::Integer,
+        along: S,
+    ) -> S::Integer {
+        let portal: Portal<S::Integer> = self.portals.gather(arena, portal.masked(lanes));
+        let (mut index, last) = (portal.neighbours, portal.neighbours + portal.neighbour_count - 1);
+        loop {
+            let neighbour: Neighbour<S> = self.neighbours.gather(arena, index);
+            let is_further = lanes & index.is_below(last) & neighbour.end.is_below(along);
+            if !is_further.any() {
+                return neighbour.volume;
+            }
+            index = index + S::Integer::count(is_further);
+        }
+    }
 }

@@ -219,6 +219,7 @@ impl Fixture {
             points: test.array(&Vec::from_iter(positions)),
             attributes: test.array(&Vec::from_iter(attributes)),
             is_taken: test.array(&Vec::from_iter(is_taken)),
+            hard_tracks: HardTracks(test.array(&[u32::MAX; PHI_BINS as usize])),
         };
         let bin_slots = test.zeroed(n);
         test.launch(|launcher| {
@@ -275,8 +276,12 @@ impl Fixture {
     /// Runs the search for bottom points, and returns the triplets with their costs.
     pub fn find_triplets(&mut self) -> Vec<([u32; 3], f64)> {
         let Self { tables, grid, doublets, triplets, selection, .. } = *self;
-        let kernel = FindTriplets::<f64> { tables, grid, doublets, triplets, selection };
-        self.test.launch(|launcher| launcher.items(kernel));
+        let unfiltered =
+            AppendView { requested: self.test.zeroed(1), items: self.test.zeroed(CAPACITY) };
+        self.test.launch(|launcher| {
+            launcher.items(FindTriplets::<f64> { tables, grid, doublets, unfiltered, selection });
+            launcher.items(FilterTriplets::<f64> { tables, grid, unfiltered, triplets });
+        });
         self.costs()
     }
 
