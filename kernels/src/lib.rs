@@ -28,12 +28,13 @@ mod common {
         make_strip_spacepoints = seeding::MakeStripSpacepoints<S>;
         count_spacepoints = seeding::CountSpacepoints<S>;
         fill_bins = seeding::FillBins<S>;
+        remove_taken = seeding::RemoveTaken<S>;
         find_doublets = seeding::FindDoublets<S>;
         find_triplets = seeding::FindTriplets<S>;
         filter_triplets = seeding::FilterTriplets<S>;
         confirm_triplets = seeding::ConfirmTriplets<S>;
         select_triplets = seeding::SelectTriplets<S>;
-        keep_seeds = seeding::KeepSeeds;
+        keep_seeds = seeding::KeepSeeds<S>;
         collect_seeds = seeding::CollectSeeds<S>;
         estimate_starts = finding::EstimateStarts<S>;
         restart_at_kinks = finding::RestartAtKinks<S>;

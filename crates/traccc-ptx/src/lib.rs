@@ -11,9 +11,13 @@ pub use vecmem::{Arena, ConstArena, View};
 pub use traccc_core::kernel::Memory;
 use traccc_core::kernel::{BlockKernel, ItemKernel, StepKernel};
 
-/// The number of warps in each block over which an urgent batch spreads the items of a `StepKernel`: one for
-/// each warp scheduler. So few warps need not take their steps together.
-const URGENT_WARPS: u32 = 4;
+/// The number of warps in each block over which a `StepKernel` spreads its items, if they are few or the batch
+/// is urgent: one for each warp scheduler. So few warps need not take their steps together.
+const SPREAD_WARPS: u32 = 4;
+/// The most items that are spread in a batch that is not urgent.
+const FEW_ITEMS: u32 = if option_env!("NS").is_some() { 0 } else { 3072 };
+/// The fewest items of a warp in such a batch. Fewer would finish sooner, but occupy more multiprocessors.
+const SPREAD_LANES: u32 = if option_env!("L32").is_some() { 32 } else { 12 };
 
 /// Runs an [`ItemKernel`] in a grid-stride loop over its items.
 #[inline(always)]
@@ -63,36 +67,34 @@ pub unsafe fn steps<K: StepKernel<Item = u32>>(
     memory: Memory<'_>,
     _multiprocessors: u32,
 ) {
-    let items = kernel.items(memory);
-    let (mut blocks, mut warps, mut lanes) = (grid_dim_x(), block_dim_x() / WARP_SIZE, WARP_SIZE);
-    let is_spread = memory.is_urgent() && items <= blocks * URGENT_WARPS * WARP_SIZE;
+    let (items, blocks) = (kernel.items(memory), grid_dim_x());
+    let (mut warps, mut lanes) = (block_dim_x() / WARP_SIZE, WARP_SIZE);
+    let few = if memory.is_urgent() { u32::MAX } else { FEW_ITEMS };
+    let is_spread = items <= few.min(blocks * SPREAD_WARPS * WARP_SIZE);
     if is_spread {
-        warps = warps.min(URGENT_WARPS);
-        lanes = items.div_ceil(blocks * warps).clamp(1, WARP_SIZE);
-    } else if !memory.is_urgent() {
-        blocks = blocks.min(items.div_ceil(ITEMS_PER_THREAD * block_dim_x()));
+        warps = warps.min(SPREAD_WARPS);
+        let least = if memory.is_urgent() { 1 } else { SPREAD_LANES };
+        lanes = items.div_ceil(blocks * warps).clamp(least, WARP_SIZE);
     }
     let (warp, lane) = (thread_idx_x() / WARP_SIZE, thread_idx_x() % WARP_SIZE);
-    let has_items = block_idx_x() < blocks && warp < warps && lane < lanes;
-    let mut item = if has_items { (block_idx_x() * warps + warp) * lanes + lane } else { items };
-    let (mut state, mut stack) = (None, K::Stack::default());
-    loop {
-        if state.is_none() && item < items {
-            state = kernel.begin(memory, item).map(|(_, state)| state);
-            item = item.saturating_add(blocks * warps * lanes);
+    let (mut first, mut stack) = (block_idx_x() * warps * lanes, K::Stack::default());
+    while first < items {
+        let item = first + warp * lanes + lane;
+        let mut state = if warp < warps && lane < lanes && item < items {
+            kernel.begin(memory, item).map(|(_, state)| state)
+        } else {
+            None
+        };
+        while if is_spread { state.is_some() } else { sync_threads_or(state.is_some()) } {
+            if let Some(live) = &mut state
+                && !kernel.step(memory, true, live, &mut stack)
+            {
+                state = None;
+            }
         }
-        let has_work = state.is_some() || item < items;
-        if !(if is_spread || option_env!("NB").is_some() { has_work } else { sync_threads_or(has_work) }) {
-            return;
-        }
-        if let Some(live) = &mut state
-            && !kernel.step(memory, true, live, &mut stack)
-        {
-            state = None;
-        }
+        first = first.saturating_add(blocks * warps * lanes);
     }
 }
-const ITEMS_PER_THREAD: u32 = match option_env!("IPT") { Some(s) => (s.as_bytes()[0] - b'0') as u32, None => 1 };
 
 /// Declares entry points for kernels of one kind: `items`, `blocks` or `steps`. Each entry point must be
 /// named by its kernel's `NAME`.

@@ -30,10 +30,11 @@ pub(crate) fn step_in_mean_field<S: Scalar>(
     }
     let bending = start.curvature_vector(Vector3::new(S::ZERO, S::ZERO, bz));
     let mut fields = [Vector3::ZERO; 2];
-    for (i, fraction) in [0.5 - 0.5 / SQRT_3, 0.5 + 0.5 / SQRT_3].into_iter().enumerate() {
-        let length = path * S::of(fraction);
+    let mut length = path * S::of(0.5 - 0.5 / SQRT_3);
+    for _ in 0..2 {
         let chord = bending.mul_add(S::HALF * length, start.direction);
-        fields[i] = stepper.field(arena, chord.mul_add(length, start.position));
+        fields = [fields[1], stepper.field(arena, chord.mul_add(length, start.position))];
+        length = path - length;
     }
     let (mean, change) = ((fields[0] + fields[1]) * S::HALF, (fields[1] - fields[0]) * S::of(SQRT_3));
     let mut jacobian = HelixStepper::new(mean.z).advance(state, path);

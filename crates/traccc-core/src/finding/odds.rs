@@ -77,6 +77,15 @@ impl<T: Real> TrackPrior<T> {
         (gaussian * (r / sine.squared()).squared() / ranges).greater(T::of(1e-30)).ln()
     }
 
+    /// Returns the offset of `position` from the beam line in x and y, and from the beam spot in z, in mm.
+    #[inline(always)]
+    pub fn offset<S: Scalar<Number = T>>(&self, position: Vector3<S>) -> Vector3<S> {
+        let mut offset = position - algebra::Wide::splat(self.beam_spot);
+        offset.x -= offset.z * S::splat(self.beam_slope[0]);
+        offset.y -= offset.z * S::splat(self.beam_slope[1]);
+        offset
+    }
+
     /// Returns what the peak in d0 adds to the log odds of a track whose `state` is at the beam line.
     /// The peak is Student's t distribution with three degrees of freedom.
     #[inline(always)]
@@ -85,10 +94,7 @@ impl<T: Real> TrackPrior<T> {
         state: &FreeState<S>,
         covariance: &Symmetric5<S>,
     ) -> S {
-        let mut offset = state.position - algebra::Wide::splat(self.beam_spot);
-        offset.x -= offset.z * S::splat(self.beam_slope[0]);
-        offset.y -= offset.z * S::splat(self.beam_slope[1]);
-        let d0 = offset.cross(state.direction).z / state.direction.perp();
+        let d0 = self.offset(state.position).cross(state.direction).z / state.direction.perp();
         let scale =
             S::of(3.0) * (covariance[(LOC0, LOC0)] + S::of(BEAM_TOLERANCE * BEAM_TOLERANCE));
         let peak = S::TWO / (S::PI * scale.sqrt() * (S::ONE + d0.squared() / scale).squared());

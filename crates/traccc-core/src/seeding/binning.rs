@@ -1,11 +1,11 @@
-//! Sorts the unused spacepoints into a grid, by a counting sort: count, prefix sum, fill.
+//! Sorts the spacepoints into a grid by a counting sort, and removes those that track candidates have taken.
 
 use algebra::{Gap, Integer, Lanewise, Mask, Real, Scalar, Vector3, Wide};
 use traccc_model::records::{Counter, NONE, Spacepoint};
 use vecmem::{Arena, View};
 
 use super::window::Window;
-use super::{Layer, PHI_BINS, SeedCuts, SeedSelection, SeedingTables, Spacepoints, path_excess};
+use super::{Layer, PHI_BINS, SeedCuts, SeedMarks, SeedingTables, Spacepoints, path_excess};
 use crate::batch::Batch;
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory, in_use};
@@ -57,7 +57,8 @@ pub(crate) struct BinnedSpacepoint<S: Scalar> {
 algebra::pod!(BinnedSpacepoint<S: Scalar> { point, attributes });
 algebra::wide!(BinnedSpacepoint<S: Scalar> { point, attributes });
 
-/// The spacepoints of one pass, ordered by event, layer, bin in φ, and bin along the layer.
+/// The spacepoints, ordered by event, layer, bin in φ, and bin along the layer. One that has been removed
+/// stays in its place, and has a radius that is not a number, so that it fails every cut.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct SpacepointGrid<S: Real> {
@@ -86,12 +87,18 @@ pub(crate) struct HardTracks(pub View<u32>);
 
 impl HardTracks {
     /// The number of bins on each side of its own that a track counts for. They cover at least 0.1 rad.
-    const REACH: u32 = 2;
+    const REACH: u32 = PHI_BINS / 64;
 
     /// Returns `pt`, in GeV, in the unit of the entries.
     #[inline(always)]
     pub fn entry<S: Real>(pt: S) -> u32 {
         (pt * S::of(1e3)).bin(1 << 24)
+    }
+
+    /// Returns the entry of `event` at the azimuth `phi`.
+    #[inline(always)]
+    pub fn at<S: Scalar>(&self, work: Arena<'_>, event: S::Integer, phi: S) -> S::Integer {
+        self.0.gather(work, event * PHI_BINS + (phi_bin(phi) & (PHI_BINS - 1)))
     }
 
     /// Records a candidate of `event` that passes through `position`.
@@ -205,17 +212,20 @@ impl<T: Real> SpacepointGrid<T> {
     }
 }
 
-/// Counts the unused spacepoints of each bin, apart from those that no track of the pass can have, and resets the seed selection.
+/// The factor on the greatest |cot θ| beyond which no spacepoint is binned. It allows for scattering.
+const SLOPE_TOLERANCE: f64 = 1.1;
+
+/// Counts the spacepoints of each bin, apart from those that no track in the acceptance can have.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct CountSpacepoints<S: Scalar> {
+    /// The tables of any pass, with cuts that are as wide as those of all passes.
     pub(crate) tables: SeedingTables<S::Number>,
     pub(crate) measurements: Measurements<S::Number>,
     pub(crate) spacepoints: Spacepoints<S::Number>,
     pub(crate) grid: SpacepointGrid<S::Number>,
     /// For each measurement, its bin (or `NONE`) and its index within that bin.
     pub(crate) bin_slots: View<[u32; 2]>,
-    pub(crate) selection: SeedSelection,
 }
 
 impl<S: Scalar> ItemKernel for CountSpacepoints<S> {
@@ -248,19 +258,15 @@ impl<S: Scalar> ItemKernel for CountSpacepoints<S> {
                 + column * layer.bins_along
                 + layer.part(layer.coordinate(r, position.z), layer.bins_along);
             let path = r * (S::ONE + path_excess(S::HALF * cuts.max_curvature * r));
-            let is_in_acceptance = position.z.abs().is_at_most(cuts.max_slope.mul_add(path, cuts.max_z0));
-            let hardest: S::Integer =
-                self.spacepoints.hard_tracks.0.gather(work, attributes.event() * PHI_BINS + column);
-            let is_wanted = is_in_acceptance & cuts.min_nearby_pt.is_at_most(hardest);
-            bin.set_if(layer.is_used() & point.exists() & is_wanted, own);
+            let max_z = (S::of(SLOPE_TOLERANCE) * cuts.max_slope).mul_add(path, cuts.max_z0);
+            bin.set_if(layer.is_used() & point.exists() & position.z.abs().is_at_most(max_z), own);
         }
         self.grid.offsets.values.prefetch(work, bin.masked(!bin.equals(NONE)));
         lanes.for_each(
             #[inline(always)]
             |lane| {
                 let (index, bin, mut place) = (index.lane(lane), bin.lane(lane), [NONE, 0]);
-                self.selection.clear(work, index);
-                if bin != NONE && self.spacepoints.is_taken.get(work, index) == 0 {
+                if bin != NONE {
                     place = [bin, self.grid.offsets.values.fetch_add(work, bin, 1)];
                 }
                 self.bin_slots.set(work, index, place);
@@ -277,6 +283,7 @@ pub struct FillBins<S: Real> {
     pub(crate) spacepoints: Spacepoints<S>,
     pub(crate) grid: SpacepointGrid<S>,
     pub(crate) bin_slots: View<[u32; 2]>,
+    pub(crate) marks: SeedMarks,
 }
 
 impl<S: Real> ItemKernel for FillBins<S> {
@@ -295,6 +302,7 @@ impl<S: Real> ItemKernel for FillBins<S> {
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, index: u32) {
         let (work, Self { spacepoints, grid, bin_slots, .. }) = (memory.work, self);
+        self.marks.clear(memory, index, self.items(memory));
         let [bin, rank] = bin_slots.get(work, index);
         if bin != NONE {
             let place = grid.offsets.get(memory, bin) + rank;
@@ -303,6 +311,43 @@ impl<S: Real> ItemKernel for FillBins<S> {
                 attributes: spacepoints.attributes.get(work, index),
             };
             grid.points.set(work, place, binned);
+        }
+    }
+}
+
+/// Removes from the grid the spacepoints that the candidates of the last pass have taken.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct RemoveTaken<S: Real>(pub(crate) FillBins<S>);
+
+impl<S: Real> ItemKernel for RemoveTaken<S> {
+    type Item = u32;
+    const NAME: &'static str = "remove_taken";
+    const GRAIN: u32 = 1 << 14;
+
+    fn capacity(&self) -> u32 {
+        self.0.capacity()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        self.0.items(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, index: u32) {
+        let (work, FillBins { spacepoints, grid, bin_slots, marks, .. }) = (memory.work, &self.0);
+        marks.clear(memory, index, self.items(memory));
+        if spacepoints.is_taken.get(work, index) == 0 {
+            return;
+        }
+        let [bin, rank] = bin_slots.get(work, index);
+        if bin != NONE {
+            let place = grid.offsets.get(memory, bin) + rank;
+            let mut binned = grid.points.get(work, place);
+            binned.point.r = S::of(f64::NAN);
+            grid.points.set(work, place, binned);
+            bin_slots.set(work, index, [NONE, 0]);
         }
     }
 }

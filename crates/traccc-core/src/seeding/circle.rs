@@ -51,10 +51,23 @@ impl<S: Scalar> Circle<S> {
     /// result is exactly d (1 + k d/2).
     #[inline(always)]
     pub fn offset(&self, point: Vector3<S>) -> S {
+        self.offset_by(self.normal(), point)
+    }
+
+    /// Returns the normal to the left of the chord in x-y, times the cosine of the angle between the chord and
+    /// the arc.
+    #[inline(always)]
+    pub fn normal(&self) -> Vector3<S> {
+        let along = (self.to - self.from) * (self.half_turn().1 / self.chord);
+        Vector3::new(-along.y, along.x, S::ZERO)
+    }
+
+    /// Does what [`offset`](Self::offset) does, given the [`normal`](Self::normal).
+    #[inline(always)]
+    pub fn offset_by(&self, normal: Vector3<S>, point: Vector3<S>) -> S {
         let from_start = point - self.from;
-        let left = (self.to - self.from).cross(from_start).z / self.chord;
         (S::HALF * self.curvature)
-            .mul_add(from_start.dot_xy(point - self.to), -(self.half_turn().1 * left))
+            .mul_add(from_start.dot_xy(point - self.to), -normal.dot_xy(from_start))
     }
 
     /// Returns the helix's unit direction at the start of the arc (`end` = −1) or at its end (`end`

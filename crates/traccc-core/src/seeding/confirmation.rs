@@ -52,8 +52,7 @@ impl<S: Scalar> ItemKernel for ConfirmTriplets<S> {
         } else {
             S::of(UNCONFIRMED_COST)
         };
-        let middle = self.grid.attributes::<S>(memory.work, triplet.middle).measurement;
-        let active = self.selection.not_abandoned(memory.work, lanes, middle);
+        let active = self.selection.not_abandoned(memory.work, lanes, triplet.middle);
         let (fourth, is_complete) = self.best_fourth(memory, active, &triplet);
         triplet.cost += S::select(is_complete, fallback.lesser(fourth), S::INFINITY);
         self.triplets.items.scatter(memory.work, lanes, item, triplet);
@@ -114,6 +113,11 @@ impl<S: Scalar> ConfirmTriplets<S> {
                 / (inner + outer).squared();
 
         let sigmas = cuts.max_confirmation_chi2.sqrt();
+        let (inverse_r, normal) = (S::ONE / t.r, circle.normal());
+        // After a path s, a kink α has moved φ by α s/r. Adding α/r to k/2 moves it at least as far.
+        let half_curvature_error = phi_variance.sqrt() * inverse_r
+            + half_curvature_variance.sqrt() * S::ONE.greater(outer * inverse_r);
+        let (d0, slope_error) = (circle.offset_by(normal, Vector3::ZERO), slope_variance.sqrt());
         let first_bin = attributes.event() * tables.bins_per_event;
         let (mut best, mut tested) = (S::INFINITY, S::Integer::from(0));
         let links = tables
@@ -134,19 +138,16 @@ impl<S: Scalar> ConfirmTriplets<S> {
                 let layer = tables.layer::<S>(constants, link.layer);
                 let point_variances =
                     [layer.across_variance(sin_beta) + across, layer.z_variance(cot_theta) + in_z];
-                // After a path s, a kink α has moved φ by α s/r. Adding α/r to k/2 moves it at
-                // least as far.
-                let half_curvature_error = phi_variance.sqrt() / t.r
-                    + half_curvature_variance.sqrt() * S::ONE.greater(outer / t.r);
                 let bundle = TrackBundle {
                     point: t,
+                    inverse_r,
                     phi,
-                    slope: Interval { middle: slope, half: sigmas * slope_variance.sqrt() },
+                    slope: Interval { middle: slope, half: sigmas * slope_error },
                     half_curvature: Interval {
                         middle: curvature * S::HALF,
                         half: sigmas * half_curvature_error,
                     },
-                    d0: Interval { middle: circle.offset(Vector3::ZERO), half: S::ZERO },
+                    d0: Interval { middle: d0, half: S::ZERO },
                     coupling: S::ZERO,
                     margin: [
                         sigmas * point_variances[0].sqrt(),
@@ -171,6 +172,14 @@ impl<S: Scalar> ConfirmTriplets<S> {
                                 .mul_add(dr, dz)
                                 .abs()
                                 .is_at_most(window.slope.half.mul_add(dr, bundle.margin[1]));
+                        // This upper bound on the variance across the track needs no square root.
+                        let (step, miss) = (f.position - t.position, circle.offset_by(normal, f.position));
+                        let chord2 = step.dot_xy(step);
+                        let path2 = (curvature.squared() * chord2).mul_add(S::of(1.0 / 7.0), S::ONE) * chord2;
+                        let variance = (S::TWO * half_curvature_variance)
+                            .mul_add(outer.mul_add(outer, path2), phi_variance)
+                            .mul_add(path2, point_variances[0]);
+                        lanes &= miss.squared().is_at_most(cuts.max_confirmation_chi2 * variance);
                         if lanes.any() {
                             lanes &= grid.attributes::<S>(work, fourth).allows_slope(dz, dr);
                         }
@@ -182,7 +191,7 @@ impl<S: Scalar> ConfirmTriplets<S> {
                                 direction_variance.mul_add(path.squared(), point_variances[0]);
                             let z_variance =
                                 slope_variance.mul_add(path.squared(), point_variances[1]);
-                            let chi2 = circle.offset(f.position).squared() / across_variance
+                            let chi2 = miss.squared() / across_variance
                                 + (-cot_theta).mul_add(path, dz).squared() / z_variance;
                             lanes &= chi2.is_at_most(cuts.max_confirmation_chi2);
                             if lanes.any() {

@@ -1,19 +1,23 @@
 //! Finds doublets: pairs of a middle and a top spacepoint.
 
+use core::mem::MaybeUninit;
+
 use algebra::{Integer, Lanewise, Mask, Scalar, Wide};
 use traccc_model::records::Counter;
 use vecmem::AppendView;
 
+use super::buffer::Buffer;
 use super::tables::sector_bit;
 use super::window::{Interval, TrackBundle};
 use super::{
-    LayerLink, SeedCuts, SeedSelection, SeedingTables, SpacepointAttributes, SpacepointGrid,
+    HardTracks, LayerLink, SeedCuts, SeedSelection, SeedingTables, SpacepointAttributes, SpacepointGrid,
     for_each_filtered,
 };
 use crate::kernel::{ItemKernel, Memory, in_use};
 
-/// The number of doublets that a thread buffers before it appends them. It affects only speed.
-const BUFFERED: usize = 6;
+/// The most doublets that a thread buffers before it appends them. It affects only speed: neighbouring threads
+/// that append once, together, leave similar doublets side by side for the next kernel.
+const BUFFERED: usize = 48;
 
 /// A middle and a top spacepoint, as indices into the grid.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +38,7 @@ pub struct FindDoublets<S: Scalar> {
     pub(crate) grid: SpacepointGrid<S::Number>,
     pub(crate) doublets: AppendView<Doublet>,
     pub(crate) selection: SeedSelection,
+    pub(crate) hard_tracks: HardTracks,
     /// The most doublets of one middle point. A point with more is abandoned, since each doublet
     /// costs a search for bottom points.
     pub(crate) max_doublets: u32,
@@ -60,76 +65,59 @@ impl<S: Scalar> ItemKernel for FindDoublets<S> {
         let lanes = in_use(item);
         let middle = item.confined(lanes);
         let attributes: SpacepointAttributes<S> = self.grid.attributes(memory.work, middle);
-        // Buffering lets several doublets share one atomic operation.
-        let (mut tops, mut buffered) = ([S::Integer::from(0); BUFFERED], S::Integer::from(0));
-        let mut found = S::Integer::from(0);
+        let (mut storage, mut found) = ([MaybeUninit::uninit(); BUFFERED], S::Integer::from(0));
+        let mut buffer = Buffer::new(&mut storage);
         let tested = self.for_each_top(
             memory,
             lanes,
             middle,
             &attributes,
             #[inline(always)]
-            |mut lanes, top| {
+            |lanes, top| {
                 found = found + S::Integer::count(lanes);
-                lanes &= found.is_at_most(self.max_doublets);
-                for i in 1..BUFFERED {
-                    let newer = tops[BUFFERED - i - 1];
-                    tops[BUFFERED - i].set_if(lanes, newer);
-                }
-                tops[0].set_if(lanes, top);
-                buffered = buffered + S::Integer::count(lanes);
-                if buffered.equals(BUFFERED as u32).any() {
-                    self.append(memory, middle, attributes.event(), &tops, buffered);
-                    buffered = 0.into();
+                (lanes & found.is_at_most(self.max_doublets)).for_each(
+                    #[inline(always)]
+                    |lane| buffer.push(Doublet { middle, top }.lane(lane)),
+                );
+                if buffer.len() + S::LANES > BUFFERED {
+                    self.append(memory, &mut buffer);
                 }
             },
         );
-        if !buffered.equals(0u32).all() {
-            self.append(memory, middle, attributes.event(), &tops, buffered);
+        if buffer.len() > 0 {
+            self.append(memory, &mut buffer);
         }
+        let (event, has_searched) = (attributes.event(), !tested.equals(0u32));
+        self.selection.begin(memory.work, has_searched, middle);
         let is_crowded = self.grid.exceeds_limit(tested) | !found.is_at_most(self.max_doublets);
-        self.selection.abandon(memory.work, is_crowded, attributes.measurement);
-        self.grid.count_tested(memory, lanes, attributes.event(), tested);
+        self.selection.abandon(memory, &self.grid.batch, is_crowded, middle, event);
+        self.grid.count_tested(memory, has_searched, event, tested);
+        let kept = found.lesser(self.max_doublets);
+        self.grid.batch.work(memory, has_searched, event, Counter::Doublets, None, kept);
     }
 }
 
 impl<S: Scalar> FindDoublets<S> {
-    /// Appends the doublets of `middle` with the first `buffered` of `tops`.
+    /// Moves the doublets of `buffer` to the list.
     #[inline(always)]
-    fn append(
-        &self,
-        memory: Memory<'_>,
-        middle: S::Integer,
-        event: S::Integer,
-        tops: &[S::Integer; BUFFERED],
-        buffered: S::Integer,
-    ) {
-        let (lanes, mut count) = (!buffered.equals(0u32), 0);
-        self.grid.batch.work(memory, lanes, event, Counter::Doublets, None, buffered);
-        for lane in 0..S::LANES {
-            count += buffered.lane(lane);
-        }
-        let Some(mut place) = self.doublets.reserve(memory.work, count) else { return };
-        for i in 0..BUFFERED {
-            (!buffered.is_at_most(i as u32)).for_each(
-                #[inline(always)]
-                |lane| {
-                    self.doublets.items.set(
-                        memory.work,
-                        place,
-                        Doublet { middle, top: tops[i] }.lane(lane),
-                    );
-                    place += 1;
-                },
-            );
-        }
+    fn append(&self, memory: Memory<'_>, buffer: &mut Buffer<'_, Doublet, BUFFERED>) {
+        let first = self.doublets.reserve(memory.work, buffer.len() as u32);
+        buffer.drain(
+            #[inline(always)]
+            |i, doublet| {
+                if let Some(first) = first {
+                    self.doublets.items.set(memory.work, first + i, doublet);
+                }
+            },
+        );
     }
 
-    /// Returns the link of `attempt`, whether z rises along the tracks, and the least and greatest
-    /// slope that the link, the beam line and the cluster's length all allow.
+    /// Returns the link of `attempt`, whether z rises along the tracks, and the least and greatest slope that
+    /// the link, the beam line and the cluster's length all allow.
     ///
-    /// A cluster's length does not tell the sign of the slope, so link i is tried twice: attempt 2i
-    /// is for rising z, and attempt 2i + 1 for falling z.
+    /// A cluster's length does not tell the sign of the slope, so link i is tried twice: attempt 2i is for
+    /// rising z, and attempt 2i + 1 for falling z. If the cluster allows a slope of 0, the first attempt
+    /// covers both.
     #[inline(always)]
     fn slopes_of_attempt(
         &self,
@@ -140,10 +128,11 @@ impl<S: Scalar> FindDoublets<S> {
     ) -> (LayerLink<S>, S::Mask, S, S) {
         let link: LayerLink<S> = self.tables.tops.items.gather(memory.constants, attempt >> 1);
         let rising = (attempt & 1).equals(0u32);
+        let [least, most] = attributes.slopes;
         let of_cluster = Lanewise::select(
-            rising,
-            attributes.slopes,
-            [-attributes.slopes[1], -attributes.slopes[0]],
+            S::ZERO.is_below(least),
+            Lanewise::select(rising, [least, most], [-most, -least]),
+            [S::select(rising, -most, S::INFINITY), most],
         );
         let low = link.slopes[0].greater(from_beam[0]).greater(of_cluster[0]);
         let high = link.slopes[1].lesser(from_beam[1]).lesser(of_cluster[1]);
@@ -171,15 +160,19 @@ impl<S: Scalar> FindDoublets<S> {
         );
         let [first, end] = tables.tops.gather_row(constants, region);
         let [least, most] = cuts.middle_radii;
-        let lanes =
+        let mut lanes =
             lanes & first.is_below(end) & least.is_at_most(point.r) & point.r.is_at_most(most);
         if !lanes.any() {
             return tested;
         }
 
-        let (phi, from_beam) =
-            (m.phi(), [(m.z - cuts.max_z0) / point.r, (m.z + cuts.max_z0) / point.r]);
+        let (phi, inverse_r) = (m.phi(), S::ONE / point.r);
+        let from_beam = [(m.z - cuts.max_z0) * inverse_r, (m.z + cuts.max_z0) * inverse_r];
+        let has_both_signs = attributes.slopes[0].is_at_most(S::ZERO);
         let sector = sector_bit(phi);
+        if tables.cuts.min_nearby_pt > 0 {
+            lanes &= cuts.min_nearby_pt.is_at_most(self.hard_tracks.at(work, attributes.event(), phi));
+        }
         for_each_filtered(
             lanes,
             [first + first, end + end],
@@ -187,7 +180,7 @@ impl<S: Scalar> FindDoublets<S> {
             |attempt| {
                 let (link, _, low, high) =
                     self.slopes_of_attempt(memory, attempt, attributes, from_beam);
-                link.holds_in(sector) & low.is_at_most(high)
+                link.holds_in(sector) & low.is_at_most(high) & low.is_finite()
             },
             #[inline(always)]
             |lanes, attempt| {
@@ -195,6 +188,7 @@ impl<S: Scalar> FindDoublets<S> {
                     self.slopes_of_attempt(memory, attempt, attributes, from_beam);
                 let bundle = TrackBundle {
                     point,
+                    inverse_r,
                     phi,
                     slope: Interval::between(low, high),
                     half_curvature: Interval {
@@ -223,7 +217,7 @@ impl<S: Scalar> FindDoublets<S> {
                         let max_distance =
                             (cuts.max_curvature * S::HALF * point.r).mul_add(other.r, cuts.max_d0);
                         lanes &= cuts.min_step.is_at_most(dr)
-                            & !(S::ZERO.is_at_most(step.z) ^ rising)
+                            & (has_both_signs | !(S::ZERO.is_at_most(step.z) ^ rising))
                             & (-window.slope.middle)
                                 .mul_add(dr, step.z)
                                 .abs()

@@ -5,7 +5,7 @@ use traccc_model::records::{Counter, Spacepoint};
 use vecmem::AppendView;
 
 use super::triplets::{ACCEPTANCE_SIGMAS, DoubletGeometry};
-use super::{Circle, Layer, SeedCuts, SeedingTables, SpacepointGrid, Triplet};
+use super::{Circle, Layer, SeedCuts, SeedSelection, SeedingTables, SpacepointGrid, Triplet};
 use crate::kernel::{ItemKernel, Memory, in_use};
 
 /// The most that (d0/σ)² adds to the cost, a pure number. Prompt tracks are favoured, but displaced
@@ -24,6 +24,7 @@ pub struct FilterTriplets<S: Scalar> {
     /// The bottom, middle and top point of each triplet to test.
     pub(crate) unfiltered: AppendView<UnfilteredTriplet>,
     pub(crate) triplets: AppendView<Triplet<S::Number>>,
+    pub(crate) selection: SeedSelection,
 }
 
 /// A bottom, a middle and a top spacepoint that are roughly on a helix, as indices into the grid.
@@ -66,7 +67,8 @@ impl<S: Scalar> ItemKernel for FilterTriplets<S> {
             self.evaluate(lanes, &doublet, &grid.point(work, bottom), &layer)
         {
             grid.batch.work(memory, lanes, attributes.event(), Counter::Triplets, None, 1.into());
-            let triplet = Triplet { curvature, cost, bottom, middle, top, padding: 0.into() };
+            let triplet = Triplet { curvature, cost, bottom, middle, top, is_seed: 0.into() };
+            self.selection.free(work, lanes, &triplet);
             self.triplets.push_lanes(work, lanes, triplet);
         }
     }

@@ -17,8 +17,6 @@ use crate::seeding::{HardTracks, Layer, PHI_BINS, REGIONS, SeedCuts, SeedingTabl
 const BIN_LENGTH: f64 = 0.08;
 /// The most bins along a layer. It is chosen for speed.
 const MAX_BINS_ALONG: f64 = 128.0;
-/// The factor on the greatest |cot θ| beyond which no spacepoint is binned. It allows for scattering.
-const SLOPE_TOLERANCE: f64 = 1.1;
 /// The scale of Highland's formula for multiple scattering, in GeV.
 const HIGHLAND_SCALE: f64 = 13.6e-3;
 
@@ -132,35 +130,37 @@ impl<'a> SeedingGeometry<'a> {
             PassLimits { pass, max_curvature: self.bz.abs() / acceptance.min_pt, acceptance }
         }));
         let links = Links::trace(&self.layers, &limits, &self.setup.config.seeding);
+        // All passes share one grid, which has the layers that any of them uses.
+        let mut used = vec![false; self.layers.len()];
+        let tables = links.iter().flat_map(|links| [&links.tops, &links.bottoms, &links.fourths]);
+        for (row, links) in tables.flat_map(|table| table.0.iter().enumerate()) {
+            for link in links {
+                (used[link.layer as usize], used[row / REGIONS as usize]) = (true, true);
+            }
+        }
         limits
             .into_iter()
             .zip(links)
-            .map(|(pass, links)| self.of_pass(pass, links, image))
+            .map(|(pass, links)| self.of_pass(pass, links, &used, image))
             .collect()
     }
 
-    /// Derives the tables of one pass from its links, and stores their arrays in `image`.
+    /// Derives the tables of one pass from its links, and stores their arrays in `image`. The layers that
+    /// are `used` get bins.
     fn of_pass<S: Real>(
         &self,
         PassLimits { pass, acceptance, max_curvature }: PassLimits<'_>,
         Links { tops, bottoms, fourths }: Links,
+        used: &[bool],
         image: &mut Image,
     ) -> Result<SeedingTables<S>, Error> {
         let (config, shapes, bz) = (&self.setup.config, &self.layers, self.bz);
         let scattering_scale =
             HIGHLAND_SCALE * config.seeding.scattering_log_factor * pass.scattering_factor;
 
-        let mut used = vec![false; shapes.len()];
-        for (row, links) in
-            [&tops, &bottoms, &fourths].iter().flat_map(|table| table.0.iter().enumerate())
-        {
-            for link in links {
-                (used[link.layer as usize], used[row / REGIONS as usize]) = (true, true);
-            }
-        }
         let mut bins_per_event = 0;
         let layers: Vec<_> = (shapes.iter().zip(used))
-            .map(|((shape, _), is_used)| {
+            .map(|((shape, _), &is_used)| {
                 let length = shape.along[1] - shape.along[0];
                 let radii = if shape.is_barrel { shape.across } else { shape.along };
                 let bins_along = (length / (BIN_LENGTH * radii[0].midpoint(radii[1])))
@@ -172,6 +172,7 @@ impl<'a> SeedingGeometry<'a> {
                     across: shape.across.map(S::of),
                     along: shape.along.map(S::of),
                     inverse_length: S::of(1.0 / length),
+                    inverse_min_radius: S::of(1.0 / radii[0].greater(1e-3)),
                     variance: self.variances(shape, max_curvature).map(S::of),
                     scattering: S::of(
                         (scattering_scale / bz).powi(2) * self.radiation_lengths(shape),
@@ -180,6 +181,7 @@ impl<'a> SeedingGeometry<'a> {
                     bins_along,
                     first_bin,
                     is_stereo: shape.modules.iter().any(|&i| self.partner(i).is_some()).into(),
+                    padding: [S::ZERO; 3],
                 }
             })
             .collect();
@@ -188,7 +190,7 @@ impl<'a> SeedingGeometry<'a> {
             max_curvature: S::of(max_curvature),
             max_d0: S::of(acceptance.max_d0),
             max_z0: S::of(acceptance.max_z0),
-            max_slope: S::of(libm::sinh(acceptance.max_eta) * SLOPE_TOLERANCE),
+            max_slope: S::of(libm::sinh(acceptance.max_eta)),
             max_triplet_chi2: S::of(config.seeding.max_triplet_chi2),
             max_confirmation_chi2: S::of(config.seeding.max_confirmation_chi2),
             min_step: S::of(config.seeding.min_step),

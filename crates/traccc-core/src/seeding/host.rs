@@ -7,7 +7,7 @@ use algebra::Vector3;
 use algebra::{Real, Scalar};
 use detray::geometry::SurfacesView;
 use detray::units::TESLA;
-use traccc_model::config::{MAX_PASSES, Pass};
+use traccc_model::config::MAX_PASSES;
 use traccc_model::records::Counter;
 use traccc_model::{Error, Given, Until};
 use vecmem::{AppendView, View};
@@ -15,7 +15,7 @@ use vecmem::{AppendView, View};
 use super::geometry::SeedingGeometry;
 use super::layers::{self, SeedingLayer};
 use super::{
-    CollectSeeds, ConfirmTriplets, CountSpacepoints, Doublet, FillBins, FilterTriplets, HardTracks, PHI_BINS, UnfilteredTriplet, FindDoublets, FindTriplets,
+    CollectSeeds, ConfirmTriplets, CountSpacepoints, Doublet, FillBins, FilterTriplets, RemoveTaken, SeedMarks, HardTracks, PHI_BINS, UnfilteredTriplet, FindDoublets, FindTriplets,
     KeepSeeds, MakeSpacepoints, MakeStripSpacepoints, SeedCuts, SeedSelection, SeedingTables,
     Seeds, SelectTriplets, SpacepointGrid, Spacepoints, StereoSide, StripGeometry, Triplet, stereo,
 };
@@ -23,7 +23,7 @@ use crate::batch::Batch;
 use crate::candidates::PassOffsets;
 use crate::candidates::host::candidate_capacity;
 use crate::clustering::Measurements;
-use crate::clustering::host::{MEASUREMENTS, ModuleOffsets};
+use crate::clustering::host::MEASUREMENTS;
 use crate::input::host::modules;
 use crate::kernel::DeviceCount;
 use crate::propagation::Propagation;
@@ -125,6 +125,21 @@ impl Constant for SeedingLayers {
 #[derive(Clone)]
 pub(crate) struct PassTables<S: Real>(Arc<[SeedingTables<S>]>);
 
+impl<S: Real> PassTables<S> {
+    /// Returns cuts whose limits on the curvature, the slope and z0 are the widest of any pass.
+    fn widest_cuts(&self) -> SeedCuts<S> {
+        let widest = |cut: fn(&SeedCuts<S>) -> S| {
+            self.0.iter().map(|tables| cut(&tables.cuts)).fold(S::ZERO, S::greater)
+        };
+        SeedCuts {
+            max_curvature: widest(|cuts| cuts.max_curvature),
+            max_slope: widest(|cuts| cuts.max_slope),
+            max_z0: widest(|cuts| cuts.max_z0),
+            ..self.0[0].cuts
+        }
+    }
+}
+
 impl<S: Real> Constant for PassTables<S> {
     fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
         let (setup, bz) = (constants.setup, seeding_field(constants.setup)?);
@@ -185,35 +200,27 @@ impl<S: Real> Data<S> for SeedCount {
     }
 }
 
-/// The spacepoint grid of one pass, and scratch for choosing the best triplet of each middle point.
+/// The grid of spacepoints, which all passes share.
 #[derive(Clone, Copy)]
-pub(crate) struct PassGrid<S: Real> {
+pub(crate) struct BinnedPoints<S: Real> {
     grid: SpacepointGrid<S>,
     /// For each measurement, its bin (or `NONE`) and its index within that bin.
     bin_slots: View<[u32; 2]>,
-    selection: SeedSelection,
+    marks: SeedMarks,
 }
 
-impl<S: Real> Data<S> for PassGrid<S> {
+impl<S: Real> Data<S> for BinnedPoints<S> {
     const NAME: &'static str = "binned points";
-    const IS_REMADE: bool = true;
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
         let (n, batch) = (placer.capacity(&MEASUREMENTS), placer.get::<Batch>());
-        let bins_per_event = placer
-            .constant::<PassTables<S>>()
-            .0
-            .iter()
-            .map(|tables| tables.bins_per_event)
-            .max()
-            .unwrap_or(0);
-        let (measurements, total) =
-            (placer.get::<ModuleOffsets>().0.total, placer.get::<SeedCount>().0);
+        let bins_per_event = placer.constant::<PassTables<S>>().0[0].bins_per_event;
+        let (words, len) = (n.div_ceil(u32::BITS as usize), placer.count());
         Self {
             grid: SpacepointGrid {
                 offsets: placer.offsets(
                     Region::Device,
-                    batch.events,
+                    batch.events.times(bins_per_event),
                     placer.room.events * bins_per_event as usize,
                 ),
                 points: placer.array(n),
@@ -222,33 +229,24 @@ impl<S: Real> Data<S> for PassGrid<S> {
                 max_points: placer.setup().config.seeding.max_points,
             },
             bin_slots: placer.array(n),
-            selection: SeedSelection {
-                cost_and_bottom: placer.array(n),
-                top: placer.array(n),
-                claims: placer.array(n),
-                ranks: Offsets { total, ..placer.offsets(Region::Device, measurements, n) },
-                max_triplets: placer.setup().config.seeding.max_triplets,
+            marks: SeedMarks {
+                bits: placer.array(words + 1),
+                ranks: Offsets {
+                    total: placer.get::<SeedCount>().0,
+                    ..placer.offsets(Region::Device, len, words)
+                },
             },
         }
     }
 }
 
-impl<S: Real> PassGrid<S> {
-    /// Returns the grid as `pass` uses it: with its number of bins, and its `use_cluster_length` setting.
-    fn grid_of(&self, tables: &SeedingTables<S>, pass: &Pass) -> SpacepointGrid<S> {
-        let mut grid = self.grid;
-        grid.offsets.len = grid.batch.events.times(tables.bins_per_event);
-        grid.uses_cluster_length = pass.use_cluster_length.into();
-        grid
-    }
-}
-
-/// The lists of doublets and triplets, which all passes reuse.
+/// The lists of doublets and triplets, and the state of choosing among them, which all passes reuse.
 #[derive(Clone, Copy)]
 pub(crate) struct Combinations<S: Real> {
     doublets: View<Doublet>,
     unfiltered: View<UnfilteredTriplet>,
     triplets: View<Triplet<S>>,
+    selection: SeedSelection,
     /// For each pass, the counters of the three lists.
     counts: [[View<u64>; 3]; MAX_PASSES],
 }
@@ -258,8 +256,15 @@ impl<S: Real> Data<S> for Combinations<S> {
     const IS_REMADE: bool = true;
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
-        let passes = placer.setup().config.passes.len();
+        let (passes, points) = (placer.setup().config.passes.len(), placer.capacity(&MEASUREMENTS));
         Self {
+            selection: SeedSelection {
+                cost_and_bottom: placer.array(points),
+                top: placer.array(points),
+                claims: placer.array(points),
+                triplets: placer.array(points),
+                max_triplets: placer.setup().config.seeding.max_triplets,
+            },
             doublets: placer.array(placer.capacity(&DOUBLETS)),
             unfiltered: placer.array(placer.capacity(&UNFILTERED)),
             triplets: placer.array(placer.capacity(&TRIPLETS)),
@@ -299,7 +304,7 @@ unsafe impl<S: Real> Stage<S> for FormSpacepoints {
             Const(readout),
             Const(SeedingLayers { of_module: layer_of_module, .. }),
             Const(space),
-            Const(PassTables(tables)),
+            Const(passes),
             batch,
             measurements,
         ) = inputs;
@@ -318,12 +323,10 @@ unsafe impl<S: Real> Stage<S> for FormSpacepoints {
             spacepoints,
         });
         if !space.sides.is_empty() {
-            let widest = |cut: fn(&SeedCuts<S>) -> S| {
-                tables.iter().map(|tables| cut(&tables.cuts)).fold(S::ZERO, S::greater)
-            };
+            let SeedCuts { max_curvature, max_z0, .. } = passes.widest_cuts();
             launcher.items(MakeStripSpacepoints {
-                max_curvature: widest(|cuts| cuts.max_curvature),
-                max_z0: widest(|cuts| cuts.max_z0),
+                max_curvature,
+                max_z0,
                 batch,
                 strips: space.strips(measurements),
                 spacepoints,
@@ -332,14 +335,14 @@ unsafe impl<S: Real> Stage<S> for FormSpacepoints {
     }
 }
 
-/// The stage that sorts the unused spacepoints into the grid of the pass with this index.
-pub(crate) struct BinSpacepoints(pub usize);
+/// The stage that sorts the spacepoints into the grid.
+pub(crate) struct BinSpacepoints;
 
 // SAFETY: atomic counts give each spacepoint a place of its own in its bin.
 unsafe impl<S: Real> Stage<S> for BinSpacepoints {
     const NAME: &'static str = "binning";
     type Inputs = (Const<PassTables<S>>, Measurements<S>, Spacepoints<S>);
-    type Outputs = (PassGrid<S>,);
+    type Outputs = (BinnedPoints<S>,);
 
     fn launch<L: Scalar<Number = S>>(
         &self,
@@ -347,22 +350,32 @@ unsafe impl<S: Real> Stage<S> for BinSpacepoints {
         outputs: Self::Outputs,
         launcher: &mut Launcher<'_>,
     ) {
-        let (Const(PassTables(tables)), measurements, spacepoints) = inputs;
-        let (pass_grid,) = outputs;
-        let tables = tables[self.0];
-        let grid = pass_grid.grid_of(&tables, &launcher.config().passes[self.0]);
-        let PassGrid { bin_slots, selection, .. } = pass_grid;
+        let (Const(passes), measurements, spacepoints) = inputs;
+        let (BinnedPoints { grid, bin_slots, marks },) = outputs;
+        let tables = SeedingTables { cuts: passes.widest_cuts(), ..passes.0[0] };
         launcher.items(ClearCounts(grid.offsets));
-        launcher.items(CountSpacepoints::<L> {
-            tables,
-            measurements,
-            spacepoints,
-            grid,
-            bin_slots,
-            selection,
-        });
+        launcher.items(CountSpacepoints::<L> { tables, measurements, spacepoints, grid, bin_slots });
         launcher.scan(grid.offsets);
-        launcher.items(FillBins { measurements, spacepoints, grid, bin_slots });
+        launcher.items(FillBins { measurements, spacepoints, grid, bin_slots, marks });
+    }
+}
+
+/// The stage that removes from the grid the spacepoints that track candidates have taken.
+pub(crate) struct UpdateGrid;
+
+// SAFETY: an item changes only its own spacepoint.
+unsafe impl<S: Real> Stage<S> for UpdateGrid {
+    const NAME: &'static str = "binning";
+    type Inputs = (Measurements<S>, Spacepoints<S>, BinnedPoints<S>);
+    type Outputs = (BinnedPoints<S>,);
+
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        (measurements, spacepoints, _): Self::Inputs,
+        (BinnedPoints { grid, bin_slots, marks },): Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        launcher.items(RemoveTaken(FillBins { measurements, spacepoints, grid, bin_slots, marks }));
     }
 }
 
@@ -372,7 +385,7 @@ pub(crate) struct FindSeeds(pub usize);
 // SAFETY: doublets and triplets are appended atomically, and the batch halts before a list that has overflowed is read.
 unsafe impl<S: Real> Stage<S> for FindSeeds {
     const NAME: &'static str = "seeds";
-    type Inputs = (Const<PassTables<S>>, Measurements<S>, PassGrid<S>);
+    type Inputs = (Const<PassTables<S>>, Measurements<S>, Spacepoints<S>, BinnedPoints<S>);
     type Outputs = (Combinations<S>, Seeds, SeedCount);
 
     fn launch<L: Scalar<Number = S>>(
@@ -381,29 +394,26 @@ unsafe impl<S: Real> Stage<S> for FindSeeds {
         outputs: Self::Outputs,
         launcher: &mut Launcher<'_>,
     ) {
-        let (Const(PassTables(tables)), measurements, pass_grid) = inputs;
+        let (Const(PassTables(tables)), measurements, Spacepoints { hard_tracks, .. }, binned) = inputs;
         let (combinations, seeds, _) = outputs;
-        let (pass, selection) = (self.0, pass_grid.selection);
+        let (pass, selection) = (self.0, combinations.selection);
         let (tables, config) = (tables[pass], launcher.config());
-        let grid = pass_grid.grid_of(&tables, &config.passes[pass]);
+        let uses_cluster_length = config.passes[pass].use_cluster_length.into();
+        let (grid, marks) = (SpacepointGrid { uses_cluster_length, ..binned.grid }, binned.marks);
         let [doublets, unfiltered, triplets] = combinations.counts[pass];
         let unfiltered = AppendView { requested: unfiltered, items: combinations.unfiltered };
         let doublets = AppendView { requested: doublets, items: combinations.doublets };
         let triplets = AppendView { requested: triplets, items: combinations.triplets };
         let max_doublets = config.seeding.max_doublets;
-        launcher.items(FindDoublets::<L> { tables, grid, doublets, selection, max_doublets });
+        launcher.items(FindDoublets::<L> { tables, grid, doublets, selection, hard_tracks, max_doublets });
         launcher.items(FindTriplets::<L> { tables, grid, doublets, unfiltered, selection });
-        launcher.items(FilterTriplets::<L> { tables, grid, unfiltered, triplets });
+        launcher.items(FilterTriplets::<L> { tables, grid, unfiltered, triplets, selection });
         launcher.items(ConfirmTriplets::<L> { tables, grid, triplets, selection });
-        launcher.items(SelectTriplets { grid, triplets, selection });
-        launcher.items(KeepSeeds {
-            max_shared: config.passes[pass].max_shared_points,
-            batch: grid.batch,
-            events: measurements.events,
-            selection,
-        });
-        launcher.scan(selection.ranks);
+        let chosen = SelectTriplets { grid, triplets, selection };
+        launcher.items(chosen);
+        launcher.items(KeepSeeds { max_shared: config.passes[pass].max_shared_points, chosen, marks });
+        launcher.scan(marks.ranks);
         let modules = modules(launcher.setup());
-        launcher.items(CollectSeeds { pass: pass as u32, modules, measurements, selection, seeds });
+        launcher.items(CollectSeeds { pass: pass as u32, modules, measurements, chosen, marks, seeds });
     }
 }

@@ -9,8 +9,6 @@ use super::{LayerLink, REGIONS, path_excess};
 /// The number of steps between the rays' origins along the beam line. Each link's range of slopes
 /// is widened by one step, so this pure number sets only how tight the links are.
 const ORIGIN_STEPS: u32 = 24;
-/// The number of layers that may lie between the top point and the fourth point.
-const SKIP_TO_FOURTH: u32 = 1;
 
 /// The most layers that a link passes over because a track may have missed them.
 const MAX_UNCERTAIN: u32 = 3;
@@ -109,7 +107,7 @@ impl LinkTable {
                             [link.slopes[0].lesser(slopes[0]), link.slopes[1].greater(slopes[1])];
                         link.sectors |= sectors;
                     }
-                    None => self.0[row].push(LayerLink { slopes, layer, sectors }),
+                    None => self.0[row].push(LayerLink { slopes, layer, sectors, gap: Default::default() }),
                 }
             }
         }
@@ -117,10 +115,11 @@ impl LinkTable {
 
     /// Returns the links in the kernels' precision.
     pub fn rows<S: Real>(&self) -> Vec<Vec<LayerLink<S>>> {
-        let link = |&LayerLink::<f64> { slopes, layer, sectors }: &_| LayerLink {
+        let link = |&LayerLink::<f64> { slopes, layer, sectors, .. }: &_| LayerLink {
             slopes: slopes.map(S::of),
             layer,
             sectors,
+            gap: Default::default(),
         };
         self.0.iter().map(|row| row.iter().map(link).collect()).collect()
     }
@@ -242,7 +241,7 @@ impl Links {
             self.bottoms.add(rows, bottoms, slopes, sectors);
         }
         if earliest <= last + 1 + pass.skip_above && latest > first {
-            let fourths = within_skip(outer.iter(), sectors, SKIP_TO_FOURTH);
+            let fourths = within_skip(outer.iter(), sectors, pass.skip_to_fourth);
             self.fourths.add(rows, fourths, slopes, sectors);
         }
     }

@@ -4,10 +4,10 @@
 //! relative to the beam spot, in mm. A *slope* is dz/dr, and a *curvature* is the signed inverse
 //! radius in the x-y plane, in 1/mm. `docs/seeding.md` has the equations.
 //!
-//! Spacepoints are made once (`spacepoints`, `strips`). Each pass then works on those that no track
-//! candidate has taken yet:
+//! Spacepoints are made once (`spacepoints`, `strips`), and sorted by layer, φ and position along the layer.
+//! Each pass then works on those that no track candidate has taken yet:
 //!
-//! 1. `binning` sorts them by layer, φ and position along the layer.
+//! 1. `binning` removes the others from the grid.
 //! 2. `doublets` pairs each middle point with the top points that an accepted track could reach.
 //! 3. `triplets` looks for each doublet's bottom points, in the narrow window that it predicts.
 //!    `filter` applies the cuts to each triplet.
@@ -19,6 +19,7 @@
 //! reason, a search that exceeds a work limit discards all that it has found.
 
 mod binning;
+mod buffer;
 mod circle;
 mod confirmation;
 mod doublets;
@@ -43,7 +44,7 @@ mod triplets;
 mod window;
 
 use algebra::{Integer, Mask, Scalar};
-pub use binning::{CountSpacepoints, FillBins};
+pub use binning::{CountSpacepoints, FillBins, RemoveTaken};
 pub(crate) use binning::{HardTracks, SpacepointAttributes, SpacepointGrid};
 pub(crate) use circle::Circle;
 pub use confirmation::ConfirmTriplets;
@@ -51,7 +52,7 @@ pub(crate) use doublets::Doublet;
 pub use doublets::FindDoublets;
 pub use filter::FilterTriplets;
 pub(crate) use filter::UnfilteredTriplet;
-pub(crate) use selection::SeedSelection;
+pub(crate) use selection::{SeedMarks, SeedSelection};
 pub use selection::{CollectSeeds, KeepSeeds, SelectTriplets};
 pub use spacepoints::MakeSpacepoints;
 pub(crate) use spacepoints::Spacepoints;
@@ -111,9 +112,10 @@ fn for_each_filtered<I: Integer>(
 /// Returns an upper bound on 1/cos β − 1 for |sin β| ≤ `sine`, where β is a track's angle to the
 /// radial direction. That is the fraction by which its path in x-y exceeds its step in r.
 ///
-/// The bound is sin²β / (2 cos²β). A numerical safeguard caps sin²β at 0.95.
+/// The bound is a polynomial in sin²β, which a numerical safeguard caps at 0.95.
 #[inline(always)]
 pub(crate) fn path_excess<S: Scalar>(sine: S) -> S {
     let square = S::of(0.95).lesser(sine.squared());
-    S::HALF * square / (S::ONE - square)
+    let high = (square.squared() * square).mul_add(S::of(3.4), S::of(0.4));
+    high.mul_add(square, S::of(0.4)).mul_add(square, S::HALF) * square
 }

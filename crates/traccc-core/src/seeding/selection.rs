@@ -1,6 +1,6 @@
 //! Keeps the best triplet of each middle point, unless better triplets use its points.
 
-use algebra::{Integer, Mask, Real};
+use algebra::{Integer, Mask, Real, Scalar, Wide};
 use traccc_model::records::{Counter, NONE, Seed};
 use vecmem::{AppendView, Arena, View};
 
@@ -13,9 +13,9 @@ use crate::scan::Offsets;
 /// The triplet count that marks an abandoned middle point. No real count is as large.
 const ABANDONED: u32 = 1 << 31;
 
-/// The state of choosing, for each measurement as a middle point, its least triplet in the order of
+/// The state of choosing, for each middle point, its least triplet in the order of
 /// (cost, bottom, top). That key is too wide for one atomic operation, so a second kernel chooses
-/// the top point. All arrays are indexed by measurement.
+/// the top point. All arrays are indexed as the grid is. A pass initialises only the elements that it uses.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct SeedSelection {
@@ -24,35 +24,65 @@ pub(crate) struct SeedSelection {
     pub cost_and_bottom: View<u64>,
     /// The top measurement of the best triplet, or `NONE`.
     pub top: View<u32>,
-    /// The least (cost, middle) of the best triplets that use the measurement, which thus owns it.
+    /// The least (cost, middle) of the best triplets that use the point, which thus owns it.
     pub claims: View<u64>,
-    /// An array with three uses in turn: the middle point's number of triplets, or `ABANDONED`;
-    /// then 1 if it has a seed, and otherwise 0; then the index of that seed within the pass.
-    pub ranks: Offsets,
+    /// The middle point's number of triplets, or `ABANDONED`.
+    pub triplets: View<u32>,
     /// The most triplets of one middle point. A point with more is abandoned altogether, since
     /// which of them came first depends on the timing of threads.
     pub max_triplets: u32,
 }
 
 impl SeedSelection {
+    /// Initialises the state of the `middle` point of each of `lanes`.
     #[inline(always)]
-    pub(super) fn clear(&self, work: Arena<'_>, measurement: u32) {
-        self.cost_and_bottom.set(work, measurement, u64::MAX);
-        self.top.set(work, measurement, NONE);
-        self.claims.set(work, measurement, u64::MAX);
-        self.ranks.values.set(work, measurement, 0);
-    }
-
-    /// Marks the `middle` measurement of each of `lanes`, so that it makes no seed in this pass.
-    #[inline(always)]
-    pub(super) fn abandon<I: Integer>(&self, work: Arena<'_>, lanes: I::Mask, middle: I) {
+    pub(super) fn begin<I: Integer>(&self, work: Arena<'_>, lanes: I::Mask, middle: I) {
         lanes.for_each(
             #[inline(always)]
-            |lane| _ = self.ranks.values.fetch_max(work, middle.lane(lane), ABANDONED),
+            |lane| {
+                let middle = middle.lane(lane);
+                self.cost_and_bottom.set(work, middle, u64::MAX);
+                self.top.set(work, middle, NONE);
+                self.triplets.set(work, middle, 0);
+            },
         );
     }
 
-    /// Returns those of `lanes` whose `middle` measurement has not been abandoned so far.
+    /// Initialises the claims on the points of the `triplet` of each of `lanes`.
+    #[inline(always)]
+    pub(super) fn free<S: Scalar>(&self, work: Arena<'_>, lanes: S::Mask, triplet: &Triplet<S>) {
+        lanes.for_each(
+            #[inline(always)]
+            |lane| {
+                self.claims.fetch_max(work, triplet.bottom.lane(lane), u64::MAX);
+                self.claims.fetch_max(work, triplet.middle.lane(lane), u64::MAX);
+                self.claims.fetch_max(work, triplet.top.lane(lane), u64::MAX);
+            },
+        );
+    }
+
+    /// Marks the `middle` point of each of `lanes`, so that it makes no seed in this pass. The first time, it
+    /// counts the point for its `event`.
+    #[inline(always)]
+    pub(super) fn abandon<I: Integer>(
+        &self,
+        memory: Memory<'_>,
+        batch: &Batch,
+        lanes: I::Mask,
+        middle: I,
+        event: I,
+    ) {
+        lanes.for_each(
+            #[inline(always)]
+            |lane| {
+                if self.triplets.fetch_max(memory.work, middle.lane(lane), ABANDONED) < ABANDONED {
+                    batch.count(memory, event.lane(lane), Counter::SeedingLimited);
+                }
+            },
+        );
+    }
+
+    /// Returns those of `lanes` whose `middle` point has not been abandoned so far.
     #[inline(always)]
     pub(super) fn not_abandoned<I: Integer>(
         &self,
@@ -62,42 +92,41 @@ impl SeedSelection {
     ) -> I::Mask {
         let triplets = I::from_lanes(
             #[inline(always)]
-            |lane| self.ranks.values.load(work, middle.lane(lane)),
+            |lane| self.triplets.load(work, middle.lane(lane)),
         );
-        lanes & triplets.is_at_most(self.max_triplets)
+        lanes & triplets.is_below(ABANDONED)
     }
 
-    /// Counts a triplet of `middle` in each of `lanes`, and returns the lanes that are within the
-    /// limit.
+    /// Counts a triplet of `middle` in each of `lanes`, and returns the lanes that are within the limit. The
+    /// middle points of the others are abandoned.
     #[inline(always)]
     pub(super) fn count_triplet<I: Integer>(
         &self,
-        work: Arena<'_>,
+        memory: Memory<'_>,
+        batch: &Batch,
         lanes: I::Mask,
         middle: I,
+        event: I,
     ) -> I::Mask {
         let mut admitted = I::Mask::NONE;
         lanes.for_each(
             #[inline(always)]
             |lane| {
-                if self.ranks.values.fetch_add(work, middle.lane(lane), 1) < self.max_triplets {
+                if self.triplets.fetch_add(memory.work, middle.lane(lane), 1) < self.max_triplets {
                     admitted |= I::Mask::only(lane);
                 }
             },
         );
+        self.abandon(memory, batch, lanes & !admitted, middle, event);
         admitted
     }
 
-    /// Returns the middle measurement of `triplet`, and its key for `cost_and_bottom`. The cost is
-    /// in units of 1/4096, with its sign bit flipped so that unsigned order is numerical order.
+    /// Returns the key of `triplet` for `cost_and_bottom`. The cost is in units of 1/4096, with its sign bit
+    /// flipped so that unsigned order is numerical order.
     #[inline(always)]
-    fn key<S: Real>(work: Arena<'_>, grid: &SpacepointGrid<S>, triplet: &Triplet<S>) -> (u32, u64) {
+    fn key<S: Real>(work: Arena<'_>, grid: &SpacepointGrid<S>, triplet: &Triplet<S>) -> u64 {
         let cost = ((triplet.cost * S::of(4096.0)).to_i32() as u32) ^ (1 << 31);
-        let bottom = grid.attributes::<S>(work, triplet.bottom).measurement;
-        (
-            grid.attributes::<S>(work, triplet.middle).measurement,
-            u64::from(cost) << 32 | u64::from(bottom),
-        )
+        u64::from(cost) << 32 | u64::from(grid.attributes::<S>(work, triplet.bottom).measurement)
     }
 
     /// Makes `triplet` the best of its middle point, if its key is the least so far.
@@ -108,9 +137,56 @@ impl SeedSelection {
         grid: &SpacepointGrid<S>,
         triplet: &Triplet<S>,
     ) {
-        let (middle, key) = Self::key(work, grid, triplet);
-        self.cost_and_bottom.fetch_min(work, middle, key);
+        self.cost_and_bottom.fetch_min(work, triplet.middle, Self::key(work, grid, triplet));
     }
+}
+
+/// The measurements that are the middle point of a seed in this pass, which give the seeds their order.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct SeedMarks {
+    /// One bit for each measurement.
+    pub bits: View<u32>,
+    /// The number of set bits in each word of `bits`, and after a scan the number in all words before it.
+    pub ranks: Offsets,
+}
+
+impl SeedMarks {
+    /// Does the share of `measurement`, one of `total`, in removing all marks.
+    #[inline(always)]
+    pub(super) fn clear(&self, memory: Memory<'_>, measurement: u32, total: u32) {
+        if measurement.is_multiple_of(u32::BITS) {
+            self.bits.set(memory.work, measurement / u32::BITS, 0);
+            self.ranks.values.set(memory.work, measurement / u32::BITS, 0);
+            if measurement == 0 {
+                self.ranks.len.word.set(memory.work, 0, total.div_ceil(u32::BITS));
+            }
+        }
+    }
+
+    /// Marks `measurement`, which must have no mark yet.
+    #[inline(always)]
+    fn add(&self, work: Arena<'_>, measurement: u32) {
+        self.bits.fetch_add(work, measurement / u32::BITS, 1 << (measurement % u32::BITS));
+        self.ranks.values.fetch_add(work, measurement / u32::BITS, 1);
+    }
+
+    /// Returns the number of marked measurements before `measurement`.
+    #[inline(always)]
+    fn rank(&self, memory: Memory<'_>, measurement: u32) -> u32 {
+        let (word, below) = (measurement / u32::BITS, (1 << (measurement % u32::BITS)) - 1);
+        self.ranks.get(memory, word) + (self.bits.get(memory.work, word) & below).count_ones()
+    }
+}
+
+/// Returns the measurements of the bottom, middle and top points of `triplet`.
+#[inline(always)]
+fn measurements_of<S: Real>(work: Arena<'_>, grid: &SpacepointGrid<S>, triplet: &Triplet<S>) -> [u32; 3] {
+    [
+        grid.attributes::<S>(work, triplet.bottom).measurement,
+        grid.attributes::<S>(work, triplet.middle).measurement,
+        grid.attributes::<S>(work, triplet.top).measurement,
+    ]
 }
 
 /// Chooses the top point of each middle point's best triplet, and claims the triplet's three
@@ -141,11 +217,11 @@ impl<S: Real> ItemKernel for SelectTriplets<S> {
         let (work, selection) = (memory.work, &self.selection);
         let triplet = self.triplets.items.get(work, index);
         if triplet.cost.is_finite() {
-            let (middle, key) = SeedSelection::key(work, &self.grid, &triplet);
-            if selection.cost_and_bottom.get(work, middle) == key {
-                let top = self.grid.attributes::<S>(work, triplet.top).measurement;
-                selection.top.fetch_min(work, middle, top);
-                for point in [key as u32, middle, top] {
+            let key = SeedSelection::key(work, &self.grid, &triplet);
+            if selection.cost_and_bottom.get(work, triplet.middle) == key {
+                let [_, middle, top] = measurements_of(work, &self.grid, &triplet);
+                selection.top.fetch_min(work, triplet.middle, top);
+                for point in [triplet.bottom, triplet.middle, triplet.top] {
                     selection.claims.fetch_min(work, point, claim(key, middle));
                 }
             }
@@ -153,8 +229,8 @@ impl<S: Real> ItemKernel for SelectTriplets<S> {
     }
 }
 
-/// Returns the value with which a triplet claims its points: the cost from its `key`, then
-/// `middle`.
+/// Returns the value with which a triplet claims its points: the cost from its `key`, then its
+/// `middle` measurement.
 #[inline(always)]
 fn claim(key: u64, middle: u32) -> u64 {
     key >> 32 << 32 | u64::from(middle)
@@ -164,42 +240,48 @@ fn claim(key: u64, middle: u32) -> u64 {
 /// duplicates of the same track.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct KeepSeeds {
+pub struct KeepSeeds<S: Real> {
     /// The most points of a seed that better triplets may own.
     pub(crate) max_shared: u32,
-    pub(crate) batch: Batch,
-    /// The event of each measurement.
-    pub(crate) events: View<u32>,
-    pub(crate) selection: SeedSelection,
+    pub(crate) chosen: SelectTriplets<S>,
+    pub(crate) marks: SeedMarks,
 }
 
-impl ItemKernel for KeepSeeds {
+impl<S: Real> ItemKernel for KeepSeeds<S> {
     type Item = u32;
     const NAME: &'static str = "keep_seeds";
 
     fn capacity(&self) -> u32 {
-        self.selection.top.len()
+        self.chosen.capacity()
     }
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        self.selection.ranks.len.get(memory)
+        self.chosen.items(memory)
     }
 
     #[inline(always)]
-    fn run(&self, memory: Memory<'_>, middle: u32) {
-        let (work, selection) = (memory.work, &self.selection);
-        let (top, mut is_kept) = (selection.top.get(work, middle), false);
-        if top != NONE {
-            let (key, mut shared) = (selection.cost_and_bottom.get(work, middle), 0);
-            for point in [key as u32, middle, top] {
-                shared += u32::from(selection.claims.get(work, point) != claim(key, middle));
-            }
-            is_kept = shared <= self.max_shared;
-        } else if selection.ranks.values.get(work, middle) > selection.max_triplets {
-            self.batch.count(memory, self.events.get(work, middle), Counter::SeedingLimited);
+    fn run(&self, memory: Memory<'_>, index: u32) {
+        let (work, SelectTriplets { grid, triplets, selection }) = (memory.work, &self.chosen);
+        let triplet = triplets.items.get(work, index);
+        if !triplet.cost.is_finite() {
+            return;
         }
-        selection.ranks.values.set(work, middle, is_kept.into());
+        let (key, [_, middle, top]) =
+            (SeedSelection::key(work, grid, &triplet), measurements_of(work, grid, &triplet));
+        if selection.cost_and_bottom.get(work, triplet.middle) != key
+            || selection.top.get(work, triplet.middle) != top
+        {
+            return;
+        }
+        let mut shared = 0;
+        for point in [triplet.bottom, triplet.middle, triplet.top] {
+            shared += u32::from(selection.claims.get(work, point) != claim(key, middle));
+        }
+        if shared <= self.max_shared {
+            triplets.items.set(work, index, Triplet { is_seed: 1, ..triplet });
+            self.marks.add(work, middle);
+        }
     }
 }
 
@@ -212,7 +294,8 @@ pub struct CollectSeeds<S: Real> {
     /// The number of modules in the detector.
     pub(crate) modules: u32,
     pub(crate) measurements: Measurements<S>,
-    pub(crate) selection: SeedSelection,
+    pub(crate) chosen: SelectTriplets<S>,
+    pub(crate) marks: SeedMarks,
     pub(crate) seeds: Seeds,
 }
 
@@ -229,19 +312,14 @@ impl<S: Real> ItemKernel for CollectSeeds<S> {
     const NAME: &'static str = "collect_seeds";
 
     fn capacity(&self) -> u32 {
-        self.selection.top.len().max(self.seeds.offsets.stride)
+        self.chosen.capacity().max(self.seeds.offsets.stride)
     }
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
         let needed = u64::from(self.earlier_seeds(memory))
-            + u64::from(self.selection.ranks.total.get(memory));
-        let items = self
-            .measurements
-            .offsets
-            .total
-            .get(memory)
-            .max(self.seeds.offsets.events.get(memory) + 1);
+            + u64::from(self.marks.ranks.total.get(memory));
+        let items = self.chosen.items(memory).max(self.seeds.offsets.events.get(memory) + 1);
         if memory.fits(self.seeds.offsets.capacity, needed, self.seeds.seeds.len()) {
             items
         } else {
@@ -251,28 +329,23 @@ impl<S: Real> ItemKernel for CollectSeeds<S> {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, item: u32) {
-        let (work, selection, earlier_seeds) =
-            (memory.work, &self.selection, self.earlier_seeds(memory));
+        let (work, marks, earlier_seeds) = (memory.work, &self.marks, self.earlier_seeds(memory));
         if item <= self.seeds.offsets.events.get(memory) {
-            let first = selection
-                .ranks
-                .get(memory, self.measurements.offsets.get(memory, item * self.modules));
+            let first = marks.rank(memory, self.measurements.offsets.get(memory, item * self.modules));
             self.seeds.offsets.values.set(
                 work,
                 self.pass * self.seeds.offsets.stride + item,
                 earlier_seeds + first,
             );
         }
-        if item < self.measurements.offsets.total.get(memory)
-            && selection.ranks.get(memory, item) != selection.ranks.get(memory, item + 1)
-        {
-            let measurements = [
-                selection.cost_and_bottom.get(work, item) as u32,
-                item,
-                selection.top.get(work, item),
-            ];
-            let seed = Seed { measurements, event: self.measurements.events.get(work, item) };
-            self.seeds.seeds.set(work, earlier_seeds + selection.ranks.get(memory, item), seed);
+        if item >= self.chosen.items(memory) {
+            return;
+        }
+        let triplet = self.chosen.triplets.items.get(work, item);
+        if triplet.is_seed == 1 {
+            let measurements = measurements_of(work, &self.chosen.grid, &triplet);
+            let seed = Seed { measurements, event: self.measurements.events.get(work, measurements[1]) };
+            self.seeds.seeds.set(work, earlier_seeds + marks.rank(memory, measurements[1]), seed);
         }
     }
 }

@@ -1,12 +1,12 @@
 //! The constant tables of a seeding pass: its layers, the links between them, and its cuts.
 
-use algebra::{Integer, Mask, Real, Scalar, Wide};
+use algebra::{Gap, Integer, Mask, Real, Scalar, Wide};
 use traccc_model::records::NONE;
 use vecmem::{ConstArena, JaggedView, View};
 
 /// The number of bins in φ on every layer, chosen for speed. It is a power of two, so that a bit
 /// mask wraps an index around.
-pub(crate) const PHI_BINS: u32 = 128;
+pub(crate) const PHI_BINS: u32 = 256;
 /// The number of equal regions along a layer, each of which has its own links to other layers.
 pub(crate) const REGIONS: u32 = 32;
 /// The number of equal sectors in φ, starting at φ = 0. A link has one bit for each.
@@ -33,6 +33,8 @@ pub(crate) struct Layer<S: Scalar> {
     pub along: [S; 2],
     /// The inverse of the length of `along`, in 1/mm.
     pub inverse_length: S,
+    /// 1 over the layer's least radius, in 1/mm.
+    pub inverse_min_radius: S,
     /// The variances of a spacepoint in rφ and along the layer, in mm².
     pub variance: [S; 2],
     /// The variance of the scattering angle at normal incidence, divided by the squared curvature,
@@ -42,18 +44,20 @@ pub(crate) struct Layer<S: Scalar> {
     pub is_barrel: S::Integer,
     /// The number of bins along the layer.
     pub bins_along: S::Integer,
-    /// The index of the layer's first bin within an event, or `NONE` if the pass does not use the
-    /// layer.
+    /// The index of the layer's first bin within an event, or `NONE` if no pass uses the layer.
     pub first_bin: S::Integer,
     /// 1 if any of the layer's spacepoints are from stereo pairs of strips, and otherwise 0.
     pub is_stereo: S::Integer,
+    pub padding: [S; 3],
 }
 
 algebra::pod!(Layer<S: Scalar> {
-    across, along, inverse_length, variance, scattering, is_barrel, bins_along, first_bin, is_stereo
+    across, along, inverse_length, inverse_min_radius, variance, scattering, is_barrel, bins_along,
+    first_bin, is_stereo, padding
 });
 algebra::wide!(Layer<S: Scalar> {
-    across, along, inverse_length, variance, scattering, is_barrel, bins_along, first_bin, is_stereo
+    across, along, inverse_length, inverse_min_radius, variance, scattering, is_barrel, bins_along,
+    first_bin, is_stereo, padding
 });
 
 impl<S: Scalar> Layer<S> {
@@ -117,17 +121,18 @@ impl<S: Scalar> Layer<S> {
 
 /// A layer that tracks reach from some region, and the slopes dz/dr at which they do.
 #[derive(Clone, Copy, Debug)]
-#[repr(C)]
+#[repr(C, align(16))]
 pub(crate) struct LayerLink<S: Scalar> {
     pub slopes: [S; 2],
     pub layer: S::Integer,
     /// The sectors in φ in which the link holds, one bit for each. A link across a dead module holds
     /// only near that module.
     pub sectors: S::Integer,
+    pub gap: Gap<S, 2>,
 }
 
-algebra::pod!(LayerLink<S: Scalar> { slopes, layer, sectors });
-algebra::wide!(LayerLink<S: Scalar> { slopes, layer, sectors });
+algebra::pod!(LayerLink<S: Scalar> { slopes, layer, sectors, gap });
+algebra::wide!(LayerLink<S: Scalar> { slopes, layer, sectors, gap });
 
 impl<S: Scalar> LayerLink<S> {
     /// Returns whether the link holds in the sector with this [`sector_bit`].
@@ -153,7 +158,7 @@ pub(crate) struct SeedCuts<S: Scalar> {
     pub max_d0: S,
     /// The greatest longitudinal impact parameter with respect to the beam spot, in mm.
     pub max_z0: S,
-    /// The greatest |cot θ|, with a tolerance.
+    /// The greatest |cot θ|.
     pub max_slope: S,
     /// The greatest χ² of the bottom point in z, with one degree of freedom.
     pub max_triplet_chi2: S,
@@ -165,7 +170,7 @@ pub(crate) struct SeedCuts<S: Scalar> {
     pub middle_radii: [S; 2],
     /// 1 if a triplet with no fourth point is rejected, and otherwise 0.
     pub needs_confirmation: S::Integer,
-    /// The least entry of [`HardTracks`](super::HardTracks) in the bins that the pass uses.
+    /// The least entry of [`HardTracks`](super::HardTracks) at a middle point.
     pub min_nearby_pt: S::Integer,
 }
 

@@ -77,6 +77,7 @@ fn a_window_holds_the_crossings_of_its_tracks_outwards_and_inwards() {
             let step = helix.at(s + 1e-3).perp() - helix.at(s - 1e-3).perp();
             let bundle = TrackBundle {
                 point: traccc_model::records::Spacepoint { position: from.position, r },
+                inverse_r: 1.0 / r,
                 phi: from.position.phi(),
                 slope: Interval { middle: helix.cot_theta * 2e-3 / step, half: 1e-3 },
                 half_curvature: Interval { middle: 0.5 * helix.curvature, half: 1e-5 },
@@ -103,6 +104,7 @@ fn a_layer_that_the_tracks_cannot_reach_has_no_window() {
             position: Vector3::new(90.0, 0.0, 270.0),
             r: 90.0,
         },
+        inverse_r: 1.0 / 90.0,
         phi: 0.0,
         slope: Interval::between(2.9, 3.1),
         half_curvature: Interval::between(-1e-4, 1e-4),
@@ -129,7 +131,9 @@ fn the_grid_holds_each_free_point_once_and_a_search_finds_all_in_its_window() {
     let mut fixture = Fixture::new(&setup, &setup.config.passes[1], &points, &taken);
     let free = Vec::from_iter((0..points.len() as u32).filter(|index| !taken.contains(index)));
     let binned = fixture.binned();
-    assert_eq!(sorted(binned.clone()), free);
+    let (grid, work) = (fixture.grid, fixture.test.memory().work);
+    let present = (0..).zip(&binned).filter(|&(place, _)| grid.point::<f64>(work, place).exists());
+    assert_eq!(sorted(present.map(|(_, &index)| index)), free);
 
     for centre in &points[..100] {
         let (layer, grid) = (fixture.layer(centre.layer), fixture.grid);
@@ -224,10 +228,12 @@ fn selection_keeps_the_least_cost_then_the_least_indices_in_any_order_of_triplet
         });
         let Fixture { grid, selection, triplets, .. } = fixture;
         let (binned, work) = (fixture.binned(), fixture.test.memory().work);
+        (0..6u32).for_each(|middle| selection.begin(work, true, middle));
         for (points, cost) in costs {
             let [bottom, middle, top] =
                 points.map(|point| binned.iter().position(|&m| m == point).unwrap() as u32);
-            let triplet = Triplet { curvature: 0.0, cost, bottom, middle, top, padding: 0 };
+            let triplet = Triplet { curvature: 0.0, cost, bottom, middle, top, is_seed: 0 };
+            selection.free(work, true, &triplet);
             triplets.push(work, triplet);
             if cost.is_finite() {
                 selection.submit(work, &grid, &triplet);

@@ -28,11 +28,12 @@ pub(crate) struct Triplet<S: Scalar> {
     pub bottom: S::Integer,
     pub middle: S::Integer,
     pub top: S::Integer,
-    pub padding: S::Integer,
+    /// 1 once the triplet has been chosen as a seed, and otherwise 0.
+    pub is_seed: S::Integer,
 }
 
-algebra::pod!(Triplet<S: Scalar> { curvature, cost, bottom, middle, top, padding });
-algebra::wide!(Triplet<S: Scalar> { curvature, cost, bottom, middle, top, padding });
+algebra::pod!(Triplet<S: Scalar> { curvature, cost, bottom, middle, top, is_seed });
+algebra::wide!(Triplet<S: Scalar> { curvature, cost, bottom, middle, top, is_seed });
 
 /// Finds the bottom points of each doublet.
 #[derive(Clone, Copy, Debug)]
@@ -155,7 +156,7 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
         let Doublet::<S::Integer> { middle, top } =
             self.doublets.items.gather(work, item.masked(lanes));
         let attributes = grid.attributes::<S>(work, middle);
-        let lanes = self.selection.not_abandoned(work, lanes, attributes.measurement);
+        let lanes = self.selection.not_abandoned(work, lanes, middle);
         if !lanes.any() {
             return;
         }
@@ -189,6 +190,7 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
         );
         let bundle = TrackBundle {
             point: m,
+            inverse_r: coupling * t.r,
             phi: m.position.phi(),
             slope: Interval { middle: slope, half: slope_error },
             half_curvature: Interval { middle: doublet.prompt_curvature * S::HALF, half: S::ZERO },
@@ -233,7 +235,7 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
                         lanes &= band.contains(&doublet, &layer, b.position);
                         if lanes.any() {
                             lanes &= grid.attributes::<S>(work, bottom).allows_slope(dz, dr);
-                            lanes = self.selection.count_triplet(work, lanes, attributes.measurement);
+                            lanes = self.selection.count_triplet(memory, &grid.batch, lanes, middle, attributes.event());
                         }
                         if lanes.any() {
                             let triplet = UnfilteredTriplet { bottom, middle, top };
@@ -243,7 +245,7 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
                 );
             },
         );
-        self.selection.abandon(work, grid.exceeds_limit(tested), attributes.measurement);
+        self.selection.abandon(memory, &grid.batch, grid.exceeds_limit(tested), middle, attributes.event());
         grid.count_tested(memory, lanes, attributes.event(), tested);
     }
 }

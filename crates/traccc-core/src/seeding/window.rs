@@ -39,7 +39,7 @@ impl<S: Scalar> Interval<S> {
     fn scaled(self, down: S, up: S) -> Self {
         let (least, most) = (self.middle.abs() - self.half, self.magnitude() * (S::ONE + up));
         let least =
-            S::select(S::ZERO.is_below(least), least / (S::ONE + down), least * (S::ONE + up));
+            S::select(S::ZERO.is_below(least), least * (S::ONE - down).greater(S::ZERO), least * (S::ONE + up));
         Self {
             middle: ((least + most) * S::HALF).times_sign_of(self.middle),
             half: (most - least) * S::HALF,
@@ -61,6 +61,8 @@ impl<S: Scalar> Interval<S> {
 /// the secant of its angle to the radius. Lengths are in mm.
 pub(super) struct TrackBundle<S: Scalar> {
     pub point: Spacepoint<S>,
+    /// 1 over the radius of `point`, in 1/mm.
+    pub inverse_r: S,
     /// The azimuth of `point`, in rad.
     pub phi: S,
     /// The slopes dz/dr at the point.
@@ -106,7 +108,8 @@ impl<S: Scalar> TrackBundle<S> {
         };
         // On its way out a track gets steeper in r-z. It can get shallower only by its path excess
         // at the point.
-        let shallower = self.path_excess(if is_outward { [r0, r0] } else { radii });
+        let mut near = if is_outward { self.inverse_r } else { layer.inverse_min_radius };
+        let shallower = self.path_excess(near, r0);
         if (lanes & is_disc).any() {
             // Make a first estimate of the radii, at which the bending is then evaluated.
             let open = if is_outward { [radii[0], S::INFINITY] } else { radii };
@@ -124,8 +127,11 @@ impl<S: Scalar> TrackBundle<S> {
             if !lanes.any() {
                 return None;
             }
+            if !is_outward {
+                near.set_if(is_disc, S::ONE / radii[0].lesser(r0));
+            }
         }
-        let path_excess = self.path_excess(radii);
+        let path_excess = self.path_excess(near, radii[1].greater(r0));
         let slope = self.slope.scaled(shallower.lesser(path_excess), path_excess);
         if (lanes & is_disc).any() {
             let (reaches, closer) = self.radii_on_disc(layer, slope, is_outward, radii);
@@ -145,8 +151,10 @@ impl<S: Scalar> TrackBundle<S> {
             return None;
         }
 
-        let (near, far) = (S::ONE / radii[0], S::ONE / radii[1]);
-        let lever = Interval::between(self.coupling - near / r0, self.coupling - far / r0);
+        let inverse_product = S::ONE / (radii[0] * radii[1]);
+        let (near, far) = (radii[1] * inverse_product, radii[0] * inverse_product);
+        let lever =
+            Interval::between(self.coupling - near * self.inverse_r, self.coupling - far * self.inverse_r);
         let by_d0 = self.d0.times(lever);
         let rate = Interval {
             middle: self.half_curvature.middle + by_d0.middle,
@@ -159,11 +167,10 @@ impl<S: Scalar> TrackBundle<S> {
         Some((lanes, Window { phi, along, slope }))
     }
 
-    /// Returns a bound on [`path_excess`] for the tracks between the point and the range `radii`.
+    /// Returns a bound on [`path_excess`] for the tracks between the radii 1/`near` and `most`.
     #[inline(always)]
-    fn path_excess(&self, radii: [S; 2]) -> S {
-        let (least, most) = (radii[0].lesser(self.point.r), radii[1].greater(self.point.r));
-        path_excess(self.half_curvature.magnitude().mul_add(most, self.d0.magnitude() / least))
+    fn path_excess(&self, near: S, most: S) -> S {
+        path_excess(self.half_curvature.magnitude().mul_add(most, self.d0.magnitude() * near))
     }
 
     /// Returns whether tracks with these slopes reach the disc `layer` within the radii `limits`,

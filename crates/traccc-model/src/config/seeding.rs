@@ -81,6 +81,8 @@ section! {
         skip_below: u32 = 0 => 0..=8,
         /// The most layers that a seed may skip between its middle and its top point.
         skip_above: u32 = 0 => 0..=8,
+        /// The most layers that may lie between a seed's top point and its fourth point.
+        skip_to_fourth: u32 = 1 => 0..=8,
         /// Whether a seed needs a fourth point. Without one, many more fake seeds are followed.
         needs_confirmation: bool = true,
         /// Whether a cluster's length limits the slope of its track, which saves trying combinations.

@@ -254,7 +254,8 @@ impl<S: Scalar> LayerExtrapolator<S> {
             // Seen from the start, a deflection θ after the path s is a deflection θ and an offset −s θ.
             let (c, inverse) = (actor.covariance(), S::ONE / moments[0]);
             let per_length = (c[(ANGLE_U, ANGLE_U)] - before) * inverse;
-            for (offset, angle) in [(LOC0, ANGLE_U), (LOC1, ANGLE_V)] {
+            for axis in 0..2 {
+                let (offset, angle) = (LOC0 + axis, ANGLE_U + axis);
                 let variance = per_length.mul_add(moments[2], c[(offset, offset)]);
                 c[(offset, offset)].set_if(has_material, variance);
                 let covariance = per_length.mul_add(-sign * moments[1], c[(angle, offset)]);
@@ -322,12 +323,15 @@ fn next_module<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>
 #[inline(always)]
 fn transport_straight<S: Scalar>(c: &mut Symmetric5<S>, path: S) {
     let old = *c;
-    for (offset, angle) in [(LOC0, ANGLE_U), (LOC1, ANGLE_V)] {
-        for other in [ANGLE_U, ANGLE_V, QOP] {
-            c[(other, offset)] = path.mul_add(old[(other, angle)], old[(other, offset)]);
-        }
-        let sum = c[(angle, offset)] + old[(angle, offset)];
-        c[(offset, offset)] = path.mul_add(sum, old[(offset, offset)]);
+    // A loop would not be unrolled, and would put the covariance into a GPU's local memory.
+    macro_rules! add_angles {
+        ($($row:ident),+) => {$(
+            c[($row, LOC0)] = path.mul_add(old[($row, ANGLE_U)], old[($row, LOC0)]);
+            c[($row, LOC1)] = path.mul_add(old[($row, ANGLE_V)], old[($row, LOC1)]);
+        )+};
     }
+    add_angles!(ANGLE_U, ANGLE_V, QOP);
+    c[(LOC0, LOC0)] = path.mul_add(c[(ANGLE_U, LOC0)] + old[(ANGLE_U, LOC0)], old[(LOC0, LOC0)]);
+    c[(LOC1, LOC1)] = path.mul_add(c[(ANGLE_V, LOC1)] + old[(ANGLE_V, LOC1)], old[(LOC1, LOC1)]);
     c[(LOC1, LOC0)] = path.mul_add(c[(ANGLE_V, LOC0)] + old[(ANGLE_U, LOC1)], old[(LOC1, LOC0)]);
 }

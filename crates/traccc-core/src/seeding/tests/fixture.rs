@@ -173,10 +173,12 @@ pub struct Fixture {
     pub max_shared: u32,
     doublets: AppendView<Doublet>,
     measurements: Measurements<f64>,
+    marks: SeedMarks,
+    hard_tracks: HardTracks,
 }
 
 impl Fixture {
-    /// Derives the tables of `pass`, and sorts `points`, apart from those `taken`, into the grid.
+    /// Derives the tables of `pass`, sorts `points` into the grid, and removes those `taken`.
     pub fn new(setup: &Setup, pass: &Pass, points: &[Point], taken: &[u32]) -> Self {
         let (mut test, n, limits) = (KernelTest::new(), points.len(), &setup.config.seeding);
         let layers = layers::group(setup.detector.geometry(), limits.min_step);
@@ -195,7 +197,7 @@ impl Fixture {
             cost_and_bottom: test.zeroed(n),
             top: test.zeroed(n),
             claims: test.zeroed(n),
-            ranks: test.offsets(&vec![0; n + 1]),
+            triplets: test.zeroed(n),
             max_triplets: limits.max_triplets,
         };
         let measurements = Measurements {
@@ -221,7 +223,8 @@ impl Fixture {
             is_taken: test.array(&Vec::from_iter(is_taken)),
             hard_tracks: HardTracks(test.array(&[u32::MAX; PHI_BINS as usize])),
         };
-        let bin_slots = test.zeroed(n);
+        let (bin_slots, words) = (test.zeroed(n), n.div_ceil(32) + 1);
+        let marks = SeedMarks { bits: test.zeroed(words), ranks: test.offsets(&vec![0; words]) };
         test.launch(|launcher| {
             launcher.items(CountSpacepoints::<f64> {
                 tables,
@@ -229,10 +232,11 @@ impl Fixture {
                 spacepoints,
                 grid,
                 bin_slots,
-                selection,
             });
             launcher.scan(grid.offsets);
-            launcher.items(FillBins { measurements, spacepoints, grid, bin_slots });
+            let fill = FillBins { measurements, spacepoints, grid, bin_slots, marks };
+            launcher.items(fill);
+            launcher.items(RemoveTaken(fill));
         });
         Self {
             doublets: AppendView { requested: test.zeroed(1), items: test.zeroed(CAPACITY) },
@@ -244,6 +248,8 @@ impl Fixture {
             grid,
             selection,
             measurements,
+            marks,
+            hard_tracks: spacepoints.hard_tracks,
         }
     }
 
@@ -265,8 +271,8 @@ impl Fixture {
 
     /// Runs the doublet search, and returns the sorted middle and top points.
     pub fn find_doublets(&mut self) -> Vec<[u32; 2]> {
-        let Self { tables, grid, doublets, selection, max_doublets, .. } = *self;
-        let kernel = FindDoublets::<f64> { tables, grid, doublets, selection, max_doublets };
+        let Self { tables, grid, doublets, selection, hard_tracks, max_doublets, .. } = *self;
+        let kernel = FindDoublets::<f64> { tables, grid, doublets, selection, hard_tracks, max_doublets };
         self.test.launch(|launcher| launcher.items(kernel));
         let (binned, len) = (self.binned(), self.test.get(doublets.requested)[0] as usize);
         let found = self.test.get(doublets.items)[..len].iter();
@@ -280,7 +286,7 @@ impl Fixture {
             AppendView { requested: self.test.zeroed(1), items: self.test.zeroed(CAPACITY) };
         self.test.launch(|launcher| {
             launcher.items(FindTriplets::<f64> { tables, grid, doublets, unfiltered, selection });
-            launcher.items(FilterTriplets::<f64> { tables, grid, unfiltered, triplets });
+            launcher.items(FilterTriplets::<f64> { tables, grid, unfiltered, triplets, selection });
         });
         self.costs()
     }
@@ -301,16 +307,17 @@ impl Fixture {
 
     /// Runs the selection, and returns the seeds.
     pub fn select(&mut self) -> Vec<[u32; 3]> {
-        let Self { grid, triplets, selection, measurements, max_shared, .. } = *self;
+        let Self { grid, triplets, selection, measurements, max_shared, marks, .. } = *self;
         let (test, batch) = (&mut self.test, grid.batch);
         let (values, capacity) = (test.zeroed(2), test.capacity());
         let offsets = PassOffsets { values, stride: 2, events: batch.events, capacity };
         let seeds = Seeds { seeds: test.zeroed(selection.top.len() as usize), offsets };
         test.launch(|launcher| {
-            launcher.items(SelectTriplets { grid, triplets, selection });
-            launcher.items(KeepSeeds { max_shared, batch, events: measurements.events, selection });
-            launcher.scan(selection.ranks);
-            launcher.items(CollectSeeds { pass: 0, modules: 1, measurements, selection, seeds });
+            let chosen = SelectTriplets { grid, triplets, selection };
+            launcher.items(chosen);
+            launcher.items(KeepSeeds { max_shared, chosen, marks });
+            launcher.scan(marks.ranks);
+            launcher.items(CollectSeeds { pass: 0, modules: 1, measurements, chosen, marks, seeds });
         });
         let found = &test.get(seeds.seeds)[..test.get(values)[1] as usize];
         found.iter().map(|seed| seed.measurements).collect()

@@ -52,7 +52,7 @@ fn reconstruct(setup: &Setup, direction: Vector3<f64>, length: u32) -> Reconstru
         AnyStage::without_simd::<f64, _>(FormSpacepoints),
     ];
     if setup.options.until == Until::Seeds {
-        stages.push(AnyStage::without_simd::<f64, _>(BinSpacepoints(0)));
+        stages.push(AnyStage::without_simd::<f64, _>(BinSpacepoints));
         stages.push(AnyStage::without_simd::<f64, _>(FindSeeds(0)));
     }
     run_stages(setup, stages, &[event.build()]).remove(0)
