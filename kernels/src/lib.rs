@@ -37,6 +37,7 @@ mod common {
         keep_seeds = seeding::KeepSeeds<S>;
         collect_seeds = seeding::CollectSeeds<S>;
         estimate_starts = finding::EstimateStarts<S>;
+        claim_last_hits = finding::ClaimLastHits<S>;
         restart_at_kinks = finding::RestartAtKinks<S>;
         join_legs = finding::JoinLegs<S>;
         clear_claims = ambiguity::ClearClaims;

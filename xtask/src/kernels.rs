@@ -75,7 +75,7 @@ fn builder(module: &str) -> Builder {
             .into_iter()
             .fold(builder, |builder, entry| builder.max_registers(entry, 64))
     } else if module.starts_with("trigger") {
-        builder.max_registers("label_with_settings", 64)
+        builder.max_registers("label_with_settings", 64).max_registers("find_primary_vertices", 128)
     } else {
         builder
     }

@@ -16,11 +16,15 @@ const ETA_BINS: u32 = 64;
 /// The upper end of the range of |η| that is divided into bins.
 const MAX_ETA: f64 = 3.2;
 /// The number of bins in the longitudinal impact parameter z0.
-const Z0_BINS: u32 = 8;
+const Z0_BINS: u32 = 4;
 /// The width of a bin in z0, in mm.
-const Z0_BIN_WIDTH: f64 = 30.0;
+const Z0_BIN_WIDTH: f64 = 45.0;
+/// The number of bins in the radius at which a track starts. Each is 1.8 times as far out as the one before.
+const RADIUS_BINS: u32 = 4;
+/// The end of the first bin in radius, in mm.
+const FIRST_RADIUS: f64 = 50.0;
 /// The sort key of an item that needs no work. Such items come last.
-pub(crate) const IDLE_KEY: u32 = ETA_BINS * Z0_BINS;
+pub(crate) const IDLE_KEY: u32 = RADIUS_BINS * ETA_BINS * Z0_BINS;
 /// The number of distinct sort keys.
 const KEYS: u32 = IDLE_KEY + 1;
 /// The number of tracks that one block sorts.
@@ -41,6 +45,15 @@ pub(crate) fn sort_key<S: Real>(state: &FreeState<S>) -> u32 {
     // the z0 bins reverses from one η bin to the next, so that adjacent keys always belong to
     // similar tracks.
     (ETA_BINS - 1 - eta) * Z0_BINS + if eta.is_multiple_of(2) { z0 } else { Z0_BINS - 1 - z0 }
+}
+
+/// Returns the key of a seed, which also tells the layers that it starts on apart. Seeds that start further
+/// out are shorter, and more often fake.
+#[inline(always)]
+pub(crate) fn seed_sort_key<S: Real>(state: &FreeState<S>) -> u32 {
+    let ratio = (state.position.perp() * S::of(1.0 / FIRST_RADIUS)).greater(S::HALF);
+    let radius = ratio.ln().mul_add(S::of(1.7), S::ONE).bin(RADIUS_BINS);
+    radius * ETA_BINS * Z0_BINS + sort_key(state)
 }
 
 /// The kernel that sorts tracks by their keys, separately within each chunk of 32,768 tracks.

@@ -8,13 +8,14 @@ use traccc_model::{Error, Given, coordinate_ranges};
 use vecmem::{AppendView, View};
 
 use super::{
-    CandidateCuts, EstimateStarts, FollowTracks, JoinLegs, LegResults, LegStart, Legs,
+    CandidateCuts, ClaimLastHits, LastHitClaims, EstimateStarts, FollowTracks, JoinLegs, LegResults, LegStart, Legs,
     RestartAtKinks, SearchSettings, StartErrors, TrackPrior,
 };
 use crate::batch::Batch;
 use crate::candidates::Candidates;
 use crate::candidates::host::{candidate_capacity, hit_lists};
 use crate::clustering::Measurements;
+use crate::clustering::host::MEASUREMENTS;
 use crate::field_error::FieldError;
 use crate::order::SortTracks;
 use crate::propagation::{Propagation, with_stepper};
@@ -69,6 +70,7 @@ pub(crate) struct FindingScratch<S: Real> {
     kink_counts: [[View<u64>; 2]; MAX_PASSES],
     /// The number of initial hits of each inward leg.
     inward_initial_hits: View<u32>,
+    claims: LastHitClaims,
     /// A copy of the best branch so far, while another is tried.
     saved: LegResults<S>,
     /// The best branch of the outward leg.
@@ -103,6 +105,7 @@ impl<S: Real> Data<S> for FindingScratch<S> {
                 [(); 2].map(|()| placer.zeroed(usize::from(pass < passes)))
             }),
             inward_initial_hits: placer.array(n),
+            claims: LastHitClaims(placer.array(placer.capacity(&MEASUREMENTS))),
             saved,
             outward,
             inward,
@@ -154,6 +157,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                 order,
                 kink_counts,
                 inward_initial_hits,
+                claims,
                 saved,
                 outward,
                 inward,
@@ -202,6 +206,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             (Sense::Backward, inward, Some(inward_kinks)),
             (Sense::Forward, outward, Some(outward_kinks)),
         ];
+        let has_duplicates = pass_config.max_shared_points > 0 && setup.options.given.is_none();
         let follows_kinks = pass_config.follow_kinks && config.propagation.kink_momentum > 0.0;
         for (sense, best, kinks) in searches.into_iter().take(if follows_kinks { 4 } else { 2 }) {
             let chosen = AppendView { requested: kinks.unwrap_or_default(), items: order };
@@ -232,7 +237,13 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                     chosen,
                 });
             } else {
+                if sense == Sense::Backward && has_duplicates {
+                    for initialises in [1, 0] {
+                        launcher.items(ClaimLastHits { initialises, pass, seeds, outward, claims });
+                    }
+                }
                 launcher.items(EstimateStarts {
+                    claims: if has_duplicates { claims } else { LastHitClaims(View::default()) },
                     stepper: propagation.stepper,
                     errors: StartErrors::new(finding),
                     pass,

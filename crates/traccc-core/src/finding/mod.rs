@@ -16,6 +16,7 @@
 
 mod branch;
 mod choice;
+mod duplicates;
 mod follow;
 #[cfg(feature = "std")]
 pub(crate) mod host;
@@ -31,6 +32,8 @@ pub(crate) mod tests;
 
 use algebra::{Integer, Real, Scalar};
 use detray::parameters::{LOC0, LOC1};
+pub use duplicates::ClaimLastHits;
+pub(crate) use duplicates::LastHitClaims;
 pub use follow::FollowTracks;
 pub(crate) use follow::SearchSettings;
 pub(crate) use join::CandidateCuts;

@@ -9,10 +9,10 @@ use traccc_model::propagation::AnyStepper;
 use traccc_model::records::NONE;
 use vecmem::View;
 
-use super::{LegResults, LegStart, TrackPrior};
+use super::{LastHitClaims, LegResults, LegStart, TrackPrior};
 use crate::clustering::Measurements;
 use crate::kernel::{ItemKernel, Memory};
-use crate::order::{IDLE_KEY, sort_key};
+use crate::order::{IDLE_KEY, seed_sort_key};
 use crate::seeding::{Circle, Seeds, Spacepoints, StereoSide};
 
 /// An inward leg that starts at the last hit takes the outward leg's final variances times this factor,
@@ -104,6 +104,8 @@ pub struct EstimateStarts<S: Real> {
     pub(crate) seeds: Seeds,
     /// The results of the outward leg, which the inward leg starts from.
     pub(crate) outward: LegResults<S>,
+    /// The claims of the outward legs. It is empty if duplicates among them get an inward leg too.
+    pub(crate) claims: LastHitClaims,
     pub(crate) starts: View<LegStart<S>>,
     /// The number of initial hits of each inward leg. It is written only for that leg.
     pub(crate) inward_initial_hits: View<u32>,
@@ -146,7 +148,11 @@ impl<S: Real> ItemKernel for EstimateStarts<S> {
                 - if outward { S::ZERO } else { end.log_odds.greater(S::ZERO) },
             ..bytemuck::Zeroable::zeroed()
         };
-        if !outward && (is_too_short || self.is_too_soft(memory, index, end.hits)) {
+        if !outward
+            && (is_too_short
+                || self.is_too_soft(memory, index, end.hits)
+                || (!self.claims.0.is_empty() && self.claims.is_duplicate(work, &self.outward, index)))
+        {
             self.sort_keys.set(work, item, IDLE_KEY);
             return self.starts.set(work, index, start);
         }
@@ -184,7 +190,7 @@ impl<S: Real> ItemKernel for EstimateStarts<S> {
             self.apply_stereo_errors(memory, initial_hits, curvature, &mut estimate);
         }
         if outward {
-            self.sort_keys.set(work, item, sort_key(&estimate.state));
+            self.sort_keys.set(work, item, seed_sort_key(&estimate.state));
         } else {
             // The inward leg takes q/p from the outward leg. Its initial hits are already in that
             // estimate, but add little to it, so doubling the variance covers the double counting.

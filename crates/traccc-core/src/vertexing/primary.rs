@@ -95,6 +95,7 @@ pub struct FindPrimaryVertices<S: Real> {
 impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
     type Item = u32;
     const NAME: &'static str = "find_primary_vertices";
+    const THREADS: u32 = 512;
     const SHARED_WORDS: u32 = beam::SHARED_WORDS;
 
     fn capacity(&self) -> u32 {

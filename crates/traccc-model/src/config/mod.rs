@@ -67,6 +67,7 @@ section! {
         passes: Vec<Pass> = vec![
             Pass {
                 middle_layers: [3, 3],
+                skip_to_fourth: 0,
                 max_shared_points: 0,
                 min_hits: 8,
                 min_log_odds: 15.0,
@@ -92,6 +93,7 @@ section! {
             // Slow protons and nuclei.
             Pass {
                 middle_layers: [2, 3],
+                skip_to_fourth: 0,
                 scattering_factor: 3.5,
                 min_hits: 5,
                 min_log_odds: 10.0,
