@@ -44,9 +44,11 @@ mod block;
 mod host;
 #[cfg(target_arch = "nvptx64")]
 mod nvptx;
+mod subgroup;
 
 pub use block::{Block, RESERVED_WORDS, Words};
 pub use host::HostBlock;
 #[cfg(target_arch = "nvptx64")]
 pub use nvptx::{DeviceBlock, SharedWords, intrinsics, thread};
+pub use subgroup::Subgroup;
 pub use target::IS_DEVICE;

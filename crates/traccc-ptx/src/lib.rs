@@ -5,7 +5,7 @@
 #![allow(unsafe_code)]
 #![allow(missing_docs, reason = "only `entries!` calls these")]
 
-use simt::thread::{WARP_SIZE, block_dim_x, block_idx_x, grid_dim_x, index_1d, sync_threads_or, thread_idx_x};
+use simt::thread::{WARP_SIZE, block_dim_x, block_idx_x, grid_dim_x, index_1d, sync_threads_or, thread_idx_x, warp_vote_any};
 pub use vecmem::{Arena, ConstArena, View};
 
 pub use traccc_core::kernel::Memory;
@@ -31,7 +31,9 @@ pub fn items<K: ItemKernel<Item = u32>>(kernel: &K, memory: Memory<'_>, multipro
         stride = warps * lanes;
     }
     while item < items {
+        let subgroup = simt::Subgroup::current();
         kernel.run(memory, item);
+        subgroup.join();
         item = item.saturating_add(stride);
     }
 }
@@ -85,7 +87,11 @@ pub unsafe fn steps<K: StepKernel<Item = u32>>(
         } else {
             None
         };
-        while if is_spread { state.is_some() } else { sync_threads_or(state.is_some()) } {
+        while if is_spread || option_env!("NB").is_some() {
+            warp_vote_any(u32::MAX, state.is_some())
+        } else {
+            sync_threads_or(state.is_some())
+        } {
             if let Some(live) = &mut state
                 && !kernel.step(memory, true, live, &mut stack)
             {

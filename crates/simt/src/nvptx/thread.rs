@@ -23,6 +23,12 @@ unsafe extern "C" {
     fn shfl_idx(mask: u32, value: u32, lane: u32, clamp: u32) -> u32;
     #[link_name = "llvm.nvvm.barrier0.or"]
     fn barrier_or(condition: u32) -> u32;
+    #[link_name = "llvm.nvvm.activemask"]
+    fn activemask() -> u32;
+    #[link_name = "llvm.nvvm.vote.any.sync"]
+    fn vote_any(mask: u32, condition: bool) -> bool;
+    #[link_name = "llvm.nvvm.bar.warp.sync"]
+    fn bar_warp(mask: u32);
 }
 
 /// Defines functions that each read one of the GPU's special registers.
@@ -81,4 +87,25 @@ pub fn warp_shuffle_up(value: u32, delta: u32) -> u32 {
 pub fn warp_shuffle(value: u32, lane: u32) -> u32 {
     // SAFETY: a shuffle touches no memory.
     unsafe { shfl_idx(u32::MAX, value, lane, WARP_SIZE - 1) }
+}
+
+/// Returns a bit for each lane of this warp that is executing the call together with the caller.
+#[inline(always)]
+pub fn active_mask() -> u32 {
+    // SAFETY: reads a special register.
+    unsafe { activemask() }
+}
+
+/// Waits for the lanes of `mask`, which must all call it with that mask.
+#[inline(always)]
+pub fn sync_warp(mask: u32) {
+    // SAFETY: a barrier touches no memory.
+    unsafe { bar_warp(mask) }
+}
+
+/// Returns whether `condition` is true in any lane of `mask`. They must all call it with that mask.
+#[inline(always)]
+pub fn warp_vote_any(mask: u32, condition: bool) -> bool {
+    // SAFETY: a vote touches no memory.
+    unsafe { vote_any(mask, condition) }
 }

@@ -1,6 +1,7 @@
 //! Sorts the spacepoints into a grid by a counting sort, and removes those that track candidates have taken.
 
 use algebra::{Gap, Integer, Lanewise, Mask, Real, Scalar, Vector3, Wide};
+use simt::Subgroup;
 use traccc_model::records::{Counter, NONE, Spacepoint};
 use vecmem::{Arena, View};
 
@@ -184,8 +185,8 @@ impl<T: Real> SpacepointGrid<T> {
         ];
         // A single loop covers the points of all φ bins: nested loops would leave lanes and threads
         // idle.
-        let [mut point, mut last] = [S::Integer::from(0); 2];
-        loop {
+        let ([mut point, mut last], subgroup) = ([S::Integer::from(0); 2], Subgroup::current());
+        while subgroup.any((point.is_below(last) | next.is_below(end)).any()) {
             let needs_next_bin = !point.is_below(last) & next.is_below(end);
             if needs_next_bin.any() {
                 let bin = first_bin + layer.first_bin + (next & (PHI_BINS - 1)) * layer.bins_along;
@@ -205,8 +206,6 @@ impl<T: Real> SpacepointGrid<T> {
             if has_point.any() {
                 visit(has_point, point.masked(has_point));
                 point = point + S::Integer::count(has_point);
-            } else if !next.is_below(end).any() {
-                return;
             }
         }
     }

@@ -3,6 +3,7 @@
 use core::mem::MaybeUninit;
 
 use algebra::{Integer, Lanewise, Mask, Scalar, Wide};
+use simt::Subgroup;
 use traccc_model::records::Counter;
 use vecmem::AppendView;
 
@@ -66,7 +67,7 @@ impl<S: Scalar> ItemKernel for FindDoublets<S> {
         let middle = item.confined(lanes);
         let attributes: SpacepointAttributes<S> = self.grid.attributes(memory.work, middle);
         let (mut storage, mut found) = ([MaybeUninit::uninit(); BUFFERED], S::Integer::from(0));
-        let mut buffer = Buffer::new(&mut storage);
+        let (mut buffer, subgroup) = (Buffer::new(&mut storage), Subgroup::current());
         let tested = self.for_each_top(
             memory,
             lanes,
@@ -80,12 +81,13 @@ impl<S: Scalar> ItemKernel for FindDoublets<S> {
                     |lane| buffer.push(Doublet { middle, top }.lane(lane)),
                 );
                 if buffer.len() + S::LANES > BUFFERED {
-                    self.append(memory, &mut buffer);
+                    buffer.append_to(memory.work, self.doublets);
                 }
             },
         );
+        subgroup.join();
         if buffer.len() > 0 {
-            self.append(memory, &mut buffer);
+            buffer.append_to(memory.work, self.doublets);
         }
         let (event, has_searched) = (attributes.event(), !tested.equals(0u32));
         self.selection.begin(memory.work, has_searched, middle);
@@ -98,20 +100,6 @@ impl<S: Scalar> ItemKernel for FindDoublets<S> {
 }
 
 impl<S: Scalar> FindDoublets<S> {
-    /// Moves the doublets of `buffer` to the list.
-    #[inline(always)]
-    fn append(&self, memory: Memory<'_>, buffer: &mut Buffer<'_, Doublet, BUFFERED>) {
-        let first = self.doublets.reserve(memory.work, buffer.len() as u32);
-        buffer.drain(
-            #[inline(always)]
-            |i, doublet| {
-                if let Some(first) = first {
-                    self.doublets.items.set(memory.work, first + i, doublet);
-                }
-            },
-        );
-    }
-
     /// Returns the link of `attempt`, whether z rises along the tracks, and the least and greatest slope that
     /// the link, the beam line and the cluster's length all allow.
     ///

@@ -59,6 +59,7 @@ pub(crate) use spacepoints::Spacepoints;
 pub use strips::MakeStripSpacepoints;
 pub(crate) use strips::{MIN_STEREO, StereoSide, StripGeometry};
 pub(crate) use tables::{Layer, LayerLink, PHI_BINS, REGIONS, SECTORS, SeedCuts, SeedingTables};
+use simt::Subgroup;
 use traccc_model::records::Seed;
 pub use triplets::FindTriplets;
 pub(crate) use triplets::Triplet;
@@ -85,27 +86,28 @@ fn for_each_filtered<I: Integer>(
     filter: impl Fn(I) -> I::Mask,
     mut body: impl FnMut(I::Mask, I),
 ) {
-    loop {
-        lanes &= first.is_below(end);
-        if !lanes.any() {
-            return;
-        }
+    let subgroup = Subgroup::current();
+    lanes &= first.is_below(end);
+    while subgroup.any(lanes.any()) {
         let (mut passed, mut testing, mut i) = (I::from(0), lanes, 0);
         while testing.any() && i < u32::BITS {
             passed = passed | I::count(testing & filter((first + i).masked(testing))) << i;
             i += 1;
             testing &= (first + i).is_below(end);
         }
-        while !passed.equals(0u32).all() {
+        while subgroup.any(!passed.equals(0u32).all()) {
             let has_one = !passed.equals(0u32);
-            let offset = I::from_lanes(
-                #[inline(always)]
-                |lane| passed.lane(lane).trailing_zeros(),
-            );
-            body(has_one, (first + offset).masked(has_one));
-            passed = passed & (passed - I::count(has_one));
+            if has_one.any() {
+                let offset = I::from_lanes(
+                    #[inline(always)]
+                    |lane| passed.lane(lane).trailing_zeros(),
+                );
+                body(has_one, (first + offset).masked(has_one));
+                passed = passed & (passed - I::count(has_one));
+            }
         }
         first = first + u32::BITS;
+        lanes &= first.is_below(end);
     }
 }
 

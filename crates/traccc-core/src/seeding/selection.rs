@@ -97,28 +97,20 @@ impl SeedSelection {
         lanes & triplets.is_below(ABANDONED)
     }
 
-    /// Counts a triplet of `middle` in each of `lanes`, and returns the lanes that are within the limit. The
-    /// middle points of the others are abandoned.
+    /// Counts a triplet of `middle`, and returns whether it is within the limit. If not, the point is
+    /// abandoned.
     #[inline(always)]
-    pub(super) fn count_triplet<I: Integer>(
+    pub(super) fn count_triplet<S: Real>(
         &self,
         memory: Memory<'_>,
-        batch: &Batch,
-        lanes: I::Mask,
-        middle: I,
-        event: I,
-    ) -> I::Mask {
-        let mut admitted = I::Mask::NONE;
-        lanes.for_each(
-            #[inline(always)]
-            |lane| {
-                if self.triplets.fetch_add(memory.work, middle.lane(lane), 1) < self.max_triplets {
-                    admitted |= I::Mask::only(lane);
-                }
-            },
-        );
-        self.abandon(memory, batch, lanes & !admitted, middle, event);
-        admitted
+        grid: &SpacepointGrid<S>,
+        middle: u32,
+    ) -> bool {
+        let is_admitted = self.triplets.fetch_add(memory.work, middle, 1) < self.max_triplets;
+        if !is_admitted {
+            self.abandon(memory, &grid.batch, true, middle, grid.attributes::<S>(memory.work, middle).event());
+        }
+        is_admitted
     }
 
     /// Returns the key of `triplet` for `cost_and_bottom`. The cost is in units of 1/4096, with its sign bit

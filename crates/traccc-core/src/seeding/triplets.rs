@@ -1,9 +1,13 @@
 //! Completes doublets to triplets with a bottom spacepoint.
 
+use core::mem::MaybeUninit;
+
 use algebra::{Integer, Mask, Scalar, Vector3, Wide};
+use simt::Subgroup;
 use traccc_model::records::Spacepoint;
 use vecmem::AppendView;
 
+use super::buffer::Buffer;
 use super::tables::sector_bit;
 use super::window::{Interval, TrackBundle};
 use super::{
@@ -15,6 +19,8 @@ use crate::kernel::{ItemKernel, Memory, in_use};
 /// The number of standard deviations by which a triplet's curvature and d0 may exceed their cuts.
 /// It is a pure number of the algorithm.
 pub(super) const ACCEPTANCE_SIGMAS: f64 = 2.5;
+/// The most triplets that a thread buffers before it appends them. It affects only speed.
+const BUFFERED: usize = 24;
 
 /// A bottom, a middle and a top spacepoint, as indices into the grid.
 #[derive(Clone, Copy, Debug)]
@@ -204,7 +210,8 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
         let (first_bin, mut tested) =
             (attributes.event() * tables.bins_per_event, S::Integer::from(0));
         let region = doublet.middle_layer.region(attributes.layer(), m.r, m.position.z);
-        let sector = sector_bit(bundle.phi);
+        let (sector, mut storage) = (sector_bit(bundle.phi), [MaybeUninit::uninit(); BUFFERED]);
+        let (mut buffer, subgroup) = (Buffer::new(&mut storage), Subgroup::current());
         for_each_filtered(
             lanes,
             tables.bottoms.gather_row(constants, region),
@@ -235,17 +242,37 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
                         lanes &= band.contains(&doublet, &layer, b.position);
                         if lanes.any() {
                             lanes &= grid.attributes::<S>(work, bottom).allows_slope(dz, dr);
-                            lanes = self.selection.count_triplet(memory, &grid.batch, lanes, middle, attributes.event());
                         }
-                        if lanes.any() {
-                            let triplet = UnfilteredTriplet { bottom, middle, top };
-                            self.unfiltered.push_lanes(work, lanes, triplet);
+                        lanes.for_each(
+                            #[inline(always)]
+                            |lane| buffer.push(UnfilteredTriplet { bottom, middle, top }.lane(lane)),
+                        );
+                        if buffer.len() + S::LANES > BUFFERED {
+                            self.append(memory, &mut buffer);
                         }
                     },
                 );
             },
         );
+        subgroup.join();
+        if buffer.len() > 0 {
+            self.append(memory, &mut buffer);
+        }
         self.selection.abandon(memory, &grid.batch, grid.exceeds_limit(tested), middle, attributes.event());
         grid.count_tested(memory, lanes, attributes.event(), tested);
+    }
+}
+
+impl<S: Scalar> FindTriplets<S> {
+    /// Moves the triplets of `buffer` to the list, apart from those beyond their middle point's limit.
+    #[inline(always)]
+    fn append(&self, memory: Memory<'_>, buffer: &mut Buffer<'_, UnfilteredTriplet, BUFFERED>) {
+        let subgroup = Subgroup::current();
+        buffer.retain(
+            #[inline(always)]
+            |triplet| self.selection.count_triplet(memory, &self.grid, triplet.middle),
+        );
+        subgroup.join();
+        buffer.append_to(memory.work, self.unfiltered);
     }
 }

@@ -75,7 +75,7 @@ section! {
                 follow_kinks: false,
                 ..Pass::default()
             },
-            Pass { middle_layers: [2, 5], max_shared_points: 2, min_hits: 5, ..Pass::default() },
+            Pass { middle_layers: [2, 5], max_shared_points: 2, min_hits: 5, max_inner_holes: 3, ..Pass::default() },
             // The cores of jets, whose inner clusters are merged.
             Pass {
                 middle_layers: [3, 9],
