@@ -5,9 +5,7 @@ use algebra::{Lanewise, Real, Scalar, Symmetric5, Vector3};
 use crate::actors::PathLimit;
 use crate::geometry::{Detector, Metadata, NONE};
 use crate::stepper::Stepper;
-use crate::{
-    Actor, Crossing, FreeState, Goal, Propagator, Search, Sense, StopReason, Tolerance,
-};
+use crate::{Actor, Crossing, FreeState, Goal, Propagator, Search, Sense, StopReason, Tolerance};
 
 /// An [`Actor`] that transports a covariance, and adds the effects of material to it.
 pub trait CovarianceTransport<S: Scalar>: Actor<S> {

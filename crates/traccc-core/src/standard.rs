@@ -38,7 +38,9 @@ fn stages<S: Precise>(setup: &Setup) -> Vec<AnyStage> {
     for pass in (0..passes).filter(|_| until >= Until::Seeds) {
         match options.given {
             Some(_) => add!(FINDER: given::host::CopyLists, given::host::ImportLists),
-            None if pass == 0 => add!(FINDER: seeding::host::BinSpacepoints, seeding::host::FindSeeds(0)),
+            None if pass == 0 => {
+                add!(FINDER: seeding::host::BinSpacepoints, seeding::host::FindSeeds(0))
+            }
             None => add!(FINDER: seeding::host::UpdateGrid, seeding::host::FindSeeds(pass)),
         }
         if options.given == Some(Given::Tracks) {

@@ -2,8 +2,8 @@
 
 use algebra::{Real, Scalar, Vector3};
 use detray::geometry::{Cylindrical, General, Metadata};
-use detray::stepper::{HelixStepper, Stepper};
 use detray::navigator::LayerExtrapolator;
+use detray::stepper::{HelixStepper, Stepper};
 use detray::{Extrapolator, FreeState, Jacobian, Propagator, StopReason};
 use vecmem::ConstArena;
 

@@ -5,7 +5,10 @@
 #![allow(unsafe_code)]
 #![allow(missing_docs, reason = "only `entries!` calls these")]
 
-use simt::thread::{WARP_SIZE, block_dim_x, block_idx_x, grid_dim_x, index_1d, sync_threads_or, thread_idx_x, warp_vote_any};
+use simt::thread::{
+    WARP_SIZE, block_dim_x, block_idx_x, grid_dim_x, index_1d, sync_threads_or, thread_idx_x,
+    warp_vote_any,
+};
 pub use vecmem::{Arena, ConstArena, View};
 
 pub use traccc_core::kernel::Memory;
@@ -15,9 +18,9 @@ use traccc_core::kernel::{BlockKernel, ItemKernel, StepKernel};
 /// is urgent: one for each warp scheduler. So few warps need not take their steps together.
 const SPREAD_WARPS: u32 = 4;
 /// The most items that are spread in a batch that is not urgent.
-const FEW_ITEMS: u32 = if option_env!("NS").is_some() { 0 } else { 3072 };
+const FEW_ITEMS: u32 = 3072;
 /// The fewest items of a warp in such a batch. Fewer would finish sooner, but occupy more multiprocessors.
-const SPREAD_LANES: u32 = if option_env!("L32").is_some() { 32 } else { 12 };
+const SPREAD_LANES: u32 = 12;
 
 /// Runs an [`ItemKernel`] in a grid-stride loop over its items.
 #[inline(always)]
@@ -59,16 +62,8 @@ pub unsafe fn blocks<K: BlockKernel<Item = u32>>(
 }
 
 /// Runs a [`StepKernel`], with all threads of a block starting each step together.
-///
-/// # Safety
-///
-/// The launch must have the shared memory that a block reserves.
 #[inline(always)]
-pub unsafe fn steps<K: StepKernel<Item = u32>>(
-    kernel: &K,
-    memory: Memory<'_>,
-    _multiprocessors: u32,
-) {
+pub fn steps<K: StepKernel<Item = u32>>(kernel: &K, memory: Memory<'_>, _multiprocessors: u32) {
     let (items, blocks) = (kernel.items(memory), grid_dim_x());
     let (mut warps, mut lanes) = (block_dim_x() / WARP_SIZE, WARP_SIZE);
     let few = if memory.is_urgent() { u32::MAX } else { FEW_ITEMS };
@@ -87,7 +82,7 @@ pub unsafe fn steps<K: StepKernel<Item = u32>>(
         } else {
             None
         };
-        while if is_spread || option_env!("NB").is_some() {
+        while if is_spread {
             warp_vote_any(u32::MAX, state.is_some())
         } else {
             sync_threads_or(state.is_some())

@@ -36,7 +36,8 @@ pub(crate) fn step_in_mean_field<S: Scalar>(
         fields = [fields[1], stepper.field(arena, chord.mul_add(length, start.position))];
         length = path - length;
     }
-    let (mean, change) = ((fields[0] + fields[1]) * S::HALF, (fields[1] - fields[0]) * S::of(SQRT_3));
+    let (mean, change) =
+        ((fields[0] + fields[1]) * S::HALF, (fields[1] - fields[0]) * S::of(SQRT_3));
     let mut jacobian = HelixStepper::new(mean.z).advance(state, path);
     let Trajectory { position, direction, .. } = Trajectory::helix(&start, mean).at(path);
     let middle = (start.direction + direction) * S::HALF;

@@ -20,7 +20,12 @@ pub(crate) struct LastHitClaims(pub View<u64>);
 impl LastHitClaims {
     /// Returns whether the `outward` leg of `seed`, which must have a hit, is a duplicate.
     #[inline(always)]
-    pub fn is_duplicate<S: Real>(&self, work: Arena<'_>, outward: &LegResults<S>, seed: u32) -> bool {
+    pub fn is_duplicate<S: Real>(
+        &self,
+        work: Arena<'_>,
+        outward: &LegResults<S>,
+        seed: u32,
+    ) -> bool {
         let owner = self.0.get(work, outward.last_hit(work, seed)) as u32;
         if owner == seed {
             return false;
@@ -71,7 +76,11 @@ impl<S: Real> ItemKernel for ClaimLastHits<S> {
         if self.initialises == 1 {
             self.claims.0.fetch_min(work, hit, 0);
         } else {
-            self.claims.0.fetch_max(work, hit, u64::from(merit_of(quality.log_odds)) << 32 | u64::from(seed));
+            self.claims.0.fetch_max(
+                work,
+                hit,
+                u64::from(merit_of(quality.log_odds)) << 32 | u64::from(seed),
+            );
         }
     }
 }

@@ -149,8 +149,15 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
         let (work, mut lanes) = (memory.work, in_use(item));
         let index_in_pass: S::Integer = self.order.items.gather(work, item.confined(lanes));
         let seed = index_in_pass + self.seeds.offsets.first(memory, self.pass, 0);
-        let LegStart::<S> { estimate, initial_hits, event, log_odds, scattering_scale, min_log_odds, .. } =
-            self.starts.gather(work, seed);
+        let LegStart::<S> {
+            estimate,
+            initial_hits,
+            event,
+            log_odds,
+            scattering_scale,
+            min_log_odds,
+            ..
+        } = self.starts.gather(work, seed);
         let mut quality: BranchQuality<S> = bytemuck::Zeroable::zeroed();
         let (mut given_hits, mut best_log_odds) = (S::Integer::from(1), -S::INFINITY);
         if self.after_kink == 1 {

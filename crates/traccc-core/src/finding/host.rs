@@ -8,8 +8,8 @@ use traccc_model::{Error, Given, coordinate_ranges};
 use vecmem::{AppendView, View};
 
 use super::{
-    CandidateCuts, ClaimLastHits, LastHitClaims, EstimateStarts, FollowTracks, JoinLegs, LegResults, LegStart, Legs,
-    RestartAtKinks, SearchSettings, StartErrors, TrackPrior,
+    CandidateCuts, ClaimLastHits, EstimateStarts, FollowTracks, JoinLegs, LastHitClaims,
+    LegResults, LegStart, Legs, RestartAtKinks, SearchSettings, StartErrors, TrackPrior,
 };
 use crate::batch::Batch;
 use crate::candidates::Candidates;
@@ -249,7 +249,11 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                     pass,
                     min_outward_hits: 3 + u32::from(pass_config.needs_confirmation),
                     min_outward_log_odds: S::of(pass_config.min_log_odds + finding.outward_margin),
-                    min_branch_log_odds: S::of(finding.min_branch_log_odds.lesser(pass_config.min_log_odds - finding.hole_cost)),
+                    min_branch_log_odds: S::of(
+                        finding
+                            .min_branch_log_odds
+                            .lesser(pass_config.min_log_odds - finding.hole_cost),
+                    ),
                     max_curvature: settings.max_curvature,
                     sigmas: settings.edge_sigmas,
                     scattering_scale: S::of(pass_config.scattering_factor.squared().greater(1.0)),
@@ -303,7 +307,8 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             max_inner_holes: pass_config.max_inner_holes,
         };
         let confined = config.passes.iter().filter(|pass| pass.near_hard_tracks);
-        let min_pts = confined.map(|pass| HardTracks::entry(pass.acceptance(&config.acceptance).min_pt));
+        let min_pts =
+            confined.map(|pass| HardTracks::entry(pass.acceptance(&config.acceptance).min_pt));
         launcher.items(JoinLegs {
             min_hard_pt: min_pts.min().unwrap_or(u32::MAX),
             cuts,

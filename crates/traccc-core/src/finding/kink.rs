@@ -62,7 +62,8 @@ impl<S: Real> RestartAtKinks<S> {
     #[inline(always)]
     fn aim_at_beam(&self, estimate: &mut TrackEstimate<S>) -> S {
         let TrackEstimate { state, variances } = estimate;
-        let (offset, frame) = (self.prior.offset(state.position), Curvilinear::new(state.direction));
+        let (offset, frame) =
+            (self.prior.offset(state.position), Curvilinear::new(state.direction));
         let (r, per_qop) = (offset.perp(), -S::HALF * self.bz);
         // The component of the direction along growing φ is sin θ sin β, and that circle has sin β = k r/2.
         let residual = (per_qop * r).mul_add(state.qop, -offset.cross(state.direction).z / r);
@@ -127,7 +128,8 @@ impl<S: Real> ItemKernel for RestartAtKinks<S> {
         estimate.variances[LOC1] *= S::of(POSITION_INFLATION);
         estimate.variances[ANGLE_U] += angle;
         estimate.variances[ANGLE_V] += angle;
-        let aim = if self.sense == Sense::Backward { self.aim_at_beam(&mut estimate) } else { S::ZERO };
+        let aim =
+            if self.sense == Sense::Backward { self.aim_at_beam(&mut estimate) } else { S::ZERO };
         if aim < S::of(MIN_AIM_LOG_ODDS) {
             return;
         }

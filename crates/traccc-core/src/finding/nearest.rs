@@ -74,7 +74,11 @@ pub(super) fn around<S: Scalar>(
             let (bisects, middle) = (lanes & !(high - low).is_at_most(BISECTED), (low + high) >> 1);
             let cluster: Cluster<S::Integer> =
                 measurements.clusters.gather(memory.work, middle.masked(bisects));
-            let is_before = if end == 0 { cluster.low.is_below(keys[0]) } else { cluster.low.is_at_most(keys[1]) };
+            let is_before = if end == 0 {
+                cluster.low.is_below(keys[0])
+            } else {
+                cluster.low.is_at_most(keys[1])
+            };
             brackets[end][0].set_if(bisects & is_before, middle + 1);
             brackets[end][1].set_if(bisects & !is_before, middle);
             is_open |= bisects;

@@ -151,7 +151,8 @@ impl<S: Real> ItemKernel for EstimateStarts<S> {
         if !outward
             && (is_too_short
                 || self.is_too_soft(memory, index, end.hits)
-                || (!self.claims.0.is_empty() && self.claims.is_duplicate(work, &self.outward, index)))
+                || (!self.claims.0.is_empty()
+                    && self.claims.is_duplicate(work, &self.outward, index)))
         {
             self.sort_keys.set(work, item, IDLE_KEY);
             return self.starts.set(work, index, start);

@@ -164,7 +164,8 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
         let is_hit = !choice.equals(NO_HIT) & !is_far;
         let has_second =
             !second.index.equals(NO_HIT) & second.chi2.is_below(chi2 + settings.branch_chi2);
-        let bears_hole = min_log_odds.is_below(branch.quality.log_odds - S::HALF * settings.hole_cost);
+        let bears_hole =
+            min_log_odds.is_below(branch.quality.log_odds - S::HALF * settings.hole_cost);
         let is_doubtful =
             has_second | (settings.branch_chi2.is_below(chi2) & bears_hole) | is_after_kink;
         let forks = lanes & searches & is_hit & is_doubtful;

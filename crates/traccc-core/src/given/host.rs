@@ -181,7 +181,15 @@ unsafe impl<S: Real> Stage<S> for ImportLists {
         let (seeds, candidates) = outputs;
         let strips = space.strips(measurements);
         let max_z0 = S::of(launcher.config().acceptance.max_z0);
-        launcher.items(CandidatesFromLists { batch, lists, hits, strips, seeds, candidates, max_z0 });
+        launcher.items(CandidatesFromLists {
+            batch,
+            lists,
+            hits,
+            strips,
+            seeds,
+            candidates,
+            max_z0,
+        });
     }
 }
 

@@ -89,14 +89,12 @@ impl<S: Real, P: PropagationKind<S>> ItemKernel for PrefitTracks<S, P> {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, item: u32) {
-        let ShortenedTrack { candidate: track, hits: len, kinks } =
-            if self.is_for_all == 1 {
-                let Candidate { hits, kinks, .. } =
-                    self.candidates.candidates.get(memory.work, item);
-                ShortenedTrack { candidate: item, hits, kinks }
-            } else {
-                self.shortened.items.get(memory.work, item)
-            };
+        let ShortenedTrack { candidate: track, hits: len, kinks } = if self.is_for_all == 1 {
+            let Candidate { hits, kinks, .. } = self.candidates.candidates.get(memory.work, item);
+            ShortenedTrack { candidate: item, hits, kinks }
+        } else {
+            self.shortened.items.get(memory.work, item)
+        };
         if len == 0 {
             return;
         }

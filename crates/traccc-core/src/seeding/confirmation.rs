@@ -173,9 +173,12 @@ impl<S: Scalar> ConfirmTriplets<S> {
                                 .abs()
                                 .is_at_most(window.slope.half.mul_add(dr, bundle.margin[1]));
                         // This upper bound on the variance across the track needs no square root.
-                        let (step, miss) = (f.position - t.position, circle.offset_by(normal, f.position));
+                        let (step, miss) =
+                            (f.position - t.position, circle.offset_by(normal, f.position));
                         let chord2 = step.dot_xy(step);
-                        let path2 = (curvature.squared() * chord2).mul_add(S::of(1.0 / 7.0), S::ONE) * chord2;
+                        let path2 = (curvature.squared() * chord2)
+                            .mul_add(S::of(1.0 / 7.0), S::ONE)
+                            * chord2;
                         let variance = (S::TWO * half_curvature_variance)
                             .mul_add(outer.mul_add(outer, path2), phi_variance)
                             .mul_add(path2, point_variances[0]);

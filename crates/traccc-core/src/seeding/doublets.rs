@@ -11,8 +11,8 @@ use super::buffer::Buffer;
 use super::tables::sector_bit;
 use super::window::{Interval, TrackBundle};
 use super::{
-    HardTracks, LayerLink, SeedCuts, SeedSelection, SeedingTables, SpacepointAttributes, SpacepointGrid,
-    for_each_filtered,
+    HardTracks, LayerLink, SeedCuts, SeedSelection, SeedingTables, SpacepointAttributes,
+    SpacepointGrid, for_each_filtered,
 };
 use crate::kernel::{ItemKernel, Memory, in_use};
 
@@ -159,7 +159,8 @@ impl<S: Scalar> FindDoublets<S> {
         let has_both_signs = attributes.slopes[0].is_at_most(S::ZERO);
         let sector = sector_bit(phi);
         if tables.cuts.min_nearby_pt > 0 {
-            lanes &= cuts.min_nearby_pt.is_at_most(self.hard_tracks.at(work, attributes.event(), phi));
+            lanes &=
+                cuts.min_nearby_pt.is_at_most(self.hard_tracks.at(work, attributes.event(), phi));
         }
         for_each_filtered(
             lanes,

@@ -60,8 +60,10 @@ impl<S: Scalar> ItemKernel for FilterTriplets<S> {
         let lanes = in_use(item);
         let UnfilteredTriplet::<S::Integer> { bottom, middle, top } =
             self.unfiltered.items.gather(work, item.masked(lanes));
-        let (doublet, attributes) =
-            (DoubletGeometry::new(memory, tables, grid, middle, top), grid.attributes::<S>(work, bottom));
+        let (doublet, attributes) = (
+            DoubletGeometry::new(memory, tables, grid, middle, top),
+            grid.attributes::<S>(work, bottom),
+        );
         let layer = tables.layer(constants, attributes.layer());
         if let Some((lanes, curvature, cost)) =
             self.evaluate(lanes, &doublet, &grid.point(work, bottom), &layer)

@@ -196,7 +196,11 @@ impl<'a> SeedingGeometry<'a> {
             min_step: S::of(config.seeding.min_step),
             middle_radii: [pass.min_radius, pass.max_radius].map(S::of),
             needs_confirmation: pass.needs_confirmation.into(),
-            min_nearby_pt: if pass.near_hard_tracks { HardTracks::entry(acceptance.min_pt) } else { 0 },
+            min_nearby_pt: if pass.near_hard_tracks {
+                HardTracks::entry(acceptance.min_pt)
+            } else {
+                0
+            },
         };
         Ok(SeedingTables {
             cuts,

@@ -15,9 +15,11 @@ use vecmem::{AppendView, View};
 use super::geometry::SeedingGeometry;
 use super::layers::{self, SeedingLayer};
 use super::{
-    CollectSeeds, ConfirmTriplets, CountSpacepoints, Doublet, FillBins, FilterTriplets, RemoveTaken, SeedMarks, HardTracks, PHI_BINS, UnfilteredTriplet, FindDoublets, FindTriplets,
-    KeepSeeds, MakeSpacepoints, MakeStripSpacepoints, SeedCuts, SeedSelection, SeedingTables,
-    Seeds, SelectTriplets, SpacepointGrid, Spacepoints, StereoSide, StripGeometry, Triplet, stereo,
+    CollectSeeds, ConfirmTriplets, CountSpacepoints, Doublet, FillBins, FilterTriplets,
+    FindDoublets, FindTriplets, HardTracks, KeepSeeds, MakeSpacepoints, MakeStripSpacepoints,
+    PHI_BINS, RemoveTaken, SeedCuts, SeedMarks, SeedSelection, SeedingTables, Seeds,
+    SelectTriplets, SpacepointGrid, Spacepoints, StereoSide, StripGeometry, Triplet,
+    UnfilteredTriplet, stereo,
 };
 use crate::batch::Batch;
 use crate::candidates::PassOffsets;
@@ -354,7 +356,13 @@ unsafe impl<S: Real> Stage<S> for BinSpacepoints {
         let (BinnedPoints { grid, bin_slots, marks },) = outputs;
         let tables = SeedingTables { cuts: passes.widest_cuts(), ..passes.0[0] };
         launcher.items(ClearCounts(grid.offsets));
-        launcher.items(CountSpacepoints::<L> { tables, measurements, spacepoints, grid, bin_slots });
+        launcher.items(CountSpacepoints::<L> {
+            tables,
+            measurements,
+            spacepoints,
+            grid,
+            bin_slots,
+        });
         launcher.scan(grid.offsets);
         launcher.items(FillBins { measurements, spacepoints, grid, bin_slots, marks });
     }
@@ -394,7 +402,8 @@ unsafe impl<S: Real> Stage<S> for FindSeeds {
         outputs: Self::Outputs,
         launcher: &mut Launcher<'_>,
     ) {
-        let (Const(PassTables(tables)), measurements, Spacepoints { hard_tracks, .. }, binned) = inputs;
+        let (Const(PassTables(tables)), measurements, Spacepoints { hard_tracks, .. }, binned) =
+            inputs;
         let (combinations, seeds, _) = outputs;
         let (pass, selection) = (self.0, combinations.selection);
         let (tables, config) = (tables[pass], launcher.config());
@@ -405,15 +414,33 @@ unsafe impl<S: Real> Stage<S> for FindSeeds {
         let doublets = AppendView { requested: doublets, items: combinations.doublets };
         let triplets = AppendView { requested: triplets, items: combinations.triplets };
         let max_doublets = config.seeding.max_doublets;
-        launcher.items(FindDoublets::<L> { tables, grid, doublets, selection, hard_tracks, max_doublets });
+        launcher.items(FindDoublets::<L> {
+            tables,
+            grid,
+            doublets,
+            selection,
+            hard_tracks,
+            max_doublets,
+        });
         launcher.items(FindTriplets::<L> { tables, grid, doublets, unfiltered, selection });
         launcher.items(FilterTriplets::<L> { tables, grid, unfiltered, triplets, selection });
         launcher.items(ConfirmTriplets::<L> { tables, grid, triplets, selection });
         let chosen = SelectTriplets { grid, triplets, selection };
         launcher.items(chosen);
-        launcher.items(KeepSeeds { max_shared: config.passes[pass].max_shared_points, chosen, marks });
+        launcher.items(KeepSeeds {
+            max_shared: config.passes[pass].max_shared_points,
+            chosen,
+            marks,
+        });
         launcher.scan(marks.ranks);
         let modules = modules(launcher.setup());
-        launcher.items(CollectSeeds { pass: pass as u32, modules, measurements, chosen, marks, seeds });
+        launcher.items(CollectSeeds {
+            pass: pass as u32,
+            modules,
+            measurements,
+            chosen,
+            marks,
+            seeds,
+        });
     }
 }

@@ -107,7 +107,12 @@ impl LinkTable {
                             [link.slopes[0].lesser(slopes[0]), link.slopes[1].greater(slopes[1])];
                         link.sectors |= sectors;
                     }
-                    None => self.0[row].push(LayerLink { slopes, layer, sectors, gap: Default::default() }),
+                    None => self.0[row].push(LayerLink {
+                        slopes,
+                        layer,
+                        sectors,
+                        gap: Default::default(),
+                    }),
                 }
             }
         }

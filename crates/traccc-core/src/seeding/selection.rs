@@ -108,7 +108,13 @@ impl SeedSelection {
     ) -> bool {
         let is_admitted = self.triplets.fetch_add(memory.work, middle, 1) < self.max_triplets;
         if !is_admitted {
-            self.abandon(memory, &grid.batch, true, middle, grid.attributes::<S>(memory.work, middle).event());
+            self.abandon(
+                memory,
+                &grid.batch,
+                true,
+                middle,
+                grid.attributes::<S>(memory.work, middle).event(),
+            );
         }
         is_admitted
     }
@@ -173,7 +179,11 @@ impl SeedMarks {
 
 /// Returns the measurements of the bottom, middle and top points of `triplet`.
 #[inline(always)]
-fn measurements_of<S: Real>(work: Arena<'_>, grid: &SpacepointGrid<S>, triplet: &Triplet<S>) -> [u32; 3] {
+fn measurements_of<S: Real>(
+    work: Arena<'_>,
+    grid: &SpacepointGrid<S>,
+    triplet: &Triplet<S>,
+) -> [u32; 3] {
     [
         grid.attributes::<S>(work, triplet.bottom).measurement,
         grid.attributes::<S>(work, triplet.middle).measurement,
@@ -309,8 +319,8 @@ impl<S: Real> ItemKernel for CollectSeeds<S> {
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        let needed = u64::from(self.earlier_seeds(memory))
-            + u64::from(self.marks.ranks.total.get(memory));
+        let needed =
+            u64::from(self.earlier_seeds(memory)) + u64::from(self.marks.ranks.total.get(memory));
         let items = self.chosen.items(memory).max(self.seeds.offsets.events.get(memory) + 1);
         if memory.fits(self.seeds.offsets.capacity, needed, self.seeds.seeds.len()) {
             items
@@ -323,7 +333,8 @@ impl<S: Real> ItemKernel for CollectSeeds<S> {
     fn run(&self, memory: Memory<'_>, item: u32) {
         let (work, marks, earlier_seeds) = (memory.work, &self.marks, self.earlier_seeds(memory));
         if item <= self.seeds.offsets.events.get(memory) {
-            let first = marks.rank(memory, self.measurements.offsets.get(memory, item * self.modules));
+            let first =
+                marks.rank(memory, self.measurements.offsets.get(memory, item * self.modules));
             self.seeds.offsets.values.set(
                 work,
                 self.pass * self.seeds.offsets.stride + item,
@@ -336,7 +347,8 @@ impl<S: Real> ItemKernel for CollectSeeds<S> {
         let triplet = self.chosen.triplets.items.get(work, item);
         if triplet.is_seed == 1 {
             let measurements = measurements_of(work, &self.chosen.grid, &triplet);
-            let seed = Seed { measurements, event: self.measurements.events.get(work, measurements[1]) };
+            let seed =
+                Seed { measurements, event: self.measurements.events.get(work, measurements[1]) };
             self.seeds.seeds.set(work, earlier_seeds + marks.rank(memory, measurements[1]), seed);
         }
     }

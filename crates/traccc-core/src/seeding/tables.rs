@@ -6,7 +6,7 @@ use vecmem::{ConstArena, JaggedView, View};
 
 /// The number of bins in φ on every layer, chosen for speed. It is a power of two, so that a bit
 /// mask wraps an index around.
-pub(crate) const PHI_BINS: u32 = 256;
+pub(crate) const PHI_BINS: u32 = 128;
 /// The number of equal regions along a layer, each of which has its own links to other layers.
 pub(crate) const REGIONS: u32 = 32;
 /// The number of equal sectors in φ, starting at φ = 0. A link has one bit for each.

@@ -136,7 +136,9 @@ impl<S: Scalar> Band<S> {
             from_middle.dot_xy(from_middle),
             self.variance[0] + layer.across_variance(self.sin_beta),
         );
-        excess.squared().is_at_most(S::of(Self::SLACK * ACCEPTANCE_SIGMAS * ACCEPTANCE_SIGMAS) * variance)
+        excess
+            .squared()
+            .is_at_most(S::of(Self::SLACK * ACCEPTANCE_SIGMAS * ACCEPTANCE_SIGMAS) * variance)
     }
 }
 
@@ -245,7 +247,9 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
                         }
                         lanes.for_each(
                             #[inline(always)]
-                            |lane| buffer.push(UnfilteredTriplet { bottom, middle, top }.lane(lane)),
+                            |lane| {
+                                buffer.push(UnfilteredTriplet { bottom, middle, top }.lane(lane))
+                            },
                         );
                         if buffer.len() + S::LANES > BUFFERED {
                             self.append(memory, &mut buffer);
@@ -258,7 +262,13 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
         if buffer.len() > 0 {
             self.append(memory, &mut buffer);
         }
-        self.selection.abandon(memory, &grid.batch, grid.exceeds_limit(tested), middle, attributes.event());
+        self.selection.abandon(
+            memory,
+            &grid.batch,
+            grid.exceeds_limit(tested),
+            middle,
+            attributes.event(),
+        );
         grid.count_tested(memory, lanes, attributes.event(), tested);
     }
 }

@@ -38,8 +38,11 @@ impl<S: Scalar> Interval<S> {
     #[inline(always)]
     fn scaled(self, down: S, up: S) -> Self {
         let (least, most) = (self.middle.abs() - self.half, self.magnitude() * (S::ONE + up));
-        let least =
-            S::select(S::ZERO.is_below(least), least * (S::ONE - down).greater(S::ZERO), least * (S::ONE + up));
+        let least = S::select(
+            S::ZERO.is_below(least),
+            least * (S::ONE - down).greater(S::ZERO),
+            least * (S::ONE + up),
+        );
         Self {
             middle: ((least + most) * S::HALF).times_sign_of(self.middle),
             half: (most - least) * S::HALF,
@@ -153,8 +156,10 @@ impl<S: Scalar> TrackBundle<S> {
 
         let inverse_product = S::ONE / (radii[0] * radii[1]);
         let (near, far) = (radii[1] * inverse_product, radii[0] * inverse_product);
-        let lever =
-            Interval::between(self.coupling - near * self.inverse_r, self.coupling - far * self.inverse_r);
+        let lever = Interval::between(
+            self.coupling - near * self.inverse_r,
+            self.coupling - far * self.inverse_r,
+        );
         let by_d0 = self.d0.times(lever);
         let rate = Interval {
             middle: self.half_curvature.middle + by_d0.middle,

@@ -95,8 +95,13 @@ pub struct FindPrimaryVertices<S: Real> {
 impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
     type Item = u32;
     const NAME: &'static str = "find_primary_vertices";
-    const THREADS: u32 = 512;
     const SHARED_WORDS: u32 = beam::SHARED_WORDS;
+
+    fn threads(&self) -> u32 {
+        // An event with many tracks keeps a larger block busy.
+        let tracks_per_event = self.scratch.linearized.len() / self.capacity().max(1);
+        if tracks_per_event > 4 * Self::THREADS { 2 * Self::THREADS } else { Self::THREADS }
+    }
 
     fn capacity(&self) -> u32 {
         self.primaries.batch.capacity()

@@ -14,7 +14,11 @@ use crate::navigator::layers::{Neighbour, PassiveSheet, Portal, Volume, Volumes}
 const CLEARANCE: f64 = 0.1;
 
 /// Returns the sheet of the passive `surface`, which shares its volume with `layer`.
-fn sheet<S: Real>(geometry: &Geometry, surface: &Surface, layer: Option<&Layer>) -> PassiveSheet<S> {
+fn sheet<S: Real>(
+    geometry: &Geometry,
+    surface: &Surface,
+    layer: Option<&Layer>,
+) -> PassiveSheet<S> {
     let (Extent { r, z }, is_cylinder) =
         (Extent::of(surface), surface.mask.frame() == Frame::Cylinder);
     let (mut position, along) = if is_cylinder { (r[1], z) } else { (z[0], r.map(|r| r * r)) };
@@ -53,7 +57,8 @@ pub(crate) fn store_layers<'a, S: Real>(
     for (index, tube) in (0..).zip(tubes) {
         let mut grid = NONE;
         let layer = tube.layers.first().map(|&layer| &geometry.layers()[layer]);
-        sheets.extend(tube.passives.iter().map(|&passive| sheet(geometry, passives[passive], layer)));
+        sheets
+            .extend(tube.passives.iter().map(|&passive| sheet(geometry, passives[passive], layer)));
         if let Some(layer) = layer {
             grid = grids.len() as u32;
             grids.push(layer_grids::grid(geometry, layer, &mut bins));

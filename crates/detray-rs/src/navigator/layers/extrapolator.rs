@@ -12,7 +12,8 @@ use crate::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1, QOP};
 use crate::propagator::{MAX_NEWTON_STEP_LENGTH, MAX_PATH_CORRECTION};
 use crate::stepper::{Stepper, step_in_mean_field};
 use crate::{
-    CovarianceTransport, Crossing, Destination, Extrapolation, Extrapolator, FreeState, Helix, Sense,
+    CovarianceTransport, Crossing, Destination, Extrapolation, Extrapolator, FreeState, Helix,
+    Sense,
 };
 
 /// The longest step in a non-uniform field, in mm.
@@ -176,8 +177,7 @@ where
             let variance = (sigmas.squared() * variances[0].lesser(variances[1]))
                 .greater(variances[0].greater(variances[1]));
             let miss = variance.sqrt().lesser(tolerance.after(result.path));
-            let current_surface =
-                S::Integer::select(stays_in_layer, self.module, goal);
+            let current_surface = S::Integer::select(stays_in_layer, self.module, goal);
             let search = ModuleSearch { detector, helix, current_surface };
             let (next, has_second) = next_module(&search, searches, walk.volume, miss);
             target.set_if(searches & !has_goal, next);
@@ -195,7 +195,8 @@ where
 
         // One step of Newton's method takes the track from the parabola's estimate to the plane.
         let module = target.surface.masked(arrives);
-        let (plane, offset) = (detector.transform(module), S::select(arrives, target.path, S::ZERO));
+        let (plane, offset) =
+            (detector.transform(module), S::select(arrives, target.path, S::ZERO));
         let Helix { position, direction, turn_rate } = helix.at(offset);
         let rest = (plane.translation - position).dot(plane.w) / direction.dot(plane.w);
         result.has_failed |= arrives & !rest.abs().is_at_most(S::of(MAX_NEWTON_STEP_LENGTH));
@@ -263,7 +264,9 @@ impl<S: Scalar> LayerExtrapolator<S> {
             }
             // The track bends with its mean q/p along the step.
             let share = moments[1] * inverse / path.greater(S::ONE);
-            moved.qop.set_if(has_material, share.mul_add(moved.qop - self.state.qop, self.state.qop));
+            moved
+                .qop
+                .set_if(has_material, share.mul_add(moved.qop - self.state.qop, self.state.qop));
         }
         let (jacobian, field) =
             step_in_mean_field(stepper, detector.arena, &mut moved, self.bz, path * sign);
@@ -296,7 +299,8 @@ fn next_module<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>
         [r, helix.r_dr_ds(), S::of(MIN_INCIDENCE) * r * helix.direction.perp()],
     );
     let path_per_depth = r / rate.abs().greater(min_rate).times_sign_of(rate);
-    let ends = [(grid.depth[0] - across) * path_per_depth, (grid.depth[1] - across) * path_per_depth];
+    let ends =
+        [(grid.depth[0] - across) * path_per_depth, (grid.depth[1] - across) * path_per_depth];
     let is_entering = search.current_surface.equals(NONE);
     let enter = S::select(is_entering, ends[0].lesser(ends[1]), S::ZERO);
     let half = (S::HALF * (ends[0].greater(ends[1]) - enter)).greater(S::ZERO);

@@ -106,7 +106,6 @@ impl<S: Scalar, M: Metadata<Scalar = S, Navigator = LayerNavigator<S>>> Candidat
         }
         paths
     }
-
 }
 
 /// A search for the modules of one layer that a helix crosses.

@@ -272,7 +272,8 @@ impl Fixture {
     /// Runs the doublet search, and returns the sorted middle and top points.
     pub fn find_doublets(&mut self) -> Vec<[u32; 2]> {
         let Self { tables, grid, doublets, selection, hard_tracks, max_doublets, .. } = *self;
-        let kernel = FindDoublets::<f64> { tables, grid, doublets, selection, hard_tracks, max_doublets };
+        let kernel =
+            FindDoublets::<f64> { tables, grid, doublets, selection, hard_tracks, max_doublets };
         self.test.launch(|launcher| launcher.items(kernel));
         let (binned, len) = (self.binned(), self.test.get(doublets.requested)[0] as usize);
         let found = self.test.get(doublets.items)[..len].iter();
@@ -317,7 +318,14 @@ impl Fixture {
             launcher.items(chosen);
             launcher.items(KeepSeeds { max_shared, chosen, marks });
             launcher.scan(marks.ranks);
-            launcher.items(CollectSeeds { pass: 0, modules: 1, measurements, chosen, marks, seeds });
+            launcher.items(CollectSeeds {
+                pass: 0,
+                modules: 1,
+                measurements,
+                chosen,
+                marks,
+                seeds,
+            });
         });
         let found = &test.get(seeds.seeds)[..test.get(values)[1] as usize];
         found.iter().map(|seed| seed.measurements).collect()
