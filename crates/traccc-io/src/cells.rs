@@ -19,7 +19,7 @@ pub fn sample() -> Source {
 /// Fails if the table is malformed, or if its cells do not fit the modules of `detector`.
 pub fn read_cells(source: &Source, detector: &Detector) -> Result<Event, Error> {
     let names = ["geometry_id", "channel0", "channel1", "value"];
-    let table = Table::read(source, &names)?;
+    let table = Table::read_one_event(source, &names)?;
     // Only the TrackML challenge calls the channels `ch0` and `ch1`.
     if table.optional("ch0")?.is_some() && table.optional("channel0")?.is_none() {
         return crate::kaggle::read_cells(source, &table, detector);

@@ -46,6 +46,12 @@ fn extensions() -> impl Iterator<Item = (&'static str, &'static str)> {
         .flat_map(|table| COMPRESSION_EXTENSIONS.map(|compression| (table, compression)))
 }
 
+/// Returns whether a table's name may end in `extension`, which starts with a dot, in any letter case.
+pub(crate) fn is_table_extension(extension: &str) -> bool {
+    let extension = extension.to_ascii_lowercase();
+    extensions().any(|(table, compression)| extension.strip_prefix(table) == Some(compression))
+}
+
 /// Splits a file name into what is before `event`, the number's digits, and the rest. Hidden files
 /// give `None`, as do the lock and autosave files of editors.
 fn split_name(name: &str) -> Option<(&str, &str, &str)> {
@@ -65,10 +71,7 @@ pub fn parse_name(path: &Path) -> Option<(u64, &str)> {
     let (prefix, digits, rest) = split_name(path.file_name()?.to_str()?)?;
     let (kind, extension) =
         rest.strip_prefix('-').and_then(|rest| rest.split_at_checked(rest.find('.')?))?;
-    let extension = extension.to_ascii_lowercase();
-    let is_table =
-        extensions().any(|(table, compression)| extension.strip_prefix(table) == Some(compression));
-    (is_table && (prefix.is_empty() || prefix.ends_with('_')))
+    (is_table_extension(extension) && (prefix.is_empty() || prefix.ends_with('_')))
         .then_some((digits.parse().ok()?, kind))
 }
 

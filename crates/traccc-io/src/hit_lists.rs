@@ -39,7 +39,7 @@ pub fn read_hit_lists(
     measurements: &[Measurement],
 ) -> Result<BTreeMap<u64, Vec<usize>>, Error> {
     let names = ["track_id", "geometry_id", "local0", "local1"];
-    let (table, mut lists) = (Table::read(source, &names)?, BTreeMap::<u64, Vec<_>>::new());
+    let (table, mut lists) = (Table::read_one_event(source, &names)?, BTreeMap::<u64, Vec<_>>::new());
     let [track, module, local0, local1] = table.columns(names)?;
     let (index, mut taken) = (MeasurementIndex::new(measurements), HashSet::new());
     table.for_each_row(|row| {
@@ -59,7 +59,7 @@ pub fn read_hit_lists(
 ///
 /// A missing column `outliers` or `kinks` counts as 0. Fails if the table is malformed.
 pub fn read_earlier_fits(source: &Source) -> Result<BTreeMap<u64, EarlierFit>, Error> {
-    let (table, mut fits) = (Table::read(source, &["track_id"])?, BTreeMap::new());
+    let (table, mut fits) = (Table::read_one_event(source, &["track_id"])?, BTreeMap::new());
     let (outliers, kinks) = (table.optional("outliers")?, table.optional("kinks")?);
     let track = table.column("track_id")?;
     table.for_each_row(|row| {

@@ -40,7 +40,7 @@ pub(crate) fn for_each_hit(
     mut visit: impl FnMut(Hit<'_>) -> Result<(), String>,
 ) -> Result<(), Error> {
     let (table, geometry, mut rows) =
-        (Table::read(source, &["geometry_id", "hit_id"])?, detector.geometry(), 0..);
+        (Table::read_one_event(source, &["geometry_id", "hit_id"])?, detector.geometry(), 0..);
     let is_kaggle = table.optional("geometry_id")?.is_none() && table.optional("hit_id")?.is_some();
     let position = table.columns(if is_kaggle { ["x", "y", "z"] } else { ["tx", "ty", "tz"] })?;
     // ACTS's table needs only `geometry_id`, which is repeated so that both arrays have one length.

@@ -37,6 +37,7 @@ mod digitization;
 mod error;
 mod event_files;
 mod event_source;
+mod event_tables;
 mod field;
 mod hit_lists;
 mod hits;
@@ -66,6 +67,9 @@ pub use conditions::read_conditions;
 pub use detector::DetectorFiles;
 pub use error::Error;
 pub use event_files::{EventFile, event_file_name, find_events, list_events, parse_name};
+pub use event_tables::{find_event_tables, list_event_tables};
+#[doc(hidden)]
+pub use event_tables::{parse_run_table_name};
 pub use event_source::{EventAllocator, EventKind, EventSource};
 pub use field::{named_field, read_field, write_field};
 #[doc(hidden)]
@@ -83,5 +87,7 @@ pub use output::{write_new, write_whole};
 pub use parquet::ColliderMlHits;
 pub use raw::{RawFile, RawWriter, is_raw, is_raw_file};
 pub use results::{Column, Format, ResultTable};
+#[doc(hidden)]
+pub use results::{EventRows, RunTable};
 pub use solenoid::solenoid;
 pub use source::Source;

@@ -40,7 +40,7 @@ pub fn keyed_variance(variance: [f64; 2]) -> (u8, [f64; 2]) {
 /// malformed, names an unknown module, or has a position or a variance out of range.
 pub fn read_measurements(source: &Source, detector: &Detector) -> Result<Event, Error> {
     let names = ["geometry_id", "local0", "local1", "var_local0", "var_local1"];
-    let table = Table::read(source, &names)?;
+    let table = Table::read_one_event(source, &names)?;
     let ([module, local0, local1, var0, var1], local_key) =
         (table.columns(names)?, table.optional("local_key")?);
     let mut event = Event::of_measurements(detector);

@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use crate::Error;
 use crate::compression::{compression_name, decompress};
 use crate::limits::{MAX_FILE_BYTES, too_large};
-use crate::table::Contents;
+use crate::run::RecordedRows;
+use crate::table::{Contents, EventPart};
 
 const PARQUET_MAGIC: &[u8] = b"PAR1";
 
@@ -17,9 +18,13 @@ const PARQUET_MAGIC: &[u8] = b"PAR1";
 enum Origin {
     Path(PathBuf),
     BuiltIn(traccc_data::File),
+    /// One event of a table that has been opened, which only `Table::read` can read.
+    Part(EventPart),
+    /// One event of a CSV table of results that stays on the disk.
+    Recorded(RecordedRows),
 }
 
-/// A file to read. Any path converts into it.
+/// A file to read, or the rows of one event in a table of many. Any path converts into it.
 ///
 /// The file may be compressed with Zstandard, gzip, xz, bzip2 or LZ4, or be the only file in a zip
 /// archive. The format is recognised by its contents, not by its name.
@@ -37,6 +42,8 @@ impl fmt::Display for Source {
         match &self.0 {
             Origin::Path(path) => path.display().fmt(f),
             Origin::BuiltIn((name, _)) => f.write_str(name),
+            Origin::Part(part) => write!(f, "{}, event {}", part.path().display(), part.event),
+            Origin::Recorded(rows) => write!(f, "{}, event {}", rows.path.display(), rows.event),
         }
     }
 }
@@ -48,7 +55,38 @@ impl Source {
 
     /// Returns the file's path, or `None` if the file is built in.
     pub fn path(&self) -> Option<&Path> {
-        if let Origin::Path(path) = &self.0 { Some(path) } else { None }
+        match &self.0 {
+            Origin::Path(path) => Some(path),
+            Origin::BuiltIn(_) => None,
+            Origin::Part(part) => Some(part.path()),
+            Origin::Recorded(rows) => Some(&rows.path),
+        }
+    }
+
+    pub(crate) fn of_part(part: EventPart) -> Self {
+        Self(Origin::Part(part))
+    }
+
+    pub(crate) fn of_recorded(rows: RecordedRows) -> Self {
+        Self(Origin::Recorded(rows))
+    }
+
+    pub(crate) fn event_part(&self) -> Option<&EventPart> {
+        if let Origin::Part(part) = &self.0 { Some(part) } else { None }
+    }
+
+    /// Does what [`contents`](Self::contents) does for a regular file, but leaves the rows of a plain Parquet
+    /// file on the disk.
+    pub(crate) fn contents_on_disk(&self) -> Result<Contents, Error> {
+        #[cfg(feature = "parquet")]
+        if let Some(path) = self.path() {
+            let mut start = [0; PARQUET_MAGIC.len()];
+            let is_read = File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
+            if is_read && start == PARQUET_MAGIC {
+                return Ok(Contents::Columns(Box::new(crate::parquet::FlatColumns::on_disk(path)?)));
+            }
+        }
+        self.contents()
     }
 
     /// Returns the file's text without a byte order mark, in lines that end in `\n`.
@@ -111,6 +149,8 @@ impl Source {
         let stored = match &self.0 {
             Origin::Path(path) => read(path).map_err(|e| Error::in_file(self, e))?.into(),
             Origin::BuiltIn((_, bytes)) => Cow::Borrowed(*bytes),
+            Origin::Part(_) => return Err(Error::in_file(self, "it can be read only as a table")),
+            Origin::Recorded(rows) => rows.read().map_err(|e| Error::in_file(self, e))?.into(),
         };
         let plain = decompress(&stored).map_err(|cause| Error::in_file(self, cause))?;
         Ok(plain.map_or(stored, Cow::Owned))

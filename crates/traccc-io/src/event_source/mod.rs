@@ -12,7 +12,7 @@ use traccc_model::{Conditions, Detector, Event, EventMemory, Input, pageable_mem
 
 #[cfg(feature = "parquet")]
 use crate::ColliderMlHits;
-use crate::{Error, EventFile, RawFile, find_events, is_raw_file};
+use crate::{Error, EventFile, RawFile, find_event_tables, is_raw_file};
 
 /// What the tables of the events hold.
 #[derive(Clone, Debug)]
@@ -89,7 +89,7 @@ pub type EventAllocator<'a> =
 
 /// The events of a folder of tables, a single table, a raw file or a ColliderML file.
 ///
-/// Opening a source lists its events, and each is read when it is asked for. An *index* counts the
+/// A table with a column `event` holds many events. Opening a source lists its events, and each is read when it is asked for. An *index* counts the
 /// selected events from 0, whereas an event's *number* is the one in its file.
 ///
 /// ```
@@ -150,7 +150,7 @@ impl EventSource {
             let (count, damage) = (raw.numbers().len(), raw.damage());
             return Ok(Self { damage, ..Self::new(name, Storage::Raw(raw), count, detector) });
         }
-        let files = find_events(path, kind.name())?;
+        let files = find_event_tables(path, kind.name())?;
         if matches!(kind, EventKind::Cells) {
             smeared::refuse_smeared_hits(&files, detector)?;
         }

@@ -1,6 +1,7 @@
 //! Writes files atomically: each appears complete or not at all.
 
 mod folder;
+mod growing;
 mod target;
 mod unfinished;
 
@@ -9,6 +10,7 @@ use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 pub use self::folder::{OutputFolder, lock_folder};
+pub(crate) use self::growing::GrowingFile;
 use self::target::Target;
 pub use self::target::{FileId, check_writable, would_replace};
 use self::unfinished::TemporaryFile;

@@ -52,12 +52,21 @@ pub(super) struct TemporaryFile {
 impl TemporaryFile {
     /// Creates and opens a temporary file in the folder of `target`.
     pub fn beside(target: &Path) -> io::Result<(File, Self)> {
+        // `File::create_new` gives the usual permissions, where `tempfile` would restrict them.
+        Self::make(target, |path| File::create_new(path))
+    }
+
+    /// Gives the file at `target` a second, temporary name in its folder.
+    pub fn linked_to(target: &Path) -> io::Result<Self> {
+        Ok(Self::make(target, |path| fs::hard_link(target, path))?.1)
+    }
+
+    fn make<T>(target: &Path, create: impl FnMut(&Path) -> io::Result<T>) -> io::Result<(T, Self)> {
         let name = target.file_name().unwrap_or_default().to_string_lossy();
         let _guard = SHUTDOWN.read();
-        // `File::create_new` gives the usual permissions, where `tempfile` would restrict them.
         let (file, path) = tempfile::Builder::new()
             .prefix(&format!("{PREFIX}{name:.32}-"))
-            .make_in(parent(target), |path| File::create_new(path))?
+            .make_in(parent(target), create)?
             .into_parts();
         Ok((file, Self { _registration: Registration::new(&path), path }))
     }

@@ -16,6 +16,8 @@ use super::pages::CheckedPages;
 use crate::Error;
 use crate::table::{Number, TypedField};
 
+const TOO_FEW_ROWS: &str = "a column has fewer rows than the file declares";
+
 pub(super) fn fail<T>(cause: impl Into<String>) -> Result<T> {
     Err(ParquetError::General(cause.into()))
 }
@@ -61,6 +63,23 @@ impl<R: ChunkReader + 'static> ParquetFile<R> {
         Ok(rows.collect())
     }
 
+    /// Returns whether this program has written the file.
+    pub fn is_ours(&self) -> bool {
+        let metadata = self.metadata.file_metadata();
+        let mut pairs = metadata.key_value_metadata().into_iter().flatten();
+        pairs.any(|pair| pair.key == super::write::VERSION_KEY)
+            && metadata.created_by().is_some_and(|name| name.starts_with("parquet-rs"))
+    }
+
+    /// Fails unless all pages of the row group `group` can be read, and have their checksums.
+    pub fn check_pages(&self, group: usize) -> Result<()> {
+        let group = self.metadata.row_group(group);
+        group.columns().iter().try_for_each(|chunk| {
+            CheckedPages::open(Arc::clone(&self.data), chunk, group.num_rows() as usize)?
+                .try_for_each(|page| page.map(drop))
+        })
+    }
+
     /// Opens the column at `index` in the row group `group`.
     pub fn column_chunk(&self, group: usize, index: usize) -> Result<ColumnChunk> {
         let (descriptor, group) = (&self.columns()[index], self.metadata.row_group(group));
@@ -83,6 +102,21 @@ pub(super) struct ColumnChunk {
 }
 
 impl ColumnChunk {
+    /// Passes over the next `rows`.
+    pub fn skip(&mut self, rows: usize) -> Result<()> {
+        let skipped = match &mut self.reader {
+            ColumnReader::BoolColumnReader(reader) => reader.skip_records(rows),
+            ColumnReader::Int32ColumnReader(reader) => reader.skip_records(rows),
+            ColumnReader::Int64ColumnReader(reader) => reader.skip_records(rows),
+            ColumnReader::Int96ColumnReader(_) => Ok(rows),
+            ColumnReader::FloatColumnReader(reader) => reader.skip_records(rows),
+            ColumnReader::DoubleColumnReader(reader) => reader.skip_records(rows),
+            ColumnReader::ByteArrayColumnReader(reader) => reader.skip_records(rows),
+            ColumnReader::FixedLenByteArrayColumnReader(reader) => reader.skip_records(rows),
+        };
+        if skipped? == rows { Ok(()) } else { fail(TOO_FEW_ROWS) }
+    }
+
     /// Returns the values of the next `rows`. Those of a column of lists are concatenated.
     pub fn read(&mut self, rows: usize) -> Result<Vec<TypedField>> {
         let (defined, kind) = (self.defined_level, self.interpretation);
@@ -127,7 +161,7 @@ fn read<T: DataType>(
     let (found, _, len) =
         reader.read_records(rows, Some(&mut definitions), Some(&mut repetitions), &mut values)?;
     if found != rows {
-        return fail("a column has fewer rows than the file declares");
+        return fail(TOO_FEW_ROWS);
     }
     definitions.resize(len, defined_level);
     let mut values = values.into_iter().map(convert);

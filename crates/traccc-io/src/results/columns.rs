@@ -22,6 +22,19 @@ pub enum Column {
     Words(Vec<&'static str>),
 }
 
+impl Column {
+    /// Returns the number of values.
+    pub fn row_count(&self) -> usize {
+        match self {
+            Self::Ids(values) => values.len(),
+            Self::Whole(values) => values.len(),
+            Self::Single(values) => values.len(),
+            Self::Double(values) => values.len(),
+            Self::Words(values) => values.len(),
+        }
+    }
+}
+
 /// A [`TableWriter`] that collects the rows into named columns.
 pub(super) struct ColumnCollector {
     pub precision: Precision,
@@ -41,6 +54,7 @@ impl TableWriter for ColumnCollector {
         Ok(())
     }
 
+    #[inline(always)]
     fn row(&mut self, fields: &[Field<'_>]) -> Result<()> {
         let mut columns = self.named.iter_mut().map(|column| &mut column.1);
         for field in fields {

@@ -1,6 +1,7 @@
 //! Writes the results of an event as tables.
 
 mod columns;
+mod run_table;
 mod stage;
 mod tracks;
 mod vertices;
@@ -10,6 +11,7 @@ use std::io::{Result, Write};
 
 pub use columns::Column;
 use columns::ColumnCollector;
+pub use run_table::{EventRows, RunTable};
 use traccc_model::results::{Reconstruction, TableLayout};
 use writer::{CsvWriter, TableWriter};
 
@@ -115,7 +117,7 @@ impl ResultTable {
         format: Format,
     ) -> Result<()> {
         match format {
-            Format::Csv => self.fill(&mut CsvWriter::new(out, result.precision()), result),
+            Format::Csv => out.write_all(&self.csv(result, None)?),
             #[cfg(feature = "parquet")]
             Format::Parquet => {
                 crate::parquet::write(out, &self.columns(result)).map_err(std::io::Error::other)
@@ -130,7 +132,14 @@ impl ResultTable {
         columns.named
     }
 
-    fn fill(self, writer: &mut dyn TableWriter, result: &Reconstruction) -> Result<()> {
+    /// Returns this table of `result` as CSV, with a first column that holds `event` if it is given.
+    fn csv(self, result: &Reconstruction, event: Option<u64>) -> Result<Vec<u8>> {
+        let mut writer = CsvWriter::new(result.precision(), event);
+        self.fill(&mut writer, result)?;
+        Ok(writer.text)
+    }
+
+    fn fill(self, writer: &mut impl TableWriter, result: &Reconstruction) -> Result<()> {
         match self {
             Self::Measurements => tracks::measurements(writer, result),
             Self::Spacepoints => tracks::spacepoints(writer, result),

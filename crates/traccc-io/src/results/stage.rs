@@ -9,7 +9,7 @@ use super::writer::{ColumnType, Field, TableWriter};
 
 /// Writes a row for each track: its `track_id`, and then the columns of `layout`.
 pub(super) fn rows(
-    writer: &mut dyn TableWriter,
+    writer: &mut impl TableWriter,
     result: &Reconstruction,
     layout: &TableLayout,
 ) -> Result<()> {

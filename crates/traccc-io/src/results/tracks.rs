@@ -15,7 +15,7 @@ const TRACK: (ColumnType, &str) = (ColumnType::Id, "track_id");
 const MEASUREMENT: (ColumnType, &str) = (ColumnType::Integer, "measurement_id");
 const MODULE: (ColumnType, &str) = (ColumnType::Id, "geometry_id");
 
-pub fn measurements(writer: &mut dyn TableWriter, result: &Reconstruction) -> Result<()> {
+pub fn measurements(writer: &mut impl TableWriter, result: &Reconstruction) -> Result<()> {
     let point = (ColumnType::Real, "local0,local1,var_local0,var_local1");
     writer.header(&[MEASUREMENT, MODULE, point, (ColumnType::Integer, "n_cells,local_key")])?;
     (0..).zip(result.measurements()).try_for_each(|(id, m)| {
@@ -25,7 +25,7 @@ pub fn measurements(writer: &mut dyn TableWriter, result: &Reconstruction) -> Re
     })
 }
 
-pub fn spacepoints(writer: &mut dyn TableWriter, result: &Reconstruction) -> Result<()> {
+pub fn spacepoints(writer: &mut impl TableWriter, result: &Reconstruction) -> Result<()> {
     writer.header(&[MEASUREMENT, MODULE, (ColumnType::Real, "x,y,z")])?;
     (0..).zip(result.measurements().zip(result.spacepoints())).try_for_each(|(id, (m, point))| {
         point.map_or(Ok(()), |point| writer.row(&[Integer(id), Id(m.module), Reals(&point)]))
@@ -34,7 +34,7 @@ pub fn spacepoints(writer: &mut dyn TableWriter, result: &Reconstruction) -> Res
 
 /// Writes seeds or tracks, each given as its `track_id` and its hits, with a row for each hit.
 pub fn hit_lists(
-    writer: &mut dyn TableWriter,
+    writer: &mut impl TableWriter,
     lists: impl Iterator<Item = (u64, Vec<Hit>)>,
 ) -> Result<()> {
     writer.header(&[TRACK, MEASUREMENT, MODULE, (ColumnType::Real, "local0,local1")])?;
@@ -72,7 +72,7 @@ fn parameter_columns(names: [&str; 5]) -> (String, String) {
     (format!("{},var_{}", names.join(","), names.join(",var_")), covariances.join(","))
 }
 
-pub fn parameters(writer: &mut dyn TableWriter, result: &Reconstruction) -> Result<()> {
+pub fn parameters(writer: &mut impl TableWriter, result: &Reconstruction) -> Result<()> {
     let (parameters, covariances) = parameter_columns(["d0", "z0", "phi", "theta", "qop"]);
     writer.header(&[
         TRACK,
@@ -106,7 +106,7 @@ pub fn parameters(writer: &mut dyn TableWriter, result: &Reconstruction) -> Resu
     })
 }
 
-pub fn states(writer: &mut dyn TableWriter, result: &Reconstruction) -> Result<()> {
+pub fn states(writer: &mut impl TableWriter, result: &Reconstruction) -> Result<()> {
     let (parameters, covariances) = parameter_columns(["local0", "local1", "phi", "theta", "qop"]);
     writer.header(&[
         TRACK,

@@ -23,7 +23,7 @@ fn vertex_id(vertex: Option<usize>) -> Field<'static> {
     Integer(vertex.map_or(-1, |index| index as i64))
 }
 
-pub fn primaries(writer: &mut dyn TableWriter, result: &Reconstruction) -> Result<()> {
+pub fn primaries(writer: &mut impl TableWriter, result: &Reconstruction) -> Result<()> {
     writer.header(&[
         POINT,
         (ColumnType::Integer, "n_tracks"),
@@ -41,7 +41,7 @@ pub fn primaries(writer: &mut dyn TableWriter, result: &Reconstruction) -> Resul
     })
 }
 
-pub fn weights(writer: &mut dyn TableWriter, result: &Reconstruction) -> Result<()> {
+pub fn weights(writer: &mut impl TableWriter, result: &Reconstruction) -> Result<()> {
     writer.header(&[
         (ColumnType::Id, "track_id"),
         (ColumnType::Integer, "vertex_id"),
@@ -52,7 +52,7 @@ pub fn weights(writer: &mut dyn TableWriter, result: &Reconstruction) -> Result<
     })
 }
 
-pub fn secondaries(writer: &mut dyn TableWriter, result: &Reconstruction) -> Result<()> {
+pub fn secondaries(writer: &mut impl TableWriter, result: &Reconstruction) -> Result<()> {
     writer.header(&[
         (ColumnType::Id, "track_id0,track_id1"),
         (ColumnType::Integer, "vertex_id,charge"),

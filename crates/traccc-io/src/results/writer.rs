@@ -4,6 +4,8 @@ use std::io::{Result, Write};
 
 use traccc_model::results::Precision;
 
+use crate::table::EVENT_COLUMN;
+
 /// The type of a column's values.
 #[derive(Clone, Copy)]
 pub(super) enum ColumnType {
@@ -38,36 +40,57 @@ pub(super) fn columns<'a>(
 }
 
 /// A [`TableWriter`] for CSV. Each number has the fewest digits that read back to the same bits.
-pub(super) struct CsvWriter<'a> {
-    out: &'a mut dyn Write,
+pub(super) struct CsvWriter {
+    /// The header and the rows so far.
+    pub text: Vec<u8>,
     precision: Precision,
-    line: Vec<u8>,
+    /// The field of the column `event` with its comma, or nothing if the table has no such column.
+    event: String,
 }
 
-impl<'a> CsvWriter<'a> {
-    pub fn new(out: &'a mut dyn Write, precision: Precision) -> Self {
-        Self { out, precision, line: Vec::new() }
+impl CsvWriter {
+    /// Starts a table. If an `event` is given, the table's first column holds that number.
+    pub fn new(precision: Precision, event: Option<u64>) -> Self {
+        let event = event.map(|number| format!("{number},")).unwrap_or_default();
+        Self { text: Vec::new(), precision, event }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, field: &str) {
+        self.text.extend_from_slice(field.as_bytes());
+        self.text.push(b',');
     }
 }
 
-impl TableWriter for CsvWriter<'_> {
+impl TableWriter for CsvWriter {
     fn header(&mut self, groups: &[(ColumnType, &str)]) -> Result<()> {
-        writeln!(self.out, "{}", Vec::from_iter(columns(groups).map(|column| column.1)).join(","))
+        let event = (!self.event.is_empty()).then_some(EVENT_COLUMN);
+        let names = event.into_iter().chain(columns(groups).map(|column| column.1));
+        writeln!(self.text, "{}", Vec::from_iter(names).join(","))
     }
 
+    #[inline(always)]
     fn row(&mut self, fields: &[Field<'_>]) -> Result<()> {
-        let Self { out, precision, line } = self;
-        line.clear();
-        fields.iter().try_for_each(|field| match field {
-            Field::Id(id) => write!(line, ",{id}"),
-            Field::Integer(number) => write!(line, ",{number}"),
-            Field::Keyword(word) => write!(line, ",{word}"),
-            Field::Reals(values) => values.iter().try_for_each(|&value| match precision {
-                Precision::F32 => write!(line, ",{:?}", value as f32),
-                _ => write!(line, ",{value:?}"),
-            }),
-        })?;
-        line.push(b'\n');
-        out.write_all(&line[1..])
+        self.text.extend_from_slice(self.event.as_bytes());
+        let (mut integer, mut real) = (itoa::Buffer::new(), zmij::Buffer::new());
+        for field in fields {
+            match *field {
+                Field::Id(id) => self.push(integer.format(id)),
+                Field::Integer(number) => self.push(integer.format(number)),
+                Field::Keyword(word) => self.push(word),
+                Field::Reals(values) => {
+                    for &value in values {
+                        self.push(match self.precision {
+                            Precision::F32 => real.format(value as f32),
+                            _ => real.format(value),
+                        });
+                    }
+                }
+            }
+        }
+        // The comma after the last field gives way to the end of the line.
+        self.text.pop();
+        self.text.push(b'\n');
+        Ok(())
     }
 }

@@ -45,7 +45,7 @@ impl Digest {
         source.bytes().map(|bytes| Self::of_bytes(&bytes))
     }
 
-    pub(super) fn of_bytes(bytes: &[u8]) -> Self {
+    pub(crate) fn of_bytes(bytes: &[u8]) -> Self {
         Self(bytes.len() as u64, crc32fast::hash(bytes))
     }
 

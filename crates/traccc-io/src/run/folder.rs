@@ -3,12 +3,14 @@
 //! While a run is under way, it lists its finished events in a *journal*, `run.journal`. A shard
 //! has `shard-I-of-N.journal` instead, which becomes `shard-I-of-N.jsonl` when the shard ends.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use traccc_model::results::Counts;
 
-use super::{Digest, Entry, Header, RECORD, Record};
+use super::tables::is_changed;
+use super::{Digest, Entry, Header, Layout, RECORD, Record, recorded_tables};
+use crate::event_tables::split_run_tables;
 use crate::table::Table;
 use crate::{Error, EventFile, Source, event_file_name, list_events};
 
@@ -62,12 +64,41 @@ impl ResultsFolder {
         for &kind in kinds {
             let is_listed =
                 folder.header().map(|run| run.files.iter().any(|listed| listed == kind));
-            let files = if is_listed == Some(false) { vec![] } else { list_events(path, kind)? };
+            let files = match &folder.record {
+                _ if is_listed == Some(false) => Vec::new(),
+                Some(record) if folder.has_run_tables() => recorded_tables(path, kind, record)?,
+                _ => list_events(path, kind)?,
+            };
             if is_listed.unwrap_or(!files.is_empty()) {
                 folder.files.insert(kind.to_owned(), files);
             }
         }
+        if folder.files.is_empty() && folder.header().is_none() {
+            folder.list_unrecorded_run_tables(kinds)?;
+        }
         Ok(folder)
+    }
+
+    fn has_run_tables(&self) -> bool {
+        self.header().is_some_and(|header| header.layout == Layout::Run)
+    }
+
+    /// Lists the events in tables with a column `event`. An event that is in one kind of table counts as
+    /// having no rows in the others.
+    fn list_unrecorded_run_tables(&mut self, kinds: &[&str]) -> Result<(), Error> {
+        for &kind in kinds {
+            let files = split_run_tables(&self.path, kind)?;
+            self.files.extend((!files.is_empty()).then(|| (kind.to_owned(), files)));
+        }
+        let numbers = |files: &[EventFile]| BTreeSet::from_iter(files.iter().map(|file| file.number));
+        let all = BTreeSet::from_iter(self.files.values().flat_map(|files| numbers(files)));
+        for files in self.files.values_mut() {
+            let Some(part) = files[0].source.event_part().cloned() else { continue };
+            let empty = |&event: &u64| EventFile::new(event, Source::of_part(part.empty(event)));
+            files.extend(Vec::from_iter(all.difference(&numbers(files)).map(empty)));
+            files.sort_by_key(|file| file.number);
+        }
+        Ok(())
     }
 
     /// Returns the folder's path.
@@ -158,10 +189,14 @@ impl ResultsFolder {
             Some(source) => return Ok(source),
             None if is_kept.is_none() => "the file is missing, and every event needs one",
             None if is_kept == Some(false) => "the run kept no tables of this event; see --keep",
-            None if !self.has(kind) => "the run wrote no such tables; see --until",
+            None if !self.has(kind) => "the run wrote no such tables; see --until and --tables",
             None => "the file is missing; `traccc reco --resume` writes it again",
         };
-        Err(Error::in_file(self.path.join(event_file_name(event, kind)).display(), cause))
+        let name = match self.header().filter(|_| self.has_run_tables()) {
+            Some(header) => format!("{kind}.{}, event {event}", header.format),
+            None => event_file_name(event, kind),
+        };
+        Err(Error::in_file(self.path.join(name).display(), cause))
     }
 
     /// Returns the table that [`source`](Self::source) returns, and also fails if it is incomplete.
@@ -173,16 +208,14 @@ impl ResultsFolder {
         let source = self.source(event, kind)?;
         let Some((header, entry)) = self.header().zip(self.entry(event)) else { return Ok(source) };
         let index = header.files.iter().position(|listed| listed == kind);
-        let (recorded, bytes) = (index.and_then(|index| entry.tables.get(index)), source.bytes()?);
-        let is_complete = match recorded.filter(|_| is_as_written(&bytes)) {
-            Some(&recorded) => recorded == Digest::of_bytes(&bytes),
+        // The rows of one event of many are checked against their checksums as they are read.
+        let bytes = (!self.has_run_tables()).then(|| source.bytes()).transpose()?;
+        let recorded = index.and_then(|index| entry.tables.get(index));
+        let is_complete = match recorded.zip(bytes.filter(|bytes| is_as_written(bytes))) {
+            Some((&recorded, bytes)) => recorded == Digest::of_bytes(&bytes),
             None => entry.counts.map_or(Ok(true), |counts| has_count(source, kind, &counts))?,
         };
-        let cause = format!(
-            "the table is cut short or changed since the run wrote it. `traccc reco --resume` writes \
-             it again; to use edited tables, remove {RECORD}"
-        );
-        if is_complete { Ok(source) } else { Err(Error::in_file(source, cause)) }
+        if is_complete { Ok(source) } else { Err(Error::in_file(source, is_changed())) }
     }
 }
 

@@ -5,9 +5,11 @@
 mod digest;
 mod folder;
 mod record;
+mod tables;
 
 pub use digest::Digest;
 pub use folder::ResultsFolder;
 pub use record::{
-    Decision, Entry, FORMAT_VERSION, Header, JournalReader, LineRate, RECORD, Rates, Record, Shards,
+    Decision, Entry, FORMAT_VERSION, Header, JournalReader, Layout, LineRate, RECORD, Rates, Record, Shards,
 };
+pub(crate) use tables::{RecordedRows, is_run_table_header, recorded_tables};

@@ -24,6 +24,18 @@ pub const RECORD: &str = "run.json";
 /// still read.
 pub const FORMAT_VERSION: u32 = 2;
 
+/// How the results of a run are divided into files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Layout {
+    /// Each event has its own file for each kind of table.
+    #[default]
+    Event,
+    /// The run, or each of its shards, has one file for each kind of table, with a column `event`.
+    Run,
+}
+
 /// What a run was asked to do: the first members of `run.json`, and the first line of a journal.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -45,6 +57,8 @@ pub struct Header {
     pub files: Vec<String>,
     /// The file extension of the tables: `csv` or `parquet`.
     pub format: String,
+    /// How the tables are divided into files.
+    pub layout: Layout,
 }
 
 impl Header {
@@ -97,6 +111,7 @@ impl Header {
                 "given": header.given,
                 "files": header.files,
                 "format": header.format,
+"layout": header.layout,
             });
             if !is_old {
                 job["bz"] = header.bz.into();

@@ -1,11 +1,16 @@
 //! Tables whose columns are found by name. One reader serves both delimited text and Parquet.
 
+mod events;
 mod row;
 mod split;
 mod text;
 mod typed;
 mod value;
 
+use std::ops::Range;
+use std::sync::Arc;
+
+pub(crate) use events::{EVENT_COLUMN, EventPart};
 use lenient_text::{Header, is_decorated_name, normalized_name};
 use row::Fields;
 pub use row::Row;
@@ -32,19 +37,33 @@ impl Contents {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Rows {
-    Text(TextRows),
-    Typed(Box<dyn TypedColumns>),
+    Text(Arc<TextRows>),
+    Typed(Arc<dyn TypedColumns>),
+}
+
+impl Rows {
+    /// Returns the number of bytes below the header of text, or the number of typed rows.
+    fn len(&self) -> usize {
+        match self {
+            Self::Text(rows) => rows.body().len(),
+            Self::Typed(columns) => columns.row_count(),
+        }
+    }
 }
 
 /// A table in memory whose column names are known. Its rows are decoded when they are visited.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Table {
     file: String,
     /// The name of each column, in lower case.
     names: Vec<String>,
     rows: Rows,
+    /// The ranges of `rows` that are visited, in the unit of [`Rows::len`].
+    ranges: Vec<Range<usize>>,
+    /// A column of event numbers that must all be the same, and that number if it is known.
+    event: Option<(Column, Option<u64>)>,
 }
 
 /// The position of a column in a [`Table`].
@@ -57,7 +76,14 @@ impl Table {
     ///
     /// Fails if the file cannot be read, or has none of those columns.
     pub fn read(source: &Source, expected: &[&str]) -> Result<Self, Error> {
-        Self::parse(source, source.contents()?, expected)
+        match source.event_part() {
+            Some(part) => Ok(part.table()),
+            None => Self::parse(source, source.contents()?, expected),
+        }
+    }
+
+    fn new(file: String, names: Vec<String>, rows: Rows) -> Self {
+        Self { file, names, ranges: std::iter::once(0..rows.len()).collect(), rows, event: None }
     }
 
     /// Does what [`read`](Self::read) does, for a caller that has the `contents` of `source`
@@ -69,11 +95,11 @@ impl Table {
             Contents::Text(text) => {
                 crate::check_lines(source, &text)?;
                 match Header::find(&text, expected) {
-                    Some(header) => Ok(Self {
-                        names: header.names.clone(),
-                        rows: Rows::Text(TextRows::new(file.clone(), text, header)),
-                        file,
-                    }),
+                    Some(header) => {
+                        let names = header.names.clone();
+                        let rows = TextRows::new(file.clone(), text, header);
+                        Ok(Self::new(file, names, Rows::Text(rows.into())))
+                    }
                     None if text.trim().is_empty() => {
                         Err(Error::in_file(file, "the file is empty: it needs a header at least"))
                     }
@@ -85,7 +111,7 @@ impl Table {
                 if !names.iter().any(|name| expected.contains(&&**name)) {
                     return Err(Error::in_file(file, no_header()));
                 }
-                Ok(Self { file, names, rows: Rows::Typed(columns) })
+                Ok(Self::new(file, names, Rows::Typed(columns.into())))
             }
         }
     }
@@ -127,10 +153,10 @@ impl Table {
 
     /// Returns whether the table has nothing but its header.
     pub fn is_empty(&self) -> bool {
-        match &self.rows {
-            Rows::Text(rows) => rows.body().trim().is_empty(),
-            Rows::Typed(columns) => columns.row_count() == 0,
-        }
+        self.ranges.iter().all(|range| match &self.rows {
+            Rows::Text(rows) => rows.body()[range.clone()].trim().is_empty(),
+            Rows::Typed(_) => range.is_empty(),
+        })
     }
 
     fn header_error(&self, cause: String) -> Error {
@@ -147,22 +173,29 @@ impl Table {
         &self,
         mut visit: impl FnMut(&Row<'_>) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        match &self.rows {
-            Rows::Text(rows) => rows.for_each_row(|fields, offset| {
-                visit(&Row { table: self, fields: Fields::Text { fields, rows, offset } })
-            }),
+        let mut event = self.event;
+        let mut visit = |fields: Fields<'_>| {
+            let row = Row { table: self, fields };
+            if let Some((column, expected)) = &mut event {
+                events::check_event(&row, *column, expected)?;
+            }
+            visit(&row)
+        };
+        self.ranges.iter().cloned().try_for_each(|range| match &self.rows {
+            Rows::Text(rows) => {
+                rows.for_each_row(range, |fields, offset| visit(Fields::Text { fields, rows, offset }))
+            }
             Rows::Typed(columns) => {
-                let mut rows_before = 0;
-                columns.for_each_batch(&mut |batch| {
+                let mut rows_before = range.start;
+                columns.for_each_batch(range, &mut |batch| {
                     let len = batch.first().map_or(0, Vec::len);
                     for index in 0..len {
-                        let fields = Fields::Typed { batch, index, rows_before };
-                        visit(&Row { table: self, fields })?;
+                        visit(Fields::Typed { batch, index, rows_before })?;
                     }
                     rows_before += len;
                     Ok(())
                 })
             }
-        }
+        })
     }
 }

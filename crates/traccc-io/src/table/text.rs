@@ -1,5 +1,6 @@
 //! The rows of a table of delimited text.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use lenient_text::{DecimalMarks, Header, WHITESPACE, starts_comment};
@@ -31,16 +32,17 @@ impl TextRows {
         Error::at_offset(&self.file, &self.text, self.header.end + offset, cause)
     }
 
-    /// Calls `visit` with the fields and the offset of each row that is neither blank nor a
-    /// comment.
+    /// Calls `visit` with the fields and the offset of each row in these `bytes` of the body that is neither
+    /// blank nor a comment.
     pub fn for_each_row(
         &self,
+        bytes: Range<usize>,
         mut visit: impl FnMut(&[&str], usize) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let names = &self.header.names;
         // The number of columns, without any unnamed ones at the end of the header.
         let named = names.iter().rposition(|name| !name.is_empty()).map_or(0, |i| i + 1);
-        self.for_each_line(|fields, offset| {
+        self.for_each_line(bytes, |fields, offset| {
             let is_blank = |field: &&str| field.trim_ascii().is_empty();
             if fields.iter().all(is_blank) || starts_comment(fields[0]) {
                 Ok(())
@@ -53,13 +55,14 @@ impl TextRows {
         })
     }
 
-    /// Calls `visit` with the fields and the offset of each line of the body.
+    /// Calls `visit` with the fields and the offset of each line in these `bytes` of the body.
     fn for_each_line(
         &self,
+        bytes: Range<usize>,
         mut visit: impl FnMut(&[&str], usize) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let (body, delimiter) = (self.body(), self.header.delimiter);
-        let (mut fields, mut line_start) = (Vec::new(), 0);
+        let (body, delimiter) = (&self.body()[bytes.clone()], self.header.delimiter);
+        let (mut fields, mut line_start) = (Vec::new(), bytes.start);
         if delimiter == WHITESPACE {
             for line in body.split_inclusive('\n') {
                 fields.clear();
@@ -68,7 +71,7 @@ impl TextRows {
                 line_start += line.len();
             }
         } else if body.contains('"') {
-            self.for_each_quoted_line(visit)?;
+            self.for_each_quoted_line(bytes, visit)?;
         } else {
             let mut field_start = 0;
             for end in field_ends(body.as_bytes(), delimiter) {
@@ -77,7 +80,7 @@ impl TextRows {
                 if body.as_bytes().get(end) != Some(&delimiter) {
                     visit(&fields, line_start)?;
                     fields.clear();
-                    line_start = field_start;
+                    line_start = bytes.start + field_start;
                 }
             }
         }
@@ -87,9 +90,10 @@ impl TextRows {
     /// Does what `for_each_line` does, for a body that contains quotes.
     fn for_each_quoted_line(
         &self,
+        bytes: Range<usize>,
         mut visit: impl FnMut(&[&str], usize) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let body = self.body().as_bytes();
+        let (start, body) = (bytes.start, &self.body().as_bytes()[bytes]);
         let mut reader = csv::ReaderBuilder::new()
             .delimiter(self.header.delimiter)
             .has_headers(false)
@@ -100,7 +104,7 @@ impl TextRows {
             // The reader's position is where the previous row ended, which may be blank lines
             // above.
             let from = record.position().map_or(0, |at| at.byte() as usize);
-            let offset = from + body[from..].iter().take_while(|b| b"\r\n".contains(b)).count();
+            let offset = start + from + body[from..].iter().take_while(|b| b"\r\n".contains(b)).count();
             // An open quote would swallow the rows below it.
             if record.as_slice().contains('\n') {
                 return Err(self.error(offset, "a quote is not closed on its line"));
@@ -114,7 +118,7 @@ impl TextRows {
     pub fn has_decimal_commas(&self) -> bool {
         *self.has_decimal_commas.get_or_init(|| {
             let mut marks = DecimalMarks::default();
-            _ = self.for_each_line(|fields, _| {
+            _ = self.for_each_line(0..self.body().len(), |fields, _| {
                 fields.iter().for_each(|field| marks.observe(field.trim()));
                 Ok(())
             });

@@ -1,6 +1,8 @@
 //! Columns whose values have types of their own, as those of a Parquet file do.
 
 use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
 
 use super::Number;
 use crate::Error;
@@ -40,9 +42,13 @@ pub trait TypedColumns: fmt::Debug + Send + Sync {
     /// Returns the number of rows.
     fn row_count(&self) -> usize;
 
-    /// Calls `visit` with each batch in order. Fails if the file is damaged, or if `visit` fails.
+    /// Returns the one column at the index `column` of the [`names`](Self::names).
+    fn only(&self, column: usize) -> Arc<dyn TypedColumns>;
+
+    /// Calls `visit` with each batch of `rows` in order. Fails if the file is damaged, or if `visit` fails.
     fn for_each_batch(
         &self,
+        rows: Range<usize>,
         visit: &mut dyn FnMut(&Batch) -> Result<(), Error>,
     ) -> Result<(), Error>;
 }
@@ -57,7 +63,7 @@ pub(crate) fn to_csv(file: impl fmt::Display, columns: &dyn TypedColumns) -> Res
         Vec::from_iter(fields.map(|field| plain(field.to_string()))).join(",") + "\n"
     }
     let mut text = line(columns.names().into_iter());
-    columns.for_each_batch(&mut |batch| {
+    columns.for_each_batch(0..columns.row_count(), &mut |batch| {
         let rows = 0..batch.first().map_or(0, Vec::len);
         text.extend(rows.map(|row| line(batch.iter().map(|column| &column[row]))));
         if text.len() as u64 > crate::limits::MAX_FILE_BYTES {

@@ -40,6 +40,8 @@ mod raw;
 mod refit;
 mod released;
 #[cfg(unix)]
+mod run_tables;
+#[cfg(unix)]
 mod runs;
 mod saved;
 mod seam;

@@ -18,6 +18,7 @@ on_both_back_ends!(
     a_refit_of_soft_tracks_that_end_on_long_strips_agrees_with_the_first_fit,
     a_refit_keeps_the_kinks_of_the_first_fit,
     a_refit_drops_no_further_outlier,
+    a_hit_list_may_be_given_from_the_outside_in_even_for_a_looper,
     parallel_strips_do_not_determine_a_track,
     too_few_wires_do_not_determine_a_track,
     cylinders_that_measure_only_z_do_not_determine_a_track,
@@ -109,6 +110,30 @@ fn a_refit_drops_no_further_outlier(on: On) {
         .map(|result| result.tracks().next().unwrap());
     assert!(first.outliers == 1 && first.chi2 > 100.0, "{first:?}");
     assert_eq!((second.outliers, second.hits.len()), (1, first.hits.len()));
+}
+
+fn a_hit_list_may_be_given_from_the_outside_in_even_for_a_looper(on: On) {
+    // At 2 T these pions turn back between the radii 500 and 1,000 mm, and return towards the beam line.
+    let gun = pions(60).pt(0.15..=0.3).eta(0.2..=0.5);
+    let simulator = gun_in(&DETECTOR, gun).field(MagneticField::uniform(2.0)).max_turns(0.9);
+    let truth = shoot(simulator);
+    let radius = |&hit: &usize| {
+        let index = DETECTOR.geometry().module_index(truth.measurements[hit].module).unwrap();
+        DETECTOR.geometry().modules()[index as usize].transform().translation.perp()
+    };
+    let mut lists = truth.hit_lists();
+    lists.retain(|list| (5..=24).contains(&list.len()));
+    let is_looper = |list: &&Vec<usize>| {
+        list.iter().any(|hit| radius(list.last().unwrap()) < 0.7 * radius(hit))
+    };
+    assert!(lists.iter().filter(is_looper).count() >= 10);
+    let reversed = lists.iter().map(|list| list.iter().rev().copied().collect()).collect();
+    let fit = builder(&DETECTOR, 2.0).input(Input::Measurements).given(Given::Tracks);
+    let [outward, inward] = [lists, reversed].map(|lists| {
+        let event = truth.measurement_event(&DETECTOR).unwrap().with_hit_lists(lists);
+        Vec::from_iter(on.one(&fit, &event).tracks().map(|track| (track.status, track.qop)))
+    });
+    assert_eq!(outward, inward);
 }
 
 /// Returns the fits of ten pions within ±`phi` in azimuth, from their first `hits` true hits.

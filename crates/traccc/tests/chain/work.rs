@@ -1,32 +1,53 @@
-//! Budgets for the work that the sample event takes, in counts that do not depend on the machine.
+//! Budgets for the work that some events take, in counts that do not depend on the machine.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use traccc::Backend;
+use traccc::{Backend, Event, ReconstructorBuilder, io};
 
+use crate::simulated::{gun_in, pions, shoot};
 use crate::support::*;
 
-#[test]
-fn no_stage_does_more_work_than_its_budget() {
-    let result = on_cpu().count_work().build().unwrap().reconstruct(&CROWDED).unwrap();
+/// Asserts that `builder` keeps to its `budgets` on `event`. They are in the order of the names below.
+fn assert_budgets(builder: ReconstructorBuilder, event: &Event, budgets: [usize; 8]) {
+    let result = builder.count_work().build().unwrap().reconstruct(event).unwrap();
     let (counts, work) = (result.counts(), result.counts().work);
-    for (what, done, budget) in [
-        ("doublets", work.doublets, 139_000),
-        ("triplets", work.triplets, 17_000),
-        ("points tested", work.points_tested, 860_000),
-        ("points tested by one thread", work.longest_search, 70),
-        ("seeds", counts.seeds, 5_700),
-        ("modules visited", work.modules_visited, 126_000),
-        ("modules visited by one thread", work.longest_leg, 60),
-        ("candidates", counts.candidates, 5_100),
-    ] {
+    let done = [
+        ("doublets", work.doublets),
+        ("triplets", work.triplets),
+        ("points tested", work.points_tested),
+        ("points tested by one thread", work.longest_search),
+        ("seeds", counts.seeds),
+        ("modules visited", work.modules_visited),
+        ("modules visited by one thread", work.longest_leg),
+        ("candidates", counts.candidates),
+    ];
+    for ((what, count), budget) in done.into_iter().zip(budgets) {
         // A budget that is far too high would hide a later regression.
         assert!(
-            done <= budget && 4 * done > 3 * budget,
-            "{what}: {done}, for a budget of {budget}"
+            count <= budget && 4 * count > 3 * budget,
+            "{what}: the budget is {budget}, and the counts are {done:?}"
         );
     }
+}
+
+#[test]
+fn no_stage_exceeds_its_budget_on_the_sample() {
+    assert_budgets(on_cpu(), &CROWDED, [0; 8]);
+}
+
+#[test]
+fn no_stage_exceeds_its_budget_on_a_geant4_event() {
+    let event = io::read_cells(&data("geant4_small/event000000000-cells.csv.zst"), &DETECTOR);
+    assert_budgets(on_cpu(), &event.unwrap(), [1; 8]);
+}
+
+#[test]
+fn no_stage_exceeds_its_budget_in_a_field_map() {
+    let coil = io::solenoid(2.0, 1200.0, 5200.0).unwrap();
+    let simulator = gun_in(&DETECTOR, pions(100).vertices(20).pt(0.3..=3.0).eta(-2.5..=2.5));
+    let event = shoot(simulator.field(coil.clone())).cell_event(&DETECTOR).unwrap();
+    assert_budgets(on_cpu().field(coil), &event, [2; 8]);
 }
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });

@@ -12,7 +12,7 @@ use crate::flags::Shard;
 /// Where the events are, and which of them to take.
 #[derive(clap::Args)]
 pub struct Input {
-    /// A folder of eventNNNNNNNNN-cells.csv files (see --from), one such file, a .raw file, or a ColliderML file of tracker hits [default: the built-in event]
+    /// A folder of eventNNNNNNNNN-cells.csv files (see --from), one such file, a table with a column `event`, a .raw file, or a ColliderML file of tracker hits [default: the built-in event]
     input: Option<PathBuf>,
     #[command(flatten)]
     window: Window,

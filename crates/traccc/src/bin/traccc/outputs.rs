@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, bail, ensure};
 use serde::de::IgnoredAny;
 use traccc::io::output::{FileId, check_writable, would_replace};
-use traccc::io::{self, ApparatusRecord};
+use traccc::io::{self, ApparatusRecord, ResultTable};
 
 /// The name of the file that records how events were simulated. Beside a raw file, it is appended
 /// to that file's name.
@@ -71,7 +71,13 @@ fn files_of(input: &Path) -> Vec<PathBuf> {
     let folder = if input.is_dir() { Some(input) } else { parent };
     let listing = folder.and_then(|folder| Path::new(".").join(folder).read_dir().ok());
     let listed = listing.into_iter().flatten().filter_map(|entry| Some(entry.ok()?.path()));
-    let listed = listed.filter(|path| io::parse_name(path).is_some() || is_record(path));
+    let is_run_table = |path: &Path| {
+        let kind = io::parse_run_table_name(path).map(|name| name.1);
+        let results = ResultTable::ALL.iter().map(|table| table.kind());
+        results.chain(EVENT_KINDS).any(|known| Some(known) == kind)
+    };
+    let listed = listed
+        .filter(|path| io::parse_name(path).is_some() || is_record(path) || is_run_table(path));
     let record = ApparatusRecord::beside(input).ok().flatten();
     let apparatus = record.iter().flat_map(ApparatusRecord::paths);
     listed

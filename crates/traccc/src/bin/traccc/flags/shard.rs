@@ -23,6 +23,16 @@ impl FromStr for Shard {
 }
 
 impl Shard {
+    /// Returns `shard-I-of-N`, with which the names of this shard's files begin.
+    pub fn name(self) -> String {
+        format!("shard-{}-of-{}", self.index, self.count)
+    }
+
+    /// Returns the shard whose [`name`](Self::name) is `name`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        name.strip_prefix("shard-")?.replace("-of-", "/").parse().ok()
+    }
+
     /// Returns this shard's part of the event indices `all`.
     pub fn of(self, all: &Range<usize>) -> Range<usize> {
         let bound = |index| all.start + all.len() * index / self.count;

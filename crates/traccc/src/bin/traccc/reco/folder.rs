@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use serde::de::IgnoredAny;
-use traccc::io::run::{Digest, Entry, FORMAT_VERSION, Header, JournalReader, RECORD, Record};
+use traccc::io::run::{Digest, Entry, FORMAT_VERSION, Header, JournalReader, Layout, RECORD, Record};
 use traccc::io::{self, Format, ResultTable};
 
 use super::inputs::Inputs;
@@ -36,8 +36,29 @@ pub struct Job<'a> {
 impl Job<'_> {
     /// Returns the path of this run's journal, with the `extension` [`JOURNAL`] or [`DONE`].
     pub fn path(&self, extension: &str) -> PathBuf {
-        let stem = self.shard.map(|Shard { index, count }| format!("shard-{index}-of-{count}"));
+        let stem = self.shard.map(Shard::name);
         self.folder.join(stem.as_deref().unwrap_or("run")).with_extension(extension)
+    }
+
+    /// Returns whether the events share one file for each kind of table.
+    pub fn has_run_tables(&self) -> bool {
+        self.header.layout == Layout::Run
+    }
+
+    /// Returns the path of the file that holds `table` for all events of this run or shard.
+    pub fn run_table(&self, table: ResultTable) -> PathBuf {
+        self.run_table_of(self.shard, table)
+    }
+
+    fn run_table_of(&self, shard: Option<Shard>, table: ResultTable) -> PathBuf {
+        let prefix = shard.map(|shard| shard.name() + "-").unwrap_or_default();
+        self.folder.join(format!("{prefix}{}.{}", table.kind(), self.format.extension()))
+    }
+
+    /// Returns whether `path` is a table that `shard` of this job writes for all its events.
+    pub fn writes_run_table(&self, shard: Option<Shard>, path: &Path) -> bool {
+        self.has_run_tables()
+            && self.tables.iter().any(|&table| self.run_table_of(shard, table) == path)
     }
 
     /// Returns whether `event` belongs to `shard`, or to the whole run if `shard` is `None`.
@@ -49,7 +70,7 @@ impl Job<'_> {
 
     /// Returns whether `path` has the name of a table that this job writes for `event`.
     pub fn writes(&self, path: &Path, event: u64) -> bool {
-        self.tables.iter().any(|table| path.ends_with(table.file_name(event, self.format)))
+        !self.has_run_tables() && self.tables.iter().any(|table| path.ends_with(table.file_name(event, self.format)))
     }
 
     /// Returns whether the event of `entry` was completed, and its tables still match their digests.
@@ -64,6 +85,9 @@ impl Job<'_> {
 
     /// Returns the numbers of the events in `entries` that need not be reconstructed again.
     pub fn intact(&self, entries: &HashMap<u64, Entry>) -> HashSet<u64> {
+        if self.has_run_tables() {
+            return super::run_tables::intact(self, entries).into_iter().collect();
+        }
         entries
             .par_iter()
             .filter(|(_, entry)| self.is_intact(entry))
@@ -156,9 +180,16 @@ impl Job<'_> {
                 earlier.extend(self.is_in_shard(self.shard, event).then_some((event, entry)));
             }
         }
-        for (path, event) in &contents.tables {
+        let is_own =
+            |(path, event): &(PathBuf, u64)| self.is_in_shard(None, *event) && self.writes(path, *event);
+        let tables = contents.tables.iter().map(|table| (&table.0, is_own(table)));
+        let run_tables = contents.run_tables.iter().map(|(path, shard)| {
+            let has_count = shard.map(|shard| shard.count) == self.shard.map(|own| own.count);
+            (path, has_count && self.writes_run_table(*shard, path))
+        });
+        for (path, is_own) in tables.chain(run_tables) {
             ensure!(
-                has_record && self.is_in_shard(None, *event) && self.writes(path, *event),
+                has_record && is_own,
                 "it holds {}, which is not of this run",
                 path.file_name().unwrap_or_default().display()
             );
@@ -180,8 +211,7 @@ pub struct RecordFile {
 impl RecordFile {
     fn open(path: PathBuf) -> Self {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let shard =
-            name.strip_prefix("shard-").and_then(|rest| rest.replace("-of-", "/").parse().ok());
+        let shard = Shard::from_name(&name);
         let (header, is_finished) = if path.ends_with(RECORD) {
             let record = Record::read(&path);
             let is_finished =
@@ -227,13 +257,17 @@ pub struct FolderContents {
     pub records: Vec<RecordFile>,
     /// The result tables, each with the number of its event.
     pub tables: Vec<(PathBuf, u64)>,
+    /// The tables of a whole run, each with its shard. Names such as `tracks.csv` are common, so these are
+    /// only the files that a record lists, or that the present job would write.
+    pub run_tables: Vec<(PathBuf, Option<Shard>)>,
 }
 
 impl FolderContents {
-    /// Lists `folder`. Fails if it holds input events, whose `-measurements.csv` a result would
+    /// Lists the folder of `job`. Fails if it holds input events, whose `-measurements.csv` a result would
     /// replace.
-    pub fn of(folder: &Path) -> Result<Self> {
-        let (mut records, mut tables) = (Vec::new(), Vec::new());
+    pub fn of(job: &Job<'_>) -> Result<Self> {
+        let (folder, mut records, mut tables, mut others) =
+            (job.folder, Vec::new(), Vec::new(), Vec::new());
         for entry in folder.read_dir().with_context(|| folder.display().to_string())? {
             let path = entry?.path();
             ensure!(
@@ -247,16 +281,29 @@ impl FolderContents {
                 tables.push((path, event));
             } else if is_record(&path) {
                 records.push(RecordFile::open(path));
+            } else {
+                others.push(path);
             }
         }
         records.sort_by_key(|file| {
             (!file.has_name(RECORD), file.is_journal(), file.shard.map(|shard| shard.index))
         });
         tables.sort();
-        Ok(Self { records, tables })
+        others.sort();
+        let headers = records.iter().filter_map(|file| file.header.as_ref().ok());
+        let headers = headers.chain([&job.header]).filter(|header| header.layout == Layout::Run);
+        let kinds = HashSet::<_>::from_iter(headers.flat_map(|header| header.files.clone()));
+        let run_tables = Vec::from_iter(others.into_iter().filter_map(|path| {
+            let (shard, kind) = io::parse_run_table_name(&path)?;
+            let shard = shard.map_or(Some(None), |name| Shard::from_name(name).map(Some))?;
+            kinds.contains(kind).then_some((path, shard))
+        }));
+        Ok(Self { records, tables, run_tables })
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.records.iter().map(|file| &file.path).chain(self.tables.iter().map(|table| &table.0))
+        let tables = self.tables.iter().map(|table| &table.0);
+        let run_tables = self.run_tables.iter().map(|table| &table.0);
+        self.records.iter().map(|file| &file.path).chain(tables).chain(run_tables)
     }
 }

@@ -33,15 +33,20 @@ pub struct GivenLists {
 }
 
 impl Args {
+    /// Returns whether the chain searches for tracks, which it does unless `--tracks` is given.
+    pub fn searches(&self) -> bool {
+        self.tracks.is_none()
+    }
+
     /// Lists the files of `--seeds` or `--tracks`, or returns `None` if neither flag is given.
     pub fn open(&self, builder: &ReconstructorBuilder) -> Result<Option<GivenLists>> {
         let (kind, folder, files) = match (&self.seeds, &self.tracks) {
-            (Some(folder), _) => (Given::Seeds, folder, io::find_events(folder, "seeds")?),
-            (_, Some(folder)) => (Given::Tracks, folder, io::find_events(folder, "tracks")?),
+            (Some(folder), _) => (Given::Seeds, folder, io::find_event_tables(folder, "seeds")?),
+            (_, Some(folder)) => (Given::Tracks, folder, io::find_event_tables(folder, "tracks")?),
             _ => return Ok(None),
         };
         let fits = match kind {
-            Given::Tracks if folder.is_dir() => io::list_events(folder, "track_params")?,
+            Given::Tracks if folder.is_dir() => io::list_event_tables(folder, "track_params")?,
             _ => Vec::new(),
         };
         Ok(Some(GivenLists {

@@ -7,20 +7,21 @@ mod journal;
 mod pipeline;
 mod rates;
 mod record;
+mod run_tables;
 mod summary;
+mod tables;
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Result, anyhow, ensure};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use anyhow::{Result, anyhow};
 use traccc::io::run::{Digest, FORMAT_VERSION, Header};
-use traccc::io::{Format, ResultTable};
+use traccc::io::ResultTable;
 use traccc::{Given, Keep, Reconstructor, Until};
 
 use self::folder::Job;
 use self::inputs::Inputs;
-use self::pipeline::{CompletedEvents, Pipeline};
+use self::pipeline::Pipeline;
 use self::record::Recorder;
 use self::summary::Summary;
 use crate::flags::{self, ChainArgs, PreparedRun};
@@ -35,19 +36,8 @@ pub struct Args {
     /// Write the results into this folder
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// File format of the result tables
-    #[arg(long, default_value = "csv", requires = "output", value_parser = format_parser())]
-    format: Format,
-    /// Also write each track's smoothed state and residual at each hit
-    #[arg(long, requires = "output")]
-    states: bool,
-    /// Also write each track's primary vertex, weight and impact-parameter significance
-    #[arg(long, requires = "output")]
-    weights: bool,
-    /// Also write the seeds, and the track candidates before ambiguity resolution. `validate` then
-    /// tells which stage lost each particle
-    #[arg(long, requires = "output", conflicts_with = "tracks")]
-    candidates: bool,
+    #[command(flatten)]
+    tables: tables::Args,
     /// Report a bad event and continue with the next; the exit status is still 1
     #[arg(long)]
     keep_going: bool,
@@ -63,33 +53,6 @@ pub struct Args {
     setup: ChainArgs,
 }
 
-fn format_parser() -> impl TypedValueParser<Value = Format> {
-    let format = |word: String| if word == "csv" { Format::Csv } else { Format::Parquet };
-    PossibleValuesParser::new(["csv", "parquet"]).map(format)
-}
-
-/// Returns the tables that are written for each event.
-fn tables(args: &Args, prepared: &PreparedRun, reconstructor: &Reconstructor) -> Vec<ResultTable> {
-    let PreparedRun { until, secondary_vertices, .. } = *prepared;
-    let all = [
-        (true, ResultTable::Measurements),
-        (until == Until::Spacepoints, ResultTable::Spacepoints),
-        (until == Until::Seeds || args.candidates, ResultTable::Seeds),
-        (args.candidates, ResultTable::Candidates),
-        (until >= Until::Tracks, ResultTable::Tracks),
-        (until >= Until::Tracks, ResultTable::TrackParams),
-        (args.states, ResultTable::TrackStates),
-        (until >= Until::Vertices, ResultTable::Vertices),
-        (args.weights, ResultTable::TrackWeights),
-        (secondary_vertices, ResultTable::SecondaryVertices),
-    ];
-    let of_stages = reconstructor.stage_tables().iter().map(|&layout| ResultTable::OfStage(layout));
-    all.into_iter()
-        .filter_map(|(is_wanted, table)| is_wanted.then_some(table))
-        .chain(of_stages)
-        .collect()
-}
-
 /// Describes what the run will write into `folder`.
 fn job<'a>(
     args: &Args,
@@ -99,7 +62,7 @@ fn job<'a>(
     reconstructor: &Reconstructor,
 ) -> Job<'a> {
     let PreparedRun { events, apparatus, conditions, .. } = inputs.prepared;
-    let (numbers, format) = (events.numbers_of_all_shards(), args.format);
+    let (numbers, format) = (events.numbers_of_all_shards(), args.tables.format);
     let mut header = Header::default();
     (header.format_version, header.version) = (FORMAT_VERSION, env!("CARGO_PKG_VERSION").into());
     header.setup = args.setup.describe(inputs.prepared, reconstructor);
@@ -109,44 +72,25 @@ fn job<'a>(
         .lists
         .map(|lists| if lists.kind == Given::Seeds { "seeds" } else { "tracks" }.into());
     header.files = tables.iter().map(|table| table.kind().into()).collect();
-    header.format = format.extension().into();
+    (header.format, header.layout) = (format.extension().into(), args.tables.layout);
     let indices = numbers.into_iter().zip(0..).collect();
     Job { folder, header, shard: args.input.shard, tables, format, inputs, indices }
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let prepared = &args.setup.prepare(&args.input, Until::Selections)?;
-    ensure!(
-        !args.states || prepared.until >= Until::Tracks,
-        "--states needs the chain to go on to tracks"
-    );
-    ensure!(
-        !args.candidates || prepared.until >= Until::Tracks,
-        "--candidates needs the chain to go on to tracks"
-    );
-    ensure!(
-        !args.candidates || prepared.keep != Keep::Decisions,
-        "--keep decisions writes no candidates"
-    );
-    ensure!(
-        !args.weights || prepared.until >= Until::Vertices,
-        "--weights needs the chain to go on to vertices"
-    );
-    ensure!(
-        prepared.keep != Keep::Decisions
-            || !(args.states || args.weights || prepared.secondary_vertices),
-        "--keep decisions writes no states, weights or secondary vertices"
-    );
+    args.tables.check(prepared)?;
     let has_files = args.output.is_some() && prepared.keep != Keep::Decisions;
-    let builder = prepared.builder.clone().measurements(has_files);
-    let mut builder = builder.states(args.states).candidates(args.candidates);
+    let searches = args.given.searches();
+    let mut builder =
+        if has_files { args.tables.builder(prepared, searches) } else { prepared.builder.clone() };
     let lists = args.given.open(&builder)?;
     let given = lists.as_ref().map(|lists| lists.kind);
     if let Some(given) = given {
         builder = builder.given(given);
     }
     let reconstructor = &flags::start_reconstructor(&builder)?;
-    let tables = if has_files { tables(args, prepared, reconstructor) } else { Vec::new() };
+    let tables = if has_files { args.tables.chosen(prepared, searches, reconstructor)? } else { Vec::new() };
     let inputs = Inputs { prepared, lists: lists.as_ref(), is_recorded: args.output.is_some() };
     let job =
         args.output.as_deref().map(|folder| job(args, folder, &tables, inputs, reconstructor));
@@ -155,14 +99,14 @@ pub fn run(args: &Args) -> Result<()> {
         args.overwrite.protecting(prepared.files().into_iter().chain(folders.map(Into::into)));
 
     let started = job.as_ref().map(|job| Recorder::begin(job, &outputs, args.resume));
-    let (recorder, earlier) = started.transpose()?.unzip();
+    let (mut recorder, earlier) = started.transpose()?.unzip();
     interrupt::defer();
     let (earlier, mut summary) = (&earlier.unwrap_or_default(), Summary::new(prepared));
     earlier.kept.iter().for_each(|event| summary.add(&earlier.entries[event]));
     let (start, resumed) = (Instant::now(), earlier.kept.len());
     if args.resume && earlier.entries.is_empty() {
         note!("the folder has no interrupted run: starting from the first event");
-    } else if args.resume {
+    } else if args.resume || resumed > 0 {
         note!("resuming after {resumed} of {} events", prepared.events.len());
     }
     let pipeline = Pipeline {
@@ -172,8 +116,7 @@ pub fn run(args: &Args) -> Result<()> {
         earlier,
         keeps_going: args.keep_going,
     };
-    let (CompletedEvents { summary, recorder, .. }, mut outcome) =
-        pipeline.run(CompletedEvents::new(summary, recorder));
+    let mut outcome = pipeline.run(&mut summary, recorder.as_mut());
     if let Some(recorder) = recorder {
         outcome = recorder.end(earlier, &summary, outcome);
     }

@@ -1,9 +1,9 @@
 //! The threads of `reco`: readers run ahead of the reconstructor's streams, and writers follow them.
 //!
-//! The reconstructor delivers results in the order of their events. Each event joins the queue of
-//! [`CompletedEvents`] at that moment, and leaves it for the journal once its tables are written.
+//! The reconstructor delivers results in the order of their events. One more thread takes the events in that
+//! order, waits until the writers are done with each, and records it in the journal.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -11,18 +11,33 @@ use anyhow::{Context, Result};
 use crossbeam_channel::{Receiver, Sender};
 use indicatif::ProgressBar;
 use traccc::config::Selections;
+use traccc::io::EventRows;
 use traccc::io::run::{Decision, Digest, Entry};
 use traccc::{Event, Keep, Reconstruction, Reconstructor, io};
 
 use super::folder::Job;
 use super::inputs::{EventDigests, InputMismatch, Inputs, ranges};
 use super::record::{EarlierRun, Recorder};
+use super::run_tables::RunTables;
 use super::summary::{HighestPtTracks, Summary};
 use crate::flags::PreparedRun;
 use crate::interrupt;
 
-/// A result for a writer thread, and the channel for the digests of the tables that it writes.
-type WriteRequest = (Reconstruction, oneshot::Sender<Vec<Digest>>);
+/// The number of events that may wait to be recorded, for each writer. They hold their encoded rows.
+const PENDING_EVENTS_PER_WRITER: usize = 16;
+
+/// What a writer has made of a result.
+#[derive(Default)]
+struct WrittenTables {
+    digests: Vec<Digest>,
+    /// The rows for the tables of the whole run. There are none if the event has files of its own.
+    rows: Vec<EventRows>,
+}
+
+/// A result for a writer thread, and the channel for what that makes of it.
+type WriteRequest = (Reconstruction, oneshot::Sender<WrittenTables>);
+/// An event that is not in the journal yet, and the channel for its tables if it has any.
+type PendingEvent = (Entry, Option<oneshot::Receiver<WrittenTables>>);
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -44,89 +59,41 @@ fn entry_of(result: &Reconstruction, digests: &EventDigests, selections: &Select
     entry
 }
 
-/// An event that is not in the journal yet.
-struct PendingEvent {
-    entry: Entry,
-    /// Receives the digests of the event's tables once they are written. It is `None` if it has no tables.
-    digests: Option<oneshot::Receiver<Vec<Digest>>>,
-}
-
-impl PendingEvent {
-    fn is_written(&self) -> bool {
-        self.digests.as_ref().is_none_or(oneshot::Receiver::has_message)
-    }
-}
-
-/// Adds each event to the journal and the summary, once its tables and those of all earlier events are written.
-pub struct CompletedEvents<'a> {
-    pub summary: Summary,
-    pub recorder: Option<Recorder<'a>>,
-    /// The events that wait for their own tables or for an earlier event's, in their order.
-    pending: VecDeque<PendingEvent>,
-    /// The first error in writing tables or the journal. It ends the run.
-    failure: Option<anyhow::Error>,
-    /// Whether the journal has lost an entry, so that no later one may follow.
-    has_journal_failed: bool,
-}
-
-impl<'a> CompletedEvents<'a> {
-    pub fn new(summary: Summary, recorder: Option<Recorder<'a>>) -> Self {
-        Self {
-            summary,
-            recorder,
-            pending: VecDeque::new(),
-            failure: None,
-            has_journal_failed: false,
-        }
-    }
-
-    /// Records the events at the front of the queue whose tables are written.
-    fn record_written(&mut self) {
-        while !self.has_journal_failed
-            && let Some(PendingEvent { mut entry, digests }) =
-                self.pending.pop_front_if(|event| event.is_written())
-        {
-            entry.tables = digests.and_then(|digests| digests.try_recv().ok()).unwrap_or_default();
-            match self.recorder.as_mut().map_or(Ok(()), |recorder| recorder.add(&entry)) {
-                Ok(()) => self.summary.add(&entry),
-                Err(error) => {
-                    self.failure.get_or_insert(error);
-                    self.has_journal_failed = true;
-                }
-            }
-        }
-    }
-}
-
 /// The state that all threads of a run share.
-struct RunState<'a> {
-    completed: Mutex<CompletedEvents<'a>>,
+struct RunState<'r, 'a> {
+    recorder: Mutex<Option<&'r mut Recorder<'a>>>,
+    /// The first error in writing tables or the journal. It ends the run.
+    failure: Mutex<Option<anyhow::Error>>,
+    hardest: Mutex<HighestPtTracks>,
     progress: ProgressBar,
 }
 
-impl<'a> RunState<'a> {
-    fn completed(&self) -> MutexGuard<'_, CompletedEvents<'a>> {
-        locked(&self.completed)
+impl RunState<'_, '_> {
+    fn fail(&self, error: anyhow::Error) {
+        locked(&self.failure).get_or_insert(error);
     }
 
-    /// Adds the next event, for which there are no tables to write.
-    fn add_without_tables(&self, entry: Entry) {
-        let mut completed = self.completed();
-        completed.pending.push_back(PendingEvent { entry, digests: None });
-        completed.record_written();
-        self.progress.inc(1);
+    /// Makes the folder this run's, as must happen before a table is written.
+    fn start(&self) -> Result<()> {
+        locked(&self.recorder).as_mut().map_or(Ok(()), |recorder| recorder.start())
     }
+}
 
-    /// Adds the next event, and waits until one of the `writers` has taken its `result`.
-    fn add_with_tables(
-        &self,
-        entry: Entry,
-        result: Reconstruction,
-        writers: &Sender<WriteRequest>,
-    ) {
-        let (sender, receiver) = oneshot::channel();
-        self.completed().pending.push_back(PendingEvent { entry, digests: Some(receiver) });
-        _ = writers.send((result, sender));
+/// The channels through which each reconstructed event is passed on.
+struct Outlets {
+    writers: Sender<WriteRequest>,
+    journal: Sender<PendingEvent>,
+}
+
+impl Outlets {
+    /// Passes on the next event, with its `result` if it has tables. It waits until a writer is free.
+    fn send(&self, entry: Entry, result: Option<Reconstruction>) {
+        let tables = result.map(|result| {
+            let (sender, receiver) = oneshot::channel();
+            _ = self.writers.send((result, sender));
+            receiver
+        });
+        _ = self.journal.send((entry, tables));
     }
 }
 
@@ -143,69 +110,104 @@ pub struct Pipeline<'a> {
 }
 
 impl Pipeline<'_> {
-    /// Processes the events that are not kept from an earlier run. Returns `completed` with those added, and
-    /// the error that ended the run early, if any.
-    pub fn run<'c>(&self, completed: CompletedEvents<'c>) -> (CompletedEvents<'c>, Result<()>) {
+    /// Processes the events that are not kept from an earlier run, and adds them to `summary` and `recorder`.
+    pub fn run(&self, summary: &mut Summary, recorder: Option<&mut Recorder<'_>>) -> Result<()> {
         let (events, kept) = (&self.inputs.prepared.events, &self.earlier.kept);
-        let state = match crate::progress(events.len()) {
-            Ok(progress) => RunState {
-                completed: Mutex::new(completed),
-                progress: progress.with_position(kept.len() as u64),
-            },
-            Err(error) => return (completed, Err(error)),
+        let state = RunState {
+            recorder: Mutex::new(recorder),
+            failure: Mutex::default(),
+            hardest: Mutex::default(),
+            progress: crate::progress(events.len())?.with_position(kept.len() as u64),
         };
         let is_missing = |index| events.number(index).is_some_and(|n| !kept.contains(&n));
         let outcome = std::thread::scope(|scope| {
-            let (writers, requests) = crossbeam_channel::bounded(0);
-            // Only the writers hold receivers, so that sending cannot block for ever if they have all panicked.
+            let (state, summary) = (&state, &mut *summary);
             let count = rayon::current_num_threads().min(events.len());
+            let (writers, requests) = crossbeam_channel::bounded(0);
+            let (journal, pending) = crossbeam_channel::bounded(PENDING_EVENTS_PER_WRITER * count);
+            let no_thread = "a thread cannot be started; try fewer --threads";
+            // Only these threads hold receivers, so that sending cannot block for ever if they have ended.
             for requests in std::iter::repeat_n(requests, count) {
-                let state = &state;
-                let writer = std::thread::Builder::new();
-                let writer = writer.spawn_scoped(scope, move || self.run_writer(&requests, state));
-                writer.context("a thread cannot be started; try fewer --threads")?;
+                let write = move || self.run_writer(&requests, state);
+                std::thread::Builder::new().spawn_scoped(scope, write).context(no_thread)?;
             }
+            let record = move || {
+                self.record(&pending, summary, state).unwrap_or_else(|error| state.fail(error));
+            };
+            std::thread::Builder::new().spawn_scoped(scope, record).context(no_thread)?;
+            let outlets = Outlets { writers, journal };
             for indices in ranges(events.len(), is_missing) {
-                self.reconstruct(indices, &writers, &state)?;
+                self.reconstruct(indices, &outlets, state)?;
             }
             Ok(events.check_end()?)
         });
         state.progress.finish_and_clear();
-        let mut completed = state.completed.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let outcome = completed.failure.take().map_or(outcome, Err);
-        (completed, outcome)
+        summary.hardest.merge(std::mem::take(&mut locked(&state.hardest)));
+        locked(&state.failure).take().map_or(outcome, Err)
     }
 
-    /// Writes the tables of `result`, and returns their digests.
-    fn write_tables(&self, result: &Reconstruction, state: &RunState<'_>) -> Result<Vec<Digest>> {
-        let Some(Job { folder, tables, format, .. }) = self.job else { return Ok(Vec::new()) };
-        state.completed().recorder.as_mut().map_or(Ok(()), Recorder::start)?;
-        let mut digests = Vec::new();
-        for table in *tables {
-            io::write_whole(&folder.join(table.file_name(result.number(), *format)), |out| {
-                digests.push(Digest::of_written(out, |out| table.write(out, result, *format))?);
+    /// Writes the tables of `result` to its own files, or encodes them for those of the whole run.
+    fn write_tables(&self, result: &Reconstruction, state: &RunState<'_, '_>) -> Result<WrittenTables> {
+        let mut written = WrittenTables::default();
+        let Some(job @ &Job { folder, tables, format, .. }) = self.job else { return Ok(written) };
+        state.start()?;
+        for &table in tables {
+            if job.has_run_tables() {
+                let rows = EventRows::new(table, result, format)?;
+                written.digests.push(rows.digest());
+                written.rows.push(rows);
+                continue;
+            }
+            io::write_whole(&folder.join(table.file_name(result.number(), format)), |out| {
+                written.digests.push(Digest::of_written(out, |out| table.write(out, result, format))?);
                 Ok(())
             })?;
         }
-        Ok(digests)
+        Ok(written)
     }
 
     /// Writes the tables of the results that this thread takes from `requests`, until the channel closes.
-    fn run_writer(&self, requests: &Receiver<WriteRequest>, state: &RunState<'_>) {
+    fn run_writer(&self, requests: &Receiver<WriteRequest>, state: &RunState<'_, '_>) {
         let mut hardest = HighestPtTracks::default();
-        for (result, digests) in requests {
+        for (result, reply) in requests {
             hardest.add(&result);
-            let written = self.write_tables(&result, state);
-            let mut completed = state.completed();
-            match written {
-                Ok(tables) => _ = digests.send(tables),
-                // The event stays pending, and so keeps all later ones out of the journal.
-                Err(error) => _ = completed.failure.get_or_insert(error),
+            match self.write_tables(&result, state) {
+                Ok(tables) => _ = reply.send(tables),
+                Err(error) => state.fail(error),
             }
-            completed.record_written();
-            state.progress.inc(1);
         }
-        state.completed().summary.hardest.merge(hardest);
+        locked(&state.hardest).merge(hardest);
+    }
+
+    /// Adds each `pending` event to the journal and to `summary` once its tables are in their files, until the
+    /// channel closes or a writer fails.
+    fn record(
+        &self,
+        pending: &Receiver<PendingEvent>,
+        summary: &mut Summary,
+        state: &RunState<'_, '_>,
+    ) -> Result<()> {
+        let mut add = |entry: &Entry| {
+            locked(&state.recorder).as_mut().map_or(Ok(()), |recorder| recorder.add(entry))?;
+            summary.add(entry);
+            anyhow::Ok(())
+        };
+        let job = self.job.filter(|job| job.has_run_tables());
+        let mut run_tables = job.map(|job| RunTables::open(job, &self.earlier.entries)).transpose()?;
+        for (mut entry, tables) in pending {
+            let Ok(tables) = tables.map(oneshot::Receiver::recv).transpose() else { break };
+            let WrittenTables { digests, rows } = tables.unwrap_or_default();
+            entry.tables = digests;
+            state.progress.inc(1);
+            let Some(run_tables) = &mut run_tables else {
+                add(&entry)?;
+                continue;
+            };
+            if run_tables.add(entry, rows) {
+                run_tables.append_group()?.iter().try_for_each(&mut add)?;
+            }
+        }
+        run_tables.map_or(Ok(()), |mut tables| tables.append_group()?.iter().try_for_each(add))
     }
 
     /// Processes the input events with these `indices`.
@@ -215,13 +217,13 @@ impl Pipeline<'_> {
     fn reconstruct(
         &self,
         mut indices: Range<usize>,
-        writers: &Sender<WriteRequest>,
-        state: &RunState<'_>,
+        outlets: &Outlets,
+        state: &RunState<'_, '_>,
     ) -> Result<()> {
         let (PreparedRun { events, keep, config, .. }, reconstructor) =
             (self.inputs.prepared, self.reconstructor);
         let should_continue =
-            || interrupt::received().is_none() && state.completed().failure.is_none();
+            || interrupt::received().is_none() && locked(&state.failure).is_none();
         loop {
             let (remaining, in_flight) = (indices.clone(), Mutex::new(HashMap::new()));
             let prepare = |event: Event| {
@@ -237,11 +239,8 @@ impl Pipeline<'_> {
                 let digests = locked(&in_flight).remove(&result.number()).unwrap_or_default();
                 let entry = entry_of(&result, &digests, &config.selections);
                 let is_accepted = result.decision().is_some_and(|decision| decision.is_accepted());
-                if *keep == Keep::All || (*keep == Keep::Accepted && is_accepted) {
-                    state.add_with_tables(entry, result.with_track_ids(digests.track_ids), writers);
-                } else {
-                    state.add_without_tables(entry);
-                }
+                let has_tables = *keep == Keep::All || (*keep == Keep::Accepted && is_accepted);
+                outlets.send(entry, has_tables.then(|| result.with_track_ids(digests.track_ids)));
                 indices.start += 1;
             };
             let (computing, reading) = events.stream(
@@ -278,7 +277,7 @@ impl Pipeline<'_> {
             state.progress.suspend(|| note!("error: {error:#}"));
             let mut entry = Entry::default();
             (entry.event, entry.error) = (number, Some(format!("{error:#}")));
-            state.add_without_tables(entry);
+            outlets.send(entry, None);
             indices.start += 1;
         }
     }

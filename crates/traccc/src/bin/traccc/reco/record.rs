@@ -53,13 +53,18 @@ fn remove(path: &Path) -> Result<()> {
 
 /// Returns the events that `job` has completed before. Fails if the folder holds files of another job.
 fn find_earlier(job: &Job<'_>, contents: &FolderContents, resumes: bool) -> Result<EarlierRun> {
-    let entries = job.earlier(contents, resumes)?;
-    let kept = if resumes { job.intact(&entries) } else { HashSet::new() };
+    let mut entries = job.earlier(contents, resumes)?;
+    // Rewriting the tables of a whole run would lose them if it failed, so such a run always resumes.
+    let kept = if resumes || job.has_run_tables() { job.intact(&entries) } else { HashSet::new() };
+    // Other events are checked when they are reconstructed, but by then such tables have been cut.
+    let is_checked_now =
+        |event| if job.has_run_tables() { entries.contains_key(&event) } else { kept.contains(&event) };
     let events = &job.inputs.prepared.events;
-    for indices in
-        ranges(events.len(), |index| events.number(index).is_some_and(|n| kept.contains(&n)))
-    {
+    for indices in ranges(events.len(), |index| events.number(index).is_some_and(is_checked_now)) {
         job.inputs.verify(indices, |event| entries.get(&event))?;
+    }
+    if job.has_run_tables() {
+        entries.retain(|event, _| kept.contains(event));
     }
     Ok(EarlierRun { entries, kept })
 }
@@ -82,7 +87,10 @@ fn find_stale(job: &Job<'_>, contents: &FolderContents) -> Result<Vec<PathBuf>> 
     let tables = contents.tables.iter().filter(|(path, event)| {
         !(job.writes(path, *event) && shards.iter().any(|&shard| job.is_in_shard(shard, *event)))
     });
-    Ok(records.chain(tables.map(|table| &table.0)).cloned().collect())
+    let run_tables = contents.run_tables.iter().map(|table| &table.0);
+    let run_tables =
+        run_tables.filter(|path| !shards.iter().any(|&shard| job.writes_run_table(shard, path)));
+    Ok(records.chain(tables.map(|table| &table.0)).chain(run_tables).cloned().collect())
 }
 
 impl<'a> Recorder<'a> {
@@ -91,7 +99,7 @@ impl<'a> Recorder<'a> {
     pub fn begin(job: &'a Job<'a>, outputs: &Outputs, resumes: bool) -> Result<(Self, EarlierRun)> {
         // Shards wait for each other's lock. An unsharded run shares the folder with no other.
         let lock = lock_folder(job.folder, job.shard.is_some())?;
-        let contents = FolderContents::of(job.folder)?;
+        let contents = FolderContents::of(job)?;
         let mut other_journals =
             contents.records.iter().filter(|file| file.is_journal() && !job.is_sibling(file));
         ensure!(
@@ -124,13 +132,16 @@ impl<'a> Recorder<'a> {
         let is_same = |file: &RecordFile| {
             file.header.as_ref().is_ok_and(|header| job.check_same(header, false).is_ok())
         };
-        let was_finished = own_records().any(|file| file.is_finished && is_same(file));
+        let is_cut = job.has_run_tables() && earlier.kept.len() < job.inputs.prepared.events.len();
+        let was_finished = !is_cut && own_records().any(|file| file.is_finished && is_same(file));
         let mut journal = Journal::claim(job.path(JOURNAL))?;
         if let Err(error) = journal.restart(&job.header, earlier.entries.values()) {
             _ = journal.restore();
             return Err(error);
         }
-        Ok((Self { job, state: State::Writing(journal), was_finished, was_used }, earlier))
+        let recorder = Self { job, state: State::Writing(journal), was_finished, was_used };
+        recorder.remove_temporary_files()?;
+        Ok((recorder, earlier))
     }
 
     /// Starts the journal and, with `--overwrite`, removes the other job's files. It must be called
@@ -177,15 +188,14 @@ impl<'a> Recorder<'a> {
             return outcome;
         };
         let _lock = lock_folder(job.folder, true)?;
-        let contents = FolderContents::of(job.folder)?;
+        let contents = FolderContents::of(job)?;
         // Check again: a shard that started at the same time had no events to compare with then.
         let outcome = outcome.and_then(|()| job.check_input_of(&job.siblings(&contents)));
         let is_other_input = outcome.as_ref().is_err_and(|error| error.is::<InputMismatch>());
         let has_nothing = summary.entries() == 0 && !self.was_used;
         if is_other_input || outcome.is_err() && (self.was_finished || has_nothing) {
-            let is_kept =
-                |event| earlier.entries.get(&event).is_some_and(|e| job.header.has_tables(e));
-            self.remove_unlisted(&contents, is_kept)?;
+            let kept = earlier.entries.values().filter(|entry| job.header.has_tables(entry));
+            self.remove_unlisted(&contents, &kept.map(|entry| entry.event).collect())?;
             journal.restore()?;
             return outcome.map_err(|e| if is_other_input { refusal(job.folder, e) } else { e });
         }
@@ -195,22 +205,31 @@ impl<'a> Recorder<'a> {
         outcome.and(closed).and(if is_done { journal.remove() } else { Ok(()) })
     }
 
-    /// Removes this shard's temporary files, and its tables of all events for which `is_kept` is false.
-    fn remove_unlisted(
-        &self,
-        contents: &FolderContents,
-        is_kept: impl Fn(u64) -> bool,
-    ) -> Result<()> {
+    /// Removes this shard's temporary files, and its tables that hold none of the `kept` events.
+    fn remove_unlisted(&self, contents: &FolderContents, kept: &HashSet<u64>) -> Result<()> {
         let job = self.job;
         for (path, event) in &contents.tables {
-            if job.is_in_shard(job.shard, *event) && job.writes(path, *event) && !is_kept(*event) {
+            if job.is_in_shard(job.shard, *event) && job.writes(path, *event) && !kept.contains(event) {
                 remove(path)?;
             }
         }
+        for (path, _) in &contents.run_tables {
+            if kept.is_empty() && job.writes_run_table(job.shard, path) {
+                remove(path)?;
+            }
+        }
+        self.remove_temporary_files()
+    }
+
+    /// Removes the temporary files that a killed run of this shard has left.
+    fn remove_temporary_files(&self) -> Result<()> {
+        let job = self.job;
         let number = |name: &str| name.strip_prefix("event")?.split_once('-')?.0.parse().ok();
-        let is_own =
-            |name: &str| number(name).is_some_and(|event| job.is_in_shard(job.shard, event));
-        Ok(remove_unfinished(job.folder, |name| job.shard.is_none() || is_own(name))?)
+        let is_own = |name: &str| {
+            job.shard.is_none_or(|shard| name.starts_with(&(shard.name() + "-")))
+                || number(name).is_some_and(|event| job.is_in_shard(job.shard, event))
+        };
+        Ok(remove_unfinished(job.folder, is_own)?)
     }
 
     /// Sorts the journal, removes the tables that it does not list, and writes `run.json`.
@@ -235,7 +254,7 @@ impl<'a> Recorder<'a> {
             for entry in JournalReader::open(&journal.path)? {
                 kept.extend(Some(entry?).filter(|e| job.header.has_tables(e)).map(|e| e.event));
             }
-            self.remove_unlisted(contents, |event| kept.contains(&event))?;
+            self.remove_unlisted(contents, &kept)?;
         }
         let Some(shard) = job.shard else {
             self.write_record(std::slice::from_ref(&journal.path), error, None)?;
@@ -248,7 +267,7 @@ impl<'a> Recorder<'a> {
         // again until the list of finished shards stops changing.
         let mut written = None;
         loop {
-            let contents = FolderContents::of(job.folder)?;
+            let contents = FolderContents::of(job)?;
             let done = job.siblings(&contents).into_iter().filter(|file| file.is_finished);
             let done = done.filter_map(|file| Some((file.shard?.index, file.path.clone())));
             let mut records = Vec::from_iter(done.chain([(shard.index, own_path.clone())]));
