@@ -39,7 +39,8 @@ pub fn read_hit_lists(
     measurements: &[Measurement],
 ) -> Result<BTreeMap<u64, Vec<usize>>, Error> {
     let names = ["track_id", "geometry_id", "local0", "local1"];
-    let (table, mut lists) = (Table::read_one_event(source, &names)?, BTreeMap::<u64, Vec<_>>::new());
+    let (table, mut lists) =
+        (Table::read_one_event(source, &names)?, BTreeMap::<u64, Vec<_>>::new());
     let [track, module, local0, local1] = table.columns(names)?;
     let (index, mut taken) = (MeasurementIndex::new(measurements), HashSet::new());
     table.for_each_row(|row| {

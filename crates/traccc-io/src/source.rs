@@ -83,7 +83,9 @@ impl Source {
             let mut start = [0; PARQUET_MAGIC.len()];
             let is_read = File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
             if is_read && start == PARQUET_MAGIC {
-                return Ok(Contents::Columns(Box::new(crate::parquet::FlatColumns::on_disk(path)?)));
+                return Ok(Contents::Columns(Box::new(crate::parquet::FlatColumns::on_disk(
+                    path,
+                )?)));
             }
         }
         self.contents()

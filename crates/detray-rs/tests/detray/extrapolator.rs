@@ -43,7 +43,12 @@ fn visits<E: Extrapolator<f64, Cylindrical<f64>>>(
 ) -> Vec<Visit> {
     let mut track = E::start(detector, stepper, first, state, Sense::Forward);
     let (mut actor, mut visits) = (Pion(Covariance::new(Symmetric::ZERO, 0.139_57)), Vec::new());
-    let next = Destination { module: u32::MAX, searches_next: false, tolerance: Tolerance::NONE, sigmas: 0.0 };
+    let next = Destination {
+        module: u32::MAX,
+        searches_next: false,
+        tolerance: Tolerance::NONE,
+        sigmas: 0.0,
+    };
     for _ in 0..100 {
         let arrival = track.extrapolate(true, detector, stepper, next, &mut actor);
         assert!(!arrival.has_failed, "{state:?}");
@@ -101,9 +106,15 @@ fn one_step_to_a_layer_agrees_with_exact_propagation_in_a_solenoid() {
 
 struct Pion(Covariance<f64>);
 impl Actor<f64> for Pion {
-    fn stepped(&mut self, lanes: bool, jacobian: &Jacobian<f64>) { self.0.stepped(lanes, jacobian) }
-    fn material(&mut self, l: bool, s: &mut FreeState<f64>, e: Sense, b: &Slab<f64>, p: f64) { self.0.material(l, s, e, b, p) }
+    fn stepped(&mut self, lanes: bool, jacobian: &Jacobian<f64>) {
+        self.0.stepped(lanes, jacobian)
+    }
+    fn material(&mut self, l: bool, s: &mut FreeState<f64>, e: Sense, b: &Slab<f64>, p: f64) {
+        self.0.material(l, s, e, b, p)
+    }
 }
 impl CovarianceTransport<f64> for Pion {
-    fn covariance(&mut self) -> &mut Symmetric5<f64> { &mut self.0.matrix }
+    fn covariance(&mut self) -> &mut Symmetric5<f64> {
+        &mut self.0.matrix
+    }
 }

@@ -7,9 +7,9 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use super::Staged;
 use super::target::{self, Target};
 use super::unfinished::{self, TemporaryFile};
-use super::Staged;
 
 /// A file that takes twice its size on the disk from the first [`append`](Self::append) until it is dropped.
 #[derive(Debug)]

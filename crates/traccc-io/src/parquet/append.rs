@@ -104,7 +104,8 @@ impl GrowingParquet {
             if index == 0 {
                 // These let a reader that filters by event skip the other row groups.
                 let numbers = events.iter().map(|event| event.0);
-                let [min, max] = [numbers.clone().min(), numbers.max()].map(|n| n.map(u64::cast_signed));
+                let [min, max] =
+                    [numbers.clone().min(), numbers.max()].map(|n| n.map(u64::cast_signed));
                 column = column.set_statistics(Statistics::int64(min, max, None, Some(0), false));
             }
             offset += sum(ColumnChunkMetaData::compressed_size);
@@ -124,7 +125,12 @@ impl GrowingParquet {
         ParquetMetaDataWriter::new(&mut footer, &metadata).finish()?;
         let pieces = [&pages[..], &[&footer[..]]].concat();
         let end = start + pieces.iter().map(|piece| piece.len() as u64).sum::<u64>();
-        for (at, pieces) in self.moves_of_footer(end)?.iter().map(|(at, bytes)| (*at, vec![&bytes[..]])).chain([(start, pieces)]) {
+        for (at, pieces) in self
+            .moves_of_footer(end)?
+            .iter()
+            .map(|(at, bytes)| (*at, vec![&bytes[..]]))
+            .chain([(start, pieces)])
+        {
             self.file.seek(SeekFrom::Start(at))?;
             let mut out = BufWriter::with_capacity(1 << 18, &self.file);
             pieces.iter().try_for_each(|piece| out.write_all(piece))?;
@@ -139,10 +145,12 @@ impl GrowingParquet {
     /// The file is valid after each, and after any part of the second. The others write an aligned tail,
     /// which lies within one page of memory, so that a kill cannot cut it short.
     fn moves_of_footer(&mut self, end: u64) -> io::Result<[(u64, Vec<u8>); 3]> {
-        let (tail_at, mut distance) = (self.file.seek(SeekFrom::End(-(TAIL_BYTES as i64)))?, [0; 4]);
+        let (tail_at, mut distance) =
+            (self.file.seek(SeekFrom::End(-(TAIL_BYTES as i64)))?, [0; 4]);
         self.file.read_exact(&mut distance)?;
         let mut footer = vec![0; u32::from_le_bytes(distance) as usize];
-        let footer_at = self.file.seek(SeekFrom::Start(tail_at.saturating_sub(footer.len() as u64)))?;
+        let footer_at =
+            self.file.seek(SeekFrom::Start(tail_at.saturating_sub(footer.len() as u64)))?;
         self.file.read_exact(&mut footer)?;
 
         let moved_to = end.max(tail_at + TAIL_BYTES);
@@ -163,7 +171,12 @@ mod tests {
 
     fn row_count(path: &Path) -> usize {
         let (table, mut rows) = (Table::read(&Source::from(path), &["event"]).unwrap(), 0);
-        table.for_each_row(|_| { rows += 1; Ok(()) }).unwrap();
+        table
+            .for_each_row(|_| {
+                rows += 1;
+                Ok(())
+            })
+            .unwrap();
         rows
     }
 

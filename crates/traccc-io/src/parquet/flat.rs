@@ -51,9 +51,10 @@ impl FlatColumns<SharedFile> {
 impl<R: ChunkReader + 'static> FlatColumns<R> {
     fn new(name: String, data: R, max_rows: usize) -> ParquetResult<Self> {
         let file = ParquetFile::open(data)?;
-        let flat = file.columns().iter().enumerate().filter(|(_, column)| {
-            column.max_rep_level() == 0 && column.path().parts().len() == 1
-        });
+        let flat =
+            file.columns().iter().enumerate().filter(|(_, column)| {
+                column.max_rep_level() == 0 && column.path().parts().len() == 1
+            });
         let indices = flat.map(|(index, _)| index).collect();
         let group_sizes = file.group_sizes(max_rows)?;
         Ok(Self { name, file: file.into(), indices, group_sizes })

@@ -10,7 +10,7 @@ mod read;
 mod shared_file;
 mod write;
 
+pub(crate) use append::GrowingParquet;
 pub use colliderml::ColliderMlHits;
 pub(crate) use flat::FlatColumns;
 pub(crate) use write::{EncodedColumns, write};
-pub(crate) use append::GrowingParquet;

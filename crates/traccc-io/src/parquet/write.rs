@@ -58,10 +58,12 @@ impl EncodedColumns {
             .map(|encoding| Arc::new(properties().set_encoding(encoding).build()));
         let (descriptors, mut chunks) = (SchemaDescriptor::new(Arc::clone(&schema)), Vec::new());
         for ((_, values), descriptor) in columns.iter().zip(descriptors.columns()) {
-            let properties = if descriptor.physical_type() == Type::INT64 { &deltas } else { &plain };
+            let properties =
+                if descriptor.physical_type() == Type::INT64 { &deltas } else { &plain };
             let mut chunk = Vec::new();
             let pages = Box::new(ChecksummedPages(&mut chunk));
-            let mut column = get_column_writer(Arc::clone(descriptor), Arc::clone(properties), pages);
+            let mut column =
+                get_column_writer(Arc::clone(descriptor), Arc::clone(properties), pages);
             match values {
                 Column::Ids(values) => typed::<Int64Type>(&mut column).write_batch(
                     bytemuck::cast_slice(values),

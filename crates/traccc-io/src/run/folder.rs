@@ -90,7 +90,8 @@ impl ResultsFolder {
             let files = split_run_tables(&self.path, kind)?;
             self.files.extend((!files.is_empty()).then(|| (kind.to_owned(), files)));
         }
-        let numbers = |files: &[EventFile]| BTreeSet::from_iter(files.iter().map(|file| file.number));
+        let numbers =
+            |files: &[EventFile]| BTreeSet::from_iter(files.iter().map(|file| file.number));
         let all = BTreeSet::from_iter(self.files.values().flat_map(|files| numbers(files)));
         for files in self.files.values_mut() {
             let Some(part) = files[0].source.event_part().cloned() else { continue };

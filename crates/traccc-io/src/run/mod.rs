@@ -10,6 +10,7 @@ mod tables;
 pub use digest::Digest;
 pub use folder::ResultsFolder;
 pub use record::{
-    Decision, Entry, FORMAT_VERSION, Header, JournalReader, Layout, LineRate, RECORD, Rates, Record, Shards,
+    Decision, Entry, FORMAT_VERSION, Header, JournalReader, Layout, LineRate, RECORD, Rates,
+    Record, Shards,
 };
 pub(crate) use tables::{RecordedRows, is_run_table_header, recorded_tables};

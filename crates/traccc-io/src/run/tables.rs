@@ -69,7 +69,10 @@ fn divide(path: &Path, format: &str, events: &[(u64, Digest)]) -> Result<Vec<Eve
     let files = Vec::from_iter(events.iter().map(|&(event, digest)| {
         let (path, header, start) = (Arc::clone(&path), Arc::clone(&header), end);
         end = end.saturating_add(digest.0);
-        EventFile::new(event, Source::of_recorded(RecordedRows { path, event, header, start, digest }))
+        EventFile::new(
+            event,
+            Source::of_recorded(RecordedRows { path, event, header, start, digest }),
+        )
     }));
     if end == len { Ok(files) } else { Err(changed()) }
 }

@@ -118,7 +118,8 @@ impl Table {
     }
 
     fn event_column(&self) -> Result<Option<Column>, Error> {
-        self.optional(EVENT_COLUMN)?.map_or_else(|| self.optional(OTHER_EVENT_COLUMN), |c| Ok(Some(c)))
+        self.optional(EVENT_COLUMN)?
+            .map_or_else(|| self.optional(OTHER_EVENT_COLUMN), |c| Ok(Some(c)))
     }
 
     fn ranges_by_event(&self, column: Column) -> Result<RangesByEvent, Error> {

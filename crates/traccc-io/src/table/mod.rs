@@ -182,9 +182,8 @@ impl Table {
             visit(&row)
         };
         self.ranges.iter().cloned().try_for_each(|range| match &self.rows {
-            Rows::Text(rows) => {
-                rows.for_each_row(range, |fields, offset| visit(Fields::Text { fields, rows, offset }))
-            }
+            Rows::Text(rows) => rows
+                .for_each_row(range, |fields, offset| visit(Fields::Text { fields, rows, offset })),
             Rows::Typed(columns) => {
                 let mut rows_before = range.start;
                 columns.for_each_batch(range, &mut |batch| {

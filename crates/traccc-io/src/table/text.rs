@@ -104,7 +104,8 @@ impl TextRows {
             // The reader's position is where the previous row ended, which may be blank lines
             // above.
             let from = record.position().map_or(0, |at| at.byte() as usize);
-            let offset = start + from + body[from..].iter().take_while(|b| b"\r\n".contains(b)).count();
+            let offset =
+                start + from + body[from..].iter().take_while(|b| b"\r\n".contains(b)).count();
             // An open quote would swallow the rows below it.
             if record.as_slice().contains('\n') {
                 return Err(self.error(offset, "a quote is not closed on its line"));

@@ -70,7 +70,10 @@ fn a_run_table_has_the_rows_of_the_events_tables_and_is_read_like_them() {
         assert_eq!(report(&shell, "all --skip 1"), expected);
         for folder in ["each", "all"] {
             shell.run(&format!("display in {folder} --event 2 -o {folder}.html"), 0);
-            shell.run(&format!("reco in --skip 1 --tracks {folder} -o {folder}-refit --overwrite"), 0);
+            shell.run(
+                &format!("reco in --skip 1 --tracks {folder} -o {folder}-refit --overwrite"),
+                0,
+            );
         }
         assert!(shell.read("each.html") == shell.read("all.html"));
         let refit = |folder| shell.read(&format!("{folder}-refit/event000000002-track_params.csv"));
@@ -99,7 +102,9 @@ fn a_damaged_run_table_is_refused_and_resumed() {
         let whole = fs::read(shell.path(&name)).unwrap();
         let mut flipped = whole.clone();
         flipped[whole.len() * 9 / 10] ^= 1;
-        for (damaged, has_kept_events) in [(&whole[..whole.len() / 2], format == "csv"), (&flipped, true)] {
+        for (damaged, has_kept_events) in
+            [(&whole[..whole.len() / 2], format == "csv"), (&flipped, true)]
+        {
             fs::write(shell.path(&name), damaged).unwrap();
             let [_, messages] = shell.run(&format!("{reco} --resume"), 0);
             assert_eq!(messages.contains("resuming after"), has_kept_events, "{messages}");
@@ -115,10 +120,16 @@ fn a_damaged_run_table_is_refused_and_resumed() {
 fn run_tables_are_whole_after_a_kill() {
     let shell = with_many_events(60);
     for format in FORMATS {
-        let reco = |folder| format!("reco many.csv -o {folder}-{format} --layout run --format {format}");
+        let reco =
+            |folder| format!("reco many.csv -o {folder}-{format} --layout run --format {format}");
         let table = |folder, kind| format!("{folder}-{format}/{kind}.{format}");
         shell.run(&reco("whole"), 0);
-        let mut child = shell.command(&reco("killed")).stderr(Stdio::null()).stdout(Stdio::null()).spawn().unwrap();
+        let mut child = shell
+            .command(&reco("killed"))
+            .stderr(Stdio::null())
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
         while !KINDS.iter().all(|kind| shell.path(&table("killed", kind)).exists()) {
             assert!(child.try_wait().unwrap().is_none_or(|status| status.success()));
             std::thread::yield_now();
@@ -126,10 +137,15 @@ fn run_tables_are_whole_after_a_kill() {
         child.kill().unwrap();
         child.wait().unwrap();
         for kind in &KINDS {
-            let (part, whole) = (text(&shell, &table("killed", kind)), text(&shell, &table("whole", kind)));
-            let event_of = |line: Option<&str>| line.map(|line| line.split(',').next().unwrap().to_owned());
+            let (part, whole) =
+                (text(&shell, &table("killed", kind)), text(&shell, &table("whole", kind)));
+            let event_of =
+                |line: Option<&str>| line.map(|line| line.split(',').next().unwrap().to_owned());
             let rest = whole.strip_prefix(&part).unwrap();
-            assert!(part.ends_with('\n') && event_of(part.lines().last()) != event_of(rest.lines().next()));
+            assert!(
+                part.ends_with('\n')
+                    && event_of(part.lines().last()) != event_of(rest.lines().next())
+            );
         }
         shell.run(&format!("{} --resume", reco("killed")), 0);
         for kind in &KINDS {
@@ -185,7 +201,9 @@ fn a_table_with_a_column_of_events_is_an_input_in_any_order() {
         assert!(shell.read("out/tracks.csv") == shell.read("each/tracks.csv"), "{input}");
     }
     shell.run("reco in -o pq --skip 1 --layout run --format parquet", 0);
-    for (input, output) in [("each/measurements.csv", "a"), ("pq/measurements.parquet", "b"), ("pq", "c")] {
+    for (input, output) in
+        [("each/measurements.csv", "a"), ("pq/measurements.parquet", "b"), ("pq", "c")]
+    {
         shell.run(&format!("reco {input} --from measurements -o {output} --layout run"), 0);
         assert!(shell.read(&format!("{output}/tracks.csv")) == shell.read("a/tracks.csv"));
     }

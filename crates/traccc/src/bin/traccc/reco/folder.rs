@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use serde::de::IgnoredAny;
-use traccc::io::run::{Digest, Entry, FORMAT_VERSION, Header, JournalReader, Layout, RECORD, Record};
+use traccc::io::run::{
+    Digest, Entry, FORMAT_VERSION, Header, JournalReader, Layout, RECORD, Record,
+};
 use traccc::io::{self, Format, ResultTable};
 
 use super::inputs::Inputs;
@@ -70,7 +72,8 @@ impl Job<'_> {
 
     /// Returns whether `path` has the name of a table that this job writes for `event`.
     pub fn writes(&self, path: &Path, event: u64) -> bool {
-        !self.has_run_tables() && self.tables.iter().any(|table| path.ends_with(table.file_name(event, self.format)))
+        !self.has_run_tables()
+            && self.tables.iter().any(|table| path.ends_with(table.file_name(event, self.format)))
     }
 
     /// Returns whether the event of `entry` was completed, and its tables still match their digests.
@@ -180,8 +183,9 @@ impl Job<'_> {
                 earlier.extend(self.is_in_shard(self.shard, event).then_some((event, entry)));
             }
         }
-        let is_own =
-            |(path, event): &(PathBuf, u64)| self.is_in_shard(None, *event) && self.writes(path, *event);
+        let is_own = |(path, event): &(PathBuf, u64)| {
+            self.is_in_shard(None, *event) && self.writes(path, *event)
+        };
         let tables = contents.tables.iter().map(|table| (&table.0, is_own(table)));
         let run_tables = contents.run_tables.iter().map(|(path, shard)| {
             let has_count = shard.map(|shard| shard.count) == self.shard.map(|own| own.count);

@@ -15,8 +15,8 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, anyhow};
-use traccc::io::run::{Digest, FORMAT_VERSION, Header};
 use traccc::io::ResultTable;
+use traccc::io::run::{Digest, FORMAT_VERSION, Header};
 use traccc::{Given, Keep, Reconstructor, Until};
 
 use self::folder::Job;
@@ -90,7 +90,8 @@ pub fn run(args: &Args) -> Result<()> {
         builder = builder.given(given);
     }
     let reconstructor = &flags::start_reconstructor(&builder)?;
-    let tables = if has_files { args.tables.chosen(prepared, searches, reconstructor)? } else { Vec::new() };
+    let tables =
+        if has_files { args.tables.chosen(prepared, searches, reconstructor)? } else { Vec::new() };
     let inputs = Inputs { prepared, lists: lists.as_ref(), is_recorded: args.output.is_some() };
     let job =
         args.output.as_deref().map(|folder| job(args, folder, &tables, inputs, reconstructor));

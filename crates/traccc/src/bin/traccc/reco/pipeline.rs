@@ -147,7 +147,11 @@ impl Pipeline<'_> {
     }
 
     /// Writes the tables of `result` to its own files, or encodes them for those of the whole run.
-    fn write_tables(&self, result: &Reconstruction, state: &RunState<'_, '_>) -> Result<WrittenTables> {
+    fn write_tables(
+        &self,
+        result: &Reconstruction,
+        state: &RunState<'_, '_>,
+    ) -> Result<WrittenTables> {
         let mut written = WrittenTables::default();
         let Some(job @ &Job { folder, tables, format, .. }) = self.job else { return Ok(written) };
         state.start()?;
@@ -159,7 +163,9 @@ impl Pipeline<'_> {
                 continue;
             }
             io::write_whole(&folder.join(table.file_name(result.number(), format)), |out| {
-                written.digests.push(Digest::of_written(out, |out| table.write(out, result, format))?);
+                written
+                    .digests
+                    .push(Digest::of_written(out, |out| table.write(out, result, format))?);
                 Ok(())
             })?;
         }
@@ -193,7 +199,8 @@ impl Pipeline<'_> {
             anyhow::Ok(())
         };
         let job = self.job.filter(|job| job.has_run_tables());
-        let mut run_tables = job.map(|job| RunTables::open(job, &self.earlier.entries)).transpose()?;
+        let mut run_tables =
+            job.map(|job| RunTables::open(job, &self.earlier.entries)).transpose()?;
         for (mut entry, tables) in pending {
             let Ok(tables) = tables.map(oneshot::Receiver::recv).transpose() else { break };
             let WrittenTables { digests, rows } = tables.unwrap_or_default();

@@ -57,8 +57,9 @@ fn find_earlier(job: &Job<'_>, contents: &FolderContents, resumes: bool) -> Resu
     // Rewriting the tables of a whole run would lose them if it failed, so such a run always resumes.
     let kept = if resumes || job.has_run_tables() { job.intact(&entries) } else { HashSet::new() };
     // Other events are checked when they are reconstructed, but by then such tables have been cut.
-    let is_checked_now =
-        |event| if job.has_run_tables() { entries.contains_key(&event) } else { kept.contains(&event) };
+    let is_checked_now = |event| {
+        if job.has_run_tables() { entries.contains_key(&event) } else { kept.contains(&event) }
+    };
     let events = &job.inputs.prepared.events;
     for indices in ranges(events.len(), |index| events.number(index).is_some_and(is_checked_now)) {
         job.inputs.verify(indices, |event| entries.get(&event))?;
@@ -209,7 +210,10 @@ impl<'a> Recorder<'a> {
     fn remove_unlisted(&self, contents: &FolderContents, kept: &HashSet<u64>) -> Result<()> {
         let job = self.job;
         for (path, event) in &contents.tables {
-            if job.is_in_shard(job.shard, *event) && job.writes(path, *event) && !kept.contains(event) {
+            if job.is_in_shard(job.shard, *event)
+                && job.writes(path, *event)
+                && !kept.contains(event)
+            {
                 remove(path)?;
             }
         }

@@ -60,8 +60,9 @@ impl RunTables {
     /// Opens the tables of `job`, and cuts them after the events of `kept`, which must be [`intact`].
     pub fn open(job: &Job<'_>, kept: &HashMap<u64, Entry>) -> Result<Self> {
         let kept = leading(job, kept);
-        let open =
-            |(index, &table)| RunTable::open(job.run_table(table), job.format, &digests(&kept, index));
+        let open = |(index, &table)| {
+            RunTable::open(job.run_table(table), job.format, &digests(&kept, index))
+        };
         let tables = job.tables.iter().enumerate().map(open).collect::<Result<_, _>>()?;
         Ok(Self { tables, group: Vec::new(), group_bytes: 0, appended: kept.len() })
     }

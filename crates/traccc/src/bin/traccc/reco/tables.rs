@@ -46,7 +46,10 @@ impl Args {
     /// Fails if a flag asks for a table that the `prepared` chain does not fill.
     pub fn check(&self, prepared: &PreparedRun) -> Result<()> {
         let PreparedRun { until, keep, secondary_vertices, .. } = *prepared;
-        ensure!(!self.states || until >= Until::Tracks, "--states needs the chain to go on to tracks");
+        ensure!(
+            !self.states || until >= Until::Tracks,
+            "--states needs the chain to go on to tracks"
+        );
         ensure!(
             !self.candidates || until >= Until::Tracks,
             "--candidates needs the chain to go on to tracks"
@@ -80,7 +83,12 @@ impl Args {
         let all = [
             (ResultTable::Measurements, true, true, false),
             (ResultTable::Spacepoints, until == Until::Spacepoints, true, false),
-            (ResultTable::Seeds, until >= Until::Seeds && (searches || !has_tracks), !has_tracks, self.candidates),
+            (
+                ResultTable::Seeds,
+                until >= Until::Seeds && (searches || !has_tracks),
+                !has_tracks,
+                self.candidates,
+            ),
             (ResultTable::Candidates, has_tracks && searches, false, self.candidates),
             (ResultTable::Tracks, has_tracks, true, false),
             (ResultTable::TrackParams, has_tracks, true, false),
@@ -115,7 +123,8 @@ impl Args {
         reconstructor: &Reconstructor,
     ) -> Result<Vec<ResultTable>> {
         let mut choices = self.choices(prepared, searches);
-        let of_stages = reconstructor.stage_tables().iter().map(|&layout| ResultTable::OfStage(layout));
+        let of_stages =
+            reconstructor.stage_tables().iter().map(|&layout| ResultTable::OfStage(layout));
         choices.extend(of_stages.map(|table| (table, self.names(table).unwrap_or(true))));
         let kinds = Vec::from_iter(choices.iter().map(|choice| choice.0.kind()));
         for name in self.tables.iter().flatten() {
