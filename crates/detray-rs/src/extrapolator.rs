@@ -13,6 +13,13 @@ pub trait CovarianceTransport<S: Scalar>: Actor<S> {
     fn covariance(&mut self) -> &mut Symmetric5<S>;
 }
 
+impl<S: Scalar> CovarianceTransport<S> for crate::actors::Covariance<S> {
+    #[inline(always)]
+    fn covariance(&mut self) -> &mut Symmetric5<S> {
+        &mut self.matrix
+    }
+}
+
 /// The module that [`Extrapolator::extrapolate`] is to go to.
 #[derive(Clone, Copy, Debug)]
 pub struct Destination<S: Scalar> {

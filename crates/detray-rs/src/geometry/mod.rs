@@ -21,4 +21,4 @@ pub use surfaces::SurfacesView;
 pub(crate) use surfaces::{Map, Rod};
 
 /// The index that refers to no element.
-pub(crate) const NONE: u32 = u32::MAX;
+pub const NONE: u32 = u32::MAX;

@@ -114,8 +114,13 @@ pub fn read_map(
     match (kind, surface.mask.frame()) {
         (POLAR_MAP, Frame::Polar) | (CARTESIAN_MAP, Frame::Plane) => {}
         (CONCENTRIC_MAP | CYLINDER_MAP, Frame::Cylinder) => {
-            // ACTS gives the first axis in φ or in rφ.
-            ranges[0] = [-PI, PI].map(|phi| phi * surface.mask.bounds()[0]);
+            // ACTS gives the first axis in φ or in rφ, where r may differ a little from the surface's.
+            let (radius, turns) =
+                (surface.mask.bounds()[0], (ranges[0][1] - ranges[0][0]) / (2.0 * PI));
+            if bins[0] > 1 && (turns - 1.0).abs() > 1e-2 && (turns / radius - 1.0).abs() > 0.2 {
+                return Err("a material map on a cylinder must cover the whole turn in φ".into());
+            }
+            ranges[0] = [-PI, PI].map(|phi| phi * radius);
             if kind == CYLINDER_MAP {
                 ranges[1] = ranges[1].map(|edge| edge + z - surface.transform.translation.z);
             }

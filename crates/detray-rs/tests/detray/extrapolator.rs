@@ -3,15 +3,11 @@
 use algebra::{Symmetric, Symmetric5, Vector3};
 use covfie::Field;
 use detray::actors::Covariance;
-use detray::geometry::{Cylindrical, Detector};
-use detray::material::Slab;
+use detray::geometry::{Cylindrical, Detector, NONE};
 use detray::navigator::LayerExtrapolator;
 use detray::parameters::{ANGLE_U, LOC0, LOC1};
 use detray::stepper::{HelixStepper, RknStepper, Stepper};
-use detray::{
-    Actor, CovarianceTransport, Destination, Extrapolator, FreeState, Goal, Jacobian, Propagator,
-    Search, Sense, Tolerance,
-};
+use detray::{Destination, Extrapolator, FreeState, Goal, Propagator, Search, Sense, Tolerance};
 use vecmem::{ConstArena, Image};
 
 use crate::support::*;
@@ -42,19 +38,15 @@ fn visits<E: Extrapolator<f64, Cylindrical<f64>>>(
     state: FreeState<f64>,
 ) -> Vec<Visit> {
     let mut track = E::start(detector, stepper, first, state, Sense::Forward);
-    let (mut actor, mut visits) = (Pion(Covariance::new(Symmetric::ZERO, 0.139_57)), Vec::new());
-    let next = Destination {
-        module: u32::MAX,
-        searches_next: false,
-        tolerance: Tolerance::NONE,
-        sigmas: 0.0,
-    };
+    let (mut actor, mut visits) = (Covariance::new(Symmetric::ZERO, 0.139_57), Vec::new());
+    let next =
+        Destination { module: NONE, searches_next: false, tolerance: Tolerance::NONE, sigmas: 0.0 };
     for _ in 0..100 {
         let arrival = track.extrapolate(true, detector, stepper, next, &mut actor);
         assert!(!arrival.has_failed, "{state:?}");
         match arrival.on_module {
             Some((_, crossing)) => {
-                visits.push((crossing.module, track.state().position, actor.0.matrix));
+                visits.push((crossing.module, track.state().position, actor.matrix));
                 track.pass_through(true, detector, &crossing, &mut actor);
             }
             None if arrival.is_under_way => {}
@@ -102,19 +94,4 @@ fn one_step_to_a_layer_agrees_with_exact_propagation_in_a_uniform_field() {
 #[test]
 fn one_step_to_a_layer_agrees_with_exact_propagation_in_a_solenoid() {
     assert_agreement(&RknStepper::new(ShortSolenoid, 1e-5), 0.05);
-}
-
-struct Pion(Covariance<f64>);
-impl Actor<f64> for Pion {
-    fn stepped(&mut self, lanes: bool, jacobian: &Jacobian<f64>) {
-        self.0.stepped(lanes, jacobian)
-    }
-    fn material(&mut self, l: bool, s: &mut FreeState<f64>, e: Sense, b: &Slab<f64>, p: f64) {
-        self.0.material(l, s, e, b, p)
-    }
-}
-impl CovarianceTransport<f64> for Pion {
-    fn covariance(&mut self) -> &mut Symmetric5<f64> {
-        &mut self.0.matrix
-    }
 }

@@ -33,6 +33,9 @@ const MAX_GAIN_IF_TAKEN: f64 = 0.5;
 /// The least cosine of the angle of incidence in x-y at which a module is searched. A curling track that
 /// grazes a module may cross its plane twice or not at all, so the fit could not rely on such a hit.
 const MIN_INCIDENCE: f64 = 0.25;
+/// The number of a branch's latest hits that it may not take again. The update at a hit can move a
+/// grazing track back in front of a module that it has just crossed.
+const RECENT_HITS: u32 = 3;
 
 impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
     /// Returns where `branch` goes next. If its next module is not known, the tolerance at the modules'
@@ -54,6 +57,28 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
             },
             sigmas,
         }
+    }
+
+    /// Returns the `lanes` in which `hit` is one of the [`RECENT_HITS`] of `branch`, which grew from `seed`.
+    #[inline(always)]
+    fn has_recent_hit(
+        &self,
+        memory: Memory<'_>,
+        lanes: S::Mask,
+        seed: S::Integer,
+        branch: &Branch<S, P>,
+        hit: S::Integer,
+    ) -> S::Mask {
+        let (count, mut has_hit) = (branch.quality.hits, S::Mask::NONE);
+        if lanes.any() {
+            for back in 1..=RECENT_HITS {
+                let exists = lanes & !count.is_below(back);
+                let index = (count - back).masked(exists);
+                has_hit |= exists
+                    & self.best.hits.get(memory.work, seed.confined(exists), index).equals(hit);
+            }
+        }
+        has_hit
     }
 
     /// Propagates `branch` to its next module, and updates it with the best hit there. If the
@@ -161,7 +186,14 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
             self.ranked(memory, lanes, &prediction, (&incidence, periods), nearest, limit);
         let HitChoice { index: choice, chi2, point } = best;
         let is_far = is_after_kink & S::of(MAX_CHI2_AFTER_KINK).is_below(prediction.chi2(&point));
-        let is_hit = !choice.equals(NO_HIT) & !is_far;
+        let is_repeated = self.has_recent_hit(
+            memory,
+            lanes & searches & !choice.equals(NO_HIT),
+            seed,
+            branch,
+            choice,
+        );
+        let is_hit = !choice.equals(NO_HIT) & !is_far & !is_repeated;
         let has_second =
             !second.index.equals(NO_HIT) & second.chi2.is_below(chi2 + settings.branch_chi2);
         let bears_hole =
@@ -190,7 +222,7 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
                 S::select(is_after_kink, S::ZERO, settings.edge_sigmas),
             );
             let is_hole = misses
-                & !grazes
+                & !(grazes | is_repeated)
                 & !self.readout.is_dead(memory.constants, crossing.module)
                 & detector.is_well_inside(&crossing, [sigmas * v0.sqrt(), sigmas * v1.sqrt()]);
             quality.trailing_holes = quality.trailing_holes + S::Integer::count(is_hole);

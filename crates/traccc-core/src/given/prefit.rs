@@ -6,8 +6,8 @@
 //! start, because the CKF has filtered the track outwards. So a given track is filtered outwards
 //! too, from its first spacepoint. An estimate made directly at the outermost hit can miss the next
 //! module altogether, since that hit is often a long strip near the track's turning point. Each
-//! start is verified by filtering inwards from it, as the fit will. A found track that the fit has had
-//! to shorten gets its new start in the same way.
+//! start is verified by filtering inwards from it, as the fit will. If the fit drops the outer hits
+//! of a found track, that track gets a start at its new outermost hit in the same way.
 //!
 //! A *sweep* is one run of the Kalman filter over the hits, and an *attempt* is a series of sweeps
 //! from one first estimate. The constants here are dimensionless, and control this iteration.
@@ -151,9 +151,9 @@ fn span_of_attempt(attempt: u32, len: u32) -> (u32, u32, bool) {
 
 impl<S: Real, P: PropagationKind<S>> PrefitTracks<S, P> {
     /// Runs the sweeps of one attempt. Returns a start at the outermost hit and the χ² of the
-    /// inward sweep from it, which is infinite if no inward sweep succeeds. The estimate `first` is
-    /// at the hit `inner_hit`, or at the outermost hit if `inner_hit` is `None`. `has_spacepoints` says
-    /// that three of the track's hits are spacepoints.
+    /// inward sweep from it. If no inward sweep succeeds, it returns `first` with an infinite χ².
+    /// The estimate `first` is at the hit `inner_hit`, or at the outermost hit if `inner_hit` is `None`.
+    /// `has_spacepoints` says that three of the track's hits are spacepoints.
     #[inline(always)]
     fn refine_start(
         &self,
@@ -172,7 +172,8 @@ impl<S: Real, P: PropagationKind<S>> PrefitTracks<S, P> {
             max_variances[i] *= self.deflation;
         }
         if has_spacepoints {
-            // Track finding leaves q/p this free too. With less, a very forward track would be undetermined.
+            // Allow q/p the initial variance that track finding gives it. With a smaller one, the fit
+            // would report a very forward track as undetermined.
             max_variances[QOP] =
                 self.settings.errors.estimate(first.state, [S::ZERO; 2], false).variances[QOP];
         }

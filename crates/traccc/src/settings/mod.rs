@@ -49,7 +49,7 @@ impl Settings {
         Ok(())
     }
 
-    /// Returns the value of the setting `name` as a path, if it was given.
+    /// Returns the value of the setting `name` as a path, if it was given. Of several, it is the first.
     pub fn path(&self, name: &str) -> Option<&Path> {
         self.values.iter().find(|(setting, _)| setting.name == name).map(|(_, path)| path.as_ref())
     }
@@ -91,13 +91,14 @@ impl Settings {
         options
     }
 
-    /// Returns the parts of the apparatus that a chain needs which runs as far as `until`.
+    /// Returns which parts of the apparatus must be stated if the chain runs as far as `until`.
     pub fn needs(&self, until: Until) -> Needs {
         let has_seeds = until >= Until::Seeds;
         Needs { cells: self.text("from") == Some("cells"), field: has_seeds, material: has_seeds }
     }
 
-    /// Returns a builder for `apparatus` and `config`, with all remaining settings applied.
+    /// Returns a builder for `apparatus` and `config`, with the settings of the back end, the stages and
+    /// the outputs applied to it.
     pub fn builder(
         &self,
         apparatus: &Apparatus,
@@ -123,8 +124,8 @@ impl ReconstructorBuilder {
     }
 
     /// Starts a builder from pairs of a name and a value, and reads all files that they name. The names
-    /// and values are those of the program's flags, with `_` for `-`. A name with a dot is a key of the
-    /// configuration.
+    /// are those of the table of settings ([`Setting`]), which also defines the program's flags, with `_`
+    /// for `-`. A name with a dot is a key of the configuration.
     ///
     /// The setting `events` names the folder or file that will be reconstructed. Its `simulation.json`
     /// then gives the field and the material, unless other settings state them.

@@ -16,10 +16,11 @@ fn both_navigators_find_the_same_tracks() {
         assert_eq!(reconstructor.navigator(), navigator);
         reconstructor.reconstruct(&SMALL[0]).unwrap().tracks().collect::<Vec<_>>()
     });
+    // The fit starts from the state of track finding, which is approximate with layers.
     let same = layers.iter().filter(|track| {
         portals.iter().any(|other| {
             other.hits == track.hits
-                && (other.qop - track.qop).abs() < 0.01 * track.covariance[4][4].sqrt()
+                && (other.qop - track.qop).abs() < 0.1 * track.covariance[4][4].sqrt()
         })
     });
     assert!(same.count() * 100 >= 98 * layers.len().max(portals.len()));

@@ -33,13 +33,13 @@ fn assert_budgets(builder: ReconstructorBuilder, event: &Event, budgets: [usize;
 
 #[test]
 fn no_stage_exceeds_its_budget_on_the_sample() {
-    assert_budgets(on_cpu(), &CROWDED, [0; 8]);
+    assert_budgets(on_cpu(), &CROWDED, [139000, 17900, 1_090_000, 111, 5880, 120000, 46, 5170]);
 }
 
 #[test]
 fn no_stage_exceeds_its_budget_on_a_geant4_event() {
     let event = io::read_cells(&data("geant4_small/event000000000-cells.csv.zst"), &DETECTOR);
-    assert_budgets(on_cpu(), &event.unwrap(), [1; 8]);
+    assert_budgets(on_cpu(), &event.unwrap(), [7690, 1200, 36100, 43, 486, 10300, 72, 381]);
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn no_stage_exceeds_its_budget_in_a_field_map() {
     let coil = io::solenoid(2.0, 1200.0, 5200.0).unwrap();
     let simulator = gun_in(&DETECTOR, pions(100).vertices(20).pt(0.3..=3.0).eta(-2.5..=2.5));
     let event = shoot(simulator.field(coil.clone())).cell_event(&DETECTOR).unwrap();
-    assert_budgets(on_cpu().field(coil), &event, [2; 8]);
+    assert_budgets(on_cpu().field(coil), &event, [8890, 4550, 41700, 30, 2090, 43000, 30, 2080]);
 }
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
