@@ -30,6 +30,11 @@ pub(crate) fn run_table_paths(folder: &Path, kind: &str) -> Result<Vec<PathBuf>,
     Ok(paths)
 }
 
+/// Returns whether `path` is a regular file that holds a table with a column of event numbers.
+pub fn has_event_column(path: &Path) -> bool {
+    EventPart::has_events(path)
+}
+
 pub(crate) fn files_of_parts(parts: Vec<EventPart>) -> Vec<EventFile> {
     parts.into_iter().map(|part| EventFile::new(part.event, Source::of_part(part))).collect()
 }

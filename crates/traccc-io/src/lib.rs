@@ -68,9 +68,9 @@ pub use detector::DetectorFiles;
 pub use error::Error;
 pub use event_files::{EventFile, event_file_name, find_events, list_events, parse_name};
 pub use event_source::{EventAllocator, EventKind, EventSource};
-#[doc(hidden)]
-pub use event_tables::parse_run_table_name;
 pub use event_tables::{find_event_tables, list_event_tables};
+#[doc(hidden)]
+pub use event_tables::{has_event_column, parse_run_table_name};
 pub use field::{named_field, read_field, write_field};
 #[doc(hidden)]
 pub use hit_lists::MeasurementIndex;

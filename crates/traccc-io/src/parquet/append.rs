@@ -21,6 +21,12 @@ use super::write::EncodedColumns;
 const MAGIC: &[u8; 4] = b"PAR1";
 const TAIL_BYTES: u64 = 8;
 
+/// Returns the offset of the byte after the last of `groups`.
+fn end_of(groups: &[RowGroupMetaData]) -> u64 {
+    let last = groups.last().and_then(|group| group.columns().last());
+    last.map(ColumnChunkMetaData::byte_range).map_or(MAGIC.len() as u64, |(at, len)| at + len)
+}
+
 /// An open Parquet file of ours, whose first column holds event numbers.
 #[derive(Debug)]
 pub(crate) struct GrowingParquet {
@@ -62,14 +68,11 @@ impl GrowingParquet {
         let (metadata, groups) = (found.file_metadata().clone(), kept.cloned().collect());
         let mut table = Self { file, metadata, groups };
         if table.groups.len() < found.num_row_groups() {
-            table.replace_end(table.end_of_groups(), Vec::new())?;
+            // The dropped groups may be overwritten only once no footer refers to them.
+            table.replace_end(end_of(found.row_groups()), Vec::new())?;
+            table.replace_end(end_of(&table.groups), Vec::new())?;
         }
         Ok(table)
-    }
-
-    fn end_of_groups(&self) -> u64 {
-        let last = self.groups.last().and_then(|group| group.columns().last());
-        last.map(ColumnChunkMetaData::byte_range).map_or(MAGIC.len() as u64, |(at, len)| at + len)
     }
 
     /// Appends the `events`, each a number and its rows, as one row group.
@@ -79,7 +82,7 @@ impl GrowingParquet {
         if events.is_empty() {
             return Ok(());
         }
-        let start = self.end_of_groups();
+        let start = end_of(&self.groups);
         self.groups.push(self.describe(&events, start)?);
         let pages = (0..self.metadata.schema_descr().num_columns())
             .flat_map(|column| events.iter().map(move |event| &*event.1.chunks[column].0));
@@ -112,6 +115,7 @@ impl GrowingParquet {
             columns.push(column.build()?);
         }
         RowGroupMetaData::builder(schema)
+            .set_ordinal(self.groups.len().try_into()?)
             .set_num_rows(columns[0].num_values())
             .set_total_byte_size(columns.iter().map(ColumnChunkMetaData::uncompressed_size).sum())
             .set_column_metadata(columns)

@@ -14,3 +14,8 @@ pub(crate) use append::GrowingParquet;
 pub use colliderml::ColliderMlHits;
 pub(crate) use flat::FlatColumns;
 pub(crate) use write::{EncodedColumns, write};
+
+/// Returns whether `file` is a Parquet file that this program has written.
+pub(crate) fn is_ours(file: std::fs::File) -> bool {
+    read::catch_errors("", || Ok(read::ParquetFile::open(file)?.is_ours())).unwrap_or(false)
+}

@@ -56,11 +56,15 @@ fn divide(path: &Path, format: &str, events: &[(u64, Digest)]) -> Result<Vec<Eve
     let changed = || Error::in_file(path.display(), is_changed());
     let (file, mut header) = (File::open(path).map_err(failed)?, Vec::new());
     let len = file.metadata().map_err(failed)?.len();
-    BufReader::new(file.take(MAX_HEADER_BYTES)).read_until(b'\n', &mut header).map_err(failed)?;
-    if format == "parquet" && header.starts_with(b"PAR1") {
+    BufReader::new((&file).take(MAX_HEADER_BYTES))
+        .read_until(b'\n', &mut header)
+        .map_err(failed)?;
+    #[cfg(feature = "parquet")]
+    if format == "parquet" && header.starts_with(b"PAR1") && crate::parquet::is_ours(file) {
         let counts = events.iter().map(|(event, digest)| (*event, digest.0));
         return EventPart::split_by_counts(path, counts)?.map(files_of_parts).ok_or_else(changed);
-    } else if format != "csv" || !is_run_table_header(&header) {
+    }
+    if format != "csv" || !is_run_table_header(&header) {
         // The table has been compressed, or saved again by another program.
         let numbers = Vec::from_iter(events.iter().map(|event| event.0));
         return Ok(files_of_parts(EventPart::split(path, &numbers)?));
@@ -89,7 +93,12 @@ pub(crate) fn recorded_tables(
     let index = header.files.iter().position(|listed| listed == kind);
     let Some(index) = index.filter(|_| header.layout == Layout::Run) else { return Ok(files) };
     let digest = |entry: &Entry| Some((entry.event, *entry.tables.get(index)?));
-    for path in run_table_paths(folder, kind)? {
+    // A copy in another format counts only if the table that the run wrote is gone.
+    let mut paths = run_table_paths(folder, kind)?;
+    let shard_of = |path: &Path| Some(parse_run_table_name(path)?.0?.to_owned());
+    paths.sort_by_key(|path| (shard_of(path), path.extension() != Some(header.format.as_ref())));
+    paths.dedup_by_key(|path| shard_of(path));
+    for path in paths {
         let events: Vec<_> = match parse_run_table_name(&path).and_then(|name| name.0) {
             Some(shard) => {
                 let journal = folder.join(shard).with_extension("jsonl");

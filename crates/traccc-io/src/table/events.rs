@@ -70,6 +70,7 @@ impl EventPart {
 
     /// Divides the Parquet table at `path` without reading its rows, given the number and the row count
     /// of each of its `events` in order. Returns `None` if the counts do not add up to the table's.
+    #[cfg(feature = "parquet")]
     pub fn split_by_counts(
         path: &Path,
         events: impl Iterator<Item = (u64, u64)>,

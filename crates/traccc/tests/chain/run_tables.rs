@@ -89,7 +89,7 @@ fn a_run_table_has_the_rows_of_the_events_tables_and_is_read_like_them() {
     for record in ["run.json", "shard-0-of-2.jsonl", "shard-1-of-2.jsonl"] {
         fs::remove_file(shell.path("all").join(record)).unwrap();
     }
-    assert_eq!(report(&shell, "all --skip 1 --field 2T")[0], report(&shell, "each --skip 1")[0]);
+    assert_eq!(report(&shell, "all --skip 1 --bz 2")[0], report(&shell, "each --skip 1")[0]);
 }
 
 #[test]
@@ -170,6 +170,22 @@ fn run_tables_replace_nothing_of_another_job_unasked() {
     shell.fails("reco out --from measurements -o out --overwrite", "input");
     shell.run("reco in -o out --overwrite --tables vertices", 0);
     assert_eq!(names(&shell, "out"), ["event000000004-vertices.csv", "run.json", "tracks.csv"]);
+}
+
+#[test]
+fn a_repeat_that_fails_at_once_leaves_the_run_tables_whole() {
+    let shell = Shell::new().with_small_events().with("in/event000000000-cells.csv", "no table");
+    fs::remove_file(shell.path("in/event000000000-cells.csv.zst")).unwrap();
+    shell.run("reco in -o out --layout run --keep-going", 1);
+    let before = ["run.json", "tracks.csv"].map(|name| shell.read(&format!("out/{name}")));
+    let shell = shell.with("out/tracks.parquet", "mine");
+    shell.fails("reco in -o out --layout run", "event000000000-cells.csv");
+    assert!(before == ["run.json", "tracks.csv"].map(|name| shell.read(&format!("out/{name}"))));
+    shell.run("validate in out --skip 1", 0);
+    shell.run("reco in -o out --skip 2 --overwrite", 0);
+    assert_eq!(shell.read("out/tracks.parquet"), "mine");
+    let shell = shell.with("out/hits.csv", "event,x,y,z\n0,1,2,3\n");
+    shell.fails("reco in -o out --overwrite", "the folder holds input");
 }
 
 #[test]

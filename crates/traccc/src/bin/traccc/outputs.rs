@@ -50,10 +50,12 @@ pub struct Outputs {
     input_files: OnceLock<HashMap<FileId, PathBuf>>,
 }
 
-/// Returns whether `path` is named as a table that only input events have, and results do not.
+/// Returns whether `path` is a table that only input events have, and results do not.
 pub fn is_input_table(path: &Path) -> bool {
-    io::parse_name(path)
-        .is_some_and(|(_, kind)| EVENT_KINDS.iter().any(|known| known.eq_ignore_ascii_case(kind)))
+    let is_input = |kind: &str| EVENT_KINDS.iter().any(|known| known.eq_ignore_ascii_case(kind));
+    io::parse_name(path).is_some_and(|name| is_input(name.1))
+        || io::parse_run_table_name(path).is_some_and(|name| is_input(name.1))
+            && io::has_event_column(path)
 }
 
 /// Returns whether `path` is named as a `run.json`, a journal or a shard's record.

@@ -295,12 +295,17 @@ impl FolderContents {
         tables.sort();
         others.sort();
         let headers = records.iter().filter_map(|file| file.header.as_ref().ok());
-        let headers = headers.chain([&job.header]).filter(|header| header.layout == Layout::Run);
-        let kinds = HashSet::<_>::from_iter(headers.flat_map(|header| header.files.clone()));
+        let headers = Vec::from_iter(headers.filter(|header| header.layout == Layout::Run));
         let run_tables = Vec::from_iter(others.into_iter().filter_map(|path| {
             let (shard, kind) = io::parse_run_table_name(&path)?;
             let shard = shard.map_or(Some(None), |name| Shard::from_name(name).map(Some))?;
-            kinds.contains(kind).then_some((path, shard))
+            // The format is the first extension. A second one is that of a compression.
+            let format = path.file_name()?.to_str()?.split('.').nth(1)?;
+            let is_listed = |header: &&Header| {
+                header.format == format && header.files.iter().any(|listed| listed == kind)
+            };
+            let is_table = job.writes_run_table(shard, &path) || headers.iter().any(is_listed);
+            is_table.then_some((path, shard))
         }));
         Ok(Self { records, tables, run_tables })
     }

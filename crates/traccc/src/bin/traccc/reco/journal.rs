@@ -86,6 +86,11 @@ impl Journal {
         })
     }
 
+    /// Passes all entries to the operating system, so that they outlast a kill.
+    pub fn flush(&mut self) -> Result<()> {
+        self.with_path(|journal| journal.out.flush())
+    }
+
     /// Waits until all entries are on the disk.
     pub fn sync(&mut self) -> Result<()> {
         self.with_path(|journal| {

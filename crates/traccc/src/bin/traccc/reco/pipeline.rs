@@ -193,28 +193,32 @@ impl Pipeline<'_> {
         summary: &mut Summary,
         state: &RunState<'_, '_>,
     ) -> Result<()> {
-        let mut add = |entry: &Entry| {
-            locked(&state.recorder).as_mut().map_or(Ok(()), |recorder| recorder.add(entry))?;
-            summary.add(entry);
+        let mut add = |entries: &[Entry], flushes: bool| {
+            if let Some(recorder) = locked(&state.recorder).as_mut() {
+                entries.iter().try_for_each(|entry| recorder.add(entry))?;
+                if flushes {
+                    recorder.flush()?;
+                }
+            }
+            entries.iter().for_each(|entry| summary.add(entry));
             anyhow::Ok(())
         };
         let job = self.job.filter(|job| job.has_run_tables());
-        let mut run_tables =
-            job.map(|job| RunTables::open(job, &self.earlier.entries)).transpose()?;
+        let mut run_tables = job.map(|job| RunTables::new(job, &self.earlier.entries));
         for (mut entry, tables) in pending {
             let Ok(tables) = tables.map(oneshot::Receiver::recv).transpose() else { break };
             let WrittenTables { digests, rows } = tables.unwrap_or_default();
             entry.tables = digests;
             state.progress.inc(1);
             let Some(run_tables) = &mut run_tables else {
-                add(&entry)?;
+                add(&[entry], false)?;
                 continue;
             };
             if run_tables.add(entry, rows) {
-                run_tables.append_group()?.iter().try_for_each(&mut add)?;
+                add(&run_tables.append_group()?, true)?;
             }
         }
-        run_tables.map_or(Ok(()), |mut tables| tables.append_group()?.iter().try_for_each(add))
+        run_tables.map_or(Ok(()), |mut tables| add(&tables.append_group()?, true))
     }
 
     /// Processes the input events with these `indices`.

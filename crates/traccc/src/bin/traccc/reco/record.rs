@@ -171,6 +171,11 @@ impl<'a> Recorder<'a> {
         Ok(())
     }
 
+    /// Makes the events that have been recorded so far outlast a kill.
+    pub fn flush(&mut self) -> Result<()> {
+        if let State::Writing(journal) = &mut self.state { journal.flush() } else { Ok(()) }
+    }
+
     /// Finishes the record of a run with this `outcome`. Returns the outcome, or else any error in
     /// writing the record.
     pub fn end(
@@ -194,6 +199,11 @@ impl<'a> Recorder<'a> {
         let outcome = outcome.and_then(|()| job.check_input_of(&job.siblings(&contents)));
         let is_other_input = outcome.as_ref().is_err_and(|error| error.is::<InputMismatch>());
         let has_nothing = summary.entries() == 0 && !self.was_used;
+        let has_nothing_new = self.was_used && summary.entries() == earlier.kept.len();
+        if job.has_run_tables() && has_nothing_new && outcome.is_err() && !is_other_input {
+            // The tables may hold later events of an earlier run, which its record still lists.
+            return self.remove_temporary_files().and(journal.restore()).and(outcome);
+        }
         if is_other_input || outcome.is_err() && (self.was_finished || has_nothing) {
             let kept = earlier.entries.values().filter(|entry| job.header.has_tables(entry));
             self.remove_unlisted(&contents, &kept.map(|entry| entry.event).collect())?;

@@ -46,9 +46,13 @@ pub fn intact(job: &Job<'_>, entries: &HashMap<u64, Entry>) -> Vec<u64> {
     entries.iter().map(|entry| entry.event).collect()
 }
 
-/// The open tables of a run, and the events that wait to be appended to them.
-pub struct RunTables {
-    tables: Vec<RunTable>,
+/// The tables of a run, and the events that wait to be appended to them.
+pub struct RunTables<'a> {
+    job: &'a Job<'a>,
+    /// The events of an earlier run that stay in the tables.
+    kept: Vec<&'a Entry>,
+    /// The open tables. Opening cuts them after the `kept` events, so it waits for the first group.
+    tables: Option<Vec<RunTable>>,
     /// The waiting events, each with its rows for every table or for none.
     group: Vec<(Entry, Vec<EventRows>)>,
     group_bytes: usize,
@@ -56,15 +60,18 @@ pub struct RunTables {
     appended: usize,
 }
 
-impl RunTables {
-    /// Opens the tables of `job`, and cuts them after the events of `kept`, which must be [`intact`].
-    pub fn open(job: &Job<'_>, kept: &HashMap<u64, Entry>) -> Result<Self> {
+impl<'a> RunTables<'a> {
+    /// Prepares to continue the tables of `job` after the events of `kept`, which must be [`intact`].
+    pub fn new(job: &'a Job<'a>, kept: &'a HashMap<u64, Entry>) -> Self {
         let kept = leading(job, kept);
+        Self { job, appended: kept.len(), kept, tables: None, group: Vec::new(), group_bytes: 0 }
+    }
+
+    fn open(&self) -> Result<Vec<RunTable>, traccc::io::Error> {
         let open = |(index, &table)| {
-            RunTable::open(job.run_table(table), job.format, &digests(&kept, index))
+            RunTable::open(self.job.run_table(table), self.job.format, &digests(&self.kept, index))
         };
-        let tables = job.tables.iter().enumerate().map(open).collect::<Result<_, _>>()?;
-        Ok(Self { tables, group: Vec::new(), group_bytes: 0, appended: kept.len() })
+        self.job.tables.iter().enumerate().map(open).collect()
     }
 
     /// Adds the next event to the group, and returns whether that is now full.
@@ -78,8 +85,14 @@ impl RunTables {
     /// Appends the group to every table, and returns its entries.
     pub fn append_group(&mut self) -> Result<Vec<Entry>> {
         let group = std::mem::take(&mut self.group);
+        if group.is_empty() && self.appended < self.job.inputs.prepared.events.len() {
+            return Ok(Vec::new());
+        }
+        if self.tables.is_none() {
+            self.tables = Some(self.open()?);
+        }
         (self.appended, self.group_bytes) = (self.appended + group.len(), 0);
-        self.tables.iter_mut().enumerate().try_for_each(|(index, table)| {
+        self.tables.iter_mut().flatten().enumerate().try_for_each(|(index, table)| {
             table.append(&Vec::from_iter(group.iter().filter_map(|event| event.1.get(index))))
         })?;
         Ok(group.into_iter().map(|event| event.0).collect())
