@@ -20,10 +20,10 @@ section! {
         /// A branch is dropped once its log odds, without the prior, are below this. In a pass that accepts
         /// weaker tracks, the limit is its `min_log_odds` minus `hole_cost`. Raising it ends the search from
         /// fake seeds sooner, and loses tracks whose first hits are poor.
-        min_branch_log_odds: f64 = -7.0 => -10000.0..=1000.0,
+        min_branch_log_odds: f64 = -12.0 => -10000.0..=1000.0,
         /// A branch is dropped once its log odds are more than this below those that it would have had if it
         /// had ended at an earlier hit. Lowering it ends the search beyond a track's last hit sooner.
-        max_log_odds_loss: f64 = 7.0 => 0.0..=10000.0,
+        max_log_odds_loss: f64 = 9.0 => 0.0..=10000.0,
         /// The most branches that are tried after a kink, in each direction. Raising it finds harder kinks in
         /// crowded events, and takes longer.
         max_kink_branches: u32 = 16 => 1..=1000,
