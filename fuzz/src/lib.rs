@@ -46,10 +46,14 @@ pub fn containers(bytes: &[u8]) -> Outcome {
     Ok(Source::from(file("container", bytes)).text().map(drop)?)
 }
 
-/// Reads a table as each kind of per-event table, with Kaggle's hits and truth beside it.
+/// Reads a table as each kind of table of one event or of many, with Kaggle's hits and truth beside it.
 pub fn events(bytes: &[u8]) -> Outcome {
     let [table, hits, truth] = files(["event1-cells.csv", "event1-hits.csv", "truth.csv"], bytes);
+    let each_event = |events: Vec<io::EventFile>| {
+        events.iter().try_for_each(|event| io::read_cells(&event.source, &DETECTOR).map(drop))
+    };
     any([
+        io::find_event_tables(table.path().unwrap(), "cells").and_then(each_event),
         io::read_cells(&table, &DETECTOR).map(drop),
         io::read_measurements(&table, &DETECTOR).map(drop),
         io::read_hits(&table, &DETECTOR, &Conditions::default(), 0.1).map(drop),

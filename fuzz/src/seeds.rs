@@ -61,6 +61,7 @@ pub fn targets() -> [Target; 11] {
     let detector = format!("{SURFACES}\x0c{DIGITIZATION}\x0c{MATERIAL}");
     let events = texts([
         "geometry_id,channel0,channel1,timestamp,value\n512,3,0,1,0.5\n256,4,5,0,1e-2\n",
+        "event,geometry_id,channel0,channel1,value\n7,512,3,0,0.5\n2,256,4,5,1\n7,256,1,1,1\n",
         "Run 7\r\n\"Geometry_id\";channel0;channel1;value\r\n\"256\";3,0;4;0,25\r\n",
         "geometry_id,local_key,local0,local1,var_local0,var_local1\n256,\x06,1,2,0.1,0.1\n512,2,1,0,1,0\n",
         "# geometry_id channel0 channel1 value\n256 3.0e+00 4 0.5\n# end\n",
