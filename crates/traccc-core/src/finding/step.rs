@@ -73,7 +73,7 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
         if lanes.any() {
             for back in 1..=RECENT_HITS {
                 let exists = lanes & !count.is_below(back);
-                let index = (count - back).masked(exists);
+                let index = count.masked(exists) - S::Integer::from(back).masked(exists);
                 has_hit |= exists
                     & self.best.hits.get(memory.work, seed.confined(exists), index).equals(hit);
             }
