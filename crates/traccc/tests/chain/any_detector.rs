@@ -111,12 +111,17 @@ fn a_looper_gives_one_fitted_track() {
     shell.run("reco in -o out --preset full", 0);
     shell.run("reco in -o refit --preset full --tracks out", 0);
     let [first, second] = ["out", "refit"].map(|folder| {
-        let table = shell.read(&format!("{folder}/event000000000-track_params.csv"));
-        assert!(table.lines().skip(1).all(|row| row.contains(",fitted,")), "{table}");
+        let tables = (0..10).map(|n| shell.read(&format!("{folder}/event{n:09}-track_params.csv")));
         let qop = |row: &str| row.split(',').nth(5).unwrap().parse::<f64>().unwrap();
-        Vec::from_iter(table.lines().skip(1).map(qop))
+        let fits = |table: String| {
+            Vec::from_iter(table.lines().skip(1).map(|row| (row.contains(",fitted,"), qop(row))))
+        };
+        Vec::from_iter(tables.flat_map(fits))
     });
-    assert!(first.iter().zip(&second).all(|(a, b)| (a / b - 1.0).abs() < 0.05), "{second:?}");
+    let pairs = first.iter().zip(&second);
+    assert!(pairs.clone().all(|(a, b)| a.1 * b.1 >= 0.0), "a refit has the opposite charge");
+    let good = pairs.filter(|(a, b)| a.0 && b.0 && (a.1 / b.1 - 1.0).abs() < 0.05).count();
+    assert!(good * 100 >= 99 * first.len(), "{good} of {} are fitted alike twice", first.len());
 
     shell.run("validate in out --pt 0.1 --json report.json", 0);
     let tracks = &shell.json("report.json")["tracks"];

@@ -86,7 +86,12 @@ fn a_run_that_is_stopped_or_killed_resumes_to_the_same_bytes() {
             .args(["reco", "long.raw", "--backend=cpu", "--threads=1", "-o", signal])
             .current_dir(shell.path("."));
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        while !shell.path(&format!("{signal}/event000000020-vertices.csv")).exists() {
+        let journal = shell.path(&format!("{signal}/run.journal"));
+        let has_entries =
+            || fs::read_to_string(&journal).is_ok_and(|text| text.lines().count() > 2);
+        while !(shell.path(&format!("{signal}/event000000020-vertices.csv")).exists()
+            && has_entries())
+        {
             assert!(child.try_wait().unwrap().is_none());
             std::thread::sleep(Duration::from_millis(1));
         }
@@ -122,7 +127,6 @@ fn a_run_that_is_stopped_or_killed_resumes_to_the_same_bytes() {
                 "results of event 0",
             );
         }
-        let journal = shell.path(&format!("{signal}/run.journal"));
         fs::write(&journal, [fs::read(&journal).unwrap(), b"{\"eve".into()].concat()).unwrap();
         assert!(
             shell.run(&format!("reco long.raw -o {signal} --resume"), 0)[1]

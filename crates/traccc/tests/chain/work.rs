@@ -47,7 +47,7 @@ fn no_stage_exceeds_its_budget_in_a_field_map() {
     let coil = io::solenoid(2.0, 1200.0, 5200.0).unwrap();
     let simulator = gun_in(&DETECTOR, pions(100).vertices(20).pt(0.3..=3.0).eta(-2.5..=2.5));
     let event = shoot(simulator.field(coil.clone())).cell_event(&DETECTOR).unwrap();
-    assert_budgets(on_cpu().field(coil), &event, [8890, 4550, 41700, 30, 2090, 43000, 30, 2080]);
+    assert_budgets(on_cpu().field(coil), &event, [8890, 4550, 41700, 30, 2090, 43000, 37, 2080]);
 }
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use traccc::io::run::{Entry, Header};
 
 /// The time between flushes. If the process is killed, the events since the last flush are redone.
-const FLUSH_PERIOD: Duration = Duration::from_millis(200);
+const FLUSH_PERIOD: Duration = Duration::from_millis(20);
 
 /// The error message for a folder that another run has locked.
 pub const IS_BUSY: &str = "another run is writing into the folder; wait for it, or give another";
