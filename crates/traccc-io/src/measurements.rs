@@ -28,6 +28,7 @@ impl Value for LocalKey {
 /// Returns the `local_key` and the variances to write for `variance`, in which a coordinate that is
 /// not measured has an infinite variance. That variance is written as 0.
 #[doc(hidden)]
+#[inline]
 pub fn keyed_variance(variance: [f64; 2]) -> (u8, [f64; 2]) {
     let key = 2 * u8::from(variance[0].is_finite()) + 4 * u8::from(variance[1].is_finite());
     (key, variance.map(|v| if v.is_finite() { v } else { 0.0 }))

@@ -300,6 +300,7 @@ impl Detector {
         Some(&self.modules.designs[*self.modules.design_of_module.get(index as usize)? as usize])
     }
 
+    #[inline]
     pub(crate) fn module_id(&self, index: u32) -> u64 {
         self.geometry().modules()[index as usize].id()
     }

@@ -60,6 +60,10 @@ impl<S: Scalar> ItemKernel for FilterTriplets<S> {
         let lanes = in_use(item);
         let UnfilteredTriplet::<S::Integer> { bottom, middle, top } =
             self.unfiltered.items.gather(work, item.masked(lanes));
+        let lanes = self.selection.not_abandoned(work, lanes, middle);
+        if !lanes.any() {
+            return;
+        }
         let (doublet, attributes) = (
             DoubletGeometry::new(memory, tables, grid, middle, top),
             grid.attributes::<S>(work, bottom),
@@ -69,6 +73,7 @@ impl<S: Scalar> ItemKernel for FilterTriplets<S> {
             self.evaluate(lanes, &doublet, &grid.point(work, bottom), &layer)
         {
             grid.batch.work(memory, lanes, attributes.event(), Counter::Triplets, None, 1.into());
+            self.selection.count_triplets(memory, &grid.batch, lanes, middle, attributes.event());
             let triplet = Triplet { curvature, cost, bottom, middle, top, is_seed: 0.into() };
             self.selection.free(work, lanes, &triplet);
             self.triplets.push_lanes(work, lanes, triplet);

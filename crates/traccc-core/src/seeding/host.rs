@@ -264,6 +264,7 @@ impl<S: Real> Data<S> for Combinations<S> {
                 cost_and_bottom: placer.array(points),
                 top: placer.array(points),
                 claims: placer.array(points),
+                unfiltered: placer.array(points),
                 triplets: placer.array(points),
                 max_triplets: placer.setup().config.seeding.max_triplets,
             },

@@ -12,6 +12,9 @@ use crate::scan::Offsets;
 
 /// The triplet count that marks an abandoned middle point. No real count is as large.
 const ABANDONED: u32 = 1 << 31;
+/// How many times more triplets a middle point may have before their cuts than after them. It is a pure
+/// number, which only bounds the work.
+const UNFILTERED_FACTOR: u32 = 16;
 
 /// The state of choosing, for each middle point, its least triplet in the order of
 /// (cost, bottom, top). That key is too wide for one atomic operation, so a second kernel chooses
@@ -26,10 +29,12 @@ pub(crate) struct SeedSelection {
     pub top: View<u32>,
     /// The least (cost, middle) of the best triplets that use the point, which thus owns it.
     pub claims: View<u64>,
-    /// The middle point's number of triplets, or `ABANDONED`.
+    /// The middle point's number of triplets before their cuts.
+    pub unfiltered: View<u32>,
+    /// The middle point's number of triplets that pass the cuts, or `ABANDONED`.
     pub triplets: View<u32>,
-    /// The most triplets of one middle point. A point with more is abandoned altogether, since
-    /// which of them came first depends on the timing of threads.
+    /// The most triplets of one middle point that may pass the cuts. A point with more is abandoned
+    /// altogether, since which of them came first depends on the timing of threads.
     pub max_triplets: u32,
 }
 
@@ -43,6 +48,7 @@ impl SeedSelection {
                 let middle = middle.lane(lane);
                 self.cost_and_bottom.set(work, middle, u64::MAX);
                 self.top.set(work, middle, NONE);
+                self.unfiltered.set(work, middle, 0);
                 self.triplets.set(work, middle, 0);
             },
         );
@@ -97,26 +103,44 @@ impl SeedSelection {
         lanes & triplets.is_below(ABANDONED)
     }
 
-    /// Counts a triplet of `middle`, and returns whether it is within the limit. If not, the point is
-    /// abandoned.
+    /// Counts a triplet of `middle` before its cuts, and returns whether it is within the limit. If not, the
+    /// point is abandoned.
     #[inline(always)]
-    pub(super) fn count_triplet<S: Real>(
+    pub(super) fn count_unfiltered<S: Real>(
         &self,
         memory: Memory<'_>,
         grid: &SpacepointGrid<S>,
         middle: u32,
     ) -> bool {
-        let is_admitted = self.triplets.fetch_add(memory.work, middle, 1) < self.max_triplets;
+        let limit = UNFILTERED_FACTOR * self.max_triplets;
+        let is_admitted = self.unfiltered.fetch_add(memory.work, middle, 1) < limit;
         if !is_admitted {
-            self.abandon(
-                memory,
-                &grid.batch,
-                true,
-                middle,
-                grid.attributes::<S>(memory.work, middle).event(),
-            );
+            let event = grid.attributes::<S>(memory.work, middle).event();
+            self.abandon(memory, &grid.batch, true, middle, event);
         }
         is_admitted
+    }
+
+    /// Counts a triplet that has passed the cuts for the `middle` point of each of `lanes`, and abandons
+    /// those points that then have too many.
+    #[inline(always)]
+    pub(super) fn count_triplets<I: Integer>(
+        &self,
+        memory: Memory<'_>,
+        batch: &Batch,
+        lanes: I::Mask,
+        middle: I,
+        event: I,
+    ) {
+        lanes.for_each(
+            #[inline(always)]
+            |lane| {
+                let middle = middle.lane(lane);
+                if self.triplets.fetch_add(memory.work, middle, 1) == self.max_triplets {
+                    self.abandon(memory, batch, true, middle, event.lane(lane));
+                }
+            },
+        );
     }
 
     /// Returns the key of `triplet` for `cost_and_bottom`. The cost is in units of 1/4096, with its sign bit

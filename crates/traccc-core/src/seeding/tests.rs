@@ -255,6 +255,7 @@ fn a_middle_point_over_any_work_limit_makes_no_seed_and_is_counted() {
     assert_eq!(outcome(|f| (f.max_doublets, f.selection.max_triplets) = (3, 3)), (1, 0));
     assert_eq!(outcome(|f| f.max_doublets = 2), (0, 1));
     assert_eq!(outcome(|f| f.selection.max_triplets = 2), (0, 1));
+    assert_eq!(outcome(|f| f.selection.max_triplets = 0), (0, 1));
     assert_eq!(outcome(|f| f.grid.max_points = 2), (0, 1));
 }
 

@@ -280,7 +280,7 @@ impl<S: Scalar> FindTriplets<S> {
         let subgroup = Subgroup::current();
         buffer.retain(
             #[inline(always)]
-            |triplet| self.selection.count_triplet(memory, &self.grid, triplet.middle),
+            |triplet| self.selection.count_unfiltered(memory, &self.grid, triplet.middle),
         );
         subgroup.join();
         buffer.append_to(memory.work, self.unfiltered);

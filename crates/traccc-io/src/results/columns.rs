@@ -54,6 +54,18 @@ impl TableWriter for ColumnCollector {
         Ok(())
     }
 
+    fn reserve(&mut self, rows: usize) {
+        for (_, column) in &mut self.named {
+            match column {
+                Column::Ids(values) => values.reserve(rows),
+                Column::Whole(values) => values.reserve(rows),
+                Column::Single(values) => values.reserve(rows),
+                Column::Double(values) => values.reserve(rows),
+                Column::Words(values) => values.reserve(rows),
+            }
+        }
+    }
+
     #[inline(always)]
     fn row(&mut self, fields: &[Field<'_>]) -> Result<()> {
         let mut columns = self.named.iter_mut().map(|column| &mut column.1);

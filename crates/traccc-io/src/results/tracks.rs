@@ -18,11 +18,13 @@ const MODULE: (ColumnType, &str) = (ColumnType::Id, "geometry_id");
 pub fn measurements(writer: &mut impl TableWriter, result: &Reconstruction) -> Result<()> {
     let point = (ColumnType::Real, "local0,local1,var_local0,var_local1");
     writer.header(&[MEASUREMENT, MODULE, point, (ColumnType::Integer, "n_cells,local_key")])?;
-    (0..).zip(result.measurements()).try_for_each(|(id, m)| {
+    writer.reserve(result.measurements().len());
+    for (id, m) in (0..).zip(result.measurements()) {
         let (key, variance) = keyed_variance(m.variance);
         let (cells, key) = (Integer(m.cells.into()), Integer(key.into()));
-        writer.row(&[Integer(id), Id(m.module), Reals(&m.local), Reals(&variance), cells, key])
-    })
+        writer.row(&[Integer(id), Id(m.module), Reals(&m.local), Reals(&variance), cells, key])?;
+    }
+    Ok(())
 }
 
 pub fn spacepoints(writer: &mut impl TableWriter, result: &Reconstruction) -> Result<()> {
@@ -84,6 +86,7 @@ pub fn parameters(writer: &mut impl TableWriter, result: &Reconstruction) -> Res
         (ColumnType::Keyword, "status"),
         (ColumnType::Integer, "outliers,kinks"),
     ])?;
+    writer.reserve(result.tracks().len());
     result.tracks().try_for_each(|track| {
         writer.row(&[
             Id(track.id),

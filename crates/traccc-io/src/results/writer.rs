@@ -28,6 +28,8 @@ pub(super) trait TableWriter {
     /// Starts the table. Each group is a type, and the comma-separated names of consecutive columns
     /// of that type.
     fn header(&mut self, groups: &[(ColumnType, &str)]) -> Result<()>;
+    /// Makes room for `rows` more rows, which saves moving the table as it grows.
+    fn reserve(&mut self, rows: usize);
     /// Appends a row, whose fields must have the types that the header declares.
     fn row(&mut self, fields: &[Field<'_>]) -> Result<()>;
 }
@@ -67,6 +69,11 @@ impl TableWriter for CsvWriter {
         let event = (!self.event.is_empty()).then_some(EVENT_COLUMN);
         let names = event.into_iter().chain(columns(groups).map(|column| column.1));
         writeln!(self.text, "{}", Vec::from_iter(names).join(","))
+    }
+
+    fn reserve(&mut self, rows: usize) {
+        // The names in the header are about as long as their values.
+        self.text.reserve(rows * self.text.len());
     }
 
     #[inline(always)]

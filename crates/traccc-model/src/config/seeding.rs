@@ -38,9 +38,9 @@ section! {
         /// The most top points that one middle point may pair with. A middle point with more is abandoned,
         /// and counted in `run.json`.
         max_doublets: u32 = 1024 => 1..=32768,
-        /// The most triplets that one middle point may form, before their cuts. A middle point with more is abandoned, and
-        /// counted in `run.json`.
-        max_triplets: u32 = 16384 => 1..=1000000,
+        /// The most triplets that one middle point may form. A middle point with more, or with 16 times as
+        /// many before their cuts, is abandoned, and counted in `run.json`.
+        max_triplets: u32 = 1024 => 1..=1000000,
         /// The factor 1 + 0.038 ln(x/X₀) of Highland's formula, which seeding takes to be the same for all
         /// layers. The default suits about 2 % of a radiation length. Raising it widens the searches.
         scattering_log_factor: f64 = 0.86 => 0.1..=10.0,

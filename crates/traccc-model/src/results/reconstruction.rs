@@ -82,21 +82,32 @@ impl Reconstruction {
     /// Returns the measurements, ordered by module and first cell. If the input was measurements,
     /// they keep its order. If reconstruction went on to tracks, measurements are returned only on
     /// request.
+    #[inline]
     pub fn measurements(&self) -> impl ExactSizeIterator<Item = Measurement> {
-        self.sorted_indices(with_records!(self, |arrays| arrays.points.len())).map(|i| {
-            with_records!(self, |arrays| Measurement {
-                module: self.detector.module_id(arrays.clusters[i].module),
-                local: to_f64s(arrays.points[i].local),
-                variance: [0, 1].map(|axis| match arrays.points[i].is_measured(axis) {
-                    true => arrays.points[i].variance[axis].to_f64(),
-                    false => f64::INFINITY,
-                }),
-                cells: arrays.sizes[i].0,
-                first_channel: unpack(arrays.clusters[i].low),
-                last_channel: unpack(arrays.clusters[i].high),
-                asymmetry: [0, 1].map(|axis| arrays.clusters[i].asymmetry(axis)),
-            })
-        })
+        let (clusters, sizes) = with_records!(self, |arrays| (&*arrays.clusters, &*arrays.sizes));
+        // Inlining spares a caller the work for the fields that it does not use.
+        self.sorted_indices(with_records!(self, |arrays| arrays.points.len())).map(
+            #[inline(always)]
+            move |i| {
+                let (local, variance) = with_records!(self, |arrays| {
+                    let point = &arrays.points[i];
+                    let variance = |axis: usize| match point.is_measured(axis) {
+                        true => point.variance[axis].to_f64(),
+                        false => f64::INFINITY,
+                    };
+                    (to_f64s(point.local), [variance(0), variance(1)])
+                });
+                Measurement {
+                    module: self.detector.module_id(clusters[i].module),
+                    local,
+                    variance,
+                    cells: sizes[i].0,
+                    first_channel: unpack(clusters[i].low),
+                    last_channel: unpack(clusters[i].high),
+                    asymmetry: [clusters[i].asymmetry(0), clusters[i].asymmetry(1)],
+                }
+            },
+        )
     }
 
     /// Returns the global position of each measurement in mm, if reconstruction stopped at

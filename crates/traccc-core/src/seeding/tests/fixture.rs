@@ -197,6 +197,7 @@ impl Fixture {
             cost_and_bottom: test.zeroed(n),
             top: test.zeroed(n),
             claims: test.zeroed(n),
+            unfiltered: test.zeroed(n),
             triplets: test.zeroed(n),
             max_triplets: limits.max_triplets,
         };
