@@ -31,11 +31,6 @@ enum Task {
         #[arg(long)]
         record: bool,
     },
-    /// Draw the manual's plot of throughput from the figures of bundle/run
-    PlotThroughput {
-        #[arg(default_value = "bundle/out")]
-        folder: PathBuf,
-    },
     /// Plot tracks per second against the number of tracks, from the figures of the propagation benchmark
     PlotPropagation {
         #[arg(default_value = "bundle/out/propagation.json")]
@@ -62,7 +57,6 @@ fn main() -> anyhow::Result<()> {
         Task::ReproducePtx => kernels::reproduce(),
         Task::LintKernels => kernels::lint().and_then(|()| outside::lint_kernels()),
         Task::CheckBudgets { record } => budgets::check(record),
-        Task::PlotThroughput { folder } => plot::throughput(&folder),
         Task::PlotPropagation { figures, output } => plot::propagation(&figures, &output),
         Task::Bundle { sets, toy } => bundle::make(&sets, toy.as_deref()),
     }

@@ -7,12 +7,18 @@ use anyhow::{Context, Result};
 use plotters::prelude::*;
 use serde_json::Value;
 
-use super::{BLUE, Curve, FONT, VERMILION, draw_lines};
-
 /// The rates of C++ detray with covariance and material, as (tracks, million tracks/s).
 /// `docs/libraries.md` describes the set-up.
 const DETRAY: [(f64, f64); 3] = [(16_384.0, 12.7), (262_144.0, 34.0), (1_048_576.0, 42.8)];
 const CPU_COLOURS: [RGBColor; 2] = [RGBColor(86, 180, 233), RGBColor(0, 158, 115)];
+const FONT: (&str, u32) = ("sans-serif", 16);
+/// The colour of this project's results. Colour-blind readers can tell it from [`VERMILION`].
+const BLUE: RGBColor = RGBColor(0, 114, 178);
+/// The colour of the C++ original's results.
+const VERMILION: RGBColor = RGBColor(213, 94, 0);
+
+/// One curve of a plot: its label, points and colour.
+type Curve = (String, Vec<(f64, f64)>, RGBColor);
 
 /// Returns the number of tracks and the rate in million tracks/s.
 fn point(rate: &Value) -> Option<(f64, f64)> {
@@ -63,6 +69,18 @@ pub fn propagation(figures: &Path, output: &Path) -> Result<()> {
         .x_desc("tracks")
         .y_desc("million tracks/s")
         .draw()?;
-    draw_lines(&mut chart, lines, SeriesLabelPosition::UpperLeft)?;
+    for (label, points, colour) in lines {
+        let line = LineSeries::new(points, colour.filled().stroke_width(2)).point_size(4);
+        chart
+            .draw_series(line)?
+            .label(label)
+            .legend(move |(x, y)| Circle::new((x + 10, y), 4, colour.filled()));
+    }
+    let mut labels = chart.configure_series_labels();
+    labels
+        .position(SeriesLabelPosition::UpperLeft)
+        .label_font(FONT)
+        .background_style(WHITE)
+        .draw()?;
     Ok(area.present()?)
 }
