@@ -1,7 +1,7 @@
 //! The two ways to schedule a job on a GPU, both with one thread for each input.
 
 use simt::DeviceBlock;
-use simt::thread::index_1d;
+use simt::thread::{index_1d, sync_threads_or};
 use vecmem::{Arena, ConstArena};
 
 use crate::{Job, Propagation, Task};
@@ -23,14 +23,14 @@ pub fn in_lockstep(
     job: &Job<Propagation>,
     constants: ConstArena<'_>,
     work: Arena<'_>,
-    block: &DeviceBlock,
+    _: &DeviceBlock,
 ) {
     let (i, task) = (index_1d(), &job.task);
     let mut flight = None;
     if i < job.inputs.len() {
         flight = task.begin(constants, job.inputs.get(work, i));
     }
-    while block.any(flight.is_some()) {
+    while sync_threads_or(flight.is_some()) {
         if let Some(live) = &mut flight
             && let Some(end) = task.step(constants, live)
         {
