@@ -75,10 +75,8 @@ pub fn list_event_tables(folder: &Path, kind: &str) -> Result<Vec<EventFile>, Er
 pub fn find_event_tables(input: &Path, kind: &str) -> Result<Vec<EventFile>, Error> {
     let files = if input.is_dir() {
         list_event_tables(input, kind)?
-    } else if EventPart::has_events(input) {
-        files_of_parts(EventPart::split(input, &[])?)
     } else {
-        Vec::new()
+        files_of_parts(EventPart::split_if_it_has_events(input)?)
     };
     // A file that is named after its one event keeps that number.
     let is_one_event = files.len() == 1 && input.is_file() && parse_name(input).is_some();

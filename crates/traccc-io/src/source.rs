@@ -12,7 +12,8 @@ use crate::limits::{MAX_FILE_BYTES, too_large};
 use crate::run::RecordedRows;
 use crate::table::{Contents, EventPart};
 
-const PARQUET_MAGIC: &[u8] = b"PAR1";
+/// The bytes with which a Parquet file begins and ends.
+pub(crate) const PARQUET_MAGIC: &[u8] = b"PAR1";
 
 #[derive(Clone, Debug)]
 enum Origin {

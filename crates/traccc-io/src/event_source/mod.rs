@@ -89,8 +89,9 @@ pub type EventAllocator<'a> =
 
 /// The events of a folder of tables, a single table, a raw file or a ColliderML file.
 ///
-/// A table with a column `event` holds many events. Opening a source lists its events, and each is read when it is asked for. An *index* counts the
-/// selected events from 0, whereas an event's *number* is the one in its file.
+/// A table with a column `event` holds many events. Opening a source lists its events, and each is read
+/// when it is asked for. An *index* counts the selected events from 0, whereas an event's *number* is the
+/// one in its file.
 ///
 /// ```
 /// use traccc_io::{DetectorFiles, EventKind, EventSource};

@@ -17,14 +17,15 @@ use parquet::file::statistics::Statistics;
 
 use super::read::{ParquetFile, catch_errors};
 use super::write::EncodedColumns;
+use crate::source::PARQUET_MAGIC;
 
-const MAGIC: &[u8; 4] = b"PAR1";
 const TAIL_BYTES: u64 = 8;
 
 /// Returns the offset of the byte after the last of `groups`.
 fn end_of(groups: &[RowGroupMetaData]) -> u64 {
     let last = groups.last().and_then(|group| group.columns().last());
-    last.map(ColumnChunkMetaData::byte_range).map_or(MAGIC.len() as u64, |(at, len)| at + len)
+    last.map(ColumnChunkMetaData::byte_range)
+        .map_or(PARQUET_MAGIC.len() as u64, |(at, len)| at + len)
 }
 
 /// An open Parquet file of ours, whose first column holds event numbers.
@@ -161,7 +162,7 @@ impl GrowingParquet {
         let new_tail_at = (moved_to + footer.len() as u64).next_multiple_of(TAIL_BYTES);
         let tail = |footer_at: u64| {
             let distance = u32::try_from(new_tail_at - footer_at).map_err(io::Error::other)?;
-            io::Result::Ok((new_tail_at, [distance.to_le_bytes(), *MAGIC].concat()))
+            io::Result::Ok((new_tail_at, [&distance.to_le_bytes(), PARQUET_MAGIC].concat()))
         };
         Ok([tail(footer_at)?, (moved_to, footer), tail(moved_to)?])
     }

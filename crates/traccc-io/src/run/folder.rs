@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 use traccc_model::results::Counts;
 
-use super::tables::is_changed;
+use super::tables::changed_table_message;
 use super::{Digest, Entry, Header, Layout, RECORD, Record, recorded_tables};
 use crate::event_tables::split_run_tables;
+use crate::source::PARQUET_MAGIC;
 use crate::table::Table;
 use crate::{Error, EventFile, Source, event_file_name, list_events};
 
@@ -216,7 +217,7 @@ impl ResultsFolder {
             Some((&recorded, bytes)) => recorded == Digest::of_bytes(&bytes),
             None => entry.counts.map_or(Ok(true), |counts| has_count(source, kind, &counts))?,
         };
-        if is_complete { Ok(source) } else { Err(Error::in_file(source, is_changed())) }
+        if is_complete { Ok(source) } else { Err(Error::in_file(source, changed_table_message())) }
     }
 }
 
@@ -226,7 +227,7 @@ fn is_as_written(bytes: &[u8]) -> bool {
     let is_plain = |byte: &&u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b',');
     let header = Vec::from_iter(bytes.iter().take_while(is_plain));
     let end = bytes.get(header.len());
-    bytes.starts_with(b"PAR1")
+    bytes.starts_with(PARQUET_MAGIC)
         || end.is_none_or(|&end| end == 0 || end == b'\n' && header.contains(&&b','))
 }
 

@@ -111,7 +111,7 @@ impl Header {
                 "given": header.given,
                 "files": header.files,
                 "format": header.format,
-            "layout": header.layout,
+                "layout": header.layout,
             });
             if !is_old {
                 job["bz"] = header.bz.into();

@@ -14,7 +14,7 @@ use crate::{Error, EventFile, Source};
 const MAX_HEADER_BYTES: u64 = 1 << 16;
 
 /// Returns the cause of the error for a table that differs from its record.
-pub(super) fn is_changed() -> String {
+pub(super) fn changed_table_message() -> String {
     format!(
         "the table is cut short or changed since the run wrote it. `traccc reco --resume` writes it \
          again; to use edited tables, remove {RECORD}"
@@ -46,21 +46,24 @@ impl RecordedRows {
         file.seek(SeekFrom::Start(self.start))?;
         file.take(self.digest.0).read_to_end(&mut bytes)?;
         let is_intact = Digest::of_bytes(&bytes[self.header.len()..]) == self.digest;
-        if is_intact { Ok(bytes) } else { Err(io::Error::other(is_changed())) }
+        if is_intact { Ok(bytes) } else { Err(io::Error::other(changed_table_message())) }
     }
 }
 
 /// Divides the table at `path` into its `events`, each a number and a digest, in the order of the file.
 fn divide(path: &Path, format: &str, events: &[(u64, Digest)]) -> Result<Vec<EventFile>, Error> {
     let failed = |cause| Error::in_file(path.display(), cause);
-    let changed = || Error::in_file(path.display(), is_changed());
+    let changed = || Error::in_file(path.display(), changed_table_message());
     let (file, mut header) = (File::open(path).map_err(failed)?, Vec::new());
     let len = file.metadata().map_err(failed)?.len();
     BufReader::new((&file).take(MAX_HEADER_BYTES))
         .read_until(b'\n', &mut header)
         .map_err(failed)?;
     #[cfg(feature = "parquet")]
-    if format == "parquet" && header.starts_with(b"PAR1") && crate::parquet::is_ours(file) {
+    if format == "parquet"
+        && header.starts_with(crate::source::PARQUET_MAGIC)
+        && crate::parquet::is_ours(file)
+    {
         let counts = events.iter().map(|(event, digest)| (*event, digest.0));
         return EventPart::split_by_counts(path, counts)?.map(files_of_parts).ok_or_else(changed);
     }

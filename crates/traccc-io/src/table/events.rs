@@ -10,8 +10,8 @@ use crate::{Error, Source};
 
 /// The name of the column of event numbers.
 pub(crate) const EVENT_COLUMN: &str = "event";
-/// Another name under which that column is read.
-const OTHER_EVENT_COLUMN: &str = "event_id";
+/// The names under which that column is read, the preferred one first.
+const EVENT_COLUMNS: [&str; 2] = [EVENT_COLUMN, "event_id"];
 /// Typed columns are slow to enter at a given row. They are converted to text if their events' rows are
 /// scattered over more than this many ranges each.
 const MAX_RANGES_PER_EVENT: usize = 4;
@@ -27,6 +27,21 @@ struct SharedTable {
     column: Column,
 }
 
+impl SharedTable {
+    /// Opens the file at `path`. Fails unless it is a table with a column of events.
+    fn open(path: &Path) -> Result<Self, Error> {
+        let source = Source::from(path);
+        let table = Table::parse(&source, source.contents_on_disk()?, &EVENT_COLUMNS)?;
+        let column = table.event_column()?.map_or_else(|| table.column(EVENT_COLUMN), Ok)?;
+        Ok(Self { path: path.into(), table, column })
+    }
+
+    /// Opens the file at `path` if it is regular, and a table with a column of events. A pipe is left unread.
+    fn try_open(path: &Path) -> Option<Self> {
+        path.is_file().then(|| Self::open(path).ok())?
+    }
+}
+
 /// The rows of one event in a table of many.
 #[derive(Clone, Debug)]
 pub(crate) struct EventPart {
@@ -36,17 +51,9 @@ pub(crate) struct EventPart {
 }
 
 impl EventPart {
-    /// Opens the regular file at `path` as a table with a column of events, if it is one.
-    fn open(path: &Path) -> Result<SharedTable, Error> {
-        let (source, names) = (Source::from(path), [EVENT_COLUMN, OTHER_EVENT_COLUMN]);
-        let table = Table::parse(&source, source.contents_on_disk()?, &names)?;
-        let column = table.event_column()?.map_or_else(|| table.column(EVENT_COLUMN), Ok)?;
-        Ok(SharedTable { path: path.into(), table, column })
-    }
-
     /// Returns whether `path` is a regular file that holds a table with a column of events.
     pub fn has_events(path: &Path) -> bool {
-        path.is_file() && Self::open(path).is_ok()
+        SharedTable::try_open(path).is_some()
     }
 
     /// Divides the table at `path` into its events, by rising number. An event's rows need not be
@@ -54,14 +61,23 @@ impl EventPart {
     ///
     /// Fails if the table is malformed, or has no column of events.
     pub fn split(path: &Path, also: &[u64]) -> Result<Vec<Self>, Error> {
-        let mut shared = Self::open(path)?;
+        Self::split_table(SharedTable::open(path)?, also)
+    }
+
+    /// Does what [`split`](Self::split) does if `path` [has events](Self::has_events), and otherwise returns
+    /// no parts.
+    pub fn split_if_it_has_events(path: &Path) -> Result<Vec<Self>, Error> {
+        SharedTable::try_open(path).map_or(Ok(Vec::new()), |shared| Self::split_table(shared, &[]))
+    }
+
+    fn split_table(mut shared: SharedTable, also: &[u64]) -> Result<Vec<Self>, Error> {
         let mut events = shared.table.ranges_by_event(shared.column)?;
         if let Rows::Typed(columns) = &shared.table.rows
             && events.values().map(Vec::len).sum::<usize>() > MAX_RANGES_PER_EVENT * events.len()
         {
-            let name = Source::from(format!("{} (as CSV)", path.display()));
+            let name = Source::from(format!("{} (as CSV)", shared.path.display()));
             let text = Contents::Text(to_csv(&name, &**columns)?);
-            shared.table = Table::parse(&name, text, &[EVENT_COLUMN, OTHER_EVENT_COLUMN])?;
+            shared.table = Table::parse(&name, text, &EVENT_COLUMNS)?;
             events = shared.table.ranges_by_event(shared.column)?;
         }
         also.iter().for_each(|&event| _ = events.entry(event).or_default());
@@ -75,7 +91,7 @@ impl EventPart {
         path: &Path,
         events: impl Iterator<Item = (u64, u64)>,
     ) -> Result<Option<Vec<Self>>, Error> {
-        let (shared, mut end) = (Self::open(path)?, 0usize);
+        let (shared, mut end) = (SharedTable::open(path)?, 0usize);
         let events = RangesByEvent::from_iter(events.map(|(event, rows)| {
             let start = end;
             end = end.saturating_add(rows as usize);
@@ -119,8 +135,7 @@ impl Table {
     }
 
     fn event_column(&self) -> Result<Option<Column>, Error> {
-        self.optional(EVENT_COLUMN)?
-            .map_or_else(|| self.optional(OTHER_EVENT_COLUMN), |c| Ok(Some(c)))
+        EVENT_COLUMNS.iter().find_map(|name| self.optional(name).transpose()).transpose()
     }
 
     fn ranges_by_event(&self, column: Column) -> Result<RangesByEvent, Error> {
