@@ -200,12 +200,12 @@ impl<I> SortCells<I> {
     /// Returns the sort key of cell `i` of the partition that begins at cell `first`. The key
     /// orders by bucket, row, column, charge, time and input index.
     #[inline(always)]
-    fn key(&self, memory: Memory<'_>, first: u32, bucket_of: impl Words, i: u32) -> (u128, u32) {
+    fn key(&self, memory: Memory<'_>, first: u32, bucket_of: impl Words, i: u32) -> (u64, u64, u32) {
         let Cells { cells, times, .. } = self.partitions.cells;
         let cell = cells.get(memory.work, first + i);
         let time = if times.is_empty() { 0 } else { times.get(memory.work, first + i).to_bits() };
-        let position = u128::from(bucket_of.get(i)) << 32 | u128::from(cell.channels);
-        (position << 64 | u128::from(cell.value.to_bits()) << 32 | u128::from(time), i)
+        let position = u64::from(bucket_of.get(i)) << 32 | u64::from(cell.channels);
+        (position, u64::from(cell.value.to_bits()) << 32 | u64::from(time), i)
     }
 
     /// Stores `cell`, which is input cell `i` of the batch, at the index `rank` of the sorted

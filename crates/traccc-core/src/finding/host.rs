@@ -219,6 +219,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                     kink_momentum: settings.kink_momentum,
                     min_log_odds: S::of(finding.min_log_odds_before_kink),
                     cost: S::of(finding.kink_cost),
+                    max_aim_cost: S::of(finding.max_kink_aim_cost),
                     max_hits: match sense {
                         Sense::Forward => finding.max_hits_before_kink,
                         Sense::Backward => finding.max_hits,

@@ -19,8 +19,6 @@ use crate::seeding::Seeds;
 
 /// The factor on the variance of the position at the last hit, which is filtered once more.
 const POSITION_INFLATION: f64 = 25.0;
-/// The most that the turn towards the beam line may cost in log odds. It rules out kinks of over about 4σ.
-const MIN_AIM_LOG_ODDS: f64 = -12.0;
 
 /// Lists the seeds whose leg in one direction has ended early, and prepares their second search.
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +31,8 @@ pub struct RestartAtKinks<S: Real> {
     /// The penalty on the log odds for a kink, in addition to the `hole_cost`/2 that the leg has paid
     /// for ending early.
     pub(crate) cost: S,
+    /// The most that the turn towards the beam line may cost in log odds.
+    pub(crate) max_aim_cost: S,
     /// The most hits, in both legs together, of a track that gets a second search.
     pub(crate) max_hits: u32,
     /// The least pT of a track that gets a second search, in GeV.
@@ -130,7 +130,7 @@ impl<S: Real> ItemKernel for RestartAtKinks<S> {
         estimate.variances[ANGLE_V] += angle;
         let aim =
             if self.sense == Sense::Backward { self.aim_at_beam(&mut estimate) } else { S::ZERO };
-        if aim < S::of(MIN_AIM_LOG_ODDS) {
+        if aim < -self.max_aim_cost {
             return;
         }
         let start = LegStart {

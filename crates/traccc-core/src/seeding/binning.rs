@@ -314,7 +314,8 @@ impl<S: Real> ItemKernel for FillBins<S> {
     }
 }
 
-/// Removes from the grid the spacepoints that the candidates of the last pass have taken.
+/// Removes from the grid the spacepoints that the candidates of the last pass have taken, and clears the
+/// marks of that pass's seeds.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct RemoveTaken<S: Real>(pub(crate) FillBins<S>);

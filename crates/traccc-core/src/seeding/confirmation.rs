@@ -172,7 +172,9 @@ impl<S: Scalar> ConfirmTriplets<S> {
                                 .mul_add(dr, dz)
                                 .abs()
                                 .is_at_most(window.slope.half.mul_add(dr, bundle.margin[1]));
-                        // This upper bound on the variance across the track needs no square root.
+                        // This upper bound on the variance across the track needs no square root. The square
+                        // of an arc is c² (1 + κ²c²/12 + …) for the chord c, and 1/7 in place of 1/12
+                        // covers the higher terms up to a turn of 110°.
                         let (step, miss) =
                             (f.position - t.position, circle.offset_by(normal, f.position));
                         let chord2 = step.dot_xy(step);

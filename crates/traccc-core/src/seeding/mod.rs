@@ -114,7 +114,8 @@ fn for_each_filtered<I: Integer>(
 /// Returns an upper bound on 1/cos β − 1 for |sin β| ≤ `sine`, where β is a track's angle to the
 /// radial direction. That is the fraction by which its path in x-y exceeds its step in r.
 ///
-/// The bound is a polynomial in sin²β, which a numerical safeguard caps at 0.95.
+/// The bound is a polynomial in s = sin²β, which a numerical safeguard caps at 0.95. Its first three terms
+/// are those of the series s/2 + 3s²/8 + 5s³/16 + …, rounded up, and the last exceeds all the rest.
 #[inline(always)]
 pub(crate) fn path_excess<S: Scalar>(sine: S) -> S {
     let square = S::of(0.95).lesser(sine.squared());

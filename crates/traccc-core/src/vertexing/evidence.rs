@@ -25,13 +25,26 @@ use super::finder::{Finder, damping, likelihood};
 
 /// The distance in z within which other candidates are counted, in mm. It is about the length of a beam spot.
 const NEIGHBOURHOOD: f64 = 50.0;
-/// The log priors are 0 where the candidates' mean spacing is this multiple of
-/// `primary_vertices.seed_width`.
-const NEUTRAL_SPACING: f64 = 15.0;
-/// The factor on the logarithm of the density of candidates, in the prior against a merger.
-const MERGER_PRIOR: f64 = 1.5;
-/// The factor on the logarithm of the density of candidates, in the prior against a removal.
-const REMOVAL_PRIOR: f64 = 0.75;
+/// A log prior, which is linear in the logarithm of the density of candidates.
+struct Prior {
+    /// The factor on that logarithm.
+    slope: f64,
+    /// The prior is 0 where the candidates' mean spacing is this multiple of `primary_vertices.seed_width`.
+    neutral_spacing: f64,
+}
+
+/// The prior against a merger. It is the steeper, since a lone collision often has a decay beside it.
+const MERGER_PRIOR: Prior = Prior { slope: 2.25, neutral_spacing: 19.0 };
+/// The prior against a removal.
+const REMOVAL_PRIOR: Prior = Prior { slope: 0.75, neutral_spacing: 15.0 };
+
+impl Prior {
+    /// Returns `loss` plus the log prior, where there are `density` candidates in a seed width.
+    #[inline(always)]
+    fn added_to<S: Real>(&self, loss: S, density: S) -> S {
+        (density * S::of(self.neutral_spacing)).ln().mul_add(S::of(self.slope), loss)
+    }
+}
 
 impl<S: Real> Finder<'_, S> {
     /// Copies `candidates` to `updated`, and sets `weight_sum` to 0 for those whose evidence is below
@@ -103,10 +116,10 @@ impl<S: Real> Finder<'_, S> {
         // The candidate itself counts as a half, so that the density is not 0 around a lone one.
         let near = self.candidates.within(|candidate| candidate.z, own.z, S::of(NEIGHBOURHOOD));
         let density = (S::of_integer(near.end - near.start) - S::HALF) / S::of(2.0 * NEIGHBOURHOOD);
-        let prior = (density * S::of(NEUTRAL_SPACING) * self.cuts.seed_width).ln();
+        let density = density * self.cuts.seed_width;
         // Imprecise tracks meet by chance more easily than precise ones.
         let imprecision = (own.variance / (S::TWO * self.cuts.seed_width.squared())).ln();
-        let removal = prior.mul_add(S::of(REMOVAL_PRIOR), removal - imprecision);
-        if w == v { removal } else { removal.lesser(prior.mul_add(S::of(MERGER_PRIOR), merger)) }
+        let removal = REMOVAL_PRIOR.added_to(removal - imprecision, density);
+        if w == v { removal } else { removal.lesser(MERGER_PRIOR.added_to(merger, density)) }
     }
 }

@@ -39,6 +39,9 @@ section! {
         /// The penalty on the log odds for a kink, in addition to the `hole_cost`/2 for a search that
         /// ends early. Raising it finds fewer kinks, both true and false.
         kink_cost: f64 = 3.0 => 0.0..=1000.0,
+        /// The most that an inward search after a kink may cost in log odds by turning towards the beam line.
+        /// The default rules out kinks of over about 4σ. Raising it tries harder ones, and takes time.
+        max_kink_aim_cost: f64 = 12.0 => 0.0..=1000.0,
         /// Whether a track that curls up inside the detector is followed on its way back, and on later turns.
         follow_loopers: bool = true,
         /// The greatest angle by which a track may turn between two hits, in rad. Raising it follows more
