@@ -1,3 +1,5 @@
-fn main() -> Result<(), ptx_builder::Error> {
-    ptx_builder::Builder::new("kernel").embed("kernels.ptx")
+fn main() -> Result<(), opencl_builder::Error> {
+    let kernels = ptx_builder::Builder::new("kernel");
+    kernels.embed("kernels.ptx")?;
+    opencl_builder::embed(&kernels, "kernels.cl")
 }

@@ -1,4 +1,4 @@
-//! Builds the shipped PTX, and detects when it is stale.
+//! Builds the shipped PTX and OpenCL C, and detects when they are stale.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -9,6 +9,8 @@ use anyhow::{Result, bail, ensure};
 use ptx_builder::{Builder, RUSTFLAGS};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
+
+use crate::opencl;
 
 pub const MODULES: [&str; 10] = [
     "common-f32",
@@ -22,13 +24,13 @@ pub const MODULES: [&str; 10] = [
     "rkn-f64",
     "general-f64",
 ];
-/// The file with two hashes: one of the sources and the compiler's version, and one of the PTX made from
-/// them.
-const STAMP: &str = "crates/traccc-cuda/ptx/stamp.txt";
+/// The file with two hashes: one of the sources and the compiler's version, and one of the device code made
+/// from them.
+const STAMP: &str = "kernels/stamp.txt";
 /// The file with the `rustc --version` that the shipped PTX is made with. The build uses unstable features of
 /// the compiler, so the checks on a GPU must be repeated with any other version.
 const COMPILER: &str = "kernels/compiler.txt";
-const SOURCES: [&str; 16] = [
+const SOURCES: [&str; 17] = [
     COMPILER,
     "kernels/Cargo.lock",
     "kernels/Cargo.toml",
@@ -37,6 +39,7 @@ const SOURCES: [&str; 16] = [
     "crates/algebra/src",
     "crates/covfie-rs/src",
     "crates/detray-rs/src",
+    "crates/opencl-builder/src",
     "crates/ptx-builder/src",
     "crates/simt/src",
     "crates/traccc-core/src",
@@ -48,20 +51,22 @@ const SOURCES: [&str; 16] = [
 ];
 /// The paths under `SOURCES` that no kernel is compiled from. Files called `tests.rs`, and those called
 /// `host.rs` in `traccc-core`, are left out too.
-const HOST_ONLY: [&str; 6] = [
+const HOST_ONLY: [&str; 8] = [
     "crates/covfie-rs/src/host",
     "crates/detray-rs/src/builder",
     "crates/detray-rs/src/check",
     "crates/detray-rs/src/draw.rs",
     "crates/detray-rs/src/json",
     "crates/traccc-core/src/runtime",
+    "crates/vecmem-rs/src/cuda",
+    "crates/vecmem-rs/src/opencl",
 ];
 
 pub fn path(module: &str) -> String {
     format!("crates/traccc-cuda/ptx/{module}.ptx")
 }
 
-fn builder(module: &str) -> Builder {
+pub fn builder(module: &str) -> Builder {
     let builder = module
         .split('-')
         .filter(|&part| part != "f32")
@@ -81,10 +86,10 @@ fn builder(module: &str) -> Builder {
     }
 }
 
-fn hash(files: impl Iterator<Item = PathBuf>) -> Result<String> {
+fn hash(texts: impl Iterator<Item = std::io::Result<String>>) -> Result<String> {
     let mut hash = Sha256::new_with_prefix(RUSTFLAGS);
-    for path in files {
-        hash.update(fs::read_to_string(path)?.replace("\r\n", "\n"));
+    for text in texts {
+        hash.update(text?.replace("\r\n", "\n"));
     }
     Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
 }
@@ -98,12 +103,16 @@ fn source_hash() -> Result<String> {
             || path.ends_with("tests.rs")
             || HOST_ONLY.iter().any(|folder| path.starts_with(folder)))
     };
-    hash(paths.into_iter().filter(|path| path.is_file()).filter(is_compiled))
+    hash(
+        paths.into_iter().filter(|path| path.is_file()).filter(is_compiled).map(fs::read_to_string),
+    )
 }
 
 fn stamp() -> Result<String> {
-    let ptx = hash(MODULES.iter().map(|module| path(module).into()))?;
-    Ok(format!("{}\n{ptx}\n", source_hash()?))
+    let code = hash(
+        MODULES.iter().flat_map(|module| [fs::read_to_string(path(module)), opencl::read(module)]),
+    )?;
+    Ok(format!("{}\n{code}\n", source_hash()?))
 }
 
 /// Returns the version of the recorded compiler, and that of the compiler in use.
@@ -124,7 +133,12 @@ pub fn write(only: &[String]) -> Result<()> {
         ensure!(MODULES.contains(&&**name), "the modules are {}", MODULES.join(", "));
     }
     for module in MODULES.iter().filter(|&m| only.is_empty() || only.iter().any(|o| o == m)) {
-        fs::write(path(module), builder(module).build()?)?;
+        // The two builds have separate folders, and each uses one core.
+        std::thread::scope(|scope| {
+            let portable = scope.spawn(|| opencl::write(module));
+            fs::write(path(module), builder(module).build()?)?;
+            portable.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })?;
     }
     if only.is_empty() {
         fs::write(STAMP, stamp()?)?;
@@ -142,11 +156,11 @@ pub fn write_checked(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Fails if the sources or the shipped PTX differ from the hashes in the stamp.
+/// Fails if the sources or the shipped device code differ from the hashes in the stamp.
 pub fn check() -> Result<()> {
     let (recorded, advice) = (fs::read_to_string(STAMP)?, "run `cargo xtask kernels`");
     ensure!(recorded.starts_with(&source_hash()?), "the kernels' sources have changed: {advice}");
-    ensure!(recorded.lines().eq(stamp()?.lines()), "the PTX has been changed: {advice}");
+    ensure!(recorded.lines().eq(stamp()?.lines()), "the device code has been changed: {advice}");
     Ok(())
 }
 
@@ -184,6 +198,7 @@ pub fn reproduce() -> Result<()> {
             let [shipped, built] = [&shipped, &built].map(|counts| counts.get(key).unwrap_or(&0));
             bail!("{module}: {entry} has `{line}` {shipped} times, and compiles to {built}");
         }
+        opencl::reproduce(module)?;
     }
     Ok(())
 }
@@ -195,6 +210,7 @@ pub fn lint() -> Result<()> {
         builder("common-trigger-helix-f32"),
         builder("rkn-f64"),
         builder("general-f32"),
+        builder("common-f32").portable(),
         probe.clone(),
     ] {
         let status = builder.cargo("clippy").args(["--", "-D", "warnings"]).status()?;

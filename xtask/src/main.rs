@@ -3,6 +3,7 @@
 mod budgets;
 mod bundle;
 mod kernels;
+mod opencl;
 mod outside;
 mod plot;
 
@@ -12,17 +13,23 @@ use clap::Parser;
 
 #[derive(Parser)]
 enum Task {
-    /// Compile the kernels into crates/traccc-cuda/ptx
+    /// Compile the kernels into crates/traccc-cuda/ptx and crates/traccc-opencl/modules
     Kernels {
-        /// Compile only these modules, such as helix-f32. The PTX then still counts as stale
+        /// Compile only these modules, such as helix-f32. The device code then still counts as stale
         modules: Vec<String>,
     },
     /// Compile the kernels with bounds checks into a folder, which tests load if TRACCC_KERNELS names it
     CheckedKernels { folder: PathBuf },
-    /// Fail unless the shipped PTX was made from the present sources
-    CheckPtx,
+    /// Fail unless the shipped PTX and OpenCL C were made from the present sources
+    CheckKernels,
     /// Compile the kernels with the recorded compiler, and fail unless that gives the shipped instructions
-    ReproducePtx,
+    ReproduceKernels,
+    /// Compile the shipped OpenCL C for GPUs of AMD, with clang, or of Intel, with ocloc
+    CompileOpencl {
+        /// Such as gfx90a and gfx942 for AMD, or pvc for Intel
+        #[arg(required = true)]
+        targets: Vec<String>,
+    },
     /// Run clippy on the kernels, and check that the compiler does not duplicate a barrier
     LintKernels,
     /// Fail if `ptxas -v` gives a kernel more local memory than kernels/budgets.txt allows, for sm_75 or sm_90
@@ -53,8 +60,9 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Kernels { modules } => kernels::write(&modules),
         Task::CheckedKernels { folder } => kernels::write_checked(&folder),
-        Task::CheckPtx => kernels::check(),
-        Task::ReproducePtx => kernels::reproduce(),
+        Task::CheckKernels => kernels::check(),
+        Task::ReproduceKernels => kernels::reproduce(),
+        Task::CompileOpencl { targets } => opencl::compile(&targets),
         Task::LintKernels => kernels::lint().and_then(|()| outside::lint_kernels()),
         Task::CheckBudgets { record } => budgets::check(record),
         Task::PlotPropagation { figures, output } => plot::propagation(&figures, &output),

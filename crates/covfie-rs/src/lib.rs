@@ -92,7 +92,7 @@
 //! | `std` (default) | [`Grid`], [`MagneticMap`], [`text`] and [`cvf`] |
 //! | `cuda` | `cuda::TextureArray`, which makes a [`Texture`]. The driver is loaded at run time. |
 #![cfg_attr(not(feature = "std"), no_std, allow(rustdoc::broken_intra_doc_links))]
-#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch))]
+#![cfg_attr(all(target_arch = "nvptx64", not(simt_portable)), feature(asm_experimental_arch))]
 
 mod bounds;
 mod coordinates;

@@ -62,7 +62,7 @@ impl<const N: usize, const M: usize> Texture<N, M> {
 
     /// Returns the four channels that the texture unit interpolates at the given texture
     /// coordinates.
-    #[cfg(target_arch = "nvptx64")]
+    #[cfg(all(target_arch = "nvptx64", not(simt_portable)))]
     #[inline(always)]
     fn fetch(&self, [x, y, z]: [f32; 3]) -> [f32; 4] {
         let (r, g, b, a);
@@ -90,10 +90,10 @@ impl<const N: usize, const M: usize> Texture<N, M> {
         [r, g, b, a]
     }
 
-    #[cfg(not(target_arch = "nvptx64"))]
+    #[cfg(any(not(target_arch = "nvptx64"), simt_portable))]
     #[inline(always)]
     fn fetch(&self, _: [f32; 3]) -> [f32; 4] {
-        panic!("a texture can be looked up only in a GPU kernel")
+        panic!("a texture can be looked up only in a CUDA kernel")
     }
 }
 
@@ -127,7 +127,7 @@ mod tests {
     }
 
     #[test]
-    #[should_panic = "only in a GPU kernel"]
+    #[should_panic = "only in a CUDA kernel"]
     fn the_host_gets_no_value() {
         texture([2, 2]).at(vecmem::Image::new().unwrap().arena(), [0.0f32; 2]);
     }

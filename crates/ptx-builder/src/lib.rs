@@ -32,6 +32,11 @@ use std::process::{Command, Stdio};
 pub const RUSTFLAGS: &str = "-Ctarget-cpu=sm_75 -Zunstable-options -Cpanic=immediate-abort \
     -Zmir-enable-passes=-JumpThreading -Cllvm-args=-force-attribute=convergent";
 
+/// The flags that [`Builder::portable`] adds. LLVM's vector types gain nothing on a GPU, and would have to be
+/// translated. The translator also needs every function to be inlined into its kernel.
+const PORTABLE_FLAGS: &str = " --cfg simt_portable -Cno-vectorize-slp -Cno-vectorize-loops \
+    -Cllvm-args=-inline-threshold=1000000";
+
 const TARGET: &str = "nvptx64-nvidia-cuda";
 
 /// The reason why no PTX was produced.
@@ -59,6 +64,7 @@ pub struct Builder {
     features: Vec<String>,
     register_limits: Vec<(String, u32)>,
     bounds_checks: bool,
+    is_portable: bool,
 }
 
 impl Builder {
@@ -69,6 +75,7 @@ impl Builder {
             features: Vec::new(),
             register_limits: Vec::new(),
             bounds_checks: false,
+            is_portable: false,
         }
     }
 
@@ -96,15 +103,29 @@ impl Builder {
         self
     }
 
+    /// Compiles for a GPU of any vendor, with the portable parts of the `simt` crate. [`build`](Self::build)
+    /// then returns LLVM IR in place of PTX, for the crate `opencl-builder` to translate. Register limits do
+    /// not apply.
+    pub fn portable(self) -> Self {
+        Self { is_portable: true, ..self }
+    }
+
+    /// Returns the folder of the build, within the crate's. Cargo keeps one build for each folder, so the
+    /// portable one has its own.
+    fn target_folder(&self) -> &'static str {
+        if self.is_portable { "target/portable" } else { "target" }
+    }
+
     /// Returns the command that runs `cargo <subcommand>`, such as `clippy`, for the GPU target.
     pub fn cargo(&self, subcommand: &str) -> Command {
         let checks = if self.bounds_checks { " --cfg vecmem_bounds_checks" } else { "" };
+        let portable = if self.is_portable { PORTABLE_FLAGS } else { "" };
         let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
         cargo
             .current_dir(&self.folder)
             .args([subcommand, "--release", "--target", TARGET, "-Zbuild-std=core"])
             // A separate folder is needed: the cargo that runs a build script locks its own.
-            .args(["--target-dir=target", "--features", &self.features.join(",")])
+            .args(["--target-dir", self.target_folder(), "--features", &self.features.join(",")])
             // There is no linker, so all code must end up in one compilation unit.
             .env("CARGO_PROFILE_RELEASE_LTO", "fat")
             .env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1")
@@ -112,7 +133,7 @@ impl Builder {
             // A build script inherits the host's flags and, under clippy, its compiler wrapper.
             .env_remove("CARGO_ENCODED_RUSTFLAGS")
             .env_remove("RUSTC_WORKSPACE_WRAPPER")
-            .env("RUSTFLAGS", format!("{RUSTFLAGS}{checks}"))
+            .env("RUSTFLAGS", format!("{RUSTFLAGS}{checks}{portable}"))
             .env("RUSTC_BOOTSTRAP", "1");
         cargo
     }
@@ -129,13 +150,20 @@ impl Builder {
         // Cargo does not rewrite the PTX file if the build is up to date, so each combination of
         // features and bounds checks has a file of its own.
         let variant = if self.bounds_checks { "checked" } else { "with" };
-        let path = scratch.join(format!("{variant}-{}.ptx", self.features.join("-")));
+        let (emit, extension) = if self.is_portable { ("llvm-ir", "ll") } else { ("asm", "ptx") };
+        let path = scratch.join(format!("{variant}-{}.{extension}", self.features.join("-")));
         let mut cargo = self.cargo("rustc");
-        cargo.args(["--crate-type=staticlib", "--"]).arg(format!("--emit=asm={}", path.display()));
+        cargo
+            .args(["--crate-type=staticlib", "--"])
+            .arg(format!("--emit={emit}={}", path.display()));
         if !cargo.stdin(Stdio::null()).status()?.success() {
             return Err(Error::Compilation);
         }
-        let ptx = symbols::renamed(&std::fs::read_to_string(path)?);
+        let text = std::fs::read_to_string(path)?;
+        if self.is_portable {
+            return Ok(text);
+        }
+        let ptx = symbols::renamed(&text);
         let mut limits = self.register_limits.iter();
         limits.try_fold(ptx, |ptx, (entry, registers)| with_max_registers(ptx, entry, *registers))
     }

@@ -19,7 +19,9 @@ impl Builder {
         let out = env::var_os("OUT_DIR").ok_or(Error::NoBuildScript)?;
         fs::write(Path::new(&out).join(file), self.build()?)?;
         println!("cargo::rerun-if-changed={}", self.folder.join("Cargo.toml").display());
-        for entry in fs::read_dir(self.folder.join("target").join(TARGET).join("release"))? {
+        for entry in
+            fs::read_dir(self.folder.join(self.target_folder()).join(TARGET).join("release"))?
+        {
             let path = entry?.path();
             if path.extension().is_some_and(|extension| extension == "d") {
                 for source in prerequisites(&fs::read_to_string(path)?) {

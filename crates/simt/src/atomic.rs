@@ -19,12 +19,12 @@ pub trait Atomic: Copy {
     unsafe fn fetch_max(at: *mut Self, value: Self) -> Self;
 }
 
-// A GPU has its own implementations in `nvptx::atomic`. Those of `core` would be atomic with
+// CUDA has its own implementations in `device::nvptx::atomic`. There, those of `core` would be atomic with
 // respect to the host too, which kernels do not need.
-select_target! {
-    device => {}
-    host => {
-        macro_rules! host_atomic {
+cfg_select! {
+    all(target_arch = "nvptx64", not(simt_portable)) => {}
+    _ => {
+        macro_rules! core_atomic {
             ($int:ident, $atomic:ident, $($method:ident),+) => {
                 impl Atomic for $int {
                     #[inline(always)]
@@ -45,8 +45,8 @@ select_target! {
         }
 
         #[cfg(target_has_atomic = "32")]
-        host_atomic!(u32, AtomicU32, fetch_add, fetch_min, fetch_max);
+        core_atomic!(u32, AtomicU32, fetch_add, fetch_min, fetch_max);
         #[cfg(target_has_atomic = "64")]
-        host_atomic!(u64, AtomicU64, fetch_add, fetch_min, fetch_max);
+        core_atomic!(u64, AtomicU64, fetch_add, fetch_min, fetch_max);
     }
 }

@@ -5,6 +5,11 @@
 /// threads). A launch must request these words in addition to those that its kernel uses.
 pub const RESERVED_WORDS: u32 = 32;
 
+/// Returns what takes the place of [`RESERVED_WORDS`] on OpenCL, for a block of this many `threads`.
+pub const fn portable_reserved_words(threads: u32) -> u32 {
+    1 + threads + threads / 32
+}
+
 /// An array of 32-bit words that the threads of one block share.
 ///
 /// It gives out no references. The compiler would assume that no other thread changes a referenced

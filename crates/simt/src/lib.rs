@@ -23,17 +23,14 @@
 //! other crates whether they are being compiled for a GPU. On a GPU, the modules `thread` and
 //! `intrinsics` add thread indices, barriers, shuffles and a few instructions. The crate is always
 //! `no_std`.
+//!
+//! With `--cfg simt_portable`, the code for a GPU uses nothing that is particular to NVIDIA, and has no
+//! shuffles. The crate `opencl-builder` compiles kernels in that way.
 #![no_std]
+#![cfg_attr(target_arch = "nvptx64", feature(core_intrinsics, repr_simd), allow(internal_features))]
 #![cfg_attr(
-    target_arch = "nvptx64",
-    feature(
-        stdarch_nvptx,
-        asm_experimental_arch,
-        link_llvm_intrinsics,
-        core_intrinsics,
-        repr_simd
-    ),
-    allow(internal_features)
+    all(target_arch = "nvptx64", not(simt_portable)),
+    feature(stdarch_nvptx, asm_experimental_arch, link_llvm_intrinsics)
 )]
 
 #[macro_use]
@@ -41,14 +38,14 @@ mod target;
 
 pub mod atomic;
 mod block;
-mod host;
 #[cfg(target_arch = "nvptx64")]
-mod nvptx;
+mod device;
+mod host;
 mod subgroup;
 
-pub use block::{Block, RESERVED_WORDS, Words};
-pub use host::HostBlock;
+pub use block::{Block, RESERVED_WORDS, Words, portable_reserved_words};
 #[cfg(target_arch = "nvptx64")]
-pub use nvptx::{DeviceBlock, SharedWords, intrinsics, thread};
+pub use device::{DeviceBlock, SharedWords, intrinsics, thread};
+pub use host::HostBlock;
 pub use subgroup::Subgroup;
 pub use target::IS_DEVICE;

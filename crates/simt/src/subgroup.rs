@@ -3,7 +3,8 @@
 /// The threads of a GPU's subgroup that were executing together when it was made.
 ///
 /// Threads that leave a loop at different times may go on separately, each at the cost of a whole subgroup.
-/// These methods make them wait for each other. They change only the speed, and do nothing on a CPU.
+/// These methods make them wait for each other. They change only the speed, and do nothing on a CPU or on
+/// most OpenCL devices.
 ///
 /// Every thread that made the value must make the same calls on it, in the same order.
 #[derive(Clone, Copy, Debug)]

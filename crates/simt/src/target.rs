@@ -1,7 +1,7 @@
 //! The one place that says which compilation targets are devices (GPUs).
 
 cfg_select! {
-    // To support another kind of GPU, add its target here, and give it a module beside `nvptx`.
+    // To support another kind of GPU, add its target here, and give it a module in `device`.
     target_arch = "nvptx64" => {
         /// Expands to the code of the `device` arm, since this target is a GPU.
         #[macro_export]

@@ -7,7 +7,7 @@ use algebra::Simd;
 use rayon::prelude::*;
 use traccc_core::runtime::{COPY_IN, Chain, Job, Mode, Program, Stream};
 use traccc_model::Error;
-use traccc_model::results::Outputs;
+use traccc_model::results::{DeviceArena, Outputs};
 use vecmem::{Buffer, Host, View};
 
 use crate::executor;
@@ -67,7 +67,7 @@ unsafe impl Stream for CpuStream {
         self.arena.slice_mut(view)
     }
 
-    fn device_address(&self) -> Option<(usize, u64)> {
+    fn device_arena(&self) -> Option<DeviceArena> {
         None
     }
 

@@ -8,19 +8,14 @@ use std::sync::Arc;
 use algebra::Simd;
 use cudarc::driver::sys::CUevent_flags;
 use cudarc::driver::{CudaEvent, CudaStream};
-use traccc_core::runtime::{AnyKernel, COPY_IN, Executor, Job, KernelShape};
+use traccc_core::runtime::{AnyKernel, COPY_IN, Executor, Grid, Job};
 use traccc_model::Error;
 use vecmem::cuda::Device;
 use vecmem::{Buffer, View};
 
-use crate::driver::{Describe, LaunchShape, Module};
+use crate::driver::{Describe, LaunchShape};
 use crate::program::CudaProgram;
 use crate::progress::Progress;
-
-/// The maximum size of a launch, as a multiple of the threads that the GPU holds at once. Kernels
-/// loop over any further items.
-const MAX_WAVES: u32 = 4;
-const WARP_SIZE: u32 = 32;
 
 /// CUDA events that record when each stage began.
 pub(crate) type StageStarts = Vec<(&'static str, CudaEvent)>;
@@ -45,8 +40,7 @@ struct CudaExecutor<'a> {
     work: *mut u8,
     /// Where the batch's flags lie in the arena.
     flags: View<u64>,
-    /// Whether the arena is sized for a single event.
-    is_for_lone_events: bool,
+    job: &'a Job<'a>,
     stage_starts: &'a mut Option<StageStarts>,
     progress: &'a Progress,
     stage: &'static str,
@@ -74,7 +68,7 @@ pub(crate) unsafe fn queue(
         stream,
         work,
         flags,
-        is_for_lone_events: job.is_for_lone_events(),
+        job,
         stage_starts,
         progress,
         stage: COPY_IN,
@@ -85,37 +79,19 @@ pub(crate) unsafe fn queue(
 }
 
 impl CudaExecutor<'_> {
-    /// Chooses the number of blocks, and the threads and shared memory of each, for a launch of
-    /// `kernel`.
-    fn shape(&self, module: &Module, kernel: &AnyKernel<'_>) -> Result<LaunchShape, Error> {
-        let gpu = &self.program.gpu;
-        let (blocks, threads, shared_words) = match kernel.shape {
-            KernelShape::Items { threads, spread } => {
-                let spread = spread * gpu.multiprocessors * WARP_SIZE;
-                (kernel.capacity.max(spread).div_ceil(threads), threads, 0)
-            }
-            KernelShape::Steps => {
-                let threads = module.max_threads(kernel.name).while_doing("sizing a launch")?;
-                let filled = kernel.capacity.div_ceil(threads);
-                let blocks = if self.is_for_lone_events { gpu.multiprocessors } else { filled };
-                (blocks, threads, simt::RESERVED_WORDS)
-            }
-            KernelShape::Blocks { threads, shared_words } => {
-                (kernel.capacity, threads, simt::RESERVED_WORDS + shared_words)
-            }
-        };
-        let blocks = blocks.clamp(1, MAX_WAVES * gpu.resident_threads / threads.clamp(1, 1024));
-        Ok(LaunchShape { blocks, threads, shared_bytes: 4 * shared_words })
-    }
-
     fn try_launch(&mut self, kernel: &AnyKernel<'_>) -> Result<(), Error> {
-        let module = self.program.module(kernel.device_code, kernel.name, kernel.argument.len())?;
-        let (shape, mut constants) = (self.shape(module, kernel)?, self.program.constants.as_ptr());
+        let module = self.program.modules.of(kernel)?;
+        let max_threads = module.max_threads(kernel.name).while_doing("sizing a launch")?;
+        let Grid { blocks, threads, shared_words } =
+            Grid::new(kernel, self.job, self.program.gpu.size, max_threads);
+        let shared_bytes = shared_words.map_or(0, |words| 4 * (simt::RESERVED_WORDS + words));
+        let (shape, mut constants) =
+            (LaunchShape { blocks, threads, shared_bytes }, self.program.constants.as_ptr());
         let mut arguments: [*mut c_void; 5] = [
             (&raw mut constants).cast(),
             (&raw mut self.work).cast(),
             (&raw mut self.flags).cast(),
-            (&raw const self.program.gpu.multiprocessors).cast_mut().cast(),
+            (&raw const self.program.gpu.size.multiprocessors).cast_mut().cast(),
             kernel.argument.cast_mut().cast(),
         ];
         // SAFETY: every entry point has these five parameters, and its last is the kernel's struct.

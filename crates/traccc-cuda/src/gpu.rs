@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use cudarc::driver::CudaContext;
 use cudarc::driver::sys::CUdevice_attribute as Attribute;
-use traccc_core::runtime::{BatchDefaults, Device, Program, Setup};
+use traccc_core::runtime::{BatchDefaults, Device, GpuSize, PinnedPool, Program, Setup};
 use traccc_model::{Error, EventMemory, Input};
+use vecmem::cuda::Pinned;
 
 use crate::driver::{self, Describe, Module};
-use crate::pinned::PinnedPool;
 use crate::program::CudaProgram;
 use crate::progress::ActiveStages;
 
@@ -25,10 +25,8 @@ const BATCH_DEFAULTS: BatchDefaults = BatchDefaults { streams: 7, cells: 3_200_0
 #[derive(Clone, Debug)]
 pub struct Gpu {
     pub(crate) context: Arc<CudaContext>,
-    /// The number of threads that the GPU can hold at one time.
-    pub(crate) resident_threads: u32,
-    pub(crate) multiprocessors: u32,
-    pub(crate) pinned_pool: Arc<PinnedPool>,
+    pub(crate) size: GpuSize,
+    pinned_pool: Arc<PinnedPool<Pinned>>,
     pub(crate) stages: Arc<ActiveStages>,
     /// The loaded modules, by the address of their PTX. They are cached because a change of the
     /// detector's conditions builds a new chain, which uses the same kernels.
@@ -65,8 +63,10 @@ impl Gpu {
         let multiprocessors = ask(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32;
         let resident_threads = multiprocessors
             * ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)? as u32;
-        let (pinned_pool, stages, modules) = Default::default();
-        Ok(Self { context, resident_threads, multiprocessors, pinned_pool, stages, modules, name })
+        let size = GpuSize { multiprocessors, resident_threads };
+        let pinned_pool = Arc::new(PinnedPool::new(Pinned(Arc::clone(&context))));
+        let (stages, modules) = Default::default();
+        Ok(Self { context, size, pinned_pool, stages, modules, name })
     }
 
     /// Returns the module for `ptx`, which the driver compiles on first use.
@@ -85,7 +85,11 @@ impl Device for Gpu {
     fn load(&self, setup: &Setup, holds_events: bool) -> Result<Arc<dyn Program>, Error> {
         let load = || CudaProgram::new(self.clone(), setup);
         let reads_raw_files = holds_events && setup.options.input == Input::Raw;
-        Ok(Arc::new(if reads_raw_files { self.pin_spares_during(load) } else { load() }?))
+        Ok(Arc::new(if reads_raw_files {
+            self.pinned_pool.pin_spares_during(load)
+        } else {
+            load()
+        }?))
     }
 
     fn batch_defaults(&self) -> BatchDefaults {
@@ -97,7 +101,7 @@ impl Device for Gpu {
     }
 
     fn event_memory(&self, words: usize) -> Result<Box<dyn EventMemory>, Error> {
-        self.pinned(words)
+        self.pinned_pool.memory(words)
     }
 }
 

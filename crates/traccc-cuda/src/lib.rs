@@ -7,7 +7,6 @@
 mod driver;
 mod executor;
 mod gpu;
-mod pinned;
 mod program;
 mod progress;
 mod stream;

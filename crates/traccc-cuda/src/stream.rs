@@ -2,8 +2,7 @@
 //! kernel launches, downloads the results and waits.
 //!
 //! Here a [`Job`] is the work of one batch. Its *header* is the part of the arena with the counts
-//! and flags. A result can read its outputs in place from a pinned buffer that is *lent* to it,
-//! which saves a copy.
+//! and flags.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
@@ -13,9 +12,9 @@ use std::time::Duration;
 
 use cudarc::driver::CudaEvent;
 use cudarc::driver::sys::CUevent_flags;
-use traccc_core::runtime::{COPY_IN, COPY_OUT, Chain, Job, Mode, Stream};
+use traccc_core::runtime::{ArenaMirror, COPY_IN, COPY_OUT, Chain, Job, Mode, Stream};
 use traccc_model::Error;
-use traccc_model::results::Outputs;
+use traccc_model::results::{DeviceArena, Outputs};
 use vecmem::cuda::{Device, Pinned, wait};
 use vecmem::{Buffer, View};
 
@@ -23,10 +22,6 @@ use crate::driver::{Describe, Graph};
 use crate::executor::{StageStarts, queue, record_stage_start};
 use crate::program::CudaProgram;
 use crate::progress::Progress;
-
-/// The number of output buffers that a stream can lend to results. While all are lent, further
-/// results are copied.
-const LENDABLE_BUFFERS: usize = 2;
 
 /// A CUDA stream with its arena on the GPU, and a pinned host copy of the part of the arena that
 /// the host writes or reads.
@@ -38,12 +33,7 @@ pub(crate) struct CudaStream {
     stream: Arc<cudarc::driver::CudaStream>,
     /// Signals the end of a batch. A thread that waits for it sleeps instead of spinning.
     done: CudaEvent,
-    /// The host's copy of the start of the arena. It is unrelated to a GPU block's shared memory.
-    shared: Buffer<Pinned>,
-    /// Output buffers that are lent to results. While all are lent, outputs go to `shared`.
-    loans: Vec<Arc<Buffer<Pinned>>>,
-    /// The index in `loans` of the buffer that holds the last job's outputs, if any does.
-    last_loan: Option<usize>,
+    mirror: ArenaMirror<Pinned>,
     /// The arena on the GPU.
     work: Buffer<Device>,
     progress: Progress,
@@ -60,9 +50,7 @@ impl CudaStream {
             done: context
                 .new_event(Some(CUevent_flags::CU_EVENT_BLOCKING_SYNC))
                 .while_doing(doing)?,
-            shared: Buffer::new(Pinned(Arc::clone(context)), 0)?,
-            loans: Vec::new(),
-            last_loan: None,
+            mirror: ArenaMirror::new(Pinned(Arc::clone(context)))?,
             work: Buffer::new(Device(Arc::clone(context)), 0)?,
             progress: Progress::new(&program.gpu)?,
             program,
@@ -81,30 +69,13 @@ impl CudaStream {
         copies: bool,
         stage_starts: &mut Option<StageStarts>,
     ) -> Result<(), Error> {
-        let Self { graph, stream, shared, loans, last_loan, work, progress, program, .. } = self;
-        *last_loan = loans.iter_mut().position(|loan| Arc::get_mut(loan).is_some());
-        let outputs = last_loan.and_then(|loan| Arc::get_mut(&mut loans[loan]));
+        let Self { graph, stream, mirror, work, progress, program, .. } = self;
         assert!(job.is_of(&program.chain) && job.bytes() <= work.bytes());
         record_stage_start(stage_starts, stream, COPY_IN)?;
         // SAFETY: the buffers stay untouched until the stream has been waited for, below or by the
-        // caller, and each event is copied to its own part of `shared`. The graph is dropped with
-        // the arena that it was recorded for.
+        // caller. The graph is dropped with the arena that it was recorded for.
         unsafe {
-            work.mirror(shared, job.header(), stream)?;
-            if copies {
-                work.mirror(shared, job.inputs(), stream)?;
-            }
-            let view = job.word_view();
-            for (first, mut words, is_pinned) in job.words().filter(|_| copies) {
-                // Raw records have no room in `shared`, so the driver copies those that are not
-                // pinned through a buffer of its own.
-                if !is_pinned && view.byte_range().end <= shared.bytes() {
-                    let staged = &mut shared.slice_mut(view)[first..][..words.len()];
-                    staged.copy_from_slice(words);
-                    words = staged;
-                }
-                work.upload(view.first(first as u32).byte_range().end, words, stream)?;
-            }
+            mirror.begin(job, copies, |offset, bytes| work.upload(offset, bytes, stream))?;
             if stage_starts.is_some() {
                 queue(job, program, work, progress, stream, stage_starts)?;
             } else {
@@ -118,7 +89,7 @@ impl CudaStream {
             }
             record_stage_start(stage_starts, stream, COPY_OUT)?;
             let bytes = if copies { job.outputs() } else { job.header() };
-            let queued = work.download(outputs.unwrap_or(shared), bytes, stream);
+            let queued = work.download(mirror.output_buffer(), bytes, stream);
             queued.map_err(|error| Error::from(error).in_stages(vec![COPY_OUT]))?;
         }
         record_stage_start(stage_starts, stream, COPY_OUT)?;
@@ -148,7 +119,7 @@ impl CudaStream {
     }
 }
 
-// SAFETY: only `reserve` replaces the arena, and `run` uploads the contents of `shared` and the
+// SAFETY: only `reserve` replaces the arena, and `run` uploads the contents of `mirror` and the
 // events' data unchanged.
 unsafe impl Stream for CudaStream {
     fn chain(&self) -> &Arc<Chain> {
@@ -161,29 +132,23 @@ unsafe impl Stream for CudaStream {
         shared_bytes: usize,
         bytes: usize,
     ) -> Result<(), Error> {
-        let (device, pinned) = (self.work.resource().clone(), self.shared.resource().clone());
         self.graph = None;
-        self.work = Buffer::new(device, bytes)?;
-        let loans =
-            (0..LENDABLE_BUFFERS).map(|_| Buffer::new(pinned.clone(), output_bytes).map(Arc::new));
-        (self.loans, self.last_loan) = (loans.collect::<Result<_, _>>()?, None);
-        self.shared = Buffer::new(pinned, shared_bytes)?;
-        Ok(())
+        self.work = Buffer::new(self.work.resource().clone(), bytes)?;
+        self.mirror.reserve(output_bytes, shared_bytes)
     }
 
     fn input(&mut self, view: View<u8>) -> &mut [u8] {
-        self.shared.slice_mut(view)
+        self.mirror.input(view)
     }
 
-    fn device_address(&self) -> Option<(usize, u64)> {
-        Some((self.program.gpu.context.ordinal(), self.work.as_ptr().addr() as u64))
+    fn device_arena(&self) -> Option<DeviceArena> {
+        let (ordinal, address) =
+            (self.program.gpu.context.ordinal(), self.work.as_ptr().addr() as u64);
+        Some(DeviceArena { ordinal, address, opencl_buffer: None })
     }
 
     fn outputs(&self) -> Outputs<'_> {
-        match self.last_loan {
-            Some(loan) => Outputs::Lent(self.loans[loan].clone()),
-            None => Outputs::Borrowed(self.shared.frozen()),
-        }
+        self.mirror.outputs()
     }
 
     fn run(&mut self, job: &Job<'_>, mode: &mut Mode<'_>) -> Result<(), Error> {
@@ -208,16 +173,11 @@ unsafe impl Stream for CudaStream {
     }
 
     fn fetch(&mut self, bytes: &[Range<usize>]) -> Result<(), Error> {
-        let Self { stream, shared, loans, last_loan, work, .. } = self;
+        let Self { stream, mirror, work, .. } = self;
         if bytes.is_empty() {
             return Ok(());
         }
-        let host = match last_loan {
-            Some(loan) => {
-                Arc::get_mut(&mut loans[*loan]).expect("no result has been made of it yet")
-            }
-            None => shared,
-        };
+        let host = mirror.output_buffer();
         // SAFETY: the wait comes before any return, and until then `host` is borrowed.
         let queued = bytes
             .iter()

@@ -1,14 +1,12 @@
-//! The device side of the CUDA back end. `entries!` declares a PTX entry point for a kernel, which makes the
-//! handles on memory and loops over the grid. On any other target the crate is empty.
+//! The device side of the CUDA and OpenCL back ends. `entries!` declares an entry point for a kernel, which
+//! makes the handles on memory and loops over the grid. When compiled for the host, the crate is empty.
 #![no_std]
 #![cfg(target_arch = "nvptx64")]
 #![allow(unsafe_code)]
 #![allow(missing_docs, reason = "only `entries!` calls these")]
 
-use simt::thread::{
-    WARP_SIZE, block_dim_x, block_idx_x, grid_dim_x, index_1d, sync_threads_or, thread_idx_x,
-    warp_vote_any,
-};
+use simt::DeviceBlock;
+use simt::thread::{WARP_SIZE, block_dim_x, block_idx_x, grid_dim_x, index_1d, thread_idx_x};
 pub use vecmem::{Arena, ConstArena, View};
 
 pub use traccc_core::kernel::Memory;
@@ -25,6 +23,9 @@ const SPREAD_LANES: u32 = 12;
 /// Runs an [`ItemKernel`] in a grid-stride loop over its items.
 #[inline(always)]
 pub fn items<K: ItemKernel<Item = u32>>(kernel: &K, memory: Memory<'_>, multiprocessors: u32) {
+    if memory.halted() {
+        return;
+    }
     let (items, thread, threads) = (kernel.items(memory), index_1d(), grid_dim_x() * block_dim_x());
     let (mut item, mut stride) = (thread, threads);
     if K::SPREAD > 0 && memory.is_urgent() {
@@ -41,6 +42,25 @@ pub fn items<K: ItemKernel<Item = u32>>(kernel: &K, memory: Memory<'_>, multipro
     }
 }
 
+/// Returns whether the batch has halted. Another thread of the launch may be halting it just now, and on
+/// OpenCL a block hangs if only some of its threads leave, so there they vote.
+#[inline(always)]
+fn has_halted(block: &DeviceBlock, memory: Memory<'_>) -> bool {
+    if cfg!(simt_portable) { block.any(memory.halted()) } else { memory.halted() }
+}
+
+/// Returns whether this thread must enter the next step of a [`StepKernel`].
+#[inline(always)]
+fn goes_on(block: &DeviceBlock, is_live: bool, is_spread: bool) -> bool {
+    // On OpenCL, all threads must leave a loop together if it has a barrier, even one that they skip.
+    #[cfg(not(simt_portable))]
+    if is_spread {
+        return simt::thread::warp_vote_any(u32::MAX, is_live);
+    }
+    _ = is_spread;
+    block.any(is_live)
+}
+
 /// Runs a [`BlockKernel`] in a grid-stride loop over its blocks.
 ///
 /// # Safety
@@ -53,7 +73,10 @@ pub unsafe fn blocks<K: BlockKernel<Item = u32>>(
     _multiprocessors: u32,
 ) {
     // SAFETY: that is what the caller promises.
-    let block = unsafe { simt::DeviceBlock::new() };
+    let block = unsafe { DeviceBlock::new() };
+    if has_halted(&block, memory) {
+        return;
+    }
     let (mut index, blocks) = (block_idx_x(), kernel.blocks(memory));
     while index < blocks {
         kernel.run(memory, &block, index);
@@ -62,8 +85,21 @@ pub unsafe fn blocks<K: BlockKernel<Item = u32>>(
 }
 
 /// Runs a [`StepKernel`], with all threads of a block starting each step together.
+///
+/// # Safety
+///
+/// The launch must have the shared memory that a [`DeviceBlock`] reserves.
 #[inline(always)]
-pub fn steps<K: StepKernel<Item = u32>>(kernel: &K, memory: Memory<'_>, _multiprocessors: u32) {
+pub unsafe fn steps<K: StepKernel<Item = u32>>(
+    kernel: &K,
+    memory: Memory<'_>,
+    _multiprocessors: u32,
+) {
+    // SAFETY: that is what the caller promises.
+    let block = unsafe { DeviceBlock::new() };
+    if has_halted(&block, memory) {
+        return;
+    }
     let (items, blocks) = (kernel.items(memory), grid_dim_x());
     let (mut warps, mut lanes) = (block_dim_x() / WARP_SIZE, WARP_SIZE);
     let few = if memory.is_urgent() { u32::MAX } else { FEW_ITEMS };
@@ -82,11 +118,7 @@ pub fn steps<K: StepKernel<Item = u32>>(kernel: &K, memory: Memory<'_>, _multipr
         } else {
             None
         };
-        while if is_spread {
-            warp_vote_any(u32::MAX, state.is_some())
-        } else {
-            sync_threads_or(state.is_some())
-        } {
+        while goes_on(&block, state.is_some(), is_spread) {
             if let Some(live) = &mut state
                 && !kernel.step(memory, true, live, &mut stack)
             {
@@ -117,10 +149,7 @@ macro_rules! entries {
             unsafe {
                 let constants = $crate::ConstArena::from_raw(constants, 0);
                 let work = $crate::Arena::from_raw(work, 0);
-                let memory = $crate::Memory { constants, work, flags };
-                if !memory.halted() {
-                    $crate::$loop(&kernel, memory, multiprocessors);
-                }
+                $crate::$loop(&kernel, $crate::Memory { constants, work, flags }, multiprocessors);
             }
         }
     )+};

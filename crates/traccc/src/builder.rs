@@ -7,10 +7,9 @@ use traccc_core::runtime::{AnyStage, BatchDefaults, Placement, SequenceEdit, Set
 use traccc_core::standard;
 use traccc_model::results::Precise;
 
-use crate::devices::{open_cpu, open_gpu};
+use crate::devices::{DeviceChoice, on_gpus, open_cpu};
 use crate::engine::{EngineSettings, Engines};
 use crate::scheduler::BatchLimits;
-use crate::threads::in_parallel;
 use crate::{
     Conditions, Config, Detector, Error, Given, Input, Keep, MagneticField, NavigatorKind,
     Precision, Reconstructor, Simd, StepperKind, Until,
@@ -21,7 +20,8 @@ use crate::{
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Backend {
-    /// Uses the first GPU if there is one that can load the kernels, and the CPU otherwise.
+    /// Uses the first of these that can load the kernels: the first NVIDIA GPU through CUDA, a GPU through
+    /// OpenCL, and the CPU.
     #[default]
     Auto,
     /// Uses the CPU's threads and vector instructions.
@@ -29,6 +29,10 @@ pub enum Backend {
     /// Uses the first NVIDIA GPU, or those given to [`devices`](ReconstructorBuilder::devices). Building
     /// fails if there is none, or if the feature `cuda` is off.
     Cuda,
+    /// Uses the first OpenCL device, which is a GPU if there is one, or those given to
+    /// [`devices`](ReconstructorBuilder::devices). Building fails if it [cannot be used](crate::list_devices),
+    /// or if the feature `opencl` is off.
+    OpenCl,
 }
 
 /// A part of the reconstruction chain that [`ReconstructorBuilder::only`] can run by itself.
@@ -59,7 +63,7 @@ pub struct ReconstructorBuilder {
     simd: Simd,
     batch: Option<NonZeroUsize>,
     streams: Option<NonZeroUsize>,
-    devices: Vec<usize>,
+    devices: DeviceChoice,
     queue: Option<NonZeroUsize>,
 }
 
@@ -77,7 +81,7 @@ impl ReconstructorBuilder {
             simd: Simd::best(),
             batch: None,
             streams: None,
-            devices: Vec::new(),
+            devices: DeviceChoice::First,
             queue: None,
         }
     }
@@ -97,8 +101,8 @@ impl ReconstructorBuilder {
     }
 
     /// Sets whether the GPU's texture units interpolate the field map. Off by default. Their interpolation
-    /// weights have only eight bits, so results differ slightly from the CPU's. It needs a field map and a
-    /// GPU.
+    /// weights have only eight bits, so results differ slightly from the CPU's. It needs a field map and the
+    /// CUDA back end.
     pub fn field_texture(mut self, enabled: bool) -> Self {
         self.settings.setup.options.field_texture = enabled;
         self
@@ -243,10 +247,20 @@ impl ReconstructorBuilder {
         self.replace_stage(standard::FITTER, stage)
     }
 
-    /// Sets the GPUs to spread the batches over, by the driver's numbers. The default is GPU 0. A GPU that is
-    /// listed twice gets two sets of streams. If any is listed, there is no fallback to the CPU.
+    /// Sets the GPUs to spread the batches over, by their [numbers](crate::list_devices). The default is GPU 0.
+    /// A GPU that is listed twice gets two sets of streams. If any is listed, there is no fallback to the
+    /// CPU.
     pub fn devices(self, devices: impl IntoIterator<Item = usize>) -> Self {
-        Self { devices: devices.into_iter().collect(), ..self }
+        let numbers = Vec::from_iter(devices);
+        self.device_choice(if numbers.is_empty() {
+            DeviceChoice::First
+        } else {
+            DeviceChoice::Listed(numbers)
+        })
+    }
+
+    pub(crate) fn device_choice(self, devices: DeviceChoice) -> Self {
+        Self { devices, ..self }
     }
 
     /// Sets how many [submitted](Reconstructor::submit) events may be waiting for their results at one time.
@@ -328,22 +342,19 @@ impl ReconstructorBuilder {
         let on_cpu = |why| {
             Ok((self.settings.build_engines(&[open_cpu(threads, self.simd)?])?, Backend::Cpu, why))
         };
-        let devices = match (self.backend, &self.devices[..]) {
-            (Backend::Cpu, []) => return on_cpu(None),
+        match (self.backend, &self.devices) {
+            (Backend::Cpu, DeviceChoice::First) => return on_cpu(None),
             (Backend::Cpu, _) => {
                 let allowed = "left out for the CPU back end";
                 return Err(Error::Config { key: "devices".into(), allowed });
             }
-            (_, []) => &[0],
-            (_, devices) => devices,
-        };
+            _ => {}
+        }
         let may_use_cpu = self.backend == Backend::Auto
-            && self.devices.is_empty()
+            && self.devices == DeviceChoice::First
             && !self.settings.setup.options.field_texture;
-        let open = |i: usize| open_gpu(devices[i]);
-        let gpus: Result<Vec<_>, Error> = in_parallel(devices.len(), open).collect();
-        match gpus.and_then(|gpus| self.settings.build_engines(&gpus)) {
-            Ok(engines) => Ok((engines, Backend::Cuda, None)),
+        match on_gpus(self.backend, &self.devices, |gpus| self.settings.build_engines(gpus)) {
+            Ok((engines, backend)) => Ok((engines, backend, None)),
             // If the setup is at fault and not the GPU, the CPU reports the same error.
             Err(error) if may_use_cpu => on_cpu(Some(error)),
             Err(error) => Err(error),

@@ -57,6 +57,7 @@
 //! | `parquet` | `io` and the Parquet format, which needs a C compiler |
 //! | `cli` (default) | `parquet` and the `traccc` program |
 //! | `cuda` (default) | the back end for NVIDIA GPUs, which needs only their driver at run time |
+//! | `opencl` (default) | the back end for GPUs of any vendor, which needs only an OpenCL driver at run time |
 
 #[cfg(feature = "io")]
 mod adaptive;
@@ -128,9 +129,9 @@ pub mod sequence {
 pub use adaptive::{AdaptiveReconstructor, SetupError, SimulationRecord};
 pub use algebra::Simd;
 pub use builder::{Backend, ReconstructorBuilder, Step};
-pub use devices::gpu_count;
 #[doc(hidden)]
-pub use devices::open_gpu;
+pub use devices::{DeviceChoice, open_gpu};
+pub use devices::{DeviceStatus, gpu_count, list_devices};
 pub use reconstructor::Reconstructor;
 pub use ticket::{Full, Ticket};
 pub use traccc_core::runtime::{MemoryPlan, PlannedData, StageTimes};

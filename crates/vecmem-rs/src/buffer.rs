@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use crate::{Arena, ConstArena, Error, HostAccessible, MemoryResource, Plain, Space, View};
+use crate::{Arena, ConstArena, Error, HostAccessible, Image, MemoryResource, Plain, Space, View};
 
 /// The memory of one arena, allocated from the resource `R` and freed on drop.
 #[derive(Debug)]
@@ -27,6 +27,22 @@ impl<R: MemoryResource> Buffer<R> {
     /// Fails if the resource cannot allocate the memory.
     pub fn new(resource: R, bytes: usize) -> Result<Self, Error> {
         Ok(Self { base: resource.allocate(bytes.max(1))?, bytes, resource })
+    }
+
+    /// Copies `image`, a set of constant arrays on the host, to a new buffer from `resource`, and waits for
+    /// the copy.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the resource cannot allocate the memory, or its driver cannot do the copy.
+    pub fn from_image(resource: R, image: &Image) -> Result<Self, Error> {
+        let bytes = image.as_bytes();
+        let buffer = Self::new(resource, bytes.len())?;
+        // SAFETY: `bytes` and `buffer` have the same size, and nobody else has the buffer yet.
+        unsafe {
+            Space::Host.copy(bytes.as_ptr(), buffer.resource.space(), buffer.as_ptr(), bytes.len())
+        }?;
+        Ok(buffer)
     }
 
     /// Takes over an allocation.

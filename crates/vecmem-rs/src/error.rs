@@ -40,6 +40,10 @@ pub enum Error {
     #[cfg(feature = "cuda")]
     #[error("the CUDA driver reports {0}")]
     Cuda(#[from] cudarc::driver::DriverError),
+    /// An OpenCL driver refused a call.
+    #[cfg(feature = "opencl")]
+    #[error("the OpenCL driver reports {0}")]
+    OpenCl(#[from] opencl3::error_codes::ClError),
 }
 
 impl Error {
@@ -48,6 +52,17 @@ impl Error {
         match self {
             #[cfg(feature = "cuda")]
             Self::Cuda(error) => error.0 == cudarc::driver::sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY,
+            #[cfg(feature = "opencl")]
+            Self::OpenCl(error) => {
+                use opencl3::error_codes as codes;
+                // The last is for a buffer that is larger than the device allows.
+                [
+                    codes::CL_MEM_OBJECT_ALLOCATION_FAILURE,
+                    codes::CL_OUT_OF_HOST_MEMORY,
+                    codes::CL_INVALID_BUFFER_SIZE,
+                ]
+                .contains(&error.0)
+            }
             other => matches!(other, Self::OutOfHostMemory { .. }),
         }
     }

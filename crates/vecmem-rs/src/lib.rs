@@ -147,6 +147,8 @@ mod jagged;
 mod lanes;
 #[cfg(feature = "std")]
 mod layout;
+#[cfg(feature = "opencl")]
+pub mod opencl;
 #[cfg(feature = "std")]
 mod resource;
 mod soa;

@@ -22,15 +22,18 @@ name = "isolated_track"
 kind = "stage"
 "#;
 
-/// Returns the CPU's result for the first of `events`, after comparing all with a GPU's if there is one.
+/// Returns the CPU's result for the first of `events`, after comparing all with those of each GPU back end
+/// that has a device.
 fn on_both(builder: ReconstructorBuilder, events: &[Event]) -> Result<Reconstruction> {
     let mut on_cpu = builder.clone().backend(Backend::Cpu).build()?.reconstruct_all(events)?;
-    match builder.backend(Backend::Cuda).build() {
-        Err(error @ Error::NoGpu(_)) => println!("the GPU is skipped: {error}"),
-        gpu => match gpu?.reconstruct_all(events)? == on_cpu {
-            true => println!("the GPU gives the same bits"),
-            false => return Err("the GPU's results differ".into()),
-        },
+    for backend in [Backend::Cuda, Backend::OpenCl] {
+        match builder.clone().backend(backend).build() {
+            Err(error @ Error::NoGpu(_)) => println!("{backend:?} is skipped: {error}"),
+            gpu => match gpu?.reconstruct_all(events)? == on_cpu {
+                true => println!("{backend:?} gives the same bits"),
+                false => return Err(format!("the results of {backend:?} differ").into()),
+            },
+        }
     }
     Ok(on_cpu.swap_remove(0))
 }

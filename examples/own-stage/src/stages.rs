@@ -10,8 +10,10 @@ use traccc::sequence::{
 };
 
 /// The kernels as the build script has compiled them.
-const DEVICE_CODE: &[DeviceCode] =
-    &[DeviceCode::new("cuda", include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx")))];
+const DEVICE_CODE: &[DeviceCode] = &[
+    DeviceCode::new("cuda", include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"))),
+    DeviceCode::new("opencl", include_str!(concat!(env!("OUT_DIR"), "/kernels.cl"))),
+];
 
 /// Writes the table `lever_arm`, from each track's hits and the detector.
 pub struct LeverArms;

@@ -200,7 +200,13 @@ impl<I> SortCells<I> {
     /// Returns the sort key of cell `i` of the partition that begins at cell `first`. The key
     /// orders by bucket, row, column, charge, time and input index.
     #[inline(always)]
-    fn key(&self, memory: Memory<'_>, first: u32, bucket_of: impl Words, i: u32) -> (u64, u64, u32) {
+    fn key(
+        &self,
+        memory: Memory<'_>,
+        first: u32,
+        bucket_of: impl Words,
+        i: u32,
+    ) -> (u64, u64, u32) {
         let Cells { cells, times, .. } = self.partitions.cells;
         let cell = cells.get(memory.work, first + i);
         let time = if times.is_empty() { 0 } else { times.get(memory.work, first + i).to_bits() };

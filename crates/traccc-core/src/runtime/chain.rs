@@ -11,7 +11,7 @@ use vecmem::Image;
 use super::constants::{self, Derived};
 use super::plan::Room;
 use super::sequence::Sequence;
-use super::{AnyKernel, AnyStage, Constant, Constants, DeviceCode, Executor, Plan, Setup};
+use super::{AnyKernel, AnyStage, Constant, Constants, Executor, Plan, Setup};
 
 /// A checked sequence of stages, with the constants that they need.
 pub struct Chain {
@@ -92,18 +92,18 @@ impl Chain {
     /// [`Error::Memory`], if a stage asks for an array that no arena can hold.
     pub fn for_each_kernel(
         &self,
-        visit: impl FnMut(&'static str, &'static str, &'static [DeviceCode]),
+        visit: impl FnMut(&'static str, &AnyKernel<'_>),
     ) -> Result<(), Error> {
         /// An executor that runs nothing. It holds the current stage's name, and reports each kernel to
         /// `F`.
         struct Recorder<F>(&'static str, F);
-        impl<F: FnMut(&'static str, &'static str, &'static [DeviceCode])> Executor for Recorder<F> {
+        impl<F: FnMut(&'static str, &AnyKernel<'_>)> Executor for Recorder<F> {
             fn begin_stage(&mut self, name: &'static str) {
                 self.0 = name;
             }
 
             fn launch(&mut self, kernel: &AnyKernel<'_>) {
-                self.1(self.0, kernel.name, kernel.device_code);
+                self.1(self.0, kernel);
             }
         }
         let plan = Plan::new(self, &Room { events: 1, ..Room::default() })?;

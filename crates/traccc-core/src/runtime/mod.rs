@@ -6,6 +6,7 @@
 //! | [`Data`], [`Constant`] | what stages exchange: arrays of one batch, and tables that all batches share |
 //! | [`Chain`] | a checked sequence of stages with its constants, made from a [`Setup`] |
 //! | [`Device`], [`Program`], [`Stream`], [`Executor`] | what a back end implements |
+//! | [`Modules`], [`Grid`], [`ArenaMirror`], [`PinnedPool`] | what the back ends for GPUs have in common |
 //! | [`Worker`] | runs batches on one stream, in an arena that grows to fit them |
 //!
 //! `docs/architecture.md` follows an event through these.
@@ -17,8 +18,12 @@ mod constants;
 mod data;
 mod device;
 mod events;
+mod grid;
 mod launcher;
+mod mirror;
+mod modules;
 mod outputs;
+mod pinned;
 mod plan;
 mod report;
 mod sequence;
@@ -36,8 +41,12 @@ pub use constants::{Const, Constant, Constants};
 pub use data::{Data, DataSet, InputWriter, Kind, PerEvent};
 pub use device::{BatchDefaults, Device, Program};
 pub use events::EventList;
+pub use grid::{GpuSize, Grid};
 pub use launcher::{AnyKernel, Executor, KernelShape, Launcher, run_blocks};
+pub use mirror::ArenaMirror;
+pub use modules::{Entry, ModuleFormat, ModuleSource, Modules};
 pub(crate) use outputs::Rows;
+pub use pinned::{PinnedPool, PinnedResource};
 pub(crate) use plan::GrowingBuffer;
 pub use plan::{Placer, Plan};
 pub use report::{MemoryPlan, PlannedData};

@@ -15,7 +15,7 @@ use super::{Chain, DataSet, Executor, Kind, Launcher, Plan};
 pub struct DeviceCode {
     /// The back end's name, as `--backend` takes it.
     pub backend: &'static str,
-    /// The module, in the text form that this back end loads.
+    /// The module's text: PTX for `cuda`, and OpenCL C for `opencl`.
     pub module: &'static str,
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use algebra::Simd;
-use traccc_model::results::Outputs;
+use traccc_model::results::{DeviceArena, Outputs};
 use traccc_model::{Error, Event};
 use vecmem::View;
 
@@ -178,9 +178,8 @@ pub unsafe trait Stream: Send {
     /// Returns the bytes `view` of the host's side of the arena, for the worker to write a batch's input.
     fn input(&mut self, view: View<u8>) -> &mut [u8];
 
-    /// Returns the number of the GPU that holds the arena and the arena's address there, or `None` if it is
-    /// in host memory.
-    fn device_address(&self) -> Option<(usize, u64)>;
+    /// Returns where the arena is on a GPU, or `None` if results are to be read in host memory.
+    fn device_arena(&self) -> Option<DeviceArena>;
 
     /// Returns the results that the last job left for the host.
     fn outputs(&self) -> Outputs<'_>;

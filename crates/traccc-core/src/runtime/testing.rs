@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use algebra::Simd;
-use traccc_model::results::{Outputs, Reconstruction};
+use traccc_model::results::{DeviceArena, Outputs, Reconstruction};
 use traccc_model::{Error, Event};
 use vecmem::{Buffer, Host, Image, Layout, Plain, View};
 
@@ -110,7 +110,7 @@ unsafe impl Stream for SerialStream {
         self.1.slice_mut(view)
     }
 
-    fn device_address(&self) -> Option<(usize, u64)> {
+    fn device_arena(&self) -> Option<DeviceArena> {
         None
     }
 

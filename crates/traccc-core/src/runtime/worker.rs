@@ -174,7 +174,10 @@ impl Worker {
         let chain = &*Arc::clone(self.stream.chain());
         let (mut events, mut outcome) = (Events::new(events, chain), Ok(()));
         let keep = chain.setup().options.keep;
-        let copies_all = keep == Keep::All && matches!(delivery, Delivery::Copied(_));
+        let copies_all = match delivery {
+            Delivery::Copied(_) => keep == Keep::All,
+            Delivery::Resident(_) => self.stream.device_arena().is_none(),
+        };
         let is_urgent = matches!(mode, Mode::Urgent);
         check(chain, events)?;
         self.make_room_for(events);
@@ -234,7 +237,7 @@ impl Worker {
             Delivery::Resident(visit) => {
                 let batch = FinishedBatch { memory: &stream.outputs(), chain, plan, events };
                 batch.try_for_each(parts, |index, outputs| {
-                    visit(index, outputs.to_resident(stream.device_address()));
+                    visit(index, outputs.to_resident(stream.device_arena()));
                     Ok(())
                 })
             }

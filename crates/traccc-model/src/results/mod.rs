@@ -24,7 +24,7 @@ pub use self::counts::{Counts, Work};
 pub use self::decision::Decision;
 pub use self::precision::{Precise, Precision};
 pub use self::reconstruction::Reconstruction;
-pub use self::resident::{Resident, ResidentArray};
+pub use self::resident::{DeviceArena, Resident, ResidentArray};
 pub use self::storage::{HostMemory, Outputs};
 pub use self::track::{Hit, Measurement, Track, TrackState};
 pub use self::vertex::{PrimaryVertex, SecondaryVertex, TrackWeight};

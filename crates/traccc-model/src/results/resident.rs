@@ -1,5 +1,6 @@
 //! Results that stay where the kernels have written them.
 
+use std::ffi::c_void;
 use std::ops::Range;
 
 use vecmem::{Plain, View};
@@ -12,25 +13,35 @@ use crate::records::{self, DecisionRecord};
 #[derive(Clone, Copy, Debug)]
 enum Location<'a> {
     Host(&'a Outputs<'a>),
-    Device { ordinal: usize, address: u64 },
+    Device(DeviceArena),
+}
+
+/// The place of an arena on a GPU.
+#[derive(Clone, Copy, Debug)]
+pub struct DeviceArena {
+    /// The number of the GPU.
+    pub ordinal: usize,
+    /// The arena's address, or on OpenCL its offset in its buffer.
+    pub address: u64,
+    /// The exposed address of the buffer's handle, on OpenCL.
+    pub opencl_buffer: Option<usize>,
 }
 
 impl<'a> EventOutputs<'a> {
-    /// Returns a view of the event's results in their arena. `device` holds the number of the GPU
-    /// and the arena's address there, or is `None` if the arena is in host memory.
-    pub fn to_resident(&self, device: Option<(usize, u64)>) -> Resident<'a> {
+    /// Returns a view of the event's results in their arena. `device` is `None` if they are in host
+    /// memory.
+    pub fn to_resident(&self, device: Option<DeviceArena>) -> Resident<'a> {
         let parts = in_precision!(self.precision, S => [
             self.returned::<records::Track<S>>(),
             self.returned::<records::Hit<S>>(),
             self.returned::<records::PrimaryVertexRecord<S>>(),
         ]);
-        let on_device = device.map(|(ordinal, address)| Location::Device { ordinal, address });
         Resident {
             number: self.event.number(),
             counts: self.counts(),
             decision: self.decision(),
             precision: self.precision,
-            location: on_device.unwrap_or(Location::Host(self.memory)),
+            location: device.map_or(Location::Host(self.memory), Location::Device),
             arrays: parts.map(|part| {
                 part.map(|part| (part.bytes, part.elements.clone())).unwrap_or_default()
             }),
@@ -71,10 +82,17 @@ impl<'a> Resident<'a> {
         self.decision.map(Decision)
     }
 
-    /// Returns the number of the GPU that holds the arrays in its primary CUDA context, or `None`
-    /// if the host holds them.
+    /// Returns the number of the GPU that holds the arrays, or `None` if the host holds them. With CUDA they
+    /// are in the GPU's primary context.
     pub fn device(&self) -> Option<usize> {
-        if let Location::Device { ordinal, .. } = self.location { Some(ordinal) } else { None }
+        if let Location::Device(arena) = self.location { Some(arena.ordinal) } else { None }
+    }
+
+    /// Returns the `cl_mem` that holds the arrays, if they are on an OpenCL device. `clGetMemObjectInfo` gives
+    /// its context.
+    pub fn opencl_buffer(&self) -> Option<*mut c_void> {
+        let Location::Device(arena) = self.location else { return None };
+        arena.opencl_buffer.map(std::ptr::with_exposed_provenance_mut)
     }
 
     /// Returns the array of fitted tracks, or `None` if `S` is the wrong precision.
@@ -105,7 +123,7 @@ impl<'a> Resident<'a> {
                 let records: &[T] = &all[elements.clone()];
                 (records.as_ptr().expose_provenance() as u64, Some(records))
             }
-            Location::Device { address, .. } => (
+            Location::Device(DeviceArena { address, .. }) => (
                 address + (bytes.byte_range().start + elements.start * size_of::<T>()) as u64,
                 None,
             ),
@@ -123,7 +141,8 @@ pub struct ResidentArray<'a, T> {
 }
 
 impl<'a, T> ResidentArray<'a, T> {
-    /// Returns the address of the first record. For an array on a GPU it is a device pointer.
+    /// Returns the address of the first record. With CUDA it is a device pointer, and with OpenCL the
+    /// offset in bytes within the [`opencl_buffer`](Resident::opencl_buffer).
     pub fn address(&self) -> u64 {
         self.address
     }

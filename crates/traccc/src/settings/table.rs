@@ -196,17 +196,17 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         name: "backend",
         group: Group::Execution,
-        help: "Back end that runs the kernels; `auto` is the GPU if there is one, else the CPU",
-        values: Values::words(&["auto", "cpu", "cuda"]),
+        help: "Back end that runs the kernels; `auto` prefers CUDA, then a GPU through OpenCL, then the CPU",
+        values: Values::words(&["auto", "cpu", "cuda", "opencl"]),
         effect: Effect::Builder(|builder, word| Ok(builder.backend(parse_word(word)?))),
     },
     Setting {
         name: "devices",
         group: Group::Execution,
-        help: "GPUs to distribute the batches over; a GPU that is named twice gets two sets of streams \
+        help: "GPUs to distribute the batches over, as `traccc devices` numbers them; a GPU that is named twice gets two sets of streams \
                [default: 0]",
         values: Values::Devices,
-        effect: Effect::Builder(|builder, list| Ok(builder.devices(devices(list)?))),
+        effect: Effect::Builder(|builder, list| Ok(builder.device_choice(devices(list)?))),
     },
     Setting {
         name: "threads",

@@ -6,6 +6,8 @@ use std::str::FromStr;
 use serde::de::value::{Error as WordError, StrDeserializer};
 use serde::de::{DeserializeOwned, Error as _};
 
+use crate::devices::DeviceChoice;
+
 /// The allowed values of a setting. A `&str` in a variant is the placeholder that `--help` shows.
 #[derive(Clone, Copy, Debug)]
 pub enum Values {
@@ -76,12 +78,13 @@ pub fn parse_word<T: DeserializeOwned>(word: &str) -> Result<T, String> {
     T::deserialize(StrDeserializer::<WordError>::new(word)).map_err(|cause| cause.to_string())
 }
 
-/// Parses a list of devices: `all`, or numbers separated by commas. The result is never empty.
-pub fn devices(list: &str) -> Result<Vec<usize>, String> {
+/// Parses a list of devices: `all`, or numbers separated by commas.
+pub fn devices(list: &str) -> Result<DeviceChoice, String> {
     if list == "all" {
-        // Without a GPU this asks for the first, so that building reports why there is none.
-        return Ok((0..crate::gpu_count().unwrap_or(0).max(1)).collect());
+        return Ok(DeviceChoice::All);
     }
     let numbers = list.split(',').map(|number| number.trim().parse::<u8>().map(usize::from));
-    numbers.collect::<Result<_, _>>().map_err(|_| "expected `all`, or numbers like 0,1".into())
+    let numbers =
+        numbers.collect::<Result<_, _>>().map_err(|_| "expected `all`, or numbers like 0,1")?;
+    Ok(DeviceChoice::Listed(numbers))
 }

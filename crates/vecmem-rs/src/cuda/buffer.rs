@@ -5,26 +5,10 @@ use std::ops::Range;
 
 use cudarc::driver::{CudaStream, result};
 
-use super::{Device, Pinned, driver};
-use crate::{Buffer, Error, Image, Plain};
+use super::{Device, Pinned};
+use crate::{Buffer, Error, Plain};
 
 impl Buffer<Device> {
-    /// Copies `image`, a set of constant arrays on the host, to a new buffer on the device, and
-    /// waits for the copy.
-    ///
-    /// # Errors
-    ///
-    /// Fails if the driver cannot allocate the memory or do the copy.
-    pub fn from_image(device: Device, image: &Image) -> Result<Self, Error> {
-        let bytes = image.as_bytes();
-        let buffer = Self::new(device, bytes.len())?;
-        // SAFETY: `bytes` and `buffer` have the same size, and live until `run` has waited.
-        driver::run(&buffer.resource().0, |stream| unsafe {
-            driver::copy(bytes.as_ptr(), buffer.as_ptr(), bytes.len(), stream)
-        })?;
-        Ok(buffer)
-    }
-
     /// Queues a copy of `host` to byte `offset` of this buffer. Panics if it does not fit.
     ///
     /// The copy is fully asynchronous only if `host` is pinned.

@@ -32,7 +32,7 @@ use crate::Error;
 /// same one.
 pub unsafe trait MemoryResource {
     /// Allocates `bytes`, which must not be 0. The zeroing is complete on return, so work on any
-    /// CUDA stream sees zeroes.
+    /// stream or queue sees zeroes.
     ///
     /// # Errors
     ///

@@ -11,6 +11,7 @@ mod bench;
 mod calibrate;
 mod convert;
 mod detector;
+mod devices;
 mod display;
 mod flags;
 mod input;
@@ -34,7 +35,7 @@ macro_rules! examples {
 }
 
 /// A charged-particle tracker. It reconstructs fitted tracks and vertices from detector cells, with
-/// bitwise identical results on an NVIDIA GPU and on a CPU.
+/// bitwise identical results on a GPU and on a CPU.
 #[derive(Parser)]
 #[command(name = "traccc", version, after_help = examples!(
     "reco",
@@ -92,6 +93,9 @@ enum Command {
     /// Describe, check, draw or export a detector
     #[command(subcommand, after_help = examples!("detector info --detector detectors.csv"))]
     Detector(detector::Command),
+    /// List the GPUs and the other OpenCL devices, and say why any cannot be used
+    #[command(after_help = examples!("devices"))]
+    Devices,
     /// Print the default configuration as commented TOML
     #[command(after_help = examples!("config > settings.toml"))]
     Config {
@@ -129,6 +133,7 @@ fn main() -> ExitCode {
                 Command::Bench(args) => bench::run(&args),
                 Command::Config { preset } => print(preset.toml()),
                 Command::Completions { shell } => completions(shell),
+                Command::Devices => devices::run(),
                 Command::Display(args) => display::run(&args),
                 Command::Convert(args) => convert::run(&args),
                 Command::Validate(args) => validate::run(&args),

@@ -133,7 +133,7 @@ pub fn run(args: &Args) -> Result<()> {
     let stages = reconstructor.stage_times(events.iter().cycle().take(count))?;
     let stages =
         stages.iter().map(|(stage, time)| (stage, time.as_secs_f64() * 1e3 / count as f64));
-    let (is_gpu, peak_host_bytes) = (reconstructor.backend() == Backend::Cuda, host::peak_bytes());
+    let (is_gpu, peak_host_bytes) = (reconstructor.backend() != Backend::Cpu, host::peak_bytes());
     let arena_bytes = reconstructor.arena_bytes();
 
     // Check the results and measure the latency with a new reconstructor, which has seen no other

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use traccc::io::{ApparatusRecord, EventKind, EventSource, Needs};
 use traccc::settings::{Settings, devices, parse, parse_word};
-use traccc::{Conditions, Config, Reconstructor, ReconstructorBuilder, io};
+use traccc::{Backend, Conditions, Config, DeviceChoice, Reconstructor, ReconstructorBuilder, io};
 
 use super::apparatus::{print_warnings, require_cells};
 use super::table::{RECONSTRUCTION, setting_flags};
@@ -115,11 +115,19 @@ impl ChainArgs {
         let until = settings.get("until", parse_word)?.unwrap_or(last.max(needed));
         ensure!(until >= needed, refusal);
         let needs = settings.needs(until);
-        let first_device = settings.get("devices", devices)?.map_or(0, |all| all[0]);
+        let first_device = match settings.get("devices", devices)? {
+            Some(DeviceChoice::Listed(numbers)) => numbers[0],
+            _ => 0,
+        };
+        let backend = match settings.get("backend", parse_word)? {
+            None | Some(Backend::Auto) => Backend::Cuda,
+            Some(named) => named,
+        };
         // Starting the GPU's driver takes as long as reading the detector, so do both at once.
         let (apparatus, gpu) = std::thread::scope(|scope| {
-            let wants_gpu = settings.text("backend") != Some("cpu");
-            let gpu = wants_gpu.then(|| scope.spawn(|| traccc::open_gpu(first_device).ok()));
+            let wants_gpu = backend != Backend::Cpu;
+            let gpu =
+                wants_gpu.then(|| scope.spawn(|| traccc::open_gpu(backend, first_device).ok()));
             let apparatus = resolve(needs);
             (apparatus, gpu.and_then(|gpu| gpu.join().ok()?))
         });

@@ -92,7 +92,8 @@ impl<'a> RunTables<'a> {
             self.tables = Some(self.open()?);
         }
         (self.appended, self.group_bytes) = (self.appended + group.len(), 0);
-        self.tables.iter_mut().flatten().enumerate().try_for_each(|(index, table)| {
+        let tables = self.tables.as_deref_mut().unwrap_or_default();
+        tables.par_iter_mut().enumerate().with_min_len(if std::env::var_os("X_SER").is_some() {99} else {1}).try_for_each(|(index, table)| {
             table.append(&Vec::from_iter(group.iter().filter_map(|event| event.1.get(index))))
         })?;
         Ok(group.into_iter().map(|event| event.0).collect())

@@ -1,14 +1,12 @@
 //! Events in pinned (page-locked) host memory, which the GPU can fetch without the host's help.
 #![allow(unsafe_code)]
 
+use std::fmt::Debug;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 
 use traccc_model::{Error, EventMemory};
-use vecmem::cuda::Pinned;
-use vecmem::{Buffer, CachingPool, Layout, View};
-
-use crate::Gpu;
+use vecmem::{Buffer, CachingPool, HostAccessible, Layout, View};
 
 /// Maximum number of *spares*: freed buffers that are kept for later events. Pinning memory takes
 /// milliseconds, and stalls the GPU.
@@ -19,31 +17,31 @@ const INITIAL_SPARES: usize = 80;
 /// Size of each buffer that is pinned in advance, in 64-bit words (4 MiB).
 const SPARE_WORDS: usize = 1 << 19;
 
-type Pool = Arc<CachingPool<Pinned>>;
+/// A driver's resource for pinned memory.
+pub trait PinnedResource: HostAccessible + Clone + Debug + Send + Sync + 'static {}
 
-/// A GPU's pool of pinned buffers, created on first use.
-#[derive(Debug, Default)]
-pub(crate) struct PinnedPool(OnceLock<Pool>);
+impl<R: HostAccessible + Clone + Debug + Send + Sync + 'static> PinnedResource for R {}
 
-impl Drop for PinnedPool {
+/// A GPU's pool of pinned buffers for events.
+#[derive(Debug)]
+pub struct PinnedPool<R: PinnedResource>(Arc<CachingPool<R>>);
+
+impl<R: PinnedResource> Drop for PinnedPool<R> {
     fn drop(&mut self) {
-        // An event that outlives the `Gpu` keeps the pool alive, and should not keep the spares
-        // too.
-        if let Some(pool) = self.0.get() {
-            pool.release();
-        }
+        // An event that outlives the GPU keeps the pool alive, and should not keep the spares too.
+        self.0.release();
     }
 }
 
 /// The memory of one event. Dropping it returns the buffer to the pool.
 #[derive(Debug)]
-struct PinnedWords {
-    buffer: Buffer<Pool>,
+struct PinnedWords<R: PinnedResource> {
+    buffer: Buffer<Arc<CachingPool<R>>>,
     /// The part of the buffer that the event uses.
     view: View<u64>,
 }
 
-impl EventMemory for PinnedWords {
+impl<R: PinnedResource> EventMemory for PinnedWords<R> {
     fn words(&self) -> &[u64] {
         self.buffer.slice(self.view)
     }
@@ -57,15 +55,20 @@ impl EventMemory for PinnedWords {
     }
 }
 
-impl Gpu {
+impl<R: PinnedResource> PinnedPool<R> {
+    /// Returns an empty pool.
+    pub fn new(resource: R) -> Self {
+        Self(Arc::new(CachingPool::with_max_blocks(resource, MAX_SPARES)))
+    }
+
     /// Runs `work`, while another thread pins spare buffers for the raw events that will be read.
-    pub fn pin_spares_during<R>(&self, work: impl FnOnce() -> R) -> R {
+    pub fn pin_spares_during<T>(&self, work: impl FnOnce() -> T) -> T {
         let is_done = AtomicBool::new(false);
         std::thread::scope(|scope| {
             // All buffers are held until the end, so that each request pins a new one.
             _ = std::thread::Builder::new().spawn_scoped(scope, || {
                 let wanted = (0..INITIAL_SPARES).take_while(|_| !is_done.load(Relaxed));
-                drop(Vec::from_iter(wanted.map_while(|_| self.pinned(SPARE_WORDS).ok())));
+                drop(Vec::from_iter(wanted.map_while(|_| self.memory(SPARE_WORDS).ok())));
             });
             let outcome = work();
             is_done.store(true, Relaxed);
@@ -78,13 +81,10 @@ impl Gpu {
     /// # Errors
     ///
     /// Fails if no spare buffer is large enough and the driver cannot pin a new one.
-    pub fn pinned(&self, words: usize) -> Result<Box<dyn EventMemory>, Error> {
+    pub fn memory(&self, words: usize) -> Result<Box<dyn EventMemory>, Error> {
         let view = Layout::new().view(words)?;
-        let pool = self.pinned_pool.0.get_or_init(|| {
-            Arc::new(CachingPool::with_max_blocks(Pinned(Arc::clone(&self.context)), MAX_SPARES))
-        });
         // SAFETY: the pool's memory is written only through `PinnedWords`, as whole `u64`s.
-        let buffer = unsafe { pool.unzeroed_buffer(view.byte_range().end) }?;
+        let buffer = unsafe { self.0.unzeroed_buffer(view.byte_range().end) }?;
         Ok(Box::new(PinnedWords { buffer, view }))
     }
 }

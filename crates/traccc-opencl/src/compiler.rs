@@ -1,0 +1,111 @@
+//! Has the driver compile OpenCL C, with the options that keep the CPU's bits.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use opencl3::program::Program;
+use traccc_core::runtime::ModuleSource;
+use traccc_model::Error;
+use vecmem::opencl::Context;
+
+use crate::DeviceInfo;
+use crate::cache::CacheFile;
+
+/// Without the second option, a driver may round divisions and square roots wrongly. The third silences
+/// warnings, which some drivers print.
+const OPTIONS: &str = "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt -w";
+/// The most characters of a driver's log that an error quotes.
+const MAX_LOG: usize = 1000;
+
+/// A module's program, once it has been compiled. Its lock is held meanwhile.
+type Slot = Arc<Mutex<Option<Arc<Program>>>>;
+
+/// The compiler of one device.
+#[derive(Debug)]
+pub(crate) struct Compiler {
+    context: Arc<Context>,
+    /// The names of the device and its driver.
+    target: String,
+    /// Whether the device is an NVIDIA GPU that has the instructions which keep a warp together.
+    has_ptx: bool,
+    /// The modules by the address of their text. They are kept because a change of the detector's conditions
+    /// builds a new chain, which uses the same kernels.
+    modules: Mutex<HashMap<usize, Slot>>,
+}
+
+impl Compiler {
+    pub fn new(context: Arc<Context>, info: &DeviceInfo) -> Self {
+        let has_ptx = info.has_extension("cl_nv_compiler_options")
+            && info.device.compute_capability_major_nv().is_ok_and(|major| major >= 7)
+            && std::env::var_os("X_NOPTX").is_none();
+        Self {
+            context,
+            target: format!("{} {}", info.name, info.driver),
+            has_ptx,
+            modules: Mutex::default(),
+        }
+    }
+
+    /// Compiles `text` with the usual options and the `further` ones, without the cache on disk.
+    pub fn compile(&self, text: &str, further: &str) -> Result<Program, Error> {
+        let built = Program::create_and_build_from_source(
+            self.context.get(),
+            text,
+            &format!("{OPTIONS}{further}"),
+        );
+        built.map_err(|log| {
+            let log = String::from_iter(log.trim().chars().take(MAX_LOG));
+            Error::Backend(format!("the OpenCL driver cannot compile the kernels: {log}"))
+        })
+    }
+
+    /// Returns the options that speed up the module `name` on this device.
+    fn tuning(&self, name: &str) -> String {
+        let mut o = if self.has_ptx { " -DSIMT_PTX".to_owned() } else { String::new() };
+        if let Ok(r) = std::env::var(format!("X_REGS_{}", &name[..3])) {
+            o += &format!(" -cl-nv-maxrregcount={r}");
+        }
+        o
+    }
+
+    fn compile_or_read(&self, source: &ModuleSource) -> Result<Program, Error> {
+        let tuning = self.tuning(&source.name);
+        let file = CacheFile::new(&[&self.target, OPTIONS, &tuning, source.text]);
+        if let Some(binary) = file.as_ref().and_then(CacheFile::read)
+            && let Ok(program) =
+                Program::create_and_build_from_binary(self.context.get(), &[&binary], OPTIONS)
+        {
+            return Ok(program);
+        }
+        tracing::info!(module = source.name, "the OpenCL driver is compiling kernels");
+        let program = self.compile(source.text, &tuning)?;
+        let binary = || Ok(program.get_binaries().map_err(io::Error::other)?.concat());
+        if let Some(Err(error)) = file.map(|file| file.write(binary)) {
+            tracing::info!(%error, "the compiled kernels cannot be cached");
+        }
+        Ok(program)
+    }
+
+    fn module(&self, source: &ModuleSource) -> Result<Arc<Program>, Error> {
+        let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = Arc::clone(modules.entry(source.text.as_ptr().addr()).or_default());
+        drop(modules);
+        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        let program = slot.take().map_or_else(|| self.compile_or_read(source).map(Arc::new), Ok)?;
+        Ok(Arc::clone(slot.insert(program)))
+    }
+
+    /// Returns the program of each of `sources`. They are compiled side by side, if threads can be started.
+    pub fn modules(&self, sources: &[ModuleSource]) -> Vec<Result<Arc<Program>, Error>> {
+        std::thread::scope(|scope| {
+            for source in sources.iter().skip(1) {
+                // A compiler that is built on LLVM expects as much stack as a program's main thread has.
+                _ = std::thread::Builder::new()
+                    .stack_size(8 << 20)
+                    .spawn_scoped(scope, || self.module(source));
+            }
+            sources.iter().map(|source| self.module(source)).collect()
+        })
+    }
+}

@@ -1,0 +1,100 @@
+//! Writes the shipped OpenCL C, and checks that it compiles for the GPUs of AMD and Intel.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+
+use crate::kernels::{MODULES, builder};
+
+/// The options that `traccc-opencl` builds the modules with, on any device.
+const OPTIONS: [&str; 3] = ["-cl-std=CL1.2", "-cl-fp32-correctly-rounded-divide-sqrt", "-w"];
+
+fn path(module: &str) -> String {
+    format!("crates/traccc-opencl/modules/{module}.cl.gz")
+}
+
+/// Returns the shipped text of `module`.
+pub fn read(module: &str) -> io::Result<String> {
+    io::read_to_string(GzDecoder::new(File::open(path(module))?))
+}
+
+/// Compiles `module`, and replaces the shipped one.
+pub fn write(module: &str) -> Result<()> {
+    let text = opencl_builder::build(&builder(module))?;
+    let mut file = GzEncoder::new(File::create(path(module))?, Compression::best());
+    file.write_all(text.as_bytes())?;
+    Ok(file.try_finish()?)
+}
+
+/// Counts how often each statement occurs, ignoring the numbers in the names of variables and labels. As for
+/// PTX, checkouts at different paths give independent statements in different orders.
+fn statement_counts(text: &str) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    for statement in text.split([';', ',', '{', '}']) {
+        let words =
+            statement.trim().split_inclusive(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let unnumbered = words.map(|word| match word.as_bytes() {
+            [b'v' | b'n' | b'm' | b'b', b'0'..=b'9', ..] => {
+                word.replace(|c: char| c.is_ascii_digit(), "")
+            }
+            _ => word.into(),
+        });
+        *counts.entry(unnumbered.collect()).or_default() += 1;
+    }
+    counts
+}
+
+/// Compiles `module`, and compares it with the shipped one.
+pub fn reproduce(module: &str) -> Result<()> {
+    let [shipped, built] = [read(module)?, opencl_builder::build(&builder(module))?]
+        .map(|text| statement_counts(&text));
+    let differing =
+        shipped.keys().chain(built.keys()).find(|key| shipped.get(*key) != built.get(*key));
+    ensure!(differing.is_none(), "{module}: the OpenCL C differs in {differing:?}");
+    Ok(())
+}
+
+/// Returns the command that compiles the file `source` for `target`, with its output in `folder`.
+fn compiler(target: &str, source: &Path, folder: &Path) -> Result<Command> {
+    if !target.starts_with("gfx") {
+        let mut ocloc = Command::new("ocloc");
+        ocloc.args(["compile", "-q", "-device", target, "-options", &OPTIONS.join(" "), "-file"]);
+        ocloc.arg(source).arg("-out_dir").arg(folder);
+        return Ok(ocloc);
+    }
+    let tools = PathBuf::from(
+        std::env::var_os("AMD_TOOLS").context("AMD_TOOLS is not set; .ci/tools sets it")?,
+    );
+    let mut clang = Command::new(tools.join("bin/clang-19"));
+    clang
+        .args(["-x", "cl", "-target", "amdgcn-amd-amdhsa", "-O3", &format!("-mcpu={target}")])
+        .args(OPTIONS);
+    clang.arg(format!("--rocm-device-lib-path={}/lib/amdgcn/bitcode", tools.display()));
+    clang.arg(source).arg("-o").arg(source.with_extension(format!("{target}.hsaco")));
+    Ok(clang)
+}
+
+/// Compiles every shipped module for each of the `targets`, into `target/opencl`.
+pub fn compile(targets: &[String]) -> Result<()> {
+    let folder = Path::new("target/opencl");
+    fs::create_dir_all(folder)?;
+    for module in MODULES {
+        let source = folder.join(module).with_extension("cl");
+        fs::write(&source, read(module)?)?;
+        for target in targets {
+            let mut compiler = compiler(target, &source, folder)?;
+            let status =
+                compiler.status().with_context(|| compiler.get_program().display().to_string())?;
+            ensure!(status.success(), "{module} does not compile for {target}");
+            println!("{module} compiles for {target}");
+        }
+    }
+    Ok(())
+}
