@@ -41,6 +41,11 @@ fn any<const N: usize>(outcomes: [Result<(), io::Error>; N]) -> Outcome {
     Ok(outcomes.into_iter().reduce(Result::or).unwrap()?)
 }
 
+/// Translates LLVM IR to OpenCL C.
+pub fn llvm_ir(bytes: &[u8]) -> Outcome {
+    Ok(opencl_builder::translate(str::from_utf8(bytes)?).map(drop)?)
+}
+
 /// Decodes a compressed file or a Parquet file to text.
 pub fn containers(bytes: &[u8]) -> Outcome {
     Ok(Source::from(file("container", bytes)).text().map(drop)?)

@@ -115,6 +115,11 @@ pub fn targets() -> [Target; 11] {
         ("raw", crate::raw, vec![raw()]),
         ("cvf", crate::cvf, cvf()),
         ("field_text", crate::field_text, maps),
+        (
+            "llvm_ir",
+            crate::llvm_ir,
+            texts([include_str!("../../crates/opencl-builder/tests/every_form.ll")]),
+        ),
         ("particles", crate::particles, particles),
         ("settings", crate::settings, settings),
         ("truth", crate::truth, truths.map(|own| [TRUTH, own, RESULTS].concat().into()).into()),

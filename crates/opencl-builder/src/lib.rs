@@ -30,8 +30,7 @@
 //!
 //! Before each kernel stands a line `// entry NAME SIZE`, with the size in bytes of the last parameter of
 //! its Rust entry point. Build the program with `-cl-fp32-correctly-rounded-divide-sqrt`, or its results will
-//! differ from the CPU's. On an NVIDIA GPU of compute capability 7.0 or later, `-DSIMT_PTX` makes
-//! `simt::Subgroup` keep a warp's threads together.
+//! differ from the CPU's.
 
 mod parser;
 mod syntax;

@@ -129,6 +129,8 @@ struct Annotations {
 #[derive(Clone, Debug)]
 pub struct Detector {
     modules: Arc<SegmentedGeometry>,
+    /// The identifier of each module. Results look up many, and this copy fits the processor's cache.
+    module_ids: Arc<[u64]>,
     calibration: Arc<Calibration>,
     annotations: Annotations,
 }
@@ -173,6 +175,7 @@ impl Detector {
 
     fn uncalibrated(modules: SegmentedGeometry) -> Self {
         Self {
+            module_ids: modules.geometry.modules().iter().map(|module| module.id()).collect(),
             modules: Arc::new(modules),
             calibration: Arc::default(),
             annotations: Annotations::default(),
@@ -302,7 +305,7 @@ impl Detector {
 
     #[inline]
     pub(crate) fn module_id(&self, index: u32) -> u64 {
-        self.geometry().modules()[index as usize].id()
+        self.module_ids[index as usize]
     }
 
     /// Returns the distinct segmentations, and for each module the index of its segmentation among

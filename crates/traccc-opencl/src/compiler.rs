@@ -27,8 +27,6 @@ pub(crate) struct Compiler {
     context: Arc<Context>,
     /// The names of the device and its driver.
     target: String,
-    /// Whether the device is an NVIDIA GPU that has the instructions which keep a warp together.
-    has_ptx: bool,
     /// The modules by the address of their text. They are kept because a change of the detector's conditions
     /// builds a new chain, which uses the same kernels.
     modules: Mutex<HashMap<usize, Slot>>,
@@ -36,13 +34,10 @@ pub(crate) struct Compiler {
 
 impl Compiler {
     pub fn new(context: Arc<Context>, info: &DeviceInfo) -> Self {
-        let has_ptx = info.has_extension("cl_nv_compiler_options")
-            && info.device.compute_capability_major_nv().is_ok_and(|major| major >= 7)
-            && std::env::var_os("X_NOPTX").is_none();
         Self {
             context,
             target: format!("{} {}", info.name, info.driver),
-            has_ptx,
+
             modules: Mutex::default(),
         }
     }
@@ -60,18 +55,8 @@ impl Compiler {
         })
     }
 
-    /// Returns the options that speed up the module `name` on this device.
-    fn tuning(&self, name: &str) -> String {
-        let mut o = if self.has_ptx { " -DSIMT_PTX".to_owned() } else { String::new() };
-        if let Ok(r) = std::env::var(format!("X_REGS_{}", &name[..3])) {
-            o += &format!(" -cl-nv-maxrregcount={r}");
-        }
-        o
-    }
-
     fn compile_or_read(&self, source: &ModuleSource) -> Result<Program, Error> {
-        let tuning = self.tuning(&source.name);
-        let file = CacheFile::new(&[&self.target, OPTIONS, &tuning, source.text]);
+        let file = CacheFile::new(&[&self.target, OPTIONS, source.text]);
         if let Some(binary) = file.as_ref().and_then(CacheFile::read)
             && let Ok(program) =
                 Program::create_and_build_from_binary(self.context.get(), &[&binary], OPTIONS)
@@ -79,7 +64,7 @@ impl Compiler {
             return Ok(program);
         }
         tracing::info!(module = source.name, "the OpenCL driver is compiling kernels");
-        let program = self.compile(source.text, &tuning)?;
+        let program = self.compile(source.text, "")?;
         let binary = || Ok(program.get_binaries().map_err(io::Error::other)?.concat());
         if let Some(Err(error)) = file.map(|file| file.write(binary)) {
             tracing::info!(%error, "the compiled kernels cannot be cached");

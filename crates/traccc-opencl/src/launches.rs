@@ -82,21 +82,8 @@ impl Recorder<'_> {
         number: u32,
     ) -> Result<Launch, ClError> {
         let (device, kernel) = (&self.program.gpu.device, Kernel::create(module, any.name)?);
-        let mut allowed =
+        let allowed =
             kernel.get_work_group_size(device.info.device.id())?.clamp(MIN_THREADS, MAX_THREADS);
-        let x = |k: &str| std::env::var(k).ok().map(|v| v.parse::<usize>().unwrap());
-        if std::env::var_os("X_SHOW").is_some() {
-            eprintln!(
-                "{} {allowed} {}",
-                any.name,
-                kernel.get_private_mem_size(device.info.device.id())?
-            );
-        }
-        if let KernelShape::Steps = any.shape {
-            allowed = x("X_STEPS").unwrap_or(allowed);
-        } else {
-            allowed = x(&format!("X_{}", any.name)).unwrap_or(allowed);
-        }
         let words =
             if let KernelShape::Blocks { shared_words, .. } = any.shape { shared_words } else { 0 };
         let sizes = (MIN_THREADS as u32..=allowed as u32).step_by(MIN_THREADS);

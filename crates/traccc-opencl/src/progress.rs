@@ -37,11 +37,7 @@ impl ActiveStages {
     /// A fault may stop all streams at once, so an error names all stages that were under way.
     pub fn wait(&self, stage: &'static str, end: &Event, is_urgent: bool) -> Result<(), Error> {
         self.stages().push(stage);
-        let waited = if is_urgent || std::env::var_os("X_WAIT").is_some() {
-            end.wait()
-        } else {
-            sleep_until(end)
-        };
+        let waited = if is_urgent { end.wait() } else { sleep_until(end) };
         let mut stages = self.stages();
         if let Err(error) = waited.while_doing("running the kernels") {
             let mut all = stages.clone();

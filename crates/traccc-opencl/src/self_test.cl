@@ -15,6 +15,6 @@ kernel void self_test(global const REAL *operands, global REAL *results) {
     results[4] = sqrt(fabs(a));
     results[5] = fma(a, b, c);
     results[6] = b * c + a;
-    results[7] = (REAL)convert_int_sat(a);
+    results[7] = (REAL)(a == a ? convert_int_sat(a) : 0);
     results[8] = a < b ? 1 : a >= b ? 2 : 3;
 }

@@ -131,7 +131,8 @@ mod tests {
     fn each_kind_of_wrong_arithmetic_is_named() {
         let operands = operands::<f32>(f32::MIN_POSITIVE.into());
         let flushed = |x: f32| if x.is_subnormal() { 0.0 } else { x };
-        let faults: [(usize, &dyn Fn([f32; 3]) -> f32); 5] = [
+        type Wrong<'a> = &'a dyn Fn([f32; 3]) -> f32;
+        let faults: [(usize, Wrong<'_>); 5] = [
             (1, &|[a, b, _]| flushed(a * b)),
             (2, &|[a, b, _]| a * (1.0 / b)),
             (4, &|[a, ..]| a.abs() / a.abs().sqrt()),

@@ -21,19 +21,14 @@ fn plain_name(mut name: &str) -> &str {
 }
 
 /// Returns the expression for a function of `simt`.
-fn simt_call(function: &str, arguments: &[Term]) -> Option<String> {
-    Some(match (function, arguments) {
-        ("simt_thread_index", []) => "get_local_id(0)".into(),
-        ("simt_block_index", []) => "get_group_id(0)".into(),
-        ("simt_block_size", []) => "get_local_size(0)".into(),
-        ("simt_grid_size", []) => "get_num_groups(0)".into(),
-        ("simt_shared", []) => "(local char*)shared".into(),
-        ("simt_barrier", []) => "barrier(CLK_LOCAL_MEM_FENCE|CLK_GLOBAL_MEM_FENCE)".into(),
-        ("simt_subgroup", []) => "simt_subgroup()".into(),
-        ("simt_subgroup_join", [lanes]) => format!("simt_subgroup_join({lanes})"),
-        ("simt_subgroup_any", [lanes, condition]) => {
-            format!("simt_subgroup_any({lanes},{condition})")
-        }
+fn simt_call(function: &str) -> Option<String> {
+    Some(match function {
+        "simt_thread_index" => "get_local_id(0)".into(),
+        "simt_block_index" => "get_group_id(0)".into(),
+        "simt_block_size" => "get_local_size(0)".into(),
+        "simt_grid_size" => "get_num_groups(0)".into(),
+        "simt_shared" => "(local char*)shared".into(),
+        "simt_barrier" => "barrier(CLK_LOCAL_MEM_FENCE|CLK_GLOBAL_MEM_FENCE)".into(),
         _ => return None,
     })
 }
@@ -68,8 +63,9 @@ fn intrinsic(name: &str, to: Scalar, arguments: &[Term]) -> Option<String> {
         }
         ("roundeven", [x]) => format!("rint({x})"),
         ("copysign", [a, b]) => format!("copysign({a},{b})"),
-        ("fptosi.sat", [x]) => format!("convert_{signed}_sat({x})"),
-        ("fptoui.sat", [x]) => format!("convert_{own}_sat({x})"),
+        // OpenCL only recommends that NaN becomes 0, and NVIDIA's driver gives another number for a `double`.
+        ("fptosi.sat", [x]) => format!("{x}=={x}?convert_{signed}_sat({x}):0"),
+        ("fptoui.sat", [x]) => format!("{x}=={x}?convert_{own}_sat({x}):0"),
         ("abs", [x, _]) => format!("{}<0?0-{}:{x}", x.signed(), x.unsigned()),
         ("uadd.sat" | "usub.sat", [a, b]) => format!("{}_sat({a},{b})", &name[1..4]),
         ("sadd.sat" | "ssub.sat", [a, b]) => {
@@ -126,11 +122,10 @@ impl<'a> KernelWriter<'a, '_> {
         let translated = match (&ty.kind, name, &terms[..]) {
             (&Kind::Scalar(to), "is.fpclass", [x, _]) => (arguments[1].0.as_constant())
                 .and_then(|classes| Some(vec![Term::new(to, is_in_classes(x, classes)?)])),
-            (&Kind::Scalar(to), ..) => (simt_call(name, &terms)
-                .or_else(|| intrinsic(name, to, &terms)))
-            .map(|text| vec![Term::new(to, text)]),
+            (&Kind::Scalar(to), ..) => (simt_call(name).or_else(|| intrinsic(name, to, &terms)))
+                .map(|text| vec![Term::new(to, text)]),
             (Kind::Struct(_), _, [a, b]) => with_overflow(name, a, b),
-            _ => simt_call(name, &terms).map(|statement| {
+            _ => simt_call(name).map(|statement| {
                 self.body += &format!("{statement};");
                 Vec::new()
             }),

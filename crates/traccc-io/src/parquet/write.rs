@@ -24,12 +24,17 @@ pub(super) const VERSION_KEY: &str = "traccc.format_version";
 /// The value of [`VERSION_KEY`].
 const FORMAT_VERSION: &str = "1";
 
+/// The most rows in a page. Its values and their compressed form then stay in the processor's cache.
+const PAGE_ROWS: usize = 1 << 14;
+
 fn properties() -> WriterPropertiesBuilder {
     let version = KeyValue::new(VERSION_KEY.into(), FORMAT_VERSION.to_owned());
     // Without dictionaries, the pages of different events can follow each other in one column chunk.
     WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
         .set_dictionary_enabled(false)
+        .set_write_batch_size(PAGE_ROWS)
+        .set_data_page_row_count_limit(PAGE_ROWS)
         .set_statistics_enabled(EnabledStatistics::None)
         .set_offset_index_disabled(true)
         .set_key_value_metadata(Some(vec![version]))

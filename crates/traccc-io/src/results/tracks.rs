@@ -39,7 +39,9 @@ pub fn hit_lists(
     writer: &mut impl TableWriter,
     lists: impl Iterator<Item = (u64, Vec<Hit>)>,
 ) -> Result<()> {
+    let lists = Vec::from_iter(lists);
     writer.header(&[TRACK, MEASUREMENT, MODULE, (ColumnType::Real, "local0,local1")])?;
+    writer.reserve(lists.iter().map(|list| list.1.len()).sum());
     for (id, hits) in lists {
         for hit in hits {
             writer.row(&[
@@ -57,20 +59,18 @@ fn diagonal(covariance: &[[f64; 5]; 5]) -> [f64; 5] {
     std::array::from_fn(|i| covariance[i][i])
 }
 
-/// Returns the index pairs above the diagonal of a covariance matrix, row by row.
-fn pairs() -> impl Iterator<Item = (usize, usize)> {
-    (0..5).flat_map(|i| (i + 1..5).map(move |j| (i, j)))
-}
+/// The index pairs above the diagonal of a covariance matrix, row by row.
+const PAIRS: [(usize, usize); 10] =
+    [(0, 1), (0, 2), (0, 3), (0, 4), (1, 2), (1, 3), (1, 4), (2, 3), (2, 4), (3, 4)];
 
-fn off_diagonal(covariance: &[[f64; 5]; 5]) -> Vec<f64> {
-    pairs().map(|(i, j)| covariance[i][j]).collect()
+fn off_diagonal(covariance: &[[f64; 5]; 5]) -> [f64; PAIRS.len()] {
+    PAIRS.map(|(i, j)| covariance[i][j])
 }
 
 /// Returns two lists of column names: the five parameters with their variances, and their
 /// covariances.
 fn parameter_columns(names: [&str; 5]) -> (String, String) {
-    let covariances: Vec<_> =
-        pairs().map(|(i, j)| format!("cov_{}_{}", names[i], names[j])).collect();
+    let covariances = PAIRS.map(|(i, j)| format!("cov_{}_{}", names[i], names[j]));
     (format!("{},var_{}", names.join(","), names.join(",var_")), covariances.join(","))
 }
 

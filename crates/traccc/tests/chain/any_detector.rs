@@ -4,12 +4,12 @@ use detray::builder::{Barrel, DetectorBuilder, Module};
 use traccc::{Conditions, Detector, ReconstructorBuilder, Segmentation};
 use traccc_sim::{Gun, SimulatorBuilder, Species};
 
-use crate::both::{On, on_both_back_ends};
+use crate::back_ends::{On, on_all_back_ends};
 use crate::cli::Shell;
 use crate::simulated::{SILICON, at_2_tesla, efficiency_and_fakes, gun_in, shoot};
 use crate::support::{DETECTOR, on_cpu};
 
-on_both_back_ends!(
+on_all_back_ends!(
     three_to_five_barrels_are_enough,
     half_barrels_with_their_own_numbers_are_one_layer,
     double_layers_are_one_layer,

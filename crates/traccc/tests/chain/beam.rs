@@ -3,11 +3,11 @@
 use traccc::{Config, Event, Reconstruction, ReconstructorBuilder, Until};
 use traccc_sim::SimulatedEvent;
 
-use crate::both::{On, on_both_back_ends};
+use crate::back_ends::{On, on_all_back_ends};
 use crate::simulated::{gun_in, pions, shoot};
 use crate::support::{DETECTOR, on_cpu};
 
-on_both_back_ends!(
+on_all_back_ends!(
     a_displaced_beam_is_found_in_each_event,
     a_beam_at_its_nominal_position_changes_nothing,
     a_decay_with_many_tracks_is_not_taken_for_the_beam,

@@ -61,7 +61,8 @@ impl Shell {
         command
             .args(arguments.split(' '))
             .current_dir(self.0.path())
-            .env("CUDA_VISIBLE_DEVICES", "");
+            .env("CUDA_VISIBLE_DEVICES", "")
+            .env("OCL_ICD_VENDORS", self.path("no-drivers"));
         command
     }
 

@@ -4,11 +4,11 @@
 use traccc::config::Algorithm;
 use traccc::{Config, Event, Input, MagneticField, Reconstructor, Until};
 
-use crate::both::{On, on_both_back_ends};
+use crate::back_ends::{On, on_all_back_ends};
 use crate::simulated::STRIPS;
 use crate::support::{DETECTOR, PIXEL_MODULE, event_of, on_cpu};
 
-on_both_back_ends!(
+on_all_back_ends!(
     interleaved_stripes_are_measured_each_by_itself,
     a_strip_finds_its_partner_among_hundreds,
     branches_that_visit_too_many_modules_are_counted,

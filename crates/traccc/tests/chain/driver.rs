@@ -31,6 +31,7 @@ fn falls_back(shell: &Shell, folders: &str, cause: &str) {
     for (backend, status) in [("cuda", 1), ("auto", 0)] {
         let mut command = Command::new(env!("CARGO_BIN_EXE_traccc"));
         command.args(["reco", "in", "--backend", backend]).current_dir(shell.path(""));
+        command.env("OCL_ICD_VENDORS", shell.path("no-drivers"));
         let output = command.env("LD_LIBRARY_PATH", folders).output().unwrap();
         let errors = String::from_utf8(output.stderr).unwrap();
         assert!(errors.contains(cause), "{errors}");
@@ -73,7 +74,7 @@ fn a_gpu_that_refuses_the_kernels_falls_back_to_the_cpu() {
 /// A stage, and its kernel, that faults on the GPU. It holds the kernel's number of items.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Trap(u32);
+pub struct Trap(pub u32);
 
 impl ItemKernel for Trap {
     type Item = u32;
@@ -95,10 +96,17 @@ const TRAP: &str = ".version 6.3\n.target sm_75\n.address_size 64
         .visible .entry fault(.param .u64 a, .param .u64 b, .param .align 4 .b8 c[8], .param .u32 d,
             .param .align 4 .b8 e[4]) { trap; }";
 
-// SAFETY: it touches no memory.
+/// The same for OpenCL, which cannot trap. With one item the kernel writes far outside its buffer, and with
+/// more it reports a panic.
+const OPENCL_TRAP: &str = "// entry fault 4
+    kernel void fault(global char *a, global char *b, uint2 c, uint d, uint items, local uint *shared,
+        global uint *fault, uint launch) { if (items == 1) b[1ul << 46] = 1; else *fault = launch; }";
+
+// SAFETY: it touches no memory that is allocated.
 unsafe impl Stage<f32> for Trap {
     const NAME: &'static str = "faulty";
-    const DEVICE_CODE: &'static [DeviceCode] = &[DeviceCode::new("cuda", TRAP)];
+    const DEVICE_CODE: &'static [DeviceCode] =
+        &[DeviceCode::new("cuda", TRAP), DeviceCode::new("opencl", OPENCL_TRAP)];
     type Inputs = (Tracks<f32>,);
     type Outputs = (PerTrack<u32>,);
 
@@ -109,20 +117,30 @@ unsafe impl Stage<f32> for Trap {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn a_fault_on_the_gpu_names_its_stage() {
+fn a_fault_under_cuda_names_its_stage() {
+    check_fault(Backend::Cuda, "a_fault_under_cuda_names_its_stage");
+}
+
+#[test]
+#[ignore = "needs a GPU with OpenCL"]
+fn a_fault_under_opencl_names_its_stage() {
+    check_fault(Backend::OpenCl, "a_fault_under_opencl_names_its_stage");
+}
+
+fn check_fault(backend: Backend, test: &str) {
     // A fault ends the process's use of the GPU, so the test runs itself in a child process.
     const STREAMS: &str = "TRACCC_TEST_STREAMS";
     let Ok(streams) = std::env::var(STREAMS) else {
         for streams in ["1", "4"] {
             let mut own = Command::new(std::env::current_exe().unwrap());
-            own.args(["--ignored", "a_fault_on_the_gpu_names_its_stage"]).env(STREAMS, streams);
+            own.args(["--ignored", test]).env(STREAMS, streams);
             let output = own.output().unwrap();
             let text = String::from_utf8(output.stdout).unwrap();
             assert!(output.status.success() && text.contains(" 1 passed"), "{text}");
         }
         return;
     };
-    let builder = to_the_end().backend(Backend::Cuda).batch(1).streams(streams.parse().unwrap());
+    let builder = to_the_end().backend(backend).batch(1).streams(streams.parse().unwrap());
     let faulty = builder.stage("fit", Trap(1)).build().unwrap();
     let error = faulty.reconstruct_all(&SMALL).unwrap_err();
     let Error::Gpu { stages, .. } = &error else { panic!("{error}") };

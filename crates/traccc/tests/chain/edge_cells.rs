@@ -6,12 +6,12 @@ use std::collections::HashMap;
 use traccc::config::Algorithm;
 use traccc::{Event, Input, MagneticField, Reconstruction, Until};
 
-use crate::both::{On, on_both_back_ends};
+use crate::back_ends::{On, on_all_back_ends};
 use crate::family::{ALGORITHMS, clustering, rules, timed_event};
 use crate::simulated::*;
 use crate::support::*;
 
-on_both_back_ends!(
+on_all_back_ends!(
     a_repeated_cell_is_one_with_the_charges_summed,
     cell_times_split_clusters_only_if_they_are_used,
     cells_may_come_in_any_order,

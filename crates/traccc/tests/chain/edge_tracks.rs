@@ -12,11 +12,11 @@ use traccc::{
 };
 use traccc_sim::{Fate, Gun, Measurement, SimulatedEvent};
 
-use crate::both::{On, on_both_back_ends};
+use crate::back_ends::{On, on_all_back_ends};
 use crate::simulated::*;
 use crate::support::*;
 
-on_both_back_ends!(
+on_all_back_ends!(
     three_hits_make_a_seed_at_most,
     a_clean_track_is_found_at_any_momentum,
     an_impact_cut_beyond_the_first_layer_searches_all_around,

@@ -9,17 +9,17 @@ use std::thread::Thread;
 
 use traccc::sequence::{Launcher, Stage, Tracks};
 use traccc::{
-    Backend, Error, Event, Input, Precision, Reconstructor, ReconstructorBuilder, ResidentArray,
-    Step, Ticket, Until,
+    Backend, Error, Event, Input, Precision, Reconstructor, ReconstructorBuilder, Resident,
+    ResidentArray, Step, Ticket, Until,
 };
 
-use crate::both::{On, on_both_back_ends};
+use crate::back_ends::{On, on_all_back_ends};
 use crate::cli::Shell;
 use crate::conditions::rough;
 use crate::invariance::mixed_events;
 use crate::support::*;
 
-on_both_back_ends!(
+on_all_back_ends!(
     threads_get_the_results_of_their_own_events,
     a_bad_event_makes_no_other_event_fail,
     an_event_keeps_the_conditions_under_which_it_was_submitted,
@@ -51,11 +51,9 @@ fn threads_get_the_results_of_their_own_events(On(backend): On) {
 }
 
 /// On a machine with one GPU, both workers use that one.
-#[test]
-#[ignore = "needs an NVIDIA GPU"]
-fn two_workers_give_the_results_of_one() {
-    let devices = [0, traccc::gpu_count().unwrap().min(2) - 1];
-    let builder = to_the_end().backend(Backend::Cuda).streams(2).batch(1);
+pub fn two_workers_give_the_results_of_one(On(backend): On) {
+    let devices = [0, usize::from(traccc::open_gpu(backend, 1).is_ok())];
+    let builder = to_the_end().backend(backend).streams(2).batch(1);
     let two = builder.clone().devices(devices).build().unwrap();
     assert!(two.streams() == 4 && two.hardware().contains(" + "));
     check_threads(&two);
@@ -194,13 +192,23 @@ fn single_stages_hand_on_their_results(on: On) {
 }
 
 /// Copies a resident array to the host, as a framework's own code would.
-fn copy_to_host<T: bytemuck::AnyBitPattern>(array: ResidentArray<'_, T>) -> Vec<T> {
+fn copy_to_host<T: bytemuck::AnyBitPattern>(
+    result: &Resident<'_>,
+    array: ResidentArray<'_, T>,
+) -> Vec<T> {
     array.on_host().map(<[T]>::to_vec).unwrap_or_else(|| {
         let mut bytes = vec![0u8; array.len() * size_of::<T>()];
-        if !array.is_empty() {
-            // SAFETY: the array is there until the visit ends, and its context is current.
-            unsafe { cudarc::driver::result::memcpy_dtoh_sync(&mut bytes, array.address()) }
-                .unwrap();
+        // SAFETY: the array is there until the visit ends, and with CUDA its context is current.
+        unsafe {
+            match result.opencl_buffer() {
+                _ if array.is_empty() => {}
+                Some(buffer) => {
+                    crate::opencl::read_buffer(buffer, array.address() as usize, &mut bytes)
+                }
+                None => {
+                    cudarc::driver::result::memcpy_dtoh_sync(&mut bytes, array.address()).unwrap()
+                }
+            }
         }
         bytes.chunks(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
     })
@@ -210,15 +218,16 @@ fn resident_results_are_those_that_would_be_copied(On(backend): On) {
     let (events, visited) = (mixed_events(), Mutex::new(Vec::new()));
     let reconstructor = to_the_end().backend(backend).batch(3).build().unwrap();
     let expected = reconstructor.reconstruct_all(&events).unwrap();
-    let visit = |i: usize, result: traccc::Resident<'_>| {
-        assert_eq!(result.device(), (backend == Backend::Cuda).then_some(0));
+    let visit = |i: usize, result: Resident<'_>| {
+        assert_eq!(result.device(), (backend != Backend::Cpu).then_some(0));
+        assert_eq!(result.opencl_buffer().is_some(), backend == Backend::OpenCl);
         assert!(
             result.counts() == expected[i].counts() && result.decision() == expected[i].decision()
         );
         assert!(result.number() == events[i].number() && result.tracks::<f64>().is_none());
         let (tracks, hits) = (
-            copy_to_host(result.tracks::<f32>().unwrap()),
-            copy_to_host(result.hits::<f32>().unwrap()),
+            copy_to_host(&result, result.tracks::<f32>().unwrap()),
+            copy_to_host(&result, result.hits::<f32>().unwrap()),
         );
         assert_eq!(tracks.len(), expected[i].counts().tracks);
         for (record, track) in tracks.iter().zip(expected[i].tracks()) {
@@ -233,7 +242,7 @@ fn resident_results_are_those_that_would_be_copied(On(backend): On) {
                     .eq(track.hits.iter().map(|hit| hit.measurement))
             );
         }
-        let vertices = copy_to_host(result.primary_vertices::<f32>().unwrap());
+        let vertices = copy_to_host(&result, result.primary_vertices::<f32>().unwrap());
         let places = vertices.iter().map(|vertex| f64::from(vertex.position.z));
         assert!(places.eq(expected[i].primary_vertices().map(|vertex| vertex.position[2])));
         visited.lock().unwrap().push(i);

@@ -5,12 +5,12 @@ use traccc::config::Algorithm;
 use traccc::{Config, Event, Given, Input, NavigatorKind, Preset, Until};
 use traccc_sim::Gun;
 
-use crate::both::{On, on_both_back_ends};
+use crate::back_ends::{On, on_all_back_ends};
 use crate::family::{ALGORITHMS, clustering, rules};
 use crate::simulated::*;
 use crate::support::*;
 
-on_both_back_ends!(
+on_all_back_ends!(
     a_hot_pixel_is_one_cell,
     a_full_module_is_one_cluster_or_is_left_out,
     hot_modules_on_a_line_cost_no_other_track,

@@ -2,8 +2,8 @@
 
 mod any_detector;
 mod apparatus;
+mod back_ends;
 mod beam;
-mod both;
 mod cli;
 mod clustering;
 mod conditions;
@@ -33,6 +33,7 @@ mod manual;
 mod memory;
 mod misfits;
 mod navigation;
+mod opencl;
 #[cfg(unix)]
 mod outputs;
 mod parquet;

@@ -4,11 +4,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use traccc::{Error, Event};
 
-use crate::both::{On, on_both_back_ends};
+use crate::back_ends::{On, on_all_back_ends};
 use crate::cli::Shell;
 use crate::support::*;
 
-on_both_back_ends!(batches_and_streams_shrink_to_fit, an_event_that_cannot_fit_says_what_it_needs);
+on_all_back_ends!(batches_and_streams_shrink_to_fit, an_event_that_cannot_fit_says_what_it_needs);
 
 /// Returns the size in bytes of the arena that the whole chain needs for `event` alone.
 fn bytes_for(on: On, event: &Event) -> usize {

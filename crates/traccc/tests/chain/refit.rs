@@ -9,11 +9,11 @@ use traccc::{
     ReconstructorBuilder, Segmentation, Track,
 };
 
-use crate::both::{On, on_both_back_ends};
+use crate::back_ends::{On, on_all_back_ends};
 use crate::simulated::{SILICON, STRIPS, WIRES, gun_in, pions, shoot};
 use crate::support::{DETECTOR, SMALL, data, on_cpu};
 
-on_both_back_ends!(
+on_all_back_ends!(
     a_refit_in_pixels_agrees_with_the_first_fit,
     a_refit_of_soft_tracks_that_end_on_long_strips_agrees_with_the_first_fit,
     a_refit_keeps_the_kinks_of_the_first_fit,

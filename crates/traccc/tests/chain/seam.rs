@@ -11,10 +11,10 @@ use traccc::{
     ReconstructorBuilder, Segmentation, Until,
 };
 
-use crate::both::{On, on_both_back_ends};
+use crate::back_ends::{On, on_all_back_ends};
 use crate::simulated::{SILICON, gun_in, pions, shoot};
 
-on_both_back_ends!(
+on_all_back_ends!(
     cells_on_either_side_are_one_cluster,
     cells_that_do_not_go_all_the_way_round_have_no_seam,
     tracks_along_the_seam_are_found_and_fitted,

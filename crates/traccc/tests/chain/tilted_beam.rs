@@ -2,11 +2,11 @@
 
 use traccc::{Conditions, Config, Until};
 
-use crate::both::{On, on_both_back_ends};
+use crate::back_ends::{On, on_all_back_ends};
 use crate::simulated::{gun_in, pions, shoot};
 use crate::support::{DETECTOR, on_cpu};
 
-on_both_back_ends!(a_tilted_beam_has_its_vertices_whether_declared_or_measured,);
+on_all_back_ends!(a_tilted_beam_has_its_vertices_whether_declared_or_measured,);
 
 fn a_tilted_beam_has_its_vertices_whether_declared_or_measured(on: On) {
     for slope in [[0.0015, 0.0], [0.02, -0.015]] {

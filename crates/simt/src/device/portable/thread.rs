@@ -22,14 +22,6 @@ unsafe extern "C" {
     /// Waits for every thread of the block. All must reach the same call, even if they have no work left.
     #[link_name = "simt_barrier"]
     pub safe fn sync_threads();
-
-    // These three serve `Subgroup`. On most devices they treat each thread as a subgroup of its own.
-    #[link_name = "simt_subgroup"]
-    pub(crate) safe fn active_mask() -> u32;
-    #[link_name = "simt_subgroup_join"]
-    pub(crate) safe fn sync_warp(mask: u32);
-    #[link_name = "simt_subgroup_any"]
-    pub(crate) safe fn warp_vote_any(mask: u32, condition: bool) -> bool;
 }
 
 /// Returns this thread's index in the whole grid.

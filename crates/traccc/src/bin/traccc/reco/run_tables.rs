@@ -93,7 +93,7 @@ impl<'a> RunTables<'a> {
         }
         (self.appended, self.group_bytes) = (self.appended + group.len(), 0);
         let tables = self.tables.as_deref_mut().unwrap_or_default();
-        tables.par_iter_mut().enumerate().with_min_len(if std::env::var_os("X_SER").is_some() {99} else {1}).try_for_each(|(index, table)| {
+        tables.par_iter_mut().enumerate().try_for_each(|(index, table)| {
             table.append(&Vec::from_iter(group.iter().filter_map(|event| event.1.get(index))))
         })?;
         Ok(group.into_iter().map(|event| event.0).collect())

@@ -36,9 +36,13 @@ impl HighestPtTracks {
     pub fn add(&mut self, result: &Reconstruction) {
         let fitted = result.tracks().filter(|track| track.status == FitStatus::Fitted);
         // Merge one track at a time, so that memory use does not grow with the size of the event.
+        let least_pt = |list: &Self| list.0.get(LISTED_TRACKS - 1).map_or(0.0, |last| last.1.pt());
+        let mut least = least_pt(self);
         for track in fitted {
-            if self.0.get(LISTED_TRACKS - 1).is_none_or(|last| track.pt() >= last.1.pt()) {
+            // The momentum bounds pT, and needs no sine.
+            if 1.0 / track.qop.abs() >= least && track.pt() >= least {
                 self.merge(Self(vec![(result.number(), track)]));
+                least = least_pt(self);
             }
         }
     }

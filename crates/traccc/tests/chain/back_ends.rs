@@ -1,36 +1,63 @@
-//! Tests that run on either back end.
+//! Tests that run on several back ends.
+
+use std::sync::{Arc, LazyLock};
 
 use traccc::{Backend, Event, FitStatus, Reconstruction, ReconstructorBuilder};
+use traccc_core::runtime::Device;
 
 use crate::invariance::with_any_simd;
 
-/// Makes two tests of each named function, which takes an `On`: `cpu::name`, and `gpu::name`, which is
+/// Makes two tests of each named function, which takes an `On`: `cuda::name` and `opencl::name`. Both are
 /// ignored by default.
-macro_rules! on_both_back_ends {
+macro_rules! on_gpu_back_ends {
     ($($name:ident),+ $(,)?) => {
-        mod cpu {
-            $(#[test]
-            fn $name() {
-                super::$name(crate::both::On(traccc::Backend::Cpu));
-            })+
-        }
-
-        mod gpu {
+        mod cuda {
             $(#[test]
             #[ignore = "needs an NVIDIA GPU"]
             fn $name() {
-                super::$name(crate::both::On(traccc::Backend::Cuda));
+                super::$name(crate::back_ends::On(traccc::Backend::Cuda));
+            })+
+        }
+
+        mod opencl {
+            $(#[test]
+            #[ignore = "needs an OpenCL device"]
+            fn $name() {
+                super::$name(crate::back_ends::On::opencl());
             })+
         }
     };
 }
-pub(crate) use on_both_back_ends;
+pub(crate) use on_gpu_back_ends;
+
+/// Makes the tests of `on_gpu_back_ends`, and `cpu::name`.
+macro_rules! on_all_back_ends {
+    ($($name:ident),+ $(,)?) => {
+        mod cpu {
+            $(#[test]
+            fn $name() {
+                super::$name(crate::back_ends::On(traccc::Backend::Cpu));
+            })+
+        }
+
+        crate::back_ends::on_gpu_back_ends!($($name),+);
+    };
+}
+pub(crate) use on_all_back_ends;
 
 /// The back end that a test runs on.
 #[derive(Clone, Copy)]
 pub struct On(pub Backend);
 
 impl On {
+    /// Returns the OpenCL back end. Its first device stays open, so that each module is loaded only once.
+    pub fn opencl() -> Self {
+        static DEVICE: LazyLock<Arc<dyn Device>> =
+            LazyLock::new(|| traccc::open_gpu(Backend::OpenCl, 0).unwrap());
+        LazyLock::force(&DEVICE);
+        Self(Backend::OpenCl)
+    }
+
     /// Reconstructs `events`, and checks the results with [`assert_sound`]. Also checks that they are the
     /// same with every SIMD instruction set, or on the GPU as on the CPU.
     pub fn all(self, builder: &ReconstructorBuilder, events: &[Event]) -> Vec<Reconstruction> {
