@@ -18,6 +18,7 @@ use crate::support::*;
 
 on_gpu_back_ends!(
     equals_the_cpu_for_any_batch_and_streams,
+    equals_the_cpu_in_every_module,
     two_workers_give_the_results_of_one,
     equals_the_cpu_at_each_stage,
     equals_the_cpu_for_each_precision_stepper_and_field,
@@ -52,6 +53,25 @@ fn check(backend: Backend, builder: ReconstructorBuilder, paces: &[(usize, usize
 fn equals_the_cpu_for_any_batch_and_streams(On(backend): On) {
     check(backend, on_cpu(), &[(0, 0)]);
     check(backend, to_the_end(), &[(0, 0), (1, 1), (3, 4), (16, 1)]);
+}
+
+/// Runs every compiled module on one small event. It is quick enough for a device that is a CPU.
+fn equals_the_cpu_in_every_module(on: On) {
+    let solenoid = traccc::io::read_field(&data("trackml/solenoid-rz.txt.zst")).unwrap();
+    let raw = from_bytes(&to_bytes(&SMALL[..1])).0;
+    for precision in [Precision::F32, Precision::F64] {
+        let uniform = to_the_end().precision(precision).measurements(true).states(true);
+        let in_map = uniform.clone().field(solenoid.clone());
+        for builder in [uniform, in_map.clone(), in_map.navigator(NavigatorKind::Portals)] {
+            let found = on.with_best_simd(&builder.clone().input(Input::Raw), &raw).remove(0);
+            let refit = builder.input(Input::Measurements).given(Given::Tracks);
+            let refitted = on.with_best_simd(&refit, &[found.to_event().unwrap()]).remove(0);
+            assert!(found.counts().primary_vertices > 10 && refitted.counts().tracks > 400);
+        }
+    }
+    for rule in ALGORITHMS.map(|algorithm| rules(algorithm)[3].clone()) {
+        on.with_best_simd(&clustering(&rule), &SMALL[1..]);
+    }
 }
 
 fn equals_the_cpu_at_each_stage(On(backend): On) {
