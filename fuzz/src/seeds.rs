@@ -57,7 +57,7 @@ macro_rules! forms {
     };
 }
 
-pub fn targets() -> [Target; 11] {
+pub fn targets() -> [Target; 12] {
     let detector = format!("{SURFACES}\x0c{DIGITIZATION}\x0c{MATERIAL}");
     let events = texts([
         "geometry_id,channel0,channel1,timestamp,value\n512,3,0,1,0.5\n256,4,5,0,1e-2\n",
