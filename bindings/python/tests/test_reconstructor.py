@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 import sys
 import threading
@@ -145,3 +146,15 @@ def test_conditions_change_between_events(events, tmp_path):
     before = reconstructor.reconstruct(event)
     reconstructor.set_conditions(file)
     assert reconstructor.reconstruct(event).counts["tracks"] < before.counts["tracks"]
+
+
+@pytest.mark.skipif("OCL_ICD_VENDORS" not in os.environ, reason="needs an OpenCL device")
+def test_opencl_gives_the_bits_of_the_cpu(events):
+    found = []
+    for backend in ["cpu", "opencl"]:
+        reconstructor = traccc.Reconstructor(backend=backend)
+        assert ("OpenCL" in reconstructor.hardware) == (backend == "opencl")
+        found.append(
+            [result["track_params"]["qop"].tolist() for result in reconstructor.map(reconstructor.read(events))]
+        )
+    assert found[0] == found[1] and len(found[0][0]) > 400

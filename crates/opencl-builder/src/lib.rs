@@ -13,7 +13,9 @@
 //!
 //! Kernels may use integers of up to 64 bits, `f32` and `f64`, constant tables, and `simt` without its
 //! shuffles. They may not use recursion, assembly, mutable statics, pointers that are stored in memory, or a
-//! pointer that can refer to two kinds of memory, such as a local array and an arena.
+//! pointer that can refer to two kinds of memory, such as a local array and an arena. These operations
+//! are refused too: `min`, `max` and `%` of real numbers, signed arithmetic that tests for overflow, reversing
+//! bytes or bits, copies that may overlap, compare-and-exchange, and atomic orderings other than relaxed.
 //!
 //! # The generated kernels
 //!

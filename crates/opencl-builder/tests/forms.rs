@@ -80,6 +80,7 @@ fn conversions() {
         uitofp i32 %a to float => r=(float)v1;
         sitofp i32 %a to double => r=(double)(int)v1;
         fptoui float %x to i32 => r=(uint)v4;
+        fptoui float %x to i1 => r=((ulong)v4)&0x1;
         fptosi float %x to i32 => r=(int)v4;
         fpext float %x to double => r=(double)v4;
         fptrunc double %y to float => r=(float)v5;

@@ -10,6 +10,9 @@ const ATOMICS: [&str; 2] = ["cl_khr_int64_base_atomics", "cl_khr_int64_extended_
 /// The fewest threads that a block must be able to have. Kernels deal out their work in such units.
 pub(crate) const MIN_THREADS: usize = 32;
 
+/// The local memory that the built-in kernels need, in bytes. Clustering uses 32 KiB beside a block's own words.
+const MIN_LOCAL_BYTES: u64 = 33 << 10;
+
 /// An OpenCL device, as its driver describes it.
 #[derive(Clone, Debug)]
 pub struct DeviceInfo {
@@ -43,6 +46,7 @@ impl DeviceInfo {
         let lacks = [
             (!device.available()?, "it is not available"),
             (!device.compiler_available()?, "its driver has no compiler"),
+            (device.local_mem_size()? < MIN_LOCAL_BYTES, "it has less than 33 KiB of local memory"),
             (!device.endian_little()?, "it is big-endian"),
             (
                 device.max_work_group_size()? < MIN_THREADS,

@@ -103,6 +103,7 @@ impl Recorder<'_> {
             kernel.set_arg(6, &self.fault)?;
             kernel.set_arg(7, &number)?;
         }
+        tracing::trace!(kernel = any.name, grid.blocks, grid.threads, "a launch is recorded");
         Ok(Launch { stage: self.stage, name: any.name, kernel, grid })
     }
 }

@@ -336,8 +336,7 @@ impl ReconstructorBuilder {
         }
     }
 
-    /// Builds an engine on each device. Also returns the back end, and the reason for any fallback to the
-    /// CPU.
+    /// Builds an engine on each device. Also returns the back end, and why any GPU was passed over.
     fn engines(&self, threads: usize) -> Result<(Engines, Backend, Option<Error>), Error> {
         let on_cpu = |why| {
             Ok((self.settings.build_engines(&[open_cpu(threads, self.simd)?])?, Backend::Cpu, why))
@@ -354,10 +353,9 @@ impl ReconstructorBuilder {
             && self.devices == DeviceChoice::First
             && !self.settings.setup.options.field_texture;
         match on_gpus(self.backend, &self.devices, |gpus| self.settings.build_engines(gpus)) {
-            Ok((engines, backend)) => Ok((engines, backend, None)),
             // If the setup is at fault and not the GPU, the CPU reports the same error.
             Err(error) if may_use_cpu => on_cpu(Some(error)),
-            Err(error) => Err(error),
+            outcome => outcome,
         }
     }
 
@@ -375,7 +373,7 @@ impl ReconstructorBuilder {
         self.check_apparatus()?;
         let threads =
             self.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        let (engines, backend, why_no_gpu) = self.engines(threads)?;
+        let (engines, backend, passed_over) = self.engines(threads)?;
         let BatchDefaults { streams, cells } = engines[0].device.batch_defaults();
         let limits = BatchLimits {
             streams: self.streams.map_or(streams, usize::from).saturating_mul(engines.len()),
@@ -383,9 +381,9 @@ impl ReconstructorBuilder {
             cost: if self.batch.is_some() { usize::MAX } else { cells },
         };
         let built =
-            Reconstructor::new(engines, backend, why_no_gpu, limits, self.queue.map(usize::from));
-        let why_no_gpu = built.why_no_gpu().map(tracing::field::display);
-        tracing::info!(on = built.hardware(), streams = limits.streams, why_no_gpu, "ready");
+            Reconstructor::new(engines, backend, passed_over, limits, self.queue.map(usize::from));
+        let passed_over = built.passed_over().map(tracing::field::display);
+        tracing::info!(on = built.hardware(), streams = limits.streams, passed_over, "ready");
         Ok(built)
     }
 }

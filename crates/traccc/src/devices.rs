@@ -128,12 +128,12 @@ pub fn list_devices() -> Vec<DeviceStatus> {
 }
 
 /// Calls `build` with each set of GPUs that `backend` and `choice` allow, in the order of preference, until it
-/// succeeds. Returns its result and the back end of those GPUs.
+/// succeeds. Returns its result, the back end of those GPUs, and why any earlier ones were passed over.
 pub(crate) fn on_gpus<T>(
     backend: Backend,
     choice: &DeviceChoice,
     build: impl Fn(&[Arc<dyn Device>]) -> Result<T, Error>,
-) -> Result<(T, Backend), Error> {
+) -> Result<(T, Backend, Option<Error>), Error> {
     // Without a GPU, `All` asks for the first, so that opening it reports why there is none.
     let numbers = |count: &dyn Fn() -> usize| match choice {
         DeviceChoice::First => vec![0],
@@ -149,7 +149,7 @@ pub(crate) fn on_gpus<T>(
             open_gpu(on, numbers[i])
         };
         let gpus: Vec<_> = in_parallel(numbers.len(), open).collect::<Result<_, _>>()?;
-        Ok((build(&gpus)?, on))
+        Ok((build(&gpus)?, on, None))
     };
     if backend == Backend::OpenCl {
         return attempt(backend, &numbers(&opencl_gpu_count));
@@ -161,16 +161,26 @@ pub(crate) fn on_gpus<T>(
         DeviceChoice::First => (0..opencl_gpu_count()).map(|number| vec![number]).collect(),
         // The two back ends number their devices differently, so a list is OpenCL's only if CUDA has none.
         _ if cuda_count() > 0 || opencl_gpu_count() == 0 => Vec::new(),
-        _ => vec![numbers(&opencl_gpu_count)],
+        DeviceChoice::All => {
+            let all = numbers(&opencl_gpu_count);
+            let usable =
+                all.iter().copied().filter(|&number| open_gpu(Backend::OpenCl, number).is_ok());
+            vec![Some(Vec::from_iter(usable)).filter(|usable| !usable.is_empty()).unwrap_or(all)]
+        }
+        DeviceChoice::Listed(listed)
+            if listed.iter().all(|&number| number < opencl_gpu_count()) =>
+        {
+            vec![listed.clone()]
+        }
+        DeviceChoice::Listed(_) => Vec::new(),
     };
     for numbers in sets {
-        outcome = outcome.or_else(|earlier| {
-            attempt(Backend::OpenCl, &numbers).map_err(|later| match (earlier, later) {
-                (Error::NoGpu(earlier), Error::NoGpu(later)) => {
-                    Error::NoGpu(format!("{earlier}; {later}"))
-                }
-                (Error::NoGpu(_), error) | (error, _) => error,
-            })
+        outcome = outcome.or_else(|earlier| match (earlier, attempt(Backend::OpenCl, &numbers)) {
+            (earlier, Ok((built, on, _))) => Ok((built, on, Some(earlier))),
+            (Error::NoGpu(earlier), Err(Error::NoGpu(later))) => {
+                Err(Error::NoGpu(format!("{earlier}; {later}")))
+            }
+            (Error::NoGpu(_), Err(error)) | (error, _) => Err(error),
         });
     }
     outcome

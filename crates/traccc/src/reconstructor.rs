@@ -49,7 +49,7 @@ pub struct Reconstructor {
     stage_tables: Vec<&'static TableLayout>,
     backend: Backend,
     hardware: String,
-    why_no_gpu: Option<Error>,
+    passed_over: Option<Error>,
     pub(crate) limits: BatchLimits,
 }
 
@@ -68,7 +68,7 @@ impl Reconstructor {
     pub(crate) fn new(
         engines: Engines,
         backend: Backend,
-        why_no_gpu: Option<Error>,
+        passed_over: Option<Error>,
         limits: BatchLimits,
         queue: Option<usize>,
     ) -> Self {
@@ -88,7 +88,7 @@ impl Reconstructor {
                 engines: Mutex::new(engines),
                 devices,
             }),
-            why_no_gpu,
+            passed_over,
             limits,
         }
     }
@@ -301,7 +301,12 @@ impl Reconstructor {
 
     /// Returns the reason why [`Backend::Auto`] fell back to the CPU, if it did.
     pub fn why_no_gpu(&self) -> Option<&Error> {
-        self.why_no_gpu.as_ref()
+        self.passed_over().filter(|_| self.backend == Backend::Cpu)
+    }
+
+    /// Returns why [`Backend::Auto`] did not take the GPUs that it prefers to the device in use, if there are any.
+    pub fn passed_over(&self) -> Option<&Error> {
+        self.passed_over.as_ref()
     }
 
     /// Returns a description of the hardware: the names of the GPUs, or the CPU's thread count and

@@ -121,6 +121,7 @@ pub(super) fn cast(
         "sext" => Term::wrapped(to, term.signed()),
         "sitofp" => Term::new(to, format!("({}){}", to.name(), term.signed())),
         "fptosi" => Term::wrapped(to, format!("({}){term}", to.signed_name())),
+        "fptoui" if !to.is_native() => Term::wrapped(to, format!("(ulong){term}")),
         "ptrtoint" => Term::wrapped(to, term.unsigned()),
         _ => Term::new(to, format!("({}){term}", to.name())),
     });

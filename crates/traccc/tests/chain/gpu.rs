@@ -56,7 +56,7 @@ fn equals_the_cpu_for_any_batch_and_streams(On(backend): On) {
 }
 
 /// Runs every compiled module on one small event. It is quick enough for a device that is a CPU.
-fn equals_the_cpu_in_every_module(on: On) {
+pub fn equals_the_cpu_in_every_module(on: On) {
     let solenoid = traccc::io::read_field(&data("trackml/solenoid-rz.txt.zst")).unwrap();
     let raw = from_bytes(&to_bytes(&SMALL[..1])).0;
     for precision in [Precision::F32, Precision::F64] {
@@ -131,7 +131,7 @@ fn equals_the_cpu_with_the_portal_navigator(On(backend): On) {
     }
 }
 
-fn equals_the_cpu_on_strips_wires_and_a_telescope(On(backend): On) {
+pub fn equals_the_cpu_on_strips_wires_and_a_telescope(On(backend): On) {
     let central = pions(300).pt(1.0..=10.0).eta(-0.8..=0.8);
     let cells = shoot(gun_in(&STRIPS, central.clone())).cell_event(&STRIPS).unwrap();
     let in_wires = shoot(gun_in(&WIRES, central).smear([0.05, f64::INFINITY]));

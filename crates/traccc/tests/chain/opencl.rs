@@ -14,6 +14,8 @@ use opencl3::context::context::{CL_CONTEXT_DEVICES, get_context_info};
 use opencl3::event::Event;
 use opencl3::memory::{CL_MEM_CONTEXT, get_mem_object_info};
 use traccc::{Backend, Error};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use crate::back_ends::On;
 use crate::cli::Shell;
@@ -69,4 +71,32 @@ fn a_texture_is_refused() {
         on_cpu().field(traccc::io::solenoid(2.0, 1200.0, 5200.0).unwrap()).field_texture(true);
     let error = builder.backend(On::opencl().0).build().unwrap_err();
     assert!(error.to_string().contains("needs the CUDA back end"), "{error}");
+}
+
+/// A new kernel needs a comparison with the CPU that launches it, among those that this test calls.
+#[test]
+#[ignore = "needs an OpenCL device"]
+fn every_kernel_is_launched() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let launches = Targets::new().with_target("traccc_opencl::launches", tracing::Level::TRACE);
+    let writer =
+        tracing_subscriber::fmt::layer().with_writer(std::sync::Mutex::new(log.reopen().unwrap()));
+    tracing::subscriber::set_global_default(
+        tracing_subscriber::registry().with(launches).with(writer),
+    )
+    .unwrap();
+
+    crate::gpu::equals_the_cpu_in_every_module(On::opencl());
+    crate::gpu::equals_the_cpu_on_strips_wires_and_a_telescope(On::opencl());
+    crate::seam::cells_on_either_side_are_one_cluster(On::opencl());
+
+    let log = std::fs::read_to_string(log.path()).unwrap();
+    let entries = include_str!("../../../../kernels/src/lib.rs")
+        .lines()
+        .filter_map(|line| line.trim().split_once(" = "));
+    let names =
+        Vec::from_iter(entries.map(|entry| entry.0).filter(|name| !name.contains([' ', '#'])));
+    let missed =
+        Vec::from_iter(names.iter().filter(|name| !log.contains(&format!("kernel=\"{name}\""))));
+    assert!(names.len() > 40 && missed.is_empty(), "{missed:?}");
 }

@@ -89,7 +89,7 @@ fn clusters(
     found
 }
 
-fn cells_on_either_side_are_one_cluster(on: On) {
+pub fn cells_on_either_side_are_one_cluster(on: On) {
     let side_by_side = [(0, 10, 3.0), (BINS - 1, 10, 1.0)];
     let corner_to_corner = [(0, 20, 1.0), (BINS - 1, 21, 2.0), (BINS - 2, 21, 1.0)];
     let apart = [(0, 30, 1.0), (BINS - 1, 32, 1.0)];

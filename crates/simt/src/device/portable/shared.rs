@@ -72,9 +72,8 @@ pub(crate) fn reserved_words() -> u32 {
 /// Returns the accumulator, after it has been set to `initial` and every thread has called `update`.
 #[inline(always)]
 fn accumulate(reserved: SharedWords, initial: u32, update: impl FnOnce()) -> u32 {
-    if thread_idx_x() == 0 {
-        reserved.set(ACCUMULATOR, initial);
-    }
+    // All threads store the same value, since any one of them may have ended in a panic.
+    reserved.set(ACCUMULATOR, initial);
     sync_threads();
     update();
     sync_threads();

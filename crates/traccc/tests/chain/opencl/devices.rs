@@ -50,7 +50,7 @@ fn an_unfit_device_is_refused_with_the_reason_and_auto_passes_over_it() {
         ("gpu no-atomics", "", "lacks 64-bit atomics"),
         ("gpu fast-math", "", "fails the self-test in single precision"),
         ("gpu no-f64", " --precision f64", "lacks double precision"),
-        ("gpu small-local", "", "1024 bytes of local memory"),
+        ("gpu small-local", "", "less than 33 KiB of local memory"),
     ] {
         let refusal = device.run(traits, &format!("reco in --backend opencl{flags}"), 1);
         assert!(refusal.contains(reason) && refusal.contains("OpenCL device 0"), "{refusal}");
@@ -58,7 +58,7 @@ fn an_unfit_device_is_refused_with_the_reason_and_auto_passes_over_it() {
             let chosen = device.run(traits, &format!("reco in{flags}"), 0);
             assert!(chosen.contains("CPU thread") && chosen.contains(reason), "{chosen}");
         }
-        assert!(traits.contains("local") || device.run(traits, "devices", 0).contains(reason));
+        assert!(device.run(traits, "devices", 0).contains(reason));
     }
 }
 
@@ -66,11 +66,9 @@ fn an_unfit_device_is_refused_with_the_reason_and_auto_passes_over_it() {
 #[ignore = "needs an OpenCL device"]
 fn auto_prefers_cuda_and_takes_only_a_gpu_through_opencl() {
     let (device, has_cuda) = (StandIn::new(), traccc::gpu_count().is_ok());
-    for (traits, flags) in [("gpu no-f64", "-o opencl"), ("gpu", "--devices all")] {
-        assert_eq!(
-            device.run(traits, &format!("reco in {flags}"), 0).contains("through OpenCL"),
-            !has_cuda
-        );
+    for (traits, flags) in [("gpu no-f64 least-local", "-o opencl"), ("gpu", "--devices all")] {
+        let said = device.run(traits, &format!("reco in {flags}"), 0);
+        assert_eq!(said.contains("through OpenCL (second choice, since "), !has_cuda, "{said}");
     }
     assert!(!device.run("cpu", "reco in -o other", 0).contains("through OpenCL"));
     let [opencl, other] = ["opencl", "other"]

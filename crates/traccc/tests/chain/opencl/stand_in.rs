@@ -37,7 +37,8 @@ unsafe extern "C" fn clGetDeviceInfo(
             _ if value.is_null() => {}
             CL_DEVICE_TYPE if has("cpu") => *value.cast::<u64>() = 2,
             CL_DEVICE_TYPE if has("gpu") => *value.cast::<u64>() = 4,
-            CL_DEVICE_LOCAL_MEM_SIZE if has("small-local") => *value.cast::<u64>() = 1024,
+            CL_DEVICE_LOCAL_MEM_SIZE if has("small-local") => *value.cast::<u64>() = 32 << 10,
+            CL_DEVICE_LOCAL_MEM_SIZE if has("least-local") => *value.cast::<u64>() = 33 << 10,
             CL_DEVICE_EXTENSIONS => {
                 let mut text = CStr::from_ptr(value.cast()).to_str().unwrap().to_owned();
                 for (word, part) in [("no-atomics", "int64_extended"), ("no-f64", "fp64")] {

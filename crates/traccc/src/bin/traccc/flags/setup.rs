@@ -180,7 +180,12 @@ impl ChainArgs {
 /// Builds a reconstructor, and prints where it runs.
 pub fn start_reconstructor(builder: &ReconstructorBuilder) -> Result<Reconstructor> {
     let reconstructor = builder.build()?;
-    let reason = reconstructor.why_no_gpu().map(|why| format!(" ({why})")).unwrap_or_default();
+    let reason = match reconstructor.passed_over() {
+        None => String::new(),
+        Some(why) if reconstructor.backend() == Backend::Cpu => format!(" ({why})"),
+        Some(traccc::Error::NoGpu(why)) => format!(" (second choice, since {why})"),
+        Some(why) => format!(" (second choice, since {why})"),
+    };
     note!("running on {}{reason}", reconstructor.hardware());
     Ok(reconstructor)
 }
