@@ -121,9 +121,10 @@ pub fn list_devices() -> Vec<DeviceStatus> {
         };
         devices.into_iter().enumerate().map(describe).collect()
     });
-    #[cfg(not(feature = "opencl"))]
-    let opencl = Err(not_built(Backend::OpenCl));
-    all.extend(opencl.unwrap_or_else(|error| none(Backend::OpenCl, error)));
+    all.extend(cfg_select! {
+        feature = "opencl" => opencl.unwrap_or_else(|error| none(Backend::OpenCl, error)),
+        _ => none(Backend::OpenCl, not_built(Backend::OpenCl)),
+    });
     all
 }
 

@@ -73,6 +73,10 @@ impl Space {
                 {
                     return device.copy(from, to, bytes);
                 }
+                #[allow(
+                    unreachable_patterns,
+                    reason = "only the feature `cuda` adds another space"
+                )]
                 (Self::OpenCl(_), _) | (_, Self::OpenCl(_)) => {
                     let on_host = crate::Buffer::new(crate::Host, bytes)?;
                     self.copy(from, Self::Host, on_host.as_ptr(), bytes)?;
