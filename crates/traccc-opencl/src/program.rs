@@ -89,7 +89,10 @@ fn single_precision_needs_no_doubles_and_has_the_same_entry_points() {
     for group in ["common", "trigger", "helix", "rkn", "general"] {
         let [single, double] =
             ["f32", "f64"].map(|precision| shipped(&format!("{group}-{precision}")));
-        assert!(!single.contains("double") && double.contains("double"), "{group}");
+        let has_doubles = |text: &str| {
+            text.split(|c: char| !c.is_ascii_alphabetic()).any(|word| word == "double")
+        };
+        assert!(!has_doubles(single) && has_doubles(double), "{group}");
         let [single, double] = [single, double]
             .map(|text| Vec::from_iter(entries(text).into_iter().map(|entry| entry.0)));
         assert!(single.len() >= 3 && single == double, "{group}");
