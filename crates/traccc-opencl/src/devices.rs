@@ -25,6 +25,13 @@ pub struct DeviceInfo {
     pub(crate) device: Device,
 }
 
+/// Returns whether `driver` names a version of PoCL, the Portable Computing Language, before 6.
+fn is_old_pocl(driver: &str) -> bool {
+    let version =
+        driver.strip_prefix("Portable Computing Language ").and_then(|rest| rest.split_once('.'));
+    version.is_some_and(|(major, _)| major.parse().is_ok_and(|major: u32| major < 6))
+}
+
 impl DeviceInfo {
     fn new(platform: &Platform, device: Device) -> Result<Self, ClError> {
         Ok(Self {
@@ -47,6 +54,7 @@ impl DeviceInfo {
             (!device.available()?, "it is not available"),
             (!device.compiler_available()?, "its driver has no compiler"),
             (device.local_mem_size()? < MIN_LOCAL_BYTES, "it has less than 33 KiB of local memory"),
+            (is_old_pocl(&self.driver), "PoCL before version 6 aborts on compiling the kernels"),
             (!device.endian_little()?, "it is big-endian"),
             (
                 device.max_work_group_size()? < MIN_THREADS,
@@ -78,4 +86,14 @@ pub fn devices() -> Result<Vec<DeviceInfo>, Error> {
     let mut all = Vec::from_iter(platforms.iter().flat_map(of_platform));
     all.sort_by_key(|device| !device.is_gpu);
     if all.is_empty() { Err(Error::NoGpu("no OpenCL driver has a device".into())) } else { Ok(all) }
+}
+
+#[test]
+fn only_old_versions_of_pocl_are_refused() {
+    let drivers = [
+        "Portable Computing Language 5.0+debian",
+        "Portable Computing Language 10.1",
+        "NVIDIA CUDA 5.0",
+    ];
+    assert_eq!(drivers.map(is_old_pocl), [true, false, false]);
 }

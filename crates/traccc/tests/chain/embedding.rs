@@ -52,7 +52,11 @@ fn threads_get_the_results_of_their_own_events(On(backend): On) {
 
 /// On a machine with one GPU, both workers use that one.
 pub fn two_workers_give_the_results_of_one(On(backend): On) {
-    let devices = [0, usize::from(traccc::open_gpu(backend, 1).is_ok())];
+    let is_usable_gpu = |device: &traccc::DeviceStatus| {
+        device.backend == backend && device.is_gpu && device.why_unusable.is_none()
+    };
+    let devices =
+        [0, usize::from(traccc::list_devices().into_iter().filter(is_usable_gpu).count() > 1)];
     let builder = to_the_end().backend(backend).streams(2).batch(1);
     let two = builder.clone().devices(devices).build().unwrap();
     assert!(two.streams() == 4 && two.hardware().contains(" + "));
