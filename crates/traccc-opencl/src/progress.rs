@@ -1,52 +1,75 @@
-//! Waits for the stages of a batch, and tracks which one each stream is in, so that an error can name it.
+//! Waits for the stages of a batch, and tracks which are unfinished, so that an error can name them.
+//!
+//! A fault may stop all streams of a device at once, and NVIDIA's driver then reports all their commands as failed,
+//! even those that had completed. So a stream notes each stage's end as soon as it sees it.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 use opencl3::error_codes::ClError;
 use opencl3::event::{CL_COMPLETE, Event};
-use traccc_model::Error;
-
-use crate::Describe;
 
 /// The time between two looks at a running batch. Some drivers would keep a core busy while waiting.
 const POLL_INTERVAL: Duration = Duration::from_micros(100);
 
-/// Sleeps until `event` has ended, and fails if its command has.
-fn sleep_until(event: &Event) -> Result<(), ClError> {
-    loop {
-        match event.command_execution_status()?.0 {
-            CL_COMPLETE => return event.wait(),
-            status @ ..0 => return Err(ClError(status)),
-            _ => std::thread::sleep(POLL_INTERVAL),
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The stages of one stream's batch that have not been seen to end, each with its last command so far.
+#[derive(Debug, Default)]
+pub(crate) struct Progress(Mutex<VecDeque<(&'static str, Event)>>);
+
+impl Progress {
+    pub fn add(&self, stage: &'static str, command: Event) {
+        let mut stages = locked(&self.0);
+        stages.pop_back_if(|last| last.0 == stage);
+        stages.push_back((stage, command));
+    }
+
+    /// Waits for each stage in turn, and fails if one has. An urgent batch does not sleep, which would delay it.
+    pub fn wait(&self, is_urgent: bool) -> Result<(), ClError> {
+        loop {
+            let mut stages = locked(&self.0);
+            let Some((_, end)) = stages.front() else { return Ok(()) };
+            match end.command_execution_status()?.0 {
+                status @ ..0 => return Err(ClError(status)),
+                status if is_urgent || status == CL_COMPLETE => {
+                    end.wait()?;
+                    stages.pop_front();
+                }
+                _ => {
+                    drop(stages);
+                    std::thread::sleep(POLL_INTERVAL);
+                }
+            }
         }
     }
 }
 
-/// The stages that the streams of one device are waiting for, or have failed in.
+/// The progress of all streams of one device.
 #[derive(Debug, Default)]
-pub(crate) struct ActiveStages(Mutex<Vec<&'static str>>);
+pub(crate) struct ActiveStages(Mutex<Vec<Weak<Progress>>>);
 
 impl ActiveStages {
-    fn stages(&self) -> MutexGuard<'_, Vec<&'static str>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn new_stream(&self) -> Arc<Progress> {
+        let (progress, mut streams) = (Arc::default(), locked(&self.0));
+        streams.retain(|stream| stream.strong_count() > 0);
+        streams.push(Arc::downgrade(&progress));
+        progress
     }
 
-    /// Waits for `end`, the last command of `stage`. An urgent batch does not sleep, which would delay it.
-    ///
-    /// A fault may stop all streams at once, so an error names all stages that were under way.
-    pub fn wait(&self, stage: &'static str, end: &Event, is_urgent: bool) -> Result<(), Error> {
-        self.stages().push(stage);
-        let waited = if is_urgent { end.wait() } else { sleep_until(end) };
-        let mut stages = self.stages();
-        if let Err(error) = waited.while_doing("running the kernels") {
-            let mut all = stages.clone();
-            all.sort_unstable();
-            all.dedup();
-            return Err(error.in_stages(all));
+    /// Returns the stages that any stream has queued and not seen to end, once each.
+    pub fn unfinished(&self) -> Vec<&'static str> {
+        let mut stages = Vec::new();
+        for stream in locked(&self.0).iter().filter_map(Weak::upgrade) {
+            for &(stage, _) in locked(&stream.0).iter() {
+                if !stages.contains(&stage) {
+                    stages.push(stage);
+                }
+            }
         }
-        let own = stages.iter().position(|other| *other == stage).expect("it was added above");
-        stages.swap_remove(own);
-        Ok(())
+        stages
     }
 }

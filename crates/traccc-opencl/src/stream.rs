@@ -9,7 +9,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
 use opencl3::command_queue::CommandQueue;
-use opencl3::event::Event;
 use traccc_core::runtime::{ArenaMirror, COPY_IN, COPY_OUT, Chain, Job, Mode, Stream};
 use traccc_model::Error;
 use traccc_model::results::{DeviceArena, Outputs};
@@ -19,6 +18,7 @@ use vecmem::{Buffer, Layout, View};
 use crate::Describe;
 use crate::launches::{self, Launch};
 use crate::program::OpenClProgram;
+use crate::progress::Progress;
 
 /// The size of the word that names a launch which has panicked, in bytes.
 const FAULT_BYTES: usize = size_of::<u32>();
@@ -28,8 +28,7 @@ const FAULT_BYTES: usize = size_of::<u32>();
 pub(crate) struct OpenClStream {
     /// The launches of every job in this arena, once the first has recorded them.
     launches: Option<Vec<Launch>>,
-    /// The last command of each stage of the job that is running.
-    stage_ends: Vec<(&'static str, Event)>,
+    progress: Arc<Progress>,
     queue: CommandQueue,
     mirror: ArenaMirror<Pinned>,
     /// The arena on the device.
@@ -46,7 +45,7 @@ impl OpenClStream {
         let pinned = Pinned(Arc::clone(&device.0));
         Ok(Self {
             launches: None,
-            stage_ends: Vec::new(),
+            progress: program.gpu.device.stages.new_stream(),
             queue: CommandQueue::create_default(device.0.get(), 0)
                 .while_doing("making a stream")?,
             mirror: ArenaMirror::new(pinned.clone())?,
@@ -62,7 +61,7 @@ impl OpenClStream {
     ///
     /// If this fails or panics, the caller must wait for the queue before it uses `self` again.
     unsafe fn submit(&mut self, job: &Job<'_>, mode: &mut Mode<'_>) -> Result<(), Error> {
-        let Self { launches, stage_ends, queue, mirror, work, fault, program } = self;
+        let Self { launches, progress, queue, mirror, work, fault, program } = self;
         assert!(job.is_of(&program.chain) && job.bytes() <= work.bytes());
         let launches = match launches {
             Some(launches) => launches,
@@ -71,42 +70,40 @@ impl OpenClStream {
             }
         };
         let (copies, is_timed) = (!matches!(mode, Mode::Again), matches!(mode, Mode::Timed(_)));
-        let mut run_stage = |stage, enqueue: &mut dyn FnMut() -> Result<Option<Event>, Error>| {
-            let ended = mode.timed(stage, || match enqueue()? {
-                Some(last) if is_timed => last.wait().while_doing("timing it").map(|()| None),
-                last => Ok(last),
-            });
-            stage_ends.extend(
-                ended.map_err(|error| error.in_stages(vec![stage]))?.map(|last| (stage, last)),
-            );
-            Ok::<_, Error>(())
+        let wait = || {
+            queue
+                .flush()
+                .and_then(|()| progress.wait(job.is_urgent() || is_timed))
+                .while_doing("running the kernels")
+        };
+        let mut run_stage = |stage, enqueue: &mut dyn FnMut() -> Result<(), Error>| {
+            let outcome = mode
+                .timed(stage, || enqueue().and_then(|()| if is_timed { wait() } else { Ok(()) }));
+            outcome.map_err(|error| error.in_stages(vec![stage]))
         };
         // SAFETY: the buffers stay untouched until the queue has been waited for, below or by the caller. The
         // launches are dropped with the arena that they were recorded for.
         unsafe {
             run_stage(COPY_IN, &mut || {
-                let mut last = None;
                 mirror.begin(job, copies, |at, bytes| {
-                    work.upload(at, bytes, queue).map(|copy| last = Some(copy))
-                })?;
-                Ok(last)
+                    work.upload(at, bytes, queue).map(|copy| progress.add(COPY_IN, copy))
+                })
             })?;
             for stage in launches.chunk_by(|a, b| a.stage == b.stage) {
                 run_stage(stage[0].stage, &mut || {
-                    stage.iter().try_fold(None, |_, launch| launch.enqueue(queue).map(Some))
+                    stage.iter().try_for_each(|launch| {
+                        launch.enqueue(queue).map(|run| progress.add(launch.stage, run))
+                    })
                 })?;
             }
             run_stage(COPY_OUT, &mut || {
                 let bytes = if copies { job.outputs() } else { job.header() };
-                work.download(mirror.output_buffer(), bytes, queue)?;
-                Ok(Some(fault.0.download(&mut fault.1, 0..FAULT_BYTES, queue)?))
+                progress.add(COPY_OUT, work.download(mirror.output_buffer(), bytes, queue)?);
+                progress.add(COPY_OUT, fault.0.download(&mut fault.1, 0..FAULT_BYTES, queue)?);
+                Ok(())
             })?;
         }
-        // If this fails, so does one of the waits, which knows its stage.
-        _ = queue.flush();
-        for (stage, end) in stage_ends.drain(..) {
-            program.gpu.device.stages.wait(stage, &end, job.is_urgent())?;
-        }
+        wait()?;
         let number = fault.1.slice(Layout::new().view::<u32>(1)?)[0] as usize;
         let Some(launch) = launches.get(number.wrapping_sub(1)) else { return Ok(()) };
         Err(Error::Backend(format!("the kernel `{}` has panicked", launch.name))
@@ -153,14 +150,21 @@ unsafe impl Stream for OpenClStream {
     fn run(&mut self, job: &Job<'_>, mode: &mut Mode<'_>) -> Result<(), Error> {
         // SAFETY: `submit` has waited if it succeeds, and the wait below covers errors and panics.
         let outcome = catch_unwind(AssertUnwindSafe(|| unsafe { self.submit(job, mode) }));
-        if !matches!(outcome, Ok(Ok(()))) {
-            // If the wait fails, the device has stopped.
-            _ = self.queue.finish();
-            self.stage_ends.clear();
+        if matches!(outcome, Ok(Ok(()))) {
+            return Ok(());
+        }
+        // If the wait fails, the device has stopped. Other streams then need this one's stages, to name them.
+        let is_lost = self.queue.finish().is_err() || self.progress.wait(true).is_err();
+        let stages = if is_lost { self.program.gpu.device.stages.unfinished() } else { Vec::new() };
+        if !is_lost {
             // SAFETY: the bytes are static.
             _ = unsafe { self.fault.0.upload(0, &[0; FAULT_BYTES], &self.queue) };
         }
-        outcome.unwrap_or_else(|panic| resume_unwind(panic))
+        outcome.unwrap_or_else(|panic| resume_unwind(panic)).map_err(|error| match error {
+            error if !stages.is_empty() => error.in_stages(stages),
+            Error::Gpu { .. } => error,
+            error => error.in_stages(vec![COPY_OUT]),
+        })
     }
 
     fn fetch(&mut self, bytes: &[Range<usize>]) -> Result<(), Error> {

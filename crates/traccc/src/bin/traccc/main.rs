@@ -17,6 +17,7 @@ mod flags;
 mod input;
 mod interrupt;
 mod outputs;
+mod pocl;
 mod reco;
 mod simulate;
 mod submission;
@@ -120,6 +121,11 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
 fn main() -> ExitCode {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     address_space::limit_heaps();
+    #[allow(unsafe_code)]
+    // SAFETY: no thread has been started yet.
+    unsafe {
+        pocl::set_defaults();
+    }
     let Program { command, verbose } = Program::parse();
     if verbose {
         let log = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG);
