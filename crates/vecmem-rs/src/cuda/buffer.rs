@@ -38,33 +38,6 @@ impl Buffer<Device> {
         }?)
     }
 
-    /// Queues a copy of the range `bytes` of `host` to the same range of this buffer. Panics if the
-    /// range reaches past either buffer.
-    ///
-    /// # Errors
-    ///
-    /// Fails if the driver refuses the copy.
-    ///
-    /// # Safety
-    ///
-    /// As for [`upload`](Self::upload).
-    pub unsafe fn mirror(
-        &mut self,
-        host: &Buffer<Pinned>,
-        bytes: Range<usize>,
-        stream: &CudaStream,
-    ) -> Result<(), Error> {
-        assert!(bytes.start <= bytes.end && bytes.end <= host.bytes());
-        // SAFETY: the range is in `host`, which the caller keeps alive and unchanged.
-        unsafe {
-            self.upload(
-                bytes.start,
-                std::slice::from_raw_parts(host.as_ptr().add(bytes.start), bytes.len()),
-                stream,
-            )
-        }
-    }
-
     /// Queues a copy of the range `bytes` to the same range of `host`. Panics if the range reaches
     /// past either buffer.
     ///
