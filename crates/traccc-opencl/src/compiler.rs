@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use opencl3::program::Program;
 use traccc_core::runtime::ModuleSource;
 use traccc_model::Error;
 use vecmem::opencl::Context;
 
-use crate::DeviceInfo;
 use crate::cache::CacheFile;
+use crate::{DeviceInfo, locked};
 
 /// Without the second option, a driver may round divisions and square roots wrongly. The third silences
 /// warnings, which some drivers print.
@@ -37,7 +37,6 @@ impl Compiler {
         Self {
             context,
             target: format!("{} {}", info.name, info.driver),
-
             modules: Mutex::default(),
         }
     }
@@ -73,10 +72,9 @@ impl Compiler {
     }
 
     fn module(&self, source: &ModuleSource) -> Result<Arc<Program>, Error> {
-        let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
-        let slot = Arc::clone(modules.entry(source.text.as_ptr().addr()).or_default());
-        drop(modules);
-        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot =
+            Arc::clone(locked(&self.modules).entry(source.text.as_ptr().addr()).or_default());
+        let mut slot = locked(&slot);
         let program = slot.take().map_or_else(|| self.compile_or_read(source).map(Arc::new), Ok)?;
         Ok(Arc::clone(slot.insert(program)))
     }

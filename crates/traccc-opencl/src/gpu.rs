@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use traccc_core::runtime::{BatchDefaults, Device, GpuSize, PinnedPool, Program, Setup};
 use traccc_model::results::Precision;
@@ -12,7 +12,7 @@ use vecmem::opencl::{self, Context, Pinned};
 use crate::compiler::Compiler;
 use crate::program::OpenClProgram;
 use crate::progress::ActiveStages;
-use crate::{Describe, DeviceInfo, self_test};
+use crate::{Describe, DeviceInfo, locked, self_test};
 
 /// The default batching on a GPU, as for CUDA. It affects only the speed.
 const GPU_BATCHES: BatchDefaults = BatchDefaults { streams: 7, cells: 3_200_000 };
@@ -94,7 +94,7 @@ impl Gpu {
     /// [`Error::NoGpu`], if there is no such device, if it lacks something that the kernels need, or if its
     /// results differ from the host's.
     pub fn open(ordinal: usize) -> Result<Self, Error> {
-        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = locked(&OPEN);
         if let Some(device) = open.get(&ordinal).and_then(Weak::upgrade) {
             return Ok(Self { device, keeps_results: true });
         }

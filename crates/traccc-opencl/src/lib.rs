@@ -16,8 +16,15 @@ mod stream;
 pub use devices::{DeviceInfo, devices};
 pub use gpu::Gpu;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use opencl3::error_codes::ClError;
 use traccc_model::Error;
+
+/// Locks `mutex`, even after a panic: this crate's locks guard nothing that a panic can leave half changed.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Turns a driver's status into an [`Error`].
 trait Describe<T> {

@@ -157,20 +157,22 @@ pub(crate) fn on_gpus<T>(
     }
     let cuda_count = || gpu_count().unwrap_or(0);
     let mut outcome = attempt(Backend::Cuda, &numbers(&cuda_count));
+    if outcome.is_ok() || backend == Backend::Cuda {
+        return outcome;
+    }
+    let opencl_count = opencl_gpu_count();
+    // Devices that stay open are not tested a second time.
+    let mut open = Vec::new();
     let sets = match choice {
-        _ if outcome.is_ok() || backend == Backend::Cuda => Vec::new(),
-        DeviceChoice::First => (0..opencl_gpu_count()).map(|number| vec![number]).collect(),
+        DeviceChoice::First => (0..opencl_count).map(|number| vec![number]).collect(),
         // The two back ends number their devices differently, so a list is OpenCL's only if CUDA has none.
-        _ if cuda_count() > 0 || opencl_gpu_count() == 0 => Vec::new(),
+        _ if cuda_count() > 0 || opencl_count == 0 => Vec::new(),
         DeviceChoice::All => {
-            let all = numbers(&opencl_gpu_count);
-            let usable =
-                all.iter().copied().filter(|&number| open_gpu(Backend::OpenCl, number).is_ok());
-            vec![Some(Vec::from_iter(usable)).filter(|usable| !usable.is_empty()).unwrap_or(all)]
+            open.extend((0..opencl_count).map(|number| open_gpu(Backend::OpenCl, number).ok()));
+            let is_any_usable = open.iter().any(Option::is_some);
+            vec![(0..opencl_count).filter(|&i| open[i].is_some() || !is_any_usable).collect()]
         }
-        DeviceChoice::Listed(listed)
-            if listed.iter().all(|&number| number < opencl_gpu_count()) =>
-        {
+        DeviceChoice::Listed(listed) if listed.iter().all(|&number| number < opencl_count) => {
             vec![listed.clone()]
         }
         DeviceChoice::Listed(_) => Vec::new(),
