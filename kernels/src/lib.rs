@@ -13,7 +13,7 @@ type S = f64;
 
 #[cfg(feature = "common")]
 mod common {
-    use traccc_core::{ambiguity, clustering, finding, fitting, given, order, scan, seeding};
+    use traccc_core::{ambiguity, candidates, clustering, finding, fitting, given, order, scan, seeding};
     use traccc_ptx::entries;
 
     use crate::S;
@@ -58,6 +58,7 @@ mod common {
         regroup_cells = clustering::RegroupCells;
         place_seam_clusters = clustering::PlaceSeamClusters<S>;
         make_measurements = clustering::MakeMeasurements<S>;
+        reserve_candidates = candidates::ReserveCandidates<S>;
         resolve_ambiguities = ambiguity::ResolveAmbiguities<S>;
     }
 }
@@ -80,6 +81,37 @@ mod trigger {
         count_pairs = vertexing::CountPairs<S>;
         fit_pairs = vertexing::FitPairs<S>;
         decide = selections::Decide<S>;
+    }
+}
+
+#[cfg(feature = "planes")]
+mod planes {
+    use traccc_core::planes;
+    use traccc_ptx::entries;
+
+    use crate::S;
+
+    entries! { items:
+        sort_hits = planes::SortHits<S>;
+        find_lines = planes::FindLines<S>;
+        prune_lines = planes::PruneLines<S>;
+        extend_tracks = planes::ExtendTracks<S>;
+        join_extensions = planes::JoinExtensions<S>;
+    }
+}
+
+#[cfg(feature = "through")]
+mod through {
+    use traccc_core::cosmics;
+    use traccc_core::fitting::surfaces;
+    use traccc_ptx::entries;
+
+    use crate::S;
+
+    entries! { items:
+        find_cosmics = cosmics::FindCosmics<S>;
+        interpolate_parameters = surfaces::InterpolateParameters<S>;
+        compare_under_test = surfaces::CompareUnderTest<S>;
     }
 }
 

@@ -12,14 +12,18 @@ use walkdir::WalkDir;
 
 use crate::opencl;
 
-pub const MODULES: [&str; 10] = [
+pub const MODULES: [&str; 14] = [
     "common-f32",
     "trigger-f32",
+    "planes-f32",
+    "through-f32",
     "helix-f32",
     "rkn-f32",
     "general-f32",
     "common-f64",
     "trigger-f64",
+    "planes-f64",
+    "through-f64",
     "helix-f64",
     "rkn-f64",
     "general-f64",
@@ -51,12 +55,14 @@ const SOURCES: [&str; 17] = [
 ];
 /// The paths under `SOURCES` that no kernel is compiled from. Files called `tests.rs`, and those called
 /// `host.rs` in `traccc-core`, are left out too.
-const HOST_ONLY: [&str; 8] = [
+const HOST_ONLY: [&str; 10] = [
     "crates/covfie-rs/src/host",
     "crates/detray-rs/src/builder",
     "crates/detray-rs/src/check",
     "crates/detray-rs/src/draw.rs",
     "crates/detray-rs/src/json",
+    "crates/traccc-core/src/finder.rs",
+    "crates/traccc-core/src/planes/layout.rs",
     "crates/traccc-core/src/runtime",
     "crates/vecmem-rs/src/cuda",
     "crates/vecmem-rs/src/opencl",

@@ -220,7 +220,11 @@ impl<S: Scalar, M: Metadata<Scalar = S>> Propagator<M> {
                         search.tolerance.distance,
                     );
                 }
-                arrived |= on_module & !misses;
+                let passes = on_module & !misses & search.passes_modules & !search.is_goal(module);
+                if passes.any() {
+                    self.leave_lanes(passes, detector, &crossing, actor);
+                }
+                arrived |= on_module & !misses & !passes;
                 lanes &= !arrived;
                 if !lanes.any() {
                     return PropagationResult { on_module: Some((arrived, crossing)), stops };

@@ -127,6 +127,29 @@ pub(crate) fn approaches_beam<S: Scalar>(state: &FreeState<S>) -> S::Mask {
     state.position.dot_xy(state.direction).is_below(S::ZERO)
 }
 
+/// Returns the matrix that takes components in the [`Curvilinear`] frame of the direction `from` to that of the
+/// nearby direction `to`. Near the z axis, even a small deflection turns the frame by a large angle.
+#[inline(always)]
+pub(crate) fn frame_rotation<S: Scalar>(from: Vector3<S>, to: Vector3<S>) -> Matrix<S, 2, 2> {
+    let (from, to) = (Curvilinear::new(from), Curvilinear::new(to));
+    Matrix([[to.u.dot(from.u), to.u.dot(from.v)], [to.v.dot(from.u), to.v.dot(from.v)]])
+}
+
+/// Returns a curvilinear `covariance` after its two `offsets` and its two `angles` are rotated by those matrices.
+#[inline(always)]
+pub(crate) fn rotate_frame<S: Scalar>(
+    covariance: &Symmetric5<S>,
+    offsets: &Matrix<S, 2, 2>,
+    angles: &Matrix<S, 2, 2>,
+) -> Symmetric5<S> {
+    let mut jacobian = Matrix::<S, SIZE, SIZE>::IDENTITY;
+    for i in 0..2 {
+        [jacobian[LOC0 + i][LOC0], jacobian[LOC0 + i][LOC1]] = offsets[i];
+        [jacobian[ANGLE_U + i][ANGLE_U], jacobian[ANGLE_U + i][ANGLE_V]] = angles[i];
+    }
+    covariance.similarity(&jacobian)
+}
+
 /// A track's predicted position on a module, with its errors.
 #[derive(Clone, Copy, Debug)]
 pub struct Prediction<S: Scalar> {
@@ -143,7 +166,7 @@ pub struct Prediction<S: Scalar> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct PredictedPosition<S: Scalar> {
     pub local: [S; 2],
-    covariance: Symmetric2<S>,
+    pub covariance: Symmetric2<S>,
 }
 
 algebra::wide!(PredictedPosition<S: Scalar> { local, covariance });

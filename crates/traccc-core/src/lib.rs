@@ -13,7 +13,10 @@ pub mod ambiguity;
 pub mod batch;
 pub mod candidates;
 pub mod clustering;
+pub mod cosmics;
 mod field_error;
+#[cfg(feature = "std")]
+mod finder;
 pub mod finding;
 pub mod fitting;
 pub mod given;
@@ -21,6 +24,7 @@ pub mod input;
 pub mod kalman;
 pub mod kernel;
 pub mod order;
+pub mod planes;
 #[cfg(feature = "std")]
 mod propagation;
 pub mod readout;

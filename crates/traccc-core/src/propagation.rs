@@ -5,6 +5,7 @@ use detray::builder::Geometry;
 use detray::geometry::{Cylindrical, DetectorView, General, SurfacesView};
 use detray::stepper::{HelixStepper, RknStepper};
 use detray::units::TESLA;
+use traccc_model::config::Finder;
 use traccc_model::field::{AnyField, Rkn};
 use traccc_model::propagation::AnyStepper;
 use traccc_model::{Error, Given, MagneticField, NavigatorKind, StepperKind};
@@ -33,7 +34,8 @@ pub(crate) fn choose_navigator(setup: &Setup) -> NavigatorKind {
         let may_stray =
             options.given == Some(Given::Tracks) && may_have_strips(&setup.detector, options.input);
         let fits = geometry.fits_layer_navigator().is_ok() && is_along_z(&setup.field, geometry);
-        if fits && !may_stray { NavigatorKind::Layers } else { NavigatorKind::Portals }
+        let has_planes = matches!(setup.config.finder, Finder::Telescope | Finder::Forward);
+        if fits && !may_stray && !has_planes { NavigatorKind::Layers } else { NavigatorKind::Portals }
     })
 }
 
@@ -117,6 +119,24 @@ impl<S: Real> Constant for Propagation<S> {
                 max_displacement,
             }
         })
+    }
+}
+
+/// The stepper and the detector of the portal navigator, for the kernels that are compiled only for it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct GeneralPropagation<S: Real> {
+    pub stepper: AnyStepper<S>,
+    pub detector: DetectorView<General<S>>,
+}
+
+impl<S: Real> Constant for GeneralPropagation<S> {
+    fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
+        let (Propagation { motion, stepper, .. }, setup) = (constants.get()?, constants.setup);
+        let detector = match motion {
+            AnyPropagationKind::General(_, detector) => detector,
+            _ => setup.conditions.store(setup.detector.geometry(), &mut constants.image)?.0,
+        };
+        Ok(Self { stepper, detector })
     }
 }
 

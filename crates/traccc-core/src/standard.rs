@@ -2,12 +2,13 @@
 
 use std::any::Any;
 
+use traccc_model::config::Finder;
 use traccc_model::results::{Precise, Precision};
-use traccc_model::{Error, Given, Input, Until};
+use traccc_model::{Error, Given, Input, NavigatorKind, Until};
 
 use crate::runtime::{AnyStage, Chain, Placement, SequenceEdit, Setup, Stage};
 use crate::{
-    ambiguity, clustering, finding, fitting, given, input, propagation, seeding, selections,
+    ambiguity, clustering, cosmics, finder, finding, planes, fitting, given, input, propagation, seeding, selections,
     vertexing,
 };
 
@@ -32,10 +33,11 @@ fn stages<S: Precise>(setup: &Setup) -> Vec<AnyStage> {
     if options.input != Input::Measurements {
         add!(clustering::host::Sort, clustering::host::Label, clustering::host::Measure);
     }
-    if until >= Until::Spacepoints {
+    let has_seeds = config.finder == Finder::Collisions || options.given.is_some();
+    if until == Until::Spacepoints || (until > Until::Spacepoints && has_seeds) {
         add!(FINDER: seeding::host::FormSpacepoints);
     }
-    for pass in (0..passes).filter(|_| until >= Until::Seeds) {
+    for pass in (0..passes).filter(|_| until >= Until::Seeds && has_seeds) {
         match options.given {
             Some(_) => add!(FINDER: given::host::CopyLists, given::host::ImportLists),
             None if pass == 0 => {
@@ -50,8 +52,19 @@ fn stages<S: Precise>(setup: &Setup) -> Vec<AnyStage> {
         }
     }
     if until >= Until::Tracks {
+        if config.finder == Finder::Cosmics && !has_seeds || finder::has_cosmics_among_collisions(setup) {
+            add!(FINDER: cosmics::host::FindCosmicRays);
+        } else if !has_seeds {
+            add!(FINDER: planes::host::FindInPlanes);
+        }
         add!(ambiguity::host::Resolve);
         add!(FITTER: fitting::host::KalmanFit);
+        if fitting::host::is_interpolated(setup) {
+            add!(FITTER: fitting::surfaces::host::Interpolate);
+        }
+        if !config.planes.under_test.is_empty() {
+            add!(FITTER: fitting::surfaces::host::TestDevice);
+        }
     }
     if until >= Until::Vertices {
         add!(vertexing::host::PrimaryVertexing);
@@ -67,17 +80,52 @@ fn stages<S: Precise>(setup: &Setup) -> Vec<AnyStage> {
     stages
 }
 
-/// Checks `setup`, and returns a copy in which the navigator and the stepper are chosen, and the options
-/// for results agree with the last stage. With given seeds or tracks, only the last pass is kept.
+/// Returns a copy of `setup` in which the finder and the reference plane are chosen.
+fn with_finder(setup: &Setup) -> Result<Setup, Error> {
+    let mut setup = setup.clone();
+    setup.config.finder = finder::choose(&setup);
+    setup.options.reference_plane = finder::reference_plane(&setup)?;
+    Ok(setup)
+}
+
+/// Returns the last stage that the chain of `setup` can have: tracks on a reference plane make no vertices.
+///
+/// # Errors
+///
+/// The settings of the finder do not suit the detector.
+pub fn last_stage(setup: &Setup) -> Result<Until, Error> {
+    let has_plane = with_finder(setup)?.options.reference_plane.is_some();
+    Ok(if has_plane { Until::Tracks } else { Until::Selections })
+}
+
+/// Fails if the options of `setup` ask for something that its finder does not make.
+fn check_finder(Setup { config, options, .. }: &Setup) -> Result<(), Error> {
+    if options.reference_plane.is_some() && (options.until > Until::Tracks || options.secondary_vertices) {
+        Err(Error::Input("tracks on a reference plane, as in a telescope, make no vertices: end the chain at tracks"))
+    } else if config.finder != Finder::Collisions && options.given.is_none() && options.until == Until::Seeds {
+        Err(Error::Input("only the finder for collisions makes seeds: go on to tracks"))
+    } else if config.finder == Finder::Telescope && options.navigator == Some(NavigatorKind::Layers) {
+        Err(Error::Input("a telescope needs the portal navigator"))
+    } else {
+        Ok(())
+    }
+}
+
+/// Checks `setup`, and returns a copy in which the finder, the navigator and the stepper are chosen, and the
+/// options for results agree with the last stage. With given seeds or tracks, only the last pass is kept.
 pub(crate) fn resolved(setup: &Setup) -> Result<Setup, Error> {
     setup.check()?;
-    let (navigator, stepper) =
-        (propagation::choose_navigator(setup), propagation::choose_stepper(setup)?);
-    let mut setup = setup.clone();
+    let mut setup = with_finder(setup)?;
+    check_finder(&setup)?;
+    let (navigator, stepper) = (propagation::choose_navigator(&setup), propagation::choose_stepper(&setup)?);
+    let modules = setup.detector.geometry().modules().len() as u32;
     let Setup { config, options, .. } = &mut setup;
     (options.navigator, options.stepper) = (Some(navigator), Some(stepper));
     if options.given.is_some() {
         config.passes.drain(..config.passes.len() - 1);
+    } else if matches!(config.finder, Finder::Telescope | Finder::Forward) {
+        // Each measurement has room for a hit list, and a track crosses a plane only once.
+        config.finding.max_hits = config.finding.max_hits.min(modules);
     }
     options.candidates &= options.until >= Until::Tracks && options.given != Some(Given::Tracks);
     options.measurements |= options.until < Until::Tracks || options.candidates;

@@ -95,7 +95,7 @@ fn every_variant_has_the_same_entry_points() {
     assert!(
         names("common-f32").contains(&"sort_cells") && names("helix-f32").contains(&"fit_tracks")
     );
-    for group in ["common", "trigger", "helix", "rkn", "general"] {
+    for group in ["common", "trigger", "planes", "through", "helix", "rkn", "general"] {
         assert_eq!(names(&format!("{group}-f32")), names(&format!("{group}-f64")));
     }
     assert!(names("helix-f32") == names("rkn-f32") && names("rkn-f32") == names("general-f32"));

@@ -19,10 +19,12 @@ pub enum Preset {
     Default,
     /// Finds tracks with pT > 0.9 GeV, and is meant for a trigger.
     Fast,
-    /// Finds tracks with pT > 0.2 GeV and |η| < 4, and also displaced tracks.
+    /// Finds tracks with pT > 0.2 GeV and |η| < 4, displaced tracks, and cosmic rays in sparse events.
     Full,
     /// Finds as many particles as possible, down to pT = 0.15 GeV and to three hits, at the cost of more fakes.
     Inclusive,
+    /// Finds only cosmic rays, which come from above and cross the whole detector.
+    Cosmics,
 }
 
 impl Preset {
@@ -33,6 +35,7 @@ impl Preset {
             Self::Fast => include_str!("presets/fast.toml"),
             Self::Full => include_str!("presets/full.toml"),
             Self::Inclusive => include_str!("presets/inclusive.toml"),
+            Self::Cosmics => include_str!("presets/cosmics.toml"),
         }
     }
 

@@ -26,8 +26,8 @@ pub enum Error {
     /// The magnetic field is invalid, or cannot be used in the way that was requested.
     #[error("magnetic field: {0}")]
     Field(&'static str),
-    /// The field or the material is not stated, or the field or the digitization does not fit the
-    /// detector.
+    /// The field or the material is not stated, the field or the digitization does not fit the
+    /// detector, or no track finder suits them.
     #[error("{0}")]
     Apparatus(String),
     /// The conditions do not fit the detector.
@@ -87,8 +87,7 @@ pub enum Error {
     #[non_exhaustive]
     Gpu {
         /// The stage that was running. Several are listed if the GPU's streams were in different
-        /// stages, since a fault ends all streams and cannot be traced to one. With OpenCL, all
-        /// stages that had not been seen to end are listed.
+        /// stages, since a fault ends all streams and cannot be traced to one.
         stages: Vec<&'static str>,
         /// The message that the driver reports.
         cause: String,

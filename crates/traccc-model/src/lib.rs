@@ -51,6 +51,8 @@ mod options;
 mod plausibility;
 #[cfg(feature = "std")]
 pub mod results;
+#[cfg(feature = "std")]
+mod track_layout;
 
 with_std! {
     pub use calibration::{Calibration, CalibrationEntry, Calibrator};
@@ -66,4 +68,5 @@ with_std! {
     };
     pub use magnetic_field::MagneticField;
     pub use options::{Given, Input, Keep, NavigatorKind, StepperKind, Until};
+    pub use track_layout::{ReferencePlane, TrackLayout};
 }

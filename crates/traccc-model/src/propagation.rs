@@ -11,6 +11,8 @@ use crate::field::Rkn;
 
 /// A stepper, paired with the kind of detector and navigator that it is compiled for.
 pub trait PropagationKind<S: Scalar>: Stepper<S> + Sync {
+    /// Whether the navigator is the portal navigator, which takes any geometry.
+    const IS_GENERAL: bool = false;
     /// The kind of detector, which also decides the navigator.
     type Metadata: Metadata<Scalar = S> + core::fmt::Debug;
     /// The type that moves a track from module to module in track finding.
@@ -28,6 +30,7 @@ impl<S: Scalar> PropagationKind<S> for Rkn<S> {
 }
 
 impl<S: Real> PropagationKind<S> for AnyStepper<S> {
+    const IS_GENERAL: bool = true;
     type Metadata = General<S>;
     type Extrapolator = Propagator<General<S>>;
 }

@@ -86,7 +86,7 @@ impl Program for OpenClProgram {
 
 #[test]
 fn single_precision_needs_no_doubles_and_has_the_same_entry_points() {
-    for group in ["common", "trigger", "helix", "rkn", "general"] {
+    for group in ["common", "trigger", "planes", "through", "helix", "rkn", "general"] {
         let [single, double] =
             ["f32", "f64"].map(|precision| shipped(&format!("{group}-{precision}")));
         let has_doubles = |text: &str| {

@@ -52,7 +52,7 @@ impl SimulatorBuilder {
                 beam_z: 0.0,
             },
             physics: Physics { scattering: true, energy_loss: true, max_turns: 0.5 },
-            response: Response { smearing: None, charge_spread: 0.01, noise: 0.0 },
+            response: Response { smearing: None, charge_spread: 0.01, noise: 0.0, efficiency: 1.0 },
         }
     }
 
@@ -150,6 +150,12 @@ impl SimulatorBuilder {
     /// are smeared. Default 0.
     pub fn noise(mut self, per_module: f64) -> Self {
         self.response.noise = per_module;
+        self
+    }
+
+    /// Sets the probability that a working module detects a hit. Default 1.
+    pub fn efficiency(mut self, efficiency: f64) -> Self {
+        self.response.efficiency = efficiency;
         self
     }
 

@@ -51,7 +51,7 @@ pub use counts::Counts;
 pub use error::Error;
 pub use event::{Cell, Fate, Hit, Measurement, SimulatedEvent};
 pub use folder::EventFolder;
-pub use generator::{Generator, Gun, Recording};
+pub use generator::{CosmicRays, Generator, Gun, Recording};
 pub use particle::{Barcode, Particle};
 pub use simulator::Simulator;
 pub use species::Species;

@@ -15,6 +15,7 @@ pub(crate) enum StreamKind {
     Transport,
     Readout,
     Noise,
+    Efficiency,
 }
 
 /// The key from which all random streams of one event are derived.

@@ -1,6 +1,9 @@
 //! The selection of target particles, which a tracker is expected to find.
 
+use std::path::Path;
+
 use traccc_io::Error;
+use traccc_io::run::TrackLayout;
 
 use crate::Events;
 use crate::particle::{D0, Particle};
@@ -26,7 +29,7 @@ pub struct Cuts {
     /// Upper limit on a secondary's transverse impact parameter |d0|, in mm. Default: no limit.
     pub max_d0: Option<f64>,
     /// The field at the beam spot in tesla, used to extrapolate a particle from its vertex to its
-    /// perigee. It must not be 0. By default it is read from the results' `run.json`, then from the
+    /// perigee. By default it is read from the results' `run.json`, then from the
     /// events' `simulation.json`, and is 2 T if neither has it.
     pub bz: Option<f64>,
     /// Minimum number of targets from a collision for the collision to count as *findable*, and so
@@ -38,6 +41,8 @@ pub struct Cuts {
     /// Minimum pT of a jet, in GeV. Default 100. Softer jets have few particles in their cores, so
     /// lowering it dilutes the figures near a jet's axis with isolated particles.
     pub jet_pt: f64,
+    /// Minimum momentum of a target that passes through a spectrometer's magnet, in GeV. Default 5.
+    pub magnet_p: f64,
 }
 
 impl Default for Cuts {
@@ -53,11 +58,25 @@ impl Default for Cuts {
             vertex_tracks: 4,
             vertex_dz: 0.2,
             jet_pt: 100.0,
+            magnet_p: 5.0,
         }
     }
 }
 
 impl Cuts {
+    /// Returns the default cuts for tracks of this `layout`. In a row of planes, every charged primary with three
+    /// measurements is a target.
+    pub fn for_layout(layout: &TrackLayout) -> Self {
+        let in_planes = Self { pt: vec![0.0], eta: f64::INFINITY, min_measurements: 3, ..Self::default() };
+        if layout.has_planes() { in_planes } else { Self::default() }
+    }
+
+    /// Returns the default cuts for the tracks in the folder `results`, as its `run.json` describes them.
+    pub fn for_results(results: &Path) -> Self {
+        // If the folder cannot be read, the validation will say why.
+        StoredResults::open(results, &[], &[]).map_or_else(|_| Self::default(), |stored| Self::for_layout(&stored.layout()))
+    }
+
     /// Returns these cuts with `bz` filled in, if it is unset, from the field that `results` or
     /// `events` recorded.
     pub(crate) fn with_recorded_field(
@@ -103,8 +122,8 @@ impl Cuts {
         has_right_origin
             && !particle.is_pseudo
             && particle.charge != 0.0
-            && kinematics.pt > self.lowest_pt()
-            && kinematics.eta.abs() < self.eta
+            && kinematics.is_above(self.lowest_pt())
+            && (kinematics.eta.abs() < self.eta || self.eta.is_infinite())
             && particle.hits.len() >= self.min_measurements
     }
 }

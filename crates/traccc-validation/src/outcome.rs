@@ -6,9 +6,12 @@
 
 use std::collections::HashMap;
 
+use traccc_io::run::TrackLayout;
+
 use crate::jets::Jets;
 use crate::matching::{Matching, Track};
-use crate::particle::{Kinematics, PHI, Particle, PerigeeValues, QOP, wrapped};
+use crate::particle::Kinematics;
+pub use crate::residuals::Residuals;
 use crate::read::{Fit, Truth};
 use crate::{Cuts, trackml};
 
@@ -45,26 +48,6 @@ pub struct FitOutcome {
     pub residuals: Option<Residuals>,
 }
 
-/// The comparison of one fit with the truth.
-pub struct Residuals {
-    /// Fitted minus true perigee parameters. The residual of q/p is divided by the true |q/p|.
-    pub values: PerigeeValues,
-    /// Each residual divided by the fit's standard deviation.
-    pub pulls: PerigeeValues,
-    pub chi2_ndf: Option<f64>,
-}
-
-impl Residuals {
-    fn new(fit: &Fit, particle: &Particle, bz: f64) -> Self {
-        let truth = particle.perigee(bz);
-        let mut values: PerigeeValues = std::array::from_fn(|i| fit.parameters[i] - truth[i]);
-        values[PHI] = wrapped(values[PHI]);
-        let pulls = std::array::from_fn(|i| values[i] / fit.variances[i].sqrt());
-        values[QOP] /= truth[QOP].abs();
-        Self { values, pulls, chi2_ndf: fit.chi2_ndf }
-    }
-}
-
 /// The outcomes of one stage, for one event or accumulated over many.
 #[derive(Default)]
 pub struct Outcomes {
@@ -84,7 +67,7 @@ impl Outcomes {
         matching: &Matching,
         fits: &HashMap<u64, Fit>,
         common: &[Matching],
-        cuts: &Cuts,
+        (cuts, layout): (&Cuts, &TrackLayout),
     ) -> Self {
         let mut outcomes = Self {
             tracks: matching
@@ -104,7 +87,7 @@ impl Outcomes {
             if let Some(track) = best.filter(|_| common.iter().all(|other| other.best(i).is_some()))
             {
                 let residuals =
-                    fits.get(&track.id).map(|fit| Residuals::new(fit, particle, cuts.bz()));
+                    fits.get(&track.id).map(|fit| Residuals::new(fit, truth, i, layout, cuts.bz()));
                 outcomes.fits.push(FitOutcome { kinematics, residuals });
             }
         }

@@ -39,6 +39,11 @@ impl Kinematics {
         Self { pt, eta: (pz / pt).asinh(), phi: wrapped(py.atan2(px)) }
     }
 
+    /// Returns whether the pT is above `limit`, in GeV. A limit of 0 passes a particle along the z axis too.
+    pub fn is_above(self, limit: f64) -> bool {
+        self.pt > limit || limit == 0.0
+    }
+
     /// Returns ΔR = √(Δη² + Δφ²) between two directions.
     pub fn distance(self, other: Self) -> f64 {
         (self.eta - other.eta).hypot(wrapped(self.phi - other.phi))

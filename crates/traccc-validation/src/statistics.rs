@@ -36,7 +36,7 @@ impl Estimate {
     /// Returns the rate k/n, for k `passed` of n `entries`, with the Wilson (1927) score interval
     /// at z = 1: (k + ½ ± √(k (n − k)/n + ¼))/(n + 1). The interval has a non-zero width even at a
     /// rate of 0 or 1.
-    pub(crate) fn rate(passed: usize, entries: usize) -> Self {
+    pub fn rate(passed: usize, entries: usize) -> Self {
         if entries == 0 {
             return Self::default();
         }

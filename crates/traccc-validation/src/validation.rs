@@ -1,8 +1,9 @@
 //! Runs a validation: reads results, matches them to the truth and builds the report.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use traccc_io::run::TrackLayout;
 use traccc_io::{Error, event_file_name};
 
 use crate::jets::{self, Jets};
@@ -11,6 +12,7 @@ use crate::matching::{Matching, Stage};
 use crate::outcome::Outcomes;
 use crate::read::{StoredResults, Truth, read_fits};
 use crate::report::Section;
+use crate::spectrometer::{self, SpectrometerOutcome};
 use crate::vertices::{self, VERTICES, VertexOutcome};
 use crate::{Cuts, Events, Report, Run, figures, selections};
 
@@ -33,15 +35,15 @@ pub struct Validation {
 }
 
 impl Validation {
-    /// Creates a validation of the folder `results`, with the default cuts.
+    /// Creates a validation of the folder `results`, with the default cuts for its tracks.
     pub fn new(results: impl AsRef<Path>) -> Self {
         let results = (results.as_ref().to_owned(), results.as_ref().display().to_string());
         Self {
+            cuts: Cuts::for_results(&results.0),
             results,
             shards: Vec::new(),
             compared: None,
             common: Vec::new(),
-            cuts: Cuts::default(),
         }
     }
 
@@ -103,7 +105,7 @@ impl Validation {
                 Matching::read(stored, Stage::Tracks, truth)
             });
             let common = common.collect::<Result<Vec<_>, _>>()?;
-            let jets = Jets::find(&truth.particles, cuts.jet_pt);
+            let jets = Jets::find(if results.layout.has_planes() { &[] } else { &truth.particles }, cuts.jet_pt);
             let evaluate = |results: &Results| results.evaluate(truth, &jets, &common, &cuts);
             Ok((
                 evaluate(&results)?,
@@ -125,6 +127,7 @@ impl Validation {
 /// The results of one run, and the stages that they contain.
 struct Results {
     stored: StoredResults,
+    layout: TrackLayout,
     /// The name suffixes of the files that are evaluated, such as `tracks`.
     kinds: Vec<&'static str>,
     stages: Vec<Stage>,
@@ -140,6 +143,7 @@ struct EventOutcomes {
     /// The number of the generator's jets.
     jets: usize,
     lost: Vec<LostParticle>,
+    spectrometer: Option<SpectrometerOutcome>,
     vertices: Option<VertexOutcome>,
 }
 
@@ -164,7 +168,7 @@ impl Results {
         }
         // Fail now, before minutes are spent on reading.
         stored.check_complete(events, &kinds)?;
-        Ok(Self { stored, kinds, stages, selections })
+        Ok(Self { layout: stored.layout(), stored, kinds, stages, selections })
     }
 
     /// Matches the results of one event to its `truth`.
@@ -183,8 +187,11 @@ impl Results {
         let no_fits = HashMap::new();
         let stages = matchings.iter().map(|matching| {
             let fits = fits.as_ref().filter(|_| matching.stage == Stage::Tracks);
-            Outcomes::new(truth, jets, matching, fits.unwrap_or(&no_fits), common, cuts)
+            Outcomes::new(truth, jets, matching, fits.unwrap_or(&no_fits), common, (cuts, &self.layout))
         });
+        let behind = HashSet::from_iter(self.layout.modules_behind_magnet.iter().copied());
+        let tracks = matchings.iter().find(|matching| matching.stage == Stage::Tracks && !behind.is_empty());
+        let spectrometer = tracks.map(|tracks| SpectrometerOutcome::new(truth, tracks, &behind, cuts));
         let lost = if self.stages.contains(&Stage::Tracks) {
             let clusters = Clusters::new(truth, self.stored.measurement_counts(truth)?);
             losses::lost_particles(truth, jets, &clusters, &matchings, fits.as_ref(), cuts)
@@ -193,13 +200,14 @@ impl Results {
         };
         let vertices = table(VERTICES).map(|table| VertexOutcome::new(table?, truth, cuts));
         let (stages, vertices) = (stages.collect(), vertices.transpose()?);
-        Ok(EventOutcomes { stages, jets: jets.count(), lost, vertices })
+        Ok(EventOutcomes { stages, jets: jets.count(), lost, spectrometer, vertices })
     }
 
     /// Combines the outcomes of all `events` into the report's sections.
     fn summarise(&self, events: Vec<EventOutcomes>, label: &str, cuts: &Cuts) -> Run {
         let mut totals: Vec<_> = self.stages.iter().map(|_| Outcomes::default()).collect();
         let (mut jets, mut lost, mut vertex_outcomes) = (0, Vec::new(), Vec::new());
+        let sides = Vec::from_iter(events.iter().filter_map(|event| event.spectrometer));
         for event in events {
             jets += event.jets;
             lost.extend(event.lost);
@@ -210,6 +218,7 @@ impl Results {
         for (&stage, outcomes) in self.stages.iter().zip(&totals) {
             sections.push(figures::finding(outcomes, stage, cuts));
             if stage == Stage::Tracks {
+                sections.extend((!sides.is_empty()).then(|| spectrometer::section(&sides, cuts)));
                 sections.extend((jets > 0).then(|| jets::section(&outcomes.targets, jets)));
                 sections.push(losses::section(&lost, outcomes.targets.len(), &self.stages));
                 sections

@@ -316,6 +316,16 @@ impl ReconstructorBuilder {
         self
     }
 
+    /// Returns the last stage that the chain can go on to. That is [`Until::Tracks`] if they are given on a
+    /// reference plane, as in a telescope, and otherwise [`Until::Selections`].
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Config`] or [`Error::Apparatus`], if the settings of the finder do not suit the detector.
+    pub fn last_stage(&self) -> Result<Until, Error> {
+        standard::last_stage(&self.settings.setup)
+    }
+
     /// Fails if seeds or tracks are wanted and the field or the material is not stated, or if the field does
     /// not suit the detector.
     fn check_apparatus(&self) -> Result<(), Error> {
@@ -364,7 +374,8 @@ impl ReconstructorBuilder {
     /// # Errors
     ///
     /// - [`Error::Apparatus`], if the chain goes on to seeds or tracks and the [field](Self::field) or the
-    ///   detector's material is not stated, or if the field fails its [check](MagneticField::check).
+    ///   detector's material is not stated, or if the field fails its [check](MagneticField::check), or if
+    ///   no track finder suits the detector.
     /// - [`Error::Config`], [`Error::Field`] or [`Error::Conditions`], if a setting is out of range or does
     ///   not fit the others.
     /// - [`Error::Sequence`], if one of your own stages does not fit its place in the chain.

@@ -141,6 +141,8 @@ pub use traccc_io as io;
 #[cfg(feature = "io")]
 pub use traccc_io::config::Preset;
 pub use traccc_model::config::{self, Config};
+pub use traccc_model::records::UnderTest;
+pub use traccc_model::{ReferencePlane, TrackLayout};
 pub use traccc_model::results::{
     Counts, Decision, FitStatus, Hit, Measurement, Precision, PrimaryVertex, Reconstruction,
     Resident, ResidentArray, SecondaryVertex, Track, TrackState, TrackWeight,

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use traccc_core::runtime::{Device, Mode};
 use traccc_model::results::TableLayout;
 
+use crate::TrackLayout;
 use crate::engine::{Engine, Engines, Submission, engine_of};
 use crate::fork::ProcessLocal;
 use crate::scheduler::{self, BatchLimits, Queue};
@@ -46,6 +47,7 @@ pub struct Reconstructor {
     config: Config,
     stepper: StepperKind,
     navigator: NavigatorKind,
+    layout: TrackLayout,
     stage_tables: Vec<&'static TableLayout>,
     backend: Backend,
     hardware: String,
@@ -80,6 +82,11 @@ impl Reconstructor {
             config: setup.config.clone(),
             stepper: chain.stepper(),
             navigator: chain.navigator(),
+            layout: TrackLayout::new(
+                chain.setup().config.finder,
+                chain.setup().options.reference_plane,
+                chain.modules_behind_magnet(),
+            ),
             stage_tables: chain.tables(),
             backend,
             hardware: Vec::from_iter(devices.iter().map(ToString::to_string)).join(" + "),
@@ -323,6 +330,11 @@ impl Reconstructor {
     /// Returns the configuration that the reconstructor was built with.
     pub fn config(&self) -> Config {
         self.config.clone()
+    }
+
+    /// Returns the finder in use, and the plane that tracks are given on if they have no perigee.
+    pub fn track_layout(&self) -> &TrackLayout {
+        &self.layout
     }
 
     /// Returns the stepper in use.

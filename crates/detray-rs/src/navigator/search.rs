@@ -61,10 +61,12 @@ pub struct Search<S: Scalar> {
     pub(crate) goal: S::Integer,
     /// Whether the track also stops at the modules on its way.
     pub(crate) seeks_modules: S::Mask,
+    /// Whether it passes through those modules instead, and their material acts on it.
+    pub(crate) passes_modules: S::Mask,
     pub(crate) tolerance: Tolerance<S>,
 }
 
-algebra::lanewise!(Search<S: Scalar> { goal, seeks_modules, tolerance });
+algebra::lanewise!(Search<S: Scalar> { goal, seeks_modules, passes_modules, tolerance });
 
 impl<S: Scalar> Search<S> {
     /// Creates a search that stops at `goal` only. Modules on the way are ignored, and so is their
@@ -83,7 +85,7 @@ impl<S: Scalar> Search<S> {
     /// between lanes.
     #[inline(always)]
     pub fn direct_to_module(module: S::Integer) -> Self {
-        Self { goal: module, seeks_modules: S::Mask::NONE, tolerance: Tolerance::NONE }
+        Self { goal: module, seeks_modules: S::Mask::NONE, passes_modules: S::Mask::NONE, tolerance: Tolerance::NONE }
     }
 
     /// Creates a search that stops at `goal`, and at each module that the track crosses within
@@ -91,6 +93,14 @@ impl<S: Scalar> Search<S> {
     #[inline(always)]
     pub fn for_modules(goal: Goal, tolerance: Tolerance<S>) -> Self {
         Self { seeks_modules: S::Mask::ALL, tolerance, ..Self::direct_to(goal) }
+    }
+
+    /// Makes the tracks in `lanes` of a search that goes directly to its goal pass through the modules on their way,
+    /// whose material then acts on them.
+    #[inline(always)]
+    #[must_use]
+    pub fn through_modules(self, lanes: S::Mask) -> Self {
+        Self { seeks_modules: self.seeks_modules | lanes, passes_modules: lanes, ..self }
     }
 
     /// Returns whether the goal is a module, and `surface` is that module.

@@ -9,10 +9,11 @@ use vecmem::View;
 
 use super::{Candidates, HitLists, PassOffsets};
 use crate::batch::Batch;
+use crate::finder::has_cosmics_among_collisions;
 use crate::runtime::{Data, GrowingBuffer, Placer, Rows};
 use crate::seeding::Seeds;
 
-const CANDIDATES: GrowingBuffer = GrowingBuffer { name: "candidates", per_cell: 0.012 };
+const CANDIDATES: GrowingBuffer = GrowingBuffer { name: "candidates", per_cell: [0.012, 0.045] };
 
 /// Returns the maximum number of candidates in a batch. Each seed and each given hit list makes one.
 pub(crate) fn candidate_capacity<S: Real>(placer: &Placer<'_, S>) -> usize {
@@ -30,8 +31,9 @@ impl<S: Real> Data<S> for PassOffsets {
     const NAME: &'static str = "candidate offsets";
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
-        // Only the built-in finder works in passes.
-        let passes = if placer.is_made::<Seeds>() { placer.setup().config.passes.len() } else { 1 };
+        // Only the finder for collisions works in passes, and any search for cosmic rays follows them.
+        let cosmics = usize::from(has_cosmics_among_collisions(placer.setup()));
+        let passes = if placer.is_made::<Seeds>() { placer.setup().config.passes.len() + cosmics } else { 1 };
         let stride = placer.events() + 1;
         Self {
             values: placer.zeroed(passes * stride),

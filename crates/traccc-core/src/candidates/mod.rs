@@ -5,11 +5,13 @@
 
 #[cfg(feature = "std")]
 pub(crate) mod host;
+mod reserve;
 
 use core::ops::Range;
 
 use algebra::{Integer, Real, Scalar};
 use detray::FreeState;
+pub use reserve::ReserveCandidates;
 use traccc_model::records::Candidate;
 use vecmem::View;
 
@@ -167,6 +169,13 @@ impl<S: Real> Candidates<S> {
     #[inline(always)]
     pub fn fit(&self, memory: Memory<'_>) -> bool {
         memory.fits(self.offsets.capacity, self.count(memory).into(), self.candidates.len())
+    }
+
+    /// Makes the candidate with this index, which belongs to `event`, one with no hits.
+    #[inline(always)]
+    pub(crate) fn clear(&self, memory: Memory<'_>, index: u32, event: u32) {
+        let empty = Candidate { hits: 0, holes: 0, outliers: 0, kinks: 0, merit: 0, event, last_module: 0 };
+        self.candidates.set(memory.work, index, empty);
     }
 
     /// Sets the candidate with this index. `hits` are measurements of `event`, from the inside out, and those

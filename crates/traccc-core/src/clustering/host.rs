@@ -28,7 +28,7 @@ use crate::scan::{ClearCounts, Offsets};
 /// The buffer of measurements. Its initial capacity for each input cell suits the built-in
 /// detector, and it grows if a batch needs more.
 pub(crate) const MEASUREMENTS: GrowingBuffer =
-    GrowingBuffer { name: "measurements", per_cell: 0.29 };
+    GrowingBuffer { name: "measurements", per_cell: [0.29, 0.29] };
 
 impl Constant for Seams {
     /// Lists the cylinders and rings whose cells go all the way round, to within half a cell.

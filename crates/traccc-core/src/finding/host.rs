@@ -17,6 +17,8 @@ use crate::candidates::host::{candidate_capacity, hit_lists};
 use crate::clustering::Measurements;
 use crate::clustering::host::MEASUREMENTS;
 use crate::field_error::FieldError;
+use crate::finder::is_field_off;
+use crate::fitting::AssumedMomentum;
 use crate::order::SortTracks;
 use crate::propagation::{Propagation, with_stepper};
 use crate::readout::Readout;
@@ -46,7 +48,7 @@ const MIN_D0_RANGE: f64 = 0.1;
 
 /// For each module, 1 over the range of each of its local coordinates.
 #[derive(Clone, Copy)]
-pub(crate) struct InverseSizes<S: Real>(View<[S; 2]>);
+pub(crate) struct InverseSizes<S: Real>(pub View<[S; 2]>);
 
 impl<S: Real> Constant for InverseSizes<S> {
     fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
@@ -178,6 +180,9 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             max_d0: S::of(acceptance.max_d0.greater(MIN_D0_RANGE)),
             max_z0: S::of(acceptance.max_z0),
         };
+        // With the magnet off, every track has the assumed pT.
+        let is_straight = is_field_off(setup);
+        let min_pt = if is_straight { acceptance.min_pt.lesser(config.fit.assumed_pt) } else { acceptance.min_pt };
         let settings = SearchSettings {
             mass: S::of(config.propagation.mass),
             max_mass: S::of(config.propagation.max_mass),
@@ -188,7 +193,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             hole_cost: S::of(finding.hole_cost),
             max_log_odds_loss: S::of(finding.max_log_odds_loss),
             size_cost: S::of(finding.size_cost),
-            max_curvature: S::of(1.0 / (finding.min_pt_fraction * acceptance.min_pt)),
+            max_curvature: S::of(1.0 / (finding.min_pt_fraction * min_pt)),
             max_holes: finding.max_holes,
             edge_sigmas: S::of(finding.edge_sigmas),
             max_edge_tolerance: S::of(finding.max_edge_tolerance),
@@ -247,6 +252,8 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                     claims: if has_duplicates { claims } else { LastHitClaims(View::default()) },
                     stepper: propagation.stepper,
                     errors: StartErrors::new(finding),
+                    is_straight: is_straight.into(),
+                    momentum: AssumedMomentum::new(&config.fit, true),
                     pass,
                     min_outward_hits: 3 + u32::from(pass_config.needs_confirmation),
                     min_outward_log_odds: S::of(pass_config.min_log_odds + finding.outward_margin),

@@ -39,7 +39,7 @@ pub(crate) use follow::SearchSettings;
 pub(crate) use join::CandidateCuts;
 pub use join::JoinLegs;
 pub use kink::RestartAtKinks;
-pub(crate) use odds::TrackPrior;
+pub(crate) use odds::{TrackPrior, log_odds_of_hit};
 pub use start::EstimateStarts;
 pub(crate) use start::StartErrors;
 use vecmem::{Arena, View};

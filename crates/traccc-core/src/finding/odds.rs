@@ -10,6 +10,7 @@ use detray::FreeState;
 use detray::parameters::{ANGLE_U, ANGLE_V, LOC0, QOP};
 
 use crate::candidates::TrackEstimate;
+use crate::kalman::{LocalMeasurement, PredictedPosition};
 
 /// The share of tracks whose d0 is taken to be uniform over the acceptance. The others come from the
 /// beam line.
@@ -41,6 +42,17 @@ pub(super) fn of_hit<S: Scalar>(
     let determinant = first * second - (both * first_unit) * (both * second_unit);
     let squared = (count - S::HALF).squared() * determinant;
     -S::HALF * (chi2 + squared.greater(S::of(1e-30)).ln())
+}
+
+/// Returns [`of_hit`] for `point`, which is one of the `count` measurements of its module.
+#[inline(always)]
+pub(crate) fn log_odds_of_hit<S: Real>(
+    predicted: &PredictedPosition<S>,
+    point: &LocalMeasurement<S>,
+    count: u32,
+    inverse_sizes: [S; 2],
+) -> S {
+    of_hit(predicted.chi2(point), (&predicted.covariance, point.variance), S::of_integer(count), inverse_sizes)
 }
 
 /// The distribution of the tracks that a pass looks for: uniform in q/pT, z0 and d0, with a peak in

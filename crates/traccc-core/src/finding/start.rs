@@ -11,6 +11,7 @@ use vecmem::View;
 
 use super::{LastHitClaims, LegResults, LegStart, TrackPrior};
 use crate::clustering::Measurements;
+use crate::fitting::AssumedMomentum;
 use crate::kernel::{ItemKernel, Memory};
 use crate::order::{IDLE_KEY, seed_sort_key};
 use crate::seeding::{Circle, Seeds, Spacepoints, StereoSide};
@@ -79,6 +80,9 @@ pub struct EstimateStarts<S: Real> {
     /// The stepper, which only looks up the field here.
     pub(crate) stepper: AnyStepper<S>,
     pub(crate) errors: StartErrors<S>,
+    /// 1 if the magnet is off, so that tracks get the assumed `momentum`, and otherwise 0.
+    pub(crate) is_straight: u32,
+    pub(crate) momentum: AssumedMomentum<S>,
     pub(crate) pass: u32,
     /// The fewest hits with which an outward leg that has ended early gets an inward leg.
     pub(crate) min_outward_hits: u32,
@@ -183,12 +187,16 @@ impl<S: Real> ItemKernel for EstimateStarts<S> {
         let (first, second) =
             (points.get(work, initial_hits[0]), points.get(work, initial_hits[1]));
         let field = self.stepper.field(memory.constants, b + self.prior.beam_spot);
-        let qop = -curvature * direction.perp() / field.z;
+        let is_straight = self.is_straight == 1;
+        let qop = if is_straight { self.momentum.qop(direction) } else { -curvature * direction.perp() / field.z };
         let state = FreeState { position: position + self.prior.beam_spot, direction, qop };
         let mut estimate =
             self.errors.estimate(state, first.variance, first.is_strip() || second.is_strip());
         if first.is_strip() || second.is_strip() {
             self.apply_stereo_errors(memory, initial_hits, curvature, &mut estimate);
+        }
+        if is_straight {
+            estimate.variances[QOP] = AssumedMomentum::variance(qop);
         }
         if outward {
             self.sort_keys.set(work, item, seed_sort_key(&estimate.state));

@@ -1,7 +1,7 @@
 //! The kernel that follows the Kalman filter. It computes each track's perigee parameters, writes
 //! its hits, runs the smoother and looks for the cause of a high χ².
 
-use algebra::{Gap, Real, Symmetric};
+use algebra::{Gap, Real, Symmetric, Symmetric5};
 use bytemuck::{Pod, Zeroable};
 use detray::Perigee;
 use detray::parameters::{QOP, SIZE};
@@ -69,6 +69,19 @@ struct Suspects<S> {
     kink: (u32, S),
 }
 
+/// Returns whether all `parameters` and their `covariance` are finite, and all variances positive.
+#[inline(always)]
+pub(super) fn are_valid<S: Real>(parameters: &[S; SIZE], covariance: &Symmetric5<S>) -> bool {
+    let mut is_valid = true;
+    for i in 0..SIZE {
+        is_valid &= parameters[i].is_finite() && covariance[(i, i)] > S::ZERO;
+    }
+    for element in covariance.0 {
+        is_valid &= element.is_finite();
+    }
+    is_valid
+}
+
 /// Writes the tracks of one round of the fit. Those whose model changes are listed for the next
 /// round.
 #[derive(Clone, Copy, Debug)]
@@ -80,6 +93,11 @@ pub struct FinishTracks<S: Real> {
     pub(crate) modules: u32,
     /// The number of track parameters: 5, or 4 if there is no field.
     pub(crate) parameters: u32,
+    /// 1 if a track needs only 4 parameters, as those do that end before a spectrometer's magnet, and otherwise 0.
+    pub(crate) may_be_straight: u32,
+    /// 1 if [`InterpolateParameters`](super::surfaces::InterpolateParameters) follows, which needs each track's
+    /// model and counts the failures, and otherwise 0.
+    pub(crate) is_interpolated: u32,
     pub(crate) fit: FitRound<S>,
     pub(crate) strips: StripGeometry<S>,
     pub(crate) batch: Batch,
@@ -150,23 +168,27 @@ impl<S: Real> ItemKernel for FinishTracks<S> {
             }
             self.tracks.hits.set(work, resolved.first_hit + i, hit);
         }
-        let mut determined = self.parameters;
+        let (mut needed, mut determined) = (self.parameters, self.parameters);
         if track.has_states() {
-            let start =
-                fit.candidates.ends.get(work, resolved.seed).inflated_variances(&fit.inflation);
+            let estimate = fit.candidates.ends.get(work, resolved.seed);
+            let start = estimate.inflated_variances(&fit.inflation);
             let (steps, first_step, end) = (fit.steps, resolved.first_hit, &final_state.covariance);
-            let has_momentum = self.parameters < SIZE as u32
-                || end[(QOP, QOP)] * S::of(DECISIVE_REDUCTION) < start[QOP];
+            let mut has_momentum = needed < SIZE as u32 || end[(QOP, QOP)] * S::of(DECISIVE_REDUCTION) < start[QOP];
+            if !has_momentum && self.may_be_straight == 1 {
+                (needed, determined, has_momentum) = (needed - 1, needed - 1, true);
+                // A stray field has moved q/p, but has not measured it.
+                track.parameters[QOP] = if track.is_fitted() { estimate.state.qop } else { S::ZERO };
+            }
             if track.dimensions - hits < DECISIVE_PIXEL_HITS || !has_momentum {
                 let filtered = FilteredTrack { work, steps, first_step, hits, start, end };
-                determined = filtered.determined_parameters(self.parameters).min(track.dimensions);
+                determined = filtered.determined_parameters(needed).min(track.dimensions);
                 let hit = |i| lists.get(work, resolved.seed, i);
                 if (0..hits).all(|i| is_blind_to_azimuth(memory, &self.strips, hit(i))) {
-                    determined = determined.min(self.parameters - 1);
+                    determined = determined.min(needed - 1);
                 }
             }
         }
-        if determined < self.parameters {
+        if determined < needed {
             track.status = FitStatus::Undetermined as u32;
         }
         track.ndf = track.dimensions.saturating_sub(determined);
@@ -191,7 +213,9 @@ impl<S: Real> ItemKernel for FinishTracks<S> {
             self.next_round.push(work, index);
             return;
         }
-        if !track.is_fitted() {
+        if self.is_interpolated == 1 {
+            fit.models.set(work, index, model);
+        } else if !track.is_fitted() {
             self.batch.count(memory, candidate.event, Counter::FailedFits);
         }
     }
@@ -257,14 +281,7 @@ impl<S: Real> FinishTracks<S> {
         }
         let perigee = Perigee::new(&state, self.stepper.field(memory.constants, state.position));
         let covariance = perigee.covariance(&covariance);
-        let mut is_valid = true;
-        for i in 0..SIZE {
-            is_valid &= perigee.parameters[i].is_finite() && covariance[(i, i)] > S::ZERO;
-        }
-        for element in covariance.0 {
-            is_valid &= element.is_finite();
-        }
-        if !is_valid {
+        if !are_valid(&perigee.parameters, &covariance) {
             return Err(FitStatus::NumericalFailure);
         }
         (track.parameters, track.covariance, track.chi2) = (perigee.parameters, covariance, chi2);

@@ -3,7 +3,7 @@
 use crate::candidates::{Candidates, TrackEstimate};
 use algebra::{Gap, Integer, Lanewise, Mask, Matrix, Real, Scalar, Symmetric, Symmetric5, Wide};
 use detray::actors::PathLimit;
-use detray::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1, SIZE};
+use detray::parameters::{LOC0, LOC1, SIZE};
 use detray::{FreeState, Goal, Propagator, Search, Sense};
 use traccc_model::records::{Candidate, FitStatus};
 use vecmem::{AppendView, View};
@@ -14,7 +14,7 @@ use super::{FilterStep, SmootherInput};
 use crate::ambiguity::ResolvedTrack;
 use crate::clustering::Measurements;
 use crate::field_error::FieldError;
-use crate::kalman::{CovarianceActor, Prediction, approaches_beam};
+use crate::kalman::{CovarianceActor, Prediction, approaches_beam, frame_rotation, rotate_frame};
 use crate::kernel::{DeviceCount, Memory, StepKernel, in_use};
 use crate::readout::Readout;
 use detray::geometry::DetectorView;
@@ -140,6 +140,10 @@ pub struct FitTracks<S: Scalar, P: PropagationKind<S>> {
     pub(crate) detector: DetectorView<P::Metadata>,
     pub(crate) readout: Readout<S::Number>,
     pub(crate) fit: FitRound<S::Number>,
+    /// 1 if the material of modules without a hit acts on the track, and otherwise 0. It needs the portal navigator.
+    pub(crate) crosses_modules: u32,
+    /// 1 if the filter ends at the first hit and not at the perigee, and otherwise 0. It needs the portal navigator.
+    pub(crate) ends_at_first_hit: u32,
 }
 
 /// The state of one track between two steps of [`FitTracks`].
@@ -273,6 +277,15 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
         }
         let (mut odometer, was_returning) =
             (PathLimit::new(S::INFINITY), approaches_beam(&propagator.state));
+        if P::IS_GENERAL {
+            search = search.through_modules(if self.crosses_modules == 1 { lanes } else { S::Mask::NONE });
+            if self.ends_at_first_hit == 1 && !has_hit.any() {
+                let (state, covariance, status) = (propagator.state, actor.covariance, (FitStatus::NoPerigee as u32).into());
+                let final_state = FinalState { state, covariance, chi2: *chi2, status, gap: Gap::default() };
+                self.fit.final_states.scatter(work, lanes, *track, final_state);
+                return S::Mask::NONE;
+            }
+        }
         let arrival = propagator.advance_lanes(
             lanes,
             detector,
@@ -324,18 +337,25 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
         if has_turned.any() {
             actor.add_turning_point(has_turned, state, field.z, odometer.path());
         }
-        let prediction = Prediction::new(state, &actor.covariance, &crossing);
+        let (prediction, direction) = (Prediction::new(state, &actor.covariance, &crossing), state.direction);
         let update = prediction.update(state, &mut actor.covariance, &crossing, field, &point);
         *chi2 += update.chi2;
         *local_to_curvilinear = update.local_to_curvilinear;
-        let local = prediction.projection * Matrix([transport[LOC0], transport[LOC1]]);
-        let step = FilterStep {
-            transport: Matrix([local[0], local[1], transport[ANGLE_U], transport[ANGLE_V]]),
+        let mut step = FilterStep {
+            transport: FilterStep::bound_transport(&prediction.projection, &transport),
             gain: update.gain,
             weight: update.weight,
             weighted_residual: update.weighted_residual,
             padding: S::ZERO,
         };
+        if P::IS_GENERAL {
+            // The update leaves the angles in the frame of the old direction. Only tracks near the z axis need this
+            // correction, and the layer navigator's detectors have none.
+            let rotation = frame_rotation(direction, state.direction);
+            actor.covariance = rotate_frame(&actor.covariance, &Matrix::IDENTITY, &rotation);
+            FilterStep::rotate_angles(&mut step.transport, &rotation);
+            FilterStep::rotate_angles(&mut step.gain, &rotation);
+        }
         let slot = resolved.first_hit + *hits_left;
         self.fit.steps.scatter(work, lanes, slot, step);
         if !self.fit.smoother_inputs.is_empty() {

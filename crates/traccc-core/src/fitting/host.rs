@@ -6,8 +6,8 @@ use std::any::TypeId;
 use algebra::{Real, Scalar};
 use bytemuck::Pod;
 use detray::parameters::SIZE;
-use traccc_model::Given;
-use traccc_model::config::{Fit, MAX_OUTLIERS};
+use traccc_model::{Given, NavigatorKind};
+use traccc_model::config::{Finder, Fit, MAX_OUTLIERS};
 use traccc_model::records::{State, TableRow};
 use traccc_model::results::{OutputKey, TableLayout};
 use vecmem::{AppendView, View};
@@ -23,11 +23,12 @@ use crate::batch::Batch;
 use crate::candidates::Candidates;
 use crate::clustering::Measurements;
 use crate::field_error::FieldError;
+use crate::finder::{has_cosmics_among_collisions, is_field_off};
 use crate::given::host::launch_prefit;
 use crate::order::SortTracks;
 use crate::propagation::{Propagation, with_stepper};
 use crate::readout::Readout;
-use crate::runtime::{Const, Data, Kind, Launcher, Placer, Stage};
+use crate::runtime::{Const, Data, Kind, Launcher, Placer, Setup, Stage};
 use crate::seeding::host::SpacepointGeometry;
 
 impl<S: Real> Data<S> for Tracks<S> {
@@ -97,6 +98,24 @@ impl<S: Real, T: TableRow> Data<S> for TrackTable<T> {
     }
 }
 
+/// Returns whether any track may need a state between or beyond its hits: on a reference plane, on a device under
+/// test, or at the perigee of a cosmic ray, which any given track may be.
+pub(crate) fn is_interpolated(setup: &Setup) -> bool {
+    let Setup { config, options, .. } = setup;
+    options.reference_plane.is_some()
+        || !config.planes.under_test.is_empty()
+        || options.given == Some(Given::Tracks)
+        || config.finder == Finder::Cosmics
+        || has_cosmics_among_collisions(setup)
+}
+
+/// Returns whether the material of modules without a hit acts on tracks. It matters in a row of planes, where it
+/// may be that of a thick device under test.
+pub(super) fn crosses_modules(setup: &Setup) -> bool {
+    matches!(setup.config.finder, Finder::Telescope | Finder::Forward)
+        && setup.options.navigator == Some(NavigatorKind::Portals)
+}
+
 /// Returns the most smoothed states that a batch can have, which is 0 unless they are requested.
 fn state_capacity<S: Real>(placer: &Placer<'_, S>) -> usize {
     if placer.setup().options.states { placer.capacity(&TRACK_HITS) } else { 0 }
@@ -134,10 +153,10 @@ pub(crate) struct FitScratch<S: Real> {
     rounds: [AppendView<u32>; MAX_ROUNDS + 1],
     /// The tracks that each round shortens. All rounds use the same array in turn.
     shortened: [AppendView<ShortenedTrack>; MAX_ROUNDS],
-    steps: View<FilterStep<S>>,
-    smoother_inputs: View<SmootherInput<S>>,
+    pub(super) steps: View<FilterStep<S>>,
+    pub(super) smoother_inputs: View<SmootherInput<S>>,
     final_states: View<FinalState<S>>,
-    models: View<TrackModel<S>>,
+    pub(super) models: View<TrackModel<S>>,
 }
 
 impl<S: Real> Data<S> for FitScratch<S> {
@@ -156,7 +175,10 @@ impl<S: Real> Data<S> for FitScratch<S> {
             rounds,
             shortened: std::array::from_fn(|_| AppendView { requested: placer.zeroed(1), items }),
             steps: placer.array(placer.capacity(&TRACK_HITS)),
-            smoother_inputs: placer.array(state_capacity(placer)),
+            smoother_inputs: placer.array(match is_interpolated(placer.setup()) {
+ true => placer.capacity(&TRACK_HITS),
+ false => state_capacity(placer),
+}),
             final_states: placer.array(placer.tracks()),
             models: placer.array(placer.tracks()),
         }
@@ -214,9 +236,17 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
         ) = outputs;
         let (config, track_count) = (launcher.config(), tracks.track_offsets.total);
         let (mass, surfaces) = (S::of(config.propagation.mass), space.surfaces);
+        let (setup, finder) = (launcher.setup(), config.finder);
+        let (is_given, has_planes) = (setup.options.given.is_some(), matches!(finder, Finder::Telescope | Finder::Forward));
         // With no field, the hits do not measure q/p.
-        let parameters =
-            if launcher.setup().field.as_uniform() == Some(0.0) { SIZE - 1 } else { SIZE } as u32;
+        let is_straight = setup.field.as_uniform() == Some(0.0)
+            || (setup.options.given != Some(Given::Tracks) && (finder == Finder::Telescope || is_field_off(setup)));
+        let parameters = (SIZE - usize::from(is_straight)) as u32;
+        let min_hits = match finder {
+            _ if is_given || finder == Finder::Collisions => config.passes.iter().map(|pass| pass.min_hits).min().unwrap_or(0),
+            Finder::Cosmics => config.cosmics.min_hits,
+            _ => config.planes.min_hits + 1,
+        };
         let field_error = FieldError::new(launcher.setup());
         let cuts = RefitCuts {
             kink_chi2: S::of(config.fit.kink_chi2),
@@ -224,10 +254,10 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
             max_mass: S::of(config.propagation.max_mass),
             last_round: last_round(&config.fit),
             chi2: S::of(config.fit.outlier_chi2),
-            min_hits: config.passes.iter().map(|pass| pass.min_hits).min().unwrap_or(0),
+            min_hits,
             max_count: config.fit.max_outliers,
             may_shorten: u32::from(
-                config.fit.max_outliers > 0
+                config.fit.max_outliers > 0 && !has_planes
                     && launcher.setup().options.given != Some(Given::Tracks),
             ),
         };
@@ -250,12 +280,14 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
                 kink_momentum: S::of(config.propagation.kink_momentum),
             };
             with_stepper!(propagation, L, |stepper, detector| {
-                launcher.steps(FitTracks { stepper, field_error, mass, detector, readout, fit })
+                launcher.steps(FitTracks { stepper, field_error, mass, detector, readout, fit, crosses_modules: crosses_modules(setup).into(), ends_at_first_hit: setup.options.reference_plane.is_some().into() })
             });
             launcher.items(FinishTracks {
                 stepper: propagation.stepper,
                 modules: readout.modules(),
                 parameters,
+                may_be_straight: (finder == Finder::Forward && !is_given).into(),
+                is_interpolated: is_interpolated(setup).into(),
                 fit,
                 strips: space.strips(measurements),
                 batch,

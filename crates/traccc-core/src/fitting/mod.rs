@@ -11,9 +11,12 @@ mod finish;
 mod fit;
 #[cfg(feature = "std")]
 pub(crate) mod host;
+mod interpolation;
 mod model;
+mod momentum;
 mod smoother;
 mod states;
+pub mod surfaces;
 #[cfg(test)]
 mod tests;
 
@@ -24,6 +27,7 @@ pub use fit::FitTracks;
 pub(crate) use fit::{FinalState, FitRound, StartInflation};
 #[cfg(feature = "std")]
 pub use host::{PerTrack, TrackTable};
+pub(crate) use momentum::AssumedMomentum;
 pub(crate) use smoother::FilterStep;
 pub use states::MakeStates;
 pub(crate) use states::SmootherInput;

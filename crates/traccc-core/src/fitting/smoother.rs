@@ -35,6 +35,25 @@ pub(crate) struct FilterStep<S: Scalar> {
 algebra::pod!(FilterStep<S: Scalar> { transport, gain, weight, weighted_residual, padding });
 algebra::wide!(FilterStep<S: Scalar> { transport, gain, weight, weighted_residual, padding });
 
+impl<S: Scalar> FilterStep<S> {
+    /// Returns the [`transport`](Self::transport) to a module, from the `curvilinear` one and the `projection` of
+    /// the two offsets onto the module's coordinates.
+    #[inline(always)]
+    pub fn bound_transport(
+        projection: &Matrix<S, 2, 2>,
+        curvilinear: &Matrix<S, SIZE, SIZE>,
+    ) -> Matrix<S, { SIZE - 1 }, SIZE> {
+        let local = *projection * Matrix([curvilinear[LOC0], curvilinear[LOC1]]);
+        Matrix([local[0], local[1], curvilinear[ANGLE_U], curvilinear[ANGLE_V]])
+    }
+
+    /// Applies `rotation` to the rows of the two angles in `matrix`.
+    #[inline(always)]
+    pub fn rotate_angles<const R: usize, const C: usize>(matrix: &mut Matrix<S, R, C>, rotation: &Matrix<S, 2, 2>) {
+        [matrix[ANGLE_U], matrix[ANGLE_V]] = (*rotation * Matrix([matrix[ANGLE_U], matrix[ANGLE_V]])).0;
+    }
+}
+
 /// The information on a state from the hits that the filter took after it. For the filtered
 /// parameters x and covariance C, the smoothed ones are x + C λ and C − C Λ C.
 #[derive(Clone, Copy, Debug)]
@@ -64,6 +83,20 @@ pub(crate) struct SmoothedResidual<S: Real> {
 algebra::pod!(SmoothedResidual<S: Real> { weighted_residual, weight });
 
 impl<S: Real> SmoothedResidual<S> {
+    /// Returns the residual D⁻¹ u against the track that is fitted without this hit, in mm, and the diagonal of its
+    /// covariance D⁻¹. Both are 0 for a coordinate in which the other hits give no finite prediction.
+    #[inline(always)]
+    pub fn unbiased(&self) -> ([S; 2], [S; 2]) {
+        let covariance = self.weight.inverse();
+        let (mut residual, mut variance) = (covariance.corner::<2, 2>() * self.weighted_residual, covariance.diagonal());
+        for axis in 0..2 {
+            if !((residual[axis] + variance[axis]).is_finite() && variance[axis] > S::ZERO) {
+                (residual[axis], variance[axis]) = (S::ZERO, S::ZERO);
+            }
+        }
+        (residual, variance)
+    }
+
     /// Returns uᵀ D⁻¹ u, by which the track's χ² would fall without this hit.
     #[inline(always)]
     pub fn chi2(&self) -> S {

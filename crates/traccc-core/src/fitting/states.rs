@@ -1,7 +1,7 @@
 //! The kernel that computes the smoothed track state at each hit. It runs only if states are
 //! requested.
 
-use algebra::{Matrix, Real, Symmetric5};
+use algebra::{Matrix, Real, Symmetric5, Vector3};
 use detray::geometry::SurfacesView;
 use detray::parameters::{ANGLE_U, LOC0, LOC1, PHI, QOP, SIZE, THETA};
 use detray::stepper::Stepper;
@@ -38,6 +38,42 @@ pub(crate) struct SmootherInput<S: Real> {
 algebra::pod!(SmootherInput<S: Real> {
     filtered, covariance, variance, local_to_curvilinear, adjoint, smoothed_residual
 });
+
+impl<S: Real> SmootherInput<S> {
+    /// Returns the covariance of the filtered curvilinear parameters with those that the adjoint refers to, whose
+    /// position is in the module's coordinates.
+    #[inline(always)]
+    pub(super) fn cross_covariance(&self) -> Matrix<S, SIZE, SIZE> {
+        let (projection, mut to_module) = (self.local_to_curvilinear.inverse(), Matrix::<S, SIZE, SIZE>::IDENTITY);
+        for i in 0..2 {
+            [to_module[i][LOC0], to_module[i][LOC1]] = projection[i];
+        }
+        self.covariance.corner::<SIZE, SIZE>() * to_module.transposed()
+    }
+}
+
+/// Returns the Jacobian from the curvilinear parameters of `state` to those bound to a surface with this `normal`.
+/// `projection` is its block for the position. An offset also moves the intersection with the surface along the
+/// track, over which the `field` bends it.
+#[inline(always)]
+pub(super) fn bound_jacobian<S: Real>(
+    state: &FreeState<S>,
+    field: Vector3<S>,
+    normal: Vector3<S>,
+    projection: &Matrix<S, 2, 2>,
+) -> Matrix<S, SIZE, SIZE> {
+    let (frame, bending) = (Curvilinear::new(state.direction), state.curvature_vector(field));
+    let mut jacobian = Matrix::<S, SIZE, SIZE>::IDENTITY;
+    let (axes, sin_theta) = ([frame.u, frame.v], frame.sin_theta.greater(S::of(MIN_SIN_THETA)));
+    for k in 0..2 {
+        let path_shift = -normal.dot(axes[k]) / normal.dot(state.direction);
+        (jacobian[LOC0][k], jacobian[LOC1][k]) = (projection[0][k], projection[1][k]);
+        jacobian[PHI][k] = path_shift * bending.dot(frame.u) / sin_theta;
+        jacobian[THETA][k] = path_shift * bending.dot(frame.v);
+    }
+    jacobian[PHI][ANGLE_U] = S::ONE / sin_theta;
+    jacobian
+}
 
 /// Computes the smoothed state at each hit, as parameters bound to its module.
 #[derive(Clone, Copy, Debug)]
@@ -85,7 +121,7 @@ impl<S: Real> MakeStates<S> {
     /// Returns the smoothed state at the hit with this index in the batch.
     #[inline(always)]
     fn state(&self, memory: Memory<'_>, hit: u32) -> State<S> {
-        let SmootherInput {
+        let input @ SmootherInput {
             filtered,
             covariance,
             variance,
@@ -102,31 +138,11 @@ impl<S: Real> MakeStates<S> {
         // At φ = ±π, the state is given on the same side as its hit.
         let periods = Some(self.surfaces.periods(memory.constants, module));
         let local = LocalMeasurement { local, variance }.wrapped_towards(measured, periods).local;
-        let (projection, mut to_module) =
-            (local_to_curvilinear.inverse(), Matrix::<S, SIZE, SIZE>::IDENTITY);
-        for i in 0..2 {
-            [to_module[i][LOC0], to_module[i][LOC1]] = projection[i];
-        }
-        let cross_covariance = covariance.corner::<SIZE, SIZE>() * to_module.transposed();
+        let cross_covariance = input.cross_covariance();
         let smoothed = covariance - adjoint.covariance.similarity(&cross_covariance);
-        let (field, cos_incidence) = (
-            self.stepper.field(memory.constants, filtered.position),
-            plane.w.dot(filtered.direction),
-        );
-
-        // The Jacobian from curvilinear to bound parameters. An offset moves the intersection with
-        // the module along the track, over which the field bends it.
-        let (frame, bending) =
-            (Curvilinear::new(filtered.direction), filtered.curvature_vector(field));
-        let mut jacobian = Matrix::<S, SIZE, SIZE>::IDENTITY;
-        let (axes, sin_theta) = ([frame.u, frame.v], frame.sin_theta.greater(S::of(MIN_SIN_THETA)));
-        for k in 0..2 {
-            let path_shift = -plane.w.dot(axes[k]) / cos_incidence;
-            (jacobian[LOC0][k], jacobian[LOC1][k]) = (projection[0][k], projection[1][k]);
-            jacobian[PHI][k] = path_shift * bending.dot(frame.u) / sin_theta;
-            jacobian[THETA][k] = path_shift * bending.dot(frame.v);
-        }
-        jacobian[PHI][ANGLE_U] = S::ONE / sin_theta;
+        let (field, frame) = (self.stepper.field(memory.constants, filtered.position), Curvilinear::new(filtered.direction));
+        let jacobian = bound_jacobian(&filtered, field, plane.w, &local_to_curvilinear.inverse());
+        let sin_theta = frame.sin_theta.greater(S::of(MIN_SIN_THETA));
         let filtered_covariance: Symmetric5<S> = covariance.similarity(&jacobian);
         let mut covariance: Symmetric5<S> = smoothed.similarity(&jacobian);
         // Where the filter had seen few hits, C − C Λ C keeps few digits, so each variance is kept
@@ -138,9 +154,10 @@ impl<S: Real> MakeStates<S> {
 
         let SmoothedResidual { weighted_residual, weight } = smoothed_residual;
         let (mut variance, weight) = (variance, weight.diagonal());
+        let (mut unbiased_residual, mut unbiased_variance) = smoothed_residual.unbiased();
         for axis in 0..2 {
             if !(LocalMeasurement { local, variance }).is_measured(axis) {
-                variance[axis] = S::ZERO;
+                (variance[axis], unbiased_residual[axis], unbiased_variance[axis]) = (S::ZERO, S::ZERO, S::ZERO);
             }
         }
         let change = jacobian * (cross_covariance * adjoint.vector);
@@ -163,6 +180,8 @@ impl<S: Real> MakeStates<S> {
                 variance[0].squared() * weight[0],
                 variance[1].squared() * weight[1],
             ],
+            unbiased_residual,
+            unbiased_variance,
             chi2: smoothed_residual.chi2(),
         }
     }

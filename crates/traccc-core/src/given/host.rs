@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use algebra::{Real, Scalar};
+use traccc_model::config::Finder;
 use traccc_model::records::{GivenMeasurement, LocalMeasurement};
 use traccc_model::{EarlierFit, Error, Given};
 use vecmem::{AppendView, View};
@@ -181,7 +182,11 @@ unsafe impl<S: Real> Stage<S> for ImportLists {
         let (seeds, candidates) = outputs;
         let strips = space.strips(measurements);
         let max_z0 = S::of(launcher.config().acceptance.max_z0);
+        let (setup, finder) = (launcher.setup(), launcher.config().finder);
+        let beam = setup.options.reference_plane.filter(|_| finder == Finder::Telescope).map(|plane| plane.w);
         launcher.items(CandidatesFromLists {
+            from_outside: beam.unwrap_or(setup.config.cosmics.down.into()).cast(),
+            are_all_from_outside: (beam.is_some() || finder == Finder::Cosmics).into(),
             batch,
             lists,
             hits,

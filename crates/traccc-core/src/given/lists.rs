@@ -45,15 +45,23 @@ pub struct CandidatesFromLists<S: Real> {
     pub(crate) candidates: Candidates<S>,
     /// The greatest distance of a collision from the beam spot along z, in mm.
     pub(crate) max_z0: S,
+    /// The way that a track runs if it comes from outside the detector: along a telescope's beam, or downwards.
+    pub(crate) from_outside: Vector3<S>,
+    /// 1 if every track comes from outside, and 0 if only those do that pass through the detector.
+    pub(crate) are_all_from_outside: u32,
 }
 
 impl<S: Real> CandidatesFromLists<S> {
-    /// Returns whether a list with the ends `head` and `tail` runs from the outside in. `greatest_r` is the
-    /// greatest radius of its hits.
+    /// Returns whether a list with the ends `head` and `tail` runs against its track. `least_r` and
+    /// `greatest_r` are the extreme radii of its hits.
     #[inline(always)]
-    fn is_reversed(&self, head: Vector3<S>, tail: Vector3<S>, greatest_r: S) -> bool {
+    fn is_reversed(&self, head: Vector3<S>, tail: Vector3<S>, [least_r, greatest_r]: [S; 2]) -> bool {
         let fraction = S::of(LOOPER_RADIUS_FRACTION);
-        if head.perp().greater(tail.perp()) < fraction * greatest_r {
+        let inner_end = head.perp().lesser(tail.perp());
+        let passes_through = least_r < fraction * inner_end && fraction * greatest_r < inner_end;
+        if passes_through || self.are_all_from_outside == 1 {
+            return (tail - head).dot(self.from_outside) < S::ZERO;
+        } else if head.perp().greater(tail.perp()) < fraction * greatest_r {
             // A looper may come back to any radius, but it also moves along z. Its start is the end that is
             // clearly nearer to the luminous region. If neither is, nothing tells its direction but the list.
             let distance = |end: Vector3<S>| {
@@ -87,7 +95,7 @@ impl<S: Real> ItemKernel for CandidatesFromLists<S> {
         let (measurements, modules) = (&self.strips.measurements, self.strips.surfaces.modules());
         let start = measurements.offsets.get(memory, event * modules);
         let count = measurements.offsets.get(memory, (event + 1) * modules) - start;
-        let mut greatest_r = S::ZERO;
+        let mut radii = [S::INFINITY, S::ZERO];
         for i in 0..len {
             let hit = self.hits.get(work, first + i);
             if hit >= count {
@@ -95,14 +103,14 @@ impl<S: Real> ItemKernel for CandidatesFromLists<S> {
                 return memory.halt();
             }
             candidate_hits.set(work, seed, i, start + hit);
-            greatest_r = greatest_r.greater(self.strips.get(memory, start + hit).middle.perp());
+            let r = self.strips.get(memory, start + hit).middle.perp();
+            radii = [radii[0].lesser(r), radii[1].greater(r)];
         }
         let (head, tail) = (
             self.strips.get(memory, candidate_hits.get(work, seed, 0)).middle,
             self.strips.get(memory, candidate_hits.get(work, seed, len - 1)).middle,
         );
-        if self.is_reversed(head, tail, greatest_r) {
-            // The list runs from the outside in, so it is reversed.
+        if self.is_reversed(head, tail, radii) {
             for i in 0..len / 2 {
                 let (low, high) = (
                     candidate_hits.get(work, seed, i),

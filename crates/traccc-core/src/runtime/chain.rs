@@ -64,6 +64,11 @@ impl Chain {
         self.setup.options.navigator.expect("a chain's setup is resolved")
     }
 
+    /// Returns the identifiers of the modules behind a spectrometer's magnet, which other detectors lack.
+    pub fn modules_behind_magnet(&self) -> Vec<u64> {
+        crate::finder::modules_behind_magnet(&self.setup)
+    }
+
     /// Returns the arrays of all constants.
     pub fn image(&self) -> &Image {
         &self.image

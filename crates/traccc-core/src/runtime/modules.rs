@@ -34,7 +34,8 @@ impl ModuleFormat {
 macro_rules! match_shipped_module {
     ($name:expr, $arm:ident) => {
         $crate::match_shipped_module!($name, $arm: "common-f32" "trigger-f32" "helix-f32" "rkn-f32"
-            "general-f32" "common-f64" "trigger-f64" "helix-f64" "rkn-f64" "general-f64")
+            "general-f32" "planes-f32" "through-f32" "common-f64" "trigger-f64" "helix-f64" "rkn-f64"
+            "general-f64" "planes-f64" "through-f64")
     };
     ($name:expr, $arm:ident: $($module:literal)+) => {
         match $name {
@@ -94,7 +95,8 @@ impl<M> Modules<M> {
         let source =
             |name, text, owner| ModuleSource { text, name, owner, entries: (format.entries)(text) };
         // `trigger` has the optional kernels: raw input, other clustering rules, vertexing and selections.
-        let shipped = ["common", propagation, "trigger"].map(|group| {
+        // `planes` has the finder for a row of planes, and `through` the kernels for tracks that pass through.
+        let shipped = ["common", propagation, "trigger", "planes", "through"].map(|group| {
             let name = format!("{group}-{precision}");
             source(name.clone(), (format.shipped)(&name), None)
         });

@@ -24,8 +24,9 @@ use crate::kernel::{Capacity, DeviceCount, FLAGS};
 pub(crate) struct GrowingBuffer {
     /// Its name, which no other buffer may have.
     pub name: &'static str,
-    /// Its initial capacity, in elements for each cell of the input. It suits the built-in detector, and affects no result.
-    pub per_cell: f64,
+    /// Its initial capacity, in elements for each cell of the input: for the default search, and for a wider one
+    /// such as that of the preset `full`. It suits the built-in detector, and affects no result.
+    pub per_cell: [f64; 2],
 }
 
 /// How much an arena holds.
@@ -45,6 +46,8 @@ pub(crate) struct Room {
     pub list_hits: usize,
     /// The number of cells that [`GrowingBuffer::per_cell`] is multiplied by.
     pub sizing_cells: usize,
+    /// Whether the settings allow seeding more work than the default ones.
+    pub is_search_wide: bool,
     /// The capacity of each buffer that has overflowed, by its name.
     pub grown: Vec<(&'static str, usize)>,
 }
@@ -52,7 +55,7 @@ pub(crate) struct Room {
 impl Room {
     pub fn capacity(&self, buffer: &GrowingBuffer) -> usize {
         let grown = self.grown.iter().filter(|(name, _)| *name == buffer.name);
-        let guess = (buffer.per_cell * self.sizing_cells as f64) as usize;
+        let guess = (buffer.per_cell[usize::from(self.is_search_wide)] * self.sizing_cells as f64) as usize;
         grown.map(|&(_, capacity)| capacity).fold(guess, usize::max)
     }
 }

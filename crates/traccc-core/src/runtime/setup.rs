@@ -21,6 +21,9 @@ pub struct Options {
     pub navigator: Option<NavigatorKind>,
     /// The stepper. `None` chooses the helix in a uniform field, and Runge-Kutta-Nyström in any other.
     pub stepper: Option<StepperKind>,
+    /// The plane on which the parameters of tracks are given, or `None` for the perigee. A chain derives it from
+    /// the geometry and the settings.
+    pub reference_plane: Option<algebra::Transform3<f64>>,
     /// Whether a GPU's texture units interpolate the field map.
     pub field_texture: bool,
     /// Whether the hit lists that come with the events are seeds or tracks. With `None`, the chain finds
@@ -52,6 +55,7 @@ impl Default for Options {
             input: Input::default(),
             navigator: None,
             stepper: None,
+            reference_plane: None,
             field_texture: false,
             given: None,
             until: Until::default(),

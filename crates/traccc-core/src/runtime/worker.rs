@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use traccc_model::config::Seeding;
 use traccc_model::results::{OutputPart, Reconstruction, Resident};
 use traccc_model::{Error, Event, Input, Keep};
 use vecmem::Layout;
@@ -180,6 +181,8 @@ impl Worker {
         };
         let is_urgent = matches!(mode, Mode::Urgent);
         check(chain, events)?;
+        self.room.is_search_wide =
+            chain.setup().config.seeding.max_doublets > Seeding::default().max_doublets;
         self.make_room_for(events);
         // The loop ends: each iteration but the last enlarges a buffer that has overflowed, or drops events.
         while events.len > 0 {

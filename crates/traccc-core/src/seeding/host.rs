@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use algebra::Vector3;
 use algebra::{Real, Scalar};
-use detray::geometry::SurfacesView;
+use detray::geometry::{Frame, SurfacesView};
 use detray::units::TESLA;
 use traccc_model::config::MAX_PASSES;
 use traccc_model::records::Counter;
@@ -26,6 +26,7 @@ use crate::candidates::PassOffsets;
 use crate::candidates::host::candidate_capacity;
 use crate::clustering::Measurements;
 use crate::clustering::host::MEASUREMENTS;
+use crate::finder::{MIN_FIELD, is_field_off, unsuited};
 use crate::input::host::modules;
 use crate::kernel::DeviceCount;
 use crate::propagation::Propagation;
@@ -35,15 +36,15 @@ use crate::runtime::{
 };
 use crate::scan::{ClearCounts, Offsets};
 
-const DOUBLETS: GrowingBuffer = GrowingBuffer { name: "doublets", per_cell: 0.7 };
-const UNFILTERED: GrowingBuffer = GrowingBuffer { name: "unfiltered triplets", per_cell: 0.1 };
-const TRIPLETS: GrowingBuffer = GrowingBuffer { name: "triplets", per_cell: 0.04 };
+const DOUBLETS: GrowingBuffer = GrowingBuffer { name: "doublets", per_cell: [0.7, 1.0] };
+const UNFILTERED: GrowingBuffer = GrowingBuffer { name: "unfiltered triplets", per_cell: [0.1, 1.0] };
+const TRIPLETS: GrowingBuffer = GrowingBuffer { name: "triplets", per_cell: [0.04, 0.6] };
 
 /// The range of |B_z| at the beam spot, in tesla, in which a seed's curvature measures a momentum.
-const FIELD_RANGE: std::ops::RangeInclusive<f64> = 0.01..=100.0;
+const FIELD_RANGE: std::ops::RangeInclusive<f64> = MIN_FIELD..=100.0;
 
-/// Returns the B_z at the beam spot that seeding assumes, in GeV/(e mm). Fails if |B_z| is above
-/// `FIELD_RANGE`, or if it is below and seeds are wanted. If none are, a weaker field is replaced by 1 T.
+/// Returns the B_z at the beam spot that seeding assumes, in GeV/(e mm). With the magnet off it is the weakest of
+/// `FIELD_RANGE`, which leaves room for scattering. Fails if seeds are wanted in any other field outside that range.
 fn seeding_field(setup: &Setup) -> Result<f64, Error> {
     let tesla = setup.field.at(setup.conditions.beam_spot)[2];
     let has_seeds =
@@ -53,8 +54,13 @@ fn seeding_field(setup: &Setup) -> Result<f64, Error> {
     } else if !has_seeds && tesla.abs() <= *FIELD_RANGE.end() {
         // No seed is made, and the fit takes a field of any direction, or none.
         Ok(TESLA)
+    } else if is_field_off(setup) {
+        Ok(MIN_FIELD * TESLA)
     } else {
-        Err(Error::Field("B_z at the beam spot must be between 0.01 and 100 T in magnitude"))
+        Err(Error::Field(
+            "B_z at the beam spot must be between 0.01 and 100 T in magnitude, unless the field is off everywhere or \
+             the detector is a row of planes",
+        ))
     }
 }
 
@@ -153,9 +159,20 @@ impl<S: Real> Constant for PassTables<S> {
             constants.get::<Propagation<S>>()?.max_displacement,
             bz,
         );
-        geometry
-            .tables(&setup.config.passes, &mut constants.image)
-            .map(|tables| Self(tables.into()))
+        let tables = geometry.tables(&setup.config.passes, &mut constants.image)?;
+        let modules = setup.detector.geometry().modules();
+        if setup.options.until < Until::Seeds || setup.options.given.is_some() {
+            Ok(Self(tables.into()))
+        } else if modules.iter().all(|module| module.surface().mask.frame() == Frame::Line) {
+            Err(unsuited("it has only wires, and seeds need pixels or stereo pairs of strips"))
+        } else if tables[0].bins_per_event == 0 {
+            Err(unsuited(
+                "it is no row of planes outside a field, and no track from the beam line in the acceptance crosses three \
+                 of its layers of pixels or stereo pairs",
+            ))
+        } else {
+            Ok(Self(tables.into()))
+        }
     }
 }
 
@@ -185,7 +202,7 @@ impl<S: Real> Data<S> for Seeds {
         };
         let is_wanted = placer.setup().options.until == Until::Seeds;
         let seeds = placer.output(is_wanted, rows(0), candidate_capacity(placer));
-        (1..offsets.passes()).for_each(|pass| placer.more_rows(rows(pass)));
+        (1..placer.setup().config.passes.len() as u32).for_each(|pass| placer.more_rows(rows(pass)));
         Self { seeds, offsets }
     }
 }

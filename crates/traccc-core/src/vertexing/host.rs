@@ -17,7 +17,7 @@ use crate::propagation::field_at_beam_spot;
 use crate::runtime::{Data, GrowingBuffer, Launcher, Placer, Region, Rows, Setup, Stage};
 
 const SECONDARY_VERTICES: GrowingBuffer =
-    GrowingBuffer { name: "secondary vertices", per_cell: 0.0006 };
+    GrowingBuffer { name: "secondary vertices", per_cell: [0.0006, 0.006] };
 
 /// Returns the beam line, and B_z at the beam spot in GeV/(e mm).
 fn beam_and_field<S: Real>(setup: &Setup) -> (BeamLine<S>, S) {

@@ -118,6 +118,7 @@ pub fn states(writer: &mut impl TableWriter, result: &Reconstruction) -> Result<
         (ColumnType::Real, &parameters),
         (ColumnType::Real, "residual0,residual1,var_residual0,var_residual1,chi2"),
         (ColumnType::Real, &covariances),
+        (ColumnType::Real, "unbiased_residual0,unbiased_residual1,var_unbiased0,var_unbiased1"),
     ])?;
     for track in result.tracks() {
         for (hit, state) in track.hits.iter().zip(&track.states) {
@@ -131,6 +132,8 @@ pub fn states(writer: &mut impl TableWriter, result: &Reconstruction) -> Result<
                 Reals(&state.residual_variance),
                 Reals(&[state.chi2]),
                 Reals(&off_diagonal(&state.covariance)),
+                Reals(&state.unbiased_residual),
+                Reals(&state.unbiased_variance),
             ])?;
         }
     }

@@ -14,3 +14,4 @@ pub use record::{
     Record, Shards,
 };
 pub(crate) use tables::{RecordedRows, is_run_table_header, recorded_tables};
+pub use traccc_model::{ReferencePlane, TrackLayout};

@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use traccc_model::results::Counts;
 
-use super::Digest;
+use super::Digest;use traccc_model::TrackLayout;
+
 use crate::field::FieldName;
 use crate::{ApparatusRecord, Error, Source};
 
@@ -49,6 +50,9 @@ pub struct Header {
     pub setup: Value,
     /// The z component of the magnetic field at the beam spot, in tesla. Format version 1 lacks it.
     pub bz: Option<f64>,
+    /// The finder, and where the parameters of tracks are given. It is left out for a collider's tracks.
+    #[serde(skip_serializing_if = "TrackLayout::is_default")]
+    pub tracks: TrackLayout,
     /// The digest of the event numbers of all shards. Format version 1 lacks it.
     pub event_numbers: Option<Digest>,
     /// `seeds` or `tracks`, if the run read those from files instead of searching for them.

@@ -85,11 +85,14 @@ fn generate() -> String {
     let config = Config::default();
     [
         format!("{HEADER}\n{}version = {}\n", comment_on::<Config>("version"), config.version),
+        format!("{}finder = \"auto\"\n", comment_on::<Config>("finder")),
         table::<Clustering>("clustering", &[]),
         table::<Acceptance>("acceptance", &[]),
         table::<Propagation>("propagation", &[]),
         table::<Seeding>("seeding", &[]),
         table::<Finding>("finding", &[]),
+        table::<Planes>("planes", &[]),
+        table::<Cosmics>("cosmics", &[]),
         table::<Ambiguity>("ambiguity", &[]),
         table::<Fit>("fit", &[]),
         table::<PrimaryVertices>("primary_vertices", &[]),

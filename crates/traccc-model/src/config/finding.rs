@@ -1,5 +1,25 @@
 //! The settings of track finding.
 
+use serde::{Deserialize, Serialize};
+
+/// The method by which tracks are found.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Finder {
+    /// The one that suits the geometry and the field.
+    #[default]
+    Auto,
+    /// Seeds and a combinatorial Kalman filter, for tracks from a beam line in a field along it, or in none.
+    Collisions,
+    /// Straight tracks through a row of planes, as in a test beam.
+    Telescope,
+    /// Straight tracks from collisions in a row of planes, which are followed through any magnet behind them.
+    Forward,
+    /// Tracks that come from above, and cross the whole detector.
+    Cosmics,
+}
+
 section! {
     /// The settings of track finding, in which a combinatorial Kalman filter extends each seed. A hole
     /// is a module that a track crosses without a hit.

@@ -17,9 +17,12 @@ section! {
         /// The least gain in 2 ln(likelihood) for which a track is fitted again with the stronger scattering of
         /// a heavier particle; see `propagation.max_mass`.
         heavy_chi2: f64 = 3.0 => 0.0..=1000000.0,
-        /// The momentum assumed where there is no field to measure it, in GeV. With `--field 0T`, given
-        /// tracks are fitted as straight lines, and scatter as particles of this momentum would.
+        /// The momentum assumed where there is no field to measure it, in GeV: that of a test beam, of cosmic rays
+        /// or of given tracks. They are fitted as straight lines, and scatter as particles of this momentum would.
         assumed_momentum: f64 = 1.0 => 0.001..=1000000.0,
+        /// The pT that is assumed instead for the tracks that are found from collisions with the magnet off, or only
+        /// in a spectrometer's vertex detector, in GeV.
+        assumed_pt: f64 = 0.4 => 0.001..=1000000.0,
         /// The factor on the variances from track finding that the fit starts with. If it is too
         /// small, the hits count twice and the errors come out too small. If it is too large,
         /// single precision fails.

@@ -11,10 +11,12 @@ mod section;
 mod acceptance;
 mod ambiguity;
 mod clustering;
+mod cosmics;
 #[cfg(test)]
 mod default_toml;
 mod finding;
 mod fit;
+mod planes;
 mod propagation;
 mod seeding;
 mod selections;
@@ -25,8 +27,10 @@ mod vertexing;
 pub use acceptance::Acceptance;
 pub use ambiguity::Ambiguity;
 pub use clustering::{Centre, Clustering};
-pub use finding::Finding;
+pub use cosmics::Cosmics;
+pub use finding::{Finder, Finding};
 pub use fit::{Fit, MAX_OUTLIERS};
+pub use planes::Planes;
 pub use propagation::Propagation;
 pub use seeding::{MAX_PASSES, Pass, Seeding};
 pub use selections::{Line, LineKind, Selections};
@@ -42,6 +46,9 @@ section! {
     Config {
         /// The version of the configuration format, which must be 1.
         version: u32 = 1,
+        /// The track finder: "collisions", "telescope", "forward" or "cosmics". With "auto", it follows from the
+        /// geometry and the field, and is one of the first three.
+        finder: Finder,
         /// The settings of clustering.
         clustering: Clustering,
         /// The range of particles that seeds are made for.
@@ -52,6 +59,10 @@ section! {
         seeding: Seeding,
         /// The settings of track finding that all passes share.
         finding: Finding,
+        /// The settings of the finders for a telescope and a forward spectrometer.
+        planes: Planes,
+        /// The settings of the search for cosmic rays.
+        cosmics: Cosmics,
         /// The settings of ambiguity resolution.
         ambiguity: Ambiguity,
         /// The settings of the final track fit.
@@ -139,6 +150,10 @@ impl Config {
         self.propagation.check_ranges("propagation.")?;
         self.seeding.check_ranges("seeding.")?;
         self.finding.check_ranges("finding.")?;
+        self.planes.check_ranges("planes.")?;
+        self.planes.direction.map_or(Ok(()), |beam| planes::check_direction("planes.direction", beam))?;
+        self.cosmics.check_ranges("cosmics.")?;
+        planes::check_direction("cosmics.down", self.cosmics.down)?;
         self.ambiguity.check_ranges("ambiguity.")?;
         self.fit.check_ranges("fit.")?;
         self.clustering.check()?;

@@ -31,7 +31,7 @@ pub enum Counter {
     /// `clustering.max_module_cells`.
     CellsLeftOut,
     /// The number of middle spacepoints and triplets that seeding abandoned because they had too
-    /// many combinations to try.
+    /// many combinations to try. Other finders count the searches, modules and events that they left out.
     SeedingLimited,
     /// The number of displaced tracks beyond `secondary_vertices.max_displaced`.
     TracksLeftOut,
@@ -39,6 +39,10 @@ pub enum Counter {
     PrimaryVertices,
     /// The number of secondary vertices.
     SecondaryVertices,
+    /// The number of tracks that cross the device under test.
+    CrossingsUnderTest,
+    /// The number of those that have a matching hit in it.
+    MatchesUnderTest,
     /// The checksum of a raw record's body, as the kernels computed it.
     Checksum,
     /// The bitwise complement of the index of the first invalid word in a raw record, or 0 if all

@@ -15,6 +15,7 @@ mod measurement;
 mod readout;
 mod table;
 mod track;
+mod under_test;
 mod vertex;
 
 pub use cell::{Cell, ModuleCells, checksum_term, mix, unpack};
@@ -28,6 +29,7 @@ pub use readout::{
 };
 pub use table::{ColumnType, TableLayout, TableRow};
 pub use track::{Candidate, FitStatus, Hit, State, Track};
+pub use under_test::UnderTest;
 pub use vertex::{DecisionRecord, PrimaryVertexRecord, SecondaryVertexRecord, VertexAssociation};
 
 /// The value of an index that refers to nothing.

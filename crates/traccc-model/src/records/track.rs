@@ -63,7 +63,7 @@ pub enum FitStatus {
 #[repr(C, align(16))]
 pub struct Track<S: Real> {
     /// The perigee parameters with respect to the z axis: d0 and z0 in mm, φ and θ in rad, and q/p
-    /// in e/GeV.
+    /// in e/GeV. On a reference plane, its two coordinates take the place of d0 and z0.
     pub parameters: [S; SIZE],
     /// The covariance of the perigee parameters.
     pub covariance: Symmetric5<S>,
@@ -147,8 +147,12 @@ pub struct State<S: Real> {
     pub residual: [S; 2],
     /// The variance of the residual, in mm². It is 0 for a coordinate that is not measured.
     pub residual_variance: [S; 2],
+    /// The measured position minus that of the track fitted without this hit, in mm, or 0 if it is not measured.
+    pub unbiased_residual: [S; 2],
+    /// The variance of that residual, in mm², or 0 if it is not measured.
+    pub unbiased_variance: [S; 2],
     /// The amount by which the track's χ² would fall without this hit.
     pub chi2: S,
 }
 
-algebra::pod!(State<S: Real> { parameters, covariance, residual, residual_variance, chi2 });
+algebra::pod!(State<S: Real> { parameters, covariance, residual, residual_variance, unbiased_residual, unbiased_variance, chi2 });

@@ -170,6 +170,8 @@ impl EventOutputs<'_> {
             primary_vertices: counter(Counter::PrimaryVertices),
             secondary_vertices: counter(Counter::SecondaryVertices),
             failed_fits: counter(Counter::FailedFits),
+            crossings_under_test: counter(Counter::CrossingsUnderTest),
+            matches_under_test: counter(Counter::MatchesUnderTest),
             lost_in_propagation: counter(Counter::LostInPropagation),
             limited_by_max_branches: counter(Counter::BranchLimited),
             limited_by_max_hits: counter(Counter::HitLimited),

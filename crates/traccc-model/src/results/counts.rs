@@ -27,6 +27,12 @@ pub struct Counts {
     pub secondary_vertices: usize,
     /// The number of tracks whose status is not [`Fitted`](super::FitStatus::Fitted).
     pub failed_fits: usize,
+    /// The number of tracks that cross the device under test, which the setting `planes.under_test` names.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub crossings_under_test: usize,
+    /// The number of those that have a matching hit in it. The ratio of the two is the device's efficiency.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub matches_under_test: usize,
     /// The number of branches in track finding that ended because propagation failed.
     pub lost_in_propagation: usize,
     /// The number of searches in track finding that reached the limit on branches, and so left a
@@ -44,7 +50,8 @@ pub struct Counts {
     /// `clustering.max_module_cells`.
     pub limited_by_max_module_cells: usize,
     /// The number of middle spacepoints and triplets that seeding abandoned, because they had too
-    /// many combinations to try.
+    /// many combinations to try. The finders for planes count the searches and the modules that reached their
+    /// limits, and that for cosmic rays an event with too many measurements.
     pub limited_in_seeding: usize,
     /// The number of displaced tracks beyond `secondary_vertices.max_displaced`, which were not
     /// paired.
@@ -53,6 +60,10 @@ pub struct Counts {
     #[doc(hidden)]
     #[serde(skip)]
     pub work: Work,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl Counts {

@@ -199,6 +199,8 @@ impl Reconstruction {
             covariance: full_matrix(&state.covariance),
             residual: to_f64s(state.residual),
             residual_variance: to_f64s(state.residual_variance),
+            unbiased_residual: to_f64s(state.unbiased_residual),
+            unbiased_variance: to_f64s(state.unbiased_variance),
             chi2: state.chi2.to_f64(),
         };
         let [d0, z0, phi, theta, qop] = to_f64s(track.parameters);

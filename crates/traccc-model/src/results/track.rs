@@ -56,12 +56,18 @@ pub struct TrackState {
     pub residual: [f64; 2],
     /// The variance of the residual, in mm². It is 0 for a coordinate that is not measured.
     pub residual_variance: [f64; 2],
+    /// The measured position minus that of the track fitted without this hit, in mm. It is 0 for a coordinate that
+    /// is not measured.
+    pub unbiased_residual: [f64; 2],
+    /// The variance of the unbiased residual, in mm². It is 0 for a coordinate that is not measured.
+    pub unbiased_variance: [f64; 2],
     /// The amount by which the track's χ² would fall without this hit.
     pub chi2: f64,
 }
 
 /// A fitted track. Its parameters are given at the perigee, the point of closest approach to the z
-/// axis, which is at `(−d0 sin φ, d0 cos φ, z0)`.
+/// axis, which is at `(−d0 sin φ, d0 cos φ, z0)`. In a telescope they are given on a reference plane,
+/// whose two coordinates are then `d0` and `z0`.
 ///
 /// The hits are always valid. The parameters are valid only if `status` is [`FitStatus::Fitted`],
 /// and are 0 if the fit failed.

@@ -1,10 +1,12 @@
 //! Sources of particles, and the overlay of signal and pile-up collisions into an event.
 
+mod cosmic_rays;
 mod gun;
 mod hepmc;
 mod recording;
 mod table;
 
+pub use cosmic_rays::CosmicRays;
 pub use gun::Gun;
 pub use recording::Recording;
 
@@ -15,7 +17,7 @@ use crate::{Error, Particle};
 /// Maximum of the mean number of pile-up collisions.
 const MAX_PILE_UP: f64 = 1e4;
 
-/// A source of particles. A [`Gun`] and a [`Recording`] convert into it.
+/// A source of particles. A [`Gun`], a [`Recording`] and [`CosmicRays`] convert into it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Generator {
@@ -23,6 +25,14 @@ pub enum Generator {
     Gun(Gun),
     /// Particles read from the files of an event generator.
     Recording(Recording),
+    /// Muons from above.
+    CosmicRays(CosmicRays),
+}
+
+impl From<CosmicRays> for Generator {
+    fn from(muons: CosmicRays) -> Self {
+        Self::CosmicRays(muons)
+    }
 }
 
 impl From<Gun> for Generator {
@@ -58,10 +68,13 @@ impl Collisions {
     /// Fails if a setting is out of range.
     pub fn check(&self) -> Result<(), Error> {
         for generator in [&self.signal, &self.pile_up] {
-            if let Generator::Gun(gun) = generator {
-                gun.check()?;
-            }
+            match generator {
+ Generator::Gun(gun) => gun.check()?,
+ Generator::CosmicRays(muons) => muons.check()?,
+ Generator::Recording(_) => {}
+ }
         }
+        require(!matches!(self.pile_up, Generator::CosmicRays(_)), "pile-up", "from a gun or a recording")?;
         let is_empty = matches!(&self.pile_up, Generator::Recording(r) if r.events.is_empty());
         require(!is_empty, "the input for pile-up", "a file with at least one particle")?;
         require((0.0..=MAX_PILE_UP).contains(&self.mean_pile_up), "pile-up", "from 0 to 10000")?;
@@ -79,6 +92,7 @@ impl Collisions {
                     particles.extend(self.place(gun.generate(&mut random), vertex, &mut random));
                 }
             }
+            Generator::CosmicRays(muons) => particles = muons.generate(&mut random),
             Generator::Recording(recording) if recording.has_vertices() => {
                 particles.extend(recording.event(streams.event)?);
             }
@@ -98,6 +112,7 @@ impl Collisions {
         for before in last..end.unwrap_or(last) {
             let collision = match &self.pile_up {
                 Generator::Gun(gun) => gun.generate(&mut random),
+                Generator::CosmicRays(_) => unreachable!("`check` has refused them as pile-up"),
                 Generator::Recording(pool) => {
                     pool.events[random.below(pool.events.len())].1.clone()
                 }

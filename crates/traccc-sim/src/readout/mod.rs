@@ -25,6 +25,8 @@ pub(crate) struct Response {
     pub charge_spread: f64,
     /// Mean number of noise cells or measurements per module and event.
     pub noise: f64,
+    /// The probability that a hit is detected.
+    pub efficiency: f64,
 }
 
 /// The output of one module. Indices of hits and measurements are local to the module.
@@ -50,7 +52,7 @@ impl Readout {
         conditions: &Conditions,
         response: Response,
     ) -> Result<Self, Error> {
-        let (modules, Response { smearing, charge_spread, noise }) =
+        let (modules, Response { smearing, charge_spread, noise, efficiency }) =
             (detector.geometry().modules(), response);
         if let Some(sigmas) = smearing {
             let is_valid = |sigma: &f64| (1e-6..=1e4).contains(sigma) || *sigma == f64::INFINITY;
@@ -60,6 +62,7 @@ impl Readout {
             require(detector.has_cells(), "hits", "smeared, if the detector has no digitization")?;
         }
         require((0.0..=1e3).contains(&charge_spread), "the charge spread", "from 0 to 1000 mm")?;
+        require((0.0..=1.0).contains(&efficiency), "the efficiency", "from 0 to 1")?;
         let is_valid = noise >= 0.0 && noise * modules.len() as f64 <= MAX_NOISE;
         require(is_valid, "the noise", "at least 0, and at most 10 million in the whole detector")?;
 
@@ -98,8 +101,22 @@ impl Readout {
         event.cells = self.response.smearing.is_none().then_some(cells);
     }
 
-    /// Digitizes or smears the `hits` of one module, and adds its noise.
+    /// Reads out those of the `hits` of one module that it detects. The others get no measurement.
     fn read_module(&self, sensor: &Sensor, hits: &[Hit], streams: Streams) -> ModuleOutput {
+        if self.response.efficiency == 1.0 {
+            return self.read_detected(sensor, hits, streams);
+        }
+        let mut random = streams.get(StreamKind::Efficiency, sensor.id);
+        let places = Vec::from_iter((0..hits.len()).filter(|_| random.uniform(&(0.0..=1.0)) < self.response.efficiency));
+        let mut output = self.read_detected(sensor, &Vec::from_iter(places.iter().map(|&place| hits[place].clone())), streams);
+        output.measurements.iter_mut().flat_map(|one| &mut one.hits).for_each(|hit| *hit = places[*hit]);
+        let mut links = vec![None; hits.len()];
+        places.iter().zip(&output.links).for_each(|(&place, &link)| links[place] = link);
+        ModuleOutput { links, ..output }
+    }
+
+    /// Digitizes or smears the detected `hits` of one module, and adds its noise.
+    fn read_detected(&self, sensor: &Sensor, hits: &[Hit], streams: Streams) -> ModuleOutput {
         let [mut random, mut noise] =
             [StreamKind::Readout, StreamKind::Noise].map(|kind| streams.get(kind, sensor.id));
         let count = noise.poisson(self.response.noise);

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use traccc_io::run::{Digest, Entry, Header, RECORD, Record, ResultsFolder};
+use traccc_io::run::{TrackLayout, Digest, Entry, Header, RECORD, Record, ResultsFolder};
 use traccc_io::{Error, Source};
 
 use super::hit_lists::{check_measurements, count_measurements};
@@ -58,6 +58,11 @@ impl StoredResults {
         let first =
             self.0.iter().find_map(|folder| Some((folder.header()?, folder.path().join(RECORD))));
         first.map_or(Ok(None), |(header, path)| header.field(&path))
+    }
+
+    /// Returns how the run found its tracks. Results with no `run.json` are taken for a collider's.
+    pub fn layout(&self) -> TrackLayout {
+        self.header().map(|header| header.tracks.clone()).unwrap_or_default()
     }
 
     /// Returns whether the run wrote tables for all events, not only for those that a trigger

@@ -121,8 +121,9 @@ pub static SETTINGS: &[Setting] = &[
         name: "preset",
         group: Group::Reconstruction,
         help: "Configuration to start from: `fast` finds tracks with pT > 0.9 GeV; `full` extends to \
-               0.2 GeV, |η| < 4 and displaced tracks; `inclusive` also finds the shortest and softest",
-        values: Values::words(&["default", "fast", "full", "inclusive"]),
+               0.2 GeV, |η| < 4 and displaced tracks; `inclusive` also finds the shortest and softest; `cosmics` finds \
+               only cosmic rays",
+        values: Values::words(&["default", "fast", "full", "inclusive", "cosmics"]),
         effect: Effect::Source,
     },
     Setting {

@@ -40,6 +40,9 @@ pub struct Args {
     /// Minimum pT of the jets near whose axes the efficiency is measured
     #[arg(long, value_name = "GEV", value_parser = non_negative, default_value_t = Cuts::default().jet_pt)]
     jet_pt: f64,
+    /// Minimum momentum of a target that passes through a spectrometer's magnet
+    #[arg(long, value_name = "GEV", value_parser = non_negative, default_value_t = Cuts::default().magnet_p)]
+    magnet_p: f64,
     /// Write all results of the validation, overall and in bins, as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -70,9 +73,9 @@ pub fn run(args: &Args) -> Result<()> {
         }
     }
 
-    let mut cuts = args.targets.cuts();
+    let mut cuts = args.targets.cuts(Cuts::for_results(&args.results[0]));
     (cuts.vertex_tracks, cuts.vertex_dz) = (args.vertex_tracks, args.vertex_dz);
-    cuts.jet_pt = args.jet_pt;
+    (cuts.jet_pt, cuts.magnet_p) = (args.jet_pt, args.magnet_p);
     let first = Validation::new(&args.results[0]).cuts(cuts);
     let mut validation = args.results[1..].iter().fold(first, Validation::shard);
     if let Some(label) = &args.label {

@@ -5,20 +5,19 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use detray::builder::{Geometry, Module};
+use detray::builder::Geometry;
 use detray::check::Check;
-use detray::geometry::{Cylindrical, Frame, General};
+use detray::geometry::{Cylindrical, General};
 use traccc::io::{self, Apparatus};
-use traccc::{Config, Preset};
+use traccc::config::Finder;
+use traccc::{Backend, Input, ReconstructorBuilder, Config, Preset};
 
 use super::loss_map::LossMap;
-use super::trial::{Cause, SMEARING, Trial};
+use super::trial::{SMEARING, Trial};
 use crate::flags::{ApparatusArgs, preset_parser};
 
 /// The maximum number of faults that are printed for each navigator.
 const MAX_FAULTS: usize = 50;
-/// The planes of a telescope count as parallel if the cosine of their angle is above this.
-const PARALLEL_COSINE: f64 = 0.9;
 /// What a user can do with a detector in which no seeds can be made.
 const ADVICE: &str =
     "Tracks can still be fitted in this detector, if they are given to `reco --tracks`.";
@@ -89,33 +88,23 @@ fn scan(geometry: &Geometry, tracks: usize) -> Result<()> {
     Ok(())
 }
 
-/// Returns whether the modules are flat and parallel, and are not arranged in discs around the z axis.
-fn is_telescope(geometry: &Geometry) -> bool {
-    let Some(first) = geometry.modules().first() else { return false };
-    let is_parallel = |module: &Module| {
-        module.surface().mask.frame() == Frame::Plane
-            && module.transform().w.dot(first.transform().w).abs() > PARALLEL_COSINE
-    };
-    geometry.modules().iter().all(is_parallel)
-        && geometry.layers().iter().all(|layer| layer.is_barrel || layer.modules.len() == 1)
-}
-
 /// Simulates and reconstructs this many `particles`. Returns a text that says which are lost, or
 /// why none can be found.
 fn reconstruction(apparatus: &Apparatus, config: &Config, particles: usize) -> Result<String> {
-    let cannot_seed = |cause: &str| Ok(format!("No track can be seeded: {cause}.\n{ADVICE}\n"));
-    let geometry = apparatus.detector.geometry();
-    if geometry.modules().iter().all(|module| module.surface().mask.frame() == Frame::Line) {
-        return cannot_seed("wires give no spacepoints");
+    let input = if apparatus.detector.has_cells() { Input::Cells } else { Input::Measurements };
+    let builder = ReconstructorBuilder::from_apparatus(apparatus).config(config.clone()).input(input);
+    let finder = match builder.backend(Backend::Cpu).build() {
+        Ok(reconstructor) => reconstructor.track_layout().finder,
+        Err(error @ traccc::Error::Apparatus(_)) => return Ok(format!("In this field, {error}.\n")),
+        Err(traccc::Error::Field(cause)) => return Ok(format!("No track can be seeded: {cause}.\n{ADVICE}\n")),
+        Err(error) => return Err(error.into()),
+    };
+    if finder != Finder::Collisions {
+        let name = format!("{finder:?}").to_lowercase();
+        return Ok(format!("Its tracks are found by the finder \"{name}\". `simulate` and `validate` measure how well.\n"));
     }
     let trial = Trial::new(apparatus, config);
-    let muons = match trial.run(particles) {
-        Ok(muons) => muons,
-        Err(error) => match error.downcast()? {
-            traccc::Error::Field(cause) => return cannot_seed(cause),
-            error => return Err(error.into()),
-        },
-    };
+    let muons = trial.run(particles)?;
     let (max_eta, [low, high]) = (trial.max_eta(), trial.pt());
     let mut text = format!(
         "{particles} muons from the beam spot, with pT from {low} to {high} GeV and |η| < {max_eta}\n"
@@ -128,12 +117,7 @@ fn reconstruction(apparatus: &Apparatus, config: &Config, particles: usize) -> R
         )?;
     }
     write!(text, "{}", LossMap { muons: &muons, max_eta })?;
-    let found = muons.iter().filter(|muon| muon.loss.is_none()).count();
-    let crossing = muons.iter().filter(|muon| muon.loss != Some(Cause::FewLayers)).count();
-    if is_telescope(geometry) && 2 * found <= crossing {
-        let cause = "seeding needs layers around a beam line along z";
-        write!(text, "\nThe detector is a telescope, and cannot be seeded: {cause}.\n{ADVICE}\n")?;
-    } else if muons.iter().all(|muon| !muon.has_seed) {
+    if muons.iter().all(|muon| !muon.has_seed) {
         let cause = "seeds need three layers of pixels or stereo pairs around a beam line";
         write!(text, "\nNo seed was made: {cause}.\n{ADVICE}\n")?;
     }

@@ -116,6 +116,8 @@ pub fn run(args: &Args) -> Result<()> {
         .reconstruct(&event)
         .map_err(|error| prepared.events.blame::<anyhow::Error>(error))?;
 
+    let recorded = stored.as_ref().and_then(ResultsFolder::header).map(|header| &header.tracks);
+    let layout = recorded.unwrap_or(reconstructor.track_layout()).clone();
     let scratch;
     let results = &match stored {
         Some(results) => results,
@@ -128,12 +130,16 @@ pub fn run(args: &Args) -> Result<()> {
     let (conditions, number) = (&prepared.conditions, event.number());
     let bz =
         prepared.apparatus.field.as_ref().map_or(0.0, |field| field.at(conditions.beam_spot)[2]);
-    let scene = Scene::new(reconstructor.detector(), conditions, bz, &result);
-    let mut cuts = Cuts::default();
+    let scene = Scene::new(reconstructor.detector(), conditions, bz, &layout, &result);
+    let mut cuts = Cuts::for_layout(&layout);
     cuts.bz = Some(bz);
     let tracks = tracks::read(results, &result, &scene)?;
     let verdicts = match_to_truth(&args.events, results.path(), number, &cuts);
 
+    let kinematics = match layout.has_planes() {
+        true => String::new(),
+        false => format!("pT > {} GeV, |η| < {} and ", cuts.pt[0], cuts.eta),
+    };
     let data = json!({
         "title": format!("{}, event {number}", args.events.display()),
         "modules": scene.outlines(),
@@ -141,10 +147,9 @@ pub fn run(args: &Args) -> Result<()> {
         "tracks": Vec::from_iter(tracks.iter().map(|track| scene.track(track, verdicts.as_ref()))),
         "vertices": tracks::read_vertices(results, number)?,
         "missed": verdicts.map(|all| Vec::from_iter(all.missed.iter().map(|one| scene.missed(one)))),
-        "targets": format!(
-            "primaries with pT > {} GeV, |η| < {} and {} hits or more",
-            cuts.pt[0], cuts.eta, cuts.min_measurements
-        ),
+        "targets": format!("primaries with {kinematics}{} hits or more", cuts.min_measurements),
+        "planes": layout.has_planes(),
+        "onPlane": layout.reference_plane.is_some(),
     });
     // Escape `<`, so that no text in the data can close its script element.
     let data = data.to_string().replace('<', "\\u003c");

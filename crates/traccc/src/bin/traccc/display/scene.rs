@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use traccc::algebra::Vector3;
 use traccc::detray::builder::Module;
 use traccc::detray::units::TESLA;
-use traccc::{Conditions, Detector, Reconstruction};
+use traccc::{Conditions, Detector, Reconstruction, TrackLayout};
 use traccc_validation::{MissedParticle, Verdict, Verdicts};
 
 use super::tracks::{FIT_COLUMNS, Track};
@@ -26,6 +26,7 @@ pub struct Scene<'a> {
     conditions: &'a Conditions,
     /// The z component of the magnetic field at the beam spot, in T.
     bz: f64,
+    layout: &'a TrackLayout,
     result: &'a Reconstruction,
     /// The local axis that is not measured, for each strip module that has a measurement.
     strips: HashMap<u64, usize>,
@@ -36,12 +37,13 @@ impl<'a> Scene<'a> {
         detector: &'a Detector,
         conditions: &'a Conditions,
         bz: f64,
+        layout: &'a TrackLayout,
         result: &'a Reconstruction,
     ) -> Self {
         let strips = result
             .measurements()
             .filter_map(|m| Some((m.module, m.variance.iter().position(|v| v.is_infinite())?)));
-        Self { detector, conditions, bz, result, strips: strips.collect() }
+        Self { detector, conditions, bz, layout, result, strips: strips.collect() }
     }
 
     fn module(&self, id: u64) -> Option<&Module> {
@@ -87,18 +89,25 @@ impl<'a> Scene<'a> {
 
     /// Returns the signed curvature −q·Bz/pT in 1/mm, which is positive for an anticlockwise turn.
     fn curvature(&self, charge: f64, pt: f64) -> f64 {
-        -charge * self.bz * TESLA / pt
+        if self.bz == 0.0 { 0.0 } else { -charge * self.bz * TESLA / pt }
     }
 
-    /// Returns the global position of a hit. A hit on a strip is placed where the helix of `fit`
-    /// crosses the strip in r-z.
+    /// Returns the point at which the parameters of `fit` are given, and the direction there.
+    fn start(&self, [d0, z0, phi, theta, ..]: [f64; FIT_COLUMNS.len()]) -> [Point; 2] {
+        let perigee = Point::new(-d0 * phi.sin(), d0 * phi.cos(), z0);
+        let point = self.layout.reference_plane.map_or(perigee, |plane| plane.placement().point_to_global([d0, z0]));
+        [point, Point::new(theta.sin() * phi.cos(), theta.sin() * phi.sin(), theta.cos())]
+    }
+
+    /// Returns the global position of a hit. A hit on a strip is placed where the helix of `fit` crosses the strip
+    /// in r-z; or, if the track is not from a collider's beam line, nearest to its tangent.
     fn hit(
         &self,
         module: &Module,
         local: [f64; 2],
         fit: Option<[f64; FIT_COLUMNS.len()]>,
     ) -> Point {
-        let (Some(&axis), Some([_, z0, _, theta, qop, ..])) = (self.strips.get(&module.id()), fit)
+        let (Some(&axis), Some(fit @ [_, z0, _, theta, qop, ..])) = (self.strips.get(&module.id()), fit)
         else {
             return self.global_position(module, local);
         };
@@ -109,6 +118,11 @@ impl<'a> Scene<'a> {
                 std::array::from_fn(|i| if i == axis { end } else { local[i] }),
             )
         });
+        if !self.layout.is_default() {
+            let ([point, direction], strip) = (self.start(fit), ends[1] - ends[0]);
+            let across = direction.cross(strip.cross(direction));
+            return strip.mul_add(((point - ends[0]).dot(across) / strip.dot(across)).clamp(0.0, 1.0), ends[0]);
+        }
         // The distance in z of each end of the strip from the helix.
         let [dz_start, dz_end] = ends.map(|end| {
             let arc = (half_curvature * end.perp()).clamp(0.0, 1.0).asin() / half_curvature;
@@ -119,13 +133,11 @@ impl<'a> Scene<'a> {
         (ends[1] - ends[0]).mul_add(fraction, ends[0])
     }
 
-    /// Returns a track as the page reads it. If the track has a fit, its first point is its perigee.
+    /// Returns a track as the page reads it. Its first point is that of its parameters, if that lies before its hits.
     pub fn track(&self, track: &Track, verdicts: Option<&Verdicts>) -> Value {
-        let perigee =
-            track.fit.map(|[d0, z0, phi, ..]| Point::new(-d0 * phi.sin(), d0 * phi.cos(), z0));
-        let hits = track.hits.iter();
-        let hits =
-            hits.filter_map(|&(id, local)| Some(self.hit(self.module(id)?, local, track.fit)));
+        let hits = track.hits.iter().filter_map(|&(id, local)| Some(self.hit(self.module(id)?, local, track.fit)));
+        let is_before = |&[point, direction]: &[Point; 2]| hits.clone().next().is_none_or(|first| (first - point).dot(direction) >= 0.0);
+        let start = track.fit.map(|fit| self.start(fit)).filter(is_before).map(|[point, _]| point);
         // Identifiers are strings, since JavaScript's numbers cannot hold all 64 bits.
         json!({
             "id": track.id.to_string(),
@@ -138,7 +150,7 @@ impl<'a> Scene<'a> {
             "fit": track.fit,
             "pt": track.fit.map(|[_, _, _, theta, qop, ..]| (theta.sin() / qop).abs()),
             "curvature": track.fit.map_or(0.0, |[_, _, _, theta, qop, ..]| self.curvature(qop, theta.sin())),
-            "points": to_micrometres(perigee.into_iter().chain(hits)),
+            "points": to_micrometres(start.into_iter().chain(hits)),
             "modules": Vec::from_iter(track.hits.iter().map(|hit| hit.0.to_string())),
         })
     }

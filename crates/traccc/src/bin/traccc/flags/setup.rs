@@ -62,7 +62,12 @@ impl ChainArgs {
     /// Reads the configuration and the apparatus, and opens the input. The chain ends at `last`, unless
     /// a flag asks for another stage.
     pub fn prepare(&self, input: &Input, last: traccc::Until) -> Result<PreparedRun> {
-        self.prepare_with(input, last, |needs| {
+        self.prepare_for(input, last, false)
+    }
+
+    /// Does what [`Self::prepare`] does, for a run that `has_lists` of hits as seeds or tracks, or has none.
+    pub fn prepare_for(&self, input: &Input, last: traccc::Until, has_lists: bool) -> Result<PreparedRun> {
+        self.prepare_with(input, last, has_lists, |needs| {
             self.settings().apparatus_options().resolve(input.path(), needs)
         })
     }
@@ -77,7 +82,7 @@ impl ChainArgs {
         run_json: &Path,
     ) -> Result<PreparedRun> {
         let record = ApparatusRecord::from_json(setup, run_json)?;
-        self.prepare_with(input, last, |needs| {
+        self.prepare_with(input, last, false, |needs| {
             self.settings()
                 .apparatus_options()
                 .resolve_by(Some(&record), Needs { field: true, ..needs })
@@ -88,6 +93,7 @@ impl ChainArgs {
         &self,
         input: &Input,
         last: traccc::Until,
+        has_lists: bool,
         resolve: impl FnOnce(Needs) -> Result<io::Apparatus, io::Error>,
     ) -> Result<PreparedRun> {
         let settings = self.settings();
@@ -112,7 +118,8 @@ impl ChainArgs {
             ),
             _ => (traccc::Until::Selections, "--keep needs the chain to go on to selections"),
         };
-        let until = settings.get("until", parse_word)?.unwrap_or(last.max(needed));
+        let stated = settings.get("until", parse_word)?;
+        let until = stated.unwrap_or(last.max(needed));
         ensure!(until >= needed, refusal);
         let needs = settings.needs(until);
         let first_device = match settings.get("devices", devices)? {
@@ -145,6 +152,8 @@ impl ChainArgs {
             _ => EventKind::Cells,
         };
         let builder = settings.builder(&apparatus, config.clone())?;
+        let as_run = if has_lists { builder.clone().given(traccc::Given::Tracks) } else { builder.clone() };
+        let until = stated.unwrap_or(until.min(as_run.last_stage()?.max(needed)));
         let builder = builder.input(input.kind(&form)?).until(until);
         let events = input.open(&form, detector)?;
         Ok(PreparedRun {

@@ -17,17 +17,15 @@ pub struct TargetParticleArgs {
     #[arg(long, value_name = "N", default_value_t = 0)]
     skip: usize,
     /// Minimum pT of a target particle. With several values, each gets its own efficiencies, and
-    /// all other figures use the lowest
+    /// all other figures use the lowest [default: 0.5 1; 0 in a row of planes]
     #[arg(long, help_heading = "Targets", value_name = "GEV", num_args = 1.., value_parser = non_negative)]
-    #[arg(default_values_t = Cuts::default().pt)]
     pt: Vec<f64>,
-    /// Maximum |eta| of a target particle
-    #[arg(long, help_heading = "Targets", value_parser = non_negative, default_value_t = Cuts::default().eta)]
-    eta: f64,
-    /// Minimum number of measurements of a target particle
+    /// Maximum |eta| of a target particle [default: 2.5; none in a row of planes]
+    #[arg(long, help_heading = "Targets", value_parser = non_negative)]
+    eta: Option<f64>,
+    /// Minimum number of measurements of a target particle [default: 7; 3 in a row of planes]
     #[arg(long, help_heading = "Targets", value_name = "N")]
-    #[arg(default_value_t = Cuts::default().min_measurements)]
-    min_measurements: usize,
+    min_measurements: Option<usize>,
     /// Use the decay products that are produced within this radius as targets, instead of primary
     /// particles
     #[arg(long, help_heading = "Targets", value_name = "MM", value_parser = non_negative)]
@@ -49,7 +47,7 @@ pub fn non_negative(text: &str) -> Result<f64, &'static str> {
 }
 
 fn field_strength(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|x: &f64| x.is_normal()).ok_or("not a finite number other than 0")
+    text.parse().ok().filter(|x: &f64| x.is_finite()).ok_or("not a finite number")
 }
 
 impl TargetParticleArgs {
@@ -65,12 +63,13 @@ impl TargetParticleArgs {
             .take(self.max_events.map_or(usize::MAX, |n| n as usize)))
     }
 
-    /// Returns the cuts that define the target particles.
-    pub fn cuts(&self) -> Cuts {
-        let mut cuts = Cuts::default();
-        cuts.pt.clone_from(&self.pt);
-        cuts.eta = self.eta;
-        cuts.min_measurements = self.min_measurements;
+    /// Returns the cuts that define the target particles: the usual `cuts`, as the flags change them.
+    pub fn cuts(&self, mut cuts: Cuts) -> Cuts {
+        if !self.pt.is_empty() {
+            cuts.pt.clone_from(&self.pt);
+        }
+        cuts.eta = self.eta.unwrap_or(cuts.eta);
+        cuts.min_measurements = self.min_measurements.unwrap_or(cuts.min_measurements);
         cuts.secondaries = self.secondaries;
         cuts.max_d0 = self.max_d0;
         cuts.bz = self.bz;

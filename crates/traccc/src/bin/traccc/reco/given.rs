@@ -38,6 +38,11 @@ impl Args {
         self.tracks.is_none()
     }
 
+    /// Returns whether seeds or tracks are given.
+    pub fn has_lists(&self) -> bool {
+        self.seeds.is_some() || self.tracks.is_some()
+    }
+
     /// Lists the files of `--seeds` or `--tracks`, or returns `None` if neither flag is given.
     pub fn open(&self, builder: &ReconstructorBuilder) -> Result<Option<GivenLists>> {
         let (kind, folder, files) = match (&self.seeds, &self.tracks) {

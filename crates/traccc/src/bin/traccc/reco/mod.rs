@@ -67,6 +67,7 @@ fn job<'a>(
     (header.format_version, header.version) = (FORMAT_VERSION, env!("CARGO_PKG_VERSION").into());
     header.setup = args.setup.describe(inputs.prepared, reconstructor);
     header.bz = apparatus.field.as_ref().map(|field| field.at(conditions.beam_spot)[2]);
+    header.tracks = reconstructor.track_layout().clone();
     header.event_numbers = Some(Digest::of_words(&numbers));
     header.given = inputs
         .lists
@@ -78,7 +79,7 @@ fn job<'a>(
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let prepared = &args.setup.prepare(&args.input, Until::Selections)?;
+    let prepared = &args.setup.prepare_for(&args.input, Until::Selections, args.given.has_lists())?;
     args.tables.check(prepared)?;
     let has_files = args.output.is_some() && prepared.keep != Keep::Decisions;
     let searches = args.given.searches();
@@ -102,7 +103,7 @@ pub fn run(args: &Args) -> Result<()> {
     let started = job.as_ref().map(|job| Recorder::begin(job, &outputs, args.resume));
     let (mut recorder, earlier) = started.transpose()?.unzip();
     interrupt::defer();
-    let (earlier, mut summary) = (&earlier.unwrap_or_default(), Summary::new(prepared));
+    let (earlier, mut summary) = (&earlier.unwrap_or_default(), Summary::new(prepared, reconstructor.track_layout()));
     earlier.kept.iter().for_each(|event| summary.add(&earlier.entries[event]));
     let (start, resumed) = (Instant::now(), earlier.kept.len());
     if args.resume && earlier.entries.is_empty() {
@@ -125,7 +126,7 @@ pub fn run(args: &Args) -> Result<()> {
     if given.is_none() && summary.lacks_seeds() {
         note!(
             "warning: no seed was made. Seeds need pixels or stereo pairs around a beam line; in \
-             another detector, give the hit lists with --tracks"
+             another detector that is no row of planes, give the hit lists with --tracks"
         );
     }
     if summary.crowded() > 0 {

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use traccc::io::run::{Entry, Rates};
-use traccc::{Counts, FitStatus, Reconstruction, Track, Until};
+use traccc_validation::Estimate;
+use traccc::{ReferencePlane, TrackLayout, Counts, FitStatus, Reconstruction, Track, Until};
 
 use super::rates;
 use crate::flags::PreparedRun;
@@ -58,6 +59,9 @@ impl HighestPtTracks {
 /// The totals of a run, its trigger rates and its highest-pT tracks.
 pub struct Summary {
     until: Until,
+    layout: TrackLayout,
+    /// The tracks that cross the device under test, and those that it has a hit of, if there is such a device.
+    under_test: Option<[usize; 2]>,
     events: usize,
     failures: usize,
     crowded: usize,
@@ -67,10 +71,12 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn new(&PreparedRun { until, ref config, .. }: &PreparedRun) -> Self {
+    pub fn new(&PreparedRun { until, ref config, .. }: &PreparedRun, layout: &TrackLayout) -> Self {
         let rates = (until >= Until::Selections).then(|| rates::new(&config.selections.lines));
         Self {
             until,
+            layout: layout.clone(),
+            under_test: (until >= Until::Tracks && !config.planes.under_test.is_empty()).then_some([0; 2]),
             events: 0,
             failures: 0,
             crowded: 0,
@@ -101,13 +107,17 @@ impl Summary {
     /// Returns whether seeding ran on some measurements, and found no seed in any event.
     pub fn lacks_seeds(&self) -> bool {
         let [_, measurements, seeds, ..] = self.totals;
-        self.until >= Until::Seeds && measurements > 0 && seeds == 0
+        self.layout.is_default() && self.until >= Until::Seeds && measurements > 0 && seeds == 0
     }
 
     pub fn add(&mut self, entry: &Entry) {
         let Some(counts) = &entry.counts else { return self.failures += 1 };
         self.events += 1;
         self.crowded += usize::from(counts.is_crowded());
+        if let Some([crossings, matches]) = &mut self.under_test {
+            *crossings += counts.crossings_under_test;
+            *matches += counts.matches_under_test;
+        }
         for (total, (_, _, count)) in self.totals.iter_mut().zip(ROWS) {
             *total += count(counts);
         }
@@ -119,14 +129,33 @@ impl Summary {
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.layout.is_default() && self.until >= Until::Tracks {
+            writeln!(f, "{:<18}{}", "finder", format!("{:?}", self.layout.finder).to_lowercase())?;
+        }
+        if let Some(ReferencePlane { origin, u, v, .. }) = self.layout.reference_plane.filter(|_| self.until >= Until::Tracks) {
+            writeln!(f, "{:<18}through {origin:.3?}, with d0 along {u:.3?} and z0 along {v:.3?}", "reference plane")?;
+        }
         writeln!(f, "{:<18}{:>12}", "events", self.events)?;
         for ((stage, name, _), total) in ROWS.into_iter().zip(self.totals) {
-            if stage <= self.until && (name != SECONDARY || total > 0) {
+            let is_optional = name == SECONDARY || (stage == Until::Seeds && !self.layout.is_default());
+            if stage <= self.until && (!is_optional || total > 0) {
                 writeln!(f, "{name:<18}{total:>12}")?;
             }
         }
+        if let Some([crossings, matches]) = self.under_test {
+            write!(f, "\nThe device under test has a hit for {matches} of the {crossings} tracks that cross it")?;
+            if let Estimate { value, error: Some([below, above]), .. } = Estimate::rate(matches, crossings) {
+                let [value, below, above] = [value, below, above].map(|rate| 100.0 * rate);
+                write!(f, ": an efficiency of {value:.2} +{above:.2} −{below:.2} %")?;
+            }
+            writeln!(f)?;
+        }
         if let Some(rates) = &self.rates {
             rates::write(rates, f)?;
+        }
+        // A telescope measures no momentum.
+        if self.layout.reference_plane.is_some() {
+            return Ok(());
         }
         if !self.hardest.0.is_empty() {
             writeln!(

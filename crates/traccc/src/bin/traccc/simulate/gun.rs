@@ -45,7 +45,7 @@ pub fn numbers(text: &str, separator: char) -> Vec<f64> {
     numbers.collect::<Option<_>>().unwrap_or_default()
 }
 
-fn range(text: &str) -> Result<[f64; 2], &'static str> {
+pub fn range(text: &str) -> Result<[f64; 2], &'static str> {
     match numbers(text, ':')[..] {
         [value] => Ok([value; 2]),
         [min, max] if min <= max => Ok([min, max]),

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 use traccc::io::{self, ApparatusRecord, RawWriter};
-use traccc_sim::{
+use traccc_sim::{CosmicRays, 
     Counts, EventFolder, Generator, Gun, Recording, SimulatedEvent, Simulator, SimulatorBuilder,
 };
 
@@ -76,6 +76,19 @@ struct SimulationArgs {
     #[arg(long, value_name = "MM", help_heading = "Collisions")]
     time_spread: Option<f64>,
 
+    /// Simulate this many cosmic muons in each event, which come down along -y, instead of using the particle gun
+    #[arg(long, value_name = "N", conflicts_with_all = ["GunArgs", "input"], help_heading = "Cosmic rays")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cosmics: Option<u32>,
+    /// Momentum of the muons in GeV, within which they follow the spectrum at sea level [default: 1:1000]
+    #[arg(long, value_name = "RANGE", value_parser = gun::range, requires = "cosmics", help_heading = "Cosmic rays")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cosmic_p: Option<[f64; 2]>,
+    /// Half widths of the rectangle at y = 0 that the muons are aimed at, in mm [default: 0.3 of the detector's radius]
+    #[arg(long, value_name = "X,Z", value_parser = pair, requires = "cosmics", help_heading = "Cosmic rays")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cosmic_target: Option<[f64; 2]>,
+
     /// Switch multiple scattering off
     #[arg(long, help_heading = "Transport")]
     no_scattering: bool,
@@ -102,6 +115,14 @@ struct SimulationArgs {
     /// Mean number of noise cells per module and event; with --smear, of noise measurements
     #[arg(long, value_name = "MEAN", default_value_t = 0.0, help_heading = "Readout")]
     noise: f64,
+    /// Probability that a module detects a hit [default: 1]
+    #[arg(long, value_name = "FRACTION", help_heading = "Readout")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    efficiency: Option<f64>,
+}
+
+fn pair(text: &str) -> Result<[f64; 2], &'static str> {
+    numbers(text, ',').try_into().or(Err("give two numbers, with a comma between them"))
 }
 
 fn triple(text: &str) -> Result<[f64; 3], &'static str> {
@@ -152,9 +173,13 @@ impl Args {
             detector.has_cells() || settings.smear.is_some(),
             "the detector gives no pitches: cells need --digitization FILE, and --smear needs none"
         );
-        let signal: Generator = match recording {
-            Some(recording) => recording.clone().into(),
-            None => self.gun.gun()?.into(),
+        let signal: Generator = match (recording, settings.cosmics) {
+            (Some(recording), _) => recording.clone().into(),
+            (None, Some(muons)) => {
+                let muons = settings.cosmic_target.into_iter().fold(CosmicRays::new(detector.geometry(), muons), CosmicRays::target);
+                settings.cosmic_p.into_iter().fold(muons, |muons, [low, high]| muons.momentum(low..=high)).into()
+            }
+            (None, None) => self.gun.gun()?.into(),
         };
         let pile_up: Generator = match &settings.pileup_input {
             Some(path) => Recording::read(path)?.into(),
@@ -173,7 +198,8 @@ impl Args {
             .energy_loss(!settings.no_energy_loss)
             .max_turns(settings.max_turns)
             .charge_spread(settings.charge_spread)
-            .noise(settings.noise);
+            .noise(settings.noise)
+.efficiency(settings.efficiency.unwrap_or(1.0));
         Ok(settings.smear.into_iter().fold(builder, |builder, s| builder.smear(s)).build()?)
     }
 
@@ -202,7 +228,7 @@ impl Args {
         outputs.check_no_input_in(&self.output, is_replaced)?;
         let mut setup = serde_json::to_value(&self.settings)?;
         setup["vertex_spread"] = json!(spread);
-        setup["gun"] = json!(self.settings.input.is_none().then_some(&self.gun));
+        setup["gun"] = json!((self.settings.input.is_none() && self.settings.cosmics.is_none()).then_some(&self.gun));
         setup["apparatus"] = apparatus.describe();
         Ok(EventFolder::create(&self.output, setup, outputs.overwrite)?)
     }

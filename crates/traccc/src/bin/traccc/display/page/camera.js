@@ -1,31 +1,39 @@
 // Projects points from the detector's frame onto the canvas.
 
+/** @type {Record<string, number[]>} The coordinates that run to the right and up, in each view along an axis. */
+const SIDE_VIEWS = { xy: [0, 1], zx: [2, 0], zy: [2, 1] };
+
 class Camera {
-  /** @param {{r: number, z: number}} extent The detector's outer radius and half-length, in mm. */
+  /**
+   * @param {{r: number, z: number, low: Point, high: Point}} extent The detector's outer radius and half-length,
+   * and the corners of the box around it, in mm.
+   */
   constructor(extent) {
     this.extent = extent;
     this.size = [1, 1];
     this.show("xy");
   }
 
-  /** Switches to a view, and resets the zoom and the rotation. @param {string} view `xy`, `rz` or `space`. */
+  /** Switches to a view, and resets the zoom and the rotation. @param {string} view `xy`, `zx`, `zy`, `rz` or `space`. */
   show(view) {
     this.view = view;
     this.zoom = 1;
     this.centre = [0, view === "rz" ? this.extent.r / 2 : 0];
+    if (view in SIDE_VIEWS) this.centre = SIDE_VIEWS[view].map((i) => (this.extent.low[i] + this.extent.high[i]) / 2);
     [this.yaw, this.pitch] = [0.9, 0.3];
   }
 
   /** The scale of the view, in pixels per mm. */
   get scale() {
-    const { r, z } = this.extent;
-    const spans = { xy: [2 * r, 2 * r], rz: [2 * z, r], space: [1.8 * Math.hypot(r, z), 3 * r] }[this.view];
+    const { r, z, low, high } = this.extent;
+    const sides = SIDE_VIEWS[this.view]?.map((i) => Math.max(1, high[i] - low[i]));
+    const spans = sides ?? { rz: [2 * z, r], space: [1.8 * Math.hypot(r, z), 3 * r] }[this.view];
     return 0.94 * this.zoom * Math.min(this.size[0] / spans[0], this.size[1] / spans[1]);
   }
 
   /** The canvas's right and up directions, as coefficients of x, y, z and r. @returns {number[][]} */
   get axes() {
-    if (this.view === "xy") return [[1, 0, 0, 0], [0, 1, 0, 0]];
+    if (this.view in SIDE_VIEWS) return SIDE_VIEWS[this.view].map((i) => [0, 1, 2, 3].map((j) => Number(i === j)));
     if (this.view === "rz") return [[0, 0, 1, 0], [0, 0, 0, 1]];
     const [yaw, tilt] = [this.yaw, Math.sin(this.pitch)];
     return [

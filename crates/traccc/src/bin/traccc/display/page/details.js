@@ -22,10 +22,10 @@ function parameters({ fit, pt, momentum, charge }) {
     return [row("pT, GeV", pt), row("η", Math.asinh(pz / pt)), row("φ", Math.atan2(py, px)), ["charge", `${charge}`, ""]];
   }
   if (!fit) return [["no fit", "", ""]];
+  const offsets = data.onPlane ? ["u on the reference plane, mm", "v, mm"] : ["d0, mm", "z0, mm"];
   return [
-    row("pT, GeV", pt),
-    row("η", -Math.log(Math.tan(fit[3] / 2))),
-    ...["d0, mm", "z0, mm", "φ", "θ", "q/p, 1/GeV"].map((name, i) => row(name, fit[i], fit[5 + i])),
+    ...(data.onPlane ? [] : [row("pT, GeV", pt), row("η", -Math.log(Math.tan(fit[3] / 2)))]),
+    ...[...offsets, "φ", "θ", "q/p, 1/GeV"].map((name, i) => row(name, fit[i], fit[5 + i])),
     ["χ² / ndf", `${fit[10].toFixed(1)} / ${fit[11]}`, ""],
   ];
 }

@@ -13,7 +13,13 @@ const STYLES = {
   missed: { label: "particles: missed", colour: "#f0e442", opacity: 1 },
   vertices: { label: "primary vertices", colour: "#2fe0a5", opacity: 1, size: 5 },
 };
-const AXES = { xy: "x to the right, y up", rz: "z to the right, r up", space: "y up" };
+const AXES = {
+  xy: "x to the right, y up",
+  zx: "z to the right, x up",
+  zy: "z to the right, y up",
+  rz: "z to the right, r up",
+  space: "y up",
+};
 
 const byId = (/** @type {string} */ id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
@@ -25,9 +31,11 @@ if (!gl) throw new Error("no WebGL");
 const painter = new Painter(gl);
 
 const outlines = data.modules.map(([isEndcap, corners]) => ({ isEndcap, corners: unpack(corners) }));
-const extent = { r: 1, z: 1 };
+const extent = { r: 1, z: 1, low: [Infinity, Infinity, Infinity], high: [-Infinity, -Infinity, -Infinity] };
 for (const [x, y, z] of outlines.flatMap((module) => module.corners)) {
   [extent.r, extent.z] = [Math.max(extent.r, Math.hypot(x, y)), Math.max(extent.z, Math.abs(z))];
+  extent.low = [x, y, z].map((mm, i) => Math.min(extent.low[i], mm));
+  extent.high = [x, y, z].map((mm, i) => Math.max(extent.high[i], mm));
 }
 const camera = new Camera(extent);
 
@@ -35,7 +43,7 @@ const camera = new Camera(extent);
 function detectorIn(view) {
   const barrel = outlines.filter((module) => !module.isEndcap);
   const shown = view === "xy" && barrel.length > 0 ? barrel : outlines;
-  const place = (/** @type {Point} */ [x, y, z]) => ({ xy: [x, y], rz: [z, Math.hypot(x, y)], space: [x, y, z] })[view];
+  const place = (/** @type {Point} */ [x, y, z]) => ({ xy: [x, y], zx: [z, x], zy: [z, y], rz: [z, Math.hypot(x, y)], space: [x, y, z] })[view];
   const key = (/** @type {Point[]} */ corners) => corners.flatMap(place).map((mm) => Math.round(10 * mm)).join();
   const distinct = new Map(shown.map(({ corners }) => [key(corners), corners]));
   return painter.store([...distinct.values()].flatMap((corners) => segments([...corners, corners[0]])));
@@ -118,7 +126,7 @@ function pathAt(pixel) {
 /** Shows only the paths above a pT cut. @param {number} minPt The cut, in GeV. */
 function cut(minPt) {
   for (const layer of Object.values(layers)) {
-    layer.count = layer.paths?.filter((path) => (path.pt ?? Infinity) > minPt).length ?? layer.count;
+    layer.count = layer.paths?.filter((path) => minPt <= 0 || (path.pt ?? Infinity) > minPt).length ?? layer.count;
     layer.output.value = layer.count.toLocaleString("en");
   }
   repaint();
@@ -184,4 +192,5 @@ new ResizeObserver(repaint).observe(canvas);
 
 cut(Number(byId("min-pt").value));
 select(null);
-show("xy");
+// A row of planes along z is first seen from the side.
+show(data.planes && outlines.some((module) => module.isEndcap) ? "zx" : "xy");
