@@ -55,7 +55,7 @@ const SOURCES: [&str; 17] = [
 ];
 /// The paths under `SOURCES` that no kernel is compiled from. Files called `tests.rs`, and those called
 /// `host.rs` in `traccc-core`, are left out too.
-const HOST_ONLY: [&str; 10] = [
+const HOST_ONLY: [&str; 11] = [
     "crates/covfie-rs/src/host",
     "crates/detray-rs/src/builder",
     "crates/detray-rs/src/check",
@@ -63,6 +63,7 @@ const HOST_ONLY: [&str; 10] = [
     "crates/detray-rs/src/json",
     "crates/traccc-core/src/finder.rs",
     "crates/traccc-core/src/planes/layout.rs",
+    "crates/traccc-core/src/planes/tables.rs",
     "crates/traccc-core/src/runtime",
     "crates/vecmem-rs/src/cuda",
     "crates/vecmem-rs/src/opencl",

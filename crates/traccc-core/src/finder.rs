@@ -29,7 +29,8 @@ pub(crate) fn choose(setup: &Setup) -> Finder {
     let Ok(layout) = Layout::of(setup) else { return Finder::Collisions };
     let (all, in_beam) = (layout.extent(), layout.modules_in_beam(setup));
     let offset = layout.frame.point_to_local(setup.conditions.beam_spot.into()) - all.centre;
-    let surrounds_beam = is_along_z(layout.frame.w) && offset.x.abs() < all.half.x && offset.y.abs() < all.half.y;
+    let surrounds_beam =
+        is_along_z(layout.frame.w) && offset.x.abs() < all.half.x && offset.y.abs() < all.half.y;
     if has_solenoid {
         // The discs of a collider are wide, or leave a hole for the beam.
         let is_telescope = surrounds_beam && in_beam >= 3 && 2.0 * all.half.perp() < all.half.z;
@@ -57,15 +58,20 @@ pub(crate) fn reference_plane(setup: &Setup) -> Result<Option<Transform3<f64>>, 
         };
     }
     let layout = layout(setup)?;
-    let has_own_finder = setup.edits.iter().any(|edit| matches!(&edit.placement, Placement::InPlaceOf(name) if name == FINDER));
+    let has_own_finder = setup
+        .edits
+        .iter()
+        .any(|edit| matches!(&edit.placement, Placement::InPlaceOf(name) if name == FINDER));
     // Tracks that the user supplies keep their perigee, wherever they have one.
-    let keeps_perigee = (setup.options.given.is_some() || has_own_finder) && !is_along_z(layout.frame.w);
+    let keeps_perigee =
+        (setup.options.given.is_some() || has_own_finder) && !is_along_z(layout.frame.w);
     let first_plane = (config.finder == Finder::Telescope && !keeps_perigee).then(|| {
         let all = layout.extent();
         all.centre.z - all.half.z
     });
     let position = settings.reference.or(first_plane);
-    Ok(position.map(|z| Transform3 { translation: layout.frame.w * z + Vector3::ZERO, ..layout.frame }))
+    Ok(position
+        .map(|z| Transform3 { translation: layout.frame.w * z + Vector3::ZERO, ..layout.frame }))
 }
 
 /// Returns the layout of a detector whose finder is one for planes.
@@ -92,6 +98,7 @@ pub(crate) fn has_cosmics_among_collisions(setup: &Setup) -> bool {
 pub(crate) fn modules_behind_magnet(setup: &Setup) -> Vec<u64> {
     let Ok(layout) = Layout::of(setup) else { return Vec::new() };
     let modules = setup.detector.geometry().modules().iter().enumerate();
-    let behind = modules.filter(|&(index, _)| setup.config.finder == Finder::Forward && !layout.is_front(index));
+    let behind = modules
+        .filter(|&(index, _)| setup.config.finder == Finder::Forward && !layout.is_front(index));
     behind.map(|(_, module)| module.id()).collect()
 }

@@ -34,8 +34,11 @@ pub(crate) fn choose_navigator(setup: &Setup) -> NavigatorKind {
         let may_stray =
             options.given == Some(Given::Tracks) && may_have_strips(&setup.detector, options.input);
         let fits = geometry.fits_layer_navigator().is_ok() && is_along_z(&setup.field, geometry);
-        let has_planes = matches!(setup.config.finder, Finder::Telescope | Finder::Forward);
-        if fits && !may_stray && !has_planes { NavigatorKind::Layers } else { NavigatorKind::Portals }
+        if fits && !may_stray && setup.config.finder == Finder::Collisions {
+            NavigatorKind::Layers
+        } else {
+            NavigatorKind::Portals
+        }
     })
 }
 

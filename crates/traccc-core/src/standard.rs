@@ -8,8 +8,8 @@ use traccc_model::{Error, Given, Input, NavigatorKind, Until};
 
 use crate::runtime::{AnyStage, Chain, Placement, SequenceEdit, Setup, Stage};
 use crate::{
-    ambiguity, clustering, cosmics, finder, finding, planes, fitting, given, input, propagation, seeding, selections,
-    vertexing,
+    ambiguity, clustering, cosmics, finder, finding, fitting, given, input, planes, propagation,
+    seeding, selections, vertexing,
 };
 
 /// The name of the slot, or replaceable group, of all stages between measurements and track candidates.
@@ -52,7 +52,9 @@ fn stages<S: Precise>(setup: &Setup) -> Vec<AnyStage> {
         }
     }
     if until >= Until::Tracks {
-        if config.finder == Finder::Cosmics && !has_seeds || finder::has_cosmics_among_collisions(setup) {
+        if config.finder == Finder::Cosmics && !has_seeds
+            || finder::has_cosmics_among_collisions(setup)
+        {
             add!(FINDER: cosmics::host::FindCosmicRays);
         } else if !has_seeds {
             add!(FINDER: planes::host::FindInPlanes);
@@ -100,11 +102,19 @@ pub fn last_stage(setup: &Setup) -> Result<Until, Error> {
 
 /// Fails if the options of `setup` ask for something that its finder does not make.
 fn check_finder(Setup { config, options, .. }: &Setup) -> Result<(), Error> {
-    if options.reference_plane.is_some() && (options.until > Until::Tracks || options.secondary_vertices) {
-        Err(Error::Input("tracks on a reference plane, as in a telescope, make no vertices: end the chain at tracks"))
-    } else if config.finder != Finder::Collisions && options.given.is_none() && options.until == Until::Seeds {
+    if options.reference_plane.is_some()
+        && (options.until > Until::Tracks || options.secondary_vertices)
+    {
+        Err(Error::Input(
+            "tracks on a reference plane, as in a telescope, make no vertices: end the chain at tracks",
+        ))
+    } else if config.finder != Finder::Collisions
+        && options.given.is_none()
+        && options.until == Until::Seeds
+    {
         Err(Error::Input("only the finder for collisions makes seeds: go on to tracks"))
-    } else if config.finder == Finder::Telescope && options.navigator == Some(NavigatorKind::Layers) {
+    } else if config.finder == Finder::Telescope && options.navigator == Some(NavigatorKind::Layers)
+    {
         Err(Error::Input("a telescope needs the portal navigator"))
     } else {
         Ok(())
@@ -117,7 +127,8 @@ pub(crate) fn resolved(setup: &Setup) -> Result<Setup, Error> {
     setup.check()?;
     let mut setup = with_finder(setup)?;
     check_finder(&setup)?;
-    let (navigator, stepper) = (propagation::choose_navigator(&setup), propagation::choose_stepper(&setup)?);
+    let (navigator, stepper) =
+        (propagation::choose_navigator(&setup), propagation::choose_stepper(&setup)?);
     let modules = setup.detector.geometry().modules().len() as u32;
     let Setup { config, options, .. } = &mut setup;
     (options.navigator, options.stepper) = (Some(navigator), Some(stepper));

@@ -49,12 +49,20 @@ impl Default for TrackLayout {
 
 impl TrackLayout {
     #[doc(hidden)]
-    pub fn new(finder: Finder, plane: Option<Transform3<f64>>, modules_behind_magnet: Vec<u64>) -> Self {
+    pub fn new(
+        finder: Finder,
+        plane: Option<Transform3<f64>>,
+        modules_behind_magnet: Vec<u64>,
+    ) -> Self {
         // Adding zero turns −0 into +0.
         let [origin, u, v] = plane.map_or([[0.0; 3]; 3], |plane| {
             [plane.translation, plane.u, plane.v].map(|vector| (vector + Vector3::ZERO).into())
         });
-        Self { finder, reference_plane: plane.map(|_| ReferencePlane { origin, u, v }), modules_behind_magnet }
+        Self {
+            finder,
+            reference_plane: plane.map(|_| ReferencePlane { origin, u, v }),
+            modules_behind_magnet,
+        }
     }
 
     /// Returns whether the detector is a row of planes: a telescope or a forward spectrometer.

@@ -67,14 +67,16 @@ impl Cuts {
     /// Returns the default cuts for tracks of this `layout`. In a row of planes, every charged primary with three
     /// measurements is a target.
     pub fn for_layout(layout: &TrackLayout) -> Self {
-        let in_planes = Self { pt: vec![0.0], eta: f64::INFINITY, min_measurements: 3, ..Self::default() };
+        let in_planes =
+            Self { pt: vec![0.0], eta: f64::INFINITY, min_measurements: 3, ..Self::default() };
         if layout.has_planes() { in_planes } else { Self::default() }
     }
 
     /// Returns the default cuts for the tracks in the folder `results`, as its `run.json` describes them.
     pub fn for_results(results: &Path) -> Self {
         // If the folder cannot be read, the validation will say why.
-        StoredResults::open(results, &[], &[]).map_or_else(|_| Self::default(), |stored| Self::for_layout(&stored.layout()))
+        StoredResults::open(results, &[], &[])
+            .map_or_else(|_| Self::default(), |stored| Self::for_layout(&stored.layout()))
     }
 
     /// Returns these cuts with `bz` filled in, if it is unset, from the field that `results` or

@@ -87,9 +87,6 @@ fn fit_figures(fits: &[&FitOutcome]) -> Vec<Figure> {
     }
     for (i, (key, name, unit)) in PARAMETERS.into_iter().enumerate() {
         let measured = || fitted.iter().filter(|fit| fit.measures(i));
-        if measured().next().is_none() {
-            continue;
-        }
         let residuals: Sample = measured().map(|fit| fit.values[i]).collect();
         let pulls: Sample = measured().map(|fit| fit.pulls[i]).collect();
         let parameter_figures = [
@@ -123,7 +120,8 @@ pub fn bins(variable: Variable, figures: impl Iterator<Item = Vec<Figure>>) -> V
 pub fn finding(outcomes: &Outcomes, stage: Stage, cuts: &Cuts) -> Section {
     let mut figures = Vec::new();
     for &pt in &cuts.pt {
-        let targets: Vec<_> = outcomes.targets.iter().filter(|t| t.kinematics.is_above(pt)).collect();
+        let targets: Vec<_> =
+            outcomes.targets.iter().filter(|t| t.kinematics.is_above(pt)).collect();
         figures.extend(target_figures(&targets, stage).into_iter().map(|f| {
             figure(
                 format!("{}_pt{pt}", f.key),
@@ -170,7 +168,10 @@ pub fn finding(outcomes: &Outcomes, stage: Stage, cuts: &Cuts) -> Section {
 
 /// Histograms the pulls of one parameter from −5 to 5, in bins of 0.25.
 fn pull_histogram(fitted: &[&Residuals], parameter: usize) -> Histogram {
-    let ((key, name, _), fitted) = (PARAMETERS[parameter], Vec::from_iter(fitted.iter().filter(|fit| fit.measures(parameter))));
+    let ((key, name, _), fitted) = (
+        PARAMETERS[parameter],
+        Vec::from_iter(fitted.iter().filter(|fit| fit.measures(parameter))),
+    );
     let bins = (-20..20).map(|i| {
         let edges @ [low, high] = [i, i + 1].map(|edge| f64::from(edge) / 4.0);
         let count = fitted.iter().filter(|fit| (low..high).contains(&fit.pulls[parameter])).count();

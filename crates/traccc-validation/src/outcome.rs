@@ -11,8 +11,8 @@ use traccc_io::run::TrackLayout;
 use crate::jets::Jets;
 use crate::matching::{Matching, Track};
 use crate::particle::Kinematics;
-pub use crate::residuals::Residuals;
 use crate::read::{Fit, Truth};
+pub use crate::residuals::Residuals;
 use crate::{Cuts, trackml};
 
 /// Whether a target was found, and how completely.

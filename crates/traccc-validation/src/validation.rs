@@ -105,7 +105,10 @@ impl Validation {
                 Matching::read(stored, Stage::Tracks, truth)
             });
             let common = common.collect::<Result<Vec<_>, _>>()?;
-            let jets = Jets::find(if results.layout.has_planes() { &[] } else { &truth.particles }, cuts.jet_pt);
+            let jets = Jets::find(
+                if results.layout.is_default() { &truth.particles } else { &[] },
+                cuts.jet_pt,
+            );
             let evaluate = |results: &Results| results.evaluate(truth, &jets, &common, &cuts);
             Ok((
                 evaluate(&results)?,
@@ -187,11 +190,20 @@ impl Results {
         let no_fits = HashMap::new();
         let stages = matchings.iter().map(|matching| {
             let fits = fits.as_ref().filter(|_| matching.stage == Stage::Tracks);
-            Outcomes::new(truth, jets, matching, fits.unwrap_or(&no_fits), common, (cuts, &self.layout))
+            Outcomes::new(
+                truth,
+                jets,
+                matching,
+                fits.unwrap_or(&no_fits),
+                common,
+                (cuts, &self.layout),
+            )
         });
         let behind = HashSet::from_iter(self.layout.modules_behind_magnet.iter().copied());
-        let tracks = matchings.iter().find(|matching| matching.stage == Stage::Tracks && !behind.is_empty());
-        let spectrometer = tracks.map(|tracks| SpectrometerOutcome::new(truth, tracks, &behind, cuts));
+        let tracks =
+            matchings.iter().find(|matching| matching.stage == Stage::Tracks && !behind.is_empty());
+        let spectrometer =
+            tracks.map(|tracks| SpectrometerOutcome::new(truth, tracks, &behind, cuts));
         let lost = if self.stages.contains(&Stage::Tracks) {
             let clusters = Clusters::new(truth, self.stored.measurement_counts(truth)?);
             losses::lost_particles(truth, jets, &clusters, &matchings, fits.as_ref(), cuts)

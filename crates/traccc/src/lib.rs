@@ -142,7 +142,6 @@ pub use traccc_io as io;
 pub use traccc_io::config::Preset;
 pub use traccc_model::config::{self, Config};
 pub use traccc_model::records::UnderTest;
-pub use traccc_model::{ReferencePlane, TrackLayout};
 pub use traccc_model::results::{
     Counts, Decision, FitStatus, Hit, Measurement, Precision, PrimaryVertex, Reconstruction,
     Resident, ResidentArray, SecondaryVertex, Track, TrackState, TrackWeight,
@@ -153,4 +152,5 @@ pub use traccc_model::{
     MeasurementError, MeasurementsBuilder, ModuleConditions, NavigatorKind, Segmentation,
     StepperKind, Until,
 };
+pub use traccc_model::{ReferencePlane, TrackLayout};
 pub use {algebra, detray};

@@ -85,7 +85,12 @@ impl<S: Scalar> Search<S> {
     /// between lanes.
     #[inline(always)]
     pub fn direct_to_module(module: S::Integer) -> Self {
-        Self { goal: module, seeks_modules: S::Mask::NONE, passes_modules: S::Mask::NONE, tolerance: Tolerance::NONE }
+        Self {
+            goal: module,
+            seeks_modules: S::Mask::NONE,
+            passes_modules: S::Mask::NONE,
+            tolerance: Tolerance::NONE,
+        }
     }
 
     /// Creates a search that stops at `goal`, and at each module that the track crosses within

@@ -18,7 +18,8 @@ use crate::kernel::Capacity;
 use crate::runtime::{Data, GrowingBuffer, Launcher, Placer, Region, Rows, Stage};
 
 const TRACKS: GrowingBuffer = GrowingBuffer { name: "tracks", per_cell: [0.0102, 0.02] };
-pub(crate) const TRACK_HITS: GrowingBuffer = GrowingBuffer { name: "track hits", per_cell: [0.125, 0.24] };
+pub(crate) const TRACK_HITS: GrowingBuffer =
+    GrowingBuffer { name: "track hits", per_cell: [0.125, 0.24] };
 
 impl<S: Real> Placer<'_, S> {
     /// Returns the maximum number of tracks that the arena will hold.

@@ -33,7 +33,11 @@ impl<S: Real> Data<S> for PassOffsets {
     fn place(placer: &mut Placer<'_, S>) -> Self {
         // Only the finder for collisions works in passes, and any search for cosmic rays follows them.
         let cosmics = usize::from(has_cosmics_among_collisions(placer.setup()));
-        let passes = if placer.is_made::<Seeds>() { placer.setup().config.passes.len() + cosmics } else { 1 };
+        let passes = if placer.is_made::<Seeds>() {
+            placer.setup().config.passes.len() + cosmics
+        } else {
+            1
+        };
         let stride = placer.events() + 1;
         Self {
             values: placer.zeroed(passes * stride),

@@ -174,7 +174,8 @@ impl<S: Real> Candidates<S> {
     /// Makes the candidate with this index, which belongs to `event`, one with no hits.
     #[inline(always)]
     pub(crate) fn clear(&self, memory: Memory<'_>, index: u32, event: u32) {
-        let empty = Candidate { hits: 0, holes: 0, outliers: 0, kinks: 0, merit: 0, event, last_module: 0 };
+        let empty =
+            Candidate { hits: 0, holes: 0, outliers: 0, kinks: 0, merit: 0, event, last_module: 0 };
         self.candidates.set(memory.work, index, empty);
     }
 

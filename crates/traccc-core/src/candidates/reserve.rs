@@ -40,7 +40,9 @@ impl<S: Real> BlockKernel for ReserveCandidates<S> {
         let (offsets, events) = (&self.candidates.offsets, self.batch.events(memory));
         let pass = offsets.passes() - 1;
         let first = if pass == 0 { 0 } else { offsets.end(memory, pass - 1) };
-        let set = |event, before| offsets.values.set(memory.work, pass * offsets.stride + event, first + before);
+        let set = |event, before| {
+            offsets.values.set(memory.work, pass * offsets.stride + event, first + before)
+        };
         let count = |event| {
             let all = self.measurements.of_event(memory, self.modules, event);
             if all.end - all.start > self.max_measurements { 0 } else { all.end - all.start }
@@ -48,7 +50,10 @@ impl<S: Real> BlockKernel for ReserveCandidates<S> {
         let total = block.scan(events, count, |event, before, count| {
             set(event, before);
             // An event is not searched at all if this is its only pass.
-            if pass == 0 && count == 0 && !self.measurements.of_event(memory, self.modules, event).is_empty() {
+            if pass == 0
+                && count == 0
+                && !self.measurements.of_event(memory, self.modules, event).is_empty()
+            {
                 self.batch.count(memory, event, Counter::SeedingLimited);
             }
         });

@@ -35,18 +35,36 @@ unsafe impl<S: Real> Stage<S> for FindCosmicRays {
     );
     type Outputs = (Candidates<S>,);
 
-    fn launch<L: Scalar<Number = S>>(&self, inputs: Self::Inputs, outputs: Self::Outputs, launcher: &mut Launcher<'_>) {
-        let (Const(propagation), Const(readout), Const(InverseSizes(inverse_sizes)), Const(space), batch, measurements) =
-            inputs;
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        inputs: Self::Inputs,
+        outputs: Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        let (
+            Const(propagation),
+            Const(readout),
+            Const(InverseSizes(inverse_sizes)),
+            Const(space),
+            batch,
+            measurements,
+        ) = inputs;
         let ((candidates,), setup, config) = (outputs, launcher.setup(), launcher.config());
         let (layers, settings) = (setup.detector.geometry().layers(), &config.cosmics);
-        let greatest = |size: fn(Extent) -> f64| layers.iter().map(|layer| size(layer.extent)).fold(0.0, Scalar::greater);
-        let sizes = [greatest(|extent| extent.r[1]), greatest(|extent| extent.z[1].greater(-extent.z[0]))];
+        let greatest = |size: fn(Extent) -> f64| {
+            layers.iter().map(|layer| size(layer.extent)).fold(0.0, Scalar::greater)
+        };
+        let sizes =
+            [greatest(|extent| extent.r[1]), greatest(|extent| extent.z[1].greater(-extent.z[0]))];
         let cuts = CosmicCuts {
             down: Vector3::from(settings.down).normalized().cast(),
             inner_part: sizes.map(|size| S::of(INNER_FRACTION * size)),
             max_qop: S::of(1.0 / settings.min_momentum),
-            assumed_qop: S::of(if is_field_off(setup) { 1.0 / config.fit.assumed_momentum } else { 0.0 }),
+            assumed_qop: S::of(if is_field_off(setup) {
+                1.0 / config.fit.assumed_momentum
+            } else {
+                0.0
+            }),
             max_chi2: S::of(config.finding.max_chi2),
             hole_cost: S::of(0.5 * config.finding.hole_cost),
             min_log_odds: S::of(settings.min_log_odds),
@@ -55,7 +73,13 @@ unsafe impl<S: Real> Stage<S> for FindCosmicRays {
             is_among_collisions: (config.finder == Finder::Collisions).into(),
         };
         let (modules, max_measurements) = (readout.modules(), settings.max_measurements);
-        launcher.blocks(ReserveCandidates { modules, max_measurements, batch, measurements, candidates });
+        launcher.blocks(ReserveCandidates {
+            modules,
+            max_measurements,
+            batch,
+            measurements,
+            candidates,
+        });
         launcher.items(FindCosmics {
             stepper: propagation.stepper,
             detector: propagation.detector,

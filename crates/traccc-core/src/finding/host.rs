@@ -182,7 +182,11 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
         };
         // With the magnet off, every track has the assumed pT.
         let is_straight = is_field_off(setup);
-        let min_pt = if is_straight { acceptance.min_pt.lesser(config.fit.assumed_pt) } else { acceptance.min_pt };
+        let min_pt = if is_straight {
+            acceptance.min_pt.lesser(config.fit.assumed_pt)
+        } else {
+            acceptance.min_pt
+        };
         let settings = SearchSettings {
             mass: S::of(config.propagation.mass),
             max_mass: S::of(config.propagation.max_mass),

@@ -52,7 +52,12 @@ pub(crate) fn log_odds_of_hit<S: Real>(
     count: u32,
     inverse_sizes: [S; 2],
 ) -> S {
-    of_hit(predicted.chi2(point), (&predicted.covariance, point.variance), S::of_integer(count), inverse_sizes)
+    of_hit(
+        predicted.chi2(point),
+        (&predicted.covariance, point.variance),
+        S::of_integer(count),
+        inverse_sizes,
+    )
 }
 
 /// The distribution of the tracks that a pass looks for: uniform in q/pT, z0 and d0, with a peak in

@@ -188,7 +188,11 @@ impl<S: Real> ItemKernel for EstimateStarts<S> {
             (points.get(work, initial_hits[0]), points.get(work, initial_hits[1]));
         let field = self.stepper.field(memory.constants, b + self.prior.beam_spot);
         let is_straight = self.is_straight == 1;
-        let qop = if is_straight { self.momentum.qop(direction) } else { -curvature * direction.perp() / field.z };
+        let qop = if is_straight {
+            self.momentum.qop(direction)
+        } else {
+            -curvature * direction.perp() / field.z
+        };
         let state = FreeState { position: position + self.prior.beam_spot, direction, qop };
         let mut estimate =
             self.errors.estimate(state, first.variance, first.is_strip() || second.is_strip());

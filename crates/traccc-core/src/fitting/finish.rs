@@ -173,11 +173,13 @@ impl<S: Real> ItemKernel for FinishTracks<S> {
             let estimate = fit.candidates.ends.get(work, resolved.seed);
             let start = estimate.inflated_variances(&fit.inflation);
             let (steps, first_step, end) = (fit.steps, resolved.first_hit, &final_state.covariance);
-            let mut has_momentum = needed < SIZE as u32 || end[(QOP, QOP)] * S::of(DECISIVE_REDUCTION) < start[QOP];
+            let mut has_momentum =
+                needed < SIZE as u32 || end[(QOP, QOP)] * S::of(DECISIVE_REDUCTION) < start[QOP];
             if !has_momentum && self.may_be_straight == 1 {
                 (needed, determined, has_momentum) = (needed - 1, needed - 1, true);
                 // A stray field has moved q/p, but has not measured it.
-                track.parameters[QOP] = if track.is_fitted() { estimate.state.qop } else { S::ZERO };
+                track.parameters[QOP] =
+                    if track.is_fitted() { estimate.state.qop } else { S::ZERO };
             }
             if track.dimensions - hits < DECISIVE_PIXEL_HITS || !has_momentum {
                 let filtered = FilteredTrack { work, steps, first_step, hits, start, end };

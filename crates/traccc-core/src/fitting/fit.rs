@@ -278,10 +278,16 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
         let (mut odometer, was_returning) =
             (PathLimit::new(S::INFINITY), approaches_beam(&propagator.state));
         if P::IS_GENERAL {
-            search = search.through_modules(if self.crosses_modules == 1 { lanes } else { S::Mask::NONE });
+            search = search.through_modules(if self.crosses_modules == 1 {
+                lanes
+            } else {
+                S::Mask::NONE
+            });
             if self.ends_at_first_hit == 1 && !has_hit.any() {
-                let (state, covariance, status) = (propagator.state, actor.covariance, (FitStatus::NoPerigee as u32).into());
-                let final_state = FinalState { state, covariance, chi2: *chi2, status, gap: Gap::default() };
+                let (state, covariance, status) =
+                    (propagator.state, actor.covariance, (FitStatus::NoPerigee as u32).into());
+                let final_state =
+                    FinalState { state, covariance, chi2: *chi2, status, gap: Gap::default() };
                 self.fit.final_states.scatter(work, lanes, *track, final_state);
                 return S::Mask::NONE;
             }
@@ -337,7 +343,8 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FitTracks<S, P> {
         if has_turned.any() {
             actor.add_turning_point(has_turned, state, field.z, odometer.path());
         }
-        let (prediction, direction) = (Prediction::new(state, &actor.covariance, &crossing), state.direction);
+        let (prediction, direction) =
+            (Prediction::new(state, &actor.covariance, &crossing), state.direction);
         let update = prediction.update(state, &mut actor.covariance, &crossing, field, &point);
         *chi2 += update.chi2;
         *local_to_curvilinear = update.local_to_curvilinear;

@@ -6,10 +6,10 @@ use std::any::TypeId;
 use algebra::{Real, Scalar};
 use bytemuck::Pod;
 use detray::parameters::SIZE;
-use traccc_model::{Given, NavigatorKind};
 use traccc_model::config::{Finder, Fit, MAX_OUTLIERS};
 use traccc_model::records::{State, TableRow};
 use traccc_model::results::{OutputKey, TableLayout};
+use traccc_model::{Given, NavigatorKind};
 use vecmem::{AppendView, View};
 
 use super::model::TrackModel;
@@ -109,10 +109,10 @@ pub(crate) fn is_interpolated(setup: &Setup) -> bool {
         || has_cosmics_among_collisions(setup)
 }
 
-/// Returns whether the material of modules without a hit acts on tracks. It matters in a row of planes, where it
-/// may be that of a thick device under test.
+/// Returns whether the material of modules without a hit acts on tracks. It matters in a telescope, which has few
+/// planes, and for a device under test.
 pub(super) fn crosses_modules(setup: &Setup) -> bool {
-    matches!(setup.config.finder, Finder::Telescope | Finder::Forward)
+    (setup.config.finder == Finder::Telescope || !setup.config.planes.under_test.is_empty())
         && setup.options.navigator == Some(NavigatorKind::Portals)
 }
 
@@ -176,9 +176,9 @@ impl<S: Real> Data<S> for FitScratch<S> {
             shortened: std::array::from_fn(|_| AppendView { requested: placer.zeroed(1), items }),
             steps: placer.array(placer.capacity(&TRACK_HITS)),
             smoother_inputs: placer.array(match is_interpolated(placer.setup()) {
- true => placer.capacity(&TRACK_HITS),
- false => state_capacity(placer),
-}),
+                true => placer.capacity(&TRACK_HITS),
+                false => state_capacity(placer),
+            }),
             final_states: placer.array(placer.tracks()),
             models: placer.array(placer.tracks()),
         }
@@ -237,13 +237,17 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
         let (config, track_count) = (launcher.config(), tracks.track_offsets.total);
         let (mass, surfaces) = (S::of(config.propagation.mass), space.surfaces);
         let (setup, finder) = (launcher.setup(), config.finder);
-        let (is_given, has_planes) = (setup.options.given.is_some(), matches!(finder, Finder::Telescope | Finder::Forward));
+        let (is_given, has_planes) =
+            (setup.options.given.is_some(), matches!(finder, Finder::Telescope | Finder::Forward));
         // With no field, the hits do not measure q/p.
         let is_straight = setup.field.as_uniform() == Some(0.0)
-            || (setup.options.given != Some(Given::Tracks) && (finder == Finder::Telescope || is_field_off(setup)));
+            || (setup.options.given != Some(Given::Tracks)
+                && (finder == Finder::Telescope || is_field_off(setup)));
         let parameters = (SIZE - usize::from(is_straight)) as u32;
         let min_hits = match finder {
-            _ if is_given || finder == Finder::Collisions => config.passes.iter().map(|pass| pass.min_hits).min().unwrap_or(0),
+            _ if is_given || finder == Finder::Collisions => {
+                config.passes.iter().map(|pass| pass.min_hits).min().unwrap_or(0)
+            }
             Finder::Cosmics => config.cosmics.min_hits,
             _ => config.planes.min_hits + 1,
         };
@@ -257,7 +261,8 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
             min_hits,
             max_count: config.fit.max_outliers,
             may_shorten: u32::from(
-                config.fit.max_outliers > 0 && !has_planes
+                config.fit.max_outliers > 0
+                    && !has_planes
                     && launcher.setup().options.given != Some(Given::Tracks),
             ),
         };
@@ -280,7 +285,16 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
                 kink_momentum: S::of(config.propagation.kink_momentum),
             };
             with_stepper!(propagation, L, |stepper, detector| {
-                launcher.steps(FitTracks { stepper, field_error, mass, detector, readout, fit, crosses_modules: crosses_modules(setup).into(), ends_at_first_hit: setup.options.reference_plane.is_some().into() })
+                launcher.steps(FitTracks {
+                    stepper,
+                    field_error,
+                    mass,
+                    detector,
+                    readout,
+                    fit,
+                    crosses_modules: crosses_modules(setup).into(),
+                    ends_at_first_hit: setup.options.reference_plane.is_some().into(),
+                })
             });
             launcher.items(FinishTracks {
                 stepper: propagation.stepper,

@@ -4,6 +4,9 @@
 //! The filtered state of the first hit beyond the surface is propagated back to the hit before it, as in the fit.
 //! The last stop before the surface is then one more point of the smoother, with no material between it and the
 //! surface. So the state has the information of all hits, and the scattering on both sides.
+//!
+//! That needs the very steps of the fit, and enough digits. Without either, the smoothed state of the hit before the
+//! surface is extrapolated, which overstates the errors from any material on the way.
 
 use algebra::{Matrix, Real, Symmetric5, Transform3};
 use detray::geometry::{DetectorView, General};
@@ -29,6 +32,9 @@ const ON_SURFACE: f64 = 1e-3;
 const MAX_STEPS: u32 = 8;
 /// The longest last step with which a track has arrived, in mm. It allows for rounding far from the origin.
 const LAST_STEP: f64 = 0.1;
+
+/// The least fraction of a variance that smoothing may leave, in units of the rounding error.
+const MIN_SMOOTHED_VARIANCE: f64 = 2000.0;
 
 /// A surface that a state is wanted on.
 #[derive(Clone, Copy)]
@@ -66,7 +72,8 @@ impl<S: Real> LastStop<S> {
     #[inline(always)]
     fn keep(&mut self, state: &FreeState<S>) {
         if self.is_before {
-            (self.state, self.covariance, self.transport) = (*state, self.actor.covariance, Matrix::IDENTITY);
+            (self.state, self.covariance, self.transport) =
+                (*state, self.actor.covariance, Matrix::IDENTITY);
         }
     }
 }
@@ -86,7 +93,14 @@ impl<S: Real> Actor<S> for LastStop<S> {
     }
 
     #[inline(always)]
-    fn material(&mut self, lanes: bool, state: &mut FreeState<S>, sense: Sense, slab: &Slab<S>, correction: S) {
+    fn material(
+        &mut self,
+        lanes: bool,
+        state: &mut FreeState<S>,
+        sense: Sense,
+        slab: &Slab<S>,
+        correction: S,
+    ) {
         self.actor.material(lanes, state, sense, slab, correction);
         self.keep(state);
     }
@@ -104,6 +118,8 @@ pub(crate) struct Interpolation<S: Real> {
     pub kink_momentum: S,
     /// 1 if the fit has applied the material of modules without a hit, and otherwise 0.
     pub crosses_modules: u32,
+    /// 1 if the fit has used the same navigator, and otherwise 0.
+    pub repeats_fit: u32,
     pub candidates: Candidates<S>,
     pub resolved_tracks: View<ResolvedTrack>,
     pub steps: View<FilterStep<S>>,
@@ -115,18 +131,33 @@ pub(crate) struct Interpolation<S: Real> {
 impl<S: Real> Interpolation<S> {
     /// Returns `plane` as a target for the track with this `index`.
     #[inline(always)]
-    pub(super) fn facing(&self, memory: Memory<'_>, index: u32, plane: &Transform3<S>) -> Target<S> {
+    pub(super) fn facing(
+        &self,
+        memory: Memory<'_>,
+        index: u32,
+        plane: &Transform3<S>,
+    ) -> Target<S> {
         let first = self.resolved_tracks.get(memory.work, index).first_hit;
         let direction = self.smoother_inputs.get(memory.work, first).filtered.direction;
-        Target::Plane(Transform3 { w: plane.w * S::ONE.times_sign_of(plane.w.dot(direction)), ..*plane })
+        Target::Plane(Transform3 {
+            w: plane.w * S::ONE.times_sign_of(plane.w.dot(direction)),
+            ..*plane
+        })
     }
 
     /// Returns the number of hits that `track`, which has this `index`, has before `target`.
     #[inline(always)]
-    pub(super) fn hits_before(&self, memory: Memory<'_>, index: u32, track: &Track<S>, target: &Target<S>) -> u32 {
+    pub(super) fn hits_before(
+        &self,
+        memory: Memory<'_>,
+        index: u32,
+        track: &Track<S>,
+        target: &Target<S>,
+    ) -> u32 {
         let (first, mut before) = (self.resolved_tracks.get(memory.work, index).first_hit, 0);
         while before < track.hits
-            && target.side(&self.smoother_inputs.get(memory.work, first + before).filtered) < -S::of(ON_SURFACE)
+            && target.side(&self.smoother_inputs.get(memory.work, first + before).filtered)
+                < -S::of(ON_SURFACE)
         {
             before += 1;
         }
@@ -143,18 +174,47 @@ impl<S: Real> Interpolation<S> {
         track: &Track<S>,
         target: Target<S>,
     ) -> Option<(FreeState<S>, Symmetric5<S>)> {
+        let before = self.hits_before(memory, index, track, &target);
+        let mut is_beyond = before == track.hits || (before > 0 && self.repeats_fit == 0);
+        loop {
+            if let Some((state, covariance)) =
+                self.last_stop(memory, index, target, before, is_beyond)
+            {
+                return self.step_to(memory, &target, state, covariance);
+            } else if is_beyond || before == 0 {
+                return None;
+            }
+            is_beyond = true;
+        }
+    }
+
+    /// Returns the smoothed state at the last stop before `target`, coming from the next hit; or from the last of the
+    /// hits `before` it, if the target `is_beyond` the hits that are used.
+    #[inline(always)]
+    fn last_stop(
+        &self,
+        memory: Memory<'_>,
+        index: u32,
+        target: Target<S>,
+        before: u32,
+        is_beyond: bool,
+    ) -> Option<(FreeState<S>, Symmetric5<S>)> {
         let (work, detector) = (memory.work, self.detector.on(memory.constants));
         let ResolvedTrack { seed, first_hit, .. } = self.resolved_tracks.get(work, index);
-        let before = self.hits_before(memory, index, track, &target);
-        let (is_beyond, place) = (before == track.hits, before.min(track.hits - 1));
-        let (input, module) =
-            (self.smoother_inputs.get(work, first_hit + place), self.tracks.hits.get(work, first_hit + place).module);
+        let place = before - u32::from(is_beyond);
+        let (input, module) = (
+            self.smoother_inputs.get(work, first_hit + place),
+            self.tracks.hits.get(work, first_hit + place).module,
+        );
         let (state, covariance) = if is_beyond {
             smoothed(&input.filtered, &input.covariance, &input.cross_covariance(), &input.adjoint)
         } else {
             (input.filtered, input.covariance)
         };
-        let (model, sense) = (self.models.get(work, index), if is_beyond { Sense::Forward } else { Sense::Backward });
+        let (model, sense) = (
+            self.models.get(work, index),
+            if is_beyond { Sense::Forward } else { Sense::Backward },
+        );
         let actor = CovarianceActor {
             covariance,
             mass: self.mass,
@@ -162,15 +222,32 @@ impl<S: Real> Interpolation<S> {
             scattering_scale: model.scattering_scale,
         };
         let (goes_on, transport) = (before > 0 && !is_beyond, Matrix::IDENTITY);
-        let mut stop = LastStop { actor, target, sense, goes_on, is_before: true, state, covariance, transport };
+        let mut stop = LastStop {
+            actor,
+            target,
+            sense,
+            goes_on,
+            is_before: true,
+            state,
+            covariance,
+            transport,
+        };
         let mut propagator = Propagator::on_module(detector, module, state, sense);
         // A hit's state is that after its module's scattering.
         if !is_beyond {
-            stop.actor.add_kink(model.kinks.checked_shr(place).unwrap_or(0) & 1 == 1, self.kink_momentum, &state);
+            stop.actor.add_kink(
+                model.kinks.checked_shr(place).unwrap_or(0) & 1 == 1,
+                self.kink_momentum,
+                &state,
+            );
             propagator.leave(detector, &detector.crossing(module, &state), &mut stop);
         }
         let earlier = first_hit + before.max(1) - 1;
-        let goal = if goes_on { Goal::Module(self.tracks.hits.get(work, earlier).module) } else { Goal::Exit };
+        let goal = if goes_on {
+            Goal::Module(self.tracks.hits.get(work, earlier).module)
+        } else {
+            Goal::Exit
+        };
         let mut arrival = None;
         if goes_on || target.side(&state).abs() > S::of(ON_SURFACE) {
             let search = Search::direct_to(goal).through_modules(self.crosses_modules == 1);
@@ -178,15 +255,26 @@ impl<S: Real> Interpolation<S> {
         }
         let (mut state, mut covariance) = (stop.state, stop.covariance);
         if goes_on {
-            let (input, mut step) = (self.smoother_inputs.get(work, earlier), self.steps.get(work, earlier));
+            let (input, mut step) =
+                (self.smoother_inputs.get(work, earlier), self.steps.get(work, earlier));
             let projection = Prediction::new(&propagator.state, &covariance, &arrival?).projection;
             step.transport = FilterStep::bound_transport(&projection, &stop.transport);
-            FilterStep::rotate_angles(&mut step.transport, &frame_rotation(propagator.state.direction, input.filtered.direction));
+            FilterStep::rotate_angles(
+                &mut step.transport,
+                &frame_rotation(propagator.state.direction, input.filtered.direction),
+            );
             let mut adjoint = input.adjoint;
             adjoint.step_back(&step);
             (state, covariance) = smoothed(&state, &covariance, &covariance.corner(), &adjoint);
+            for i in 0..SIZE {
+                if covariance[(i, i)]
+                    < stop.covariance[(i, i)] * S::EPSILON * S::of(MIN_SMOOTHED_VARIANCE)
+                {
+                    return None;
+                }
+            }
         }
-        self.step_to(memory, &target, state, covariance)
+        Some((state, covariance))
     }
 
     /// Moves `state` and its `covariance` onto `target` by Newton's method, through no material.
@@ -203,7 +291,8 @@ impl<S: Real> Interpolation<S> {
             let slope = match target {
                 Target::Plane(plane) => state.direction.dot(plane.w),
                 Target::Perigee => {
-                    state.direction.dot_xy(state.direction) + state.position.dot_xy(state.curvature_vector(field))
+                    state.direction.dot_xy(state.direction)
+                        + state.position.dot_xy(state.curvature_vector(field))
                 }
             };
             let path = -target.side(&state) / slope;
@@ -213,7 +302,8 @@ impl<S: Real> Interpolation<S> {
                 state.step_parabolic(path, field);
                 return Some((state, covariance));
             }
-            covariance = self.stepper.step(memory.constants, &mut state, path).ok()?.transport(&covariance);
+            covariance =
+                self.stepper.step(memory.constants, &mut state, path).ok()?.transport(&covariance);
         }
         None
     }
@@ -228,7 +318,8 @@ fn smoothed<S: Real>(
     cross_covariance: &Matrix<S, SIZE, SIZE>,
     adjoint: &Adjoint<S>,
 ) -> (FreeState<S>, Symmetric5<S>) {
-    let state = filtered.shifted(&Curvilinear::new(filtered.direction), *cross_covariance * adjoint.vector);
+    let state =
+        filtered.shifted(&Curvilinear::new(filtered.direction), *cross_covariance * adjoint.vector);
     let mut smoothed = *covariance - adjoint.covariance.similarity(cross_covariance);
     for i in 0..SIZE {
         smoothed[(i, i)] = smoothed[(i, i)].greater(covariance[(i, i)] * S::EPSILON);

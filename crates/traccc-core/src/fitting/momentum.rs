@@ -19,7 +19,11 @@ impl<S: Real> AssumedMomentum<S> {
     /// Takes the momentum from `config`: a pT if the tracks are `from_collisions`, and otherwise a total one.
     #[cfg(feature = "std")]
     pub fn new(config: &traccc_model::config::Fit, from_collisions: bool) -> Self {
-        let [p, pt] = if from_collisions { [MIN_QOP, 1.0 / config.assumed_pt] } else { [1.0 / config.assumed_momentum, 0.0] };
+        let [p, pt] = if from_collisions {
+            [MIN_QOP, 1.0 / config.assumed_pt]
+        } else {
+            [1.0 / config.assumed_momentum, 0.0]
+        };
         Self { inverse_p: S::of(p), inverse_pt: S::of(pt) }
     }
 

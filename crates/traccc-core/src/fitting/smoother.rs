@@ -49,8 +49,12 @@ impl<S: Scalar> FilterStep<S> {
 
     /// Applies `rotation` to the rows of the two angles in `matrix`.
     #[inline(always)]
-    pub fn rotate_angles<const R: usize, const C: usize>(matrix: &mut Matrix<S, R, C>, rotation: &Matrix<S, 2, 2>) {
-        [matrix[ANGLE_U], matrix[ANGLE_V]] = (*rotation * Matrix([matrix[ANGLE_U], matrix[ANGLE_V]])).0;
+    pub fn rotate_angles<const R: usize, const C: usize>(
+        matrix: &mut Matrix<S, R, C>,
+        rotation: &Matrix<S, 2, 2>,
+    ) {
+        [matrix[ANGLE_U], matrix[ANGLE_V]] =
+            (*rotation * Matrix([matrix[ANGLE_U], matrix[ANGLE_V]])).0;
     }
 }
 
@@ -88,7 +92,8 @@ impl<S: Real> SmoothedResidual<S> {
     #[inline(always)]
     pub fn unbiased(&self) -> ([S; 2], [S; 2]) {
         let covariance = self.weight.inverse();
-        let (mut residual, mut variance) = (covariance.corner::<2, 2>() * self.weighted_residual, covariance.diagonal());
+        let (mut residual, mut variance) =
+            (covariance.corner::<2, 2>() * self.weighted_residual, covariance.diagonal());
         for axis in 0..2 {
             if !((residual[axis] + variance[axis]).is_finite() && variance[axis] > S::ZERO) {
                 (residual[axis], variance[axis]) = (S::ZERO, S::ZERO);

@@ -44,7 +44,8 @@ impl<S: Real> SmootherInput<S> {
     /// position is in the module's coordinates.
     #[inline(always)]
     pub(super) fn cross_covariance(&self) -> Matrix<S, SIZE, SIZE> {
-        let (projection, mut to_module) = (self.local_to_curvilinear.inverse(), Matrix::<S, SIZE, SIZE>::IDENTITY);
+        let (projection, mut to_module) =
+            (self.local_to_curvilinear.inverse(), Matrix::<S, SIZE, SIZE>::IDENTITY);
         for i in 0..2 {
             [to_module[i][LOC0], to_module[i][LOC1]] = projection[i];
         }
@@ -140,7 +141,10 @@ impl<S: Real> MakeStates<S> {
         let local = LocalMeasurement { local, variance }.wrapped_towards(measured, periods).local;
         let cross_covariance = input.cross_covariance();
         let smoothed = covariance - adjoint.covariance.similarity(&cross_covariance);
-        let (field, frame) = (self.stepper.field(memory.constants, filtered.position), Curvilinear::new(filtered.direction));
+        let (field, frame) = (
+            self.stepper.field(memory.constants, filtered.position),
+            Curvilinear::new(filtered.direction),
+        );
         let jacobian = bound_jacobian(&filtered, field, plane.w, &local_to_curvilinear.inverse());
         let sin_theta = frame.sin_theta.greater(S::of(MIN_SIN_THETA));
         let filtered_covariance: Symmetric5<S> = covariance.similarity(&jacobian);
@@ -157,7 +161,8 @@ impl<S: Real> MakeStates<S> {
         let (mut unbiased_residual, mut unbiased_variance) = smoothed_residual.unbiased();
         for axis in 0..2 {
             if !(LocalMeasurement { local, variance }).is_measured(axis) {
-                (variance[axis], unbiased_residual[axis], unbiased_variance[axis]) = (S::ZERO, S::ZERO, S::ZERO);
+                (variance[axis], unbiased_residual[axis], unbiased_variance[axis]) =
+                    (S::ZERO, S::ZERO, S::ZERO);
             }
         }
         let change = jacobian * (cross_covariance * adjoint.vector);

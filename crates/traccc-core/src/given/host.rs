@@ -183,7 +183,11 @@ unsafe impl<S: Real> Stage<S> for ImportLists {
         let strips = space.strips(measurements);
         let max_z0 = S::of(launcher.config().acceptance.max_z0);
         let (setup, finder) = (launcher.setup(), launcher.config().finder);
-        let beam = setup.options.reference_plane.filter(|_| finder == Finder::Telescope).map(|plane| plane.w);
+        let beam = setup
+            .options
+            .reference_plane
+            .filter(|_| finder == Finder::Telescope)
+            .map(|plane| plane.w);
         launcher.items(CandidatesFromLists {
             from_outside: beam.unwrap_or(setup.config.cosmics.down.into()).cast(),
             are_all_from_outside: (beam.is_some() || finder == Finder::Cosmics).into(),

@@ -55,7 +55,12 @@ impl<S: Real> CandidatesFromLists<S> {
     /// Returns whether a list with the ends `head` and `tail` runs against its track. `least_r` and
     /// `greatest_r` are the extreme radii of its hits.
     #[inline(always)]
-    fn is_reversed(&self, head: Vector3<S>, tail: Vector3<S>, [least_r, greatest_r]: [S; 2]) -> bool {
+    fn is_reversed(
+        &self,
+        head: Vector3<S>,
+        tail: Vector3<S>,
+        [least_r, greatest_r]: [S; 2],
+    ) -> bool {
         let fraction = S::of(LOOPER_RADIUS_FRACTION);
         let inner_end = head.perp().lesser(tail.perp());
         let passes_through = least_r < fraction * inner_end && fraction * greatest_r < inner_end;

@@ -3,26 +3,25 @@
 //! Each hit of the last stations, an *anchor*, fixes the track's q/p and so its [`Trajectories`]. A Kalman filter
 //! of the deviations from that trajectory then collects hits, going upstream. A wrong anchor ends after a few holes.
 
-use algebra::Real;
+use algebra::{Real, Symmetric2, Vector3};
 use detray::FreeState;
 use detray::parameters::{ANGLE_U, LOC0};
 use traccc_model::propagation::AnyStepper;
-use traccc_model::records::{Candidate, Counter, LocalMeasurement, NONE};
+use traccc_model::records::{Candidate, Counter, NONE};
 use vecmem::{AppendView, View};
 
-use super::filter::{Line, Projection, ray};
+use super::anchors::{Anchor, Track};
+use super::filter::{Line, ray};
 use super::hits::Choice;
-use super::trajectories::{Stations, Trajectories, Weights};
-use super::{EDGE_SIGMAS, MAX_HOLES_IN_A_ROW, Plane, PlaneSearch};
-use crate::candidates::TrackEstimate;
+use super::trajectories::{Stations, Trajectories};
+use super::{EDGE_SIGMAS, Plane, PlaneBox, PlaneSearch};
+use crate::candidates::{TrackEstimate, merit_of};
+use crate::finding::log_odds_of_hit;
+use crate::kalman::PredictedPosition;
 use crate::kernel::{ItemKernel, Memory};
 
 /// The most hits of an extension.
 const MAX_HITS: usize = 48;
-/// The number of stations, from the last one, whose hits are anchors. One of them may be inefficient.
-const ANCHOR_STATIONS: u32 = 2;
-/// The number of Newton's steps that find the q/p of an anchor.
-const NEWTON_STEPS: u32 = 4;
 /// The error of a trajectory's slopes, as a fraction of its change of slope in the magnet. It allows for the
 /// polynomial, for energy loss, and for the magnet's focusing of the deviations.
 const MODEL_ERROR: f64 = 0.001;
@@ -30,6 +29,8 @@ const MODEL_ERROR: f64 = 0.001;
 const SECOND_TRIES: u32 = 3;
 /// The fewest hits with which an anchor is worth following again.
 const MIN_HITS_TO_RETRY: u32 = 3;
+/// The greatest χ² of an extension, for each of its hits. Strips that cross by chance fill the whole window.
+const MAX_CHI2_PER_HIT: f64 = 3.0;
 /// The least log odds of an extension.
 const MIN_LOG_ODDS: f64 = 5.0;
 
@@ -53,7 +54,8 @@ algebra::pod!(Extension<S: Real> { end, hits, holes, merit, padding });
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Extensions<S: Real> {
-    /// 0 in the first round, and 1 in the second, which leaves out the hits that the first has given away.
+    /// 0 in the first round, whose anchors are in the last station. 1 in the second, which has those of the last two,
+    /// but leaves out the hits that the first has given away.
     pub round: u32,
     pub candidates: AppendView<u32>,
     /// The extension of each of `candidates`.
@@ -82,26 +84,15 @@ pub struct ExtendTracks<S: Real> {
     /// The [`scattering`](Plane::scattering) of the thickest front module, and of all passive planes between the
     /// front modules and the first station.
     pub(crate) scattering: S,
+    /// The direction in which the magnet does not bend, in the beam's frame.
+    pub(crate) unbent: Vector3<S>,
+    /// The box around all planes behind the front ones.
+    pub(crate) back_box: PlaneBox<S>,
     /// The fewest hits of an extension.
     pub(crate) min_hits: u32,
+    /// The most holes of an extension.
+    pub(crate) max_holes: u32,
     pub(crate) extensions: Extensions<S>,
-}
-
-/// A straight track that is being extended.
-struct Track<'a, S: Real> {
-    memory: Memory<'a>,
-    event: u32,
-    /// Its state at its last front hit.
-    front: TrackEstimate<S>,
-    trajectories: &'a Trajectories<S>,
-}
-
-/// A hit of one of the last stations, with the q/p that takes the track there.
-struct Anchor<S: Real> {
-    plane: u32,
-    measurement: u32,
-    qop: S,
-    weights: Weights<S>,
 }
 
 /// The result of following one anchor.
@@ -111,6 +102,7 @@ struct Attempt<S> {
     /// The number of planes that had a second choice of hit.
     second_choices: u32,
     log_odds: S,
+    chi2: S,
     /// The deviations from the anchor's trajectory.
     deviation: Line<S, 5>,
 }
@@ -132,12 +124,17 @@ impl<S: Real> ItemKernel for ExtendTracks<S> {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, item: u32) {
-        let (Memory { constants, work, .. }, PlaneSearch { planes, candidates, .. }) = (memory, &self.search);
+        let (Memory { constants, work, .. }, PlaneSearch { planes, candidates, .. }) =
+            (memory, &self.search);
         let index = self.extensions.candidates.items.get(work, item);
         let (line, front) = (candidates.get(memory, index), candidates.ends.get(work, index));
         let mut found = Extension { end: front, hits: 0, holes: 0, merit: 0, padding: 0 };
         let mut trajectories = Trajectories::new();
-        if trajectories.trace(constants, &self.stepper, &planes.frame, &self.stations, front.state).is_none() {
+        if !self.may_arrive(&front.state)
+            || trajectories
+                .trace(constants, &self.stepper, &planes.frame, &self.stations, front.state)
+                .is_none()
+        {
             return self.extensions.found.set(work, item, found);
         }
         let track = Track { memory, event: line.event, front, trajectories: &trajectories };
@@ -145,11 +142,12 @@ impl<S: Real> ItemKernel for ExtendTracks<S> {
         for plane_index in (planes.front..planes.planes.len()).rev() {
             let plane = planes.planes.get(constants, plane_index);
             let Some(places) = self.search.places(memory, line.event, &plane) else { continue };
-            if plane.station + ANCHOR_STATIONS < self.stations.positions.len() {
+            if plane.station + self.extensions.round + 1 < self.stations.positions.len() {
                 break;
             }
-            for measurement in places {
-                let Some(anchor) = self.anchor(&track, plane_index, &plane, measurement) else { continue };
+            let Some(solver) = self.solver(&track, plane_index, &plane, &places) else { continue };
+            for place in places {
+                let Some(anchor) = self.anchor(&track, &plane, &solver, place) else { continue };
                 let (mut second_at, mut tries) = (0, 0);
                 while second_at <= tries {
                     let attempt = self.follow(&track, &anchor, second_at, &mut hits);
@@ -157,15 +155,24 @@ impl<S: Real> ItemKernel for ExtendTracks<S> {
                         tries = attempt.second_choices.min(SECOND_TRIES);
                     }
                     second_at += 1;
-                    if attempt.hits < self.min_hits || attempt.log_odds <= best {
+                    let is_poor = attempt.hits < self.min_hits
+                        || attempt.holes > self.max_holes
+                        || attempt.chi2 > S::of(MAX_CHI2_PER_HIT) * S::of_integer(attempt.hits);
+                    if is_poor || attempt.log_odds <= best {
                         continue;
                     } else if line.hits + attempt.hits > candidates.max_hits() {
                         self.search.batch.count(memory, line.event, Counter::HitLimited);
                         continue;
                     }
-                    (best, found) = (attempt.log_odds, self.extension(&track, &anchor, &attempt, hits[0]));
+                    (best, found) =
+                        (attempt.log_odds, self.extension(&track, &anchor, &attempt, hits[0]));
                     for i in 0..attempt.hits {
-                        candidates.hits.set(work, index, line.hits + i, hits[(attempt.hits - 1 - i) as usize]);
+                        candidates.hits.set(
+                            work,
+                            index,
+                            line.hits + i,
+                            hits[(attempt.hits - 1 - i) as usize],
+                        );
                     }
                 }
             }
@@ -179,52 +186,21 @@ impl<S: Real> ItemKernel for ExtendTracks<S> {
 }
 
 impl<S: Real> ExtendTracks<S> {
+    /// Returns the variance of x in [`prior`](Self::prior), in mm².
     #[inline(always)]
-    fn is_taken(&self, memory: Memory<'_>, measurement: u32) -> bool {
-        self.extensions.round > 0 && self.search.is_taken.get(memory.work, measurement) != 0
-    }
-
-    /// Returns `measurement`, which is on `plane`, as an anchor; or `None` if no q/p takes the track there.
-    #[inline(always)]
-    fn anchor(&self, track: &Track<'_, S>, index: u32, plane: &Plane<S>, measurement: u32) -> Option<Anchor<S>> {
-        let (memory, planes, limit) = (track.memory, &self.search.planes, self.stations.max_qop);
-        if self.is_taken(memory, measurement) {
-            return None;
-        }
-        let (point, mut qop) = (self.search.measurements.get(memory, measurement), S::ZERO);
-        let z = self.stations.positions.get(memory.constants, plane.station);
-        for step in 0..=NEWTON_STEPS {
-            let weights = self.stations.weights(qop);
-            let (line, per_qop) = track.trajectories.at(plane.station, &weights);
-            let projection: Projection<S, 5> = planes.project(memory.constants, plane, ray(z, line), per_qop);
-            let (mut gradient, mut curvature) = (S::ZERO, S::ZERO);
-            for axis in 0..2 {
-                let slope = if point.is_measured(axis) { projection.rows[axis][4] } else { S::ZERO };
-                gradient = slope.mul_add(point.local[axis] - projection.local[axis], gradient);
-                curvature = slope.mul_add(slope, curvature);
-            }
-            if step == NEWTON_STEPS {
-                let [x, y] = self.prior(track, qop, z).variances_at(z);
-                let margin = -S::of(EDGE_SIGMAS) * x.greater(y).sqrt();
-                let is_near = qop.abs() < limit && planes.is_inside(memory.constants, plane, &projection, margin);
-                return is_near.then_some(Anchor { plane: index, measurement, qop, weights });
-            }
-            qop += gradient / curvature;
-            // The polynomial means nothing far beyond its nodes, and a strip along the bending gives no q/p.
-            if !qop.is_finite() || qop.abs() > S::of(1.5) * limit {
-                break;
-            }
-        }
-        None
+    pub(super) fn spread(&self, track: &Track<'_, S>, qop: S, z: S) -> S {
+        self.prior(track, qop, z).covariance[0][0]
     }
 
     /// Returns the deviations at `z` from the trajectory of `qop`, before any hit behind the magnet.
     #[inline(always)]
     fn prior(&self, track: &Track<'_, S>, qop: S, z: S) -> Line<S, 5> {
         let (planes, TrackEstimate { state, variances }) = (&self.search.planes, &track.front);
-        let (offset, slope) = (variances[LOC0], variances[ANGLE_U] + planes.scattering(self.scattering, qop));
+        let (offset, slope) =
+            (variances[LOC0], variances[ANGLE_U] + planes.scattering(self.scattering, qop));
         let variances = [offset, offset, slope, slope, (S::HALF * self.stations.max_qop).squared()];
-        let mut deviation = Line::new(planes.frame.point_to_local(state.position).z, [S::ZERO; 5], variances);
+        let mut deviation =
+            Line::new(planes.frame.point_to_local(state.position).z, [S::ZERO; 5], variances);
         deviation.move_to(self.magnet_centre);
         deviation.scatter((S::of(MODEL_ERROR) * self.bending * qop).squared());
         deviation.move_to(z);
@@ -233,7 +209,12 @@ impl<S: Real> ExtendTracks<S> {
 
     /// Returns the track's line at the z of `deviation`, which is that of `station`, and its derivatives by q/p.
     #[inline(always)]
-    fn line(track: &Track<'_, S>, anchor: &Anchor<S>, station: u32, deviation: &Line<S, 5>) -> ([S; 4], [S; 2]) {
+    fn line(
+        track: &Track<'_, S>,
+        anchor: &Anchor<S>,
+        station: u32,
+        deviation: &Line<S, 5>,
+    ) -> ([S; 4], [S; 2]) {
         let (mut line, per_qop) = track.trajectories.at(station, &anchor.weights);
         for i in 0..2 {
             line[i] += per_qop[i].mul_add(deviation.parameters[4], deviation.parameters[i]);
@@ -255,14 +236,21 @@ impl<S: Real> ExtendTracks<S> {
         let (memory, search, planes) = (track.memory, &self.search, &self.search.planes);
         let (constants, end) = (memory.constants, planes.planes.len());
         let deviation = self.prior(track, anchor.qop, self.magnet_centre);
-        let mut attempt = Attempt { hits: 0, holes: 0, second_choices: 0, log_odds: S::ZERO, deviation };
-        let (mut holes_in_a_row, mut at_station) = (0, (NONE, [S::ZERO; 4], [S::ZERO; 2]));
+        let mut attempt = Attempt {
+            hits: 0,
+            holes: 0,
+            second_choices: 0,
+            log_odds: S::ZERO,
+            chi2: S::ZERO,
+            deviation,
+        };
+        let mut at_station = (NONE, [S::ZERO; 4], [S::ZERO; 2]);
         // The filter takes the anchor first, but that hit joins the list only when its plane's turn comes.
         for turn in (planes.front..=end).rev() {
             let (is_anchor, index) = (turn == end, if turn == end { anchor.plane } else { turn });
             if turn == anchor.plane {
                 hits[attempt.hits as usize] = anchor.measurement;
-                (attempt.hits, holes_in_a_row) = (attempt.hits + 1, 0);
+                attempt.hits += 1;
                 continue;
             }
             let (plane, deviation) = (planes.planes.get(constants, index), &mut attempt.deviation);
@@ -272,24 +260,39 @@ impl<S: Real> ExtendTracks<S> {
                 at_station = (plane.station, line, per_qop);
             }
             // The deviation of x alone is as uncertain as the track's position, so it serves for the edges.
-            let (line, [x, y]) = (ray(deviation.z, at_station.1), deviation.variances_at(deviation.z));
+            let (line, [x, y]) =
+                (ray(deviation.z, at_station.1), deviation.variances_at(deviation.z));
             if !is_anchor && !planes.boxes.get(constants, index).is_near(line, [x, y]) {
                 continue;
             }
             if let Some(places) = search.places(memory, track.event, &plane) {
                 let projection = planes.project(constants, &plane, line, at_station.2);
                 let margin = S::of(EDGE_SIGMAS) * x.greater(y).sqrt();
-                let is_hole = plane.is_working == 1 && planes.is_inside(constants, &plane, &projection, margin);
+                let is_hole = plane.is_working == 1
+                    && planes.is_inside(constants, &plane, &projection, margin);
                 let predicted = (projection.local, projection.covariance(deviation));
                 let mut best = Choice::none(if is_hole { -planes.hole_cost } else { S::ZERO });
                 if is_anchor {
-                    best = self.anchor_choice(memory, anchor, &plane, places.end - places.start, predicted);
+                    best = self.anchor_choice(
+                        memory,
+                        anchor,
+                        &plane,
+                        places.end - places.start,
+                        predicted,
+                    );
                 } else {
-                    let mut window = search.window(memory, &plane, places, predicted, planes.max_chi2);
+                    let mut window =
+                        search.window(memory, &plane, places, predicted, planes.max_chi2);
                     let mut second = best;
                     while let Some(choice) = search.next_in(memory, &mut window) {
-                        if choice.gain > second.gain && !self.is_taken(memory, choice.measurement) {
-                            (best, second) = if choice.gain > best.gain { (choice, best) } else { (best, choice) };
+                        if choice.gain > second.gain
+                            && !search.is_taken(memory, choice.measurement, self.extensions.round)
+                        {
+                            (best, second) = if choice.gain > best.gain {
+                                (choice, best)
+                            } else {
+                                (best, choice)
+                            };
                         }
                     }
                     attempt.second_choices += u32::from(second.measurement != NONE);
@@ -298,16 +301,17 @@ impl<S: Real> ExtendTracks<S> {
                     }
                 }
                 attempt.log_odds += best.gain;
+                attempt.chi2 += best.chi2;
                 if best.measurement != NONE {
                     deviation.update(&projection, &best.point);
-                    (at_station.0, holes_in_a_row) = (NONE, 0);
+                    at_station.0 = NONE;
                     hits[attempt.hits as usize] = best.measurement;
                     attempt.hits += u32::from(!is_anchor);
                 } else if is_hole {
-                    (attempt.holes, holes_in_a_row) = (attempt.holes + 1, holes_in_a_row + 1);
+                    attempt.holes += 1;
                 }
             }
-            if holes_in_a_row > MAX_HOLES_IN_A_ROW || attempt.hits + 1 >= MAX_HITS as u32 {
+            if attempt.holes > self.max_holes || attempt.hits + 1 >= MAX_HITS as u32 {
                 break;
             }
             deviation.scatter(planes.scattering(plane.scattering, anchor.qop));
@@ -323,19 +327,25 @@ impl<S: Real> ExtendTracks<S> {
         anchor: &Anchor<S>,
         plane: &Plane<S>,
         count: u32,
-        (local, covariance): ([S; 2], algebra::Symmetric2<S>),
+        (local, covariance): ([S; 2], Symmetric2<S>),
     ) -> Choice<S> {
-        let point: LocalMeasurement<S> = self.search.measurements.get(memory, anchor.measurement);
-        let predicted = crate::kalman::PredictedPosition { local, covariance };
+        let point = self.search.measurements.get(memory, anchor.measurement);
+        let predicted = PredictedPosition { local, covariance };
         // The prior of q/p is centred on the anchor's own value, so the distance from 0 is added here.
         let prior = S::TWO * (anchor.qop / self.stations.max_qop).squared();
-        let gain = crate::finding::log_odds_of_hit(&predicted, &point, count, plane.inverse_size) - prior;
-        Choice { measurement: anchor.measurement, gain, point }
+        let gain = log_odds_of_hit(&predicted, &point, count, plane.inverse_size) - prior;
+        Choice { measurement: anchor.measurement, gain, chi2: S::ZERO, point }
     }
 
     /// Returns the extension that `attempt` has found, whose `last` hit is given.
     #[inline(always)]
-    fn extension(&self, track: &Track<'_, S>, anchor: &Anchor<S>, attempt: &Attempt<S>, last: u32) -> Extension<S> {
+    fn extension(
+        &self,
+        track: &Track<'_, S>,
+        anchor: &Anchor<S>,
+        attempt: &Attempt<S>,
+        last: u32,
+    ) -> Extension<S> {
         let (Memory { constants, work, .. }, planes) = (track.memory, &self.search.planes);
         let index = planes.of_module.get(constants, self.search.measurements.module(work, last));
         let (plane, mut deviation) = (planes.planes.get(constants, index), attempt.deviation);
@@ -349,10 +359,13 @@ impl<S: Real> ExtendTracks<S> {
         let ([x, y], covariance) = (deviation.variances_at(deviation.z), &deviation.covariance);
         let (offset, angle) = (x.greater(y), covariance[2][2].greater(covariance[3][3]));
         Extension {
-            end: TrackEstimate { state, variances: [offset, offset, angle, angle, covariance[4][4]] },
+            end: TrackEstimate {
+                state,
+                variances: [offset, offset, angle, angle, covariance[4][4]],
+            },
             hits: attempt.hits,
             holes: attempt.holes,
-            merit: crate::candidates::merit_of(attempt.log_odds) - crate::candidates::merit_of(S::ZERO),
+            merit: merit_of(attempt.log_odds) - merit_of(S::ZERO),
             padding: 0,
         }
     }

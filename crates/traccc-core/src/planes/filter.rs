@@ -64,7 +64,8 @@ impl<S: Real, const N: usize> Line<S, N> {
     pub fn variances_at(&self, z: S) -> [S; 2] {
         let (step, c, mut variances) = (z - self.z, &self.covariance, [S::ZERO; 2]);
         for i in 0..2 {
-            let variance = c[i + 2][i + 2].mul_add(step, S::TWO * c[i][i + 2]).mul_add(step, c[i][i]);
+            let variance =
+                c[i + 2][i + 2].mul_add(step, S::TWO * c[i][i + 2]).mul_add(step, c[i][i]);
             variances[i] = variance.greater(S::ZERO);
         }
         variances
@@ -76,7 +77,8 @@ impl<S: Real, const N: usize> Line<S, N> {
         let before = self.parameters;
         for axis in 0..2 {
             if point.is_measured(axis) {
-                let (row, mut residual) = (projection.rows[axis], point.local[axis] - projection.local[axis]);
+                let (row, mut residual) =
+                    (projection.rows[axis], point.local[axis] - projection.local[axis]);
                 for i in 0..N {
                     residual = row[i].mul_add(before[i] - self.parameters[i], residual);
                 }
@@ -115,6 +117,14 @@ impl<S: Real, const N: usize> Line<S, N> {
 }
 
 impl<S: Real> PlaneBox<S> {
+    /// Returns the z at which the `ray` has left the box through its sides. It is infinite or NaN if it never does.
+    #[inline(always)]
+    pub(super) fn exit(&self, [point, direction]: [Vector3<S>; 2]) -> S {
+        let x = (self.centre.x + self.half.x.times_sign_of(direction.x) - point.x) / direction.x;
+        let y = (self.centre.y + self.half.y.times_sign_of(direction.y) - point.y) / direction.y;
+        point.z + x.lesser(y)
+    }
+
     /// Returns whether the `ray` can have a hit in the box, if x and y have these `variances` there.
     #[inline(always)]
     pub(super) fn is_near(&self, [point, direction]: [Vector3<S>; 2], variances: [S; 2]) -> bool {
@@ -131,7 +141,10 @@ impl<S: Real> Plane<S> {
     #[inline(always)]
     pub(super) fn intersection(&self, [point, direction]: [Vector3<S>; 2]) -> Vector3<S> {
         let normal = self.placement.w;
-        direction.mul_add((self.placement.translation - point).dot(normal) / direction.dot(normal), point)
+        direction.mul_add(
+            (self.placement.translation - point).dot(normal) / direction.dot(normal),
+            point,
+        )
     }
 }
 
@@ -165,10 +178,14 @@ impl<S: Real> Planes<S> {
         ray @ [point, direction]: [Vector3<S>; 2],
         per_qop: [S; 2],
     ) -> Projection<S, N> {
-        let (position, frame) = (plane.intersection(ray), self.detector.surfaces().frame(constants, plane.module));
+        let (position, frame) =
+            (plane.intersection(ray), self.detector.surfaces().frame(constants, plane.module));
         let (local, tangent) = frame.local_and_tangent_plane(&plane.placement, position, direction);
         // The shifts of x and y, at a fixed z, for a unit shift of each local coordinate.
-        let (u, v) = (direction.mul_add(-tangent.u.z, tangent.u), direction.mul_add(-tangent.v.z, tangent.v));
+        let (u, v) = (
+            direction.mul_add(-tangent.u.z, tangent.u),
+            direction.mul_add(-tangent.v.z, tangent.v),
+        );
         let (inverse, step) = (Matrix([[u.x, v.x], [u.y, v.y]]).inverse(), position.z - point.z);
         let mut rows = [[S::ZERO; N]; 2];
         for axis in 0..2 {

@@ -5,7 +5,7 @@ use core::ops::Range;
 use algebra::{Real, Symmetric2};
 use traccc_model::records::{Counter, LocalMeasurement, NONE};
 
-use super::{Plane, PlaneSearch};
+use super::{MARKED_PASSES, Plane, PlaneSearch};
 use crate::finding::log_odds_of_hit;
 use crate::kalman::PredictedPosition;
 use crate::kernel::{ItemKernel, Memory};
@@ -50,9 +50,13 @@ impl<S: Real> ItemKernel for SortHits<S> {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, measurement: u32) {
-        let (work, PlaneSearch { planes, batch, measurements, sorted, .. }) = (memory.work, &self.search);
-        let (event, module) = (measurements.events.get(work, measurement), measurements.module(work, measurement));
-        self.search.is_taken.set(work, measurement, 0);
+        let (work, PlaneSearch { planes, batch, measurements, sorted, .. }) =
+            (memory.work, &self.search);
+        let (event, module) =
+            (measurements.events.get(work, measurement), measurements.module(work, measurement));
+        for pass in 0..MARKED_PASSES {
+            self.search.marks.set(work, MARKED_PASSES * measurement + pass, 0);
+        }
         self.search.claims.set(work, measurement, 0);
         self.search.candidates.clear(memory, measurement, event);
 
@@ -61,7 +65,8 @@ impl<S: Real> ItemKernel for SortHits<S> {
             if measurement == all.start {
                 batch.count(memory, event, Counter::SeedingLimited);
             }
-            let left_out = SortedHit { key: S::ZERO, max_variance: S::ZERO, axis: 0, measurement: NONE };
+            let left_out =
+                SortedHit { key: S::ZERO, max_variance: S::ZERO, axis: 0, measurement: NONE };
             return sorted.set(work, measurement, left_out);
         }
         // A measurement's place is the number of those before it, which each thread can count by itself.
@@ -70,7 +75,8 @@ impl<S: Real> ItemKernel for SortHits<S> {
         for other in all {
             let LocalMeasurement { local, variance } = measurements.get(memory, other);
             for axis in 0..2 {
-                let is_before = local[axis] < own[axis] || (local[axis] == own[axis] && other < measurement);
+                let is_before =
+                    local[axis] < own[axis] || (local[axis] == own[axis] && other < measurement);
                 places[axis] += u32::from(is_before);
                 variances[axis] = variances[axis].greater(variance[axis]);
             }
@@ -108,6 +114,7 @@ pub(super) struct Choice<S: Real> {
     pub measurement: u32,
     /// What it adds to the log odds of the track.
     pub gain: S,
+    pub chi2: S,
     pub point: LocalMeasurement<S>,
 }
 
@@ -115,19 +122,35 @@ impl<S: Real> Choice<S> {
     /// Returns the choice of no hit, which adds `gain` to the log odds.
     #[inline(always)]
     pub fn none(gain: S) -> Self {
-        Self { measurement: NONE, gain, point: LocalMeasurement { local: [S::ZERO; 2], variance: [S::ZERO; 2] } }
+        Self {
+            measurement: NONE,
+            gain,
+            chi2: S::ZERO,
+            point: LocalMeasurement { local: [S::ZERO; 2], variance: [S::ZERO; 2] },
+        }
     }
 }
 
 impl<S: Real> PlaneSearch<S> {
     /// Returns the places in the sorted list of the measurements on `plane`, or `None` if they are left out.
     #[inline(always)]
-    pub(super) fn places(&self, memory: Memory<'_>, event: u32, plane: &Plane<S>) -> Option<Range<u32>> {
+    pub(super) fn places(
+        &self,
+        memory: Memory<'_>,
+        event: u32,
+        plane: &Plane<S>,
+    ) -> Option<Range<u32>> {
         if plane.module == NONE {
             return None;
         }
-        let all = self.measurements.of_module(memory, self.planes.detector.modules(), event, plane.module);
-        (all.is_empty() || self.sorted.get(memory.work, all.start).measurement != NONE).then_some(all)
+        let all = self.measurements.of_module(
+            memory,
+            self.planes.detector.modules(),
+            event,
+            plane.module,
+        );
+        (all.is_empty() || self.sorted.get(memory.work, all.start).measurement != NONE)
+            .then_some(all)
     }
 
     /// Returns the window around the position `local`, of this `covariance`, among the `places` of `plane`.
@@ -143,7 +166,8 @@ impl<S: Real> PlaneSearch<S> {
         let (count, mut last_key, mut breadth) = (places.end - places.start, S::ZERO, S::ZERO);
         if count > 0 {
             let SortedHit { max_variance, axis, .. } = self.sorted.get(memory.work, places.start);
-            let (key, variance) = if axis == 0 { (local[0], covariance.0[0]) } else { (local[1], covariance.0[2]) };
+            let (key, variance) =
+                if axis == 0 { (local[0], covariance.0[0]) } else { (local[1], covariance.0[2]) };
             let (reach, first) = ((max_chi2 * (variance + max_variance)).sqrt(), places.start);
             places.start += partition_point(
                 count,
@@ -174,9 +198,12 @@ impl<S: Real> PlaneSearch<S> {
             }
             let point = self.measurements.get(memory, measurement);
             let point = point.wrapped_towards(predicted.local, Some(window.periods));
-            if predicted.is_near(&point, window.max_chi2) && predicted.chi2(&point) < window.max_chi2 {
-                let gain = log_odds_of_hit(predicted, &point, window.occupancy.0, window.occupancy.1);
-                return Some(Choice { measurement, gain, point });
+            if predicted.is_near(&point, window.max_chi2)
+                && predicted.chi2(&point) < window.max_chi2
+            {
+                let gain =
+                    log_odds_of_hit(predicted, &point, window.occupancy.0, window.occupancy.1);
+                return Some(Choice { measurement, gain, chi2: predicted.chi2(&point), point });
             }
         }
         None

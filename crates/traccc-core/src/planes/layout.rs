@@ -31,6 +31,8 @@ pub(crate) struct Magnet {
     pub centre: f64,
     /// The integral of the transverse field, in GeV/e. It is the change of slope for a q/p of 1 e/GeV.
     pub bending: f64,
+    /// The direction of the strongest transverse field in the beam's frame, along which tracks are not bent.
+    pub unbent: Vector3<f64>,
 }
 
 /// A detector whose modules are flat, and face one beam.
@@ -53,11 +55,18 @@ pub(super) fn faces(surface: &Surface, direction: Vector3<f64>) -> bool {
 /// Returns the box around `points`.
 fn box_around(points: impl Iterator<Item = Vector3<f64>> + Clone) -> PlaneBox<f64> {
     let corner = |pick: fn(f64, f64) -> f64| {
-        let of_two = |a: Vector3<f64>, b: Vector3<f64>| Vector3::new(pick(a.x, b.x), pick(a.y, b.y), pick(a.z, b.z));
+        let of_two = |a: Vector3<f64>, b: Vector3<f64>| {
+            Vector3::new(pick(a.x, b.x), pick(a.y, b.y), pick(a.z, b.z))
+        };
         points.clone().reduce(of_two).unwrap_or(Vector3::ZERO)
     };
     let (low, high) = (corner(Scalar::lesser), corner(Scalar::greater));
     PlaneBox { centre: (low + high) * 0.5, half: (high - low) * 0.5 }
+}
+
+/// Returns the box around `boxes`.
+pub(super) fn union<'a>(boxes: impl Iterator<Item = &'a PlaneBox<f64>> + Clone) -> PlaneBox<f64> {
+    box_around(boxes.flat_map(|one| [one.centre - one.half, one.centre + one.half]))
 }
 
 /// Returns the box around `surface` in `frame`.
@@ -68,7 +77,11 @@ pub(super) fn box_of(surface: &Surface, frame: &Transform3<f64>) -> PlaneBox<f64
 /// Returns the frame whose z axis is `w`. Its other axes are x and y for a beam along z, and y and z for one
 /// along x.
 fn frame_along(w: Vector3<f64>) -> Transform3<f64> {
-    let u = if is_along_z(w) { w.mul_add(-w.x, Vector3::new(1.0, 0.0, 0.0)).normalized() } else { Curvilinear::new(w).u };
+    let u = if is_along_z(w) {
+        w.mul_add(-w.x, Vector3::new(1.0, 0.0, 0.0)).normalized()
+    } else {
+        Curvilinear::new(w).u
+    };
     Transform3 { translation: Vector3::ZERO, u, v: w.cross(u), w }
 }
 
@@ -105,14 +118,16 @@ impl Layout {
     /// Returns the layout of the detector of `setup`, or why that is no row of planes.
     pub fn of(setup: &Setup) -> Result<Self, &'static str> {
         let (geometry, given) = (setup.detector.geometry(), setup.config.planes.direction);
-        let direction = given.map(|given| Vector3::from(given).normalized()).or_else(|| direction_of(geometry));
+        let direction =
+            given.map(|given| Vector3::from(given).normalized()).or_else(|| direction_of(geometry));
         let direction = direction.ok_or("its layers do not lie one behind another")?;
         if !geometry.modules().iter().all(|module| faces(module.surface(), direction)) {
             return Err("some of its modules are not flat, or do not face the beam");
         }
         let layout = Self::along(setup, direction);
         // A spectrometer's beam runs from the end that is nearer to the beam spot.
-        let (all, spot) = (layout.extent(), layout.frame.point_to_local(setup.conditions.beam_spot.into()));
+        let (all, spot) =
+            (layout.extent(), layout.frame.point_to_local(setup.conditions.beam_spot.into()));
         let is_reversed = given.is_none() && layout.magnet.is_some() && spot.z > all.centre.z;
         Ok(if is_reversed { Self::along(setup, Vector3::ZERO - direction) } else { layout })
     }
@@ -126,7 +141,7 @@ impl Layout {
 
     /// Returns the box around all modules.
     pub fn extent(&self) -> PlaneBox<f64> {
-        box_around(self.boxes.iter().flat_map(|one| [one.centre - one.half, one.centre + one.half]))
+        union(self.boxes.iter())
     }
 
     /// Sums the field along the middle of the row.
@@ -134,16 +149,26 @@ impl Layout {
         let PlaneBox { centre, half } = self.extent();
         let (step, mut start) = (2.0 * half.z / f64::from(FIELD_SAMPLES), None);
         let (mut peak, mut integral, mut transverse, mut moment) = (0.0, 0.0, 0.0, 0.0);
+        let mut strongest = Vector3::ZERO;
         for sample in 0..FIELD_SAMPLES {
             let z = centre.z - half.z + (f64::from(sample) + 0.5) * step;
             let field = setup.field.at(self.frame.place(Vector3 { z, ..centre }).into());
             let field = self.frame.vector_to_local(field.into());
             (peak, integral) = (field.norm().greater(peak), integral + field.norm() * step);
-            (transverse, moment) = (transverse + field.perp() * step, moment + z * field.perp() * step);
+            (transverse, moment) =
+                (transverse + field.perp() * step, moment + z * field.perp() * step);
+            if field.perp() > strongest.perp() {
+                strongest = Vector3 { z: 0.0, ..field };
+            }
             start = start.or((integral > MAX_FRONT_INTEGRAL).then_some(z));
         }
         let start = start.filter(|_| peak >= MIN_FIELD)?;
-        Some(Magnet { start, centre: moment / transverse, bending: transverse * TESLA })
+        Some(Magnet {
+            start,
+            centre: moment / transverse,
+            bending: transverse * TESLA,
+            unbent: strongest.normalized(),
+        })
     }
 
     /// Returns whether the module with this `index` lies before any magnet.
@@ -160,6 +185,12 @@ impl Layout {
             ];
             surface.mask.contains(direction.mul_add(-spot.z / direction.z, spot), [0.0; 2])
         };
-        setup.detector.geometry().modules().iter().filter(|module| crosses(module.surface())).count()
+        setup
+            .detector
+            .geometry()
+            .modules()
+            .iter()
+            .filter(|module| crosses(module.surface()))
+            .count()
     }
 }

@@ -28,6 +28,9 @@ const PRIOR_CHI2: f64 = 10.0;
 /// The log odds below which a branch is given up.
 const MIN_BRANCH_LOG_ODDS: f64 = -15.0;
 
+/// The log odds with which a track of pixels that has no holes ends the search from its first hit.
+const DECISIVE_LOG_ODDS: f64 = 20.0;
+
 /// The slopes that a pass expects of a track, before its second hit.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -63,10 +66,16 @@ struct Branch<S> {
 #[repr(C)]
 pub struct FindLines<S: Real> {
     pub(crate) search: PlaneSearch<S>,
-    /// 0 in the first pass, which marks the hits that it takes; and 1 in the second, which starts from the others.
+    /// The index of the pass. A search starts only at a measurement that no earlier pass has taken.
     pub(crate) pass: u32,
+    /// 1 if an open line may also have hits that are taken, and otherwise 0.
+    pub(crate) shares_seeds: u32,
+    /// The most holes of a line before the first hit that confirms it.
+    pub(crate) max_seed_holes: u32,
     pub(crate) prior: SlopePrior<S>,
     pub(crate) momentum: AssumedMomentum<S>,
+    /// The factor on the variance of scattering.
+    pub(crate) scattering_scale: S,
     /// The beam spot in the beam's frame, in mm.
     pub(crate) beam_spot: Vector3<S>,
     /// The greatest distance of a collision from the beam spot along the beam, in mm. It is 0 in a telescope,
@@ -110,16 +119,28 @@ impl<S: Real> ItemKernel for FindLines<S> {
             if goes_on {
                 continue;
             }
-            if branch.hits >= self.min_hits && branch.dimensions > PARAMETERS && branch.log_odds > best {
-                let holes = branch.trailing_holes.min(MAX_HOLES_IN_A_ROW)
-                    + self.holes_before(memory, event, &branch, start.last_plane);
+            if branch.hits >= self.min_hits
+                && branch.dimensions > PARAMETERS
+                && branch.log_odds > best
+            {
+                // A track from a collision may begin anywhere, so it has no holes before its first hit.
+                let is_backward = self.is_backward(memory, &branch);
+                let mut holes =
+                    if is_backward { 0 } else { branch.trailing_holes.min(MAX_HOLES_IN_A_ROW) };
+                if is_backward || self.max_z0 == S::ZERO {
+                    holes += self.holes_before(memory, event, &branch, start.last_plane);
+                }
                 let log_odds = branch.log_odds - search.planes.hole_cost * S::of_integer(holes);
                 if log_odds > best {
                     best = log_odds;
                     self.store(memory, event, &branch, start.last_plane, &hits, log_odds);
                 }
             }
-            is_done = depth == 0;
+            is_done = depth == 0
+                || (best > S::of(DECISIVE_LOG_ODDS)
+                    && best == branch.log_odds
+                    && branch.holes == 0
+                    && branch.dimensions == 2 * branch.hits);
             if is_done {
                 break;
             }
@@ -133,9 +154,7 @@ impl<S: Real> ItemKernel for FindLines<S> {
         for i in 0..candidate.hits {
             let hit = search.candidates.hit(memory, first, i);
             search.claims.fetch_max(work, hit, Candidate::rank(candidate.merit, first));
-            if self.pass == 0 {
-                search.is_taken.fetch_max(work, hit, 1);
-            }
+            search.take(memory, hit, self.pass);
         }
     }
 }
@@ -144,28 +163,37 @@ impl<S: Real> FindLines<S> {
     /// Returns the branch that has only `measurement`, or `None` if no track can start there.
     #[inline(always)]
     fn start(&self, memory: Memory<'_>, measurement: u32) -> Option<Branch<S>> {
-        let (Memory { constants, work, .. }, PlaneSearch { planes, measurements, .. }) = (memory, &self.search);
+        let (Memory { constants, work, .. }, PlaneSearch { planes, measurements, .. }) =
+            (memory, &self.search);
         let module = measurements.module(work, measurement);
         let index = planes.of_module.get(constants, module);
         if index.saturating_add(self.min_hits) > planes.front
             || self.search.sorted.get(work, measurement).measurement == NONE
-            || self.is_taken(memory, measurement)
+            || self.search.is_taken(memory, measurement, self.pass)
         {
             return None;
         }
-        let (plane, point) = (planes.planes.get(constants, index), measurements.get(memory, measurement));
+        let (plane, point) =
+            (planes.planes.get(constants, index), measurements.get(memory, measurement));
         let frame = planes.detector.surfaces().frame(constants, module);
         let position = frame.position(&plane.placement, S::ZERO, point.local, plane.placement.w);
         // The prior of the position is as broad as a strip is long, and far broader than a pixel.
         let half = planes.boxes.get(constants, index).half;
-        let variance = if point.is_strip() { half.x.greater(half.y).squared() / S::of(3.0) } else { S::ONE };
+        let variance =
+            if point.is_strip() { half.x.greater(half.y).squared() / S::of(3.0) } else { S::ONE };
         let slope = self.prior.spread.squared();
-        let mut line =
-            Line::new(position.z, [position.x, position.y, S::ZERO, S::ZERO], [variance, variance, slope, slope]);
+        let mut line = Line::new(
+            position.z,
+            [position.x, position.y, S::ZERO, S::ZERO],
+            [variance, variance, slope, slope],
+        );
         if self.prior.max_d0 > S::ZERO && !point.is_strip() {
             self.point_to_beam_line(&mut line, position - self.beam_spot);
         }
-        line.update(&planes.project(constants, &plane, ray(line.z, line.parameters), [S::ZERO; 2]), &point);
+        line.update(
+            &planes.project(constants, &plane, ray(line.z, line.parameters), [S::ZERO; 2]),
+            &point,
+        );
         Some(Branch {
             line,
             plane: index + 1,
@@ -182,14 +210,16 @@ impl<S: Real> FindLines<S> {
     /// Narrows the slopes of a `line` at `offset` from the beam spot to those of tracks from the luminous region.
     #[inline(always)]
     fn point_to_beam_line(&self, line: &mut Line<S, 4>, offset: Vector3<S>) {
-        let (r, mut radial, mut mean) = (offset.perp().greater(self.prior.max_d0), self.prior.spread, S::ZERO);
+        let (r, mut radial, mut mean) =
+            (offset.perp().greater(self.prior.max_d0), self.prior.spread, S::ZERO);
         let nearest = offset.z.abs() - self.max_z0;
         if nearest * radial > r {
             let (steepest, flattest) = (r / nearest, r / (offset.z.abs() + self.max_z0));
             mean = (S::HALF * (steepest + flattest)).times_sign_of(offset.z);
             radial = (S::HALF * steepest).lesser(radial);
         }
-        let (unit, azimuthal) = ([offset.x / r, offset.y / r], (radial * self.prior.max_d0 / r).squared());
+        let (unit, azimuthal) =
+            ([offset.x / r, offset.y / r], (radial * self.prior.max_d0 / r).squared());
         for i in 0..2 {
             line.parameters[i + 2] = mean * unit[i];
             for j in 0..2 {
@@ -197,11 +227,6 @@ impl<S: Real> FindLines<S> {
             }
         }
         line.scatter(azimuthal);
-    }
-
-    #[inline(always)]
-    fn is_taken(&self, memory: Memory<'_>, measurement: u32) -> bool {
-        self.pass > 0 && self.search.is_taken.get(memory.work, measurement) != 0
     }
 
     /// Takes `branch` across the next plane that it comes near, and adds any hit there to `hits`. Returns whether
@@ -217,6 +242,14 @@ impl<S: Real> FindLines<S> {
     ) -> (bool, Option<Branch<S>>) {
         let (constants, search, planes) = (memory.constants, &self.search, &self.search.planes);
         let before = ray(branch.line.z, branch.line.parameters);
+        let mut exit = S::INFINITY;
+        if branch.dimensions >= PARAMETERS {
+            // A track that runs against the beam ends here at its collision.
+            let origin = self
+                .origin(before)
+                .filter(|&z| z > branch.line.z && branch.dimensions > PARAMETERS);
+            exit = planes.front_box.exit(before).lesser(origin.unwrap_or(S::INFINITY));
+        }
         loop {
             if branch.plane == planes.front {
                 return (false, None);
@@ -225,15 +258,24 @@ impl<S: Real> FindLines<S> {
             if bounds.is_near(before, branch.line.variances_at(bounds.centre.z)) {
                 branch.line.move_to(bounds.centre.z);
                 break;
+            } else if bounds.centre.z - bounds.half.z > exit {
+                return (false, None);
             }
             (branch.plane, branch.place) = (branch.plane + 1, 0);
         }
-        let (plane, is_determined) = (planes.planes.get(constants, branch.plane), branch.dimensions >= PARAMETERS);
+        let (plane, is_determined) =
+            (planes.planes.get(constants, branch.plane), branch.dimensions >= PARAMETERS);
         let (mut other, mut is_crossed) = (None, true);
         if let Some(places) = search.places(memory, event, &plane) {
-            let projection = planes.project(constants, &plane, ray(branch.line.z, branch.line.parameters), [S::ZERO; 2]);
+            let projection = planes.project(
+                constants,
+                &plane,
+                ray(branch.line.z, branch.line.parameters),
+                [S::ZERO; 2],
+            );
             let [x, y] = branch.line.variances_at(branch.line.z);
-            let margin = if is_determined { S::of(EDGE_SIGMAS) * x.greater(y).sqrt() } else { S::ZERO };
+            let margin =
+                if is_determined { S::of(EDGE_SIGMAS) * x.greater(y).sqrt() } else { S::ZERO };
             is_crossed = planes.is_inside(constants, &plane, &projection, margin);
             let is_hole = is_crossed && plane.is_working == 1;
             let max_chi2 = if is_determined { planes.max_chi2 } else { S::of(PRIOR_CHI2) };
@@ -243,8 +285,12 @@ impl<S: Real> FindLines<S> {
             let is_open = may_branch && (!is_determined || window.breadth > S::of(OPEN_BREADTH));
             let mut best = Choice::none(if is_hole { -planes.hole_cost } else { S::ZERO });
             while let Some(choice) = search.next_in(memory, &mut window) {
-                if is_open && !self.is_taken(memory, choice.measurement) {
-                    (best, other) = (choice, Some(Branch { place: window.places.start, ..*branch }));
+                if is_open
+                    && (self.shares_seeds == 1
+                        || !search.is_taken(memory, choice.measurement, self.pass))
+                {
+                    (best, other) =
+                        (choice, Some(Branch { place: window.places.start, ..*branch }));
                     break;
                 } else if !is_open && choice.gain > best.gain {
                     best = choice;
@@ -256,33 +302,56 @@ impl<S: Real> FindLines<S> {
                 search.batch.count(memory, event, Counter::HitLimited);
                 return (false, None);
             } else {
-                branch.line.update(&projection, &best.point);
+                let mut line = branch.line;
+                line.update(&projection, &best.point);
+                if self.passes_collisions(memory, branch.last_plane, &line) {
+                    return (false, other);
+                }
+                branch.line = line;
                 hits[branch.hits as usize] = best.measurement;
-                branch.log_odds += best.gain - planes.hole_cost * S::of_integer(branch.trailing_holes);
+                branch.log_odds +=
+                    best.gain - planes.hole_cost * S::of_integer(branch.trailing_holes);
                 (branch.holes, branch.trailing_holes) = (branch.holes + branch.trailing_holes, 0);
-                (branch.hits, branch.last_plane, is_crossed) = (branch.hits + 1, branch.plane, true);
+                (branch.hits, branch.last_plane, is_crossed) =
+                    (branch.hits + 1, branch.plane, true);
                 branch.dimensions += 2 - u32::from(best.point.is_strip());
             }
         }
         if is_crossed {
             let direction = ray(branch.line.z, branch.line.parameters)[1].normalized();
-            branch.line.scatter(planes.scattering(plane.scattering, self.momentum.qop(direction)));
+            branch.line.scatter(planes.scattering(
+                plane.scattering * self.scattering_scale,
+                self.momentum.qop(direction),
+            ));
         }
         (branch.plane, branch.place) = (branch.plane + 1, 0);
-        // Each hole of a line that is not yet determined multiplies the work.
-        let max_holes = if branch.dimensions >= PARAMETERS { MAX_HOLES_IN_A_ROW } else { 1 };
-        (branch.trailing_holes <= max_holes && branch.log_odds > S::of(MIN_BRANCH_LOG_ODDS), other)
+        // Each hole of a line that no hit has yet confirmed multiplies the work.
+        let has_few_holes = match branch.dimensions > PARAMETERS {
+            true => branch.trailing_holes <= MAX_HOLES_IN_A_ROW,
+            false => branch.holes + branch.trailing_holes <= self.max_seed_holes,
+        };
+        (has_few_holes && branch.log_odds > S::of(MIN_BRANCH_LOG_ODDS), other)
     }
 
-    /// Returns the number of holes that a telescope's `branch` has before its `first_plane`, up to the most that
+    /// Returns the number of holes that `branch` has upstream of its `first_plane`, up to the most that
     /// count.
     #[inline(always)]
-    fn holes_before(&self, memory: Memory<'_>, event: u32, branch: &Branch<S>, first_plane: u32) -> u32 {
+    fn holes_before(
+        &self,
+        memory: Memory<'_>,
+        event: u32,
+        branch: &Branch<S>,
+        first_plane: u32,
+    ) -> u32 {
         let (constants, planes) = (memory.constants, &self.search.planes);
         let (line, mut holes) = (ray(branch.line.z, branch.line.parameters), 0);
-        for index in 0..if self.max_z0 > S::ZERO { 0 } else { first_plane } {
+        for index in 0..first_plane {
             let plane = planes.planes.get(constants, index);
-            if plane.is_working == 1 && self.search.places(memory, event, &plane).is_some() {
+            let is_near = planes.boxes.get(constants, index).is_near(line, [S::ZERO; 2]);
+            if is_near
+                && plane.is_working == 1
+                && self.search.places(memory, event, &plane).is_some()
+            {
                 let projection = planes.project::<4>(constants, &plane, line, [S::ZERO; 2]);
                 let [x, y] = branch.line.variances_at(plane.placement.translation.z);
                 let margin = S::of(EDGE_SIGMAS) * x.greater(y).sqrt();
@@ -292,8 +361,32 @@ impl<S: Real> FindLines<S> {
         holes.min(MAX_HOLES_IN_A_ROW)
     }
 
-    /// Makes `branch` the candidate of its first hit, which is on `first_plane`. A track from a collision beyond
-    /// its last hit runs against the beam, and its hits are reversed.
+    /// Returns the z at which a `line` comes nearest to the beam line, if that is in the luminous region.
+    #[inline(always)]
+    fn origin(&self, [point, direction]: [Vector3<S>; 2]) -> Option<S> {
+        let z = point.z - (point - self.beam_spot).dot_xy(direction) / direction.dot_xy(direction);
+        ((z - self.beam_spot.z).abs() < S::TWO * self.max_z0).then_some(z)
+    }
+
+    /// Returns whether `line` has crossed the beam line in the luminous region since `last_plane`. Its hits are then
+    /// those of two particles that leave a collision back to back.
+    #[inline(always)]
+    fn passes_collisions(&self, memory: Memory<'_>, last_plane: u32, line: &Line<S, 4>) -> bool {
+        let here @ [point, direction] = ray(line.z, line.parameters);
+        let step = self.search.planes.boxes.get(memory.constants, last_plane).centre.z - point.z;
+        let offset = point - self.beam_spot;
+        direction.mul_add(step, offset).dot_xy(offset) < S::ZERO && self.origin(here).is_some()
+    }
+
+    /// Returns whether `branch` runs against the beam, from a collision beyond its last hit.
+    #[inline(always)]
+    fn is_backward(&self, memory: Memory<'_>, branch: &Branch<S>) -> bool {
+        let last = self.search.planes.boxes.get(memory.constants, branch.last_plane).centre.z;
+        self.origin(ray(branch.line.z, branch.line.parameters)).is_some_and(|z| z > last)
+    }
+
+    /// Makes `branch` the candidate of its first hit, which is on `first_plane`. The hits of a track that runs against
+    /// the beam are reversed.
     #[inline(always)]
     fn store(
         &self,
@@ -304,20 +397,24 @@ impl<S: Real> FindLines<S> {
         hits: &[u32; MAX_HITS],
         log_odds: S,
     ) {
-        let (Memory { constants, work, .. }, PlaneSearch { planes, candidates, .. }) = (memory, &self.search);
-        let line @ [point, direction] = ray(branch.line.z, branch.line.parameters);
-        let origin = point.z - (point - self.beam_spot).dot_xy(direction) / direction.dot_xy(direction);
-        let is_backward = origin > planes.boxes.get(constants, branch.last_plane).centre.z
-            && (origin - self.beam_spot.z).abs() < S::TWO * self.max_z0;
+        let (Memory { constants, work, .. }, PlaneSearch { planes, candidates, .. }) =
+            (memory, &self.search);
+        let line @ [_, direction] = ray(branch.line.z, branch.line.parameters);
+        let is_backward = self.is_backward(memory, branch);
         for i in 0..branch.hits {
             let place = if is_backward { branch.hits - 1 - i } else { i };
             candidates.hits.set(work, hits[0], place, hits[i as usize]);
         }
-        let last = planes.planes.get(constants, if is_backward { first_plane } else { branch.last_plane });
+        let last =
+            planes.planes.get(constants, if is_backward { first_plane } else { branch.last_plane });
         let (position, direction) = (last.intersection(line), direction.normalized());
         let state = FreeState {
             position: planes.frame.place(position),
-            direction: planes.frame.vector_to_global(if is_backward { -direction } else { direction }),
+            direction: planes.frame.vector_to_global(if is_backward {
+                -direction
+            } else {
+                direction
+            }),
             qop: self.momentum.qop(direction),
         };
         let ([x, y], covariance) = (branch.line.variances_at(position.z), &branch.line.covariance);
@@ -326,7 +423,8 @@ impl<S: Real> FindLines<S> {
         candidates.ends.set(work, hits[0], TrackEstimate { state, variances });
         let Branch { hits: len, holes, .. } = *branch;
         let (merit, last_module) = (merit_of(log_odds), last.module);
-        let candidate = Candidate { hits: len, holes, outliers: 0, kinks: 0, merit, event, last_module };
+        let candidate =
+            Candidate { hits: len, holes, outliers: 0, kinks: 0, merit, event, last_module };
         candidates.candidates.set(work, hits[0], candidate);
     }
 }

@@ -6,6 +6,7 @@
 //! [`PruneLines`] drops those that are parts of others. [`ExtendTracks`] follows the rest through the magnet,
 //! and [`JoinExtensions`] settles which track gets the hits behind it.
 
+mod anchors;
 mod extend;
 mod filter;
 mod hits;
@@ -15,6 +16,8 @@ pub(crate) mod host;
 pub(crate) mod layout;
 mod lines;
 mod prune;
+#[cfg(feature = "std")]
+pub(crate) mod tables;
 mod trajectories;
 
 use algebra::{Gap, Real, Transform3, Vector3};
@@ -28,12 +31,16 @@ use vecmem::View;
 use crate::batch::Batch;
 use crate::candidates::Candidates;
 use crate::clustering::Measurements;
+use crate::kernel::Memory;
 
 /// The number of standard deviations by which a track may miss a module and still have a hit on it, and by
 /// which it must be inside for the lack of a hit to be a hole.
 const EDGE_SIGMAS: f64 = 3.0;
 /// The most holes that may follow each other.
 const MAX_HOLES_IN_A_ROW: u32 = 2;
+
+/// The most passes that can precede another.
+const MARKED_PASSES: u32 = 3;
 
 /// The box around a plane in the beam's frame, in mm. Most planes are passed over by this alone.
 #[derive(Clone, Copy, Debug)]
@@ -61,11 +68,12 @@ pub(crate) struct Plane<S: Real> {
     pub is_working: u32,
     /// For a plane behind the front ones, its index in [`Stations::positions`](trajectories::Stations).
     pub station: u32,
-    pub padding: [u32; 2],
+    /// The first planes of the two nearest stations upstream that measure what this one does, or `NONE`.
+    pub confirming: [u32; 2],
     pub gap: Gap<S, 1>,
 }
 
-algebra::pod!(Plane<S: Real> { placement, inverse_size, scattering, module, is_working, station, padding, gap });
+algebra::pod!(Plane<S: Real> { placement, inverse_size, scattering, module, is_working, station, confirming, gap });
 
 /// The planes of a detector, by rising z in the beam's frame.
 #[derive(Clone, Copy, Debug)]
@@ -78,6 +86,8 @@ pub(crate) struct Planes<S: Real> {
     pub planes: View<Plane<S>>,
     /// The index in `planes` of each module, or `NONE` if it is under test.
     pub of_module: View<u32>,
+    /// The box around all front planes.
+    pub front_box: PlaneBox<S>,
     /// The number of front planes.
     pub front: u32,
     /// The particle's assumed mass, in GeV.
@@ -96,10 +106,30 @@ pub(crate) struct PlaneSearch<S: Real> {
     pub batch: Batch,
     pub measurements: Measurements<S>,
     pub sorted: View<hits::SortedHit<S>>,
-    /// For each measurement, 1 if a track of an earlier pass has it, and otherwise 0.
-    pub is_taken: View<u32>,
+    /// For each measurement and marked pass, 1 if a track of that pass has it, and otherwise 0.
+    pub marks: View<u32>,
     /// For each measurement, the rank of the best candidate that has it, or 0.
     pub claims: View<u64>,
     /// The candidates, of which each has the index of the measurement that its search began at.
     pub candidates: Candidates<S>,
+}
+
+impl<S: Real> PlaneSearch<S> {
+    /// Marks `measurement` as taken in `pass`, unless no later pass could ask.
+    #[inline(always)]
+    fn take(&self, memory: Memory<'_>, measurement: u32, pass: u32) {
+        if pass < MARKED_PASSES {
+            self.marks.fetch_max(memory.work, MARKED_PASSES * measurement + pass, 1);
+        }
+    }
+
+    /// Returns whether a pass before `pass` has taken `measurement`.
+    #[inline(always)]
+    fn is_taken(&self, memory: Memory<'_>, measurement: u32, pass: u32) -> bool {
+        let mut marks = 0;
+        for earlier in 0..pass {
+            marks |= self.marks.get(memory.work, MARKED_PASSES * measurement + earlier);
+        }
+        marks != 0
+    }
 }

@@ -35,10 +35,13 @@ impl<S: Real> ItemKernel for PruneLines<S> {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, index: u32) {
-        let (work, PlaneSearch { planes, batch, claims, candidates, .. }) = (memory.work, &self.search);
+        let (work, PlaneSearch { planes, batch, claims, candidates, .. }) =
+            (memory.work, &self.search);
         let (Candidate { hits, merit, event, .. }, mut own) = (candidates.get(memory, index), 0);
         for i in 0..hits {
-            own += u32::from(claims.get(work, candidates.hit(memory, index, i)) == Candidate::rank(merit, index));
+            own += u32::from(
+                claims.get(work, candidates.hit(memory, index, i)) == Candidate::rank(merit, index),
+            );
         }
         if own < MIN_OWN_HITS {
             return candidates.clear(memory, index, event);
@@ -57,7 +60,7 @@ impl<S: Real> ItemKernel for PruneLines<S> {
 pub struct JoinExtensions<S: Real> {
     pub(crate) search: PlaneSearch<S>,
     pub(crate) extensions: Extensions<S>,
-    /// The candidates that have lost their extension, and look for another in the next round.
+    /// The candidates that are left without an extension, and look again in the next round.
     pub(crate) losers: AppendView<u32>,
 }
 
@@ -76,21 +79,21 @@ impl<S: Real> ItemKernel for JoinExtensions<S> {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, item: u32) {
-        let (work, PlaneSearch { measurements, claims, is_taken, candidates, .. }) = (memory.work, &self.search);
+        let (work, PlaneSearch { measurements, claims, candidates, .. }) =
+            (memory.work, &self.search);
         let index = self.extensions.candidates.items.get(work, item);
         let (Extension { end, hits, holes, merit, .. }, line) =
             (self.extensions.found.get(work, item), candidates.get(memory, index));
-        let (places, rank, mut lost) = (line.hits..line.hits + hits, self.extensions.rank(merit, index), 0);
+        let (places, rank, mut lost) =
+            (line.hits..line.hits + hits, self.extensions.rank(merit, index), 0);
         for i in places.clone() {
             lost += u32::from(claims.get(work, candidates.hit(memory, index, i)) != rank);
         }
-        if hits == 0 {
-            return;
-        } else if 3 * lost >= hits {
+        if 3 * lost >= hits {
             return self.losers.push(work, index);
         }
         for i in places.clone() {
-            is_taken.fetch_max(work, candidates.hit(memory, index, i), 1);
+            self.search.take(memory, candidates.hit(memory, index, i), self.extensions.round);
         }
         let joined = Candidate {
             hits: places.end,

@@ -38,6 +38,23 @@ pub(super) struct Trajectories<S>([[[S; 4]; NODES.len()]; MAX_STATIONS]);
 /// The weights of the nodes in Lagrange's polynomial at one q/p, and their derivatives by q/p.
 pub(super) struct Weights<S>([[S; 2]; NODES.len()]);
 
+/// A polynomial in q/p over its greatest value, as the coefficients of Newton's form on the nodes.
+pub(super) struct Polynomial<S>([S; NODES.len()]);
+
+impl<S: Real> Polynomial<S> {
+    /// Returns the value at `fraction` of the greatest q/p, and the derivative by that fraction.
+    #[inline(always)]
+    pub fn at(&self, fraction: S) -> (S, S) {
+        let (mut value, mut slope) = (self.0[NODES.len() - 1], S::ZERO);
+        for step in 2..NODES.len() + 1 {
+            let (coefficient, factor) =
+                (self.0[NODES.len() - step], fraction - S::of(NODES[NODES.len() - step]));
+            (value, slope) = (value.mul_add(factor, coefficient), slope.mul_add(factor, value));
+        }
+        (value, slope)
+    }
+}
+
 impl<S: Real> Stations<S> {
     #[inline(always)]
     pub(super) fn weights(&self, qop: S) -> Weights<S> {
@@ -48,7 +65,8 @@ impl<S: Real> Stations<S> {
                 if j != i {
                     let inverse = S::of(1.0 / (NODES[i] - NODES[j]));
                     let factor = qop.mul_add(scale, -S::of(NODES[j])) * inverse;
-                    (value, derivative) = (value * factor, derivative.mul_add(factor, value * inverse));
+                    (value, derivative) =
+                        (value * factor, derivative.mul_add(factor, value * inverse));
                 }
             }
             weights[i] = [value, derivative * scale];
@@ -80,24 +98,45 @@ impl<S: Real> Trajectories<S> {
                 1 | 3 => S::of(NODES[3]),
                 _ => S::ZERO,
             };
-            let mut state = FreeState { qop: stations.max_qop * if node < 2 { -size } else { size }, ..start };
+            let mut state =
+                FreeState { qop: stations.max_qop * if node < 2 { -size } else { size }, ..start };
             let (mut station, mut steps) = (0, 0);
             while station < stations.positions.len() {
-                let (point, direction) = (frame.point_to_local(state.position), frame.vector_to_local(state.direction));
+                let (point, direction) =
+                    (frame.point_to_local(state.position), frame.vector_to_local(state.direction));
                 let rest = stations.positions.get(constants, station) - point.z;
                 if !rest.is_finite() || direction.z < S::of(MIN_COSINE) || steps == MAX_STEPS {
                     return None;
                 } else if rest.abs() < S::of(STATION_DEPTH) {
                     let (x, y) = (direction.x / direction.z, direction.y / direction.z);
-                    self.0[station as usize][node] = [x.mul_add(rest, point.x), y.mul_add(rest, point.y), x, y];
+                    self.0[station as usize][node] =
+                        [x.mul_add(rest, point.x), y.mul_add(rest, point.y), x, y];
                     (station, steps) = (station + 1, 0);
                 } else {
-                    stepper.step(constants, &mut state, (rest / direction.z).lesser(S::of(MAX_STEP))).ok()?;
+                    stepper
+                        .step(constants, &mut state, (rest / direction.z).lesser(S::of(MAX_STEP)))
+                        .ok()?;
                     steps += 1;
                 }
             }
         }
         Some(())
+    }
+
+    /// Returns the polynomial of a `quantity`, which is a function of x, y and the two slopes at `station`.
+    #[inline(always)]
+    pub fn polynomial(&self, station: u32, quantity: impl Fn([S; 4]) -> S) -> Polynomial<S> {
+        let mut coefficients = [S::ZERO; NODES.len()];
+        for node in 0..NODES.len() {
+            coefficients[node] = quantity(self.0[station as usize][node]);
+            for j in 0..NODES.len() {
+                if j < node {
+                    coefficients[node] = (coefficients[node] - coefficients[j])
+                        * S::of(1.0 / (NODES[node] - NODES[j]));
+                }
+            }
+        }
+        Polynomial(coefficients)
     }
 
     /// Returns x, y and the two slopes at `station` for the q/p of `weights`, and the derivatives of x and y by

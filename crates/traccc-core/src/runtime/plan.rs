@@ -55,7 +55,8 @@ pub(crate) struct Room {
 impl Room {
     pub fn capacity(&self, buffer: &GrowingBuffer) -> usize {
         let grown = self.grown.iter().filter(|(name, _)| *name == buffer.name);
-        let guess = (buffer.per_cell[usize::from(self.is_search_wide)] * self.sizing_cells as f64) as usize;
+        let guess =
+            (buffer.per_cell[usize::from(self.is_search_wide)] * self.sizing_cells as f64) as usize;
         grown.map(|&(_, capacity)| capacity).fold(guess, usize::max)
     }
 }

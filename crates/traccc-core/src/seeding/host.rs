@@ -37,7 +37,8 @@ use crate::runtime::{
 use crate::scan::{ClearCounts, Offsets};
 
 const DOUBLETS: GrowingBuffer = GrowingBuffer { name: "doublets", per_cell: [0.7, 1.0] };
-const UNFILTERED: GrowingBuffer = GrowingBuffer { name: "unfiltered triplets", per_cell: [0.1, 1.0] };
+const UNFILTERED: GrowingBuffer =
+    GrowingBuffer { name: "unfiltered triplets", per_cell: [0.1, 1.0] };
 const TRIPLETS: GrowingBuffer = GrowingBuffer { name: "triplets", per_cell: [0.04, 0.6] };
 
 /// The range of |B_z| at the beam spot, in tesla, in which a seed's curvature measures a momentum.
@@ -202,7 +203,8 @@ impl<S: Real> Data<S> for Seeds {
         };
         let is_wanted = placer.setup().options.until == Until::Seeds;
         let seeds = placer.output(is_wanted, rows(0), candidate_capacity(placer));
-        (1..placer.setup().config.passes.len() as u32).for_each(|pass| placer.more_rows(rows(pass)));
+        (1..placer.setup().config.passes.len() as u32)
+            .for_each(|pass| placer.more_rows(rows(pass)));
         Self { seeds, offsets }
     }
 }

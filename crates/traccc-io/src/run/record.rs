@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use traccc_model::results::Counts;
 
-use super::Digest;use traccc_model::TrackLayout;
+use super::Digest;
+use traccc_model::TrackLayout;
 
 use crate::field::FieldName;
 use crate::{ApparatusRecord, Error, Source};

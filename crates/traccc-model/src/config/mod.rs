@@ -151,7 +151,9 @@ impl Config {
         self.seeding.check_ranges("seeding.")?;
         self.finding.check_ranges("finding.")?;
         self.planes.check_ranges("planes.")?;
-        self.planes.direction.map_or(Ok(()), |beam| planes::check_direction("planes.direction", beam))?;
+        self.planes
+            .direction
+            .map_or(Ok(()), |beam| planes::check_direction("planes.direction", beam))?;
         self.cosmics.check_ranges("cosmics.")?;
         planes::check_direction("cosmics.down", self.cosmics.down)?;
         self.ambiguity.check_ranges("ambiguity.")?;

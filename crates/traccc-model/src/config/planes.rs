@@ -20,14 +20,14 @@ section! {
         /// deviations of the residual are added to it.
         match_distance: f64 = 0.05 => 0.0..=1000.0,
         /// The greatest slope of a track against the beam. Lowering it saves time.
-        max_slope: f64 = 0.6 => 0.0001..=5.0,
-        /// The standard deviation of the slopes that a telescope's first pass expects. The second pass finds the
+        max_slope: f64 = 1.2 => 0.0001..=5.0,
+        /// The standard deviation of the slopes that a telescope's first passes expect. The last pass finds the
         /// other tracks, so this mainly affects the speed.
         beam_divergence: f64 = 0.005 => 0.00001..=1.0,
         /// The fewest hits of a straight track.
         min_hits: u32 = 3 => 3..=64,
         /// The least log odds of a straight track. Raising it gives fewer fakes, and loses tracks with few hits.
-        min_log_odds: f64 = 2.0 => -1000.0..=1000.0,
+        min_log_odds: f64 = 3.0 => -1000.0..=1000.0,
         /// The log odds that a track loses for each working module that it crosses without a hit. Lower it for
         /// inefficient planes.
         hole_cost: f64 = 4.0 => 0.0..=1000.0,

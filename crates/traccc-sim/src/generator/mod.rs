@@ -69,12 +69,16 @@ impl Collisions {
     pub fn check(&self) -> Result<(), Error> {
         for generator in [&self.signal, &self.pile_up] {
             match generator {
- Generator::Gun(gun) => gun.check()?,
- Generator::CosmicRays(muons) => muons.check()?,
- Generator::Recording(_) => {}
- }
+                Generator::Gun(gun) => gun.check()?,
+                Generator::CosmicRays(muons) => muons.check()?,
+                Generator::Recording(_) => {}
+            }
         }
-        require(!matches!(self.pile_up, Generator::CosmicRays(_)), "pile-up", "from a gun or a recording")?;
+        require(
+            !matches!(self.pile_up, Generator::CosmicRays(_)),
+            "pile-up",
+            "from a gun or a recording",
+        )?;
         let is_empty = matches!(&self.pile_up, Generator::Recording(r) if r.events.is_empty());
         require(!is_empty, "the input for pile-up", "a file with at least one particle")?;
         require((0.0..=MAX_PILE_UP).contains(&self.mean_pile_up), "pile-up", "from 0 to 10000")?;

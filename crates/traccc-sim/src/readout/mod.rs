@@ -107,9 +107,19 @@ impl Readout {
             return self.read_detected(sensor, hits, streams);
         }
         let mut random = streams.get(StreamKind::Efficiency, sensor.id);
-        let places = Vec::from_iter((0..hits.len()).filter(|_| random.uniform(&(0.0..=1.0)) < self.response.efficiency));
-        let mut output = self.read_detected(sensor, &Vec::from_iter(places.iter().map(|&place| hits[place].clone())), streams);
-        output.measurements.iter_mut().flat_map(|one| &mut one.hits).for_each(|hit| *hit = places[*hit]);
+        let places = Vec::from_iter(
+            (0..hits.len()).filter(|_| random.uniform(&(0.0..=1.0)) < self.response.efficiency),
+        );
+        let mut output = self.read_detected(
+            sensor,
+            &Vec::from_iter(places.iter().map(|&place| hits[place].clone())),
+            streams,
+        );
+        output
+            .measurements
+            .iter_mut()
+            .flat_map(|one| &mut one.hits)
+            .for_each(|hit| *hit = places[*hit]);
         let mut links = vec![None; hits.len()];
         places.iter().zip(&output.links).for_each(|(&place, &link)| links[place] = link);
         ModuleOutput { links, ..output }

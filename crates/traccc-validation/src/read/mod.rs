@@ -12,5 +12,6 @@ pub use events::{Events, TrueMeasurement};
 pub use fits::{Fit, read_fits};
 pub use folder::Folder;
 pub use hit_lists::{HitList, read_hit_lists};
+pub use particles::SimulatedHit;
 pub use results::StoredResults;
 pub use truth::Truth;

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use traccc_io::run::{TrackLayout, Digest, Entry, Header, RECORD, Record, ResultsFolder};
+use traccc_io::run::{Digest, Entry, Header, RECORD, Record, ResultsFolder, TrackLayout};
 use traccc_io::{Error, Source};
 
 use super::hit_lists::{check_measurements, count_measurements};

@@ -19,8 +19,17 @@ impl Report {
     /// Returns one section of each kind that either run has, in the order of the reconstruction
     /// chain.
     fn sections(&self) -> impl Iterator<Item = &Section> {
-        let keys =
-            ["seeds", "ckf", "tracks", "jets", "losses", "track_params", "vertices", "selections"];
+        let keys = [
+            "seeds",
+            "ckf",
+            "tracks",
+            "spectrometer",
+            "jets",
+            "losses",
+            "track_params",
+            "vertices",
+            "selections",
+        ];
         keys.into_iter().filter_map(|key| self.runs().find_map(|run| run.section(key)))
     }
 

@@ -78,15 +78,15 @@ fn a_cut_of_track_finding_is_named() {
 }
 
 #[test]
-fn a_detector_that_cannot_be_seeded_passes_and_says_so() {
+fn a_detector_with_no_seeds_passes_and_says_how_its_tracks_are_found() {
     let planes = (1..=4).map(|i| 100.0 * f64::from(i));
     let telescope = Telescope::new(Mask::of::<Rectangle>(&[5.0, 5.0]), planes).build().unwrap();
     for (geometry, field, cause) in [
-        (&barrels(), "0T", "B_z at the beam spot"),
-        (WIRES.geometry(), "2T", "wires give no spacepoints"),
+        (WIRES.geometry(), "2T", "it has only wires"),
         (&telescope, "2T", "is a telescope"),
+        (&telescope, "0T", "by the finder \"telescope\""),
     ] {
         let output = check(geometry, &[], &format!("--particles 100 --field {field}"));
-        assert!(output.contains(cause) && output.contains("reco --tracks"), "{output}");
+        assert!(output.contains(cause), "{output}");
     }
 }

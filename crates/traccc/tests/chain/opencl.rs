@@ -89,6 +89,9 @@ fn every_kernel_is_launched() {
     crate::gpu::equals_the_cpu_in_every_module(On::opencl());
     crate::gpu::equals_the_cpu_on_strips_wires_and_a_telescope(On::opencl());
     crate::seam::cells_on_either_side_are_one_cluster(On::opencl());
+    crate::telescopes::a_noisy_telescope_with_a_device_under_test(On::opencl());
+    crate::spectrometer::tracks_get_their_momenta_and_vertices(On::opencl());
+    crate::cosmics::a_cosmic_ray_is_one_track_downwards(On::opencl());
 
     let log = std::fs::read_to_string(log.path()).unwrap();
     let entries = include_str!("../../../../kernels/src/lib.rs")

@@ -2,8 +2,8 @@
 #![allow(unsafe_code)]
 
 use algebra::{Real, Scalar, Transform3};
-use traccc_model::Error;
 use traccc_model::records::UnderTest;
+use traccc_model::{Error, NavigatorKind};
 use vecmem::View;
 
 use super::{CompareUnderTest, InterpolateParameters};
@@ -14,7 +14,7 @@ use crate::clustering::Measurements;
 use crate::fitting::host::{FitScratch, crosses_modules};
 use crate::fitting::interpolation::Interpolation;
 use crate::fitting::{TrackTable, Tracks};
-use crate::planes::host::modules_under_test;
+use crate::planes::tables::modules_under_test;
 use crate::propagation::GeneralPropagation;
 use crate::readout::Readout;
 use crate::runtime::{Const, Constant, Constants, Launcher, Setup, Stage};
@@ -23,7 +23,12 @@ use crate::runtime::{Const, Constant, Constants, Launcher, Setup, Stage};
 fn interpolation<S: Real>(
     setup: &Setup,
     GeneralPropagation { stepper, detector }: GeneralPropagation<S>,
-    (candidates, resolved, scratch, tracks): (Candidates<S>, ResolvedTracks, FitScratch<S>, Tracks<S>),
+    (candidates, resolved, scratch, tracks): (
+        Candidates<S>,
+        ResolvedTracks,
+        FitScratch<S>,
+        Tracks<S>,
+    ),
 ) -> Interpolation<S> {
     Interpolation {
         stepper,
@@ -31,6 +36,7 @@ fn interpolation<S: Real>(
         mass: S::of(setup.config.propagation.mass),
         kink_momentum: S::of(setup.config.propagation.kink_momentum),
         crosses_modules: crosses_modules(setup).into(),
+        repeats_fit: (setup.options.navigator == Some(NavigatorKind::Portals)).into(),
         candidates,
         resolved_tracks: resolved.resolved_tracks,
         steps: scratch.steps,
@@ -46,11 +52,24 @@ pub(crate) struct Interpolate;
 // SAFETY: an item writes only its own track.
 unsafe impl<S: Real> Stage<S> for Interpolate {
     const NAME: &'static str = "fit";
-    type Inputs = (Const<GeneralPropagation<S>>, Batch, Candidates<S>, ResolvedTracks, FitScratch<S>, Tracks<S>);
+    type Inputs = (
+        Const<GeneralPropagation<S>>,
+        Batch,
+        Candidates<S>,
+        ResolvedTracks,
+        FitScratch<S>,
+        Tracks<S>,
+    );
     type Outputs = (Tracks<S>,);
 
-    fn launch<L: Scalar<Number = S>>(&self, inputs: Self::Inputs, _: Self::Outputs, launcher: &mut Launcher<'_>) {
-        let ((Const(propagation), batch, candidates, resolved, scratch, tracks), setup) = (inputs, launcher.setup());
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        inputs: Self::Inputs,
+        _: Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        let ((Const(propagation), batch, candidates, resolved, scratch, tracks), setup) =
+            (inputs, launcher.setup());
         let plane = setup.options.reference_plane;
         launcher.items(InterpolateParameters {
             fit: interpolation(setup, propagation, (candidates, resolved, scratch, tracks)),
@@ -90,11 +109,29 @@ unsafe impl<S: Real> Stage<S> for TestDevice {
     );
     type Outputs = (TrackTable<UnderTest>,);
 
-    fn launch<L: Scalar<Number = S>>(&self, inputs: Self::Inputs, (TrackTable(rows),): Self::Outputs, launcher: &mut Launcher<'_>) {
-        let (Const(propagation), Const(readout), Const(modules), batch, measurements, candidates, resolved, scratch, tracks) =
-            inputs;
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        inputs: Self::Inputs,
+        (TrackTable(rows),): Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        let (
+            Const(propagation),
+            Const(readout),
+            Const(modules),
+            batch,
+            measurements,
+            candidates,
+            resolved,
+            scratch,
+            tracks,
+        ) = inputs;
         launcher.items(CompareUnderTest {
-            fit: interpolation(launcher.setup(), propagation, (candidates, resolved, scratch, tracks)),
+            fit: interpolation(
+                launcher.setup(),
+                propagation,
+                (candidates, resolved, scratch, tracks),
+            ),
             batch,
             readout,
             measurements,

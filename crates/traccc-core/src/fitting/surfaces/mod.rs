@@ -79,9 +79,15 @@ impl<S: Real> ItemKernel for InterpolateParameters<S> {
 impl<S: Real> InterpolateParameters<S> {
     /// Returns the new parameters of `track`, which has this `index`, and their covariance, if it gets any.
     #[inline(always)]
-    fn parameters(&self, memory: Memory<'_>, index: u32, track: &Track<S>) -> Option<([S; SIZE], Symmetric5<S>)> {
+    fn parameters(
+        &self,
+        memory: Memory<'_>,
+        index: u32,
+        track: &Track<S>,
+    ) -> Option<([S; SIZE], Symmetric5<S>)> {
         let (fit, has_plane) = (&self.fit, self.has_plane == 1);
-        let target = if has_plane { fit.facing(memory, index, &self.plane) } else { Target::Perigee };
+        let target =
+            if has_plane { fit.facing(memory, index, &self.plane) } else { Target::Perigee };
         if !has_plane && fit.hits_before(memory, index, track, &target) < MIN_INCOMING_HITS {
             return None;
         }
@@ -89,7 +95,8 @@ impl<S: Real> InterpolateParameters<S> {
         let field = fit.stepper.field(memory.constants, state.position);
         let (parameters, jacobian) = if has_plane {
             let crossing = Crossing::new(0u32, self.plane, &state);
-            let ([u, v], projection) = (crossing.local, Prediction::new(&state, &covariance, &crossing).projection);
+            let ([u, v], projection) =
+                (crossing.local, Prediction::new(&state, &covariance, &crossing).projection);
             let parameters = [u, v, state.direction.phi(), state.direction.theta(), state.qop];
             (parameters, bound_jacobian(&state, field, self.plane.w, &projection))
         } else {
@@ -133,7 +140,8 @@ impl<S: Real> ItemKernel for CompareUnderTest<S> {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, index: u32) {
-        let (track, event) = (self.fit.tracks.get(memory, index), event_of(&self.fit, memory, index));
+        let (track, event) =
+            (self.fit.tracks.get(memory, index), event_of(&self.fit, memory, index));
         let mut row = UnderTest::MISSED;
         for place in 0..if track.is_fitted() { self.modules.len() } else { 0 } {
             if let Some(crossed) = self.compare(memory, event, index, &track, place) {
@@ -150,13 +158,26 @@ impl<S: Real> ItemKernel for CompareUnderTest<S> {
 impl<S: Real> CompareUnderTest<S> {
     /// Returns the row of `track`, which has this `index`, if it crosses the device's module number `place`.
     #[inline(always)]
-    fn compare(&self, memory: Memory<'_>, event: u32, index: u32, track: &Track<S>, place: u32) -> Option<UnderTest> {
+    fn compare(
+        &self,
+        memory: Memory<'_>,
+        event: u32,
+        index: u32,
+        track: &Track<S>,
+        place: u32,
+    ) -> Option<UnderTest> {
         let (constants, fit) = (memory.constants, &self.fit);
         let (detector, module) = (fit.detector.on(constants), self.modules.get(constants, place));
-        let (state, covariance) = fit.state_on(memory, index, track, fit.facing(memory, index, &detector.transform(module)))?;
+        let (state, covariance) = fit.state_on(
+            memory,
+            index,
+            track,
+            fit.facing(memory, index, &detector.transform(module)),
+        )?;
         let crossing = detector.crossing(module, &state);
         let variance = Prediction::new(&state, &covariance, &crossing).covariance.diagonal();
-        let margin = [S::of(EDGE_SIGMAS) * variance[0].sqrt(), S::of(EDGE_SIGMAS) * variance[1].sqrt()];
+        let margin =
+            [S::of(EDGE_SIGMAS) * variance[0].sqrt(), S::of(EDGE_SIGMAS) * variance[1].sqrt()];
         if !(margin[0] + margin[1]).is_finite() || !detector.is_well_inside(&crossing, margin) {
             return None;
         }
@@ -167,9 +188,11 @@ impl<S: Real> CompareUnderTest<S> {
             variance: [variance[0].to_f32(), variance[1].to_f32()],
             ..UnderTest::MISSED
         };
-        let (path, mut least) = (self.readout.sensor_path(constants, module, crossing.direction), S::INFINITY);
+        let (path, mut least) =
+            (self.readout.sensor_path(constants, module, crossing.direction), S::INFINITY);
         for hit in self.measurements.of_module(memory, fit.detector.modules(), event, module) {
-            let (cluster, point) = (self.measurements.cluster(memory, hit), self.measurements.get(memory, hit));
+            let (cluster, point) =
+                (self.measurements.cluster(memory, hit), self.measurements.get(memory, hit));
             let point = self.readout.refine(constants, &path, &cluster, point, S::ZERO).point;
             let point = point.wrapped_towards(crossing.local, detector.periods(module));
             let (mut residual, mut variances, mut is_matched) = ([S::ZERO; 2], [S::ZERO; 2], true);
@@ -177,10 +200,14 @@ impl<S: Real> CompareUnderTest<S> {
                 if point.is_measured(axis) {
                     residual[axis] = point.local[axis] - crossing.local[axis];
                     variances[axis] = point.variance[axis] + variance[axis];
-                    is_matched &= residual[axis].abs() < S::of(MATCH_SIGMAS) * variances[axis].sqrt() + self.match_distance;
+                    is_matched &= residual[axis].abs()
+                        < S::of(MATCH_SIGMAS) * variances[axis].sqrt() + self.match_distance;
                 }
             }
-            let weights = [S::ONE / (point.variance[0] + variance[0]), S::ONE / (point.variance[1] + variance[1])];
+            let weights = [
+                S::ONE / (point.variance[0] + variance[0]),
+                S::ONE / (point.variance[1] + variance[1]),
+            ];
             let chi2 = Symmetric::<S, 2, 3>::from_diagonal(weights).quadratic_form(residual);
             if chi2 < least {
                 (least, row.has_hit, row.is_matched) = (chi2, 1, is_matched.into());

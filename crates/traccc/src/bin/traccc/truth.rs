@@ -26,7 +26,8 @@ pub fn run(args: &Args) -> Result<()> {
         |file: &Path| matches!(traccc::io::parse_name(file), Some((_, "tracks" | "seeds")));
     outputs.check_no_input_in(&args.output, is_list)?;
     let write = if outputs.overwrite { overwrite_truth_tracks } else { write_truth_tracks };
-    let TruthCounts { seeds, tracks, .. } = write(&events, &args.targets.cuts(traccc_validation::Cuts::default()), &args.output)?;
+    let TruthCounts { seeds, tracks, .. } =
+        write(&events, &args.targets.cuts(traccc_validation::Cuts::default()), &args.output)?;
     if tracks == 0 {
         note!("warning: no particle passes --pt, --eta and --min-measurements");
     }

@@ -8,9 +8,9 @@ use anyhow::{Result, ensure};
 use detray::builder::Geometry;
 use detray::check::Check;
 use detray::geometry::{Cylindrical, General};
-use traccc::io::{self, Apparatus};
 use traccc::config::Finder;
-use traccc::{Backend, Input, ReconstructorBuilder, Config, Preset};
+use traccc::io::{self, Apparatus};
+use traccc::{Backend, Config, Input, Preset, ReconstructorBuilder};
 
 use super::loss_map::LossMap;
 use super::trial::{SMEARING, Trial};
@@ -92,16 +92,23 @@ fn scan(geometry: &Geometry, tracks: usize) -> Result<()> {
 /// why none can be found.
 fn reconstruction(apparatus: &Apparatus, config: &Config, particles: usize) -> Result<String> {
     let input = if apparatus.detector.has_cells() { Input::Cells } else { Input::Measurements };
-    let builder = ReconstructorBuilder::from_apparatus(apparatus).config(config.clone()).input(input);
+    let builder =
+        ReconstructorBuilder::from_apparatus(apparatus).config(config.clone()).input(input);
     let finder = match builder.backend(Backend::Cpu).build() {
         Ok(reconstructor) => reconstructor.track_layout().finder,
-        Err(error @ traccc::Error::Apparatus(_)) => return Ok(format!("In this field, {error}.\n")),
-        Err(traccc::Error::Field(cause)) => return Ok(format!("No track can be seeded: {cause}.\n{ADVICE}\n")),
+        Err(error @ traccc::Error::Apparatus(_)) => {
+            return Ok(format!("In this field, {error}.\n"));
+        }
+        Err(traccc::Error::Field(cause)) => {
+            return Ok(format!("No track can be seeded: {cause}.\n{ADVICE}\n"));
+        }
         Err(error) => return Err(error.into()),
     };
     if finder != Finder::Collisions {
         let name = format!("{finder:?}").to_lowercase();
-        return Ok(format!("Its tracks are found by the finder \"{name}\". `simulate` and `validate` measure how well.\n"));
+        return Ok(format!(
+            "Its tracks are found by the finder \"{name}\". `simulate` and `validate` measure how well.\n"
+        ));
     }
     let trial = Trial::new(apparatus, config);
     let muons = trial.run(particles)?;

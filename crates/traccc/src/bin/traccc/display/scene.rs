@@ -95,7 +95,10 @@ impl<'a> Scene<'a> {
     /// Returns the point at which the parameters of `fit` are given, and the direction there.
     fn start(&self, [d0, z0, phi, theta, ..]: [f64; FIT_COLUMNS.len()]) -> [Point; 2] {
         let perigee = Point::new(-d0 * phi.sin(), d0 * phi.cos(), z0);
-        let point = self.layout.reference_plane.map_or(perigee, |plane| plane.placement().point_to_global([d0, z0]));
+        let point = self
+            .layout
+            .reference_plane
+            .map_or(perigee, |plane| plane.placement().point_to_global([d0, z0]));
         [point, Point::new(theta.sin() * phi.cos(), theta.sin() * phi.sin(), theta.cos())]
     }
 
@@ -107,7 +110,8 @@ impl<'a> Scene<'a> {
         local: [f64; 2],
         fit: Option<[f64; FIT_COLUMNS.len()]>,
     ) -> Point {
-        let (Some(&axis), Some(fit @ [_, z0, _, theta, qop, ..])) = (self.strips.get(&module.id()), fit)
+        let (Some(&axis), Some(fit @ [_, z0, _, theta, qop, ..])) =
+            (self.strips.get(&module.id()), fit)
         else {
             return self.global_position(module, local);
         };
@@ -121,7 +125,10 @@ impl<'a> Scene<'a> {
         if !self.layout.is_default() {
             let ([point, direction], strip) = (self.start(fit), ends[1] - ends[0]);
             let across = direction.cross(strip.cross(direction));
-            return strip.mul_add(((point - ends[0]).dot(across) / strip.dot(across)).clamp(0.0, 1.0), ends[0]);
+            return strip.mul_add(
+                ((point - ends[0]).dot(across) / strip.dot(across)).clamp(0.0, 1.0),
+                ends[0],
+            );
         }
         // The distance in z of each end of the strip from the helix.
         let [dz_start, dz_end] = ends.map(|end| {
@@ -135,8 +142,13 @@ impl<'a> Scene<'a> {
 
     /// Returns a track as the page reads it. Its first point is that of its parameters, if that lies before its hits.
     pub fn track(&self, track: &Track, verdicts: Option<&Verdicts>) -> Value {
-        let hits = track.hits.iter().filter_map(|&(id, local)| Some(self.hit(self.module(id)?, local, track.fit)));
-        let is_before = |&[point, direction]: &[Point; 2]| hits.clone().next().is_none_or(|first| (first - point).dot(direction) >= 0.0);
+        let hits = track
+            .hits
+            .iter()
+            .filter_map(|&(id, local)| Some(self.hit(self.module(id)?, local, track.fit)));
+        let is_before = |&[point, direction]: &[Point; 2]| {
+            hits.clone().next().is_none_or(|first| (first - point).dot(direction) >= 0.0)
+        };
         let start = track.fit.map(|fit| self.start(fit)).filter(is_before).map(|[point, _]| point);
         // Identifiers are strings, since JavaScript's numbers cannot hold all 64 bits.
         json!({

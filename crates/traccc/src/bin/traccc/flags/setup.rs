@@ -66,7 +66,12 @@ impl ChainArgs {
     }
 
     /// Does what [`Self::prepare`] does, for a run that `has_lists` of hits as seeds or tracks, or has none.
-    pub fn prepare_for(&self, input: &Input, last: traccc::Until, has_lists: bool) -> Result<PreparedRun> {
+    pub fn prepare_for(
+        &self,
+        input: &Input,
+        last: traccc::Until,
+        has_lists: bool,
+    ) -> Result<PreparedRun> {
         self.prepare_with(input, last, has_lists, |needs| {
             self.settings().apparatus_options().resolve(input.path(), needs)
         })
@@ -152,7 +157,8 @@ impl ChainArgs {
             _ => EventKind::Cells,
         };
         let builder = settings.builder(&apparatus, config.clone())?;
-        let as_run = if has_lists { builder.clone().given(traccc::Given::Tracks) } else { builder.clone() };
+        let as_run =
+            if has_lists { builder.clone().given(traccc::Given::Tracks) } else { builder.clone() };
         let until = stated.unwrap_or(until.min(as_run.last_stage()?.max(needed)));
         let builder = builder.input(input.kind(&form)?).until(until);
         let events = input.open(&form, detector)?;

@@ -79,7 +79,8 @@ fn job<'a>(
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let prepared = &args.setup.prepare_for(&args.input, Until::Selections, args.given.has_lists())?;
+    let prepared =
+        &args.setup.prepare_for(&args.input, Until::Selections, args.given.has_lists())?;
     args.tables.check(prepared)?;
     let has_files = args.output.is_some() && prepared.keep != Keep::Decisions;
     let searches = args.given.searches();
@@ -103,7 +104,8 @@ pub fn run(args: &Args) -> Result<()> {
     let started = job.as_ref().map(|job| Recorder::begin(job, &outputs, args.resume));
     let (mut recorder, earlier) = started.transpose()?.unzip();
     interrupt::defer();
-    let (earlier, mut summary) = (&earlier.unwrap_or_default(), Summary::new(prepared, reconstructor.track_layout()));
+    let (earlier, mut summary) =
+        (&earlier.unwrap_or_default(), Summary::new(prepared, reconstructor.track_layout()));
     earlier.kept.iter().for_each(|event| summary.add(&earlier.entries[event]));
     let (start, resumed) = (Instant::now(), earlier.kept.len());
     if args.resume && earlier.entries.is_empty() {

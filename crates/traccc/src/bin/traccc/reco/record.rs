@@ -317,7 +317,8 @@ impl<'a> Recorder<'a> {
                 }
             })
         };
-        let (mut record, mut summary) = (Record::default(), Summary::new(self.job.inputs.prepared, &self.job.header.tracks));
+        let (mut record, mut summary) =
+            (Record::default(), Summary::new(self.job.inputs.prepared, &self.job.header.tracks));
         entries().try_for_each(|entry| entry.map(|entry| summary.add(&entry)))?;
         (record.header, record.selections) = (self.job.header.clone(), summary.rates().cloned());
         (record.error, record.shards) = (error, shards);

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use traccc::io::run::{Entry, Rates};
+use traccc::{Counts, FitStatus, Reconstruction, ReferencePlane, Track, TrackLayout, Until};
 use traccc_validation::Estimate;
-use traccc::{ReferencePlane, TrackLayout, Counts, FitStatus, Reconstruction, Track, Until};
 
 use super::rates;
 use crate::flags::PreparedRun;
@@ -76,7 +76,8 @@ impl Summary {
         Self {
             until,
             layout: layout.clone(),
-            under_test: (until >= Until::Tracks && !config.planes.under_test.is_empty()).then_some([0; 2]),
+            under_test: (until >= Until::Tracks && !config.planes.under_test.is_empty())
+                .then_some([0; 2]),
             events: 0,
             failures: 0,
             crowded: 0,
@@ -132,19 +133,31 @@ impl fmt::Display for Summary {
         if !self.layout.is_default() && self.until >= Until::Tracks {
             writeln!(f, "{:<18}{}", "finder", format!("{:?}", self.layout.finder).to_lowercase())?;
         }
-        if let Some(ReferencePlane { origin, u, v, .. }) = self.layout.reference_plane.filter(|_| self.until >= Until::Tracks) {
-            writeln!(f, "{:<18}through {origin:.3?}, with d0 along {u:.3?} and z0 along {v:.3?}", "reference plane")?;
+        if let Some(ReferencePlane { origin, u, v, .. }) =
+            self.layout.reference_plane.filter(|_| self.until >= Until::Tracks)
+        {
+            writeln!(
+                f,
+                "{:<18}through {origin:.3?}, with d0 along {u:.3?} and z0 along {v:.3?}",
+                "reference plane"
+            )?;
         }
         writeln!(f, "{:<18}{:>12}", "events", self.events)?;
         for ((stage, name, _), total) in ROWS.into_iter().zip(self.totals) {
-            let is_optional = name == SECONDARY || (stage == Until::Seeds && !self.layout.is_default());
+            let is_optional =
+                name == SECONDARY || (stage == Until::Seeds && !self.layout.is_default());
             if stage <= self.until && (!is_optional || total > 0) {
                 writeln!(f, "{name:<18}{total:>12}")?;
             }
         }
         if let Some([crossings, matches]) = self.under_test {
-            write!(f, "\nThe device under test has a hit for {matches} of the {crossings} tracks that cross it")?;
-            if let Estimate { value, error: Some([below, above]), .. } = Estimate::rate(matches, crossings) {
+            write!(
+                f,
+                "\nThe device under test has a hit for {matches} of the {crossings} tracks that cross it"
+            )?;
+            if let Estimate { value, error: Some([below, above]), .. } =
+                Estimate::rate(matches, crossings)
+            {
                 let [value, below, above] = [value, below, above].map(|rate| 100.0 * rate);
                 write!(f, ": an efficiency of {value:.2} +{above:.2} −{below:.2} %")?;
             }

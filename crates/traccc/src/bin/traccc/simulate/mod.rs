@@ -9,8 +9,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 use traccc::io::{self, ApparatusRecord, RawWriter};
-use traccc_sim::{CosmicRays, 
-    Counts, EventFolder, Generator, Gun, Recording, SimulatedEvent, Simulator, SimulatorBuilder,
+use traccc_sim::{
+    CosmicRays, Counts, EventFolder, Generator, Gun, Recording, SimulatedEvent, Simulator,
+    SimulatorBuilder,
 };
 
 use self::gun::{GunArgs, numbers};
@@ -176,8 +177,15 @@ impl Args {
         let signal: Generator = match (recording, settings.cosmics) {
             (Some(recording), _) => recording.clone().into(),
             (None, Some(muons)) => {
-                let muons = settings.cosmic_target.into_iter().fold(CosmicRays::new(detector.geometry(), muons), CosmicRays::target);
-                settings.cosmic_p.into_iter().fold(muons, |muons, [low, high]| muons.momentum(low..=high)).into()
+                let muons = settings
+                    .cosmic_target
+                    .into_iter()
+                    .fold(CosmicRays::new(detector.geometry(), muons), CosmicRays::target);
+                settings
+                    .cosmic_p
+                    .into_iter()
+                    .fold(muons, |muons, [low, high]| muons.momentum(low..=high))
+                    .into()
             }
             (None, None) => self.gun.gun()?.into(),
         };
@@ -199,7 +207,7 @@ impl Args {
             .max_turns(settings.max_turns)
             .charge_spread(settings.charge_spread)
             .noise(settings.noise)
-.efficiency(settings.efficiency.unwrap_or(1.0));
+            .efficiency(settings.efficiency.unwrap_or(1.0));
         Ok(settings.smear.into_iter().fold(builder, |builder, s| builder.smear(s)).build()?)
     }
 
@@ -228,7 +236,9 @@ impl Args {
         outputs.check_no_input_in(&self.output, is_replaced)?;
         let mut setup = serde_json::to_value(&self.settings)?;
         setup["vertex_spread"] = json!(spread);
-        setup["gun"] = json!((self.settings.input.is_none() && self.settings.cosmics.is_none()).then_some(&self.gun));
+        setup["gun"] = json!(
+            (self.settings.input.is_none() && self.settings.cosmics.is_none()).then_some(&self.gun)
+        );
         setup["apparatus"] = apparatus.describe();
         Ok(EventFolder::create(&self.output, setup, outputs.overwrite)?)
     }
