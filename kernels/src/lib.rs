@@ -95,7 +95,10 @@ mod planes {
         sort_hits = planes::SortHits<S>;
         find_lines = planes::FindLines<S>;
         prune_lines = planes::PruneLines<S>;
-        extend_tracks = planes::ExtendTracks<S>;
+        list_starts = planes::ListStarts<S>;
+        trace_tracks = planes::TraceTracks<S>;
+        find_anchors = planes::FindAnchors<S>;
+        follow_anchors = planes::FollowAnchors<S>;
         join_extensions = planes::JoinExtensions<S>;
     }
 }

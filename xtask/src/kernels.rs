@@ -88,6 +88,9 @@ pub fn builder(module: &str) -> Builder {
             .fold(builder, |builder, entry| builder.max_registers(entry, 64))
     } else if module.starts_with("trigger") {
         builder.max_registers("label_with_settings", 64).max_registers("find_primary_vertices", 128)
+    } else if module == "planes-f32" {
+        // These kernels wait for memory, so twice the warps pay for a few spills.
+        builder.max_registers("find_lines", 128).max_registers("follow_anchors", 128)
     } else {
         builder
     }

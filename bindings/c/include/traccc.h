@@ -91,6 +91,7 @@ typedef struct traccc_setting {
 } traccc_setting;
 
 // A fitted track, with its parameters at the closest approach to the z axis (the perigee).
+// In a telescope they are on the reference plane of docs/planes.md, whose coordinates are `d0` and `z0`.
 typedef struct traccc_track {
   // Signed transverse impact parameter, in mm. The perigee is at (−d0 sin φ, d0 cos φ, z0).
   double d0;

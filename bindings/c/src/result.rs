@@ -21,6 +21,7 @@ pub struct traccc_result {
 }
 
 /// A fitted track, with its parameters at the closest approach to the z axis (the perigee).
+/// In a telescope they are on the reference plane of docs/planes.md, whose coordinates are `d0` and `z0`.
 #[repr(C)]
 pub struct traccc_track {
     /// Signed transverse impact parameter, in mm. The perigee is at (−d0 sin φ, d0 cos φ, z0).

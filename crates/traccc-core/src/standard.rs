@@ -129,14 +129,16 @@ pub(crate) fn resolved(setup: &Setup) -> Result<Setup, Error> {
     check_finder(&setup)?;
     let (navigator, stepper) =
         (propagation::choose_navigator(&setup), propagation::choose_stepper(&setup)?);
-    let modules = setup.detector.geometry().modules().len() as u32;
+    let geometry = setup.detector.geometry();
+    let (modules, layers) =
+        (geometry.modules().len() as u32, geometry.layers().len().min(100) as u32);
     let Setup { config, options, .. } = &mut setup;
     (options.navigator, options.stepper) = (Some(navigator), Some(stepper));
     if options.given.is_some() {
         config.passes.drain(..config.passes.len() - 1);
     } else if matches!(config.finder, Finder::Telescope | Finder::Forward) {
-        // Each measurement has room for a hit list, and a track crosses a plane only once.
-        config.finding.max_hits = config.finding.max_hits.min(modules);
+        // Each measurement has room for a hit list, which must hold a hit of every layer and a few overlaps.
+        config.finding.max_hits = config.finding.max_hits.max(layers + layers / 8).min(modules);
     }
     options.candidates &= options.until >= Until::Tracks && options.given != Some(Given::Tracks);
     options.measurements |= options.until < Until::Tracks || options.candidates;

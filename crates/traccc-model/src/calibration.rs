@@ -107,12 +107,14 @@ impl Calibration {
 
     /// Returns all responses of a module with the segmentation `design`: those of axis 0, and then
     /// those of axis 1. `deflecting_field` is the component of the magnetic field, in tesla, that
-    /// deflects drifting charge along each axis.
+    /// deflects drifting charge along each axis. `is_in_beam` says whether the tracks are those of
+    /// a parallel beam.
     #[doc(hidden)]
     pub fn responses<S: Real>(
         &self,
         design: &Segmentation,
         deflecting_field: [f64; 2],
+        is_in_beam: bool,
     ) -> impl Iterator<Item = ClusterResponse<S>> {
         let sensor = sensor(design.pitch(), design.thickness);
         let fixed = |gain: f64, variance: f64| {
@@ -133,9 +135,14 @@ impl Calibration {
                 is_digital: design.is_digital,
             };
             let bin = index % OVERHANG_BINS;
-            let middle = overhang(bin).midpoint(overhang(bin + 1));
             // The first `OVERHANG_BINS` responses of an axis are those for clusters of one cell.
-            model.response(middle, index % RESPONSES < OVERHANG_BINS)
+            let is_one_cell = index % RESPONSES < OVERHANG_BINS;
+            // A beam at normal incidence gives one cell an overhang of 1, which is a bin's edge.
+            let typical = match is_in_beam && is_one_cell && bin == OVERHANG_BINS / 2 {
+                true => 1.0,
+                false => overhang(bin).midpoint(overhang(bin + 1)),
+            };
+            model.response(typical, is_one_cell)
         })
     }
 }

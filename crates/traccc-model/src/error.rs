@@ -87,7 +87,8 @@ pub enum Error {
     #[non_exhaustive]
     Gpu {
         /// The stage that was running. Several are listed if the GPU's streams were in different
-        /// stages, since a fault ends all streams and cannot be traced to one.
+        /// stages, since a fault ends all streams and cannot be traced to one. With OpenCL and several
+        /// streams, all stages that had not been seen to end are listed.
         stages: Vec<&'static str>,
         /// The message that the driver reports.
         cause: String,

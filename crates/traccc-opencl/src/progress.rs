@@ -1,62 +1,50 @@
-//! Tracks which stage each stream is in, so that an error can name it.
+//! Waits for the stages of a batch, and tracks which are unfinished, so that an error can name them.
 //!
-//! After a fault NVIDIA's driver reports all commands as failed, even those that had completed, so it cannot be
-//! asked. Instead, at the start of each stage, the device clears that stage's byte in pinned host memory.
-#![allow(unsafe_code)]
+//! A fault may stop all streams of a device at once, and NVIDIA's driver then reports all their commands as failed,
+//! even those that had completed. So a stream notes each stage's end as soon as it sees it. A device's only stream
+//! also waits for each stage before it queues the next, so that a fault has one name. Marks that the device copies
+//! to the host, as with CUDA, would cost several streams a quarter of their speed.
 
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
-use opencl3::command_queue::CommandQueue;
-use traccc_model::Error;
-use vecmem::Buffer;
-use vecmem::opencl::{Device, Pinned};
+use opencl3::error_codes::ClError;
+use opencl3::event::{CL_COMPLETE, Event};
 
 use crate::locked;
 
-/// The record of which stages of one stream's batch have started.
-#[derive(Debug)]
-pub(crate) struct Progress {
-    stages: Vec<&'static str>,
-    /// For each stage, 1 until it starts.
-    is_pending: Mutex<Buffer<Pinned>>,
-    zeros: Buffer<Device>,
-}
+/// The time between two looks at a running batch. Some drivers would keep a core busy while waiting.
+const POLL_INTERVAL: Duration = Duration::from_micros(100);
+
+/// The stages of one stream's batch that have not been seen to end, each with its last command so far.
+#[derive(Debug, Default)]
+pub(crate) struct Progress(Mutex<VecDeque<(&'static str, Event)>>);
 
 impl Progress {
-    /// Calls `visit` with each stage and its byte of `is_pending`, in their order.
-    fn for_each(&self, mut visit: impl FnMut(&'static str, &AtomicU8)) {
-        let is_pending = locked(&self.is_pending);
-        for (index, stage) in self.stages.iter().enumerate() {
-            // SAFETY: the buffer has a byte for each stage, and the host touches them only here.
-            visit(stage, unsafe { AtomicU8::from_ptr(is_pending.as_ptr().add(index)) });
-        }
+    pub fn add(&self, stage: &'static str, command: Event) {
+        let mut stages = locked(&self.0);
+        stages.pop_back_if(|last| last.0 == stage);
+        stages.push_back((stage, command));
     }
 
-    /// Queues a copy that records the start of the stage with this index.
-    ///
-    /// # Safety
-    ///
-    /// `self` must live until the queue has done the copy.
-    pub unsafe fn enter(&self, index: usize, queue: &CommandQueue) -> Result<(), Error> {
-        // SAFETY: the caller keeps both buffers alive, and the host reads their bytes atomically.
-        unsafe { self.zeros.download(&mut locked(&self.is_pending), index..index + 1, queue) }?;
-        Ok(())
-    }
-
-    /// Records that no stage of this stream is running.
-    pub fn set_idle(&self) {
-        self.for_each(|_, is_pending| is_pending.store(1, Relaxed));
-    }
-
-    fn current_stage(&self) -> Option<&'static str> {
-        let mut current = None;
-        self.for_each(|stage, is_pending| {
-            if is_pending.load(Relaxed) == 0 {
-                current = Some(stage);
+    /// Waits for each stage in turn, and fails if one has. An urgent batch does not sleep, which would delay it.
+    pub fn wait(&self, is_urgent: bool) -> Result<(), ClError> {
+        loop {
+            let mut stages = locked(&self.0);
+            let Some((_, end)) = stages.front() else { return Ok(()) };
+            match end.command_execution_status()?.0 {
+                status @ ..0 => return Err(ClError(status)),
+                status if is_urgent || status == CL_COMPLETE => {
+                    end.wait()?;
+                    stages.pop_front();
+                }
+                _ => {
+                    drop(stages);
+                    std::thread::sleep(POLL_INTERVAL);
+                }
             }
-        });
-        current
+        }
     }
 }
 
@@ -65,29 +53,28 @@ impl Progress {
 pub(crate) struct ActiveStages(Mutex<Vec<Weak<Progress>>>);
 
 impl ActiveStages {
-    /// Adds an idle stream on `device`, whose batches have these `stages`.
-    pub fn add_stream(
-        &self,
-        device: &Device,
-        stages: Vec<&'static str>,
-    ) -> Result<Arc<Progress>, Error> {
-        let is_pending = Mutex::new(Buffer::new(Pinned(Arc::clone(&device.0)), stages.len())?);
-        let zeros = Buffer::new(device.clone(), stages.len())?;
-        let progress = Arc::new(Progress { stages, is_pending, zeros });
-        progress.set_idle();
-        let mut streams = locked(&self.0);
+    pub fn new_stream(&self) -> Arc<Progress> {
+        let (progress, mut streams) = (Arc::default(), locked(&self.0));
         streams.retain(|stream| stream.strong_count() > 0);
         streams.push(Arc::downgrade(&progress));
-        Ok(progress)
+        progress
     }
 
-    /// Returns the last stage entered by each stream whose batch is still running or has failed, once each.
-    pub fn under_way(&self) -> Vec<&'static str> {
-        let streams = locked(&self.0);
-        let mut stages =
-            Vec::from_iter(streams.iter().filter_map(|stream| stream.upgrade()?.current_stage()));
-        stages.sort_unstable();
-        stages.dedup();
+    /// Returns whether the device has at most one stream.
+    pub fn is_single(&self) -> bool {
+        locked(&self.0).iter().filter(|stream| stream.strong_count() > 0).count() <= 1
+    }
+
+    /// Returns the stages that any stream has queued and not seen to end, once each.
+    pub fn unfinished(&self) -> Vec<&'static str> {
+        let mut stages = Vec::new();
+        for stream in locked(&self.0).iter().filter_map(Weak::upgrade) {
+            for &(stage, _) in locked(&stream.0).iter() {
+                if !stages.contains(&stage) {
+                    stages.push(stage);
+                }
+            }
+        }
         stages
     }
 }

@@ -7,11 +7,8 @@
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
-use std::time::Duration;
 
 use opencl3::command_queue::CommandQueue;
-use opencl3::error_codes::ClError;
-use opencl3::event::{CL_COMPLETE, Event};
 use traccc_core::runtime::{ArenaMirror, COPY_IN, COPY_OUT, Chain, Job, Mode, Stream};
 use traccc_model::Error;
 use traccc_model::results::{DeviceArena, Outputs};
@@ -25,28 +22,13 @@ use crate::progress::Progress;
 
 /// The size of the word that names a launch which has panicked, in bytes.
 const FAULT_BYTES: usize = size_of::<u32>();
-/// What an error says was being done, if a wait fails.
-const RUNNING: &str = "running the kernels";
-
-/// The time between two looks at a running batch. Some drivers would keep a core busy while waiting.
-const POLL_INTERVAL: Duration = Duration::from_micros(100);
-
-/// Waits for the `last` command of `queue`. An urgent batch does not sleep, which would delay it.
-fn wait(queue: &CommandQueue, last: &Event, is_urgent: bool) -> Result<(), ClError> {
-    queue.flush()?;
-    while !is_urgent && last.command_execution_status()?.0 > CL_COMPLETE {
-        std::thread::sleep(POLL_INTERVAL);
-    }
-    last.wait()
-}
 
 /// An OpenCL queue with its arena on the device, and the host's side of that.
 #[derive(Debug)]
 pub(crate) struct OpenClStream {
     /// The launches of every job in this arena, once the first has recorded them.
     launches: Option<Vec<Launch>>,
-    /// Which stage is running, once the launches are recorded.
-    progress: Option<Arc<Progress>>,
+    progress: Arc<Progress>,
     queue: CommandQueue,
     mirror: ArenaMirror<Pinned>,
     /// The arena on the device.
@@ -63,7 +45,7 @@ impl OpenClStream {
         let pinned = Pinned(Arc::clone(&device.0));
         Ok(Self {
             launches: None,
-            progress: None,
+            progress: program.gpu.device.stages.new_stream(),
             queue: CommandQueue::create_default(device.0.get(), 0)
                 .while_doing("making a stream")?,
             mirror: ArenaMirror::new(pinned.clone())?,
@@ -87,47 +69,43 @@ impl OpenClStream {
                 launches.insert(launches::record(job, program, work.handle(), fault.0.handle())?)
             }
         };
-        let stages = launches.chunk_by(|a, b| a.stage == b.stage);
-        let progress = match progress {
-            Some(progress) => progress,
-            None => {
-                let names = stages.clone().map(|stage| stage[0].stage);
-                let names = [COPY_IN].into_iter().chain(names).chain([COPY_OUT]).collect();
-                progress.insert(program.gpu.device.stages.add_stream(work.resource(), names)?)
-            }
-        };
         let (copies, is_timed) = (!matches!(mode, Mode::Again), matches!(mode, Mode::Timed(_)));
-        let mut index = 0;
+        let is_stepwise = is_timed || program.gpu.device.stages.is_single();
+        let wait = || {
+            queue
+                .flush()
+                .and_then(|()| progress.wait(job.is_urgent() || is_stepwise))
+                .while_doing("running the kernels")
+        };
         let mut run_stage = |stage, enqueue: &mut dyn FnMut() -> Result<(), Error>| {
-            // SAFETY: the stream keeps `progress` until the queue has been waited for.
-            let outcome = unsafe { progress.enter(index, queue) }.and_then(|()| {
-                mode.timed(stage, || {
-                    enqueue()?;
-                    if is_timed { queue.finish().while_doing(RUNNING) } else { Ok(()) }
-                })
+            let outcome = mode.timed(stage, || {
+                enqueue().and_then(|()| if is_stepwise { wait() } else { Ok(()) })
             });
-            index += 1;
             outcome.map_err(|error| error.in_stages(vec![stage]))
         };
         // SAFETY: the buffers stay untouched until the queue has been waited for, below or by the caller. The
         // launches are dropped with the arena that they were recorded for.
         unsafe {
             run_stage(COPY_IN, &mut || {
-                mirror.begin(job, copies, |at, bytes| work.upload(at, bytes, queue).map(drop))
+                mirror.begin(job, copies, |at, bytes| {
+                    work.upload(at, bytes, queue).map(|copy| progress.add(COPY_IN, copy))
+                })
             })?;
-            for stage in stages {
+            for stage in launches.chunk_by(|a, b| a.stage == b.stage) {
                 run_stage(stage[0].stage, &mut || {
-                    stage.iter().try_for_each(|launch| launch.enqueue(queue).map(drop))
+                    stage.iter().try_for_each(|launch| {
+                        launch.enqueue(queue).map(|run| progress.add(launch.stage, run))
+                    })
                 })?;
             }
             run_stage(COPY_OUT, &mut || {
                 let bytes = if copies { job.outputs() } else { job.header() };
-                work.download(mirror.output_buffer(), bytes, queue)?;
-                let last = fault.0.download(&mut fault.1, 0..FAULT_BYTES, queue)?;
-                wait(queue, &last, job.is_urgent() || is_timed).while_doing(RUNNING)
+                progress.add(COPY_OUT, work.download(mirror.output_buffer(), bytes, queue)?);
+                progress.add(COPY_OUT, fault.0.download(&mut fault.1, 0..FAULT_BYTES, queue)?);
+                Ok(())
             })?;
         }
-        progress.set_idle();
+        wait()?;
         let number = fault.1.slice(Layout::new().view::<u32>(1)?)[0] as usize;
         let Some(launch) = launches.get(number.wrapping_sub(1)) else { return Ok(()) };
         Err(Error::Backend(format!("the kernel `{}` has panicked", launch.name))
@@ -148,7 +126,7 @@ unsafe impl Stream for OpenClStream {
         shared_bytes: usize,
         bytes: usize,
     ) -> Result<(), Error> {
-        (self.launches, self.progress) = (None, None);
+        self.launches = None;
         self.work = Buffer::new(self.work.resource().clone(), bytes)?;
         self.mirror.reserve(output_bytes, shared_bytes)
     }
@@ -178,13 +156,11 @@ unsafe impl Stream for OpenClStream {
             return Ok(());
         }
         // If the wait fails, the device has stopped. Other streams then need this one's stages, to name them.
-        // SAFETY: the bytes are static.
-        let cleared = unsafe { self.fault.0.upload(0, &[0; FAULT_BYTES], &self.queue) };
-        let is_lost =
-            self.queue.finish().is_err() || !cleared.is_ok_and(|copy| copy.wait().is_ok());
-        let stages = if is_lost { self.program.gpu.device.stages.under_way() } else { Vec::new() };
-        if let Some(progress) = self.progress.as_ref().filter(|_| !is_lost) {
-            progress.set_idle();
+        let is_lost = self.queue.finish().is_err() || self.progress.wait(true).is_err();
+        let stages = if is_lost { self.program.gpu.device.stages.unfinished() } else { Vec::new() };
+        if !is_lost {
+            // SAFETY: the bytes are static.
+            _ = unsafe { self.fault.0.upload(0, &[0; FAULT_BYTES], &self.queue) };
         }
         outcome.unwrap_or_else(|panic| resume_unwind(panic)).map_err(|error| match error {
             error if !stages.is_empty() => error.in_stages(stages),

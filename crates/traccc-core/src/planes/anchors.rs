@@ -2,14 +2,15 @@
 
 use core::ops::Range;
 
-use algebra::{Real, Vector3};
+use algebra::{Real, Transform3, Vector3};
 use detray::FreeState;
 use traccc_model::records::NONE;
 
+use super::Plane;
+use super::extend::{Aperture, Extender};
 use super::filter::ray;
 use super::hits::SortedHit;
 use super::trajectories::{Polynomial, Trajectories, Weights};
-use super::{ExtendTracks, Plane};
 use crate::candidates::TrackEstimate;
 use crate::kernel::Memory;
 use crate::scan::partition_point;
@@ -28,7 +29,7 @@ pub(super) struct Track<'a, S: Real> {
     pub event: u32,
     /// Its state at its last front hit.
     pub front: TrackEstimate<S>,
-    pub trajectories: &'a Trajectories<S>,
+    pub trajectories: Trajectories<'a, S>,
 }
 
 /// A hit of one of the last stations, with the q/p that takes the track there.
@@ -46,19 +47,22 @@ pub(super) struct Solver<S: Real> {
     key: Polynomial<S>,
 }
 
-impl<S: Real> ExtendTracks<S> {
-    /// Returns whether a track in this `state` can reach the stations, in the direction that the magnet leaves alone.
+impl<S: Real> Aperture<S> {
+    /// Returns whether a track in this `state` can reach the stations. `frame` is the beam's.
     #[inline(always)]
-    pub(super) fn may_arrive(&self, state: &FreeState<S>) -> bool {
-        let (frame, bounds, unbent) = (&self.search.planes.frame, &self.back_box, self.unbent);
+    pub(super) fn admits(&self, frame: &Transform3<S>, state: &FreeState<S>) -> bool {
+        let Self { unbent, bounds } = *self;
         let (point, direction) =
             (frame.point_to_local(state.position), frame.vector_to_local(state.direction));
         let arrival =
             direction.mul_add((bounds.centre.z - bounds.half.z - point.z) / direction.z, point);
         let reach = unbent.x.abs().mul_add(bounds.half.x, unbent.y.abs() * bounds.half.y);
-        (arrival - bounds.centre).dot(unbent).abs() < S::of(FOCUSING_MARGIN) * reach
+        direction.z > S::ZERO
+            && (arrival - bounds.centre).dot(unbent).abs() < S::of(FOCUSING_MARGIN) * reach
     }
+}
 
+impl<S: Real> Extender<S> {
     /// Returns the coordinate `axis` at which `line` meets `plane`.
     #[inline(always)]
     fn coordinate(
@@ -110,7 +114,7 @@ impl<S: Real> ExtendTracks<S> {
         solver: &Solver<S>,
         place: u32,
     ) -> Option<Anchor<S>> {
-        let (memory, search, round) = (track.memory, &self.search, self.extensions.round);
+        let (memory, search, round) = (track.memory, &self.search, self.round);
         let SortedHit { key, measurement, max_variance, .. } =
             search.sorted.get(memory.work, place);
         let mut fraction = S::ZERO;

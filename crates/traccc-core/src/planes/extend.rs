@@ -1,30 +1,24 @@
-//! The kernel that follows straight tracks through the magnet, as Allen's forward tracking does.
+//! The kernels that follow straight tracks through the magnet, as Allen's forward tracking does.
 //!
-//! Each hit of the last stations, an *anchor*, fixes the track's q/p and so its [`Trajectories`]. A Kalman filter
-//! of the deviations from that trajectory then collects hits, going upstream. A wrong anchor ends after a few holes.
+//! Each hit of the last stations, an *anchor*, fixes a track's q/p and so its trajectory. [`TraceTracks`] makes the
+//! trajectories, and [`FindAnchors`] lists the anchors that other hits confirm. [`FollowAnchors`] collects the hits of
+//! each, and [`JoinExtensions`] settles which track gets them. The last three run in two rounds.
 
-use algebra::{Real, Symmetric2, Vector3};
-use detray::FreeState;
-use detray::parameters::{ANGLE_U, LOC0};
+use algebra::{Real, Vector3};
+use bytemuck::{Pod, Zeroable};
 use traccc_model::propagation::AnyStepper;
 use traccc_model::records::{Candidate, Counter, NONE};
 use vecmem::{AppendView, View};
 
 use super::anchors::{Anchor, Track};
-use super::filter::{Line, ray};
-use super::hits::Choice;
-use super::trajectories::{Stations, Trajectories};
-use super::{EDGE_SIGMAS, Plane, PlaneBox, PlaneSearch};
+use super::deviations::MAX_HITS;
+use super::trajectories::{NODES, Stations, Trajectories};
+use super::{PlaneBox, PlaneSearch};
 use crate::candidates::{TrackEstimate, merit_of};
-use crate::finding::log_odds_of_hit;
-use crate::kalman::PredictedPosition;
 use crate::kernel::{ItemKernel, Memory};
 
-/// The most hits of an extension.
-const MAX_HITS: usize = 48;
-/// The error of a trajectory's slopes, as a fraction of its change of slope in the magnet. It allows for the
-/// polynomial, for energy loss, and for the magnet's focusing of the deviations.
-const MODEL_ERROR: f64 = 0.001;
+/// The number of threads that share the anchors of one track. It affects only the speed.
+const THREADS_PER_TRACK: u32 = 8;
 /// The number of times that an anchor is followed again, each time with the second-best hit of another plane.
 const SECOND_TRIES: u32 = 3;
 /// The fewest hits with which an anchor is worth following again.
@@ -50,323 +44,314 @@ pub(crate) struct Extension<S: Real> {
 
 algebra::pod!(Extension<S: Real> { end, hits, holes, merit, padding });
 
-/// The tracks that one round extends, and what it finds for them.
+/// An anchor that other hits have confirmed.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct ListedAnchor {
+    /// The index of the track in [`Extender::lines`].
+    line: u32,
+    /// The index of the anchor's plane.
+    plane: u32,
+    measurement: u32,
+    /// The q/p that takes the track there, in e/GeV. It only centres the filter, so single precision will do.
+    qop: f32,
+}
+
+/// What the kernels of one round share.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub(crate) struct Extensions<S: Real> {
+pub(crate) struct Extender<S: Real> {
+    pub search: PlaneSearch<S>,
+    pub stations: Stations<S>,
+    /// The z of the magnet's centre in the beam's frame, in mm.
+    pub magnet_centre: S,
+    /// The magnet's change of a track's slope for a q/p of 1 e/GeV.
+    pub bending: S,
+    /// The [`scattering`](super::Plane::scattering) of the thickest front module, and of all passive planes between
+    /// the front modules and the first station.
+    pub scattering: S,
+    /// The fewest hits of an extension.
+    pub min_hits: u32,
+    /// The most holes of an extension.
+    pub max_holes: u32,
     /// 0 in the first round, whose anchors are in the last station. 1 in the second, which has those of the last two,
-    /// but leaves out the hits that the first has given away.
+    /// but leaves out the tracks and the hits that the first has settled.
     pub round: u32,
-    pub candidates: AppendView<u32>,
-    /// The extension of each of `candidates`.
+    /// The candidates that are to be extended.
+    pub lines: AppendView<u32>,
+    /// The [`Trajectories`] of all `lines`.
+    pub trajectories: View<[S; 4]>,
+    pub anchors: AppendView<ListedAnchor>,
+    /// For each line, the [key](FollowAnchors::key) of its best attempt in this round, or 0.
+    pub best: View<u64>,
+    /// The extension of each line.
     pub found: View<Extension<S>>,
 }
 
-impl<S: Real> Extensions<S> {
+impl<S: Real> Extender<S> {
+    /// Returns the track that has the index `line`.
+    #[inline(always)]
+    fn track<'a>(&self, memory: Memory<'a>, line: u32) -> Track<'a, S> {
+        let (candidates, index) =
+            (&self.search.candidates, self.lines.items.get(memory.work, line));
+        let first = line * self.stations.positions.len() * NODES.len() as u32;
+        Track {
+            memory,
+            event: candidates.get(memory, index).event,
+            front: candidates.ends.get(memory.work, index),
+            trajectories: Trajectories { work: memory.work, values: self.trajectories, first },
+        }
+    }
+
     /// Returns the claim on its hits of an extension of `candidate`. It exceeds all claims of an earlier round.
     #[inline(always)]
-    pub(super) fn rank(&self, merit: u32, candidate: u32) -> u64 {
+    fn rank(&self, merit: u32, candidate: u32) -> u64 {
         Candidate::rank(self.round << 31 | merit, candidate)
     }
 }
 
-/// Finds the best extension of each straight track, and claims its hits.
+/// The part of space that a track must point to, if it is to reach the planes behind the magnet.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct ExtendTracks<S: Real> {
-    pub(crate) search: PlaneSearch<S>,
-    pub(crate) stepper: AnyStepper<S>,
-    pub(crate) stations: Stations<S>,
-    /// The z of the magnet's centre in the beam's frame, in mm.
-    pub(crate) magnet_centre: S,
-    /// The magnet's change of a track's slope for a q/p of 1 e/GeV.
-    pub(crate) bending: S,
-    /// The [`scattering`](Plane::scattering) of the thickest front module, and of all passive planes between the
-    /// front modules and the first station.
-    pub(crate) scattering: S,
+pub(crate) struct Aperture<S: Real> {
     /// The direction in which the magnet does not bend, in the beam's frame.
-    pub(crate) unbent: Vector3<S>,
+    pub unbent: Vector3<S>,
     /// The box around all planes behind the front ones.
-    pub(crate) back_box: PlaneBox<S>,
-    /// The fewest hits of an extension.
-    pub(crate) min_hits: u32,
-    /// The most holes of an extension.
-    pub(crate) max_holes: u32,
-    pub(crate) extensions: Extensions<S>,
+    pub bounds: PlaneBox<S>,
 }
 
-/// The result of following one anchor.
-struct Attempt<S> {
-    hits: u32,
-    holes: u32,
-    /// The number of planes that had a second choice of hit.
-    second_choices: u32,
-    log_odds: S,
-    chi2: S,
-    /// The deviations from the anchor's trajectory.
-    deviation: Line<S, 5>,
+/// Propagates each straight track through the magnet, at each node of q/p.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct TraceTracks<S: Real> {
+    pub(crate) extender: Extender<S>,
+    pub(crate) stepper: AnyStepper<S>,
 }
 
-impl<S: Real> ItemKernel for ExtendTracks<S> {
+impl<S: Real> ItemKernel for TraceTracks<S> {
     type Item = u32;
-    const NAME: &'static str = "extend_tracks";
-    const THREADS: u32 = 64;
-    const GRAIN: u32 = 8;
+    const NAME: &'static str = "trace_tracks";
+    const GRAIN: u32 = 64;
 
     fn capacity(&self) -> u32 {
-        self.extensions.candidates.items.len()
+        self.extender.lines.items.len() * NODES.len() as u32
     }
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        memory.filled(self.extensions.candidates)
+        memory.filled(self.extender.lines) * NODES.len() as u32
     }
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, item: u32) {
-        let (Memory { constants, work, .. }, PlaneSearch { planes, candidates, .. }) =
-            (memory, &self.search);
-        let index = self.extensions.candidates.items.get(work, item);
-        let (line, front) = (candidates.get(memory, index), candidates.ends.get(work, index));
-        let mut found = Extension { end: front, hits: 0, holes: 0, merit: 0, padding: 0 };
-        let mut trajectories = Trajectories::new();
-        if !self.may_arrive(&front.state)
-            || trajectories
-                .trace(constants, &self.stepper, &planes.frame, &self.stations, front.state)
-                .is_none()
-        {
-            return self.extensions.found.set(work, item, found);
+        let (extender, line, node) =
+            (&self.extender, item / NODES.len() as u32, item % NODES.len() as u32);
+        let Track { front, trajectories, .. } = extender.track(memory, line);
+        let stations = (&extender.search.planes.frame, &extender.stations);
+        trajectories.trace(memory.constants, &self.stepper, stations, front.state, node as usize);
+        if node == 0 {
+            extender.best.set(memory.work, line, 0);
+            extender.found.set(
+                memory.work,
+                line,
+                Extension { end: front, hits: 0, holes: 0, merit: 0, padding: 0 },
+            );
         }
-        let track = Track { memory, event: line.event, front, trajectories: &trajectories };
-        let (mut best, mut hits) = (S::of(MIN_LOG_ODDS), [NONE; MAX_HITS]);
-        for plane_index in (planes.front..planes.planes.len()).rev() {
-            let plane = planes.planes.get(constants, plane_index);
-            let Some(places) = self.search.places(memory, line.event, &plane) else { continue };
-            if plane.station + self.extensions.round + 1 < self.stations.positions.len() {
-                break;
-            }
-            let Some(solver) = self.solver(&track, plane_index, &plane, &places) else { continue };
-            for place in places {
-                let Some(anchor) = self.anchor(&track, &plane, &solver, place) else { continue };
-                let (mut second_at, mut tries) = (0, 0);
-                while second_at <= tries {
-                    let attempt = self.follow(&track, &anchor, second_at, &mut hits);
-                    if second_at == 0 && attempt.hits >= MIN_HITS_TO_RETRY {
-                        tries = attempt.second_choices.min(SECOND_TRIES);
-                    }
-                    second_at += 1;
-                    let is_poor = attempt.hits < self.min_hits
-                        || attempt.holes > self.max_holes
-                        || attempt.chi2 > S::of(MAX_CHI2_PER_HIT) * S::of_integer(attempt.hits);
-                    if is_poor || attempt.log_odds <= best {
-                        continue;
-                    } else if line.hits + attempt.hits > candidates.max_hits() {
-                        self.search.batch.count(memory, line.event, Counter::HitLimited);
-                        continue;
-                    }
-                    (best, found) =
-                        (attempt.log_odds, self.extension(&track, &anchor, &attempt, hits[0]));
-                    for i in 0..attempt.hits {
-                        candidates.hits.set(
-                            work,
-                            index,
-                            line.hits + i,
-                            hits[(attempt.hits - 1 - i) as usize],
-                        );
-                    }
-                }
-            }
-        }
-        for i in line.hits..line.hits + found.hits {
-            let rank = self.extensions.rank(found.merit, index);
-            self.search.claims.fetch_max(work, candidates.hit(memory, index, i), rank);
-        }
-        self.extensions.found.set(work, item, found);
     }
 }
 
-impl<S: Real> ExtendTracks<S> {
-    /// Returns the variance of x in [`prior`](Self::prior), in mm².
-    #[inline(always)]
-    pub(super) fn spread(&self, track: &Track<'_, S>, qop: S, z: S) -> S {
-        self.prior(track, qop, z).covariance[0][0]
+/// Lists the confirmed anchors of each track that has no extension yet.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct FindAnchors<S: Real>(pub(crate) Extender<S>);
+
+impl<S: Real> ItemKernel for FindAnchors<S> {
+    type Item = u32;
+    const NAME: &'static str = "find_anchors";
+    const GRAIN: u32 = 64;
+
+    fn capacity(&self) -> u32 {
+        self.0.lines.items.len() * THREADS_PER_TRACK
     }
 
-    /// Returns the deviations at `z` from the trajectory of `qop`, before any hit behind the magnet.
     #[inline(always)]
-    fn prior(&self, track: &Track<'_, S>, qop: S, z: S) -> Line<S, 5> {
-        let (planes, TrackEstimate { state, variances }) = (&self.search.planes, &track.front);
-        let (offset, slope) =
-            (variances[LOC0], variances[ANGLE_U] + planes.scattering(self.scattering, qop));
-        let variances = [offset, offset, slope, slope, (S::HALF * self.stations.max_qop).squared()];
-        let mut deviation =
-            Line::new(planes.frame.point_to_local(state.position).z, [S::ZERO; 5], variances);
-        deviation.move_to(self.magnet_centre);
-        deviation.scatter((S::of(MODEL_ERROR) * self.bending * qop).squared());
-        deviation.move_to(z);
-        deviation
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        memory.filled(self.0.lines) * THREADS_PER_TRACK
     }
 
-    /// Returns the track's line at the z of `deviation`, which is that of `station`, and its derivatives by q/p.
     #[inline(always)]
-    fn line(
-        track: &Track<'_, S>,
-        anchor: &Anchor<S>,
-        station: u32,
-        deviation: &Line<S, 5>,
-    ) -> ([S; 4], [S; 2]) {
-        let (mut line, per_qop) = track.trajectories.at(station, &anchor.weights);
-        for i in 0..2 {
-            line[i] += per_qop[i].mul_add(deviation.parameters[4], deviation.parameters[i]);
-            line[i + 2] += deviation.parameters[i + 2];
+    fn run(&self, memory: Memory<'_>, item: u32) {
+        let (extender, planes, line) = (&self.0, &self.0.search.planes, item / THREADS_PER_TRACK);
+        if extender.found.get(memory.work, line).hits > 0 {
+            return;
         }
-        (line, per_qop)
-    }
-
-    /// Collects the `hits` that go with `anchor`, from the last plane upstream. It takes the best hit of each
-    /// plane, but the second best of the `second_at`-th plane that has two, counted from 1.
-    #[inline(always)]
-    fn follow(
-        &self,
-        track: &Track<'_, S>,
-        anchor: &Anchor<S>,
-        second_at: u32,
-        hits: &mut [u32; MAX_HITS],
-    ) -> Attempt<S> {
-        let (memory, search, planes) = (track.memory, &self.search, &self.search.planes);
-        let (constants, end) = (memory.constants, planes.planes.len());
-        let deviation = self.prior(track, anchor.qop, self.magnet_centre);
-        let mut attempt = Attempt {
-            hits: 0,
-            holes: 0,
-            second_choices: 0,
-            log_odds: S::ZERO,
-            chi2: S::ZERO,
-            deviation,
-        };
-        let mut at_station = (NONE, [S::ZERO; 4], [S::ZERO; 2]);
-        // The filter takes the anchor first, but that hit joins the list only when its plane's turn comes.
-        for turn in (planes.front..=end).rev() {
-            let (is_anchor, index) = (turn == end, if turn == end { anchor.plane } else { turn });
-            if turn == anchor.plane {
-                hits[attempt.hits as usize] = anchor.measurement;
-                attempt.hits += 1;
-                continue;
-            }
-            let (plane, deviation) = (planes.planes.get(constants, index), &mut attempt.deviation);
-            if plane.station != at_station.0 {
-                deviation.move_to(self.stations.positions.get(constants, plane.station));
-                let (line, per_qop) = Self::line(track, anchor, plane.station, deviation);
-                at_station = (plane.station, line, per_qop);
-            }
-            // The deviation of x alone is as uncertain as the track's position, so it serves for the edges.
-            let (line, [x, y]) =
-                (ray(deviation.z, at_station.1), deviation.variances_at(deviation.z));
-            if !is_anchor && !planes.boxes.get(constants, index).is_near(line, [x, y]) {
-                continue;
-            }
-            if let Some(places) = search.places(memory, track.event, &plane) {
-                let projection = planes.project(constants, &plane, line, at_station.2);
-                let margin = S::of(EDGE_SIGMAS) * x.greater(y).sqrt();
-                let is_hole = plane.is_working == 1
-                    && planes.is_inside(constants, &plane, &projection, margin);
-                let predicted = (projection.local, projection.covariance(deviation));
-                let mut best = Choice::none(if is_hole { -planes.hole_cost } else { S::ZERO });
-                if is_anchor {
-                    best = self.anchor_choice(
-                        memory,
-                        anchor,
-                        &plane,
-                        places.end - places.start,
-                        predicted,
-                    );
-                } else {
-                    let mut window =
-                        search.window(memory, &plane, places, predicted, planes.max_chi2);
-                    let mut second = best;
-                    while let Some(choice) = search.next_in(memory, &mut window) {
-                        if choice.gain > second.gain
-                            && !search.is_taken(memory, choice.measurement, self.extensions.round)
-                        {
-                            (best, second) = if choice.gain > best.gain {
-                                (choice, best)
-                            } else {
-                                (best, choice)
-                            };
-                        }
-                    }
-                    attempt.second_choices += u32::from(second.measurement != NONE);
-                    if second.measurement != NONE && attempt.second_choices == second_at {
-                        best = second;
-                    }
-                }
-                attempt.log_odds += best.gain;
-                attempt.chi2 += best.chi2;
-                if best.measurement != NONE {
-                    deviation.update(&projection, &best.point);
-                    at_station.0 = NONE;
-                    hits[attempt.hits as usize] = best.measurement;
-                    attempt.hits += u32::from(!is_anchor);
-                } else if is_hole {
-                    attempt.holes += 1;
-                }
-            }
-            if attempt.holes > self.max_holes || attempt.hits + 1 >= MAX_HITS as u32 {
+        let track = extender.track(memory, line);
+        for index in (planes.front..planes.planes.len()).rev() {
+            let plane = planes.planes.get(memory.constants, index);
+            if plane.station + extender.round + 1 < extender.stations.positions.len() {
                 break;
             }
-            deviation.scatter(planes.scattering(plane.scattering, anchor.qop));
+            let Some(places) = extender.search.places(memory, track.event, &plane) else {
+                continue;
+            };
+            let Some(solver) = extender.solver(&track, index, &plane, &places) else { continue };
+            let mut place = places.start + item % THREADS_PER_TRACK;
+            while place < places.end {
+                if let Some(Anchor { measurement, qop, .. }) =
+                    extender.anchor(&track, &plane, &solver, place)
+                {
+                    extender.anchors.push(
+                        memory.work,
+                        ListedAnchor { line, plane: index, measurement, qop: qop.to_f32() },
+                    );
+                }
+                place += THREADS_PER_TRACK;
+            }
         }
-        attempt
+    }
+}
+
+/// Follows each anchor, and notes each track's best attempt. A second launch repeats only those attempts, stores
+/// their hits and claims them.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct FollowAnchors<S: Real> {
+    pub(crate) extender: Extender<S>,
+    /// 1 in the second launch, and 0 in the first.
+    pub(crate) stores: u32,
+}
+
+impl<S: Real> FollowAnchors<S> {
+    /// Returns a number that is greater for the better attempt, and tells which anchor and which try it is.
+    #[inline(always)]
+    fn key(log_odds: S, second_at: u32, measurement: u32) -> u64 {
+        let merit = merit_of(log_odds) - merit_of(S::ZERO);
+        u64::from(merit) << 40 | u64::from(SECOND_TRIES - second_at) << 32 | u64::from(measurement)
+    }
+}
+
+impl<S: Real> ItemKernel for FollowAnchors<S> {
+    type Item = u32;
+    const NAME: &'static str = "follow_anchors";
+    const THREADS: u32 = 128;
+    const GRAIN: u32 = 64;
+
+    fn capacity(&self) -> u32 {
+        self.extender.anchors.items.len()
     }
 
-    /// Returns the choice of `anchor`, one of `count` hits on `plane`, for the `predicted` position and covariance.
     #[inline(always)]
-    fn anchor_choice(
-        &self,
-        memory: Memory<'_>,
-        anchor: &Anchor<S>,
-        plane: &Plane<S>,
-        count: u32,
-        (local, covariance): ([S; 2], Symmetric2<S>),
-    ) -> Choice<S> {
-        let point = self.search.measurements.get(memory, anchor.measurement);
-        let predicted = PredictedPosition { local, covariance };
-        // The prior of q/p is centred on the anchor's own value, so the distance from 0 is added here.
-        let prior = S::TWO * (anchor.qop / self.stations.max_qop).squared();
-        let gain = log_odds_of_hit(&predicted, &point, count, plane.inverse_size) - prior;
-        Choice { measurement: anchor.measurement, gain, chi2: S::ZERO, point }
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        memory.filled(self.extender.anchors)
     }
 
-    /// Returns the extension that `attempt` has found, whose `last` hit is given.
     #[inline(always)]
-    fn extension(
-        &self,
-        track: &Track<'_, S>,
-        anchor: &Anchor<S>,
-        attempt: &Attempt<S>,
-        last: u32,
-    ) -> Extension<S> {
-        let (Memory { constants, work, .. }, planes) = (track.memory, &self.search.planes);
-        let index = planes.of_module.get(constants, self.search.measurements.module(work, last));
-        let (plane, mut deviation) = (planes.planes.get(constants, index), attempt.deviation);
-        deviation.move_to(self.stations.positions.get(constants, plane.station));
-        let line = ray(deviation.z, Self::line(track, anchor, plane.station, &deviation).0);
-        let state = FreeState {
-            position: planes.frame.place(plane.intersection(line)),
-            direction: planes.frame.vector_to_global(line[1].normalized()),
-            qop: anchor.qop + deviation.parameters[4],
+    fn run(&self, memory: Memory<'_>, item: u32) {
+        let (work, extender, candidates) =
+            (memory.work, &self.extender, &self.extender.search.candidates);
+        let ListedAnchor { line, plane, measurement, qop } = extender.anchors.items.get(work, item);
+        let mut second_at = 0;
+        if self.stores == 1 {
+            let best = extender.best.get(work, line);
+            if best == 0 || best as u32 != measurement {
+                return;
+            }
+            second_at = SECOND_TRIES - u32::from((best >> 32) as u8);
+        }
+        let (track, index, qop) =
+            (extender.track(memory, line), extender.lines.items.get(work, line), S::of_f32(qop));
+        let anchor = Anchor { plane, measurement, qop, weights: extender.stations.weights(qop) };
+        let (front_hits, mut hits, mut tries) =
+            (candidates.get(memory, index).hits, [NONE; MAX_HITS], second_at);
+        while second_at <= tries {
+            let attempt = extender.follow(&track, &anchor, second_at, &mut hits);
+            if self.stores == 1 {
+                let found = extender.extension(&track, &anchor, &attempt, hits[0]);
+                for i in 0..found.hits {
+                    candidates.hits.set(
+                        work,
+                        index,
+                        front_hits + found.hits - 1 - i,
+                        hits[i as usize],
+                    );
+                    extender.search.claims.fetch_max(
+                        work,
+                        hits[i as usize],
+                        extender.rank(found.merit, index),
+                    );
+                }
+                return extender.found.set(work, line, found);
+            }
+            let is_good = attempt.hits >= extender.min_hits
+                && attempt.holes <= extender.max_holes
+                && attempt.chi2 <= S::of(MAX_CHI2_PER_HIT) * S::of_integer(attempt.hits)
+                && attempt.log_odds > S::of(MIN_LOG_ODDS);
+            if is_good && front_hits + attempt.hits > candidates.max_hits() {
+                extender.search.batch.count(memory, track.event, Counter::HitLimited);
+            } else if is_good {
+                extender.best.fetch_max(
+                    work,
+                    line,
+                    Self::key(attempt.log_odds, second_at, measurement),
+                );
+            }
+            if second_at == 0 && attempt.hits >= MIN_HITS_TO_RETRY {
+                tries = attempt.second_choices.min(SECOND_TRIES);
+            }
+            second_at += 1;
+        }
+    }
+}
+
+/// Adds each new extension to its candidate, unless better ones have a third of its hits.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct JoinExtensions<S: Real>(pub(crate) Extender<S>);
+
+impl<S: Real> ItemKernel for JoinExtensions<S> {
+    type Item = u32;
+    const NAME: &'static str = "join_extensions";
+
+    fn capacity(&self) -> u32 {
+        self.0.lines.items.len()
+    }
+
+    #[inline(always)]
+    fn items(&self, memory: Memory<'_>) -> u32 {
+        memory.filled(self.0.lines)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, line: u32) {
+        let (work, extender, search @ PlaneSearch { claims, candidates, .. }) =
+            (memory.work, &self.0, &self.0.search);
+        if extender.best.get(work, line) == 0 {
+            return;
+        }
+        extender.best.set(work, line, 0);
+        let index = extender.lines.items.get(work, line);
+        let (found, front) = (extender.found.get(work, line), candidates.get(memory, index));
+        let (places, rank, mut lost) =
+            (front.hits..front.hits + found.hits, extender.rank(found.merit, index), 0);
+        for i in places.clone() {
+            lost += u32::from(claims.get(work, candidates.hit(memory, index, i)) != rank);
+        }
+        if 3 * lost >= found.hits {
+            return extender.found.set(work, line, Extension { hits: 0, ..found });
+        }
+        for i in places.clone() {
+            search.take(memory, candidates.hit(memory, index, i), extender.round);
+        }
+        let joined = Candidate {
+            hits: places.end,
+            holes: front.holes + found.holes,
+            merit: front.merit.saturating_add(found.merit),
+            last_module: search
+                .measurements
+                .module(work, candidates.hit(memory, index, places.end - 1)),
+            ..front
         };
-        let ([x, y], covariance) = (deviation.variances_at(deviation.z), &deviation.covariance);
-        let (offset, angle) = (x.greater(y), covariance[2][2].greater(covariance[3][3]));
-        Extension {
-            end: TrackEstimate {
-                state,
-                variances: [offset, offset, angle, angle, covariance[4][4]],
-            },
-            hits: attempt.hits,
-            holes: attempt.holes,
-            merit: merit_of(attempt.log_odds) - merit_of(S::ZERO),
-            padding: 0,
-        }
+        candidates.candidates.set(work, index, joined);
+        candidates.ends.set(work, index, found.end);
     }
 }

@@ -1,17 +1,18 @@
 //! The stages that find tracks in a row of planes, and their tables.
 #![allow(unsafe_code)]
 
-use algebra::{Real, Scalar};
+use algebra::{Real, Scalar, Vector3};
 use traccc_model::config::Finder;
 use vecmem::{AppendView, View};
 
-use super::extend::{Extension, Extensions};
+use super::extend::{Aperture, Extender, Extension, ListedAnchor};
 use super::hits::SortedHit;
 use super::lines::SlopePrior;
-use super::prune::MIN_OWN_HITS;
 use super::tables::{PlaneTables, Spectrometer};
+use super::trajectories::NODES;
 use super::{
-    ExtendTracks, FindLines, JoinExtensions, MARKED_PASSES, PlaneSearch, PruneLines, SortHits,
+    FindAnchors, FindLines, FollowAnchors, JoinExtensions, ListStarts, MARKED_PASSES, PlaneSearch,
+    PruneLines, SortHits, TraceTracks,
 };
 use crate::batch::Batch;
 use crate::candidates::{Candidates, ReserveCandidates};
@@ -19,8 +20,15 @@ use crate::clustering::Measurements;
 use crate::clustering::host::MEASUREMENTS;
 use crate::fitting::AssumedMomentum;
 use crate::propagation::GeneralPropagation;
-use crate::runtime::{Const, Data, Launcher, Placer, Stage};
+use crate::runtime::{Const, Data, GrowingBuffer, Launcher, Placer, Stage};
 
+const LINES: GrowingBuffer = GrowingBuffer { name: "lines to extend", per_cell: [0.03; 2] };
+const ANCHORS: GrowingBuffer = GrowingBuffer { name: "anchors", per_cell: [0.5; 2] };
+
+/// The number of passes of the search for lines.
+const PASSES: usize = MARKED_PASSES as usize + 1;
+/// The most layers with which the last pass allows a seed a hole. With more, a line is found from its later hits.
+const FEW_LAYERS: u32 = 5;
 /// The least log odds of a line in the first two passes, which leave the doubtful ones to the others.
 const SURE_LOG_ODDS: f64 = 10.0;
 /// The factor on the variance of scattering for the soft tracks of collisions.
@@ -33,14 +41,19 @@ const STATIONS_PER_HOLE: u32 = 6;
 /// The greatest slope of a pass, in standard deviations of its prior.
 const PRIOR_SIGMAS: f64 = 3.0;
 
-/// The working arrays of the search among planes. See [`PlaneSearch`] and [`Extensions`].
+/// The working arrays of the search among planes. See [`PlaneSearch`] and [`Extender`].
 #[derive(Clone, Copy)]
 pub(crate) struct PlaneScratch<S: Real> {
     sorted: View<SortedHit<S>>,
     marks: View<u32>,
     claims: View<u64>,
-    /// The candidates to extend in each of the two rounds, and those that both have left without an extension.
-    rounds: [AppendView<u32>; 3],
+    /// The starts of each pass. They use one array in turn.
+    starts: [AppendView<u32>; PASSES],
+    lines: AppendView<u32>,
+    trajectories: View<[S; 4]>,
+    /// The anchors of each round. They use one array in turn.
+    anchors: [AppendView<ListedAnchor>; 2],
+    best: View<u64>,
     found: View<Extension<S>>,
 }
 
@@ -48,17 +61,27 @@ impl<S: Real> Data<S> for PlaneScratch<S> {
     const NAME: &'static str = "hits on planes";
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
-        let (hits, has_magnet) = (
-            placer.capacity(&MEASUREMENTS),
-            placer.constant::<PlaneTables<S>>().spectrometer.is_some(),
-        );
-        let lines = if has_magnet { hits / MIN_OWN_HITS as usize + 1 } else { 0 };
+        let (hits, spectrometer) =
+            (placer.capacity(&MEASUREMENTS), placer.constant::<PlaneTables<S>>().spectrometer);
+        let stations =
+            spectrometer.map_or(0, |spectrometer| spectrometer.stations.positions.len() as usize);
+        let [lines, anchors] =
+            [&LINES, &ANCHORS].map(|buffer| if stations > 0 { placer.capacity(buffer) } else { 0 });
+        let (starts, anchors) = (placer.array(hits), placer.array(anchors));
         Self {
             sorted: placer.array(hits),
             marks: placer.array(MARKED_PASSES as usize * hits),
             claims: placer.array(hits),
-            rounds: [(); 3]
-                .map(|()| AppendView { requested: placer.zeroed(1), items: placer.array(lines) }),
+            starts: [(); PASSES]
+                .map(|()| AppendView { requested: placer.zeroed(1), items: starts }),
+            lines: AppendView {
+                requested: placer.demand(&LINES).needed,
+                items: placer.array(lines),
+            },
+            trajectories: placer.array(lines * stations * NODES.len()),
+            anchors: [(); 2]
+                .map(|()| AppendView { requested: placer.demand(&ANCHORS).needed, items: anchors }),
+            best: placer.array(lines),
             found: placer.array(lines),
         }
     }
@@ -80,7 +103,20 @@ unsafe impl<S: Real> Stage<S> for FindInPlanes {
         launcher: &mut Launcher<'_>,
     ) {
         let (Const(tables), Const(propagation), batch, measurements) = inputs;
-        let (PlaneScratch { sorted, marks, claims, rounds, found }, candidates) = outputs;
+        let (
+            PlaneScratch {
+                sorted,
+                marks,
+                claims,
+                starts,
+                lines,
+                trajectories,
+                anchors,
+                best,
+                found,
+            },
+            candidates,
+        ) = outputs;
         let (setup, config, planes) = (launcher.setup(), launcher.config(), tables.planes);
         let (settings, has_collisions) = (&config.planes, config.finder == Finder::Forward);
         let search = PlaneSearch { planes, batch, measurements, sorted, marks, claims, candidates };
@@ -102,6 +138,7 @@ unsafe impl<S: Real> Stage<S> for FindInPlanes {
         // The first pass is quick, since it allows a seed no hole.
         let quick = FindLines {
             search,
+            starts: starts[0],
             pass: 0,
             shares_seeds: 0,
             max_seed_holes: 0,
@@ -114,43 +151,63 @@ unsafe impl<S: Real> Stage<S> for FindInPlanes {
             min_log_odds: S::of(settings.min_log_odds.greater(SURE_LOG_ODDS)),
             max_visits: settings.max_visits,
         };
-        launcher.items(quick);
         // The second gives its tracks the hits before such a hole.
-        launcher.items(FindLines { pass: 1, shares_seeds: 1, max_seed_holes: 2, ..quick });
+        let repairing = FindLines { shares_seeds: 1, max_seed_holes: 1, ..quick };
         // The third finds short and soft tracks, and the last those with other slopes.
         let (min_hits, min_log_odds) = (settings.min_hits, S::of(settings.min_log_odds));
-        let short = FindLines { pass: 2, max_seed_holes: 1, min_hits, min_log_odds, ..quick };
-        let (scattering_scale, min_log_odds) =
-            (S::of(SOFT_SCATTERING), min_log_odds - S::of(POINTING_LOG_ODDS));
-        launcher.items(if has_collisions {
-            FindLines { scattering_scale, min_log_odds, ..short }
-        } else {
-            short
+        let mut short = FindLines { max_seed_holes: 1, min_hits, min_log_odds, ..quick };
+        let any = FindLines {
+            prior: wide,
+            max_seed_holes: (tables.front_layers <= FEW_LAYERS).into(),
+            ..short
+        };
+        if has_collisions {
+            (short.scattering_scale, short.min_log_odds) =
+                (S::of(SOFT_SCATTERING), min_log_odds - S::of(POINTING_LOG_ODDS));
+        }
+        for ((pass, starts), settings) in (0..).zip(starts).zip([quick, repairing, short, any]) {
+            launcher.items(ListStarts { search, pass, min_hits: settings.min_hits, starts });
+            launcher.items(FindLines { pass, starts, ..settings });
+        }
+        let aperture = tables
+            .spectrometer
+            .map(|back| Aperture { unbent: back.magnet.unbent.cast(), bounds: back.back_box });
+        launcher.items(PruneLines {
+            search,
+            has_magnet: aperture.is_some().into(),
+            aperture: aperture
+                .unwrap_or(Aperture { unbent: Vector3::ZERO, bounds: planes.front_box }),
+            forward: lines,
         });
-        launcher.items(FindLines { pass: 3, prior: wide, ..short });
-        launcher.items(PruneLines { search, forward: rounds[0] });
 
-        let Some(Spectrometer { stations, magnet, back_box, scattering }) = tables.spectrometer
-        else {
+        let Some(Spectrometer { stations, magnet, scattering, .. }) = tables.spectrometer else {
             return;
         };
         launcher.time_as("extension");
-        for (round, lists) in (0..).zip(rounds.windows(2)) {
-            let extensions = Extensions { round, candidates: lists[0], found };
-            launcher.items(ExtendTracks {
+        for (round, anchors) in (0..).zip(anchors) {
+            let extender = Extender {
                 search,
-                stepper: propagation.stepper,
                 stations,
                 magnet_centre: S::of(magnet.centre),
                 bending: S::of(magnet.bending),
-                unbent: magnet.unbent.cast(),
-                back_box,
                 scattering: S::of(scattering),
                 min_hits: (2 * stations.positions.len()).div_ceil(3),
                 max_holes: stations.positions.len().div_ceil(STATIONS_PER_HOLE),
-                extensions,
-            });
-            launcher.items(JoinExtensions { search, extensions, losers: lists[1] });
+                round,
+                lines,
+                trajectories,
+                anchors,
+                best,
+                found,
+            };
+            if round == 0 {
+                launcher.items(TraceTracks { extender, stepper: propagation.stepper });
+            }
+            launcher.items(FindAnchors(extender));
+            [0, 1]
+                .into_iter()
+                .for_each(|stores| launcher.items(FollowAnchors { extender, stores }));
+            launcher.items(JoinExtensions(extender));
         }
     }
 }

@@ -6,7 +6,9 @@
 
 use algebra::{Real, Vector3};
 use detray::FreeState;
+use simt::Subgroup;
 use traccc_model::records::{Candidate, Counter, NONE};
+use vecmem::AppendView;
 
 use super::filter::{Line, ray};
 use super::hits::Choice;
@@ -66,7 +68,9 @@ struct Branch<S> {
 #[repr(C)]
 pub struct FindLines<S: Real> {
     pub(crate) search: PlaneSearch<S>,
-    /// The index of the pass. A search starts only at a measurement that no earlier pass has taken.
+    /// The measurements that the searches start at.
+    pub(crate) starts: AppendView<u32>,
+    /// The index of the pass.
     pub(crate) pass: u32,
     /// 1 if an open line may also have hits that are taken, and otherwise 0.
     pub(crate) shares_seeds: u32,
@@ -99,17 +103,23 @@ impl<S: Real> ItemKernel for FindLines<S> {
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        self.search.candidates.count(memory)
+        memory.filled(self.starts)
     }
 
     #[inline(always)]
-    fn run(&self, memory: Memory<'_>, first: u32) {
-        let (work, search) = (memory.work, &self.search);
-        let Some(start) = self.start(memory, first) else { return };
+    fn run(&self, memory: Memory<'_>, item: u32) {
+        let (work, search, subgroup) = (memory.work, &self.search, Subgroup::current());
+        let first = self.starts.items.get(work, item);
+        let start = self.start(memory, first);
         let event = search.measurements.events.get(work, first);
         let (mut branch, mut waiting, mut depth) = (start, [start; DEPTH], 0);
         let (mut hits, mut best, mut is_done) = ([first; MAX_HITS], self.min_log_odds, false);
-        for _ in 0..self.max_visits {
+        let mut visits = 0;
+        while subgroup.any(!is_done && visits < self.max_visits) {
+            if is_done || visits == self.max_visits {
+                continue;
+            }
+            visits += 1;
             let may_branch = depth < DEPTH;
             let (goes_on, other) = self.step(memory, event, &mut branch, &mut hits, may_branch);
             if let Some(other) = other {
@@ -141,11 +151,10 @@ impl<S: Real> ItemKernel for FindLines<S> {
                     && best == branch.log_odds
                     && branch.holes == 0
                     && branch.dimensions == 2 * branch.hits);
-            if is_done {
-                break;
+            if !is_done {
+                depth -= 1;
+                branch = waiting[depth];
             }
-            depth -= 1;
-            branch = waiting[depth];
         }
         if !is_done {
             search.batch.count(memory, event, Counter::SeedingLimited);
@@ -160,19 +169,13 @@ impl<S: Real> ItemKernel for FindLines<S> {
 }
 
 impl<S: Real> FindLines<S> {
-    /// Returns the branch that has only `measurement`, or `None` if no track can start there.
+    /// Returns the branch that has only `measurement`.
     #[inline(always)]
-    fn start(&self, memory: Memory<'_>, measurement: u32) -> Option<Branch<S>> {
+    fn start(&self, memory: Memory<'_>, measurement: u32) -> Branch<S> {
         let (Memory { constants, work, .. }, PlaneSearch { planes, measurements, .. }) =
             (memory, &self.search);
         let module = measurements.module(work, measurement);
         let index = planes.of_module.get(constants, module);
-        if index.saturating_add(self.min_hits) > planes.front
-            || self.search.sorted.get(work, measurement).measurement == NONE
-            || self.search.is_taken(memory, measurement, self.pass)
-        {
-            return None;
-        }
         let (plane, point) =
             (planes.planes.get(constants, index), measurements.get(memory, measurement));
         let frame = planes.detector.surfaces().frame(constants, module);
@@ -194,7 +197,7 @@ impl<S: Real> FindLines<S> {
             &planes.project(constants, &plane, ray(line.z, line.parameters), [S::ZERO; 2]),
             &point,
         );
-        Some(Branch {
+        Branch {
             line,
             plane: index + 1,
             place: 0,
@@ -204,7 +207,7 @@ impl<S: Real> FindLines<S> {
             holes: 0,
             trailing_holes: 0,
             log_odds: S::ZERO,
-        })
+        }
     }
 
     /// Narrows the slopes of a `line` at `offset` from the beam spot to those of tracks from the luminous region.

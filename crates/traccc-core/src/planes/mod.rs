@@ -3,10 +3,11 @@
 //!
 //! All kernels work in the *beam's frame*, whose z axis is the beam's direction. The *front* planes are those
 //! before any magnet. [`FindLines`] finds straight tracks in them, with a candidate for each measurement, and
-//! [`PruneLines`] drops those that are parts of others. [`ExtendTracks`] follows the rest through the magnet,
-//! and [`JoinExtensions`] settles which track gets the hits behind it.
+//! [`PruneLines`] drops those that are parts of others. The kernels of `extend` follow the rest through the
+//! magnet.
 
 mod anchors;
+mod deviations;
 mod extend;
 mod filter;
 mod hits;
@@ -22,10 +23,10 @@ mod trajectories;
 
 use algebra::{Gap, Real, Transform3, Vector3};
 use detray::geometry::{DetectorView, General};
-pub use extend::ExtendTracks;
+pub use extend::{FindAnchors, FollowAnchors, JoinExtensions, TraceTracks};
 pub use hits::SortHits;
 pub use lines::FindLines;
-pub use prune::{JoinExtensions, PruneLines};
+pub use prune::{ListStarts, PruneLines};
 use vecmem::View;
 
 use crate::batch::Batch;

@@ -1,22 +1,25 @@
-//! The kernels that settle the candidates' claims on hits: before the magnet, and behind it.
+//! The kernels before and after the search for lines: they choose its starts, and drop its duplicates.
 
 use algebra::Real;
-use traccc_model::records::{Candidate, Counter};
+use traccc_model::records::{Candidate, Counter, NONE};
 use vecmem::AppendView;
 
 use super::PlaneSearch;
-use super::extend::{Extension, Extensions};
+use super::extend::Aperture;
 use crate::kernel::{ItemKernel, Memory};
 
 /// The fewest hits on which a line must be the best, to be more than a part of other lines.
-pub(super) const MIN_OWN_HITS: u32 = 2;
+const MIN_OWN_HITS: u32 = 2;
 
 /// Drops the lines that are parts of better ones, and lists those that may go on through the magnet.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct PruneLines<S: Real> {
     pub(crate) search: PlaneSearch<S>,
-    /// The candidates that run towards the magnet. It has no room if there is no magnet.
+    /// 1 if there are planes behind a magnet, and otherwise 0.
+    pub(crate) has_magnet: u32,
+    pub(crate) aperture: Aperture<S>,
+    /// The candidates that can reach them.
     pub(crate) forward: AppendView<u32>,
 }
 
@@ -47,62 +50,48 @@ impl<S: Real> ItemKernel for PruneLines<S> {
             return candidates.clear(memory, index, event);
         }
         batch.count(memory, event, Counter::Candidates);
-        let direction = candidates.ends.get(work, index).state.direction;
-        if !self.forward.items.is_empty() && direction.dot(planes.frame.w) > S::ZERO {
+        if self.has_magnet == 1
+            && self.aperture.admits(&planes.frame, &candidates.ends.get(work, index).state)
+        {
             self.forward.push(work, index);
         }
     }
 }
 
-/// Adds each extension to its candidate, unless better ones have a third of its hits.
+/// Lists the measurements that the searches of a pass start at, so that the threads of a GPU all have one.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct JoinExtensions<S: Real> {
+pub struct ListStarts<S: Real> {
     pub(crate) search: PlaneSearch<S>,
-    pub(crate) extensions: Extensions<S>,
-    /// The candidates that are left without an extension, and look again in the next round.
-    pub(crate) losers: AppendView<u32>,
+    pub(crate) pass: u32,
+    /// The fewest hits of a candidate.
+    pub(crate) min_hits: u32,
+    pub(crate) starts: AppendView<u32>,
 }
 
-impl<S: Real> ItemKernel for JoinExtensions<S> {
+impl<S: Real> ItemKernel for ListStarts<S> {
     type Item = u32;
-    const NAME: &'static str = "join_extensions";
+    const NAME: &'static str = "list_starts";
 
     fn capacity(&self) -> u32 {
-        self.extensions.candidates.items.len()
+        self.search.sorted.len()
     }
 
     #[inline(always)]
     fn items(&self, memory: Memory<'_>) -> u32 {
-        memory.filled(self.extensions.candidates)
+        self.search.candidates.count(memory)
     }
 
     #[inline(always)]
-    fn run(&self, memory: Memory<'_>, item: u32) {
-        let (work, PlaneSearch { measurements, claims, candidates, .. }) =
-            (memory.work, &self.search);
-        let index = self.extensions.candidates.items.get(work, item);
-        let (Extension { end, hits, holes, merit, .. }, line) =
-            (self.extensions.found.get(work, item), candidates.get(memory, index));
-        let (places, rank, mut lost) =
-            (line.hits..line.hits + hits, self.extensions.rank(merit, index), 0);
-        for i in places.clone() {
-            lost += u32::from(claims.get(work, candidates.hit(memory, index, i)) != rank);
+    fn run(&self, memory: Memory<'_>, measurement: u32) {
+        let search @ PlaneSearch { planes, measurements, sorted, .. } = &self.search;
+        let plane =
+            planes.of_module.get(memory.constants, measurements.module(memory.work, measurement));
+        if plane.saturating_add(self.min_hits) <= planes.front
+            && sorted.get(memory.work, measurement).measurement != NONE
+            && !search.is_taken(memory, measurement, self.pass)
+        {
+            self.starts.push(memory.work, measurement);
         }
-        if 3 * lost >= hits {
-            return self.losers.push(work, index);
-        }
-        for i in places.clone() {
-            self.search.take(memory, candidates.hit(memory, index, i), self.extensions.round);
-        }
-        let joined = Candidate {
-            hits: places.end,
-            holes: line.holes + holes,
-            merit: line.merit.saturating_add(merit),
-            last_module: measurements.module(work, candidates.hit(memory, index, places.end - 1)),
-            ..line
-        };
-        candidates.candidates.set(work, index, joined);
-        candidates.ends.set(work, index, end);
     }
 }

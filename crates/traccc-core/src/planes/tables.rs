@@ -129,7 +129,7 @@ pub(crate) struct PlaneTables<S: Real> {
     pub(super) spectrometer: Option<Spectrometer<S>>,
 }
 
-/// What [`ExtendTracks`](super::ExtendTracks) needs to know of the magnet and the planes behind it.
+/// What the extension of tracks needs to know of the magnet and the planes behind it.
 #[derive(Clone, Copy)]
 pub(super) struct Spectrometer<S: Real> {
     pub(super) stations: Stations<S>,

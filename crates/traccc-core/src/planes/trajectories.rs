@@ -7,18 +7,18 @@ use algebra::{Real, Transform3};
 use detray::FreeState;
 use detray::stepper::Stepper;
 use traccc_model::propagation::AnyStepper;
-use vecmem::{ConstArena, View};
+use vecmem::{Arena, ConstArena, View};
 
 /// The most stations.
 pub(crate) const MAX_STATIONS: usize = 32;
 /// The depth along the beam within which planes share a station, and tracks count as straight, in mm.
 pub(crate) const STATION_DEPTH: f64 = 20.0;
 /// The nodes, as fractions of the greatest |q/p|. They are near Chebyshev's, which give the least error.
-const NODES: [f64; 5] = [-0.9, -0.55, 0.0, 0.55, 0.9];
+pub(crate) const NODES: [f64; 5] = [-0.9, -0.55, 0.0, 0.55, 0.9];
 /// The longest step, in mm. The path to a station is estimated anew after each.
 const MAX_STEP: f64 = 1000.0;
-/// The most steps from one station to the next.
-const MAX_STEPS: u32 = 64;
+/// The most steps of a trajectory.
+const MAX_STEPS: u32 = 256;
 /// The least cosine of a path's angle to the beam. A steeper path is taken to miss the stations.
 const MIN_COSINE: f64 = 0.2;
 
@@ -32,8 +32,14 @@ pub(crate) struct Stations<S: Real> {
     pub max_qop: S,
 }
 
-/// For each station and node, the track's x and y and its two slopes.
-pub(super) struct Trajectories<S>([[[S; 4]; NODES.len()]; MAX_STATIONS]);
+/// The trajectories of one track, within an array that has x, y and the two slopes for each track, station and node.
+#[derive(Clone, Copy)]
+pub(super) struct Trajectories<'a, S: Real> {
+    pub work: Arena<'a>,
+    pub values: View<[S; 4]>,
+    /// The index in `values` of the track's first station and node.
+    pub first: u32,
+}
 
 /// The weights of the nodes in Lagrange's polynomial at one q/p, and their derivatives by q/p.
 pub(super) struct Weights<S>([[S; 2]; NODES.len()]);
@@ -75,52 +81,49 @@ impl<S: Real> Stations<S> {
     }
 }
 
-impl<S: Real> Trajectories<S> {
+impl<S: Real> Trajectories<'_, S> {
     #[inline(always)]
-    pub fn new() -> Self {
-        Self([[[S::ZERO; 4]; NODES.len()]; MAX_STATIONS])
+    fn index(&self, station: u32, node: usize) -> u32 {
+        self.first + station * NODES.len() as u32 + node as u32
     }
 
-    /// Propagates `start` to all `stations` at every node. `frame` is the beam's. Returns `None` if that fails.
+    /// Propagates `state` to all `stations` with the q/p of `node`. `frame` is the beam's. The values at a station
+    /// that is not reached are infinite, so that no hit fits them.
     #[inline(always)]
     pub fn trace(
-        &mut self,
+        &self,
         constants: ConstArena<'_>,
         stepper: &AnyStepper<S>,
-        frame: &Transform3<S>,
-        stations: &Stations<S>,
-        start: FreeState<S>,
-    ) -> Option<()> {
-        for node in 0..NODES.len() {
-            // The nodes are symmetric. An index into them would put the array into a GPU's memory.
-            let size = match node {
-                0 | 4 => S::of(NODES[4]),
-                1 | 3 => S::of(NODES[3]),
-                _ => S::ZERO,
-            };
-            let mut state =
-                FreeState { qop: stations.max_qop * if node < 2 { -size } else { size }, ..start };
-            let (mut station, mut steps) = (0, 0);
-            while station < stations.positions.len() {
+        (frame, stations): (&Transform3<S>, &Stations<S>),
+        mut state: FreeState<S>,
+        node: usize,
+    ) {
+        for i in 0..NODES.len() {
+            state.qop = if i == node { S::of(NODES[i]) * stations.max_qop } else { state.qop };
+        }
+        let mut steps = 0;
+        for station in 0..stations.positions.len() {
+            let mut values = [S::INFINITY; 4];
+            while steps < MAX_STEPS {
                 let (point, direction) =
                     (frame.point_to_local(state.position), frame.vector_to_local(state.direction));
                 let rest = stations.positions.get(constants, station) - point.z;
-                if !rest.is_finite() || direction.z < S::of(MIN_COSINE) || steps == MAX_STEPS {
-                    return None;
+                if !rest.is_finite() || direction.z < S::of(MIN_COSINE) {
+                    break;
                 } else if rest.abs() < S::of(STATION_DEPTH) {
                     let (x, y) = (direction.x / direction.z, direction.y / direction.z);
-                    self.0[station as usize][node] =
-                        [x.mul_add(rest, point.x), y.mul_add(rest, point.y), x, y];
-                    (station, steps) = (station + 1, 0);
-                } else {
-                    stepper
-                        .step(constants, &mut state, (rest / direction.z).lesser(S::of(MAX_STEP)))
-                        .ok()?;
-                    steps += 1;
+                    values = [x.mul_add(rest, point.x), y.mul_add(rest, point.y), x, y];
+                    break;
                 }
+                let step = stepper.step(
+                    constants,
+                    &mut state,
+                    (rest / direction.z).lesser(S::of(MAX_STEP)),
+                );
+                steps = if step.is_ok() { steps + 1 } else { MAX_STEPS };
             }
+            self.values.set(self.work, self.index(station, node), values);
         }
-        Some(())
     }
 
     /// Returns the polynomial of a `quantity`, which is a function of x, y and the two slopes at `station`.
@@ -128,7 +131,7 @@ impl<S: Real> Trajectories<S> {
     pub fn polynomial(&self, station: u32, quantity: impl Fn([S; 4]) -> S) -> Polynomial<S> {
         let mut coefficients = [S::ZERO; NODES.len()];
         for node in 0..NODES.len() {
-            coefficients[node] = quantity(self.0[station as usize][node]);
+            coefficients[node] = quantity(self.values.get(self.work, self.index(station, node)));
             for j in 0..NODES.len() {
                 if j < node {
                     coefficients[node] = (coefficients[node] - coefficients[j])
@@ -145,7 +148,8 @@ impl<S: Real> Trajectories<S> {
     pub fn at(&self, station: u32, weights: &Weights<S>) -> ([S; 4], [S; 2]) {
         let (mut line, mut per_qop) = ([S::ZERO; 4], [S::ZERO; 2]);
         for node in 0..NODES.len() {
-            let (values, [weight, derivative]) = (self.0[station as usize][node], weights.0[node]);
+            let (values, [weight, derivative]) =
+                (self.values.get(self.work, self.index(station, node)), weights.0[node]);
             for i in 0..4 {
                 line[i] = weight.mul_add(values[i], line[i]);
             }

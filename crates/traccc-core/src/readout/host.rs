@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use algebra::Real;
 use detray::builder::Module;
 use detray::geometry::Frame;
-use traccc_model::config::Centre;
+use traccc_model::config::{Centre, Finder};
 use traccc_model::records::{CellGrid, RESPONSES};
 use traccc_model::{Calibration, Error, Input};
 
@@ -62,13 +62,14 @@ impl<S: Real> Constant for Readout<S> {
                         kinds[kind as usize],
                         steps.map(|n| f64::from(n) * setup.config.clustering.field_step),
                     );
+                    let is_in_beam = setup.config.finder == Finder::Telescope;
                     match setup.config.clustering.centre {
                         // A calibration describes clusters with charges, so it does not apply here.
                         Centre::Digital => {
                             cells.is_digital = true;
-                            responses.extend(Calibration::default().responses(&cells, field));
+                            responses.extend(Calibration::default().responses(&cells, field, is_in_beam));
                         }
-                        _ => responses.extend(detector.calibration().responses(&cells, field)),
+                        _ => responses.extend(detector.calibration().responses(&cells, field, is_in_beam)),
                     }
                     responses.len() - 2 * RESPONSES as usize
                 })

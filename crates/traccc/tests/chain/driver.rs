@@ -144,6 +144,6 @@ fn check_fault(backend: Backend, test: &str) {
     let faulty = builder.stage("fit", Trap(1)).build().unwrap();
     let error = faulty.reconstruct_all(&SMALL).unwrap_err();
     let Error::Gpu { stages, .. } = &error else { panic!("{error}") };
-    assert!(stages.contains(&"faulty") && stages.len() <= streams.parse().unwrap(), "{error}");
+    assert!(stages.contains(&"faulty") && (streams != "1" || stages.len() == 1), "{error}");
     assert!(faulty.reconstruct(&SMALL[1]).is_err());
 }

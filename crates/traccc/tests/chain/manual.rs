@@ -38,7 +38,16 @@ fn texts(folder: &str) -> impl Iterator<Item = (PathBuf, String)> {
 
 /// Returns the path and the text of each Markdown page of the manual.
 fn pages() -> Vec<(PathBuf, String)> {
-    let folders = ["", "docs", "data", "examples/odd", "examples/forward", "examples/test-beam", "examples/own-kernel", "examples/own-stage"];
+    let folders = [
+        "",
+        "docs",
+        "data",
+        "examples/odd",
+        "examples/forward",
+        "examples/test-beam",
+        "examples/own-kernel",
+        "examples/own-stage",
+    ];
     folders
         .into_iter()
         .flat_map(texts)
@@ -50,8 +59,13 @@ fn pages() -> Vec<(PathBuf, String)> {
 fn test_beam_cells() -> String {
     let hits = io::Source::from(format!("{ROOT}/examples/test-beam/hits.csv.xz")).text().unwrap();
     let rows = hits.lines().skip(1).map(|row| {
-        let [event, plane, column, row] = Vec::from_iter(row.split(','))[..] else { panic!("{row}") };
-        format!("{event},{},{column},{row},1\n", 1 << 56 | (2 * plane.parse::<u64>().unwrap() + 2) << 36 | 1 << 8)
+        let [event, plane, column, row] = Vec::from_iter(row.split(','))[..] else {
+            panic!("{row}")
+        };
+        format!(
+            "{event},{},{column},{row},1\n",
+            1 << 56 | (2 * plane.parse::<u64>().unwrap() + 2) << 36 | 1 << 8
+        )
     });
     format!("event,geometry_id,channel0,channel1,value\n{}", String::from_iter(rows))
 }
@@ -63,7 +77,11 @@ fn fixtures() -> Shell {
     fs::rename(kaggle.path("in"), shell.path("KAGGLE")).unwrap();
     fs::rename(kaggle.path("detectors.csv"), shell.path("kaggle-detectors.csv")).unwrap();
     std::os::unix::fs::symlink(fs::canonicalize(DATA).unwrap(), shell.path("data")).unwrap();
-    std::os::unix::fs::symlink(fs::canonicalize(format!("{ROOT}/examples")).unwrap(), shell.path("examples")).unwrap();
+    std::os::unix::fs::symlink(
+        fs::canonicalize(format!("{ROOT}/examples")).unwrap(),
+        shell.path("examples"),
+    )
+    .unwrap();
     let shell = shell.with("beam.csv", &test_beam_cells());
     let files = [
         ("detectors.csv", "detectors.csv"),

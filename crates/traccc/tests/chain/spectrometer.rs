@@ -16,16 +16,22 @@ const FOLDER: &str = "../../examples/forward";
 
 static APPARATUS: LazyLock<(Detector, MagneticField)> = LazyLock::new(|| {
     let mut files = DetectorFiles::new(format!("{FOLDER}/detectors.csv"));
-    files.material = ["modules", "passive"].map(|kind| format!("{FOLDER}/material-{kind}.csv").into()).into();
+    files.material =
+        ["modules", "passive"].map(|kind| format!("{FOLDER}/material-{kind}.csv").into()).into();
     (files.read().unwrap(), read_field(&format!("{FOLDER}/field.txt.xz").into()).unwrap())
 });
 
 pub fn tracks_get_their_momenta_and_vertices(on: On) {
     let (detector, field) = &*APPARATUS;
     let gun = pions(40).p(5.0..=50.0).eta(2.2..=4.8).vertices(3);
-    let truth = shoot(gun_in(detector, gun).field(field.clone()).vertex_spread([0.0, 0.0, 45.0]).efficiency(0.99));
+    let truth = shoot(
+        gun_in(detector, gun).field(field.clone()).vertex_spread([0.0, 0.0, 45.0]).efficiency(0.99),
+    );
     for precision in [Precision::F32, Precision::F64] {
-        let builder = Reconstructor::builder(detector).field(field.clone()).until(Until::Selections).precision(precision);
+        let builder = Reconstructor::builder(detector)
+            .field(field.clone())
+            .until(Until::Selections)
+            .precision(precision);
         let layout = builder.clone().backend(Backend::Cpu).build().unwrap().track_layout().clone();
         assert_eq!((layout.finder, layout.modules_behind_magnet.len()), (Finder::Forward, 24));
         let result = on.one(&builder, &truth.cell_event(detector).unwrap());
@@ -34,7 +40,9 @@ pub fn tracks_get_their_momenta_and_vertices(on: On) {
         let has_momentum = |particle: &&traccc_sim::Particle| {
             let qop = particle.species.charge / algebra::Vector3::from(particle.momentum).norm();
             let phi = particle.momentum[1].atan2(particle.momentum[0]);
-            result.tracks().any(|track| (track.qop / qop - 1.0).abs() < 0.02 && (track.phi - phi).abs() < 0.02)
+            result
+                .tracks()
+                .any(|track| (track.qop / qop - 1.0).abs() < 0.02 && (track.phi - phi).abs() < 0.02)
         };
         assert!(truth.particles.iter().filter(has_momentum).count() > 110);
         assert_eq!(result.counts().primary_vertices, 3);
@@ -43,18 +51,23 @@ pub fn tracks_get_their_momenta_and_vertices(on: On) {
 
 #[test]
 fn the_program_reports_both_sides_of_the_magnet() {
-    let (shell, folder) = (Shell::new(), std::fs::canonicalize(FOLDER).unwrap().display().to_string());
+    let (shell, folder) =
+        (Shell::new(), std::fs::canonicalize(FOLDER).unwrap().display().to_string());
     let detector = format!("--detector {folder}/detectors.csv");
-    let apparatus = format!("--field {folder}/field.txt.xz --material {folder}/material-modules.csv {folder}/material-passive.csv");
+    let apparatus = format!(
+        "--field {folder}/field.txt.xz --material {folder}/material-modules.csv {folder}/material-passive.csv"
+    );
     // The pile-up also runs backwards, and most of it is too soft to pass the magnet.
-    let gun = "--pdg 211,-211 --p 5:60 --eta 2:5 --particles 40 --pileup 4 --events 16 --efficiency 0.99";
+    let gun =
+        "--pdg 211,-211 --p 5:60 --eta 2:5 --particles 40 --pileup 4 --events 16 --efficiency 0.99";
     shell.run(&format!("simulate -o events {detector} {apparatus} {gun}"), 0);
     shell.run(&format!("reco events -o out {detector}"), 0);
     shell.run("validate events out --json report.json", 0);
     let report = shell.json("report.json");
     let number = |pointer: &str| report.pointer(pointer).unwrap().as_f64().unwrap();
     for (side, efficiency, fakes) in [("front", 0.98, 0.02), ("through", 0.95, 0.03)] {
-        let [found, fake] = ["efficiency", "fake_rate"].map(|name| number(&format!("/spectrometer/{name}_{side}")));
+        let [found, fake] =
+            ["efficiency", "fake_rate"].map(|name| number(&format!("/spectrometer/{name}_{side}")));
         assert!(found > efficiency && fake < fakes, "{}", report["spectrometer"]);
     }
     assert!((0.9..1.15).contains(&number("/track_params/qop_relative/pull_width")));

@@ -6,8 +6,8 @@ use detray::geometry::Rectangle;
 use detray::material::Material;
 use traccc::config::Finder;
 use traccc::{
-    Backend, Config, Detector, FitStatus, Given, Input, MagneticField, Precision, Reconstruction, Reconstructor,
-    ReconstructorBuilder, Segmentation, UnderTest, Until,
+    Backend, Config, Detector, FitStatus, Given, Input, MagneticField, Precision, Reconstruction,
+    Reconstructor, ReconstructorBuilder, Segmentation, UnderTest, Until,
 };
 use traccc_sim::{Barcode, Particle, SimulatedEvent, Simulator, SimulatorBuilder, Species};
 
@@ -26,9 +26,16 @@ const Y: Vector3<f64> = Vector3::new(0.0, 1.0, 0.0);
 const Z: Vector3<f64> = Vector3::new(0.0, 0.0, 1.0);
 
 /// Returns planes at `positions` along the z axis of `frame`, each turned by the rotation vector `turn` of its index.
-fn planes(frame: Transform3<f64>, positions: &[f64], turn: impl Fn(usize) -> Vector3<f64>, bins: [u32; 2]) -> Detector {
+fn planes(
+    frame: Transform3<f64>,
+    positions: &[f64],
+    turn: impl Fn(usize) -> Vector3<f64>,
+    bins: [u32; 2],
+) -> Detector {
     let modules = (1..).zip(positions).map(|(id, &z)| {
-        let placement = Transform3 { translation: Z * z, ..Transform3::rotation(turn(id as usize - 1)) }.then(&frame);
+        let placement =
+            Transform3 { translation: Z * z, ..Transform3::rotation(turn(id as usize - 1)) }
+                .then(&frame);
         let sheet = Sheet::new(Material::SILICON, if id == MIDDLE { 3.0 } else { 0.1 });
         Module::new(id, id, placement, Mask::of::<Rectangle>(&[10.0, 10.0])).with_material(sheet)
     });
@@ -47,27 +54,53 @@ fn without_field(detector: &Detector) -> SimulatorBuilder {
 }
 
 /// Simulates events of this many pions along the z axis of `frame`, with slopes of up to `divergence`.
-fn beam(simulator: SimulatorBuilder, frame: Transform3<f64>, [events, pions]: [u32; 2], divergence: f64) -> Vec<SimulatedEvent> {
+fn beam(
+    simulator: SimulatorBuilder,
+    frame: Transform3<f64>,
+    [events, pions]: [u32; 2],
+    divergence: f64,
+) -> Vec<SimulatedEvent> {
     let (simulator, mut rng) = (simulator.build().unwrap(), fastrand::Rng::with_seed(1));
     let mut spread = |half: f64| half * (2.0 * rng.f64() - 1.0);
     let mut pion = |number| {
         let start = frame.place(Vector3::new(spread(5.0), spread(5.0), -10.0));
-        let direction = frame.vector_to_global(Vector3::new(spread(divergence), spread(divergence), 1.0)).normalized();
+        let direction = frame
+            .vector_to_global(Vector3::new(spread(divergence), spread(divergence), 1.0))
+            .normalized();
         let species = Species::from_pdg(211).unwrap();
-        Particle::new(Barcode::primary(1, number), species, start.into(), (direction * MOMENTUM).into())
+        Particle::new(
+            Barcode::primary(1, number),
+            species,
+            start.into(),
+            (direction * MOMENTUM).into(),
+        )
     };
-    (0..events).map(|event| simulator.simulate(event.into(), (1..=pions).map(&mut pion).collect()).unwrap()).collect()
+    (0..events)
+        .map(|event| {
+            simulator.simulate(event.into(), (1..=pions).map(&mut pion).collect()).unwrap()
+        })
+        .collect()
 }
 
 fn tracker(detector: &Detector, change: impl FnOnce(&mut Config)) -> ReconstructorBuilder {
     let mut config = Config::default();
     config.fit.assumed_momentum = MOMENTUM;
     change(&mut config);
-    Reconstructor::builder(detector).field(MagneticField::uniform(0.0)).backend(Backend::Cpu).config(config).states(true)
+    Reconstructor::builder(detector)
+        .field(MagneticField::uniform(0.0))
+        .backend(Backend::Cpu)
+        .config(config)
+        .states(true)
 }
 
-fn reconstruct(on: On, builder: ReconstructorBuilder, detector: &Detector, truth: &[SimulatedEvent]) -> Vec<Reconstruction> {
-    let events = Vec::from_iter(truth.iter().map(|event| event.measurement_event(detector).unwrap()));
+fn reconstruct(
+    on: On,
+    builder: ReconstructorBuilder,
+    detector: &Detector,
+    truth: &[SimulatedEvent],
+) -> Vec<Reconstruction> {
+    let events =
+        Vec::from_iter(truth.iter().map(|event| event.measurement_event(detector).unwrap()));
     on.all(&builder.input(Input::Measurements), &events)
 }
 
@@ -75,7 +108,10 @@ fn reconstruct(on: On, builder: ReconstructorBuilder, detector: &Detector, truth
 fn owner(truth: &SimulatedEvent, track: &traccc::Track) -> Option<usize> {
     let owners = track.hits.iter().flat_map(|hit| &truth.measurements[hit.measurement].hits);
     let owners = Vec::from_iter(owners.map(|&hit| truth.hits[hit].particle));
-    owners.iter().copied().find(|one| owners.iter().filter(|&other| other == one).count() + 1 >= track.hits.len())
+    owners
+        .iter()
+        .copied()
+        .find(|one| owners.iter().filter(|&other| other == one).count() + 1 >= track.hits.len())
 }
 
 /// Asserts that nearly every particle has one fitted track, and that there are few others.
@@ -84,11 +120,17 @@ fn assert_found(truth: &[SimulatedEvent], results: &[Reconstruction]) {
     let (mut found, mut tracks) = (0, 0);
     for (truth, result) in truth.iter().zip(results) {
         assert!(result.tracks().all(|track| track.status == FitStatus::Fitted));
-        found += std::collections::BTreeSet::from_iter(result.tracks().filter_map(|track| owner(truth, &track))).len();
+        found += std::collections::BTreeSet::from_iter(
+            result.tracks().filter_map(|track| owner(truth, &track)),
+        )
+        .len();
         tracks += result.counts().tracks;
     }
     let particles: usize = truth.iter().map(|event| event.particles.len()).sum();
-    assert!(100 * found >= 99 * particles && 100 * tracks <= 101 * found, "{found} of {particles}, in {tracks} tracks");
+    assert!(
+        100 * found >= 99 * particles && 100 * tracks <= 101 * found,
+        "{found} of {particles}, in {tracks} tracks"
+    );
 }
 
 fn root_mean_square(values: &[f64]) -> f64 {
@@ -101,23 +143,35 @@ pub fn a_noisy_telescope_with_a_device_under_test(on: On) {
     let simulator = without_field(&detector).smear([0.005; 2]).noise(20.0).efficiency(0.99);
     let truth = beam(simulator, Transform3::IDENTITY, [50, 20], 0.002);
     for precision in [Precision::F32, Precision::F64] {
-        let builder = tracker(&detector, |config| config.planes.under_test = vec![MIDDLE]).precision(precision);
+        let builder = tracker(&detector, |config| config.planes.under_test = vec![MIDDLE])
+            .precision(precision);
         let results = reconstruct(on, builder, &detector, &truth);
         assert_found(&truth, &results);
         let tracks = Vec::from_iter(results.iter().flat_map(Reconstruction::tracks));
         assert!(tracks.iter().flat_map(|track| &track.hits).all(|hit| hit.module != MIDDLE));
 
-        let rows = Vec::from_iter(results.iter().flat_map(|result| result.per_track::<UnderTest>().unwrap()));
+        let rows = Vec::from_iter(
+            results.iter().flat_map(|result| result.per_track::<UnderTest>().unwrap()),
+        );
         let matched = Vec::from_iter(rows.iter().filter(|row| row.is_matched == 1));
-        let counted = |count: fn(traccc::Counts) -> usize| results.iter().map(|result| count(result.counts())).sum();
+        let counted = |count: fn(traccc::Counts) -> usize| {
+            results.iter().map(|result| count(*result.counts())).sum::<usize>()
+        };
         assert_eq!(matched.len(), counted(|counts| counts.matches_under_test));
-        let efficiency = matched.len() as f64 / counted(|counts| counts.crossings_under_test) as f64;
+        let efficiency =
+            matched.len() as f64 / counted(|counts| counts.crossings_under_test) as f64;
         assert!((0.975..0.998).contains(&efficiency), "{efficiency}");
         for axis in 0..2 {
-            let pulls = matched.iter().map(|row| f64::from(row.residual[axis] / row.residual_variance[axis].sqrt()));
+            let pulls = matched
+                .iter()
+                .map(|row| f64::from(row.residual[axis] / row.residual_variance[axis].sqrt()));
             let states = tracks.iter().flat_map(|track| &track.states);
-            let unbiased = states.map(|state| state.unbiased_residual[axis] / state.unbiased_variance[axis].sqrt());
-            assert_unit([root_mean_square(&Vec::from_iter(pulls)), root_mean_square(&Vec::from_iter(unbiased))]);
+            let unbiased = states
+                .map(|state| state.unbiased_residual[axis] / state.unbiased_variance[axis].sqrt());
+            assert_unit([
+                root_mean_square(&Vec::from_iter(pulls)),
+                root_mean_square(&Vec::from_iter(unbiased)),
+            ]);
         }
     }
 }
@@ -126,21 +180,38 @@ pub fn a_noisy_telescope_with_a_device_under_test(on: On) {
 fn parameters_have_unit_pulls_on_any_reference_plane() {
     let detector = pixels();
     // A beam exactly along z has no φ, and its curvilinear frame turns at every update.
-    let truth = beam(without_field(&detector).smear([0.005; 2]), Transform3::IDENTITY, [200, 5], 0.0);
+    let truth =
+        beam(without_field(&detector).smear([0.005; 2]), Transform3::IDENTITY, [200, 5], 0.0);
     for reference in [None, Some(-8.0), Some(100.0), Some(215.0), Some(300.0)] {
-        let results = reconstruct(On(Backend::Cpu), tracker(&detector, |config| config.planes.reference = reference), &detector, &truth);
+        let results = reconstruct(
+            On(Backend::Cpu),
+            tracker(&detector, |config| config.planes.reference = reference),
+            &detector,
+            &truth,
+        );
         let (z, mut pulls) = (reference.unwrap_or(0.0), [const { Vec::new() }; 3]);
-        for (truth, track) in truth.iter().zip(&results).flat_map(|(truth, result)| result.tracks().map(move |track| (truth, track))) {
+        for (truth, track) in truth
+            .iter()
+            .zip(&results)
+            .flat_map(|(truth, result)| result.tracks().map(move |track| (truth, track)))
+        {
             let particle = owner(truth, &track).unwrap();
-            let before = truth.hits.iter().filter(|hit| hit.particle == particle && hit.position[2] < z - 1e-6);
+            let before = truth
+                .hits
+                .iter()
+                .filter(|hit| hit.particle == particle && hit.position[2] < z - 1e-6);
             let start = (truth.particles[particle].vertex, truth.particles[particle].momentum);
             let (position, momentum) = before.max_by_key(|hit| hit.index).map_or(start, |hit| {
                 (hit.position, [0, 1, 2].map(|i| hit.momentum[i] + hit.momentum_change[i]))
             });
-            let (direction, position) = (Vector3::from(momentum).normalized(), Vector3::from(position));
+            let (direction, position) =
+                (Vector3::from(momentum).normalized(), Vector3::from(position));
             let crossing = direction.mul_add((z - position.z) / direction.z, position);
-            let sideways = direction.dot(Vector3::new(-track.phi.sin(), track.phi.cos(), 0.0)) / track.theta.sin();
-            for (i, residual) in [track.d0 - crossing.x, track.z0 - crossing.y, sideways].into_iter().enumerate() {
+            let sideways = direction.dot(Vector3::new(-track.phi.sin(), track.phi.cos(), 0.0))
+                / track.theta.sin();
+            for (i, residual) in
+                [track.d0 - crossing.x, track.z0 - crossing.y, sideways].into_iter().enumerate()
+            {
                 pulls[i].push(residual / track.covariance[i][i].sqrt());
             }
         }
@@ -152,8 +223,10 @@ fn parameters_have_unit_pulls_on_any_reference_plane() {
 fn the_beam_may_have_any_direction_and_the_planes_any_tilt() {
     let turns = [Vector3::ZERO, Y * 1.5708, X * 1.5708, Y * 3.1416, Vector3::new(0.5, -0.7, 0.2)];
     for frame in turns.map(Transform3::rotation) {
-        let detector = planes(frame, &POSITIONS, |i| [X * 0.3, Y * -0.5, Z * 1.0][i % 3], [1000; 2]);
-        let truth = beam(without_field(&detector).smear([0.005; 2]).noise(3.0), frame, [40, 10], 0.01);
+        let detector =
+            planes(frame, &POSITIONS, |i| [X * 0.3, Y * -0.5, Z * 1.0][i % 3], [1000; 2]);
+        let truth =
+            beam(without_field(&detector).smear([0.005; 2]).noise(3.0), frame, [40, 10], 0.01);
         let builder = tracker(&detector, |_| ());
         let layout = builder.build().unwrap().track_layout().clone();
         assert_eq!(layout.finder, Finder::Telescope);
@@ -162,7 +235,9 @@ fn the_beam_may_have_any_direction_and_the_planes_any_tilt() {
         assert_found(&truth, &results);
         for track in results.iter().flat_map(Reconstruction::tracks) {
             let (sin, cos) = track.theta.sin_cos();
-            assert!(Vector3::new(sin * track.phi.cos(), sin * track.phi.sin(), cos).dot(frame.w) > 0.99);
+            assert!(
+                Vector3::new(sin * track.phi.cos(), sin * track.phi.sin(), cos).dot(frame.w) > 0.99
+            );
         }
     }
 }
@@ -170,22 +245,41 @@ fn the_beam_may_have_any_direction_and_the_planes_any_tilt() {
 #[test]
 fn strips_at_several_angles_need_no_spacepoints() {
     let positions = [0.0, 5.0, 10.0, 100.0, 105.0, 110.0, 200.0, 205.0, 210.0];
-    let detector = planes(Transform3::IDENTITY, &positions, |i| Z * [0.0, 1.5708, 0.7][i % 3], [400, 1]);
-    let truth = beam(without_field(&detector).smear([0.015, f64::INFINITY]), Transform3::IDENTITY, [150, 3], 0.003);
-    assert_found(&truth, &reconstruct(On(Backend::Cpu), tracker(&detector, |_| ()), &detector, &truth));
+    let detector =
+        planes(Transform3::IDENTITY, &positions, |i| Z * [0.0, 1.5708, 0.7][i % 3], [400, 1]);
+    let truth = beam(
+        without_field(&detector).smear([0.015, f64::INFINITY]),
+        Transform3::IDENTITY,
+        [150, 3],
+        0.003,
+    );
+    assert_found(
+        &truth,
+        &reconstruct(On(Backend::Cpu), tracker(&detector, |_| ()), &detector, &truth),
+    );
 }
 
 #[test]
 fn three_planes_will_do_and_their_tracks_can_be_fitted_again() {
     let detector = planes(Transform3::IDENTITY, &POSITIONS[..3], |_| Vector3::ZERO, [1000; 2]);
-    let truth = beam(without_field(&detector).smear([0.005; 2]), Transform3::IDENTITY, [100, 4], 0.03);
-    let results = reconstruct(On(Backend::Cpu), tracker(&detector, |_| ()).measurements(true), &detector, &truth);
+    let truth =
+        beam(without_field(&detector).smear([0.005; 2]), Transform3::IDENTITY, [100, 4], 0.03);
+    let results = reconstruct(
+        On(Backend::Cpu),
+        tracker(&detector, |_| ()).measurements(true),
+        &detector,
+        &truth,
+    );
     assert_found(&truth, &results);
-    let refit = tracker(&detector, |_| ()).input(Input::Measurements).given(Given::Tracks).build().unwrap();
+    let refit =
+        tracker(&detector, |_| ()).input(Input::Measurements).given(Given::Tracks).build().unwrap();
     for result in &results {
         let again = refit.reconstruct(&result.to_event().unwrap()).unwrap();
         for (first, second) in result.tracks().zip(again.tracks()) {
-            assert!(second.status == FitStatus::Fitted && (first.d0 - second.d0).abs() < 5e-4, "{first:?} {second:?}");
+            assert!(
+                second.status == FitStatus::Fitted && (first.d0 - second.d0).abs() < 5e-4,
+                "{first:?} {second:?}"
+            );
         }
     }
 }
@@ -194,7 +288,9 @@ fn hostile_events_end_and_are_counted(on: On) {
     let detector = pixels();
     let event = |planes: &[u64], side: u32| {
         let mut event = traccc::Event::builder(&detector);
-        for (&plane, cell) in planes.iter().flat_map(|plane| (0..side * side).map(move |cell| (plane, cell))) {
+        for (&plane, cell) in
+            planes.iter().flat_map(|plane| (0..side * side).map(move |cell| (plane, cell)))
+        {
             event.cell(plane, [2 * (cell % side), 2 * (cell / side)], 1.0).unwrap();
         }
         event.build()
@@ -202,7 +298,9 @@ fn hostile_events_end_and_are_counted(on: On) {
     // No hit; one hit; a lattice in which nearly every line is a track; and a module that is all alight.
     let events = [event(&[], 0), event(&[1], 1), event(&[1, 2, 3, 4, 5, 6, 7], 8), event(&[2], 70)];
     let results = on.all(&tracker(&detector, |config| config.planes.max_visits = 64), &events);
-    let counts = Vec::from_iter(results.iter().map(|result| (result.counts().tracks > 0, result.counts().is_crowded())));
+    let counts = Vec::from_iter(
+        results.iter().map(|result| (result.counts().tracks > 0, result.counts().is_crowded())),
+    );
     assert_eq!([counts[0], counts[1], counts[3]], [(false, false), (false, false), (false, true)]);
     assert!(counts[2].0);
 }
@@ -212,7 +310,8 @@ fn what_no_finder_suits_is_an_error_that_says_why() {
     let refusal = |builder: ReconstructorBuilder| builder.build().unwrap_err().to_string();
     let two = planes(Transform3::IDENTITY, &POSITIONS[..2], |_| Vector3::ZERO, [1000; 2]);
     let strips = planes(Transform3::IDENTITY, &POSITIONS[..4], |i| Z * i as f64, [1000, 1]);
-    let (detector, wires) = (pixels(), at_2_tesla(&WIRES).input(Input::Measurements).backend(Backend::Cpu));
+    let (detector, wires) =
+        (pixels(), at_2_tesla(&WIRES).input(Input::Measurements).backend(Backend::Cpu));
     let barrel = |finder| {
         let mut config = Config::default();
         config.finder = finder;
@@ -228,7 +327,10 @@ fn what_no_finder_suits_is_an_error_that_says_why() {
         (tracker(&detector, |config| config.planes.under_test = vec![99]), "that the detector has"),
         (tracker(&detector, |config| config.planes.under_test = vec![1, 2]), "in one layer"),
         (tracker(&detector, |config| config.planes.direction = Some([0.0; 3])), "planes.direction"),
-        (tracker(&detector, |config| config.planes.direction = Some([1.0, 0.0, 0.0])), "do not face the beam"),
+        (
+            tracker(&detector, |config| config.planes.direction = Some([1.0, 0.0, 0.0])),
+            "do not face the beam",
+        ),
         (barrel(Finder::Telescope), "no row of planes"),
         (wires, "only wires"),
     ] {
@@ -240,16 +342,29 @@ fn what_no_finder_suits_is_an_error_that_says_why() {
 #[test]
 fn the_program_needs_no_flag_for_a_telescope() {
     let shell = Shell::new();
-    let detector = format!("--detector {}", std::fs::canonicalize("../../examples/test-beam/detectors.csv").unwrap().display());
+    let detector = format!(
+        "--detector {}",
+        std::fs::canonicalize("../../examples/test-beam/detectors.csv").unwrap().display()
+    );
     let gun = "--p 5 --theta 0:0.002 --vertices 20 --particles 1 --vertex=0,0,-10 --vertex-spread 3,1.5,0 --events 60";
-    shell.run(&format!("simulate -o beam {detector} --field 0T {gun} --efficiency 0.99 --noise 20"), 0);
-    let [summary, messages] = shell.run(&format!("reco beam -o out {detector} --set fit.assumed_momentum=5"), 0);
+    shell.run(
+        &format!("simulate -o beam {detector} --field 0T {gun} --efficiency 0.99 --noise 20"),
+        0,
+    );
+    let [summary, messages] =
+        shell.run(&format!("reco beam -o out {detector} --set fit.assumed_momentum=5"), 0);
     assert!(summary.contains("telescope") && !messages.contains("warning"), "{summary}{messages}");
     shell.run("validate beam out --json report.json", 0);
     let report = shell.json("report.json");
     let number = |pointer: &str| report.pointer(pointer).unwrap().as_f64().unwrap();
-    assert!(number("/tracks/double_pt0") > 0.99 && number("/tracks/fake_rate") < 0.005, "{}", report["tracks"]);
-    assert_unit(["d0", "z0", "phi", "theta"].map(|name| number(&format!("/track_params/{name}/pull_std"))));
+    assert!(
+        number("/tracks/double_pt0") > 0.99 && number("/tracks/fake_rate") < 0.005,
+        "{}",
+        report["tracks"]
+    );
+    assert_unit(
+        ["d0", "z0", "phi", "theta"].map(|name| number(&format!("/track_params/{name}/pull_std"))),
+    );
     shell.run(&format!("display beam out {detector} -o page.html"), 0);
     assert!(shell.read("page.html").contains("\"onPlane\":true"));
 }
