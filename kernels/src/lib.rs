@@ -13,7 +13,9 @@ type S = f64;
 
 #[cfg(feature = "common")]
 mod common {
-    use traccc_core::{ambiguity, candidates, clustering, finding, fitting, given, order, scan, seeding};
+    use traccc_core::{
+        ambiguity, candidates, clustering, finding, fitting, given, order, scan, seeding,
+    };
     use traccc_ptx::entries;
 
     use crate::S;

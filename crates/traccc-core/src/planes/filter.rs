@@ -191,6 +191,7 @@ impl<S: Real> Planes<S> {
         for axis in 0..2 {
             let [x, y] = inverse[axis];
             let all = [x, y, x * step, y * step, x.mul_add(per_qop[0], y * per_qop[1])];
+            #[expect(clippy::manual_memcpy, reason = "a copy would keep the rows out of registers")]
             for i in 0..N {
                 rows[axis][i] = all[i];
             }

@@ -26,6 +26,9 @@ fn scattering_in(surface: &Surface) -> f64 {
     (13.6e-3 * (1.0 + 0.038 * libm::log(thickness)).greater(0.0)).powi(2) * thickness
 }
 
+/// A plane and the box around it.
+type BoxedPlane = (PlaneBox<f64>, Plane<f64>);
+
 /// Returns the indices of the modules of the device under test.
 pub(crate) fn modules_under_test(setup: &Setup) -> Result<Vec<u32>, Error> {
     let geometry = setup.detector.geometry();
@@ -43,10 +46,7 @@ pub(crate) fn modules_under_test(setup: &Setup) -> Result<Vec<u32>, Error> {
 }
 
 /// Returns all planes by rising z, with their alignment.
-fn sorted_planes(
-    setup: &Setup,
-    layout: &Layout,
-) -> Result<Vec<(PlaneBox<f64>, Plane<f64>)>, Error> {
+fn sorted_planes(setup: &Setup, layout: &Layout) -> Result<Vec<BoxedPlane>, Error> {
     let (geometry, frame, under_test) =
         (setup.detector.geometry(), &layout.frame, modules_under_test(setup)?);
     let passive = |surface: &Surface| {
@@ -87,7 +87,7 @@ fn sorted_planes(
 
 /// Groups the modules among `planes` into stations, and returns the z of each. A passive plane joins the station
 /// before it.
-fn group_into_stations(planes: &mut [(PlaneBox<f64>, Plane<f64>)]) -> Vec<f64> {
+fn group_into_stations(planes: &mut [BoxedPlane]) -> Vec<f64> {
     let mut positions = Vec::new();
     for (PlaneBox { centre, .. }, plane) in planes {
         if plane.module != NONE
@@ -101,7 +101,7 @@ fn group_into_stations(planes: &mut [(PlaneBox<f64>, Plane<f64>)]) -> Vec<f64> {
 }
 
 /// Sets the [`confirming`](Plane::confirming) stations of the modules behind the `front` planes.
-fn list_confirming(planes: &mut [(PlaneBox<f64>, Plane<f64>)], front: usize) {
+fn list_confirming(planes: &mut [BoxedPlane], front: usize) {
     let starts = Vec::from_iter(
         (front..planes.len())
             .filter(|&i| i == front || planes[i].1.station != planes[i - 1].1.station),
@@ -139,11 +139,7 @@ pub(super) struct Spectrometer<S: Real> {
 }
 
 /// Fails unless the front `modules` can measure a line. Returns the number of their positions along the beam.
-fn check_front(
-    setup: &Setup,
-    modules: &[(PlaneBox<f64>, Plane<f64>)],
-    has_magnet: bool,
-) -> Result<u32, Error> {
+fn check_front(setup: &Setup, modules: &[BoxedPlane], has_magnet: bool) -> Result<u32, Error> {
     let coordinates = |(_, plane): &(_, Plane<f64>)| {
         let cells = setup.detector.segmentation_at(plane.module);
         cells.map_or(2, |cells| cells.is_measured().map(u32::from).iter().sum())
@@ -253,7 +249,7 @@ impl<S: Real> Constant for PlaneTables<S> {
     }
 }
 
-fn in_precision<S: Real>((bounds, plane): (PlaneBox<f64>, Plane<f64>)) -> (PlaneBox<S>, Plane<S>) {
+fn in_precision<S: Real>((bounds, plane): BoxedPlane) -> (PlaneBox<S>, Plane<S>) {
     let Plane {
         placement, inverse_size, scattering, module, is_working, station, confirming, ..
     } = plane;

@@ -13,8 +13,9 @@ use vecmem::{Arena, ConstArena, View};
 pub(crate) const MAX_STATIONS: usize = 32;
 /// The depth along the beam within which planes share a station, and tracks count as straight, in mm.
 pub(crate) const STATION_DEPTH: f64 = 20.0;
-/// The nodes, as fractions of the greatest |q/p|. They are near Chebyshev's, which give the least error.
-pub(crate) const NODES: [f64; 5] = [-0.9, -0.55, 0.0, 0.55, 0.9];
+/// The nodes, as fractions of the greatest |q/p|. They are near Chebyshev's, which give the least error. They
+/// have single precision, since a kernel may index them and its device may lack doubles.
+pub(crate) const NODES: [f32; 5] = [-0.9, -0.55, 0.0, 0.55, 0.9];
 /// The longest step, in mm. The path to a station is estimated anew after each.
 const MAX_STEP: f64 = 1000.0;
 /// The most steps of a trajectory.
@@ -54,7 +55,7 @@ impl<S: Real> Polynomial<S> {
         let (mut value, mut slope) = (self.0[NODES.len() - 1], S::ZERO);
         for step in 2..NODES.len() + 1 {
             let (coefficient, factor) =
-                (self.0[NODES.len() - step], fraction - S::of(NODES[NODES.len() - step]));
+                (self.0[NODES.len() - step], fraction - S::of_f32(NODES[NODES.len() - step]));
             (value, slope) = (value.mul_add(factor, coefficient), slope.mul_add(factor, value));
         }
         (value, slope)
@@ -69,8 +70,8 @@ impl<S: Real> Stations<S> {
             let (mut value, mut derivative) = (S::ONE, S::ZERO);
             for j in 0..NODES.len() {
                 if j != i {
-                    let inverse = S::of(1.0 / (NODES[i] - NODES[j]));
-                    let factor = qop.mul_add(scale, -S::of(NODES[j])) * inverse;
+                    let inverse = S::ONE / (S::of_f32(NODES[i]) - S::of_f32(NODES[j]));
+                    let factor = qop.mul_add(scale, -S::of_f32(NODES[j])) * inverse;
                     (value, derivative) =
                         (value * factor, derivative.mul_add(factor, value * inverse));
                 }
@@ -99,7 +100,7 @@ impl<S: Real> Trajectories<'_, S> {
         node: usize,
     ) {
         for i in 0..NODES.len() {
-            state.qop = if i == node { S::of(NODES[i]) * stations.max_qop } else { state.qop };
+            state.qop = if i == node { S::of_f32(NODES[i]) * stations.max_qop } else { state.qop };
         }
         let mut steps = 0;
         for station in 0..stations.positions.len() {
@@ -135,7 +136,7 @@ impl<S: Real> Trajectories<'_, S> {
             for j in 0..NODES.len() {
                 if j < node {
                     coefficients[node] = (coefficients[node] - coefficients[j])
-                        * S::of(1.0 / (NODES[node] - NODES[j]));
+                        / (S::of_f32(NODES[node]) - S::of_f32(NODES[j]));
                 }
             }
         }

@@ -67,9 +67,12 @@ impl<S: Real> Constant for Readout<S> {
                         // A calibration describes clusters with charges, so it does not apply here.
                         Centre::Digital => {
                             cells.is_digital = true;
-                            responses.extend(Calibration::default().responses(&cells, field, is_in_beam));
+                            responses.extend(
+                                Calibration::default().responses(&cells, field, is_in_beam),
+                            );
                         }
-                        _ => responses.extend(detector.calibration().responses(&cells, field, is_in_beam)),
+                        _ => responses
+                            .extend(detector.calibration().responses(&cells, field, is_in_beam)),
                     }
                     responses.len() - 2 * RESPONSES as usize
                 })

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 use std::ops::RangeInclusive;
 
-use algebra::Vector3;
+use algebra::{Scalar, Vector3};
 use detray::builder::Geometry;
 
 use crate::error::require;
@@ -36,8 +36,9 @@ impl CosmicRays {
     /// Creates a generator of this many `muons` an event, which start just outside the modules of `geometry`.
     pub fn new(geometry: &Geometry, muons: u32) -> Self {
         let extents = geometry.layers().iter().map(|layer| layer.extent);
-        let sizes = extents
-            .fold([0.0f64; 2], |[r, z], one| [r.max(one.r[1]), z.max(one.z[1]).max(-one.z[0])]);
+        let sizes = extents.fold([0.0f64; 2], |[r, z], one| {
+            [r.greater(one.r[1]), z.greater(one.z[1]).greater(-one.z[0])]
+        });
         Self {
             muons,
             momentum: 1.0..=1000.0,
@@ -89,7 +90,7 @@ impl CosmicRays {
             let to_barrel =
                 ((ahead * ahead + across * (radius * radius - x * x)).sqrt() - ahead) / across;
             let start = up.mul_add(
-                to_barrel.min((half_length - z * up.z.signum()) / up.z.abs()),
+                to_barrel.lesser((half_length - z * up.z.signum()) / up.z.abs()),
                 Vector3::new(x, 0.0, z),
             );
             let species = Species::from_pdg(if random.uniform(&(0.0..=1.0)) < POSITIVE_SHARE {

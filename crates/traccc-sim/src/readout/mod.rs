@@ -112,7 +112,7 @@ impl Readout {
         );
         let mut output = self.read_detected(
             sensor,
-            &Vec::from_iter(places.iter().map(|&place| hits[place].clone())),
+            &Vec::from_iter(places.iter().map(|&place| hits[place])),
             streams,
         );
         output

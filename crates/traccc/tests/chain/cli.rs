@@ -153,7 +153,7 @@ fn what_is_missing_is_named() {
     shell.fails("reco --backend cuda", "no usable GPU");
     shell.fails("reco --detector x.csv", "x.csv: ");
     shell.fails("reco --field 2G", "field `2G`: ");
-    shell.fails("reco --field 0T", "B_z at the beam spot");
+    shell.fails("reco --set finder=telescope", "no row of planes");
     shell.fails("reco --skip 1", "leaves none of the 1 events");
     shell.run("reco --backend abacus", 2);
     let shell = shell.with(CELLS, "geometry_id,channel0,value\n");

@@ -34,6 +34,7 @@ fn the_navigator_suits_the_geometry_and_the_field() {
         traccc::MagneticField::xyz_map([-4e3; 3], [4e3; 3], [2; 3], vec![[2.0, 0.0, 2.0]; 8]);
     assert_eq!(of(on_cpu()).unwrap(), NavigatorKind::Layers);
     assert_eq!(of(on_cpu().field(slanted.unwrap())).unwrap(), NavigatorKind::Portals);
+    let wires = wires.given(traccc::Given::Tracks);
     assert_eq!(of(wires.clone()).unwrap(), NavigatorKind::Portals);
     assert!(
         of(wires.clone().navigator(NavigatorKind::Layers))
@@ -187,7 +188,7 @@ fn stiff_tracks_are_found_in_discs_of_strips() {
 }
 
 #[test]
-fn a_beam_along_z_keeps_its_states() {
+fn a_beam_along_z_is_fitted() {
     let (gun, none) =
         (pions(2000).p(1.0..=1.0).theta(0.01..=0.012), traccc::MagneticField::uniform(0.0));
     let truth = shoot(
@@ -195,8 +196,7 @@ fn a_beam_along_z_keeps_its_states() {
     );
     let (builder, event) = fit_of(&TELESCOPE, &truth);
     let result = builder.field(none).build().unwrap().reconstruct(&event).unwrap();
-    let without = result.tracks().filter(|track| track.status == FitStatus::NoPerigee).count();
-    assert!((800..1200).contains(&without), "{without}");
+    assert!(result.tracks().all(|track| track.status == FitStatus::Fitted));
     let [local0, local1, ..] = pulls(&truth, &result);
     assert_unit([local0, local1]);
 }

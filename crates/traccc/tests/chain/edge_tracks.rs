@@ -169,7 +169,8 @@ fn straight_tracks_and_tracks_along_the_beam_are_finite(on: On) {
         let results = on.all(&fitter.clone().field(field).states(true), &along);
         assert_eq!(results.iter().map(|result| result.counts().tracks).sum::<usize>(), 2);
         let mut tracks = results.iter().flat_map(Reconstruction::tracks);
-        assert!(tracks.all(|track| track.status != FitStatus::Fitted || track.eta().is_finite()));
+        assert!(tracks.all(|track| track.theta.is_finite()
+            && track.covariance.as_flattened().iter().all(|x| x.is_finite())));
     }
 }
 

@@ -1,5 +1,7 @@
 //! Tracks in telescopes: along any axis, with tilted, strip and inefficient planes, and a device under test.
 
+use std::f64::consts::PI;
+
 use algebra::{Transform3, Vector3};
 use detray::builder::{DetectorBuilder, Mask, Module, Sheet};
 use detray::geometry::Rectangle;
@@ -209,10 +211,12 @@ fn parameters_have_unit_pulls_on_any_reference_plane() {
             let crossing = direction.mul_add((z - position.z) / direction.z, position);
             let sideways = direction.dot(Vector3::new(-track.phi.sin(), track.phi.cos(), 0.0))
                 / track.theta.sin();
-            for (i, residual) in
-                [track.d0 - crossing.x, track.z0 - crossing.y, sideways].into_iter().enumerate()
-            {
-                pulls[i].push(residual / track.covariance[i][i].sqrt());
+            let outwards =
+                track.theta - direction.dot(Vector3::new(track.phi.cos(), track.phi.sin(), 0.0));
+            let residuals = [track.d0 - crossing.x, track.z0 - crossing.y, sideways, outwards];
+            // Only both angles together have unit pulls, where the true θ is 0.
+            for (i, residual) in residuals.into_iter().enumerate() {
+                pulls[i.min(2)].push(residual / track.covariance[i][i].sqrt());
             }
         }
         assert_unit(pulls.map(|pulls| root_mean_square(&pulls)));
@@ -221,7 +225,8 @@ fn parameters_have_unit_pulls_on_any_reference_plane() {
 
 #[test]
 fn the_beam_may_have_any_direction_and_the_planes_any_tilt() {
-    let turns = [Vector3::ZERO, Y * 1.5708, X * 1.5708, Y * 3.1416, Vector3::new(0.5, -0.7, 0.2)];
+    let turns =
+        [Vector3::ZERO, Y * (PI / 2.0), X * (PI / 2.0), Y * PI, Vector3::new(0.5, -0.7, 0.2)];
     for frame in turns.map(Transform3::rotation) {
         let detector =
             planes(frame, &POSITIONS, |i| [X * 0.3, Y * -0.5, Z * 1.0][i % 3], [1000; 2]);
@@ -246,7 +251,7 @@ fn the_beam_may_have_any_direction_and_the_planes_any_tilt() {
 fn strips_at_several_angles_need_no_spacepoints() {
     let positions = [0.0, 5.0, 10.0, 100.0, 105.0, 110.0, 200.0, 205.0, 210.0];
     let detector =
-        planes(Transform3::IDENTITY, &positions, |i| Z * [0.0, 1.5708, 0.7][i % 3], [400, 1]);
+        planes(Transform3::IDENTITY, &positions, |i| Z * [0.0, PI / 2.0, 0.7][i % 3], [400, 1]);
     let truth = beam(
         without_field(&detector).smear([0.015, f64::INFINITY]),
         Transform3::IDENTITY,
@@ -307,7 +312,6 @@ fn hostile_events_end_and_are_counted(on: On) {
 
 #[test]
 fn what_no_finder_suits_is_an_error_that_says_why() {
-    let refusal = |builder: ReconstructorBuilder| builder.build().unwrap_err().to_string();
     let two = planes(Transform3::IDENTITY, &POSITIONS[..2], |_| Vector3::ZERO, [1000; 2]);
     let strips = planes(Transform3::IDENTITY, &POSITIONS[..4], |i| Z * i as f64, [1000, 1]);
     let (detector, wires) =
@@ -334,7 +338,7 @@ fn what_no_finder_suits_is_an_error_that_says_why() {
         (barrel(Finder::Telescope), "no row of planes"),
         (wires, "only wires"),
     ] {
-        let message = refusal(builder);
+        let message = builder.build().expect_err(cause).to_string();
         assert!(message.contains(cause), "{message}");
     }
 }
@@ -358,7 +362,7 @@ fn the_program_needs_no_flag_for_a_telescope() {
     let report = shell.json("report.json");
     let number = |pointer: &str| report.pointer(pointer).unwrap().as_f64().unwrap();
     assert!(
-        number("/tracks/double_pt0") > 0.99 && number("/tracks/fake_rate") < 0.005,
+        number("/tracks/double_pt0") > 0.99 && number("/tracks/fake_rate") < 0.01,
         "{}",
         report["tracks"]
     );

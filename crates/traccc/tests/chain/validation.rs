@@ -98,7 +98,7 @@ fn wrong_folders_and_cuts_are_refused() {
     shell.run("validate in true --max-events 1", 0);
     shell.fails("validate true in", "true: the folder has no truth");
     shell.fails("validate in nowhere", "nowhere: ");
-    for flags in ["--pt nan", "--bz 0", "--max-d0 2", "--max-events 0"] {
+    for flags in ["--pt nan", "--bz nan", "--max-d0 2", "--max-events 0"] {
         shell.run(&format!("validate in true {flags}"), 2);
     }
 }
