@@ -17,7 +17,14 @@ def residuals(results: Path) -> dict[str, pd.DataFrame]:
     planes = {str(module): 1e3 * hits[columns] for module, hits in states.groupby("geometry_id")}
     if (results / "under_test.csv").exists():
         rows = pd.read_csv(results / "under_test.csv")
-        planes["under test"] = 1e3 * rows[rows["is_matched"] == 1][["residual0", "residual1"]]
+        # A device that is out of place has few matches. Its nearest hits then show where it is.
+        column = "is_matched" if rows["is_matched"].sum() > rows["has_hit"].sum() / 10 else "has_hit"
+        planes["under test"] = 1e3 * rows[rows[column] == 1][["residual0", "residual1"]]
+    else:
+        counts = states["geometry_id"].value_counts()
+        for module in pd.read_csv(results / "measurements.csv")["geometry_id"].unique():
+            if counts.get(module, 0) < counts.max() / 10:
+                print(f"plane {module} has hardly any hit on a track, and may be out of place", file=sys.stderr)
     return planes
 
 
@@ -29,6 +36,9 @@ def main(results: Path, picture: Path) -> None:
         grid[0, column].set_title(name, fontsize="small")
         for axis in range(2):
             values = table.iloc[:, axis]
+            # The coordinate along a strip has no residual.
+            if not values.any():
+                continue
             print(f"{name:>20}  {axis:4}  {values.mean():7.2f}  {values.std():6.2f}")
             grid[axis, column].hist(values, bins=40, histtype="step")
             grid[axis, column].set_xlabel(f"residual in local{axis} / µm")

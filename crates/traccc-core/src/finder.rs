@@ -26,7 +26,11 @@ pub(crate) fn choose(setup: &Setup) -> Finder {
     if setup.config.finder != Finder::Auto {
         return setup.config.finder;
     }
-    let Ok(layout) = Layout::of(setup) else { return Finder::Collisions };
+    let Ok(layout) = Layout::of(setup) else {
+        // A stated direction means a row of planes, whose finder says what is wrong with it.
+        let is_meant_as_row = setup.config.planes.direction.is_some();
+        return if is_meant_as_row { Finder::Telescope } else { Finder::Collisions };
+    };
     let (all, in_beam) = (layout.extent(), layout.modules_in_beam(setup));
     let offset = layout.frame.point_to_local(setup.conditions.beam_spot.into()) - all.centre;
     let surrounds_beam =
@@ -35,7 +39,7 @@ pub(crate) fn choose(setup: &Setup) -> Finder {
         // The discs of a collider are wide, or leave a hole for the beam.
         let is_telescope = surrounds_beam && in_beam >= 3 && 2.0 * all.half.perp() < all.half.z;
         if is_telescope { Finder::Telescope } else { Finder::Collisions }
-    } else if layout.magnet.is_some() || (surrounds_beam && in_beam == 0) {
+    } else if layout.magnet.is_some() || (surrounds_beam && layout.layers_with_hole(setup) >= 3) {
         Finder::Forward
     } else {
         Finder::Telescope
@@ -58,6 +62,11 @@ pub(crate) fn reference_plane(setup: &Setup) -> Result<Option<Transform3<f64>>, 
         };
     }
     let layout = layout(setup)?;
+    if settings.reference.zip(layout.magnet).is_some_and(|(z, magnet)| z > magnet.start) {
+        let allowed =
+            "before the magnet, since some tracks have no measured momentum to take them further";
+        return Err(Error::Config { key: "planes.reference".into(), allowed });
+    }
     let has_own_finder = setup
         .edits
         .iter()

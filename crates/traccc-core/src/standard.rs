@@ -113,6 +113,12 @@ fn check_finder(Setup { config, options, .. }: &Setup) -> Result<(), Error> {
         && options.until == Until::Seeds
     {
         Err(Error::Input("only the finder for collisions makes seeds: go on to tracks"))
+    } else if matches!(config.finder, Finder::Telescope | Finder::Forward)
+        && options.given == Some(Given::Seeds)
+    {
+        Err(Error::Input(
+            "seeds cannot be followed in a row of planes: give whole tracks, or nothing",
+        ))
     } else if config.finder == Finder::Telescope && options.navigator == Some(NavigatorKind::Layers)
     {
         Err(Error::Input("a telescope needs the portal navigator"))

@@ -69,9 +69,11 @@ fn on_plane(
     truth: &Truth<'_>,
     index: usize,
     plane: &ReferencePlane,
+    behind_magnet: &[u64],
 ) -> (PerigeeValues, f64) {
     let plane = plane.placement();
-    let (particle, hits) = (&truth.particles[index], hits_of(truth, index));
+    let (particle, mut hits) = (&truth.particles[index], hits_of(truth, index));
+    hits.retain(|hit| !behind_magnet.contains(&hit.module));
     // On arriving at its first hit beyond the plane, the particle has met the same modules as on the plane.
     let is_beyond = |hit: &&&SimulatedHit| {
         plane.point_to_local(hit.position.into()).z * plane.w.dot(hit.momentum.into()).signum()
@@ -98,7 +100,7 @@ impl Residuals {
     /// Compares `fit` with the particle of this `index`. `bz` is the field at the beam spot, in tesla.
     pub fn new(fit: &Fit, truth: &Truth<'_>, index: usize, layout: &TrackLayout, bz: f64) -> Self {
         let (mut values, qop) = match &layout.reference_plane {
-            Some(plane) => on_plane(fit, truth, index, plane),
+            Some(plane) => on_plane(fit, truth, index, plane, &layout.modules_behind_magnet),
             None => {
                 let perigee = true_perigee(truth, index, bz);
                 let mut values: PerigeeValues =

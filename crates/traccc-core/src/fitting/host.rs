@@ -112,7 +112,9 @@ pub(crate) fn is_interpolated(setup: &Setup) -> bool {
 /// Returns whether the material of modules without a hit acts on tracks. It matters in a telescope, which has few
 /// planes, and for a device under test.
 pub(super) fn crosses_modules(setup: &Setup) -> bool {
-    (setup.config.finder == Finder::Telescope || !setup.config.planes.under_test.is_empty())
+    (setup.config.finder == Finder::Telescope
+        || setup.options.reference_plane.is_some()
+        || !setup.config.planes.under_test.is_empty())
         && setup.options.navigator == Some(NavigatorKind::Portals)
 }
 

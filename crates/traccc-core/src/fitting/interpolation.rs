@@ -5,7 +5,7 @@
 //! The last stop before the surface is then one more point of the smoother, with no material between it and the
 //! surface. So the state has the information of all hits, and the scattering on both sides.
 //!
-//! That needs the very steps of the fit, and enough digits. Without either, the smoothed state of the hit before the
+//! That needs the very steps of the fit, and enough digits. Without either, the smoothed state of a hit before the
 //! surface is extrapolated, which overstates the errors from any material on the way.
 
 use algebra::{Matrix, Real, Symmetric5, Transform3};
@@ -18,6 +18,7 @@ use traccc_model::propagation::AnyStepper;
 use traccc_model::records::Track;
 use vecmem::View;
 
+use super::finish::are_valid;
 use super::model::TrackModel;
 use super::smoother::Adjoint;
 use super::{FilterStep, SmootherInput, Tracks};
@@ -174,17 +175,19 @@ impl<S: Real> Interpolation<S> {
         track: &Track<S>,
         target: Target<S>,
     ) -> Option<(FreeState<S>, Symmetric5<S>)> {
-        let before = self.hits_before(memory, index, track, &target);
+        let mut before = self.hits_before(memory, index, track, &target);
         let mut is_beyond = before == track.hits || (before > 0 && self.repeats_fit == 0);
         loop {
             if let Some((state, covariance)) =
                 self.last_stop(memory, index, target, before, is_beyond)
+                && let Some((state, covariance)) = self.step_to(memory, &target, state, covariance)
+                && are_valid(&[S::ZERO; SIZE], &covariance)
             {
-                return self.step_to(memory, &target, state, covariance);
-            } else if is_beyond || before == 0 {
+                return Some((state, covariance));
+            } else if before <= u32::from(is_beyond) {
                 return None;
             }
-            is_beyond = true;
+            (before, is_beyond) = (before - u32::from(is_beyond), true);
         }
     }
 

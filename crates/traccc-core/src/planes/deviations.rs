@@ -15,6 +15,9 @@ use crate::finding::log_odds_of_hit;
 use crate::kalman::PredictedPosition;
 use crate::kernel::Memory;
 
+/// The least error of the q/p that the fit starts from: a fraction of it, plus a value in e/GeV. Precise hits behind
+/// the magnet can leave this filter with no digits of that error.
+const MIN_QOP_ERROR: [f64; 2] = [0.002, 1e-5];
 /// The most hits of an extension.
 pub(super) const MAX_HITS: usize = 48;
 /// The error of a trajectory's slopes, as a fraction of its change of slope in the magnet. It allows for the
@@ -206,11 +209,10 @@ impl<S: Real> Extender<S> {
         };
         let ([x, y], covariance) = (deviation.variances_at(deviation.z), &deviation.covariance);
         let (offset, angle) = (x.greater(y), covariance[2][2].greater(covariance[3][3]));
+        let least = (S::of(MIN_QOP_ERROR[0]) * state.qop.abs() + S::of(MIN_QOP_ERROR[1])).squared();
+        let variances = [offset, offset, angle, angle, covariance[4][4].greater(least)];
         Extension {
-            end: TrackEstimate {
-                state,
-                variances: [offset, offset, angle, angle, covariance[4][4]],
-            },
+            end: TrackEstimate { state, variances },
             hits: attempt.hits,
             holes: attempt.holes,
             merit: merit_of(attempt.log_odds) - merit_of(S::ZERO),

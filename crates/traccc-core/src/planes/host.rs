@@ -166,7 +166,9 @@ unsafe impl<S: Real> Stage<S> for FindInPlanes {
                 (S::of(SOFT_SCATTERING), min_log_odds - S::of(POINTING_LOG_ODDS));
         }
         for ((pass, starts), settings) in (0..).zip(starts).zip([quick, repairing, short, any]) {
-            launcher.items(ListStarts { search, pass, min_hits: settings.min_hits, starts });
+            let planes =
+                tables.starting_planes.min((planes.front + 1).saturating_sub(settings.min_hits));
+            launcher.items(ListStarts { search, pass, planes, starts });
             launcher.items(FindLines { pass, starts, ..settings });
         }
         let aperture = tables

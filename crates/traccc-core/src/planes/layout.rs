@@ -17,6 +17,8 @@ const MIN_INCIDENCE: f64 = 0.17;
 const SNAP_COSINE: f64 = 0.995;
 /// The least length of a row, in mm.
 const MIN_LENGTH: f64 = 1.0;
+/// The least radius of a hole for the beam, in mm. A smaller one is a gap between tiles.
+const MIN_HOLE_RADIUS: f64 = 1.0;
 /// The field integral up to which tracks count as straight, in T mm.
 const MAX_FRONT_INTEGRAL: f64 = 20.0;
 /// The number of points at which the field is summed along the row.
@@ -176,21 +178,26 @@ impl Layout {
         self.magnet.is_none_or(|magnet| self.boxes[index].centre.z < magnet.start)
     }
 
+    /// Returns whether the line through the beam spot along the beam crosses `surface`, or misses it by less than
+    /// `tolerance` mm.
+    fn is_in_beam(&self, setup: &Setup, surface: &Surface, tolerance: f64) -> bool {
+        let spot = surface.transform.point_to_local(setup.conditions.beam_spot.into());
+        let direction = surface.transform.vector_to_local(self.frame.w);
+        surface.mask.contains(direction.mul_add(-spot.z / direction.z, spot), [tolerance; 2])
+    }
+
     /// Returns the number of modules that the line through the beam spot along the beam crosses.
     pub fn modules_in_beam(&self, setup: &Setup) -> usize {
-        let crosses = |surface: &Surface| {
-            let [spot, direction] = [
-                surface.transform.point_to_local(setup.conditions.beam_spot.into()),
-                surface.transform.vector_to_local(self.frame.w),
-            ];
-            surface.mask.contains(direction.mul_add(-spot.z / direction.z, spot), [0.0; 2])
+        let modules = setup.detector.geometry().modules().iter();
+        modules.filter(|module| self.is_in_beam(setup, module.surface(), 0.0)).count()
+    }
+
+    /// Returns the number of layers that leave a hole for that line.
+    pub fn layers_with_hole(&self, setup: &Setup) -> usize {
+        let geometry = setup.detector.geometry();
+        let is_clear = |&index: &u32| {
+            !self.is_in_beam(setup, geometry.modules()[index as usize].surface(), MIN_HOLE_RADIUS)
         };
-        setup
-            .detector
-            .geometry()
-            .modules()
-            .iter()
-            .filter(|module| crosses(module.surface()))
-            .count()
+        geometry.layers().iter().filter(|layer| layer.modules.iter().all(is_clear)).count()
     }
 }

@@ -64,8 +64,8 @@ impl<S: Real> ItemKernel for PruneLines<S> {
 pub struct ListStarts<S: Real> {
     pub(crate) search: PlaneSearch<S>,
     pub(crate) pass: u32,
-    /// The fewest hits of a candidate.
-    pub(crate) min_hits: u32,
+    /// The number of planes, from the first on, on which a search may start.
+    pub(crate) planes: u32,
     pub(crate) starts: AppendView<u32>,
 }
 
@@ -87,7 +87,7 @@ impl<S: Real> ItemKernel for ListStarts<S> {
         let search @ PlaneSearch { planes, measurements, sorted, .. } = &self.search;
         let plane =
             planes.of_module.get(memory.constants, measurements.module(memory.work, measurement));
-        if plane.saturating_add(self.min_hits) <= planes.front
+        if plane < self.planes
             && sorted.get(memory.work, measurement).measurement != NONE
             && !search.is_taken(memory, measurement, self.pass)
         {

@@ -1,6 +1,6 @@
 //! Derives the tables of a row of planes from its layout, its conditions and the settings.
 
-use algebra::{Gap, Real, Scalar};
+use algebra::{Gap, Real, Scalar, Vector3};
 use detray::builder::Surface;
 use traccc_model::config::Finder;
 use traccc_model::records::NONE;
@@ -25,6 +25,9 @@ fn scattering_in(surface: &Surface) -> f64 {
     let thickness = surface.material.radiation_lengths().greater(1e-12);
     (13.6e-3 * (1.0 + 0.038 * libm::log(thickness)).greater(0.0)).powi(2) * thickness
 }
+
+/// The sine of the least angle between strips that are not parallel.
+const MIN_STEREO_SINE: f64 = 1e-3;
 
 /// A plane and the box around it.
 type BoxedPlane = (PlaneBox<f64>, Plane<f64>);
@@ -125,6 +128,8 @@ pub(crate) struct PlaneTables<S: Real> {
     pub(super) max_slope: f64,
     /// The number of different positions that the front modules have along the beam.
     pub(super) front_layers: u32,
+    /// The number of planes, from the first on, on which a track may have its first hit.
+    pub(super) starting_planes: u32,
     /// The magnet and the planes behind it, if there are any.
     pub(super) spectrometer: Option<Spectrometer<S>>,
 }
@@ -156,9 +161,31 @@ fn check_front(setup: &Setup, modules: &[BoxedPlane], has_magnet: bool) -> Resul
         Err(unsuited(&format!(
             "a straight track needs five measured coordinates, and its strips{place} give fewer"
         )))
+    } else if are_parallel_strips(setup, modules) {
+        Err(unsuited(&format!(
+            "its strips{place} are all parallel, so they measure a track in one view only"
+        )))
     } else {
         Ok(count)
     }
+}
+
+/// Returns the direction along the strips of `plane`, or `None` if it has pixels.
+fn strip_direction(setup: &Setup, plane: &Plane<f64>) -> Option<Vector3<f64>> {
+    match setup.detector.segmentation_at(plane.module)?.is_measured() {
+        [true, true] => None,
+        [true, false] => Some(plane.placement.v),
+        [false, _] => Some(plane.placement.u),
+    }
+}
+
+/// Returns whether all `modules` have strips, which are parallel as the beam sees them.
+fn are_parallel_strips(setup: &Setup, modules: &[BoxedPlane]) -> bool {
+    let first = strip_direction(setup, &modules[0].1);
+    modules.iter().all(|(_, plane)| {
+        let pair = first.zip(strip_direction(setup, plane));
+        pair.is_some_and(|(a, b)| a.cross(b).z.abs() < MIN_STEREO_SINE)
+    })
 }
 
 impl<S: Real> Constant for PlaneTables<S> {
@@ -179,6 +206,14 @@ impl<S: Real> Constant for PlaneTables<S> {
             .map_or(0, |last| last + 1);
         let front_modules = Vec::from_iter(planes[..front].iter().copied().filter(is_module));
         let front_layers = check_front(setup, &front_modules, magnet.is_some())?;
+        // A track from a collision starts in the pixels, if there are any.
+        let has_pixels =
+            |one: &BoxedPlane| is_module(one) && strip_direction(setup, &one.1).is_none();
+        let last_pixels = planes[..front]
+            .iter()
+            .rposition(has_pixels)
+            .filter(|_| config.finder == Finder::Forward);
+        let starting_planes = last_pixels.map_or(front, |last| last + 1) as u32;
 
         // The passive planes in the magnet only widen the search behind it.
         let between = planes[front..].iter().take_while(|one| !is_module(one)).count();
@@ -244,6 +279,7 @@ impl<S: Real> Constant for PlaneTables<S> {
             planes,
             max_slope: config.planes.max_slope.lesser(visible),
             front_layers,
+            starting_planes,
             spectrometer,
         })
     }

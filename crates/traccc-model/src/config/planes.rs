@@ -11,6 +11,7 @@ section! {
         direction: Option<[f64; 3]> = None,
         /// The position along the beam of the plane on which track parameters are given, in mm from the origin.
         /// If it is not set, that is a telescope's first plane, and a spectrometer's tracks are given at the perigee.
+        /// In a spectrometer it must lie before the magnet.
         #[serde(skip_serializing_if = "Option::is_none")]
         reference: Option<f64> = None => -1e6..=1e6,
         /// The `geometry_id` of each module of the device under test, which must all be in one layer. Their hits are

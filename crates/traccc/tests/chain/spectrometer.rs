@@ -49,14 +49,53 @@ pub fn tracks_get_their_momenta_and_vertices(on: On) {
     }
 }
 
+/// Returns the flag for the example's modules, and those for its field and its material.
+fn flags() -> [String; 2] {
+    let folder = std::fs::canonicalize(FOLDER).unwrap().display().to_string();
+    [
+        format!("--detector {folder}/detectors.csv"),
+        format!(
+            "--material {folder}/material-modules.csv {folder}/material-passive.csv --field {folder}/field.txt.xz"
+        ),
+    ]
+}
+
+const GUN: &str = "--pdg 211,-211 --p 3:60 --eta 2:5 --particles 30";
+
+#[test]
+fn precise_hits_keep_their_pulls_at_the_perigee_and_on_a_plane() {
+    let (shell, [detector, apparatus]) = (Shell::new(), flags());
+    shell.run(&format!("simulate -o events {detector} {apparatus} {GUN} --smear 0.012,0.012"), 0);
+    let reco = format!("reco events -o out {detector} --from measurements --overwrite");
+    for plane in ["--until tracks", "--set planes.reference=0", "--set planes.reference=500"] {
+        shell.run(&format!("{reco} {plane}"), 0);
+        shell.run("validate events out --json report.json", 0);
+        let fits = &shell.json("report.json")["track_params"];
+        let pulls = ["d0", "qop_relative"].map(|name| fits[name]["pull_std"].as_f64().unwrap());
+        assert!(
+            fits["unfitted"] == 0 && pulls.iter().all(|pull| (0.5..1.3).contains(pull)),
+            "{plane}: {pulls:?}"
+        );
+    }
+    shell.fails(&format!("{reco} --set planes.reference=8000"), "before the magnet");
+}
+
+#[test]
+fn with_the_magnet_off_tracks_still_come_from_collisions() {
+    let (shell, [detector, _]) = (Shell::new(), flags());
+    shell.run(&format!("simulate -o events {detector} --field 0T {GUN}"), 0);
+    let [summary, messages] = shell.run(&format!("reco events -o out {detector}"), 0);
+    assert!(summary.contains("forward\n") && !messages.contains("warning"), "{summary}{messages}");
+    shell.run("validate events out --json report.json", 0);
+    let report = shell.json("report.json");
+    let number = |pointer: &str| report.pointer(pointer).unwrap().as_f64().unwrap();
+    assert!(number("/tracks/efficiency_pt0") > 0.98 && number("/tracks/duplicate_rate") < 0.02);
+    assert!(number("/vertices/efficiency") > 0.8);
+}
+
 #[test]
 fn the_program_reports_both_sides_of_the_magnet() {
-    let (shell, folder) =
-        (Shell::new(), std::fs::canonicalize(FOLDER).unwrap().display().to_string());
-    let detector = format!("--detector {folder}/detectors.csv");
-    let apparatus = format!(
-        "--field {folder}/field.txt.xz --material {folder}/material-modules.csv {folder}/material-passive.csv"
-    );
+    let (shell, [detector, apparatus]) = (Shell::new(), flags());
     // The pile-up also runs backwards, and most of it is too soft to pass the magnet.
     let gun =
         "--pdg 211,-211 --p 5:60 --eta 2:5 --particles 40 --pileup 4 --events 16 --efficiency 0.99";

@@ -314,6 +314,7 @@ fn hostile_events_end_and_are_counted(on: On) {
 fn what_no_finder_suits_is_an_error_that_says_why() {
     let two = planes(Transform3::IDENTITY, &POSITIONS[..2], |_| Vector3::ZERO, [1000; 2]);
     let strips = planes(Transform3::IDENTITY, &POSITIONS[..4], |i| Z * i as f64, [1000, 1]);
+    let parallel = planes(Transform3::IDENTITY, &POSITIONS, |_| Vector3::ZERO, [1000, 1]);
     let (detector, wires) =
         (pixels(), at_2_tesla(&WIRES).input(Input::Measurements).backend(Backend::Cpu));
     let barrel = |finder| {
@@ -323,6 +324,8 @@ fn what_no_finder_suits_is_an_error_that_says_why() {
     };
     for (builder, cause) in [
         (tracker(&two, |_| ()), "needs 3 planes, and it has 2"),
+        (tracker(&parallel, |_| ()), "all parallel"),
+        (tracker(&detector, |_| ()).given(Given::Seeds), "seeds cannot be followed"),
         (tracker(&strips, |_| ()), "five measured coordinates"),
         (tracker(&detector, |_| ()).field(MagneticField::uniform(2.0)), "outside any field"),
         (tracker(&detector, |_| ()).field(dipole()), "before its magnetic field"),

@@ -56,7 +56,11 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let calibration = calibrator.finish();
     let entries = calibration.entries().len();
-    ensure!(entries > 0, "{}: {hits} hits are too few to learn from", args.events.display());
+    ensure!(
+        entries > 0,
+        "{}: {hits} hits of particles above --min-pt are too few to learn from; a beam along z needs --min-pt 0",
+        args.events.display()
+    );
     ensure!(
         2 * calibration.entries().filter(|entry| entry.error > 1.0).count() < entries,
         "{}: most clusters are more than a cell from their true hits; the detector or --conditions \

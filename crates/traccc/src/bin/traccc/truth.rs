@@ -29,7 +29,10 @@ pub fn run(args: &Args) -> Result<()> {
     let TruthCounts { seeds, tracks, .. } =
         write(&events, &args.targets.cuts(traccc_validation::Cuts::default()), &args.output)?;
     if tracks == 0 {
-        note!("warning: no particle passes --pt, --eta and --min-measurements");
+        note!(
+            "warning: no particle passes --pt, --eta and --min-measurements. In a row of planes, give \
+             --pt 0 --eta inf --min-measurements 3"
+        );
     }
     let lines = [("events", events.numbers().len()), ("seeds", seeds), ("tracks", tracks)];
     crate::print(&lines.map(|(name, count)| format!("{name:<14}{count:>12}\n")).concat())

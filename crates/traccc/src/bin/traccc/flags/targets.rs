@@ -17,13 +17,13 @@ pub struct TargetParticleArgs {
     #[arg(long, value_name = "N", default_value_t = 0)]
     skip: usize,
     /// Minimum pT of a target particle. With several values, each gets its own efficiencies, and
-    /// all other figures use the lowest [default: 0.5 1; 0 in a row of planes]
+    /// all other figures use the lowest [default: 0.5 1; 0 for results in a row of planes]
     #[arg(long, help_heading = "Targets", value_name = "GEV", num_args = 1.., value_parser = non_negative)]
     pt: Vec<f64>,
-    /// Maximum |eta| of a target particle [default: 2.5; none in a row of planes]
+    /// Maximum |eta| of a target particle [default: 2.5; none for results in a row of planes]
     #[arg(long, help_heading = "Targets", value_parser = non_negative)]
     eta: Option<f64>,
-    /// Minimum number of measurements of a target particle [default: 7; 3 in a row of planes]
+    /// Minimum number of measurements of a target particle [default: 7; 3 for results in a row of planes]
     #[arg(long, help_heading = "Targets", value_name = "N")]
     min_measurements: Option<usize>,
     /// Use the decay products that are produced within this radius as targets, instead of primary

@@ -125,11 +125,8 @@ pub fn run(args: &Args) -> Result<()> {
         outcome = recorder.end(earlier, &summary, outcome);
     }
 
-    if given.is_none() && summary.lacks_seeds() {
-        note!(
-            "warning: no seed was made. Seeds need pixels or stereo pairs around a beam line; in \
-             another detector that is no row of planes, give the hit lists with --tracks"
-        );
+    if let Some(cause) = summary.why_nothing_is_found().filter(|_| given.is_none()) {
+        note!("warning: {cause}");
     }
     if summary.crowded() > 0 {
         note!(

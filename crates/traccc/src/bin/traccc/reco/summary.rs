@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use traccc::config::Finder;
 use traccc::io::run::{Entry, Rates};
 use traccc::{Counts, FitStatus, Reconstruction, ReferencePlane, Track, TrackLayout, Until};
 use traccc_validation::Estimate;
@@ -60,6 +61,8 @@ impl HighestPtTracks {
 pub struct Summary {
     until: Until,
     layout: TrackLayout,
+    /// The momentum that is assumed in a telescope, in GeV.
+    assumed_momentum: f64,
     /// The tracks that cross the device under test, and those that it has a hit of, if there is such a device.
     under_test: Option<[usize; 2]>,
     events: usize,
@@ -76,6 +79,7 @@ impl Summary {
         Self {
             until,
             layout: layout.clone(),
+            assumed_momentum: config.fit.assumed_momentum,
             under_test: (until >= Until::Tracks && !config.planes.under_test.is_empty())
                 .then_some([0; 2]),
             events: 0,
@@ -105,10 +109,28 @@ impl Summary {
         self.rates.as_ref()
     }
 
-    /// Returns whether seeding ran on some measurements, and found no seed in any event.
-    pub fn lacks_seeds(&self) -> bool {
-        let [_, measurements, seeds, ..] = self.totals;
-        self.layout.is_default() && self.until >= Until::Seeds && measurements > 0 && seeds == 0
+    /// Returns the likely cause, if there were measurements but the search has found nothing in any event.
+    pub fn why_nothing_is_found(&self) -> Option<&'static str> {
+        let [_, measurements, seeds, _, tracks, ..] = self.totals;
+        let (stage, found, cause) = match self.layout.finder {
+            Finder::Collisions => (
+                Until::Seeds,
+                seeds,
+                "no seed was made. Seeds need pixels or stereo pairs around a beam line. For cosmic rays, use \
+                 --preset cosmics; in another detector that is no row of planes, give the hit lists with --tracks",
+            ),
+            Finder::Cosmics => (
+                Until::Tracks,
+                tracks,
+                "no cosmic ray was found. Check `cosmics.down` and the field",
+            ),
+            _ => (
+                Until::Tracks,
+                tracks,
+                "no track was found. The planes may be out of place, and need an alignment in --conditions",
+            ),
+        };
+        (self.until >= stage && measurements > 0 && found == 0).then_some(cause)
     }
 
     pub fn add(&mut self, entry: &Entry) {
@@ -132,6 +154,13 @@ impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.layout.is_default() && self.until >= Until::Tracks {
             writeln!(f, "{:<18}{}", "finder", format!("{:?}", self.layout.finder).to_lowercase())?;
+        }
+        if self.layout.finder == Finder::Telescope && self.until >= Until::Tracks {
+            writeln!(
+                f,
+                "{:<18}{} GeV, from fit.assumed_momentum",
+                "momentum", self.assumed_momentum
+            )?;
         }
         if let Some(ReferencePlane { origin, u, v, .. }) =
             self.layout.reference_plane.filter(|_| self.until >= Until::Tracks)
