@@ -6,8 +6,8 @@
 //! transport Jacobian F from the previous hit, a step is
 //!
 //! ```text
-//! u = S⁻¹ r − Kᵀ λ          λ ← Fᵀ (λ + Hᵀ u)
-//! D = S⁻¹ + Kᵀ Λ K          Λ ← Fᵀ (Λ + Hᵀ D H − Hᵀ Kᵀ Λ − Λ K H) F
+//! u = S⁻¹ r − Kᵀ λ          λ ← Fᵀ ((1 − K H)ᵀ λ + Hᵀ S⁻¹ r)
+//! D = S⁻¹ + Kᵀ Λ K          Λ ← Fᵀ ((1 − K H)ᵀ Λ (1 − K H) + Hᵀ S⁻¹ H) F
 //! ```
 //!
 //! Positions are in each module's local coordinates, which an update leaves unchanged, whereas the
@@ -124,16 +124,23 @@ impl<S: Real> Adjoint<S> {
             [step.weighted_residual[0] - correction[0], step.weighted_residual[1] - correction[1]];
         let weight = step.weight + self.covariance.similarity(&gain);
 
-        // λ += Hᵀ u, and Λ += Hᵀ D H − Hᵀ Kᵀ Λ − Λ K H.
-        let gain_times_covariance = gain * self.covariance.corner::<SIZE, SIZE>();
+        // `kept` is the rows of (1 − K H)ᵀ for the position; its other rows are those of the identity. Forming it
+        // first keeps the digits where a broad prediction meets a precise hit, as behind a magnet.
+        let mut kept = gain;
         for i in 0..2 {
-            self.vector[i] += weighted_residual[i];
+            for j in 0..SIZE {
+                kept[i][j] = if i == j { S::ONE - gain[i][j] } else { -gain[i][j] };
+            }
+        }
+        let (vector, rows) = (kept * self.vector, kept * self.covariance.corner::<SIZE, SIZE>());
+        let corner = rows * kept.transposed();
+        for i in 0..2 {
+            self.vector[i] = vector[i] + step.weighted_residual[i];
             for j in 0..SIZE {
                 if j >= ANGLE_U {
-                    self.covariance[(i, j)] -= gain_times_covariance[i][j];
+                    self.covariance[(i, j)] = rows[i][j];
                 } else if j <= i {
-                    self.covariance[(i, j)] +=
-                        weight[(i, j)] - gain_times_covariance[i][j] - gain_times_covariance[j][i];
+                    self.covariance[(i, j)] = corner[i][j] + step.weight[(i, j)];
                 }
             }
         }
