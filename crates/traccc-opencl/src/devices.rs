@@ -1,5 +1,7 @@
 //! Lists the OpenCL devices, and what each lacks.
 
+use std::sync::Mutex;
+
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU, Device};
 use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
@@ -73,6 +75,9 @@ impl DeviceInfo {
 ///
 /// [`Error::NoGpu`], if there is no device.
 pub fn devices() -> Result<Vec<DeviceInfo>, Error> {
+    // While one thread has PoCL set itself up, it tells any other that it has no device.
+    static LISTING: Mutex<()> = Mutex::new(());
+    let _listing = LISTING.lock();
     let platforms = get_platforms().map_err(|status| {
         Error::NoGpu(match status.0 {
             DLOPEN_RUNTIME_LOAD_FAILED => "the OpenCL library is not installed".into(),

@@ -3,7 +3,7 @@
 
 mod common;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use common::{Shared, churn, for_seeds, hits, numbers, rows, stack};
 use vecmem::opencl::opencl3::device::{CL_DEVICE_TYPE_ALL, get_all_devices};
@@ -11,6 +11,9 @@ use vecmem::opencl::{Context, Device, Pinned};
 use vecmem::{Buffer, Host, Instrumented, JaggedVector, SoaVector, Vector};
 
 fn context() -> Arc<Context> {
+    // While one thread has PoCL set itself up, it tells any other that it has no device.
+    static LISTING: Mutex<()> = Mutex::new(());
+    let _listing = LISTING.lock();
     Context::new(get_all_devices(CL_DEVICE_TYPE_ALL).unwrap()[0].into()).unwrap()
 }
 
