@@ -5,9 +5,22 @@ DETECTORS in their order there.
 """
 
 import argparse
+import csv
 import sys
 
 import pandas as pd
+
+
+def read_hits(path: str) -> pd.DataFrame:
+    """Reads the table of hits, or ends the program with the cause."""
+    try:
+        hits = pd.read_csv(path, sep=None, engine="python", encoding="utf-8-sig")
+    except (OSError, ValueError, csv.Error) as error:
+        sys.exit(f"{path}: {error}")
+    hits = hits.rename(columns=lambda name: name.strip().lower()).dropna(how="all").convert_dtypes()
+    if missing := {"event", "plane", "column", "row"} - set(hits.columns):
+        sys.exit(f"{path}, line 1: no column `{min(missing)}`; the first line must name the columns")
+    return hits
 
 
 def main() -> None:
@@ -18,10 +31,10 @@ def main() -> None:
     parser.add_argument("--first-pixel", type=int, default=0, help="the number of the first column and row")
     args = parser.parse_args()
 
-    hits = pd.read_csv(args.hits)
+    hits = read_hits(args.hits)
     modules = dict(enumerate(pd.read_csv(args.detectors)["geometry_id"], args.first_plane))
     if unknown := set(hits["plane"]) - set(modules):
-        sys.exit(f"{args.hits}: {args.detectors} has no plane {min(unknown)}; see --first-plane")
+        sys.exit(f"{args.hits}: {args.detectors} has no plane {min(unknown, key=str)}; see --first-plane")
     cells = {
         "event": hits["event"],
         "geometry_id": hits["plane"].map(modules),
