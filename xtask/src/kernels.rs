@@ -1,11 +1,10 @@
 //! Builds the shipped PTX and OpenCL C, and detects when they are stale.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use ptx_builder::{Builder, RUSTFLAGS};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
@@ -34,10 +33,11 @@ const STAMP: &str = "kernels/stamp.txt";
 /// The file with the `rustc --version` that the shipped PTX is made with. The build uses unstable features of
 /// the compiler, so the checks on a GPU must be repeated with any other version.
 const COMPILER: &str = "kernels/compiler.txt";
-const SOURCES: [&str; 17] = [
+const SOURCES: [&str; 18] = [
     COMPILER,
     "kernels/Cargo.lock",
     "kernels/Cargo.toml",
+    "kernels/rustc-wrapper",
     "kernels/src",
     "xtask/src/kernels.rs",
     "crates/algebra/src",
@@ -174,23 +174,11 @@ pub fn check() -> Result<()> {
     Ok(())
 }
 
-/// Counts how often each entry point has each instruction, ignoring the numbers of registers and labels.
-/// Checkouts at different paths compile to PTX that differs in the order of independent instructions, and so
-/// in those numbers.
-fn instruction_counts(ptx: &str) -> BTreeMap<(&str, String), usize> {
-    let (mut counts, mut entry) = (BTreeMap::new(), "");
-    for line in ptx.lines().map(str::trim).filter(|line| !line.starts_with("//")) {
-        if line.contains(".entry ") {
-            entry = line;
-        }
-        let mut is_name = false;
-        let unnumbered = line.chars().filter(|&c| {
-            is_name = matches!(c, '%' | '$') || (is_name && (c.is_alphanumeric() || c == '_'));
-            !(is_name && c.is_ascii_digit())
-        });
-        *counts.entry((entry, unnumbered.collect())).or_default() += 1;
-    }
-    counts
+/// Fails if the `shipped` and the `built` text of `module` differ, and names the first line in which they do.
+fn compare(module: &str, shipped: &str, built: &str) -> Result<()> {
+    let same = shipped.lines().zip(built.lines()).take_while(|(a, b)| a == b).count();
+    ensure!(shipped.lines().eq(built.lines()), "{module} compiles to another line {}", same + 1);
+    Ok(())
 }
 
 /// Compiles every module, and compares it with the shipped one.
@@ -201,14 +189,9 @@ pub fn reproduce() -> Result<()> {
         return Ok(());
     }
     for module in MODULES {
-        let (shipped, built) = (fs::read_to_string(path(module))?, builder(module).build()?);
-        let (shipped, built) = (instruction_counts(&shipped), instruction_counts(&built));
-        let mut all = shipped.keys().chain(built.keys());
-        if let Some(key @ (entry, line)) = all.find(|key| shipped.get(key) != built.get(key)) {
-            let [shipped, built] = [&shipped, &built].map(|counts| counts.get(key).unwrap_or(&0));
-            bail!("{module}: {entry} has `{line}` {shipped} times, and compiles to {built}");
-        }
-        opencl::reproduce(module)?;
+        compare(&path(module), &fs::read_to_string(path(module))?, &builder(module).build()?)?;
+        let portable = opencl_builder::build(&builder(module))?;
+        compare(&format!("the OpenCL C of {module}"), &opencl::read(module)?, &portable)?;
     }
     Ok(())
 }

@@ -22,7 +22,7 @@ enum Task {
     CheckedKernels { folder: PathBuf },
     /// Fail unless the shipped PTX and OpenCL C were made from the present sources
     CheckKernels,
-    /// Compile the kernels with the recorded compiler, and fail unless that gives the shipped instructions
+    /// Compile the kernels with the recorded compiler, and fail unless that gives the shipped text
     ReproduceKernels,
     /// Compile the shipped OpenCL C for GPUs of AMD, with clang, or of Intel, with ocloc
     CompileOpencl {

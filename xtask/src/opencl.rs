@@ -1,6 +1,5 @@
 //! Writes the shipped OpenCL C, and checks that it compiles for the GPUs of AMD and Intel.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -31,34 +30,6 @@ pub fn write(module: &str) -> Result<()> {
     let mut file = GzEncoder::new(File::create(path(module))?, Compression::best());
     file.write_all(text.as_bytes())?;
     Ok(file.try_finish()?)
-}
-
-/// Counts how often each statement occurs, ignoring the numbers in the names of variables and labels. As for
-/// PTX, checkouts at different paths give independent statements in different orders.
-fn statement_counts(text: &str) -> BTreeMap<String, usize> {
-    let mut counts = BTreeMap::new();
-    for statement in text.split([';', ',', '{', '}']) {
-        let words =
-            statement.trim().split_inclusive(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        let unnumbered = words.map(|word| match word.as_bytes() {
-            [b'v' | b'n' | b'm' | b'b', b'0'..=b'9', ..] => {
-                word.replace(|c: char| c.is_ascii_digit(), "")
-            }
-            _ => word.into(),
-        });
-        *counts.entry(unnumbered.collect()).or_default() += 1;
-    }
-    counts
-}
-
-/// Compiles `module`, and compares it with the shipped one.
-pub fn reproduce(module: &str) -> Result<()> {
-    let [shipped, built] = [read(module)?, opencl_builder::build(&builder(module))?]
-        .map(|text| statement_counts(&text));
-    let differing =
-        shipped.keys().chain(built.keys()).find(|key| shipped.get(*key) != built.get(*key));
-    ensure!(differing.is_none(), "{module}: the OpenCL C differs in {differing:?}");
-    Ok(())
 }
 
 /// Returns the command that compiles the file `source` for `target`, with its output in `folder`.
