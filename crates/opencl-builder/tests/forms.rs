@@ -55,6 +55,7 @@ fn comparisons_and_choices() {
         "icmp eq i32 %a, %b => r=v1==v2;
         icmp samesign uge i32 %a, %b => r=v1>=v2;
         icmp slt i3 %c, %c => r=((long)((ulong)v3<<61)>>61)<((long)((ulong)v3<<61)>>61);
+        icmp ule i128 %w, 3 => r=v6_1<0ul||v6_1==0ul&&v6<=3ul;
         icmp ne i128 %w, 1 => r=v6!=1ul||v6_1!=0ul;
         icmp eq ptr %p, null => r=v0==0;
         fcmp ole float %x, %x => r=v4<=v4;
@@ -166,7 +167,7 @@ fn what_is_not_known_is_refused_with_its_line() {
     for (instruction, cause) in [
         ("%r = frem float %x, %x", "`frem` is not supported"),
         ("%r = add i128 %w, %w", "over 64 bits"),
-        ("%r = icmp ult i128 %w, 3", "over 64 bits"),
+        ("%r = icmp slt i128 %w, 3", "over 64 bits"),
         ("%r = add half %x, %x", "`half` is not supported"),
         ("%r = inttoptr i32 %a to ptr", "`inttoptr` is not supported"),
         ("%r = load ptr, ptr %p, align 8", "a pointer is stored in memory"),

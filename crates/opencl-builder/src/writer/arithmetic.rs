@@ -82,6 +82,12 @@ pub(super) fn compare_integers(
         _ if !is_wide(ty) => Ok(each.map(|text| Term::new(BOOL, text)).collect()),
         "eq" => Ok(vec![Term::new(BOOL, Vec::from_iter(each).join("&&"))]),
         "ne" => Ok(vec![Term::new(BOOL, Vec::from_iter(each).join("||"))]),
+        "ult" | "ule" | "ugt" | "uge" => {
+            let (strict, (a_high, b_high)) = (&operator[..1], (&a[1], &b[1]));
+            let text =
+                format!("{a_high}{strict}{b_high}||{a_high}=={b_high}&&{}{operator}{}", a[0], b[0]);
+            Ok(vec![Term::new(BOOL, text)])
+        }
         _ => too_wide(predicate),
     }
 }
