@@ -26,6 +26,7 @@ mod common {
         store_measurements = given::StoreMeasurements<S>;
         candidates_from_lists = given::CandidatesFromLists<S>;
         count_measurements = clustering::CountMeasurements;
+        widen_measurements = clustering::WidenMeasurements<S>;
         make_spacepoints = seeding::MakeSpacepoints<S>;
         make_strip_spacepoints = seeding::MakeStripSpacepoints<S>;
         count_spacepoints = seeding::CountSpacepoints<S>;
@@ -101,6 +102,7 @@ mod planes {
         trace_tracks = planes::TraceTracks<S>;
         find_anchors = planes::FindAnchors<S>;
         follow_anchors = planes::FollowAnchors<S>;
+        mark_ambiguous = planes::MarkAmbiguous<S>;
         join_extensions = planes::JoinExtensions<S>;
     }
 }

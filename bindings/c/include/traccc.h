@@ -115,7 +115,7 @@ typedef struct traccc_track {
   uint32_t outliers;
   // Outcome of the fit. 0 means success. The parameters are all 0 after 1 (the track could not
   // be propagated), 2 (a numerical failure) and 3 (no perigee in the detector). 4 means that the
-  // hits do not determine all five parameters.
+  // hits do not determine all five parameters, and 5 that the track may be a ghost of strips at two angles.
   uint32_t status;
   // Index of the track's first hit in the array from `traccc_result_hits`.
   uint32_t first_hit;

@@ -46,7 +46,7 @@ pub struct traccc_track {
     pub outliers: u32,
     /// Outcome of the fit. 0 means success. The parameters are all 0 after 1 (the track could not
     /// be propagated), 2 (a numerical failure) and 3 (no perigee in the detector). 4 means that the
-    /// hits do not determine all five parameters.
+    /// hits do not determine all five parameters, and 5 that the track may be a ghost of strips at two angles.
     pub status: u32,
     /// Index of the track's first hit in the array from `traccc_result_hits`.
     pub first_hit: u32,

@@ -5,7 +5,8 @@ use traccc_model::config::Finder;
 use traccc_model::{Error, Until};
 
 use crate::planes::layout::{Layout, is_along_z};
-use crate::runtime::{Placement, Setup};
+use crate::planes::tables::strip_views;
+use crate::runtime::{Placement, SequenceEdit, Setup};
 use crate::standard::FINDER;
 
 /// The weakest field that measures a momentum, in tesla.
@@ -67,13 +68,8 @@ pub(crate) fn reference_plane(setup: &Setup) -> Result<Option<Transform3<f64>>, 
             "before the magnet, since some tracks have no measured momentum to take them further";
         return Err(Error::Config { key: "planes.reference".into(), allowed });
     }
-    let has_own_finder = setup
-        .edits
-        .iter()
-        .any(|edit| matches!(&edit.placement, Placement::InPlaceOf(name) if name == FINDER));
     // Tracks that the user supplies keep their perigee, wherever they have one.
-    let keeps_perigee =
-        (setup.options.given.is_some() || has_own_finder) && !is_along_z(layout.frame.w);
+    let keeps_perigee = !has_built_in_finder(setup) && !is_along_z(layout.frame.w);
     let first_plane = (config.finder == Finder::Telescope && !keeps_perigee).then(|| {
         let all = layout.extent();
         all.centre.z - all.half.z
@@ -81,6 +77,19 @@ pub(crate) fn reference_plane(setup: &Setup) -> Result<Option<Transform3<f64>>, 
     let position = settings.reference.or(first_plane);
     Ok(position
         .map(|z| Transform3 { translation: layout.frame.w * z + Vector3::ZERO, ..layout.frame }))
+}
+
+/// Returns whether tracks are neither given nor found by a stage of the user's.
+fn has_built_in_finder(setup: &Setup) -> bool {
+    let replaces = |edit: &SequenceEdit| matches!(&edit.placement, Placement::InPlaceOf(name) if name == FINDER);
+    setup.options.given.is_none() && !setup.edits.iter().any(replaces)
+}
+
+/// Returns whether tracks are found in strips at only two angles, and so may be ghosts.
+pub(crate) fn has_ghosts(setup: &Setup) -> bool {
+    matches!(setup.config.finder, Finder::Telescope | Finder::Forward)
+        && has_built_in_finder(setup)
+        && strip_views(setup) == Some(2)
 }
 
 /// Returns the layout of a detector whose finder is one for planes.
@@ -105,9 +114,9 @@ pub(crate) fn has_cosmics_among_collisions(setup: &Setup) -> bool {
 
 /// Returns the identifiers of the modules behind the magnet, if the detector is a spectrometer.
 pub(crate) fn modules_behind_magnet(setup: &Setup) -> Vec<u64> {
-    let Ok(layout) = Layout::of(setup) else { return Vec::new() };
+    let layout = (setup.config.finder == Finder::Forward).then(|| Layout::of(setup));
+    let Some(Ok(layout)) = layout else { return Vec::new() };
     let modules = setup.detector.geometry().modules().iter().enumerate();
-    let behind = modules
-        .filter(|&(index, _)| setup.config.finder == Finder::Forward && !layout.is_front(index));
+    let behind = modules.filter(|&(index, _)| !layout.is_front(index));
     behind.map(|(_, module)| module.id()).collect()
 }

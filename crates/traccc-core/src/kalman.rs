@@ -44,6 +44,10 @@ use detray::{Actor, CovarianceTransport, Crossing, Curvilinear, FreeState, Jacob
 
 pub use traccc_model::records::LocalMeasurement;
 
+/// The number of standard deviations by which a track may miss a module and still have a hit on it, and by which it
+/// must be inside for the lack of a hit to count. The finder for collisions has settings for these.
+pub(crate) const EDGE_SIGMAS: f64 = 3.0;
+
 /// A propagation actor that transports a track's covariance, and applies the effects of material.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CovarianceActor<S: Scalar> {

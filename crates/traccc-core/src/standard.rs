@@ -2,6 +2,7 @@
 
 use std::any::Any;
 
+use algebra::Scalar;
 use traccc_model::config::Finder;
 use traccc_model::results::{Precise, Precision};
 use traccc_model::{Error, Given, Input, NavigatorKind, Until};
@@ -33,6 +34,9 @@ fn stages<S: Precise>(setup: &Setup) -> Vec<AnyStage> {
     if options.input != Input::Measurements {
         add!(clustering::host::Sort, clustering::host::Label, clustering::host::Measure);
     }
+    if config.fit.alignment_error > 0.0 {
+        add!(clustering::host::Widen);
+    }
     let has_seeds = config.finder == Finder::Collisions || options.given.is_some();
     if until == Until::Spacepoints || (until > Until::Spacepoints && has_seeds) {
         add!(FINDER: seeding::host::FormSpacepoints);
@@ -63,6 +67,9 @@ fn stages<S: Precise>(setup: &Setup) -> Vec<AnyStage> {
         add!(FITTER: fitting::host::KalmanFit);
         if fitting::host::is_interpolated(setup) {
             add!(FITTER: fitting::surfaces::host::Interpolate);
+        }
+        if finder::has_ghosts(setup) {
+            add!(planes::host::MarkGhosts);
         }
         if !config.planes.under_test.is_empty() {
             add!(FITTER: fitting::surfaces::host::TestDevice);
@@ -127,18 +134,40 @@ fn check_finder(Setup { config, options, .. }: &Setup) -> Result<(), Error> {
     }
 }
 
+/// The greatest `fit.start_inflation` in a spectrometer. Across its magnet, a broader start leaves the smoother no
+/// digits in single precision.
+const MAX_FORWARD_INFLATION: f64 = 50.0;
+/// The least width of the beam that vertexing assumes, in mm.
+const MIN_BEAM_WIDTH: f64 = 1e-3;
+
 /// Checks `setup`, and returns a copy in which the finder, the navigator and the stepper are chosen, and the
 /// options for results agree with the last stage. With given seeds or tracks, only the last pass is kept.
 pub(crate) fn resolved(setup: &Setup) -> Result<Setup, Error> {
     setup.check()?;
     let mut setup = with_finder(setup)?;
     check_finder(&setup)?;
+    setup.conditions = setup.conditions.in_field(&setup.field);
     let (navigator, stepper) =
         (propagation::choose_navigator(&setup), propagation::choose_stepper(&setup)?);
     let geometry = setup.detector.geometry();
     let (modules, layers) =
         (geometry.modules().len() as u32, geometry.layers().len().min(100) as u32);
-    let Setup { config, options, .. } = &mut setup;
+    if finder::has_ghosts(&setup) {
+        // Tracks may share their whole line in one view.
+        setup.config.ambiguity.min_own_hits = setup.config.ambiguity.min_own_hits.min(3);
+    }
+    let Setup { config, options, conditions, .. } = &mut setup;
+    if config.finder == Finder::Forward {
+        config.fit.start_inflation = config.fit.start_inflation.lesser(MAX_FORWARD_INFLATION);
+    }
+    if config.finder == Finder::Telescope && config.propagation.max_mass > 0.0 {
+        // The fit allows a slow particle to scatter 1/β times more, which is at least its mass over its momentum.
+        let mass = config.planes.tail_factor * config.fit.assumed_momentum;
+        config.propagation.max_mass = config.propagation.max_mass.greater(mass);
+    }
+    if let Some(width) = conditions.beam_width {
+        config.primary_vertices.beam_width = width.greater(MIN_BEAM_WIDTH);
+    }
     (options.navigator, options.stepper) = (Some(navigator), Some(stepper));
     if options.given.is_some() {
         config.passes.drain(..config.passes.len() - 1);

@@ -63,7 +63,7 @@ pub mod table;
 pub use apparatus::{Apparatus, ApparatusOptions, ApparatusRecord, Needs, sha256};
 pub use calibration::{read_calibration, write_calibration};
 pub use cells::{read_cells, sample, write_cells};
-pub use conditions::read_conditions;
+pub use conditions::{read_conditions, write_conditions};
 pub use detector::DetectorFiles;
 pub use error::Error;
 pub use event_files::{EventFile, event_file_name, find_events, list_events, parse_name};
@@ -78,6 +78,7 @@ pub use hit_lists::{read_earlier_fits, read_hit_lists};
 pub use hits::read_hits;
 pub use kaggle::Submission;
 pub use limits::check_lines;
+pub use material::write_material;
 pub use measurements::{keyed_variance, read_measurements};
 #[doc(hidden)]
 pub use nearest::HitIndex;

@@ -1,12 +1,17 @@
-//! Reads tables of material: the material of modules by volume, and passive cylinders and discs.
+//! Reads and writes tables of material: that of modules by volume or by layer, and passive cylinders and discs.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 
 use detray::builder::{DetectorBuilder, Sheet, Surface};
 use detray::material::Material;
+use traccc_model::{MaterialEstimate, MaterialPlace};
 
 use crate::table::{Column, Row, Table};
 use crate::{Error, Source};
+
+/// The version of the tables that this release writes. A table need not state one.
+const VERSION: u32 = 1;
 
 /// The columns that describe a slab of material: its thickness and radiation length in mm, its
 /// atomic number, and its molar density in mol/mm³.
@@ -34,25 +39,33 @@ fn slab(
 }
 
 /// Reads one table of material. A table with a column `shape` lists passive surfaces, which are
-/// added to `builder`. Any other table gives the material of the modules in each volume, which is
-/// added to `by_volume` under its `volume_id`.
+/// added to `builder`. Any other table gives the material of the modules in each volume or layer,
+/// which is added to `by_layer` under its `volume_id` and `layer_id`. The layer 0 stands for a whole volume.
 pub(crate) fn read(
     source: &Source,
     builder: &mut DetectorBuilder,
-    by_volume: &mut BTreeMap<u64, Sheet>,
+    by_layer: &mut BTreeMap<[u64; 2], Sheet>,
 ) -> Result<(), Error> {
     let table = Table::read(source, &["thickness", "x0"])?;
     let columns = (table.columns(SLAB)?, table.optional("L0")?.zip(table.optional("A")?));
     if table.is_empty() {
         return Err(Error::in_file(source, "the table has no rows"));
     }
+    let version = table.optional("format_version")?;
+    let check_version =
+        |row: &Row<'_>| match version.map_or(Ok(VERSION), |column| row.get(column))? {
+            VERSION => Ok(()),
+            _ => Err(row.error(format!(
+                "the format's version is not {VERSION}: the file is from a later release"
+            ))),
+        };
     if table.optional("shape")?.is_none() && table.optional("r_min")?.is_none() {
-        let volume = table.column("volume_id")?;
+        let (volume, layer) = (table.column("volume_id")?, table.optional("layer_id")?);
         return table.for_each_row(|row| {
-            match by_volume.insert(row.get(volume)?, slab(row, columns)?) {
-                Some(_) => {
-                    Err(row.error(format!("volume {} has material already", row.text(volume))))
-                }
+            check_version(row)?;
+            let key = [row.get(volume)?, layer.map_or(Ok(0), |column| row.get(column))?];
+            match by_layer.insert(key, slab(row, columns)?) {
+                Some(_) => Err(row.error(format!("{} has material already", name_of(key)))),
                 None => Ok(()),
             }
         });
@@ -60,6 +73,7 @@ pub(crate) fn read(
     let (shape, extent) =
         (table.column("shape")?, table.columns(["r_min", "r_max", "z_min", "z_max"])?);
     table.for_each_row(|row| {
+        check_version(row)?;
         let ([r_min, r_max, z_min, z_max], slab) =
             (row.get_all::<f64, 4>(extent)?, slab(row, columns)?);
         let surface = match &*row.text(shape).to_lowercase() {
@@ -76,5 +90,55 @@ pub(crate) fn read(
         };
         builder.passive(surface.with_material(slab));
         Ok(())
+    })
+}
+
+/// Returns the name of a layer, or of its volume if the layer is 0.
+pub(crate) fn name_of([volume, layer]: [u64; 2]) -> String {
+    if layer == 0 {
+        format!("volume {volume}")
+    } else {
+        format!("layer {layer} of volume {volume}")
+    }
+}
+
+/// Writes `material` as a CSV table for `--material`.
+///
+/// Fails if writing to `out` fails, or if only a part of the material is that of modules, which needs a table of its own.
+pub fn write_material(out: &mut dyn Write, material: &[MaterialEstimate]) -> std::io::Result<()> {
+    let is_passive = |estimate: &MaterialEstimate| estimate.place != MaterialPlace::Modules;
+    let has_shapes = material.iter().any(is_passive);
+    if has_shapes && !material.iter().all(is_passive) {
+        return Err(std::io::Error::other("modules and passive surfaces need a table each"));
+    }
+    let shapes = if has_shapes { "shape,r_min,r_max,z_min,z_max," } else { "" };
+    writeln!(
+        out,
+        "format_version,volume_id,layer_id,{shapes}{},L0,A,thickness_error",
+        SLAB.join(",")
+    )?;
+    let Material {
+        radiation_length,
+        atomic_number,
+        molar_density,
+        interaction_length,
+        molar_mass,
+        ..
+    } = Material::SILICON;
+    let silicon = format!(
+        "{radiation_length},{atomic_number},{molar_density},{interaction_length},{molar_mass}"
+    );
+    material.iter().try_for_each(|MaterialEstimate { place, layer, thickness, error }| {
+        let [volume, layer] = layer.unwrap_or_default();
+        let shape = match place {
+            MaterialPlace::Modules => String::new(),
+            MaterialPlace::Cylinder { radius, z: [low, high] } => {
+                format!("cylinder,{radius},{radius},{low},{high},")
+            }
+            MaterialPlace::Disc { z, r: [inner, outer] } => {
+                format!("disc,{inner},{outer},{z},{z},")
+            }
+        };
+        writeln!(out, "{VERSION},{volume},{layer},{shape}{thickness},{silicon},{error}")
     })
 }

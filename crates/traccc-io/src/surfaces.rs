@@ -125,12 +125,16 @@ pub(crate) fn read(
 ) -> Result<(Geometry, Vec<ModuleInfo>), Error> {
     // The detector is named after its file. Only the built-in detector, `trackml`, has no path.
     let name = source.path().map_or(Some("trackml"), |path| path.file_prefix()?.to_str());
-    // `volume_material` maps a `volume_id` to the material of each module in that volume.
-    let (mut builder, mut volume_material) =
+    // `layer_material` maps a `volume_id` and a `layer_id` to the material of each module there.
+    let (mut builder, mut layer_material) =
         (DetectorBuilder::new(name.unwrap_or("detector")), BTreeMap::new());
     for source in materials {
-        material::read(source, &mut builder, &mut volume_material)?;
+        material::read(source, &mut builder, &mut layer_material)?;
     }
+
+    let material_of = |[volume, layer]: [u64; 2]| {
+        layer_material.get(&[volume, layer]).or(layer_material.get(&[volume, 0])).copied()
+    };
 
     let names = ["geometry_id", "volume_id", "layer_id", "module_id"];
     let table = Table::read(source, &names)?;
@@ -177,7 +181,7 @@ pub(crate) fn read(
         // The second argument identifies the layer. It includes the volume, since ACTS numbers the
         // layers anew in each volume.
         let module = Module::new(id, volume << 32 | layer, placement, mask)
-            .with_material(volume_material.get(&volume).copied().unwrap_or(silicon));
+            .with_material(material_of([volume, layer]).unwrap_or(silicon));
         if let Some(flaw) = module.surface().flaw() {
             return Err(row.error(format!("module {id}: {flaw}")));
         }
@@ -198,17 +202,20 @@ pub(crate) fn read(
         builder.module(module);
         Ok(())
     })?;
-    // A volume may have modules but no row of material, or a row of material but no modules, since
+    // A layer may have modules but no row of material, or a row of material but no modules, since
     // either table may cover only part of a detector. If both occur, the tables probably number the
-    // volumes differently.
-    let volumes: BTreeSet<_> = infos.values().map(|info| info.levels[0]).collect();
-    if let Some(unused) = volume_material.keys().find(|volume| !volumes.contains(volume))
-        && let Some(missing) = volumes.iter().find(|volume| !volume_material.contains_key(volume))
+    // volumes or layers differently.
+    let layers: BTreeSet<_> = infos.values().map(|info| [info.levels[0], info.levels[1]]).collect();
+    let is_used =
+        |key: &[u64; 2]| layers.iter().any(|&layer| *key == layer || *key == [layer[0], 0]);
+    if let Some(&unused) = layer_material.keys().find(|key| !is_used(key))
+        && let Some(&[volume, layer]) = layers.iter().find(|&&layer| material_of(layer).is_none())
     {
-        let cause = format!(
-            "volume {missing} has no material, and the material of volume {unused} is unused"
-        );
-        return Err(Error::in_file(source, format!("{cause}: the files disagree on volume IDs")));
+        let (missing, level) =
+            if unused[1] == 0 { ([volume, 0], "volume") } else { ([volume, layer], "layer") };
+        let [missing, unused] = [missing, unused].map(material::name_of);
+        let cause = format!("{missing} has no material, and the material of {unused} is unused");
+        return Err(Error::in_file(source, format!("{cause}: the files disagree on {level} IDs")));
     }
     let geometry = builder.build().map_err(|e| Error::in_file(source, e))?;
     Ok((geometry, infos.into_values().collect()))

@@ -7,20 +7,18 @@
 
 use std::collections::BTreeMap;
 
-use algebra::{Real, Scalar, Vector3};
+use algebra::{Real, Vector3};
 
 use super::cluster_errors::SensorAxis;
 use super::results::Measurement;
 use super::{Conditions, Detector, Segmentation};
 use crate::records::{
-    Cluster, ClusterResponse, OVERHANG_BINS, RESPONSES, SIZE_CLASSES, UNMEASURED,
+    Cluster, ClusterExtent, ClusterResponse, OVERHANG_BINS, RESPONSES, SIZE_CLASSES, UNMEASURED,
 };
 
 /// An error in cells that is added in quadrature to every learnt error, since reconstruction does
 /// not know a track's direction exactly.
 const MIN_ERROR: f64 = 0.02;
-/// The fewest clusters from which an entry is learnt.
-const MIN_CLUSTERS: usize = 50;
 /// The fraction of clusters, those with the largest residuals, that an entry's error ignores. They
 /// are left to outlier rejection.
 const TAIL_FRACTION: f64 = 0.005;
@@ -30,6 +28,41 @@ type Sensor = [u32; 3];
 
 fn sensor(pitch: [f64; 2], thickness: f64) -> Sensor {
     [pitch[0], pitch[1], thickness].map(|length| (length * 1e4).round() as u32)
+}
+
+/// The clusters that one entry of a [`Calibration`] is for: a sensor, and the index of a response. That is axis ×
+/// `RESPONSES` + size class × `OVERHANG_BINS` + bin of overhang.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ClusterClass(Sensor, u32);
+
+impl ClusterClass {
+    /// The fewest clusters from which an entry is learnt.
+    pub const MIN_CLUSTERS: usize = 50;
+
+    /// Returns the class and the extent on `axis` of the cluster of `measurement`, for a track with this local
+    /// `direction`. It is `None` if the module's edge cuts the cluster, or if its length does not fit the direction.
+    pub fn of(
+        cells: &Segmentation,
+        measurement: &Measurement,
+        direction: Vector3<f64>,
+        axis: usize,
+    ) -> Option<(Self, ClusterExtent<f64>)> {
+        let Measurement { first_channel, last_channel, asymmetry, .. } = *measurement;
+        let (design, cluster) =
+            (cells.design::<f64>(), Cluster::new(0, first_channel, last_channel, asymmetry));
+        let extent = design.extent(&cluster, axis, design.path(direction)[axis]);
+        let class =
+            Self(sensor(design.pitch, cells.thickness), axis as u32 * RESPONSES + extent.response);
+        let is_known = cells.thickness > 0.0 && cells.is_measured()[axis];
+        (is_known && !extent.is_cut && extent.excess < 0.1).then_some((class, extent))
+    }
+
+    /// Returns the first class of the same sensor and axis.
+    #[must_use]
+    pub fn family(self) -> Self {
+        Self(self.0, self.1 - self.1 % RESPONSES)
+    }
 }
 
 /// The position correction and the error on one axis, for one kind of sensor, cluster size and
@@ -59,7 +92,7 @@ pub struct CalibrationEntry {
 /// errors come from a model of a real sensor, with fluctuating charges and an unknown Lorentz
 /// drift.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Calibration(BTreeMap<(Sensor, u32), [f64; 2]>);
+pub struct Calibration(BTreeMap<ClusterClass, [f64; 2]>);
 
 impl Calibration {
     /// Adds `entry` to the table.
@@ -78,7 +111,7 @@ impl Calibration {
         } else if !((1e-3..=1e3).contains(&entry.error) && entry.gain.abs() <= 10.0) {
             return Err("the error must be from 0.001 to 1000, and the gain from -10 to 10");
         }
-        let key = (
+        let key = ClusterClass(
             sensor(entry.pitch, entry.thickness),
             entry.axis * RESPONSES + class * OVERHANG_BINS + bin,
         );
@@ -87,11 +120,17 @@ impl Calibration {
             .map_or(Ok(()), |_| Err("the entry is given twice"))
     }
 
+    /// Sets the learnt gain and error of a `class`. They are kept within the limits of [`insert`](Self::insert), and
+    /// to four decimals.
+    #[doc(hidden)]
+    pub fn set(&mut self, class: ClusterClass, gain: f64, error: f64) {
+        let values = [gain.clamp(-10.0, 10.0), error.clamp(MIN_ERROR, 1e3)];
+        self.0.insert(class, values.map(|value| (value * 1e4).round() / 1e4));
+    }
+
     /// Returns the entries, ordered by sensor, axis, size and overhang.
     pub fn entries(&self) -> impl ExactSizeIterator<Item = CalibrationEntry> {
-        // The table maps a sensor and a response's `index` to `[gain, error]`. The index is axis ×
-        // `RESPONSES` + size class × `OVERHANG_BINS` + bin of overhang.
-        self.0.iter().map(|(&(sensor, index), &[gain, error])| {
+        self.0.iter().map(|(&ClusterClass(sensor, index), &[gain, error])| {
             let [pitch0, pitch1, thickness] = sensor.map(|length| f64::from(length) / 1e4);
             CalibrationEntry {
                 pitch: [pitch0, pitch1],
@@ -126,7 +165,7 @@ impl Calibration {
             let pitch = design.pitch()[axis];
             if !design.is_measured()[axis] {
                 return fixed(0.0, UNMEASURED / pitch.powi(2));
-            } else if let Some(&[gain, error]) = self.0.get(&(sensor, index)) {
+            } else if let Some(&[gain, error]) = self.0.get(&ClusterClass(sensor, index)) {
                 return fixed(gain, error * error);
             }
             let model = SensorAxis {
@@ -159,7 +198,7 @@ pub struct Calibrator {
     conditions: Conditions,
     /// For each cluster, the shift that its charges suggest and the true shift, in cells. The keys
     /// are those of [`Calibration`].
-    samples: BTreeMap<(Sensor, u32), Vec<[f64; 2]>>,
+    samples: BTreeMap<ClusterClass, Vec<[f64; 2]>>,
 }
 
 impl Calibrator {
@@ -188,27 +227,17 @@ impl Calibrator {
         let plane = state.placement(&self.detector.geometry().modules()[index as usize]);
         let [position, direction] = [position, direction].map(Vector3::from);
         let (design, local) = (cells.design::<f64>(), plane.point_to_local(position));
-        let path = design.path(plane.vector_to_local(direction.normalized()));
-        let cluster = Cluster::new(
-            index,
-            measurement.first_channel,
-            measurement.last_channel,
-            measurement.asymmetry,
-        );
+        let direction = plane.vector_to_local(direction.normalized());
         for (axis, local) in [local.x, local.y].into_iter().enumerate() {
-            let extent = design.extent(&cluster, axis, path[axis]);
+            let Some((class, extent)) = ClusterClass::of(cells, measurement, direction, axis)
+            else {
+                continue;
+            };
             let truth = (local + state.lorentz_shift[axis] - design.origin[axis])
                 / design.pitch[axis]
                 - extent.middle;
-            let is_known = cells.thickness > 0.0 && cells.is_measured()[axis];
-            // `excess` is the number of cells by which the cluster is too long or too short for the
-            // track.
-            if is_known && !extent.is_cut && extent.excess < 0.1 && truth.is_finite() {
-                let key = (
-                    sensor(design.pitch, cells.thickness),
-                    axis as u32 * RESPONSES + extent.response,
-                );
-                self.samples.entry(key).or_default().push([extent.shift, truth]);
+            if truth.is_finite() {
+                self.samples.entry(class).or_default().push([extent.shift, truth]);
             }
         }
     }
@@ -216,8 +245,10 @@ impl Calibrator {
     /// Returns the calibration, with the least-squares gain and the error of each kind of cluster
     /// that was seen at least 50 times.
     pub fn finish(&self) -> Calibration {
-        let entries = self.samples.iter().filter(|(_, samples)| samples.len() >= MIN_CLUSTERS);
-        let entries = entries.map(|(&key, samples)| {
+        let mut calibration = Calibration::default();
+        for (&class, samples) in
+            self.samples.iter().filter(|entry| entry.1.len() >= ClusterClass::MIN_CLUSTERS)
+        {
             // `moment(0)` is Σ shift², and `moment(1)` is Σ shift × truth.
             let moment = |k: usize| samples.iter().map(|sample| sample[0] * sample[k]).sum::<f64>();
             let gain =
@@ -226,11 +257,9 @@ impl Calibrator {
                 samples.iter().map(|[shift, truth]| (truth - gain * shift).powi(2)).collect();
             squares.sort_by(f64::total_cmp);
             squares.truncate(squares.len() - (TAIL_FRACTION * squares.len() as f64) as usize);
-            let error =
-                (squares.iter().sum::<f64>() / squares.len() as f64 + MIN_ERROR.powi(2)).sqrt();
-            // The limits here and on the gain are those of `insert`. Four decimals are kept.
-            (key, [gain, error.lesser(1e3)].map(|value| (value * 1e4).round() / 1e4))
-        });
-        Calibration(entries.collect())
+            let variance = squares.iter().sum::<f64>() / squares.len() as f64;
+            calibration.set(class, gain, (variance + MIN_ERROR.powi(2)).sqrt());
+        }
+        calibration
     }
 }

@@ -1,11 +1,11 @@
 //! The conditions of a detector, which change from one run to the next.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use algebra::{Scalar, Transform3, Vector3};
 use detray::builder::{Geometry, Module};
 
-use super::Error;
+use super::{Error, MagneticField};
 
 /// The most that alignment may move a point of a module, or a Lorentz shift a cluster, in mm.
 const MAX_SHIFT: f64 = 20.0;
@@ -28,6 +28,13 @@ pub struct ModuleConditions {
     pub lorentz_shift: [f64; 2],
     /// Whether the module is dead. A track that crosses a dead module gets no hole for it.
     pub is_dead: bool,
+    /// The standard deviation of each component of `shift`, or 0 if it was not measured. Reconstruction uses none of
+    /// the errors.
+    pub shift_error: [f64; 3],
+    /// The standard deviation of each component of `rotation`, or 0 if it was not measured.
+    pub rotation_error: [f64; 3],
+    /// The standard deviation of each component of `lorentz_shift`, or 0 if it was not measured.
+    pub lorentz_shift_error: [f64; 2],
 }
 
 impl ModuleConditions {
@@ -61,7 +68,7 @@ impl ModuleConditions {
     }
 }
 
-/// Alignment, dead modules, Lorentz shifts and the beam line. The default is the nominal detector.
+/// Alignment, dead modules, masked channels, Lorentz shifts and the beam line. The default is the nominal detector.
 ///
 /// ```
 /// # use traccc_model::Conditions;
@@ -78,7 +85,22 @@ pub struct Conditions {
     pub beam_spot: [f64; 3],
     /// The slopes dx/dz and dy/dz of the beam line, which passes through the beam spot.
     pub beam_slope: [f64; 2],
+    /// The transverse standard deviation of the beam spot, in mm. It takes the place of the setting
+    /// `primary_vertices.beam_width`.
+    pub beam_width: Option<f64>,
+    /// The standard deviation of each component of `beam_spot`, or 0 if it was not measured. Reconstruction uses none
+    /// of the errors.
+    pub beam_spot_error: [f64; 3],
+    /// The standard deviation of each component of `beam_slope`, or 0 if it was not measured.
+    pub beam_slope_error: [f64; 2],
+    /// The standard deviation of `beam_width`, or 0 if it was not measured.
+    pub beam_width_error: f64,
+    /// The field along z at the origin in which the Lorentz shifts hold, in tesla. They are scaled to any other field.
+    /// With `None` they hold in every field.
+    pub lorentz_field: Option<f64>,
     modules: BTreeMap<u64, ModuleConditions>,
+    /// The identifier of the module and the two channel numbers of each masked cell.
+    masked: BTreeSet<(u64, [u16; 2])>,
 }
 
 impl Conditions {
@@ -98,13 +120,38 @@ impl Conditions {
         self.modules.iter().map(|(&id, state)| (id, state))
     }
 
+    /// Masks the cell with these `channels` on the module with this identifier, so that clustering ignores it.
+    pub fn mask_channel(&mut self, id: u64, channels: [u16; 2]) {
+        self.masked.insert((id, channels));
+    }
+
+    /// Returns the masked channels of the module with this identifier, in order.
+    pub fn masked_channels(&self, id: u64) -> impl Iterator<Item = [u16; 2]> {
+        self.masked.range((id, [0; 2])..=(id, [u16::MAX; 2])).map(|masked| masked.1)
+    }
+
+    /// Returns the factor on the Lorentz shifts in `field`; see [`lorentz_field`](Self::lorentz_field).
+    pub fn lorentz_scale(&self, field: &MagneticField) -> f64 {
+        self.lorentz_field.map_or(1.0, |tesla| field.at([0.0; 3])[2] / tesla)
+    }
+
+    /// Returns these conditions with the Lorentz shifts that hold in `field`.
+    #[must_use]
+    pub fn in_field(mut self, field: &MagneticField) -> Self {
+        let scale = self.lorentz_scale(field);
+        for module in self.modules.values_mut() {
+            module.lorentz_shift = module.lorentz_shift.map(|shift| shift * scale);
+        }
+        Self { lorentz_field: None, ..self }
+    }
+
     /// Checks that the conditions are valid for `geometry`.
     ///
     /// # Errors
     ///
     /// [`Error::Conditions`], if a module is unknown, if alignment or a Lorentz shift moves a point by more
-    /// than 20 mm, if the beam spot is more than 10 mm from the origin in x or y, or 10 m in z, or if a slope
-    /// of the beam line is beyond ±0.05.
+    /// than 20 mm, if the beam spot is more than 10 mm from the origin in x or y, or 10 m in z, if a slope
+    /// of the beam line is beyond ±0.05, or if its width or the field of the Lorentz shifts is out of range.
     pub fn check(&self, geometry: &Geometry) -> Result<(), Error> {
         if !(0..3).all(|axis| self.beam_spot[axis].abs() <= MAX_BEAM_OFFSET[axis]) {
             let cause =
@@ -114,6 +161,19 @@ impl Conditions {
         if !self.beam_slope.iter().all(|slope| slope.abs() <= MAX_BEAM_SLOPE) {
             let cause = "the beam's slopes dx/dz and dy/dz must be from -0.05 to 0.05";
             return Err(Error::Conditions(cause.to_owned()));
+        }
+        if self.beam_width.is_some_and(|width| !(0.0..=100.0).contains(&width)) {
+            return Err(Error::Conditions("the beam's width must be from 0 to 100 mm".to_owned()));
+        }
+        if self.lorentz_field.is_some_and(|tesla| !(0.01..=100.0).contains(&tesla.abs())) {
+            let cause =
+                "the field of the Lorentz shifts must be from 0.01 to 100 T, of either sign";
+            return Err(Error::Conditions(cause.to_owned()));
+        }
+        if let Some((id, _)) =
+            self.masked.iter().find(|(id, _)| geometry.module_index(*id).is_none())
+        {
+            return Err(Error::Conditions(format!("module {id}: the detector has no such module")));
         }
         self.modules().try_for_each(|(id, state)| {
             let flaw = match geometry.module_index(id) {

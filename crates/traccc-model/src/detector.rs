@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use algebra::Real;
-use detray::builder::{Geometry, Module};
+use detray::builder::{DetectorBuilder, Geometry, Module, Sheet, Surface};
+use detray::material::Material;
 
-use super::{Calibration, Error};
+use super::{Calibration, Error, MaterialEstimate, MaterialPlace};
 use crate::records::{CellGrid, measures};
 
 /// The most cells along one axis of a module, since a channel number is stored in 16 bits.
@@ -25,6 +26,12 @@ fn hash(before: u64, word: u64) -> u64 {
     word.to_le_bytes()
         .iter()
         .fold(before, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+/// Returns the volume, layer and module number in the bit fields of ACTS's `GeometryIdentifier`. Its last byte is
+/// left to the experiment.
+fn levels_of(id: u64) -> [u64; 3] {
+    [id >> 56, id >> 36 & 0xfff, id >> 8 & 0xf_ffff]
 }
 
 /// How a module is divided into equal cells.
@@ -244,6 +251,58 @@ impl Detector {
         self
     }
 
+    /// Returns the `volume_id` and the `layer_id` of each layer of the geometry.
+    #[doc(hidden)]
+    pub fn layer_ids(&self) -> Vec<[u64; 2]> {
+        let mut levels = Vec::from_iter(self.module_ids.iter().map(|&id| levels_of(id)));
+        self.annotations.levels.iter().for_each(|&(own, index)| levels[index as usize] = own);
+        let of_layers =
+            self.geometry().layers().iter().map(|layer| levels[layer.modules[0] as usize]);
+        of_layers.map(|[volume, layer, _]| [volume, layer]).collect()
+    }
+
+    /// Returns the detector with this `material`. That of modules replaces theirs, and the rest is added to the passive
+    /// surfaces. Portals lose their material, as the volumes are derived anew.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Geometry`], if a thickness or a place is invalid.
+    pub fn with_material(&self, material: &[MaterialEstimate]) -> Result<Self, Error> {
+        let SegmentedGeometry { geometry, designs, design_of_module, fingerprint } = &*self.modules;
+        let (mut modules, mut builder, ids) =
+            (geometry.modules().to_vec(), DetectorBuilder::new(geometry.name()), self.layer_ids());
+        geometry.passives().for_each(|surface| _ = builder.passive(surface.clone()));
+        for estimate in material {
+            let sheet = Sheet::new(Material::SILICON, estimate.thickness);
+            match estimate.place {
+                MaterialPlace::Cylinder { radius, z } => {
+                    _ = builder.passive(Surface::cylinder(radius, z).with_material(sheet))
+                }
+                MaterialPlace::Disc { z, r } => {
+                    _ = builder.passive(Surface::disc(z, r).with_material(sheet))
+                }
+                MaterialPlace::Modules => {
+                    let layers = geometry
+                        .layers()
+                        .iter()
+                        .zip(&ids)
+                        .filter(|(_, id)| Some(**id) == estimate.layer);
+                    for &index in layers.flat_map(|(layer, _)| &layer.modules) {
+                        modules[index as usize] =
+                            modules[index as usize].clone().with_material(sheet);
+                    }
+                }
+            }
+        }
+        let modules = Arc::new(SegmentedGeometry {
+            geometry: builder.modules(modules).build()?,
+            designs: designs.clone(),
+            design_of_module: design_of_module.clone(),
+            fingerprint: *fingerprint,
+        });
+        Ok(Self { modules, ..self.clone() }.with_stated_material(true))
+    }
+
     /// Returns the module with this volume, layer and module number, however its identifier is
     /// packed.
     ///
@@ -254,13 +313,10 @@ impl Detector {
     pub fn module_at_levels(&self, wanted: [u64; 3]) -> Result<&Module, String> {
         let ([volume, layer, number], modules) = (wanted, self.geometry().modules());
         let found = if self.annotations.levels.is_empty() {
-            // The bit fields of ACTS's `GeometryIdentifier`. Its last byte is left to the
-            // experiment.
-            let unpack = |id: u64| [id >> 56, id >> 36 & 0xfff, id >> 8 & 0xf_ffff];
             let first = modules
                 .partition_point(|module| module.id() < volume << 56 | layer << 36 | number << 8);
             [first, first + 1]
-                .map(|index| modules.get(index).filter(|module| unpack(module.id()) == wanted))
+                .map(|index| modules.get(index).filter(|module| levels_of(module.id()) == wanted))
         } else {
             let first = self.annotations.levels.partition_point(|entry| entry.0 < wanted);
             let entry = |index| {

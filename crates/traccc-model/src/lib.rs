@@ -44,6 +44,8 @@ mod event;
 #[cfg(feature = "std")]
 mod magnetic_field;
 #[cfg(feature = "std")]
+mod material;
+#[cfg(feature = "std")]
 mod mirror;
 #[cfg(feature = "std")]
 mod options;
@@ -56,6 +58,8 @@ mod track_layout;
 
 with_std! {
     pub use calibration::{Calibration, CalibrationEntry, Calibrator};
+    #[doc(hidden)]
+    pub use calibration::ClusterClass;
     pub use conditions::{Conditions, ModuleConditions};
     pub use detector::{Detector, Segmentation, coordinate_ranges};
     #[doc(hidden)]
@@ -67,6 +71,7 @@ with_std! {
         MeasurementError, MeasurementsBuilder, RecordHeader, checksum, pageable_memory,
     };
     pub use magnetic_field::MagneticField;
+    pub use material::{MaterialEstimate, MaterialPlace};
     pub use options::{Given, Input, Keep, NavigatorKind, StepperKind, Until};
     pub use track_layout::{ReferencePlane, TrackLayout};
 }

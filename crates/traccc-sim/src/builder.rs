@@ -179,7 +179,7 @@ impl SimulatorBuilder {
         (collisions.beam_slope, collisions.beam_z) =
             (conditions.beam_slope, conditions.beam_spot[2]);
         let transport = Transport::new(detector, conditions, field, *physics)?;
-        let readout = Readout::new(detector, conditions, *response)?;
+        let readout = Readout::new(detector, &conditions.clone().in_field(field), *response)?;
         Ok(Simulator { seed: *seed, collisions, transport, readout })
     }
 }

@@ -46,6 +46,8 @@ mod vertices;
 pub use cuts::Cuts;
 pub use losses::{LossStage, Progress};
 pub use read::{Events, TrueMeasurement};
+#[doc(hidden)]
+pub use render::{STYLE, svg};
 pub use report::{Report, Run};
 pub use statistics::Estimate;
 pub use traccc_io::Error;

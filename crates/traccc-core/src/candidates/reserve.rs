@@ -9,7 +9,7 @@ use crate::batch::Batch;
 use crate::clustering::Measurements;
 use crate::kernel::{BlockKernel, Memory};
 
-/// Gives each event as many candidates in the last pass as it has measurements, or none if it has too many.
+/// Gives each event as many candidates in the last pass as it has measurements, or none if it is too large.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct ReserveCandidates<S: Real> {
@@ -17,6 +17,8 @@ pub struct ReserveCandidates<S: Real> {
     pub(crate) modules: u32,
     /// The most measurements of an event that gets candidates.
     pub(crate) max_measurements: u32,
+    /// The most candidates that earlier passes may have found in such an event.
+    pub(crate) max_earlier: u32,
     pub(crate) batch: Batch,
     pub(crate) measurements: Measurements<S>,
     pub(crate) candidates: Candidates<S>,
@@ -45,7 +47,9 @@ impl<S: Real> BlockKernel for ReserveCandidates<S> {
         };
         let count = |event| {
             let all = self.measurements.of_event(memory, self.modules, event);
-            if all.end - all.start > self.max_measurements { 0 } else { all.end - all.start }
+            let is_small = all.end - all.start <= self.max_measurements
+                && self.batch.counted(memory, event, Counter::Candidates) <= self.max_earlier;
+            if is_small { all.end - all.start } else { 0 }
         };
         let total = block.scan(events, count, |event, before, count| {
             set(event, before);

@@ -1,5 +1,5 @@
 //! The labelling kernel for settings other than the defaults: any algorithm, connectivity, charge
-//! threshold or time window.
+//! threshold or time window, and for masked channels.
 //!
 //! `docs/clustering.md` describes each algorithm and its accuracy. A *partition* is a group of
 //! whole modules that one block labels. Cells are sorted by row and column, and *earlier* refers to
@@ -8,7 +8,7 @@
 use simt::{Block, Words};
 use traccc_model::records::Algorithm;
 use traccc_model::records::{Cell, Counter, NONE, unpack};
-use vecmem::View;
+use vecmem::{ConstArena, View};
 
 use super::label::flatten;
 use super::partition::{Partition, SHARED_CELLS};
@@ -39,6 +39,32 @@ pub(crate) struct LabelSettings {
     pub max_module_cells: u32,
 }
 
+/// The masked channels of all modules.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct ChannelMasks {
+    /// The index in `channels` at which each module begins, and then their number. It is empty if there are none.
+    pub starts: View<u32>,
+    /// The channels, packed as in a [`Cell`], and sorted within each module.
+    pub channels: View<u32>,
+}
+
+impl ChannelMasks {
+    /// Returns whether the packed `channels` of `module` are masked.
+    #[inline(always)]
+    fn contain(&self, constants: ConstArena<'_>, module: u32, channels: u32) -> bool {
+        let (start, end) =
+            (self.starts.get(constants, module), self.starts.get(constants, module + 1));
+        let place = start
+            + partition_point(
+                end - start,
+                #[inline(always)]
+                |i| self.channels.get(constants, start + i) < channels,
+            );
+        place < end && self.channels.get(constants, place) == channels
+    }
+}
+
 /// Labels each cell with the first cell of its cluster under any clustering settings, and counts
 /// each module's clusters. One block takes each partition.
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +72,7 @@ pub(crate) struct LabelSettings {
 pub struct LabelWithSettings {
     pub(crate) settings: LabelSettings,
     pub(crate) labelling: Labelling,
+    pub(crate) masks: ChannelMasks,
     pub(crate) times: View<f32>,
     pub(crate) batch: Batch,
     pub(crate) modules: u32,
@@ -107,7 +134,12 @@ impl LabelWithSettings {
                     let event = partitions.cells.runs.get(work, run).slot / self.modules;
                     self.batch.add(memory, event, Counter::CellsLeftOut, end - start);
                 }
+                let is_masked = !self.masks.starts.is_empty() && {
+                    let module = partitions.cells.runs.get(work, run).slot % self.modules;
+                    self.masks.contain(memory.constants, module, channels.get(i))
+                };
                 let is_dropped = is_crowded
+                    || is_masked
                     || (self.settings.min_charge > 0.0
                         && cells.charge(i, start, end) < self.settings.min_charge);
                 starts.set(i, if is_dropped { start | DROPPED } else { start });

@@ -8,13 +8,14 @@ use algebra::{Real, Scalar};
 use detray::geometry::Frame;
 use traccc_model::config::Centre;
 use traccc_model::records::{Algorithm, Cell, ClusterSize, Counter};
-use traccc_model::{Error, Input};
+use traccc_model::{Error, Input, coordinate_ranges};
 use vecmem::View;
 
 use super::{
-    ClusterCells, ClusterRange, CountMeasurements, LabelClusters, LabelSettings, LabelWithSettings,
-    Labelling, MakeMeasurements, Measurements, PARTITION_CELLS, PartitionCells, Partitions,
-    PlaceSeamClusters, RegroupCells, SCRATCH_ARRAYS, Seams, SortCells,
+    ChannelMasks, ClusterCells, ClusterRange, CountMeasurements, LabelClusters, LabelSettings,
+    LabelWithSettings, Labelling, MakeMeasurements, Measurements, PARTITION_CELLS, PartitionCells,
+    Partitions, PlaceSeamClusters, RegroupCells, SCRATCH_ARRAYS, Seams, SortCells,
+    WidenMeasurements,
 };
 use crate::batch::Batch;
 use crate::input::Cells;
@@ -51,6 +52,21 @@ impl Constant for Seams {
         let closed_bins: Vec<_> = closed_bins.collect();
         let has_seams = closed_bins.iter().any(|&bins| bins != [0; 2]);
         Ok(Seams(constants.store(if has_seams { &closed_bins } else { &[] })?))
+    }
+}
+
+impl Constant for ChannelMasks {
+    fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
+        let (mut starts, mut channels) = (vec![0], Vec::new());
+        for module in constants.detector().geometry().modules() {
+            let first = channels.len();
+            let masked = constants.conditions().masked_channels(module.id());
+            channels.extend(masked.map(|[column, row]| u32::from(row) << 16 | u32::from(column)));
+            channels[first..].sort_unstable();
+            starts.push(channels.len() as u32);
+        }
+        let starts = constants.store(if channels.is_empty() { &[] } else { &starts })?;
+        Ok(Self { starts, channels: constants.store(&channels)? })
     }
 }
 
@@ -173,7 +189,7 @@ pub(crate) struct Label;
 // SAFETY: a block works only on the cells and the modules of its own partition.
 unsafe impl<S: Real> Stage<S> for Label {
     const NAME: &'static str = "clusters";
-    type Inputs = (Const<Readout<S>>, Const<Seams>, Batch, SortedCells);
+    type Inputs = (Const<Readout<S>>, Const<Seams>, Const<ChannelMasks>, Batch, SortedCells);
     type Outputs = (Labels, ModuleOffsets);
 
     fn launch<L: Scalar<Number = S>>(
@@ -182,14 +198,19 @@ unsafe impl<S: Real> Stage<S> for Label {
         outputs: Self::Outputs,
         launcher: &mut Launcher<'_>,
     ) {
-        let (Const(readout), Const(seams), batch, SortedCells { partitions, sorted, times, .. }) =
-            inputs;
+        let (
+            Const(readout),
+            Const(seams),
+            Const(masks),
+            batch,
+            SortedCells { partitions, sorted, times, .. },
+        ) = inputs;
         let (Labels { labels, ranges }, ModuleOffsets(counts)) = outputs;
         let (config, threads) =
             (&launcher.config().clustering, launcher.setup().options.cluster_threads);
         let labelling = Labelling { partitions, sorted, labels, ranges, counts, seams, threads };
         launcher.items(ClearCounts(counts));
-        if config.is_plain() && config.algorithm == Algorithm::Forest {
+        if config.is_plain() && config.algorithm == Algorithm::Forest && masks.starts.is_empty() {
             launcher.blocks(LabelClusters { labelling, lanes: PhantomData::<L::Integer> });
         } else {
             let settings = LabelSettings {
@@ -201,7 +222,14 @@ unsafe impl<S: Real> Stage<S> for Label {
                 max_module_cells: config.max_module_cells,
             };
             let modules = readout.modules();
-            launcher.blocks(LabelWithSettings { settings, labelling, times, batch, modules });
+            launcher.blocks(LabelWithSettings {
+                settings,
+                labelling,
+                masks,
+                times,
+                batch,
+                modules,
+            });
         }
         launcher.scan(counts);
     }
@@ -239,5 +267,41 @@ unsafe impl<S: Real> Stage<S> for Measure {
             launcher.blocks(PlaceSeamClusters { seams, readout, cells, measurements });
         }
         launcher.items(CountMeasurements { modules: readout.modules(), batch, offsets });
+    }
+}
+
+/// The variance of each module's two local coordinates that the setting `fit.alignment_error` stands for.
+#[derive(Clone, Copy)]
+pub(crate) struct AlignmentVariances<S: Real>(View<[S; 2]>);
+
+impl<S: Real> Constant for AlignmentVariances<S> {
+    fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
+        let error = constants.config().fit.alignment_error;
+        let variances = constants.detector().geometry().modules().iter().map(|module| {
+            // The second coordinate of a disc is an angle.
+            let is_polar = module.surface().mask.frame() == Frame::Polar;
+            let radius = if is_polar { coordinate_ranges(module).0[0] } else { 1.0 };
+            [error, error / radius].map(|error| S::of(error * error))
+        });
+        constants.store(&Vec::from_iter(variances)).map(Self)
+    }
+}
+
+/// Adds the error of the alignment to that of each measurement.
+pub(crate) struct Widen;
+
+// SAFETY: an item writes only its own measurement.
+unsafe impl<S: Real> Stage<S> for Widen {
+    const NAME: &'static str = "measurements";
+    type Inputs = (Const<AlignmentVariances<S>>, Measurements<S>);
+    type Outputs = (Measurements<S>,);
+
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        (Const(AlignmentVariances(variances)), measurements): Self::Inputs,
+        _: Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        launcher.items(WidenMeasurements { variances, measurements });
     }
 }

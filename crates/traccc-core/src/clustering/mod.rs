@@ -22,12 +22,13 @@ mod seam;
 mod sort;
 #[cfg(test)]
 mod tests;
+mod widen;
 
 use core::ops::Range;
 
 use algebra::{Integer, Real};
-pub(crate) use configurable::LabelSettings;
 pub use configurable::LabelWithSettings;
+pub(crate) use configurable::{ChannelMasks, LabelSettings};
 pub use label::LabelClusters;
 pub(crate) use label::{ClusterRange, Labelling};
 pub use measure::{CountMeasurements, MakeMeasurements};
@@ -40,6 +41,7 @@ pub(crate) use seam::Seams;
 pub use sort::SortCells;
 use traccc_model::records::{Cluster, LocalMeasurement};
 use vecmem::View;
+pub use widen::WidenMeasurements;
 
 use crate::kernel::{Capacity, Memory};
 use crate::scan::Offsets;

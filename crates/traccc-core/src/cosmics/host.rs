@@ -76,6 +76,7 @@ unsafe impl<S: Real> Stage<S> for FindCosmicRays {
         launcher.blocks(ReserveCandidates {
             modules,
             max_measurements,
+            max_earlier: settings.max_collision_candidates,
             batch,
             measurements,
             candidates,

@@ -20,7 +20,7 @@ use crate::batch::Batch;
 use crate::candidates::{Candidates, TrackEstimate, merit_of};
 use crate::finding::log_odds_of_hit;
 use crate::fitting::AssumedMomentum;
-use crate::kalman::{CovarianceActor, Prediction};
+use crate::kalman::{CovarianceActor, EDGE_SIGMAS, Prediction};
 use crate::kernel::{ItemKernel, Memory};
 use crate::readout::Readout;
 use crate::seeding::StripGeometry;
@@ -41,9 +41,6 @@ const MAX_HITS: usize = 64;
 const MAX_VISITS: u32 = 4 * MAX_HITS as u32;
 /// The most holes that may follow each other.
 const MAX_HOLES_IN_A_ROW: u32 = 3;
-/// The number of standard deviations by which a track may miss a module and still have a hit on it, and by which
-/// it must be inside for the lack of a hit to be a hole.
-const EDGE_SIGMAS: f64 = 3.0;
 /// The greatest tolerance for the edges of modules: a distance in mm, and its growth in rad.
 const MAX_TOLERANCE: [f64; 2] = [20.0, 0.05];
 /// The fewest hits that a cosmic ray among collisions has on each side of its perigee.

@@ -25,10 +25,11 @@ use crate::clustering::Measurements;
 use crate::field_error::FieldError;
 use crate::finder::{has_cosmics_among_collisions, is_field_off};
 use crate::given::host::launch_prefit;
+use crate::kernel::Capacity;
 use crate::order::SortTracks;
 use crate::propagation::{Propagation, with_stepper};
 use crate::readout::Readout;
-use crate::runtime::{Const, Data, Kind, Launcher, Placer, Setup, Stage};
+use crate::runtime::{Const, Data, GrowingBuffer, Kind, Launcher, Placer, Setup, Stage};
 use crate::seeding::host::SpacepointGeometry;
 
 impl<S: Real> Data<S> for Tracks<S> {
@@ -98,16 +99,23 @@ impl<S: Real, T: TableRow> Data<S> for TrackTable<T> {
     }
 }
 
-/// Returns whether any track may need a state between or beyond its hits: on a reference plane, on a device under
+/// Returns whether every track may need a state between or beyond its hits: on a reference plane, on a device under
 /// test, or at the perigee of a cosmic ray, which any given track may be.
-pub(crate) fn is_interpolated(setup: &Setup) -> bool {
-    let Setup { config, options, .. } = setup;
+pub(super) fn interpolates_all(Setup { config, options, .. }: &Setup) -> bool {
     options.reference_plane.is_some()
         || !config.planes.under_test.is_empty()
         || options.given == Some(Given::Tracks)
         || config.finder == Finder::Cosmics
-        || has_cosmics_among_collisions(setup)
 }
+
+/// Returns whether any track may need such a state.
+pub(crate) fn is_interpolated(setup: &Setup) -> bool {
+    interpolates_all(setup) || has_cosmics_among_collisions(setup)
+}
+
+/// A buffer that overflows at the first cosmic ray among collisions. Until then the fit keeps nothing for interpolation,
+/// which saves time and memory.
+const COSMIC_RAYS: GrowingBuffer = GrowingBuffer { name: "cosmic rays", per_cell: [0.0; 2] };
 
 /// Returns whether the material of modules without a hit acts on tracks. It matters in a telescope, which has few
 /// planes, and for a device under test.
@@ -157,6 +165,8 @@ pub(crate) struct FitScratch<S: Real> {
     shortened: [AppendView<ShortenedTrack>; MAX_ROUNDS],
     pub(super) steps: View<FilterStep<S>>,
     pub(super) smoother_inputs: View<SmootherInput<S>>,
+    /// The word that asks for `smoother_inputs` if that is empty.
+    pub(super) cosmic_rays: Capacity,
     final_states: View<FinalState<S>>,
     pub(super) models: View<TrackModel<S>>,
 }
@@ -173,14 +183,16 @@ impl<S: Real> Data<S> for FitScratch<S> {
             }
         });
         let items = placer.array(placer.tracks());
+        let interpolates = interpolates_all(placer.setup()) || placer.capacity(&COSMIC_RAYS) > 0;
         Self {
             rounds,
             shortened: std::array::from_fn(|_| AppendView { requested: placer.zeroed(1), items }),
             steps: placer.array(placer.capacity(&TRACK_HITS)),
-            smoother_inputs: placer.array(match is_interpolated(placer.setup()) {
+            smoother_inputs: placer.array(match interpolates {
                 true => placer.capacity(&TRACK_HITS),
                 false => state_capacity(placer),
             }),
+            cosmic_rays: placer.demand(&COSMIC_RAYS),
             final_states: placer.array(placer.tracks()),
             models: placer.array(placer.tracks()),
         }
@@ -232,7 +244,7 @@ unsafe impl<S: Real> Stage<S> for KalmanFit {
             ResolvedTracks { resolved_tracks, sort_keys, .. },
         ) = inputs;
         let (
-            FitScratch { rounds, shortened, steps, smoother_inputs, final_states, models },
+            FitScratch { rounds, shortened, steps, smoother_inputs, final_states, models, .. },
             tracks,
             States(states),
         ) = outputs;

@@ -187,6 +187,7 @@ impl<S: Real> MakeStates<S> {
             ],
             unbiased_residual,
             unbiased_variance,
+            measurement_variance: variance,
             chi2: smoothed_residual.chi2(),
         }
     }

@@ -40,20 +40,31 @@ impl<S: Real> Extender<S> {
     /// Returns the variance of x in [`prior`](Self::prior), in mm².
     #[inline(always)]
     pub(super) fn spread(&self, track: &Track<'_, S>, qop: S, z: S) -> S {
-        self.prior(track, qop, z).covariance[0][0]
+        let (start, offset, [slope, in_magnet]) = self.errors(track, qop);
+        slope.mul_add(
+            (z - start).squared(),
+            in_magnet.mul_add((z - self.magnet_centre).squared(), offset),
+        )
+    }
+
+    /// Returns the z of the last front hit, the variance of the position there in mm², and those of the slopes that
+    /// the track gets there and in the magnet.
+    #[inline(always)]
+    fn errors(&self, track: &Track<'_, S>, qop: S) -> (S, S, [S; 2]) {
+        let (planes, TrackEstimate { state, variances }) = (&self.search.planes, &track.front);
+        let slope = variances[ANGLE_U] + planes.scattering(self.scattering, qop);
+        let in_magnet = (S::of(MODEL_ERROR) * self.bending * qop).squared();
+        (planes.frame.point_to_local(state.position).z, variances[LOC0], [slope, in_magnet])
     }
 
     /// Returns the deviations at `z` from the trajectory of `qop`, before any hit behind the magnet.
     #[inline(always)]
     fn prior(&self, track: &Track<'_, S>, qop: S, z: S) -> Line<S, 5> {
-        let (planes, TrackEstimate { state, variances }) = (&self.search.planes, &track.front);
-        let (offset, slope) =
-            (variances[LOC0], variances[ANGLE_U] + planes.scattering(self.scattering, qop));
+        let (start, offset, [slope, in_magnet]) = self.errors(track, qop);
         let variances = [offset, offset, slope, slope, (S::HALF * self.stations.max_qop).squared()];
-        let mut deviation =
-            Line::new(planes.frame.point_to_local(state.position).z, [S::ZERO; 5], variances);
+        let mut deviation = Line::new(start, [S::ZERO; 5], variances);
         deviation.move_to(self.magnet_centre);
-        deviation.scatter((S::of(MODEL_ERROR) * self.bending * qop).squared());
+        deviation.scatter(in_magnet);
         deviation.move_to(z);
         deviation
     }

@@ -5,7 +5,7 @@ use core::ops::Range;
 use algebra::{Real, Symmetric2};
 use traccc_model::records::{Counter, LocalMeasurement, NONE};
 
-use super::{MARKED_PASSES, Plane, PlaneSearch};
+use super::{MARKS, Plane, PlaneSearch};
 use crate::finding::log_odds_of_hit;
 use crate::kalman::PredictedPosition;
 use crate::kernel::{ItemKernel, Memory};
@@ -54,8 +54,8 @@ impl<S: Real> ItemKernel for SortHits<S> {
             (memory.work, &self.search);
         let (event, module) =
             (measurements.events.get(work, measurement), measurements.module(work, measurement));
-        for pass in 0..MARKED_PASSES {
-            self.search.marks.set(work, MARKED_PASSES * measurement + pass, 0);
+        for mark in 0..MARKS {
+            self.search.marks.set(work, MARKS * measurement + mark, 0);
         }
         self.search.claims.set(work, measurement, 0);
         self.search.candidates.clear(memory, measurement, event);

@@ -11,14 +11,15 @@ use super::lines::SlopePrior;
 use super::tables::{PlaneTables, Spectrometer};
 use super::trajectories::NODES;
 use super::{
-    FindAnchors, FindLines, FollowAnchors, JoinExtensions, ListStarts, MARKED_PASSES, PlaneSearch,
-    PruneLines, SortHits, TraceTracks,
+    FindAnchors, FindLines, FollowAnchors, JoinExtensions, ListStarts, MARKED_PASSES, MARKS,
+    MarkAmbiguous, PlaneSearch, PruneLines, SortHits, TraceTracks,
 };
+use crate::ambiguity::ResolvedTracks;
 use crate::batch::Batch;
 use crate::candidates::{Candidates, ReserveCandidates};
 use crate::clustering::Measurements;
 use crate::clustering::host::MEASUREMENTS;
-use crate::fitting::AssumedMomentum;
+use crate::fitting::{AssumedMomentum, Tracks};
 use crate::propagation::GeneralPropagation;
 use crate::runtime::{Const, Data, GrowingBuffer, Launcher, Placer, Stage};
 
@@ -70,7 +71,7 @@ impl<S: Real> Data<S> for PlaneScratch<S> {
         let (starts, anchors) = (placer.array(hits), placer.array(anchors));
         Self {
             sorted: placer.array(hits),
-            marks: placer.array(MARKED_PASSES as usize * hits),
+            marks: placer.array(MARKS as usize * hits),
             claims: placer.array(hits),
             starts: [(); PASSES]
                 .map(|()| AppendView { requested: placer.zeroed(1), items: starts }),
@@ -120,10 +121,10 @@ unsafe impl<S: Real> Stage<S> for FindInPlanes {
         let (setup, config, planes) = (launcher.setup(), launcher.config(), tables.planes);
         let (settings, has_collisions) = (&config.planes, config.finder == Finder::Forward);
         let search = PlaneSearch { planes, batch, measurements, sorted, marks, claims, candidates };
-        let (modules, max_measurements) = (planes.detector.modules(), u32::MAX);
         launcher.blocks(ReserveCandidates {
-            modules,
-            max_measurements,
+            modules: planes.detector.modules(),
+            max_measurements: u32::MAX,
+            max_earlier: u32::MAX,
             batch,
             measurements,
             candidates,
@@ -145,6 +146,7 @@ unsafe impl<S: Real> Stage<S> for FindInPlanes {
             prior: narrow,
             momentum: AssumedMomentum::new(&config.fit, has_collisions),
             scattering_scale: S::ONE,
+            tail_scale: S::of(if has_collisions { 0.0 } else { settings.tail_factor.powi(2) }),
             beam_spot: planes.frame.point_to_local(setup.conditions.beam_spot.map(S::of).into()),
             max_z0: S::of(if has_collisions { config.acceptance.max_z0 } else { 0.0 }),
             min_hits: tables.front_layers.min(settings.min_hits + 1),
@@ -211,5 +213,24 @@ unsafe impl<S: Real> Stage<S> for FindInPlanes {
                 .for_each(|stores| launcher.items(FollowAnchors { extender, stores }));
             launcher.items(JoinExtensions(extender));
         }
+    }
+}
+
+/// The stage that marks the tracks which may be ghosts, where strips have only two angles.
+pub(crate) struct MarkGhosts;
+
+// SAFETY: an item writes only its own track.
+unsafe impl<S: Real> Stage<S> for MarkGhosts {
+    const NAME: &'static str = "ghosts";
+    type Inputs = (Batch, PlaneScratch<S>, Candidates<S>, ResolvedTracks, Tracks<S>);
+    type Outputs = (Tracks<S>,);
+
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        (batch, PlaneScratch { marks, .. }, candidates, resolved, tracks): Self::Inputs,
+        _: Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        launcher.items(MarkAmbiguous { batch, marks, candidates, resolved, tracks });
     }
 }

@@ -30,6 +30,9 @@ const PRIOR_CHI2: f64 = 10.0;
 /// The log odds below which a branch is given up.
 const MIN_BRANCH_LOG_ODDS: f64 = -15.0;
 
+/// The log odds that a hit loses if the track must have scattered far more than usual to reach it.
+const TAIL_COST: f64 = 3.0;
+
 /// The log odds with which a track of pixels that has no holes ends the search from its first hit.
 const DECISIVE_LOG_ODDS: f64 = 20.0;
 
@@ -80,6 +83,8 @@ pub struct FindLines<S: Real> {
     pub(crate) momentum: AssumedMomentum<S>,
     /// The factor on the variance of scattering.
     pub(crate) scattering_scale: S,
+    /// The further factor on it in the tail of scattering, which is tried in place of a hole; or 0.
+    pub(crate) tail_scale: S,
     /// The beam spot in the beam's frame, in mm.
     pub(crate) beam_spot: Vector3<S>,
     /// The greatest distance of a collision from the beam spot along the beam, in mm. It is 0 in a telescope,
@@ -283,7 +288,7 @@ impl<S: Real> FindLines<S> {
             let is_hole = is_crossed && plane.is_working == 1;
             let max_chi2 = if is_determined { planes.max_chi2 } else { S::of(PRIOR_CHI2) };
             let predicted = (projection.local, projection.covariance(&branch.line));
-            let mut window = search.window(memory, &plane, places, predicted, max_chi2);
+            let mut window = search.window(memory, &plane, places.clone(), predicted, max_chi2);
             window.places.start = window.places.start.max(branch.place);
             let is_open = may_branch && (!is_determined || window.breadth > S::of(OPEN_BREADTH));
             let mut best = Choice::none(if is_hole { -planes.hole_cost } else { S::ZERO });
@@ -297,6 +302,17 @@ impl<S: Real> FindLines<S> {
                     break;
                 } else if !is_open && choice.gain > best.gain {
                     best = choice;
+                }
+            }
+            if best.measurement == NONE && is_hole && is_determined && self.tail_scale > S::ZERO {
+                let line = self.with_tail(memory, branch);
+                let predicted = (projection.local, projection.covariance(&line));
+                let mut window = search.window(memory, &plane, places, predicted, max_chi2);
+                while !is_open && let Some(choice) = search.next_in(memory, &mut window) {
+                    let gain = choice.gain - S::of(TAIL_COST);
+                    if gain > best.gain.greater(S::ZERO) {
+                        (best, branch.line) = (Choice { gain, ..choice }, line);
+                    }
                 }
             }
             if best.measurement == NONE {
@@ -334,6 +350,18 @@ impl<S: Real> FindLines<S> {
             false => branch.holes + branch.trailing_holes <= self.max_seed_holes,
         };
         (has_few_holes && branch.log_odds > S::of(MIN_BRANCH_LOG_ODDS), other)
+    }
+
+    /// Returns the line of `branch` if it has scattered in the tail of the distribution at its last hit.
+    #[inline(always)]
+    fn with_tail(&self, memory: Memory<'_>, branch: &Branch<S>) -> Line<S, 4> {
+        let (planes, mut line) = (&self.search.planes, branch.line);
+        let qop = self.momentum.qop(ray(line.z, line.parameters)[1].normalized());
+        let scattering = planes.planes.get(memory.constants, branch.last_plane).scattering;
+        line.move_to(planes.boxes.get(memory.constants, branch.last_plane).centre.z);
+        line.scatter(planes.scattering(scattering * self.tail_scale, qop));
+        line.move_to(branch.line.z);
+        line
     }
 
     /// Returns the number of holes that `branch` has upstream of its `first_plane`, up to the most that

@@ -10,6 +10,7 @@ mod anchors;
 mod deviations;
 mod extend;
 mod filter;
+mod ghosts;
 mod hits;
 #[cfg(feature = "std")]
 pub(crate) mod host;
@@ -24,6 +25,7 @@ mod trajectories;
 use algebra::{Gap, Real, Transform3, Vector3};
 use detray::geometry::{DetectorView, General};
 pub use extend::{FindAnchors, FollowAnchors, JoinExtensions, TraceTracks};
+pub use ghosts::MarkAmbiguous;
 pub use hits::SortHits;
 pub use lines::FindLines;
 pub use prune::{ListStarts, PruneLines};
@@ -32,16 +34,16 @@ use vecmem::View;
 use crate::batch::Batch;
 use crate::candidates::Candidates;
 use crate::clustering::Measurements;
+use crate::kalman::EDGE_SIGMAS;
 use crate::kernel::Memory;
 
-/// The number of standard deviations by which a track may miss a module and still have a hit on it, and by
-/// which it must be inside for the lack of a hit to be a hole.
-const EDGE_SIGMAS: f64 = 3.0;
 /// The most holes that may follow each other.
 const MAX_HOLES_IN_A_ROW: u32 = 2;
 
 /// The most passes that can precede another.
 const MARKED_PASSES: u32 = 3;
+/// The marks of each measurement: one for each of those passes, and one for being [contested](ghosts).
+const MARKS: u32 = MARKED_PASSES + 1;
 
 /// The box around a plane in the beam's frame, in mm. Most planes are passed over by this alone.
 #[derive(Clone, Copy, Debug)]
@@ -107,7 +109,7 @@ pub(crate) struct PlaneSearch<S: Real> {
     pub batch: Batch,
     pub measurements: Measurements<S>,
     pub sorted: View<hits::SortedHit<S>>,
-    /// For each measurement and marked pass, 1 if a track of that pass has it, and otherwise 0.
+    /// The [`MARKS`] of each measurement. That of a pass is 1 if a track of the pass has it, and otherwise 0.
     pub marks: View<u32>,
     /// For each measurement, the rank of the best candidate that has it, or 0.
     pub claims: View<u64>,
@@ -120,7 +122,7 @@ impl<S: Real> PlaneSearch<S> {
     #[inline(always)]
     fn take(&self, memory: Memory<'_>, measurement: u32, pass: u32) {
         if pass < MARKED_PASSES {
-            self.marks.fetch_max(memory.work, MARKED_PASSES * measurement + pass, 1);
+            self.marks.fetch_max(memory.work, MARKS * measurement + pass, 1);
         }
     }
 
@@ -129,7 +131,7 @@ impl<S: Real> PlaneSearch<S> {
     fn is_taken(&self, memory: Memory<'_>, measurement: u32, pass: u32) -> bool {
         let mut marks = 0;
         for earlier in 0..pass {
-            marks |= self.marks.get(memory.work, MARKED_PASSES * measurement + earlier);
+            marks |= self.marks.get(memory.work, MARKS * measurement + earlier);
         }
         marks != 0
     }

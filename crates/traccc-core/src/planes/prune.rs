@@ -6,12 +6,14 @@ use vecmem::AppendView;
 
 use super::PlaneSearch;
 use super::extend::Aperture;
+use super::ghosts::{MIN_HITS_IN_VIEW, contested_mark};
 use crate::kernel::{ItemKernel, Memory};
 
 /// The fewest hits on which a line must be the best, to be more than a part of other lines.
 const MIN_OWN_HITS: u32 = 2;
 
-/// Drops the lines that are parts of better ones, and lists those that may go on through the magnet.
+/// Drops the lines that are parts of better ones, marks the [contested](super::ghosts) hits of the others, and lists
+/// those that may go on through the magnet.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct PruneLines<S: Real> {
@@ -48,6 +50,12 @@ impl<S: Real> ItemKernel for PruneLines<S> {
         }
         if own < MIN_OWN_HITS {
             return candidates.clear(memory, index, event);
+        }
+        for i in 0..if own >= MIN_HITS_IN_VIEW && own < hits { hits } else { 0 } {
+            let hit = candidates.hit(memory, index, i);
+            if claims.get(work, hit) != Candidate::rank(merit, index) {
+                self.search.marks.fetch_max(work, contested_mark(hit), 1);
+            }
         }
         batch.count(memory, event, Counter::Candidates);
         if self.has_magnet == 1

@@ -2,6 +2,7 @@
 
 use algebra::{Gap, Real, Scalar, Vector3};
 use detray::builder::Surface;
+use detray::material::{Material, Slab};
 use traccc_model::config::Finder;
 use traccc_model::records::NONE;
 use traccc_model::{Error, coordinate_ranges};
@@ -20,14 +21,14 @@ const PARALLEL_COSINE: f64 = 0.99995;
 /// The factor by which the box around the front planes is widened, for the errors of a line that leaves it.
 const FRONT_MARGIN: f64 = 1.05;
 
-/// Returns the square of Highland's scattering angle in `surface`, for β = 1 and p = 1 GeV, in rad².
-fn scattering_in(surface: &Surface) -> f64 {
-    let thickness = surface.material.radiation_lengths().greater(1e-12);
-    (13.6e-3 * (1.0 + 0.038 * libm::log(thickness)).greater(0.0)).powi(2) * thickness
-}
-
 /// The sine of the least angle between strips that are not parallel.
 const MIN_STEREO_SINE: f64 = 1e-3;
+
+/// Returns the variance of the scattering angle in `surface`, for β = 1 and p = 1 GeV, in rad².
+fn scattering_in(surface: &Surface) -> f64 {
+    let thickness = surface.material.radiation_lengths();
+    Slab::new(Material::new(1.0, 0.0, 0.0), thickness).interact(0.0, 1.0, 1.0).angle_variance
+}
 
 /// A plane and the box around it.
 type BoxedPlane = (PlaneBox<f64>, Plane<f64>);
@@ -161,7 +162,7 @@ fn check_front(setup: &Setup, modules: &[BoxedPlane], has_magnet: bool) -> Resul
         Err(unsuited(&format!(
             "a straight track needs five measured coordinates, and its strips{place} give fewer"
         )))
-    } else if are_parallel_strips(setup, modules) {
+    } else if strip_views(setup) == Some(1) {
         Err(unsuited(&format!(
             "its strips{place} are all parallel, so they measure a track in one view only"
         )))
@@ -170,22 +171,31 @@ fn check_front(setup: &Setup, modules: &[BoxedPlane], has_magnet: bool) -> Resul
     }
 }
 
-/// Returns the direction along the strips of `plane`, or `None` if it has pixels.
-fn strip_direction(setup: &Setup, plane: &Plane<f64>) -> Option<Vector3<f64>> {
-    match setup.detector.segmentation_at(plane.module)?.is_measured() {
+/// Returns the nominal direction along the strips of the module with this `index`, or `None` if it has pixels.
+fn strip_direction(setup: &Setup, index: u32) -> Option<Vector3<f64>> {
+    let placement = setup.detector.geometry().modules()[index as usize].transform();
+    match setup.detector.segmentation_at(index)?.is_measured() {
         [true, true] => None,
-        [true, false] => Some(plane.placement.v),
-        [false, _] => Some(plane.placement.u),
+        [true, false] => Some(placement.v),
+        [false, _] => Some(placement.u),
     }
 }
 
-/// Returns whether all `modules` have strips, which are parallel as the beam sees them.
-fn are_parallel_strips(setup: &Setup, modules: &[BoxedPlane]) -> bool {
-    let first = strip_direction(setup, &modules[0].1);
-    modules.iter().all(|(_, plane)| {
-        let pair = first.zip(strip_direction(setup, plane));
-        pair.is_some_and(|(a, b)| a.cross(b).z.abs() < MIN_STEREO_SINE)
-    })
+/// Returns the number of angles, up to three, at which the beam sees the strips of the front modules that are in
+/// use. It is `None` if any of them has pixels.
+pub(crate) fn strip_views(setup: &Setup) -> Option<usize> {
+    let (layout, under_test) = (Layout::of(setup).ok()?, modules_under_test(setup).ok()?);
+    let mut views: Vec<Vector3<f64>> = Vec::new();
+    for index in 0..layout.boxes.len() as u32 {
+        if layout.is_front(index as usize) && !under_test.contains(&index) && views.len() < 3 {
+            let strip = strip_direction(setup, index)?;
+            let sine = |view: &Vector3<f64>| view.cross(strip).dot(layout.frame.w).abs();
+            if views.iter().all(|view| sine(view) >= MIN_STEREO_SINE) {
+                views.push(strip);
+            }
+        }
+    }
+    Some(views.len())
 }
 
 impl<S: Real> Constant for PlaneTables<S> {
@@ -208,7 +218,7 @@ impl<S: Real> Constant for PlaneTables<S> {
         let front_layers = check_front(setup, &front_modules, magnet.is_some())?;
         // A track from a collision starts in the pixels, if there are any.
         let has_pixels =
-            |one: &BoxedPlane| is_module(one) && strip_direction(setup, &one.1).is_none();
+            |one: &BoxedPlane| is_module(one) && strip_direction(setup, one.1.module).is_none();
         let last_pixels = planes[..front]
             .iter()
             .rposition(has_pixels)

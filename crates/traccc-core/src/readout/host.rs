@@ -6,7 +6,7 @@ use algebra::Real;
 use detray::builder::Module;
 use detray::geometry::Frame;
 use traccc_model::config::{Centre, Finder};
-use traccc_model::records::{CellGrid, RESPONSES};
+use traccc_model::records::{CellGrid, ClusterResponse, RESPONSES};
 use traccc_model::{Calibration, Error, Input};
 
 use super::{ModuleIndices, Readout};
@@ -26,7 +26,8 @@ impl<S: Real> Constant for Readout<S> {
         let setup = constants.setup;
         let (detector, has_cells) = (&setup.detector, setup.options.input != Input::Measurements);
         let (kinds, kind_of_module) = detector.designs();
-        let (mut responses, mut first_responses) = (Vec::new(), HashMap::new());
+        let (mut responses, mut first_responses) =
+            (Vec::<ClusterResponse<S>>::new(), HashMap::new());
         // The placeholder grid for input of measurements. Its depth of 0 turns off their correction for the
         // track's angle.
         let no_cells = CellGrid {
@@ -74,7 +75,16 @@ impl<S: Real> Constant for Readout<S> {
                         _ => responses
                             .extend(detector.calibration().responses(&cells, field, is_in_beam)),
                     }
-                    responses.len() - 2 * RESPONSES as usize
+                    let first = responses.len() - 2 * RESPONSES as usize;
+                    let axes = responses[first..].chunks_mut(RESPONSES as usize);
+                    for (of_axis, pitch) in axes.zip(cells.pitch()) {
+                        let added = S::of((setup.config.fit.alignment_error / pitch).powi(2));
+                        for ClusterResponse { variance, symmetric_variance, .. } in of_axis {
+                            (*variance, *symmetric_variance) =
+                                (*variance + added, *symmetric_variance + added);
+                        }
+                    }
+                    first
                 })
             });
             if responses.len() >= ModuleIndices::DEAD as usize {

@@ -41,7 +41,7 @@ pub struct ApparatusOptions {
     pub material: Vec<PathBuf>,
     /// The table of cluster errors. By default they follow from a model of the sensor.
     pub calibration: Option<PathBuf>,
-    /// The file of alignment, dead modules, Lorentz shifts and the beam spot. Default: nominal
+    /// The file of alignment, dead modules, masked channels, Lorentz shifts and the beam spot. Default: nominal
     /// conditions.
     pub conditions: Option<PathBuf>,
     /// The magnetic field, as [`named_field`] takes it. Default: see [`define`](Self::define) and

@@ -101,6 +101,7 @@ pub fn parameters(writer: &mut impl TableWriter, result: &Reconstruction) -> Res
                 FitStatus::PropagationFailed => "propagation_failed",
                 FitStatus::NoPerigee => "no_perigee",
                 FitStatus::Undetermined => "undetermined",
+                FitStatus::Ambiguous => "ambiguous",
                 _ => "numerical_failure",
             }),
             Integer(track.outliers.into()),

@@ -34,7 +34,7 @@ section! {
         centre: Centre = Centre::Weighted,
         /// The most cells in one module. A module with more is left out, and `run.json` counts its cells.
         /// The limit does not apply while `connectivity`, `min_charge`, `time_window` and `centre` have their
-        /// defaults and `algorithm` is "forest".
+        /// defaults, `algorithm` is "forest" and no channel is masked.
         max_module_cells: u32 = 16384 => 1..=268435456,
         /// The step to which the field at a module is rounded for the model of its cluster errors, in tesla.
         /// A smaller step follows the field more closely, but fewer modules then share a table of errors.

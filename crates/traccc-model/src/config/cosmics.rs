@@ -5,7 +5,10 @@ section! {
     Cosmics {
         /// Whether the finder "collisions" also looks for cosmic rays. They must then cross both halves of the
         /// detector, and miss the beam line by `min_d0`.
-        among_collisions: bool = false,
+        among_collisions: bool = true,
+        /// The most track candidates from collisions in an event that is then searched for cosmic rays. One that
+        /// passes near the beam line makes a few by itself. Raising it finds them beside collisions, and takes time.
+        max_collision_candidates: u32 = 4 => 0..=1000000,
         /// The least |d0| of a cosmic ray among collisions, in mm. One that is nearer to the beam line cannot be
         /// told from two particles that leave a collision back to back.
         min_d0: f64 = 0.5 => 0.0..=10000.0,
@@ -19,6 +22,6 @@ section! {
         min_log_odds: f64 = 10.0 => -1000.0..=1000.0,
         /// The most measurements of an event that is searched. With the finder "cosmics", `run.json` counts the
         /// events that have more.
-        max_measurements: u32 = 10000 => 1..=100000,
+        max_measurements: u32 = 1000 => 1..=100000,
     }
 }

@@ -17,6 +17,9 @@ section! {
         /// The least gain in 2 ln(likelihood) for which a track is fitted again with the stronger scattering of
         /// a heavier particle; see `propagation.max_mass`.
         heavy_chi2: f64 = 3.0 => 0.0..=1000000.0,
+        /// The error of every module's position in its plane, in mm. It is added in quadrature to that of each
+        /// measurement, in finding too, so that tracks are found in a detector which is not yet aligned.
+        alignment_error: f64 = 0.0 => 0.0..=20.0,
         /// The momentum assumed where there is no field to measure it, in GeV: that of a test beam, of cosmic rays
         /// or of given tracks. They are fitted as straight lines, and scatter as particles of this momentum would.
         assumed_momentum: f64 = 1.0 => 0.001..=1000000.0,
@@ -25,7 +28,7 @@ section! {
         assumed_pt: f64 = 0.4 => 0.001..=1000000.0,
         /// The factor on the variances from track finding that the fit starts with. If it is too
         /// small, the hits count twice and the errors come out too small. If it is too large,
-        /// single precision fails.
+        /// single precision fails. In a spectrometer it is at most 50.
         start_inflation: f64 = 400.0 => 1.0..=1000000.0,
         /// The factor that `start_inflation` may be reduced to, for a parameter whose error would
         /// exceed its `linear_` setting. Lowering it keeps the filter more nearly linear, but

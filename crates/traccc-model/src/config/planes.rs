@@ -34,6 +34,9 @@ section! {
         hole_cost: f64 = 4.0 => 0.0..=1000.0,
         /// The factor on the angle of multiple scattering in the search, for tracks that are softer than assumed.
         scattering_factor: f64 = 1.5 => 0.0..=100.0,
+        /// The further factor on that angle that a telescope's finder tries before it gives a track a hole, and up to
+        /// which its fit raises the scattering of a track of high χ². Real beams have such tails. With 0 there are none.
+        tail_factor: f64 = 6.0 => 0.0..=100.0,
         /// The least momentum of a track that is followed through a spectrometer's magnet, in GeV. A track that the
         /// magnet turns by more than 0.6 rad is not followed either.
         min_momentum: f64 = 0.3 => 0.01..=10000.0,

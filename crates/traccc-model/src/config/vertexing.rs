@@ -3,7 +3,7 @@
 section! {
     /// The settings of primary vertexing, which finds the collisions along the beam line.
     PrimaryVertices {
-        /// The transverse standard deviation of the beam spot, in mm. Its centre is given by the conditions.
+        /// The transverse standard deviation of the beam spot, in mm, unless the conditions give it.
         beam_width: f64 = 0.0125 => 0.0001..=100.0,
         /// How far from its assumed position the beam is searched for in each event, in mm. If an event's
         /// tracks show that the beam is elsewhere, its vertices and decisions use the position and the

@@ -55,6 +55,9 @@ pub enum FitStatus {
     /// measured coordinates. The χ² is valid. The undetermined parameters keep the initial estimate
     /// and the large error that the fit started with.
     Undetermined = 4,
+    /// The fit succeeded, but the track may be a ghost: its strips have only two angles, and another track has the
+    /// same hits at one of them. Its projection along either kind of strip is that of a real particle.
+    Ambiguous = 5,
 }
 
 /// A fitted track, as the kernels store it. If the fit failed, its parameters, covariance and χ²
@@ -151,8 +154,10 @@ pub struct State<S: Real> {
     pub unbiased_residual: [S; 2],
     /// The variance of that residual, in mm², or 0 if it is not measured.
     pub unbiased_variance: [S; 2],
+    /// The variance of the measured position as the fit used it, in mm², or 0 if it is not measured.
+    pub measurement_variance: [S; 2],
     /// The amount by which the track's χ² would fall without this hit.
     pub chi2: S,
 }
 
-algebra::pod!(State<S: Real> { parameters, covariance, residual, residual_variance, unbiased_residual, unbiased_variance, chi2 });
+algebra::pod!(State<S: Real> { parameters, covariance, residual, residual_variance, unbiased_residual, unbiased_variance, measurement_variance, chi2 });

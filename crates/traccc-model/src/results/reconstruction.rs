@@ -201,6 +201,7 @@ impl Reconstruction {
             residual_variance: to_f64s(state.residual_variance),
             unbiased_residual: to_f64s(state.unbiased_residual),
             unbiased_variance: to_f64s(state.unbiased_variance),
+            measurement_variance: to_f64s(state.measurement_variance),
             chi2: state.chi2.to_f64(),
         };
         let [d0, z0, phi, theta, qop] = to_f64s(track.parameters);
@@ -222,7 +223,8 @@ impl Reconstruction {
                 1 => FitStatus::PropagationFailed,
                 2 => FitStatus::NumericalFailure,
                 3 => FitStatus::NoPerigee,
-                _ => FitStatus::Undetermined,
+                4 => FitStatus::Undetermined,
+                _ => FitStatus::Ambiguous,
             },
             states: arrays.states.get(hits.clone()).unwrap_or_default().iter().map(state).collect(),
             hits: arrays.hits[hits].iter().map(|hit| self.hit(hit)).collect(),

@@ -61,6 +61,9 @@ pub struct TrackState {
     pub unbiased_residual: [f64; 2],
     /// The variance of the unbiased residual, in mm². It is 0 for a coordinate that is not measured.
     pub unbiased_variance: [f64; 2],
+    /// The variance of the measured position, corrected for the track's angle, in mm². It is 0 for a coordinate that is
+    /// not measured.
+    pub measurement_variance: [f64; 2],
     /// The amount by which the track's χ² would fall without this hit.
     pub chi2: f64,
 }

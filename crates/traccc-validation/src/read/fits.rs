@@ -52,7 +52,7 @@ pub fn read_fits(source: &Source) -> Result<HashMap<u64, Fit>, Error> {
         let quality = quality.map(|columns| row.get_all(columns)).transpose()?;
         let chi2_ndf =
             quality.map(|[Fitted(chi2), Fitted(ndf)]| chi2 / ndf).filter(|x| x.is_finite());
-        if status.is_none_or(|status| row.text(status) != "undetermined")
+        if status.is_none_or(|status| !matches!(&*row.text(status), "undetermined" | "ambiguous"))
             && parameters.iter().chain(&variances).all(|value| value.is_finite())
             && variances.iter().all(|&variance| variance > 0.0)
         {

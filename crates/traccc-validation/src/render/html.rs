@@ -16,7 +16,7 @@ impl Report {
         format!(
             include_str!("report.html"),
             labels = labels.join(" against "),
-            style = include_str!("report.css"),
+            style = super::STYLE,
             selection = encode_text(&self.selection()),
             links = links,
             tables = self.sections().map(|section| self.html_table(section)).collect::<String>(),

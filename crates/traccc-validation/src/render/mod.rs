@@ -5,10 +5,13 @@ mod html;
 mod json;
 mod lost;
 mod plots;
-mod svg;
+pub mod svg;
 mod table;
 
 use crate::report::{Figure, Report, Run, Section};
+
+/// The style sheet of a report's page.
+pub const STYLE: &str = include_str!("report.css");
 
 impl Report {
     /// Returns the main results, followed by the compared ones if there are any.

@@ -1,4 +1,5 @@
 //! Draws one plot as SVG.
+#![allow(missing_docs, reason = "it is public only for the report of an alignment")]
 
 use std::f64::consts::TAU;
 

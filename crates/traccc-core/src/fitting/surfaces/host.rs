@@ -11,7 +11,7 @@ use crate::ambiguity::ResolvedTracks;
 use crate::batch::Batch;
 use crate::candidates::Candidates;
 use crate::clustering::Measurements;
-use crate::fitting::host::{FitScratch, crosses_modules};
+use crate::fitting::host::{FitScratch, crosses_modules, interpolates_all};
 use crate::fitting::interpolation::Interpolation;
 use crate::fitting::{TrackTable, Tracks};
 use crate::planes::tables::modules_under_test;
@@ -74,6 +74,8 @@ unsafe impl<S: Real> Stage<S> for Interpolate {
         launcher.items(InterpolateParameters {
             fit: interpolation(setup, propagation, (candidates, resolved, scratch, tracks)),
             batch,
+            only_cosmic_rays: (!interpolates_all(setup)).into(),
+            cosmic_rays: scratch.cosmic_rays,
             has_plane: plane.is_some().into(),
             plane: plane.unwrap_or(Transform3::IDENTITY).cast(),
         });

@@ -15,14 +15,12 @@ use super::interpolation::{Interpolation, Target};
 use super::states::bound_jacobian;
 use crate::batch::Batch;
 use crate::clustering::Measurements;
-use crate::kalman::Prediction;
-use crate::kernel::{ItemKernel, Memory};
+use crate::kalman::{EDGE_SIGMAS, Prediction};
+use crate::kernel::{Capacity, ItemKernel, Memory};
 use crate::readout::Readout;
 
 /// The fewest hits before its perigee with which a track counts as passing through the detector.
 const MIN_INCOMING_HITS: u32 = 2;
-/// The number of standard deviations by which a track must be inside the device under test to count.
-const EDGE_SIGMAS: f64 = 3.0;
 /// The number of standard deviations within which a hit of that device matches a track.
 const MATCH_SIGMAS: f64 = 5.0;
 
@@ -32,6 +30,10 @@ const MATCH_SIGMAS: f64 = 5.0;
 pub struct InterpolateParameters<S: Real> {
     pub(crate) fit: Interpolation<S>,
     pub(crate) batch: Batch,
+    /// 1 if only the tracks of the last pass, which finds cosmic rays, are interpolated, and otherwise 0.
+    pub(crate) only_cosmic_rays: u32,
+    /// The word that has the batch run again with the fit's records kept.
+    pub(crate) cosmic_rays: Capacity,
     /// 1 if there is a reference plane, and otherwise 0.
     pub(crate) has_plane: u32,
     pub(crate) plane: Transform3<S>,
@@ -61,7 +63,13 @@ impl<S: Real> ItemKernel for InterpolateParameters<S> {
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, index: u32) {
         let mut track = self.fit.tracks.get(memory, index);
-        if track.has_states()
+        let offsets = &self.fit.candidates.offsets;
+        let is_wanted = self.only_cosmic_rays == 0
+            || self.fit.resolved_tracks.get(memory.work, index).seed
+                >= offsets.first(memory, offsets.passes() - 1, 0);
+        if is_wanted
+            && track.has_states()
+            && memory.fits(self.cosmic_rays, 1, self.fit.smoother_inputs.len())
             && let Some((parameters, covariance)) = self.parameters(memory, index, &track)
         {
             (track.parameters, track.covariance) = (parameters, covariance);
