@@ -1,6 +1,7 @@
 //! The extension module `traccc._native`, which the Python package wraps. `_native.pyi` declares
 //! its types. Every slow call releases the GIL.
 
+mod alignment;
 mod reconstructor;
 mod result;
 
@@ -54,6 +55,8 @@ fn find_events(py: Python<'_>, path: PathBuf, kind: &str) -> PyResult<Vec<(u64, 
 
 #[pymodule]
 mod _native {
+    #[pymodule_export]
+    use super::alignment::{AlignmentError, align};
     #[pymodule_export]
     use super::reconstructor::{Event, EventSource, Reconstructor, Ticket};
     #[pymodule_export]

@@ -326,6 +326,27 @@ impl ReconstructorBuilder {
         standard::last_stage(&self.settings.setup)
     }
 
+    #[cfg(feature = "alignment")]
+    pub(crate) fn chain_setup(&self) -> &Setup {
+        &self.settings.setup
+    }
+
+    /// Returns a copy that makes tracks with their states for `setup`. A field that is not stated stays so.
+    #[cfg(feature = "alignment")]
+    pub(crate) fn with_setup(&self, setup: &crate::alignment::Setup) -> Self {
+        let mut builder =
+            self.clone().conditions(setup.conditions.clone()).config(setup.config.clone());
+        let own = &mut builder.settings.setup;
+        own.options.field_texture &= setup.field.as_uniform().is_none();
+        (own.detector, own.field) = (setup.detector.clone(), setup.field.clone());
+        builder
+            .input(setup.input)
+            .until(setup.until)
+            .measurements(setup.measurements)
+            .states(true)
+            .keep(Keep::All)
+    }
+
     /// Fails if seeds or tracks are wanted and the field or the material is not stated, or if the field does
     /// not suit the detector.
     fn check_apparatus(&self) -> Result<(), Error> {
@@ -337,7 +358,8 @@ impl ReconstructorBuilder {
             like 2T or with a map (in a library, the setting `field` or the builder's `field`)";
         let no_material = "the detector's material is not stated: give --material with its tables, \
             or --material sensors if there is only the sensors' silicon (in a library, the setting \
-            `material` or `DetectorFiles::sensors_only`)";
+            `material` or `DetectorFiles::sensors_only`). `traccc calibrate --material-output FILE` learns such a \
+            table from tracks";
         match (self.has_field, detector.has_stated_material()) {
             (true, true) => field.check(detector.geometry()),
             (false, true) => Err(Error::Apparatus(no_field.into())),

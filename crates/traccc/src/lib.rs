@@ -55,12 +55,15 @@
 //! | --- | --- |
 //! | `io` | reading and writing files, the presets, and the built-in detector |
 //! | `parquet` | `io` and the Parquet format, which needs a C compiler |
-//! | `cli` (default) | `parquet` and the `traccc` program |
+//! | `alignment` | `io`, and alignment and calibration from tracks |
+//! | `cli` (default) | `parquet`, `alignment` and the `traccc` program |
 //! | `cuda` (default) | the back end for NVIDIA GPUs, which needs only their driver at run time |
 //! | `opencl` (default) | the back end for GPUs of any vendor, which needs only an OpenCL driver at run time |
 
 #[cfg(feature = "io")]
 mod adaptive;
+#[cfg(feature = "alignment")]
+pub mod alignment;
 mod builder;
 mod devices;
 mod engine;
@@ -149,8 +152,8 @@ pub use traccc_model::results::{
 pub use traccc_model::{
     Calibration, CalibrationEntry, Calibrator, CellError, Conditions, Detector, EarlierFit, Error,
     Event, EventBuilder, EventMemory, Given, GivenCell, Input, Keep, MagneticField,
-    MeasurementError, MeasurementsBuilder, ModuleConditions, NavigatorKind, Segmentation,
-    StepperKind, Until,
+    MaterialEstimate, MaterialPlace, MeasurementError, MeasurementsBuilder, ModuleConditions,
+    NavigatorKind, Segmentation, StepperKind, Until,
 };
 pub use traccc_model::{ReferencePlane, TrackLayout};
 pub use {algebra, detray};

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 __all__ = [
     "VERSION",
+    "AlignmentError",
     "BackendError",
     "Error",
     "Event",
@@ -16,6 +17,7 @@ __all__ = [
     "QueueFullError",
     "Reconstructor",
     "Ticket",
+    "align",
     "find_events",
 ]
 
@@ -26,6 +28,7 @@ VERSION: str
 
 class Error(Exception): ...
 class InputError(Error): ...
+class AlignmentError(Error): ...
 class BackendError(Error): ...
 class QueueFullError(Error): ...
 
@@ -65,3 +68,9 @@ class Reconstructor:
     def submit(self, event: Event, waits: bool) -> Ticket: ...
 
 def find_events(path: _Path, kind: str) -> list[tuple[int, Path]]: ...
+def align(
+    settings: Sequence[tuple[str, str]],
+    runs: Sequence[tuple[_Path, bool, bool]],
+    options: dict[str, Any],
+    mille: _Path | None,
+) -> str: ...

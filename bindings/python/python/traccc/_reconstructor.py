@@ -42,6 +42,10 @@ def _texts(name: str, value: Setting) -> list[str]:
     return [",".join(texts) if name == "devices" else f"[{','.join(texts)}]"]
 
 
+def to_pairs(settings: Mapping[str, Setting]) -> list[tuple[str, str]]:
+    return [(name, text) for name, value in settings.items() for text in _texts(name, value)]
+
+
 def _column(name: str, values: ArrayLike, kinds: str, what: str) -> NDArray[Any]:
     array = np.asarray(values)
     if array.ndim != 1 or (array.size > 0 and array.dtype.kind not in kinds):
@@ -94,9 +98,7 @@ class Reconstructor:
 
     def __init__(self, settings: Mapping[str, Setting] | None = None, /, **named: Setting) -> None:
         merged = merge(settings, named)
-        self._native = _native.Reconstructor(
-            [(name, text) for name, value in merged.items() for text in _texts(name, value)]
-        )
+        self._native = _native.Reconstructor(to_pairs(merged))
         self._of_cells = merged.get("from") != "measurements"
 
     @property

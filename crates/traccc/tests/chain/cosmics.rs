@@ -14,7 +14,7 @@ pub fn a_cosmic_ray_is_one_track_downwards(on: On) {
     let cases = [
         (2.0, Preset::Cosmics, Precision::F64),
         (0.0, Preset::Cosmics, Precision::F32),
-        (2.0, Preset::Full, Precision::F32),
+        (2.0, Preset::Default, Precision::F32),
     ];
     for (tesla, preset, precision) in cases {
         let simulator = Simulator::builder(&DETECTOR)

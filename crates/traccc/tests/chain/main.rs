@@ -1,5 +1,7 @@
 //! The whole chain, on the detector and the events in `data/`, and on simulated ones.
 
+mod alignment;
+mod alignment_cli;
 mod any_detector;
 mod apparatus;
 mod back_ends;

@@ -26,8 +26,8 @@ const SOURCES: [&str; 8] = [
     "bindings/python/examples",
     "bindings/python/tests",
 ];
-/// A command that contains one of these words needs files of other projects, so only its flags are checked.
-const FOREIGN: [&str; 4] = ["odd", ".hepmc3", "muons", "TELESCOPE"];
+/// A command that contains one of these words needs files of other projects or a long run, so only its flags are checked.
+const FOREIGN: [&str; 5] = ["odd", ".hepmc3", "muons", "TELESCOPE", " RUN"];
 
 /// Returns the path and the contents of each text file in the repository's `folder`.
 fn texts(folder: &str) -> impl Iterator<Item = (PathBuf, String)> {
@@ -168,9 +168,17 @@ fn every_flag_is_in_the_manual_and_in_the_completions() {
     let (shell, manual) = (Shell::new(), String::from_iter(pages().into_iter().map(|page| page.1)));
     let scripts =
         ["bash", "zsh"].map(|name| shell.run(&format!("completions {name}"), 0)[0].clone());
-    for command in
-        ["reco", "bench", "validate", "display", "simulate", "convert", "truth", "calibrate"]
-    {
+    for command in [
+        "reco",
+        "bench",
+        "validate",
+        "display",
+        "simulate",
+        "convert",
+        "truth",
+        "calibrate",
+        "align",
+    ] {
         let [help, _] = shell.run(&format!("{command} -h"), 0);
         let words = help.split([' ', '\n']).filter(|word| word.starts_with("--"));
         let flags = words.map(|word| word.trim_end_matches(|c: char| !c.is_alphanumeric()));

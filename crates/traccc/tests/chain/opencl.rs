@@ -90,6 +90,8 @@ fn every_kernel_is_launched() {
     crate::gpu::equals_the_cpu_on_strips_wires_and_a_telescope(On::opencl());
     crate::seam::cells_on_either_side_are_one_cluster(On::opencl());
     crate::telescopes::a_noisy_telescope_with_a_device_under_test(On::opencl());
+    crate::telescopes::tracks_that_may_be_ghosts_say_so(On::opencl());
+    crate::alignment::masks_and_added_errors_apply(On::opencl());
     crate::spectrometer::tracks_get_their_momenta_and_vertices(On::opencl());
     crate::cosmics::a_cosmic_ray_is_one_track_downwards(On::opencl());
 

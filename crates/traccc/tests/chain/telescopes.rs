@@ -17,18 +17,22 @@ use crate::back_ends::{On, on_all_back_ends};
 use crate::cli::Shell;
 use crate::simulated::*;
 
-on_all_back_ends!(a_noisy_telescope_with_a_device_under_test, hostile_events_end_and_are_counted);
+on_all_back_ends!(
+    a_noisy_telescope_with_a_device_under_test,
+    hostile_events_end_and_are_counted,
+    tracks_that_may_be_ghosts_say_so
+);
 
 const MOMENTUM: f64 = 4.0;
-const POSITIONS: [f64; 7] = [0.0, 30.0, 60.0, 130.0, 200.0, 230.0, 260.0];
+pub const POSITIONS: [f64; 7] = [0.0, 30.0, 60.0, 130.0, 200.0, 230.0, 260.0];
 /// The identifier of the middle plane, which is thick.
 const MIDDLE: u64 = 4;
 const X: Vector3<f64> = Vector3::new(1.0, 0.0, 0.0);
 const Y: Vector3<f64> = Vector3::new(0.0, 1.0, 0.0);
-const Z: Vector3<f64> = Vector3::new(0.0, 0.0, 1.0);
+pub const Z: Vector3<f64> = Vector3::new(0.0, 0.0, 1.0);
 
 /// Returns planes at `positions` along the z axis of `frame`, each turned by the rotation vector `turn` of its index.
-fn planes(
+pub fn planes(
     frame: Transform3<f64>,
     positions: &[f64],
     turn: impl Fn(usize) -> Vector3<f64>,
@@ -47,16 +51,16 @@ fn planes(
     Detector::new(builder.build().unwrap(), |_| Some(cells)).unwrap()
 }
 
-fn pixels() -> Detector {
+pub fn pixels() -> Detector {
     planes(Transform3::IDENTITY, &POSITIONS, |_| Vector3::ZERO, [1000; 2])
 }
 
-fn without_field(detector: &Detector) -> SimulatorBuilder {
+pub fn without_field(detector: &Detector) -> SimulatorBuilder {
     Simulator::builder(detector).field(MagneticField::uniform(0.0)).seed(5)
 }
 
 /// Simulates events of this many pions along the z axis of `frame`, with slopes of up to `divergence`.
-fn beam(
+pub fn beam(
     simulator: SimulatorBuilder,
     frame: Transform3<f64>,
     [events, pions]: [u32; 2],
@@ -84,7 +88,7 @@ fn beam(
         .collect()
 }
 
-fn tracker(detector: &Detector, change: impl FnOnce(&mut Config)) -> ReconstructorBuilder {
+pub fn tracker(detector: &Detector, change: impl FnOnce(&mut Config)) -> ReconstructorBuilder {
     let mut config = Config::default();
     config.fit.assumed_momentum = MOMENTUM;
     change(&mut config);
@@ -262,6 +266,43 @@ fn strips_at_several_angles_need_no_spacepoints() {
         &truth,
         &reconstruct(On(Backend::Cpu), tracker(&detector, |_| ()), &detector, &truth),
     );
+}
+
+pub fn tracks_that_may_be_ghosts_say_so(on: On) {
+    let positions = [0.0, 5.0, 100.0, 105.0, 200.0, 205.0, 300.0, 305.0];
+    let detector =
+        planes(Transform3::IDENTITY, &positions, |i| Z * [0.0, PI / 2.0][i % 2], [400, 1]);
+    for (particles, status) in [(1, FitStatus::Fitted), (2, FitStatus::Ambiguous)] {
+        let simulator = without_field(&detector).smear([0.015, f64::INFINITY]);
+        let truth = beam(simulator, Transform3::IDENTITY, [50, particles], 0.003);
+        let results = reconstruct(on, tracker(&detector, |_| ()), &detector, &truth);
+        let is_right = |result: &&Reconstruction| {
+            result.counts().tracks >= particles as usize
+                && result.tracks().all(|track| track.status == status)
+        };
+        let right = results.iter().filter(is_right).count();
+        assert!(right >= 47, "{right} events of {particles} particles");
+    }
+}
+
+#[test]
+fn a_particle_that_is_much_softer_than_the_beam_keeps_its_hits() {
+    let detector = pixels();
+    let truth =
+        beam(without_field(&detector).smear([0.005; 2]), Transform3::IDENTITY, [100, 1], 0.002);
+    let whole = |tail_factor| {
+        let builder = tracker(&detector, |config| {
+            (config.fit.assumed_momentum, config.planes.tail_factor) = (8.0 * MOMENTUM, tail_factor)
+        });
+        let results = reconstruct(On(Backend::Cpu), builder, &detector, &truth);
+        results
+            .iter()
+            .flat_map(Reconstruction::tracks)
+            .filter(|track| track.hits.len() == POSITIONS.len())
+            .count()
+    };
+    let [with, without] = [Config::default().planes.tail_factor, 0.0].map(whole);
+    assert!(with >= 90 && without < 75, "{with} {without}");
 }
 
 #[test]

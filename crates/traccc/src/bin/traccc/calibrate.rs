@@ -1,47 +1,114 @@
-//! `traccc calibrate`: derives cluster position errors from simulated events.
+//! `traccc calibrate`: derives cluster position errors from tracks or from truth, and material from tracks.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use indicatif::ProgressIterator;
-use traccc::{Backend, Calibrator, ReconstructorBuilder, Until, io};
+use traccc::alignment::{self, Run};
+use traccc::{Backend, Calibration, Calibrator, ReconstructorBuilder, Until, io};
 use traccc_validation::Events;
 
-use crate::flags::DetectorArgs;
-use crate::outputs::Overwrite;
+use crate::flags::{ChainArgs, start_reconstructor};
+use crate::input::{Input, Window};
+use crate::outputs::{Overwrite, check_distinct};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Folder of simulated events, with their cells and truth
-    events: PathBuf,
+    /// The events, in any form that reco reads. If they are a folder with truth, cluster errors are learnt from that
+    #[arg(value_name = "EVENTS")]
+    input: PathBuf,
+    #[command(flatten)]
+    window: Window,
     /// Write the table of cluster errors to this file, for use with --calibration
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
-    /// Minimum pT of the particles that are used, in GeV; softer ones bend within a sensor
+    #[arg(short, long, value_name = "FILE", required_unless_present = "material_output")]
+    output: Option<PathBuf>,
+    /// Write the material of each layer to this file, for use with --material
+    #[arg(long, value_name = "FILE")]
+    material_output: Option<PathBuf>,
+    /// Learn the cluster errors from tracks, even if the events have truth
+    #[arg(long)]
+    no_truth: bool,
+    /// Minimum pT of the particles or tracks that are used, in GeV; softer ones bend within a sensor
     #[arg(long, default_value_t = 0.3)]
     min_pt: f64,
-    /// TOML file of the conditions that the events were simulated with
-    #[arg(long, value_name = "FILE")]
-    conditions: Option<PathBuf>,
     #[command(flatten)]
     overwrite: Overwrite,
     #[command(flatten)]
-    detector: DetectorArgs,
+    chain: ChainArgs,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let inputs = args.conditions.iter().chain([&args.events]).cloned();
-    let outputs = args.overwrite.protecting(inputs.chain(args.detector.paths()));
-    outputs.check_data(&args.output)?;
-    let truth = Events::open(&args.events)?;
-    let apparatus = args.detector.for_clustering(&args.events, args.conditions.as_deref())?;
+    let paths = Vec::from_iter(args.output.iter().chain(&args.material_output));
+    check_distinct(&paths)?;
+    let outputs =
+        args.overwrite.protecting(args.chain.paths().into_iter().chain([args.input.clone()]));
+    paths.iter().try_for_each(|path| outputs.check_data(path))?;
+    let (mut calibration, mut material, mut summary) = (None, None, String::new());
+    if args.output.is_some() && !args.no_truth && has_truth(&args.input) {
+        let (learnt, hits) = from_truth(args)?;
+        summary = format!("{} kinds of cluster, from {hits} hits\n", learnt.entries().len());
+        calibration = Some(learnt);
+    }
+    if calibration.is_none() || args.material_output.is_some() {
+        let prepared = args.chain.prepare_for_material(&Input::within(&args.input, args.window))?;
+        paths.iter().try_for_each(|path| outputs.check_new_data(path))?;
+        ensure!(
+            args.output.is_none() || matches!(prepared.form, io::EventKind::Cells),
+            "cluster errors are learnt from cells; with --from {}, give only --material-output",
+            prepared.form.name()
+        );
+        ensure!(
+            args.material_output.is_none() || !args.chain.has_detray_json(),
+            "--material-output writes a table for a surfaces CSV; detray JSON has its own material"
+        );
+        start_reconstructor(&prepared.builder)?;
+        let learnt =
+            alignment::calibrate(&Run::new(&prepared.builder, &prepared.events), args.min_pt)?;
+        if calibration.is_none() && args.output.is_some() {
+            let entries = learnt.calibration.entries().len();
+            ensure!(
+                entries > 0,
+                "no kind of cluster was seen often enough; the modules need a thickness and more than one cell"
+            );
+            summary += &format!("{entries} kinds of cluster, from {} tracks\n", learnt.tracks);
+            calibration = Some(learnt.calibration);
+        }
+        if args.material_output.is_some() {
+            let layers = learnt.material.context("the material cannot be learnt with the magnet off, since the momenta are not known")?;
+            summary +=
+                &format!("{} pieces of material, from {} tracks\n", layers.len(), learnt.tracks);
+            material = Some(layers);
+        }
+    }
+    if let Some((path, calibration)) = args.output.as_ref().zip(calibration) {
+        outputs.write_data(path, |out| io::write_calibration(out, &calibration))?;
+    }
+    if let Some((path, layers)) = args.material_output.as_ref().zip(material) {
+        outputs.write_data(path, |out| io::write_material(out, &layers))?;
+    }
+    crate::print(&summary)
+}
+
+/// Returns whether `events` is a folder with particles and their true hits.
+fn has_truth(events: &Path) -> bool {
+    Events::open(events).is_ok() && io::find_events(events, "hits").is_ok()
+}
+
+/// Returns the cluster errors from the truth of the events, and the number of hits that were used.
+fn from_truth(args: &Args) -> Result<(Calibration, usize)> {
+    let (truth, apparatus) = (Events::open(&args.input)?, args.chain.for_clustering(&args.input)?);
     let (detector, conditions) = (apparatus.detector.clone(), apparatus.conditions.clone());
     let clustering = ReconstructorBuilder::from_apparatus(&apparatus)
         .backend(Backend::Cpu)
         .until(Until::Measurements)
         .build()?;
     let (mut calibrator, mut hits) = (Calibrator::new(&detector).with_conditions(conditions), 0);
-    for file in io::find_events(&args.events, "cells")?.iter().progress() {
+    for file in io::find_events(&args.input, "cells")?
+        .iter()
+        .take(args.window.end())
+        .skip(args.window.skip)
+        .progress()
+    {
         let result = clustering.reconstruct(&io::read_cells(&file.source, &detector)?)?;
         let measurements: Vec<_> = result.measurements().collect();
         let index = io::MeasurementIndex::new(&measurements);
@@ -59,14 +126,13 @@ pub fn run(args: &Args) -> Result<()> {
     ensure!(
         entries > 0,
         "{}: {hits} hits of particles above --min-pt are too few to learn from; a beam along z needs --min-pt 0",
-        args.events.display()
+        args.input.display()
     );
     ensure!(
         2 * calibration.entries().filter(|entry| entry.error > 1.0).count() < entries,
         "{}: most clusters are more than a cell from their true hits; the detector or --conditions \
          are not those that the events were simulated with",
-        args.events.display()
+        args.input.display()
     );
-    outputs.write_data(&args.output, |out| io::write_calibration(out, &calibration))?;
-    crate::print(&format!("{entries} kinds of cluster, from {hits} hits\n"))
+    Ok((calibration, hits))
 }

@@ -42,7 +42,12 @@ impl Window {
 impl Input {
     /// Selects all events at `path`.
     pub fn at(path: &Path) -> Self {
-        Self { input: Some(path.into()), window: Window { events: None, skip: 0 }, shard: None }
+        Self::within(path, Window { events: None, skip: 0 })
+    }
+
+    /// Selects the events of `window` at `path`.
+    pub fn within(path: &Path, window: Window) -> Self {
+        Self { input: Some(path.into()), window, shard: None }
     }
 
     /// Returns the INPUT argument, or `None` for the built-in event.

@@ -7,6 +7,7 @@ mod console;
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod address_space;
+mod align;
 mod bench;
 mod calibrate;
 mod convert;
@@ -88,7 +89,10 @@ enum Command {
     /// Write the true seeds and tracks of simulated events
     #[command(after_help = examples!("truth EVENTS -o truth"))]
     Truth(truth::Args),
-    /// Derive cluster position errors from simulated events
+    /// Derive conditions from tracks: the alignment, the beam line, noisy channels and dead modules
+    #[command(after_help = examples!("align RUN -o conditions.toml --html alignment.html"))]
+    Align(align::Args),
+    /// Derive cluster position errors and each layer's material from tracks, or the errors from truth
     #[command(after_help = examples!("calibrate EVENTS -o calibration.csv"))]
     Calibrate(calibrate::Args),
     /// Describe, check, draw or export a detector
@@ -143,6 +147,7 @@ fn main() -> ExitCode {
                 Command::Display(args) => display::run(&args),
                 Command::Convert(args) => convert::run(&args),
                 Command::Validate(args) => validate::run(&args),
+                Command::Align(args) => align::run(&args),
                 Command::Calibrate(args) => calibrate::run(&args),
                 Command::Detector(command) => detector::run(&command),
                 Command::Simulate(args) => simulate::run(&args),

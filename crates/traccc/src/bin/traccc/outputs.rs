@@ -111,6 +111,15 @@ fn is_report(path: &Path) -> std::io::Result<bool> {
     Ok(head.is_empty() || is_page || is_lost_table || has_report_extension && !head.contains('\0'))
 }
 
+/// Fails if two of the output `paths` are the same.
+pub fn check_distinct(paths: &[&PathBuf]) -> Result<()> {
+    let absolute = paths.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
+    match (0..paths.len()).find(|&i| absolute[..i].contains(&absolute[i])) {
+        Some(i) => bail!("{}: it is given for two outputs", paths[i].display()),
+        None => Ok(()),
+    }
+}
+
 impl Outputs {
     /// Fails if `path` is an input, under any name or link.
     pub fn check_not_input(&self, path: &Path) -> Result<()> {
@@ -132,6 +141,17 @@ impl Outputs {
     pub fn check_data(&self, path: &Path) -> Result<()> {
         self.check_not_input(path)?;
         Ok(if self.overwrite { check_writable(path) } else { Ok(()) }?)
+    }
+
+    /// Fails unless `path` can be written and is new, or may be replaced. It is for data that take long to make.
+    pub fn check_new_data(&self, path: &Path) -> Result<()> {
+        self.check_not_input(path)?;
+        ensure!(
+            self.overwrite || !would_replace(path),
+            "{}: the file exists; give --overwrite to replace it, or another output",
+            path.display()
+        );
+        Ok(check_writable(path)?)
     }
 
     /// Applies [`check_data`](Self::check_data) to a raw file, and checks the `simulation.json`

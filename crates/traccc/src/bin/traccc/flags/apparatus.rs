@@ -16,7 +16,7 @@ setting_flags! {
 }
 
 /// The needs of a command that only clusters or copies cells.
-const CELLS_ONLY: Needs = Needs { cells: true, field: false, material: false };
+pub(super) const CELLS_ONLY: Needs = Needs { cells: true, field: false, material: false };
 
 impl DetectorArgs {
     fn options(&self) -> ApparatusOptions {
@@ -38,19 +38,6 @@ impl DetectorArgs {
         let detector = self.detector()?;
         require_cells(&self.0, &detector)?;
         Ok(detector)
-    }
-
-    /// Reads the detector and its `conditions`, for clustering the cells of `events`.
-    pub fn for_clustering(
-        &self,
-        events: &Path,
-        conditions: Option<&Path>,
-    ) -> Result<io::Apparatus> {
-        let mut options = self.options();
-        options.conditions = conditions.map(Into::into);
-        let apparatus = print_warnings(options.resolve(Some(events), CELLS_ONLY)?);
-        require_cells(&self.0, &apparatus.detector)?;
-        Ok(apparatus)
     }
 }
 

@@ -8,7 +8,7 @@ use traccc::io::{ApparatusRecord, EventKind, EventSource, Needs};
 use traccc::settings::{Settings, devices, parse, parse_word};
 use traccc::{Backend, Conditions, Config, DeviceChoice, Reconstructor, ReconstructorBuilder, io};
 
-use super::apparatus::{print_warnings, require_cells};
+use super::apparatus::{CELLS_ONLY, print_warnings, require_cells};
 use super::table::{RECONSTRUCTION, setting_flags};
 use crate::input::Input;
 
@@ -40,7 +40,7 @@ pub struct PreparedRun {
     pub apparatus: io::Apparatus,
     config_file: Option<PathBuf>,
     /// The kind of file that is read, from `--from`.
-    form: EventKind,
+    pub form: EventKind,
     /// The selected events, not yet read.
     pub events: EventSource,
     /// An open GPU, which keeps the driver initialised until the reconstructor is built.
@@ -59,6 +59,18 @@ impl ChainArgs {
         &self.settings.0
     }
 
+    /// Returns the files that the flags name.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let config = self.settings().path("config").map(Into::into);
+        self.settings().apparatus_options().paths().into_iter().chain(config).collect()
+    }
+
+    pub fn has_detray_json(&self) -> bool {
+        self.settings()
+            .path("detector")
+            .is_some_and(|name| io::DetectorFiles::named(name).is_detray())
+    }
+
     /// Reads the configuration and the apparatus, and opens the input. The chain ends at `last`, unless
     /// a flag asks for another stage.
     pub fn prepare(&self, input: &Input, last: traccc::Until) -> Result<PreparedRun> {
@@ -75,6 +87,26 @@ impl ChainArgs {
         self.prepare_with(input, last, has_lists, |needs| {
             self.settings().apparatus_options().resolve(input.path(), needs)
         })
+    }
+
+    /// Does what [`Self::prepare`] does for tracks whose material is to be learnt. It is only the sensors', unless a
+    /// flag gives more.
+    pub fn prepare_for_material(&self, input: &Input) -> Result<PreparedRun> {
+        self.prepare_with(input, traccc::Until::Tracks, false, |needs| {
+            let mut options = self.settings().apparatus_options();
+            if options.material.is_empty() {
+                options.material.push("sensors".into());
+            }
+            options.resolve(input.path(), Needs { material: false, ..needs })
+        })
+    }
+
+    /// Reads the detector and its conditions, for clustering the cells of `events`.
+    pub fn for_clustering(&self, events: &Path) -> Result<io::Apparatus> {
+        let apparatus =
+            print_warnings(self.settings().apparatus_options().resolve(Some(events), CELLS_ONLY)?);
+        require_cells(self.settings(), &apparatus.detector)?;
+        Ok(apparatus)
     }
 
     /// Does what [`Self::prepare`] does, with the field and the material of an earlier run unless a flag

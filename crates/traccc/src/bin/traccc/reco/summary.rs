@@ -13,6 +13,9 @@ use crate::flags::PreparedRun;
 /// The number of highest-pT tracks that the summary lists.
 const LISTED_TRACKS: usize = 5;
 
+/// The most measurements for each track in a row of planes that are not a sign of misalignment.
+const MAX_MEASUREMENTS_PER_TRACK: usize = 100;
+
 /// The name of the one row that is left out at a count of zero, since that search is optional.
 const SECONDARY: &str = "secondary vertices";
 
@@ -109,14 +112,14 @@ impl Summary {
         self.rates.as_ref()
     }
 
-    /// Returns the likely cause, if there were measurements but the search has found nothing in any event.
+    /// Returns the likely cause, if there were measurements but the search has found nothing, or hardly anything in planes.
     pub fn why_nothing_is_found(&self) -> Option<&'static str> {
         let [_, measurements, seeds, _, tracks, ..] = self.totals;
         let (stage, found, cause) = match self.layout.finder {
             Finder::Collisions => (
                 Until::Seeds,
-                seeds,
-                "no seed was made. Seeds need pixels or stereo pairs around a beam line. For cosmic rays, use \
+                seeds + tracks,
+                "no seed was made. Seeds need pixels or stereo pairs around a beam line. For a run of cosmic rays, use \
                  --preset cosmics; in another detector that is no row of planes, give the hit lists with --tracks",
             ),
             Finder::Cosmics => (
@@ -126,8 +129,9 @@ impl Summary {
             ),
             _ => (
                 Until::Tracks,
-                tracks,
-                "no track was found. The planes may be out of place, and need an alignment in --conditions",
+                usize::from(tracks * MAX_MEASUREMENTS_PER_TRACK >= measurements),
+                "few of the measurements are on tracks. If planes are out of place or noisy, `traccc align` \
+                 makes the --conditions for them",
             ),
         };
         (self.until >= stage && measurements > 0 && found == 0).then_some(cause)
