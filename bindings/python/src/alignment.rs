@@ -35,6 +35,7 @@ pub struct GivenOptions {
     fix: Vec<String>,
     start_error: Option<f64>,
     min_pt: Option<f64>,
+    no_masks: bool,
     max_iterations: Option<usize>,
 }
 
@@ -47,6 +48,7 @@ impl GivenOptions {
         options.start_error = self.start_error.unwrap_or(options.start_error);
         options.min_pt = self.min_pt.unwrap_or(options.min_pt);
         options.max_iterations = self.max_iterations.unwrap_or(options.max_iterations);
+        options.masks_noise = !self.no_masks;
         Ok(options)
     }
 }

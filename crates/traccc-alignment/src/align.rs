@@ -6,7 +6,9 @@ use traccc_model::{Conditions, Input, TrackLayout};
 
 use crate::beam::BeamProfile;
 use crate::options::MAX_START_ERROR;
+use crate::outcome::LastIteration;
 use crate::parameters::Parameters;
+use crate::response::Response;
 use crate::run::Run;
 use crate::solver::System;
 use crate::sums::{Stage, sum_tracks};
@@ -64,11 +66,17 @@ pub fn align(
 ) -> Result<Alignment, Error> {
     let (mut runs, layouts) = prepare(runs, options)?;
     let mut start = runs[0].setup.conditions.clone();
-    let [noisy_channels, dead_modules] = occupancy::survey(&runs, &mut start)?;
+    let occupancy = occupancy::survey(&runs, &mut start, options.masks_noise)?;
     let lorentz_shifts = choose_lorentz_field(&runs, &mut start);
     runs[0].setup.conditions = start.clone();
-    let mut parameters =
-        Parameters::new(&runs[0].setup.detector, start, &layouts[0], options, lorentz_shifts)?;
+    let mut parameters = Parameters::new(
+        &runs[0].setup.detector,
+        start,
+        &layouts[0],
+        options,
+        lorentz_shifts,
+        runs.len(),
+    )?;
     let test_beam = layouts[0].reference_plane.filter(|_| layouts[0].finder == Finder::Telescope);
     let (mut stage, weak_mode) = match test_beam {
         Some(plane) => (
@@ -89,9 +97,10 @@ pub fn align(
         (Vec::<Iteration>::new(), vec![true; parameters.layer_of_module.len()]);
     while iterations.len() < options.max_iterations {
         let conditions = parameters.conditions(&moved)?;
-        for run in &mut runs {
+        for (index, run) in runs.iter_mut().enumerate() {
             (run.setup.conditions, run.setup.config.fit.alignment_error) =
                 (conditions.clone(), stage.added_error);
+            parameters.set_beam_line(index, &mut run.setup.conditions);
         }
         let sums = sum_tracks(&runs, &layouts, &parameters, options, stage)?;
         if iterations
@@ -99,7 +108,7 @@ pub fn align(
             .is_some_and(|first| sums.tracks_per_event < MIN_KEPT_TRACKS * first.tracks_per_event)
         {
             return Err(Error::NotConverged(
-                "most tracks are lost as the errors narrow. Try a larger start error".into(),
+                "most tracks are lost as the errors narrow. Try another start error".into(),
             ));
         } else if stage.is_final() || iterations.is_empty() {
             check_sample(sums.tracks, parameters.layers().len())?;
@@ -130,20 +139,25 @@ pub fn align(
         progress(&iteration);
         iterations.push(iteration);
         if stage.is_final() && iteration.step < CONVERGED_STEP {
-            let alignment = Alignment::new(
-                &runs[0],
-                parameters,
-                &sums,
-                &system,
-                TOLERANCE * fitted as f64,
-                test_beam.is_some(),
-            )?;
-            return Ok(Alignment { noisy_channels, dead_modules, iterations, ..alignment });
+            let response = Response::of(&runs[0], &layouts[0], options.min_pt, &occupancy.fired)?;
+            let last = LastIteration {
+                sums: &sums,
+                system: &system,
+                tolerance: TOLERANCE * fitted as f64,
+            };
+            let mut alignment =
+                Alignment::new(&runs[0], parameters, &last, &response, test_beam.is_some())?;
+            alignment.dead_modules += occupancy.dead_modules;
+            return Ok(Alignment {
+                noisy_channels: occupancy.noisy_channels,
+                iterations,
+                ..alignment
+            });
         }
         stage = next_stage(
             stage,
             &runs[0],
-            &sums.beam,
+            &sums.beams,
             shift,
             parameters.has_modules(),
             test_beam.is_some(),
@@ -193,12 +207,12 @@ fn choose_lorentz_field(runs: &[Run<'_>], conditions: &mut Conditions) -> Lorent
     LorentzShifts::Measured(0)
 }
 
-/// Returns the assumptions after an iteration at `stage`, which has seen this `beam` and has moved the modules by a
+/// Returns the assumptions after an iteration at `stage`, which has seen these `beams` and has moved the modules by a
 /// typical `shift` in mm.
 fn next_stage(
     stage: Stage,
     run: &Run<'_>,
-    beam: &BeamProfile,
+    beams: &[BeamProfile],
     shift: f64,
     has_modules: bool,
     is_telescope: bool,
@@ -211,13 +225,14 @@ fn next_stage(
     };
     let stated =
         run.setup.conditions.beam_width.unwrap_or(run.setup.config.primary_vertices.beam_width);
-    let width = beam
-        .width()
-        .map_or(stated, |(width, error)| width + error)
-        .max(MIN_BEAM_WIDTH)
-        .hypot(added_error);
+    let widest = beams
+        .iter()
+        .filter_map(BeamProfile::width)
+        .map(|(width, error)| width + error)
+        .reduce(f64::max);
+    let width = widest.unwrap_or(stated).max(MIN_BEAM_WIDTH).hypot(added_error);
     let beam_spread = stage.beam_spread.map(|spread| match is_telescope {
-        true => beam.divergence().unwrap_or(spread).max(MIN_DIVERGENCE),
+        true => beams[0].divergence().unwrap_or(spread).max(MIN_DIVERGENCE),
         false => width,
     });
     Stage { added_error, with_modules: has_modules, beam_spread }

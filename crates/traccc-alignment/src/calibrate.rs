@@ -6,14 +6,14 @@ use detray::geometry::Frame;
 use rayon::prelude::*;
 use traccc_model::config::Finder;
 use traccc_model::results::Measurement;
-use traccc_model::{Calibration, ClusterClass, Detector, Input, MaterialEstimate, TrackLayout};
+use traccc_model::{Calibration, ClusterClass, Input, MaterialEstimate, TrackLayout};
 
 use crate::linear_track::{LinearTrack, OUTLIER, Row, Source};
 use crate::linearizer::Linearizer;
 use crate::options::check_min_pt;
 use crate::run::Run;
 use crate::variances::{Component, Family, Scores, TrackScores, Variance};
-use crate::{Error, check_sample, material, rounded};
+use crate::{Error, check_sample, has_momentum, material, rounded};
 
 /// The number of tracks after which no further event is used, and the most iterations.
 const MAX_TRACKS: usize = 200_000;
@@ -39,8 +39,11 @@ pub struct Calibrated {
     /// The gain and the error of each kind of cluster that was seen at least 50 times. It has no entry if the input
     /// was measurements.
     pub calibration: Calibration,
-    /// The material, for [`Detector::with_material`], or `None` if the tracks' momenta are not known.
+    /// The material, for [`Detector::with_material`](traccc_model::Detector::with_material), or `None` if the tracks' momenta are not known.
     pub material: Option<Vec<MaterialEstimate>>,
+    /// Whether the hits of each module have much of their residuals in common. The results then include the modules'
+    /// displacements.
+    pub seems_misaligned: bool,
     /// The number of tracks in the last iteration.
     pub tracks: usize,
     /// The number of iterations.
@@ -116,38 +119,63 @@ fn clusters(
     track.rows.iter().enumerate().filter_map(cluster).collect()
 }
 
-/// Returns whether the momentum of `track` is measured or stated. That is not so before a spectrometer's magnet.
-fn has_momentum(track: &LinearTrack, layout: &TrackLayout, detector: &Detector) -> bool {
-    let is_behind = |module: u32| {
-        layout
-            .modules_behind_magnet
-            .binary_search(&detector.geometry().modules()[module as usize].id())
-            .is_ok()
-    };
-    layout.modules_behind_magnet.is_empty()
-        || matches!(track.rows[track.rows.len() - 1].source, Source::Hit { module, .. } if is_behind(module))
+/// Measures how far modules are out of place, from the residuals that the hits of each have in common.
+struct CommonResiduals {
+    /// For each module and axis, the sums of W r and of W for its hits.
+    of_modules: Vec<[f64; 2]>,
+    /// The sum over pairs of hits on one module of the product of their W r.
+    products: f64,
+    /// What that sum would be if the modules were as far out of place as the hits' errors.
+    variances: f64,
+}
+
+impl CommonResiduals {
+    fn add(&mut self, track: &LinearTrack) {
+        for (i, row) in track.rows.iter().enumerate() {
+            if let Source::Hit { module, axis, .. } = row.source {
+                let (earlier, own) = (
+                    &mut self.of_modules[2 * module as usize + axis],
+                    [track.weighted[i], track.weight(i, i)],
+                );
+                self.variances += earlier[1] * own[1] * row.variance;
+                self.products += earlier[0] * own[0];
+                *earlier = [earlier[0] + own[0], earlier[1] + own[1]];
+            }
+        }
+    }
+
+    /// Returns whether the modules' displacements make up over a third of the hits' variances.
+    fn are_large(&self) -> bool {
+        3.0 * self.products > self.variances
+    }
 }
 
 /// Sums the tracks of `run`. The components are the `pieces` of material, then the beam's width, and then the `classes`, to which
-/// new ones are added. Returns the scores and the number of tracks.
+/// new ones are added. Returns the scores, the number of tracks, and whether the detector seems misaligned.
 fn sum_tracks(
     run: &Run<'_>,
     layout: &TrackLayout,
     linearizer: &Linearizer,
     pieces: &[MaterialEstimate],
     classes: &mut BTreeMap<ClusterClass, Class>,
-) -> Result<(Scores, usize), Error> {
+) -> Result<(Scores, usize, bool), Error> {
     let (beam, lorentz_scale) =
         (pieces.len(), run.setup.conditions.lorentz_scale(&run.setup.field));
     let (mut scores, mut count) = (Scores::default(), 0);
     classes.values_mut().for_each(|class| class.sums = ClassSums::default());
+    let modules = run.setup.detector.geometry().modules();
+    let mut common = CommonResiduals {
+        of_modules: vec![[0.0; 2]; 2 * modules.len()],
+        products: 0.0,
+        variances: 0.0,
+    };
+    let ends_with_momentum = |track: &LinearTrack| matches!(track.rows[track.rows.len() - 1].source, Source::Hit { module, .. } if has_momentum(layout, modules[module as usize].id()));
     run.for_each_chunk(linearizer, MAX_TRACKS, |events| {
         let tracks = events
             .iter()
             .flat_map(|event| event.tracks.iter().map(|track| (track, &event.measurements)));
-        let tracks = Vec::from_iter(
-            tracks.filter(|(track, _)| has_momentum(track, layout, &run.setup.detector)),
-        );
+        let tracks = Vec::from_iter(tracks.filter(|(track, _)| ends_with_momentum(track)));
+        tracks.iter().for_each(|(track, _)| common.add(track));
         let scored = tracks.into_par_iter().map(|(track, measurements)| {
             let clusters = clusters(track, measurements, run, lorentz_scale);
             let angles = track.locals.iter().enumerate().skip(detray::parameters::SIZE);
@@ -179,7 +207,7 @@ fn sum_tracks(
             count += 1;
         }
     })?;
-    Ok((scores, count))
+    Ok((scores, count, common.are_large()))
 }
 
 impl Class {
@@ -245,7 +273,8 @@ pub fn calibrate(run: &Run<'_>, min_pt: f64) -> Result<Calibrated, Error> {
         let beam_width =
             (layout.finder != Finder::Telescope).then(|| width * (0.5 * logs[beam]).exp());
         let linearizer = Linearizer::new(&run, &layout, min_pt, beam_width)?;
-        let (scores, tracks) = sum_tracks(&run, &layout, &linearizer, &pieces, &mut classes)?;
+        let (scores, tracks, seems_misaligned) =
+            sum_tracks(&run, &layout, &linearizer, &pieces, &mut classes)?;
         check_sample(tracks, 0)?;
 
         let components = logs
@@ -286,6 +315,7 @@ pub fn calibrate(run: &Run<'_>, min_pt: f64) -> Result<Calibrated, Error> {
             return Ok(Calibrated {
                 calibration,
                 material: has_momenta.then_some(pieces),
+                seems_misaligned,
                 tracks,
                 iterations,
             });

@@ -25,6 +25,7 @@ mod parameters;
 mod priors;
 mod report;
 mod residuals;
+mod response;
 mod run;
 mod solver;
 mod sums;
@@ -48,7 +49,8 @@ pub enum Error {
     /// The events have too few tracks to learn from.
     #[error(
         "the sample is too small: it has {found} usable tracks, and {needed} are needed. If it should have more, \
-         check the field and the least pT, and whether the modules are further off than the start error"
+         check the field, the conditions and the least pT. In an alignment, the start error may be too small for the \
+         modules, or too large for the density of hits"
     )]
     TooFewTracks {
         /// The number of tracks that could be used.
@@ -77,6 +79,13 @@ pub enum Error {
 fn check_sample(found: usize, layers: usize) -> Result<(), Error> {
     let needed = (50 * layers).max(200);
     if found >= needed { Ok(()) } else { Err(Error::TooFewTracks { found, needed }) }
+}
+
+/// Returns whether the momentum of a track whose last hit is on `module` is measured or stated. That is not so before
+/// a spectrometer's magnet.
+fn has_momentum(layout: &traccc_model::TrackLayout, module: u64) -> bool {
+    layout.modules_behind_magnet.is_empty()
+        || layout.modules_behind_magnet.binary_search(&module).is_ok()
 }
 
 /// Returns `value` with this many `decimals`.

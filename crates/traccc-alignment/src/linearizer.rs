@@ -6,10 +6,10 @@ use detray::material::Slab;
 use detray::parameters::{ANGLE_U, ANGLE_V, LOC0, LOC1, PHI, QOP, SIZE, THETA};
 use detray::stepper::{HelixStepper, RknStepper, Stepper};
 use detray::units::TESLA;
-use detray::{Actor, Curvilinear, FreeState, Jacobian, Propagator, Search, Sense};
+use detray::{Actor, Curvilinear, FreeState, Goal, Jacobian, Propagator, Search, Sense, Tolerance};
 use traccc_model::config::Finder;
 use traccc_model::propagation::AnyStepper;
-use traccc_model::results::{FitStatus, Track};
+use traccc_model::results::{FitStatus, Track, TrackState};
 use traccc_model::{Detector, TrackLayout};
 use vecmem::Image;
 
@@ -19,6 +19,8 @@ use crate::run::Run;
 
 /// The prior variances of a track's parameters: two offsets in mm², two angles in rad², and q/p in e²/GeV².
 const TRACK_VARIANCES: [f64; SIZE] = [1e6, 1e6, 100.0, 100.0, 100.0];
+/// The most modules that a track is followed through.
+const MAX_CROSSINGS: usize = 64;
 /// The length of the stretches of the beam line whose tracks count as one [group](LinearTrack::group), in mm.
 pub(crate) const GROUP_LENGTH: f64 = 10.0;
 
@@ -45,6 +47,8 @@ pub(crate) struct Linearizer {
     min_pt: f64,
     /// Whether the material of modules without a hit acts on tracks, as it does in the fit of a telescope.
     crosses_modules: bool,
+    /// Where a track ends if it is followed backwards.
+    origin: Goal,
     beam: Beam,
     /// The variance of a track's distance from the beam line in mm², or of its angle to a test beam in rad².
     beam_variance: f64,
@@ -235,6 +239,11 @@ impl Linearizer {
             mass: setup.config.propagation.mass,
             min_pt: if run.has_solenoid() && !layout.has_planes() { min_pt } else { 0.0 },
             crosses_modules: layout.finder == Finder::Telescope,
+            origin: if matches!(layout.finder, Finder::Collisions | Finder::Forward) {
+                Goal::BeamLine
+            } else {
+                Goal::Exit
+            },
             beam,
             beam_variance: beam_spread.unwrap_or(0.0).powi(2),
         })
@@ -243,7 +252,7 @@ impl Linearizer {
     /// Returns the model of `track`, which is in the event with this `number`. It is `None` if the track is too
     /// soft, has a kink or no fit, or cannot be propagated.
     pub fn linearize(&self, track: &Track, number: u64) -> Option<LinearTrack> {
-        if track.status != FitStatus::Fitted || track.kinks != 0 || track.pt() < self.min_pt {
+        if !self.is_usable(track) {
             return None;
         }
         let mut linear = with_best_instructions(
@@ -259,6 +268,51 @@ impl Linearizer {
         linear.group = number.rotate_left(32) ^ within_event;
         linear.z_error = track.covariance[1][1].sqrt();
         Some(linear)
+    }
+
+    fn is_usable(&self, track: &Track) -> bool {
+        track.status == FitStatus::Fitted && track.kinks == 0 && track.pt() >= self.min_pt
+    }
+
+    #[inline(always)]
+    fn free_state(
+        &self,
+        module: u32,
+        &TrackState { parameters, .. }: &TrackState,
+    ) -> FreeState<f64> {
+        let (local, direction) =
+            ([parameters[LOC0], parameters[LOC1]], direction(parameters[PHI], parameters[THETA]));
+        let position = self.view.surfaces().position(self.image.arena(), module, local, direction);
+        FreeState { position, direction, qop: parameters[QOP] }
+    }
+
+    /// Returns the modules that `track` crosses if it goes on in both directions from its middle hit, unscattered.
+    pub fn crossed_modules(&self, track: &Track) -> Vec<u32> {
+        let middle = track.hits.len() / 2;
+        let module = self.detector.geometry().module_index(track.hits[middle].module);
+        let Some(module) = module.filter(|_| self.is_usable(track)) else { return Vec::new() };
+        let (detector, mut crossed) = (self.view.on(self.image.arena()), vec![module]);
+        with_best_instructions(
+            #[inline(always)]
+            || {
+                let state = self.free_state(module, &track.states[middle]);
+                for (sense, goal) in [(Sense::Forward, Goal::Exit), (Sense::Backward, self.origin)]
+                {
+                    let (mut propagator, search) = (
+                        Propagator::on_module(detector, module, state, sense),
+                        Search::for_modules(goal, Tolerance::NONE),
+                    );
+                    while crossed.len() < MAX_CROSSINGS
+                        && let Ok(Some(crossing)) =
+                            propagator.advance(detector, &self.stepper, search, &mut ())
+                    {
+                        crossed.push(crossing.module);
+                    }
+                }
+            },
+        );
+        // A track that does not leave is a looper, whose later turns are seldom found.
+        if crossed.len() < MAX_CROSSINGS { crossed } else { Vec::new() }
     }
 
     /// Returns the state of `track` at its closest approach to a beam line, and its distance from that line.
@@ -286,10 +340,7 @@ impl Linearizer {
         for (hit, smoothed) in track.hits.iter().zip(&track.states) {
             let (module, bound) =
                 (self.detector.geometry().module_index(hit.module)?, smoothed.parameters);
-            let direction = direction(bound[PHI], bound[THETA]);
-            let position =
-                self.view.surfaces().position(arena, module, [bound[LOC0], bound[LOC1]], direction);
-            let state = FreeState { position, direction, qop: bound[QOP] };
+            let state @ FreeState { position, direction, .. } = self.free_state(module, smoothed);
             if transport.rows.is_empty() {
                 propagator = self.start(track, &state, &mut transport);
             }

@@ -14,6 +14,8 @@ const NOISE_FACTOR: f64 = 5.0;
 const MIN_NOISE_COUNT: usize = 5;
 /// The greatest probability that any good channel of the detector is masked.
 const FALSE_MASK_PROBABILITY: f64 = 0.01;
+/// The distance, in channels, at which a narrow beam has ended.
+const FAR: i32 = 24;
 /// The number of nearest modules that a module without hits is compared with.
 const NEIGHBOURS: usize = 8;
 /// The fewest events in which three quarters of those have fired, if it is dead.
@@ -24,12 +26,24 @@ fn key(module: u32, [first, second]: [u32; 2]) -> u64 {
     u64::from(module) << 32 | u64::from(first << 16 | second)
 }
 
-/// Adds the noisy channels and the dead modules of `runs` to `conditions`. Returns the number of each that is new.
-pub(crate) fn survey(runs: &[Run<'_>], conditions: &mut Conditions) -> Result<[usize; 2], Error> {
+/// What [`survey`] has found.
+pub(crate) struct Occupancy {
+    /// The number of events in which each module has fired.
+    pub fired: Vec<u32>,
+    /// The numbers of channels and of modules that are newly marked.
+    pub noisy_channels: usize,
+    pub dead_modules: usize,
+}
+
+/// Adds the dead modules of `runs` to `conditions` and, if it `masks_noise`, their noisy channels.
+pub(crate) fn survey(
+    runs: &[Run<'_>],
+    conditions: &mut Conditions,
+    masks_noise: bool,
+) -> Result<Occupancy, Error> {
     let detector = &runs[0].setup.detector;
     let geometry = detector.geometry();
-    // The number of events in which each module has fired.
-    let (mut fired, mut noisy) = (vec![0; geometry.modules().len()], 0);
+    let (mut fired, mut noisy_channels) = (vec![0; geometry.modules().len()], 0);
     for run in runs {
         // A cell that fires several times in one event counts once.
         let mut keys = Vec::new();
@@ -58,12 +72,12 @@ pub(crate) fn survey(runs: &[Run<'_>], conditions: &mut Conditions) -> Result<[u
                 break;
             }
         }
-        if run.setup.input != Input::Measurements {
+        if masks_noise && run.setup.input != Input::Measurements {
             keys.par_sort_unstable();
-            noisy += mask_noise(detector, &keys, conditions);
+            noisy_channels += mask_noise(detector, &keys, conditions);
         }
     }
-    Ok([noisy, mark_dead(detector, &fired, conditions)])
+    Ok(Occupancy { dead_modules: mark_dead(detector, &fired, conditions), fired, noisy_channels })
 }
 
 /// Masks the channels that are far more frequent among the sorted `keys` than their neighbours and their module's
@@ -81,27 +95,57 @@ fn mask_noise(detector: &Detector, keys: &[u64], conditions: &mut Conditions) ->
         let count = |key: u64| {
             cells.partition_point(|&cell| cell <= key) - cells.partition_point(|&cell| cell < key)
         };
-        let earlier = conditions.masked_channels(id).count();
+        let (earlier, mut noisy) = (conditions.masked_channels(id).count(), Vec::new());
         for same in cells.chunk_by(u64::eq).filter(|same| same.len() >= MIN_NOISE_COUNT) {
             let own = [same[0] >> 16, same[0]].map(|channel| channel as u16);
-            let around = |axis: usize| {
-                u32::from(own[axis].saturating_sub(2))
-                    ..bins(module)[axis].min(u32::from(own[axis]) + 3)
+            let count_at = |offset: [i32; 2]| {
+                let [first, second] = [0, 1].map(|axis| {
+                    u32::from(own[axis])
+                        .checked_add_signed(offset[axis])
+                        .filter(|&at| at < bins(module)[axis])
+                });
+                Some(count(key(module, [first?, second?])) as f64)
             };
-            let mut counts = Vec::from_iter(around(0).flat_map(|first| {
-                around(1).map(move |second| count(key(module, [first, second])))
-            }));
-            counts.sort_unstable();
-            let (seen, limit) =
-                (same.len() as f64, NOISE_FACTOR * mean.max(counts[counts.len() / 2] as f64));
-            // Chernoff's bound on a Poisson tail: ln P(N ≥ n) ≤ n − μ − n ln(n/μ).
-            if seen > limit && seen * (seen / limit).ln() - seen + limit > threshold {
-                conditions.mask_channel(id, own);
+            if is_noisy(count_at, mean, threshold) {
+                noisy.push((own, same.len()));
             }
+        }
+        if !is_beam_spot(&noisy, cells.len()) {
+            noisy.iter().for_each(|&(channels, _)| conditions.mask_channel(id, channels));
         }
         masks += conditions.masked_channels(id).count() - earlier;
     }
     masks
+}
+
+/// Returns whether the `frequent` channels of a module, each with its count, are the spot of a beam that is narrower than
+/// a pixel: several that lie together, and have a quarter of all its `cells`.
+fn is_beam_spot(frequent: &[([u16; 2], usize)], cells: usize) -> bool {
+    let is_near = |other: &[u16; 2]| {
+        (0..2).all(|axis| i32::from(other[axis].abs_diff(frequent[0].0[axis])) < FAR)
+    };
+    frequent.len() > 4
+        && frequent.iter().all(|own| is_near(&own.0))
+        && 4 * frequent.iter().map(|own| own.1).sum::<usize>() > cells
+}
+
+/// Returns whether a channel is noisy. `count_at` gives the count of the channel at an offset from it, if there is one.
+/// `mean` is that of its module, and `threshold` is −ln of the probability that chance may have.
+fn is_noisy(count_at: impl Fn([i32; 2]) -> Option<f64>, mean: f64, threshold: f64) -> bool {
+    let around = (-2..=2).flat_map(|first| (-2..=2).map(move |second| [first, second]));
+    let mut counts = Vec::from_iter(around.clone().filter_map(&count_at));
+    counts.sort_by(f64::total_cmp);
+    let (seen, limit) =
+        (count_at([0, 0]).unwrap_or(0.0), NOISE_FACTOR * mean.max(counts[counts.len() / 2]));
+    // A narrow beam also lights the channels outside the row and the column. So does a noisy pair of columns, which
+    // goes on far beyond any such beam.
+    let halo = around.filter(|offset| !offset.contains(&0)).filter_map(&count_at);
+    let has_halo = halo.filter(|&count| count > limit.max(0.01 * seen).max(1.0)).count() >= 3;
+    let mut far = [[FAR, 0], [-FAR, 0], [0, FAR], [0, -FAR]].into_iter().filter_map(&count_at);
+    // Chernoff's bound on a Poisson tail: ln P(N ≥ n) ≤ n − μ − n ln(n/μ).
+    seen > limit
+        && seen * (seen / limit).ln() - seen + limit > threshold
+        && (!has_halo || far.any(|count| count > limit))
 }
 
 /// Marks the modules that have never `fired` although their neighbours often have. Returns the number of new marks.

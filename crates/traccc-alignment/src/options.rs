@@ -78,6 +78,8 @@ pub struct Options {
     pub start_error: f64,
     /// The least pT of the tracks that are used, in GeV, where a solenoid measures it. The default is 0.9.
     pub min_pt: f64,
+    /// Whether noisy channels are masked. The default is `true`.
+    pub masks_noise: bool,
     /// The most iterations. The default is 20.
     pub max_iterations: usize,
 }
@@ -90,6 +92,7 @@ impl Default for Options {
             fixed: Vec::new(),
             start_error: 0.2,
             min_pt: 0.9,
+            masks_noise: true,
             max_iterations: 20,
         }
     }

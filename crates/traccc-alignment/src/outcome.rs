@@ -5,6 +5,7 @@ use traccc_model::Conditions;
 use crate::beam::BeamProfile;
 use crate::parameters::Parameters;
 use crate::residuals::{LayerResiduals, Residuals};
+use crate::response::Response;
 use crate::run::Run;
 use crate::solver::System;
 use crate::sums::Sums;
@@ -71,6 +72,9 @@ pub struct Alignment {
     pub noisy_channels: usize,
     /// The number of modules that were newly found to be dead.
     pub dead_modules: usize,
+    /// The identifiers of the modules that fire, but not where tracks cross them. They may be further off than the start
+    /// error, and are not aligned within their layers.
+    pub lost_modules: Vec<u64>,
     /// The number of modules that were aligned within their layers.
     pub aligned_modules: usize,
     /// The number of combinations of the layers' movements that the tracks hardly see, and that were held at 0.
@@ -83,35 +87,46 @@ pub struct Alignment {
     pub layers: Vec<LayerSummary>,
 }
 
+/// The equations of the iteration that has converged.
+pub(crate) struct LastIteration<'a> {
+    pub sums: &'a Sums,
+    pub system: &'a System<'a>,
+    /// The χ² that the solution for a replica may leave.
+    pub tolerance: f64,
+}
+
 impl Alignment {
-    /// Returns the result of the converged `parameters`, but for the counts of the occupancy and the iterations. `sums`
-    /// and `system` are those of the last iteration, and `tolerance` is that of a replica's solution.
+    /// Returns the result of the converged `parameters`, without the findings of the occupancy and the iterations.
     pub(crate) fn new(
         run: &Run<'_>,
         mut parameters: Parameters,
-        sums: &Sums,
-        system: &System<'_>,
-        tolerance: f64,
+        &LastIteration { sums, system, tolerance }: &LastIteration<'_>,
+        response: &Response,
         is_telescope: bool,
     ) -> Result<Self, Error> {
         let replicas =
             (0..sums.equations.replicas).map(|replica| system.replica(replica, tolerance));
         let replicas = replicas.collect::<Result<Vec<_>, _>>()?;
-        let (moved, aligned) = (
-            parameters.moved(&sums.hits),
-            priors::leave_undetermined(&mut parameters, &sums.equations, &sums.hits),
-        );
-        let (mut conditions, mut run) = (parameters.conditions(&moved)?, run.clone());
-        set_errors(
-            &mut conditions,
-            &run.setup.detector,
-            &parameters,
-            system,
-            &replicas,
-            &moved,
-            &aligned,
-        );
-        set_beam(&mut conditions, &sums.beam, &replicas);
+        // The few hits of a lost module are on tracks by chance.
+        let (mut hits, moved, detector) =
+            (sums.hits.clone(), parameters.moved(&sums.hits), &run.setup.detector);
+        response.lost.iter().for_each(|&module| hits[module] = 0);
+        let aligned = priors::leave_undetermined(&mut parameters, &sums.equations, &hits);
+        let (mut conditions, id) = (parameters.conditions(&moved)?, |module: &usize| {
+            detector.geometry().modules()[*module].id()
+        });
+        set_errors(&mut conditions, detector, &parameters, system, &replicas, &moved, &aligned);
+        response.dead.iter().for_each(|module| conditions.module_mut(id(module)).is_dead = true);
+        response
+            .working
+            .iter()
+            .for_each(|module| conditions.module_mut(id(module)).is_dead = false);
+        let with_beam = (0..sums.beams.len())
+            .find(|&run| system.priors[Parameters::of_beam(run)[0]] > 0.0)
+            .unwrap_or(0);
+        parameters.set_beam_line(with_beam, &mut conditions);
+        set_beam(&mut conditions, with_beam, &sums.beams[with_beam], &replicas);
+        let mut run = run.clone();
         run.setup.conditions = conditions.clone();
         let lorentz_layers = parameters
             .layers()
@@ -120,7 +135,8 @@ impl Alignment {
         Ok(Self {
             conditions,
             noisy_channels: 0,
-            dead_modules: 0,
+            dead_modules: response.dead.len(),
+            lost_modules: response.lost.iter().map(id).collect(),
             aligned_modules: (0..moved.len())
                 .filter(|&module| parameters.of_module(module).iter().any(|&index| aligned[index]))
                 .count(),
@@ -136,8 +152,8 @@ impl Alignment {
     }
 }
 
-/// Gives `conditions` the measured `beam`'s width and centre, and the errors of its line.
-fn set_beam(conditions: &mut Conditions, beam: &BeamProfile, replicas: &[Vec<f64>]) {
+/// Gives `conditions` the width and the centre of the `beam` of `run`, and the errors of its line.
+fn set_beam(conditions: &mut Conditions, run: usize, beam: &BeamProfile, replicas: &[Vec<f64>]) {
     let mut along = 0.0;
     if let Some((centre, error)) = beam.centre.estimate() {
         along = centre - conditions.beam_spot[2];
@@ -145,7 +161,7 @@ fn set_beam(conditions: &mut Conditions, beam: &BeamProfile, replicas: &[Vec<f64
             (rounded(centre, 4), rounded(error, 4));
     }
     for axis in 0..2 {
-        let [position, slope] = [Parameters::BEAM_POSITION + axis, Parameters::BEAM_SLOPE + axis];
+        let [position, slope] = Parameters::of_beam(run).map(|first| first + axis);
         conditions.beam_spot[axis] =
             rounded(conditions.beam_spot[axis] + along * conditions.beam_slope[axis], 7);
         conditions.beam_spot_error[axis] =
@@ -158,7 +174,7 @@ fn set_beam(conditions: &mut Conditions, beam: &BeamProfile, replicas: &[Vec<f64
     }
 }
 
-/// Returns what the last `sums` say of each layer. Fails if a working plane of a telescope has been lost.
+/// Returns what the last `sums` say of each layer.
 fn summarize(
     run: &Run<'_>,
     parameters: &Parameters,
@@ -166,22 +182,13 @@ fn summarize(
     is_telescope: bool,
 ) -> Result<Vec<LayerSummary>, Error> {
     let (detector, conditions) = (&run.setup.detector, &run.setup.conditions);
-    let of_layer = |(layer, id @ [volume, number]): (usize, [u64; 2])| {
+    let of_layer = |(layer, id): (usize, [u64; 2])| {
         let modules = parameters.modules_in(layer);
-        let hits: usize = modules.clone().map(|module| sums.hits[module] as usize).sum();
         let is_working = modules
             .clone()
             .any(|module| !conditions.module(detector.geometry().modules()[module].id()).is_dead);
         let efficiency =
             if is_telescope && is_working { efficiency::of_plane(run, layer)? } else { None };
-        // A small device has few hits, but has one for most of the tracks that cross it.
-        let is_lost = efficiency.map_or(hits == 0, |[matched, crossing]| 5 * matched < crossing);
-        if is_telescope && is_working && is_lost {
-            return Err(Error::NotConverged(format!(
-                "layer {number} of volume {volume} has hits, but they are not on the tracks. Check its axes and its \
-                 place in the table of modules, or list it as dead in the conditions"
-            )));
-        }
         let LayerResiduals { before, after } = sums.residuals[layer].clone();
         let seen_modules = modules.clone().filter(|&module| sums.hits[module] > 0).count();
         Ok(LayerSummary { id, modules: modules.count(), seen_modules, before, after, efficiency })

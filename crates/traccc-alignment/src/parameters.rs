@@ -1,6 +1,6 @@
 //! The global parameters of an alignment, and the conditions that they stand for.
 //!
-//! Parameters come in *blocks* of three. First are the *shared* ones: the beam line's position and slope, and each
+//! Parameters come in *blocks* of three. First are the *shared* ones: the position and the slope of each run's beam line, and each
 //! layer's shift, rotation and Lorentz shift. Each module then has a block for its movement in its plane (u, v, rw),
 //! and one for that out of it (w, ru, rv). All are changes from the conditions at the start, so a module's constants
 //! are those, plus the movement of its layer, plus its own.
@@ -48,6 +48,9 @@ pub(crate) struct Parameters {
     is_fixed: Vec<bool>,
     /// The layers all of whose modules are references.
     pub fixed_layers: Vec<usize>,
+    runs: usize,
+    /// Whether the detector is a row of planes.
+    pub has_planes: bool,
     /// What the runs can tell of Lorentz shifts.
     pub lorentz_shifts: LorentzShifts,
     /// The greatest root mean square radius of a layer about its centre, in mm.
@@ -76,10 +79,6 @@ fn radius(points: impl Iterator<Item = Vector3<f64>>, centre: Vector3<f64>) -> f
 }
 
 impl Parameters {
-    /// The first parameter of the beam line's position, and of its slope.
-    pub const BEAM_POSITION: usize = 0;
-    pub const BEAM_SLOPE: usize = 3;
-
     /// Returns parameters that are all 0. `lorentz` says what the runs can tell of Lorentz shifts.
     pub fn new(
         detector: &Detector,
@@ -87,6 +86,7 @@ impl Parameters {
         layout: &TrackLayout,
         options: &Options,
         lorentz: LorentzShifts,
+        runs: usize,
     ) -> Result<Self, Error> {
         let (modules, layers) = (detector.geometry().modules(), detector.geometry().layers());
         if layers.len() > MAX_LAYERS {
@@ -106,11 +106,13 @@ impl Parameters {
                 .collect(),
             is_fixed,
             lorentz_shifts: lorentz,
+            runs,
+            has_planes: layout.has_planes(),
             greatest_radius: 0.0,
             priors: Vec::new(),
             values: Vec::new(),
         };
-        let mut priors = Vec::from_iter(BEAM_PRIORS.iter().flat_map(|&prior| [prior, prior, 0.0]));
+        let mut priors = BEAM_PRIORS.map(|prior| [prior, prior, 0.0]).as_flattened().repeat(runs);
         let rigid = |Freedom(is_free): Freedom, prior: f64, radius: f64| -> [f64; 6] {
             std::array::from_fn(|i| {
                 f64::from(is_free[i]) * if i < 3 { prior } else { prior / radius }
@@ -179,7 +181,13 @@ impl Parameters {
 
     /// Returns the indices of the shift and the rotation of `layer`.
     pub fn of_layer(&self, layer: usize) -> Range<usize> {
-        6 + 9 * layer..12 + 9 * layer
+        let first = 6 * self.runs + 9 * layer;
+        first..first + 6
+    }
+
+    /// Returns the indices of the x of the beam line of `run`, and of its slope dx/dz. Those of y follow each.
+    pub fn of_beam(run: usize) -> [usize; 2] {
+        [6 * run, 6 * run + 3]
     }
 
     /// Returns the index of the Lorentz shift of `layer`.
@@ -230,11 +238,12 @@ impl Parameters {
         if may_shift && surface.mask.frame() == Frame::Plane { [v.z, -u.z] } else { [0.0; 2] }
     }
 
-    /// Returns the derivatives of `rows`, ordered by block. Those of modules are left out unless `with_modules`.
+    /// Returns the derivatives of `rows` of a track in `run`, ordered by block. Those of modules are left out unless `with_modules`.
     /// `lorentz_scale` is the run's field divided by that of the Lorentz shifts.
     pub fn derivatives(
         &self,
         rows: &[Row],
+        run: usize,
         with_modules: bool,
         lorentz_scale: f64,
     ) -> Vec<Derivative> {
@@ -273,8 +282,8 @@ impl Parameters {
                         [-row.gradient.x, -row.gradient.y, 0.0],
                         row.lever.z - self.start.beam_spot[2],
                     );
-                    add(Self::BEAM_POSITION, position);
-                    add(Self::BEAM_SLOPE, position.map(|derivative| derivative * z));
+                    add(Self::of_beam(run)[0], position);
+                    add(Self::of_beam(run)[1], position.map(|derivative| derivative * z));
                 }
                 Source::BeamDirection => {}
             }
@@ -327,14 +336,20 @@ impl Parameters {
             .collect()
     }
 
-    /// Returns the conditions that the present values stand for, in which only the `moved` modules are changed.
+    /// Gives `conditions` the present beam line of `run`.
+    pub fn set_beam_line(&self, run: usize, conditions: &mut Conditions) {
+        let [position, slope] = Self::of_beam(run);
+        for axis in 0..2 {
+            conditions.beam_spot[axis] = self.start.beam_spot[axis] + self.values[position + axis];
+            conditions.beam_slope[axis] =
+                rounded(self.start.beam_slope[axis] + self.values[slope + axis], 9);
+        }
+    }
+
+    /// Returns the conditions of the modules that the present values stand for, in which only the `moved` modules are changed.
     /// Fails if the values have run out of range.
     pub fn conditions(&self, moved: &[bool]) -> Result<Conditions, Error> {
         let mut conditions = self.start.clone();
-        for axis in 0..2 {
-            conditions.beam_spot[axis] += self.values[Self::BEAM_POSITION + axis];
-            conditions.beam_slope[axis] += rounded(self.values[Self::BEAM_SLOPE + axis], 9);
-        }
         for (index, module) in
             self.detector.geometry().modules().iter().enumerate().filter(|(index, _)| moved[*index])
         {

@@ -11,6 +11,10 @@ use crate::parameters::Parameters;
 const MIN_HITS: u32 = 5;
 /// The number of standard deviations from which a module counts as displaced, however good the others are.
 const OUTLIER_SIGMAS: f64 = 5.0;
+/// The least sensitivity of a plane to a shift in it, and to any other movement, as a fraction of its greatest. Strips
+/// see a shift along them only through their small rotation, and a parallel beam sees one along it only through its
+/// errors. Neither is a measurement.
+const MIN_SENSITIVITY: [f64; 2] = [2e-3, 1e-4];
 /// The kind of each movement of a layer. Movements of one kind are expected to be of one size.
 const KINDS: [usize; 7] = [0, 0, 1, 2, 2, 3, 4];
 /// The most steps in narrowing the layers' priors.
@@ -38,7 +42,7 @@ pub(crate) fn leave_undetermined(
     is_determined
 }
 
-/// Returns the standard deviation of each parameter's prior, which is 0 for a module that has no hit on a track.
+/// Returns the standard deviation of each parameter's prior, which is 0 for one that the tracks do not see.
 ///
 /// If `is_narrowed`, the priors of each layer's modules get the width by which those are seen to be out of place.
 pub(crate) fn priors(
@@ -50,6 +54,16 @@ pub(crate) fn priors(
     (parameters.shared()..priors.len())
         .filter(|&i| diagonal[i] == 0.0)
         .for_each(|i| priors[i] = 0.0);
+    for layer in parameters.layers().filter(|_| parameters.has_planes) {
+        let sensitivities =
+            Vec::from_iter(parameters.of_layer(layer).map(|i| diagonal[i] * priors[i].powi(2)));
+        let greatest = sensitivities.iter().copied().fold(0.0, f64::max);
+        for (freedom, index) in parameters.of_layer(layer).enumerate() {
+            priors[index] *= f64::from(
+                sensitivities[freedom] > MIN_SENSITIVITY[usize::from(freedom >= 2)] * greatest,
+            );
+        }
+    }
     if !is_narrowed {
         return priors;
     }

@@ -113,6 +113,14 @@ impl Alignment {
                 ),
             ),
         ];
+        if !self.lost_modules.is_empty() {
+            let (count, first) =
+                (self.lost_modules.len(), &self.lost_modules[..self.lost_modules.len().min(5)]);
+            let text = format!(
+                "{count} fire, but not where tracks cross them. Try a larger start error. The first are {first:?}"
+            );
+            findings.push(("lost modules", text));
+        }
         let list = |values: &[f64], errors: &[f64], unit: f64| {
             let of_axes = ["x", "y", "z"].iter().zip(values.iter().zip(errors)).map(
                 |(axis, (value, &error))| match error > 0.0 {

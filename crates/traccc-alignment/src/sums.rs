@@ -14,7 +14,7 @@ use crate::uncertainty::replica_count;
 use crate::{Error, Options};
 
 /// The number of tracks of each run that a pass with added errors takes: so many, and so many for each module.
-const COARSE_TRACKS: [usize; 2] = [20_000, 6];
+pub(crate) const COARSE_TRACKS: [usize; 2] = [20_000, 6];
 
 /// What an iteration assumes.
 #[derive(Clone, Copy)]
@@ -40,7 +40,8 @@ pub(crate) struct Sums {
     /// The number of hits on tracks in each module.
     pub hits: Vec<u32>,
     pub residuals: Vec<LayerResiduals>,
-    pub beam: BeamProfile,
+    /// The beam of each run.
+    pub beams: Vec<BeamProfile>,
     pub events: usize,
     pub tracks: usize,
     /// The mean number of tracks in an event of the first run that has any.
@@ -65,7 +66,7 @@ pub(crate) fn sum_tracks(
         ),
         hits: vec![0; modules],
         residuals: vec![LayerResiduals::default(); parameters.layers().len()],
-        beam: BeamProfile::default(),
+        beams: vec![BeamProfile::default(); runs.len()],
         events: 0,
         tracks: 0,
         tracks_per_event: 0.0,
@@ -77,22 +78,29 @@ pub(crate) fn sum_tracks(
             COARSE_TRACKS[0] + COARSE_TRACKS[1] * modules * usize::from(with_modules)
         }
     };
-    for (run, layout) in runs.iter().zip(layouts) {
-        let linearizer = Linearizer::new(run, layout, options.min_pt, stage.beam_spread)?;
+    for (index, (run, layout)) in runs.iter().zip(layouts).enumerate() {
+        // Only the first run's test beam can define the telescope's axis.
+        let beam_spread =
+            stage.beam_spread.filter(|_| index == 0 || layout.reference_plane.is_none());
+        let linearizer = Linearizer::new(run, layout, options.min_pt, beam_spread)?;
         let lorentz_scale = run.setup.conditions.lorentz_scale(&run.setup.field);
         let events = run.for_each_chunk(&linearizer, limit, |events| {
             let tracks =
                 Vec::from_iter(events.iter().flat_map(|event| &event.tracks)).into_par_iter();
             let (tracks, before): (Vec<_>, Vec<_>) = tracks
                 .map(|track| {
-                    let derivatives =
-                        parameters.derivatives(&track.rows, stage.with_modules, lorentz_scale);
+                    let derivatives = parameters.derivatives(
+                        &track.rows,
+                        index,
+                        stage.with_modules,
+                        lorentz_scale,
+                    );
                     let before = residuals::weighted_before(track, &derivatives, parameters);
                     ((track, derivatives), before)
                 })
                 .unzip();
             sums.equations.add(&tracks);
-            events.iter().for_each(|event| sums.beam.add(&event.tracks));
+            events.iter().for_each(|event| sums.beams[index].add(&event.tracks));
             sums.tracks += tracks.len();
             for ((track, _), before) in tracks.iter().zip(before) {
                 let weight = track.robust_weight(OUTLIER);

@@ -165,7 +165,7 @@ fn conditions_are_read_or_refused_by_line() {
     }
 
     assert_refused(read("dead = [1]"), "Some(1): missing field `version`");
-    assert_refused(read("version = 2\nnew = 1"), "Some(1): `version` is 2");
+    assert_refused(read("version = 3\nnew = 1"), "Some(1): `version` is 3");
     assert_refused(read(&text.replace("0.1]", "30]")), "Some(5): module 2: alignment may move");
     assert_refused(read(&text.replace("shift", "shifts")), "Some(6): unknown field");
     assert_refused(read(&text.replace("0.5", "nan")), "Some(2): conditions: the beam spot");

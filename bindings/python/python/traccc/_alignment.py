@@ -6,7 +6,6 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from . import _native
 from ._reconstructor import Path, Setting, merge, to_pairs
 from ._result import Table
 
-_Item = TypeVar("_Item")
 _COLUMNS = ("dead", "shift", "shift_error", "rotation", "rotation_error", "lorentz_shift", "lorentz_shift_error")
 
 
@@ -43,8 +41,9 @@ class Alignment:
             file.write(self.toml)
 
 
-def _listed(items: _Item | Sequence[_Item]) -> Sequence[_Item]:
-    return items if isinstance(items, Sequence) and not isinstance(items, str) else [items]  # type: ignore[list-item]
+def _listed(items: Path | int | Sequence[Path | int]) -> list[str]:
+    listed = [items] if isinstance(items, str | os.PathLike | int | np.integer) else items
+    return [os.fspath(item) if isinstance(item, os.PathLike) else str(item) for item in listed]
 
 
 def align(
@@ -60,6 +59,7 @@ def align(
     fix: int | str | Sequence[int | str] = (),
     start_error: float | None = None,
     min_pt: float | None = None,
+    no_masks: bool = False,
     max_iterations: int | None = None,
     mille: Path | None = None,
     **named: Setting,
@@ -76,13 +76,14 @@ def align(
         (magnet_off, False, True),
         (cosmics_magnet_off, True, True),
     ]
-    runs = [(os.fspath(path), is_cosmic, is_off) for paths, is_cosmic, is_off in kinds for path in _listed(paths)]
+    runs = [(path, is_cosmic, is_off) for paths, is_cosmic, is_off in kinds for path in _listed(paths)]
     options = {
         "layer_freedom": layer_freedom,
         "module_freedom": module_freedom,
-        "fix": [str(part) for part in _listed(fix)],
+        "fix": _listed(fix),
         "start_error": start_error,
         "min_pt": min_pt,
+        "no_masks": no_masks,
         "max_iterations": max_iterations,
     }
     pairs = to_pairs({"events": runs[0][0] if runs else None, **merge(settings, named)})

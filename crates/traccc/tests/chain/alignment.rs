@@ -16,7 +16,7 @@ use traccc::{
 use traccc_sim::{CosmicRays, Gun, Simulator, SimulatorBuilder};
 
 use crate::back_ends::{On, on_all_back_ends};
-use crate::telescopes::{beam, pixels, tracker, without_field};
+use crate::telescopes::{Z, beam, pixels, planes, tracker, without_field};
 
 on_all_back_ends!(masks_and_added_errors_apply, a_telescope_is_aligned_from_a_millimetre);
 
@@ -156,6 +156,65 @@ fn references_stay_and_failures_say_why() {
     fails(&triggers(&detector, &truth, 150), &Options::default(), "they are not on the tracks");
 }
 
+#[test]
+fn strips_are_not_moved_along_themselves() {
+    let positions = [0.0, 5.0, 100.0, 105.0, 200.0, 205.0, 300.0, 305.0];
+    let detector = planes(
+        Transform3::IDENTITY,
+        &positions,
+        |i| Z * [0.0, std::f64::consts::FRAC_PI_2][i % 2],
+        [400, 1],
+    );
+    let mut truth = displaced_planes(0.5);
+    (*truth.module_mut(2), truth.module_mut(8).shift[0]) = (Default::default(), 0.3);
+    let simulated = beam(
+        without_field(&detector).conditions(truth.clone()),
+        Transform3::IDENTITY,
+        [800, 1],
+        0.002,
+    );
+    let events = Vec::from_iter(
+        (0..)
+            .zip(simulated)
+            .map(|(number, event)| event.cell_event(&detector).unwrap().with_number(number)),
+    );
+    let found =
+        aligned(&tracker(&detector, |_| ()), &events, &Options::default()).unwrap().conditions;
+    // The planes of odd numbers have the first as their reference.
+    for id in [3, 5, 7] {
+        let (found, truth) = (found.module(id), truth.module(id));
+        assert!(
+            found.shift[1] == 0.0 && (found.shift[0] - truth.shift[0]).abs() < 0.05,
+            "{found:?} {truth:?}"
+        );
+    }
+}
+
+#[test]
+fn a_lost_layer_is_an_error_and_a_lost_module_is_named() {
+    let (geometry, mut truth, mut start) =
+        (BARREL.geometry(), Conditions::default(), Conditions::default());
+    let id = |layer: usize, place: usize| {
+        geometry.modules()[geometry.layers()[layer].modules[place] as usize].id()
+    };
+    (truth.module_mut(id(2, 13)).shift[1], start.module_mut(id(1, 4)).is_dead) = (8.0, true);
+    let alignment = aligned(
+        &in_field(&BARREL).conditions(start),
+        &collisions(&truth, 2.0, 100),
+        &Options::default(),
+    )
+    .unwrap();
+    assert!(
+        alignment.lost_modules == [id(2, 13)] && !alignment.conditions.module(id(1, 4)).is_dead,
+        "{alignment}"
+    );
+    (0..geometry.layers()[5].modules.len())
+        .for_each(|place| truth.module_mut(id(5, place)).shift[1] = 15.0);
+    let error =
+        aligned(&in_field(&BARREL), &collisions(&truth, 2.0, 40), &Options::default()).unwrap_err();
+    assert!(error.to_string().contains("they are not on the tracks"), "{error}");
+}
+
 /// Reads the records as Millepede does, and solves them for the shift in u of the third plane alone.
 #[test]
 fn mille_records_give_a_planes_shift() {
@@ -281,11 +340,13 @@ fn a_barrel_is_aligned_with_collisions_cosmic_rays_and_the_magnet_off() {
     let dead = modules[BARREL.geometry().layers()[2].modules[13] as usize].id();
     (truth.module_mut(dead).is_dead, truth.lorentz_field) = (true, Some(2.0));
     (truth.beam_spot, truth.beam_slope) = ([0.5, -0.3, 10.0], [0.002, 0.0]);
+    let mut other_fill = truth.clone();
+    other_fill.beam_spot[0] = 0.1;
     let muons = Simulator::builder(&BARREL)
         .generator(CosmicRays::new(BARREL.geometry(), 1).momentum(3.0..=50.0));
     let (on, off, sky) = (
         collisions(&truth, 2.0, 400),
-        collisions(&truth, 0.0, 150),
+        collisions(&other_fill, 0.0, 150),
         simulate(muons, &truth, 2.0, 200),
     );
     let builder = in_field(&BARREL);
@@ -357,11 +418,23 @@ fn material_and_cluster_errors_are_learnt_from_tracks() {
         tracks.iter().map(|track| track.chi2 / f64::from(track.ndf)).sum::<f64>()
             / tracks.len() as f64
     };
-    assert!(learnt.calibration.entries().len() > 10);
+    assert!(learnt.calibration.entries().len() > 10 && !learnt.seems_misaligned);
     let [before, after] =
         [&bare, &bare.with_material(&material).unwrap().with_calibration(learnt.calibration)]
             .map(chi2_per_ndf);
     assert!(before > 1.5 && (0.9..1.15).contains(&after), "{before} {after}");
+
+    let (mut truth, mut rng) = (Conditions::default(), fastrand::Rng::with_seed(1));
+    BARREL
+        .geometry()
+        .modules()
+        .iter()
+        .for_each(|module| truth.module_mut(module.id()).shift[0] = 0.1 * (rng.f64() - 0.5));
+    assert!(
+        calibrate(&Run::new(&in_field(&bare), &collisions(&truth, 2.0, 50)[..]), 0.3)
+            .unwrap()
+            .seems_misaligned
+    );
 
     let straight = collisions(&Conditions::default(), 0.0, 30);
     assert!(

@@ -26,6 +26,7 @@ fn a_new_detector_goes_from_its_modules_to_calibrated_tracks() {
         "align {run} --material sensors -o conditions.toml --html report.html --mille mille.bin"
     );
     shell.fails(&format!("{align} --events 10"), "the sample is too small");
+    shell.fails(&align.replace("mille.bin", "nowhere/mille.bin"), "its folder does not exist");
     shell.fails(&format!("{align} --max-iterations 1"), "does not converge");
     shell.fails(
         &format!("align {run} --material sensors -o a --mille ./a"),

@@ -55,6 +55,9 @@ pub struct Args {
     /// Least pT of the tracks that are used, in GeV, where a solenoid measures it
     #[arg(long, value_name = "GEV", default_value_t = Options::default().min_pt, help_heading = FIT)]
     min_pt: f64,
+    /// Mask no further channels
+    #[arg(long, help_heading = FIT)]
+    no_masks: bool,
     /// Give up after this many iterations
     #[arg(long, value_name = "N", default_value_t = Options::default().max_iterations, help_heading = FIT)]
     max_iterations: usize,
@@ -69,6 +72,7 @@ impl Args {
             (self.layer_freedom, self.module_freedom, self.fix.clone());
         (options.start_error, options.min_pt, options.max_iterations) =
             (self.start_error, self.min_pt, self.max_iterations);
+        options.masks_noise = !self.no_masks;
         options
     }
 
@@ -101,7 +105,7 @@ pub fn run(args: &Args) -> Result<()> {
     let paths = Vec::from_iter(
         [Some(&args.output), args.html.as_ref(), args.mille.as_ref()].into_iter().flatten(),
     );
-    crate::outputs::check_distinct(&paths)?;
+    crate::outputs::check_places(&paths)?;
     args.mille.iter().chain([&args.output]).try_for_each(|path| outputs.check_new_data(path))?;
     args.html.iter().try_for_each(|path| outputs.check_report(path))?;
 
@@ -115,10 +119,6 @@ pub fn run(args: &Args) -> Result<()> {
     let options = args.options();
     let alignment = alignment::align(&runs, &options, |iteration| note!("{iteration}"))?;
 
-    outputs.write_data(&args.output, |out| {
-        io::write_conditions(out, &alignment.conditions, detector)
-    })?;
-    args.html.iter().try_for_each(|path| outputs.write_report(path, &alignment.html()))?;
     if let Some(path) = &args.mille {
         outputs.write_data(path, |out| {
             alignment::write_mille(out, &runs, &options, &alignment.conditions)
@@ -126,5 +126,9 @@ pub fn run(args: &Args) -> Result<()> {
                 .map_err(std::io::Error::other)
         })?;
     }
+    outputs.write_data(&args.output, |out| {
+        io::write_conditions(out, &alignment.conditions, detector)
+    })?;
+    args.html.iter().try_for_each(|path| outputs.write_report(path, &alignment.html()))?;
     crate::print(&format!("{}{alignment}", prepared.apparatus))
 }

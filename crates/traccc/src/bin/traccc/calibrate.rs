@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressIterator;
 use traccc::alignment::{self, Run};
+use traccc::config::Finder;
 use traccc::{Backend, Calibration, Calibrator, ReconstructorBuilder, Until, io};
 use traccc_validation::Events;
 
 use crate::flags::{ChainArgs, start_reconstructor};
 use crate::input::{Input, Window};
-use crate::outputs::{Overwrite, check_distinct};
+use crate::outputs::{Overwrite, check_places};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,7 +40,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let paths = Vec::from_iter(args.output.iter().chain(&args.material_output));
-    check_distinct(&paths)?;
+    check_places(&paths)?;
     let outputs =
         args.overwrite.protecting(args.chain.paths().into_iter().chain([args.input.clone()]));
     paths.iter().try_for_each(|path| outputs.check_data(path))?;
@@ -61,14 +62,30 @@ pub fn run(args: &Args) -> Result<()> {
             args.material_output.is_none() || !args.chain.has_detray_json(),
             "--material-output writes a table for a surfaces CSV; detray JSON has its own material"
         );
-        start_reconstructor(&prepared.builder)?;
+        let is_telescope =
+            start_reconstructor(&prepared.builder)?.track_layout().finder == Finder::Telescope;
+        ensure!(
+            args.material_output.is_none()
+                || !is_telescope
+                || args.chain.states_momentum(&prepared),
+            "a telescope's material follows from the beam's momentum; give --set fit.assumed_momentum=GEV"
+        );
         let learnt =
             alignment::calibrate(&Run::new(&prepared.builder, &prepared.events), args.min_pt)?;
+        if learnt.seems_misaligned {
+            note!(
+                "warning: the modules seem to be out of place, and the results include that. Give the --conditions of `traccc align`"
+            );
+        }
         if calibration.is_none() && args.output.is_some() {
             let entries = learnt.calibration.entries().len();
             ensure!(
                 entries > 0,
                 "no kind of cluster was seen often enough; the modules need a thickness and more than one cell"
+            );
+            ensure!(
+                !is_mostly_coarse(&learnt.calibration),
+                "most clusters are more than a cell from their tracks; give the --conditions of `traccc align`"
             );
             summary += &format!("{entries} kinds of cluster, from {} tracks\n", learnt.tracks);
             calibration = Some(learnt.calibration);
@@ -87,6 +104,12 @@ pub fn run(args: &Args) -> Result<()> {
         outputs.write_data(path, |out| io::write_material(out, &layers))?;
     }
     crate::print(&summary)
+}
+
+/// Returns whether half of the errors of `calibration` are above a cell, which no sensor's are.
+fn is_mostly_coarse(calibration: &Calibration) -> bool {
+    2 * calibration.entries().filter(|entry| entry.error > 1.0).count()
+        >= calibration.entries().len()
 }
 
 /// Returns whether `events` is a folder with particles and their true hits.
@@ -129,7 +152,7 @@ fn from_truth(args: &Args) -> Result<(Calibration, usize)> {
         args.input.display()
     );
     ensure!(
-        2 * calibration.entries().filter(|entry| entry.error > 1.0).count() < entries,
+        !is_mostly_coarse(&calibration),
         "{}: most clusters are more than a cell from their true hits; the detector or --conditions \
          are not those that the events were simulated with",
         args.input.display()

@@ -111,9 +111,16 @@ fn is_report(path: &Path) -> std::io::Result<bool> {
     Ok(head.is_empty() || is_page || is_lost_table || has_report_extension && !head.contains('\0'))
 }
 
-/// Fails if two of the output `paths` are the same.
-pub fn check_distinct(paths: &[&PathBuf]) -> Result<()> {
+/// Fails if two of the output `paths` are the same, or if the folder of one does not exist.
+pub fn check_places(paths: &[&PathBuf]) -> Result<()> {
     let absolute = paths.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
+    for (path, absolute) in paths.iter().zip(&absolute) {
+        ensure!(
+            absolute.parent().is_none_or(Path::is_dir),
+            "{}: its folder does not exist",
+            path.display()
+        );
+    }
     match (0..paths.len()).find(|&i| absolute[..i].contains(&absolute[i])) {
         Some(i) => bail!("{}: it is given for two outputs", paths[i].display()),
         None => Ok(()),

@@ -65,6 +65,12 @@ impl ChainArgs {
         self.settings().apparatus_options().paths().into_iter().chain(config).collect()
     }
 
+    /// Returns whether `fit.assumed_momentum` is the user's, and not just the default.
+    pub fn states_momentum(&self, prepared: &PreparedRun) -> bool {
+        prepared.config.fit.assumed_momentum != Config::default().fit.assumed_momentum
+            || self.set.iter().any(|change| change.starts_with("fit.assumed_momentum"))
+    }
+
     pub fn has_detray_json(&self) -> bool {
         self.settings()
             .path("detector")
