@@ -139,6 +139,9 @@ pub fn align(
         progress(&iteration);
         iterations.push(iteration);
         if stage.is_final() && iteration.step < CONVERGED_STEP {
+            // The errors are those that this sample alone leaves. Narrow priors would hide them if the start is from it too.
+            let priors = priors::priors(&parameters, &sums.equations, false);
+            let system = System::new(&sums.equations, &parameters, priors, weak_mode, false)?;
             let response = Response::of(&runs[0], &layouts[0], options.min_pt, &occupancy.fired)?;
             let last = LastIteration {
                 sums: &sums,

@@ -63,7 +63,7 @@ impl FromStr for Fixed {
     }
 }
 
-/// The options of [`align`](crate::align).
+/// The options of [`align`](crate::align()).
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Options {

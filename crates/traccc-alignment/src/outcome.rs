@@ -62,7 +62,7 @@ pub enum LorentzShifts {
     Measured(usize),
 }
 
-/// The result of [`align`]. It displays as a summary.
+/// The result of [`align`](crate::align()). It displays as a summary.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Alignment {

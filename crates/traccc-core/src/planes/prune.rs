@@ -12,7 +12,7 @@ use crate::kernel::{ItemKernel, Memory};
 /// The fewest hits on which a line must be the best, to be more than a part of other lines.
 const MIN_OWN_HITS: u32 = 2;
 
-/// Drops the lines that are parts of better ones, marks the [contested](super::ghosts) hits of the others, and lists
+/// Drops the lines that are parts of better ones, marks the contested hits of the others, and lists
 /// those that may go on through the magnet.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
