@@ -63,6 +63,7 @@ pub fn events(bytes: &[u8]) -> Outcome {
         io::read_measurements(&table, &DETECTOR).map(drop),
         io::read_hits(&table, &DETECTOR, &Conditions::default(), 0.1).map(drop),
         io::read_hit_lists(&table, &[]).map(drop),
+        io::RegionTable::read(&table).map(drop),
         io::Submission::read(&hits, &table, &DETECTOR).and_then(|own| own.score(&truth)).map(drop),
     ])
 }

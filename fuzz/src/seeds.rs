@@ -65,6 +65,7 @@ pub fn targets() -> [Target; 12] {
         "Run 7\r\n\"Geometry_id\";channel0;channel1;value\r\n\"256\";3,0;4;0,25\r\n",
         "geometry_id,local_key,local0,local1,var_local0,var_local1\n256,\x06,1,2,0.1,0.1\n512,2,1,0,1,0\n",
         "# geometry_id channel0 channel1 value\n256 3.0e+00 4 0.5\n# end\n",
+        "event,eta_min,eta_max,phi_min,phi_max,z_min,z_max\n7,-1,0.5,3,3.4,-20,20\n",
         "geometry_id\ttx\tty\ttz\n256\t51\t2\t100\n",
         &format!("hit_id,ch0,ch1,value\n1,3,4,1\n2,5,0,1\n\x0c{KAGGLE}"),
         &format!("track_id,geometry_id,local0,local1\n0,256,1,2\n0,512,-1,3\n\x0c{KAGGLE}"),

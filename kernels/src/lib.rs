@@ -122,9 +122,48 @@ mod through {
     }
 }
 
+#[cfg(feature = "timing")]
+mod timing {
+    use traccc_core::{clustering, seeding, timing, vertexing};
+    use traccc_ptx::entries;
+
+    use crate::S;
+
+    entries! { items:
+        copy_times = clustering::CopyTimes<S>;
+        time_doublets = seeding::TimeDoublets<S>;
+        time_triplets = seeding::TimeTriplets<S>;
+        time_seeds = timing::TimeSeeds<S>;
+        fit_times = timing::FitTimes<S>;
+    }
+    entries! { blocks:
+        time_clusters = clustering::TimeClusters<S>;
+        find_timed_vertices = vertexing::FindTimedVertices<S>;
+    }
+}
+
+#[cfg(feature = "analysis")]
+mod analysis {
+    use traccc_core::{analysis, clustering, electrons, seeding, vertexing};
+    use traccc_ptx::entries;
+
+    use crate::S;
+
+    entries! { items:
+        confine_to_regions = seeding::regions::ConfineToRegions<S>;
+        fit_electrons = electrons::FitElectrons<S>;
+        measure_energy_loss = analysis::MeasureEnergyLoss<S>;
+        extrapolate_tracks = analysis::ExtrapolateTracks<S>;
+        refit_pairs = vertexing::RefitPairs<S>;
+    }
+    entries! { blocks:
+        sum_charges = clustering::SumCharges;
+    }
+}
+
 #[cfg(any(feature = "helix", feature = "rkn", feature = "general"))]
 mod propagation {
-    use traccc_core::{finding, fitting, given};
+    use traccc_core::finding;
     use traccc_ptx::entries;
 
     use crate::S;
@@ -136,12 +175,18 @@ mod propagation {
     #[cfg(feature = "general")]
     type Stepper = traccc_model::propagation::AnyStepper<S>;
 
-    entries! { items:
-        prefit_tracks = given::PrefitTracks<S, Stepper>;
+    #[cfg(feature = "extended")]
+    entries! { steps:
+        follow_tracks_extended = finding::FollowTracks<S, Stepper, finding::Extensions<S>>;
     }
+    #[cfg(not(feature = "extended"))]
+    entries! { items:
+        prefit_tracks = traccc_core::given::PrefitTracks<S, Stepper>;
+    }
+    #[cfg(not(feature = "extended"))]
     entries! { steps:
         follow_tracks = finding::FollowTracks<S, Stepper>;
-        fit_tracks = fitting::FitTracks<S, Stepper>;
+        fit_tracks = traccc_core::fitting::FitTracks<S, Stepper>;
     }
 }
 

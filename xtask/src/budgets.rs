@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::kernels::{MODULES, path};
+use crate::kernels::path;
 
 const FILE: &str = "kernels/budgets.txt";
 const HEADER: &str = "# Bytes of stack frame, spill stores and spill loads by ptxas 13.0. Other kernels have none.\n";
@@ -21,9 +21,11 @@ fn numbers(text: &str) -> Vec<u32> {
     text.split_whitespace().filter_map(|word| word.parse().ok()).collect()
 }
 
-fn measure() -> Result<Figures> {
+fn measure(modules: &[&str]) -> Result<Figures> {
     let mut figures = Figures::new();
-    for (architecture, module) in ARCHITECTURES.into_iter().flat_map(|a| MODULES.map(|m| (a, m))) {
+    for (architecture, module) in
+        ARCHITECTURES.into_iter().flat_map(|a| modules.iter().map(move |m| (a, m)))
+    {
         let mut ptxas = Command::new("ptxas");
         let output = ptxas
             .args(["-arch", architecture, "-v", "-o", "target/budget.cubin", &path(module)])
@@ -47,9 +49,9 @@ fn measure() -> Result<Figures> {
     Ok(figures)
 }
 
-/// Fails if a kernel exceeds its budget. With `record`, writes the current figures as the budgets instead.
-pub fn check(record: bool) -> Result<()> {
-    let figures = measure()?;
+/// Fails if a kernel of the `modules` exceeds its budget. With `record`, writes the current figures as the budgets instead.
+pub fn check(modules: &[&str], record: bool) -> Result<()> {
+    let figures = measure(modules)?;
     if record {
         let lines = figures
             .iter()

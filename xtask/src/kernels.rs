@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 
 use crate::opencl;
 
-pub const MODULES: [&str; 14] = [
+pub const MODULES: [&str; 24] = [
     "common-f32",
     "trigger-f32",
     "planes-f32",
@@ -26,6 +26,16 @@ pub const MODULES: [&str; 14] = [
     "helix-f64",
     "rkn-f64",
     "general-f64",
+    "timing-f32",
+    "analysis-f32",
+    "helix-extended-f32",
+    "rkn-extended-f32",
+    "general-extended-f32",
+    "timing-f64",
+    "analysis-f64",
+    "helix-extended-f64",
+    "rkn-extended-f64",
+    "general-extended-f64",
 ];
 /// The file with two hashes: one of the sources and the compiler's version, and one of the device code made
 /// from them.
@@ -55,19 +65,31 @@ const SOURCES: [&str; 18] = [
 ];
 /// The paths under `SOURCES` that no kernel is compiled from. Files called `tests.rs`, and those called
 /// `host.rs` in `traccc-core`, are left out too.
-const HOST_ONLY: [&str; 11] = [
+const HOST_ONLY: [&str; 12] = [
     "crates/covfie-rs/src/host",
     "crates/detray-rs/src/builder",
     "crates/detray-rs/src/check",
     "crates/detray-rs/src/draw.rs",
     "crates/detray-rs/src/json",
     "crates/traccc-core/src/finder.rs",
+    "crates/traccc-core/src/fitting/inputs.rs",
     "crates/traccc-core/src/planes/layout.rs",
     "crates/traccc-core/src/planes/tables.rs",
     "crates/traccc-core/src/runtime",
     "crates/vecmem-rs/src/cuda",
     "crates/vecmem-rs/src/opencl",
 ];
+
+/// Returns the modules that are named in `only`, or all if it is empty.
+pub fn chosen(only: &[String]) -> Result<Vec<&'static str>> {
+    for name in only {
+        ensure!(MODULES.contains(&&**name), "the modules are {}", MODULES.join(", "));
+    }
+    Ok(MODULES
+        .into_iter()
+        .filter(|module| only.is_empty() || only.iter().any(|name| name == module))
+        .collect())
+}
 
 pub fn path(module: &str) -> String {
     format!("crates/traccc-cuda/ptx/{module}.ptx")
@@ -81,6 +103,10 @@ pub fn builder(module: &str) -> Builder {
     if module == "helix-f32" {
         // Twelve warps then fit a multiprocessor, not eight. The other modules would spill too much.
         builder.max_registers("follow_tracks", 168).max_registers("fit_tracks", 168)
+    } else if module == "helix-extended-f32" {
+        builder.max_registers("follow_tracks_extended", 168)
+    } else if module.starts_with("timing") {
+        builder.max_registers("find_timed_vertices", 128)
     } else if module.starts_with("common") {
         // A block has 65,536 registers, and these kernels may have 1,024 threads.
         ["label_clusters", "sort_tracks", "resolve_ambiguities", "scan_tile_sums"]
@@ -139,10 +165,7 @@ pub fn write(only: &[String]) -> Result<()> {
         "the kernels are made with {recorded}, and this is {present}. Use that version, or change \
          {COMPILER} and compare the GPU with the CPU again"
     );
-    for name in only {
-        ensure!(MODULES.contains(&&**name), "the modules are {}", MODULES.join(", "));
-    }
-    for module in MODULES.iter().filter(|&m| only.is_empty() || only.iter().any(|o| o == m)) {
+    for module in chosen(only)? {
         // The two builds have separate folders, and each uses one core.
         std::thread::scope(|scope| {
             let portable = scope.spawn(|| opencl::write(module));
@@ -181,14 +204,14 @@ fn compare(module: &str, shipped: &str, built: &str) -> Result<()> {
     Ok(())
 }
 
-/// Compiles every module, and compares it with the shipped one.
-pub fn reproduce() -> Result<()> {
+/// Compiles the `modules`, and compares each with the shipped one.
+pub fn reproduce(modules: &[&str]) -> Result<()> {
     let (recorded, present) = compilers()?;
     if recorded != present {
         println!("SKIPPED: compiling the kernels again, which needs {recorded}, not {present}");
         return Ok(());
     }
-    for module in MODULES {
+    for module in modules {
         compare(&path(module), &fs::read_to_string(path(module))?, &builder(module).build()?)?;
         let portable = opencl_builder::build(&builder(module))?;
         compare(&format!("the OpenCL C of {module}"), &opencl::read(module)?, &portable)?;
@@ -201,7 +224,7 @@ pub fn lint() -> Result<()> {
     let probe = Builder::new("kernels").feature("barrier-probe");
     for builder in [
         builder("common-trigger-helix-f32"),
-        builder("rkn-f64"),
+        builder("timing-analysis-rkn-extended-f64"),
         builder("general-f32"),
         builder("common-f32").portable(),
         probe.clone(),

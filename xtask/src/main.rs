@@ -23,12 +23,19 @@ enum Task {
     /// Fail unless the shipped PTX and OpenCL C were made from the present sources
     CheckKernels,
     /// Compile the kernels with the recorded compiler, and fail unless that gives the shipped text
-    ReproduceKernels,
+    ReproduceKernels {
+        /// Take only these modules, such as helix-f32,common-f32
+        #[arg(long, value_delimiter = ',')]
+        modules: Vec<String>,
+    },
     /// Compile the shipped OpenCL C for GPUs of AMD, with clang, or of Intel, with ocloc
     CompileOpencl {
         /// Such as gfx90a and gfx942 for AMD, or pvc for Intel
         #[arg(required = true)]
         targets: Vec<String>,
+        /// Take only these modules, such as helix-f32,common-f32
+        #[arg(long, value_delimiter = ',')]
+        modules: Vec<String>,
     },
     /// Run clippy on the kernels, and check that the compiler does not duplicate a barrier
     LintKernels,
@@ -37,6 +44,9 @@ enum Task {
         /// Record the current figures as the budgets instead
         #[arg(long)]
         record: bool,
+        /// Take only these modules, such as helix-f32,common-f32
+        #[arg(long, value_delimiter = ',', conflicts_with = "record")]
+        modules: Vec<String>,
     },
     /// Plot tracks per second against the number of tracks, from the figures of the propagation benchmark
     PlotPropagation {
@@ -61,10 +71,14 @@ fn main() -> anyhow::Result<()> {
         Task::Kernels { modules } => kernels::write(&modules),
         Task::CheckedKernels { folder } => kernels::write_checked(&folder),
         Task::CheckKernels => kernels::check(),
-        Task::ReproduceKernels => kernels::reproduce(),
-        Task::CompileOpencl { targets } => opencl::compile(&targets),
+        Task::ReproduceKernels { modules } => kernels::reproduce(&kernels::chosen(&modules)?),
+        Task::CompileOpencl { targets, modules } => {
+            opencl::compile(&kernels::chosen(&modules)?, &targets)
+        }
         Task::LintKernels => kernels::lint().and_then(|()| outside::lint_kernels()),
-        Task::CheckBudgets { record } => budgets::check(record),
+        Task::CheckBudgets { record, modules } => {
+            budgets::check(&kernels::chosen(&modules)?, record)
+        }
         Task::PlotPropagation { figures, output } => plot::propagation(&figures, &output),
         Task::Bundle { sets, toy } => bundle::make(&sets, toy.as_deref()),
     }

@@ -10,7 +10,7 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
-use crate::kernels::{MODULES, builder};
+use crate::kernels::builder;
 
 /// The options that `traccc-opencl` builds the modules with, on any device.
 const OPTIONS: [&str; 3] = ["-cl-std=CL1.2", "-cl-fp32-correctly-rounded-divide-sqrt", "-w"];
@@ -52,11 +52,11 @@ fn compiler(target: &str, source: &Path, folder: &Path) -> Result<Command> {
     Ok(clang)
 }
 
-/// Compiles every shipped module for each of the `targets`, into `target/opencl`.
-pub fn compile(targets: &[String]) -> Result<()> {
+/// Compiles the shipped `modules` for each of the `targets`, into `target/opencl`.
+pub fn compile(modules: &[&str], targets: &[String]) -> Result<()> {
     let folder = Path::new("target/opencl");
     fs::create_dir_all(folder)?;
-    for module in MODULES {
+    for module in modules {
         let source = folder.join(module).with_extension("cl");
         fs::write(&source, read(module)?)?;
         for target in targets {

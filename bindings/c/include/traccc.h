@@ -67,7 +67,7 @@ typedef struct traccc_cell {
   uint32_t channel[2];
   // Collected charge, in any unit.
   float value;
-  // Time of the signal in any unit, or 0 if there is none.
+  // Time of the signal, or 0 if there is none. On a module with a time resolution it is c·t in mm.
   float time;
 } traccc_cell;
 
@@ -80,6 +80,16 @@ typedef struct traccc_measurement {
   // Variances of the two coordinates. Give infinity for a coordinate that is not measured.
   double variance[2];
 } traccc_measurement;
+
+// A region of interest. Each range is its least and its greatest value.
+typedef struct traccc_region {
+  // Range of the pseudorapidity.
+  double eta[2];
+  // Range of the azimuth, in rad. It may pass ±π, as 3.0 to 3.4 does.
+  double phi[2];
+  // Range of z at the beam line, in mm.
+  double z[2];
+} traccc_region;
 
 // One setting of a reconstructor. It is either a flag of the `traccc` program with `_` for `-`,
 // such as `preset` = `fast`, or a key of the configuration, such as `acceptance.min_pt` = `0.9`.
@@ -193,6 +203,27 @@ enum traccc_status traccc_event_read_cells(const struct traccc_reconstructor *re
                                            uint64_t number,
                                            const char *path,
                                            struct traccc_event **out);
+
+// Creates an event that shares the data of `event` and has `count` regions of interest, for a
+// reconstructor whose setting `regions` is `true`.
+//
+// Returns `TRACCC_STATUS_BAD_EVENT` if a region is empty.
+enum traccc_status traccc_event_with_regions(const struct traccc_event *event,
+                                             const struct traccc_region *regions,
+                                             size_t count,
+                                             struct traccc_event **out);
+
+// Creates an event that shares the data of `event` and has `count` seeds or tracks, for a
+// reconstructor with the setting `given`. List i is the next `lengths[i]` of the `hit_count` indices
+// of measurements in `hits`.
+//
+// Returns `TRACCC_STATUS_BAD_ARGUMENT` unless the lengths add up to `hit_count`.
+enum traccc_status traccc_event_with_hit_lists(const struct traccc_event *event,
+                                               const size_t *hits,
+                                               size_t hit_count,
+                                               const size_t *lengths,
+                                               size_t count,
+                                               struct traccc_event **out);
 
 // Frees an event, which may be NULL. A submitted event may be freed before its result is ready.
 void traccc_event_free(struct traccc_event *event);

@@ -15,6 +15,7 @@ namespace traccc_rs {
 
 using Cell = traccc_cell;
 using Measurement = traccc_measurement;
+using Region = traccc_region;
 using Track = traccc_track;
 using Hit = traccc_hit;
 using Vertex = traccc_vertex;
@@ -73,6 +74,22 @@ Handle<T> make(Function function, Arguments... arguments) {
 
 /// The cells or the measurements of one event.
 using Event = detail::Handle<traccc_event>;
+
+/// Returns the event with these regions of interest; see traccc_event_with_regions.
+inline Event with_regions(const Event& event, const std::vector<Region>& regions) {
+  return detail::make<traccc_event>(traccc_event_with_regions, event.get(), regions.data(), regions.size());
+}
+
+/// Returns the event with these seeds or tracks; see traccc_event_with_hit_lists.
+inline Event with_hit_lists(const Event& event, const std::vector<std::vector<size_t>>& lists) {
+  std::vector<size_t> hits, lengths;
+  for (const auto& list : lists) {
+    hits.insert(hits.end(), list.begin(), list.end());
+    lengths.push_back(list.size());
+  }
+  return detail::make<traccc_event>(traccc_event_with_hit_lists, event.get(), hits.data(), hits.size(),
+                                    lengths.data(), lengths.size());
+}
 
 /// The reconstruction of one event. Each method wraps the traccc_result_ function of its name.
 class Result {

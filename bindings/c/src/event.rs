@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
-use traccc::{Event, SimulationRecord, io};
+use traccc::{Event, RegionOfInterest, SimulationRecord, io};
 
 use crate::pointers::{free, new_handle, non_null, slice, text};
 use crate::reconstructor::traccc_reconstructor;
@@ -21,7 +21,7 @@ pub struct traccc_cell {
     pub channel: [u32; 2],
     /// Collected charge, in any unit.
     pub value: f32,
-    /// Time of the signal in any unit, or 0 if there is none.
+    /// Time of the signal, or 0 if there is none. On a module with a time resolution it is c·t in mm.
     pub time: f32,
 }
 
@@ -34,6 +34,17 @@ pub struct traccc_measurement {
     pub local: [f64; 2],
     /// Variances of the two coordinates. Give infinity for a coordinate that is not measured.
     pub variance: [f64; 2],
+}
+
+/// A region of interest. Each range is its least and its greatest value.
+#[repr(C)]
+pub struct traccc_region {
+    /// Range of the pseudorapidity.
+    pub eta: [f64; 2],
+    /// Range of the azimuth, in rad. It may pass ±π, as 3.0 to 3.4 does.
+    pub phi: [f64; 2],
+    /// Range of z at the beam line, in mm.
+    pub z: [f64; 2],
 }
 
 /// Creates an event from a copy of `count` cells, in any order. Trigger prescales depend on the
@@ -113,6 +124,63 @@ pub unsafe extern "C" fn traccc_event_read_cells(
         let event = io::read_cells(&source, inner.main().detector());
         let event = event.map_err(|error| traccc_status::BadEvent.with_message(error))?;
         Ok(traccc_event(event.with_number(number), record))
+    })
+}
+
+/// Creates an event that shares the data of `event` and has `count` regions of interest, for a
+/// reconstructor whose setting `regions` is `true`.
+///
+/// Returns `TRACCC_STATUS_BAD_EVENT` if a region is empty.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn traccc_event_with_regions(
+    event: Option<&traccc_event>,
+    regions: *const traccc_region,
+    count: usize,
+    out: Option<&mut MaybeUninit<*mut traccc_event>>,
+) -> traccc_status {
+    new_handle(out, || {
+        let traccc_event(event, record) = non_null(event, "event")?;
+        // SAFETY: the header requires the caller to pass valid pointers.
+        let regions =
+            unsafe { slice(regions, count, "regions") }?.iter().enumerate().map(|(index, r)| {
+                let wrong = |cause| {
+                    traccc_status::BadEvent.with_message(format!("region {index}: {cause}"))
+                };
+                RegionOfInterest::new(r.eta, r.phi, r.z).map_err(wrong)
+            });
+        Ok(traccc_event(
+            event.clone().with_regions(regions.collect::<Result<_, _>>()?),
+            record.clone(),
+        ))
+    })
+}
+
+/// Creates an event that shares the data of `event` and has `count` seeds or tracks, for a
+/// reconstructor with the setting `given`. List i is the next `lengths[i]` of the `hit_count` indices
+/// of measurements in `hits`.
+///
+/// Returns `TRACCC_STATUS_BAD_ARGUMENT` unless the lengths add up to `hit_count`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn traccc_event_with_hit_lists(
+    event: Option<&traccc_event>,
+    hits: *const usize,
+    hit_count: usize,
+    lengths: *const usize,
+    count: usize,
+    out: Option<&mut MaybeUninit<*mut traccc_event>>,
+) -> traccc_status {
+    new_handle(out, || {
+        let traccc_event(event, record) = non_null(event, "event")?;
+        // SAFETY: the header requires the caller to pass valid pointers.
+        let (mut hits, lengths) =
+            unsafe { (slice(hits, hit_count, "hits")?, slice(lengths, count, "lengths")?) };
+        let lists: Option<_> =
+            lengths.iter().map(|&len| Some(hits.split_off(..len)?.to_vec())).collect();
+        let lists = lists.filter(|_| hits.is_empty());
+        let lists = lists.ok_or_else(|| {
+            traccc_status::BadArgument.with_message("`lengths` do not add up to `hit_count`")
+        })?;
+        Ok(traccc_event(event.clone().with_hit_lists(lists), record.clone()))
     })
 }
 

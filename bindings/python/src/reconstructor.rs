@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use numpy::{Element, PyReadonlyArray1};
 use pyo3::exceptions::PyUserWarning;
 use pyo3::prelude::*;
-use traccc::{AdaptiveReconstructor, SimulationRecord, io};
+use traccc::{AdaptiveReconstructor, RegionOfInterest, SimulationRecord, io};
 
 use crate::result::Tables;
 use crate::{QueueFullError, bad_input, setup_exception, to_exception};
@@ -22,6 +22,22 @@ impl Event {
     #[getter]
     fn number(&self) -> u64 {
         self.0.number()
+    }
+
+    /// Returns the event with these seeds or tracks, each a list of indices of measurements, for a reconstructor with
+    /// the setting `given`.
+    fn with_hit_lists(&self, lists: Vec<Vec<usize>>) -> Self {
+        Self(self.0.clone().with_hit_lists(lists), self.1.clone())
+    }
+
+    /// Returns the event with these regions of interest, for a reconstructor with `regions=True`. Each is
+    /// `(eta_min, eta_max, phi_min, phi_max, z_min, z_max)`. Raises `InputError` if one is empty.
+    fn with_regions(&self, regions: Vec<[f64; 6]>) -> PyResult<Self> {
+        let regions = regions.iter().enumerate().map(|(i, r)| {
+            let region = RegionOfInterest::new([r[0], r[1]], [r[2], r[3]], [r[4], r[5]]);
+            region.map_err(|cause| bad_input(format!("region {i}: {cause}")))
+        });
+        Ok(Self(self.0.clone().with_regions(regions.collect::<PyResult<_>>()?), self.1.clone()))
     }
 }
 
@@ -127,15 +143,20 @@ impl Reconstructor {
     fn measurements(
         &self,
         modules: PyReadonlyArray1<'_, u64>,
-        columns: [PyReadonlyArray1<'_, f64>; 4],
+        columns: [PyReadonlyArray1<'_, f64>; 6],
         number: u64,
     ) -> PyResult<Event> {
         let (py, ids) = (modules.py(), modules.as_array().to_vec());
-        let [local0, local1, var0, var1] = copied(columns, ids.len())?;
+        let [local0, local1, var0, var1, time, var_time] = copied(columns, ids.len())?;
         py.detach(|| {
             let mut event = traccc::Event::of_measurements(self.inner.main().detector());
             for (i, &module) in ids.iter().enumerate() {
-                let added = event.measurement(module, [local0[i], local1[i]], [var0[i], var1[i]]);
+                let added = event.timed_measurement(
+                    module,
+                    [local0[i], local1[i]],
+                    [var0[i], var1[i]],
+                    [time[i], var_time[i]],
+                );
                 added.map_err(|cause| bad_input(format!("measurement {i}: {cause}")))?;
             }
             Ok(Event(event.build().with_number(number), None))

@@ -158,3 +158,20 @@ def test_opencl_gives_the_bits_of_the_cpu(events):
             [result["track_params"]["qop"].tolist() for result in reconstructor.map(reconstructor.read(events))]
         )
     assert found[0] == found[1] and len(found[0][0]) > 400
+
+
+def test_an_analysis_gets_regions_extrapolations_and_refits(events):
+    surfaces = "[{ kind = 'cylinder', radius = 1200 }, { kind = 'beam-line' }]"
+    finder = traccc.Reconstructor({"extrapolation.surfaces": surfaces}, regions=True, dedx=True)
+    event = next(finder.read(events))
+    result = finder.reconstruct(event.with_regions([(-1.0, 1.0, 0.0, 1.5, -150.0, 150.0)]))
+    tracks, hits = result["track_params"], result["tracks"]
+    assert 10 < len(tracks["dedx"]) < finder.reconstruct(event).counts["tracks"] / 3
+    assert len(result["extrapolations"]["x"]) == 2 * len(tracks["dedx"])
+    assert set(result["extrapolations"]["status"]) <= {"reached", "missed"}
+
+    chosen = [hits["measurement_id"][hits["track_id"] == track] for track in tracks["track_id"][:5]]
+    electrons = traccc.Reconstructor(given="tracks", fitter="gsf").reconstruct(event.with_hit_lists(chosen))
+    assert np.allclose(electrons["track_params"]["theta"], tracks["theta"][:5], atol=0.01)
+    with pytest.raises(traccc.InputError, match="region 0: the region is empty"):
+        event.with_regions([(1.0, 1.0, 0.0, 1.0, 0.0, 1.0)])

@@ -121,6 +121,7 @@ fn memory() {
         atomicrmw umax ptr %p, i64 1 monotonic, align 8 => r=atom_max((volatile global ulong*)v0,(ulong)1ul);
         atomicrmw min ptr %p, i32 %a monotonic, align 4 => r=atomic_min((volatile global int*)v0,(int)v1);
         call void @llvm.memcpy.p0.p0.i64(ptr align 8 %p, ptr align 2 %p, i64 8, i1 false) => #pragma unrollfor(ulong i=0;i<8ul/2;i++)(&*(global ushort_2*)v0)[i]=(&*(global ushort_2*)v0)[i];
+        call void @llvm.memmove.p0.p0.i64(ptr align 4 %p, ptr align 4 %p, i64 8, i1 false) => {uint copy[2];#pragma unrollfor(ulong i=0;i<8ul/4;i++)copy[i]=(&*(global uint_4*)v0)[i];#pragma unrollfor(ulong i=0;i<8ul/4;i++)(&*(global uint_4*)v0)[i]=copy[i];}
         call void @llvm.memset.p0.i32(ptr align 4 %p, i8 %c, i32 %a, i1 false) => for(ulong i=0;i<v1/1;i++)(&*(global uchar_1*)v0)[i]=0x01010101u*v3;",
     );
 }

@@ -108,7 +108,8 @@ pub(crate) fn unsuited(cause: &str) -> Error {
 /// Returns whether the chain looks for cosmic rays after its passes for collisions.
 pub(crate) fn has_cosmics_among_collisions(setup: &Setup) -> bool {
     let Setup { config, options, .. } = setup;
-    let finds_tracks = options.until >= Until::Tracks && options.given.is_none();
+    let finds_tracks =
+        options.until >= Until::Tracks && options.given.is_none() && !options.regions;
     config.finder == Finder::Collisions && config.cosmics.among_collisions && finds_tracks
 }
 

@@ -127,6 +127,12 @@ pub trait StepKernel: Copy + Sync {
     /// Further state of an item, in memory that can be indexed at run time. It is not cleared between items.
     type Stack: Default;
 
+    /// Returns the name of the entry point for this launch, and how many of the struct's bytes it takes. A kernel may
+    /// have a leaner one that gives the same result without its last fields.
+    #[doc(hidden)]
+    fn entry(&self) -> (&'static str, usize) {
+        (Self::NAME, size_of::<Self>())
+    }
     /// Returns an upper bound on the number of items, from which the host sizes the launch.
     fn capacity(&self) -> u32;
     /// Returns the actual number of items. It is evaluated on the device.

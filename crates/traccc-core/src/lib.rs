@@ -10,10 +10,12 @@
 #![cfg_attr(not(feature = "std"), allow(dead_code, unused_imports))]
 
 pub mod ambiguity;
+pub mod analysis;
 pub mod batch;
 pub mod candidates;
 pub mod clustering;
 pub mod cosmics;
+pub mod electrons;
 mod field_error;
 #[cfg(feature = "std")]
 mod finder;
@@ -35,6 +37,7 @@ pub mod seeding;
 pub mod selections;
 #[cfg(feature = "std")]
 pub mod standard;
+pub mod timing;
 pub mod vertexing;
 
 pub use traccc_model::{field, records};

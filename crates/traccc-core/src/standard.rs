@@ -3,14 +3,14 @@
 use std::any::Any;
 
 use algebra::Scalar;
-use traccc_model::config::Finder;
+use traccc_model::config::{Finder, Fitter, Surface};
 use traccc_model::results::{Precise, Precision};
 use traccc_model::{Error, Given, Input, NavigatorKind, Until};
 
 use crate::runtime::{AnyStage, Chain, Placement, SequenceEdit, Setup, Stage};
 use crate::{
-    ambiguity, clustering, cosmics, finder, finding, fitting, given, input, planes, propagation,
-    seeding, selections, vertexing,
+    ambiguity, analysis, clustering, cosmics, electrons, finder, finding, fitting, given, input,
+    planes, propagation, seeding, selections, timing, vertexing,
 };
 
 /// The name of the slot, or replaceable group, of all stages between measurements and track candidates.
@@ -31,8 +31,18 @@ fn stages<S: Precise>(setup: &Setup) -> Vec<AnyStage> {
         Input::Raw => add!(input::host::CopyRecords, input::host::Decode),
         _ => add!(input::host::CopyCells),
     }
+    let has_time = setup.detector.has_time();
     if options.input != Input::Measurements {
-        add!(clustering::host::Sort, clustering::host::Label, clustering::host::Measure);
+        add!(clustering::host::Sort, clustering::host::Label);
+        if has_time {
+            add!(timing::host::TimeCells);
+        }
+        add!(clustering::host::Measure);
+    } else if has_time {
+        add!(timing::host::ImportTimes);
+    }
+    if config.dedx.enabled {
+        add!(analysis::host::ChargeClusters);
     }
     if config.fit.alignment_error > 0.0 {
         add!(clustering::host::Widen);
@@ -40,6 +50,9 @@ fn stages<S: Precise>(setup: &Setup) -> Vec<AnyStage> {
     let has_seeds = config.finder == Finder::Collisions || options.given.is_some();
     if until == Until::Spacepoints || (until > Until::Spacepoints && has_seeds) {
         add!(FINDER: seeding::host::FormSpacepoints);
+        if options.regions {
+            add!(FINDER: seeding::regions::host::ApplyRegions);
+        }
     }
     for pass in (0..passes).filter(|_| until >= Until::Seeds && has_seeds) {
         match options.given {
@@ -68,20 +81,37 @@ fn stages<S: Precise>(setup: &Setup) -> Vec<AnyStage> {
         if fitting::host::is_interpolated(setup) {
             add!(FITTER: fitting::surfaces::host::Interpolate);
         }
+        if config.fit.fitter == Fitter::Gsf {
+            add!(FITTER: electrons::host::GaussianSumFit);
+        }
         if finder::has_ghosts(setup) {
             add!(planes::host::MarkGhosts);
         }
         if !config.planes.under_test.is_empty() {
             add!(FITTER: fitting::surfaces::host::TestDevice);
         }
+        if has_time {
+            add!(timing::host::TimeTracks);
+        }
+        if config.dedx.enabled {
+            add!(analysis::host::Dedx);
+        }
     }
-    if until >= Until::Vertices {
+    if until >= Until::Vertices && has_time {
+        add!(vertexing::host::TimedVertexing);
+    } else if until >= Until::Vertices {
         add!(vertexing::host::PrimaryVertexing);
+    }
+    if until >= Until::Tracks && !config.extrapolation.surfaces.is_empty() {
+        add!(analysis::host::Extrapolate);
     }
     if options.secondary_vertices
         || (until >= Until::Selections && config.selections.has_pair_lines())
     {
         add!(vertexing::host::SecondaryVertexing);
+        if let Some(mass) = config.secondary_vertices.leading_mass {
+            add!(vertexing::host::RefitSecondaries(mass));
+        }
     }
     if until >= Until::Selections {
         add!(selections::host::Select);
@@ -134,6 +164,37 @@ fn check_finder(Setup { config, options, .. }: &Setup) -> Result<(), Error> {
     }
 }
 
+/// Fails if `setup` asks for electrons, dE/dx, regions of interest or surfaces that its chain cannot give.
+fn check_requests(setup @ Setup { config, options, .. }: &Setup) -> Result<(), Error> {
+    let has_tracks = options.until >= Until::Tracks;
+    let is_gsf = config.fit.fitter == Fitter::Gsf && has_tracks;
+    let wants = |surface| has_tracks && config.extrapolation.surfaces.contains(&surface);
+    let has_no_perigee = options.reference_plane.is_some();
+    Err(Error::Input(if is_gsf && finder::is_field_off(setup) {
+        "the Gaussian-sum filter needs a magnetic field, without which no loss of energy shows"
+    } else if is_gsf
+        && (has_no_perigee || matches!(config.finder, Finder::Cosmics | Finder::Telescope))
+    {
+        "the Gaussian-sum filter is for tracks from a beam line, not for a reference plane or cosmic rays"
+    } else if is_gsf && (options.states || !config.planes.under_test.is_empty()) {
+        "the Gaussian-sum filter makes no states between the hits: use the Kalman fitter, or extrapolate"
+    } else if config.dedx.enabled && options.input == Input::Measurements {
+        "dE/dx needs the charges of cells, and the input is measurements"
+    } else if options.regions
+        && (config.finder != Finder::Collisions
+            || options.given.is_some()
+            || options.until < Until::Seeds)
+    {
+        "regions of interest confine the seeding of the finder for collisions, which this chain does not run"
+    } else if has_no_perigee && (wants(Surface::BeamLine {}) || wants(Surface::PrimaryVertex {})) {
+        "tracks on a reference plane have no beam line and no vertex to be extrapolated to"
+    } else if wants(Surface::PrimaryVertex {}) && options.until < Until::Vertices {
+        "to extrapolate tracks to their primary vertex, the chain must go on to vertices"
+    } else {
+        return Ok(());
+    }))
+}
+
 /// The greatest `fit.start_inflation` in a spectrometer. Across its magnet, a broader start leaves the smoother no
 /// digits in single precision.
 const MAX_FORWARD_INFLATION: f64 = 50.0;
@@ -146,6 +207,7 @@ pub(crate) fn resolved(setup: &Setup) -> Result<Setup, Error> {
     setup.check()?;
     let mut setup = with_finder(setup)?;
     check_finder(&setup)?;
+    check_requests(&setup)?;
     setup.conditions = setup.conditions.in_field(&setup.field);
     let (navigator, stepper) =
         (propagation::choose_navigator(&setup), propagation::choose_stepper(&setup)?);
@@ -164,6 +226,11 @@ pub(crate) fn resolved(setup: &Setup) -> Result<Setup, Error> {
         // The fit allows a slow particle to scatter 1/β times more, which is at least its mass over its momentum.
         let mass = config.planes.tail_factor * config.fit.assumed_momentum;
         config.propagation.max_mass = config.propagation.max_mass.greater(mass);
+    }
+    if config.fit.fitter == Fitter::Gsf {
+        // The Kalman fit only prepares the tracks. It must not take a loss of energy for a wrong hit or a kink.
+        config.propagation.mass = electrons::host::ELECTRON_MASS;
+        (config.fit.max_outliers, config.fit.kink_chi2, config.fit.heavy_chi2) = (0, 1e6, 1e6);
     }
     if let Some(width) = conditions.beam_width {
         config.primary_vertices.beam_width = width.greater(MIN_BEAM_WIDTH);

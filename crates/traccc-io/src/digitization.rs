@@ -78,11 +78,13 @@ fn read_table(source: &Source, contents: Contents) -> Result<HashMap<u64, Segmen
     let table = Table::parse(source, contents, &["geometry_id", "bins0"])?;
     let (id, bins) = (table.column("geometry_id")?, table.columns(["bins0", "bins1"])?);
     let (min, max) = (table.columns(["min0", "min1"])?, table.columns(["max0", "max1"])?);
+    let time_resolution = table.optional("time_resolution")?;
     let mut segmentations = HashMap::new();
     table.for_each_row(|row| {
         let id = row.get(id)?;
-        let cells =
+        let mut cells =
             Segmentation::new(row.get_all(bins)?, row.get_all(min)?, row.get_all(max)?, 0.0);
+        cells.time_resolution = time_resolution.map_or(Ok(0.0), |column| row.get(column))?;
         if let Some(flaw) = cells.flaw() {
             Err(row.error(flaw))
         } else if segmentations.insert(id, cells).is_some() {

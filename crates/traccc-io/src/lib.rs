@@ -52,6 +52,7 @@ pub mod output;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod raw;
+mod regions;
 mod results;
 pub mod run;
 mod solenoid;
@@ -87,6 +88,7 @@ pub use output::{write_new, write_whole};
 #[cfg(feature = "parquet")]
 pub use parquet::ColliderMlHits;
 pub use raw::{RawFile, RawWriter, is_raw, is_raw_file};
+pub use regions::RegionTable;
 pub use results::{Column, Format, ResultTable};
 #[doc(hidden)]
 pub use results::{EventRows, RunTable};

@@ -37,13 +37,15 @@ pub fn keyed_variance(variance: [f64; 2]) -> (u8, [f64; 2]) {
 /// Reads a `-measurements.csv` of ACTS or of this tracker. Results number the measurements by their
 /// rows, from 0.
 ///
-/// If there is no column `local_key`, both coordinates count as measured. Fails if the table is
+/// If there is no column `local_key`, both coordinates count as measured. A detector that measures time needs
+/// `time` and `var_time` too, and a variance of 0 there stands for no time. Fails if the table is
 /// malformed, names an unknown module, or has a position or a variance out of range.
 pub fn read_measurements(source: &Source, detector: &Detector) -> Result<Event, Error> {
     let names = ["geometry_id", "local0", "local1", "var_local0", "var_local1"];
     let table = Table::read_one_event(source, &names)?;
     let ([module, local0, local1, var0, var1], local_key) =
         (table.columns(names)?, table.optional("local_key")?);
+    let time = detector.has_time().then(|| table.columns(["time", "var_time"])).transpose()?;
     let mut event = Event::of_measurements(detector);
     table.for_each_row(|row| {
         let LocalKey(key) = local_key.map_or(Ok(LocalKey(u32::MAX)), |column| row.get(column))?;
@@ -53,7 +55,11 @@ pub fn read_measurements(source: &Source, detector: &Detector) -> Result<Event, 
                 [local[axis], variance[axis]] = row.get_all(columns)?;
             }
         }
-        event.measurement(row.get(module)?, local, variance).map_err(|cause| row.error(cause))
+        let [time, time_variance] = time.map_or(Ok([0.0; 2]), |columns| row.get_all(columns))?;
+        let time = [time, if time_variance == 0.0 { f64::INFINITY } else { time_variance }];
+        event
+            .timed_measurement(row.get(module)?, local, variance, time)
+            .map_err(|cause| row.error(cause))
     })?;
     event.try_build().map_err(|cause| Error::in_file(source, cause))
 }

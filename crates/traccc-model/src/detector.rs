@@ -51,13 +51,15 @@ pub struct Segmentation {
     pub threshold: f64,
     /// Whether the readout is binary, so that a cell reports no charge.
     pub is_digital: bool,
+    /// The error of a cell's time, as c·t in mm, or 0 if the module measures no time.
+    pub time_resolution: f64,
 }
 
 impl Segmentation {
     /// Returns a segmentation of `bins` cells from `min` to `max`, in a sensor of this `thickness`.
-    /// Lengths are in mm. It has no threshold, and its cells report their charge.
+    /// Lengths are in mm. It has no threshold, and its cells report their charge but no time.
     pub fn new(bins: [u32; 2], min: [f64; 2], max: [f64; 2], thickness: f64) -> Self {
-        Self { bins, min, max, thickness, threshold: 0.0, is_digital: false }
+        Self { bins, min, max, thickness, threshold: 0.0, is_digital: false, time_resolution: 0.0 }
     }
 
     /// Returns whether each local coordinate is measured. Strips, which have one cell along an
@@ -84,6 +86,10 @@ impl Segmentation {
             Some("the thickness must not be negative")
         } else if !(self.threshold >= 0.0 && self.threshold.is_finite()) {
             Some("the threshold must not be negative")
+        } else if self.time_resolution != 0.0 && !(0.3..=1e6).contains(&self.time_resolution) {
+            Some(
+                "the time resolution is c·t in mm, from 0.3 (1 ps) to 1e6, or 0 for a module without time",
+            )
         } else {
             None
         }
@@ -164,7 +170,8 @@ impl Detector {
             let bins = u64::from(design.bins[1]) << 32 | u64::from(design.bins[0]);
             fingerprint = hash(hash(fingerprint, module), bins);
             let Segmentation { min, max, thickness, threshold, is_digital, .. } = design;
-            let numbers = [min, max, [thickness, threshold]].map(|pair| pair.map(f64::to_bits));
+            let numbers = [min, max, [thickness, threshold], [design.time_resolution; 2]];
+            let numbers = numbers.map(|pair| pair.map(f64::to_bits));
             let index = *design_indices.entry((bins, numbers, is_digital)).or_insert_with(|| {
                 designs.push(design);
                 designs.len() - 1
@@ -201,6 +208,11 @@ impl Detector {
     /// Returns whether the segmentation of the modules is known.
     pub fn has_cells(&self) -> bool {
         !self.modules.designs.is_empty()
+    }
+
+    /// Returns whether any module has a [`time_resolution`](Segmentation::time_resolution).
+    pub fn has_time(&self) -> bool {
+        self.modules.designs.iter().any(|design| design.time_resolution > 0.0)
     }
 
     /// Sets the calibration of cluster errors. Events that were built for the detector remain valid

@@ -68,7 +68,7 @@ with_std! {
     pub use event::{
         EarlierFit,
         CellError, Event, EventBuilder, EventContents, EventMemory, GivenCell, HitList,
-        MeasurementError, MeasurementsBuilder, RecordHeader, checksum, pageable_memory,
+        MeasurementError, MeasurementsBuilder, RecordHeader, RegionOfInterest, checksum, pageable_memory,
     };
     pub use magnetic_field::MagneticField;
     pub use material::{MaterialEstimate, MaterialPlace};

@@ -51,7 +51,12 @@ impl SimulatorBuilder {
                 beam_slope: [0.0; 2],
                 beam_z: 0.0,
             },
-            physics: Physics { scattering: true, energy_loss: true, max_turns: 0.5 },
+            physics: Physics {
+                scattering: true,
+                energy_loss: true,
+                bremsstrahlung: true,
+                max_turns: 0.5,
+            },
             response: Response { smearing: None, charge_spread: 0.01, noise: 0.0, efficiency: 1.0 },
         }
     }
@@ -116,9 +121,15 @@ impl SimulatorBuilder {
         self
     }
 
-    /// Switches ionisation energy loss in material on or off. Default: on.
+    /// Switches energy loss in material on or off, by ionisation and by bremsstrahlung. Default: on.
     pub fn energy_loss(mut self, is_on: bool) -> Self {
         self.physics.energy_loss = is_on;
+        self
+    }
+
+    /// Switches the bremsstrahlung of electrons on or off. The photons are not followed. Default: on.
+    pub fn bremsstrahlung(mut self, is_on: bool) -> Self {
+        self.physics.bremsstrahlung = is_on;
         self
     }
 

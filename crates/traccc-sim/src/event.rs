@@ -60,6 +60,8 @@ pub struct Cell {
     pub channels: [u32; 2],
     /// Collected charge, as the equivalent path length in mm. A module with binary readout gives 1.
     pub value: f32,
+    /// Measured time, as c·t in mm, or 0 if the module measures none.
+    pub time: f32,
     /// Index in [`SimulatedEvent::measurements`] of the cluster that contains this cell.
     pub measurement: usize,
 }
@@ -77,6 +79,10 @@ pub struct Measurement {
     pub variance: [f64; 2],
     /// The global position of `local`, in mm.
     pub position: [f64; 3],
+    /// Measured time, as c·t in mm, or 0 if the module measures none.
+    pub time: f64,
+    /// Variance of the time in mm², which is infinite if the module measures none.
+    pub time_variance: f64,
     /// Indices in [`SimulatedEvent::hits`] of the contributing hits: none for noise, and several
     /// for a merged cluster.
     pub hits: Vec<usize>,
@@ -128,7 +134,7 @@ impl SimulatedEvent {
     pub fn cell_event(&self, detector: &Detector) -> Result<Event, CellError> {
         let mut event = Event::builder(detector);
         for cell in self.cells.as_ref().ok_or(CellError::NoSegmentation)? {
-            event.cell(cell.module, cell.channels, cell.value)?;
+            event.timed_cell(cell.module, cell.channels, cell.value, cell.time)?;
         }
         Ok(event.build())
     }
@@ -142,8 +148,8 @@ impl SimulatedEvent {
     /// range.
     pub fn measurement_event(&self, detector: &Detector) -> Result<Event, MeasurementError> {
         let mut event = Event::of_measurements(detector);
-        for Measurement { module, local, variance, .. } in &self.measurements {
-            event.measurement(*module, *local, *variance)?;
+        for Measurement { module, local, variance, time, time_variance, .. } in &self.measurements {
+            event.timed_measurement(*module, *local, *variance, [*time, *time_variance])?;
         }
         Ok(event.build())
     }

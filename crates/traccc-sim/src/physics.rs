@@ -1,6 +1,6 @@
-//! Multiple scattering, energy loss and time of flight, applied during propagation.
+//! Multiple scattering, energy loss, bremsstrahlung and time of flight, applied during propagation.
 
-use std::f64::consts::TAU;
+use std::f64::consts::{LN_2, TAU};
 
 use algebra::{Scalar, Vector3};
 use detray::material::{Interaction, Slab};
@@ -20,6 +20,7 @@ const MIN_KINETIC_ENERGY: f64 = 1e-3;
 pub(crate) struct Physics {
     pub scattering: bool,
     pub energy_loss: bool,
+    pub bremsstrahlung: bool,
     pub max_turns: f64,
 }
 
@@ -80,6 +81,17 @@ impl<F> ParticleActor<F> {
             (self.momentum, self.fate) = (0.0, Some(Fate::Stopped));
         }
     }
+
+    /// Lets an electron radiate in `thickness` radiation lengths. By Bethe and Heitler (Proc. R. Soc. A 146, 1934), it
+    /// keeps the fraction z of its energy, where −ln z has a gamma distribution of the shape `thickness`/ln 2.
+    fn radiate(&mut self, state: &mut FreeState<f64>, thickness: f64) {
+        self.momentum *= (-self.random.gamma(thickness / LN_2)).exp();
+        if self.kinetic_energy() >= MIN_KINETIC_ENERGY {
+            state.qop = self.species.charge / self.momentum;
+        } else {
+            (self.momentum, self.fate) = (0.0, Some(Fate::Stopped));
+        }
+    }
 }
 
 impl<F: Fn(Vector3<f64>) -> Vector3<f64>> Actor<f64> for ParticleActor<F> {
@@ -119,6 +131,12 @@ impl<F: Fn(Vector3<f64>) -> Vector3<f64>> Actor<f64> for ParticleActor<F> {
         }
         if self.physics.energy_loss {
             self.apply_energy_loss(state, &effect);
+            if self.physics.bremsstrahlung
+                && self.species.pdg.unsigned_abs() == 11
+                && self.fate.is_none()
+            {
+                self.radiate(state, slab.radiation_lengths() * path_correction);
+            }
         }
     }
 }

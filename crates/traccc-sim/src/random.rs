@@ -16,6 +16,7 @@ pub(crate) enum StreamKind {
     Readout,
     Noise,
     Efficiency,
+    Time,
 }
 
 /// The key from which all random streams of one event are derived.
@@ -57,6 +58,11 @@ impl Random {
 
     pub fn exponential(&mut self, mean: f64) -> f64 {
         mean * self.0.sample::<f64, _>(rand_distr::Exp1)
+    }
+
+    /// Draws from the gamma distribution with this `shape` and a scale of 1. A shape of 0 gives 0.
+    pub fn gamma(&mut self, shape: f64) -> f64 {
+        rand_distr::Gamma::new(shape, 1.0).map_or(0.0, |gamma| self.0.sample(gamma))
     }
 
     pub fn poisson(&mut self, mean: f64) -> usize {

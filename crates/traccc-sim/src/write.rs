@@ -70,9 +70,11 @@ fn hits(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
 
 fn cells(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
     writeln!(out, "geometry_id,measurement_id,channel0,channel1,timestamp,value")?;
-    event.cells.iter().flatten().try_for_each(|Cell { module, channels, value, measurement }| {
-        writeln!(out, "{module},{measurement}{},0,{value:?}", Numbers(channels))
-    })
+    event.cells.iter().flatten().try_for_each(
+        |Cell { module, channels, value, time, measurement }| {
+            writeln!(out, "{module},{measurement}{},{time},{value:?}", Numbers(channels))
+        },
+    )
 }
 
 fn measurements(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
@@ -82,12 +84,18 @@ fn measurements(out: &mut dyn Write, event: &SimulatedEvent) -> Result<()> {
          var_local0,var_local1,var_phi,var_theta,var_time,global_x,global_y,global_z"
     )?;
     event.measurements.iter().enumerate().try_for_each(|(id, measurement)| {
-        let Measurement { module, local, variance, position, .. } = measurement;
+        let Measurement { module, local, variance, position, time, time_variance, .. } =
+            measurement;
+        let time_variance = if time_variance.is_finite() { *time_variance } else { 0.0 };
         // `local_key` has one bit for each measured coordinate. ACTS writes it as a raw byte, not
         // as a decimal number.
         let (key, variance) = traccc_io::keyed_variance(*variance);
         let [local, variance, position] = [&local[..], &variance, position].map(Numbers);
-        writeln!(out, "{id},{module},{}{local},0,0,0{variance},0,0,0{position}", char::from(key))
+        writeln!(
+            out,
+            "{id},{module},{}{local},0,0,{time}{variance},0,0,{time_variance}{position}",
+            char::from(key)
+        )
     })
 }
 

@@ -197,3 +197,23 @@ pub fn fitting(fits: &[FitOutcome]) -> Section {
         pulls: (0..PARAMETERS.len()).map(|i| pull_histogram(&fitted, i)).collect(),
     }
 }
+
+/// Returns the report section with the efficiency and the fits of electrons alone, if any target is one.
+pub fn electrons(outcomes: &Outcomes) -> Option<Section> {
+    const ELECTRON: u32 = 11;
+    let targets =
+        Vec::from_iter(outcomes.targets.iter().filter(|target| target.species == ELECTRON));
+    let fits = Vec::from_iter(outcomes.fits.iter().filter(|fit| fit.species == ELECTRON));
+    let mut figures = target_figures(&targets, Stage::Tracks);
+    let is_shown = |figure: &Figure| {
+        ["resolution", "pull_median", "pull_width"].iter().any(|end| figure.key.ends_with(end))
+    };
+    figures.extend(fit_figures(&fits).into_iter().filter(is_shown));
+    (!targets.is_empty()).then_some(Section {
+        key: "electrons",
+        title: "Electrons",
+        figures,
+        bins: Vec::new(),
+        pulls: Vec::new(),
+    })
+}

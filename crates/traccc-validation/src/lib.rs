@@ -22,6 +22,7 @@
 //! ```
 #![allow(clippy::disallowed_methods, reason = "nothing here runs on a GPU")]
 
+mod associations;
 mod binning;
 mod cuts;
 mod figures;
@@ -37,6 +38,7 @@ mod residuals;
 mod selections;
 mod spectrometer;
 mod statistics;
+mod times;
 mod trackml;
 mod truth_tracks;
 mod validation;

@@ -13,10 +13,13 @@ use crate::matching::{Matching, Track};
 use crate::particle::Kinematics;
 use crate::read::{Fit, Truth};
 pub use crate::residuals::Residuals;
+use crate::times::residual_and_pull;
 use crate::{Cuts, trackml};
 
 /// Whether a target was found, and how completely.
 pub struct TargetOutcome {
+    /// The PDG code of the particle or of its antiparticle, whichever is positive.
+    pub species: u32,
     pub kinematics: Kinematics,
     /// The fraction of the target's measurements on its best track, or `None` if it was not found.
     pub completeness: Option<f64>,
@@ -43,6 +46,10 @@ pub struct Match {
 
 /// The fit result of a target that was found.
 pub struct FitOutcome {
+    /// The PDG code of the particle or of its antiparticle, whichever is positive.
+    pub species: u32,
+    /// The residual of the time in mm and its pull, if the particle is primary and both have a time.
+    pub time: Option<[f64; 2]>,
     pub kinematics: Kinematics,
     /// The residuals of the fit, or `None` if the fit is missing or failed.
     pub residuals: Option<Residuals>,
@@ -83,12 +90,23 @@ impl Outcomes {
             let (kinematics, best) = (particle.kinematics(), matching.best(i));
             let completeness = best.map(|track| track.shared as f64 / particle.hits.len() as f64);
             let jet_distance = jets.distance(particle);
-            outcomes.targets.push(TargetOutcome { kinematics, completeness, jet_distance });
+            let species = particle.pdg.unsigned_abs();
+            outcomes.targets.push(TargetOutcome {
+                species,
+                kinematics,
+                completeness,
+                jet_distance,
+            });
             if let Some(track) = best.filter(|_| common.iter().all(|other| other.best(i).is_some()))
             {
                 let residuals =
                     fits.get(&track.id).map(|fit| Residuals::new(fit, truth, i, layout, cuts.bz()));
-                outcomes.fits.push(FitOutcome { kinematics, residuals });
+                let true_time = particle
+                    .time
+                    .filter(|_| particle.is_primary() && layout.reference_plane.is_none());
+                let time = fits.get(&track.id).and_then(|fit| fit.time).zip(true_time);
+                let time = time.map(|(fitted, true_time)| residual_and_pull(fitted, true_time));
+                outcomes.fits.push(FitOutcome { species, time, kinematics, residuals });
             }
         }
         outcomes

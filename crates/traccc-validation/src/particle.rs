@@ -70,6 +70,8 @@ pub struct Particle {
     /// generator's bookkeeping and not a real particle, so it is never a target.
     pub is_pseudo: bool,
     pub vertex: [f64; 3],
+    /// The production time as c·t in mm, if the file gives it.
+    pub time: Option<f64>,
     pub momentum: [f64; 3],
     pub charge: f64,
     /// The particle's measurements in order along its trajectory, without repeats.
@@ -148,6 +150,7 @@ mod tests {
             pdg: 211,
             is_pseudo: false,
             vertex: [1000.0, -997.0, 5.0 + 500.0 * PI],
+            time: None,
             momentum: [0.0, -pt, pt],
             charge: 1.0,
             hits: Vec::new(),

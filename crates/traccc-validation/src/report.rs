@@ -60,7 +60,7 @@ impl Section {
     /// Returns the variables in whose bins the section's figures are also given.
     pub fn variables(&self) -> &'static [Variable] {
         match self.key {
-            "losses" | "vertices" | "selections" => &[],
+            "losses" | "electrons" | "times" | "vertices" | "selections" => &[],
             "jets" => &[Variable::JetDistance],
             _ => &Variable::KINEMATIC,
         }
@@ -109,6 +109,8 @@ pub enum Unit {
     Fraction,
     /// A length in mm, displayed in µm.
     Length,
+    /// A time as c·t in mm, displayed in ps.
+    Time,
     /// An angle in rad, displayed in mrad.
     Angle,
     /// A relative residual, displayed in percent.
@@ -125,6 +127,7 @@ impl Unit {
         match self {
             Self::Fraction | Self::Relative => (100.0, "%"),
             Self::Length => (1e3, "µm"),
+            Self::Time => (1.0 / 0.299_792_458, "ps"),
             Self::Angle => (1e3, "mrad"),
             Self::Count | Self::Number | Self::Near(_) => (1.0, ""),
         }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use traccc_io::run::TrackLayout;
 use traccc_io::{Error, event_file_name};
 
+use crate::associations::{Associations, WEIGHTS};
 use crate::jets::{self, Jets};
 use crate::losses::{self, Clusters, LostParticle};
 use crate::matching::{Matching, Stage};
@@ -14,7 +15,7 @@ use crate::read::{StoredResults, Truth, read_fits};
 use crate::report::Section;
 use crate::spectrometer::{self, SpectrometerOutcome};
 use crate::vertices::{self, VERTICES, VertexOutcome};
-use crate::{Cuts, Events, Report, Run, figures, selections};
+use crate::{Cuts, Events, Report, Run, figures, selections, times};
 
 /// The name suffix of the files of fitted track parameters.
 const FITS: &str = "track_params";
@@ -152,7 +153,7 @@ struct EventOutcomes {
 
 impl Results {
     fn open(path: &Path, shards: &[PathBuf], events: &Events) -> Result<Self, Error> {
-        let mut kinds = [&Stage::ALL.map(Stage::kind)[..], &[FITS, VERTICES]].concat();
+        let mut kinds = [&Stage::ALL.map(Stage::kind)[..], &[FITS, VERTICES, WEIGHTS]].concat();
         let shards = Vec::from_iter(shards.iter().map(PathBuf::as_path));
         let stored = StoredResults::open(path, &shards, &kinds)?;
         // If the run kept files only for the events that its trigger accepted, figures from them
@@ -211,7 +212,13 @@ impl Results {
             Vec::new()
         };
         let vertices = table(VERTICES).map(|table| VertexOutcome::new(table?, truth, cuts));
-        let (stages, vertices) = (stages.collect(), vertices.transpose()?);
+        let (stages, mut vertices) = (stages.collect(), vertices.transpose()?);
+        let tracks = matchings.iter().find(|matching| matching.stage == Stage::Tracks);
+        if let (Some(vertices), Some(tracks), Some(weights)) =
+            (&mut vertices, tracks, table(WEIGHTS))
+        {
+            vertices.associations = Some(Associations::new(weights?, tracks, truth)?);
+        }
         Ok(EventOutcomes { stages, jets: jets.count(), lost, spectrometer, vertices })
     }
 
@@ -235,6 +242,8 @@ impl Results {
                 sections.push(losses::section(&lost, outcomes.targets.len(), &self.stages));
                 sections
                     .extend(self.kinds.contains(&FITS).then(|| figures::fitting(&outcomes.fits)));
+                sections.extend(figures::electrons(outcomes));
+                sections.extend(times::section(&outcomes.fits));
             }
         }
         sections

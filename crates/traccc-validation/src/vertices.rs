@@ -1,13 +1,16 @@
 //! Matches reconstructed primary vertices to the true collisions.
 
+use std::collections::HashMap;
+
 use traccc_io::table::Table;
 use traccc_io::{Error, Source};
 
+use crate::associations::Associations;
 use crate::figures::figure;
-use crate::read::Truth;
+use crate::read::{TimeColumns, Truth};
 use crate::report::{Section, Unit};
 use crate::statistics::Sample;
-use crate::{Cuts, Estimate};
+use crate::{Cuts, Estimate, times};
 
 /// The name suffix of vertex files, which is also the section's JSON key.
 pub const VERTICES: &str = "vertices";
@@ -18,12 +21,15 @@ struct Vertex {
     /// The variance of z, in mm².
     variance: Option<f64>,
     is_hard_scatter: Option<bool>,
+    /// The time and its variance, in mm and mm².
+    time: Option<[f64; 2]>,
 }
 
 fn read(source: &Source) -> Result<Vec<Vertex>, Error> {
     let (table, mut vertices) = (Table::read(source, &["z"])?, Vec::new());
     let (z, variance, mark) =
         (table.column("z")?, table.optional("var_z")?, table.optional("hard_scatter")?);
+    let time = TimeColumns::find(&table)?;
     table.for_each_row(|row| {
         let variance = variance.map(|column| row.get(column)).transpose()?;
         let mark: Option<u32> = mark.map(|column| row.get(column)).transpose()?;
@@ -31,6 +37,7 @@ fn read(source: &Source) -> Result<Vec<Vertex>, Error> {
             z: row.get(z)?,
             variance,
             is_hard_scatter: mark.map(|mark| mark != 0),
+            time: time.get(row)?,
         });
         Ok(())
     })?;
@@ -56,6 +63,10 @@ pub struct VertexOutcome {
     /// The z residual (reconstructed minus true) and its pull, for each pair of vertex and
     /// collision.
     residuals: Vec<(f64, Option<f64>)>,
+    /// The residual of the time and its pull, for each pair in which both have one.
+    times: Vec<[f64; 2]>,
+    /// The tracks in the vertices, if the results give their weights.
+    pub associations: Option<Associations>,
 }
 
 impl VertexOutcome {
@@ -99,7 +110,15 @@ impl VertexOutcome {
                     .map(|variance| residual / variance.sqrt()),
             ))
         });
+        let primaries = truth.particles.iter().filter(|particle| particle.is_primary());
+        let true_times: HashMap<_, _> =
+            primaries.filter_map(|particle| Some((particle.collision(), particle.time?))).collect();
+        let times = partners.iter().zip(&collisions).filter_map(|(&vertex, collision)| {
+            Some(times::residual_and_pull(vertex?.time?, *true_times.get(&collision.0)?))
+        });
         Ok(Self {
+            times: times.collect(),
+            associations: None,
             collisions: collisions.len(),
             findable: (0..collisions.len()).filter(is_findable).count(),
             found: found.len(),
@@ -174,6 +193,27 @@ pub fn section(events: &[VertexOutcome]) -> Section {
             "first collision marked as hard scatter",
             marked,
             events.len(),
+        ));
+    }
+    figures.extend(times::figures(
+        "t",
+        "time",
+        &Vec::from_iter(events.iter().flat_map(|event| event.times.clone())),
+    ));
+    if events.iter().any(|event| event.associations.is_some()) {
+        let wrong = sum(|event| event.associations.map_or(0, |tracks| tracks.wrong));
+        let all = sum(|event| event.associations.map_or(0, |tracks| tracks.tracks));
+        figures.push(figure(
+            "associated_tracks",
+            "primary tracks in a vertex",
+            Unit::Count,
+            Estimate::count(all),
+        ));
+        figures.push(fraction(
+            "wrong_collision_rate",
+            "those in another collision's vertex",
+            wrong,
+            all,
         ));
     }
     Section {

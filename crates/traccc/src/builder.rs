@@ -160,6 +160,13 @@ impl ReconstructorBuilder {
         self
     }
 
+    /// Sets whether events may have [regions of interest](crate::Event::with_regions), to which seeding is then
+    /// confined. Off by default. It ends the search for cosmic rays among the collisions.
+    pub fn regions(mut self, enabled: bool) -> Self {
+        self.settings.setup.options.regions = enabled;
+        self
+    }
+
     /// Sets the last results that the chain computes. The default is fitted tracks.
     pub fn until(mut self, until: Until) -> Self {
         self.settings.setup.options.until = until;

@@ -43,6 +43,7 @@
 //!
 //! - Lengths are in mm, momenta in GeV, angles in radians, the magnetic field in tesla, and a particle's charge
 //!   in units of e.
+//! - A time is the length c·t, in mm.
 //! - The z axis is the beam axis. φ is the azimuth, in [−π, π], and θ is the polar angle from +z.
 //! - A track has the perigee parameters (d₀, z₀, φ, θ, q/p) with respect to the z axis. Its covariance matrix
 //!   is in that order.
@@ -146,14 +147,15 @@ pub use traccc_io::config::Preset;
 pub use traccc_model::config::{self, Config};
 pub use traccc_model::records::UnderTest;
 pub use traccc_model::results::{
-    Counts, Decision, FitStatus, Hit, Measurement, Precision, PrimaryVertex, Reconstruction,
-    Resident, ResidentArray, SecondaryVertex, Track, TrackState, TrackWeight,
+    Counts, Decision, EnergyLoss, Extrapolation, ExtrapolationStatus, FitStatus, Hit, Measurement,
+    Precision, PrimaryVertex, Reconstruction, Resident, ResidentArray, SecondaryVertex,
+    SurfaceState, Time, Track, TrackState, TrackWeight,
 };
 pub use traccc_model::{
     Calibration, CalibrationEntry, Calibrator, CellError, Conditions, Detector, EarlierFit, Error,
     Event, EventBuilder, EventMemory, Given, GivenCell, Input, Keep, MagneticField,
     MaterialEstimate, MaterialPlace, MeasurementError, MeasurementsBuilder, ModuleConditions,
-    NavigatorKind, Segmentation, StepperKind, Until,
+    NavigatorKind, RegionOfInterest, Segmentation, StepperKind, Until,
 };
 pub use traccc_model::{ReferencePlane, TrackLayout};
 pub use {algebra, detray};

@@ -19,7 +19,9 @@ int main(void) {
   const traccc_cell cells[] = {{module, {1, 1}, 1, 0}, {module, {1, 70000}, 1, 0}};
   const traccc_measurement points[] = {{module, {1, 2}, {0.01, INFINITY}}, {module, {NAN, 0}, {1, 1}}};
   traccc_reconstructor *own;
-  traccc_event *event;
+  const traccc_region regions[] = {{{-1, 1}, {3, 3.4}, {-50, 50}}, {{1, 1}, {0, 1}, {0, 1}}};
+  const size_t hits[] = {0, 1, 2}, lengths[] = {3, 3};
+  traccc_event *event, *other;
   traccc_ticket *ticket;
   traccc_result *result;
   traccc_column column;
@@ -48,6 +50,13 @@ int main(void) {
 
   // A ticket outlives its event and its reconstructor.
   SUCCEEDS(traccc_event_of_measurements(own, 42, points, 1, &event));
+  FAILS(traccc_event_with_regions(event, regions, 2, &other), BAD_EVENT, "region 1: the region is empty");
+  SUCCEEDS(traccc_event_with_regions(event, regions, 1, &other));
+  FAILS(traccc_reconstruct(own, other, &result), BAD_EVENT, "regions of interest");
+  traccc_event_free(other);
+  FAILS(traccc_event_with_hit_lists(event, hits, 3, lengths, 2, &other), BAD_ARGUMENT, "do not add up");
+  SUCCEEDS(traccc_event_with_hit_lists(event, hits, 3, lengths, 1, &other));
+  traccc_event_free(other);
   SUCCEEDS(traccc_submit(own, event, false, &ticket));
   traccc_event_free(event);
   traccc_reconstructor_free(own);

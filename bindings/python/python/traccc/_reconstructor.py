@@ -122,6 +122,8 @@ class Reconstructor:
     ) -> Event:
         """Creates an event from a copy of these cells, in any order. `value` is the charge, in any unit.
 
+        On a module with a time resolution, `time` is c·t in mm, and 0 stands for no time.
+
         Raises `InputError` if an array has the wrong type or length, or a cell is invalid.
         """
         modules = _integer_column("geometry_id", geometry_id, np.uint64)
@@ -137,16 +139,23 @@ class Reconstructor:
         var_local0: ArrayLike,
         var_local1: ArrayLike,
         *,
+        time: ArrayLike | None = None,
+        var_time: ArrayLike | None = None,
         number: int = 0,
     ) -> Event:
         """Creates an event from measurements, for a reconstructor with `from_="measurements"`.
 
         The hits of the result refer to the measurements by their index here. An infinite variance marks a
-        coordinate that is not measured. Raises `InputError` if an array or a measurement is invalid.
+        coordinate or a time that is not measured. Raises `InputError` if an array or a measurement is invalid.
         """
+        modules = _integer_column("geometry_id", geometry_id, np.uint64)
+        if (time is None) != (var_time is None):
+            raise InputError("`time` and `var_time` must be given together")
         named = {"local0": local0, "local1": local1, "var_local0": var_local0, "var_local1": var_local1}
+        named["time"] = np.zeros(len(modules)) if time is None else time
+        named["var_time"] = np.full(len(modules), np.inf) if var_time is None else var_time
         columns = [_float_column(name, values, np.float64) for name, values in named.items()]
-        return self._native.measurements(_integer_column("geometry_id", geometry_id, np.uint64), columns, number)
+        return self._native.measurements(modules, columns, number)
 
     def read(self, path: Path) -> Iterator[Event]:
         """Yields the events of a folder of ACTS's or Kaggle's files, of one such file, or of a raw file, on demand.

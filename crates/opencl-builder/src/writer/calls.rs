@@ -111,8 +111,8 @@ impl<'a> KernelWriter<'a, '_> {
         let name = plain_name(function);
         if HINTS.iter().any(|hint| name.starts_with(hint)) {
             return Ok(Vec::new());
-        } else if matches!(name, "memcpy" | "memset") {
-            return self.copy_or_fill(arguments).map(|()| Vec::new());
+        } else if matches!(name, "memcpy" | "memmove" | "memset") {
+            return self.copy_or_fill(arguments, name == "memmove").map(|()| Vec::new());
         } else if name == "trap" {
             self.body += "*fault=launch;";
             return Ok(Vec::new());

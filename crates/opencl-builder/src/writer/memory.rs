@@ -159,8 +159,12 @@ impl<'a> KernelWriter<'a, '_> {
         Ok(Term::new(Scalar::Pointer, text))
     }
 
-    /// Translates `memcpy` or `memset`. Each of the `arguments` has its alignment.
-    pub(super) fn copy_or_fill(&mut self, arguments: &[(Operand<'a>, u64)]) -> Result<(), Cause> {
+    /// Translates `memcpy`, `memset` or, with `may_overlap`, `memmove`. Each of the `arguments` has its alignment.
+    pub(super) fn copy_or_fill(
+        &mut self,
+        arguments: &[(Operand<'a>, u64)],
+        may_overlap: bool,
+    ) -> Result<(), Cause> {
         let [(to, to_align), (from, from_align), (len, _), _] = arguments else {
             return Err("the number of arguments is wrong".into());
         };
@@ -180,8 +184,14 @@ impl<'a> KernelWriter<'a, '_> {
         };
         // An array that only constants index can be kept in registers.
         let is_short = len.as_constant().is_some_and(|len| len / unit <= MAX_UNROLLED);
-        let (hint, len) = (if is_short { "\n#pragma unroll\n" } else { "" }, self.term(len)?);
-        self.body += &format!("{hint}for(ulong i=0;i<{len}/{unit};i++){to}={from};");
+        let hint = if is_short { "\n#pragma unroll\n" } else { "" };
+        let each = format!("{hint}for(ulong i=0;i<{}/{unit};i++)", self.term(len)?);
+        self.body += &if may_overlap {
+            let count = len.as_constant().ok_or("the length is no constant")? / unit;
+            format!("{{{name} copy[{count}];{each}copy[i]={from};{each}{to}=copy[i];}}")
+        } else {
+            format!("{each}{to}={from};")
+        };
         Ok(())
     }
 }

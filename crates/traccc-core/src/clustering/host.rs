@@ -77,8 +77,8 @@ pub(crate) struct SortedCells {
     /// For each module with cells in each event, the mean number of cells in a row.
     cells_per_row: View<f32>,
     sorted: View<Cell>,
-    /// The time of each sorted cell. It is empty unless `clustering.time_window` is set.
-    times: View<f32>,
+    /// The time of each sorted cell. It is empty unless `clustering.time_window` is set, or modules measure time.
+    pub times: View<f32>,
 }
 
 impl<S: Real> Data<S> for SortedCells {
@@ -226,13 +226,22 @@ unsafe impl<S: Real> Stage<S> for Label {
                 settings,
                 labelling,
                 masks,
-                times,
+                times: config.time_window.map_or(View::default(), |_| times),
                 batch,
                 modules,
             });
         }
         launcher.scan(counts);
     }
+}
+
+/// Returns the labelled cells as the kernels that measure clusters take them.
+pub(crate) fn cluster_cells(
+    SortedCells { partitions, sorted, .. }: SortedCells,
+    Labels { labels, ranges }: Labels,
+    ModuleOffsets(offsets): ModuleOffsets,
+) -> ClusterCells {
+    ClusterCells { partitions, sorted, labels, ranges, offsets }
 }
 
 /// Makes a measurement of each cluster.
@@ -251,22 +260,19 @@ unsafe impl<S: Real> Stage<S> for Measure {
         outputs: Self::Outputs,
         launcher: &mut Launcher<'_>,
     ) {
-        let (
-            Const(readout),
-            Const(seams),
-            batch,
-            SortedCells { partitions, sorted, .. },
-            Labels { labels, ranges },
-            ModuleOffsets(offsets),
-        ) = inputs;
+        let (Const(readout), Const(seams), batch, sorted, labels, offsets) = inputs;
         let (measurements,) = outputs;
-        let cells = ClusterCells { partitions, sorted, labels, ranges, offsets };
+        let cells = cluster_cells(sorted, labels, offsets);
         launcher.blocks(RegroupCells(cells));
         launcher.blocks(MakeMeasurements::<L> { readout, cells, measurements });
         if !seams.0.is_empty() {
             launcher.blocks(PlaceSeamClusters { seams, readout, cells, measurements });
         }
-        launcher.items(CountMeasurements { modules: readout.modules(), batch, offsets });
+        launcher.items(CountMeasurements {
+            modules: readout.modules(),
+            batch,
+            offsets: cells.offsets,
+        });
     }
 }
 

@@ -22,6 +22,7 @@ mod seam;
 mod sort;
 #[cfg(test)]
 mod tests;
+mod time_and_charge;
 mod widen;
 
 use core::ops::Range;
@@ -39,6 +40,7 @@ pub use regroup::RegroupCells;
 pub use seam::PlaceSeamClusters;
 pub(crate) use seam::Seams;
 pub use sort::SortCells;
+pub use time_and_charge::{CopyTimes, SumCharges, TimeClusters};
 use traccc_model::records::{Cluster, LocalMeasurement};
 use vecmem::View;
 pub use widen::WidenMeasurements;

@@ -7,7 +7,7 @@ use vecmem::{AppendView, View};
 
 use super::branch::{Branch, Leg, StepOutcome};
 use super::stack::{BranchStack, PendingBranch, STACK_DEPTH};
-use super::{BranchQuality, LegResults, LegStart, TrackPrior};
+use super::{BranchQuality, LegResults, LegStart, MaybeExtensions, TrackPrior};
 use crate::batch::Batch;
 use crate::clustering::Measurements;
 use crate::field_error::FieldError;
@@ -72,7 +72,7 @@ algebra::wide!(SearchSettings<S: Scalar> {
 /// on a small stack, so an isolated track costs no more than it would without branching.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct FollowTracks<S: Scalar, P: PropagationKind<S>> {
+pub struct FollowTracks<S: Scalar, P: PropagationKind<S>, X = ()> {
     pub(crate) stepper: P,
     pub(crate) settings: SearchSettings<S::Number>,
     pub(crate) prior: TrackPrior<S::Number>,
@@ -106,6 +106,8 @@ pub struct FollowTracks<S: Scalar, P: PropagationKind<S>> {
     pub(crate) saved: LegResults<S::Number>,
     /// The current branch during the search, and the best one after it.
     pub(crate) best: LegResults<S::Number>,
+    /// It is the last field, so that the kernel without extensions takes the first bytes of the same struct.
+    pub(crate) extensions: X,
 }
 
 /// The state of one leg between two steps of [`FollowTracks`].
@@ -125,11 +127,20 @@ pub struct LegState<S: Scalar, P: PropagationKind<S>> {
     deficit_bound: S,
 }
 
-impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
-    const NAME: &'static str = "follow_tracks";
+impl<S: Scalar, P: PropagationKind<S>, X: MaybeExtensions<S::Number>> StepKernel
+    for FollowTracks<S, P, X>
+{
+    const NAME: &'static str = X::KERNEL;
     type Item = S::Integer;
     type State = LegState<S, P>;
     type Stack = BranchStack<S, P>;
+
+    fn entry(&self) -> (&'static str, usize) {
+        match self.extensions.get() {
+            Some(_) => (Self::NAME, size_of::<Self>()),
+            None => (FollowTracks::<S, P>::NAME, size_of::<FollowTracks<S, P>>()),
+        }
+    }
 
     fn capacity(&self) -> u32 {
         self.starts.len()
@@ -294,7 +305,7 @@ impl<S: Scalar, P: PropagationKind<S>> StepKernel for FollowTracks<S, P> {
     }
 }
 
-impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
+impl<S: Scalar, P: PropagationKind<S>, X: MaybeExtensions<S::Number>> FollowTracks<S, P, X> {
     /// Returns the quality of a `branch` that has ended, without the hits at its end that did not
     /// raise its log odds. Those are added to `trailing_holes`, and the log odds pay for one hole in all.
     #[inline(always)]

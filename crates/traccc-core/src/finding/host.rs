@@ -8,14 +8,16 @@ use traccc_model::{Error, Given, coordinate_ranges};
 use vecmem::{AppendView, View};
 
 use super::{
-    CandidateCuts, ClaimLastHits, EstimateStarts, FollowTracks, JoinLegs, LastHitClaims,
-    LegResults, LegStart, Legs, RestartAtKinks, SearchSettings, StartErrors, TrackPrior,
+    CandidateCuts, ClaimLastHits, EstimateStarts, Extensions, FollowTracks, JoinLegs,
+    LastHitClaims, LegResults, LegStart, Legs, RestartAtKinks, SearchSettings, StartErrors,
+    TrackPrior,
 };
 use crate::batch::Batch;
 use crate::candidates::Candidates;
 use crate::candidates::host::{candidate_capacity, hit_lists};
 use crate::clustering::Measurements;
 use crate::clustering::host::MEASUREMENTS;
+use crate::electrons::host::radiation_variance;
 use crate::field_error::FieldError;
 use crate::finder::is_field_off;
 use crate::fitting::AssumedMomentum;
@@ -25,6 +27,8 @@ use crate::readout::Readout;
 use crate::runtime::{Const, Constant, Constants, Data, Launcher, Placer, Stage};
 use crate::seeding::host::{SeedCount, SpacepointGeometry};
 use crate::seeding::{HardTracks, Seeds, Spacepoints};
+use crate::timing::host::{MeasurementTimes, max_mass_of_pass};
+use crate::timing::{SeedTime, TimeSeeds};
 
 impl<S: Real> StartErrors<S> {
     pub(crate) fn new(config: &Finding) -> Self {
@@ -73,6 +77,8 @@ pub(crate) struct FindingScratch<S: Real> {
     /// The number of initial hits of each inward leg.
     inward_initial_hits: View<u32>,
     claims: LastHitClaims,
+    /// The time of each seed. It is empty if the detector measures none.
+    seed_times: View<SeedTime<S>>,
     /// A copy of the best branch so far, while another is tried.
     saved: LegResults<S>,
     /// The best branch of the outward leg.
@@ -108,6 +114,7 @@ impl<S: Real> Data<S> for FindingScratch<S> {
             }),
             inward_initial_hits: placer.array(n),
             claims: LastHitClaims(placer.array(placer.capacity(&MEASUREMENTS))),
+            seed_times: placer.array(if placer.setup().detector.has_time() { n } else { 0 }),
             saved,
             outward,
             inward,
@@ -132,6 +139,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
         Spacepoints<S>,
         Seeds,
         SeedCount,
+        Option<MeasurementTimes<S>>,
     );
     type Outputs = (FindingScratch<S>, Candidates<S>);
 
@@ -151,6 +159,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
             spacepoints,
             seeds,
             SeedCount(len),
+            times,
         ) = inputs;
         let (
             FindingScratch {
@@ -160,6 +169,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                 kink_counts,
                 inward_initial_hits,
                 claims,
+                seed_times,
                 saved,
                 outward,
                 inward,
@@ -209,6 +219,25 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
         };
         let (legs, [inward_kinks, outward_kinks]) = (Legs { outward, inward }, kink_counts[self.0]);
         let field_error = FieldError::new(setup);
+        let extensions = Extensions {
+            radiation_variance: S::of(
+                radiation_variance(config) * config.electrons.finding_variance,
+            ),
+            max_mass: S::of(max_mass_of_pass(config, self.0)),
+            max_time_chi2: S::of(if times.is_some() { config.timing.max_hit_chi2 } else { 0.0 }),
+            times: times.map_or(View::default(), |times| times.0),
+            seed_times,
+        };
+        if let Some(MeasurementTimes(times)) = times {
+            launcher.items(TimeSeeds {
+                pass,
+                beam_spot: space.beam_spot,
+                seeds,
+                spacepoints,
+                times,
+                seed_times,
+            });
+        }
         let searches = [
             (Sense::Forward, outward, None),
             (Sense::Backward, inward, None),
@@ -305,6 +334,7 @@ unsafe impl<S: Real> Stage<S> for FindTracks {
                     order: chosen,
                     saved,
                     best,
+                    extensions,
                 })
             });
         }

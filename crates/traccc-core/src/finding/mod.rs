@@ -17,6 +17,7 @@
 mod branch;
 mod choice;
 mod duplicates;
+mod extensions;
 mod follow;
 #[cfg(feature = "std")]
 pub(crate) mod host;
@@ -34,6 +35,7 @@ use algebra::{Integer, Real, Scalar};
 use detray::parameters::{LOC0, LOC1};
 pub use duplicates::ClaimLastHits;
 pub(crate) use duplicates::LastHitClaims;
+pub use extensions::{Extensions, MaybeExtensions};
 pub use follow::FollowTracks;
 pub(crate) use follow::SearchSettings;
 pub(crate) use join::CandidateCuts;

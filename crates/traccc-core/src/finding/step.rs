@@ -10,7 +10,8 @@ use super::branch::{Branch, Leg, StepOutcome};
 use super::choice::HitChoice;
 use super::nearest::{Choices, NO_HIT, around, nearest_two};
 use super::odds;
-use super::{BranchQuality, FollowTracks, SearchSettings};
+use super::{BranchQuality, FollowTracks, MaybeExtensions, SearchSettings};
+use crate::electrons::Radiating;
 use crate::kalman::{CovarianceActor, Prediction, approaches_beam};
 use crate::kernel::Memory;
 use traccc_model::propagation::PropagationKind;
@@ -37,7 +38,7 @@ const MIN_INCIDENCE: f64 = 0.25;
 /// grazing track back in front of a module that it has just crossed.
 const RECENT_HITS: u32 = 3;
 
-impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
+impl<S: Scalar, P: PropagationKind<S>, X: MaybeExtensions<S::Number>> FollowTracks<S, P, X> {
     /// Returns where `branch` goes next. If its next module is not known, the tolerance at the modules'
     /// edges follows from the track's errors.
     #[inline(always)]
@@ -109,8 +110,14 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
                 .lesser(branch.quality.scattering_scale().greater(scattering_scale) - S::ONE)
                 + S::ONE,
         };
+        let extensions = self.extensions.get();
+        let variance = extensions.map(
+            #[inline(always)]
+            |extensions| S::splat(extensions.radiation_variance),
+        );
+        let radiating = &mut Radiating { actor: &mut actor, variance };
         let arrival =
-            branch.track.extrapolate(lanes, detector, &self.stepper, destination, &mut actor);
+            branch.track.extrapolate(lanes, detector, &self.stepper, destination, radiating);
         let (state, field) = (*branch.track.state(), arrival.field);
         if self.field_error.is_used() {
             self.field_error.add(&mut actor.covariance, state.qop, field, arrival.path);
@@ -182,8 +189,12 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
             nearest[1].set_if(is_after_kink, NO_HIT.into());
         }
         let limit = S::select(searches & !is_after_kink, settings.max_chi2, S::INFINITY);
+        let window = extensions.and_then(
+            #[inline(always)]
+            |extensions| extensions.window(work, seed.confined(lanes), &state),
+        );
         let [best, second] =
-            self.ranked(memory, lanes, &prediction, (&incidence, periods), nearest, limit);
+            self.ranked(memory, lanes, &prediction, (&incidence, periods, window), nearest, limit);
         let HitChoice { index: choice, chi2, point } = best;
         let is_far = is_after_kink & S::of(MAX_CHI2_AFTER_KINK).is_below(prediction.chi2(&point));
         let is_repeated = self.has_recent_hit(
@@ -285,7 +296,12 @@ impl<S: Scalar, P: PropagationKind<S>> FollowTracks<S, P> {
             };
             branch.fallback.set_if(is_kept, quality.log_odds - cost);
         }
-        branch.track.pass_through(lanes, detector, &crossing, &mut actor);
+        branch.track.pass_through(
+            lanes,
+            detector,
+            &crossing,
+            &mut Radiating { actor: &mut actor, variance },
+        );
         branch.covariance = actor.covariance;
         branch.visits = branch.visits + S::Integer::count(lanes);
 

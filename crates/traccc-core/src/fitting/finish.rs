@@ -71,7 +71,7 @@ struct Suspects<S> {
 
 /// Returns whether all `parameters` and their `covariance` are finite, and all variances positive.
 #[inline(always)]
-pub(super) fn are_valid<S: Real>(parameters: &[S; SIZE], covariance: &Symmetric5<S>) -> bool {
+pub(crate) fn are_valid<S: Real>(parameters: &[S; SIZE], covariance: &Symmetric5<S>) -> bool {
     let mut is_valid = true;
     for i in 0..SIZE {
         is_valid &= parameters[i].is_finite() && covariance[(i, i)] > S::ZERO;

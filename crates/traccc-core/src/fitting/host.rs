@@ -119,7 +119,7 @@ const COSMIC_RAYS: GrowingBuffer = GrowingBuffer { name: "cosmic rays", per_cell
 
 /// Returns whether the material of modules without a hit acts on tracks. It matters in a telescope, which has few
 /// planes, and for a device under test.
-pub(super) fn crosses_modules(setup: &Setup) -> bool {
+pub(crate) fn crosses_modules(setup: &Setup) -> bool {
     (setup.config.finder == Finder::Telescope
         || setup.options.reference_plane.is_some()
         || !setup.config.planes.under_test.is_empty())

@@ -11,9 +11,13 @@ mod finish;
 mod fit;
 #[cfg(feature = "std")]
 pub(crate) mod host;
+#[cfg(feature = "std")]
+mod inputs;
 mod interpolation;
 mod model;
 mod momentum;
+mod path;
+mod refit;
 mod smoother;
 mod states;
 pub mod surfaces;
@@ -22,15 +26,18 @@ mod tests;
 
 use algebra::Real;
 pub use finish::FinishTracks;
+pub(crate) use finish::are_valid;
 pub(crate) use finish::{RefitCuts, ShortenedTrack};
 pub use fit::FitTracks;
 pub(crate) use fit::{FinalState, FitRound, StartInflation};
 #[cfg(feature = "std")]
 pub use host::{PerTrack, TrackTable};
 pub(crate) use momentum::AssumedMomentum;
+pub(crate) use path::{Paths, ReferenceSurface, perigee_state};
+pub(crate) use refit::Refit;
 pub(crate) use smoother::FilterStep;
 pub use states::MakeStates;
-pub(crate) use states::SmootherInput;
+pub(crate) use states::{SmootherInput, bound_jacobian};
 use traccc_model::records::{Hit, Track};
 use vecmem::View;
 

@@ -57,7 +57,7 @@ impl<S: Real> SmootherInput<S> {
 /// `projection` is its block for the position. An offset also moves the intersection with the surface along the
 /// track, over which the `field` bends it.
 #[inline(always)]
-pub(super) fn bound_jacobian<S: Real>(
+pub(crate) fn bound_jacobian<S: Real>(
     state: &FreeState<S>,
     field: Vector3<S>,
     normal: Vector3<S>,

@@ -42,10 +42,10 @@ impl<S: Real> Data<S> for Cells {
         let is_decoded = setup.options.input == Input::Raw;
         let [small, bulk] =
             if is_decoded { [Region::Device; 2] } else { [Region::Input, Region::Staged] };
+        let has_times = setup.config.clustering.time_window.is_some() || setup.detector.has_time();
         let cells = Self {
             cells: placer.view(bulk, room.cells),
-            times: placer
-                .view(small, setup.config.clustering.time_window.map_or(0, |_| room.cells)),
+            times: placer.view(small, if has_times { room.cells } else { 0 }),
             runs: placer.view(small, room.active_modules + 1),
             cell_count: placer.count(),
             run_count: placer.count(),
@@ -64,10 +64,14 @@ impl<S: Real> Data<S> for Cells {
         }
         let (events, modules) = (input.events(), modules(input.setup));
         write_runs(input.slice_mut(self.runs), modules, events.clone());
-        let times = events.flat_map(|event| {
-            (0..event.cell_count()).map(|i| event.contents().times.get(i).copied().unwrap_or(0.0))
-        });
-        input.slice_mut(self.times).iter_mut().zip(times).for_each(|(slot, time)| *slot = time);
+        let mut slots = input.slice_mut(self.times);
+        for event in events {
+            let Some(own) = slots.split_off_mut(..event.cell_count()) else { break };
+            match event.contents().times {
+                [] => own.fill(0.0),
+                times => own.copy_from_slice(times),
+            }
+        }
         Ok(())
     }
 }

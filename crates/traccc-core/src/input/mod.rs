@@ -19,7 +19,7 @@ use crate::kernel::DeviceCount;
 #[repr(C)]
 pub struct Cells {
     pub(crate) cells: View<Cell>,
-    /// The time of each cell. It is empty unless clustering has a time window.
+    /// The time of each cell. It is empty unless clustering has a time window, or modules measure time.
     pub(crate) times: View<f32>,
     /// The first cell and the slot of each run. An extra entry after the `run_count` runs marks the
     /// end of the last.

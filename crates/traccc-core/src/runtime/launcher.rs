@@ -111,10 +111,14 @@ impl<'a> Launcher<'a> {
 
     /// Runs every item of `kernel` to its last step.
     pub fn steps<K: StepKernel>(&mut self, kernel: K) {
+        let (name, size) = kernel.entry();
         self.executor.launch(&AnyKernel {
-            name: K::NAME,
+            name,
             device_code: self.device_code,
-            argument: bytes_of(&kernel),
+            argument: std::ptr::slice_from_raw_parts(
+                bytes_of(&kernel).cast(),
+                size.min(size_of::<K>()),
+            ),
             shape: KernelShape::Steps,
             capacity: kernel.capacity(),
             grain: STEPPED_GRAIN,

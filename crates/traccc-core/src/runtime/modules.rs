@@ -35,7 +35,9 @@ macro_rules! match_shipped_module {
     ($name:expr, $arm:ident) => {
         $crate::match_shipped_module!($name, $arm: "common-f32" "trigger-f32" "helix-f32" "rkn-f32"
             "general-f32" "planes-f32" "through-f32" "common-f64" "trigger-f64" "helix-f64" "rkn-f64"
-            "general-f64" "planes-f64" "through-f64")
+            "general-f64" "planes-f64" "through-f64" "timing-f32" "timing-f64" "analysis-f32" "analysis-f64"
+            "helix-extended-f32" "rkn-extended-f32" "general-extended-f32" "helix-extended-f64"
+            "rkn-extended-f64" "general-extended-f64")
     };
     ($name:expr, $arm:ident: $($module:literal)+) => {
         match $name {
@@ -96,12 +98,34 @@ impl<M> Modules<M> {
             |name, text, owner| ModuleSource { text, name, owner, entries: (format.entries)(text) };
         // `trigger` has the optional kernels: raw input, other clustering rules, vertexing and selections.
         // `planes` has the finder for a row of planes, and `through` the kernels for tracks that pass through.
-        let shipped = ["common", propagation, "trigger", "planes", "through"].map(|group| {
+        // `timing` is for detectors that measure time, `analysis` has the Gaussian-sum filter and what else is done
+        // on request, and an extended module has the track finding for time and bremsstrahlung.
+        let extended = format!("{propagation}-extended");
+        let groups = [
+            "common",
+            propagation,
+            "trigger",
+            "planes",
+            "through",
+            "timing",
+            "analysis",
+            &extended,
+        ];
+        let shipped = groups.into_iter().map(|group| {
             let name = format!("{group}-{precision}");
             source(name.clone(), (format.shipped)(&name), None)
         });
-        let is_needed = |module: &ModuleSource| kernels.iter().any(|kernel| module.has(kernel.1));
-        let mut sources = Vec::from_iter(shipped.into_iter().filter(is_needed));
+        // A module is only read while a kernel is still missing, since that takes time.
+        let (mut missing, mut sources) =
+            (Vec::from_iter(kernels.iter().map(|kernel| kernel.1)), Vec::new());
+        for module in shipped {
+            if missing.extract_if(.., |name| module.has(name)).count() > 0 {
+                sources.push(module);
+            }
+            if missing.is_empty() {
+                break;
+            }
+        }
         for (stage, name, own) in kernels {
             match own {
                 Some(text) if sources.iter().all(|module| module.text != text) => {

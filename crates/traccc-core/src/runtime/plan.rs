@@ -44,6 +44,8 @@ pub(crate) struct Room {
     pub lists: usize,
     /// The hits of those lists.
     pub list_hits: usize,
+    /// The regions of interest.
+    pub regions: usize,
     /// The number of cells that [`GrowingBuffer::per_cell`] is multiplied by.
     pub sizing_cells: usize,
     /// Whether the settings allow seeding more work than the default ones.

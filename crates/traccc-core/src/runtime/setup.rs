@@ -29,6 +29,8 @@ pub struct Options {
     /// Whether the hit lists that come with the events are seeds or tracks. With `None`, the chain finds
     /// seeds and tracks itself.
     pub given: Option<Given>,
+    /// Whether events may have regions of interest.
+    pub regions: bool,
     /// The last stage to run.
     pub until: Until,
     /// Whether all measurements are returned with the tracks.
@@ -58,6 +60,7 @@ impl Default for Options {
             reference_plane: None,
             field_texture: false,
             given: None,
+            regions: false,
             until: Until::default(),
             measurements: false,
             states: false,

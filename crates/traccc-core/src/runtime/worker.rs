@@ -24,6 +24,7 @@ fn with_headroom(needed: usize) -> usize {
 /// Fails unless `chain` can take `events` as one batch.
 fn check(chain: &Chain, events: Events<'_>) -> Result<(), Error> {
     let (input, detector) = (chain.setup().options.input, &chain.setup().detector);
+    let regions = || events.originals().filter_map(Event::regions);
     if !events.originals().all(|event| event.is_of(detector)) {
         Err(Error::ForeignEvent)
     } else if let Some(other) = events.originals().find(|event| event.input() != input) {
@@ -39,6 +40,12 @@ fn check(chain: &Chain, events: Events<'_>) -> Result<(), Error> {
             }
             _ => "an event is of measurements, and the reconstructor was built for cells",
         }))
+    } else if regions().next().is_some() && !chain.setup().options.regions {
+        Err(Error::Input(
+            "an event has regions of interest, and the reconstructor was not built for those",
+        ))
+    } else if regions().any(|regions| !(1..=Event::MAX_REGIONS).contains(&regions.len())) {
+        Err(Error::Input("an event's list of regions of interest must have from 1 to 1,024"))
     } else if events.len > 1 << 16 {
         Err(Error::Limit("a batch may have at most 65,536 events"))
     } else {
@@ -308,6 +315,7 @@ impl Worker {
             (&mut room.active_modules, sum(|event| event.contents().run_count)),
             (&mut room.input_measurements, sum(|event| event.contents().points.len())),
             (&mut room.words, words),
+            (&mut room.regions, sum(|event| event.regions().map_or(0, <[_]>::len))),
             (&mut room.lists, sum(|event| event.hit_lists().len())),
             (
                 &mut room.list_hits,

@@ -17,9 +17,9 @@ use super::layers::{self, SeedingLayer};
 use super::{
     CollectSeeds, ConfirmTriplets, CountSpacepoints, Doublet, FillBins, FilterTriplets,
     FindDoublets, FindTriplets, HardTracks, KeepSeeds, MakeSpacepoints, MakeStripSpacepoints,
-    PHI_BINS, RemoveTaken, SeedCuts, SeedMarks, SeedSelection, SeedingTables, Seeds,
-    SelectTriplets, SpacepointGrid, Spacepoints, StereoSide, StripGeometry, Triplet,
-    UnfilteredTriplet, stereo,
+    PHI_BINS, RemoveTaken, SeedCuts, SeedMarks, SeedSelection, SeedTiming, SeedingTables, Seeds,
+    SelectTriplets, SpacepointGrid, Spacepoints, StereoSide, StripGeometry, TimeDoublets,
+    TimeTriplets, Triplet, UnfilteredTriplet, stereo,
 };
 use crate::batch::Batch;
 use crate::candidates::PassOffsets;
@@ -35,6 +35,7 @@ use crate::runtime::{
     Const, Constant, Constants, Data, GrowingBuffer, Launcher, Placer, Region, Rows, Setup, Stage,
 };
 use crate::scan::{ClearCounts, Offsets};
+use crate::timing::host::{MeasurementTimes, max_mass_of_pass};
 
 const DOUBLETS: GrowingBuffer = GrowingBuffer { name: "doublets", per_cell: [0.7, 1.0] };
 const UNFILTERED: GrowingBuffer =
@@ -135,14 +136,15 @@ impl Constant for SeedingLayers {
 pub(crate) struct PassTables<S: Real>(Arc<[SeedingTables<S>]>);
 
 impl<S: Real> PassTables<S> {
-    /// Returns cuts whose limits on the curvature, the slope and z0 are the widest of any pass.
-    fn widest_cuts(&self) -> SeedCuts<S> {
+    /// Returns cuts whose limits on the curvature, the slope, d0 and z0 are the widest of any pass.
+    pub(super) fn widest_cuts(&self) -> SeedCuts<S> {
         let widest = |cut: fn(&SeedCuts<S>) -> S| {
             self.0.iter().map(|tables| cut(&tables.cuts)).fold(S::ZERO, S::greater)
         };
         SeedCuts {
             max_curvature: widest(|cuts| cuts.max_curvature),
             max_slope: widest(|cuts| cuts.max_slope),
+            max_d0: widest(|cuts| cuts.max_d0),
             max_z0: widest(|cuts| cuts.max_z0),
             ..self.0[0].cuts
         }
@@ -270,6 +272,11 @@ pub(crate) struct Combinations<S: Real> {
     selection: SeedSelection,
     /// For each pass, the counters of the three lists.
     counts: [[View<u64>; 3]; MAX_PASSES],
+    /// The doublets and the triplets that are in time. They are empty if the detector measures no time.
+    timed_doublets: View<Doublet>,
+    timed_triplets: View<Triplet<S>>,
+    /// For each pass, the counters of those two lists.
+    timed_counts: [[View<u64>; 2]; MAX_PASSES],
 }
 
 impl<S: Real> Data<S> for Combinations<S> {
@@ -278,6 +285,7 @@ impl<S: Real> Data<S> for Combinations<S> {
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
         let (passes, points) = (placer.setup().config.passes.len(), placer.capacity(&MEASUREMENTS));
+        let has_time = usize::from(placer.setup().detector.has_time());
         Self {
             selection: SeedSelection {
                 cost_and_bottom: placer.array(points),
@@ -295,6 +303,11 @@ impl<S: Real> Data<S> for Combinations<S> {
                     if pass < passes { placer.demand(buffer).needed } else { View::default() }
                 };
                 [&DOUBLETS, &UNFILTERED, &TRIPLETS].map(demand)
+            }),
+            timed_doublets: placer.array(has_time * placer.capacity(&DOUBLETS)),
+            timed_triplets: placer.array(has_time * placer.capacity(&TRIPLETS)),
+            timed_counts: std::array::from_fn(|pass| {
+                [(); 2].map(|()| placer.zeroed(has_time * usize::from(pass < passes)))
             }),
         }
     }
@@ -413,7 +426,13 @@ pub(crate) struct FindSeeds(pub usize);
 // SAFETY: doublets and triplets are appended atomically, and the batch halts before a list that has overflowed is read.
 unsafe impl<S: Real> Stage<S> for FindSeeds {
     const NAME: &'static str = "seeds";
-    type Inputs = (Const<PassTables<S>>, Measurements<S>, Spacepoints<S>, BinnedPoints<S>);
+    type Inputs = (
+        Const<PassTables<S>>,
+        Measurements<S>,
+        Spacepoints<S>,
+        BinnedPoints<S>,
+        Option<MeasurementTimes<S>>,
+    );
     type Outputs = (Combinations<S>, Seeds, SeedCount);
 
     fn launch<L: Scalar<Number = S>>(
@@ -422,8 +441,13 @@ unsafe impl<S: Real> Stage<S> for FindSeeds {
         outputs: Self::Outputs,
         launcher: &mut Launcher<'_>,
     ) {
-        let (Const(PassTables(tables)), measurements, Spacepoints { hard_tracks, .. }, binned) =
-            inputs;
+        let (
+            Const(PassTables(tables)),
+            measurements,
+            Spacepoints { hard_tracks, .. },
+            binned,
+            times,
+        ) = inputs;
         let (combinations, seeds, _) = outputs;
         let (pass, selection) = (self.0, combinations.selection);
         let (tables, config) = (tables[pass], launcher.config());
@@ -431,8 +455,8 @@ unsafe impl<S: Real> Stage<S> for FindSeeds {
         let (grid, marks) = (SpacepointGrid { uses_cluster_length, ..binned.grid }, binned.marks);
         let [doublets, unfiltered, triplets] = combinations.counts[pass];
         let unfiltered = AppendView { requested: unfiltered, items: combinations.unfiltered };
-        let doublets = AppendView { requested: doublets, items: combinations.doublets };
-        let triplets = AppendView { requested: triplets, items: combinations.triplets };
+        let mut doublets = AppendView { requested: doublets, items: combinations.doublets };
+        let mut triplets = AppendView { requested: triplets, items: combinations.triplets };
         let max_doublets = config.seeding.max_doublets;
         launcher.items(FindDoublets::<L> {
             tables,
@@ -442,8 +466,35 @@ unsafe impl<S: Real> Stage<S> for FindSeeds {
             hard_tracks,
             max_doublets,
         });
+        let Combinations { timed_doublets, timed_triplets, timed_counts, .. } = combinations;
+        let timing = times.map(|MeasurementTimes(times)| {
+            let bz = seeding_field(launcher.setup()).unwrap_or(TESLA).abs();
+            SeedTiming {
+                max_mass: S::of(max_mass_of_pass(config, pass) / bz),
+                max_chi2: S::of(config.timing.max_seed_chi2),
+                max_d0: tables.cuts.max_d0,
+                grid,
+                times,
+            }
+        });
+        if let Some(timing) = timing {
+            let kept = AppendView { requested: timed_counts[pass][0], items: timed_doublets };
+            launcher.items(TimeDoublets::<L> {
+                timing,
+                all: std::mem::replace(&mut doublets, kept),
+                kept,
+            });
+        }
         launcher.items(FindTriplets::<L> { tables, grid, doublets, unfiltered, selection });
         launcher.items(FilterTriplets::<L> { tables, grid, unfiltered, triplets, selection });
+        if let Some(timing) = timing {
+            let kept = AppendView { requested: timed_counts[pass][1], items: timed_triplets };
+            launcher.items(TimeTriplets::<L> {
+                timing,
+                all: std::mem::replace(&mut triplets, kept),
+                kept,
+            });
+        }
         launcher.items(ConfirmTriplets::<L> { tables, grid, triplets, selection });
         let chosen = SelectTriplets { grid, triplets, selection };
         launcher.items(chosen);

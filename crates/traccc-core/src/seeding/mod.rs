@@ -28,10 +28,12 @@ mod filter;
 mod geometry;
 #[cfg(feature = "std")]
 pub(crate) mod host;
+mod in_time;
 #[cfg(feature = "std")]
 mod layers;
 #[cfg(feature = "std")]
 mod links;
+pub mod regions;
 mod selection;
 mod spacepoints;
 #[cfg(feature = "std")]
@@ -52,6 +54,8 @@ pub(crate) use doublets::Doublet;
 pub use doublets::FindDoublets;
 pub use filter::FilterTriplets;
 pub(crate) use filter::UnfilteredTriplet;
+pub(crate) use in_time::SeedTiming;
+pub use in_time::{TimeDoublets, TimeTriplets};
 pub use selection::{CollectSeeds, KeepSeeds, SelectTriplets};
 pub(crate) use selection::{SeedMarks, SeedSelection};
 use simt::Subgroup;

@@ -14,6 +14,7 @@ use super::approach::{NormalEquations, gradient};
 use super::event_slice::EventSlice;
 use super::finder::{MAX_SIGMAS, background, damping, likelihood};
 use super::linearized::LinearizedTrack;
+use super::times::{Times, in_time};
 use super::{PrimaryCuts, TrackAtBeamLine, VertexCandidate};
 use crate::scan::partition_point;
 
@@ -32,6 +33,8 @@ pub(super) struct AdaptiveFit<'a, S: Real> {
     pub vertices: EventSlice<'a, PrimaryVertexRecord<S>>,
     /// The length by which the tracks' errors are widened in the current step, in mm. It ends as 0.
     pub widening: S,
+    /// The times, of which `current` has those of the `vertices`. The fit does not change them.
+    pub times: Option<Times<'a, S>>,
 }
 
 impl<S: Real> AdaptiveFit<'_, S> {
@@ -97,7 +100,7 @@ impl<S: Real> AdaptiveFit<'_, S> {
             block.for_each(
                 vertices.len,
                 #[inline(always)]
-                |v| vertices.set(v, self.step(vertices.get(v), step < FIT_STEPS)),
+                |v| vertices.set(v, self.step(v, vertices.get(v), step < FIT_STEPS)),
             );
             (step, widening) = (step + u32::from(!is_widened), S::HALF * widening);
         }
@@ -146,11 +149,17 @@ impl<S: Real> AdaptiveFit<'_, S> {
                 }
                 if self.has_tracks(&own) {
                     kept.set(rank, own);
+                    if let Some(times) = &self.times {
+                        times.updated.set(rank, times.current.get(v));
+                    }
                 }
                 self.has_tracks(&own).into()
             },
         );
         self.vertices = EventSlice { len, ..kept };
+        if let Some(times) = &mut self.times {
+            times.current = times.updated;
+        }
     }
 
     /// Returns the sum of a track's likelihoods with the background, the greatest likelihood of a vertex, and
@@ -171,7 +180,12 @@ impl<S: Real> AdaptiveFit<'_, S> {
             |v, vertex| {
                 let chi2 = weight
                     .quadratic_form(linearized.residual(vertex.position, self.cuts.beam.spot));
-                let own = vertex.weight * likelihood(damping(chi2));
+                let own = in_time(
+                    &self.times,
+                    vertex.weight * likelihood(damping(chi2)),
+                    on_beam.track,
+                    v,
+                );
                 likelihoods.0 += own;
                 if own > likelihoods.1 {
                     (likelihoods.1, likelihoods.2) = (own, v);
@@ -181,9 +195,9 @@ impl<S: Real> AdaptiveFit<'_, S> {
         likelihoods
     }
 
-    /// Returns `vertex` with its sums over tracks recomputed and, if it `moves`, after one Gauss-Newton step.
+    /// Returns `vertex`, number `v`, with its sums over tracks recomputed and, if it `moves`, after one Gauss-Newton step.
     #[inline(always)]
-    fn step(&self, vertex: PrimaryVertexRecord<S>, moves: bool) -> PrimaryVertexRecord<S> {
+    fn step(&self, v: u32, vertex: PrimaryVertexRecord<S>, moves: bool) -> PrimaryVertexRecord<S> {
         let (beam_spot, zero) = (self.cuts.beam.spot, S::ZERO);
         let (off_beam, beam_weight) =
             (vertex.position - beam_spot, S::ONE / self.cuts.beam_width.squared());
@@ -214,7 +228,9 @@ impl<S: Real> AdaptiveFit<'_, S> {
                     );
                     let chi2 = weight.quadratic_form(residual);
                     let damping = damping(chi2);
-                    let probability = vertex.weight * likelihood(damping) * self.factors.get(i);
+                    let probability =
+                        in_time(&self.times, vertex.weight * likelihood(damping), on_beam.track, v)
+                            * self.factors.get(i);
                     if probability > zero {
                         normal.add(
                             residual,
@@ -278,7 +294,8 @@ impl<S: Real> AdaptiveFit<'_, S> {
         association.ip_significance =
             if least.is_finite() { least.greater(zero).sqrt() } else { zero };
         if let Some(mut on_beam) = linearized.at_beam_line(track) {
-            on_beam.background = background(self.cuts, &linearized, self.positions);
+            on_beam.background =
+                background(self.cuts, (&linearized, track), self.positions, &self.times);
             let (sum, greatest, vertex) = self.likelihoods(&on_beam, &linearized);
             if vertex != NONE {
                 (association.weight, association.vertex) = (greatest / sum, vertex);

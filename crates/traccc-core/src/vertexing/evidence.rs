@@ -19,12 +19,17 @@
 
 use algebra::Real;
 use simt::Block;
+use traccc_model::records::Time;
 
 use super::VertexCandidate;
 use super::finder::{Finder, damping, likelihood};
+use super::times::in_time;
 
 /// The distance in z within which other candidates are counted, in mm. It is about the length of a beam spot.
 const NEIGHBOURHOOD: f64 = 50.0;
+/// The number of candidates on each side in z among which a neighbour in z and time is looked for.
+const TIMED_NEIGHBOURS: u32 = 6;
+
 /// A log prior, which is linear in the logarithm of the density of candidates.
 struct Prior {
     /// The factor on that logarithm.
@@ -59,7 +64,7 @@ impl<S: Real> Finder<'_, S> {
                 let own = self.candidates.get(v);
                 let is_kept = self.evidence(v) >= self.cuts.min_evidence;
                 let weight_sum = if is_kept { own.weight_sum } else { S::ZERO };
-                self.updated.set(v, VertexCandidate { weight_sum, ..own });
+                self.set_updated(v, VertexCandidate { weight_sum, ..own });
             },
         );
     }
@@ -69,12 +74,19 @@ impl<S: Real> Finder<'_, S> {
     #[inline(always)]
     fn stronger_neighbour(&self, v: u32) -> u32 {
         let (own, mut nearest, mut least) = (self.candidates.get(v), v, self.cuts.max_z_error);
-        for w in v.saturating_sub(1)..self.candidates.len.min(v + 2) {
+        let reach = if self.times.is_some() { TIMED_NEIGHBOURS } else { 1 };
+        for w in v.saturating_sub(reach)..self.candidates.len.min(v + reach + 1) {
             let other = self.candidates.get(w);
             let is_stronger =
                 other.weight_sum > own.weight_sum || (other.weight_sum == own.weight_sum && w < v);
-            if is_stronger && (other.z - own.z).abs() < least {
-                (nearest, least) = (w, (other.z - own.z).abs());
+            let mut distance = (other.z - own.z).abs();
+            if let Some(times) = &self.times {
+                // A standard deviation in time counts as much as one in z.
+                let chi2 = times.current.get(v).chi2(&times.current.get(w));
+                distance = chi2.mul_add(own.variance + other.variance, distance.squared()).sqrt();
+            }
+            if is_stronger && distance < least {
+                (nearest, least) = (w, distance);
             }
         }
         nearest
@@ -88,6 +100,18 @@ impl<S: Real> Finder<'_, S> {
         let merged_z =
             (other.z - own.z).mul_add(own.variance / (own.variance + other.variance), own.z);
         let (mut removal, mut merger) = (-own.weight_sum, S::ZERO);
+        let mut merged_time = Time::UNMEASURED;
+        if let Some(times) = &self.times {
+            let (own, other) = (times.current.get(v), times.current.get(w));
+            let variance = S::ONE / (S::ONE / own.variance + S::ONE / other.variance);
+            if variance < S::INFINITY {
+                merged_time = Time {
+                    value: (own.value / own.variance + other.value / other.variance) * variance,
+                    variance,
+                };
+            }
+            (removal, merger) = (removal - times.cost(&own), -times.cost(&own));
+        }
         self.tracks.near(
             |track| track.z,
             own.z,
@@ -98,6 +122,7 @@ impl<S: Real> Finder<'_, S> {
                 // The background remains in any case, which keeps rounding from making a likelihood 0.
                 let least = track.background * factor;
                 let at_own = likelihood(damping((track.z - own.z).squared() * track.weight));
+                let at_own = in_time(&self.times, at_own, track.track, v);
                 let rest = S::ONE - own.weight_sum * at_own * factor;
                 if at_own > S::ZERO {
                     removal -= rest.greater(least).ln();
@@ -105,8 +130,12 @@ impl<S: Real> Finder<'_, S> {
                 if w != v {
                     let at_other =
                         likelihood(damping((track.z - other.z).squared() * track.weight));
-                    let at_merged =
+                    let at_other = in_time(&self.times, at_other, track.track, w);
+                    let mut at_merged =
                         likelihood(damping((track.z - merged_z).squared() * track.weight));
+                    if let Some(times) = self.times.filter(|_| at_merged > S::ZERO) {
+                        at_merged *= times.compare(track.track, &merged_time).factor;
+                    }
                     let change = (own.weight_sum + other.weight_sum) * at_merged
                         - other.weight_sum * at_other;
                     merger -= change.mul_add(factor, rest).greater(least).ln();

@@ -15,15 +15,19 @@
 //! Candidates that end with too few tracks, or too near a stronger one, are dropped. So are those that
 //! fail the tests in `evidence` after the last round.
 //!
+//! If tracks have times, so have the candidates, and each uᵢᵥ⁴ gains the factor of `times`.
+//!
 //! The constants here are pure numbers of the algorithm, so they are not settings.
 
 use algebra::Real;
 use simt::Block;
+use traccc_model::records::Time;
 
 use super::PrimaryCuts;
 use super::beam_line::TrackAtBeamLine;
 use super::event_slice::EventSlice;
 use super::linearized::LinearizedTrack;
+use super::times::{SAME_TIME_CHI2, Times, in_time};
 
 /// The number of times that candidates are seeded.
 const ROUNDS: u32 = 2;
@@ -81,15 +85,29 @@ pub(super) fn likelihood<S: Real>(damping: S) -> S {
 ///
 /// Collisions are surrounded by their decay products and scattered tracks, so the density ρ grows with that of
 /// the other tracks nearby, which are among the sorted `positions`. It also grows with the track's distance
-/// from the beam line.
+/// from the beam line. With `times`, the others count by how well they agree with this track, which has the `index`.
 #[inline(always)]
 pub(super) fn background<S: Real>(
     cuts: &PrimaryCuts<S>,
-    track: &LinearizedTrack<S>,
+    (track, index): (&LinearizedTrack<S>, u32),
     positions: EventSlice<'_, TrackAtBeamLine<S>>,
+    times: &Option<Times<'_, S>>,
 ) -> S {
     let near = positions.within(|other| other.z, track.constrained_z, cuts.reach());
-    let others = S::of_integer((near.end - near.start).saturating_sub(1)) / (S::TWO * cuts.reach());
+    let mut others = S::of_integer((near.end - near.start).saturating_sub(1));
+    if let Some(times) = times {
+        let own = times.likeliest(index);
+        others = S::ZERO;
+        for i in near {
+            let other = positions.get(i).track;
+            others += if other == index {
+                S::ZERO
+            } else {
+                times.density_ratio(&own, &times.likeliest(other))
+            };
+        }
+    }
+    let others = others / (S::TWO * cuts.reach());
     let displacement = track.beam_chi2(cuts.beam_width) * S::of(1.0 / DOUBLING_CHI2);
     cuts.outlier_fraction.mul_add(others, cuts.background_density)
         * displacement.mul_add(displacement, S::ONE)
@@ -104,17 +122,27 @@ pub(super) fn add_background<S: Real>(
     linearized: EventSlice<'_, LinearizedTrack<S>>,
     positions: EventSlice<'_, TrackAtBeamLine<S>>,
     scratch: EventSlice<'_, S>,
+    times: &Option<Times<'_, S>>,
 ) {
     block.for_each(
         positions.len,
         #[inline(always)]
-        |i| scratch.set(i, background(cuts, &linearized.get(positions.get(i).track), positions)),
+        |i| {
+            let track = positions.get(i).track;
+            scratch.set(i, background(cuts, (&linearized.get(track), track), positions, times));
+        },
     );
     block.for_each(
         positions.len,
         #[inline(always)]
         |i| positions.set(i, TrackAtBeamLine { background: scratch.get(i), ..positions.get(i) }),
     );
+}
+
+/// Returns whether two times are those of different collisions.
+#[inline(always)]
+fn are_apart<S: Real>(one: Option<Time<S>>, other: Option<Time<S>>) -> bool {
+    matches!((one, other), (Some(one), Some(other)) if one.chi2(&other) > S::of(SAME_TIME_CHI2))
 }
 
 /// The state of one event's search. `factors` has room for one element a track, and `densities`, `candidates`
@@ -133,6 +161,7 @@ pub(super) struct Finder<'a, S: Real> {
     pub candidates: EventSlice<'a, VertexCandidate<S>>,
     /// The candidates after seeding or an EM step, before they are pruned and sorted.
     pub updated: EventSlice<'a, VertexCandidate<S>>,
+    pub times: Option<Times<'a, S>>,
 }
 
 impl<S: Real> Finder<'_, S> {
@@ -157,19 +186,37 @@ impl<S: Real> Finder<'_, S> {
         }
     }
 
-    /// Calls `visit` with each candidate within the reach of `track`, and the track's χ² against it.
+    /// Returns the likeliest time of the sorted track `i`, if tracks have times.
+    #[inline(always)]
+    fn time_of(&self, i: u32) -> Option<Time<S>> {
+        self.times.map(
+            #[inline(always)]
+            |times| times.likeliest(self.tracks.get(i).track),
+        )
+    }
+
+    /// Sets `updated` at `v` to `candidate`, with the time of the current one there.
+    #[inline(always)]
+    pub(super) fn set_updated(&self, v: u32, candidate: VertexCandidate<S>) {
+        self.updated.set(v, candidate);
+        if let Some(times) = &self.times {
+            times.updated.set(v, times.current.get(v));
+        }
+    }
+
+    /// Calls `visit` with the index of each candidate within the reach of `track`, the candidate, and their χ² in z.
     #[inline(always)]
     fn candidates_near(
         &self,
         track: &TrackAtBeamLine<S>,
-        mut visit: impl FnMut(&VertexCandidate<S>, S),
+        mut visit: impl FnMut(u32, &VertexCandidate<S>, S),
     ) {
         self.candidates.near(
             |candidate| candidate.z,
             track.z,
             self.cuts.reach_of(track),
             #[inline(always)]
-            |_, candidate| visit(&candidate, (candidate.z - track.z).squared() * track.weight),
+            |v, candidate| visit(v, &candidate, (candidate.z - track.z).squared() * track.weight),
         );
     }
 
@@ -183,7 +230,17 @@ impl<S: Real> Finder<'_, S> {
             #[inline(always)]
             |i| {
                 let mut least = S::INFINITY;
-                self.candidates_near(&tracks.get(i), |_, chi2| least = least.lesser(chi2));
+                let track = tracks.get(i);
+                self.candidates_near(
+                    &track,
+                    #[inline(always)]
+                    |v, _, mut chi2| {
+                        if let Some(times) = &self.times {
+                            chi2 += times.least_chi2(track.track, &times.current.get(v));
+                        }
+                        least = least.lesser(chi2);
+                    },
+                );
                 factors.set(i, S::ONE - likelihood(damping(least)));
             },
         );
@@ -191,7 +248,7 @@ impl<S: Real> Finder<'_, S> {
             tracks.len,
             #[inline(always)]
             |i| {
-                let (z, mut density) = (tracks.get(i).z, S::ZERO);
+                let (z, mut density, time) = (tracks.get(i).z, S::ZERO, self.time_of(i));
                 tracks.near(
                     |track| track.z,
                     z,
@@ -202,15 +259,28 @@ impl<S: Real> Finder<'_, S> {
                         let sharpness = width.squared() * other.weight;
                         let widened = other.weight / (S::ONE + sharpness);
                         let height = (width * widened.sqrt()).sqrt() * factors.get(j);
-                        density = likelihood(damping((other.z - z).squared() * widened))
-                            .mul_add(height, density);
+                        let mut chi2 = (other.z - z).squared() * widened;
+                        if let Some(time) = &time
+                            && chi2 < S::of(MAX_SIGMAS * MAX_SIGMAS)
+                        {
+                            chi2 += self.time_of(j).map_or(
+                                S::ZERO,
+                                #[inline(always)]
+                                |other| other.chi2(time),
+                            );
+                        }
+                        density = likelihood(damping(chi2)).mul_add(height, density);
                     },
                 );
                 densities.set(i, density * factors.get(i).sqrt());
             },
         );
         let (updated, known) = (self.updated, self.candidates.len);
-        block.for_each(known, |i| updated.set(i, self.candidates.get(i)));
+        block.for_each(
+            known,
+            #[inline(always)]
+            |i| self.set_updated(i, self.candidates.get(i)),
+        );
         let peaks = block.scan(
             tracks.len,
             #[inline(always)]
@@ -222,9 +292,12 @@ impl<S: Real> Finder<'_, S> {
                         |track| track.z,
                         tracks.get(i).z,
                         S::of(PEAK_WIDTHS) * width,
+                        #[inline(always)]
                         |j, _| {
-                            is_peak &=
-                                densities.get(j) < own || (densities.get(j) == own && i <= j);
+                            if !are_apart(self.time_of(i), self.time_of(j)) {
+                                is_peak &=
+                                    densities.get(j) < own || (densities.get(j) == own && i <= j);
+                            }
                         },
                     );
                 }
@@ -238,6 +311,9 @@ impl<S: Real> Finder<'_, S> {
                         known + rank,
                         VertexCandidate { z, weight_sum, variance: S::ZERO, assigned: S::ZERO },
                     );
+                    if let Some(times) = &self.times {
+                        times.updated.set(known + rank, times.likeliest(tracks.get(i).track));
+                    }
                 }
             },
         );
@@ -265,9 +341,12 @@ impl<S: Real> Finder<'_, S> {
                     let other = updated.get(j);
                     let is_stronger = (other.weight_sum > own.weight_sum)
                         | ((other.weight_sum == own.weight_sum) & (j < i));
-                    is_kept &= !(is_stronger
-                        & ((other.z - own.z).squared()
-                            < separation * (own.variance + other.variance)));
+                    let mut is_close =
+                        (other.z - own.z).squared() < separation * (own.variance + other.variance);
+                    if let Some(Times { updated, .. }) = self.times.filter(|_| is_close) {
+                        is_close = !are_apart(Some(updated.get(i)), Some(updated.get(j)));
+                    }
+                    is_kept &= !(is_stronger & is_close);
                 }
                 kept_z.set(i, if is_kept { own.z } else { S::INFINITY });
                 is_kept.into()
@@ -283,6 +362,9 @@ impl<S: Real> Finder<'_, S> {
                 }
                 if z < S::INFINITY {
                     candidates.set(rank, updated.get(i));
+                    if let Some(times) = &self.times {
+                        times.current.set(rank, times.updated.get(i));
+                    }
                 }
             },
         );
@@ -304,8 +386,13 @@ impl<S: Real> Finder<'_, S> {
                 self.candidates_near(
                     &track,
                     #[inline(always)]
-                    |candidate, chi2| {
-                        let own = candidate.weight_sum * likelihood(damping(chi2));
+                    |v, candidate, chi2| {
+                        let own = in_time(
+                            &self.times,
+                            candidate.weight_sum * likelihood(damping(chi2)),
+                            track.track,
+                            v,
+                        );
                         (sum, best) = (sum + own, best.greater(own));
                     },
                 );
@@ -325,7 +412,7 @@ impl<S: Real> Finder<'_, S> {
             |v| {
                 let (candidate, mut weight_sum, mut weight, mut moment) =
                     (candidates.get(v), S::ZERO, S::ZERO, S::ZERO);
-                let mut assigned = 0;
+                let (mut assigned, mut time_weight, mut time_moment) = (0, S::ZERO, S::ZERO);
                 tracks.near(
                     |track| track.z,
                     candidate.z,
@@ -333,7 +420,14 @@ impl<S: Real> Finder<'_, S> {
                     #[inline(always)]
                     |i, track| {
                         let damping = damping((track.z - candidate.z).squared() * track.weight);
-                        let likelihood = candidate.weight_sum * likelihood(damping);
+                        let mut likelihood = candidate.weight_sum * likelihood(damping);
+                        if let Some(times) = self.times.filter(|_| likelihood > S::ZERO) {
+                            let agreement = times.compare(track.track, &times.current.get(v));
+                            likelihood *= agreement.factor;
+                            let probability = likelihood * factors.get(i);
+                            time_weight = probability.mul_add(agreement.weight, time_weight);
+                            time_moment = probability.mul_add(agreement.moment, time_moment);
+                        }
                         assigned += u32::from(likelihood >= greatest.get(i));
                         let probability = likelihood * factors.get(i);
                         let own = probability * damping * track.weight;
@@ -356,6 +450,17 @@ impl<S: Real> Finder<'_, S> {
                     VertexCandidate { weight_sum: S::ZERO, ..candidate }
                 };
                 updated.set(v, candidate);
+                if let Some(times) = &self.times {
+                    let variance = S::ONE / time_weight;
+                    let time = Time {
+                        value: time_moment.mul_add(variance, times.current.get(v).value),
+                        variance,
+                    };
+                    times.updated.set(
+                        v,
+                        if (time.value + variance).is_finite() { time } else { Time::UNMEASURED },
+                    );
+                }
             },
         );
     }

@@ -3,24 +3,31 @@
 
 use algebra::{Real, Scalar};
 use traccc_model::config::Config;
-use traccc_model::records::Counter;
+use traccc_model::records::{Counter, Time, VertexTime};
 use vecmem::View;
 
 use super::{
-    BeamLine, CountPairs, DisplacedTrack, FindPrimaryVertices, FitPairs, ListDisplaced, PairCuts,
-    Pairs, PrimaryCuts, PrimaryScratch, PrimaryVertices, SecondaryVertices, max_vertices,
+    BeamLine, CountPairs, DisplacedTrack, FindPrimaryVertices, FindTimedVertices, FitPairs,
+    ListDisplaced, PairCuts, Pairs, PrimaryCuts, PrimaryScratch, PrimaryVertices, RefitPairs,
+    SecondaryVertices, TimeArrays, max_vertices,
 };
+use crate::ambiguity::ResolvedTracks;
+use crate::analysis::Follower;
 use crate::batch::Batch;
-use crate::fitting::Tracks;
+use crate::candidates::Candidates;
+use crate::clustering::Measurements;
+use crate::fitting::{Refit, Tracks};
 use crate::kernel::Capacity;
-use crate::propagation::field_at_beam_spot;
-use crate::runtime::{Data, GrowingBuffer, Launcher, Placer, Region, Rows, Setup, Stage};
+use crate::propagation::{GeneralPropagation, field_at_beam_spot};
+use crate::readout::Readout;
+use crate::runtime::{Const, Data, GrowingBuffer, Launcher, Placer, Region, Rows, Setup, Stage};
+use crate::timing::host::TrackTimes;
 
 const SECONDARY_VERTICES: GrowingBuffer =
     GrowingBuffer { name: "secondary vertices", per_cell: [0.0006, 0.006] };
 
 /// Returns the beam line, and B_z at the beam spot in GeV/(e mm).
-fn beam_and_field<S: Real>(setup: &Setup) -> (BeamLine<S>, S) {
+pub(crate) fn beam_and_field<S: Real>(setup: &Setup) -> (BeamLine<S>, S) {
     let (spot, slope) = (setup.conditions.beam_spot, setup.conditions.beam_slope);
     let beam = BeamLine { spot: spot.map(S::of).into(), slope: slope.map(S::of) };
     (beam, S::of(field_at_beam_spot(setup)))
@@ -62,17 +69,19 @@ pub(super) fn pair_cuts<S: Real>(config: &Config, beam: BeamLine<S>, bz: S) -> P
     }
 }
 
+/// Returns how an array with an element for each primary vertex is divided among the events.
+fn vertex_rows<S: Real>(placer: &mut Placer<'_, S>) -> Rows {
+    let offsets = placer.get::<Tracks<S>>().track_offsets.values;
+    Rows::Sparse { offsets, start: max_vertices, len: Counter::PrimaryVertices }
+}
+
 impl<S: Real> Data<S> for PrimaryVertices<S> {
     const NAME: &'static str = "primary vertices";
 
     fn place(placer: &mut Placer<'_, S>) -> Self {
         let (track_offsets, track_rows) =
             (placer.get::<Tracks<S>>().track_offsets, placer.track_rows());
-        let rows = Rows::Sparse {
-            offsets: track_offsets.values,
-            start: max_vertices,
-            len: Counter::PrimaryVertices,
-        };
+        let rows = vertex_rows(placer);
         Self {
             batch: placer.get::<Batch>(),
             track_offsets,
@@ -154,6 +163,78 @@ unsafe impl<S: Real> Stage<S> for PrimaryVertexing {
     }
 }
 
+/// The times of the primary vertices and of their candidates. See the fields of [`TimeArrays`].
+#[derive(Clone, Copy)]
+pub(crate) struct VertexTimes<S: Real> {
+    candidates: [View<Time<S>>; 2],
+    vertices: View<Time<S>>,
+}
+
+impl<S: Real> Data<S> for VertexTimes<S> {
+    const NAME: &'static str = "vertex times";
+
+    fn place(placer: &mut Placer<'_, S>) -> Self {
+        let (rows, tracks) = (vertex_rows(placer), placer.tracks());
+        Self {
+            candidates: [(); 2].map(|()| placer.array(2 * tracks)),
+            vertices: placer.output::<VertexTime<S>>(true, rows, tracks / 2).cast(),
+        }
+    }
+}
+
+/// Finds and fits the primary vertices in space and time.
+pub(crate) struct TimedVertexing;
+
+// SAFETY: a block works only on the elements that belong to its own event's tracks.
+unsafe impl<S: Real> Stage<S> for TimedVertexing {
+    const NAME: &'static str = "primary_vertices";
+    type Inputs = (Tracks<S>, TrackTimes<S>);
+    type Outputs = (PrimaryScratch<S>, PrimaryVertices<S>, VertexTimes<S>);
+
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        (tracks, TrackTimes(track_times)): Self::Inputs,
+        (scratch, primaries, VertexTimes { candidates, vertices }): Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        let ((beam, bz), config) = (beam_and_field(launcher.setup()), launcher.config());
+        launcher.blocks(FindTimedVertices {
+            kernel: FindPrimaryVertices {
+                cuts: primary_cuts(config, beam, bz),
+                tracks,
+                scratch,
+                primaries,
+            },
+            times: TimeArrays {
+                spread: S::of(config.timing.collision_spread),
+                tracks: track_times,
+                candidates,
+                vertices,
+            },
+        });
+    }
+}
+
+/// Returns the arguments that the kernels of secondary vertexing share.
+fn pairs<S: Real>(
+    setup: &Setup,
+    primaries: PrimaryVertices<S>,
+    DisplacedTracks { displaced, total, capacity }: DisplacedTracks,
+    secondaries: SecondaryVertices<S>,
+) -> Pairs<S> {
+    let ((beam, bz), settings) = (beam_and_field(setup), &setup.config.secondary_vertices);
+    Pairs {
+        cuts: pair_cuts(&setup.config, beam, bz),
+        min_ip_significance: S::of(settings.min_ip_significance),
+        max_displaced: settings.max_displaced,
+        primaries,
+        displaced,
+        total,
+        capacity,
+        secondaries,
+    }
+}
+
 /// Fits a secondary vertex to each pair of displaced tracks that meet.
 pub(crate) struct SecondaryVertexing;
 
@@ -170,23 +251,62 @@ unsafe impl<S: Real> Stage<S> for SecondaryVertexing {
         launcher: &mut Launcher<'_>,
     ) {
         let (_, primaries) = inputs;
-        let (DisplacedTracks { displaced, total, capacity }, secondaries) = outputs;
-        let (beam, bz) = beam_and_field(launcher.setup());
-        let settings = &launcher.config().secondary_vertices;
-        let cuts = pair_cuts(launcher.config(), beam, bz);
-        let pairs = Pairs {
-            cuts,
-            min_ip_significance: S::of(settings.min_ip_significance),
-            max_displaced: settings.max_displaced,
-            primaries,
-            displaced,
-            total,
-            capacity,
-            secondaries,
-        };
+        let (displaced, secondaries) = outputs;
+        let pairs = pairs(launcher.setup(), primaries, displaced, secondaries);
         launcher.blocks(ListDisplaced(pairs));
         launcher.blocks(CountPairs(pairs));
         launcher.scan(secondaries.offsets);
         launcher.blocks(FitPairs(pairs));
+    }
+}
+
+/// Fits the secondary vertices again, with this mass for the track with the greater momentum, in GeV.
+pub(crate) struct RefitSecondaries(pub f64);
+
+// SAFETY: an item writes only its own vertex.
+unsafe impl<S: Real> Stage<S> for RefitSecondaries {
+    const NAME: &'static str = "secondary_vertices";
+    type Inputs = (
+        Const<GeneralPropagation<S>>,
+        Const<Readout<S>>,
+        Measurements<S>,
+        Candidates<S>,
+        ResolvedTracks,
+        PrimaryVertices<S>,
+        DisplacedTracks,
+        SecondaryVertices<S>,
+    );
+    type Outputs = (SecondaryVertices<S>,);
+
+    fn launch<L: Scalar<Number = S>>(
+        &self,
+        inputs: Self::Inputs,
+        _: Self::Outputs,
+        launcher: &mut Launcher<'_>,
+    ) {
+        let (
+            propagation,
+            readout,
+            measurements,
+            candidates,
+            resolved,
+            primaries,
+            displaced,
+            secondaries,
+        ) = inputs;
+        let setup = launcher.setup();
+        let refit = Refit::new(
+            setup,
+            (propagation, readout),
+            (measurements, candidates, resolved, secondaries.tracks),
+        );
+        let mut pairs = pairs(setup, primaries, displaced, secondaries);
+        (pairs.cuts.max_chi2, pairs.cuts.max_radius, pairs.cuts.min_cos_pointing) =
+            (S::INFINITY, S::INFINITY, -S::TWO);
+        launcher.items(RefitPairs {
+            follower: Follower::new(setup, refit),
+            pairs,
+            leading_mass: S::of(self.0),
+        });
     }
 }

@@ -5,13 +5,14 @@
 //! line, `beam` and `tilt` check the beam's position and slope, `beam_line` sorts the tracks in z, `finder`
 //! finds the vertices in z, `evidence` tests them, and `adaptive` fits them in space. All of these work in the
 //! coordinates of `beam_frame`. For secondary vertices, `secondary` lists the pairs of displaced tracks, and
-//! `pair` fits each.
+//! `pair` fits each. `times` adds time to the first, and `at_vertex` refits the tracks of the second.
 //!
 //! A track is modelled as its helix in the field at the beam spot. Every floating-point sum has a fixed order,
 //! so all back ends give the same bits.
 
 mod adaptive;
 mod approach;
+mod at_vertex;
 mod beam;
 mod beam_frame;
 mod beam_line;
@@ -29,14 +30,16 @@ mod standalone;
 #[cfg(test)]
 pub(crate) mod tests;
 mod tilt;
+mod times;
 
 use algebra::{Real, Symmetric};
-use beam_frame::BeamLine;
+pub use at_vertex::RefitPairs;
+pub(crate) use beam_frame::BeamLine;
 use beam_line::TrackAtBeamLine;
 use finder::VertexCandidate;
 pub(crate) use pair::PairCuts;
-pub use primary::FindPrimaryVertices;
-pub(crate) use primary::{PrimaryCuts, PrimaryScratch};
+pub use primary::{FindPrimaryVertices, FindTimedVertices};
+pub(crate) use primary::{PrimaryCuts, PrimaryScratch, TimeArrays};
 pub use secondary::{CountPairs, FitPairs, ListDisplaced};
 pub(crate) use secondary::{DisplacedTrack, Pairs};
 #[cfg(feature = "std")]

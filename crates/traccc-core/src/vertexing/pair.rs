@@ -137,7 +137,7 @@ fn add_track<S: Real>(
 /// The parameters change by C Jᵀ (J C Jᵀ)⁻¹ r, for the covariance C, the Jacobian J and the residual r. That is
 /// a Kalman update with an exact measurement.
 #[inline(always)]
-fn constrained<S: Real>(
+pub(super) fn constrained<S: Real>(
     track: &Track<S>,
     helix: &Helix<S>,
     point: Vector3<S>,

@@ -2,7 +2,7 @@
 
 use algebra::Real;
 use simt::{Block, Words};
-use traccc_model::records::{Counter, PrimaryVertexRecord};
+use traccc_model::records::{Counter, PrimaryVertexRecord, Time, TrackTime};
 use vecmem::View;
 
 use super::adaptive::AdaptiveFit;
@@ -11,6 +11,7 @@ use super::beam_line::{self, SORT_ARRAYS};
 use super::event_slice::EventSlice;
 use super::finder::{self, Finder};
 use super::linearized::LinearizedTrack;
+use super::times::Times;
 use super::{BeamLine, PrimaryVertices, TrackAtBeamLine, VertexCandidate, max_vertices};
 use crate::fitting::Tracks;
 use crate::kernel::{BlockKernel, Memory};
@@ -114,6 +115,65 @@ impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
 
     #[inline(always)]
     fn run(&self, memory: Memory<'_>, block: &impl Block, event: u32) {
+        self.find(memory, block, event, None);
+    }
+}
+
+/// The times of a batch's tracks and vertices.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct TimeArrays<S: Real> {
+    /// The standard deviation of the collisions' times, in mm.
+    pub spread: S,
+    pub tracks: View<TrackTime<S>>,
+    /// The times of both arrays of candidates, with the same indices.
+    pub candidates: [View<Time<S>>; 2],
+    /// The times of the vertices, with the same indices.
+    pub vertices: View<Time<S>>,
+}
+
+/// Does what [`FindPrimaryVertices`] does, in z and time.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct FindTimedVertices<S: Real> {
+    pub(crate) kernel: FindPrimaryVertices<S>,
+    pub(crate) times: TimeArrays<S>,
+}
+
+impl<S: Real> BlockKernel for FindTimedVertices<S> {
+    type Item = u32;
+    const NAME: &'static str = "find_timed_vertices";
+    const SHARED_WORDS: u32 = beam::SHARED_WORDS;
+
+    fn threads(&self) -> u32 {
+        self.kernel.threads()
+    }
+
+    fn capacity(&self) -> u32 {
+        self.kernel.capacity()
+    }
+
+    #[inline(always)]
+    fn blocks(&self, memory: Memory<'_>) -> u32 {
+        self.kernel.blocks(memory)
+    }
+
+    #[inline(always)]
+    fn run(&self, memory: Memory<'_>, block: &impl Block, event: u32) {
+        self.kernel.find(memory, block, event, Some(&self.times));
+    }
+}
+
+impl<S: Real> FindPrimaryVertices<S> {
+    /// Finds and fits the vertices of `event`, with any times in `arrays`.
+    #[inline(always)]
+    fn find(
+        &self,
+        memory: Memory<'_>,
+        block: &impl Block,
+        event: u32,
+        arrays: Option<&TimeArrays<S>>,
+    ) {
         let (work, scratch, own) =
             (memory.work, &self.scratch, self.tracks.of_event(memory, event));
         let (first, len) = (own.start, own.end - own.start);
@@ -134,7 +194,16 @@ impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
             |track| linearized.get(track).at_beam_line(track),
         );
         let factors = EventSlice { work, view: scratch.factors, first, len };
-        finder::add_background(block, cuts, linearized, positions, factors);
+        let mut times = arrays.map(
+            #[inline(always)]
+            |arrays| Times {
+                spread: arrays.spread,
+                tracks: EventSlice { work, view: arrays.tracks, first, len },
+                current: EventSlice { work, view: arrays.candidates[0], first: 2 * first, len: 0 },
+                updated: EventSlice { work, view: arrays.candidates[1], first: 2 * first, len: 0 },
+            },
+        );
+        finder::add_background(block, cuts, linearized, positions, factors, &times);
         let mut finder = Finder {
             cuts,
             tracks: positions,
@@ -142,6 +211,7 @@ impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
             densities: EventSlice { work, view: scratch.densities, first: 2 * first, len },
             candidates: EventSlice { work, view: scratch.candidates[0], first: 2 * first, len: 0 },
             updated: EventSlice { work, view: scratch.candidates[1], first: 2 * first, len: 0 },
+            times,
         };
         finder.find(block);
 
@@ -149,8 +219,18 @@ impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
         let (first_vertex, len) =
             (max_vertices(first), finder.candidates.len.min(max_vertices(len)));
         let vertices = EventSlice { work, view: scratch.vertices, first: first_vertex, len };
-        let mut fit =
-            AdaptiveFit { cuts, linearized, positions, factors, vertices, widening: S::ZERO };
+        if let (Some(times), Some(arrays)) = (&mut times, arrays) {
+            times.updated = EventSlice { work, view: arrays.vertices, first: first_vertex, len };
+        }
+        let mut fit = AdaptiveFit {
+            cuts,
+            linearized,
+            positions,
+            factors,
+            vertices,
+            widening: S::ZERO,
+            times,
+        };
         fit.run(block, finder.candidates, self.primaries.vertices);
         block.for_each(
             linearized.len,
@@ -169,9 +249,7 @@ impl<S: Real> BlockKernel for FindPrimaryVertices<S> {
             |_| self.primaries.batch.add(memory, event, Counter::PrimaryVertices, len),
         );
     }
-}
 
-impl<S: Real> FindPrimaryVertices<S> {
     /// Fills `linearized` with an event's tracks, at their closest approach to the beam line of `cuts`.
     #[inline(always)]
     fn linearize(

@@ -8,7 +8,7 @@ use algebra::{Real, Symmetric, Vector3};
 use bytemuck::{Pod, Zeroable};
 use detray::parameters::QOP;
 use simt::{Block, Words};
-use traccc_model::records::{Counter, NONE, SecondaryVertexRecord};
+use traccc_model::records::{Counter, NONE, SecondaryVertexRecord, Track};
 use vecmem::View;
 
 use super::approach::Helix;
@@ -99,17 +99,30 @@ impl<S: Real> Pairs<S> {
         let tracks = [all.get(memory, indices[0]), all.get(memory, indices[1])];
         let helices =
             [Helix::new(tracks[0].parameters, cuts.bz), Helix::new(tracks[1].parameters, cuts.bz)];
-        let PairVertex { position, covariance, chi2, momentum, mass } =
-            fit_vertex(&tracks, &helices, crossing(&helices, cuts)?, cuts)?;
+        let vertex = fit_vertex(&tracks, &helices, crossing(&helices, cuts)?, cuts)?;
+        self.record(memory, first.event, indices, &tracks, vertex)
+    }
+
+    /// Returns the record of the `vertex` of two `tracks` of `event`, which have these `indices` in the batch, if it
+    /// points back well enough.
+    #[inline(always)]
+    pub(super) fn record(
+        &self,
+        memory: Memory<'_>,
+        event: u32,
+        indices: [u32; 2],
+        tracks: &[Track<S>; 2],
+        PairVertex { position, covariance, chi2, momentum, mass }: PairVertex<S>,
+    ) -> Option<SecondaryVertexRecord<S>> {
+        let (all, cuts) = (&self.secondaries.tracks, &self.cuts);
         let direction = momentum.normalized();
-        let (primary, origin, origin_covariance) =
-            self.origin(memory, first.event, position, direction);
+        let (primary, origin, origin_covariance) = self.origin(memory, event, position, direction);
         let flight_distance = (position - origin).norm();
         let flight = (position - origin) * (S::ONE / flight_distance);
         let flight_significance =
             flight_distance / (covariance + origin_covariance).quadratic_form(flight.into()).sqrt();
         let (cos_pointing, first_track) =
-            (flight.dot(direction), all.of_event(memory, first.event).start);
+            (flight.dot(direction), all.of_event(memory, event).start);
         let charge = |track: usize| if tracks[track].parameters[QOP] < S::ZERO { -1 } else { 1 };
         let significance =
             |track: usize| self.primaries.association(memory, indices[track]).ip_significance;

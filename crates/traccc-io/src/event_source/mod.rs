@@ -12,7 +12,7 @@ use traccc_model::{Conditions, Detector, Event, EventMemory, Input, pageable_mem
 
 #[cfg(feature = "parquet")]
 use crate::ColliderMlHits;
-use crate::{Error, EventFile, RawFile, find_event_tables, is_raw_file};
+use crate::{Error, EventFile, RawFile, RegionTable, find_event_tables, is_raw_file};
 
 /// What the tables of the events hold.
 #[derive(Clone, Debug)]
@@ -119,6 +119,7 @@ pub struct EventSource {
     /// The error for a raw file that is damaged after its last readable event. It is `None` if the
     /// selected events end before the damage.
     damage: Option<Error>,
+    regions: Option<RegionTable>,
 }
 
 impl EventSource {
@@ -172,7 +173,28 @@ impl EventSource {
 
     fn new(name: String, storage: Storage, count: usize, detector: &Detector) -> Self {
         let detector = detector.clone();
-        Self { name, storage, detector, selected: 0..count, unsharded: 0..count, damage: None }
+        Self {
+            name,
+            storage,
+            detector,
+            selected: 0..count,
+            unsharded: 0..count,
+            damage: None,
+            regions: None,
+        }
+    }
+
+    /// Gives each event its regions of interest when it is read. One that has none then fails.
+    pub fn set_regions(&mut self, regions: RegionTable) {
+        self.regions = Some(regions);
+    }
+
+    /// Returns `event` with its regions of interest, if there is a table of them.
+    fn with_regions(&self, event: Event) -> Result<Event, Error> {
+        match &self.regions {
+            Some(regions) => regions.attach(event),
+            None => Ok(event),
+        }
     }
 
     /// Keeps only the events at `indices`, which may reach beyond the last event.
@@ -264,7 +286,7 @@ impl EventSource {
                 .timed_cell(cell.module, cell.channels, cell.value, cell.time)
                 .map_err(invalid)?;
         }
-        Ok(decoded.try_build().map_err(invalid)?.with_number(event.number()))
+        self.with_regions(decoded.try_build().map_err(invalid)?.with_number(event.number()))
     }
 
     /// Reads the event with this `number`, or the first event if that is `None`.
@@ -305,7 +327,7 @@ impl EventSource {
         allocator: &EventAllocator<'_>,
     ) -> Result<Vec<Result<Event, Error>>, traccc_model::Error> {
         let detector = &self.detector;
-        Ok(match &self.storage {
+        let events: Vec<_> = match &self.storage {
             Storage::Tables(files, kind) => {
                 files[positions].iter().map(|file| kind.read(file, detector)).collect()
             }
@@ -314,7 +336,8 @@ impl EventSource {
             Storage::ColliderMl { file, conditions, error } => {
                 positions.map(|at| file.event(at, detector, conditions, *error)).collect()
             }
-        })
+        };
+        Ok(events.into_iter().map(|event| self.with_regions(event?)).collect())
     }
 
     /// Fails if the selection reaches beyond the last readable event of a damaged raw file. Call it

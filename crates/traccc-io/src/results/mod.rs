@@ -62,6 +62,8 @@ pub enum ResultTable {
     TrackWeights,
     /// The secondary vertices, with a row for each pair of tracks that forms one.
     SecondaryVertices,
+    /// The extrapolated tracks, with a row for each track and surface.
+    Extrapolations,
     /// A table that a stage defines itself, with a row for each track.
     OfStage(&'static TableLayout),
 }
@@ -80,6 +82,7 @@ impl ResultTable {
         Self::Vertices,
         Self::TrackWeights,
         Self::SecondaryVertices,
+        Self::Extrapolations,
     ];
 
     /// Returns [`ALL`](Self::ALL), and then the tables that stages have defined in `result`.
@@ -100,6 +103,7 @@ impl ResultTable {
             Self::Vertices => "vertices",
             Self::TrackWeights => "track_weights",
             Self::SecondaryVertices => "secondary_vertices",
+            Self::Extrapolations => "extrapolations",
             Self::OfStage(layout) => layout.name,
         }
     }
@@ -153,6 +157,7 @@ impl ResultTable {
             Self::Vertices => vertices::primaries(writer, result),
             Self::TrackWeights => vertices::weights(writer, result),
             Self::SecondaryVertices => vertices::secondaries(writer, result),
+            Self::Extrapolations => tracks::extrapolations(writer, result),
             Self::OfStage(layout) => stage::rows(writer, result, layout),
         }
     }

@@ -5,10 +5,10 @@
 
 use std::io::Result;
 
-use traccc_model::results::{FitStatus, Hit, Reconstruction};
+use traccc_model::results::{ExtrapolationStatus, FitStatus, Hit, Reconstruction};
 
 use super::writer::Field::{Id, Integer, Keyword, Reals};
-use super::writer::{ColumnType, TableWriter};
+use super::writer::{ColumnType, TableWriter, optional, optional_reals, time_values};
 use crate::keyed_variance;
 
 const TRACK: (ColumnType, &str) = (ColumnType::Id, "track_id");
@@ -17,12 +17,30 @@ const MODULE: (ColumnType, &str) = (ColumnType::Id, "geometry_id");
 
 pub fn measurements(writer: &mut impl TableWriter, result: &Reconstruction) -> Result<()> {
     let point = (ColumnType::Real, "local0,local1,var_local0,var_local1");
-    writer.header(&[MEASUREMENT, MODULE, point, (ColumnType::Integer, "n_cells,local_key")])?;
+    let (has_time, has_charges) = (result.has_time(), result.has_charges());
+    writer.header(&[
+        MEASUREMENT,
+        MODULE,
+        point,
+        (ColumnType::Integer, "n_cells,local_key"),
+        optional(has_time, ColumnType::Real, "time,var_time"),
+        optional(has_charges, ColumnType::Real, "charge"),
+    ])?;
     writer.reserve(result.measurements().len());
     for (id, m) in (0..).zip(result.measurements()) {
         let (key, variance) = keyed_variance(m.variance);
         let (cells, key) = (Integer(m.cells.into()), Integer(key.into()));
-        writer.row(&[Integer(id), Id(m.module), Reals(&m.local), Reals(&variance), cells, key])?;
+        writer.row(&[
+            Integer(id),
+            Id(m.module),
+            Reals(&m.local),
+            Reals(&variance),
+            cells,
+            key,
+            // As with the position, a variance of 0 marks what is not measured.
+            optional_reals(has_time, &m.time.map_or([0.0; 2], |time| [time.value, time.variance])),
+            optional_reals(has_charges, m.charge.as_slice()),
+        ])?;
     }
     Ok(())
 }
@@ -76,6 +94,7 @@ fn parameter_columns(names: [&str; 5]) -> (String, String) {
 
 pub fn parameters(writer: &mut impl TableWriter, result: &Reconstruction) -> Result<()> {
     let (parameters, covariances) = parameter_columns(["d0", "z0", "phi", "theta", "qop"]);
+    let (has_time, has_charges) = (result.has_time(), result.has_charges());
     writer.header(&[
         TRACK,
         (ColumnType::Real, &parameters),
@@ -85,6 +104,9 @@ pub fn parameters(writer: &mut impl TableWriter, result: &Reconstruction) -> Res
         (ColumnType::Integer, "holes"),
         (ColumnType::Keyword, "status"),
         (ColumnType::Integer, "outliers,kinks"),
+        optional(has_time, ColumnType::Real, "t,var_t"),
+        optional(has_charges, ColumnType::Real, "dedx"),
+        optional(has_charges, ColumnType::Integer, "dedx_hits"),
     ])?;
     writer.reserve(result.tracks().len());
     result.tracks().try_for_each(|track| {
@@ -106,6 +128,13 @@ pub fn parameters(writer: &mut impl TableWriter, result: &Reconstruction) -> Res
             }),
             Integer(track.outliers.into()),
             Integer(track.kinks.into()),
+            optional_reals(has_time, &time_values(track.time)),
+            optional_reals(has_charges, &[track.energy_loss.map_or(f64::NAN, |loss| loss.dedx)]),
+            if has_charges {
+                Integer(track.energy_loss.map_or(0, |loss| loss.hits.into()))
+            } else {
+                Reals(&[])
+            },
         ])
     })
 }
@@ -139,4 +168,37 @@ pub fn states(writer: &mut impl TableWriter, result: &Reconstruction) -> Result<
         }
     }
     Ok(())
+}
+
+pub fn extrapolations(writer: &mut impl TableWriter, result: &Reconstruction) -> Result<()> {
+    let (parameters, covariances) = parameter_columns(["local0", "local1", "phi", "theta", "qop"]);
+    writer.header(&[
+        TRACK,
+        (ColumnType::Integer, "surface_id"),
+        (ColumnType::Keyword, "status"),
+        (ColumnType::Real, "x,y,z"),
+        (ColumnType::Real, &parameters),
+        (ColumnType::Real, &covariances),
+    ])?;
+    writer.reserve(result.extrapolations().len());
+    result.extrapolations().try_for_each(|row| {
+        let (position, parameters, covariance) =
+            row.state.map_or(([f64::NAN; 3], [f64::NAN; 5], [[f64::NAN; 5]; 5]), |state| {
+                (state.position, state.parameters, state.covariance)
+            });
+        writer.row(&[
+            Id(row.track),
+            Integer(row.surface as i64),
+            Keyword(match row.status {
+                ExtrapolationStatus::Reached => "reached",
+                ExtrapolationStatus::Missed => "missed",
+                ExtrapolationStatus::NoVertex => "no_vertex",
+                _ => "not_fitted",
+            }),
+            Reals(&position),
+            Reals(&parameters),
+            Reals(&diagonal(&covariance)),
+            Reals(&off_diagonal(&covariance)),
+        ])
+    })
 }

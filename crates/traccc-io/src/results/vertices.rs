@@ -8,7 +8,7 @@ use std::io::Result;
 use traccc_model::results::Reconstruction;
 
 use super::writer::Field::{self, Id, Integer, Reals};
-use super::writer::{ColumnType, TableWriter};
+use super::writer::{ColumnType, TableWriter, optional, optional_reals, time_values};
 
 const POINT: (ColumnType, &str) =
     (ColumnType::Real, "x,y,z,var_x,var_y,var_z,cov_x_y,cov_x_z,cov_y_z,chi2");
@@ -29,6 +29,7 @@ pub fn primaries(writer: &mut impl TableWriter, result: &Reconstruction) -> Resu
         (ColumnType::Integer, "n_tracks"),
         (ColumnType::Real, "ndf,sum_pt2"),
         (ColumnType::Integer, "hard_scatter,vertex_id"),
+        optional(result.has_time(), ColumnType::Real, "t,var_t"),
     ])?;
     (0..).zip(result.primary_vertices()).try_for_each(|(id, v)| {
         writer.row(&[
@@ -37,6 +38,7 @@ pub fn primaries(writer: &mut impl TableWriter, result: &Reconstruction) -> Resu
             Reals(&[v.ndf, v.sum_pt2]),
             Integer(v.is_hard_scatter.into()),
             Integer(id),
+            optional_reals(result.has_time(), &time_values(v.time)),
         ])
     })
 }

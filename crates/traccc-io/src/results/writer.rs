@@ -2,7 +2,7 @@
 
 use std::io::{Result, Write};
 
-use traccc_model::results::Precision;
+use traccc_model::results::{Precision, Time};
 
 use crate::table::EVENT_COLUMN;
 
@@ -26,7 +26,7 @@ pub(super) enum Field<'a> {
 /// A destination for the header and the rows of one table.
 pub(super) trait TableWriter {
     /// Starts the table. Each group is a type, and the comma-separated names of consecutive columns
-    /// of that type.
+    /// of that type, which may be none.
     fn header(&mut self, groups: &[(ColumnType, &str)]) -> Result<()>;
     /// Makes room for `rows` more rows, which saves moving the table as it grows.
     fn reserve(&mut self, rows: usize);
@@ -34,11 +34,29 @@ pub(super) trait TableWriter {
     fn row(&mut self, fields: &[Field<'_>]) -> Result<()>;
 }
 
+/// Returns the group of the columns `names` if the table `has` them, and otherwise a group of none.
+pub(super) fn optional(has: bool, kind: ColumnType, names: &str) -> (ColumnType, &str) {
+    (kind, if has { names } else { "" })
+}
+
+/// Returns the field of `values` if the table `has` their columns, and otherwise a field of none.
+#[inline(always)]
+pub(super) fn optional_reals(has: bool, values: &[f64]) -> Field<'_> {
+    Field::Reals(if has { values } else { &[] })
+}
+
+/// Returns the values of the columns `t,var_t`. An infinite variance says that there is no time.
+pub(super) fn time_values(time: Option<Time>) -> [f64; 2] {
+    time.map_or([0.0, f64::INFINITY], |time| [time.value, time.variance])
+}
+
 /// Returns the type and the name of each column in the `groups` of a header.
 pub(super) fn columns<'a>(
     groups: &'a [(ColumnType, &str)],
 ) -> impl Iterator<Item = (ColumnType, &'a str)> {
-    groups.iter().flat_map(|&(kind, names)| names.split(',').map(move |name| (kind, name)))
+    groups
+        .iter()
+        .flat_map(|&(kind, names)| names.split_terminator(',').map(move |name| (kind, name)))
 }
 
 /// A [`TableWriter`] for CSV. Each number has the fewest digits that read back to the same bits.

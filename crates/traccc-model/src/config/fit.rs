@@ -1,11 +1,27 @@
 //! The settings of the track fit.
 
+use serde::{Deserialize, Serialize};
+
+/// The method by which tracks are fitted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Fitter {
+    /// A Kalman filter, for particles that lose energy by ionisation.
+    #[default]
+    Kalman,
+    /// A Gaussian-sum filter, for electrons.
+    Gsf,
+}
+
 /// The greatest value that [`Fit::max_outliers`] may have.
 pub const MAX_OUTLIERS: usize = 8;
 
 section! {
     /// The settings of the final track fit.
     Fit {
+        /// The fitter: "kalman", or "gsf" to find and fit every track as an electron. The flag `--fitter` sets it.
+        fitter: Fitter,
         /// The χ² of a hit against all the track's other hits above which it is an outlier. An outlier is
         /// dropped, and the track is fitted again.
         outlier_chi2: f64 = 30.0 => 1.0..=1000000.0,

@@ -10,10 +10,12 @@ mod section;
 
 mod acceptance;
 mod ambiguity;
+mod analysis;
 mod clustering;
 mod cosmics;
 #[cfg(test)]
 mod default_toml;
+mod electrons;
 mod finding;
 mod fit;
 mod planes;
@@ -22,18 +24,22 @@ mod seeding;
 mod selections;
 #[cfg(test)]
 mod tests;
+mod timing;
 mod vertexing;
 
 pub use acceptance::Acceptance;
 pub use ambiguity::Ambiguity;
+pub use analysis::{Dedx, Extrapolation, Surface};
 pub use clustering::{Centre, Clustering};
 pub use cosmics::Cosmics;
+pub use electrons::{Electrons, Estimate};
 pub use finding::{Finder, Finding};
-pub use fit::{Fit, MAX_OUTLIERS};
+pub use fit::{Fit, Fitter, MAX_OUTLIERS};
 pub use planes::Planes;
 pub use propagation::Propagation;
 pub use seeding::{MAX_PASSES, Pass, Seeding};
 pub use selections::{Line, LineKind, Selections};
+pub use timing::Timing;
 pub use vertexing::{PrimaryVertices, SecondaryVertices};
 
 pub use crate::records::Algorithm;
@@ -67,6 +73,14 @@ section! {
         ambiguity: Ambiguity,
         /// The settings of the final track fit.
         fit: Fit,
+        /// The settings for electrons.
+        electrons: Electrons,
+        /// The settings for detectors that measure time.
+        timing: Timing,
+        /// The settings of the specific energy loss.
+        dedx: Dedx,
+        /// The surfaces that tracks are extrapolated to.
+        extrapolation: Extrapolation,
         /// The settings of primary vertexing.
         primary_vertices: PrimaryVertices,
         /// The settings of secondary vertexing.
@@ -158,6 +172,10 @@ impl Config {
         planes::check_direction("cosmics.down", self.cosmics.down)?;
         self.ambiguity.check_ranges("ambiguity.")?;
         self.fit.check_ranges("fit.")?;
+        self.electrons.check_ranges("electrons.")?;
+        self.timing.check_ranges("timing.")?;
+        self.dedx.check_ranges("dedx.")?;
+        self.extrapolation.check()?;
         self.clustering.check()?;
         self.primary_vertices.check_ranges("primary_vertices.")?;
         self.secondary_vertices.check_ranges("secondary_vertices.")?;

@@ -14,6 +14,8 @@ section! {
     /// The settings of seeding. A seed is a triplet of spacepoints (bottom, middle and top), which a
     /// fourth spacepoint may confirm.
     Seeding {
+        /// The angle by which a region of interest is widened on each side, for scattering and errors, in rad.
+        region_margin: f64 = 0.02 => 0.0..=1.0,
         /// The greatest χ² in z of the bottom point against the line through the other two, with one degree
         /// of freedom. Raising it keeps more triplets, both true and fake.
         max_triplet_chi2: f64 = 12.0 => 0.1..=1000.0,

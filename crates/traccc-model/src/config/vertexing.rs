@@ -53,6 +53,9 @@ section! {
         min_cos_pointing: f64 = 0.9 => -1.0..=1.0,
         /// The mass assumed for each track in the pair's invariant mass, in GeV. The default is the pion's.
         mass: f64 = 0.13957 => 0.0..=1000.0,
+        /// The mass assumed instead for the track with the greater momentum, in GeV: 0.938272 for Λ → pπ. If it is
+        /// set, even to `mass`, both tracks are fitted again with their masses as far as the vertex.
+        leading_mass: Option<f64> = None => 0.0..=1000.0,
         /// The most displaced tracks that are paired in one event. The rest are counted in `run.json`.
         max_displaced: u32 = 4096 => 2..=16384,
         /// The greatest gap between two tracks where their circles cross, in mm, for the pair to be fitted.

@@ -98,9 +98,10 @@ impl<'a> EventBuilder<'a> {
         Ok(())
     }
 
-    /// Adds a cell with a `time` in any unit, for
-    /// [`time_window`](crate::config::Clustering::time_window). Cells that are added without a time
-    /// are at time 0.
+    /// Adds a cell with a `time`. On a module with a [`time_resolution`](crate::Segmentation::time_resolution)
+    /// it is c·t in mm, and exactly 0 stands for no time. For
+    /// [`time_window`](crate::config::Clustering::time_window) alone, any unit will do. Cells that are added
+    /// without a time are at time 0.
     ///
     /// # Errors
     ///

@@ -82,6 +82,7 @@ impl Event {
                 let word = values.fold(row.into(), |word, x| mix(word ^ x.to_bits(), factor_of(0)));
                 sum.add_words(id(given.module), &[word]);
             }
+            measurements.times.iter().for_each(|time| sum.add_time(time.value as f32));
         }
         (self.occupancy(), sum.value())
     }

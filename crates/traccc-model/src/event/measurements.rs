@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Event, Payload};
 use crate::allocation::try_with_capacity;
-use crate::records::{GivenMeasurement, LocalMeasurement, UNMEASURED};
+use crate::records::{GivenMeasurement, LocalMeasurement, Time, UNMEASURED};
 use crate::{Detector, coordinate_ranges};
 
 /// The most measurements in an event.
@@ -12,6 +12,8 @@ const MAX_MEASUREMENTS: usize = 1 << 26;
 /// The allowed range of a variance, in mm². Products of several variances must fit single
 /// precision.
 const VARIANCE_RANGE: std::ops::RangeInclusive<f64> = 1e-14..=1e8;
+/// The greatest magnitude of a time, as c·t in mm.
+const MAX_TIME: f64 = 1e9;
 /// A measurement may lie beyond its module's edge by this margin in mm, plus half the module's
 /// width, plus ten standard deviations.
 const EDGE_MARGIN: f64 = 100.0;
@@ -32,6 +34,9 @@ pub enum MeasurementError {
     /// A variance is neither infinite nor between 10⁻¹⁴ and 10⁸ mm².
     #[error("the variance {0} is not between 1e-14 and 1e8")]
     BadVariance(f64),
+    /// A time is not finite, or is beyond 10⁹ mm.
+    #[error("the time {0} is not c·t within 1e9 mm")]
+    BadTime(f64),
     /// The event already has the most measurements that it can hold, 2²⁶.
     #[error("an event may have at most {MAX_MEASUREMENTS} measurements")]
     TooMany,
@@ -46,6 +51,8 @@ pub enum MeasurementError {
 pub(crate) struct SortedMeasurements {
     /// The measurements, sorted by module.
     pub points: Vec<GivenMeasurement<f64>>,
+    /// The time of each of `points`. It is empty if none has one.
+    pub times: Vec<Time<f64>>,
     /// For each of `points`, its index in the order that the user gave.
     pub given_index: Vec<u32>,
     /// For each measurement in the order that the user gave, its index in `points`.
@@ -58,11 +65,13 @@ pub(crate) struct SortedMeasurements {
 pub struct MeasurementsBuilder<'a> {
     detector: &'a Detector,
     points: Vec<GivenMeasurement<f64>>,
+    /// The times of the `points`, up to the last that has one.
+    times: Vec<Time<f64>>,
 }
 
 impl<'a> MeasurementsBuilder<'a> {
     pub(super) fn new(detector: &'a Detector) -> Self {
-        Self { detector, points: Vec::new() }
+        Self { detector, points: Vec::new(), times: Vec::new() }
     }
 
     /// Adds a measurement at the coordinates `local` of `module`, in mm, with `variance` in mm².
@@ -112,6 +121,34 @@ impl<'a> MeasurementsBuilder<'a> {
         Ok(())
     }
 
+    /// Adds a measurement with a `time` and its variance, as c·t in mm and in mm². It counts only on a module
+    /// with a [`time_resolution`](crate::Segmentation::time_resolution). An infinite variance stands for no time.
+    ///
+    /// # Errors
+    ///
+    /// Fails as [`measurement`](Self::measurement) does, and if the time or its variance is out of range.
+    pub fn timed_measurement(
+        &mut self,
+        module: u64,
+        local: [f64; 2],
+        variance: [f64; 2],
+        [time, time_variance]: [f64; 2],
+    ) -> Result<(), MeasurementError> {
+        if time_variance == f64::INFINITY {
+            return self.measurement(module, local, variance);
+        } else if !(-MAX_TIME..=MAX_TIME).contains(&time) {
+            return Err(MeasurementError::BadTime(time));
+        } else if !VARIANCE_RANGE.contains(&time_variance) {
+            return Err(MeasurementError::BadVariance(time_variance));
+        }
+        let missing = self.points.len() + 1 - self.times.len();
+        self.times.try_reserve(missing).or(Err(MeasurementError::OutOfMemory))?;
+        self.measurement(module, local, variance)?;
+        self.times.resize(self.points.len() - 1, Time::UNMEASURED);
+        self.times.push(Time { value: time, variance: time_variance });
+        Ok(())
+    }
+
     /// Groups the measurements by module, and returns the event.
     ///
     /// # Panics
@@ -140,7 +177,12 @@ impl<'a> MeasurementsBuilder<'a> {
             .for_each(|(position, &index)| sorted_index[index as usize] = position);
         points.extend(given_index.iter().map(|&index| self.points[index as usize]));
         points.chunk_by_mut(|a, b| a.module == b.module).try_for_each(order_by_position)?;
-        let sorted = SortedMeasurements { points, given_index, sorted_index };
+        let timed = &given_index[..if self.times.is_empty() { 0 } else { len }];
+        let mut times = try_with_capacity(timed.len()).ok_or(MeasurementError::OutOfMemory)?;
+        times.extend(
+            timed.iter().map(|&index| self.times.get(index as usize).unwrap_or(&Time::UNMEASURED)),
+        );
+        let sorted = SortedMeasurements { points, times, given_index, sorted_index };
         Ok(Event::new(self.detector, Payload::Measurements(Arc::new(sorted))))
     }
 }

@@ -7,6 +7,7 @@ mod digest;
 mod measurements;
 mod memory;
 mod raw_record;
+mod region;
 #[cfg(test)]
 mod tests;
 mod upload;
@@ -20,6 +21,7 @@ pub use self::measurements::{MeasurementError, MeasurementsBuilder};
 use self::memory::SharedWords;
 pub use self::memory::{EventMemory, pageable_memory};
 pub use self::raw_record::{GivenCell, RecordHeader, checksum};
+pub use self::region::RegionOfInterest;
 pub use self::upload::{EventContents, HitList};
 use crate::records::ModuleCells;
 use crate::{Detector, Input};
@@ -44,6 +46,8 @@ pub struct Event {
     /// The findings of an earlier fit of each hit list. If this vector is shorter than `hit_lists`,
     /// the remaining lists have had no such fit.
     earlier_fits: Vec<EarlierFit>,
+    /// The regions of interest, or `None` if the whole event is wanted.
+    regions: Option<Vec<RegionOfInterest>>,
 }
 
 /// What an earlier fit has found on a track, which a refit needs in order to agree with it.
@@ -79,6 +83,9 @@ enum Payload {
 }
 
 impl Event {
+    /// The most [regions of interest](Self::with_regions) that an event may have.
+    pub const MAX_REGIONS: usize = 1024;
+
     fn new(detector: &Detector, payload: Payload) -> Self {
         Self {
             payload,
@@ -87,6 +94,7 @@ impl Event {
             module_count: detector.geometry().modules().len(),
             hit_lists: Vec::new(),
             earlier_fits: Vec::new(),
+            regions: None,
         }
     }
 
@@ -123,6 +131,18 @@ impl Event {
     #[must_use]
     pub fn with_earlier_fits(self, earlier_fits: Vec<EarlierFit>) -> Self {
         Self { earlier_fits, ..self }
+    }
+
+    /// Confines the search for tracks to `regions`, of which there must be from 1 to 1,024. It needs a
+    /// reconstructor that was built for regions.
+    #[must_use]
+    pub fn with_regions(self, regions: Vec<RegionOfInterest>) -> Self {
+        Self { regions: Some(regions), ..self }
+    }
+
+    /// Returns the event's [regions of interest](Self::with_regions), or `None` if all of it is wanted.
+    pub fn regions(&self) -> Option<&[RegionOfInterest]> {
+        self.regions.as_deref()
     }
 
     /// Returns the event's number.

@@ -2,7 +2,7 @@
 //! there.
 
 use super::{Event, EventMemory, Payload};
-use crate::records::{Counter, GivenMeasurement, ModuleCells};
+use crate::records::{Counter, GivenMeasurement, ModuleCells, Time};
 use crate::{Detector, Error};
 
 /// The parts of an [`Event`] that are copied to where the kernels run.
@@ -18,6 +18,8 @@ pub struct EventContents<'a> {
     pub times: &'a [f32],
     /// The measurements that were given, ordered by module.
     pub points: &'a [GivenMeasurement<f64>],
+    /// The time of each of `points`. It is empty if none has one.
+    pub point_times: &'a [Time<f64>],
     /// The number of cells or given measurements, to which the trigger's global event cut,
     /// `selections.max_cells`, applies.
     pub occupancy: u64,
@@ -54,7 +56,8 @@ impl Event {
             Payload::Measurements(given) => (&[], 0, &[], &given.points),
             Payload::Raw { header, .. } => (&[], header.runs as usize, &[], &[]),
         };
-        EventContents { runs, run_count, times, points, occupancy: self.occupancy() }
+        let point_times = self.given_measurements().map_or(&[][..], |given| &given.times);
+        EventContents { runs, run_count, times, points, point_times, occupancy: self.occupancy() }
     }
 
     /// Returns the event's size for the purpose of batching: its number of cells. A given

@@ -8,16 +8,19 @@
 //! A record that is generic over a `Scalar` or an `Integer` can hold either one value, or one value
 //! for each SIMD lane.
 
+mod analysis;
 mod cell;
 mod clustering;
 mod counter;
 mod measurement;
 mod readout;
 mod table;
+mod time;
 mod track;
 mod under_test;
 mod vertex;
 
+pub use analysis::{ClusterCharge, EnergyLossRecord, ExtrapolationRecord, ExtrapolationStatus};
 pub use cell::{Cell, ModuleCells, checksum_term, mix, unpack};
 pub use clustering::Algorithm;
 pub use counter::Counter;
@@ -28,6 +31,7 @@ pub use readout::{
     CellGrid, ClusterExtent, ClusterResponse, OVERHANG_BINS, RESPONSES, SIZE_CLASSES, measures,
 };
 pub use table::{ColumnType, TableLayout, TableRow};
+pub use time::{MASS_HYPOTHESES, Time, TrackTime, VertexTime};
 pub use track::{Candidate, FitStatus, Hit, State, Track};
 pub use under_test::UnderTest;
 pub use vertex::{DecisionRecord, PrimaryVertexRecord, SecondaryVertexRecord, VertexAssociation};

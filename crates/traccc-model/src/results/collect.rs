@@ -86,7 +86,11 @@ impl EventOutputs<'_> {
 
     fn records<T: Plain>(&self) -> Result<Records<T>, Error> {
         match self.returned::<T>() {
-            Some(part) => self.memory.keep(part.bytes.cast(), part.elements.clone()),
+            Some(part) => {
+                // An element may be several records.
+                let Range { start, end } = part.byte_range();
+                self.memory.keep(part.bytes.cast(), start / size_of::<T>()..end / size_of::<T>())
+            }
             None => Ok(Records::Copied(Vec::new())),
         }
     }
@@ -146,13 +150,19 @@ impl EventOutputs<'_> {
             points: self.records()?,
             clusters: self.records()?,
             sizes: self.records()?,
+            times: self.records()?,
+            charges: self.records()?,
             spacepoints: self.records()?,
             seeds: self.seeds(),
             candidates: self.candidates(),
             tracks: self.records()?,
             hits: self.records()?,
             states: self.records()?,
+            track_times: self.records()?,
+            energy_losses: self.records()?,
+            extrapolations: self.records()?,
             primaries: self.records()?,
+            vertex_times: self.records()?,
             associations: self.records()?,
             secondaries: self.records()?,
             stage_outputs: stage_outputs.collect::<Result<_, Error>>()?,
@@ -203,6 +213,7 @@ impl EventOutputs<'_> {
             counts: self.counts(),
             decision: self.decision(),
             track_ids: Vec::new(),
+            has_charges: self.parts_of::<records::ClusterCharge>().next().is_some(),
             given_measurements: self.event.given_measurements().cloned(),
             arrays: match self.precision {
                 Precision::F32 => AnyEventRecords::F32(self.event_records()?),

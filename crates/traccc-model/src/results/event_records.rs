@@ -16,6 +16,9 @@ pub(super) struct EventRecords<S: Real> {
     pub points: Records<LocalMeasurement<S>>,
     pub clusters: Records<Cluster>,
     pub sizes: Records<ClusterSize>,
+    /// The time and the charge of each measurement, if they were made.
+    pub times: Records<records::Time<S>>,
+    pub charges: Records<records::ClusterCharge>,
     pub spacepoints: Records<records::Spacepoint<S>>,
     /// The hits of each seed, as indices among the event's measurements.
     pub seeds: Vec<[u32; 3]>,
@@ -25,7 +28,12 @@ pub(super) struct EventRecords<S: Real> {
     pub tracks: Records<records::Track<S>>,
     pub hits: Records<records::Hit<S>>,
     pub states: Records<records::State<S>>,
+    pub track_times: Records<records::TrackTime<S>>,
+    pub energy_losses: Records<records::EnergyLossRecord>,
+    /// The extrapolations, ordered by track and then by surface.
+    pub extrapolations: Records<records::ExtrapolationRecord<S>>,
     pub primaries: Records<records::PrimaryVertexRecord<S>>,
+    pub vertex_times: Records<records::VertexTime<S>>,
     pub associations: Records<records::VertexAssociation<S>>,
     pub secondaries: Records<records::SecondaryVertexRecord<S>>,
     /// The outputs of the user's own stages.

@@ -7,6 +7,7 @@
 //!
 //! A [`Resident`] gives access to the records where the kernels wrote them, without a copy.
 
+mod analysis;
 mod collect;
 mod counts;
 mod decision;
@@ -19,6 +20,7 @@ mod storage;
 mod track;
 mod vertex;
 
+pub use self::analysis::{EnergyLoss, Extrapolation, SurfaceState, Time};
 pub use self::collect::{EventOutputs, OutputKey, OutputPart};
 pub use self::counts::{Counts, Work};
 pub use self::decision::Decision;
@@ -28,5 +30,5 @@ pub use self::resident::{DeviceArena, Resident, ResidentArray};
 pub use self::storage::{HostMemory, Outputs};
 pub use self::track::{Hit, Measurement, Track, TrackState};
 pub use self::vertex::{PrimaryVertex, SecondaryVertex, TrackWeight};
-pub use crate::records::FitStatus;
 pub use crate::records::{ColumnType, TableLayout};
+pub use crate::records::{ExtrapolationStatus, FitStatus};

@@ -6,7 +6,7 @@ use algebra::{Real, Symmetric5};
 use detray::parameters::SIZE;
 
 use super::event_records::{AnyEventRecords, EventRecords, to_f64s, with_records};
-use super::{Counts, FitStatus, Hit, Measurement, Precision, Track, TrackState};
+use super::{Counts, EnergyLoss, FitStatus, Hit, Measurement, Precision, Time, Track, TrackState};
 use crate::event::SortedMeasurements;
 use crate::records::{self, DecisionRecord, unpack};
 use crate::{Detector, Error, Event};
@@ -25,6 +25,7 @@ pub struct Reconstruction {
     /// The identifier of each track, by index. A track beyond the end of this list is identified by
     /// its index.
     pub(super) track_ids: Vec<u64>,
+    pub(super) has_charges: bool,
     /// The order of the event's measurements, if it was given as measurements.
     pub(super) given_measurements: Option<Arc<SortedMeasurements>>,
     pub(super) arrays: AnyEventRecords,
@@ -39,7 +40,7 @@ impl PartialEq for Reconstruction {
     }
 }
 
-fn full_matrix<S: Real>(covariance: &Symmetric5<S>) -> [[f64; SIZE]; SIZE] {
+pub(super) fn full_matrix<S: Real>(covariance: &Symmetric5<S>) -> [[f64; SIZE]; SIZE] {
     covariance.corner::<SIZE, SIZE>().0.map(to_f64s)
 }
 
@@ -105,6 +106,9 @@ impl Reconstruction {
                     first_channel: unpack(clusters[i].low),
                     last_channel: unpack(clusters[i].high),
                     asymmetry: [clusters[i].asymmetry(0), clusters[i].asymmetry(1)],
+                    time: with_records!(self, |arrays| arrays.times.get(i).and_then(Time::new)),
+                    charge: with_records!(self, |arrays| arrays.charges.get(i))
+                        .map(|charge| charge.0.into()),
                 }
             },
         )
@@ -167,8 +171,9 @@ impl Reconstruction {
             return Err(Error::Input("the result has come without its measurements"));
         }
         let mut event = Event::of_measurements(&self.detector);
-        for Measurement { module, local, variance, .. } in self.measurements() {
-            event.measurement(module, local, variance)?;
+        for Measurement { module, local, variance, time, .. } in self.measurements() {
+            let time = time.map_or([0.0, f64::INFINITY], |time| [time.value, time.variance]);
+            event.timed_measurement(module, local, variance, time)?;
         }
         let ends_with_tracks = with_records!(self, |arrays| arrays.candidates.is_some());
         let seeds = self.seeds().filter(|_| !ends_with_tracks);
@@ -226,6 +231,9 @@ impl Reconstruction {
                 4 => FitStatus::Undetermined,
                 _ => FitStatus::Ambiguous,
             },
+            time: arrays.track_times.get(index).and_then(|track| Time::new(&track.times[0])),
+            energy_loss: (arrays.energy_losses.get(index).filter(|loss| loss.hits > 0))
+                .map(|loss| EnergyLoss { dedx: loss.dedx.into(), hits: loss.hits }),
             states: arrays.states.get(hits.clone()).unwrap_or_default().iter().map(state).collect(),
             hits: arrays.hits[hits].iter().map(|hit| self.hit(hit)).collect(),
         }

@@ -2,7 +2,7 @@
 
 use detray::parameters::SIZE;
 
-use super::FitStatus;
+use super::{EnergyLoss, FitStatus, Time};
 
 /// The position of a cluster on its module.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,6 +29,10 @@ pub struct Measurement {
     /// channel and q₁ is the charge at the last. It is 0 if the input was measurements and not
     /// cells.
     pub asymmetry: [f64; 2],
+    /// The time, if the module has measured one.
+    pub time: Option<Time>,
+    /// The sum of the cells' charges, if `dedx.enabled` is set.
+    pub charge: Option<f64>,
 }
 
 /// A measurement on a track.
@@ -108,6 +112,11 @@ pub struct Track {
     pub kinks: u32,
     /// The outcome of the fit.
     pub status: FitStatus,
+    /// The time at the beam line or on the reference plane, for the assumed mass. It is `None` unless the track
+    /// is fitted and has a hit with a time.
+    pub time: Option<Time>,
+    /// The specific energy loss, if `dedx.enabled` is set, and the track is fitted and has a hit with a charge.
+    pub energy_loss: Option<EnergyLoss>,
     /// The track's hits, from the innermost to the outermost.
     pub hits: Vec<Hit>,
     /// The smoothed state at each hit. It is empty unless states were requested.

@@ -2,8 +2,8 @@
 
 use algebra::{Real, Symmetric};
 
-use super::Reconstruction;
 use super::event_records::{AnyEventRecords, to_f64s, with_records};
+use super::{Reconstruction, Time};
 use crate::records::{NONE, PrimaryVertexRecord};
 
 /// A primary vertex: the reconstructed position of one collision.
@@ -25,6 +25,8 @@ pub struct PrimaryVertex {
     pub sum_pt2: f64,
     /// Whether this vertex has the greatest `sum_pt2` of its event.
     pub is_hard_scatter: bool,
+    /// The time of the collision, if any of its tracks has one.
+    pub time: Option<Time>,
 }
 
 /// The association of a track with the primary vertices.
@@ -60,7 +62,7 @@ pub struct SecondaryVertex {
     /// The sum of the two tracks' charges, in e.
     pub charge: i32,
     /// The invariant mass of the pair, in GeV. Each track is given the mass
-    /// `secondary_vertices.mass`.
+    /// `secondary_vertices.mass`, or the one with more momentum `secondary_vertices.leading_mass` if that is set.
     pub mass: f64,
     /// The index of the primary vertex that the pair points back to best. If the event has none,
     /// the flight is measured from the beam line.
@@ -95,6 +97,7 @@ impl PrimaryVertex {
             tracks: vertex.tracks,
             sum_pt2: vertex.sum_pt2.to_f64(),
             is_hard_scatter: vertex.is_hard_scatter != 0,
+            time: None,
         }
     }
 }
@@ -102,8 +105,12 @@ impl PrimaryVertex {
 impl Reconstruction {
     /// Returns the primary vertices in order of increasing z. There are none unless vertexing ran.
     pub fn primary_vertices(&self) -> impl ExactSizeIterator<Item = PrimaryVertex> {
-        (0..with_records!(self, |arrays| arrays.primaries.len()))
-            .map(|i| with_records!(self, |arrays| PrimaryVertex::new(&arrays.primaries[i])))
+        (0..with_records!(self, |arrays| arrays.primaries.len())).map(|i| {
+            with_records!(self, |arrays| PrimaryVertex {
+                time: arrays.vertex_times.get(i).and_then(|vertex| Time::new(&vertex.time)),
+                ..PrimaryVertex::new(&arrays.primaries[i])
+            })
+        })
     }
 
     /// Returns the association of each track with the primary vertices. There are none unless

@@ -92,6 +92,7 @@ pub(super) fn read(
         module: sensor.id,
         channels,
         value,
+        time: 0.0,
         measurement,
     };
     output.cells = fired.iter().zip(labels).map(cell).collect();

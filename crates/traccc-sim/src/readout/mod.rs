@@ -4,6 +4,7 @@ mod charge;
 mod clusters;
 mod sensor;
 mod smearing;
+mod time;
 
 use rayon::prelude::*;
 use sensor::Sensor;
@@ -130,14 +131,26 @@ impl Readout {
         let [mut random, mut noise] =
             [StreamKind::Readout, StreamKind::Noise].map(|kind| streams.get(kind, sensor.id));
         let count = noise.poisson(self.response.noise);
+        let with_times = |mut output, fired: &[_]| {
+            if let Some(cells) = sensor.cells.filter(|cells| cells.time_resolution > 0.0) {
+                time::add(
+                    &mut output,
+                    hits,
+                    fired,
+                    cells.time_resolution,
+                    &mut streams.get(StreamKind::Time, sensor.id),
+                );
+            }
+            output
+        };
         if let Some(sigmas) = self.response.smearing {
             let spurious = (0..count).map(|_| sensor.random_point(&mut noise));
-            return smearing::read(sensor, hits, spurious, sigmas, &mut random);
+            return with_times(smearing::read(sensor, hits, spurious, sigmas, &mut random), &[]);
         }
         let cells = sensor.cells.as_ref().expect("`new` has refused a detector without cells");
         let mut deposits = charge::from_hits(sensor, cells, hits);
         deposits.extend((0..count).filter_map(|_| charge::from_noise(sensor, cells, &mut noise)));
         let fired = charge::collect(&mut deposits, cells, self.response.charge_spread, &mut random);
-        clusters::read(sensor, cells, hits, &fired)
+        with_times(clusters::read(sensor, cells, hits, &fired), &fired)
     }
 }

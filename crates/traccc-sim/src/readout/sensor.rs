@@ -90,6 +90,14 @@ impl Sensor {
             Vector3::new(x, y, z).normalized()
         });
         let position = self.point(&self.placement, local, along).into();
-        Measurement { module: self.id, local, variance, position, hits: contributors }
+        Measurement {
+            module: self.id,
+            local,
+            variance,
+            position,
+            time: 0.0,
+            time_variance: f64::INFINITY,
+            hits: contributors,
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use traccc_io::table::{Number, Table, Value};
+use traccc_io::table::{Column, Number, Row, Table, Value};
 use traccc_io::{Error, Source};
 
 use crate::particle::PerigeeValues;
@@ -15,6 +15,8 @@ pub struct Fit {
     pub chi2_ndf: Option<f64>,
     /// The number of hits that the fit has dropped, or 0 if the results do not say.
     pub outliers: usize,
+    /// The time at the beam line and its variance, in mm and mm², if the track has one.
+    pub time: Option<[f64; 2]>,
 }
 
 /// A number that a failed fit may have left as `nan`, `inf` or nothing.
@@ -33,6 +35,23 @@ impl Value for Fitted {
     }
 }
 
+/// The columns `t` and `var_t` of a table, if it has them.
+#[derive(Clone, Copy)]
+pub struct TimeColumns(Option<[Column; 2]>);
+
+impl TimeColumns {
+    pub fn find(table: &Table) -> Result<Self, Error> {
+        Ok(Self(table.optional("t")?.zip(table.optional("var_t")?).map(Into::into)))
+    }
+
+    /// Returns the time of `row` and its variance, unless it has none.
+    pub fn get(self, row: &Row<'_>) -> Result<Option<[f64; 2]>, Error> {
+        let values = self.0.map(|columns| row.get_all(columns)).transpose()?;
+        let values = values.map(|pair| pair.map(|Fitted(value)| value));
+        Ok(values.filter(|&[time, variance]| (time + variance).is_finite() && variance > 0.0))
+    }
+}
+
 /// Reads the fits by `track_id`, and leaves out those that failed.
 pub fn read_fits(source: &Source) -> Result<HashMap<u64, Fit>, Error> {
     let table = Table::read(source, &["track_id"])?;
@@ -41,6 +60,7 @@ pub fn read_fits(source: &Source) -> Result<HashMap<u64, Fit>, Error> {
     let variances = table.columns(["var_d0", "var_z0", "var_phi", "var_theta", "var_qop"])?;
     let quality = table.optional("chi2")?.map(|_| table.columns(["chi2", "ndf"])).transpose()?;
     let (status, outliers) = (table.optional("status")?, table.optional("outliers")?);
+    let time = TimeColumns::find(&table)?;
     let (mut fits, mut seen) = (HashMap::new(), HashSet::new());
     table.for_each_row(|row| {
         let track: u64 = row.get(track)?;
@@ -57,7 +77,10 @@ pub fn read_fits(source: &Source) -> Result<HashMap<u64, Fit>, Error> {
             && variances.iter().all(|&variance| variance > 0.0)
         {
             let outliers = outliers.map_or(Ok(0), |column| row.get::<u32>(column))? as usize;
-            fits.insert(track, Fit { parameters, variances, chi2_ndf, outliers });
+            fits.insert(
+                track,
+                Fit { parameters, variances, chi2_ndf, outliers, time: time.get(row)? },
+            );
         }
         Ok(())
     })?;

@@ -9,7 +9,7 @@ mod results;
 mod truth;
 
 pub use events::{Events, TrueMeasurement};
-pub use fits::{Fit, read_fits};
+pub use fits::{Fit, TimeColumns, read_fits};
 pub use folder::Folder;
 pub use hit_lists::{HitList, read_hit_lists};
 pub use particles::SimulatedHit;

@@ -53,7 +53,7 @@ pub fn read_particles(source: &Source) -> Result<(Vec<Particle>, HashMap<Barcode
     let names = ["vx", "vy", "vz", "px", "py", "pz", "q"];
     let table = Table::read(source, &names)?;
     let (barcode, columns) = (BarcodeColumns::find(&table)?, table.columns(names)?);
-    let pdg = table.optional("particle_type")?;
+    let (pdg, time) = (table.optional("particle_type")?, table.optional("vt")?);
     let (mut particles, mut rows) = (Vec::new(), HashMap::new());
     table.for_each_row(|row| {
         let barcode = barcode.get(row)?;
@@ -67,6 +67,7 @@ pub fn read_particles(source: &Source) -> Result<(Vec<Particle>, HashMap<Barcode
             pdg,
             is_pseudo: pdg == 0,
             vertex: [vx, vy, vz],
+            time: time.map(|column| row.get(column)).transpose()?,
             momentum: [px, py, pz],
             charge,
             hits: Vec::new(),

@@ -70,13 +70,15 @@ impl Settings {
         self.text(name).map(read).transpose()
     }
 
-    /// Returns the configuration: the `preset`, changed by the file `config` and then by the `changes`,
+    /// Returns the configuration: the `preset`, changed by the file `config`, by `fitter` and `dedx`, and then by the `changes`,
     /// each of the form `key=value`. Fails if the file or a change cannot be read.
     pub fn config(&self, changes: &[String]) -> Result<Config, Error> {
         let mut config = self.get("preset", parse_word)?.unwrap_or(Preset::Default).config();
         if let Some(path) = self.path("config") {
             config = io::config::read(&config, &path.into())?;
         }
+        config.fit.fitter = self.get("fitter", parse_word)?.unwrap_or(config.fit.fitter);
+        config.dedx.enabled |= self.get("dedx", parse)?.unwrap_or(false);
         changes.iter().try_fold(config, |config, change| io::config::set(&config, change))
     }
 

@@ -134,6 +134,21 @@ pub static SETTINGS: &[Setting] = &[
         effect: Effect::Source,
     },
     Setting {
+        name: "fitter",
+        group: Group::Reconstruction,
+        help: "Track fitter; `gsf` is the Gaussian-sum filter for electrons, with which finding allows for \
+               bremsstrahlung too [default: kalman, or the configuration's]",
+        values: Values::Word { words: &["kalman", "gsf"], default: None },
+        effect: Effect::Source,
+    },
+    Setting {
+        name: "dedx",
+        group: Group::Reconstruction,
+        help: "Also give each measurement its charge, and each track its specific energy loss dE/dx",
+        values: Values::Switch,
+        effect: Effect::Source,
+    },
+    Setting {
         name: "until",
         group: Group::Reconstruction,
         help: "Last stage to run [default: selections; for `bench`, tracks unless another flag needs \
@@ -267,6 +282,20 @@ pub static SETTINGS: &[Setting] = &[
         help: "Folder or file of events, whose simulation.json gives the default field and material",
         values: Values::Path("PATH"),
         effect: Effect::Source,
+    },
+    Setting {
+        name: "given",
+        group: Group::Library,
+        help: "Take the hit lists of each event as its seeds, or as its tracks, which are then only fitted",
+        values: Values::Word { words: &["seeds", "tracks"], default: None },
+        effect: Effect::Builder(|builder, word| Ok(builder.given(parse_word(word)?))),
+    },
+    Setting {
+        name: "regions",
+        group: Group::Library,
+        help: "Let events have regions of interest, to which the search for tracks is confined",
+        values: Values::Switch,
+        effect: Effect::Builder(|builder, text| Ok(builder.regions(parse(text)?))),
     },
     Setting {
         name: "measurements",

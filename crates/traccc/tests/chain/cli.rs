@@ -207,7 +207,14 @@ fn the_printed_configuration_is_the_default_and_can_be_changed() {
     assert_eq!(shell.json("all/run.json")["setup"]["config"], expected);
     for section in expected.as_object().unwrap().values().filter_map(|value| value.as_object()) {
         assert!(
-            section.keys().all(|key| printed.contains(&format!("\n{key} = ")) || key == "lines"),
+            section.iter().all(|(key, value)| {
+                let line = if value.is_null() {
+                    format!("\n# {key} is not set")
+                } else {
+                    format!("\n{key} = ")
+                };
+                printed.contains(&line) || key == "lines"
+            }),
             "{section:?}"
         );
     }

@@ -2,6 +2,7 @@
 
 mod alignment;
 mod alignment_cli;
+mod analysis;
 mod any_detector;
 mod apparatus;
 mod back_ends;
@@ -18,6 +19,7 @@ mod display;
 mod driver;
 mod edge_cells;
 mod edge_tracks;
+mod electrons;
 mod embedding;
 mod family;
 mod faults;
@@ -42,6 +44,7 @@ mod outputs;
 mod parquet;
 mod raw;
 mod refit;
+mod regions;
 mod released;
 #[cfg(unix)]
 mod run_tables;
@@ -61,6 +64,7 @@ mod studies;
 mod support;
 mod telescopes;
 mod tilted_beam;
+mod timing;
 mod validation;
 mod vertices;
 mod work;

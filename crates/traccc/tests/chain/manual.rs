@@ -83,6 +83,9 @@ fn fixtures() -> Shell {
     )
     .unwrap();
     let shell = shell.with("beam.csv", &test_beam_cells());
+    let shell = (shell.with("timed.csv", &crate::timing::timed_digitization()))
+        .with("regions.csv", "eta_min,eta_max,phi_min,phi_max,z_min,z_max\n0,1,0,1,-50,50\n")
+        .with("surfaces.toml", "extrapolation.surfaces = [{ kind = 'beam-line' }]");
     let files = [
         ("detectors.csv", "detectors.csv"),
         ("cells.csv", "segmentation.csv"),

@@ -94,6 +94,11 @@ fn every_kernel_is_launched() {
     crate::alignment::masks_and_added_errors_apply(On::opencl());
     crate::spectrometer::tracks_get_their_momenta_and_vertices(On::opencl());
     crate::cosmics::a_cosmic_ray_is_one_track_downwards(On::opencl());
+    crate::electrons::electrons_are_found_and_fitted(On::opencl());
+    crate::timing::time_tells_collisions_apart(On::opencl());
+    crate::regions::a_region_has_the_tracks_of_the_whole_event(On::opencl());
+    crate::analysis::tracks_reach_surfaces_or_say_why_not(On::opencl());
+    crate::analysis::the_lambda_has_its_mass(On::opencl());
 
     let log = std::fs::read_to_string(log.path()).unwrap();
     let entries = include_str!("../../../../kernels/src/lib.rs")

@@ -73,7 +73,7 @@ pub fn at_2_tesla(detector: &Detector) -> ReconstructorBuilder {
 
 /// Returns a gun of `count` charged pions, whose mass is the one that the fit assumes.
 pub fn pions(count: u32) -> Gun {
-    Gun::default().particles(count).species([211, -211].map(|pdg| Species::from_pdg(pdg).unwrap()))
+    gun_of(211, count)
 }
 
 /// Returns a builder that simulates the particle gun `gun` in `detector`, with a fixed random seed.
@@ -160,4 +160,40 @@ pub fn efficiency_and_fakes(
     assert!(targets.len() >= 100);
     let found = targets.iter().filter(|&&i| is_found[i]).count();
     (found as f64 / targets.len() as f64, f64::from(fakes) / result.tracks().len().max(1) as f64)
+}
+
+/// Returns each fitted track of `result` with the index of the particle that has more than half of its hits.
+pub fn matched(truth: &SimulatedEvent, result: &Reconstruction) -> Vec<(usize, traccc::Track)> {
+    let with_particle = |track: traccc::Track| {
+        let hits = track.hits.iter().flat_map(|hit| &truth.measurements[hit.measurement].hits);
+        let particles = Vec::from_iter(hits.map(|&hit| truth.hits[hit].particle));
+        let votes = |particle| particles.iter().filter(|&other| other == particle).count();
+        let particle =
+            *particles.iter().find(|&particle| 2 * votes(particle) > track.hits.len())?;
+        Some((particle, track))
+    };
+    result
+        .tracks()
+        .filter(|track| track.status == FitStatus::Fitted)
+        .filter_map(with_particle)
+        .collect()
+}
+
+/// Returns the median of `values`, and half the range of their central 68 %.
+pub fn median_and_width(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    let at = |share: f64| values[(share * values.len() as f64) as usize];
+    [at(0.5), 0.5 * (at(0.8413) - at(0.1587))]
+}
+
+/// Returns a gun of `count` particles with this PDG code, and their antiparticles.
+pub fn gun_of(pdg: i32, count: u32) -> Gun {
+    Gun::default().particles(count).species([pdg, -pdg].map(|pdg| Species::from_pdg(pdg).unwrap()))
+}
+
+/// Returns the default configuration after `changes` of the form `key=value`.
+pub fn config_with(changes: &[&str]) -> traccc::Config {
+    let change = |config, change: &&str| traccc::io::config::set(&config, change).unwrap();
+    changes.iter().fold(traccc::Config::default(), change)
 }

@@ -24,6 +24,9 @@ pub struct ChainArgs {
     /// Change one key of the configuration, such as acceptance.min_pt=0.9. May be repeated
     #[arg(long, value_name = "KEY=VALUE", help_heading = RECONSTRUCTION)]
     set: Vec<String>,
+    /// Find tracks only in the regions of interest of this table: event,eta_min,eta_max,phi_min,phi_max,z_min,z_max
+    #[arg(long, value_name = "FILE", help_heading = RECONSTRUCTION)]
+    regions: Option<PathBuf>,
 }
 
 /// Everything that a command has read and decided from its flags, before it builds a reconstructor.
@@ -38,7 +41,10 @@ pub struct PreparedRun {
     pub config: Config,
     pub conditions: Conditions,
     pub apparatus: io::Apparatus,
-    config_file: Option<PathBuf>,
+    /// The files of the configuration and of the regions of interest.
+    other_files: Vec<PathBuf>,
+    /// The digest of the regions of interest, if there are any.
+    pub regions: Option<io::run::Digest>,
     /// The kind of file that is read, from `--from`.
     pub form: EventKind,
     /// The selected events, not yet read.
@@ -50,7 +56,7 @@ pub struct PreparedRun {
 impl PreparedRun {
     /// Returns the files of the apparatus and of the configuration, which no output may replace.
     pub fn files(&self) -> Vec<PathBuf> {
-        self.apparatus.paths().into_iter().chain(self.config_file.clone()).collect()
+        self.apparatus.paths().into_iter().chain(self.other_files.clone()).collect()
     }
 }
 
@@ -61,8 +67,17 @@ impl ChainArgs {
 
     /// Returns the files that the flags name.
     pub fn paths(&self) -> Vec<PathBuf> {
-        let config = self.settings().path("config").map(Into::into);
-        self.settings().apparatus_options().paths().into_iter().chain(config).collect()
+        [self.settings().apparatus_options().paths(), self.other_files()].concat()
+    }
+
+    /// Returns the files of the configuration and of the regions of interest.
+    fn other_files(&self) -> Vec<PathBuf> {
+        self.settings()
+            .path("config")
+            .map(Into::into)
+            .into_iter()
+            .chain(self.regions.clone())
+            .collect()
     }
 
     /// Returns whether `fit.assumed_momentum` is the user's, and not just the default.
@@ -198,8 +213,13 @@ impl ChainArgs {
         let as_run =
             if has_lists { builder.clone().given(traccc::Given::Tracks) } else { builder.clone() };
         let until = stated.unwrap_or(until.min(as_run.last_stage()?.max(needed)));
-        let builder = builder.input(input.kind(&form)?).until(until);
-        let events = input.open(&form, detector)?;
+        let builder =
+            builder.input(input.kind(&form)?).until(until).regions(self.regions.is_some());
+        let mut events = input.open(&form, detector)?;
+        let table =
+            self.regions.as_ref().map(|path| io::RegionTable::read(&path.into())).transpose()?;
+        let regions = table.as_ref().map(io::RegionTable::digest);
+        table.into_iter().for_each(|table| events.set_regions(table));
         Ok(PreparedRun {
             builder,
             until,
@@ -208,7 +228,8 @@ impl ChainArgs {
             config,
             conditions,
             apparatus,
-            config_file: settings.path("config").map(Into::into),
+            other_files: self.other_files(),
+            regions,
             form,
             events,
             _gpu: gpu,
@@ -226,6 +247,9 @@ impl ChainArgs {
         setup["stepper"] = json!(reconstructor.stepper());
         setup["navigator"] = json!(reconstructor.navigator());
         setup["config"] = json!(prepared.config);
+        if let Some(digest) = prepared.regions {
+            setup["regions"] = json!(digest);
+        }
         setup
     }
 }

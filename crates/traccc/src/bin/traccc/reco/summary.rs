@@ -16,6 +16,9 @@ const LISTED_TRACKS: usize = 5;
 /// The most measurements for each track in a row of planes that are not a sign of misalignment.
 const MAX_MEASUREMENTS_PER_TRACK: usize = 100;
 
+/// The most measurements for each track from collisions that are not a sign of wrong times.
+const MAX_MEASUREMENTS_PER_TIMED_TRACK: usize = 1000;
+
 /// The name of the one row that is left out at a count of zero, since that search is optional.
 const SECONDARY: &str = "secondary vertices";
 
@@ -64,6 +67,8 @@ impl HighestPtTracks {
 pub struct Summary {
     until: Until,
     layout: TrackLayout,
+    /// Whether the detector measures time, and whole events are searched.
+    uses_time: bool,
     /// The momentum that is assumed in a telescope, in GeV.
     assumed_momentum: f64,
     /// The tracks that cross the device under test, and those that it has a hit of, if there is such a device.
@@ -77,7 +82,8 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn new(&PreparedRun { until, ref config, .. }: &PreparedRun, layout: &TrackLayout) -> Self {
+    pub fn new(prepared: &PreparedRun, layout: &TrackLayout) -> Self {
+        let (until, config) = (prepared.until, &prepared.config);
         let rates = (until >= Until::Selections).then(|| rates::new(&config.selections.lines));
         Self {
             until,
@@ -86,6 +92,7 @@ impl Summary {
             under_test: (until >= Until::Tracks && !config.planes.under_test.is_empty())
                 .then_some([0; 2]),
             events: 0,
+            uses_time: prepared.apparatus.detector.has_time() && prepared.regions.is_none(),
             failures: 0,
             crowded: 0,
             totals: [0; ROWS.len()],
@@ -116,6 +123,12 @@ impl Summary {
     pub fn why_nothing_is_found(&self) -> Option<&'static str> {
         let [_, measurements, seeds, _, tracks, ..] = self.totals;
         let (stage, found, cause) = match self.layout.finder {
+            Finder::Collisions if self.uses_time => (
+                Until::Tracks,
+                usize::from(tracks * MAX_MEASUREMENTS_PER_TIMED_TRACK >= measurements),
+                "few of the measurements are on tracks. Check that their times are c·t in mm, and include the time of \
+                 flight",
+            ),
             Finder::Collisions => (
                 Until::Seeds,
                 seeds + tracks,

@@ -96,6 +96,12 @@ impl Args {
             (ResultTable::Vertices, has_vertices, true, false),
             (ResultTable::TrackWeights, has_vertices, false, self.weights),
             (ResultTable::SecondaryVertices, prepared.secondary_vertices, false, true),
+            (
+                ResultTable::Extrapolations,
+                has_tracks && !prepared.config.extrapolation.surfaces.is_empty(),
+                true,
+                false,
+            ),
         ];
         let choose = |(table, can_be_filled, is_default, is_added): (_, bool, bool, bool)| {
             can_be_filled.then(|| (table, is_added || self.names(table).unwrap_or(is_default)))

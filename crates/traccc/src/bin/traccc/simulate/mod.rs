@@ -96,6 +96,10 @@ struct SimulationArgs {
     /// Switch energy loss off
     #[arg(long, help_heading = "Transport")]
     no_energy_loss: bool,
+    /// Switch the bremsstrahlung of electrons off, and keep their loss by ionisation
+    #[arg(long, help_heading = "Transport")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    no_bremsstrahlung: bool,
     /// Stop a particle after this many turns in the magnetic field
     #[arg(long, value_name = "TURNS", default_value_t = 0.5, help_heading = "Transport")]
     max_turns: f64,
@@ -204,6 +208,7 @@ impl Args {
             .time_spread(settings.time_spread.unwrap_or(0.0))
             .scattering(!settings.no_scattering)
             .energy_loss(!settings.no_energy_loss)
+            .bremsstrahlung(!settings.no_bremsstrahlung)
             .max_turns(settings.max_turns)
             .charge_spread(settings.charge_spread)
             .noise(settings.noise)
