@@ -8,25 +8,6 @@ use crate::occupancy::Occupancy;
 use crate::table::Table;
 use crate::{Error, Source};
 
-/// The number of cells with a time, from the start of a table, by which the times' unit is checked.
-const CHECKED_TIMES: usize = 500;
-/// The least interquartile range of those times, in units of their resolution. Their errors alone give 1.35.
-const MIN_TIME_SPREAD: f64 = 0.3;
-
-/// Fails if `times`, each in units of its resolution, lie closer together than their errors allow, as times in ns do.
-fn check_time_unit(source: &Source, mut times: Vec<f64>) -> Result<(), Error> {
-    times.sort_by(f64::total_cmp);
-    let quartile = |number: usize| times[number * CHECKED_TIMES / 4];
-    let spread = if times.len() == CHECKED_TIMES { quartile(3) - quartile(1) } else { 0.0 };
-    // Coarse times may all be equal.
-    if spread > 0.0 && spread < MIN_TIME_SPREAD {
-        let cause = "the timestamps differ by far less than the modules' `time_resolution`. Both must be c·t in mm, \
-                     which is 299.79 times a time in ns";
-        return Err(Error::in_file(source, cause));
-    }
-    Ok(())
-}
-
 /// Returns the table of cells of the built-in event: tt̄ at pile-up 200 in the TrackML detector.
 pub fn sample() -> Source {
     Source::built_in(traccc_data::SAMPLE_CELLS)
@@ -47,9 +28,11 @@ pub fn read_cells(source: &Source, detector: &Detector) -> Result<Event, Error> 
     // ACTS called this column `module_id` until 2021.
     let module =
         table.column("geometry_id").or_else(|error| table.optional("module_id")?.ok_or(error))?;
-    let (has_time, mut times) = (detector.has_time(), Vec::new());
-    let time =
-        if has_time { Some(table.column("timestamp")?) } else { table.optional("timestamp")? };
+    let time = if detector.has_time() {
+        Some(table.column("timestamp")?)
+    } else {
+        table.optional("timestamp")?
+    };
     let mut event = Event::builder(detector);
     let mut occupancy = Occupancy::new(detector);
     table.for_each_row(|row| {
@@ -57,16 +40,12 @@ pub fn read_cells(source: &Source, detector: &Detector) -> Result<Event, Error> 
             (row.get(module)?, row.get_all([channel0, channel1])?, row.get(value)?);
         occupancy.add(module, channels);
         let time = time.map_or(Ok(0.0), |time| row.get(time))?;
-        if has_time && time != 0.0 && times.len() < CHECKED_TIMES {
-            let resolution =
-                detector.segmentation(module).map_or(0.0, |cells| cells.time_resolution);
-            times.extend((resolution > 0.0).then(|| f64::from(time) / resolution));
-        }
         event.timed_cell(module, channels, value, time).map_err(|cause| row.error(cause))
     })?;
-    check_time_unit(source, times)?;
     occupancy.check(source)?;
-    event.try_build().map_err(|cause| Error::in_file(source, cause))
+    let event = event.try_build().map_err(|cause| Error::in_file(source, cause))?;
+    event.check_times(detector).map_err(|cause| Error::in_file(source, cause))?;
+    Ok(event)
 }
 
 /// Writes `cells` as a `-cells.csv` that [`read_cells`] reads back to the same bits. Fails if

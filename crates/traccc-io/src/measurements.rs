@@ -61,5 +61,7 @@ pub fn read_measurements(source: &Source, detector: &Detector) -> Result<Event, 
             .timed_measurement(row.get(module)?, local, variance, time)
             .map_err(|cause| row.error(cause))
     })?;
-    event.try_build().map_err(|cause| Error::in_file(source, cause))
+    let event = event.try_build().map_err(|cause| Error::in_file(source, cause))?;
+    event.check_times(detector).map_err(|cause| Error::in_file(source, cause))?;
+    Ok(event)
 }

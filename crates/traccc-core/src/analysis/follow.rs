@@ -3,7 +3,7 @@
 //! The filter uses the hits on the side of the surface that has more. Before the first hit and beyond the last, that
 //! is all of them, and the covariance has the scattering on the way exactly once.
 
-use algebra::{Matrix, Real, Symmetric5};
+use algebra::{Matrix, Real, Symmetric5, Vector3};
 use detray::geometry::Frame;
 use detray::material::Slab;
 use detray::stepper::Stepper;
@@ -18,11 +18,16 @@ use crate::kalman::{CovarianceActor, Prediction, frame_rotation, rotate_frame};
 use crate::kernel::Memory;
 
 /// An actor that transports a covariance. Once it has a target, it keeps the last state before that, and stops there.
+///
+/// It also stops where the track may have crossed the target and come back since the last surface.
 struct Towards<S: Real> {
     actor: CovarianceActor<S>,
     radiation_variance: S,
     /// The target, with a `side` that is negative before it in the direction of propagation.
     target: Option<Target<S>>,
+    sense: Sense,
+    /// The strength of the field at the last hit.
+    field: S,
     last: (FreeState<S>, Symmetric5<S>),
     /// The path that remains after `last`, in mm.
     max_path: S,
@@ -37,8 +42,13 @@ impl<S: Real> Actor<S> for Towards<S> {
     #[inline(always)]
     fn arrived(&mut self, _: bool, state: &FreeState<S>, path: S) -> bool {
         let Some(target) = &self.target else { return true };
-        let is_before =
-            target.side(state.position, state.direction) < S::ZERO && path < self.max_path;
+        let approaches =
+            |state: &FreeState<S>| target.slope(state, Vector3::ZERO) * self.sense.sign() > S::ZERO;
+        let has_turned = (approaches(&self.last.0) && !approaches(state))
+            || (path * self.field * state.qop).abs() > S::PI;
+        let is_before = target.side(state.position, state.direction) < S::ZERO
+            && path < self.max_path
+            && !(has_turned && target.can_be_grazed());
         if is_before {
             (self.last, self.max_path) = ((*state, self.actor.covariance), self.max_path - path);
         }
@@ -104,17 +114,38 @@ impl<S: Real> Follower<S> {
                 refit.incoming_hits(memory, event, &track)
             };
         }
+        // Between two hits, a track may turn away from the target after it has crossed it.
+        let (mut approached, mut has_turned) = (false, false);
+        let may_turn = target.can_be_grazed() && self.reference.is_plane == 0;
         before = refit.hits_while(
             memory,
             event,
             &track,
             before,
             #[inline(always)]
-            |position| target.side(position, start.direction) < S::ZERO,
+            |position| {
+                // A circle meets its chord at equal angles at both ends.
+                let (chord, initial) = (position - start.position, start.direction);
+                let mirrored =
+                    chord * (S::of(2.0) * chord.dot_xy(initial) / chord.dot_xy(chord)) - initial;
+                let state = FreeState {
+                    position,
+                    direction: Vector3 { z: initial.z, ..mirrored },
+                    ..start
+                };
+                let (is_before, approaches) = (
+                    target.side(position, initial) < S::ZERO,
+                    target.slope(&state, Vector3::ZERO) > S::ZERO,
+                );
+                (has_turned, approached) =
+                    (may_turn && is_before && approached && !approaches, approaches);
+                is_before && !has_turned
+            },
         );
 
         // The filter first runs inwards. To end going outwards, it then starts afresh from the first hit.
-        let last_sense = if 2 * before > track.hits { Sense::Forward } else { Sense::Backward };
+        let last_sense =
+            if has_turned || 2 * before > track.hits { Sense::Forward } else { Sense::Backward };
         let last_place = if last_sense == Sense::Forward { before - 1 } else { before };
         let (mut sense, mut place, (mut propagator, covariance)) =
             (Sense::Backward, track.hits - 1, refit.start(memory, index));
@@ -128,6 +159,8 @@ impl<S: Real> Follower<S> {
             actor,
             radiation_variance: self.radiation_variance,
             target: None,
+            sense: last_sense,
+            field: S::ZERO,
             last: (propagator.state, covariance),
             max_path: self.max_path,
         };
@@ -182,6 +215,8 @@ impl<S: Real> Follower<S> {
             propagator.leave(detector, &crossing, &mut towards);
             if sense == last_sense && place == last_place {
                 towards.target = Some(Target { sign: target.sign * sense.sign(), ..target });
+                (towards.field, towards.last) =
+                    (field.norm(), (propagator.state, towards.actor.covariance));
             } else {
                 place = if sense == Sense::Forward { place + 1 } else { place - 1 };
             }

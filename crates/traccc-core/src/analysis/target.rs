@@ -73,6 +73,13 @@ impl<S: Real> Target<S> {
             }
     }
 
+    /// Returns whether a track that bends in x-y can cross the surface and come back.
+    #[inline(always)]
+    pub fn can_be_grazed(&self) -> bool {
+        self.frame == Frame::Cylinder
+            || (self.frame == Frame::Plane && self.placement.w.perp() > S::ZERO)
+    }
+
     /// Moves `state` and its `covariance` onto the surface through no material, by Newton's method where that can
     /// be trusted. Returns `None` if it takes more than `max_path` mm, or the track turns away when it goes backward.
     #[inline(always)]
@@ -84,6 +91,10 @@ impl<S: Real> Target<S> {
         sense: Sense,
         mut max_path: S,
     ) -> Option<(FreeState<S>, Symmetric5<S>)> {
+        let last_step = match self.frame {
+            Frame::Cylinder => S::of(LAST_STEP).lesser(self.radius * S::of(0.01)),
+            _ => S::of(LAST_STEP),
+        };
         for _ in 0..MAX_STEPS {
             let field = stepper.field(constants, state.position);
             let (side, bending) =
@@ -100,7 +111,7 @@ impl<S: Real> Target<S> {
                 || (slope <= S::ZERO && sense == Sense::Backward)
             {
                 break;
-            } else if slope > S::ZERO && side.abs() < slope * S::of(LAST_STEP) {
+            } else if slope > S::ZERO && side.abs() < slope * last_step {
                 state.step_parabolic(path, field);
                 return Some((state, covariance));
             }

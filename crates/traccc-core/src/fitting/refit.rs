@@ -100,7 +100,7 @@ impl<S: Real> Refit<S> {
         event: u32,
         track: &Track<S>,
         mut first: u32,
-        test: impl Fn(algebra::Vector3<S>) -> bool,
+        mut test: impl FnMut(algebra::Vector3<S>) -> bool,
     ) -> u32 {
         let direction = super::perigee_state(track).direction;
         while first < track.hits {

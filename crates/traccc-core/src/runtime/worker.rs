@@ -49,7 +49,7 @@ fn check(chain: &Chain, events: Events<'_>) -> Result<(), Error> {
     } else if events.len > 1 << 16 {
         Err(Error::Limit("a batch may have at most 65,536 events"))
     } else {
-        Ok(())
+        events.originals().try_for_each(|event| event.check_times(detector)).map_err(Error::Input)
     }
 }
 

@@ -45,9 +45,9 @@ pub(super) fn optional_reals(has: bool, values: &[f64]) -> Field<'_> {
     Field::Reals(if has { values } else { &[] })
 }
 
-/// Returns the values of the columns `t,var_t`. An infinite variance says that there is no time.
+/// Returns the values of the columns `t,var_t`. With no time, they are NaN and infinity.
 pub(super) fn time_values(time: Option<Time>) -> [f64; 2] {
-    time.map_or([0.0, f64::INFINITY], |time| [time.value, time.variance])
+    time.map_or([f64::NAN, f64::INFINITY], |time| [time.value, time.variance])
 }
 
 /// Returns the type and the name of each column in the `groups` of a header.

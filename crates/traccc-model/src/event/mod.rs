@@ -10,6 +10,7 @@ mod raw_record;
 mod region;
 #[cfg(test)]
 mod tests;
+mod times;
 mod upload;
 
 use std::sync::Arc;

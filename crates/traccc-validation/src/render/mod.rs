@@ -30,6 +30,8 @@ impl Report {
             "jets",
             "losses",
             "track_params",
+            "electrons",
+            "times",
             "vertices",
             "selections",
         ];

@@ -102,6 +102,47 @@ pub fn tracks_reach_surfaces_or_say_why_not(on: On) {
     }
 }
 
+/// The surfaces cut the tracks' circles near their far ends, between two layers or beyond the last.
+#[test]
+fn a_curling_track_is_given_at_its_first_crossing() {
+    let gun = gun_of(13, 150).pt(0.295..=0.305).eta(-0.5..=0.5);
+    let event = shoot(gun_in(&DETECTOR, gun)).cell_event(&DETECTOR).unwrap();
+    let mut config = Preset::Full.config();
+    let plane = Surface::Plane {
+        centre: [300.0, 0.0, 0.0],
+        normal: [1.0, 0.0, 0.0],
+        axis: [0.0, 1.0, 0.0],
+    };
+    let [near, far, tiny] =
+        [850.0, 900.0, 0.001].map(|radius| Surface::Cylinder { radius, z: None });
+    config.extrapolation.surfaces = vec![near, far, plane, tiny];
+    let result = on_cpu().config(config).build().unwrap().reconstruct(&event).unwrap();
+    let rows = Vec::from_iter(result.extrapolations());
+    let mut grazing = 0;
+    for (track, rows) in
+        result.tracks().zip(rows.chunks(4)).filter(|(track, _)| track.hits.len() > 6)
+    {
+        let radius = track.pt() / (2.0 * 0.299_792_458e-3);
+        let turn = |row: usize| {
+            (rows[row].state.unwrap().position[2] - track.z0) * track.theta.tan() / radius
+        };
+        let is_steep = track.eta().abs() > 0.2;
+        assert!(rows[0].state.is_some() && rows[1].state.is_some(), "{track:?}");
+        assert!(!is_steep || (turn(0) < turn(1) && turn(1) < 3.2), "{track:?}");
+        // The circle's greatest x is at this angle of turn.
+        let (greatest, at) = (
+            radius * (1.0 + track.qop.signum() * track.phi.sin()),
+            (track.qop.signum() * track.phi + TAU / 4.0).rem_euclid(TAU),
+        );
+        if greatest > 315.0 && at < 2.0 {
+            assert!(rows[2].state.is_some() && (!is_steep || turn(2) < at + 0.3), "{track:?}");
+            grazing += usize::from(greatest < 400.0);
+        }
+        assert!(rows[3].state.is_none_or(|state| Vector3::from(state.position).perp() < 0.0011));
+    }
+    assert!(grazing > 0);
+}
+
 /// Fits tracks without their first and their two last hits, and compares them with the truth on those planes.
 #[test]
 fn the_errors_have_the_material_on_the_way() {

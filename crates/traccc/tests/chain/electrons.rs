@@ -106,7 +106,7 @@ fn the_program_reports_electrons_and_refuses_what_the_gsf_cannot_do() {
     let shell = Shell::new();
     shell.run("simulate -o e --pdg 11 --pt 2:20 --particles 100 --events 1", 0);
     shell.run("reco e -o r --fitter gsf", 0);
-    shell.run("validate e r --json v.json", 0);
+    assert!(shell.run("validate e r --json v.json", 0)[0].contains("\nElectrons"));
     let electrons = &shell.json("v.json")["electrons"];
     assert!(electrons["double"].as_f64().unwrap() > 0.93);
     assert!(electrons["qop_relative"]["pull_width"].as_f64().unwrap() < 1.2);

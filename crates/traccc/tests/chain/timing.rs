@@ -208,7 +208,10 @@ fn the_program_simulates_reconstructs_and_validates_times() {
     for from in ["cells", "measurements"] {
         let [_, notes] =
             shell.run(&format!("reco e -o {from} --from {from} --digitization t.csv --weights"), 0);
-        shell.run(&format!("validate e {from} --json {from}.json"), 0);
+        assert!(
+            shell.run(&format!("validate e {from} --json {from}.json"), 0)[0]
+                .contains("\nTrack times")
+        );
         let report = shell.json(&format!("{from}.json"));
         let figure = |path: &str| report.pointer(path).unwrap().as_f64().unwrap();
         assert!(
@@ -237,22 +240,40 @@ fn the_program_simulates_reconstructs_and_validates_times() {
 
     // Times in ns make every particle faster than light.
     let cells = shell.read("e/event000000000-cells.csv");
-    let in_ns = cells.lines().map(|line| {
-        let mut fields = Vec::from_iter(line.split(',').map(String::from));
-        fields[4] =
-            fields[4].parse().map_or(fields[4].clone(), |time: f64| (time / 299.79).to_string());
-        fields.join(",") + "\n"
-    });
+    let changed = |table: &str, column: &str, change: fn(f64) -> f64| {
+        let column =
+            table.lines().next().unwrap().split(',').position(|name| name == column).unwrap();
+        String::from_iter(table.lines().map(|line| {
+            let mut fields = Vec::from_iter(line.split(',').map(String::from));
+            fields[column] = fields[column]
+                .parse()
+                .map_or(fields[column].clone(), |time| change(time).to_string());
+            fields.join(",") + "\n"
+        }))
+    };
+    let measurements = shell.read("e/event000000000-measurements.csv");
     let shell = shell
-        .with("event1-cells.csv", &String::from_iter(in_ns))
-        .with("event2-cells.csv", &cells.replace("timestamp", "x"));
-    shell.fails(
-        "reco event1-cells.csv --digitization t.csv",
-        "event1-cells.csv: the timestamps differ by far less",
-    );
+        .with("event1-cells.csv", &changed(&cells, "timestamp", |time| time / 299.79))
+        .with("event1-measurements.csv", &changed(&measurements, "time", |time| time / 299.79))
+        .with("event2-cells.csv", &cells.replace("timestamp", "x"))
+        .with("event3-cells.csv", &changed(&cells, "timestamp", |time| time + 1e9))
+        .with("event4-cells.csv", &changed(&cells, "timestamp", |_| 0.0));
+    shell.run("convert event1-cells.csv ns.raw", 0);
+    for input in ["event1-cells.csv", "event1-measurements.csv --from measurements", "ns.raw"] {
+        shell.fails(&format!("reco {input} --digitization t.csv"), "the times differ by far less");
+    }
     shell.fails(
         "reco event1-cells.csv --digitization ns.csv",
         "ns.csv, line 2: the time resolution",
     );
     shell.fails("reco event2-cells.csv --digitization t.csv", "timestamp");
+    shell.fails(
+        "reco event3-cells.csv --digitization t.csv",
+        "event3-cells.csv: the times are too far from 0",
+    );
+    assert!(
+        shell.run("reco event4-cells.csv -o none --digitization t.csv", 0)[1]
+            .contains("none of the hardest tracks")
+    );
+    assert!(shell.read("none/event000000004-track_params.csv").ends_with(",NaN,inf\n"));
 }

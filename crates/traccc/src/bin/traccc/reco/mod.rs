@@ -128,6 +128,11 @@ pub fn run(args: &Args) -> Result<()> {
     if let Some(cause) = summary.why_nothing_is_found().filter(|_| given.is_none()) {
         note!("warning: {cause}");
     }
+    if summary.lacks_times() {
+        note!(
+            "warning: the detector measures time, but none of the hardest tracks has a hit with a time"
+        );
+    }
     if summary.crowded() > 0 {
         note!(
             "warning: in {} of the events a region was too crowded to be searched completely; the counts \

@@ -150,6 +150,12 @@ impl Summary {
         (self.until >= stage && measurements > 0 && found == 0).then_some(cause)
     }
 
+    /// Returns whether the detector measures time, but none of the hardest tracks has one.
+    pub fn lacks_times(&self) -> bool {
+        let HighestPtTracks(tracks) = &self.hardest;
+        self.uses_time && !tracks.is_empty() && tracks.iter().all(|(_, track)| track.time.is_none())
+    }
+
     pub fn add(&mut self, entry: &Entry) {
         let Some(counts) = &entry.counts else { return self.failures += 1 };
         self.events += 1;
