@@ -42,10 +42,13 @@ impl<S: Real> Actor<S> for Towards<S> {
     #[inline(always)]
     fn arrived(&mut self, _: bool, state: &FreeState<S>, path: S) -> bool {
         let Some(target) = &self.target else { return true };
-        let approaches =
-            |state: &FreeState<S>| target.slope(state, Vector3::ZERO) * self.sense.sign() > S::ZERO;
-        let has_turned = (approaches(&self.last.0) && !approaches(state))
-            || (path * self.field * state.qop).abs() > S::PI;
+        let sign = self.sense.sign::<S>();
+        let (approached, approaches) = (
+            target.slope(&self.last.0, Vector3::ZERO) * sign > S::ZERO,
+            target.slope(state, Vector3::ZERO) * sign > S::ZERO,
+        );
+        let has_turned =
+            (approached && !approaches) || (path * self.field * state.qop).abs() > S::PI;
         let is_before = target.side(state.position, state.direction) < S::ZERO
             && path < self.max_path
             && !(has_turned && target.can_be_grazed());
