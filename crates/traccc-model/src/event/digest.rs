@@ -50,30 +50,38 @@ impl EventChecksum {
 }
 
 impl Event {
+    /// Returns the first cell and the module's index of each run, the cells, and their times if they have any. It
+    /// is safe to call on a raw event whose body is damaged.
+    pub(super) fn runs_cells_and_times(
+        &self,
+    ) -> (impl DoubleEndedIterator<Item = (u32, u32)>, &[u64], &[f32]) {
+        // The words of a raw record are its runs, its cells and its times. An event of cells has
+        // only the cells there, and the rest in `contents`.
+        let contents = self.contents();
+        let (raw_runs, rest) = self.words().0.split_at(contents.run_count - contents.runs.len());
+        let (cells, raw_times) = rest.split_at(self.cell_count());
+        let raw_runs = raw_runs.iter().map(|&word| (word as u32, (word >> 32) as u32));
+        let runs = contents.runs.iter().map(|run| (run.start, run.slot)).chain(raw_runs);
+        let times =
+            if raw_times.is_empty() { contents.times } else { bytemuck::cast_slice(raw_times) };
+        (runs, cells, times)
+    }
+
     /// Returns the number of the event's cells or measurements, and their checksum. It is safe to
     /// call on a raw event whose body is damaged.
     #[doc(hidden)]
     pub fn digest(&self, detector: &Detector) -> (u64, u32) {
         let modules = detector.geometry().modules();
         let id = |index: u32| modules.get(index as usize).map_or(0, |module| module.id());
-        // A run gives the first cell and the index of one module. The words of a raw record are its
-        // runs, its cells and its times. An event of cells has only the cells there, and the rest
-        // in `contents`.
-        let contents = self.contents();
-        let (raw_runs, rest) = self.words().0.split_at(contents.run_count - contents.runs.len());
-        let (cells, raw_times) = rest.split_at(self.cell_count());
-
+        let (runs, cells, times) = self.runs_cells_and_times();
         let mut sum = EventChecksum::default();
-        let raw_runs = raw_runs.iter().map(|&word| (word as u32, (word >> 32) as u32));
-        let runs = contents.runs.iter().map(|run| (run.start, run.slot)).chain(raw_runs);
         let mut rest = cells;
         for (start, module) in runs.rev() {
             let (before, module_cells) = rest.split_at(rest.len().min(start as usize));
             sum.add_words(id(module), module_cells);
             rest = before;
         }
-        let raw_times: &[f32] = bytemuck::cast_slice(raw_times);
-        contents.times.iter().chain(raw_times).for_each(|&time| sum.add_time(time));
+        times.iter().for_each(|&time| sum.add_time(time));
 
         if let Some(measurements) = self.given_measurements() {
             // Results refer to measurements by their rows, so their order counts.

@@ -13,17 +13,12 @@ const MAX_MEDIAN: f64 = 8e6;
 impl Event {
     /// Returns the module and the time of each cell or measurement that has one. It is safe on a damaged raw record.
     fn times(&self) -> impl Iterator<Item = (u32, f64)> {
-        let contents = self.contents();
-        let (raw_runs, rest) = self.words().0.split_at(contents.run_count - contents.runs.len());
-        let raw_times: &[f32] = bytemuck::cast_slice(&rest[self.cell_count()..]);
-        let raw_runs = raw_runs.iter().map(|&word| (word as u32, (word >> 32) as u32));
-        let runs = contents.runs.iter().map(|run| (run.start, run.slot)).chain(raw_runs);
+        let (contents, (runs, _, times)) = (self.contents(), self.runs_cells_and_times());
         let (mut runs, mut module) = (runs.peekable(), 0);
-        let of_cells =
-            (0..).zip(contents.times.iter().chain(raw_times)).map(move |(cell, &time)| {
-                module = runs.next_if(|run| run.0 <= cell).map_or(module, |run| run.1);
-                (module, f64::from(time))
-            });
+        let of_cells = (0..).zip(times).map(move |(cell, &time)| {
+            module = runs.next_if(|run| run.0 <= cell).map_or(module, |run| run.1);
+            (module, f64::from(time))
+        });
         let of_measurements = contents.points.iter().zip(contents.point_times);
         let of_measurements = of_measurements.map(|(point, time)| (point.module, time.value));
         of_cells.chain(of_measurements).filter(|&(_, time)| time != 0.0 && time.is_finite())
