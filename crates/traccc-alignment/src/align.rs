@@ -142,15 +142,14 @@ pub fn align(
             // The errors are those that this sample alone leaves. Narrow priors would hide them if the start is from it too.
             let priors = priors::priors(&parameters, &sums.equations, false);
             let system = System::new(&sums.equations, &parameters, priors, weak_mode, false)?;
-            let response = Response::of(&runs[0], &layouts[0], options.min_pt, &occupancy.fired)?;
+            let response = Response::of(&runs[0], &layouts[0], options.min_pt, &occupancy)?;
             let last = LastIteration {
                 sums: &sums,
                 system: &system,
                 tolerance: TOLERANCE * fitted as f64,
             };
-            let mut alignment =
+            let alignment =
                 Alignment::new(&runs[0], parameters, &last, &response, test_beam.is_some())?;
-            alignment.dead_modules += occupancy.dead_modules;
             return Ok(Alignment {
                 noisy_channels: occupancy.noisy_channels,
                 iterations,

@@ -17,7 +17,7 @@ const FALSE_MASK_PROBABILITY: f64 = 0.01;
 /// The distance, in channels, at which a narrow beam has ended.
 const FAR: i32 = 24;
 /// The number of nearest modules that a module without hits is compared with.
-const NEIGHBOURS: usize = 8;
+pub(crate) const NEIGHBOURS: usize = 8;
 /// The fewest events in which three quarters of those have fired, if it is dead.
 const MIN_NEIGHBOUR_COUNT: u32 = 20;
 
@@ -30,9 +30,10 @@ fn key(module: u32, [first, second]: [u32; 2]) -> u64 {
 pub(crate) struct Occupancy {
     /// The number of events in which each module has fired.
     pub fired: Vec<u32>,
-    /// The numbers of channels and of modules that are newly marked.
+    /// The number of channels that are newly masked.
     pub noisy_channels: usize,
-    pub dead_modules: usize,
+    /// The indices of the modules that are newly marked as dead.
+    pub dead_modules: Vec<usize>,
 }
 
 /// Adds the dead modules of `runs` to `conditions` and, if it `masks_noise`, their noisy channels.
@@ -148,9 +149,9 @@ fn is_noisy(count_at: impl Fn([i32; 2]) -> Option<f64>, mean: f64, threshold: f6
         && (!has_halo || far.any(|count| count > limit))
 }
 
-/// Marks the modules that have never `fired` although their neighbours often have. Returns the number of new marks.
-fn mark_dead(detector: &Detector, fired: &[u32], conditions: &mut Conditions) -> usize {
-    let (modules, mut dead) = (detector.geometry().modules(), 0);
+/// Marks the modules that have never `fired` although their neighbours often have. Returns those with a new mark.
+fn mark_dead(detector: &Detector, fired: &[u32], conditions: &mut Conditions) -> Vec<usize> {
+    let (modules, mut dead) = (detector.geometry().modules(), Vec::new());
     let (all, centre) = (Vec::from_iter(0..modules.len() as u32), |i: u32| {
         modules[i as usize].transform().translation
     });
@@ -172,7 +173,7 @@ fn mark_dead(detector: &Detector, fired: &[u32], conditions: &mut Conditions) ->
             let busy = nearest.iter().filter(|other| is_busy(other.1)).count();
             if 4 * busy >= 3 * nearest.len() && !conditions.module(id).is_dead {
                 conditions.module_mut(id).is_dead = true;
-                dead += 1;
+                dead.push(module as usize);
             }
         }
     }

@@ -7,6 +7,7 @@ use traccc_model::TrackLayout;
 
 use crate::Error;
 use crate::linearizer::{Linearizer, layer_of_module};
+use crate::occupancy::{NEIGHBOURS, Occupancy};
 use crate::run::Run;
 use crate::sums::COARSE_TRACKS;
 
@@ -17,29 +18,30 @@ const MIN_LAYER_CROSSINGS: u32 = 100;
 const SILENT: f64 = 0.2;
 const WORKING: f64 = 0.5;
 
-/// The modules, by index, whose state the tracks show to be other than the conditions say.
+/// The modules, by index, whose state the sample shows to be other than the first conditions say.
 #[derive(Debug, Default)]
 pub(crate) struct Response {
     /// Those that fire, but not where tracks cross them.
     pub lost: Vec<usize>,
-    /// Those that tracks cross, and that never fire.
+    /// Those that never fire, although tracks cross them or their many neighbours do fire.
     pub dead: Vec<usize>,
-    /// Those that are listed as dead, and have hits on tracks.
+    /// Those that are marked as dead, and have hits on tracks or are only silent because they are outside the beam.
     pub working: Vec<usize>,
 }
 
 impl Response {
-    /// Judges the modules by the first tracks of `run` above `min_pt`. `fired` has the number of events in which each
-    /// has fired. Fails if a whole layer is lost.
+    /// Judges the modules by the first tracks of `run` above `min_pt`, and by their `occupancy`. Fails if a whole
+    /// layer is lost.
     pub fn of(
         run: &Run<'_>,
         layout: &TrackLayout,
         min_pt: f64,
-        fired: &[u32],
+        occupancy: &Occupancy,
     ) -> Result<Self, Error> {
         let (detector, linearizer) =
             (&run.setup.detector, Linearizer::new(run, layout, min_pt, None)?);
         let (geometry, layers) = (detector.geometry(), layer_of_module(detector));
+        let Occupancy { fired, dead_modules, .. } = occupancy;
         // The tracks that cross each module, and those of them that have a hit in its layer.
         let (mut counts, mut tracks) = (vec![[0; 2]; layers.len()], 0);
         run.for_each_result(|result| {
@@ -83,7 +85,13 @@ impl Response {
                 if !is_dead && fired[module] > 0 {
                     sums = [sums[0] + own[0], sums[1] + own[1]];
                 }
+                // In a layer of few modules, the neighbours do not show whether the beam reaches this one.
+                let is_outside = own[0] < MIN_CROSSINGS && layer.modules.len() <= NEIGHBOURS;
                 match (is_dead, fired[module] > 0) {
+                    (true, false) if dead_modules.contains(&module) => {
+                        if is_outside { &mut response.working } else { &mut response.dead }
+                            .push(module)
+                    }
                     _ if own[0] < MIN_CROSSINGS => {}
                     (true, true) if share(own) > WORKING => response.working.push(module),
                     (false, true) if share(own) < SILENT => response.lost.push(module),

@@ -12,7 +12,7 @@ use crate::batch::Batch;
 use crate::clustering::host::{Labels, MEASUREMENTS, ModuleOffsets, SortedCells, cluster_cells};
 use crate::clustering::{CopyTimes, Measurements, TimeClusters};
 use crate::fitting::{Paths, Tracks};
-use crate::propagation::Propagation;
+use crate::propagation::{GeneralPropagation, Propagation};
 use crate::runtime::{
     Const, Constant, Constants, Data, InputWriter, Launcher, Placer, Region, Rows, Stage,
 };
@@ -143,6 +143,7 @@ unsafe impl<S: Real> Stage<S> for TimeTracks {
     const NAME: &'static str = "track_times";
     type Inputs = (
         Const<Propagation<S>>,
+        Const<GeneralPropagation<S>>,
         Const<TimeVariances<S>>,
         Batch,
         Measurements<S>,
@@ -155,6 +156,7 @@ unsafe impl<S: Real> Stage<S> for TimeTracks {
         &self,
         (
             propagation,
+            Const(GeneralPropagation { detector, .. }),
             Const(TimeVariances(variances)),
             batch,
             measurements,
@@ -167,6 +169,7 @@ unsafe impl<S: Real> Stage<S> for TimeTracks {
         let (setup, [kaon, proton]) = (launcher.setup(), HEAVY_MASSES);
         launcher.items(FitTimes {
             paths: Paths::new(setup, (propagation, batch, measurements, tracks)),
+            detector,
             masses: [setup.config.propagation.mass, kaon, proton].map(S::of),
             outlier_chi2: S::of(setup.config.timing.outlier_chi2),
             beam_spot: setup.conditions.beam_spot.map(S::of).into(),

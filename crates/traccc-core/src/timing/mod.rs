@@ -6,6 +6,7 @@
 #[cfg(feature = "std")]
 pub(crate) mod host;
 mod seeds;
+mod slowing;
 mod tracks;
 
 use algebra::Scalar;

@@ -1,11 +1,14 @@
 //! The kernel that fits the time of each track at the beam line.
 
 use algebra::{Real, Vector3};
+use detray::geometry::{DetectorView, General};
 use detray::parameters::QOP;
+use detray::{Goal, Propagator, Search, Sense};
 use traccc_model::records::{MASS_HYPOTHESES, Time, TrackTime};
 use vecmem::View;
 
 use super::inverse_beta;
+use super::slowing::Slowing;
 use crate::electrons::exp_of_minus;
 use crate::fitting::Paths;
 use crate::kernel::{ItemKernel, Memory};
@@ -16,12 +19,20 @@ const MAX_HITS: usize = 32;
 const PRIORS: [f64; MASS_HYPOTHESES] = [0.8, 0.1, 0.1];
 /// The χ² for each degree of freedom above which the hits that are kept disagree, and the errors grow with it.
 const TRUSTED_CHI2_PER_NDF: f64 = 4.0;
+/// The probability of a mass, and the delay in standard deviations of the track's time, above which a track is followed
+/// through the material to learn how it slows down.
+const SLOWING_PROBABILITY: f64 = 0.02;
+const SLOWING_SIGMAS: f64 = 0.2;
+/// The typical loss of energy of a fast particle on the way to its hits, in GeV. It only serves for that estimate.
+const TYPICAL_LOSS: f64 = 0.005;
 
 /// A hit with a time.
 #[derive(Clone, Copy)]
-struct TimedHit<S: Real> {
+pub(super) struct TimedHit<S: Real> {
     /// The path length from the beam line, in mm.
-    path: S,
+    pub path: S,
+    /// The time that the loss of energy adds to the flight, for each mass, in mm.
+    pub delays: [S; MASS_HYPOTHESES],
     time: S,
     /// The inverse variance of the time, in 1/mm².
     weight: S,
@@ -31,6 +42,7 @@ struct TimedHit<S: Real> {
 #[derive(Clone, Copy)]
 struct Mean<S: Real> {
     path: S,
+    delays: [S; MASS_HYPOTHESES],
     time: Time<S>,
     chi2: S,
     hits: u32,
@@ -41,6 +53,7 @@ struct Mean<S: Real> {
 #[repr(C)]
 pub struct FitTimes<S: Real> {
     pub(crate) paths: Paths<S>,
+    pub(crate) detector: DetectorView<General<S>>,
     /// The masses, in GeV.
     pub(crate) masses: [S; MASS_HYPOTHESES],
     pub(crate) outlier_chi2: S,
@@ -75,8 +88,9 @@ impl<S: Real> ItemKernel for FitTimes<S> {
             to_beam = (self.beam_spot - start.position).dot_xy(start.direction)
                 / start.direction.dot_xy(start.direction);
         }
+        let delays = [S::ZERO; MASS_HYPOTHESES];
         let (mut hits, mut len) =
-            ([TimedHit { path: S::ZERO, time: S::ZERO, weight: S::ZERO }; MAX_HITS], 0);
+            ([TimedHit { path: S::ZERO, delays, time: S::ZERO, weight: S::ZERO }; MAX_HITS], 0);
         self.paths.follow(
             memory,
             index,
@@ -88,6 +102,7 @@ impl<S: Real> ItemKernel for FitTimes<S> {
                 if time.is_measured() && len < MAX_HITS {
                     hits[len] = TimedHit {
                         path: passage.path - to_beam,
+                        delays,
                         time: time.value,
                         weight: S::ONE / time.variance,
                     };
@@ -95,7 +110,23 @@ impl<S: Real> ItemKernel for FitTimes<S> {
                 }
             },
         );
-        let fitted = self.fit(&hits[..len], start.qop, track.covariance[(QOP, QOP)]);
+        let (hits, detector, mut has_delays) =
+            (&mut hits[..len], self.detector.on(memory.constants), false);
+        let fitted = loop {
+            let fitted = self.fit(hits, start.qop, track.covariance[(QOP, QOP)]);
+            let Some(time) = &fitted else { break None };
+            if has_delays || !self.may_slow_down(time, start.qop, hits[hits.len() - 1].path) {
+                break fitted;
+            }
+            let mut slowing = Slowing::new(hits, self.masses, start.qop, -to_beam);
+            if let Some(mut propagator) = Propagator::locate(detector, start, Sense::Forward) {
+                let search = Search::direct_to(Goal::Exit).through_modules(true);
+                // The actor or the detector's edge ends the propagation, and the delays hold in either case.
+                _ = propagator.advance(detector, &self.paths.stepper, search, &mut slowing);
+            }
+            slowing.pass_hits(S::INFINITY);
+            has_delays = true;
+        };
         let none = TrackTime {
             times: [Time::UNMEASURED; MASS_HYPOTHESES],
             probabilities: [S::ZERO; MASS_HYPOTHESES],
@@ -105,6 +136,21 @@ impl<S: Real> ItemKernel for FitTimes<S> {
 }
 
 impl<S: Real> FitTimes<S> {
+    /// Returns whether a loss of energy may shift the `fitted` time of a likely mass, for hits up to `path` mm away.
+    #[inline(always)]
+    fn may_slow_down(&self, fitted: &TrackTime<S>, qop: S, path: S) -> bool {
+        let mut may = false;
+        for i in 0..MASS_HYPOTHESES {
+            // d(1/β)/dE = −m²/p³, and the loss grows as 1/β².
+            let ratio = (self.masses[i] * qop).squared();
+            let delay = S::of(TYPICAL_LOSS) * (S::ONE + ratio) * ratio * qop * path;
+            may |= fitted.probabilities[i] > S::of(SLOWING_PROBABILITY)
+                && delay.squared()
+                    > S::of(SLOWING_SIGMAS * SLOWING_SIGMAS) * fitted.times[i].variance;
+        }
+        may
+    }
+
     /// Returns the times of a track with these `hits`, `qop` and variance of q/p.
     ///
     /// The likeliest mass decides which hits are outliers, so a slow proton keeps its hits when it is taken for a pion.
@@ -113,10 +159,12 @@ impl<S: Real> FitTimes<S> {
         if hits.is_empty() {
             return None;
         }
-        let mut best = Mean { path: S::ZERO, time: Time::UNMEASURED, chi2: S::ZERO, hits: 0 };
+        let delays = [S::ZERO; MASS_HYPOTHESES];
+        let mut best =
+            Mean { path: S::ZERO, delays, time: Time::UNMEASURED, chi2: S::ZERO, hits: 0 };
         let (mut costs, mut least) = ([S::ZERO; MASS_HYPOTHESES], S::INFINITY);
         for i in 0..MASS_HYPOTHESES {
-            let mean = self.mean_without_outliers(hits, inverse_beta(self.masses[i] * qop));
+            let mean = self.mean_without_outliers(hits, i, qop);
             let dropped = S::of_integer(hits.len() as u32 - mean.hits);
             costs[i] =
                 S::HALF * dropped.mul_add(self.outlier_chi2, mean.chi2) - S::of(PRIORS[i]).ln();
@@ -133,7 +181,7 @@ impl<S: Real> FitTimes<S> {
             let slowness = inverse_beta(self.masses[i] * qop);
             let by_qop = best.path * self.masses[i].squared() * qop / slowness;
             fitted.times[i] = Time {
-                value: (-best.path).mul_add(slowness, best.time.value),
+                value: (-best.path).mul_add(slowness, best.time.value - best.delays[i]),
                 variance: by_qop.squared().mul_add(qop_variance, best.time.variance * scale),
             };
             fitted.probabilities[i] = exp_of_minus(costs[i] - least);
@@ -149,12 +197,13 @@ impl<S: Real> FitTimes<S> {
         is_valid.then_some(fitted)
     }
 
-    /// Returns the means of the `hits` that agree with a speed of 1/`slowness`. It drops the worst hit while that is
-    /// an outlier and there are more than two.
+    /// Returns the means of the `hits` that agree with `qop` and the mass of this `hypothesis`. It drops the worst hit
+    /// while that is an outlier and there are more than two.
     #[inline(always)]
-    fn mean_without_outliers(&self, hits: &[TimedHit<S>], slowness: S) -> Mean<S> {
-        let mut dropped = 0u32;
+    fn mean_without_outliers(&self, hits: &[TimedHit<S>], hypothesis: usize, qop: S) -> Mean<S> {
+        let (slowness, mut dropped) = (inverse_beta(self.masses[hypothesis] * qop), 0u32);
         loop {
+            let mut delays = [S::ZERO; MASS_HYPOTHESES];
             let (mut sum, mut path, mut time) = (S::ZERO, S::ZERO, S::ZERO);
             for i in 0..hits.len() {
                 let weight = if dropped >> i & 1 == 0 { hits[i].weight } else { S::ZERO };
@@ -163,10 +212,17 @@ impl<S: Real> FitTimes<S> {
                     weight.mul_add(hits[i].path, path),
                     weight.mul_add(hits[i].time, time),
                 );
+                for k in 0..MASS_HYPOTHESES {
+                    delays[k] = weight.mul_add(hits[i].delays[k], delays[k]);
+                }
             }
             let (variance, kept) = (S::ONE / sum, hits.len() as u32 - dropped.count_ones());
+            for k in 0..MASS_HYPOTHESES {
+                delays[k] *= variance;
+            }
             let mut mean = Mean {
                 path: path * variance,
+                delays,
                 time: Time { value: time * variance, variance },
                 chi2: S::ZERO,
                 hits: kept,
@@ -174,9 +230,9 @@ impl<S: Real> FitTimes<S> {
             let (mut worst, mut greatest) = (0, self.outlier_chi2);
             for i in 0..hits.len() {
                 let hit = &hits[i];
-                let chi2 =
-                    (mean.path - hit.path).mul_add(slowness, hit.time - mean.time.value).squared()
-                        * hit.weight;
+                let later =
+                    (hit.time - mean.time.value) - (hit.delays[hypothesis] - delays[hypothesis]);
+                let chi2 = (mean.path - hit.path).mul_add(slowness, later).squared() * hit.weight;
                 if dropped >> i & 1 == 0 {
                     mean.chi2 += chi2;
                     // The hit has pulled the mean towards itself.

@@ -8,10 +8,12 @@ use algebra::Real;
 use traccc_model::records::{MASS_HYPOTHESES, Time, TrackTime};
 
 use super::event_slice::EventSlice;
-use super::finder::{damping, likelihood};
+use super::finder::{MAX_SIGMAS, damping, likelihood};
 
 /// The share of tracks whose time has nothing to do with their collision's.
 const WRONG_TIMES: f64 = 0.02;
+/// The probability below which a mass is left out. Far more tracks than that have a wrong time.
+const LEAST_PROBABILITY: f64 = 1e-4;
 /// The peak of Student's t with ν = 7, times 2√π. The mean density of a unit Gaussian is 1/(2√π).
 const PEAK: f64 = 1.365;
 /// The χ² of two times up to which they may be those of one collision.
@@ -66,6 +68,9 @@ impl<S: Real> Times<'_, S> {
     #[inline(always)]
     pub fn density_ratio(&self, own: &Time<S>, other: &Time<S>) -> S {
         let variance = own.variance + other.variance;
+        if are_far_apart(own, other) {
+            return S::ZERO;
+        }
         // Times that are coarser than the spread say nothing.
         let peak = S::ONE.greater(S::of(PEAK) * self.spread / variance.sqrt());
         peak * likelihood(damping(own.chi2(other)))
@@ -80,6 +85,9 @@ impl<S: Real> Times<'_, S> {
             return Agreement { factor: S::ONE, weight, moment };
         }
         for i in 0..MASS_HYPOTHESES {
+            if probabilities[i] < S::of(LEAST_PROBABILITY) || are_far_apart(&times[i], vertex) {
+                continue;
+            }
             let term =
                 S::of(1.0 - WRONG_TIMES) * probabilities[i] * self.density_ratio(&times[i], vertex);
             let own = term * damping(times[i].chi2(vertex)) / times[i].variance;
@@ -95,6 +103,13 @@ impl<S: Real> Times<'_, S> {
     pub fn cost(&self, time: &Time<S>) -> S {
         S::HALF * S::ONE.greater(self.spread.squared() / time.variance).ln()
     }
+}
+
+/// Returns whether two times are too far apart to have any likelihood. Most pairs are, and this test needs no division.
+#[inline(always)]
+fn are_far_apart<S: Real>(one: &Time<S>, other: &Time<S>) -> bool {
+    (one.value - other.value).squared()
+        > S::of(MAX_SIGMAS * MAX_SIGMAS) * (one.variance + other.variance)
 }
 
 /// Returns `likelihood` times the factor for the times of `track` and of the current candidate or vertex `v`.

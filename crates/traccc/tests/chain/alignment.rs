@@ -128,6 +128,16 @@ fn a_telescope_is_aligned_from_a_millimetre(on: On) {
 }
 
 #[test]
+fn a_plane_outside_the_beam_is_not_dead() {
+    let (detector, mut aside) = (pixels(), Conditions::default());
+    aside.module_mut(4).shift[0] = 20.0;
+    let builder = tracker(&detector, |_| ()).conditions(aside.clone());
+    let alignment =
+        aligned(&builder, &triggers(&detector, &aside, 150), &Options::default()).unwrap();
+    assert!(!alignment.conditions.module(4).is_dead && alignment.dead_modules == 0);
+}
+
+#[test]
 fn references_stay_and_failures_say_why() {
     let (detector, mut truth, mut options) = (pixels(), displaced_planes(0.5), Options::default());
     *truth.module_mut(7) = Default::default();

@@ -142,9 +142,33 @@ fn slow_protons_keep_their_tracks_and_their_vertex() {
         let as_protons =
             run(to_vertices(detector).config(config_with(&["propagation.mass=0.938272"])), &event);
         assert!(
-            time_pulls(&truth, &with)[0] > 5.0 && time_pulls(&truth, &as_protons)[0].abs() < 1.0
+            time_pulls(&truth, &with)[0] > 5.0 && time_pulls(&truth, &as_protons)[0].abs() < 0.3
         );
     }
+}
+
+#[test]
+fn times_in_ps_or_without_the_flight_are_refused() {
+    let gun = pions(100).vertices(5).pt(0.5..=3.0).eta(-3.5..=3.5);
+    let truth = shoot(gun_in(&TIMED, gun).time_spread(54.0));
+    let reconstructor = to_vertices(&TIMED).until(Until::Measurements).build().unwrap();
+    let outcome = |change: &dyn Fn(f32, f32) -> f32| {
+        let mut event = Event::builder(&TIMED);
+        for cell in truth.cell_event(&TIMED).unwrap().cells(&TIMED).unwrap() {
+            let geometry = TIMED.geometry();
+            let module = &geometry.modules()[geometry.module_index(cell.module).unwrap() as usize];
+            let time = change(cell.time, module.transform().translation.norm() as f32);
+            let time = if is_pixel(cell.module) { time } else { 0.0 };
+            event.timed_cell(cell.module, cell.channels, cell.value, time).unwrap();
+        }
+        reconstructor.reconstruct(&event.build()).map(drop).map_err(|error| error.to_string())
+    };
+    assert!(outcome(&|time, _| time / 0.299_79).unwrap_err().contains("a time in ps"));
+    assert!(outcome(&|time, distance| time - distance).unwrap_err().contains("time of flight"));
+    // Slow particles, another origin of the clock and pure noise are all possible.
+    assert_eq!(outcome(&|time, distance| time + distance), Ok(()));
+    assert_eq!(outcome(&|time, _| time - 5000.0), Ok(()));
+    assert_eq!(outcome(&|time, _| 1.0 + (time * 1234.5).rem_euclid(7500.0)), Ok(()));
 }
 
 #[test]

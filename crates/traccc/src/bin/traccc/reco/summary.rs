@@ -67,8 +67,10 @@ impl HighestPtTracks {
 pub struct Summary {
     until: Until,
     layout: TrackLayout,
-    /// Whether the detector measures time, and whole events are searched.
+    /// Whether the detector measures time.
     uses_time: bool,
+    /// Whether only regions of interest are searched, which leaves most measurements without a track.
+    has_regions: bool,
     /// The momentum that is assumed in a telescope, in GeV.
     assumed_momentum: f64,
     /// The tracks that cross the device under test, and those that it has a hit of, if there is such a device.
@@ -92,7 +94,8 @@ impl Summary {
             under_test: (until >= Until::Tracks && !config.planes.under_test.is_empty())
                 .then_some([0; 2]),
             events: 0,
-            uses_time: prepared.apparatus.detector.has_time() && prepared.regions.is_none(),
+            uses_time: prepared.apparatus.detector.has_time(),
+            has_regions: prepared.regions.is_some(),
             failures: 0,
             crowded: 0,
             totals: [0; ROWS.len()],
@@ -123,7 +126,7 @@ impl Summary {
     pub fn why_nothing_is_found(&self) -> Option<&'static str> {
         let [_, measurements, seeds, _, tracks, ..] = self.totals;
         let (stage, found, cause) = match self.layout.finder {
-            Finder::Collisions if self.uses_time => (
+            Finder::Collisions if self.uses_time && !self.has_regions => (
                 Until::Tracks,
                 usize::from(tracks * MAX_MEASUREMENTS_PER_TIMED_TRACK >= measurements),
                 "few of the measurements are on tracks. Check that their times are c·t in mm, and include the time of \
