@@ -27,7 +27,7 @@ use super::PrimaryCuts;
 use super::beam_line::TrackAtBeamLine;
 use super::event_slice::EventSlice;
 use super::linearized::LinearizedTrack;
-use super::times::{SAME_TIME_CHI2, Times, in_time};
+use super::times::{SAME_TIME_CHI2, Times, differ, in_time};
 
 /// The number of times that candidates are seeded.
 const ROUNDS: u32 = 2;
@@ -94,19 +94,10 @@ pub(super) fn background<S: Real>(
     times: &Option<Times<'_, S>>,
 ) -> S {
     let near = positions.within(|other| other.z, track.constrained_z, cuts.reach());
-    let mut others = S::of_integer((near.end - near.start).saturating_sub(1));
-    if let Some(times) = times {
-        let own = times.likeliest(index);
-        others = S::ZERO;
-        for i in near {
-            let other = positions.get(i).track;
-            others += if other == index {
-                S::ZERO
-            } else {
-                times.density_ratio(&own, &times.likeliest(other))
-            };
-        }
-    }
+    let others = match times {
+        Some(times) => times.neighbours(index, near),
+        None => S::of_integer((near.end - near.start).saturating_sub(1)),
+    };
     let others = others / (S::TWO * cuts.reach());
     let displacement = track.beam_chi2(cuts.beam_width) * S::of(1.0 / DOUBLING_CHI2);
     cuts.outlier_fraction.mul_add(others, cuts.background_density)
@@ -114,7 +105,7 @@ pub(super) fn background<S: Real>(
         / track.weight.sqrt()
 }
 
-/// Sets the [`background`] of each of the sorted `positions`. `scratch` has room for one element a track.
+/// Sets the [`background`] of each of the sorted `positions`, and their sorted `times`. `scratch` has room for one element a track.
 #[inline(always)]
 pub(super) fn add_background<S: Real>(
     block: &impl Block,
@@ -124,6 +115,13 @@ pub(super) fn add_background<S: Real>(
     scratch: EventSlice<'_, S>,
     times: &Option<Times<'_, S>>,
 ) {
+    if let Some(times) = times {
+        block.for_each(
+            positions.len,
+            #[inline(always)]
+            |i| times.sorted.set(i, times.likeliest(positions.get(i).track)),
+        );
+    }
     block.for_each(
         positions.len,
         #[inline(always)]
@@ -142,7 +140,7 @@ pub(super) fn add_background<S: Real>(
 /// Returns whether two times are those of different collisions.
 #[inline(always)]
 fn are_apart<S: Real>(one: Option<Time<S>>, other: Option<Time<S>>) -> bool {
-    matches!((one, other), (Some(one), Some(other)) if one.chi2(&other) > S::of(SAME_TIME_CHI2))
+    matches!((one, other), (Some(one), Some(other)) if differ(&one, &other, SAME_TIME_CHI2))
 }
 
 /// The state of one event's search. `factors` has room for one element a track, and `densities`, `candidates`
@@ -191,7 +189,7 @@ impl<S: Real> Finder<'_, S> {
     fn time_of(&self, i: u32) -> Option<Time<S>> {
         self.times.map(
             #[inline(always)]
-            |times| times.likeliest(self.tracks.get(i).track),
+            |times| times.sorted.get(i),
         )
     }
 
@@ -312,7 +310,7 @@ impl<S: Real> Finder<'_, S> {
                         VertexCandidate { z, weight_sum, variance: S::ZERO, assigned: S::ZERO },
                     );
                     if let Some(times) = &self.times {
-                        times.updated.set(known + rank, times.likeliest(tracks.get(i).track));
+                        times.updated.set(known + rank, times.sorted.get(i));
                     }
                 }
             },
@@ -343,8 +341,8 @@ impl<S: Real> Finder<'_, S> {
                         | ((other.weight_sum == own.weight_sum) & (j < i));
                     let mut is_close =
                         (other.z - own.z).squared() < separation * (own.variance + other.variance);
-                    if let Some(Times { updated, .. }) = self.times.filter(|_| is_close) {
-                        is_close = !are_apart(Some(updated.get(i)), Some(updated.get(j)));
+                    if let Some(Times { updated, .. }) = self.times {
+                        is_close &= !are_apart(Some(updated.get(i)), Some(updated.get(j)));
                     }
                     is_kept &= !(is_stronger & is_close);
                 }

@@ -166,6 +166,7 @@ unsafe impl<S: Real> Stage<S> for PrimaryVertexing {
 /// The times of the primary vertices and of their candidates. See the fields of [`TimeArrays`].
 #[derive(Clone, Copy)]
 pub(crate) struct VertexTimes<S: Real> {
+    sorted: View<Time<S>>,
     candidates: [View<Time<S>>; 2],
     vertices: View<Time<S>>,
 }
@@ -176,6 +177,7 @@ impl<S: Real> Data<S> for VertexTimes<S> {
     fn place(placer: &mut Placer<'_, S>) -> Self {
         let (rows, tracks) = (vertex_rows(placer), placer.tracks());
         Self {
+            sorted: placer.array(tracks),
             candidates: [(); 2].map(|()| placer.array(2 * tracks)),
             vertices: placer.output::<VertexTime<S>>(true, rows, tracks / 2).cast(),
         }
@@ -194,7 +196,7 @@ unsafe impl<S: Real> Stage<S> for TimedVertexing {
     fn launch<L: Scalar<Number = S>>(
         &self,
         (tracks, TrackTimes(track_times)): Self::Inputs,
-        (scratch, primaries, VertexTimes { candidates, vertices }): Self::Outputs,
+        (scratch, primaries, VertexTimes { sorted, candidates, vertices }): Self::Outputs,
         launcher: &mut Launcher<'_>,
     ) {
         let ((beam, bz), config) = (beam_and_field(launcher.setup()), launcher.config());
@@ -208,6 +210,7 @@ unsafe impl<S: Real> Stage<S> for TimedVertexing {
             times: TimeArrays {
                 spread: S::of(config.timing.collision_spread),
                 tracks: track_times,
+                sorted,
                 candidates,
                 vertices,
             },

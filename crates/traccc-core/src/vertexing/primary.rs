@@ -126,6 +126,8 @@ pub(crate) struct TimeArrays<S: Real> {
     /// The standard deviation of the collisions' times, in mm.
     pub spread: S,
     pub tracks: View<TrackTime<S>>,
+    /// The tracks' likeliest times, with the indices of the sorted positions.
+    pub sorted: View<Time<S>>,
     /// The times of both arrays of candidates, with the same indices.
     pub candidates: [View<Time<S>>; 2],
     /// The times of the vertices, with the same indices.
@@ -199,6 +201,7 @@ impl<S: Real> FindPrimaryVertices<S> {
             |arrays| Times {
                 spread: arrays.spread,
                 tracks: EventSlice { work, view: arrays.tracks, first, len },
+                sorted: EventSlice { work, view: arrays.sorted, first, len },
                 current: EventSlice { work, view: arrays.candidates[0], first: 2 * first, len: 0 },
                 updated: EventSlice { work, view: arrays.candidates[1], first: 2 * first, len: 0 },
             },

@@ -4,6 +4,8 @@
 //! the density for an unrelated collision. The first is a sum over the track's mass hypotheses, so a slow proton is
 //! not lost. The factor is 1 if either has no time, so tracks with and without time mix.
 
+use core::ops::Range;
+
 use algebra::Real;
 use traccc_model::records::{MASS_HYPOTHESES, Time, TrackTime};
 
@@ -16,6 +18,9 @@ const WRONG_TIMES: f64 = 0.02;
 const LEAST_PROBABILITY: f64 = 1e-4;
 /// The peak of Student's t with ν = 7, times 2√π. The mean density of a unit Gaussian is 1/(2√π).
 const PEAK: f64 = 1.365;
+/// Tracks whose times differ by fewer standard deviations than this count as each other's neighbours.
+const NEIGHBOUR_SIGMAS: f64 = 2.0;
+const SQRT_PI: f64 = 1.772;
 /// The χ² of two times up to which they may be those of one collision.
 pub(super) const SAME_TIME_CHI2: f64 = 9.0;
 
@@ -26,6 +31,8 @@ pub(super) struct Times<'a, S: Real> {
     pub spread: S,
     /// The time of each track, by its index in the event.
     pub tracks: EventSlice<'a, TrackTime<S>>,
+    /// The likeliest time of each track that is compatible with the beam, by rising z.
+    pub sorted: EventSlice<'a, Time<S>>,
     /// The time of each current candidate or vertex.
     pub current: EventSlice<'a, Time<S>>,
     /// The times of the candidates or vertices that will replace those.
@@ -57,6 +64,27 @@ impl<S: Real> Times<'_, S> {
         time
     }
 
+    /// Returns the effective number of the `sorted` tracks in the range `near` that may share a collision with `track`,
+    /// which is among them. One with no time counts as 1, and one at the same time as the ratio of the densities.
+    #[inline(always)]
+    pub fn neighbours(&self, track: u32, near: Range<u32>) -> S {
+        let own = self.likeliest(track);
+        let half_width = S::of(NEIGHBOUR_SIGMAS) * (S::TWO * own.variance).sqrt();
+        let ratio = S::of(SQRT_PI) * self.spread / half_width;
+        let (all, mut untimed, mut close) = (near.end - near.start, 0u32, 0u32);
+        for i in near {
+            let other = self.sorted.get(i);
+            untimed += u32::from(!other.is_measured());
+            close +=
+                u32::from(other.is_measured() & ((other.value - own.value).abs() < half_width));
+        }
+        if ratio > S::ONE {
+            S::of_integer(close.saturating_sub(1)).mul_add(ratio, S::of_integer(untimed))
+        } else {
+            S::of_integer(all.saturating_sub(1))
+        }
+    }
+
     /// Returns the least χ² of the time of `track` against `vertex`, for any mass.
     #[inline(always)]
     pub fn least_chi2(&self, track: u32, vertex: &Time<S>) -> S {
@@ -66,11 +94,8 @@ impl<S: Real> Times<'_, S> {
 
     /// Returns the factor on the likelihood for a track with the one time `own`, without the share of wrong times.
     #[inline(always)]
-    pub fn density_ratio(&self, own: &Time<S>, other: &Time<S>) -> S {
+    fn density_ratio(&self, own: &Time<S>, other: &Time<S>) -> S {
         let variance = own.variance + other.variance;
-        if are_far_apart(own, other) {
-            return S::ZERO;
-        }
         // Times that are coarser than the spread say nothing.
         let peak = S::ONE.greater(S::of(PEAK) * self.spread / variance.sqrt());
         peak * likelihood(damping(own.chi2(other)))
@@ -85,7 +110,9 @@ impl<S: Real> Times<'_, S> {
             return Agreement { factor: S::ONE, weight, moment };
         }
         for i in 0..MASS_HYPOTHESES {
-            if probabilities[i] < S::of(LEAST_PROBABILITY) || are_far_apart(&times[i], vertex) {
+            if probabilities[i] < S::of(LEAST_PROBABILITY)
+                || differ(&times[i], vertex, MAX_SIGMAS * MAX_SIGMAS)
+            {
                 continue;
             }
             let term =
@@ -105,11 +132,10 @@ impl<S: Real> Times<'_, S> {
     }
 }
 
-/// Returns whether two times are too far apart to have any likelihood. Most pairs are, and this test needs no division.
+/// Returns whether the χ² of two times exceeds `chi2`, with no division.
 #[inline(always)]
-fn are_far_apart<S: Real>(one: &Time<S>, other: &Time<S>) -> bool {
-    (one.value - other.value).squared()
-        > S::of(MAX_SIGMAS * MAX_SIGMAS) * (one.variance + other.variance)
+pub(super) fn differ<S: Real>(one: &Time<S>, other: &Time<S>, chi2: f64) -> bool {
+    (one.value - other.value).squared() > S::of(chi2) * (one.variance + other.variance)
 }
 
 /// Returns `likelihood` times the factor for the times of `track` and of the current candidate or vertex `v`.
