@@ -19,6 +19,7 @@
 //! reason, a search that exceeds a work limit discards all that it has found.
 
 mod binning;
+mod bottoms;
 mod buffer;
 mod circle;
 mod confirmation;

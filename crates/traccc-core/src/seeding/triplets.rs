@@ -7,6 +7,7 @@ use simt::Subgroup;
 use traccc_model::records::Spacepoint;
 use vecmem::AppendView;
 
+use super::bottoms::{Band, Rise};
 use super::buffer::Buffer;
 use super::tables::sector_bit;
 use super::window::{Interval, TrackBundle};
@@ -83,65 +84,6 @@ impl<S: Scalar> DoubletGeometry<S> {
     }
 }
 
-/// The band in the x-y plane in which a doublet's bottom point must be, for the triplet to pass the cut on d0.
-///
-/// A circle of curvature k through the middle point m and the top point t misses a point b by k D/2 − L, as in
-/// [`Circle::offset`]. D is (b − m)·(b − t), and L is linear in b. For the beam spot D is m·t, so a limit on
-/// d0 is a limit on how far k is from the prompt curvature.
-struct Band<S: Scalar> {
-    /// The factors of the x and y of b − m in L.
-    normal: [S; 2],
-    /// The greatest difference of k/2 from that of the prompt circle, in 1/mm.
-    half_width: S,
-    /// The variance of the miss, without the bottom point's own, is the first term plus the second times
-    /// |b − m|². It is an upper bound on the one that the filter uses.
-    variance: [S; 2],
-    /// The sine of the track's greatest angle to the radius.
-    sin_beta: S,
-}
-
-impl<S: Scalar> Band<S> {
-    /// The factor on `half_width` for the terms of second order.
-    const SLACK: f64 = 1.3;
-
-    /// Creates the band of `doublet`, whose angle of scattering has at most this variance.
-    #[inline(always)]
-    fn new(doublet: &DoubletGeometry<S>, cuts: &SeedCuts<S>, scattering: S) -> Self {
-        let (m, t) = (doublet.middle.position, doublet.top.position);
-        let (step, product) = (t - m, m.dot_xy(t));
-        let inverse_chord2 = S::ONE / step.dot_xy(step);
-        let scale = (S::of(-0.25).mul_add(doublet.prompt_curvature.squared(), inverse_chord2))
-            .greater(S::ZERO)
-            .sqrt();
-        let sin_beta = S::HALF * cuts.max_curvature * doublet.middle.r;
-        let twice_middle = S::TWO * doublet.middle_layer.across_variance(sin_beta);
-        let lever = (twice_middle + doublet.top_layer.across_variance(sin_beta)) * inverse_chord2;
-        Self {
-            normal: [-step.y * scale, step.x * scale],
-            half_width: S::of(Self::SLACK) * cuts.max_d0 / product.greater(S::of(1e-3)),
-            variance: [twice_middle, scattering + lever],
-            sin_beta,
-        }
-    }
-
-    /// Returns whether the point `b` of `layer` is in the band.
-    #[inline(always)]
-    fn contains(&self, doublet: &DoubletGeometry<S>, layer: &Layer<S>, b: Vector3<S>) -> S::Mask {
-        let from_middle = b - doublet.middle.position;
-        let product = from_middle.dot_xy(b - doublet.top.position);
-        let left = self.normal[0].mul_add(from_middle.x, self.normal[1] * from_middle.y);
-        let miss = (S::HALF * doublet.prompt_curvature).mul_add(product, -left).abs();
-        let excess = (-self.half_width).mul_add(product.abs(), miss).greater(S::ZERO);
-        let variance = self.variance[1].mul_add(
-            from_middle.dot_xy(from_middle),
-            self.variance[0] + layer.across_variance(self.sin_beta),
-        );
-        excess
-            .squared()
-            .is_at_most(S::of(Self::SLACK * ACCEPTANCE_SIGMAS * ACCEPTANCE_SIGMAS) * variance)
-    }
-}
-
 impl<S: Scalar> ItemKernel for FindTriplets<S> {
     type Item = S::Integer;
     const NAME: &'static str = "find_triplets";
@@ -208,6 +150,7 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
         };
 
         let band = Band::new(&doublet, &cuts, scattering);
+        let rise = Rise::new(&doublet, &cuts, slope, scattering);
 
         let (first_bin, mut tested) =
             (attributes.event() * tables.bins_per_event, S::Integer::from(0));
@@ -242,6 +185,11 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
                                 .abs()
                                 .is_at_most(window.slope.half.mul_add(dr, margin));
                         lanes &= band.contains(&doublet, &layer, b.position);
+                        if lanes.any() {
+                            let (step, variance) =
+                                (b.position - m.position, layer.z_variance(slope));
+                            lanes &= rise.contains(step, variance, cuts.max_triplet_chi2);
+                        }
                         if lanes.any() {
                             lanes &= grid.attributes::<S>(work, bottom).allows_slope(dz, dr);
                         }
