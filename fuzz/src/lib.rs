@@ -80,6 +80,14 @@ pub fn detector(bytes: &[u8]) -> Outcome {
     Ok(files.read().map(drop)?)
 }
 
+/// Reads ACTS's tracking geometry, or its material map beside a table of surfaces.
+pub fn acts_json(bytes: &[u8]) -> Outcome {
+    let (path, mut mapped) =
+        (file("acts.json", bytes), DetectorFiles::new(file("fixed.csv", seeds::SURFACES)));
+    mapped.material = vec![path.as_path().into()];
+    any([DetectorFiles::new(path).read().map(drop), mapped.read().map(drop)])
+}
+
 /// Reads the files of a detector in detray JSON.
 pub fn detray(bytes: &[u8]) -> Outcome {
     let texts = str::from_utf8(bytes)?.split('\x0c');

@@ -57,7 +57,7 @@ macro_rules! forms {
     };
 }
 
-pub fn targets() -> [Target; 12] {
+pub fn targets() -> [Target; 13] {
     let detector = format!("{SURFACES}\x0c{DIGITIZATION}\x0c{MATERIAL}");
     let events = texts([
         "geometry_id,channel0,channel1,timestamp,value\n512,3,0,1,0.5\n256,4,5,0,1e-2\n",
@@ -112,6 +112,7 @@ pub fn targets() -> [Target; 12] {
         ("containers", crate::containers, containers),
         ("events", crate::events, events),
         ("detector", crate::detector, detectors),
+        ("acts_json", crate::acts_json, acts_json()),
         ("detray", crate::detray, vec![detray()]),
         ("raw", crate::raw, vec![raw()]),
         ("cvf", crate::cvf, cvf()),
@@ -194,4 +195,26 @@ fn parquet(has_lists: bool) -> Vec<u8> {
     }
     group.close().unwrap();
     file.into_inner().unwrap()
+}
+
+/// Returns a tracking geometry and a material map of ACTS.
+fn acts_json() -> Vec<Vec<u8>> {
+    let slab = r#"{"material": [95.7, 465, 28, 14, 8e-5], "thickness": 1.5}"#;
+    let tube = format!(
+        r#"{{"surface_id": 1, "bounds": {{"type": "CylinderBounds", "values": [200, 300, 3.1416, 0]}},
+        "material": {{"type": "binned", "data": [[{slab}, {slab}], [{slab}, {{"material": null, "thickness": 0}}]],
+        "binUtility": {{"binningdata": [{{"value": "binZ", "bins": 2, "min": -300, "max": 300, "boundaries": [-300, 0, 300]}},
+        {{"value": "AxisPhi", "bins": 2, "min": -3.1416, "max": 3.1416}}]}}}}}}"#
+    );
+    texts([
+        &format!(
+            r#"{{"acts-geometry-volumes": {{"format-version": 1}}, "portals": [{{"surface_id": 1}}], "surfaces": [{tube},
+            {{"sensitive": true, "geo_id": {{"volume": 7, "sensitive": 1}}, "material": {{"type": "homogeneous", "data": [[{slab}]]}},
+            "bounds": {{"type": "RectangleBounds", "values": [-8, -36, 8, 36]}},
+            "transform": {{"rotation": [0, 0, 1, 1, 0, 0, 0, 1, 0], "translation": [50, 0, 0]}}}}]}}"#
+        ),
+        &format!(
+            r#"{{"Surfaces": {{"entries": [{{"volume": 5, "layer": 1, "value": {tube}}}]}}}}"#
+        ),
+    ])
 }

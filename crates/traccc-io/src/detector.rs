@@ -3,11 +3,12 @@
 
 use std::path::Path;
 
-use detray::builder::{Geometry, Module, Sheet, SurfaceMaterial};
+use detray::builder::{DetectorBuilder, Geometry, Module, Sheet, SurfaceMaterial};
 use detray::material::Material;
 use traccc_model::Detector;
 
 use crate::digitization::Digitization;
+use crate::material::Materials;
 use crate::surfaces::{self, ModuleInfo};
 use crate::{Error, Source, read_calibration};
 
@@ -18,18 +19,18 @@ const BUILT_IN_FIELD: f64 = 2.0;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct DetectorFiles {
-    /// The geometry: ACTS's `detectors.csv`, or a folder of detray JSON.
+    /// The geometry: ACTS's `detectors.csv` or `tracking-geometry.json`, or a folder of detray JSON.
     pub surfaces: Source,
     /// The division of each module into cells: a table, or ACTS's digitization JSON. By default the
     /// pitches in the table of surfaces are used. If there are none either, the detector accepts
     /// only measurements.
     pub segmentation: Option<Source>,
-    /// Tables of material for a `detectors.csv`. A module that no table covers is silicon of its
-    /// own thickness.
+    /// Tables of material, or ACTS's `material-map.json`. They replace the passive material of a
+    /// `tracking-geometry.json`. Without a map, a module that no table covers is silicon of its own thickness.
     pub material: Vec<Source>,
     /// Whether the sensors are the only material, in which case `material` is not read. Default
-    /// `false`. Reconstructing tracks requires that the material is stated: by this flag, by tables
-    /// in `material`, or by detray JSON that has material.
+    /// `false`. Reconstructing tracks requires that the material is stated: by this flag, by files
+    /// in `material`, or by a geometry in JSON that has material.
     pub sensors_only: bool,
     /// The table of cluster errors. By default they follow from a model of the sensor.
     pub calibration: Option<Source>,
@@ -72,6 +73,20 @@ impl DetectorFiles {
         self.surfaces.path().is_some_and(|path| path.is_dir())
     }
 
+    /// Returns whether the name of [`surfaces`](Self::surfaces) is that of a JSON file, which may be compressed.
+    fn is_json_file(&self) -> bool {
+        let name = self.surfaces.path().and_then(Path::file_name).unwrap_or_default();
+        name.to_string_lossy()
+            .split('.')
+            .skip(1)
+            .any(|extension| extension.eq_ignore_ascii_case("json"))
+    }
+
+    /// Returns whether the geometry is in a format that includes its material.
+    pub(crate) fn has_own_material(&self) -> bool {
+        self.is_detray() || self.is_json_file()
+    }
+
     pub(crate) fn is_built_in(&self) -> bool {
         self.surfaces.path().is_none()
     }
@@ -85,7 +100,7 @@ impl DetectorFiles {
     /// the files do not fit each other.
     pub fn read(&self) -> Result<Detector, Error> {
         let digitization = self.segmentation.as_ref().map(Digitization::read).transpose()?;
-        let (geometry, infos) = if self.is_detray() {
+        let (geometry, infos, has_material) = if self.is_detray() {
             let geometry = self.read_detray()?;
             // ACTS keeps a module's number in bits 8 to 27 of its identifier, or in bits 0 to 27 in
             // the layout of before September 2022. Numbers start at 1, so bits 8 to 27 can all be
@@ -99,20 +114,14 @@ impl DetectorFiles {
                 let thickness =
                     |index: usize| digitization.as_ref()?.thickness(infos[index].levels);
                 let bare = only_sensors(&geometry, thickness);
-                (bare.map_err(|cause| Error::in_file(&self.surfaces, cause))?, infos)
+                (bare.map_err(|cause| Error::in_file(&self.surfaces, cause))?, infos, true)
             } else {
-                (geometry, infos)
+                let has_material = has_material(&geometry);
+                (geometry, infos, has_material)
             }
-        } else if self.surfaces.path().and_then(|path| path.extension()) == Some("json".as_ref()) {
-            return Err(Error::in_file(
-                &self.surfaces,
-                "for detray JSON, give the folder of its files",
-            ));
         } else {
-            surfaces::read(&self.surfaces, self.tables(), digitization.as_ref())?
+            self.read_acts(digitization.as_ref())?
         };
-        let has_material =
-            if self.is_detray() { has_material(&geometry) } else { !self.material.is_empty() };
         let cells =
             geometry.modules().iter().zip(&infos).map(|(module, info)| match &digitization {
                 Some(digitization) => digitization.cells(module, info).map(Some),
@@ -133,6 +142,37 @@ impl DetectorFiles {
             .with_levels(infos.iter().map(|info| info.levels))
             .with_stated_material(self.sensors_only || has_material)
             .with_own_field(self.is_built_in().then_some(BUILT_IN_FIELD)))
+    }
+
+    /// Reads one of ACTS's files, and the material. Also returns a [`ModuleInfo`] for each of the geometry's modules, and
+    /// whether any file states the material.
+    fn read_acts(
+        &self,
+        digitization: Option<&Digitization>,
+    ) -> Result<(Geometry, Vec<ModuleInfo>, bool), Error> {
+        let (mut materials, is_stated) =
+            (Materials::default(), self.sensors_only || !self.material.is_empty());
+        self.tables().iter().try_for_each(|source| materials.read(source))?;
+        let (modules, own) = if self.is_json_file() {
+            crate::acts_json::read_geometry(&self.surfaces, digitization, is_stated)?
+        } else {
+            (surfaces::read(&self.surfaces, digitization)?, None)
+        };
+        let (is_stated, materials) = (is_stated || own.is_some(), own.unwrap_or(materials));
+        materials.check(&modules).map_err(|cause| Error::in_file(&self.surfaces, cause))?;
+        // The detector is named after its file. Only the built-in detector, `trackml`, has no path.
+        let name =
+            self.surfaces.path().map_or(Some("trackml"), |path| path.file_prefix()?.to_str());
+        let (mut builder, mut infos) =
+            (DetectorBuilder::new(name.unwrap_or("detector")), Vec::new());
+        for (module, info) in modules.into_values() {
+            builder.module(materials.dress(module, info.levels));
+            infos.push(info);
+        }
+        for passive in materials.passives {
+            builder.passive(passive);
+        }
+        Ok((builder.build().map_err(|e| Error::in_file(&self.surfaces, e))?, infos, is_stated))
     }
 
     fn read_detray(&self) -> Result<Geometry, Error> {

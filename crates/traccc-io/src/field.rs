@@ -24,6 +24,23 @@ const SOLENOID: [f64; 3] = [2.0, 1200.0, 6000.0];
 /// to be completed by reflection.
 const MIRROR: &str = "mirror:";
 
+/// The prefix in `--field` that states the units of a `.cvf` file, as in `units:cm,T:FILE`.
+const UNITS: &str = "units:";
+/// The units that may be stated: each length in mm, and the value of 1 T in each unit of the field.
+const LENGTHS: [(&str, f64); 3] = [("mm", 1.0), ("cm", 10.0), ("m", 1e3)];
+const STRENGTHS: [(&str, f64); 5] =
+    [("GeV", TESLA), ("T", 1.0), ("kG", 10.0), ("mT", 1e3), ("G", 1e4)];
+
+/// The units of length and of the field, each with its name.
+type Units = [(&'static str, f64); 2];
+
+/// How the file of a map is to be read.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Reading {
+    pub is_mirrored: bool,
+    pub units: Option<Units>,
+}
+
 /// A value of `--field`.
 #[derive(Debug, PartialEq)]
 pub(crate) enum FieldName<'a> {
@@ -33,7 +50,7 @@ pub(crate) enum FieldName<'a> {
     Solenoid([f64; 3]),
     Map {
         path: &'a Path,
-        is_mirrored: bool,
+        reading: Reading,
     },
 }
 
@@ -50,7 +67,21 @@ impl<'a> FieldName<'a> {
             Ok(Self::Uniform(tesla))
         } else {
             let half = name.strip_prefix(MIRROR);
-            Ok(Self::Map { path: half.unwrap_or(name).as_ref(), is_mirrored: half.is_some() })
+            let (mut path, mut reading) =
+                (half.unwrap_or(name), Reading { is_mirrored: half.is_some(), units: None });
+            if let Some(rest) = path.strip_prefix(UNITS) {
+                let find = |known: &[(&'static str, f64)], name: &str| {
+                    known.iter().find(|unit| unit.0 == name).copied()
+                };
+                let parsed = rest.split_once(':').and_then(|(units, path)| {
+                    let (length, strength) = units.split_once(',')?;
+                    Some((path, Some([find(&LENGTHS, length)?, find(&STRENGTHS, strength)?])))
+                });
+                (path, reading.units) = parsed.ok_or(
+                    "write it like units:cm,T:FILE, with mm, cm or m, and T, mT, kG, G or GeV",
+                )?;
+            }
+            Ok(Self::Map { path: path.as_ref(), reading })
         }
     }
 
@@ -67,8 +98,11 @@ impl Display for FieldName<'_> {
             Self::Solenoid([tesla, radius, length]) => {
                 write!(f, "solenoid:{tesla},{radius},{length}")
             }
-            Self::Map { path, is_mirrored } => {
-                write!(f, "{}{}", if *is_mirrored { MIRROR } else { "" }, path.display())
+            Self::Map { path, reading: Reading { is_mirrored, units } } => {
+                let units = units.map_or(String::new(), |[length, strength]| {
+                    format!("{UNITS}{},{}:", length.0, strength.0)
+                });
+                write!(f, "{}{units}{}", if *is_mirrored { MIRROR } else { "" }, path.display())
             }
         }
     }
@@ -77,7 +111,8 @@ impl Display for FieldName<'_> {
 /// Returns the field that a value of `--field` names.
 ///
 /// `name` is a strength like `2T`, `solenoid`, `solenoid:TESLA,RADIUS,LENGTH`, the path of a map,
-/// or `mirror:PATH` for a map that is to be [mirrored](MagneticField::mirrored). Fails if `name` is
+/// or `mirror:PATH` for a map that is to be [mirrored](MagneticField::mirrored). The path of a `.cvf` file may
+/// have its units before it, as in `units:cm,T:PATH`. Fails if `name` is
 /// none of these, or if the map cannot be read.
 pub fn named_field(name: &str) -> Result<MagneticField, Error> {
     let invalid = |cause: &dyn Display| Error::in_file(format!("field `{name}`"), cause);
@@ -89,30 +124,52 @@ pub fn named_field(name: &str) -> Result<MagneticField, Error> {
         FieldName::Map { path, .. } if !path.exists() => {
             Err(invalid(&"it is neither a strength like 2T, nor the file of a map"))
         }
-        FieldName::Map { path, is_mirrored: false } => read_field(&path.into()),
-        FieldName::Map { path, is_mirrored: true } => {
-            read_field(&path.into())?.mirrored().map_err(|cause| invalid(&cause))
-        }
+        FieldName::Map { path, reading } => match read_in(&path.into(), reading.units)? {
+            field if reading.is_mirrored => field.mirrored().map_err(|cause| invalid(&cause)),
+            field => Ok(field),
+        },
     }
 }
 
-/// Reads a field map from a `.cvf` file, covfie's binary format, in mm and GeV/(e mm), or from rows
+/// Reads a field map from a `.cvf` file, covfie's binary format, over x, y and z or over r and z, in mm and GeV/(e mm), or from rows
 /// of `r z Br Bz` or `x y z Bx By Bz` in mm and tesla. The format is recognised by the first bytes.
 ///
 /// [`covfie::text`] and [`Cvf::into_grid`] describe what each format may hold. Fails if the file is
 /// unreadable or malformed.
 pub fn read_field(source: &Source) -> Result<MagneticField, Error> {
+    read_in(source, None)
+}
+
+/// Does what [`read_field`] does, with any stated `units` of a `.cvf` file.
+fn read_in(source: &Source, units: Option<Units>) -> Result<MagneticField, Error> {
     let in_source = |error| match error {
         covfie::Error::Line { line, cause } => Error::on_line(source, line, cause),
         error => Error::in_file(source, error),
     };
     let bytes = source.bytes()?;
     let map = if cvf::has_magic(&bytes) {
-        let file = Cvf::read(&bytes).map_err(in_source)?;
-        if let Some([0.0, 0.0, bz]) = constant(&file) {
-            return Ok(MagneticField::uniform(bz / TESLA));
+        let units = units.unwrap_or([LENGTHS[0], STRENGTHS[0]]);
+        match Cvf::read(&bytes) {
+            Ok(file) => match constant(&file) {
+                Some([0.0, 0.0, bz]) => return Ok(MagneticField::uniform(bz / units[1].1)),
+                _ => native_grid(file)
+                    .and_then(|grid| in_mm_and_tesla(grid, units))
+                    .map(MagneticMap::Xyz),
+            },
+            // A file does not state its dimensions, but no file can be read with both.
+            Err(error) => match Cvf::<2, 2>::read(&bytes) {
+                Ok(file) => file
+                    .into_grid()
+                    .and_then(|grid| in_mm_and_tesla(grid, units))
+                    .map(MagneticMap::Rz),
+                Err(_) => Err(error),
+            },
         }
-        native_grid(file).and_then(|grid| grid.scaled(1.0 / TESLA)).map(MagneticMap::Xyz)
+    } else if units.is_some() {
+        return Err(Error::in_file(
+            source,
+            "`units:` is for .cvf files. State the units of a text in its header",
+        ));
     } else {
         let text = source.text_of(bytes.into_owned())?;
         crate::check_lines(source, &text)?;
@@ -125,6 +182,16 @@ pub fn read_field(source: &Source) -> Result<MagneticField, Error> {
     field.map_err(|error| Error::in_file(source, error))
 }
 
+/// Converts `grid` from these `units`.
+fn in_mm_and_tesla<const N: usize>(
+    grid: Grid<N, N>,
+    [(_, length), (_, tesla)]: Units,
+) -> Result<Grid<N, N>, covfie::Error> {
+    let [min, max] =
+        [grid.min(), grid.max()].map(|corner| corner.map(|coordinate| coordinate * length));
+    Grid::new(min, max, grid.sizes(), grid.into_values())?.scaled(1.0 / tesla)
+}
+
 /// Returns the field vector of `file`, if it is the same everywhere.
 fn constant(file: &Cvf<3, 3>) -> Option<[f64; 3]> {
     let Content::Constant(value) = file.content else { return None };
@@ -133,7 +200,7 @@ fn constant(file: &Cvf<3, 3>) -> Option<[f64; 3]> {
     (!file.layers.iter().any(differs)).then_some(value)
 }
 
-/// Returns the field of `file` on a grid, in the file's own unit of GeV/(e mm).
+/// Returns the field of `file` on a grid, in the file's own units.
 fn native_grid(file: Cvf<3, 3>) -> Result<Grid<3, 3>, covfie::Error> {
     match constant(&file) {
         Some(value) => {

@@ -25,8 +25,8 @@
 //! # Ok::<(), traccc_io::Error>(())
 //! ```
 
+mod acts_json;
 mod apparatus;
-mod binary_formats;
 mod calibration;
 mod cells;
 mod compression;
@@ -39,6 +39,7 @@ mod event_files;
 mod event_source;
 mod event_tables;
 mod field;
+mod foreign_formats;
 mod hit_lists;
 mod hits;
 mod kaggle;

@@ -1,13 +1,14 @@
 //! Reads and writes tables of material: that of modules by volume or by layer, and passive cylinders and discs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
-use detray::builder::{DetectorBuilder, Sheet, Surface};
+use detray::builder::{Module, Sheet, Surface, SurfaceMaterial};
 use detray::material::Material;
 use traccc_model::{MaterialEstimate, MaterialPlace};
 
-use crate::table::{Column, Row, Table};
+use crate::surfaces::Modules;
+use crate::table::{Column, Contents, Row, Table};
 use crate::{Error, Source};
 
 /// The version of the tables that this release writes. A table need not state one.
@@ -38,15 +39,79 @@ fn slab(
     Ok(Sheet::new(material, thickness))
 }
 
-/// Reads one table of material. A table with a column `shape` lists passive surfaces, which are
-/// added to `builder`. Any other table gives the material of the modules in each volume or layer,
-/// which is added to `by_layer` under its `volume_id` and `layer_id`. The layer 0 stands for a whole volume.
-pub(crate) fn read(
-    source: &Source,
-    builder: &mut DetectorBuilder,
-    by_layer: &mut BTreeMap<[u64; 2], Sheet>,
-) -> Result<(), Error> {
-    let table = Table::read(source, &["thickness", "x0"])?;
+/// The material that files give a detector.
+#[derive(Default)]
+pub(crate) struct Materials {
+    pub passives: Vec<Surface>,
+    /// The material of the modules of each `volume_id` and `layer_id`. The layer 0 stands for a whole volume.
+    by_layer: BTreeMap<[u64; 2], Sheet>,
+    /// The material of each module by its volume, layer and number, if there is a material map. The other modules then
+    /// have none, since a map has the sensors' material on other surfaces.
+    pub by_module: Option<BTreeMap<[u64; 3], SurfaceMaterial>>,
+}
+
+impl Materials {
+    /// Adds the material of a table, or of ACTS's material map.
+    pub fn read(&mut self, source: &Source) -> Result<(), Error> {
+        match source.contents()? {
+            Contents::Text(text) if text.trim_start().starts_with('{') => {
+                crate::acts_json::read_material_map(source, &text, self)
+            }
+            table => read_table(source, table, self),
+        }
+    }
+
+    fn of_layer(&self, [volume, layer]: [u64; 2]) -> Option<Sheet> {
+        self.by_layer.get(&[volume, layer]).or(self.by_layer.get(&[volume, 0])).copied()
+    }
+
+    /// Returns `module`, which has these `levels`, with the material that the files give it.
+    pub fn dress(&self, module: Module, levels: [u64; 3]) -> Module {
+        match (self.of_layer([levels[0], levels[1]]), &self.by_module) {
+            (Some(sheet), _) => module.with_material(sheet),
+            (None, Some(map)) => {
+                module.with_material(map.get(&levels).cloned().unwrap_or_default())
+            }
+            (None, None) => module,
+        }
+    }
+
+    /// Fails if the files seem to number the `modules` otherwise.
+    ///
+    /// A layer may have modules but no material, or material but no modules, since either file may cover only part of a
+    /// detector. Both do not occur together.
+    pub fn check(&self, modules: &Modules) -> Result<(), String> {
+        let levels = BTreeSet::from_iter(modules.values().map(|(_, info)| info.levels));
+        if let Some(map) = &self.by_module
+            && let Some([volume, layer, number]) = map.keys().find(|key| !levels.contains(*key))
+            && levels.iter().any(|key| !map.contains_key(key))
+        {
+            return Err(format!(
+                "the material map is of another detector, which has module {number} in layer {layer} of volume {volume}"
+            ));
+        }
+        let layers = BTreeSet::from_iter(levels.iter().map(|levels| [levels[0], levels[1]]));
+        let is_used =
+            |key: &[u64; 2]| layers.iter().any(|&layer| *key == layer || *key == [layer[0], 0]);
+        if let Some(&unused) = self.by_layer.keys().find(|key| !is_used(key))
+            && let Some(&[volume, layer]) =
+                layers.iter().find(|&&layer| self.of_layer(layer).is_none())
+        {
+            let (missing, level) =
+                if unused[1] == 0 { ([volume, 0], "volume") } else { ([volume, layer], "layer") };
+            let [missing, unused] = [missing, unused].map(name_of);
+            return Err(format!(
+                "{missing} has no material, and the material of {unused} is unused: the files disagree on {level} IDs"
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// Reads one table of material. A table with a column `shape` lists passive surfaces, and any other gives the material of
+/// the modules in each volume or layer.
+fn read_table(source: &Source, contents: Contents, materials: &mut Materials) -> Result<(), Error> {
+    let table = Table::parse(source, contents, &["thickness", "x0"])?;
     let columns = (table.columns(SLAB)?, table.optional("L0")?.zip(table.optional("A")?));
     if table.is_empty() {
         return Err(Error::in_file(source, "the table has no rows"));
@@ -64,7 +129,7 @@ pub(crate) fn read(
         return table.for_each_row(|row| {
             check_version(row)?;
             let key = [row.get(volume)?, layer.map_or(Ok(0), |column| row.get(column))?];
-            match by_layer.insert(key, slab(row, columns)?) {
+            match materials.by_layer.insert(key, slab(row, columns)?) {
                 Some(_) => Err(row.error(format!("{} has material already", name_of(key)))),
                 None => Ok(()),
             }
@@ -88,13 +153,13 @@ pub(crate) fn read(
             }
             other => return Err(row.error(format!("`shape` is {other:?}, not cylinder or disc"))),
         };
-        builder.passive(surface.with_material(slab));
+        materials.passives.push(surface.with_material(slab));
         Ok(())
     })
 }
 
 /// Returns the name of a layer, or of its volume if the layer is 0.
-pub(crate) fn name_of([volume, layer]: [u64; 2]) -> String {
+fn name_of([volume, layer]: [u64; 2]) -> String {
     if layer == 0 {
         format!("volume {volume}")
     } else {

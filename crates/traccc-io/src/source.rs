@@ -95,7 +95,7 @@ impl Source {
     /// Returns the file's text without a byte order mark, in lines that end in `\n`.
     ///
     /// Bytes that are not valid text become U+FFFD. A Parquet table is rendered as CSV. Fails if
-    /// the file cannot be read or decompressed, or is in a known binary format.
+    /// the file cannot be read or decompressed, or is in a format that no reader takes.
     pub fn text(&self) -> Result<String, Error> {
         self.text_of(self.bytes()?.into_owned())
     }
@@ -116,7 +116,7 @@ impl Source {
     }
 
     fn contents_of(&self, bytes: Vec<u8>) -> Result<Contents, Error> {
-        if let Some(cause) = crate::binary_formats::describe(&bytes) {
+        if let Some(cause) = crate::foreign_formats::describe(&bytes) {
             return Err(Error::in_file(self, cause));
         } else if let Some(name) = compression_name(&bytes) {
             let cause = format!("it is compressed twice, the first time with {name}: unpack it");

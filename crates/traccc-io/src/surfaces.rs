@@ -8,18 +8,18 @@
 //!
 //! The local axes u and v lie in a module's plane, and w is its normal.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::f64::consts::PI;
 
 use algebra::{Transform3, Vector3};
-use detray::builder::{DetectorBuilder, Geometry, Mask, Module, Sheet};
+use detray::builder::{Mask, Module, Sheet};
 use detray::geometry::{Annulus, Cylinder, Frame, Rectangle, Ring, Straw, Trapezoid};
 use detray::material::Material;
 use traccc_model::Segmentation;
 
 use crate::digitization::Digitization;
 use crate::table::{Column, Row, Table};
-use crate::{Error, Source, material};
+use crate::{Error, Source};
 
 /// The full thickness of a module's silicon if no file gives one, in mm.
 pub(crate) const DEFAULT_THICKNESS: f64 = 0.3;
@@ -34,6 +34,9 @@ pub(crate) struct ModuleInfo {
     /// overrides them.
     pub cells: Option<Segmentation>,
 }
+
+/// The modules of a detector, by their identifiers.
+pub(crate) type Modules = BTreeMap<u64, (Module, ModuleInfo)>;
 
 /// The columns that give a module's bounds.
 enum BoundsColumns {
@@ -66,7 +69,7 @@ impl BoundsColumns {
     }
 
     /// Returns the shape and size of the module in `row`. The codes of `bounds_type` are those of
-    /// ACTS's `SurfaceBounds::BoundsType`, and the last error message below lists them.
+    /// ACTS's `SurfaceBounds::BoundsType`.
     fn mask(&self, row: &Row<'_>) -> Result<Mask, Error> {
         let (shape, bounds): (i32, Vec<f64>) = match self {
             Self::Trapezoid(columns) => return Ok(Mask::of::<Trapezoid>(&row.get_all(*columns)?)),
@@ -74,32 +77,68 @@ impl BoundsColumns {
                 (row.get(*shape)?, bounds.iter().map(|&c| row.get(c)).collect::<Result<_, _>>()?)
             }
         };
-        // The margin of 10⁻⁴ rad allows for the rounding of π in the file.
-        let is_full_circle = |half_sector: f64| half_sector > PI - 1e-4;
-        let invalid = |cause: &str| Err(row.error(cause));
-        match (shape, &bounds[..]) {
-            (1, &[r, z, sector, ..]) if is_full_circle(sector) => {
-                Ok(Mask::of::<Cylinder>(&[r, -z, z]))
+        let kind = match shape {
+            1 => BoundsType::Cylinder,
+            3 => BoundsType::Disc,
+            5 => BoundsType::Line,
+            6 => BoundsType::Rectangle,
+            7 => BoundsType::Trapezoid,
+            11 if bounds.len() == 7 => BoundsType::Annulus,
+            11 => {
+                return Err(
+                    row.error("an annulus needs the columns `bound_param0` to `bound_param6`")
+                );
             }
-            (3, &[inner, outer, sector, ..]) if is_full_circle(sector) => {
-                Ok(Mask::of::<Ring>(&[inner, outer]))
+            other => {
+                return Err(row.error(format!(
+                    "`bounds_type` is {other}, not 1 (cylinder), 3 (disc), 5 (line), 6 (rectangle), \
+                     7 (trapezoid) or 11 (annulus)"
+                )));
             }
-            (1 | 3, _) => invalid("a cylinder or a disc must go all the way round"),
-            (5, &[r, z, ..]) => Ok(Mask::of::<Straw>(&[r, z])),
-            (6, &[min_x, min_y, x, y, ..]) if min_x == -x && min_y == -y => {
-                Ok(Mask::of::<Rectangle>(&[x, y]))
-            }
-            (6, _) => invalid("a rectangle must be centred on its origin"),
-            // The fourth parameter is the angle of rotation. Old files have −1 for none.
-            (7, &[low, high, y, 0.0 | -1.0, ..]) => Ok(Mask::of::<Trapezoid>(&[low, high, y])),
-            (7, _) => invalid("a trapezoid must not be rotated"),
-            (11, [_, _, _, _, _, _, _]) => Ok(Mask::of::<Annulus>(&bounds)),
-            (11, _) => invalid("an annulus needs the columns `bound_param0` to `bound_param6`"),
-            (other, _) => invalid(&format!(
-                "`bounds_type` is {other}, not 1 (cylinder), 3 (disc), 5 (line), 6 (rectangle), \
-                 7 (trapezoid) or 11 (annulus)"
-            )),
+        };
+        mask_of(kind, &bounds).map_err(|cause| row.error(cause))
+    }
+}
+
+/// The kinds of ACTS's `SurfaceBounds` that can be used.
+#[derive(Clone, Copy)]
+pub(crate) enum BoundsType {
+    Cylinder,
+    Disc,
+    Line,
+    Rectangle,
+    Trapezoid,
+    Annulus,
+}
+
+/// Returns the mask of ACTS's bounds of this `kind`, whose parameters are `values`.
+pub(crate) fn mask_of(kind: BoundsType, values: &[f64]) -> Result<Mask, &'static str> {
+    // The margin of 10⁻⁴ rad allows for the rounding of π in the file.
+    let is_full_circle = |half_sector: f64| half_sector > PI - 1e-4;
+    match (kind, values) {
+        (BoundsType::Cylinder, &[r, z, sector, ..]) if is_full_circle(sector) => {
+            Ok(Mask::of::<Cylinder>(&[r, -z, z]))
         }
+        (BoundsType::Disc, &[inner, outer, sector, ..]) if is_full_circle(sector) => {
+            Ok(Mask::of::<Ring>(&[inner, outer]))
+        }
+        (BoundsType::Cylinder | BoundsType::Disc, [_, _, _, ..]) => {
+            Err("a cylinder or a disc must go all the way round")
+        }
+        (BoundsType::Line, &[r, z, ..]) => Ok(Mask::of::<Straw>(&[r, z])),
+        (BoundsType::Rectangle, &[min_x, min_y, x, y, ..]) if min_x == -x && min_y == -y => {
+            Ok(Mask::of::<Rectangle>(&[x, y]))
+        }
+        (BoundsType::Rectangle, [_, _, _, _, ..]) => {
+            Err("a rectangle must be centred on its origin")
+        }
+        // The fourth parameter is the angle of rotation. Old files have −1 for none, or lack it.
+        (BoundsType::Trapezoid, &[low, high, y] | &[low, high, y, 0.0 | -1.0, ..]) => {
+            Ok(Mask::of::<Trapezoid>(&[low, high, y]))
+        }
+        (BoundsType::Trapezoid, [_, _, _, _, ..]) => Err("a trapezoid must not be rotated"),
+        (BoundsType::Annulus, [_, _, _, _, _, _, _]) => Ok(Mask::of::<Annulus>(values)),
+        _ => Err("its bounds have the wrong number of values"),
     }
 }
 
@@ -116,26 +155,8 @@ fn segmentation(mask: &Mask, pitch: [f64; 2], thickness: f64) -> Segmentation {
     Segmentation::new(bins, min, [end(0), end(1)], thickness)
 }
 
-/// Reads the geometry from the table of surfaces in `source` and the tables of `materials`. Also
-/// returns a [`ModuleInfo`] for each module, in the order of the geometry's modules.
-pub(crate) fn read(
-    source: &Source,
-    materials: &[Source],
-    digitization: Option<&Digitization>,
-) -> Result<(Geometry, Vec<ModuleInfo>), Error> {
-    // The detector is named after its file. Only the built-in detector, `trackml`, has no path.
-    let name = source.path().map_or(Some("trackml"), |path| path.file_prefix()?.to_str());
-    // `layer_material` maps a `volume_id` and a `layer_id` to the material of each module there.
-    let (mut builder, mut layer_material) =
-        (DetectorBuilder::new(name.unwrap_or("detector")), BTreeMap::new());
-    for source in materials {
-        material::read(source, &mut builder, &mut layer_material)?;
-    }
-
-    let material_of = |[volume, layer]: [u64; 2]| {
-        layer_material.get(&[volume, layer]).or(layer_material.get(&[volume, 0])).copied()
-    };
-
+/// Reads the modules from the table of surfaces in `source`. Each is silicon of its own thickness.
+pub(crate) fn read(source: &Source, digitization: Option<&Digitization>) -> Result<Modules, Error> {
     let names = ["geometry_id", "volume_id", "layer_id", "module_id"];
     let table = Table::read(source, &names)?;
     let (ids, bounds_columns) =
@@ -155,7 +176,7 @@ pub(crate) fn read(
     ];
 
     // The first row whose pitches are read sets `has_pitches`, and later rows must agree.
-    let (mut infos, mut has_pitches) = (BTreeMap::new(), None);
+    let (mut modules, mut has_pitches) = (BTreeMap::new(), None);
     table.for_each_row(|row| {
         let levels: [u64; 3] = row.get_all(ids)?;
         let id = match id {
@@ -180,8 +201,7 @@ pub(crate) fn read(
         let mask = bounds_columns.mask(row)?;
         // The second argument identifies the layer. It includes the volume, since ACTS numbers the
         // layers anew in each volume.
-        let module = Module::new(id, volume << 32 | layer, placement, mask)
-            .with_material(material_of([volume, layer]).unwrap_or(silicon));
+        let module = Module::new(id, volume << 32 | layer, placement, mask).with_material(silicon);
         if let Some(flaw) = module.surface().flaw() {
             return Err(row.error(format!("module {id}: {flaw}")));
         }
@@ -196,27 +216,10 @@ pub(crate) fn read(
             return Err(
                 row.error("`pitch_u` and `pitch_v` must be above 0 for all modules, or for none")
             );
-        } else if infos.insert(id, ModuleInfo { levels, thickness, cells }).is_some() {
+        } else if modules.insert(id, (module, ModuleInfo { levels, thickness, cells })).is_some() {
             return Err(row.error(format!("module {id} is listed twice")));
         }
-        builder.module(module);
         Ok(())
     })?;
-    // A layer may have modules but no row of material, or a row of material but no modules, since
-    // either table may cover only part of a detector. If both occur, the tables probably number the
-    // volumes or layers differently.
-    let layers: BTreeSet<_> = infos.values().map(|info| [info.levels[0], info.levels[1]]).collect();
-    let is_used =
-        |key: &[u64; 2]| layers.iter().any(|&layer| *key == layer || *key == [layer[0], 0]);
-    if let Some(&unused) = layer_material.keys().find(|key| !is_used(key))
-        && let Some(&[volume, layer]) = layers.iter().find(|&&layer| material_of(layer).is_none())
-    {
-        let (missing, level) =
-            if unused[1] == 0 { ([volume, 0], "volume") } else { ([volume, layer], "layer") };
-        let [missing, unused] = [missing, unused].map(material::name_of);
-        let cause = format!("{missing} has no material, and the material of {unused} is unused");
-        return Err(Error::in_file(source, format!("{cause}: the files disagree on {level} IDs")));
-    }
-    let geometry = builder.build().map_err(|e| Error::in_file(source, e))?;
-    Ok((geometry, infos.into_values().collect()))
+    Ok(modules)
 }

@@ -78,3 +78,21 @@ fn a_constant_across_the_axis_becomes_a_map() {
     file.layers.push(Layer::Backup { min: [0.0; 3], max: [1.0; 3], outside: [0.0; 3] });
     assert!(read_cvf(&file, 0).unwrap_err().contains("a constant"));
 }
+
+#[test]
+fn a_covfie_file_may_be_in_r_and_z_and_in_other_units() {
+    use covfie::cvf::{Cvf, Order, Precision};
+    let folder = tempfile::TempDir::new().unwrap();
+    let (path, mut bytes) = (folder.path().join("rz.cvf"), Vec::new());
+    let grid = covfie::Grid::from_fn([0.0, 0.0], [100.0, 300.0], [3, 4], |[r, z]| {
+        [r * z / 1e4, 20.0 - z / 100.0]
+    });
+    Cvf::from(grid.unwrap()).write(&mut bytes, Precision::F64, Order::Strided).unwrap();
+    std::fs::write(&path, bytes).unwrap();
+    let read = |prefix: &str| traccc_io::named_field(&format!("{prefix}{}", path.display()));
+    let [x, y, z] = read("mirror:units:cm,kG:").unwrap().at([0.0, 500.0, -2000.0]);
+    assert!(x.abs() < 1e-9 && (y + 0.1).abs() < 1e-9 && (z - 1.8).abs() < 1e-9, "{x} {y} {z}");
+    assert!(read("units:in,T:").unwrap_err().cause.contains("units:cm,T:FILE"));
+    std::fs::write(&path, "0 0 0 2\n1 0 0 2\n0 1 0 2\n1 1 0 2\n").unwrap();
+    assert!(read("units:m,T:").unwrap_err().cause.contains("in its header"));
+}

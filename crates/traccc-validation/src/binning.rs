@@ -14,6 +14,12 @@ const PT_EDGES: [f64; 21] = [
 const JET_DISTANCE_EDGES: [f64; 11] =
     [0.0, 0.005, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4];
 
+/// The entries that a plotted bin should have. With fewer, its error bar would set the scale and hide the others.
+const WANTED_ENTRIES: usize = 20;
+/// The entries that a plotted bin must have, and the number of bins that a small sample is divided into.
+pub const LEAST_ENTRIES: usize = 4;
+const LEAST_BINS: usize = 4;
+
 /// A variable in which figures are binned.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Variable {
@@ -68,4 +74,43 @@ impl Variable {
         }
         bins
     }
+
+    /// Joins the neighbouring bins of `split` until each has enough items to be plotted. Returns their edges and items.
+    pub fn widened<'a, T>(self, split: &[Vec<&'a T>]) -> Vec<([f64; 2], Vec<&'a T>)> {
+        let total: usize = split.iter().map(Vec::len).sum();
+        let wanted = (total / LEAST_BINS).clamp(LEAST_ENTRIES, WANTED_ENTRIES);
+        let mut joined = Vec::<([f64; 2], Vec<&T>)>::new();
+        for (edges, items) in
+            self.edges().windows(2).zip(split).filter(|(_, items)| !items.is_empty())
+        {
+            match joined.last_mut() {
+                Some((range, open)) if open.len() < wanted => {
+                    range[1] = edges[1];
+                    open.extend(items);
+                }
+                _ => joined.push(([edges[0], edges[1]], items.clone())),
+            }
+        }
+        if let [.., (range, before), (last, rest)] = &mut joined[..]
+            && 2 * rest.len() < wanted.max(2 * LEAST_ENTRIES)
+        {
+            range[1] = last[1];
+            before.append(rest);
+            joined.pop();
+        }
+        joined
+    }
+}
+
+#[test]
+fn a_small_sample_gets_a_few_wide_bins_and_a_large_one_keeps_its_own() {
+    let sizes = |count: u32| {
+        let etas = Vec::from_iter((0..count).map(|i| 4.0 * f64::from(i) / f64::from(count) - 2.0));
+        let bins = Variable::Eta.widened(&Variable::Eta.split_by(&etas, |&eta| Some(eta)));
+        assert!(
+            bins.iter().all(|([low, high], etas)| etas.iter().all(|eta| (low..high).contains(eta)))
+        );
+        Vec::from_iter(bins.iter().map(|bin| bin.1.len()))
+    };
+    assert_eq!((sizes(32), sizes(9), sizes(320)), (vec![8; 4], vec![4, 5], vec![20; 16]));
 }

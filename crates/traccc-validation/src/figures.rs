@@ -112,7 +112,23 @@ fn fit_figures(fits: &[&FitOutcome]) -> Vec<Figure> {
 pub fn bins(variable: Variable, figures: impl Iterator<Item = Vec<Figure>>) -> Vec<Bin> {
     (variable.edges().windows(2).zip(figures))
         .filter(|(_, figures)| figures.iter().any(|figure| figure.estimate.entries > 0))
-        .map(|(edges, figures)| Bin { variable, edges: [edges[0], edges[1]], figures })
+        .map(|(edges, figures)| Bin {
+            variable,
+            edges: [edges[0], edges[1]],
+            figures,
+            is_plotted: false,
+        })
+        .collect()
+}
+
+/// Returns the bins of the plots, for items that are `split` over the fixed bins of `variable`.
+pub fn plotted_bins<T>(
+    variable: Variable,
+    split: &[Vec<&T>],
+    figures: impl Fn(&[&T]) -> Vec<Figure>,
+) -> Vec<Bin> {
+    let bins = variable.widened(split).into_iter();
+    bins.map(|(edges, items)| Bin { variable, edges, figures: figures(&items), is_plotted: true })
         .collect()
 }
 
@@ -160,7 +176,15 @@ pub fn finding(outcomes: &Outcomes, stage: Stage, cuts: &Cuts) -> Section {
         let targets = variable.split(&outcomes.targets, |target| Some(target.kinematics));
         let tracks = variable.split(&outcomes.tracks, |track| track.kinematics);
         let both = targets.iter().zip(&tracks);
-        bins(variable, both.map(|(a, b)| [target_figures(a, stage), track_figures(b)].concat()))
+        [
+            bins(
+                variable,
+                both.map(|(a, b)| [target_figures(a, stage), track_figures(b)].concat()),
+            ),
+            plotted_bins(variable, &targets, |targets| target_figures(targets, stage)),
+            plotted_bins(variable, &tracks, track_figures),
+        ]
+        .concat()
     });
     let title = ["Seeds", "Track candidates", "Tracks"][stage as usize];
     Section { key: stage.kind(), title, figures, bins: bins.concat(), pulls: Vec::new() }
@@ -183,10 +207,12 @@ fn pull_histogram(fitted: &[&Residuals], parameter: usize) -> Histogram {
 /// Returns the report section with the resolutions and pulls.
 pub fn fitting(fits: &[FitOutcome]) -> Section {
     let bins = Variable::KINEMATIC.map(|variable| {
-        bins(
-            variable,
-            variable.split(fits, |fit| Some(fit.kinematics)).iter().map(|f| fit_figures(f)),
-        )
+        let split = variable.split(fits, |fit| Some(fit.kinematics));
+        [
+            bins(variable, split.iter().map(|fits| fit_figures(fits))),
+            plotted_bins(variable, &split, fit_figures),
+        ]
+        .concat()
     });
     let fitted: Vec<_> = fits.iter().filter_map(|fit| fit.residuals.as_ref()).collect();
     Section {

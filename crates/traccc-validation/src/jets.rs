@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use crate::Estimate;
 use crate::binning::Variable;
-use crate::figures::{bins, figure, target_figures};
+use crate::figures::{bins, figure, plotted_bins, target_figures};
 use crate::matching::Stage;
 use crate::outcome::TargetOutcome;
 use crate::particle::{Kinematics, Particle};
@@ -105,12 +105,15 @@ pub fn section(targets: &[TargetOutcome], jets: usize) -> Section {
         }));
     }
     let binned = Variable::JetDistance.split_by(targets, |target| target.jet_distance);
+    let plotted = plotted_bins(Variable::JetDistance, &binned, |targets| {
+        target_figures(targets, Stage::Tracks)
+    });
     let binned = binned.iter().map(|targets| target_figures(targets, Stage::Tracks));
     Section {
         key: "jets",
         title: "Tracks in jets",
         figures,
-        bins: bins(Variable::JetDistance, binned),
+        bins: [bins(Variable::JetDistance, binned), plotted].concat(),
         pulls: Vec::new(),
     }
 }

@@ -73,6 +73,8 @@ pub struct Bin {
     pub variable: Variable,
     pub edges: [f64; 2],
     pub figures: Vec<Figure>,
+    /// Whether it is one of the bins of the plots, which are widened to suit the sample. The others have fixed edges.
+    pub is_plotted: bool,
 }
 
 /// The distribution of the pulls of one track parameter.

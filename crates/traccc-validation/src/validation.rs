@@ -69,7 +69,7 @@ impl Validation {
     }
 
     /// Evaluates a second set of results on the same events, and reports it beside the first under
-    /// `label`.
+    /// `label`. The fits of both are then evaluated only for the particles that both have found.
     pub fn compare(mut self, results: impl AsRef<Path>, label: impl Into<String>) -> Self {
         self.compared = Some((results.as_ref().to_owned(), label.into()));
         self
@@ -100,8 +100,16 @@ impl Validation {
         let common = common.collect::<Result<Vec<_>, _>>()?;
         let cuts = self.cuts.with_recorded_field(Some(&results.stored), events)?;
 
+        // A run that loses the difficult particles would otherwise seem to have the better resolution.
+        let has_tracks = |run: &Results| run.stages.contains(&Stage::Tracks);
+        let both = compared.iter().filter(|other| has_tracks(&results) && has_tracks(other));
+        let both = Vec::from_iter(both.flat_map(|other| [&results.stored, &other.stored]));
+        let mut common_names =
+            Vec::from_iter(self.common.iter().map(|path| path.display().to_string()));
+        common_names.extend((!both.is_empty()).then(|| "both runs".to_owned()));
+
         let each_event = events.map(|truth| {
-            let common = common.iter().map(|stored| {
+            let common = common.iter().chain(both.iter().copied()).map(|stored| {
                 stored.check_input(truth)?;
                 Matching::read(stored, Stage::Tracks, truth)
             });
@@ -122,7 +130,7 @@ impl Validation {
             results: results.summarise(ours, &self.results.1, &cuts),
             compared: (compared.zip(self.compared.as_ref()))
                 .map(|(results, (_, label))| results.summarise(theirs, label, &cuts)),
-            common: self.common.iter().map(|path| path.display().to_string()).collect(),
+            common: common_names,
             cuts,
         })
     }
@@ -207,7 +215,8 @@ impl Results {
             tracks.map(|tracks| SpectrometerOutcome::new(truth, tracks, &behind, cuts));
         let lost = if self.stages.contains(&Stage::Tracks) {
             let clusters = Clusters::new(truth, self.stored.measurement_counts(truth)?);
-            losses::lost_particles(truth, jets, &clusters, &matchings, fits.as_ref(), cuts)
+            let progress = losses::progress_of(truth, &clusters, &matchings, fits.as_ref());
+            losses::lost_particles(truth, jets, progress, cuts)
         } else {
             Vec::new()
         };

@@ -26,8 +26,8 @@ const KEYWORDS: [&str; 3] = [BUILT_IN, REAL_SILICON, SENSORS];
 /// The source of a detector's material.
 #[derive(Clone, Debug)]
 pub(super) enum Material {
-    /// The material that is in a folder of detray JSON.
-    Detray,
+    /// The material that is in a folder of detray JSON, or in `tracking-geometry.json`.
+    Own,
     /// The modules' own sensors, and no other material.
     Sensors,
     /// The tables of the built-in detector as ACTS defines it, whose silicon has a very low
@@ -65,14 +65,14 @@ impl Material {
             Self::Tables(files) => files.clone(),
             Self::BuiltIn => traccc_data::MATERIAL.map(built_in).into(),
             Self::RealSilicon => traccc_data::REAL_MATERIAL.map(built_in).into(),
-            Self::Detray | Self::Sensors => Vec::new(),
+            Self::Own | Self::Sensors => Vec::new(),
         }
     }
 
     /// Returns whether both describe the same material. The order of the tables does not matter.
     pub fn matches(&self, other: &Self) -> bool {
         let (own, others) = (self.tables(), other.tables());
-        matches!(self, Self::Detray) == matches!(other, Self::Detray)
+        matches!(self, Self::Own) == matches!(other, Self::Own)
             && own.len() == others.len()
             && own.iter().all(|file| others.iter().any(|other| file.matches(other)))
     }
@@ -81,7 +81,7 @@ impl Material {
 impl fmt::Display for Material {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Detray => f.write_str("that of the detray JSON"),
+            Self::Own => f.write_str("that of the detector's JSON"),
             Self::Sensors => f.write_str(SENSORS),
             Self::BuiltIn => f.write_str(BUILT_IN),
             Self::RealSilicon => f.write_str(REAL_SILICON),
@@ -110,8 +110,8 @@ impl Field {
         // Maps are compared by their files, and other fields by their parameters.
         match [self, other].map(|field| (FieldName::parse(&field.text), &field.map)) {
             [
-                (Ok(FieldName::Map { is_mirrored: own, .. }), Some(own_map)),
-                (Ok(FieldName::Map { is_mirrored: other, .. }), Some(other_map)),
+                (Ok(FieldName::Map { reading: own, .. }), Some(own_map)),
+                (Ok(FieldName::Map { reading: other, .. }), Some(other_map)),
             ] => own == other && own_map.matches(other_map),
             [(own, _), (other, _)] => own == other,
         }
@@ -119,13 +119,13 @@ impl Field {
 
     /// Returns this field with the present path of its map, which [`NamedFile::find`] looks for.
     pub fn find(&self, record: &Path) -> Result<Self, String> {
-        let (Some(map), Ok(FieldName::Map { is_mirrored, .. })) =
+        let (Some(map), Ok(FieldName::Map { reading, .. })) =
             (&self.map, FieldName::parse(&self.text))
         else {
             return Ok(self.clone());
         };
         let map = map.find(record)?;
-        let text = FieldName::Map { path: Path::new(&map.name), is_mirrored }.to_string();
+        let text = FieldName::Map { path: Path::new(&map.name), reading }.to_string();
         Ok(Self { text, map: Some(map) })
     }
 }
@@ -223,7 +223,7 @@ fn default_material(detector: &str) -> Material {
     } else if [".csv", ".tsv", ".txt", ".parquet"].iter().any(|ending| name.contains(ending)) {
         Material::Sensors
     } else {
-        Material::Detray
+        Material::Own
     }
 }
 
@@ -241,7 +241,7 @@ impl Description {
         let material = json.material.as_ref().map(|names| {
             let hash = |index| json.sha256.material.get(index).and_then(Option::as_ref);
             let files = names.iter().enumerate().map(|(i, name)| with_hash(name, hash(i)));
-            let default = || json.detector.as_deref().map_or(Material::Detray, default_material);
+            let default = || json.detector.as_deref().map_or(Material::Own, default_material);
             Material::named(files.collect()).map(|material| material.unwrap_or_else(default))
         });
         let field = json.field.as_deref().map(|text| Field {
@@ -297,7 +297,7 @@ impl Description {
         let default = self.detector.as_ref().map(|file| default_material(&file.name));
         let material = self.material.as_ref().map(|material| match (material, default) {
             (Material::Tables(files), _) => files.iter().map(|file| file.name.clone()).collect(),
-            (Material::Detray, _) => Vec::new(),
+            (Material::Own, _) => Vec::new(),
             (_, Some(default)) if default.matches(material) => Vec::new(),
             (keyword, _) => vec![keyword.to_string()],
         });

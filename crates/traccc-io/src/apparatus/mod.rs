@@ -124,7 +124,7 @@ impl ApparatusOptions {
         description.field.get_or_insert_with(|| Field::named(DEFAULT_FIELD));
         description.material.get_or_insert(match DetectorFiles::named(self.detector_name()) {
             files if files.is_built_in() => Material::RealSilicon,
-            files if files.is_detray() => Material::Detray,
+            files if files.has_own_material() => Material::Own,
             _ => Material::Sensors,
         });
         self.read(description, Needs { cells: true, field: true, material: true }, None)
@@ -190,14 +190,15 @@ impl ApparatusOptions {
                     found => found.ok().flatten(),
                 };
             }
-            // Recorded tables of material do not apply to a detector in detray JSON. The material
-            // of detray JSON applies only to the detector that it came with.
+            // Recorded tables of material do not apply to a detector that has its own, and that
+            // applies only to the detector that it came with.
             let applies = |material: &Material| match material {
                 Material::Sensors => true,
-                Material::Detray => {
-                    files.is_detray() && description.may_have_detector_of(&record.description)
+                Material::Own => {
+                    files.has_own_material()
+                        && description.may_have_detector_of(&record.description)
                 }
-                _ => !files.is_detray(),
+                _ => !files.has_own_material(),
             };
             if description.material.is_none()
                 && record.description.material.as_ref().is_some_and(applies)
@@ -261,7 +262,7 @@ impl ApparatusOptions {
             // A simulation may have used detray JSON that has no material at all.
             detector = detector.with_stated_material(true);
         } else if detector.has_stated_material() {
-            description.material = Some(Material::Detray);
+            description.material = Some(Material::Own);
         }
         description.readout = Readout::of(&detector);
         let conditions = self.conditions.as_ref().map(|p| read_conditions(&p.into(), &detector));
@@ -337,10 +338,10 @@ impl Apparatus {
             && self.needs.material
             && !own.matches(recorded)
         {
-            // Naming detray JSON states its material too, and another detector cannot take that
+            // Naming a geometry in JSON states its material too, and another detector cannot take that
             // material from the record.
-            let is_detray = [own, recorded].iter().any(|any| matches!(any, Material::Detray));
-            let is_stated = is_detray || !options.material.is_empty();
+            let is_own = [own, recorded].iter().any(|any| matches!(any, Material::Own));
+            let is_stated = is_own || !options.material.is_empty();
             differs("material", &own.to_string(), &recorded.to_string(), is_stated);
         }
         Ok(is_usable.then_some(warnings))

@@ -141,10 +141,16 @@ fn by_contents(setup: &Value) -> Value {
         *field = FieldName::parse(field).map_or_else(|_| field.clone(), |name| name.to_string());
     }
     if let Some(Value::Object(hashes)) = setup.remove("sha256") {
-        // The same file gives a different field when it is mirrored.
-        let is_mirrored =
-            setup.get("field").and_then(Value::as_str).map(|own| own.starts_with("mirror:"));
-        setup.insert("field_is_mirrored".into(), is_mirrored.into());
+        // The same file gives a different field when it is mirrored, or has other units.
+        if let Some(Ok(FieldName::Map { reading, .. })) =
+            setup.get("field").and_then(Value::as_str).map(FieldName::parse)
+        {
+            setup.insert("field_is_mirrored".into(), reading.is_mirrored.into());
+            setup.insert(
+                "field_units".into(),
+                reading.units.map(|units| units.map(|unit| unit.0).join(",")).into(),
+            );
+        }
         setup.extend(hashes);
     }
     setup.into()

@@ -29,16 +29,14 @@ pub struct LostParticle {
     pub stage: LossStage,
 }
 
-/// Returns the lost targets of one event. `matchings` are those of the stages that the results
+/// Returns a function from the index of a particle to its progress. `matchings` are those of the stages that the results
 /// have, and `fits` are the successful fits by `track_id`, if the results have track parameters.
-pub fn lost_particles(
-    truth: &Truth<'_>,
-    jets: &Jets,
-    clusters: &Clusters<'_>,
-    matchings: &[Matching],
-    fits: Option<&HashMap<u64, Fit>>,
-    cuts: &Cuts,
-) -> Vec<LostParticle> {
+pub fn progress_of<'a>(
+    truth: &'a Truth<'_>,
+    clusters: &'a Clusters<'_>,
+    matchings: &'a [Matching],
+    fits: Option<&'a HashMap<u64, Fit>>,
+) -> impl Fn(usize) -> Progress {
     let [seeds, candidates, tracks] =
         Stage::ALL.map(|stage| matchings.iter().find(|matching| matching.stage == stage));
     let seed_counts = seeds.map(|seeds| {
@@ -47,13 +45,12 @@ pub fn lost_particles(
         matched.for_each(|particle| counts[particle] += 1);
         counts
     });
-    let targets = truth.particles.iter().enumerate().filter(|(_, particle)| cuts.accept(particle));
-    let lost = targets.filter_map(|(i, particle)| {
-        let track = tracks?.best(i);
+    move |i| {
+        let track = tracks.and_then(|tracks| tracks.best(i));
         let fit = fits.zip(track).map(|(fits, track)| fits.get(&track.id));
         let (merged, missing) = clusters.merged_and_missing(i);
-        let progress = Progress {
-            measurements: particle.hits.len(),
+        Progress {
+            measurements: truth.particles[i].hits.len(),
             merged,
             missing,
             seeds: seed_counts.as_ref().map(|counts| counts[i]),
@@ -61,7 +58,20 @@ pub fn lost_particles(
             on_track: track.map_or(0, |track| track.shared),
             outliers: fit.flatten().map_or(0, |fit| fit.outliers),
             has_failed_fit: fit.is_some_and(|fit| fit.is_none()),
-        };
+        }
+    }
+}
+
+/// Returns the lost targets of one event, from the `progress` of each particle.
+pub fn lost_particles(
+    truth: &Truth<'_>,
+    jets: &Jets,
+    progress: impl Fn(usize) -> Progress,
+    cuts: &Cuts,
+) -> Vec<LostParticle> {
+    let targets = truth.particles.iter().enumerate().filter(|(_, particle)| cuts.accept(particle));
+    let lost = targets.filter_map(|(i, particle)| {
+        let progress = progress(i);
         progress.lost_in().map(|stage| LostParticle {
             event: truth.event,
             barcode: particle.barcode,

@@ -25,11 +25,14 @@ fn section(section: &Section) -> Value {
     let mut object = json!({});
     add_figures(&mut object, &section.figures);
     for &variable in section.variables() {
-        let bins = section.bins.iter().filter(|bin| bin.variable == variable).map(|bin| {
-            let mut object = json!({ "low": bin.edges[0], "high": bin.edges[1] });
-            add_figures(&mut object, &bin.figures);
-            object
-        });
+        let bins =
+            section.bins.iter().filter(|bin| bin.variable == variable && !bin.is_plotted).map(
+                |bin| {
+                    let mut object = json!({ "low": bin.edges[0], "high": bin.edges[1] });
+                    add_figures(&mut object, &bin.figures);
+                    object
+                },
+            );
         object[format!("by_{}", variable.key())] = bins.collect();
     }
     object

@@ -65,7 +65,10 @@ impl Report {
             text += &format!("\nJets: cones of ΔR = 0.4 with pT > {} GeV.", cuts.jet_pt);
         }
         if !self.common.is_empty() {
-            text += &format!("\nFits: only of targets found in {} too.", self.common.join(" and "));
+            text += &format!(
+                "\nFits: only of targets that are found in {}.",
+                self.common.join(" and ")
+            );
         }
         text
     }

@@ -7,11 +7,8 @@ use traccc_io::{Error, write_whole};
 use super::distinct;
 use super::svg::{Plot, Point, Reference, Series};
 use crate::Estimate;
-use crate::binning::Variable;
+use crate::binning::{LEAST_ENTRIES, Variable};
 use crate::report::{Figure, Histogram, Report, Section, Unit, find};
-
-/// A bin with fewer entries is not drawn: its error bar would set the scale and hide the others.
-const MIN_ENTRIES: usize = 20;
 
 /// Plots that are shown side by side, under a title.
 pub type Row<'a> = (&'a str, Vec<Plot<'a>>);
@@ -19,7 +16,7 @@ pub type Row<'a> = (&'a str, Vec<Plot<'a>>);
 /// Returns the point of one bin, with its values multiplied by `scale`, or `None` if the bin is not
 /// to be drawn.
 fn point(edges: [f64; 2], estimate: Estimate, scale: f64) -> Option<Point> {
-    let [below, above] = estimate.error.filter(|_| estimate.entries >= MIN_ENTRIES)?;
+    let [below, above] = estimate.error.filter(|_| estimate.entries >= LEAST_ENTRIES)?;
     let values = [-below, 0.0, above].map(|error| (estimate.value + error) * scale);
     // A diverged fit can give values too large to place ticks for.
     values.iter().all(|value| value.abs() < 1e12).then_some(Point { edges, values })
@@ -55,7 +52,8 @@ impl Report {
                 Reference::None
             },
             series: self.series(section, |section| {
-                let bins = section.bins.iter().filter(|bin| bin.variable == variable);
+                let bins =
+                    section.bins.iter().filter(|bin| bin.variable == variable && bin.is_plotted);
                 bins.filter_map(|b| point(b.edges, find(&b.figures, &figure.key)?, scale)).collect()
             }),
         }

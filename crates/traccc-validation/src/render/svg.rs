@@ -63,12 +63,18 @@ fn marker<At>(run: usize, at: At) -> Circle<At, u32> {
     Circle::new(at, 3, ShapeStyle { filled: run == 0, ..COLOURS[run].into() })
 }
 
-/// Shortens a label from the front, since two paths usually differ at the end.
-fn shortened(label: &str) -> String {
-    match label.chars().count().saturating_sub(LABEL_LENGTH) {
-        0 => label.to_owned(),
-        excess => std::iter::once('…').chain(label.chars().skip(excess + 1)).collect(),
-    }
+/// Shortens `label` to its end, or to the part where it begins to differ from the `other` run's if that is earlier.
+fn shortened(label: &str, other: &str) -> String {
+    /// The number of characters that are kept before the first difference.
+    const CONTEXT: usize = 6;
+    let (len, same) = (
+        label.chars().count(),
+        label.chars().zip(other.chars()).take_while(|(a, b)| a == b).count(),
+    );
+    let start = len.saturating_sub(LABEL_LENGTH).min(same.saturating_sub(CONTEXT));
+    let ellipsis = |is_cut: bool| if is_cut { "…" } else { "" };
+    let kept = String::from_iter(label.chars().skip(start).take(LABEL_LENGTH));
+    format!("{}{kept}{}", ellipsis(start > 0), ellipsis(start + LABEL_LENGTH < len))
 }
 
 impl Plot<'_> {
@@ -138,8 +144,18 @@ impl Plot<'_> {
             // The legend is above the frame, where it hides no point.
             let left = 72 + 175 * run as i32;
             area.draw(&marker(run, (left, 13)))?;
-            area.draw(&Text::new(shortened(series.label), (left + 9, 8), FONT))?;
+            let other = self.series[self.series.len() - 1 - run].label;
+            area.draw(&Text::new(shortened(series.label, other), (left + 9, 8), FONT))?;
         }
         Ok(())
     }
+}
+
+#[test]
+fn long_labels_keep_their_difference() {
+    let [old, new] = ["old", "new"]
+        .map(|age| format!("/data/tracking/2026/{age}/ttbar_mu200/calibrated/results"));
+    assert_eq!(shortened(&old, &new), "…/2026/old/ttbar_mu200/…");
+    assert_eq!(shortened(&new, &new), "…200/calibrated/results");
+    assert_eq!(shortened("full", &old), "full");
 }

@@ -57,8 +57,8 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         name: "detector",
         group: Group::Detector,
-        help: "Detector geometry: the built-in `trackml`, ACTS's detectors.csv, or a folder of detray \
-               JSON [default: trackml]",
+        help: "Detector geometry: the built-in `trackml`, ACTS's detectors.csv or tracking-geometry.json, or a \
+               folder of detray JSON [default: trackml]",
         values: Values::Path("trackml|PATH"),
         effect: Effect::Apparatus(|options, path| options.detector = Some(path.into())),
     },
@@ -73,7 +73,7 @@ pub static SETTINGS: &[Setting] = &[
     Setting {
         name: "material",
         group: Group::Detector,
-        help: "Detector material: files of tables, `sensors` for only the sensors' silicon, or the \
+        help: "Detector material: tables or ACTS's material-map.json, `sensors` for only the sensors' silicon, or the \
                built-in `trackml` or `trackml-real` [default: from the events' simulation.json, else \
                the detector's own]",
         values: Values::Paths("FILE"),

@@ -25,7 +25,10 @@ fn the_page_is_the_same_for_stored_results_and_new_ones() {
     shell.run("reco in -o out", 0);
     let (data, counts) =
         (data_of(&shell, "in out --event 1"), &shell.json("out/run.json")["events"][1]["counts"]);
-    assert!(data == data_of(&shell, "in --event 1"));
+    let mut fresh = data_of(&shell, "in --event 1");
+    assert_eq!(data["run"], "Results: out, with the preset default");
+    fresh["run"] = data["run"].clone();
+    assert!(data == fresh && data["tracks"][0]["residuals"][0][0][1].is_number());
     let len = |key: &str| data[key].as_array().unwrap().len();
     assert_eq!(counts["tracks"], count(&data, "found"));
     assert!(
@@ -61,6 +64,17 @@ fn truth_tells_the_found_from_the_missed_the_fake_and_the_duplicate() {
         [count(&all, "found") - 1, 1, 1]
     );
     assert_eq!(data["missed"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn results_that_cannot_be_repeated_are_shown_as_they_are() {
+    let shell = Shell::new().with_small_events();
+    shell.run("reco in -o out --precision f64 --stepper rkn --weights", 0);
+    let track = &data_of(&shell, "in out")["tracks"][0];
+    let row = shell.read("out/event000000000-track_params.csv");
+    let d0: f64 = row.lines().nth(1).unwrap().split(',').nth(1).unwrap().parse().unwrap();
+    assert!((track["fit"][0].as_f64().unwrap() - d0).abs() < 1e-12);
+    assert!(track["residuals"][0].is_null() && track["measurements"][0].is_number());
 }
 
 #[test]

@@ -47,13 +47,23 @@ fn a_format_that_is_not_read_is_named_with_its_remedy() {
     for (bytes, cause) in [
         (stored("two.zip"), "it is a zip archive of 2 files: unpack it first"),
         (stored("table.tar.gz"), "it is a tar archive: unpack it first"),
-        (b"root\0\0\xf5".into(), "it is a ROOT file: save the table as CSV or Parquet"),
+        (b"root\0\0\xf5".into(), "it is a ROOT file: save a tree as CSV or Parquet"),
+        (b"<?xml version=\"1.0\"?>\n<lccdd>".into(), "it is a DD4hep description: load it in ACTS"),
+        (
+            b"\xef\xbb\xbf<!-- a tracker -->\n<gdml a=\"b\">".into(),
+            "it is a GDML geometry: load it in ACTS",
+        ),
+        (
+            b"\nHepMC::Version 2.06\nHepMC::IO_GenEvent-START_EVENT_LISTING\n".into(),
+            "it is in the format of HepMC2",
+        ),
         (
             include_bytes!("version-1.raw").into(),
             "it is a raw file of cells: it must be unpacked, and its name must end in .raw",
         ),
     ] {
-        assert_eq!(column::<f64>(bytes, "x"), Err(cause.into()));
+        let error = column::<f64>(bytes, "x").unwrap_err();
+        assert!(error.starts_with(cause), "{error}");
     }
 }
 

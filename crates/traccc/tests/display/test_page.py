@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -99,7 +100,7 @@ def test_the_cut_and_a_click_agree_with_the_results(open_page, folder):
     assert count(page, "found") == (pt > 3).sum() < len(fits)
 
     page.fill("#min-pt", f"{pt.iloc[-2:].mean():.3f}")
-    for layer in ("detector", "hits", "vertices", "missed"):
+    for layer in ("detector", "hits", "vertices", "hard", "secondaries", "missed"):
         page.uncheck(f"#show-{layer}")
     shown = picture(page)
     row, column = np.argwhere(shown[..., 2] - shown[..., 0] > 50)[5]
@@ -117,10 +118,57 @@ def test_missed_particles_have_their_own_colour(open_page):
     row, column = pixels(page, yellow)[0]
     page.uncheck("#show-found")
     page.mouse.click(int(column), int(row))
-    assert "Missed particle" in page.inner_text("#details")
+    details = page.inner_text("#details")
+    assert re.match(r"Missed particle \d+\|", details) and "its pT is below min_pt, 1.5 GeV" in details
+    assert all(name in details for name in ("origin, mm", "d0, mm", "z0, mm", "φ, rad", "seeds"))
     page.mouse.click(5, 400)
     page.uncheck("#show-missed")
     assert len(pixels(page, yellow)) == 0
+
+
+def test_tracks_and_vertices_lead_to_each_other(open_page, folder):
+    page = open_page("small.html")
+    assert page.inner_text("#run") == "Results: out, with settings of its own"
+    hits = pd.read_csv(folder / "out/event000000001-tracks.csv")
+    hard = pd.read_csv(folder / "out/event000000001-vertices.csv").query("hard_scatter == 1").iloc[0]
+    page.get_by_role("button", name="r-z").click()
+    orange = (0xFF, 0x9F, 0x1C)
+    before = pixels(page, orange).mean(axis=0)
+    for _ in range(5):
+        page.click("#zoom-in")
+    row, column = pixels(page, orange).mean(axis=0)
+    assert np.allclose((row, column), before, atol=1.5)
+
+    page.mouse.click(column, row)
+    details = page.inner_text("#details")
+    assert details.startswith(f"Vertex {hard.vertex_id:.0f}, the hard scatter") and f"{hard.sum_pt2:#.5g}" in details
+    assert page.locator("#details button").count() == hard.n_tracks
+    track = int(page.locator("#details button").last.inner_text().split()[1])
+    page.locator("#details button").last.click()
+    details = page.inner_text("#details")
+    assert details.startswith(f"Track {track}") and "the hard scatter" in details
+    assert all(re.search(rf"\n{id}\t-?\d+\.\d \(", details) for id in hits.measurement_id[hits.track_id == track])
+
+    page.fill("#min-pt", "9000")
+    assert "Click a track" in page.inner_text("#details")
+    page.fill("#track-id", str(track))
+    page.press("#track-id", "Enter")
+    assert page.inner_text("#details") == details and page.input_value("#min-pt") == "0"
+    page.fill("#track-id", "<b>")
+    page.press("#track-id", "Enter")
+    assert page.inner_text("#details") == "There is no track <b>."
+
+
+def test_the_cut_that_is_shown_is_applied_after_going_back(open_page):
+    page = open_page("small.html")
+    counts = {"0": count(page, "found")}
+    page.fill("#min-pt", "3")
+    counts["3"] = count(page, "found")
+    page.goto("about:blank")
+    page.go_back()
+    page.evaluate(TWO_FRAMES)
+    assert count(page, "found") == counts[page.input_value("#min-pt")] and counts["3"] < counts["0"]
+    assert page.input_value("#min-pt-slider") == page.input_value("#min-pt")
 
 
 def test_a_crowded_event_is_sent_to_the_card_only_once(open_page):

@@ -1,17 +1,20 @@
 //! `traccc display`: draws one event as a self-contained HTML page.
 
+mod causes;
 mod scene;
 mod tracks;
+mod vertices;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
+use traccc::config::Fitter;
 use traccc::io::output::ScratchFolder;
 use traccc::io::run::{Digest, RECORD, ResultsFolder};
 use traccc::io::{self, Format, ResultTable};
-use traccc::{Event, Keep, Reconstruction, Until};
+use traccc::{Config, Event, Keep, Preset, Reconstruction, ReconstructorBuilder, Until};
 use traccc_validation::{Cuts, Events, Verdicts};
 
 use self::scene::Scene;
@@ -27,9 +30,18 @@ const SCRIPT: &str = concat!(
     include_str!("page/details.js"),
     include_str!("page/main.js"),
 );
-/// The tables that the page shows.
-const TABLES: [ResultTable; 3] =
-    [ResultTable::Tracks, ResultTable::TrackParams, ResultTable::Vertices];
+/// The tables that the page uses.
+const TABLES: [ResultTable; 9] = [
+    ResultTable::Measurements,
+    ResultTable::Seeds,
+    ResultTable::Candidates,
+    ResultTable::Tracks,
+    ResultTable::TrackParams,
+    ResultTable::TrackStates,
+    ResultTable::Vertices,
+    ResultTable::TrackWeights,
+    ResultTable::SecondaryVertices,
+];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,9 +63,9 @@ pub struct Args {
     setup: ChainArgs,
 }
 
-/// Writes the tables of `result` that the page needs into `folder`, as `reco` would.
+/// Writes the tables of `result` into `folder`, as `reco` would.
 fn write_results(result: &Reconstruction, folder: &Path) -> Result<(), io::Error> {
-    TABLES.iter().try_for_each(|table| {
+    ResultTable::all_of(result).try_for_each(|table| {
         let path = folder.join(table.file_name(result.number(), Format::Csv));
         io::write_whole(&path, |out| table.write(out, result, Format::Csv))
     })
@@ -67,19 +79,20 @@ fn match_to_truth(events: &Path, results: &Path, event: u64, cuts: &Cuts) -> Opt
     events.verdicts(event, results, cuts).inspect_err(warn).ok()
 }
 
-/// Reads the apparatus, with the field and the material of the run that made `results`.
-fn prepare(args: &Args, results: Option<&ResultsFolder>) -> Result<PreparedRun> {
+/// Reads the apparatus for a chain that goes as far as `last`, with the field and the material of the run that made
+/// `results`.
+fn prepare(args: &Args, results: Option<&ResultsFolder>, last: Until) -> Result<PreparedRun> {
     let input = Input::at(&args.events);
-    let Some(results) = results else { return args.setup.prepare(&input, Until::Vertices) };
-    let Some(header) = results.header() else {
-        return args.setup.prepare(&input, Until::Measurements);
+    let Some((results, header)) = results.and_then(|results| Some((results, results.header()?)))
+    else {
+        return args.setup.prepare(&input, last);
     };
     let (mut setup, path) = (header.setup.clone(), results.path().join(RECORD));
     // The page needs only the field at the beam spot, so it works even if the run's field map is gone.
     if let Some(bz) = header.bz.filter(|_| flags::recorded_field(&setup, &path).is_err()) {
         setup["field"] = format!("{bz}T").into();
     }
-    args.setup.prepare_as_recorded(&input, Until::Measurements, &setup, &path)
+    args.setup.prepare_as_recorded(&input, last, &setup, &path)
 }
 
 /// Reads the event to show. Fails if `results` were made from a different event with the same number.
@@ -102,51 +115,97 @@ fn pick(args: &Args, prepared: &PreparedRun, results: Option<&ResultsFolder>) ->
     Ok(event)
 }
 
+/// Returns `builder` with `config`, and with all the outputs that the page can show.
+fn with_details(builder: &ReconstructorBuilder, config: &Config) -> ReconstructorBuilder {
+    let builder = builder.clone().config(config.clone()).measurements(true);
+    let reaches = |stage| builder.last_stage().is_ok_and(|last| last >= stage);
+    let (has_tracks, has_vertices) = (reaches(Until::Tracks), reaches(Until::Vertices));
+    builder
+        .candidates(has_tracks)
+        .states(has_tracks && config.fit.fitter != Fitter::Gsf)
+        .secondary_vertices(has_vertices)
+}
+
+/// Returns the name of the preset that `config` is, or says that it is none.
+fn describe(config: &Config) -> String {
+    let presets = [Preset::Default, Preset::Fast, Preset::Full, Preset::Inclusive, Preset::Cosmics];
+    let preset = presets.into_iter().find(|preset| preset.config() == *config);
+    preset.map_or("settings of its own".into(), |preset| {
+        format!("the preset {preset:?}").to_lowercase()
+    })
+}
+
 pub fn run(args: &Args) -> Result<()> {
     let open = |folder: &Path| ResultsFolder::open(folder, &TABLES.map(ResultTable::kind));
     let stored = args.results.as_deref().map(open).transpose()?;
-    let prepared = prepare(args, stored.as_ref())?;
+    let header = stored.as_ref().and_then(ResultsFolder::header);
+    // Stored results lack residuals, seeds and candidates unless they were asked for. Their run is repeated to get
+    // those, if it can be.
+    let recorded: Option<Config> =
+        header.and_then(|header| serde_json::from_value(header.setup["config"].clone()).ok());
+    let repeatable = recorded.as_ref().and_then(|config| {
+        let prepared = prepare(args, stored.as_ref(), Until::Vertices).ok()?;
+        Some((flags::start_reconstructor(&with_details(&prepared.builder, config)).ok()?, prepared))
+    });
+    let (reconstructor, prepared) = match repeatable {
+        Some(both) => both,
+        None => {
+            let last = if stored.is_some() { Until::Measurements } else { Until::Vertices };
+            let prepared = prepare(args, stored.as_ref(), last)?;
+            (
+                flags::start_reconstructor(&with_details(&prepared.builder, &prepared.config))?,
+                prepared,
+            )
+        }
+    };
     ensure!(prepared.keep == Keep::All, "a display needs all results, so it takes no --keep");
     let folders = args.results.iter().chain([&args.events]).cloned();
     let outputs = args.overwrite.protecting(folders.chain(prepared.files()));
     outputs.check_report(&args.output)?;
     let event = pick(args, &prepared, stored.as_ref())?;
-    let reconstructor = flags::start_reconstructor(&prepared.builder.clone().measurements(true))?;
     let result = reconstructor
         .reconstruct(&event)
         .map_err(|error| prepared.events.blame::<anyhow::Error>(error))?;
+    let scratch = ScratchFolder::new()?;
+    write_results(&result, scratch.path())?;
+    let fresh = open(scratch.path())?;
 
-    let recorded = stored.as_ref().and_then(ResultsFolder::header).map(|header| &header.tracks);
-    let layout = recorded.unwrap_or(reconstructor.track_layout()).clone();
-    let scratch;
-    let results = &match stored {
-        Some(results) => results,
-        None => {
-            scratch = ScratchFolder::new()?;
-            write_results(&result, scratch.path())?;
-            open(scratch.path())?
-        }
-    };
+    let layout = header.map_or(reconstructor.track_layout(), |header| &header.tracks).clone();
     let (conditions, number) = (&prepared.conditions, event.number());
     let bz =
         prepared.apparatus.field.as_ref().map_or(0.0, |field| field.at(conditions.beam_spot)[2]);
     let scene = Scene::new(reconstructor.detector(), conditions, bz, &layout, &result);
     let mut cuts = Cuts::for_layout(&layout);
     cuts.bz = Some(bz);
-    let tracks = tracks::read(results, &result, &scene)?;
+    let mut results = stored.as_ref().unwrap_or(&fresh);
+    let mut tracks = tracks::read(results, &result, &scene)?;
+    if stored.is_some() && fresh.has(ResultTable::Tracks.kind()) {
+        let repeated = tracks::read(&fresh, &result, &scene)?;
+        if repeated.len() == tracks.len() && repeated.iter().zip(&tracks).all(|(a, b)| a.is_same(b))
+        {
+            (results, tracks) = (&fresh, repeated);
+        }
+    }
     let verdicts = match_to_truth(&args.events, results.path(), number, &cuts);
 
+    let config = if stored.is_some() { recorded.as_ref() } else { Some(&prepared.config) };
+    let origin = args.results.as_ref().map_or("Reconstructed for this page".into(), |path| {
+        format!("Results: {}", path.display())
+    });
     let kinematics = match layout.has_planes() {
         true => String::new(),
         false => format!("pT > {} GeV, |η| < {} and ", cuts.pt[0], cuts.eta),
     };
     let data = json!({
         "title": format!("{}, event {number}", args.events.display()),
+        "run": config.map_or(origin.clone(), |config| format!("{origin}, with {}", describe(config))),
         "modules": scene.outlines(),
         "hits": scene.hits(),
         "tracks": Vec::from_iter(tracks.iter().map(|track| scene.track(track, verdicts.as_ref()))),
-        "vertices": tracks::read_vertices(results, number)?,
-        "missed": verdicts.map(|all| Vec::from_iter(all.missed.iter().map(|one| scene.missed(one)))),
+        "vertices": vertices::read(results, number, ResultTable::Vertices)?,
+        "secondaries": vertices::read(results, number, ResultTable::SecondaryVertices)?,
+        "beamSpot": conditions.beam_spot,
+        "missed": verdicts.map(|all| Vec::from_iter(all.missed.iter().map(|one| scene.missed(one, config)))),
         "targets": format!("primaries with {kinematics}{} hits or more", cuts.min_measurements),
         "planes": layout.has_planes(),
         "onPlane": layout.reference_plane.is_some(),

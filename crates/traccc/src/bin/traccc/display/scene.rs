@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 use traccc::algebra::Vector3;
 use traccc::detray::builder::Module;
 use traccc::detray::units::TESLA;
-use traccc::{Conditions, Detector, Reconstruction, TrackLayout};
+use traccc::{Conditions, Config, Detector, Reconstruction, TrackLayout};
 use traccc_validation::{MissedParticle, Verdict, Verdicts};
 
+use super::causes;
 use super::tracks::{FIT_COLUMNS, Track};
 
 type Point = Vector3<f64>;
@@ -18,6 +19,16 @@ type Point = Vector3<f64>;
 /// Flattens points in mm to a list of coordinates in µm.
 fn to_micrometres(points: impl IntoIterator<Item = Point>) -> Vec<i64> {
     points.into_iter().flat_map(|p| [p.x, p.y, p.z]).map(|mm| (mm * 1e3).round() as i64).collect()
+}
+
+/// Converts two residuals in mm and their variances to the residuals in µm, each with its pull, rounded to tenths. An
+/// axis that is not measured has none.
+fn residuals([first, second, variances @ ..]: [f64; 4]) -> [Option<[f64; 2]>; 2] {
+    [(first, variances[0]), (second, variances[1])].map(|(residual, variance)| {
+        (variance > 0.0).then(|| {
+            [1e3 * residual, residual / variance.sqrt()].map(|value| (10.0 * value).round() / 10.0)
+        })
+    })
 }
 
 /// The geometry, field and measurements that are needed to draw one event.
@@ -145,7 +156,7 @@ impl<'a> Scene<'a> {
         let hits = track
             .hits
             .iter()
-            .filter_map(|&(id, local)| Some(self.hit(self.module(id)?, local, track.fit)));
+            .filter_map(|hit| Some(self.hit(self.module(hit.module)?, hit.local, track.fit)));
         let is_before = |&[point, direction]: &[Point; 2]| {
             hits.clone().next().is_none_or(|first| (first - point).dot(direction) >= 0.0)
         };
@@ -163,16 +174,29 @@ impl<'a> Scene<'a> {
             "pt": track.fit.map(|[_, _, _, theta, qop, ..]| (theta.sin() / qop).abs()),
             "curvature": track.fit.map_or(0.0, |[_, _, _, theta, qop, ..]| self.curvature(qop, theta.sin())),
             "points": to_micrometres(start.into_iter().chain(hits)),
-            "modules": Vec::from_iter(track.hits.iter().map(|hit| hit.0.to_string())),
+            "modules": Vec::from_iter(track.hits.iter().map(|hit| hit.module.to_string())),
+            "measurements": Vec::from_iter(track.hits.iter().map(|hit| hit.measurement)),
+            "residuals": Vec::from_iter(track.hits.iter().map(|hit| hit.residuals.map(residuals))),
+            "vertex": track.vertex,
         })
     }
 
     /// Returns a missed particle as the page reads it. Its first point is its production vertex.
-    pub fn missed(&self, particle: &MissedParticle) -> Value {
-        let MissedParticle { vertex, momentum, charge, hits, .. } = particle;
+    /// `config` is that of the run, if it is known.
+    pub fn missed(&self, particle: &MissedParticle, config: Option<&Config>) -> Value {
+        let MissedParticle {
+            barcode, pdg, perigee, progress, vertex, momentum, charge, hits, ..
+        } = particle;
+        let config = config.filter(|_| self.layout.is_default());
         let pt = momentum[0].hypot(momentum[1]);
         json!({
             "kind": "missed",
+            "id": barcode.map(|part| part.to_string()).join("|"),
+            "pdg": pdg,
+            "perigee": (self.layout.reference_plane.is_none()).then_some(&perigee[..2]),
+            "cut": config.and_then(|config| causes::failed_cut(particle, config, self.conditions)),
+            "stage": causes::stage(particle),
+            "progress": [Some(progress.merged), Some(progress.missing), progress.seeds, progress.on_candidate],
             "momentum": momentum,
             "charge": charge,
             "pt": pt,

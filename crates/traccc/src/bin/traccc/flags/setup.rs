@@ -1,6 +1,7 @@
 //! The flags of the commands that reconstruct.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -157,7 +158,10 @@ impl ChainArgs {
         let settings = self.settings();
         // The size of the global pool is also the number of threads that read and write files.
         let threads = settings.get("threads", parse)?.unwrap_or(0);
-        rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
+        static HAS_POOL: AtomicBool = AtomicBool::new(false);
+        if !HAS_POOL.swap(true, Ordering::Relaxed) {
+            rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
+        }
         let config = settings.config(&self.set)?;
         config.check()?;
         if !config.clustering.algorithm.is_exact() {

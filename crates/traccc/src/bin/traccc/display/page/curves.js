@@ -8,11 +8,22 @@
  * @property {number} curvature The signed curvature in 1/mm, positive for an anticlockwise turn.
  * @property {number[]} points The x, y and z of each point, in µm.
  * @property {string[]} modules The module of each hit. The hits are the last of the points.
- * @property {string} [id]
+ * @property {string} id
+ * @property {(?number)[]} [measurements] The `measurement_id` of each hit.
+ * @property {(?(?number[])[])[]} [residuals] For each hit and local axis, the unbiased residual in µm and its pull.
+ * @property {?number[]} [vertex] The `vertex_id` of the track's primary vertex, and its weight there.
  * @property {?number[]} [fit] The five perigee parameters, their variances, χ² and its degrees of freedom.
  * @property {Point} [momentum]
  * @property {number} [charge]
+ * @property {number} [pdg]
+ * @property {?number[]} [perigee] The true d0 and z0.
+ * @property {?string} [cut] The cut of the acceptance that a missed particle fails.
+ * @property {string} [stage] The stage that lost it.
+ * @property {(?number)[]} [progress] Its merged and its missing clusters, its seeds, and its hits on a candidate.
  * @property {Point[]} line
+ */
+/**
+ * @typedef {Record<string, any>} Vertex The columns of a vertex's row, with its `kind`, its `point` and its `tracks`.
  */
 
 /** The maximum angle that the track may turn by within one drawn segment, in rad. */

@@ -5,13 +5,15 @@ const CLICK_RADIUS = 6;
 /** @type {Record<string, Style & {label: string}>} The style of each layer, in drawing order. The colours are safe for colour-blind readers. */
 const STYLES = {
   detector: { label: "modules", colour: "#5b6b7c", opacity: 0.3 },
-  hits: { label: "hits", colour: "#c9d1d9", opacity: 0.35, size: 1.5 },
+  hits: { label: "hits", colour: "#c9d1d9", opacity: 0.7, size: 1.8 },
   track: { label: "tracks", colour: "#56b4e9", opacity: 0.55 },
   found: { label: "tracks: found", colour: "#56b4e9", opacity: 0.55 },
   duplicate: { label: "tracks: duplicate", colour: "#cc79a7", opacity: 1 },
   fake: { label: "tracks: fake", colour: "#ff5c33", opacity: 1 },
   missed: { label: "particles: missed", colour: "#f0e442", opacity: 1 },
   vertices: { label: "primary vertices", colour: "#2fe0a5", opacity: 1, size: 5 },
+  hard: { label: "the hard scatter", colour: "#ff9f1c", opacity: 1, size: 10 },
+  secondaries: { label: "secondary vertices", colour: "#b392f0", opacity: 1, size: 4 },
 };
 const AXES = {
   xy: "x to the right, y up",
@@ -26,6 +28,7 @@ const data = JSON.parse(byId("data").textContent);
 const canvas = byId("canvas");
 const gl = canvas.getContext("webgl", { alpha: false, depth: false });
 document.title = byId("title").textContent = data.title;
+byId("run").textContent = data.run;
 byId("notice").hidden = Boolean(gl);
 if (!gl) throw new Error("no WebGL");
 const painter = new Painter(gl);
@@ -62,16 +65,37 @@ function layerOf(kind) {
   return { paths, ends, shape: painter.store(paths.flatMap((path) => segments(path.line))) };
 }
 
+const trackById = new Map(data.tracks.map((track) => [track.id, track]));
+/** @type {Map<number, Vertex>} The primary vertices, by their `vertex_id`. */
+const primaries = new Map(data.vertices.map((vertex, row) => [(vertex.vertex_id ??= row), vertex]));
+for (const vertex of data.vertices) Object.assign(vertex, { kind: vertex.hard_scatter ? "hard" : "vertices", tracks: [] });
+for (const track of data.tracks.toSorted((a, b) => b.pt - a.pt).filter((track) => track.vertex?.[1] > 0.5)) {
+  primaries.get(track.vertex[0])?.tracks.push(track);
+}
+for (const vertex of data.secondaries) {
+  const tracks = [vertex.track_id0, vertex.track_id1].flatMap((id) => trackById.get(`${id}`) ?? []);
+  Object.assign(vertex, { kind: "secondaries", tracks });
+}
+
+/** Stores some vertices. @param {Vertex[]} vertices */
+function dotsOf(vertices) {
+  for (const vertex of vertices) vertex.point = [vertex.x, vertex.y, vertex.z];
+  return { vertices, count: vertices.length, shape: painter.store(vertices.map((vertex) => vertex.point)) };
+}
+
+const hardScatters = data.vertices.filter((vertex) => vertex.kind === "hard");
 const kinds = data.missed ? ["found", "duplicate", "fake", "missed"] : ["track"];
 const layers = {
   detector: { count: outlines.length },
   hits: { count: data.hits.length / 3, shape: painter.store(unpack(data.hits)) },
   ...Object.fromEntries(kinds.map((kind) => [kind, layerOf(kind)])),
-  vertices: { count: data.vertices.length, shape: painter.store(data.vertices) },
+  ...(data.secondaries.length > 0 && { secondaries: dotsOf(data.secondaries) }),
+  vertices: dotsOf(data.vertices),
+  ...(hardScatters.length > 0 && { hard: dotsOf(hardScatters) }),
 };
 /** @type {Record<string, Shape>} The module outlines of each view that has been shown. */
 const detectors = {};
-let selected = { line: painter.store([]), hits: painter.store([]) };
+let selected = { item: null, line: painter.store([]), hits: painter.store([]) };
 let isPaintScheduled = false;
 
 function paint() {
@@ -79,7 +103,7 @@ function paint() {
   camera.size = [canvas.clientWidth, canvas.clientHeight];
   painter.begin(camera);
   layers.detector.shape = detectors[camera.view] ??= detectorIn(camera.view);
-  const dimming = selected.line.count > 0 ? 0.45 : 1;
+  const dimming = selected.item ? 0.45 : 1;
   for (const [kind, layer] of Object.entries(layers)) {
     const style = { ...STYLES[kind], opacity: STYLES[kind].opacity * dimming };
     // Hits grow with the zoom. The detector is faint in 3-D, where its modules overlap.
@@ -102,34 +126,63 @@ function repaint() {
   isPaintScheduled = true;
 }
 
-/** @param {?Path} path */
-function select(path) {
-  const [line, hits] = path ? [segments(path.line), hitsOf(path)] : [[], []];
-  selected = { line: painter.store(line, selected.line), hits: painter.store(hits, selected.hits) };
-  byId("details").replaceChildren(...details(path));
+/** Returns whether `path` passes the pT cut. One without a fit passes any. @param {Path} path */
+function passesCut(path) {
+  const minPt = Number(byId("min-pt").value);
+  return minPt <= 0 || (path.pt ?? Infinity) > minPt;
+}
+
+/** Highlights and describes `item`. @param {?(Path | Vertex)} item */
+function select(item) {
+  const paths = (item?.tracks ?? (item ? [item] : [])).filter(passesCut);
+  const dots = item?.point ? [item.point] : paths.flatMap(hitsOf);
+  const line = paths.flatMap((path) => segments(path.line));
+  selected = { item, line: painter.store(line, selected.line), hits: painter.store(dots, selected.hits) };
+  byId("details").replaceChildren(...details(item));
   repaint();
 }
 
-/** Returns the visible path that is nearest to a click. @param {number[]} pixel @returns {?Path} */
-function pathAt(pixel) {
-  const project = camera.projection();
-  let [nearest, minDistance] = [null, CLICK_RADIUS];
-  for (const layer of kinds.map((kind) => layers[kind]).filter((layer) => layer.box.checked)) {
-    for (const path of layer.paths.slice(0, layer.count)) {
-      const gap = distance(pixel, path.line.map(project));
-      if (gap < minDistance) [nearest, minDistance] = [path, gap];
-    }
+/** Selects an item that was asked for by name, and lifts the pT cut if that hides it. @param {Path | Vertex} item */
+function choose(item) {
+  if (!item.point && !passesCut(item)) {
+    byId("min-pt").value = "0";
+    applyCut();
   }
-  return nearest;
+  select(item);
 }
 
-/** Shows only the paths above a pT cut. @param {number} minPt The cut, in GeV. */
-function cut(minPt) {
+/** Returns the visible vertex, or else the visible path, that is nearest to a click. @param {number[]} pixel @returns {?(Path | Vertex)} */
+function itemAt(pixel) {
+  const project = camera.projection();
+  const shown = Object.values(layers).filter((layer) => layer.box.checked);
+  const nearest = (/** @type {(Path | Vertex)[]} */ items) => {
+    let [found, minDistance] = [null, CLICK_RADIUS];
+    for (const item of items) {
+      // The hard scatter is drawn on top of the vertices that it overlaps, so it is chosen before them.
+      const gap = distance(pixel, (item.line ?? [item.point, item.point]).map(project)) - (item.kind === "hard" ? 1 : 0);
+      if (gap < minDistance) [found, minDistance] = [item, gap];
+    }
+    return found;
+  };
+  return nearest(shown.flatMap((layer) => layer.vertices ?? [])) ?? nearest(shown.flatMap((layer) => layer.paths?.slice(0, layer.count) ?? []));
+}
+
+/** Shows only the paths that pass the pT cut. */
+function applyCut() {
+  byId("min-pt-slider").value = byId("min-pt").value || "0";
   for (const layer of Object.values(layers)) {
-    layer.count = layer.paths?.filter((path) => minPt <= 0 || (path.pt ?? Infinity) > minPt).length ?? layer.count;
+    layer.count = layer.paths?.filter(passesCut).length ?? layer.count;
     layer.output.value = layer.count.toLocaleString("en");
   }
+  if (selected.item) select(selected.item.point || passesCut(selected.item) ? selected.item : null);
   repaint();
+}
+
+/** Returns the pixel that the buttons zoom about: that of the selected vertex or of the collision, if it is in view. @returns {number[] | undefined} */
+function zoomCentre() {
+  const point = selected.item?.point ?? (data.planes ? null : (hardScatters[0]?.point ?? data.beamSpot));
+  const pixel = point && camera.projection()(point);
+  return pixel?.every((value, i) => value >= 0 && value <= camera.size[i]) ? pixel : undefined;
 }
 
 /** @param {string} view */
@@ -143,7 +196,7 @@ function show(view) {
 for (const [kind, layer] of Object.entries(layers)) {
   const swatch = element("i");
   swatch.style.background = STYLES[kind].colour;
-  layer.box = Object.assign(element("input"), { type: "checkbox", id: `show-${kind}`, checked: true, onchange: repaint });
+  layer.box = Object.assign(element("input"), { type: "checkbox", autocomplete: "off", id: `show-${kind}`, checked: true, onchange: repaint });
   layer.output = Object.assign(element("output"), { id: `count-${kind}` });
   byId("layers").append(element("label", layer.box, swatch, STYLES[kind].label, layer.output));
 }
@@ -152,16 +205,24 @@ for (const button of document.querySelectorAll("[data-view]")) button.onclick = 
 byId("reset").onclick = () => show(camera.view);
 for (const [id, factor] of [["zoom-in", 2], ["zoom-out", 0.5]]) {
   byId(id).onclick = () => {
-    camera.magnify(factor);
+    camera.magnify(factor, zoomCentre());
     repaint();
   };
 }
-for (const [one, other] of [["min-pt", "min-pt-slider"], ["min-pt-slider", "min-pt"]]) {
-  byId(one).oninput = () => {
-    byId(other).value = byId(one).value || "0";
-    cut(Number(byId(one).value));
-  };
-}
+byId("min-pt").oninput = applyCut;
+byId("min-pt-slider").oninput = () => {
+  byId("min-pt").value = byId("min-pt-slider").value;
+  applyCut();
+};
+// A browser may restore the controls when it comes back to the page.
+window.onpageshow = applyCut;
+byId("choice").onsubmit = (event) => {
+  event.preventDefault();
+  const id = byId("track-id").value.trim();
+  if (trackById.has(id)) return choose(trackById.get(id));
+  select(null);
+  byId("details").replaceChildren(element("p", `There is no track ${id}.`));
+};
 
 /** @type {?{last: number[], travel: number}} */
 let drag = null;
@@ -178,7 +239,7 @@ canvas.onpointermove = (event) => {
   repaint();
 };
 canvas.onpointerup = (event) => {
-  if (drag?.travel < CLICK_RADIUS) select(pathAt([event.offsetX, event.offsetY]));
+  if (drag?.travel < CLICK_RADIUS) select(itemAt([event.offsetX, event.offsetY]));
   drag = null;
 };
 canvas.onpointercancel = () => (drag = null);
@@ -190,7 +251,7 @@ canvas.onwheel = (event) => {
 };
 new ResizeObserver(repaint).observe(canvas);
 
-cut(Number(byId("min-pt").value));
+applyCut();
 select(null);
 // A row of planes along z is first seen from the side.
 show(data.planes && outlines.some((module) => module.isEndcap) ? "zx" : "xy");
