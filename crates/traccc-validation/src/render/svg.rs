@@ -14,8 +14,8 @@ const FONT: (&str, u32) = ("sans-serif", 15);
 /// Blue and vermilion, which colour-blind readers can tell apart.
 const COLOURS: [RGBColor; 2] = [RGBColor(0, 114, 178), RGBColor(213, 94, 0)];
 const GREY: RGBColor = RGBColor(130, 130, 130);
-/// Number of characters of a legend label that fit in half the width of a plot.
-const LABEL_LENGTH: usize = 22;
+/// Number of characters of a legend label that fit, with two ellipses, in half the width of a plot.
+const LABEL_LENGTH: usize = 19;
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
@@ -155,7 +155,7 @@ impl Plot<'_> {
 fn long_labels_keep_their_difference() {
     let [old, new] = ["old", "new"]
         .map(|age| format!("/data/tracking/2026/{age}/ttbar_mu200/calibrated/results"));
-    assert_eq!(shortened(&old, &new), "…/2026/old/ttbar_mu200/…");
-    assert_eq!(shortened(&new, &new), "…200/calibrated/results");
+    assert_eq!(shortened(&old, &new), "…/2026/old/ttbar_mu2…");
+    assert_eq!(shortened(&new, &new), "…/calibrated/results");
     assert_eq!(shortened("full", &old), "full");
 }
