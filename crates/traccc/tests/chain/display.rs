@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::cli::Shell;
 
 /// Runs `traccc display` with `arguments`, and returns the JSON that is embedded in the page.
-fn data_of(shell: &Shell, arguments: &str) -> Value {
+pub fn data_of(shell: &Shell, arguments: &str) -> Value {
     shell.run(&format!("display {arguments} -o page.html"), 0);
     let page = shell.read("page.html");
     let (_, rest) = page.split_once(r#"type="application/json">"#).unwrap();

@@ -75,7 +75,10 @@ fn a_run_table_has_the_rows_of_the_events_tables_and_is_read_like_them() {
                 0,
             );
         }
-        assert!(shell.read("each.html") == shell.read("all.html"));
+        assert!(
+            shell.read("each.html").replace("Results: each", "Results: all")
+                == shell.read("all.html")
+        );
         let refit = |folder| shell.read(&format!("{folder}-refit/event000000002-track_params.csv"));
         assert_eq!(refit("each"), refit("all"));
 

@@ -363,11 +363,17 @@ fn the_true_parameters_are_in_the_field_of_the_run() {
         shell.json("report.json")["cuts"]["bz"].as_f64().unwrap() as f32
     };
     assert_eq!([bz("true"), bz("r --bz 1")], [3.0, 1.0]);
+    // Without the map the page has no residuals, but it draws the same tracks.
     let page = || {
-        shell.run(&format!("display c r -o page.html {APPARATUS}"), 0);
-        shell.read("page.html")
+        let data = crate::display::data_of(&shell, &format!("c r {APPARATUS}"));
+        let tracks = data["tracks"].as_array().unwrap().iter();
+        Vec::from_iter(
+            tracks
+                .map(|track| ["kind", "fit", "curvature", "points"].map(|key| track[key].clone())),
+        )
     };
     let with_map = page();
+    assert!(!with_map.is_empty());
     for name in ["map.txt", "c/simulation.json"] {
         fs::remove_file(shell.path(name)).unwrap();
     }
