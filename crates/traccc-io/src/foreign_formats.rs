@@ -37,8 +37,6 @@ pub(crate) fn describe(bytes: &[u8]) -> Option<String> {
         XML_FORMATS.iter().find(|(root, _)| start.starts_with('<') && start.contains(root))
     {
         return Some(format!("it is {name}: {THROUGH_ACTS}"));
-    } else if start.starts_with("HepMC::") && start.contains("IO_GenEvent-START") {
-        return Some("it is in the format of HepMC2: convert it to HepMC3's Asciiv3, for `traccc simulate -i`".into());
     }
     let (_, _, name, remedy) = FORMATS.iter().find(|(offset, signature, ..)| {
         bytes.get(*offset..).is_some_and(|rest| rest.starts_with(signature))

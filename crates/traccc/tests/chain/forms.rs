@@ -54,10 +54,6 @@ fn a_format_that_is_not_read_is_named_with_its_remedy() {
             "it is a GDML geometry: load it in ACTS",
         ),
         (
-            b"\nHepMC::Version 2.06\nHepMC::IO_GenEvent-START_EVENT_LISTING\n".into(),
-            "it is in the format of HepMC2",
-        ),
-        (
             include_bytes!("version-1.raw").into(),
             "it is a raw file of cells: it must be unpacked, and its name must end in .raw",
         ),
