@@ -23,8 +23,8 @@ bounds_type,bound_param0,bound_param1,bound_param2,bound_param3,module_t,pitch_u
 ";
 const DIGITIZATION: &str = r#"{"acts-geometry-hierarchy-map": {"format-version": 0,
 "value-identifier": "digitization-configuration"}, "entries": [{"volume": 0, "value": {"geometric":
-{"indices": [0, 1], "thickness": 0.2, "digital": true, "segmentation": {"binningdata":
-[{"bins": 2, "min": -10, "max": 10, "boundaries": [-10, 0, 10]}, {"bins": 9, "min": -20, "max": 20}]}}}}]}"#;
+{"indices": [0, 1], "thickness": 0.2, "digital": true, "fan": true, "segmentation": {"binningdata":
+[{"bins": 2, "min": -10, "max": 10, "boundaries": [-10, 3, 10]}, {"bins": 9, "min": -20, "max": 20}]}}}}]}"#;
 const MATERIAL: &str = "volume_id,thickness,X0,Z,molar_density\n0,0.2,95,14,8e-5\n\x0c\
 shape,r_min,r_max,z_min,z_max,thickness,X0,Z,molar_density
 cylinder,19,19,-300,300,0.8,352,4,2e-4\ndisc,20,90,200,200,1,95,14,8e-5\n";
@@ -96,6 +96,7 @@ pub fn targets() -> [Target; 13] {
         traccc_io::config::Preset::Default.toml(),
         traccc_io::config::Preset::Full.toml(),
         "passes.0.middle_layers=[2, 3]",
+        r#"{"entries": [{"value": {"geometric": {"segmentation": {"binningdata": {"shift": [0.01, 0]}}}}}]}"#,
         r#"{"format_version": 1, "setup": {"apparatus": {"detector": "d.csv", "material": ["m.csv"],
         "field": "mirror:b.txt", "sha256": {"material": ["1"], "field": "2"}, "locations": {"2": "b"}}}}"#,
         "version = 1\nbeam_spot = [0.4, 0, 3]\ndead = [\"512\"]\n[[modules]]\nid = 256\n\

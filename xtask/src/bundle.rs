@@ -26,7 +26,7 @@ const BUILDS: [(&str, &str, &str); 12] = [
     (".", "bench --no-run --bench=control", "control"),
     (".", "bench --no-run --bench=clustering", "clustering"),
     (".", "bench --no-run --bench=soak", "soak"),
-    (".", "test --no-run -p algebra --test=suite", "algebra-tests"),
+    (".", "test --no-run -p algebra-plugins-rs --test=suite", "algebra-tests"),
     (".", "test --no-run -p vecmem-rs --features=cuda --test=gpu", "vecmem-tests"),
     (".", "bench --no-run -p vecmem-rs --features=cuda --bench=memory", "memory"),
     (".", "test --no-run -p covfie-rs --features=cuda --test=gpu", "covfie-tests"),

@@ -53,6 +53,27 @@ fn find_events(py: Python<'_>, path: PathBuf, kind: &str) -> PyResult<Vec<(u64, 
     Ok(files.iter().filter_map(|file| Some((file.number, file.source.path()?.into()))).collect())
 }
 
+#[pyfunction]
+fn check_detector(
+    py: Python<'_>,
+    surfaces: PathBuf,
+    digitization: Option<PathBuf>,
+    material: Vec<PathBuf>,
+) -> PyResult<()> {
+    let mut files = traccc::io::DetectorFiles::new(surfaces);
+    files.segmentation = digitization.map(Into::into);
+    files.material = material.into_iter().map(Into::into).collect();
+    py.detach(|| files.read().map(drop)).map_err(bad_input)
+}
+
+/// Runs the `traccc` program, and returns its exit status. Only `_traccc_program` calls it, in a process of its own.
+#[pyfunction]
+#[allow(unsafe_code)]
+fn run_program(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
+    // SAFETY: that module imports nothing that starts a thread.
+    py.detach(|| unsafe { traccc::cli::run(arguments) })
+}
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
@@ -60,7 +81,9 @@ mod _native {
     #[pymodule_export]
     use super::reconstructor::{Event, EventSource, Reconstructor, Ticket};
     #[pymodule_export]
-    use super::{BackendError, Error, InputError, QueueFullError, find_events};
+    use super::{
+        BackendError, Error, InputError, QueueFullError, check_detector, find_events, run_program,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -148,7 +148,12 @@ impl<S: Real> Trajectory<S> {
                     {
                         let local = surface
                             .frame
-                            .local_and_tangent_plane(&surface.placement, position, direction)
+                            .local_and_tangent_plane(
+                                &surface.placement,
+                                surface.radius,
+                                position,
+                                direction,
+                            )
                             .0;
                         return Some(Intersection { path, position, local });
                     }
@@ -240,7 +245,7 @@ impl<S: Real> Parabola<S> {
     pub fn surface_equation(&self, surface: &UnboundedSurface<S>) -> SurfaceEquation<S> {
         let Transform3 { translation, u, v, w } = surface.placement;
         let offset = self.position - translation;
-        if matches!(surface.frame, Frame::Plane | Frame::Polar) {
+        if surface.frame.is_flat() {
             return SurfaceEquation([offset.dot(w), self.direction.dot(w), self.quadratic.dot(w)]);
         }
         let p = Vector3::new(offset.dot(u), offset.dot(v), S::ZERO);
@@ -259,7 +264,7 @@ impl<S: Real> Parabola<S> {
     /// cylinder or a line.
     #[inline(always)]
     pub fn refined(&self, surface: &UnboundedSurface<S>, path: S) -> S {
-        if matches!(surface.frame, Frame::Plane | Frame::Polar) {
+        if surface.frame.is_flat() {
             return path;
         }
         let equation = self.at(path).surface_equation(surface);

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use detray::geometry::Frame;
 use rayon::prelude::*;
 use traccc_model::config::Finder;
 use traccc_model::results::Measurement;
-use traccc_model::{Calibration, ClusterClass, Input, MaterialEstimate, TrackLayout};
+use traccc_model::{
+    Calibration, ClusterClass, ClusterOnAxis, Input, MaterialEstimate, TrackLayout,
+};
 
 use crate::linear_track::{LinearTrack, OUTLIER, Row, Source};
 use crate::linearizer::Linearizer;
@@ -90,20 +91,12 @@ fn clusters(
 ) -> Vec<Cluster> {
     let cluster = |(row, own): (usize, &Row)| {
         let Source::Hit { measurement, module, axis } = own.source else { return None };
-        let (measurement, cells) =
-            (measurements.get(measurement as usize)?, run.setup.detector.segmentation_at(module)?);
-        let is_flat =
-            run.setup.detector.geometry().modules()[module as usize].surface().mask.frame()
-                == Frame::Plane;
-        let (class, extent) =
-            ClusterClass::of(cells, measurement, own.direction, axis).filter(|_| is_flat)?;
-        let (design, lorentz) = (
-            cells.design::<f64>(),
-            run.setup.conditions.module(measurement.module).lorentz_shift[axis],
-        );
-        let pitch = design.pitch[axis];
-        let applied =
-            (own.measured + lorentz_scale * lorentz - design.origin[axis]) / pitch - extent.middle;
+        let measurement = measurements.get(measurement as usize)?;
+        let cluster @ ClusterOnAxis { class, extent, cells } =
+            ClusterOnAxis::of(&run.setup.detector, module, measurement, own.direction, axis)?;
+        let lorentz = run.setup.conditions.module(measurement.module).lorentz_shift[axis];
+        let (pitch, applied) =
+            (cells.pitch, cluster.offset(own.measured + lorentz_scale * lorentz));
         let weight = track.robust_weight(OUTLIER) * track.weight(row, row) * pitch * pitch;
         let seen = applied - track.unbiased_residual(row) / pitch;
         (weight > 0.0).then_some(Cluster {

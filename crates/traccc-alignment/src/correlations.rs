@@ -115,10 +115,10 @@ pub(crate) fn coarse_shifts(
             let Some(index) = geometry.module_index(hit.module).map(|index| index as usize) else {
                 continue;
             };
-            let frame = geometry.modules()[index].surface().mask.frame();
+            let mask = &geometry.modules()[index].surface().mask;
             let of_layer = &mut hits[layer_of_module[index] as usize];
             if of_layer.len() < MAX_HITS {
-                of_layer.push(frame.position(&placements[index], 0.0, hit.local, beam.w));
+                of_layer.push(mask.position(&placements[index], hit.local, beam.w));
             }
         }
         for Correlation { layer, reference, direction, counts } in &mut correlations {

@@ -77,11 +77,14 @@ struct Mask {
     channels: Vec<Spanned<Vec<u16>>>,
 }
 
-/// Reads the conditions of `detector` from a TOML file.
+/// Reads the conditions of `detector` from our TOML, or from the C++ traccc's JSON.
 ///
 /// Fails if the file is malformed, names an unknown module, or has a value out of range.
 pub fn read_conditions(source: &Source, detector: &Detector) -> Result<Conditions, Error> {
     let (text, geometry) = (source.text()?, detector.geometry());
+    if text.trim_start().starts_with('{') {
+        return crate::conditions_json::parse(source, &text, detector);
+    }
     let at = |offset: usize, cause: &dyn std::fmt::Display| {
         Error::at_offset(source, &text, offset, cause)
     };

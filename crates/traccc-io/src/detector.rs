@@ -131,7 +131,12 @@ impl DetectorFiles {
             Some(cells) => {
                 let ids: Vec<_> = geometry.modules().iter().map(Module::id).collect();
                 let file = self.segmentation.as_ref().unwrap_or(&self.surfaces);
-                Detector::new(geometry, |id| ids.binary_search(&id).ok().map(|i| cells[i]))
+                let index = |id| ids.binary_search(&id).ok();
+                let edges = |id| Some(digitization.as_ref()?.edges(infos[index(id)?].levels));
+                Detector::new(geometry, |id| Some(cells[index(id)?]))
+                    .and_then(|detector| {
+                        detector.with_cell_edges(|id| edges(id).unwrap_or_default())
+                    })
                     .map_err(|e| Error::in_file(file, e))?
             }
             None => Detector::without_cells(geometry),

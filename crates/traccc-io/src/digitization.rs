@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use detray::builder::Module;
 use serde::Deserialize;
-use traccc_model::Segmentation;
+use traccc_model::{CellEdges, Segmentation};
 
+use crate::hierarchy::Hierarchy;
 use crate::surfaces::ModuleInfo;
 use crate::table::{Contents, Table};
 use crate::{Error, Source};
@@ -17,9 +18,8 @@ const EDGE_TOLERANCE: f64 = 1e-3;
 enum Entries {
     /// The rows of a table, keyed by `geometry_id`.
     ByModule(HashMap<u64, Segmentation>),
-    /// The entries of ACTS's JSON, keyed by *levels*: the volume, the layer and the module's
-    /// number, where 0 matches any. An entry that only smears hits, and so has no cells, is `None`.
-    ByLevels(HashMap<[u64; 3], Option<Segmentation>>),
+    /// The entries of ACTS's JSON.
+    ByLevels(Hierarchy<Cells>),
 }
 
 /// The contents of a digitization file, with the file's `name` for error messages.
@@ -32,7 +32,7 @@ impl Digitization {
     pub fn read(source: &Source) -> Result<Self, Error> {
         let entries = match source.contents()? {
             Contents::Text(text) if text.contains('{') => {
-                Entries::ByLevels(read_json(source, &text)?)
+                Entries::ByLevels(Hierarchy::parse(source, &text, &["digitization-configuration"])?)
             }
             table => Entries::ByModule(read_table(source, table)?),
         };
@@ -41,16 +41,20 @@ impl Digitization {
 
     /// Returns the most specific JSON entry for a volume, a layer and a module's number. The result
     /// is `None` if no entry matches, and `Some(None)` if the entry has no cells.
-    fn entry(&self, [volume, layer, number]: [u64; 3]) -> Option<Option<Segmentation>> {
+    fn entry(&self, levels: [u64; 3]) -> Option<Option<&Cells>> {
         let Entries::ByLevels(entries) = &self.entries else { return None };
-        let keys = [[volume, layer, number], [volume, layer, 0], [volume, 0, 0], [0; 3]];
-        keys.iter().find_map(|key| entries.get(key).copied())
+        entries.entry(levels)
+    }
+
+    /// Returns the edges of the cells on the axes where they are unequal, for this volume, layer and number.
+    pub fn edges(&self, levels: [u64; 3]) -> [Option<CellEdges>; 2] {
+        self.entry(levels).flatten().map(|cells| cells.edges.clone()).unwrap_or_default()
     }
 
     /// Returns the sensor's full thickness in mm, if the file gives one for this volume, layer and
     /// number.
     pub fn thickness(&self, levels: [u64; 3]) -> Option<f64> {
-        Some(self.entry(levels)??.thickness).filter(|&thickness| thickness > 0.0)
+        Some(self.entry(levels)??.segmentation.thickness).filter(|&thickness| thickness > 0.0)
     }
 
     /// Returns the segmentation of `module`. Fails if the file has none for it.
@@ -58,7 +62,9 @@ impl Digitization {
         let (id, [volume, layer, _]) = (module.id(), info.levels);
         let found = match &self.entries {
             Entries::ByModule(entries) => entries.get(&id).copied().map(Some),
-            Entries::ByLevels(_) => self.entry(info.levels),
+            Entries::ByLevels(_) => {
+                self.entry(info.levels).map(|entry| entry.map(|cells| cells.segmentation))
+            }
         };
         let invalid = |cause| {
             let what = format!("module {id} (volume {volume}, layer {layer})");
@@ -78,14 +84,16 @@ fn read_table(source: &Source, contents: Contents) -> Result<HashMap<u64, Segmen
     let table = Table::parse(source, contents, &["geometry_id", "bins0"])?;
     let (id, bins) = (table.column("geometry_id")?, table.columns(["bins0", "bins1"])?);
     let (min, max) = (table.columns(["min0", "min1"])?, table.columns(["max0", "max1"])?);
-    let time_resolution = table.optional("time_resolution")?;
+    let (time_resolution, fan) = (table.optional("time_resolution")?, table.optional("fan")?);
     let mut segmentations = HashMap::new();
     table.for_each_row(|row| {
         let id = row.get(id)?;
         let mut cells =
             Segmentation::new(row.get_all(bins)?, row.get_all(min)?, row.get_all(max)?, 0.0);
         cells.time_resolution = time_resolution.map_or(Ok(0.0), |column| row.get(column))?;
-        if let Some(flaw) = cells.flaw() {
+        let fan: u32 = fan.map_or(Ok(0), |column| row.get(column))?;
+        cells.is_fan = fan == 1;
+        if let Some(flaw) = cells.flaw().or((fan > 1).then_some("`fan` must be 0 or 1")) {
             Err(row.error(flaw))
         } else if segmentations.insert(id, cells).is_some() {
             Err(row.error(format!("module {id} is listed twice")))
@@ -96,54 +104,20 @@ fn read_table(source: &Source, contents: Contents) -> Result<HashMap<u64, Segmen
     Ok(segmentations)
 }
 
-/// ACTS's digitization JSON. This type and those below mirror its structure and its keys.
-#[derive(Deserialize)]
-struct File {
-    #[serde(rename = "acts-geometry-hierarchy-map")]
-    header: Header,
-    entries: Vec<Entry>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
-struct Header {
-    format_version: u32,
-    value_identifier: String,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Entry {
-    #[serde(default)]
-    volume: u64,
-    #[serde(default)]
-    layer: u64,
-    #[serde(default)]
-    sensitive: u64,
-    #[serde(default)]
-    boundary: u64,
-    #[serde(default)]
-    approach: u64,
-    #[serde(default, rename = "extra")]
-    _extra: u64,
-    value: Value,
-}
-
-#[derive(Deserialize)]
-struct Value {
-    geometric: Option<Cells>,
-}
-
-/// A segmentation that is validated while the file is parsed, so that an error has its line.
+/// The cells of an entry. They are validated while the file is parsed, so that an error has its line.
 #[derive(Deserialize)]
 #[serde(try_from = "Geometric")]
-struct Cells(Segmentation);
+struct Cells {
+    segmentation: Segmentation,
+    /// The edges on the axes whose cells are unequal.
+    edges: [Option<CellEdges>; 2],
+}
 
-/// The part of an entry that divides a module into cells. `indices` lists the local axes that are
+/// The part of an entry that divides a module into cells, with ACTS's keys. `indices` lists the local axes that are
 /// measured, and `digital` is set for a binary readout.
 #[derive(Deserialize)]
 struct Geometric {
-    indices: Vec<usize>,
+    indices: Option<Vec<usize>>,
     segmentation: Axes,
     #[serde(default)]
     thickness: f64,
@@ -151,6 +125,8 @@ struct Geometric {
     threshold: f64,
     #[serde(default)]
     digital: bool,
+    #[serde(default)]
+    fan: bool,
 }
 
 #[derive(Deserialize)]
@@ -158,21 +134,25 @@ struct Axes {
     binningdata: Vec<Axis>,
 }
 
+/// The cells of one axis: their number and range, or their edges, or both.
 #[derive(Deserialize)]
 struct Axis {
-    bins: u32,
-    min: f64,
-    max: f64,
+    bins: Option<u32>,
+    min: Option<f64>,
+    max: Option<f64>,
     #[serde(default, alias = "edges")]
     boundaries: Vec<f64>,
 }
 
 impl Axis {
-    fn is_equidistant(&self) -> bool {
-        let pitch = (self.max - self.min) / f64::from(self.bins);
-        let offsets =
-            (0..).zip(&self.boundaries).map(|(i, edge)| (edge - self.min) / pitch - f64::from(i));
-        offsets.into_iter().all(|offset| offset.abs() < EDGE_TOLERANCE)
+    /// Returns the number of cells, and the coordinates at which they begin and end.
+    fn range(&self) -> Result<(u32, f64, f64), &'static str> {
+        let edges = &self.boundaries;
+        let bins = self.bins.or(edges.len().checked_sub(1).map(|bins| bins as u32));
+        match (bins, self.min.or(edges.first().copied()), self.max.or(edges.last().copied())) {
+            (Some(bins), Some(min), Some(max)) => Ok((bins, min, max)),
+            _ => Err("an axis needs `bins`, `min` and `max`, or else `edges`"),
+        }
     }
 }
 
@@ -180,44 +160,32 @@ impl TryFrom<Geometric> for Cells {
     type Error = &'static str;
 
     fn try_from(given: Geometric) -> Result<Self, Self::Error> {
-        let [u, v] = &given.segmentation.binningdata[..] else {
+        let axes @ [u, v] = &given.segmentation.binningdata[..] else {
             return Err("a segmentation needs two axes; strips have one bin along themselves");
         };
-        let mut cells =
-            Segmentation::new([u.bins, v.bins], [u.min, v.min], [u.max, v.max], given.thickness);
-        (cells.threshold, cells.is_digital) = (given.threshold, given.digital);
+        let (u, v) = (u.range()?, v.range()?);
+        let mut cells = Segmentation::new([u.0, v.0], [u.1, v.1], [u.2, v.2], given.thickness);
+        (cells.threshold, cells.is_digital, cells.is_fan) =
+            (given.threshold, given.digital, given.fan);
         cells.flaw().map_or(Ok(()), Err)?;
-        if !(u.is_equidistant() && v.is_equidistant()) {
-            Err("the cells of an axis must be equally wide")
-        } else if (0..2).any(|axis| cells.bins[axis] > 1 && !given.indices.contains(&axis)) {
-            Err("`indices` leaves out an axis that has several bins")
-        } else {
-            Ok(Self(cells))
+        let is_left_out =
+            |axis| given.indices.as_ref().is_some_and(|indices| !indices.contains(&axis));
+        if (0..2).any(|axis| cells.bins[axis] > 1 && is_left_out(axis)) {
+            return Err("`indices` leaves out an axis that has several bins");
         }
-    }
-}
-
-fn read_json(
-    source: &Source,
-    text: &str,
-) -> Result<HashMap<[u64; 3], Option<Segmentation>>, Error> {
-    let File { header, entries } =
-        serde_json::from_str(text).map_err(|error| Error::in_json(source, &error))?;
-    if header.value_identifier != "digitization-configuration" || header.format_version != 0 {
-        return Err(Error::in_file(
-            source,
-            "it is not a `digitization-configuration` of format version 0",
-        ));
-    }
-    let mut found = HashMap::new();
-    // Entries for boundary and approach surfaces concern no module.
-    for entry in entries.into_iter().filter(|entry| entry.boundary == 0 && entry.approach == 0) {
-        let Entry { volume, layer, sensitive, value, .. } = entry;
-        if found.insert([volume, layer, sensitive], value.geometric.map(|cells| cells.0)).is_some()
+        let mut edges = [None, None];
+        for (axis, Axis { boundaries, .. }) in
+            axes.iter().enumerate().filter(|(_, own)| !own.boundaries.is_empty())
         {
-            let what = format!("volume {volume}, layer {layer}, sensitive {sensitive}");
-            return Err(Error::in_file(source, format!("{what} has two entries")));
+            cells.flaw_of_edges(axis, boundaries).map_or(Ok(()), Err)?;
+            let mut offsets = (0..)
+                .zip(boundaries)
+                .map(|(i, edge)| (edge - cells.min[axis]) / cells.pitch()[axis] - f64::from(i));
+            // Without its edges, a fan would get strips of equal angles.
+            if cells.is_fan || offsets.any(|offset| offset.abs() >= EDGE_TOLERANCE) {
+                edges[axis] = Some(boundaries[..].into());
+            }
         }
+        Ok(Self { segmentation: cells, edges })
     }
-    Ok(found)
 }

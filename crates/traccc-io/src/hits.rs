@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use algebra::Vector3;
+use algebra::{Transform3, Vector3};
 use detray::builder::Module;
 use detray::geometry::Frame;
 use traccc_model::{Conditions, Detector, Event, MeasurementsBuilder};
@@ -79,12 +79,12 @@ impl Hit<'_> {
     pub fn local(&self, conditions: &Conditions) -> Result<[f64; 2], String> {
         let (mask, id) = (&self.module.surface().mask, self.module.id());
         let local = conditions.module(id).placement(self.module).point_to_local(self.position);
-        if mask.frame() != Frame::Plane {
+        if !matches!(mask.frame(), Frame::Plane | Frame::Fan) {
             Err(format!(
                 "module {id} is not a rectangle or a trapezoid; give its hits as measurements"
             ))
         } else if local.z.abs() <= TOLERANCE && mask.contains(local, [TOLERANCE; 2]) {
-            Ok([local.x, local.y])
+            Ok(mask.local_and_tangent_plane(&Transform3::IDENTITY, local, Vector3::ZERO).0)
         } else {
             Err(format!(
                 "the hit is more than {TOLERANCE} mm off module {id}: does it belong to another --detector?"
@@ -101,14 +101,16 @@ impl Hit<'_> {
         conditions: &Conditions,
         error: f64,
     ) -> Result<(), String> {
+        let (id, local) = (self.module.id(), self.local(conditions)?);
+        let axes = detector.geometry().module_index(id).and_then(|index| detector.cell_axes(index));
         let variance =
-            detector.segmentation(self.module.id()).map_or([error * error; 2], |cells| {
-                let cell_variance = cells.pitch().map(|pitch| pitch.powi(2) / 12.0);
+            detector.segmentation(id).zip(axes).map_or([error * error; 2], |(cells, axes)| {
                 [0, 1].map(|axis| {
-                    if cells.is_measured()[axis] { cell_variance[axis] } else { f64::INFINITY }
+                    let width = axes[axis].width(axes[axis].nearest_channel(local[axis]));
+                    if cells.is_measured()[axis] { width.powi(2) / 12.0 } else { f64::INFINITY }
                 })
             });
-        let added = event.measurement(self.module.id(), self.local(conditions)?, variance);
+        let added = event.measurement(id, local, variance);
         added.map_err(|cause| cause.to_string())
     }
 }

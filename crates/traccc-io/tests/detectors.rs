@@ -134,9 +134,18 @@ fn a_digitization_that_does_not_fit_is_refused() {
         (vec![good(), entry(r#""volume": 8,"#, "[0]", [2, 2])], "Some(3): `indices` leaves out"),
         (vec![entry("", "[0, 1]", [0, 2])], "Some(2): an axis must have from 1"),
         (
-            vec![good().replacen("10}", "10, \"boundaries\": [-10, 3, 10]}", 1)],
-            "Some(2): the cells of an axis",
+            vec![good().replacen("10}", "10, \"boundaries\": [-10, 13, 10]}", 1)],
+            "Some(2): the edges of the cells must ascend",
         ),
+        (
+            vec![good().replacen("10}", "10, \"edges\": [-10, 10]}", 1)],
+            "Some(2): an axis needs one edge more",
+        ),
+        (
+            vec![good().replacen("10}", "10, \"edges\": [-9, 0, 10]}", 1)],
+            "Some(2): the edges of the cells must run",
+        ),
+        (vec![good().replacen(", \"max\": 10", "", 1)], "Some(2): an axis needs `bins`"),
         (
             vec![r#"{"value": {"smearing": []}}"#.to_owned()],
             "None: module 1 (volume 8, layer 2): its entry",
@@ -187,4 +196,54 @@ fn a_local_key_is_a_byte_or_digits() {
     assert_refused(read("1,\x06,1,2,0.1,0\n"), "Some(2): the variance 0 is not");
     assert_refused(read("1,64,1,2,0.1,0.1\n"), "Some(2): neither coordinate");
     assert_refused(read("3,6,1,2,0.1,0.1\n"), "Some(2): the detector has no module 3");
+}
+
+/// Returns a file as the C++ traccc has them, with no header and one entry for volume 8.
+fn of_traccc(binning: &str) -> String {
+    format!(
+        r#"{{"entries": [{{"volume": 8, "value": {{"geometric": {{"segmentation": {{"binningdata": {binning}}}}}}}}}]}}"#
+    )
+}
+
+#[test]
+fn the_digitization_and_the_conditions_of_traccc_are_read() {
+    let cells = of_traccc(
+        r#"[{"type": "variable", "edges": [-10, -2, 0, 2, 10]}, {"bins": 8, "min": -20, "max": 20}]"#,
+    );
+    let detector = detector(&rectangles(), Some(&cells)).unwrap();
+    let [u, v] = detector.cell_axes(1).unwrap();
+    assert_eq!(
+        ([0, 1, 2, 3].map(|channel| u.width(channel)), v.width(7)),
+        ([8.0, 2.0, 2.0, 8.0], 5.0)
+    );
+
+    let shift = |text: &str| {
+        with_files([text], |[source]| read_conditions(&source, &detector))
+            .map(|own| own.module(2).lorentz_shift)
+    };
+    let shifted = of_traccc(r#"{"shift": [0.02, 0]}"#);
+    assert_eq!((shift(&shifted), shift(&cells)), (Ok([-0.02, 0.0]), Ok([0.0; 2])));
+    assert_refused(shift(&of_traccc(r#"[{"shift": 0.02}]"#)), "Some(1): `binningdata` must be");
+    assert_refused(shift(&shifted.replace('8', "9")), "None: no entry is for a module");
+}
+
+#[test]
+fn a_trapezoid_is_declared_a_fan_in_a_table_or_in_json() {
+    let table = "geometry_id,bins0,min0,max0,bins1,min1,max1,fan\n1,4,-8,8,1,-20,20,1\n2,4,-8,8,1,-20,20,1\n";
+    let json =
+        digitization(&[entry("", "[0]", [4, 1]).replace("10", "8").replace("digital", "fan")]);
+    for cells in [table, &json] {
+        // The focus is 80 mm from the centre, and the strips have equal angles.
+        let fans = detector(&surfaces(BOUNDS, "7,6,10,20,0"), Some(cells)).unwrap();
+        let edge = fans.cell_axes(0).unwrap()[0].edge(3);
+        assert!((edge - 80.0 * (0.5 * 0.1f64.atan()).tan()).abs() < 1e-9, "{edge}");
+        assert_refused(
+            detector(&surfaces(BOUNDS, "7,0,16,20,0"), Some(cells)),
+            "None: module 1: the strips of a fan must not meet",
+        );
+    }
+    assert_refused(
+        detector(&rectangles(), Some(&table.replace("20,1", "20,2"))),
+        "Some(2): `fan` must be 0 or 1",
+    );
 }

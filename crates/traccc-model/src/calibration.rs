@@ -8,12 +8,14 @@
 use std::collections::BTreeMap;
 
 use algebra::{Real, Vector3};
+use detray::geometry::Frame;
 
 use super::cluster_errors::SensorAxis;
 use super::results::Measurement;
 use super::{Conditions, Detector, Segmentation};
 use crate::records::{
-    Cluster, ClusterExtent, ClusterResponse, OVERHANG_BINS, RESPONSES, SIZE_CLASSES, UNMEASURED,
+    Cluster, ClusterExtent, ClusterResponse, EqualCells, OVERHANG_BINS, RESPONSES, SIZE_CLASSES,
+    UNMEASURED,
 };
 
 /// An error in cells that is added in quadrature to every learnt error, since reconstruction does
@@ -40,28 +42,67 @@ impl ClusterClass {
     /// The fewest clusters from which an entry is learnt.
     pub const MIN_CLUSTERS: usize = 50;
 
-    /// Returns the class and the extent on `axis` of the cluster of `measurement`, for a track with this local
-    /// `direction`. It is `None` if the module's edge cuts the cluster, or if its length does not fit the direction.
-    pub fn of(
-        cells: &Segmentation,
-        measurement: &Measurement,
-        direction: Vector3<f64>,
-        axis: usize,
-    ) -> Option<(Self, ClusterExtent<f64>)> {
-        let Measurement { first_channel, last_channel, asymmetry, .. } = *measurement;
-        let (design, cluster) =
-            (cells.design::<f64>(), Cluster::new(0, first_channel, last_channel, asymmetry));
-        let extent = design.extent(&cluster, axis, design.path(direction)[axis]);
-        let class =
-            Self(sensor(design.pitch, cells.thickness), axis as u32 * RESPONSES + extent.response);
-        let is_known = cells.thickness > 0.0 && cells.is_measured()[axis];
-        (is_known && !extent.is_cut && extent.excess < 0.1).then_some((class, extent))
-    }
-
     /// Returns the first class of the same sensor and axis.
     #[must_use]
     pub fn family(self) -> Self {
         Self(self.0, self.1 - self.1 % RESPONSES)
+    }
+}
+
+/// A cluster on one axis of its module, as a track of known direction sees it.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct ClusterOnAxis {
+    pub class: ClusterClass,
+    pub extent: ClusterExtent<f64>,
+    pub cells: EqualCells<f64>,
+}
+
+impl ClusterOnAxis {
+    /// Returns the cluster of `measurement` on the module with this `index`, for a track with this local `direction`.
+    /// It is `None` if the module's edge cuts the cluster, if its length does not fit the direction, or if the
+    /// module's coordinates are not Cartesian.
+    pub fn of(
+        detector: &Detector,
+        index: u32,
+        measurement: &Measurement,
+        direction: Vector3<f64>,
+        axis: usize,
+    ) -> Option<Self> {
+        let Measurement { first_channel, last_channel, asymmetry, .. } = *measurement;
+        let (segmentation, axes) = (detector.segmentation_at(index)?, detector.cell_axes(index)?);
+        let (design, cluster) =
+            (segmentation.design::<f64>(), Cluster::new(0, first_channel, last_channel, asymmetry));
+        let mut cells = EqualCells {
+            origin: design.origin[axis],
+            pitch: design.pitch[axis],
+            path: design.path(direction)[axis],
+        };
+        if let Some(edges) = axes[axis].unequal_edges() {
+            let (low, high) = (first_channel[axis] as usize, last_channel[axis] as usize);
+            let edges =
+                [edges.get(low)?, edges.get(low + 1)?, edges.get(high)?, edges.get(high + 1)?];
+            cells = EqualCells::equivalent_to(
+                [low as f64, high as f64],
+                edges.map(|&edge| edge),
+                cells.path * cells.pitch,
+            );
+        }
+        let extent = design.extent(&cluster, axis, cells.path);
+        let class = ClusterClass(
+            sensor(design.pitch, segmentation.thickness),
+            axis as u32 * RESPONSES + extent.response,
+        );
+        let is_cartesian =
+            detector.geometry().modules()[index as usize].surface().mask.frame() == Frame::Plane;
+        let is_known =
+            is_cartesian && segmentation.thickness > 0.0 && segmentation.is_measured()[axis];
+        (is_known && !extent.is_cut && extent.excess < 0.1).then_some(Self { class, extent, cells })
+    }
+
+    /// Returns the distance from the cluster's middle to the coordinate `local`, in cells.
+    pub fn offset(&self, local: f64) -> f64 {
+        (local - self.cells.origin) / self.cells.pitch - self.extent.middle
     }
 }
 
@@ -222,22 +263,21 @@ impl Calibrator {
     /// edge, or if its length does not fit the direction.
     pub fn add(&mut self, measurement: &Measurement, position: [f64; 3], direction: [f64; 3]) {
         let Some(index) = self.detector.geometry().module_index(measurement.module) else { return };
-        let Some(cells) = self.detector.segmentation_at(index) else { return };
+
         let state = self.conditions.module(measurement.module);
         let plane = state.placement(&self.detector.geometry().modules()[index as usize]);
         let [position, direction] = [position, direction].map(Vector3::from);
-        let (design, local) = (cells.design::<f64>(), plane.point_to_local(position));
+        let local = plane.point_to_local(position);
         let direction = plane.vector_to_local(direction.normalized());
         for (axis, local) in [local.x, local.y].into_iter().enumerate() {
-            let Some((class, extent)) = ClusterClass::of(cells, measurement, direction, axis)
+            let Some(cluster) =
+                ClusterOnAxis::of(&self.detector, index, measurement, direction, axis)
             else {
                 continue;
             };
-            let truth = (local + state.lorentz_shift[axis] - design.origin[axis])
-                / design.pitch[axis]
-                - extent.middle;
+            let truth = cluster.offset(local + state.lorentz_shift[axis]);
             if truth.is_finite() {
-                self.samples.entry(class).or_default().push([extent.shift, truth]);
+                self.samples.entry(cluster.class).or_default().push([cluster.extent.shift, truth]);
             }
         }
     }

@@ -4,19 +4,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use algebra::Real;
 use detray::builder::{DetectorBuilder, Geometry, Module, Sheet, Surface};
+use detray::geometry::Frame;
 use detray::material::Material;
 
-use super::{Calibration, Error, MaterialEstimate, MaterialPlace};
-use crate::records::{CellGrid, measures};
-
-/// The most cells along one axis of a module, since a channel number is stored in 16 bits.
-const MAX_BINS: u32 = 1 << 16;
-
-/// The greatest pitch, in mm. The variance of a longer cell would approach `UNMEASURED`, the value
-/// that marks a coordinate as not measured.
-const MAX_PITCH: f64 = 1e5;
+use super::{
+    Calibration, CellAxis, CellEdges, Error, MaterialEstimate, MaterialPlace, Segmentation,
+};
 
 /// The starting value of an FNV-1a hash.
 const FNV_OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
@@ -32,81 +26,6 @@ fn hash(before: u64, word: u64) -> u64 {
 /// left to the experiment.
 fn levels_of(id: u64) -> [u64; 3] {
     [id >> 56, id >> 36 & 0xfff, id >> 8 & 0xf_ffff]
-}
-
-/// How a module is divided into equal cells.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Segmentation {
-    /// The number of cells along each local axis.
-    pub bins: [u32; 2],
-    /// The local coordinate at which the first cell begins on each axis, in mm.
-    pub min: [f64; 2],
-    /// The local coordinate at which the last cell ends on each axis, in mm.
-    pub max: [f64; 2],
-    /// The full thickness of the sensitive layer in mm, or 0 if it is not known.
-    pub thickness: f64,
-    /// The length of a particle's path in a cell above which the cell fires, in mm. Only simulation
-    /// uses it.
-    pub threshold: f64,
-    /// Whether the readout is binary, so that a cell reports no charge.
-    pub is_digital: bool,
-    /// The error of a cell's time, as c·t in mm, or 0 if the module measures no time.
-    pub time_resolution: f64,
-}
-
-impl Segmentation {
-    /// Returns a segmentation of `bins` cells from `min` to `max`, in a sensor of this `thickness`.
-    /// Lengths are in mm. It has no threshold, and its cells report their charge but no time.
-    pub fn new(bins: [u32; 2], min: [f64; 2], max: [f64; 2], thickness: f64) -> Self {
-        Self { bins, min, max, thickness, threshold: 0.0, is_digital: false, time_resolution: 0.0 }
-    }
-
-    /// Returns whether each local coordinate is measured. Strips, which have one cell along an
-    /// axis, do not measure that coordinate.
-    pub fn is_measured(&self) -> [bool; 2] {
-        [0, 1].map(|axis| measures(self.bins, axis))
-    }
-
-    /// Returns the size of a cell on each axis, in mm.
-    pub fn pitch(&self) -> [f64; 2] {
-        [0, 1].map(|axis| (self.max[axis] - self.min[axis]) / f64::from(self.bins[axis]))
-    }
-
-    /// Returns what is wrong with the segmentation, or `None` if it is valid.
-    #[doc(hidden)]
-    pub fn flaw(&self) -> Option<&'static str> {
-        if self.bins.iter().any(|bins| !(1..=MAX_BINS).contains(bins)) {
-            Some("an axis must have from 1 to 65536 cells")
-        } else if !self.pitch().iter().all(|&pitch| pitch > 0.0 && pitch.is_finite()) {
-            Some("the cells must end beyond where they begin")
-        } else if self.pitch().iter().any(|&pitch| pitch > MAX_PITCH) {
-            Some("a cell may be 100 m long at most")
-        } else if !(self.thickness >= 0.0 && self.thickness.is_finite()) {
-            Some("the thickness must not be negative")
-        } else if !(self.threshold >= 0.0 && self.threshold.is_finite()) {
-            Some("the threshold must not be negative")
-        } else if self.time_resolution != 0.0 && !(0.3..=1e6).contains(&self.time_resolution) {
-            Some(
-                "the time resolution is c·t in mm, from 0.3 (1 ps) to 1e6, or 0 for a module without time",
-            )
-        } else {
-            None
-        }
-    }
-
-    /// Returns the segmentation in the form that the kernels use.
-    #[doc(hidden)]
-    pub fn design<S: Real>(&self) -> CellGrid<S> {
-        let pitch = self.pitch();
-        CellGrid {
-            origin: [0, 1].map(|axis| S::of(self.min[axis] + 0.5 * pitch[axis])),
-            pitch: pitch.map(S::of),
-            depth: pitch.map(|pitch| S::of(self.thickness / pitch)),
-            bins: self.bins,
-            gap: Default::default(),
-        }
-    }
 }
 
 /// A geometry, with the segmentation of each of its modules.
@@ -144,6 +63,8 @@ pub struct Detector {
     modules: Arc<SegmentedGeometry>,
     /// The identifier of each module. Results look up many, and this copy fits the processor's cache.
     module_ids: Arc<[u64]>,
+    /// The edges of each module's cells, on the axes where they are unequal. It is empty if there is no such axis.
+    edges: Arc<[[Option<CellEdges>; 2]]>,
     calibration: Arc<Calibration>,
     annotations: Annotations,
 }
@@ -169,28 +90,89 @@ impl Detector {
             design.flaw().map_or(Ok(()), |cause| Err(invalid(cause)))?;
             let bins = u64::from(design.bins[1]) << 32 | u64::from(design.bins[0]);
             fingerprint = hash(hash(fingerprint, module), bins);
-            let Segmentation { min, max, thickness, threshold, is_digital, .. } = design;
+            let Segmentation { min, max, thickness, threshold, is_digital, is_fan, .. } = design;
             let numbers = [min, max, [thickness, threshold], [design.time_resolution; 2]];
             let numbers = numbers.map(|pair| pair.map(f64::to_bits));
-            let index = *design_indices.entry((bins, numbers, is_digital)).or_insert_with(|| {
-                designs.push(design);
-                designs.len() - 1
-            });
+            let index =
+                *design_indices.entry((bins, numbers, is_digital, is_fan)).or_insert_with(|| {
+                    designs.push(design);
+                    designs.len() - 1
+                });
             design_of_module.push(index as u32);
         }
+        let geometry = match designs.iter().any(|design| design.is_fan) {
+            true => geometry
+                .with_fans(|module| segmentation(module.id()).is_some_and(|cells| cells.is_fan))?,
+            false => geometry,
+        };
         crate::plausibility::check_cells(&geometry, &designs, &design_of_module)?;
-        Ok(Self::uncalibrated(SegmentedGeometry {
+        let mut fans = HashMap::new();
+        let edges = Vec::from_iter(geometry.modules().iter().zip(&design_of_module).map(
+            |(module, &design)| {
+                let (mask, cells) = (&module.surface().mask, &designs[design as usize]);
+                let (radius, has_strips) =
+                    (mask.bounds()[0], mask.frame() == Frame::Fan && cells.bins[0] > 1);
+                let edges = || {
+                    fans.entry((design, radius.to_bits()))
+                        .or_insert_with(|| cells.edges_of_fan(radius))
+                        .clone()
+                };
+                [has_strips.then(edges), None]
+            },
+        ));
+        let detector = Self::uncalibrated(SegmentedGeometry {
             geometry,
             designs,
             design_of_module,
             fingerprint,
-        }))
+        });
+        Ok(detector.with_edges(edges))
+    }
+
+    /// Gives modules cells of unequal width. For a module's identifier, `edges` returns the edges on each local axis,
+    /// or `None` to leave that axis as it is. Modules of one kind should share their edges.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Segmentation`] if the edges do not ascend, do not agree with the module's [`Segmentation`], or are on
+    /// an azimuth that goes all the way round.
+    pub fn with_cell_edges(
+        self,
+        edges: impl Fn(u64) -> [Option<CellEdges>; 2],
+    ) -> Result<Self, Error> {
+        let of_module = |(index, module): (u32, &Module)| {
+            let mut own = self.edges.get(index as usize).cloned().unwrap_or_default();
+            for (axis, given) in edges(module.id()).into_iter().enumerate() {
+                let Some(given) = given else { continue };
+                let flaw = match self.segmentation_at(index) {
+                    None => Some("its segmentation is not given"),
+                    Some(cells) if cells.closed_axes(module)[axis] => {
+                        Some("cells that go all the way round must be equally wide")
+                    }
+                    Some(cells) => cells.flaw_of_edges(axis, &given),
+                };
+                flaw.map_or(Ok(()), |cause| {
+                    Err(Error::Segmentation { module: module.id(), cause })
+                })?;
+                own[axis] = Some(given).filter(|edges| edges.len() > 2);
+            }
+            Ok(own)
+        };
+        let edges =
+            (0..).zip(self.geometry().modules()).map(of_module).collect::<Result<_, Error>>()?;
+        Ok(self.with_edges(edges))
+    }
+
+    fn with_edges(self, edges: Vec<[Option<CellEdges>; 2]>) -> Self {
+        let has_any = edges.iter().flatten().any(Option::is_some);
+        Self { edges: if has_any { edges.into() } else { Arc::default() }, ..self }
     }
 
     fn uncalibrated(modules: SegmentedGeometry) -> Self {
         Self {
             module_ids: modules.geometry.modules().iter().map(|module| module.id()).collect(),
             modules: Arc::new(modules),
+            edges: Arc::default(),
             calibration: Arc::default(),
             annotations: Annotations::default(),
         }
@@ -263,11 +245,18 @@ impl Detector {
         self
     }
 
+    /// Returns the volume, layer and module number of each module, in the order of the geometry's modules.
+    #[doc(hidden)]
+    pub fn levels(&self) -> Vec<[u64; 3]> {
+        let mut levels = Vec::from_iter(self.module_ids.iter().map(|&id| levels_of(id)));
+        self.annotations.levels.iter().for_each(|&(own, index)| levels[index as usize] = own);
+        levels
+    }
+
     /// Returns the `volume_id` and the `layer_id` of each layer of the geometry.
     #[doc(hidden)]
     pub fn layer_ids(&self) -> Vec<[u64; 2]> {
-        let mut levels = Vec::from_iter(self.module_ids.iter().map(|&id| levels_of(id)));
-        self.annotations.levels.iter().for_each(|&(own, index)| levels[index as usize] = own);
+        let levels = self.levels();
         let of_layers =
             self.geometry().layers().iter().map(|layer| levels[layer.modules[0] as usize]);
         of_layers.map(|[volume, layer, _]| [volume, layer]).collect()
@@ -369,6 +358,17 @@ impl Detector {
     #[doc(hidden)]
     pub fn segmentation_at(&self, index: u32) -> Option<&Segmentation> {
         Some(&self.modules.designs[*self.modules.design_of_module.get(index as usize)? as usize])
+    }
+
+    /// Returns the cells on the two local axes of the module with this index in the geometry.
+    #[doc(hidden)]
+    pub fn cell_axes(&self, index: u32) -> Option<[CellAxis; 2]> {
+        let (cells, edges) = (self.segmentation_at(index)?, self.edges.get(index as usize));
+        Some(
+            [0, 1].map(|axis| {
+                CellAxis::new(cells, axis, edges.and_then(|edges| edges[axis].clone()))
+            }),
+        )
     }
 
     #[inline]

@@ -54,14 +54,16 @@ mod plausibility;
 #[cfg(feature = "std")]
 pub mod results;
 #[cfg(feature = "std")]
+mod segmentation;
+#[cfg(feature = "std")]
 mod track_layout;
 
 with_std! {
     pub use calibration::{Calibration, CalibrationEntry, Calibrator};
     #[doc(hidden)]
-    pub use calibration::ClusterClass;
+    pub use calibration::{ClusterClass, ClusterOnAxis};
     pub use conditions::{Conditions, ModuleConditions};
-    pub use detector::{Detector, Segmentation, coordinate_ranges};
+    pub use detector::{Detector, coordinate_ranges};
     #[doc(hidden)]
     pub use event::EventChecksum;
     pub use error::Error;
@@ -73,5 +75,8 @@ with_std! {
     pub use magnetic_field::MagneticField;
     pub use material::{MaterialEstimate, MaterialPlace};
     pub use options::{Given, Input, Keep, NavigatorKind, StepperKind, Until};
+    #[doc(hidden)]
+    pub use segmentation::CellAxis;
+    pub use segmentation::{CellEdges, Segmentation};
     pub use track_layout::{ReferencePlane, TrackLayout};
 }

@@ -66,6 +66,9 @@ mod adaptive;
 #[cfg(feature = "alignment")]
 pub mod alignment;
 mod builder;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod devices;
 mod engine;
 mod fork;
@@ -152,10 +155,10 @@ pub use traccc_model::results::{
     SurfaceState, Time, Track, TrackState, TrackWeight,
 };
 pub use traccc_model::{
-    Calibration, CalibrationEntry, Calibrator, CellError, Conditions, Detector, EarlierFit, Error,
-    Event, EventBuilder, EventMemory, Given, GivenCell, Input, Keep, MagneticField,
-    MaterialEstimate, MaterialPlace, MeasurementError, MeasurementsBuilder, ModuleConditions,
-    NavigatorKind, RegionOfInterest, Segmentation, StepperKind, Until,
+    Calibration, CalibrationEntry, Calibrator, CellEdges, CellError, Conditions, Detector,
+    EarlierFit, Error, Event, EventBuilder, EventMemory, Given, GivenCell, Input, Keep,
+    MagneticField, MaterialEstimate, MaterialPlace, MeasurementError, MeasurementsBuilder,
+    ModuleConditions, NavigatorKind, RegionOfInterest, Segmentation, StepperKind, Until,
 };
 pub use traccc_model::{ReferencePlane, TrackLayout};
 pub use {algebra, detray};

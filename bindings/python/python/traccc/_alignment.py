@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from . import _native
-from ._reconstructor import Path, Setting, merge, to_pairs
 from ._result import Table
+from ._settings import Path, Setting, merge, to_pairs
 
 _COLUMNS = ("dead", "shift", "shift_error", "rotation", "rotation_error", "lorentz_shift", "lorentz_shift_error")
 

@@ -18,7 +18,9 @@ __all__ = [
     "Reconstructor",
     "Ticket",
     "align",
+    "check_detector",
     "find_events",
+    "run_program",
 ]
 
 _Path: TypeAlias = str | PathLike[str]
@@ -69,6 +71,8 @@ class Reconstructor:
     def reconstruct(self, event: Event) -> _Tables: ...
     def submit(self, event: Event, waits: bool) -> Ticket: ...
 
+def check_detector(surfaces: _Path, digitization: _Path | None, material: Sequence[_Path]) -> None: ...
+def run_program(arguments: Sequence[str]) -> int: ...
 def find_events(path: _Path, kind: str) -> list[tuple[int, Path]]: ...
 def align(
     settings: Sequence[tuple[str, str]],

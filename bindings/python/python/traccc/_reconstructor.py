@@ -2,68 +2,17 @@
 
 from __future__ import annotations
 
-import json
-import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import _native
 from ._native import Event, InputError
 from ._result import Result, from_native
-
-Path: TypeAlias = str | os.PathLike[str]
-Setting: TypeAlias = bool | int | float | Path | Sequence[int | float | Path] | None
-"""The value of a setting. None selects the default."""
-
-_Integer = TypeVar("_Integer", np.uint32, np.uint64)
-_Float = TypeVar("_Float", np.float32, np.float64)
-
-
-def merge(settings: Mapping[str, Setting] | None, named: Mapping[str, Setting]) -> dict[str, Setting]:
-    return {name.removesuffix("_"): value for name, value in {**(settings or {}), **named}.items()}
-
-
-def _texts(name: str, value: Setting) -> list[str]:
-    if value is None:
-        return []
-    if isinstance(value, str | os.PathLike):
-        return [os.fspath(value)]
-    if isinstance(value, bool | np.bool_):
-        return [json.dumps(bool(value))]
-    if not isinstance(value, Sequence):
-        return [str(value)]
-    texts = [text for item in value for text in _texts(name, item)]
-    if name == "material":
-        return texts
-    return [",".join(texts) if name == "devices" else f"[{','.join(texts)}]"]
-
-
-def to_pairs(settings: Mapping[str, Setting]) -> list[tuple[str, str]]:
-    return [(name, text) for name, value in settings.items() for text in _texts(name, value)]
-
-
-def _column(name: str, values: ArrayLike, kinds: str, what: str) -> NDArray[Any]:
-    array = np.asarray(values)
-    if array.ndim != 1 or (array.size > 0 and array.dtype.kind not in kinds):
-        raise InputError(f"`{name}` must be a 1-D array of {what}, but is {array.dtype} of shape {array.shape}")
-    return array
-
-
-def _integer_column(name: str, values: ArrayLike, dtype: type[_Integer]) -> NDArray[_Integer]:
-    # Floats are refused because they lose the last digits of an identifier. The range is checked
-    # because a cast would wrap around.
-    array, maximum = _column(name, values, "iu", "integers"), np.iinfo(dtype).max
-    if array.size > 0 and not 0 <= int(array.min()) <= int(array.max()) <= maximum:
-        raise InputError(f"`{name}` must be from 0 to {maximum}, and runs from {array.min()} to {array.max()}")
-    return array.astype(dtype, copy=False)
-
-
-def _float_column(name: str, values: ArrayLike, dtype: type[_Float]) -> NDArray[_Float]:
-    return _column(name, values, "iuf", "numbers").astype(dtype, copy=False)
+from ._settings import Path, Setting, merge, to_pairs
+from ._tables import float_column, integer_column
 
 
 class Ticket:
@@ -91,7 +40,7 @@ class Reconstructor:
 
     `from_` stands for `--from`. With no settings, it reconstructs cells in the built-in detector at 2 T. Any other
     detector needs `field` and `material`, or `events`: a folder whose `simulation.json` gives them. An invalid
-    setting raises `InputError`.
+    setting raises `InputError`. `detector` is a file, or a `Detector`.
 
     After a `fork`, the child must create its own reconstructor. Using its parent's raises `BackendError`.
     """
@@ -99,6 +48,8 @@ class Reconstructor:
     def __init__(self, settings: Mapping[str, Setting] | None = None, /, **named: Setting) -> None:
         merged = merge(settings, named)
         self._native = _native.Reconstructor(to_pairs(merged))
+        # A `Detector` among the settings must keep its files.
+        self._settings = merged
         self._of_cells = merged.get("from") != "measurements"
 
     @property
@@ -126,10 +77,10 @@ class Reconstructor:
 
         Raises `InputError` if an array has the wrong type or length, or a cell is invalid.
         """
-        modules = _integer_column("geometry_id", geometry_id, np.uint64)
-        channels = [_integer_column("channel0", channel0, np.uint32), _integer_column("channel1", channel1, np.uint32)]
-        times = np.zeros(len(modules), np.float32) if time is None else _float_column("time", time, np.float32)
-        return self._native.cells(modules, channels, [_float_column("value", value, np.float32), times], number)
+        modules = integer_column("geometry_id", geometry_id, np.uint64)
+        channels = [integer_column("channel0", channel0, np.uint32), integer_column("channel1", channel1, np.uint32)]
+        times = np.zeros(len(modules), np.float32) if time is None else float_column("time", time, np.float32)
+        return self._native.cells(modules, channels, [float_column("value", value, np.float32), times], number)
 
     def measurements(
         self,
@@ -148,13 +99,13 @@ class Reconstructor:
         The hits of the result refer to the measurements by their index here. An infinite variance marks a
         coordinate or a time that is not measured. Raises `InputError` if an array or a measurement is invalid.
         """
-        modules = _integer_column("geometry_id", geometry_id, np.uint64)
+        modules = integer_column("geometry_id", geometry_id, np.uint64)
         if (time is None) != (var_time is None):
             raise InputError("`time` and `var_time` must be given together")
         named = {"local0": local0, "local1": local1, "var_local0": var_local0, "var_local1": var_local1}
         named["time"] = np.zeros(len(modules)) if time is None else time
         named["var_time"] = np.full(len(modules), np.inf) if var_time is None else var_time
-        columns = [_float_column(name, values, np.float64) for name, values in named.items()]
+        columns = [float_column(name, values, np.float64) for name, values in named.items()]
         return self._native.measurements(modules, columns, number)
 
     def read(self, path: Path) -> Iterator[Event]:

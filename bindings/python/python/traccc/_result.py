@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     import awkward
     import pandas
+    import pyarrow
 
 Table: TypeAlias = dict[str, NDArray[Any]]
 """A result table: NumPy arrays by column name."""
@@ -56,6 +57,12 @@ class Result:
         import pandas
 
         return pandas.DataFrame(self[table])
+
+    def to_arrow(self, table: str = "track_params") -> pyarrow.Table:
+        """Returns one table as an Arrow table, which shares the memory of its numbers."""
+        import pyarrow
+
+        return pyarrow.table(self[table])
 
     def to_awkward(self) -> awkward.Array:
         """Returns an Awkward record for each track: its parameters, and lists of its `hits` and `states`."""

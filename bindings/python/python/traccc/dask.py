@@ -9,8 +9,9 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._reconstructor import Path, Reconstructor, Setting, merge
+from ._reconstructor import Reconstructor
 from ._result import Result
+from ._settings import Path, Setting, merge
 
 if TYPE_CHECKING:
     from distributed import Client, Future

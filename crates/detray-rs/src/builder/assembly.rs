@@ -1,7 +1,7 @@
 //! Automatic construction of volumes and portals around modules and passive surfaces.
 
 use super::geometry::{check_modules, check_volume};
-use super::partition::{self, Boundaries};
+use super::partition::{self, Boundaries, Tube};
 use super::{Error, Extent, Geometry, Layer, Module, Portal, Surface, Volume, VolumeKind};
 
 /// A builder that collects modules and passive surfaces, and derives volumes and portals for them.
@@ -53,19 +53,32 @@ impl DetectorBuilder {
         let layers = Layer::group(&modules);
         let extents: Vec<_> = self.passives.iter().map(Extent::of).collect();
         let tubes = partition::volumes(&layers, &extents);
-        let boundaries = Boundaries::new(&tubes);
-        let volumes = tubes.iter().enumerate().map(|(index, tube)| {
-            let role = if tube.layers.is_empty() { "gap" } else { "layer" };
-            let volume = Volume {
-                portals: portals(&boundaries, tube.extent),
-                passives: tube.passives.iter().map(|&i| self.passives[i].clone()).collect(),
-                ..Volume::new(format!("{role}_{index}"), VolumeKind::Cylinder)
-            };
-            let members = tube.layers.iter().flat_map(|&layer| &layers[layer].modules);
-            (volume, members.map(|&module| modules[module as usize].clone()).collect())
-        });
-        Geometry::from_volumes(&self.name, volumes.collect())
+        let mut geometry = assemble(&self.name, &modules, &layers, &self.passives, &tubes)?;
+        geometry.has_derived_volumes = true;
+        Ok(geometry)
     }
+}
+
+/// Returns the geometry that has a volume for each of `tubes`, which refer to `layers` and `passives` by index.
+pub(super) fn assemble(
+    name: &str,
+    modules: &[Module],
+    layers: &[Layer],
+    passives: &[Surface],
+    tubes: &[Tube],
+) -> Result<Geometry, Error> {
+    let boundaries = Boundaries::new(tubes);
+    let volumes = tubes.iter().enumerate().map(|(index, tube)| {
+        let role = if tube.layers.is_empty() { "gap" } else { "layer" };
+        let volume = Volume {
+            portals: portals(&boundaries, tube.extent),
+            passives: tube.passives.iter().map(|&i| passives[i].clone()).collect(),
+            ..Volume::new(format!("{role}_{index}"), VolumeKind::Cylinder)
+        };
+        let members = tube.layers.iter().flat_map(|&layer| &layers[layer].modules);
+        (volume, members.map(|&module| modules[module as usize].clone()).collect())
+    });
+    Geometry::from_volumes(name, volumes.collect())
 }
 
 /// Returns the portals of the tube `extent`, one for each section of a face that leads into one

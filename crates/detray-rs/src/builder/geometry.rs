@@ -6,7 +6,8 @@ use algebra::Scalar;
 
 use super::partition::{self, Tube};
 use super::{Error, Extent, Module, Surface, SurfaceMaterial, Volume, VolumeKind};
-use crate::geometry::Frame;
+use super::{Mask, Portal};
+use crate::geometry::{Fan, Frame, Shape, Trapezoid};
 
 /// The maximum number of layers, which is set by the 16-bit layer index of a hit.
 const MAX_LAYERS: usize = u16::MAX as usize;
@@ -21,7 +22,7 @@ pub struct Layer {
     /// The range in r and z that contains the layer's modules.
     pub extent: Extent,
     /// The layer's thickness in radiation lengths: that of its thickest module, plus a share of the
-    /// other material of its volume. That material is all passive surfaces and the thickest portal
+    /// other material of its volume. That material is the passive surfaces and the thickest portal
     /// parallel to the layer, and the volume's layers share it equally.
     pub radiation_lengths: f64,
     /// The indices of the layer's modules.
@@ -30,8 +31,7 @@ pub struct Layer {
 
 /// Returns whether `surface` is flat, with a normal within 45° of the z axis.
 fn is_disc_like(surface: &Surface) -> bool {
-    matches!(surface.mask.frame(), Frame::Plane | Frame::Polar)
-        && surface.transform.w.z.powi(2) >= 0.5
+    surface.mask.frame().is_flat() && surface.transform.w.z.powi(2) >= 0.5
 }
 
 impl Layer {
@@ -56,12 +56,30 @@ impl Layer {
         layers.collect()
     }
 
-    /// Returns the material of `volume` besides its modules, in radiation lengths: that of all
-    /// passive surfaces, and of the thickest portal that is parallel to the layer, which is a
-    /// barrel if `is_barrel` and otherwise a disc.
-    fn support(volume: &Volume, is_barrel: bool) -> f64 {
-        let passives: f64 = volume.passives.iter().map(|s| s.material.radiation_lengths()).sum();
-        let portals = volume.portals.iter().map(|portal| &portal.surface);
+    /// Returns the material of a volume besides its modules, in radiation lengths. It is that of the passive barrels
+    /// and of the passive discs, each where they are thickest together, and of the thickest portal that is parallel
+    /// to the layer, which is a barrel if `is_barrel` and otherwise a disc.
+    fn support(passives: &[&Surface], portals: &[Portal], is_barrel: bool) -> f64 {
+        let thickest = |of_discs: bool| {
+            let mut steps = Vec::new();
+            for surface in passives.iter().filter(|surface| is_disc_like(surface) == of_discs) {
+                let (Extent { r, z }, thickness) =
+                    (Extent::of(surface), surface.material.radiation_lengths());
+                let [start, end] = if of_discs { r } else { z };
+                // Surfaces that only touch do not add up.
+                steps.extend([
+                    (start, thickness),
+                    (start.greater(end - 1e-3).next_up(), -thickness),
+                ]);
+            }
+            steps.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let add = |(sum, most): (f64, f64), step: &(f64, f64)| {
+                (sum + step.1, most.greater(sum + step.1))
+            };
+            steps.iter().fold((0.0, 0.0), add).1
+        };
+        let passives = thickest(false) + thickest(true);
+        let portals = portals.iter().map(|portal| &portal.surface);
         let parallel = portals.filter(|surface| is_disc_like(surface) != is_barrel);
         passives + parallel.map(|s| s.material.radiation_lengths()).fold(0.0, Scalar::greater)
     }
@@ -92,6 +110,8 @@ pub struct Geometry {
     pub(super) tubes: Result<Vec<Tube>, &'static str>,
     /// The distance by which alignment may move a module, in mm.
     pub(super) alignment_envelope: f64,
+    /// Whether a [`DetectorBuilder`](super::DetectorBuilder) has chosen the volumes.
+    pub(super) has_derived_volumes: bool,
 }
 
 impl Geometry {
@@ -121,13 +141,27 @@ impl Geometry {
         let volume_of = |layer: &Layer| volume_indices[layer.modules[0] as usize];
         layers.iter().for_each(|layer| layers_in_volume[volume_of(layer)] += 1.0);
         let supports: Vec<_> = (volumes.iter())
-            .map(|volume| [false, true].map(|is_barrel| Layer::support(volume, is_barrel)))
+            .map(|volume| {
+                [false, true].map(|is_barrel| {
+                    Layer::support(&Vec::from_iter(&volume.passives), &volume.portals, is_barrel)
+                })
+            })
             .collect();
-        for layer in &mut layers {
-            let support = supports[volume_of(layer)][usize::from(layer.is_barrel)];
-            layer.radiation_lengths += support / layers_in_volume[volume_of(layer)];
-        }
         let tubes = layer_tubes(&modules, &layers, &volumes);
+        if let Ok(tubes) = &tubes {
+            // A file may have a layer's support in a gap volume beside it, whereas its tube has both.
+            let passives = Vec::from_iter(volumes.iter().flat_map(|volume| &volume.passives));
+            for tube in tubes.iter().filter(|tube| !tube.layers.is_empty()) {
+                let own = Vec::from_iter(tube.passives.iter().map(|&index| passives[index]));
+                let layer = &mut layers[tube.layers[0]];
+                layer.radiation_lengths += Layer::support(&own, &[], layer.is_barrel);
+            }
+        } else {
+            for layer in &mut layers {
+                let support = supports[volume_of(layer)][usize::from(layer.is_barrel)];
+                layer.radiation_lengths += support / layers_in_volume[volume_of(layer)];
+            }
+        }
         Ok(Self {
             name: name.to_owned(),
             modules,
@@ -136,7 +170,32 @@ impl Geometry {
             contents,
             tubes,
             alignment_envelope: 0.0,
+            has_derived_volumes: false,
         })
+    }
+
+    /// Turns the trapezoids among the modules that `is_fan` selects into [`Fan`]s. Other shapes stay as they are, and
+    /// so does a trapezoid whose sides are parallel to within 10⁻⁶ rad.
+    ///
+    /// # Errors
+    ///
+    /// Fails if one of them is a triangle, whose strips would meet.
+    pub fn with_fans(mut self, is_fan: impl Fn(&Module) -> bool) -> Result<Self, Error> {
+        for module in self.modules.iter_mut().filter(|module| is_fan(module)) {
+            let (shape, bounds @ &[low, high, y, ..]) =
+                (module.surface.mask.shape(), module.surface.mask.bounds());
+            if shape == Trapezoid::ID && (high - low).abs() > 1e-6 * y.greater(high) {
+                let flaw = (low * high == 0.0)
+                    .then_some("the strips of a fan must not meet on the module");
+                module.surface.mask = Mask::of::<Fan>(&Fan::bounds(bounds));
+                surface_error(
+                    || format!("module {}", module.id()),
+                    flaw.or(module.surface.flaw()),
+                )?;
+            }
+        }
+        self.tubes = layer_tubes(&self.modules, &self.layers, &self.volumes);
+        Ok(self)
     }
 
     /// Returns the detector's name.
@@ -242,7 +301,7 @@ fn layer_tubes(
     if volumes.iter().any(|volume| volume.kind != VolumeKind::Cylinder) {
         return Err("its volumes are not tubes about the z axis");
     } else if modules.iter().any(|module| module.surface().mask.frame() != Frame::Plane) {
-        return Err("it has wires, cylinders or polar planes as modules");
+        return Err("it has wires, cylinders, fans or polar planes as modules");
     } else if !passives().all(Surface::is_concentric) {
         return Err("it has passive surfaces that are not tubes or discs about the z axis");
     } else if portals.any(|portal| portal.surface.material != SurfaceMaterial::None) {

@@ -18,6 +18,7 @@ mod sheet;
 mod store;
 mod surface;
 mod telescope;
+mod thin_volumes;
 mod volume;
 
 pub use assembly::DetectorBuilder;

@@ -68,6 +68,27 @@ impl Mask {
         (self.contains)(&self.bounds, local, tolerance)
     }
 
+    /// Returns the global position of the coordinates `local`, for this `placement`; see [`Frame::position`].
+    pub fn position(
+        &self,
+        placement: &Transform3<f64>,
+        local: [f64; 2],
+        direction: Vector3<f64>,
+    ) -> Vector3<f64> {
+        self.frame.position(placement, self.bounds[0], local, direction)
+    }
+
+    /// Returns the coordinates of the global `position` for this `placement`, and the tangent plane there; see
+    /// [`Frame::local_and_tangent_plane`].
+    pub fn local_and_tangent_plane(
+        &self,
+        placement: &Transform3<f64>,
+        position: Vector3<f64>,
+        direction: Vector3<f64>,
+    ) -> ([f64; 2], Transform3<f64>) {
+        self.frame.local_and_tangent_plane(placement, self.bounds[0], position, direction)
+    }
+
     /// Returns the points of the mask's outline in its own frame; see [`Shape::corner`].
     pub fn outline(&self) -> impl ExactSizeIterator<Item = Vector3<f64>> {
         (0..self.corners).map(|i| (self.corner)(&self.bounds, i))
@@ -80,7 +101,7 @@ impl Mask {
         // first coordinate spans the width of the straw or drift cell.
         let along = Vector3::new(0.0, -1.0, 0.0);
         let coordinates =
-            |corner| self.frame.local_and_tangent_plane(&Transform3::IDENTITY, corner, along).0;
+            |corner| self.local_and_tangent_plane(&Transform3::IDENTITY, corner, along).0;
         [0, 1].map(|axis| range_of(self.outline().map(|corner| coordinates(corner)[axis])))
     }
 }
@@ -134,7 +155,7 @@ impl Surface {
             // Each point lies between a corner and the shape's centre. The centre of a ring or a
             // cylinder is not on the surface, so there the matching corner of the opposite edge is
             // used. The outline runs out along one edge and back along the other.
-            let is_convex = self.mask.frame == Frame::Plane;
+            let is_convex = matches!(self.mask.frame, Frame::Plane | Frame::Fan);
             let opposite = if is_convex { mean } else { corners[corners.len() - 1 - i] };
             // Multiples of the golden ratio spread the points evenly, from 5% to 95% of the way.
             let fraction = 0.05 + 0.9 * ((i + 1) as f64 * 0.618_034).fract();
@@ -158,7 +179,7 @@ impl Surface {
 
     /// Returns the unbounded plane, cylinder or line that the surface lies on.
     pub(crate) fn unbounded(&self) -> UnboundedSurface<f64> {
-        let radius = if self.mask.frame == Frame::Cylinder { self.mask.bounds[0] } else { 0.0 };
+        let radius = if self.mask.frame.has_radius() { self.mask.bounds[0] } else { 0.0 };
         UnboundedSurface { frame: self.mask.frame, placement: self.transform, radius }
     }
 
@@ -191,7 +212,7 @@ pub(super) fn is_rigid(&Transform3 { translation, u, v, w }: &Transform3<f64>) -
 pub struct Module {
     id: u64,
     pub(super) layer: u64,
-    surface: Surface,
+    pub(super) surface: Surface,
 }
 
 impl Module {

@@ -104,11 +104,8 @@ impl<M: Metadata<Scalar: algebra::Real>> Scan<'_, M> {
         while let Some(hit) = trajectory.first_inside(&surface.unbounded(), [from, end], is_inside)
         {
             let direction = trajectory.at(hit.path).direction;
-            let plane = surface
-                .mask
-                .frame()
-                .local_and_tangent_plane(&surface.transform, hit.position, direction)
-                .1;
+            let plane =
+                surface.mask.local_and_tangent_plane(&surface.transform, hit.position, direction).1;
             if plane.w.dot(direction).abs() > MIN_COSINE {
                 found.push((module, hit.path, hit.position));
             }

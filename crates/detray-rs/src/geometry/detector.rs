@@ -6,8 +6,8 @@ use algebra::{Integer, Mask, Real, Scalar, Transform3, Vector3, Wide};
 use vecmem::ConstArena;
 
 use super::{
-    Annulus, Bounds, Cylinder, DriftCell, Frame, Rectangle, Ring, Shape, Shapes, Straw, Surface,
-    SurfacesView, Trapezoid,
+    Annulus, Bounds, Cylinder, DriftCell, Fan, Frame, Rectangle, Ring, Shape, Shapes, Straw,
+    Surface, SurfacesView, Trapezoid,
 };
 use crate::material::Slab;
 use crate::navigator::{LayerNavigator, Navigator, PortalNavigator};
@@ -52,7 +52,7 @@ impl<S, More> Copy for General<S, More> {}
 impl<S: Real, More: Shapes> Metadata for General<S, More> {
     type Scalar = S;
     type Shapes =
-        (Rectangle, (Trapezoid, (Ring, (Cylinder, (DriftCell, (Straw, (Annulus, More)))))));
+        (Rectangle, (Trapezoid, (Ring, (Cylinder, (DriftCell, (Straw, (Annulus, (Fan, More))))))));
     type Navigator = PortalNavigator;
 }
 
@@ -174,7 +174,9 @@ impl<'a, S: Scalar, M: Metadata<Scalar = S>> Detector<'a, M> {
             |lane| {
                 let (module, FreeState { position, direction, .. }) =
                     (module.lane(lane), state.lane(lane));
-                let (local, plane) = self.frame(module).local_and_tangent_plane(
+                let (local, plane) = self.view.surfaces.local_and_tangent_plane(
+                    self.arena,
+                    module,
                     &placement.lane(lane),
                     position,
                     direction,

@@ -19,6 +19,10 @@ pub enum Frame {
     /// the signed distance of closest approach, and z. The distance is positive on the side to
     /// which the cross product of the axis and the track's direction points.
     Line = 3,
+    /// The plane z = 0, for strips that fan out from a focus at x = 0 and y = −R, where R is the shape's first
+    /// bound. The first coordinate is the x at which the line through the focus crosses y = 0, so it is constant
+    /// along a strip. The second is the distance along that line, from the circle about the focus through the origin.
+    Fan = 4,
 }
 
 impl Frame {
@@ -29,12 +33,25 @@ impl Frame {
             0 => Self::Plane,
             1 => Self::Polar,
             2 => Self::Cylinder,
-            _ => Self::Line,
+            3 => Self::Line,
+            _ => Self::Fan,
         }
     }
 
+    /// Returns whether the surface is the plane z = 0, in any coordinates.
+    #[inline(always)]
+    pub fn is_flat(self) -> bool {
+        !matches!(self, Self::Cylinder | Self::Line)
+    }
+
+    /// Returns whether the coordinates depend on a radius, which is the shape's first bound.
+    #[inline(always)]
+    pub(crate) fn has_radius(self) -> bool {
+        matches!(self, Self::Cylinder | Self::Fan)
+    }
+
     /// Returns the local coordinates of a track that is on the surface at the global `position`,
-    /// and the tangent plane there. The track's `direction` matters only for a line.
+    /// and the tangent plane there. `radius` matters only for a fan, and the track's `direction` only for a line.
     ///
     /// The plane's axes `u` and `v` are the derivatives of the position with respect to the local
     /// coordinates, so they need not be unit vectors. Its origin is chosen such that
@@ -43,6 +60,7 @@ impl Frame {
     pub fn local_and_tangent_plane<S: Real>(
         self,
         placement: &Transform3<S>,
+        radius: S,
         position: Vector3<S>,
         direction: Vector3<S>,
     ) -> ([S; 2], Transform3<S>) {
@@ -54,21 +72,34 @@ impl Frame {
             let plane = Transform3 { u, v: axis, w: u.cross(axis), ..*placement };
             return ([(position - placement.translation).dot(u), local.z], plane);
         }
-        // The lower limit on r avoids a division by zero on the axis.
-        let (r, phi) = (local.perp().greater(S::of(1e-9)), local.phi());
-        let outward = placement.v.mul_add(local.y / r, placement.u * (local.x / r));
-        let azimuthal = axis.cross(outward);
-        let (coordinates, u, v, w) = if self == Self::Polar {
-            ([r, phi], outward, azimuthal * r, axis)
+        // The lower limits on the distances avoid a division by zero on the axis, or at the focus.
+        let (coordinates, u, v, w) = if self == Self::Fan {
+            // The point's y from the focus, and its distance from there. Both have the sign of the radius.
+            let height = radius * (S::ONE + local.y / radius).greater(S::of(1e-6));
+            let slope = local.x / height;
+            let secant = slope.mul_add(slope, S::ONE).sqrt();
+            // This form of distance − radius keeps its precision if the focus is far away.
+            let along = local.y + local.x * slope / (secant + S::ONE);
+            let outward = placement.u.mul_add(slope, placement.v) * (S::ONE / secant);
+            let across =
+                placement.v.mul_add(-slope, placement.u) * (height / (radius * secant.squared()));
+            ([slope * radius, along], across, outward, axis)
         } else {
-            ([r * phi, local.z], azimuthal, axis, outward)
+            let (r, phi) = (local.perp().greater(S::of(1e-9)), local.phi());
+            let outward = placement.v.mul_add(local.y / r, placement.u * (local.x / r));
+            let azimuthal = axis.cross(outward);
+            if self == Self::Polar {
+                ([r, phi], outward, azimuthal * r, axis)
+            } else {
+                ([r * phi, local.z], azimuthal, axis, outward)
+            }
         };
         let translation = v.mul_add(-coordinates[1], u.mul_add(-coordinates[0], position));
         (coordinates, Transform3 { translation, u, v, w })
     }
 
     /// Returns the global position that has the given local coordinates. `radius` matters only for
-    /// a cylinder, and the track's `direction` only for a line.
+    /// a cylinder or a fan, and the track's `direction` only for a line.
     #[inline(always)]
     pub fn position<S: Real>(
         self,
@@ -84,6 +115,12 @@ impl Frame {
                 let across = first / side.norm().greater(S::of(1e-9));
                 return side.mul_add(across, placement.w.mul_add(second, placement.translation));
             }
+            Self::Fan => {
+                let slope = first / radius;
+                let secant = slope.mul_add(slope, S::ONE).sqrt();
+                let y = (second - first * slope / (secant + S::ONE)) / secant;
+                return placement.point_to_global([slope.mul_add(y, first), y]);
+            }
             Self::Polar => (first, second, S::ZERO),
             Self::Cylinder => (radius, first / radius, second),
         };
@@ -97,7 +134,7 @@ impl Frame {
     pub(crate) fn local_tolerance<S: Real>(self, tolerance: S, direction: Vector3<S>) -> [S; 2] {
         let on_plane = project_tolerance(tolerance, direction);
         match self {
-            Self::Plane => on_plane,
+            Self::Plane | Self::Fan => on_plane,
             Self::Polar => [on_plane[0].greater(on_plane[1]); 2],
             // On a cylinder or a line, the tolerance along the axis grows as 1/sin of the track's
             // angle to the axis, by a factor of at most 10.

@@ -14,7 +14,7 @@ mod surfaces;
 pub use detector::{Cylindrical, Detector, DetectorView, General, Metadata};
 pub use frame::Frame;
 pub use shape::{Bounds, Shape, Shapes};
-pub use shapes::{Annulus, Cylinder, DriftCell, Rectangle, Ring, Straw, Trapezoid};
+pub use shapes::{Annulus, Cylinder, DriftCell, Fan, Rectangle, Ring, Straw, Trapezoid};
 pub(crate) use surfaces::Surface;
 pub use surfaces::SurfacesView;
 #[cfg(feature = "std")]

@@ -36,8 +36,8 @@ pub type Bounds<S> = [S; 8];
 /// type WithDiamonds = General<f32, (Diamond, ())>;
 /// ```
 pub trait Shape {
-    /// A number that is unique among the shapes of a detector. The built-in shapes have detray's
-    /// numbers, all below 100.
+    /// A number that is unique among the shapes of a detector. Those of the built-in shapes are
+    /// below 100.
     const ID: u16;
     /// The type of the unbounded surface that the shape lies on.
     const FRAME: Frame;

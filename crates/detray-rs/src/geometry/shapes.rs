@@ -1,4 +1,4 @@
-//! The built-in shapes, which are those of detray. Lengths are in mm and angles in rad.
+//! The built-in shapes, which are those of detray and the fan. Lengths are in mm and angles in rad.
 
 use algebra::{Scalar, Vector3};
 
@@ -86,6 +86,43 @@ impl Shape for Trapezoid {
 
     fn is_valid(&[low, high, y, ..]: &Bounds<f64>) -> bool {
         low >= 0.0 && high >= 0.0 && low + high > 0.0 && y > 0.0
+    }
+}
+
+/// A [`Trapezoid`] whose strips point at the focus where its slanted sides would meet. Its bounds are the distance
+/// from the focus to its centre, which is negative if it narrows towards positive y, and then those of the trapezoid.
+#[derive(Clone, Copy, Debug)]
+pub struct Fan;
+
+impl Fan {
+    /// Returns the bounds of the fan that has the outline of this `trapezoid`.
+    pub fn bounds(&[low, high, y, ..]: &Bounds<f64>) -> [f64; 4] {
+        [y * (high + low) / (high - low), low, high, y]
+    }
+
+    /// Returns the bounds of the fan's outline, as a trapezoid.
+    #[inline(always)]
+    pub fn trapezoid<S: Scalar>(bounds: &Bounds<S>) -> Bounds<S> {
+        [bounds[1], bounds[2], bounds[3], S::ZERO, S::ZERO, S::ZERO, S::ZERO, S::ZERO]
+    }
+}
+
+impl Shape for Fan {
+    const ID: u16 = 99;
+    const FRAME: Frame = Frame::Fan;
+    const CORNERS: usize = 4;
+
+    #[inline(always)]
+    fn contains<S: Scalar>(bounds: &Bounds<S>, local: Vector3<S>, tolerance: [S; 2]) -> S::Mask {
+        Trapezoid::contains(&Self::trapezoid(bounds), local, tolerance)
+    }
+
+    fn corner(bounds: &Bounds<f64>, i: usize) -> Vector3<f64> {
+        Trapezoid::corner(&Self::trapezoid(bounds), i)
+    }
+
+    fn is_valid(bounds: &Bounds<f64>) -> bool {
+        Trapezoid::is_valid(&Self::trapezoid(bounds)) && bounds[0].abs() > bounds[3]
     }
 }
 

@@ -135,7 +135,7 @@ impl<S: Real> SurfacesView<S> {
         match self.frame(arena, surface) {
             Frame::Cylinder => [S::TWO * S::PI * self.bounds(arena, surface)[0], S::ZERO],
             Frame::Polar => [S::ZERO, S::TWO * S::PI],
-            Frame::Plane | Frame::Line => [S::ZERO; 2],
+            _ => [S::ZERO; 2],
         }
     }
 
@@ -153,12 +153,35 @@ impl<S: Real> SurfacesView<S> {
         frame.position(&placement, radius, local, direction)
     }
 
+    /// Returns the coordinates of `position` on `surface`, which has this `placement`, and the tangent plane there;
+    /// see [`Frame::local_and_tangent_plane`].
+    #[inline(always)]
+    pub fn local_and_tangent_plane(
+        &self,
+        arena: ConstArena<'_>,
+        surface: u32,
+        placement: &Transform3<S>,
+        position: Vector3<S>,
+        direction: Vector3<S>,
+    ) -> ([S; 2], Transform3<S>) {
+        let (frame, radius) = (self.frame(arena, surface), self.radius(arena, surface));
+        frame.local_and_tangent_plane(placement, radius, position, direction)
+    }
+
+    /// Returns the radius that the coordinates on `surface` depend on, in mm, or 0 if there is none.
+    #[inline(always)]
+    pub fn radius(&self, arena: ConstArena<'_>, surface: u32) -> S {
+        if self.frame(arena, surface).has_radius() {
+            self.bounds(arena, surface)[0]
+        } else {
+            S::ZERO
+        }
+    }
+
     /// Returns the unbounded plane, cylinder or line that `surface` lies on.
     #[inline(always)]
     pub(crate) fn unbounded(&self, arena: ConstArena<'_>, surface: u32) -> UnboundedSurface<S> {
-        let frame = self.frame(arena, surface);
-        let radius =
-            if frame == Frame::Cylinder { self.bounds(arena, surface)[0] } else { S::ZERO };
+        let (frame, radius) = (self.frame(arena, surface), self.radius(arena, surface));
         UnboundedSurface { frame, placement: self.transform(arena, surface), radius }
     }
 

@@ -156,7 +156,7 @@ pub fn write_map(
     let SurfaceMaterial::Map(map) = &surface.material else { return None };
     let (mut ranges, half_turn) = (map.ranges, PI * surface.mask.bounds()[0]);
     let (kind, phi_axis) = match surface.mask.frame() {
-        Frame::Plane => (CARTESIAN_MAP, None),
+        Frame::Plane | Frame::Fan => (CARTESIAN_MAP, None),
         Frame::Polar => {
             (POLAR_MAP, Some(1).filter(|_| ranges[1][1] - ranges[1][0] > 2.0 * PI - 1e-3))
         }

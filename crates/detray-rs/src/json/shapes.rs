@@ -3,7 +3,9 @@
 use algebra::{Transform3, Vector3};
 
 use crate::builder::{Mask, Surface};
-use crate::geometry::{Annulus, Cylinder, DriftCell, Rectangle, Ring, Shape, Straw, Trapezoid};
+use crate::geometry::{
+    Annulus, Cylinder, DriftCell, Fan, Rectangle, Ring, Shape, Straw, Trapezoid,
+};
 
 /// detray's number for a cylinder that need not be about the z axis.
 const PLACED_CYLINDER: u64 = 2;
@@ -43,8 +45,12 @@ pub fn surface(transform: Transform3<f64>, number: u64, bounds: &[f64]) -> Resul
 /// Returns detray's number for a surface's shape, and its boundaries, or `None` if detray lacks the
 /// shape.
 pub fn numbers(surface: &Surface) -> Option<(u64, Vec<f64>)> {
-    let id = surface.mask.shape();
-    let mut bounds = surface.mask.bounds()[..shape(id.into())?.1].to_vec();
+    // detray has no fan, but its outline is a trapezoid.
+    let (id, bounds) = match surface.mask.shape() {
+        Fan::ID => (Trapezoid::ID, Fan::trapezoid(surface.mask.bounds())),
+        id => (id, *surface.mask.bounds()),
+    };
+    let mut bounds = bounds[..shape(id.into())?.1].to_vec();
     if id == Trapezoid::ID {
         // detray stores 1/(2 × the half length in y) as a fourth boundary.
         bounds.push(0.5 / bounds[2]);

@@ -11,14 +11,20 @@ use crate::geometry::Frame;
 const VERSION: &str = "detray - 0.111.0";
 
 /// Returns the name and the text of each JSON file of `geometry`. Files that would be empty are
-/// omitted.
+/// omitted. If a builder has derived the volumes, each layer is written in a thin volume of its own.
 ///
 /// # Errors
 ///
 /// Fails if detray cannot represent the geometry: if it has over 4,094 volumes, a shape from
-/// another crate, or a material map on a line or on a part of a cylinder.
+/// another crate, a material map on a line or on a part of a cylinder, or a volume in which homogeneous
+/// material is on only some surfaces of each kind.
 pub fn write(geometry: &Geometry) -> Result<Vec<(String, String)>, Error> {
     let failed = |cause| Error::new(geometry.name(), cause);
+    let thin = geometry
+        .with_thin_volumes()
+        .transpose()
+        .map_err(|error| Error::new(geometry.name(), error))?;
+    let geometry = thin.as_ref().unwrap_or(geometry);
     if geometry.volumes().len() >= 0xfff {
         return Err(failed("detray supports at most 4,094 volumes".into()));
     }
@@ -41,9 +47,12 @@ pub fn write(geometry: &Geometry) -> Result<Vec<(String, String)>, Error> {
         if !grid_data.is_empty() {
             maps.push(payload::VolumeGrids { volume_link, grid_data });
         }
-        let modules = &originals[..geometry.modules_in(index).len()];
+        let modules = numbered().filter(|&(i, _)| surfaces[i as usize].kind == SENSITIVE);
+        let (modules, mut transform) = (Vec::from_iter(modules), volume.transform);
         if volume.kind == VolumeKind::Cylinder && !modules.is_empty() {
-            let grid_data = vec![grids::grid(volume_link, modules)];
+            let reference = grids::Reference::of(volume, &modules);
+            transform = reference.placement(volume);
+            let grid_data = vec![grids::grid(volume_link, reference, &modules)];
             bins.push(payload::VolumeGrids { volume_link, grid_data });
         }
         // These are detray's numbers for the types of volume.
@@ -52,7 +61,7 @@ pub fn write(geometry: &Geometry) -> Result<Vec<(String, String)>, Error> {
             VolumeKind::Cuboid => 4,
             VolumeKind::Other => 5,
         };
-        let (name, transform) = (volume.name.clone(), volume.transform.into());
+        let (name, transform) = (volume.name.clone(), transform.into());
         volumes.push(payload::Volume { name, index: volume_link, kind, transform, surfaces });
     }
 
@@ -83,7 +92,7 @@ fn file(detector: &str, tag: &str, data: impl Serialize) -> Result<(String, Stri
     Ok((format!("{stem}_{tag}.json"), text + "\n"))
 }
 
-/// Returns the surfaces of the volume `index` as the file lists them, modules first. Adjacent
+/// Returns the surfaces of the volume `index` as the file lists them. Adjacent
 /// portals may merge into one entry, so the function also returns the first [`Surface`] of each
 /// entry.
 fn surfaces(
@@ -95,9 +104,30 @@ fn surfaces(
     let portals = volume.portals.iter().map(|portal| {
         (PORTAL, NO_LINK, &portal.surface, portal.leads_to.map_or(NO_VOLUME, u64::from))
     });
-    let all = (modules.map(|module| (SENSITIVE, module.id(), module.surface(), self_link)))
-        .chain(volume.passives.iter().map(|surface| (PASSIVE, NO_LINK, surface, self_link)))
-        .chain(portals);
+    let kinds: [Vec<_>; 3] = [
+        modules.map(|module| (SENSITIVE, module.id(), module.surface(), self_link)).collect(),
+        volume.passives.iter().map(|surface| (PASSIVE, NO_LINK, surface, self_link)).collect(),
+        portals.collect(),
+    ];
+    // detray needs the surfaces of each kind to be consecutive, and also those that have homogeneous material.
+    let is_homogeneous =
+        |surface: &Surface| material::write_homogeneous(0, &surface.material).is_some();
+    let orders = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]]
+        .into_iter()
+        .map(|order| {
+            let mut kinds = order.map(|kind| kinds[kind].clone());
+            for (place, surfaces) in kinds.iter_mut().enumerate() {
+                surfaces.sort_by_key(|entry| is_homogeneous(entry.2) == (place == 0));
+            }
+            kinds.concat()
+        });
+    let runs = |all: &[(_, _, &Surface, _)]| {
+        let runs = all.chunk_by(|a, b| is_homogeneous(a.2) == is_homogeneous(b.2));
+        runs.filter(|run| is_homogeneous(run[0].2)).count()
+    };
+    let all = std::iter::once(kinds.concat()).chain(orders).find(|all| runs(all) <= 1).ok_or_else(|| {
+        format!("in the volume {}, detray cannot have homogeneous material on only some modules, some passive surfaces and some portals", volume.name)
+    })?;
 
     let (mut entries, mut originals) = (Vec::<payload::Surface>::new(), Vec::<&Surface>::new());
     for (kind, source, surface, volume_link) in all {

@@ -118,7 +118,9 @@ impl<S: Scalar> Search<S> {
 fn path_to<S: Real>(module: &UnboundedSurface<S>, trajectory: &Trajectory<S>) -> S {
     let guess = match module.frame {
         // A helix can cross a plane more than once. Start from the crossing near the module.
-        Frame::Plane => trajectory.about_z().path_near(true, module.placement.translation),
+        Frame::Plane | Frame::Fan => {
+            trajectory.about_z().path_near(true, module.placement.translation)
+        }
         // On a cylinder, start from the first crossing that is ahead of the track, or less than 1
         // mm behind it.
         Frame::Cylinder => {

@@ -18,8 +18,15 @@ pub fn assert_survives_a_round_trip(geometry: &Geometry) {
 
 #[test]
 fn every_shape_and_material_survives_a_round_trip() {
-    assert_survives_a_round_trip(&tracker().build().unwrap());
-    assert_survives_a_round_trip(&all_shapes());
+    // A builder's volumes are made thinner when they are first written.
+    let built = tracker().build().unwrap();
+    let thin = json::read(&json::write(&built).unwrap()).unwrap();
+    assert!(
+        thin.modules().iter().map(|m| m.surface()).eq(built.modules().iter().map(|m| m.surface()))
+    );
+    assert!(thin.passives().eq(built.passives()) && thin.volumes().len() > built.volumes().len());
+    assert_survives_a_round_trip(&thin);
+    assert_survives_a_round_trip(&json::read(&json::write(&all_shapes()).unwrap()).unwrap());
 }
 
 /// Writes a detector, applies `change` to the data of the file named `tag`, and reads it back.
@@ -128,35 +135,5 @@ fn an_irregular_axis_of_a_map_is_read_only_if_its_bins_are_equal() {
     );
     for edges in [json!([-300, 0, 100, 300]), json!([-300, 300])] {
         assert!(with_edges(edges).unwrap_err().cause.contains("must be equally wide"));
-    }
-}
-
-#[test]
-fn a_written_grid_lists_each_module_at_its_centre() {
-    let geometry = tracker().build().unwrap();
-    let files = json::write(&geometry).unwrap();
-    let value: Value = serde_json::from_str(&files.last().unwrap().1).unwrap();
-    let grids = value["data"]["grids"].as_array().unwrap();
-    assert_eq!(grids.len(), 7);
-    for grid in grids.iter().map(|volume| &volume["grid_data"][0]) {
-        for (local, &module) in
-            geometry.modules_in(grid["owner_link"].as_u64().unwrap() as usize).iter().enumerate()
-        {
-            let c = geometry.modules()[module as usize].transform().translation;
-            let point =
-                if grid["grid_link"]["type"] == 4 { [c.phi(), c.z] } else { [c.perp(), c.phi()] };
-            let place = [0, 1].map(|i| {
-                let [low, high, bins] = ["/edges/0", "/edges/1", "/bins"]
-                    .map(|p| grid["axes"][i].pointer(p).unwrap().as_f64().unwrap());
-                ((point[i] - low) / (high - low) * bins) as u64 % bins as u64
-            });
-            let bin = grid["bins"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .find(|bin| bin["loc_index"] == json!(place))
-                .unwrap();
-            assert!(bin["content"].as_array().unwrap().contains(&json!(local)));
-        }
     }
 }

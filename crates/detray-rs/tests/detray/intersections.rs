@@ -31,8 +31,9 @@ fn agrees_with_bisection<T: Shape>(bounds: &[f64]) {
             assert!((back - hit.position).norm() < 1e-5);
 
             // The tangent plane's axes are the derivatives with respect to the local coordinates.
-            let plane =
-                T::FRAME.local_and_tangent_plane(&surface.transform, hit.position, direction).1;
+            let plane = T::FRAME
+                .local_and_tangent_plane(&surface.transform, bounds[0], hit.position, direction)
+                .1;
             let near = [hit.local[0] + 1e-4, hit.local[1] - 1e-5];
             let moved = T::FRAME.position(&surface.transform, bounds[0], near, direction);
             assert!((plane.point_to_global(near) - moved).norm() < 1e-5);
@@ -53,6 +54,8 @@ fn agrees_with_bisection<T: Shape>(bounds: &[f64]) {
 fn intersections_with_every_shape_match_bisection() {
     agrees_with_bisection::<Rectangle>(&[40.0, 25.0]);
     agrees_with_bisection::<Trapezoid>(&[15.0, 45.0, 30.0]);
+    agrees_with_bisection::<Fan>(&[60.0, 15.0, 45.0, 30.0]);
+    agrees_with_bisection::<Fan>(&[-60.0, 45.0, 15.0, 30.0]);
     agrees_with_bisection::<Ring>(&[15.0, 50.0]);
     agrees_with_bisection::<Annulus>(&[15.0, 70.0, -0.7, 0.9, 2.8, 3.0, -4.0]);
     agrees_with_bisection::<Cylinder>(&[30.0, -20.0, 40.0]);

@@ -4,6 +4,7 @@ mod actors;
 mod alignment;
 mod back_ends;
 mod check;
+mod export;
 mod extrapolator;
 mod files;
 mod intersections;

@@ -137,6 +137,7 @@ impl<S: Real> Target<S> {
         } else {
             let ([u, v], plane) = self.frame.local_and_tangent_plane(
                 &self.placement,
+                self.radius,
                 state.position,
                 state.direction,
             );

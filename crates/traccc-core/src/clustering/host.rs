@@ -1,7 +1,6 @@
 //! The stages that sort cells, label their clusters, and make a measurement of each cluster.
 #![allow(unsafe_code)]
 
-use std::f64::consts::TAU;
 use std::marker::PhantomData;
 
 use algebra::{Real, Scalar};
@@ -36,18 +35,9 @@ impl Constant for Seams {
     fn derive(constants: &mut Constants<'_>) -> Result<Self, Error> {
         let detector = constants.detector();
         let closed_bins = (0..).zip(detector.geometry().modules()).map(|(index, module)| {
-            let mask = &module.surface().mask;
-            let periods = match mask.frame() {
-                Frame::Cylinder => [TAU * mask.bounds()[0], 0.0],
-                Frame::Polar => [0.0, TAU],
-                _ => [0.0; 2],
-            };
             let Some(cells) = detector.segmentation_at(index) else { return [0; 2] };
-            [0, 1].map(|axis| {
-                let gap = periods[axis] - (cells.max[axis] - cells.min[axis]);
-                let is_closed = cells.bins[axis] > 2 && gap.abs() <= 0.5 * cells.pitch()[axis];
-                if is_closed { cells.bins[axis] } else { 0 }
-            })
+            let is_closed = cells.closed_axes(module);
+            [0, 1].map(|axis| if is_closed[axis] { cells.bins[axis] } else { 0 })
         });
         let closed_bins: Vec<_> = closed_bins.collect();
         let has_seams = closed_bins.iter().any(|&bins| bins != [0; 2]);

@@ -19,7 +19,8 @@ use crate::scan::Offsets;
 /// On each axis, the position in mm is x₀ + p Σ qᵢ cᵢ / Σ qᵢ, where x₀ is the centre of channel 0,
 /// p is the pitch, and cell i has the channel cᵢ and the charge qᵢ. The variance is p²/12. The
 /// asymmetry is (q_high − q_low)/(q_high + q_low), where q_high and q_low are the total charges in
-/// the cluster's highest and lowest channel on that axis.
+/// the cluster's highest and lowest channel on that axis. If the cells are unequal, the position is the
+/// charge-weighted mean of their centres, and p in the variance is their mean width.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct MakeMeasurements<S: Scalar> {
@@ -77,6 +78,43 @@ impl<S: Scalar> MakeMeasurements<S> {
                 |lane| Real::of_f32(self.cells.sorted.get(memory.work, i.lane(lane)).value),
             ),
         )
+    }
+
+    /// Sets the position and the variance of `point` on `axis`, in the lanes whose module has unequal cells there.
+    /// The cluster runs from the channel `low` to `high`.
+    #[inline(always)]
+    fn measure_unequal(
+        &self,
+        memory: Memory<'_>,
+        lanes: S::Mask,
+        (range, module): (ClusterRange<S::Integer>, S::Integer),
+        (origin, axis): (S, usize),
+        [low, high]: [S::Integer; 2],
+        point: &mut LocalMeasurement<S>,
+    ) {
+        let (readout, constants) = (&self.readout, memory.constants);
+        let edges = readout.edges(constants, lanes, module, axis);
+        let (start, end) = (
+            readout.cell::<S>(constants, edges, low)[0],
+            readout.cell::<S>(constants, edges, high)[1],
+        );
+        let (mut i, mut summing, mut charge, mut moment) =
+            (range.first, edges.are_known, S::ZERO, S::ZERO);
+        while summing.any() {
+            let (label, (channels, value)) =
+                (self.cells.labels.gather::<S::Integer>(memory.work, i), self.cell(memory, i));
+            let [from, to] = readout.cell::<S>(constants, edges, unpack(channels)[axis]);
+            let is_member = summing & label.equals(range.first);
+            charge.set_if(is_member, charge + value);
+            moment.set_if(is_member, (from + to).mul_add(S::HALF, -start).mul_add(value, moment));
+            summing &= i.is_below(range.last);
+            i = range.last.lesser(i + 1);
+        }
+        let mut offset = moment / charge;
+        offset.set_if(!(offset.is_finite() & charge.is_finite()), (end - start) * S::HALF);
+        let width = (end - start) / S::of_integer(high - low + 1);
+        point.local[axis].set_if(edges.are_known, origin + start + offset);
+        point.variance[axis].set_if(edges.are_known, width.squared() * S::of(1.0 / 12.0));
     }
 
     /// Measures one cluster in each of the active `lanes`, and stores it at `index`.
@@ -149,6 +187,18 @@ impl<S: Scalar> MakeMeasurements<S> {
             let variance = design.pitch[axis].squared() * S::of(1.0 / 12.0);
             point.variance[axis] =
                 S::select(measures(design.bins, axis), variance, S::of(UNMEASURED));
+        }
+        if self.readout.has_unequal_cells() {
+            for axis in 0..2 {
+                self.measure_unequal(
+                    memory,
+                    lanes,
+                    (range, module),
+                    (design.origin[axis], axis),
+                    [low[axis], high[axis]],
+                    &mut point,
+                );
+            }
         }
         let cluster = Cluster::new(module, low, high, asymmetry);
         if !self.measurements.sizes.is_empty() {

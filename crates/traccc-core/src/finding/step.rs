@@ -175,7 +175,7 @@ impl<S: Scalar, P: PropagationKind<S>, X: MaybeExtensions<S::Number>> FollowTrac
             let (predicted, limit) = (prediction.position(), self.settings.max_chi2);
             let lanes = lanes & searches & !grazes;
             let choices = Choices {
-                range: if periods.is_none() {
+                range: if periods.is_none() && !self.readout.has_unequal_cells() {
                     around(memory, lanes, &predicted, &incidence, &self.measurements, range, limit)
                 } else {
                     range

@@ -2,7 +2,7 @@
 //! flight and angles of incidence, and far cheaper than a propagation.
 
 use algebra::{Real, Transform3, Vector3};
-use detray::geometry::{Frame, SurfacesView};
+use detray::geometry::SurfacesView;
 use detray::stepper::Stepper;
 use detray::{FreeState, Trajectory};
 use traccc_model::propagation::AnyStepper;
@@ -109,8 +109,8 @@ impl<S: Real> Paths<S> {
             let helix = Trajectory::helix(&state, field);
             // A strip's position along itself is not known, so the track goes to its plane. It goes to the closest
             // approach of any other hit, which is safe at grazing incidence too.
-            let to_plane = matches!(frame, Frame::Plane | Frame::Polar)
-                && self.measurements.get(memory, first + measurement).is_strip();
+            let to_plane =
+                frame.is_flat() && self.measurements.get(memory, first + measurement).is_strip();
             let (mut step, mut end) = (S::ZERO, helix);
             for _ in 0..NEWTON_STEPS {
                 let normal = if to_plane { placement.w } else { end.direction };
@@ -122,7 +122,11 @@ impl<S: Real> Paths<S> {
             }
             (state.position, state.direction, path) = (end.position, end.direction, path + step);
             if is_wanted(module) {
-                let normal = frame.local_and_tangent_plane(&placement, point, state.direction).1.w;
+                let normal = self
+                    .surfaces
+                    .local_and_tangent_plane(constants, module, &placement, point, state.direction)
+                    .1
+                    .w;
                 visit(Passage {
                     measurement: first + measurement,
                     module,

@@ -131,7 +131,9 @@ impl<S: Real> MakeStates<S> {
             smoothed_residual,
         } = self.smoother_inputs.get(memory.work, hit);
         let Hit { module, local: measured, .. } = self.tracks.hits.get(memory.work, hit);
-        let (local, plane) = self.surfaces.frame(memory.constants, module).local_and_tangent_plane(
+        let (local, plane) = self.surfaces.local_and_tangent_plane(
+            memory.constants,
+            module,
             &self.surfaces.transform(memory.constants, module),
             filtered.position,
             filtered.direction,

@@ -72,9 +72,16 @@ impl<S: Real> Extender<S> {
         line: [Vector3<S>; 2],
         axis: u32,
     ) -> S {
-        let frame = self.search.planes.detector.surfaces().frame(memory.constants, plane.module);
-        let [u, v] =
-            frame.local_and_tangent_plane(&plane.placement, plane.intersection(line), line[1]).0;
+        let surfaces = self.search.planes.detector.surfaces();
+        let [u, v] = surfaces
+            .local_and_tangent_plane(
+                memory.constants,
+                plane.module,
+                &plane.placement,
+                plane.intersection(line),
+                line[1],
+            )
+            .0;
         if axis == 0 { u } else { v }
     }
 

@@ -178,9 +178,14 @@ impl<S: Real> Planes<S> {
         ray @ [point, direction]: [Vector3<S>; 2],
         per_qop: [S; 2],
     ) -> Projection<S, N> {
-        let (position, frame) =
-            (plane.intersection(ray), self.detector.surfaces().frame(constants, plane.module));
-        let (local, tangent) = frame.local_and_tangent_plane(&plane.placement, position, direction);
+        let (position, surfaces) = (plane.intersection(ray), self.detector.surfaces());
+        let (local, tangent) = surfaces.local_and_tangent_plane(
+            constants,
+            plane.module,
+            &plane.placement,
+            position,
+            direction,
+        );
         // The shifts of x and y, at a fixed z, for a unit shift of each local coordinate.
         let (u, v) = (
             direction.mul_add(-tangent.u.z, tangent.u),

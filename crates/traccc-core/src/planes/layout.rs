@@ -3,7 +3,7 @@
 use algebra::{Scalar, Transform3, Vector3};
 use detray::Curvilinear;
 use detray::builder::{Geometry, Surface};
-use detray::geometry::Frame;
+
 use detray::units::TESLA;
 
 use super::PlaneBox;
@@ -50,8 +50,7 @@ pub(crate) struct Layout {
 
 /// Returns whether `surface` is flat, and can be crossed by a beam along `direction`.
 pub(super) fn faces(surface: &Surface, direction: Vector3<f64>) -> bool {
-    matches!(surface.mask.frame(), Frame::Plane | Frame::Polar)
-        && surface.transform.w.dot(direction).abs() >= MIN_INCIDENCE
+    surface.mask.frame().is_flat() && surface.transform.w.dot(direction).abs() >= MIN_INCIDENCE
 }
 
 /// Returns the box around `points`.

@@ -183,8 +183,10 @@ impl<S: Real> FindLines<S> {
         let index = planes.of_module.get(constants, module);
         let (plane, point) =
             (planes.planes.get(constants, index), measurements.get(memory, measurement));
-        let frame = planes.detector.surfaces().frame(constants, module);
-        let position = frame.position(&plane.placement, S::ZERO, point.local, plane.placement.w);
+        let surfaces = planes.detector.surfaces();
+        let (frame, radius) =
+            (surfaces.frame(constants, module), surfaces.radius(constants, module));
+        let position = frame.position(&plane.placement, radius, point.local, plane.placement.w);
         // The prior of the position is as broad as a strip is long, and far broader than a pixel.
         let half = planes.boxes.get(constants, index).half;
         let variance =

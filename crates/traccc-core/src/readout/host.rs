@@ -6,8 +6,8 @@ use algebra::Real;
 use detray::builder::Module;
 use detray::geometry::Frame;
 use traccc_model::config::{Centre, Finder};
-use traccc_model::records::{CellGrid, ClusterResponse, RESPONSES};
-use traccc_model::{Calibration, Error, Input};
+use traccc_model::records::{CellGrid, ClusterResponse, NONE, RESPONSES};
+use traccc_model::{Calibration, Detector, Error, Input};
 
 use super::{ModuleIndices, Readout};
 use crate::runtime::{Constant, Constants, Setup};
@@ -19,6 +19,26 @@ fn deflecting_field(setup: &Setup, module: &Module) -> [u8; 2] {
     let deflection = plane.w.cross(setup.field.at(plane.translation.into()).into());
     [plane.u, plane.v]
         .map(|axis| (axis.dot(deflection).abs() / setup.config.clustering.field_step).round() as u8)
+}
+
+/// Returns [`Readout::edges`] and [`Readout::first_edges`].
+fn unequal_edges<S: Real>(detector: &Detector) -> (Vec<S>, Vec<u32>) {
+    let (mut all, mut firsts, mut known) = (Vec::new(), Vec::new(), HashMap::new());
+    for index in 0..detector.geometry().modules().len() as u32 {
+        let Some((cells, axes)) = detector.segmentation_at(index).zip(detector.cell_axes(index))
+        else {
+            break;
+        };
+        for (axis, origin) in axes.iter().zip(cells.design::<f64>().origin) {
+            firsts.push(axis.unequal_edges().map_or(NONE, |edges| {
+                *known.entry((edges.as_ptr(), origin.to_bits())).or_insert_with(|| {
+                    all.extend(edges.iter().map(|edge| S::of(edge - origin)));
+                    (all.len() - edges.len()) as u32
+                })
+            }));
+        }
+    }
+    if all.is_empty() { Default::default() } else { (all, firsts) }
 }
 
 impl<S: Real> Constant for Readout<S> {
@@ -98,7 +118,11 @@ impl<S: Real> Constant for Readout<S> {
                 responses: if conditions.is_dead { first | ModuleIndices::DEAD } else { first },
             });
         }
+        let (edges, first_edges) =
+            if has_cells { unequal_edges(detector) } else { Default::default() };
         Ok(Readout {
+            edges: constants.store(&edges)?,
+            first_edges: constants.store(&first_edges)?,
             designs: constants.store(&designs)?,
             module_indices: constants.store(&module_indices)?,
             responses: constants.store(&responses)?,

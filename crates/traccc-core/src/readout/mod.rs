@@ -5,7 +5,7 @@
 pub(crate) mod host;
 
 use algebra::{Integer, Mask, Real, Scalar, Vector3};
-use traccc_model::records::{CellGrid, ClusterResponse, RESPONSES};
+use traccc_model::records::{CellGrid, ClusterResponse, EqualCells, NONE, RESPONSES, unpack};
 use traccc_model::records::{Cluster, LocalMeasurement};
 use vecmem::{ConstArena, View};
 
@@ -39,6 +39,18 @@ pub struct Readout<S: Real> {
     pub(crate) module_indices: View<ModuleIndices>,
     /// The cluster responses, ordered by segmentation, axis, size class and overhang.
     pub(crate) responses: View<ClusterResponse<S>>,
+    /// The edges of the cells on the axes where these are unequal, in mm from [`CellGrid::origin`].
+    pub(crate) edges: View<S>,
+    /// For each module and axis, the index of its first edge, or `NONE` if its cells are equal. It is empty if all are.
+    pub(crate) first_edges: View<u32>,
+}
+
+/// Where the edges of the cells on one axis of a module are.
+#[derive(Clone, Copy)]
+pub(crate) struct Edges<I: Integer> {
+    /// Whether the cells are unequal. If not, their edges are not known.
+    pub are_known: I::Mask,
+    first: I,
 }
 
 /// A track's path through a sensor, with what is needed to refine that module's clusters for it.
@@ -86,6 +98,67 @@ impl<T: Real> Readout<T> {
         )
     }
 
+    /// Returns whether any module has cells of unequal width.
+    #[inline(always)]
+    pub(crate) fn has_unequal_cells(&self) -> bool {
+        !self.first_edges.is_empty()
+    }
+
+    /// Returns the edges on `axis` of `module`, for the active `lanes`. The detector must have unequal cells.
+    #[inline(always)]
+    pub(crate) fn edges<I: Integer>(
+        &self,
+        constants: ConstArena<'_>,
+        lanes: I::Mask,
+        module: I,
+        axis: usize,
+    ) -> Edges<I> {
+        let first: I = self.first_edges.gather(constants, (module * 2 + axis as u32).masked(lanes));
+        let are_known = lanes & !first.equals(NONE);
+        Edges { are_known, first: first.masked(are_known) }
+    }
+
+    /// Returns where the cell `channel` begins and ends, in mm from [`CellGrid::origin`].
+    #[inline(always)]
+    pub(crate) fn cell<S: Scalar<Number = T>>(
+        &self,
+        constants: ConstArena<'_>,
+        edges: Edges<S::Integer>,
+        channel: S::Integer,
+    ) -> [S; 2] {
+        // A lane whose edges are not known may have any channel.
+        let index = (edges.first + channel).lesser(self.edges.len() - 2);
+        [self.edges.gather(constants, index), self.edges.gather(constants, index + 1)]
+    }
+
+    /// Returns the equal cells that stand for those of `cluster` on `axis`, and the track's `path` in them.
+    #[inline(always)]
+    pub(crate) fn equal_cells<S: Scalar<Number = T>>(
+        &self,
+        constants: ConstArena<'_>,
+        lanes: S::Mask,
+        (design, path): (&CellGrid<S>, S),
+        cluster: &Cluster<S::Integer>,
+        axis: usize,
+    ) -> EqualCells<S> {
+        let mut cells = EqualCells { origin: design.origin[axis], pitch: design.pitch[axis], path };
+        if self.has_unequal_cells() {
+            let edges = self.edges(constants, lanes, cluster.module, axis);
+            let (low, high) = (unpack(cluster.low)[axis], unpack(cluster.high)[axis]);
+            let ([a, b], [c, d]) =
+                (self.cell::<S>(constants, edges, low), self.cell::<S>(constants, edges, high));
+            let own = EqualCells::equivalent_to(
+                [S::of_integer(low), S::of_integer(high)],
+                [a, b, c, d],
+                path * cells.pitch,
+            );
+            cells.origin.set_if(edges.are_known, cells.origin + own.origin);
+            cells.pitch.set_if(edges.are_known, own.pitch);
+            cells.path.set_if(edges.are_known, own.path);
+        }
+        cells
+    }
+
     /// Returns the path through the sensor of `module` for a track with this local `direction`.
     #[inline(always)]
     pub(crate) fn sensor_path<S: Scalar<Number = T>>(
@@ -122,7 +195,14 @@ impl<T: Real> Readout<T> {
         let (design, mut excess) = (&sensor_path.design, S::ZERO);
         let has_depth = S::ZERO.is_below(design.depth[0]);
         for axis in 0..if has_depth.any() { 2 } else { 0 } {
-            let extent = design.extent(cluster, axis, sensor_path.path[axis]);
+            let EqualCells { origin, pitch, path } = self.equal_cells(
+                constants,
+                has_depth,
+                (design, sensor_path.path[axis]),
+                cluster,
+                axis,
+            );
+            let extent = design.extent(cluster, axis, path);
             let index = sensor_path.first_response + axis as u32 * RESPONSES + extent.response;
             let ClusterResponse::<S> { gain, fixed_gain, variance, symmetric_variance } =
                 self.responses.gather(constants, index.masked(has_depth));
@@ -130,10 +210,9 @@ impl<T: Real> Readout<T> {
             // a uniform distribution over half a cell, (1/2)²/12.
             let excess_variance = (extent.excess * S::HALF).squared()
                 + S::select(extent.is_cut, S::of(1.0 / 48.0), S::ZERO);
-            let pitch = design.pitch[axis];
             let asymmetry = cluster.asymmetry::<S>(axis);
             let centre = fixed_gain.mul_add(asymmetry, gain.mul_add(extent.shift, extent.middle));
-            let local = centre.mul_add(pitch, design.origin[axis]);
+            let local = centre.mul_add(pitch, origin);
             let variance = S::select(asymmetry.equals(S::ZERO), symmetric_variance, variance);
             point.local[axis].set_if(has_depth, local);
             point.variance[axis]

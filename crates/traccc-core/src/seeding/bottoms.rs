@@ -73,7 +73,7 @@ impl<S: Scalar> Band<S> {
 ///
 /// z is linear in the arc, which is close to the chord. That is far more precise than a line in r-z for a track that
 /// is soft or displaced.
-pub(super) struct Rise<S: Scalar> {
+pub(super) struct ZWindow<S: Scalar> {
     /// The change of z from the middle to the top point, divided by their chord in x-y.
     per_chord: S,
     /// A bound on the relative error of taking chords for arcs, and on the variance in z without the bottom point's own.
@@ -82,7 +82,7 @@ pub(super) struct Rise<S: Scalar> {
     variance: [S; 2],
 }
 
-impl<S: Scalar> Rise<S> {
+impl<S: Scalar> ZWindow<S> {
     /// Creates the range of `doublet`, which has this `slope` dz/dr and at most this variance of its angle of scattering.
     #[inline(always)]
     pub fn new(doublet: &DoubletGeometry<S>, cuts: &SeedCuts<S>, slope: S, scattering: S) -> Self {

@@ -87,11 +87,15 @@ impl<'a> SeedingGeometry<'a> {
         for &index in &shape.modules {
             let module = &detector.geometry().modules()[index as usize];
             let cells = detector.segmentation_at(index);
-            let (frame, placement) = (module.surface().mask.frame(), module.transform());
+            let (mask, placement) = (&module.surface().mask, module.transform());
+            let frame = mask.frame();
             let assumed = self.setup.config.seeding.point_error.powi(2);
             let least = if self.setup.options.input == Input::Measurements { assumed } else { 0.0 };
-            let mut own = match cells.filter(|_| frame == Frame::Plane) {
-                Some(cells) => cells.pitch().map(|pitch| (pitch * pitch / 12.0).greater(least)),
+            let mut own = match detector
+                .cell_axes(index)
+                .filter(|_| matches!(frame, Frame::Plane | Frame::Fan))
+            {
+                Some(axes) => axes.map(|axis| axis.mean_variance().greater(least)),
                 None => [assumed; 2],
             };
             if let Some(side) = self.sides.get(index as usize).filter(|side| side.partner != NONE) {
@@ -102,8 +106,8 @@ impl<'a> SeedingGeometry<'a> {
             } else if cells.is_some_and(|cells| cells.is_measured() != [true; 2]) {
                 continue;
             }
-            let middle = frame.position(placement, 0.0, coordinate_ranges(module).0, placement.w);
-            let (_, plane) = frame.local_and_tangent_plane(placement, middle, placement.w);
+            let middle = mask.position(placement, coordinate_ranges(module).0, placement.w);
+            let (_, plane) = mask.local_and_tangent_plane(placement, middle, placement.w);
             let sideways = algebra::Vector3::new(-middle.y, middle.x, 0.0);
             let share = |axis: algebra::Vector3<f64>| axis.dot(sideways).abs() / axis.norm();
             if share(plane.u) < share(plane.v) {

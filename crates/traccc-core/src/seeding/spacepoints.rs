@@ -4,7 +4,7 @@ use algebra::{Integer, Lanewise, Mask, Real, Scalar, Transform3, Vector3, Wide};
 use detray::geometry::SurfacesView;
 use traccc_model::records::Spacepoint;
 use traccc_model::records::{CellGrid, Cluster, LocalMeasurement, unpack};
-use vecmem::View;
+use vecmem::{ConstArena, View};
 
 use super::{HardTracks, SpacepointAttributes};
 use crate::clustering::Measurements;
@@ -77,7 +77,7 @@ impl<S: Scalar> ItemKernel for MakeSpacepoints<S> {
             let is_along_z = S::of(0.999).is_below([plane.u.z, plane.v.z][axis].abs());
             let is_known = is_along_z & S::ZERO.is_below(design.depth[axis]);
             if is_known.any() {
-                along_z.set_if(is_known, self.slopes_in_sensor(&cluster, &design, axis));
+                along_z.set_if(is_known, self.slopes_in_sensor(constants, &cluster, &design, axis));
             }
         }
         // Convert dz/dw, where w is the module's normal, to dz/dr. For a radial track the factor is
@@ -121,12 +121,20 @@ impl<S: Scalar> MakeSpacepoints<S> {
     #[inline(always)]
     fn slopes_in_sensor(
         &self,
+        constants: ConstArena<'_>,
         cluster: &Cluster<S::Integer>,
         design: &CellGrid<S>,
         axis: usize,
     ) -> [S; 2] {
         let (low, high) = (unpack(cluster.low)[axis], unpack(cluster.high)[axis]);
-        let (length, per_cell) = (S::of_integer(high - low + 1), S::ONE / design.depth[axis]);
+        let (mut length, mut per_cell) =
+            (S::of_integer(high - low + 1), S::ONE / design.depth[axis]);
+        if self.readout.has_unequal_cells() {
+            // The equal cells give a path of 0 mm the length by which they exceed the cluster's own.
+            let cells =
+                self.readout.equal_cells(constants, S::Mask::ALL, (design, S::ZERO), cluster, axis);
+            (length, per_cell) = (length - cells.path, per_cell * cells.pitch / design.pitch[axis]);
+        }
         let (is_at_edge, slack) =
             (low.equals(0u32) | (high + 1).equals(design.bins[axis]), S::splat(self.length_slack));
         [

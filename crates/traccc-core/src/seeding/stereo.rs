@@ -27,11 +27,11 @@ struct ModulePlane {
 impl ModulePlane {
     /// Returns the plane of `module`, or `None` if the module is not flat.
     fn of(module: &Module) -> Option<Self> {
-        let (frame, placement) = (module.surface().mask.frame(), module.transform());
+        let (mask, placement) = (&module.surface().mask, module.transform());
         let (middle, half) = coordinate_ranges(module);
-        matches!(frame, Frame::Plane | Frame::Polar).then(|| {
-            let middle = frame.position(placement, 0.0, middle, placement.w);
-            let (_, chart) = frame.local_and_tangent_plane(placement, middle, placement.w);
+        mask.frame().is_flat().then(|| {
+            let middle = mask.position(placement, middle, placement.w);
+            let (_, chart) = mask.local_and_tangent_plane(placement, middle, placement.w);
             let half_width = half[0].lesser(half[1] * chart.v.norm());
             Self { middle, normal: placement.w, axis: chart.u, half_width }
         })

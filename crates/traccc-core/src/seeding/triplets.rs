@@ -7,7 +7,7 @@ use simt::Subgroup;
 use traccc_model::records::Spacepoint;
 use vecmem::AppendView;
 
-use super::bottoms::{Band, Rise};
+use super::bottoms::{Band, ZWindow};
 use super::buffer::Buffer;
 use super::tables::sector_bit;
 use super::window::{Interval, TrackBundle};
@@ -150,7 +150,7 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
         };
 
         let band = Band::new(&doublet, &cuts, scattering);
-        let rise = Rise::new(&doublet, &cuts, slope, scattering);
+        let z_window = ZWindow::new(&doublet, &cuts, slope, scattering);
 
         let (first_bin, mut tested) =
             (attributes.event() * tables.bins_per_event, S::Integer::from(0));
@@ -188,7 +188,7 @@ impl<S: Scalar> ItemKernel for FindTriplets<S> {
                         if lanes.any() {
                             let (step, variance) =
                                 (b.position - m.position, layer.z_variance(slope));
-                            lanes &= rise.contains(step, variance, cuts.max_triplet_chi2);
+                            lanes &= z_window.contains(step, variance, cuts.max_triplet_chi2);
                         }
                         if lanes.any() {
                             lanes &= grid.attributes::<S>(work, bottom).allows_slope(dz, dr);

@@ -13,8 +13,8 @@ use super::tracks::TimedHit;
 struct Hypothesis<S: Real> {
     mass: S,
     qop: S,
-    /// The growth of 1/β since the start.
-    lost_speed: S,
+    /// The rate at which the delay grows, which is the growth of 1/β since the start.
+    delay_per_mm: S,
     /// The time by which the particle is behind one that has kept its speed, in mm.
     delay: S,
 }
@@ -34,7 +34,7 @@ impl<'a, S: Real> Slowing<'a, S> {
     #[inline(always)]
     pub fn new(hits: &'a mut [TimedHit<S>], masses: [S; MASS_HYPOTHESES], qop: S, path: S) -> Self {
         let mut hypotheses =
-            [Hypothesis { mass: S::ZERO, qop, lost_speed: S::ZERO, delay: S::ZERO };
+            [Hypothesis { mass: S::ZERO, qop, delay_per_mm: S::ZERO, delay: S::ZERO };
                 MASS_HYPOTHESES];
         for i in 0..MASS_HYPOTHESES {
             hypotheses[i].mass = masses[i];
@@ -48,8 +48,8 @@ impl<'a, S: Real> Slowing<'a, S> {
         while self.passed < self.hits.len() && self.hits[self.passed].path < end {
             let hit = &mut self.hits[self.passed];
             for i in 0..MASS_HYPOTHESES {
-                let Hypothesis { lost_speed, delay, .. } = self.hypotheses[i];
-                hit.delays[i] = lost_speed.mul_add(hit.path - self.path, delay);
+                let Hypothesis { delay_per_mm, delay, .. } = self.hypotheses[i];
+                hit.delays[i] = delay_per_mm.mul_add(hit.path - self.path, delay);
             }
             self.passed += 1;
         }
@@ -63,7 +63,7 @@ impl<S: Real> Actor<S> for Slowing<'_, S> {
         self.path += path;
         for i in 0..MASS_HYPOTHESES {
             let own = &mut self.hypotheses[i];
-            own.delay = own.lost_speed.mul_add(path, own.delay);
+            own.delay = own.delay_per_mm.mul_add(path, own.delay);
         }
         self.passed < self.hits.len()
     }
@@ -77,7 +77,7 @@ impl<S: Real> Actor<S> for Slowing<'_, S> {
                 inverse_beta(own.mass * own.qop),
             );
             own.qop = S::HALF.lesser(loss).mul_add(own.qop, own.qop);
-            own.lost_speed += inverse_beta(own.mass * own.qop) - before;
+            own.delay_per_mm += inverse_beta(own.mass * own.qop) - before;
         }
     }
 }

@@ -71,18 +71,17 @@ impl<S: Real> Times<'_, S> {
         let own = self.likeliest(track);
         let half_width = S::of(NEIGHBOUR_SIGMAS) * (S::TWO * own.variance).sqrt();
         let ratio = S::of(SQRT_PI) * self.spread / half_width;
-        let (all, mut untimed, mut close) = (near.end - near.start, 0u32, 0u32);
+        if ratio <= S::ONE {
+            return S::of_integer((near.end - near.start).saturating_sub(1));
+        }
+        let (mut untimed, mut close) = (0u32, 0u32);
         for i in near {
             let other = self.sorted.get(i);
             untimed += u32::from(!other.is_measured());
             close +=
                 u32::from(other.is_measured() & ((other.value - own.value).abs() < half_width));
         }
-        if ratio > S::ONE {
-            S::of_integer(close.saturating_sub(1)).mul_add(ratio, S::of_integer(untimed))
-        } else {
-            S::of_integer(all.saturating_sub(1))
-        }
+        S::of_integer(close.saturating_sub(1)).mul_add(ratio, S::of_integer(untimed))
     }
 
     /// Returns the least χ² of the time of `track` against `vertex`, for any mass.

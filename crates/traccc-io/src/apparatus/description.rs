@@ -4,6 +4,7 @@
 //! compiled into the program.
 
 use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -153,9 +154,19 @@ impl Readout {
         // µm, away from the rounding boundary. Otherwise a difference in the last bit could change
         // the hash.
         let micrometres = |mm: f64| ((1000.0 * mm + 0.437).floor() as i64).to_le_bytes();
-        let edges = grids.flat_map(|grid| [grid.min, grid.max]).flatten().flat_map(micrometres);
+        let mut edges = Vec::from_iter(
+            grids.flat_map(|grid| [grid.min, grid.max]).flatten().flat_map(micrometres),
+        );
+        let axes = (0..detector.geometry().modules().len() as u32)
+            .filter_map(|index| detector.cell_axes(index));
+        let mut digests = HashMap::new();
+        for unequal in axes.flatten().filter_map(|axis| axis.unequal_edges().cloned()) {
+            let digest =
+                || hex_digest(Vec::from_iter(unequal.iter().copied().flat_map(micrometres)));
+            edges.extend(digests.entry(unequal.as_ptr()).or_insert_with(digest).bytes());
+        }
         detector.has_cells().then(|| Self {
-            edges: Some(hex_digest(Vec::from_iter(edges))[..16].into()),
+            edges: Some(hex_digest(edges)[..16].into()),
             modules: hex_digest(Vec::from_iter(ids))[..16].into(),
             cells: format!("{:016x}", detector.fingerprint()),
         })

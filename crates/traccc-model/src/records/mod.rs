@@ -28,7 +28,8 @@ pub use measurement::{
     Cluster, ClusterSize, GivenMeasurement, LocalMeasurement, Seed, Spacepoint, UNMEASURED,
 };
 pub use readout::{
-    CellGrid, ClusterExtent, ClusterResponse, OVERHANG_BINS, RESPONSES, SIZE_CLASSES, measures,
+    CellGrid, ClusterExtent, ClusterResponse, EqualCells, OVERHANG_BINS, RESPONSES, SIZE_CLASSES,
+    measures,
 };
 pub use table::{ColumnType, TableLayout, TableRow};
 pub use time::{MASS_HYPOTHESES, Time, TrackTime, VertexTime};

@@ -73,6 +73,34 @@ pub struct ClusterExtent<S: Scalar> {
     pub is_cut: S::Mask,
 }
 
+/// A row of equal cells, and a track's path through them.
+#[derive(Clone, Copy, Debug)]
+pub struct EqualCells<S> {
+    /// The centre of cell 0, in mm.
+    pub origin: S,
+    /// The width of a cell, in mm.
+    pub pitch: S,
+    /// The length of the path, in cells.
+    pub path: S,
+}
+
+impl<S: Scalar> EqualCells<S> {
+    /// Returns the equal cells in which the head-tail rule gives the right position for a cluster of unequal cells.
+    /// They are as wide as its end cells on average, and leave the track the same overhang.
+    ///
+    /// The cluster runs from the channel `low` to `high`. `edges` are where the first of these cells begins and
+    /// ends, and then the last, and `path` is the length of the track's path. Both are in mm.
+    #[inline(always)]
+    pub fn equivalent_to([low, high]: [S; 2], edges: [S; 4], path: S) -> Self {
+        let pitch = ((edges[1] - edges[0]) + (edges[3] - edges[2])) * S::HALF;
+        Self {
+            origin: (low + high).mul_add(-pitch, edges[1] + edges[2]) * S::HALF,
+            pitch,
+            path: (path - (edges[2] - edges[1])) / pitch + (high - low - S::ONE),
+        }
+    }
+}
+
 /// Returns whether a module with `bins` cells on its two axes measures the coordinate `axis`.
 /// Strips do not measure the coordinate along their length. A module of a single cell measures
 /// both.

@@ -36,20 +36,36 @@ fn thickness(segmentation: &Segmentation) -> f64 {
 
 /// Returns the channels of the cell that contains `local`, if any. A strip spans the whole length
 /// of its module.
-fn channels_at(segmentation: &Segmentation, local: [f64; 2]) -> Option<[u32; 2]> {
+fn channels_at(sensor: &Sensor, segmentation: &Segmentation, local: [f64; 2]) -> Option<[u32; 2]> {
     let channel = |axis: usize| {
         let place = (local[axis] - segmentation.min[axis]) / segmentation.pitch()[axis];
         let is_inside = (0.0..f64::from(segmentation.bins[axis])).contains(&place);
-        if segmentation.is_measured()[axis] { is_inside.then_some(place as u32) } else { Some(0) }
+        let channel = sensor
+            .unequal_cells(axis)
+            .map_or(place as u32, |cells| cells.nearest_channel(local[axis]));
+        if segmentation.is_measured()[axis] { is_inside.then_some(channel) } else { Some(0) }
     };
     Some([channel(0)?, channel(1)?])
 }
 
 /// Returns the points where the line from `entry` to `entry + span` crosses cell boundaries, as
 /// ascending fractions of its length. The list includes 0 and 1.
-fn cell_crossings(segmentation: &Segmentation, entry: [f64; 2], span: [f64; 2]) -> Vec<f64> {
+fn cell_crossings(
+    sensor: &Sensor,
+    segmentation: &Segmentation,
+    entry: [f64; 2],
+    span: [f64; 2],
+) -> Vec<f64> {
     let mut cell_crossings = vec![0.0, 1.0];
     for axis in (0..2).filter(|&axis| span[axis] != 0.0) {
+        if let Some(cells) = sensor.unequal_cells(axis) {
+            let [a, b] =
+                [entry[axis], entry[axis] + span[axis]].map(|end| cells.nearest_channel(end));
+            let fractions =
+                (a.min(b)..=a.max(b) + 1).map(|edge| (cells.edge(edge) - entry[axis]) / span[axis]);
+            cell_crossings.extend(fractions.filter(|fraction| (0.0..1.0).contains(fraction)));
+            continue;
+        }
         let pitch = segmentation.pitch()[axis];
         let (from, by) = ((entry[axis] - segmentation.min[axis]) / pitch, span[axis] / pitch);
         let first = from.lesser(from + by).ceil().greater(0.0) as i64;
@@ -71,7 +87,7 @@ pub(super) fn from_hits(
     let mut deposits = Vec::new();
     for (index, &Hit { local, local_direction: direction, .. }) in hits.iter().enumerate() {
         let mut add = |point, path| {
-            let channels = channels_at(segmentation, drifted(point));
+            let channels = channels_at(sensor, segmentation, drifted(point));
             deposits.extend(channels.map(|channels| Deposit { channels, path, hit: Some(index) }));
         };
         if !sensor.is_cartesian() || segmentation.thickness == 0.0 {
@@ -81,7 +97,7 @@ pub(super) fn from_hits(
         let length = segmentation.thickness / direction[2].abs().greater(MIN_COSINE);
         let span = [direction[0] * length, direction[1] * length];
         let at = |fraction: f64| [0, 1].map(|axis| local[axis] + (fraction - 0.5) * span[axis]);
-        for piece in cell_crossings(segmentation, drifted(at(0.0)), span).windows(2) {
+        for piece in cell_crossings(sensor, segmentation, drifted(at(0.0)), span).windows(2) {
             let middle = at(piece[0].midpoint(piece[1]));
             if piece[1] > piece[0] && sensor.contains(middle) {
                 add(middle, (piece[1] - piece[0]) * length);
@@ -98,7 +114,7 @@ pub(super) fn from_noise(
     segmentation: &Segmentation,
     random: &mut Random,
 ) -> Option<Deposit> {
-    let channels = channels_at(segmentation, sensor.random_point(random))?;
+    let channels = channels_at(sensor, segmentation, sensor.random_point(random))?;
     let path =
         segmentation.threshold + thickness(segmentation) * (1.0 - random.uniform(&(0.0..=1.0)));
     Some(Deposit { channels, path, hit: None })

@@ -44,7 +44,23 @@ fn connect(fired: &[FiredCell<'_>]) -> (Vec<usize>, Vec<Vec<usize>>) {
 /// Returns the charge-weighted centroid of a cluster on one axis, and its variance as ACTS computes
 /// it. Each cell has the variance pitch²/12, which gives pitch²/12 · Σw²/(Σw)² for the cell charges
 /// w.
-fn centroid(cells: &Segmentation, members: &[&FiredCell<'_>], axis: usize) -> (f64, f64) {
+fn centroid(
+    sensor: &Sensor,
+    cells: &Segmentation,
+    members: &[&FiredCell<'_>],
+    axis: usize,
+) -> (f64, f64) {
+    if let Some(cells) = sensor.unequal_cells(axis) {
+        let sum: f64 = members.iter().map(|cell| f64::from(cell.value)).sum();
+        return members.iter().fold((0.0, 0.0), |(mean, variance), cell| {
+            let (weight, channel) = (f64::from(cell.value) / sum, cell.channels[axis]);
+            let width = cells.width(channel);
+            (
+                mean + weight * (cells.edge(channel) + 0.5 * width),
+                variance + (weight * width).powi(2) / 12.0,
+            )
+        });
+    }
     let (mut sum, mut squares, mut moment) = (0.0, 0.0, 0.0);
     for cell in members {
         let weight = f64::from(cell.value);
@@ -83,7 +99,7 @@ pub(super) fn read(
             }
             contributors.push(hit);
         }
-        let centroids = [0, 1].map(|axis| centroid(cells, &members, axis));
+        let centroids = [0, 1].map(|axis| centroid(sensor, cells, &members, axis));
         let local = [0, 1].map(|axis| centroids[axis].0 - sensor.lorentz_shift[axis]);
         let variance = centroids.map(|(_, variance)| variance);
         output.measurements.push(sensor.measurement(local, variance, hits, contributors));

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use algebra::{Transform3, Vector3};
 use detray::builder::{Mask, Module};
 use detray::geometry::Frame;
-use traccc_model::{Conditions, Detector, Segmentation};
+use traccc_model::{CellAxis, Conditions, Detector, Segmentation};
 
 use crate::random::Random;
 use crate::{Hit, Measurement};
@@ -20,6 +20,8 @@ pub(super) struct Sensor {
     pub id: u64,
     /// The division into cells, or `None` if the detector has no digitization.
     pub cells: Option<Segmentation>,
+    /// The cells on the two local axes, or `None` if the detector has no digitization.
+    pub axes: Option<[CellAxis; 2]>,
     /// The drift of the charge along each local axis, which is added to a hit's position.
     pub lorentz_shift: [f64; 2],
     /// The true local-to-global transform, including misalignment.
@@ -37,11 +39,17 @@ impl Sensor {
         Self {
             id,
             cells: detector.segmentation(id).copied(),
+            axes: detector.geometry().module_index(id).and_then(|index| detector.cell_axes(index)),
             lorentz_shift: module_conditions.lorentz_shift,
             placement: module_conditions.placement(module),
             mask,
             ranges: mask.ranges().map(|[low, high]| low..=high),
         }
+    }
+
+    /// Returns the cells on `axis`, if they are of unequal width.
+    pub fn unequal_cells(&self, axis: usize) -> Option<&CellAxis> {
+        Some(&self.axes.as_ref()?[axis]).filter(|cells| cells.unequal_edges().is_some())
     }
 
     /// Returns whether the local coordinates are x and y on a plane, so that a straight path is
@@ -53,7 +61,7 @@ impl Sensor {
     /// Converts `local` to a point in space, for the module placed by the transform `on`. `along`
     /// is the track's direction, which matters only for a wire.
     fn point(&self, on: &Transform3<f64>, local: [f64; 2], along: Vector3<f64>) -> Vector3<f64> {
-        self.mask.frame().position(on, self.mask.bounds()[0], local, along)
+        self.mask.position(on, local, along)
     }
 
     /// Returns whether `local` is inside the module's bounds, with a tolerance of 10⁻⁹ for

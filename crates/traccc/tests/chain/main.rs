@@ -65,6 +65,7 @@ mod support;
 mod telescopes;
 mod tilted_beam;
 mod timing;
+mod unequal_cells;
 mod validation;
 mod vertices;
 mod work;

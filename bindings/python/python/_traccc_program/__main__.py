@@ -1,0 +1,7 @@
+"""Runs the `traccc` program."""
+
+import sys
+
+from . import main
+
+sys.exit(main())
