@@ -28,16 +28,15 @@ def test_a_detector_of_arrays_is_simulated_reconstructed_and_validated(tmp_path)
     detector = barrel(material=[pipe | {"X0": 352.8, "Z": 4, "molar_density": 2e-4}])
     apparatus = {"detector": pickle.loads(pickle.dumps(detector)), "field": "2T"}
     events = traccc.simulate(tmp_path / "events", events=2, particles=50, eta=(-0.8, 0.8), pdg=[13, -13], **apparatus)
-    reconstructor = traccc.Reconstructor({"finding.min_hits": 5}, **apparatus)
+    reconstructor = traccc.Reconstructor({"acceptance.min_pt": 0.9}, **apparatus)
     results = list(reconstructor.map(reconstructor.read(events)))
     assert sum(result.counts["tracks"] for result in results) >= 98
 
     # The program gives the same from the detector's files.
     files = detector.write(tmp_path / "detector")
-    traccc.run("reco", events, output=tmp_path / "found", until="tracks", **files, **{"finding.min_hits": 5})
+    traccc.run("reco", events, output=tmp_path / "found", until="tracks", **files, **{"acceptance.min_pt": 0.9})
     ours, theirs = (traccc.validate(events, own, min_measurements=6) for own in (results, tmp_path / "found"))
-    print(ours)
-    assert ours["efficiency"] == theirs["efficiency"] >= 0.98
+    assert ours["tracks"] == theirs["tracks"] and ours["tracks"]["double_pt1"] >= 0.98
     with pytest.raises(FileExistsError):
         detector.write(tmp_path / "detector")
 

@@ -25,6 +25,10 @@ def test_arrays(tmp_path, events):
     assert "vertex_id" in run(tmp_path, "arrays.py", events / "event000000001-cells.csv")
 
 
+def test_own_detector(tmp_path):
+    assert float(run(tmp_path, "own_detector.py")) >= 0.98
+
+
 def test_both_models_of_acts_are_exported(tmp_path):
     run(tmp_path, "acts_export.py", "out")
     assert (tmp_path / "out/detectors.csv").exists() and (tmp_path / "out/material-map.json").exists()
