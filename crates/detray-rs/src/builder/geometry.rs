@@ -56,29 +56,18 @@ impl Layer {
         layers.collect()
     }
 
-    /// Returns the material of a volume besides its modules, in radiation lengths. It is that of the passive barrels
-    /// and of the passive discs, each where they are thickest together, and of the thickest portal that is parallel
-    /// to the layer, which is a barrel if `is_barrel` and otherwise a disc.
+    /// Returns a bound on the material of a volume besides its modules, in radiation lengths. It is that of all
+    /// `passives`, and of the thickest portal that is parallel to the layer, which is a barrel if `is_barrel` and
+    /// otherwise a disc. A uniform surface that is given in pieces counts once.
     fn support(passives: &[&Surface], portals: &[Portal], is_barrel: bool) -> f64 {
-        let thickest = |of_discs: bool| {
-            let mut steps = Vec::new();
-            for surface in passives.iter().filter(|surface| is_disc_like(surface) == of_discs) {
-                let (Extent { r, z }, thickness) =
-                    (Extent::of(surface), surface.material.radiation_lengths());
-                let [start, end] = if of_discs { r } else { z };
-                // Surfaces that only touch do not add up.
-                steps.extend([
-                    (start, thickness),
-                    (start.greater(end - 1e-3).next_up(), -thickness),
-                ]);
-            }
-            steps.sort_by(|a, b| a.0.total_cmp(&b.0));
-            let add = |(sum, most): (f64, f64), step: &(f64, f64)| {
-                (sum + step.1, most.greater(sum + step.1))
-            };
-            steps.iter().fold((0.0, 0.0), add).1
-        };
-        let passives = thickest(false) + thickest(true);
+        let mut pieces = Vec::from_iter(passives.iter().map(|surface| {
+            let (Extent { r, z }, is_disc) = (Extent::of(surface), is_disc_like(surface));
+            let (across, along) = if is_disc { (z[0], r) } else { (r[0], z) };
+            ((is_disc, across, surface.material.radiation_lengths()), along)
+        }));
+        pieces.sort_by(|a, b| a.0.1.total_cmp(&b.0.1).then(a.1[0].total_cmp(&b.1[0])));
+        let wholes = pieces.chunk_by(|a, b| a.0 == b.0 && (a.1[1] - b.1[0]).abs() < 1e-3);
+        let passives: f64 = wholes.map(|whole| whole[0].0.2).sum();
         let portals = portals.iter().map(|portal| &portal.surface);
         let parallel = portals.filter(|surface| is_disc_like(surface) != is_barrel);
         passives + parallel.map(|s| s.material.radiation_lengths()).fold(0.0, Scalar::greater)

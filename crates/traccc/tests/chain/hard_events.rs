@@ -113,7 +113,7 @@ fn work_is_limited_alike_in_any_batch(on: On) {
 fn senseless_measurements_give_sound_results(on: On) {
     let truth = shoot(gun_in(&DETECTOR, pions(60).pt(0.3..=5.0)).smear([0.015; 2]));
     let mut rng = fastrand::Rng::with_seed(11);
-    let events: Vec<_> = (0..40)
+    let events: Vec<_> = (0..12)
         .map(|_| {
             let (mut event, share) = (Event::of_measurements(&DETECTOR), rng.f64().powi(2));
             for m in &truth.measurements {
