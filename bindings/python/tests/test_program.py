@@ -40,6 +40,12 @@ def test_a_failure_is_an_exception_with_its_cause(tmp_path):
         traccc.validate(tmp_path / "missing", tmp_path)
 
 
+def test_only_warnings_become_warnings(events, tmp_path):
+    with pytest.warns(UserWarning, match="approximate") as said:
+        traccc.run("reco", events, output=tmp_path / "found", events=1, **{"clustering.algorithm": "fconn"})
+    assert len(said) == 1
+
+
 def test_results_go_to_root_and_arrow(events, tmp_path):
     reconstructor = traccc.Reconstructor(until="vertices")
     results = list(reconstructor.map(reconstructor.read(events))) * 22

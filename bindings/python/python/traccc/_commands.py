@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import os
 import pathlib
 import subprocess
@@ -39,7 +40,7 @@ def run(command: str, /, *arguments: Path, **flags: Setting) -> str:
     """Runs a command of the `traccc` program, such as `"reco"` or `"detector check"`, and returns what it prints.
 
     The keywords are its flags, with `_` for `-`. `True` sets a flag that has no value. The command's warnings become
-    Python's, and its failure raises `InputError`.
+    Python's, its progress goes to the logger `traccc`, and its failure raises `InputError`.
     """
     options = [text for name, value in with_files(merge(None, flags)).items() for text in _flags(command, name, value)]
     program = [sys.executable, "-m", "_traccc_program", *command.split(), *options]
@@ -50,7 +51,10 @@ def run(command: str, /, *arguments: Path, **flags: Setting) -> str:
     if done.returncode > 0:
         raise InputError(done.stderr.strip().removeprefix("error: "))
     for line in done.stderr.splitlines():
-        warnings.warn(line.removeprefix("warning: "), stacklevel=2)
+        if line.startswith("warning: "):
+            warnings.warn(line.removeprefix("warning: "), stacklevel=2)
+        else:
+            logging.getLogger("traccc").info(line)
     return done.stdout
 
 

@@ -166,7 +166,7 @@ impl ChainArgs {
         config.check()?;
         if !config.clustering.algorithm.is_exact() {
             note!(
-                "the clustering is approximate: it splits a cluster whose shape has two upper ends, like a U"
+                "warning: the clustering is approximate: it splits a cluster whose shape has two upper ends, like a U"
             );
         }
 
