@@ -86,7 +86,7 @@ fn programs(toy: Option<&Path>) -> Result<()> {
     let mut tar = Command::new("tar");
     // Three executables embed the same event, which a dictionary of this size stores once.
     tar.env("XZ_OPT", "--threads=1 --lzma2=preset=4,dict=64MiB");
-    let tar = tar.args(["-cJf", &archive, "data", "-C", STAGING, "."]).status();
+    let tar = tar.args(["-cJf", &archive, "data", "examples/forward", "-C", STAGING, "."]).status();
     ensure!(tar.context("`tar` is needed")?.success(), "tar failed");
     Ok(())
 }

@@ -189,11 +189,17 @@ pub fn write_checked(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Fails if the sources or the shipped device code differ from the hashes in the stamp.
+/// Fails if the sources or the shipped device code differ from the hashes in the stamp, or if that code has an
+/// instruction that NVIDIA's assembler may get wrong.
 pub fn check() -> Result<()> {
     let (recorded, advice) = (fs::read_to_string(STAMP)?, "run `cargo xtask kernels`");
     ensure!(recorded.starts_with(&source_hash()?), "the kernels' sources have changed: {advice}");
     ensure!(recorded.lines().eq(stamp()?.lines()), "the device code has been changed: {advice}");
+    for module in MODULES {
+        let ptx = fs::read_to_string(path(module))?;
+        let is_risky = ["min.u16", "min.s16", "max.u16", "max.s16"].iter().any(|i| ptx.contains(i));
+        ensure!(!is_risky, "{module} has a minimum or maximum of 16 bits; see docs/kernels.md");
+    }
     Ok(())
 }
 

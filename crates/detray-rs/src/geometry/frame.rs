@@ -29,12 +29,13 @@ impl Frame {
     /// Returns the frame whose discriminant is `number`.
     #[inline(always)]
     pub(crate) fn numbered(number: u32) -> Self {
+        // With the last frame as the default, this would be a minimum of 16 bits; see `docs/kernels.md`.
         match number {
-            0 => Self::Plane,
             1 => Self::Polar,
             2 => Self::Cylinder,
             3 => Self::Line,
-            _ => Self::Fan,
+            4 => Self::Fan,
+            _ => Self::Plane,
         }
     }
 
