@@ -18,6 +18,7 @@ mod sheet;
 mod store;
 mod surface;
 mod telescope;
+#[cfg(feature = "json")]
 mod thin_volumes;
 mod volume;
 
