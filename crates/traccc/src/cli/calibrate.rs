@@ -136,7 +136,7 @@ fn from_truth(args: &Args) -> Result<(Calibration, usize)> {
         let measurements: Vec<_> = result.measurements().collect();
         let index = io::MeasurementIndex::new(&measurements);
         for hit in truth.true_measurements(file.number)? {
-            if hit.momentum[0].hypot(hit.momentum[1]) >= args.min_pt
+            if libm::hypot(hit.momentum[0], hit.momentum[1]) >= args.min_pt
                 && let Some(found) = index.find(hit.geometry_id, hit.local)
             {
                 calibrator.add(&measurements[found], hit.position, hit.momentum);

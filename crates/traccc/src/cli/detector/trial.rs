@@ -145,7 +145,7 @@ impl<'a> Trial<'a> {
                 stage => Cause::Stage(stage),
             });
             let [px, py, pz] = particle.momentum;
-            let (eta, phi) = ((pz / px.hypot(py)).asinh(), py.atan2(px));
+            let (eta, phi) = (libm::asinh(pz / libm::hypot(px, py)), libm::atan2(py, px));
             Muon { eta, phi, has_seed: progress.seeds > Some(0), loss, crossings: hits.len() }
         });
         muons.collect()

@@ -14,12 +14,12 @@ pub fn failed_cut(
         Vec::from_iter(config.passes.iter().map(|pass| pass.acceptance(&config.acceptance)));
     let stated = config.passes.iter().map(|pass| pass.min_pt.unwrap_or(config.acceptance.min_pt));
     let least_pt = stated.min_by(f64::total_cmp)?;
-    if (theta.sin() / qop).abs() < least_pt {
+    if (libm::sin(theta) / qop).abs() < least_pt {
         return Some(format!("its pT is below min_pt, {least_pt} GeV"));
     }
     let values = [
-        ("|η|", "max_eta", "", (1.0 / theta.tan()).asinh()),
-        ("|d0|", "max_d0", " mm", d0 + x * phi.sin() - y * phi.cos()),
+        ("|η|", "max_eta", "", libm::asinh(1.0 / libm::tan(theta))),
+        ("|d0|", "max_d0", " mm", d0 + x * libm::sin(phi) - y * libm::cos(phi)),
         ("|z0|", "max_z0", " mm", z0 - z),
     ];
     values.into_iter().enumerate().find_map(|(index, (name, key, unit, value))| {

@@ -104,12 +104,19 @@ impl<'a> Scene<'a> {
 
     /// Returns the point at which the parameters of `fit` are given, and the direction there.
     fn start(&self, [d0, z0, phi, theta, ..]: [f64; FIT_COLUMNS.len()]) -> [Point; 2] {
-        let perigee = Point::new(-d0 * phi.sin(), d0 * phi.cos(), z0);
+        let perigee = Point::new(-d0 * libm::sin(phi), d0 * libm::cos(phi), z0);
         let point = self
             .layout
             .reference_plane
             .map_or(perigee, |plane| plane.placement().point_to_global([d0, z0]));
-        [point, Point::new(theta.sin() * phi.cos(), theta.sin() * phi.sin(), theta.cos())]
+        [
+            point,
+            Point::new(
+                libm::sin(theta) * libm::cos(phi),
+                libm::sin(theta) * libm::sin(phi),
+                libm::cos(theta),
+            ),
+        ]
     }
 
     /// Returns the global position of a hit. A hit on a strip is placed where the helix of `fit` crosses the strip
@@ -125,7 +132,7 @@ impl<'a> Scene<'a> {
         else {
             return self.global_position(module, local);
         };
-        let half_curvature = (0.5 * self.curvature(qop, theta.sin())).abs().clamp(1e-12, 1.0);
+        let half_curvature = (0.5 * self.curvature(qop, libm::sin(theta))).abs().clamp(1e-12, 1.0);
         let ends = module.surface().mask.ranges()[axis].map(|end| {
             self.global_position(
                 module,
@@ -142,8 +149,8 @@ impl<'a> Scene<'a> {
         }
         // The distance in z of each end of the strip from the helix.
         let [dz_start, dz_end] = ends.map(|end| {
-            let arc = (half_curvature * end.perp()).clamp(0.0, 1.0).asin() / half_curvature;
-            end.z - z0 - arc / theta.tan()
+            let arc = libm::asin((half_curvature * end.perp()).clamp(0.0, 1.0)) / half_curvature;
+            end.z - z0 - arc / libm::tan(theta)
         });
         let fraction =
             if dz_start == dz_end { 0.5 } else { (dz_start / (dz_start - dz_end)).clamp(0.0, 1.0) };
@@ -170,8 +177,8 @@ impl<'a> Scene<'a> {
                 Some(_) => "fake",
             },
             "fit": track.fit,
-            "pt": track.fit.map(|[_, _, _, theta, qop, ..]| (theta.sin() / qop).abs()),
-            "curvature": track.fit.map_or(0.0, |[_, _, _, theta, qop, ..]| self.curvature(qop, theta.sin())),
+            "pt": track.fit.map(|[_, _, _, theta, qop, ..]| (libm::sin(theta) / qop).abs()),
+            "curvature": track.fit.map_or(0.0, |[_, _, _, theta, qop, ..]| self.curvature(qop, libm::sin(theta))),
             "points": to_micrometres(start.into_iter().chain(hits)),
             "modules": Vec::from_iter(track.hits.iter().map(|hit| hit.module.to_string())),
             "measurements": Vec::from_iter(track.hits.iter().map(|hit| hit.measurement)),
@@ -187,7 +194,7 @@ impl<'a> Scene<'a> {
             barcode, pdg, perigee, progress, vertex, momentum, charge, hits, ..
         } = particle;
         let config = config.filter(|_| self.layout.is_default());
-        let pt = momentum[0].hypot(momentum[1]);
+        let pt = libm::hypot(momentum[0], momentum[1]);
         json!({
             "kind": "missed",
             "id": barcode.map(|part| part.to_string()).join("|"),
