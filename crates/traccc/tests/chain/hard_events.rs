@@ -51,7 +51,7 @@ fn a_full_module_is_one_cluster_or_is_left_out(on: On) {
 fn hot_modules_on_a_line_cost_no_other_track(on: On) {
     let truth = shoot(gun_in(&DETECTOR, pions(100).pt(2.0..=10.0).phi(1.0..=3.0)));
     let line = shoot(gun_in(&DETECTOR, pions(1).pt(50.0..=50.0).eta(0.1..=0.1).phi(-1.0..=-1.0)));
-    let hot = line.hits.iter().filter(|hit| hit.index < 4).map(|hit| whole_module(hit.module, 8));
+    let hot = line.hits.iter().filter(|hit| hit.index < 4).map(|hit| whole_module(hit.module, 16));
     let own = truth.cells.iter().flatten().map(|cell| (cell.module, cell.channels, cell.value));
     let events = [
         event_of(&Vec::from_iter(own.clone())),
@@ -72,7 +72,7 @@ fn jet(particles: u32) -> Event {
 }
 
 fn a_very_dense_jet_finishes_and_reports_its_limits(on: On) {
-    let results = on.with_best_simd(&to_the_end().input(Input::Measurements), &[jet(20), jet(200)]);
+    let results = on.with_best_simd(&to_the_end().input(Input::Measurements), &[jet(20), jet(100)]);
     assert!(!results[0].counts().is_crowded() && results[0].counts().tracks >= 18);
     assert!(results[1].counts().limited_in_seeding > 0);
 }
