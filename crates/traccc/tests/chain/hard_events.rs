@@ -2,7 +2,7 @@
 //! `limited_*` counts where a limit cut the work short.
 
 use traccc::config::Algorithm;
-use traccc::{Config, Event, Given, Input, NavigatorKind, Preset, Until};
+use traccc::{Backend, Config, Event, Given, Input, NavigatorKind, Preset, Until};
 use traccc_sim::Gun;
 
 use crate::back_ends::{On, on_all_back_ends};
@@ -82,7 +82,10 @@ fn ten_times_the_usual_occupancy_finishes(on: On) {
     let truth = shoot(simulator.pile_up(2000.0, Gun::minimum_bias()));
     let (event, mut config) = (truth.cell_event(&DETECTOR).unwrap(), Config::default());
     assert!(event.cell_count() > 2_000_000);
-    config.selections.max_cells = u64::MAX;
+    if on.0 == Backend::Cpu {
+        // The search for soft tracks would double the time. The GPU tests search for them on the CPU too.
+        config.acceptance.min_pt = 1.5;
+    }
     let result = on.with_best_simd(&to_the_end().config(config), &[event]).remove(0);
     let is_hard =
         |p: &traccc_sim::Particle, hits| p.momentum[0].hypot(p.momentum[1]) > 2.0 && hits >= 9;
